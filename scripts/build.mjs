@@ -1,0 +1,63 @@
+// Bundles each program into one file in dist/, so that it starts quickly and an upgrade cannot change half of it.
+import { chmodSync, mkdirSync, readFileSync, renameSync, writeFileSync } from "node:fs";
+import { join, resolve } from "node:path";
+import { build } from "esbuild";
+import { loadTypeScript } from "./load.mjs";
+
+const root = join(import.meta.dirname, "..");
+const outdir = join(root, "dist");
+const { version, dependencies } = JSON.parse(readFileSync(join(root, "package.json"), "utf8"));
+
+const entryPoints = {
+  cockpit: "src/cli/main.ts",
+  full: "src/cli/full.ts",
+  mcp: "src/mcp/main.ts",
+  daemon: "src/daemon/main.ts",
+  keeper: "src/keeper/main.ts",
+};
+
+/** A dynamic import of another entry point loads that bundle, and does not copy it. */
+const separateBundles = {
+  name: "separate-bundles",
+  setup(bundler) {
+    bundler.onResolve({ filter: /\.ts$/ }, ({ path, resolveDir, kind }) => {
+      const entry = Object.entries(entryPoints).find(([, source]) => join(root, source) === resolve(resolveDir, path));
+      return entry && kind === "dynamic-import" ? { path: `./${entry[0]}.cjs`, external: true } : null;
+    });
+  },
+};
+
+const { buildManifest } = await loadTypeScript(join(root, "src/contract/manifest.ts"));
+
+const { outputFiles } = await build({
+  absWorkingDir: root,
+  entryPoints,
+  outdir,
+  outExtension: { ".js": ".cjs" },
+  bundle: true,
+  platform: "node",
+  target: "node20",
+  // CommonJS, because Node's ES module loader adds several milliseconds to each command.
+  format: "cjs",
+  supported: { "dynamic-import": false },
+  minifyWhitespace: true,
+  minifySyntax: true,
+  lineLimit: 200,
+  legalComments: "eof",
+  external: Object.keys(dependencies),
+  define: {
+    BUILT_RELEASE: JSON.stringify({ version, builtAt: Date.now() }),
+    BUILT_MANIFEST: JSON.stringify(JSON.stringify(buildManifest())),
+  },
+  plugins: [separateBundles],
+  write: false,
+});
+
+mkdirSync(outdir, { recursive: true });
+// A daemon may be running from this folder. The command goes last, as it is what tells an older daemon to leave.
+const isCommand = ({ path }) => Number(path.endsWith("cockpit.cjs"));
+for (const { path, contents } of outputFiles.sort((one, other) => isCommand(one) - isCommand(other))) {
+  writeFileSync(`${path}.new`, contents);
+  chmodSync(`${path}.new`, 0o755);
+  renameSync(`${path}.new`, path);
+}

@@ -1,0 +1,4 @@
+import { ensureAgents, ensureBuilt } from "./set-up.mjs";
+
+ensureBuilt();
+if (process.argv.includes("--agents")) ensureAgents();

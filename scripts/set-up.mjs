@@ -1,0 +1,47 @@
+// Installs and builds only what is missing or stale. It uses nothing but Node, as it runs on a fresh clone.
+import { execFileSync } from "node:child_process";
+import { createHash } from "node:crypto";
+import { existsSync, mkdtempSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+
+export const root = join(import.meta.dirname, "..");
+
+/** Progress goes to stderr, because stdout may be a command's JSON. */
+const run = (program, args, options) => execFileSync(program, args, { stdio: ["ignore", 2, 2], ...options });
+
+function install(folder, afterwards = () => {}) {
+  const stamp = join(folder, "node_modules", ".installed-lock");
+  const lock = createHash("sha256")
+    .update(readFileSync(join(folder, "package-lock.json")))
+    .digest("hex");
+  if (existsSync(stamp) && readFileSync(stamp, "utf8") === lock) return;
+  // Inside `npm install -g`, npm would otherwise pass that mode on.
+  const here = ["--global=false", "--prefix", folder];
+  run("npm", ["ci", ...here, "--include=dev", "--ignore-scripts", "--no-audit", "--no-fund"], { cwd: folder });
+  afterwards();
+  writeFileSync(stamp, lock);
+}
+
+export const ensureInstalled = () => install(root);
+
+/** The agents' own install steps run with a scratch home and nothing of this user's environment. */
+export function ensureAgents() {
+  const folder = join(root, "test", "agents");
+  install(folder, () => {
+    const home = mkdtempSync(join(tmpdir(), "cockpit-install-"));
+    const script = join(folder, "node_modules/@anthropic-ai/claude-code/install.cjs");
+    run(process.execPath, [script], { env: { HOME: home, TMPDIR: home } });
+    rmSync(home, { recursive: true });
+  });
+}
+
+export function ensureBuilt() {
+  ensureInstalled();
+  const sources = readdirSync(join(root, "src"), { recursive: true }).map((path) => join("src", path));
+  const inputs = [...sources, "package.json", "package-lock.json", "scripts/build.mjs"];
+  const builtAt = statSync(join(root, "dist", "cockpit.cjs"), { throwIfNoEntry: false })?.mtimeMs ?? 0;
+  if (inputs.some((path) => statSync(join(root, path)).mtimeMs > builtAt)) {
+    run(process.execPath, [join(root, "scripts", "build.mjs")]);
+  }
+}

@@ -1,0 +1,151 @@
+import type {
+  ContentBlock,
+  InitializeRequest,
+  InitializeResponse,
+  PromptResponse,
+  RequestPermissionRequest,
+  SessionNotification,
+} from "@agentclientprotocol/sdk";
+import type { TurnOutcome } from "../../core/agent-events.ts";
+import type { Adapter, AgentCommand, Prompt } from "../adapter.ts";
+import { fitsInline, say, textBlocks } from "../content.ts";
+import { call, describeError, dispatch, notify, type RpcFrame, type RpcId, refuseUnknown } from "../json-rpc.ts";
+import { receivePermissionRequest, respond, withdrawAll } from "./permissions.ts";
+import { configure, failStart, loadFailed, openSession, readyOnceConfigured, sessionOpened } from "./session.ts";
+import type { AcpState, AcpStep, Purpose } from "./state.ts";
+import { receiveUpdate } from "./updates.ts";
+
+const SUMMARY_REQUEST =
+  "Summarise this conversation for a successor who will see nothing else: the goal, the decisions, " +
+  "the state of the work and what is left to do. Use no tools.";
+
+function sendBlocks(step: AcpStep, purpose: Purpose, media: ContentBlock[], texts: string[]): void {
+  const { state } = step;
+  const prompt = [...media, ...texts.map((text) => ({ type: "text", text }))];
+  state.isInMessage = false;
+  if (state.canResume && state.sessionId) step.emit({ kind: "session", id: state.sessionId });
+  call(step, purpose, "session/prompt", { sessionId: state.sessionId, prompt });
+}
+
+function sendPrompt(step: AcpStep, prompt: Prompt): void {
+  const { state, config } = step;
+  const media = prompt.media
+    .filter((file) => fitsInline(file) && state.takesMedia.includes(file.kind))
+    .map((file) => ({ type: file.kind as "image", mimeType: file.mimeType, data: step.base64Of(file) }));
+  const folders = config.otherFolders.length > 0 ? `\nFurther working folders: ${config.otherFolders.join(", ")}` : "";
+  const introduction = state.isIntroduced ? [] : [config.systemPrompt + folders];
+  state.isIntroduced = true;
+  sendBlocks(step, "prompt", media, [...introduction, ...textBlocks(prompt)]);
+}
+
+function command(step: AcpStep, order: AgentCommand): void {
+  const { state, config } = step;
+  switch (order.kind) {
+    case "prompt":
+      return sendPrompt(step, order.prompt);
+    case "compact":
+      return state.commands.includes("compact")
+        ? sendBlocks(step, "prompt", [], ["/compact"])
+        : sendBlocks(step, "summary", [], [...order.context, SUMMARY_REQUEST]);
+    case "goal":
+      return sendBlocks(step, "prompt", [], [`/goal ${order.objective}`]);
+    case "respond":
+      return respond(step, order.requestId, order.response);
+    case "cancel":
+      state.cancelling = true;
+      notify(step, "session/cancel", { sessionId: state.sessionId });
+      return withdrawAll(step);
+    case "configure":
+      if (config.options.approvalMode) step.emit({ kind: "modeInForce", mode: config.options.approvalMode });
+      return configure(step);
+    case "ping":
+      return call(step, "other", "_cockpit/ping", {});
+  }
+}
+
+function outcomeOf(purpose: Purpose, { result, error }: RpcFrame): TurnOutcome {
+  if (error) return { kind: "failed", message: describeError(error) };
+  if ((result as PromptResponse | null)?.stopReason === "cancelled") return { kind: "cancelled" };
+  return { kind: purpose === "summary" ? "summarised" : "done" };
+}
+
+function endTurn(step: AcpStep, purpose: Purpose, frame: RpcFrame): void {
+  const { state } = step;
+  const { stopReason, usage } = (frame.result ?? {}) as { stopReason?: string; usage?: Record<string, number> };
+  if (usage) {
+    const { inputTokens = 0, outputTokens = 0, cachedReadTokens } = usage;
+    step.emit({
+      kind: "usage",
+      usage: { inputTokens, outputTokens, cachedInputTokens: cachedReadTokens ?? 0, costUsd: null },
+    });
+  }
+  if (stopReason && !["end_turn", "cancelled"].includes(stopReason)) {
+    say(step, `stop-${frame.id}`, "system", `The agent stopped early: ${stopReason}.`);
+  }
+  withdrawAll(step);
+  step.emit({ kind: "turnEnded", outcome: outcomeOf(purpose, frame), answerKey: state.answerKey });
+  Object.assign(state, { answerKey: null, isInMessage: false, cancelling: false, tools: {} });
+}
+
+function receiveResponse(step: AcpStep, purpose: Purpose, frame: RpcFrame): void {
+  const { result, error } = frame;
+  if (purpose === "other") return;
+  if (purpose === "prompt" || purpose === "summary") return endTurn(step, purpose, frame);
+  if (error && purpose === "load") return loadFailed(step, error);
+  if (error && step.state.isReady)
+    return say(step, `option-${frame.id}`, "system", `The agent refused: ${describeError(error)}`);
+  if (error) return failStart(step, error);
+  if (purpose === "initialize") return openSession(step, result as InitializeResponse);
+  if (purpose === "option") return readyOnceConfigured(step);
+  sessionOpened(step, result ?? {}, purpose === "load");
+}
+
+function receiveRequest(step: AcpStep, id: RpcId, method: string, params: unknown): void {
+  if (method === "session/request_permission") receivePermissionRequest(step, id, params as RequestPermissionRequest);
+  else refuseUnknown(step, id, method);
+}
+
+function receiveNotification(step: AcpStep, method: string, params: unknown): void {
+  const { sessionId, update } = params as SessionNotification;
+  // Another session's updates are a sub-agent's.
+  const isOwn = step.state.sessionId === null || sessionId === step.state.sessionId;
+  if (method === "session/update" && isOwn) receiveUpdate(step, update);
+}
+
+const greeting: InitializeRequest = {
+  protocolVersion: 1,
+  clientCapabilities: { fs: { readTextFile: false, writeTextFile: false }, terminal: false },
+  clientInfo: { name: "cockpit", version: "1" },
+};
+
+/** The Agent Client Protocol, version 1. */
+export const acpAdapter: Adapter<AcpState> = {
+  launch: () => ({ args: [], variables: {} }),
+  initialState: () => ({
+    version: 1,
+    lastCall: 0,
+    calls: {},
+    sessionId: null,
+    isReady: false,
+    remembers: false,
+    canResume: false,
+    takesMedia: [],
+    takesFolders: false,
+    isIntroduced: false,
+    commands: [],
+    modelOption: null,
+    effortOption: null,
+    applied: { model: null, effort: null },
+    cancelling: false,
+    tools: {},
+    requests: {},
+    messageCount: 0,
+    isInMessage: false,
+    answerKey: null,
+    costUsd: 0,
+  }),
+  greet: (step) => call(step, "initialize", "initialize", greeting),
+  receive: (step, frame) =>
+    dispatch(step, frame, { response: receiveResponse, request: receiveRequest, notification: receiveNotification }),
+  command,
+};

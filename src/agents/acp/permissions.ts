@@ -1,0 +1,60 @@
+// ACP has no common approval modes, so Cockpit applies the task's mode to each request itself.
+import { isAbsolute, resolve } from "node:path";
+import type { RequestPermissionRequest } from "@agentclientprotocol/sdk";
+import { isInside } from "../../contract/home.ts";
+import type { Response } from "../../core/change.ts";
+import { askApproval, isGranted } from "../content.ts";
+import { type RpcId, reply } from "../json-rpc.ts";
+import { type AcpStep, isInTurn, type Pending, type ToolFacts } from "./state.ts";
+import { factsOf } from "./updates.ts";
+
+/** By kind, never by position, and never wider than what was decided. */
+function choose(step: AcpStep, { id, options }: Pending, kinds: string[]): void {
+  const optionId = kinds.map((kind) => options[kind]).find((candidate) => candidate !== undefined);
+  reply(step, id, { outcome: optionId === undefined ? { outcome: "cancelled" } : { outcome: "selected", optionId } });
+}
+
+function modeAllows({ config }: AcpStep, { kind, paths }: ToolFacts): boolean {
+  const mode = config.options.approvalMode;
+  const folders = [config.directory, ...config.otherFolders];
+  const isOwn = (path: string): boolean =>
+    isAbsolute(path) && folders.some((folder) => isInside(resolve(path), folder));
+  return (
+    mode === "full-access" || (mode === "accept-edits" && kind === "edit" && paths.length > 0 && paths.every(isOwn))
+  );
+}
+
+export function receivePermissionRequest(step: AcpStep, id: RpcId, request: RequestPermissionRequest): void {
+  const facts = factsOf(step, request.toolCall);
+  const pending: Pending = {
+    id,
+    grant: JSON.stringify([facts.kind, facts.command ?? [facts.title, ...facts.paths]]),
+    options: Object.fromEntries(request.options.map(({ kind, optionId }) => [kind, optionId]).reverse()),
+  };
+  if (step.state.cancelling) return choose(step, pending, []);
+  if (isGranted(step, [pending.grant])) return choose(step, pending, ["allow_always", "allow_once"]);
+  if (modeAllows(step, facts) && "allow_once" in pending.options) return choose(step, pending, ["allow_once"]);
+  step.state.requests[id] = pending;
+  askApproval(step, String(id), facts.kind, facts.detail);
+}
+
+export function respond(step: AcpStep, requestId: string, response: Response): void {
+  const pending = step.state.requests[requestId];
+  if (!pending) return;
+  delete step.state.requests[requestId];
+  if (response.kind !== "approve") choose(step, pending, ["reject_once", "reject_always"]);
+  else if (response.scope === "once") choose(step, pending, ["allow_once"]);
+  else {
+    step.emit({ kind: "granted", grants: [pending.grant] });
+    choose(step, pending, ["allow_always", "allow_once"]);
+  }
+  // A request from outside any prompt was the whole of its turn, and the protocol has no end to send for it.
+  if (!isInTurn(step) && Object.keys(step.state.requests).length === 0) {
+    step.emit({ kind: "turnEnded", outcome: { kind: "done" }, answerKey: null });
+  }
+}
+
+export function withdrawAll(step: AcpStep): void {
+  for (const pending of Object.values(step.state.requests)) choose(step, pending, []);
+  step.state.requests = {};
+}

@@ -1,0 +1,104 @@
+// Opening an ACP session, and choosing its model and effort.
+import type { InitializeResponse, NewSessionResponse, SessionConfigOption } from "@agentclientprotocol/sdk";
+import type { MediaKind, ModelChoice } from "../../contract/views.ts";
+import { say } from "../content.ts";
+import { call, describeError, type RpcError } from "../json-rpc.ts";
+import type { AcpStep } from "./state.ts";
+
+const SIGN_IN_REQUIRED = -32000;
+
+/** Older agents list their models here, and not as an option. */
+type Opened = Partial<NewSessionResponse> & {
+  models?: { currentModelId: string; availableModels: { modelId: string; name: string }[] } | null;
+};
+
+function sessionParams({ config, state }: AcpStep): object {
+  const folders = state.takesFolders && config.otherFolders.length > 0;
+  return { cwd: config.directory, mcpServers: [], ...(folders && { additionalDirectories: config.otherFolders }) };
+}
+
+export function openSession(step: AcpStep, { agentCapabilities: can }: InitializeResponse): void {
+  const { state, config } = step;
+  const method = can?.sessionCapabilities?.resume ? "session/resume" : can?.loadSession ? "session/load" : null;
+  state.canResume = method !== null;
+  state.takesFolders = Boolean(can?.sessionCapabilities?.additionalDirectories);
+  state.takesMedia = (["image", "audio"] as const).filter((kind) => can?.promptCapabilities?.[kind]);
+  if (!method || !config.resume || config.resume.borrowed) return call(step, "new", "session/new", sessionParams(step));
+  state.sessionId = config.resume.id;
+  call(step, "load", method, { sessionId: state.sessionId, ...sessionParams(step) });
+}
+
+export function failStart(step: AcpStep, error: RpcError): void {
+  const advice = error.code === SIGN_IN_REQUIRED ? " Sign in with the agent's own command first." : "";
+  step.emit({ kind: "startFailed", message: `The agent could not start: ${describeError(error)}.${advice}` });
+}
+
+export function loadFailed(step: AcpStep, error: RpcError): void {
+  if (error.code === SIGN_IN_REQUIRED) return failStart(step, error);
+  const cause = describeError(error);
+  say(step, "load", "system", `The agent could not load its session (${cause}), and is handed the conversation.`);
+  call(step, "new", "session/new", sessionParams(step));
+}
+
+function choicesOf(option: SessionConfigOption | undefined): { value: string; name: string }[] {
+  if (option?.type !== "select") return [];
+  return option.options.flatMap((entry) => ("group" in entry ? entry.options : [entry]));
+}
+
+function listModels(
+  opened: Opened,
+  model: SessionConfigOption | undefined,
+  efforts: string[],
+  media: MediaKind[],
+): ModelChoice[] {
+  const older = (opened.models?.availableModels ?? []).map(({ modelId, name }) => ({ value: modelId, name }));
+  const listed = model ? choicesOf(model) : older;
+  const current = model?.currentValue ?? opened.models?.currentModelId ?? "default";
+  return (listed.length > 0 ? listed : [{ value: "default", name: "The agent's own choice" }]).map(
+    ({ value, name }) => ({
+      id: value,
+      name,
+      isDefault: value === current,
+      efforts,
+      serviceTiers: [],
+      media,
+    }),
+  );
+}
+
+export function configure(step: AcpStep): void {
+  const { state } = step;
+  const { model, effort } = step.config.options;
+  const { sessionId } = state;
+  const set = (configId: string, value: string): void =>
+    call(step, "option", "session/set_config_option", { sessionId, configId, value });
+  if (model && model !== state.applied.model) {
+    if (state.modelOption) set(state.modelOption, model);
+    else call(step, "option", "session/set_model", { sessionId, modelId: model });
+  }
+  if (effort && effort !== state.applied.effort && state.effortOption) set(state.effortOption, effort);
+  state.applied = { model, effort };
+}
+
+export function readyOnceConfigured(step: AcpStep): void {
+  const { state } = step;
+  if (state.isReady || Object.values(state.calls).includes("option")) return;
+  state.isReady = true;
+  step.emit({ kind: "ready", remembers: state.remembers });
+}
+
+export function sessionOpened(step: AcpStep, opened: Opened, remembers: boolean): void {
+  const { state } = step;
+  const option = (category: string): SessionConfigOption | undefined =>
+    opened.configOptions?.find((candidate) => candidate.category === category);
+  const efforts = choicesOf(option("thought_level")).map(({ value }) => value);
+  const models = listModels(opened, option("model"), efforts, state.takesMedia);
+  state.sessionId = opened.sessionId ?? state.sessionId;
+  state.remembers = state.isIntroduced = remembers;
+  state.modelOption = option("model")?.id ?? null;
+  state.effortOption = option("thought_level")?.id ?? null;
+  state.applied.model = models.find(({ isDefault }) => isDefault)?.id ?? null;
+  step.offerModels(models);
+  configure(step);
+  readyOnceConfigured(step);
+}

@@ -1,0 +1,58 @@
+import type { Environment } from "../contract/home.ts";
+import type { Media, ModelChoice } from "../contract/views.ts";
+import type { AgentEvent } from "../core/agent-events.ts";
+import type { AgentOrder } from "../core/change.ts";
+import type { AgentOptions, Session } from "../core/task.ts";
+
+/** Fixed when the agent's process starts. */
+export interface Setup {
+  directory: string;
+  otherFolders: string[];
+  mediaFolder: string;
+  resume: Session | null;
+  systemPrompt: string;
+  /** How the agent's own tools reach Cockpit. Null when the agent is only asked for its models. */
+  cockpit: { command: string[]; variables: Environment } | null;
+  isRoot: boolean;
+}
+
+export interface AgentConfig extends Setup {
+  options: AgentOptions;
+  grants: string[];
+}
+
+export interface Prompt {
+  /** A UUID. */
+  id: string;
+  /** Blocks that Cockpit puts before the user's text. */
+  context: string[];
+  text: string;
+  media: Media[];
+}
+
+export type AgentCommand =
+  | AgentOrder
+  | { kind: "prompt"; prompt: Prompt; joinsTurn: boolean }
+  | { kind: "compact"; id: string; context: string[] }
+  | { kind: "goal"; id: string; objective: string };
+
+/** Everything that an adapter may see and do in one step. */
+export interface Step<State> {
+  /** The step's own copy, to change in place. It is stored as JSON, so keep it small. */
+  state: State;
+  config: AgentConfig;
+  emit(event: AgentEvent): void;
+  write(frame: object): void;
+  /** A placeholder that becomes the file's bytes in base64 when the frame is written. */
+  base64Of(media: Media): string;
+  offerModels(models: ModelChoice[]): void;
+}
+
+/** A translator for one protocol. It does no I/O. */
+export interface Adapter<State extends { version: number } = { version: number }> {
+  launch(config: AgentConfig): { args: string[]; variables: Environment };
+  initialState(): State;
+  greet(step: Step<State>): void;
+  receive(step: Step<State>, frame: object): void;
+  command(step: Step<State>, command: AgentCommand): void;
+}

@@ -1,0 +1,132 @@
+import type { Adapter, AgentCommand, AgentConfig, Prompt } from "../adapter.ts";
+import { fitsInline, textBlocks } from "../content.ts";
+import { configure, control, readBackMode, receiveResponse } from "./control.ts";
+import type { Frame, SystemFrame } from "./frames.ts";
+import { receiveRequest, respond, splitGrants } from "./requests.ts";
+import { type ClaudeState, type ClaudeStep, permissionModes } from "./state.ts";
+import {
+  receiveAssistant,
+  receiveResult,
+  receiveSessionState,
+  receiveStream,
+  receiveToolResults,
+  trackBackground,
+} from "./turn.ts";
+
+const STREAM_JSON = ["-p", "--input-format", "stream-json", "--output-format", "stream-json", "--verbose"];
+
+function launchArguments({ options, resume, grants, otherFolders, mediaFolder, isRoot }: AgentConfig): string[] {
+  const { rules, folders } = splitGrants(grants);
+  const permissions = {
+    allow: [...rules, `Read(/${mediaFolder}/**)`],
+    additionalDirectories: [...otherFolders, ...folders],
+  };
+  return [
+    ...STREAM_JSON,
+    "--include-partial-messages",
+    ...["--permission-prompt-tool", "stdio"],
+    ...["--permission-mode", permissionModes[options.approvalMode ?? "supervised"]],
+    // This only makes a later switch to full-access possible. As root, Claude Code refuses to start with it.
+    ...(isRoot ? [] : ["--allow-dangerously-skip-permissions"]),
+    ...["--settings", JSON.stringify({ permissions })],
+    ...(options.model ? ["--model", options.model] : []),
+    ...(options.effort ? ["--effort", options.effort] : []),
+    ...(resume ? ["--resume", resume.id] : []),
+    ...(resume?.borrowed ? ["--fork-session"] : []),
+  ];
+}
+
+function sendPrompt(step: ClaudeStep, prompt: Prompt): void {
+  const images = prompt.media.filter(fitsInline).map((media) => ({
+    type: "image",
+    source: { type: "base64", media_type: media.mimeType, data: step.base64Of(media) },
+  }));
+  const content = [...images, ...textBlocks(prompt).map((text) => ({ type: "text", text }))];
+  step.state.unread.push(prompt.id);
+  step.write({ type: "user", uuid: prompt.id, message: { role: "user", content } });
+}
+
+function command(step: ClaudeStep, order: AgentCommand): void {
+  switch (order.kind) {
+    case "prompt":
+      return sendPrompt(step, order.prompt);
+    case "compact":
+      return sendPrompt(step, { id: order.id, context: [], media: [], text: "/compact" });
+    case "goal":
+      return sendPrompt(step, { id: order.id, context: [], media: [], text: `/goal ${order.objective}` });
+    case "respond":
+      return respond(step, order.requestId, order.response);
+    case "cancel":
+      return control(step, "other", { subtype: "interrupt" });
+    case "configure":
+      return configure(step);
+    case "ping":
+      return control(step, "other", { subtype: "mcp_status" });
+  }
+}
+
+function receiveSystem(step: ClaudeStep, { subtype, state, permissionMode, task_id: taskId }: SystemFrame): void {
+  if (subtype === "session_state_changed") receiveSessionState(step, state);
+  else if (subtype === "init" || subtype === "status") readBackMode(step, permissionMode);
+  else if (taskId && subtype === "task_started") trackBackground(step, taskId, true);
+  else if (taskId && subtype === "task_notification") trackBackground(step, taskId, false);
+}
+
+function receive(step: ClaudeStep, frame: Frame): void {
+  const { state } = step;
+  switch (frame.type) {
+    case "system":
+      return receiveSystem(step, frame);
+    case "stream_event":
+      return receiveStream(step, frame);
+    case "assistant":
+      return receiveAssistant(step, frame);
+    case "user":
+      return receiveToolResults(step, frame.message.content);
+    case "result":
+      return receiveResult(step, frame);
+    case "control_response":
+      return receiveResponse(step, frame.response);
+    case "control_request":
+      return receiveRequest(step, frame.request_id, frame.request);
+    case "control_cancel_request":
+      delete state.requests[frame.request_id];
+      return step.emit({ kind: "requestWithdrawn", requestId: frame.request_id });
+    case "command_lifecycle":
+      state.unread = state.unread.filter((id) => id !== frame.command_uuid);
+      return;
+    case "rate_limit_event": {
+      const { status, resetsAt } = frame.rate_limit_info;
+      state.spentQuota = status === "rejected" ? { resetsAt: resetsAt ? resetsAt * 1000 : null } : null;
+    }
+  }
+}
+
+/** Claude Code's stream-json protocol. */
+export const claudeAdapter: Adapter<ClaudeState> = {
+  launch: (config) => ({ args: launchArguments(config), variables: { CLAUDE_CODE_EMIT_SESSION_STATE_EVENTS: "1" } }),
+  initialState: () => ({
+    version: 1,
+    lastControl: 0,
+    controls: {},
+    applied: null,
+    modeInForce: "supervised",
+    sessionId: null,
+    unread: [],
+    requests: {},
+    streamed: null,
+    answerKey: null,
+    outcome: null,
+    lastError: null,
+    spentQuota: null,
+    costUsd: 0,
+    backgroundTasks: [],
+  }),
+  greet(step) {
+    step.state.applied = { ...step.config.options };
+    const appendSystemPrompt = step.config.systemPrompt;
+    control(step, "initialize", { subtype: "initialize", appendSystemPrompt, askWhenAutoModeCannotCheck: true });
+  },
+  receive: (step, frame) => receive(step, frame as Frame),
+  command,
+};

@@ -1,0 +1,43 @@
+// Wording and content rules that all adapters share.
+import { KB } from "../contract/limits.ts";
+import { abridge } from "../contract/text.ts";
+import type { Media, Question, Role } from "../contract/views.ts";
+import type { Prompt, Step } from "./adapter.ts";
+
+const TOOL_TEXT_LENGTH = 16 * KB;
+const DETAIL_LENGTH = 64 * KB;
+/** Providers take about 5 MB of base64. */
+const INLINE_BYTES = 3_700_000;
+const INLINE_IMAGE_TYPES = ["image/png", "image/jpeg", "image/gif", "image/webp"];
+
+export const fitsInline = ({ kind, mimeType, size }: Media): boolean =>
+  size <= INLINE_BYTES && (kind === "audio" || INLINE_IMAGE_TYPES.includes(mimeType));
+
+/** The prompt's text blocks. The user's own is last and unchanged. */
+export function textBlocks({ context, media, text }: Prompt): string[] {
+  const list = media.map(({ path, mimeType }) => `- ${path} (${mimeType})`).join("\n");
+  return [...context, list && `Attached files:\n${list}`, text].filter((block) => block !== "");
+}
+
+export function say(step: Step<unknown>, key: string, role: Role, text: string): void {
+  if (text) step.emit({ kind: "text", key, role, text: role === "tool" ? abridge(text, TOOL_TEXT_LENGTH) : text });
+}
+
+export const abridgeDetail = (detail: string): string => abridge(detail, DETAIL_LENGTH);
+
+export function askApproval(step: Step<unknown>, requestId: string, requestType: string, detail: string): void {
+  step.emit({ kind: "request", request: { requestId, kind: "approval", requestType, detail: abridgeDetail(detail) } });
+}
+
+export function askQuestions(step: Step<unknown>, requestId: string, requestType: string, questions: Question[]): void {
+  const detail = questions.map(({ question }) => question).join("\n");
+  step.emit({ kind: "request", request: { requestId, kind: "question", requestType, detail, questions } });
+}
+
+export function describeEdit(path: string, before: string | null | undefined, after: string): string {
+  const mark = (sign: string, text: string): string[] => text.split("\n").map((line) => `${sign}${line}`);
+  return [path, ...(before ? mark("-", before) : []), ...mark("+", after)].join("\n");
+}
+
+export const isGranted = (step: Step<unknown>, grants: string[]): boolean =>
+  grants.length > 0 && grants.every((grant) => step.config.grants.includes(grant));

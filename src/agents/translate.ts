@@ -1,0 +1,59 @@
+import type { ModelChoice } from "../contract/views.ts";
+import type { AgentEvent } from "../core/agent-events.ts";
+import type { Adapter, AgentCommand, AgentConfig, Step } from "./adapter.ts";
+
+export type AdapterState = ReturnType<Adapter["initialState"]>;
+
+export type AdapterInput = { kind: "greet" } | { kind: "frame"; frame: object } | AgentCommand;
+
+export interface OutgoingLine {
+  text: string;
+  /** Each placeholder in the text, with the file whose bytes replace it. */
+  files: Record<string, string>;
+}
+
+export interface Translation {
+  state: AdapterState;
+  events: AgentEvent[];
+  lines: OutgoingLine[];
+  models: ModelChoice[] | null;
+}
+
+/** One step of an adapter, as a pure function. */
+export function translate(
+  adapter: Adapter,
+  state: AdapterState,
+  config: AgentConfig,
+  input: AdapterInput,
+): Translation {
+  const result: Translation = { state: structuredClone(state), events: [], lines: [], models: null };
+  let files: OutgoingLine["files"] = {};
+  const step: Step<AdapterState> = {
+    state: result.state,
+    config,
+    emit: (event) => result.events.push(event),
+    write(frame) {
+      result.lines.push({ text: `${JSON.stringify(frame)}\n`, files });
+      files = {};
+    },
+    base64Of({ path }) {
+      const placeholder = `cockpit-media:${encodeURIComponent(path)}:`;
+      files[placeholder] = path;
+      return placeholder;
+    },
+    offerModels(models) {
+      result.models = models;
+    },
+  };
+  if (input.kind === "greet") adapter.greet(step);
+  else if (input.kind !== "frame") adapter.command(step, input);
+  else {
+    try {
+      adapter.receive(step, input.frame);
+    } catch {
+      // A frame of the wrong shape is noise, like a line that is not JSON.
+      return { state, events: [], lines: [], models: null };
+    }
+  }
+  return result;
+}

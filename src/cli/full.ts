@@ -1,0 +1,84 @@
+// Everything beyond the common path: help, a person's face, and the commands that the client carries out itself.
+import { Client } from "../client/client.ts";
+import { Connection } from "../client/connection.ts";
+import { release } from "../contract/built.ts";
+import { invalidArgument, toFailure } from "../contract/errors.ts";
+import { workingGuide } from "../contract/guide.ts";
+import type { Command } from "../contract/manifest.ts";
+import { suggestNearest } from "../contract/nearest.ts";
+import { commandHelp, commandsUnder, overview } from "./help.ts";
+import { localCommands } from "./local/index.ts";
+import { inputOf } from "./long-text.ts";
+import { findCommand, flagsOf, helpCommandOf, type Invocation, parseArguments, UnknownFlag, wordsOf } from "./parse.ts";
+import { printFailure, printForPerson } from "./person/answers.ts";
+import { followLogs } from "./person/logs.ts";
+import { watchedCommands } from "./person/watch.ts";
+import { answerProgram, commandStartedAt, isForPerson, printReply } from "./program-face.ts";
+
+const GLOBAL_FLAGS = ["--json", "--help", "-h"];
+
+/** Help for a group of commands, or the refusal of a word that names nothing. */
+function groupHelp(commands: Command[], words: string[]): string {
+  const path = words.filter((word) => !GLOBAL_FLAGS.includes(word));
+  const strange = path.findIndex((_word, index) => commandsUnder(commands, path.slice(0, index + 1)).length === 0);
+  if (strange === -1) return overview(commands, path);
+  const known = path.slice(0, strange);
+  const spell = (command: Command): string =>
+    wordsOf(command)
+      .slice(0, strange + 1)
+      .join(" ");
+  const given = path.slice(0, strange + 1).join(" ");
+  const nearest = suggestNearest(given, commandsUnder(commands, known).map(spell));
+  throw invalidArgument(
+    `There is no command \`${given}\`. ${nearest} See \`${["cockpit", ...known].join(" ")} --help\`.`,
+  );
+}
+
+function parseOrExplain(command: Command, words: string[]): Invocation {
+  try {
+    return parseArguments(command, words);
+  } catch (error) {
+    if (!(error instanceof UnknownFlag)) throw error;
+    const flags = [...command.parameters.flatMap(flagsOf), "json", "help"].map((flag) => `--${flag}`);
+    throw invalidArgument(`${error.message} ${suggestNearest(error.flag, flags)} See ${helpCommandOf(command)}.`);
+  }
+}
+
+async function carryOut(commands: Command[], invocation: Invocation): Promise<void> {
+  const { command, values } = invocation;
+  const client = new Client(commands, new Connection());
+  const isPerson = isForPerson(invocation.wantsJson);
+  const local = localCommands[command.name];
+  if (values.follow) return followLogs(client, values, isPerson);
+  if (local) {
+    const data = await local(values, client, commands);
+    if (data !== undefined) isPerson ? printForPerson(command.name, data) : printReply({ ok: true, data });
+    return;
+  }
+  if (!isPerson) return answerProgram(client, invocation);
+  const input = await inputOf(invocation);
+  if (await watchedCommands[command.name]?.(client, input)) return;
+  printForPerson(command.name, (await client.perform(command.name, input, commandStartedAt)).data);
+}
+
+async function route(commands: Command[], given: string[]): Promise<string | undefined> {
+  if (given[0] === "--version" || given[0] === "-v") return release.version;
+  if (given.join(" ") === "help agents") return workingGuide;
+  const flagsFirst = given[0] === "--json" ? 1 : 0;
+  const words = given[0] === "help" ? [...given.slice(1), "--help"] : given.slice(flagsFirst);
+  const command = findCommand(commands, words);
+  if (!command) return groupHelp(commands, words);
+  const invocation = parseOrExplain(command, [...given.slice(0, flagsFirst), ...words.slice(wordsOf(command).length)]);
+  if (invocation.wantsHelp) return commandHelp(command);
+  await carryOut(commands, invocation);
+  return undefined;
+}
+
+export async function runInFull(commands: Command[], words: string[]): Promise<void> {
+  try {
+    const text = await route(commands, words);
+    if (text !== undefined) process.stdout.write(`${text.trimEnd()}\n`);
+  } catch (error) {
+    (isForPerson(words.includes("--json")) ? printFailure : printReply)(toFailure(error));
+  }
+}

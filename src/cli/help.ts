@@ -1,0 +1,63 @@
+import type { Command, Parameter } from "../contract/manifest.ts";
+import { wordsOf } from "./parse.ts";
+
+export const commandsUnder = (commands: Command[], path: string[]): Command[] =>
+  commands.filter((command) => !command.routeOnly && path.every((word, index) => wordsOf(command)[index] === word));
+
+const WIDEST_TERM = 30;
+
+function definitions(rows: [string, string][]): string {
+  const width = Math.max(0, ...rows.map(([term]) => term.length).filter((length) => length <= WIDEST_TERM));
+  const gap = (term: string): string =>
+    term.length > width ? `${term}\n${" ".repeat(width + 2)}` : term.padEnd(width);
+  return rows.map(([term, meaning]) => `  ${gap(term)}  ${meaning}`).join("\n");
+}
+
+/** Each way to write a parameter, with its meaning. */
+export function spellingsOf(parameter: Parameter): [string, string][] {
+  const { flag, type, value, choices, description, longText, members, positional, repeated } = parameter;
+  const more = repeated ? "…" : "";
+  if (positional) return [[`${value}${more}`, choices ? `${description}: ${choices.join(", ")}` : description]];
+  const rows: [string, string][] = [
+    [type === "boolean" ? `--${flag}` : `--${flag} ${choices?.join("|") ?? value}${more}`, description],
+  ];
+  if (longText)
+    rows.push([`--${longText.fileFlag} PATH`, "The same, from a file"], ["--stdin", "The same, from standard input"]);
+  if (members) rows.push([`--${members.flag} TEXT…`, `Belongs to the --${flag} before it`]);
+  return rows;
+}
+
+export function usageOf(command: Command): string {
+  const positionals = command.parameters
+    .filter(({ positional }) => positional)
+    .map(({ value, required, repeated }) => (required ? `${value}` : `[${value}]`) + (repeated ? "…" : ""));
+  const hasFlags = command.parameters.some(({ positional }) => !positional);
+  return ["cockpit", ...wordsOf(command), ...positionals, ...(hasFlags ? ["[flags]"] : [])].join(" ");
+}
+
+export function commandHelp(command: Command): string {
+  const rows = [
+    ...command.parameters.flatMap(spellingsOf),
+    ["--json", "Print JSON, even at a terminal"] as [string, string],
+  ];
+  return `${command.summary}.\n\nUsage: ${usageOf(command)}\n\n${definitions(rows)}\n\nExample:\n  cockpit ${command.example}`;
+}
+
+export function overview(commands: Command[], path: string[]): string {
+  const listed = commandsUnder(commands, path);
+  const groups = [...new Set(listed.map((command) => (wordsOf(command).length > 1 ? wordsOf(command)[0] : "")))];
+  const sections = groups.map((group) =>
+    definitions(
+      listed
+        .filter((command) => (wordsOf(command).length > 1 ? wordsOf(command)[0] : "") === group)
+        .map((command) => [wordsOf(command).join(" "), command.summary]),
+    ),
+  );
+  return [
+    "Cockpit hands jobs to coding agents, and supervises them.",
+    `Usage: ${["cockpit", ...path].join(" ")} COMMAND [flags]`,
+    ...sections,
+    `Example:\n  cockpit ${(listed.find(({ name }) => name === "task.run") ?? listed[0])?.example}`,
+    "Each command has --help. `cockpit help agents` is the guide for agents, and `cockpit --version` the version.",
+  ].join("\n\n");
+}

@@ -1,0 +1,55 @@
+import type { Client } from "../../client/client.ts";
+import { invalidArgument } from "../../contract/errors.ts";
+import { LONG_POLL_SECONDS } from "../person/logs.ts";
+
+const DETACH_KEY = "\x1d";
+/** The daemon has answered these already, and a second answer would arrive as typed text. */
+// biome-ignore lint/suspicious/noControlCharactersInRegex: escape sequences start with one
+const TERMINAL_QUERIES = /\x1b\[(\??[56]n|>?0?c|\??\d+\$p)/g;
+/** Leaves the alternate screen, shows the cursor, and turns off colours, paste marks and mouse reports. */
+const RESTORE_TERMINAL = "\x1b[?1047l\x1b[?25h\x1b[0m\x1b[?2004l\x1b[?1000l\x1b[?1002l\x1b[?1003l\x1b[?1006l";
+
+async function showOutput(client: Client, taskId: string, from: number): Promise<void> {
+  for (let offset = from; ; ) {
+    const output = await client.call("task.terminal.read", { taskId, offset, timeout: LONG_POLL_SECONDS });
+    process.stdout.write(
+      Buffer.from(output.base64, "base64").toString("latin1").replace(TERMINAL_QUERIES, ""),
+      "latin1",
+    );
+    if (output.ended) return;
+    offset = output.offset;
+  }
+}
+
+async function sendKeys(client: Client, taskId: string): Promise<void> {
+  for await (const typed of process.stdin
+    .setEncoding("utf8")
+    .iterator({ destroyOnReturn: false }) as AsyncIterable<string>) {
+    const [keys = "", afterDetach] = typed.split(DETACH_KEY);
+    if (keys) await client.call("task.terminal.write", { taskId, keys });
+    if (afterDetach !== undefined) return;
+  }
+}
+
+export async function attach(outer: Client, taskId: string): Promise<undefined> {
+  const { stdin, stdout } = process;
+  const first = await outer.call("task.terminal.read", { taskId });
+  if (!stdin.isTTY || !stdout.isTTY)
+    throw invalidArgument("attach needs a terminal. A program can use `task send` and `task logs`.");
+  const detached = new AbortController();
+  const client = outer.until(detached.signal);
+  const resize = (): Promise<unknown> =>
+    client
+      .call("task.terminal.write", { taskId, size: { columns: stdout.columns, rows: stdout.rows } })
+      .catch(() => {});
+  stdin.setRawMode(true);
+  stdout.on("resize", resize).write(Buffer.from(first.base64, "base64"));
+  try {
+    await resize();
+    await Promise.race([showOutput(client, taskId, first.offset), sendKeys(client, taskId)]);
+  } finally {
+    detached.abort();
+    stdin.setRawMode(false).destroy();
+    stdout.write(`${RESTORE_TERMINAL}\r\n[left the terminal of task ${taskId}]\r\n`);
+  }
+}

@@ -1,0 +1,89 @@
+// Shell completion, from the table of operations. Each script looks the words so far up in the same list.
+import type { Command } from "../../contract/manifest.ts";
+import { commandsUnder } from "../help.ts";
+import { flagsOf, wordsOf } from "../parse.ts";
+
+export type Shell = "bash" | "zsh" | "fish";
+
+/** Stands for the ids of open tasks, which the script asks Cockpit for. */
+const TASK_IDS = "@tasks";
+const LIST_TASK_IDS = `env COCKPIT_AUTOSTART=0 cockpit task list --summary --json 2>/dev/null | grep -o '"id":"[0-9a-f]*"' | cut -d'"' -f4`;
+
+/** Glob patterns for the words before the cursor, each with what may follow. The first match wins. */
+function rulesFor(commands: Command[]): [string, string[]][] {
+  const listed = commandsUnder(commands, []);
+  const leaves = listed.flatMap((command): [string, string[]][] => {
+    const path = wordsOf(command).join(" ");
+    const { parameters } = command;
+    const values = parameters
+      .filter(({ type, positional }) => type !== "boolean" && !positional)
+      .flatMap((parameter) =>
+        flagsOf(parameter)
+          .filter((flag) => flag !== "stdin")
+          .map((flag): [string, string[]] => [`${path} *--${flag} `, parameter.choices ?? []]),
+      );
+    const positionals = parameters.flatMap(({ positional, field, choices = [] }) =>
+      positional ? (field === "taskId" ? [TASK_IDS] : choices) : [],
+    );
+    const flags = [...parameters.flatMap(flagsOf), "json", "help"].map((flag) => `--${flag}`);
+    return [...values, [`${path} *`, [...positionals, ...flags]]];
+  });
+  const groups = new Map<string, string[]>();
+  for (const words of listed.map(wordsOf)) {
+    for (const [depth, word] of words.entries()) {
+      const before = words
+        .slice(0, depth)
+        .map((earlier) => `${earlier} `)
+        .join("");
+      groups.set(before, [...new Set([...(groups.get(before) ?? []), word])]);
+    }
+  }
+  return [...leaves, ...groups];
+}
+
+/** Where nothing is offered, each shell falls back to file names. */
+function posixFunction(rules: [string, string[]][]): string {
+  const cases = rules.map(([pattern, words]) => {
+    const ids = words.includes(TASK_IDS) ? `; ${LIST_TASK_IDS}` : "";
+    return `    "${pattern.replaceAll("*", '"*"')}") printf '%s\\n' ${words.filter((word) => word !== TASK_IDS).join(" ")}${ids} ;;`;
+  });
+  return `_cockpit_words() {\n  case "$1" in\n${cases.join("\n")}\n  esac\n}\n`;
+}
+
+const scripts: Record<Shell, (rules: [string, string[]][]) => string> = {
+  bash: (rules) => `${posixFunction(rules)}
+_cockpit() {
+  local before="" word
+  for word in "\${COMP_WORDS[@]:1:COMP_CWORD-1}"; do before+="$word "; done
+  COMPREPLY=($(compgen -W "$(_cockpit_words "$before")" -- "\${COMP_WORDS[COMP_CWORD]}"))
+}
+complete -o default -F _cockpit cockpit
+`,
+  zsh: (rules) => `${posixFunction(rules)}
+_cockpit() {
+  local before="" word
+  for word in \${words[2,CURRENT-1]}; do before+="$word "; done
+  compadd -- $(_cockpit_words "$before") || _files
+}
+compdef _cockpit cockpit
+`,
+  fish(rules) {
+    const cases = rules.map(([pattern, words]) => {
+      const offer =
+        words.length > 0
+          ? `printf '%s\\n' ${words.filter((word) => word !== TASK_IDS).join(" ")}`
+          : "__fish_complete_path (commandline -ct)";
+      return `    case '${pattern}'\n      ${offer}${words.includes(TASK_IDS) ? `; ${LIST_TASK_IDS}` : ""}`;
+    });
+    return `function __cockpit_words
+  set -l before (string join '' -- (commandline -opc)[2..]' ')
+  switch "$before"
+${cases.join("\n")}
+  end
+end
+complete -c cockpit -f -a '(__cockpit_words)'
+`;
+  },
+};
+
+export const completionScript = (commands: Command[], shell: Shell): string => scripts[shell](rulesFor(commands));

@@ -1,0 +1,25 @@
+import type { Client } from "../../client/client.ts";
+import type { Command } from "../../contract/manifest.ts";
+import type { Input, OperationName } from "../../contract/operations/index.ts";
+import type { Values } from "../parse.ts";
+import { attach } from "./attach.ts";
+import { completionScript, type Shell } from "./completion.ts";
+import { daemonStatus, restartDaemon, runInForeground, startDaemon, stopDaemon } from "./daemon.ts";
+import { installService, uninstallService } from "./service.ts";
+import { installSkill } from "./skill.ts";
+
+/** Returns the answer's data, or undefined if it has used standard output itself. */
+type LocalCommand = (values: Values, client: Client, commands: Command[]) => unknown;
+
+export const localCommands: { [Name in OperationName]?: LocalCommand } = {
+  "daemon.start": ({ foreground }) => (foreground ? runInForeground() : startDaemon()),
+  "daemon.status": daemonStatus,
+  "daemon.stop": (values) => stopDaemon(values),
+  "daemon.restart": restartDaemon,
+  "daemon.install": installService,
+  "daemon.uninstall": uninstallService,
+  "task.attach": ({ taskId }, client) => attach(client, String(taskId)),
+  "skill.install": (values) => installSkill(values as Input<"skill.install">),
+  completion: ({ shell }, _client, commands) => void process.stdout.write(completionScript(commands, shell as Shell)),
+  mcp: async (_values, _client, commands) => (await import("../../mcp/main.ts")).serveTools(commands),
+};

@@ -1,0 +1,34 @@
+import { createReadStream } from "node:fs";
+import { invalidArgument, messageOf } from "../contract/errors.ts";
+import { absolutePath } from "../contract/home.ts";
+import { textTooLarge } from "../contract/limits.ts";
+import { decodeText } from "../contract/text.ts";
+import type { Invocation, Values } from "./parse.ts";
+
+const BYTE_ORDER_MARK_BYTES = 3;
+
+async function readUpTo(path: string, maxBytes: number): Promise<string> {
+  const source = path === "-" ? "Standard input" : path;
+  const chunks: Buffer[] = [];
+  let size = 0;
+  try {
+    for await (const chunk of (path === "-"
+      ? process.stdin
+      : createReadStream(absolutePath(path))) as AsyncIterable<Buffer>) {
+      chunks.push(chunk);
+      size += chunk.length;
+      if (size > maxBytes + BYTE_ORDER_MARK_BYTES) break;
+    }
+  } catch (error) {
+    throw invalidArgument(`${source} cannot be read (${messageOf(error)}). Check the path.`);
+  }
+  if (size > maxBytes + BYTE_ORDER_MARK_BYTES) throw textTooLarge(source, maxBytes);
+  return decodeText(Buffer.concat(chunks), source);
+}
+
+/** The invocation's values, with any text from a file or standard input. */
+export async function inputOf({ values, textSource }: Invocation): Promise<Values> {
+  if (!textSource?.parameter.longText) return values;
+  const { field, longText } = textSource.parameter;
+  return { ...values, [field]: await readUpTo(textSource.path, longText.maxBytes) };
+}

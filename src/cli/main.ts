@@ -1,0 +1,32 @@
+#!/usr/bin/env node
+// The `cockpit` command. Only the common path is here, a program asking the daemon; the rest is another bundle.
+import { Client } from "../client/client.ts";
+import { Connection } from "../client/connection.ts";
+import { loadCommands } from "../contract/built.ts";
+import { toFailure } from "../contract/errors.ts";
+import type { Command } from "../contract/manifest.ts";
+import { findCommand, type Invocation, parseArguments, wordsOf } from "./parse.ts";
+import { answerProgram, isForPerson, printReply } from "./program-face.ts";
+
+function commonInvocation(commands: Command[], words: string[]): Invocation | null {
+  const command = findCommand(commands, words);
+  if (!command || command.name.startsWith("daemon.") || (command.local && command.name !== "task.run")) return null;
+  try {
+    const invocation = parseArguments(command, words.slice(wordsOf(command).length));
+    return invocation.wantsHelp || invocation.values.follow || isForPerson(invocation.wantsJson) ? null : invocation;
+  } catch {
+    // The other bundle parses it again, and explains.
+    return null;
+  }
+}
+
+async function main(words: string[]): Promise<void> {
+  // A reader such as `head` may leave early.
+  process.stdout.on("error", () => process.exit());
+  const commands = loadCommands();
+  const invocation = commonInvocation(commands, words);
+  if (invocation) await answerProgram(new Client(commands, new Connection()), invocation);
+  else await (await import("./full.ts")).runInFull(commands, words);
+}
+
+main(process.argv.slice(2)).catch((error: unknown) => printReply(toFailure(error)));

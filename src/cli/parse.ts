@@ -1,0 +1,125 @@
+// From the words of a command line to an operation's input. `util.parseArgs` refuses a value that starts with "-".
+import { CockpitError, invalidArgument } from "../contract/errors.ts";
+import { absolutePath, isUrl } from "../contract/home.ts";
+import type { Command, Parameter } from "../contract/manifest.ts";
+
+export type Values = Record<string, unknown>;
+
+export interface Invocation {
+  command: Command;
+  values: Values;
+  /** Where long text is still to be read from. "-" is standard input. */
+  textSource?: { parameter: Parameter; path: string };
+  wantsJson: boolean;
+  wantsHelp: boolean;
+}
+
+export const wordsOf = ({ name }: Command): string[] => name.split(".");
+
+export const helpCommandOf = (command: Command): string => `\`cockpit ${wordsOf(command).join(" ")} --help\``;
+
+export const findCommand = (commands: Command[], words: string[]): Command | undefined =>
+  commands.find((command) => !command.routeOnly && wordsOf(command).every((word, index) => words[index] === word));
+
+export const flagsOf = ({ positional, flag, longText, members }: Parameter): string[] =>
+  positional ? [] : [flag, ...(longText ? [longText.fileFlag, "stdin"] : []), ...(members ? [members.flag] : [])];
+
+/** Whoever catches it adds the nearest flag, as that needs code which the common path does not load. */
+export class UnknownFlag extends CockpitError {
+  constructor(readonly flag: string) {
+    super("invalid_argument", `There is no flag ${flag}.`);
+  }
+}
+
+function parseJsonOrText(text: string): unknown {
+  try {
+    return JSON.parse(text);
+  } catch {
+    return text;
+  }
+}
+
+function convert(parameter: Parameter, text: string): unknown {
+  const label = parameter.positional ? parameter.value : `--${parameter.flag}`;
+  if (parameter.json) return parseJsonOrText(text);
+  if (parameter.members) return { id: text, [parameter.members.field]: [] };
+  if (parameter.choices && !parameter.choices.includes(text)) {
+    throw invalidArgument(`${label} cannot be "${text}". Choose from ${parameter.choices.join(", ")}.`);
+  }
+  if (parameter.type === "number") {
+    if (!/^\d+(\.\d+)?$/.test(text)) throw invalidArgument(`${label} cannot be "${text}". Give a number, 0 or more.`);
+    return Number(text);
+  }
+  if (parameter.commandWords) return /^\.\.?\//.test(text) ? absolutePath(text) : text;
+  if (!parameter.path) return text;
+  if (text === "") throw invalidArgument(`${label} is empty. Give a path.`);
+  return isUrl(text) ? text : absolutePath(text);
+}
+
+function assign({ values }: Invocation, parameter: Parameter, value: unknown): void {
+  const earlier = values[parameter.field];
+  if (parameter.repeated) values[parameter.field] = [...((earlier ?? []) as unknown[]), value];
+  else if (earlier === undefined || value === true) values[parameter.field] = value;
+  else throw invalidArgument(`--${parameter.flag} was given twice. Give it once.`);
+}
+
+function addMember({ values }: Invocation, { field, flag, members }: Parameter, text: string): void {
+  const group = (values[field] as Record<string, string[]>[] | undefined)?.at(-1);
+  if (!group || !members) throw invalidArgument(`--${members?.flag} must come after --${flag}. Name that first.`);
+  group[members.field]?.push(text);
+}
+
+function takeFlag(invocation: Invocation, word: string, rest: string[]): void {
+  const [, flag = "", attached] = /^--([^=]*)(?:=(.*))?$/s.exec(word) ?? [];
+  const parameter = invocation.command.parameters.find((candidate) => flagsOf(candidate).includes(flag));
+  if (!parameter) throw new UnknownFlag(flag ? `--${flag}` : word);
+  const takesValue = parameter.type !== "boolean" && flag !== "stdin";
+  const text = takesValue ? (attached ?? rest.shift()) : "-";
+  if (text === undefined) throw invalidArgument(`--${flag} needs a value. See ${helpCommandOf(invocation.command)}.`);
+  if (!takesValue && attached !== undefined)
+    throw invalidArgument(`--${flag} takes no value. Leave "=${attached}" out.`);
+
+  if (
+    parameter.longText &&
+    (invocation.textSource || (flag !== parameter.flag && parameter.field in invocation.values))
+  ) {
+    throw invalidArgument(`The text has two sources. Use only one of --${flagsOf(parameter).join(", --")}.`);
+  }
+  if (flag === parameter.flag) assign(invocation, parameter, takesValue ? convert(parameter, text) : true);
+  else if (parameter.members) addMember(invocation, parameter, text);
+  else invocation.textSource = { parameter, path: text };
+}
+
+function takePositional(invocation: Invocation, word: string): void {
+  const { command, values } = invocation;
+  const parameter = command.parameters.find(
+    ({ positional, repeated, field }) => positional && (repeated || !(field in values)),
+  );
+  if (!parameter) throw invalidArgument(`The argument "${word}" is not expected. See ${helpCommandOf(command)}.`);
+  assign(invocation, parameter, convert(parameter, word));
+}
+
+function refuseMissing({ command, values, textSource }: Invocation): void {
+  const missing = command.parameters.find(
+    (one) => one.required && !(one.field in values) && one !== textSource?.parameter,
+  );
+  if (!missing) return;
+  throw invalidArgument(
+    `${missing.positional ? missing.value : `--${missing.flag}`} is missing. For example: cockpit ${command.example}`,
+  );
+}
+
+/** `words` are those after the command's name. */
+export function parseArguments(command: Command, words: string[]): Invocation {
+  const invocation: Invocation = { command, values: {}, wantsJson: false, wantsHelp: false };
+  const rest = [...words];
+  for (let word = rest.shift(); word !== undefined; word = rest.shift()) {
+    if (word === "--") for (const literal of rest.splice(0)) takePositional(invocation, literal);
+    else if (word === "--json") invocation.wantsJson = true;
+    else if (word === "--help" || word === "-h") return { ...invocation, wantsHelp: true };
+    else if (/^-[^\d]/.test(word)) takeFlag(invocation, word, rest);
+    else takePositional(invocation, word);
+  }
+  refuseMissing(invocation);
+  return invocation;
+}

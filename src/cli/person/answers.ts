@@ -1,0 +1,119 @@
+// Each operation's answer, as a person reads it.
+import type { Failure } from "../../contract/errors.ts";
+import type { OperationName, Output } from "../../contract/operations/index.ts";
+import type { Project, Snapshot, TaskAnswer } from "../../contract/views.ts";
+import { setExitStatus } from "../program-face.ts";
+import { describeItem, describeRequest, headline, nextCommand, taskDetail, taskTable } from "./task.ts";
+import { type Cell, fields, paint, plain, print, table } from "./text.ts";
+
+const verdict = (isGood: boolean, good: string, bad: string): Cell =>
+  isGood ? { text: good, colour: "green" } : { text: bad, colour: "yellow" };
+
+const projectFields = ({ id, name, folders }: Project): string =>
+  fields({
+    id,
+    name,
+    ...Object.fromEntries(folders.map((folder, index) => [index ? `folder ${index + 1}` : "primary", folder])),
+  });
+
+const withFields = (task: Snapshot, values: Record<string, unknown>): string =>
+  [headline(task), fields(values)].filter(Boolean).join("\n");
+
+const withNextStep = (task: Snapshot): string =>
+  [headline(task), ...task.turnRequests.map(describeRequest), paint("dim", `Next: ${nextCommand(task)}`)].join("\n");
+
+const paintPatch = (patch: string): string =>
+  plain(patch)
+    .trimEnd()
+    .replace(/^[+-].*$/gm, (line) => paint(line.startsWith("+") ? "green" : "red", line));
+
+const views: { [Name in OperationName]?: (data: Output<Name>) => string } = {
+  "task.list": taskTable,
+  "task.get": taskDetail,
+  "task.lookup": (task) => (task ? withNextStep(task) : "No task has that key."),
+  "task.logs": ({ conversation, terminalOutput }) =>
+    [...conversation.map(describeItem), plain(terminalOutput)].join("\n").trimEnd(),
+  "task.diff": ({ diff }) => paintPatch(diff) || "No changes.",
+  "task.commit": (task) => withFields(task, { branch: task.branch, commit: task.commit }),
+  "task.send": (task) => `${task.queued ? "Queued." : "Sent."}\n${withNextStep(task)}`,
+  "task.queue": ({ queue, held, cleared }) =>
+    queue.length === 0
+      ? `The queue is empty${cleared > 0 ? `; ${cleared} cleared` : ""}.`
+      : table(
+          ["FROM", held ? "MESSAGE (held until the next send or resume)" : "MESSAGE"],
+          queue.map(({ trigger, text }) => [trigger, text]),
+        ),
+  "task.approval-mode": (task) => withFields(task, { "approval mode": task.approvalMode }),
+  "task.model": (task) => withFields(task, { model: task.model ?? "the agent's default", effort: task.effort }),
+  "task.agent": (task) => withFields(task, { agent: task.agentType, "from the next turn": task.plannedAgentType }),
+  "task.project": (task) => withFields(task, { project: task.project?.name ?? "none" }),
+  "task.complete": (task) => withFields(task, { branch: task.worktree?.branch, "uncommitted work": task.rescueRef }),
+  "task.remove": ({ removedTaskIds, rescueRefs }) =>
+    [
+      `Removed ${removedTaskIds.join(", ") || "nothing"}.`,
+      ...Object.values(rescueRefs).map((ref) => `Uncommitted work is saved in ${ref}.`),
+    ].join("\n"),
+  "project.list": (projects) =>
+    projects.length === 0
+      ? "No projects. `cockpit project create --help` shows how to make one."
+      : table(
+          ["ID", "NAME", "FOLDERS"],
+          projects.map(({ id, name, folders }) => [id, name, folders.join(", ")]),
+        ),
+  "project.create": projectFields,
+  "project.get": projectFields,
+  "project.update": projectFields,
+  "project.remove": ({ name }) => `Removed the project ${plain(name)}. Its folders stay.`,
+  "agents.list": (agents) =>
+    table(
+      ["ID", "NAME", "STATE", "COMMAND"],
+      agents.map(({ id, name, enabled, installed, command }) => [
+        id,
+        name,
+        enabled ? verdict(installed, "installed", "not installed") : "switched off",
+        command.join(" "),
+      ]),
+    ),
+  "agents.models": (models) =>
+    table(
+      ["MODEL", "NAME", "EFFORTS", "TIERS"],
+      models.map(({ id, name, isDefault, efforts, serviceTiers }) => [
+        id,
+        isDefault ? `${name} *` : name,
+        efforts.join(" "),
+        serviceTiers.join(" "),
+      ]),
+    ),
+  "settings.list": (values) =>
+    table(
+      ["SETTING", "VALUE"],
+      Object.entries(values).map(([key, value]) => [key, JSON.stringify(value)]),
+    ),
+  "system-prompt.list": (prompts) =>
+    table(
+      ["NAME", "TEXT"],
+      prompts.map(({ name, text }) => [name, text]),
+    ),
+  doctor: ({ checks }) =>
+    checks
+      .map(
+        ({ name, ok, detail }) => `${ok ? paint("green", "✓") : paint("yellow", "✗")} ${plain(name)}: ${plain(detail)}`,
+      )
+      .join("\n"),
+};
+
+export function printWarning(warning: string | undefined): void {
+  if (warning) print(paint("yellow", plain(warning)));
+}
+
+export function printForPerson(name: OperationName, data: unknown): void {
+  const { warning, ...rest } = (data ?? {}) as Partial<TaskAnswer>;
+  const view = views[name] as ((data: unknown) => string) | undefined;
+  print(view?.(data) ?? (rest.taskId ? withNextStep(data as TaskAnswer) : fields(rest)));
+  printWarning(warning);
+}
+
+export function printFailure(failure: Failure): void {
+  print(`${paint("red", "Error:")} ${plain(failure.error)} ${paint("dim", `(${failure.code})`)}`);
+  setExitStatus(failure, false);
+}

@@ -1,0 +1,78 @@
+// A task's output, printed as it comes.
+import type { Client } from "../../client/client.ts";
+import { pause } from "../../client/connection.ts";
+import type { Input, Output } from "../../contract/operations/index.ts";
+import type { ConversationItem } from "../../contract/views.ts";
+import type { Values } from "../parse.ts";
+import { printReply } from "../program-face.ts";
+import { describeItem } from "./task.ts";
+import { endLine, plain, print, write } from "./text.ts";
+
+type Logs = Output<"task.logs">;
+
+export const LONG_POLL_SECONDS = 3600;
+/** Each answer holds a terminal's whole text, so a busy one is not asked at full speed. */
+export const FRAME_MS = 50;
+const ANCHOR_LINES = 5;
+
+export class LogPrinter {
+  cursor: string | undefined;
+  private readonly seenItems = new Set<string>();
+  private openItem: string | undefined;
+  private shownLines: string[] = [];
+
+  constructor(private readonly showsUser: boolean) {}
+
+  /** `isFinal` also prints a terminal's last line, which could otherwise still change. */
+  show({ conversation, terminalOutput, cursor }: Logs, isFinal: boolean): void {
+    this.cursor = cursor;
+    for (const item of conversation) this.showItem(item);
+    const lines = terminalOutput === "" ? [] : terminalOutput.split("\n");
+    if (!isFinal) lines.pop();
+    const firstNew = this.firstNewLine(lines);
+    for (const line of lines.slice(firstNew)) print(plain(line));
+    if (firstNew < lines.length) this.shownLines = lines;
+  }
+
+  skip({ terminalOutput, cursor }: Logs, isFinal: boolean): void {
+    this.cursor = cursor;
+    this.shownLines = terminalOutput.split("\n").slice(0, isFinal ? undefined : -1);
+  }
+
+  private showItem(item: ConversationItem): void {
+    if (item.role === "assistant") {
+      if (item.id !== this.openItem) endLine();
+      write(plain(item.text));
+    } else if (!this.seenItems.has(item.id) && (item.role !== "user" || this.showsUser)) {
+      print(describeItem(item));
+    }
+    this.seenItems.add(item.id);
+    this.openItem = item.id;
+  }
+
+  /** The text's start moves once the scrollback is full, so the last lines shown are looked for, from their old place up. */
+  private firstNewLine(lines: string[]): number {
+    const anchor = this.shownLines.slice(-ANCHOR_LINES);
+    for (let end = this.shownLines.length; end >= anchor.length; end--) {
+      if (anchor.every((line, index) => lines[end - anchor.length + index] === line)) return end;
+    }
+    const firstChange = lines.findIndex((line, index) => line !== this.shownLines[index]);
+    return firstChange === -1 ? lines.length : firstChange;
+  }
+}
+
+export async function followLogs(
+  client: Client,
+  { follow: _follow, ...values }: Values,
+  isPerson: boolean,
+): Promise<void> {
+  const input = values as Input<"task.logs">;
+  const printer = new LogPrinter(true);
+  for (let { after } = input; ; await pause(FRAME_MS)) {
+    const logs = await client.call("task.logs", { ...input, after, timeout: LONG_POLL_SECONDS });
+    after = logs.cursor;
+    if (isPerson) printer.show(logs, logs.status !== "running");
+    else printReply({ ok: true, data: logs });
+    if (logs.status === "completed") return endLine();
+  }
+}

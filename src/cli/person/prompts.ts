@@ -1,0 +1,77 @@
+// Answering approvals and questions in place.
+import { createInterface } from "node:readline/promises";
+import type { Client } from "../../client/client.ts";
+import type { Question, TurnRequest } from "../../contract/views.ts";
+import { oneLine } from "./text.ts";
+
+/** Null when input ends or the request is settled elsewhere. */
+async function readLine(prompt: string, signal: AbortSignal): Promise<string | null> {
+  const reader = createInterface({ input: process.stdin, output: process.stdout });
+  // While it reads, Ctrl-C comes to readline as a key and not to the process as a signal.
+  reader.on("SIGINT", () => process.kill(process.pid, "SIGINT"));
+  const ended = new Promise<null>((resolve) => reader.once("close", () => resolve(null)));
+  try {
+    return await Promise.race([
+      reader.question(prompt, { signal }).then(
+        (line) => line.trim(),
+        () => null,
+      ),
+      ended,
+    ]);
+  } finally {
+    reader.close();
+  }
+}
+
+/** Numbers stand for options; anything else is taken as typed. */
+function choicesFrom(line: string, { options }: Question): string[] {
+  const picked = line
+    .split(/[\s,]+/)
+    .map((word) => (/^\d+$/.test(word) ? options[Number(word) - 1]?.label : undefined));
+  return picked.every((label) => label !== undefined) ? picked : [line];
+}
+
+async function askQuestions(
+  client: Client,
+  taskId: string,
+  request: TurnRequest,
+  signal: AbortSignal,
+): Promise<boolean> {
+  const answers: { id: string; choices: string[] }[] = [];
+  for (const question of request.questions ?? []) {
+    const hint = question.options.length === 0 ? "text" : question.multiSelect ? "numbers" : "number";
+    const line = await readLine(`Answer to ${oneLine(question.id)} (${hint}): `, signal);
+    if (line === null) return false;
+    answers.push({ id: question.id, choices: choicesFrom(line, question) });
+  }
+  const hasSeveral = answers.some(({ choices }) => choices.length > 1);
+  const given = hasSeveral ? { questions: answers } : { text: answers.flatMap(({ choices }) => choices) };
+  await client.call("task.answer", { taskId, request: request.requestId, ...given });
+  return true;
+}
+
+async function askApproval(
+  client: Client,
+  taskId: string,
+  { requestId }: TurnRequest,
+  signal: AbortSignal,
+): Promise<boolean> {
+  for (;;) {
+    const line = (await readLine("Allow? [y]es, [a]lways, [n]o: ", signal))?.toLowerCase();
+    if (line === undefined) return false;
+    const target = { taskId, request: requestId };
+    if (/^(y|yes)$/.test(line)) await client.call("task.approve", target);
+    else if (/^(a|always)$/.test(line)) await client.call("task.approve", { ...target, scope: "always" });
+    else if (/^(n|no)$/.test(line)) await client.call("task.deny", target);
+    else continue;
+    return true;
+  }
+}
+
+/** Returns whether the person answered. */
+export const askPerson = (
+  client: Client,
+  taskId: string,
+  request: TurnRequest,
+  signal: AbortSignal,
+): Promise<boolean> => (request.kind === "approval" ? askApproval : askQuestions)(client, taskId, request, signal);

@@ -1,0 +1,83 @@
+// Text on a person's terminal.
+import { styleText } from "node:util";
+import stringWidth from "string-width";
+import stripAnsi from "strip-ansi";
+
+type Colour = "bold" | "dim" | "red" | "green" | "yellow" | "cyan";
+
+const usesColour = !process.env.NO_COLOR && process.env.TERM !== "dumb";
+
+export const paint = (colour: Colour, text: string): string =>
+  usesColour && text ? styleText(colour, text, { validateStream: false }) : text;
+
+/** Control characters, but for tab and line feed, and the marks that reorder text. */
+const UNSAFE = /[^\P{Cc}\t\n]|[\u202a-\u202e\u2066-\u2069]/gu;
+
+/** All text from users and agents passes through here, so that none of it can steer the terminal. */
+export const plain = (text: string): string => stripAnsi(text).replace(UNSAFE, "");
+
+/** For a command that awaits approval, where hiding a character would hide part of what is approved. */
+export const literal = (text: string): string =>
+  text.replace(UNSAFE, (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`);
+
+export const oneLine = (text: string): string => plain(text).replace(/\s+/g, " ");
+
+export function fit(text: string, width: number): string {
+  if (stringWidth(text) <= width) return text;
+  const characters = [...text].slice(0, width);
+  while (characters.length > 0 && stringWidth(characters.join("")) > width - 1) characters.pop();
+  return `${characters.join("")}…`;
+}
+
+export const terminalWidth = (): number => process.stdout.columns || 100;
+
+let isAtLineStart = true;
+
+export function write(text: string): void {
+  if (text === "") return;
+  process.stdout.write(text);
+  isAtLineStart = stripAnsi(text).endsWith("\n");
+}
+
+export function endLine(): void {
+  if (!isAtLineStart) write("\n");
+}
+
+export function print(text: string): void {
+  endLine();
+  write(`${text}\n`);
+}
+
+export type Cell = string | { text: string; colour: Colour };
+
+const NARROWEST_COLUMN = 12;
+
+/** The widest columns give way until the table fits the terminal. */
+export function table(headings: string[], rows: Cell[][]): string {
+  const lines = [headings.map((text): Cell => ({ text, colour: "dim" })), ...rows];
+  const textOf = (cell: Cell | undefined): string => oneLine(typeof cell === "object" ? cell.text : (cell ?? ""));
+  const widths = headings.map((_heading, column) =>
+    lines.reduce((widest, line) => Math.max(widest, stringWidth(textOf(line[column]))), 0),
+  );
+  const total = (): number => widths.reduce((sum, width) => sum + width + 2, -2);
+  while (total() > terminalWidth() && Math.max(...widths) > NARROWEST_COLUMN) {
+    const widest = Math.max(...widths);
+    widths[widths.indexOf(widest)] = widest - 1;
+  }
+  const draw = (cell: Cell, column: number): string => {
+    const width = widths[column] ?? 0;
+    const text = fit(textOf(cell), width);
+    return (
+      (typeof cell === "object" ? paint(cell.colour, text) : text) + " ".repeat(Math.max(0, width - stringWidth(text)))
+    );
+  };
+  return lines.map((line) => line.map(draw).join("  ").trimEnd()).join("\n");
+}
+
+/** Names and values, leaving out those that are empty. */
+export function fields(values: Record<string, unknown>): string {
+  const shown = Object.entries(values).filter(([, value]) => value !== undefined && value !== null && value !== "");
+  const width = Math.max(0, ...shown.map(([name]) => name.length));
+  const spell = (value: unknown): string => plain(typeof value === "string" ? value : JSON.stringify(value));
+  return shown.map(([name, value]) => `${paint("dim", plain(name).padEnd(width))}  ${spell(value)}`).join("\n");
+}

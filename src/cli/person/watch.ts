@@ -1,0 +1,189 @@
+// `run`, `wait` and `send --wait` for a person: the live turn, with its approvals and questions answered in place.
+import { type Client, deadlineAfter } from "../../client/client.ts";
+import { pause } from "../../client/connection.ts";
+import { CockpitError } from "../../contract/errors.ts";
+import type { ClientInput, Input, OperationName, Output } from "../../contract/operations/index.ts";
+import type { TaskAnswer, TurnRequest } from "../../contract/views.ts";
+import type { Values } from "../parse.ts";
+import { commandStartedAt, setExitStatus } from "../program-face.ts";
+import { printForPerson, printWarning } from "./answers.ts";
+import { FRAME_MS, LONG_POLL_SECONDS, LogPrinter } from "./logs.ts";
+import { askPerson } from "./prompts.ts";
+import { describeRequest, headline, nextCommand } from "./task.ts";
+import { endLine, paint, plain, print } from "./text.ts";
+
+type Waited = Output<"task.wait">;
+type Patience = { timeout?: number; check?: boolean };
+
+const INTERRUPTED_EXIT_STATUS = 130;
+
+/** Runs `beside` for as long as `work` lasts, with a client whose calls end then. */
+async function alongside<Result>(
+  client: Client,
+  work: Promise<Result>,
+  beside: (client: Client) => Promise<unknown>,
+): Promise<Result> {
+  const done = new AbortController();
+  const side = beside(client.until(done.signal)).catch(() => {});
+  try {
+    return await work;
+  } finally {
+    done.abort();
+    await side;
+  }
+}
+
+class Watch {
+  private readonly deadline: number;
+
+  constructor(
+    private readonly client: Client,
+    private readonly taskId: string,
+    private readonly printer: LogPrinter,
+    private readonly patience: Patience,
+  ) {
+    this.deadline = deadlineAfter(patience.timeout ?? Number.POSITIVE_INFINITY, commandStartedAt);
+  }
+
+  async follow(first: Omit<Input<"task.wait">, "taskId">): Promise<void> {
+    process.once("SIGINT", () => {
+      print(paint("dim", `The task goes on. Next: cockpit task wait ${this.taskId}`));
+      process.exit(INTERRUPTED_EXIT_STATUS);
+    });
+    let waited = await this.nextReport(first);
+    while (waited.report && (await this.goesOn(waited, first.messageId))) {
+      waited = await this.nextReport({ since: waited.report.seq });
+    }
+    this.conclude(waited);
+  }
+
+  private async nextReport(target: Omit<Input<"task.wait">, "taskId">): Promise<Waited> {
+    const { client, taskId, printer } = this;
+    const waited = await alongside(client, client.wait({ taskId, ...target }, this.deadline), async (side) => {
+      for (; ; await pause(FRAME_MS)) {
+        printer.show(
+          await side.call("task.logs", { taskId, after: printer.cursor, timeout: LONG_POLL_SECONDS }),
+          false,
+        );
+      }
+    });
+    printer.show(await client.call("task.logs", { taskId, after: printer.cursor }), true);
+    return waited;
+  }
+
+  /** Whether the report is only a stop on the way to the result. */
+  private async goesOn({ report }: Waited, messageId: string | undefined): Promise<boolean> {
+    if (report?.approvalEvent === "approval_resolved") return true;
+    if (report?.stopReason !== "approval" && report?.stopReason !== "question") {
+      const isEarlierTurn =
+        messageId !== undefined && report?.stopReason === "turn_ended" && !report.messageIds.includes(messageId);
+      return isEarlierTurn && !report.cancelled;
+    }
+    for (;;) {
+      const [request] = (await this.client.call("task.get", { taskId: this.taskId, turns: 0 })).turnRequests;
+      if (!request) return true;
+      if (!process.stdin.isTTY || !(await this.ask(request))) return false;
+    }
+  }
+
+  /** False if the person's input has ended or the time is up. */
+  private async ask(request: TurnRequest): Promise<boolean> {
+    const { client, taskId } = this;
+    const moot = new AbortController();
+    let isSettled = false;
+    print(describeRequest(request));
+    try {
+      const hasAnswered = await alongside(client, askPerson(client, taskId, request, moot.signal), async (side) => {
+        for (let after: string | undefined; !isSettled && Date.now() < this.deadline; ) {
+          const timeout = Math.min(LONG_POLL_SECONDS, Math.max(0, this.deadline - Date.now()) / 1000);
+          after = (await side.call("task.logs", { taskId, after: after ?? this.printer.cursor, timeout })).cursor;
+          const { turnRequests } = await side.call("task.get", { taskId, turns: 0 });
+          isSettled = !turnRequests.some(({ requestId }) => requestId === request.requestId);
+        }
+        moot.abort();
+      });
+      return hasAnswered || isSettled;
+    } catch (error) {
+      if (!(error instanceof CockpitError) || !["invalid_answer", "no_pending_request"].includes(error.code))
+        throw error;
+      printWarning(error.message);
+      return true;
+    }
+  }
+
+  private conclude(waited: Waited): void {
+    const { report, errorMessage, turnRequests } = waited;
+    endLine();
+    if (errorMessage) print(paint("red", plain(errorMessage)));
+    if (report?.stopReason === "usage_limit") printWarning(report.message);
+    if (report?.cancelled) printWarning("The turn was cancelled.");
+    if (waited.dropped) printWarning("The message was cleared from the queue.");
+    if (waited.timeout) printWarning("The time ran out; the task goes on.");
+    if (!process.stdin.isTTY) for (const request of turnRequests) print(describeRequest(request));
+    print(`\n${headline(waited)}\n${paint("dim", `Next: ${nextCommand(waited)}`)}`);
+    setExitStatus({ ok: true, data: waited }, this.patience.check === true);
+  }
+}
+
+function warnOfTemporaryFolder({ directory }: TaskAnswer, input: Input<"task.create">): void {
+  if (input.directory || input.project) return;
+  print(paint("dim", `Working in a new temporary folder, ${plain(directory)}. To work here, add --directory .`));
+}
+
+async function printerFromNow(client: Client, taskId: string, isFinal = false): Promise<LogPrinter> {
+  const printer = new LogPrinter(false);
+  printer.skip(await client.call("task.logs", { taskId, after: String(Number.MAX_SAFE_INTEGER) }), isFinal);
+  return printer;
+}
+
+async function create(client: Client, input: Input<"task.create">): Promise<boolean> {
+  const task = await client.create(input);
+  warnOfTemporaryFolder(task, input);
+  printForPerson("task.create", task);
+  return true;
+}
+
+async function run(client: Client, { timeout, check, ...input }: ClientInput<"task.run">): Promise<boolean> {
+  const task = await client.create(input);
+  print(paint("dim", `Task ${task.id} started on ${task.agentType}.`));
+  warnOfTemporaryFolder(task, input);
+  printWarning(task.warning);
+  await new Watch(client, task.id, new LogPrinter(false), { timeout, check }).follow({ since: 0 });
+  return true;
+}
+
+async function send(client: Client, { wait, timeout, check, ...input }: ClientInput<"task.send">): Promise<boolean> {
+  if (!wait) return false;
+  const printer = await printerFromNow(client, input.taskId);
+  const { id, messageId, queued } = await client.call("task.send", input);
+  if (queued) print(paint("dim", "Queued behind the running turn."));
+  await new Watch(client, id, printer, { timeout, check }).follow({ messageId });
+  return true;
+}
+
+async function wait(client: Client, { timeout, check, ...target }: ClientInput<"task.wait">): Promise<boolean> {
+  const [, another] = [target.taskId].flat();
+  const waited = await client.wait(
+    target,
+    another ? deadlineAfter(timeout ?? Number.POSITIVE_INFINITY, commandStartedAt) : 0,
+  );
+  const { id, report, since } = waited;
+  const printer = await printerFromNow(client, id, report !== null);
+  // A report that is there already was not seen live.
+  if (report && !["approval", "question"].includes(report.stopReason ?? "") && report.message !== waited.errorMessage) {
+    print(plain(report.message));
+  }
+  const { taskId: _taskId, ...rest } = target;
+  const from = report && !target.messageId ? { since: report.seq - 1 } : another ? {} : rest;
+  await new Watch(client, id, printer, { timeout, check }).follow(from);
+  if (since) print(paint("dim", `For the next of these tasks, pass --since ${since}`));
+  return true;
+}
+
+/** Each returns whether it has dealt with the command. */
+export const watchedCommands: { [Name in OperationName]?: (client: Client, input: Values) => Promise<boolean> } = {
+  "task.create": create,
+  "task.run": run,
+  "task.send": (client, input) => send(client, input as ClientInput<"task.send">),
+  "task.wait": (client, input) => wait(client, input as ClientInput<"task.wait">),
+};

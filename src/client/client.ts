@@ -1,0 +1,125 @@
+import { closeSync, openSync, readSync } from "node:fs";
+import { CockpitError, invalidArgument, toFailure } from "../contract/errors.ts";
+import { type Environment, TASK_ID_VARIABLE } from "../contract/home.ts";
+import { DEFAULT_TIMEOUT_SECONDS } from "../contract/limits.ts";
+import type { Command } from "../contract/manifest.ts";
+import type { ClientInput, Input, OperationName, Output, RouteName } from "../contract/operations/index.ts";
+import type { CallContext, Success } from "../contract/wire.ts";
+import { Connection } from "./connection.ts";
+
+/** Not from `node:crypto`, whose loading would add a tenth to each command's time. */
+function randomUuid(): string {
+  const bytes = Buffer.alloc(16);
+  const source = openSync("/dev/urandom", "r");
+  readSync(source, bytes);
+  closeSync(source);
+  return bytes.toString("hex").replace(/(.{8})(.{4}).(.{3}).(.{3})(.{12})/, "$1-$2-4$3-8$4-$5");
+}
+
+/** When a wait ends, in milliseconds since the epoch. */
+export const deadlineAfter = (seconds: number | undefined, startedAt: number): number =>
+  startedAt + (seconds ?? DEFAULT_TIMEOUT_SECONDS) * 1000;
+
+type Waited = Output<"task.wait">;
+type WaitOutcome = Pick<Output<"task.run">, "report" | "timeout" | "waitError">;
+
+/** The operations, as safe to cut off as they are to repeat. */
+export class Client {
+  constructor(
+    private readonly commands: Command[],
+    readonly connection: Connection,
+  ) {}
+
+  /** A client whose calls end when the signal fires. */
+  until(signal: AbortSignal): Client {
+    return new Client(this.commands, new Connection({ signal }));
+  }
+
+  /** Carries out any operation that a program may ask for. */
+  async perform(name: OperationName, input: object, startedAt: number): Promise<Success> {
+    const done = (data: unknown): Success => ({ ok: true, data });
+    if (name === "task.create") return done(await this.create(input));
+    if (name === "task.run") return done(await this.run(input, startedAt));
+    if (name === "task.send") return done(await this.send(input as ClientInput<"task.send">, startedAt));
+    if (name !== "task.wait") return this.request(name as RouteName, () => input);
+    const { timeout, check: _check, ...target } = input as ClientInput<"task.wait">;
+    return done(await this.wait(target, deadlineAfter(timeout, startedAt)));
+  }
+
+  async call<Name extends RouteName>(name: Name, input: Input<Name>): Promise<Output<Name>> {
+    return (await this.request(name, () => input)).data as Output<Name>;
+  }
+
+  /** After a broken connection it looks the key up, and sends again only once Cockpit has no such task. */
+  async create(input: Input<"task.create">): Promise<Output<"task.create">> {
+    const createKey = input.createKey ?? randomUuid();
+    const creation = { route: "task.create", body: { ...input, createKey }, context: this.contextFor("task.create") };
+    const lookup = { route: "task.lookup", body: { createKey }, context: this.contextFor("task.lookup") };
+    for (let tries = 0; tries < 3; tries++) {
+      const reply = await this.connection.persist((wasCut) => (wasCut ? lookup : creation));
+      if (reply?.data) return reply.data as Output<"task.create">;
+      if (reply) continue;
+      throw new CockpitError(
+        "task_create_outcome_unknown",
+        `The connection broke, and the task may exist. Run the command again with --create-key ${createKey}, which cannot make a second one.`,
+      );
+    }
+    throw new CockpitError(
+      "task_create_interrupted",
+      "The connection kept breaking, and no task was made. Run the command again.",
+    );
+  }
+
+  async wait(target: Input<"task.wait">, deadline: number): Promise<Waited> {
+    const timeoutNow = (): number => Math.min(Math.max(0, deadline - Date.now()) / 1000, Number.MAX_SAFE_INTEGER);
+    return (await this.request("task.wait", () => ({ ...target, timeout: timeoutNow() }))).data as Waited;
+  }
+
+  private async run(
+    { timeout, check: _check, ...input }: ClientInput<"task.run">,
+    startedAt: number,
+  ): Promise<Output<"task.run">> {
+    const created = await this.create(input);
+    return this.thenWait(created, { taskId: created.taskId, since: 0 }, deadlineAfter(timeout, startedAt));
+  }
+
+  async send(
+    { wait, timeout, check, ...input }: ClientInput<"task.send">,
+    startedAt: number,
+  ): Promise<Output<"task.send">> {
+    if (!wait && (check || timeout !== undefined)) throw invalidArgument("--timeout and --check need --wait. Add it.");
+    const sent = await this.call("task.send", input);
+    return wait
+      ? this.thenWait(sent, { taskId: sent.taskId, messageId: sent.messageId }, deadlineAfter(timeout, startedAt))
+      : sent;
+  }
+
+  /** The change has been made, so a failed wait must not read as a failed change. */
+  private async thenWait<Done>(done: Done, target: Input<"task.wait">, deadline: number): Promise<Done & WaitOutcome> {
+    try {
+      return { ...done, ...(await this.wait(target, deadline)) };
+    } catch (error) {
+      const { ok: _ok, ...waitError } = toFailure(error);
+      return { ...done, report: null, timeout: false, waitError };
+    }
+  }
+
+  private contextFor(name: RouteName): CallContext {
+    const { changes, usesEnvironment } = this.commands.find((command) => command.name === name) ?? {};
+    return {
+      key: changes && randomUuid(),
+      callerTaskId: process.env[TASK_ID_VARIABLE] || undefined,
+      environment: usesEnvironment && (process.env as Environment),
+    };
+  }
+
+  private async request(route: RouteName, body: () => object): Promise<Success> {
+    const context = this.contextFor(route);
+    const reply = await this.connection.persist(() => ({ route, body: body(), context }));
+    if (reply) return reply;
+    if (!context.key) throw this.connection.unreachable();
+    const message =
+      "The connection broke, and the change may have been made. Check with `cockpit task get` before repeating it.";
+    throw new CockpitError("outcome_unknown", message);
+  }
+}

@@ -1,0 +1,86 @@
+// Reaching the daemon: starting it on demand, and riding through its death.
+import { release } from "../contract/built.ts";
+import { CockpitError } from "../contract/errors.ts";
+import { cockpitHome, type HomePaths, pathsIn } from "../contract/home.ts";
+import type { CallContext, Success } from "../contract/wire.ts";
+import { exchange } from "./exchange.ts";
+
+const RIDE_THROUGH_MS = 30_000;
+const RETRY_MS = 25;
+const RELAUNCH_MS = 500;
+/** A connection that lasted this long was a working one, so its end starts the count afresh. */
+const STEADY_MS = 2000;
+
+export const pause = (milliseconds: number): Promise<void> =>
+  new Promise((resolve) => setTimeout(resolve, milliseconds));
+
+export interface Attempt {
+  route: string;
+  body: object;
+  context: CallContext;
+}
+
+export class Connection {
+  readonly paths: HomePaths = pathsIn(cockpitHome());
+  private readonly mayStart: boolean;
+  private readonly signal: AbortSignal | undefined;
+
+  constructor({ mayStart, signal }: { mayStart?: boolean; signal?: AbortSignal } = {}) {
+    this.mayStart = mayStart ?? process.env.COCKPIT_AUTOSTART !== "0";
+    this.signal = signal;
+  }
+
+  /** One try, which starts no daemon. */
+  async tryOnce({ route, body, context }: Attempt): Promise<Success | "absent" | "cut"> {
+    this.signal?.throwIfAborted();
+    const json = JSON.stringify({ ...body, context: { ...context, release: this.mayStart ? release : undefined } });
+    const result = await exchange(this.paths.socket, route, json, this.signal);
+    if (result.kind === "cut") return "cut";
+    if (result.kind === "replied") {
+      if (result.reply.ok) return result.reply;
+      throw new CockpitError(result.reply.code, result.reply.error);
+    }
+    if (result.code !== "EPERM" && result.code !== "EACCES") return "absent";
+    throw new CockpitError(
+      "cockpit_unreachable",
+      `A sandbox or file permission blocks ${this.paths.socket}. Run the command again with your agent's approval to leave its sandbox, or use the cockpit MCP tools.`,
+    );
+  }
+
+  /**
+   * Tries until there is a reply. `next` gives each try, and is told whether an earlier one was cut off. Null means
+   * that one was, and that no daemon could be reached since.
+   */
+  async persist(next: (wasCut: boolean) => Attempt): Promise<Success | null> {
+    let wasCut = false;
+    let giveUpAt = Date.now() + RIDE_THROUGH_MS;
+    let launchedAt = 0;
+    while (Date.now() < giveUpAt) {
+      const triedAt = Date.now();
+      const result = await this.tryOnce(next(wasCut));
+      if (typeof result === "object") return result;
+      if (result === "cut" && (!wasCut || Date.now() - triedAt > STEADY_MS)) giveUpAt = Date.now() + RIDE_THROUGH_MS;
+      wasCut ||= result === "cut";
+      if (result === "absent" && !this.mayStart && !wasCut) {
+        const message =
+          "The daemon is not running, and COCKPIT_AUTOSTART=0 forbids starting it. Run `cockpit daemon start`.";
+        throw new CockpitError("cockpit_unreachable", message);
+      }
+      if (result === "absent" && this.mayStart && Date.now() - launchedAt > RELAUNCH_MS) {
+        const { launchDaemon } = await import("./launch.ts");
+        const outcome = await launchDaemon(this.paths).catch((error: unknown) =>
+          wasCut ? null : Promise.reject(error),
+        );
+        launchedAt = outcome === "listening" ? 0 : Date.now();
+      } else {
+        await pause(RETRY_MS);
+      }
+    }
+    if (!wasCut) throw this.unreachable();
+    return null;
+  }
+
+  unreachable(): CockpitError {
+    return new CockpitError("cockpit_unreachable", `The daemon did not answer for 30 s. See ${this.paths.log}.`);
+  }
+}

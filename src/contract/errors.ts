@@ -1,0 +1,73 @@
+/** Every error code, with the exit status that the CLI gives it. */
+export const exitStatusOf = {
+  invalid_argument: 1,
+  task_not_found: 1,
+  project_not_found: 1,
+  directory_not_found: 1,
+  account_not_found: 1,
+  browser_identity_not_found: 1,
+  project_ambiguous: 1,
+  directory_not_in_project: 1,
+  not_a_git_repository: 1,
+  git_failed: 1,
+  media_rejected: 1,
+  input_too_large: 1,
+  invalid_answer: 1,
+  agent_not_available: 1,
+  unsupported: 1,
+  self_approval_denied: 1,
+  storage_error: 1,
+  internal_error: 1,
+  task_create_interrupted: 1,
+  task_turn_in_flight: 3,
+  no_turn_in_flight: 3,
+  no_pending_request: 3,
+  request_ambiguous: 3,
+  invalid_task_state: 3,
+  cockpit_unreachable: 7,
+  daemon_stopped: 7,
+  task_create_outcome_unknown: 7,
+  outcome_unknown: 7,
+} as const;
+
+export const CHECK_FAILED_EXIT_STATUS = 4;
+
+export type ErrorCode = keyof typeof exitStatusOf;
+
+export interface Failure {
+  ok: false;
+  error: string;
+  code: ErrorCode;
+}
+
+/** A refusal whose message names the cause and the next step. */
+export class CockpitError extends Error {
+  constructor(
+    readonly code: ErrorCode,
+    message: string,
+  ) {
+    super(message);
+  }
+}
+
+export const invalidArgument = (message: string): CockpitError => new CockpitError("invalid_argument", message);
+
+export const messageOf = (error: unknown): string => (error instanceof Error ? error.message : String(error));
+
+export const systemCodeOf = (error: unknown): string | undefined => (error as NodeJS.ErrnoException | null)?.code;
+
+const STORAGE_FAULTS = new Set(["ENOSPC", "EDQUOT", "EFBIG", "EROFS", "EIO"]);
+
+export function storageError(cause: unknown): CockpitError {
+  return new CockpitError(
+    "storage_error",
+    `Cockpit could not use its storage (${messageOf(cause)}). Free some disk space or repair the disk, then run the command again.`,
+  );
+}
+
+export function toFailure(error: unknown): Failure {
+  if (error instanceof CockpitError) return { ok: false, error: error.message, code: error.code };
+  if (STORAGE_FAULTS.has(systemCodeOf(error) ?? "")) return toFailure(storageError(error));
+  const advice = "This is a fault in Cockpit; daemon.log in its home folder may say more.";
+  return { ok: false, error: `${messageOf(error)}. ${advice}`, code: "internal_error" };
+}

@@ -1,0 +1,38 @@
+import { homedir } from "node:os";
+import { join, resolve } from "node:path";
+
+export type Environment = Record<string, string>;
+
+/** Says which task is calling. Existing scripts read this name. */
+export const TASK_ID_VARIABLE = "AGI_COCKPIT_TASK_ID";
+
+export const absolutePath = (path: string): string => resolve(path.replace(/^~(?=\/|$)/, homedir));
+
+export const cockpitHome = (): string => absolutePath(process.env.COCKPIT_HOME || "~/.cockpit");
+
+const entries = {
+  socket: "daemon.sock",
+  lock: "daemon.lock",
+  log: "daemon.log",
+  runtime: "cli-runtime.json",
+  database: "cockpit.db",
+  settings: "settings.json",
+  bin: "bin",
+  runs: "runs",
+  media: "media",
+  worktrees: "worktrees",
+  projects: "projects",
+} as const;
+
+export type HomePaths = Record<keyof typeof entries | "root", string>;
+
+export function pathsIn(root: string): HomePaths {
+  const paths = Object.entries(entries).map(([name, entry]) => [name, join(root, entry)]);
+  return { root, ...Object.fromEntries(paths) } as HomePaths;
+}
+
+/** True for the folder itself too. Both paths must be resolved. */
+export const isInside = (path: string, folder: string): boolean => `${path}/`.startsWith(join(folder, "/"));
+
+/** A URL is left as it is, for the daemon to refuse by name. */
+export const isUrl = (text: string): boolean => /^[a-z][a-z0-9+.-]*:\/\//i.test(text);

@@ -1,0 +1,36 @@
+import { CockpitError } from "./errors.ts";
+
+export const KB = 1024;
+export const MB = 1024 * KB;
+
+export const limits = {
+  textBytes: 10 * MB,
+  /** A shell takes its command as one argument, and Linux caps an argument at 128 KB. */
+  commandBytes: 100 * KB,
+  systemPromptBytes: 100 * KB,
+  configFileBytes: MB,
+  nameCharacters: 50,
+  queuedMessages: 1000,
+  mediaFiles: 8,
+  mediaFileBytes: 512 * MB,
+  mediaJsonBytes: 25 * MB,
+  mediaTotalBytes: 1024 * MB,
+  agentLineBytes: 64 * MB,
+  gitOutputBytes: 64 * MB,
+  /** The longest text, with every byte escaped in JSON. */
+  requestBytes: 64 * MB,
+} as const;
+
+export const DEFAULT_TIMEOUT_SECONDS = 110;
+
+export function formatBytes(bytes: number): string {
+  if (bytes >= 1024 * MB) return `${bytes / (1024 * MB)} GB`;
+  return bytes >= MB ? `${bytes / MB} MB` : `${bytes / KB} KB`;
+}
+
+export function tooLarge(what: string, limitBytes: number, advice: string): CockpitError {
+  return new CockpitError("input_too_large", `${what} is over the limit of ${formatBytes(limitBytes)}. ${advice}`);
+}
+
+export const textTooLarge = (what: string, limitBytes: number): CockpitError =>
+  tooLarge(what, limitBytes, "Save the bulk of it in a file, and name that file in the text.");

@@ -1,0 +1,109 @@
+import * as z from "zod";
+import { limits } from "../limits.ts";
+import { modelChoice } from "../views.ts";
+import { field, identifier, longText, nonBlank, nothing, type Operation } from "./define.ts";
+
+const oneAgent = z.strictObject({ id: field(identifier, "The agent's id", { positional: true, value: "AGENT" }) });
+
+const agent = z.object({
+  id: z.string(),
+  name: z.string(),
+  command: z.array(z.string()),
+  enabled: z.boolean(),
+  installed: z.boolean(),
+  abilities: z.array(z.string()),
+});
+
+const oneSetting = z.strictObject({ key: field(nonBlank, "The setting's name", { positional: true, value: "KEY" }) });
+const setting = z.object({ key: z.string(), value: z.unknown() });
+
+const onePrompt = z.strictObject({ name: field(identifier, "The prompt's name", { positional: true, value: "NAME" }) });
+const systemPrompt = z.object({ name: z.string(), text: z.string() });
+
+export const configuration = {
+  "agents.list": {
+    summary: "List the agents, and whether each is installed",
+    example: "agents list",
+    input: nothing,
+    output: z.array(agent),
+    usesEnvironment: true,
+    tool: true,
+  },
+  "agents.models": {
+    summary: "List an agent's models, with their efforts and service tiers",
+    example: "agents models codex",
+    input: oneAgent,
+    output: z.array(modelChoice),
+    usesEnvironment: true,
+    tool: true,
+  },
+  "agents.add": {
+    summary: "Add an agent that speaks the Agent Client Protocol",
+    example: "agents add gemini -- gemini --acp",
+    input: oneAgent.extend({
+      command: field(z.array(z.string()).min(1), "Its program and arguments, after --", {
+        positional: true,
+        value: "COMMAND",
+        commandWords: true,
+      }),
+    }),
+    output: agent,
+    changes: true,
+    usesEnvironment: true,
+  },
+  "agents.remove": {
+    summary: "Remove an added agent",
+    example: "agents remove gemini",
+    input: oneAgent,
+    output: z.object({ id: z.string() }),
+    changes: true,
+  },
+  "settings.list": {
+    summary: "Show every setting",
+    example: "settings list",
+    input: nothing,
+    output: z.record(z.string(), z.unknown()),
+  },
+  "settings.get": {
+    summary: "Show a setting",
+    example: "settings get defaultApprovalMode",
+    input: oneSetting,
+    output: setting,
+  },
+  "settings.set": {
+    summary: "Change a setting",
+    example: "settings set idle.parkAfterSeconds 600",
+    input: oneSetting.extend({
+      value: field(z.unknown(), "JSON, or else a string", { positional: true, value: "VALUE", json: true }),
+    }),
+    output: setting,
+    changes: true,
+  },
+  "settings.reset": {
+    summary: "Return a setting to its default",
+    example: "settings reset idle.parkAfterSeconds",
+    input: oneSetting,
+    output: setting,
+    changes: true,
+  },
+  "system-prompt.add": {
+    summary: "Store a prompt for --system-prompt, replacing one of the same name",
+    example: 'system-prompt add reviewer --text "Review the change; edit nothing."',
+    input: onePrompt.extend({ text: longText(nonBlank, "The prompt", "text-file", limits.systemPromptBytes) }),
+    output: systemPrompt,
+    changes: true,
+  },
+  "system-prompt.list": {
+    summary: "List the stored prompts",
+    example: "system-prompt list",
+    input: nothing,
+    output: z.array(systemPrompt),
+  },
+  "system-prompt.remove": {
+    summary: "Remove a stored prompt; tasks that have it keep it",
+    example: "system-prompt remove reviewer",
+    input: onePrompt,
+    output: systemPrompt,
+    changes: true,
+  },
+} as const satisfies Record<string, Operation>;

@@ -1,0 +1,96 @@
+import * as z from "zod";
+import { limits } from "../limits.ts";
+import * as views from "../views.ts";
+import {
+  check,
+  displayName,
+  field,
+  flag,
+  key,
+  longText,
+  mediaPaths,
+  nonBlank,
+  type Operation,
+  oneTask,
+  path,
+  timeout,
+  word,
+} from "./define.ts";
+
+const instruction = longText(nonBlank.optional(), "What the agent should do", "instruction-file");
+
+const command = field(
+  nonBlank.refine((text) => !text.includes("\0"), "must not hold a NUL character").optional(),
+  `A shell command to run as a Terminal task (up to ${limits.commandBytes / 1024} KB)`,
+  { value: "COMMAND" },
+);
+
+const createInput = z.strictObject({
+  instruction,
+  command,
+  agentType: word("claude, codex, terminal or an added agent; by default the setting defaultAgent", "AGENT"),
+  name: field(displayName.optional(), "By default the start of the instruction", { value: "NAME" }),
+  directory: field(path.optional(), "The working folder; by default a new temporary one", {
+    value: "PATH",
+    path: true,
+  }),
+  project: word("The project's id or name; the task starts in its primary folder", "PROJECT"),
+  worktree: flag("Work in a new git worktree, on a new branch"),
+  model: word("One of `cockpit agents models AGENT`", "MODEL"),
+  effort: word("The reasoning effort, as the model lists it", "EFFORT"),
+  serviceTier: field(views.serviceTier.optional(), "For Codex"),
+  approvalMode: field(views.approvalMode.optional(), "By default the setting defaultApprovalMode"),
+  systemPrompt: word("Append a prompt stored with `cockpit system-prompt add`", "NAME"),
+  media: mediaPaths,
+  parentTaskId: word("The parent; by default the calling task", "ID"),
+  topLevel: flag("Give the task no parent"),
+  forkFrom: word("Start from a copy of that task's conversation", "ID"),
+  createKey: field(key.optional(), "The same key gives the same task; by default a UUID", { value: "KEY" }),
+});
+
+const created = views.taskAnswer.extend({ replayed: z.literal(true).optional() });
+
+export const creating = {
+  "task.create": {
+    summary: "Start a task, and return as soon as it is stored",
+    example: 'task create --instruction "Fix the failing test" --directory . --agent-type codex',
+    input: createInput,
+    output: created,
+    changes: true,
+    usesEnvironment: true,
+    tool: true,
+  },
+  "task.run": {
+    summary: "Start a task and wait for its first report",
+    example: 'task run --instruction "Explain this repository" --directory . --agent-type claude',
+    input: createInput,
+    clientInput: z.strictObject({ timeout, check }),
+    output: created.extend({
+      report: views.report.nullable(),
+      timeout: z.boolean(),
+      waitError: z.object({ error: z.string(), code: z.string() }).optional(),
+    }),
+    changes: true,
+    local: true,
+    tool: true,
+  },
+  "task.lookup": {
+    summary: "Find the task that this caller made with a create key",
+    example: "task lookup --create-key deploy-1",
+    input: z.strictObject({ createKey: field(key, "The key given to create or run", { value: "KEY" }) }),
+    output: created.nullable(),
+  },
+  "task.retry-start": {
+    summary: "Start a task again after its start failed",
+    example: "task retry-start 3f2a9c1e",
+    input: oneTask.extend({
+      instruction,
+      command,
+      directory: field(path.optional(), "Another working folder", { value: "PATH", path: true }),
+    }),
+    output: views.taskAnswer,
+    changes: true,
+    usesEnvironment: true,
+    tool: true,
+  },
+} as const satisfies Record<string, Operation>;

@@ -1,0 +1,106 @@
+import * as z from "zod";
+import { DEFAULT_TIMEOUT_SECONDS, formatBytes, limits } from "../limits.ts";
+
+/** How a field of an operation's input is written on a command line. */
+export interface CliHint {
+  /** The value's name in help, such as PATH. */
+  value?: string;
+  positional?: true;
+  /** For a flag that is not the field's name in kebab case. */
+  flag?: string;
+  /** Resolved against the caller's folder. */
+  path?: true;
+  /** May also come from `--stdin`, or from the file that `fileFlag` names. */
+  longText?: { fileFlag: string; maxBytes: number };
+  /** The words of a command line; those that start with ./ or ../ are resolved. */
+  commandWords?: true;
+  /** Read as JSON, or else as a string. */
+  json?: true;
+  /** Each use of the flag opens a group `{id, [field]: […]}`, which the member flags after it fill. */
+  members?: { flag: string; field: string };
+}
+
+export interface Operation {
+  summary: string;
+  /** The words after `cockpit`. */
+  example: string;
+  input: z.ZodObject;
+  output: z.ZodType;
+  /** Flags that the client acts on, and does not send. */
+  clientInput?: z.ZodObject;
+  changes?: true;
+  /** The client carries it out, so it has no route. */
+  local?: true;
+  /** It starts programs, which get the caller's environment. */
+  usesEnvironment?: true;
+  /** The reply has `generatedAt` beside `data`. */
+  stamped?: true;
+  /** Offered as an MCP tool. */
+  tool?: true;
+  /** It has a route and no command. */
+  routeOnly?: true;
+}
+
+export const field = <Schema extends z.ZodType>(schema: Schema, description: string, cli: CliHint = {}): Schema =>
+  schema.meta({ description, cli });
+
+export const nonBlank = z.string().regex(/\S/, "must not be blank");
+
+export const identifier = z
+  .string()
+  .regex(
+    /^[A-Za-z0-9][A-Za-z0-9_-]{0,63}$/,
+    "must be 1 to 64 letters, digits, _ or -, starting with a letter or digit",
+  );
+
+export const key = z.string().regex(/^[A-Za-z0-9._:-]{1,128}$/, "must be 1 to 128 of A-Z a-z 0-9 . _ : -");
+
+export const path = z.string().regex(/^\/[^\0]*$/, "must be an absolute path");
+
+export const displayName = nonBlank.refine(
+  (name) => [...name].length <= limits.nameCharacters,
+  `must be at most ${limits.nameCharacters} characters`,
+);
+
+export const flag = (description: string): z.ZodOptional<z.ZodBoolean> => field(z.boolean().optional(), description);
+
+export const word = (description: string, value: string): z.ZodOptional<z.ZodString> =>
+  field(nonBlank.optional(), description, { value });
+
+export function longText<Schema extends z.ZodType<string | undefined>>(
+  schema: Schema,
+  description: string,
+  fileFlag: string,
+  maxBytes: number = limits.textBytes,
+): Schema {
+  return field(schema, `${description} (up to ${formatBytes(maxBytes)})`, {
+    value: "TEXT",
+    longText: { fileFlag, maxBytes },
+  });
+}
+
+export const taskId = field(nonBlank, "A task's id, or 4 or more of its first digits", {
+  positional: true,
+  value: "ID",
+});
+
+export const oneTask = z.strictObject({ taskId });
+
+export const mediaPaths = field(
+  z.array(z.string()).optional(),
+  `A local file to attach, up to ${limits.mediaFiles} times`,
+  {
+    value: "PATH",
+    path: true,
+  },
+);
+
+export const timeout = field(
+  z.number().min(0).optional(),
+  `How long to wait: ${DEFAULT_TIMEOUT_SECONDS} by default, and without end for a person at a terminal`,
+  { value: "SECONDS" },
+);
+
+export const check = flag("Exit 4 unless the turn ended uncancelled, or the Terminal command exited 0");
+
+export const nothing = z.strictObject({});

@@ -1,0 +1,32 @@
+import type * as z from "zod";
+import { configuration } from "./configuration.ts";
+import { creating } from "./creating.ts";
+import { lifecycle } from "./lifecycle.ts";
+import { projects } from "./projects.ts";
+import { reading } from "./reading.ts";
+import { service } from "./service.ts";
+import { turns } from "./turns.ts";
+
+/** The one table behind the routes, the CLI's flags and help, the MCP tools and the command reference. */
+export const operations = {
+  ...creating,
+  ...reading,
+  ...turns,
+  ...lifecycle,
+  ...projects,
+  ...configuration,
+  ...service,
+};
+
+type Table = typeof operations;
+
+export type OperationName = keyof Table;
+export type RouteName = { [Name in OperationName]: Table[Name] extends { local: true } ? never : Name }[OperationName];
+
+/** As a client writes it. */
+export type Input<Name extends OperationName> = z.input<Table[Name]["input"]>;
+/** As a handler gets it, with defaults filled in. */
+export type CheckedInput<Name extends OperationName> = z.output<Table[Name]["input"]>;
+export type ClientInput<Name extends OperationName> = Input<Name> &
+  (Table[Name] extends { clientInput: infer Schema extends z.ZodType } ? z.input<Schema> : unknown);
+export type Output<Name extends OperationName> = z.output<Table[Name]["output"]>;

@@ -1,0 +1,126 @@
+import * as z from "zod";
+import * as views from "../views.ts";
+import { check, field, flag, nonBlank, nothing, type Operation, oneTask, path, timeout, word } from "./define.ts";
+
+const count = z.int().min(0);
+
+const excerptFields = {
+  turns: field(count.default(3), "How many of the last turns to show", { value: "N" }),
+  maxLines: field(count.default(500), "Keep only this many of the last lines", { value: "N" }),
+};
+
+const waited = views.taskAnswer.extend({
+  report: views.report.nullable(),
+  timeout: z.boolean(),
+  since: z.string().optional().describe("With several tasks, the value to pass next"),
+  dropped: z.literal(true).optional().describe("The awaited message was cleared from the queue"),
+});
+
+export const reading = {
+  "task.list": {
+    summary: "List tasks, newest first",
+    example: "task list --status waiting_confirmation",
+    input: z.strictObject({
+      all: flag("Include completed tasks"),
+      status: field(views.status.optional(), "Only tasks with this status"),
+      directory: field(path.optional(), "Only tasks in or under this folder", { value: "PATH", path: true }),
+      name: word("Only tasks whose name holds this text, in any case", "TEXT"),
+      project: word("Only this project's tasks", "PROJECT"),
+      parent: word("Only this task and its children, as summaries", "ID"),
+      recursive: flag("With --parent, all descendants"),
+      summary: flag("Return summaries"),
+      limit: field(z.int().min(1).optional(), "At most this many", { value: "N" }),
+    }),
+    output: z.array(z.union([views.snapshot.extend({ instruction: z.string() }), views.summary])),
+    stamped: true,
+    tool: true,
+  },
+  "task.get": {
+    summary: "Show a task with its latest report, conversation and pending requests",
+    example: "task get 3f2a9c1e --turns 1",
+    input: oneTask.extend(excerptFields),
+    output: views.detail,
+    tool: true,
+  },
+  "task.current": {
+    summary: "Show the task that is calling",
+    example: "task current",
+    input: nothing,
+    output: views.taskAnswer,
+    tool: true,
+  },
+  "task.wait": {
+    summary: "Wait for the next report of one or more tasks",
+    example: "task wait 3f2a9c1e --since 1",
+    input: z.strictObject({
+      taskId: field(z.union([z.array(nonBlank).min(1), nonBlank]), "One or more task ids", {
+        positional: true,
+        value: "ID",
+      }),
+      since: field(
+        z.union([z.string().regex(/^\d+(,\d+)*$/, "must be report numbers, such as 3 or 3,0,1"), count]).optional(),
+        "The last report already seen, one number for each task",
+        { value: "SEQ" },
+      ),
+      messageId: word("Wait for the outcome of this sent message instead", "ID"),
+      timeout,
+    }),
+    clientInput: z.strictObject({ check }),
+    output: waited,
+    tool: true,
+  },
+  "task.logs": {
+    summary: "Print a task's conversation, or its terminal's text",
+    example: "task logs 3f2a9c1e --follow",
+    input: oneTask.extend({
+      after: word("Only what came after this cursor", "CURSOR"),
+      timeout: field(z.number().min(0).default(0), "With --after, how long to wait for more", { value: "SECONDS" }),
+    }),
+    clientInput: z.strictObject({ follow: flag("Keep printing, one answer a line, until the task is completed") }),
+    output: z.object({
+      taskId: z.string(),
+      status: views.status,
+      conversation: z.array(views.conversationItem).describe("An id that came before continues that item"),
+      terminalOutput: z.string(),
+      cursor: z.string(),
+    }),
+  },
+  "task.diff": {
+    summary: "Show all changes since the task began, committed and untracked ones too",
+    example: "task diff 3f2a9c1e --stat",
+    input: oneTask.extend({ stat: flag("Give a summary in place of the patch") }),
+    output: z.object({
+      taskId: z.string(),
+      baseCommit: z.string().nullable(),
+      files: z.array(z.object({ path: z.string(), additions: z.int().nullable(), deletions: z.int().nullable() })),
+      diff: z.string(),
+    }),
+    usesEnvironment: true,
+    tool: true,
+  },
+  "task.attach": {
+    summary: "Use a task's terminal interactively; Ctrl-] detaches",
+    example: "task attach 3f2a9c1e",
+    input: oneTask,
+    output: views.taskAnswer,
+    local: true,
+  },
+  "task.terminal.read": {
+    summary: "Read a terminal's raw output, or its whole screen when the offset is absent or too old",
+    example: "",
+    input: oneTask.extend({ offset: count.optional(), timeout }),
+    output: z.object({ base64: z.string(), offset: z.int(), ended: z.boolean() }),
+    routeOnly: true,
+  },
+  "task.terminal.write": {
+    summary: "Send keystrokes or a new size to a terminal",
+    example: "",
+    input: oneTask.extend({
+      keys: z.string().optional(),
+      size: z.strictObject({ columns: z.int().min(2).max(1000), rows: z.int().min(1).max(1000) }).optional(),
+    }),
+    output: nothing,
+    changes: true,
+    routeOnly: true,
+  },
+} as const satisfies Record<string, Operation>;

@@ -1,0 +1,90 @@
+import * as z from "zod";
+import { field, flag, nothing, type Operation, path } from "./define.ts";
+
+const daemonStatus = z.object({
+  running: z.boolean(),
+  home: z.string(),
+  pid: z.int().optional(),
+  version: z.string().optional(),
+  startedAt: z.string().optional(),
+});
+
+const installed = z.object({ path: z.string(), warning: z.string().optional() });
+
+export const service = {
+  "daemon.start": {
+    summary: "Start the daemon, as any other command would",
+    example: "daemon start",
+    input: z.strictObject({ foreground: flag("Run it in this process, as a service manager wants") }),
+    output: daemonStatus,
+    local: true,
+  },
+  "daemon.status": {
+    summary: "Say whether the daemon runs, without starting it",
+    example: "daemon status",
+    input: nothing,
+    output: daemonStatus,
+  },
+  "daemon.restart": {
+    summary: "Replace the daemon; agents and waiting commands go on",
+    example: "daemon restart",
+    input: nothing,
+    output: daemonStatus,
+  },
+  "daemon.stop": {
+    summary: "Stop the daemon and end waiting commands; agents go on",
+    example: "daemon stop --agents",
+    input: z.strictObject({ agents: flag("Stop the agents too; their tasks then need resuming") }),
+    output: daemonStatus,
+  },
+  "daemon.install": {
+    summary: "Make the daemon a systemd or launchd user service",
+    example: "daemon install",
+    input: nothing,
+    output: installed,
+    local: true,
+  },
+  "daemon.uninstall": {
+    summary: "Remove that service",
+    example: "daemon uninstall",
+    input: nothing,
+    output: installed,
+    local: true,
+  },
+  doctor: {
+    summary: "Check the daemon, its storage, git and each agent",
+    example: "doctor",
+    input: nothing,
+    output: z.object({
+      healthy: z.boolean(),
+      checks: z.array(z.object({ name: z.string(), ok: z.boolean(), detail: z.string() })),
+    }),
+    usesEnvironment: true,
+  },
+  mcp: {
+    summary: "Serve the task and project commands as MCP tools, on standard input and output",
+    example: "mcp",
+    input: nothing,
+    output: z.never(),
+    local: true,
+  },
+  "skill.install": {
+    summary: "Give the working guide to agents outside Cockpit, as a skill",
+    example: "skill install --agent-type claude",
+    input: z.strictObject({
+      agentType: field(z.enum(["claude", "codex"]).optional(), "Only for this agent; by default both"),
+      directory: field(path.optional(), "Another agent's skills folder", { value: "PATH", path: true }),
+    }),
+    output: z.object({ paths: z.array(z.string()) }),
+    local: true,
+  },
+  completion: {
+    summary: "Print a shell completion script",
+    example: "completion bash",
+    input: z.strictObject({
+      shell: field(z.enum(["bash", "zsh", "fish"]), "The shell", { positional: true, value: "SHELL" }),
+    }),
+    output: z.never(),
+    local: true,
+  },
+} as const satisfies Record<string, Operation>;

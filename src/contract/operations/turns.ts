@@ -1,0 +1,101 @@
+import * as z from "zod";
+import * as views from "../views.ts";
+import {
+  check,
+  field,
+  flag,
+  key,
+  longText,
+  mediaPaths,
+  nonBlank,
+  type Operation,
+  oneTask,
+  timeout,
+  word,
+} from "./define.ts";
+
+const oneRequest = oneTask.extend({ request: word("Which request, when several wait", "REQUEST") });
+
+const changesTask = { output: views.taskAnswer, changes: true, tool: true } as const;
+const startsTurn = { ...changesTask, output: views.taskAnswer.extend({ messageId: z.string() }) } as const;
+
+export const turns = {
+  "task.send": {
+    ...changesTask,
+    summary: "Send a follow-up, or type into a terminal",
+    example: 'task send 3f2a9c1e --text "Now run the tests" --wait',
+    input: oneTask.extend({
+      text: longText(z.string().optional(), "The message; without it a terminal gets Enter", "text-file"),
+      media: mediaPaths,
+      steer: flag("Add to the running turn, without waiting for its end"),
+      key: field(key.optional(), "The same key sends only once, for a day", { value: "KEY" }),
+    }),
+    clientInput: z.strictObject({ wait: flag("Wait for the report of this message's turn"), timeout, check }),
+    output: startsTurn.output.extend({
+      queued: z.boolean(),
+      replayed: z.literal(true).optional(),
+      report: views.report.nullable().optional(),
+      timeout: z.boolean().optional(),
+      dropped: z.literal(true).optional(),
+      waitError: z.object({ error: z.string(), code: z.string() }).optional(),
+    }),
+  },
+  "task.queue": {
+    ...changesTask,
+    summary: "Show or clear the messages that wait for a task",
+    example: "task queue 3f2a9c1e --clear",
+    input: oneTask.extend({ clear: flag("Drop them all") }),
+    output: views.taskAnswer.extend({ queue: z.array(views.queuedMessage), held: z.boolean(), cleared: z.int() }),
+  },
+  "task.approve": {
+    ...changesTask,
+    summary: "Allow the action that a task waits on",
+    example: "task approve 3f2a9c1e --scope always",
+    input: oneRequest.extend({
+      scope: field(z.enum(["once", "always"]).default("once"), "always also allows its like, in this task only"),
+    }),
+  },
+  "task.deny": {
+    ...changesTask,
+    summary: "Refuse the action that a task waits on",
+    example: "task deny 3f2a9c1e",
+    input: oneRequest,
+  },
+  "task.answer": {
+    ...changesTask,
+    summary: "Answer an agent's question",
+    example: "task answer 3f2a9c1e --question checks --choice lint --choice tests",
+    input: oneRequest.extend({
+      text: field(z.array(z.string()).optional(), "One answer for each question, in order", { value: "TEXT" }),
+      questions: field(
+        z.array(z.strictObject({ id: z.string(), choices: z.array(z.string()) })).optional(),
+        "A question's id, followed by its choices",
+        { flag: "question", value: "QID", members: { flag: "choice", field: "choices" } },
+      ),
+    }),
+  },
+  "task.cancel": {
+    ...changesTask,
+    summary: "Stop the running turn; the task, conversation and queue stay",
+    example: "task cancel 3f2a9c1e",
+    input: oneTask,
+  },
+  "task.compact": {
+    ...startsTurn,
+    summary: "Compact the conversation, as a turn of its own",
+    example: "task compact 3f2a9c1e",
+    input: oneTask,
+  },
+  "task.clear": {
+    ...changesTask,
+    summary: "Drop the conversation and first instruction, and start afresh",
+    example: "task clear 3f2a9c1e --confirm",
+    input: oneTask.extend({ confirm: flag("Required, because this cannot be undone") }),
+  },
+  "task.goal.start": {
+    ...startsTurn,
+    summary: "Have the agent work until a goal is met",
+    example: 'task goal start 3f2a9c1e --objective "All tests pass"',
+    input: oneTask.extend({ objective: longText(nonBlank, "The goal", "objective-file") }),
+  },
+} as const satisfies Record<string, Operation>;

@@ -1,0 +1,164 @@
+import * as z from "zod";
+
+export const approvalMode = z.enum(["supervised", "accept-edits", "auto", "full-access"]);
+export const serviceTier = z.enum(["standard", "fast", "ultrafast"]);
+export const uiMode = z.enum(["visual", "terminal"]);
+export const status = z.enum(["running", "waiting_confirmation", "error", "completed"]);
+export const role = z.enum(["user", "assistant", "tool", "system"]);
+const trigger = z.enum(["user", "notice", "ask", "agent"]);
+const stopReason = z.enum([
+  "turn_ended",
+  "approval",
+  "question",
+  "usage_limit",
+  "terminal_prompt",
+  "runtime_error",
+  "unknown",
+]);
+const waitingReason = z.enum([
+  "turn_complete",
+  "permission",
+  "question",
+  "usage_limit",
+  "terminal_prompt",
+  "runtime_error",
+  "unknown",
+]);
+
+const text = z.string();
+const optionalText = z.string().nullable();
+const instant = z.string().describe("ISO 8601, in UTC");
+
+const question = z.object({
+  id: text,
+  question: text,
+  options: z.array(z.object({ label: text, description: text })),
+  multiSelect: z.boolean(),
+  allowFreeText: z.boolean(),
+});
+
+export const turnRequest = z.object({
+  requestId: text,
+  kind: z.enum(["approval", "question"]),
+  requestType: text,
+  detail: text,
+  questions: z.array(question).optional(),
+});
+
+export const report = z.object({
+  taskId: text,
+  seq: z.int(),
+  status,
+  stopReason: stopReason.nullable(),
+  waitingReason: waitingReason.nullable(),
+  message: text,
+  createdAt: instant,
+  trigger,
+  messageIds: z.array(text),
+  cancelled: z.literal(true).optional(),
+  approvalEvent: z.enum(["approval_waiting", "approval_resolved"]).optional(),
+});
+
+const worktree = z.object({ path: text, branch: text, repository: text, baseCommit: text });
+
+export const usage = z.object({
+  inputTokens: z.number(),
+  cachedInputTokens: z.number(),
+  outputTokens: z.number(),
+  costUsd: z.number().nullable(),
+});
+
+export const mediaKind = z.enum(["image", "audio", "video", "text", "document"]);
+const media = z.object({ name: text, path: text, kind: mediaKind, mimeType: text, size: z.int() });
+
+export const conversationItem = z.object({ id: text, role, text, createdAt: instant });
+export const queuedMessage = z.object({ messageId: text, trigger, text, createdAt: instant });
+
+export const summary = z.object({
+  id: text,
+  name: text,
+  status,
+  stopReason: stopReason.nullable(),
+  hasPendingAsk: z.boolean(),
+  parentMasterId: optionalText,
+  directory: text,
+  projectId: optionalText,
+  agentType: text,
+  createdAt: instant,
+  updatedAt: instant,
+});
+
+export const snapshot = summary.extend({
+  waitingReason: waitingReason.nullable(),
+  readyForNextPrompt: z.boolean(),
+  needsResume: z.boolean(),
+  startFailed: z.boolean(),
+  errorMessage: optionalText,
+  uiMode,
+  model: optionalText,
+  effort: optionalText,
+  serviceTier: serviceTier.nullable(),
+  account: optionalText,
+  approvalMode: approvalMode.nullable(),
+  browserIdentity: text,
+  worktree: worktree.nullable(),
+  isPinned: z.boolean(),
+  isMaster: z.boolean(),
+  createdByTaskId: optionalText,
+  goalCommandAvailable: z.boolean(),
+  latestReportSeq: z.int(),
+  lastActivityAt: instant,
+  turnRequests: z.array(turnRequest),
+  usageLimitResetAt: instant.nullable(),
+  exitCode: z.int().nullable(),
+  isFleet: z.boolean(),
+  fleetRunId: optionalText,
+});
+
+export const detail = snapshot.extend({
+  instruction: text,
+  latestReport: report.nullable(),
+  conversation: z.array(conversationItem),
+  terminalOutput: text,
+  queue: z.array(queuedMessage),
+  media: z.array(media),
+  usage: usage.nullable(),
+  truncated: z.boolean(),
+});
+
+/** What every command that changes a task answers. */
+export const taskAnswer = snapshot.extend({ taskId: text, warning: text.optional() });
+
+export const project = z.object({ id: text, name: text, folders: z.array(text) });
+
+export const modelChoice = z.object({
+  id: text,
+  name: text,
+  isDefault: z.boolean(),
+  efforts: z.array(text),
+  serviceTiers: z.array(serviceTier),
+  /** The kinds of media that it takes directly. */
+  media: z.array(mediaKind),
+});
+
+export type ApprovalMode = z.infer<typeof approvalMode>;
+export type ServiceTier = z.infer<typeof serviceTier>;
+export type UiMode = z.infer<typeof uiMode>;
+export type Status = z.infer<typeof status>;
+export type Role = z.infer<typeof role>;
+export type Trigger = z.infer<typeof trigger>;
+export type Question = z.infer<typeof question>;
+export type TurnRequest = z.infer<typeof turnRequest>;
+export type Report = z.infer<typeof report>;
+export type Worktree = z.infer<typeof worktree>;
+export type Usage = z.infer<typeof usage>;
+export type MediaKind = z.infer<typeof mediaKind>;
+export type Media = z.infer<typeof media>;
+export type ConversationItem = z.infer<typeof conversationItem>;
+export type QueuedMessage = z.infer<typeof queuedMessage>;
+export type Summary = z.infer<typeof summary>;
+export type Snapshot = z.infer<typeof snapshot>;
+export type Detail = z.infer<typeof detail>;
+export type TaskAnswer = z.infer<typeof taskAnswer>;
+export type Project = z.infer<typeof project>;
+export type ModelChoice = z.infer<typeof modelChoice>;

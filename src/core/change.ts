@@ -1,0 +1,61 @@
+import type { Report } from "../contract/views.ts";
+import type { Instant, Message, RunId, Task, TaskId } from "./task.ts";
+
+export type Response =
+  | { kind: "approve"; scope: "once" | "always" }
+  | { kind: "deny" }
+  /** The choices or free text, by question id. */
+  | { kind: "answer"; answers: Record<string, string[]> };
+
+/** Orders that need nothing from the store. */
+export type AgentOrder =
+  | { kind: "respond"; requestId: string; response: Response }
+  | { kind: "cancel" }
+  /** Bring the agent in line with the task's options. */
+  | { kind: "configure" }
+  /** Any reply shows that the agent still answers. */
+  | { kind: "ping" };
+
+export type Effect =
+  | { kind: "setUp"; run: RunId; command: string }
+  | { kind: "launch"; run: RunId }
+  | { kind: "deliver"; run: RunId; messages: Message[]; joinsTurn: boolean }
+  | { kind: "order"; run: RunId; order: AgentOrder }
+  | { kind: "endRun"; run: RunId; sparesLeftovers: boolean }
+  | { kind: "report"; report: Report }
+  | { kind: "note"; text: string }
+  /** The first outcome recorded for a message is what its waiter gets. */
+  | { kind: "settle"; messageIds: string[]; outcome: number | "dropped" }
+  | { kind: "notifyParent"; parentId: TaskId; report: Report }
+  | { kind: "forgetConversation" };
+
+/** A rule's own copy of a task, and the effects that it has asked for. */
+export interface Change {
+  readonly task: Task;
+  readonly now: Instant;
+  readonly effects: Effect[];
+}
+
+export type Rule<Result = void> = (change: Change) => Result;
+
+export interface Decision<Result> {
+  task: Task;
+  effects: Effect[];
+  result: Result;
+}
+
+/** Applies a rule to a copy, so that one which refuses, by throwing, has changed nothing. */
+export function decide<Result>(task: Task, now: Instant, rule: Rule<Result>): Decision<Result> {
+  const change: Change = { task: structuredClone(task), now, effects: [] };
+  const result = rule(change);
+  return { task: change.task, effects: change.effects, result };
+}
+
+export function note(change: Change, text: string): void {
+  change.effects.push({ kind: "note", text });
+}
+
+/** Does nothing unless the agent is ready for orders. */
+export function order({ task, effects }: Change, agentOrder: AgentOrder): void {
+  if (task.process.kind === "live") effects.push({ kind: "order", run: task.process.run, order: agentOrder });
+}

@@ -1,0 +1,44 @@
+import type { Change } from "./change.ts";
+import { fail } from "./failures.ts";
+import { endProcess } from "./process.ts";
+import { type Instant, isBusy, isTerminal, type Task } from "./task.ts";
+import { forceCancel } from "./turns.ts";
+
+export interface Patience {
+  startSeconds: number;
+  cancelSeconds: number;
+  /** Zero never parks. */
+  parkSeconds: number;
+}
+
+export interface Deadline {
+  kind: "start" | "cancel" | "park";
+  at: Instant;
+}
+
+export function deadlineOf(task: Task, patience: Patience): Deadline | null {
+  const { phase, process } = task;
+  if (process.kind === "launching") return { kind: "start", at: process.since + patience.startSeconds * 1000 };
+  if (process.kind !== "live") return null;
+  if (phase.kind === "inTurn" && phase.cancelledAt !== null) {
+    return { kind: "cancel", at: phase.cancelledAt + patience.cancelSeconds * 1000 };
+  }
+  const canPark = !isBusy(task) && !isTerminal(task) && !process.hasBackgroundWork && task.session !== null;
+  return canPark && patience.parkSeconds > 0
+    ? { kind: "park", at: task.lastActivityAt + patience.parkSeconds * 1000 }
+    : null;
+}
+
+export function expire(change: Change, patience: Patience, stderr: string): void {
+  const deadline = deadlineOf(change.task, patience);
+  if (!deadline || deadline.at > change.now) return;
+  if (deadline.kind === "cancel") forceCancel(change);
+  else if (deadline.kind === "park") endProcess(change, "parked");
+  else fail(change, `The agent did not answer its greeting within ${patience.startSeconds} s.\n${stderr}`.trim());
+}
+
+/** The time that the daemon was away does not count against an agent. */
+export function restartClocks({ task: { phase, process }, now }: Change): void {
+  if (process.kind === "launching") process.since = now;
+  if (phase.kind === "inTurn" && phase.cancelledAt !== null) phase.cancelledAt = now;
+}

@@ -1,0 +1,111 @@
+import { type Change, note } from "./change.ts";
+import { endEverything, endProcess, launch } from "./process.ts";
+import { refuseBusy, refuseCompleted, refuseFailedStart, wrongState } from "./refusals.ts";
+import { enter } from "./reports.ts";
+import { hasFailedToStart, type Instant, isBusy, type Task } from "./task.ts";
+import { advanceQueue } from "./turns.ts";
+
+type Given = "id" | "name" | "parentId" | "createdByTaskId" | "projectId" | "directory" | "workplace";
+type Chosen = "agentType" | "uiMode" | "options" | "goalAvailable" | "instructionId" | "runsCommand";
+export type Blueprint = Pick<Task, Given | Chosen>;
+
+export function newTask(blueprint: Blueprint, now: Instant): Task {
+  return {
+    ...blueprint,
+    isPinned: false,
+    isFork: false,
+    plannedAgentType: null,
+    modeConfirmed: true,
+    grants: [],
+    phase: { kind: "starting", opening: [] },
+    process: { kind: "gone" },
+    hasStarted: false,
+    session: null,
+    memoryStartsAt: 0,
+    lingeringRuns: [],
+    queue: [],
+    queueHeld: false,
+    approvalAnnounced: false,
+    runCount: 0,
+    turnCount: 0,
+    latestReportSeq: 0,
+    exitCode: null,
+    usage: null,
+    createdAt: now,
+    updatedAt: now,
+    lastActivityAt: now,
+  };
+}
+
+/** Starts a task with its first instruction or its command. */
+export function start(change: Change): void {
+  const { task } = change;
+  const { instructionId: id } = task;
+  task.queueHeld = false;
+  launch(change);
+  enter(change, { kind: "starting", opening: id ? [{ id, kind: "prompt", trigger: "user" }] : [] });
+}
+
+/** Only the same agent can read the source's session; any other is handed the conversation. */
+export function inherit({ task }: Change, source: Task): void {
+  task.isFork = true;
+  task.turnCount = source.turnCount;
+  task.memoryStartsAt = source.memoryStartsAt;
+  if (source.session && source.agentType === task.agentType) task.session = { id: source.session.id, borrowed: true };
+}
+
+export function refuseRetry(task: Task): void {
+  if (!hasFailedToStart(task)) throw wrongState(task, "did not fail to start, so there is nothing to retry", "get");
+}
+
+export function refuseResume(task: Task): void {
+  refuseFailedStart(task);
+  if (isBusy(task)) throw wrongState(task, "is already running", "wait");
+}
+
+function forgetSession(change: Change): void {
+  change.task.session = null;
+  change.task.memoryStartsAt = change.task.turnCount + 1;
+}
+
+export function resume(change: Change, freshSession: boolean): void {
+  const { task } = change;
+  refuseResume(task);
+  task.queueHeld = false;
+  if (freshSession) {
+    endProcess(change, "gone");
+    forgetSession(change);
+    note(change, "A fresh session began; the agent does not remember what came before.");
+  }
+  if (task.process.kind !== "gone") {
+    advanceQueue(change);
+    return;
+  }
+  task.runsCommand = false;
+  launch(change);
+  enter(change, { kind: "starting", opening: [] });
+}
+
+/** The next message starts a new process with a new session. */
+export function clear(change: Change): void {
+  const { task } = change;
+  refuseBusy(task);
+  refuseCompleted(task);
+  refuseFailedStart(task);
+  endProcess(change, "parked");
+  forgetSession(change);
+  task.instructionId = null;
+  change.effects.push({ kind: "forgetConversation" });
+  enter(change, { kind: "idle", why: "unknown" }, { message: "The conversation was cleared." });
+}
+
+/** Queued messages stay, for a later resume; notices would be stale by then. */
+export function complete(change: Change): void {
+  const { task } = change;
+  const { phase } = task;
+  endEverything(change);
+  task.queueHeld = true;
+  enter(change, { kind: "completed" });
+  const undelivered = phase.kind === "starting" ? phase.opening : [];
+  task.queue = [...undelivered, ...task.queue].filter(({ trigger }) => trigger !== "notice");
+}

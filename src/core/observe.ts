@@ -1,0 +1,123 @@
+// What an agent's events do to its task.
+import type { ApprovalMode, Usage } from "../contract/views.ts";
+import type { AgentEvent, TurnOutcome } from "./agent-events.ts";
+import { type Change, note, order } from "./change.ts";
+import { fail } from "./failures.ts";
+import { endProcess } from "./process.ts";
+import { enter } from "./reports.ts";
+import { addRequest, removeRequest } from "./requests.ts";
+import { advanceQueue, beginTurn, openTurn } from "./turns.ts";
+
+/** Marks the process as able to take input. */
+export function goLive({ task }: Change): boolean {
+  if (task.process.kind !== "launching") return false;
+  task.process = { kind: "live", run: task.process.run, hasBackgroundWork: false };
+  task.hasStarted = true;
+  return true;
+}
+
+function becomeReady(change: Change, remembers: boolean): void {
+  const { task } = change;
+  if (!goLive(change)) return;
+  if (!remembers) task.session = null;
+  // The options may have changed while the agent was starting.
+  order(change, { kind: "configure" });
+  if (task.phase.kind !== "starting") return;
+  if (task.phase.opening.length > 0) {
+    beginTurn(change, task.phase.opening);
+  } else {
+    enter(change, { kind: "idle", why: "unknown" });
+    advanceQueue(change);
+  }
+}
+
+function endTurn(change: Change, outcome: TurnOutcome, answer: string): void {
+  const { task } = change;
+  if (task.phase.kind !== "inTurn") return;
+  const cancelAsked = task.phase.cancelledAt !== null;
+  if (outcome.kind === "limited") {
+    task.queueHeld = true;
+    enter(change, { kind: "limited", resetsAt: outcome.resetsAt }, { message: outcome.message });
+  } else if (cancelAsked || outcome.kind === "cancelled") {
+    // A cancel that was asked for held the queue then, and a send since may have released it.
+    task.queueHeld ||= !cancelAsked;
+    enter(change, { kind: "idle", why: "turnEnded" }, { message: answer, cancelled: true });
+  } else if (outcome.kind === "failed") {
+    task.queueHeld = true;
+    enter(change, { kind: "failed", message: outcome.message, duringStart: false });
+  } else {
+    if (outcome.kind === "summarised" && answer.trim() !== "") {
+      endProcess(change, "parked");
+      task.session = null;
+      task.memoryStartsAt = task.turnCount;
+    }
+    enter(change, { kind: "idle", why: "turnEnded" }, { message: answer });
+  }
+  advanceQueue(change);
+}
+
+function confirmMode(change: Change, mode: ApprovalMode, reason: string | undefined): void {
+  const { task } = change;
+  const wanted = task.options.approvalMode;
+  if (mode !== wanted)
+    note(change, `The approval mode in force is ${mode}, not ${wanted}.${reason ? ` ${reason}` : ""}`);
+  task.options.approvalMode = mode;
+  task.modeConfirmed = true;
+}
+
+function addUsage(total: Usage | null, more: Usage): Usage {
+  if (!total) return more;
+  return {
+    inputTokens: total.inputTokens + more.inputTokens,
+    cachedInputTokens: total.cachedInputTokens + more.cachedInputTokens,
+    outputTokens: total.outputTokens + more.outputTokens,
+    costUsd: more.costUsd === null ? total.costUsd : (total.costUsd ?? 0) + more.costUsd,
+  };
+}
+
+/** A turn's end comes with its answer, looked up in the conversation. */
+export type Observation =
+  Exclude<AgentEvent, { kind: "text" | "turnEnded" }> | { kind: "turnEnded"; outcome: TurnOutcome; answer: string };
+
+export function observe(change: Change, event: Observation): void {
+  const { task } = change;
+  const isLive = task.process.kind === "live";
+  switch (event.kind) {
+    case "ready":
+      becomeReady(change, event.remembers);
+      break;
+    case "startFailed":
+      fail(change, event.message);
+      break;
+    case "session":
+      task.session = { id: event.id, borrowed: false };
+      break;
+    case "turnStarted":
+      if (isLive && task.phase.kind !== "inTurn") openTurn(change, { trigger: "agent", messageIds: [] });
+      break;
+    case "request":
+      if (isLive) addRequest(change, event.request);
+      break;
+    case "requestWithdrawn":
+      removeRequest(change, event.requestId);
+      break;
+    case "turnEnded":
+      endTurn(change, event.outcome, event.answer);
+      break;
+    case "granted":
+      task.grants = [...new Set([...task.grants, ...event.grants])];
+      break;
+    case "modeInForce":
+      confirmMode(change, event.mode, event.reason);
+      break;
+    case "goalAvailable":
+      task.goalAvailable = event.available;
+      break;
+    case "backgroundWork":
+      if (task.process.kind === "live") task.process.hasBackgroundWork = event.active;
+      break;
+    case "usage":
+      task.usage = addUsage(task.usage, event.usage);
+      break;
+  }
+}

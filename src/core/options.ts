@@ -1,0 +1,31 @@
+import type { ApprovalMode } from "../contract/views.ts";
+import { type Change, note, order } from "./change.ts";
+import { refuseCompleted } from "./refusals.ts";
+import type { AgentOptions, Task } from "./task.ts";
+
+const narrowToWide: ApprovalMode[] = ["supervised", "accept-edits", "auto", "full-access"];
+
+export const widens = ({ options }: Task, mode: ApprovalMode): boolean =>
+  narrowToWide.indexOf(mode) > narrowToWide.indexOf(options.approvalMode ?? "supervised");
+
+export function setApprovalMode(change: Change, mode: ApprovalMode, by: string): void {
+  const { task } = change;
+  refuseCompleted(task);
+  if (task.options.approvalMode === mode) return;
+  task.options.approvalMode = mode;
+  task.modeConfirmed = task.process.kind !== "live";
+  note(change, `Approval mode set to ${mode} by ${by}.`);
+  order(change, { kind: "configure" });
+}
+
+export function setModel(change: Change, choice: Pick<AgentOptions, "model" | "effort">): void {
+  refuseCompleted(change.task);
+  Object.assign(change.task.options, choice);
+  order(change, { kind: "configure" });
+}
+
+/** Naming the present agent calls a planned switch off. */
+export function planAgent({ task }: Change, agentType: string): void {
+  refuseCompleted(task);
+  task.plannedAgentType = agentType === task.agentType ? null : agentType;
+}

@@ -1,0 +1,38 @@
+// Starting and ending a task's process.
+import type { Change } from "./change.ts";
+import { type RunId, runOf, type Task } from "./task.ts";
+
+function nextRun(task: Task): RunId {
+  task.runCount += 1;
+  return `${task.id}-${task.runCount}`;
+}
+
+/** Starts the agent, or first the worktree's set-up if that is still to do. */
+export function launch({ task, now, effects }: Change): void {
+  const run = nextRun(task);
+  const setup = task.workplace.kind === "worktree" ? task.workplace.pendingSetup : null;
+  task.process = setup ? { kind: "settingUp", run } : { kind: "launching", run, since: now };
+  task.exitCode = null;
+  effects.push(setup ? { kind: "setUp", run, command: setup } : { kind: "launch", run });
+}
+
+export function endProcess({ task, effects }: Change, afterwards: "parked" | "gone"): void {
+  const run = runOf(task);
+  if (run) effects.push({ kind: "endRun", run, sparesLeftovers: false });
+  task.process = { kind: afterwards };
+  task.modeConfirmed = true;
+}
+
+/** Lets go of a command that exited. What it left in the background runs until the task is closed. */
+export function releaseProcess({ task, effects }: Change, run: RunId): void {
+  effects.push({ kind: "endRun", run, sparesLeftovers: true });
+  task.lingeringRuns.push(run);
+  task.process = { kind: "gone" };
+}
+
+export function endEverything(change: Change): void {
+  endProcess(change, "gone");
+  for (const run of change.task.lingeringRuns.splice(0)) {
+    change.effects.push({ kind: "endRun", run, sparesLeftovers: false });
+  }
+}

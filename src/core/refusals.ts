@@ -1,0 +1,28 @@
+import { CockpitError } from "../contract/errors.ts";
+import { hasFailedToStart, isBusy, type Task } from "./task.ts";
+
+export const wrongState = (task: Task, problem: string, next: string): CockpitError =>
+  new CockpitError("invalid_task_state", `Task ${task.id} ${problem}. Run \`cockpit task ${next} ${task.id}\`.`);
+
+export function refuseFailedStart(task: Task): void {
+  if (hasFailedToStart(task)) throw wrongState(task, "could not start", "retry-start");
+}
+
+export function refuseCompleted(task: Task): void {
+  if (task.phase.kind === "completed") throw wrongState(task, "is completed", "resume");
+}
+
+/** Refuses a task with no process, unless a message would start one. */
+export function refuseUnreachable(task: Task): void {
+  refuseCompleted(task);
+  refuseFailedStart(task);
+  if (task.process.kind === "gone") throw wrongState(task, "has lost its process", "resume");
+}
+
+export function refuseBusy(task: Task): void {
+  if (!isBusy(task)) return;
+  throw new CockpitError(
+    "task_turn_in_flight",
+    `Task ${task.id} is in a turn. Wait for its end, answer what it asks, or run \`cockpit task cancel ${task.id}\`.`,
+  );
+}

@@ -1,0 +1,60 @@
+import type { Report } from "../contract/views.ts";
+import type { Change } from "./change.ts";
+import { iso, type PublicState, stateOf } from "./state.ts";
+import { type Phase, requestsOf, type Turn, turnOf } from "./task.ts";
+
+export type Ending = Partial<Pick<Report, "message" | "cancelled">>;
+
+function turnIn(phase: Phase): Turn | null {
+  if (phase.kind === "inTurn") return phase.turn;
+  return phase.kind === "starting" ? turnOf(phase.opening) : null;
+}
+
+function defaultMessage(phase: Phase): string {
+  if (phase.kind === "failed") return phase.message;
+  return requestsOf(phase)
+    .map(({ detail }) => detail)
+    .join("\n\n");
+}
+
+function append(change: Change, body: PublicState & Turn & Ending & Pick<Report, "approvalEvent">): Report {
+  const { task, effects } = change;
+  task.latestReportSeq += 1;
+  const report = { taskId: task.id, seq: task.latestReportSeq, message: "", ...body, createdAt: iso(change.now) };
+  effects.push({ kind: "report", report });
+  if (report.approvalEvent) {
+    task.approvalAnnounced = report.approvalEvent === "approval_waiting";
+    if (task.parentId) effects.push({ kind: "notifyParent", parentId: task.parentId, report });
+  }
+  return report;
+}
+
+/** The only way that a task changes phase, so that each stop is reported exactly once. */
+export function enter(change: Change, next: Phase, ending: Ending = {}): void {
+  const { task } = change;
+  const turn = structuredClone(turnIn(task.phase) ?? turnIn(next) ?? turnOf([]));
+  const before = stateOf(task.phase);
+  const after = stateOf(next);
+  task.phase = next;
+  task.lastActivityAt = change.now;
+
+  if (task.approvalAnnounced && after.stopReason !== "approval") {
+    const isFinal = after.status === "error" || after.status === "completed";
+    const message = "No approval is pending any more.";
+    append(change, { ...(isFinal ? before : after), ...turn, message, approvalEvent: "approval_resolved" });
+  }
+
+  const isSameStop = after.status === before.status && after.stopReason === before.stopReason;
+  if (after.status === "running" || (isSameStop && next.kind !== "failed")) return;
+
+  const announces = after.stopReason === "approval" && task.parentId !== null;
+  const { seq } = append(change, {
+    ...after,
+    ...turn,
+    message: defaultMessage(next),
+    ...ending,
+    ...(announces && { approvalEvent: "approval_waiting" }),
+  });
+  const heldUp = task.queueHeld || next.kind === "inTurn" ? task.queue.map(({ id }) => id) : [];
+  change.effects.push({ kind: "settle", messageIds: [...turn.messageIds, ...heldUp], outcome: seq });
+}

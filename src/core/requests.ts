@@ -1,0 +1,103 @@
+// Approvals and questions.
+import { CockpitError } from "../contract/errors.ts";
+import type { Question, TurnRequest } from "../contract/views.ts";
+import { type Change, note, order, type Response } from "./change.ts";
+import { enter } from "./reports.ts";
+import { requestsOf, type Task } from "./task.ts";
+import { openTurn } from "./turns.ts";
+
+export function addRequest(change: Change, request: TurnRequest): void {
+  if (change.task.phase.kind !== "inTurn") openTurn(change, { trigger: "agent", messageIds: [] });
+  const { phase } = change.task;
+  if (phase.kind !== "inTurn" || phase.cancelledAt !== null) return;
+  const others = phase.requests.filter(({ requestId }) => requestId !== request.requestId);
+  enter(change, { ...phase, requests: [...others, request] });
+}
+
+export function removeRequest(change: Change, id: string): void {
+  const { phase } = change.task;
+  if (phase.kind !== "inTurn") return;
+  enter(change, { ...phase, requests: phase.requests.filter(({ requestId }) => requestId !== id) });
+}
+
+function pick(task: Task, kind: TurnRequest["kind"], id: string | undefined): TurnRequest {
+  const matches = requestsOf(task.phase).filter(
+    (request) => request.kind === kind && (id === undefined || request.requestId === id),
+  );
+  const [only, another] = matches;
+  if (!only) {
+    throw new CockpitError(
+      "no_pending_request",
+      `Task ${task.id} has no pending ${kind}${id ? ` ${id}` : ""}. See turnRequests in \`cockpit task get ${task.id}\`.`,
+    );
+  }
+  if (another) {
+    const ids = matches.map(({ requestId }) => requestId).join(", ");
+    throw new CockpitError("request_ambiguous", `Task ${task.id} waits on several: ${ids}. Pick one with --request.`);
+  }
+  return only;
+}
+
+function respond(change: Change, { requestId }: TurnRequest, response: Response, record: string): void {
+  note(change, record);
+  removeRequest(change, requestId);
+  order(change, { kind: "respond", requestId, response });
+}
+
+export interface Responder {
+  requestId: string | undefined;
+  /** Who decides, as the conversation should name them. */
+  by: string;
+}
+
+export function approve(change: Change, scope: "once" | "always", { requestId, by }: Responder): void {
+  const request = pick(change.task, "approval", requestId);
+  respond(change, request, { kind: "approve", scope }, `Approved (${scope}) by ${by}: ${request.detail}`);
+}
+
+export function deny(change: Change, { requestId, by }: Responder): void {
+  const request = pick(change.task, "approval", requestId);
+  respond(change, request, { kind: "deny" }, `Denied by ${by}: ${request.detail}`);
+}
+
+export type GivenAnswers = { text: string[] } | { questions: { id: string; choices: string[] }[] };
+
+const invalidAnswer = (message: string): CockpitError => new CockpitError("invalid_answer", message);
+
+function checkChoices(question: Question, choices: string[], isFreeText: boolean): string[] {
+  const labels = question.options.map(({ label }) => label);
+  const name = `Question "${question.id}"`;
+  if (choices.length === 0 || choices.some((choice) => choice.trim() === "")) {
+    throw invalidAnswer(`${name} needs an answer that is not blank.`);
+  }
+  if (choices.length > 1 && !question.multiSelect) throw invalidAnswer(`${name} takes one choice. Give only one.`);
+  const stranger = choices.find((choice) => !labels.includes(choice));
+  if (stranger !== undefined && !(question.allowFreeText && (isFreeText || labels.length === 0))) {
+    const alternative = question.allowFreeText ? ", or answer freely with --text" : "";
+    throw invalidAnswer(`${name} has no option "${stranger}". Choose from ${labels.join(", ")}${alternative}.`);
+  }
+  return [...new Set(choices)];
+}
+
+function checkAnswers(questions: Question[], given: GivenAnswers): [Question, string[]][] {
+  const ids = questions.map(({ id }) => id);
+  const count = "text" in given ? given.text.length : given.questions.length;
+  const stranger = "questions" in given && given.questions.find(({ id }) => !ids.includes(id));
+  if (stranger) throw invalidAnswer(`There is no question "${stranger.id}". The ids are: ${ids.join(", ")}.`);
+  if (count !== questions.length) {
+    throw invalidAnswer(`Got ${count} answers for ${questions.length}. Answer each once: ${ids.join(", ")}.`);
+  }
+  return questions.map((question, index) => {
+    if ("text" in given) return [question, checkChoices(question, given.text.slice(index, index + 1), true)];
+    const choices = given.questions.find(({ id }) => id === question.id)?.choices ?? [];
+    return [question, checkChoices(question, choices, false)];
+  });
+}
+
+export function answer(change: Change, given: GivenAnswers, { requestId, by }: Responder): void {
+  const request = pick(change.task, "question", requestId);
+  const checked = checkAnswers(request.questions ?? [], given);
+  const answers = Object.fromEntries(checked.map(([{ id }, choices]) => [id, choices]));
+  const record = checked.map(([{ question }, choices]) => `${question} ${choices.join(", ")}`).join("\n");
+  respond(change, request, { kind: "answer", answers }, `Answered by ${by}: ${record}`);
+}

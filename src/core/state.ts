@@ -1,0 +1,99 @@
+import type { Report, Snapshot, Summary } from "../contract/views.ts";
+import {
+  hasFailedToStart,
+  type Instant,
+  isReady,
+  isTerminal,
+  needsResume,
+  type Phase,
+  requestsOf,
+  type Task,
+} from "./task.ts";
+
+export type PublicState = Pick<Report, "status" | "stopReason" | "waitingReason">;
+type StopReason = NonNullable<Report["stopReason"]>;
+
+const waitingReasons: Record<StopReason, Report["waitingReason"]> = {
+  turn_ended: "turn_complete",
+  approval: "permission",
+  question: "question",
+  usage_limit: "usage_limit",
+  terminal_prompt: "terminal_prompt",
+  runtime_error: "runtime_error",
+  unknown: "unknown",
+};
+
+const idleReasons = { turnEnded: "turn_ended", terminalPrompt: "terminal_prompt", unknown: "unknown" } as const;
+
+function stopReasonOf(phase: Phase): StopReason | null {
+  switch (phase.kind) {
+    case "starting":
+    case "completed":
+      return null;
+    case "inTurn":
+      if (phase.requests.some(({ kind }) => kind === "approval")) return "approval";
+      return phase.requests.length > 0 ? "question" : null;
+    case "idle":
+      return idleReasons[phase.why];
+    case "limited":
+      return "usage_limit";
+    case "failed":
+      return "runtime_error";
+  }
+}
+
+export function stateOf(phase: Phase): PublicState {
+  const stopReason = stopReasonOf(phase);
+  if (stopReason === null) {
+    return { status: phase.kind === "completed" ? "completed" : "running", stopReason, waitingReason: null };
+  }
+  const status = phase.kind === "failed" ? "error" : "waiting_confirmation";
+  return { status, stopReason, waitingReason: waitingReasons[stopReason] };
+}
+
+export const iso = (instant: Instant): string => new Date(instant).toISOString();
+
+export function summaryOf(task: Task): Summary {
+  const { status, stopReason } = stateOf(task.phase);
+  return {
+    id: task.id,
+    name: task.name,
+    status,
+    stopReason,
+    hasPendingAsk: false,
+    parentMasterId: task.parentId,
+    directory: task.directory,
+    projectId: task.projectId,
+    agentType: task.agentType,
+    createdAt: iso(task.createdAt),
+    updatedAt: iso(task.updatedAt),
+  };
+}
+
+export function snapshotOf(task: Task): Snapshot {
+  const { phase, workplace } = task;
+  return {
+    ...summaryOf(task),
+    waitingReason: stateOf(phase).waitingReason,
+    readyForNextPrompt: isReady(task),
+    needsResume: needsResume(task),
+    startFailed: hasFailedToStart(task),
+    errorMessage: phase.kind === "failed" ? phase.message : null,
+    uiMode: task.uiMode,
+    ...task.options,
+    account: isTerminal(task) ? null : "default",
+    browserIdentity: "default",
+    worktree: workplace.kind === "worktree" ? workplace.worktree : null,
+    isPinned: task.isPinned,
+    isMaster: false,
+    createdByTaskId: task.createdByTaskId,
+    goalCommandAvailable: task.goalAvailable,
+    latestReportSeq: task.latestReportSeq,
+    lastActivityAt: iso(task.lastActivityAt),
+    turnRequests: requestsOf(phase),
+    usageLimitResetAt: phase.kind === "limited" && phase.resetsAt !== null ? iso(phase.resetsAt) : null,
+    exitCode: task.exitCode,
+    isFleet: false,
+    fleetRunId: null,
+  };
+}

@@ -1,0 +1,132 @@
+import type {
+  ApprovalMode,
+  Report,
+  ServiceTier,
+  Trigger,
+  TurnRequest,
+  UiMode,
+  Usage,
+  Worktree,
+} from "../contract/views.ts";
+
+export type TaskId = string;
+/** One life of one process under a keeper. */
+export type RunId = string;
+/** Milliseconds since the epoch. */
+export type Instant = number;
+
+/** Something to tell the agent. Its text and media stay in the store. */
+export interface Message {
+  id: string;
+  kind: "prompt" | "compact" | "goal";
+  trigger: Trigger;
+  /** For a notice, the child's report that it announces. */
+  about?: Pick<Report, "taskId" | "seq">;
+}
+
+export interface Turn {
+  trigger: Trigger;
+  messageIds: string[];
+}
+
+export type Phase =
+  | { kind: "starting"; opening: Message[] }
+  | { kind: "inTurn"; turn: Turn; requests: TurnRequest[]; cancelledAt: Instant | null }
+  | { kind: "idle"; why: "turnEnded" | "terminalPrompt" | "unknown" }
+  | { kind: "limited"; resetsAt: Instant | null }
+  | { kind: "failed"; message: string; duringStart: boolean }
+  | { kind: "completed" };
+
+export type Process =
+  | { kind: "settingUp"; run: RunId }
+  | { kind: "launching"; run: RunId; since: Instant }
+  | { kind: "live"; run: RunId; hasBackgroundWork: boolean }
+  /** Stopped by Cockpit, and started again by the next message. */
+  | { kind: "parked" }
+  | { kind: "gone" };
+
+export type Workplace =
+  | { kind: "given"; baseCommit: string | null }
+  | { kind: "temporary" }
+  | { kind: "worktree"; worktree: Worktree; pendingSetup: string | null; rescueRef: string | null };
+
+export interface AgentOptions {
+  model: string | null;
+  effort: string | null;
+  serviceTier: ServiceTier | null;
+  approvalMode: ApprovalMode | null;
+}
+
+/** The agent's own record of the conversation. A borrowed one is another task's, and is forked. */
+export interface Session {
+  id: string;
+  borrowed: boolean;
+}
+
+export interface Task {
+  id: TaskId;
+  name: string;
+  isPinned: boolean;
+  parentId: TaskId | null;
+  createdByTaskId: TaskId | null;
+  projectId: string | null;
+  directory: string;
+  workplace: Workplace;
+  isFork: boolean;
+
+  agentType: string;
+  plannedAgentType: string | null;
+  uiMode: UiMode;
+  options: AgentOptions;
+  /** False from a change of approval mode until the agent says which mode is in force. */
+  modeConfirmed: boolean;
+  /** What `approve --scope always` allowed, in the adapter's own spelling. */
+  grants: string[];
+  goalAvailable: boolean;
+  /** The first instruction. A Terminal task with a command has none. */
+  instructionId: string | null;
+  runsCommand: boolean;
+
+  phase: Phase;
+  process: Process;
+  /** Whether any process of this task got as far as taking input. */
+  hasStarted: boolean;
+  session: Session | null;
+  /** An agent without a session is handed the conversation from this turn on. */
+  memoryStartsAt: number;
+  /** Ended runs whose background processes were left running. */
+  lingeringRuns: RunId[];
+  queue: Message[];
+  queueHeld: boolean;
+  /** Whether an `approval_waiting` report still lacks its `approval_resolved`. */
+  approvalAnnounced: boolean;
+
+  runCount: number;
+  turnCount: number;
+  latestReportSeq: number;
+  exitCode: number | null;
+  usage: Usage | null;
+  createdAt: Instant;
+  updatedAt: Instant;
+  lastActivityAt: Instant;
+}
+
+export const runOf = ({ process }: Task): RunId | null => ("run" in process ? process.run : null);
+
+export const isTerminal = (task: Task): boolean => task.uiMode === "terminal";
+
+export const isBusy = ({ phase }: Task): boolean => phase.kind === "starting" || phase.kind === "inTurn";
+
+export const requestsOf = (phase: Phase): TurnRequest[] => (phase.kind === "inTurn" ? phase.requests : []);
+
+export const hasFailedToStart = ({ phase }: Task): boolean => phase.kind === "failed" && phase.duringStart;
+
+export const needsResume = (task: Task): boolean =>
+  task.process.kind === "gone" && task.phase.kind !== "completed" && !hasFailedToStart(task);
+
+export const isReady = (task: Task): boolean => !isBusy(task) && task.process.kind !== "gone";
+
+export const turnOf = (messages: Message[]): Turn => ({
+  trigger: messages[0]?.trigger ?? "user",
+  messageIds: messages.map(({ id }) => id),
+});

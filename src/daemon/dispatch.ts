@@ -1,0 +1,63 @@
+// From a route's name and body to its reply.
+import { randomUUID } from "node:crypto";
+import * as z from "zod";
+import { invalidArgument } from "../contract/errors.ts";
+import type { Call, Handlers } from "../contract/handler.ts";
+import { suggestNearest } from "../contract/nearest.ts";
+import { key, type Operation } from "../contract/operations/define.ts";
+import { operations, type RouteName } from "../contract/operations/index.ts";
+import { checkInput, checkValue } from "../contract/validate.ts";
+import type { CallContext, Success } from "../contract/wire.ts";
+import type { Services } from "../tasks/index.ts";
+import { loginEnvironment } from "./login-environment.ts";
+
+const bodySchema = z.looseObject({
+  context: z
+    .object({
+      key: key.optional(),
+      callerTaskId: z.string().optional(),
+      environment: z.record(z.string(), z.string()).optional(),
+      release: z.object({ version: z.string(), builtAt: z.number() }).optional(),
+    })
+    .default({}),
+});
+
+export interface Request {
+  name: string;
+  input: object;
+  context: CallContext;
+}
+
+export function readRequest(name: string, body: unknown): Request {
+  const { context, ...input } = checkValue(bodySchema, body, "The request");
+  return { name, input, context };
+}
+
+export type Dispatch = (request: Request, signal: AbortSignal) => Promise<Success>;
+
+function callFor({ records }: Services, { name, context }: Request, signal: AbortSignal): Call {
+  const caller = (context.callerTaskId && records.tasks.get(context.callerTaskId)?.id) || null;
+  // The claimed id scopes the key, as the caller may be removed between a call and its repeat.
+  const keyed: Call["keyed"] = (chosen) =>
+    records.receipts.under(`${name}/${context.callerTaskId ?? "user"}/${chosen}`);
+  return {
+    ...keyed(context.key ?? randomUUID()),
+    keyed,
+    caller,
+    signal,
+    environment: async () => context.environment ?? loginEnvironment(),
+  };
+}
+
+export function dispatcherFor(services: Services, handlers: Handlers<RouteName>): Dispatch {
+  return async (request, signal) => {
+    const { name } = request;
+    if (!Object.hasOwn(handlers, name)) {
+      throw invalidArgument(`There is no operation ${name}. ${suggestNearest(name, Object.keys(handlers))}`);
+    }
+    const operation: Operation = operations[name as RouteName];
+    const handle = handlers[name as RouteName] as (input: object, call: Call) => unknown;
+    const data = await handle(checkInput(operation.input, request.input, name), callFor(services, request, signal));
+    return { ok: true, data, generatedAt: operation.stamped && new Date().toISOString() };
+  };
+}

@@ -1,0 +1,43 @@
+import { release } from "../contract/built.ts";
+import { messageOf } from "../contract/errors.ts";
+import type { Handlers } from "../contract/handler.ts";
+import type { Output } from "../contract/operations/index.ts";
+import { generalSettings } from "../settings/definitions.ts";
+import { isInstalled, knownAgentIds, type Services, whyNotInstalled } from "../tasks/index.ts";
+import { Git } from "../workspace/git.ts";
+
+type Check = Output<"doctor">["checks"][number];
+
+async function check(name: string, describe: () => string | Promise<string>): Promise<Check> {
+  try {
+    return { name, ok: true, detail: await describe() };
+  } catch (error) {
+    return { name, ok: false, detail: messageOf(error) };
+  }
+}
+
+export const doctorHandlers = ({ records, paths, settings }: Services): Handlers<"doctor"> => ({
+  async doctor(_input, call) {
+    const environment = await call.environment();
+    const settingsCheck = await check("settings", () => {
+      for (const key of Object.keys(generalSettings)) settings.value(key);
+      return paths.settings;
+    });
+    const essentials = [
+      await check("daemon", () => `version ${release.version}, pid ${process.pid}, Node ${process.versions.node}`),
+      await check("storage", () => {
+        const [verdict] = records.database.column<string>("PRAGMA quick_check(1)");
+        if (verdict !== "ok") throw new Error(`${paths.database} is damaged (${verdict}). Restore it from a backup.`);
+        return paths.database;
+      }),
+      settingsCheck,
+      await check("git", () => new Git("/", environment).run("--version")),
+    ];
+    const agents = (settingsCheck.ok ? knownAgentIds(settings) : []).map((id) => {
+      const ok = isInstalled(settings, id, environment);
+      return { name: id, ok, detail: ok ? "installed" : whyNotInstalled(settings, id, environment) };
+    });
+    // An agent that is missing may simply not be wanted.
+    return { healthy: essentials.every(({ ok }) => ok), checks: [...essentials, ...agents] };
+  },
+});

@@ -1,0 +1,42 @@
+import { type ChildProcess, spawn } from "node:child_process";
+import type { Services } from "../tasks/index.ts";
+
+/** Idle sleep takes minutes, so short turns need not start an inhibitor at all. */
+const SETTLE_MS = 1000;
+
+/** Each holds for as long as `cat` has input, so it also ends if the daemon is killed. */
+const inhibitor =
+  process.platform === "darwin"
+    ? ["caffeinate", "-i", "cat"]
+    : ["systemd-inhibit", "--what=idle", "--who=Cockpit", "--why=A task is running", "cat"];
+
+export function keepAwakeWhileBusy({ news, records, settings, log }: Services): void {
+  const [program = "", ...args] = inhibitor;
+  let holder: ChildProcess | undefined;
+  let timer: NodeJS.Timeout | undefined;
+
+  function adjust(): void {
+    const isWanted = records.tasks.list({ statuses: ["running"], limit: 1 }).length > 0 && settings.get("keepAwake");
+    if (isWanted) {
+      // Where the system offers no inhibitor, there is nothing else to try.
+      holder ??= spawn(program, args, { stdio: ["pipe", "ignore", "ignore"] }).on("error", () => {});
+    } else {
+      holder?.stdin?.destroy();
+      holder = undefined;
+    }
+  }
+
+  function schedule(): void {
+    timer ??= setTimeout(() => {
+      timer = undefined;
+      try {
+        adjust();
+      } catch (error) {
+        log("Could not decide whether to keep the machine awake", error);
+      }
+    }, SETTLE_MS);
+  }
+
+  news.listen(schedule);
+  schedule();
+}

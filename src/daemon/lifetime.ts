@@ -1,0 +1,77 @@
+import { rmSync } from "node:fs";
+import type { Server } from "node:http";
+import { basename } from "node:path";
+import { setTimeout as delay } from "node:timers/promises";
+import { release } from "../contract/built.ts";
+import { CockpitError } from "../contract/errors.ts";
+import type { Handlers } from "../contract/handler.ts";
+import type { Output } from "../contract/operations/index.ts";
+import { MAKING_WAY_EXIT_STATUS } from "../contract/wire.ts";
+import { writeWhole } from "../keeper/run-folder.ts";
+import { type Services, stopAllAgents } from "../tasks/index.ts";
+
+const FINISH_CALLS_MS = 5000;
+
+/** How the daemon ends. It holds nothing that it cannot read back, so any moment is safe. */
+export class Lifetime {
+  private readonly stopping = new AbortController();
+  private readonly startedAt = new Date().toISOString();
+  private server: Server | undefined;
+
+  constructor(
+    private readonly services: Services,
+    /** Held here so that it is never collected, which would release it. */
+    private readonly lock: { close(): void },
+  ) {}
+
+  /** Fires on an orderly stop, with the error that waiting commands get. */
+  get stopSignal(): AbortSignal {
+    return this.stopping.signal;
+  }
+
+  begin(server: Server): void {
+    const { root, runtime } = this.services.paths;
+    this.server = server;
+    writeWhole(root, basename(runtime), JSON.stringify(this.status()));
+    // A service manager's stop may be half of a restart, so waiting commands are left to ride through it.
+    for (const signal of ["SIGTERM", "SIGINT"]) process.on(signal, () => this.exit(0));
+  }
+
+  /** For a restart or an upgrade. Cut-off commands start the next daemon, and so does a service manager. */
+  makeWay(): never {
+    return this.exit(MAKING_WAY_EXIT_STATUS);
+  }
+
+  handlers(): Handlers<"daemon.status" | "daemon.stop" | "daemon.restart"> {
+    return {
+      "daemon.status": () => this.status(),
+      "daemon.restart": () => this.makeWay(),
+      "daemon.stop": async ({ agents }, { signal }) => {
+        if (agents) await stopAllAgents(this.services, signal);
+        this.stop();
+        return { ...this.status(), running: false };
+      },
+    };
+  }
+
+  private status(): Output<"daemon.status"> {
+    const { startedAt } = this;
+    return { running: true, home: this.services.paths.root, pid: process.pid, version: release.version, startedAt };
+  }
+
+  private stop(): void {
+    const message = "The daemon was stopped. Nothing was undone; run `cockpit daemon start`, then ask again.";
+    this.stopping.abort(new CockpitError("daemon_stopped", message));
+    rmSync(this.services.paths.runtime, { force: true });
+    this.server?.close(() => this.exit(0));
+    void delay(FINISH_CALLS_MS).then(() => this.exit(0));
+  }
+
+  private exit(status: number): never {
+    const { paths, records } = this.services;
+    for (const path of [paths.runtime, paths.socket]) rmSync(path, { force: true });
+    records.database.close();
+    this.lock.close();
+    return process.exit(status);
+  }
+}

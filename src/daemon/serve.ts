@@ -1,0 +1,79 @@
+// Wires the daemon's parts together, and starts them.
+import { once } from "node:events";
+import { chmodSync, mkdirSync, rmSync } from "node:fs";
+import { basename } from "node:path";
+import { programPath } from "../contract/built.ts";
+import type { Handlers } from "../contract/handler.ts";
+import type { HomePaths } from "../contract/home.ts";
+import type { RouteName } from "../contract/operations/index.ts";
+import { quoteForShell } from "../contract/text.ts";
+import { writeWhole } from "../keeper/run-folder.ts";
+import { projectHandlers } from "../projects/handlers.ts";
+import { Projects } from "../projects/projects.ts";
+import { settingsHandlers } from "../settings/handlers.ts";
+import { Settings } from "../settings/settings.ts";
+import { findSystemPrompt, systemPromptHandlers } from "../settings/system-prompts.ts";
+import { openDatabase } from "../store/open.ts";
+import {
+  knownAgentIds,
+  News,
+  Records,
+  releaseFromProject,
+  type Services,
+  servicesFor,
+  taskHandlers,
+  undoUnfinished,
+} from "../tasks/index.ts";
+import { dispatcherFor } from "./dispatch.ts";
+import { doctorHandlers } from "./doctor.ts";
+import { httpServerFor } from "./http.ts";
+import { keepAwakeWhileBusy } from "./keep-awake.ts";
+import { Lifetime } from "./lifetime.ts";
+import { log } from "./log.ts";
+
+/** The `cockpit` that each task finds on its PATH. */
+function writeLauncher({ bin }: HomePaths): void {
+  const command = [process.execPath, programPath("cockpit")].map(quoteForShell).join(" ");
+  writeWhole(bin, "cockpit", `#!/bin/sh\nexec ${command} "$@"\n`, 0o700);
+}
+
+export async function serve(paths: HomePaths, lock: { close(): void }): Promise<void> {
+  process.on("unhandledRejection", (error) => log("Unexpected failure", error));
+  const database = openDatabase(paths.database);
+  for (const folder of [paths.bin, paths.runs]) mkdirSync(folder, { recursive: true, mode: 0o700 });
+  writeLauncher(paths);
+
+  const projects = new Projects(database);
+  const settings = new Settings(paths.settings, () => services.supervisor.attendToAll());
+  const services: Services = servicesFor({
+    records: new Records(database),
+    news: new News(),
+    paths,
+    settings,
+    projects,
+    systemPromptNamed: (name) => findSystemPrompt(database, name).text,
+    log,
+  });
+  const lifetime = new Lifetime(services, lock);
+  const handlers: Handlers<RouteName> = {
+    ...taskHandlers(services),
+    ...projectHandlers(projects, {
+      managedRoot: paths.projects,
+      releaseTasks: (id) => releaseFromProject(services, id),
+    }),
+    ...settingsHandlers(settings, () => knownAgentIds(settings)),
+    ...systemPromptHandlers(database),
+    ...doctorHandlers(services),
+    ...lifetime.handlers(),
+  };
+
+  await undoUnfinished(services);
+  services.supervisor.start();
+  keepAwakeWhileBusy(services);
+
+  const server = httpServerFor(services, lifetime, dispatcherFor(services, handlers));
+  rmSync(paths.socket, { force: true });
+  await once(server.listen(basename(paths.socket)), "listening");
+  chmodSync(paths.socket, 0o600);
+  lifetime.begin(server);
+}

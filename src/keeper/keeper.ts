@@ -1,0 +1,152 @@
+import type { Socket } from "node:net";
+import { setTimeout as delay } from "node:timers/promises";
+import { JournalWriter } from "./journal.ts";
+import { LineSplitter, parseObject } from "./lines.ts";
+import { endTree, markOf } from "./process-tree.ts";
+import { type Program, startProgram } from "./program.ts";
+import { PromptWatch } from "./prompt-watch.ts";
+import { writeWhole } from "./run-folder.ts";
+import { identify } from "./system/process-table.ts";
+import {
+  type ExitRecord,
+  type KeeperOrder,
+  type KeeperStatus,
+  type Launch,
+  MARK_VARIABLE,
+  type ProcessIdentity,
+  runFiles,
+  WIRE_VERSION,
+} from "./wire.ts";
+
+const STDERR_TAIL_BYTES = 8 * 1024;
+const FULL_DISK_RETRY_MS = 500;
+/** A spared background process may hold the pipes open for ever. */
+const DRAIN_WAIT_MS = 500;
+
+/** Owns one program's input and output, and knows no protocol. */
+export class Keeper {
+  private readonly journal: JournalWriter;
+  private readonly clients = new Set<Socket>();
+  private readonly unwritten: Buffer[] = [];
+  private program: Program | null = null;
+  private identity: ProcessIdentity | null = null;
+  private promptWatch: PromptWatch | null = null;
+  private stderrTail: Buffer = Buffer.alloc(0);
+  private retry: NodeJS.Timeout | undefined;
+  private lastInput = 0;
+  private isEnding = false;
+
+  constructor(private readonly launch: Launch) {
+    this.journal = new JournalWriter(launch.folder);
+  }
+
+  /** Settles once the program runs; if it cannot, the keeper exits. */
+  async start(): Promise<void> {
+    const { launch } = this;
+    try {
+      this.program = await startProgram(
+        { ...launch, environment: { ...launch.environment, [MARK_VARIABLE]: markOf(launch.folder) } },
+        {
+          output: (bytes) => this.record(bytes),
+          stderr: (bytes) => this.recordStderr(bytes),
+          ended: (exit) => void this.finish(exit),
+        },
+      );
+    } catch (error) {
+      return this.finish({ kind: "notStarted", reason: (error as Error).message });
+    }
+    this.identity = identify(this.program.pid);
+    this.tryWrite(runFiles.processes, JSON.stringify({ keeper: identify(process.pid), program: this.identity }));
+    if (launch.terminal) this.promptWatch = new PromptWatch(this.program.pid, () => this.announce());
+  }
+
+  serve(client: Socket): void {
+    const lines = new LineSplitter();
+    this.clients.add(client);
+    client.on("data", (chunk: Buffer) => {
+      for (const line of lines.push(chunk)) this.obey(parseObject(line) as KeeperOrder | null);
+    });
+    client.on("drain", () => this.announce());
+    client.on("error", () => client.destroy());
+    client.on("close", () => this.clients.delete(client));
+    this.announce();
+  }
+
+  private obey(order: KeeperOrder | null): void {
+    if (this.isEnding) return;
+    if (order?.type === "input" && order.number > this.lastInput) {
+      this.lastInput = order.number;
+      this.program?.write(order.text);
+      this.promptWatch?.sawInput();
+      this.announce();
+    } else if (order?.type === "keys") {
+      this.program?.write(order.text);
+      this.promptWatch?.sawKeys();
+    } else if (order?.type === "resize") {
+      this.program?.resize(order);
+    } else if (order?.type === "committed") {
+      this.journal.dropBefore(order.offset);
+      this.flush();
+    }
+  }
+
+  private announce(): void {
+    const status: KeeperStatus = {
+      version: WIRE_VERSION,
+      journalSize: this.journal.size,
+      lastInput: this.lastInput,
+      awaitsInput: this.promptWatch?.awaitsInput ?? false,
+    };
+    // A client that lags gets the latest status when it drains.
+    for (const client of this.clients) if (!client.writableNeedDrain) client.write(`${JSON.stringify(status)}\n`);
+  }
+
+  private record(bytes: Buffer): void {
+    this.unwritten.push(bytes);
+    this.promptWatch?.sawOutput(bytes);
+    this.flush();
+  }
+
+  /** A full disk or a full journal makes the program wait, so that no output is lost. */
+  private flush(): void {
+    clearTimeout(this.retry);
+    try {
+      for (let [bytes] = this.unwritten; bytes; [bytes] = this.unwritten) {
+        const rest = bytes.subarray(this.journal.append(bytes));
+        this.unwritten.splice(0, 1, ...(rest.length > 0 ? [rest] : []));
+      }
+    } catch {
+      this.retry = setTimeout(() => this.flush(), FULL_DISK_RETRY_MS);
+    }
+    const hasRoom = this.unwritten.length === 0 && this.journal.keptBytes < this.launch.journalCap;
+    this.program?.setReading(hasRoom || this.isEnding);
+    this.announce();
+  }
+
+  private recordStderr(bytes: Buffer): void {
+    this.stderrTail = Buffer.concat([this.stderrTail, bytes]).subarray(-STDERR_TAIL_BYTES);
+    this.tryWrite(runFiles.stderr, this.stderrTail);
+  }
+
+  private tryWrite(name: string, content: string | Buffer): boolean {
+    try {
+      writeWhole(this.launch.folder, name, content);
+      return true;
+    } catch (error) {
+      // With its folder deleted, nobody is left to wait for.
+      return (error as NodeJS.ErrnoException).code === "ENOENT";
+    }
+  }
+
+  private async finish(exit: ExitRecord): Promise<void> {
+    if (this.isEnding) return;
+    this.isEnding = true;
+    this.program?.setReading(true);
+    if (!this.launch.sparesLeftovers) await endTree(markOf(this.launch.folder), this.identity);
+    await Promise.race([this.program?.drained, delay(DRAIN_WAIT_MS)]);
+    while (this.unwritten.length > 0 || !this.tryWrite(runFiles.exit, JSON.stringify(exit))) {
+      await delay(FULL_DISK_RETRY_MS);
+    }
+    process.exit(0);
+  }
+}

@@ -1,0 +1,59 @@
+// Finds and ends the processes of one run, and no others.
+import { setTimeout as delay } from "node:timers/promises";
+import { isSameProcess, listProcesses, type ProcessEntry } from "./system/process-table.ts";
+import type { ProcessIdentity } from "./wire.ts";
+
+const GRACE_MS = 2000;
+const KILL_WAIT_MS = 5000;
+
+/** The folder makes it unique among all of a machine's Cockpit homes. */
+export const markOf = (runFolder: string): string => encodeURIComponent(runFolder);
+
+function withDescendants(roots: ProcessEntry[], table: ProcessEntry[], mark: string): ProcessEntry[] {
+  const members = new Set(roots);
+  for (const member of members) {
+    const children = table.filter(({ parent, group }) => parent === member.pid || group === member.pid);
+    // One with another mark is a daemon that was started from inside this run.
+    for (const child of children) if ((child.mark() ?? mark) === mark) members.add(child);
+  }
+  return [...members];
+}
+
+function findMembers(mark: string, known: ProcessIdentity[], table: ProcessEntry[]): ProcessEntry[] {
+  const roots = table.filter((entry) => known.some((one) => isSameProcess(entry, one)) || entry.mark() === mark);
+  return withDescendants(roots, table, mark);
+}
+
+/** Whether a process of the run has left the program's own family, as a server started with `nohup … &` does. */
+export function hasDetachedMembers(mark: string, program: ProcessIdentity): boolean {
+  const table = listProcesses();
+  const members = findMembers(mark, [program], table);
+  return members.some((member) => member.pid !== program.pid && !members.some(({ pid }) => pid === member.parent));
+}
+
+export function signal(pid: number, name: NodeJS.Signals): void {
+  try {
+    process.kill(pid, name);
+  } catch {
+    // It has just ended, or became another user's.
+  }
+}
+
+export async function endTree(mark: string, program: ProcessIdentity | null): Promise<void> {
+  const startedAt = Date.now();
+  const asked = new Set<number>();
+  let members: ProcessIdentity[] = program ? [program] : [];
+  // Another's child sends no word of its exit, so this has to look again.
+  for (let pause = 5; ; pause = Math.min(pause * 2, 100)) {
+    members = findMembers(mark, members, listProcesses());
+    const elapsed = Date.now() - startedAt;
+    if (members.length === 0 || elapsed > GRACE_MS + KILL_WAIT_MS) return;
+    for (const { pid } of members) {
+      if (elapsed > GRACE_MS) signal(pid, "SIGKILL");
+      // An interactive shell ignores SIGTERM, and leaves on SIGHUP.
+      else if (!asked.has(pid)) for (const name of ["SIGTERM", "SIGHUP"] as const) signal(pid, name);
+      asked.add(pid);
+    }
+    await delay(pause);
+  }
+}

@@ -1,0 +1,76 @@
+// The kept program, behind pipes or a PTY.
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import { existsSync } from "node:fs";
+import { constants } from "node:os";
+import type { ExitRecord, Launch, TerminalSize } from "./wire.ts";
+
+export interface Listeners {
+  output(bytes: Buffer): void;
+  stderr(bytes: Buffer): void;
+  /** May be called twice; the first call has the cause. */
+  ended(exit: ExitRecord): void;
+}
+
+export interface Program {
+  pid: number;
+  write(text: string): void;
+  resize(size: TerminalSize): void;
+  setReading(isReading: boolean): void;
+  /** Settles when no more output can come. */
+  drained: Promise<unknown>;
+}
+
+/** A broken pipe is usually the first sign of an exit, whose status says more. */
+const EXIT_AFTER_BROKEN_PIPE_MS = 500;
+
+async function startPiped(launch: Launch, on: Listeners): Promise<Program> {
+  const [file = "", ...args] = launch.command;
+  const child = spawn(file, args, { cwd: launch.directory, env: launch.environment, detached: true });
+  await once(child, "spawn");
+  child.stdout.on("data", on.output);
+  child.stderr.on("data", on.stderr);
+  child.stdin.on("error", () => setTimeout(on.ended, EXIT_AFTER_BROKEN_PIPE_MS, { kind: "closedInput" }));
+  child.on("exit", (code, signal) =>
+    on.ended(signal ? { kind: "signalled", signal } : { kind: "exited", code: code ?? 0 }),
+  );
+  return {
+    pid: child.pid as number,
+    write: (text) => child.stdin.write(text),
+    resize: () => {},
+    setReading: (isReading) => (isReading ? child.stdout.resume() : child.stdout.pause()),
+    drained: once(child, "close"),
+  };
+}
+
+const signalName = (number: number): string =>
+  Object.entries(constants.signals).find(([, value]) => value === number)?.[0] ?? `signal ${number}`;
+
+async function startInTerminal(launch: Launch, size: TerminalSize, on: Listeners): Promise<Program> {
+  const pty = await import("@lydell/node-pty");
+  const [file = "", ...args] = launch.command;
+  const child = pty.spawn(file, args, {
+    name: "xterm-256color",
+    cols: size.columns,
+    rows: size.rows,
+    cwd: launch.directory,
+    env: launch.environment,
+    encoding: null,
+  });
+  child.onData((bytes) => on.output(bytes as unknown as Buffer));
+  child.onExit(({ exitCode, signal }) =>
+    on.ended(signal ? { kind: "signalled", signal: signalName(signal) } : { kind: "exited", code: exitCode }),
+  );
+  return {
+    pid: child.pid,
+    write: (text) => child.write(text),
+    resize: ({ columns, rows }) => child.resize(columns, rows),
+    setReading: (isReading) => (isReading ? child.resume() : child.pause()),
+    drained: Promise.resolve(),
+  };
+}
+
+export async function startProgram(launch: Launch, on: Listeners): Promise<Program> {
+  if (!existsSync(launch.directory)) throw new Error(`its working folder ${launch.directory} does not exist`);
+  return launch.terminal ? startInTerminal(launch, launch.terminal, on) : startPiped(launch, on);
+}

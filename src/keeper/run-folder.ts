@@ -1,0 +1,32 @@
+// The small files in which a keeper leaves its facts.
+import { readFileSync, renameSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { parseObject } from "./lines.ts";
+import { type ExitRecord, type RunProcesses, runFiles } from "./wire.ts";
+
+/** A reader never sees half of it. */
+export function writeWhole(folder: string, name: string, content: string | Buffer, mode = 0o600): void {
+  const path = join(folder, name);
+  writeFileSync(`${path}.new`, content, { mode });
+  renameSync(`${path}.new`, path);
+}
+
+function readIfPresent(folder: string, name: string): string {
+  try {
+    return readFileSync(join(folder, name), "utf8");
+  } catch (error) {
+    if ((error as NodeJS.ErrnoException).code === "ENOENT") return "";
+    throw error;
+  }
+}
+
+export const readExit = (folder: string): ExitRecord | null =>
+  parseObject(readIfPresent(folder, runFiles.exit)) as ExitRecord | null;
+
+export const readProcesses = (folder: string): RunProcesses => ({
+  keeper: null,
+  program: null,
+  ...parseObject(readIfPresent(folder, runFiles.processes)),
+});
+
+export const readStderr = (folder: string): string => readIfPresent(folder, runFiles.stderr);

@@ -1,0 +1,76 @@
+// Evidence that a terminal's foreground program waits for input: one of its threads is blocked on that terminal.
+import { closeSync, openSync, readdirSync, readlinkSync, readSync } from "node:fs";
+import { hasProcFolder, listProcesses, readProc } from "./process-table.ts";
+
+export type Evidence = "waits" | "works" | "hidden";
+type Call = "read" | "select" | "poll" | "epoll";
+
+const callNumbers: Record<string, Record<Call, number[]> | undefined> = {
+  x64: { read: [0, 19], select: [23, 270], poll: [7, 271], epoll: [232, 281, 441] },
+  arm64: { read: [63, 65], select: [72], poll: [73], epoll: [22, 441] },
+};
+const numbers = callNumbers[process.arch];
+
+const READABLE = 1;
+const MAX_DESCRIPTORS = 1024;
+
+function readMemory(pid: number, address: bigint, length: number): Buffer {
+  const bytes = Buffer.alloc(length);
+  const memory = openSync(`/proc/${pid}/mem`, "r");
+  try {
+    if (address !== 0n) readSync(memory, bytes, 0, length, address);
+    return bytes;
+  } finally {
+    closeSync(memory);
+  }
+}
+
+const upTo = (count: bigint): number[] => [...Array(Math.min(Number(count), MAX_DESCRIPTORS)).keys()];
+
+const awaitedDescriptors: Record<Call, (pid: number, first: bigint, second: bigint) => number[]> = {
+  read: (_pid, descriptor) => [Number(descriptor)],
+  select(pid, count, address) {
+    const bits = readMemory(pid, address, Math.ceil(upTo(count).length / 8));
+    return upTo(count).filter((descriptor) => bits.readUInt8(descriptor >> 3) & (1 << (descriptor % 8)));
+  },
+  poll(pid, address, count) {
+    const entries = readMemory(pid, address, upTo(count).length * 8);
+    const wantsInput = (index: number): boolean => (entries.readInt16LE(index * 8 + 4) & READABLE) !== 0;
+    return upTo(count)
+      .filter(wantsInput)
+      .map((index) => entries.readInt32LE(index * 8))
+      .filter((descriptor) => descriptor >= 0);
+  },
+  epoll: (pid, descriptor) =>
+    [...readProc(`${pid}/fdinfo/${descriptor}`).matchAll(/^tfd:\s*(\d+) events:\s*(\w+)/gm)]
+      .filter(([, , events = "0"]) => Number.parseInt(events, 16) & READABLE)
+      .map(([, watched]) => Number(watched)),
+};
+
+function threadEvidence(pid: number, thread: string): Evidence {
+  const [number, first = "0", second = "0"] = readProc(`${pid}/task/${thread}/syscall`).trim().split(" ");
+  if (!number || !numbers) return "hidden";
+  const call = (Object.keys(numbers) as Call[]).find((name) => numbers[name].includes(Number(number)));
+  if (!call) return "works";
+  const isTerminal = (descriptor: number): boolean =>
+    /^\/dev\/(pts\/\d+|tty)$/.test(readlinkSync(`/proc/${pid}/fd/${descriptor}`));
+  return awaitedDescriptors[call](pid, BigInt(first), BigInt(second)).some(isTerminal) ? "waits" : "works";
+}
+
+function processEvidence(pid: number): Evidence[] {
+  try {
+    return readdirSync(`/proc/${pid}/task`).map((thread) => threadEvidence(pid, thread));
+  } catch {
+    return ["hidden"];
+  }
+}
+
+/** It is "hidden" where the system does not tell: on macOS, and for a setuid program such as sudo. */
+export function inputEvidence(leaderPid: number): Evidence {
+  if (!hasProcFolder) return "hidden";
+  const table = listProcesses();
+  const foreground = table.find(({ pid }) => pid === leaderPid)?.foregroundGroup;
+  const evidence = table.filter(({ group }) => group === foreground).flatMap(({ pid }) => processEvidence(pid));
+  if (evidence.includes("waits")) return "waits";
+  return evidence.includes("hidden") ? "hidden" : "works";
+}

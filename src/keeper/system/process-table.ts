@@ -1,0 +1,76 @@
+// The system's list of processes: /proc on Linux, and `ps` elsewhere.
+import { execFileSync } from "node:child_process";
+import { readdirSync, readFileSync } from "node:fs";
+import { MARK_VARIABLE, type ProcessIdentity } from "../wire.ts";
+
+export interface ProcessEntry extends ProcessIdentity {
+  parent: number;
+  group: number;
+  /** The process group that has this process's terminal. */
+  foregroundGroup: number;
+  mark(): string | undefined;
+}
+
+export const hasProcFolder = process.platform === "linux";
+
+/** Empty for a process that has just ended, or that is another user's. */
+export function readProc(path: string): string {
+  try {
+    return readFileSync(`/proc/${path}`, "latin1");
+  } catch {
+    return "";
+  }
+}
+
+const markIn = (environment: string): string | undefined =>
+  new RegExp(`(?:^|[\\0 ])${MARK_VARIABLE}=([^\\0 ]*)`).exec(environment)?.[1];
+
+let bootId: string | undefined;
+
+function procEntry(pid: number): ProcessEntry[] {
+  const stat = readProc(`${pid}/stat`);
+  const [state, parent, group, , , foregroundGroup, ...rest] = stat.slice(stat.lastIndexOf(")") + 2).split(" ");
+  if (!stat || state === "Z") return [];
+  bootId ??= readProc("sys/kernel/random/boot_id").trim();
+  return [
+    {
+      pid,
+      startedAt: `${bootId}:${rest[13]}`,
+      parent: Number(parent),
+      group: Number(group),
+      foregroundGroup: Number(foregroundGroup),
+      mark: () => markIn(readProc(`${pid}/environ`)),
+    },
+  ];
+}
+
+function psEntries(): ProcessEntry[] {
+  const columns = "pid=,ppid=,pgid=,tpgid=,stat=,lstart=,command=";
+  const listing = execFileSync("/bin/ps", ["-axEww", "-o", columns], {
+    encoding: "latin1",
+    env: { LC_ALL: "C", TZ: "UTC" },
+    maxBuffer: Number.POSITIVE_INFINITY,
+  });
+  const rows = listing.matchAll(/^ *(\d+) +(\d+) +(\d+) +(-?\d+) +[^Z ]\S* +(.{24}) (.*)$/gm);
+  return [...rows].map(([, pid, parent, group, foregroundGroup, startedAt = "", command = ""]) => ({
+    pid: Number(pid),
+    startedAt,
+    parent: Number(parent),
+    group: Number(group),
+    foregroundGroup: Number(foregroundGroup),
+    mark: () => markIn(command),
+  }));
+}
+
+export function listProcesses(): ProcessEntry[] {
+  if (!hasProcFolder) return psEntries();
+  return readdirSync("/proc").flatMap((name) => (/^\d+$/.test(name) ? procEntry(Number(name)) : []));
+}
+
+export function identify(pid: number): ProcessIdentity | null {
+  const entry = (hasProcFolder ? procEntry(pid) : psEntries()).find((candidate) => candidate.pid === pid);
+  return entry ? { pid, startedAt: entry.startedAt } : null;
+}
+
+export const isSameProcess = (one: ProcessIdentity, other: ProcessIdentity | null): boolean =>
+  one.pid === other?.pid && one.startedAt === other.startedAt;

@@ -1,0 +1,67 @@
+// What a keeper and the daemon agree on. A new daemon attaches to old keepers, so this may only grow.
+
+export const WIRE_VERSION = 1;
+
+/** Marks every process of a run. The daemon and keepers carry it too, with a value that is no run's. */
+export const MARK_VARIABLE = "COCKPIT_RUN_MARK";
+export const SUPERVISOR_MARK = "supervisor";
+
+/** The files in a run's folder, beside the journal's segments. */
+export const runFiles = {
+  socket: "socket",
+  processes: "processes.json",
+  stderr: "stderr",
+  exit: "exit.json",
+} as const;
+
+/** Given to a keeper on its standard input. */
+export interface Launch {
+  folder: string;
+  command: string[];
+  directory: string;
+  environment: Record<string, string>;
+  terminal: TerminalSize | null;
+  /** Whether what the program started may outlive its exit. */
+  sparesLeftovers: boolean;
+  /** The keeper stops reading while this many bytes are uncommitted. */
+  journalCap: number;
+}
+
+export interface TerminalSize {
+  columns: number;
+  rows: number;
+}
+
+/** A pid alone may come to mean another process. */
+export interface ProcessIdentity {
+  pid: number;
+  startedAt: string;
+}
+
+export interface RunProcesses {
+  keeper: ProcessIdentity | null;
+  program: ProcessIdentity | null;
+}
+
+/** Written last, once the journal is whole. */
+export type ExitRecord =
+  | { kind: "exited"; code: number }
+  | { kind: "signalled"; signal: string }
+  | { kind: "closedInput" }
+  | { kind: "notStarted"; reason: string };
+
+/** The keeper's only message: its greeting, and again after each change. */
+export interface KeeperStatus {
+  version: number;
+  journalSize: number;
+  lastInput: number;
+  /** Whether a terminal's program has been seen waiting since that input. */
+  awaitsInput: boolean;
+}
+
+export type KeeperOrder =
+  | { type: "input"; number: number; text: string }
+  /** Live typing, which is not worth repeating after a crash. */
+  | { type: "keys"; text: string }
+  | ({ type: "resize" } & TerminalSize)
+  | { type: "committed"; offset: number };

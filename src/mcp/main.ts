@@ -1,0 +1,78 @@
+// The operations as MCP tools, for an agent whose sandbox keeps it from the daemon's socket.
+import { Server } from "@modelcontextprotocol/sdk/server/index.js";
+import { StdioServerTransport } from "@modelcontextprotocol/sdk/server/stdio.js";
+import { CallToolRequestSchema, ListToolsRequestSchema, type Tool } from "@modelcontextprotocol/sdk/types.js";
+import * as z from "zod";
+import { Client } from "../client/client.ts";
+import { Connection } from "../client/connection.ts";
+import { release } from "../contract/built.ts";
+import { invalidArgument, toFailure } from "../contract/errors.ts";
+import { workingGuide } from "../contract/guide.ts";
+import { absolutePath, isUrl } from "../contract/home.ts";
+import { type Command, wholeInputOf } from "../contract/manifest.ts";
+import { operations } from "../contract/operations/index.ts";
+import { checkInput } from "../contract/validate.ts";
+import type { Success } from "../contract/wire.ts";
+
+type Arguments = Record<string, unknown>;
+
+const toolNameOf = ({ name }: Command): string => name.replace(/[.-]/g, "_");
+
+/** `--check` only sets an exit status, which a tool does not have. */
+function schemaOf({ name }: Command): z.ZodObject {
+  const { check: _check, ...shape } = wholeInputOf(operations[name]).shape;
+  return z.strictObject(shape);
+}
+
+function toTool(command: Command): Tool {
+  const inputSchema = z.toJSONSchema(schemaOf(command), {
+    io: "input",
+    override: ({ jsonSchema }) => {
+      delete jsonSchema.cli;
+      // A relative path is resolved before it is checked.
+      delete jsonSchema.pattern;
+    },
+  });
+  return {
+    name: toolNameOf(command),
+    description: `${command.summary}. The same as \`cockpit ${command.name.replaceAll(".", " ")}\`.`,
+    inputSchema: inputSchema as Tool["inputSchema"],
+    // A tool that changes anything passes through the agent's own approval, like a command.
+    annotations: { readOnlyHint: !command.changes, destructiveHint: command.changes === true },
+  };
+}
+
+function withAbsolutePaths({ parameters }: Command, given: Arguments): Arguments {
+  const resolve = (value: unknown): unknown =>
+    Array.isArray(value)
+      ? value.map(resolve)
+      : typeof value === "string" && value && !isUrl(value)
+        ? absolutePath(value)
+        : value;
+  const paths = parameters.filter(({ path, field }) => path && field in given);
+  return { ...given, ...Object.fromEntries(paths.map(({ field }) => [field, resolve(given[field])])) };
+}
+
+export async function serveTools(commands: Command[]): Promise<undefined> {
+  const offered = commands.filter(({ tool }) => tool);
+  const server = new Server(
+    { name: "cockpit", version: release.version },
+    { capabilities: { tools: {} }, instructions: workingGuide },
+  );
+
+  async function callTool(name: string, given: Arguments, signal: AbortSignal): Promise<Success> {
+    const command = offered.find((candidate) => toolNameOf(candidate) === name);
+    if (!command) throw invalidArgument(`There is no tool ${name}. List the tools to see their names.`);
+    const input = checkInput(schemaOf(command), withAbsolutePaths(command, given), command.name);
+    return new Client(commands, new Connection({ signal })).perform(command.name, input, Date.now());
+  }
+
+  server.setRequestHandler(ListToolsRequestSchema, () => ({ tools: offered.map(toTool) }));
+  server.setRequestHandler(CallToolRequestSchema, async ({ params }, { signal }) => {
+    const reply = await callTool(params.name, params.arguments ?? {}, signal).catch(toFailure);
+    return { content: [{ type: "text", text: JSON.stringify(reply) }], isError: !reply.ok };
+  });
+  // A wait in progress would otherwise keep the process after its agent has gone.
+  process.stdin.on("end", () => process.exit());
+  await server.connect(new StdioServerTransport());
+}

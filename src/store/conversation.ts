@@ -1,0 +1,92 @@
+import type { ConversationItem, Role } from "../contract/views.ts";
+import { iso } from "../core/state.ts";
+import type { Instant, RunId, TaskId } from "../core/task.ts";
+import type { Database } from "./database.ts";
+
+/** Streamed text is only ever appended: an item is all the pieces of one turn with one key. */
+export interface Piece {
+  turn: number;
+  key: string;
+  role: Role;
+  createdAt: Instant;
+  text: string;
+}
+
+export type StoredPiece = Piece & { id: number };
+
+const PAGE = 200;
+const SELECT_PIECES = "SELECT id, turn, key, role, created_at AS createdAt, text FROM pieces WHERE task_id = ?";
+
+export function itemsOf(pieces: Piece[]): ConversationItem[] {
+  const items = new Map<string, ConversationItem>();
+  for (const { turn, key, role, createdAt, text } of pieces) {
+    const id = `${turn}:${key}`;
+    const item = items.get(id) ?? { id, role, text: "", createdAt: iso(createdAt) };
+    item.text += text;
+    items.set(id, item);
+  }
+  return [...items.values()];
+}
+
+export class ConversationStore {
+  constructor(private readonly database: Database) {}
+
+  append(taskId: TaskId, { turn, key, role, createdAt, text }: Piece): void {
+    const sql = "INSERT INTO pieces VALUES (NULL, ?, ?, ?, ?, ?, ?)";
+    this.database.run(sql, taskId, turn, key, role, createdAt, JSON.stringify(text));
+  }
+
+  /** Reads a page at a time, so that a caller who stops early has not paid for the rest. */
+  *newestFirst(taskId: TaskId, firstTurn: number): Generator<StoredPiece> {
+    for (let before = Number.MAX_SAFE_INTEGER; ; ) {
+      const page = this.select("AND id < ? ORDER BY id DESC LIMIT ?", taskId, before, PAGE);
+      for (const piece of page) {
+        if (piece.turn < firstTurn) return;
+        before = piece.id;
+        yield piece;
+      }
+      if (page.length < PAGE) return;
+    }
+  }
+
+  after(taskId: TaskId, pieceId: number): StoredPiece[] {
+    return this.select("AND id > ? ORDER BY id", taskId, pieceId);
+  }
+
+  lastPieceId(taskId: TaskId): number {
+    return this.database.column<number | null>("SELECT max(id) FROM pieces WHERE task_id = ?", taskId)[0] ?? 0;
+  }
+
+  textOf(taskId: TaskId, turn: number, key: string): string {
+    const texts: string[] = [];
+    for (const piece of this.newestFirst(taskId, turn)) if (piece.key === key) texts.push(piece.text);
+    return texts.reverse().join("");
+  }
+
+  copy(fromTaskId: TaskId, toTaskId: TaskId): void {
+    this.database.run(
+      "INSERT INTO pieces SELECT NULL, ?, turn, key, role, created_at, text FROM pieces WHERE task_id = ? ORDER BY id",
+      ...[toTaskId, fromTaskId],
+    );
+  }
+
+  forget(taskId: TaskId): void {
+    this.database.run("DELETE FROM pieces WHERE task_id = ?", taskId);
+  }
+
+  saveTerminalText(taskId: TaskId, runId: RunId, text: string): void {
+    const sql = "REPLACE INTO terminal_texts SELECT ?, id, ? FROM tasks WHERE id = ?";
+    this.database.run(sql, runId, JSON.stringify(text), taskId);
+  }
+
+  /** The last screens of the task's ended terminals. */
+  terminalTexts(taskId: TaskId, exceptRunId: RunId | null): string[] {
+    const sql = "SELECT text FROM terminal_texts WHERE task_id = ? AND run_id IS NOT ? ORDER BY rowid";
+    return this.database.documents(sql, taskId, exceptRunId);
+  }
+
+  private select(clauses: string, taskId: TaskId, ...values: number[]): StoredPiece[] {
+    const rows = this.database.all<StoredPiece>(`${SELECT_PIECES} ${clauses}`, taskId, ...values);
+    return rows.map((row) => ({ ...row, text: JSON.parse(row.text) }));
+  }
+}

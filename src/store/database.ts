@@ -1,0 +1,83 @@
+import type { DatabaseSyncInstance, StatementSyncInstance } from "@photostructure/sqlite";
+import { storageError, systemCodeOf } from "../contract/errors.ts";
+
+type Value = string | number | null;
+
+const asStorageError = (error: unknown): unknown =>
+  systemCodeOf(error) === "ERR_SQLITE_ERROR" ? storageError(error) : error;
+
+/** SQLite with cached statements, and transactions that nest. */
+export class Database {
+  private readonly statements = new Map<string, StatementSyncInstance>();
+  private onCommit: (() => void)[] | null = null;
+
+  constructor(private readonly connection: DatabaseSyncInstance) {}
+
+  run(sql: string, ...values: Value[]): void {
+    this.use(sql, (statement) => statement.run(...values));
+  }
+
+  all<Row>(sql: string, ...values: Value[]): Row[] {
+    return this.use(sql, (statement) => statement.all(...values) as Row[]);
+  }
+
+  first<Row>(sql: string, ...values: Value[]): Row | undefined {
+    return this.all<Row>(sql, ...values)[0];
+  }
+
+  /** The first column of each row. */
+  column<Cell extends Value>(sql: string, ...values: Value[]): Cell[] {
+    return this.all<Record<string, Cell>>(sql, ...values).map((row) => Object.values(row)[0] as Cell);
+  }
+
+  /** The first column of each row, read as JSON. */
+  documents<Document>(sql: string, ...values: Value[]): Document[] {
+    return this.column<string>(sql, ...values).map((json) => JSON.parse(json));
+  }
+
+  document<Document>(sql: string, ...values: Value[]): Document | undefined {
+    return this.documents<Document>(sql, ...values)[0];
+  }
+
+  /** Inside another transaction, this joins it. */
+  transaction<Result>(work: () => Result): Result {
+    if (this.onCommit) return work();
+    const callbacks: (() => void)[] = [];
+    let result: Result;
+    this.run("BEGIN IMMEDIATE");
+    this.onCommit = callbacks;
+    try {
+      result = work();
+      this.run("COMMIT");
+    } catch (error) {
+      // After some faults, such as a full disk, SQLite has rolled back by itself.
+      if (this.connection.isTransaction) this.run("ROLLBACK");
+      throw error;
+    } finally {
+      this.onCommit = null;
+    }
+    for (const callback of callbacks) callback();
+    return result;
+  }
+
+  afterCommit(callback: () => void): void {
+    if (this.onCommit) this.onCommit.push(callback);
+    else callback();
+  }
+
+  close(): void {
+    this.connection.close();
+  }
+
+  private use<Result>(sql: string, execute: (statement: StatementSyncInstance) => Result): Result {
+    try {
+      const statement = this.statements.get(sql) ?? this.connection.prepare(sql);
+      this.statements.set(sql, statement);
+      return execute(statement);
+    } catch (error) {
+      // A statement that failed repeats its error when it is next reset.
+      this.statements.delete(sql);
+      throw asStorageError(error);
+    }
+  }
+}

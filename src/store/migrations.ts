@@ -1,0 +1,90 @@
+/**
+ * Each entry takes the database one format version further. A released entry is never edited.
+ * Text from users and agents is stored as JSON, which keeps NUL and half a surrogate pair intact.
+ */
+export const migrations: string[] = [
+  `
+  CREATE TABLE tasks (
+    ordinal INTEGER PRIMARY KEY AUTOINCREMENT,
+    id TEXT NOT NULL UNIQUE,
+    parent_id TEXT,
+    project_id TEXT,
+    status TEXT NOT NULL,
+    directory TEXT NOT NULL,
+    folded_name TEXT NOT NULL,
+    state TEXT NOT NULL
+  );
+  CREATE INDEX tasks_by_parent ON tasks (parent_id);
+  CREATE INDEX tasks_by_status ON tasks (status);
+
+  CREATE TABLE task_inputs (
+    task_id TEXT PRIMARY KEY REFERENCES tasks (id) ON DELETE CASCADE,
+    command TEXT NOT NULL,
+    system_prompt TEXT NOT NULL,
+    environment TEXT NOT NULL
+  );
+
+  CREATE TABLE create_keys (
+    task_id TEXT PRIMARY KEY REFERENCES tasks (id) ON DELETE CASCADE,
+    key TEXT NOT NULL UNIQUE,
+    fingerprint TEXT NOT NULL
+  );
+
+  CREATE TABLE messages (
+    id TEXT PRIMARY KEY,
+    task_id TEXT NOT NULL REFERENCES tasks (id) ON DELETE CASCADE,
+    created_at INTEGER NOT NULL,
+    outcome TEXT,
+    media TEXT NOT NULL,
+    excerpt TEXT NOT NULL,
+    text TEXT NOT NULL
+  );
+  CREATE INDEX messages_by_task ON messages (task_id);
+
+  CREATE TABLE reports (
+    task_id TEXT NOT NULL REFERENCES tasks (id) ON DELETE CASCADE,
+    seq INTEGER NOT NULL,
+    body TEXT NOT NULL,
+    PRIMARY KEY (task_id, seq)
+  );
+
+  CREATE TABLE pieces (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    task_id TEXT NOT NULL REFERENCES tasks (id) ON DELETE CASCADE,
+    turn INTEGER NOT NULL,
+    key TEXT NOT NULL,
+    role TEXT NOT NULL,
+    created_at INTEGER NOT NULL,
+    text TEXT NOT NULL
+  );
+  CREATE INDEX pieces_by_task ON pieces (task_id);
+
+  CREATE TABLE terminal_texts (
+    run_id TEXT PRIMARY KEY,
+    task_id TEXT NOT NULL REFERENCES tasks (id) ON DELETE CASCADE,
+    text TEXT NOT NULL
+  );
+  CREATE INDEX terminal_texts_by_task ON terminal_texts (task_id);
+
+  -- Runs and effects outlive a removed task until its processes and files are gone.
+  CREATE TABLE runs (id TEXT PRIMARY KEY, task_id TEXT NOT NULL, body TEXT NOT NULL);
+  CREATE TABLE screens (run_id TEXT PRIMARY KEY REFERENCES runs (id) ON DELETE CASCADE, body TEXT NOT NULL);
+  CREATE TABLE run_inputs (
+    run_id TEXT NOT NULL REFERENCES runs (id) ON DELETE CASCADE,
+    number INTEGER NOT NULL,
+    body TEXT NOT NULL,
+    PRIMARY KEY (run_id, number)
+  );
+  CREATE TABLE effects (id INTEGER PRIMARY KEY AUTOINCREMENT, task_id TEXT NOT NULL, body TEXT NOT NULL);
+  CREATE TABLE preparations (id INTEGER PRIMARY KEY AUTOINCREMENT, body TEXT NOT NULL);
+
+  CREATE TABLE receipts (key TEXT PRIMARY KEY, created_at INTEGER NOT NULL, result TEXT NOT NULL);
+  CREATE INDEX receipts_by_age ON receipts (created_at);
+
+  -- Only each task's latest change.
+  CREATE TABLE task_changes (id INTEGER PRIMARY KEY AUTOINCREMENT, task_id TEXT NOT NULL UNIQUE);
+
+  CREATE TABLE projects (id TEXT PRIMARY KEY, body TEXT NOT NULL);
+  CREATE TABLE system_prompts (name TEXT PRIMARY KEY, body TEXT NOT NULL);
+  `,
+];

@@ -1,0 +1,77 @@
+import { existsSync, renameSync, writeFileSync } from "node:fs";
+import { DatabaseSync, type DatabaseSyncInstance } from "@photostructure/sqlite";
+import { CockpitError, messageOf, storageError } from "../contract/errors.ts";
+import { Database } from "./database.ts";
+import { migrations } from "./migrations.ts";
+
+const SQLITE_BUSY = 5;
+const SQLITE_DAMAGE = [11, 26];
+
+const sqliteCodeOf = (error: unknown): number => ((error as { errcode?: number }).errcode ?? 0) & 0xff;
+
+function migrate(connection: DatabaseSyncInstance, fromVersion: number): void {
+  for (const [index, script] of migrations.entries()) {
+    if (index >= fromVersion) connection.exec(`BEGIN; ${script}; PRAGMA user_version = ${index + 1}; COMMIT`);
+  }
+}
+
+/** Built beside its place, so that a file without tables is always damage and never a first start. */
+function create(path: string): void {
+  const draft = `${path}.new`;
+  writeFileSync(draft, "", { mode: 0o600 });
+  const connection = new DatabaseSync(draft);
+  migrate(connection, 0);
+  connection.close();
+  renameSync(draft, path);
+}
+
+const damaged = (path: string, cause: string): CockpitError =>
+  new CockpitError(
+    "storage_error",
+    `The database ${path} is damaged (${cause}), and was left as it is. Restore it from a backup, or move it away to start empty.`,
+  );
+
+function open(path: string): Database {
+  if (!existsSync(path)) create(path);
+  const connection = new DatabaseSync(path);
+  const { user_version: version } = connection.prepare("PRAGMA user_version").get() as { user_version: number };
+  if (version === 0) throw damaged(path, "it holds none of Cockpit's data");
+  if (version > migrations.length) {
+    throw new CockpitError(
+      "storage_error",
+      `The database ${path} is from a newer release (format ${version}; this one reads up to ${migrations.length}). Upgrade Cockpit.`,
+    );
+  }
+  connection.exec(`
+    PRAGMA journal_mode = WAL;
+    PRAGMA synchronous = FULL;
+    PRAGMA foreign_keys = ON;
+    PRAGMA secure_delete = FAST;
+    PRAGMA journal_size_limit = 8388608;
+    PRAGMA busy_timeout = 2000;
+  `);
+  migrate(connection, version);
+  return new Database(connection);
+}
+
+export function openDatabase(path: string): Database {
+  try {
+    return open(path);
+  } catch (error) {
+    if (error instanceof CockpitError) throw error;
+    throw SQLITE_DAMAGE.includes(sqliteCodeOf(error)) ? damaged(path, messageOf(error)) : storageError(error);
+  }
+}
+
+/** A lock that the system releases when its holder dies. Node has no `flock`, but SQLite has. Null if it is taken. */
+export function tryLock(path: string): { close(): void } | null {
+  const connection = new DatabaseSync(path);
+  try {
+    connection.exec("PRAGMA busy_timeout = 100; PRAGMA journal_mode = MEMORY; BEGIN EXCLUSIVE");
+    return connection;
+  } catch (error) {
+    connection.close();
+    if (sqliteCodeOf(error) === SQLITE_BUSY) return null;
+    throw storageError(error);
+  }
+}

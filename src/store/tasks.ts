@@ -1,0 +1,116 @@
+import type { Environment } from "../contract/home.ts";
+import type { Status } from "../contract/views.ts";
+import { stateOf } from "../core/state.ts";
+import type { Task, TaskId } from "../core/task.ts";
+import type { Database } from "./database.ts";
+
+/** What a task starts its processes with, kept apart from the state that each event rewrites. */
+export interface TaskInputs {
+  command: string | null;
+  systemPrompt: string | null;
+  /** Null once the task is completed. */
+  environment: Environment | null;
+}
+
+export interface TaskFilter {
+  statuses?: Status[];
+  ids?: TaskId[];
+  under?: string;
+  nameHolds?: string;
+  projectId?: string;
+  limit?: number;
+}
+
+const fold = (name: string): string => name.normalize("NFKC").toLowerCase();
+
+export class TaskStore {
+  constructor(private readonly database: Database) {}
+
+  get(id: TaskId): Task | undefined {
+    return this.database.document("SELECT state FROM tasks WHERE id = ?", id);
+  }
+
+  idsStartingWith(prefix: string): TaskId[] {
+    return this.database.column("SELECT id FROM tasks WHERE id >= ? AND id < ? LIMIT 5", prefix, `${prefix}~`);
+  }
+
+  save(task: Task): void {
+    const { id, parentId, projectId, directory, name } = task;
+    this.database.run(
+      `INSERT INTO tasks (id, parent_id, project_id, status, directory, folded_name, state)
+       VALUES (?, ?, ?, ?, ?, ?, ?)
+       ON CONFLICT (id) DO UPDATE SET parent_id = excluded.parent_id, project_id = excluded.project_id,
+         status = excluded.status, directory = excluded.directory, folded_name = excluded.folded_name,
+         state = excluded.state`,
+      ...[id, parentId, projectId, stateOf(task.phase).status, directory, fold(name), JSON.stringify(task)],
+    );
+  }
+
+  delete(id: TaskId): void {
+    this.database.run("DELETE FROM tasks WHERE id = ?", id);
+  }
+
+  /** Newest first. */
+  list({ statuses, ids, under, nameHolds, projectId, limit = -1 }: TaskFilter): Task[] {
+    const conditions = Object.entries({
+      "status IN (SELECT value FROM json_each(?))": statuses && JSON.stringify(statuses),
+      "id IN (SELECT value FROM json_each(?))": ids && JSON.stringify(ids),
+      "instr(directory || '/', ?) = 1": under?.replace(/\/?$/, "/"),
+      "instr(folded_name, ?) > 0": nameHolds && fold(nameHolds),
+      "project_id = ?": projectId,
+    }).filter((condition): condition is [string, string] => condition[1] !== undefined);
+    const where = ["TRUE", ...conditions.map(([sql]) => sql)].join(" AND ");
+    const values = conditions.map(([, value]) => value);
+    return this.database.documents(
+      `SELECT state FROM tasks WHERE ${where} ORDER BY ordinal DESC LIMIT ?`,
+      ...values,
+      limit,
+    );
+  }
+
+  listOpen(filter: TaskFilter = {}): Task[] {
+    return this.list({ ...filter, statuses: ["running", "waiting_confirmation", "error"] });
+  }
+
+  childIds(id: TaskId): TaskId[] {
+    return this.database.column("SELECT id FROM tasks WHERE parent_id = ?", id);
+  }
+
+  /** Each parent comes before its children. */
+  descendantIds(id: TaskId): TaskId[] {
+    const ids = this.childIds(id);
+    for (const descendant of ids) ids.push(...this.childIds(descendant));
+    return ids;
+  }
+
+  inputs(id: TaskId): TaskInputs {
+    const sql =
+      "SELECT json_array(json(command), json(system_prompt), json(environment)) FROM task_inputs WHERE task_id = ?";
+    const [command = null, systemPrompt = null, environment = null] =
+      this.database.document<[string | null, string | null, Environment | null]>(sql, id) ?? [];
+    return { command, systemPrompt, environment };
+  }
+
+  updateInputs(id: TaskId, changes: Partial<TaskInputs>): void {
+    const { command, systemPrompt, environment } = { ...this.inputs(id), ...changes };
+    const values = [command, systemPrompt, environment].map((value) => JSON.stringify(value));
+    this.database.run("REPLACE INTO task_inputs VALUES (?, ?, ?, ?)", id, ...values);
+  }
+
+  findByCreateKey(key: string): { taskId: TaskId; fingerprint: string } | undefined {
+    return this.database.first("SELECT task_id AS taskId, fingerprint FROM create_keys WHERE key = ?", key);
+  }
+
+  saveCreateKey(id: TaskId, key: string, fingerprint: string): void {
+    this.database.run("INSERT INTO create_keys VALUES (?, ?, ?)", id, key, fingerprint);
+  }
+
+  recordChange(id: TaskId): void {
+    this.database.run("REPLACE INTO task_changes (task_id) VALUES (?)", id);
+  }
+
+  changesAfter(cursor: number, limit: number): { cursor: number; taskId: TaskId }[] {
+    const sql = "SELECT id AS cursor, task_id AS taskId FROM task_changes WHERE id > ? ORDER BY id LIMIT ?";
+    return this.database.all(sql, cursor, limit);
+  }
+}

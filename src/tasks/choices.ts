@@ -1,0 +1,76 @@
+// Checks a model, effort, tier or attachment against what the agent lists, so that nothing is silently swapped.
+import { agentWithId, requireAbility } from "../agents/table.ts";
+import { CockpitError } from "../contract/errors.ts";
+import type { Environment } from "../contract/home.ts";
+import type { Media, MediaKind, ModelChoice } from "../contract/views.ts";
+import type { AgentOptions } from "../core/task.ts";
+import { inspectMedia, mediaRejected } from "../workspace/media.ts";
+import type { Catalog } from "./catalog.ts";
+
+export interface Choice {
+  agentType: string;
+  options: AgentOptions;
+  environment: Environment;
+}
+
+const SENT_BY_PATH: MediaKind[] = ["text", "document"];
+
+/** The listed model, or for one that is not listed, all of them. */
+function candidatesFor(models: ModelChoice[], model: string | null): ModelChoice[] {
+  const named = models.filter(({ id, isDefault }) => (model === null ? isDefault : id === model));
+  return named.length > 0 ? named : models;
+}
+
+function refuseUnlisted(what: string, value: string, listed: string[], owner: string): void {
+  if (listed.includes(value)) return;
+  const advice = listed.length > 0 ? `Choose from ${[...new Set(listed)].join(", ")}.` : "It lists none; leave it out.";
+  throw new CockpitError("unsupported", `${owner} has no ${what} ${value}. ${advice}`);
+}
+
+/** Returns a warning for a model that the agent takes without listing it. */
+export async function checkOptions(
+  catalog: Catalog,
+  { agentType, options, environment }: Choice,
+): Promise<string | undefined> {
+  const { model, effort, serviceTier } = options;
+  if (model || effort) requireAbility(agentType, "model");
+  if (serviceTier) requireAbility(agentType, "service-tier");
+  const specialTier = serviceTier === "standard" ? null : serviceTier;
+  if (!model && !effort && !specialTier) return undefined;
+
+  const { name, takesAnyModel } = agentWithId(agentType);
+  const models = await catalog.modelsOf(agentType, environment);
+  const ids = models.map(({ id }) => id);
+  const isUnlisted = model !== null && !ids.includes(model);
+  if (isUnlisted && (!takesAnyModel || model.startsWith("-"))) refuseUnlisted("model", model, ids, name);
+  const candidates = candidatesFor(models, model);
+  const owner = `${name}'s ${model ? `model ${model}` : "default model"}`;
+  if (effort)
+    refuseUnlisted(
+      "effort",
+      effort,
+      candidates.flatMap(({ efforts }) => efforts),
+      owner,
+    );
+  if (specialTier) {
+    const tiers = isUnlisted ? ["standard"] : candidates.flatMap(({ serviceTiers }) => serviceTiers);
+    refuseUnlisted("service tier", specialTier, tiers, owner);
+  }
+  return isUnlisted ? `${name} does not list the model ${model}; it is passed on as given.` : undefined;
+}
+
+export async function checkMedia(catalog: Catalog, choice: Choice, paths: string[]): Promise<Media[]> {
+  const [first] = paths;
+  if (first === undefined) return [];
+  const { name, abilities } = agentWithId(choice.agentType);
+  const advice = "Name the file in the text, or use another agent.";
+  if (!abilities.includes("media")) throw mediaRejected(first, `${name} takes no attachments`, advice);
+  const files = await inspectMedia(paths);
+  for (const file of files.filter(({ kind }) => !SENT_BY_PATH.includes(kind))) {
+    const models = candidatesFor(await catalog.modelsOf(choice.agentType, choice.environment), choice.options.model);
+    if (!models.some(({ media }) => media.includes(file.kind))) {
+      throw mediaRejected(file.path, `${name} does not take ${file.kind} files`, advice);
+    }
+  }
+  return files;
+}

@@ -1,0 +1,71 @@
+// What becomes of a closed task's folders.
+import { rm, rmdir } from "node:fs/promises";
+import { join } from "node:path";
+import { messageOf } from "../contract/errors.ts";
+import type { Environment } from "../contract/home.ts";
+import { complete } from "../core/lifecycle.ts";
+import type { TaskId } from "../core/task.ts";
+import { Git } from "../workspace/git.ts";
+import { removeWorktree } from "../workspace/rescue.ts";
+import type { Context } from "./context.ts";
+import { gitEnvironmentOf } from "./preparations.ts";
+import type { CleanUpEffect } from "./records.ts";
+import { transact, type Unit } from "./unit.ts";
+
+export interface CleanUpResult {
+  rescueRef?: string;
+  warning?: string;
+}
+
+const resultKey = (taskId: TaskId): string => `clean-up:${taskId}`;
+
+export const cleanUpResultOf = ({ records }: Context, taskId: TaskId): CleanUpResult =>
+  records.receipts.find<CleanUpResult>(resultKey(taskId))?.result ?? {};
+
+export function close(unit: Unit, taskId: TaskId, how: { isRemoval: boolean; keepWorktree: boolean }): void {
+  const { records } = unit.context;
+  const environment = records.tasks.inputs(taskId).environment ?? (process.env as Environment);
+  unit.apply(taskId, complete);
+  const { directory, workplace, latestReportSeq } = unit.task(taskId);
+  records.effects.add(taskId, {
+    kind: "cleanUp",
+    directory,
+    workplace,
+    rescueRef: how.keepWorktree ? null : `refs/cockpit/rescue/${taskId}-${latestReportSeq}`,
+    isRemoval: how.isRemoval,
+    gitEnvironment: gitEnvironmentOf(environment),
+  });
+}
+
+async function releaseFolder(context: Context, taskId: TaskId, effect: CleanUpEffect): Promise<CleanUpResult> {
+  const { workplace, directory, rescueRef } = effect;
+  if (workplace.kind === "given") return {};
+  const folder = workplace.kind === "worktree" ? workplace.worktree.path : directory;
+  const [user] = context.records.tasks.listOpen({ under: folder, limit: 1 });
+  if (user) return { warning: `${folder} stays, because task ${user.id} works in it.` };
+  try {
+    if (workplace.kind === "temporary") {
+      // Completing removes it only if it is empty.
+      await (effect.isRemoval ? rm(folder, { recursive: true, force: true }) : rmdir(folder).catch(() => {}));
+    } else if (
+      rescueRef &&
+      (await removeWorktree(new Git(folder, effect.gitEnvironment), workplace.worktree, rescueRef))
+    ) {
+      return { rescueRef };
+    }
+    return {};
+  } catch (error) {
+    return { warning: `${folder} stays, because it could not be removed safely: ${messageOf(error)}` };
+  }
+}
+
+export async function cleanUp(context: Context, taskId: TaskId, effect: CleanUpEffect): Promise<void> {
+  const result = await releaseFolder(context, taskId, effect);
+  if (effect.isRemoval) await rm(join(context.paths.media, taskId), { recursive: true, force: true });
+  transact(context, (unit) => {
+    context.records.receipts.save(resultKey(taskId), result);
+    const workplace = unit.peek(taskId)?.workplace;
+    if (workplace?.kind !== "worktree" || !result.rescueRef) return;
+    unit.update(taskId, { workplace: { ...workplace, rescueRef: result.rescueRef } });
+  });
+}

@@ -1,0 +1,42 @@
+import { delimiter } from "node:path";
+import type { Call } from "../contract/handler.ts";
+import { type Environment, TASK_ID_VARIABLE } from "../contract/home.ts";
+import type { Task } from "../core/task.ts";
+import { MARK_VARIABLE } from "../keeper/wire.ts";
+import type { Context } from "./context.ts";
+
+/** What an enclosing agent sets for its own session. The user's settings for that agent are not among them. */
+const SESSION_MARKERS = new RegExp(
+  `^(${[
+    TASK_ID_VARIABLE,
+    MARK_VARIABLE,
+    "AI_AGENT",
+    "CLAUDECODE",
+    "CLAUDE_(PID|PROJECT_DIR|ENV_FILE|EFFORT|AGENT_SDK_VERSION)",
+    "CLAUDE_CODE_(ENTRYPOINT|EXECPATH|SSE_PORT|SESSION_(ID|ATTENDED)|CHILD_SESSION|MESSAGING_\\w+)",
+    "CODEX_(THREAD_ID|TURN_ID|SESSION_ID|CI|VERSION|SANDBOX\\w*|MANAGED_\\w+|PERMISSION_PROFILE|INTERNAL_\\w+)",
+    "CURSOR_(AGENT|TRACE_ID)",
+    "GEMINI_CLI",
+    "OPENCODE(_PID)?",
+  ].join("|")})$`,
+);
+
+/** What a new task starts with: its calling task's own start, or else the command's environment. */
+export async function startingEnvironment({ records }: Context, call: Call): Promise<Environment> {
+  const inherited = call.caller && records.tasks.inputs(call.caller).environment;
+  if (inherited) return inherited;
+  return Object.fromEntries(Object.entries(await call.environment()).filter(([name]) => !SESSION_MARKERS.test(name)));
+}
+
+/** A completed task has none of its own any more. */
+export const environmentOf = async (context: Context, task: Task, call: Call): Promise<Environment> =>
+  context.records.tasks.inputs(task.id).environment ?? startingEnvironment(context, call);
+
+/** What lets a task's own commands reach Cockpit. */
+export function cockpitVariables({ paths }: Context, task: Task, environment: Environment): Environment {
+  return {
+    PATH: [paths.bin, environment.PATH ?? "/usr/bin:/bin"].join(delimiter),
+    COCKPIT_HOME: paths.root,
+    [TASK_ID_VARIABLE]: task.id,
+  };
+}

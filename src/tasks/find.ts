@@ -1,0 +1,18 @@
+import { CockpitError, invalidArgument } from "../contract/errors.ts";
+import type { Task } from "../core/task.ts";
+import type { Context } from "./context.ts";
+
+const SHORTEST_PREFIX = 4;
+
+export const taskNotFound = (id: string): CockpitError =>
+  new CockpitError("task_not_found", `There is no task ${id}. See \`cockpit task list --all\`.`);
+
+/** By its id, or by a prefix that only one id has. */
+export function findTask({ records: { tasks } }: Context, reference: string): Task {
+  const prefix = reference.toLowerCase();
+  const ids = prefix.length >= SHORTEST_PREFIX ? tasks.idsStartingWith(prefix) : [];
+  if (ids.length > 1) throw invalidArgument(`Several ids start with ${prefix}: ${ids.join(", ")}. Give more digits.`);
+  const task = ids[0] && tasks.get(ids[0]);
+  if (!task) throw taskNotFound(reference);
+  return task;
+}

@@ -1,0 +1,59 @@
+import type { Call, Handlers } from "../../contract/handler.ts";
+import { KeyedLock } from "../../contract/keyed-lock.ts";
+import { refuseCompleted } from "../../core/refusals.ts";
+import type { Task } from "../../core/task.ts";
+import { type Committed, commitAll, diffBetween, workingTreeOf } from "../../workspace/changes.ts";
+import { isFolder, requireFolder } from "../../workspace/folders.ts";
+import { Git } from "../../workspace/git.ts";
+import { environmentOf } from "../environment.ts";
+import { findTask } from "../find.ts";
+import type { Services } from "../services.ts";
+import { answerFor } from "./common.ts";
+
+async function gitFor(services: Services, call: Call, task: Task, folder = task.directory): Promise<Git> {
+  const git = new Git(requireFolder(folder, "Restore it, then try again."), await environmentOf(services, task, call));
+  await git.requireTopFolder();
+  return git;
+}
+
+/** A worktree that has been removed lives on in its rescue ref or its branch. */
+async function presentStateOf(services: Services, call: Call, task: Task): Promise<{ git: Git; target: string }> {
+  const { workplace, phase } = task;
+  if (workplace.kind === "worktree" && phase.kind === "completed" && !isFolder(workplace.worktree.path)) {
+    const { repository, branch } = workplace.worktree;
+    return {
+      git: await gitFor(services, call, task, repository),
+      target: workplace.rescueRef ?? `refs/heads/${branch}`,
+    };
+  }
+  const git = await gitFor(services, call, task);
+  const top = git.in(await git.requireTopFolder());
+  return { git: top, target: await workingTreeOf(top) };
+}
+
+function baseCommitOf({ workplace }: Task): string | null {
+  if (workplace.kind === "temporary") return null;
+  return workplace.kind === "worktree" ? workplace.worktree.baseCommit : workplace.baseCommit;
+}
+
+export function changeHandlers(services: Services): Handlers<"task.diff" | "task.commit"> {
+  const commits = new KeyedLock();
+  return {
+    async "task.diff"({ taskId, stat = false }, call) {
+      const task = findTask(services, taskId);
+      const { git, target } = await presentStateOf(services, call, task);
+      const baseCommit = baseCommitOf(task);
+      return { taskId: task.id, baseCommit, ...(await diffBetween(git, baseCommit, target, stat)) };
+    },
+    async "task.commit"({ taskId, message }, call) {
+      const task = findTask(services, taskId);
+      const committed = await call.onceSlowly<Committed>(async (commit) => {
+        if (!isFolder(task.directory)) refuseCompleted(task);
+        const git = await gitFor(services, call, task);
+        const result = await commits.hold(task.directory, () => commitAll(git, message ?? task.name));
+        return commit(() => result);
+      });
+      return { ...answerFor(findTask(services, task.id)), ...committed };
+    },
+  };
+}

@@ -1,0 +1,49 @@
+import type { Handlers } from "../../contract/handler.ts";
+import type { CheckedInput } from "../../contract/operations/index.ts";
+import type { TaskAnswer } from "../../contract/views.ts";
+import type { TaskId } from "../../core/task.ts";
+import { cleanUpResultOf, close } from "../clean-up.ts";
+import { findTask } from "../find.ts";
+import type { Services } from "../services.ts";
+import { transact } from "../unit.ts";
+import { answerFor } from "./common.ts";
+
+interface Removal {
+  /** The task as it last stood. */
+  answer: TaskAnswer;
+  removedTaskIds: TaskId[];
+}
+
+function remove(
+  services: Services,
+  { taskId, childrenOnly, keepWorktree = false }: CheckedInput<"task.remove">,
+): Removal {
+  const { tasks } = services.records;
+  const { id, parentId } = findTask(services, taskId);
+  const removedTaskIds = childrenOnly ? tasks.descendantIds(id) : [id];
+  return transact(services, (unit) => {
+    for (const removedId of removedTaskIds) close(unit, removedId, { isRemoval: true, keepWorktree });
+    if (!childrenOnly) for (const childId of tasks.childIds(id)) unit.update(childId, { parentId });
+    const answer = answerFor(unit.task(id));
+    for (const removedId of removedTaskIds) unit.remove(removedId);
+    return { answer, removedTaskIds };
+  });
+}
+
+/** Both answer only once the processes have ended and the folders are dealt with. */
+export const closeHandlers = (services: Services): Handlers<"task.complete" | "task.remove"> => ({
+  async "task.complete"({ taskId, keepWorktree = false }, call) {
+    const { id } = findTask(services, taskId);
+    call.once(() => transact(services, (unit) => close(unit, id, { isRemoval: false, keepWorktree })));
+    await services.supervisor.settled([id], call.signal);
+    return { ...answerFor(findTask(services, id)), ...cleanUpResultOf(services, id) };
+  },
+  async "task.remove"(input, call) {
+    const { answer, removedTaskIds } = call.once(() => remove(services, input));
+    await services.supervisor.settled(removedTaskIds, call.signal);
+    const results = removedTaskIds.map((id) => ({ id, ...cleanUpResultOf(services, id) }));
+    const rescueRefs = Object.fromEntries(results.flatMap(({ id, rescueRef }) => (rescueRef ? [[id, rescueRef]] : [])));
+    const warning = results.flatMap((result) => result.warning ?? []).join(" ") || undefined;
+    return { ...answer, removedTaskIds, rescueRefs, rescueRef: rescueRefs[answer.id], warning };
+  },
+});

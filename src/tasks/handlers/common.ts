@@ -1,0 +1,58 @@
+import { type Ability, requireAbility } from "../../agents/table.ts";
+import { CockpitError } from "../../contract/errors.ts";
+import type { Call } from "../../contract/handler.ts";
+import type { QueuedMessage, TaskAnswer } from "../../contract/views.ts";
+import type { Rule } from "../../core/change.ts";
+import { iso, snapshotOf } from "../../core/state.ts";
+import type { Task, TaskId } from "../../core/task.ts";
+import type { Context } from "../context.ts";
+import { findTask } from "../find.ts";
+import { applyRule } from "../unit.ts";
+
+export function answerFor(task: Task, ...warnings: (string | undefined)[]): TaskAnswer {
+  return { taskId: task.id, ...snapshotOf(task), warning: warnings.filter(Boolean).join(" ") || undefined };
+}
+
+/** What an agent cannot do is refused before the task's state is looked at. */
+export function findAbleTask(context: Context, reference: string, ability: Ability): Task {
+  const task = findTask(context, reference);
+  requireAbility(task.agentType, ability);
+  return task;
+}
+
+/** Applies a rule at most once for the call's key, and answers with the task as it then stands. */
+export function changeOnce(context: Context, call: Call, task: Task, rule: Rule): TaskAnswer {
+  call.once(() => applyRule(context, task.id, rule));
+  return answerFor(findTask(context, task.id));
+}
+
+/** Waits until the task meets the condition, or the time is up, and returns it as it then stands. */
+export async function taskOnce(
+  context: Context,
+  call: Call,
+  id: TaskId,
+  condition: (task: Task) => boolean,
+  seconds?: number,
+): Promise<Task> {
+  await context.news.until([id], () => condition(findTask(context, id)), { signal: call.signal, seconds });
+  return findTask(context, id);
+}
+
+export const deciderOf = ({ caller }: Call): string => (caller ? `task ${caller}` : "the user");
+
+/** A guard rail, not a sandbox: a task may not give more rights to itself or to those above it. */
+export function refuseSelfApproval({ records }: Context, { caller }: Call, target: Task, action: string): void {
+  for (let id = caller; id; id = records.tasks.get(id)?.parentId ?? null) {
+    if (id !== target.id) continue;
+    const whom = id === caller ? "itself" : "an ancestor";
+    throw new CockpitError("self_approval_denied", `A task cannot ${action} for ${whom}. Leave it to the user.`);
+  }
+}
+
+export const queueOf = ({ records: { messages } }: Context, task: Task): QueuedMessage[] =>
+  task.queue.map(({ id, trigger }) => ({
+    messageId: id,
+    trigger,
+    text: messages.excerpt(id),
+    createdAt: iso(messages.createdAt(id)),
+  }));

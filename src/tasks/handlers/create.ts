@@ -1,0 +1,104 @@
+import { createHash, randomBytes, randomUUID } from "node:crypto";
+import { mkdir } from "node:fs/promises";
+import { join } from "node:path";
+import type { Call, Handlers } from "../../contract/handler.ts";
+import { KeyedLock } from "../../contract/keyed-lock.ts";
+import type { Output } from "../../contract/operations/index.ts";
+import type { Media } from "../../contract/views.ts";
+import { inherit, newTask, start } from "../../core/lifecycle.ts";
+import type { TaskId } from "../../core/task.ts";
+import { Git } from "../../workspace/git.ts";
+import { copyMedia } from "../../workspace/media.ts";
+import { addWorktree } from "../../workspace/worktrees.ts";
+import { type CreateInput, type CreationPlan, planCreation } from "../creation-plan.ts";
+import { findTask } from "../find.ts";
+import { gitEnvironmentOf, type Leftovers, prepare } from "../preparations.ts";
+import type { Services } from "../services.ts";
+import { transact, type Unit } from "../unit.ts";
+import { answerFor } from "./common.ts";
+
+type Created = Output<"task.create">;
+
+const scopedKey = ({ caller }: Call, key: string): string => `${caller ?? "user"}/${key}`;
+
+const fingerprintOf = (input: CreateInput): string => createHash("sha256").update(JSON.stringify(input)).digest("hex");
+
+function unusedId({ records }: Services): TaskId {
+  for (;;) {
+    const id = randomBytes(4).toString("hex");
+    if (!records.tasks.get(id)) return id;
+  }
+}
+
+function replay(services: Services, key: string, input?: CreateInput): Created | null {
+  const earlier = services.records.tasks.findByCreateKey(key);
+  if (!earlier) return null;
+  const differs = input && earlier.fingerprint !== fingerprintOf(input);
+  const warning = differs
+    ? "This create key was used with other input, which stands; the new input was ignored."
+    : undefined;
+  return { ...answerFor(findTask(services, earlier.taskId), warning), replayed: true };
+}
+
+function leftoversOf({ blueprint, inputs, media, worktreePlan }: CreationPlan, mediaFolder: string): Leftovers {
+  const isTemporary = blueprint.workplace.kind === "temporary";
+  return {
+    folders: [...(isTemporary ? [blueprint.directory] : []), ...(media.length > 0 ? [mediaFolder] : [])],
+    worktree: worktreePlan && { worktree: worktreePlan.worktree, gitEnvironment: gitEnvironmentOf(inputs.environment) },
+  };
+}
+
+function store(
+  unit: Unit,
+  { blueprint, inputs, forkSource }: CreationPlan,
+  text: string | undefined,
+  media: Media[],
+): void {
+  const { records, projects } = unit.context;
+  const { id, parentId, projectId } = blueprint;
+  const instructionId = text === undefined ? null : randomUUID();
+  // Either may have been removed during the slow steps.
+  const links = { parentId: parentId && unit.task(parentId).id, projectId: projects.withId(projectId)?.id ?? null };
+  unit.add(newTask({ ...blueprint, ...links, instructionId }, Date.now()));
+  records.tasks.updateInputs(id, inputs);
+  if (instructionId) records.messages.add(id, instructionId, { text: text ?? "", media });
+  if (forkSource) {
+    records.conversation.copy(forkSource.id, id);
+    unit.apply(id, (change) => inherit(change, unit.task(forkSource.id)));
+  }
+  unit.apply(id, start);
+}
+
+async function create(services: Services, input: CreateInput, call: Call, key: string): Promise<Created> {
+  const id = unusedId(services);
+  const plan = await planCreation(services, input, call, id);
+  const { blueprint, inputs, worktreePlan } = plan;
+  const mediaFolder = join(services.paths.media, id, "first");
+  await prepare(services, leftoversOf(plan, mediaFolder), async (keep) => {
+    if (blueprint.workplace.kind === "temporary") await mkdir(blueprint.directory, { mode: 0o700 });
+    if (worktreePlan)
+      await addWorktree(new Git("/", inputs.environment), worktreePlan, worktreePlan.worktree.baseCommit);
+    const media = await copyMedia(plan.media, mediaFolder);
+    transact(services, (unit) => {
+      store(unit, plan, input.instruction, media);
+      services.records.tasks.saveCreateKey(id, key, fingerprintOf(input));
+      keep();
+    });
+  });
+  return answerFor(findTask(services, id), ...plan.warnings);
+}
+
+export function createHandlers(services: Services): Handlers<"task.create" | "task.lookup"> {
+  // A key is reserved before any slow step, and a repeat or a look-up waits for it.
+  const reservations = new KeyedLock();
+  return {
+    "task.create"(input, call) {
+      const key = scopedKey(call, input.createKey ?? randomUUID());
+      return reservations.hold(key, async () => replay(services, key, input) ?? create(services, input, call, key));
+    },
+    "task.lookup"({ createKey }, call) {
+      const key = scopedKey(call, createKey);
+      return reservations.hold(key, async () => replay(services, key));
+    },
+  };
+}

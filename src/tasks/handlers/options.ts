@@ -1,0 +1,95 @@
+import { requireAbility } from "../../agents/table.ts";
+import type { Call, Handlers } from "../../contract/handler.ts";
+import type { CheckedInput, Output } from "../../contract/operations/index.ts";
+import type { ApprovalMode, TaskAnswer } from "../../contract/views.ts";
+import { planAgent, setApprovalMode, setModel, widens } from "../../core/options.ts";
+import type { Task } from "../../core/task.ts";
+import { checkOptions } from "../choices.ts";
+import { requireMode } from "../creation-plan.ts";
+import { environmentOf } from "../environment.ts";
+import { findTask } from "../find.ts";
+import { requireAgent } from "../programs.ts";
+import type { Services } from "../services.ts";
+import { transact } from "../unit.ts";
+import { answerFor, changeOnce, deciderOf, findAbleTask, refuseSelfApproval, taskOnce } from "./common.ts";
+
+const MODE_CONFIRMATION_SECONDS = 5;
+
+async function changeMode(services: Services, call: Call, task: Task, mode: ApprovalMode): Promise<TaskAnswer> {
+  for (const agentType of [task.agentType, task.plannedAgentType]) if (agentType) requireMode(agentType, mode);
+  if (widens(task, mode)) refuseSelfApproval(services, call, task, "widen the approval mode");
+  changeOnce(services, call, task, (change) => setApprovalMode(change, mode, deciderOf(call)));
+  const after = await taskOnce(
+    services,
+    call,
+    task.id,
+    ({ modeConfirmed }) => modeConfirmed,
+    MODE_CONFIRMATION_SECONDS,
+  );
+  const inForce = after.options.approvalMode;
+  if (!after.modeConfirmed) return answerFor(after, "The agent has not yet confirmed the new mode.");
+  const refusal = `The agent did not take ${mode}, and ${inForce} is in force. Its conversation says why.`;
+  return answerFor(after, inForce === mode ? undefined : refusal);
+}
+
+async function changeModel(services: Services, call: Call, input: CheckedInput<"task.model">): Promise<TaskAnswer> {
+  const task = findAbleTask(services, input.taskId, "model");
+  if (!input.model && !input.effort) return answerFor(task);
+  const choice = { model: input.model ?? task.options.model, effort: input.effort ?? task.options.effort };
+  const environment = await environmentOf(services, task, call);
+  const options = { ...task.options, ...choice };
+  const warning = await checkOptions(services.catalog, { agentType: task.agentType, options, environment });
+  return { ...changeOnce(services, call, task, (change) => setModel(change, choice)), warning };
+}
+
+async function changeAgent(
+  services: Services,
+  call: Call,
+  input: CheckedInput<"task.agent">,
+): Promise<Output<"task.agent">> {
+  const { agentType } = input;
+  const found = findTask(services, input.taskId);
+  if (agentType) {
+    requireAbility(found.agentType, "switch-agent");
+    requireAgent(services.settings, agentType, await environmentOf(services, found, call));
+    requireAbility(agentType, "switch-agent");
+    requireMode(agentType, found.options.approvalMode ?? "supervised");
+    changeOnce(services, call, found, (change) => planAgent(change, agentType));
+  }
+  const task = findTask(services, found.id);
+  return { ...answerFor(task), plannedAgentType: task.plannedAgentType };
+}
+
+function moveToProject(services: Services, call: Call, input: CheckedInput<"task.project">): Output<"task.project"> {
+  const { id } = findTask(services, input.taskId);
+  const { project: reference } = input;
+  const move = (projectId: string): string[] =>
+    transact(services, (unit) => {
+      const ids = [id, ...services.records.tasks.descendantIds(id)];
+      for (const movedId of ids) unit.update(movedId, { projectId });
+      return ids;
+    });
+  const movedTaskIds = reference ? call.once(() => move(services.projects.find(reference).id)) : [];
+  const task = findTask(services, id);
+  return { ...answerFor(task), project: services.projects.withId(task.projectId), movedTaskIds };
+}
+
+type Names =
+  "task.approval-mode" | "task.model" | "task.agent" | "task.project" | "task.pin" | "task.unpin" | "task.rename";
+
+export function optionHandlers(services: Services): Handlers<Names> {
+  const label = (reference: string, call: Call, changes: Partial<Task>): TaskAnswer =>
+    changeOnce(services, call, findTask(services, reference), ({ task }) => void Object.assign(task, changes));
+  return {
+    "task.approval-mode"({ taskId, mode }, call) {
+      const task = findAbleTask(services, taskId, "approval-mode");
+      return mode ? changeMode(services, call, task, mode) : answerFor(task);
+    },
+    "task.model": (input, call) => changeModel(services, call, input),
+    "task.agent": (input, call) => changeAgent(services, call, input),
+    "task.project": (input, call) => moveToProject(services, call, input),
+    "task.pin": ({ taskId }, call) => label(taskId, call, { isPinned: true }),
+    "task.unpin": ({ taskId }, call) => label(taskId, call, { isPinned: false }),
+    "task.rename": ({ taskId, name }, call) => label(taskId, call, { name }),
+  };
+}

@@ -1,0 +1,96 @@
+import { CockpitError, invalidArgument } from "../../contract/errors.ts";
+import type { Handlers } from "../../contract/handler.ts";
+import type { CheckedInput, Output } from "../../contract/operations/index.ts";
+import { lastLines } from "../../contract/text.ts";
+import type { ConversationItem, Detail } from "../../contract/views.ts";
+import { snapshotOf, summaryOf } from "../../core/state.ts";
+import type { Task } from "../../core/task.ts";
+import { itemsOf, type Piece } from "../../store/conversation.ts";
+import { excerptOf } from "../../store/messages.ts";
+import { canonical } from "../../workspace/folders.ts";
+import { findTask } from "../find.ts";
+import { markReceived } from "../notices.ts";
+import type { Services } from "../services.ts";
+import { answerFor, queueOf } from "./common.ts";
+import { terminalOutputOf } from "./terminal.ts";
+
+const countLines = (text: string): number => text.split("\n").length;
+
+interface Excerpt {
+  conversation: ConversationItem[];
+  truncated: boolean;
+}
+
+/** The last lines of the last turns. It stops reading once it has enough. */
+function conversationEnd({ records }: Services, task: Task, turns: number, maxLines: number): Excerpt {
+  const pieces: Piece[] = [];
+  const seenItems = new Set<string>();
+  let room = maxLines;
+  for (const piece of records.conversation.newestFirst(task.id, task.turnCount - turns + 1)) {
+    const item = `${piece.turn}:${piece.key}`;
+    // A piece shares its last line with the piece of its item that follows.
+    if (seenItems.has(item)) room += 1;
+    seenItems.add(item);
+    if (room > 0) pieces.push({ ...piece, text: lastLines(piece.text, room) });
+    room -= countLines(piece.text);
+    if (room < 0) break;
+  }
+  return { conversation: itemsOf(pieces.reverse()), truncated: room < 0 };
+}
+
+async function detailOf(services: Services, { taskId, turns, maxLines }: CheckedInput<"task.get">): Promise<Detail> {
+  const { messages, reports } = services.records;
+  const terminalOutput = await terminalOutputOf(services, findTask(services, taskId));
+  const task = findTask(services, taskId);
+  const { conversation, truncated } = conversationEnd(services, task, turns, maxLines);
+  return {
+    ...snapshotOf(task),
+    instruction: task.instructionId
+      ? messages.text(task.instructionId)
+      : (services.records.tasks.inputs(task.id).command ?? ""),
+    latestReport: reports.get(task.id, task.latestReportSeq),
+    conversation,
+    terminalOutput: lastLines(terminalOutput, maxLines),
+    queue: queueOf(services, task),
+    media: messages.mediaOfTask(task.id),
+    usage: task.usage,
+    truncated: truncated || (terminalOutput !== "" && countLines(terminalOutput) > maxLines),
+  };
+}
+
+function list(services: Services, input: CheckedInput<"task.list">): Output<"task.list"> {
+  const { tasks, messages } = services.records;
+  if (input.recursive && !input.parent) throw invalidArgument("--recursive needs --parent. Add --parent ID.");
+  const parentId = input.parent && findTask(services, input.parent).id;
+  const filter = {
+    statuses: input.status && [input.status],
+    ids: parentId
+      ? [parentId, ...(input.recursive ? tasks.descendantIds(parentId) : tasks.childIds(parentId))]
+      : undefined,
+    under: input.directory && canonical(input.directory),
+    nameHolds: input.name,
+    projectId: input.project && services.projects.find(input.project).id,
+    limit: input.limit,
+  };
+  const found = input.all || input.status ? tasks.list(filter) : tasks.listOpen(filter);
+  if (input.summary || parentId) return found.map(summaryOf);
+  return found.map((task) => ({
+    ...snapshotOf(task),
+    instruction: task.instructionId
+      ? messages.excerpt(task.instructionId)
+      : excerptOf(tasks.inputs(task.id).command ?? ""),
+  }));
+}
+
+export const readHandlers = (services: Services): Handlers<"task.list" | "task.get" | "task.current"> => ({
+  "task.list": (input) => list(services, input),
+  async "task.get"(input, { caller }) {
+    const detail = await detailOf(services, input);
+    markReceived(services, caller, detail.latestReport);
+    return detail;
+  },
+  "task.current"(_input, { caller }) {
+    if (caller) return answerFor(findTask(services, caller));
+    throw new CockpitError("task_not_found", "This command was not run from inside a task. See `cockpit task list`.");
+  },
+});

@@ -1,0 +1,80 @@
+import { randomUUID } from "node:crypto";
+import { join } from "node:path";
+import { requireAbility } from "../../agents/table.ts";
+import { invalidArgument } from "../../contract/errors.ts";
+import type { Call, Handlers } from "../../contract/handler.ts";
+import type { CheckedInput, Output } from "../../contract/operations/index.ts";
+import { clearQueue, type Sent, send } from "../../core/queue.ts";
+import { refuseUnreachable } from "../../core/refusals.ts";
+import { isTerminal, type Task } from "../../core/task.ts";
+import { copyMedia } from "../../workspace/media.ts";
+import { checkMedia } from "../choices.ts";
+import { environmentOf } from "../environment.ts";
+import { findTask } from "../find.ts";
+import { prepare } from "../preparations.ts";
+import type { Services } from "../services.ts";
+import { applyRule } from "../unit.ts";
+import { answerFor, queueOf } from "./common.ts";
+
+type SendInput = CheckedInput<"task.send">;
+type Receipt = Sent & { messageId: string };
+type Commit = (change: () => Receipt) => Receipt;
+
+async function store(
+  services: Services,
+  task: Task,
+  input: SendInput,
+  call: Call,
+  id: string,
+  commit: Commit,
+): Promise<Receipt> {
+  const { text = "", media: paths = [], steer } = input;
+  if (steer) requireAbility(task.agentType, "steer");
+  if (!isTerminal(task) && text.trim() === "" && paths.length === 0) {
+    throw invalidArgument(
+      "The message is blank. Give --text, --text-file or --stdin; use approve, deny or answer for a request.",
+    );
+  }
+  const agentType = task.plannedAgentType ?? task.agentType;
+  const environment = await environmentOf(services, task, call);
+  const originals = await checkMedia(services.catalog, { agentType, options: task.options, environment }, paths);
+  refuseUnreachable(task);
+  const folder = join(services.paths.media, task.id, id);
+  return prepare(services, { folders: originals.length > 0 ? [folder] : [] }, async (keep) => {
+    const media = await copyMedia(originals, folder);
+    return commit(() => {
+      keep();
+      services.records.messages.add(findTask(services, task.id).id, id, { text, media });
+      const sent = applyRule(services, task.id, (change) =>
+        send(change, { id, kind: "prompt", trigger: "user" }, steer),
+      );
+      return { messageId: id, ...sent };
+    });
+  });
+}
+
+async function sendMessage(services: Services, input: SendInput, call: Call): Promise<Output<"task.send">> {
+  const task = findTask(services, input.taskId);
+  const id = randomUUID();
+  const once = input.key ? call.keyed(`${task.id}/${input.key}`) : call;
+  const { warning, ...receipt } = await once.onceSlowly<Receipt>((commit) =>
+    store(services, task, input, call, id, commit),
+  );
+  const replayed = receipt.messageId !== id || undefined;
+  return { ...answerFor(findTask(services, task.id), warning), ...receipt, replayed };
+}
+
+export const sendHandlers = (services: Services): Handlers<"task.send" | "task.queue"> => ({
+  "task.send": (input, call) => sendMessage(services, input, call),
+  "task.queue"({ taskId, clear }, call) {
+    const { id } = findTask(services, taskId);
+    const cleared = clear ? call.once(() => applyRule(services, id, clearQueue)) : 0;
+    const task = findTask(services, id);
+    return {
+      ...answerFor(task),
+      queue: queueOf(services, task),
+      held: task.queueHeld && task.queue.length > 0,
+      cleared,
+    };
+  },
+});

@@ -1,0 +1,111 @@
+// A task's output as it comes: `logs`, and the two routes behind `attach`.
+import { CockpitError } from "../../contract/errors.ts";
+import type { Call, Handlers } from "../../contract/handler.ts";
+import { DEFAULT_TIMEOUT_SECONDS, KB } from "../../contract/limits.ts";
+import type { CheckedInput, Output } from "../../contract/operations/index.ts";
+import { refuseUnreachable } from "../../core/refusals.ts";
+import { stateOf } from "../../core/state.ts";
+import { isTerminal, runOf, type Task } from "../../core/task.ts";
+import { readJournal } from "../../keeper/journal.ts";
+import { itemsOf } from "../../store/conversation.ts";
+import { findTask } from "../find.ts";
+import type { Follower } from "../runs/follower.ts";
+import type { TerminalReader } from "../runs/terminal-reader.ts";
+import type { Services } from "../services.ts";
+import { taskOnce } from "./common.ts";
+
+const RAW_BYTES = 256 * KB;
+const RESET_SCREEN = "\x1bc";
+
+export async function terminalOutputOf(services: Services, task: Task): Promise<string> {
+  if (!isTerminal(task)) return "";
+  const reader = await services.supervisor.followerOf(task)?.terminal;
+  const earlier = services.records.conversation.terminalTexts(task.id, reader ? runOf(task) : null);
+  return [...earlier, reader?.screen.text()].filter(Boolean).join("\n");
+}
+
+async function logs(
+  services: Services,
+  call: Call,
+  { taskId, after, timeout }: CheckedInput<"task.logs">,
+): Promise<Output<"task.logs">> {
+  const { conversation } = services.records;
+  const { id } = findTask(services, taskId);
+  const cursorOf = (task: Task): string => {
+    const drawn = services.supervisor.followerOf(task)?.terminalOffset ?? 0;
+    return [conversation.lastPieceId(id), task.latestReportSeq, task.runCount, drawn].join(".");
+  };
+  const isNews = (task: Task): boolean => cursorOf(task) !== after || task.phase.kind === "completed";
+  const task = await taskOnce(services, call, id, isNews, timeout);
+  return {
+    taskId: id,
+    status: stateOf(task.phase).status,
+    cursor: cursorOf(task),
+    conversation: itemsOf(conversation.after(id, Number.parseInt(after ?? "", 10) || 0)),
+    terminalOutput: await terminalOutputOf(services, task),
+  };
+}
+
+async function liveTerminal(
+  services: Services,
+  call: Call,
+  reference: string,
+): Promise<[Follower, TerminalReader] | null> {
+  const found = findTask(services, reference);
+  if (!isTerminal(found)) {
+    throw new CockpitError(
+      "unsupported",
+      `Task ${found.id} has no terminal. Use \`cockpit task logs ${found.id} --follow\`.`,
+    );
+  }
+  const task = await taskOnce(
+    services,
+    call,
+    found.id,
+    ({ process }) => process.kind === "live" || process.kind === "gone",
+  );
+  const follower = services.supervisor.followerOf(task);
+  const reader = await follower?.terminal;
+  return follower && reader ? [follower, reader] : null;
+}
+
+async function readRaw(
+  services: Services,
+  call: Call,
+  input: CheckedInput<"task.terminal.read">,
+): Promise<Output<"task.terminal.read">> {
+  const { taskId, offset, timeout = DEFAULT_TIMEOUT_SECONDS } = input;
+  const live = await liveTerminal(services, call, taskId);
+  if (!live && offset === undefined) refuseUnreachable(findTask(services, taskId));
+  if (!live) return { base64: "", offset: offset ?? 0, ended: true };
+  const [follower, reader] = live;
+  const hasEnded = (task: Task): boolean => services.supervisor.followerOf(task) !== follower;
+  const task = await taskOnce(
+    services,
+    call,
+    findTask(services, taskId).id,
+    (now) => reader.offset !== offset || hasEnded(now),
+    timeout,
+  );
+  const missing = reader.offset - (offset ?? Number.NEGATIVE_INFINITY);
+  const raw = offset !== undefined && missing <= RAW_BYTES ? readJournal(follower.folder, offset, missing) : null;
+  if (offset !== undefined && raw && (raw.length > 0 || missing === 0)) {
+    return { base64: raw.toString("base64"), offset: offset + raw.length, ended: hasEnded(task) };
+  }
+  const drawing = Buffer.from(RESET_SCREEN + reader.screen.drawing());
+  return { base64: drawing.toString("base64"), offset: reader.offset, ended: hasEnded(task) };
+}
+
+export const terminalHandlers = (
+  services: Services,
+): Handlers<"task.logs" | "task.terminal.read" | "task.terminal.write"> => ({
+  "task.logs": (input, call) => logs(services, call, input),
+  "task.terminal.read": (input, call) => readRaw(services, call, input),
+  async "task.terminal.write"({ taskId, keys, size }, call) {
+    const [follower, reader] = (await liveTerminal(services, call, taskId)) ?? [];
+    refuseUnreachable(findTask(services, taskId));
+    if (size) reader?.resize(size);
+    if (keys) follower?.link.send({ type: "keys", text: keys });
+    return {};
+  },
+});

@@ -1,0 +1,30 @@
+import { KB } from "../contract/limits.ts";
+import { abridge } from "../contract/text.ts";
+import type { Task } from "../core/task.ts";
+import { itemsOf, type Piece } from "../store/conversation.ts";
+import type { Unit } from "./unit.ts";
+
+/** About 50,000 tokens, which leaves any present model room to work. */
+const TRANSCRIPT_LENGTH = 200 * KB;
+const TOOL_ITEM_LENGTH = KB;
+
+/** The conversation so far, as a block for an agent whose session does not hold it. Empty if there is none. */
+export function handover(unit: Unit, task: Task): string[] {
+  unit.writePieces();
+  const pieces: Piece[] = [];
+  let length = 0;
+  for (const piece of unit.context.records.conversation.newestFirst(task.id, task.memoryStartsAt)) {
+    if (length > TRANSCRIPT_LENGTH) break;
+    if (piece.role === "system") continue;
+    const text = abridge(piece.text, piece.role === "tool" ? TOOL_ITEM_LENGTH : TRANSCRIPT_LENGTH / 2);
+    pieces.push({ ...piece, text });
+    length += text.length;
+  }
+  if (pieces.length === 0) return [];
+  const transcript = itemsOf(pieces.reverse()).map(({ role, text }) => `[${role}]\n${text}`);
+  const extent = length > TRANSCRIPT_LENGTH ? "the end of the conversation" : "the conversation";
+  return [
+    `You are continuing a task from another session. This is ${extent} so far; the new message follows it.\n` +
+      `<earlier_conversation>\n${transcript.join("\n\n")}\n</earlier_conversation>`,
+  ];
+}

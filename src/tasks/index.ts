@@ -1,0 +1,54 @@
+// The public face of tasks.
+import { stopWithDaemon } from "../core/failures.ts";
+import { agentHandlers } from "./handlers/agents.ts";
+import { changeHandlers } from "./handlers/changes.ts";
+import { closeHandlers } from "./handlers/close.ts";
+import { createHandlers } from "./handlers/create.ts";
+import { optionHandlers } from "./handlers/options.ts";
+import { readHandlers } from "./handlers/read.ts";
+import { requestHandlers } from "./handlers/requests.ts";
+import { restartHandlers } from "./handlers/restart.ts";
+import { sendHandlers } from "./handlers/send.ts";
+import { terminalHandlers } from "./handlers/terminal.ts";
+import { turnHandlers } from "./handlers/turns.ts";
+import { waitHandlers } from "./handlers/wait.ts";
+import type { Services } from "./services.ts";
+import { transact } from "./unit.ts";
+
+export { EVERY_TASK, News } from "./news.ts";
+export { undoUnfinished } from "./preparations.ts";
+export { isInstalled, knownAgentIds, whyNotInstalled } from "./programs.ts";
+export { Records } from "./records.ts";
+export { type Services, servicesFor } from "./services.ts";
+
+export const taskHandlers = (services: Services) => ({
+  ...createHandlers(services),
+  ...readHandlers(services),
+  ...waitHandlers(services),
+  ...sendHandlers(services),
+  ...requestHandlers(services),
+  ...turnHandlers(services),
+  ...optionHandlers(services),
+  ...restartHandlers(services),
+  ...closeHandlers(services),
+  ...changeHandlers(services),
+  ...terminalHandlers(services),
+  ...agentHandlers(services),
+});
+
+export function releaseFromProject(services: Services, projectId: string): void {
+  transact(services, (unit) => {
+    for (const { id } of services.records.tasks.list({ projectId })) unit.update(id, { projectId: null });
+  });
+}
+
+export async function stopAllAgents(services: Services, signal: AbortSignal): Promise<void> {
+  const tasks = services.records.tasks
+    .list({})
+    .filter((task) => task.process.kind !== "gone" || task.lingeringRuns.length > 0);
+  const ids = tasks.map(({ id }) => id);
+  transact(services, (unit) => {
+    for (const id of ids) unit.apply(id, stopWithDaemon);
+  });
+  await services.supervisor.settled(ids, signal);
+}

@@ -1,0 +1,70 @@
+// Records a new run, and the effect that starts its keeper.
+import { join } from "node:path";
+import type { Setup } from "../agents/adapter.ts";
+import { agentWithId } from "../agents/table.ts";
+import { programPath } from "../contract/built.ts";
+import { introduction } from "../contract/guide.ts";
+import { isInside } from "../contract/home.ts";
+import { isTerminal, type RunId, type Task } from "../core/task.ts";
+import type { Context } from "./context.ts";
+import { stepAgent } from "./dialogue.ts";
+import { cockpitVariables } from "./environment.ts";
+import type { AgentRun } from "./records.ts";
+import type { Unit } from "./unit.ts";
+
+/** A worktree's task is not given the checkout that it was set apart from. */
+function otherFoldersOf({ projects }: Context, { projectId, directory, workplace }: Task): string[] {
+  const isOriginal = (folder: string): boolean =>
+    workplace.kind === "worktree" && isInside(folder, workplace.worktree.repository);
+  return (projects.withId(projectId)?.folders ?? []).filter((folder) => folder !== directory && !isOriginal(folder));
+}
+
+function setupOf(context: Context, task: Task): Setup {
+  const { systemPrompt, environment } = context.records.tasks.inputs(task.id);
+  return {
+    directory: task.directory,
+    otherFolders: otherFoldersOf(context, task),
+    mediaFolder: join(context.paths.media, task.id),
+    resume: task.session,
+    systemPrompt: [introduction, systemPrompt].filter(Boolean).join("\n\n"),
+    cockpit: {
+      command: [process.execPath, programPath("cockpit")],
+      variables: cockpitVariables(context, task, environment ?? {}),
+    },
+    isRoot: process.getuid?.() === 0,
+  };
+}
+
+export function prepareLaunch(unit: Unit, task: Task, id: RunId): void {
+  const { context } = unit;
+  const { records } = context;
+  const { command } = records.tasks.inputs(task.id);
+  const { adapter } = agentWithId(task.agentType);
+  const base = { id, taskId: task.id, lastInput: 0 };
+  if (isTerminal(task) || !adapter) {
+    unit.addRun({ ...base, kind: "terminal" });
+    const args = task.runsCommand && command ? ["-c", ` ${command}`] : [];
+    records.effects.add(task.id, { kind: "start", run: id, args, variables: {} });
+    return;
+  }
+  const setup = setupOf(context, task);
+  const run: AgentRun = {
+    ...base,
+    kind: "agent",
+    agentType: task.agentType,
+    setup,
+    state: adapter.initialState(),
+    offset: 0,
+  };
+  unit.addRun(run);
+  const launch = adapter.launch({ ...setup, options: task.options, grants: task.grants });
+  records.effects.add(task.id, { kind: "start", run: id, ...launch });
+  stepAgent(unit, run, { kind: "greet" });
+}
+
+/** Its output goes to stderr, of which the keeper keeps the end. */
+export function prepareSetup(unit: Unit, task: Task, id: RunId, command: string): void {
+  unit.addRun({ id, taskId: task.id, lastInput: 0, kind: "setup" });
+  const args = ["-c", `exec 1>&2 </dev/null\n${command}`];
+  unit.context.records.effects.add(task.id, { kind: "start", run: id, args, variables: {} });
+}

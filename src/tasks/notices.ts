@@ -1,0 +1,37 @@
+// A parent hears of its children's approvals through its own queue.
+import { randomUUID } from "node:crypto";
+import { abridge } from "../contract/text.ts";
+import type { Report } from "../contract/views.ts";
+import { dropOldNews, isOldNews, receiveNotice, takesNotices } from "../core/queue.ts";
+import type { Task, TaskId } from "../core/task.ts";
+import type { Context } from "./context.ts";
+import { applyRule, type Unit } from "./unit.ts";
+
+const DETAIL_LENGTH = 1000;
+
+function noticeText({ id, name }: Task, { seq, approvalEvent, message }: Report): string {
+  const heading = `[Cockpit notice: ${approvalEvent}] Child task ${id} ${JSON.stringify(name)}`;
+  const waitCommand = `\`cockpit task wait ${id} --since ${seq}\``;
+  if (approvalEvent === "approval_resolved") {
+    return `${heading} no longer waits for approval. This says nothing of the outcome. For its result, run ${waitCommand}.`;
+  }
+  // Quoted, so that a child's text cannot pass for Cockpit's or the user's.
+  const detail = JSON.stringify(abridge(message, DETAIL_LENGTH));
+  return `${heading} waits for approval of ${detail}. Decide with \`cockpit task approve ${id}\` or \`cockpit task deny ${id}\`, then run ${waitCommand}.`;
+}
+
+export function notifyParent(unit: Unit, parentId: TaskId, child: Task, report: Report): void {
+  const parent = unit.peek(parentId);
+  if (!parent || !takesNotices(parent)) return;
+  const id = randomUUID();
+  const about = { taskId: child.id, seq: report.seq };
+  unit.context.records.messages.add(parentId, id, { text: noticeText(child, report), media: [] });
+  unit.apply(parentId, (change) => receiveNotice(change, { id, kind: "prompt", trigger: "notice", about }));
+}
+
+/** A caller that has been given a report need not be woken for it later. */
+export function markReceived(context: Context, caller: TaskId | null, report: Report | null): void {
+  if (!caller || !report) return;
+  const hasOldNews = context.records.tasks.get(caller)?.queue.some((message) => isOldNews(message, report));
+  if (hasOldNews) applyRule(context, caller, (change) => dropOldNews(change, report));
+}

@@ -1,0 +1,47 @@
+// Turns what the core decided into stored records, inside the same transaction.
+import { randomUUID } from "node:crypto";
+import type { Effect } from "../core/change.ts";
+import type { Task } from "../core/task.ts";
+import { deliver, orderAgent } from "./dialogue.ts";
+import { prepareLaunch, prepareSetup } from "./launch.ts";
+import { notifyParent } from "./notices.ts";
+import type { Unit } from "./unit.ts";
+
+function record(unit: Unit, task: Task, effect: Effect): void {
+  const { records } = unit.context;
+  switch (effect.kind) {
+    case "report":
+      return records.reports.add(effect.report);
+    case "note":
+      return unit.say(task.id, randomUUID(), "system", effect.text);
+    case "settle":
+      for (const id of effect.messageIds) records.messages.settle(id, effect.outcome);
+      return;
+    case "forgetConversation":
+      unit.writePieces();
+      records.conversation.forget(task.id);
+      return records.messages.deleteAllBut(
+        task.id,
+        task.queue.map(({ id }) => id),
+      );
+    case "notifyParent":
+      return notifyParent(unit, effect.parentId, task, effect.report);
+    case "setUp":
+      return prepareSetup(unit, task, effect.run, effect.command);
+    case "launch":
+      return prepareLaunch(unit, task, effect.run);
+    case "endRun":
+      return records.effects.add(task.id, { kind: "end", run: effect.run, sparesLeftovers: effect.sparesLeftovers });
+    case "deliver":
+      return deliver(unit, task, effect);
+    case "order":
+      return orderAgent(unit, effect.run, effect.order);
+  }
+}
+
+export function carryOut(unit: Unit, task: Task, effects: Effect[]): void {
+  // An adapter may answer an order with events, whose own effects must come after all of these.
+  const isForAgent = ({ kind }: Effect): boolean => kind === "deliver" || kind === "order";
+  for (const effect of effects) if (!isForAgent(effect)) record(unit, task, effect);
+  for (const effect of effects) if (isForAgent(effect)) record(unit, task, effect);
+}

@@ -1,0 +1,58 @@
+// Files that a command makes before its commit. They are undone if it fails, or if the daemon dies first.
+import { rm, rmdir } from "node:fs/promises";
+import { dirname } from "node:path";
+import type { Environment } from "../contract/home.ts";
+import type { Worktree } from "../contract/views.ts";
+import { Git } from "../workspace/git.ts";
+import { discardWorktree } from "../workspace/worktrees.ts";
+import type { Context } from "./context.ts";
+
+export interface Leftovers {
+  folders: string[];
+  worktree?: { worktree: Worktree; gitEnvironment: Environment };
+}
+
+/** Enough to find git and its configuration, and no secret. */
+export const gitEnvironmentOf = (environment: Environment): Environment =>
+  Object.fromEntries(
+    Object.entries(environment).filter(([name]) => /^(PATH|HOME|XDG_CONFIG_HOME|GIT_CONFIG_GLOBAL)$/.test(name)),
+  );
+
+const forget = ({ records }: Context, id: number): void =>
+  records.database.run("DELETE FROM preparations WHERE id = ?", id);
+
+async function undo(context: Context, id: number, { folders, worktree }: Leftovers): Promise<void> {
+  try {
+    if (worktree) await discardWorktree(new Git("/", worktree.gitEnvironment), worktree.worktree);
+    for (const folder of folders) {
+      await rm(folder, { recursive: true, force: true });
+      // A task's media folder goes too, unless it holds earlier files.
+      if (dirname(dirname(folder)) === context.paths.media) await rmdir(dirname(folder)).catch(() => {});
+    }
+    forget(context, id);
+  } catch (error) {
+    context.log("Could not undo an unfinished command; the next start tries again", error);
+  }
+}
+
+/** `work` must call `keep` inside the transaction that commits the command. */
+export async function prepare<Result>(
+  context: Context,
+  leftovers: Leftovers,
+  work: (keep: () => void) => Promise<Result>,
+): Promise<Result> {
+  if (leftovers.folders.length === 0 && !leftovers.worktree) return work(() => {});
+  const sql = "INSERT INTO preparations VALUES (NULL, ?) RETURNING id";
+  const [id = 0] = context.records.database.column<number>(sql, JSON.stringify(leftovers));
+  try {
+    return await work(() => forget(context, id));
+  } catch (error) {
+    await undo(context, id, leftovers);
+    throw error;
+  }
+}
+
+export async function undoUnfinished(context: Context): Promise<void> {
+  const rows = context.records.database.all<{ id: number; body: string }>("SELECT id, body FROM preparations");
+  for (const { id, body } of rows) await undo(context, id, JSON.parse(body));
+}

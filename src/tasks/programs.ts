@@ -1,0 +1,58 @@
+// Which agents this machine has, and the command line of each.
+import { type Agent, agentWithId, builtInAgents, isBuiltIn, TERMINAL } from "../agents/table.ts";
+import { CockpitError } from "../contract/errors.ts";
+import type { Environment } from "../contract/home.ts";
+import { suggestNearest } from "../contract/nearest.ts";
+import type { Settings } from "../settings/settings.ts";
+import { findProgram } from "../workspace/folders.ts";
+
+export const knownAgentIds = (settings: Settings): string[] => [
+  ...builtInAgents.map(({ id }) => id),
+  ...settings.idsWithCommand().filter((id) => !isBuiltIn(id)),
+];
+
+export const shellOf = (environment: Environment): string =>
+  [environment.SHELL, "bash"].map((shell) => shell && findProgram(shell, environment)).find(Boolean) ?? "/bin/sh";
+
+export function commandOf(settings: Settings, id: string, environment: Environment): string[] {
+  return settings.ofAgent(id, "command") ?? (id === TERMINAL ? [shellOf(environment)] : agentWithId(id).command);
+}
+
+export function isInstalled(settings: Settings, id: string, environment: Environment): boolean {
+  const [program] = commandOf(settings, id, environment);
+  return program !== undefined && findProgram(program, environment) !== undefined;
+}
+
+const notAvailable = (message: string): CockpitError => new CockpitError("agent_not_available", message);
+
+export function whyNotInstalled(settings: Settings, id: string, environment: Environment): string {
+  const { name, howToInstall } = agentWithId(id);
+  const [program] = commandOf(settings, id, environment);
+  return `${name} is not installed: ${program} was not found. ${howToInstall}, or set agents.${id}.command to its path.`;
+}
+
+export function requireAgent(settings: Settings, id: string, environment: Environment): Agent {
+  const known = knownAgentIds(settings);
+  if (!known.includes(id)) {
+    throw new CockpitError(
+      "invalid_argument",
+      `There is no agent ${id}. ${suggestNearest(id, known)} Any ACP agent can be added with \`cockpit agents add\`.`,
+    );
+  }
+  if (!settings.ofAgent(id, "enabled")) {
+    throw notAvailable(`The agent ${id} is switched off. Run \`cockpit settings set agents.${id}.enabled true\`.`);
+  }
+  if (!isInstalled(settings, id, environment)) throw notAvailable(whyNotInstalled(settings, id, environment));
+  return agentWithId(id);
+}
+
+export function defaultAgentId(settings: Settings, environment: Environment): string {
+  const isUsable = (id: string): boolean =>
+    id !== TERMINAL && settings.ofAgent(id, "enabled") && isInstalled(settings, id, environment);
+  const id = settings.get("defaultAgent") ?? knownAgentIds(settings).find(isUsable);
+  if (id) return id;
+  const { howToInstall, name } = agentWithId("claude");
+  throw notAvailable(
+    `No agent is installed. ${name} is one: ${howToInstall}. \`cockpit agents list\` shows the others, and --command needs none.`,
+  );
+}

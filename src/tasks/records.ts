@@ -1,0 +1,83 @@
+// What is stored about processes. A new daemon must understand what an old one stored, so these may only grow.
+import type { Setup } from "../agents/adapter.ts";
+import type { AdapterState, OutgoingLine } from "../agents/translate.ts";
+import type { Environment } from "../contract/home.ts";
+import type { RunId, TaskId, Workplace } from "../core/task.ts";
+import type { TerminalSize } from "../keeper/wire.ts";
+import { ConversationStore } from "../store/conversation.ts";
+import type { Database } from "../store/database.ts";
+import { EffectStore } from "../store/effects.ts";
+import { MessageStore } from "../store/messages.ts";
+import { Receipts } from "../store/receipts.ts";
+import { ReportStore } from "../store/reports.ts";
+import { RunStore } from "../store/runs.ts";
+import { TaskStore } from "../store/tasks.ts";
+
+interface RunBase {
+  id: RunId;
+  taskId: TaskId;
+  /** The number of the last input that was stored for its keeper. */
+  lastInput: number;
+}
+
+export interface AgentRun extends RunBase {
+  kind: "agent";
+  agentType: string;
+  setup: Setup;
+  state: AdapterState;
+  /** How far its journal is committed. Always the end of a line. */
+  offset: number;
+}
+
+export type Run = AgentRun | (RunBase & { kind: "terminal" | "setup" });
+
+/** Text for a terminal is typed or pasted, according to the screen's mode when its turn comes. */
+export type RunInput = ({ kind: "line" } & OutgoingLine) | { kind: "typed"; text: string };
+
+export interface SavedScreen {
+  offset: number;
+  size: TerminalSize;
+  /** Escape sequences that draw it again. */
+  drawing: string;
+}
+
+export interface StartEffect {
+  kind: "start";
+  run: RunId;
+  /** They follow the program, which is looked up when the effect runs. */
+  args: string[];
+  /** On top of the task's environment, which is stored only once. */
+  variables: Environment;
+}
+
+export interface CleanUpEffect {
+  kind: "cleanUp";
+  directory: string;
+  workplace: Workplace;
+  /** Where to save a worktree's work. Null keeps the worktree. */
+  rescueRef: string | null;
+  isRemoval: boolean;
+  gitEnvironment: Environment;
+}
+
+export type StoredEffect = StartEffect | CleanUpEffect | { kind: "end"; run: RunId; sparesLeftovers: boolean };
+
+export class Records {
+  readonly tasks: TaskStore;
+  readonly messages: MessageStore;
+  readonly reports: ReportStore;
+  readonly conversation: ConversationStore;
+  readonly runs: RunStore<Run, RunInput, SavedScreen>;
+  readonly effects: EffectStore<StoredEffect>;
+  readonly receipts: Receipts;
+
+  constructor(readonly database: Database) {
+    this.tasks = new TaskStore(database);
+    this.messages = new MessageStore(database);
+    this.reports = new ReportStore(database);
+    this.conversation = new ConversationStore(database);
+    this.runs = new RunStore(database);
+    this.effects = new EffectStore(database);
+    this.receipts = new Receipts(database);
+  }
+}

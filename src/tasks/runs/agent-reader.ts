@@ -1,0 +1,74 @@
+import { setImmediate as yieldToOthers } from "node:timers/promises";
+import { formatBytes, KB, limits } from "../../contract/limits.ts";
+import { fail } from "../../core/failures.ts";
+import { runOf } from "../../core/task.ts";
+import { readJournal } from "../../keeper/journal.ts";
+import { LineSplitter, parseObject } from "../../keeper/lines.ts";
+import type { Context } from "../context.ts";
+import { isCurrent, stepAgent } from "../dialogue.ts";
+import type { AgentRun } from "../records.ts";
+import { transact } from "../unit.ts";
+import type { KeeperLink } from "./keeper-link.ts";
+
+const BATCH_BYTES = 256 * KB;
+
+/** Feeds an agent's journal to its adapter. Each batch is committed with the offset that it reached. */
+export class AgentReader {
+  private lines = new LineSplitter();
+  committed: number;
+
+  constructor(
+    private readonly context: Context,
+    private readonly run: AgentRun,
+    private readonly folder: string,
+    private readonly link: KeeperLink,
+  ) {
+    this.committed = run.offset;
+  }
+
+  /** Reads one batch, and says whether there may be more. */
+  async read(): Promise<boolean> {
+    const offset = this.committed + this.lines.pendingBytes;
+    const bytes = readJournal(this.folder, offset, BATCH_BYTES);
+    if (bytes.length === 0 || !this.isWanted()) return false;
+    const lines = this.lines.push(bytes);
+    const reached = offset + bytes.length - this.lines.pendingBytes;
+    try {
+      if (lines.length > 0) this.commit(lines, reached);
+      else if (this.lines.pendingBytes > limits.agentLineBytes) this.giveUp();
+    } catch (error) {
+      // The next try starts again from what is committed.
+      this.lines = new LineSplitter();
+      throw error;
+    }
+    this.committed = reached;
+    // Even a line that changes nothing may have an answer to send, or show that the agent is alive.
+    this.context.news.announce(this.run.taskId);
+    await yieldToOthers();
+    return true;
+  }
+
+  private isWanted(): boolean {
+    const task = this.context.records.tasks.get(this.run.taskId);
+    return task !== undefined && runOf(task) === this.run.id;
+  }
+
+  private commit(lines: string[], offset: number): void {
+    transact(this.context, (unit) => {
+      const run = unit.run(this.run.id);
+      if (run?.kind !== "agent") return;
+      for (const frame of lines.map(parseObject)) if (frame) stepAgent(unit, run, { kind: "frame", frame });
+      run.offset = offset;
+      this.context.records.runs.dropInputsUpTo(run.id, this.link.status?.lastInput ?? 0);
+    });
+  }
+
+  /** The line might have been a request or the turn's end, so it cannot just be skipped. */
+  private giveUp(): void {
+    const cause = `The agent wrote a line over the limit of ${formatBytes(limits.agentLineBytes)}.`;
+    transact(
+      this.context,
+      (unit) => isCurrent(unit, this.run) && unit.apply(this.run.taskId, (change) => fail(change, cause)),
+    );
+  }
+}

@@ -1,0 +1,78 @@
+import { join } from "node:path";
+import { deadlineOf, expire, type Patience } from "../../core/deadlines.ts";
+import { runOf, type Task, type TaskId } from "../../core/task.ts";
+import { hasDetachedMembers, markOf } from "../../keeper/process-tree.ts";
+import { readProcesses } from "../../keeper/run-folder.ts";
+import { generalSettings } from "../../settings/definitions.ts";
+import type { Context } from "../context.ts";
+import { applyRule } from "../unit.ts";
+import { stderrOf } from "./exit.ts";
+import { RETRY_MS } from "./follower.ts";
+
+/** Node's timers stand still while the machine sleeps, so a long one wakes to look at the wall clock. */
+const LONGEST_SLEEP_MS = 30_000;
+
+type Seconds = "timeouts.startSeconds" | "timeouts.cancelSeconds" | "idle.parkAfterSeconds";
+
+/** One timer for each task that has a deadline. */
+export class Alarms {
+  private readonly timers = new Map<TaskId, NodeJS.Timeout>();
+  private patience: Patience;
+
+  constructor(private readonly context: Context) {
+    this.patience = this.readPatience();
+  }
+
+  set(taskId: TaskId, task: Task | undefined): void {
+    const deadline = task && deadlineOf(task, this.patience);
+    this.ringAfter(taskId, deadline ? deadline.at - Date.now() : null);
+  }
+
+  refreshSettings(): void {
+    this.patience = this.readPatience();
+  }
+
+  private readPatience(): Patience {
+    const seconds = (key: Seconds): number => {
+      try {
+        return this.context.settings.get(key);
+      } catch {
+        // Commands report a broken settings file; running tasks must not depend on it.
+        return generalSettings[key].parse(undefined);
+      }
+    };
+    return {
+      startSeconds: seconds("timeouts.startSeconds"),
+      cancelSeconds: seconds("timeouts.cancelSeconds"),
+      parkSeconds: seconds("idle.parkAfterSeconds"),
+    };
+  }
+
+  private ringAfter(taskId: TaskId, milliseconds: number | null): void {
+    clearTimeout(this.timers.get(taskId));
+    this.timers.delete(taskId);
+    if (milliseconds === null) return;
+    const ring = (): void => {
+      try {
+        this.ring(taskId);
+      } catch (error) {
+        this.context.log(`Could not act on a deadline of task ${taskId}`, error);
+        this.ringAfter(taskId, RETRY_MS);
+      }
+    };
+    this.timers.set(taskId, setTimeout(ring, Math.max(0, Math.min(milliseconds, LONGEST_SLEEP_MS))));
+  }
+
+  private ring(taskId: TaskId): void {
+    this.refreshSettings();
+    const task = this.context.records.tasks.get(taskId);
+    const deadline = task && deadlineOf(task, this.patience);
+    if (!deadline || deadline.at > Date.now()) return this.set(taskId, task);
+    const folder = join(this.context.paths.runs, runOf(task) ?? "");
+    const { program } = readProcesses(folder);
+    if (deadline.kind === "park" && program && hasDetachedMembers(markOf(folder), program)) {
+      return this.ringAfter(taskId, Math.max(RETRY_MS, this.patience.parkSeconds * 1000));
+    }
+    applyRule(this.context, taskId, (change) => expire(change, this.patience, stderrOf(folder)));
+  }
+}

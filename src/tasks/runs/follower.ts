@@ -1,0 +1,155 @@
+import { existsSync, readFileSync } from "node:fs";
+import { join } from "node:path";
+import { setTimeout as delay } from "node:timers/promises";
+import { journalSize, SEGMENT_BYTES } from "../../keeper/journal.ts";
+import { endTree, markOf } from "../../keeper/process-tree.ts";
+import { readExit, readProcesses } from "../../keeper/run-folder.ts";
+import type { Context } from "../context.ts";
+import { isCurrent } from "../dialogue.ts";
+import type { Run, RunInput } from "../records.ts";
+import { transact } from "../unit.ts";
+import { AgentReader } from "./agent-reader.ts";
+import { exitRule, stderrOf } from "./exit.ts";
+import { KeeperLink } from "./keeper-link.ts";
+import { TerminalReader } from "./terminal-reader.ts";
+
+export const RETRY_MS = 1000;
+
+/** Follows one run to its end: passes stored inputs to its keeper, and its journal to its reader. */
+export class Follower {
+  readonly folder: string;
+  readonly link: KeeperLink;
+  /** For a terminal, settles once its screen shows what was written before this follower came. */
+  readonly terminal: Promise<TerminalReader | null>;
+  /** Settles once the run's end is committed. */
+  readonly finished: Promise<void>;
+  private readonly agentReader: AgentReader | null;
+  private terminalReader: TerminalReader | null = null;
+  private isKeeperGone = false;
+  private released = 0;
+  private hasNews = false;
+  private wakeUp: () => void = () => {};
+
+  constructor(
+    private readonly context: Context,
+    private readonly run: Run,
+  ) {
+    this.folder = join(context.paths.runs, run.id);
+    this.link = new KeeperLink(this.folder, () => this.wake());
+    this.agentReader = run.kind === "agent" ? new AgentReader(context, run, this.folder, this.link) : null;
+    this.terminal = run.kind === "terminal" ? this.persist(() => this.openTerminal()) : Promise.resolve(null);
+    void this.link.untilKeeperIsGone().then(() => {
+      this.isKeeperGone = true;
+      this.wake();
+    });
+    this.finished = this.follow();
+  }
+
+  get agentOffset(): number {
+    return this.agentReader?.committed ?? 0;
+  }
+
+  get terminalOffset(): number {
+    return this.terminalReader?.offset ?? 0;
+  }
+
+  /** The keeper writes each number once, so sending one again is harmless. */
+  sendInputs(): void {
+    const { link } = this;
+    if (!link.status || (this.run.kind === "terminal" && !this.terminalReader)) return;
+    for (;;) {
+      const input = this.context.records.runs.input(this.run.id, link.lastSent + 1);
+      if (!input) return;
+      link.send({ type: "input", number: link.lastSent + 1, text: this.spell(input) });
+      link.lastSent += 1;
+    }
+  }
+
+  private spell(input: RunInput): string {
+    if (input.kind === "typed") return this.terminalReader?.screen.keysFor(input.text) ?? "";
+    // A file that has gone is sent empty, and the agent says so; holding the line back would hang the turn.
+    const base64Of = (path: string): string => (existsSync(path) ? readFileSync(path, "base64") : "");
+    return Object.entries(input.files).reduce(
+      (text, [mark, path]) => text.replace(mark, () => base64Of(path)),
+      input.text,
+    );
+  }
+
+  private wake(): void {
+    this.hasNews = true;
+    this.wakeUp();
+  }
+
+  private nextNews(): Promise<void> {
+    return new Promise((resolve) => {
+      this.wakeUp = resolve;
+    });
+  }
+
+  private get writtenBytes(): number {
+    return existsSync(this.folder) ? journalSize(this.folder) : 0;
+  }
+
+  private async openTerminal(): Promise<TerminalReader> {
+    const written = this.writtenBytes;
+    const reader = await TerminalReader.open(this.context, this.run, this.folder, this.link, written);
+    await reader.drawUpTo(Math.min(written, reader.offset + SEGMENT_BYTES));
+    return reader;
+  }
+
+  /** Nothing is lost while storage fails: the journal holds the output until a later try succeeds. */
+  private async persist<Result>(step: () => Promise<Result>): Promise<Result> {
+    for (let tries = 0; ; tries++) {
+      try {
+        return await step();
+      } catch (error) {
+        if (tries === 0) this.context.log(`Could not follow run ${this.run.id}, and will keep trying`, error);
+        await delay(RETRY_MS);
+      }
+    }
+  }
+
+  private async follow(): Promise<void> {
+    this.terminalReader = await this.terminal;
+    while (!this.isKeeperGone) {
+      this.hasNews = false;
+      await this.persist(() => this.catchUp());
+      if (!this.hasNews) await this.nextNews();
+    }
+    await this.persist(() => this.finish());
+  }
+
+  private async catchUp(): Promise<void> {
+    const { status } = this.link;
+    if (!status) return;
+    this.terminalReader?.noteStarted();
+    this.sendInputs();
+    while (await this.agentReader?.read()) this.releaseJournal();
+    await this.terminalReader?.drawUpTo(status.journalSize);
+    this.terminalReader?.notePrompt(status);
+    this.releaseJournal();
+  }
+
+  private releaseJournal(): void {
+    const offset = (this.agentReader ?? this.terminalReader)?.committed ?? 0;
+    if (offset - this.released < SEGMENT_BYTES || !this.link.status) return;
+    this.link.send({ type: "committed", offset });
+    this.released = offset;
+  }
+
+  /** The journal is read to its end first, as the turn may have finished before the process did. */
+  private async finish(): Promise<void> {
+    const { context, run, folder, terminalReader } = this;
+    const exit = readExit(folder);
+    if (!exit) await endTree(markOf(folder), readProcesses(folder).program);
+    while (await this.agentReader?.read());
+    if (exit && exit.kind !== "notStarted") terminalReader?.noteStarted();
+    await terminalReader?.drawUpTo(this.writtenBytes);
+    transact(context, (unit) => {
+      if (terminalReader)
+        context.records.conversation.saveTerminalText(run.taskId, run.id, terminalReader.screen.text());
+      if (!isCurrent(unit, run)) return;
+      unit.apply(run.taskId, exitRule(run, exit, stderrOf(folder), terminalReader?.reportText ?? ""));
+    });
+  }
+}

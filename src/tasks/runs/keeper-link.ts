@@ -1,0 +1,58 @@
+import { once } from "node:events";
+import { connect, type Socket } from "node:net";
+import { join, relative } from "node:path";
+import { setTimeout as delay } from "node:timers/promises";
+import { systemCodeOf } from "../../contract/errors.ts";
+import { LineSplitter, parseObject } from "../../keeper/lines.ts";
+import { type KeeperOrder, type KeeperStatus, runFiles } from "../../keeper/wire.ts";
+
+const BUSY_RETRY_MS = 100;
+
+/** The connection to one keeper, made again whenever it breaks while the keeper lives. */
+export class KeeperLink {
+  /** Null until the keeper has greeted this connection. */
+  status: KeeperStatus | null = null;
+  /** The last input that this connection has carried, or that the keeper already had. */
+  lastSent = 0;
+  private socket: Socket | null = null;
+
+  constructor(
+    private readonly folder: string,
+    private readonly onStatus: () => void,
+  ) {}
+
+  /** Only a refused connection means a dead keeper; a slow one is waited for. */
+  async untilKeeperIsGone(): Promise<void> {
+    // Relative to the daemon's folder, as a socket's path has room for only about 100 bytes.
+    const path = relative(process.cwd(), join(this.folder, runFiles.socket));
+    for (;;) {
+      const socket = connect(path);
+      try {
+        await once(socket, "connect");
+        await this.listen(socket);
+      } catch (error) {
+        if (["ECONNREFUSED", "ENOENT"].includes(systemCodeOf(error) ?? "")) return;
+        await delay(BUSY_RETRY_MS);
+      }
+    }
+  }
+
+  send(order: KeeperOrder): void {
+    this.socket?.write(`${JSON.stringify(order)}\n`);
+  }
+
+  private async listen(socket: Socket): Promise<void> {
+    const lines = new LineSplitter();
+    this.socket = socket;
+    socket.on("error", () => socket.destroy());
+    socket.on("data", (chunk: Buffer) => {
+      const status = parseObject(lines.push(chunk).at(-1) ?? "") as KeeperStatus | null;
+      if (!status) return;
+      if (!this.status) this.lastSent = status.lastInput;
+      this.status = status;
+      this.onStatus();
+    });
+    await new Promise((resolve) => socket.once("close", resolve));
+    this.socket = this.status = null;
+  }
+}

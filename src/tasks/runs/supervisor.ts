@@ -1,0 +1,135 @@
+import { rm } from "node:fs/promises";
+import { join } from "node:path";
+import { setTimeout as delay } from "node:timers/promises";
+import { messageOf } from "../../contract/errors.ts";
+import { restartClocks } from "../../core/deadlines.ts";
+import { fail } from "../../core/failures.ts";
+import { type RunId, runOf, type Task, type TaskId } from "../../core/task.ts";
+import { endTree, markOf, signal } from "../../keeper/process-tree.ts";
+import { readProcesses } from "../../keeper/run-folder.ts";
+import { identify, isSameProcess } from "../../keeper/system/process-table.ts";
+import { cleanUp } from "../clean-up.ts";
+import type { Context } from "../context.ts";
+import { isCurrent } from "../dialogue.ts";
+import type { Run, StartEffect, StoredEffect } from "../records.ts";
+import { transact } from "../unit.ts";
+import { Alarms } from "./alarms.ts";
+import { Follower, RETRY_MS } from "./follower.ts";
+import { startKeeper } from "./start-keeper.ts";
+
+/** Makes the processes match the store, after each commit and in just the same way after a restart. */
+export class Supervisor {
+  private readonly followers = new Map<RunId, Follower>();
+  private readonly working = new Set<TaskId>();
+  private readonly alarms: Alarms;
+
+  constructor(private readonly context: Context) {
+    this.alarms = new Alarms(context);
+  }
+
+  start(): void {
+    const { records, news } = this.context;
+    for (const taskId of records.runs.taskIds()) {
+      try {
+        transact(this.context, (unit) => unit.peek(taskId) && unit.apply(taskId, restartClocks));
+      } catch (error) {
+        this.context.log(`Could not restart the clocks of task ${taskId}`, error);
+      }
+    }
+    news.listen((taskId) => void this.attendTo(taskId));
+    this.attendToAll();
+  }
+
+  attendToAll(): void {
+    const { runs, effects } = this.context.records;
+    this.alarms.refreshSettings();
+    for (const taskId of new Set([...runs.taskIds(), ...effects.taskIds()])) void this.attendTo(taskId);
+  }
+
+  followerOf(task: Task): Follower | undefined {
+    return this.followers.get(runOf(task) ?? "");
+  }
+
+  /** Settles once no stored effect of these tasks is left to do. */
+  async settled(taskIds: TaskId[], signal: AbortSignal): Promise<void> {
+    const { news, records } = this.context;
+    await news.until(taskIds, () => taskIds.every((id) => !records.effects.next(id)), { signal });
+  }
+
+  private async attendTo(taskId: TaskId): Promise<void> {
+    if (this.working.has(taskId)) return;
+    this.working.add(taskId);
+    const { records, news } = this.context;
+    for (let tries = 0; ; tries++) {
+      try {
+        for (let next = records.effects.next(taskId); next; next = records.effects.next(taskId)) {
+          await this.perform(taskId, next.effect);
+          records.effects.finish(next.id);
+          news.announce(taskId);
+        }
+        this.watch(taskId);
+        break;
+      } catch (error) {
+        if (tries === 0) this.context.log(`Could not finish an effect of task ${taskId}, and will keep trying`, error);
+        await delay(RETRY_MS);
+      }
+    }
+    this.working.delete(taskId);
+  }
+
+  private watch(taskId: TaskId): void {
+    const { tasks, runs } = this.context.records;
+    const task = tasks.get(taskId);
+    const runId = task && runOf(task);
+    const run = runId && !this.followers.has(runId) ? runs.get(runId) : undefined;
+    if (run) this.follow(run);
+    if (runId) this.followers.get(runId)?.sendInputs();
+    this.alarms.set(taskId, task);
+  }
+
+  private follow(run: Run): Follower {
+    const follower = this.followers.get(run.id) ?? new Follower(this.context, run);
+    this.followers.set(run.id, follower);
+    return follower;
+  }
+
+  private perform(taskId: TaskId, effect: StoredEffect): Promise<void> {
+    switch (effect.kind) {
+      case "start":
+        return this.startRun(taskId, effect);
+      case "end":
+        return this.endRun(effect.run, effect.sparesLeftovers);
+      case "cleanUp":
+        return cleanUp(this.context, taskId, effect);
+    }
+  }
+
+  private async startRun(taskId: TaskId, effect: StartEffect): Promise<void> {
+    const { context } = this;
+    const task = context.records.tasks.get(taskId);
+    const run = context.records.runs.get(effect.run);
+    if (!task || !run || runOf(task) !== run.id) return;
+    try {
+      await startKeeper(context, task, run, effect);
+    } catch (error) {
+      transact(
+        context,
+        (unit) => isCurrent(unit, run) && unit.apply(taskId, (change) => fail(change, messageOf(error))),
+      );
+    }
+  }
+
+  private async endRun(runId: RunId, sparesLeftovers: boolean): Promise<void> {
+    const { records, paths } = this.context;
+    const folder = join(paths.runs, runId);
+    const { keeper, program } = readProcesses(folder);
+    if (!sparesLeftovers) await endTree(markOf(folder), program);
+    if (keeper && isSameProcess(keeper, identify(keeper.pid))) signal(keeper.pid, "SIGKILL");
+    const run = records.runs.get(runId);
+    // Its follower saves a terminal's last text.
+    if (run) await this.follow(run).finished;
+    records.runs.delete(runId);
+    this.followers.delete(runId);
+    await rm(folder, { recursive: true, force: true });
+  }
+}

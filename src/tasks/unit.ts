@@ -1,0 +1,124 @@
+// One transaction's view of the tasks that it touches.
+import type { Role } from "../contract/views.ts";
+import { decide, type Rule } from "../core/change.ts";
+import { snapshotOf } from "../core/state.ts";
+import type { RunId, Task, TaskId } from "../core/task.ts";
+import type { Piece } from "../store/conversation.ts";
+import type { Context } from "./context.ts";
+import { taskNotFound } from "./find.ts";
+import { carryOut } from "./outcomes.ts";
+import type { Run, RunInput } from "./records.ts";
+
+/** Holds changes in memory and writes each record once, as a batch of output may touch one a thousand times. */
+export class Unit {
+  private readonly tasks = new Map<TaskId, { before: Task | null; task: Task }>();
+  private readonly runs = new Map<RunId, Run>();
+  private pieces: (Piece & { taskId: TaskId })[] = [];
+
+  constructor(readonly context: Context) {}
+
+  peek(id: TaskId): Task | undefined {
+    const known = this.tasks.get(id)?.task;
+    if (known) return known;
+    const task = this.context.records.tasks.get(id);
+    if (task) this.tasks.set(id, { before: task, task });
+    return task;
+  }
+
+  task(id: TaskId): Task {
+    const task = this.peek(id);
+    if (!task) throw taskNotFound(id);
+    return task;
+  }
+
+  add(task: Task): void {
+    this.context.records.tasks.save(task);
+    this.tasks.set(task.id, { before: null, task });
+  }
+
+  remove(id: TaskId): void {
+    this.writePieces();
+    this.tasks.delete(id);
+    this.context.records.tasks.delete(id);
+    this.publish(id);
+  }
+
+  apply<Result>(id: TaskId, rule: Rule<Result>): Result {
+    const { task, effects, result } = decide(this.task(id), Date.now(), rule);
+    this.replace(task);
+    carryOut(this, task, effects);
+    return result;
+  }
+
+  /** For a change that no rule of the core has a say in. */
+  update(id: TaskId, changes: Partial<Task>): void {
+    this.replace({ ...this.task(id), ...changes });
+  }
+
+  /** The run is saved as it stands when the unit ends. */
+  run(id: RunId): Run | undefined {
+    const run = this.runs.get(id) ?? this.context.records.runs.get(id);
+    if (run) this.runs.set(id, run);
+    return run;
+  }
+
+  addRun(run: Run): void {
+    this.context.records.runs.save(run);
+    this.runs.set(run.id, run);
+  }
+
+  feed(run: Run, input: RunInput): void {
+    run.lastInput += 1;
+    this.context.records.runs.addInput(run.id, run.lastInput, input);
+  }
+
+  say(taskId: TaskId, key: string, role: Role, text: string): void {
+    const turn = this.task(taskId).turnCount;
+    const last = this.pieces.at(-1);
+    if (last?.taskId === taskId && last.turn === turn && last.key === key) last.text += text;
+    else this.pieces.push({ taskId, turn, key, role, text, createdAt: Date.now() });
+  }
+
+  /** Call this before reading the conversation. */
+  writePieces(): void {
+    for (const piece of this.pieces) this.context.records.conversation.append(piece.taskId, piece);
+    this.pieces = [];
+  }
+
+  write(): void {
+    const { records } = this.context;
+    this.writePieces();
+    for (const run of this.runs.values()) records.runs.save(run);
+    for (const { before, task } of this.tasks.values()) {
+      if (task === before) continue;
+      const looksDifferent = before && JSON.stringify(snapshotOf(before)) !== JSON.stringify(snapshotOf(task));
+      records.tasks.save(looksDifferent ? { ...task, updatedAt: Date.now() } : task);
+      const isClosing = task.phase.kind === "completed" && before?.phase.kind !== "completed";
+      if (isClosing) records.tasks.updateInputs(task.id, { environment: null });
+      this.publish(task.id);
+    }
+  }
+
+  private replace(task: Task): void {
+    this.tasks.set(task.id, { before: this.tasks.get(task.id)?.before ?? null, task });
+  }
+
+  private publish(id: TaskId): void {
+    const { records, news } = this.context;
+    records.tasks.recordChange(id);
+    records.database.afterCommit(() => news.announce(id));
+  }
+}
+
+/** Stores the changes, their reports and the work still to do together, and tells waiters after the commit. */
+export function transact<Result>(context: Context, work: (unit: Unit) => Result): Result {
+  return context.records.database.transaction(() => {
+    const unit = new Unit(context);
+    const result = work(unit);
+    unit.write();
+    return result;
+  });
+}
+
+export const applyRule = <Result>(context: Context, id: TaskId, rule: Rule<Result>): Result =>
+  transact(context, (unit) => unit.apply(id, rule));

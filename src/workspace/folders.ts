@@ -1,0 +1,44 @@
+import { accessSync, constants, realpathSync, statSync } from "node:fs";
+import { delimiter, join, resolve } from "node:path";
+import { CockpitError } from "../contract/errors.ts";
+import type { Environment } from "../contract/home.ts";
+
+/** With links resolved, so that one folder has one name. A path that does not exist is kept. */
+export function canonical(path: string): string {
+  try {
+    return realpathSync.native(path);
+  } catch {
+    return resolve(path);
+  }
+}
+
+export function isFolder(path: string): boolean {
+  try {
+    return statSync(path).isDirectory();
+  } catch {
+    return false;
+  }
+}
+
+export function requireFolder(path: string, advice = "Create it, or name another."): string {
+  if (!isFolder(path)) throw new CockpitError("directory_not_found", `The folder ${path} does not exist. ${advice}`);
+  return canonical(path);
+}
+
+export const temporaryFolderFor = (taskId: string, environment: Environment): string =>
+  join(canonical(environment.TMPDIR || "/tmp"), `cockpit-${taskId}`);
+
+function isProgram(path: string): boolean {
+  try {
+    accessSync(path, constants.X_OK);
+    return !isFolder(path);
+  } catch {
+    return false;
+  }
+}
+
+/** Looks on the given environment's PATH, never the daemon's own. */
+export function findProgram(name: string, environment: Environment): string | undefined {
+  const folders = (environment.PATH ?? "").split(delimiter).filter(Boolean);
+  return (name.includes("/") ? [name] : folders.map((folder) => join(folder, name))).find(isProgram);
+}
