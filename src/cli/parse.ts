@@ -19,7 +19,10 @@ export const wordsOf = ({ name }: Command): string[] => name.split(".");
 export const helpCommandOf = (command: Command): string => `\`cockpit ${wordsOf(command).join(" ")} --help\``;
 
 export const findCommand = (commands: Command[], words: string[]): Command | undefined =>
-  commands.find((command) => !command.routeOnly && wordsOf(command).every((word, index) => words[index] === word));
+  commands
+    .filter((command) => !command.routeOnly && wordsOf(command).every((word, index) => words[index] === word))
+    // `ask list` outranks `ask`.
+    .sort((one, other) => other.name.length - one.name.length)[0];
 
 export const flagsOf = ({ positional, flag, longText, members }: Parameter): string[] =>
   positional ? [] : [flag, ...(longText ? [longText.fileFlag, "stdin"] : []), ...(members ? [members.flag] : [])];
@@ -51,7 +54,7 @@ function convert(parameter: Parameter, text: string): unknown {
     return Number(text);
   }
   if (parameter.commandWords) return /^\.\.?\//.test(text) ? absolutePath(text) : text;
-  if (!parameter.path) return text;
+  if (!parameter.path || text === parameter.keyword) return text;
   if (text === "") throw invalidArgument(`${label} is empty. Give a path.`);
   return isUrl(text) ? text : absolutePath(text);
 }

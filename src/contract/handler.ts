@@ -16,6 +16,8 @@ export interface Call extends Once {
   environment(): Promise<Environment>;
   /** Fires when the client leaves or the daemon stops. */
   signal: AbortSignal;
+  /** Set when a Fleet run is the caller, and given to the tasks that it creates. */
+  fleetRunId?: string;
   /** For a key that the user chose. */
   keyed(key: string): Once;
 }

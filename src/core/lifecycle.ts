@@ -7,13 +7,14 @@ import { advanceQueue } from "./turns.ts";
 
 type Given = "id" | "name" | "parentId" | "createdByTaskId" | "projectId" | "directory" | "workplace";
 type Chosen = "agentType" | "uiMode" | "options" | "goalAvailable" | "instructionId" | "runsCommand";
-export type Blueprint = Pick<Task, Given | Chosen>;
+export type Blueprint = Pick<Task, Given | Chosen | "fleetRunId" | "browserIdentity">;
 
 export function newTask(blueprint: Blueprint, now: Instant): Task {
   return {
     ...blueprint,
     isPinned: false,
     isFork: false,
+    hasPendingAsk: false,
     plannedAgentType: null,
     modeConfirmed: true,
     grants: [],

@@ -45,9 +45,13 @@ export type Process =
   | { kind: "parked" }
   | { kind: "gone" };
 
+export type ManagedPurpose = "master" | "model" | "picturebook";
+
 export type Workplace =
   | { kind: "given"; baseCommit: string | null }
   | { kind: "temporary" }
+  /** Cockpit's own, with instructions in it. It outlives the task. */
+  | { kind: "managed"; purpose: ManagedPurpose }
   | { kind: "worktree"; worktree: Worktree; pendingSetup: string | null; rescueRef: string | null };
 
 export interface AgentOptions {
@@ -73,6 +77,9 @@ export interface Task {
   directory: string;
   workplace: Workplace;
   isFork: boolean;
+  fleetRunId: string | null;
+  browserIdentity: string;
+  hasPendingAsk: boolean;
 
   agentType: string;
   plannedAgentType: string | null;

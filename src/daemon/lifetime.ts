@@ -9,8 +9,9 @@ import type { Output } from "../contract/operations/index.ts";
 import { MAKING_WAY_EXIT_STATUS } from "../contract/wire.ts";
 import { writeWhole } from "../keeper/run-folder.ts";
 import { type Services, stopAllAgents } from "../tasks/index.ts";
+import type { Feature } from "./feature.ts";
 
-const FINISH_CALLS_MS = 5000;
+const FINISH_MS = 5000;
 
 /** How the daemon ends. It holds nothing that it cannot read back, so any moment is safe. */
 export class Lifetime {
@@ -22,6 +23,7 @@ export class Lifetime {
     private readonly services: Services,
     /** Held here so that it is never collected, which would release it. */
     private readonly lock: { close(): void },
+    private readonly features: Feature<unknown>[],
   ) {}
 
   /** Fires on an orderly stop, with the error that waiting commands get. */
@@ -34,7 +36,9 @@ export class Lifetime {
     this.server = server;
     writeWhole(root, basename(runtime), JSON.stringify(this.status()));
     // A service manager's stop may be half of a restart, so waiting commands are left to ride through it.
-    for (const signal of ["SIGTERM", "SIGINT"]) process.on(signal, () => this.exit(0));
+    for (const signal of ["SIGTERM", "SIGINT"])
+      process.once(signal, () => void this.stopFeatures().then(() => this.exit(0)));
+    for (const feature of this.features) feature.start();
   }
 
   /** For a restart or an upgrade. Cut-off commands start the next daemon, and so does a service manager. */
@@ -45,9 +49,10 @@ export class Lifetime {
   handlers(): Handlers<"daemon.status" | "daemon.stop" | "daemon.restart"> {
     return {
       "daemon.status": () => this.status(),
-      "daemon.restart": () => this.makeWay(),
+      "daemon.restart": () => this.stopFeatures().then(() => this.makeWay()),
       "daemon.stop": async ({ agents }, { signal }) => {
         if (agents) await stopAllAgents(this.services, signal);
+        await this.stopFeatures();
         this.stop();
         return { ...this.status(), running: false };
       },
@@ -59,12 +64,16 @@ export class Lifetime {
     return { running: true, home: this.services.paths.root, pid: process.pid, version: release.version, startedAt };
   }
 
+  private async stopFeatures(): Promise<void> {
+    await Promise.race([Promise.allSettled(this.features.map((feature) => feature.stop())), delay(FINISH_MS)]);
+  }
+
   private stop(): void {
     const message = "The daemon was stopped. Nothing was undone; run `cockpit daemon start`, then ask again.";
     this.stopping.abort(new CockpitError("daemon_stopped", message));
     rmSync(this.services.paths.runtime, { force: true });
     this.server?.close(() => this.exit(0));
-    void delay(FINISH_CALLS_MS).then(() => this.exit(0));
+    void delay(FINISH_MS).then(() => this.exit(0));
   }
 
   private exit(status: number): never {

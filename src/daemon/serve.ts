@@ -24,6 +24,8 @@ import {
   taskHandlers,
   undoUnfinished,
 } from "../tasks/index.ts";
+import { managedFoldersIn, wireAutomation } from "./automation.ts";
+import { browserIdentityNamed, wireBrowser } from "./browser.ts";
 import { dispatcherFor } from "./dispatch.ts";
 import { doctorHandlers } from "./doctor.ts";
 import { httpServerFor } from "./http.ts";
@@ -52,11 +54,19 @@ export async function serve(paths: HomePaths, lock: { close(): void }): Promise<
     settings,
     projects,
     systemPromptNamed: (name) => findSystemPrompt(database, name).text,
+    browserIdentityNamed: (name) => browserIdentityNamed(database, name),
+    managedFolders: managedFoldersIn(paths),
+    reportObservers: [],
     log,
   });
-  const lifetime = new Lifetime(services, lock);
+  const tasks = taskHandlers(services);
+  const automation = wireAutomation(services, tasks);
+  const browser = wireBrowser(services);
+  const lifetime = new Lifetime(services, lock, [automation, browser]);
   const handlers: Handlers<RouteName> = {
-    ...taskHandlers(services),
+    ...tasks,
+    ...automation.handlers,
+    ...browser.handlers,
     ...projectHandlers(projects, {
       managedRoot: paths.projects,
       releaseTasks: (id) => releaseFromProject(services, id),

@@ -49,7 +49,9 @@ function withAbsolutePaths({ parameters }: Command, given: Arguments): Arguments
       : typeof value === "string" && value && !isUrl(value)
         ? absolutePath(value)
         : value;
-  const paths = parameters.filter(({ path, field }) => path && field in given);
+  const paths = parameters.filter(
+    ({ path, field, keyword }) => path && given[field] !== undefined && given[field] !== keyword,
+  );
   return { ...given, ...Object.fromEntries(paths.map(({ field }) => [field, resolve(given[field])])) };
 }
 

@@ -11,6 +11,8 @@ export const generalSettings = {
     .describe("The agent of a new task; null is the first one installed"),
   defaultApprovalMode: approvalMode.default("supervised").describe("The approval mode of a new task"),
   "idle.parkAfterSeconds": z.number().min(0).default(900).describe("When an idle agent is stopped; 0 is never"),
+  "browser.executablePath": z.string().nullable().default(null).describe("Chromium or Chrome; null looks on PATH"),
+  "browser.closeAfterSeconds": z.number().positive().default(600).describe("When an unused browser is closed"),
   keepAwake: z.boolean().default(true).describe("Keep the machine from idle sleep while a task runs"),
   "timeouts.startSeconds": z.number().positive().default(30).describe("How long an agent has to answer its greeting"),
   "timeouts.cancelSeconds": z.number().positive().default(10).describe("How long an agent has to confirm a cancel"),

@@ -1,3 +1,6 @@
+import { automationTables } from "./automation-tables.ts";
+import { remoteTables } from "./remote-tables.ts";
+
 /**
  * Each entry takes the database one format version further. A released entry is never edited.
  * Text from users and agents is stored as JSON, which keeps NUL and half a surrogate pair intact.
@@ -86,5 +89,7 @@ export const migrations: string[] = [
 
   CREATE TABLE projects (id TEXT PRIMARY KEY, body TEXT NOT NULL);
   CREATE TABLE system_prompts (name TEXT PRIMARY KEY, body TEXT NOT NULL);
+  ${automationTables}
+  ${remoteTables}
   `,
 ];

@@ -37,9 +37,9 @@ export function close(unit: Unit, taskId: TaskId, how: { isRemoval: boolean; kee
   });
 }
 
-async function releaseFolder(context: Context, taskId: TaskId, effect: CleanUpEffect): Promise<CleanUpResult> {
+async function releaseFolder(context: Context, effect: CleanUpEffect): Promise<CleanUpResult> {
   const { workplace, directory, rescueRef } = effect;
-  if (workplace.kind === "given") return {};
+  if (workplace.kind === "given" || workplace.kind === "managed") return {};
   const folder = workplace.kind === "worktree" ? workplace.worktree.path : directory;
   const [user] = context.records.tasks.listOpen({ under: folder, limit: 1 });
   if (user) return { warning: `${folder} stays, because task ${user.id} works in it.` };
@@ -60,7 +60,7 @@ async function releaseFolder(context: Context, taskId: TaskId, effect: CleanUpEf
 }
 
 export async function cleanUp(context: Context, taskId: TaskId, effect: CleanUpEffect): Promise<void> {
-  const result = await releaseFolder(context, taskId, effect);
+  const result = await releaseFolder(context, effect);
   if (effect.isRemoval) await rm(join(context.paths.media, taskId), { recursive: true, force: true });
   transact(context, (unit) => {
     context.records.receipts.save(resultKey(taskId), result);

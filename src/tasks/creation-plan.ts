@@ -24,7 +24,7 @@ import type { Services } from "./services.ts";
 export type CreateInput = CheckedInput<"task.create">;
 
 export interface CreationPlan {
-  blueprint: Omit<Blueprint, "instructionId">;
+  blueprint: Omit<Blueprint, "instructionId" | "fleetRunId">;
   inputs: TaskInputs & { environment: Environment };
   media: Media[];
   forkSource: Task | null;
@@ -50,6 +50,12 @@ export function checkFirstInput(
 function refuseConflicts(input: CreateInput): void {
   if (input.topLevel && input.parentTaskId)
     throw invalidArgument("--top-level and --parent-task-id conflict. Give one of them.");
+  if (input.studio && (input.directory || input.project || input.worktree)) {
+    throw invalidArgument("--studio has a workspace of its own. Leave --directory, --project and --worktree out.");
+  }
+  if (input.directory === "master" && (input.project || input.worktree)) {
+    throw invalidArgument("The Master Agent has a folder of its own. Leave --project and --worktree out.");
+  }
   if (input.worktree && !input.directory && !input.project) {
     throw invalidArgument("--worktree needs a repository. Add --directory or --project.");
   }
@@ -100,6 +106,13 @@ async function choosePlace(
   id: TaskId,
   environment: Environment,
 ): Promise<Place> {
+  const purpose = input.directory === "master" ? "master" : input.studio;
+  if (purpose)
+    return {
+      directory: services.managedFolders.pathFor(purpose, id),
+      projectId: null,
+      workplace: { kind: "managed", purpose },
+    };
   const source = sourceOf(services, input);
   if (!source)
     return { directory: temporaryFolderFor(id, environment), projectId: null, workplace: { kind: "temporary" } };
@@ -156,6 +169,7 @@ export async function planCreation(
       agentType,
       uiMode: agent.adapter ? "visual" : "terminal",
       options,
+      browserIdentity: input.browserIdentity ? services.browserIdentityNamed(input.browserIdentity) : "default",
       goalAvailable: false,
       runsCommand: input.command !== undefined,
     },

@@ -15,11 +15,17 @@ import { waitHandlers } from "./handlers/wait.ts";
 import type { Services } from "./services.ts";
 import { transact } from "./unit.ts";
 
+export { startingEnvironment } from "./environment.ts";
+export { findTask } from "./find.ts";
+export { answerFor } from "./handlers/common.ts";
 export { EVERY_TASK, News } from "./news.ts";
 export { undoUnfinished } from "./preparations.ts";
 export { isInstalled, knownAgentIds, whyNotInstalled } from "./programs.ts";
 export { Records } from "./records.ts";
+export { KeeperLink } from "./runs/keeper-link.ts";
+export { spawnKeeper } from "./runs/start-keeper.ts";
 export { type Services, servicesFor } from "./services.ts";
+export { applyRule, transact, type Unit } from "./unit.ts";
 
 export const taskHandlers = (services: Services) => ({
   ...createHandlers(services),
@@ -35,6 +41,8 @@ export const taskHandlers = (services: Services) => ({
   ...terminalHandlers(services),
   ...agentHandlers(services),
 });
+
+export type TaskHandlers = ReturnType<typeof taskHandlers>;
 
 export function releaseFromProject(services: Services, projectId: string): void {
   transact(services, (unit) => {

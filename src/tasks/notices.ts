@@ -2,10 +2,9 @@
 import { randomUUID } from "node:crypto";
 import { abridge } from "../contract/text.ts";
 import type { Report } from "../contract/views.ts";
-import { dropOldNews, isOldNews, receiveNotice, takesNotices } from "../core/queue.ts";
+import { receiveNotice, takesNotices } from "../core/queue.ts";
 import type { Task, TaskId } from "../core/task.ts";
-import type { Context } from "./context.ts";
-import { applyRule, type Unit } from "./unit.ts";
+import type { Unit } from "./unit.ts";
 
 const DETAIL_LENGTH = 1000;
 
@@ -27,11 +26,4 @@ export function notifyParent(unit: Unit, parentId: TaskId, child: Task, report: 
   const about = { taskId: child.id, seq: report.seq };
   unit.context.records.messages.add(parentId, id, { text: noticeText(child, report), media: [] });
   unit.apply(parentId, (change) => receiveNotice(change, { id, kind: "prompt", trigger: "notice", about }));
-}
-
-/** A caller that has been given a report need not be woken for it later. */
-export function markReceived(context: Context, caller: TaskId | null, report: Report | null): void {
-  if (!caller || !report) return;
-  const hasOldNews = context.records.tasks.get(caller)?.queue.some((message) => isOldNews(message, report));
-  if (hasOldNews) applyRule(context, caller, (change) => dropOldNews(change, report));
 }

@@ -11,7 +11,9 @@ function record(unit: Unit, task: Task, effect: Effect): void {
   const { records } = unit.context;
   switch (effect.kind) {
     case "report":
-      return records.reports.add(effect.report);
+      records.reports.add(effect.report);
+      for (const observer of unit.context.reportObservers) observer(unit, task, effect.report);
+      return;
     case "note":
       return unit.say(task.id, randomUUID(), "system", effect.text);
     case "settle":

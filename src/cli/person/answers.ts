@@ -1,8 +1,11 @@
 // Each operation's answer, as a person reads it.
 import type { Failure } from "../../contract/errors.ts";
-import type { OperationName, Output } from "../../contract/operations/index.ts";
+import type { OperationName } from "../../contract/operations/index.ts";
 import type { Project, Snapshot, TaskAnswer } from "../../contract/views.ts";
 import { setExitStatus } from "../program-face.ts";
+import { automationViews } from "./automation.ts";
+import type { Views } from "./faces.ts";
+import { remoteViews } from "./remote.ts";
 import { describeItem, describeRequest, headline, nextCommand, taskDetail, taskTable } from "./task.ts";
 import { type Cell, fields, paint, plain, print, table } from "./text.ts";
 
@@ -27,7 +30,9 @@ const paintPatch = (patch: string): string =>
     .trimEnd()
     .replace(/^[+-].*$/gm, (line) => paint(line.startsWith("+") ? "green" : "red", line));
 
-const views: { [Name in OperationName]?: (data: Output<Name>) => string } = {
+const views: Views = {
+  ...automationViews,
+  ...remoteViews,
   "task.list": taskTable,
   "task.get": taskDetail,
   "task.lookup": (task) => (task ? withNextStep(task) : "No task has that key."),

@@ -2,7 +2,7 @@
 import { homedir } from "node:os";
 import { isInside } from "../../contract/home.ts";
 import type { ConversationItem, Detail, Snapshot, Summary, TurnRequest } from "../../contract/views.ts";
-import { type Cell, fields, fit, literal, oneLine, paint, plain, table, terminalWidth } from "./text.ts";
+import { type Cell, fields, literal, oneLine, paint, plain, shorten, table, terminalWidth } from "./text.ts";
 
 type State = Exclude<Cell, string>;
 
@@ -82,7 +82,7 @@ export function describeItem({ role, text }: ConversationItem): string {
   if (role === "user") return paint("bold", plain(text).replace(/^/gm, "> "));
   return paint(
     "dim",
-    fit(`${role === "tool" ? "•" : "–"} ${oneLine(text.trim().split("\n", 1)[0] ?? "")}`, terminalWidth()),
+    shorten(`${role === "tool" ? "•" : "–"} ${oneLine(text.trim().split("\n", 1)[0] ?? "")}`, terminalWidth()),
   );
 }
 

@@ -22,7 +22,7 @@ export const literal = (text: string): string =>
 
 export const oneLine = (text: string): string => plain(text).replace(/\s+/g, " ");
 
-export function fit(text: string, width: number): string {
+export function shorten(text: string, width: number): string {
   if (stringWidth(text) <= width) return text;
   const characters = [...text].slice(0, width);
   while (characters.length > 0 && stringWidth(characters.join("")) > width - 1) characters.pop();
@@ -66,7 +66,7 @@ export function table(headings: string[], rows: Cell[][]): string {
   }
   const draw = (cell: Cell, column: number): string => {
     const width = widths[column] ?? 0;
-    const text = fit(textOf(cell), width);
+    const text = shorten(textOf(cell), width);
     return (
       (typeof cell === "object" ? paint(cell.colour, text) : text) + " ".repeat(Math.max(0, width - stringWidth(text)))
     );

@@ -2,13 +2,15 @@
 import { type Client, deadlineAfter } from "../../client/client.ts";
 import { pause } from "../../client/connection.ts";
 import { CockpitError } from "../../contract/errors.ts";
-import type { ClientInput, Input, OperationName, Output } from "../../contract/operations/index.ts";
+import type { ClientInput, Input, Output } from "../../contract/operations/index.ts";
 import type { TaskAnswer, TurnRequest } from "../../contract/views.ts";
-import type { Values } from "../parse.ts";
 import { commandStartedAt, setExitStatus } from "../program-face.ts";
 import { printForPerson, printWarning } from "./answers.ts";
+import { automationWatchers } from "./automation.ts";
+import type { Watchers } from "./faces.ts";
 import { FRAME_MS, LONG_POLL_SECONDS, LogPrinter } from "./logs.ts";
 import { askPerson } from "./prompts.ts";
+import { remoteWatchers } from "./remote.ts";
 import { describeRequest, headline, nextCommand } from "./task.ts";
 import { endLine, paint, plain, print } from "./text.ts";
 
@@ -180,8 +182,9 @@ async function wait(client: Client, { timeout, check, ...target }: ClientInput<"
   return true;
 }
 
-/** Each returns whether it has dealt with the command. */
-export const watchedCommands: { [Name in OperationName]?: (client: Client, input: Values) => Promise<boolean> } = {
+export const watchedCommands: Watchers = {
+  ...automationWatchers,
+  ...remoteWatchers,
   "task.create": create,
   "task.run": run,
   "task.send": (client, input) => send(client, input as ClientInput<"task.send">),

@@ -10,6 +10,8 @@ export interface CliHint {
   flag?: string;
   /** Resolved against the caller's folder. */
   path?: true;
+  /** A word that is no path, for a field that otherwise holds one. */
+  keyword?: string;
   /** May also come from `--stdin`, or from the file that `fileFlag` names. */
   longText?: { fileFlag: string; maxBytes: number };
   /** The words of a command line; those that start with ./ or ../ are resolved. */

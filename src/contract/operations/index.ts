@@ -1,9 +1,11 @@
 import type * as z from "zod";
+import { automation } from "./automation.ts";
 import { configuration } from "./configuration.ts";
 import { creating } from "./creating.ts";
 import { lifecycle } from "./lifecycle.ts";
 import { projects } from "./projects.ts";
 import { reading } from "./reading.ts";
+import { remote } from "./remote.ts";
 import { service } from "./service.ts";
 import { turns } from "./turns.ts";
 
@@ -15,6 +17,8 @@ export const operations = {
   ...lifecycle,
   ...projects,
   ...configuration,
+  ...automation,
+  ...remote,
   ...service,
 };
 

@@ -32,7 +32,7 @@ async function presentStateOf(services: Services, call: Call, task: Task): Promi
 }
 
 function baseCommitOf({ workplace }: Task): string | null {
-  if (workplace.kind === "temporary") return null;
+  if (workplace.kind === "temporary" || workplace.kind === "managed") return null;
   return workplace.kind === "worktree" ? workplace.worktree.baseCommit : workplace.baseCommit;
 }
 

@@ -1,8 +1,9 @@
 import { type Ability, requireAbility } from "../../agents/table.ts";
 import { CockpitError } from "../../contract/errors.ts";
 import type { Call } from "../../contract/handler.ts";
-import type { QueuedMessage, TaskAnswer } from "../../contract/views.ts";
+import type { QueuedMessage, Report, TaskAnswer } from "../../contract/views.ts";
 import type { Rule } from "../../core/change.ts";
+import { dropOldNews, isOldNews } from "../../core/queue.ts";
 import { iso, snapshotOf } from "../../core/state.ts";
 import type { Task, TaskId } from "../../core/task.ts";
 import type { Context } from "../context.ts";
@@ -56,3 +57,10 @@ export const queueOf = ({ records: { messages } }: Context, task: Task): QueuedM
     text: messages.excerpt(id),
     createdAt: iso(messages.createdAt(id)),
   }));
+
+/** A caller that has been given a report need not be woken for it later. */
+export function markReceived(context: Context, caller: TaskId | null, report: Report | null): void {
+  if (!caller || !report) return;
+  const hasOldNews = context.records.tasks.get(caller)?.queue.some((message) => isOldNews(message, report));
+  if (hasOldNews) applyRule(context, caller, (change) => dropOldNews(change, report));
+}

@@ -41,9 +41,11 @@ function replay(services: Services, key: string, input?: CreateInput): Created |
 }
 
 function leftoversOf({ blueprint, inputs, media, worktreePlan }: CreationPlan, mediaFolder: string): Leftovers {
-  const isTemporary = blueprint.workplace.kind === "temporary";
+  const { workplace } = blueprint;
+  const isOwnFolder =
+    workplace.kind === "temporary" || (workplace.kind === "managed" && workplace.purpose !== "master");
   return {
-    folders: [...(isTemporary ? [blueprint.directory] : []), ...(media.length > 0 ? [mediaFolder] : [])],
+    folders: [...(isOwnFolder ? [blueprint.directory] : []), ...(media.length > 0 ? [mediaFolder] : [])],
     worktree: worktreePlan && { worktree: worktreePlan.worktree, gitEnvironment: gitEnvironmentOf(inputs.environment) },
   };
 }
@@ -51,6 +53,7 @@ function leftoversOf({ blueprint, inputs, media, worktreePlan }: CreationPlan, m
 function store(
   unit: Unit,
   { blueprint, inputs, forkSource }: CreationPlan,
+  fleetRunId: string | null,
   text: string | undefined,
   media: Media[],
 ): void {
@@ -59,7 +62,7 @@ function store(
   const instructionId = text === undefined ? null : randomUUID();
   // Either may have been removed during the slow steps.
   const links = { parentId: parentId && unit.task(parentId).id, projectId: projects.withId(projectId)?.id ?? null };
-  unit.add(newTask({ ...blueprint, ...links, instructionId }, Date.now()));
+  unit.add(newTask({ ...blueprint, ...links, instructionId, fleetRunId }, Date.now()));
   records.tasks.updateInputs(id, inputs);
   if (instructionId) records.messages.add(id, instructionId, { text: text ?? "", media });
   if (forkSource) {
@@ -76,11 +79,13 @@ async function create(services: Services, input: CreateInput, call: Call, key: s
   const mediaFolder = join(services.paths.media, id, "first");
   await prepare(services, leftoversOf(plan, mediaFolder), async (keep) => {
     if (blueprint.workplace.kind === "temporary") await mkdir(blueprint.directory, { mode: 0o700 });
+    if (blueprint.workplace.kind === "managed")
+      services.managedFolders.furnish(blueprint.workplace.purpose, blueprint.directory);
     if (worktreePlan)
       await addWorktree(new Git("/", inputs.environment), worktreePlan, worktreePlan.worktree.baseCommit);
     const media = await copyMedia(plan.media, mediaFolder);
     transact(services, (unit) => {
-      store(unit, plan, input.instruction, media);
+      store(unit, plan, call.fleetRunId ?? null, input.instruction, media);
       services.records.tasks.saveCreateKey(id, key, fingerprintOf(input));
       keep();
     });

@@ -1,4 +1,5 @@
 import { requireAbility } from "../../agents/table.ts";
+import { CockpitError } from "../../contract/errors.ts";
 import type { Call, Handlers } from "../../contract/handler.ts";
 import type { CheckedInput, Output } from "../../contract/operations/index.ts";
 import type { ApprovalMode, TaskAnswer } from "../../contract/views.ts";
@@ -61,11 +62,19 @@ async function changeAgent(
 }
 
 function moveToProject(services: Services, call: Call, input: CheckedInput<"task.project">): Output<"task.project"> {
-  const { id } = findTask(services, input.taskId);
+  const { id, workplace } = findTask(services, input.taskId);
   const { project: reference } = input;
+  if (reference && workplace.kind === "managed") {
+    throw new CockpitError(
+      "unsupported",
+      `Task ${id} is a Master Agent or studio task, which is in no project. Move its children instead.`,
+    );
+  }
   const move = (projectId: string): string[] =>
     transact(services, (unit) => {
-      const ids = [id, ...services.records.tasks.descendantIds(id)];
+      const ids = [id, ...services.records.tasks.descendantIds(id)].filter(
+        (one) => unit.task(one).workplace.kind !== "managed",
+      );
       for (const movedId of ids) unit.update(movedId, { projectId });
       return ids;
     });

@@ -9,9 +9,8 @@ import { itemsOf, type Piece } from "../../store/conversation.ts";
 import { excerptOf } from "../../store/messages.ts";
 import { canonical } from "../../workspace/folders.ts";
 import { findTask } from "../find.ts";
-import { markReceived } from "../notices.ts";
 import type { Services } from "../services.ts";
-import { answerFor, queueOf } from "./common.ts";
+import { answerFor, markReceived, queueOf } from "./common.ts";
 import { terminalOutputOf } from "./terminal.ts";
 
 const countLines = (text: string): number => text.split("\n").length;

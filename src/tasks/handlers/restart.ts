@@ -73,9 +73,14 @@ async function resumeTask(
 }
 
 function refuseNewFolder(task: Task): void {
-  const obstacles = { "is a child": task.parentId, "is a fork": task.isFork, "has a session": task.session };
-  const obstacle =
-    task.workplace.kind === "worktree" ? "has a worktree" : Object.entries(obstacles).find(([, holds]) => holds)?.[0];
+  const obstacles = {
+    "is a child": task.parentId,
+    "is a fork": task.isFork,
+    "has a session": task.session,
+    "has a worktree": task.workplace.kind === "worktree",
+    "is a Master Agent or studio task": task.workplace.kind === "managed",
+  };
+  const obstacle = Object.entries(obstacles).find(([, holds]) => holds)?.[0];
   if (obstacle)
     throw invalidArgument(`Task ${task.id} ${obstacle}, so its folder cannot change. Leave --directory out.`);
 }

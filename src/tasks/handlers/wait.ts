@@ -7,9 +7,8 @@ import { stateOf } from "../../core/state.ts";
 import type { Task, TaskId } from "../../core/task.ts";
 import { findTask } from "../find.ts";
 import type { WaitLimits } from "../news.ts";
-import { markReceived } from "../notices.ts";
 import type { Services } from "../services.ts";
-import { answerFor } from "./common.ts";
+import { answerFor, markReceived } from "./common.ts";
 
 type Waited = Output<"task.wait">;
 

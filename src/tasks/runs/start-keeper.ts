@@ -40,9 +40,11 @@ function launchOf(context: Context, task: Task, run: Run, { args, variables }: S
   };
 }
 
-/** Settles once a keeper has claimed the run. Starting one twice is harmless. */
-export async function startKeeper(context: Context, task: Task, run: Run, effect: StartEffect): Promise<void> {
-  const launch = launchOf(context, task, run, effect);
+export const startKeeper = async (context: Context, task: Task, run: Run, effect: StartEffect): Promise<void> =>
+  spawnKeeper(launchOf(context, task, run, effect));
+
+/** Settles once a keeper has claimed the run's folder. Starting one twice is harmless. */
+export async function spawnKeeper(launch: Launch): Promise<void> {
   const keeper = spawn(process.execPath, [...SMALL_HEAP, programPath("keeper")], {
     detached: true,
     env: { [MARK_VARIABLE]: SUPERVISOR_MARK },

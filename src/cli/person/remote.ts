@@ -1,0 +1,5 @@
+import type { Views, Watchers } from "./faces.ts";
+
+export const remoteViews: Views = {};
+
+export const remoteWatchers: Watchers = {};

@@ -1,0 +1,179 @@
+// A private Cockpit, driven through the real CLI.
+import { execFileSync, spawn } from "node:child_process";
+import { once } from "node:events";
+import { existsSync, readFileSync, rmSync } from "node:fs";
+import { join } from "node:path";
+import { text } from "node:stream/consumers";
+import { expect } from "vitest";
+import { cliPath, createMachine, standInCommand, writeFile } from "./machine.ts";
+import { kill, pidsOf, runProcessesOf, untilEnded } from "./processes.ts";
+
+export interface RunOptions {
+  env?: Record<string, string | undefined>;
+  cwd?: string;
+  stdin?: string | Buffer;
+  program?: string;
+}
+type Flags = Record<string, string | number | boolean | string[] | undefined>;
+type Word = string | number | Flags;
+
+/** `{agentType: "x", wait: true}` is `--agent-type x --wait`. */
+function spell(word: Word): string[] {
+  if (typeof word !== "object") return [String(word)];
+  return Object.entries(word).flatMap(([name, value]) => {
+    const flag = `--${name.replace(/[A-Z]/g, (capital) => `-${capital.toLowerCase()}`)}`;
+    if (value === undefined || value === false) return [];
+    return value === true ? [flag] : [value].flat().flatMap((one) => [flag, String(one)]);
+  });
+}
+
+/** A prompt that the stand-in agent takes as a list of steps. */
+export const steps = (...list: object[]) => JSON.stringify(list);
+
+export class Cockpit {
+  constructor(
+    readonly machine: ReturnType<typeof createMachine>,
+    private readonly options: RunOptions = {},
+  ) {}
+
+  static create(modelUrl: string) {
+    const cockpit = new Cockpit(createMachine(modelUrl));
+    cockpit.configure({ "agents.stand-in.command": standInCommand, keepAwake: false });
+    return cockpit;
+  }
+
+  get environment() {
+    return { ...this.machine.environment, ...this.options.env };
+  }
+  get home() {
+    return this.environment.COCKPIT_HOME!;
+  }
+  get work() {
+    return this.machine.work;
+  }
+  get daemonPid(): number {
+    return JSON.parse(readFileSync(join(this.home, "cli-runtime.json"), "utf8")).pid;
+  }
+
+  with(options: RunOptions) {
+    return new Cockpit(this.machine, { ...this.options, ...options, env: { ...this.options.env, ...options.env } });
+  }
+  /** As if called from inside that task. */
+  as(taskId: string) {
+    return this.with({ env: { AGI_COCKPIT_TASK_ID: taskId } });
+  }
+
+  configure(settings: object) {
+    const path = join(this.home, "settings.json");
+    const earlier = existsSync(path) ? JSON.parse(readFileSync(path, "utf8")) : {};
+    writeFile(path, JSON.stringify({ ...earlier, ...settings }));
+  }
+  standInWith(...flags: string[]) {
+    this.configure({ "agents.stand-in.command": [...standInCommand, ...flags] });
+  }
+
+  spawn(...words: Word[]) {
+    const { cwd = this.work, stdin, program = cliPath } = this.options;
+    const child = spawn(process.execPath, [program, ...words.flatMap(spell)], { cwd, env: this.environment });
+    child.stdin.on("error", () => {}).end(stdin);
+    return child;
+  }
+
+  async exec(...words: Word[]) {
+    const child = this.spawn(...words);
+    const [stdout, stderr, [status]] = await Promise.all([
+      text(child.stdout),
+      text(child.stderr),
+      once(child, "close"),
+    ]);
+    return {
+      status,
+      stdout,
+      stderr,
+      get reply() {
+        return JSON.parse(stdout);
+      },
+    };
+  }
+
+  /** The `data` of a command that must succeed. */
+  async ok(...words: Word[]) {
+    const { status, stdout, stderr, reply } = await this.exec(...words);
+    expect({ status, stderr }, stdout.slice(0, 2000)).toEqual({ status: 0, stderr: "" });
+    return reply.data;
+  }
+
+  /** The exit status, code and message of a command that must fail. */
+  async refusal(...words: Word[]) {
+    const { status, reply } = await this.exec(...words);
+    expect(reply, words.flatMap(spell).join(" ").slice(0, 200)).toMatchObject({ ok: false });
+    return { status, code: reply.code, error: reply.error };
+  }
+
+  task(verb: string, ...words: Word[]) {
+    return this.ok("task", verb, ...words);
+  }
+  /** On the stand-in, in the work folder, unless the flags say otherwise. */
+  run(instruction: string, flags: Flags = {}) {
+    return this.task("run", { instruction, agentType: "stand-in", directory: this.work, ...flags });
+  }
+  create(instruction: string, flags: Flags = {}) {
+    return this.task("create", { instruction, agentType: "stand-in", directory: this.work, ...flags });
+  }
+  async ask(taskId: string, message: string, flags: Flags = {}) {
+    return (await this.task("send", taskId, { text: message, wait: true, ...flags })).report;
+  }
+  async reportAfter(taskId: string, since: number) {
+    return (await this.task("wait", taskId, { since })).report;
+  }
+  async reports(taskId: string) {
+    const { latestReportSeq } = await this.task("get", taskId, { turns: 0 });
+    return Promise.all([...Array(latestReportSeq).keys()].map((seq) => this.reportAfter(taskId, seq)));
+  }
+
+  pidsOf(taskId: string) {
+    return pidsOf(this.home, taskId);
+  }
+  killDaemon() {
+    return kill(this.daemonPid);
+  }
+
+  /** The frames that stand-ins have received, in order. */
+  standInLog(method?: string) {
+    const path = this.environment.STAND_IN_LOG!;
+    const lines = existsSync(path) ? readFileSync(path, "utf8").split("\n").slice(0, -1) : [];
+    return lines.map((line) => JSON.parse(line)).filter((frame) => !method || frame.method === method);
+  }
+  prompts(): string[] {
+    return this.standInLog("session/prompt").map(({ params }) => params.prompt.at(-1).text);
+  }
+
+  file(path: string, content: string | Buffer, mode?: number) {
+    return writeFile(join(this.work, path), content, mode);
+  }
+  git(folder: string, ...args: string[]) {
+    return execFileSync("git", args, { cwd: folder, env: this.environment, encoding: "utf8", stdio: "pipe" }).trim();
+  }
+  /** A repository with one commit. */
+  repository(name = "repo", files: Record<string, string> = { "README.md": "Hello\n" }) {
+    const folder = join(this.work, name);
+    for (const [path, content] of Object.entries(files)) this.file(join(name, path), content);
+    for (const args of [["init"], ["add", "--all"], ["commit", "-m", "First"]]) this.git(folder, ...args);
+    return folder;
+  }
+
+  async stop() {
+    if (!existsSync(join(this.home, "cockpit.db"))) return;
+    const { reply } = await this.exec("daemon", "stop", "--agents");
+    if (reply.data?.pid) await untilEnded(reply.data.pid);
+  }
+
+  /** Also fails the test if a process outlives `daemon stop --agents`. */
+  async dispose() {
+    await this.stop();
+    const orphans = runProcessesOf(this.home);
+    for (const { pid } of orphans) await kill(pid);
+    rmSync(this.machine.root, { recursive: true, force: true, maxRetries: 3 });
+    expect(orphans).toEqual([]);
+  }
+}

@@ -1,0 +1,31 @@
+import { spawnSync } from "node:child_process";
+import { test as base } from "vitest";
+import { Cockpit } from "./cockpit.ts";
+import { Model } from "./model.ts";
+
+export { describe, expect } from "vitest";
+export { steps } from "./cockpit.ts";
+export { isAlive, kill, runProcessesOf, untilEnded } from "./processes.ts";
+
+/** Gives each test a scripted model and a Cockpit of its own. */
+export const test = base.extend<{ model: Model; cockpit: Cockpit }>({
+  async model({}, use) {
+    const model = await Model.start();
+    await use(model);
+    model.stop();
+  },
+  async cockpit({ model }, use) {
+    const cockpit = Cockpit.create(model.url);
+    await use(cockpit);
+    await cockpit.dispose();
+  },
+});
+
+/** For `test.skipIf`. In CI nothing is skipped, so a missing program fails there. */
+export const lacks = (program: string) =>
+  !process.env.CI && spawnSync("sh", ["-c", `command -v ${program}`]).status !== 0;
+
+export const PNG = Buffer.from(
+  "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mP8z8BQDwAEhQGAhKmMIQAAAABJRU5ErkJggg==",
+  "base64",
+);

@@ -1,0 +1,62 @@
+// A scratch user: a home, an environment and agents that can reach only the scripted model.
+import { mkdirSync, mkdtempSync, realpathSync, symlinkSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { dirname, join } from "node:path";
+
+export const repositoryRoot = join(import.meta.dirname, "..", "..");
+export const cliPath = join(repositoryRoot, "dist", "cockpit.cjs");
+export const standInCommand = [process.execPath, join(import.meta.dirname, "stand-in.mjs")];
+
+const installedAgents = join(repositoryRoot, "test", "agents", "node_modules", ".bin");
+
+export function writeFile(path: string, content: string | Buffer, mode = 0o644) {
+  mkdirSync(dirname(path), { recursive: true });
+  writeFileSync(path, content, { mode });
+  return path;
+}
+
+export const codexConfig = (modelUrl: string) => `model_provider = "scripted"
+model = "gpt-5.5"
+check_for_update_on_startup = false
+features.plugins = false
+features.apps = false
+analytics.enabled = false
+
+[model_providers.scripted]
+name = "scripted"
+base_url = "${modelUrl}/v1"
+wire_api = "responses"
+env_key = "SCRIPTED_KEY"
+request_max_retries = 0
+stream_max_retries = 0
+`;
+
+export function createMachine(modelUrl: string) {
+  const root = realpathSync(mkdtempSync(join(tmpdir(), "cockpit-test-")));
+  const [user, temporary, work, bin] = ["user", "tmp", "work", "bin"].map((name) => join(root, name));
+  for (const folder of [user, temporary, work, bin]) mkdirSync(folder);
+  symlinkSync(process.execPath, join(bin, "node"));
+  symlinkSync(cliPath, join(bin, "cockpit"));
+  writeFile(join(user, ".codex", "config.toml"), codexConfig(modelUrl));
+  writeFile(
+    join(user, ".gitconfig"),
+    "[user]\nname = Tester\nemail = tester@example.test\n[init]\ndefaultBranch = main\n",
+  );
+  const environment: Record<string, string> = {
+    // The project's own agents come first, so that the machine's are never run.
+    PATH: [bin, installedAgents, "/usr/bin", "/bin"].join(":"),
+    HOME: user,
+    TMPDIR: temporary,
+    SHELL: "/bin/bash",
+    LANG: "C.UTF-8",
+    COCKPIT_HOME: join(root, "cockpit"),
+    STAND_IN_LOG: join(root, "stand-in.log"),
+    ANTHROPIC_BASE_URL: modelUrl,
+    ANTHROPIC_API_KEY: "dummy",
+    SCRIPTED_KEY: "dummy",
+    CLAUDE_CODE_TMPDIR: temporary,
+    CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC: "1",
+    CLAUDE_CODE_MAX_RETRIES: "0",
+  };
+  return { root, user, temporary, work, bin, environment };
+}

@@ -1,0 +1,104 @@
+// How each provider's HTTP API spells a scripted reply.
+import { randomUUID } from "node:crypto";
+
+export type Reply =
+  | { text: string }
+  | { command: string; outsideSandbox?: boolean }
+  | { question: string; options: string[] }
+  | { tool: string; input: unknown; namespace?: string };
+
+const newId = (prefix) => `${prefix}_${randomUUID().replaceAll("-", "")}`;
+const halves = (text: string) => {
+  const characters = [...text];
+  const middle = Math.ceil(characters.length / 2);
+  return [characters.slice(0, middle).join(""), characters.slice(middle).join("")];
+};
+const describeOptions = (labels: string[]) => labels.map((label) => ({ label, description: `Pick ${label}` }));
+
+function anthropicBlock(reply: Reply) {
+  if ("text" in reply) return { type: "text", text: reply.text };
+  const use = (name, input) => ({ type: "tool_use", id: newId("toolu"), name, input });
+  if ("command" in reply) return use("Bash", { command: reply.command });
+  if ("tool" in reply) return use(reply.tool, reply.input);
+  const { question, options } = reply;
+  return use("AskUserQuestion", {
+    questions: [{ question, header: "Choice", multiSelect: false, options: describeOptions(options) }],
+  });
+}
+
+export function anthropicMessage(reply: Reply, model: string) {
+  const block = anthropicBlock(reply);
+  return {
+    id: newId("msg"),
+    type: "message",
+    role: "assistant",
+    model,
+    content: [block],
+    stop_reason: block.type === "text" ? "end_turn" : "tool_use",
+    usage: { input_tokens: 100, output_tokens: 10 },
+  };
+}
+
+export function anthropicEvents(reply: Reply, model: string) {
+  const message = anthropicMessage(reply, model);
+  const [block] = message.content;
+  const [opening, deltas] =
+    "text" in block
+      ? [{ ...block, text: "" }, halves(block.text).map((text) => ({ type: "text_delta", text }))]
+      : [{ ...block, input: {} }, [{ type: "input_json_delta", partial_json: JSON.stringify(block.input) }]];
+  return [
+    { type: "message_start", message: { ...message, content: [], stop_reason: null } },
+    { type: "content_block_start", index: 0, content_block: opening },
+    ...deltas.map((delta) => ({ type: "content_block_delta", index: 0, delta })),
+    { type: "content_block_stop", index: 0 },
+    { type: "message_delta", delta: { stop_reason: message.stop_reason }, usage: message.usage },
+    { type: "message_stop" },
+  ];
+}
+
+function openAiItem(reply: Reply) {
+  if ("text" in reply) {
+    return {
+      type: "message",
+      id: newId("msg"),
+      role: "assistant",
+      content: [{ type: "output_text", text: reply.text }],
+    };
+  }
+  const call = (name, input, namespace?) => ({
+    type: "function_call",
+    id: newId("fc"),
+    call_id: newId("call"),
+    name,
+    namespace,
+    arguments: JSON.stringify(input),
+  });
+  if ("tool" in reply) return call(reply.tool, reply.input, reply.namespace);
+  if ("command" in reply) {
+    const escalation = reply.outsideSandbox && { sandbox_permissions: "require_escalated", justification: "Scripted" };
+    return call("exec_command", { cmd: reply.command, yield_time_ms: 30_000, ...escalation });
+  }
+  const { question, options } = reply;
+  return call("request_user_input", {
+    questions: [{ id: "choice", header: "Choice", question, options: describeOptions(options) }],
+  });
+}
+
+export function openAiEvents(reply: Reply) {
+  const id = newId("resp");
+  const item = openAiItem(reply);
+  const streamed =
+    "text" in reply
+      ? [
+          { type: "response.output_item.added", item: { ...item, content: [] } },
+          ...halves(reply.text).map((delta) => ({ type: "response.output_text.delta", item_id: item.id, delta })),
+        ]
+      : [];
+  const usage = { input_tokens: 100, output_tokens: 10, total_tokens: 110 };
+  return [
+    { type: "response.created", response: { id } },
+    ...streamed,
+    { type: "response.output_item.done", item },
+    { type: "response.completed", response: { id, usage } },
+  ];
+}

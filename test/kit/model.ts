@@ -1,0 +1,118 @@
+// A scripted model server on loopback. It speaks Anthropic Messages and OpenAI Responses.
+import { once } from "node:events";
+import { createServer, type IncomingMessage, type ServerResponse } from "node:http";
+import type { AddressInfo } from "node:net";
+import { text } from "node:stream/consumers";
+import { anthropicEvents, anthropicMessage, openAiEvents, type Reply } from "./model-wire.ts";
+
+export interface ModelRequest {
+  raw: string;
+  body: any;
+}
+interface Failure {
+  status: number;
+  error: object;
+  headers?: Record<string, string>;
+}
+type Step = (request: ModelRequest) => Reply | Failure | Promise<Reply | Failure>;
+
+function deferred<T>() {
+  let resolve!: (value: T) => void;
+  const promise = new Promise<T>((settle) => {
+    resolve = settle;
+  });
+  return { promise, resolve };
+}
+
+/** Replies in order, one per request. */
+export class Script {
+  readonly requests: ModelRequest[] = [];
+  private readonly steps: Step[] = [];
+  private otherwise: Step = () => ({
+    status: 400,
+    error: { type: "invalid_request_error", message: "Script ran out" },
+  });
+
+  replies(step: Step) {
+    this.steps.push(step);
+    return this;
+  }
+  says(answer: string) {
+    return this.replies(() => ({ text: answer }));
+  }
+  thenSays(answer: string) {
+    return this.says(answer);
+  }
+  runs(command: string, options: { outsideSandbox?: boolean } = {}) {
+    return this.replies(() => ({ command, ...options }));
+  }
+  asks(question: string, options: string[]) {
+    return this.replies(() => ({ question, options }));
+  }
+  calls(tool: string, input: unknown, namespace?: string) {
+    return this.replies(() => ({ tool, input, namespace }));
+  }
+  fails(failure: Failure) {
+    return this.replies(() => failure);
+  }
+  always(step: Step) {
+    this.otherwise = step;
+  }
+  /** Keeps the next request open until `release`; `reached` settles when it arrives. */
+  holds() {
+    const reached = deferred<ModelRequest>();
+    const reply = deferred<Reply>();
+    this.replies((request) => {
+      reached.resolve(request);
+      return reply.promise;
+    });
+    return { reached: reached.promise, release: (answer: string) => reply.resolve({ text: answer }) };
+  }
+  get lastRequest() {
+    return this.requests.at(-1)!;
+  }
+  answer(request: ModelRequest) {
+    this.requests.push(request);
+    return (this.steps.shift() ?? this.otherwise)(request);
+  }
+}
+
+export class Model extends Script {
+  private readonly branches: { matches: (request: ModelRequest) => boolean; script: Script }[] = [];
+  private readonly server = createServer((request, response) => void this.serve(request, response));
+
+  static async start() {
+    const model = new Model();
+    await once(model.server.listen(0, "127.0.0.1"), "listening");
+    return model;
+  }
+  get url() {
+    return `http://127.0.0.1:${(this.server.address() as AddressInfo).port}`;
+  }
+  /** A script of its own for some requests, as when two agents talk at once. */
+  when(matches: (request: ModelRequest) => boolean) {
+    const script = new Script();
+    this.branches.push({ matches, script });
+    return script;
+  }
+  stop() {
+    this.server.close();
+    this.server.closeAllConnections();
+  }
+
+  private async serve(incoming: IncomingMessage, response: ServerResponse) {
+    const route = `${incoming.method} ${new URL(incoming.url!, this.url).pathname}`;
+    if (route !== "POST /v1/messages" && route !== "POST /v1/responses") return response.writeHead(404).end();
+    const raw = await text(incoming).catch(() => null);
+    if (raw === null) return;
+    const request = { raw, body: JSON.parse(raw) };
+    const reply = await (this.branches.find(({ matches }) => matches(request))?.script ?? this).answer(request);
+    const json = (status, body, headers = {}) =>
+      response.writeHead(status, { "content-type": "application/json", ...headers }).end(JSON.stringify(body));
+    if ("status" in reply) return json(reply.status, { type: "error", error: reply.error }, reply.headers);
+    if (!request.body.stream) return json(200, anthropicMessage(reply, request.body.model));
+    const events = route.endsWith("messages") ? anthropicEvents(reply, request.body.model) : openAiEvents(reply);
+    response.writeHead(200, { "content-type": "text/event-stream" });
+    response.end(events.map((event) => `event: ${event.type}\ndata: ${JSON.stringify(event)}\n\n`).join(""));
+  }
+}

@@ -1,0 +1,42 @@
+// A person's terminal: a real PTY, and the screen that they would see.
+import { spawn } from "@lydell/node-pty";
+import { onTestFinished } from "vitest";
+import { Screen } from "../../src/tasks/runs/screen.ts";
+import type { Cockpit } from "./cockpit.ts";
+import { cliPath } from "./machine.ts";
+
+export async function openTerminal(cockpit: Cockpit, args: string[], program = [process.execPath, cliPath]) {
+  const screen = await Screen.open({ columns: 100, rows: 30 }, (reply) => pty.write(reply));
+  const [file, ...first] = program;
+  const pty = spawn(file, [...first, ...args], { cols: 100, rows: 30, cwd: cockpit.work, env: cockpit.environment });
+  const watchers = new Set<() => void>();
+  let raw = "";
+  let drawn = Promise.resolve();
+  let hasExited = false;
+  pty.onData((data) => {
+    raw += data;
+    drawn = screen.write(data).then(() => {
+      for (const watcher of watchers) watcher();
+    });
+  });
+  const exited = new Promise<number>((resolve) =>
+    pty.onExit(({ exitCode }) => {
+      hasExited = true;
+      drawn.then(() => resolve(exitCode));
+    }),
+  );
+  onTestFinished(() => void (hasExited || pty.kill("SIGKILL")));
+  return {
+    exited,
+    type: (keys: string) => pty.write(keys),
+    text: () => screen.text(),
+    raw: () => raw,
+    shows: (expected: string) =>
+      new Promise<void>((resolve, reject) => {
+        const look = () => screen.text().includes(expected) && resolve();
+        watchers.add(look);
+        look();
+        exited.then(() => reject(new Error(`It exited without showing "${expected}":\n${screen.text()}`)));
+      }),
+  };
+}
