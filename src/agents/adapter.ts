@@ -32,7 +32,7 @@ export interface Prompt {
 
 export type AgentCommand =
   | AgentOrder
-  | { kind: "prompt"; prompt: Prompt; joinsTurn: boolean }
+  | { kind: "prompt"; prompt: Prompt }
   | { kind: "compact"; id: string; context: string[] }
   | { kind: "goal"; id: string; objective: string };
 

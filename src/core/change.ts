@@ -19,7 +19,7 @@ export type AgentOrder =
 export type Effect =
   | { kind: "setUp"; run: RunId; command: string }
   | { kind: "launch"; run: RunId }
-  | { kind: "deliver"; run: RunId; messages: Message[]; joinsTurn: boolean }
+  | { kind: "deliver"; run: RunId; messages: Message[]; needsHandover: boolean }
   | { kind: "order"; run: RunId; order: AgentOrder }
   | { kind: "endRun"; run: RunId; sparesLeftovers: boolean }
   | { kind: "report"; report: Report }

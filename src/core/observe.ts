@@ -9,16 +9,16 @@ import { addRequest, removeRequest } from "./requests.ts";
 import { advanceQueue, beginTurn, openTurn } from "./turns.ts";
 
 /** Marks the process as able to take input. */
-export function goLive({ task }: Change): boolean {
+export function goLive({ task }: Change, knowsConversation: boolean): boolean {
   if (task.process.kind !== "launching") return false;
-  task.process = { kind: "live", run: task.process.run, hasBackgroundWork: false };
+  task.process = { kind: "live", run: task.process.run, hasBackgroundWork: false, knowsConversation };
   task.hasStarted = true;
   return true;
 }
 
 function becomeReady(change: Change, remembers: boolean): void {
   const { task } = change;
-  if (!goLive(change)) return;
+  if (!goLive(change, remembers)) return;
   if (!remembers) task.session = null;
   // The options may have changed while the agent was starting.
   order(change, { kind: "configure" });

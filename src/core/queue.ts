@@ -18,7 +18,7 @@ export function joinTurn({ task, effects }: Change, message: Message): boolean {
   if (phase.kind !== "inTurn" || process.kind !== "live") return false;
   if (phase.requests.length > 0 || phase.cancelledAt !== null) return false;
   phase.turn.messageIds.push(message.id);
-  effects.push({ kind: "deliver", run: process.run, messages: [message], joinsTurn: true });
+  effects.push({ kind: "deliver", run: process.run, messages: [message], needsHandover: false });
   return true;
 }
 

@@ -40,7 +40,7 @@ export type Phase =
 export type Process =
   | { kind: "settingUp"; run: RunId }
   | { kind: "launching"; run: RunId; since: Instant }
-  | { kind: "live"; run: RunId; hasBackgroundWork: boolean }
+  | { kind: "live"; run: RunId; hasBackgroundWork: boolean; knowsConversation: boolean }
   /** Stopped by Cockpit, and started again by the next message. */
   | { kind: "parked" }
   | { kind: "gone" };

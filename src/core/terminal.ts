@@ -14,7 +14,7 @@ function typeWhatWaits(change: Change, opening: Message[]): void {
 
 export function terminalStarted(change: Change): void {
   const { phase, instructionId } = change.task;
-  if (!goLive(change) || phase.kind !== "starting") return;
+  if (!goLive(change, true) || phase.kind !== "starting") return;
   // An instruction waits for the first prompt, as a shell may discard what is typed before it.
   if (!phase.opening.some(({ id }) => id === instructionId)) typeWhatWaits(change, phase.opening);
 }

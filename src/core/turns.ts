@@ -30,7 +30,10 @@ export function beginTurn(change: Change, messages: Message[]): void {
   if (task.plannedAgentType && isPrompt) switchAgent(change, task.plannedAgentType);
   if (task.process.kind === "live") {
     openTurn(change, turnOf(messages));
-    change.effects.push({ kind: "deliver", run: task.process.run, messages, joinsTurn: false });
+    const { run, knowsConversation } = task.process;
+    change.effects.push({ kind: "deliver", run, messages, needsHandover: !knowsConversation });
+    // A goal is sent bare, so the next prompt still has to carry the conversation.
+    task.process.knowsConversation ||= messages[0]?.kind !== "goal";
     return;
   }
   if (task.process.kind === "parked") launch(change);

@@ -13,7 +13,7 @@ const inhibitor =
 export function keepAwakeWhileBusy({ news, records, settings, log }: Services): void {
   const [program = "", ...args] = inhibitor;
   let holder: ChildProcess | undefined;
-  let timer: NodeJS.Timeout | undefined;
+  let isScheduled = false;
 
   function adjust(): void {
     const isWanted = records.tasks.list({ statuses: ["running"], limit: 1 }).length > 0 && settings.get("keepAwake");
@@ -27,8 +27,10 @@ export function keepAwakeWhileBusy({ news, records, settings, log }: Services): 
   }
 
   function schedule(): void {
-    timer ??= setTimeout(() => {
-      timer = undefined;
+    if (isScheduled) return;
+    isScheduled = true;
+    setTimeout(() => {
+      isScheduled = false;
       try {
         adjust();
       } catch (error) {

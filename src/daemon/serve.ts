@@ -78,7 +78,7 @@ export async function serve(paths: HomePaths, lock: { close(): void }): Promise<
   };
 
   await undoUnfinished(services);
-  services.supervisor.start();
+  await services.supervisor.start();
   keepAwakeWhileBusy(services);
 
   const server = httpServerFor(services, lifetime, dispatcherFor(services, handlers));

@@ -1,6 +1,6 @@
 // Finds and ends the processes of one run, and no others.
 import { setTimeout as delay } from "node:timers/promises";
-import { isSameProcess, listProcesses, type ProcessEntry } from "./system/process-table.ts";
+import { identify, isSameProcess, listProcesses, type ProcessEntry } from "./system/process-table.ts";
 import type { ProcessIdentity } from "./wire.ts";
 
 const GRACE_MS = 2000;
@@ -31,11 +31,20 @@ export function hasDetachedMembers(mark: string, program: ProcessIdentity): bool
   return members.some((member) => member.pid !== program.pid && !members.some(({ pid }) => pid === member.parent));
 }
 
-export function signal(pid: number, name: NodeJS.Signals): void {
+function signal(pid: number, name: NodeJS.Signals): void {
   try {
     process.kill(pid, name);
   } catch {
     // It has just ended, or became another user's.
+  }
+}
+
+/** Kills one process, unless its pid has passed to another. */
+export async function killExactly(target: ProcessIdentity): Promise<void> {
+  const giveUpAt = Date.now() + KILL_WAIT_MS;
+  while (isSameProcess(target, identify(target.pid)) && Date.now() < giveUpAt) {
+    signal(target.pid, "SIGKILL");
+    await delay(2);
   }
 }
 

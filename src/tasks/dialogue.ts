@@ -66,12 +66,12 @@ export function orderAgent(unit: Unit, runId: RunId, order: AgentOrder): void {
 
 type Delivery = Extract<Effect, { kind: "deliver" }>;
 
-function commandFor(unit: Unit, task: Task, first: Message, text: string, { joinsTurn }: Delivery): AgentCommand {
+function commandFor(unit: Unit, task: Task, first: Message, text: string, { needsHandover }: Delivery): AgentCommand {
   const { id, kind } = first;
   if (kind === "goal") return { kind, id, objective: text };
-  const context = joinsTurn || task.session ? [] : handover(unit, task);
+  const context = needsHandover ? handover(unit, task) : [];
   if (kind === "compact") return { kind, id, context };
-  return { kind, joinsTurn, prompt: { id, context, text, media: unit.context.records.messages.media(id) } };
+  return { kind, prompt: { id, context, text, media: unit.context.records.messages.media(id) } };
 }
 
 export function deliver(unit: Unit, task: Task, delivery: Delivery): void {

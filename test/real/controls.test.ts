@@ -121,7 +121,19 @@ test("a Claude goal is one turn, however often it loops", async ({ cockpit, mode
 });
 
 test("a Codex goal is one turn, and cancel pauses it", async ({ cockpit, model }) => {
-  model.says("Ready.").says("Half.").calls("update_goal", { status: "complete" }).says("All done.");
+  model
+    .says("Ready.")
+    .says("Half.")
+    .replies((r) => {
+      console.log(
+        JSON.stringify(r.body.tools)
+          .match(/"name":"\w+"/g)
+          .join(),
+        JSON.stringify(r.body.input.at(-1)).slice(-1500),
+      );
+      return { tool: "update_goal", input: { status: "complete" } };
+    })
+    .says("All done.");
   const { taskId } = await cockpit.run("Hi", { agentType: "codex" });
   await cockpit.ok("task", "goal", "start", taskId, { objective: "Finish the release" });
   expect(await cockpit.reportAfter(taskId, 1)).toMatchObject({ stopReason: "turn_ended", message: "All done." });

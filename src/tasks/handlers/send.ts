@@ -7,6 +7,7 @@ import type { CheckedInput, Output } from "../../contract/operations/index.ts";
 import { clearQueue, type Sent, send } from "../../core/queue.ts";
 import { refuseUnreachable } from "../../core/refusals.ts";
 import { isTerminal, type Task } from "../../core/task.ts";
+import { requireFolder } from "../../workspace/folders.ts";
 import { copyMedia } from "../../workspace/media.ts";
 import { checkMedia } from "../choices.ts";
 import { environmentOf } from "../environment.ts";
@@ -39,6 +40,8 @@ async function store(
   const environment = await environmentOf(services, task, call);
   const originals = await checkMedia(services.catalog, { agentType, options: task.options, environment }, paths);
   refuseUnreachable(task);
+  // A shell can still leave a folder that has gone.
+  if (!isTerminal(task)) requireFolder(task.directory, "Restore it, or complete the task.");
   const folder = join(services.paths.media, task.id, id);
   return prepare(services, { folders: originals.length > 0 ? [folder] : [] }, async (keep) => {
     const media = await copyMedia(originals, folder);

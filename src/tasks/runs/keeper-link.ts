@@ -15,6 +15,11 @@ export class KeeperLink {
   /** The last input that this connection has carried, or that the keeper already had. */
   lastSent = 0;
   private socket: Socket | null = null;
+  private onConnect: () => void = () => {};
+  /** Settles once the keeper has taken a connection. */
+  readonly reached = new Promise<void>((resolve) => {
+    this.onConnect = resolve;
+  });
 
   constructor(
     private readonly folder: string,
@@ -29,6 +34,7 @@ export class KeeperLink {
       const socket = connect(path);
       try {
         await once(socket, "connect");
+        this.onConnect();
         await this.listen(socket);
       } catch (error) {
         if (["ECONNREFUSED", "ENOENT"].includes(systemCodeOf(error) ?? "")) return;

@@ -1,13 +1,12 @@
-import { rm } from "node:fs/promises";
+import { readdir, rm } from "node:fs/promises";
 import { join } from "node:path";
 import { setTimeout as delay } from "node:timers/promises";
 import { messageOf } from "../../contract/errors.ts";
 import { restartClocks } from "../../core/deadlines.ts";
 import { fail } from "../../core/failures.ts";
 import { type RunId, runOf, type Task, type TaskId } from "../../core/task.ts";
-import { endTree, markOf, signal } from "../../keeper/process-tree.ts";
-import { readProcesses } from "../../keeper/run-folder.ts";
-import { identify, isSameProcess } from "../../keeper/system/process-table.ts";
+import { endTree, killExactly, markOf } from "../../keeper/process-tree.ts";
+import { readExit, readProcesses } from "../../keeper/run-folder.ts";
 import { cleanUp } from "../clean-up.ts";
 import type { Context } from "../context.ts";
 import { isCurrent } from "../dialogue.ts";
@@ -16,6 +15,8 @@ import { transact } from "../unit.ts";
 import { Alarms } from "./alarms.ts";
 import { Follower, RETRY_MS } from "./follower.ts";
 import { startKeeper } from "./start-keeper.ts";
+
+const RECOVERY_WAIT_MS = 3000;
 
 /** Makes the processes match the store, after each commit and in just the same way after a restart. */
 export class Supervisor {
@@ -27,7 +28,8 @@ export class Supervisor {
     this.alarms = new Alarms(context);
   }
 
-  start(): void {
+  /** Settles once the runs that died with the last daemon are on record, so that no first answer calls them alive. */
+  async start(): Promise<void> {
     const { records, news } = this.context;
     for (const taskId of records.runs.taskIds()) {
       try {
@@ -37,7 +39,18 @@ export class Supervisor {
       }
     }
     news.listen((taskId) => void this.attendTo(taskId));
+    await this.sweepStrays();
     this.attendToAll();
+    const known = [...this.followers.values()].map(({ link, finished }) => Promise.race([link.reached, finished]));
+    await Promise.race([Promise.all(known), delay(RECOVERY_WAIT_MS)]);
+  }
+
+  /** A keeper that a dying daemon started may claim its folder after its run was given up. */
+  private async sweepStrays(): Promise<void> {
+    const { records, paths } = this.context;
+    // A dot marks a folder that a keeper is still claiming.
+    const strays = (await readdir(paths.runs)).filter((name) => !name.includes(".") && !records.runs.get(name));
+    for (const runId of strays) await this.endRun(runId, readExit(join(paths.runs, runId)) !== null);
   }
 
   attendToAll(): void {
@@ -124,7 +137,7 @@ export class Supervisor {
     const folder = join(paths.runs, runId);
     const { keeper, program } = readProcesses(folder);
     if (!sparesLeftovers) await endTree(markOf(folder), program);
-    if (keeper && isSameProcess(keeper, identify(keeper.pid))) signal(keeper.pid, "SIGKILL");
+    if (keeper) await killExactly(keeper);
     const run = records.runs.get(runId);
     // Its follower saves a terminal's last text.
     if (run) await this.follow(run).finished;

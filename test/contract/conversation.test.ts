@@ -1,0 +1,112 @@
+// Compacting, clearing, forking and parking, for ACP agents.
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
+import Ajv from "ajv/dist/2020.js";
+import { expect, isAlive, PNG, steps, test, untilEnded } from "../kit/index.ts";
+import { repositoryRoot } from "../kit/machine.ts";
+
+const lastContext = (cockpit) => JSON.stringify(cockpit.standInLog("session/prompt").at(-1).params.prompt.slice(0, -1));
+
+test("an agent with no compaction of its own starts a new session from its summary", async ({ cockpit }) => {
+  const { taskId } = await cockpit.run("Remember lychee");
+  await cockpit.task("compact", taskId);
+  await cockpit.reportAfter(taskId, 1);
+  await cockpit.ask(taskId, "Go on");
+  expect(lastContext(cockpit)).toContain("echo: Summarise");
+  expect(lastContext(cockpit)).not.toContain("lychee");
+  expect(cockpit.standInLog("session/new")).toHaveLength(2);
+});
+
+test("clear needs --confirm and a quiet task, and drops the conversation and instruction", async ({ cockpit }) => {
+  const { taskId } = await cockpit.run(steps({ ask: "make" }));
+  expect(await cockpit.refusal("task", "clear", taskId)).toMatchObject({ status: 1, code: "invalid_argument" });
+  for (const words of [
+    ["clear", taskId, "--confirm"],
+    ["compact", taskId],
+  ]) {
+    expect(await cockpit.refusal("task", ...words)).toMatchObject({ status: 3, code: "task_turn_in_flight" });
+  }
+  await cockpit.task("cancel", taskId);
+  await cockpit.task("clear", taskId, { confirm: true });
+  expect(await cockpit.task("get", taskId)).toMatchObject({
+    instruction: "",
+    conversation: [],
+    latestReportSeq: 3,
+    readyForNextPrompt: true,
+  });
+});
+
+test("a fork, and an agent that cannot load a session, are handed the conversation", async ({ cockpit }) => {
+  cockpit.standInWith("--forgetful");
+  const { taskId } = await cockpit.run("Remember lychee");
+  await cockpit.run("Branch off", { forkFrom: taskId });
+  expect(lastContext(cockpit)).toContain("echo: Remember lychee");
+  await cockpit.ask(taskId, "Same process");
+  expect(lastContext(cockpit)).toBe("[]");
+  await cockpit.stop();
+  await cockpit.task("resume", taskId);
+  await cockpit.ask(taskId, "Go on");
+  expect(lastContext(cockpit)).toContain("echo: Same process");
+  await cockpit.task("resume", taskId, { freshSession: true });
+  await cockpit.ask(taskId, "Anew");
+  expect(lastContext(cockpit)).not.toContain("lychee");
+});
+
+test("goals are offered only where the agent lists them", async ({ cockpit }) => {
+  const plain = await cockpit.run("Hi");
+  expect(await cockpit.refusal("task", "goal", "start", plain.taskId, { objective: "Win" })).toMatchObject({
+    status: 1,
+    code: "unsupported",
+  });
+  expect(await cockpit.refusal("task", "send", plain.taskId, { text: "Hi", steer: true })).toMatchObject({
+    code: "unsupported",
+  });
+  cockpit.standInWith("--goals");
+  const { taskId } = await cockpit.run("Hi");
+  await cockpit.task("goal", "start", taskId, { objective: "Win" });
+  expect((await cockpit.reportAfter(taskId, 1)).message).toBe("echo: /goal Win");
+});
+
+test("parking frees the processes and changes no field, and spares background work", async ({ cockpit }) => {
+  const server = await cockpit.run(steps({ shell: "sleep 1000 >/dev/null 2>&1 & echo $!" }));
+  const { taskId } = await cockpit.run("Hi");
+  const before = await cockpit.task("get", taskId);
+  const { agent, keeper } = cockpit.pidsOf(taskId);
+  await cockpit.ok("settings", "set", "idle.parkAfterSeconds", "0.01");
+  await Promise.all([agent, keeper].map(untilEnded));
+  expect(await cockpit.task("get", taskId)).toEqual(before);
+  expect(await cockpit.task("send", taskId, { text: "Wake", wait: true })).toMatchObject({
+    queued: false,
+    report: { seq: 2, message: "echo: Wake" },
+  });
+  expect(isAlive(Number(server.report.message))).toBe(true);
+});
+
+test("the frames that Cockpit sends follow ACP's JSON Schema", async ({ cockpit }) => {
+  const { taskId } = await cockpit.run(steps({ ask: "make" }), { model: "large", media: cockpit.file("a.png", PNG) });
+  await cockpit.task("approve", taskId);
+  await cockpit.reportAfter(taskId, 1);
+  await cockpit.stop();
+  await cockpit.task("resume", taskId);
+  await cockpit.ask(taskId, steps({ ask: "make" }));
+  await cockpit.task("cancel", taskId);
+
+  const schema = JSON.parse(
+    readFileSync(join(repositoryRoot, "node_modules/@agentclientprotocol/sdk/schema/v1/schema.json"), "utf8"),
+  );
+  const ajv = new Ajv({ strict: false, validateFormats: false }).addSchema(schema, "acp");
+  const definitionFor = (method) =>
+    method
+      ? Object.keys(schema.$defs).find(
+          (name) => schema.$defs[name]["x-method"] === method && !name.endsWith("Response"),
+        )
+      : "RequestPermissionResponse";
+  const frames = cockpit.standInLog();
+  for (const { method, params, result } of frames) {
+    expect(
+      ajv.validate(`acp#/$defs/${definitionFor(method)}`, params ?? result),
+      `${method}: ${ajv.errorsText()}`,
+    ).toBe(true);
+  }
+  expect(new Set(frames.map(({ method }) => method)).size).toBe(7);
+});
