@@ -98,6 +98,7 @@ export function clear(change: Change): void {
   task.instructionId = null;
   change.effects.push({ kind: "forgetConversation" });
   enter(change, { kind: "idle", why: "unknown" }, { message: "The conversation was cleared." });
+  advanceQueue(change);
 }
 
 /** Queued messages stay, for a later resume; notices would be stale by then. */

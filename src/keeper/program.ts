@@ -2,7 +2,7 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { existsSync } from "node:fs";
-import { constants } from "node:os";
+import { startInTerminal } from "./terminal-program.ts";
 import type { ExitRecord, Launch, TerminalSize } from "./wire.ts";
 
 export interface Listeners {
@@ -40,33 +40,6 @@ async function startPiped(launch: Launch, on: Listeners): Promise<Program> {
     resize: () => {},
     setReading: (isReading) => (isReading ? child.stdout.resume() : child.stdout.pause()),
     drained: once(child, "close"),
-  };
-}
-
-const signalName = (number: number): string =>
-  Object.entries(constants.signals).find(([, value]) => value === number)?.[0] ?? `signal ${number}`;
-
-async function startInTerminal(launch: Launch, size: TerminalSize, on: Listeners): Promise<Program> {
-  const pty = await import("@lydell/node-pty");
-  const [file = "", ...args] = launch.command;
-  const child = pty.spawn(file, args, {
-    name: "xterm-256color",
-    cols: size.columns,
-    rows: size.rows,
-    cwd: launch.directory,
-    env: launch.environment,
-    encoding: null,
-  });
-  child.onData((bytes) => on.output(bytes as unknown as Buffer));
-  child.onExit(({ exitCode, signal }) =>
-    on.ended(signal ? { kind: "signalled", signal: signalName(signal) } : { kind: "exited", code: exitCode }),
-  );
-  return {
-    pid: child.pid,
-    write: (text) => child.write(text),
-    resize: ({ columns, rows }) => child.resize(columns, rows),
-    setReading: (isReading) => (isReading ? child.resume() : child.pause()),
-    drained: Promise.resolve(),
   };
 }
 

@@ -78,3 +78,11 @@ test("what a successful command leaves running lasts until complete", async ({ c
   expect(await cockpit.task("complete", taskId)).toMatchObject({ latestReportSeq: 1 });
   expect(isAlive(Number(report.message))).toBe(false);
 });
+
+test("a long text is typed whole into a program that echoes it", async ({ cockpit }) => {
+  const { taskId } = await cockpit.task("run", { command: "head -n 20000 | wc -l" });
+  const typed = await cockpit.with({ stdin: "0123456789\n".repeat(20000) }).task("send", taskId, { stdin: true });
+  await expect
+    .poll(async () => (await cockpit.task("get", typed.taskId, { maxLines: 1 })).terminalOutput)
+    .toMatch(/20000$/);
+});

@@ -102,3 +102,34 @@ export function openAiEvents(reply: Reply) {
     { type: "response.completed", response: { id, usage } },
   ];
 }
+
+/** Grok and OpenCode name their tools differently, so the request's own list says which to call. */
+function chatToolCall(reply: Exclude<Reply, { text: string }>, offered: string[]) {
+  const named = (pattern: RegExp) => offered.find((name) => pattern.test(name));
+  if ("tool" in reply) return [reply.tool, reply.input];
+  if ("command" in reply) return [named(/^(bash|run_terminal_c\w+)$/), { command: reply.command, description: "Scripted" }];
+  return [named(/question$/), { questions: [{ question: reply.question, header: "Choice", options: describeOptions(reply.options) }] }];
+}
+
+function chatMessage(reply: Reply, body) {
+  if ("text" in reply) return { role: "assistant", content: reply.text };
+  const [name, input] = chatToolCall(reply, body.tools.map((tool) => tool.function.name));
+  return { role: "assistant", tool_calls: [{ index: 0, id: newId("call"), type: "function", function: { name, arguments: JSON.stringify(input) } }] };
+}
+
+const chatEnvelope = (model: string, object: string) => ({ id: newId("chat"), object, created: 1, model });
+const chatUsage = { prompt_tokens: 100, completion_tokens: 10, total_tokens: 110 };
+
+export const chatCompletion = (reply: Reply, body) => ({
+  ...chatEnvelope(body.model, "chat.completion"),
+  choices: [{ index: 0, message: chatMessage(reply, body), finish_reason: "stop" }],
+  usage: chatUsage,
+});
+
+export function chatEvents(reply: Reply, body) {
+  const envelope = chatEnvelope(body.model, "chat.completion.chunk");
+  return [
+    { ...envelope, choices: [{ index: 0, delta: chatMessage(reply, body), finish_reason: null }] },
+    { ...envelope, choices: [{ index: 0, delta: {}, finish_reason: "text" in reply ? "stop" : "tool_calls" }], usage: chatUsage },
+  ];
+}

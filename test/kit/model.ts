@@ -1,13 +1,14 @@
-// A scripted model server on loopback. It speaks Anthropic Messages and OpenAI Responses.
+// A scripted model server on loopback. It speaks Anthropic Messages, and OpenAI Responses and Chat Completions.
 import { once } from "node:events";
 import { createServer, type IncomingMessage, type ServerResponse } from "node:http";
 import type { AddressInfo } from "node:net";
 import { text } from "node:stream/consumers";
-import { anthropicEvents, anthropicMessage, openAiEvents, type Reply } from "./model-wire.ts";
+import { anthropicEvents, anthropicMessage, chatCompletion, chatEvents, openAiEvents, type Reply } from "./model-wire.ts";
 
 export interface ModelRequest {
   raw: string;
   body: any;
+  key: string;
 }
 interface Failure {
   status: number;
@@ -15,6 +16,12 @@ interface Failure {
   headers?: Record<string, string>;
 }
 type Step = (request: ModelRequest) => Reply | Failure | Promise<Reply | Failure>;
+
+const apis = {
+  "/v1/messages": { whole: (reply, { model }) => anthropicMessage(reply, model), events: (reply, { model }) => anthropicEvents(reply, model) },
+  "/v1/responses": { events: openAiEvents },
+  "/v1/chat/completions": { whole: chatCompletion, events: chatEvents, ending: "data: [DONE]\n\n" },
+};
 
 function deferred<T>() {
   let resolve!: (value: T) => void;
@@ -101,18 +108,20 @@ export class Model extends Script {
   }
 
   private async serve(incoming: IncomingMessage, response: ServerResponse) {
-    const route = `${incoming.method} ${new URL(incoming.url!, this.url).pathname}`;
-    if (route !== "POST /v1/messages" && route !== "POST /v1/responses") return response.writeHead(404).end();
-    const raw = await text(incoming).catch(() => null);
-    if (raw === null) return;
-    const request = { raw, body: JSON.parse(raw) };
-    const reply = await (this.branches.find(({ matches }) => matches(request))?.script ?? this).answer(request);
     const json = (status, body, headers = {}) =>
       response.writeHead(status, { "content-type": "application/json", ...headers }).end(JSON.stringify(body));
+    const { pathname } = new URL(incoming.url!, this.url);
+    if (pathname === "/v1/models") return json(200, { object: "list", data: [{ id: "scripted", object: "model" }] });
+    const api = incoming.method === "POST" && apis[pathname];
+    if (!api) return response.writeHead(404).end();
+    const raw = await text(incoming).catch(() => null);
+    if (raw === null) return;
+    const key = String(incoming.headers["x-api-key"] ?? incoming.headers.authorization ?? "").replace("Bearer ", "");
+    const request = { raw, body: JSON.parse(raw), key };
+    const reply = await (this.branches.find(({ matches }) => matches(request))?.script ?? this).answer(request);
     if ("status" in reply) return json(reply.status, { type: "error", error: reply.error }, reply.headers);
-    if (!request.body.stream) return json(200, anthropicMessage(reply, request.body.model));
-    const events = route.endsWith("messages") ? anthropicEvents(reply, request.body.model) : openAiEvents(reply);
-    response.writeHead(200, { "content-type": "text/event-stream" });
-    response.end(events.map((event) => `event: ${event.type}\ndata: ${JSON.stringify(event)}\n\n`).join(""));
+    if (!request.body.stream) return json(200, api.whole(reply, request.body));
+    const frames = api.events(reply, request.body).map((event) => `${event.type ? `event: ${event.type}\n` : ""}data: ${JSON.stringify(event)}\n\n`);
+    response.writeHead(200, { "content-type": "text/event-stream" }).end(frames.join("") + (api.ending ?? ""));
   }
 }

@@ -1,6 +1,6 @@
 // The three ways to bring a task's process back: resume, retry-start and reconnect.
 import { randomUUID } from "node:crypto";
-import { mkdir } from "node:fs/promises";
+import { mkdir, rmdir } from "node:fs/promises";
 import { invalidArgument } from "../../contract/errors.ts";
 import type { Call, Handlers } from "../../contract/handler.ts";
 import type { Environment } from "../../contract/home.ts";
@@ -94,6 +94,8 @@ async function placeForRetry(
   if (folder === undefined) return { workplace: (await restoreFolder(task, environment)).workplace };
   refuseNewFolder(task);
   const directory = requireFolder(folder);
+  // Its old temporary folder goes, unless something was put in it.
+  if (task.workplace.kind === "temporary" && directory !== task.directory) await rmdir(task.directory).catch(() => {});
   const baseCommit = await headOf(new Git(directory, environment));
   return {
     directory,

@@ -1,0 +1,87 @@
+// What a person sees, in a real terminal.
+import { expect, steps, test } from "../kit/index.ts";
+import { openTerminal } from "../kit/terminal.ts";
+
+test("run streams the turn, takes an approval and an answer in place, and shows the next command", async ({
+  cockpit,
+  model,
+}) => {
+  model.runs("touch built.txt").asks("Where to?", ["staging", "production"]).thenSays("Deployed.");
+  const terminal = await openTerminal(cockpit, ["task", "run", "--instruction", "Deploy", "--agent-type", "claude"]);
+  await terminal.shows("Allow?");
+  expect(terminal.text()).toMatch(/add\s+--directory \..*Approval needed.*touch built\.txt/s);
+  terminal.type("y\r");
+  await terminal.shows("(number):");
+  terminal.type("2\r");
+  expect(await terminal.exited).toBe(0);
+  expect(terminal.text()).toMatch(/Where to\? production.*Deployed\..*turn ended.*Next: cockpit task send/s);
+});
+
+test("an approval that is decided elsewhere ends the prompt", async ({ cockpit }) => {
+  const { taskId } = await cockpit.run(steps({ ask: "make" }));
+  const terminal = await openTerminal(cockpit, ["task", "wait", taskId]);
+  await terminal.shows("Allow?");
+  await cockpit.task("deny", taskId);
+  expect(await terminal.exited).toBe(0);
+  expect(terminal.text()).toContain("reject_once");
+});
+
+test("Ctrl-C leaves the task running", async ({ cockpit }) => {
+  const terminal = await openTerminal(cockpit, ["task", "run", "--command", "echo one; echo two; sleep 1000"]);
+  await terminal.shows("\none");
+  terminal.type("\x03");
+  expect(await terminal.exited).toBe(130);
+  expect(await cockpit.task("list")).toMatchObject([{ status: "running" }]);
+});
+
+test("an agent's escape sequences never reach the terminal, and NO_COLOR leaves none at all", async ({ cockpit }) => {
+  const hostile = "\x1b]0;title\x07\x1b[2J\x9b31m\rsafe";
+  const { taskId } = await cockpit.run(hostile, { name: hostile });
+  await cockpit.ask(taskId, steps({ ask: `ls${hostile}` }));
+  for (const words of [["list"], ["get", taskId], ["logs", taskId], ["wait", taskId, "--since", "0"]]) {
+    const terminal = await openTerminal(cockpit.with({ env: { NO_COLOR: "1" } }), ["task", ...words]);
+    await terminal.exited;
+    expect(terminal.text()).toContain("safe");
+    expect(terminal.raw()).not.toMatch(/[^\P{Cc}\r\n]|\r(?!\n)/u);
+  }
+});
+
+test("--json, or being a task, gives JSON at a terminal", async ({ cockpit }) => {
+  for (const [caller, flags] of [
+    [cockpit, ["--json"]],
+    [cockpit.as("feedbeef"), []],
+  ] as const) {
+    const terminal = await openTerminal(caller, ["task", "list", ...flags]);
+    await terminal.exited;
+    expect(JSON.parse(terminal.text())).toMatchObject({ ok: true, data: [] });
+  }
+});
+
+test("attach shows the screen, types, resizes and detaches", async ({ cockpit }) => {
+  const { taskId } = await cockpit.task("run", { agentType: "terminal", instruction: "echo $((6 * 7))" });
+  const terminal = await openTerminal(cockpit, ["task", "attach", taskId]);
+  await terminal.shows("42");
+  await cockpit.killDaemon();
+  terminal.type("stty size\r");
+  await terminal.shows("30 100");
+  terminal.type("\x1d");
+  expect(await terminal.exited).toBe(0);
+  expect((await cockpit.task("get", taskId)).terminalOutput).toContain("30 100");
+});
+
+test("logs --follow prints each piece once, until the task is completed", async ({ cockpit }) => {
+  const { taskId } = await cockpit.run("one");
+  const following = cockpit.exec("task", "logs", taskId, { follow: true });
+  await cockpit.ask(taskId, "two");
+  await cockpit.task("complete", taskId);
+  const answers = (await following).stdout
+    .trim()
+    .split("\n")
+    .map((line) => JSON.parse(line).data);
+  expect(answers.flatMap(({ conversation }) => conversation.map(({ text }) => text))).toEqual([
+    "one",
+    "echo: one",
+    "two",
+    "echo: two",
+  ]);
+});

@@ -1,0 +1,185 @@
+// The core's promises, over random sequences of commands, agent events and restarts.
+import fc from "fast-check";
+import { expect, test } from "vitest";
+import { CockpitError } from "../../src/contract/errors.ts";
+import { decide, type Effect, type Rule } from "../../src/core/change.ts";
+import { expire, restartClocks } from "../../src/core/deadlines.ts";
+import { exited, lose, stopWithDaemon } from "../../src/core/failures.ts";
+import { clear, complete, newTask, refuseRetry, resume, start } from "../../src/core/lifecycle.ts";
+import { observe } from "../../src/core/observe.ts";
+import { planAgent } from "../../src/core/options.ts";
+import { clearQueue, receiveNotice, send, takesNotices } from "../../src/core/queue.ts";
+import { answer, approve, deny } from "../../src/core/requests.ts";
+import { snapshotOf } from "../../src/core/state.ts";
+import { runOf, type Task } from "../../src/core/task.ts";
+import { cancel, startTurnNow } from "../../src/core/turns.ts";
+
+const patience = { startSeconds: 1, cancelSeconds: 1, parkSeconds: 1 };
+const responder = { requestId: undefined, by: "the user" };
+const question = { id: "q", question: "?", options: [], multiSelect: false, allowFreeText: true };
+
+/** Only a process that the task still has can be heard. */
+const fromProcess =
+  (rule: Rule): Rule =>
+  (change) =>
+    runOf(change.task) && rule(change);
+const hears = (event) => fromProcess((change) => observe(change, event));
+const turnEnds = (outcome) => hears({ kind: "turnEnded", outcome, answer: "" });
+const request = (requestId, kind) =>
+  hears({ kind: "request", request: { requestId, kind, requestType: "", detail: "", questions: [question] } });
+
+const moves: Record<string, (id: string) => Rule<unknown>> = {
+  send: (id) => (change) => send(change, { id: `sent-${id}`, kind: "prompt", trigger: "user" }),
+  steer: (id) => (change) => send(change, { id: `steered-${id}`, kind: "prompt", trigger: "user" }, true),
+  notice: (id) => (change) =>
+    takesNotices(change.task) && receiveNotice(change, { id: `notice-${id}`, kind: "prompt", trigger: "notice" }),
+  compact: (id) => (change) => startTurnNow(change, { id: `compact-${id}`, kind: "compact", trigger: "user" }),
+  approve: () => (change) => approve(change, "once", responder),
+  deny: () => (change) => deny(change, responder),
+  answer: () => (change) => answer(change, { text: ["yes"] }, responder),
+  cancel: () => cancel,
+  clear: () => clear,
+  clearQueue: () => clearQueue,
+  complete: () => complete,
+  resume: () => (change) => resume(change, false),
+  resumeFresh: () => (change) => resume(change, true),
+  retryStart: () => (change) => {
+    refuseRetry(change.task);
+    start(change);
+  },
+  switchAgent: (id) => (change) => planAgent(change, id),
+  stopAgents: () => stopWithDaemon,
+  restartDaemon: () => restartClocks,
+  timePasses: () => (change) => expire(change, patience, ""),
+  ready: () => hears({ kind: "ready", remembers: true }),
+  session: () => hears({ kind: "session", id: "s" }),
+  ownTurn: () => hears({ kind: "turnStarted" }),
+  asksApproval: (id) => request(id, "approval"),
+  asksQuestion: (id) => request(id, "question"),
+  done: () => turnEnds({ kind: "done" }),
+  cancelled: () => turnEnds({ kind: "cancelled" }),
+  limited: () => turnEnds({ kind: "limited", message: "", resetsAt: null }),
+  failed: () => turnEnds({ kind: "failed", message: "" }),
+  exits: () => fromProcess((change) => exited(change, { code: 1, cause: "", output: "" })),
+  keeperLost: () => fromProcess((change) => lose(change, "")),
+};
+
+const common = ["send", "send", "ready", "ready", "done", "done", "asksApproval", "approve", "resume"];
+const stories = fc.array(fc.constantFrom(...Object.keys(moves), ...common, ...common), { maxLength: 60, size: "max" });
+
+interface Step {
+  move: string;
+  before: Task;
+  after: Task;
+  effects: Effect[];
+}
+
+function play(story: string[]): Step[] {
+  const blueprint = {
+    id: "child",
+    parentId: "parent",
+    instructionId: "first",
+    uiMode: "visual",
+    workplace: { kind: "temporary" },
+    options: {},
+  };
+  let task = decide(newTask(blueprint as never, 0), 0, start).task;
+  return story.flatMap((move, index) => {
+    // Through JSON each time, as after a restart.
+    const stored = JSON.stringify(task);
+    const before = JSON.parse(stored);
+    try {
+      const { task: after, effects } = decide(before, index * 2000, moves[move](String(index)));
+      task = after;
+      return [{ move, before, after, effects }];
+    } catch (error) {
+      expect(error).toBeInstanceOf(CockpitError);
+      return [];
+    } finally {
+      expect(JSON.stringify(before), "a rule changed the task that it was given").toBe(stored);
+    }
+  });
+}
+
+const holds = (property: (steps: Step[]) => void) => () =>
+  fc.assert(
+    fc.property(stories, (story) => property(play(story))),
+    { seed: 20261225, numRuns: 400 },
+  );
+const effectsOf = <Kind extends Effect["kind"]>(steps: Step[], kind: Kind) =>
+  steps
+    .flatMap(({ effects }) => effects)
+    .filter((effect): effect is Extract<Effect, { kind: Kind }> => effect.kind === kind);
+const reportsOf = (steps: Step[]) => effectsOf(steps, "report").map(({ report }) => report);
+
+test(
+  "seq has no gap or repeat, and a stopped task's last report is its state",
+  holds((steps) => {
+    expect(reportsOf(steps).map(({ seq }) => seq)).toEqual(reportsOf(steps).map((_report, index) => index + 1));
+    for (const [index, { after }] of steps.entries()) {
+      const { status, stopReason } = snapshotOf(after);
+      if (status !== "running")
+        expect(reportsOf(steps.slice(0, index + 1)).at(-1)).toMatchObject({ status, stopReason });
+    }
+  }),
+);
+
+test(
+  "approval reports alternate, and each is told to the parent once",
+  holds((steps) => {
+    const events = reportsOf(steps).filter(({ approvalEvent }) => approvalEvent);
+    expect(events.map(({ approvalEvent }) => approvalEvent)).toEqual(
+      events.map((_event, index) => (index % 2 ? "approval_resolved" : "approval_waiting")),
+    );
+    expect(effectsOf(steps, "notifyParent").map(({ report }) => report)).toEqual(events);
+    if (steps.length > 0)
+      expect(events.length % 2 === 1).toBe(snapshotOf(steps.at(-1)!.after).stopReason === "approval");
+  }),
+);
+
+test(
+  "no message is lost, doubled or reordered",
+  holds((steps) => {
+    const last = steps.at(-1)?.after;
+    if (!last) return;
+    const isSent = (id: string) => id.startsWith("sent-");
+    const waitingIn = ({ phase, queue }: Task) =>
+      [...(phase.kind === "starting" ? phase.opening : []), ...queue].map(({ id }) => id);
+    const delivered = effectsOf(steps, "deliver").flatMap(({ messages }) => messages.map(({ id }) => id));
+    const dropped = effectsOf(steps, "settle").flatMap(({ messageIds, outcome }) =>
+      outcome === "dropped" ? messageIds : [],
+    );
+    const cancelledUnsent = steps
+      .filter(({ move, before }) => move === "cancel" && before.phase.kind === "starting")
+      .flatMap((step) => reportsOf([step])[0].messageIds);
+    const inOrder = [...delivered, ...waitingIn(last)].filter(isSent);
+    expect(inOrder).toEqual(
+      [...new Set(inOrder)].sort((one, other) => one.localeCompare(other, "en", { numeric: true })),
+    );
+    expect(inOrder.length + [...dropped, ...cancelledUnsent].filter(isSent).length).toBe(
+      steps.filter(({ move }) => move === "send").length,
+    );
+  }),
+);
+
+test(
+  "only the agent's own word ends a turn, and a ready task has no message waiting",
+  holds((steps) => {
+    for (const step of steps) {
+      if (reportsOf([step]).some(({ stopReason }) => stopReason === "turn_ended"))
+        expect(["done", "cancelled", "failed"]).toContain(step.move);
+      const { readyForNextPrompt, needsResume, status } = snapshotOf(step.after);
+      if (readyForNextPrompt && !step.after.queueHeld) expect(step.after.queue).toEqual([]);
+      if (status === "running") expect([runOf(step.after) !== null, needsResume]).toEqual([true, false]);
+    }
+  }),
+);
+
+test(
+  "every process that is started is ended or still the task's own",
+  holds((steps) => {
+    const ended = effectsOf(steps, "endRun").map(({ run }) => run);
+    const open = ["child-1", ...effectsOf(steps, "launch").map(({ run }) => run)].filter((run) => !ended.includes(run));
+    if (steps.length > 0) expect(open).toEqual([runOf(steps.at(-1)!.after)].filter(Boolean));
+  }),
+);
