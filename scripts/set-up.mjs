@@ -1,7 +1,16 @@
 // Installs and builds only what is missing or stale. It uses nothing but Node, as it runs on a fresh clone.
 import { execFileSync } from "node:child_process";
 import { createHash } from "node:crypto";
-import { copyFileSync, existsSync, mkdtempSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
+import {
+  copyFileSync,
+  existsSync,
+  mkdtempSync,
+  readdirSync,
+  readFileSync,
+  rmSync,
+  statSync,
+  writeFileSync,
+} from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 
@@ -31,7 +40,8 @@ export function ensureAgents() {
   install(folder, () => {
     const home = mkdtempSync(join(tmpdir(), "cockpit-install-"));
     const modules = join(folder, "node_modules");
-    const node = (...args) => run(process.execPath, args, { cwd: modules, env: { HOME: home, TMPDIR: home, PATH: "/usr/bin:/bin" } });
+    const node = (...args) =>
+      run(process.execPath, args, { cwd: modules, env: { HOME: home, TMPDIR: home, PATH: "/usr/bin:/bin" } });
     node("@anthropic-ai/claude-code/install.cjs");
     node("opencode-ai/postinstall.mjs");
     // Grok unpacks itself into each new home. Doing that once spares every test 150 MB.

@@ -1,5 +1,5 @@
 import type { Environment } from "../contract/home.ts";
-import type { Media, ModelChoice } from "../contract/views.ts";
+import type { Media, ModelChoice, QuotaWindow } from "../contract/views.ts";
 import type { AgentEvent } from "../core/agent-events.ts";
 import type { AgentOrder } from "../core/change.ts";
 import type { AgentOptions, Session } from "../core/task.ts";
@@ -11,14 +11,26 @@ export interface Setup {
   mediaFolder: string;
   resume: Session | null;
   systemPrompt: string;
-  /** How the agent's own tools reach Cockpit. Null when the agent is only asked for its models. */
+  /** How the agent's own tools reach Cockpit. Null in a short consultation, which gets no tools. */
   cockpit: { command: string[]; variables: Environment } | null;
+  /** Only its facts are wanted, so it need open no conversation. */
+  isInspection?: true;
+  /** Its session was copied from another account. */
+  changedAccount?: boolean;
   isRoot: boolean;
 }
 
 export interface AgentConfig extends Setup {
   options: AgentOptions;
   grants: string[];
+}
+
+/** What an agent says of itself and its account. */
+export interface AgentFacts {
+  version: string | null;
+  signedIn: boolean | null;
+  quota: QuotaWindow[] | null;
+  models: ModelChoice[];
 }
 
 export interface Prompt {
@@ -45,7 +57,8 @@ export interface Step<State> {
   write(frame: object): void;
   /** A placeholder that becomes the file's bytes in base64 when the frame is written. */
   base64Of(media: Media): string;
-  offerModels(models: ModelChoice[]): void;
+  /** The models come last: with them, an inspection is complete. */
+  learn(facts: Partial<AgentFacts>): void;
 }
 
 /** A translator for one protocol. It does no I/O. */

@@ -41,3 +41,6 @@ export function describeEdit(path: string, before: string | null | undefined, af
 
 export const isGranted = (step: Step<unknown>, grants: string[]): boolean =>
   grants.length > 0 && grants.every((grant) => step.config.grants.includes(grant));
+
+export const isoOfSeconds = (seconds: number | null | undefined): string | null =>
+  seconds ? new Date(seconds * 1000).toISOString() : null;

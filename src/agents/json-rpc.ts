@@ -50,16 +50,16 @@ export function describeError({ message, data }: RpcError): string {
   return `${message}: ${typeof data === "string" ? data : JSON.stringify(data)}`;
 }
 
-interface Receivers<State, Purpose> {
-  response(step: Step<State>, purpose: Purpose, frame: RpcFrame): void;
-  request(step: Step<State>, id: RpcId, method: string, params: unknown): void;
-  notification(step: Step<State>, method: string, params: unknown): void;
+interface Receivers<AnyStep, Purpose> {
+  response(step: AnyStep, purpose: Purpose, frame: RpcFrame): void;
+  request(step: AnyStep, id: RpcId, method: string, params: unknown): void;
+  notification(step: AnyStep, method: string, params: unknown): void;
 }
 
-export function dispatch<Purpose extends string, State extends RpcState<Purpose>>(
-  step: Step<State>,
+export function dispatch<Purpose extends string, AnyStep extends Step<RpcState<Purpose>>>(
+  step: AnyStep,
   frame: RpcFrame,
-  on: Receivers<State, Purpose>,
+  on: Receivers<AnyStep, Purpose>,
 ): void {
   const { id, method, params = {} } = frame;
   if (method !== undefined) {

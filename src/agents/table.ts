@@ -1,8 +1,12 @@
 import { CockpitError } from "../contract/errors.ts";
+import type { UiMode } from "../contract/views.ts";
+import * as folders from "./account-folders.ts";
+import * as dialects from "./acp/dialects.ts";
 import { acpAdapter } from "./acp/index.ts";
 import type { Adapter } from "./adapter.ts";
 import { claudeAdapter } from "./claude/index.ts";
 import { codexAdapter } from "./codex/index.ts";
+import { claudeScreen, codexScreen, plainScreen, type ScreenProgram } from "./screens.ts";
 
 /** Each ability, as a refusal names it. */
 const abilityNames = {
@@ -21,6 +25,8 @@ const abilityNames = {
   fork: "--fork-from",
   media: "--media",
   reconnect: "reconnect",
+  "terminal-ui": "--ui-mode terminal",
+  account: "accounts",
   "switch-agent": "a switch of agent",
 } as const;
 
@@ -34,9 +40,13 @@ export interface Agent {
   howToInstall: string;
   /** Null for a program that runs in a terminal. */
   adapter: Adapter | null;
+  screen?: ScreenProgram;
+  accountFolder?: folders.AccountFolder;
   abilities: Ability[];
   /** Whether it takes model ids that it does not list. */
-  takesAnyModel: boolean;
+  takesAnyModel?: true;
+  /** A new approval mode needs a new process. */
+  fixesModeAtStart?: true;
 }
 
 const everyVisualAgent: Ability[] = [
@@ -55,6 +65,10 @@ const everyVisualAgent: Ability[] = [
 ];
 
 export const TERMINAL = "terminal";
+export const COCKPIT_AGENT = "cockpit";
+
+const withoutAbility = (...missing: Ability[]): Ability[] =>
+  everyVisualAgent.filter((ability) => !missing.includes(ability));
 
 export const builtInAgents: Agent[] = [
   {
@@ -63,7 +77,9 @@ export const builtInAgents: Agent[] = [
     command: ["claude"],
     howToInstall: "Install it with `npm install -g @anthropic-ai/claude-code`",
     adapter: claudeAdapter,
-    abilities: [...everyVisualAgent, "auto", "steer", "system-prompt"],
+    screen: claudeScreen,
+    accountFolder: folders.claudeFolder,
+    abilities: [...everyVisualAgent, "auto", "steer", "system-prompt", "terminal-ui", "account"],
     takesAnyModel: true,
   },
   {
@@ -72,8 +88,59 @@ export const builtInAgents: Agent[] = [
     command: ["codex"],
     howToInstall: "Install it with `npm install -g @openai/codex`",
     adapter: codexAdapter,
-    abilities: [...everyVisualAgent, "auto", "steer", "system-prompt", "service-tier"],
+    screen: codexScreen,
+    accountFolder: folders.codexFolder,
+    abilities: [...everyVisualAgent, "auto", "steer", "system-prompt", "service-tier", "terminal-ui", "account"],
     takesAnyModel: true,
+  },
+  {
+    id: "grok",
+    name: "Grok Build",
+    command: ["grok"],
+    howToInstall: "Install it with `npm install -g @xai-official/grok`",
+    adapter: acpAdapter(dialects.grok),
+    screen: plainScreen("--reasoning-effort"),
+    accountFolder: folders.grokFolder,
+    abilities: [...everyVisualAgent, "auto", "terminal-ui", "account"],
+    fixesModeAtStart: true,
+  },
+  {
+    id: "cursor",
+    name: "Cursor",
+    command: ["cursor-agent"],
+    howToInstall: "Install Cursor's CLI from cursor.com",
+    adapter: acpAdapter(dialects.cursor),
+    screen: plainScreen(),
+    accountFolder: folders.cursorFolder,
+    abilities: [...everyVisualAgent, "terminal-ui", "account"],
+  },
+  {
+    id: "qoder",
+    name: "Qoder",
+    command: ["qodercli"],
+    howToInstall: "Install it with `npm install -g @qoder-ai/qodercli`",
+    adapter: acpAdapter(dialects.qoder),
+    screen: plainScreen("--reasoning-effort"),
+    accountFolder: folders.qoderFolder,
+    abilities: [...withoutAbility("answer"), "system-prompt", "terminal-ui", "account"],
+  },
+  {
+    id: "antigravity",
+    name: "Antigravity",
+    command: ["agy"],
+    howToInstall: "Install Antigravity's CLI from antigravity.google",
+    adapter: acpAdapter(dialects.antigravity),
+    screen: plainScreen(),
+    accountFolder: folders.antigravityFolder,
+    abilities: [...everyVisualAgent, "terminal-ui", "account"],
+  },
+  {
+    id: COCKPIT_AGENT,
+    name: "Cockpit Agent",
+    command: ["opencode"],
+    howToInstall: "Install it with `cockpit agents install cockpit`",
+    adapter: acpAdapter(dialects.openCode),
+    abilities: [...withoutAbility("goal"), "system-prompt"],
   },
   {
     id: TERMINAL,
@@ -82,7 +149,6 @@ export const builtInAgents: Agent[] = [
     howToInstall: "Set SHELL to a shell that exists",
     adapter: null,
     abilities: [],
-    takesAnyModel: false,
   },
 ];
 
@@ -95,16 +161,23 @@ export const agentWithId = (id: string): Agent =>
     name: id,
     command: [],
     howToInstall: "Install it",
-    adapter: acpAdapter,
+    adapter: acpAdapter(),
     abilities: everyVisualAgent,
-    takesAnyModel: false,
   };
 
-export function requireAbility(agentType: string, ability: Ability): void {
-  const agent = agentWithId(agentType);
-  if (agent.abilities.includes(ability)) return;
-  throw new CockpitError(
-    "unsupported",
-    `${agent.name} does not support ${abilityNames[ability]}. \`cockpit agents list\` shows which agents do.`,
-  );
+/** On its own screen, an agent is driven only by typing. */
+export function requireAbility(agentType: string, ability: Ability, uiMode: UiMode = "visual"): void {
+  const { name, abilities } = agentWithId(agentType);
+  const refusal = (where: string, advice: string): CockpitError =>
+    new CockpitError("unsupported", `${name} does not support ${abilityNames[ability]}${where}. ${advice}`);
+  if (!abilities.includes(ability)) throw refusal("", "`cockpit agents list` shows which agents do.");
+  if (uiMode === "terminal" && ability !== "account")
+    throw refusal(" in terminal UI", "Use `task send` or `task attach`, or --ui-mode visual.");
+}
+
+export function signInAdvice(agentType: string, account = "default"): string {
+  if (agentWithId(agentType).accountFolder)
+    return `Sign in with \`cockpit accounts login ${account} --agent-type ${agentType}\`.`;
+  if (agentType !== COCKPIT_AGENT) return "Sign in with the agent's own command.";
+  return "Run `cockpit settings set cockpitAgent.apiKey KEY` for OpenRouter, or set cockpitAgent.baseUrl to your server.";
 }

@@ -1,6 +1,5 @@
-import type { ModelChoice } from "../contract/views.ts";
 import type { AgentEvent } from "../core/agent-events.ts";
-import type { Adapter, AgentCommand, AgentConfig, Step } from "./adapter.ts";
+import type { Adapter, AgentCommand, AgentConfig, AgentFacts, Step } from "./adapter.ts";
 
 export type AdapterState = ReturnType<Adapter["initialState"]>;
 
@@ -16,7 +15,7 @@ export interface Translation {
   state: AdapterState;
   events: AgentEvent[];
   lines: OutgoingLine[];
-  models: ModelChoice[] | null;
+  facts: Partial<AgentFacts>;
 }
 
 /** One step of an adapter, as a pure function. */
@@ -26,7 +25,7 @@ export function translate(
   config: AgentConfig,
   input: AdapterInput,
 ): Translation {
-  const result: Translation = { state: structuredClone(state), events: [], lines: [], models: null };
+  const result: Translation = { state: structuredClone(state), events: [], lines: [], facts: {} };
   let files: OutgoingLine["files"] = {};
   const step: Step<AdapterState> = {
     state: result.state,
@@ -41,9 +40,7 @@ export function translate(
       files[placeholder] = path;
       return placeholder;
     },
-    offerModels(models) {
-      result.models = models;
-    },
+    learn: (facts) => Object.assign(result.facts, facts),
   };
   if (input.kind === "greet") adapter.greet(step);
   else if (input.kind !== "frame") adapter.command(step, input);
@@ -52,7 +49,7 @@ export function translate(
       adapter.receive(step, input.frame);
     } catch {
       // A frame of the wrong shape is noise, like a line that is not JSON.
-      return { state, events: [], lines: [], models: null };
+      return { state, events: [], lines: [], facts: {} };
     }
   }
   return result;

@@ -22,6 +22,8 @@ const entries = {
   media: "media",
   worktrees: "worktrees",
   projects: "projects",
+  accounts: "accounts",
+  openCode: "opencode",
 } as const;
 
 export type HomePaths = Record<keyof typeof entries | "root", string>;
@@ -36,3 +38,11 @@ export const isInside = (path: string, folder: string): boolean => `${path}/`.st
 
 /** A URL is left as it is, for the daemon to refuse by name. */
 export const isUrl = (text: string): boolean => /^[a-z][a-z0-9+.-]*:\/\//i.test(text);
+
+/** Changes to an environment. Null removes a variable. */
+export type Overrides = Record<string, string | null>;
+
+export const overridden = (environment: Environment, overrides: Overrides): Environment =>
+  Object.fromEntries(
+    Object.entries({ ...environment, ...overrides }).filter((entry): entry is [string, string] => entry[1] !== null),
+  );

@@ -141,6 +141,19 @@ export const modelChoice = z.object({
   media: z.array(mediaKind),
 });
 
+/** One of an account's allowances. What the agent does not report is null, never zero. */
+export const quotaWindow = z.object({ name: text, usedPercent: z.number().nullable(), resetsAt: instant.nullable() });
+
+export const routing = z.object({
+  agentType: text,
+  model: text,
+  effort: optionalText,
+  directory: text.optional(),
+  reason: text,
+});
+
+export type QuotaWindow = z.infer<typeof quotaWindow>;
+export type Routing = z.infer<typeof routing>;
 export type ApprovalMode = z.infer<typeof approvalMode>;
 export type ServiceTier = z.infer<typeof serviceTier>;
 export type UiMode = z.infer<typeof uiMode>;

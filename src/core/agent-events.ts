@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { approvalMode, role, turnRequest, usage } from "../contract/views.ts";
+import { approvalMode, quotaWindow, role, turnRequest, usage } from "../contract/views.ts";
 
 const outcome = z.discriminatedUnion("kind", [
   z.object({ kind: z.literal("done") }),
@@ -14,7 +14,7 @@ const outcome = z.discriminatedUnion("kind", [
 export const agentEvent = z.discriminatedUnion("kind", [
   /** `remembers` is false when the agent began a new session. */
   z.object({ kind: z.literal("ready"), remembers: z.boolean() }),
-  z.object({ kind: z.literal("startFailed"), message: z.string() }),
+  z.object({ kind: z.literal("startFailed"), message: z.string(), isSignedOut: z.boolean().optional() }),
   /** Sent only once the session can be resumed. */
   z.object({ kind: z.literal("session"), id: z.string() }),
   z.object({ kind: z.literal("turnStarted") }),
@@ -27,6 +27,7 @@ export const agentEvent = z.discriminatedUnion("kind", [
   z.object({ kind: z.literal("modeInForce"), mode: approvalMode, reason: z.string().optional() }),
   z.object({ kind: z.literal("goalAvailable"), available: z.boolean() }),
   z.object({ kind: z.literal("backgroundWork"), active: z.boolean() }),
+  z.object({ kind: z.literal("quota"), windows: z.array(quotaWindow) }),
   /** An increase, not a total. */
   z.object({ kind: z.literal("usage"), usage }),
 ]);

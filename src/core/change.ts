@@ -27,6 +27,8 @@ export type Effect =
   /** The first outcome recorded for a message is what its waiter gets. */
   | { kind: "settle"; messageIds: string[]; outcome: number | "dropped" }
   | { kind: "notifyParent"; parentId: TaskId; report: Report }
+  | { kind: "quotaSpent"; resetsAt: Instant | null }
+  | { kind: "seekAccount" }
   | { kind: "forgetConversation" };
 
 /** A rule's own copy of a task, and the effects that it has asked for. */

@@ -1,7 +1,7 @@
 import type { Change } from "./change.ts";
 import { fail } from "./failures.ts";
 import { endProcess } from "./process.ts";
-import { type Instant, isBusy, isTerminal, type Task } from "./task.ts";
+import { type Instant, isBusy, isReady, isTerminal, type Task } from "./task.ts";
 import { forceCancel } from "./turns.ts";
 
 export interface Patience {
@@ -9,14 +9,15 @@ export interface Patience {
   cancelSeconds: number;
   /** Zero never parks. */
   parkSeconds: number;
+  continuesAfterReset: boolean;
 }
 
 export interface Deadline {
-  kind: "start" | "cancel" | "park";
+  kind: "start" | "cancel" | "park" | "reset";
   at: Instant;
 }
 
-export function deadlineOf(task: Task, patience: Patience): Deadline | null {
+function processDeadline(task: Task, patience: Patience): Deadline | null {
   const { phase, process } = task;
   if (process.kind === "launching") return { kind: "start", at: process.since + patience.startSeconds * 1000 };
   if (process.kind !== "live") return null;
@@ -29,12 +30,23 @@ export function deadlineOf(task: Task, patience: Patience): Deadline | null {
     : null;
 }
 
+/** The earliest, where there are several. */
+export function deadlineOf(task: Task, patience: Patience, now: Instant): Deadline | null {
+  const other = processDeadline(task, patience);
+  const resetsAt =
+    task.phase.kind === "limited" && isReady(task) && patience.continuesAfterReset ? task.phase.resetsAt : null;
+  if (resetsAt === null) return other;
+  // A park that was put off must not stand in the reset's way.
+  return other && other.at < resetsAt && now < resetsAt ? other : { kind: "reset", at: resetsAt };
+}
+
 export function expire(change: Change, patience: Patience, stderr: string): void {
-  const deadline = deadlineOf(change.task, patience);
+  const deadline = deadlineOf(change.task, patience, change.now);
   if (!deadline || deadline.at > change.now) return;
   if (deadline.kind === "cancel") forceCancel(change);
   else if (deadline.kind === "park") endProcess(change, "parked");
-  else fail(change, `The agent did not answer its greeting within ${patience.startSeconds} s.\n${stderr}`.trim());
+  else if (deadline.kind === "start")
+    fail(change, `The agent did not answer its greeting within ${patience.startSeconds} s.\n${stderr}`.trim());
 }
 
 /** The time that the daemon was away does not count against an agent. */

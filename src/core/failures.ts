@@ -2,7 +2,7 @@
 import type { Change } from "./change.ts";
 import { endEverything, endProcess, launch, releaseProcess } from "./process.ts";
 import { type Ending, enter } from "./reports.ts";
-import { isBusy, isTerminal, type RunId } from "./task.ts";
+import { isBusy, isShell, isTerminal, type RunId } from "./task.ts";
 import { forceCancel } from "./turns.ts";
 
 /** The process is lost, and with it any turn. */
@@ -16,9 +16,11 @@ export function fail(change: Change, cause: string, ending: Ending = {}): void {
   const message = `${cause}\nTo go on, run \`cockpit task ${next} ${task.id}\`.`;
   enter(change, { kind: "failed", message, duringStart }, ending);
   if (phase.kind === "starting") {
-    // These never reached the agent. The first instruction is sent again by retry-start.
-    task.queue.unshift(...phase.opening.filter(({ id }) => !duringStart || id !== task.instructionId));
+    // These never reached the agent.
+    task.queue.unshift(...phase.opening);
   }
+  // The first instruction is sent again by retry-start.
+  if (duringStart) task.queue = task.queue.filter(({ id }) => id !== task.instructionId);
 }
 
 /** The process was taken away by a reboot or an order, which is a failure only if it cut a turn short. */
@@ -56,8 +58,11 @@ export function exited(change: Change, exit: Exit): void {
     workplace.pendingSetup = null;
     releaseProcess(change, process.run);
     launch(change);
-  } else if (process.kind === "live" && isTerminal(task)) {
+  } else if (process.kind === "live" && isShell(task)) {
     terminalExited(change, process.run, exit);
+  } else if (isTerminal(task)) {
+    // Leaving an agent's own screen in good order is no failure, but nor does it close the task.
+    (exit.code === 0 ? lose : fail)(change, `${exit.cause}\n${exit.output}`.trim());
   } else if (phase.kind === "inTurn" && phase.cancelledAt !== null) {
     forceCancel(change);
   } else {

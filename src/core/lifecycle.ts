@@ -7,7 +7,7 @@ import { advanceQueue } from "./turns.ts";
 
 type Given = "id" | "name" | "parentId" | "createdByTaskId" | "projectId" | "directory" | "workplace";
 type Chosen = "agentType" | "uiMode" | "options" | "goalAvailable" | "instructionId" | "runsCommand";
-export type Blueprint = Pick<Task, Given | Chosen | "fleetRunId" | "browserIdentity">;
+export type Blueprint = Pick<Task, Given | Chosen | "fleetRunId" | "browserIdentity" | "account" | "routing">;
 
 export function newTask(blueprint: Blueprint, now: Instant): Task {
   return {
@@ -52,7 +52,7 @@ export function inherit({ task }: Change, source: Task): void {
   task.isFork = true;
   task.turnCount = source.turnCount;
   task.memoryStartsAt = source.memoryStartsAt;
-  if (source.session && source.agentType === task.agentType) task.session = { id: source.session.id, borrowed: true };
+  if (source.session && source.agentType === task.agentType) task.session = { ...source.session, borrowed: true };
 }
 
 export function refuseRetry(task: Task): void {

@@ -3,6 +3,7 @@ import type { ApprovalMode, Usage } from "../contract/views.ts";
 import type { AgentEvent, TurnOutcome } from "./agent-events.ts";
 import { type Change, note, order } from "./change.ts";
 import { fail } from "./failures.ts";
+import { reachLimit } from "./limits.ts";
 import { endProcess } from "./process.ts";
 import { enter } from "./reports.ts";
 import { addRequest, removeRequest } from "./requests.ts";
@@ -12,13 +13,13 @@ import { advanceQueue, beginTurn, openTurn } from "./turns.ts";
 export function goLive({ task }: Change, knowsConversation: boolean): boolean {
   if (task.process.kind !== "launching") return false;
   task.process = { kind: "live", run: task.process.run, hasBackgroundWork: false, knowsConversation };
-  task.hasStarted = true;
   return true;
 }
 
 function becomeReady(change: Change, remembers: boolean): void {
   const { task } = change;
   if (!goLive(change, remembers)) return;
+  task.hasStarted = true;
   if (!remembers) task.session = null;
   // The options may have changed while the agent was starting.
   order(change, { kind: "configure" });
@@ -31,13 +32,22 @@ function becomeReady(change: Change, remembers: boolean): void {
   }
 }
 
-function endTurn(change: Change, outcome: TurnOutcome, answer: string): void {
+export function keepSession({ task }: Change, id: string): void {
+  const earlier = task.session ? [...task.session.ancestors, task.session.id] : [];
+  task.session = {
+    id,
+    borrowed: false,
+    account: task.account.name,
+    ancestors: earlier.filter((other) => other !== id),
+  };
+}
+
+export function endTurn(change: Change, outcome: TurnOutcome, answer: string): void {
   const { task } = change;
   if (task.phase.kind !== "inTurn") return;
   const cancelAsked = task.phase.cancelledAt !== null;
   if (outcome.kind === "limited") {
-    task.queueHeld = true;
-    enter(change, { kind: "limited", resetsAt: outcome.resetsAt }, { message: outcome.message });
+    reachLimit(change, outcome);
   } else if (cancelAsked || outcome.kind === "cancelled") {
     // A cancel that was asked for held the queue then, and a send since may have released it.
     task.queueHeld ||= !cancelAsked;
@@ -77,7 +87,8 @@ function addUsage(total: Usage | null, more: Usage): Usage {
 
 /** A turn's end comes with its answer, looked up in the conversation. */
 export type Observation =
-  Exclude<AgentEvent, { kind: "text" | "turnEnded" }> | { kind: "turnEnded"; outcome: TurnOutcome; answer: string };
+  | Exclude<AgentEvent, { kind: "text" | "turnEnded" | "quota" }>
+  | { kind: "turnEnded"; outcome: TurnOutcome; answer: string };
 
 export function observe(change: Change, event: Observation): void {
   const { task } = change;
@@ -90,7 +101,7 @@ export function observe(change: Change, event: Observation): void {
       fail(change, event.message);
       break;
     case "session":
-      task.session = { id: event.id, borrowed: false };
+      keepSession(change, event.id);
       break;
     case "turnStarted":
       if (isLive && task.phase.kind !== "inTurn") openTurn(change, { trigger: "agent", messageIds: [] });

@@ -1,6 +1,7 @@
 import type { ApprovalMode } from "../contract/views.ts";
 import { type Change, note, order } from "./change.ts";
-import { refuseCompleted } from "./refusals.ts";
+import { endProcess } from "./process.ts";
+import { refuseBusy, refuseCompleted } from "./refusals.ts";
 import type { AgentOptions, Task } from "./task.ts";
 
 const narrowToWide: ApprovalMode[] = ["supervised", "accept-edits", "auto", "full-access"];
@@ -8,10 +9,14 @@ const narrowToWide: ApprovalMode[] = ["supervised", "accept-edits", "auto", "ful
 export const widens = ({ options }: Task, mode: ApprovalMode): boolean =>
   narrowToWide.indexOf(mode) > narrowToWide.indexOf(options.approvalMode ?? "supervised");
 
-export function setApprovalMode(change: Change, mode: ApprovalMode, by: string): void {
+export function setApprovalMode(change: Change, mode: ApprovalMode, by: string, needsRestart = false): void {
   const { task } = change;
   refuseCompleted(task);
   if (task.options.approvalMode === mode) return;
+  if (needsRestart) {
+    refuseBusy(task);
+    if (task.process.kind !== "gone") endProcess(change, "parked");
+  }
   task.options.approvalMode = mode;
   task.modeConfirmed = task.process.kind !== "live";
   note(change, `Approval mode set to ${mode} by ${by}.`);

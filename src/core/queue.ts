@@ -4,7 +4,7 @@ import { limits } from "../contract/limits.ts";
 import type { Report } from "../contract/views.ts";
 import type { Change } from "./change.ts";
 import { refuseUnreachable } from "./refusals.ts";
-import { isTerminal, type Message, requestsOf, type Task } from "./task.ts";
+import { isReady, isTerminal, type Message, requestsOf, type Task } from "./task.ts";
 import { advanceQueue, beginTurn } from "./turns.ts";
 
 export interface Sent {
@@ -16,7 +16,7 @@ export interface Sent {
 export function joinTurn({ task, effects }: Change, message: Message): boolean {
   const { phase, process } = task;
   if (phase.kind !== "inTurn" || process.kind !== "live") return false;
-  if (phase.requests.length > 0 || phase.cancelledAt !== null) return false;
+  if (phase.requests.length > 0 || phase.cancelledAt !== null || phase.limit) return false;
   phase.turn.messageIds.push(message.id);
   effects.push({ kind: "deliver", run: process.run, messages: [message], needsHandover: false });
   return true;
@@ -42,7 +42,9 @@ export function send(change: Change, message: Message, steer = false): Sent {
   }
   task.queueHeld = false;
   if ((steer || isTerminal(task)) && joinTurn(change, message)) return { queued: false };
-  if (task.phase.kind === "starting" && task.phase.opening.length === 0 && task.queue.length === 0) {
+  const isNextInLine = task.phase.kind === "starting" && task.phase.opening.length === 0 && task.queue.length === 0;
+  // A terminal that waits is typed into at once, even if its instruction still waits behind a dialog.
+  if (isTerminal(task) ? isReady(task) : isNextInLine) {
     beginTurn(change, [message]);
     return { queued: false };
   }

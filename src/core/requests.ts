@@ -1,5 +1,6 @@
 // Approvals and questions.
 import { CockpitError } from "../contract/errors.ts";
+import { ANSWER_RECORD } from "../contract/question-tool.ts";
 import type { Question, TurnRequest } from "../contract/views.ts";
 import { type Change, note, order, type Response } from "./change.ts";
 import { enter } from "./reports.ts";
@@ -99,5 +100,5 @@ export function answer(change: Change, given: GivenAnswers, { requestId, by }: R
   const checked = checkAnswers(request.questions ?? [], given);
   const answers = Object.fromEntries(checked.map(([{ id }, choices]) => [id, choices]));
   const record = checked.map(([{ question }, choices]) => `${question} ${choices.join(", ")}`).join("\n");
-  respond(change, request, { kind: "answer", answers }, `Answered by ${by}: ${record}`);
+  respond(change, request, { kind: "answer", answers }, `${ANSWER_RECORD} ${by}: ${record}`);
 }

@@ -1,6 +1,7 @@
 import type {
   ApprovalMode,
   Report,
+  Routing,
   ServiceTier,
   Trigger,
   TurnRequest,
@@ -22,6 +23,8 @@ export interface Message {
   trigger: Trigger;
   /** For a notice, the child's report that it announces. */
   about?: Pick<Report, "taskId" | "seq">;
+  /** For a request to go on after a limit, the turn that it takes up. */
+  continues?: Turn;
 }
 
 export interface Turn {
@@ -29,11 +32,17 @@ export interface Turn {
   messageIds: string[];
 }
 
+/** A spent quota. In a turn, it means that another account is being looked for. */
+export interface Limit {
+  message: string;
+  resetsAt: Instant | null;
+}
+
 export type Phase =
   | { kind: "starting"; opening: Message[] }
-  | { kind: "inTurn"; turn: Turn; requests: TurnRequest[]; cancelledAt: Instant | null }
+  | { kind: "inTurn"; turn: Turn; requests: TurnRequest[]; cancelledAt: Instant | null; limit: Limit | null }
   | { kind: "idle"; why: "turnEnded" | "terminalPrompt" | "unknown" }
-  | { kind: "limited"; resetsAt: Instant | null }
+  | { kind: "limited"; resetsAt: Instant | null; turn: Turn; resettingAccount: string }
   | { kind: "failed"; message: string; duringStart: boolean }
   | { kind: "completed" };
 
@@ -65,6 +74,10 @@ export interface AgentOptions {
 export interface Session {
   id: string;
   borrowed: boolean;
+  /** The account whose folder has its newest copy. */
+  account: string;
+  /** The sessions that it was forked from, which some agents still read. */
+  ancestors: string[];
 }
 
 export interface Task {
@@ -85,6 +98,8 @@ export interface Task {
   plannedAgentType: string | null;
   uiMode: UiMode;
   options: AgentOptions;
+  account: { name: string; isAuto: boolean };
+  routing: Routing | null;
   /** False from a change of approval mode until the agent says which mode is in force. */
   modeConfirmed: boolean;
   /** What `approve --scope always` allowed, in the adapter's own spelling. */
@@ -122,6 +137,11 @@ export const runOf = ({ process }: Task): RunId | null => ("run" in process ? pr
 
 export const isTerminal = (task: Task): boolean => task.uiMode === "terminal";
 
+/** A command or shell, and not an agent's own screen. */
+export const isShell = (task: Task): boolean => task.agentType === "terminal";
+
+export const DEFAULT_ACCOUNT = "default";
+
 export const isBusy = ({ phase }: Task): boolean => phase.kind === "starting" || phase.kind === "inTurn";
 
 export const requestsOf = (phase: Phase): TurnRequest[] => (phase.kind === "inTurn" ? phase.requests : []);
@@ -133,7 +153,8 @@ export const needsResume = (task: Task): boolean =>
 
 export const isReady = (task: Task): boolean => !isBusy(task) && task.process.kind !== "gone";
 
-export const turnOf = (messages: Message[]): Turn => ({
-  trigger: messages[0]?.trigger ?? "user",
-  messageIds: messages.map(({ id }) => id),
-});
+export const turnOf = (messages: Message[]): Turn =>
+  messages[0]?.continues ?? {
+    trigger: messages[0]?.trigger ?? "user",
+    messageIds: messages.map(({ id }) => id),
+  };

@@ -1,31 +1,48 @@
-// A terminal has no turns of its own: it runs, or it waits for input.
+// A terminal runs, or it waits for input. Only an agent's hooks can tell it more.
+import type { TurnOutcome } from "./agent-events.ts";
 import type { Change } from "./change.ts";
-import { goLive } from "./observe.ts";
+import { endTurn, goLive } from "./observe.ts";
 import { joinTurn } from "./queue.ts";
 import { enter } from "./reports.ts";
-import type { Message } from "./task.ts";
-import { beginTurn, openTurn } from "./turns.ts";
+import { isShell, turnOf } from "./task.ts";
+import { openTurn } from "./turns.ts";
 
-function typeWhatWaits(change: Change, opening: Message[]): void {
-  if (opening.length > 0) beginTurn(change, opening);
-  else openTurn(change, { trigger: "user", messageIds: [] });
-  for (const message of change.task.queue.splice(0)) joinTurn(change, message);
+function typeWhatWaits(change: Change): void {
+  const { task } = change;
+  const waiting = [...(task.phase.kind === "starting" ? task.phase.opening : []), ...task.queue.splice(0)];
+  task.hasStarted = true;
+  if (task.phase.kind !== "inTurn") openTurn(change, turnOf([]));
+  for (const message of waiting) joinTurn(change, message);
 }
 
+/** An instruction waits for the first prompt, as a program may discard what is typed before it. */
 export function terminalStarted(change: Change): void {
-  const { phase, instructionId } = change.task;
-  if (!goLive(change, true) || phase.kind !== "starting") return;
-  // An instruction waits for the first prompt, as a shell may discard what is typed before it.
-  if (!phase.opening.some(({ id }) => id === instructionId)) typeWhatWaits(change, phase.opening);
+  const { task } = change;
+  if (!goLive(change, true) || !isShell(task)) return;
+  task.hasStarted = true;
+  if (task.phase.kind === "starting" && task.phase.opening.length === 0) typeWhatWaits(change);
 }
 
-export function terminalWaits(change: Change, output: string): void {
-  const { phase, process } = change.task;
-  if (process.kind !== "live") return;
-  if (phase.kind === "starting") typeWhatWaits(change, phase.opening);
-  else if (phase.kind === "inTurn") enter(change, { kind: "idle", why: "terminalPrompt" }, { message: output });
+/** A dialog is the user's to answer, so whatever waits to be typed goes on waiting. */
+export function terminalWaits(change: Change, output: string, isDialog = false): void {
+  const { task } = change;
+  const { phase } = task;
+  if (task.process.kind !== "live") return;
+  const opening = phase.kind === "starting" ? phase.opening : [];
+  if (!isDialog && opening.length + task.queue.length > 0) return typeWhatWaits(change);
+  if (phase.kind !== "starting" && phase.kind !== "inTurn") return;
+  task.queue.unshift(...opening);
+  task.hasStarted ||= !isDialog;
+  enter(change, { kind: "idle", why: "terminalPrompt" }, { message: output });
 }
 
 export function terminalWorks(change: Change): void {
-  if (change.task.phase.kind === "idle") openTurn(change, { trigger: "user", messageIds: [] });
+  const { phase } = change.task;
+  if (phase.kind !== "inTurn" && phase.kind !== "starting") openTurn(change, turnOf([]));
+}
+
+/** The turn may have gone quiet, as at a dialog, before its end was heard. */
+export function hookEndsTurn(change: Change, outcome: TurnOutcome, answer: string): void {
+  terminalWorks(change);
+  endTurn(change, outcome, answer);
 }

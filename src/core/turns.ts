@@ -4,11 +4,11 @@ import { type Change, note, order } from "./change.ts";
 import { endProcess, launch } from "./process.ts";
 import { refuseBusy, refuseUnreachable } from "./refusals.ts";
 import { enter } from "./reports.ts";
-import { isReady, type Message, type Turn, turnOf } from "./task.ts";
+import { DEFAULT_ACCOUNT, isReady, isTerminal, type Message, type Turn, turnOf } from "./task.ts";
 
 export function openTurn(change: Change, turn: Turn): void {
   change.task.turnCount += 1;
-  enter(change, { kind: "inTurn", turn, requests: [], cancelledAt: null });
+  enter(change, { kind: "inTurn", turn, requests: [], cancelledAt: null, limit: null });
 }
 
 function switchAgent(change: Change, agentType: string): void {
@@ -18,6 +18,7 @@ function switchAgent(change: Change, agentType: string): void {
   task.agentType = agentType;
   task.plannedAgentType = null;
   task.options = { ...task.options, model: null, effort: null, serviceTier: null };
+  task.account = { name: DEFAULT_ACCOUNT, isAuto: true };
   task.session = null;
   task.grants = [];
   task.goalAvailable = false;
@@ -26,7 +27,9 @@ function switchAgent(change: Change, agentType: string): void {
 /** Gives messages to the agent as one turn, starting its process first if need be. */
 export function beginTurn(change: Change, messages: Message[]): void {
   const { task } = change;
-  const isPrompt = messages.some(({ kind, trigger }) => kind === "prompt" && trigger !== "notice");
+  const isPrompt = messages.some(
+    ({ kind, trigger, continues }) => kind === "prompt" && trigger !== "notice" && !continues,
+  );
   if (task.plannedAgentType && isPrompt) switchAgent(change, task.plannedAgentType);
   if (task.process.kind === "live") {
     openTurn(change, turnOf(messages));
@@ -44,7 +47,7 @@ export function beginTurn(change: Change, messages: Message[]): void {
 export function advanceQueue(change: Change): void {
   const { task } = change;
   const [first] = task.queue;
-  if (!first || task.queueHeld || !isReady(task)) return;
+  if (!first || task.queueHeld || !isReady(task) || isTerminal(task)) return;
   const batch = first.trigger === "notice" ? task.queue.filter(({ trigger }) => trigger === "notice") : [first];
   task.queue = task.queue.filter((message) => !batch.includes(message));
   beginTurn(change, batch);

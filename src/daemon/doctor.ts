@@ -3,7 +3,7 @@ import { messageOf } from "../contract/errors.ts";
 import type { Handlers } from "../contract/handler.ts";
 import type { Output } from "../contract/operations/index.ts";
 import { generalSettings } from "../settings/definitions.ts";
-import { isInstalled, knownAgentIds, type Services, whyNotInstalled } from "../tasks/index.ts";
+import { describeAgents, type Services, startingEnvironment } from "../tasks/index.ts";
 import { Git } from "../workspace/git.ts";
 
 type Check = Output<"doctor">["checks"][number];
@@ -16,9 +16,10 @@ async function check(name: string, describe: () => string | Promise<string>): Pr
   }
 }
 
-export const doctorHandlers = ({ records, paths, settings }: Services): Handlers<"doctor"> => ({
+export const doctorHandlers = (services: Services): Handlers<"doctor"> => ({
   async doctor(_input, call) {
-    const environment = await call.environment();
+    const { records, paths, settings } = services;
+    const environment = await startingEnvironment(services, call);
     const settingsCheck = await check("settings", () => {
       for (const key of Object.keys(generalSettings)) settings.value(key);
       return paths.settings;
@@ -33,10 +34,13 @@ export const doctorHandlers = ({ records, paths, settings }: Services): Handlers
       settingsCheck,
       await check("git", () => new Git("/", environment).run("--version")),
     ];
-    const agents = (settingsCheck.ok ? knownAgentIds(settings) : []).map((id) => {
-      const ok = isInstalled(settings, id, environment);
-      return { name: id, ok, detail: ok ? "installed" : whyNotInstalled(settings, id, environment) };
-    });
+    const agents = (settingsCheck.ok ? await describeAgents(services, environment) : []).map(
+      ({ id, advice, version }) => ({
+        name: id,
+        ok: advice === null,
+        detail: advice ?? (version ? `version ${version}, ready` : "ready"),
+      }),
+    );
     // An agent that is missing may simply not be wanted.
     return { healthy: essentials.every(({ ok }) => ok), checks: [...essentials, ...agents] };
   },

@@ -2,6 +2,9 @@
 import { once } from "node:events";
 import { chmodSync, mkdirSync, rmSync } from "node:fs";
 import { basename } from "node:path";
+import { AccountPool } from "../accounts/accounts.ts";
+import { accountHandlers } from "../accounts/handlers.ts";
+import { AccountStore } from "../accounts/store.ts";
 import { programPath } from "../contract/built.ts";
 import type { Handlers } from "../contract/handler.ts";
 import type { HomePaths } from "../contract/home.ts";
@@ -10,6 +13,7 @@ import { quoteForShell } from "../contract/text.ts";
 import { writeWhole } from "../keeper/run-folder.ts";
 import { projectHandlers } from "../projects/handlers.ts";
 import { Projects } from "../projects/projects.ts";
+import { routerFor } from "../routing/router.ts";
 import { settingsHandlers } from "../settings/handlers.ts";
 import { Settings } from "../settings/settings.ts";
 import { findSystemPrompt, systemPromptHandlers } from "../settings/system-prompts.ts";
@@ -47,12 +51,18 @@ export async function serve(paths: HomePaths, lock: { close(): void }): Promise<
 
   const projects = new Projects(database);
   const settings = new Settings(paths.settings, () => services.supervisor.attendToAll());
+  const accounts = new AccountPool(new AccountStore(database), () => services.catalog);
   const services: Services = servicesFor({
     records: new Records(database),
     news: new News(),
     paths,
     settings,
     projects,
+    accounts,
+    route: routerFor(
+      () => services,
+      () => projects.all(),
+    ),
     systemPromptNamed: (name) => findSystemPrompt(database, name).text,
     browserIdentityNamed: (name) => browserIdentityNamed(database, name),
     managedFolders: managedFoldersIn(paths),
@@ -72,6 +82,7 @@ export async function serve(paths: HomePaths, lock: { close(): void }): Promise<
       releaseTasks: (id) => releaseFromProject(services, id),
     }),
     ...settingsHandlers(settings, () => knownAgentIds(settings)),
+    ...accountHandlers(services, accounts),
     ...systemPromptHandlers(database),
     ...doctorHandlers(services),
     ...lifetime.handlers(),

@@ -4,6 +4,12 @@ import { suggestNearest } from "../contract/nearest.ts";
 import { identifier } from "../contract/operations/define.ts";
 import { approvalMode } from "../contract/views.ts";
 
+const httpUrl = z.url({ protocol: /^https?$/ });
+
+const DEFAULT_POLICY =
+  "Match the model to the job. Give design, debugging and wide changes to the most capable model at high effort. " +
+  "Give small edits, look-ups and summaries to a fast model at low effort. In doubt, take an agent's default model.";
+
 export const generalSettings = {
   defaultAgent: identifier
     .nullable()
@@ -13,6 +19,31 @@ export const generalSettings = {
   "idle.parkAfterSeconds": z.number().min(0).default(900).describe("When an idle agent is stopped; 0 is never"),
   "browser.executablePath": z.string().nullable().default(null).describe("Chromium or Chrome; null looks on PATH"),
   "browser.closeAfterSeconds": z.number().positive().default(600).describe("When an unused browser is closed"),
+  "accounts.continueAfterReset": z
+    .boolean()
+    .default(true)
+    .describe("Whether a limited task goes on when its quota resets"),
+  "smartRouting.policy": z.string().max(8000).default(DEFAULT_POLICY).describe("What the chooser should weigh"),
+  "smartRouting.agent": identifier
+    .nullable()
+    .default(null)
+    .describe("The agent that chooses; null is the default agent"),
+  "smartRouting.endpoint": z
+    .strictObject({ baseUrl: httpUrl, model: z.string(), apiKeyEnv: z.string().optional() })
+    .nullable()
+    .default(null)
+    .describe("An OpenAI-compatible server that chooses instead"),
+  "cockpitAgent.apiKey": z
+    .string()
+    .nullable()
+    .default(null)
+    .describe("The key for Cockpit Agent's server; never printed"),
+  "cockpitAgent.baseUrl": httpUrl.nullable().default(null).describe("Its OpenAI-compatible server; null is OpenRouter"),
+  "cockpitAgent.model": z
+    .string()
+    .nullable()
+    .default(null)
+    .describe("Its default model; null lets the server's list decide"),
   keepAwake: z.boolean().default(true).describe("Keep the machine from idle sleep while a task runs"),
   "timeouts.startSeconds": z.number().positive().default(30).describe("How long an agent has to answer its greeting"),
   "timeouts.cancelSeconds": z.number().positive().default(10).describe("How long an agent has to confirm a cancel"),

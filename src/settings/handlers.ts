@@ -5,13 +5,14 @@ import type { Settings } from "./settings.ts";
 type Names = "settings.list" | "settings.get" | "settings.set" | "settings.reset";
 
 export function settingsHandlers(settings: Settings, agentIds: () => string[]): Handlers<Names> {
-  const show = (key: string): { key: string; value: unknown } => ({ key, value: settings.value(key) });
+  const show = (key: string): { key: string; value: unknown } => {
+    const value = settings.value(key);
+    return { key, value: key.endsWith(".apiKey") && value ? "(hidden)" : value };
+  };
   return {
     "settings.list"() {
       const perAgent = agentIds().flatMap((id) => Object.keys(agentSettings).map((name) => `agents.${id}.${name}`));
-      return Object.fromEntries(
-        [...Object.keys(generalSettings), ...perAgent].map((key) => [key, settings.value(key)]),
-      );
+      return Object.fromEntries([...Object.keys(generalSettings), ...perAgent].map((key) => [key, show(key).value]));
     },
     "settings.get": ({ key }) => show(key),
     "settings.set"({ key, value }) {

@@ -28,6 +28,15 @@ export class Settings {
     return this.value(key) as z.output<General[Key]>;
   }
 
+  /** Commands report a broken file; running tasks must not depend on it. */
+  getOrDefault<Key extends keyof General>(key: Key): z.output<General[Key]> {
+    try {
+      return this.get(key);
+    } catch {
+      return requireSchema(key).parse(undefined) as z.output<General[Key]>;
+    }
+  }
+
   ofAgent<Name extends keyof PerAgent>(id: string, name: Name): z.output<PerAgent[Name]> {
     return this.value(`agents.${id}.${name}`) as z.output<PerAgent[Name]>;
   }
@@ -50,7 +59,8 @@ export class Settings {
     this.onChange();
   }
 
-  private read(): Values {
+  /** All that the file holds, unchecked. */
+  read(): Values {
     return Object.fromEntries(flatten(readConfigFile(this.path, z.record(z.string(), z.unknown())) ?? {}));
   }
 }

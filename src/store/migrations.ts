@@ -87,6 +87,7 @@ export const migrations: string[] = [
   -- Only each task's latest change.
   CREATE TABLE task_changes (id INTEGER PRIMARY KEY AUTOINCREMENT, task_id TEXT NOT NULL UNIQUE);
 
+  CREATE TABLE accounts (agent_type TEXT NOT NULL, name TEXT NOT NULL, body TEXT NOT NULL, PRIMARY KEY (agent_type, name));
   CREATE TABLE projects (id TEXT PRIMARY KEY, body TEXT NOT NULL);
   CREATE TABLE system_prompts (name TEXT PRIMARY KEY, body TEXT NOT NULL);
   ${automationTables}

@@ -72,6 +72,12 @@ export class TaskStore {
     return this.list({ ...filter, statuses: ["running", "waiting_confirmation", "error"] });
   }
 
+  limitedIds(): TaskId[] {
+    return this.database.column(
+      "SELECT id FROM tasks WHERE status = 'waiting_confirmation' AND state ->> '$.phase.kind' = 'limited'",
+    );
+  }
+
   childIds(id: TaskId): TaskId[] {
     return this.database.column("SELECT id FROM tasks WHERE parent_id = ?", id);
   }

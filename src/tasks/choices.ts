@@ -11,6 +11,7 @@ export interface Choice {
   agentType: string;
   options: AgentOptions;
   environment: Environment;
+  account: string;
 }
 
 const SENT_BY_PATH: MediaKind[] = ["text", "document"];
@@ -30,7 +31,7 @@ function refuseUnlisted(what: string, value: string, listed: string[], owner: st
 /** Returns a warning for a model that the agent takes without listing it. */
 export async function checkOptions(
   catalog: Catalog,
-  { agentType, options, environment }: Choice,
+  { agentType, options, environment, account }: Choice,
 ): Promise<string | undefined> {
   const { model, effort, serviceTier } = options;
   if (model || effort) requireAbility(agentType, "model");
@@ -39,7 +40,7 @@ export async function checkOptions(
   if (!model && !effort && !specialTier) return undefined;
 
   const { name, takesAnyModel } = agentWithId(agentType);
-  const models = await catalog.modelsOf(agentType, environment);
+  const models = await catalog.modelsOf(agentType, environment, account);
   const ids = models.map(({ id }) => id);
   const isUnlisted = model !== null && !ids.includes(model);
   if (isUnlisted && (!takesAnyModel || model.startsWith("-"))) refuseUnlisted("model", model, ids, name);
@@ -67,7 +68,10 @@ export async function checkMedia(catalog: Catalog, choice: Choice, paths: string
   if (!abilities.includes("media")) throw mediaRejected(first, `${name} takes no attachments`, advice);
   const files = await inspectMedia(paths);
   for (const file of files.filter(({ kind }) => !SENT_BY_PATH.includes(kind))) {
-    const models = candidatesFor(await catalog.modelsOf(choice.agentType, choice.environment), choice.options.model);
+    const models = candidatesFor(
+      await catalog.modelsOf(choice.agentType, choice.environment, choice.account),
+      choice.options.model,
+    );
     if (!models.some(({ media }) => media.includes(file.kind))) {
       throw mediaRejected(file.path, `${name} does not take ${file.kind} files`, advice);
     }

@@ -1,10 +1,36 @@
-import type { HomePaths } from "../contract/home.ts";
-import type { Project, Report } from "../contract/views.ts";
-import type { ManagedPurpose, Task, TaskId } from "../core/task.ts";
+import type { Environment, HomePaths, Overrides } from "../contract/home.ts";
+import type { Project, QuotaWindow, Report, Routing } from "../contract/views.ts";
+import type { Relief } from "../core/limits.ts";
+import type { Instant, ManagedPurpose, Session, Task, TaskId } from "../core/task.ts";
 import type { Settings } from "../settings/settings.ts";
 import type { News } from "./news.ts";
 import type { Records } from "./records.ts";
 import type { Unit } from "./unit.ts";
+
+/** What a program's command line and environment gain. */
+export interface Additions {
+  args: string[];
+  variables: Overrides;
+}
+
+/** One of an agent's accounts, as a given environment sees it. */
+export interface AccountRef {
+  agentType: string;
+  name: string;
+  environment: Environment;
+}
+
+export interface Accounts {
+  /** Refuses a name that the agent has no account for. */
+  require(agentType: string, name: string): void;
+  additionsFor(account: AccountRef): Additions;
+  /** The account that Auto would use. */
+  best(agentType: string, environment: Environment): Promise<Relief>;
+  /** Copies a session's files into the account, if another has its newest copy. */
+  carry(session: Session, to: AccountRef): Promise<void>;
+  noteQuota(agentType: string, name: string, windows: QuotaWindow[]): void;
+  noteLimit(agentType: string, name: string, resetsAt: Instant | null): void;
+}
 
 /** The features that tasks lean on. The daemon hands them in. */
 export interface Features {
@@ -13,6 +39,13 @@ export interface Features {
     withId(id: string | null): Project | null;
     containing(directory: string): Project | null;
   };
+  accounts: Accounts;
+  /** Chooses the agent, model and effort for a new task, and its folder if it has none. */
+  route(
+    instruction: string,
+    choosesPlace: boolean,
+    environment: Environment,
+  ): Promise<Routing & { projectId?: string }>;
   systemPromptNamed(name: string): string;
   /** Returns the name as tasks store it, or refuses an unknown one. */
   browserIdentityNamed(name: string): string;

@@ -1,15 +1,16 @@
 // Every check of a new task. Nothing here changes anything, so a refusal leaves nothing behind.
 import { join } from "node:path";
-import { type Agent, requireAbility, TERMINAL } from "../agents/table.ts";
+import { type Ability, type Agent, requireAbility, TERMINAL } from "../agents/table.ts";
 import { CockpitError, invalidArgument } from "../contract/errors.ts";
 import type { Call } from "../contract/handler.ts";
 import type { Environment } from "../contract/home.ts";
 import { limits, tooLarge } from "../contract/limits.ts";
+import { flagOf } from "../contract/manifest.ts";
 import type { CheckedInput } from "../contract/operations/index.ts";
 import { firstCharacters } from "../contract/text.ts";
-import type { ApprovalMode, Media, Project } from "../contract/views.ts";
+import type { ApprovalMode, Media, Project, Routing, UiMode } from "../contract/views.ts";
 import type { Blueprint } from "../core/lifecycle.ts";
-import type { AgentOptions, Task, TaskId, Workplace } from "../core/task.ts";
+import { type AgentOptions, DEFAULT_ACCOUNT, type Task, type TaskId, type Workplace } from "../core/task.ts";
 import type { TaskInputs } from "../store/tasks.ts";
 import { headOf } from "../workspace/changes.ts";
 import { requireFolder, temporaryFolderFor } from "../workspace/folders.ts";
@@ -131,34 +132,97 @@ function defaultName({ instruction, command }: CreateInput): string {
   return firstCharacters(beginning, limits.nameCharacters).trimEnd();
 }
 
-export async function planCreation(
+export async function chooseAccount(
+  { accounts }: Services,
+  agentType: string,
+  given: string,
+  environment: Environment,
+): Promise<Task["account"]> {
+  if (given === "auto") return { name: (await accounts.best(agentType, environment)).account, isAuto: true };
+  accounts.require(agentType, given);
+  return { name: given, isAuto: false };
+}
+
+const FIXED_BY_ROUTING = [
+  "agentType",
+  "command",
+  "model",
+  "effort",
+  "serviceTier",
+  "account",
+  "uiMode",
+  "systemPrompt",
+  "forkFrom",
+  "studio",
+] as const;
+
+async function routed(
   services: Services,
   input: CreateInput,
+  environment: Environment,
+): Promise<[CreateInput, Routing | null]> {
+  if (!input.smartRouting) return [input, null];
+  const conflict = FIXED_BY_ROUTING.find((name) => input[name] !== undefined);
+  if (conflict) throw invalidArgument(`--smart-routing and --${flagOf(conflict)} conflict. Give one of them.`);
+  // A mistake here should not cost a model's answer first.
+  const isPlaced = input.directory === "master" || sourceOf(services, input) !== null;
+  const { projectId, ...routing } = await services.route(input.instruction ?? "", !isPlaced, environment);
+  const { agentType, model, effort, directory = input.directory } = routing;
+  return [
+    { ...input, agentType, model, effort: effort ?? undefined, directory, project: projectId ?? input.project },
+    routing,
+  ];
+}
+
+function uiModeFor({ id, adapter, name }: Agent, given: UiMode | undefined): UiMode {
+  if (!adapter && given === "visual")
+    throw new CockpitError("unsupported", `${name} has no visual UI. Leave --ui-mode out.`);
+  if (adapter && given === "terminal") requireAbility(id, "terminal-ui");
+  return adapter ? (given ?? "visual") : "terminal";
+}
+
+function requireAbilities(input: CreateInput, { id }: Agent, uiMode: UiMode, forkSource: Task | null): void {
+  const needs: Partial<Record<Ability, unknown>> = {
+    fork: forkSource,
+    "system-prompt": input.systemPrompt,
+    "approval-mode": input.approvalMode,
+    "service-tier": input.serviceTier,
+    media: id !== TERMINAL && input.media,
+    account: input.account && input.account !== "auto" && input.account !== DEFAULT_ACCOUNT,
+  };
+  for (const [ability, isNeeded] of Object.entries(needs)) if (isNeeded) requireAbility(id, ability as Ability, uiMode);
+  if (forkSource) requireAbility(forkSource.agentType, "fork", forkSource.uiMode);
+}
+
+export async function planCreation(
+  services: Services,
+  given: CreateInput,
   call: Call,
   id: TaskId,
 ): Promise<CreationPlan> {
-  const { settings, catalog } = services;
-  refuseConflicts(input);
+  refuseConflicts(given);
   const environment = await startingEnvironment(services, call);
+  const parentId = given.parentTaskId ? findTask(services, given.parentTaskId).id : given.topLevel ? null : call.caller;
+  const [input, routing] = await routed(services, given, environment);
   const forkSource = input.forkFrom ? findTask(services, input.forkFrom) : null;
   const agentType =
-    input.agentType ?? (input.command ? TERMINAL : (forkSource?.agentType ?? defaultAgentId(settings, environment)));
+    input.agentType ?? (input.command ? TERMINAL : (forkSource?.agentType ?? defaultAgentId(services, environment)));
   checkFirstInput(agentType, input);
-  const parentId = input.parentTaskId ? findTask(services, input.parentTaskId).id : input.topLevel ? null : call.caller;
   const { worktreePlan, ...place } = await choosePlace(services, input, id, environment);
 
-  const agent = requireAgent(settings, agentType, environment);
-  if (forkSource) for (const type of [agentType, forkSource.agentType]) requireAbility(type, "fork");
-  if (input.systemPrompt) requireAbility(agentType, "system-prompt");
+  const agent = requireAgent(services, agentType, environment);
+  const uiMode = uiModeFor(agent, input.uiMode);
+  requireAbilities(input, agent, uiMode, forkSource);
   const systemPrompt = input.systemPrompt ? services.systemPromptNamed(input.systemPrompt) : null;
   const options: AgentOptions = {
     model: input.model ?? null,
     effort: input.effort ?? null,
     serviceTier: input.serviceTier ?? null,
-    approvalMode: approvalModeFor(services, agent, input.approvalMode),
+    approvalMode: uiMode === "terminal" ? null : approvalModeFor(services, agent, input.approvalMode),
   };
-  const choice = { agentType, options, environment };
-  const modelWarning = await checkOptions(catalog, choice);
+  const account = await chooseAccount(services, agentType, input.account ?? "auto", environment);
+  const choice = { agentType, options, environment, account: account.name };
+  const modelWarning = await checkOptions(services.catalog, choice);
   return {
     blueprint: {
       id,
@@ -167,14 +231,16 @@ export async function planCreation(
       createdByTaskId: call.caller,
       ...place,
       agentType,
-      uiMode: agent.adapter ? "visual" : "terminal",
+      uiMode,
       options,
+      account,
+      routing: routing && { ...routing, directory: given.directory || given.project ? undefined : place.directory },
       browserIdentity: input.browserIdentity ? services.browserIdentityNamed(input.browserIdentity) : "default",
       goalAvailable: false,
       runsCommand: input.command !== undefined,
     },
     inputs: { command: input.command ?? null, systemPrompt, environment },
-    media: await checkMedia(catalog, choice, input.media ?? []),
+    media: await checkMedia(services.catalog, choice, input.media ?? []),
     forkSource,
     worktreePlan,
     warnings: [modelWarning, worktreePlan?.warning],

@@ -1,6 +1,6 @@
 // Runs an agent's adapter inside a transaction, in both directions.
 import type { AgentCommand } from "../agents/adapter.ts";
-import { agentWithId } from "../agents/table.ts";
+import { agentWithId, signInAdvice } from "../agents/table.ts";
 import { type AdapterInput, translate } from "../agents/translate.ts";
 import { type AgentEvent, agentEvent } from "../core/agent-events.ts";
 import type { AgentOrder, Effect } from "../core/change.ts";
@@ -13,10 +13,14 @@ import type { Unit } from "./unit.ts";
 /** An agent's own ids start over with each process, so they are scoped to the run. */
 const scoped = (run: AgentRun, id: string): string => `${run.id}.${id}`;
 
-function toObservation(unit: Unit, run: AgentRun, event: Exclude<AgentEvent, { kind: "text" }>): Observation {
+function toObservation(unit: Unit, run: AgentRun, event: Exclude<AgentEvent, { kind: "text" | "quota" }>): Observation {
   switch (event.kind) {
     case "request":
       return { ...event, request: { ...event.request, requestId: scoped(run, event.request.requestId) } };
+    case "startFailed": {
+      const advice = event.isSignedOut ? `\n${signInAdvice(run.agentType, unit.task(run.taskId).account.name)}` : "";
+      return { ...event, message: event.message + advice };
+    }
     case "requestWithdrawn":
       return { ...event, requestId: scoped(run, event.requestId) };
     case "turnEnded": {
@@ -50,6 +54,8 @@ export function stepAgent(unit: Unit, run: AgentRun, input: AdapterInput): void 
     if (event.kind === "text") {
       unit.say(run.taskId, scoped(run, event.key), event.role, event.text);
       unit.update(run.taskId, { lastActivityAt: Date.now() });
+    } else if (event.kind === "quota") {
+      unit.context.accounts.noteQuota(run.agentType, unit.task(run.taskId).account.name, event.windows);
     } else {
       const observation = toObservation(unit, run, event);
       unit.apply(run.taskId, (change) => observe(change, observation));

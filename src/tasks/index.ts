@@ -15,12 +15,15 @@ import { waitHandlers } from "./handlers/wait.ts";
 import type { Services } from "./services.ts";
 import { transact } from "./unit.ts";
 
+export { askAgentOnce } from "./consult.ts";
+export type { AccountRef, Accounts, Additions } from "./context.ts";
 export { startingEnvironment } from "./environment.ts";
 export { findTask } from "./find.ts";
+export { describeAgents } from "./handlers/agents.ts";
 export { answerFor } from "./handlers/common.ts";
 export { EVERY_TASK, News } from "./news.ts";
 export { undoUnfinished } from "./preparations.ts";
-export { isInstalled, knownAgentIds, whyNotInstalled } from "./programs.ts";
+export { commandOf, isInstalled, knownAgentIds, requireAgent } from "./programs.ts";
 export { Records } from "./records.ts";
 export { KeeperLink } from "./runs/keeper-link.ts";
 export { spawnKeeper } from "./runs/start-keeper.ts";

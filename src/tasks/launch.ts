@@ -1,16 +1,19 @@
 // Records a new run, and the effect that starts its keeper.
 import { join } from "node:path";
 import type { Setup } from "../agents/adapter.ts";
+import { HOOK_FILE_VARIABLE } from "../agents/screens.ts";
 import { agentWithId } from "../agents/table.ts";
 import { programPath } from "../contract/built.ts";
 import { introduction } from "../contract/guide.ts";
-import { isInside } from "../contract/home.ts";
+import { type Environment, isInside } from "../contract/home.ts";
 import { isTerminal, type RunId, type Task } from "../core/task.ts";
 import type { Context } from "./context.ts";
 import { stepAgent } from "./dialogue.ts";
 import { cockpitVariables } from "./environment.ts";
 import type { AgentRun } from "./records.ts";
 import type { Unit } from "./unit.ts";
+
+export const hookFileOf = ({ paths }: Context, run: RunId): string => join(paths.runs, run, "hooks");
 
 /** A worktree's task is not given the checkout that it was set apart from. */
 function otherFoldersOf({ projects }: Context, { projectId, directory, workplace }: Task): string[] {
@@ -26,6 +29,7 @@ function setupOf(context: Context, task: Task): Setup {
     otherFolders: otherFoldersOf(context, task),
     mediaFolder: join(context.paths.media, task.id),
     resume: task.session,
+    changedAccount: task.session !== null && task.session.account !== task.account.name,
     systemPrompt: [introduction, systemPrompt].filter(Boolean).join("\n\n"),
     cockpit: {
       command: [process.execPath, programPath("cockpit")],
@@ -39,12 +43,15 @@ export function prepareLaunch(unit: Unit, task: Task, id: RunId): void {
   const { context } = unit;
   const { records } = context;
   const { command } = records.tasks.inputs(task.id);
-  const { adapter } = agentWithId(task.agentType);
+  const { adapter, screen } = agentWithId(task.agentType);
   const base = { id, taskId: task.id, lastInput: 0 };
   if (isTerminal(task) || !adapter) {
-    unit.addRun({ ...base, kind: "terminal" });
-    const args = task.runsCommand && command ? ["-c", ` ${command}`] : [];
-    records.effects.add(task.id, { kind: "start", run: id, args, variables: {} });
+    unit.addRun({ ...base, kind: "terminal", agentType: task.agentType, hooks: { offset: 0, isInTurn: false } });
+    // The space keeps a command that starts with "-" from being taken for the shell's own flag.
+    const args =
+      screen?.args(task.options, task.session?.id) ?? (task.runsCommand && command ? ["-c", ` ${command}`] : []);
+    const variables: Environment = screen?.hasHooks ? { [HOOK_FILE_VARIABLE]: hookFileOf(context, id) } : {};
+    records.effects.add(task.id, { kind: "start", run: id, args, variables });
     return;
   }
   const setup = setupOf(context, task);

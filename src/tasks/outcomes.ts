@@ -28,6 +28,10 @@ function record(unit: Unit, task: Task, effect: Effect): void {
       );
     case "notifyParent":
       return notifyParent(unit, effect.parentId, task, effect.report);
+    case "quotaSpent":
+      return unit.context.accounts.noteLimit(task.agentType, task.account.name, effect.resetsAt);
+    case "seekAccount":
+      return records.effects.add(task.id, effect);
     case "setUp":
       return prepareSetup(unit, task, effect.run, effect.command);
     case "launch":

@@ -1,10 +1,12 @@
 // Which agents this machine has, and the command line of each.
-import { type Agent, agentWithId, builtInAgents, isBuiltIn, TERMINAL } from "../agents/table.ts";
+import { type Agent, agentWithId, builtInAgents, COCKPIT_AGENT, isBuiltIn, TERMINAL } from "../agents/table.ts";
 import { CockpitError } from "../contract/errors.ts";
 import type { Environment } from "../contract/home.ts";
 import { suggestNearest } from "../contract/nearest.ts";
 import type { Settings } from "../settings/settings.ts";
 import { findProgram } from "../workspace/folders.ts";
+import type { Context } from "./context.ts";
+import { managedOpenCode } from "./open-code.ts";
 
 export const knownAgentIds = (settings: Settings): string[] => [
   ...builtInAgents.map(({ id }) => id),
@@ -14,24 +16,32 @@ export const knownAgentIds = (settings: Settings): string[] => [
 export const shellOf = (environment: Environment): string =>
   [environment.SHELL, "bash"].map((shell) => shell && findProgram(shell, environment)).find(Boolean) ?? "/bin/sh";
 
-export function commandOf(settings: Settings, id: string, environment: Environment): string[] {
-  return settings.ofAgent(id, "command") ?? (id === TERMINAL ? [shellOf(environment)] : agentWithId(id).command);
+export function commandOf(context: Context, id: string, environment: Environment): string[] {
+  const chosen = context.settings.ofAgent(id, "command");
+  if (chosen) return chosen;
+  if (id === TERMINAL) return [shellOf(environment)];
+  const managed = id === COCKPIT_AGENT && findProgram(managedOpenCode(context), environment);
+  return managed ? [managed] : agentWithId(id).command;
 }
 
-export function isInstalled(settings: Settings, id: string, environment: Environment): boolean {
-  const [program] = commandOf(settings, id, environment);
+export function isInstalled(context: Context, id: string, environment: Environment): boolean {
+  const [program] = commandOf(context, id, environment);
   return program !== undefined && findProgram(program, environment) !== undefined;
 }
 
 const notAvailable = (message: string): CockpitError => new CockpitError("agent_not_available", message);
 
-export function whyNotInstalled(settings: Settings, id: string, environment: Environment): string {
+export function whyNotInstalled(context: Context, id: string, environment: Environment): string {
   const { name, howToInstall } = agentWithId(id);
-  const [program] = commandOf(settings, id, environment);
+  const [program] = commandOf(context, id, environment);
   return `${name} is not installed: ${program} was not found. ${howToInstall}, or set agents.${id}.command to its path.`;
 }
 
-export function requireAgent(settings: Settings, id: string, environment: Environment): Agent {
+export const howToEnable = (id: string): string =>
+  `The agent ${id} is switched off. Run \`cockpit settings set agents.${id}.enabled true\`.`;
+
+export function requireAgent(context: Context, id: string, environment: Environment): Agent {
+  const { settings } = context;
   const known = knownAgentIds(settings);
   if (!known.includes(id)) {
     throw new CockpitError(
@@ -40,15 +50,16 @@ export function requireAgent(settings: Settings, id: string, environment: Enviro
     );
   }
   if (!settings.ofAgent(id, "enabled")) {
-    throw notAvailable(`The agent ${id} is switched off. Run \`cockpit settings set agents.${id}.enabled true\`.`);
+    throw notAvailable(howToEnable(id));
   }
-  if (!isInstalled(settings, id, environment)) throw notAvailable(whyNotInstalled(settings, id, environment));
+  if (!isInstalled(context, id, environment)) throw notAvailable(whyNotInstalled(context, id, environment));
   return agentWithId(id);
 }
 
-export function defaultAgentId(settings: Settings, environment: Environment): string {
+export function defaultAgentId(context: Context, environment: Environment): string {
+  const { settings } = context;
   const isUsable = (id: string): boolean =>
-    id !== TERMINAL && settings.ofAgent(id, "enabled") && isInstalled(settings, id, environment);
+    id !== TERMINAL && settings.ofAgent(id, "enabled") && isInstalled(context, id, environment);
   const id = settings.get("defaultAgent") ?? knownAgentIds(settings).find(isUsable);
   if (id) return id;
   const { howToInstall, name } = agentWithId("claude");

@@ -29,7 +29,14 @@ export interface AgentRun extends RunBase {
   offset: number;
 }
 
-export type Run = AgentRun | (RunBase & { kind: "terminal" | "setup" });
+export interface TerminalRun extends RunBase {
+  kind: "terminal";
+  agentType: string;
+  /** How far the agent's hook file is committed, and whether its last record left a turn open. */
+  hooks: { offset: number; isInTurn: boolean };
+}
+
+export type Run = AgentRun | TerminalRun | (RunBase & { kind: "setup" });
 
 /** Text for a terminal is typed or pasted, according to the screen's mode when its turn comes. */
 export type RunInput = ({ kind: "line" } & OutgoingLine) | { kind: "typed"; text: string };
@@ -60,7 +67,8 @@ export interface CleanUpEffect {
   gitEnvironment: Environment;
 }
 
-export type StoredEffect = StartEffect | CleanUpEffect | { kind: "end"; run: RunId; sparesLeftovers: boolean };
+export type StoredEffect =
+  StartEffect | CleanUpEffect | { kind: "seekAccount" } | { kind: "end"; run: RunId; sparesLeftovers: boolean };
 
 export class Records {
   readonly tasks: TaskStore;

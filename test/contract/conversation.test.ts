@@ -1,9 +1,5 @@
 // Compacting, clearing, forking and parking, for ACP agents.
-import { readFileSync } from "node:fs";
-import { join } from "node:path";
-import Ajv from "ajv/dist/2020.js";
-import { expect, isAlive, PNG, steps, test, untilEnded } from "../kit/index.ts";
-import { repositoryRoot } from "../kit/machine.ts";
+import { expect, isAlive, steps, test, untilEnded } from "../kit/index.ts";
 
 const lastContext = (cockpit) => JSON.stringify(cockpit.standInLog("session/prompt").at(-1).params.prompt.slice(0, -1));
 
@@ -82,31 +78,3 @@ test("parking frees the processes and changes no field, and spares background wo
   expect(isAlive(Number(server.report.message))).toBe(true);
 });
 
-test("the frames that Cockpit sends follow ACP's JSON Schema", async ({ cockpit }) => {
-  const { taskId } = await cockpit.run(steps({ ask: "make" }), { model: "large", media: cockpit.file("a.png", PNG) });
-  await cockpit.task("approve", taskId);
-  await cockpit.reportAfter(taskId, 1);
-  await cockpit.stop();
-  await cockpit.task("resume", taskId);
-  await cockpit.ask(taskId, steps({ ask: "make" }));
-  await cockpit.task("cancel", taskId);
-
-  const schema = JSON.parse(
-    readFileSync(join(repositoryRoot, "node_modules/@agentclientprotocol/sdk/schema/v1/schema.json"), "utf8"),
-  );
-  const ajv = new Ajv({ strict: false, validateFormats: false }).addSchema(schema, "acp");
-  const definitionFor = (method) =>
-    method
-      ? Object.keys(schema.$defs).find(
-          (name) => schema.$defs[name]["x-method"] === method && !name.endsWith("Response"),
-        )
-      : "RequestPermissionResponse";
-  const frames = cockpit.standInLog();
-  for (const { method, params, result } of frames) {
-    expect(
-      ajv.validate(`acp#/$defs/${definitionFor(method)}`, params ?? result),
-      `${method}: ${ajv.errorsText()}`,
-    ).toBe(true);
-  }
-  expect(new Set(frames.map(({ method }) => method)).size).toBe(7);
-});

@@ -2,7 +2,7 @@
 import { existsSync, readdirSync, statSync, truncateSync } from "node:fs";
 import { join } from "node:path";
 import { expect, PNG, steps, test } from "../kit/index.ts";
-import { writeFile } from "../kit/machine.ts";
+import { standInCommand, writeFile } from "../kit/machine.ts";
 
 const MB = 1024 * 1024;
 const AWKWARD = "日本語 🎉👩‍👩‍👧 \u2028\u2029 nul\0 end";
@@ -75,7 +75,7 @@ test("shell syntax in an instruction, a name or a commit message stays text", as
 
 test("a byte-order mark and CRLF in settings, worktree.json and instructions change nothing", async ({ cockpit }) => {
   const saved = (value) => `\ufeff${JSON.stringify(value, null, 2).replaceAll("\n", "\r\n")}\r\n`;
-  const { command } = await cockpit.ok("agents", "list").then((agents) => agents.at(-1));
+  const command = standInCommand;
   writeFile(join(cockpit.home, "settings.json"), saved({ defaultAgent: "mine", agents: { mine: { command } } }));
   const directory = cockpit.repository("repo", { ".cockpit/worktree.json": saved({ setup: "touch ready" }) });
   const instructionFile = cockpit.file("job.md", "\ufeffLine one\r\nLine two");

@@ -38,7 +38,9 @@ export class Cockpit {
 
   static create(modelUrl: string) {
     const cockpit = new Cockpit(createMachine(modelUrl));
-    cockpit.configure({ "agents.stand-in.command": standInCommand, keepAwake: false });
+    // These have no scripted set-up, so a test has to ask for them.
+    const switchedOff = ["cursor", "qoder", "antigravity"].map((id) => [`agents.${id}.enabled`, false]);
+    cockpit.configure({ ...Object.fromEntries(switchedOff), "agents.stand-in.command": standInCommand, keepAwake: false });
     return cockpit;
   }
 

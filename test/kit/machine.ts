@@ -42,6 +42,7 @@ export function createMachine(modelUrl: string) {
     join(user, ".gitconfig"),
     "[user]\nname = Tester\nemail = tester@example.test\n[init]\ndefaultBranch = main\n",
   );
+  writeFile(join(user, ".grok", "config.toml"), `[models]\ndefault = "m"\n[model.m]\nmodel = "scripted"\nbase_url = "${modelUrl}/v1"\napi_key = "dummy"\n`);
   const environment: Record<string, string> = {
     // The project's own agents come first, so that the machine's are never run.
     PATH: [bin, installedAgents, "/usr/bin", "/bin"].join(":"),
@@ -57,6 +58,13 @@ export function createMachine(modelUrl: string) {
     CLAUDE_CODE_TMPDIR: temporary,
     CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC: "1",
     CLAUDE_CODE_MAX_RETRIES: "0",
+    GROK_DISABLE_AUTOUPDATER: "1",
+    GROK_TELEMETRY_ENABLED: "0",
+    GROK_MODELS_BASE_URL: `${modelUrl}/v1`,
+    GROK_CLI_CHAT_PROXY_BASE_URL: `${modelUrl}/v1`,
+    OPENCODE_DISABLE_DEFAULT_PLUGINS: "1",
+    OPENCODE_PURE: "1",
+    npm_config_offline: "true",
   };
   return { root, user, temporary, work, bin, environment };
 }

@@ -107,14 +107,26 @@ export function openAiEvents(reply: Reply) {
 function chatToolCall(reply: Exclude<Reply, { text: string }>, offered: string[]) {
   const named = (pattern: RegExp) => offered.find((name) => pattern.test(name));
   if ("tool" in reply) return [reply.tool, reply.input];
-  if ("command" in reply) return [named(/^(bash|run_terminal_c\w+)$/), { command: reply.command, description: "Scripted" }];
-  return [named(/question$/), { questions: [{ question: reply.question, header: "Choice", options: describeOptions(reply.options) }] }];
+  if ("command" in reply)
+    return [named(/^(bash|run_terminal_c\w+)$/), { command: reply.command, description: "Scripted" }];
+  return [
+    named(/question$/),
+    { questions: [{ question: reply.question, header: "Choice", options: describeOptions(reply.options) }] },
+  ];
 }
 
 function chatMessage(reply: Reply, body) {
   if ("text" in reply) return { role: "assistant", content: reply.text };
-  const [name, input] = chatToolCall(reply, body.tools.map((tool) => tool.function.name));
-  return { role: "assistant", tool_calls: [{ index: 0, id: newId("call"), type: "function", function: { name, arguments: JSON.stringify(input) } }] };
+  const [name, input] = chatToolCall(
+    reply,
+    body.tools.map((tool) => tool.function.name),
+  );
+  return {
+    role: "assistant",
+    tool_calls: [
+      { index: 0, id: newId("call"), type: "function", function: { name, arguments: JSON.stringify(input) } },
+    ],
+  };
 }
 
 const chatEnvelope = (model: string, object: string) => ({ id: newId("chat"), object, created: 1, model });
@@ -130,6 +142,10 @@ export function chatEvents(reply: Reply, body) {
   const envelope = chatEnvelope(body.model, "chat.completion.chunk");
   return [
     { ...envelope, choices: [{ index: 0, delta: chatMessage(reply, body), finish_reason: null }] },
-    { ...envelope, choices: [{ index: 0, delta: {}, finish_reason: "text" in reply ? "stop" : "tool_calls" }], usage: chatUsage },
+    {
+      ...envelope,
+      choices: [{ index: 0, delta: {}, finish_reason: "text" in reply ? "stop" : "tool_calls" }],
+      usage: chatUsage,
+    },
   ];
 }

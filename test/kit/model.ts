@@ -3,7 +3,14 @@ import { once } from "node:events";
 import { createServer, type IncomingMessage, type ServerResponse } from "node:http";
 import type { AddressInfo } from "node:net";
 import { text } from "node:stream/consumers";
-import { anthropicEvents, anthropicMessage, chatCompletion, chatEvents, openAiEvents, type Reply } from "./model-wire.ts";
+import {
+  anthropicEvents,
+  anthropicMessage,
+  chatCompletion,
+  chatEvents,
+  openAiEvents,
+  type Reply,
+} from "./model-wire.ts";
 
 export interface ModelRequest {
   raw: string;
@@ -18,7 +25,10 @@ interface Failure {
 type Step = (request: ModelRequest) => Reply | Failure | Promise<Reply | Failure>;
 
 const apis = {
-  "/v1/messages": { whole: (reply, { model }) => anthropicMessage(reply, model), events: (reply, { model }) => anthropicEvents(reply, model) },
+  "/v1/messages": {
+    whole: (reply, { model }) => anthropicMessage(reply, model),
+    events: (reply, { model }) => anthropicEvents(reply, model),
+  },
   "/v1/responses": { events: openAiEvents },
   "/v1/chat/completions": { whole: chatCompletion, events: chatEvents, ending: "data: [DONE]\n\n" },
 };
@@ -90,6 +100,8 @@ export class Model extends Script {
 
   static async start() {
     const model = new Model();
+    // Grok asks for a title beside the conversation.
+    model.when(({ body }) => body.tools?.[0]?.function?.name === "session_title").always(() => ({ text: "Title" }));
     await once(model.server.listen(0, "127.0.0.1"), "listening");
     return model;
   }
@@ -121,7 +133,9 @@ export class Model extends Script {
     const reply = await (this.branches.find(({ matches }) => matches(request))?.script ?? this).answer(request);
     if ("status" in reply) return json(reply.status, { type: "error", error: reply.error }, reply.headers);
     if (!request.body.stream) return json(200, api.whole(reply, request.body));
-    const frames = api.events(reply, request.body).map((event) => `${event.type ? `event: ${event.type}\n` : ""}data: ${JSON.stringify(event)}\n\n`);
+    const frames = api
+      .events(reply, request.body)
+      .map((event) => `${event.type ? `event: ${event.type}\n` : ""}data: ${JSON.stringify(event)}\n\n`);
     response.writeHead(200, { "content-type": "text/event-stream" }).end(frames.join("") + (api.ending ?? ""));
   }
 }

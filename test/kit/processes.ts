@@ -1,4 +1,4 @@
-import { readdirSync, readFileSync } from "node:fs";
+import { readdirSync, readFileSync, readlinkSync } from "node:fs";
 import { join } from "node:path";
 import { expect } from "vitest";
 import { identify, listProcesses } from "../../src/keeper/system/process-table.ts";
@@ -29,3 +29,18 @@ export function pidsOf(home: string, taskId: string) {
 /** Every live process that carries the mark of one of this home's runs. */
 export const runProcessesOf = (home: string) =>
   listProcesses().filter((entry) => entry.mark()?.startsWith(encodeURIComponent(`${home}/`)));
+
+/** The TCP ports that one of the test's own processes listens on. Linux only. */
+export function listeningPortsOf(pid: number) {
+  const targetOf = (descriptor: string) => {
+    try {
+      return readlinkSync(`/proc/${pid}/fd/${descriptor}`);
+    } catch {
+      return "closed meanwhile";
+    }
+  };
+  const own = readdirSync(`/proc/${pid}/fd`).map(targetOf);
+  const rows = readFileSync("/proc/net/tcp", "utf8").trim().split("\n").map((row) => row.trim().split(/\s+/));
+  const LISTENING = "0A";
+  return rows.filter((row) => row[3] === LISTENING && own.includes(`socket:[${row[9]}]`)).map((row) => Number.parseInt(row[1].split(":")[1], 16));
+}

@@ -1,6 +1,6 @@
 // A stand-in ACP agent, for faults and load. A prompt that is a JSON array is a list of steps; any other is echoed.
 // Its arguments are faults and abilities. It logs each frame that it gets to $STAND_IN_LOG.
-import { appendFileSync, closeSync, writeFileSync } from "node:fs";
+import { appendFileSync, closeSync, readFileSync, writeFileSync } from "node:fs";
 
 const has = (flag) => process.argv.includes(flag);
 const { STAND_IN_LOG: log, ANTHROPIC_BASE_URL: modelUrl } = process.env;
@@ -90,6 +90,31 @@ const steps = {
   },
 };
 
+const questionStyles = {
+  async cursor({ question, options }) {
+    const questions = [{ id: "q", prompt: question, options: options.map(({ label }) => ({ id: `id-${label}`, label })) }];
+    return (await request("cursor/ask_question", { toolCallId: "ask", questions })).result;
+  },
+  async antigravity({ question, options }) {
+    const toolCall = { toolCallId: "interaction_1", title: question };
+    const choices = options.map(({ label }) => ({ optionId: `id-${label}`, name: label, kind: "allow_once" }));
+    return (await request("session/request_permission", { toolCall, options: choices })).result;
+  },
+};
+
+/** With `--as AGENT`, the scripted model leads, and questions follow that agent's published protocol. */
+async function followModel(prompt) {
+  const historyFile = `${process.env.TMPDIR}/${sessionId}.history`;
+  for (let news = prompt; ; ) {
+    appendFileSync(historyFile, JSON.stringify(news));
+    const body = JSON.stringify({ history: readFileSync(historyFile, "utf8"), args: process.argv });
+    const [{ text, input }] = (await (await fetch(`${modelUrl}/v1/messages`, { method: "POST", body })).json()).content;
+    if (text) return say(text);
+    if (input.questions) news = await questionStyles[process.argv[process.argv.indexOf("--as") + 1]](input.questions[0]);
+    else if ((await askToRun(input.command)).startsWith("allow")) await steps.shell(input.command);
+  }
+}
+
 async function runSteps(text) {
   if (!text.startsWith("[{")) return say(`echo: ${text}`);
   for (const step of JSON.parse(text)) for (const [name, argument] of Object.entries(step)) await steps[name](argument);
@@ -128,7 +153,7 @@ const methods = {
       onCancel = () => resolve("cancelled");
     });
     return {
-      stopReason: await Promise.race([runSteps(prompt.at(-1).text).then(() => "end_turn"), cancelled]),
+      stopReason: await Promise.race([(has("--as") ? followModel(prompt) : runSteps(prompt.at(-1).text)).then(() => "end_turn"), cancelled]),
       usage: { inputTokens: 7, outputTokens: 3 },
     };
   },

@@ -10,7 +10,8 @@ import type { TurnOutcome } from "../../core/agent-events.ts";
 import type { Adapter, AgentCommand, Prompt } from "../adapter.ts";
 import { fitsInline, say, textBlocks } from "../content.ts";
 import { call, describeError, dispatch, notify, type RpcFrame, type RpcId, refuseUnknown } from "../json-rpc.ts";
-import { receivePermissionRequest, respond, withdrawAll } from "./permissions.ts";
+import type { Dialect } from "./dialect.ts";
+import { receiveExtension, receivePermissionRequest, respond, withdrawAll } from "./permissions.ts";
 import { configure, failStart, loadFailed, openSession, readyOnceConfigured, sessionOpened } from "./session.ts";
 import type { AcpState, AcpStep, Purpose } from "./state.ts";
 import { receiveUpdate } from "./updates.ts";
@@ -18,6 +19,10 @@ import { receiveUpdate } from "./updates.ts";
 const SUMMARY_REQUEST =
   "Summarise this conversation for a successor who will see nothing else: the goal, the decisions, " +
   "the state of the work and what is left to do. Use no tools.";
+
+/** ACP has no code for it. Plain throttling, "rate limit", is left out on purpose. */
+const SPENT_QUOTA =
+  /usage.limit.(reached|exceeded)|(insufficient|out.of).(quota|credits)|(quota|credits?).(is |are )?exhausted/i;
 
 function sendBlocks(step: AcpStep, purpose: Purpose, media: ContentBlock[], texts: string[]): void {
   const { state } = step;
@@ -33,9 +38,9 @@ function sendPrompt(step: AcpStep, prompt: Prompt): void {
     .filter((file) => fitsInline(file) && state.takesMedia.includes(file.kind))
     .map((file) => ({ type: file.kind as "image", mimeType: file.mimeType, data: step.base64Of(file) }));
   const folders = config.otherFolders.length > 0 ? `\nFurther working folders: ${config.otherFolders.join(", ")}` : "";
-  const introduction = state.isIntroduced ? [] : [config.systemPrompt + folders];
+  const introduction = state.isIntroduced ? "" : (step.dialect.hasSystemPrompt ? "" : config.systemPrompt) + folders;
   state.isIntroduced = true;
-  sendBlocks(step, "prompt", media, [...introduction, ...textBlocks(prompt)]);
+  sendBlocks(step, "prompt", media, textBlocks({ ...prompt, context: [introduction, ...prompt.context] }));
 }
 
 function command(step: AcpStep, order: AgentCommand): void {
@@ -64,14 +69,22 @@ function command(step: AcpStep, order: AgentCommand): void {
 }
 
 function outcomeOf(purpose: Purpose, { result, error }: RpcFrame): TurnOutcome {
-  if (error) return { kind: "failed", message: describeError(error) };
+  const message = error && describeError(error);
+  if (message)
+    return SPENT_QUOTA.test(message) ? { kind: "limited", message, resetsAt: null } : { kind: "failed", message };
   if ((result as PromptResponse | null)?.stopReason === "cancelled") return { kind: "cancelled" };
   return { kind: purpose === "summary" ? "summarised" : "done" };
 }
 
+type Counts = Record<string, number>;
+
 function endTurn(step: AcpStep, purpose: Purpose, frame: RpcFrame): void {
   const { state } = step;
-  const { stopReason, usage } = (frame.result ?? {}) as { stopReason?: string; usage?: Record<string, number> };
+  const {
+    stopReason,
+    _meta: meta,
+    usage = meta?.usage,
+  } = (frame.result ?? {}) as { stopReason?: string; usage?: Counts; _meta?: { usage?: Counts } };
   if (usage) {
     const { inputTokens = 0, outputTokens = 0, cachedReadTokens } = usage;
     step.emit({
@@ -102,7 +115,7 @@ function receiveResponse(step: AcpStep, purpose: Purpose, frame: RpcFrame): void
 
 function receiveRequest(step: AcpStep, id: RpcId, method: string, params: unknown): void {
   if (method === "session/request_permission") receivePermissionRequest(step, id, params as RequestPermissionRequest);
-  else refuseUnknown(step, id, method);
+  else if (!receiveExtension(step, id, method, params as object)) refuseUnknown(step, id, method);
 }
 
 function receiveNotification(step: AcpStep, method: string, params: unknown): void {
@@ -119,8 +132,8 @@ const greeting: InitializeRequest = {
 };
 
 /** The Agent Client Protocol, version 1. */
-export const acpAdapter: Adapter<AcpState> = {
-  launch: () => ({ args: [], variables: {} }),
+export const acpAdapter = (dialect: Dialect = {}): Adapter<AcpState> => ({
+  launch: (config) => ({ args: dialect.args?.(config) ?? [], variables: {} }),
   initialState: () => ({
     version: 1,
     lastCall: 0,
@@ -146,6 +159,10 @@ export const acpAdapter: Adapter<AcpState> = {
   }),
   greet: (step) => call(step, "initialize", "initialize", greeting),
   receive: (step, frame) =>
-    dispatch(step, frame, { response: receiveResponse, request: receiveRequest, notification: receiveNotification }),
-  command,
-};
+    dispatch({ ...step, dialect }, frame, {
+      response: receiveResponse,
+      request: receiveRequest,
+      notification: receiveNotification,
+    }),
+  command: (step, order) => command({ ...step, dialect }, order),
+});

@@ -3,15 +3,48 @@ import { isAbsolute, resolve } from "node:path";
 import type { RequestPermissionRequest } from "@agentclientprotocol/sdk";
 import { isInside } from "../../contract/home.ts";
 import type { Response } from "../../core/change.ts";
-import { askApproval, isGranted } from "../content.ts";
+import { askApproval, askQuestions, isGranted } from "../content.ts";
 import { type RpcId, reply } from "../json-rpc.ts";
-import { type AcpStep, isInTurn, type Pending, type ToolFacts } from "./state.ts";
+import { type AcpStep, isInTurn, type Pending, type Permission, type ToolFacts } from "./state.ts";
 import { factsOf } from "./updates.ts";
 
 /** By kind, never by position, and never wider than what was decided. */
-function choose(step: AcpStep, { id, options }: Pending, kinds: string[]): void {
+function choose(step: AcpStep, { id, options }: Permission, kinds: string[]): void {
   const optionId = kinds.map((kind) => options[kind]).find((candidate) => candidate !== undefined);
   reply(step, id, { outcome: optionId === undefined ? { outcome: "cancelled" } : { outcome: "selected", optionId } });
+}
+
+const alwaysKinds = ({ dialect }: AcpStep): string[] =>
+  dialect.savesGrants ? ["allow_once"] : ["allow_always", "allow_once"];
+
+function settle(step: AcpStep, pending: Pending, response: Response | null): void {
+  if ("extension" in pending) {
+    const result = step.dialect.extensions?.[pending.extension]?.reply(pending.params as never, response);
+    reply(step, pending.id, result ?? {});
+  } else if (response?.kind !== "approve") {
+    choose(step, pending, response ? ["reject_once", "reject_always"] : []);
+  } else if (response.scope === "once") {
+    choose(step, pending, ["allow_once"]);
+  } else {
+    step.emit({ kind: "granted", grants: [pending.grant] });
+    choose(step, pending, alwaysKinds(step));
+  }
+}
+
+/** Returns whether the dialect knows this request. No approval mode answers a question. */
+export function receiveExtension(step: AcpStep, id: RpcId, extension: string, params: object): boolean {
+  const asked = step.dialect.extensions?.[extension]?.ask(params as never);
+  if (!asked) return false;
+  const pending = { id, extension, params };
+  if (step.state.cancelling) settle(step, pending, null);
+  else if ("plan" in asked && step.config.options.approvalMode === "full-access")
+    settle(step, pending, { kind: "approve", scope: "once" });
+  else {
+    step.state.requests[id] = pending;
+    if ("plan" in asked) askApproval(step, String(id), "plan", asked.plan);
+    else askQuestions(step, String(id), extension, asked.questions);
+  }
+  return true;
 }
 
 function modeAllows({ config }: AcpStep, { kind, paths }: ToolFacts): boolean {
@@ -26,13 +59,15 @@ function modeAllows({ config }: AcpStep, { kind, paths }: ToolFacts): boolean {
 
 export function receivePermissionRequest(step: AcpStep, id: RpcId, request: RequestPermissionRequest): void {
   const facts = factsOf(step, request.toolCall);
-  const pending: Pending = {
+  const question = step.dialect.asQuestion?.(request, facts);
+  if (question && receiveExtension(step, id, question.extension, question.params)) return;
+  const pending: Permission = {
     id,
     grant: JSON.stringify([facts.kind, facts.command ?? [facts.title, ...facts.paths]]),
     options: Object.fromEntries(request.options.map(({ kind, optionId }) => [kind, optionId]).reverse()),
   };
   if (step.state.cancelling) return choose(step, pending, []);
-  if (isGranted(step, [pending.grant])) return choose(step, pending, ["allow_always", "allow_once"]);
+  if (isGranted(step, [pending.grant])) return choose(step, pending, alwaysKinds(step));
   if (modeAllows(step, facts) && "allow_once" in pending.options) return choose(step, pending, ["allow_once"]);
   step.state.requests[id] = pending;
   askApproval(step, String(id), facts.kind, facts.detail);
@@ -42,12 +77,7 @@ export function respond(step: AcpStep, requestId: string, response: Response): v
   const pending = step.state.requests[requestId];
   if (!pending) return;
   delete step.state.requests[requestId];
-  if (response.kind !== "approve") choose(step, pending, ["reject_once", "reject_always"]);
-  else if (response.scope === "once") choose(step, pending, ["allow_once"]);
-  else {
-    step.emit({ kind: "granted", grants: [pending.grant] });
-    choose(step, pending, ["allow_always", "allow_once"]);
-  }
+  settle(step, pending, response);
   // A request from outside any prompt was the whole of its turn, and the protocol has no end to send for it.
   if (!isInTurn(step) && Object.keys(step.state.requests).length === 0) {
     step.emit({ kind: "turnEnded", outcome: { kind: "done" }, answerKey: null });
@@ -55,6 +85,6 @@ export function respond(step: AcpStep, requestId: string, response: Response): v
 }
 
 export function withdrawAll(step: AcpStep): void {
-  for (const pending of Object.values(step.state.requests)) choose(step, pending, []);
+  for (const pending of Object.values(step.state.requests)) settle(step, pending, null);
   step.state.requests = {};
 }

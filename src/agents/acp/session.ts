@@ -12,25 +12,38 @@ type Opened = Partial<NewSessionResponse> & {
   models?: { currentModelId: string; availableModels: { modelId: string; name: string }[] } | null;
 };
 
-function sessionParams({ config, state }: AcpStep): object {
+function sessionParams({ config, state, dialect }: AcpStep): object {
   const folders = state.takesFolders && config.otherFolders.length > 0;
-  return { cwd: config.directory, mcpServers: [], ...(folders && { additionalDirectories: config.otherFolders }) };
+  return {
+    cwd: config.directory,
+    mcpServers: dialect.mcpServers?.(config) ?? [],
+    _meta: dialect.sessionMeta?.(config),
+    ...(folders && { additionalDirectories: config.otherFolders }),
+  };
 }
 
-export function openSession(step: AcpStep, { agentCapabilities: can }: InitializeResponse): void {
+export function openSession(
+  step: AcpStep,
+  { agentCapabilities: can, agentInfo, _meta: meta }: InitializeResponse,
+): void {
   const { state, config } = step;
   const method = can?.sessionCapabilities?.resume ? "session/resume" : can?.loadSession ? "session/load" : null;
   state.canResume = method !== null;
   state.takesFolders = Boolean(can?.sessionCapabilities?.additionalDirectories);
   state.takesMedia = (["image", "audio"] as const).filter((kind) => can?.promptCapabilities?.[kind]);
+  step.learn({ version: agentInfo?.version ?? (meta?.agentVersion as string | undefined) ?? null });
+  if (config.resume?.borrowed && "fork" in (can?.sessionCapabilities ?? {})) {
+    return call(step, "load", "session/fork", { sessionId: config.resume.id, ...sessionParams(step) });
+  }
   if (!method || !config.resume || config.resume.borrowed) return call(step, "new", "session/new", sessionParams(step));
   state.sessionId = config.resume.id;
   call(step, "load", method, { sessionId: state.sessionId, ...sessionParams(step) });
 }
 
 export function failStart(step: AcpStep, error: RpcError): void {
-  const advice = error.code === SIGN_IN_REQUIRED ? " Sign in with the agent's own command first." : "";
-  step.emit({ kind: "startFailed", message: `The agent could not start: ${describeError(error)}.${advice}` });
+  const isSignedOut = error.code === SIGN_IN_REQUIRED;
+  if (isSignedOut) step.learn({ signedIn: false });
+  step.emit({ kind: "startFailed", message: `The agent could not start: ${describeError(error)}`, isSignedOut });
 }
 
 export function loadFailed(step: AcpStep, error: RpcError): void {
@@ -73,7 +86,7 @@ export function configure(step: AcpStep): void {
   const set = (configId: string, value: string): void =>
     call(step, "option", "session/set_config_option", { sessionId, configId, value });
   if (model && model !== state.applied.model) {
-    if (state.modelOption) set(state.modelOption, model);
+    if (state.modelOption) set(state.modelOption, (step.dialect.modelPrefix ?? "") + model);
     else call(step, "option", "session/set_model", { sessionId, modelId: model });
   }
   if (effort && effort !== state.applied.effort && state.effortOption) set(state.effortOption, effort);
@@ -92,13 +105,18 @@ export function sessionOpened(step: AcpStep, opened: Opened, remembers: boolean)
   const option = (category: string): SessionConfigOption | undefined =>
     opened.configOptions?.find((candidate) => candidate.category === category);
   const efforts = choicesOf(option("thought_level")).map(({ value }) => value);
-  const models = listModels(opened, option("model"), efforts, state.takesMedia);
+  const bare = (id: string): string => id.replace(step.dialect.modelPrefix ?? "", "");
+  const models = listModels(opened, option("model"), efforts, state.takesMedia).map((model) => ({
+    ...model,
+    id: bare(model.id),
+    name: bare(model.name),
+  }));
   state.sessionId = opened.sessionId ?? state.sessionId;
   state.remembers = state.isIntroduced = remembers;
   state.modelOption = option("model")?.id ?? null;
   state.effortOption = option("thought_level")?.id ?? null;
   state.applied.model = models.find(({ isDefault }) => isDefault)?.id ?? null;
-  step.offerModels(models);
+  step.learn({ signedIn: true, models });
   configure(step);
   readyOnceConfigured(step);
 }

@@ -1,6 +1,8 @@
 import type { MediaKind } from "../../contract/views.ts";
 import type { Step } from "../adapter.ts";
 import type { RpcId, RpcState } from "../json-rpc.ts";
+import type { AskedQuestion } from "../questions.ts";
+import type { Dialect } from "./dialect.ts";
 
 export type Purpose = "initialize" | "new" | "load" | "option" | "prompt" | "summary" | "other";
 
@@ -11,9 +13,12 @@ export interface ToolFacts {
   command: string | null;
   paths: string[];
   detail: string;
+  questions: AskedQuestion[] | null;
 }
 
-export interface Pending {
+export type Pending = Permission | { id: RpcId; extension: string; params: object };
+
+export interface Permission {
   id: RpcId;
   grant: string;
   /** Option ids by their kind. */
@@ -45,7 +50,7 @@ export interface AcpState extends RpcState<Purpose> {
   costUsd: number;
 }
 
-export type AcpStep = Step<AcpState>;
+export type AcpStep = Step<AcpState> & { dialect: Dialect };
 
 export const isInTurn = ({ state }: AcpStep): boolean =>
   Object.values(state.calls).some((purpose) => purpose === "prompt" || purpose === "summary");

@@ -20,7 +20,9 @@ function commandOf(rawInput: unknown): string | null {
 export function factsOf(step: AcpStep, update: ToolCallUpdate): ToolFacts {
   const known = step.state.tools[update.toolCallId];
   const diffs = (update.content ?? []).filter((content) => content.type === "diff");
-  const paths = [...diffs, ...(update.locations ?? [])].map(({ path }) => path);
+  const input = (update.rawInput ?? {}) as { file_path?: unknown; filepath?: unknown; questions?: unknown };
+  const named = [input.file_path, input.filepath].filter((path) => typeof path === "string");
+  const paths = [...[...diffs, ...(update.locations ?? [])].map(({ path }) => path), ...named];
   const title = update.title ?? known?.title ?? "Tool call";
   const command = commandOf(update.rawInput) ?? known?.command ?? null;
   const rawInput = Object.keys(update.rawInput ?? {}).length > 0 ? `${title} ${JSON.stringify(update.rawInput)}` : "";
@@ -31,6 +33,7 @@ export function factsOf(step: AcpStep, update: ToolCallUpdate): ToolFacts {
     command,
     paths: paths.length > 0 ? [...new Set(paths)] : (known?.paths ?? []),
     detail: abridgeDetail(detail),
+    questions: Array.isArray(input.questions) ? input.questions : (known?.questions ?? null),
   };
 }
 

@@ -1,5 +1,5 @@
 // Cockpit's own requests to Claude Code: the greeting, and changes of mode, model and effort.
-import type { ApprovalMode } from "../../contract/views.ts";
+import type { ApprovalMode, ModelChoice } from "../../contract/views.ts";
 import { say } from "../content.ts";
 import type { ControlResponse, Greeting } from "./frames.ts";
 import { type ClaudeStep, type ControlPurpose, permissionModes } from "./state.ts";
@@ -33,17 +33,26 @@ export function configure(step: ClaudeStep): void {
   step.state.applied = { ...wanted };
 }
 
-function receiveGreeting(step: ClaudeStep, { commands = [], models = [], current_permission_mode }: Greeting): void {
-  step.offerModels(
-    models.map(({ value, displayName = value, supportedEffortLevels = [] }) => ({
-      id: value,
-      name: displayName,
-      isDefault: value === "default",
-      efforts: supportedEffortLevels,
-      serviceTiers: [],
-      media: ["image"],
-    })),
+function isSignedIn({ account }: Greeting): boolean | null {
+  if (!account) return null;
+  const { tokenSource, apiKeySource, email, subscriptionType, apiProvider = "firstParty" } = account;
+  return (
+    apiProvider !== "firstParty" ||
+    [tokenSource, apiKeySource, email, subscriptionType].some((sign) => sign && sign !== "none")
   );
+}
+
+function receiveGreeting(step: ClaudeStep, greeting: Greeting): void {
+  const { commands = [], models = [], current_permission_mode, claude_code_version: version = null } = greeting;
+  const choices: ModelChoice[] = models.map(({ value, displayName = value, supportedEffortLevels = [] }) => ({
+    id: value,
+    name: displayName,
+    isDefault: value === "default",
+    efforts: supportedEffortLevels,
+    serviceTiers: [],
+    media: ["image"],
+  }));
+  step.learn({ version, signedIn: isSignedIn(greeting), models: choices });
   step.emit({ kind: "goalAvailable", available: commands.some(({ name }) => name === "goal") });
   readBackMode(step, current_permission_mode);
   step.emit({ kind: "ready", remembers: step.config.resume !== null });

@@ -1,10 +1,6 @@
 // The parts of Claude Code's stream-json frames that Cockpit reads.
 
-export interface AskedQuestion {
-  question: string;
-  multiSelect?: boolean;
-  options?: { label: string; description?: string }[];
-}
+import type { AskedQuestion } from "../questions.ts";
 
 export interface ToolInput {
   command?: string;
@@ -38,6 +34,14 @@ export type Block =
 export interface Greeting {
   commands?: { name: string }[];
   models?: { value: string; displayName?: string; supportedEffortLevels?: string[] }[];
+  claude_code_version?: string;
+  account?: {
+    tokenSource?: string;
+    apiKeySource?: string;
+    apiProvider?: string;
+    email?: string;
+    subscriptionType?: string;
+  };
   current_permission_mode?: string;
   mode?: string;
 }
@@ -88,6 +92,14 @@ export interface StreamFrame {
   event: { type: string; message?: { id: string }; delta?: { text?: string } };
 }
 
+export interface RateLimit {
+  status: string;
+  rateLimitType?: string;
+  /** From 0 to 1. */
+  utilization?: number;
+  resetsAt?: number;
+}
+
 export type Frame =
   | ResultFrame
   | SystemFrame
@@ -95,7 +107,7 @@ export type Frame =
   | StreamFrame
   | { type: "user"; message: { content: string | Block[] } }
   | { type: "command_lifecycle"; command_uuid: string }
-  | { type: "rate_limit_event"; rate_limit_info: { status: string; resetsAt?: number } }
+  | { type: "rate_limit_event"; rate_limit_info: RateLimit }
   | { type: "control_request"; request_id: string; request: ToolRequest }
   | { type: "control_cancel_request"; request_id: string }
   | { type: "control_response"; response: ControlResponse };

@@ -6,6 +6,7 @@ import { receiveRequest, respond, splitGrants } from "./requests.ts";
 import { type ClaudeState, type ClaudeStep, permissionModes } from "./state.ts";
 import {
   receiveAssistant,
+  receiveRateLimit,
   receiveResult,
   receiveSessionState,
   receiveStream,
@@ -15,7 +16,8 @@ import {
 
 const STREAM_JSON = ["-p", "--input-format", "stream-json", "--output-format", "stream-json", "--verbose"];
 
-function launchArguments({ options, resume, grants, otherFolders, mediaFolder, isRoot }: AgentConfig): string[] {
+function launchArguments(config: AgentConfig): string[] {
+  const { options, resume, grants, otherFolders, mediaFolder, isRoot } = config;
   const { rules, folders } = splitGrants(grants);
   const permissions = {
     allow: [...rules, `Read(/${mediaFolder}/**)`],
@@ -32,6 +34,8 @@ function launchArguments({ options, resume, grants, otherFolders, mediaFolder, i
     ...(options.model ? ["--model", options.model] : []),
     ...(options.effort ? ["--effort", options.effort] : []),
     ...(resume ? ["--resume", resume.id] : []),
+    ...(config.changedAccount ? ["--allow-account-switch"] : []),
+    ...(config.cockpit ? [] : ["--tools", "", "--strict-mcp-config", "--no-session-persistence"]),
     ...(resume?.borrowed ? ["--fork-session"] : []),
   ];
 }
@@ -95,10 +99,8 @@ function receive(step: ClaudeStep, frame: Frame): void {
     case "command_lifecycle":
       state.unread = state.unread.filter((id) => id !== frame.command_uuid);
       return;
-    case "rate_limit_event": {
-      const { status, resetsAt } = frame.rate_limit_info;
-      state.spentQuota = status === "rejected" ? { resetsAt: resetsAt ? resetsAt * 1000 : null } : null;
-    }
+    case "rate_limit_event":
+      return receiveRateLimit(step, frame.rate_limit_info);
   }
 }
 

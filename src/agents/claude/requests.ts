@@ -1,7 +1,8 @@
 // Claude Code's approvals and questions.
 import type { Response } from "../../core/change.ts";
 import { askApproval, askQuestions, describeEdit } from "../content.ts";
-import type { AskedQuestion, ToolInput, ToolRequest } from "./frames.ts";
+import { answersByText, toQuestions } from "../questions.ts";
+import type { ToolInput, ToolRequest } from "./frames.ts";
 import type { ClaudeStep, Pending } from "./state.ts";
 
 /** A grant is one of Claude's own rules, such as `Bash(npm test)`, or a folder behind this prefix. */
@@ -46,8 +47,6 @@ export function describeTool(tool: string, input: ToolInput): string {
   return (tool === "Bash" ? input.command : input.plan) ?? `${tool} ${JSON.stringify(input)}`;
 }
 
-const questionId = (index: number): string => `q${index + 1}`;
-
 export function receiveRequest(step: ClaudeStep, id: string, request: ToolRequest): void {
   if (request.subtype !== "can_use_tool") {
     const error = `Cockpit does not offer ${request.subtype}`;
@@ -61,24 +60,17 @@ export function receiveRequest(step: ClaudeStep, id: string, request: ToolReques
     return;
   }
   step.state.requests[id] = { kind: "question", questions: input.questions };
-  const questions = input.questions.map(({ question, options = [], multiSelect = false }, index) => ({
-    id: questionId(index),
-    question,
-    options: options.map(({ label, description = "" }) => ({ label, description })),
-    multiSelect,
-    allowFreeText: true,
-  }));
-  askQuestions(step, id, tool, questions);
-}
-
-function answersFor(questions: AskedQuestion[], answers: Record<string, string[]>): object {
-  return Object.fromEntries(questions.map(({ question }, index) => [question, answers[questionId(index)]?.join(", ")]));
+  askQuestions(step, id, tool, toQuestions(input.questions));
 }
 
 function verdict(step: ClaudeStep, pending: Pending, response: Response): object {
   if (pending.kind === "question" && response.kind === "answer") {
     const { questions } = pending;
-    return { behavior: "allow", updatedInput: { questions, answers: answersFor(questions, response.answers) } };
+    const answers = answersByText(questions, response.answers).map(([question, choices]) => [
+      question,
+      choices.join(", "),
+    ]);
+    return { behavior: "allow", updatedInput: { questions, answers: Object.fromEntries(answers) } };
   }
   if (pending.kind !== "approval" || response.kind !== "approve") {
     return { behavior: "deny", message: "The user denied this action." };

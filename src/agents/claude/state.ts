@@ -2,7 +2,7 @@ import type { ApprovalMode } from "../../contract/views.ts";
 import type { TurnOutcome } from "../../core/agent-events.ts";
 import type { AgentOptions } from "../../core/task.ts";
 import type { Step } from "../adapter.ts";
-import type { AskedQuestion } from "./frames.ts";
+import type { AskedQuestion } from "../questions.ts";
 
 export type Pending = { kind: "approval"; grants: string[] } | { kind: "question"; questions: AskedQuestion[] };
 export type ControlPurpose = "initialize" | "mode" | "other";

@@ -1,7 +1,7 @@
 // The frames of a Claude Code turn.
 import type { TurnOutcome } from "../../core/agent-events.ts";
-import { say } from "../content.ts";
-import type { AssistantFrame, Block, ResultFrame, StreamFrame } from "./frames.ts";
+import { isoOfSeconds, say } from "../content.ts";
+import type { AssistantFrame, Block, RateLimit, ResultFrame, StreamFrame } from "./frames.ts";
 import { describeTool } from "./requests.ts";
 import type { ClaudeStep } from "./state.ts";
 
@@ -59,6 +59,15 @@ export function receiveToolResults(step: ClaudeStep, content: string | Block[]):
   for (const block of typeof content === "string" ? [] : content) {
     if (block.type === "tool_result") say(step, block.tool_use_id, "tool", `\n${textOf(block.content)}`);
   }
+}
+
+export function receiveRateLimit(
+  step: ClaudeStep,
+  { status, rateLimitType = "quota", utilization, resetsAt }: RateLimit,
+): void {
+  step.state.spentQuota = status === "rejected" ? { resetsAt: resetsAt ? resetsAt * 1000 : null } : null;
+  const usedPercent = utilization === undefined ? null : utilization * 100;
+  step.emit({ kind: "quota", windows: [{ name: rateLimitType, usedPercent, resetsAt: isoOfSeconds(resetsAt) }] });
 }
 
 function outcomeOf({ state }: ClaudeStep, frame: ResultFrame): TurnOutcome {

@@ -1,10 +1,11 @@
 import type { Adapter, AgentCommand, Prompt } from "../adapter.ts";
 import { fitsInline, say, textBlocks } from "../content.ts";
 import { call, describeError, dispatch, notify, type RpcFrame } from "../json-rpc.ts";
-import type { ListedModel, ThreadOpened } from "./frames.ts";
+import type { ThreadOpened } from "./frames.ts";
+import { beginInspection, continueInspection } from "./inspect.ts";
 import { receiveRequest, respond } from "./requests.ts";
 import type { CodexState, CodexStep, Purpose } from "./state.ts";
-import { configure, openThread, settingsRefused, threadOpened, toModelChoice } from "./thread.ts";
+import { configure, openThread, settingsRefused, threadOpened } from "./thread.ts";
 import { cancel, endTurnIfQuiet, expectTurn, receiveNotification } from "./turn.ts";
 
 function inputOf(prompt: Prompt): object[] {
@@ -58,15 +59,16 @@ function receiveResponse(step: CodexStep, purpose: Purpose, frame: RpcFrame): vo
   if (purpose === "turn") return turnAnswered(step, frame);
   if (purpose === "settings" && error) return settingsRefused(step, describeError(error));
   if (purpose === "settings" || purpose === "other") return;
+  if (purpose === "account" || purpose === "quota") return continueInspection(step, purpose, frame);
   if (error) {
     const advice = step.config.resume ? " If its session is lost, resume with --fresh-session." : "";
     return step.emit({ kind: "startFailed", message: `Codex could not start: ${describeError(error)}.${advice}` });
   }
   if (purpose === "thread") return threadOpened(step, result as ThreadOpened);
-  if (purpose === "models") return step.offerModels((result as { data: ListedModel[] }).data.map(toModelChoice));
+  if (purpose === "models") return continueInspection(step, purpose, frame);
   notify(step, "initialized", {});
-  if (step.config.cockpit) openThread(step);
-  else call(step, "models", "model/list", {});
+  if (step.config.isInspection) beginInspection(step, result ?? {});
+  else openThread(step);
 }
 
 /** The Codex app-server protocol. */

@@ -4,7 +4,7 @@ import type { AgentOptions } from "../../core/task.ts";
 import type { Step } from "../adapter.ts";
 import type { RpcId, RpcState } from "../json-rpc.ts";
 
-export type Purpose = "initialize" | "models" | "thread" | "turn" | "settings" | "other";
+export type Purpose = "initialize" | "account" | "quota" | "models" | "thread" | "turn" | "settings" | "other";
 
 export type Pending = { id: RpcId } & (
   | { kind: "decision" | "elicitation"; grants: string[] }

@@ -23,6 +23,16 @@ const tierIds: Record<ServiceTier, string> = { standard: "default", fast: "prior
 /** Longer than any wait that an agent is likely to ask of `task_wait`. */
 const TOOL_TIMEOUT_SECONDS = 24 * 60 * 60;
 
+const WITHOUT_TOOLS = {
+  web_search: "disabled",
+  ...Object.fromEntries(
+    ["shell_tool", "unified_exec", "multi_agent", "goals", "apps", "plugins"].map((name) => [
+      `features.${name}`,
+      false,
+    ]),
+  ),
+};
+
 export function toModelChoice(model: ListedModel): ModelChoice {
   const listedTiers = ["default", ...(model.serviceTiers ?? []).map(({ id }) => id)];
   return {
@@ -36,15 +46,16 @@ export function toModelChoice(model: ListedModel): ModelChoice {
 }
 
 function configOverrides({ cockpit, options, otherFolders }: AgentConfig): object {
-  const [command, ...args] = cockpit?.command ?? [];
+  if (!cockpit) return WITHOUT_TOOLS;
+  const [command, ...args] = cockpit.command;
   return {
     "features.default_mode_request_user_input": true,
     // Its login shell would reset PATH, and its sandbox keeps that shell from Cockpit's socket.
-    "shell_environment_policy.set": cockpit?.variables,
+    "shell_environment_policy.set": cockpit.variables,
     "mcp_servers.cockpit": {
       command,
       args: [...args, "mcp"],
-      env: cockpit?.variables,
+      env: cockpit.variables,
       tool_timeout_sec: TOOL_TIMEOUT_SECONDS,
     },
     ...(options.effort && { model_reasoning_effort: options.effort }),
@@ -61,6 +72,7 @@ export function openThread(step: CodexStep): void {
     ...modes[options.approvalMode ?? "supervised"],
     ...(options.model && { model: options.model }),
     ...(options.serviceTier && { serviceTier: tierIds[options.serviceTier] }),
+    ephemeral: step.config.cockpit === null,
     cwd: directory,
     developerInstructions: systemPrompt,
     config: configOverrides(step.config),

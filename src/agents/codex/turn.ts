@@ -2,6 +2,7 @@
 import type { TurnOutcome } from "../../core/agent-events.ts";
 import { call } from "../json-rpc.ts";
 import type { Notice, Turn } from "./frames.ts";
+import { quotaOf } from "./inspect.ts";
 import { itemCompleted, itemStarted, messageGrew } from "./items.ts";
 import type { CodexStep } from "./state.ts";
 import { readBackMode } from "./thread.ts";
@@ -116,5 +117,6 @@ export function receiveNotification(step: CodexStep, method: string, params: unk
       return countTokens(step, notice);
     case "account/rateLimits/updated":
       state.quotaResetsAt = resetTimeOf(notice.rateLimits);
+      step.emit({ kind: "quota", windows: quotaOf(notice.rateLimits) });
   }
 }

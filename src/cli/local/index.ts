@@ -5,6 +5,7 @@ import type { Values } from "../parse.ts";
 import { attach } from "./attach.ts";
 import { completionScript, type Shell } from "./completion.ts";
 import { daemonStatus, restartDaemon, runInForeground, startDaemon, stopDaemon } from "./daemon.ts";
+import { login } from "./login.ts";
 import { installService, uninstallService } from "./service.ts";
 import { installSkill } from "./skill.ts";
 
@@ -18,6 +19,8 @@ export const localCommands: { [Name in OperationName]?: LocalCommand } = {
   "daemon.restart": restartDaemon,
   "daemon.install": installService,
   "daemon.uninstall": uninstallService,
+  "accounts.login": (values, client) => login(client, values as Input<"accounts.login">),
+  "mcp.question": async (_values, client) => (await import("./question-tool.ts")).serveQuestionTool(client),
   "task.attach": ({ taskId }, client) => attach(client, String(taskId)),
   "skill.install": (values) => installSkill(values as Input<"skill.install">),
   completion: ({ shell }, _client, commands) => void process.stdout.write(completionScript(commands, shell as Shell)),

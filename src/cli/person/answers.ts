@@ -1,6 +1,6 @@
 // Each operation's answer, as a person reads it.
 import type { Failure } from "../../contract/errors.ts";
-import type { OperationName } from "../../contract/operations/index.ts";
+import type { OperationName, Output } from "../../contract/operations/index.ts";
 import type { Project, Snapshot, TaskAnswer } from "../../contract/views.ts";
 import { setExitStatus } from "../program-face.ts";
 import { automationViews } from "./automation.ts";
@@ -29,6 +29,25 @@ const paintPatch = (patch: string): string =>
   plain(patch)
     .trimEnd()
     .replace(/^[+-].*$/gm, (line) => paint(line.startsWith("+") ? "green" : "red", line));
+
+function whyNotReady({ installed, enabled, signedIn }: Output<"agents.add">): string {
+  if (!installed || !enabled) return installed ? "switched off" : "not installed";
+  return signedIn === false ? "signed out" : "does not start";
+}
+
+const accountTable = (accounts: Output<"usage">): string =>
+  table(
+    ["AGENT", "ACCOUNT", "SIGNED IN", "USED", "LIMITED UNTIL"],
+    accounts.map(({ agentType, name, signedIn, usage, limitedUntil }) => [
+      agentType,
+      name,
+      signedIn === null ? "unknown" : verdict(signedIn, "yes", "no"),
+      usage
+        ?.map((window) => `${window.usedPercent?.toFixed(0) ?? "?"}% until ${window.resetsAt?.slice(5, 16) ?? "?"}`)
+        .join(", ") ?? "unknown",
+      limitedUntil ?? "",
+    ]),
+  );
 
 const views: Views = {
   ...automationViews,
@@ -70,15 +89,24 @@ const views: Views = {
   "project.update": projectFields,
   "project.remove": ({ name }) => `Removed the project ${plain(name)}. Its folders stay.`,
   "agents.list": (agents) =>
-    table(
-      ["ID", "NAME", "STATE", "COMMAND"],
-      agents.map(({ id, name, enabled, installed, command }) => [
-        id,
-        name,
-        enabled ? verdict(installed, "installed", "not installed") : "switched off",
-        command.join(" "),
-      ]),
-    ),
+    [
+      table(
+        ["ID", "NAME", "VERSION", "STATE"],
+        agents.map((agent) => [
+          agent.id,
+          agent.name,
+          agent.version ?? "",
+          verdict(agent.advice === null, "ready", whyNotReady(agent)),
+        ]),
+      ),
+      paint("dim", "`cockpit doctor` says what each needs, and --json lists their abilities."),
+    ].join("\n"),
+  "agents.install": ({ name, advice }) => `${name} is installed. ${plain(advice ?? "")}`,
+  "accounts.list": accountTable,
+  usage: accountTable,
+  "accounts.create": ({ agentType, name, directory }) =>
+    `${fields({ name, directory })}\n${paint("dim", `Next: cockpit accounts login ${name} --agent-type ${agentType}`)}`,
+  "task.account": (task) => withFields(task, { account: task.isAutoAccount ? `${task.account} (auto)` : task.account }),
   "agents.models": (models) =>
     table(
       ["MODEL", "NAME", "EFFORTS", "TIERS"],

@@ -128,7 +128,7 @@ class Watch {
 }
 
 function warnOfTemporaryFolder({ directory }: TaskAnswer, input: Input<"task.create">): void {
-  if (input.directory || input.project) return;
+  if (input.directory || input.project || input.studio || input.smartRouting) return;
   print(paint("dim", `Working in a new temporary folder, ${plain(directory)}. To work here, add --directory .`));
 }
 
@@ -148,6 +148,7 @@ async function create(client: Client, input: Input<"task.create">): Promise<bool
 async function run(client: Client, { timeout, check, ...input }: ClientInput<"task.run">): Promise<boolean> {
   const task = await client.create(input);
   print(paint("dim", `Task ${task.id} started on ${task.agentType}.`));
+  if (task.smartRouting) print(paint("dim", `${plain(task.smartRouting.model)}: ${plain(task.smartRouting.reason)}`));
   warnOfTemporaryFolder(task, input);
   printWarning(task.warning);
   await new Watch(client, task.id, new LogPrinter(false), { timeout, check }).follow({ since: 0 });

@@ -11,6 +11,9 @@ const agent = z.object({
   command: z.array(z.string()),
   enabled: z.boolean(),
   installed: z.boolean(),
+  version: z.string().nullable(),
+  signedIn: z.boolean().nullable(),
+  advice: z.string().nullable().describe("What to do before it can be used"),
   abilities: z.array(z.string()),
 });
 
@@ -22,7 +25,7 @@ const systemPrompt = z.object({ name: z.string(), text: z.string() });
 
 export const configuration = {
   "agents.list": {
-    summary: "List the agents, and whether each is installed",
+    summary: "List the agents, with their version, sign-in and abilities",
     example: "agents list",
     input: nothing,
     output: z.array(agent),
@@ -47,6 +50,14 @@ export const configuration = {
         commandWords: true,
       }),
     }),
+    output: agent,
+    changes: true,
+    usesEnvironment: true,
+  },
+  "agents.install": {
+    summary: "Install OpenCode, which Cockpit Agent runs on, under Cockpit's home",
+    example: "agents install cockpit",
+    input: z.strictObject({ id: field(z.enum(["cockpit"]), "The agent's id", { positional: true, value: "AGENT" }) }),
     output: agent,
     changes: true,
     usesEnvironment: true,

@@ -28,7 +28,7 @@ const command = field(
 const createInput = z.strictObject({
   instruction,
   command,
-  agentType: word("claude, codex, terminal or an added agent; by default the setting defaultAgent", "AGENT"),
+  agentType: word("One of `cockpit agents list`; by default the setting defaultAgent", "AGENT"),
   name: field(displayName.optional(), "By default the start of the instruction", { value: "NAME" }),
   directory: field(
     z.union([path, z.literal("master")], "must be an absolute path, or master").optional(),
@@ -40,6 +40,9 @@ const createInput = z.strictObject({
   worktree: flag("Work in a new git worktree, on a new branch"),
   model: word("One of `cockpit agents models AGENT`", "MODEL"),
   effort: word("The reasoning effort, as the model lists it", "EFFORT"),
+  account: word("auto (the default), default, or one of `cockpit accounts list`", "ACCOUNT"),
+  uiMode: field(views.uiMode.optional(), "terminal runs the agent's own screen; by default visual"),
+  smartRouting: flag("Let a model choose the agent, model and effort, and the folder if none is given"),
   serviceTier: field(views.serviceTier.optional(), "For Codex"),
   approvalMode: field(views.approvalMode.optional(), "By default the setting defaultApprovalMode"),
   systemPrompt: word("Append a prompt stored with `cockpit system-prompt add`", "NAME"),
@@ -51,7 +54,10 @@ const createInput = z.strictObject({
   createKey: field(key.optional(), "The same key gives the same task; by default a UUID", { value: "KEY" }),
 });
 
-const created = views.taskAnswer.extend({ replayed: z.literal(true).optional() });
+const created = views.taskAnswer.extend({
+  replayed: z.literal(true).optional(),
+  smartRouting: views.routing.optional(),
+});
 
 export const creating = {
   "task.create": {

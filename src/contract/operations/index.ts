@@ -1,4 +1,5 @@
 import type * as z from "zod";
+import { accounts } from "./accounts.ts";
 import { automation } from "./automation.ts";
 import { configuration } from "./configuration.ts";
 import { creating } from "./creating.ts";
@@ -17,6 +18,7 @@ export const operations = {
   ...lifecycle,
   ...projects,
   ...configuration,
+  ...accounts,
   ...automation,
   ...remote,
   ...service,

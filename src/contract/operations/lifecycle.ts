@@ -26,6 +26,13 @@ export const lifecycle = {
     example: "task model 3f2a9c1e opus --effort high",
     input: oneTask.extend({ model: newValue("The new model", "MODEL"), effort: word("The new effort", "EFFORT") }),
   },
+  "task.account": {
+    ...changesTask,
+    summary: "Read a task's account, or move its conversation to another between turns",
+    example: "task account 3f2a9c1e work",
+    input: oneTask.extend({ account: newValue("auto, default or an account's name", "ACCOUNT") }),
+    output: views.taskAnswer.extend({ isAutoAccount: z.boolean() }),
+  },
   "task.agent": {
     ...changesTask,
     summary: "Read a task's agent, or hand the conversation to another from the next turn",

@@ -68,6 +68,13 @@ export const service = {
     output: z.never(),
     local: true,
   },
+  "mcp.question": {
+    summary: "Serve the question tool that Cockpit Agent is given",
+    example: "mcp question",
+    input: nothing,
+    output: z.never(),
+    local: true,
+  },
   "skill.install": {
     summary: "Give the working guide to agents outside Cockpit, as a skill",
     example: "skill install --agent-type claude",

@@ -1,24 +1,52 @@
-import { agentWithId, isBuiltIn } from "../../agents/table.ts";
-import { invalidArgument } from "../../contract/errors.ts";
+import { agentWithId, isBuiltIn, signInAdvice, TERMINAL } from "../../agents/table.ts";
+import { invalidArgument, messageOf } from "../../contract/errors.ts";
 import type { Handlers } from "../../contract/handler.ts";
 import type { Environment } from "../../contract/home.ts";
 import type { Output } from "../../contract/operations/index.ts";
+import { DEFAULT_ACCOUNT } from "../../core/task.ts";
 import { startingEnvironment } from "../environment.ts";
-import { commandOf, isInstalled, knownAgentIds, requireAgent } from "../programs.ts";
+import { installOpenCode } from "../open-code.ts";
+import { commandOf, howToEnable, isInstalled, knownAgentIds, requireAgent, whyNotInstalled } from "../programs.ts";
 import type { Services } from "../services.ts";
 
-export function describeAgent({ settings }: Services, id: string, environment: Environment): Output<"agents.add"> {
+type Description = Output<"agents.add">;
+
+function describeUnasked(services: Services, id: string, environment: Environment): Description {
   const { name, abilities } = agentWithId(id);
-  const command = commandOf(settings, id, environment);
+  const enabled = services.settings.ofAgent(id, "enabled");
+  const installed = isInstalled(services, id, environment);
+  const advice = !installed ? whyNotInstalled(services, id, environment) : enabled ? null : howToEnable(id);
   return {
     id,
     name,
-    command,
-    enabled: settings.ofAgent(id, "enabled"),
-    installed: isInstalled(settings, id, environment),
+    command: commandOf(services, id, environment),
+    enabled,
+    installed,
+    version: null,
+    signedIn: null,
+    advice,
     abilities,
   };
 }
+
+/** Starts the agent for a moment, to learn its version and sign-in. */
+async function describe(services: Services, id: string, environment: Environment): Promise<Description> {
+  const described = describeUnasked(services, id, environment);
+  if (described.advice) return described;
+  if (id === TERMINAL) return { ...described, signedIn: true };
+  try {
+    const { version, signedIn } = await services.catalog.factsOf(
+      { agentType: id, name: DEFAULT_ACCOUNT, environment },
+      { isFresh: true },
+    );
+    return { ...described, version, signedIn, advice: signedIn === false ? signInAdvice(id) : null };
+  } catch (error) {
+    return { ...described, advice: `It did not start: ${messageOf(error)}` };
+  }
+}
+
+export const describeAgents = (services: Services, environment: Environment): Promise<Description[]> =>
+  Promise.all(knownAgentIds(services.settings).map((id) => describe(services, id, environment)));
 
 function refuseBuiltIn(id: string): void {
   if (!isBuiltIn(id)) return;
@@ -27,22 +55,24 @@ function refuseBuiltIn(id: string): void {
   );
 }
 
-type Names = "agents.list" | "agents.models" | "agents.add" | "agents.remove";
+type Names = "agents.list" | "agents.models" | "agents.install" | "agents.add" | "agents.remove";
 
 export const agentHandlers = (services: Services): Handlers<Names> => ({
-  async "agents.list"(_input, call) {
+  "agents.list": async (_input, call) => describeAgents(services, await startingEnvironment(services, call)),
+  async "agents.install"({ id }, call) {
     const environment = await startingEnvironment(services, call);
-    return knownAgentIds(services.settings).map((id) => describeAgent(services, id, environment));
+    await installOpenCode(services, environment);
+    return describe(services, id, environment);
   },
   async "agents.models"({ id }, call) {
     const environment = await startingEnvironment(services, call);
-    requireAgent(services.settings, id, environment);
+    requireAgent(services, id, environment);
     return services.catalog.modelsOf(id, environment);
   },
   async "agents.add"({ id, command }, call) {
     refuseBuiltIn(id);
     services.settings.update({ [`agents.${id}.command`]: command });
-    return describeAgent(services, id, await startingEnvironment(services, call));
+    return describeUnasked(services, id, await startingEnvironment(services, call));
   },
   "agents.remove": ({ id }, call) =>
     call.once(() => {

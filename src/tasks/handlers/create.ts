@@ -6,7 +6,7 @@ import { KeyedLock } from "../../contract/keyed-lock.ts";
 import type { Output } from "../../contract/operations/index.ts";
 import type { Media } from "../../contract/views.ts";
 import { inherit, newTask, start } from "../../core/lifecycle.ts";
-import type { TaskId } from "../../core/task.ts";
+import type { Task, TaskId } from "../../core/task.ts";
 import { Git } from "../../workspace/git.ts";
 import { copyMedia } from "../../workspace/media.ts";
 import { addWorktree } from "../../workspace/worktrees.ts";
@@ -30,6 +30,11 @@ function unusedId({ records }: Services): TaskId {
   }
 }
 
+const createdAnswer = (task: Task, ...warnings: (string | undefined)[]): Created => ({
+  ...answerFor(task, ...warnings),
+  smartRouting: task.routing ?? undefined,
+});
+
 function replay(services: Services, key: string, input?: CreateInput): Created | null {
   const earlier = services.records.tasks.findByCreateKey(key);
   if (!earlier) return null;
@@ -37,7 +42,7 @@ function replay(services: Services, key: string, input?: CreateInput): Created |
   const warning = differs
     ? "This create key was used with other input, which stands; the new input was ignored."
     : undefined;
-  return { ...answerFor(findTask(services, earlier.taskId), warning), replayed: true };
+  return { ...createdAnswer(findTask(services, earlier.taskId), warning), replayed: true };
 }
 
 function leftoversOf({ blueprint, inputs, media, worktreePlan }: CreationPlan, mediaFolder: string): Leftovers {
@@ -90,7 +95,7 @@ async function create(services: Services, input: CreateInput, call: Call, key: s
       keep();
     });
   });
-  return answerFor(findTask(services, id), ...plan.warnings);
+  return createdAnswer(findTask(services, id), ...plan.warnings);
 }
 
 export function createHandlers(services: Services): Handlers<"task.create" | "task.lookup"> {

@@ -1,12 +1,13 @@
-import { requireAbility } from "../../agents/table.ts";
+import { agentWithId, requireAbility } from "../../agents/table.ts";
 import { CockpitError } from "../../contract/errors.ts";
 import type { Call, Handlers } from "../../contract/handler.ts";
 import type { CheckedInput, Output } from "../../contract/operations/index.ts";
 import type { ApprovalMode, TaskAnswer } from "../../contract/views.ts";
+import { setAccount } from "../../core/limits.ts";
 import { planAgent, setApprovalMode, setModel, widens } from "../../core/options.ts";
 import type { Task } from "../../core/task.ts";
 import { checkOptions } from "../choices.ts";
-import { requireMode } from "../creation-plan.ts";
+import { chooseAccount, requireMode } from "../creation-plan.ts";
 import { environmentOf } from "../environment.ts";
 import { findTask } from "../find.ts";
 import { requireAgent } from "../programs.ts";
@@ -19,7 +20,9 @@ const MODE_CONFIRMATION_SECONDS = 5;
 async function changeMode(services: Services, call: Call, task: Task, mode: ApprovalMode): Promise<TaskAnswer> {
   for (const agentType of [task.agentType, task.plannedAgentType]) if (agentType) requireMode(agentType, mode);
   if (widens(task, mode)) refuseSelfApproval(services, call, task, "widen the approval mode");
-  changeOnce(services, call, task, (change) => setApprovalMode(change, mode, deciderOf(call)));
+  changeOnce(services, call, task, (change) =>
+    setApprovalMode(change, mode, deciderOf(call), agentWithId(task.agentType).fixesModeAtStart),
+  );
   const after = await taskOnce(
     services,
     call,
@@ -39,7 +42,12 @@ async function changeModel(services: Services, call: Call, input: CheckedInput<"
   const choice = { model: input.model ?? task.options.model, effort: input.effort ?? task.options.effort };
   const environment = await environmentOf(services, task, call);
   const options = { ...task.options, ...choice };
-  const warning = await checkOptions(services.catalog, { agentType: task.agentType, options, environment });
+  const warning = await checkOptions(services.catalog, {
+    agentType: task.agentType,
+    options,
+    environment,
+    account: task.account.name,
+  });
   return { ...changeOnce(services, call, task, (change) => setModel(change, choice)), warning };
 }
 
@@ -51,14 +59,29 @@ async function changeAgent(
   const { agentType } = input;
   const found = findTask(services, input.taskId);
   if (agentType) {
-    requireAbility(found.agentType, "switch-agent");
-    requireAgent(services.settings, agentType, await environmentOf(services, found, call));
+    requireAbility(found.agentType, "switch-agent", found.uiMode);
+    requireAgent(services, agentType, await environmentOf(services, found, call));
     requireAbility(agentType, "switch-agent");
     requireMode(agentType, found.options.approvalMode ?? "supervised");
     changeOnce(services, call, found, (change) => planAgent(change, agentType));
   }
   const task = findTask(services, found.id);
   return { ...answerFor(task), plannedAgentType: task.plannedAgentType };
+}
+
+async function changeAccount(
+  services: Services,
+  call: Call,
+  input: CheckedInput<"task.account">,
+): Promise<Output<"task.account">> {
+  const found = findAbleTask(services, input.taskId, "account");
+  if (input.account) {
+    const environment = await environmentOf(services, found, call);
+    const { name, isAuto } = await chooseAccount(services, found.agentType, input.account, environment);
+    changeOnce(services, call, found, (change) => setAccount(change, name, isAuto));
+  }
+  const task = findTask(services, found.id);
+  return { ...answerFor(task), isAutoAccount: task.account.isAuto };
 }
 
 function moveToProject(services: Services, call: Call, input: CheckedInput<"task.project">): Output<"task.project"> {
@@ -84,7 +107,14 @@ function moveToProject(services: Services, call: Call, input: CheckedInput<"task
 }
 
 type Names =
-  "task.approval-mode" | "task.model" | "task.agent" | "task.project" | "task.pin" | "task.unpin" | "task.rename";
+  | "task.approval-mode"
+  | "task.model"
+  | "task.account"
+  | "task.agent"
+  | "task.project"
+  | "task.pin"
+  | "task.unpin"
+  | "task.rename";
 
 export function optionHandlers(services: Services): Handlers<Names> {
   const label = (reference: string, call: Call, changes: Partial<Task>): TaskAnswer =>
@@ -95,6 +125,7 @@ export function optionHandlers(services: Services): Handlers<Names> {
       return mode ? changeMode(services, call, task, mode) : answerFor(task);
     },
     "task.model": (input, call) => changeModel(services, call, input),
+    "task.account": (input, call) => changeAccount(services, call, input),
     "task.agent": (input, call) => changeAgent(services, call, input),
     "task.project": (input, call) => moveToProject(services, call, input),
     "task.pin": ({ taskId }, call) => label(taskId, call, { isPinned: true }),

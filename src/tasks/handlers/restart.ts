@@ -58,7 +58,7 @@ async function resumeTask(
     const task = findTask(services, id);
     refuseResume(task);
     const environment = await environmentOf(services, task, call);
-    requireAgent(services.settings, task.agentType, environment);
+    requireAgent(services, task.agentType, environment);
     const { workplace, warning } = await restoreFolder(task, environment);
     return commit(() =>
       transact(services, (unit) => {

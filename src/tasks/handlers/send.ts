@@ -6,7 +6,7 @@ import type { Call, Handlers } from "../../contract/handler.ts";
 import type { CheckedInput, Output } from "../../contract/operations/index.ts";
 import { clearQueue, type Sent, send } from "../../core/queue.ts";
 import { refuseUnreachable } from "../../core/refusals.ts";
-import { isTerminal, type Task } from "../../core/task.ts";
+import { DEFAULT_ACCOUNT, isShell, isTerminal, type Task } from "../../core/task.ts";
 import { requireFolder } from "../../workspace/folders.ts";
 import { copyMedia } from "../../workspace/media.ts";
 import { checkMedia } from "../choices.ts";
@@ -30,15 +30,21 @@ async function store(
   commit: Commit,
 ): Promise<Receipt> {
   const { text = "", media: paths = [], steer } = input;
-  if (steer) requireAbility(task.agentType, "steer");
+  if (steer) requireAbility(task.agentType, "steer", task.uiMode);
   if (!isTerminal(task) && text.trim() === "" && paths.length === 0) {
     throw invalidArgument(
       "The message is blank. Give --text, --text-file or --stdin; use approve, deny or answer for a request.",
     );
   }
   const agentType = task.plannedAgentType ?? task.agentType;
+  const account = task.plannedAgentType ? DEFAULT_ACCOUNT : task.account.name;
+  if (paths.length > 0 && !isShell(task)) requireAbility(agentType, "media", task.uiMode);
   const environment = await environmentOf(services, task, call);
-  const originals = await checkMedia(services.catalog, { agentType, options: task.options, environment }, paths);
+  const originals = await checkMedia(
+    services.catalog,
+    { agentType, options: task.options, environment, account },
+    paths,
+  );
   refuseUnreachable(task);
   // A shell can still leave a folder that has gone.
   if (!isTerminal(task)) requireFolder(task.directory, "Restore it, or complete the task.");

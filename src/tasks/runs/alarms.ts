@@ -3,16 +3,14 @@ import { deadlineOf, expire, type Patience } from "../../core/deadlines.ts";
 import { runOf, type Task, type TaskId } from "../../core/task.ts";
 import { hasDetachedMembers, markOf } from "../../keeper/process-tree.ts";
 import { readProcesses } from "../../keeper/run-folder.ts";
-import { generalSettings } from "../../settings/definitions.ts";
 import type { Context } from "../context.ts";
+import { goOnAfterReset } from "../going-on.ts";
 import { applyRule } from "../unit.ts";
 import { stderrOf } from "./exit.ts";
 import { RETRY_MS } from "./follower.ts";
 
 /** Node's timers stand still while the machine sleeps, so a long one wakes to look at the wall clock. */
 const LONGEST_SLEEP_MS = 30_000;
-
-type Seconds = "timeouts.startSeconds" | "timeouts.cancelSeconds" | "idle.parkAfterSeconds";
 
 /** One timer for each task that has a deadline. */
 export class Alarms {
@@ -24,7 +22,7 @@ export class Alarms {
   }
 
   set(taskId: TaskId, task: Task | undefined): void {
-    const deadline = task && deadlineOf(task, this.patience);
+    const deadline = task && deadlineOf(task, this.patience, Date.now());
     this.ringAfter(taskId, deadline ? deadline.at - Date.now() : null);
   }
 
@@ -33,18 +31,12 @@ export class Alarms {
   }
 
   private readPatience(): Patience {
-    const seconds = (key: Seconds): number => {
-      try {
-        return this.context.settings.get(key);
-      } catch {
-        // Commands report a broken settings file; running tasks must not depend on it.
-        return generalSettings[key].parse(undefined);
-      }
-    };
+    const { settings } = this.context;
     return {
-      startSeconds: seconds("timeouts.startSeconds"),
-      cancelSeconds: seconds("timeouts.cancelSeconds"),
-      parkSeconds: seconds("idle.parkAfterSeconds"),
+      startSeconds: settings.getOrDefault("timeouts.startSeconds"),
+      cancelSeconds: settings.getOrDefault("timeouts.cancelSeconds"),
+      parkSeconds: settings.getOrDefault("idle.parkAfterSeconds"),
+      continuesAfterReset: settings.getOrDefault("accounts.continueAfterReset"),
     };
   }
 
@@ -66,8 +58,9 @@ export class Alarms {
   private ring(taskId: TaskId): void {
     this.refreshSettings();
     const task = this.context.records.tasks.get(taskId);
-    const deadline = task && deadlineOf(task, this.patience);
+    const deadline = task && deadlineOf(task, this.patience, Date.now());
     if (!deadline || deadline.at > Date.now()) return this.set(taskId, task);
+    if (deadline.kind === "reset") return goOnAfterReset(this.context, taskId);
     const folder = join(this.context.paths.runs, runOf(task) ?? "");
     const { program } = readProcesses(folder);
     if (deadline.kind === "park" && program && hasDetachedMembers(markOf(folder), program)) {

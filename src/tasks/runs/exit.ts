@@ -1,6 +1,6 @@
 // What a task is told when its keeper is gone.
 import { stripVTControlCharacters } from "node:util";
-import { agentWithId } from "../../agents/table.ts";
+import { agentWithId, TERMINAL } from "../../agents/table.ts";
 import { lastLines } from "../../contract/text.ts";
 import type { Rule } from "../../core/change.ts";
 import { exited, fail, lose } from "../../core/failures.ts";
@@ -14,8 +14,8 @@ export const stderrOf = (folder: string): string =>
   lastLines(stripVTControlCharacters(readStderr(folder)).trim(), STDERR_LINES);
 
 export function nameOf(run: Run): string {
-  if (run.kind === "agent") return agentWithId(run.agentType).name;
-  return run.kind === "setup" ? "The worktree's setup command" : "The command";
+  if (run.kind === "setup") return "The worktree's setup command";
+  return run.agentType === TERMINAL ? "The command" : agentWithId(run.agentType).name;
 }
 
 function describe(exit: ExitRecord): string {

@@ -1,6 +1,8 @@
 import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as delay } from "node:timers/promises";
+import { showsDialog } from "../../agents/screens.ts";
+import { agentWithId } from "../../agents/table.ts";
 import { journalSize, SEGMENT_BYTES } from "../../keeper/journal.ts";
 import { endTree, markOf } from "../../keeper/process-tree.ts";
 import { readExit, readProcesses } from "../../keeper/run-folder.ts";
@@ -11,6 +13,7 @@ import { transact } from "../unit.ts";
 import { AgentReader } from "./agent-reader.ts";
 import { exitRule, stderrOf } from "./exit.ts";
 import { KeeperLink } from "./keeper-link.ts";
+import { ScreenWatch } from "./screen-watch.ts";
 import { TerminalReader } from "./terminal-reader.ts";
 
 export const RETRY_MS = 1000;
@@ -24,6 +27,7 @@ export class Follower {
   /** Settles once the run's end is committed. */
   readonly finished: Promise<void>;
   private readonly agentReader: AgentReader | null;
+  private readonly screenWatch: ScreenWatch | null = null;
   private terminalReader: TerminalReader | null = null;
   private isKeeperGone = false;
   private released = 0;
@@ -37,6 +41,8 @@ export class Follower {
     this.folder = join(context.paths.runs, run.id);
     this.link = new KeeperLink(this.folder, () => this.wake());
     this.agentReader = run.kind === "agent" ? new AgentReader(context, run, this.folder, this.link) : null;
+    const screen = run.kind === "terminal" && agentWithId(run.agentType).screen;
+    if (screen) this.screenWatch = new ScreenWatch(context, run, screen.hasHooks ?? false, () => this.wake());
     this.terminal = run.kind === "terminal" ? this.persist(() => this.openTerminal()) : Promise.resolve(null);
     void this.link.untilKeeperIsGone().then(() => {
       this.isKeeperGone = true;
@@ -66,7 +72,10 @@ export class Follower {
   }
 
   private spell(input: RunInput): string {
-    if (input.kind === "typed") return this.terminalReader?.screen.keysFor(input.text) ?? "";
+    if (input.kind === "typed") {
+      const screen = this.terminalReader?.screen;
+      return screen?.keysFor(input.text, this.screenWatch !== null && !showsDialog(screen.visibleText())) ?? "";
+    }
     // A file that has gone is sent empty, and the agent says so; holding the line back would hang the turn.
     const base64Of = (path: string): string => (existsSync(path) ? readFileSync(path, "base64") : "");
     return Object.entries(input.files).reduce(
@@ -126,7 +135,8 @@ export class Follower {
     this.sendInputs();
     while (await this.agentReader?.read()) this.releaseJournal();
     await this.terminalReader?.drawUpTo(status.journalSize);
-    this.terminalReader?.notePrompt(status);
+    if (this.terminalReader && this.screenWatch) await this.screenWatch.look(this.terminalReader);
+    else this.terminalReader?.notePrompt(status);
     this.releaseJournal();
   }
 
@@ -145,6 +155,8 @@ export class Follower {
     while (await this.agentReader?.read());
     if (exit && exit.kind !== "notStarted") terminalReader?.noteStarted();
     await terminalReader?.drawUpTo(this.writtenBytes);
+    this.screenWatch?.close();
+    await this.screenWatch?.readHooks();
     transact(context, (unit) => {
       if (terminalReader)
         context.records.conversation.saveTerminalText(run.taskId, run.id, terminalReader.screen.text());

@@ -47,19 +47,24 @@ export class Screen {
     return this.serializer.serialize();
   }
 
-  /** Several lines are pasted whole where the program has asked for that. */
-  keysFor(text: string): string {
+  /** Several lines are pasted whole where the program has asked for that. An agent takes even one line best as a paste. */
+  keysFor(text: string, prefersPaste: boolean): string {
     const lines = text.replace(/\r?\n$/, "").split(/\r?\n/);
     const typed = lines.join("\r");
-    if (lines.length === 1 || !this.terminal.modes.bracketedPasteMode) return `${typed}\r`;
+    const isPaste = typed !== "" && (lines.length > 1 || prefersPaste);
+    if (!isPaste || !this.terminal.modes.bracketedPasteMode) return `${typed}\r`;
     return `\x1b[200~${typed.replaceAll("\x1b", "")}\x1b[201~\r`;
   }
 
+  visibleText(): string {
+    return this.text(this.terminal.buffer.active.baseY).trim();
+  }
+
   /** Lines that the width wrapped are joined again. */
-  text(): string {
+  text(firstRow = 0): string {
     const buffer = this.terminal.buffer.active;
     let text = "";
-    for (let row = 0; row < buffer.length; row++) {
+    for (let row = firstRow; row < buffer.length; row++) {
       const line = buffer.getLine(row)?.translateToString(true) ?? "";
       text += buffer.getLine(row + 1)?.isWrapped ? line : `${line.trimEnd()}\n`;
     }

@@ -5,13 +5,12 @@ import { join } from "node:path";
 import { text } from "node:stream/consumers";
 import { programPath } from "../../contract/built.ts";
 import { limits, MB } from "../../contract/limits.ts";
-import type { Task } from "../../core/task.ts";
+import { isShell, type Task } from "../../core/task.ts";
 import type { Launch } from "../../keeper/wire.ts";
 import { MARK_VARIABLE, SUPERVISOR_MARK } from "../../keeper/wire.ts";
-import { findProgram } from "../../workspace/folders.ts";
+import { invocationOf } from "../agent-process.ts";
 import type { Context } from "../context.ts";
 import { cockpitVariables } from "../environment.ts";
-import { commandOf, whyNotInstalled } from "../programs.ts";
 import type { Run, StartEffect } from "../records.ts";
 import { FIRST_SIZE } from "./screen.ts";
 
@@ -21,27 +20,30 @@ const TERMINAL_JOURNAL_CAP = 16 * MB;
 /** A keeper holds almost nothing, and there is one for each live agent. */
 const SMALL_HEAP = ["--max-semi-space-size=1", "--v8-pool-size=1"];
 
-function launchOf(context: Context, task: Task, run: Run, { args, variables }: StartEffect): Launch {
-  const { settings, records, paths } = context;
-  const own = records.tasks.inputs(task.id).environment ?? {};
-  const [name = "", ...firstArgs] = run.kind === "setup" ? ["/bin/sh"] : commandOf(settings, task.agentType, own);
-  const program = findProgram(name, own);
-  if (!program) throw new Error(whyNotInstalled(settings, task.agentType, own));
-  const directory =
-    run.kind === "setup" && task.workplace.kind === "worktree" ? task.workplace.worktree.path : task.directory;
-  return {
-    folder: join(paths.runs, run.id),
-    command: [program, ...firstArgs, ...args],
+export async function startKeeper(
+  context: Context,
+  task: Task,
+  run: Run,
+  { args, variables }: StartEffect,
+): Promise<void> {
+  const own = context.records.tasks.inputs(task.id).environment ?? {};
+  const account = { agentType: task.agentType, name: task.account.name, environment: own };
+  const isSetup = run.kind === "setup";
+  const { command, environment } = isSetup
+    ? { command: ["/bin/sh"], environment: own }
+    : await invocationOf(context, account, run.kind === "agent" ? run.setup.systemPrompt : "");
+  if (task.session && !isSetup) await context.accounts.carry(task.session, account);
+  const directory = isSetup && task.workplace.kind === "worktree" ? task.workplace.worktree.path : task.directory;
+  await spawnKeeper({
+    folder: join(context.paths.runs, run.id),
+    command: [...command, ...args],
     directory,
-    environment: { ...own, ...cockpitVariables(context, task, own), ...variables, PWD: directory },
+    environment: { ...environment, ...cockpitVariables(context, task, own), ...variables, PWD: directory },
     terminal: run.kind === "terminal" ? FIRST_SIZE : null,
-    sparesLeftovers: run.kind !== "agent",
+    sparesLeftovers: isSetup || isShell(task),
     journalCap: run.kind === "terminal" ? TERMINAL_JOURNAL_CAP : AGENT_JOURNAL_CAP,
-  };
+  });
 }
-
-export const startKeeper = async (context: Context, task: Task, run: Run, effect: StartEffect): Promise<void> =>
-  spawnKeeper(launchOf(context, task, run, effect));
 
 /** Settles once a keeper has claimed the run's folder. Starting one twice is harmless. */
 export async function spawnKeeper(launch: Launch): Promise<void> {

@@ -10,6 +10,7 @@ import { readExit, readProcesses } from "../../keeper/run-folder.ts";
 import { cleanUp } from "../clean-up.ts";
 import type { Context } from "../context.ts";
 import { isCurrent } from "../dialogue.ts";
+import { seekAccount } from "../going-on.ts";
 import type { Run, StartEffect, StoredEffect } from "../records.ts";
 import { transact } from "../unit.ts";
 import { Alarms } from "./alarms.ts";
@@ -54,9 +55,10 @@ export class Supervisor {
   }
 
   attendToAll(): void {
-    const { runs, effects } = this.context.records;
+    const { runs, effects, tasks } = this.context.records;
     this.alarms.refreshSettings();
-    for (const taskId of new Set([...runs.taskIds(), ...effects.taskIds()])) void this.attendTo(taskId);
+    for (const taskId of new Set([...runs.taskIds(), ...effects.taskIds(), ...tasks.limitedIds()]))
+      void this.attendTo(taskId);
   }
 
   followerOf(task: Task): Follower | undefined {
@@ -112,6 +114,8 @@ export class Supervisor {
         return this.startRun(taskId, effect);
       case "end":
         return this.endRun(effect.run, effect.sparesLeftovers);
+      case "seekAccount":
+        return seekAccount(this.context, taskId);
       case "cleanUp":
         return cleanUp(this.context, taskId, effect);
     }

@@ -116,12 +116,12 @@ export class TerminalReader {
     this.context.news.announce(this.run.taskId);
   }
 
-  private currentTask(): Task | undefined {
+  currentTask(): Task | undefined {
     const task = this.context.records.tasks.get(this.run.taskId);
     return task && runOf(task) === this.run.id ? task : undefined;
   }
 
-  private apply(rule: Rule): void {
+  apply(rule: Rule): void {
     applyRule(this.context, this.run.taskId, rule);
   }
 }

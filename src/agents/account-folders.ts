@@ -1,0 +1,70 @@
+// Where each agent keeps a sign-in.
+
+export interface AccountFolder {
+  /** The variable that points the agent at another folder. */
+  variable?: string;
+  /** For an agent that takes the folder as arguments instead. */
+  args?(folder: string): string[];
+  /** The user's own folder, under their home. */
+  usual: string;
+  /** Variables that would win over the folder's sign-in. */
+  keyVariables: string[];
+  /** The user's settings, skills and instructions, which every account links to. */
+  shared: string[];
+  /** Holds the files that are named after a session's id. */
+  sessions?: string;
+  loginArgs: string[];
+}
+
+export const claudeFolder: AccountFolder = {
+  variable: "CLAUDE_CONFIG_DIR",
+  usual: ".claude",
+  keyVariables: ["ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN"],
+  shared: ["settings.json", "CLAUDE.md", "skills", "agents", "commands", "rules"],
+  sessions: "projects",
+  loginArgs: ["auth", "login"],
+};
+
+export const codexFolder: AccountFolder = {
+  variable: "CODEX_HOME",
+  usual: ".codex",
+  keyVariables: ["OPENAI_API_KEY", "CODEX_API_KEY", "CODEX_ACCESS_TOKEN"],
+  shared: ["config.toml", "AGENTS.md", "skills", "prompts", "rules"],
+  sessions: "sessions",
+  loginArgs: ["login"],
+};
+
+export const grokFolder: AccountFolder = {
+  variable: "GROK_HOME",
+  usual: ".grok",
+  keyVariables: ["XAI_API_KEY", "GROK_CODE_XAI_API_KEY"],
+  shared: ["config.toml", "AGENTS.md", "skills"],
+  sessions: "sessions",
+  loginArgs: ["login"],
+};
+
+export const cursorFolder: AccountFolder = {
+  variable: "CURSOR_CONFIG_DIR",
+  usual: ".cursor",
+  keyVariables: ["CURSOR_API_KEY", "CURSOR_AUTH_TOKEN"],
+  shared: ["rules", "skills", "commands"],
+  loginArgs: ["login"],
+};
+
+export const qoderFolder: AccountFolder = {
+  variable: "QODER_CONFIG_DIR",
+  usual: ".qoder",
+  keyVariables: ["QODER_PERSONAL_ACCESS_TOKEN"],
+  shared: ["settings.json", "AGENTS.md", "skills", "agents", "commands"],
+  sessions: "projects",
+  loginArgs: ["login"],
+};
+
+export const antigravityFolder: AccountFolder = {
+  args: (folder) => ["--gemini-dir", folder, "--app-data-dir", `${folder}/app-data`],
+  usual: ".gemini",
+  keyVariables: ["GEMINI_API_KEY", "GOOGLE_API_KEY"],
+  shared: ["GEMINI.md", "skills"],
+  // It signs in from its own screen.
+  loginArgs: [],
+};

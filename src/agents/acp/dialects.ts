@@ -1,0 +1,127 @@
+// Each ACP agent's own quirks.
+import type { RequestPermissionRequest } from "@agentclientprotocol/sdk";
+import { QUESTION_TOOL } from "../../contract/question-tool.ts";
+import { type AskedQuestion, answersByText, toQuestions } from "../questions.ts";
+import type { Dialect, Extension } from "./dialect.ts";
+
+const grokQuestion: Extension<{ questions: AskedQuestion[] }> = {
+  ask: ({ questions }) => ({ questions: toQuestions(questions) }),
+  reply: ({ questions }, response) =>
+    response?.kind === "answer"
+      ? { outcome: "accepted", answers: Object.fromEntries(answersByText(questions, response.answers)) }
+      : { outcome: "cancelled" },
+};
+
+const grokPlan: Extension<{ planContent?: string | null }> = {
+  ask: ({ planContent }) => ({ plan: planContent ?? "Leave plan mode, and carry the plan out" }),
+  reply: (_params, response) => ({ outcome: response?.kind === "approve" ? "approved" : "cancelled" }),
+};
+
+export const grok: Dialect = {
+  args: () => ["agent", "--no-leader", "stdio"],
+  // Both are stated, so that a default in the user's own config cannot widen the task's mode.
+  sessionMeta: ({ options }) => ({
+    autoMode: options.approvalMode === "auto",
+    yoloMode: options.approvalMode === "full-access",
+  }),
+  extensions: { "_x.ai/ask_user_question": grokQuestion, "_x.ai/exit_plan_mode": grokPlan },
+  savesGrants: true,
+};
+
+interface CursorQuestion {
+  id: string;
+  prompt: string;
+  allowMultiple?: boolean;
+  options: { id: string; label: string }[];
+}
+
+const cursorQuestion: Extension<{ questions: CursorQuestion[] }> = {
+  ask: ({ questions }) => ({
+    questions: questions.map(({ id, prompt, options, allowMultiple = false }) => ({
+      id,
+      question: prompt,
+      options: options.map(({ label }) => ({ label, description: "" })),
+      multiSelect: allowMultiple,
+      allowFreeText: false,
+    })),
+  }),
+  reply({ questions }, response) {
+    if (response?.kind !== "answer") return { outcome: { outcome: "cancelled" } };
+    const answers = questions.map(({ id: questionId, options }) => ({
+      questionId,
+      selectedOptionIds: options
+        .filter(({ label }) => response.answers[questionId]?.includes(label))
+        .map(({ id }) => id),
+    }));
+    return { outcome: { outcome: "answered", answers } };
+  },
+};
+
+const cursorPlan: Extension<{ plan: string }> = {
+  ask: ({ plan }) => ({ plan }),
+  reply: (_params, response) => ({
+    outcome: { outcome: !response ? "cancelled" : response.kind === "approve" ? "accepted" : "rejected" },
+  }),
+};
+
+export const cursor: Dialect = {
+  args: () => ["acp"],
+  extensions: { "cursor/ask_question": cursorQuestion, "cursor/create_plan": cursorPlan },
+  savesGrants: true,
+};
+
+export const qoder: Dialect = {
+  args: ({ systemPrompt }) => ["--acp", ...(systemPrompt ? ["--append-system-prompt", systemPrompt] : [])],
+  hasSystemPrompt: true,
+};
+
+const selecting = (optionId: string | undefined): object => ({
+  outcome: optionId === undefined ? { outcome: "cancelled" } : { outcome: "selected", optionId },
+});
+
+const antigravityQuestion: Extension<RequestPermissionRequest> = {
+  ask: ({ toolCall, options }) => ({
+    questions: toQuestions(
+      [{ question: toolCall.title ?? "Choose", options: options.map(({ name }) => ({ label: name })) }],
+      false,
+    ),
+  }),
+  reply({ options }, response) {
+    const [choice] = response?.kind === "answer" ? Object.values(response.answers).flat() : [];
+    return selecting(options.find(({ name }) => name === choice)?.optionId);
+  },
+};
+
+export const antigravity: Dialect = {
+  args: () => ["acp"],
+  extensions: { interaction: antigravityQuestion },
+  asQuestion: (request) =>
+    request.toolCall.toolCallId.startsWith("interaction_") ? { extension: "interaction", params: request } : null,
+};
+
+/** OpenCode's own question tool hangs over ACP. Cockpit's is allowed to run once answered, and reads the answer back. */
+const questionTool: Extension<{ questions: AskedQuestion[]; allow?: string }> = {
+  ask: ({ questions }) => ({ questions: toQuestions(questions) }),
+  reply: ({ allow }, response) => selecting(response ? allow : undefined),
+};
+
+export const OPENCODE_PROVIDER = "cockpit";
+
+export const openCode: Dialect = {
+  args: () => ["acp", "--hostname", "127.0.0.1", "--port", "0"],
+  mcpServers({ cockpit }) {
+    if (!cockpit) return [];
+    const [command = "", ...args] = cockpit.command;
+    const env = Object.entries(cockpit.variables).map(([name, value]) => ({ name, value }));
+    return [{ name: "cockpit", command, args: [...args, "mcp", "question"], env }];
+  },
+  extensions: { [QUESTION_TOOL]: questionTool },
+  asQuestion({ options }, { title, questions }) {
+    const allow = options.find(({ kind }) => kind === "allow_once")?.optionId;
+    return title === `cockpit_${QUESTION_TOOL}` && questions
+      ? { extension: QUESTION_TOOL, params: { questions, allow } }
+      : null;
+  },
+  hasSystemPrompt: true,
+  modelPrefix: `${OPENCODE_PROVIDER}/`,
+};

@@ -1,0 +1,31 @@
+// Cockpit Agent's question tool. The question is put while the call waits for permission, so here it has its answer.
+import { McpServer } from "@modelcontextprotocol/sdk/server/mcp.js";
+import { StdioServerTransport } from "@modelcontextprotocol/sdk/server/stdio.js";
+import * as z from "zod";
+import type { Client } from "../../client/client.ts";
+import { release } from "../../contract/built.ts";
+import { ANSWER_RECORD, QUESTION_TOOL } from "../../contract/question-tool.ts";
+
+const option = z.object({ label: z.string(), description: z.string().optional() });
+const question = z.object({ question: z.string(), options: z.array(option), multiSelect: z.boolean().optional() });
+
+export async function serveQuestionTool(client: Client): Promise<undefined> {
+  const server = new McpServer({ name: "cockpit", version: release.version });
+  const description = "Ask the user one or more questions, each with options, and wait for the answers.";
+  server.registerTool(
+    QUESTION_TOOL,
+    { description, inputSchema: { questions: z.array(question).min(1) } },
+    async ({ questions }) => {
+      const { taskId } = await client.call("task.current", {});
+      const { conversation } = await client.call("task.get", { taskId, turns: 1 });
+      const record = conversation.findLast(
+        ({ role, text }) =>
+          role === "system" &&
+          text.startsWith(ANSWER_RECORD) &&
+          questions.every(({ question }) => text.includes(question)),
+      );
+      return { content: [{ type: "text", text: record?.text ?? "The question was not answered." }], isError: !record };
+    },
+  );
+  await server.connect(new StdioServerTransport());
+}

@@ -1,0 +1,76 @@
+import * as z from "zod";
+import { quotaWindow } from "../views.ts";
+import { field, flag, identifier, nonBlank, type Operation, word } from "./define.ts";
+
+const account = z.object({
+  agentType: z.string(),
+  name: z.string(),
+  directory: z.string().nullable(),
+  signedIn: z.boolean().nullable(),
+  usage: z.array(quotaWindow).nullable(),
+  limitedUntil: z.string().nullable(),
+});
+
+const ofAgent = z.strictObject({ agentType: field(nonBlank, "The account's agent", { value: "AGENT" }) });
+const accountName = field(identifier.optional(), "The account's name", { positional: true, value: "NAME" });
+const oneAccount = ofAgent.extend({
+  account: accountName,
+  name: field(identifier.optional(), "The same as NAME", { value: "NAME" }),
+});
+
+const listing = {
+  input: z.strictObject({ agentType: word("Only this agent's", "AGENT") }),
+  output: z.array(account),
+  usesEnvironment: true,
+  tool: true,
+} as const;
+
+const changesAccount = { input: oneAccount, output: account, changes: true } as const;
+
+export const accounts = {
+  "accounts.list": {
+    ...listing,
+    summary: "List accounts, with their sign-in and usage",
+    example: "accounts list --agent-type codex",
+  },
+  usage: { ...listing, summary: "Show how much of each account is used, and when it resets", example: "usage" },
+  "accounts.create": {
+    ...changesAccount,
+    summary: "Make a config folder for another sign-in",
+    example: "accounts create work --agent-type codex",
+  },
+  "accounts.login": {
+    summary: "Sign an account in, with the agent's own command",
+    example: "accounts login work --agent-type codex",
+    input: oneAccount,
+    output: account,
+    local: true,
+  },
+  "accounts.login-command": {
+    summary: "The command that signs an account in, with its changes to the environment",
+    example: "",
+    input: oneAccount,
+    output: z.object({
+      name: z.string(),
+      command: z.array(z.string()),
+      variables: z.record(z.string(), z.string().nullable()),
+    }),
+    usesEnvironment: true,
+    routeOnly: true,
+  },
+  "accounts.rename": {
+    ...changesAccount,
+    summary: "Rename an account",
+    example: "accounts rename work --name client --agent-type codex",
+    input: ofAgent.extend({
+      account: field(identifier, "The account's name", { positional: true, value: "NAME" }),
+      name: field(identifier, "The new name", { value: "NAME" }),
+    }),
+  },
+  "accounts.remove": {
+    ...changesAccount,
+    summary: "Delete an account's folder, with its sign-in and sessions",
+    example: "accounts remove work --agent-type codex --confirm",
+    input: oneAccount.extend({ confirm: flag("Required, because this cannot be undone") }),
+  },
+} as const satisfies Record<string, Operation>;

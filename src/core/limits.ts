@@ -1,0 +1,82 @@
+// A spent quota: moving to another account, or waiting for the reset.
+import { type Change, note } from "./change.ts";
+import { endProcess } from "./process.ts";
+import { refuseBusy } from "./refusals.ts";
+import { enter } from "./reports.ts";
+import { type Instant, isTerminal, type Limit, type Turn } from "./task.ts";
+import { advanceQueue, beginTurn } from "./turns.ts";
+
+/** The account to go on with, and when it has room. Null is a time that nobody knows. */
+export interface Relief {
+  account: string;
+  from: "now" | Instant | null;
+}
+
+function useAccount(change: Change, name: string): void {
+  const { task } = change;
+  if (task.account.name === name) return;
+  // A terminal is not woken by a message, so it is left to `resume`.
+  if (task.process.kind !== "gone") endProcess(change, isTerminal(task) ? "gone" : "parked");
+  note(change, `The conversation moved from the account ${task.account.name} to ${name}.`);
+  task.account.name = name;
+}
+
+function goOn(change: Change, account: string, turn: Turn, messageId: string): void {
+  useAccount(change, account);
+  beginTurn(change, [{ id: messageId, kind: "prompt", trigger: turn.trigger, continues: turn }]);
+}
+
+function stop(
+  change: Change,
+  turn: Turn,
+  { message }: Limit,
+  resettingAccount: string,
+  resetsAt: Instant | null,
+): void {
+  change.task.queueHeld = true;
+  enter(change, { kind: "limited", resetsAt, turn, resettingAccount }, { message });
+}
+
+export function reachLimit(change: Change, { message, resetsAt: claimed }: Limit): void {
+  const { phase, account } = change.task;
+  if (phase.kind !== "inTurn") return;
+  // A reset that is already past would have the task try again without pause.
+  const limit = { message, resetsAt: claimed !== null && claimed > change.now ? claimed : null };
+  change.effects.push({ kind: "quotaSpent", resetsAt: limit.resetsAt });
+  if (!account.isAuto) return stop(change, phase.turn, limit, account.name, limit.resetsAt);
+  enter(change, { ...phase, requests: [], limit });
+  change.effects.push({ kind: "seekAccount" });
+}
+
+/** A move is no stop, so it makes no report, and the turn's waiters get only its final one. */
+export function relieve(change: Change, { account, from }: Relief, messageId: string): void {
+  const { phase } = change.task;
+  if (phase.kind !== "inTurn" || !phase.limit) return;
+  if (phase.cancelledAt !== null) {
+    enter(change, { kind: "idle", why: "unknown" }, { cancelled: true, message: phase.limit.message });
+    advanceQueue(change);
+  } else if (from === "now") {
+    goOn(change, account, phase.turn, messageId);
+  } else {
+    stop(change, phase.turn, phase.limit, account, from);
+  }
+}
+
+export function continueAfterReset(change: Change, messageId: string): void {
+  const { task } = change;
+  if (task.phase.kind !== "limited") return;
+  task.queueHeld = false;
+  goOn(change, task.phase.resettingAccount, task.phase.turn, messageId);
+}
+
+export function setAccount(change: Change, name: string, isAuto: boolean): void {
+  const { task } = change;
+  refuseBusy(task);
+  const isMove = task.account.name !== name;
+  useAccount(change, name);
+  task.account.isAuto = isAuto;
+  if (task.phase.kind !== "limited") return;
+  if (isMove) enter(change, { kind: "idle", why: "unknown" }, { message: `Moved to the account ${name}.` });
+  else if (!isAuto && task.phase.resettingAccount !== name)
+    Object.assign(task.phase, { resettingAccount: name, resetsAt: null });
+}

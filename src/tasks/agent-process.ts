@@ -1,0 +1,22 @@
+import { COCKPIT_AGENT } from "../agents/table.ts";
+import { type Environment, overridden } from "../contract/home.ts";
+import { findProgram } from "../workspace/folders.ts";
+import type { AccountRef, Context } from "./context.ts";
+import { openCodeVariables } from "./open-code.ts";
+import { commandOf, whyNotInstalled } from "./programs.ts";
+
+export interface Invocation {
+  command: string[];
+  environment: Environment;
+}
+
+/** The command and environment that start an agent as one of its accounts, before its adapter adds to them. */
+export async function invocationOf(context: Context, account: AccountRef, systemPrompt: string): Promise<Invocation> {
+  const { agentType, environment } = account;
+  const [name = "", ...firstArgs] = commandOf(context, agentType, environment);
+  const program = findProgram(name, environment);
+  if (!program) throw new Error(whyNotInstalled(context, agentType, environment));
+  const { args, variables } = context.accounts.additionsFor(account);
+  const own = agentType === COCKPIT_AGENT ? await openCodeVariables(context, systemPrompt) : {};
+  return { command: [program, ...firstArgs, ...args], environment: overridden(environment, { ...variables, ...own }) };
+}

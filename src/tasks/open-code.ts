@@ -1,0 +1,114 @@
+// Cockpit Agent is OpenCode, configured from Cockpit's settings at each start.
+import { execFile } from "node:child_process";
+import { createHash, randomBytes } from "node:crypto";
+import { mkdirSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { promisify } from "node:util";
+import * as z from "zod";
+import { OPENCODE_PROVIDER } from "../agents/acp/dialects.ts";
+import { COCKPIT_AGENT, signInAdvice } from "../agents/table.ts";
+import { CockpitError, messageOf } from "../contract/errors.ts";
+import type { Environment } from "../contract/home.ts";
+import type { Context } from "./context.ts";
+
+const PACKAGE = "opencode-ai@1.19.5";
+const OPENROUTER = { baseUrl: "https://openrouter.ai/api/v1", model: "openrouter/auto" };
+const LIST_MS = 10_000;
+
+/** It runs unasked whatever is not listed. Everything asks, and Cockpit applies the task's mode to each request. */
+const PERMISSIONS = {
+  "*": "ask",
+  read: "allow",
+  glob: "allow",
+  grep: "allow",
+  list: "allow",
+  todowrite: "allow",
+  skill: "allow",
+  question: "deny",
+  task: "deny",
+};
+
+export const managedOpenCode = ({ paths }: Context): string => join(paths.openCode, "node_modules", ".bin", "opencode");
+
+export async function installOpenCode({ paths }: Context, env: Environment): Promise<void> {
+  const run = (program: string, ...args: string[]): Promise<unknown> =>
+    promisify(execFile)(program, args, { cwd: paths.openCode, env });
+  mkdirSync(paths.openCode, { recursive: true });
+  try {
+    await run("npm", "install", "--prefix", paths.openCode, "--ignore-scripts", "--no-audit", PACKAGE);
+    // Run by name, because npm may be set never to run install scripts. It puts the platform's binary in place.
+    await run(process.execPath, "node_modules/opencode-ai/postinstall.mjs");
+  } catch (error) {
+    throw new CockpitError(
+      "agent_not_available",
+      `OpenCode could not be installed: ${messageOf(error)}. Check that npm works.`,
+    );
+  }
+}
+
+async function listModels(baseUrl: string, apiKey: string | null): Promise<string[]> {
+  try {
+    const headers: Environment = apiKey ? { authorization: `Bearer ${apiKey}` } : {};
+    const response = await fetch(`${baseUrl}/models`, { headers, signal: AbortSignal.timeout(LIST_MS) });
+    if (!response.ok) throw new Error(`status ${response.status}`);
+    const { data } = z.object({ data: z.array(z.object({ id: z.string() })).min(1) }).parse(await response.json());
+    return data.map(({ id }) => id);
+  } catch (error) {
+    throw new Error(
+      `${baseUrl} did not list its models (${messageOf(error)}). Start that server, or set cockpitAgent.model.`,
+    );
+  }
+}
+
+function promptFile({ paths }: Context, systemPrompt: string): string {
+  const path = join(
+    paths.openCode,
+    `prompt-${createHash("sha256").update(systemPrompt).digest("hex").slice(0, 16)}.md`,
+  );
+  mkdirSync(paths.openCode, { recursive: true });
+  writeFileSync(path, systemPrompt);
+  return path;
+}
+
+export const isOpenCodeConfigured = ({ settings }: Context): boolean =>
+  Boolean(settings.get("cockpitAgent.apiKey") ?? settings.get("cockpitAgent.baseUrl"));
+
+export async function openCodeVariables(context: Context, systemPrompt: string): Promise<Environment> {
+  if (!isOpenCodeConfigured(context))
+    throw new Error(`Cockpit Agent has no model server. ${signInAdvice(COCKPIT_AGENT)}`);
+  const { settings } = context;
+  const apiKey = settings.get("cockpitAgent.apiKey");
+  const ownServer = settings.get("cockpitAgent.baseUrl")?.replace(/\/$/, "");
+  const baseURL = ownServer ?? OPENROUTER.baseUrl;
+  const preferred = settings.get("cockpitAgent.model") ?? (ownServer ? null : OPENROUTER.model);
+  const listed = await listModels(baseURL, apiKey).catch((error: unknown) => (preferred ? [] : Promise.reject(error)));
+  const ids = [...(preferred ? [preferred] : []), ...listed];
+  const model = `${OPENCODE_PROVIDER}/${ids[0]}`;
+  const models = Object.fromEntries(
+    ids.map((id) => [id, { modalities: { input: ["text", "image"], output: ["text"] } }]),
+  );
+  const config = {
+    model,
+    // Otherwise titles would go to a model that the user did not choose.
+    small_model: model,
+    agent: { title: { disable: true } },
+    enabled_providers: [OPENCODE_PROVIDER],
+    provider: {
+      [OPENCODE_PROVIDER]: {
+        npm: "@ai-sdk/openai-compatible",
+        options: { baseURL, apiKey: apiKey ?? undefined },
+        models,
+      },
+    },
+    permission: PERMISSIONS,
+    instructions: systemPrompt ? [promptFile(context, systemPrompt)] : [],
+    share: "disabled",
+  };
+  return {
+    OPENCODE_CONFIG_CONTENT: JSON.stringify(config),
+    // It always opens an HTTP port, and without this anyone on the machine could run commands through it.
+    OPENCODE_SERVER_PASSWORD: randomBytes(24).toString("hex"),
+    OPENCODE_DISABLE_AUTOUPDATE: "1",
+    OPENCODE_DISABLE_MODELS_FETCH: "1",
+  };
+}

@@ -1,0 +1,121 @@
+import { createReadStream, existsSync, type FSWatcher, watch } from "node:fs";
+import { basename, dirname } from "node:path";
+import { buffer } from "node:stream/consumers";
+import { type HookRecord, showsDialog } from "../../agents/screens.ts";
+import { keepSession } from "../../core/observe.ts";
+import { isBusy } from "../../core/task.ts";
+import { hookEndsTurn, terminalWaits, terminalWorks } from "../../core/terminal.ts";
+import { LineSplitter, parseObject } from "../../keeper/lines.ts";
+import type { Context } from "../context.ts";
+import { isCurrent } from "../dialogue.ts";
+import { hookFileOf } from "../launch.ts";
+import type { TerminalRun } from "../records.ts";
+import { transact, type Unit } from "../unit.ts";
+import type { TerminalReader } from "./terminal-reader.ts";
+
+/** A working agent animates its screen, so a still one waits. */
+const DIALOG_QUIET_MS = 1000;
+const READY_QUIET_MS = 2000;
+/** Long, because a hook should tell of the end. Only Esc, or hooks that are switched off, end a turn without one. */
+const TURN_QUIET_MS = 10_000;
+
+function obey(unit: Unit, run: TerminalRun, hook: HookRecord): void {
+  const { taskId } = run;
+  const { hook_event_name: event, session_id: sessionId } = hook;
+  const answer = String(hook.last_assistant_message ?? "");
+  run.hooks.isInTurn = event === "UserPromptSubmit";
+  if (run.hooks.isInTurn) {
+    unit.apply(taskId, terminalWorks);
+    unit.say(taskId, `${run.id}.${run.hooks.offset}.prompt`, "user", String(hook.prompt ?? ""));
+    return;
+  }
+  if (answer) unit.say(taskId, `${run.id}.${run.hooks.offset}.answer`, "assistant", answer);
+  unit.apply(taskId, (change) => {
+    if (sessionId) keepSession(change, String(sessionId));
+    hookEndsTurn(
+      change,
+      event === "Stop" ? { kind: "done" } : { kind: "failed", message: answer || String(hook.error) },
+      answer,
+    );
+  });
+}
+
+/** Reads the state of an agent on its own screen: from its hooks where it has them, and from the screen going still. */
+export class ScreenWatch {
+  private readonly hookFile: string;
+  private folderWatch: FSWatcher | undefined;
+  private timer: NodeJS.Timeout | undefined;
+  private seen = { text: "", lastInput: 0, since: Date.now() };
+  private hasSettled = false;
+
+  constructor(
+    private readonly context: Context,
+    private readonly run: TerminalRun,
+    private readonly hasHooks: boolean,
+    private readonly wake: () => void,
+  ) {
+    this.hookFile = hookFileOf(context, run.id);
+  }
+
+  async look(reader: TerminalReader): Promise<void> {
+    const onChange = (_kind: string, name: string | null): unknown => name === basename(this.hookFile) && this.wake();
+    if (this.hasHooks) this.folderWatch ??= watch(dirname(this.hookFile), onChange).on("error", this.wake);
+    await this.readHooks();
+    this.judgeScreen(reader);
+  }
+
+  async readHooks(): Promise<void> {
+    const stored = this.stored();
+    if (!stored || !existsSync(this.hookFile)) return;
+    const lines = new LineSplitter().push(
+      await buffer(createReadStream(this.hookFile, { start: stored.hooks.offset })),
+    );
+    for (const line of lines) {
+      transact(this.context, (unit) => {
+        const run = unit.run(this.run.id);
+        if (run?.kind !== "terminal") return;
+        const hook = parseObject(line);
+        if (hook && isCurrent(unit, run)) obey(unit, run, hook);
+        run.hooks.offset += Buffer.byteLength(line) + 1;
+      });
+      this.seen.since = Date.now();
+    }
+  }
+
+  close(): void {
+    clearTimeout(this.timer);
+    this.folderWatch?.close();
+  }
+
+  private stored(): TerminalRun | undefined {
+    const run = this.context.records.runs.get(this.run.id);
+    return run?.kind === "terminal" ? run : undefined;
+  }
+
+  private judgeScreen(reader: TerminalReader): void {
+    const run = this.stored();
+    const task = reader.currentTask();
+    clearTimeout(this.timer);
+    if (!run || !task) return;
+    const text = reader.screen.visibleText();
+    const isDialog = showsDialog(text);
+    if (text !== this.seen.text || run.lastInput !== this.seen.lastInput) {
+      // Someone has answered a dialog, or typed, through `attach`.
+      const hasResumed = this.hasSettled && !isDialog && (run.hooks.isInTurn || !this.hasHooks);
+      if (hasResumed && task.phase.kind === "idle") reader.apply(terminalWorks);
+      this.seen = { text, lastInput: run.lastInput, since: Date.now() };
+      this.hasSettled &&= isDialog;
+    }
+    const awaitsHook = this.hasHooks && task.phase.kind === "inTurn" && task.queue.length === 0;
+    const quiet = isDialog ? DIALOG_QUIET_MS : awaitsHook ? TURN_QUIET_MS : READY_QUIET_MS;
+    const remaining = this.seen.since + quiet - Date.now();
+    if (text === "") return;
+    if (remaining > 0) {
+      this.timer = setTimeout(this.wake, remaining);
+      return;
+    }
+    this.hasSettled = true;
+    if (isBusy(task) || (task.queue.length > 0 && !isDialog))
+      reader.apply((change) => terminalWaits(change, text, isDialog));
+  }
+}
