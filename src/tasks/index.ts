@@ -61,5 +61,5 @@ export async function stopAllAgents(services: Services, signal: AbortSignal): Pr
   transact(services, (unit) => {
     for (const id of ids) unit.apply(id, stopWithDaemon);
   });
-  await services.supervisor.settled(ids, signal);
+  await services.supervisor.settled(services.records.effects.taskIds(), signal);
 }

@@ -77,4 +77,3 @@ test("parking frees the processes and changes no field, and spares background wo
   });
   expect(isAlive(Number(server.report.message))).toBe(true);
 });
-

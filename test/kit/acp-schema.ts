@@ -13,7 +13,9 @@ function definitionOf({ method, result }) {
   // An agent's own requests have replies that ACP does not define.
   if (!method) return ["selected", "cancelled"].includes(result?.outcome?.outcome) ? "RequestPermissionResponse" : null;
   if (method.startsWith("_")) return null;
-  return Object.keys(schema.$defs).find((name) => schema.$defs[name]["x-method"] === method && !name.endsWith("Response"));
+  return Object.keys(schema.$defs).find(
+    (name) => schema.$defs[name]["x-method"] === method && !name.endsWith("Response"),
+  );
 }
 
 /** Checks the frames that Cockpit sent to an agent. */

@@ -40,7 +40,11 @@ export class Cockpit {
     const cockpit = new Cockpit(createMachine(modelUrl));
     // These have no scripted set-up, so a test has to ask for them.
     const switchedOff = ["cursor", "qoder", "antigravity"].map((id) => [`agents.${id}.enabled`, false]);
-    cockpit.configure({ ...Object.fromEntries(switchedOff), "agents.stand-in.command": standInCommand, keepAwake: false });
+    cockpit.configure({
+      ...Object.fromEntries(switchedOff),
+      "agents.stand-in.command": standInCommand,
+      keepAwake: false,
+    });
     return cockpit;
   }
 

@@ -42,7 +42,10 @@ export function createMachine(modelUrl: string) {
     join(user, ".gitconfig"),
     "[user]\nname = Tester\nemail = tester@example.test\n[init]\ndefaultBranch = main\n",
   );
-  writeFile(join(user, ".grok", "config.toml"), `[models]\ndefault = "m"\n[model.m]\nmodel = "scripted"\nbase_url = "${modelUrl}/v1"\napi_key = "dummy"\n`);
+  writeFile(
+    join(user, ".grok", "config.toml"),
+    `[models]\ndefault = "m"\n[model.m]\nmodel = "scripted"\nbase_url = "${modelUrl}/v1"\napi_key = "dummy"\n`,
+  );
   const environment: Record<string, string> = {
     // The project's own agents come first, so that the machine's are never run.
     PATH: [bin, installedAgents, "/usr/bin", "/bin"].join(":"),

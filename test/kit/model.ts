@@ -33,6 +33,10 @@ const apis = {
   "/v1/chat/completions": { whole: chatCompletion, events: chatEvents, ending: "data: [DONE]\n\n" },
 };
 
+const isGrokAside = ({ tools, messages }) =>
+  tools?.[0]?.function?.name === "session_title" ||
+  /^<system-reminder>(Write an ultra-short dashboard|Generate a session title)/.test(messages?.at(-1)?.content);
+
 function deferred<T>() {
   let resolve!: (value: T) => void;
   const promise = new Promise<T>((settle) => {
@@ -100,8 +104,8 @@ export class Model extends Script {
 
   static async start() {
     const model = new Model();
-    // Grok asks for a title beside the conversation.
-    model.when(({ body }) => body.tools?.[0]?.function?.name === "session_title").always(() => ({ text: "Title" }));
+    // Grok asks for titles and a dashboard line beside the conversation.
+    model.when(({ body }) => isGrokAside(body)).always(() => ({ text: "Title" }));
     await once(model.server.listen(0, "127.0.0.1"), "listening");
     return model;
   }

@@ -40,7 +40,12 @@ export function listeningPortsOf(pid: number) {
     }
   };
   const own = readdirSync(`/proc/${pid}/fd`).map(targetOf);
-  const rows = readFileSync("/proc/net/tcp", "utf8").trim().split("\n").map((row) => row.trim().split(/\s+/));
+  const rows = readFileSync("/proc/net/tcp", "utf8")
+    .trim()
+    .split("\n")
+    .map((row) => row.trim().split(/\s+/));
   const LISTENING = "0A";
-  return rows.filter((row) => row[3] === LISTENING && own.includes(`socket:[${row[9]}]`)).map((row) => Number.parseInt(row[1].split(":")[1], 16));
+  return rows
+    .filter((row) => row[3] === LISTENING && own.includes(`socket:[${row[9]}]`))
+    .map((row) => Number.parseInt(row[1].split(":")[1], 16));
 }

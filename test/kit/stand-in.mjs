@@ -92,7 +92,9 @@ const steps = {
 
 const questionStyles = {
   async cursor({ question, options }) {
-    const questions = [{ id: "q", prompt: question, options: options.map(({ label }) => ({ id: `id-${label}`, label })) }];
+    const questions = [
+      { id: "q", prompt: question, options: options.map(({ label }) => ({ id: `id-${label}`, label })) },
+    ];
     return (await request("cursor/ask_question", { toolCallId: "ask", questions })).result;
   },
   async antigravity({ question, options }) {
@@ -110,7 +112,8 @@ async function followModel(prompt) {
     const body = JSON.stringify({ history: readFileSync(historyFile, "utf8"), args: process.argv });
     const [{ text, input }] = (await (await fetch(`${modelUrl}/v1/messages`, { method: "POST", body })).json()).content;
     if (text) return say(text);
-    if (input.questions) news = await questionStyles[process.argv[process.argv.indexOf("--as") + 1]](input.questions[0]);
+    if (input.questions)
+      news = await questionStyles[process.argv[process.argv.indexOf("--as") + 1]](input.questions[0]);
     else if ((await askToRun(input.command)).startsWith("allow")) await steps.shell(input.command);
   }
 }
@@ -153,7 +156,10 @@ const methods = {
       onCancel = () => resolve("cancelled");
     });
     return {
-      stopReason: await Promise.race([(has("--as") ? followModel(prompt) : runSteps(prompt.at(-1).text)).then(() => "end_turn"), cancelled]),
+      stopReason: await Promise.race([
+        (has("--as") ? followModel(prompt) : runSteps(prompt.at(-1).text)).then(() => "end_turn"),
+        cancelled,
+      ]),
       usage: { inputTokens: 7, outputTokens: 3 },
     };
   },

@@ -9,11 +9,16 @@ const inSeconds = (seconds: number) => Math.ceil(Date.now() / 1000) + seconds;
 const agents = {
   codex: {
     folder: ".codex",
-    signIn: (folder, key) => writeFile(join(folder, "auth.json"), JSON.stringify({ auth_mode: "apikey", OPENAI_API_KEY: key })),
+    signIn: (folder, key) =>
+      writeFile(join(folder, "auth.json"), JSON.stringify({ auth_mode: "apikey", OPENAI_API_KEY: key })),
     limit: (resetAt) => ({
       status: 429,
       error: { type: "usage_limit_reached", resets_at: resetAt },
-      headers: { "x-codex-primary-used-percent": "100", "x-codex-primary-window-minutes": "300", "x-codex-primary-reset-at": String(resetAt) },
+      headers: {
+        "x-codex-primary-used-percent": "100",
+        "x-codex-primary-window-minutes": "300",
+        "x-codex-primary-reset-at": String(resetAt),
+      },
     }),
   },
   claude: {
@@ -21,7 +26,14 @@ const agents = {
     signIn: (folder, accessToken) =>
       writeFile(
         join(folder, ".credentials.json"),
-        JSON.stringify({ claudeAiOauth: { accessToken, expiresAt: inSeconds(86_400) * 1000, scopes: ["user:inference"], subscriptionType: "max" } }),
+        JSON.stringify({
+          claudeAiOauth: {
+            accessToken,
+            expiresAt: inSeconds(86_400) * 1000,
+            scopes: ["user:inference"],
+            subscriptionType: "max",
+          },
+        }),
       ),
     limit: (resetAt) => ({
       status: 429,
@@ -50,13 +62,19 @@ describe.for(["codex", "claude"] as const)("%s", (agentType) => {
     return { cockpit, directory };
   }
 
-  test("a limit moves an Auto task with its history, and the waiter gets only the final report", async ({ cockpit: base, model }) => {
+  test("a limit moves an Auto task with its history, and the waiter gets only the final report", async ({
+    cockpit: base,
+    model,
+  }) => {
     const { cockpit } = await twoAccounts(base, model);
     const resetAt = inSeconds(3600);
     model.says("Lychee noted.").fails(limit(resetAt)).says("Finished.").says("Second task.");
     const { taskId, account } = await cockpit.run("Remember lychee", { agentType });
     const sent = await cockpit.task("send", taskId, { text: "Do the long job", wait: true });
-    expect([account, sent]).toMatchObject(["default", { account: "work", report: { seq: 2, message: "Finished.", messageIds: [sent.messageId] } }]);
+    expect([account, sent]).toMatchObject([
+      "default",
+      { account: "work", report: { seq: 2, message: "Finished.", messageIds: [sent.messageId] } },
+    ]);
 
     const { key, raw } = model.lastRequest;
     expect([key, raw.split("Do the long job").length - 1]).toEqual(["work-key", 1]);
@@ -70,7 +88,10 @@ describe.for(["codex", "claude"] as const)("%s", (agentType) => {
     ]);
   });
 
-  test("with every account spent, each is tried once and the earliest reset is reported", async ({ cockpit: base, model }) => {
+  test("with every account spent, each is tried once and the earliest reset is reported", async ({
+    cockpit: base,
+    model,
+  }) => {
     const { cockpit } = await twoAccounts(base, model);
     const [sooner, later] = [inSeconds(1800), inSeconds(3600)];
     model.always(({ key }) => limit(key === "default-key" ? sooner : later));
@@ -81,11 +102,19 @@ describe.for(["codex", "claude"] as const)("%s", (agentType) => {
     expect(model.requests.map(({ key }) => key)).toEqual(["default-key", "work-key"]);
   });
 
-  test("a named account ignores a key in the environment, never switches, and is moved by hand", async ({ cockpit: base, model }) => {
+  test("a named account ignores a key in the environment, never switches, and is moved by hand", async ({
+    cockpit: base,
+    model,
+  }) => {
     const { cockpit } = await twoAccounts(base, model);
     const resetAt = inSeconds(3600);
     model.says("Lychee noted.").fails(limit(resetAt)).says("Moved.");
-    const keys = { ANTHROPIC_API_KEY: "stray-key", ANTHROPIC_AUTH_TOKEN: "stray-key", OPENAI_API_KEY: "stray-key", CODEX_API_KEY: "stray-key" };
+    const keys = {
+      ANTHROPIC_API_KEY: "stray-key",
+      ANTHROPIC_AUTH_TOKEN: "stray-key",
+      OPENAI_API_KEY: "stray-key",
+      CODEX_API_KEY: "stray-key",
+    };
     const { taskId } = await cockpit.with({ env: keys }).run("Remember lychee", { agentType, account: "work" });
     expect(await cockpit.task("send", taskId, { text: "Go", wait: true })).toMatchObject({
       account: "work",
@@ -94,7 +123,10 @@ describe.for(["codex", "claude"] as const)("%s", (agentType) => {
     });
     expect(model.requests.map(({ key }) => key)).toEqual(["work-key", "work-key"]);
 
-    expect(await cockpit.task("account", taskId, "default")).toMatchObject({ account: "default", readyForNextPrompt: true });
+    expect(await cockpit.task("account", taskId, "default")).toMatchObject({
+      account: "default",
+      readyForNextPrompt: true,
+    });
     expect((await cockpit.ask(taskId, "Go on")).message).toBe("Moved.");
     expect(model.lastRequest.raw).toContain("Lychee noted.");
   });
@@ -105,7 +137,10 @@ describe.for(["codex", "claude"] as const)("%s", (agentType) => {
     expect(await cockpit.run("Hi", { agentType })).toMatchObject({ account: "default", stopReason: "runtime_error" });
   });
 
-  test("a limited task goes on after its reset, across a restart, and then takes its queue", async ({ cockpit: base, model }) => {
+  test("a limited task goes on after its reset, across a restart, and then takes its queue", async ({
+    cockpit: base,
+    model,
+  }) => {
     const { cockpit } = await twoAccounts(base, model);
     cockpit.configure({ "accounts.continueAfterReset": false });
     model.replies(() => limit(inSeconds(4))).says("Finished.");
@@ -116,23 +151,44 @@ describe.for(["codex", "claude"] as const)("%s", (agentType) => {
   });
 });
 
-test("an account signs in by the agent's own command, shares settings, and cannot be removed in use", async ({ cockpit, model }) => {
+test("an account signs in by the agent's own command, shares settings, and cannot be removed in use", async ({
+  cockpit,
+  model,
+}) => {
   const agentType = "codex";
   const { directory } = await cockpit.ok("accounts", "create", { name: "work", agentType });
-  const login = cockpit.file("login", '#!/bin/sh\n[ "$1" = login ] || exec codex "$@"\necho dummy | codex login --with-api-key\n', 0o755);
+  const login = cockpit.file(
+    "login",
+    '#!/bin/sh\n[ "$1" = login ] || exec codex "$@"\necho dummy | codex login --with-api-key\n',
+    0o755,
+  );
   cockpit.configure({ "agents.codex.command": [login] });
-  expect((await cockpit.exec("accounts", "login", "work", { agentType })).reply).toMatchObject({ ok: true, data: { signedIn: true } });
-  expect([existsSync(join(directory, "auth.json")), existsSync(join(cockpit.machine.user, ".codex/auth.json"))]).toEqual([true, false]);
+  expect((await cockpit.exec("accounts", "login", "work", { agentType })).reply).toMatchObject({
+    ok: true,
+    data: { signedIn: true },
+  });
+  expect([
+    existsSync(join(directory, "auth.json")),
+    existsSync(join(cockpit.machine.user, ".codex/auth.json")),
+  ]).toEqual([true, false]);
   expect(readFileSync(join(directory, "config.toml"), "utf8")).toContain(model.url);
 
   model.says("Hi.");
   const { taskId } = await cockpit.run("Hi", { agentType, account: "work" });
   await cockpit.ok("accounts", "rename", "work", { name: "client", agentType });
   expect((await cockpit.task("account", taskId)).account).toBe("client");
-  expect(await cockpit.refusal("task", "account", taskId, "work")).toMatchObject({ status: 1, code: "account_not_found" });
-  expect(await cockpit.refusal("accounts", "remove", "client", { agentType, confirm: true })).toMatchObject({ status: 3, code: "account_in_use" });
+  expect(await cockpit.refusal("task", "account", taskId, "work")).toMatchObject({
+    status: 1,
+    code: "account_not_found",
+  });
+  expect(await cockpit.refusal("accounts", "remove", "client", { agentType, confirm: true })).toMatchObject({
+    status: 3,
+    code: "account_in_use",
+  });
   await cockpit.task("complete", taskId);
-  expect(await cockpit.refusal("accounts", "remove", "client", { agentType })).toMatchObject({ code: "invalid_argument" });
+  expect(await cockpit.refusal("accounts", "remove", "client", { agentType })).toMatchObject({
+    code: "invalid_argument",
+  });
   await cockpit.ok("accounts", "remove", "client", { agentType, confirm: true });
   expect([existsSync(directory), existsSync(join(cockpit.machine.user, ".codex/config.toml"))]).toEqual([false, true]);
 });

@@ -9,18 +9,28 @@ const DOWN = "\x1b[B";
 function setUp(cockpit, model) {
   const onboarded = { hasCompletedOnboarding: true, customApiKeyResponses: { approved: ["dummy"] } };
   cockpit.file("../user/.claude.json", JSON.stringify(onboarded));
-  cockpit.file("../user/.claude/settings.json", JSON.stringify({ permissions: { defaultMode: "default" } }));
+  cockpit.file("../user/.claude/settings.json", JSON.stringify({ permissions: { ask: ["Bash"] } }));
   cockpit.file("../user/.codex/config.toml", codexConfig(model.url).replace("gpt-5.5", "gpt-6.3-astra"));
   // Either may ask for a title beside the conversation.
   model.when(({ raw }) => /generate a[^"]{0,60}title/i.test(raw)).always(() => ({ text: "Title" }));
 }
 
 describe.for(["claude", "codex"])("%s on its own screen", { timeout: 180_000 }, (agentType) => {
-  test("waits at its dialog, takes a multi-line send, and reports the end across a restart", async ({ cockpit, model }) => {
+  test("waits at its dialog, takes a multi-line send, and reports the end across a restart", async ({
+    cockpit,
+    model,
+  }) => {
     setUp(cockpit, model);
     model.says("First answer.");
-    const { taskId, report, uiMode, approvalMode } = await cockpit.run("Remember lychee", { agentType, uiMode: "terminal" });
-    expect([uiMode, approvalMode, report]).toMatchObject(["terminal", null, { stopReason: "terminal_prompt", message: expect.stringMatching(/trust/i) }]);
+    const { taskId, report, uiMode, approvalMode } = await cockpit.run("Remember lychee", {
+      agentType,
+      uiMode: "terminal",
+    });
+    expect([uiMode, approvalMode, report]).toMatchObject([
+      "terminal",
+      null,
+      { stopReason: "terminal_prompt", message: expect.stringMatching(/trust/i) },
+    ]);
     expect(await cockpit.ask(taskId, DOWN)).toMatchObject({ stopReason: "turn_ended", message: "First answer." });
 
     const slow = model.holds();
@@ -43,8 +53,14 @@ test("Claude's permission dialog is a terminal prompt, which Enter answers", asy
   setUp(cockpit, model);
   model.runs("echo built > built.txt").thenSays("Built.");
   const { taskId } = await cockpit.run("Build", { agentType: "claude", uiMode: "terminal" });
-  expect(await cockpit.ask(taskId, DOWN)).toMatchObject({ stopReason: "terminal_prompt", message: expect.stringContaining("built.txt") });
-  expect((await cockpit.task("send", taskId, { wait: true })).report).toMatchObject({ stopReason: "turn_ended", message: "Built." });
+  expect(await cockpit.ask(taskId, DOWN)).toMatchObject({
+    stopReason: "terminal_prompt",
+    message: expect.stringContaining("built.txt"),
+  });
+  expect((await cockpit.task("send", taskId, { wait: true })).report).toMatchObject({
+    stopReason: "turn_ended",
+    message: "Built.",
+  });
   expect(existsSync(join(cockpit.work, "built.txt"))).toBe(true);
 });
 
@@ -54,13 +70,21 @@ test("real Grok, which has no hooks, goes quiet at a prompt and never ends a tur
   expect(report).toMatchObject({ stopReason: "terminal_prompt", message: expect.stringContaining("Grok answers.") });
 });
 
-test.for(["cursor", "qoder", "antigravity"])("a stand-in for %s is typed into once its screen is still", async (agentType, { cockpit }) => {
-  const command = ["sh", "-c", 'while printf "> "; read line; do echo "heard $line"; done'];
-  cockpit.configure({ [`agents.${agentType}.command`]: command, [`agents.${agentType}.enabled`]: true });
-  const refusal = await cockpit.refusal("task", "create", { agentType, uiMode: "terminal", instruction: "Hi", approvalMode: "supervised" });
-  expect(refusal.code).toBe("unsupported");
-  expect((await cockpit.run("hello", { agentType, uiMode: "terminal" })).report).toMatchObject({
-    stopReason: "terminal_prompt",
-    message: expect.stringContaining("heard hello"),
-  });
-});
+test.for(["cursor", "qoder", "antigravity"])(
+  "a stand-in for %s is typed into once its screen is still",
+  async (agentType, { cockpit }) => {
+    const command = ["sh", "-c", 'while printf "> "; read line; do echo "heard $line"; done'];
+    cockpit.configure({ [`agents.${agentType}.command`]: command, [`agents.${agentType}.enabled`]: true });
+    const refusal = await cockpit.refusal("task", "create", {
+      agentType,
+      uiMode: "terminal",
+      instruction: "Hi",
+      approvalMode: "supervised",
+    });
+    expect(refusal.code).toBe("unsupported");
+    expect((await cockpit.run("hello", { agentType, uiMode: "terminal" })).report).toMatchObject({
+      stopReason: "terminal_prompt",
+      message: expect.stringContaining("heard hello"),
+    });
+  },
+);

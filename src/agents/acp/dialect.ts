@@ -19,6 +19,8 @@ export interface Dialect {
   extensions?: Record<string, Extension>;
   /** For an agent whose questions come as permission requests: the extension that takes this one, and its params. */
   asQuestion?(request: RequestPermissionRequest, facts: ToolFacts): { extension: string; params: object } | null;
+  /** For a request that cannot be judged until a later update brings the call's input. */
+  lacksInput?(facts: ToolFacts): boolean;
   /** Its own "always" would be saved beyond this task, so Cockpit alone remembers it. */
   savesGrants?: true;
   /** It gets the system prompt at launch, and needs no block before the first message. */

@@ -105,6 +105,8 @@ const questionTool: Extension<{ questions: AskedQuestion[]; allow?: string }> = 
   reply: ({ allow }, response) => selecting(response ? allow : undefined),
 };
 
+const QUESTION_TITLE = `cockpit_${QUESTION_TOOL}`;
+
 export const OPENCODE_PROVIDER = "cockpit";
 
 export const openCode: Dialect = {
@@ -118,10 +120,9 @@ export const openCode: Dialect = {
   extensions: { [QUESTION_TOOL]: questionTool },
   asQuestion({ options }, { title, questions }) {
     const allow = options.find(({ kind }) => kind === "allow_once")?.optionId;
-    return title === `cockpit_${QUESTION_TOOL}` && questions
-      ? { extension: QUESTION_TOOL, params: { questions, allow } }
-      : null;
+    return title === QUESTION_TITLE && questions ? { extension: QUESTION_TOOL, params: { questions, allow } } : null;
   },
+  lacksInput: ({ title, questions }) => title === QUESTION_TITLE && !questions,
   hasSystemPrompt: true,
   modelPrefix: `${OPENCODE_PROVIDER}/`,
 };

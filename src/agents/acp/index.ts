@@ -11,7 +11,7 @@ import type { Adapter, AgentCommand, Prompt } from "../adapter.ts";
 import { fitsInline, say, textBlocks } from "../content.ts";
 import { call, describeError, dispatch, notify, type RpcFrame, type RpcId, refuseUnknown } from "../json-rpc.ts";
 import type { Dialect } from "./dialect.ts";
-import { receiveExtension, receivePermissionRequest, respond, withdrawAll } from "./permissions.ts";
+import { receiveExtension, receivePermissionRequest, respond, takeUpEarlyRequest, withdrawAll } from "./permissions.ts";
 import { configure, failStart, loadFailed, openSession, readyOnceConfigured, sessionOpened } from "./session.ts";
 import type { AcpState, AcpStep, Purpose } from "./state.ts";
 import { receiveUpdate } from "./updates.ts";
@@ -122,7 +122,9 @@ function receiveNotification(step: AcpStep, method: string, params: unknown): vo
   const { sessionId, update } = params as SessionNotification;
   // Another session's updates are a sub-agent's.
   const isOwn = step.state.sessionId === null || sessionId === step.state.sessionId;
-  if (method === "session/update" && isOwn) receiveUpdate(step, update);
+  if (method !== "session/update" || !isOwn) return;
+  receiveUpdate(step, update);
+  if (update.sessionUpdate === "tool_call_update") takeUpEarlyRequest(step, update.toolCallId);
 }
 
 const greeting: InitializeRequest = {
@@ -152,6 +154,7 @@ export const acpAdapter = (dialect: Dialect = {}): Adapter<AcpState> => ({
     cancelling: false,
     tools: {},
     requests: {},
+    early: {},
     messageCount: 0,
     isInMessage: false,
     answerKey: null,

@@ -57,8 +57,17 @@ function modeAllows({ config }: AcpStep, { kind, paths }: ToolFacts): boolean {
   );
 }
 
-export function receivePermissionRequest(step: AcpStep, id: RpcId, request: RequestPermissionRequest): void {
+export function receivePermissionRequest(
+  step: AcpStep,
+  id: RpcId,
+  request: RequestPermissionRequest,
+  mayWait = true,
+): void {
   const facts = factsOf(step, request.toolCall);
+  if (mayWait && !step.state.cancelling && step.dialect.lacksInput?.(facts)) {
+    step.state.early[request.toolCall.toolCallId] = { id, request };
+    return;
+  }
   const question = step.dialect.asQuestion?.(request, facts);
   if (question && receiveExtension(step, id, question.extension, question.params)) return;
   const pending: Permission = {
@@ -73,6 +82,12 @@ export function receivePermissionRequest(step: AcpStep, id: RpcId, request: Requ
   askApproval(step, String(id), facts.kind, facts.detail);
 }
 
+export function takeUpEarlyRequest(step: AcpStep, toolCallId: string): void {
+  const early = step.state.early[toolCallId];
+  delete step.state.early[toolCallId];
+  if (early) receivePermissionRequest(step, early.id, early.request, false);
+}
+
 export function respond(step: AcpStep, requestId: string, response: Response): void {
   const pending = step.state.requests[requestId];
   if (!pending) return;
@@ -85,6 +100,8 @@ export function respond(step: AcpStep, requestId: string, response: Response): v
 }
 
 export function withdrawAll(step: AcpStep): void {
+  for (const { id } of Object.values(step.state.early)) reply(step, id, { outcome: { outcome: "cancelled" } });
+  step.state.early = {};
   for (const pending of Object.values(step.state.requests)) settle(step, pending, null);
   step.state.requests = {};
 }

@@ -1,3 +1,4 @@
+import type { RequestPermissionRequest } from "@agentclientprotocol/sdk";
 import type { MediaKind } from "../../contract/views.ts";
 import type { Step } from "../adapter.ts";
 import type { RpcId, RpcState } from "../json-rpc.ts";
@@ -43,6 +44,8 @@ export interface AcpState extends RpcState<Purpose> {
   cancelling: boolean;
   tools: Record<string, ToolFacts>;
   requests: Record<string, Pending>;
+  /** Permission requests that wait for their call's next update, by the call's id. */
+  early: Record<string, { id: RpcId; request: RequestPermissionRequest }>;
   /** A tool call ends one message, and the next text begins another. */
   messageCount: number;
   isInMessage: boolean;

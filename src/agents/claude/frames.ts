@@ -4,6 +4,7 @@ import type { AskedQuestion } from "../questions.ts";
 
 export interface ToolInput {
   command?: string;
+  dangerouslyDisableSandbox?: boolean;
   file_path?: string;
   content?: string;
   old_string?: string;

@@ -2,7 +2,7 @@ import type { Adapter, AgentCommand, AgentConfig, Prompt } from "../adapter.ts";
 import { fitsInline, textBlocks } from "../content.ts";
 import { configure, control, readBackMode, receiveResponse } from "./control.ts";
 import type { Frame, SystemFrame } from "./frames.ts";
-import { receiveRequest, respond, splitGrants } from "./requests.ts";
+import { grantsOfKind, receiveRequest, respond } from "./requests.ts";
 import { type ClaudeState, type ClaudeStep, permissionModes } from "./state.ts";
 import {
   receiveAssistant,
@@ -18,10 +18,9 @@ const STREAM_JSON = ["-p", "--input-format", "stream-json", "--output-format", "
 
 function launchArguments(config: AgentConfig): string[] {
   const { options, resume, grants, otherFolders, mediaFolder, isRoot } = config;
-  const { rules, folders } = splitGrants(grants);
   const permissions = {
-    allow: [...rules, `Read(/${mediaFolder}/**)`],
-    additionalDirectories: [...otherFolders, ...folders],
+    allow: [...grantsOfKind(grants, "rule"), `Read(/${mediaFolder}/**)`],
+    additionalDirectories: [...otherFolders, ...grantsOfKind(grants, "folder")],
   };
   return [
     ...STREAM_JSON,

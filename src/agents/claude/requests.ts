@@ -1,20 +1,27 @@
 // Claude Code's approvals and questions.
+import { createHash } from "node:crypto";
 import type { Response } from "../../core/change.ts";
-import { askApproval, askQuestions, describeEdit } from "../content.ts";
+import { askApproval, askQuestions, describeEdit, isGranted } from "../content.ts";
 import { answersByText, toQuestions } from "../questions.ts";
 import type { ToolInput, ToolRequest } from "./frames.ts";
 import type { ClaudeStep, Pending } from "./state.ts";
 
-/** A grant is one of Claude's own rules, such as `Bash(npm test)`, or a folder behind this prefix. */
-const FOLDER_GRANT = "folder:";
+/** A grant is one of Claude's own rules such as `Bash(npm test)`, a folder, or one exact action. */
+type GrantKind = "rule" | "folder" | "exact";
 
-export function splitGrants(grants: string[]): { rules: string[]; folders: string[] } {
-  const isFolder = (grant: string): boolean => grant.startsWith(FOLDER_GRANT);
-  return {
-    rules: grants.filter((grant) => !isFolder(grant)),
-    folders: grants.filter(isFolder).map((grant) => grant.slice(FOLDER_GRANT.length)),
-  };
-}
+const grant = (kind: GrantKind, value: string): string => `${kind}:${value}`;
+
+export const grantsOfKind = (grants: string[], kind: GrantKind): string[] =>
+  grants.filter((one) => one.startsWith(grant(kind, ""))).map((one) => one.slice(grant(kind, "").length));
+
+/** Claude's rules do not cover everything, such as a command that redirects into a file. */
+const exactGrant = ({ tool_name: tool, input }: ToolRequest): string =>
+  grant(
+    "exact",
+    createHash("sha256")
+      .update(JSON.stringify([tool, input.command ? [input.command, input.dangerouslyDisableSandbox] : input]))
+      .digest("hex"),
+  );
 
 const spellRule = (tool: string, content?: string): string =>
   content ? `${tool}(${content.replace(/[\\()]/g, "\\$&")})` : tool;
@@ -24,18 +31,22 @@ function readRule(rule: string): { toolName: string; ruleContent?: string } {
   return { toolName, ruleContent: content?.replace(/\\([\\()])/g, "$1") };
 }
 
-/** Suggestions that change the whole mode are left out. With no rule among the rest, the grant is this very action. */
-function grantsFor({ tool_name: tool, input, permission_suggestions: suggestions = [] }: ToolRequest): string[] {
+/** Suggestions that change the whole mode are left out. With no rule among the rest, a file is granted by itself. */
+function grantsFor(request: ToolRequest): string[] {
+  const { tool_name: tool, input, permission_suggestions: suggestions = [] } = request;
   const rules = suggestions
     .filter(({ type, behavior }) => type === "addRules" && behavior === "allow")
     .flatMap(({ rules = [] }) => rules.map(({ toolName, ruleContent }) => spellRule(toolName, ruleContent)));
+  if (rules.length === 0 && input.file_path)
+    rules.push(spellRule(tool === "Read" ? tool : "Edit", `/${input.file_path}`));
   const folders = suggestions
     .filter(({ type }) => type === "addDirectories")
-    .flatMap(({ directories = [] }) => directories.map((folder) => FOLDER_GRANT + folder));
-  if (rules.length > 0) return [...rules, ...folders];
-  if (input.file_path) return [spellRule(tool === "Read" ? tool : "Edit", `/${input.file_path}`), ...folders];
-  // A star in a rule is a wildcard, which would allow more than was shown.
-  return input.command && !input.command.includes("*") ? [spellRule(tool, input.command), ...folders] : folders;
+    .flatMap(({ directories = [] }) => directories);
+  return [
+    exactGrant(request),
+    ...rules.map((rule) => grant("rule", rule)),
+    ...folders.map((folder) => grant("folder", folder)),
+  ];
 }
 
 export function describeTool(tool: string, input: ToolInput): string {
@@ -56,7 +67,8 @@ export function receiveRequest(step: ClaudeStep, id: string, request: ToolReques
   const { tool_name: tool, input } = request;
   if (tool !== "AskUserQuestion" || !input.questions) {
     step.state.requests[id] = { kind: "approval", grants: grantsFor(request) };
-    askApproval(step, id, tool, describeTool(tool, input));
+    if (isGranted(step, [exactGrant(request)])) respond(step, id, { kind: "approve", scope: "once" });
+    else askApproval(step, id, tool, describeTool(tool, input));
     return;
   }
   step.state.requests[id] = { kind: "question", questions: input.questions };
@@ -77,11 +89,15 @@ function verdict(step: ClaudeStep, pending: Pending, response: Response): object
   }
   if (response.scope === "once") return { behavior: "allow" };
   step.emit({ kind: "granted", grants: pending.grants });
-  const { rules, folders } = splitGrants(pending.grants);
   // The session destination writes no file into the repository.
   const updatedPermissions = [
-    { type: "addRules", rules: rules.map(readRule), behavior: "allow", destination: "session" },
-    { type: "addDirectories", directories: folders, destination: "session" },
+    {
+      type: "addRules",
+      rules: grantsOfKind(pending.grants, "rule").map(readRule),
+      behavior: "allow",
+      destination: "session",
+    },
+    { type: "addDirectories", directories: grantsOfKind(pending.grants, "folder"), destination: "session" },
   ];
   return { behavior: "allow", updatedPermissions };
 }

@@ -61,13 +61,15 @@ export function receiveToolResults(step: ClaudeStep, content: string | Block[]):
   }
 }
 
-export function receiveRateLimit(
-  step: ClaudeStep,
-  { status, rateLimitType = "quota", utilization, resetsAt }: RateLimit,
-): void {
+export function receiveRateLimit(step: ClaudeStep, { status, rateLimitType, utilization, resetsAt }: RateLimit): void {
+  // A subscription's plain throttling is "rejected" too, but names no quota.
+  if (!rateLimitType && !resetsAt) return;
   step.state.spentQuota = status === "rejected" ? { resetsAt: resetsAt ? resetsAt * 1000 : null } : null;
   const usedPercent = utilization === undefined ? null : utilization * 100;
-  step.emit({ kind: "quota", windows: [{ name: rateLimitType, usedPercent, resetsAt: isoOfSeconds(resetsAt) }] });
+  step.emit({
+    kind: "quota",
+    windows: [{ name: rateLimitType ?? "quota", usedPercent, resetsAt: isoOfSeconds(resetsAt) }],
+  });
 }
 
 function outcomeOf({ state }: ClaudeStep, frame: ResultFrame): TurnOutcome {
@@ -107,5 +109,12 @@ export function receiveSessionState(step: ClaudeStep, sessionState: string | und
   // An idle that crossed a message on its way is not that message's end.
   if (sessionState !== "idle" || state.unread.length > 0) return;
   step.emit({ kind: "turnEnded", outcome: state.outcome ?? { kind: "done" }, answerKey: state.answerKey });
-  Object.assign(state, { outcome: null, answerKey: null, streamed: null, lastError: null, requests: {} });
+  Object.assign(state, {
+    outcome: null,
+    answerKey: null,
+    streamed: null,
+    lastError: null,
+    spentQuota: null,
+    requests: {},
+  });
 }
