@@ -29,29 +29,43 @@ const separateBundles = {
 
 const { buildManifest } = await loadTypeScript(join(root, "src/contract/manifest.ts"));
 
-const { outputFiles } = await build({
-  absWorkingDir: root,
-  entryPoints,
-  outdir,
-  outExtension: { ".js": ".cjs" },
-  bundle: true,
-  platform: "node",
-  target: "node20",
-  // CommonJS, because Node's ES module loader adds several milliseconds to each command.
-  format: "cjs",
-  supported: { "dynamic-import": false },
-  minifyWhitespace: true,
-  minifySyntax: true,
-  lineLimit: 200,
-  legalComments: "eof",
-  external: Object.keys(dependencies),
-  define: {
-    BUILT_RELEASE: JSON.stringify({ version, builtAt: Date.now() }),
-    BUILT_MANIFEST: JSON.stringify(JSON.stringify(buildManifest())),
-  },
-  plugins: [separateBundles],
-  write: false,
-});
+const builtAt = Date.now();
+
+const bundle = (entryPoints, manifest) =>
+  build({
+    absWorkingDir: root,
+    entryPoints,
+    outdir,
+    outExtension: { ".js": ".cjs" },
+    bundle: true,
+    platform: "node",
+    target: "node20",
+    // CommonJS, because Node's ES module loader adds several milliseconds to each command.
+    format: "cjs",
+    supported: { "dynamic-import": false },
+    minifyWhitespace: true,
+    minifySyntax: true,
+    lineLimit: 200,
+    legalComments: "eof",
+    external: Object.keys(dependencies),
+    define: {
+      BUILT_RELEASE: JSON.stringify({ version, builtAt: builtAt }),
+      BUILT_MANIFEST: JSON.stringify(manifest),
+    },
+    plugins: [separateBundles],
+    write: false,
+  });
+
+/** The common path leaves help and refusals to the full bundle, so it carries none of their text. */
+const withoutHelp = (key, value) => (["summary", "example", "description", "value"].includes(key) ? undefined : value);
+
+const { cockpit, ...others } = entryPoints;
+const commands = buildManifest();
+const results = await Promise.all([
+  bundle({ cockpit }, JSON.stringify(commands, withoutHelp)),
+  bundle(others, JSON.stringify(commands)),
+]);
+const outputFiles = results.flatMap((result) => result.outputFiles);
 
 mkdirSync(outdir, { recursive: true });
 // A daemon may be running from this folder. The command goes last, as it is what tells an older daemon to leave.

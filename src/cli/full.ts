@@ -1,12 +1,14 @@
 // Everything beyond the common path: help, a person's face, and the commands that the client carries out itself.
 import { Client } from "../client/client.ts";
 import { Connection } from "../client/connection.ts";
-import { release } from "../contract/built.ts";
+import { loadCommands, release } from "../contract/built.ts";
 import { invalidArgument, toFailure } from "../contract/errors.ts";
 import { workingGuide } from "../contract/guide.ts";
 import type { Command } from "../contract/manifest.ts";
 import { suggestNearest } from "../contract/nearest.ts";
 import { commandHelp, commandsUnder, overview } from "./help.ts";
+import { hostCommands } from "./host-commands.ts";
+import { countLeadingFlags, FAR_GROUPS, withHostFlags } from "./host-flags.ts";
 import { localCommands } from "./local/index.ts";
 import { inputOf } from "./long-text.ts";
 import { findCommand, flagsOf, helpCommandOf, type Invocation, parseArguments, UnknownFlag, wordsOf } from "./parse.ts";
@@ -39,16 +41,18 @@ function parseOrExplain(command: Command, words: string[]): Invocation {
     return parseArguments(command, words);
   } catch (error) {
     if (!(error instanceof UnknownFlag)) throw error;
+    if (error.flag === "--host") {
+      throw invalidArgument(`--host is only for these commands: ${FAR_GROUPS.join(", ")}. Run others there, with ssh.`);
+    }
     const flags = [...command.parameters.flatMap(flagsOf), "json", "help"].map((flag) => `--${flag}`);
     throw invalidArgument(`${error.message} ${suggestNearest(error.flag, flags)} See ${helpCommandOf(command)}.`);
   }
 }
 
-async function carryOut(commands: Command[], invocation: Invocation): Promise<void> {
+async function carryOut(commands: Command[], client: Client, invocation: Invocation): Promise<void> {
   const { command, values } = invocation;
-  const client = new Client(commands, new Connection());
   const isPerson = isForPerson(invocation.wantsJson);
-  const local = localCommands[command.name];
+  const local = localCommands[command.name] ?? hostCommands[command.name];
   if (values.follow) return followLogs(client, values, isPerson);
   if (local) {
     const data = await local(values, client, commands);
@@ -64,19 +68,25 @@ async function carryOut(commands: Command[], invocation: Invocation): Promise<vo
 async function route(commands: Command[], given: string[]): Promise<string | undefined> {
   if (given[0] === "--version" || given[0] === "-v") return release.version;
   if (given.join(" ") === "help agents") return workingGuide;
-  const flagsFirst = given[0] === "--json" ? 1 : 0;
+  const flagsFirst = countLeadingFlags(given);
   const words = given[0] === "help" ? [...given.slice(1), "--help"] : given.slice(flagsFirst);
   const command = findCommand(commands, words);
   if (!command) return groupHelp(commands, words);
-  const invocation = parseOrExplain(command, [...given.slice(0, flagsFirst), ...words.slice(wordsOf(command).length)]);
+  const rest = [...given.slice(0, flagsFirst), ...words.slice(wordsOf(command).length)];
+  const invocation = parseOrExplain(command, rest);
   if (invocation.wantsHelp) return commandHelp(command);
-  await carryOut(commands, invocation);
+  if (invocation.values.host === undefined && !invocation.values.allHosts) {
+    await carryOut(commands, new Client(commands, new Connection()), invocation);
+  } else {
+    const { runElsewhere } = await import("./elsewhere.ts");
+    await runElsewhere(commands, invocation, rest, (client, there) => carryOut(commands, client, there));
+  }
   return undefined;
 }
 
-export async function runInFull(commands: Command[], words: string[]): Promise<void> {
+export async function runInFull(words: string[]): Promise<void> {
   try {
-    const text = await route(commands, words);
+    const text = await route(loadCommands().map(withHostFlags), words);
     if (text !== undefined) process.stdout.write(`${text.trimEnd()}\n`);
   } catch (error) {
     (isForPerson(words.includes("--json")) ? printFailure : printReply)(toFailure(error));

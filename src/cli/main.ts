@@ -26,7 +26,7 @@ async function main(words: string[]): Promise<void> {
   const commands = loadCommands();
   const invocation = commonInvocation(commands, words);
   if (invocation) await answerProgram(new Client(commands, new Connection()), invocation);
-  else await (await import("./full.ts")).runInFull(commands, words);
+  else await (await import("./full.ts")).runInFull(words);
 }
 
 main(process.argv.slice(2)).catch((error: unknown) => printReply(toFailure(error)));

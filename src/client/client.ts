@@ -26,7 +26,7 @@ type WaitOutcome = Pick<Output<"task.run">, "report" | "timeout" | "waitError">;
 /** The operations, as safe to cut off as they are to repeat. */
 export class Client {
   constructor(
-    private readonly commands: Command[],
+    protected readonly commands: Command[],
     readonly connection: Connection,
   ) {}
 

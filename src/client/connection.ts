@@ -23,7 +23,8 @@ export interface Attempt {
 export class Connection {
   readonly paths: HomePaths = pathsIn(cockpitHome());
   private readonly mayStart: boolean;
-  private readonly signal: AbortSignal | undefined;
+  protected readonly signal: AbortSignal | undefined;
+  private launchedAt = 0;
 
   constructor({ mayStart, signal }: { mayStart?: boolean; signal?: AbortSignal } = {}) {
     this.mayStart = mayStart ?? process.env.COCKPIT_AUTOSTART !== "0";
@@ -54,27 +55,13 @@ export class Connection {
   async persist(next: (wasCut: boolean) => Attempt): Promise<Success | null> {
     let wasCut = false;
     let giveUpAt = Date.now() + RIDE_THROUGH_MS;
-    let launchedAt = 0;
     while (Date.now() < giveUpAt) {
       const triedAt = Date.now();
       const result = await this.tryOnce(next(wasCut));
       if (typeof result === "object") return result;
       if (result === "cut" && (!wasCut || Date.now() - triedAt > STEADY_MS)) giveUpAt = Date.now() + RIDE_THROUGH_MS;
       wasCut ||= result === "cut";
-      if (result === "absent" && !this.mayStart && !wasCut) {
-        const message =
-          "The daemon is not running, and COCKPIT_AUTOSTART=0 forbids starting it. Run `cockpit daemon start`.";
-        throw new CockpitError("cockpit_unreachable", message);
-      }
-      if (result === "absent" && this.mayStart && Date.now() - launchedAt > RELAUNCH_MS) {
-        const { launchDaemon } = await import("./launch.ts");
-        const outcome = await launchDaemon(this.paths).catch((error: unknown) =>
-          wasCut ? null : Promise.reject(error),
-        );
-        launchedAt = outcome === "listening" ? 0 : Date.now();
-      } else {
-        await pause(RETRY_MS);
-      }
+      await (result === "absent" ? this.recover(wasCut) : pause(RETRY_MS));
     }
     if (!wasCut) throw this.unreachable();
     return null;
@@ -82,5 +69,18 @@ export class Connection {
 
   unreachable(): CockpitError {
     return new CockpitError("cockpit_unreachable", `The daemon did not answer for 30 s. See ${this.paths.log}.`);
+  }
+
+  /** What comes between a try that found no daemon and the next. */
+  protected async recover(wasCut: boolean): Promise<void> {
+    if (!this.mayStart && !wasCut) {
+      const message =
+        "The daemon is not running, and COCKPIT_AUTOSTART=0 forbids starting it. Run `cockpit daemon start`.";
+      throw new CockpitError("cockpit_unreachable", message);
+    }
+    if (!this.mayStart || Date.now() - this.launchedAt <= RELAUNCH_MS) return pause(RETRY_MS);
+    const { launchDaemon } = await import("./launch.ts");
+    const outcome = await launchDaemon(this.paths).catch((error: unknown) => (wasCut ? null : Promise.reject(error)));
+    this.launchedAt = outcome === "listening" ? 0 : Date.now();
   }
 }

@@ -1,5 +1,62 @@
+// The browser and other machines, as a person reads them.
+import type { PageView } from "../../contract/operations/browser.ts";
+import type { IdentityView } from "../../contract/operations/browser-identities.ts";
+import type { MergedList } from "../all-hosts.ts";
 import type { Views, Watchers } from "./faces.ts";
+import { headline, taskTable } from "./task.ts";
+import { fields, oneLine, paint, plain, table } from "./text.ts";
 
-export const remoteViews: Views = {};
+function pageWith({ title, url, identity, dialogs = [] }: PageView, ...more: string[]): string {
+  const heading = `${paint("bold", oneLine(title))}  ${oneLine(url)}  ${paint("dim", `(${oneLine(identity)})`)}`;
+  return [heading.trimStart(), ...dialogs.map((dialog) => paint("yellow", oneLine(dialog))), ...more].join("\n");
+}
+
+const identityFields = ({ taskIds, ...identity }: IdentityView): string =>
+  fields({ ...identity, tasks: taskIds.join(", ") });
+
+export function tasksByHost({ data, unansweredHosts }: MergedList): string {
+  const label = (host: string | null): string => host ?? "This machine";
+  const sections = [...new Set(data.map(({ host }) => host))].map(
+    (host) => `${paint("bold", label(host))}\n${taskTable(data.filter((task) => task.host === host))}`,
+  );
+  const silences = unansweredHosts.map(({ host, error }) =>
+    paint("yellow", `${label(host)} gave no list. ${plain(error)}`),
+  );
+  return [...(data.length > 0 ? sections : [taskTable([])]), ...silences].join("\n\n");
+}
+
+export const remoteViews: Views = {
+  "browser.open": (page) =>
+    pageWith(page, ...((page.status ?? 0) >= 400 ? [paint("yellow", `HTTP ${page.status}`)] : [])),
+  "browser.click": pageWith,
+  "browser.type": pageWith,
+  "browser.snapshot": ({ snapshot, nextLine, ...page }) =>
+    pageWith(page, plain(snapshot), ...(nextLine ? [paint("dim", `For more, add --from-line ${nextLine}`)] : [])),
+  "browser.screenshot": (page) => pageWith(page, `Saved ${plain(page.path)}`),
+  "browser.evaluate": (page) => pageWith(page, plain(JSON.stringify(page.value, null, 2))),
+  "browser.close": ({ closed }) => (closed ? "Closed the page." : "The task had no open page."),
+  "browser.login": ({ identity }) =>
+    `Sign in, then close the window. The identity ${plain(identity)} keeps the sign-in.`,
+  "browser.identity.list": (identities) =>
+    table(
+      ["NAME", "OPEN TASKS", "DESCRIPTION"],
+      identities.map(({ name, taskIds, description }) => [name, String(taskIds.length), description]),
+    ),
+  "browser.identity.get": identityFields,
+  "browser.identity.create": identityFields,
+  "browser.identity.update": identityFields,
+  "browser.identity.clear": ({ name }) => `Deleted the cookies and storage of ${plain(name)}.`,
+  "browser.identity.remove": ({ name }) => `Removed the identity ${plain(name)}.`,
+  "task.browser-identity": (task) => `${headline(task)}\n${fields({ "browser identity": task.browserIdentity })}`,
+  "hosts.add": ({ name }) => `Added ${name}. Try: cockpit task list --host ${name}`,
+  "hosts.remove": ({ name }) => `Removed the alias ${name}.`,
+  "hosts.list": (hosts) =>
+    hosts.length === 0
+      ? "No aliases. `cockpit hosts add --help` shows how to add one."
+      : table(
+          ["NAME", "DESTINATION", "COMMAND"],
+          hosts.map(({ name, destination, cockpitPath }) => [name, destination, cockpitPath]),
+        ),
+};
 
 export const remoteWatchers: Watchers = {};

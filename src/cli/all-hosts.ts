@@ -1,0 +1,58 @@
+// `task list --all-hosts`: this machine's tasks and every alias's, as one list.
+import { Client } from "../client/client.ts";
+import { Connection } from "../client/connection.ts";
+import { listAliases } from "../client/far/aliases.ts";
+import { Link } from "../client/far/link.ts";
+import { unreachable } from "../client/far/ssh.ts";
+import { CockpitError, type Failure, toFailure } from "../contract/errors.ts";
+import type { Command } from "../contract/manifest.ts";
+import type { Host } from "../contract/operations/hosts.ts";
+import type { Input, Output } from "../contract/operations/index.ts";
+import type { Success } from "../contract/wire.ts";
+import { prepareFarCommand } from "./far-command.ts";
+import type { Invocation } from "./parse.ts";
+
+const PATIENCE_SECONDS = 20;
+
+type Tasks = Output<"task.list">;
+
+/** A `host` of null is this machine. */
+export interface MergedList extends Success<(Tasks[number] & { host: string | null })[]> {
+  unansweredHosts: (Omit<Failure, "ok"> & { host: string | null })[];
+}
+
+async function listOn(host: Host, commands: Command[], command: Command, words: string[]): Promise<Tasks> {
+  const signal = AbortSignal.timeout(PATIENCE_SECONDS * 1000);
+  try {
+    // Several hosts at once cannot share a terminal for their prompts.
+    const { client, invocation } = await prepareFarCommand(commands, command, words, new Link(host, false), signal);
+    return await client.call("task.list", invocation.values);
+  } catch (error) {
+    if (!signal.aborted) throw error;
+    throw unreachable(`${host.name} did not answer within ${PATIENCE_SECONDS} s. Ask it alone, with --host.`);
+  }
+}
+
+export async function listEverywhere(commands: Command[], given: Invocation, words: string[]): Promise<MergedList> {
+  const { allHosts: _allHosts, ...input } = given.values as Input<"task.list"> & { allHosts: true };
+  const hosts = listAliases();
+  const outcomes = await Promise.allSettled([
+    new Client(commands, new Connection()).call("task.list", input),
+    ...hosts.map((host) => listOn(host, commands, given.command, words)),
+  ]);
+  const tasks: MergedList["data"] = [];
+  const unansweredHosts: MergedList["unansweredHosts"] = [];
+  for (const [index, outcome] of outcomes.entries()) {
+    const host = hosts[index - 1]?.name ?? null;
+    if (outcome.status === "fulfilled") {
+      for (const task of outcome.value) tasks.push({ ...task, host });
+    } else {
+      const { error, code } = toFailure(outcome.reason);
+      unansweredHosts.push({ host, error, code });
+    }
+  }
+  const [first] = unansweredHosts;
+  if (first && unansweredHosts.length === outcomes.length) throw new CockpitError(first.code, first.error);
+  tasks.sort((one, other) => other.createdAt.localeCompare(one.createdAt));
+  return { ok: true, data: tasks.slice(0, input.limit), generatedAt: new Date().toISOString(), unansweredHosts };
+}

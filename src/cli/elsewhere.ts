@@ -1,0 +1,33 @@
+// The way in to --host and --all-hosts, loaded only when one of them is given.
+import type { Client } from "../client/client.ts";
+import { hostNamed } from "../client/far/aliases.ts";
+import { Link } from "../client/far/link.ts";
+import { invalidArgument } from "../contract/errors.ts";
+import { TASK_ID_VARIABLE } from "../contract/home.ts";
+import type { Command } from "../contract/manifest.ts";
+import { listEverywhere } from "./all-hosts.ts";
+import { prepareFarCommand } from "./far-command.ts";
+import type { Invocation } from "./parse.ts";
+import { tasksByHost } from "./person/remote.ts";
+import { paint, print } from "./person/text.ts";
+import { isForPerson, printReply } from "./program-face.ts";
+
+export async function runElsewhere(
+  commands: Command[],
+  given: Invocation,
+  words: string[],
+  carryOut: (client: Client, invocation: Invocation) => Promise<void>,
+): Promise<void> {
+  const { host, allHosts } = given.values;
+  const isPerson = isForPerson(given.wantsJson);
+  if (allHosts && host !== undefined) throw invalidArgument("--host and --all-hosts conflict. Use one of them.");
+  if (allHosts) {
+    const merged = await listEverywhere(commands, given, words);
+    return isPerson ? print(tasksByHost(merged)) : printReply(merged);
+  }
+  // ssh may ask for a passphrase, or about a new host key, only where a person can answer.
+  const link = new Link(hostNamed(String(host)), process.stderr.isTTY === true && !process.env[TASK_ID_VARIABLE]);
+  const { client, invocation } = await prepareFarCommand(commands, given.command, words, link);
+  if (isPerson) print(paint("dim", `On ${host}. Add --host ${host} to any command shown below.`));
+  await carryOut(client, invocation);
+}

@@ -1,0 +1,46 @@
+// A command line, as it applies to another machine.
+import { posix } from "node:path";
+import type { Client } from "../client/client.ts";
+import { FarClient } from "../client/far/far-client.ts";
+import type { Link } from "../client/far/link.ts";
+import { CockpitError, invalidArgument } from "../contract/errors.ts";
+import type { Command, Parameter } from "../contract/manifest.ts";
+import { type Invocation, parseArguments } from "./parse.ts";
+
+/** Media is read here, as long text is. Every other path means one there. */
+const meansThere = ({ path, commandWords, field }: Parameter): boolean =>
+  Boolean(path || commandWords) && field !== "media";
+
+const unresolved = (parameter: Parameter): Parameter =>
+  meansThere(parameter) ? { ...parameter, path: undefined, commandWords: undefined } : parameter;
+
+async function resolveThere(text: string, parameter: Parameter, link: Link, signal?: AbortSignal): Promise<string> {
+  if (!parameter.path || text === parameter.keyword) return text;
+  if (text.startsWith("/")) return posix.resolve(text);
+  if (/^~(\/|$)/.test(text)) return posix.resolve((await link.greet(signal)).userHome, `.${text.slice(1)}`);
+  const label = parameter.positional ? parameter.value : `--${parameter.flag}`;
+  throw invalidArgument(
+    `${label} means a path on ${link.host.name}, so "${text}" cannot be relative. Start it with / or a quoted ~/.`,
+  );
+}
+
+/** `words` are those after the command's name. */
+export async function prepareFarCommand(
+  commands: Command[],
+  command: Command,
+  words: string[],
+  link: Link,
+  signal?: AbortSignal,
+): Promise<{ client: Client; invocation: Invocation }> {
+  const parsed = parseArguments({ ...command, parameters: command.parameters.map(unresolved) }, words);
+  const { host: _host, allHosts: _allHosts, ...values } = parsed.values;
+  if (values.smartRouting) {
+    throw new CockpitError("unsupported", "--smart-routing does not work with --host. Choose with --agent-type.");
+  }
+  for (const parameter of command.parameters.filter((one) => meansThere(one) && one.field in values)) {
+    const given = [values[parameter.field] as string | string[]].flat();
+    const paths = await Promise.all(given.map((text) => resolveThere(text, parameter, link, signal)));
+    values[parameter.field] = parameter.repeated ? paths : paths[0];
+  }
+  return { client: new FarClient(commands, link, signal), invocation: { ...parsed, values } };
+}

@@ -1,0 +1,32 @@
+// The flags that say where a command runs. They belong to the command line, and to no operation.
+import type { Command, Parameter } from "../contract/manifest.ts";
+import { wordsOf } from "./parse.ts";
+
+export const FAR_GROUPS = ["task", "project", "ask", "hooks", "fleet"];
+
+const host: Parameter = {
+  field: "host",
+  flag: "host",
+  type: "string",
+  value: "HOST",
+  description: "Run it on another machine, over ssh: [user@]host, or an alias from `cockpit hosts add`",
+};
+
+const allHosts: Parameter = {
+  field: "allHosts",
+  flag: "all-hosts",
+  type: "boolean",
+  description: "Add the tasks of each machine in `cockpit hosts list`",
+};
+
+export function withHostFlags(command: Command): Command {
+  if (!FAR_GROUPS.includes(wordsOf(command)[0] ?? "")) return command;
+  return { ...command, parameters: [...command.parameters, host, ...(command.name === "task.list" ? [allHosts] : [])] };
+}
+
+/** `--json` and `--host` may also come before the command's name. */
+export function countLeadingFlags(words: string[]): number {
+  const [first = ""] = words;
+  const taken = first === "--host" ? 2 : Number(first === "--json" || first.startsWith("--host="));
+  return taken && taken + countLeadingFlags(words.slice(taken));
+}

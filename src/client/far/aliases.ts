@@ -1,0 +1,63 @@
+// Names for other machines. Each is a file of its own, so that --host needs no daemon here.
+import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { CockpitError, invalidArgument, systemCodeOf } from "../../contract/errors.ts";
+import { cockpitHome } from "../../contract/home.ts";
+import type { Host } from "../../contract/operations/hosts.ts";
+import type { Input } from "../../contract/operations/index.ts";
+import { decodeJson } from "../../contract/text.ts";
+
+const ALIAS = /^[A-Za-z0-9][\w.-]{0,63}$/;
+/** Nothing that ssh could take for an option, or that a ProxyCommand's shell could act on. */
+const DESTINATION = /^(ssh:\/\/)?(\w[\w.@+-]*@)?[\w:[][\w.:%[\]-]*$/;
+
+const folder = (): string => join(cockpitHome(), "hosts");
+const fileOf = (name: string): string => join(folder(), `${name}.json`);
+
+function toHost({ name, destination = name, cockpitPath = "cockpit" }: Input<"hosts.add">): Host {
+  if (typeof destination !== "string" || !DESTINATION.test(destination)) {
+    throw invalidArgument(`"${destination}" is not a host. Give [user@]host or an alias, which cannot start with "-".`);
+  }
+  if (typeof cockpitPath !== "string" || !/^[^\s\p{Cc}-]\P{Cc}*$/u.test(cockpitPath)) {
+    throw invalidArgument(`"${cockpitPath}" is not a program's path. Give that of the cockpit command on ${name}.`);
+  }
+  return { name, destination, cockpitPath };
+}
+
+function aliasNamed(name: string): Host | null {
+  const file = fileOf(name);
+  if (!ALIAS.test(name) || !existsSync(file)) return null;
+  return toHost({ ...(decodeJson(readFileSync(file), file) as object), name });
+}
+
+/** An alias, or else whatever ssh makes of the name. */
+export const hostNamed = (name: string): Host => aliasNamed(name) ?? toHost({ name });
+
+export function listAliases(): Host[] {
+  const files = existsSync(folder()) ? readdirSync(folder()).sort() : [];
+  return files.flatMap((file) => aliasNamed(file.replace(/\.json$/, "")) ?? []);
+}
+
+export function addAlias(input: Input<"hosts.add">): Host {
+  if (!ALIAS.test(input.name)) {
+    throw invalidArgument(
+      `"${input.name}" cannot be an alias. Use up to 64 letters, digits, _ . or -, as in \`cockpit hosts add build me@build.example.com\`.`,
+    );
+  }
+  const { name, ...stored } = toHost(input);
+  mkdirSync(folder(), { recursive: true, mode: 0o700 });
+  try {
+    writeFileSync(fileOf(name), `${JSON.stringify(stored)}\n`, { flag: "wx", mode: 0o600 });
+  } catch (error) {
+    if (systemCodeOf(error) !== "EEXIST") throw error;
+    throw invalidArgument(`There is an alias ${name} already. Run \`cockpit hosts remove ${name}\` first.`);
+  }
+  return { name, ...stored };
+}
+
+export function removeAlias(name: string): Host {
+  const host = aliasNamed(name);
+  if (!host) throw new CockpitError("host_not_found", `There is no alias ${name}. See \`cockpit hosts list\`.`);
+  rmSync(fileOf(name));
+  return host;
+}

@@ -1,0 +1,63 @@
+// The far end of --host: passes calls from standard input to this machine's daemon, and its replies back.
+import { homedir } from "node:os";
+import { release } from "../../contract/built.ts";
+import { toFailure } from "../../contract/errors.ts";
+import { cockpitHome } from "../../contract/home.ts";
+import { Connection } from "../connection.ts";
+import { type Answer, BRIDGE_PROTOCOL, type CommandFrame, encode, type FarCall, framesOf } from "./frames.ts";
+import { type Received, Uploads } from "./uploads.ts";
+
+class DaemonCut extends Error {}
+
+/** It starts the daemon if need be, but leaves a cut to the command, which knows what is safe to send next. */
+async function relay(
+  { route, body, key }: FarCall,
+  uploads: () => Received[],
+  signal: AbortSignal,
+): Promise<Answer["outcome"]> {
+  let files: Received[] = [];
+  try {
+    files = uploads();
+    const media = files.length > 0 ? files.map(({ path }) => path) : undefined;
+    const reply = await new Connection({ signal }).persist((wasCut) => {
+      if (wasCut) throw new DaemonCut();
+      return { route, body: { ...body, media }, context: { key } };
+    });
+    return reply ?? "cut";
+  } catch (error) {
+    if (error instanceof DaemonCut) return "cut";
+    const failure = toFailure(error);
+    // The user knows each file by the path that they gave.
+    for (const { path, source } of files) failure.error = failure.error.split(path).join(source);
+    return failure;
+  }
+}
+
+export async function serveBridge(): Promise<undefined> {
+  const uploads = new Uploads(cockpitHome());
+  const calls = new Map<number, AbortController>();
+  process.on("exit", () => uploads.discardAll());
+  for (const signal of ["SIGHUP", "SIGINT", "SIGTERM"]) process.on(signal, () => process.exit());
+
+  async function answer(call: FarCall): Promise<void> {
+    const { id } = call;
+    const controller = new AbortController();
+    calls.set(id, controller);
+    const outcome = await relay(call, () => uploads.receivedFor(id), controller.signal);
+    calls.delete(id);
+    uploads.discard(id);
+    process.stdout.write(encode({ id, outcome }));
+  }
+
+  // A login script may have left its last line open.
+  process.stdout.write(
+    `\n${encode({ cockpitBridge: BRIDGE_PROTOCOL, version: release.version, userHome: homedir() })}`,
+  );
+  for await (const frame of framesOf<CommandFrame>(process.stdin)) {
+    if (frame.kind === "upload") uploads.append(frame);
+    else if (frame.kind === "call") void answer(frame);
+    else calls.get(frame.id)?.abort();
+  }
+  // A call with media is let finish, as the daemon may be copying it.
+  for (const [id, controller] of calls) if (!uploads.has(id)) controller.abort();
+}

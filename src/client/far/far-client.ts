@@ -1,0 +1,73 @@
+// The operations, on another machine's Cockpit.
+import { release } from "../../contract/built.ts";
+import { CockpitError, type Failure } from "../../contract/errors.ts";
+import type { Command } from "../../contract/manifest.ts";
+import type { Input, Output } from "../../contract/operations/index.ts";
+import { isNewer, type Success } from "../../contract/wire.ts";
+import { Client } from "../client.ts";
+import { type Attempt, Connection, pause } from "../connection.ts";
+import type { Link } from "./link.ts";
+import { unreachable } from "./ssh.ts";
+
+const RECONNECT_MS = 500;
+
+class FarConnection extends Connection {
+  private wasCut = false;
+
+  constructor(
+    private readonly link: Link,
+    signal: AbortSignal | undefined,
+  ) {
+    super({ mayStart: false, signal });
+  }
+
+  override async tryOnce(attempt: Attempt): Promise<Success | "absent" | "cut"> {
+    const outcome = await this.link.exchange(attempt, this.signal);
+    this.wasCut ||= outcome === "cut";
+    if (typeof outcome === "string" || outcome.ok) return outcome;
+    const refusal = this.refusalFrom(outcome);
+    if (!this.wasCut || refusal.code !== "cockpit_unreachable") throw refusal;
+    // The daemon there may be between two lives.
+    this.link.lastFailure = refusal;
+    return "absent";
+  }
+
+  override unreachable(): CockpitError {
+    const { host, lastFailure } = this.link;
+    return unreachable(
+      `The link to ${host.name} broke, and stayed so for 30 s. ${lastFailure?.message ?? "Run the command again."}`,
+    );
+  }
+
+  protected override recover(): Promise<void> {
+    return pause(RECONNECT_MS);
+  }
+
+  private refusalFrom({ code, error }: Failure): CockpitError {
+    const { host, greeting = release } = this.link;
+    const isOlder = isNewer(release, { ...release, version: greeting.version });
+    const note = ` The Cockpit there (${greeting.version}) may be too old for this; this one is ${release.version}.`;
+    return new CockpitError(code, `On ${host.name}: ${error}${isOlder && code === "invalid_argument" ? note : ""}`);
+  }
+}
+
+export class FarClient extends Client {
+  constructor(
+    commands: Command[],
+    private readonly link: Link,
+    signal?: AbortSignal,
+  ) {
+    super(commands, new FarConnection(link, signal));
+  }
+
+  override until(signal: AbortSignal): Client {
+    return new FarClient(this.commands, this.link, signal);
+  }
+
+  /** "The next report" is first turned into a number, or reports made while the link is down would be passed over. */
+  override async wait(target: Input<"task.wait">, deadline: number): Promise<Output<"task.wait">> {
+    if (target.since !== undefined || target.messageId) return super.wait(target, deadline);
+    const now = await super.wait(target, 0);
+    return now.timeout ? super.wait({ ...target, since: now.since ?? now.latestReportSeq }, deadline) : now;
+  }
+}

@@ -1,0 +1,111 @@
+import * as z from "zod";
+import { MB } from "../limits.ts";
+import { oneIdentity } from "./browser-identities.ts";
+import { field, flag, longText, nonBlank, type Operation, path, word } from "./define.ts";
+
+const page = z.object({
+  taskId: z.string(),
+  identity: z.string(),
+  url: z.string(),
+  title: z.string(),
+  dialogs: z.array(z.string()).optional().describe("The alerts and confirmations shown since the last answer"),
+});
+
+export type PageView = z.output<typeof page>;
+
+const url = field(
+  z.url({ protocol: /^https?$/, error: "must be a whole address that starts with http:// or https://" }),
+  "An http or https address",
+  { positional: true, value: "URL" },
+);
+
+const onePage = z.strictObject({ task: word("Whose page; by default the calling task's", "ID") });
+
+const patient = onePage.extend({
+  timeout: field(z.number().positive().max(600).default(30), "How long the page may take", { value: "SECONDS" }),
+});
+
+const oneElement = patient.extend({
+  element: field(nonBlank, "A reference from the last snapshot, such as e5, or a CSS selector", {
+    positional: true,
+    value: "ELEMENT",
+  }),
+  acceptDialogs: flag("Answer OK to a confirmation that this brings up, in place of Cancel"),
+});
+
+const changesPage = { output: page, changes: true, tool: true } as const;
+
+export const browser = {
+  "browser.open": {
+    ...changesPage,
+    summary: "Open an address in a task's page, in that task's Browser Identity",
+    example: "browser open https://example.com --task 3f2a9c1e",
+    input: patient.extend({ url }),
+    output: page.extend({ status: z.int().nullable().describe("The HTTP status") }),
+    usesEnvironment: true,
+  },
+  "browser.snapshot": {
+    summary: "Read the page as accessibility text, with references for click and type",
+    example: "browser snapshot",
+    input: patient.extend({
+      fromLine: field(z.int().min(1).default(1), "Go on from the nextLine of an earlier answer", { value: "N" }),
+    }),
+    output: page.extend({ snapshot: z.string(), nextLine: z.int().optional().describe("Set if there is more") }),
+    tool: true,
+  },
+  "browser.click": {
+    ...changesPage,
+    summary: "Click an element",
+    example: "browser click e5",
+    input: oneElement,
+  },
+  "browser.type": {
+    ...changesPage,
+    summary: "Replace the text of a field, or choose an option of a list",
+    example: 'browser type e3 --text "blue shoes" --submit',
+    input: oneElement.extend({
+      text: longText(z.string(), "The text, or the option's label", "text-file", MB),
+      submit: flag("Then press Enter"),
+    }),
+  },
+  "browser.screenshot": {
+    ...changesPage,
+    summary: "Save a PNG picture of the page",
+    example: "browser screenshot --output page.png",
+    input: patient.extend({
+      output: field(path.optional(), "By default a new file, kept until the task is removed", {
+        value: "PATH",
+        path: true,
+      }),
+      fullPage: flag("The whole page, not only what the window shows"),
+    }),
+    output: page.extend({ path: z.string() }),
+  },
+  "browser.evaluate": {
+    ...changesPage,
+    summary: "Run JavaScript in the page, and return its value as JSON",
+    example: "browser evaluate document.title",
+    input: patient.extend({
+      script: field(nonBlank, "Its last expression is the value; a promise is awaited", {
+        positional: true,
+        value: "SCRIPT",
+      }),
+    }),
+    output: page.extend({ value: z.unknown() }),
+  },
+  "browser.close": {
+    ...changesPage,
+    summary: "Close a task's page; its identity keeps the cookies and storage",
+    example: "browser close",
+    input: onePage,
+    output: z.object({ taskId: z.string(), closed: z.boolean().describe("False if it had none") }),
+  },
+  "browser.login": {
+    ...changesPage,
+    summary: "Open a visible window, for a person to sign in to an identity",
+    example: "browser login work https://example.com/login",
+    input: oneIdentity.extend({ url }),
+    output: z.object({ identity: z.string(), url: z.string(), warning: z.string().optional() }),
+    usesEnvironment: true,
+  },
+} as const satisfies Record<string, Operation>;
