@@ -18,7 +18,7 @@ export interface Launch {
 }
 
 const PROCESS_FILE = "process.json";
-const LEAVE_MS = 5000;
+const LEAVE_MS = 10_000;
 const LOOK_MS = 25;
 const START_MS = 60_000;
 /** Other tasks share the browser, so it gets none of its starter's secrets. */

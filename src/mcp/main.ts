@@ -1,7 +1,13 @@
 // The operations as MCP tools, for an agent whose sandbox keeps it from the daemon's socket.
+import { readFile } from "node:fs/promises";
 import { Server } from "@modelcontextprotocol/sdk/server/index.js";
 import { StdioServerTransport } from "@modelcontextprotocol/sdk/server/stdio.js";
-import { CallToolRequestSchema, ListToolsRequestSchema, type Tool } from "@modelcontextprotocol/sdk/types.js";
+import {
+  CallToolRequestSchema,
+  type ImageContent,
+  ListToolsRequestSchema,
+  type Tool,
+} from "@modelcontextprotocol/sdk/types.js";
 import * as z from "zod";
 import { Client } from "../client/client.ts";
 import { Connection } from "../client/connection.ts";
@@ -9,10 +15,11 @@ import { release } from "../contract/built.ts";
 import { invalidArgument, toFailure } from "../contract/errors.ts";
 import { workingGuide } from "../contract/guide.ts";
 import { absolutePath, isUrl } from "../contract/home.ts";
+import { MB } from "../contract/limits.ts";
 import { type Command, wholeInputOf } from "../contract/manifest.ts";
-import { operations } from "../contract/operations/index.ts";
+import { type Output, operations } from "../contract/operations/index.ts";
 import { checkInput } from "../contract/validate.ts";
-import type { Success } from "../contract/wire.ts";
+import type { Reply, Success } from "../contract/wire.ts";
 
 type Arguments = Record<string, unknown>;
 
@@ -55,6 +62,18 @@ function withAbsolutePaths({ parameters }: Command, given: Arguments): Arguments
   return { ...given, ...Object.fromEntries(paths.map(({ field }) => [field, resolve(given[field])])) };
 }
 
+/** Models refuse larger pictures. */
+const PICTURE_BYTES = 3 * MB;
+
+/** A sandbox may keep the agent from the file. A whole page can be too tall for a model, so it stays a path. */
+async function picturesFor(tool: string, { fullPage }: Arguments, reply: Reply): Promise<ImageContent[]> {
+  if (tool !== "browser_screenshot" || fullPage || !reply.ok) return [];
+  const picture = await readFile((reply.data as Output<"browser.screenshot">).path);
+  return picture.length > PICTURE_BYTES
+    ? []
+    : [{ type: "image", mimeType: "image/png", data: picture.toString("base64") }];
+}
+
 export async function serveTools(commands: Command[]): Promise<undefined> {
   const offered = commands.filter(({ tool }) => tool);
   const server = new Server(
@@ -71,8 +90,12 @@ export async function serveTools(commands: Command[]): Promise<undefined> {
 
   server.setRequestHandler(ListToolsRequestSchema, () => ({ tools: offered.map(toTool) }));
   server.setRequestHandler(CallToolRequestSchema, async ({ params }, { signal }) => {
-    const reply = await callTool(params.name, params.arguments ?? {}, signal).catch(toFailure);
-    return { content: [{ type: "text", text: JSON.stringify(reply) }], isError: !reply.ok };
+    const { name, arguments: given = {} } = params;
+    const reply = await callTool(name, given, signal).catch(toFailure);
+    return {
+      content: [{ type: "text", text: JSON.stringify(reply) }, ...(await picturesFor(name, given, reply))],
+      isError: !reply.ok,
+    };
   });
   // A wait in progress would otherwise keep the process after its agent has gone.
   process.stdin.on("end", () => process.exit());

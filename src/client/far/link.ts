@@ -7,6 +7,7 @@ import { mediaOf, refuseHopelessMedia, uploadsOf } from "./media.ts";
 import { Session } from "./session.ts";
 import { spawnBridge } from "./ssh.ts";
 
+const GREETING_SECONDS = 60;
 const LONGEST_TIMER_MS = 2 ** 31 - 1;
 
 /** A session never keeps the process alive, so this does, for as long as someone waits for the work. */
@@ -58,7 +59,7 @@ export class Link {
     if (!session) return "absent";
     const id = ++this.lastId;
     for await (const upload of uploadsOf(id, mediaOf(body))) {
-      if (session.isOver) return "absent";
+      if (session.isOver) return "cut";
       await session.send(upload);
     }
     signal?.throwIfAborted();
@@ -79,6 +80,8 @@ export class Link {
 
   private async open(): Promise<Session> {
     const session = new Session(this.host, await spawnBridge(this.host, this.mayPrompt));
+    // A person may take any time over a passphrase.
+    if (!this.mayPrompt) session.expectGreetingWithin(GREETING_SECONDS);
     this.greeting = await session.greeting;
     this.session = session;
     return session;

@@ -45,6 +45,16 @@ export class Session {
     this.greeting = new Promise((resolve, reject) => void this.listen(resolve).catch(reject));
   }
 
+  expectGreetingWithin(seconds: number): void {
+    const giveUp = (): void => {
+      if (this.isGreeted) return;
+      this.ssh.kill();
+      // A shared connection holds the other end open.
+      this.ssh.stdout.destroy(sshFailure(this.host, `no answer came within ${seconds} s`));
+    };
+    setTimeout(giveUp, seconds * 1000).unref();
+  }
+
   /** Settles once ssh has taken the frame, so that an upload goes no faster than the link. */
   send(frame: CommandFrame): Promise<void> {
     return new Promise((resolve) => this.ssh.stdin.write(encode(frame), () => resolve()));
