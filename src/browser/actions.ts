@@ -6,7 +6,7 @@ import { invalidArgument, messageOf } from "../contract/errors.ts";
 import { MB, tooLarge } from "../contract/limits.ts";
 import type { CheckedInput } from "../contract/operations/index.ts";
 import { browserFailed } from "./failures.ts";
-import { partOf } from "./snapshot.ts";
+import { filledFieldsIn, partOf } from "./snapshot.ts";
 import type { Action } from "./tabs.ts";
 
 const VALUE_BYTES = MB;
@@ -19,6 +19,19 @@ async function locate(page: Page, element: string): Promise<Locator> {
   const locator = page.locator(`aria-ref=${element}`);
   if ((await locator.count().catch(() => 0)) > 0) return locator;
   throw browserFailed(`The page has no element ${element}. ${LOOK_AGAIN}`);
+}
+
+/** Playwright shows a password like any other text. A field that has gone meanwhile may have held one. */
+async function passwordFieldsAmong(page: Page, references: string[]): Promise<string[]> {
+  const isPassword = (reference: string): Promise<boolean> =>
+    locate(page, reference)
+      .then((field) => field.getAttribute("type"))
+      .then(
+        (kind) => kind?.toLowerCase() === "password",
+        () => true,
+      );
+  const verdicts = await Promise.all(references.map(isPassword));
+  return references.filter((_reference, index) => verdicts[index]);
 }
 
 const onElement = (input: CheckedInput<"browser.click">, use: (element: Locator) => Promise<void>): Action<object> => ({
@@ -42,7 +55,10 @@ export const open = ({ url, timeout }: CheckedInput<"browser.open">): Action<{ s
 export const snapshot = (input: CheckedInput<"browser.snapshot">): Action<ReturnType<typeof partOf>> => ({
   seconds: input.timeout,
   advice: "Run the command again.",
-  on: async (page) => partOf(await page.ariaSnapshot({ mode: "ai" }), input.fromLine),
+  async on(page) {
+    const text = await page.ariaSnapshot({ mode: "ai" });
+    return partOf(text, await passwordFieldsAmong(page, filledFieldsIn(text)), input.fromLine);
+  },
 });
 
 export const click = (input: CheckedInput<"browser.click">): Action<object> =>

@@ -9,7 +9,7 @@ export function reasonOf(error: unknown): string {
   const [first = "", ...log] = stripVTControlCharacters(messageOf(error)).split("\n");
   const telling = log.findLast((line) => /\[err\]|intercepts pointer events|element is not/.test(line));
   const parts = [first.replace(/^\w+\.\w+: (Error: )?/, ""), telling?.replace(/^[ -]*(\[pid=\d+\]\[err\] )?/, "")];
-  const sentences = parts.flatMap((part) => part?.replace(/\.$/, "") ?? []);
+  const sentences = parts.flatMap((part) => part?.replace(/[.:?]$/, "") ?? []);
   return abridge(sentences.join(": "), REASON_LENGTH);
 }
 

@@ -18,12 +18,18 @@ export interface Launch {
 }
 
 const PROCESS_FILE = "process.json";
+const RESTORE_LAST_SESSION = 1;
 const LEAVE_MS = 10_000;
 const LOOK_MS = 25;
 const START_MS = 60_000;
 /** Other tasks share the browser, so it gets none of its starter's secrets. */
 const DESKTOP_VARIABLES =
   /^(PATH|HOME|USER|LANG|LANGUAGE|LC_\w+|TZ|(WAYLAND_)?DISPLAY|XAUTHORITY|XDG_\w+|DBUS_\w+|\w+_proxy)$/i;
+
+const readJson = <Value>(path: string): Promise<Value | null> =>
+  readFile(path, "utf8")
+    .then(JSON.parse)
+    .catch(() => null);
 
 export class Profile {
   private readonly userData: string;
@@ -34,9 +40,7 @@ export class Profile {
 
   async launch(launch: Launch): Promise<BrowserContext> {
     await this.vacate();
-    await mkdir(this.userData, { recursive: true, mode: 0o700 });
-    // Chromium keeps session cookies only when it is to restore the last session. Its tabs must not come back.
-    await rm(join(this.userData, "Default", "Sessions"), { recursive: true, force: true });
+    await this.keepSessionCookies();
     const context = await this.startChromium(launch).catch((error: unknown) => {
       const advice = "Check that it runs, or name another with the setting browser.executablePath.";
       throw notAvailable(`${launch.executablePath} did not start (${reasonOf(error)}). ${advice}`);
@@ -49,9 +53,7 @@ export class Profile {
 
   /** A browser whose daemon has gone saves its cookies and leaves by itself, so it is ended only if it lingers. */
   async vacate(): Promise<void> {
-    const last: ProcessIdentity | null = await readFile(join(this.folder, PROCESS_FILE), "utf8")
-      .then(JSON.parse)
-      .catch(() => null);
+    const last = await readJson<ProcessIdentity>(join(this.folder, PROCESS_FILE));
     const giveUpAt = Date.now() + LEAVE_MS;
     while (last && isSameProcess(last, identify(last.pid)) && Date.now() < giveUpAt) await delay(LOOK_MS);
     await endTree(markOf(this.folder), last);
@@ -60,6 +62,17 @@ export class Profile {
   async erase(): Promise<void> {
     await this.vacate();
     await rm(this.folder, { recursive: true, force: true, maxRetries: 3 });
+  }
+
+  /** Chromium keeps them only when it is to restore the last session, whose tabs must not come back. */
+  private async keepSessionCookies(): Promise<void> {
+    const folder = join(this.userData, "Default");
+    await mkdir(folder, { recursive: true, mode: 0o700 });
+    for (const tabs of ["Sessions", "Sessions_Encrypted"])
+      await rm(join(folder, tabs), { recursive: true, force: true });
+    const preferences = await readJson<{ session?: object }>(join(folder, "Preferences"));
+    const session = { ...preferences?.session, restore_on_startup: RESTORE_LAST_SESSION };
+    writeWhole(folder, "Preferences", JSON.stringify({ ...preferences, session }));
   }
 
   private async startChromium({ executablePath, environment, isVisible }: Launch): Promise<BrowserContext> {

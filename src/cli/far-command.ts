@@ -7,6 +7,8 @@ import { CockpitError, invalidArgument } from "../contract/errors.ts";
 import type { Command, Parameter } from "../contract/manifest.ts";
 import { type Invocation, parseArguments } from "./parse.ts";
 
+const HOME = /^~(?=\/|$)/;
+
 /** Media is read here, as long text is. Every other path means one there. */
 const meansThere = ({ path, commandWords, field }: Parameter): boolean =>
   Boolean(path || commandWords) && field !== "media";
@@ -17,7 +19,10 @@ const unresolved = (parameter: Parameter): Parameter =>
 async function resolveThere(text: string, parameter: Parameter, link: Link, signal?: AbortSignal): Promise<string> {
   if (!parameter.path || text === parameter.keyword) return text;
   if (text.startsWith("/")) return posix.resolve(text);
-  if (/^~(\/|$)/.test(text)) return posix.resolve((await link.greet(signal)).userHome, `.${text.slice(1)}`);
+  // An argument may be a bare name, as a Fleet's is. It is taken as if typed in the home folder there.
+  if (HOME.test(text) || (parameter.positional && text !== "")) {
+    return posix.resolve((await link.greet(signal)).userHome, text.replace(HOME, "."));
+  }
   const label = parameter.positional ? parameter.value : `--${parameter.flag}`;
   throw invalidArgument(
     `${label} means a path on ${link.host.name}, so "${text}" cannot be relative. Start it with / or a quoted ~/.`,

@@ -1,4 +1,4 @@
-import { spawn } from "node:child_process";
+import { execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
 import { cpSync, existsSync, readFileSync, readlinkSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
@@ -147,15 +147,30 @@ describe.skipIf(lacksChromium)("in Chromium", () => {
     expect(await greeting()).toBe("Hello ann");
   });
 
-  test.skipIf(lacks("Xvfb"))("login shows a window, whose sign-in tasks then have", async ({ cockpit, site }) => {
-    const display = spawn("Xvfb", ["-displayfd", "1", "-nolisten", "tcp"], { stdio: ["ignore", "pipe", "ignore"] });
-    onTestFinished(() => void display.kill());
-    const desktop = cockpit.with({ env: { DISPLAY: `:${String(await once(display.stdout, "data")).trim()}` } });
-    const { taskId, greeting } = await visitor(cockpit, site);
-    expect(await greeting()).toBe("Hello stranger");
+  test.skipIf(lacks("Xvfb") || lacks("xdotool"))(
+    "login shows a window, whose sign-in tasks have once it is closed",
+    async ({ cockpit, site }) => {
+      const display = spawn("Xvfb", ["-displayfd", "1", "-nolisten", "tcp", "-noreset"], {
+        stdio: ["ignore", "pipe", "ignore"],
+      });
+      onTestFinished(() => void display.kill());
+      const desktop = cockpit.with({ env: { DISPLAY: `:${String(await once(display.stdout, "data")).trim()}` } });
+      const { taskId, greeting } = await visitor(cockpit, site);
+      expect(await greeting()).toBe("Hello stranger");
 
-    expect((await desktop.ok("browser", "login", "default", `${site.url}/person`)).warning).toContain(taskId);
-    await expect.poll(() => site.visits.find(({ path }) => path === "/session")?.agent).toMatch(/ Chrome\//);
-    await expect.poll(greeting).toBe("Hello pat");
-  });
+      expect((await desktop.ok("browser", "login", "default", `${site.url}/person`)).warning).toContain(taskId);
+      await expect.poll(() => site.visits.find(({ path }) => path === "/session")?.agent).toMatch(/ Chrome\//);
+      await expect.poll(() => site.visits.map(({ path }) => path)).toContain("/done");
+
+      const pid = browserPid(cockpit);
+      const closeWindow = ["mousemove", "300", "400", "click", "1", "key", "ctrl+w"];
+      // A window that is still being shown takes no keys.
+      await expect
+        .poll(() => execFileSync("xdotool", closeWindow, { env: desktop.environment }) && isAlive(pid), {
+          interval: 500,
+        })
+        .toBe(false);
+      expect(await greeting()).toBe("Hello pat");
+    },
+  );
 });

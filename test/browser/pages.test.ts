@@ -64,6 +64,9 @@ describe.skipIf(lacksChromium)("in Chromium", () => {
     await cockpit.with({ stdin: text }).ok("browser", "type", "textarea", { stdin: true, task: taskId });
     const script = "Promise.resolve({ typed: document.querySelector('textarea').value })";
     expect((await browser("evaluate", script)).value).toEqual({ typed: text });
+    const { snapshot } = await browser("snapshot");
+    expect(snapshot).toContain("日本語");
+    expect(snapshot.match(/\(password\)|hunter2/g)).toEqual(["(password)", "(password)"]);
     await browser("evaluate", "document.querySelector('a').before('\\x1b]0;owned\\x07')");
     const terminal = await openTerminal(cockpit, ["browser", "snapshot", "--task", taskId]);
     expect(await terminal.exited).toBe(0);

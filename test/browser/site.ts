@@ -12,10 +12,11 @@ const pages = {
     <label>Keep <select name="keep"><option>for now</option><option>for a year</option></select></label>
     <button>Go</button></form></div></div>`,
   "/tricks": `<title>Tricks \x1b[31m</title><a href="/login" target="_blank">New window</a>
-    <button onclick="document.title = confirm('Delete it?')">Delete</button><textarea></textarea>`,
+    <button onclick="document.title = confirm('Delete it?')">Delete</button><textarea></textarea>
+    <input type="password" value="hunter2"><input type="password" value="hunter2" aria-label="a: b" placeholder="Secret">`,
   "/long": Array.from({ length: 1500 }, (_, index) => `<p>Paragraph ${index}</p>`).join(""),
   // Stands for a person who signs in.
-  "/person": `<script>fetch("/session", { method: "POST", body: "user=pat" })</script>`,
+  "/person": `<script>fetch("/session", { method: "POST", body: "user=pat" }).then(() => fetch("/done"))</script>`,
 };
 
 async function startSite() {
