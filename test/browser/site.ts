@@ -4,7 +4,7 @@ import { createServer } from "node:http";
 import type { AddressInfo } from "node:net";
 import { text } from "node:stream/consumers";
 import type { Cockpit } from "../kit/cockpit.ts";
-import { test as base, lacks } from "../kit/index.ts";
+import { test as base, expect, lacks, runProcessesOf } from "../kit/index.ts";
 
 const pages = {
   "/login": `<title>Sign in</title><div><div><h1>Sign in</h1><form method="post" action="/session">
@@ -37,9 +37,12 @@ async function startSite() {
 }
 
 export const test = base.extend<{ site: Awaited<ReturnType<typeof startSite>> }>({
-  async site({}, use) {
+  async site({ cockpit }, use) {
     const site = await startSite();
     await use(site);
+    // A stopping daemon waits only so long for a browser, which then finishes leaving by itself.
+    await cockpit.stop();
+    await expect.poll(() => runProcessesOf(`${cockpit.home}/browser`)).toEqual([]);
     site.server.close();
     site.server.closeAllConnections();
   },
