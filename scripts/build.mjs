@@ -49,7 +49,7 @@ const bundle = (entryPoints, manifest) =>
     legalComments: "eof",
     external: Object.keys(dependencies),
     define: {
-      BUILT_RELEASE: JSON.stringify({ version, builtAt: builtAt }),
+      BUILT_RELEASE: JSON.stringify({ version, builtAt }),
       BUILT_MANIFEST: JSON.stringify(manifest),
     },
     plugins: [separateBundles],

@@ -40,7 +40,7 @@ export async function prepareFarCommand(
   const parsed = parseArguments({ ...command, parameters: command.parameters.map(unresolved) }, words);
   const { host: _host, allHosts: _allHosts, ...values } = parsed.values;
   if (values.smartRouting) {
-    throw new CockpitError("unsupported", "--smart-routing does not work with --host. Choose with --agent-type.");
+    throw new CockpitError("invalid_argument", "--smart-routing does not work with --host. Choose with --agent-type.");
   }
   for (const parameter of command.parameters.filter((one) => meansThere(one) && one.field in values)) {
     const given = [values[parameter.field] as string | string[]].flat();

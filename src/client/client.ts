@@ -70,7 +70,14 @@ export class Client {
     );
   }
 
+  /** "The next report" is pinned to a number first, so that a wait which is cut off and repeated skips none. */
   async wait(target: Input<"task.wait">, deadline: number): Promise<Waited> {
+    if (target.since !== undefined || target.messageId) return this.waitUntil(target, deadline);
+    const now = await this.waitUntil(target, 0);
+    return now.timeout ? this.waitUntil({ ...target, since: now.since ?? now.latestReportSeq }, deadline) : now;
+  }
+
+  private async waitUntil(target: Input<"task.wait">, deadline: number): Promise<Waited> {
     const timeoutNow = (): number => Math.min(Math.max(0, deadline - Date.now()) / 1000, Number.MAX_SAFE_INTEGER);
     return (await this.request("task.wait", () => ({ ...target, timeout: timeoutNow() }))).data as Waited;
   }

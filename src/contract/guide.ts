@@ -1,7 +1,8 @@
 /** What every visual task is told. */
 export const introduction = `You are running as a Cockpit task. With the \`cockpit\` command you can hand work to other coding agents:
 \`cockpit task run --instruction-file FILE --directory DIR\` starts a child task and returns its report as JSON.
-Read \`cockpit help agents\` before you first use it. If a sandbox blocks the command, use the \`cockpit\` MCP tools.`;
+Read \`cockpit help agents\` before you first use it. If a sandbox blocks the command, use the \`cockpit\` MCP tools.
+To hand a decision to a person, see \`cockpit ask --help\`; for web pages, \`cockpit browser --help\`.`;
 
 /** The text of `cockpit help agents`, and of the installed skill. */
 export const workingGuide = `# Delegating with Cockpit

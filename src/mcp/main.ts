@@ -21,6 +21,8 @@ import { type Output, operations } from "../contract/operations/index.ts";
 import { checkInput } from "../contract/validate.ts";
 import type { Reply, Success } from "../contract/wire.ts";
 
+export { serveQuestionTool } from "./question-tool.ts";
+
 type Arguments = Record<string, unknown>;
 
 const toolNameOf = ({ name }: Command): string => name.replace(/[.-]/g, "_");

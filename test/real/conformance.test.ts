@@ -1,5 +1,5 @@
 // Every agent against the same promises. The table below is the contract's, and is not read from the product.
-import { existsSync, readFileSync, rmSync } from "node:fs";
+import { existsSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { expectValidAcp } from "../kit/acp-schema.ts";
 import { describe, expect, PNG, test } from "../kit/index.ts";

@@ -11,8 +11,8 @@ function setUp(cockpit, model) {
   cockpit.file("../user/.claude.json", JSON.stringify(onboarded));
   cockpit.file("../user/.claude/settings.json", JSON.stringify({ permissions: { ask: ["Bash"] } }));
   cockpit.file("../user/.codex/config.toml", codexConfig(model.url).replace("gpt-5.5", "gpt-6.3-astra"));
-  // Either may ask for a title beside the conversation.
-  model.when(({ raw }) => /generate a[^"]{0,60}title/i.test(raw)).always(() => ({ text: "Title" }));
+  // Claude asks for a title beside the conversation, without tools.
+  model.when(({ body }) => body.messages && !body.tools?.length).always(() => ({ text: "Title" }));
 }
 
 describe.for(["claude", "codex"])("%s on its own screen", { timeout: 180_000 }, (agentType) => {
@@ -21,7 +21,11 @@ describe.for(["claude", "codex"])("%s on its own screen", { timeout: 180_000 }, 
     model,
   }) => {
     setUp(cockpit, model);
-    model.says("First answer.");
+    // Codex may ask for a title too, so these answers go by content and not by order.
+    const third = model.when(({ raw }) => raw.includes("Which fruit?"));
+    third.always(() => ({ text: "Third answer." }));
+    const slow = model.when(({ raw }) => raw.includes("line two")).holds();
+    model.always(() => ({ text: "First answer." }));
     const { taskId, report, uiMode, approvalMode } = await cockpit.run("Remember lychee", {
       agentType,
       uiMode: "terminal",
@@ -33,7 +37,6 @@ describe.for(["claude", "codex"])("%s on its own screen", { timeout: 180_000 }, 
     ]);
     expect(await cockpit.ask(taskId, DOWN)).toMatchObject({ stopReason: "turn_ended", message: "First answer." });
 
-    const slow = model.holds();
     const second = cockpit.ask(taskId, "line one\nline two $(date)");
     expect((await slow.reached).raw).toContain("line one\\nline two $(date)");
     await cockpit.killDaemon();
@@ -42,10 +45,9 @@ describe.for(["claude", "codex"])("%s on its own screen", { timeout: 180_000 }, 
     expect(await cockpit.refusal("task", "cancel", taskId)).toMatchObject({ status: 1, code: "unsupported" });
 
     await cockpit.stop();
-    model.says("Third answer.");
     await cockpit.task("resume", taskId);
     expect(await cockpit.ask(taskId, "Which fruit?")).toMatchObject({ message: "Third answer." });
-    expect(model.lastRequest.raw).toContain("Remember lychee");
+    expect(third.requests.some(({ raw }) => raw.includes("Remember lychee"))).toBe(true);
   });
 });
 

@@ -20,7 +20,7 @@ export const localCommands: { [Name in OperationName]?: LocalCommand } = {
   "daemon.install": installService,
   "daemon.uninstall": uninstallService,
   "accounts.login": (values, client) => login(client, values as Input<"accounts.login">),
-  "mcp.question": async (_values, client) => (await import("./question-tool.ts")).serveQuestionTool(client),
+  "mcp.question": async (_values, _client, commands) => (await import("../../mcp/main.ts")).serveQuestionTool(commands),
   "task.attach": ({ taskId }, client) => attach(client, String(taskId)),
   "skill.install": (values) => installSkill(values as Input<"skill.install">),
   completion: ({ shell }, _client, commands) => void process.stdout.write(completionScript(commands, shell as Shell)),

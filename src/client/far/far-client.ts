@@ -2,7 +2,6 @@
 import { release } from "../../contract/built.ts";
 import { CockpitError, type Failure } from "../../contract/errors.ts";
 import type { Command } from "../../contract/manifest.ts";
-import type { Input, Output } from "../../contract/operations/index.ts";
 import { isNewer, type Success } from "../../contract/wire.ts";
 import { Client } from "../client.ts";
 import { type Attempt, Connection, pause } from "../connection.ts";
@@ -62,12 +61,5 @@ export class FarClient extends Client {
 
   override until(signal: AbortSignal): Client {
     return new FarClient(this.commands, this.link, signal);
-  }
-
-  /** "The next report" is first turned into a number, or reports made while the link is down would be passed over. */
-  override async wait(target: Input<"task.wait">, deadline: number): Promise<Output<"task.wait">> {
-    if (target.since !== undefined || target.messageId) return super.wait(target, deadline);
-    const now = await super.wait(target, 0);
-    return now.timeout ? super.wait({ ...target, since: now.since ?? now.latestReportSeq }, deadline) : now;
   }
 }

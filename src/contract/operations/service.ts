@@ -62,7 +62,7 @@ export const service = {
     usesEnvironment: true,
   },
   mcp: {
-    summary: "Serve the task and project commands as MCP tools, on standard input and output",
+    summary: "Serve the commands as MCP tools, on standard input and output",
     example: "mcp",
     input: nothing,
     output: z.never(),

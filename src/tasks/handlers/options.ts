@@ -7,7 +7,7 @@ import { setAccount } from "../../core/limits.ts";
 import { planAgent, setApprovalMode, setModel, widens } from "../../core/options.ts";
 import type { Task } from "../../core/task.ts";
 import { checkOptions } from "../choices.ts";
-import { chooseAccount, requireMode } from "../creation-plan.ts";
+import { chooseAccount, requireMode } from "../creation/agent.ts";
 import { environmentOf } from "../environment.ts";
 import { findTask } from "../find.ts";
 import { requireAgent } from "../programs.ts";

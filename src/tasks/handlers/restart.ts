@@ -15,7 +15,7 @@ import { headOf } from "../../workspace/changes.ts";
 import { isFolder, requireFolder } from "../../workspace/folders.ts";
 import { Git } from "../../workspace/git.ts";
 import { addWorktree, applyRescue, readRecipe } from "../../workspace/worktrees.ts";
-import { checkFirstInput } from "../creation-plan.ts";
+import { checkFirstInput } from "../creation/input.ts";
 import { environmentOf } from "../environment.ts";
 import { findTask } from "../find.ts";
 import { requireAgent } from "../programs.ts";

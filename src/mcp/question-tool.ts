@@ -2,14 +2,17 @@
 import { McpServer } from "@modelcontextprotocol/sdk/server/mcp.js";
 import { StdioServerTransport } from "@modelcontextprotocol/sdk/server/stdio.js";
 import * as z from "zod";
-import type { Client } from "../../client/client.ts";
-import { release } from "../../contract/built.ts";
-import { ANSWER_RECORD, QUESTION_TOOL } from "../../contract/question-tool.ts";
+import { Client } from "../client/client.ts";
+import { Connection } from "../client/connection.ts";
+import { release } from "../contract/built.ts";
+import type { Command } from "../contract/manifest.ts";
+import { ANSWER_RECORD, QUESTION_TOOL } from "../contract/question-tool.ts";
 
 const option = z.object({ label: z.string(), description: z.string().optional() });
 const question = z.object({ question: z.string(), options: z.array(option), multiSelect: z.boolean().optional() });
 
-export async function serveQuestionTool(client: Client): Promise<undefined> {
+export async function serveQuestionTool(commands: Command[]): Promise<undefined> {
+  const client = new Client(commands, new Connection());
   const server = new McpServer({ name: "cockpit", version: release.version });
   const description = "Ask the user one or more questions, each with options, and wait for the answers.";
   server.registerTool(

@@ -1,0 +1,57 @@
+// What a new task asks of its agent.
+
+import { type Ability, type Agent, requireAbility, TERMINAL } from "../../agents/table.ts";
+import { CockpitError } from "../../contract/errors.ts";
+import type { Environment } from "../../contract/home.ts";
+import type { ApprovalMode, UiMode } from "../../contract/views.ts";
+import { DEFAULT_ACCOUNT, type Task } from "../../core/task.ts";
+import type { Services } from "../services.ts";
+import type { CreateInput } from "./input.ts";
+
+export function requireMode(agentType: string, mode: ApprovalMode): void {
+  requireAbility(agentType, "approval-mode");
+  if (mode === "auto") requireAbility(agentType, "auto");
+}
+
+export function approvalModeFor(
+  { settings }: Services,
+  agent: Agent,
+  given: ApprovalMode | undefined,
+): ApprovalMode | null {
+  if (given) requireMode(agent.id, given);
+  if (given || !agent.abilities.includes("approval-mode")) return given ?? null;
+  const preferred = settings.get("defaultApprovalMode");
+  // A default that this agent lacks gives the narrowest mode, never a wider one.
+  return preferred === "auto" && !agent.abilities.includes("auto") ? "supervised" : preferred;
+}
+
+export async function chooseAccount(
+  { accounts }: Services,
+  agentType: string,
+  given: string,
+  environment: Environment,
+): Promise<Task["account"]> {
+  if (given === "auto") return { name: (await accounts.best(agentType, environment)).account, isAuto: true };
+  accounts.require(agentType, given);
+  return { name: given, isAuto: false };
+}
+
+export function uiModeFor({ id, adapter, name }: Agent, given: UiMode | undefined): UiMode {
+  if (!adapter && given === "visual")
+    throw new CockpitError("unsupported", `${name} has no visual UI. Leave --ui-mode out.`);
+  if (adapter && given === "terminal") requireAbility(id, "terminal-ui");
+  return adapter ? (given ?? "visual") : "terminal";
+}
+
+export function requireAbilities(input: CreateInput, { id }: Agent, uiMode: UiMode, forkSource: Task | null): void {
+  const needs: Partial<Record<Ability, unknown>> = {
+    fork: forkSource,
+    "system-prompt": input.systemPrompt,
+    "approval-mode": input.approvalMode,
+    "service-tier": input.serviceTier,
+    media: id !== TERMINAL && input.media,
+    account: input.account && input.account !== "auto" && input.account !== DEFAULT_ACCOUNT,
+  };
+  for (const [ability, isNeeded] of Object.entries(needs)) if (isNeeded) requireAbility(id, ability as Ability, uiMode);
+  if (forkSource) requireAbility(forkSource.agentType, "fork", forkSource.uiMode);
+}

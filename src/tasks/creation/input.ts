@@ -1,0 +1,40 @@
+import { TERMINAL } from "../../agents/table.ts";
+import { invalidArgument } from "../../contract/errors.ts";
+import { limits, tooLarge } from "../../contract/limits.ts";
+import type { CheckedInput } from "../../contract/operations/index.ts";
+
+export type CreateInput = CheckedInput<"task.create">;
+
+/** Shared with retry-start, which may replace either. */
+export function checkFirstInput(
+  agentType: string,
+  { instruction, command }: Pick<CreateInput, "instruction" | "command">,
+): void {
+  if (command === undefined) return;
+  if (instruction !== undefined) throw invalidArgument("--command and an instruction conflict. Give one of them.");
+  if (agentType !== TERMINAL) {
+    throw invalidArgument(`--command is for Terminal tasks, and this one's agent is ${agentType}. Use --instruction.`);
+  }
+  if (Buffer.byteLength(command) > limits.commandBytes) {
+    throw tooLarge("--command", limits.commandBytes, "Save it as a script, and run that.");
+  }
+}
+
+export function refuseConflicts(input: CreateInput): void {
+  if (input.topLevel && input.parentTaskId)
+    throw invalidArgument("--top-level and --parent-task-id conflict. Give one of them.");
+  if (input.studio && (input.directory || input.project || input.worktree)) {
+    throw invalidArgument("--studio has a workspace of its own. Leave --directory, --project and --worktree out.");
+  }
+  if (input.directory === "master" && (input.project || input.worktree)) {
+    throw invalidArgument("The Master Agent has a folder of its own. Leave --project and --worktree out.");
+  }
+  if (input.worktree && !input.directory && !input.project) {
+    throw invalidArgument("--worktree needs a repository. Add --directory or --project.");
+  }
+  if (input.instruction === undefined && input.command === undefined && input.agentType !== TERMINAL) {
+    throw invalidArgument(
+      "A task needs something to do. Give --instruction, --instruction-file, --stdin or --command.",
+    );
+  }
+}

@@ -1,0 +1,120 @@
+// Every check of a new task. Nothing here changes anything, so a refusal leaves nothing behind.
+
+import { TERMINAL } from "../../agents/table.ts";
+import { invalidArgument } from "../../contract/errors.ts";
+import type { Call } from "../../contract/handler.ts";
+import type { Environment } from "../../contract/home.ts";
+import { limits } from "../../contract/limits.ts";
+import { flagOf } from "../../contract/manifest.ts";
+import { firstCharacters } from "../../contract/text.ts";
+import type { Media, Routing } from "../../contract/views.ts";
+import type { Blueprint } from "../../core/lifecycle.ts";
+import type { AgentOptions, Task, TaskId } from "../../core/task.ts";
+import type { TaskInputs } from "../../store/tasks.ts";
+import type { WorktreePlan } from "../../workspace/worktrees.ts";
+import { checkMedia, checkOptions } from "../choices.ts";
+import { startingEnvironment } from "../environment.ts";
+import { findTask } from "../find.ts";
+import { defaultAgentId, requireAgent } from "../programs.ts";
+import type { Services } from "../services.ts";
+import { approvalModeFor, chooseAccount, requireAbilities, uiModeFor } from "./agent.ts";
+import { type CreateInput, checkFirstInput, refuseConflicts } from "./input.ts";
+import { choosePlace, sourceOf } from "./place.ts";
+
+export interface CreationPlan {
+  blueprint: Omit<Blueprint, "instructionId" | "fleetRunId">;
+  inputs: TaskInputs & { environment: Environment };
+  media: Media[];
+  forkSource: Task | null;
+  worktreePlan?: WorktreePlan;
+  warnings: (string | undefined)[];
+}
+
+function defaultName({ instruction, command }: CreateInput): string {
+  const beginning = firstCharacters((instruction ?? command ?? "Terminal").trim(), 500).replace(/\s+/g, " ");
+  return firstCharacters(beginning, limits.nameCharacters).trimEnd();
+}
+
+const FIXED_BY_ROUTING = [
+  "agentType",
+  "command",
+  "model",
+  "effort",
+  "serviceTier",
+  "account",
+  "uiMode",
+  "systemPrompt",
+  "forkFrom",
+  "studio",
+] as const;
+
+async function routed(
+  services: Services,
+  input: CreateInput,
+  environment: Environment,
+): Promise<[CreateInput, Routing | null]> {
+  if (!input.smartRouting) return [input, null];
+  const conflict = FIXED_BY_ROUTING.find((name) => input[name] !== undefined);
+  if (conflict) throw invalidArgument(`--smart-routing and --${flagOf(conflict)} conflict. Give one of them.`);
+  // A mistake here should not cost a model's answer first.
+  const isPlaced = input.directory === "master" || sourceOf(services, input) !== null;
+  const { projectId, ...routing } = await services.route(input.instruction ?? "", !isPlaced, environment);
+  const { agentType, model, effort, directory = input.directory } = routing;
+  return [
+    { ...input, agentType, model, effort: effort ?? undefined, directory, project: projectId ?? input.project },
+    routing,
+  ];
+}
+
+export async function planCreation(
+  services: Services,
+  given: CreateInput,
+  call: Call,
+  id: TaskId,
+): Promise<CreationPlan> {
+  refuseConflicts(given);
+  const environment = await startingEnvironment(services, call);
+  const parentId = given.parentTaskId ? findTask(services, given.parentTaskId).id : given.topLevel ? null : call.caller;
+  const [input, routing] = await routed(services, given, environment);
+  const forkSource = input.forkFrom ? findTask(services, input.forkFrom) : null;
+  const agentType =
+    input.agentType ?? (input.command ? TERMINAL : (forkSource?.agentType ?? defaultAgentId(services, environment)));
+  checkFirstInput(agentType, input);
+  const { worktreePlan, ...place } = await choosePlace(services, input, id, environment);
+
+  const agent = requireAgent(services, agentType, environment);
+  const uiMode = uiModeFor(agent, input.uiMode);
+  requireAbilities(input, agent, uiMode, forkSource);
+  const systemPrompt = input.systemPrompt ? services.systemPromptNamed(input.systemPrompt) : null;
+  const options: AgentOptions = {
+    model: input.model ?? null,
+    effort: input.effort ?? null,
+    serviceTier: input.serviceTier ?? null,
+    approvalMode: uiMode === "terminal" ? null : approvalModeFor(services, agent, input.approvalMode),
+  };
+  const account = await chooseAccount(services, agentType, input.account ?? "auto", environment);
+  const choice = { agentType, options, environment, account: account.name };
+  const modelWarning = await checkOptions(services.catalog, choice);
+  return {
+    blueprint: {
+      id,
+      name: input.name ?? defaultName(input),
+      parentId,
+      createdByTaskId: call.caller,
+      ...place,
+      agentType,
+      uiMode,
+      options,
+      account,
+      routing: routing && { ...routing, directory: given.directory || given.project ? undefined : place.directory },
+      browserIdentity: input.browserIdentity ? services.browserIdentityNamed(input.browserIdentity) : "default",
+      goalAvailable: false,
+      runsCommand: input.command !== undefined,
+    },
+    inputs: { command: input.command ?? null, systemPrompt, environment },
+    media: await checkMedia(services.catalog, choice, input.media ?? []),
+    forkSource,
+    worktreePlan,
+    warnings: [modelWarning, worktreePlan?.warning],
+  };
+}
