@@ -56,7 +56,13 @@ export function anthropicEvents(reply: Reply, model: string) {
   ];
 }
 
-function openAiItem(reply: Reply) {
+/**
+ * Like a real model, the script asks to leave a read-only sandbox. Otherwise Codex tries an approved command inside
+ * first, and tries again outside only if it fails within a moment, which on a busy machine it may not.
+ */
+const isReadOnly = (body) => [...JSON.stringify(body).matchAll(/sandbox_mode` is `([a-z-]+)/g)].at(-1)?.[1] === "read-only";
+
+function openAiItem(reply: Reply, body) {
   if ("text" in reply) {
     return {
       type: "message",
@@ -75,7 +81,7 @@ function openAiItem(reply: Reply) {
   });
   if ("tool" in reply) return call(reply.tool, reply.input, reply.namespace);
   if ("command" in reply) {
-    const escalation = reply.outsideSandbox && { sandbox_permissions: "require_escalated", justification: "Scripted" };
+    const escalation = (reply.outsideSandbox ?? isReadOnly(body)) && { sandbox_permissions: "require_escalated", justification: "Scripted" };
     return call("exec_command", { cmd: reply.command, yield_time_ms: 30_000, ...escalation });
   }
   const { question, options } = reply;
@@ -84,9 +90,9 @@ function openAiItem(reply: Reply) {
   });
 }
 
-export function openAiEvents(reply: Reply) {
+export function openAiEvents(reply: Reply, body) {
   const id = newId("resp");
-  const item = openAiItem(reply);
+  const item = openAiItem(reply, body);
   const streamed =
     "text" in reply
       ? [

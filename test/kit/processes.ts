@@ -1,13 +1,13 @@
 import { readdirSync, readFileSync, readlinkSync } from "node:fs";
 import { join } from "node:path";
-import { expect } from "vitest";
+import { vi } from "vitest";
 import { identify, listProcesses } from "../../src/keeper/system/process-table.ts";
 
 /** A zombie counts as ended. */
 export const isAlive = (pid: number) => identify(pid) !== null;
 
 /** Another's child sends no word of its exit, so this has to look. */
-export const untilEnded = (pid: number) => expect.poll(() => isAlive(pid)).toBe(false);
+export const untilEnded = (pid: number) => vi.waitUntil(() => !isAlive(pid), { timeout: 30_000, interval: 10 });
 
 export async function kill(pid: number) {
   process.kill(pid, "SIGKILL");

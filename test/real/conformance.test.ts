@@ -65,13 +65,7 @@ describe.for(Object.entries(abilities))("%s", { timeout: 240_000 }, ([agentType,
     expect(existsSync(built)).toBe(false);
     model.runs(build);
     expect(await respond("Build", "approval", "approve", { scope: "always" })).toMatchObject({ message: "Done." });
-    expect(
-      existsSync(built),
-      model.lastRequest.raw
-        .slice(-30000)
-        .match(/function_call_output.{400}/g)
-        ?.join("\n"),
-    ).toBe(true);
+    expect(existsSync(built)).toBe(true);
 
     if (can("answer")) {
       model.asks("Where to?", ["staging", "production"]);
