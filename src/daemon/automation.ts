@@ -1,12 +1,39 @@
-import type { HomePaths } from "../contract/home.ts";
+// Wires Ask, Hooks and Fleet to the task core and to each other.
+import { Asks } from "../asks/asks.ts";
+import { askHandlers } from "../asks/handlers.ts";
+import type { Handlers } from "../contract/handler.ts";
+import type { automation } from "../contract/operations/automation.ts";
+import { Driver, fleetHandlers, Runs, sawAsk, sawReport } from "../fleet/index.ts";
+import { hookHandlers } from "../hooks/handlers.ts";
+import { Hooks } from "../hooks/hooks.ts";
 import type { Services, TaskHandlers } from "../tasks/index.ts";
 import type { Feature } from "./feature.ts";
 
-export const managedFoldersIn = (paths: HomePaths): Services["managedFolders"] => ({
-  pathFor: () => paths.root,
-  furnish() {},
-});
+export { managedFoldersIn } from "../studios/folders.ts";
 
-export function wireAutomation(_services: Services, _tasks: TaskHandlers): Feature<object> {
-  return { handlers: {}, start() {}, async stop() {} };
+export function wireAutomation(services: Services, tasks: TaskHandlers): Feature<Handlers<keyof typeof automation>> {
+  const asks = new Asks(services.records.database);
+  const hooks = new Hooks(services);
+  const runs = new Runs(services, tasks, asks);
+  const driver = new Driver(runs);
+
+  services.reportObservers.push(
+    (unit, task, report) => asks.sawReport(unit, task, report),
+    (unit, { id }, report) => hooks.sawReport(unit.task(id), report),
+    (_unit, task, report) => sawReport(runs, task, report),
+  );
+  asks.observers.push(
+    (unit, ask) => hooks.sawAsk(unit, ask),
+    (_unit, ask) => sawAsk(runs, ask),
+  );
+  runs.observers.push((run, environment) => hooks.sawFleetRun(run, environment));
+
+  return {
+    handlers: { ...askHandlers(services, asks), ...hookHandlers(services, hooks), ...fleetHandlers(runs, driver) },
+    start() {
+      hooks.start();
+      driver.start();
+    },
+    stop: () => hooks.stop(),
+  };
 }

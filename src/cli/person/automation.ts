@@ -1,5 +1,77 @@
+// Asks, hooks and Fleets, as a person reads them.
+import type { Ask } from "../../contract/operations/asks.ts";
+import type { Hook, HookRun } from "../../contract/operations/hooks.ts";
 import type { Views, Watchers } from "./faces.ts";
+import { fleetViews, watchFleet } from "./fleet.ts";
+import { type Cell, fields, oneLine, paint, plain, table } from "./text.ts";
 
-export const automationViews: Views = {};
+function describeAsk({ ask }: { ask: Ask }): string {
+  const { id, status, taskId, fleetRunId, summary, choices, media, answers } = ask;
+  const answer = answers.flatMap((one) => (one.type === "choices" ? one.values : one.value)).join(", ");
+  const how = choices.length > 0 ? "--choice CHOICE, or --input TEXT" : "--input TEXT";
+  return [
+    fields({ ask: id, status, task: taskId, "Fleet run": fleetRunId, answer }),
+    `\n${plain(summary).trimEnd()}`,
+    ...choices.map(({ value, description }) => `  - ${oneLine(value)}  ${paint("dim", oneLine(description ?? ""))}`),
+    ...media.map(({ path }) => `  ${paint("dim", plain(path))}`),
+    ...(status === "pending" ? [paint("dim", `Next: cockpit ask answer ${id} ${how}`)] : []),
+  ].join("\n");
+}
 
-export const automationWatchers: Watchers = {};
+const describeHook = ({ hook: { filters, createdAt: _createdAt, ...hook } }: { hook: Hook }): string =>
+  fields({ ...hook, ...filters });
+
+const outcomeOf = ({ status, exitCode }: HookRun): Cell => ({
+  text: exitCode ? `exit ${exitCode}` : status,
+  colour: status === "succeeded" ? "green" : status === "pending" ? "dim" : "red",
+});
+
+const listing = (empty: string, headings: string[], rows: Cell[][]): string =>
+  rows.length > 0 ? table(headings, rows) : empty;
+
+export const automationViews: Views = {
+  ...fleetViews,
+  "ask.list": ({ asks }) =>
+    listing(
+      "No Ask waits for you.",
+      ["ID", "FROM", "STATUS", "SUMMARY", "CHOICES"],
+      asks.map(({ id, taskId, fleetRunId, status, summary, choices }) => [
+        id,
+        taskId ?? `Fleet ${fleetRunId}`,
+        status,
+        summary,
+        choices.map(({ value }) => value).join(", "),
+      ]),
+    ),
+  "ask.get": describeAsk,
+  "ask.answer": describeAsk,
+  "ask.close": describeAsk,
+  "display.list": ({ displays }) =>
+    listing(
+      "No notices.",
+      ["TIME", "TITLE", "TEXT"],
+      displays.map(({ createdAt, title, text }) => [createdAt, title ?? "", text]),
+    ),
+  "hooks.list": ({ hooks }) =>
+    listing(
+      "No hooks. `cockpit hooks add --help` shows how to add one.",
+      ["ID", "NAME", "EVENT", "STATE", "COMMAND"],
+      hooks.map(({ id, name, event, enabled, run }) => [id, name ?? "", event, enabled ? "on" : "off", run]),
+    ),
+  "hooks.add": describeHook,
+  "hooks.get": describeHook,
+  "hooks.update": describeHook,
+  "hooks.enable": describeHook,
+  "hooks.disable": describeHook,
+  "hooks.remove": ({ hook }) => `Removed ${hook.id}.`,
+  "hooks.test": ({ run: { status, exitCode, output } }) =>
+    `${fields({ status, exitCode })}\n${plain(output)}`.trimEnd(),
+  "hooks.runs": ({ runs }) =>
+    listing(
+      "No hook has run yet.",
+      ["TIME", "HOOK", "EVENT", "RESULT", "OUTPUT"],
+      runs.map((run) => [run.createdAt, run.hookId, run.event, outcomeOf(run), run.output]),
+    ),
+};
+
+export const automationWatchers: Watchers = { "fleet.wait": watchFleet };

@@ -1,0 +1,143 @@
+// A Fleet run on a person's terminal.
+import { deadlineAfter } from "../../client/client.ts";
+import type { FleetNode, FleetRun, NodeStatus } from "../../contract/operations/fleet-views.ts";
+import type { Input } from "../../contract/operations/index.ts";
+import { commandStartedAt } from "../program-face.ts";
+import type { Views, Watchers } from "./faces.ts";
+import { type Cell, fields, oneLine, paint, plain, table, terminalWidth, write } from "./text.ts";
+
+const LONG_POLL_SECONDS = 30;
+
+const colours: Record<NodeStatus, Exclude<Cell, string>["colour"]> = {
+  pending: "dim",
+  running: "cyan",
+  completed: "green",
+  failed: "red",
+  interrupted: "yellow",
+  stopped: "yellow",
+  skipped: "dim",
+  excluded: "dim",
+};
+
+const flatten = (nodes: FleetNode[]): FleetNode[] => nodes.flatMap((node) => [node, ...flatten(node.nodes ?? [])]);
+
+const personNeededBy = ({ nodes }: FleetRun): FleetNode | undefined =>
+  flatten(nodes).find(({ waitingFor }) => waitingFor && waitingFor !== "usage_limit");
+
+function noteOn({ error, waitingFor, type, iteration, passed, title }: FleetNode): string {
+  if (waitingFor) return `waits: ${waitingFor}`;
+  if (error) return error;
+  if (type === "loop" && iteration) return `iteration ${iteration}${passed === false ? ", bound hit" : ""}`;
+  return passed === false ? "rejected" : (title ?? "");
+}
+
+function nextCommand(run: FleetRun): string {
+  const waiting = personNeededBy(run);
+  const failed = run.nodes.find(({ status }) => status === "failed");
+  if (waiting) return waiting.askId ? `cockpit ask get ${waiting.askId}` : `cockpit task wait ${waiting.taskId}`;
+  if (run.status === "running") return `cockpit fleet wait ${run.id}`;
+  if (run.status === "paused") return `cockpit fleet resume ${run.id}`;
+  if (failed) return `cockpit fleet logs ${run.id} --node ${failed.id}`;
+  return run.status === "completed" && run.branch ? `git merge ${run.branch}` : `cockpit fleet show ${run.id}`;
+}
+
+const nodeTable = (nodes: FleetNode[]): string =>
+  table(
+    ["NODE", "STATUS", "TASK", "NOTE"],
+    nodes.map((node) => [
+      node.id,
+      { text: node.status, colour: colours[node.status] },
+      node.taskId ?? "",
+      noteOn(node),
+    ]),
+  );
+
+const describeRun = ({ run }: { run: FleetRun }): string =>
+  [
+    `${paint("bold", oneLine(run.name))}  ${run.id}  ${run.status}`,
+    nodeTable(flatten(run.nodes)),
+    paint("dim", `Next: ${plain(nextCommand(run))}`),
+  ].join("\n");
+
+/** No more than fits the screen, as lines that have scrolled away cannot be drawn again. */
+function frameOf({ nodes }: FleetRun): string[] {
+  const all = flatten(nodes);
+  const room = Math.max(1, (process.stdout.rows || 24) - 3);
+  const shown = all.length <= room ? all : all.filter(({ status }) => status === "running").slice(0, room);
+  const left = all.filter(({ status }) => status === "pending" || status === "running").length;
+  return [...nodeTable(shown).split("\n"), paint("dim", `${all.length - left} of ${all.length} done`)];
+}
+
+export const watchFleet: NonNullable<Watchers["fleet.wait"]> = async (client, values) => {
+  const { runId, timeout = Number.POSITIVE_INFINITY, since = 0 } = values as Input<"fleet.wait">;
+  const deadline = deadlineAfter(timeout, commandStartedAt);
+  const canRedraw = process.env.TERM !== "dumb" && terminalWidth() >= 60;
+  for (let seen = 0, drawn = 0; ; ) {
+    const seconds = Math.min(LONG_POLL_SECONDS, Math.max(0, deadline - Date.now()) / 1000);
+    const { run, latestSeq } = await client.call("fleet.wait", {
+      runId,
+      since: seen,
+      timeout: seconds,
+      progress: true,
+    });
+    const mayBeOver = run.status !== "running" || personNeededBy(run) !== undefined;
+    const isOver = mayBeOver && !(await client.call("fleet.wait", { runId, since, timeout: 0 })).timeout;
+    if (drawn > 0) write(`\x1b[${drawn}A\x1b[J`);
+    if (isOver || Date.now() >= deadline) {
+      write(`${describeRun({ run })}\n`);
+      return true;
+    }
+    const frame = canRedraw ? frameOf(run) : [];
+    if (canRedraw) write(`${frame.join("\n")}\n`);
+    drawn = frame.length;
+    seen = latestSeq;
+  }
+};
+
+export const fleetViews: Views = {
+  "fleet.validate": ({ path, nodes }) => `${plain(path)} is valid: ${nodes.join(", ")}.`,
+  "fleet.list": ({ fleets, runs }) =>
+    [
+      fleets.length === 0
+        ? "No Fleets here. Write one as .cockpit/fleets/NAME.yaml."
+        : table(
+            ["FLEET", "FROM", "DESCRIPTION"],
+            fleets.map(({ name, scope, description, error }) => [
+              name,
+              scope,
+              error ? { text: "invalid", colour: "red" } : (description ?? ""),
+            ]),
+          ),
+      ...(runs.length === 0
+        ? []
+        : [
+            table(
+              ["RUN", "FLEET", "STATUS", "STARTED"],
+              runs.map(({ id, name, status, createdAt }) => [id, name, status, createdAt]),
+            ),
+          ]),
+    ].join("\n\n"),
+  "fleet.run": describeRun,
+  "fleet.rerun": describeRun,
+  "fleet.status": describeRun,
+  "fleet.pause": describeRun,
+  "fleet.resume": describeRun,
+  "fleet.retry": describeRun,
+  "fleet.stop": describeRun,
+  "fleet.show": ({ run, results }) =>
+    [
+      fields({ folder: run.directory, branch: run.branch, worktree: run.worktree?.path, args: run.args }),
+      ...Object.entries(results).map(([id, { report }]) => `${paint("bold", id)}\n${plain(report).trimEnd()}`),
+      describeRun({ run }),
+    ].join("\n\n"),
+  "fleet.logs": ({ events, output = "" }) =>
+    `${table(
+      ["TIME", "NODE", "EVENT", "DETAIL"],
+      events.map(({ createdAt, node, event, message }) => [createdAt, node ?? "", event, message]),
+    )}\n\n${plain(output)}`.trimEnd(),
+  "fleet.remove": ({ runId, rescueRefs }) =>
+    [
+      `Removed the run ${runId}. Its branches stay.`,
+      ...rescueRefs.map((ref) => `Uncommitted work is saved in ${ref}.`),
+    ].join("\n"),
+};

@@ -1,0 +1,85 @@
+import * as z from "zod";
+import * as views from "../views.ts";
+
+const text = z.string();
+const optionalText = text.nullable();
+
+const runStatus = z.enum(["running", "paused", "completed", "failed", "stopped"]);
+const nodeStatus = z.enum([
+  "pending",
+  "running",
+  "completed",
+  "failed",
+  "interrupted",
+  "stopped",
+  "skipped",
+  "excluded",
+]);
+
+const part = z.object({
+  id: text,
+  title: text.optional(),
+  type: z.enum(["agent", "gate", "loop"]),
+  status: nodeStatus,
+  needs: z.array(text),
+  taskId: text.optional(),
+  askId: text.optional(),
+  /** What a running node is held up by. A person can supply all but a spent account's quota. */
+  waitingFor: z.enum(["approval", "question", "ask", "message", "usage_limit"]).optional(),
+  /** Whether a gate passed or was approved, or a loop met its condition. */
+  passed: z.boolean().optional(),
+  iteration: z.int().optional(),
+  error: text.optional(),
+  startedAt: text.optional(),
+  endedAt: text.optional(),
+});
+
+/** `nodes` holds a loop's own nodes, or the items of a `foreach`. */
+export type FleetNode = z.infer<typeof part> & { nodes?: FleetNode[] };
+const node: z.ZodType<FleetNode> = part.extend({
+  get nodes() {
+    return z.array(node).optional();
+  },
+});
+
+export const runSummary = z.object({
+  id: text,
+  name: text,
+  status: runStatus,
+  directory: text,
+  branch: optionalText,
+  worktree: views.snapshot.shape.worktree,
+  args: z.record(text, text),
+  maxParallel: z.int(),
+  createdAt: text,
+  endedAt: optionalText,
+});
+
+export const run = runSummary.extend({ nodes: z.array(node) });
+
+export const event = z.object({ seq: z.int(), createdAt: text, node: optionalText, event: text, message: text });
+
+/** What templates can read of a node. */
+export const result = z.object({
+  report: text,
+  files: z.array(text),
+  branch: optionalText,
+  task_id: optionalText,
+  output: z.unknown(),
+});
+
+export const listing = z.object({
+  name: text,
+  path: text,
+  scope: z.enum(["repository", "home"]),
+  description: optionalText,
+  error: text.optional(),
+});
+
+export type RunStatus = z.infer<typeof runStatus>;
+export type NodeStatus = z.infer<typeof nodeStatus>;
+export type FleetRunSummary = z.infer<typeof runSummary>;
+export type FleetRun = z.infer<typeof run>;
+export type FleetEvent = z.infer<typeof event>;
+export type NodeResult = z.infer<typeof result>;
+export type FleetListing = z.infer<typeof listing>;

@@ -1,0 +1,93 @@
+// A template in a command becomes a reference to a shell variable, whose value the shell never parses.
+// The quoting around it is followed only to keep that value in one piece.
+import { parseTemplate, type Reference, TemplateError } from "./template.ts";
+
+/** Stands for a template while the command is scanned. No script can hold it. */
+const SLOT = "\0";
+
+const HERE_DOCUMENT = /^<<-?[ \t]*(["'\\]?)([\w.-]+)["']?/;
+
+/** What opened the innermost construct. The others are places for plain shell words. */
+type Opener = "'" | '"' | "#" | "<<" | "<<'" | "$((" | "(" | "`";
+
+export const variableFor = (index: number): string => `fleet_value_${index}`;
+
+function expansionIn(opener: Opener | undefined, index: number): string {
+  const expansion = `\${${variableFor(index)}}`;
+  if (opener === "$((")
+    throw new TemplateError("a template cannot stand in $((…)), where a shell would evaluate it. Use test or expr");
+  if (opener === "<<'")
+    throw new TemplateError("a template cannot stand in a quoted here-document. Take the quotes off its delimiter");
+  if (opener === "'") return `'"${expansion}"'`;
+  return opener === '"' || opener === "<<" ? expansion : `"${expansion}"`;
+}
+
+class Scanner {
+  private readonly open: Opener[] = [];
+  private document: { opener: Opener; delimiter: string; hasBegun: boolean } | null = null;
+
+  get innermost(): Opener | undefined {
+    return this.open.at(-1);
+  }
+
+  /** Takes the token at the start of `rest`, and returns its length. */
+  take(rest: string, previous: string): number {
+    const { innermost, open } = this;
+    const [character] = rest;
+    if (character === "\n" && innermost !== "'" && innermost !== '"') return this.endLine(rest);
+    if (innermost === "'") return character === "'" ? this.close(1) : 1;
+    if (innermost === "#" || innermost === "<<'") return 1;
+    if (character === "\\") return rest[1] === SLOT ? 1 : 2;
+    if (rest.startsWith("$((")) return this.begin("$((", 3);
+    if (rest.startsWith("$(")) return this.begin("(", 2);
+    if (character === "`") return innermost === "`" ? this.close(1) : this.begin("`", 1);
+    if (innermost === '"') return character === '"' ? this.close(1) : 1;
+    if (innermost === "<<") return 1;
+    if (innermost === "$((" && rest.startsWith("))")) return this.close(2);
+    if (character === "(") return this.begin(open.includes("$((") ? "$((" : "(", 1);
+    if (character === ")") return innermost === "(" || innermost === "$((" ? this.close(1) : 1;
+    if (character === "'" || character === '"') return this.begin(character, 1);
+    if (character === "#" && /[\s;&|(]/.test(previous)) return this.begin("#", 1);
+    const [heading, quote, delimiter] = (innermost !== "$((" && HERE_DOCUMENT.exec(rest)) || [];
+    if (!heading || !delimiter) return 1;
+    this.document = { opener: quote ? "<<'" : "<<", delimiter, hasBegun: false };
+    return heading.length;
+  }
+
+  private endLine(rest: string): number {
+    const { document } = this;
+    if (this.innermost === "#") this.open.pop();
+    if (!document) return 1;
+    if (!document.hasBegun) this.open.push(document.opener);
+    document.hasBegun = true;
+    const [line = ""] = /^\n.*/.exec(rest) ?? [];
+    if (line.trim() !== document.delimiter) return 1;
+    this.document = null;
+    return this.close(line.length);
+  }
+
+  private begin(opener: Opener, length: number): number {
+    this.open.push(opener);
+    return length;
+  }
+
+  private close(length: number): number {
+    this.open.pop();
+    return length;
+  }
+}
+
+/** The script expects the value of each reference in `variableFor` its index. */
+export function compileCommand(command: string): { script: string; references: Reference[] } {
+  if (command.includes(SLOT)) throw new TemplateError("a command cannot hold a NUL character. Take it out");
+  const parts = parseTemplate(command);
+  const text = parts.map((part) => (typeof part === "string" ? part : SLOT)).join("");
+  const scanner = new Scanner();
+  let script = "";
+  for (let at = 0, slot = 0; at < text.length; ) {
+    const length = text[at] === SLOT ? 1 : scanner.take(text.slice(at), text[at - 1] ?? "\n");
+    script += text[at] === SLOT ? expansionIn(scanner.innermost, slot++) : text.slice(at, at + length);
+    at += length;
+  }
+  return { script, references: parts.filter((part) => typeof part !== "string") };
+}

@@ -1,0 +1,136 @@
+// Starting a run. Every check comes first, so that a refusal leaves nothing behind.
+import { randomBytes } from "node:crypto";
+import { CockpitError } from "../../contract/errors.ts";
+import type { Call, Handlers } from "../../contract/handler.ts";
+import type { Environment } from "../../contract/home.ts";
+import type { CheckedInput } from "../../contract/operations/index.ts";
+// biome-ignore lint/style/noRestrictedImports: a node is checked by the very rules that will create its task.
+import { planCreation } from "../../tasks/creation-plan.ts";
+import { startingEnvironment } from "../../tasks/index.ts";
+import { headOf } from "../../workspace/changes.ts";
+import { requireFolder } from "../../workspace/folders.ts";
+import { Git } from "../../workspace/git.ts";
+import { planWorktree } from "../../workspace/worktrees.ts";
+import { argumentsFor, withOverrides } from "../file/choices.ts";
+import { findFleet, listFleets } from "../file/find.ts";
+import { Graph } from "../file/graph.ts";
+import { readFleet } from "../file/read.ts";
+import { type Definition, isAgent, type Settings } from "../file/schema.ts";
+import { settingsOf } from "../file/settings.ts";
+import { type Runs, summaryOf } from "../runs.ts";
+import { firstSteps, type Step } from "../steps.ts";
+import type { Plan, Run } from "../store.ts";
+import { answerFor } from "../view.ts";
+import { taskInputFor } from "../work/task-input.ts";
+import { worktreePathOf } from "../work/workspace.ts";
+
+const DEFAULT_MAX_PARALLEL = 4;
+
+type Choices = Omit<CheckedInput<"fleet.rerun">, "runId">;
+type Source = Pick<Run, "name" | "directory"> & Partial<Pick<Run, "args" | "maxParallel">> & { definition: Definition };
+
+/** Checks that this machine can start each agent node, and returns the agent for those that name none. */
+async function checkAgents(
+  runs: Runs,
+  plan: Omit<Plan, "defaultAgent">,
+  steps: Step[],
+  environment: Environment,
+): Promise<string | null> {
+  const { defaults = {} } = plan.definition;
+  const graph = new Graph(plan.definition);
+  const agents = new Map<string, string>();
+  async function agentFor(key: string, settings: Settings): Promise<string> {
+    const signature = JSON.stringify(settings);
+    try {
+      if (settings.workspace === "isolated" && !plan.workspace) {
+        throw new CockpitError(
+          "not_a_git_repository",
+          "An isolated workspace needs a git repository with a commit. Give one with --directory.",
+        );
+      }
+      const input = { ...taskInputFor(settings), instruction: key };
+      const agent =
+        agents.get(signature) ??
+        (await planCreation(runs.services, input, runs.callFor("", environment), "")).blueprint.agentType;
+      agents.set(signature, agent);
+      return agent;
+    } catch (error) {
+      throw error instanceof CockpitError
+        ? new CockpitError(error.code, `The node ${key} cannot start. ${error.message}`)
+        : error;
+    }
+  }
+  let defaultAgent: string | null = null;
+  for (const { key, spec } of steps.filter(({ isEnabled }) => isEnabled).map(({ node }) => graph.node(node))) {
+    if (!isAgent(spec)) continue;
+    if (!spec.agent && !defaults.agent) defaultAgent ??= await agentFor(key, {});
+    await agentFor(key, settingsOf(spec, defaults, defaultAgent));
+  }
+  return defaultAgent;
+}
+
+async function start(
+  runs: Runs,
+  call: Call,
+  choices: Choices,
+  findSource: () => Source,
+): Promise<ReturnType<typeof answerFor>> {
+  const { id: runId, warning } = await call.onceSlowly<{ id: string; warning?: string }>(async (commit) => {
+    const source = findSource();
+    const { name, directory } = source;
+    const definition = withOverrides(source.definition, choices.overrides ?? []);
+    const args = argumentsFor(definition, choices.args ?? [], source.args);
+    const steps = firstSteps(definition, args);
+    const environment = await startingEnvironment(runs.services, call);
+    const id = randomBytes(4).toString("hex");
+    const git = new Git(requireFolder(directory), environment);
+    const branch = `fleet/${name.replace(/[^\p{L}\p{N}_-]+/gu, "-")}-${id}`;
+    const workspace = (await headOf(git))
+      ? await planWorktree(git, worktreePathOf(runs.services.paths, id), branch)
+      : null;
+    const defaultAgent = await checkAgents(runs, { definition, workspace }, steps, environment);
+    const run: Run = {
+      ...{ id, name, status: "running", directory, args },
+      branch: workspace && branch,
+      worktree: workspace?.worktree ?? null,
+      maxParallel: choices.maxParallel ?? source.maxParallel ?? definition.max_parallel ?? DEFAULT_MAX_PARALLEL,
+      createdAt: new Date().toISOString(),
+      endedAt: null,
+      launches: 0,
+    };
+    return commit(() => {
+      runs.begin(run, { definition, defaultAgent, workspace }, steps, environment);
+      return { id, warning: workspace?.warning };
+    });
+  });
+  return answerFor(runs, runId, warning);
+}
+
+const folderOfCaller = async (call: Call): Promise<string | undefined> => (await call.environment()).PWD;
+
+export function startHandlers(runs: Runs): Handlers<"fleet.validate" | "fleet.list" | "fleet.run" | "fleet.rerun"> {
+  const { store } = runs;
+  const { paths } = runs.services;
+  return {
+    async "fleet.validate"({ fleet, directory }, call) {
+      const { name, path } = findFleet(paths, fleet, directory, await folderOfCaller(call));
+      return { valid: true, name, path, nodes: Object.keys(readFleet(path).nodes) };
+    },
+    "fleet.list": async ({ directory, runs: includesEnded }, call) => ({
+      fleets: listFleets(paths, directory ? requireFolder(directory) : await folderOfCaller(call)),
+      runs: store
+        .all()
+        .filter(({ endedAt }) => includesEnded || !endedAt)
+        .map(summaryOf),
+    }),
+    async "fleet.run"({ fleet, directory, ...choices }, call) {
+      const here = await folderOfCaller(call);
+      return start(runs, call, choices, () => {
+        const found = findFleet(paths, fleet, directory, here);
+        return { ...found, definition: readFleet(found.path) };
+      });
+    },
+    "fleet.rerun": ({ runId, ...choices }, call) =>
+      start(runs, call, choices, () => ({ ...store.find(runId), definition: store.plan(runId).definition })),
+  };
+}
