@@ -92,7 +92,10 @@ export function keepWork({ environment, run, step }: Job, { worktree }: Worktree
   const git = new Git(worktree.path, environment);
   const base = step.origin?.commit;
   return worktreeLock.hold(worktree.path, async () => {
-    const { commit } = await patiently(() => commitAll(git, `Fleet ${run.name}: ${step.key}`));
+    // One call settles the common case, in which there is nothing to commit.
+    const status = await git.run("status", "--porcelain=v2", "--branch", "--untracked-files=normal");
+    const head = /^[^#]/m.test(status) ? undefined : /^# branch\.oid (\w+)/.exec(status)?.[1];
+    const commit = head ?? (await patiently(() => commitAll(git, `Fleet ${run.name}: ${step.key}`))).commit;
     return !base || base === commit ? [] : git.entries("diff-tree", "-r", "--name-only", "-z", base, commit);
   });
 }
