@@ -67,6 +67,15 @@ test("CRLF, a byte-order mark, comments, anchors and Japanese read like a clean 
   });
 });
 
+test("where text is meant, it stays as it was typed", () => {
+  const nodes =
+    "{1: {type: gate, gate: command, run: true, retries: 1}, b: {prompt: x, needs: [1], foreach: [3.10, 007]}}";
+  expect(parseFleet(`version: 1\nargs: {v: {default: 1.20}}\nnodes: ${nodes}`, "f.yaml")).toMatchObject({
+    args: { v: { default: "1.20" } },
+    nodes: { 1: { run: "true", retries: 1 }, b: { needs: ["1"], foreach: ["3.10", "007"] } },
+  });
+});
+
 test("a file past a limit is refused by that limit's name", async ({ cockpit }) => {
   const levels = [...Array(12).keys()].map((level) => `l${level + 1}: &l${level + 1} [${Array(9).fill(`*l${level}`)}]`);
   const refusalOf = async (text) => (await cockpit.refusal("fleet", "validate", cockpit.file("f.yaml", text))).error;

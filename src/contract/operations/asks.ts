@@ -51,7 +51,8 @@ const choice = z.strictObject({
 
 export const asks = {
   ask: {
-    summary: "Hand a decision to a person; end your turn, and the answer wakes you",
+    summary:
+      "Hand a decision to a person, end your turn, and be woken by the answer (see ask list, get, answer, close)",
     example: 'ask --summary "Deploy to which stage?" --choice staging --choice production',
     input: z.strictObject({
       summary: longText(nonBlank, "What the person is to decide", "summary-file", TEXT_BYTES),

@@ -1,6 +1,6 @@
 // From a file to a checked definition, or to a list of mistakes with their places.
 import { readFileSync, statSync } from "node:fs";
-import { type Document, isAlias, isMap, isNode, isScalar, isSeq, LineCounter, parseDocument, visit } from "yaml";
+import { LineCounter, parseDocument } from "yaml";
 import type * as z from "zod";
 import { CockpitError, messageOf } from "../../contract/errors.ts";
 import { limits, tooLarge } from "../../contract/limits.ts";
@@ -8,6 +8,7 @@ import { suggestNearest } from "../../contract/nearest.ts";
 import { decodeText } from "../../contract/text.ts";
 import { problemsIn } from "./check.ts";
 import { type Definition, fleetSchema, knownKeys, type Problem } from "./schema.ts";
+import { keepTextAsTyped, type Located, offsetOf, syntaxProblems } from "./yaml.ts";
 
 const MOST_ALIASES = 10_000;
 const MOST_PROBLEMS = 20;
@@ -25,8 +26,9 @@ function problemsOf(issue: z.core.$ZodIssue): Problem[] {
   if (issue.code === "invalid_key") return [{ path, message: issue.issues[0]?.message ?? issue.message }];
   if (issue.code !== "invalid_type") return [{ path, message: issue.message }];
   if (issue.input === undefined) return [{ path, message: "is missing. Add it" }];
+  if (issue.input === null && path.length > 0) return [{ path, message: "is empty. Give it a value, or leave it out" }];
   const wanted = {
-    string: "text, in quotes if it starts with {{",
+    string: "text, so put it in quotes",
     object: "a map",
     record: "a map",
     int: "a whole number",
@@ -44,51 +46,9 @@ export function checkDefinition(data: unknown, refuse: (problems: Problem[]) => 
 export const describeProblem = ({ path, message }: Problem): string =>
   `${path.map(String).join(".") || "The file"}: ${message.trim().replace(/(?<![.?])$/, ".")}`;
 
-/** Where the last key of the path stands, or else the nearest one above it. */
-function offsetOf(document: Document, path: PropertyKey[]): number {
-  let node: unknown = document.contents;
-  let offset = 0;
-  for (const step of path) {
-    if (isAlias(node)) node = node.resolve(document);
-    const pair = isMap(node) ? node.items.find(({ key }) => isScalar(key) && String(key.value) === step) : undefined;
-    node = isSeq(node) ? node.items[Number(step)] : pair?.value;
-    const mark = pair?.key ?? node;
-    offset = (isNode(mark) ? mark.range?.[0] : undefined) ?? offset;
-  }
-  return offset;
-}
-
-interface Located {
-  offset: number;
-  message: string;
-}
-
-function syntaxProblems(document: Document): Located[] {
-  const problems = document.errors.map(({ pos, message }) => ({ offset: pos[0], message: `${message}.` }));
-  const anchors = new Set<string>();
-  visit(document, {
-    Node(_key, node, above) {
-      const offset = node.range?.[0] ?? 0;
-      if (node.anchor) anchors.add(node.anchor);
-      if (!isAlias(node)) return;
-      if (!anchors.has(node.source))
-        problems.push({ offset, message: `There is no anchor &${node.source} above this alias.` });
-      if (above.some((parent) => isNode(parent) && parent.anchor === node.source)) {
-        problems.push({ offset, message: `The alias *${node.source} stands inside its own anchor.` });
-      }
-    },
-    Pair(_key, { key }) {
-      if (isMap(key)) problems.push({ offset: key.range?.[0] ?? 0, message: "Text that starts with {{ needs quotes." });
-      if (isScalar(key) && key.value === "__proto__")
-        problems.push({ offset: key.range?.[0] ?? 0, message: "This name is reserved." });
-    },
-  });
-  return problems;
-}
-
 export function parseFleet(text: string, file: string): Definition {
   const lineCounter = new LineCounter();
-  const document = parseDocument(text.replaceAll("\r\n", "\n"), { lineCounter, merge: true, prettyErrors: false });
+  const document = parseDocument(text.replace(/\r\n?/g, "\n"), { lineCounter, merge: true, prettyErrors: false });
   const refusal = (problems: Located[]): CockpitError => {
     const lines = problems
       .sort((one, other) => one.offset - other.offset)
@@ -98,6 +58,7 @@ export function parseFleet(text: string, file: string): Definition {
   };
   const syntax = syntaxProblems(document);
   if (syntax.length > 0) throw refusal(syntax);
+  keepTextAsTyped(document);
   let data: unknown;
   try {
     data = document.toJS({ maxAliasCount: MOST_ALIASES });
