@@ -1,10 +1,11 @@
 import { randomBytes, randomUUID } from "node:crypto";
+import { TERMINAL } from "../agents/table.ts";
 import { CockpitError } from "../contract/errors.ts";
 import type { Answer, Ask } from "../contract/operations/asks.ts";
 import type { Report } from "../contract/views.ts";
 import { receiveNotice, send } from "../core/queue.ts";
 import { wrongState } from "../core/refusals.ts";
-import { isTerminal, type Message, needsResume, type Task, type TaskId } from "../core/task.ts";
+import { type Message, needsResume, type Task, type TaskId } from "../core/task.ts";
 import type { Database } from "../store/database.ts";
 import type { Unit } from "../tasks/index.ts";
 
@@ -13,7 +14,7 @@ export type Question = Pick<Ask, "id" | "taskId" | "fleetRunId" | "summary" | "c
 export const newAskId = (): string => `ask_${randomBytes(6).toString("hex")}`;
 
 export function refuseAsker(task: Task): void {
-  if (isTerminal(task)) {
+  if (task.agentType === TERMINAL) {
     throw new CockpitError("unsupported", "A Terminal task cannot be woken by an answer. Use `cockpit display`.");
   }
   if (task.phase.kind === "completed") throw wrongState(task, "is completed", "resume");

@@ -36,6 +36,7 @@ test.for([
   ["b: {prompt: x, enabled: maybe}", "4:18: nodes.b.enabled: must be true, false"],
   ["b: {prompt: x, needs: [a], when: needs.a.passed}", "4:30: nodes.b.when: a is an agent node"],
   ["b: {prompt: x, agent: claude, service_tier: fast}", "4:33: nodes.b.service_tier: Claude Code cannot take fast"],
+  ["b: {prompt: x, agent: added, account: work}", "4:32: nodes.b.account: added cannot take work"],
   ["b: {prompt: x, output_contract: {type: thing}}", "4:18: nodes.b.output_contract: is not a JSON Schema"],
   ["b: {prompt: x, success_output: ok}", "4:18: nodes.b.success_output: must name a boolean"],
   ["b: {prompt: x, session: continue, followup_prompt: x}", "4:18: nodes.b.session: continue has a meaning only"],

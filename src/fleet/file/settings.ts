@@ -3,11 +3,13 @@ import { agentWithId, TERMINAL } from "../../agents/table.ts";
 import { type AgentSpec, type Settings, settingNames } from "./schema.ts";
 
 /** Those of the settings that this agent can never take, on any machine. */
-export function impossibleFor(agent: string, { service_tier, approval }: Settings): (keyof Settings)[] {
-  const { abilities } = agentWithId(agent);
+export function impossibleFor(agent: string, { service_tier, approval, account }: Settings): (keyof Settings)[] {
+  const abilities: string[] = agentWithId(agent).abilities;
   const impossible: (keyof Settings)[] = agent === TERMINAL ? ["agent"] : [];
   if (service_tier && !abilities.includes("service-tier")) impossible.push("service_tier");
   if (approval === "auto" && !abilities.includes("auto")) impossible.push("approval");
+  if (account && account !== "auto" && account !== "default" && !abilities.includes("account"))
+    impossible.push("account");
   return impossible;
 }
 
