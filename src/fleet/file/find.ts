@@ -1,5 +1,6 @@
 // Where Fleet files live.
 import { existsSync, readdirSync, statSync } from "node:fs";
+import { homedir } from "node:os";
 import { basename, dirname, isAbsolute, join } from "node:path";
 import { CockpitError, messageOf } from "../../contract/errors.ts";
 import type { HomePaths } from "../../contract/home.ts";
@@ -64,7 +65,7 @@ export function findFleet(
     const owner = beside.endsWith(IN_REPOSITORY) ? repositoryAround(beside) : null;
     return { name, path: reference, directory: requireFolder(given ?? owner ?? here ?? beside) };
   }
-  const directory = requireFolder(given ?? beside ?? here ?? paths.root);
+  const directory = requireFolder(given ?? beside ?? here ?? homedir());
   const files = filesFor(paths, directory);
   const file = files.find((one) => one.name === name);
   if (file) return { ...file, directory: (file.scope === "repository" && repositoryAround(directory)) || directory };

@@ -106,25 +106,29 @@ async function start(
   return answerFor(runs, runId, warning);
 }
 
-const folderOfCaller = async (call: Call): Promise<string | undefined> => (await call.environment()).PWD;
+/** A client that sends no environment gets that of a login shell, which stands in Cockpit's home. */
+async function folderOfCaller({ services }: Runs, call: Call): Promise<string | undefined> {
+  const { PWD } = await call.environment();
+  return PWD === services.paths.root ? undefined : PWD;
+}
 
 export function startHandlers(runs: Runs): Handlers<"fleet.validate" | "fleet.list" | "fleet.run" | "fleet.rerun"> {
   const { store } = runs;
   const { paths } = runs.services;
   return {
     async "fleet.validate"({ fleet, directory }, call) {
-      const { name, path } = findFleet(paths, fleet, directory, await folderOfCaller(call));
+      const { name, path } = findFleet(paths, fleet, directory, await folderOfCaller(runs, call));
       return { valid: true, name, path, nodes: Object.keys(readFleet(path).nodes) };
     },
     "fleet.list": async ({ directory, runs: includesEnded }, call) => ({
-      fleets: listFleets(paths, directory ? requireFolder(directory) : await folderOfCaller(call)),
+      fleets: listFleets(paths, directory ? requireFolder(directory) : await folderOfCaller(runs, call)),
       runs: store
         .all()
         .filter(({ endedAt }) => includesEnded || !endedAt)
         .map(summaryOf),
     }),
     async "fleet.run"({ fleet, directory, ...choices }, call) {
-      const here = await folderOfCaller(call);
+      const here = await folderOfCaller(runs, call);
       return start(runs, call, choices, () => {
         const found = findFleet(paths, fleet, directory, here);
         return { ...found, definition: readFleet(found.path) };
