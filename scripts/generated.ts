@@ -1,0 +1,117 @@
+// The files that are made from the tables of operations, agents and settings.
+import * as z from "zod";
+import { type Ability, agentWithId, builtInAgents, TERMINAL } from "../src/agents/table.ts";
+import { spellingsOf, usageOf } from "../src/cli/help.ts";
+import { withHostFlags } from "../src/cli/host-flags.ts";
+import { flagsOf, wordsOf } from "../src/cli/parse.ts";
+import { exitStatusOf } from "../src/contract/errors.ts";
+import { buildManifest, type Command } from "../src/contract/manifest.ts";
+import { operations } from "../src/contract/operations/index.ts";
+import { agentSettings, generalSettings } from "../src/settings/definitions.ts";
+
+const commands = buildManifest().map(withHostFlags);
+const NOTICE = "<!-- Made by `npm run docs`. Edit the tables in src/, not this file. -->";
+
+const code = (text: string): string => `\`${text}\``;
+
+function table(headings: string[], rows: string[][]): string {
+  const line = (cells: string[]): string => `| ${cells.map((cell) => cell.replaceAll("|", "\\|")).join(" | ")} |`;
+  return [headings, headings.map(() => "---"), ...rows].map(line).join("\n");
+}
+
+function section(command: Command): string {
+  const rows = command.parameters.filter(({ field }) => field !== "host").flatMap(spellingsOf);
+  const flags = rows.length > 0 ? `\n\n${table(["Argument", "Meaning"], rows.map(([term, meaning]) => [code(term), meaning]))}` : "";
+  return `### ${wordsOf(command).join(" ")}\n\n${code(usageOf(command))}: ${command.summary}.${flags}\n\n\`\`\`sh\ncockpit ${command.example}\n\`\`\``;
+}
+
+function settingRows(settings: Record<string, z.ZodType>, prefix = ""): string[][] {
+  return Object.entries(settings).map(([key, schema]) => {
+    const fallback = JSON.stringify(schema.parse(undefined));
+    return [code(prefix + key), fallback.length > 40 ? "see `settings get`" : code(fallback), schema.description ?? ""];
+  });
+}
+
+function reference(): string {
+  const codesWith = (status: number): string =>
+    Object.entries(exitStatusOf).flatMap(([name, exit]) => (exit === status ? code(name) : [])).join(", ");
+  return [
+    NOTICE,
+    "# Command reference",
+    "Every command also takes `--json` and `--help`, and many take [`--host`](hosts.md).",
+    "## Error codes",
+    table(["Exit", "Codes"], [1, 3, 7].map((status) => [String(status), codesWith(status)])),
+    "## Settings",
+    table(["Setting", "Default", "Meaning"], [...settingRows(generalSettings), ...settingRows(agentSettings, "agents.ID.")]),
+    "## Commands",
+    ...commands.filter(({ routeOnly }) => !routeOnly).map(section),
+  ].join("\n\n");
+}
+
+const STAND_IN = "a stand-in that follows its published protocol";
+const evidence: Record<string, string> = {
+  claude: "the real program, 2.1.358",
+  codex: "the real program, 0.177.3",
+  grok: "the real program, 1.0.41",
+  cockpit: "real OpenCode, 1.19.5",
+  qoder: `the real program, 1.1.52, as far as its sign-in error; then ${STAND_IN}`,
+  [TERMINAL]: "real shells",
+};
+
+function agentTable(): string {
+  const columns: Ability[] = ["approve", "answer", "compact", "auto", "goal", "steer", "system-prompt", "terminal-ui", "account"];
+  const rows = [...builtInAgents, { ...agentWithId("ID"), name: "Any ACP agent" }].map(({ id, name, abilities }) => [
+    code(id),
+    name,
+    ...columns.map((ability) => (abilities.includes(ability) ? "yes" : "no")),
+    evidence[id] ?? STAND_IN,
+  ]);
+  return [
+    NOTICE,
+    "# What each agent can do",
+    table(["`--agent-type`", "Agent", ...columns, "Tested with"], rows),
+    "Every agent with `approve` also has `deny`, `cancel`, `clear` and `approval-mode`. An ACP agent has goals only if it lists " +
+      "`/goal`, and an added one asks only for approvals. The real programs ran against a scripted model server, and none against " +
+      "a real subscription. See [agents](agents.md).",
+  ].join("\n\n");
+}
+
+export const generatedDocs = (): Record<string, string> => ({
+  "docs/reference.md": `${reference()}\n`,
+  "docs/agent-table.md": `${agentTable()}\n`,
+});
+
+/** Each field and allowed value in a JSON Schema, as a dotted path. */
+function pathsIn(schema: z.core.JSONSchema.JSONSchema, path: string): string[] {
+  const children = [...(schema.anyOf ?? []), ...(schema.oneOf ?? []), schema.items].filter(Boolean) as (typeof schema)[];
+  return [
+    ...(schema.enum ?? []).map((value) => `${path}=${value}`),
+    ...children.flatMap((child) => pathsIn(child, path)),
+    ...Object.entries(schema.properties ?? {}).flatMap(([name, child]) => [`${path}.${name}`, ...pathsIn(child as typeof schema, `${path}.${name}`)]),
+  ];
+}
+
+/** Everything that a program may have come to rely on, by operation. */
+export function publicSurface(): Record<string, string[]> {
+  const entries = commands.map(({ name, parameters, local, routeOnly, tool }) => {
+    const { input, output } = operations[name];
+    const facts = [
+      ...Object.entries({ route: !local, command: !routeOnly, tool }).flatMap(([face, has]) => (has ? face : [])),
+      ...parameters.flatMap(flagsOf).map((flag) => `--${flag}`),
+      ...parameters.filter(({ positional }) => positional).map(({ field }, index) => `$${index + 1}=${field}`),
+      ...pathsIn(z.toJSONSchema(input, { io: "input" }), "in"),
+      ...pathsIn(z.toJSONSchema(output), ""),
+    ];
+    return [name, [...new Set(facts)]];
+  });
+  return {
+    codes: Object.entries(exitStatusOf).map(([name, status]) => `${name}=${status}`),
+    settings: [...Object.keys(generalSettings), ...Object.keys(agentSettings)],
+    ...Object.fromEntries(entries),
+  };
+}
+
+export const SURFACE_FILE = "test/fixtures/public-surface.txt";
+
+export const parseSurface = (text: string): Record<string, string[]> =>
+  Object.fromEntries(text.split("\n").filter(Boolean).map((line) => line.split(" ")).map(([name, ...facts]) => [name, facts]));
