@@ -4,10 +4,18 @@ import { join } from "node:path";
 import { loadTypeScript } from "./load.mjs";
 import { root } from "./set-up.mjs";
 
-const { generatedDocs, parseSurface, publicSurface, SURFACE_FILE } = await loadTypeScript(join(root, "scripts/generated.ts"));
+const { generatedDocs, parseSurface, publicSurface, SURFACE_FILE } = await loadTypeScript(
+  join(root, "scripts/generated.ts"),
+);
 
 for (const [path, text] of Object.entries(generatedDocs())) writeFileSync(join(root, path), text);
 
 const recorded = parseSurface(readFileSync(join(root, SURFACE_FILE), "utf8"));
-for (const [name, facts] of Object.entries(publicSurface())) recorded[name] = [...new Set([...(recorded[name] ?? []), ...facts])];
-writeFileSync(join(root, SURFACE_FILE), Object.entries(recorded).map(([name, facts]) => `${[name, ...facts].join(" ")}\n`).join(""));
+for (const [name, facts] of Object.entries(publicSurface()))
+  recorded[name] = [...new Set([...(recorded[name] ?? []), ...facts])];
+writeFileSync(
+  join(root, SURFACE_FILE),
+  Object.entries(recorded)
+    .map(([name, facts]) => `${[name, ...facts].join(" ")}\n`)
+    .join(""),
+);

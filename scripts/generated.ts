@@ -7,6 +7,7 @@ import { flagsOf, wordsOf } from "../src/cli/parse.ts";
 import { exitStatusOf } from "../src/contract/errors.ts";
 import { buildManifest, type Command } from "../src/contract/manifest.ts";
 import { operations } from "../src/contract/operations/index.ts";
+import { jsonSchemaOfFleet } from "../src/fleet/file/schema.ts";
 import { agentSettings, generalSettings } from "../src/settings/definitions.ts";
 
 const commands = buildManifest().map(withHostFlags);
@@ -21,7 +22,13 @@ function table(headings: string[], rows: string[][]): string {
 
 function section(command: Command): string {
   const rows = command.parameters.filter(({ field }) => field !== "host").flatMap(spellingsOf);
-  const flags = rows.length > 0 ? `\n\n${table(["Argument", "Meaning"], rows.map(([term, meaning]) => [code(term), meaning]))}` : "";
+  const flags =
+    rows.length > 0
+      ? `\n\n${table(
+          ["Argument", "Meaning"],
+          rows.map(([term, meaning]) => [code(term), meaning]),
+        )}`
+      : "";
   return `### ${wordsOf(command).join(" ")}\n\n${code(usageOf(command))}: ${command.summary}.${flags}\n\n\`\`\`sh\ncockpit ${command.example}\n\`\`\``;
 }
 
@@ -34,15 +41,23 @@ function settingRows(settings: Record<string, z.ZodType>, prefix = ""): string[]
 
 function reference(): string {
   const codesWith = (status: number): string =>
-    Object.entries(exitStatusOf).flatMap(([name, exit]) => (exit === status ? code(name) : [])).join(", ");
+    Object.entries(exitStatusOf)
+      .flatMap(([name, exit]) => (exit === status ? code(name) : []))
+      .join(", ");
   return [
     NOTICE,
     "# Command reference",
     "Every command also takes `--json` and `--help`, and many take [`--host`](hosts.md).",
     "## Error codes",
-    table(["Exit", "Codes"], [1, 3, 7].map((status) => [String(status), codesWith(status)])),
+    table(
+      ["Exit", "Codes"],
+      [1, 3, 7].map((status) => [String(status), codesWith(status)]),
+    ),
     "## Settings",
-    table(["Setting", "Default", "Meaning"], [...settingRows(generalSettings), ...settingRows(agentSettings, "agents.ID.")]),
+    table(
+      ["Setting", "Default", "Meaning"],
+      [...settingRows(generalSettings), ...settingRows(agentSettings, "agents.ID.")],
+    ),
     "## Commands",
     ...commands.filter(({ routeOnly }) => !routeOnly).map(section),
   ].join("\n\n");
@@ -59,7 +74,17 @@ const evidence: Record<string, string> = {
 };
 
 function agentTable(): string {
-  const columns: Ability[] = ["approve", "answer", "compact", "auto", "goal", "steer", "system-prompt", "terminal-ui", "account"];
+  const columns: Ability[] = [
+    "approve",
+    "answer",
+    "compact",
+    "auto",
+    "goal",
+    "steer",
+    "system-prompt",
+    "terminal-ui",
+    "account",
+  ];
   const rows = [...builtInAgents, { ...agentWithId("ID"), name: "Any ACP agent" }].map(({ id, name, abilities }) => [
     code(id),
     name,
@@ -78,16 +103,22 @@ function agentTable(): string {
 
 export const generatedDocs = (): Record<string, string> => ({
   "docs/reference.md": `${reference()}\n`,
+  "docs/fleet.schema.json": `${JSON.stringify(jsonSchemaOfFleet(), null, 2)}\n`,
   "docs/agent-table.md": `${agentTable()}\n`,
 });
 
 /** Each field and allowed value in a JSON Schema, as a dotted path. */
 function pathsIn(schema: z.core.JSONSchema.JSONSchema, path: string): string[] {
-  const children = [...(schema.anyOf ?? []), ...(schema.oneOf ?? []), schema.items].filter(Boolean) as (typeof schema)[];
+  const children = [...(schema.anyOf ?? []), ...(schema.oneOf ?? []), schema.items].filter(
+    Boolean,
+  ) as (typeof schema)[];
   return [
     ...(schema.enum ?? []).map((value) => `${path}=${value}`),
     ...children.flatMap((child) => pathsIn(child, path)),
-    ...Object.entries(schema.properties ?? {}).flatMap(([name, child]) => [`${path}.${name}`, ...pathsIn(child as typeof schema, `${path}.${name}`)]),
+    ...Object.entries(schema.properties ?? {}).flatMap(([name, child]) => [
+      `${path}.${name}`,
+      ...pathsIn(child as typeof schema, `${path}.${name}`),
+    ]),
   ];
 }
 
@@ -114,4 +145,10 @@ export function publicSurface(): Record<string, string[]> {
 export const SURFACE_FILE = "test/fixtures/public-surface.txt";
 
 export const parseSurface = (text: string): Record<string, string[]> =>
-  Object.fromEntries(text.split("\n").filter(Boolean).map((line) => line.split(" ")).map(([name, ...facts]) => [name, facts]));
+  Object.fromEntries(
+    text
+      .split("\n")
+      .filter(Boolean)
+      .map((line) => line.split(" "))
+      .map(([name, ...facts]) => [name, facts]),
+  );

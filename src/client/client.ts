@@ -16,6 +16,16 @@ function randomUuid(): string {
   return bytes.toString("hex").replace(/(.{8})(.{4}).(.{3}).(.{3})(.{12})/, "$1-$2-4$3-8$4-$5");
 }
 
+/** PWD says where the caller stands, and only a shell keeps it right. */
+function callerEnvironment(): Environment {
+  try {
+    return { ...(process.env as Environment), PWD: process.cwd() };
+  } catch {
+    // The caller's folder has been deleted.
+    return process.env as Environment;
+  }
+}
+
 /** When a wait ends, in milliseconds since the epoch. */
 export const deadlineAfter = (seconds: number | undefined, startedAt: number): number =>
   startedAt + (seconds ?? DEFAULT_TIMEOUT_SECONDS) * 1000;
@@ -116,7 +126,7 @@ export class Client {
     return {
       key: changes && randomUuid(),
       callerTaskId: process.env[TASK_ID_VARIABLE] || undefined,
-      environment: usesEnvironment && (process.env as Environment),
+      environment: usesEnvironment && callerEnvironment(),
     };
   }
 

@@ -17,6 +17,7 @@ import { transact } from "./unit.ts";
 
 export { askAgentOnce } from "./consult.ts";
 export type { AccountRef, Accounts, Additions } from "./context.ts";
+export { planCreation } from "./creation/plan.ts";
 export { startingEnvironment } from "./environment.ts";
 export { findTask } from "./find.ts";
 export { describeAgents } from "./handlers/agents.ts";

@@ -60,7 +60,8 @@ export function anthropicEvents(reply: Reply, model: string) {
  * Like a real model, the script asks to leave a read-only sandbox. Otherwise Codex tries an approved command inside
  * first, and tries again outside only if it fails within a moment, which on a busy machine it may not.
  */
-const isReadOnly = (body) => [...JSON.stringify(body).matchAll(/sandbox_mode` is `([a-z-]+)/g)].at(-1)?.[1] === "read-only";
+const isReadOnly = (body) =>
+  [...JSON.stringify(body).matchAll(/sandbox_mode` is `([a-z-]+)/g)].at(-1)?.[1] === "read-only";
 
 function openAiItem(reply: Reply, body) {
   if ("text" in reply) {
@@ -81,7 +82,10 @@ function openAiItem(reply: Reply, body) {
   });
   if ("tool" in reply) return call(reply.tool, reply.input, reply.namespace);
   if ("command" in reply) {
-    const escalation = (reply.outsideSandbox ?? isReadOnly(body)) && { sandbox_permissions: "require_escalated", justification: "Scripted" };
+    const escalation = (reply.outsideSandbox ?? isReadOnly(body)) && {
+      sandbox_permissions: "require_escalated",
+      justification: "Scripted",
+    };
     return call("exec_command", { cmd: reply.command, yield_time_ms: 30_000, ...escalation });
   }
   const { question, options } = reply;

@@ -155,7 +155,9 @@ test("a file change shows its content, and Codex in full-access asks nothing", a
   const path = join(cockpit.work, "new.txt");
   model.calls("Write", { file_path: path, content: "fresh line" });
   const claude = await cockpit.run("Write", { agentType: "claude" });
-  model.runs("apply_patch <<'EOF'\n*** Begin Patch\n*** Add File: new.txt\n+fresh line\n*** End Patch\nEOF", { outsideSandbox: false });
+  model.runs("apply_patch <<'EOF'\n*** Begin Patch\n*** Add File: new.txt\n+fresh line\n*** End Patch\nEOF", {
+    outsideSandbox: false,
+  });
   const codex = await cockpit.run("Write", { agentType: "codex" });
   for (const { turnRequests } of [claude, codex]) expect(turnRequests[0].detail).toMatch(/new\.txt\n\+?fresh line/);
 

@@ -7,7 +7,8 @@ import { expect, test } from "../kit/index.ts";
 import { repositoryRoot } from "../kit/machine.ts";
 
 const read = (path: string) => readFileSync(join(repositoryRoot, path), "utf8");
-const flatten = (surface: Record<string, string[]>) => Object.entries(surface).flatMap(([name, facts]) => facts.map((fact) => `${name} ${fact}`));
+const flatten = (surface: Record<string, string[]>) =>
+  Object.entries(surface).flatMap(([name, facts]) => facts.map((fact) => `${name} ${fact}`));
 const missingFrom = (all: string[], wanted: string[]) => wanted.filter((fact) => !all.includes(fact));
 
 const [recorded, present] = [flatten(parseSurface(read(SURFACE_FILE))), flatten(publicSurface())];
@@ -23,14 +24,21 @@ test("the record and the generated docs are current; `npm run docs` updates them
 
 const fixtures = join(repositoryRoot, "test", "fixtures");
 
-test.for(migrations.map((_script, index) => `format-${index + 1}`))("a database of %s opens whole, and its tasks go on", async (format, { cockpit }) => {
-  expect(readdirSync(join(fixtures, format)).sort()).toEqual(["answers.json", "cockpit.db"]);
-  copyFileSync(join(fixtures, format, "cockpit.db"), join(cockpit.home, "cockpit.db"));
-  const { answers, interrupted } = JSON.parse(readFileSync(join(fixtures, format, "answers.json"), "utf8"));
-  for (const { words, data } of answers) expect(await cockpit.ok(...words), words.join(" ")).toMatchObject(data);
+test.for(migrations.map((_script, index) => `format-${index + 1}`))(
+  "a database of %s opens whole, and its tasks go on",
+  async (format, { cockpit }) => {
+    expect(readdirSync(join(fixtures, format)).sort()).toEqual(["answers.json", "cockpit.db"]);
+    copyFileSync(join(fixtures, format, "cockpit.db"), join(cockpit.home, "cockpit.db"));
+    const { answers, interrupted } = JSON.parse(readFileSync(join(fixtures, format, "answers.json"), "utf8"));
+    for (const { words, data } of answers) expect(await cockpit.ok(...words), words.join(" ")).toMatchObject(data);
 
-  // It was stored while it waited for approval, with a message queued.
-  expect(await cockpit.task("get", interrupted)).toMatchObject({ needsResume: true, stopReason: "runtime_error", queue: [{ text: "queued" }] });
-  const { latestReportSeq } = await cockpit.task("resume", interrupted);
-  expect((await cockpit.reportAfter(interrupted, latestReportSeq)).message).toBe("echo: queued");
-});
+    // It was stored while it waited for approval, with a message queued.
+    expect(await cockpit.task("get", interrupted)).toMatchObject({
+      needsResume: true,
+      stopReason: "runtime_error",
+      queue: [{ text: "queued" }],
+    });
+    const { latestReportSeq } = await cockpit.task("resume", interrupted);
+    expect((await cockpit.reportAfter(interrupted, latestReportSeq)).message).toBe("echo: queued");
+  },
+);

@@ -4,9 +4,7 @@ import { CockpitError } from "../../contract/errors.ts";
 import type { Call, Handlers } from "../../contract/handler.ts";
 import type { Environment } from "../../contract/home.ts";
 import type { CheckedInput } from "../../contract/operations/index.ts";
-// biome-ignore lint/style/noRestrictedImports: a node is checked by the very rules that will create its task.
-import { planCreation } from "../../tasks/creation-plan.ts";
-import { startingEnvironment } from "../../tasks/index.ts";
+import { planCreation, startingEnvironment } from "../../tasks/index.ts";
 import { headOf } from "../../workspace/changes.ts";
 import { requireFolder } from "../../workspace/folders.ts";
 import { Git } from "../../workspace/git.ts";
