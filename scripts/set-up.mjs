@@ -19,17 +19,23 @@ export const root = join(import.meta.dirname, "..");
 /** Progress goes to stderr, because stdout may be a command's JSON. */
 const run = (program, args, options) => execFileSync(program, args, { stdio: ["ignore", 2, 2], ...options });
 
-function install(folder, afterwards = () => {}) {
-  const stamp = join(folder, "node_modules", ".installed-lock");
-  const lock = createHash("sha256")
+const stampIn = (folder) => join(folder, "node_modules", ".installed-lock");
+const hashOfLock = (folder) =>
+  createHash("sha256")
     .update(readFileSync(join(folder, "package-lock.json")))
     .digest("hex");
-  if (existsSync(stamp) && readFileSync(stamp, "utf8") === lock) return;
+
+export const markInstalled = (folder) => writeFileSync(stampIn(folder), hashOfLock(folder));
+
+function install(folder, afterwards = () => {}) {
+  if (existsSync(stampIn(folder)) && readFileSync(stampIn(folder), "utf8") === hashOfLock(folder)) return;
   // Inside `npm install -g`, npm would otherwise pass that mode on.
   const here = ["--global=false", "--prefix", folder];
-  run("npm", ["ci", ...here, "--include=dev", "--ignore-scripts", "--no-audit", "--no-fund"], { cwd: folder });
+  run("npm", ["ci", ...here, "--include=dev", "--ignore-scripts", "--no-audit", "--no-fund", "--loglevel=warn"], {
+    cwd: folder,
+  });
   afterwards();
-  writeFileSync(stamp, lock);
+  markInstalled(folder);
 }
 
 export const ensureInstalled = () => install(root);

@@ -46,7 +46,7 @@ export type AgentCommand =
   | AgentOrder
   | { kind: "prompt"; prompt: Prompt }
   | { kind: "compact"; id: string; context: string[] }
-  | { kind: "goal"; id: string; objective: string };
+  | { kind: "goal"; id: string; objective: string; context: string[] };
 
 /** Everything that an adapter may see and do in one step. */
 export interface Step<State> {
@@ -63,6 +63,8 @@ export interface Step<State> {
 
 /** A translator for one protocol. It does no I/O. */
 export interface Adapter<State extends { version: number } = { version: number }> {
+  /** Whether its protocol says when commands run on in the background. */
+  reportsBackgroundWork?: true;
   launch(config: AgentConfig): { args: string[]; variables: Environment };
   initialState(): State;
   greet(step: Step<State>): void;

@@ -2,8 +2,8 @@ import { type Change, note } from "./change.ts";
 import { endEverything, endProcess, launch } from "./process.ts";
 import { refuseBusy, refuseCompleted, refuseFailedStart, wrongState } from "./refusals.ts";
 import { enter } from "./reports.ts";
-import { hasFailedToStart, type Instant, isBusy, type Task } from "./task.ts";
-import { advanceQueue } from "./turns.ts";
+import { hasFailedToStart, type Instant, isBusy, type Message, openingOf, type Task } from "./task.ts";
+import { advanceQueue, switchAgent } from "./turns.ts";
 
 type Given = "id" | "name" | "parentId" | "createdByTaskId" | "projectId" | "directory" | "workplace";
 type Chosen = "agentType" | "uiMode" | "options" | "goalAvailable" | "instructionId" | "runsCommand";
@@ -22,6 +22,7 @@ export function newTask(blueprint: Blueprint, now: Instant): Task {
     process: { kind: "gone" },
     hasStarted: false,
     session: null,
+    owesHandover: false,
     memoryStartsAt: 0,
     lingeringRuns: [],
     queue: [],
@@ -38,13 +39,14 @@ export function newTask(blueprint: Blueprint, now: Instant): Task {
   };
 }
 
+const firstMessages = ({ instructionId: id }: Task): Message[] => (id ? [{ id, kind: "prompt", trigger: "user" }] : []);
+
 /** Starts a task with its first instruction or its command. */
 export function start(change: Change): void {
   const { task } = change;
-  const { instructionId: id } = task;
   task.queueHeld = false;
   launch(change);
-  enter(change, { kind: "starting", opening: id ? [{ id, kind: "prompt", trigger: "user" }] : [] });
+  enter(change, { kind: "starting", opening: firstMessages(task) });
 }
 
 /** Only the same agent can read the source's session; any other is handed the conversation. */
@@ -78,10 +80,11 @@ export function resume(change: Change, freshSession: boolean): void {
     forgetSession(change);
     note(change, "A fresh session began; the agent does not remember what came before.");
   }
-  if (task.process.kind !== "gone") {
-    advanceQueue(change);
-    return;
-  }
+  // Its agent would only meet the limit again, so it waits for the reset or a message, as it did before.
+  if (task.phase.kind === "limited" && task.process.kind === "gone") task.process = { kind: "parked" };
+  if (task.process.kind !== "gone") return advanceQueue(change);
+  // The present agent may be the very one that cannot start.
+  if (task.plannedAgentType) switchAgent(change, task.plannedAgentType);
   task.runsCommand = false;
   launch(change);
   enter(change, { kind: "starting", opening: [] });
@@ -96,6 +99,7 @@ export function clear(change: Change): void {
   endProcess(change, "parked");
   forgetSession(change);
   task.instructionId = null;
+  task.queueHeld &&= task.queue.some(({ trigger }) => trigger !== "notice");
   change.effects.push({ kind: "forgetConversation" });
   enter(change, { kind: "idle", why: "unknown" }, { message: "The conversation was cleared." });
   advanceQueue(change);
@@ -104,10 +108,9 @@ export function clear(change: Change): void {
 /** Queued messages stay, for a later resume; notices would be stale by then. */
 export function complete(change: Change): void {
   const { task } = change;
-  const { phase } = task;
+  const undelivered = hasFailedToStart(task) ? firstMessages(task) : openingOf(task);
   endEverything(change);
   task.queueHeld = true;
   enter(change, { kind: "completed" });
-  const undelivered = phase.kind === "starting" ? phase.opening : [];
   task.queue = [...undelivered, ...task.queue].filter(({ trigger }) => trigger !== "notice");
 }

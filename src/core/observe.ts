@@ -10,17 +10,18 @@ import { addRequest, removeRequest } from "./requests.ts";
 import { advanceQueue, beginTurn, openTurn } from "./turns.ts";
 
 /** Marks the process as able to take input. */
-export function goLive({ task }: Change, knowsConversation: boolean): boolean {
+export function goLive({ task }: Change): boolean {
   if (task.process.kind !== "launching") return false;
-  task.process = { kind: "live", run: task.process.run, hasBackgroundWork: false, knowsConversation };
+  task.process = { kind: "live", run: task.process.run, hasBackgroundWork: false };
   return true;
 }
 
 function becomeReady(change: Change, remembers: boolean): void {
   const { task } = change;
-  if (!goLive(change, remembers)) return;
+  if (!goLive(change)) return;
   task.hasStarted = true;
   if (!remembers) task.session = null;
+  task.owesHandover ||= !remembers;
   // The options may have changed while the agent was starting.
   order(change, { kind: "configure" });
   if (task.phase.kind !== "starting") return;

@@ -49,7 +49,7 @@ export type Phase =
 export type Process =
   | { kind: "settingUp"; run: RunId }
   | { kind: "launching"; run: RunId; since: Instant }
-  | { kind: "live"; run: RunId; hasBackgroundWork: boolean; knowsConversation: boolean }
+  | { kind: "live"; run: RunId; hasBackgroundWork: boolean }
   /** Stopped by Cockpit, and started again by the next message. */
   | { kind: "parked" }
   | { kind: "gone" };
@@ -114,6 +114,8 @@ export interface Task {
   /** Whether any process of this task got as far as taking input. */
   hasStarted: boolean;
   session: Session | null;
+  /** Whether the agent's session still lacks the conversation. */
+  owesHandover: boolean;
   /** An agent without a session is handed the conversation from this turn on. */
   memoryStartsAt: number;
   /** Ended runs whose background processes were left running. */
@@ -158,3 +160,6 @@ export const turnOf = (messages: Message[]): Turn =>
     trigger: messages[0]?.trigger ?? "user",
     messageIds: messages.map(({ id }) => id),
   };
+
+/** The messages that wait for the process to be ready. */
+export const openingOf = ({ phase }: Task): Message[] => (phase.kind === "starting" ? phase.opening : []);

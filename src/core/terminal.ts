@@ -4,12 +4,12 @@ import type { Change } from "./change.ts";
 import { endTurn, goLive } from "./observe.ts";
 import { joinTurn } from "./queue.ts";
 import { enter } from "./reports.ts";
-import { isShell, turnOf } from "./task.ts";
+import { isShell, openingOf, turnOf } from "./task.ts";
 import { openTurn } from "./turns.ts";
 
 function typeWhatWaits(change: Change): void {
   const { task } = change;
-  const waiting = [...(task.phase.kind === "starting" ? task.phase.opening : []), ...task.queue.splice(0)];
+  const waiting = [...openingOf(task), ...task.queue.splice(0)];
   task.hasStarted = true;
   if (task.phase.kind !== "inTurn") openTurn(change, turnOf([]));
   for (const message of waiting) joinTurn(change, message);
@@ -18,7 +18,7 @@ function typeWhatWaits(change: Change): void {
 /** An instruction waits for the first prompt, as a program may discard what is typed before it. */
 export function terminalStarted(change: Change): void {
   const { task } = change;
-  if (!goLive(change, true) || !isShell(task)) return;
+  if (!goLive(change) || !isShell(task)) return;
   task.hasStarted = true;
   if (task.phase.kind === "starting" && task.phase.opening.length === 0) typeWhatWaits(change);
 }
@@ -28,7 +28,7 @@ export function terminalWaits(change: Change, output: string, isDialog = false):
   const { task } = change;
   const { phase } = task;
   if (task.process.kind !== "live") return;
-  const opening = phase.kind === "starting" ? phase.opening : [];
+  const opening = openingOf(task);
   if (!isDialog && opening.length + task.queue.length > 0) return typeWhatWaits(change);
   if (phase.kind !== "starting" && phase.kind !== "inTurn") return;
   task.queue.unshift(...opening);

@@ -11,7 +11,7 @@ export function openTurn(change: Change, turn: Turn): void {
   enter(change, { kind: "inTurn", turn, requests: [], cancelledAt: null, limit: null });
 }
 
-function switchAgent(change: Change, agentType: string): void {
+export function switchAgent(change: Change, agentType: string): void {
   const { task } = change;
   endProcess(change, "parked");
   note(change, `The conversation was handed from ${task.agentType} to ${agentType}.`);
@@ -33,10 +33,9 @@ export function beginTurn(change: Change, messages: Message[]): void {
   if (task.plannedAgentType && isPrompt) switchAgent(change, task.plannedAgentType);
   if (task.process.kind === "live") {
     openTurn(change, turnOf(messages));
-    const { run, knowsConversation } = task.process;
-    change.effects.push({ kind: "deliver", run, messages, needsHandover: !knowsConversation });
-    // A goal is sent bare, so the next prompt still has to carry the conversation.
-    task.process.knowsConversation ||= messages[0]?.kind !== "goal";
+    change.effects.push({ kind: "deliver", run: task.process.run, messages, needsHandover: task.owesHandover });
+    // Not every agent can take the conversation along with a goal or a compaction.
+    task.owesHandover &&= messages[0]?.kind !== "prompt";
     return;
   }
   if (task.process.kind === "parked") launch(change);
@@ -71,7 +70,8 @@ export function cancel(change: Change): void {
     enter(change, { kind: "idle", why: "unknown" }, { cancelled: true, message: "Cancelled before the turn began." });
   } else if (phase.cancelledAt === null) {
     enter(change, { ...phase, requests: [], cancelledAt: change.now });
-    order(change, { kind: "cancel" });
+    // At a limit the agent's turn is already over, and it would take the cancel for the next one's.
+    if (!phase.limit) order(change, { kind: "cancel" });
   }
 }
 

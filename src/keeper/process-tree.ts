@@ -24,11 +24,16 @@ function findMembers(mark: string, known: ProcessIdentity[], table: ProcessEntry
   return withDescendants(roots, table, mark);
 }
 
-/** Whether a process of the run has left the program's own family, as a server started with `nohup … &` does. */
-export function hasDetachedMembers(mark: string, program: ProcessIdentity): boolean {
+/**
+ * Whether a process of the run has left the program's own family, as a server started with `nohup … &` does.
+ * With `countsGroups`, so does one in a process group of its own, as an agent's tools commonly are.
+ */
+export function hasDetachedMembers(mark: string, program: ProcessIdentity, countsGroups: boolean): boolean {
   const table = listProcesses();
   const members = findMembers(mark, [program], table);
-  return members.some((member) => member.pid !== program.pid && !members.some(({ pid }) => pid === member.parent));
+  const isDetached = ({ parent, group }: ProcessEntry): boolean =>
+    !members.some(({ pid }) => pid === parent) || (countsGroups && group !== program.pid);
+  return members.some((member) => member.pid !== program.pid && isDetached(member));
 }
 
 function signal(pid: number, name: NodeJS.Signals): void {

@@ -2,9 +2,9 @@
 import { rm, rmdir } from "node:fs/promises";
 import { join } from "node:path";
 import { messageOf } from "../contract/errors.ts";
-import type { Environment } from "../contract/home.ts";
+import { type Environment, isInside } from "../contract/home.ts";
 import { complete } from "../core/lifecycle.ts";
-import type { TaskId } from "../core/task.ts";
+import type { Task, TaskId } from "../core/task.ts";
 import { Git } from "../workspace/git.ts";
 import { removeWorktree } from "../workspace/rescue.ts";
 import type { Context } from "./context.ts";
@@ -37,12 +37,15 @@ export function close(unit: Unit, taskId: TaskId, how: { isRemoval: boolean; kee
   });
 }
 
+const dependsOn = ({ directory, workplace }: Task, folder: string): boolean =>
+  isInside(directory, folder) || (workplace.kind === "worktree" && isInside(workplace.worktree.repository, folder));
+
 async function releaseFolder(context: Context, effect: CleanUpEffect): Promise<CleanUpResult> {
   const { workplace, directory, rescueRef } = effect;
   if (workplace.kind === "given" || workplace.kind === "managed") return {};
   const folder = workplace.kind === "worktree" ? workplace.worktree.path : directory;
-  const [user] = context.records.tasks.listOpen({ under: folder, limit: 1 });
-  if (user) return { warning: `${folder} stays, because task ${user.id} works in it.` };
+  const user = context.records.tasks.listOpen().find((task) => dependsOn(task, folder));
+  if (user) return { warning: `${folder} stays, because task ${user.id} uses it.` };
   try {
     if (workplace.kind === "temporary") {
       // Completing removes it only if it is empty.

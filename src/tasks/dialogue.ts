@@ -74,8 +74,8 @@ type Delivery = Extract<Effect, { kind: "deliver" }>;
 
 function commandFor(unit: Unit, task: Task, first: Message, text: string, { needsHandover }: Delivery): AgentCommand {
   const { id, kind } = first;
-  if (kind === "goal") return { kind, id, objective: text };
   const context = needsHandover ? handover(unit, task) : [];
+  if (kind === "goal") return { kind, id, objective: text, context };
   if (kind === "compact") return { kind, id, context };
   return { kind, prompt: { id, context, text, media: unit.context.records.messages.media(id) } };
 }

@@ -1,7 +1,7 @@
 // Turns what the core decided into stored records, inside the same transaction.
 import { randomUUID } from "node:crypto";
 import type { Effect } from "../core/change.ts";
-import type { Task } from "../core/task.ts";
+import { openingOf, type Task } from "../core/task.ts";
 import { deliver, orderAgent } from "./dialogue.ts";
 import { prepareLaunch, prepareSetup } from "./launch.ts";
 import { notifyParent } from "./notices.ts";
@@ -24,7 +24,7 @@ function record(unit: Unit, task: Task, effect: Effect): void {
       records.conversation.forget(task.id);
       return records.messages.deleteAllBut(
         task.id,
-        task.queue.map(({ id }) => id),
+        [...openingOf(task), ...task.queue].map(({ id }) => id),
       );
     case "notifyParent":
       return notifyParent(unit, effect.parentId, task, effect.report);

@@ -9,7 +9,7 @@ import type { Context } from "./context.ts";
 
 export interface Leftovers {
   folders: string[];
-  worktree?: { worktree: Worktree; gitEnvironment: Environment };
+  worktree?: { worktree: Worktree; gitEnvironment: Environment; keepsBranch?: true };
 }
 
 /** Enough to find git and its configuration, and no secret. */
@@ -23,7 +23,7 @@ const forget = ({ records }: Context, id: number): void =>
 
 async function undo(context: Context, id: number, { folders, worktree }: Leftovers): Promise<void> {
   try {
-    if (worktree) await discardWorktree(new Git("/", worktree.gitEnvironment), worktree.worktree);
+    if (worktree) await discardWorktree(new Git("/", worktree.gitEnvironment), worktree.worktree, worktree.keepsBranch);
     for (const folder of folders) {
       await rm(folder, { recursive: true, force: true });
       // A task's media folder goes too, unless it holds earlier files.

@@ -1,5 +1,5 @@
 // Reading and committing what a task has changed.
-import { existsSync } from "node:fs";
+import { existsSync, lstatSync } from "node:fs";
 import { cp, mkdtemp, rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
@@ -18,8 +18,40 @@ const looksTracked = (folder: string): boolean =>
 export const headOf = async (git: Git): Promise<string | null> =>
   looksTracked(git.folder) ? git.commitOf("HEAD") : null;
 
+/** Through standard input, as there may be more than a command line holds. */
+const runOnPaths = (git: Git, args: string[], paths: string[]): Promise<string> =>
+  git
+    .with({ GIT_LITERAL_PATHSPECS: "1" })
+    .output([...args, "--pathspec-from-file=-", "--pathspec-file-nul"], paths.join("\0"));
+
+/** Git does not look at a file that is marked assume-unchanged or skip-worktree. */
+async function revealHiddenEdits(git: Git): Promise<void> {
+  const marked = (await git.entries("ls-files", "-v", "-z")).filter((entry) => /^[a-zS]/.test(entry));
+  const paths = marked.map((entry) => entry.slice(2)).filter((path) => existsSync(join(git.folder, path)));
+  if (paths.length === 0) return;
+  for (const flag of ["--no-assume-unchanged", "--no-skip-worktree"])
+    await git.output(["update-index", flag, "-z", "--stdin"], paths.join("\0"));
+}
+
+export interface Uncommitted {
+  /** Not touched since that time, and so not the task's doing. */
+  earlier: string[];
+  later: string[];
+}
+
+/** `git` must be at the repository's top. A deleted file has no time, and counts as later. */
+export async function uncommittedAround(git: Git, time: number): Promise<Uncommitted> {
+  const paths = (await git.entries("status", "--porcelain", "-z", "--no-renames", "--untracked-files=all")).map(
+    (entry) => entry.slice(3),
+  );
+  const earlier = new Set(
+    paths.filter((path) => (lstatSync(join(git.folder, path), { throwIfNoEntry: false })?.ctimeMs ?? time) < time),
+  );
+  return { earlier: [...earlier], later: paths.filter((path) => !earlier.has(path)) };
+}
+
 /** Stores all files that are not ignored as a tree, through a scratch index, so that the real one is untouched. */
-export async function workingTreeOf(git: Git): Promise<string> {
+export async function workingTreeOf(git: Git, leftOut: string[] = []): Promise<string> {
   const index = await git.run("rev-parse", "--path-format=absolute", "--git-path", "index");
   const scratch = await mkdtemp(join(tmpdir(), "cockpit-index-"));
   try {
@@ -27,7 +59,9 @@ export async function workingTreeOf(git: Git): Promise<string> {
     // Git compares the index's own time with each file's to catch an edit made in the same instant.
     if (existsSync(index)) await cp(index, copy, { preserveTimestamps: true });
     const staging = git.with({ GIT_INDEX_FILE: copy });
+    await revealHiddenEdits(staging);
     await staging.run("add", "--all");
+    if (leftOut.length > 0) await runOnPaths(staging, ["reset", "--quiet"], leftOut);
     return await staging.run("write-tree");
   } finally {
     await rm(scratch, { recursive: true, force: true });
@@ -51,10 +85,26 @@ export interface Committed {
   warning?: string;
 }
 
-export async function commitAll(git: Git, message: string): Promise<Committed> {
+async function commitEverything(git: Git, message: string): Promise<boolean> {
   await git.run("add", "--all");
-  const hasChanges = (await git.run("diff", "--cached", "--name-only")) !== "";
-  if (hasChanges) await (await git.withIdentity()).output(["commit", "--quiet", "--file=-"], message);
+  if ((await git.run("diff", "--cached", "--name-only")) === "") return false;
+  await git.output(["commit", "--quiet", "--file=-"], message);
+  return true;
+}
+
+/** The rest stays as it is, staged or not. */
+async function commitOnly(git: Git, message: string, paths: string[]): Promise<boolean> {
+  if (paths.length === 0) return false;
+  await git.output(["update-index", "--add", "--remove", "-z", "--stdin"], paths.join("\0"));
+  await runOnPaths(git, ["commit", "--quiet", `--message=${message}`], paths);
+  return true;
+}
+
+export async function commitAll(git: Git, message: string, uncommitted?: Uncommitted): Promise<Committed> {
+  const author = await git.withIdentity();
+  const hasChanges = await (uncommitted?.earlier.length
+    ? commitOnly(author, message, uncommitted.later)
+    : commitEverything(author, message));
   const commit = await git.commitOf("HEAD");
   if (!commit)
     throw new CockpitError("invalid_task_state", `${git.folder} has nothing to commit yet. Wait for changes.`);

@@ -17,14 +17,14 @@ async function refuseNestedRepositories(git: Git, tree: string): Promise<void> {
   if (nested) throw new Error(`${nested} is a repository of its own, whose work a rescue ref cannot hold`);
 }
 
-/** Saves what no branch holds: edits, untracked files, staged versions and commits on a detached HEAD. */
-async function rescue(git: Git, ref: string): Promise<void> {
+/** Saves what the task's branch lacks: edits, untracked files, staged versions and commits made off that branch. */
+async function rescue(git: Git, branch: string, ref: string): Promise<void> {
   const tree = await workingTreeOf(git);
   await refuseNestedRepositories(git, tree);
   const headTree = await git.run("rev-parse", "HEAD^{tree}");
   // An index with conflicts has no tree, and the files hold both sides.
   const stagedTree = (await git.ask("write-tree")) ?? headTree;
-  const isOnBranch = (await git.run("for-each-ref", "--count=1", "--contains=HEAD", "refs/heads")) !== "";
+  const isOnBranch = (await git.run("for-each-ref", "--count=1", "--contains=HEAD", `refs/heads/${branch}`)) !== "";
   if (tree === headTree && stagedTree === headTree && isOnBranch) return;
 
   const author = await git.withIdentity();
@@ -35,13 +35,17 @@ async function rescue(git: Git, ref: string): Promise<void> {
 }
 
 /** Returns whether `rescueRef` holds work. It throws, and the worktree stays, if work could be lost. Safe to repeat. */
-export async function removeWorktree(git: Git, { path, repository }: Worktree, rescueRef: string): Promise<boolean> {
+export async function removeWorktree(
+  git: Git,
+  { path, branch, repository }: Worktree,
+  rescueRef: string,
+): Promise<boolean> {
   const main = git.in(repository);
   // Moved aside in one step, so that a repeat never takes a half-deleted folder for the task's work.
   const doomed = `${path}.removing`;
   if (existsSync(path)) {
     if (!existsSync(join(path, ".git"))) throw new Error("it is no longer a git worktree");
-    await rescue(git.in(path), rescueRef);
+    await rescue(git.in(path), branch, rescueRef);
     await rename(path, doomed);
   }
   await repositoryLock.hold(repository, () => main.ask("worktree", "remove", "--force", path));

@@ -99,12 +99,16 @@ export async function applyRescue(git: Git, rescueRef: string): Promise<string |
   }
 }
 
-/** For a worktree that no task ever used. */
-export async function discardWorktree(git: Git, { path, branch, repository }: Worktree): Promise<void> {
+/** For a worktree that was made for a command which then failed, and so holds no work. */
+export async function discardWorktree(
+  git: Git,
+  { path, branch, repository }: Worktree,
+  keepsBranch = false,
+): Promise<void> {
   const main = git.in(repository);
   await repositoryLock.hold(repository, async () => {
     await rm(path, { recursive: true, force: true });
     await main.ask("worktree", "remove", "--force", "--force", path);
-    await main.ask("branch", "--delete", "--force", branch);
+    if (!keepsBranch) await main.ask("branch", "--delete", "--force", branch);
   });
 }

@@ -101,3 +101,16 @@ test("a notice revives no completed parent, and is never typed into a terminal",
     expect(await cockpit.task("get", taskId)).toEqual(before);
   }
 });
+
+test("a task that gains a waiting child is told, even through a clear", async ({ cockpit }) => {
+  const top = await cockpit.run("Hi");
+  await cockpit.stop();
+  const middle = await cockpit.task("run", { command: "true", parentTaskId: top.taskId });
+  const child = await cockpit.run(steps({ ask: "make" }), { parentTaskId: middle.taskId });
+  await cockpit.task("remove", middle.taskId);
+  await cockpit.task("clear", top.taskId, { confirm: true });
+  expect(await cockpit.reportAfter(top.taskId, 2)).toMatchObject({
+    trigger: "notice",
+    message: expect.stringContaining(child.taskId),
+  });
+});

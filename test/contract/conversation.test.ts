@@ -77,3 +77,32 @@ test("parking frees the processes and changes no field, and spares background wo
   });
   expect(isAlive(Number(server.report.message))).toBe(true);
 });
+
+test("a goal after a summary carries that summary", async ({ cockpit }) => {
+  cockpit.standInWith("--goals");
+  const { taskId } = await cockpit.run("Hi");
+  await cockpit.task("compact", taskId);
+  await cockpit.reportAfter(taskId, 1);
+  await cockpit.task("goal", "start", taskId, { objective: "Win" });
+  expect((await cockpit.reportAfter(taskId, 2)).message).toContain("echo: Summarise");
+});
+
+test("a switch to an agent that cannot start can be taken back", async ({ cockpit }) => {
+  await cockpit.ok("agents", "add", "broken", "--", "false");
+  const { taskId } = await cockpit.run("Remember lychee");
+  await cockpit.task("agent", taskId, "broken");
+  expect((await cockpit.ask(taskId, "Go on")).stopReason).toBe("runtime_error");
+  await cockpit.task("agent", taskId, "stand-in");
+  await cockpit.task("resume", taskId);
+  expect((await cockpit.reportAfter(taskId, 3)).message).toBe("echo: Go on");
+  expect(lastContext(cockpit)).toContain("lychee");
+});
+
+test("an instruction that never reached its agent is sent when the completed task is resumed", async ({ cockpit }) => {
+  cockpit.standInWith("--signed-out");
+  const { taskId } = await cockpit.run("The job");
+  await cockpit.task("complete", taskId);
+  cockpit.standInWith();
+  await cockpit.task("resume", taskId);
+  expect((await cockpit.reportAfter(taskId, 3)).message).toBe("echo: The job");
+});

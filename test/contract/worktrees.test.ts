@@ -122,3 +122,44 @@ test("complete removes an empty temporary folder, remove a full one, and neither
   expect(await survivors("resume")).toEqual([true, true, true]);
   expect(await survivors("remove")).toEqual([false, false, true]);
 });
+
+test("diff and commit leave out what the user had changed before", async ({ cockpit }) => {
+  const directory = cockpit.repository("repo", { "app/main.js": "1", "old.txt": "old", "gone.txt": "x" });
+  for (const name of ["mine.txt", "old.txt"]) cockpit.file(`repo/${name}`, "the user's");
+  cockpit.git(directory, "add", "old.txt");
+  const { taskId } = await cockpit.run(steps({ shell: "echo 2 > main.js; echo 3 > '*.txt'; git rm -q ../gone.txt" }), {
+    directory: "repo/app",
+  });
+  expect((await cockpit.task("diff", taskId)).files.map(({ path }) => path)).toEqual([
+    "app/*.txt",
+    "app/main.js",
+    "gone.txt",
+  ]);
+  await cockpit.task("commit", taskId);
+  expect(cockpit.git(directory, "status", "--porcelain")).toBe("M  old.txt\n?? mine.txt");
+});
+
+test("work on another branch, and in files that git was told to overlook, survives even an interrupted resume", async ({
+  cockpit,
+}) => {
+  const directory = cockpit.repository("repo", { a: "old", b: "old" });
+  const script =
+    "git checkout -qb feature; echo new > c; git add c; git commit -qm C; " +
+    "git update-index --assume-unchanged a; git update-index --skip-worktree b; echo new > a; echo new > b";
+  const { taskId, worktree } = await cockpit.run(steps({ shell: script }), { directory, worktree: true });
+  await cockpit.task("complete", taskId);
+  cockpit.file("repo/.git/hooks/post-checkout", `#!/bin/sh\nrm "$0"\nkill -9 ${cockpit.daemonPid}\n`, 0o755);
+  await cockpit.task("resume", taskId);
+  expect(["a", "b", "c"].map((name) => readFileSync(join(worktree.path, name), "utf8"))).toEqual([
+    "new\n",
+    "new\n",
+    "new\n",
+  ]);
+});
+
+test("a temporary folder stays while another task's worktree has its repository there", async ({ cockpit }) => {
+  const owner = await cockpit.task("run", { command: "git init -q && git commit -q --allow-empty -m First" });
+  const guest = await cockpit.run("Hi", { directory: owner.directory, worktree: true });
+  expect((await cockpit.task("remove", owner.taskId)).warning).toContain(guest.taskId);
+  expect((await cockpit.task("diff", guest.taskId)).files).toEqual([]);
+});

@@ -129,3 +129,25 @@ test("twenty worktrees of one repository can be made at once", async ({ cockpit 
   await twenty((index) => cockpit.task("remove", tasks[index].taskId));
   expect(readdirSync(join(cockpit.home, "worktrees"))).toEqual([]);
 });
+
+test("a queued message is not handed to an agent that died after its turn, while the daemon was away", async ({
+  cockpit,
+  model,
+}) => {
+  const slow = model.holds();
+  const { taskId } = await cockpit.create(steps({ model: 1 }));
+  await slow.reached;
+  await cockpit.task("send", taskId, { text: "next" });
+  const { keeper, folder } = cockpit.pidsOf(taskId);
+  await cockpit.killDaemon();
+  slow.release("Done.");
+  await expect.poll(() => readFileSync(join(folder, "journal.0"), "utf8")).toContain("end_turn");
+  await kill(keeper);
+  expect(await cockpit.task("get", taskId)).toMatchObject({
+    needsResume: true,
+    latestReport: { message: "Done." },
+    queue: [{ text: "next" }],
+  });
+  await cockpit.task("resume", taskId);
+  expect((await cockpit.reportAfter(taskId, 2)).message).toBe("echo: next");
+});

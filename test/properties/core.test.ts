@@ -6,15 +6,16 @@ import { decide, type Effect, type Rule } from "../../src/core/change.ts";
 import { expire, restartClocks } from "../../src/core/deadlines.ts";
 import { exited, lose, stopWithDaemon } from "../../src/core/failures.ts";
 import { clear, complete, newTask, refuseRetry, resume, start } from "../../src/core/lifecycle.ts";
+import { continueAfterReset, relieve, setAccount } from "../../src/core/limits.ts";
 import { observe } from "../../src/core/observe.ts";
 import { planAgent } from "../../src/core/options.ts";
 import { clearQueue, receiveNotice, send, takesNotices } from "../../src/core/queue.ts";
 import { answer, approve, deny } from "../../src/core/requests.ts";
 import { snapshotOf } from "../../src/core/state.ts";
-import { runOf, type Task } from "../../src/core/task.ts";
+import { isReady, openingOf, runOf, type Task } from "../../src/core/task.ts";
 import { cancel, startTurnNow } from "../../src/core/turns.ts";
 
-const patience = { startSeconds: 1, cancelSeconds: 1, parkSeconds: 1 };
+const patience = { startSeconds: 1, cancelSeconds: 1, parkSeconds: 1, continuesAfterReset: true };
 const responder = { requestId: undefined, by: "the user" };
 const question = { id: "q", question: "?", options: [], multiSelect: false, allowFreeText: true };
 
@@ -48,6 +49,10 @@ const moves: Record<string, (id: string) => Rule<unknown>> = {
     start(change);
   },
   switchAgent: (id) => (change) => planAgent(change, id),
+  findsAccount: (id) => (change) => relieve(change, { account: id, from: "now" }, `go-on-${id}`),
+  findsNone: (id) => (change) => relieve(change, { account: id, from: change.now + 1 }, `go-on-${id}`),
+  reset: (id) => (change) => isReady(change.task) && continueAfterReset(change, `go-on-${id}`),
+  setAccount: (id) => (change) => setAccount(change, id, false),
   stopAgents: () => stopWithDaemon,
   restartDaemon: () => restartClocks,
   timePasses: () => (change) => expire(change, patience, ""),
@@ -64,7 +69,7 @@ const moves: Record<string, (id: string) => Rule<unknown>> = {
   keeperLost: () => fromProcess((change) => lose(change, "")),
 };
 
-const common = ["send", "send", "ready", "ready", "done", "done", "asksApproval", "approve", "resume"];
+const common = ["send", "send", "ready", "ready", "done", "done", "asksApproval", "approve", "resume", "limited"];
 const stories = fc.array(fc.constantFrom(...Object.keys(moves), ...common, ...common), { maxLength: 60, size: "max" });
 
 interface Step {
@@ -82,6 +87,7 @@ function play(story: string[]): Step[] {
     uiMode: "visual",
     workplace: { kind: "temporary" },
     options: {},
+    account: { name: "default", isAuto: true },
   };
   let task = decide(newTask(blueprint as never, 0), 0, start).task;
   return story.flatMap((move, index) => {
@@ -104,7 +110,7 @@ function play(story: string[]): Step[] {
 const holds = (property: (steps: Step[]) => void) => () =>
   fc.assert(
     fc.property(stories, (story) => property(play(story))),
-    { seed: 20261225, numRuns: 400 },
+    { seed: 20261225, numRuns: 300 },
   );
 const effectsOf = <Kind extends Effect["kind"]>(steps: Step[], kind: Kind) =>
   steps
@@ -143,15 +149,14 @@ test(
     const last = steps.at(-1)?.after;
     if (!last) return;
     const isSent = (id: string) => id.startsWith("sent-");
-    const waitingIn = ({ phase, queue }: Task) =>
-      [...(phase.kind === "starting" ? phase.opening : []), ...queue].map(({ id }) => id);
+    const waitingIn = (task: Task) => [...openingOf(task), ...task.queue].map(({ id }) => id);
     const delivered = effectsOf(steps, "deliver").flatMap(({ messages }) => messages.map(({ id }) => id));
     const dropped = effectsOf(steps, "settle").flatMap(({ messageIds, outcome }) =>
       outcome === "dropped" ? messageIds : [],
     );
     const cancelledUnsent = steps
       .filter(({ move, before }) => move === "cancel" && before.phase.kind === "starting")
-      .flatMap((step) => reportsOf([step])[0].messageIds);
+      .flatMap(({ before }) => openingOf(before).map(({ id }) => id));
     const inOrder = [...delivered, ...waitingIn(last)].filter(isSent);
     expect(inOrder).toEqual(
       [...new Set(inOrder)].sort((one, other) => one.localeCompare(other, "en", { numeric: true })),

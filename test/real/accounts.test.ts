@@ -137,7 +137,7 @@ describe.for(["codex", "claude"] as const)("%s", (agentType) => {
     expect(await cockpit.run("Hi", { agentType })).toMatchObject({ account: "default", stopReason: "runtime_error" });
   });
 
-  test("a limited task goes on after its reset, across a restart, and then takes its queue", async ({
+  test("a limited task goes on after its reset, also across a restart and a resume", async ({
     cockpit: base,
     model,
   }) => {
@@ -145,6 +145,8 @@ describe.for(["codex", "claude"] as const)("%s", (agentType) => {
     cockpit.configure({ "accounts.continueAfterReset": false });
     model.replies(() => limit(inSeconds(4))).says("Finished.");
     const { taskId, report } = await cockpit.run("Hi", { agentType, account: "work" });
+    await cockpit.stop();
+    expect(await cockpit.task("resume", taskId)).toMatchObject({ stopReason: "usage_limit", needsResume: false });
     await cockpit.killDaemon();
     cockpit.configure({ "accounts.continueAfterReset": true });
     expect(await cockpit.reportAfter(taskId, 1)).toMatchObject({ message: "Finished.", messageIds: report.messageIds });

@@ -91,6 +91,16 @@ describe.for(["claude", "codex"] as const)("%s", (agentType) => {
     expect(model.lastRequest.raw).toContain("No, south");
   });
 
+  test("cancel also stops a steered message", async ({ cockpit, model }) => {
+    const slow = model.holds();
+    const { taskId } = await cockpit.create("Go north", { agentType });
+    await slow.reached;
+    await cockpit.task("send", taskId, { text: "No, south", steer: true });
+    await cockpit.task("reconnect", taskId);
+    expect(await cockpit.task("cancel", taskId)).toMatchObject({ stopReason: "turn_ended" });
+    expect(model.requests).toHaveLength(1);
+  });
+
   test("a fork has the source's own session, and leaves it alone", async ({ cockpit, model }) => {
     model.says("Lychee noted.").says("Forked.").says("Original.");
     const source = await cockpit.run("Remember lychee", { agentType });
@@ -191,4 +201,17 @@ test("the next turn goes to another agent, with the conversation", async ({ cock
     report: { message: "Codex here." },
   });
   expect(JSON.stringify(model.lastRequest.body.input)).toContain("Lychee noted.");
+});
+
+test("Claude in full-access asks nothing, or as root refuses it and says so", async ({ cockpit, model }) => {
+  const isRoot = process.getuid?.() === 0;
+  model.says("Ready.").runs("touch built.txt").thenSays("Built.");
+  const { taskId } = await cockpit.run("Hi", { agentType: "claude" });
+  const { approvalMode, warning } = await cockpit.task("approval-mode", taskId, "full-access");
+  expect([approvalMode, Boolean(warning)]).toEqual([isRoot ? "supervised" : "full-access", isRoot]);
+  expect((await cockpit.ask(taskId, "Build")).stopReason).toBe(isRoot ? "approval" : "turn_ended");
+
+  model.always(() => ({ text: "Hi." }));
+  const { errorMessage } = await cockpit.run("Hi", { agentType: "claude", approvalMode: "full-access" });
+  expect(errorMessage).toEqual(isRoot ? expect.stringContaining("root") : null);
 });

@@ -96,21 +96,3 @@ describe.for(["claude", "codex"])("%s", (agentType) => {
     expect(added.filter((name) => /CLAUDE|CODEX/.test(name))).toEqual([]);
   });
 });
-
-test("a spent Codex quota is usage_limit, with its reset time", async ({ cockpit, model }) => {
-  const resetAt = Math.floor(Date.now() / 1000) + 3600;
-  model.fails({
-    status: 429,
-    error: { type: "usage_limit_reached", resets_at: resetAt },
-    headers: {
-      "x-codex-primary-used-percent": "100",
-      "x-codex-primary-window-minutes": "300",
-      "x-codex-primary-reset-at": String(resetAt),
-    },
-  });
-  expect(await cockpit.run("Hi", { agentType: "codex" })).toMatchObject({
-    stopReason: "usage_limit",
-    readyForNextPrompt: true,
-    usageLimitResetAt: new Date(resetAt * 1000).toISOString(),
-  });
-});

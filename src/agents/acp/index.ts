@@ -53,7 +53,7 @@ function command(step: AcpStep, order: AgentCommand): void {
         ? sendBlocks(step, "prompt", [], ["/compact"])
         : sendBlocks(step, "summary", [], [...order.context, SUMMARY_REQUEST]);
     case "goal":
-      return sendBlocks(step, "prompt", [], [`/goal ${order.objective}`]);
+      return sendBlocks(step, "prompt", [], [`/goal ${order.objective}`, ...order.context]);
     case "respond":
       return respond(step, order.requestId, order.response);
     case "cancel":

@@ -60,7 +60,8 @@ function command(step: ClaudeStep, order: AgentCommand): void {
     case "respond":
       return respond(step, order.requestId, order.response);
     case "cancel":
-      return control(step, "other", { subtype: "interrupt" });
+      // A steered message that Claude has not taken yet would otherwise run next.
+      return control(step, "other", { subtype: "interrupt", cancel_queued: true });
     case "configure":
       return configure(step);
     case "ping":
@@ -105,6 +106,7 @@ function receive(step: ClaudeStep, frame: Frame): void {
 
 /** Claude Code's stream-json protocol. */
 export const claudeAdapter: Adapter<ClaudeState> = {
+  reportsBackgroundWork: true,
   launch: (config) => ({ args: launchArguments(config), variables: { CLAUDE_CODE_EMIT_SESSION_STATE_EVENTS: "1" } }),
   initialState: () => ({
     version: 1,

@@ -73,6 +73,7 @@ function receiveResponse(step: CodexStep, purpose: Purpose, frame: RpcFrame): vo
 
 /** The Codex app-server protocol. */
 export const codexAdapter: Adapter<CodexState> = {
+  reportsBackgroundWork: true,
   launch: () => ({ args: ["app-server"], variables: {} }),
   initialState: () => ({
     version: 1,

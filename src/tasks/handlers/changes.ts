@@ -2,7 +2,14 @@ import type { Call, Handlers } from "../../contract/handler.ts";
 import { KeyedLock } from "../../contract/keyed-lock.ts";
 import { refuseCompleted } from "../../core/refusals.ts";
 import type { Task } from "../../core/task.ts";
-import { type Committed, commitAll, diffBetween, workingTreeOf } from "../../workspace/changes.ts";
+import {
+  type Committed,
+  commitAll,
+  diffBetween,
+  type Uncommitted,
+  uncommittedAround,
+  workingTreeOf,
+} from "../../workspace/changes.ts";
 import { isFolder, requireFolder } from "../../workspace/folders.ts";
 import { Git } from "../../workspace/git.ts";
 import { environmentOf } from "../environment.ts";
@@ -12,9 +19,12 @@ import { answerFor } from "./common.ts";
 
 async function gitFor(services: Services, call: Call, task: Task, folder = task.directory): Promise<Git> {
   const git = new Git(requireFolder(folder, "Restore it, then try again."), await environmentOf(services, task, call));
-  await git.requireTopFolder();
-  return git;
+  return git.in(await git.requireTopFolder());
 }
+
+/** Only a folder that the user supplied can hold work from before the task. */
+const uncommittedIn = async (git: Git, task: Task): Promise<Uncommitted | undefined> =>
+  task.workplace.kind === "given" ? uncommittedAround(git, task.createdAt) : undefined;
 
 /** A worktree that has been removed lives on in its rescue ref or its branch. */
 async function presentStateOf(services: Services, call: Call, task: Task): Promise<{ git: Git; target: string }> {
@@ -27,8 +37,7 @@ async function presentStateOf(services: Services, call: Call, task: Task): Promi
     };
   }
   const git = await gitFor(services, call, task);
-  const top = git.in(await git.requireTopFolder());
-  return { git: top, target: await workingTreeOf(top) };
+  return { git, target: await workingTreeOf(git, (await uncommittedIn(git, task))?.earlier) };
 }
 
 function baseCommitOf({ workplace }: Task): string | null {
@@ -50,7 +59,9 @@ export function changeHandlers(services: Services): Handlers<"task.diff" | "task
       const committed = await call.onceSlowly<Committed>(async (commit) => {
         if (!isFolder(task.directory)) refuseCompleted(task);
         const git = await gitFor(services, call, task);
-        const result = await commits.hold(task.directory, () => commitAll(git, message ?? task.name));
+        const result = await commits.hold(git.folder, async () =>
+          commitAll(git, message ?? task.name, await uncommittedIn(git, task)),
+        );
         return commit(() => result);
       });
       return { ...answerFor(findTask(services, task.id)), ...committed };

@@ -4,14 +4,23 @@ import type { TaskAnswer } from "../../contract/views.ts";
 import type { TaskId } from "../../core/task.ts";
 import { cleanUpResultOf, close } from "../clean-up.ts";
 import { findTask } from "../find.ts";
+import { notifyParent } from "../notices.ts";
 import type { Services } from "../services.ts";
-import { transact } from "../unit.ts";
+import { transact, type Unit } from "../unit.ts";
 import { answerFor } from "./common.ts";
 
 interface Removal {
   /** The task as it last stood. */
   answer: TaskAnswer;
   removedTaskIds: TaskId[];
+}
+
+/** A new parent has not heard of an approval that already waits. */
+function adopt(unit: Unit, childId: TaskId, parentId: TaskId | null): void {
+  unit.update(childId, { parentId });
+  const child = unit.task(childId);
+  const waiting = child.approvalAnnounced && unit.context.records.reports.get(childId, child.latestReportSeq);
+  if (parentId && waiting) notifyParent(unit, parentId, child, waiting);
 }
 
 function remove(
@@ -23,7 +32,7 @@ function remove(
   const removedTaskIds = childrenOnly ? tasks.descendantIds(id) : [id];
   return transact(services, (unit) => {
     for (const removedId of removedTaskIds) close(unit, removedId, { isRemoval: true, keepWorktree });
-    if (!childrenOnly) for (const childId of tasks.childIds(id)) unit.update(childId, { parentId });
+    if (!childrenOnly) for (const childId of tasks.childIds(id)) adopt(unit, childId, parentId);
     const answer = answerFor(unit.task(id));
     for (const removedId of removedTaskIds) unit.remove(removedId);
     return { answer, removedTaskIds };
@@ -34,7 +43,9 @@ function remove(
 export const closeHandlers = (services: Services): Handlers<"task.complete" | "task.remove"> => ({
   async "task.complete"({ taskId, keepWorktree = false }, call) {
     const { id } = findTask(services, taskId);
-    call.once(() => transact(services, (unit) => close(unit, id, { isRemoval: false, keepWorktree })));
+    await services.folderLock.hold(id, async () =>
+      call.once(() => transact(services, (unit) => close(unit, id, { isRemoval: false, keepWorktree }))),
+    );
     await services.supervisor.settled([id], call.signal);
     return { ...answerFor(findTask(services, id)), ...cleanUpResultOf(services, id) };
   },

@@ -1,6 +1,6 @@
 // The three ways to bring a task's process back: resume, retry-start and reconnect.
 import { randomUUID } from "node:crypto";
-import { mkdir, rmdir } from "node:fs/promises";
+import { rmdir } from "node:fs/promises";
 import { invalidArgument } from "../../contract/errors.ts";
 import type { Call, Handlers } from "../../contract/handler.ts";
 import type { Environment } from "../../contract/home.ts";
@@ -10,42 +10,23 @@ import { order } from "../../core/change.ts";
 import { lose } from "../../core/failures.ts";
 import { refuseResume, refuseRetry, resume, start } from "../../core/lifecycle.ts";
 import { refuseCompleted, refuseFailedStart } from "../../core/refusals.ts";
-import { needsResume, runOf, type Task, type Workplace } from "../../core/task.ts";
+import { needsResume, runOf, type Task, type TaskId } from "../../core/task.ts";
 import { headOf } from "../../workspace/changes.ts";
-import { isFolder, requireFolder } from "../../workspace/folders.ts";
+import { requireFolder } from "../../workspace/folders.ts";
 import { Git } from "../../workspace/git.ts";
-import { addWorktree, applyRescue, readRecipe } from "../../workspace/worktrees.ts";
 import { checkFirstInput } from "../creation/input.ts";
 import { environmentOf } from "../environment.ts";
 import { findTask } from "../find.ts";
 import { requireAgent } from "../programs.ts";
+import { withFolderRestored } from "../restore.ts";
 import type { Services } from "../services.ts";
-import { applyRule, transact } from "../unit.ts";
+import { applyRule, transact, type Unit } from "../unit.ts";
 import { answerFor, findAbleTask, taskOnce } from "./common.ts";
 
 const PING_SECONDS = 5;
 
 /** A worktree's set-up may take long, and is not waited for. */
 const isPastLaunch = ({ process }: Task): boolean => process.kind !== "launching";
-
-/** Puts a folder that Cockpit made back at the same path. */
-async function restoreFolder(
-  task: Task,
-  environment: Environment,
-): Promise<{ workplace: Workplace; warning?: string }> {
-  const { workplace, directory } = task;
-  if (workplace.kind === "temporary") await mkdir(directory, { recursive: true, mode: 0o700 });
-  if (workplace.kind !== "worktree" || isFolder(workplace.worktree.path)) {
-    requireFolder(directory, "Restore it, then try again.");
-    return { workplace };
-  }
-  const { worktree, rescueRef } = workplace;
-  const recipe = readRecipe(requireFolder(worktree.repository, "Restore that repository, then try again."));
-  const git = new Git(worktree.path, environment);
-  await addWorktree(git, { worktree, directory, recipe }, worktree.baseCommit);
-  const warning = rescueRef ? await applyRescue(git, rescueRef) : undefined;
-  return { workplace: { ...workplace, pendingSetup: recipe.setup, rescueRef: null }, warning };
-}
 
 async function resumeTask(
   services: Services,
@@ -54,19 +35,19 @@ async function resumeTask(
 ): Promise<TaskAnswer> {
   const { id } = findTask(services, taskId);
   const warning = await call.onceSlowly<string | undefined>(async (commit) => {
-    await services.supervisor.settled([id], call.signal);
-    const task = findTask(services, id);
-    refuseResume(task);
-    const environment = await environmentOf(services, task, call);
-    requireAgent(services, task.agentType, environment);
-    const { workplace, warning } = await restoreFolder(task, environment);
-    return commit(() =>
-      transact(services, (unit) => {
-        services.records.tasks.updateInputs(id, { environment });
-        unit.update(id, { workplace });
-        unit.apply(id, (change) => resume(change, freshSession));
-        return warning;
-      }),
+    const found = findTask(services, id);
+    refuseResume(found);
+    const environment = await environmentOf(services, found, call);
+    requireAgent(services, found.plannedAgentType ?? found.agentType, environment);
+    return withFolderRestored(services, call, id, environment, (restore) =>
+      commit(() =>
+        transact(services, (unit) => {
+          const restoreWarning = restore(unit);
+          services.records.tasks.updateInputs(id, { environment });
+          unit.apply(id, (change) => resume(change, freshSession));
+          return restoreWarning;
+        }),
+      ),
     );
   });
   return answerFor(await taskOnce(services, call, id, isPastLaunch), warning);
@@ -85,13 +66,12 @@ function refuseNewFolder(task: Task): void {
     throw invalidArgument(`Task ${task.id} ${obstacle}, so its folder cannot change. Leave --directory out.`);
 }
 
-async function placeForRetry(
+async function newPlace(
   services: Services,
   task: Task,
-  folder: string | undefined,
+  folder: string,
   environment: Environment,
 ): Promise<Partial<Task>> {
-  if (folder === undefined) return { workplace: (await restoreFolder(task, environment)).workplace };
   refuseNewFolder(task);
   const directory = requireFolder(folder);
   // Its old temporary folder goes, unless something was put in it.
@@ -104,34 +84,40 @@ async function placeForRetry(
   };
 }
 
+function replaceFirstInput(unit: Unit, id: TaskId, { instruction, command }: CheckedInput<"task.retry-start">): void {
+  if (instruction === undefined && command === undefined) return;
+  const { messages, tasks } = unit.context.records;
+  const earlierId = unit.task(id).instructionId;
+  const instructionId = instruction === undefined ? null : randomUUID();
+  if (instructionId) messages.add(id, instructionId, { text: instruction ?? "", media: messages.media(earlierId) });
+  messages.delete(earlierId);
+  tasks.updateInputs(id, { command: command ?? null });
+  unit.update(id, { instructionId, runsCommand: command !== undefined });
+}
+
 async function retryStart(
   services: Services,
   call: Call,
   input: CheckedInput<"task.retry-start">,
 ): Promise<TaskAnswer> {
-  const { records } = services;
   const task = findTask(services, input.taskId);
   const { id } = task;
-  const { instruction, command } = input;
   await call.onceSlowly<void>(async (commit) => {
     checkFirstInput(task.agentType, input);
     refuseRetry(task);
-    const place = await placeForRetry(services, task, input.directory, await environmentOf(services, task, call));
-    commit(() =>
-      transact(services, (unit) => {
-        refuseRetry(unit.task(id));
-        unit.update(id, place);
-        if (instruction !== undefined || command !== undefined) {
-          const instructionId = instruction === undefined ? null : randomUUID();
-          const media = records.messages.media(task.instructionId);
-          records.messages.delete(task.instructionId);
-          if (instructionId) records.messages.add(id, instructionId, { text: instruction ?? "", media });
-          records.tasks.updateInputs(id, { command: command ?? null });
-          unit.update(id, { instructionId, runsCommand: command !== undefined });
-        }
-        unit.apply(id, start);
-      }),
-    );
+    const environment = await environmentOf(services, task, call);
+    const startIn = (place: (unit: Unit) => unknown): void =>
+      commit(() =>
+        transact(services, (unit) => {
+          refuseRetry(unit.task(id));
+          place(unit);
+          replaceFirstInput(unit, id, input);
+          unit.apply(id, start);
+        }),
+      );
+    if (input.directory === undefined) return withFolderRestored(services, call, id, environment, startIn);
+    const place = await newPlace(services, task, input.directory, environment);
+    startIn((unit) => unit.update(id, place));
   });
   return answerFor(findTask(services, id));
 }

@@ -62,6 +62,14 @@ async function store(
   });
 }
 
+const TERMINAL_LINE_BYTES = 4095;
+
+function longLineWarning(task: Task, text = ""): string | undefined {
+  if (!isShell(task) || text.split("\n").every((line) => Buffer.byteLength(line) <= TERMINAL_LINE_BYTES))
+    return undefined;
+  return `A terminal cuts a line at ${TERMINAL_LINE_BYTES} bytes, unless its program edits lines itself. Pass long text in a file.`;
+}
+
 async function sendMessage(services: Services, input: SendInput, call: Call): Promise<Output<"task.send">> {
   const task = findTask(services, input.taskId);
   const id = randomUUID();
@@ -70,7 +78,11 @@ async function sendMessage(services: Services, input: SendInput, call: Call): Pr
     store(services, task, input, call, id, commit),
   );
   const replayed = receipt.messageId !== id || undefined;
-  return { ...answerFor(findTask(services, task.id), warning), ...receipt, replayed };
+  return {
+    ...answerFor(findTask(services, task.id), warning, longLineWarning(task, input.text)),
+    ...receipt,
+    replayed,
+  };
 }
 
 export const sendHandlers = (services: Services): Handlers<"task.send" | "task.queue"> => ({

@@ -1,4 +1,5 @@
 import { join } from "node:path";
+import { agentWithId } from "../../agents/table.ts";
 import { deadlineOf, expire, type Patience } from "../../core/deadlines.ts";
 import { runOf, type Task, type TaskId } from "../../core/task.ts";
 import { hasDetachedMembers, markOf } from "../../keeper/process-tree.ts";
@@ -63,7 +64,8 @@ export class Alarms {
     if (deadline.kind === "reset") return goOnAfterReset(this.context, taskId);
     const folder = join(this.context.paths.runs, runOf(task) ?? "");
     const { program } = readProcesses(folder);
-    if (deadline.kind === "park" && program && hasDetachedMembers(markOf(folder), program)) {
+    const mustGuess = !agentWithId(task.agentType).adapter?.reportsBackgroundWork;
+    if (deadline.kind === "park" && program && hasDetachedMembers(markOf(folder), program, mustGuess)) {
       return this.ringAfter(taskId, Math.max(RETRY_MS, this.patience.parkSeconds * 1000));
     }
     applyRule(this.context, taskId, (change) => expire(change, this.patience, stderrOf(folder)));

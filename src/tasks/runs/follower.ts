@@ -152,6 +152,9 @@ export class Follower {
     const { context, run, folder, terminalReader } = this;
     const exit = readExit(folder);
     if (!exit) await endTree(markOf(folder), readProcesses(folder).program);
+    // A turn's end among the last lines must not hand the next message to a dead process.
+    if (this.agentReader)
+      transact(context, (unit) => isCurrent(unit, run) && unit.update(run.taskId, { queueHeld: true }));
     while (await this.agentReader?.read());
     if (exit && exit.kind !== "notStarted") terminalReader?.noteStarted();
     await terminalReader?.drawUpTo(this.writtenBytes);

@@ -1,0 +1,47 @@
+// Putting a folder that Cockpit made back at the same path.
+import { mkdir } from "node:fs/promises";
+import type { Call } from "../contract/handler.ts";
+import type { Environment } from "../contract/home.ts";
+import type { TaskId } from "../core/task.ts";
+import { isFolder, requireFolder } from "../workspace/folders.ts";
+import { Git } from "../workspace/git.ts";
+import { addWorktree, applyRescue, readRecipe } from "../workspace/worktrees.ts";
+import { findTask } from "./find.ts";
+import { gitEnvironmentOf, prepare } from "./preparations.ts";
+import type { Services } from "./services.ts";
+import type { Unit } from "./unit.ts";
+
+/** Records the restored folder, and returns any warning about it. */
+type Restore = (unit: Unit) => string | undefined;
+
+/** `commit` must call `restore` in its transaction. A worktree is taken away again if that never happens. */
+export function withFolderRestored<Result>(
+  services: Services,
+  call: Call,
+  id: TaskId,
+  environment: Environment,
+  commit: (restore: Restore) => Result,
+): Promise<Result> {
+  return services.folderLock.hold(id, async () => {
+    await services.supervisor.settled([id], call.signal);
+    const { workplace, directory } = findTask(services, id);
+    if (workplace.kind === "temporary") await mkdir(directory, { recursive: true, mode: 0o700 });
+    if (workplace.kind !== "worktree" || isFolder(workplace.worktree.path)) {
+      requireFolder(directory, "Restore it, then try again.");
+      return commit(() => undefined);
+    }
+    const { worktree, rescueRef } = workplace;
+    const recipe = readRecipe(requireFolder(worktree.repository, "Restore that repository, then try again."));
+    const git = new Git(worktree.path, environment);
+    const leftover = { worktree, gitEnvironment: gitEnvironmentOf(environment), keepsBranch: true } as const;
+    return prepare(services, { folders: [], worktree: leftover }, async (keep) => {
+      await addWorktree(git, { worktree, directory, recipe }, worktree.baseCommit);
+      const warning = rescueRef ? await applyRescue(git, rescueRef) : undefined;
+      return commit((unit) => {
+        keep();
+        unit.update(id, { workplace: { ...workplace, pendingSetup: recipe.setup, rescueRef: null } });
+        return warning;
+      });
+    });
+  });
+}
