@@ -61,10 +61,16 @@ const withoutHelp = (key, value) => (["summary", "example", "description", "valu
 
 const { cockpit, ...others } = entryPoints;
 const commands = buildManifest();
-const results = await Promise.all([
-  bundle({ cockpit }, JSON.stringify(commands, withoutHelp)),
-  bundle(others, JSON.stringify(commands)),
-]);
+const groupOf = ({ name }) => name.split(".")[0];
+const byGroup = (replacer) =>
+  [...new Set(commands.map(groupOf))].map((group) => [
+    group,
+    JSON.stringify(
+      commands.filter((command) => groupOf(command) === group),
+      replacer,
+    ),
+  ]);
+const results = await Promise.all([bundle({ cockpit }, byGroup(withoutHelp)), bundle(others, byGroup())]);
 const outputFiles = results.flatMap((result) => result.outputFiles);
 
 mkdirSync(outdir, { recursive: true });

@@ -85,6 +85,8 @@ async function route(commands: Command[], given: string[]): Promise<string | und
 }
 
 export async function runInFull(words: string[]): Promise<void> {
+  // A reader such as `head` may leave early.
+  process.stdout.on("error", () => process.exit());
   try {
     const text = await route(loadCommands().map(withHostFlags), words);
     if (text !== undefined) process.stdout.write(`${text.trimEnd()}\n`);

@@ -21,12 +21,12 @@ function commonInvocation(commands: Command[], words: string[]): Invocation | nu
 }
 
 async function main(words: string[]): Promise<void> {
-  // A reader such as `head` may leave early.
-  process.stdout.on("error", () => process.exit());
-  const commands = loadCommands();
+  const commands = loadCommands(words[0] ?? "");
   const invocation = commonInvocation(commands, words);
-  if (invocation) await answerProgram(new Client(commands, new Connection()), invocation);
-  else await (await import("./full.ts")).runInFull(words);
+  if (!invocation) return (await import("./full.ts")).runInFull(words);
+  await answerProgram(new Client(commands, new Connection()), invocation);
+  // The answer is out, and closing the socket in good order would only add time.
+  process.exit();
 }
 
 main(process.argv.slice(2)).catch((error: unknown) => printReply(toFailure(error)));

@@ -6,19 +6,19 @@ import type { Output } from "../contract/operations/index.ts";
 import type { Reply } from "../contract/wire.ts";
 import { inputOf } from "./long-text.ts";
 import type { Invocation } from "./parse.ts";
+import { isAtTerminal, writeOut } from "./standard-output.ts";
 
 /** Timeouts count from here. */
 export const commandStartedAt = Date.now() - process.uptime() * 1000;
 
 export const isForPerson = (wantsJson: boolean): boolean =>
-  !wantsJson && !process.env[TASK_ID_VARIABLE] && process.stdout.isTTY === true;
+  !wantsJson && !process.env[TASK_ID_VARIABLE] && isAtTerminal();
 
 function passesCheck({ report, exitCode }: Output<"task.wait">): boolean {
   if (!report || report.approvalEvent) return false;
   return report.status === "completed" ? exitCode === 0 : report.stopReason === "turn_ended" && !report.cancelled;
 }
 
-/** It never calls `process.exit`, which would cut a long answer off in a pipe. */
 export function setExitStatus(reply: Reply, checks: boolean): void {
   if (!reply.ok) process.exitCode = exitStatusOf[reply.code] ?? 1;
   else if (checks && !passesCheck(reply.data as Output<"task.wait">)) process.exitCode = CHECK_FAILED_EXIT_STATUS;
@@ -29,7 +29,7 @@ const escapeControls = (json: string): string =>
   json.replace(/[\x7f-\x9f]/g, (character) => `\\u00${character.charCodeAt(0).toString(16)}`);
 
 export function printReply(reply: Reply, checks = false): void {
-  process.stdout.write(`${escapeControls(JSON.stringify(reply))}\n`);
+  writeOut(`${escapeControls(JSON.stringify(reply))}\n`);
   setExitStatus(reply, checks);
 }
 

@@ -25,13 +25,11 @@ function connectTo(path: string): Socket {
   }
 }
 
-function parseResponse(response: Buffer): Exchange {
-  try {
-    // A body that was cut short is never valid JSON.
-    return { kind: "replied", reply: JSON.parse(response.toString("utf8", response.indexOf("\r\n\r\n") + 4)) };
-  } catch {
-    return { kind: "cut" };
-  }
+/** Where the body starts and ends, from the first bytes of a response. */
+function extentOf(first: Buffer): { start: number; end: number } {
+  const start = first.indexOf("\r\n\r\n") + 4;
+  const [, length = ""] = first.toString("latin1", 0, start).split("content-length: ");
+  return { start, end: start + Number.parseInt(length, 10) };
 }
 
 export function exchange(socketPath: string, route: string, body: string, signal?: AbortSignal): Promise<Exchange> {
@@ -39,18 +37,23 @@ export function exchange(socketPath: string, route: string, body: string, signal
     const socket = connectTo(socketPath);
     const chunks: Buffer[] = [];
     const leave = (): void => void socket.destroy();
-    let isConnected = false;
+    let received = 0;
     signal?.addEventListener("abort", leave);
-    socket.on("connect", () => {
-      isConnected = true;
-      const headers = `Content-Type: application/json\r\nContent-Length: ${Buffer.byteLength(body)}`;
-      socket.write(`POST /v1/${route} HTTP/1.0\r\n${headers}\r\n\r\n${body}`);
+    socket.write(`POST /v1/${route} HTTP/1.0\r\nContent-Length: ${Buffer.byteLength(body)}\r\n\r\n${body}`);
+    socket.on("data", (chunk: Buffer) => {
+      const { start, end } = extentOf(chunks[0] ?? chunk);
+      chunks.push(chunk);
+      received += chunk.length;
+      if (received >= end)
+        resolve({ kind: "replied", reply: JSON.parse(Buffer.concat(chunks).toString("utf8", start)) });
     });
-    socket.on("data", (chunk: Buffer) => chunks.push(chunk));
-    socket.on("error", ({ code = "" }: NodeJS.ErrnoException) => isConnected || resolve({ kind: "refused", code }));
+    socket.on(
+      "error",
+      ({ code = "", syscall }: NodeJS.ErrnoException) => syscall === "connect" && resolve({ kind: "refused", code }),
+    );
     socket.on("close", () => {
       signal?.removeEventListener("abort", leave);
-      resolve(parseResponse(Buffer.concat(chunks)));
+      resolve({ kind: "cut" });
     });
   }).catch(({ code = "" }: NodeJS.ErrnoException) => ({ kind: "refused", code }));
 }

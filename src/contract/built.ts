@@ -4,10 +4,12 @@ import type { Release } from "./wire.ts";
 
 // The build fills these in, so that the CLI starts without the schema library.
 declare const BUILT_RELEASE: Release;
-declare const BUILT_MANIFEST: string;
+/** JSON for each first word of a command. */
+declare const BUILT_MANIFEST: [group: string, commands: string][];
 
 export const release: Release = BUILT_RELEASE;
 
-export const loadCommands = (): Command[] => JSON.parse(BUILT_MANIFEST);
+export const loadCommands = (onlyGroup?: string): Command[] =>
+  BUILT_MANIFEST.flatMap(([group, commands]) => (group === (onlyGroup ?? group) ? JSON.parse(commands) : []));
 
 export const programPath = (name: "cockpit" | "daemon" | "keeper"): string => join(__dirname, `${name}.cjs`);

@@ -1,10 +1,12 @@
-import { homedir } from "node:os";
 import { join, resolve } from "node:path";
 
 export type Environment = Record<string, string>;
 
 /** Says which task is calling. Existing scripts read this name. */
 export const TASK_ID_VARIABLE = "AGI_COCKPIT_TASK_ID";
+
+// Loaded only if need be, as most commands have HOME.
+const homedir = (): string => process.env.HOME || require("node:os").homedir();
 
 export const absolutePath = (path: string): string => resolve(path.replace(/^~(?=\/|$)/, homedir));
 
@@ -29,7 +31,7 @@ const entries = {
 export type HomePaths = Record<keyof typeof entries | "root", string>;
 
 export function pathsIn(root: string): HomePaths {
-  const paths = Object.entries(entries).map(([name, entry]) => [name, join(root, entry)]);
+  const paths = Object.entries(entries).map(([name, entry]) => [name, `${root}/${entry}`]);
   return { root, ...Object.fromEntries(paths) } as HomePaths;
 }
 

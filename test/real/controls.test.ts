@@ -2,7 +2,6 @@
 import { existsSync, mkdirSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, PNG, test, untilEnded } from "../kit/index.ts";
-import { codexConfig } from "../kit/machine.ts";
 
 const models = {
   claude: { first: "sonnet", second: "opus", effortOf: (body) => body.output_config.effort },
@@ -132,9 +131,7 @@ test("a Claude goal is one turn, however often it loops", async ({ cockpit, mode
 });
 
 test("a Codex goal is one turn, and cancel pauses it", async ({ cockpit, model }) => {
-  // So that the script need not search for the goal tools first.
-  cockpit.file("../user/.codex/config.toml", `features.defer_goal_tools = false\n${codexConfig(model.url)}`);
-  model.says("Ready.").says("Half.").calls("update_goal", { status: "complete" }).says("All done.");
+  model.says("Ready.").says("Half.").calls("update_goal", { status: "complete" }, "goals").says("All done.");
   const { taskId } = await cockpit.run("Hi", { agentType: "codex" });
   await cockpit.ok("task", "goal", "start", taskId, { objective: "Finish the release" });
   expect(await cockpit.reportAfter(taskId, 1)).toMatchObject({ stopReason: "turn_ended", message: "All done." });

@@ -17,8 +17,8 @@ import { FIRST_SIZE } from "./screen.ts";
 /** Above the longest line, or the daemon would wait for a line's end that the keeper never reads. */
 const AGENT_JOURNAL_CAP = limits.agentLineBytes + 8 * MB;
 const TERMINAL_JOURNAL_CAP = 16 * MB;
-/** A keeper holds almost nothing, and there is one for each live agent. */
-const SMALL_HEAP = ["--max-semi-space-size=1", "--v8-pool-size=1"];
+/** There is a keeper for each live agent. A flag for a smaller heap would cost it Node's compiled built-ins, and 10 ms. */
+const FEW_THREADS = "--v8-pool-size=1";
 
 export async function startKeeper(
   context: Context,
@@ -47,7 +47,7 @@ export async function startKeeper(
 
 /** Settles once a keeper has claimed the run's folder. Starting one twice is harmless. */
 export async function spawnKeeper(launch: Launch): Promise<void> {
-  const keeper = spawn(process.execPath, [...SMALL_HEAP, programPath("keeper")], {
+  const keeper = spawn(process.execPath, [FEW_THREADS, programPath("keeper")], {
     detached: true,
     env: { [MARK_VARIABLE]: SUPERVISOR_MARK },
     stdio: ["pipe", "pipe", "ignore"],

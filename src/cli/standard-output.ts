@@ -1,0 +1,23 @@
+// Setting `process.stdout` up takes a twentieth of a short command's time, so a program's answer goes around it.
+import { fstatSync, writeSync } from "node:fs";
+import { systemCodeOf } from "../contract/errors.ts";
+
+const STANDARD_OUTPUT = 1;
+const FULL_PIPE_PAUSE_MS = 2;
+
+export const isAtTerminal = (): boolean =>
+  fstatSync(STANDARD_OUTPUT).isCharacterDevice() && process.stdout.isTTY === true;
+
+/** Returns once all of it is written, so that exiting cannot cut it off. */
+export function writeOut(text: string): void {
+  for (let rest = Buffer.from(text); rest.length > 0; ) {
+    try {
+      rest = rest.subarray(writeSync(STANDARD_OUTPUT, rest));
+    } catch (error) {
+      // A reader such as `head` may leave early.
+      if (systemCodeOf(error) === "EPIPE") process.exit();
+      if (systemCodeOf(error) !== "EAGAIN") throw error;
+      Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, FULL_PIPE_PAUSE_MS);
+    }
+  }
+}
