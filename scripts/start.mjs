@@ -6,10 +6,7 @@ ensureBuilt();
 
 // Undo what npm did to the folder and environment, as tasks start with both.
 process.chdir(process.env.INIT_CWD ?? ".");
-const isNpmsOwn = (folder) => /\/node_modules\/\.bin$|\/node-gyp-bin$/.test(folder);
-process.env.PATH = process.env.PATH.split(":")
-  .filter((folder) => !isNpmsOwn(folder))
-  .join(":");
+process.env.PATH = process.env.PATH.replace(/^.*?\/node-gyp-bin:/, "");
 for (const name of Object.keys(process.env)) if (/^(npm_|INIT_CWD$)/.test(name)) delete process.env[name];
 
 await import(join(root, "dist", "cockpit.cjs"));

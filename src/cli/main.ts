@@ -1,5 +1,6 @@
 #!/usr/bin/env node
 // The `cockpit` command. Only the common path is here, a program asking the daemon; the rest is another bundle.
+import { quickestTransport } from "../client/bare-pipe.ts";
 import { Client } from "../client/client.ts";
 import { Connection } from "../client/connection.ts";
 import { loadCommands } from "../contract/built.ts";
@@ -24,9 +25,7 @@ async function main(words: string[]): Promise<void> {
   const commands = loadCommands(words[0] ?? "");
   const invocation = commonInvocation(commands, words);
   if (!invocation) return (await import("./full.ts")).runInFull(words);
-  await answerProgram(new Client(commands, new Connection()), invocation);
-  // The answer is out, and closing the socket in good order would only add time.
-  process.exit();
+  await answerProgram(new Client(commands, new Connection({ transport: quickestTransport })), invocation);
 }
 
 main(process.argv.slice(2)).catch((error: unknown) => printReply(toFailure(error)));

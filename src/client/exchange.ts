@@ -1,6 +1,4 @@
-// One HTTP request on the daemon's socket. It uses a plain socket, as loading and running `node:http` would be a
-// large part of a short command's time.
-import { connect, type Socket } from "node:net";
+// One HTTP request on the daemon's socket, without `node:http`, which would be a large part of a command's time.
 import { basename, dirname } from "node:path";
 import type { Reply } from "../contract/wire.ts";
 
@@ -13,8 +11,11 @@ export type Exchange =
   /** The daemon may or may not have acted. */
   | { kind: "cut" };
 
-/** Connecting is synchronous, so the working folder is another only for that instant. */
-function connectTo(path: string): Socket {
+/** Sends the request, and returns all that came back. It throws only if it could not connect. */
+export type Transport = (socketPath: string, request: string, signal?: AbortSignal) => Promise<Buffer>;
+
+/** `connect` must be synchronous, so that the working folder is another only for that instant. */
+export function byShortPath<Result>(path: string, connect: (path: string) => Result): Result {
   if (Buffer.byteLength(path) <= LONGEST_SOCKET_PATH) return connect(path);
   const original = process.cwd();
   process.chdir(dirname(path));
@@ -25,35 +26,41 @@ function connectTo(path: string): Socket {
   }
 }
 
-/** Where the body starts and ends, from the first bytes of a response. */
-function extentOf(first: Buffer): { start: number; end: number } {
-  const start = first.indexOf("\r\n\r\n") + 4;
-  const [, length = ""] = first.toString("latin1", 0, start).split("content-length: ");
-  return { start, end: start + Number.parseInt(length, 10) };
+export const overSocket: Transport = async (socketPath, request, signal) => {
+  const { connect } = await import("node:net");
+  const socket = byShortPath(socketPath, (path) => connect(path));
+  const chunks: Buffer[] = [];
+  const leave = (): void => void socket.destroy();
+  signal?.addEventListener("abort", leave);
+  if (signal?.aborted) leave();
+  else socket.write(request);
+  return new Promise<Buffer>((resolve, reject) => {
+    socket.on("data", (chunk: Buffer) => chunks.push(chunk));
+    socket.on("error", (error: NodeJS.ErrnoException) => error.syscall === "connect" && reject(error));
+    socket.on("close", () => resolve(Buffer.concat(chunks)));
+  }).finally(() => signal?.removeEventListener("abort", leave));
+};
+
+function parseResponse(response: Buffer): Exchange {
+  try {
+    // A body that was cut short is never valid JSON.
+    const text = response.toString();
+    return { kind: "replied", reply: JSON.parse(text.slice(text.indexOf("\r\n\r\n"))) };
+  } catch {
+    return { kind: "cut" };
+  }
 }
 
-export function exchange(socketPath: string, route: string, body: string, signal?: AbortSignal): Promise<Exchange> {
-  return new Promise<Exchange>((resolve) => {
-    const socket = connectTo(socketPath);
-    const chunks: Buffer[] = [];
-    const leave = (): void => void socket.destroy();
-    let received = 0;
-    signal?.addEventListener("abort", leave);
-    socket.write(`POST /v1/${route} HTTP/1.0\r\nContent-Length: ${Buffer.byteLength(body)}\r\n\r\n${body}`);
-    socket.on("data", (chunk: Buffer) => {
-      const { start, end } = extentOf(chunks[0] ?? chunk);
-      chunks.push(chunk);
-      received += chunk.length;
-      if (received >= end)
-        resolve({ kind: "replied", reply: JSON.parse(Buffer.concat(chunks).toString("utf8", start)) });
-    });
-    socket.on(
-      "error",
-      ({ code = "", syscall }: NodeJS.ErrnoException) => syscall === "connect" && resolve({ kind: "refused", code }),
-    );
-    socket.on("close", () => {
-      signal?.removeEventListener("abort", leave);
-      resolve({ kind: "cut" });
-    });
-  }).catch(({ code = "" }: NodeJS.ErrnoException) => ({ kind: "refused", code }));
+export function exchange(
+  transport: Transport,
+  socketPath: string,
+  route: string,
+  body: string,
+  signal?: AbortSignal,
+): Promise<Exchange> {
+  const request = `POST /v1/${route} HTTP/1.0\r\nContent-Length: ${Buffer.byteLength(body)}\r\n\r\n${body}`;
+  return transport(socketPath, request, signal).then(parseResponse, ({ code = "" }: NodeJS.ErrnoException) => ({
+    kind: "refused",
+    code,
+  }));
 }
