@@ -34,8 +34,10 @@ export async function installOpenCode({ paths }: Context, env: Environment): Pro
   const run = (program: string, ...args: string[]): Promise<unknown> =>
     promisify(execFile)(program, args, { cwd: paths.openCode, env });
   mkdirSync(paths.openCode, { recursive: true });
+  // This makes it npm's target. `--prefix` would too, but would also hide the user's global npm settings.
+  writeFileSync(join(paths.openCode, "package.json"), "{}");
   try {
-    await run("npm", "install", "--prefix", paths.openCode, "--ignore-scripts", "--no-audit", PACKAGE);
+    await run("npm", "install", "--ignore-scripts", "--no-audit", PACKAGE);
     // Run by name, because npm may be set never to run install scripts. It puts the platform's binary in place.
     await run(process.execPath, "node_modules/opencode-ai/postinstall.mjs");
   } catch (error) {
