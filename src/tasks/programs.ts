@@ -34,6 +34,7 @@ const notAvailable = (message: string): CockpitError => new CockpitError("agent_
 export function whyNotInstalled(context: Context, id: string, environment: Environment): string {
   const { name, howToInstall } = agentWithId(id);
   const [program] = commandOf(context, id, environment);
+  if (!program) return `The agent ${id} was removed. Add it again with \`cockpit agents add\`.`;
   return `${name} is not installed: ${program} was not found. ${howToInstall}, or set agents.${id}.command to its path.`;
 }
 

@@ -26,9 +26,9 @@ test("an approval that is decided elsewhere ends the prompt", async ({ cockpit }
   expect(terminal.text()).toContain("reject_once");
 });
 
-test("Ctrl-C leaves the task running", async ({ cockpit }) => {
+test("a command's lines show as they come, and Ctrl-C leaves it running", async ({ cockpit }) => {
   const terminal = await openTerminal(cockpit, ["task", "run", "--command", "echo one; echo two; sleep 1000"]);
-  await terminal.shows("\none");
+  await terminal.shows("\none\ntwo");
   terminal.type("\x03");
   expect(await terminal.exited).toBe(130);
   expect(await cockpit.task("list")).toMatchObject([{ status: "running" }]);

@@ -68,10 +68,11 @@ describe.for(Object.entries(abilities))("%s", { timeout: 240_000 }, ([agentType,
     expect(existsSync(built)).toBe(true);
 
     if (can("answer")) {
-      model.asks("Where to?", ["staging", "production"]);
-      expect(await respond("Deploy", "question", "answer", { text: "production" })).toMatchObject({ message: "Done." });
-      // Once as an option that was offered, and again as the answer.
-      expect(model.lastRequest.raw.split("Where to?").at(-1)?.split("staging").at(-1)).toContain("production");
+      model.asks("Where to?", ["Nagoya", "Osaka"]);
+      expect(await respond("Deploy", "question", "answer", { text: "Osaka" })).toMatchObject({ message: "Done." });
+      // Both were offered equally often, and only one was the answer.
+      const mentions = (word: string) => model.lastRequest.raw.split(word).length;
+      expect(mentions("Osaka")).toBeGreaterThan(mentions("Nagoya"));
     }
 
     await cockpit.stop();

@@ -15,6 +15,11 @@ export const LONG_POLL_SECONDS = 3600;
 export const FRAME_MS = 50;
 const ANCHOR_LINES = 5;
 
+function settledLines(text: string, isFinal: boolean): string[] {
+  const lines = text.split("\n");
+  return isFinal && lines.at(-1) !== "" ? lines : lines.slice(0, -1);
+}
+
 export class LogPrinter {
   cursor: string | undefined;
   private readonly seenItems = new Set<string>();
@@ -27,8 +32,7 @@ export class LogPrinter {
   show({ conversation, terminalOutput, cursor }: Logs, isFinal: boolean): void {
     this.cursor = cursor;
     for (const item of conversation) this.showItem(item);
-    const lines = terminalOutput === "" ? [] : terminalOutput.split("\n");
-    if (!isFinal) lines.pop();
+    const lines = settledLines(terminalOutput, isFinal);
     const firstNew = this.firstNewLine(lines);
     for (const line of lines.slice(firstNew)) print(plain(line));
     if (firstNew < lines.length) this.shownLines = lines;
@@ -36,7 +40,7 @@ export class LogPrinter {
 
   skip({ terminalOutput, cursor }: Logs, isFinal: boolean): void {
     this.cursor = cursor;
-    this.shownLines = terminalOutput.split("\n").slice(0, isFinal ? undefined : -1);
+    this.shownLines = settledLines(terminalOutput, isFinal);
   }
 
   private showItem(item: ConversationItem): void {

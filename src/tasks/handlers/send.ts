@@ -39,13 +39,13 @@ async function store(
   const agentType = task.plannedAgentType ?? task.agentType;
   const account = task.plannedAgentType ? DEFAULT_ACCOUNT : task.account.name;
   if (paths.length > 0 && !isShell(task)) requireAbility(agentType, "media", task.uiMode);
+  refuseUnreachable(task);
   const environment = await environmentOf(services, task, call);
   const originals = await checkMedia(
     services.catalog,
     { agentType, options: task.options, environment, account },
     paths,
   );
-  refuseUnreachable(task);
   // A shell can still leave a folder that has gone.
   if (!isTerminal(task)) requireFolder(task.directory, "Restore it, or complete the task.");
   const folder = join(services.paths.media, task.id, id);

@@ -17,11 +17,13 @@ import { taskOnce } from "./common.ts";
 const RAW_BYTES = 256 * KB;
 const RESET_SCREEN = "\x1bc";
 
-export async function terminalOutputOf(services: Services, task: Task): Promise<string> {
+/** With `marksFinishedLine`, a live text ends in a line feed once its last line can no longer grow. */
+export async function terminalOutputOf(services: Services, task: Task, marksFinishedLine = false): Promise<string> {
   if (!isTerminal(task)) return "";
   const reader = await services.supervisor.followerOf(task)?.terminal;
   const earlier = services.records.conversation.terminalTexts(task.id, reader ? runOf(task) : null);
-  return [...earlier, reader?.screen.text()].filter(Boolean).join("\n");
+  const text = [...earlier, reader?.screen.text()].filter(Boolean).join("\n");
+  return text && marksFinishedLine && reader?.screen.isLineFinished ? `${text}\n` : text;
 }
 
 async function logs(
@@ -42,7 +44,7 @@ async function logs(
     status: stateOf(task.phase).status,
     cursor: cursorOf(task),
     conversation: itemsOf(conversation.after(id, Number.parseInt(after ?? "", 10) || 0)),
-    terminalOutput: await terminalOutputOf(services, task),
+    terminalOutput: await terminalOutputOf(services, task, true),
   };
 }
 

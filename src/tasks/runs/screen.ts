@@ -56,6 +56,16 @@ export class Screen {
     return `\x1b[200~${typed.replaceAll("\x1b", "")}\x1b[201~\r`;
   }
 
+  get isLineFinished(): boolean {
+    const { active } = this.terminal.buffer;
+    return (
+      active
+        .getLine(active.baseY + active.cursorY)
+        ?.translateToString()
+        .trim() === ""
+    );
+  }
+
   visibleText(): string {
     return this.text(this.terminal.buffer.active.baseY).trim();
   }
