@@ -27,23 +27,24 @@ const hashOfLock = (folder) =>
 
 export const markInstalled = (folder) => writeFileSync(stampIn(folder), hashOfLock(folder));
 
-function install(folder, afterwards = () => {}) {
+function install(folder, verb, afterwards = () => {}) {
   if (existsSync(stampIn(folder)) && readFileSync(stampIn(folder), "utf8") === hashOfLock(folder)) return;
   // Inside `npm install -g`, npm would otherwise pass that mode on.
   const here = ["--global=false", "--prefix", folder];
-  run("npm", ["ci", ...here, "--include=dev", "--ignore-scripts", "--no-audit", "--no-fund", "--loglevel=warn"], {
+  run("npm", [...verb, ...here, "--include=dev", "--ignore-scripts", "--no-audit", "--no-fund", "--loglevel=warn"], {
     cwd: folder,
   });
   afterwards();
   markInstalled(folder);
 }
 
-export const ensureInstalled = () => install(root);
+export const ensureInstalled = () => install(root, ["ci"]);
 
 /** The agents' own install steps run with a scratch home and nothing of this user's environment. */
 export function ensureAgents() {
   const folder = join(root, "test", "agents");
-  install(folder, () => {
+  // Not `npm ci`, which refuses a lock that lacks some other platform's optional binary. The versions are still pinned.
+  install(folder, ["install", "--no-save"], () => {
     const home = mkdtempSync(join(tmpdir(), "cockpit-install-"));
     const modules = join(folder, "node_modules");
     const node = (...args) =>
