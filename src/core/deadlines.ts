@@ -25,9 +25,10 @@ function processDeadline(task: Task, patience: Patience): Deadline | null {
     return { kind: "cancel", at: phase.cancelledAt + patience.cancelSeconds * 1000 };
   }
   const canPark = !isBusy(task) && !isTerminal(task) && !process.hasBackgroundWork && task.session !== null;
-  return canPark && patience.parkSeconds > 0
-    ? { kind: "park", at: task.lastActivityAt + patience.parkSeconds * 1000 }
-    : null;
+  if (!canPark || patience.parkSeconds === 0) return null;
+  // An agent says that its background work has ended, and only then starts the turn that deals with the result.
+  const ownTurnBy = process.backgroundEndedAt + patience.startSeconds * 1000;
+  return { kind: "park", at: Math.max(task.lastActivityAt + patience.parkSeconds * 1000, ownTurnBy) };
 }
 
 /** The earliest, where there are several. */

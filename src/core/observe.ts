@@ -7,12 +7,13 @@ import { reachLimit } from "./limits.ts";
 import { endProcess } from "./process.ts";
 import { enter } from "./reports.ts";
 import { addRequest, removeRequest } from "./requests.ts";
+import { isBusy } from "./task.ts";
 import { advanceQueue, beginTurn, openTurn } from "./turns.ts";
 
 /** Marks the process as able to take input. */
 export function goLive({ task }: Change): boolean {
   if (task.process.kind !== "launching") return false;
-  task.process = { kind: "live", run: task.process.run, hasBackgroundWork: false };
+  task.process = { kind: "live", run: task.process.run, hasBackgroundWork: false, backgroundEndedAt: 0 };
   return true;
 }
 
@@ -76,6 +77,12 @@ function confirmMode(change: Change, mode: ApprovalMode, reason: string | undefi
   task.modeConfirmed = true;
 }
 
+function trackBackgroundWork({ task, now }: Change, active: boolean): void {
+  if (task.process.kind !== "live") return;
+  if (task.process.hasBackgroundWork && !active && !isBusy(task)) task.process.backgroundEndedAt = now;
+  task.process.hasBackgroundWork = active;
+}
+
 function addUsage(total: Usage | null, more: Usage): Usage {
   if (!total) return more;
   return {
@@ -126,7 +133,7 @@ export function observe(change: Change, event: Observation): void {
       task.goalAvailable = event.available;
       break;
     case "backgroundWork":
-      if (task.process.kind === "live") task.process.hasBackgroundWork = event.active;
+      trackBackgroundWork(change, event.active);
       break;
     case "usage":
       task.usage = addUsage(task.usage, event.usage);

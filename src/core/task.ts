@@ -49,7 +49,7 @@ export type Phase =
 export type Process =
   | { kind: "settingUp"; run: RunId }
   | { kind: "launching"; run: RunId; since: Instant }
-  | { kind: "live"; run: RunId; hasBackgroundWork: boolean }
+  | { kind: "live"; run: RunId; hasBackgroundWork: boolean; backgroundEndedAt: Instant }
   /** Stopped by Cockpit, and started again by the next message. */
   | { kind: "parked" }
   | { kind: "gone" };

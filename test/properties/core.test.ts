@@ -58,6 +58,8 @@ const moves: Record<string, (id: string) => Rule<unknown>> = {
   timePasses: () => (change) => expire(change, patience, ""),
   ready: () => hears({ kind: "ready", remembers: true }),
   session: () => hears({ kind: "session", id: "s" }),
+  backgroundBegins: () => hears({ kind: "backgroundWork", active: true }),
+  backgroundEnds: () => hears({ kind: "backgroundWork", active: false }),
   ownTurn: () => hears({ kind: "turnStarted" }),
   asksApproval: (id) => request(id, "approval"),
   asksQuestion: (id) => request(id, "question"),
@@ -188,3 +190,12 @@ test(
     if (steps.length > 0) expect(open).toEqual([runOf(steps.at(-1)!.after)].filter(Boolean));
   }),
 );
+
+test("an agent whose long background work has just ended is not parked before its own turn can begin", () => {
+  const { after: task } = play(["ready", "session", "backgroundBegins", "done", "timePasses", "backgroundEnds"]).at(
+    -1,
+  )!;
+  const processAt = (now: number) => decide(task, now, moves.timePasses("")).task.process.kind;
+  const endedAt = 10_000;
+  expect([processAt(endedAt + 1), processAt(endedAt + patience.startSeconds * 1000)]).toEqual(["live", "parked"]);
+});
