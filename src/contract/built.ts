@@ -12,4 +12,6 @@ export const release: Release = BUILT_RELEASE;
 export const loadCommands = (onlyGroup?: string): Command[] =>
   BUILT_MANIFEST.flatMap(([group, commands]) => (group === (onlyGroup ?? group) ? JSON.parse(commands) : []));
 
+export const appFolder = (): string => join(__dirname, "web");
+
 export const programPath = (name: "cockpit" | "daemon" | "keeper"): string => join(__dirname, `${name}.cjs`);

@@ -22,6 +22,7 @@ const entries = {
   bin: "bin",
   runs: "runs",
   media: "media",
+  uploads: "uploads",
   worktrees: "worktrees",
   projects: "projects",
   accounts: "accounts",

@@ -15,6 +15,8 @@ export const limits = {
   mediaFileBytes: 512 * MB,
   mediaJsonBytes: 25 * MB,
   mediaTotalBytes: 1024 * MB,
+  previewBytes: 32 * MB,
+  listedFiles: 5000,
   agentLineBytes: 64 * MB,
   gitOutputBytes: 64 * MB,
   /** The longest text, with every byte escaped in JSON. */

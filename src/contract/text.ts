@@ -33,3 +33,10 @@ export function abridge(text: string, maxLength: number): string {
 }
 
 export const quoteForShell = (word: string): string => `'${word.replaceAll("'", `'\\''`)}'`;
+
+/** Control characters, but for tab and line feed, and the marks that reorder text. */
+export const UNSAFE_CHARACTERS = /[^\P{Cc}\t\n]|[\u202a-\u202e\u2066-\u2069]/gu;
+
+/** For a command that awaits approval, where hiding a character would hide part of what is approved. */
+export const literal = (text: string): string =>
+  text.replace(UNSAFE_CHARACTERS, (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`);

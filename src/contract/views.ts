@@ -3,6 +3,7 @@ import * as z from "zod";
 export const approvalMode = z.enum(["supervised", "accept-edits", "auto", "full-access"]);
 export const serviceTier = z.enum(["standard", "fast", "ultrafast"]);
 export const uiMode = z.enum(["visual", "terminal"]);
+export const studio = z.enum(["model", "picturebook"]);
 export const status = z.enum(["running", "waiting_confirmation", "error", "completed"]);
 export const role = z.enum(["user", "assistant", "tool", "system"]);
 const trigger = z.enum(["user", "notice", "ask", "agent"]);
@@ -104,6 +105,7 @@ export const snapshot = summary.extend({
   worktree: worktree.nullable(),
   isPinned: z.boolean(),
   isMaster: z.boolean(),
+  studio: studio.nullable(),
   createdByTaskId: optionalText,
   goalCommandAvailable: z.boolean(),
   latestReportSeq: z.int(),

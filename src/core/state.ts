@@ -86,6 +86,7 @@ export function snapshotOf(task: Task): Snapshot {
     worktree: workplace.kind === "worktree" ? workplace.worktree : null,
     isPinned: task.isPinned,
     isMaster: workplace.kind === "managed" && workplace.purpose === "master",
+    studio: workplace.kind === "managed" && workplace.purpose !== "master" ? workplace.purpose : null,
     createdByTaskId: task.createdByTaskId,
     goalCommandAvailable: task.goalAvailable,
     latestReportSeq: task.latestReportSeq,

@@ -7,11 +7,16 @@ import { Driver, fleetHandlers, Runs, sawAsk, sawReport } from "../fleet/index.t
 import { hookHandlers } from "../hooks/handlers.ts";
 import { Hooks } from "../hooks/hooks.ts";
 import type { Services, TaskHandlers } from "../tasks/index.ts";
+import type { Events } from "./events.ts";
 import type { Feature } from "./feature.ts";
 
 export { managedFoldersIn } from "../studios/folders.ts";
 
-export function wireAutomation(services: Services, tasks: TaskHandlers): Feature<Handlers<keyof typeof automation>> {
+export function wireAutomation(
+  services: Services,
+  tasks: TaskHandlers,
+  { topics }: Events,
+): Feature<Handlers<keyof typeof automation>> {
   const asks = new Asks(services.records.database);
   const hooks = new Hooks(services);
   const runs = new Runs(services, tasks, asks);
@@ -25,8 +30,10 @@ export function wireAutomation(services: Services, tasks: TaskHandlers): Feature
   asks.observers.push(
     (unit, ask) => hooks.sawAsk(unit, ask),
     (_unit, ask) => sawAsk(runs, ask),
+    () => services.records.database.afterCommit(() => topics.announce("ask")),
   );
   runs.observers.push((run, environment) => hooks.sawFleetRun(run, environment));
+  runs.news.listen(() => topics.announce("fleet"));
 
   return {
     handlers: { ...askHandlers(services, asks), ...hookHandlers(services, hooks), ...fleetHandlers(runs, driver) },

@@ -9,6 +9,7 @@ import { operations, type RouteName } from "../contract/operations/index.ts";
 import { checkInput, checkValue } from "../contract/validate.ts";
 import type { CallContext, Success } from "../contract/wire.ts";
 import type { Services } from "../tasks/index.ts";
+import type { Events } from "./events.ts";
 import { loginEnvironment } from "./login-environment.ts";
 
 const bodySchema = z.looseObject({
@@ -49,7 +50,7 @@ function callFor({ records }: Services, { name, context }: Request, signal: Abor
   };
 }
 
-export function dispatcherFor(services: Services, handlers: Handlers<RouteName>): Dispatch {
+export function dispatcherFor(services: Services, events: Events, handlers: Handlers<RouteName>): Dispatch {
   return async (request, signal) => {
     const { name } = request;
     if (!Object.hasOwn(handlers, name)) {
@@ -58,6 +59,8 @@ export function dispatcherFor(services: Services, handlers: Handlers<RouteName>)
     const operation: Operation = operations[name as RouteName];
     const handle = handlers[name as RouteName] as (input: object, call: Call) => unknown;
     const data = await handle(checkInput(operation.input, request.input, name), callFor(services, request, signal));
+    const [topic = ""] = name.split(".");
+    if (operation.changes && topic !== "task") events.topics.announce(topic);
     return { ok: true, data, generatedAt: operation.stamped && new Date().toISOString() };
   };
 }

@@ -1,30 +1,62 @@
 import { once } from "node:events";
 import type { ServerResponse } from "node:http";
+import type { TaskEvent, TopicEvent } from "../contract/events.ts";
 import { snapshotOf } from "../core/state.ts";
-import { EVERY_TASK, type Services } from "../tasks/index.ts";
+import { EVERY_TASK, News, type Services } from "../tasks/index.ts";
 
 const PAGE = 100;
 
-/**
- * Server-sent events: the present snapshot of each task that changed after the cursor, or null for a removed one.
- * It reads from the store, so a client that lags or reconnects misses nothing and costs no memory.
- */
+export interface EventReader {
+  /** The next page is read only once this has settled. */
+  tasks(changes: { cursor: number; event: TaskEvent }[]): Promise<unknown>;
+  topic(event: TopicEvent): void;
+}
+
+export class Events {
+  /** Announces the first word of the commands whose answers have changed. */
+  readonly topics = new News();
+
+  constructor(private readonly services: Services) {}
+
+  get cursor(): number {
+    return this.services.records.tasks.lastChange();
+  }
+
+  /** Tasks are read from the store, so a reader that lags or reconnects misses none and costs no memory. */
+  async follow(after: number, reader: EventReader, signal: AbortSignal): Promise<void> {
+    const { news, records } = this.services;
+    const stopListening = this.topics.listen((topic) => reader.topic({ topic }));
+    try {
+      for (let sent = after; !signal.aborted; ) {
+        await news.until([EVERY_TASK], () => this.cursor > sent, { signal });
+        const changes = records.tasks.changesAfter(sent, PAGE).map(({ cursor, taskId }) => {
+          const task = records.tasks.get(taskId);
+          return { cursor, event: { taskId, task: task ? snapshotOf(task) : null } };
+        });
+        sent = changes.at(-1)?.cursor ?? sent;
+        await reader.tasks(changes);
+      }
+    } finally {
+      stopListening();
+    }
+  }
+}
+
+/** As server-sent events. */
 export async function streamEvents(
-  services: Services,
+  events: Events,
   response: ServerResponse,
   after: number,
   signal: AbortSignal,
 ): Promise<void> {
-  const { tasks } = services.records;
   response.writeHead(200, { "content-type": "text/event-stream", "cache-control": "no-store" }).flushHeaders();
-  for (let sent = after; !signal.aborted; ) {
-    await services.news.until([EVERY_TASK], () => tasks.changesAfter(sent, 1).length > 0, { signal });
-    for (const { cursor, taskId } of tasks.changesAfter(sent, PAGE)) {
-      const task = tasks.get(taskId);
-      response.write(`id: ${cursor}\ndata: ${JSON.stringify({ taskId, task: task ? snapshotOf(task) : null })}\n\n`);
-      sent = cursor;
-    }
-    if (response.writableNeedDrain) await once(response, "drain", { signal }).catch(() => {});
-  }
+  const reader: EventReader = {
+    async tasks(changes) {
+      for (const { cursor, event } of changes) response.write(`id: ${cursor}\ndata: ${JSON.stringify(event)}\n\n`);
+      if (response.writableNeedDrain) await once(response, "drain", { signal });
+    },
+    topic: (event) => response.write(`event: topic\ndata: ${JSON.stringify(event)}\n\n`),
+  };
+  await events.follow(after, reader, signal);
   response.end();
 }

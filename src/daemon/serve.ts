@@ -5,6 +5,7 @@ import { basename } from "node:path";
 import { AccountPool } from "../accounts/accounts.ts";
 import { accountHandlers } from "../accounts/handlers.ts";
 import { AccountStore } from "../accounts/store.ts";
+import { wireApp } from "../app-server/index.ts";
 import { programPath } from "../contract/built.ts";
 import type { Handlers } from "../contract/handler.ts";
 import type { HomePaths } from "../contract/home.ts";
@@ -32,6 +33,7 @@ import { managedFoldersIn, wireAutomation } from "./automation.ts";
 import { browserIdentityNamed, wireBrowser } from "./browser.ts";
 import { dispatcherFor } from "./dispatch.ts";
 import { doctorHandlers } from "./doctor.ts";
+import { Events } from "./events.ts";
 import { httpServerFor } from "./http.ts";
 import { keepAwakeWhileBusy } from "./keep-awake.ts";
 import { Lifetime } from "./lifetime.ts";
@@ -69,14 +71,17 @@ export async function serve(paths: HomePaths, lock: { close(): void }): Promise<
     reportObservers: [],
     log,
   });
+  const events = new Events(services);
   const tasks = taskHandlers(services);
-  const automation = wireAutomation(services, tasks);
+  const automation = wireAutomation(services, tasks, events);
   const browser = wireBrowser(services);
-  const lifetime = new Lifetime(services, lock, [automation, browser]);
+  const app = wireApp(services, events, (request, signal) => dispatch(request, signal));
+  const lifetime = new Lifetime(services, lock, [automation, browser, app]);
   const handlers: Handlers<RouteName> = {
     ...tasks,
     ...automation.handlers,
     ...browser.handlers,
+    ...app.handlers,
     ...projectHandlers(projects, {
       managedRoot: paths.projects,
       releaseTasks: (id) => releaseFromProject(services, id),
@@ -87,12 +92,13 @@ export async function serve(paths: HomePaths, lock: { close(): void }): Promise<
     ...doctorHandlers(services),
     ...lifetime.handlers(),
   };
+  const dispatch = dispatcherFor(services, events, handlers);
 
   await undoUnfinished(services);
   await services.supervisor.start();
   keepAwakeWhileBusy(services);
 
-  const server = httpServerFor(services, lifetime, dispatcherFor(services, handlers));
+  const server = httpServerFor(events, lifetime, dispatch);
   rmSync(paths.socket, { force: true });
   await once(server.listen(basename(paths.socket)), "listening");
   chmodSync(paths.socket, 0o600);

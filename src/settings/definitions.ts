@@ -6,6 +6,8 @@ import { approvalMode } from "../contract/views.ts";
 
 const httpUrl = z.url({ protocol: /^https?$/ });
 
+const httpsUrl = z.url({ protocol: /^https$/, error: "must be an https:// address" });
+
 const DEFAULT_POLICY =
   "Match the model to the job. Give design, debugging and wide changes to the most capable model at high effort. " +
   "Give small edits, look-ups and summaries to a fast model at low effort. In doubt, take an agent's default model.";
@@ -44,6 +46,11 @@ export const generalSettings = {
     .nullable()
     .default(null)
     .describe("Its default model; null lets the server's list decide"),
+  "web.port": z.int().min(0).max(65535).default(7420).describe("The app's port on loopback; 0 becomes a free one"),
+  "web.allowedOrigins": z
+    .array(httpsUrl, 'must be a JSON array, such as ["https://desk.example.ts.net"]')
+    .default([])
+    .describe("The addresses of TLS fronts, through which other devices reach the app"),
   keepAwake: z.boolean().default(true).describe("Keep the machine from idle sleep while a task runs"),
   "timeouts.startSeconds": z.number().positive().default(30).describe("How long an agent has to answer its greeting"),
   "timeouts.cancelSeconds": z.number().positive().default(10).describe("How long an agent has to confirm a cancel"),

@@ -37,8 +37,8 @@ export class ConversationStore {
   }
 
   /** Reads a page at a time, so that a caller who stops early has not paid for the rest. */
-  *newestFirst(taskId: TaskId, firstTurn: number): Generator<StoredPiece> {
-    for (let before = Number.MAX_SAFE_INTEGER; ; ) {
+  *newestFirst(taskId: TaskId, firstTurn: number, beforeId = Number.MAX_SAFE_INTEGER): Generator<StoredPiece> {
+    for (let before = beforeId; ; ) {
       const page = this.select("AND id < ? ORDER BY id DESC LIMIT ?", taskId, before, PAGE);
       for (const piece of page) {
         if (piece.turn < firstTurn) return;
@@ -51,6 +51,11 @@ export class ConversationStore {
 
   after(taskId: TaskId, pieceId: number): StoredPiece[] {
     return this.select("AND id > ? ORDER BY id", taskId, pieceId);
+  }
+
+  /** Ids are never used again, so a missing one means that the conversation was cleared. */
+  hasPiece(pieceId: number): boolean {
+    return this.database.first("SELECT 1 FROM pieces WHERE id = ?", pieceId) !== undefined;
   }
 
   lastPieceId(taskId: TaskId): number {

@@ -1,5 +1,6 @@
 import { automationTables } from "./automation-tables.ts";
 import { remoteTables } from "./remote-tables.ts";
+import { webTables } from "./web-tables.ts";
 
 /**
  * Each entry takes the database one format version further. A released entry is never edited.
@@ -92,5 +93,6 @@ export const migrations: string[] = [
   CREATE TABLE system_prompts (name TEXT PRIMARY KEY, body TEXT NOT NULL);
   ${automationTables}
   ${remoteTables}
+  ${webTables}
   `,
 ];

@@ -115,6 +115,10 @@ export class TaskStore {
     this.database.run("REPLACE INTO task_changes (task_id) VALUES (?)", id);
   }
 
+  lastChange(): number {
+    return this.database.column<number | null>("SELECT max(id) FROM task_changes")[0] ?? 0;
+  }
+
   changesAfter(cursor: number, limit: number): { cursor: number; taskId: TaskId }[] {
     const sql = "SELECT id AS cursor, task_id AS taskId FROM task_changes WHERE id > ? ORDER BY id LIMIT ?";
     return this.database.all(sql, cursor, limit);

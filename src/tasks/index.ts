@@ -4,6 +4,8 @@ import { agentHandlers } from "./handlers/agents.ts";
 import { changeHandlers } from "./handlers/changes.ts";
 import { closeHandlers } from "./handlers/close.ts";
 import { createHandlers } from "./handlers/create.ts";
+import { fileHandlers } from "./handlers/files.ts";
+import { logHandlers } from "./handlers/logs.ts";
 import { optionHandlers } from "./handlers/options.ts";
 import { readHandlers } from "./handlers/read.ts";
 import { requestHandlers } from "./handlers/requests.ts";
@@ -42,6 +44,8 @@ export const taskHandlers = (services: Services) => ({
   ...restartHandlers(services),
   ...closeHandlers(services),
   ...changeHandlers(services),
+  ...logHandlers(services),
+  ...fileHandlers(services),
   ...terminalHandlers(services),
   ...agentHandlers(services),
 });

@@ -8,6 +8,7 @@ import { daemonStatus, restartDaemon, runInForeground, startDaemon, stopDaemon }
 import { login } from "./login.ts";
 import { installService, uninstallService } from "./service.ts";
 import { installSkill } from "./skill.ts";
+import { web } from "./web.ts";
 
 /** Returns the answer's data, or undefined if it has used standard output itself. */
 type LocalCommand = (values: Values, client: Client, commands: Command[]) => unknown;
@@ -21,6 +22,7 @@ export const localCommands: { [Name in OperationName]?: LocalCommand } = {
   "daemon.uninstall": uninstallService,
   "accounts.login": (values, client) => login(client, values as Input<"accounts.login">),
   "mcp.question": async (_values, _client, commands) => (await import("../../mcp/main.ts")).serveQuestionTool(commands),
+  web: (values, client) => web(client, values),
   "task.attach": ({ taskId }, client) => attach(client, String(taskId)),
   "skill.install": (values) => installSkill(values as Input<"skill.install">),
   completion: ({ shell }, _client, commands) => void process.stdout.write(completionScript(commands, shell as Shell)),

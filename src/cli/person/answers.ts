@@ -117,6 +117,14 @@ const views: Views = {
         serviceTiers.join(" "),
       ]),
     ),
+  "web.devices": ({ devices }) =>
+    devices.length === 0
+      ? "No device is signed in. `cockpit web` gives a link."
+      : table(
+          ["ID", "NAME", "THROUGH", "LAST SEEN"],
+          devices.map(({ id, name, origin, lastSeenAt }) => [id, name, origin, lastSeenAt]),
+        ),
+  "web.revoke": ({ revokedDeviceIds }) => `Signed out ${revokedDeviceIds.join(", ") || "no device"}.`,
   "settings.list": (values) =>
     table(
       ["SETTING", "VALUE"],

@@ -1,7 +1,7 @@
 import * as z from "zod";
 import { limits } from "../limits.ts";
 import { modelChoice } from "../views.ts";
-import { field, identifier, longText, nonBlank, nothing, type Operation } from "./define.ts";
+import { field, flag, identifier, longText, nonBlank, nothing, type Operation } from "./define.ts";
 
 const oneAgent = z.strictObject({ id: field(identifier, "The agent's id", { positional: true, value: "AGENT" }) });
 
@@ -27,7 +27,7 @@ export const configuration = {
   "agents.list": {
     summary: "List the agents, with their version, sign-in and abilities",
     example: "agents list",
-    input: nothing,
+    input: z.strictObject({ quick: flag("Start none of them, and so leave out version and sign-in") }),
     output: z.array(agent),
     usesEnvironment: true,
     tool: true,

@@ -35,7 +35,7 @@ const createInput = z.strictObject({
     "The working folder, or master for the Master Agent; by default a new temporary one",
     { value: "PATH", path: true, keyword: "master" },
   ),
-  studio: field(z.enum(["model", "picturebook"]).optional(), "Work in a managed workspace for that craft"),
+  studio: field(views.studio.optional(), "Work in a managed workspace for that craft"),
   project: word("The project's id or name; the task starts in its primary folder", "PROJECT"),
   worktree: flag("Work in a new git worktree, on a new branch"),
   model: word("One of `cockpit agents models AGENT`", "MODEL"),

@@ -9,6 +9,7 @@ import { reading } from "./reading.ts";
 import { remote } from "./remote.ts";
 import { service } from "./service.ts";
 import { turns } from "./turns.ts";
+import { web } from "./web.ts";
 
 /** The one table behind the routes, the CLI's flags and help, the MCP tools and the command reference. */
 export const operations = {
@@ -21,6 +22,7 @@ export const operations = {
   ...accounts,
   ...automation,
   ...remote,
+  ...web,
   ...service,
 };
 

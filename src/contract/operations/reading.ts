@@ -74,6 +74,8 @@ export const reading = {
     example: "task logs 3f2a9c1e --follow",
     input: oneTask.extend({
       after: word("Only what came after this cursor", "CURSOR"),
+      last: field(z.int().min(1).optional(), "Only this many of the last items", { value: "N" }),
+      before: word("With --last, those that come before an answer's `earlier`", "CURSOR"),
       timeout: field(z.number().min(0).default(0), "With --after, how long to wait for more", { value: "SECONDS" }),
     }),
     clientInput: z.strictObject({ follow: flag("Keep printing, one answer a line, until the task is completed") }),
@@ -83,6 +85,8 @@ export const reading = {
       conversation: z.array(views.conversationItem).describe("An id that came before continues that item"),
       terminalOutput: z.string(),
       cursor: z.string(),
+      earlier: z.string().optional().describe("Present when --last left older items out"),
+      cleared: z.literal(true).optional().describe("What came before --after has been dropped"),
     }),
   },
   "task.diff": {

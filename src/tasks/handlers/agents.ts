@@ -58,7 +58,11 @@ function refuseBuiltIn(id: string): void {
 type Names = "agents.list" | "agents.models" | "agents.install" | "agents.add" | "agents.remove";
 
 export const agentHandlers = (services: Services): Handlers<Names> => ({
-  "agents.list": async (_input, call) => describeAgents(services, await startingEnvironment(services, call)),
+  async "agents.list"({ quick }, call) {
+    const environment = await startingEnvironment(services, call);
+    if (!quick) return describeAgents(services, environment);
+    return knownAgentIds(services.settings).map((id) => describeUnasked(services, id, environment));
+  },
   async "agents.install"({ id }, call) {
     const environment = await startingEnvironment(services, call);
     await installOpenCode(services, environment);

@@ -1,13 +1,11 @@
-// A task's output as it comes: `logs`, and the two routes behind `attach`.
+// A terminal's text, and the two routes behind `attach`.
 import { CockpitError } from "../../contract/errors.ts";
 import type { Call, Handlers } from "../../contract/handler.ts";
 import { DEFAULT_TIMEOUT_SECONDS, KB } from "../../contract/limits.ts";
 import type { CheckedInput, Output } from "../../contract/operations/index.ts";
 import { refuseUnreachable } from "../../core/refusals.ts";
-import { stateOf } from "../../core/state.ts";
 import { isTerminal, runOf, type Task } from "../../core/task.ts";
 import { readJournal } from "../../keeper/journal.ts";
-import { itemsOf } from "../../store/conversation.ts";
 import { findTask } from "../find.ts";
 import type { Follower } from "../runs/follower.ts";
 import type { TerminalReader } from "../runs/terminal-reader.ts";
@@ -24,28 +22,6 @@ export async function terminalOutputOf(services: Services, task: Task, marksFini
   const earlier = services.records.conversation.terminalTexts(task.id, reader ? runOf(task) : null);
   const text = [...earlier, reader?.screen.text()].filter(Boolean).join("\n");
   return text && marksFinishedLine && reader?.screen.isLineFinished ? `${text}\n` : text;
-}
-
-async function logs(
-  services: Services,
-  call: Call,
-  { taskId, after, timeout }: CheckedInput<"task.logs">,
-): Promise<Output<"task.logs">> {
-  const { conversation } = services.records;
-  const { id } = findTask(services, taskId);
-  const cursorOf = (task: Task): string => {
-    const drawn = services.supervisor.followerOf(task)?.terminalOffset ?? 0;
-    return [conversation.lastPieceId(id), task.latestReportSeq, task.runCount, drawn].join(".");
-  };
-  const isNews = (task: Task): boolean => cursorOf(task) !== after || task.phase.kind === "completed";
-  const task = await taskOnce(services, call, id, isNews, timeout);
-  return {
-    taskId: id,
-    status: stateOf(task.phase).status,
-    cursor: cursorOf(task),
-    conversation: itemsOf(conversation.after(id, Number.parseInt(after ?? "", 10) || 0)),
-    terminalOutput: await terminalOutputOf(services, task, true),
-  };
 }
 
 async function liveTerminal(
@@ -98,10 +74,7 @@ async function readRaw(
   return { base64: drawing.toString("base64"), offset: reader.offset, ended: hasEnded(task) };
 }
 
-export const terminalHandlers = (
-  services: Services,
-): Handlers<"task.logs" | "task.terminal.read" | "task.terminal.write"> => ({
-  "task.logs": (input, call) => logs(services, call, input),
+export const terminalHandlers = (services: Services): Handlers<"task.terminal.read" | "task.terminal.write"> => ({
   "task.terminal.read": (input, call) => readRaw(services, call, input),
   async "task.terminal.write"({ taskId, keys, size }, call) {
     const [follower, reader] = (await liveTerminal(services, call, taskId)) ?? [];

@@ -1,0 +1,26 @@
+// What needs a person. The app's inbox and its notifications both follow this rule.
+import type { Snapshot } from "./views.ts";
+
+export type Attention = "approval" | "question" | "limit" | "error" | "result" | "prompt";
+
+export interface Alert {
+  kind: Attention | "ask" | "notice";
+  title: string;
+  /** The task that it is about. */
+  taskId: string | null;
+  /** A newer alert with the same tag replaces it. */
+  tag: string;
+}
+
+/** `readSeq` is the last report that the user has read or dismissed. */
+export function attentionOf(task: Snapshot, readSeq = 0): Attention | null {
+  const { stopReason } = task;
+  if (stopReason === "approval" || stopReason === "question") return stopReason;
+  if (task.latestReportSeq <= readSeq) return null;
+  if (stopReason === "usage_limit") return "limit";
+  if (stopReason === "runtime_error") return "error";
+  // A parent or a Fleet takes the result, and an Ask stands in the inbox itself.
+  if (task.parentMasterId || task.isFleet || task.hasPendingAsk) return null;
+  if (stopReason === "terminal_prompt") return "prompt";
+  return stopReason === "turn_ended" ? "result" : null;
+}

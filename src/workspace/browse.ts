@@ -1,0 +1,44 @@
+// Reading a task's files for a person to look at.
+import { readdir, readFile, realpath, stat } from "node:fs/promises";
+import { join } from "node:path";
+import { lookup } from "mrmime";
+import { CockpitError, invalidArgument, messageOf } from "../contract/errors.ts";
+import { isInside } from "../contract/home.ts";
+import { limits, tooLarge } from "../contract/limits.ts";
+import type { Output } from "../contract/operations/index.ts";
+import { isFolder } from "./folders.ts";
+
+const resolved = (path: string): Promise<string | null> => realpath(path).catch(() => null);
+
+/** Links are followed first, so that none leads out. What lies outside is refused like what is missing. */
+export async function confine(path: string, folders: string[]): Promise<string> {
+  const [target, ...roots] = await Promise.all([path, ...folders].map(resolved));
+  if (target && roots.some((root) => root && isInside(target, root))) return target;
+  throw new CockpitError("file_not_found", `There is no ${path} inside the task's folders. Check the path.`);
+}
+
+function unreadable(error: unknown): never {
+  throw invalidArgument(`${messageOf(error)}. Check the path and its permissions.`);
+}
+
+export async function listFolder(folder: string): Promise<Output<"task.files">> {
+  const found = await readdir(folder, { withFileTypes: true }).catch(unreadable);
+  const byName = new Intl.Collator("en", { numeric: true }).compare;
+  const entries = found
+    .filter(({ name }) => name !== ".git")
+    .map((entry) => ({
+      name: entry.name,
+      isFolder: entry.isDirectory() || (entry.isSymbolicLink() && isFolder(join(folder, entry.name))),
+    }))
+    .sort((one, other) => Number(other.isFolder) - Number(one.isFolder) || byName(one.name, other.name));
+  return { entries: entries.slice(0, limits.listedFiles), truncated: entries.length > limits.listedFiles };
+}
+
+export async function readForPreview(path: string): Promise<Output<"task.file">> {
+  const file = await stat(path).catch(unreadable);
+  // Reading a pipe or a device might never end.
+  if (!file.isFile()) throw invalidArgument(`${path} is not an ordinary file. Choose another.`);
+  if (file.size > limits.previewBytes) throw tooLarge(path, limits.previewBytes, "Open it with another program.");
+  const base64 = await readFile(path, "base64").catch(unreadable);
+  return { base64, mimeType: lookup(path) ?? "application/octet-stream" };
+}
