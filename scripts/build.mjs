@@ -2,6 +2,7 @@
 import { chmodSync, mkdirSync, readFileSync, renameSync, writeFileSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { build } from "esbuild";
+import { buildApp } from "./build-app.mjs";
 import { loadTypeScript } from "./load.mjs";
 
 const root = join(import.meta.dirname, "..");
@@ -72,6 +73,8 @@ const byGroup = (replacer) =>
   ]);
 const results = await Promise.all([bundle({ cockpit }, byGroup(withoutHelp)), bundle(others, byGroup())]);
 const outputFiles = results.flatMap((result) => result.outputFiles);
+
+await buildApp(join(root, "src/web"), join(outdir, "web"));
 
 mkdirSync(outdir, { recursive: true });
 // A daemon may be running from this folder. The command goes last, as it is what tells an older daemon to leave.

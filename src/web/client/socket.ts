@@ -1,0 +1,117 @@
+// The link to the daemon. A call that is cut off is sent again, under the same key, when the link is back.
+import { create } from "zustand";
+import { CockpitError } from "../../contract/errors.ts";
+import { BEAT_MS, type FromApp, SIGNED_OUT_CLOSE_CODE, SOCKET_PROTOCOL, type ToApp } from "../../contract/events.ts";
+import type { Input, Output, RouteName } from "../../contract/operations/index.ts";
+import type { Reply } from "../../contract/wire.ts";
+import { t } from "../words/index.ts";
+import { dataOf, unreachable, useSession } from "./session.ts";
+
+const RETRY_MS = [100, 500, 1000, 2000, 4000];
+const SILENCE_MS = 2 * BEAT_MS + 5000;
+/** After this, a change that was cut off is no longer what the user expects to happen. */
+const REPEAT_MS = 10 * 60 * 1000;
+
+interface Pending {
+  message: FromApp;
+  repeatsUntil: number;
+  settle(reply: Reply): void;
+}
+
+export const useLink = create<{ state: "connecting" | "online" | "offline" }>(() => ({ state: "connecting" }));
+export const eventListeners = new Set<(message: ToApp) => void>();
+
+const pending = new Map<number, Pending>();
+let socket: WebSocket | null = null;
+let retry: number | undefined;
+let [lastId, failures, heardAt] = [0, 0, 0];
+
+const isOnline = (): boolean => useLink.getState().state === "online";
+const send = (message: FromApp): void => void (isOnline() && socket?.send(JSON.stringify(message)));
+
+function receive(message: ToApp): void {
+  heardAt = Date.now();
+  if (message.kind === "reply") return pending.get(message.id)?.settle(message.reply);
+  if (message.kind === "hello") {
+    failures = 0;
+    useLink.setState({ state: "online" });
+    const error = t("The link broke, and this may or may not have been done. Check before you repeat it.");
+    for (const call of pending.values()) {
+      if (Date.now() < call.repeatsUntil) send(call.message);
+      else call.settle({ ok: false, code: "outcome_unknown", error });
+    }
+  }
+  for (const listener of eventListeners) listener(message);
+}
+
+function drop(state: "connecting" | "offline"): void {
+  clearTimeout(retry);
+  if (socket) Object.assign(socket, { onmessage: null, onclose: null }).close();
+  socket = null;
+  if (isOnline() || state === "offline") useLink.setState({ state });
+}
+
+export function connect(): void {
+  drop("connecting");
+  const { credential } = useSession.getState();
+  if (!credential) return;
+  heardAt = Date.now();
+  socket = new WebSocket(`${location.origin.replace("http", "ws")}/socket`, [SOCKET_PROTOCOL, credential.token]);
+  socket.onmessage = ({ data }) => receive(JSON.parse(data));
+  socket.onclose = ({ code }) => {
+    // One failure is not yet worth a banner, as a restart of the daemon takes a moment.
+    drop(failures > 0 ? "offline" : "connecting");
+    if (code === SIGNED_OUT_CLOSE_CODE) useSession.setState({ credential: null });
+    else retry = window.setTimeout(connect, RETRY_MS[Math.min(failures++, RETRY_MS.length - 1)]);
+  };
+}
+
+/** A link that slept, or whose network changed, can be dead without having closed. */
+export function keepConnected(): void {
+  const afterSilence = (milliseconds: number) => (): void => void (Date.now() - heardAt > milliseconds && connect());
+  setInterval(afterSilence(SILENCE_MS), 5000);
+  document.addEventListener("visibilitychange", afterSilence(BEAT_MS + 1000));
+  addEventListener("online", connect);
+  useSession.subscribe((now, before) => now.credential?.token !== before.credential?.token && connect());
+  connect();
+}
+
+function call<Data>(
+  body: { name: string; input: object; key?: string },
+  repeatsFor: number,
+  signal?: AbortSignal,
+): Promise<Data> {
+  signal?.throwIfAborted();
+  const message = { id: ++lastId, ...body };
+  const finished = new AbortController();
+  return new Promise<Reply>((settle, reject) => {
+    const cancel = (): void => {
+      send({ id: message.id, cancel: true });
+      reject(new CockpitError("cockpit_unreachable", "The call was cancelled."));
+    };
+    signal?.addEventListener("abort", cancel, { signal: finished.signal });
+    pending.set(message.id, { message, settle, repeatsUntil: Date.now() + repeatsFor });
+    send(message);
+  })
+    .finally(() => {
+      pending.delete(message.id);
+      finished.abort();
+    })
+    .then(dataOf<Data>);
+}
+
+/** Waits for the link, however long. */
+export const read = async <Name extends RouteName>(
+  name: Name,
+  input: Input<Name>,
+  signal?: AbortSignal,
+): Promise<Output<Name>> => call({ name, input }, Number.POSITIVE_INFINITY, signal);
+
+/** Makes a change exactly once, or refuses at once while Cockpit is out of reach. */
+export async function act<Name extends RouteName>(name: Name, input: Input<Name>): Promise<Output<Name>> {
+  if (useLink.getState().state === "offline") throw unreachable();
+  const key = crypto.randomUUID();
+  const keyed = name === "task.create" ? { ...input, createKey: key } : input;
+  // Keystrokes have no receipt, so a repeat would type them twice.
+  return call({ name, input: keyed, key }, name === "task.terminal.write" ? 0 : REPEAT_MS);
+}

@@ -1,0 +1,33 @@
+// Which answers each event makes stale.
+import type { TaskEvent } from "../../contract/events.ts";
+import { queryClient, refresh } from "./queries.ts";
+import { eventListeners, keepConnected } from "./socket.ts";
+import { applyEvents, reloadTasks, useTasks } from "./tasks.ts";
+
+const alsoStale: Record<string, string[]> = { settings: ["agents"], agents: ["settings"] };
+
+function refreshAround({ taskId, task }: TaskEvent): void {
+  const before = useTasks.getState().byId.get(taskId);
+  const hasMoved = before?.status !== task?.status || before?.latestReportSeq !== task?.latestReportSeq;
+  refresh(hasMoved ? "task" : "task.queue", taskId);
+  if (hasMoved && task?.fleetRunId) refresh("fleet.status");
+  if (hasMoved && (task ?? before)?.parentMasterId) refresh("task.list");
+  if (!before?.hasPendingAsk !== !task?.hasPendingAsk) refresh("ask");
+}
+
+export function keepInSync(): void {
+  let hasBeenOnline = false;
+  eventListeners.add((message) => {
+    if (message.kind === "hello") {
+      void reloadTasks();
+      if (hasBeenOnline) void queryClient.invalidateQueries();
+      hasBeenOnline = true;
+    } else if (message.kind === "tasks") {
+      for (const event of message.events) refreshAround(event);
+      applyEvents(message.events);
+    } else if (message.kind === "topic") {
+      for (const group of [message.topic, ...(alsoStale[message.topic] ?? [])]) refresh(group);
+    }
+  });
+  keepConnected();
+}

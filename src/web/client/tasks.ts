@@ -1,0 +1,90 @@
+// Every open task, and the completed ones that a screen has asked for.
+import { useEffect } from "react";
+import { create } from "zustand";
+import type { TaskEvent } from "../../contract/events.ts";
+import type { Input, Output } from "../../contract/operations/index.ts";
+import type { Snapshot } from "../../contract/views.ts";
+import { UNTIL_EVENT, useRead } from "./queries.ts";
+import { read, useLink } from "./socket.ts";
+
+interface Tasks {
+  byId: ReadonlyMap<string, Snapshot>;
+  isLoaded: boolean;
+  failure: Error | null;
+}
+
+export const useTasks = create<Tasks>(() => ({ byId: new Map(), isLoaded: false, failure: null }));
+
+export const useTask = (id: string | null | undefined): Snapshot | undefined =>
+  useTasks(({ byId }) => byId.get(id ?? ""));
+
+/** Streaming moves only the times, and redrawing every list for that would be waste. */
+const looksOf = (task: Snapshot): string => JSON.stringify({ ...task, updatedAt: 0, lastActivityAt: 0 });
+
+export function applyEvents(events: TaskEvent[]): void {
+  const { byId } = useTasks.getState();
+  const changes = events.filter(({ taskId, task }) => {
+    const known = byId.get(taskId);
+    return known && task ? looksOf(known) !== looksOf(task) : known || task;
+  });
+  if (changes.length === 0) return;
+  const next = new Map(byId);
+  for (const { taskId, task } of changes) task ? next.set(taskId, task) : next.delete(taskId);
+  useTasks.setState({ byId: next });
+}
+
+/** For tasks in an answer. Events keep those that are already known up to date. */
+export function remember(tasks: Snapshot[]): void {
+  const { byId } = useTasks.getState();
+  applyEvents(tasks.filter(({ id }) => !byId.has(id)).map((task) => ({ taskId: task.id, task })));
+}
+
+const listTasks = (filter: Input<"task.list">, signal?: AbortSignal): Promise<Snapshot[]> =>
+  read("task.list", filter, signal) as Promise<Snapshot[]>;
+
+/** After a break in the link, the present state takes the place of the events that were missed. */
+export async function reloadTasks(): Promise<void> {
+  try {
+    const open = await listTasks({});
+    useTasks.setState({ byId: new Map(open.map((task) => [task.id, task])), isLoaded: true, failure: null });
+  } catch (error) {
+    useTasks.setState({ failure: error as Error });
+  }
+}
+
+/** Brings completed tasks in as well. */
+export function useMoreTasks(filter: Input<"task.list"> | null): void {
+  const link = useLink(({ state }) => state);
+  const wanted = JSON.stringify(filter);
+  useEffect(() => {
+    const leaving = new AbortController();
+    const filter = JSON.parse(wanted);
+    if (filter && link === "online") listTasks(filter, leaving.signal).then(remember, () => {});
+    return () => leaving.abort();
+  }, [wanted, link]);
+}
+
+export const untilTaskChanges = (id: string, signal: AbortSignal): Promise<void> =>
+  new Promise((resolve) => {
+    const stop = useTasks.subscribe((now, before) => now.byId.get(id) !== before.byId.get(id) && finish());
+    function finish(): void {
+      stop();
+      signal.removeEventListener("abort", finish);
+      resolve();
+    }
+    signal.addEventListener("abort", finish);
+  });
+
+export const isInTurn = ({ status, turnRequests }: Snapshot): boolean =>
+  status === "running" || turnRequests.length > 0;
+
+export type Agent = Output<"agents.add">;
+
+export const useAgents = (): Agent[] | undefined => useRead("agents.list", { quick: true }, UNTIL_EVENT).data;
+
+/** On its own screen, an agent is driven only by typing. */
+export const abilitiesIn = (agent: Agent | undefined, uiMode: string): string[] =>
+  agent?.abilities.filter((ability) => uiMode !== "terminal" || ability === "account") ?? [];
+
+export const useAgentOf = (task: Snapshot | undefined): Agent | undefined =>
+  useAgents()?.find(({ id }) => id === task?.agentType);

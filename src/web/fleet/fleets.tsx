@@ -1,0 +1,101 @@
+import { Play, Workflow } from "lucide-react";
+import { type ReactElement, useState } from "react";
+import type { FleetListing } from "../../contract/operations/fleet-views.ts";
+import { UNTIL_EVENT, useRead } from "../client/queries.ts";
+import { act } from "../client/socket.ts";
+import { go } from "../shell/route.ts";
+import { Button } from "../ui/button.tsx";
+import { askFor } from "../ui/dialogs.tsx";
+import { Fields, linesOf, type Values } from "../ui/fields.tsx";
+import { Entry, Page, Section } from "../ui/page.tsx";
+import { Advice, Empty, Loaded } from "../ui/states.tsx";
+import { StateBadge } from "../ui/status.tsx";
+import { formatTime, t } from "../words/index.ts";
+
+const start = ({ name, path }: FleetListing, directory: string): void =>
+  askFor({
+    title: name,
+    verb: t("Start"),
+    fields: [
+      { name: "directory", label: t("Folder"), isCode: true, required: true },
+      { name: "args", label: t("Arguments"), kind: "lines", isCode: true, hint: t("One KEY=VALUE to a line.") },
+    ],
+    initial: { directory },
+    async submit(values) {
+      const answer = await act("fleet.run", { fleet: path, directory: values.directory, args: linesOf(values.args) });
+      go(`fleet/${answer.runId}`);
+      return answer;
+    },
+  });
+
+function Startable(): ReactElement {
+  const folders = useRead("project.list", {}, UNTIL_EVENT).data?.flatMap((project) => project.folders) ?? [];
+  const [values, setValues] = useState<Values>();
+  const directory = values?.directory ?? folders[0] ?? "";
+  const query = useRead("fleet.list", { directory: directory || undefined });
+  return (
+    <Section title={t("Start a Fleet")}>
+      <Fields
+        fields={[{ name: "directory", label: t("Folder"), isCode: true, suggestions: folders }]}
+        values={{ directory }}
+        onChange={setValues}
+      />
+      <Loaded query={query}>
+        {({ fleets }) =>
+          fleets.length === 0 ? (
+            <p className="faint">
+              <Advice
+                text={t(
+                  "No Fleet files here. They go in `.cockpit/fleets` in a repository, or in `fleets` in Cockpit's home.",
+                )}
+              />
+            </p>
+          ) : (
+            <ul className="list">
+              {fleets.map((fleet) => (
+                <Entry key={fleet.path} title={fleet.name} detail={fleet.error ?? fleet.description}>
+                  <Button icon={Play} disabled={Boolean(fleet.error)} onClick={() => start(fleet, directory)}>
+                    {t("Start")}
+                  </Button>
+                </Entry>
+              ))}
+            </ul>
+          )
+        }
+      </Loaded>
+    </Section>
+  );
+}
+
+export default function Fleets(): ReactElement {
+  return (
+    <Page title={t("Fleet")}>
+      <Startable />
+      <Section title={t("Runs")}>
+        <Loaded query={useRead("fleet.list", { runs: true }, UNTIL_EVENT)}>
+          {({ runs }) =>
+            runs.length === 0 ? (
+              <Empty
+                icon={Workflow}
+                title={t("No runs yet")}
+                text={t("A Fleet is a reusable graph of tasks. Start one above, or with `cockpit fleet run`.")}
+              />
+            ) : (
+              <ul className="list">
+                {runs.map(({ id, name, status, directory, createdAt }) => (
+                  <Entry
+                    key={id}
+                    title={<a href={`#fleet/${id}`}>{name}</a>}
+                    detail={`${formatTime(createdAt)} · ${directory}`}
+                  >
+                    <StateBadge state={status} />
+                  </Entry>
+                ))}
+              </ul>
+            )
+          }
+        </Loaded>
+      </Section>
+    </Page>
+  );
+}

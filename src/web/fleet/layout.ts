@@ -1,0 +1,62 @@
+// Places a run's nodes. A loop or a foreach is one box, with a layout of its own inside.
+import { Graph, layout } from "@dagrejs/dagre";
+import type { FleetNode } from "../../contract/operations/fleet-views.ts";
+
+export const NODE = { width: 184, height: 52 };
+export const INSET = 12;
+/** Items of a foreach have no order, and would make one endless row. */
+const ITEMS_IN_ROW = 3;
+
+export interface Drawing {
+  width: number;
+  height: number;
+  boxes: { node: FleetNode; left: number; top: number; width: number; height: number; inside: Drawing | null }[];
+  edges: { id: string; path: string }[];
+}
+
+export function draw(nodes: FleetNode[], parent?: FleetNode): Drawing {
+  const graph = new Graph()
+    .setGraph({ nodesep: 20, ranksep: parent?.type === "agent" ? INSET : 36 })
+    .setDefaultEdgeLabel(() => ({}));
+  const insides = new Map(nodes.map((node) => [node.id, node.nodes?.length ? draw(node.nodes, node) : null]));
+  for (const [id, inside] of insides) {
+    graph.setNode(
+      id,
+      inside ? { width: inside.width + 2 * INSET, height: NODE.height + inside.height + INSET } : { ...NODE },
+    );
+  }
+  // Inside a loop, a node needs its siblings by their bare ids.
+  const keyOf = (need: string): string => (parent ? `${parent.id}.${need}` : need);
+  const links = nodes
+    .flatMap(({ id, needs }) => needs.map((need) => ({ v: keyOf(need), w: id })))
+    .filter(({ v }) => insides.has(v));
+  for (const link of links) graph.setEdge(link);
+  for (const [index, { id }] of parent?.type === "agent" ? nodes.entries() : []) {
+    const above = nodes[index - ITEMS_IN_ROW];
+    if (above) graph.setEdge(above.id, id);
+  }
+  layout(graph, { disableOptimalOrderHeuristic: links.length === 0 });
+  const { width = 0, height = 0 } = graph.graph();
+  return {
+    width,
+    height,
+    boxes: nodes.map((node) => {
+      const { x, y, width, height } = graph.node(node.id);
+      return { node, left: x - width / 2, top: y - height / 2, width, height, inside: insides.get(node.id) ?? null };
+    }),
+    edges: links.map((link) => {
+      const [from, to] = [graph.node(link.v), graph.node(link.w)];
+      const between: { x: number; y: number }[] = graph.edge(link).points.slice(1, -1);
+      const points = [
+        { x: from.x, y: from.y + from.height / 2 },
+        ...(between.length > 1 ? between : []),
+        { x: to.x, y: to.y - to.height / 2 },
+      ];
+      const curves = points.map(({ x, y }, index) => {
+        const last = points[index - 1];
+        return last ? `C${last.x},${(last.y + y) / 2} ${x},${(last.y + y) / 2} ${x},${y}` : `M${x},${y}`;
+      });
+      return { id: `${link.v} ${link.w}`, path: curves.join("") };
+    }),
+  };
+}

@@ -1,0 +1,37 @@
+import { type ReactElement, useState } from "react";
+import type { Ask } from "../../contract/operations/asks.ts";
+import { act } from "../client/socket.ts";
+import { Attached } from "../task/attachments.tsx";
+import { Button } from "../ui/button.tsx";
+import { Form } from "../ui/form.tsx";
+import { Prose } from "../ui/text.tsx";
+import { t } from "../words/index.ts";
+import { Choices, NOTHING_PICKED } from "./choices.tsx";
+
+export function AskForm({ ask }: { ask: Ask }): ReactElement {
+  const [picked, setPicked] = useState(NOTHING_PICKED);
+  const submit = (): unknown =>
+    act("ask.answer", { askId: ask.id, choices: picked.choices, input: picked.text.trim() || undefined });
+  return (
+    <Form className="stack tight" submit={submit}>
+      <Prose text={ask.summary} />
+      {ask.taskId && <Attached taskId={ask.taskId} media={ask.media} />}
+      <Choices
+        label={t("Needs a decision")}
+        options={ask.choices.map(({ value, description }) => ({ label: value, description }))}
+        isMultiple={ask.multiple}
+        takesText
+        picked={picked}
+        onPick={setPicked}
+      />
+      <div className="row">
+        <Button type="submit" look="primary">
+          {t("Answer")}
+        </Button>
+        <Button look="quiet" run={() => act("ask.close", { askId: ask.id })}>
+          {t("Close without answering")}
+        </Button>
+      </div>
+    </Form>
+  );
+}

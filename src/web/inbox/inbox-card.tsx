@@ -1,0 +1,85 @@
+import { Check } from "lucide-react";
+import type { ReactElement, ReactNode } from "react";
+import type { Snapshot } from "../../contract/views.ts";
+import { UNTIL_EVENT, useRead } from "../client/queries.ts";
+import { act } from "../client/socket.ts";
+import { useTask } from "../client/tasks.ts";
+import { Composer } from "../task/composer.tsx";
+import { Button } from "../ui/button.tsx";
+import { Code } from "../ui/code.tsx";
+import { Loaded } from "../ui/states.tsx";
+import { StateBadge, toneOf } from "../ui/status.tsx";
+import { Prose } from "../ui/text.tsx";
+import { formatTime, t } from "../words/index.ts";
+import { AskForm } from "./ask-form.tsx";
+import { type InboxItem, markRead } from "./items.ts";
+import { Requests } from "./requests.tsx";
+import { Stoppage } from "./stoppage.tsx";
+
+function LatestReport({ task }: { task: Snapshot }): ReactElement {
+  const query = useRead("task.wait", { taskId: task.id, since: task.latestReportSeq - 1, timeout: 0 }, UNTIL_EVENT);
+  return (
+    <Loaded query={query}>
+      {({ report }) =>
+        task.stopReason === "terminal_prompt" ? (
+          <Code text={report?.message ?? ""} />
+        ) : (
+          <div className="excerpt" tabIndex={0}>
+            <Prose text={report?.message || (report?.cancelled ? t("The turn was cancelled.") : "")} />
+          </div>
+        )
+      }
+    </Loaded>
+  );
+}
+
+function bodyOf(item: InboxItem): ReactNode {
+  switch (item.kind) {
+    case "approval":
+    case "question":
+      return <Requests task={item.task} />;
+    case "ask":
+      return <AskForm ask={item.ask} />;
+    case "notice":
+      return <Prose text={item.notice.text} />;
+    case "paused":
+      return (
+        <div className="row">
+          <Button run={() => act("fleet.resume", { runId: item.id })}>{t("Resume")}</Button>
+        </div>
+      );
+    default:
+      return (
+        <>
+          {(item.kind === "result" || item.kind === "prompt") && <LatestReport task={item.task} />}
+          <Stoppage task={item.task} />
+          {item.task.readyForNextPrompt && <Composer task={item.task} />}
+        </>
+      );
+  }
+}
+
+function useHeading(item: InboxItem): { name: string; href?: string } {
+  const owner = item.kind === "ask" ? item.ask.taskId : item.kind === "notice" ? item.notice.taskId : item.id;
+  const task = useTask(owner);
+  if (item.kind === "paused") return { name: item.run.name, href: `#fleet/${item.id}` };
+  if (item.kind === "ask" && !owner) return { name: t("Fleet"), href: `#fleet/${item.ask.fleetRunId}` };
+  const title = item.kind === "notice" ? item.notice.title : null;
+  return { name: title ?? task?.name ?? t("Notice"), href: owner ? `#task/${owner}` : undefined };
+}
+
+export function InboxCard({ item }: { item: InboxItem }): ReactElement {
+  const { name, href } = useHeading(item);
+  const mustBeAnswered = ["approval", "question", "ask", "paused"].includes(item.kind);
+  return (
+    <article className={`card stack ${toneOf(item.kind)}`} aria-label={name}>
+      <header className="row">
+        <StateBadge state={item.kind} />
+        <h2 className="clip grow">{href ? <a href={href}>{name}</a> : name}</h2>
+        <time className="faint">{formatTime(item.at)}</time>
+        {!mustBeAnswered && <Button look="quiet" icon={Check} label={t("Mark as read")} run={() => markRead([item])} />}
+      </header>
+      {bodyOf(item)}
+    </article>
+  );
+}

@@ -1,0 +1,58 @@
+// Everything that needs a person, the most pressing first.
+import { useMemo } from "react";
+import { type Attention, attentionOf } from "../../contract/attention.ts";
+import type { Ask, Display } from "../../contract/operations/asks.ts";
+import type { FleetRunSummary } from "../../contract/operations/fleet-views.ts";
+import type { Snapshot } from "../../contract/views.ts";
+import { UNTIL_EVENT, useRead } from "../client/queries.ts";
+import { act } from "../client/socket.ts";
+import { useTasks } from "../client/tasks.ts";
+
+export type InboxItem = { id: string; at: string } & (
+  | { kind: Attention; task: Snapshot }
+  | { kind: "ask"; ask: Ask }
+  | { kind: "notice"; notice: Display }
+  | { kind: "paused"; run: FleetRunSummary }
+);
+
+/** These hold work up, and a new one joins at the end, so that no button moves from under a finger. */
+const BLOCKING: InboxItem["kind"][] = ["approval", "question", "ask", "paused"];
+
+function inOrder(one: InboxItem, other: InboxItem): number {
+  const rankOf = ({ kind }: InboxItem): number =>
+    BLOCKING.includes(kind) ? 0 : kind === "result" || kind === "notice" ? 2 : 1;
+  const oldestFirst = one.at === other.at ? 0 : one.at < other.at ? -1 : 1;
+  return rankOf(one) - rankOf(other) || (rankOf(one) === 2 ? -oldestFirst : oldestFirst);
+}
+
+export const useMarks = (): Record<string, number> | undefined => useRead("inbox.marks", {}, UNTIL_EVENT).data;
+
+export const useAsks = (): Ask[] | undefined => useRead("ask.list", {}, UNTIL_EVENT).data?.asks;
+
+export const markRead = (items: { id: string; task?: Snapshot }[]): Promise<unknown> =>
+  act("inbox.mark", { marks: Object.fromEntries(items.map(({ id, task }) => [id, task?.latestReportSeq ?? 1])) });
+
+/** Undefined until it is known. */
+export function useInbox(): InboxItem[] | undefined {
+  const { byId, isLoaded } = useTasks();
+  const marks = useMarks();
+  const asks = useAsks();
+  const notices = useRead("display.list", {}, UNTIL_EVENT).data?.displays;
+  const runs = useRead("fleet.list", { runs: true }, UNTIL_EVENT).data?.runs;
+  return useMemo(() => {
+    if (!isLoaded || !marks || !asks || !notices) return undefined;
+    const ofTasks = [...byId.values()].flatMap((task): InboxItem[] => {
+      const kind = attentionOf(task, marks[task.id]);
+      return kind ? [{ kind, id: task.id, at: task.lastActivityAt, task }] : [];
+    });
+    const paused = runs?.filter(({ status }) => status === "paused") ?? [];
+    return [
+      ...ofTasks,
+      ...asks.map((ask): InboxItem => ({ kind: "ask", id: ask.id, at: ask.createdAt, ask })),
+      ...paused.map((run): InboxItem => ({ kind: "paused", id: run.id, at: run.createdAt, run })),
+      ...notices
+        .filter(({ id }) => !marks[id])
+        .map((notice): InboxItem => ({ kind: "notice", id: notice.id, at: notice.createdAt, notice })),
+    ].sort(inOrder);
+  }, [byId, isLoaded, marks, asks, notices, runs]);
+}

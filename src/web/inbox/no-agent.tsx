@@ -1,0 +1,44 @@
+import { Bot } from "lucide-react";
+import type { ReactElement } from "react";
+import { refresh } from "../client/queries.ts";
+import { act } from "../client/socket.ts";
+import type { Agent } from "../client/tasks.ts";
+import { go } from "../shell/route.ts";
+import { Button } from "../ui/button.tsx";
+import { Entry } from "../ui/page.tsx";
+import { Advice, Empty } from "../ui/states.tsx";
+import { t } from "../words/index.ts";
+
+export const isUsable = ({ id, installed, enabled }: Agent): boolean => id !== "terminal" && installed && enabled;
+
+export const InstallButton = ({ agent }: { agent: Agent }): ReactElement | false =>
+  agent.id === "cockpit" &&
+  !agent.installed && <Button run={() => act("agents.install", { id: "cockpit" })}>{t("Install")}</Button>;
+
+export function NoAgent({ agents }: { agents: Agent[] }): ReactElement {
+  return (
+    <>
+      <Empty
+        icon={Bot}
+        title={t("No agent is installed yet")}
+        text={t("Install one of these. A Terminal task needs none.")}
+      >
+        <div className="row">
+          <Button look="primary" onClick={() => refresh("agents")}>
+            {t("Look again")}
+          </Button>
+          <Button onClick={() => go("new")}>{t("Start a Terminal task")}</Button>
+        </div>
+      </Empty>
+      <ul className="list">
+        {agents
+          .filter(({ advice }) => advice)
+          .map((agent) => (
+            <Entry key={agent.id} title={agent.name} detail={<Advice text={agent.advice ?? ""} />}>
+              <InstallButton agent={agent} />
+            </Entry>
+          ))}
+      </ul>
+    </>
+  );
+}

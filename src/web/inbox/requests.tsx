@@ -1,0 +1,78 @@
+// An agent's approvals and questions. Each answer names its request, so a late press cannot decide the next one.
+import { type ReactElement, useState } from "react";
+import { literal } from "../../contract/text.ts";
+import type { Snapshot, TurnRequest } from "../../contract/views.ts";
+import { act } from "../client/socket.ts";
+import { Button } from "../ui/button.tsx";
+import { Code, isEdit } from "../ui/code.tsx";
+import { Form } from "../ui/form.tsx";
+import { t } from "../words/index.ts";
+import { Choices, NOTHING_PICKED, type Picked } from "./choices.tsx";
+
+interface Props {
+  taskId: string;
+  request: TurnRequest;
+}
+
+function Approval({ taskId, request: { requestId: request, requestType, detail } }: Props): ReactElement {
+  return (
+    <div className="stack tight">
+      <Code text={literal(detail)} isPatch={isEdit(detail)} />
+      <div className="row wrap">
+        <Button look="primary" run={() => act("task.approve", { taskId, request })}>
+          {t("Approve")}
+        </Button>
+        <Button
+          title={t("Also allows its like, in this task only")}
+          run={() => act("task.approve", { taskId, request, scope: "always" })}
+        >
+          {t("Always allow")}
+        </Button>
+        <Button run={() => act("task.deny", { taskId, request })}>{t("Deny")}</Button>
+        <small className="grow clip right">{requestType}</small>
+      </div>
+    </div>
+  );
+}
+
+function Questions({ taskId, request: { requestId: request, questions = [] } }: Props): ReactElement {
+  const [answers, setAnswers] = useState<Record<number, Picked>>({});
+  const answerTo = (index: number): string[] => {
+    const { choices, text } = answers[index] ?? NOTHING_PICKED;
+    return text.trim() ? [...choices, text] : choices;
+  };
+  const submit = (): unknown =>
+    act("task.answer", {
+      taskId,
+      request,
+      questions: questions.map(({ id }, index) => ({ id, choices: answerTo(index) })),
+    });
+  return (
+    <Form className="stack tight" submit={submit}>
+      {questions.map(({ id, question, options, multiSelect, allowFreeText }, index) => (
+        <div key={id} className="stack tight">
+          <p className="plain">{question}</p>
+          <Choices
+            label={question}
+            options={options}
+            isMultiple={multiSelect}
+            takesText={allowFreeText}
+            picked={answers[index] ?? NOTHING_PICKED}
+            onPick={(picked) => setAnswers({ ...answers, [index]: picked })}
+          />
+        </div>
+      ))}
+      <div className="row">
+        <Button type="submit" look="primary">
+          {t("Answer")}
+        </Button>
+      </div>
+    </Form>
+  );
+}
+
+export const Requests = ({ task }: { task: Snapshot }): ReactElement[] =>
+  task.turnRequests.map((request) => {
+    const Shown = request.kind === "approval" ? Approval : Questions;
+    return <Shown key={request.requestId} taskId={task.id} request={request} />;
+  });

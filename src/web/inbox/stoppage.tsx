@@ -1,0 +1,45 @@
+// Why a task cannot go on, and the way out.
+import type { ReactNode } from "react";
+import type { Snapshot } from "../../contract/views.ts";
+import { act } from "../client/socket.ts";
+import { chooseAccount, retryStart } from "../task/option-dialogs.ts";
+import { Button } from "../ui/button.tsx";
+import { Advice } from "../ui/states.tsx";
+import { formatTime, t } from "../words/index.ts";
+
+export const isStopped = ({ status, stopReason, needsResume }: Snapshot): boolean =>
+  needsResume || status === "error" || status === "completed" || stopReason === "usage_limit";
+
+function reasonOf({ errorMessage, stopReason, usageLimitResetAt: resetsAt, status }: Snapshot): string {
+  if (errorMessage) return errorMessage;
+  if (stopReason === "usage_limit") {
+    return resetsAt
+      ? t("This account's quota is spent until {time}.", { time: formatTime(resetsAt) })
+      : t("This account's quota is spent.");
+  }
+  return status === "completed"
+    ? t("This task is completed. Resume it to go on.")
+    : t("Its process has gone. Resume it to go on, with its history.");
+}
+
+export function Stoppage({ task }: { task: Snapshot }): ReactNode {
+  if (!isStopped(task)) return null;
+  return (
+    <div className="stack tight">
+      <p className="plain">
+        <Advice text={reasonOf(task)} />
+      </p>
+      <div className="row wrap">
+        {task.startFailed && (
+          <Button look="primary" run={() => retryStart(task)}>
+            {t("Retry the start")}
+          </Button>
+        )}
+        {(task.needsResume || task.status === "completed") && (
+          <Button run={() => act("task.resume", { taskId: task.id })}>{t("Resume")}</Button>
+        )}
+        {task.stopReason === "usage_limit" && <Button run={() => chooseAccount(task)}>{t("Change account")}</Button>}
+      </div>
+    </div>
+  );
+}

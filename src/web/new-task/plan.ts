@@ -1,0 +1,130 @@
+// The new-task form as data. Each field depends on those before it, so only valid combinations can be chosen.
+import { limits } from "../../contract/limits.ts";
+import type { Input, Output } from "../../contract/operations/index.ts";
+import type { ModelChoice, Project } from "../../contract/views.ts";
+import { type Agent, abilitiesIn } from "../client/tasks.ts";
+import { isUsable } from "../inbox/no-agent.tsx";
+import { accountField, identityField, modelFields, modelNamed, modeOptions } from "../task/option-fields.ts";
+import { type Field, type Option, optionsOf, type Values, valueIn, valuesIn } from "../ui/fields.tsx";
+import { t } from "../words/index.ts";
+
+/** Not an id that an agent can have. */
+export const AUTO = "*";
+
+export interface Offer {
+  agents: Agent[];
+  models: ModelChoice[];
+  accounts: Output<"accounts.list">;
+  projects: Project[];
+  recentFolders: string[];
+  systemPrompts: { name: string }[];
+  identities: { name: string }[];
+  isFork: boolean;
+}
+
+export interface Plan {
+  main: Field[];
+  more: Field[];
+  takesFiles: boolean;
+  /** All but the text and the attachments. */
+  input: Input<"task.create">;
+}
+
+export function agentField(agents: Agent[], isFork: boolean): Field {
+  const usable = agents.filter(isUsable).map(({ id, name }): Option => [id, name]);
+  const auto: Option[] = usable.length > 0 ? [[AUTO, t("Auto")]] : [];
+  return {
+    name: "agentType",
+    label: t("Agent"),
+    options: isFork ? usable : [...usable, ...auto, ["terminal", t("Terminal")]],
+  };
+}
+
+function placeFields({ projects, recentFolders }: Offer, agentType: string, values: Values): Field[] {
+  const managed: Option[] = [
+    ["master", t("Master Agent")],
+    ["model", t("3D model studio")],
+    ["picturebook", t("Picture book studio")],
+  ];
+  const options: Option[] = [
+    ["folder", t("A folder")],
+    ...projects.map(({ id, name }): Option => [id, name]),
+    ["none", agentType === AUTO ? t("Auto") : t("A temporary folder")],
+    ...managed.slice(0, agentType === "terminal" ? 0 : agentType === AUTO ? 1 : undefined),
+  ];
+  const place: Field = { name: "place", label: t("Where"), options };
+  const chosen = valueIn(place, values);
+  const project = projects.find(({ id }) => id === chosen);
+  if (!project && chosen !== "folder") return [place];
+  const offered = project
+    ? { options: optionsOf(project.folders) }
+    : { suggestions: recentFolders, placeholder: "/path/to/repository", required: true };
+  return [
+    place,
+    { name: "directory", label: t("Folder"), isCode: true, ...offered },
+    { name: "worktree", label: t("Work in a new git worktree"), kind: "check" },
+  ];
+}
+
+function placeInput(place: string | undefined): Input<"task.create"> {
+  if (place === "master") return { directory: place };
+  if (place === "model" || place === "picturebook") return { studio: place };
+  return place === "folder" || place === "none" ? {} : { project: place };
+}
+
+export function planOf(offer: Offer, values: Values): Plan {
+  const ofAgent = agentField(offer.agents, offer.isFork);
+  const agentType = valueIn(ofAgent, values);
+  const agent = offer.agents.find(({ id }) => id === agentType);
+  const screen: Field = {
+    name: "uiMode",
+    label: t("Screen"),
+    options: [
+      ["", t("Conversation")],
+      ["terminal", t("The agent's own terminal")],
+    ],
+  };
+  const hasScreen = !offer.isFork && Boolean(agent?.abilities.includes("terminal-ui"));
+  const abilities = abilitiesIn(agent, hasScreen ? valueIn(screen, values) : "");
+  const can = (ability: string): boolean => abilities.includes(ability);
+  const when = (condition: boolean, field: Field): Field[] => (condition ? [field] : []);
+  const unset: Option = ["", t("Default")];
+  const tiers = modelNamed(offer.models, values.model)?.serviceTiers.filter((tier) => tier !== "standard") ?? [];
+  const main = [
+    ofAgent,
+    ...modelFields(offer.models, values.model, t("Default")),
+    ...when(agentType === AUTO || can("approval-mode"), {
+      name: "approvalMode",
+      label: t("Approval mode"),
+      options: [unset, ...modeOptions(can("auto"))],
+    }),
+    ...placeFields(offer, agentType, values),
+  ];
+  const more = [
+    { name: "name", label: t("Name"), maxLength: limits.nameCharacters },
+    ...when(hasScreen, screen),
+    ...when(can("account") && offer.accounts.length > 1, accountField(offer.accounts)),
+    ...when(can("service-tier") && tiers.length > 0, {
+      name: "serviceTier",
+      label: t("Service tier"),
+      options: [unset, ...optionsOf(tiers)],
+    }),
+    ...when(can("system-prompt") && offer.systemPrompts.length > 0, {
+      name: "systemPrompt",
+      label: t("System prompt"),
+      options: [["", t("None")], ...optionsOf(offer.systemPrompts.map(({ name }) => name))],
+    }),
+    ...when(offer.identities.length > 1, identityField(offer.identities)),
+  ];
+  const { place, worktree, ...chosen } = valuesIn([...main, ...more], values);
+  const given = Object.entries(chosen)
+    .map(([name, value]) => [name, value.trim()])
+    .filter(([, value]) => value !== "");
+  const routed = agentType === AUTO && { agentType: undefined, smartRouting: true };
+  return {
+    main,
+    more,
+    takesFiles: agentType === AUTO || can("media"),
+    input: { ...Object.fromEntries(given), ...placeInput(place), worktree: Boolean(worktree) || undefined, ...routed },
+  };
+}

@@ -1,0 +1,77 @@
+import { Folders, Plus } from "lucide-react";
+import type { ReactElement } from "react";
+import { limits } from "../../contract/limits.ts";
+import type { Project } from "../../contract/views.ts";
+import { useRead } from "../client/queries.ts";
+import { act } from "../client/socket.ts";
+import { Button } from "../ui/button.tsx";
+import { askFor, deleting } from "../ui/dialogs.tsx";
+import { linesOf } from "../ui/fields.tsx";
+import { Menu } from "../ui/menu.tsx";
+import { Entry, Page } from "../ui/page.tsx";
+import { Empty, Loaded } from "../ui/states.tsx";
+import { t } from "../words/index.ts";
+
+const edit = (project?: Project): void =>
+  askFor({
+    title: project?.name ?? t("New project"),
+    verb: t("Save"),
+    fields: [
+      { name: "name", label: t("Name"), required: true, maxLength: limits.nameCharacters },
+      {
+        name: "folders",
+        label: t("Folders"),
+        kind: "lines",
+        isCode: true,
+        required: Boolean(project),
+        hint: t("One full path to a line. Tasks start in the first."),
+      },
+    ],
+    initial: { name: project?.name ?? "", folders: project?.folders.join("\n") ?? "" },
+    submit: ({ name = "", folders }) =>
+      project
+        ? act("project.update", { project: project.id, name, folders: linesOf(folders) })
+        : act("project.create", { name, folders: linesOf(folders) }),
+  });
+
+function ProjectEntry({ project }: { project: Project }): ReactElement {
+  const { id, name, folders } = project;
+  const remove = deleting(name, t("Its folders and tasks stay."), () => act("project.remove", { project: id }));
+  return (
+    <Entry title={name} detail={<code className="plain">{folders.join("\n")}</code>}>
+      <Menu
+        label={t("Menu of {name}", { name })}
+        groups={[[{ label: t("Edit"), run: () => edit(project) }], [remove]]}
+      />
+    </Entry>
+  );
+}
+
+export default function Projects(): ReactElement {
+  const add = (
+    <Button icon={Plus} onClick={() => edit()}>
+      {t("New project")}
+    </Button>
+  );
+  return (
+    <Page title={t("Projects")} actions={add}>
+      <Loaded query={useRead("project.list", {})}>
+        {(projects) =>
+          projects.length === 0 ? (
+            <Empty
+              icon={Folders}
+              title={t("No projects yet")}
+              text={t("A project is a named group of folders. Tasks in them are listed together.")}
+            />
+          ) : (
+            <ul className="list">
+              {projects.map((project) => (
+                <ProjectEntry key={project.id} project={project} />
+              ))}
+            </ul>
+          )
+        }
+      </Loaded>
+    </Page>
+  );
+}

@@ -1,0 +1,63 @@
+import { GitFork, Plus } from "lucide-react";
+import type { ReactElement } from "react";
+import type { Snapshot, Summary } from "../../contract/views.ts";
+import { useRead } from "../client/queries.ts";
+import { useTask } from "../client/tasks.ts";
+import { go } from "../shell/route.ts";
+import { familyOf, nest } from "../shell/tree.ts";
+import { Button } from "../ui/button.tsx";
+import { Empty, Failure, Loading } from "../ui/states.tsx";
+import { StateIcon, stateOfTask } from "../ui/status.tsx";
+import { t } from "../words/index.ts";
+
+/** Completed ones too. */
+export function useDescendants(taskId: string | undefined): {
+  descendants: Summary[] | undefined;
+  error: Error | null;
+} {
+  const { data, error } = useRead("task.list", taskId ? { parent: taskId, recursive: true, all: true } : null);
+  return { descendants: data?.filter(({ id }) => id !== taskId), error };
+}
+
+function Child({ task, depth, isLink }: { task: Summary; depth: number; isLink: boolean }): ReactElement {
+  const live = useTask(task.id);
+  const name = live?.name ?? task.name;
+  return (
+    <li className="row" style={{ paddingLeft: 12 + depth * 18 }}>
+      <StateIcon state={live ? stateOfTask(live, live.latestReportSeq) : "completed"} />
+      <span className="clip grow">{isLink ? <a href={`#task/${task.id}`}>{name}</a> : name}</span>
+      <small>{task.agentType}</small>
+    </li>
+  );
+}
+
+export const Subtree = ({ tasks, isLinked = false }: { tasks: Summary[]; isLinked?: boolean }): ReactElement => (
+  <ul className="list compact">
+    {nest(familyOf(tasks)).map(({ task, depth }) => (
+      <Child key={task.id} task={task} depth={depth} isLink={isLinked} />
+    ))}
+  </ul>
+);
+
+export function Children({ task }: { task: Snapshot }): ReactElement {
+  const { descendants, error } = useDescendants(task.id);
+  if (!descendants) return error ? <Failure error={error} /> : <Loading />;
+  const add = task.status !== "completed" && (
+    <Button icon={Plus} onClick={() => go(`new-child/${task.id}`)}>
+      {t("New child task")}
+    </Button>
+  );
+  if (descendants.length === 0) {
+    return (
+      <Empty icon={GitFork} title={t("No child tasks")} text={t("Work that this task delegates will show here.")}>
+        {add}
+      </Empty>
+    );
+  }
+  return (
+    <div className="stack padded">
+      <Subtree tasks={descendants} isLinked />
+      <div className="row">{add}</div>
+    </div>
+  );
+}

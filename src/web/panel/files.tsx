@@ -1,0 +1,80 @@
+import { File, Folder, FolderOpen, RefreshCw } from "lucide-react";
+import { type ReactElement, useRef, useState } from "react";
+import { VList } from "virtua";
+import type { Snapshot } from "../../contract/views.ts";
+import { refresh, useRead } from "../client/queries.ts";
+import { Button } from "../ui/button.tsx";
+import { Empty, Loaded } from "../ui/states.tsx";
+import { t } from "../words/index.ts";
+import Preview from "./preview.tsx";
+import { whileWorking } from "./while-working.ts";
+
+interface Place {
+  names: string[];
+  isFolder: boolean;
+}
+
+function Listing({ task, names, open }: { task: Snapshot; names: string[]; open(place: Place): void }): ReactElement {
+  return (
+    <Loaded query={useRead("task.files", { taskId: task.id, path: names.join("/") }, whileWorking(task))}>
+      {({ entries, truncated }) =>
+        entries.length === 0 ? (
+          <Empty icon={FolderOpen} title={t("This folder is empty")} />
+        ) : (
+          <>
+            {truncated && (
+              <p className="loading">{t("Only the first {count} are shown.", { count: entries.length })}</p>
+            )}
+            <VList className="listing" data={entries}>
+              {({ name, isFolder }) => (
+                <Button
+                  key={name}
+                  look="quiet"
+                  icon={isFolder ? Folder : File}
+                  onClick={() => open({ names: [...names, name], isFolder })}
+                >
+                  <span className="clip">{name}</span>
+                </Button>
+              )}
+            </VList>
+          </>
+        )
+      }
+    </Loaded>
+  );
+}
+
+export default function Files({ task }: { task: Snapshot }): ReactElement {
+  const [{ names, isFolder }, setPlace] = useState<Place>({ names: [], isFolder: true });
+  const trail = useRef<HTMLDivElement>(null);
+  // What was pressed is about to go, and the keyboard must stay in the panel.
+  function open(place: Place): void {
+    setPlace(place);
+    trail.current?.focus();
+  }
+  const path = names.join("/");
+  return (
+    <>
+      <div ref={trail} className="row toolbar" tabIndex={-1}>
+        <div className="row wrap grow trail">
+          {[task.directory.split("/").at(-1) || "/", ...names].map((name, depth) => (
+            <Button
+              key={names.slice(0, depth).join("/")}
+              look="quiet"
+              disabled={depth === names.length}
+              onClick={() => open({ names: names.slice(0, depth), isFolder: true })}
+            >
+              <span className="clip">{name}</span>
+            </Button>
+          ))}
+        </div>
+        <Button look="quiet" icon={RefreshCw} label={t("Refresh")} onClick={() => refresh("task", task.id)} />
+      </div>
+      {isFolder ? (
+        <Listing key={path} task={task} names={names} open={open} />
+      ) : (
+        <Preview key={path} taskId={task.id} path={path} />
+      )}
+    </>
+  );
+}

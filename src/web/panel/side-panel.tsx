@@ -1,0 +1,46 @@
+import { Tabs } from "radix-ui";
+import { lazy, type ReactElement, type ReactNode } from "react";
+import { create } from "zustand";
+import type { Detail, Snapshot } from "../../contract/views.ts";
+import { Boundary } from "../ui/states.tsx";
+import { type Phrase, t } from "../words/index.ts";
+import { Children } from "./children.tsx";
+import { Shell } from "./shell.tsx";
+import { Usage } from "./usage.tsx";
+
+const Changes = lazy(() => import("./changes.tsx"));
+const Files = lazy(() => import("./files.tsx"));
+const Studio = lazy(() => import("./studio.tsx"));
+
+/** The chosen tab stays from task to task. */
+const useChosenTab = create<{ tab: string }>(() => ({ tab: "first" }));
+
+export function SidePanel({ task, detail }: { task: Snapshot; detail: Detail | undefined }): ReactElement {
+  const tabs: [id: string, Phrase, ReactNode][] = [
+    task.studio
+      ? ["first", "Studio", <Studio key="studio" task={task} />]
+      : ["first", "Changes", <Changes key="changes" task={task} />],
+    ["files", "Files", <Files key="files" task={task} />],
+    ["terminal", "Terminal", <Shell key="terminal" task={task} />],
+    ["children", "Children", <Children key="children" task={task} />],
+    ["usage", "Usage", <Usage key="usage" task={task} usage={detail?.usage} />],
+  ];
+  return (
+    <Tabs.Root asChild value={useChosenTab().tab} onValueChange={(tab) => useChosenTab.setState({ tab })}>
+      <aside className="panel" aria-label={t("Side panel")}>
+        <Tabs.List>
+          {tabs.map(([id, phrase]) => (
+            <Tabs.Trigger key={id} value={id}>
+              {t(phrase)}
+            </Tabs.Trigger>
+          ))}
+        </Tabs.List>
+        {tabs.map(([id, , content]) => (
+          <Tabs.Content key={id} value={id}>
+            <Boundary>{content}</Boundary>
+          </Tabs.Content>
+        ))}
+      </aside>
+    </Tabs.Root>
+  );
+}

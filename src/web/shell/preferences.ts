@@ -1,0 +1,40 @@
+// What is chosen for this browser alone.
+import { create } from "zustand";
+import { persist } from "zustand/middleware";
+import type { Language } from "../../contract/operations/web.ts";
+import { speak } from "../words/index.ts";
+
+export interface Preferences {
+  theme: "system" | "light" | "dark";
+  language: "system" | Language;
+  notifies: boolean;
+  showsCompleted: boolean;
+  showsPanel: boolean;
+}
+
+const defaults: Preferences = {
+  theme: "system",
+  language: "system",
+  notifies: false,
+  showsCompleted: false,
+  showsPanel: true,
+};
+
+export const usePreferences = create<Preferences>()(persist(() => defaults, { name: "preferences" }));
+
+/** The language whose words have been loaded. */
+export const useLanguage = create<{ language: Language }>(() => ({ language: "en" }));
+
+async function apply({ theme, language: chosen }: Preferences): Promise<void> {
+  document.documentElement.dataset.theme = theme;
+  const language = chosen !== "system" ? chosen : navigator.language.startsWith("ja") ? "ja" : "en";
+  await speak(language);
+  document.documentElement.lang = language;
+  useLanguage.setState({ language });
+}
+
+/** Words that cannot be loaded leave the app in English. */
+export function applyPreferences(): Promise<void> {
+  usePreferences.subscribe((preferences) => void apply(preferences).catch(() => {}));
+  return apply(usePreferences.getState()).catch(() => {});
+}

@@ -1,0 +1,154 @@
+import { Archive, ChevronDown, ChevronRight, Search, Workflow } from "lucide-react";
+import { type ReactElement, useDeferredValue, useMemo, useRef, useState } from "react";
+import { VList, type VListHandle } from "virtua";
+import type { FleetRunSummary } from "../../contract/operations/fleet-views.ts";
+import type { Project, Snapshot } from "../../contract/views.ts";
+import { UNTIL_EVENT, useRead } from "../client/queries.ts";
+import { useMoreTasks, useTasks } from "../client/tasks.ts";
+import { useMarks } from "../inbox/items.ts";
+import { Button } from "../ui/button.tsx";
+import { Loading } from "../ui/states.tsx";
+import { StateIcon, stateOfTask } from "../ui/status.tsx";
+import { t } from "../words/index.ts";
+import { usePreferences } from "./preferences.ts";
+import { go, useRoute } from "./route.ts";
+import { useKey } from "./shortcuts.tsx";
+import { familyOf, matches, type Nested, nest } from "./tree.ts";
+
+const MOST_COMPLETED = 200;
+const DEEPEST_INDENT = 6;
+
+interface Group {
+  id: string;
+  name: string;
+  run?: FleetRunSummary;
+}
+type Row = Group | Nested<Snapshot>;
+
+function rowsOf(tasks: Snapshot[], projects: Project[], runs: FleetRunSummary[], folded: ReadonlySet<string>): Row[] {
+  const { roots, childrenOf } = familyOf(tasks, ({ isPinned }) => isPinned);
+  const groups: Group[] = [
+    { id: "pinned", name: t("Pinned") },
+    ...runs.map((run) => ({ id: run.id, name: run.name, run })),
+    ...projects,
+    { id: "other", name: projects.length > 0 ? t("No project") : t("Tasks") },
+  ];
+  const members = new Map(groups.map(({ id }): [string | null, Snapshot[]] => [id, []]));
+  for (const task of roots) {
+    const group = task.isPinned ? members.get("pinned") : (members.get(task.fleetRunId) ?? members.get(task.projectId));
+    (group ?? members.get("other"))?.push(task);
+  }
+  return groups.flatMap((group): Row[] => {
+    const own = members.get(group.id) ?? [];
+    if (own.length === 0) return [];
+    return folded.has(group.id) ? [group] : [group, ...nest({ roots: own, childrenOf }, folded)];
+  });
+}
+
+export function TaskTree(): ReactElement {
+  const { byId, isLoaded } = useTasks();
+  const { showsCompleted } = usePreferences();
+  const { screen, subject } = useRoute();
+  const marks = useMarks();
+  const projects = useRead("project.list", {}, UNTIL_EVENT).data;
+  const runs = useRead("fleet.list", { runs: true }, UNTIL_EVENT).data?.runs;
+  const [typed, setTyped] = useState("");
+  const search = useDeferredValue(typed.trim());
+  const [folded, setFolded] = useState<ReadonlySet<string>>(new Set());
+  const [list, searchBox] = [useRef<VListHandle>(null), useRef<HTMLInputElement>(null)];
+  useMoreTasks(
+    search || showsCompleted ? { status: "completed", name: search || undefined, limit: MOST_COMPLETED } : null,
+  );
+  const rows = useMemo(() => {
+    const shown = [...byId.values()].filter((task) =>
+      search ? matches(task, search) : showsCompleted || task.status !== "completed",
+    );
+    return rowsOf(shown, projects ?? [], runs ?? [], search ? new Set() : folded);
+  }, [byId, search, showsCompleted, projects, runs, folded]);
+
+  const openId = screen === "task" ? subject : undefined;
+  function step(by: 1 | -1): void {
+    const tasks = rows.filter((row) => "task" in row);
+    const next = tasks[tasks.findIndex(({ task }) => task.id === openId) + by];
+    if (!next) return;
+    list.current?.scrollToIndex(rows.indexOf(next), { align: "nearest" });
+    go(`task/${next.task.id}`);
+  }
+  useKey("j", () => step(1));
+  useKey("k", () => step(-1));
+  useKey("/", () => searchBox.current?.focus());
+
+  const folding = (id: string) => ({
+    look: "quiet" as const,
+    icon: folded.has(id) ? ChevronRight : ChevronDown,
+    "aria-expanded": !folded.has(id),
+    onClick: () => setFolded(new Set(folded.has(id) ? [...folded].filter((other) => other !== id) : [...folded, id])),
+  });
+
+  const draw = (row: Row): ReactElement =>
+    "task" in row ? (
+      <div key={row.task.id} className="tree-row" style={{ paddingLeft: Math.min(row.depth, DEEPEST_INDENT) * 16 }}>
+        <a
+          href={`#task/${row.task.id}`}
+          title={row.task.name}
+          aria-current={row.task.id === openId ? "page" : undefined}
+        >
+          <StateIcon state={stateOfTask(row.task, marks?.[row.task.id])} />
+          <span className="clip grow">{row.task.name}</span>
+          {!row.hasChildren && <small>{row.task.agentType}</small>}
+        </a>
+        {row.hasChildren && (
+          <Button {...folding(row.task.id)} label={t("Children of {name}", { name: row.task.name })} />
+        )}
+      </div>
+    ) : (
+      <div key={row.id} className="tree-group">
+        <Button {...folding(row.id)}>
+          <span className="clip">{row.name}</span>
+        </Button>
+        {row.run && (
+          <a
+            className="button quiet icon-only"
+            href={`#fleet/${row.id}`}
+            aria-label={t("Graph of {name}", { name: row.name })}
+          >
+            <Workflow aria-hidden />
+          </a>
+        )}
+      </div>
+    );
+
+  return (
+    <>
+      <search className="row search">
+        <Search aria-hidden />
+        <input
+          ref={searchBox}
+          type="search"
+          aria-label={t("Search tasks")}
+          placeholder={t("Search tasks")}
+          value={typed}
+          onChange={({ target }) => setTyped(target.value)}
+        />
+        <Button
+          look="quiet"
+          icon={Archive}
+          label={t("Show completed tasks")}
+          aria-pressed={showsCompleted}
+          onClick={() => usePreferences.setState({ showsCompleted: !showsCompleted })}
+        />
+      </search>
+      <div className="tree">
+        {!isLoaded && <Loading />}
+        {isLoaded && rows.length === 0 && (
+          <p className="loading">{search ? t("Nothing matches.") : t("No open tasks.")}</p>
+        )}
+        {rows.length > 0 && (
+          <VList ref={list} data={rows}>
+            {draw}
+          </VList>
+        )}
+      </div>
+    </>
+  );
+}

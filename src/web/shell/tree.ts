@@ -1,0 +1,48 @@
+// Tasks as the rows of a list: in groups, with children under their parents.
+import type { Summary } from "../../contract/views.ts";
+
+export const fold = (text: string): string => text.normalize("NFKC").toLowerCase().trim();
+
+export const matches = ({ id, name }: Summary, search: string): boolean =>
+  search === "" || fold(name).includes(fold(search)) || id.startsWith(fold(search));
+
+export const newestFirst = <Task extends Summary>(tasks: Task[]): Task[] =>
+  tasks.toSorted((one, other) => (one.createdAt === other.createdAt ? 0 : one.createdAt < other.createdAt ? 1 : -1));
+
+export interface Nested<Task> {
+  task: Task;
+  depth: number;
+  hasChildren: boolean;
+}
+
+export interface Family<Task> {
+  roots: Task[];
+  childrenOf: Map<string, Task[]>;
+}
+
+/** A task whose parent is not among these, or that `standsAlone`, is a root. */
+export function familyOf<Task extends Summary>(
+  tasks: Task[],
+  standsAlone: (task: Task) => boolean = () => false,
+): Family<Task> {
+  const childrenOf = new Map(tasks.map(({ id }): [string, Task[]] => [id, []]));
+  const roots: Task[] = [];
+  for (const task of newestFirst(tasks)) {
+    const siblings = standsAlone(task) ? undefined : childrenOf.get(task.parentMasterId ?? "");
+    if (siblings) siblings.unshift(task);
+    else roots.push(task);
+  }
+  return { roots, childrenOf };
+}
+
+export function nest<Task extends Summary>(
+  { roots, childrenOf }: Family<Task>,
+  folded?: ReadonlySet<string>,
+  depth = 0,
+): Nested<Task>[] {
+  return roots.flatMap((task) => {
+    const children = childrenOf.get(task.id) ?? [];
+    const below = folded?.has(task.id) ? [] : nest({ roots: children, childrenOf }, folded, depth + 1);
+    return [{ task, depth, hasChildren: children.length > 0 }, ...below];
+  });
+}

@@ -1,0 +1,68 @@
+import { ArrowUp, Square } from "lucide-react";
+import type { KeyboardEvent, ReactElement } from "react";
+import type { Snapshot } from "../../contract/views.ts";
+import { upload } from "../client/session.ts";
+import { act } from "../client/socket.ts";
+import { abilitiesIn, isInTurn, useAgentOf } from "../client/tasks.ts";
+import { Button } from "../ui/button.tsx";
+import { Form, isComposing } from "../ui/form.tsx";
+import { t } from "../words/index.ts";
+import { AttachButton, DraftFiles, takingFiles } from "./attachments.tsx";
+import { changeDraft, draftOf, dropSent, useDraft } from "./drafts.ts";
+
+/** A touch keyboard has no Shift-Enter, so there Enter makes a line. */
+function sendOnEnter(event: KeyboardEvent<HTMLTextAreaElement>): void {
+  const isPlainEnter = event.key === "Enter" && !event.shiftKey && !event.ctrlKey && !event.metaKey;
+  if (!isPlainEnter || isComposing(event) || matchMedia("(pointer: coarse)").matches) return;
+  event.preventDefault();
+  event.currentTarget.form?.requestSubmit();
+}
+
+export function Composer({ task }: { task: Snapshot }): ReactElement {
+  const taskId = task.id;
+  const { text, files } = useDraft(taskId);
+  const abilities = abilitiesIn(useAgentOf(task), task.uiMode);
+  const isTerminal = task.uiMode === "terminal";
+  const isBusy = isInTurn(task) && !isTerminal;
+  const isBlank = !isTerminal && text.trim() === "" && files.length === 0;
+  async function send(submitter: HTMLElement | null): Promise<unknown> {
+    if (isBlank) return undefined;
+    const draft = draftOf(taskId);
+    const steer = submitter?.dataset.steers !== undefined || undefined;
+    const sent = await act("task.send", { taskId, text: draft.text, media: await upload(draft.files), steer });
+    dropSent(taskId, draft);
+    return sent;
+  }
+  return (
+    <Form className="composer" submit={send}>
+      <DraftFiles draftId={taskId} />
+      <div className="row bottom">
+        {abilities.includes("media") && <AttachButton draftId={taskId} />}
+        <textarea
+          rows={1}
+          aria-label={t("Message")}
+          placeholder={
+            isTerminal ? t("Type a line into the terminal") : isBusy ? t("Queue a message") : t("Send a message")
+          }
+          value={text}
+          onChange={({ target }) => changeDraft(taskId, { text: target.value })}
+          onKeyDown={sendOnEnter}
+          {...(abilities.includes("media") && takingFiles(taskId))}
+        />
+        {isBusy && !isBlank && abilities.includes("steer") && (
+          <Button type="submit" data-steers title={t("Adds it to the running turn")}>
+            {t("Steer")}
+          </Button>
+        )}
+        {isBusy && <Button icon={Square} label={t("Cancel the turn")} run={() => act("task.cancel", { taskId })} />}
+        <Button
+          type="submit"
+          look="primary"
+          icon={ArrowUp}
+          label={isBusy ? t("Add to the queue") : t("Send")}
+          disabled={isBlank}
+        />
+      </div>
+    </Form>
+  );
+}

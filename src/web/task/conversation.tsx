@@ -1,0 +1,91 @@
+import { ArrowDown, MessageSquare } from "lucide-react";
+import { type ReactElement, useLayoutEffect, useRef, useState } from "react";
+import { Virtualizer } from "virtua";
+import type { Detail, Snapshot } from "../../contract/views.ts";
+import { Button } from "../ui/button.tsx";
+import { Empty, Failure, Loading } from "../ui/states.tsx";
+import { StateIcon } from "../ui/status.tsx";
+import { Plain } from "../ui/text.tsx";
+import { attempt } from "../ui/toasts.tsx";
+import { t } from "../words/index.ts";
+import { Item } from "./item.tsx";
+import { useConversation } from "./use-conversation.ts";
+
+const NEAR_END_PIXELS = 40;
+const NEAR_TOP_PIXELS = 400;
+
+export function Conversation({ task, detail }: { task: Snapshot; detail: Detail | undefined }): ReactElement {
+  const { conversation, error, loadEarlier } = useConversation(task.id);
+  const scroller = useRef<HTMLDivElement>(null);
+  const [isFollowing, setFollowing] = useState(true);
+  const last = useRef({ top: 0, height: 0 });
+
+  // Items change height as they stream and as they are first measured.
+  useLayoutEffect(() => {
+    const element = scroller.current;
+    if (!element || !isFollowing) return;
+    const observer = new ResizeObserver(() => element.scrollTo({ top: element.scrollHeight }));
+    for (const box of [element, ...element.children]) observer.observe(box);
+    return () => observer.disconnect();
+  }, [isFollowing]);
+
+  function onScroll({ scrollTop: top, scrollHeight: height, clientHeight }: HTMLElement): void {
+    const isAtEnd = height - top - clientHeight < NEAR_END_PIXELS;
+    // Only a move upwards that no change of height explains is the user's.
+    const wentUp = last.current.top - top > Math.abs(last.current.height - height);
+    last.current = { top, height };
+    if (isAtEnd || wentUp) setFollowing(isAtEnd);
+    if (wentUp && top < NEAR_TOP_PIXELS) void attempt(loadEarlier);
+  }
+
+  const isEmpty = conversation?.items.length === 0;
+  return (
+    <div className="conversation">
+      <section
+        ref={scroller}
+        className="scroller"
+        aria-label={t("Conversation")}
+        tabIndex={0}
+        onScroll={({ currentTarget }) => onScroll(currentTarget)}
+      >
+        <div className="column">
+          {!conversation && error === null && <Loading />}
+          {conversation?.earlier && (
+            <Button className="earlier" look="quiet" run={loadEarlier}>
+              {t("Show earlier messages")}
+            </Button>
+          )}
+          {isEmpty && detail?.instruction && (
+            <div className="sent">
+              <Plain text={detail.instruction} />
+            </div>
+          )}
+          {isEmpty && detail?.instruction === "" && (
+            <Empty
+              icon={MessageSquare}
+              title={t("No messages")}
+              text={t("The next message starts a new conversation.")}
+            />
+          )}
+          <Virtualizer scrollRef={scroller} data={conversation?.items ?? []} shift={conversation?.grewUpwards}>
+            {(item) => (
+              <div key={item.id} className="item" data-role={item.role}>
+                <Item taskId={task.id} directory={task.directory} item={item} media={detail?.media} />
+              </div>
+            )}
+          </Virtualizer>
+          {task.status === "running" && (
+            <p className="row working">
+              <StateIcon state="running" />
+              {t("Working…")}
+            </p>
+          )}
+          {error !== null && <Failure error={error} retry={() => location.reload()} />}
+        </div>
+      </section>
+      {!isFollowing && (
+        <Button className="to-end" icon={ArrowDown} label={t("Go to the latest")} onClick={() => setFollowing(true)} />
+      )}
+    </div>
+  );
+}

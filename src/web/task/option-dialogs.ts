@@ -1,0 +1,126 @@
+// The dialogs that change how a task works.
+import { limits } from "../../contract/limits.ts";
+import type { ApprovalMode, Snapshot } from "../../contract/views.ts";
+import { act, read } from "../client/socket.ts";
+import type { Agent } from "../client/tasks.ts";
+import { isUsable } from "../inbox/no-agent.tsx";
+import { askFor } from "../ui/dialogs.tsx";
+import type { Field, Option } from "../ui/fields.tsx";
+import { tell } from "../ui/toasts.tsx";
+import { t } from "../words/index.ts";
+import { accountField, identityField, modelFields, modeOptions } from "./option-fields.ts";
+
+function askForOne(
+  title: string,
+  field: Omit<Field, "name">,
+  now: string | null,
+  save: (value: string) => unknown,
+): void {
+  askFor({
+    title,
+    verb: t("Save"),
+    fields: [{ ...field, name: "value" }],
+    initial: { value: now ?? "" },
+    submit: ({ value = "" }) => save(value),
+  });
+}
+
+export const rename = ({ id: taskId, name: now }: Snapshot): void =>
+  askForOne(t("Rename"), { label: t("Name"), required: true, maxLength: limits.nameCharacters }, now, (name) =>
+    act("task.rename", { taskId, name }),
+  );
+
+export const chooseMode = ({ id: taskId, approvalMode }: Snapshot, offersAuto: boolean): void =>
+  askForOne(
+    t("Change approval mode"),
+    { label: t("Approval mode"), options: modeOptions(offersAuto) },
+    approvalMode,
+    (mode) => act("task.approval-mode", { taskId, mode: mode as ApprovalMode }),
+  );
+
+export async function chooseModel({ id: taskId, agentType, model, effort }: Snapshot): Promise<void> {
+  const models = await read("agents.models", { id: agentType });
+  askFor({
+    title: t("Change model"),
+    text: models.length === 0 ? t("This agent lists no models.") : undefined,
+    verb: t("Save"),
+    fields: (values) => modelFields(models, values.model, t("Unchanged")),
+    initial: { model: model ?? "", effort: effort ?? "" },
+    submit: (values) =>
+      act("task.model", { taskId, model: values.model || undefined, effort: values.effort || undefined }),
+  });
+}
+
+export function chooseAgent({ id: taskId, agentType: now }: Snapshot, agents: Agent[]): void {
+  const options = agents.filter(isUsable).map(({ id, name }): Option => [id, name]);
+  askForOne(
+    t("Change agent"),
+    { label: t("Agent"), options, hint: t("It takes over the conversation from the next turn.") },
+    now,
+    (agentType) => act("task.agent", { taskId, agentType }),
+  );
+}
+
+export async function chooseAccount({ id: taskId, agentType }: Snapshot): Promise<void> {
+  const [accounts, now] = await Promise.all([read("accounts.list", { agentType }), read("task.account", { taskId })]);
+  askForOne(t("Change account"), accountField(accounts), now.isAutoAccount ? "auto" : now.account, (account) =>
+    act("task.account", { taskId, account }),
+  );
+}
+
+export async function chooseProject({ id: taskId, projectId }: Snapshot): Promise<void> {
+  const options = (await read("project.list", {})).map(({ id, name }): Option => [id, name]);
+  if (options.length === 0) return tell(t("There are no projects yet. Make one under Projects."), "warning");
+  askForOne(t("Move to a project"), { label: t("Project"), options }, projectId, (project) =>
+    act("task.project", { taskId, project }),
+  );
+}
+
+export async function chooseIdentity({ id: taskId, browserIdentity }: Snapshot): Promise<void> {
+  const field = identityField(await read("browser.identity.list", {}));
+  askForOne(t("Change browser identity"), field, browserIdentity, (identity) =>
+    act("task.browser-identity", { taskId, identity }),
+  );
+}
+
+export const startGoal = ({ id: taskId }: Snapshot): void =>
+  askFor({
+    title: t("Start a goal"),
+    verb: t("Start"),
+    fields: [{ name: "objective", label: t("Work until this is true"), kind: "lines", required: true }],
+    submit: ({ objective = "" }) => act("task.goal.start", { taskId, objective }),
+  });
+
+export const commit = ({ id: taskId, name }: Snapshot): void =>
+  askFor({
+    title: t("Commit the changes"),
+    verb: t("Commit"),
+    fields: [{ name: "message", label: t("Message"), kind: "lines", required: true }],
+    initial: { message: name },
+    async submit({ message }) {
+      const answer = await act("task.commit", { taskId, message });
+      tell(
+        t("Committed {commit} on {branch}.", { commit: answer.commit.slice(0, 8), branch: answer.branch ?? "HEAD" }),
+      );
+      return answer;
+    },
+  });
+
+export async function retryStart({ id: taskId, agentType, directory }: Snapshot): Promise<void> {
+  const { instruction } = await read("task.get", { taskId, turns: 0, maxLines: 0 });
+  const [name, label] = agentType === "terminal" ? ["command", t("Command")] : ["instruction", t("Instruction")];
+  const initial = { [name]: instruction, directory };
+  askFor({
+    title: t("Retry the start"),
+    verb: t("Start"),
+    fields: [
+      { name, label, kind: "lines" },
+      { name: "directory", label: t("Folder"), isCode: true },
+    ],
+    initial,
+    submit(values) {
+      const changes = Object.entries(values).filter(([field, value]) => value !== initial[field]);
+      return act("task.retry-start", { taskId, ...Object.fromEntries(changes) });
+    },
+  });
+}

@@ -1,0 +1,32 @@
+import type { ReactNode } from "react";
+import { useRead } from "../client/queries.ts";
+import { act } from "../client/socket.ts";
+import { Button } from "../ui/button.tsx";
+import { t } from "../words/index.ts";
+
+const MOST_SHOWN = 5;
+
+export function Queue({ taskId }: { taskId: string }): ReactNode {
+  const { queue = [], held } = useRead("task.queue", { taskId }).data ?? {};
+  if (queue.length === 0) return null;
+  const count = queue.length;
+  return (
+    <section className="queue" aria-label={t("Queue")}>
+      <div className="row">
+        <small className="grow">
+          {held ? t("Held until your next message: {count}", { count }) : t("Queued: {count}", { count })}
+        </small>
+        <Button look="quiet" run={() => act("task.queue", { taskId, clear: true })}>
+          {t("Clear the queue")}
+        </Button>
+      </div>
+      <ol>
+        {queue.slice(0, MOST_SHOWN).map(({ messageId, text }) => (
+          <li key={messageId} className="clip">
+            {text}
+          </li>
+        ))}
+      </ol>
+    </section>
+  );
+}

@@ -1,0 +1,135 @@
+import { ChevronLeft, PanelRight, SearchX } from "lucide-react";
+import { lazy, type ReactElement, type ReactNode, useEffect, useState, useSyncExternalStore } from "react";
+import { attentionOf } from "../../contract/attention.ts";
+import { CockpitError } from "../../contract/errors.ts";
+import type { Detail, Snapshot } from "../../contract/views.ts";
+import { useRead } from "../client/queries.ts";
+import { useAgentOf, useTask } from "../client/tasks.ts";
+import { AskForm } from "../inbox/ask-form.tsx";
+import { markRead, useAsks, useMarks } from "../inbox/items.ts";
+import { Requests } from "../inbox/requests.tsx";
+import { isStopped, Stoppage } from "../inbox/stoppage.tsx";
+import { SidePanel } from "../panel/side-panel.tsx";
+import { usePreferences } from "../shell/preferences.ts";
+import { useKey } from "../shell/shortcuts.tsx";
+import { Button } from "../ui/button.tsx";
+import { Menu } from "../ui/menu.tsx";
+import { Boundary, Empty, Failure, Loading } from "../ui/states.tsx";
+import { StateBadge, stateOfTask, toneOf } from "../ui/status.tsx";
+import { t } from "../words/index.ts";
+import { useTaskActions } from "./actions.ts";
+import { Composer } from "./composer.tsx";
+import { Conversation } from "./conversation.tsx";
+import { modePhrases } from "./option-fields.ts";
+import { Queue } from "./queue.tsx";
+
+const Terminal = lazy(() => import("../panel/terminal.tsx"));
+
+/** Below this the panel takes the conversation's place. The style sheet has the same width. */
+const hasRoomForPanel = (): boolean => matchMedia("(min-width: 1100px)").matches;
+
+function onVisibility(onChange: () => void): () => void {
+  document.addEventListener("visibilitychange", onChange);
+  return () => document.removeEventListener("visibilitychange", onChange);
+}
+
+function useReadWhenSeen(task: Snapshot): void {
+  const marks = useMarks();
+  const isVisible = useSyncExternalStore(onVisibility, () => !document.hidden);
+  const attention = marks && attentionOf(task, marks[task.id]);
+  useEffect(() => {
+    if (isVisible && (attention === "result" || attention === "prompt"))
+      markRead([{ id: task.id, task }]).catch(() => {});
+  }, [isVisible, attention, task]);
+}
+
+function Waiting({ task }: { task: Snapshot }): ReactNode {
+  const ask = useAsks()?.find(({ taskId }) => taskId === task.id);
+  if (task.turnRequests.length === 0 && !ask && !isStopped(task)) return null;
+  return (
+    <section
+      className={`card stack waiting ${toneOf(stateOfTask(task, task.latestReportSeq))}`}
+      aria-label={t("Needs you")}
+    >
+      <Requests task={task} />
+      {ask && <AskForm key={ask.id} ask={ask} />}
+      <Stoppage task={task} />
+    </section>
+  );
+}
+
+function OpenTask({ task, detail }: { task: Snapshot; detail: Detail | undefined }): ReactElement {
+  const [showsPanel, setPanel] = useState(() => hasRoomForPanel() && usePreferences.getState().showsPanel);
+  const agent = useAgentOf(task);
+  const mode = task.approvalMode && t(modePhrases[task.approvalMode]);
+  const takesMessages = !task.needsResume && !task.startFailed && task.status !== "completed";
+  useReadWhenSeen(task);
+  useKey("r", () => document.querySelector<HTMLElement>(".composer textarea")?.focus());
+  function togglePanel(): void {
+    if (hasRoomForPanel()) usePreferences.setState({ showsPanel: !showsPanel });
+    setPanel(!showsPanel);
+  }
+  return (
+    <>
+      <header className="bar">
+        <a className="button quiet icon-only on-phone" href="#tasks" aria-label={t("Tasks")}>
+          <ChevronLeft aria-hidden />
+        </a>
+        <div className="grow">
+          <h1 className="clip">{task.name}</h1>
+          <small className="clip">
+            {[agent?.name ?? task.agentType, task.model, mode, task.worktree?.branch ?? task.directory]
+              .filter(Boolean)
+              .join(" · ")}
+          </small>
+        </div>
+        <div role="status">
+          <StateBadge state={stateOfTask(task, task.latestReportSeq)} />
+        </div>
+        <Button
+          look="quiet"
+          icon={PanelRight}
+          label={t("Side panel")}
+          aria-pressed={showsPanel}
+          onClick={togglePanel}
+        />
+        <Menu label={t("Task menu")} groups={useTaskActions(task)} />
+      </header>
+      <div className={`task ${showsPanel ? "with-panel" : ""}`}>
+        <div className="talk">
+          {task.uiMode === "terminal" ? (
+            <Boundary>
+              <Terminal task={task} />
+            </Boundary>
+          ) : (
+            <Conversation task={task} detail={detail} />
+          )}
+          <div className="column stack tight dock">
+            <Waiting task={task} />
+            <Queue taskId={task.id} />
+            {takesMessages && <Composer task={task} />}
+          </div>
+        </div>
+        {showsPanel && <SidePanel task={task} detail={detail} />}
+      </div>
+    </>
+  );
+}
+
+/** The reference may be the start of an id, or name a completed task that no list has loaded. */
+export function TaskScreen({ reference }: { reference: string }): ReactElement {
+  const { data: detail, error, refetch } = useRead("task.get", { taskId: reference, turns: 0, maxLines: 0 });
+  const task = useTask(reference) ?? detail;
+  useEffect(() => {
+    if (detail && detail.id !== reference) location.replace(`#task/${detail.id}`);
+  }, [detail, reference]);
+  if (error instanceof CockpitError && error.code === "task_not_found") {
+    return (
+      <Empty icon={SearchX} title={t("There is no such task")} text={t("It may have been deleted.")}>
+        <a href="#inbox">{t("Inbox")}</a>
+      </Empty>
+    );
+  }
+  if (task) return <OpenTask task={task} detail={detail} />;
+  return error ? <Failure error={error} retry={refetch} /> : <Loading />;
+}

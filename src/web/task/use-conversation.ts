@@ -1,0 +1,72 @@
+// Follows a conversation by its cursor, so that a break in the link loses and doubles nothing.
+import { useEffect, useRef, useState } from "react";
+import type { ConversationItem } from "../../contract/views.ts";
+import { read } from "../client/socket.ts";
+import { untilTaskChanges } from "../client/tasks.ts";
+
+const PAGE = 40;
+const WAIT_SECONDS = 3600;
+
+interface Conversation {
+  items: ConversationItem[];
+  earlier?: string;
+  /** Whether the last change was at the top, where the list must hold its place from the bottom. */
+  grewUpwards?: boolean;
+}
+
+/** An id that came before continues that item. */
+function joined(first: ConversationItem[], second: ConversationItem[]): ConversationItem[] {
+  const items = new Map(first.map((item) => [item.id, item]));
+  for (const item of second) {
+    const beginning = items.get(item.id);
+    items.set(item.id, beginning ? { ...beginning, text: beginning.text + item.text } : item);
+  }
+  return [...items.values()];
+}
+
+async function follow(
+  taskId: string,
+  update: (change: (now: Conversation) => Conversation) => void,
+  signal: AbortSignal,
+): Promise<void> {
+  const first = await read("task.logs", { taskId, last: PAGE }, signal);
+  update(() => ({ items: first.conversation, earlier: first.earlier }));
+  for (let { cursor, status } = first; ; ) {
+    // A completed task answers at once, so asking again would spin.
+    if (status === "completed") await untilTaskChanges(taskId, signal);
+    const page = await read("task.logs", { taskId, after: cursor, timeout: WAIT_SECONDS }, signal);
+    ({ cursor, status } = page);
+    update(({ items, earlier }) =>
+      page.cleared ? { items: page.conversation } : { items: joined(items, page.conversation), earlier },
+    );
+  }
+}
+
+export function useConversation(taskId: string): {
+  conversation: Conversation | null;
+  error: unknown;
+  loadEarlier(): Promise<void>;
+} {
+  const [conversation, setConversation] = useState<Conversation | null>(null);
+  const [error, setError] = useState<unknown>(null);
+  const asked = useRef<string>(undefined);
+  useEffect(() => {
+    const leaving = new AbortController();
+    follow(taskId, (change) => setConversation((now) => change(now ?? { items: [] })), leaving.signal).catch(
+      (failure: unknown) => leaving.signal.aborted || setError(failure),
+    );
+    return () => leaving.abort();
+  }, [taskId]);
+  async function loadEarlier(): Promise<void> {
+    const before = conversation?.earlier;
+    if (!before || asked.current === before) return;
+    asked.current = before;
+    const page = await read("task.logs", { taskId, last: PAGE, before });
+    setConversation((now) =>
+      now?.earlier === before
+        ? { items: joined(page.conversation, now.items), earlier: page.earlier, grewUpwards: true }
+        : now,
+    );
+  }
+  return { conversation, error, loadEarlier };
+}

@@ -1,0 +1,112 @@
+// One dialog at a time, opened from anywhere.
+import { X } from "lucide-react";
+import { Dialog } from "radix-ui";
+import { type ReactElement, type ReactNode, useState } from "react";
+import { create } from "zustand";
+import { t } from "../words/index.ts";
+import { Button } from "./button.tsx";
+import { type Field, Fields, type Values, valuesIn } from "./fields.tsx";
+import { Form } from "./form.tsx";
+import type { Action } from "./menu.tsx";
+import { Advice, Boundary } from "./states.tsx";
+
+interface Shown {
+  title: string;
+  content: ReactNode;
+  look?: "wide" | "palette";
+}
+
+let count = 0;
+const useDialog = create<{ shown: (Shown & { key: number; opener: Element | null }) | null }>(() => ({ shown: null }));
+
+export function showDialog(shown: Shown): void {
+  const opener = useDialog.getState().shown?.opener ?? document.activeElement;
+  useDialog.setState({ shown: { ...shown, key: ++count, opener } });
+}
+
+export const closeDialog = (): void => useDialog.setState({ shown: null });
+
+export interface Question {
+  title: string;
+  text?: string;
+  fields?: Field[] | ((values: Values) => Field[]);
+  initial?: Values;
+  /** The words on the button that goes ahead. */
+  verb: string;
+  isDangerous?: boolean;
+  submit(values: Values): unknown;
+}
+
+export function DialogForm({
+  text,
+  fields = [],
+  initial = {},
+  verb,
+  isDangerous,
+  submit,
+  children,
+}: Omit<Question, "title"> & { children?: ReactNode }): ReactElement {
+  const [values, setValues] = useState(initial);
+  const offered = typeof fields === "function" ? fields(values) : fields;
+  async function finish(): Promise<unknown> {
+    const { shown } = useDialog.getState();
+    const answer = await submit(valuesIn(offered, values));
+    // The user may have left this dialog for another meanwhile.
+    if (useDialog.getState().shown === shown) closeDialog();
+    return answer;
+  }
+  return (
+    <Form className="stack" submit={finish}>
+      {text && (
+        <p>
+          <Advice text={text} />
+        </p>
+      )}
+      {children}
+      {offered.length > 0 && <Fields fields={offered} values={values} onChange={setValues} />}
+      <div className="row end">
+        <Button onClick={closeDialog}>{t("Cancel")}</Button>
+        <Button type="submit" look={isDangerous ? "danger" : "primary"}>
+          {verb}
+        </Button>
+      </div>
+    </Form>
+  );
+}
+
+export const askFor = ({ title, ...question }: Question): void =>
+  showDialog({ title, content: <DialogForm {...question} /> });
+
+/** A menu's entry that deletes something, once the user has confirmed it. */
+export const deleting = (name: string, consequence: string, submit: () => unknown): Action => ({
+  label: t("Delete"),
+  isDangerous: true,
+  run: () =>
+    askFor({ title: t("Delete {name}", { name }), text: consequence, verb: t("Delete"), isDangerous: true, submit }),
+});
+
+export function DialogHost(): ReactNode {
+  const { shown } = useDialog();
+  if (!shown) return null;
+  function returnFocus(event: Event): void {
+    event.preventDefault();
+    const isAdrift = !useDialog.getState().shown && document.activeElement === document.body;
+    if (isAdrift && shown?.opener instanceof HTMLElement) shown.opener.focus();
+  }
+  return (
+    <Dialog.Root key={shown.key} open onOpenChange={closeDialog}>
+      <Dialog.Overlay className="overlay">
+        <Dialog.Content
+          className={`dialog ${shown.look ?? ""}`}
+          aria-describedby={undefined}
+          onCloseAutoFocus={returnFocus}
+          onEscapeKeyDown={(event) => event.isComposing && event.preventDefault()}
+        >
+          <Dialog.Title>{shown.title}</Dialog.Title>
+          <Boundary>{shown.content}</Boundary>
+          <Button className="close" look="quiet" icon={X} label={t("Close")} onClick={closeDialog} />
+        </Dialog.Content>
+      </Dialog.Overlay>
+    </Dialog.Root>
+  );
+}

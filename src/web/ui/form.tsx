@@ -1,0 +1,46 @@
+import { type ComponentProps, type KeyboardEvent, type ReactElement, type ReactNode, useState } from "react";
+import { Failure } from "./states.tsx";
+import { tellWarnings } from "./toasts.tsx";
+
+/** Safari ends a composition before it sends the key, which then has only the code 229 to show for it. */
+export const isComposing = ({ nativeEvent, keyCode }: KeyboardEvent): boolean =>
+  nativeEvent.isComposing || keyCode === 229;
+
+interface Props extends Omit<ComponentProps<"form">, "onSubmit"> {
+  submit(submitter: HTMLElement | null): unknown;
+  children: ReactNode;
+}
+
+/** Submits one at a time, also on Ctrl-Enter. A refusal is shown in place, and what was typed stays. */
+export function Form({ submit, children, ...rest }: Props): ReactElement {
+  const [isBusy, setBusy] = useState(false);
+  const [error, setError] = useState<unknown>(null);
+  async function run(submitter: HTMLElement | null): Promise<void> {
+    setBusy(true);
+    setError(null);
+    try {
+      tellWarnings(await submit(submitter));
+    } catch (failure) {
+      setError(failure);
+    }
+    setBusy(false);
+  }
+  return (
+    <form
+      aria-busy={isBusy || undefined}
+      onSubmit={(event) => {
+        event.preventDefault();
+        if (!isBusy) void run((event.nativeEvent as SubmitEvent).submitter);
+      }}
+      onKeyDown={(event) => {
+        if (event.key !== "Enter" || !(event.ctrlKey || event.metaKey) || isComposing(event)) return;
+        event.preventDefault();
+        event.currentTarget.requestSubmit();
+      }}
+      {...rest}
+    >
+      {children}
+      {error !== null && <Failure error={error} />}
+    </form>
+  );
+}

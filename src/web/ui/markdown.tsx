@@ -1,0 +1,36 @@
+import type { ReactElement, ReactNode } from "react";
+import ReactMarkdown, { type Components } from "react-markdown";
+import remarkGfm from "remark-gfm";
+import { Code } from "./code.tsx";
+
+/** Only a link that leaves the app can be followed, so that no text steers the app itself. */
+function Link({ href, children }: { href?: string; children?: ReactNode }): ReactNode {
+  if (!href || !/^(https?|mailto):/i.test(href)) return <span title={href}>{children}</span>;
+  return (
+    <a href={href} title={href} target="_blank" rel="noreferrer">
+      {children}
+    </a>
+  );
+}
+
+const components: Components = {
+  a: Link,
+  // Loading an image would tell its server that, and what, the user reads.
+  img: ({ src, alt }) => <Link href={src}>{alt || src}</Link>,
+  input: ({ checked }) => (checked ? "☑" : "☐"),
+  pre({ children }) {
+    const { className, children: text = "" } = (children as ReactElement<{ className?: string; children?: string }>)
+      .props;
+    return <Code text={text.replace(/\n$/, "")} isPatch={className === "language-diff"} />;
+  },
+};
+
+export default function Markdown({ text }: { text: string }): ReactElement {
+  return (
+    <div className="prose">
+      <ReactMarkdown remarkPlugins={[remarkGfm]} components={components}>
+        {text}
+      </ReactMarkdown>
+    </div>
+  );
+}

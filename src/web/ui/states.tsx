@@ -1,0 +1,81 @@
+// What a screen shows in place of its content.
+import type { UseQueryResult } from "@tanstack/react-query";
+import type { LucideIcon } from "lucide-react";
+import { Component, type ReactElement, type ReactNode, Suspense } from "react";
+import { messageOf } from "../../contract/errors.ts";
+import { t } from "../words/index.ts";
+import { Button } from "./button.tsx";
+
+/** A message of Cockpit's own, whose commands stand between backticks. */
+export const Advice = ({ text }: { text: string }): ReactNode =>
+  // biome-ignore lint/suspicious/noArrayIndexKey: the parts of one text never move
+  text.split("`").map((part, index) => (index % 2 ? <code key={index}>{part}</code> : part));
+
+export function Empty({
+  icon: Icon,
+  title,
+  text,
+  children,
+}: {
+  icon: LucideIcon;
+  title: string;
+  text?: string;
+  children?: ReactNode;
+}): ReactElement {
+  return (
+    <div className="empty">
+      <Icon aria-hidden />
+      <h2>{title}</h2>
+      {text && (
+        <p>
+          <Advice text={text} />
+        </p>
+      )}
+      {children}
+    </div>
+  );
+}
+
+export const Loading = (): ReactElement => (
+  <p className="loading" role="status">
+    {t("Loading…")}
+  </p>
+);
+
+export function Failure({ error, retry }: { error: unknown; retry?: () => unknown }): ReactElement {
+  return (
+    <div className="failure tone-bad" role="alert">
+      <p>
+        <Advice text={messageOf(error)} />
+      </p>
+      {retry && <Button run={retry}>{t("Try again")}</Button>}
+    </div>
+  );
+}
+
+export function Loaded<Data>({
+  query,
+  children,
+}: {
+  query: UseQueryResult<Data>;
+  children: (data: Data) => ReactNode;
+}): ReactNode {
+  if (query.error) return <Failure error={query.error} retry={query.refetch} />;
+  return query.data === undefined ? <Loading /> : children(query.data);
+}
+
+/** Holds a part that loads on demand, or that may fail to draw, so that the rest of the screen stays. */
+export class Boundary extends Component<{ children: ReactNode; fallback?: ReactNode }, { hasFailed: boolean }> {
+  override state = { hasFailed: false };
+
+  static getDerivedStateFromError(): { hasFailed: boolean } {
+    return { hasFailed: true };
+  }
+
+  override render(): ReactNode {
+    const { children, fallback } = this.props;
+    if (!this.state.hasFailed) return <Suspense fallback={fallback ?? <Loading />}>{children}</Suspense>;
+    const error = t("This part could not be shown. Cockpit may be out of reach, or newly upgraded.");
+    return fallback ?? <Failure error={error} retry={() => location.reload()} />;
+  }
+}

@@ -1,0 +1,74 @@
+// A state is told by its shape and its words as well as its colour.
+import {
+  Bell,
+  Circle,
+  CircleCheck,
+  CircleDot,
+  CircleHelp,
+  CirclePause,
+  CircleSlash,
+  CircleX,
+  Hourglass,
+  LoaderCircle,
+  type LucideIcon,
+  ShieldAlert,
+  SquareChevronRight,
+} from "lucide-react";
+import type { ReactElement } from "react";
+import { type Alert, attentionOf } from "../../contract/attention.ts";
+import type { NodeStatus, RunStatus } from "../../contract/operations/fleet-views.ts";
+import type { Snapshot } from "../../contract/views.ts";
+import { type Phrase, t } from "../words/index.ts";
+import { alertPhrases } from "../words/notification.ts";
+
+export type State = Alert["kind"] | NodeStatus | RunStatus | "ready" | "needsResume";
+type Tone = "busy" | "warning" | "bad" | "good" | "plain";
+
+const looks: Record<State, [LucideIcon, Tone, Phrase]> = {
+  approval: [ShieldAlert, "warning", alertPhrases.approval],
+  question: [CircleHelp, "warning", alertPhrases.question],
+  ask: [CircleHelp, "warning", alertPhrases.ask],
+  prompt: [SquareChevronRight, "plain", alertPhrases.prompt],
+  error: [CircleX, "bad", alertPhrases.error],
+  limit: [Hourglass, "warning", alertPhrases.limit],
+  notice: [Bell, "busy", alertPhrases.notice],
+  result: [CircleDot, "good", alertPhrases.result],
+  running: [LoaderCircle, "busy", "Running"],
+  ready: [Circle, "plain", "Ready"],
+  needsResume: [CirclePause, "plain", "Needs resuming"],
+  completed: [CircleCheck, "good", "Completed"],
+  pending: [Circle, "plain", "Pending"],
+  paused: [CirclePause, "warning", "Paused"],
+  failed: [CircleX, "bad", "Failed"],
+  interrupted: [CirclePause, "warning", "Interrupted"],
+  stopped: [CircleSlash, "plain", "Stopped"],
+  skipped: [CircleSlash, "plain", "Skipped"],
+  excluded: [CircleSlash, "plain", "Excluded"],
+};
+
+export const toneOf = (state: State): string => `tone-${looks[state][1]}`;
+
+/** A dismissed error or limit is still the task's state; only a result stops being news. */
+export function stateOfTask(task: Snapshot, readSeq: number | undefined): State {
+  const attention = attentionOf(task);
+  if (attention && attention !== "result") return attention;
+  if (task.hasPendingAsk) return "ask";
+  if (task.status === "running" || task.status === "completed") return task.status;
+  if (task.needsResume) return "needsResume";
+  return task.stopReason === "terminal_prompt" ? "prompt" : (attentionOf(task, readSeq) ?? "ready");
+}
+
+export function StateIcon({ state }: { state: State }): ReactElement {
+  const [Icon, , phrase] = looks[state];
+  return <Icon className={`state-icon ${toneOf(state)} is-${state}`} role="img" aria-label={t(phrase)} />;
+}
+
+export function StateBadge({ state }: { state: State }): ReactElement {
+  const [Icon, , phrase] = looks[state];
+  return (
+    <span className={`badge ${toneOf(state)}`}>
+      <Icon className={`is-${state}`} aria-hidden />
+      {t(phrase)}
+    </span>
+  );
+}

@@ -1,0 +1,25 @@
+// A phrase is its own key, in English. One that the Japanese table lacks does not compile.
+import type { Language } from "../../contract/operations/web.ts";
+import type { Phrase } from "./japanese.ts";
+
+export type { Phrase };
+
+let language: Language = "en";
+let translations: Partial<Record<Phrase, string>> = {};
+
+export async function speak(wanted: Language): Promise<void> {
+  translations = wanted === "ja" ? (await import("./japanese.ts")).japanese : {};
+  language = wanted;
+}
+
+export const t = (phrase: Phrase, values: Record<string, string | number> = {}): string =>
+  (translations[phrase] ?? phrase).replace(/\{(\w+)\}/g, (_whole, name: string) => String(values[name]));
+
+export const formatNumber = (value: number): string => value.toLocaleString(language, { maximumFractionDigits: 2 });
+
+export function formatTime(instant: string): string {
+  const date = new Date(instant);
+  const isToday = date.toDateString() === new Date().toDateString();
+  const day = isToday ? {} : ({ month: "short", day: "numeric" } as const);
+  return date.toLocaleString(language, { ...day, hour: "numeric", minute: "2-digit" });
+}

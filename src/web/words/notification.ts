@@ -1,0 +1,22 @@
+// Shared with the service worker.
+import type { Alert } from "../../contract/attention.ts";
+import type { Phrase } from "./japanese.ts";
+
+export const alertPhrases: Record<Alert["kind"], Phrase> = {
+  approval: "Needs approval",
+  question: "Has a question",
+  ask: "Needs a decision",
+  prompt: "At a prompt",
+  error: "Error",
+  limit: "Usage limit",
+  notice: "Notice",
+  result: "New result",
+};
+
+export const notificationFor = (
+  { kind, title, taskId, tag }: Alert,
+  translate: (phrase: Phrase) => string,
+): [string, NotificationOptions] => [
+  title,
+  { body: translate(alertPhrases[kind]), tag, icon: "/icon-192.png", data: taskId ? `#task/${taskId}` : "#inbox" },
+];
