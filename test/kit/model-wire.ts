@@ -2,7 +2,8 @@
 import { randomUUID } from "node:crypto";
 
 export type Reply =
-  | { text: string }
+  /** A streamed text stops half-way until `pause` settles. */
+  | { text: string; pause?: Promise<unknown> }
   | { command: string; outsideSandbox?: boolean }
   | { question: string; options: string[] }
   | { tool: string; input: unknown; namespace?: string };

@@ -89,6 +89,12 @@ export class Script {
     });
     return { reached: reached.promise, release: (answer: string) => reply.resolve({ text: answer }) };
   }
+  /** Streams the first half of the answer, and the rest when the returned function is called. */
+  saysHalf(answer: string) {
+    const rest = deferred<void>();
+    this.replies(() => ({ text: answer, pause: rest.promise }));
+    return rest.resolve;
+  }
   get lastRequest() {
     return this.requests.at(-1)!;
   }
@@ -140,6 +146,11 @@ export class Model extends Script {
     const frames = api
       .events(reply, request.body)
       .map((event) => `${event.type ? `event: ${event.type}\n` : ""}data: ${JSON.stringify(event)}\n\n`);
-    response.writeHead(200, { "content-type": "text/event-stream" }).end(frames.join("") + (api.ending ?? ""));
+    response.writeHead(200, { "content-type": "text/event-stream" });
+    if ("pause" in reply) {
+      response.write(frames.splice(0, frames.findIndex((frame) => /text.delta/.test(frame)) + 1).join(""));
+      await reply.pause;
+    }
+    response.end(frames.join("") + (api.ending ?? ""));
   }
 }

@@ -1,0 +1,92 @@
+import { readdirSync } from "node:fs";
+import { join } from "node:path";
+import { describe, expect, steps } from "../kit/index.ts";
+import { button, conversation, itemTexts, lacksChromium, messageBox, send, shows, test } from "./kit.ts";
+
+describe.skipIf(lacksChromium)("the conversation", () => {
+  test("Enter sends, but not with Shift, nor while an input method is composing", async ({ app, cockpit }) => {
+    const { taskId } = await cockpit.run("Hi");
+    const page = await app.open(`task/${taskId}`);
+    await messageBox(page).focus();
+    const inputMethod = await page.context().newCDPSession(page);
+    await inputMethod.send("Input.imeSetComposition", { text: "にほん", selectionStart: 3, selectionEnd: 3 });
+    await inputMethod.send("Input.dispatchKeyEvent", { type: "rawKeyDown", key: "Enter", windowsVirtualKeyCode: 13 });
+    await inputMethod.send("Input.insertText", { text: "日本" });
+    // As Safari sends it, after the composition has ended.
+    await inputMethod.send("Input.dispatchKeyEvent", { type: "rawKeyDown", key: "Enter", windowsVirtualKeyCode: 229 });
+    await page.keyboard.press("Shift+Enter");
+    await page.keyboard.type("two\n");
+    await expect.poll(() => cockpit.prompts()).toEqual(["Hi", "日本\ntwo"]);
+  });
+
+  test("messages queue behind a turn, which can be cancelled, and a draft outlives a reload", async ({
+    app,
+    cockpit,
+  }) => {
+    const { taskId } = await cockpit.create(steps({ hang: true }));
+    const page = await app.open(`task/${taskId}`);
+    await shows(page, "Working…");
+    await send(page, "Next");
+    await shows(page.getByRole("region", { name: "Queue" }), "Next");
+    await messageBox(page).fill("Not yet sent");
+    await page.reload();
+    await button(page, "Cancel the turn").click();
+    await shows(page, "Held until your next message: 1");
+    expect(await messageBox(page).inputValue()).toBe("Not yet sent");
+    await button(page, "Clear the queue").click();
+    await page.getByRole("region", { name: "Queue" }).waitFor({ state: "detached" });
+    expect((await cockpit.task("queue", taskId)).queue).toEqual([]);
+  });
+
+  test("a refused attachment is explained and the draft stays; a sent one leaves no upload behind", async ({
+    app,
+    cockpit,
+  }) => {
+    const { taskId } = await cockpit.run("Hi");
+    const page = await app.open(`task/${taskId}`);
+    const attach = (name: string) =>
+      page.locator("input[type=file]").setInputFiles({ name, mimeType: "text/plain", buffer: Buffer.from("text") });
+    await attach("notes.txt");
+    await send(page, "First");
+    expect(readdirSync(join(cockpit.home, "uploads"))).toEqual([]);
+
+    await attach("fake.png");
+    await messageBox(page).fill("Look");
+    await button(page, "Send").click();
+    await shows(page.getByRole("alert"), "it holds plain text");
+    expect(await messageBox(page).inputValue()).toBe("Look");
+    await button(page, "Remove fake.png").click();
+    await button(page, "Send").click();
+    await shows(page, "echo: Look");
+  });
+
+  test("a long one opens at its end, follows what comes, and can be read back to its start", async ({
+    app,
+    cockpit,
+  }) => {
+    const calls = Array.from({ length: 150 }, (_, index) => ({ tool: `step ${index}` }));
+    const { taskId } = await cockpit.run(steps(...calls, { say: "The end." }), { name: "Long" });
+    const page = await app.open(`task/${taskId}`);
+    const isInView = (text: string) =>
+      conversation(page).evaluate((scroller, wanted) => {
+        const item = [...scroller.querySelectorAll(".item")].find(({ textContent }) => textContent === wanted);
+        const [inner, outer] = [item?.getBoundingClientRect(), scroller.getBoundingClientRect()];
+        return inner !== undefined && inner.top >= outer.top && inner.bottom <= outer.bottom;
+      }, text);
+    await expect.poll(() => isInView("The end.")).toBe(true);
+    await cockpit.ask(taskId, "More");
+    await expect.poll(() => isInView("echo: More")).toBe(true);
+
+    const seen = new Set<string>();
+    await conversation(page).hover();
+    await expect
+      .poll(async () => {
+        await page.mouse.wheel(0, -300);
+        for (const text of await itemTexts(page)) seen.add(text);
+        return calls.filter(({ tool }) => !seen.has(tool)).length;
+      })
+      .toBe(0);
+    await button(page, "Go to the latest").click();
+    await expect.poll(() => isInView("echo: More")).toBe(true);
+  });
+});

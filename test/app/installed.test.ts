@@ -1,0 +1,131 @@
+// The app as an installed one: its manifest, opening while Cockpit is away, and notifications.
+import { execFileSync } from "node:child_process";
+import { createECDH, randomBytes } from "node:crypto";
+import { once } from "node:events";
+import { readFileSync } from "node:fs";
+import { createServer } from "node:https";
+import type { AddressInfo } from "node:net";
+import { join } from "node:path";
+import { buffer } from "node:stream/consumers";
+import ece from "http_ece";
+import type { Page } from "playwright-core";
+import { onTestFinished } from "vitest";
+import { describe, expect, lacks, steps } from "../kit/index.ts";
+import { lacksChromium, shows, sizes, test } from "./kit.ts";
+
+/** Stands for a browser maker's push service, and holds the browser's key. */
+async function startPushService(folder: string) {
+  const [key, cert] = [join(folder, "push.key"), join(folder, "push.pem")];
+  const subject = ["-subj", "/CN=push", "-addext", "subjectAltName=IP:127.0.0.1"];
+  execFileSync("openssl", ["req", "-x509", "-newkey", "rsa:2048", "-nodes", "-keyout", key, "-out", cert, ...subject], {
+    stdio: "ignore",
+  });
+  const [privateKey, auth] = [createECDH("prime256v1"), randomBytes(16).toString("base64url")];
+  const keys = { p256dh: privateKey.generateKeys("base64url"), auth };
+  const service = { cert, status: 201, pushes: [] as { authorization?: string; text: string }[] };
+  const server = createServer({ key: readFileSync(key), cert: readFileSync(cert) }, async (request, response) => {
+    const text = String(ece.decrypt(await buffer(request), { version: "aes128gcm", privateKey, authSecret: auth }));
+    service.pushes.push({ authorization: request.headers.authorization, text });
+    response.writeHead(service.status).end();
+  });
+  await once(server.listen(0, "127.0.0.1"), "listening");
+  onTestFinished(() => void server.close().closeAllConnections());
+  return {
+    service,
+    subscription: { endpoint: `https://127.0.0.1:${(server.address() as AddressInfo).port}/push`, keys },
+  };
+}
+
+const notificationsOf = (page: Page) =>
+  page.evaluate(async () =>
+    (await (await navigator.serviceWorker.ready).getNotifications()).map(({ title, body, data }) => ({
+      title,
+      body,
+      data,
+    })),
+  );
+
+const notifying = { ...sizes.desktop, permissions: ["notifications"] };
+
+describe.skipIf(lacksChromium)("the installed app", () => {
+  test("has a sound manifest, and opens while Cockpit is away", async ({ app, cockpit }) => {
+    const page = await app.open();
+    await page.evaluate("navigator.serviceWorker.ready");
+    const tools = await page.context().newCDPSession(page);
+    const { installabilityErrors } = await tools.send("Page.getInstallabilityErrors");
+    // A test's profile is a private one, in which nothing is installed.
+    expect(installabilityErrors.filter(({ errorId }) => errorId !== "in-incognito")).toEqual([]);
+    expect((await tools.send("Page.getAppManifest")).errors).toEqual([]);
+
+    await cockpit.stop();
+    await page.reload();
+    await shows(page.getByRole("alert"), "cockpit daemon start");
+    await cockpit.run("Back again");
+    await shows(page, "echo: Back again");
+  });
+
+  test.skipIf(lacks("openssl"))("is pushed what needs a person while it is closed", async ({ app, cockpit }) => {
+    const { service, subscription } = await startPushService(cockpit.work);
+    await cockpit.with({ env: { NODE_EXTRA_CA_CERTS: service.cert } }).ok("daemon", "start");
+    const page = await app.open("settings", { ...notifying, locale: "ja" });
+    await page.evaluate((made) => {
+      PushManager.prototype.subscribe = async () => ({ toJSON: () => made }) as never;
+    }, subscription);
+    await page.getByLabel("タスクに対応が必要なとき通知する").click();
+    const getsPush = async () => (await cockpit.ok("web", "devices")).devices[0].getsPush;
+    await expect.poll(getsPush).toBe(true);
+    const { origin } = new URL(page.url());
+    await page.goto("about:blank");
+
+    const { taskId } = await cockpit.run(steps({ ask: "make" }), { name: "Build" });
+    await cockpit.run("A child's result is its parent's", { parentTaskId: taskId });
+    await expect.poll(() => service.pushes.length).toBe(1);
+    await cockpit.as(taskId).ok("ask", { summary: "Ship it?" });
+    await expect
+      .poll(() => service.pushes.map(({ text }) => JSON.parse(text)))
+      .toMatchObject([
+        { kind: "approval", title: "Build", taskId },
+        { kind: "ask", title: "Ship it?", taskId },
+      ]);
+    expect(service.pushes[0].authorization).toMatch(/^vapid t=.+, k=.+/);
+
+    const tools = await page.context().newCDPSession(page);
+    const registered = new Promise<string>((resolve) =>
+      tools.on(
+        "ServiceWorker.workerRegistrationUpdated",
+        ({ registrations }) => registrations[0] && resolve(registrations[0].registrationId),
+      ),
+    );
+    await tools.send("ServiceWorker.enable");
+    const [worker] = page.context().serviceWorkers();
+    await tools.send("ServiceWorker.deliverPushMessage", {
+      origin,
+      registrationId: await registered,
+      data: service.pushes[0].text,
+    });
+    const shown =
+      "registration.getNotifications().then((all) => all.map(({ title, body, data }) => ({ title, body, data })))";
+    await expect
+      .poll(() => worker.evaluate(shown))
+      .toEqual([{ title: "Build", body: "承認待ち", data: `#task/${taskId}` }]);
+
+    service.status = 410;
+    await cockpit.ok("display", { text: "Anyone there?" });
+    await expect.poll(getsPush).toBe(false);
+  });
+
+  test("with no push service, an open window notifies by itself", async ({ app, cockpit }) => {
+    const page = await app.open("settings", notifying);
+    await page.evaluate(() => {
+      PushManager.prototype.subscribe = () => Promise.reject(new Error("No push service"));
+      // The driver keeps every page focused.
+      document.hasFocus = () => false;
+    });
+    await page.getByLabel("Notify me").click();
+    await shows(page, "only while the app is open");
+    const { taskId } = await cockpit.run("Done soon");
+    await expect
+      .poll(() => notificationsOf(page))
+      .toEqual([{ title: "Done soon", body: "New result", data: `#task/${taskId}` }]);
+  });
+});
