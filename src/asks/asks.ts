@@ -4,7 +4,7 @@ import { CockpitError } from "../contract/errors.ts";
 import type { Answer, Ask } from "../contract/operations/asks.ts";
 import type { Report } from "../contract/views.ts";
 import { receiveNotice, send } from "../core/queue.ts";
-import { wrongState } from "../core/refusals.ts";
+import { refuseCompleted } from "../core/refusals.ts";
 import { type Message, needsResume, type Task, type TaskId } from "../core/task.ts";
 import type { Database } from "../store/database.ts";
 import type { Unit } from "../tasks/index.ts";
@@ -17,7 +17,7 @@ export function refuseAsker(task: Task): void {
   if (task.agentType === TERMINAL) {
     throw new CockpitError("unsupported", "A Terminal task cannot be woken by an answer. Use `cockpit display`.");
   }
-  if (task.phase.kind === "completed") throw wrongState(task, "is completed", "resume");
+  refuseCompleted(task);
   if (task.hasPendingAsk) {
     throw new CockpitError(
       "ask_already_pending",

@@ -1,8 +1,9 @@
 import { randomUUID } from "node:crypto";
 import { join } from "node:path";
-import { CockpitError, invalidArgument } from "../contract/errors.ts";
+import { invalidArgument } from "../contract/errors.ts";
 import type { Call, Handlers } from "../contract/handler.ts";
 import type { browser } from "../contract/operations/browser.ts";
+import { refuseCompleted } from "../core/refusals.ts";
 import type { Task } from "../core/task.ts";
 import { findTask, type Services } from "../tasks/index.ts";
 import * as actions from "./actions.ts";
@@ -32,14 +33,9 @@ export function pageHandlers(
   return {
     async "browser.open"(input, call) {
       const environment = await call.environment();
-      const { id, phase, browserIdentity } = ownerOf(input, call);
-      if (phase.kind === "completed") {
-        throw new CockpitError(
-          "invalid_task_state",
-          `Task ${id} is completed. Run \`cockpit task resume ${id}\` first.`,
-        );
-      }
-      return tabs.actIn(id, identities.find(browserIdentity).id, environment, actions.open(input));
+      const task = ownerOf(input, call);
+      refuseCompleted(task);
+      return tabs.actIn(task.id, identities.find(task.browserIdentity).id, environment, actions.open(input));
     },
     "browser.snapshot": (input, call) => tabs.act(ownerOf(input, call).id, actions.snapshot(input)),
     "browser.click": (input, call) => tabs.act(ownerOf(input, call).id, actions.click(input)),

@@ -3,7 +3,7 @@ import { posix } from "node:path";
 import type { Client } from "../client/client.ts";
 import { FarClient } from "../client/far/far-client.ts";
 import type { Link } from "../client/far/link.ts";
-import { CockpitError, invalidArgument } from "../contract/errors.ts";
+import { invalidArgument } from "../contract/errors.ts";
 import type { Command, Parameter } from "../contract/manifest.ts";
 import { type Invocation, parseArguments } from "./parse.ts";
 
@@ -40,7 +40,7 @@ export async function prepareFarCommand(
   const parsed = parseArguments({ ...command, parameters: command.parameters.map(unresolved) }, words);
   const { host: _host, allHosts: _allHosts, ...values } = parsed.values;
   if (values.smartRouting) {
-    throw new CockpitError("invalid_argument", "--smart-routing does not work with --host. Choose with --agent-type.");
+    throw invalidArgument("--smart-routing does not work with --host. Choose with --agent-type.");
   }
   for (const parameter of command.parameters.filter((one) => meansThere(one) && one.field in values)) {
     const given = [values[parameter.field] as string | string[]].flat();

@@ -43,13 +43,15 @@ export function commandHelp(command: Command): string {
   return `${command.summary}.\n\nUsage: ${usageOf(command)}\n\n${definitions(rows)}\n\nExample:\n  cockpit ${command.example}`;
 }
 
+/** Commands of one word share a group. */
+const groupOf = (command: Command): string => wordsOf(command).slice(0, -1)[0] ?? "";
+
 export function overview(commands: Command[], path: string[]): string {
   const listed = commandsUnder(commands, path);
-  const groups = [...new Set(listed.map((command) => (wordsOf(command).length > 1 ? wordsOf(command)[0] : "")))];
-  const sections = groups.map((group) =>
+  const sections = [...new Set(listed.map(groupOf))].map((group) =>
     definitions(
       listed
-        .filter((command) => (wordsOf(command).length > 1 ? wordsOf(command)[0] : "") === group)
+        .filter((command) => groupOf(command) === group)
         .map((command) => [wordsOf(command).join(" "), command.summary]),
     ),
   );

@@ -2,10 +2,9 @@ import { homedir } from "node:os";
 import { join } from "node:path";
 import { messageOf } from "../contract/errors.ts";
 import type { HookRun } from "../contract/operations/hooks.ts";
-import { News, type Services } from "../tasks/index.ts";
+import { forgetCommand, type KeptCommand, News, runCommand, type Services } from "../tasks/index.ts";
 import { isFolder } from "../workspace/folders.ts";
 import { depthVariables } from "./depth.ts";
-import { forgetCommand, type KeptCommand, runCommand, withCockpit } from "./kept-command.ts";
 import type { HookEvent, HookStore } from "./store.ts";
 
 /** Short of the 5 s that a stopping daemon waits, to leave time for ending the command. */
@@ -62,7 +61,11 @@ export class HookRunner {
 
   private async perform(command: KeptCommand, signal: AbortSignal): Promise<Partial<HookRun>> {
     try {
-      const { exitCode, output, problem, timedOut, durationMs } = await runCommand(command, signal);
+      const { exitCode, output, problem, timedOut, durationMs } = await runCommand(
+        this.services.paths,
+        command,
+        signal,
+      );
       const status = timedOut ? "timed_out" : problem ? "failed" : "succeeded";
       return {
         status,
@@ -86,7 +89,7 @@ export class HookRunner {
       // A completed task's folder may be about to go.
       directory: task && task.status !== "completed" && isFolder(task.directory) ? task.directory : homedir(),
       environment: {
-        ...withCockpit(paths, this.store.environmentOf(hook.id)),
+        ...this.store.environmentOf(hook.id),
         ...depthVariables(run),
         COCKPIT_EVENT: event.event,
         COCKPIT_EVENT_ID: event.eventId,

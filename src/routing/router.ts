@@ -1,45 +1,12 @@
 import * as z from "zod";
-import { TERMINAL } from "../agents/table.ts";
 import { CockpitError, messageOf } from "../contract/errors.ts";
 import type { Environment } from "../contract/home.ts";
 import type { Project } from "../contract/views.ts";
-import { type AccountRef, askAgentOnce, isInstalled, knownAgentIds, type Services } from "../tasks/index.ts";
-import { isFolder } from "../workspace/folders.ts";
-import { type Candidate, type Place, questionFor, readChoice } from "./question.ts";
+import { askAgentOnce, type Services } from "../tasks/index.ts";
+import { findCandidates, findPlaces, type Usable } from "./options.ts";
+import { questionFor, readChoice } from "./question.ts";
 
 const CHOOSE_MS = 25_000;
-const RECENT_TASKS = 100;
-const RECENT_FOLDERS = 20;
-
-type Usable = Candidate & { account: AccountRef };
-
-async function findCandidates(services: Services, environment: Environment): Promise<Usable[]> {
-  const { settings, accounts, catalog } = services;
-  const ids = knownAgentIds(settings).filter(
-    (id) => id !== TERMINAL && settings.ofAgent(id, "enabled") && isInstalled(services, id, environment),
-  );
-  const asked = await Promise.allSettled(
-    ids.map(async (agentType): Promise<Usable[]> => {
-      const account = { agentType, name: (await accounts.best(agentType, environment)).account, environment };
-      const { models, signedIn } = await catalog.factsOf(account);
-      return models.length > 0 && signedIn !== false ? [{ agentType, models, account }] : [];
-    }),
-  );
-  return asked.flatMap((result) => (result.status === "fulfilled" ? result.value : []));
-}
-
-function findPlaces({ records }: Services, projects: Project[]): Place[] {
-  const ofProjects = projects.flatMap(({ id, name, folders }) =>
-    folders.map((directory) => ({ directory, projectId: id, projectName: name })),
-  );
-  const recent = records.tasks.list({ limit: RECENT_TASKS }).filter(({ workplace }) => workplace.kind === "given");
-  const others = [...new Set(recent.map(({ directory }) => directory))].filter(
-    (folder) => !ofProjects.some(({ directory }) => directory === folder),
-  );
-  return [...ofProjects, ...others.slice(0, RECENT_FOLDERS).map((directory) => ({ directory }))].filter(
-    ({ directory }) => isFolder(directory),
-  );
-}
 
 const completion = z.object({ choices: z.array(z.object({ message: z.object({ content: z.string().nullable() }) })) });
 

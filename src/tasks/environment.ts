@@ -1,6 +1,6 @@
 import { delimiter } from "node:path";
 import type { Call } from "../contract/handler.ts";
-import { type Environment, TASK_ID_VARIABLE } from "../contract/home.ts";
+import { type Environment, type HomePaths, TASK_ID_VARIABLE } from "../contract/home.ts";
 import type { Task } from "../core/task.ts";
 import { MARK_VARIABLE } from "../keeper/wire.ts";
 import type { Context } from "./context.ts";
@@ -34,11 +34,14 @@ export async function startingEnvironment({ records }: Context, call: Call): Pro
 export const environmentOf = async (context: Context, task: Task, call: Call): Promise<Environment> =>
   context.records.tasks.inputs(task.id).environment ?? startingEnvironment(context, call);
 
-/** What lets a task's own commands reach Cockpit. */
-export function cockpitVariables({ paths }: Context, task: Task, environment: Environment): Environment {
-  return {
-    PATH: [paths.bin, environment.PATH ?? "/usr/bin:/bin"].join(delimiter),
-    COCKPIT_HOME: paths.root,
-    [TASK_ID_VARIABLE]: task.id,
-  };
-}
+/** What lets a program's `cockpit` commands reach this home. */
+export const homeVariables = ({ bin, root }: HomePaths, environment: Environment): Environment => ({
+  PATH: [bin, environment.PATH ?? "/usr/bin:/bin"].join(delimiter),
+  COCKPIT_HOME: root,
+});
+
+/** The same for a task, whose commands also say who calls. */
+export const cockpitVariables = ({ paths }: Context, task: Task, environment: Environment): Environment => ({
+  ...homeVariables(paths, environment),
+  [TASK_ID_VARIABLE]: task.id,
+});

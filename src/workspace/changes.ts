@@ -2,8 +2,9 @@
 import { existsSync, lstatSync } from "node:fs";
 import { cp, mkdtemp, rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
-import { dirname, join } from "node:path";
+import { join } from "node:path";
 import { CockpitError } from "../contract/errors.ts";
+import { repositoryAround } from "./folders.ts";
 import type { Git } from "./git.ts";
 
 export interface Diff {
@@ -11,12 +12,9 @@ export interface Diff {
   diff: string;
 }
 
-const looksTracked = (folder: string): boolean =>
-  existsSync(join(folder, ".git")) || (dirname(folder) !== folder && looksTracked(dirname(folder)));
-
 /** Saves starting git for the many folders that are in no repository. */
 export const headOf = async (git: Git): Promise<string | null> =>
-  looksTracked(git.folder) ? git.commitOf("HEAD") : null;
+  repositoryAround(git.folder) ? git.commitOf("HEAD") : null;
 
 /** Through standard input, as there may be more than a command line holds. */
 const runOnPaths = (git: Git, args: string[], paths: string[]): Promise<string> =>

@@ -4,10 +4,14 @@ import { limits, tooLarge } from "../contract/limits.ts";
 import { decodeJson } from "../contract/text.ts";
 import { checkValue } from "../contract/validate.ts";
 
-/** Reads a JSON file that people edit. Null if there is none. */
+/** The bytes of a file that people edit. */
+export function readEditedFile(path: string): Buffer {
+  if (statSync(path).size > limits.configFileBytes) throw tooLarge(path, limits.configFileBytes, "Shorten it.");
+  return readFileSync(path);
+}
+
+/** Reads such a file as JSON. Null if there is none. */
 export function readConfigFile<Schema extends z.ZodType>(path: string, schema: Schema): z.output<Schema> | null {
-  const size = statSync(path, { throwIfNoEntry: false })?.size;
-  if (size === undefined) return null;
-  if (size > limits.configFileBytes) throw tooLarge(path, limits.configFileBytes, "Shorten it.");
-  return checkValue(schema, decodeJson(readFileSync(path), path), path);
+  if (!statSync(path, { throwIfNoEntry: false })) return null;
+  return checkValue(schema, decodeJson(readEditedFile(path), path), path);
 }

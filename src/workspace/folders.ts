@@ -1,5 +1,5 @@
-import { accessSync, constants, realpathSync, statSync } from "node:fs";
-import { delimiter, join, resolve } from "node:path";
+import { accessSync, constants, existsSync, readdirSync, realpathSync, statSync } from "node:fs";
+import { delimiter, dirname, join, resolve } from "node:path";
 import { CockpitError } from "../contract/errors.ts";
 import type { Environment } from "../contract/home.ts";
 
@@ -24,6 +24,19 @@ export function requireFolder(path: string, advice = "Create it, or name another
   if (!isFolder(path)) throw new CockpitError("directory_not_found", `The folder ${path} does not exist. ${advice}`);
   return canonical(path);
 }
+
+/** The top of the checkout that holds a folder, found without starting git. */
+export function repositoryAround(folder: string): string | null {
+  if (existsSync(join(folder, ".git"))) return folder;
+  return dirname(folder) === folder ? null : repositoryAround(dirname(folder));
+}
+
+export const entriesOf = (folder: string): string[] =>
+  isFolder(folder)
+    ? readdirSync(folder)
+        .sort()
+        .map((name) => join(folder, name))
+    : [];
 
 export const temporaryFolderFor = (taskId: string, environment: Environment): string =>
   join(canonical(environment.TMPDIR || "/tmp"), `cockpit-${taskId}`);

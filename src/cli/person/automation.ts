@@ -1,9 +1,9 @@
 // Asks, hooks and Fleets, as a person reads them.
 import type { Ask } from "../../contract/operations/asks.ts";
 import type { Hook, HookRun } from "../../contract/operations/hooks.ts";
-import type { Views, Watchers } from "./faces.ts";
-import { fleetViews, watchFleet } from "./fleet.ts";
-import { type Cell, fields, oneLine, paint, plain, table } from "./text.ts";
+import type { Views } from "./faces.ts";
+import { fleetViews } from "./fleet.ts";
+import { type Cell, fields, listing, oneLine, paint, plain } from "./text.ts";
 
 function describeAsk({ ask }: { ask: Ask }): string {
   const { id, status, taskId, fleetRunId, summary, choices, media, answers } = ask;
@@ -25,9 +25,6 @@ const outcomeOf = ({ status, exitCode }: HookRun): Cell => ({
   text: exitCode ? `exit ${exitCode}` : status,
   colour: status === "succeeded" ? "green" : status === "pending" ? "dim" : "red",
 });
-
-const listing = (empty: string, headings: string[], rows: Cell[][]): string =>
-  rows.length > 0 ? table(headings, rows) : empty;
 
 export const automationViews: Views = {
   ...fleetViews,
@@ -73,5 +70,3 @@ export const automationViews: Views = {
       runs.map((run) => [run.createdAt, run.hookId, run.event, outcomeOf(run), run.output]),
     ),
 };
-
-export const automationWatchers: Watchers = { "fleet.wait": watchFleet };

@@ -4,7 +4,7 @@ import type { FleetNode, FleetRun, NodeStatus } from "../../contract/operations/
 import type { Input } from "../../contract/operations/index.ts";
 import { commandStartedAt } from "../program-face.ts";
 import type { Views, Watchers } from "./faces.ts";
-import { type Cell, fields, oneLine, paint, plain, table, terminalWidth, write } from "./text.ts";
+import { type Cell, fields, listing, oneLine, paint, plain, table, terminalWidth, write } from "./text.ts";
 
 const LONG_POLL_SECONDS = 30;
 
@@ -98,25 +98,23 @@ export const fleetViews: Views = {
   "fleet.validate": ({ path, nodes }) => `${plain(path)} is valid: ${nodes.join(", ")}.`,
   "fleet.list": ({ fleets, runs }) =>
     [
-      fleets.length === 0
-        ? "No Fleets here. Write one as .cockpit/fleets/NAME.yaml."
-        : table(
-            ["FLEET", "FROM", "DESCRIPTION"],
-            fleets.map(({ name, scope, description, error }) => [
-              name,
-              scope,
-              error ? { text: "invalid", colour: "red" } : (description ?? ""),
-            ]),
-          ),
-      ...(runs.length === 0
-        ? []
-        : [
-            table(
-              ["RUN", "FLEET", "STATUS", "STARTED"],
-              runs.map(({ id, name, status, createdAt }) => [id, name, status, createdAt]),
-            ),
-          ]),
-    ].join("\n\n"),
+      listing(
+        "No Fleets here. Write one as .cockpit/fleets/NAME.yaml.",
+        ["FLEET", "FROM", "DESCRIPTION"],
+        fleets.map(({ name, scope, description, error }) => [
+          name,
+          scope,
+          error ? { text: "invalid", colour: "red" } : (description ?? ""),
+        ]),
+      ),
+      listing(
+        "",
+        ["RUN", "FLEET", "STATUS", "STARTED"],
+        runs.map(({ id, name, status, createdAt }) => [id, name, status, createdAt]),
+      ),
+    ]
+      .join("\n\n")
+      .trimEnd(),
   "fleet.run": describeRun,
   "fleet.rerun": describeRun,
   "fleet.status": describeRun,

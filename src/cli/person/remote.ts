@@ -2,9 +2,9 @@
 import type { PageView } from "../../contract/operations/browser.ts";
 import type { IdentityView } from "../../contract/operations/browser-identities.ts";
 import type { MergedList } from "../all-hosts.ts";
-import type { Views, Watchers } from "./faces.ts";
+import type { Views } from "./faces.ts";
 import { headline, taskTable } from "./task.ts";
-import { fields, oneLine, paint, plain, table } from "./text.ts";
+import { fields, listing, oneLine, paint, plain, table } from "./text.ts";
 
 function pageWith({ title, url, identity, dialogs = [] }: PageView, ...more: string[]): string {
   const heading = `${paint("bold", oneLine(title))}  ${oneLine(url)}  ${paint("dim", `(${oneLine(identity)})`)}`;
@@ -51,12 +51,9 @@ export const remoteViews: Views = {
   "hosts.add": ({ name }) => `Added ${name}. Try: cockpit task list --host ${name}`,
   "hosts.remove": ({ name }) => `Removed the alias ${name}.`,
   "hosts.list": (hosts) =>
-    hosts.length === 0
-      ? "No aliases. `cockpit hosts add --help` shows how to add one."
-      : table(
-          ["NAME", "DESTINATION", "COMMAND"],
-          hosts.map(({ name, destination, cockpitPath }) => [name, destination, cockpitPath]),
-        ),
+    listing(
+      "No aliases. `cockpit hosts add --help` shows how to add one.",
+      ["NAME", "DESTINATION", "COMMAND"],
+      hosts.map(({ name, destination, cockpitPath }) => [name, destination, cockpitPath]),
+    ),
 };
-
-export const remoteWatchers: Watchers = {};

@@ -74,6 +74,10 @@ export function table(headings: string[], rows: Cell[][]): string {
   return lines.map((line) => line.map(draw).join("  ").trimEnd()).join("\n");
 }
 
+/** A table, or a sentence in place of an empty one. */
+export const listing = (empty: string, headings: string[], rows: Cell[][]): string =>
+  rows.length > 0 ? table(headings, rows) : empty;
+
 /** Names and values, leaving out those that are empty. */
 export function fields(values: Record<string, unknown>): string {
   const shown = Object.entries(values).filter(([, value]) => value !== undefined && value !== null && value !== "");

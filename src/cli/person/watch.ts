@@ -6,11 +6,10 @@ import type { ClientInput, Input, Output } from "../../contract/operations/index
 import type { TaskAnswer, TurnRequest } from "../../contract/views.ts";
 import { commandStartedAt, setExitStatus } from "../program-face.ts";
 import { printForPerson, printWarning } from "./answers.ts";
-import { automationWatchers } from "./automation.ts";
 import type { Watchers } from "./faces.ts";
+import { watchFleet } from "./fleet.ts";
 import { FRAME_MS, LONG_POLL_SECONDS, LogPrinter } from "./logs.ts";
 import { askPerson } from "./prompts.ts";
-import { remoteWatchers } from "./remote.ts";
 import { describeRequest, headline, nextCommand } from "./task.ts";
 import { endLine, paint, plain, print } from "./text.ts";
 
@@ -184,8 +183,7 @@ async function wait(client: Client, { timeout, check, ...target }: ClientInput<"
 }
 
 export const watchedCommands: Watchers = {
-  ...automationWatchers,
-  ...remoteWatchers,
+  "fleet.wait": watchFleet,
   "task.create": create,
   "task.run": run,
   "task.send": (client, input) => send(client, input as ClientInput<"task.send">),

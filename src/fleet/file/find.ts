@@ -1,12 +1,12 @@
 // Where Fleet files live.
-import { existsSync, readdirSync, statSync } from "node:fs";
+import { statSync } from "node:fs";
 import { homedir } from "node:os";
 import { basename, dirname, isAbsolute, join } from "node:path";
 import { CockpitError, messageOf } from "../../contract/errors.ts";
 import type { HomePaths } from "../../contract/home.ts";
 import { suggestNearest } from "../../contract/nearest.ts";
 import type { FleetListing } from "../../contract/operations/fleet-views.ts";
-import { isFolder, requireFolder } from "../../workspace/folders.ts";
+import { entriesOf, repositoryAround, requireFolder } from "../../workspace/folders.ts";
 import { readFleet } from "./read.ts";
 
 type FleetFile = Pick<FleetListing, "name" | "path" | "scope">;
@@ -16,15 +16,10 @@ const IN_REPOSITORY = join(".cockpit", "fleets");
 
 const nameOf = (path: string): string => basename(path).replace(ENDING, "");
 
-function filesIn(folder: string, scope: FleetFile["scope"]): FleetFile[] {
-  const names = isFolder(folder) ? readdirSync(folder).filter((name) => ENDING.test(name)) : [];
-  return names.sort().map((name) => ({ name: nameOf(name), path: join(folder, name), scope }));
-}
-
-function repositoryAround(folder: string): string | null {
-  if (existsSync(join(folder, ".git"))) return folder;
-  return dirname(folder) === folder ? null : repositoryAround(dirname(folder));
-}
+const filesIn = (folder: string, scope: FleetFile["scope"]): FleetFile[] =>
+  entriesOf(folder)
+    .filter((path) => ENDING.test(path))
+    .map((path) => ({ name: nameOf(path), path, scope }));
 
 /** A repository's own come first, and so win over the home's of the same name. */
 function filesFor({ root }: HomePaths, directory: string | undefined): FleetFile[] {

@@ -1,11 +1,10 @@
 // From a file to a checked definition, or to a list of mistakes with their places.
-import { readFileSync, statSync } from "node:fs";
 import { LineCounter, parseDocument } from "yaml";
 import type * as z from "zod";
 import { CockpitError, messageOf } from "../../contract/errors.ts";
-import { limits, tooLarge } from "../../contract/limits.ts";
 import { suggestNearest } from "../../contract/nearest.ts";
 import { decodeText } from "../../contract/text.ts";
+import { readEditedFile } from "../../workspace/config-file.ts";
 import { problemsIn } from "./check.ts";
 import { type Definition, fleetSchema, knownKeys, type Problem } from "./schema.ts";
 import { keepTextAsTyped, type Located, offsetOf, syntaxProblems } from "./yaml.ts";
@@ -73,7 +72,4 @@ export function parseFleet(text: string, file: string): Definition {
   );
 }
 
-export function readFleet(file: string): Definition {
-  if (statSync(file).size > limits.configFileBytes) throw tooLarge(file, limits.configFileBytes, "Shorten it.");
-  return parseFleet(decodeText(readFileSync(file), file), file);
-}
+export const readFleet = (file: string): Definition => parseFleet(decodeText(readEditedFile(file), file), file);

@@ -1,11 +1,9 @@
-import { readdirSync } from "node:fs";
 import { rm } from "node:fs/promises";
-import { basename, join } from "node:path";
+import { basename } from "node:path";
 import { CockpitError, messageOf } from "../../contract/errors.ts";
 import type { Call, Handlers } from "../../contract/handler.ts";
-import { endCommand } from "../../hooks/kept-command.ts";
-import { transact } from "../../tasks/index.ts";
-import { isFolder } from "../../workspace/folders.ts";
+import { endCommand, transact } from "../../tasks/index.ts";
+import { entriesOf } from "../../workspace/folders.ts";
 import { Git } from "../../workspace/git.ts";
 import { removeWorktree } from "../../workspace/rescue.ts";
 import type { Runs } from "../runs.ts";
@@ -14,9 +12,6 @@ import { answerFor } from "../view.ts";
 import type { Driver } from "../work/driver.ts";
 import { commandsOfRun, folderOfRun } from "../work/job.ts";
 import { requireStatus } from "./control.ts";
-
-const entriesOf = (folder: string): string[] =>
-  isFolder(folder) ? readdirSync(folder).map((name) => join(folder, name)) : [];
 
 function stop(runs: Runs, runId: string): void {
   const { store, asks, services } = runs;

@@ -1,17 +1,13 @@
-import { CockpitError, invalidArgument } from "../../contract/errors.ts";
+import { CockpitError } from "../../contract/errors.ts";
 import type { Call, Handlers } from "../../contract/handler.ts";
-import { MB, tooLarge } from "../../contract/limits.ts";
 import type { RunStatus } from "../../contract/operations/fleet-views.ts";
-import type { CheckedInput, Output } from "../../contract/operations/index.ts";
-import { decodeJson } from "../../contract/text.ts";
-import { findTask, startingEnvironment } from "../../tasks/index.ts";
-import { breachesOf } from "../file/contract.ts";
-import { Graph } from "../file/graph.ts";
-import { isAgent } from "../file/schema.ts";
+import type { Output } from "../../contract/operations/index.ts";
+import { startingEnvironment } from "../../tasks/index.ts";
 import type { Runs } from "../runs.ts";
 import { canRetry, retried } from "../scheduler.ts";
 import { reopened } from "../steps.ts";
 import { answerFor } from "../view.ts";
+import { submitOutput } from "./output.ts";
 import { findStep } from "./read.ts";
 
 const wrongState = (message: string): CockpitError => new CockpitError("invalid_fleet_state", message);
@@ -38,33 +34,6 @@ function retry(runs: Runs, runId: string, node: string): void {
   runs.replaceSteps(runId, steps, after);
   const staysPaused = after.some(({ status }) => status === "interrupted");
   runs.enter(runId, staysPaused ? "paused" : "running", `${step.key} is retried.`);
-}
-
-function submit(
-  { services, store }: Runs,
-  { json, data }: CheckedInput<"fleet.output">,
-  { caller }: Call,
-): Output<"fleet.output"> {
-  const text = json ?? data;
-  if (text === undefined || (json !== undefined && data !== undefined)) {
-    throw invalidArgument("Give the output once: as an argument, or with --file or --stdin.");
-  }
-  if (Buffer.byteLength(text) > MB) throw tooLarge("The output", MB, "Save the bulk of it in a file, and name that.");
-  const task = caller ? findTask(services, caller) : null;
-  const runId = task?.fleetRunId;
-  if (!task || !runId) throw invalidArgument("Only the task of a Fleet node has an output. Run this inside one.");
-  const step = store.steps(runId).find(({ taskId, status }) => taskId === task.id && status === "running");
-  if (!step) throw wrongState(`This task's node is not running any more. See \`cockpit fleet status ${runId}\`.`);
-  const output = decodeJson(Buffer.from(text), "The output");
-  const { spec } = new Graph(store.plan(runId).definition).node(step.node);
-  const breaches = isAgent(spec) && spec.output_contract ? breachesOf(spec.output_contract, output) : [];
-  if (breaches.length > 0) {
-    throw invalidArgument(
-      `The output breaks the node's contract: ${breaches.slice(0, 20).join("; ")}. Correct it and submit it again.`,
-    );
-  }
-  store.saveOutput(task.id, task.latestReportSeq, output);
-  return { runId, node: step.key, accepted: true };
 }
 
 export function controlHandlers(runs: Runs): Handlers<"fleet.pause" | "fleet.resume" | "fleet.retry" | "fleet.output"> {
@@ -94,6 +63,6 @@ export function controlHandlers(runs: Runs): Handlers<"fleet.pause" | "fleet.res
         retry(runs, runId, node);
       });
     },
-    "fleet.output": (input, call) => call.once(() => submit(runs, input, call)),
+    "fleet.output": (input, call) => call.once(() => submitOutput(runs, input, call)),
   };
 }

@@ -4,7 +4,7 @@ import type { Handlers } from "../../contract/handler.ts";
 import { DEFAULT_TIMEOUT_SECONDS } from "../../contract/limits.ts";
 import { suggestNearest } from "../../contract/nearest.ts";
 import type { CheckedInput } from "../../contract/operations/index.ts";
-import { outputOfCommand } from "../../hooks/kept-command.ts";
+import { outputOfCommand } from "../../tasks/index.ts";
 import { untilKeyOf } from "../file/graph.ts";
 import type { Runs } from "../runs.ts";
 import type { Step } from "../steps.ts";

@@ -1,71 +1,27 @@
 // Starting a run. Every check comes first, so that a refusal leaves nothing behind.
 import { randomBytes } from "node:crypto";
-import { CockpitError } from "../../contract/errors.ts";
 import type { Call, Handlers } from "../../contract/handler.ts";
-import type { Environment } from "../../contract/home.ts";
 import type { CheckedInput } from "../../contract/operations/index.ts";
-import { planCreation, startingEnvironment } from "../../tasks/index.ts";
+import { startingEnvironment } from "../../tasks/index.ts";
 import { headOf } from "../../workspace/changes.ts";
 import { requireFolder } from "../../workspace/folders.ts";
 import { Git } from "../../workspace/git.ts";
 import { planWorktree } from "../../workspace/worktrees.ts";
 import { argumentsFor, withOverrides } from "../file/choices.ts";
 import { findFleet, listFleets } from "../file/find.ts";
-import { Graph } from "../file/graph.ts";
 import { readFleet } from "../file/read.ts";
-import { type Definition, isAgent, type Settings } from "../file/schema.ts";
-import { settingsOf } from "../file/settings.ts";
+import type { Definition } from "../file/schema.ts";
 import { type Runs, summaryOf } from "../runs.ts";
-import { firstSteps, type Step } from "../steps.ts";
-import type { Plan, Run } from "../store.ts";
+import { firstSteps } from "../steps.ts";
+import type { Run } from "../store.ts";
 import { answerFor } from "../view.ts";
-import { taskInputFor } from "../work/task-input.ts";
 import { worktreePathOf } from "../work/workspace.ts";
+import { checkAgents } from "./check-agents.ts";
 
 const DEFAULT_MAX_PARALLEL = 4;
 
 type Choices = Omit<CheckedInput<"fleet.rerun">, "runId">;
 type Source = Pick<Run, "name" | "directory"> & Partial<Pick<Run, "args" | "maxParallel">> & { definition: Definition };
-
-/** Checks that this machine can start each agent node, and returns the agent for those that name none. */
-async function checkAgents(
-  runs: Runs,
-  plan: Omit<Plan, "defaultAgent">,
-  steps: Step[],
-  environment: Environment,
-): Promise<string | null> {
-  const { defaults = {} } = plan.definition;
-  const graph = new Graph(plan.definition);
-  const agents = new Map<string, string>();
-  async function agentFor(key: string, settings: Settings): Promise<string> {
-    const signature = JSON.stringify(settings);
-    try {
-      if (settings.workspace === "isolated" && !plan.workspace) {
-        throw new CockpitError(
-          "not_a_git_repository",
-          "An isolated workspace needs a git repository with a commit. Give one with --directory.",
-        );
-      }
-      const input = { ...taskInputFor(settings), instruction: key };
-      const agent =
-        agents.get(signature) ??
-        (await planCreation(runs.services, input, runs.callFor("", environment), "")).blueprint.agentType;
-      agents.set(signature, agent);
-      return agent;
-    } catch (error) {
-      throw error instanceof CockpitError
-        ? new CockpitError(error.code, `The node ${key} cannot start. ${error.message}`)
-        : error;
-    }
-  }
-  let defaultAgent: string | null = null;
-  for (const { key, spec } of steps.filter(({ isEnabled }) => isEnabled).map(({ node }) => graph.node(node))) {
-    if (!isAgent(spec)) continue;
-    if (!spec.agent && !defaults.agent) defaultAgent ??= await agentFor(key, {});
-    await agentFor(key, settingsOf(spec, defaults, defaultAgent));
-  }
-  return defaultAgent;
-}
 
 async function start(
   runs: Runs,

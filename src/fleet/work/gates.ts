@@ -2,8 +2,7 @@ import { join } from "node:path";
 import { newAskId } from "../../asks/asks.ts";
 import type { HomePaths } from "../../contract/home.ts";
 import { quoteForShell } from "../../contract/text.ts";
-import { runCommand, withCockpit } from "../../hooks/kept-command.ts";
-import { transact } from "../../tasks/index.ts";
+import { runCommand, transact } from "../../tasks/index.ts";
 import { compileCommand, variableFor } from "../file/shell.ts";
 import { render, spell } from "../file/template.ts";
 import type { Step } from "../steps.ts";
@@ -32,17 +31,17 @@ export async function runCommandGate(job: Job, command: string, retries: number)
   const { runs, run, step, signal } = job;
   const { paths } = runs.services;
   const directory = (await worktreeFor(job, false))?.directory ?? run.directory;
-  const environment = withCockpit(paths, environmentFor(job));
   const kept = {
     script: scriptFor(job, command),
     directory,
-    environment,
+    environment: environmentFor(job),
     seconds: COMMAND_SECONDS,
     sparesLeftovers: false,
   };
   // A try that has ended keeps its folder, so after a restart it gives its result again without running.
   for (let number = 0; ; number++) {
-    const { problem, output } = await runCommand({ ...kept, folder: folderOfTry(paths, run.id, step, number) }, signal);
+    const folder = folderOfTry(paths, run.id, step, number);
+    const { problem, output } = await runCommand(paths, { ...kept, folder }, signal);
     const result = { report: output, output: output.replace(/\n+$/, ""), branch: run.branch };
     if (!problem) return { status: "completed", passed: true, result };
     if (number >= retries) return { status: "failed", passed: false, error: `The command ${problem}.`, result };

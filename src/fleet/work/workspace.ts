@@ -4,7 +4,7 @@ import { basename, dirname, join, relative } from "node:path";
 import { setTimeout as delay } from "node:timers/promises";
 import type { HomePaths } from "../../contract/home.ts";
 import { KeyedLock } from "../../contract/keyed-lock.ts";
-import { forgetCommand, runCommand, withCockpit } from "../../hooks/kept-command.ts";
+import { forgetCommand, runCommand } from "../../tasks/index.ts";
 import { commitAll } from "../../workspace/changes.ts";
 import { Git } from "../../workspace/git.ts";
 import { addWorktree, discardWorktree, type WorktreePlan } from "../../workspace/worktrees.ts";
@@ -38,11 +38,12 @@ async function setUp({ runs, run, environment, signal }: Job, { worktree, recipe
     folder,
     script: recipe.setup,
     directory: worktree.path,
+    environment,
     seconds: COMMAND_SECONDS,
     sparesLeftovers: true,
   };
   try {
-    const { problem, output } = await runCommand({ ...command, environment: withCockpit(paths, environment) }, signal);
+    const { problem, output } = await runCommand(paths, command, signal);
     if (problem) throw new Error(`The worktree's setup command ${problem}.\n${output}`.trim());
   } catch (error) {
     await forgetCommand(folder);

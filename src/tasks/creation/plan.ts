@@ -1,13 +1,11 @@
 // Every check of a new task. Nothing here changes anything, so a refusal leaves nothing behind.
 
 import { TERMINAL } from "../../agents/table.ts";
-import { invalidArgument } from "../../contract/errors.ts";
 import type { Call } from "../../contract/handler.ts";
 import type { Environment } from "../../contract/home.ts";
 import { limits } from "../../contract/limits.ts";
-import { flagOf } from "../../contract/manifest.ts";
 import { firstCharacters } from "../../contract/text.ts";
-import type { Media, Routing } from "../../contract/views.ts";
+import type { Media } from "../../contract/views.ts";
 import type { Blueprint } from "../../core/lifecycle.ts";
 import type { AgentOptions, Task, TaskId } from "../../core/task.ts";
 import type { TaskInputs } from "../../store/tasks.ts";
@@ -19,7 +17,8 @@ import { defaultAgentId, requireAgent } from "../programs.ts";
 import type { Services } from "../services.ts";
 import { approvalModeFor, chooseAccount, requireAbilities, uiModeFor } from "./agent.ts";
 import { type CreateInput, checkFirstInput, refuseConflicts } from "./input.ts";
-import { choosePlace, sourceOf } from "./place.ts";
+import { choosePlace } from "./place.ts";
+import { routed } from "./routed.ts";
 
 export interface CreationPlan {
   blueprint: Omit<Blueprint, "instructionId" | "fleetRunId">;
@@ -33,37 +32,6 @@ export interface CreationPlan {
 function defaultName({ instruction, command }: CreateInput): string {
   const beginning = firstCharacters((instruction ?? command ?? "Terminal").trim(), 500).replace(/\s+/g, " ");
   return firstCharacters(beginning, limits.nameCharacters).trimEnd();
-}
-
-const FIXED_BY_ROUTING = [
-  "agentType",
-  "command",
-  "model",
-  "effort",
-  "serviceTier",
-  "account",
-  "uiMode",
-  "systemPrompt",
-  "forkFrom",
-  "studio",
-] as const;
-
-async function routed(
-  services: Services,
-  input: CreateInput,
-  environment: Environment,
-): Promise<[CreateInput, Routing | null]> {
-  if (!input.smartRouting) return [input, null];
-  const conflict = FIXED_BY_ROUTING.find((name) => input[name] !== undefined);
-  if (conflict) throw invalidArgument(`--smart-routing and --${flagOf(conflict)} conflict. Give one of them.`);
-  // A mistake here should not cost a model's answer first.
-  const isPlaced = input.directory === "master" || sourceOf(services, input) !== null;
-  const { projectId, ...routing } = await services.route(input.instruction ?? "", !isPlaced, environment);
-  const { agentType, model, effort, directory = input.directory } = routing;
-  return [
-    { ...input, agentType, model, effort: effort ?? undefined, directory, project: projectId ?? input.project },
-    routing,
-  ];
 }
 
 export async function planCreation(

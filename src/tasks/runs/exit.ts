@@ -18,7 +18,7 @@ export function nameOf(run: Run): string {
   return run.agentType === TERMINAL ? "The command" : agentWithId(run.agentType).name;
 }
 
-function describe(exit: ExitRecord): string {
+export function describeExit(exit: ExitRecord): string {
   switch (exit.kind) {
     case "exited":
       return `exited with status ${exit.code}`;
@@ -36,7 +36,7 @@ export function exitRule(run: Run, exit: ExitRecord | null, stderr: string, outp
     return (change) =>
       lose(change, `${nameOf(run)} was lost: its keeper process was killed, or the machine restarted.`);
   }
-  const cause = `${nameOf(run)} ${describe(exit)}.\n${stderr}`.trim();
+  const cause = `${nameOf(run)} ${describeExit(exit)}.\n${stderr}`.trim();
   if (exit.kind === "notStarted") return (change) => fail(change, cause);
   return (change) => exited(change, { code: exit.kind === "exited" ? exit.code : null, cause, output });
 }

@@ -1,13 +1,16 @@
 // A shell script under a keeper, so that a restart of the daemon neither ends it nor starts it twice.
 import { existsSync, mkdirSync, statSync } from "node:fs";
 import { rm } from "node:fs/promises";
-import { delimiter, join } from "node:path";
+import { join } from "node:path";
 import type { Environment, HomePaths } from "../contract/home.ts";
 import { MB } from "../contract/limits.ts";
 import { endTree, markOf } from "../keeper/process-tree.ts";
 import { readExit, readProcesses, readStderr, writeWhole } from "../keeper/run-folder.ts";
 import type { ExitRecord } from "../keeper/wire.ts";
-import { KeeperLink, spawnKeeper } from "../tasks/index.ts";
+import { homeVariables } from "./environment.ts";
+import { describeExit } from "./runs/exit.ts";
+import { KeeperLink } from "./runs/keeper-link.ts";
+import { spawnKeeper } from "./runs/start-keeper.ts";
 
 export interface KeptCommand {
   /** Its identity: the same folder gives the same execution. */
@@ -37,13 +40,6 @@ const keeperFolder = (folder: string): string => join(folder, "keeper");
 
 export const outputOfCommand = (folder: string): string => readStderr(keeperFolder(folder));
 
-/** Lets a script call the Cockpit that runs it. */
-export const withCockpit = ({ bin, root }: HomePaths, environment: Environment): Environment => ({
-  ...environment,
-  PATH: [bin, environment.PATH ?? "/usr/bin:/bin"].join(delimiter),
-  COCKPIT_HOME: root,
-});
-
 export async function endCommand(folder: string): Promise<void> {
   const kept = keeperFolder(folder);
   await endTree(markOf(kept), readProcesses(kept).program);
@@ -52,14 +48,8 @@ export async function endCommand(folder: string): Promise<void> {
 
 export const forgetCommand = (folder: string): Promise<void> => rm(folder, { recursive: true, force: true });
 
-async function start({
-  folder,
-  script,
-  input = "",
-  directory,
-  environment,
-  sparesLeftovers,
-}: KeptCommand): Promise<void> {
+async function start(paths: HomePaths, command: KeptCommand): Promise<void> {
+  const { folder, script, input = "", directory, environment, sparesLeftovers } = command;
   mkdirSync(folder, { recursive: true, mode: 0o700 });
   writeWhole(folder, "input", input);
   writeWhole(folder, "script", script, 0o700);
@@ -68,7 +58,7 @@ async function start({
     folder: keeperFolder(folder),
     command: ["/bin/sh", "-c", REDIRECT, join(folder, "input"), ...interpreter, join(folder, "script")],
     directory,
-    environment: { ...environment, PWD: directory },
+    environment: { ...environment, ...homeVariables(paths, environment), PWD: directory },
     terminal: null,
     sparesLeftovers,
     journalCap: MB,
@@ -76,17 +66,21 @@ async function start({
 }
 
 function problemOf(exit: ExitRecord | null): string | null {
-  if (exit?.kind === "exited") return exit.code === 0 ? null : `exited with status ${exit.code}`;
-  if (exit?.kind === "signalled") return `was killed by ${exit.signal}`;
-  return exit?.kind === "notStarted" ? `could not be started: ${exit.reason}` : "lost its keeper process";
+  if (!exit) return "lost its keeper process";
+  return exit.kind === "exited" && exit.code === 0 ? null : describeExit(exit);
 }
 
 /** Starts the command, or attaches to it, and waits for its end. The signal ends it, and the wait with an error. */
-export async function runCommand(command: KeptCommand, signal: AbortSignal, mayRepeat = true): Promise<CommandResult> {
+export async function runCommand(
+  paths: HomePaths,
+  command: KeptCommand,
+  signal: AbortSignal,
+  mayRepeat = true,
+): Promise<CommandResult> {
   const { folder, seconds } = command;
   const kept = keeperFolder(folder);
   signal.throwIfAborted();
-  if (!existsSync(kept)) await start(command);
+  if (!existsSync(kept)) await start(paths, command);
   const startedAt = statSync(join(folder, "script")).mtimeMs;
   let timedOut = false;
   const end = (): void => void endCommand(folder);
@@ -109,7 +103,7 @@ export async function runCommand(command: KeptCommand, signal: AbortSignal, mayR
   if (!exit && !timedOut && mayRepeat) {
     // A reboot took it away.
     await forgetCommand(folder);
-    return runCommand(command, signal, false);
+    return runCommand(paths, command, signal, false);
   }
   return {
     exitCode: exit?.kind === "exited" && !timedOut ? exit.code : null,
