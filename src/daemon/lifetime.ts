@@ -51,7 +51,10 @@ export class Lifetime {
       "daemon.status": () => this.status(),
       "daemon.restart": () => this.stopFeatures().then(() => this.makeWay()),
       "daemon.stop": async ({ agents }, { signal }) => {
-        if (agents) await stopAllAgents(this.services, signal);
+        if (agents) {
+          await Promise.all(this.features.map((feature) => feature.halt?.()));
+          await stopAllAgents(this.services, signal);
+        }
         await this.stopFeatures();
         this.stop();
         return { ...this.status(), running: false };

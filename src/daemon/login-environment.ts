@@ -1,15 +1,27 @@
 import { execFile } from "node:child_process";
 import { userInfo } from "node:os";
 import { promisify } from "node:util";
+import { invalidArgument } from "../contract/errors.ts";
 import type { Environment } from "../contract/home.ts";
 import { quoteForShell } from "../contract/text.ts";
 
 const TIMEOUT_MS = 10_000;
-const PRINT_ENVIRONMENT = `${quoteForShell(process.execPath)} -p '"\\n" + JSON.stringify(process.env)'`;
+const PRINT_ENVIRONMENT = `${quoteForShell(process.execPath)} -p '"\\0" + JSON.stringify(process.env) + "\\0"'`;
 
-/** For a client that sends no environment of its own. A profile may print, so only the last line counts. */
+/** For a client that sends no environment of its own. A profile may print before and after, so NUL marks the ends. */
 export async function loginEnvironment(): Promise<Environment> {
   const shell = process.env.SHELL || userInfo().shell || "/bin/sh";
-  const { stdout } = await promisify(execFile)(shell, ["-l", "-c", PRINT_ENVIRONMENT], { timeout: TIMEOUT_MS });
-  return JSON.parse(stdout.trim().split("\n").at(-1) ?? "");
+  try {
+    const running = promisify(execFile)(shell, ["-l", "-c", PRINT_ENVIRONMENT], {
+      timeout: TIMEOUT_MS,
+      killSignal: "SIGKILL",
+    });
+    // A profile that asks a question would otherwise wait for its answer.
+    running.child.stdin?.end();
+    return JSON.parse((await running).stdout.split("\0")[1] ?? "");
+  } catch {
+    throw invalidArgument(
+      `The login shell did not give its environment. Check that \`${shell} -l -c true\` ends within ${TIMEOUT_MS / 1000} s, and that no profile exits or starts another shell.`,
+    );
+  }
 }

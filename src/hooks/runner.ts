@@ -14,7 +14,7 @@ const QUIT_SECONDS = 4;
 export class HookRunner {
   private readonly working = new Map<string, { ending: AbortController; done: Promise<void> }>();
   private readonly news = new News();
-  private hasStarted = false;
+  private state: "new" | "started" | "halted" = "new";
 
   constructor(
     private readonly services: Services,
@@ -22,12 +22,12 @@ export class HookRunner {
   ) {}
 
   start(): void {
-    this.hasStarted = true;
+    this.state = "started";
     for (const { id } of this.store.all()) this.attendTo(id);
   }
 
   attendTo(hookId: string): void {
-    if (!this.hasStarted || this.working.has(hookId)) return;
+    if (this.state === "new" || this.working.has(hookId)) return;
     const ending = new AbortController();
     // Begun later, so that the commit which stored the event is not held up.
     const done = new Promise(setImmediate).then(() => this.drain(hookId, ending.signal));
@@ -40,6 +40,12 @@ export class HookRunner {
     await work?.done;
   }
 
+  /** Ends the running commands. Their events stay stored for the next daemon, and only `app.quit` is still run. */
+  async halt(): Promise<void> {
+    this.state = "halted";
+    await Promise.all([...this.working.keys()].map((hookId) => this.end(hookId)));
+  }
+
   async finished({ id, hookId }: HookRun, signal: AbortSignal): Promise<HookRun | undefined> {
     await this.news.until([hookId], () => this.store.run(id)?.status !== "pending", { signal });
     return this.store.run(id);
@@ -48,8 +54,10 @@ export class HookRunner {
   private async drain(hookId: string, signal: AbortSignal): Promise<void> {
     try {
       for (let next = this.store.nextToDo(hookId); next; next = this.store.nextToDo(hookId)) {
+        if (signal.aborted || (this.state === "halted" && next.event.event !== "app.quit")) break;
         const command = this.commandFor(next.run, next.event);
-        this.store.finishRun({ ...next.run, ...(await this.perform(command, signal)) });
+        const outcome = await this.perform(command, signal);
+        if (!signal.aborted) this.store.finishRun({ ...next.run, ...outcome });
         this.news.announce(hookId);
         await forgetCommand(command.folder);
       }
@@ -57,6 +65,7 @@ export class HookRunner {
       this.services.log(`Could not record a run of ${hookId}; its next event tries again`, error);
     }
     this.working.delete(hookId);
+    this.news.announce(hookId);
   }
 
   private async perform(command: KeptCommand, signal: AbortSignal): Promise<Partial<HookRun>> {

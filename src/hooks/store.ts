@@ -45,6 +45,10 @@ export class HookStore {
     this.database.run("DELETE FROM hook_runs WHERE hook_id = ? AND event IS NOT NULL", id);
   }
 
+  dropWaitingRuns(): void {
+    this.database.run("DELETE FROM hook_runs WHERE event IS NOT NULL");
+  }
+
   addRun(run: HookRun, event: HookEvent | null): void {
     const values = [run.id, run.hookId, JSON.stringify(run), event && JSON.stringify(event)];
     this.database.run("INSERT INTO hook_runs VALUES (NULL, ?, ?, ?, ?)", ...values);

@@ -213,3 +213,40 @@ test("a person sees each node's progress, and a pause holds the next node back",
   await cockpit.ok("fleet", "resume", runId);
   expect((await waitFor(cockpit, runId)).status).toBe("completed");
 });
+
+test("`daemon stop --agents` ends gates, starts no further node, and the run can be resumed", async ({ cockpit }) => {
+  const go = untilFile(cockpit, "go");
+  const nodes = {
+    agent: { prompt: steps({ shell: go }) },
+    slow: gate(`echo began >> log; ${go}`),
+    next: gate("echo next >> log"),
+  };
+  const runId = await startFleet(cockpit, nodes, { max_parallel: 2 });
+  await expect.poll(() => [textOf(cockpit, "log"), cockpit.prompts().length]).toEqual(["began\n", 1]);
+  await cockpit.stop();
+  expect([runProcessesOf(cockpit.home), textOf(cockpit, "log")]).toEqual([[], "began\n"]);
+
+  const run = await waitFor(cockpit, runId);
+  expect([run.status, statusesOf(run)]).toEqual([
+    "paused",
+    { agent: "interrupted", slow: "interrupted", next: "pending" },
+  ]);
+  cockpit.file("go", "");
+  await cockpit.ok("fleet", "resume", runId);
+  expect((await waitFor(cockpit, runId)).status).toBe("completed");
+});
+
+test("a wait's timeout counts from the command's start, however often the daemon dies", async ({ cockpit }) => {
+  const runId = await startFleet(cockpit, { slow: gate(untilFile(cockpit, "go")) });
+  let answer;
+  const waiting = cockpit.ok("fleet", "wait", runId, { timeout: 4 }).then((data) => {
+    answer = data;
+  });
+  // No daemon lives for the whole timeout, so one that counted anew would never run out.
+  for (let deaths = 0; deaths < 8 && !answer; deaths++) {
+    await cockpit.ok("fleet", "wait", runId, { timeout: 2 });
+    await cockpit.killDaemon();
+  }
+  expect(answer).toMatchObject({ timeout: true });
+  await waiting;
+});

@@ -1,6 +1,6 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
-import { expect, isAlive, steps, test } from "../kit/index.ts";
+import { expect, isAlive, runProcessesOf, steps, test } from "../kit/index.ts";
 import { gate, HOSTILE, startFleet, textOf, untilFile } from "./kit.ts";
 
 const add = async (cockpit, event, run, flags = {}) =>
@@ -119,4 +119,37 @@ test("every other event fires, and a hook can be tried", async ({ cockpit }) => 
   await cockpit.ok("fleet", "stop", runId);
   await expect.poll(() => textOf(cockpit, "log").trim().split("\n").sort()).toEqual(events);
   expect((await cockpit.ok("hooks", "test", hook)).run).toMatchObject({ exitCode: 0, output: "app.quit\n" });
+});
+
+test("a chain is also counted through restarts, and through sends with a key of their own", async ({ cockpit }) => {
+  const chain = ["skipped", ...Array(5).fill("succeeded")];
+  const retrier = await add(cockpit, "task.error", 'cockpit task retry-start "$COCKPIT_TASK_ID"');
+  cockpit.standInWith("--signed-out");
+  await cockpit.run("Start");
+  await expect.poll(() => statusesOf(cockpit, retrier)).toEqual(chain);
+
+  cockpit.standInWith();
+  const send = 'cockpit task send "$COCKPIT_TASK_ID" --text again --key "$COCKPIT_EVENT_ID"';
+  const sender = await add(cockpit, "task.waiting", send);
+  await cockpit.run("Start");
+  await expect.poll(() => statusesOf(cockpit, sender)).toEqual(chain);
+});
+
+test("`daemon stop --agents` ends a running hook, which the next daemon runs again", async ({ cockpit }) => {
+  const hook = await add(cockpit, "task.waiting", `echo "$COCKPIT_EVENT_ID" >> log; ${untilFile(cockpit, "go")}`);
+  const onError = await add(cockpit, "task.error", "echo failed >> errors");
+  await add(cockpit, "app.quit", `echo quit > ${cockpit.work}/quit`);
+  await cockpit.run(steps({ ask: "make" }));
+  await expect.poll(() => textOf(cockpit, "log")).not.toBe("");
+  const first = textOf(cockpit, "log");
+  await cockpit.stop();
+  expect([runProcessesOf(cockpit.home), textOf(cockpit, "quit"), textOf(cockpit, "errors")]).toEqual([
+    [],
+    "quit\n",
+    "",
+  ]);
+
+  cockpit.file("go", "");
+  for (const id of [hook, onError]) await expect.poll(() => statusesOf(cockpit, id)).toEqual(["succeeded"]);
+  expect(textOf(cockpit, "log")).toBe(first.repeat(2));
 });

@@ -35,6 +35,16 @@ test("a plain HTTP client gets the same answers, and its task the login shell's 
   }
 });
 
+test("a profile that reads or prints at its end does no harm, and one that exits is named", async ({ cockpit }) => {
+  await cockpit.ok("daemon", "start");
+  const createWith = async (profile: string) => {
+    cockpit.file("../user/.bash_profile", profile);
+    return json(await send(cockpit, "POST", "/v1/task.create", '{"command":"true"}'));
+  };
+  expect(await createWith("read answer\ntrap 'echo Goodbye' EXIT\n")).toMatchObject({ ok: true });
+  expect(await createWith("exit 3\n")).toMatchObject({ ok: false, error: expect.stringContaining("/bin/bash -l") });
+});
+
 test("the event stream resumes from a cursor, across a restart", async ({ cockpit }) => {
   async function nextEvent(after: number) {
     const response = await send(cockpit, "GET", `/v1/events?after=${after}`);

@@ -61,6 +61,17 @@ describe.skipIf(lacksSsh)("through sshd", () => {
     expect(far.uploads()).toEqual([]);
   });
 
+  test("a create with media is repeated without a warning, unless its input differs", async ({
+    cockpit,
+    far: _far,
+  }) => {
+    const create = (name) => cockpit.create("Look", { host, createKey: "one", media: cockpit.file(name, PNG) });
+    const { taskId } = await create("dot.png");
+    const again = await create("dot.png");
+    expect([again.taskId, again.replayed, again.warning]).toEqual([taskId, true, undefined]);
+    expect((await create("other.png")).warning).toContain("other input");
+  });
+
   test("paths mean there, and neither the environment nor the calling task is sent", async ({ cockpit, far }) => {
     const project = await cockpit.ok("project", "create", { host, name: "Shop", folder: "~/.codex" });
     expect(project.folders).toEqual([join(far.cockpit.machine.user, ".codex")]);

@@ -1,12 +1,10 @@
 // A Fleet run on a person's terminal.
 import { deadlineAfter } from "../../client/client.ts";
 import type { FleetNode, FleetRun, NodeStatus } from "../../contract/operations/fleet-views.ts";
-import type { Input } from "../../contract/operations/index.ts";
+import type { Input, Output } from "../../contract/operations/index.ts";
 import { commandStartedAt } from "../program-face.ts";
 import type { Views, Watchers } from "./faces.ts";
 import { type Cell, fields, listing, oneLine, paint, plain, table, terminalWidth, write } from "./text.ts";
-
-const LONG_POLL_SECONDS = 30;
 
 const colours: Record<NodeStatus, Exclude<Cell, string>["colour"]> = {
   pending: "dim",
@@ -69,17 +67,16 @@ function frameOf({ nodes }: FleetRun): string[] {
 }
 
 export const watchFleet: NonNullable<Watchers["fleet.wait"]> = async (client, values) => {
-  const { runId, timeout = Number.POSITIVE_INFINITY, since = 0 } = values as Input<"fleet.wait">;
-  const deadline = deadlineAfter(timeout, commandStartedAt);
+  const { runId, timeout: patience = Number.POSITIVE_INFINITY, since = 0 } = values as Input<"fleet.wait">;
+  const deadline = deadlineAfter(patience, commandStartedAt);
   const canRedraw = process.env.TERM !== "dumb" && terminalWidth() >= 60;
   for (let seen = 0, drawn = 0; ; ) {
-    const seconds = Math.min(LONG_POLL_SECONDS, Math.max(0, deadline - Date.now()) / 1000);
-    const { run, latestSeq } = await client.call("fleet.wait", {
-      runId,
-      since: seen,
-      timeout: seconds,
-      progress: true,
-    });
+    const { data } = await client.perform(
+      "fleet.wait",
+      { runId, since: seen, timeout: patience, progress: true },
+      commandStartedAt,
+    );
+    const { run, latestSeq } = data as Output<"fleet.wait">;
     const mayBeOver = run.status !== "running" || personNeededBy(run) !== undefined;
     const isOver = mayBeOver && !(await client.call("fleet.wait", { runId, since, timeout: 0 })).timeout;
     if (drawn > 0) write(`\x1b[${drawn}A\x1b[J`);

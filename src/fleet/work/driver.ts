@@ -1,6 +1,7 @@
 import { setTimeout as delay } from "node:timers/promises";
 import { messageOf, toFailure } from "../../contract/errors.ts";
 import { isAgent } from "../file/schema.ts";
+import { interruptOpenRuns } from "../interrupt.ts";
 import type { Runs } from "../runs.ts";
 import type { Step } from "../steps.ts";
 import type { Run } from "../store.ts";
@@ -49,7 +50,16 @@ export class Driver {
     for (const { id, endedAt } of this.runs.store.all()) if (!endedAt) this.attendTo(id);
   }
 
-  /** Settles once nothing works for a run that has ended. */
+  /** Ends every gate, and keeps the end of an agent from starting the next node. */
+  async halt(): Promise<void> {
+    const { services, store } = this.runs;
+    const cause = "It was stopped by `cockpit daemon stop --agents`.";
+    const runIds = services.records.database.transaction(() => interruptOpenRuns(store, cause));
+    for (const runId of runIds) this.runs.announce(runId);
+    await Promise.all(runIds.map((runId) => this.settled(runId)));
+  }
+
+  /** Settles once nothing works for a step that is no longer running. */
   async settled(runId: string): Promise<void> {
     this.attendTo(runId);
     const workers = [...(this.workers.get(runId)?.values() ?? [])];

@@ -1,9 +1,17 @@
+import { createHash } from "node:crypto";
+import { basename } from "node:path";
 import { TERMINAL } from "../../agents/table.ts";
 import { invalidArgument } from "../../contract/errors.ts";
 import { limits, tooLarge } from "../../contract/limits.ts";
 import type { CheckedInput } from "../../contract/operations/index.ts";
 
 export type CreateInput = CheckedInput<"task.create">;
+
+/** Tells a repeat from other input. Media counts by name, as each upload from another machine has a new path. */
+export const fingerprintOf = (input: CreateInput): string =>
+  createHash("sha256")
+    .update(JSON.stringify({ ...input, media: input.media?.map((path) => basename(path)) }))
+    .digest("hex");
 
 /** Shared with retry-start, which may replace either. */
 export function checkFirstInput(
