@@ -1,5 +1,5 @@
 // An account's config folder.
-import { existsSync, lstatSync, symlinkSync } from "node:fs";
+import { existsSync, lstatSync, mkdirSync, symlinkSync } from "node:fs";
 import { cp, readdir } from "node:fs/promises";
 import { homedir } from "node:os";
 import { basename, join } from "node:path";
@@ -24,6 +24,8 @@ function linkShared(layout: Layout, directory: string, environment: Environment)
 export function additionsFor({ agentType, directory }: Account, environment: Environment): Additions {
   const layout = agentWithId(agentType).accountFolder;
   if (!layout || !directory) return { args: [], variables: {} };
+  // A restored home has the account, and not its folder.
+  mkdirSync(directory, { recursive: true, mode: 0o700 });
   linkShared(layout, directory, environment);
   const withoutKeys = Object.fromEntries(layout.keyVariables.map((name) => [name, null]));
   return {

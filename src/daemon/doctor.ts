@@ -1,3 +1,4 @@
+// Looking after a home: checking it, and copying it.
 import { release } from "../contract/built.ts";
 import { messageOf } from "../contract/errors.ts";
 import type { Handlers } from "../contract/handler.ts";
@@ -16,7 +17,9 @@ async function check(name: string, describe: () => string | Promise<string>): Pr
   }
 }
 
-export const doctorHandlers = (services: Services): Handlers<"doctor"> => ({
+export const doctorHandlers = (services: Services): Handlers<"doctor" | "backup"> => ({
+  backup: async ({ destination }, call) =>
+    (await import("../backup/write.ts")).writeBackup(services, destination, call),
   async doctor(_input, call) {
     const { records, paths, settings } = services;
     const environment = await startingEnvironment(services, call);

@@ -48,23 +48,28 @@ export async function uncommittedAround(git: Git, time: number): Promise<Uncommi
   return { earlier: [...earlier], later: paths.filter((path) => !earlier.has(path)) };
 }
 
-/** Stores all files that are not ignored as a tree, through a scratch index, so that the real one is untouched. */
-export async function workingTreeOf(git: Git, leftOut: string[] = []): Promise<string> {
+/** Works on a copy of the index, so that the real one is neither changed nor locked. */
+export async function withScratchIndex<Result>(git: Git, use: (staging: Git) => Promise<Result>): Promise<Result> {
   const index = await git.run("rev-parse", "--path-format=absolute", "--git-path", "index");
   const scratch = await mkdtemp(join(tmpdir(), "cockpit-index-"));
   try {
     const copy = join(scratch, "index");
     // Git compares the index's own time with each file's to catch an edit made in the same instant.
     if (existsSync(index)) await cp(index, copy, { preserveTimestamps: true });
-    const staging = git.with({ GIT_INDEX_FILE: copy });
-    await revealHiddenEdits(staging);
-    await staging.run("add", "--all");
-    if (leftOut.length > 0) await runOnPaths(staging, ["reset", "--quiet"], leftOut);
-    return await staging.run("write-tree");
+    return await use(git.with({ GIT_INDEX_FILE: copy }));
   } finally {
     await rm(scratch, { recursive: true, force: true });
   }
 }
+
+/** Stores all files that are not ignored as a tree. */
+export const workingTreeOf = (git: Git, leftOut: string[] = []): Promise<string> =>
+  withScratchIndex(git, async (staging) => {
+    await revealHiddenEdits(staging);
+    await staging.run("add", "--all");
+    if (leftOut.length > 0) await runOnPaths(staging, ["reset", "--quiet"], leftOut);
+    return staging.run("write-tree");
+  });
 
 export async function diffBetween(git: Git, base: string | null, target: string, statOnly: boolean): Promise<Diff> {
   const from = base ?? (await git.run("mktree"));

@@ -3,7 +3,7 @@ import { existsSync } from "node:fs";
 import { rename, rm } from "node:fs/promises";
 import { join } from "node:path";
 import type { Worktree } from "../contract/views.ts";
-import { workingTreeOf } from "./changes.ts";
+import { withScratchIndex, workingTreeOf } from "./changes.ts";
 import type { Git } from "./git.ts";
 import { repositoryLock } from "./worktrees.ts";
 
@@ -17,21 +17,25 @@ async function refuseNestedRepositories(git: Git, tree: string): Promise<void> {
   if (nested) throw new Error(`${nested} is a repository of its own, whose work a rescue ref cannot hold`);
 }
 
-/** Saves what the task's branch lacks: edits, untracked files, staged versions and commits made off that branch. */
-async function rescue(git: Git, branch: string, ref: string): Promise<void> {
+/**
+ * Saves what the branch lacks: edits, untracked files, staged versions and commits made off that branch. Returns whether
+ * there was any. The worktree is left as it is.
+ */
+export async function rescue(git: Git, branch: string, ref: string): Promise<boolean> {
   const tree = await workingTreeOf(git);
   await refuseNestedRepositories(git, tree);
   const headTree = await git.run("rev-parse", "HEAD^{tree}");
   // An index with conflicts has no tree, and the files hold both sides.
-  const stagedTree = (await git.ask("write-tree")) ?? headTree;
+  const stagedTree = (await withScratchIndex(git, (staging) => staging.ask("write-tree"))) ?? headTree;
   const isOnBranch = (await git.run("for-each-ref", "--count=1", "--contains=HEAD", `refs/heads/${branch}`)) !== "";
-  if (tree === headTree && stagedTree === headTree && isOnBranch) return;
+  if (tree === headTree && stagedTree === headTree && isOnBranch) return false;
 
   const author = await git.withIdentity();
   const commit = (content: string, message: string, ...parents: string[]): Promise<string> =>
     author.run("commit-tree", "--no-gpg-sign", "-m", message, ...parents.flatMap((parent) => ["-p", parent]), content);
   const staged = [tree, headTree].includes(stagedTree) ? [] : [await commit(stagedTree, "Staged work", "HEAD")];
   await git.run("update-ref", ref, await commit(tree, "Work rescued from a Cockpit worktree", "HEAD", ...staged));
+  return true;
 }
 
 /** Returns whether `rescueRef` holds work. It throws, and the worktree stays, if work could be lost. Safe to repeat. */

@@ -6,6 +6,7 @@ import { CockpitError, messageOf } from "../contract/errors.ts";
 import { KeyedLock } from "../contract/keyed-lock.ts";
 import type { Worktree } from "../contract/views.ts";
 import { readConfigFile } from "./config-file.ts";
+import { isFolder } from "./folders.ts";
 import type { Git } from "./git.ts";
 
 const insideRepository = z.string().regex(/^(?!\/|:|(.*\/)?\.\.(\/|$))./, "must be a path inside the repository");
@@ -74,14 +75,25 @@ async function copyIgnored(git: Git, { source, copy }: Recipe, path: string): Pr
   for (const file of files) await cp(join(source, file), join(path, file), { recursive: true, verbatimSymlinks: true });
 }
 
+/** Git keeps a worktree registered, and its branch taken, after its folder is deleted. */
+async function freeBranch(main: Git, { path, branch }: Worktree): Promise<void> {
+  await main.ask("worktree", "remove", "--force", path);
+  const holder = await main.run("for-each-ref", "--format=%(worktreepath)", `refs/heads/${branch}`);
+  if (holder === "") return;
+  if (!isFolder(holder)) return void (await main.run("worktree", "remove", "--force", holder));
+  throw new CockpitError(
+    "git_failed",
+    `The branch ${branch} is checked out in ${holder}, and git gives a branch one worktree. Free it there, then try again.`,
+  );
+}
+
 /** Creates the branch at `startPoint` unless it exists. */
 export async function addWorktree(git: Git, plan: WorktreePlan, startPoint: string): Promise<void> {
   const { path, branch, repository } = plan.worktree;
   const main = git.in(repository);
   await repositoryLock.hold(repository, async () => {
     const exists = await main.commitOf(`refs/heads/${branch}`);
-    // A folder that was deleted by hand is still registered.
-    if (exists) await main.ask("worktree", "remove", "--force", path);
+    if (exists) await freeBranch(main, plan.worktree);
     await main.run("worktree", "add", "--quiet", ...(exists ? [path, branch] : ["-b", branch, path, startPoint]));
   });
   await mkdir(plan.directory, { recursive: true });

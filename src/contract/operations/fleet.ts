@@ -96,6 +96,7 @@ export const fleet = {
     ...changesRun,
     summary: "Go on with a paused run, starting its interrupted nodes again",
     example: "fleet resume 9d41c7aa",
+    usesEnvironment: true,
   },
   "fleet.retry": {
     ...changesRun,

@@ -34,7 +34,7 @@ export const service = {
   "daemon.stop": {
     summary: "Stop the daemon and end waiting commands; agents go on",
     example: "daemon stop --agents",
-    input: z.strictObject({ agents: flag("Stop the agents too; their tasks then need resuming") }),
+    input: z.strictObject({ agents: flag("End agents, gates and hooks too; tasks and Fleet runs then need resuming") }),
     output: daemonStatus,
   },
   "daemon.install": {
@@ -59,6 +59,27 @@ export const service = {
       healthy: z.boolean(),
       checks: z.array(z.object({ name: z.string(), ok: z.boolean(), detail: z.string() })),
     }),
+    usesEnvironment: true,
+  },
+  backup: {
+    summary: "Copy the stored state to a new folder, without credentials, while tasks run",
+    example: "backup ~/cockpit-backup",
+    input: z.strictObject({
+      destination: field(path, "The folder to make; it must not exist", {
+        positional: true,
+        value: "FOLDER",
+        path: true,
+      }),
+    }),
+    output: z.object({
+      path: z.string(),
+      tasks: z.int(),
+      rescueRefs: z
+        .array(z.string())
+        .describe("The refs, in their repositories, that hold worktrees' uncommitted work"),
+      warning: z.string().optional(),
+    }),
+    changes: true,
     usesEnvironment: true,
   },
   mcp: {

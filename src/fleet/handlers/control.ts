@@ -42,6 +42,15 @@ export function controlHandlers(runs: Runs): Handlers<"fleet.pause" | "fleet.res
     call.once(() => runs.change(store.find(runId).id, work));
     return answerFor(runs, runId);
   }
+  /** A run that has ended, or was restored from a backup, has no environment and takes the caller's. */
+  async function goOn(call: Call, runId: string, work: () => void): Promise<Output<"fleet.status">> {
+    const kept = store.environment(runId);
+    const environment = Object.keys(kept).length > 0 ? kept : await startingEnvironment(runs.services, call);
+    return changeOnce(call, runId, () => {
+      store.saveEnvironment(runId, environment);
+      work();
+    });
+  }
   return {
     "fleet.pause": ({ runId }, call) =>
       changeOnce(call, runId, () => {
@@ -49,20 +58,13 @@ export function controlHandlers(runs: Runs): Handlers<"fleet.pause" | "fleet.res
         runs.enter(runId, "paused");
       }),
     "fleet.resume": ({ runId }, call) =>
-      changeOnce(call, runId, () => {
+      goOn(call, runId, () => {
         requireStatus(runs, runId, "paused");
         for (const step of store.steps(runId))
           if (step.status === "interrupted") runs.saveStep(runId, step, reopened(step));
         runs.enter(runId, "running");
       }),
-    async "fleet.retry"({ runId, node }, call) {
-      const environment = await startingEnvironment(runs.services, call);
-      return changeOnce(call, runId, () => {
-        // A run forgets its environment when it ends.
-        if (store.find(runId).endedAt) store.saveEnvironment(runId, environment);
-        retry(runs, runId, node);
-      });
-    },
+    "fleet.retry": ({ runId, node }, call) => goOn(call, runId, () => retry(runs, runId, node)),
     "fleet.output": (input, call) => call.once(() => submitOutput(runs, input, call)),
   };
 }

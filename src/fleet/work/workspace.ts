@@ -65,7 +65,8 @@ function ensure(job: Job, plan: WorktreePlan, startPoint: string): Promise<void>
   return worktreeLock.hold(path, async () => {
     await once("added", () =>
       patiently(async () => {
-        await discardWorktree(git, plan.worktree);
+        // The branch stays: in a restored home, it holds the work of the nodes before.
+        await discardWorktree(git, plan.worktree, true);
         await addWorktree(git, plan, startPoint);
       }),
     );
