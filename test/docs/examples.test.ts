@@ -1,0 +1,198 @@
+// Every `sh` example of the README and the manual, typed in order, on real agents with a scripted model.
+import { mkdirSync, readdirSync } from "node:fs";
+import { userInfo } from "node:os";
+import { join } from "node:path";
+import { lacksChromium, referenceIn, test as withSite } from "../browser/site.ts";
+import type { Cockpit } from "../kit/cockpit.ts";
+import { expect, lacks, steps, test } from "../kit/index.ts";
+import { repositoryRoot, standInCommand, writeFile } from "../kit/machine.ts";
+import type { Model } from "../kit/model.ts";
+import { lacksSsh, test as withFarMachine } from "../remote/far-machine.ts";
+import { blocksOf, commandsOf } from "./manual.ts";
+import { Reader } from "./reader.ts";
+
+/** By how they begin, with the reason. */
+const NOT_RUN = {
+  "npm test": "It is this suite",
+  "npm install -g": "It needs the registry; test/release installs the package",
+  "cockpit agents install cockpit": "It downloads OpenCode",
+  "cockpit browser login": "It needs a person, and example.com; test/browser opens such a window",
+};
+
+const RUN_ELSEWHERE = {
+  "docs/backup.md": "test/faults/backup.test.ts",
+  "docs/reference.md": "Its examples stand alone, and are parsed in test/faces",
+};
+
+const pages = ["README.md", ...readdirSync(join(repositoryRoot, "docs")).map((name) => `docs/${name}`)].filter(
+  (page) => page.endsWith(".md") && !(page in RUN_ELSEWHERE),
+);
+const isLeftOut = (command: string) => Object.keys(NOT_RUN).some((start) => command.startsWith(start));
+const toRun = (page: string) => commandsOf(page).filter((command) => !isLeftOut(command));
+
+type Story = (reader: Reader, fixtures: { cockpit: Cockpit; model: Model }) => Promise<void>;
+
+/** What a page takes for granted, and what its reader should see. Any other page is just run. */
+const stories: Record<string, Story> = {
+  async "README.md"(reader, { cockpit, model }) {
+    // That would rebuild the checkout under the other tests.
+    reader.words["npm start --"] = "cockpit";
+    expect((await reader.upTo("git log")).report.message).toContain("First");
+    expect((await reader.upTo("Explain this project")).report.message).toBe("Done.");
+    model.runs("touch built.txt", { outsideSandbox: true });
+    reader.words["3f2a"] = (await reader.upTo("job.md")).id.slice(0, 4);
+    expect((await reader.upTo("task diff")).files).toMatchObject([{ path: "built.txt" }]);
+    const { branch } = await reader.upTo("task commit");
+    expect(cockpit.git(reader.folder, "ls-tree", "--name-only", branch)).toContain("built.txt");
+  },
+
+  async "docs/tasks.md"(reader, { cockpit, model }) {
+    const question = (text, labels, multiSelect = false) => ({
+      question: text,
+      header: "Choice",
+      multiSelect,
+      options: labels.map((label) => ({ label, description: label })),
+    });
+    model.says("One.").says("Two.").runs("touch built.txt");
+    model.calls("AskUserQuestion", {
+      questions: [question("Ship?", ["yes", "no"]), question("Where?", ["staging", "live"])],
+    });
+    model.calls("AskUserQuestion", { questions: [question("Which checks?", ["lint", "tests"], true)] });
+    const { id } = await cockpit.run("One", { agentType: "claude" });
+    for (const text of ["Two", "Three"]) await cockpit.ask(id, text);
+    Object.assign(reader.words, { "3f2a": id, "9c1e": (await cockpit.run("Other")).id });
+    expect((await reader.upTo("--since 2 ")).report).toMatchObject({ seq: 3, stopReason: "approval" });
+    for (const [command, seq] of [
+      ["approve", 3],
+      ["--text yes", 4],
+      ["--question", 5],
+    ] as const) {
+      await reader.upTo(command);
+      await cockpit.reportAfter(id, seq);
+    }
+    expect(model.lastRequest.raw).toContain("lint, tests");
+  },
+
+  async "docs/delegating.md"(reader, { cockpit, model }) {
+    model
+      .when(({ raw }) => raw.includes("BRIEF-api"))
+      .runs("touch built.txt")
+      .thenSays("Built.")
+      .thenSays("Tested.");
+    expect(await reader.upTo("turnRequests")).toBe("touch built.txt\n");
+    expect((await reader.upTo("empty cart")).report.message).toBe("Tested.");
+    await reader.upTo("git merge");
+    expect([cockpit.git(reader.folder, "ls-files", "built.txt"), await cockpit.task("list")]).toEqual([
+      "built.txt",
+      [],
+    ]);
+    const { paths } = await reader.upTo("skill install");
+    expect(paths.map((path) => path.startsWith(cockpit.machine.user))).toEqual([true, true]);
+  },
+
+  async "docs/accounts.md"(reader, { cockpit, model }) {
+    // Codex's own sign-in, with a key in place of a person at a browser.
+    const codex = '#!/bin/sh\n[ "$1" = login ] || exec codex "$@"\necho dummy | codex login --with-api-key\n';
+    cockpit.configure({ "agents.codex.command": [cockpit.file("codex", codex, 0o755)] });
+    expect(await reader.upTo("--account work")).toMatchObject({ account: "work", report: { message: "Done." } });
+    model.says(JSON.stringify({ agentType: "codex", model: "gpt-5.5", effort: "high", reason: "A review" }));
+    expect(await reader.upTo("--smart-routing")).toMatchObject({ agentType: "codex", effort: "high" });
+    expect(model.requests.some(({ raw }) => raw.includes("Reviews go to Codex"))).toBe(true);
+  },
+
+  async "docs/adding-an-agent.md"(reader, { cockpit }) {
+    cockpit.file("../bin/gemini", `#!/bin/sh\nexec ${standInCommand.join(" ")} "$@"\n`, 0o755);
+    expect((await reader.upTo("task run")).report.message).toBe("echo: Explain this project");
+  },
+
+  async "docs/folders.md"(reader, { cockpit }) {
+    for (const name of ["shop-web", "shop-api"])
+      mkdirSync(join(cockpit.machine.user, "repos", name), { recursive: true });
+    const recipe = { ...JSON.parse(blocksOf("docs/folders.md", "json")[0].text), setup: "cp .env seen" };
+    const directory = cockpit.repository("recipe", {
+      ".cockpit/worktree.json": JSON.stringify(recipe),
+      ".gitignore": ".env",
+    });
+    cockpit.file("recipe/.env", "Copied");
+    const { id, report } = await cockpit.run(steps({ shell: "cat seen" }), { directory, worktree: true });
+    reader.words["3f2a"] = id;
+    expect([report.message, (await reader.upTo("task project")).project.name]).toEqual(["Copied", "Shop"]);
+  },
+
+  async "docs/ask.md"(reader, { cockpit }) {
+    const { id } = await cockpit.run("Deploy");
+    const { askId } = await reader.upTo("--summary", cockpit.as(id));
+    reader.words.ask_5c1d09e2b7a4 = askId;
+    await reader.upTo("ask answer");
+    await cockpit.reportAfter(id, 1);
+    const documented = JSON.parse(blocksOf("docs/ask.md", "json")[0].text);
+    expect(JSON.parse(cockpit.prompts()[1])).toEqual({ ...documented, ask_id: askId });
+  },
+
+  async "docs/hooks.md"(reader) {
+    reader.words.hook_7be01c44 = (await reader.upTo("hooks add")).hook.id;
+    expect((await reader.upTo("hooks runs")).runs).toMatchObject([{ status: "succeeded", output: " is waiting\n" }]);
+  },
+
+  async "docs/fleet.md"(reader, { cockpit, model }) {
+    writeFile(join(reader.folder, ".cockpit/fleets/fix.yaml"), blocksOf("docs/fleet.md", "yaml")[0].text);
+    model.runs("touch built.txt");
+    reader.words.RUN = (await reader.upTo("fleet run")).runId;
+    reader.words.ASK = (await reader.upTo("fleet wait")).run.nodes.at(-1).askId;
+    await reader.upTo("git merge");
+    expect(cockpit.git(reader.folder, "ls-files", "built.txt")).toBe("built.txt");
+  },
+
+  async "docs/daemon.md"(reader, { cockpit }) {
+    const fish = "cockpit completion fish | source";
+    Object.assign(reader.words, { "~/.cockpit": cockpit.home, [fish]: `fish -c '${fish}'` });
+    const { id } = await cockpit.run("Hi");
+    expect(await reader.upTo("curl")).toMatchObject([{ id }]);
+  },
+};
+
+const isMissing: Record<string, boolean> = {
+  "docs/delegating.md": lacks("jq"),
+  "docs/daemon.md": lacks("fish") || lacks("curl"),
+};
+const [BROWSER, HOSTS] = ["docs/browser.md", "docs/hosts.md"];
+
+for (const page of pages.filter((one) => toRun(one).length > 0 && one !== BROWSER && one !== HOSTS)) {
+  test.skipIf(isMissing[page])(page, async ({ cockpit, model }) => {
+    const reader = new Reader(cockpit, model, toRun(page));
+    await stories[page]?.(reader, { cockpit, model });
+    await reader.toTheEnd();
+  });
+}
+
+withSite.skipIf(lacksChromium)(BROWSER, async ({ cockpit, model, site }) => {
+  const reader = new Reader(cockpit, model, toRun(BROWSER));
+  const inside = cockpit.as((await reader.upTo("task run")).id);
+  reader.words["http://localhost:3000"] = site.url;
+  const { snapshot, identity } = await reader.upTo("snapshot", inside);
+  Object.assign(reader.words, {
+    "type e5": `type ${referenceIn(snapshot, "User")}`,
+    "click e6": `click ${referenceIn(snapshot, "Go")}`,
+  });
+  expect([identity, (await reader.upTo("click", inside)).title]).toEqual(["work", "Hello ann"]);
+  await reader.toTheEnd();
+});
+
+withFarMachine.skipIf(lacksSsh)(HOSTS, async ({ cockpit, model, far }) => {
+  const reader = new Reader(cockpit, model, toRun(HOSTS));
+  mkdirSync(far.path("user/shop"));
+  writeFile(far.path("user/.local/bin/cockpit"), '#!/bin/sh\nexec cockpit "$@"\n', 0o755);
+  // The far machine's ssh configuration leads every host name to its own sshd on loopback.
+  reader.words["me@"] = `${userInfo().username}@`;
+  model.runs("touch built.txt");
+  const { id } = await reader.upTo("task run");
+  reader.words["3f2a9c1e"] = id;
+  expect(await reader.upTo("task list")).toMatchObject([{ id, directory: far.path("user/shop") }]);
+  await reader.toTheEnd();
+});
+
+test("each story, and each reason to leave a command out, is still about something in the manual", () => {
+  const commands = pages.flatMap((page) => commandsOf(page));
+  expect(Object.keys(NOT_RUN).filter((start) => !commands.some((command) => command.startsWith(start)))).toEqual([]);
+  expect(Object.keys(stories).filter((page) => toRun(page).length === 0)).toEqual([]);
+});
