@@ -70,9 +70,11 @@ async function fill(services: Services, draft: string, call: Call): Promise<Omit
       bringToRest(services, copy);
       markAsBackup(copy.database, paths.root);
     });
+    // Before the files, as a repository may be among them.
+    const rescued = await rescueWorktrees(copy, paths, environment);
     for (const name of COPIED_FOLDERS) await copyTree(canonical(join(paths.root, name)), join(draft, name));
     await copyTemporaryFolders(copy, paths, draft);
-    return { tasks: copy.tasks.list({}).length, ...(await rescueWorktrees(copy, paths, environment)) };
+    return { tasks: copy.tasks.list({}).length, ...rescued };
   } finally {
     copy.database.close();
   }

@@ -50,10 +50,11 @@ export class Lifetime {
     return {
       "daemon.status": () => this.status(),
       "daemon.restart": () => this.stopFeatures().then(() => this.makeWay()),
-      "daemon.stop": async ({ agents }, { signal }) => {
+      "daemon.stop": async ({ agents }) => {
         if (agents) {
           await Promise.all(this.features.map((feature) => feature.halt?.()));
-          await stopAllAgents(this.services, signal);
+          // Not the call's signal: a client that leaves now must not leave a daemon that is half stopped.
+          await stopAllAgents(this.services, this.stopSignal);
         }
         await this.stopFeatures();
         this.stop();

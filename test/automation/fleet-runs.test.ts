@@ -2,7 +2,7 @@ import { existsSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, runProcessesOf, steps, test } from "../kit/index.ts";
 import { openTerminal } from "../kit/terminal.ts";
-import { allowCockpit, gate, human, startFleet, statusesOf, textOf, untilFile } from "./kit.ts";
+import { allowCockpit, fleetText, gate, human, startFleet, statusesOf, textOf, untilFile } from "./kit.ts";
 
 const waitFor = async (cockpit, runId, flags = {}) => (await cockpit.ok("fleet", "wait", runId, flags)).run;
 
@@ -249,4 +249,10 @@ test("a wait's timeout counts from the command's start, however often the daemon
   }
   expect(answer).toMatchObject({ timeout: true });
   await waiting;
+});
+
+test("a Fleet's file may end in capitals", async ({ cockpit }) => {
+  const file = cockpit.file("../cockpit/fleets/Loud.YAML", fleetText({ only: gate("true") }));
+  for (const reference of [file, "Loud"])
+    expect(await cockpit.ok("fleet", "validate", reference)).toMatchObject({ name: "Loud", nodes: ["only"] });
 });

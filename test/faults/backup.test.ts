@@ -142,6 +142,20 @@ test.for(["In place of the present home", "At another path"])(
   },
 );
 
+test("a repository inside the home is copied with the uncommitted work of its worktrees", async ({
+  original,
+  copy,
+}) => {
+  const [folder] = (await original.ok("project", "create", { name: "Shop" })).folders;
+  for (const args of [["init"], ["commit", "--allow-empty", "-m", "First"]]) original.git(folder, ...args);
+  const { id } = await original.run(steps({ write: ["loose.txt", "Loose"] }), { directory: folder, worktree: true });
+  await backUp(original);
+  await original.stop();
+  rmSync(original.home, { recursive: true, maxRetries: 3 });
+  await follow(copy, "At another path");
+  expect(readFileSync(join((await copy.task("resume", id)).directory, "loose.txt"), "utf8")).toBe("Loose");
+});
+
 test("a backup is its owner's alone, holds no credential, and what lacks one takes the caller's", async ({
   original,
   copy,

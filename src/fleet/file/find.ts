@@ -11,7 +11,7 @@ import { readFleet } from "./read.ts";
 
 type FleetFile = Pick<FleetListing, "name" | "path" | "scope">;
 
-const ENDING = /\.ya?ml$/;
+const ENDING = /\.ya?ml$/i;
 const IN_REPOSITORY = join(".cockpit", "fleets");
 
 const nameOf = (path: string): string => basename(path).replace(ENDING, "");
