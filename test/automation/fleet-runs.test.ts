@@ -2,7 +2,7 @@ import { existsSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, runProcessesOf, steps, test } from "../kit/index.ts";
 import { openTerminal } from "../kit/terminal.ts";
-import { allowCockpit, gate, human, startFleet, statusesOf, textOf, untilFile } from "./kit.ts";
+import { allowCockpit, fleetText, gate, human, startFleet, statusesOf, textOf, untilFile } from "./kit.ts";
 
 const waitFor = async (cockpit, runId, flags = {}) => (await cockpit.ok("fleet", "wait", runId, flags)).run;
 
@@ -212,4 +212,47 @@ test("a person sees each node's progress, and a pause holds the next node back",
     .toEqual({ first: "completed", second: "pending" });
   await cockpit.ok("fleet", "resume", runId);
   expect((await waitFor(cockpit, runId)).status).toBe("completed");
+});
+
+test("`daemon stop --agents` ends gates, starts no further node, and the run can be resumed", async ({ cockpit }) => {
+  const go = untilFile(cockpit, "go");
+  const nodes = {
+    agent: { prompt: steps({ shell: go }) },
+    slow: gate(`echo began >> log; ${go}`),
+    next: gate("echo next >> log"),
+  };
+  const runId = await startFleet(cockpit, nodes, { max_parallel: 2 });
+  await expect.poll(() => [textOf(cockpit, "log"), cockpit.prompts().length]).toEqual(["began\n", 1]);
+  await cockpit.stop();
+  expect([runProcessesOf(cockpit.home), textOf(cockpit, "log")]).toEqual([[], "began\n"]);
+
+  const run = await waitFor(cockpit, runId);
+  expect([run.status, statusesOf(run)]).toEqual([
+    "paused",
+    { agent: "interrupted", slow: "interrupted", next: "pending" },
+  ]);
+  cockpit.file("go", "");
+  await cockpit.ok("fleet", "resume", runId);
+  expect((await waitFor(cockpit, runId)).status).toBe("completed");
+});
+
+test("a wait's timeout counts from the command's start, however often the daemon dies", async ({ cockpit }) => {
+  const runId = await startFleet(cockpit, { slow: gate(untilFile(cockpit, "go")) });
+  let answer;
+  const waiting = cockpit.ok("fleet", "wait", runId, { timeout: 4 }).then((data) => {
+    answer = data;
+  });
+  // No daemon lives for the whole timeout, so one that counted anew would never run out.
+  for (let deaths = 0; deaths < 8 && !answer; deaths++) {
+    await cockpit.ok("fleet", "wait", runId, { timeout: 2 });
+    await cockpit.killDaemon();
+  }
+  expect(answer).toMatchObject({ timeout: true });
+  await waiting;
+});
+
+test("a Fleet's file may end in capitals", async ({ cockpit }) => {
+  const file = cockpit.file("../cockpit/fleets/Loud.YAML", fleetText({ only: gate("true") }));
+  for (const reference of [file, "Loud"])
+    expect(await cockpit.ok("fleet", "validate", reference)).toMatchObject({ name: "Loud", nodes: ["only"] });
 });
