@@ -42,7 +42,7 @@ export function wireApp(services: Services, events: Events, dispatch: Dispatch):
       const port = settings.get("web.port");
       if (server?.port === port) return port;
       const { AppServer } = await import("./server.ts");
-      const uploads = new Uploads(paths.uploads);
+      const uploads = new Uploads(paths.appUploads);
       const next = new AppServer({ settings, events, devices, uploads, perform: performerFor(dispatch, uploads) });
       await next.listen(port);
       // A browser ties its sign-in to the port, so the one that was picked must stay.

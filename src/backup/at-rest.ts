@@ -11,7 +11,7 @@ const CAUSE = "It was running when this backup was made, and a backup holds no p
 const PLAIN_VARIABLES = /^(PATH|HOME|USER|LOGNAME|SHELL|LANG|TMPDIR)$/;
 
 /** What is in them belongs to the original alone. */
-const EMPTIED_TABLES = ["runs", "effects", "preparations"];
+const EMPTIED_TABLES = ["runs", "effects", "preparations", "web_links", "web_devices", "web_push_keys"];
 
 function stopTasks(services: Services, copy: Records): void {
   transact({ ...services, records: copy, news: new News(), reportObservers: [] }, (unit) => {

@@ -57,8 +57,7 @@ async function fill(services: Services, draft: string, call: Call): Promise<Omit
   const { paths, settings } = services;
   const environment = await startingEnvironment(services, call);
   const inDraft = pathsIn(draft);
-  const withoutKeys = Object.entries(settings.read()).filter(([key]) => !key.endsWith(".apiKey"));
-  writeFileSync(inDraft.settings, `${JSON.stringify(Object.fromEntries(withoutKeys), null, 2)}\n`, {
+  writeFileSync(inDraft.settings, `${JSON.stringify(settings.withoutSecrets(), null, 2)}\n`, {
     mode: 0o600,
     flush: true,
   });

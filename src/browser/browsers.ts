@@ -1,16 +1,17 @@
 // The browsers that run: at most one for each identity, shared by its tasks.
+
 import { join } from "node:path";
 import { setTimeout as delay } from "node:timers/promises";
 import type { Page } from "playwright-core";
 import type { Environment } from "../contract/home.ts";
 import { KeyedLock } from "../contract/keyed-lock.ts";
+import { LONGEST_TIMER_MS } from "../contract/limits.ts";
 import type { Services } from "../tasks/index.ts";
 import { findBrowser } from "./executable.ts";
 import { Profile } from "./profile.ts";
 import { RunningBrowser } from "./running-browser.ts";
 
 const CLOSE_MS = 10_000;
-const LONGEST_TIMER_MS = 2 ** 31 - 1;
 
 export interface NewPage {
   browser: RunningBrowser;

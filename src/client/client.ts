@@ -30,6 +30,9 @@ function callerEnvironment(): Environment {
 export const deadlineAfter = (seconds: number | undefined, startedAt: number): number =>
   startedAt + (seconds ?? DEFAULT_TIMEOUT_SECONDS) * 1000;
 
+const secondsUntil = (deadline: number): number =>
+  Math.min(Math.max(0, deadline - Date.now()) / 1000, Number.MAX_SAFE_INTEGER);
+
 type Waited = Output<"task.wait">;
 type WaitOutcome = Pick<Output<"task.run">, "report" | "timeout" | "waitError">;
 
@@ -51,6 +54,10 @@ export class Client {
     if (name === "task.create") return done(await this.create(input));
     if (name === "task.run") return done(await this.run(input, startedAt));
     if (name === "task.send") return done(await this.send(input as ClientInput<"task.send">, startedAt));
+    if (name === "fleet.wait") {
+      const deadline = deadlineAfter((input as Input<"fleet.wait">).timeout, startedAt);
+      return this.request(name, () => ({ ...input, timeout: secondsUntil(deadline) }));
+    }
     if (name !== "task.wait") return this.request(name as RouteName, () => input);
     const { timeout, check: _check, ...target } = input as ClientInput<"task.wait">;
     return done(await this.wait(target, deadlineAfter(timeout, startedAt)));
@@ -88,8 +95,7 @@ export class Client {
   }
 
   private async waitUntil(target: Input<"task.wait">, deadline: number): Promise<Waited> {
-    const timeoutNow = (): number => Math.min(Math.max(0, deadline - Date.now()) / 1000, Number.MAX_SAFE_INTEGER);
-    return (await this.request("task.wait", () => ({ ...target, timeout: timeoutNow() }))).data as Waited;
+    return (await this.request("task.wait", () => ({ ...target, timeout: secondsUntil(deadline) }))).data as Waited;
   }
 
   private async run(

@@ -12,6 +12,8 @@ export interface Once {
 export interface Call extends Once {
   /** The calling task, or null for the user. */
   caller: string | null;
+  /** Who the client says that it is, which may be no task. */
+  claimedCaller?: string;
   /** The environment of the command, or else the login shell's. */
   environment(): Promise<Environment>;
   /** Fires when the client leaves or the daemon stops. */

@@ -22,7 +22,7 @@ const entries = {
   bin: "bin",
   runs: "runs",
   media: "media",
-  uploads: "uploads",
+  appUploads: "app-uploads",
   worktrees: "worktrees",
   projects: "projects",
   accounts: "accounts",

@@ -25,6 +25,9 @@ export const limits = {
 
 export const DEFAULT_TIMEOUT_SECONDS = 110;
 
+/** A longer one would fire at once. */
+export const LONGEST_TIMER_MS = 2 ** 31 - 1;
+
 export function formatBytes(bytes: number): string {
   if (bytes >= 1024 * MB) return `${bytes / (1024 * MB)} GB`;
   return bytes >= MB ? `${bytes / MB} MB` : `${bytes / KB} KB`;

@@ -4,6 +4,7 @@ import { askHandlers } from "../asks/handlers.ts";
 import type { Handlers } from "../contract/handler.ts";
 import type { automation } from "../contract/operations/automation.ts";
 import { Driver, fleetHandlers, Runs, sawAsk, sawReport } from "../fleet/index.ts";
+import { countingHooks } from "../hooks/depth.ts";
 import { hookHandlers } from "../hooks/handlers.ts";
 import { Hooks } from "../hooks/hooks.ts";
 import type { Services, TaskHandlers } from "../tasks/index.ts";
@@ -36,11 +37,17 @@ export function wireAutomation(
   runs.news.listen(() => topics.announce("fleet"));
 
   return {
-    handlers: { ...askHandlers(services, asks), ...hookHandlers(services, hooks), ...fleetHandlers(runs, driver) },
+    handlers: {
+      ...countingHooks(services, tasks),
+      ...askHandlers(services, asks),
+      ...hookHandlers(services, hooks),
+      ...fleetHandlers(runs, driver),
+    },
     start() {
       hooks.start();
       driver.start();
     },
+    halt: () => Promise.all([hooks.runner.halt(), driver.halt()]),
     stop: () => hooks.stop(),
   };
 }

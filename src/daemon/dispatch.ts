@@ -45,6 +45,7 @@ function callFor({ records }: Services, { name, context }: Request, signal: Abor
     ...keyed(context.key ?? randomUUID()),
     keyed,
     caller,
+    claimedCaller: context.callerTaskId,
     signal,
     environment: async () => context.environment ?? loginEnvironment(),
   };

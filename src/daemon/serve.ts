@@ -6,6 +6,7 @@ import { AccountPool } from "../accounts/accounts.ts";
 import { accountHandlers } from "../accounts/handlers.ts";
 import { AccountStore } from "../accounts/store.ts";
 import { wireApp } from "../app-server/index.ts";
+import { settleIfRestored } from "../backup/relocate.ts";
 import { programPath } from "../contract/built.ts";
 import type { Handlers } from "../contract/handler.ts";
 import type { HomePaths } from "../contract/home.ts";
@@ -48,6 +49,7 @@ function writeLauncher({ bin }: HomePaths): void {
 export async function serve(paths: HomePaths, lock: { close(): void }): Promise<void> {
   process.on("unhandledRejection", (error) => log("Unexpected failure", error));
   const database = openDatabase(paths.database);
+  settleIfRestored(database, paths.root);
   for (const folder of [paths.bin, paths.runs]) mkdirSync(folder, { recursive: true, mode: 0o700 });
   writeLauncher(paths);
 

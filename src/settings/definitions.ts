@@ -67,6 +67,8 @@ export const agentSettings = {
     .describe("The program and its first arguments; null is the agent's usual one"),
 };
 
+export const isSecret = (key: string): boolean => key.endsWith(".apiKey");
+
 export function agentKeyParts(key: string): { id: string; name: keyof typeof agentSettings } | null {
   const [, id = "", name = ""] = /^agents\.([^.]+)\.([^.]+)$/.exec(key) ?? [];
   const isKnown = identifier.safeParse(id).success && Object.hasOwn(agentSettings, name);

@@ -1,5 +1,5 @@
 import type { Handlers } from "../contract/handler.ts";
-import { agentSettings, generalSettings } from "./definitions.ts";
+import { agentSettings, generalSettings, isSecret } from "./definitions.ts";
 import type { Settings } from "./settings.ts";
 
 type Names = "settings.list" | "settings.get" | "settings.set" | "settings.reset";
@@ -7,7 +7,7 @@ type Names = "settings.list" | "settings.get" | "settings.set" | "settings.reset
 export function settingsHandlers(settings: Settings, agentIds: () => string[]): Handlers<Names> {
   const show = (key: string): { key: string; value: unknown } => {
     const value = settings.value(key);
-    return { key, value: key.endsWith(".apiKey") && value ? "(hidden)" : value };
+    return { key, value: isSecret(key) && value ? "(hidden)" : value };
   };
   return {
     "settings.list"() {

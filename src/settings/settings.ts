@@ -2,7 +2,14 @@ import { renameSync, writeFileSync } from "node:fs";
 import * as z from "zod";
 import { checkValue } from "../contract/validate.ts";
 import { readConfigFile } from "../workspace/config-file.ts";
-import { agentKeyParts, type agentSettings, type generalSettings, requireSchema, schemaOf } from "./definitions.ts";
+import {
+  agentKeyParts,
+  type agentSettings,
+  type generalSettings,
+  isSecret,
+  requireSchema,
+  schemaOf,
+} from "./definitions.ts";
 
 type General = typeof generalSettings;
 type PerAgent = typeof agentSettings;
@@ -57,6 +64,10 @@ export class Settings {
     writeFileSync(draft, `${JSON.stringify({ ...this.read(), ...changes }, null, 2)}\n`, { mode: 0o600, flush: true });
     renameSync(draft, this.path);
     this.onChange();
+  }
+
+  withoutSecrets(): Values {
+    return Object.fromEntries(Object.entries(this.read()).filter(([key]) => !isSecret(key)));
   }
 
   /** All that the file holds, unchecked. */

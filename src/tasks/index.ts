@@ -24,12 +24,11 @@ export { startingEnvironment } from "./environment.ts";
 export { findTask } from "./find.ts";
 export { describeAgents } from "./handlers/agents.ts";
 export { answerFor } from "./handlers/common.ts";
+export { endCommand, forgetCommand, type KeptCommand, outputOfCommand, runCommand } from "./kept-command.ts";
 export { EVERY_TASK, News } from "./news.ts";
 export { undoUnfinished } from "./preparations.ts";
 export { commandOf, isInstalled, knownAgentIds, requireAgent } from "./programs.ts";
 export { Records } from "./records.ts";
-export { KeeperLink } from "./runs/keeper-link.ts";
-export { spawnKeeper } from "./runs/start-keeper.ts";
 export { type Services, servicesFor } from "./services.ts";
 export { applyRule, transact, type Unit } from "./unit.ts";
 

@@ -1,9 +1,9 @@
+import { LONGEST_TIMER_MS } from "../contract/limits.ts";
 import type { TaskId } from "../core/task.ts";
 
 type Listener = (taskId: TaskId) => void;
 
 export const EVERY_TASK = "*";
-const LONGEST_TIMER_MS = 2 ** 31 - 1;
 
 export interface WaitLimits {
   signal: AbortSignal;

@@ -117,6 +117,15 @@ test("a person's link is opened, or shown as a QR code for a TLS front", async (
   expect(phone.text()).toMatch(/[▀▄█]{8}[\s\S]*https:\/\/desk\.example\.test\/#sign-in\//);
 });
 
+test("a backup lets no device in", async ({ cockpit }) => {
+  cockpit.configure({ "web.port": 0 });
+  await signIn(cockpit);
+  const copy = cockpit.with({ env: { COCKPIT_HOME: (await cockpit.ok("backup", "copy")).path } });
+  const { devices } = await copy.ok("web", "devices");
+  await copy.stop();
+  expect([devices, (await cockpit.ok("web", "devices")).devices.length]).toEqual([[], 1]);
+});
+
 test("a port that is taken is named, with the way out", async ({ cockpit }) => {
   const port = await startOtherSite();
   cockpit.configure({ "web.port": port });

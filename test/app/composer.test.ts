@@ -48,7 +48,7 @@ describe.skipIf(lacksChromium)("the conversation", () => {
       page.locator("input[type=file]").setInputFiles({ name, mimeType: "text/plain", buffer: Buffer.from("text") });
     await attach("notes.txt");
     await send(page, "First");
-    expect(readdirSync(join(cockpit.home, "uploads"))).toEqual([]);
+    expect(readdirSync(join(cockpit.home, "app-uploads"))).toEqual([]);
 
     await attach("fake.png");
     await messageBox(page).fill("Look");

@@ -135,6 +135,7 @@ const views: Views = {
       ["NAME", "TEXT"],
       prompts.map(({ name, text }) => [name, text]),
     ),
+  backup: ({ path, tasks, rescueRefs }) => fields({ backup: path, tasks, "uncommitted work": rescueRefs.join(", ") }),
   doctor: ({ checks }) =>
     checks
       .map(

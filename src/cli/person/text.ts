@@ -2,6 +2,7 @@
 import { styleText } from "node:util";
 import stringWidth from "string-width";
 import stripAnsi from "strip-ansi";
+import { UNSAFE_CHARACTERS } from "../../contract/text.ts";
 
 type Colour = "bold" | "dim" | "red" | "green" | "yellow" | "cyan";
 
@@ -10,15 +11,8 @@ const usesColour = !process.env.NO_COLOR && process.env.TERM !== "dumb";
 export const paint = (colour: Colour, text: string): string =>
   usesColour && text ? styleText(colour, text, { validateStream: false }) : text;
 
-/** Control characters, but for tab and line feed, and the marks that reorder text. */
-const UNSAFE = /[^\P{Cc}\t\n]|[\u202a-\u202e\u2066-\u2069]/gu;
-
 /** All text from users and agents passes through here, so that none of it can steer the terminal. */
-export const plain = (text: string): string => stripAnsi(text).replace(UNSAFE, "");
-
-/** For a command that awaits approval, where hiding a character would hide part of what is approved. */
-export const literal = (text: string): string =>
-  text.replace(UNSAFE, (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`);
+export const plain = (text: string): string => stripAnsi(text).replace(UNSAFE_CHARACTERS, "");
 
 export const oneLine = (text: string): string => plain(text).replace(/\s+/g, " ");
 

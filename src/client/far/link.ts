@@ -1,5 +1,7 @@
 // One command's way to another machine, made again whenever it breaks.
+
 import { CockpitError } from "../../contract/errors.ts";
+import { LONGEST_TIMER_MS } from "../../contract/limits.ts";
 import type { Host } from "../../contract/operations/hosts.ts";
 import type { Attempt } from "../connection.ts";
 import type { Answer, Greeting } from "./frames.ts";
@@ -8,7 +10,6 @@ import { Session } from "./session.ts";
 import { spawnBridge } from "./ssh.ts";
 
 const GREETING_SECONDS = 60;
-const LONGEST_TIMER_MS = 2 ** 31 - 1;
 
 /** A session never keeps the process alive, so this does, for as long as someone waits for the work. */
 function attend<Result>(work: Promise<Result>, signal: AbortSignal | undefined): Promise<Result> {

@@ -1,4 +1,4 @@
-import { createHash, randomBytes, randomUUID } from "node:crypto";
+import { randomBytes, randomUUID } from "node:crypto";
 import { mkdir } from "node:fs/promises";
 import { join } from "node:path";
 import type { Call, Handlers } from "../../contract/handler.ts";
@@ -10,7 +10,7 @@ import type { Task, TaskId } from "../../core/task.ts";
 import { Git } from "../../workspace/git.ts";
 import { copyMedia } from "../../workspace/media.ts";
 import { addWorktree } from "../../workspace/worktrees.ts";
-import type { CreateInput } from "../creation/input.ts";
+import { type CreateInput, fingerprintOf } from "../creation/input.ts";
 import { type CreationPlan, planCreation } from "../creation/plan.ts";
 import { findTask } from "../find.ts";
 import { gitEnvironmentOf, type Leftovers, prepare } from "../preparations.ts";
@@ -21,8 +21,6 @@ import { answerFor } from "./common.ts";
 type Created = Output<"task.create">;
 
 const scopedKey = ({ caller }: Call, key: string): string => `${caller ?? "user"}/${key}`;
-
-const fingerprintOf = (input: CreateInput): string => createHash("sha256").update(JSON.stringify(input)).digest("hex");
 
 function unusedId({ records }: Services): TaskId {
   for (;;) {

@@ -111,6 +111,7 @@ async function retryStart(
         transact(services, (unit) => {
           refuseRetry(unit.task(id));
           place(unit);
+          services.records.tasks.updateInputs(id, { environment });
           replaceFirstInput(unit, id, input);
           unit.apply(id, start);
         }),
@@ -139,11 +140,14 @@ async function reconnect(services: Services, call: Call, reference: string): Pro
   refuseCompleted(task);
   refuseFailedStart(task);
   const isSilent = task.process.kind === "live" && !(await answersPing(services, call, task));
+  const environment = await environmentOf(services, task, call);
   call.once(() =>
     applyRule(services, id, (change) => {
       if (isSilent && runOf(change.task) === runOf(task))
         lose(change, "The agent no longer answered, and was restarted.");
-      if (needsResume(change.task)) resume(change, false);
+      if (!needsResume(change.task)) return;
+      services.records.tasks.updateInputs(id, { environment });
+      resume(change, false);
     }),
   );
   return answerFor(await taskOnce(services, call, id, isPastLaunch));

@@ -1,6 +1,6 @@
 import { type ReactElement, useState } from "react";
 import type { Ask } from "../../contract/operations/asks.ts";
-import { act } from "../client/socket.ts";
+import { act } from "../connection/socket.ts";
 import { Attached } from "../task/attachments.tsx";
 import { Button } from "../ui/button.tsx";
 import { Form } from "../ui/form.tsx";

@@ -1,9 +1,9 @@
 import { Check } from "lucide-react";
 import type { ReactElement, ReactNode } from "react";
 import type { Snapshot } from "../../contract/views.ts";
-import { UNTIL_EVENT, useRead } from "../client/queries.ts";
-import { act } from "../client/socket.ts";
-import { useTask } from "../client/tasks.ts";
+import { UNTIL_EVENT, useRead } from "../connection/queries.ts";
+import { act } from "../connection/socket.ts";
+import { useTask } from "../connection/tasks.ts";
 import { Composer } from "../task/composer.tsx";
 import { Button } from "../ui/button.tsx";
 import { Code } from "../ui/code.tsx";

@@ -1,6 +1,6 @@
 import { CheckCheck, Inbox as InboxIcon, Plus } from "lucide-react";
 import { type ReactElement, useState } from "react";
-import { reloadTasks, useAgents, useTasks } from "../client/tasks.ts";
+import { reloadTasks, useAgents, useTasks } from "../connection/tasks.ts";
 import { go } from "../shell/route.ts";
 import { Button } from "../ui/button.tsx";
 import { Page } from "../ui/page.tsx";

@@ -4,9 +4,9 @@ import { type Attention, attentionOf } from "../../contract/attention.ts";
 import type { Ask, Display } from "../../contract/operations/asks.ts";
 import type { FleetRunSummary } from "../../contract/operations/fleet-views.ts";
 import type { Snapshot } from "../../contract/views.ts";
-import { UNTIL_EVENT, useRead } from "../client/queries.ts";
-import { act } from "../client/socket.ts";
-import { useTasks } from "../client/tasks.ts";
+import { UNTIL_EVENT, useRead } from "../connection/queries.ts";
+import { act } from "../connection/socket.ts";
+import { useTasks } from "../connection/tasks.ts";
 
 export type InboxItem = { id: string; at: string } & (
   | { kind: Attention; task: Snapshot }

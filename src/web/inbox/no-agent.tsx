@@ -1,8 +1,8 @@
 import { Bot } from "lucide-react";
 import type { ReactElement } from "react";
-import { refresh } from "../client/queries.ts";
-import { act } from "../client/socket.ts";
-import type { Agent } from "../client/tasks.ts";
+import { refresh } from "../connection/queries.ts";
+import { act } from "../connection/socket.ts";
+import type { Agent } from "../connection/tasks.ts";
 import { go } from "../shell/route.ts";
 import { Button } from "../ui/button.tsx";
 import { Entry } from "../ui/page.tsx";

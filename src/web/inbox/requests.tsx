@@ -2,7 +2,7 @@
 import { type ReactElement, useState } from "react";
 import { literal } from "../../contract/text.ts";
 import type { Snapshot, TurnRequest } from "../../contract/views.ts";
-import { act } from "../client/socket.ts";
+import { act } from "../connection/socket.ts";
 import { Button } from "../ui/button.tsx";
 import { Code, isEdit } from "../ui/code.tsx";
 import { Form } from "../ui/form.tsx";

@@ -1,7 +1,7 @@
 // Why a task cannot go on, and the way out.
 import type { ReactNode } from "react";
 import type { Snapshot } from "../../contract/views.ts";
-import { act } from "../client/socket.ts";
+import { act } from "../connection/socket.ts";
 import { chooseAccount, retryStart } from "../task/option-dialogs.ts";
 import { Button } from "../ui/button.tsx";
 import { Advice } from "../ui/states.tsx";

@@ -2,7 +2,7 @@
 import { limits } from "../../contract/limits.ts";
 import type { Input, Output } from "../../contract/operations/index.ts";
 import type { ModelChoice, Project } from "../../contract/views.ts";
-import { type Agent, abilitiesIn } from "../client/tasks.ts";
+import { type Agent, abilitiesIn } from "../connection/tasks.ts";
 import { isUsable } from "../inbox/no-agent.tsx";
 import { accountField, identityField, modelFields, modelNamed, modeOptions } from "../task/option-fields.ts";
 import { type Field, type Option, optionsOf, type Values, valueIn, valuesIn } from "../ui/fields.tsx";

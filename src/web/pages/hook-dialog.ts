@@ -1,5 +1,5 @@
 import type { Hook, HookEventName, HookFilters } from "../../contract/operations/hooks.ts";
-import { act, read } from "../client/socket.ts";
+import { act, read } from "../connection/socket.ts";
 import { askFor } from "../ui/dialogs.tsx";
 import { type Field, type Option, optionsOf, type Values } from "../ui/fields.tsx";
 import { type Phrase, t } from "../words/index.ts";

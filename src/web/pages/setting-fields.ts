@@ -1,5 +1,5 @@
 // Cockpit's settings as form fields, and the way from each value to its text and back.
-import type { Agent } from "../client/tasks.ts";
+import type { Agent } from "../connection/tasks.ts";
 import { modeOptions } from "../task/option-fields.ts";
 import { type Field, linesOf, type Option } from "../ui/fields.tsx";
 import { t } from "../words/index.ts";

@@ -1,7 +1,7 @@
 import { type ReactElement, useState } from "react";
-import { useRead } from "../client/queries.ts";
-import { act } from "../client/socket.ts";
-import { useAgents } from "../client/tasks.ts";
+import { useRead } from "../connection/queries.ts";
+import { act } from "../connection/socket.ts";
+import { useAgents } from "../connection/tasks.ts";
 import { setNotifying } from "../shell/notifications.ts";
 import { type Preferences, usePreferences } from "../shell/preferences.ts";
 import { Button } from "../ui/button.tsx";

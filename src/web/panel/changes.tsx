@@ -5,7 +5,7 @@ import "react-diff-view/style/index.css";
 import { CockpitError } from "../../contract/errors.ts";
 import type { Output } from "../../contract/operations/index.ts";
 import type { Snapshot } from "../../contract/views.ts";
-import { useRead } from "../client/queries.ts";
+import { useRead } from "../connection/queries.ts";
 import { commit } from "../task/option-dialogs.ts";
 import { Button } from "../ui/button.tsx";
 import { Empty, Loaded } from "../ui/states.tsx";

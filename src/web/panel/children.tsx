@@ -1,8 +1,8 @@
 import { GitFork, Plus } from "lucide-react";
 import type { ReactElement } from "react";
 import type { Snapshot, Summary } from "../../contract/views.ts";
-import { useRead } from "../client/queries.ts";
-import { useTask } from "../client/tasks.ts";
+import { useRead } from "../connection/queries.ts";
+import { useTask } from "../connection/tasks.ts";
 import { go } from "../shell/route.ts";
 import { familyOf, nest } from "../shell/tree.ts";
 import { Button } from "../ui/button.tsx";

@@ -2,7 +2,7 @@
 import { Download, FileQuestion } from "lucide-react";
 import { lazy, type ReactElement, useMemo, useState } from "react";
 import type { Output } from "../../contract/operations/index.ts";
-import { useRead } from "../client/queries.ts";
+import { useRead } from "../connection/queries.ts";
 import { Button } from "../ui/button.tsx";
 import { Boundary, Empty, Loaded } from "../ui/states.tsx";
 import { Plain, Prose } from "../ui/text.tsx";

@@ -2,8 +2,8 @@
 import { SquareTerminal } from "lucide-react";
 import { lazy, type ReactElement } from "react";
 import type { Snapshot } from "../../contract/views.ts";
-import { act } from "../client/socket.ts";
-import { useTasks } from "../client/tasks.ts";
+import { act } from "../connection/socket.ts";
+import { useTasks } from "../connection/tasks.ts";
 import { Button } from "../ui/button.tsx";
 import { Empty } from "../ui/states.tsx";
 import { t } from "../words/index.ts";

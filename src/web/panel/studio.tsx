@@ -2,7 +2,7 @@
 import { ChevronLeft, ChevronRight, Palette } from "lucide-react";
 import { type ReactElement, useState } from "react";
 import type { Snapshot } from "../../contract/views.ts";
-import { useRead } from "../client/queries.ts";
+import { useRead } from "../connection/queries.ts";
 import { Button } from "../ui/button.tsx";
 import { Empty, Loaded } from "../ui/states.tsx";
 import { t } from "../words/index.ts";

@@ -1,7 +1,7 @@
 import type { ReactElement } from "react";
 import type { QuotaWindow, Snapshot, Usage as Spent } from "../../contract/views.ts";
-import { useRead } from "../client/queries.ts";
-import { useAgentOf, useTask } from "../client/tasks.ts";
+import { useRead } from "../connection/queries.ts";
+import { useAgentOf, useTask } from "../connection/tasks.ts";
 import { Facts, Section } from "../ui/page.tsx";
 import { formatNumber, formatTime, t } from "../words/index.ts";
 

@@ -1,6 +1,6 @@
 import { lazy, type ReactElement, type ReactNode, useEffect } from "react";
-import { useSession } from "../client/session.ts";
-import { connect, useLink } from "../client/socket.ts";
+import { useSession } from "../connection/session.ts";
+import { connect, useLink } from "../connection/socket.ts";
 import { Inbox } from "../inbox/inbox.tsx";
 import { type InboxItem, useInbox } from "../inbox/items.ts";
 import { NewTask } from "../new-task/new-task.tsx";
@@ -16,8 +16,8 @@ import { useRoute } from "./route.ts";
 import { useShortcuts } from "./shortcuts.tsx";
 import { SignIn } from "./sign-in.tsx";
 
-const Fleets = lazy(() => import("../fleet/fleets.tsx"));
-const FleetRunScreen = lazy(() => import("../fleet/run-screen.tsx"));
+const Fleets = lazy(() => import("../fleet-runs/fleets.tsx"));
+const FleetRunScreen = lazy(() => import("../fleet-runs/run-screen.tsx"));
 const Projects = lazy(() => import("../pages/projects.tsx"));
 const Accounts = lazy(() => import("../pages/accounts.tsx"));
 const Hooks = lazy(() => import("../pages/hooks.tsx"));

@@ -1,6 +1,6 @@
 // Alerts come by Web Push where the browser has it, and else over the socket while a window is open.
-import { useSession } from "../client/session.ts";
-import { act, eventListeners, read } from "../client/socket.ts";
+import { useSession } from "../connection/session.ts";
+import { act, eventListeners, read } from "../connection/socket.ts";
 import { tell } from "../ui/toasts.tsx";
 import { t } from "../words/index.ts";
 import { notificationFor } from "../words/notification.ts";

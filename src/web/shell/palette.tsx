@@ -1,6 +1,6 @@
 import { Command } from "cmdk";
 import { type ReactElement, type ReactNode, useState } from "react";
-import { useTask, useTasks } from "../client/tasks.ts";
+import { useTask, useTasks } from "../connection/tasks.ts";
 import { useMarks } from "../inbox/items.ts";
 import { useTaskActions } from "../task/actions.ts";
 import { closeDialog } from "../ui/dialogs.tsx";

@@ -1,7 +1,7 @@
 import { KeyRound } from "lucide-react";
 import { type ReactElement, useEffect, useState } from "react";
-import { signIn, useSession } from "../client/session.ts";
-import { useLink } from "../client/socket.ts";
+import { signIn, useSession } from "../connection/session.ts";
+import { useLink } from "../connection/socket.ts";
 import { Button } from "../ui/button.tsx";
 import { Fields, type Values } from "../ui/fields.tsx";
 import { Form } from "../ui/form.tsx";

@@ -3,8 +3,8 @@ import { type ReactElement, useDeferredValue, useMemo, useRef, useState } from "
 import { VList, type VListHandle } from "virtua";
 import type { FleetRunSummary } from "../../contract/operations/fleet-views.ts";
 import type { Project, Snapshot } from "../../contract/views.ts";
-import { UNTIL_EVENT, useRead } from "../client/queries.ts";
-import { useMoreTasks, useTasks } from "../client/tasks.ts";
+import { UNTIL_EVENT, useRead } from "../connection/queries.ts";
+import { useMoreTasks, useTasks } from "../connection/tasks.ts";
 import { useMarks } from "../inbox/items.ts";
 import { Button } from "../ui/button.tsx";
 import { Loading } from "../ui/states.tsx";

@@ -1,7 +1,7 @@
 // What can be done to a task as it stands, for its menu and the palette.
 import type { Snapshot } from "../../contract/views.ts";
-import { act } from "../client/socket.ts";
-import { abilitiesIn, isInTurn, useAgentOf, useAgents } from "../client/tasks.ts";
+import { act } from "../connection/socket.ts";
+import { abilitiesIn, isInTurn, useAgentOf, useAgents } from "../connection/tasks.ts";
 import { useDescendants } from "../panel/children.tsx";
 import { go } from "../shell/route.ts";
 import { type Action, offered } from "../ui/menu.tsx";

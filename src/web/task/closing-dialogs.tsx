@@ -1,7 +1,7 @@
 // The dialogs that end or drop something.
 import type { ReactElement } from "react";
 import type { Snapshot } from "../../contract/views.ts";
-import { act } from "../client/socket.ts";
+import { act } from "../connection/socket.ts";
 import { Subtree, useDescendants } from "../panel/children.tsx";
 import { go } from "../shell/route.ts";
 import { askFor, DialogForm, showDialog } from "../ui/dialogs.tsx";

@@ -1,9 +1,9 @@
 import { ArrowUp, Square } from "lucide-react";
 import type { KeyboardEvent, ReactElement } from "react";
 import type { Snapshot } from "../../contract/views.ts";
-import { upload } from "../client/session.ts";
-import { act } from "../client/socket.ts";
-import { abilitiesIn, isInTurn, useAgentOf } from "../client/tasks.ts";
+import { upload } from "../connection/session.ts";
+import { act } from "../connection/socket.ts";
+import { abilitiesIn, isInTurn, useAgentOf } from "../connection/tasks.ts";
 import { Button } from "../ui/button.tsx";
 import { Form, isComposing } from "../ui/form.tsx";
 import { t } from "../words/index.ts";

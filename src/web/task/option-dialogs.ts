@@ -1,8 +1,8 @@
 // The dialogs that change how a task works.
 import { limits } from "../../contract/limits.ts";
 import type { ApprovalMode, Snapshot } from "../../contract/views.ts";
-import { act, read } from "../client/socket.ts";
-import type { Agent } from "../client/tasks.ts";
+import { act, read } from "../connection/socket.ts";
+import type { Agent } from "../connection/tasks.ts";
 import { isUsable } from "../inbox/no-agent.tsx";
 import { askFor } from "../ui/dialogs.tsx";
 import type { Field, Option } from "../ui/fields.tsx";

@@ -1,6 +1,6 @@
 import type { ReactNode } from "react";
-import { useRead } from "../client/queries.ts";
-import { act } from "../client/socket.ts";
+import { useRead } from "../connection/queries.ts";
+import { act } from "../connection/socket.ts";
 import { Button } from "../ui/button.tsx";
 import { t } from "../words/index.ts";
 

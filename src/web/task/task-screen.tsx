@@ -3,8 +3,8 @@ import { lazy, type ReactElement, type ReactNode, useEffect, useState, useSyncEx
 import { attentionOf } from "../../contract/attention.ts";
 import { CockpitError } from "../../contract/errors.ts";
 import type { Detail, Snapshot } from "../../contract/views.ts";
-import { useRead } from "../client/queries.ts";
-import { useAgentOf, useTask } from "../client/tasks.ts";
+import { useRead } from "../connection/queries.ts";
+import { useAgentOf, useTask } from "../connection/tasks.ts";
 import { AskForm } from "../inbox/ask-form.tsx";
 import { markRead, useAsks, useMarks } from "../inbox/items.ts";
 import { Requests } from "../inbox/requests.tsx";

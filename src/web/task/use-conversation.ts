@@ -1,8 +1,8 @@
 // Follows a conversation by its cursor, so that a break in the link loses and doubles nothing.
 import { useEffect, useRef, useState } from "react";
 import type { ConversationItem } from "../../contract/views.ts";
-import { read } from "../client/socket.ts";
-import { untilTaskChanges } from "../client/tasks.ts";
+import { read } from "../connection/socket.ts";
+import { untilTaskChanges } from "../connection/tasks.ts";
 
 const PAGE = 40;
 const WAIT_SECONDS = 3600;

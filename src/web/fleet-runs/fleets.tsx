@@ -1,8 +1,8 @@
 import { Play, Workflow } from "lucide-react";
 import { type ReactElement, useState } from "react";
 import type { FleetListing } from "../../contract/operations/fleet-views.ts";
-import { UNTIL_EVENT, useRead } from "../client/queries.ts";
-import { act } from "../client/socket.ts";
+import { UNTIL_EVENT, useRead } from "../connection/queries.ts";
+import { act } from "../connection/socket.ts";
 import { go } from "../shell/route.ts";
 import { Button } from "../ui/button.tsx";
 import { askFor } from "../ui/dialogs.tsx";
