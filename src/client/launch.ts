@@ -14,10 +14,10 @@ const SYSTEM_FOLDERS = ["/usr/local/bin", "/usr/bin", "/bin"];
 
 export const daemonArguments = (): string[] => ["--max-semi-space-size=2", programPath("daemon")];
 
-/** It keeps nothing of its starter's but who the user is, as each task brings its own environment. */
+/** It keeps nothing of its starter's but who the user is and whom they trust, as each task brings its environment. */
 export function daemonEnvironment({ root }: HomePaths): Environment {
   const kept = Object.entries(process.env as Environment).filter(([name]) =>
-    /^(HOME|USER|LOGNAME|SHELL|LANG)$/.test(name),
+    /^(HOME|USER|LOGNAME|SHELL|LANG|NODE_EXTRA_CA_CERTS)$/.test(name),
   );
   const path = new Set([...(process.env.PATH?.split(delimiter) ?? []), ...SYSTEM_FOLDERS]);
   return {

@@ -16,6 +16,7 @@ const NOT_RUN = {
   "npm test": "It is this suite",
   "npm install -g": "It needs the registry; test/release installs the package",
   "cockpit agents install cockpit": "It downloads OpenCode",
+  "tailscale serve": "It needs a tailnet",
   "cockpit browser login": "It needs a person, and example.com; test/browser opens such a window",
 };
 
@@ -37,6 +38,7 @@ const stories: Record<string, Story> = {
   async "README.md"(reader, { cockpit, model }) {
     // That would rebuild the checkout under the other tests.
     reader.words["npm start --"] = "cockpit";
+    cockpit.configure({ "web.port": 0 });
     expect((await reader.upTo("git log")).report.message).toContain("First");
     expect((await reader.upTo("Explain this project")).report.message).toBe("Done.");
     model.runs("touch built.txt", { outsideSandbox: true });
@@ -127,6 +129,11 @@ const stories: Record<string, Story> = {
     await cockpit.reportAfter(id, 1);
     const documented = JSON.parse(blocksOf("docs/ask.md", "json")[0].text);
     expect(JSON.parse(cockpit.prompts()[1])).toEqual({ ...documented, ask_id: askId });
+  },
+
+  async "docs/app.md"(reader, { cockpit }) {
+    cockpit.configure({ "web.port": 0 });
+    expect((await reader.upTo("--origin")).url).toMatch(/^https:\/\/desk\.example\.ts\.net\/#sign-in\//);
   },
 
   async "docs/hooks.md"(reader) {

@@ -28,6 +28,7 @@ test.for(migrations.map((_script, index) => `format-${index + 1}`))(
   "a database of %s opens whole, and its tasks go on",
   async (format, { cockpit }) => {
     expect(readdirSync(join(fixtures, format)).sort()).toEqual(["answers.json", "cockpit.db"]);
+    cockpit.configure({ "web.port": 0 });
     copyFileSync(join(fixtures, format, "cockpit.db"), join(cockpit.home, "cockpit.db"));
     const { answers, interrupted } = JSON.parse(readFileSync(join(fixtures, format, "answers.json"), "utf8"));
     for (const { words, data } of answers) expect(await cockpit.ok(...words), words.join(" ")).toMatchObject(data);
