@@ -1,13 +1,45 @@
 // Notices when something begins to need a person.
-import { type Alert, attentionOf } from "../contract/attention.ts";
+import { type Alert, attentionOf, attentionOfRun } from "../contract/attention.ts";
 import type { Output } from "../contract/operations/index.ts";
 import { firstCharacters } from "../contract/text.ts";
 import { snapshotOf } from "../core/state.ts";
+import { isShell, type Task } from "../core/task.ts";
 import type { Dispatch } from "../daemon/dispatch.ts";
 import type { Events } from "../daemon/events.ts";
 import type { Services } from "../tasks/index.ts";
 
 const TITLE_CHARACTERS = 120;
+/** A busy Fleet changes many times a second. */
+const GATHER_MS = 100;
+
+function alertsOfTask(task: Task): Alert[] {
+  const kind = attentionOf(snapshotOf(task));
+  // A shell is back at its prompt after every line that is typed into it.
+  const isRoutine = kind === "prompt" && isShell(task) && !task.runsCommand;
+  return kind && !isRoutine ? [{ kind, title: task.name, route: `task/${task.id}`, tag: task.id }] : [];
+}
+
+/** For each topic, all of its alerts that stand now. */
+function sourcesFor(dispatch: Dispatch): Record<string, () => Promise<Alert[]>> {
+  const read = async <Name extends "ask.list" | "display.list" | "fleet.runs">(name: Name): Promise<Output<Name>> =>
+    (await dispatch({ name, input: {}, context: {} }, new AbortController().signal)).data as Output<Name>;
+  const inInbox = (kind: Alert["kind"], tag: string, text: string): Alert => ({
+    kind,
+    tag,
+    route: "inbox",
+    title: firstCharacters(text, TITLE_CHARACTERS),
+  });
+  return {
+    ask: async () => (await read("ask.list")).asks.map(({ id, summary }) => inInbox("ask", id, summary)),
+    display: async () =>
+      (await read("display.list")).displays.map(({ id, title, text }) => inInbox("notice", id, title ?? text)),
+    fleet: async () =>
+      (await read("fleet.runs")).runs.flatMap((run) => {
+        const kind = attentionOfRun(run);
+        return kind ? [{ kind, title: run.name, route: `fleet/${run.id}`, tag: run.id }] : [];
+      }),
+  };
+}
 
 export async function watchForAlerts(
   services: Services,
@@ -20,31 +52,21 @@ export async function watchForAlerts(
   services.reportObservers.push((_unit, { id }, { seq }) =>
     database.afterCommit(() => {
       const task = tasks.get(id);
-      const kind = task?.latestReportSeq === seq && attentionOf(snapshotOf(task));
-      if (task && kind) raise({ kind, title: task.name, taskId: id, tag: id });
+      if (task?.latestReportSeq === seq) alertsOfTask(task).forEach(raise);
     }),
   );
-
-  const read = async <Name extends "ask.list" | "display.list">(name: Name): Promise<Output<Name>> =>
-    (await dispatch({ name, input: {}, context: {} }, new AbortController().signal)).data as Output<Name>;
-  const alertOf = (kind: Alert["kind"], tag: string, taskId: string | null, text: string): Alert => ({
-    kind,
-    tag,
-    taskId,
-    title: firstCharacters(text, TITLE_CHARACTERS),
-  });
-  const sources: Record<string, () => Promise<Alert[]>> = {
-    ask: async () =>
-      (await read("ask.list")).asks.map(({ id, taskId, summary }) => alertOf("ask", id, taskId, summary)),
-    display: async () =>
-      (await read("display.list")).displays.map(({ id, title, text }) => alertOf("notice", id, null, title ?? text)),
-  };
-  for (const [topic, present] of Object.entries(sources)) {
+  for (const [topic, present] of Object.entries(sourcesFor(dispatch))) {
     let known = await present();
-    events.topics.listen(async () => {
+    let isDue = false;
+    async function raiseNew(): Promise<void> {
+      isDue = false;
       const now = await present();
-      for (const alert of now) if (!known.some(({ tag }) => tag === alert.tag)) raise(alert);
+      now.filter((alert) => !known.some(({ tag, kind }) => tag === alert.tag && kind === alert.kind)).forEach(raise);
       known = now;
+    }
+    events.topics.listen(() => {
+      if (!isDue) setTimeout(raiseNew, GATHER_MS);
+      isDue = true;
     }, topic);
   }
 }

@@ -5,7 +5,7 @@ import type { Database } from "../store/database.ts";
 const MARK = "INSERT INTO inbox_marks VALUES (?, ?) ON CONFLICT (id) DO UPDATE SET seq = max(seq, excluded.seq)";
 const DROP_STALE = `DELETE FROM inbox_marks
   WHERE NOT EXISTS (SELECT 1 FROM tasks WHERE tasks.id = inbox_marks.id AND status != 'completed')
-    AND id NOT IN (SELECT body ->> '$.id' FROM displays)`;
+    AND id NOT IN (SELECT body ->> '$.id' FROM displays UNION ALL SELECT id FROM fleet_runs)`;
 
 export const inboxHandlers = (database: Database): Handlers<"inbox.marks" | "inbox.mark"> => ({
   "inbox.marks": () => database.document("SELECT json_group_object(id, seq) FROM inbox_marks") ?? {},

@@ -56,6 +56,8 @@ export class AppServer {
   readonly windows = new Set<AppWindow>();
   private readonly server: Server = createServer(answering((request, response) => this.route(request, response)));
   private readonly serveFile = sirv(appFolder(), {
+    // Each file is looked up when it is asked for, as an upgrade replaces them under a running daemon.
+    dev: true,
     gzip: true,
     etag: true,
     // Only an asset's name changes with its content.
@@ -121,6 +123,7 @@ export class AppServer {
   private async route(request: IncomingMessage, response: ServerResponse): Promise<void> {
     const { devices, uploads, events } = this.parts;
     response.setHeaders(SAFETY_HEADERS);
+    response.once("pipe", (file) => file.on("error", () => response.destroy()));
     if (!this.admits(request)) return void response.writeHead(403, { "content-type": "text/plain" }).end(STRANGER);
     if (request.method === "GET" || request.method === "HEAD") return this.serveFile(request, response);
     const url = new URL(request.url ?? "/", "http://cockpit");

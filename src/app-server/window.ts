@@ -5,6 +5,7 @@ import type { RawData, WebSocket } from "ws";
 import * as z from "zod";
 import { CockpitError } from "../contract/errors.ts";
 import { BEAT_MS, type FromApp, type ToApp } from "../contract/events.ts";
+import { KB } from "../contract/limits.ts";
 import { key } from "../contract/operations/define.ts";
 import type { Success } from "../contract/wire.ts";
 import type { Events } from "../daemon/events.ts";
@@ -12,6 +13,7 @@ import { failureOf } from "../daemon/replies.ts";
 
 /** A streaming task changes far more often than a screen need show. */
 const PACE_MS = 40;
+const PART_BYTES = 64 * KB;
 const BAD_MESSAGE_CLOSE_CODE = 1008;
 
 const fromApp: z.ZodType<FromApp> = z.union([
@@ -27,7 +29,6 @@ const left = new CockpitError("cockpit_unreachable", "The window has left.");
 export class AppWindow {
   private readonly closing = new AbortController();
   private readonly calls = new Map<number, AbortController>();
-  private hasAnswered = true;
 
   constructor(
     readonly deviceId: string,
@@ -38,11 +39,9 @@ export class AppWindow {
   /** Settles when the window has left. */
   async serve(events: Events): Promise<void> {
     const { socket } = this;
-    const heart = setInterval(() => this.beat(), BEAT_MS);
+    // By these a page tells a quiet link from a dead one, and the system finds out that a page has gone.
+    const heart = setInterval(() => this.send({ kind: "beat" }), BEAT_MS);
     socket.on("message", (data) => this.receive(data));
-    socket.on("pong", () => {
-      this.hasAnswered = true;
-    });
     socket.once("close", () => this.closing.abort(left));
     void this.send({ kind: "hello" });
     try {
@@ -66,20 +65,18 @@ export class AppWindow {
 
   /** Settles once the message is on its way, so that a slow window holds its own stream back. */
   send(message: ToApp): Promise<unknown> {
-    return new Promise((resolve) => this.socket.send(JSON.stringify(message), resolve));
+    const bytes = Buffer.from(JSON.stringify(message));
+    let start = 0;
+    for (; bytes.length - start > PART_BYTES; start += PART_BYTES)
+      this.socket.send(bytes.subarray(start, start + PART_BYTES));
+    const isWhole = start === 0;
+    if (!isWhole) this.socket.send(bytes.subarray(start));
+    return new Promise((resolve) => this.socket.send(isWhole ? bytes : "", { binary: false }, resolve));
   }
 
   close(code?: number): void {
     this.closing.abort(left);
     this.socket.close(code);
-  }
-
-  /** A page cannot see a ping, so it gets a message too, by which it tells a quiet link from a dead one. */
-  private beat(): void {
-    if (!this.hasAnswered) return this.socket.terminate();
-    this.hasAnswered = false;
-    this.socket.ping();
-    void this.send({ kind: "beat" });
   }
 
   private receive(data: RawData): void {

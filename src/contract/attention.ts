@@ -1,13 +1,14 @@
 // What needs a person. The app's inbox and its notifications both follow this rule.
+import type { FleetRunSummary } from "./operations/fleet-views.ts";
 import type { Snapshot } from "./views.ts";
 
 export type Attention = "approval" | "question" | "limit" | "error" | "result" | "prompt";
 
 export interface Alert {
-  kind: Attention | "ask" | "notice";
+  kind: Attention | "ask" | "notice" | "paused" | "failed";
   title: string;
-  /** The task that it is about. */
-  taskId: string | null;
+  /** Where in the app it leads, such as `task/ID`. */
+  route: string;
   /** A newer alert with the same tag replaces it. */
   tag: string;
 }
@@ -23,4 +24,11 @@ export function attentionOf(task: Snapshot, readSeq = 0): Attention | null {
   if (task.parentMasterId || task.isFleet || task.hasPendingAsk) return null;
   if (stopReason === "terminal_prompt") return "prompt";
   return stopReason === "turn_ended" ? "result" : null;
+}
+
+/** A run's mark is the time of its end, so that one which is retried and fails again is news again. */
+export const markOfRun = ({ endedAt }: FleetRunSummary): number => (endedAt ? Date.parse(endedAt) : 0);
+
+export function attentionOfRun(run: FleetRunSummary, mark = 0): "paused" | "failed" | null {
+  return run.status === "paused" || (run.status === "failed" && markOfRun(run) > mark) ? run.status : null;
 }

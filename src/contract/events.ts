@@ -16,6 +16,7 @@ export interface TopicEvent {
 
 export type FromApp = { id: number; name: string; input: object; key?: string } | { id: number; cancel: true };
 
+/** As JSON text. A long one comes in binary parts and then an empty text, so that a slow link is not taken for dead. */
 export type ToApp =
   | { kind: "hello" | "beat" }
   | { kind: "reply"; id: number; reply: Reply }

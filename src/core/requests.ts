@@ -61,19 +61,20 @@ export function deny(change: Change, { requestId, by }: Responder): void {
   respond(change, request, { kind: "deny" }, `Denied by ${by}: ${request.detail}`);
 }
 
-export type GivenAnswers = { text: string[] } | { questions: { id: string; choices: string[] }[] };
+export type GivenAnswers = { text: string[] } | { questions: { id: string; choices: string[]; text?: string }[] };
 
 const invalidAnswer = (message: string): CockpitError => new CockpitError("invalid_answer", message);
 
-function checkChoices(question: Question, choices: string[], isFreeText: boolean): string[] {
+function checkChoices(question: Question, choices: string[], freeText: string | undefined): string[] {
   const labels = question.options.map(({ label }) => label);
   const name = `Question "${question.id}"`;
   if (choices.length === 0 || choices.some((choice) => choice.trim() === "")) {
     throw invalidAnswer(`${name} needs an answer that is not blank.`);
   }
   if (choices.length > 1 && !question.multiSelect) throw invalidAnswer(`${name} takes one choice. Give only one.`);
-  const stranger = choices.find((choice) => !labels.includes(choice));
-  if (stranger !== undefined && !(question.allowFreeText && (isFreeText || labels.length === 0))) {
+  const isFree = (choice: string): boolean => question.allowFreeText && (choice === freeText || labels.length === 0);
+  const stranger = choices.find((choice) => !labels.includes(choice) && !isFree(choice));
+  if (stranger !== undefined) {
     const alternative = question.allowFreeText ? ", or answer freely with --text" : "";
     throw invalidAnswer(`${name} has no option "${stranger}". Choose from ${labels.join(", ")}${alternative}.`);
   }
@@ -89,9 +90,9 @@ function checkAnswers(questions: Question[], given: GivenAnswers): [Question, st
     throw invalidAnswer(`Got ${count} answers for ${questions.length}. Answer each once: ${ids.join(", ")}.`);
   }
   return questions.map((question, index) => {
-    if ("text" in given) return [question, checkChoices(question, given.text.slice(index, index + 1), true)];
-    const choices = given.questions.find(({ id }) => id === question.id)?.choices ?? [];
-    return [question, checkChoices(question, choices, false)];
+    if ("text" in given) return [question, checkChoices(question, [given.text[index] ?? ""], given.text[index])];
+    const { choices = [], text } = given.questions.find(({ id }) => id === question.id) ?? {};
+    return [question, checkChoices(question, text === undefined ? choices : [...choices, text], text)];
   });
 }
 

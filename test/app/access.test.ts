@@ -1,12 +1,13 @@
 // Who gets in. This holds row 21 of the faults that must not happen.
 import { once } from "node:events";
-import { readFileSync } from "node:fs";
+import { cpSync, readFileSync, rmSync, symlinkSync } from "node:fs";
 import { createServer } from "node:http";
 import type { AddressInfo } from "node:net";
 import { join } from "node:path";
 import { DatabaseSync } from "@photostructure/sqlite";
 import { onTestFinished } from "vitest";
 import { describe, expect } from "../kit/index.ts";
+import { repositoryRoot } from "../kit/machine.ts";
 import { openTerminal } from "../kit/terminal.ts";
 import { ask, openSocket, redeem, signIn } from "./http.ts";
 import { button, lacksChromium, shows, test } from "./kit.ts";
@@ -115,6 +116,16 @@ test("a person's link is opened, or shown as a QR code for a TLS front", async (
   const phone = await openTerminal(person, ["web", "--origin", FRONT]);
   await phone.exited;
   expect(phone.text()).toMatch(/[▀▄█]{8}[\s\S]*https:\/\/desk\.example\.test\/#sign-in\//);
+});
+
+test("a file that an upgrade has taken away is missing, and the daemon lives", async ({ cockpit }) => {
+  const installed = join(cockpit.machine.root, "installed");
+  cpSync(join(repositoryRoot, "dist"), installed, { recursive: true });
+  symlinkSync(join(repositoryRoot, "node_modules"), join(installed, "node_modules"));
+  cockpit.configure({ "web.port": 0 });
+  const { origin } = await signIn(cockpit.with({ program: join(installed, "cockpit.cjs") }));
+  rmSync(join(installed, "web/icon.svg"));
+  expect([(await ask(origin, "GET", "/icon.svg")).status, (await ask(origin, "GET", "/")).status]).toEqual([404, 200]);
 });
 
 test("a backup lets no device in", async ({ cockpit }) => {

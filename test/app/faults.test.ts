@@ -138,6 +138,25 @@ describe.skipIf(lacksChromium)("in the page", () => {
     expect(await messageBox(page).inputValue()).toBe("Too early");
   });
 
+  test("a press that was meant for one approval does not give the one that takes its place", async ({
+    app,
+    cockpit,
+  }) => {
+    await cockpit.run(steps({ ask: "make" }), { name: "First" });
+    const { taskId } = await cockpit.run(steps({ ask: "rm -r build" }), { name: "Second" });
+    const page = await app.open();
+    await page.getByRole("button", { name: "Approve", disabled: false }).nth(1).waitFor();
+    // Pressed again in the very moment that the second card moves up.
+    await page.evaluate(() => {
+      const press = () => document.querySelector<HTMLElement>("article .primary")!.click();
+      new MutationObserver(press).observe(document.querySelector("article")!.parentElement!, { childList: true });
+      press();
+    });
+    await shows(page, "allow_once");
+    await button(page, "Deny").click();
+    expect((await cockpit.reportAfter(taskId, 1)).message).toBe("reject_once");
+  });
+
   test("a window that slept on a dead link sends its message once", async ({ app, cockpit }) => {
     const { taskId } = await cockpit.run("Hi");
     const { page, state } = await openThroughRelay(app, cockpit, `task/${taskId}`);
@@ -146,6 +165,11 @@ describe.skipIf(lacksChromium)("in the page", () => {
     await messageBox(page).fill("Once");
     await page.keyboard.press("Enter");
     await cockpit.reportAfter(taskId, 1);
+    // It still looks unsent, also after a visit to another screen.
+    await go(page, "inbox");
+    await page.getByRole("heading", { name: "Inbox" }).waitFor();
+    await go(page, `task/${taskId}`);
+    await messageBox(page).press("Enter");
 
     // The link stays open and says nothing more, as when a laptop wakes on another network.
     const waking = page.waitForEvent("websocket");

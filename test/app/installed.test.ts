@@ -84,8 +84,8 @@ describe.skipIf(lacksChromium)("the installed app", () => {
     await expect
       .poll(() => service.pushes.map(({ text }) => JSON.parse(text)))
       .toMatchObject([
-        { kind: "approval", title: "Build", taskId },
-        { kind: "ask", title: "Ship it?", taskId },
+        { kind: "approval", title: "Build", route: `task/${taskId}` },
+        { kind: "ask", title: "Ship it?", route: "inbox" },
       ]);
     expect(service.pushes[0].authorization).toMatch(/^vapid t=.+, k=.+/);
 
@@ -123,6 +123,7 @@ describe.skipIf(lacksChromium)("the installed app", () => {
     });
     await page.getByLabel("Notify me").click();
     await shows(page, "only while the app is open");
+    await cockpit.task("run", { agentType: "terminal" });
     const { taskId } = await cockpit.run("Done soon");
     await expect
       .poll(() => notificationsOf(page))

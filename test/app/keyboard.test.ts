@@ -31,7 +31,7 @@ describe.skipIf(lacksChromium)("with the keyboard alone", () => {
     await tabTo(page, page.getByLabel("Folder", { exact: true }));
     await keyboard.insertText(cockpit.work);
     await keyboard.press("Control+Enter");
-    await tabTo(page, button(page, "Approve"));
+    await tabTo(page, page.getByRole("button", { name: "Approve", disabled: false }));
     await keyboard.press("Enter");
     await shows(page, "allow_once");
     await keyboard.press("r");
@@ -59,6 +59,10 @@ describe.skipIf(lacksChromium)("with the keyboard alone", () => {
     await keyboard.press("Control+]");
     await tabTo(page, button(page, "Close the terminal"));
 
+    await command(page, "Rename");
+    await page.locator("[role=dialog] input[name]:focus").waitFor();
+    await keyboard.press("Escape");
+    await expect.poll(() => hasFocus(button(page, "Close the terminal"))).toBe(true);
     await command(page, "Complete the task");
     await tabTo(page, button(page.getByRole("dialog"), "Complete"));
     await keyboard.press("Enter");

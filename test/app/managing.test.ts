@@ -198,6 +198,20 @@ describe.skipIf(lacksChromium)("in the app", () => {
     await page.getByRole("status").getByText("Completed").waitFor();
   });
 
+  test("a failed Fleet run waits in the inbox, and is retried there", async ({ app, cockpit }) => {
+    const file = cockpit.file(
+      "check.yaml",
+      "version: 1\nname: check\nnodes:\n  gate: { type: gate, gate: command, run: test -e fixed }\n",
+    );
+    const page = await app.open();
+    const { runId } = await cockpit.ok("fleet", "run", file);
+    await button(page.getByRole("article", { name: "check" }), "Try again").waitFor();
+    cockpit.file("fixed", "");
+    await button(page, "Try again").click();
+    await shows(page, "Nothing needs you");
+    expect((await cockpit.ok("fleet", "wait", runId)).run.status).toBe("completed");
+  });
+
   test("a studio shows its model in 3D, and its book page by page", async ({ app, cockpit }) => {
     const { model, book } = await studios(cockpit);
     const page = await app.open(`task/${model}`);

@@ -36,7 +36,8 @@ describe.skipIf(lacksChromium).for(["desktop", "phone"] as const)("on a %s", (si
     finish();
     await expect.poll(() => itemTexts(page)).toEqual(["Greet the reader", "First half, then the rest."]);
 
-    model.runs("echo Welcome >> README.md").asks("Where to?", ["staging", "production"]).thenSays("Deployed.");
+    model.runs("echo Welcome >> README.md").asks("Where to?", ["staging", "production"]);
+    model.asks("When?", ["now", "later"]).thenSays("Deployed.");
     await page.locator("input[type=file]").setInputFiles({ name: "図 1.png", mimeType: "image/png", buffer: PNG });
     await send(page, "Do as in the picture");
     await shows(page.getByRole("region", { name: "Needs you" }), "echo Welcome >> README.md");
@@ -47,8 +48,12 @@ describe.skipIf(lacksChromium).for(["desktop", "phone"] as const)("on a %s", (si
 
     await page.getByRole("radio", { name: "production" }).check();
     await button(page, "Answer").click();
-    await shows(page, "Deployed.");
+    await shows(page.getByRole("region", { name: "Needs you" }), "When?");
     expect(JSON.stringify(model.lastRequest.body.messages.at(-1))).toMatch(/Where to\?[^a-z]+production/);
+    await page.getByLabel("Your own answer").fill("at dawn");
+    await button(page, "Answer").click();
+    await shows(page, "Deployed.");
+    expect(model.lastRequest.raw).toContain("at dawn");
 
     const changes = await openTab(page, "Changes");
     await expect.poll(() => changes.locator(".diff-code-insert").allInnerTexts()).toEqual(["Welcome"]);
@@ -64,6 +69,12 @@ describe.skipIf(lacksChromium).for(["desktop", "phone"] as const)("on a %s", (si
     await page.keyboard.type("echo $((6 * 7))x | tee typed.txt\n");
     await shows(page.locator(".xterm-rows"), "42x");
     await expect.poll(() => existsSync(join(cockpit.work, "typed.txt"))).toBe(true);
+
+    // The daemon answers a query, and the page must not answer it again.
+    await page.keyboard.type("printf '\\e[6n'; read -sd R; echo asked$((1 + 1)); read -r line; echo \"[$line]\"\n");
+    await shows(page.locator(".xterm-rows"), "asked2");
+    await page.keyboard.type("alone\n");
+    await shows(page.locator(".xterm-rows"), "[alone]");
 
     await page.reload();
     await shows(await openTab(page, "Terminal"), "42x");
@@ -92,7 +103,7 @@ describe.skipIf(lacksChromium).for(["desktop", "phone"] as const)("on a %s", (si
     const { taskId } = await cockpit.run("Lead", claude);
     const child = await cockpit.run("Child", { parentTaskId: taskId });
     const grandchild = await cockpit.run("Grandchild", { parentTaskId: child.taskId });
-    await cockpit.task("complete", grandchild.taskId);
+    for (const { id } of [child, grandchild]) await cockpit.task("complete", id);
     const names = async () => (await cockpit.task("list", { all: true })).map(({ name }) => name);
     const page = await app.open(`task/${taskId}`, sizes[size]);
 
@@ -105,6 +116,7 @@ describe.skipIf(lacksChromium).for(["desktop", "phone"] as const)("on a %s", (si
     await button(await fromMenu(page, "Delete child tasks"), "Delete").click();
     await dialog.waitFor({ state: "detached" });
     expect(await names()).toEqual(["Lead"]);
+    await shows(await openTab(page, "Children"), "No child tasks");
     await go(page, "tasks");
     await expect.poll(() => page.locator(".tree-row .clip").allInnerTexts()).toEqual(["Lead"]);
   });

@@ -1,6 +1,6 @@
 import * as z from "zod";
 import { MB } from "../limits.ts";
-import { field, flag, longText, nonBlank, type Operation, path, timeout, word } from "./define.ts";
+import { field, flag, longText, nonBlank, nothing, type Operation, path, timeout, word } from "./define.ts";
 import * as views from "./fleet-views.ts";
 
 export const maxParallel = z.int().min(1, "must be from 1 to 32").max(32, "must be from 1 to 32");
@@ -47,6 +47,13 @@ export const fleet = {
     output: z.object({ fleets: z.array(views.listing), runs: z.array(views.runSummary) }),
     usesEnvironment: true,
     tool: true,
+  },
+  "fleet.runs": {
+    summary: "List every run, without reading any Fleet's file",
+    example: "",
+    input: nothing,
+    output: z.object({ runs: z.array(views.runSummary) }),
+    routeOnly: true,
   },
   "fleet.run": {
     ...changesRun,

@@ -68,7 +68,9 @@ export const turns = {
     input: oneRequest.extend({
       text: field(z.array(z.string()).optional(), "One answer for each question, in order", { value: "TEXT" }),
       questions: field(
-        z.array(z.strictObject({ id: z.string(), choices: z.array(z.string()) })).optional(),
+        z
+          .array(z.strictObject({ id: z.string(), choices: z.array(z.string()), text: z.string().optional() }))
+          .optional(),
         "A question's id, followed by its choices",
         { flag: "question", value: "QID", members: { flag: "choice", field: "choices" } },
       ),

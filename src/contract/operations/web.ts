@@ -79,13 +79,13 @@ export const web = {
   },
   "inbox.marks": {
     ...routeOnly,
-    summary: "How far the user has read: for each task a report's number, and 1 for a notice",
+    summary: "How far the user has read: a task's report number, a Fleet run's end, or 1 for a notice",
     input: nothing,
     output: z.record(z.string(), z.int()),
   },
   "inbox.mark": {
     ...routeOnly,
-    summary: "Mark tasks' reports or notices as read",
+    summary: "Mark things as read",
     input: z.strictObject({ marks: z.record(nonBlank, z.int().min(0)) }),
     output: nothing,
     changes: true,

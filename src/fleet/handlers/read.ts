@@ -6,7 +6,7 @@ import { suggestNearest } from "../../contract/nearest.ts";
 import type { CheckedInput } from "../../contract/operations/index.ts";
 import { outputOfCommand } from "../../tasks/index.ts";
 import { untilKeyOf } from "../file/graph.ts";
-import type { Runs } from "../runs.ts";
+import { type Runs, summaryOf } from "../runs.ts";
 import type { Step } from "../steps.ts";
 import { answerFor, holdUpOf } from "../view.ts";
 import { folderOfTry } from "../work/gates.ts";
@@ -42,9 +42,12 @@ function outputOf({ services, store }: Runs, runId: string, step: Step): string 
   return folder ? outputOfCommand(folder) : "";
 }
 
-export function readHandlers(runs: Runs): Handlers<"fleet.status" | "fleet.wait" | "fleet.show" | "fleet.logs"> {
+export function readHandlers(
+  runs: Runs,
+): Handlers<"fleet.runs" | "fleet.status" | "fleet.wait" | "fleet.show" | "fleet.logs"> {
   const { store } = runs;
   return {
+    "fleet.runs": () => ({ runs: store.all().map(summaryOf) }),
     "fleet.status": ({ runId }) => answerFor(runs, runId),
     async "fleet.wait"(input, { signal }) {
       const { runId, timeout: seconds = DEFAULT_TIMEOUT_SECONDS } = input;

@@ -8,6 +8,7 @@ import { t } from "../words/index.ts";
 import { dataOf, unreachable, useSession } from "./session.ts";
 
 const RETRY_MS = [100, 500, 1000, 2000, 4000];
+const GREETING_MS = 5000;
 const SILENCE_MS = 2 * BEAT_MS + 5000;
 /** After this, a change that was cut off is no longer what the user expects to happen. */
 const REPEAT_MS = 10 * 60 * 1000;
@@ -23,17 +24,17 @@ export const eventListeners = new Set<(message: ToApp) => void>();
 
 const pending = new Map<number, Pending>();
 let socket: WebSocket | null = null;
-let retry: number | undefined;
+let timer: number | undefined;
 let [lastId, failures, heardAt] = [0, 0, 0];
 
 const isOnline = (): boolean => useLink.getState().state === "online";
 const send = (message: FromApp): void => void (isOnline() && socket?.send(JSON.stringify(message)));
 
 function receive(message: ToApp): void {
-  heardAt = Date.now();
   if (message.kind === "reply") return pending.get(message.id)?.settle(message.reply);
   if (message.kind === "hello") {
     failures = 0;
+    clearTimeout(timer);
     useLink.setState({ state: "online" });
     const error = t("The link broke, and this may or may not have been done. Check before you repeat it.");
     for (const call of pending.values()) {
@@ -45,7 +46,7 @@ function receive(message: ToApp): void {
 }
 
 function drop(state: "connecting" | "offline"): void {
-  clearTimeout(retry);
+  clearTimeout(timer);
   if (socket) Object.assign(socket, { onmessage: null, onclose: null }).close();
   socket = null;
   if (isOnline() || state === "offline") useLink.setState({ state });
@@ -57,12 +58,20 @@ export function connect(): void {
   if (!credential) return;
   heardAt = Date.now();
   socket = new WebSocket(`${location.origin.replace("http", "ws")}/socket`, [SOCKET_PROTOCOL, credential.token]);
-  socket.onmessage = ({ data }) => receive(JSON.parse(data));
+  // Where packets just vanish, the browser would go on trying for minutes.
+  timer = window.setTimeout(() => useLink.setState({ state: "offline" }), GREETING_MS);
+  socket.binaryType = "arraybuffer";
+  const [decoder, parts] = [new TextDecoder(), [] as string[]];
+  socket.onmessage = ({ data }) => {
+    heardAt = Date.now();
+    if (typeof data === "string") receive(JSON.parse(parts.splice(0).join("") + data));
+    else parts.push(decoder.decode(data, { stream: true }));
+  };
   socket.onclose = ({ code }) => {
     // One failure is not yet worth a banner, as a restart of the daemon takes a moment.
     drop(failures > 0 ? "offline" : "connecting");
     if (code === SIGNED_OUT_CLOSE_CODE) useSession.setState({ credential: null });
-    else retry = window.setTimeout(connect, RETRY_MS[Math.min(failures++, RETRY_MS.length - 1)]);
+    else timer = window.setTimeout(connect, RETRY_MS[Math.min(failures++, RETRY_MS.length - 1)]);
   };
 }
 

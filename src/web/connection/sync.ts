@@ -8,10 +8,10 @@ const alsoStale: Record<string, string[]> = { settings: ["agents"], agents: ["se
 
 function refreshAround({ taskId, task }: TaskEvent): void {
   const before = useTasks.getState().byId.get(taskId);
-  const hasMoved = before?.status !== task?.status || before?.latestReportSeq !== task?.latestReportSeq;
+  const hasMoved = !task || before?.status !== task.status || before.latestReportSeq !== task.latestReportSeq;
   refresh(hasMoved ? "task" : "task.queue", taskId);
   if (hasMoved && task?.fleetRunId) refresh("fleet.status");
-  if (hasMoved && (task ?? before)?.parentMasterId) refresh("task.list");
+  if (hasMoved ? !task || task.parentMasterId : before?.parentMasterId !== task.parentMasterId) refresh("task.list");
   if (!before?.hasPendingAsk !== !task?.hasPendingAsk) refresh("ask");
 }
 

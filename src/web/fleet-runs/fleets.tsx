@@ -72,7 +72,7 @@ export default function Fleets(): ReactElement {
     <Page title={t("Fleet")}>
       <Startable />
       <Section title={t("Runs")}>
-        <Loaded query={useRead("fleet.list", { runs: true }, UNTIL_EVENT)}>
+        <Loaded query={useRead("fleet.runs", {}, UNTIL_EVENT)}>
           {({ runs }) =>
             runs.length === 0 ? (
               <Empty

@@ -47,7 +47,7 @@ export function Graph({
           >
             <StateIcon state={stateOfNode(node)} />
             <span className="grow">
-              <strong className="clip">{node.title ?? node.id.split(".").at(-1)}</strong>
+              <strong className="clip">{node.title ?? node.id.split(/[.:]/).at(-1)}</strong>
               <small className="clip">{describeNode(node)}</small>
             </span>
           </button>

@@ -30,6 +30,10 @@ export function draw(nodes: FleetNode[], parent?: FleetNode): Drawing {
   const links = nodes
     .flatMap(({ id, needs }) => needs.map((need) => ({ v: keyOf(need), w: id })))
     .filter(({ v }) => insides.has(v));
+  // A loop's `until` is checked after all its other nodes.
+  const until = nodes.find(({ id }) => id === `${parent?.id}:until`);
+  const last = nodes.filter((node) => node !== until && !links.some(({ v }) => v === node.id));
+  if (until) links.push(...last.map(({ id }) => ({ v: id, w: until.id })));
   for (const link of links) graph.setEdge(link);
   for (const [index, { id }] of parent?.type === "agent" ? nodes.entries() : []) {
     const above = nodes[index - ITEMS_IN_ROW];

@@ -22,6 +22,8 @@ import { Graph, stateOfNode } from "./graph.tsx";
 import { draw } from "./layout.ts";
 
 const LAST_EVENTS = 50;
+const SMALLEST_ZOOM = 0.6;
+const CANVAS_MARGIN = 32;
 
 const flatten = (nodes: FleetNode[]): FleetNode[] => nodes.flatMap((node) => [node, ...flatten(node.nodes ?? [])]);
 
@@ -99,10 +101,14 @@ function Run({ run }: { run: FleetRun }): ReactElement {
   const [chosenId, choose] = useState<string>();
   const drawing = useMemo(() => draw(run.nodes), [run.nodes]);
   const nodes = flatten(run.nodes);
-  const chosen =
-    nodes.find(({ id }) => id === chosenId) ??
-    nodes.find(({ waitingFor }) => waitingFor) ??
-    nodes.findLast(({ status }) => status === "failed");
+  // The node that was picked for the user stays for as long as it waits, as they may be answering it.
+  const [suggestedId, suggest] = useState<string>();
+  const waiting = nodes.filter(({ waitingFor }) => waitingFor);
+  const suggested =
+    waiting.find(({ id }) => id === suggestedId) ?? waiting[0] ?? nodes.findLast(({ status }) => status === "failed");
+  if (suggested?.id !== suggestedId) suggest(suggested?.id);
+  const chosen = nodes.find(({ id }) => id === chosenId) ?? suggested;
+  const zoom = Math.min(1, Math.max(SMALLEST_ZOOM, (innerWidth - CANVAS_MARGIN) / drawing.width));
   return (
     <>
       <header className="bar">
@@ -119,7 +125,7 @@ function Run({ run }: { run: FleetRun }): ReactElement {
         <Menu label={t("Run menu")} groups={[actionsFor(run)]} />
       </header>
       <div className="run">
-        <div className="canvas">
+        <div className="canvas" style={{ zoom }}>
           <Graph drawing={drawing} chosen={chosen?.id} choose={choose} />
         </div>
         <aside className="stack padded" aria-label={t("Side panel")} tabIndex={0}>

@@ -33,6 +33,25 @@ function LatestReport({ task }: { task: Snapshot }): ReactElement {
   );
 }
 
+function FailedNodes({ runId }: { runId: string }): ReactElement {
+  return (
+    <Loaded query={useRead("fleet.status", { runId })}>
+      {({ run }) =>
+        run.nodes
+          .filter(({ status }) => status === "failed")
+          .map(({ id, title = id, error }) => (
+            <div key={id} className="row">
+              <p className="grow">
+                <strong>{title}</strong> {error}
+              </p>
+              <Button run={() => act("fleet.retry", { runId, node: id })}>{t("Try again")}</Button>
+            </div>
+          ))
+      }
+    </Loaded>
+  );
+}
+
 function bodyOf(item: InboxItem): ReactNode {
   switch (item.kind) {
     case "approval":
@@ -42,6 +61,8 @@ function bodyOf(item: InboxItem): ReactNode {
       return <AskForm ask={item.ask} />;
     case "notice":
       return <Prose text={item.notice.text} />;
+    case "failed":
+      return <FailedNodes runId={item.id} />;
     case "paused":
       return (
         <div className="row">
@@ -62,7 +83,7 @@ function bodyOf(item: InboxItem): ReactNode {
 function useHeading(item: InboxItem): { name: string; href?: string } {
   const owner = item.kind === "ask" ? item.ask.taskId : item.kind === "notice" ? item.notice.taskId : item.id;
   const task = useTask(owner);
-  if (item.kind === "paused") return { name: item.run.name, href: `#fleet/${item.id}` };
+  if ("run" in item) return { name: item.run.name, href: `#fleet/${item.id}` };
   if (item.kind === "ask" && !owner) return { name: t("Fleet"), href: `#fleet/${item.ask.fleetRunId}` };
   const title = item.kind === "notice" ? item.notice.title : null;
   return { name: title ?? task?.name ?? t("Notice"), href: owner ? `#task/${owner}` : undefined };

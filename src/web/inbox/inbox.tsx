@@ -9,8 +9,12 @@ import { t } from "../words/index.ts";
 import { InboxCard } from "./inbox-card.tsx";
 import { type InboxItem, markRead } from "./items.ts";
 import { isUsable, NoAgent } from "./no-agent.tsx";
+import { requestIdsOf } from "./requests.tsx";
+import { WhatIsAbove } from "./settling.ts";
 
 const PAGE = 20;
+
+const shapeOf = (item: InboxItem): string => ("task" in item && requestIdsOf(item.task)) || item.id;
 
 function AllClear(): ReactElement {
   const running = useTasks(({ byId }) => [...byId.values()].filter(({ status }) => status === "running").length);
@@ -43,8 +47,10 @@ export function Inbox({ items }: { items: InboxItem[] | undefined }): ReactEleme
     <Page title={t("Inbox")} actions={actions}>
       {failure ? <Failure error={failure} retry={reloadTasks} /> : !items && <Loading />}
       {items?.length === 0 && <AllClear />}
-      {items?.slice(0, shown).map((item) => (
-        <InboxCard key={item.id} item={item} />
+      {items?.slice(0, shown).map((item, index, all) => (
+        <WhatIsAbove key={item.id} value={all.slice(0, index).map(shapeOf).join()}>
+          <InboxCard item={item} />
+        </WhatIsAbove>
       ))}
       {items && items.length > shown && <Button onClick={() => setShown(shown + PAGE)}>{t("Show more")}</Button>}
     </Page>

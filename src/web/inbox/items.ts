@@ -1,6 +1,6 @@
 // Everything that needs a person, the most pressing first.
 import { useMemo } from "react";
-import { type Attention, attentionOf } from "../../contract/attention.ts";
+import { type Attention, attentionOf, attentionOfRun, markOfRun } from "../../contract/attention.ts";
 import type { Ask, Display } from "../../contract/operations/asks.ts";
 import type { FleetRunSummary } from "../../contract/operations/fleet-views.ts";
 import type { Snapshot } from "../../contract/views.ts";
@@ -12,11 +12,11 @@ export type InboxItem = { id: string; at: string } & (
   | { kind: Attention; task: Snapshot }
   | { kind: "ask"; ask: Ask }
   | { kind: "notice"; notice: Display }
-  | { kind: "paused"; run: FleetRunSummary }
+  | { kind: "paused" | "failed"; run: FleetRunSummary }
 );
 
 /** These hold work up, and a new one joins at the end, so that no button moves from under a finger. */
-const BLOCKING: InboxItem["kind"][] = ["approval", "question", "ask", "paused"];
+const BLOCKING: InboxItem["kind"][] = ["approval", "question", "ask"];
 
 function inOrder(one: InboxItem, other: InboxItem): number {
   const rankOf = ({ kind }: InboxItem): number =>
@@ -29,8 +29,10 @@ export const useMarks = (): Record<string, number> | undefined => useRead("inbox
 
 export const useAsks = (): Ask[] | undefined => useRead("ask.list", {}, UNTIL_EVENT).data?.asks;
 
-export const markRead = (items: { id: string; task?: Snapshot }[]): Promise<unknown> =>
-  act("inbox.mark", { marks: Object.fromEntries(items.map(({ id, task }) => [id, task?.latestReportSeq ?? 1])) });
+export function markRead(items: { id: string; task?: Snapshot; run?: FleetRunSummary }[]): Promise<unknown> {
+  const marks = items.map(({ id, task, run }) => [id, task ? task.latestReportSeq : run ? markOfRun(run) : 1]);
+  return act("inbox.mark", { marks: Object.fromEntries(marks) });
+}
 
 /** Undefined until it is known. */
 export function useInbox(): InboxItem[] | undefined {
@@ -38,18 +40,21 @@ export function useInbox(): InboxItem[] | undefined {
   const marks = useMarks();
   const asks = useAsks();
   const notices = useRead("display.list", {}, UNTIL_EVENT).data?.displays;
-  const runs = useRead("fleet.list", { runs: true }, UNTIL_EVENT).data?.runs;
+  const runs = useRead("fleet.runs", {}, UNTIL_EVENT).data?.runs;
   return useMemo(() => {
     if (!isLoaded || !marks || !asks || !notices) return undefined;
     const ofTasks = [...byId.values()].flatMap((task): InboxItem[] => {
       const kind = attentionOf(task, marks[task.id]);
       return kind ? [{ kind, id: task.id, at: task.lastActivityAt, task }] : [];
     });
-    const paused = runs?.filter(({ status }) => status === "paused") ?? [];
+    const ofRuns = (runs ?? []).flatMap((run): InboxItem[] => {
+      const kind = attentionOfRun(run, marks[run.id]);
+      return kind ? [{ kind, id: run.id, at: run.endedAt ?? run.createdAt, run }] : [];
+    });
     return [
       ...ofTasks,
       ...asks.map((ask): InboxItem => ({ kind: "ask", id: ask.id, at: ask.createdAt, ask })),
-      ...paused.map((run): InboxItem => ({ kind: "paused", id: run.id, at: run.createdAt, run })),
+      ...ofRuns,
       ...notices
         .filter(({ id }) => !marks[id])
         .map((notice): InboxItem => ({ kind: "notice", id: notice.id, at: notice.createdAt, notice })),

@@ -8,27 +8,32 @@ import { Code, isEdit } from "../ui/code.tsx";
 import { Form } from "../ui/form.tsx";
 import { t } from "../words/index.ts";
 import { Choices, NOTHING_PICKED, type Picked } from "./choices.tsx";
+import { useIsSettling } from "./settling.ts";
 
 interface Props {
   taskId: string;
   request: TurnRequest;
+  isSettling: boolean;
 }
 
-function Approval({ taskId, request: { requestId: request, requestType, detail } }: Props): ReactElement {
+function Approval({ taskId, request: { requestId: request, requestType, detail }, isSettling }: Props): ReactElement {
   return (
     <div className="stack tight">
       <Code text={literal(detail)} isPatch={isEdit(detail)} />
       <div className="row wrap">
-        <Button look="primary" run={() => act("task.approve", { taskId, request })}>
+        <Button look="primary" aria-disabled={isSettling} run={() => act("task.approve", { taskId, request })}>
           {t("Approve")}
         </Button>
         <Button
           title={t("Also allows its like, in this task only")}
+          aria-disabled={isSettling}
           run={() => act("task.approve", { taskId, request, scope: "always" })}
         >
           {t("Always allow")}
         </Button>
-        <Button run={() => act("task.deny", { taskId, request })}>{t("Deny")}</Button>
+        <Button aria-disabled={isSettling} run={() => act("task.deny", { taskId, request })}>
+          {t("Deny")}
+        </Button>
         <small className="grow clip right">{requestType}</small>
       </div>
     </div>
@@ -37,15 +42,15 @@ function Approval({ taskId, request: { requestId: request, requestType, detail }
 
 function Questions({ taskId, request: { requestId: request, questions = [] } }: Props): ReactElement {
   const [answers, setAnswers] = useState<Record<number, Picked>>({});
-  const answerTo = (index: number): string[] => {
+  const answerTo = (index: number): { choices: string[]; text?: string } => {
     const { choices, text } = answers[index] ?? NOTHING_PICKED;
-    return text.trim() ? [...choices, text] : choices;
+    return { choices, text: text.trim() || undefined };
   };
   const submit = (): unknown =>
     act("task.answer", {
       taskId,
       request,
-      questions: questions.map(({ id }, index) => ({ id, choices: answerTo(index) })),
+      questions: questions.map(({ id }, index) => ({ id, ...answerTo(index) })),
     });
   return (
     <Form className="stack tight" submit={submit}>
@@ -71,8 +76,13 @@ function Questions({ taskId, request: { requestId: request, questions = [] } }: 
   );
 }
 
-export const Requests = ({ task }: { task: Snapshot }): ReactElement[] =>
-  task.turnRequests.map((request) => {
+export const requestIdsOf = ({ turnRequests }: Snapshot): string =>
+  turnRequests.map(({ requestId }) => requestId).join();
+
+export function Requests({ task }: { task: Snapshot }): ReactElement[] {
+  const isSettling = useIsSettling(requestIdsOf(task));
+  return task.turnRequests.map((request) => {
     const Shown = request.kind === "approval" ? Approval : Questions;
-    return <Shown key={request.requestId} taskId={task.id} request={request} />;
+    return <Shown key={request.requestId} taskId={task.id} request={request} isSettling={isSettling} />;
   });
+}

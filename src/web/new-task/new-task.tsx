@@ -4,13 +4,12 @@ import { create } from "zustand";
 import { persist } from "zustand/middleware";
 import type { Snapshot } from "../../contract/views.ts";
 import { UNTIL_EVENT, useRead } from "../connection/queries.ts";
-import { upload } from "../connection/session.ts";
 import { act } from "../connection/socket.ts";
 import { type Agent, remember, useTasks } from "../connection/tasks.ts";
 import { go } from "../shell/route.ts";
 import { newestFirst } from "../shell/tree.ts";
 import { AttachButton, DraftFiles, takingFiles } from "../task/attachments.tsx";
-import { changeDraft, dropSent, useDraft } from "../task/drafts.ts";
+import { changeDraft, sendDraft, useDraft } from "../task/drafts.ts";
 import { Button } from "../ui/button.tsx";
 import { Fields, type Values, valueIn } from "../ui/fields.tsx";
 import { Form } from "../ui/form.tsx";
@@ -61,15 +60,17 @@ function TaskForm({ agents, initial, origin }: { agents: Agent[]; initial: Value
   const { main, more, takesFiles, input } = planOf(useOffer(agents, values, Boolean(origin.forkFrom)), values);
   const isTerminal = input.agentType === "terminal";
   async function start(): Promise<unknown> {
-    const sent = takesFiles ? draft : { ...draft, files: [] };
-    const first = { [isTerminal ? "command" : "instruction"]: sent.text.trim() ? sent.text : undefined };
-    const task = await act("task.create", { ...input, ...origin, ...first, media: await upload(sent.files) });
+    const here = location.hash;
+    const task = await sendDraft(DRAFT, takesFiles, (text, media) => {
+      const first = { [isTerminal ? "command" : "instruction"]: text.trim() ? text : undefined };
+      return act("task.create", { ...input, ...origin, ...first, media });
+    });
+    if (!task) return undefined;
     const { agentType = "", place = "", directory = "", worktree = "" } = values;
     if (!origin.forkFrom && !origin.parentTaskId) useLastChoices.setState({ agentType, place, directory, worktree });
     if (task.smartRouting) tell(task.smartRouting.reason);
-    dropSent(DRAFT, sent);
     remember([task]);
-    go(`task/${task.id}`);
+    if (location.hash === here) go(`task/${task.id}`);
     return task;
   }
   return (
@@ -106,7 +107,12 @@ function TaskForm({ agents, initial, origin }: { agents: Agent[]; initial: Value
         {input.smartRouting && (
           <small className="grow">{t("A model chooses the agent, model and effort. That takes some seconds.")}</small>
         )}
-        <Button type="submit" look="primary" aria-keyshortcuts="Control+Enter Meta+Enter">
+        <Button
+          type="submit"
+          look="primary"
+          aria-keyshortcuts="Control+Enter Meta+Enter"
+          aria-busy={draft.isOnItsWay || undefined}
+        >
           {t("Start")}
         </Button>
       </div>

@@ -29,7 +29,7 @@ const reasonPhrases: Record<NonNullable<HookFilters["waitingReason"]>, Phrase> =
 const translated = (phrases: Record<string, Phrase>): Option[] =>
   Object.entries(phrases).map(([value, phrase]) => [value, t(phrase)]);
 
-function fieldsFor(event: string, projects: Option[], agents: Option[]): Field[] {
+function fieldsFor(event: string, isNamed: boolean, projects: Option[], agents: Option[]): Field[] {
   const any: Option = ["", t("Any")];
   const byPlace: Field[] = [
     { name: "project", label: t("Project"), options: [any, ...projects] },
@@ -41,7 +41,7 @@ function fieldsFor(event: string, projects: Option[], agents: Option[]): Field[]
   ];
   return [
     { name: "event", label: t("When"), options: translated(eventPhrases) },
-    { name: "name", label: t("Name") },
+    { name: "name", label: t("Name"), required: isNamed },
     {
       name: "run",
       label: t("Command"),
@@ -72,6 +72,7 @@ export async function editHook(hook?: Hook): Promise<void> {
     fields: ({ event = "" }) =>
       fieldsFor(
         event,
+        Boolean(hook?.name),
         projects.map(({ id, name }) => [id, name]),
         optionsOf(agents.map(({ id }) => id)),
       ),

@@ -9,7 +9,10 @@ export interface SettingField extends Field {
   holds?: "list" | "json";
 }
 
-export function settingSections(agents: Agent[]): [title: string, fields: SettingField[]][] {
+export function settingSections(
+  agents: Agent[],
+  stored: Record<string, unknown>,
+): [title: string, fields: SettingField[]][] {
   const others = agents.filter(({ id }) => id !== "terminal");
   const agentOptions: Option[] = [["", t("Default")], ...others.map(({ id, name }): Option => [id, name])];
   return [
@@ -43,7 +46,12 @@ export function settingSections(agents: Agent[]): [title: string, fields: Settin
     [
       "Cockpit Agent",
       [
-        { name: "cockpitAgent.apiKey", label: t("API key"), kind: "password" },
+        {
+          name: "cockpitAgent.apiKey",
+          label: t("API key"),
+          kind: "password",
+          placeholder: stored["cockpitAgent.apiKey"] ? t("Saved.") : "",
+        },
         { name: "cockpitAgent.model", label: t("Model") },
         { name: "cockpitAgent.baseUrl", label: t("Server"), isCode: true, hint: t("OpenRouter, if empty.") },
       ],
@@ -72,7 +80,8 @@ export function settingSections(agents: Agent[]): [title: string, fields: Settin
 }
 
 export function textOfSetting({ kind, holds }: SettingField, value: unknown): string {
-  if (value === null || value === undefined) return "";
+  // A key is never sent back, and its mask must not be edited into the next one.
+  if (value === null || value === undefined || kind === "password") return "";
   if (kind === "check") return value ? "yes" : "";
   return holds === "list" ? (value as string[]).join("\n") : holds === "json" ? JSON.stringify(value) : String(value);
 }

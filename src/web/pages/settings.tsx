@@ -91,7 +91,7 @@ function SettingsForm({
 }
 
 export default function Settings(): ReactElement {
-  const sections = settingSections(useAgents() ?? []);
+  const agents = useAgents() ?? [];
   const query = useRead("settings.list", {});
   return (
     <Page title={t("Settings")}>
@@ -100,7 +100,7 @@ export default function Settings(): ReactElement {
         <Loaded query={query}>
           {(stored) => (
             <>
-              {sections.map(([title, fields]) => (
+              {settingSections(agents, stored).map(([title, fields]) => (
                 <SettingsForm key={title} title={title} fields={fields} stored={stored} reload={query.refetch} />
               ))}
               <Devices origins={stored["web.allowedOrigins"] as string[]} />

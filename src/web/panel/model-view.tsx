@@ -89,9 +89,9 @@ export default function ModelView({ name, base64 }: { name: string; base64: stri
         />
       )}
       <canvas ref={canvas} role="img" aria-label={name} tabIndex={0} />
-      <figcaption className="row wrap">
+      <figcaption>
         <strong>{outcome.size?.toArray().map(formatNumber).join(" × ")}</strong>
-        <small className="grow right">{t("Drag, or use Shift and the arrow keys, to turn it.")}</small>
+        <small>{t("Drag, or use Shift and the arrow keys, to turn it.")}</small>
       </figcaption>
     </figure>
   );

@@ -40,7 +40,7 @@ function rowsOf(tasks: Snapshot[], projects: Project[], runs: FleetRunSummary[],
   }
   return groups.flatMap((group): Row[] => {
     const own = members.get(group.id) ?? [];
-    if (own.length === 0) return [];
+    if (own.length === 0 && (!group.run || group.run.endedAt)) return [];
     return folded.has(group.id) ? [group] : [group, ...nest({ roots: own, childrenOf }, folded)];
   });
 }
@@ -51,7 +51,7 @@ export function TaskTree(): ReactElement {
   const { screen, subject } = useRoute();
   const marks = useMarks();
   const projects = useRead("project.list", {}, UNTIL_EVENT).data;
-  const runs = useRead("fleet.list", { runs: true }, UNTIL_EVENT).data?.runs;
+  const runs = useRead("fleet.runs", {}, UNTIL_EVENT).data?.runs;
   const [typed, setTyped] = useState("");
   const search = useDeferredValue(typed.trim());
   const [folded, setFolded] = useState<ReadonlySet<string>>(new Set());

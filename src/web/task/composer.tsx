@@ -1,14 +1,14 @@
 import { ArrowUp, Square } from "lucide-react";
 import type { KeyboardEvent, ReactElement } from "react";
 import type { Snapshot } from "../../contract/views.ts";
-import { upload } from "../connection/session.ts";
+import { refresh } from "../connection/queries.ts";
 import { act } from "../connection/socket.ts";
 import { abilitiesIn, isInTurn, useAgentOf } from "../connection/tasks.ts";
 import { Button } from "../ui/button.tsx";
 import { Form, isComposing } from "../ui/form.tsx";
 import { t } from "../words/index.ts";
 import { AttachButton, DraftFiles, takingFiles } from "./attachments.tsx";
-import { changeDraft, draftOf, dropSent, useDraft } from "./drafts.ts";
+import { changeDraft, sendDraft, useDraft } from "./drafts.ts";
 
 /** A touch keyboard has no Shift-Enter, so there Enter makes a line. */
 function sendOnEnter(event: KeyboardEvent<HTMLTextAreaElement>): void {
@@ -20,17 +20,16 @@ function sendOnEnter(event: KeyboardEvent<HTMLTextAreaElement>): void {
 
 export function Composer({ task }: { task: Snapshot }): ReactElement {
   const taskId = task.id;
-  const { text, files } = useDraft(taskId);
+  const { text, files, isOnItsWay } = useDraft(taskId);
   const abilities = abilitiesIn(useAgentOf(task), task.uiMode);
   const isTerminal = task.uiMode === "terminal";
   const isBusy = isInTurn(task) && !isTerminal;
   const isBlank = !isTerminal && text.trim() === "" && files.length === 0;
   async function send(submitter: HTMLElement | null): Promise<unknown> {
     if (isBlank) return undefined;
-    const draft = draftOf(taskId);
     const steer = submitter?.dataset.steers !== undefined || undefined;
-    const sent = await act("task.send", { taskId, text: draft.text, media: await upload(draft.files), steer });
-    dropSent(taskId, draft);
+    const sent = await sendDraft(taskId, true, (text, media) => act("task.send", { taskId, text, media, steer }));
+    if (files.length > 0) refresh("task.get", taskId);
     return sent;
   }
   return (
@@ -61,6 +60,7 @@ export function Composer({ task }: { task: Snapshot }): ReactElement {
           icon={ArrowUp}
           label={isBusy ? t("Add to the queue") : t("Send")}
           disabled={isBlank}
+          aria-busy={isOnItsWay || undefined}
         />
       </div>
     </Form>

@@ -14,7 +14,7 @@ interface Props extends ComponentProps<"button"> {
 export function Button({ look, icon: Icon, label, run, className = "", children, ...rest }: Props): ReactElement {
   const [isBusy, setBusy] = useState(false);
   async function press(): Promise<void> {
-    if (!run || isBusy) return;
+    if (!run || isBusy || rest["aria-disabled"]) return;
     setBusy(true);
     await attempt(run);
     setBusy(false);

@@ -17,11 +17,14 @@ interface Shown {
 }
 
 let count = 0;
-const useDialog = create<{ shown: (Shown & { key: number; opener: Element | null }) | null }>(() => ({ shown: null }));
+let opener: Element | null = null;
+const useDialog = create<{ shown: (Shown & { key: number }) | null }>(() => ({ shown: null }));
 
 export function showDialog(shown: Shown): void {
-  const opener = useDialog.getState().shown?.opener ?? document.activeElement;
-  useDialog.setState({ shown: { ...shown, key: ++count, opener } });
+  // One dialog may lead to another, and the focus goes back to where the first was opened.
+  if (!document.activeElement?.closest("[role=dialog]") && document.activeElement !== document.body)
+    opener = document.activeElement;
+  useDialog.setState({ shown: { ...shown, key: ++count } });
 }
 
 export const closeDialog = (): void => useDialog.setState({ shown: null });
@@ -91,7 +94,7 @@ export function DialogHost(): ReactNode {
   function returnFocus(event: Event): void {
     event.preventDefault();
     const isAdrift = !useDialog.getState().shown && document.activeElement === document.body;
-    if (isAdrift && shown?.opener instanceof HTMLElement) shown.opener.focus();
+    if (isAdrift && opener instanceof HTMLElement) opener.focus();
   }
   return (
     <Dialog.Root key={shown.key} open onOpenChange={closeDialog}>

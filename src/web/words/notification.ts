@@ -9,14 +9,16 @@ export const alertPhrases: Record<Alert["kind"], Phrase> = {
   prompt: "At a prompt",
   error: "Error",
   limit: "Usage limit",
+  paused: "Paused",
+  failed: "Failed",
   notice: "Notice",
   result: "New result",
 };
 
 export const notificationFor = (
-  { kind, title, taskId, tag }: Alert,
+  { kind, title, route, tag }: Alert,
   translate: (phrase: Phrase) => string,
 ): [string, NotificationOptions] => [
   title,
-  { body: translate(alertPhrases[kind]), tag, icon: "/icon-192.png", data: taskId ? `#task/${taskId}` : "#inbox" },
+  { body: translate(alertPhrases[kind]), tag, icon: "/icon-192.png", data: `#${route}` },
 ];

@@ -8,6 +8,7 @@ declare const self: ServiceWorkerGlobalScope;
 
 const CACHE = "app";
 const SHELL = "/";
+const PATIENCE_MS = 4000;
 
 const assetsIn = (page: string): string[] => page.match(/\/assets\/[\w.-]+/g) ?? [];
 
@@ -22,11 +23,13 @@ async function keepShell(fresh: Response): Promise<void> {
 }
 
 async function shell(event: FetchEvent): Promise<Response> {
-  const fresh = await fetch(event.request).catch(() => Response.error());
+  const kept = await caches.match(SHELL);
+  const signal = kept && AbortSignal.timeout(PATIENCE_MS);
+  const fresh = await fetch(SHELL, { signal }).catch(() => Response.error());
   if (fresh.ok) event.waitUntil(keepShell(fresh.clone()));
   // A TLS front answers 502 while the daemon is away.
   const isAway = fresh.type === "error" || fresh.status >= 500;
-  return (isAway && (await caches.match(SHELL))) || fresh;
+  return (isAway && kept) || fresh;
 }
 
 async function asset(request: Request): Promise<Response> {
