@@ -1,0 +1,140 @@
+// What the benchmark's parts share: a private Cockpit, timing, memory readings, and the printed rows.
+import { spawnSync } from "node:child_process";
+import { once } from "node:events";
+import { mkdirSync, mkdtempSync, readFileSync, realpathSync, rmSync, writeFileSync } from "node:fs";
+import { request } from "node:http";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { json } from "node:stream/consumers";
+
+export const MB = 1024 * 1024;
+export const ROUNDS = 41;
+const project = join(import.meta.dirname, "..");
+export const standIn = [process.execPath, join(project, "test", "kit", "stand-in.mjs")];
+/** The stand-in's name in each private Cockpit. */
+export const AGENT = "instant";
+
+/** A Cockpit with a scratch home and a bare environment. Its daemon starts with the first command. */
+export class Cockpit {
+  root = realpathSync(mkdtempSync(join(tmpdir(), "cockpit-bench-")));
+  home = join(this.root, "home");
+  /** Where commands and tasks run. */
+  directory = join(this.root, "work");
+  environment = { PATH: process.env.PATH, HOME: this.root, TMPDIR: this.root, COCKPIT_HOME: this.home };
+
+  constructor(settings = {}) {
+    for (const folder of [this.home, this.directory]) mkdirSync(folder);
+    const all = { [`agents.${AGENT}.command`]: standIn, keepAwake: false, ...settings };
+    writeFileSync(join(this.home, "settings.json"), JSON.stringify(all));
+  }
+
+  /** Runs a program to its end, and returns its output. */
+  execute(program, ...args) {
+    const options = { env: this.environment, cwd: this.directory, encoding: "utf8", maxBuffer: 64 * MB };
+    const { status, stdout, stderr } = spawnSync(program, args, options);
+    if (status !== 0) throw new Error(`${args.join(" ")} failed: ${stdout}${stderr}`);
+    return stdout;
+  }
+
+  node = (...args) => this.execute(process.execPath, ...args);
+
+  /** Runs the `cockpit` command, and returns its answer's data. */
+  command = (...args) => JSON.parse(this.node(join(project, "dist", "cockpit.cjs"), ...args)).data;
+
+  /** Runs a stand-in's first turn with `task run`. */
+  runTask = () =>
+    this.command("task", "run", "--agent-type", AGENT, "--directory", ".", "--instruction", "Hello", "--check");
+
+  /** Asks a running daemon over its socket, without the start-up of the CLI. */
+  async call(route, input = {}) {
+    const socketPath = join(this.home, "daemon.sock");
+    const outgoing = request({ socketPath, method: "POST", path: `/v1/${route}`, agent: false });
+    outgoing.end(JSON.stringify({ ...input, context: { environment: this.environment } }));
+    const reply = await json((await once(outgoing, "response"))[0]);
+    if (!reply.ok) throw new Error(`${route}: ${reply.error}`);
+    return reply.data;
+  }
+
+  /** Creates a stand-in's task over the socket, and returns its id once its first turn has ended. */
+  async startTask() {
+    const { taskId } = await this.call("task.create", {
+      instruction: "Hello",
+      agentType: AGENT,
+      directory: this.directory,
+    });
+    const { report } = await this.call("task.wait", { taskId, since: 0 });
+    if (report?.stopReason !== "turn_ended") throw new Error(`Task ${taskId} did not finish: ${report?.message}`);
+    return taskId;
+  }
+
+  get daemonPid() {
+    return this.command("daemon", "status").pid;
+  }
+
+  remove() {
+    // Only a running daemon can end the agents.
+    this.command("daemon", "start");
+    this.command("daemon", "stop", "--agents");
+    rmSync(this.root, { recursive: true, force: true, maxRetries: 3 });
+  }
+}
+
+export async function withCockpit(work, settings) {
+  const cockpit = new Cockpit(settings);
+  try {
+    return await work(cockpit);
+  } finally {
+    cockpit.remove();
+  }
+}
+
+export const median = (numbers) => numbers.toSorted((one, other) => one - other)[numbers.length >> 1];
+
+export async function millisecondsOf(work) {
+  const startedAt = performance.now();
+  await work();
+  return performance.now() - startedAt;
+}
+
+/**
+ * The median time of each contender. They run turn about, so that a change in the machine's load touches all.
+ * A contender is a function, or `{ run, before, after }`, of which only `run` is timed.
+ */
+export async function turnAbout(contenders, rounds = ROUNDS) {
+  const times = contenders.map(() => []);
+  for (let round = 0; round < rounds; round++) {
+    for (const [index, contender] of contenders.entries()) {
+      const { run = contender, before, after } = contender;
+      let result;
+      await before?.();
+      times[index].push(await millisecondsOf(async () => (result = await run())));
+      await after?.(result);
+    }
+  }
+  return times.map(median);
+}
+
+/** In MB: VmRSS or VmHWM of a process's status, or Pss. Linux only. */
+export function memoryOf(pid, field) {
+  const text = readFileSync(`/proc/${pid}/${field === "Pss" ? "smaps_rollup" : "status"}`, "utf8");
+  return Number(new RegExp(`^${field}:\\s*(\\d+)`, "m").exec(text)[1]) / 1024;
+}
+
+/** Makes VmHWM start again from the present size. */
+export const resetPeak = (pid) => writeFileSync(`/proc/${pid}/clear_refs`, "5");
+
+/** Prints one row. A target is an upper bound, and a miss makes the benchmark exit 1. */
+export function report(name, value, { target, unit = "", detail = "" }) {
+  const shown = value.toFixed({ x: 2, "": 0 }[unit] ?? 1);
+  const isMissed = Number(shown) > target;
+  const goal = target === undefined ? "" : `target ${String(target).padEnd(5)} ${isMissed ? "MISSED" : "met"}`;
+  console.log(`  ${name.padEnd(44)}${shown.padStart(7)} ${unit.padEnd(3)} ${goal.padEnd(20)} ${detail}`.trimEnd());
+  if (isMissed) process.exitCode = 1;
+}
+
+export const reportRatio = (name, [measured, baseline], target, unit = "ms") =>
+  report(name, measured / baseline, {
+    target,
+    unit: "x",
+    detail: `${measured.toFixed(1)} / ${baseline.toFixed(1)} ${unit}`,
+  });

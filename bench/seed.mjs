@@ -1,0 +1,101 @@
+// Fills a store far faster than agents could, with copies of one task that really ran.
+import { randomUUID } from "node:crypto";
+import { join } from "node:path";
+import { DatabaseSync } from "@photostructure/sqlite";
+
+const ROLES_IN_A_TURN = ["user", ...Array(4).fill(["assistant", "tool"]).flat(), "assistant"];
+const FILLER = "The quick brown fox jumps over the lazy dog. ".repeat(3);
+
+/** Spread like real ids, and distinct, as the factor is odd. */
+const idOf = (number) => (Math.imul(number + 1, 0x9e3779b1) >>> 0).toString(16).padStart(8, "0");
+
+class Copier {
+  statements = new Map();
+
+  constructor(database, originalId) {
+    const original = (table, column) => database.prepare(`SELECT * FROM ${table} WHERE ${column} = ?`).get(originalId);
+    this.database = database;
+    this.row = original("tasks", "id");
+    this.inputs = original("task_inputs", "task_id");
+    this.message = original("messages", "task_id");
+    this.task = JSON.parse(this.row.state);
+    this.report = JSON.parse(original("reports", "task_id").body);
+  }
+
+  insert(table, row) {
+    if (!this.statements.has(table)) {
+      const columns = Object.keys(row);
+      const sql = `INSERT INTO ${table} (${columns}) VALUES (${columns.map(() => "?")})`;
+      this.statements.set(table, this.database.prepare(sql));
+    }
+    this.statements.get(table).run(...Object.values(row));
+  }
+
+  addTask({ id, name, isOpen, items }) {
+    const turnCount = Math.max(1, Math.ceil(items / ROLES_IN_A_TURN.length));
+    const messageIds = Array.from({ length: turnCount }, () => randomUUID());
+    const task = {
+      ...this.task,
+      ...{ id, name, turnCount, latestReportSeq: turnCount, instructionId: messageIds[0] },
+      ...(isOpen ? { process: { kind: "parked" } } : { phase: { kind: "completed" } }),
+    };
+    const status = isOpen ? this.row.status : "completed";
+    const state = JSON.stringify(task);
+    this.insert("tasks", { ...this.row, ordinal: null, id, status, folded_name: name.toLowerCase(), state });
+    this.insert("task_inputs", { ...this.inputs, task_id: id, ...(isOpen ? {} : { environment: "null" }) });
+    this.insert("task_changes", { task_id: id });
+    for (const [index, messageId] of messageIds.entries()) this.addTurn(id, index + 1, messageId);
+    for (let index = 0; index < items; index++) this.addItem(id, index);
+  }
+
+  addTurn(taskId, seq, messageId) {
+    this.insert("messages", { ...this.message, id: messageId, task_id: taskId, outcome: String(seq) });
+    const body = JSON.stringify({ ...this.report, taskId, seq, messageIds: [messageId] });
+    this.insert("reports", { task_id: taskId, seq, body });
+  }
+
+  addItem(taskId, index) {
+    this.insert("pieces", {
+      task_id: taskId,
+      turn: Math.floor(index / ROLES_IN_A_TURN.length) + 1,
+      key: `item-${index}`,
+      role: ROLES_IN_A_TURN[index % ROLES_IN_A_TURN.length],
+      created_at: this.task.createdAt + index,
+      text: JSON.stringify(`Item ${index + 1}. ${FILLER}`),
+    });
+  }
+}
+
+/**
+ * Fills the home of one of the kit's Cockpits, and leaves its daemon stopped. There are `tasks` tasks, of which `open`,
+ * evenly spread, are parked and the rest completed. The newest is open, and has `longTaskItems` of the `items`
+ * conversation items; the others share the rest. Returns the newest one's id, and those of all that are open.
+ */
+export function seed(
+  cockpit,
+  { tasks, items, open = Math.ceil(tasks / 20), longTaskItems = Math.ceil(items / tasks) },
+) {
+  const { taskId: originalId } = cockpit.runTask();
+  cockpit.command("daemon", "stop", "--agents");
+  const database = new DatabaseSync(join(cockpit.home, "cockpit.db"), { timeout: 5000 });
+  const copier = new Copier(database, originalId);
+  // Without a log, everything is written once. The daemon turns its own back on.
+  database.exec("PRAGMA journal_mode = OFF; PRAGMA foreign_keys = ON; PRAGMA cache_size = -200000; BEGIN");
+  database.prepare("DELETE FROM tasks WHERE id = ?").run(originalId);
+  database.prepare("DELETE FROM task_changes WHERE task_id = ?").run(originalId);
+
+  /** How many of `total` fall to this one of `count`. The last gets one if any does. */
+  const shareOf = (total, index, count) =>
+    Math.floor(((index + 1) * total) / count) - Math.floor((index * total) / count);
+  const openIds = [];
+  for (let index = 0; index < tasks; index++) {
+    const id = idOf(index);
+    const isOpen = shareOf(open, index, tasks) > 0;
+    const itemCount = index === tasks - 1 ? longTaskItems : shareOf(items - longTaskItems, index, tasks - 1);
+    copier.addTask({ id, name: `Task ${index + 1}`, isOpen, items: itemCount });
+    if (isOpen) openIds.push(id);
+  }
+  database.exec("COMMIT");
+  database.close();
+  return { longTaskId: idOf(tasks - 1), openIds };
+}
