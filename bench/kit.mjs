@@ -6,6 +6,7 @@ import { request } from "node:http";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { json } from "node:stream/consumers";
+import { setTimeout as delay } from "node:timers/promises";
 
 export const MB = 1024 * 1024;
 export const ROUNDS = 41;
@@ -13,6 +14,20 @@ const project = join(import.meta.dirname, "..");
 export const standIn = [process.execPath, join(project, "test", "kit", "stand-in.mjs")];
 /** The stand-in's name in each private Cockpit. */
 export const AGENT = "instant";
+
+/** For what sends no event, such as the exit of another's child. False if the time ran out. */
+export async function poll(condition, seconds) {
+  for (const giveUpAt = Date.now() + seconds * 1000; Date.now() < giveUpAt; await delay(10))
+    if (condition()) return true;
+  return false;
+}
+
+const hasExited = (pid) => /^\s*(Z|$)/.test(spawnSync("ps", ["-o", "stat=", "-p", pid], { encoding: "utf8" }).stdout);
+
+/** The settings that add the agent `streamer`. */
+export const withStreamer = {
+  "agents.streamer.command": [process.execPath, join(import.meta.dirname, "streamer.mjs")],
+};
 
 /** A Cockpit with a scratch home and a bare environment. Its daemon starts with the first command. */
 export class Cockpit {
@@ -55,11 +70,11 @@ export class Cockpit {
     return reply.data;
   }
 
-  /** Creates a stand-in's task over the socket, and returns its id once its first turn has ended. */
-  async startTask() {
+  /** Creates a task over the socket, and returns its id once its first turn has ended. */
+  async startTask(agentType = AGENT) {
     const { taskId } = await this.call("task.create", {
       instruction: "Hello",
-      agentType: AGENT,
+      agentType,
       directory: this.directory,
     });
     const { report } = await this.call("task.wait", { taskId, since: 0 });
@@ -71,10 +86,16 @@ export class Cockpit {
     return this.command("daemon", "status").pid;
   }
 
-  remove() {
+  /** Settles once its process has gone, as the command answers a little before that. */
+  async stopDaemon(...flags) {
+    const { pid } = this.command("daemon", "stop", ...flags);
+    if (pid && !(await poll(() => hasExited(pid), 30))) throw new Error("The daemon did not exit");
+  }
+
+  async remove() {
     // Only a running daemon can end the agents.
     this.command("daemon", "start");
-    this.command("daemon", "stop", "--agents");
+    await this.stopDaemon("--agents");
     rmSync(this.root, { recursive: true, force: true, maxRetries: 3 });
   }
 }
@@ -84,7 +105,7 @@ export async function withCockpit(work, settings) {
   try {
     return await work(cockpit);
   } finally {
-    cockpit.remove();
+    await cockpit.remove();
   }
 }
 
@@ -114,7 +135,9 @@ export async function turnAbout(contenders, rounds = ROUNDS) {
   return times.map(median);
 }
 
-/** In MB: VmRSS or VmHWM of a process's status, or Pss. Linux only. */
+export const readsMemory = process.platform === "linux";
+
+/** In MB: VmRSS or VmHWM of a process's status, or Pss. */
 export function memoryOf(pid, field) {
   const text = readFileSync(`/proc/${pid}/${field === "Pss" ? "smaps_rollup" : "status"}`, "utf8");
   return Number(new RegExp(`^${field}:\\s*(\\d+)`, "m").exec(text)[1]) / 1024;

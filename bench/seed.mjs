@@ -79,8 +79,8 @@ export function seed(
   cockpit.command("daemon", "stop", "--agents");
   const database = new DatabaseSync(join(cockpit.home, "cockpit.db"), { timeout: 5000 });
   const copier = new Copier(database, originalId);
-  // Without a log, everything is written once. The daemon turns its own back on.
-  database.exec("PRAGMA journal_mode = OFF; PRAGMA foreign_keys = ON; PRAGMA cache_size = -200000; BEGIN");
+  // Without a write-ahead log, everything is written once. The daemon turns its own back on.
+  database.exec("PRAGMA journal_mode = MEMORY; PRAGMA foreign_keys = ON; PRAGMA cache_size = -200000; BEGIN");
   database.prepare("DELETE FROM tasks WHERE id = ?").run(originalId);
   database.prepare("DELETE FROM task_changes WHERE task_id = ?").run(originalId);
 

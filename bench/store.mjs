@@ -1,0 +1,30 @@
+// Whether commands slow down as the store grows.
+import { reportRatio, turnAbout, withCockpit } from "./kit.mjs";
+import { seed } from "./seed.mjs";
+
+const TARGET = 1.2;
+const LARGE = { tasks: 10_000, items: 1_000_000, longTaskItems: 10_000 };
+const SMALL = { tasks: 100, items: 10_000 };
+
+async function compare(large, small) {
+  const stores = [
+    { cockpit: large, taskId: seed(large, LARGE).longTaskId },
+    { cockpit: small, taskId: seed(small, SMALL).longTaskId },
+  ];
+  const ratio = async (name, contenderFor) => reportRatio(name, await turnAbout(stores.map(contenderFor)), TARGET);
+  const send = ({ cockpit, taskId }) => cockpit.command("task", "send", taskId, "--text", "Hello", "--wait", "--check");
+
+  await ratio("daemon start", ({ cockpit }) => ({
+    run: () => cockpit.command("daemon", "start"),
+    after: () => cockpit.stopDaemon(),
+  }));
+  // This starts each daemon, and wakes its parked agent.
+  for (const store of stores) send(store);
+  await ratio("task get", ({ cockpit, taskId }) => ({ run: () => cockpit.command("task", "get", taskId) }));
+  await ratio("task send --wait", (store) => ({ run: () => send(store) }));
+  await ratio("task list --all --limit 100", ({ cockpit }) => ({
+    run: () => cockpit.command("task", "list", "--all", "--limit", "100"),
+  }));
+}
+
+export default () => withCockpit((large) => withCockpit((small) => compare(large, small)));
