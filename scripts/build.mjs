@@ -1,7 +1,8 @@
-// Bundles each program into one file in dist/, so that it starts quickly and an upgrade cannot change half of it.
+// Bundles each program's own code into one file in dist/, so that it starts quickly and an upgrade cannot change half.
 import { chmodSync, mkdirSync, readFileSync, renameSync, writeFileSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { build } from "esbuild";
+import { librariesOnFirstUse, libraryEntryPoints, withoutZodLocales } from "./lean.mjs";
 import { loadTypeScript } from "./load.mjs";
 
 const root = join(import.meta.dirname, "..");
@@ -31,7 +32,7 @@ const { buildManifest } = await loadTypeScript(join(root, "src/contract/manifest
 
 const builtAt = Date.now();
 
-const bundle = (entryPoints, manifest) =>
+const bundle = (entryPoints, manifest, plugins = [separateBundles, librariesOnFirstUse, withoutZodLocales]) =>
   build({
     absWorkingDir: root,
     entryPoints,
@@ -42,7 +43,8 @@ const bundle = (entryPoints, manifest) =>
     target: "node20",
     // CommonJS, because Node's ES module loader adds several milliseconds to each command.
     format: "cjs",
-    supported: { "dynamic-import": false },
+    // In Node 20, `{ ...some, more }` makes new hidden classes each time, which pile up in the daemon's old heap.
+    supported: { "dynamic-import": false, "object-rest-spread": !entryPoints.daemon },
     minifyWhitespace: true,
     minifySyntax: true,
     lineLimit: 200,
@@ -52,7 +54,7 @@ const bundle = (entryPoints, manifest) =>
       BUILT_RELEASE: JSON.stringify({ version, builtAt }),
       BUILT_MANIFEST: JSON.stringify(manifest),
     },
-    plugins: [separateBundles],
+    plugins,
     write: false,
   });
 
@@ -70,7 +72,11 @@ const byGroup = (replacer) =>
       replacer,
     ),
   ]);
-const results = await Promise.all([bundle({ cockpit }, byGroup(withoutHelp)), bundle(others, byGroup())]);
+const results = await Promise.all([
+  bundle({ cockpit }, byGroup(withoutHelp)),
+  bundle(others, byGroup()),
+  bundle(libraryEntryPoints, [], []),
+]);
 const outputFiles = results.flatMap((result) => result.outputFiles);
 
 mkdirSync(outdir, { recursive: true });
