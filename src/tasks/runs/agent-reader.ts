@@ -1,4 +1,3 @@
-import { setImmediate as yieldToOthers } from "node:timers/promises";
 import { formatBytes, KB, limits } from "../../contract/limits.ts";
 import { fail } from "../../core/failures.ts";
 import { runOf } from "../../core/task.ts";
@@ -9,6 +8,7 @@ import { isCurrent, stepAgent } from "../dialogue.ts";
 import type { AgentRun } from "../records.ts";
 import { transact } from "../unit.ts";
 import type { KeeperLink } from "./keeper-link.ts";
+import { inTurn } from "./turnstile.ts";
 
 const BATCH_BYTES = 256 * KB;
 
@@ -26,9 +26,18 @@ export class AgentReader {
     this.committed = run.offset;
   }
 
+  /** How far it has read, which may be into a line. */
+  get offset(): number {
+    return this.committed + this.lines.pendingBytes;
+  }
+
   /** Reads one batch, and says whether there may be more. */
-  async read(): Promise<boolean> {
-    const offset = this.committed + this.lines.pendingBytes;
+  read(): Promise<boolean> {
+    return inTurn(() => this.readNow());
+  }
+
+  private readNow(): boolean {
+    const { offset } = this;
     const bytes = readJournal(this.folder, offset, BATCH_BYTES);
     if (bytes.length === 0 || !this.isWanted()) return false;
     const lines = this.lines.push(bytes);
@@ -44,7 +53,6 @@ export class AgentReader {
     this.committed = reached;
     // Even a line that changes nothing may have an answer to send, or show that the agent is alive.
     this.context.news.announce(this.run.taskId);
-    await yieldToOthers();
     return true;
   }
 

@@ -129,11 +129,12 @@ export class Follower {
   }
 
   private async catchUp(): Promise<void> {
+    const { agentReader } = this;
     const { status } = this.link;
     if (!status) return;
     this.terminalReader?.noteStarted();
     this.sendInputs();
-    while (await this.agentReader?.read()) this.releaseJournal();
+    while (agentReader && agentReader.offset < status.journalSize && (await agentReader.read())) this.releaseJournal();
     await this.terminalReader?.drawUpTo(status.journalSize);
     if (this.terminalReader && this.screenWatch) await this.screenWatch.look(this.terminalReader);
     else this.terminalReader?.notePrompt(status);
