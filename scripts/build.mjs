@@ -1,9 +1,10 @@
 // Bundles each program's own code into one file in dist/, so that it starts quickly and an upgrade cannot change half.
 import { chmodSync, mkdirSync, readFileSync, renameSync, writeFileSync } from "node:fs";
-import { join, resolve } from "node:path";
+import { basename, join, resolve } from "node:path";
 import { build } from "esbuild";
 import { librariesOnFirstUse, libraryEntryPoints, withoutZodLocales } from "./lean.mjs";
 import { loadTypeScript } from "./load.mjs";
+import { precompile } from "./precompile.mjs";
 
 const root = join(import.meta.dirname, "..");
 const outdir = join(root, "dist");
@@ -16,6 +17,9 @@ const entryPoints = {
   daemon: "src/daemon/main.ts",
   keeper: "src/keeper/main.ts",
 };
+
+/** The entry points that Node is started with. The others are loaded by one of these. */
+const programs = ["cockpit", "daemon", "keeper"];
 
 /** A dynamic import of another entry point loads that bundle, and does not copy it. */
 const separateBundles = {
@@ -30,7 +34,7 @@ const separateBundles = {
 
 const { buildManifest } = await loadTypeScript(join(root, "src/contract/manifest.ts"));
 
-const builtAt = Date.now();
+const release = { version, builtAt: Date.now() };
 
 const bundle = (entryPoints, manifest, plugins = [separateBundles, librariesOnFirstUse, withoutZodLocales]) =>
   build({
@@ -50,10 +54,7 @@ const bundle = (entryPoints, manifest, plugins = [separateBundles, librariesOnFi
     lineLimit: 200,
     legalComments: "eof",
     external: Object.keys(dependencies),
-    define: {
-      BUILT_RELEASE: JSON.stringify({ version, builtAt }),
-      BUILT_MANIFEST: JSON.stringify(manifest),
-    },
+    define: { BUILT_MANIFEST: JSON.stringify(manifest) },
     plugins,
     write: false,
   });
@@ -77,7 +78,9 @@ const results = await Promise.all([
   bundle(others, byGroup()),
   bundle(libraryEntryPoints, [], []),
 ]);
-const outputFiles = results.flatMap((result) => result.outputFiles);
+const outputFiles = results
+  .flatMap((result) => result.outputFiles)
+  .flatMap((file) => (programs.includes(basename(file.path, ".cjs")) ? precompile(file, release) : file));
 
 mkdirSync(outdir, { recursive: true });
 // A daemon may be running from this folder. The command goes last, as it is what tells an older daemon to leave.

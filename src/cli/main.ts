@@ -1,4 +1,3 @@
-#!/usr/bin/env node
 // The `cockpit` command. Only the common path is here, a program asking the daemon; the rest is another bundle.
 import { quickestTransport } from "../client/bare-pipe.ts";
 import { Client } from "../client/client.ts";

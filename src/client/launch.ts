@@ -12,7 +12,8 @@ import { MARK_VARIABLE, SUPERVISOR_MARK } from "../keeper/wire.ts";
 const LOG_BYTES = 5 * MB;
 const SYSTEM_FOLDERS = ["/usr/local/bin", "/usr/bin", "/bin"];
 
-export const daemonArguments = (): string[] => ["--max-semi-space-size=2", programPath("daemon")];
+/** With any V8 flag, Node would use neither its own compiled code nor the daemon's. */
+export const daemonArguments = (): string[] => [programPath("daemon")];
 
 /** It keeps nothing of its starter's but who the user is, as each task brings its own environment. */
 export function daemonEnvironment({ root }: HomePaths): Environment {

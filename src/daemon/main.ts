@@ -16,7 +16,16 @@ async function start(): Promise<"listening" | "alreadyRunning"> {
   // Loaded only now, so that the losers of a race to start leave quickly.
   const { serve } = await import("./serve.ts");
   await serve(paths, lock);
+  await holdYoungHeap();
   return "listening";
+}
+
+/**
+ * V8 would let its young heap grow to 32 MB, and keep that. It is told only after the start, as a changed flag makes it
+ * refuse compiled code.
+ */
+async function holdYoungHeap(): Promise<void> {
+  (await import("node:v8")).setFlagsFromString("--semi-space-growth-factor=1");
 }
 
 function tell(notice: StartNotice): void {
