@@ -14,7 +14,7 @@ async function measure(cockpit) {
   await ratio("task get", 1.25, () => command("task", "get", taskId));
   await ratio("task send --wait", 1.5, () => command("task", "send", taskId, "--text", "Hello", "--wait", "--check"));
   await ratio("task run", 4, { run: runTask, after: (task) => command("task", "complete", task.taskId) });
-  await cockpit.stopDaemon();
+  cockpit.stopDaemon();
   await ratio("task list, with no daemon", 7, {
     run: () => command("task", "list"),
     after: () => cockpit.stopDaemon(),

@@ -6,7 +6,6 @@ import { request } from "node:http";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { json } from "node:stream/consumers";
-import { setTimeout as delay } from "node:timers/promises";
 
 export const MB = 1024 * 1024;
 export const ROUNDS = 41;
@@ -16,9 +15,11 @@ export const standIn = [process.execPath, join(project, "test", "kit", "stand-in
 export const AGENT = "instant";
 
 /** For what sends no event, such as the exit of another's child. False if the time ran out. */
-export async function poll(condition, seconds) {
-  for (const giveUpAt = Date.now() + seconds * 1000; Date.now() < giveUpAt; await delay(10))
+export function poll(condition, seconds) {
+  for (const giveUpAt = Date.now() + seconds * 1000; Date.now() < giveUpAt; ) {
     if (condition()) return true;
+    Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 10);
+  }
   return false;
 }
 
@@ -86,26 +87,28 @@ export class Cockpit {
     return this.command("daemon", "status").pid;
   }
 
-  /** Settles once its process has gone, as the command answers a little before that. */
-  async stopDaemon(...flags) {
+  /** Returns once its process has gone, as the command answers a little before that. */
+  stopDaemon(...flags) {
     const { pid } = this.command("daemon", "stop", ...flags);
-    if (pid && !(await poll(() => hasExited(pid), 30))) throw new Error("The daemon did not exit");
+    if (pid && !poll(() => hasExited(pid), 30)) throw new Error("The daemon did not exit");
   }
 
-  async remove() {
-    // Only a running daemon can end the agents.
-    this.command("daemon", "start");
-    await this.stopDaemon("--agents");
+  remove() {
+    this.stopDaemon("--agents");
     rmSync(this.root, { recursive: true, force: true, maxRetries: 3 });
   }
 }
 
 export async function withCockpit(work, settings) {
   const cockpit = new Cockpit(settings);
+  // Daemons and agents are detached, so Ctrl-C does not reach them.
+  const remove = () => cockpit.remove();
+  process.once("exit", remove);
   try {
     return await work(cockpit);
   } finally {
-    await cockpit.remove();
+    remove();
+    process.off("exit", remove);
   }
 }
 

@@ -11,6 +11,9 @@ if (unknown) {
   process.exit(2);
 }
 
+// So that the kit's clean-up runs.
+for (const signal of ["SIGINT", "SIGTERM"]) process.on(signal, () => process.exit(130));
+
 console.log(`Node ${process.versions.node} on ${process.platform}, ${cpus().length} x ${cpus()[0].model}`);
 for (const name of chosen.length > 0 ? chosen : PARTS) {
   console.log(`\n${name}`);

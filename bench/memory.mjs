@@ -40,7 +40,7 @@ async function measure(cockpit) {
   report(`largest of ${TASKS} keepers, proportional set`, largest, { target: 15, unit: "MB" });
 
   cockpit.command("settings", "set", "idle.parkAfterSeconds", "1");
-  await poll(() => processesOfTasks(cockpit, daemonPid).length === 0, 20);
+  poll(() => processesOfTasks(cockpit, daemonPid).length === 0, 20);
   report(`processes of ${TASKS} parked tasks`, processesOfTasks(cockpit, daemonPid).length, { target: 0 });
   // Parked, and not merely dead.
   await takeTurn(taskIds[0]);

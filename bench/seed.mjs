@@ -76,7 +76,7 @@ export function seed(
   { tasks, items, open = Math.ceil(tasks / 20), longTaskItems = Math.ceil(items / tasks) },
 ) {
   const { taskId: originalId } = cockpit.runTask();
-  cockpit.command("daemon", "stop", "--agents");
+  cockpit.stopDaemon("--agents");
   const database = new DatabaseSync(join(cockpit.home, "cockpit.db"), { timeout: 5000 });
   const copier = new Copier(database, originalId);
   // Without a write-ahead log, everything is written once. The daemon turns its own back on.

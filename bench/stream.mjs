@@ -10,13 +10,13 @@ async function measure(cockpit, megabytes) {
   const taskId = await cockpit.startTask("streamer");
   const count = (megabytes * MB) / CALL_BYTES;
   const milliseconds = await millisecondsOf(async () => {
-    const text = JSON.stringify({ tools: { count, bytes: CALL_BYTES } });
+    const text = JSON.stringify({ tools: { count, bytes: CALL_BYTES }, words: { count: 1, perSecond: 1000 } });
     const { messageId } = await cockpit.call("task.send", { taskId, text });
     await cockpit.call("task.wait", { taskId, messageId });
   });
   const peak = readsMemory ? memoryOf(cockpit.daemonPid, "VmHWM") : 0;
-  const { stopReason, conversation } = await cockpit.call("task.get", { taskId, maxLines: 200 });
-  if (stopReason !== "turn_ended" || !conversation.at(-1).text.startsWith(`Call ${count}\n`)) {
+  const { latestReport, conversation } = await cockpit.call("task.get", { taskId, maxLines: 200 });
+  if (latestReport.message.trim() !== "1" || !conversation.at(-2).text.startsWith(`Call ${count}\n`)) {
     throw new Error(`The stream of ${megabytes} MB was not stored to its end`);
   }
   return { milliseconds, peak };
