@@ -2,7 +2,6 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { existsSync } from "node:fs";
-import { startInTerminal } from "./terminal-program.ts";
 import type { ExitRecord, Launch, TerminalSize } from "./wire.ts";
 
 export interface Listeners {
@@ -45,5 +44,6 @@ async function startPiped(launch: Launch, on: Listeners): Promise<Program> {
 
 export async function startProgram(launch: Launch, on: Listeners): Promise<Program> {
   if (!existsSync(launch.directory)) throw new Error(`its working folder ${launch.directory} does not exist`);
-  return launch.terminal ? startInTerminal(launch, launch.terminal, on) : startPiped(launch, on);
+  if (!launch.terminal) return startPiped(launch, on);
+  return (await import("./terminal-program.ts")).startInTerminal(launch, launch.terminal, on);
 }

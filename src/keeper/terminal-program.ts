@@ -2,7 +2,7 @@
 import type { EventEmitter } from "node:events";
 import { readSync, writeSync } from "node:fs";
 import { constants } from "node:os";
-import type { IPty } from "@lydell/node-pty";
+import { type IPty, spawn } from "@lydell/node-pty";
 import type { Listeners, Program } from "./program.ts";
 import { identify } from "./system/process-table.ts";
 import type { Launch, TerminalSize } from "./wire.ts";
@@ -46,8 +46,7 @@ function writerTo(descriptor: number, isOpen: () => boolean): (text: string) => 
   };
 }
 
-export async function startInTerminal(launch: Launch, size: TerminalSize, on: Listeners): Promise<Program> {
-  const { spawn } = await import("@lydell/node-pty");
+export function startInTerminal(launch: Launch, size: TerminalSize, on: Listeners): Program {
   const [file = "", ...args] = launch.command;
   const child = spawn(file, args, {
     name: "xterm-256color",
