@@ -68,9 +68,8 @@ const usesAccount = (task: Task, { agentType, name }: Account): boolean =>
 function repoint(services: Services, account: Account, newName: string, keepsSessions: boolean): void {
   const renamed = (name: string): string => (name === account.name ? newName : name);
   transact(services, (unit) => {
-    for (const { id, session, phase, ...task } of services.records.tasks
-      .list({})
-      .filter(({ agentType }) => agentType === account.agentType)) {
+    const tasks = services.records.tasks.list({ agentType: account.agentType, namesAccount: account.name });
+    for (const { id, session, phase, ...task } of tasks) {
       const isLost = !keepsSessions && session?.account === account.name;
       unit.update(id, {
         account: { ...task.account, name: renamed(task.account.name) },

@@ -14,7 +14,8 @@ export interface Piece {
 
 export type StoredPiece = Piece & { id: number };
 
-const PAGE = 200;
+/** Small, as a piece of tool output may be 16 KB. */
+const PAGE = 32;
 const SELECT_PIECES = "SELECT id, turn, key, role, created_at AS createdAt, text FROM pieces WHERE task_id = ?";
 
 export function itemsOf(pieces: Piece[]): ConversationItem[] {
@@ -58,9 +59,10 @@ export class ConversationStore {
   }
 
   textOf(taskId: TaskId, turn: number, key: string): string {
-    const texts: string[] = [];
-    for (const piece of this.newestFirst(taskId, turn)) if (piece.key === key) texts.push(piece.text);
-    return texts.reverse().join("");
+    // Both searches stay within the turn, and read no other item's text.
+    const lastBeforeTurn = "SELECT id FROM pieces WHERE task_id = ? AND turn < ? ORDER BY id DESC LIMIT 1";
+    const sql = `SELECT text FROM pieces WHERE task_id = ? AND key = ? AND id > coalesce((${lastBeforeTurn}), 0) ORDER BY id`;
+    return this.database.documents<string>(sql, taskId, key, taskId, turn).join("");
   }
 
   copy(fromTaskId: TaskId, toTaskId: TaskId): void {

@@ -38,9 +38,8 @@ export class MessageStore {
   }
 
   mediaOfTask(taskId: TaskId): Media[] {
-    return this.database
-      .documents<Media[]>("SELECT media FROM messages WHERE task_id = ? ORDER BY rowid", taskId)
-      .flat();
+    const sql = "SELECT media FROM messages WHERE task_id = ? AND media != '[]' ORDER BY rowid";
+    return this.database.documents<Media[]>(sql, taskId).flat();
   }
 
   /** Null while it is open, and undefined for a message that this task never had. */

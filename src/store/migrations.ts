@@ -19,6 +19,7 @@ export const migrations: string[] = [
   );
   CREATE INDEX tasks_by_parent ON tasks (parent_id);
   CREATE INDEX tasks_by_status ON tasks (status);
+  CREATE INDEX limited_tasks ON tasks (id) WHERE state ->> '$.phase.kind' = 'limited';
 
   CREATE TABLE task_inputs (
     task_id TEXT PRIMARY KEY REFERENCES tasks (id) ON DELETE CASCADE,
@@ -43,6 +44,7 @@ export const migrations: string[] = [
     text TEXT NOT NULL
   );
   CREATE INDEX messages_by_task ON messages (task_id);
+  CREATE INDEX messages_with_media ON messages (task_id) WHERE media != '[]';
 
   CREATE TABLE reports (
     task_id TEXT NOT NULL REFERENCES tasks (id) ON DELETE CASCADE,
@@ -79,6 +81,7 @@ export const migrations: string[] = [
     PRIMARY KEY (run_id, number)
   );
   CREATE TABLE effects (id INTEGER PRIMARY KEY AUTOINCREMENT, task_id TEXT NOT NULL, body TEXT NOT NULL);
+  CREATE INDEX effects_by_task ON effects (task_id);
   CREATE TABLE preparations (id INTEGER PRIMARY KEY AUTOINCREMENT, body TEXT NOT NULL);
 
   CREATE TABLE receipts (key TEXT PRIMARY KEY, created_at INTEGER NOT NULL, result TEXT NOT NULL);

@@ -16,12 +16,18 @@ export interface TaskFilter {
   statuses?: Status[];
   ids?: TaskId[];
   under?: string;
+  /** Of a task's worktree. */
+  repositoryUnder?: string;
+  agentType?: string;
+  /** As a task's own account, its session's, or the one whose reset it waits for. */
+  namesAccount?: string;
   nameHolds?: string;
   projectId?: string;
   limit?: number;
 }
 
 const fold = (name: string): string => name.normalize("NFKC").toLowerCase();
+const asPrefix = (folder?: string): string | undefined => folder?.replace(/\/?$/, "/");
 
 export class TaskStore {
   constructor(private readonly database: Database) {}
@@ -51,13 +57,17 @@ export class TaskStore {
   }
 
   /** Newest first. */
-  list({ statuses, ids, under, nameHolds, projectId, limit = -1 }: TaskFilter): Task[] {
+  list({ statuses, ids, nameHolds, limit = -1, ...filter }: TaskFilter): Task[] {
     const conditions = Object.entries({
       "status IN (SELECT value FROM json_each(?))": statuses && JSON.stringify(statuses),
       "id IN (SELECT value FROM json_each(?))": ids && JSON.stringify(ids),
-      "instr(directory || '/', ?) = 1": under?.replace(/\/?$/, "/"),
+      "instr(directory || '/', ?) = 1": asPrefix(filter.under),
+      "instr((state ->> '$.workplace.worktree.repository') || '/', ?) = 1": asPrefix(filter.repositoryUnder),
+      "state ->> '$.agentType' = ?": filter.agentType,
+      "? IN (state ->> '$.account.name', state ->> '$.session.account', state ->> '$.phase.resettingAccount')":
+        filter.namesAccount,
       "instr(folded_name, ?) > 0": nameHolds && fold(nameHolds),
-      "project_id = ?": projectId,
+      "project_id = ?": filter.projectId,
     }).filter((condition): condition is [string, string] => condition[1] !== undefined);
     const where = ["TRUE", ...conditions.map(([sql]) => sql)].join(" AND ");
     const values = conditions.map(([, value]) => value);
@@ -73,8 +83,13 @@ export class TaskStore {
   }
 
   limitedIds(): TaskId[] {
+    return this.database.column("SELECT id FROM tasks WHERE state ->> '$.phase.kind' = 'limited'");
+  }
+
+  /** Those with a process of their own, running or parked, or with one that an ended run left behind. */
+  idsWithProcesses(): TaskId[] {
     return this.database.column(
-      "SELECT id FROM tasks WHERE status = 'waiting_confirmation' AND state ->> '$.phase.kind' = 'limited'",
+      "SELECT id FROM tasks WHERE state ->> '$.process.kind' != 'gone' OR state ->> '$.lingeringRuns' != '[]'",
     );
   }
 

@@ -2,7 +2,7 @@
 import { rm, rmdir } from "node:fs/promises";
 import { join } from "node:path";
 import { messageOf } from "../contract/errors.ts";
-import { type Environment, isInside } from "../contract/home.ts";
+import type { Environment } from "../contract/home.ts";
 import { complete } from "../core/lifecycle.ts";
 import type { Task, TaskId } from "../core/task.ts";
 import { Git } from "../workspace/git.ts";
@@ -37,14 +37,14 @@ export function close(unit: Unit, taskId: TaskId, how: { isRemoval: boolean; kee
   });
 }
 
-const dependsOn = ({ directory, workplace }: Task, folder: string): boolean =>
-  isInside(directory, folder) || (workplace.kind === "worktree" && isInside(workplace.worktree.repository, folder));
+const taskUsing = ({ records: { tasks } }: Context, folder: string): Task | undefined =>
+  tasks.listOpen({ under: folder, limit: 1 })[0] ?? tasks.listOpen({ repositoryUnder: folder, limit: 1 })[0];
 
 async function releaseFolder(context: Context, effect: CleanUpEffect): Promise<CleanUpResult> {
   const { workplace, directory, rescueRef } = effect;
   if (workplace.kind === "given" || workplace.kind === "managed") return {};
   const folder = workplace.kind === "worktree" ? workplace.worktree.path : directory;
-  const user = context.records.tasks.listOpen().find((task) => dependsOn(task, folder));
+  const user = taskUsing(context, folder);
   if (user) return { warning: `${folder} stays, because task ${user.id} uses it.` };
   try {
     if (workplace.kind === "temporary") {

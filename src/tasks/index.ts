@@ -55,12 +55,8 @@ export function releaseFromProject(services: Services, projectId: string): void 
 }
 
 export async function stopAllAgents(services: Services, signal: AbortSignal): Promise<void> {
-  const tasks = services.records.tasks
-    .list({})
-    .filter((task) => task.process.kind !== "gone" || task.lingeringRuns.length > 0);
-  const ids = tasks.map(({ id }) => id);
   transact(services, (unit) => {
-    for (const id of ids) unit.apply(id, stopWithDaemon);
+    for (const id of services.records.tasks.idsWithProcesses()) unit.apply(id, stopWithDaemon);
   });
   await services.supervisor.settled(services.records.effects.taskIds(), signal);
 }
