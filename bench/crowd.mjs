@@ -29,6 +29,7 @@ async function measure(cockpit) {
   const sent = await Promise.all(taskIds.map((taskId) => cockpit.call("task.send", { taskId, text })));
   // On a slow machine the stream may end first, and later readings would flatter.
   const busy = (await timesOfGet()).filter(({ status }) => status === "running");
+  if (busy.length === 0) throw new Error("The stream was over before the first reading");
   const answers = await Promise.all(
     sent.map(({ taskId, messageId }) => cockpit.call("task.wait", { taskId, messageId })),
   );
