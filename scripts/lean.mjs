@@ -14,13 +14,16 @@ const bundleOf = (library) => `library-${LIBRARIES[library]}`;
 
 export const libraryEntryPoints = Object.fromEntries(Object.keys(LIBRARIES).map((name) => [bundleOf(name), name]));
 
-/** An import of one of those libraries gets getters, which load its bundle when an export is first used. */
+/**
+ * Cockpit's own named imports from those libraries become getters, which load the bundle when one is first used.
+ * A dependency that imports one keeps its own copy, as it may need the default export.
+ */
 export const librariesOnFirstUse = {
   name: "libraries-on-first-use",
   setup(bundler) {
     const namespace = "first-use";
-    bundler.onResolve({ filter: /^[@a-z]/ }, ({ path }) =>
-      Object.hasOwn(LIBRARIES, path) ? { path, namespace } : null,
+    bundler.onResolve({ filter: /^[@a-z]/ }, ({ path, importer }) =>
+      Object.hasOwn(LIBRARIES, path) && importer.endsWith(".ts") ? { path, namespace } : null,
     );
     bundler.onResolve({ filter: /./, namespace }, ({ path }) => ({ path, external: true }));
     bundler.onLoad({ filter: /./, namespace }, async ({ path }) => {
