@@ -1,9 +1,11 @@
-// Bundles each program into one file in dist/, so that it starts quickly and an upgrade cannot change half of it.
+// Bundles each program's own code into one file in dist/, so that it starts quickly and an upgrade cannot change half.
 import { chmodSync, mkdirSync, readFileSync, renameSync, writeFileSync } from "node:fs";
-import { join, resolve } from "node:path";
+import { basename, join, resolve } from "node:path";
 import { build } from "esbuild";
 import { buildApp } from "./build-app.mjs";
+import { librariesOnFirstUse, libraryEntryPoints, withoutZodLocales } from "./lean.mjs";
 import { loadTypeScript } from "./load.mjs";
+import { precompile } from "./precompile.mjs";
 
 const root = join(import.meta.dirname, "..");
 const outdir = join(root, "dist");
@@ -16,6 +18,9 @@ const entryPoints = {
   daemon: "src/daemon/main.ts",
   keeper: "src/keeper/main.ts",
 };
+
+/** The entry points that Node is started with. The others are loaded by one of these. */
+const programs = ["cockpit", "daemon", "keeper"];
 
 /** A dynamic import of another entry point loads that bundle, and does not copy it. */
 const separateBundles = {
@@ -30,9 +35,9 @@ const separateBundles = {
 
 const { buildManifest } = await loadTypeScript(join(root, "src/contract/manifest.ts"));
 
-const builtAt = Date.now();
+const release = { version, builtAt: Date.now() };
 
-const bundle = (entryPoints, manifest) =>
+const bundle = (entryPoints, manifest, plugins = [separateBundles, librariesOnFirstUse, withoutZodLocales]) =>
   build({
     absWorkingDir: root,
     entryPoints,
@@ -43,17 +48,15 @@ const bundle = (entryPoints, manifest) =>
     target: "node20",
     // CommonJS, because Node's ES module loader adds several milliseconds to each command.
     format: "cjs",
-    supported: { "dynamic-import": false },
+    // In Node 20, `{ ...some, more }` makes new hidden classes each time, which pile up in the daemon's old heap.
+    supported: { "dynamic-import": false, "object-rest-spread": !entryPoints.daemon },
     minifyWhitespace: true,
     minifySyntax: true,
     lineLimit: 200,
     legalComments: "eof",
     external: Object.keys(dependencies),
-    define: {
-      BUILT_RELEASE: JSON.stringify({ version, builtAt }),
-      BUILT_MANIFEST: JSON.stringify(manifest),
-    },
-    plugins: [separateBundles],
+    define: { BUILT_MANIFEST: JSON.stringify(manifest) },
+    plugins,
     write: false,
   });
 
@@ -71,8 +74,14 @@ const byGroup = (replacer) =>
       replacer,
     ),
   ]);
-const results = await Promise.all([bundle({ cockpit }, byGroup(withoutHelp)), bundle(others, byGroup())]);
-const outputFiles = results.flatMap((result) => result.outputFiles);
+const results = await Promise.all([
+  bundle({ cockpit }, byGroup(withoutHelp)),
+  bundle(others, byGroup()),
+  bundle(libraryEntryPoints, [], []),
+]);
+const outputFiles = results
+  .flatMap((result) => result.outputFiles)
+  .flatMap((file) => (programs.includes(basename(file.path, ".cjs")) ? precompile(file, release) : file));
 
 await buildApp(join(root, "src/web"), join(outdir, "web"));
 
