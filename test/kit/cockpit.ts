@@ -1,11 +1,11 @@
 // A private Cockpit, driven through the real CLI.
 import { execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
-import { existsSync, readFileSync, rmSync } from "node:fs";
-import { join } from "node:path";
+import { cpSync, existsSync, mkdtempSync, readFileSync, rmSync, symlinkSync } from "node:fs";
+import { dirname, join } from "node:path";
 import { text } from "node:stream/consumers";
 import { expect } from "vitest";
-import { cliPath, createMachine, standInCommand, writeFile } from "./machine.ts";
+import { cliPath, createMachine, repositoryRoot, standInCommand, writeFile } from "./machine.ts";
 import { kill, pidsOf, runProcessesOf, untilEnded } from "./processes.ts";
 
 export interface RunOptions {
@@ -76,6 +76,15 @@ export class Cockpit {
   }
   standInWith(...flags: string[]) {
     this.configure({ "agents.stand-in.command": [...standInCommand, ...flags] });
+  }
+
+  /** This Cockpit, run from a copy of the build in which `edit` has changed some programs. */
+  rebuilt(names: string[], edit: (source: string) => string) {
+    const folder = mkdtempSync(join(this.machine.root, "build-"));
+    cpSync(dirname(cliPath), folder, { recursive: true });
+    symlinkSync(join(repositoryRoot, "node_modules"), join(folder, "node_modules"));
+    for (const path of names.map((name) => join(folder, name))) writeFile(path, edit(readFileSync(path, "utf8")));
+    return this.with({ program: join(folder, "cockpit.cjs") });
   }
 
   spawn(...words: Word[]) {

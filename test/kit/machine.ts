@@ -3,9 +3,10 @@ import { mkdirSync, mkdtempSync, realpathSync, symlinkSync, writeFileSync } from
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 
-export const repositoryRoot = join(import.meta.dirname, "..", "..");
+/** An npm script loads this file from memory, where it has no folder, and runs in the root. */
+export const repositoryRoot = import.meta.dirname ? join(import.meta.dirname, "..", "..") : process.cwd();
 export const cliPath = join(repositoryRoot, "dist", "cockpit.cjs");
-export const standInCommand = [process.execPath, join(import.meta.dirname, "stand-in.mjs")];
+export const standInCommand = [process.execPath, join(repositoryRoot, "test", "kit", "stand-in.mjs")];
 
 const installedAgents = join(repositoryRoot, "test", "agents", "node_modules", ".bin");
 

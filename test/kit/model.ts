@@ -37,7 +37,7 @@ const isGrokAside = ({ tools, messages }) =>
   tools?.[0]?.function?.name === "session_title" ||
   /^<system-reminder>(Write an ultra-short dashboard|Generate a session title)/.test(messages?.at(-1)?.content);
 
-function deferred<T>() {
+export function deferred<T = void>() {
   let resolve!: (value: T) => void;
   const promise = new Promise<T>((settle) => {
     resolve = settle;

@@ -46,6 +46,12 @@ const steps = {
   write: ([path, content]) => writeFileSync(path, content),
   /** Says each decision, joined by commas. */
   ask: async (commands) => say((await Promise.all([commands].flat().map(askToRun))).join()),
+  /** Runs the command if it is allowed. After a cancel, no further step is taken. */
+  async run(command) {
+    const decision = await askToRun(command);
+    if (decision === "cancelled") await steps.hang();
+    if (decision.startsWith("allow")) await steps.shell(command);
+  },
   edit: async (path) =>
     say(
       await askPermission({
