@@ -34,6 +34,13 @@ export function askQuestions(step: Step<unknown>, requestId: string, requestType
   step.emit({ kind: "request", request: { requestId, kind: "question", requestType, detail, questions } });
 }
 
+/** Removes a request and returns it. The agent chose its id, which may be a name that every object inherits. */
+export function takeRequest<Pending>(requests: Record<string, Pending>, id: string): Pending | undefined {
+  const pending = Object.hasOwn(requests, id) ? requests[id] : undefined;
+  delete requests[id];
+  return pending;
+}
+
 export function describeEdit(path: string, before: string | null | undefined, after: string): string {
   const mark = (sign: string, text: string): string[] => text.split("\n").map((line) => `${sign}${line}`);
   return [path, ...(before ? mark("-", before) : []), ...mark("+", after)].join("\n");

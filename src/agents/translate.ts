@@ -18,6 +18,14 @@ export interface Translation {
   facts: Partial<AgentFacts>;
 }
 
+/** Far more than any protocol needs, and far less than what overflows the stack when a state is copied or stored. */
+const DEEPEST_FRAME = 200;
+
+function nestsWithin(levels: number, value: unknown): boolean {
+  if (typeof value !== "object" || value === null) return true;
+  return levels > 0 && Object.values(value).every((inner) => nestsWithin(levels - 1, inner));
+}
+
 /** One step of an adapter, as a pure function. */
 export function translate(
   adapter: Adapter,
@@ -44,7 +52,7 @@ export function translate(
   };
   if (input.kind === "greet") adapter.greet(step);
   else if (input.kind !== "frame") adapter.command(step, input);
-  else {
+  else if (nestsWithin(DEEPEST_FRAME, input.frame)) {
     try {
       adapter.receive(step, input.frame);
     } catch {

@@ -3,15 +3,14 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import fc from "fast-check";
 import { expect, onTestFinished, test } from "vitest";
-import { builtInAgents } from "../../src/agents/table.ts";
-import { translate } from "../../src/agents/translate.ts";
 import { parseArguments } from "../../src/cli/parse.ts";
 import { CockpitError } from "../../src/contract/errors.ts";
 import { buildManifest } from "../../src/contract/manifest.ts";
 import { JournalWriter, journalSize, readJournal, SEGMENT_BYTES } from "../../src/keeper/journal.ts";
 import { LineSplitter } from "../../src/keeper/lines.ts";
+import { SEED } from "./mutations.ts";
 
-const seeded = { seed: 20261225, numRuns: 300 };
+const seeded = { seed: SEED, numRuns: 300 };
 const anyText = fc.string({
   unit: fc.oneof(fc.constantFrom("\u2028", "\r", "-", "=", "🎉"), fc.string({ unit: "binary", maxLength: 1 })),
 });
@@ -25,6 +24,18 @@ test("lines come out the same wherever the chunks are cut", () => {
     for (let start = 0; start < bytes.length; start += size)
       found.push(...splitter.push(bytes.subarray(start, start + size)));
     expect([found, splitter.pendingBytes]).toEqual([given, 0]);
+  });
+  fc.assert(property, seeded);
+});
+
+test("any bytes, in any chunks, give the lines of the whole, and a count of the rest", () => {
+  const bytes = fc.array(fc.oneof(fc.constantFrom(0x0a, 0x0d, 0xe2, 0x80, 0xa8, 0xf0), fc.nat(255)));
+  const property = fc.property(fc.array(bytes), (chunks) => {
+    const splitter = new LineSplitter();
+    const found = chunks.flatMap((chunk) => splitter.push(Buffer.from(chunk)));
+    const whole = Buffer.from(chunks.flat());
+    expect(found).toEqual(whole.toString().split("\n").slice(0, -1));
+    expect(splitter.pendingBytes).toBe(whole.length - whole.lastIndexOf(0x0a) - 1);
   });
   fc.assert(property, seeded);
 });
@@ -68,43 +79,6 @@ test("any command line is parsed or refused, and never crashes the parser", () =
       expect(parseArguments(command, words).command).toBe(command);
     } catch (error) {
       expect(error).toBeInstanceOf(CockpitError);
-    }
-  });
-  fc.assert(property, seeded);
-});
-
-test("no frame makes an adapter throw, change the state that it was given, or keep state that JSON loses", () => {
-  const config = { directory: "/", otherFolders: [], resume: null, cockpit: null, grants: [], options: {} } as never;
-  const kinds = ["assistant", "result", "system", "control_request", "control_response", "stream_event"];
-  const methods = [
-    "session/update",
-    "session/request_permission",
-    "turn/completed",
-    "item/started",
-    "item/tool/requestUserInput",
-  ];
-  const junk = fc.jsonValue({ maxDepth: 2 });
-  const frame = fc.record(
-    {
-      type: fc.constantFrom(...kinds),
-      method: fc.constantFrom(...methods),
-      id: fc.nat(3),
-      params: junk,
-      result: junk,
-      message: junk,
-      request: junk,
-    },
-    { requiredKeys: [] },
-  );
-  const adapters = builtInAgents.flatMap(({ adapter }) => adapter ?? []);
-  const property = fc.property(fc.constantFrom(...adapters), fc.array(frame), (adapter, frames) => {
-    let { state } = translate(adapter, adapter.initialState(), config, { kind: "greet" });
-    for (const one of frames) {
-      const stored = JSON.stringify(state);
-      const next = translate(adapter, state, config, { kind: "frame", frame: one });
-      expect(JSON.stringify(state)).toBe(stored);
-      expect(translate(adapter, JSON.parse(stored), config, { kind: "frame", frame: one }).lines).toEqual(next.lines);
-      state = next.state;
     }
   });
   fc.assert(property, seeded);

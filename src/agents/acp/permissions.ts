@@ -3,7 +3,7 @@ import { isAbsolute, resolve } from "node:path";
 import type { RequestPermissionRequest } from "@agentclientprotocol/sdk";
 import { isInside } from "../../contract/home.ts";
 import type { Response } from "../../core/change.ts";
-import { askApproval, askQuestions, isGranted } from "../content.ts";
+import { askApproval, askQuestions, isGranted, takeRequest } from "../content.ts";
 import { type RpcId, reply } from "../json-rpc.ts";
 import { type AcpStep, isInTurn, type Pending, type Permission, type ToolFacts } from "./state.ts";
 import { factsOf } from "./updates.ts";
@@ -83,15 +83,13 @@ export function receivePermissionRequest(
 }
 
 export function takeUpEarlyRequest(step: AcpStep, toolCallId: string): void {
-  const early = step.state.early[toolCallId];
-  delete step.state.early[toolCallId];
+  const early = takeRequest(step.state.early, toolCallId);
   if (early) receivePermissionRequest(step, early.id, early.request, false);
 }
 
 export function respond(step: AcpStep, requestId: string, response: Response): void {
-  const pending = step.state.requests[requestId];
+  const pending = takeRequest(step.state.requests, requestId);
   if (!pending) return;
-  delete step.state.requests[requestId];
   settle(step, pending, response);
   // A request from outside any prompt was the whole of its turn, and the protocol has no end to send for it.
   if (!isInTurn(step) && Object.keys(step.state.requests).length === 0) {

@@ -1,7 +1,7 @@
 // Claude Code's approvals and questions.
 import { createHash } from "node:crypto";
 import type { Response } from "../../core/change.ts";
-import { askApproval, askQuestions, describeEdit, isGranted } from "../content.ts";
+import { askApproval, askQuestions, describeEdit, isGranted, takeRequest } from "../content.ts";
 import { answersByText, toQuestions } from "../questions.ts";
 import type { ToolInput, ToolRequest } from "./frames.ts";
 import type { ClaudeStep, Pending } from "./state.ts";
@@ -103,9 +103,8 @@ function verdict(step: ClaudeStep, pending: Pending, response: Response): object
 }
 
 export function respond(step: ClaudeStep, id: string, response: Response): void {
-  const pending = step.state.requests[id];
+  const pending = takeRequest(step.state.requests, id);
   if (!pending) return;
-  delete step.state.requests[id];
   const answer = { subtype: "success", request_id: id, response: verdict(step, pending, response) };
   step.write({ type: "control_response", response: answer });
 }

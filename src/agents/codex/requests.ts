@@ -1,6 +1,6 @@
 // Codex's approvals and questions.
 import type { Response } from "../../core/change.ts";
-import { askApproval, askQuestions, isGranted } from "../content.ts";
+import { askApproval, askQuestions, isGranted, takeRequest } from "../content.ts";
 import { type RpcId, refuseUnknown, reply } from "../json-rpc.ts";
 import type { Asked } from "./frames.ts";
 import type { CodexStep, Pending } from "./state.ts";
@@ -83,9 +83,8 @@ export function receiveRequest(step: CodexStep, id: RpcId, method: string, param
 }
 
 export function respond(step: CodexStep, requestId: string, response: Response): void {
-  const pending = step.state.requests[requestId];
+  const pending = takeRequest(step.state.requests, requestId);
   if (!pending) return;
-  delete step.state.requests[requestId];
   if (pending.kind !== "question" && response.kind === "approve" && response.scope === "always") {
     step.emit({ kind: "granted", grants: pending.grants });
   }
