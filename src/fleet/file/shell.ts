@@ -12,9 +12,9 @@ type Opener = "'" | '"' | "#" | "<<" | "<<'" | "$((" | "(" | "`";
 
 export const variableFor = (index: number): string => `fleet_value_${index}`;
 
-function expansionIn(opener: Opener | undefined, index: number): string {
+function expansionIn({ innermost: opener, arithmeticDepth }: Scanner, index: number): string {
   const expansion = `\${${variableFor(index)}}`;
-  if (opener === "$((")
+  if (arithmeticDepth > 0)
     throw new TemplateError("a template cannot stand in $((…)), where a shell would evaluate it. Use test or expr");
   if (opener === "<<'")
     throw new TemplateError("a template cannot stand in a quoted here-document. Take the quotes off its delimiter");
@@ -23,6 +23,8 @@ function expansionIn(opener: Opener | undefined, index: number): string {
 }
 
 class Scanner {
+  /** The open parentheses of arithmetic, which evaluates even what is quoted or substituted inside it. */
+  arithmeticDepth = 0;
   private readonly open: Opener[] = [];
   private document: { opener: Opener; delimiter: string; hasBegun: boolean } | null = null;
 
@@ -32,19 +34,18 @@ class Scanner {
 
   /** Takes the token at the start of `rest`, and returns its length. */
   take(rest: string, previous: string): number {
-    const { innermost, open } = this;
+    const { innermost } = this;
     const [character] = rest;
     if (character === "\n" && innermost !== "'" && innermost !== '"') return this.endLine(rest);
     if (innermost === "'") return character === "'" ? this.close(1) : 1;
     if (innermost === "#" || innermost === "<<'") return 1;
     if (character === "\\") return rest[1] === SLOT ? 1 : 2;
-    if (rest.startsWith("$((")) return this.begin("$((", 3);
+    if (rest.startsWith("$((")) return this.begin("$((", 2);
     if (rest.startsWith("$(")) return this.begin("(", 2);
     if (character === "`") return innermost === "`" ? this.close(1) : this.begin("`", 1);
     if (innermost === '"') return character === '"' ? this.close(1) : 1;
     if (innermost === "<<") return 1;
-    if (innermost === "$((" && rest.startsWith("))")) return this.close(2);
-    if (character === "(") return this.begin(open.includes("$((") ? "$((" : "(", 1);
+    if (character === "(") return this.begin(innermost === "$((" ? "$((" : "(", 1);
     if (character === ")") return innermost === "(" || innermost === "$((" ? this.close(1) : 1;
     if (character === "'" || character === '"') return this.begin(character, 1);
     if (character === "#" && /[\s;&|(]/.test(previous)) return this.begin("#", 1);
@@ -67,12 +68,13 @@ class Scanner {
   }
 
   private begin(opener: Opener, length: number): number {
+    if (opener === "$((") this.arithmeticDepth += 1;
     this.open.push(opener);
     return length;
   }
 
   private close(length: number): number {
-    this.open.pop();
+    if (this.open.pop() === "$((") this.arithmeticDepth -= 1;
     return length;
   }
 }
@@ -86,7 +88,7 @@ export function compileCommand(command: string): { script: string; references: R
   let script = "";
   for (let at = 0, slot = 0; at < text.length; ) {
     const length = text[at] === SLOT ? 1 : scanner.take(text.slice(at), text[at - 1] ?? "\n");
-    script += text[at] === SLOT ? expansionIn(scanner.innermost, slot++) : text.slice(at, at + length);
+    script += text[at] === SLOT ? expansionIn(scanner, slot++) : text.slice(at, at + length);
     at += length;
   }
   return { script, references: parts.filter((part) => typeof part !== "string") };
