@@ -1,4 +1,5 @@
 // What a keeper and the daemon agree on. A new daemon attaches to old keepers, so this may only grow.
+import { parseObject } from "./lines.ts";
 
 export const WIRE_VERSION = 1;
 
@@ -65,3 +66,29 @@ export type KeeperOrder =
   | { type: "keys"; text: string }
   | ({ type: "resize" } & TerminalSize)
   | { type: "committed"; offset: number };
+
+const isCount = (value: unknown): boolean => Number.isSafeInteger(value) && (value as number) >= 0;
+/** The system keeps a terminal's size in 16 bits. */
+const isSide = (value: number): boolean => isCount(value) && value > 0 && value <= 0xffff;
+
+/** Null for a line that is no order that this keeper knows. Obeying it could throw, which would end the agent. */
+export function parseOrder(line: string): KeeperOrder | null {
+  const order = parseObject(line) as KeeperOrder | null;
+  switch (order?.type) {
+    case "input":
+      return isCount(order.number) && typeof order.text === "string" ? order : null;
+    case "keys":
+      return typeof order.text === "string" ? order : null;
+    case "resize":
+      return isSide(order.columns) && isSide(order.rows) ? order : null;
+    case "committed":
+      return isCount(order.offset) ? order : null;
+    default:
+      return null;
+  }
+}
+
+export function parseStatus(line: string): KeeperStatus | null {
+  const status = parseObject(line) as KeeperStatus | null;
+  return status && isCount(status.journalSize) && isCount(status.lastInput) ? status : null;
+}

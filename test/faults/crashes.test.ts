@@ -51,13 +51,23 @@ test("an approval keeps its id across a crash", async ({ cockpit }) => {
   expect(await cockpit.reportAfter(taskId, 1)).toMatchObject({ message: "allow_once" });
 });
 
-for (const victim of ["agent", "keeper"] as const) {
-  test(`a killed ${victim} is a runtime_error, with no request or process left`, async ({ cockpit }) => {
-    const stray = "setsid sleep 1000 </dev/null >/dev/null 2>&1 & echo $!";
-    const { taskId } = await cockpit.run(steps({ shell: stray }, { ask: "make" }));
-    expect(runProcessesOf(cockpit.home)).toHaveLength(2);
+test.for([
+  ["agent", "works"],
+  ["agent", "waits for approval"],
+  ["keeper", "works"],
+  ["keeper", "waits for approval"],
+] as const)(
+  "a killed %s of a task that %s is a runtime_error, with no request or process left",
+  async ([victim, activity], { cockpit, model }) => {
+    const stray = "setsid sleep 1000 </dev/null >/dev/null 2>&1 &";
+    const slow = model.holds();
+    const asks = activity !== "works";
+    const { taskId } = await cockpit.create(steps({ shell: stray }, asks ? { ask: "make" } : { model: 1 }));
+    await (asks ? cockpit.reportAfter(taskId, 0) : slow.reached);
+    // A process has no environment to read for a moment, while it turns from one program into another.
+    await expect.poll(() => runProcessesOf(cockpit.home)).toHaveLength(2);
     await kill(cockpit.pidsOf(taskId)[victim]);
-    expect(await cockpit.task("wait", taskId, { since: 1 })).toMatchObject({
+    expect(await cockpit.task("wait", taskId, { since: Number(asks) })).toMatchObject({
       needsResume: true,
       turnRequests: [],
       report: {
@@ -67,8 +77,9 @@ for (const victim of ["agent", "keeper"] as const) {
     });
     expect(runProcessesOf(cockpit.home)).toEqual([]);
     expect(await cockpit.refusal("task", "approve", taskId)).toMatchObject({ status: 3, code: "no_pending_request" });
-  });
-}
+    expect((await cockpit.reports(taskId)).at(-1).stopReason).toBe("runtime_error");
+  },
+);
 
 test("a slow keeper is not taken for a dead one", async ({ cockpit }) => {
   const { taskId } = await cockpit.run("one");
@@ -79,6 +90,33 @@ test("a slow keeper is not taken for a dead one", async ({ cockpit }) => {
   process.kill(keeper, "SIGCONT");
   expect(sent).toMatchObject({ status: "running", needsResume: false, timeout: true });
   expect(await cockpit.reportAfter(taskId, 1)).toMatchObject({ message: "echo: two" });
+});
+
+test("a task can be completed while a dead daemon's keeper has yet to start its agent", async ({ cockpit }) => {
+  // The first keeper stops as soon as it has claimed the run, and any other says that it lost.
+  const pause = `{
+    const fs = require("node:fs"), rename = fs.renameSync;
+    process.on("exit", () => fs.writeFileSync("${cockpit.work}/lost", ""));
+    fs.renameSync = (...paths) => {
+      rename(...paths);
+      fs.renameSync = rename;
+      fs.writeFileSync("${cockpit.work}/first", String(process.pid));
+      process.kill(process.pid, "SIGSTOP");
+    };
+  }`;
+  const slow = cockpit.rebuilt(["keeper.cjs"], (source) => `${pause}\n${source}`);
+  const { taskId } = await slow.create("Hi");
+  const first = () => Number(readFileSync(join(cockpit.work, "first"), "utf8"));
+  await expect.poll(first).toBeGreaterThan(0);
+  await slow.killDaemon();
+  await slow.ok("daemon", "start");
+  await expect.poll(() => existsSync(join(cockpit.work, "lost"))).toBe(true);
+
+  const completing = slow.task("complete", taskId);
+  await slow.reportAfter(taskId, 0);
+  process.kill(first(), "SIGCONT");
+  await completing;
+  expect([isAlive(first()), runProcessesOf(cockpit.home), cockpit.prompts()]).toEqual([false, [], []]);
 });
 
 test("after a reboot tasks need resuming, and strangers with the old pids are left alone", async ({

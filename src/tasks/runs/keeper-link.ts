@@ -3,8 +3,8 @@ import { connect, type Socket } from "node:net";
 import { join, relative } from "node:path";
 import { setTimeout as delay } from "node:timers/promises";
 import { systemCodeOf } from "../../contract/errors.ts";
-import { LineSplitter, parseObject } from "../../keeper/lines.ts";
-import { type KeeperOrder, type KeeperStatus, runFiles } from "../../keeper/wire.ts";
+import { LineSplitter } from "../../keeper/lines.ts";
+import { type KeeperOrder, type KeeperStatus, parseStatus, runFiles } from "../../keeper/wire.ts";
 
 const BUSY_RETRY_MS = 100;
 
@@ -19,6 +19,11 @@ export class KeeperLink {
   /** Settles once the keeper has taken a connection. */
   readonly reached = new Promise<void>((resolve) => {
     this.onConnect = resolve;
+  });
+  private onGreeting: () => void = () => {};
+  /** Settles once the keeper has spoken, which it does only after starting its program. */
+  readonly greeted = new Promise<void>((resolve) => {
+    this.onGreeting = resolve;
   });
 
   constructor(
@@ -52,10 +57,11 @@ export class KeeperLink {
     this.socket = socket;
     socket.on("error", () => socket.destroy());
     socket.on("data", (chunk: Buffer) => {
-      const status = parseObject(lines.push(chunk).at(-1) ?? "") as KeeperStatus | null;
+      const status = parseStatus(lines.push(chunk).at(-1) ?? "");
       if (!status) return;
       if (!this.status) this.lastSent = status.lastInput;
       this.status = status;
+      this.onGreeting();
       this.onStatus();
     });
     await new Promise((resolve) => socket.once("close", resolve));

@@ -139,12 +139,15 @@ export class Supervisor {
   private async endRun(runId: RunId, sparesLeftovers: boolean): Promise<void> {
     const { records, paths } = this.context;
     const folder = join(paths.runs, runId);
+    const run = records.runs.get(runId);
+    const follower = run && this.follow(run);
+    // A keeper that an earlier daemon started may have claimed the run, and not yet said which processes are its own.
+    if (follower && !readProcesses(folder).keeper) await Promise.race([follower.link.greeted, follower.finished]);
     const { keeper, program } = readProcesses(folder);
     if (!sparesLeftovers) await endTree(markOf(folder), program);
     if (keeper) await killExactly(keeper);
-    const run = records.runs.get(runId);
-    // Its follower saves a terminal's last text.
-    if (run) await this.follow(run).finished;
+    // It saves a terminal's last text.
+    await follower?.finished;
     records.runs.delete(runId);
     this.followers.delete(runId);
     await rm(folder, { recursive: true, force: true });
