@@ -1,10 +1,12 @@
 // Row 3: the daemon dies at any point of a changing command.
 import { once } from "node:events";
-import { existsSync, readdirSync, renameSync, rmSync } from "node:fs";
+import { existsSync, readdirSync, readFileSync, renameSync, rmSync } from "node:fs";
 import { connect, createServer } from "node:net";
 import { join } from "node:path";
 import { setTimeout as delay } from "node:timers/promises";
 import { expect, steps, test } from "../kit/index.ts";
+
+const KILL_DAEMON = `kill -9 $(grep -o '"pid":[0-9]*' "$COCKPIT_HOME/cli-runtime.json" | cut -d: -f2)\n`;
 
 /** Stands in the daemon's place for one request, and kills the daemon at the chosen point of it. */
 async function interceptNext(cockpit, point: "beforeRequest" | "beforeReply" | number) {
@@ -49,7 +51,7 @@ test.for(["beforeRequest", "beforeReply", 2, 8, 20, 50] as const)(
 
 test("a worktree that a dying daemon had begun is undone, and the create is made once", async ({ cockpit }) => {
   const directory = cockpit.repository();
-  const hook = `#!/bin/sh\nrm "$0"\nkill -9 $(grep -o '"pid":[0-9]*' "$COCKPIT_HOME/cli-runtime.json" | cut -d: -f2)\n`;
+  const hook = `#!/bin/sh\nrm "$0"\n${KILL_DAEMON}`;
   const hookPath = cockpit.file("repo/.git/hooks/post-checkout", hook, 0o755);
   const { taskId } = await cockpit.run("Hi", { directory, worktree: true });
   expect(existsSync(hookPath)).toBe(false);
@@ -75,4 +77,15 @@ test("with no daemon to ask again, a cut-off command says that its outcome is un
     error: expect.stringContaining("my-key"),
   });
   expect(send).toMatchObject({ status: 7, code: "outcome_unknown" });
+});
+
+test("a create that every daemon dies of says that no task was made, and none was", async ({ cockpit }) => {
+  const directory = cockpit.repository();
+  cockpit.file("repo/.git/hooks/post-checkout", `#!/bin/sh\necho >> ${cockpit.work}/tries\n${KILL_DAEMON}`, 0o755);
+  const flags = { instruction: "Hi", agentType: "stand-in", directory, worktree: true };
+  expect(await cockpit.refusal("task", "create", flags)).toMatchObject({ status: 1, code: "task_create_interrupted" });
+  expect(readFileSync(join(cockpit.work, "tries"), "utf8")).toBe("\n".repeat(3));
+  expect([await cockpit.task("list", { all: true }), cockpit.standInLog()]).toEqual([[], []]);
+  expect(readdirSync(join(cockpit.home, "worktrees"))).toEqual([]);
+  expect(cockpit.git(directory, "branch", "--format=%(refname:short)")).toBe("main");
 });

@@ -49,6 +49,7 @@ test.for([
   ["is signed out", [...standInCommand, "--signed-out"], /Authentication required.*Sign in/s],
 ] as const)("an agent that %s fails to start, and can be retried", async ([name, command, cause], { cockpit }) => {
   cockpit.configure({ "agents.stand-in.command": command, "timeouts.startSeconds": name === "never answers" ? 3 : 30 });
+  const { pid: daemon } = await cockpit.ok("daemon", "start");
   const failed = await cockpit.run("The job");
   expect(failed).toMatchObject({
     status: "error",
@@ -65,6 +66,7 @@ test.for([
   await cockpit.ok("settings", "reset", "timeouts.startSeconds");
   await cockpit.task("retry-start", failed.taskId);
   expect(await cockpit.reportAfter(failed.taskId, 1)).toMatchObject({ message: "echo: The job" });
+  expect(cockpit.daemonPid).toBe(daemon);
 });
 
 test("an agent that ignores cancel is ended by force, and the task goes on", async ({ cockpit, model }) => {
@@ -102,6 +104,20 @@ test("each of many racing senders gets its own turn's report", async ({ cockpit,
   slow.release("First.");
   expect((await reports).map(({ message }) => message)).toEqual(texts.map((text) => `echo: ${text}`));
   expect(cockpit.prompts().slice(1).sort()).toEqual(texts);
+});
+
+test("a message that comes between a turn's end and its report gets its own", async ({ cockpit, model }) => {
+  const slow = model.holds();
+  const { taskId } = await cockpit.create(steps({ model: 1 }));
+  await slow.reached;
+  // The turn's end is held back in the agent's pipe.
+  const { keeper } = cockpit.pidsOf(taskId);
+  process.kill(keeper, "SIGSTOP");
+  slow.release("First.");
+  const report = cockpit.ask(taskId, "second");
+  await expect.poll(async () => (await cockpit.task("queue", taskId)).queue).toHaveLength(1);
+  process.kill(keeper, "SIGCONT");
+  expect(await report).toMatchObject({ seq: 2, message: "echo: second" });
 });
 
 test("the report is the last message, without a sub-agent's text", async ({ cockpit }) => {

@@ -1,5 +1,5 @@
 // Rows 13 to 15, 23 and 24: text that is large, foreign or hostile.
-import { existsSync, readdirSync, statSync, truncateSync } from "node:fs";
+import { existsSync, readdirSync, readFileSync, statSync, truncateSync } from "node:fs";
 import { join } from "node:path";
 import { expect, PNG, steps, test } from "../kit/index.ts";
 import { standInCommand, writeFile } from "../kit/machine.ts";
@@ -37,6 +37,17 @@ test("a terminal that prints without end is bounded on disk, with or without a d
   expect(segments().length).toBeLessThanOrEqual(18);
   await cockpit.task("complete", taskId);
   expect(statSync(join(cockpit.home, "cockpit.db")).size).toBeLessThan(8 * MB);
+});
+
+test.skipIf(process.platform !== "linux")("a terminal's flood is not held in memory", async ({ cockpit }) => {
+  const { taskId } = await cockpit.task("run", {
+    command: "read go; stty -opost; yes $(printf '%099d\\r' 0) | head -c 256M; read end",
+  });
+  const pids = [cockpit.daemonPid, cockpit.pidsOf(taskId).keeper];
+  const peakOf = (pid) => Number(/VmHWM:\s*(\d+)/.exec(readFileSync(`/proc/${pid}/status`, "utf8"))![1]) * 1024;
+  const before = pids.map(peakOf);
+  expect((await cockpit.ask(taskId, "go")).message).toContain("0000");
+  for (const [index, pid] of pids.entries()) expect(peakOf(pid) - before[index]).toBeLessThan(192 * MB);
 });
 
 test("text that is cut anywhere comes out unchanged", async ({ cockpit }) => {
@@ -109,4 +120,20 @@ test("input past a limit is refused by that limit's name", async ({ cockpit }) =
     expect(refusal).toMatchObject({ status: 1, code, error: expect.stringContaining(limit) });
   }
   expect(await cockpit.task("list", { all: true })).toEqual([]);
+});
+
+test("a message, a system prompt and a configuration file past their limits are refused by name", async ({
+  cockpit,
+}) => {
+  const { taskId } = await cockpit.run("Hi");
+  const padded = `{}${" ".repeat(MB)}`;
+  const directory = cockpit.repository("repo", { ".cockpit/worktree.json": padded });
+  const expectLimit = async (limit: string, ...words) =>
+    expect(await cockpit.refusal(...words)).toMatchObject({ status: 1, error: expect.stringContaining(limit) });
+  await expectLimit("10 MB", "task", "send", taskId, { textFile: "/dev/zero" });
+  await expectLimit("100 KB", "system-prompt", "add", "long", { text: "x".repeat(101 * 1024) });
+  await expectLimit("1 MB", "task", "create", { command: "true", directory, worktree: true });
+  writeFile(join(cockpit.home, "settings.json"), padded);
+  await expectLimit("1 MB", "task", "create", { instruction: "Hi" });
+  expect(cockpit.prompts()).toEqual(["Hi"]);
 });

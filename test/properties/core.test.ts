@@ -199,3 +199,10 @@ test("an agent whose long background work has just ended is not parked before it
   const endedAt = 10_000;
   expect([processAt(endedAt + 1), processAt(endedAt + patience.startSeconds * 1000)]).toEqual(["live", "parked"]);
 });
+
+test("a message past the queue's limit is refused by that limit's name", () => {
+  const { after: task } = play(["ready", "send"]).at(-1)!;
+  const sendBehind = (count: number) => decide({ ...task, queue: Array(count).fill(task.queue[0]) }, 0, moves.send(""));
+  expect(sendBehind(999).task.queue).toHaveLength(1000);
+  expect(() => sendBehind(1000)).toThrow("limit of 1000 messages");
+});
