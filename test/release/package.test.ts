@@ -1,38 +1,67 @@
-import { execFileSync } from "node:child_process";
-import { cpSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
+import { execFile } from "node:child_process";
+import { cpSync, existsSync } from "node:fs";
 import { join } from "node:path";
+import { promisify } from "node:util";
+import type { Cockpit } from "../kit/cockpit.ts";
 import { expect, steps, test } from "../kit/index.ts";
 import { repositoryRoot } from "../kit/machine.ts";
 
-test("the packed tarball installs a working cockpit without running any build step", { timeout: 300_000 }, async ({
+/** As from a shell: with the user's registry and cache, and without what `npm test` says of this checkout. */
+async function npm(cwd: string, ...args: string[]) {
+  const isOfThisRun = ([name]: [string, unknown]) => /^npm_(?!config_)|^npm_config_(local_prefix|loglevel)$/.test(name);
+  const env = Object.fromEntries(Object.entries(process.env).filter((entry) => !isOfThisRun(entry)));
+  const { stdout } = await promisify(execFile)("npm", args, { cwd, env });
+  return stdout.trim().split("\n").at(-1)!;
+}
+
+/** The checkout as it stands, committed or not, with nothing installed or built. */
+function gitUrlOfCheckout(cockpit: Cockpit) {
+  const files = cockpit.git(repositoryRoot, "-c", "safe.directory=*", "ls-files", "-co", "--exclude-standard");
+  for (const path of files.split("\n").filter((path) => existsSync(join(repositoryRoot, path))))
+    cpSync(join(repositoryRoot, path), join(cockpit.work, "source", path));
+  return `git+file://${cockpit.repository("source", {})}`;
+}
+
+test("a tarball installs with no build, and a git URL installs over it in mid-turn", { timeout: 600_000 }, async ({
   cockpit,
+  model,
 }) => {
-  const npm = (cwd, ...args) =>
-    execFileSync("npm", [...args, "--ignore-scripts"], { cwd, encoding: "utf8" })
-      .trim()
-      .split("\n")
-      .at(-1)!;
-  const tarball = npm(repositoryRoot, "pack", "--pack-destination", cockpit.work);
-  npm(cockpit.work, "install", "--global", "--prefer-offline", "--prefix", "installed", `./${tarball}`);
-  const installed = cockpit.with({ program: join(cockpit.work, "installed/bin/cockpit") });
-  expect((await installed.task("run", { command: "test -t 1 && echo works" })).report.message).toBe("works");
+  const prefix = join(cockpit.work, "installed");
+  const install = (...args: string[]) =>
+    npm(cockpit.work, "install", "--global", "--prefix", prefix, "--prefer-offline", "--no-audit", ...args);
+  const installed = cockpit.with({ program: join(prefix, "bin", "cockpit") });
+  const runInTerminal = async () =>
+    (await installed.task("run", { command: "test -t 1 && echo works" })).report.message;
+
+  const tarball = await npm(repositoryRoot, "pack", "--ignore-scripts", "--pack-destination", cockpit.work);
+  await install("--ignore-scripts", `./${tarball}`);
+  expect(await runInTerminal()).toBe("works");
+
+  const slow = model.holds();
+  const running = installed.run(steps({ say: "Begun. " }, { model: 1 }), { timeout: 600 });
+  const { body } = await slow.reached;
+  const oldDaemon = cockpit.daemonPid;
+  await install("--install-links", gitUrlOfCheckout(cockpit));
+  expect(await runInTerminal()).toBe("works");
+  expect(cockpit.daemonPid).not.toBe(oldDaemon);
+
+  slow.release("Finished.");
+  const { taskId, report } = await running;
+  expect(report).toMatchObject({ seq: 1, message: "Begun. Finished." });
+  expect(await installed.ask(taskId, steps({ pid: 1 }))).toMatchObject({ message: String(body.pid) });
 });
 
 test("a newer CLI replaces the daemon in the middle of a turn, and an older one never does", async ({
   cockpit,
   model,
 }) => {
-  const folder = join(cockpit.work, "newer");
-  cpSync(join(repositoryRoot, "dist"), folder, { recursive: true });
-  symlinkSync(join(repositoryRoot, "node_modules"), join(folder, "node_modules"));
-  for (const path of ["cockpit.cjs", "daemon.cjs"].map((name) => join(folder, name))) {
-    writeFileSync(path, readFileSync(path, "utf8").replace(/builtAt:\s*\d[\de]*/, "builtAt:9e12"));
-  }
+  const newer = cockpit.rebuilt(["cockpit.cjs", "daemon.cjs"], (source) =>
+    source.replace(/builtAt:\s*\d[\de]*/, "builtAt:9e12"),
+  );
   const slow = model.holds();
   const running = cockpit.run(steps({ model: 1 }));
   await slow.reached;
   const oldPid = cockpit.daemonPid;
-  const newer = cockpit.with({ program: join(folder, "cockpit.cjs") });
   expect(await newer.task("list")).toMatchObject([{ status: "running" }]);
   const newPid = cockpit.daemonPid;
   slow.release("Finished.");
