@@ -23,7 +23,7 @@ beforeAll(() => {
 test("one kill at each point loses nothing and repeats nothing, with real agents among the stand-ins", () => {
   expect(run.status, run.stdout).toBe(0);
   expect(run.stdout).toContain("Kills: 14");
-  expect(run.stdout, "no kind of kill, command or agent was left out").not.toMatch(/^ +0 /m);
+  expect(run.stdout, "no point and no agent was left out").not.toMatch(/^ +0 /m);
 });
 
 const without = (list: unknown[], value: unknown) => list.splice(list.indexOf(value), 1);
