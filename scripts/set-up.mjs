@@ -61,8 +61,8 @@ export function ensureAgents() {
 
 export function ensureBuilt() {
   ensureInstalled();
-  const sources = readdirSync(join(root, "src"), { recursive: true }).map((path) => join("src", path));
-  const inputs = [...sources, "package.json", "package-lock.json", "scripts/build.mjs"];
+  const filesIn = (folder) => readdirSync(join(root, folder), { recursive: true }).map((path) => join(folder, path));
+  const inputs = [...filesIn("src"), ...filesIn("scripts"), "package.json", "package-lock.json"];
   const builtAt = statSync(join(root, "dist", "cockpit.cjs"), { throwIfNoEntry: false })?.mtimeMs ?? 0;
   if (inputs.some((path) => statSync(join(root, path)).mtimeMs > builtAt)) {
     run(process.execPath, [join(root, "scripts", "build.mjs")]);

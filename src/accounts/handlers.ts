@@ -49,8 +49,9 @@ async function list(services: Services, pool: AccountPool, call: Call, only: str
   const environment = await startingEnvironment(services, call);
   if (only) requireAbility(only, "account");
   const agentTypes = only ? [only] : knownAgentIds(services.settings).filter((id) => agentWithId(id).accountFolder);
-  const isShown = ({ agentType, directory }: Account): boolean =>
-    Boolean(only || directory || isInstalled(services, agentType, environment));
+  const isInUse = (id: string): boolean =>
+    services.settings.ofAgent(id, "enabled") && isInstalled(services, id, environment);
+  const isShown = ({ agentType, directory }: Account): boolean => Boolean(only || directory || isInUse(agentType));
   return Promise.all(
     agentTypes
       .flatMap((agentType) => pool.store.of(agentType))

@@ -1,7 +1,7 @@
 import type { Socket } from "node:net";
 import { setTimeout as delay } from "node:timers/promises";
 import { JournalWriter } from "./journal.ts";
-import { LineSplitter, parseObject } from "./lines.ts";
+import { LineSplitter } from "./lines.ts";
 import { endTree, markOf } from "./process-tree.ts";
 import { type Program, startProgram } from "./program.ts";
 import { PromptWatch } from "./prompt-watch.ts";
@@ -14,6 +14,7 @@ import {
   type Launch,
   MARK_VARIABLE,
   type ProcessIdentity,
+  parseOrder,
   runFiles,
   WIRE_VERSION,
 } from "./wire.ts";
@@ -64,7 +65,7 @@ export class Keeper {
     const lines = new LineSplitter();
     this.clients.add(client);
     client.on("data", (chunk: Buffer) => {
-      for (const line of lines.push(chunk)) this.obey(parseObject(line) as KeeperOrder | null);
+      for (const line of lines.push(chunk)) this.obey(parseOrder(line));
     });
     client.on("drain", () => this.announce());
     client.on("error", () => client.destroy());

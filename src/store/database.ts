@@ -66,6 +66,12 @@ export class Database {
   }
 
   close(): void {
+    try {
+      // SQLite does this by itself only if no statement is left, and the cached ones are.
+      this.connection.exec("PRAGMA wal_checkpoint(TRUNCATE)");
+    } catch {
+      // On a full disk the log stays, and is read at the next start.
+    }
     this.connection.close();
   }
 

@@ -163,3 +163,11 @@ test("a temporary folder stays while another task's worktree has its repository 
   expect((await cockpit.task("remove", owner.taskId)).warning).toContain(guest.taskId);
   expect((await cockpit.task("diff", guest.taskId)).files).toEqual([]);
 });
+
+test("reconnect puts a lost task's missing worktree back", async ({ cockpit }) => {
+  const { taskId, worktree } = await cockpit.run("Hi", { directory: cockpit.repository(), worktree: true });
+  await cockpit.stop();
+  rmSync(worktree.path, { recursive: true });
+  expect(await cockpit.task("reconnect", taskId)).toMatchObject({ readyForNextPrompt: true });
+  expect((await cockpit.ask(taskId, steps({ shell: "cat README.md" }))).message).toBe("Hello\n");
+});

@@ -16,6 +16,9 @@ const NOT_RUN = {
   "npm test": "It is this suite",
   "npm install -g": "It needs the registry; test/release installs the package",
   "cockpit agents install cockpit": "It downloads OpenCode",
+  "npm run": "The benchmark and the long chaos run take many minutes; test/faults runs a short chaos",
+  "npm install --ignore-scripts": "It fetches the benchmark's optional peer",
+  BENCH_ACPX: "It is the benchmark",
   "tailscale serve": "It needs a tailnet",
   "cockpit browser login": "It needs a person, and example.com; test/browser opens such a window",
 };

@@ -2,6 +2,7 @@ import { execFile } from "node:child_process";
 import { cpSync, existsSync } from "node:fs";
 import { join } from "node:path";
 import { promisify } from "node:util";
+import { ask, openSocket, signIn } from "../app/http.ts";
 import type { Cockpit } from "../kit/cockpit.ts";
 import { expect, steps, test } from "../kit/index.ts";
 import { repositoryRoot } from "../kit/machine.ts";
@@ -32,10 +33,18 @@ test("a tarball installs with no build, and a git URL installs over it in mid-tu
   const installed = cockpit.with({ program: join(prefix, "bin", "cockpit") });
   const runInTerminal = async () =>
     (await installed.task("run", { command: "test -t 1 && echo works" })).report.message;
+  cockpit.configure({ "web.port": 0 });
+  async function expectApp() {
+    const device = await signIn(installed);
+    const [script] = /\/assets\/[\w-]+\.js/.exec((await ask(device.origin, "GET", "/")).body)!;
+    expect((await ask(device.origin, "GET", script)).status).toBe(200);
+    expect(await (await openSocket(device)).call("web.push.key")).toMatchObject({ ok: true });
+  }
 
   const tarball = await npm(repositoryRoot, "pack", "--ignore-scripts", "--pack-destination", cockpit.work);
   await install("--ignore-scripts", `./${tarball}`);
   expect(await runInTerminal()).toBe("works");
+  await expectApp();
 
   const slow = model.holds();
   const running = installed.run(steps({ say: "Begun. " }, { model: 1 }), { timeout: 600 });
@@ -44,6 +53,7 @@ test("a tarball installs with no build, and a git URL installs over it in mid-tu
   await install("--install-links", gitUrlOfCheckout(cockpit));
   expect(await runInTerminal()).toBe("works");
   expect(cockpit.daemonPid).not.toBe(oldDaemon);
+  await expectApp();
 
   slow.release("Finished.");
   const { taskId, report } = await running;

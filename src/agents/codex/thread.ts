@@ -57,6 +57,8 @@ function configOverrides({ cockpit, options, otherFolders }: AgentConfig): objec
       args: [...args, "mcp"],
       env: cockpit.variables,
       tool_timeout_sec: TOOL_TIMEOUT_SECONDS,
+      // Otherwise Codex may begin its turn before the server is up, and without its tools.
+      required: true,
     },
     ...(options.effort && { model_reasoning_effort: options.effort }),
     ...(otherFolders.length > 0 && { "sandbox_workspace_write.writable_roots": otherFolders }),

@@ -140,16 +140,9 @@ async function reconnect(services: Services, call: Call, reference: string): Pro
   refuseCompleted(task);
   refuseFailedStart(task);
   const isSilent = task.process.kind === "live" && !(await answersPing(services, call, task));
-  const environment = await environmentOf(services, task, call);
-  call.once(() =>
-    applyRule(services, id, (change) => {
-      if (isSilent && runOf(change.task) === runOf(task))
-        lose(change, "The agent no longer answered, and was restarted.");
-      if (!needsResume(change.task)) return;
-      services.records.tasks.updateInputs(id, { environment });
-      resume(change, false);
-    }),
-  );
+  if (isSilent && runOf(findTask(services, id)) === runOf(task))
+    applyRule(services, id, (change) => lose(change, "The agent no longer answered, and was restarted."));
+  if (needsResume(findTask(services, id))) return resumeTask(services, call, { taskId: id });
   return answerFor(await taskOnce(services, call, id, isPastLaunch));
 }
 
