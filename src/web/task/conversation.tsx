@@ -9,13 +9,18 @@ import { Plain } from "../ui/text.tsx";
 import { attempt } from "../ui/toasts.tsx";
 import { t } from "../words/index.ts";
 import { Item } from "./item.tsx";
-import { useConversation } from "./use-conversation.ts";
+import type { Followed } from "./use-conversation.ts";
 
 const NEAR_END_PIXELS = 40;
 const NEAR_TOP_PIXELS = 400;
 
-export function Conversation({ task, detail }: { task: Snapshot; detail: Detail | undefined }): ReactElement {
-  const { conversation, error, loadEarlier } = useConversation(task.id);
+export interface TaskView {
+  task: Snapshot;
+  detail: Detail | undefined;
+  followed: Followed;
+}
+
+export function Conversation({ task, detail, followed: { conversation, error, loadEarlier } }: TaskView): ReactElement {
   const scroller = useRef<HTMLDivElement>(null);
   const [isFollowing, setFollowing] = useState(true);
   const last = useRef({ top: 0, height: 0 });

@@ -2,7 +2,7 @@ import { ChevronLeft, PanelRight, SearchX } from "lucide-react";
 import { lazy, type ReactElement, type ReactNode, useEffect, useState, useSyncExternalStore } from "react";
 import { attentionOf } from "../../contract/attention.ts";
 import { CockpitError } from "../../contract/errors.ts";
-import type { Detail, Snapshot } from "../../contract/views.ts";
+import type { Snapshot } from "../../contract/views.ts";
 import { useRead } from "../connection/queries.ts";
 import { useAgentOf, useTask } from "../connection/tasks.ts";
 import { AskForm } from "../inbox/ask-form.tsx";
@@ -19,9 +19,10 @@ import { StateBadge, stateOfTask, toneOf } from "../ui/status.tsx";
 import { t } from "../words/index.ts";
 import { useTaskActions } from "./actions.ts";
 import { Composer } from "./composer.tsx";
-import { Conversation } from "./conversation.tsx";
+import { Conversation, type TaskView } from "./conversation.tsx";
 import { modePhrases } from "./option-fields.ts";
 import { Queue } from "./queue.tsx";
+import { useConversation } from "./use-conversation.ts";
 
 const Terminal = lazy(() => import("../panel/terminal.tsx"));
 
@@ -58,7 +59,7 @@ function Waiting({ task }: { task: Snapshot }): ReactNode {
   );
 }
 
-function OpenTask({ task, detail }: { task: Snapshot; detail: Detail | undefined }): ReactElement {
+function OpenTask({ task, detail, followed }: TaskView): ReactElement {
   const [showsPanel, setPanel] = useState(() => hasRoomForPanel() && usePreferences.getState().showsPanel);
   const agent = useAgentOf(task);
   const mode = task.approvalMode && t(modePhrases[task.approvalMode]);
@@ -102,7 +103,7 @@ function OpenTask({ task, detail }: { task: Snapshot; detail: Detail | undefined
               <Terminal task={task} />
             </Boundary>
           ) : (
-            <Conversation task={task} detail={detail} />
+            <Conversation task={task} detail={detail} followed={followed} />
           )}
           <div className="column stack tight dock">
             <Waiting task={task} />
@@ -120,6 +121,8 @@ function OpenTask({ task, detail }: { task: Snapshot; detail: Detail | undefined
 export function TaskScreen({ reference }: { reference: string }): ReactElement {
   const { data: detail, error, refetch } = useRead("task.get", { taskId: reference, turns: 0, maxLines: 0 });
   const task = useTask(reference) ?? detail;
+  // Asked for at once, so that on a fresh page it does not wait behind the list of all tasks.
+  const followed = useConversation(reference, task?.uiMode !== "terminal");
   useEffect(() => {
     if (detail && detail.id !== reference) location.replace(`#task/${detail.id}`);
   }, [detail, reference]);
@@ -130,6 +133,6 @@ export function TaskScreen({ reference }: { reference: string }): ReactElement {
       </Empty>
     );
   }
-  if (task) return <OpenTask task={task} detail={detail} />;
+  if (task) return <OpenTask task={task} detail={detail} followed={followed} />;
   return error ? <Failure error={error} retry={refetch} /> : <Loading />;
 }

@@ -42,21 +42,24 @@ async function follow(
   }
 }
 
-export function useConversation(taskId: string): {
+export interface Followed {
   conversation: Conversation | null;
   error: unknown;
   loadEarlier(): Promise<void>;
-} {
+}
+
+export function useConversation(taskId: string, isWanted: boolean): Followed {
   const [conversation, setConversation] = useState<Conversation | null>(null);
   const [error, setError] = useState<unknown>(null);
   const asked = useRef<string>(undefined);
   useEffect(() => {
+    if (!isWanted) return;
     const leaving = new AbortController();
     follow(taskId, (change) => setConversation((now) => change(now ?? { items: [] })), leaving.signal).catch(
       (failure: unknown) => leaving.signal.aborted || setError(failure),
     );
     return () => leaving.abort();
-  }, [taskId]);
+  }, [taskId, isWanted]);
   async function loadEarlier(): Promise<void> {
     const before = conversation?.earlier;
     if (!before || asked.current === before) return;

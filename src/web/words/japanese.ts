@@ -1,20 +1,13 @@
+import { japaneseAlerts } from "./japanese-alerts.ts";
+
 export const japanese = {
   // States
-  "Needs approval": "承認待ち",
-  "Has a question": "質問あり",
-  "Needs a decision": "判断待ち",
-  "At a prompt": "入力待ち",
-  Error: "エラー",
-  "Usage limit": "利用上限",
-  Notice: "お知らせ",
-  "New result": "新しい結果",
+  ...japaneseAlerts,
   Running: "実行中",
   Ready: "待機中",
   "Needs resuming": "再開が必要",
   Completed: "完了",
   Pending: "未着手",
-  Paused: "一時停止中",
-  Failed: "失敗",
   Interrupted: "中断",
   Stopped: "停止",
   Skipped: "スキップ",

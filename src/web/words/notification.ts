@@ -1,8 +1,8 @@
 // Shared with the service worker.
 import type { Alert } from "../../contract/attention.ts";
-import type { Phrase } from "./japanese.ts";
+import type { AlertPhrase } from "./japanese-alerts.ts";
 
-export const alertPhrases: Record<Alert["kind"], Phrase> = {
+export const alertPhrases: Record<Alert["kind"], AlertPhrase> = {
   approval: "Needs approval",
   question: "Has a question",
   ask: "Needs a decision",
@@ -17,7 +17,7 @@ export const alertPhrases: Record<Alert["kind"], Phrase> = {
 
 export const notificationFor = (
   { kind, title, route, tag }: Alert,
-  translate: (phrase: Phrase) => string,
+  translate: (phrase: AlertPhrase) => string,
 ): [string, NotificationOptions] => [
   title,
   { body: translate(alertPhrases[kind]), tag, icon: "/icon-192.png", data: `#${route}` },

@@ -1,7 +1,7 @@
 // Opens the app when Cockpit is out of reach, and shows pushed alerts. It keeps only the app's own files.
 import type { Alert } from "../../contract/attention.ts";
 import type { Language } from "../../contract/operations/web.ts";
-import { japanese } from "../words/japanese.ts";
+import { japaneseAlerts } from "../words/japanese-alerts.ts";
 import { notificationFor } from "../words/notification.ts";
 
 declare const self: ServiceWorkerGlobalScope;
@@ -43,7 +43,7 @@ async function asset(request: Request): Promise<Response> {
 const windows = (): Promise<readonly WindowClient[]> => self.clients.matchAll({ type: "window" });
 
 async function show({ language, ...alert }: Alert & { language: Language }): Promise<void> {
-  const [title, options] = notificationFor(alert, (phrase) => (language === "ja" ? japanese[phrase] : phrase));
+  const [title, options] = notificationFor(alert, (phrase) => (language === "ja" ? japaneseAlerts[phrase] : phrase));
   // Safari ends a subscription whose pushes show nothing, so one that is not needed is shown and then closed.
   await self.registration.showNotification(title, options);
   if (!(await windows()).some(({ focused }) => focused)) return;

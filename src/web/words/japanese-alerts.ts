@@ -1,0 +1,15 @@
+/** The part of the Japanese table that the service worker needs. */
+export const japaneseAlerts = {
+  "Needs approval": "承認待ち",
+  "Has a question": "質問あり",
+  "Needs a decision": "判断待ち",
+  "At a prompt": "入力待ち",
+  Error: "エラー",
+  "Usage limit": "利用上限",
+  Notice: "お知らせ",
+  "New result": "新しい結果",
+  Paused: "一時停止中",
+  Failed: "失敗",
+};
+
+export type AlertPhrase = keyof typeof japaneseAlerts;
