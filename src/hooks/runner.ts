@@ -36,11 +36,14 @@ export class HookRunner {
 
   async end(hookId: string): Promise<void> {
     const work = this.working.get(hookId);
-    work?.ending.abort();
+    work?.ending.abort(new Error("The command was ended by Cockpit, as it stopped or the hook was removed."));
     await work?.done;
   }
 
-  /** Ends the running commands. Their events stay stored for the next daemon, and only `app.quit` is still run. */
+  /**
+   * Ends the running commands for good, as one of them may be what stops the daemon. Other events stay stored for the
+   * next daemon, and only `app.quit` is still run.
+   */
   async halt(): Promise<void> {
     this.state = "halted";
     await Promise.all([...this.working.keys()].map((hookId) => this.end(hookId)));
@@ -56,8 +59,7 @@ export class HookRunner {
       for (let next = this.store.nextToDo(hookId); next; next = this.store.nextToDo(hookId)) {
         if (signal.aborted || (this.state === "halted" && next.event.event !== "app.quit")) break;
         const command = this.commandFor(next.run, next.event);
-        const outcome = await this.perform(command, signal);
-        if (!signal.aborted) this.store.finishRun({ ...next.run, ...outcome });
+        this.store.finishRun({ ...next.run, ...(await this.perform(command, signal)) });
         this.news.announce(hookId);
         await forgetCommand(command.folder);
       }

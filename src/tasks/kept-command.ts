@@ -42,8 +42,12 @@ export const outputOfCommand = (folder: string): string => readStderr(keeperFold
 
 export async function endCommand(folder: string): Promise<void> {
   const kept = keeperFolder(folder);
+  const link = new KeeperLink(kept, () => {});
+  const gone = link.untilKeeperIsGone();
+  // A keeper may have claimed its folder, and not yet started the command.
+  await Promise.race([link.greeted, gone]);
   await endTree(markOf(kept), readProcesses(kept).program);
-  await new KeeperLink(kept, () => {}).untilKeeperIsGone();
+  await gone;
 }
 
 export const forgetCommand = (folder: string): Promise<void> => rm(folder, { recursive: true, force: true });

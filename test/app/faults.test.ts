@@ -23,7 +23,8 @@ async function startBystander() {
 async function openThroughRelay(app, cockpit, route: string) {
   const { url } = await cockpit.ok("web");
   const links = new Set<Socket>();
-  const state = { isDeaf: false, isDown: false };
+  const deaf = new Set<Socket>();
+  const state = { isDown: false };
   const relay = createRelay((near) => {
     const far = connect(Number(new URL(url).port), "127.0.0.1");
     for (const end of [near, far]) end.on("error", () => {}).on("close", () => [near, far].map((one) => one.destroy()));
@@ -32,7 +33,7 @@ async function openThroughRelay(app, cockpit, route: string) {
       far.write(String(head).replace(/^Host: .*/im, `Host: ${new URL(url).host}`));
       near.pipe(far);
     });
-    far.on("data", (bytes) => state.isDeaf || near.write(bytes));
+    far.on("data", (bytes) => deaf.has(near) || near.write(bytes));
     links.add(near);
   });
   await once(relay.listen(0, "127.0.0.1"), "listening");
@@ -50,7 +51,7 @@ async function openThroughRelay(app, cockpit, route: string) {
   await page.goto(url);
   await page.waitForURL(/#inbox$/);
   await go(page, route);
-  return { page, state, cut };
+  return { page, state, cut, deafen: () => [...links].map((link) => deaf.add(link)) };
 }
 
 describe.skipIf(lacksChromium)("in the page", () => {
@@ -149,7 +150,10 @@ describe.skipIf(lacksChromium)("in the page", () => {
     // Pressed again in the very moment that the second card moves up.
     await page.evaluate(() => {
       const press = () => document.querySelector<HTMLElement>("article .primary")!.click();
-      new MutationObserver(press).observe(document.querySelector("article")!.parentElement!, { childList: true });
+      new MutationObserver((_changes, observer) => {
+        observer.disconnect();
+        press();
+      }).observe(document.querySelector("article")!.parentElement!, { childList: true });
       press();
     });
     await shows(page, "allow_once");
@@ -159,9 +163,9 @@ describe.skipIf(lacksChromium)("in the page", () => {
 
   test("a window that slept on a dead link sends its message once", async ({ app, cockpit }) => {
     const { taskId } = await cockpit.run("Hi");
-    const { page, state } = await openThroughRelay(app, cockpit, `task/${taskId}`);
+    const { page, deafen } = await openThroughRelay(app, cockpit, `task/${taskId}`);
     await shows(page, "echo: Hi");
-    state.isDeaf = true;
+    deafen();
     await messageBox(page).fill("Once");
     await page.keyboard.press("Enter");
     await cockpit.reportAfter(taskId, 1);
@@ -174,7 +178,6 @@ describe.skipIf(lacksChromium)("in the page", () => {
     // The link stays open and says nothing more, as when a laptop wakes on another network.
     const waking = page.waitForEvent("websocket");
     await page.clock.setSystemTime(Date.now() + 60_000);
-    state.isDeaf = false;
     await page.evaluate("document.dispatchEvent(new Event('visibilitychange'))");
     await waking;
     await expect.poll(() => messageBox(page).inputValue()).toBe("");

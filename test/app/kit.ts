@@ -24,7 +24,7 @@ export function prepareForApp(cockpit: Cockpit, changes: Record<string, string> 
   cockpit.configure({ "web.port": 0 });
 }
 
-export const launchChromium = () =>
+const launchChromium = () =>
   chromium.launch({
     executablePath: findBrowser(null, process.env as Record<string, string>),
     // Nothing but loopback can be reached, whatever a page tries.

@@ -37,7 +37,7 @@ nodes:
 `;
 
 /** A pyramid on a base of 40 by 30, and 25 high. */
-export function pyramid() {
+function pyramid() {
   const [a, b, c, d, top] = ["0 0 0", "40 0 0", "40 30 0", "0 30 0", "20 15 25"];
   const faces = [
     [a, c, b],

@@ -55,6 +55,7 @@ describe.skipIf(lacksChromium).for(["desktop", "phone"] as const)("on a %s", (si
     await look("menu", "Delete the task");
     await page.keyboard.press("Escape");
     await go(page, `task/${parent}`);
+    await shows(page.getByRole("heading"), "Add product search");
     await openTab(page, "Children");
     await look("children", "New child task");
     await fromMenu(page, "Delete child tasks");

@@ -91,7 +91,7 @@ describe.skipIf(lacksChromium).for(["desktop", "phone"] as const)("on a %s", (si
     await button(page, "Answer").click();
     await shows(page.getByRole("article", { name: "Paint it" }), "Blue it is.");
     expect(model.lastRequest.raw).toMatch(/cockpit\.ask\.resolved.*Blue/);
-    expect(await page.title()).toBe("(1) Cockpit");
+    await expect.poll(() => page.title()).toBe("(1) Cockpit");
 
     const other = await app.open("inbox", sizes[size]);
     await button(other, "Mark as read").click();

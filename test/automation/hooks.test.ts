@@ -1,6 +1,6 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
-import { expect, isAlive, runProcessesOf, steps, test } from "../kit/index.ts";
+import { expect, isAlive, runProcessesOf, steps, test, untilEnded } from "../kit/index.ts";
 import { gate, HOSTILE, startFleet, textOf, untilFile } from "./kit.ts";
 
 const add = async (cockpit, event, run, flags = {}) =>
@@ -135,7 +135,9 @@ test("a chain is also counted through restarts, and through sends with a key of 
   await expect.poll(() => statusesOf(cockpit, sender)).toEqual(chain);
 });
 
-test("`daemon stop --agents` ends a running hook, which the next daemon runs again", async ({ cockpit }) => {
+test("`daemon stop --agents` ends a running hook, and leaves waiting events to the next daemon", async ({
+  cockpit,
+}) => {
   const hook = await add(cockpit, "task.waiting", `echo "$COCKPIT_EVENT_ID" >> log; ${untilFile(cockpit, "go")}`);
   const onError = await add(cockpit, "task.error", "echo failed >> errors");
   await add(cockpit, "app.quit", `echo quit > ${cockpit.work}/quit`);
@@ -149,7 +151,15 @@ test("`daemon stop --agents` ends a running hook, which the next daemon runs aga
     "",
   ]);
 
+  await expect.poll(() => statusesOf(cockpit, onError)).toEqual(["succeeded"]);
+  expect([await statusesOf(cockpit, hook), textOf(cockpit, "log")]).toEqual([["failed"], first]);
+});
+
+test("a hook that stops Cockpit does not stop the next daemon too", async ({ cockpit }) => {
+  const hook = await add(cockpit, "task.waiting", `${untilFile(cockpit, "go")}; cockpit daemon stop --agents`);
+  await cockpit.run("Hi");
+  const stopped = untilEnded(cockpit.daemonPid);
   cockpit.file("go", "");
-  for (const id of [hook, onError]) await expect.poll(() => statusesOf(cockpit, id)).toEqual(["succeeded"]);
-  expect(textOf(cockpit, "log")).toBe(first.repeat(2));
+  await stopped;
+  expect(await statusesOf(cockpit, hook)).toEqual(["failed"]);
 });

@@ -104,7 +104,7 @@ test("a task can be completed while a dead daemon's keeper has yet to start its 
       process.kill(process.pid, "SIGSTOP");
     };
   }`;
-  const slow = cockpit.rebuilt(["keeper.cjs"], (source) => `${pause}\n${source}`);
+  const slow = cockpit.rebuilt(["keeper.cjs"], (source) => source.replace("\n", `\n${pause}\n`));
   const { taskId } = await slow.create("Hi");
   const first = () => Number(readFileSync(join(cockpit.work, "first"), "utf8"));
   await expect.poll(first).toBeGreaterThan(0);

@@ -3,6 +3,7 @@ import { cpSync, existsSync } from "node:fs";
 import { join } from "node:path";
 import { promisify } from "node:util";
 import { ask, openSocket, signIn } from "../app/http.ts";
+import { textOf, untilFile } from "../automation/kit.ts";
 import type { Cockpit } from "../kit/cockpit.ts";
 import { expect, steps, test } from "../kit/index.ts";
 import { repositoryRoot } from "../kit/machine.ts";
@@ -25,7 +26,6 @@ function gitUrlOfCheckout(cockpit: Cockpit) {
 
 test("a tarball installs with no build, and a git URL installs over it in mid-turn", { timeout: 600_000 }, async ({
   cockpit,
-  model,
 }) => {
   const prefix = join(cockpit.work, "installed");
   const install = (...args: string[]) =>
@@ -46,19 +46,19 @@ test("a tarball installs with no build, and a git URL installs over it in mid-tu
   expect(await runInTerminal()).toBe("works");
   await expectApp();
 
-  const slow = model.holds();
-  const running = installed.run(steps({ say: "Begun. " }, { model: 1 }), { timeout: 600 });
-  const { body } = await slow.reached;
+  const work = `echo $PPID > agent; ${untilFile(cockpit, "go")}; printf Finished.`;
+  const running = installed.run(steps({ say: "Begun. " }, { shell: work }), { timeout: 600 });
+  await expect.poll(() => textOf(cockpit, "agent")).not.toBe("");
   const oldDaemon = cockpit.daemonPid;
   await install("--install-links", gitUrlOfCheckout(cockpit));
   expect(await runInTerminal()).toBe("works");
   expect(cockpit.daemonPid).not.toBe(oldDaemon);
   await expectApp();
 
-  slow.release("Finished.");
+  cockpit.file("go", "");
   const { taskId, report } = await running;
   expect(report).toMatchObject({ seq: 1, message: "Begun. Finished." });
-  expect(await installed.ask(taskId, steps({ pid: 1 }))).toMatchObject({ message: String(body.pid) });
+  expect(await installed.ask(taskId, steps({ pid: 1 }))).toMatchObject({ message: textOf(cockpit, "agent").trim() });
 });
 
 test("a newer CLI replaces the daemon in the middle of a turn, and an older one never does", async ({

@@ -140,9 +140,14 @@ async function reconnect(services: Services, call: Call, reference: string): Pro
   refuseCompleted(task);
   refuseFailedStart(task);
   const isSilent = task.process.kind === "live" && !(await answersPing(services, call, task));
-  if (isSilent && runOf(findTask(services, id)) === runOf(task))
-    applyRule(services, id, (change) => lose(change, "The agent no longer answered, and was restarted."));
   if (needsResume(findTask(services, id))) return resumeTask(services, call, { taskId: id });
+  call.once(() =>
+    applyRule(services, id, (change) => {
+      if (!isSilent || runOf(change.task) !== runOf(task)) return;
+      lose(change, "The agent no longer answered, and was restarted.");
+      resume(change, false);
+    }),
+  );
   return answerFor(await taskOnce(services, call, id, isPastLaunch));
 }
 

@@ -64,11 +64,15 @@ export function useMoreTasks(filter: Input<"task.list"> | null): void {
   }, [wanted, link]);
 }
 
+/** Or until the link changes, as a change may then have been missed. */
 export const untilTaskChanges = (id: string, signal: AbortSignal): Promise<void> =>
   new Promise((resolve) => {
-    const stop = useTasks.subscribe((now, before) => now.byId.get(id) !== before.byId.get(id) && finish());
+    const stops = [
+      useTasks.subscribe((now, before) => now.byId.get(id) !== before.byId.get(id) && finish()),
+      useLink.subscribe(finish),
+    ];
     function finish(): void {
-      stop();
+      for (const stop of stops) stop();
       signal.removeEventListener("abort", finish);
       resolve();
     }

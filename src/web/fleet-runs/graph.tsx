@@ -15,7 +15,7 @@ const typePhrases: Record<FleetNode["type"], Phrase> = { agent: "Agent", gate: "
 
 export const stateOfNode = ({ status, waitingFor }: FleetNode): State => (waitingFor ? holdUps[waitingFor] : status);
 
-export const describeNode = ({ type, iteration, passed }: FleetNode): string =>
+const describeNode = ({ type, iteration, passed }: FleetNode): string =>
   [t(typePhrases[type]), iteration && t("round {count}", { count: iteration }), passed === false && t("not passed")]
     .filter(Boolean)
     .join(" · ");

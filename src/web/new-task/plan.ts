@@ -9,7 +9,7 @@ import { type Field, type Option, optionsOf, type Values, valueIn, valuesIn } fr
 import { t } from "../words/index.ts";
 
 /** Not an id that an agent can have. */
-export const AUTO = "*";
+const AUTO = "*";
 
 export interface Offer {
   agents: Agent[];

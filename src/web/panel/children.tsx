@@ -24,7 +24,8 @@ function Child({ task, depth, isLink }: { task: Summary; depth: number; isLink: 
   const name = live?.name ?? task.name;
   return (
     <li className="row" style={{ paddingLeft: 12 + depth * 18 }}>
-      <StateIcon state={live ? stateOfTask(live, live.latestReportSeq) : "completed"} />
+      {live && <StateIcon state={stateOfTask(live, live.latestReportSeq)} />}
+      {!live && task.status === "completed" && <StateIcon state="completed" />}
       <span className="clip grow">{isLink ? <a href={`#task/${task.id}`}>{name}</a> : name}</span>
       <small>{task.agentType}</small>
     </li>
