@@ -45,7 +45,8 @@ async function open(browser, cockpit, size) {
     fromLink: {
       before: toTask,
       run: () => page.reload({ waitUntil: "commit" }).then(untilTask),
-      after: () => untilShown(page, ".tree-row", ""),
+      // The inbox is counted only once every task has been loaded.
+      after: () => page.waitForSelector(".count"),
     },
   };
 }

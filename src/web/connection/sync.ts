@@ -2,7 +2,7 @@
 import type { TaskEvent } from "../../contract/events.ts";
 import { queryClient, refresh } from "./queries.ts";
 import { eventListeners, keepConnected } from "./socket.ts";
-import { applyEvents, reloadTasks, useTasks } from "./tasks.ts";
+import { applyEvents, loadTasksAroundOne, reloadTasks, useTasks } from "./tasks.ts";
 
 const alsoStale: Record<string, string[]> = { settings: ["agents"], agents: ["settings"] };
 
@@ -19,7 +19,7 @@ export function keepInSync(): void {
   let hasBeenOnline = false;
   eventListeners.add((message) => {
     if (message.kind === "hello") {
-      void reloadTasks();
+      void (!hasBeenOnline && location.hash.startsWith("#task/") ? loadTasksAroundOne() : reloadTasks());
       if (hasBeenOnline) void queryClient.invalidateQueries();
       hasBeenOnline = true;
     } else if (message.kind === "tasks") {

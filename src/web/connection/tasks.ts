@@ -7,6 +7,9 @@ import type { Snapshot } from "../../contract/views.ts";
 import { UNTIL_EVENT, useRead } from "./queries.ts";
 import { read, useLink } from "./socket.ts";
 
+const FIRST_TASKS = 200;
+const HEAD_START_MS = 1000;
+
 interface Tasks {
   byId: ReadonlyMap<string, Snapshot>;
   isLoaded: boolean;
@@ -50,6 +53,13 @@ export async function reloadTasks(): Promise<void> {
   } catch (error) {
     useTasks.setState({ failure: error as Error });
   }
+}
+
+/** Thousands of tasks take a second to load, which would hold up the one that a link has opened. */
+export async function loadTasksAroundOne(): Promise<void> {
+  const newest = await listTasks({ limit: FIRST_TASKS }).catch(() => []);
+  remember(newest);
+  setTimeout(reloadTasks, newest.length < FIRST_TASKS ? 0 : HEAD_START_MS);
 }
 
 /** Brings completed tasks in as well. */

@@ -139,7 +139,7 @@ export function TaskTree(): ReactElement {
         />
       </search>
       <div className="tree">
-        {!isLoaded && <Loading />}
+        {!isLoaded && rows.length === 0 && <Loading />}
         {isLoaded && rows.length === 0 && (
           <p className="loading">{search ? t("Nothing matches.") : t("No open tasks.")}</p>
         )}
