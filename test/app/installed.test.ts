@@ -8,7 +8,7 @@ import type { AddressInfo } from "node:net";
 import { join } from "node:path";
 import { buffer } from "node:stream/consumers";
 import ece from "http_ece";
-import type { Page } from "playwright-core";
+import type { Page, Worker } from "playwright-core";
 import { onTestFinished } from "vitest";
 import { describe, expect, lacks, steps } from "../kit/index.ts";
 import { lacksChromium, shows, sizes, test } from "./kit.ts";
@@ -36,14 +36,19 @@ async function startPushService(folder: string) {
   };
 }
 
-const notificationsOf = (page: Page) =>
-  page.evaluate(async () =>
-    (await (await navigator.serviceWorker.ready).getNotifications()).map(({ title, body, data }) => ({
-      title,
-      body,
-      data,
-    })),
-  );
+/** Notes each notification that the browser has taken. Asking the browser instead can lose one that is just being shown. */
+async function watchNotifications(scope: Page | Worker) {
+  await scope.evaluate(`{
+    const { prototype } = ServiceWorkerRegistration, show = prototype.showNotification;
+    self.shown = [];
+    prototype.showNotification = async function (title, options) {
+      await show.call(this, title, options);
+      shown.push({ title, body: options.body, data: options.data });
+    };
+    undefined;
+  }`);
+  return () => scope.evaluate("shown");
+}
 
 const notifying = { ...sizes.desktop, permissions: ["notifications"] };
 
@@ -97,17 +102,13 @@ describe.skipIf(lacksChromium)("the installed app", () => {
       ),
     );
     await tools.send("ServiceWorker.enable");
-    const [worker] = page.context().serviceWorkers();
+    const shown = await watchNotifications(page.context().serviceWorkers()[0]);
     await tools.send("ServiceWorker.deliverPushMessage", {
       origin,
       registrationId: await registered,
       data: service.pushes[0].text,
     });
-    const shown =
-      "registration.getNotifications().then((all) => all.map(({ title, body, data }) => ({ title, body, data })))";
-    await expect
-      .poll(() => worker.evaluate(shown))
-      .toEqual([{ title: "Build", body: "承認待ち", data: `#task/${taskId}` }]);
+    await expect.poll(shown).toEqual([{ title: "Build", body: "承認待ち", data: `#task/${taskId}` }]);
 
     service.status = 410;
     await cockpit.ok("display", { text: "Anyone there?" });
@@ -121,12 +122,11 @@ describe.skipIf(lacksChromium)("the installed app", () => {
       // The driver keeps every page focused.
       document.hasFocus = () => false;
     });
+    const shown = await watchNotifications(page);
     await page.getByLabel("Notify me").click();
     await shows(page, "only while the app is open");
     await cockpit.task("run", { agentType: "terminal" });
     const { taskId } = await cockpit.run("Done soon");
-    await expect
-      .poll(() => notificationsOf(page))
-      .toEqual([{ title: "Done soon", body: "New result", data: `#task/${taskId}` }]);
+    await expect.poll(shown).toEqual([{ title: "Done soon", body: "New result", data: `#task/${taskId}` }]);
   });
 });
