@@ -88,8 +88,12 @@ describe.skipIf(lacksChromium)("the conversation", () => {
     await conversation(page).hover();
     await expect
       .poll(async () => {
-        await page.mouse.wheel(0, -300);
-        for (const text of await itemTexts(page)) seen.add(text);
+        const drawn = await conversation(page).locator(".item").allTextContents();
+        for (const text of drawn) seen.add(text);
+        // Only what is near the view is drawn, and several turns of the wheel may land in one frame and pass some by.
+        const wanted = calls.findLastIndex(({ tool }) => !seen.has(tool));
+        const hasPassed = wanted >= 0 && calls.slice(0, wanted).some(({ tool }) => drawn.includes(tool));
+        await page.mouse.wheel(0, hasPassed ? 150 : -300);
         return calls.filter(({ tool }) => !seen.has(tool)).length;
       })
       .toBe(0);
