@@ -1,7 +1,7 @@
 import { readdirSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, steps } from "../kit/index.ts";
-import { button, conversation, itemTexts, lacksChromium, messageBox, send, shows, test } from "./kit.ts";
+import { button, conversation, lacksChromium, messageBox, send, shows, test } from "./kit.ts";
 
 describe.skipIf(lacksChromium)("the conversation", () => {
   test("Enter sends, but not with Shift, nor while an input method is composing", async ({ app, cockpit }) => {
