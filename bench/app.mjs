@@ -64,7 +64,7 @@ async function compare(browser, large, small) {
 }
 
 export default async function measure() {
-  const { findBrowser } = await loadTypeScript(join(import.meta.dirname, "../src/browser/executable.ts"));
+  const { findBrowser } = await loadTypeScript(join(import.meta.dirname, "../src/features/browser/executable.ts"));
   const browser = await chromium.launch({ executablePath: findBrowser(null, process.env) });
   const settings = { "web.port": 0 };
   try {

@@ -7,8 +7,8 @@ import { flagsOf, wordsOf } from "../src/cli/parse.ts";
 import { exitStatusOf } from "../src/contract/errors.ts";
 import { buildManifest, type Command } from "../src/contract/manifest.ts";
 import { operations } from "../src/contract/operations/index.ts";
-import { jsonSchemaOfFleet } from "../src/fleet/file/schema.ts";
-import { agentSettings, generalSettings } from "../src/settings/definitions.ts";
+import { jsonSchemaOfFleet } from "../src/features/fleet/file/schema.ts";
+import { agentSettings, generalSettings } from "../src/features/settings/definitions.ts";
 
 const commands = buildManifest().map(withHostFlags);
 const NOTICE = "<!-- Made by `npm run docs`. Edit the tables in src/, not this file. -->";

@@ -1,17 +1,18 @@
 // Wires Ask, Hooks and Fleet to the task core and to each other.
-import { Asks } from "../asks/asks.ts";
-import { askHandlers } from "../asks/handlers.ts";
+
 import type { Handlers } from "../contract/handler.ts";
 import type { automation } from "../contract/operations/automation.ts";
-import { Driver, fleetHandlers, Runs, sawAsk, sawReport } from "../fleet/index.ts";
-import { countingHooks } from "../hooks/depth.ts";
-import { hookHandlers } from "../hooks/handlers.ts";
-import { Hooks } from "../hooks/hooks.ts";
+import { Asks } from "../features/asks/asks.ts";
+import { askHandlers } from "../features/asks/handlers.ts";
+import { Driver, fleetHandlers, Runs, sawAsk, sawReport } from "../features/fleet/index.ts";
+import { countingHooks } from "../features/hooks/depth.ts";
+import { hookHandlers } from "../features/hooks/handlers.ts";
+import { Hooks } from "../features/hooks/hooks.ts";
 import type { Services, TaskHandlers } from "../tasks/index.ts";
 import type { Events } from "./events.ts";
 import type { Feature } from "./feature.ts";
 
-export { managedFoldersIn } from "../studios/folders.ts";
+export { managedFoldersIn } from "../features/studios/folders.ts";
 
 export function wireAutomation(
   services: Services,

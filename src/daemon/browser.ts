@@ -1,8 +1,8 @@
-import { Browsers } from "../browser/browsers.ts";
-import { Identities } from "../browser/identities.ts";
-import { identityHandlers } from "../browser/identity-handlers.ts";
-import { pageHandlers } from "../browser/page-handlers.ts";
-import { Tabs } from "../browser/tabs.ts";
+import { Browsers } from "../features/browser/browsers.ts";
+import { Identities } from "../features/browser/identities.ts";
+import { identityHandlers } from "../features/browser/identity-handlers.ts";
+import { pageHandlers } from "../features/browser/page-handlers.ts";
+import { Tabs } from "../features/browser/tabs.ts";
 import type { Database } from "../store/database.ts";
 import type { Services } from "../tasks/index.ts";
 import type { Feature } from "./feature.ts";

@@ -3,7 +3,7 @@ import { release } from "../contract/built.ts";
 import { messageOf } from "../contract/errors.ts";
 import type { Handlers } from "../contract/handler.ts";
 import type { Output } from "../contract/operations/index.ts";
-import { generalSettings } from "../settings/definitions.ts";
+import { generalSettings } from "../features/settings/definitions.ts";
 import { describeAgents, type Services, startingEnvironment } from "../tasks/index.ts";
 import { Git } from "../workspace/git.ts";
 
@@ -19,7 +19,7 @@ async function check(name: string, describe: () => string | Promise<string>): Pr
 
 export const doctorHandlers = (services: Services): Handlers<"doctor" | "backup"> => ({
   backup: async ({ destination }, call) =>
-    (await import("../backup/write.ts")).writeBackup(services, destination, call),
+    (await import("../features/backup/write.ts")).writeBackup(services, destination, call),
   async doctor(_input, call) {
     const { records, paths, settings } = services;
     const environment = await startingEnvironment(services, call);

@@ -2,23 +2,22 @@
 import { once } from "node:events";
 import { chmodSync, mkdirSync, rmSync } from "node:fs";
 import { basename } from "node:path";
-import { AccountPool } from "../accounts/accounts.ts";
-import { accountHandlers } from "../accounts/handlers.ts";
-import { AccountStore } from "../accounts/store.ts";
-import { wireApp } from "../app-server/index.ts";
-import { settleIfRestored } from "../backup/relocate.ts";
 import { programPath } from "../contract/built.ts";
 import type { Handlers } from "../contract/handler.ts";
 import type { HomePaths } from "../contract/home.ts";
 import type { RouteName } from "../contract/operations/index.ts";
 import { quoteForShell } from "../contract/text.ts";
+import { AccountPool } from "../features/accounts/accounts.ts";
+import { accountHandlers } from "../features/accounts/handlers.ts";
+import { AccountStore } from "../features/accounts/store.ts";
+import { settleIfRestored } from "../features/backup/relocate.ts";
+import { projectHandlers } from "../features/projects/handlers.ts";
+import { Projects } from "../features/projects/projects.ts";
+import { routerFor } from "../features/routing/router.ts";
+import { settingsHandlers } from "../features/settings/handlers.ts";
+import { Settings } from "../features/settings/settings.ts";
+import { findSystemPrompt, systemPromptHandlers } from "../features/settings/system-prompts.ts";
 import { writeWhole } from "../keeper/run-folder.ts";
-import { projectHandlers } from "../projects/handlers.ts";
-import { Projects } from "../projects/projects.ts";
-import { routerFor } from "../routing/router.ts";
-import { settingsHandlers } from "../settings/handlers.ts";
-import { Settings } from "../settings/settings.ts";
-import { findSystemPrompt, systemPromptHandlers } from "../settings/system-prompts.ts";
 import { openDatabase } from "../store/open.ts";
 import {
   knownAgentIds,
@@ -39,6 +38,7 @@ import { httpServerFor } from "./http.ts";
 import { keepAwakeWhileBusy } from "./keep-awake.ts";
 import { Lifetime } from "./lifetime.ts";
 import { log } from "./log.ts";
+import { wireApp } from "./web/index.ts";
 
 /** The `cockpit` that each task finds on its PATH. */
 function writeLauncher({ bin }: HomePaths): void {

@@ -2,7 +2,7 @@ import type { Environment, HomePaths, Overrides } from "../contract/home.ts";
 import type { Project, QuotaWindow, Report, Routing } from "../contract/views.ts";
 import type { Relief } from "../core/limits.ts";
 import type { Instant, ManagedPurpose, Session, Task, TaskId } from "../core/task.ts";
-import type { Settings } from "../settings/settings.ts";
+import type { Settings } from "../features/settings/settings.ts";
 import type { News } from "./news.ts";
 import type { Records } from "./records.ts";
 import type { Unit } from "./unit.ts";

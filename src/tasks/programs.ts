@@ -3,7 +3,7 @@ import { type Agent, agentWithId, builtInAgents, COCKPIT_AGENT, isBuiltIn, TERMI
 import { CockpitError } from "../contract/errors.ts";
 import type { Environment } from "../contract/home.ts";
 import { suggestNearest } from "../contract/nearest.ts";
-import type { Settings } from "../settings/settings.ts";
+import type { Settings } from "../features/settings/settings.ts";
 import { findProgram } from "../workspace/folders.ts";
 import type { Context } from "./context.ts";
 import { managedOpenCode } from "./open-code.ts";

@@ -2,9 +2,9 @@ import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { Ajv } from "ajv";
 import { parse } from "yaml";
-import { parseFleet, readFleet } from "../../src/fleet/file/read.ts";
-import type { AgentSpec } from "../../src/fleet/file/schema.ts";
-import { settingsOf } from "../../src/fleet/file/settings.ts";
+import { parseFleet, readFleet } from "../../src/features/fleet/file/read.ts";
+import type { AgentSpec } from "../../src/features/fleet/file/schema.ts";
+import { settingsOf } from "../../src/features/fleet/file/settings.ts";
 import { expect, test } from "../kit/index.ts";
 import { repositoryRoot } from "../kit/machine.ts";
 

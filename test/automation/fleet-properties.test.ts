@@ -1,12 +1,12 @@
 import { execFileSync } from "node:child_process";
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { checkDefinition } from "../../src/fleet/file/read.ts";
-import { compileCommand, variableFor } from "../../src/fleet/file/shell.ts";
-import { render } from "../../src/fleet/file/template.ts";
-import { advance, canRetry, isSettled, outcomeOf, retried, takesSlot } from "../../src/fleet/scheduler.ts";
-import { firstSteps, itemStep, type Step } from "../../src/fleet/steps.ts";
-import { isEnding } from "../../src/fleet/watch.ts";
+import { checkDefinition } from "../../src/features/fleet/file/read.ts";
+import { compileCommand, variableFor } from "../../src/features/fleet/file/shell.ts";
+import { render } from "../../src/features/fleet/file/template.ts";
+import { advance, canRetry, isSettled, outcomeOf, retried, takesSlot } from "../../src/features/fleet/scheduler.ts";
+import { firstSteps, itemStep, type Step } from "../../src/features/fleet/steps.ts";
+import { isEnding } from "../../src/features/fleet/watch.ts";
 import { gate, human } from "./kit.ts";
 
 const kinds = [

@@ -1,6 +1,6 @@
 import fc from "fast-check";
-import { compileCommand, variableFor } from "../../src/fleet/file/shell.ts";
-import { referencesIn, render, TemplateError } from "../../src/fleet/file/template.ts";
+import { compileCommand, variableFor } from "../../src/features/fleet/file/shell.ts";
+import { referencesIn, render, TemplateError } from "../../src/features/fleet/file/template.ts";
 import { gate } from "../automation/kit.ts";
 import { expect, test } from "../kit/index.ts";
 import { besideBystander } from "./bystander.ts";

@@ -1,0 +1,73 @@
+// Sign-in links, and the devices that came in through them.
+import { createHash, randomBytes } from "node:crypto";
+import { CockpitError } from "../../contract/errors.ts";
+import type { Credential } from "../../contract/events.ts";
+import type { Device, PushSubscription } from "../../contract/operations/web.ts";
+import type { Database } from "../../store/database.ts";
+
+const LINK_MS = 5 * 60 * 1000;
+
+export type StoredDevice = Omit<Device, "getsPush"> & { push: PushSubscription | null };
+
+const newToken = (): string => randomBytes(32).toString("base64url");
+const hashOf = (token: string): string => createHash("sha256").update(token).digest("hex");
+
+export class Devices {
+  constructor(private readonly database: Database) {}
+
+  /** Whether anyone could come in, and so whether the app need be served. */
+  get isInUse(): boolean {
+    const sql = "SELECT 1 FROM web_devices UNION ALL SELECT 1 FROM web_links WHERE expires_at > ?";
+    return this.database.first(sql, Date.now()) !== undefined;
+  }
+
+  newLink(): { token: string; expiresAt: number } {
+    const link = { token: newToken(), expiresAt: Date.now() + LINK_MS };
+    this.database.run("DELETE FROM web_links WHERE expires_at <= ?", Date.now());
+    this.database.run("INSERT INTO web_links VALUES (?, ?)", hashOf(link.token), link.expiresAt);
+    return link;
+  }
+
+  dropLinks(): void {
+    this.database.run("DELETE FROM web_links");
+  }
+
+  signIn(linkToken: string, name: string, origin: string): Credential {
+    return this.database.transaction(() => {
+      const sql = "DELETE FROM web_links WHERE token_hash = ? AND expires_at > ? RETURNING 1";
+      if (!this.database.first(sql, hashOf(linkToken), Date.now())) {
+        throw new CockpitError("not_signed_in", "This link has been used or has expired. Run `cockpit web` again.");
+      }
+      const [id, token, now] = [`device_${randomBytes(4).toString("hex")}`, newToken(), new Date().toISOString()];
+      const device: StoredDevice = { id, name, origin, createdAt: now, lastSeenAt: now, push: null };
+      this.database.run("INSERT INTO web_devices VALUES (?, ?, ?)", id, hashOf(token), JSON.stringify(device));
+      return { deviceId: id, token };
+    });
+  }
+
+  withToken(token: string): StoredDevice | undefined {
+    return this.database.document("SELECT body FROM web_devices WHERE token_hash = ?", hashOf(token));
+  }
+
+  all(): StoredDevice[] {
+    return this.database.documents("SELECT body FROM web_devices ORDER BY rowid");
+  }
+
+  find(id: string): StoredDevice {
+    const device = this.database.document<StoredDevice>("SELECT body FROM web_devices WHERE id = ?", id);
+    if (!device) throw new CockpitError("device_not_found", `There is no device ${id}. See \`cockpit web devices\`.`);
+    return device;
+  }
+
+  update(id: string, changes: Partial<StoredDevice>): void {
+    this.database.run(
+      "UPDATE web_devices SET body = ? WHERE id = ?",
+      JSON.stringify({ ...this.find(id), ...changes }),
+      id,
+    );
+  }
+
+  revoke(id: string): void {
+    this.database.run("DELETE FROM web_devices WHERE id = ?", id);
+  }
+}

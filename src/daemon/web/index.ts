@@ -1,0 +1,97 @@
+// The app, as a feature of the daemon. Nothing listens, and little is loaded, until `cockpit web` has been run.
+import type { Alert } from "../../contract/attention.ts";
+import { invalidArgument } from "../../contract/errors.ts";
+import { SIGNED_OUT_CLOSE_CODE } from "../../contract/events.ts";
+import type { Handlers } from "../../contract/handler.ts";
+import { KeyedLock } from "../../contract/keyed-lock.ts";
+import type { Services } from "../../tasks/index.ts";
+import type { Dispatch } from "../dispatch.ts";
+import type { Events } from "../events.ts";
+import type { Feature } from "../feature.ts";
+import { watchForAlerts } from "./alerts.ts";
+import { Devices } from "./devices.ts";
+import { inboxHandlers } from "./inbox-marks.ts";
+import { allowedOrigins, ownOrigin } from "./origins.ts";
+import { performerFor } from "./perform.ts";
+import { push, pushKeys } from "./push.ts";
+import type { AppServer } from "./server.ts";
+import { Uploads } from "./uploads.ts";
+import type { AppWindow } from "./window.ts";
+
+type Names = "web.link" | "web.devices" | "web.revoke" | "web.push.key" | "web.push.set" | "inbox.marks" | "inbox.mark";
+
+export function wireApp(services: Services, events: Events, dispatch: Dispatch): Feature<Handlers<Names>> {
+  const { settings, records, paths, log } = services;
+  const { database } = records;
+  const devices = new Devices(database);
+  const starting = new KeyedLock();
+  let server: AppServer | undefined;
+
+  const windowsOf = (id: string): AppWindow[] => [...(server?.windows ?? [])].filter(({ deviceId }) => deviceId === id);
+
+  function raise(alert: Alert): void {
+    for (const device of devices.all()) {
+      if (device.push) void push(database, devices, device, alert);
+      else for (const window of windowsOf(device.id)) void window.send({ kind: "alert", alert });
+    }
+  }
+
+  /** Returns the port, which follows the setting. */
+  const listen = (): Promise<number> =>
+    starting.hold("", async () => {
+      const port = settings.get("web.port");
+      if (server?.port === port) return port;
+      const { AppServer } = await import("./server.ts");
+      const uploads = new Uploads(paths.appUploads);
+      const next = new AppServer({ settings, events, devices, uploads, perform: performerFor(dispatch, uploads) });
+      await next.listen(port);
+      // A browser ties its sign-in to the port, so the one that was picked must stay.
+      if (port === 0) settings.update({ "web.port": next.port });
+      if (server) server.close();
+      else await watchForAlerts(services, events, dispatch, raise);
+      server = next;
+      return next.port;
+    });
+
+  function originFor(port: number, wanted: string | undefined): string {
+    if (wanted === undefined) return ownOrigin(port);
+    const origin = URL.parse(wanted)?.origin;
+    if (origin && allowedOrigins(settings, port).some((allowed) => allowed.origin === origin)) return origin;
+    const example = `cockpit settings set web.allowedOrigins '["https://HOST"]'`;
+    throw invalidArgument(`${wanted} is not in the setting web.allowedOrigins. Add it with \`${example}\`.`);
+  }
+
+  const handlers: Handlers<Names> = {
+    ...inboxHandlers(database),
+    async "web.link"({ origin }) {
+      const address = originFor(await listen(), origin);
+      const { token, expiresAt } = devices.newLink();
+      // A fragment is sent to no server, so no front's log gets the token.
+      return { url: `${address}/#sign-in/${token}`, expiresAt: new Date(expiresAt).toISOString() };
+    },
+    "web.devices": () => ({ devices: devices.all().map(({ push, ...device }) => ({ ...device, getsPush: !!push })) }),
+    "web.revoke"({ deviceId, all }, call) {
+      if (!deviceId === !all) throw invalidArgument("Give a device's id, or --all. See `cockpit web devices`.");
+      const revokedDeviceIds = call.once(() => {
+        const ids = (deviceId ? [devices.find(deviceId)] : devices.all()).map(({ id }) => id);
+        for (const id of ids) devices.revoke(id);
+        if (all) devices.dropLinks();
+        return ids;
+      });
+      for (const window of revokedDeviceIds.flatMap(windowsOf)) window.close(SIGNED_OUT_CLOSE_CODE);
+      return { revokedDeviceIds };
+    },
+    "web.push.key": async () => ({ publicKey: (await pushKeys(database)).publicKey }),
+    "web.push.set"({ deviceId, subscription }) {
+      devices.update(deviceId, { push: subscription });
+      return {};
+    },
+  };
+  return {
+    handlers,
+    start() {
+      if (devices.isInUse) listen().catch((error: unknown) => log("Could not serve the app", error));
+    },
+    stop: async () => server?.close(),
+  };
+}

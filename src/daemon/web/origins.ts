@@ -1,0 +1,22 @@
+// Who may speak to the app's port.
+import type { IncomingMessage } from "node:http";
+import type { Settings } from "../../features/settings/settings.ts";
+
+export const LOOPBACK = "127.0.0.1";
+
+export const ownOrigin = (port: number): string => new URL(`http://${LOOPBACK}:${port}`).origin;
+
+export const allowedOrigins = (settings: Settings, port: number): URL[] =>
+  [ownOrigin(port), `http://localhost:${port}`, ...settings.getOrDefault("web.allowedOrigins")].map(
+    (origin) => new URL(origin),
+  );
+
+/**
+ * A strange Host is a rebound name, and a strange Origin another site's page. A browser leaves Origin out only when it
+ * reads, and all that can be read without it is the app's own files.
+ */
+export function isFromApp({ headers, method }: IncomingMessage, allowed: URL[]): boolean {
+  if (!allowed.some(({ host }) => host === headers.host)) return false;
+  if (headers.origin === undefined) return (method === "GET" || method === "HEAD") && !headers.upgrade;
+  return allowed.some(({ origin }) => origin === headers.origin);
+}

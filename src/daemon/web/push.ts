@@ -1,0 +1,38 @@
+// Web Push, for a device whose app is closed. The browser's push service sees only ciphertext.
+import type { VapidKeys } from "web-push";
+import type { Alert } from "../../contract/attention.ts";
+import type { Database } from "../../store/database.ts";
+import { log } from "../log.ts";
+import type { Devices, StoredDevice } from "./devices.ts";
+
+const KEPT_SECONDS = 24 * 60 * 60;
+const TIMEOUT_MS = 15_000;
+const UNSUBSCRIBED_STATUSES = [404, 410];
+/** The standard wants a contact address, and a user's own Cockpit has none. */
+const CONTACT = "mailto:cockpit@example.com";
+
+export async function pushKeys(database: Database): Promise<VapidKeys> {
+  const { generateVAPIDKeys } = await import("web-push");
+  const stored = database.document<VapidKeys>("SELECT body FROM web_push_keys");
+  const keys = stored ?? generateVAPIDKeys();
+  if (!stored) database.run("INSERT INTO web_push_keys VALUES (?)", JSON.stringify(keys));
+  return keys;
+}
+
+/** It is tried once. What a lost alert was about is still in the inbox. */
+export async function push(database: Database, devices: Devices, device: StoredDevice, alert: Alert): Promise<void> {
+  if (!device.push) return;
+  const { sendNotification } = await import("web-push");
+  try {
+    await sendNotification(device.push, JSON.stringify({ ...alert, language: device.push.language }), {
+      vapidDetails: { subject: CONTACT, ...(await pushKeys(database)) },
+      TTL: KEPT_SECONDS,
+      urgency: "high",
+      timeout: TIMEOUT_MS,
+    });
+  } catch (error) {
+    const { statusCode = 0 } = error as { statusCode?: number };
+    if (UNSUBSCRIBED_STATUSES.includes(statusCode)) devices.update(device.id, { push: null });
+    else log(`Could not push to ${device.id}`, error);
+  }
+}

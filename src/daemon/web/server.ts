@@ -1,0 +1,141 @@
+// The app's port: its files, sign-in, uploads and its WebSocket.
+import { once } from "node:events";
+import { createServer, type IncomingMessage, type Server, type ServerResponse } from "node:http";
+import type { AddressInfo } from "node:net";
+import sirv from "sirv";
+import { type WebSocket, WebSocketServer } from "ws";
+import * as z from "zod";
+import { appFolder } from "../../contract/built.ts";
+import { CockpitError, invalidArgument, messageOf } from "../../contract/errors.ts";
+import { SIGNED_OUT_CLOSE_CODE, SOCKET_PROTOCOL } from "../../contract/events.ts";
+import { KB, limits } from "../../contract/limits.ts";
+import { displayName } from "../../contract/operations/define.ts";
+import { checkValue } from "../../contract/validate.ts";
+import type { Settings } from "../../features/settings/settings.ts";
+import type { Events } from "../events.ts";
+import { answering, failureOf, readBody, sendReply } from "../replies.ts";
+import type { Devices } from "./devices.ts";
+import { allowedOrigins, isFromApp, LOOPBACK } from "./origins.ts";
+import type { Uploads } from "./uploads.ts";
+import { AppWindow, type Perform } from "./window.ts";
+
+export interface Parts {
+  settings: Settings;
+  events: Events;
+  devices: Devices;
+  uploads: Uploads;
+  perform: Perform;
+}
+
+/** A preview's frame inherits this policy, so what an agent wrote can neither run nor load anything. */
+const POLICY = [
+  "default-src 'self'",
+  "style-src 'self' 'unsafe-inline'",
+  "img-src 'self' data: blob:",
+  "media-src data:",
+  "connect-src 'self' data: blob:",
+  ...["frame-src", "object-src", "base-uri", "form-action", "frame-ancestors"].map(
+    (directive) => `${directive} 'none'`,
+  ),
+].join("; ");
+
+const SAFETY_HEADERS = new Map([
+  ["content-security-policy", POLICY],
+  ["x-content-type-options", "nosniff"],
+  ["x-dns-prefetch-control", "off"],
+  ["referrer-policy", "same-origin"],
+  ["cross-origin-opener-policy", "same-origin"],
+  ["cross-origin-resource-policy", "same-origin"],
+]);
+
+const STRANGER = "Cockpit does not know this address. For a TLS front, add it to the setting web.allowedOrigins.\n";
+
+const signInBody = z.object({ token: z.string(), name: displayName });
+
+export class AppServer {
+  readonly windows = new Set<AppWindow>();
+  private readonly server: Server = createServer(answering((request, response) => this.route(request, response)));
+  private readonly serveFile = sirv(appFolder(), {
+    // Each file is looked up when it is asked for, as an upgrade replaces them under a running daemon.
+    dev: true,
+    gzip: true,
+    etag: true,
+    // Only an asset's name changes with its content.
+    setHeaders: (response, path) =>
+      response.setHeader("cache-control", path.startsWith("/assets/") ? "max-age=31536000, immutable" : "no-cache"),
+  });
+
+  constructor(private readonly parts: Parts) {
+    const sockets = new WebSocketServer({
+      noServer: true,
+      path: "/socket",
+      maxPayload: limits.requestBytes,
+      handleProtocols: () => SOCKET_PROTOCOL,
+    });
+    this.server.on("upgrade", (request, stream, head) => {
+      stream.on("error", () => {});
+      if (!this.admits(request)) return void stream.end("HTTP/1.1 403 Forbidden\r\nconnection: close\r\n\r\n");
+      sockets.handleUpgrade(request, stream, head, (socket) =>
+        this.accept(socket, request).catch((error: unknown) => {
+          failureOf(error, "Opening a window of the app");
+          socket.close();
+        }),
+      );
+    });
+  }
+
+  get port(): number {
+    return (this.server.address() as AddressInfo | null)?.port ?? 0;
+  }
+
+  async listen(port: number): Promise<void> {
+    await once(this.server.listen(port, LOOPBACK), "listening").catch((error: unknown) => {
+      const advice = "Free it, or run `cockpit settings set web.port 0` to take a free one.";
+      throw new CockpitError("port_unavailable", `The app cannot use port ${port} (${messageOf(error)}). ${advice}`);
+    });
+  }
+
+  close(): void {
+    this.server.close();
+    for (const window of this.windows) window.close();
+  }
+
+  private admits(request: IncomingMessage): boolean {
+    return isFromApp(request, allowedOrigins(this.parts.settings, this.port));
+  }
+
+  /** A page cannot read the status of a refused upgrade, so a bad token is told by the closing code. */
+  private async accept(socket: WebSocket, request: IncomingMessage): Promise<void> {
+    const { devices, events, perform } = this.parts;
+    socket.on("error", () => socket.terminate());
+    const device = devices.withToken(request.headers["sec-websocket-protocol"]?.split(",")[1]?.trim() ?? "");
+    if (!device) return socket.close(SIGNED_OUT_CLOSE_CODE);
+    const window = new AppWindow(device.id, socket, perform);
+    this.windows.add(window);
+    void window.serve(events).then(() => this.windows.delete(window));
+    try {
+      devices.update(device.id, { lastSeenAt: new Date().toISOString() });
+    } catch {
+      // A full disk must not lock the user out.
+    }
+  }
+
+  private async route(request: IncomingMessage, response: ServerResponse): Promise<void> {
+    const { devices, uploads, events } = this.parts;
+    response.setHeaders(SAFETY_HEADERS);
+    response.once("pipe", (file) => file.on("error", () => response.destroy()));
+    if (!this.admits(request)) return void response.writeHead(403, { "content-type": "text/plain" }).end(STRANGER);
+    if (request.method === "GET" || request.method === "HEAD") return this.serveFile(request, response);
+    const url = new URL(request.url ?? "/", "http://cockpit");
+    if (url.pathname === "/sign-in") {
+      const { token, name } = checkValue(signInBody, await readBody(request, KB), "The sign-in");
+      sendReply(response, { ok: true, data: devices.signIn(token, name, request.headers.origin ?? "") });
+      return events.topics.announce("web");
+    }
+    if (!devices.withToken(request.headers.authorization?.replace("Bearer ", "") ?? "")) {
+      throw new CockpitError("not_signed_in", "This device is not signed in. Run `cockpit web` for a link.");
+    }
+    if (url.pathname !== "/upload") throw invalidArgument("There is no such route. Operations go over /socket.");
+    sendReply(response, { ok: true, data: await uploads.receive(request, url.searchParams.get("name") ?? "") });
+  }
+}

@@ -1,0 +1,101 @@
+// One open window of the app. Its WebSocket carries the operations and the event stream, as a browser allows a host
+// only six HTTP connections, which the waits of two windows would use up.
+import { setTimeout as delay } from "node:timers/promises";
+import type { RawData, WebSocket } from "ws";
+import * as z from "zod";
+import { CockpitError } from "../../contract/errors.ts";
+import { BEAT_MS, type FromApp, type ToApp } from "../../contract/events.ts";
+import { KB } from "../../contract/limits.ts";
+import { key } from "../../contract/operations/define.ts";
+import type { Success } from "../../contract/wire.ts";
+import type { Events } from "../events.ts";
+import { failureOf } from "../replies.ts";
+
+/** A streaming task changes far more often than a screen need show. */
+const PACE_MS = 40;
+const PART_BYTES = 64 * KB;
+const BAD_MESSAGE_CLOSE_CODE = 1008;
+
+const fromApp: z.ZodType<FromApp> = z.union([
+  z.object({ id: z.int(), name: z.string(), input: z.looseObject({}), key: key.optional() }),
+  z.object({ id: z.int(), cancel: z.literal(true) }),
+]);
+
+export type AppCall = Extract<FromApp, { name: string }>;
+export type Perform = (call: AppCall, signal: AbortSignal) => Promise<Success>;
+
+const left = new CockpitError("cockpit_unreachable", "The window has left.");
+
+export class AppWindow {
+  private readonly closing = new AbortController();
+  private readonly calls = new Map<number, AbortController>();
+
+  constructor(
+    readonly deviceId: string,
+    private readonly socket: WebSocket,
+    private readonly perform: Perform,
+  ) {}
+
+  /** Settles when the window has left. */
+  async serve(events: Events): Promise<void> {
+    const { socket } = this;
+    // By these a page tells a quiet link from a dead one, and the system finds out that a page has gone.
+    const heart = setInterval(() => this.send({ kind: "beat" }), BEAT_MS);
+    socket.on("message", (data) => this.receive(data));
+    socket.once("close", () => this.closing.abort(left));
+    void this.send({ kind: "hello" });
+    try {
+      await events.follow(
+        events.cursor,
+        {
+          tasks: (changes) =>
+            Promise.all([this.send({ kind: "tasks", events: changes.map(({ event }) => event) }), delay(PACE_MS)]),
+          topic: (event) => void this.send({ kind: "topic", ...event }),
+        },
+        this.closing.signal,
+      );
+    } catch (error) {
+      failureOf(error, "The app's event stream");
+    } finally {
+      clearInterval(heart);
+      for (const call of this.calls.values()) call.abort(left);
+      socket.close();
+    }
+  }
+
+  /** Settles once the message is on its way, so that a slow window holds its own stream back. */
+  send(message: ToApp): Promise<unknown> {
+    const bytes = Buffer.from(JSON.stringify(message));
+    let start = 0;
+    for (; bytes.length - start > PART_BYTES; start += PART_BYTES)
+      this.socket.send(bytes.subarray(start, start + PART_BYTES));
+    const isWhole = start === 0;
+    if (!isWhole) this.socket.send(bytes.subarray(start));
+    return new Promise((resolve) => this.socket.send(isWhole ? bytes : "", { binary: false }, resolve));
+  }
+
+  close(code?: number): void {
+    this.closing.abort(left);
+    this.socket.close(code);
+  }
+
+  private receive(data: RawData): void {
+    // A window that was closed may go on sending until its socket is gone.
+    if (this.closing.signal.aborted) return;
+    try {
+      const message = fromApp.parse(JSON.parse(String(data)));
+      if ("cancel" in message) this.calls.get(message.id)?.abort(left);
+      else void this.answer(message);
+    } catch {
+      this.socket.close(BAD_MESSAGE_CLOSE_CODE);
+    }
+  }
+
+  private async answer(call: AppCall): Promise<void> {
+    const controller = new AbortController();
+    this.calls.set(call.id, controller);
+    const reply = await this.perform(call, controller.signal).catch((error: unknown) => failureOf(error, call.name));
+    this.calls.delete(call.id);
+    await this.send({ kind: "reply", id: call.id, reply });
+  }
+}

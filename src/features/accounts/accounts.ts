@@ -1,0 +1,70 @@
+import type { Environment } from "../../contract/home.ts";
+import type { QuotaWindow } from "../../contract/views.ts";
+import type { Relief } from "../../core/limits.ts";
+import type { Instant, Session } from "../../core/task.ts";
+import type { AccountRef, Accounts, Additions, Services } from "../../tasks/index.ts";
+import { pickAccount, roomFrom } from "./choice.ts";
+import { additionsFor, copySessions } from "./folders.ts";
+import type { AccountStore } from "./store.ts";
+
+/** Accounts as tasks use them. */
+export class AccountPool implements Accounts {
+  constructor(
+    readonly store: AccountStore,
+    /** Asking an agent needs its account's folder, so the catalog comes later than this. */
+    private readonly catalog: () => Services["catalog"],
+  ) {}
+
+  require(agentType: string, name: string): void {
+    this.store.find(agentType, name);
+  }
+
+  additionsFor({ agentType, name, environment }: AccountRef): Additions {
+    return additionsFor(this.store.find(agentType, name), environment);
+  }
+
+  /** Null when the agent cannot be asked. A fresh answer also brings the stored quota up to date. */
+  async isSignedIn(account: AccountRef, isFresh: boolean): Promise<boolean | null> {
+    try {
+      const { signedIn, quota } = await this.catalog().factsOf(account, { isFresh });
+      const isNews = isFresh || this.store.peek(account.agentType, account.name)?.quota.length === 0;
+      if (quota && isNews) this.noteQuota(account.agentType, account.name, quota);
+      return signedIn;
+    } catch {
+      return null;
+    }
+  }
+
+  async best(agentType: string, environment: Environment): Promise<Relief> {
+    const names = this.store.of(agentType).map(({ name }) => name);
+    // With one account there is nothing to choose, and so no agent to start and ask.
+    const signIns =
+      names.length > 1
+        ? await Promise.all(names.map((name) => this.isSignedIn({ agentType, name, environment }, false)))
+        : [];
+    const accounts = this.store.of(agentType);
+    const signedIn = accounts.filter(({ name }) => signIns[names.indexOf(name)]);
+    // One that has reached a limit was signed in, whatever it says now.
+    const fallback = accounts.filter((account) => roomFrom(account, Date.now()) !== "now");
+    const candidates = [...signedIn, ...fallback];
+    return pickAccount(candidates.length > 0 ? candidates : accounts.slice(0, 1), Date.now());
+  }
+
+  async carry({ id, ancestors, account }: Session, { agentType, name, environment }: AccountRef): Promise<void> {
+    const from = this.store.peek(agentType, account);
+    if (from && account !== name)
+      await copySessions([id, ...ancestors], from, this.store.find(agentType, name), environment);
+  }
+
+  noteQuota(agentType: string, name: string, windows: QuotaWindow[]): void {
+    const account = this.store.peek(agentType, name);
+    if (!account || windows.length === 0) return;
+    const others = account.quota.filter((known) => !windows.some((window) => window.name === known.name));
+    this.store.save({ ...account, quota: [...others, ...windows] });
+  }
+
+  noteLimit(agentType: string, name: string, resetsAt: Instant | null): void {
+    const account = this.store.peek(agentType, name);
+    if (account) this.store.save({ ...account, limit: { at: Date.now(), resetsAt } });
+  }
+}

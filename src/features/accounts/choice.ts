@@ -1,0 +1,32 @@
+// Which account Auto uses.
+import type { Relief } from "../../core/limits.ts";
+import { DEFAULT_ACCOUNT, type Instant } from "../../core/task.ts";
+import type { Account } from "./store.ts";
+
+/** Without a reset time, an account is left alone this long, so that it is still tried only once in a round. */
+const UNKNOWN_RESET_MS = 60 * 60 * 1000;
+const NEVER = Number.MAX_SAFE_INTEGER;
+
+const resetsOf = (windows: Account["quota"], now: Instant): Instant[] =>
+  windows.map(({ resetsAt }) => Date.parse(resetsAt ?? "")).filter((time) => time > now);
+
+/** When the account has room. Null is a limit whose end nobody knows. */
+export function roomFrom({ limit, quota }: Account, now: Instant): Relief["from"] {
+  if (limit && (limit.resetsAt ?? limit.at + UNKNOWN_RESET_MS) > now) return limit.resetsAt;
+  const spentUntil = resetsOf(
+    quota.filter(({ usedPercent }) => (usedPercent ?? 0) >= 100),
+    now,
+  );
+  return spentUntil.length > 0 ? Math.max(...spentUntil) : "now";
+}
+
+/** Quota that expires soonest is used first, as it would otherwise be lost. With no room anywhere, the first to have some. */
+export function pickAccount(signedIn: Account[], now: Instant): Relief {
+  const ranked = signedIn.map((account) => {
+    const from = roomFrom(account, now);
+    const order = from === "now" ? Math.min(NEVER, ...resetsOf(account.quota, now)) : (from ?? NEVER);
+    return { account: account.name, from, isSpent: Number(from !== "now"), order };
+  });
+  const [best] = ranked.sort((one, other) => one.isSpent - other.isSpent || one.order - other.order);
+  return best ? { account: best.account, from: best.from } : { account: DEFAULT_ACCOUNT, from: null };
+}

@@ -1,0 +1,47 @@
+// An account's config folder.
+import { existsSync, lstatSync, mkdirSync, symlinkSync } from "node:fs";
+import { cp, readdir } from "node:fs/promises";
+import { homedir } from "node:os";
+import { basename, join } from "node:path";
+import { type Agent, agentWithId } from "../../agents/table.ts";
+import type { Environment } from "../../contract/home.ts";
+import type { Additions } from "../../tasks/index.ts";
+import type { Account } from "./store.ts";
+
+type Layout = NonNullable<Agent["accountFolder"]>;
+
+const usualFolder = ({ variable, usual }: Layout, environment: Environment): string =>
+  (variable && environment[variable]) || join(environment.HOME ?? homedir(), usual);
+
+/** Done at each use, so that a skill added later is shared too. A file of the account's own is left as it is. */
+function linkShared(layout: Layout, directory: string, environment: Environment): void {
+  for (const name of layout.shared) {
+    const [original, link] = [join(usualFolder(layout, environment), name), join(directory, name)];
+    if (existsSync(original) && !lstatSync(link, { throwIfNoEntry: false })) symlinkSync(original, link);
+  }
+}
+
+export function additionsFor({ agentType, directory }: Account, environment: Environment): Additions {
+  const layout = agentWithId(agentType).accountFolder;
+  if (!layout || !directory) return { args: [], variables: {} };
+  // A restored home has the account, and not its folder.
+  mkdirSync(directory, { recursive: true, mode: 0o700 });
+  linkShared(layout, directory, environment);
+  const withoutKeys = Object.fromEntries(layout.keyVariables.map((name) => [name, null]));
+  return {
+    args: layout.args?.(directory) ?? [],
+    variables: { ...withoutKeys, ...(layout.variable && { [layout.variable]: directory }) },
+  };
+}
+
+/** Copies what is named after these sessions to the same place in another account. */
+export async function copySessions(ids: string[], from: Account, to: Account, environment: Environment): Promise<void> {
+  const layout = agentWithId(from.agentType).accountFolder;
+  const sessions = layout?.sessions;
+  if (!layout || !sessions) return;
+  const sessionsOf = ({ directory }: Account): string => join(directory ?? usualFolder(layout, environment), sessions);
+  const paths = existsSync(sessionsOf(from)) ? await readdir(sessionsOf(from), { recursive: true }) : [];
+  for (const path of paths.filter((candidate) => ids.some((id) => basename(candidate).includes(id)))) {
+    await cp(join(sessionsOf(from), path), join(sessionsOf(to), path), { recursive: true });
+  }
+}

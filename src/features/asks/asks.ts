@@ -1,0 +1,102 @@
+import { randomBytes, randomUUID } from "node:crypto";
+import { TERMINAL } from "../../agents/table.ts";
+import { CockpitError } from "../../contract/errors.ts";
+import type { Answer, Ask } from "../../contract/operations/asks.ts";
+import type { Report } from "../../contract/views.ts";
+import { receiveNotice, send } from "../../core/queue.ts";
+import { refuseCompleted } from "../../core/refusals.ts";
+import { type Message, needsResume, type Task, type TaskId } from "../../core/task.ts";
+import type { Database } from "../../store/database.ts";
+import type { Unit } from "../../tasks/index.ts";
+
+export type Question = Pick<Ask, "id" | "taskId" | "fleetRunId" | "summary" | "choices" | "multiple" | "media">;
+
+export const newAskId = (): string => `ask_${randomBytes(6).toString("hex")}`;
+
+export function refuseAsker(task: Task): void {
+  if (task.agentType === TERMINAL) {
+    throw new CockpitError("unsupported", "A Terminal task cannot be woken by an answer. Use `cockpit display`.");
+  }
+  refuseCompleted(task);
+  if (task.hasPendingAsk) {
+    throw new CockpitError(
+      "ask_already_pending",
+      `Task ${task.id} already has an Ask. End the turn and await its answer, or close it: see \`cockpit ask list --task ${task.id}\`.`,
+    );
+  }
+}
+
+function wake(unit: Unit, taskId: TaskId, { id, answers }: Ask): void {
+  const event = {
+    event: "cockpit.ask.resolved",
+    version: 1,
+    ask_id: id,
+    outcome: "answered",
+    answered_by: "user",
+    answers,
+  };
+  const message: Message = { id: randomUUID(), kind: "prompt", trigger: "ask" };
+  unit.context.records.messages.add(taskId, message.id, { text: JSON.stringify(event), media: [] });
+  // A task that has lost its process refuses a send, but the answer must keep until it is resumed.
+  unit.apply(taskId, (change) => (needsResume(change.task) ? receiveNotice : send)(change, message));
+}
+
+export class Asks {
+  /** Each is called inside the transaction that opens or resolves an Ask. */
+  readonly observers: ((unit: Unit, ask: Ask) => void)[] = [];
+
+  constructor(private readonly database: Database) {}
+
+  list(taskId: TaskId | null, includesResolved: boolean): Ask[] {
+    const sql = "SELECT body FROM asks WHERE (? IS NULL OR task_id = ?) AND (? OR status = 'pending') ORDER BY rowid";
+    return this.database.documents(sql, taskId, taskId, Number(includesResolved));
+  }
+
+  pendingOf(taskId: TaskId): Ask | undefined {
+    return this.database.document("SELECT body FROM asks WHERE task_id = ? AND status = 'pending'", taskId);
+  }
+
+  find(id: string): Ask {
+    const ask = this.database.document<Ask>("SELECT body FROM asks WHERE id = ?", id);
+    if (!ask) throw new CockpitError("ask_not_found", `There is no Ask ${id}. See \`cockpit ask list\`.`);
+    return ask;
+  }
+
+  findPending(id: string): Ask {
+    const ask = this.find(id);
+    if (ask.status === "pending") return ask;
+    throw new CockpitError("invalid_ask_state", `${id} is already ${ask.status}. See \`cockpit ask get ${id}\`.`);
+  }
+
+  open(unit: Unit, question: Question): Ask {
+    if (question.taskId) refuseAsker(unit.task(question.taskId));
+    const createdAt = new Date().toISOString();
+    return this.save(unit, { ...question, status: "pending", answers: [], createdAt, resolvedAt: null });
+  }
+
+  answer(unit: Unit, ask: Ask, answers: Answer[]): Ask {
+    const answered = this.save(unit, { ...ask, status: "answered", answers, resolvedAt: new Date().toISOString() });
+    if (ask.taskId) wake(unit, ask.taskId, answered);
+    return answered;
+  }
+
+  close(unit: Unit, ask: Ask): Ask {
+    return this.save(unit, { ...ask, status: "closed", resolvedAt: new Date().toISOString() });
+  }
+
+  /** An Ask ends with its task. */
+  sawReport(unit: Unit, task: Task, { status }: Report): void {
+    const ask = status === "completed" && this.pendingOf(task.id);
+    if (ask) this.close(unit, ask);
+  }
+
+  private save(unit: Unit, ask: Ask): Ask {
+    this.database.run(
+      "INSERT INTO asks VALUES (?, ?, ?, ?) ON CONFLICT (id) DO UPDATE SET status = excluded.status, body = excluded.body",
+      ...[ask.id, ask.taskId, ask.status, JSON.stringify(ask)],
+    );
+    if (ask.taskId) unit.update(ask.taskId, { hasPendingAsk: ask.status === "pending" });
+    for (const observer of this.observers) observer(unit, ask);
+    return ask;
+  }
+}

@@ -1,0 +1,96 @@
+import { randomBytes } from "node:crypto";
+import { join } from "node:path";
+import { CockpitError, invalidArgument } from "../../contract/errors.ts";
+import type { Call, Handlers } from "../../contract/handler.ts";
+import type { Answer, Ask, asks as askOperations, Display } from "../../contract/operations/asks.ts";
+import type { CheckedInput } from "../../contract/operations/index.ts";
+import { needsResume } from "../../core/task.ts";
+import { findTask, type Services, transact } from "../../tasks/index.ts";
+import { copyMedia, inspectMedia } from "../../workspace/media.ts";
+import { type Asks, newAskId, refuseAsker } from "./asks.ts";
+
+const KEPT_DISPLAYS = 100;
+
+function choicesOf({ choices = [], multiple }: CheckedInput<"ask">): Ask["choices"] {
+  const repeated = choices.find((choice) => choices.find(({ id }) => id === choice.id) !== choice);
+  if (repeated) throw invalidArgument(`The choice "${repeated.id}" was given twice. Give it once.`);
+  if (multiple && choices.length === 0) throw invalidArgument("--multiple needs choices. Add --choice for each.");
+  return choices.map(({ id, description }) => ({ value: id, description: description[0] ?? null }));
+}
+
+function answersTo(ask: Ask, { choices = [], input }: CheckedInput<"ask.answer">): Answer[] {
+  const offered = ask.choices.map(({ value }) => value);
+  const values = [...new Set(choices)];
+  const [value, another] = values;
+  const stranger = values.find((one) => !offered.includes(one));
+  if (value === undefined && input === undefined)
+    throw invalidArgument("The answer is missing. Give --choice or --input.");
+  if (stranger !== undefined) {
+    const advice = offered.length > 0 ? `Choose from ${offered.join(", ")}, or use --input.` : "Use --input.";
+    throw new CockpitError("invalid_answer", `"${stranger}" is not a choice of this Ask. ${advice}`);
+  }
+  if (another !== undefined && !ask.multiple) {
+    throw new CockpitError("invalid_answer", "This Ask takes a single choice. Give --choice once.");
+  }
+  const answers: Answer[] = [];
+  if (value !== undefined) answers.push(ask.multiple ? { type: "choices", values } : { type: "choice", value });
+  if (input !== undefined) answers.push({ type: "input", value: input });
+  return answers;
+}
+
+/** A guard rail, as for approvals: the decision was handed to a person. */
+function refuseOwnAnswer(services: Services, ask: Ask, { caller }: Call): void {
+  if (!caller) return;
+  const isOwn = ask.taskId ? ask.taskId === caller : ask.fleetRunId === findTask(services, caller).fleetRunId;
+  if (!isOwn) return;
+  throw new CockpitError(
+    "self_approval_denied",
+    "A task cannot answer its own Ask or its own Fleet's gate. Leave it to the user.",
+  );
+}
+
+export function askHandlers(services: Services, asks: Asks): Handlers<keyof typeof askOperations> {
+  const { database } = services.records;
+  return {
+    ask: (input, call) =>
+      call.onceSlowly(async (commit) => {
+        if (!call.caller)
+          throw invalidArgument("Only an agent's task can ask, as the answer wakes it. Run this inside one.");
+        const task = findTask(services, call.caller);
+        refuseAsker(task);
+        const id = newAskId();
+        const choices = choicesOf(input);
+        const media = await copyMedia(await inspectMedia(input.media ?? []), join(services.paths.media, task.id, id));
+        const { summary, multiple = false } = input;
+        const question = { id, taskId: task.id, fleetRunId: task.fleetRunId, summary, choices, multiple, media };
+        return commit(() => ({
+          askId: transact(services, (unit) => asks.open(unit, question)).id,
+          status: "scheduled",
+        }));
+      }),
+    "ask.list": ({ task, all = false }) => ({ asks: asks.list(task ? findTask(services, task).id : null, all) }),
+    "ask.get": ({ askId }) => ({ ask: asks.find(askId) }),
+    "ask.answer": (input, call) =>
+      call.once(() => {
+        const pending = asks.findPending(input.askId);
+        refuseOwnAnswer(services, pending, call);
+        const ask = transact(services, (unit) => asks.answer(unit, pending, answersTo(pending, input)));
+        const isHeld = ask.taskId !== null && needsResume(findTask(services, ask.taskId));
+        return {
+          ask,
+          warning: isHeld ? `The answer is queued until \`cockpit task resume ${ask.taskId}\`.` : undefined,
+        };
+      }),
+    "ask.close": ({ askId }, call) =>
+      call.once(() => ({ ask: transact(services, (unit) => asks.close(unit, asks.findPending(askId))) })),
+    display: ({ text, title = null }, call) =>
+      call.once(() => {
+        const id = `display_${randomBytes(6).toString("hex")}`;
+        const display: Display = { id, taskId: call.caller, title, text, createdAt: new Date().toISOString() };
+        database.run("INSERT INTO displays VALUES (NULL, ?)", JSON.stringify(display));
+        database.run("DELETE FROM displays WHERE ordinal <= last_insert_rowid() - ?", KEPT_DISPLAYS);
+        return { displayId: id };
+      }),
+    "display.list": () => ({ displays: database.documents("SELECT body FROM displays ORDER BY ordinal DESC") }),
+  };
+}

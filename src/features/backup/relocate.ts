@@ -1,0 +1,42 @@
+// Stored paths are absolute, so a backup says which home they are of, and the home that it becomes rewrites them.
+import type { Database } from "../../store/database.ts";
+
+/** The columns that hold paths inside JSON. Instructions and conversations stay as they were written. */
+const JSON_COLUMNS = [
+  ["tasks", "state"],
+  ["messages", "media"],
+  ["asks", "body"],
+  ["accounts", "body"],
+  ["projects", "body"],
+  ["hooks", "body"],
+  ["fleet_runs", "body"],
+  ["fleet_runs", "plan"],
+];
+
+const openQuoted = (path: string): string => JSON.stringify(path).slice(0, -1);
+
+/** Rewrites each stored path that is `from`, or inside it. */
+export function relocate(database: Database, from: string, to: string): void {
+  for (const [table, column] of JSON_COLUMNS) {
+    database.run(
+      `UPDATE ${table} SET ${column} = replace(replace(${column}, ?1 || '/', ?2 || '/'), ?1 || '"', ?2 || '"')
+       WHERE instr(${column}, ?1)`,
+      ...[openQuoted(from), openQuoted(to)],
+    );
+  }
+  database.run("UPDATE tasks SET directory = state ->> '$.directory' WHERE instr(directory, ?) = 1", from);
+}
+
+export function markAsBackup(database: Database, home: string): void {
+  database.run("CREATE TABLE backup_origin (home TEXT NOT NULL)");
+  database.run("INSERT INTO backup_origin VALUES (?)", home);
+}
+
+/** Must come before anything acts on a stored path, which may still lead into a home that is in use. */
+export function settleIfRestored(database: Database, home: string): void {
+  if (!database.first("SELECT name FROM sqlite_schema WHERE name = 'backup_origin'")) return;
+  database.transaction(() => {
+    for (const origin of database.column<string>("SELECT home FROM backup_origin")) relocate(database, origin, home);
+    database.run("DROP TABLE backup_origin");
+  });
+}

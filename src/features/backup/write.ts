@@ -1,0 +1,114 @@
+// A backup is a home at rest. It is built beside its place, and gets its name once it is whole.
+import { lstatSync, writeFileSync } from "node:fs";
+import { mkdir, rename, rm } from "node:fs/promises";
+import { basename, dirname, join } from "node:path";
+import { CockpitError, invalidArgument, messageOf, systemCodeOf } from "../../contract/errors.ts";
+import type { Call } from "../../contract/handler.ts";
+import { isInside, pathsIn } from "../../contract/home.ts";
+import { KeyedLock } from "../../contract/keyed-lock.ts";
+import type { Output } from "../../contract/operations/index.ts";
+import { runOf } from "../../core/task.ts";
+import { openDatabase } from "../../store/open.ts";
+import { Records, type Services, startingEnvironment } from "../../tasks/index.ts";
+import { canonical, requireFolder } from "../../workspace/folders.ts";
+import { bringToRest } from "./at-rest.ts";
+import { copyTree, flush } from "./files.ts";
+import { markAsBackup } from "./relocate.ts";
+import { copyTemporaryFolders, rescueWorktrees } from "./workplaces.ts";
+
+type Backup = Output<"backup">;
+
+/** Named one by one, so that a new folder of credentials is never copied by default. */
+const COPIED_FOLDERS = ["media", "projects", "fleets", "master", "studios", "hosts"];
+
+const destinations = new KeyedLock();
+
+function refuseTaken(path: string): void {
+  if (lstatSync(path, { throwIfNoEntry: false }))
+    throw invalidArgument(`${path} exists, and a backup replaces nothing. Name a new folder.`);
+}
+
+function refuseOwnFolders({ paths, records }: Services, path: string): void {
+  const temporary = records.tasks.list({}).filter(({ workplace }) => workplace.kind === "temporary");
+  const own = [paths.root, ...temporary.map(({ directory }) => directory)].find((folder) => isInside(path, folder));
+  if (own) throw invalidArgument(`${path} is inside ${own}, which is being backed up. Name a folder elsewhere.`);
+}
+
+function copyDatabase({ records }: Services, path: string): Records {
+  writeFileSync(path, "", { mode: 0o600 });
+  // Unlike a copy of the pages, this leaves behind the free ones, where deleted environments linger.
+  records.database.run("VACUUM INTO ?", path);
+  const database = openDatabase(path);
+  // What is deleted from the copy is overwritten in its one file, which is flushed once it is whole.
+  for (const setting of ["journal_mode = MEMORY", "secure_delete = ON", "synchronous = OFF"])
+    database.all(`PRAGMA ${setting}`);
+  return new Records(database);
+}
+
+/** A live terminal's text is stored only when it ends. */
+async function keepScreens({ records, supervisor }: Services, copy: Records): Promise<void> {
+  for (const task of records.tasks.listOpen()) {
+    const [runId, reader] = [runOf(task), await supervisor.followerOf(task)?.terminal];
+    if (runId && reader) copy.conversation.saveTerminalText(task.id, runId, reader.screen.text());
+  }
+}
+
+async function fill(services: Services, draft: string, call: Call): Promise<Omit<Backup, "path">> {
+  const { paths, settings } = services;
+  const environment = await startingEnvironment(services, call);
+  const inDraft = pathsIn(draft);
+  writeFileSync(inDraft.settings, `${JSON.stringify(settings.withoutSecrets(), null, 2)}\n`, {
+    mode: 0o600,
+    flush: true,
+  });
+  // The database comes first: each file that it names was there before it.
+  const copy = copyDatabase(services, inDraft.database);
+  try {
+    await keepScreens(services, copy);
+    copy.database.transaction(() => {
+      bringToRest(services, copy);
+      markAsBackup(copy.database, paths.root);
+    });
+    // Before the files, as a repository may be among them.
+    const rescued = await rescueWorktrees(copy, paths, environment);
+    for (const name of COPIED_FOLDERS) await copyTree(canonical(join(paths.root, name)), join(draft, name));
+    await copyTemporaryFolders(copy, paths, draft);
+    return { tasks: copy.tasks.list({}).length, ...rescued };
+  } finally {
+    copy.database.close();
+  }
+}
+
+async function writeTo(services: Services, path: string, call: Call): Promise<Backup> {
+  refuseTaken(path);
+  refuseOwnFolders(services, path);
+  // Always the same name, so that the repeat of a command that was cut off clears its draft away.
+  const draft = join(dirname(path), `.${basename(path)}.unfinished-cockpit-backup`);
+  try {
+    await rm(draft, { recursive: true, force: true });
+    await mkdir(draft, { mode: 0o700 });
+    const contents = await fill(services, draft, call);
+    for (const written of [pathsIn(draft).database, draft]) await flush(written);
+    refuseTaken(path);
+    await rename(draft, path);
+    await flush(dirname(path));
+    return { path, ...contents };
+  } catch (error) {
+    await rm(draft, { recursive: true, force: true }).catch(() => {});
+    if (error instanceof CockpitError || !systemCodeOf(error)) throw error;
+    throw new CockpitError(
+      "storage_error",
+      `No backup was made (${messageOf(error)}). Mend that, or name another folder.`,
+    );
+  }
+}
+
+export function writeBackup(services: Services, destination: string, call: Call): Promise<Backup> {
+  const path = join(requireFolder(dirname(destination)), basename(destination));
+  return call.onceSlowly<Backup>((commit) =>
+    destinations.hold(path, async () => {
+      const backup = await writeTo(services, path, call);
+      return commit(() => backup);
+    }),
+  );
+}

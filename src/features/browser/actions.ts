@@ -1,0 +1,97 @@
+// What each command does to a page.
+import { mkdir, writeFile } from "node:fs/promises";
+import { dirname } from "node:path";
+import type { Locator, Page } from "playwright-core";
+import { invalidArgument, messageOf } from "../../contract/errors.ts";
+import { MB, tooLarge } from "../../contract/limits.ts";
+import type { CheckedInput } from "../../contract/operations/index.ts";
+import { browserFailed } from "./failures.ts";
+import { filledFieldsIn, partOf } from "./snapshot.ts";
+import type { Action } from "./tabs.ts";
+
+const VALUE_BYTES = MB;
+const REFERENCE = /^(f\d+)?e\d+$/;
+const LOOK_AGAIN = "Run `cockpit browser snapshot` to see the page as it is now.";
+
+/** A selector is waited for, but a reference that is gone never comes back. */
+async function locate(page: Page, element: string): Promise<Locator> {
+  if (!REFERENCE.test(element)) return page.locator(element);
+  const locator = page.locator(`aria-ref=${element}`);
+  if ((await locator.count().catch(() => 0)) > 0) return locator;
+  throw browserFailed(`The page has no element ${element}. ${LOOK_AGAIN}`);
+}
+
+/** Playwright shows a password like any other text. A field that has gone meanwhile may have held one. */
+async function passwordFieldsAmong(page: Page, references: string[]): Promise<string[]> {
+  const isPassword = (reference: string): Promise<boolean> =>
+    locate(page, reference)
+      .then((field) => field.getAttribute("type"))
+      .then(
+        (kind) => kind?.toLowerCase() === "password",
+        () => true,
+      );
+  const verdicts = await Promise.all(references.map(isPassword));
+  return references.filter((_reference, index) => verdicts[index]);
+}
+
+const onElement = (input: CheckedInput<"browser.click">, use: (element: Locator) => Promise<void>): Action<object> => ({
+  seconds: input.timeout,
+  acceptsDialogs: input.acceptDialogs,
+  advice: LOOK_AGAIN,
+  async on(page) {
+    await use(await locate(page, input.element));
+    // The action may have closed the page, and was done all the same.
+    await page.waitForLoadState("domcontentloaded").catch(() => {});
+    return {};
+  },
+});
+
+export const open = ({ url, timeout }: CheckedInput<"browser.open">): Action<{ status: number | null }> => ({
+  seconds: timeout,
+  advice: "Check the address, and that its server runs.",
+  on: async (page) => ({ status: (await page.goto(url))?.status() ?? null }),
+});
+
+export const snapshot = (input: CheckedInput<"browser.snapshot">): Action<ReturnType<typeof partOf>> => ({
+  seconds: input.timeout,
+  advice: "Run the command again.",
+  async on(page) {
+    const text = await page.ariaSnapshot({ mode: "ai" });
+    return partOf(text, await passwordFieldsAmong(page, filledFieldsIn(text)), input.fromLine);
+  },
+});
+
+export const click = (input: CheckedInput<"browser.click">): Action<object> =>
+  onElement(input, (element) => element.click());
+
+export const type = (input: CheckedInput<"browser.type">): Action<object> =>
+  onElement(input, async (element) => {
+    const isList = await element.evaluate((node: { tagName: string }) => node.tagName === "SELECT");
+    await (isList ? element.selectOption(input.text) : element.fill(input.text));
+    if (input.submit) await element.press("Enter");
+  });
+
+export const screenshot = (input: CheckedInput<"browser.screenshot">, path: string): Action<{ path: string }> => ({
+  seconds: input.timeout,
+  advice: "Run the command again, without --full-page if the page is very long.",
+  async on(page) {
+    const picture = await page.screenshot({ type: "png", fullPage: input.fullPage });
+    try {
+      await mkdir(dirname(path), { recursive: true });
+      await writeFile(path, picture);
+    } catch (error) {
+      throw invalidArgument(`${path} cannot be written (${messageOf(error)}). Give another --output.`);
+    }
+    return { path };
+  },
+});
+
+export const evaluate = ({ script, timeout }: CheckedInput<"browser.evaluate">): Action<{ value: unknown }> => ({
+  seconds: timeout,
+  advice: "Correct the script, and have it end in a value that JSON can hold.",
+  async on(page) {
+    const json = JSON.stringify(await page.evaluate(script)) ?? "null";
+    if (Buffer.byteLength(json) > VALUE_BYTES) throw tooLarge("The script's value", VALUE_BYTES, "Return less.");
+    return { value: JSON.parse(json) };
+  },
+});

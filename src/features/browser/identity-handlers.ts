@@ -1,0 +1,87 @@
+import { randomBytes } from "node:crypto";
+import { CockpitError, invalidArgument } from "../../contract/errors.ts";
+import type { Handlers } from "../../contract/handler.ts";
+import type { browserIdentities, IdentityView } from "../../contract/operations/browser-identities.ts";
+import type { CheckedInput } from "../../contract/operations/index.ts";
+import type { Task } from "../../core/task.ts";
+import { answerFor, findTask, type Services, transact } from "../../tasks/index.ts";
+import type { Browsers } from "./browsers.ts";
+import { DEFAULT_IDENTITY, type Identities, type Identity } from "./identities.ts";
+
+function requireConfirmation(confirm: boolean | undefined, { name }: Identity): void {
+  if (!confirm) throw invalidArgument(`This deletes every sign-in of ${name} for good. Add --confirm.`);
+}
+
+function refuseDefault({ id }: Identity, action: string): void {
+  if (id !== DEFAULT_IDENTITY) return;
+  throw invalidArgument(`The identity default cannot be ${action}. \`cockpit browser identity clear\` empties it.`);
+}
+
+export function identityHandlers(
+  services: Services,
+  identities: Identities,
+  browsers: Browsers,
+): Handlers<keyof typeof browserIdentities> {
+  const { tasks } = services.records;
+  const idsWith = ({ name }: Identity, among: Task[]): string[] =>
+    among.filter(({ browserIdentity }) => browserIdentity === name).map(({ id }) => id);
+  const viewOf = (identity: Identity): IdentityView => ({ ...identity, taskIds: idsWith(identity, tasks.listOpen()) });
+  const assign = (taskIds: string[], { name }: Identity): void =>
+    transact(services, (unit) => {
+      for (const id of taskIds) unit.update(id, { browserIdentity: name });
+    });
+
+  function update({ identity: reference, name, description }: CheckedInput<"browser.identity.update">): IdentityView {
+    const before = identities.find(reference);
+    if (name === undefined && description === undefined)
+      throw invalidArgument("Nothing to change. Give --name or --description.");
+    const after = { id: before.id, name: name ?? before.name, description: description ?? before.description };
+    if (after.name !== before.name) {
+      refuseDefault(before, "renamed");
+      assign(idsWith(before, tasks.list({})), after);
+    }
+    return viewOf(identities.save(after));
+  }
+
+  function remove(input: CheckedInput<"browser.identity.remove">): IdentityView {
+    const identity = viewOf(identities.find(input.identity));
+    refuseDefault(identity, "removed");
+    requireConfirmation(input.confirm, identity);
+    if (identity.taskIds.length > 0 && !input.replaceWith) {
+      throw new CockpitError(
+        "browser_identity_in_use",
+        `Open tasks have the identity ${identity.name}: ${identity.taskIds.join(", ")}. Name another for them with --replace-with.`,
+      );
+    }
+    const successor = identities.find(input.replaceWith ?? DEFAULT_IDENTITY);
+    if (successor.id === identity.id) throw invalidArgument("An identity cannot replace itself. Name another.");
+    assign(idsWith(identity, tasks.list({})), successor);
+    identities.delete(identity.id);
+    return identity;
+  }
+
+  return {
+    "browser.identity.list": () => identities.all().map(viewOf),
+    "browser.identity.get": ({ identity }) => viewOf(identities.find(identity)),
+    "browser.identity.create": ({ name, description = "" }, call) =>
+      call.once(() => viewOf(identities.save({ id: `bid_${randomBytes(4).toString("hex")}`, name, description }))),
+    "browser.identity.update": (input, call) => call.once(() => update(input)),
+    "browser.identity.clear": (input, call) =>
+      call.onceSlowly<IdentityView>(async (commit) => {
+        const identity = identities.find(input.identity);
+        requireConfirmation(input.confirm, identity);
+        await browsers.erase(identity.id);
+        return commit(() => viewOf(identity));
+      }),
+    async "browser.identity.remove"(input, call) {
+      const removed = call.once(() => remove(input));
+      await browsers.erase(removed.id);
+      return removed;
+    },
+    "task.browser-identity"({ taskId, identity }, call) {
+      const { id } = findTask(services, taskId);
+      if (identity) call.once(() => assign([id], identities.find(identity)));
+      return answerFor(findTask(services, id));
+    },
+  };
+}

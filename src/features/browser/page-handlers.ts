@@ -1,0 +1,70 @@
+import { randomUUID } from "node:crypto";
+import { join } from "node:path";
+import { invalidArgument } from "../../contract/errors.ts";
+import type { Call, Handlers } from "../../contract/handler.ts";
+import type { browser } from "../../contract/operations/browser.ts";
+import { refuseCompleted } from "../../core/refusals.ts";
+import type { Task } from "../../core/task.ts";
+import { findTask, type Services } from "../../tasks/index.ts";
+import * as actions from "./actions.ts";
+import type { Browsers } from "./browsers.ts";
+import { requireDisplay } from "./executable.ts";
+import { pageFailure } from "./failures.ts";
+import type { Identities } from "./identities.ts";
+import type { Tabs } from "./tabs.ts";
+
+interface Parts {
+  identities: Identities;
+  browsers: Browsers;
+  tabs: Tabs;
+}
+
+/** These keep no receipts: a call is repeated only after the daemon's death, which the page does not survive. */
+export function pageHandlers(
+  services: Services,
+  { identities, browsers, tabs }: Parts,
+): Handlers<keyof typeof browser> {
+  function ownerOf({ task }: { task?: string }, { caller }: Call): Task {
+    const reference = task ?? caller;
+    if (reference) return findTask(services, reference);
+    throw invalidArgument("A page belongs to a task, and no task is calling. Name one with --task ID.");
+  }
+
+  return {
+    async "browser.open"(input, call) {
+      const environment = await call.environment();
+      const task = ownerOf(input, call);
+      refuseCompleted(task);
+      return tabs.actIn(task.id, identities.find(task.browserIdentity).id, environment, actions.open(input));
+    },
+    "browser.snapshot": (input, call) => tabs.act(ownerOf(input, call).id, actions.snapshot(input)),
+    "browser.click": (input, call) => tabs.act(ownerOf(input, call).id, actions.click(input)),
+    "browser.type": (input, call) => tabs.act(ownerOf(input, call).id, actions.type(input)),
+    "browser.evaluate": (input, call) => tabs.act(ownerOf(input, call).id, actions.evaluate(input)),
+    "browser.screenshot"(input, call) {
+      const { id } = ownerOf(input, call);
+      const path = input.output ?? join(services.paths.media, id, "screenshots", `${randomUUID().slice(0, 8)}.png`);
+      return tabs.act(id, actions.screenshot(input, path));
+    },
+    async "browser.close"(input, call) {
+      const { id } = ownerOf(input, call);
+      return { taskId: id, closed: await tabs.close(id) };
+    },
+    async "browser.login"({ identity, url }, call) {
+      const environment = await call.environment();
+      const { id, name } = identities.find(identity);
+      requireDisplay(environment);
+      const hadPages = tabs.taskIdsIn(id);
+      try {
+        const { page, release } = await browsers.newPage(id, environment, true);
+        page.once("close", release);
+        await page.goto(url, { waitUntil: "commit" });
+      } catch (error) {
+        throw pageFailure(error, "Check the address, or type it into the window.");
+      }
+      const lost = hadPages.filter((taskId) => !tabs.taskIdsIn(id).includes(taskId)).join(", ");
+      const warning = lost ? `The browser restarted to show a window, which closed the pages of: ${lost}.` : undefined;
+      return { identity: name, url, warning };
+    },
+  };
+}

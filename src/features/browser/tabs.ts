@@ -1,0 +1,120 @@
+// Which page each task has, and the bounds of a command on it.
+import type { Page } from "playwright-core";
+import { CockpitError } from "../../contract/errors.ts";
+import type { Environment } from "../../contract/home.ts";
+import { KeyedLock } from "../../contract/keyed-lock.ts";
+import type { PageView } from "../../contract/operations/browser.ts";
+import { abridge } from "../../contract/text.ts";
+import type { Browsers } from "./browsers.ts";
+import { browserFailed, pageFailure } from "./failures.ts";
+import type { Identities } from "./identities.ts";
+import { Tab } from "./tab.ts";
+
+/** Past Playwright's own timeout, which says more when it applies. */
+const STUCK_AFTER_MS = 3000;
+const LABEL_LENGTH = 2000;
+
+export interface Action<Result> {
+  seconds: number;
+  acceptsDialogs?: boolean;
+  /** The next step, should it fail. */
+  advice: string;
+  on(page: Page): Promise<Result>;
+}
+
+const noOpenPage = (taskId: string): CockpitError =>
+  new CockpitError(
+    "no_open_page",
+    `Task ${taskId} has no open page; pages close when idle and when the daemon restarts. Run \`cockpit browser open URL\`.`,
+  );
+
+export class Tabs {
+  private readonly tabs = new Map<string, Tab>();
+  private readonly lock = new KeyedLock();
+
+  constructor(
+    private readonly identities: Identities,
+    private readonly browsers: Browsers,
+  ) {}
+
+  has(taskId: string): boolean {
+    return this.tabs.has(taskId);
+  }
+
+  /** The tasks that have a page in that identity. */
+  taskIdsIn(identityId: string): string[] {
+    return [...this.tabs].filter(([, tab]) => tab.page && tab.identityId === identityId).map(([taskId]) => taskId);
+  }
+
+  /** Acts on the task's page in that identity, which replaces one in another. */
+  actIn<Result>(
+    taskId: string,
+    identityId: string,
+    environment: Environment,
+    action: Action<Result>,
+  ): Promise<PageView & Result> {
+    return this.lock.hold(taskId, async () => {
+      if (this.taskIdsIn(identityId).includes(taskId)) return this.perform(taskId, action);
+      await this.close(taskId);
+      const { browser, page, release } = await this.browsers
+        .newPage(identityId, environment)
+        .catch((error: unknown) => {
+          throw pageFailure(error, "Run the command again.");
+        });
+      this.tabs.set(taskId, new Tab(identityId, browser, page));
+      return this.perform(taskId, action).finally(release);
+    });
+  }
+
+  act<Result>(taskId: string, action: Action<Result>): Promise<PageView & Result> {
+    return this.lock.hold(taskId, () => this.perform(taskId, action));
+  }
+
+  /** It does not wait its turn, so that it can end a command that hangs. */
+  async close(taskId: string): Promise<boolean> {
+    const tab = this.tabs.get(taskId);
+    const wasOpen = tab?.page !== undefined;
+    this.tabs.delete(taskId);
+    await tab?.close();
+    return wasOpen;
+  }
+
+  private async perform<Result>(taskId: string, action: Action<Result>): Promise<PageView & Result> {
+    const tab = this.tabs.get(taskId);
+    const page = tab?.page;
+    if (!tab || !page) throw noOpenPage(taskId);
+    const release = tab.browser.reserve();
+    let timer: NodeJS.Timeout | undefined;
+    const stuck = new Promise<never>((_resolve, reject) => {
+      const giveUp = (): void => {
+        reject(browserFailed(`The page did not answer within ${action.seconds} s, and was closed. Open it again.`));
+        void this.close(taskId);
+      };
+      timer = setTimeout(giveUp, action.seconds * 1000 + STUCK_AFTER_MS);
+    });
+    page.setDefaultTimeout(action.seconds * 1000);
+    tab.acceptsDialogs = action.acceptsDialogs ?? false;
+    try {
+      const done = action.on(page).then(async (result) => ({ ...(await this.viewOf(taskId, tab, page)), ...result }));
+      return await Promise.race([done, stuck]);
+    } catch (error) {
+      throw pageFailure(error, action.advice);
+    } finally {
+      clearTimeout(timer);
+      release();
+    }
+  }
+
+  private async viewOf(taskId: string, tab: Tab, actedOn: Page): Promise<PageView> {
+    const page = tab.page ?? actedOn;
+    // A page that is closing or leaving has no title, and the action was still done.
+    const title = await page.title().catch(() => "");
+    return {
+      taskId,
+      identity: this.identities.find(tab.identityId).name,
+      url: abridge(page.url(), LABEL_LENGTH),
+      title: abridge(title, LABEL_LENGTH),
+      dialogs: tab.takeDialogs(),
+    };
+  }
+}

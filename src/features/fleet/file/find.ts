@@ -1,0 +1,76 @@
+// Where Fleet files live.
+import { statSync } from "node:fs";
+import { homedir } from "node:os";
+import { basename, dirname, isAbsolute, join } from "node:path";
+import { CockpitError, messageOf } from "../../../contract/errors.ts";
+import type { HomePaths } from "../../../contract/home.ts";
+import { suggestNearest } from "../../../contract/nearest.ts";
+import type { FleetListing } from "../../../contract/operations/fleet-views.ts";
+import { entriesOf, repositoryAround, requireFolder } from "../../../workspace/folders.ts";
+import { readFleet } from "./read.ts";
+
+type FleetFile = Pick<FleetListing, "name" | "path" | "scope">;
+
+const ENDING = /\.ya?ml$/i;
+const IN_REPOSITORY = join(".cockpit", "fleets");
+
+const nameOf = (path: string): string => basename(path).replace(ENDING, "");
+
+const filesIn = (folder: string, scope: FleetFile["scope"]): FleetFile[] =>
+  entriesOf(folder)
+    .filter((path) => ENDING.test(path))
+    .map((path) => ({ name: nameOf(path), path, scope }));
+
+/** A repository's own come first, and so win over the home's of the same name. */
+function filesFor({ root }: HomePaths, directory: string | undefined): FleetFile[] {
+  const home = join(root, "fleets");
+  const own = directory && join(repositoryAround(directory) ?? directory, IN_REPOSITORY);
+  return [...(own && own !== home ? filesIn(own, "repository") : []), ...filesIn(home, "home")];
+}
+
+export const listFleets = (paths: HomePaths, directory: string | undefined): FleetListing[] =>
+  filesFor(paths, directory).map((file) => {
+    try {
+      return { ...file, description: readFleet(file.path).description ?? null };
+    } catch (error) {
+      return { ...file, description: null, error: messageOf(error) };
+    }
+  });
+
+export interface FoundFleet {
+  name: string;
+  path: string;
+  /** Where it runs. */
+  directory: string;
+}
+
+/** `reference` is a file, or a name that the client may have resolved against the caller's folder. */
+export function findFleet(
+  paths: HomePaths,
+  reference: string,
+  given: string | undefined,
+  here: string | undefined,
+): FoundFleet {
+  const name = nameOf(reference);
+  const beside = isAbsolute(reference) ? dirname(reference) : undefined;
+  if (ENDING.test(reference)) {
+    if (!beside || !statSync(reference, { throwIfNoEntry: false })?.isFile()) {
+      throw new CockpitError("fleet_not_found", `There is no file ${reference}. Check the path.`);
+    }
+    const owner = beside.endsWith(IN_REPOSITORY) ? repositoryAround(beside) : null;
+    return { name, path: reference, directory: requireFolder(given ?? owner ?? here ?? beside) };
+  }
+  const directory = requireFolder(given ?? beside ?? here ?? homedir());
+  const files = filesFor(paths, directory);
+  const file = files.find((one) => one.name === name);
+  if (file) return { ...file, directory: (file.scope === "repository" && repositoryAround(directory)) || directory };
+  const advice =
+    suggestNearest(
+      name,
+      files.map((one) => one.name),
+    ) || `Write one as ${join(IN_REPOSITORY, name)}.yaml.`;
+  throw new CockpitError(
+    "fleet_not_found",
+    `There is no Fleet ${name} for ${directory}, or in Cockpit's home. ${advice}`,
+  );
+}

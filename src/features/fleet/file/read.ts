@@ -1,0 +1,75 @@
+// From a file to a checked definition, or to a list of mistakes with their places.
+import { LineCounter, parseDocument } from "yaml";
+import type * as z from "zod";
+import { CockpitError, messageOf } from "../../../contract/errors.ts";
+import { suggestNearest } from "../../../contract/nearest.ts";
+import { decodeText } from "../../../contract/text.ts";
+import { readEditedFile } from "../../../workspace/config-file.ts";
+import { problemsIn } from "./check.ts";
+import { type Definition, fleetSchema, knownKeys, type Problem } from "./schema.ts";
+import { keepTextAsTyped, type Located, offsetOf, syntaxProblems } from "./yaml.ts";
+
+const MOST_ALIASES = 10_000;
+const MOST_PROBLEMS = 20;
+
+function problemsOf(issue: z.core.$ZodIssue): Problem[] {
+  const { path } = issue;
+  if (issue.code === "unrecognized_keys") {
+    return issue.keys.map((key) => ({
+      path: [...path, key],
+      message: knownKeys.includes(key)
+        ? "this key does not belong here. Check its indentation and the node's type"
+        : `unknown key. ${suggestNearest(key, knownKeys)}`,
+    }));
+  }
+  if (issue.code === "invalid_key") return [{ path, message: issue.issues[0]?.message ?? issue.message }];
+  if (issue.code !== "invalid_type") return [{ path, message: issue.message }];
+  if (issue.input === undefined) return [{ path, message: "is missing. Add it" }];
+  if (issue.input === null && path.length > 0) return [{ path, message: "is empty. Give it a value, or leave it out" }];
+  const wanted = {
+    string: "text, so put it in quotes",
+    object: "a map",
+    record: "a map",
+    int: "a whole number",
+  }[issue.expected as string];
+  return [{ path, message: `must be ${wanted ?? `a ${issue.expected}`}` }];
+}
+
+export function checkDefinition(data: unknown, refuse: (problems: Problem[]) => Error): Definition {
+  const parsed = fleetSchema.safeParse(data, { reportInput: true });
+  const problems = parsed.success ? problemsIn(parsed.data) : parsed.error.issues.flatMap(problemsOf);
+  if (!parsed.success || problems.length > 0) throw refuse(problems);
+  return parsed.data;
+}
+
+export const describeProblem = ({ path, message }: Problem): string =>
+  `${path.map(String).join(".") || "The file"}: ${message.trim().replace(/(?<![.?])$/, ".")}`;
+
+export function parseFleet(text: string, file: string): Definition {
+  const lineCounter = new LineCounter();
+  const document = parseDocument(text.replace(/\r\n?/g, "\n"), { lineCounter, merge: true, prettyErrors: false });
+  const refusal = (problems: Located[]): CockpitError => {
+    const lines = problems
+      .sort((one, other) => one.offset - other.offset)
+      .map(({ offset, message }) => `${file}:${Object.values(lineCounter.linePos(offset)).join(":")}: ${message}`);
+    const more = lines.length > MOST_PROBLEMS ? [`There are ${lines.length - MOST_PROBLEMS} more.`] : [];
+    return new CockpitError("invalid_fleet", [...new Set(lines.slice(0, MOST_PROBLEMS)), ...more].join("\n"));
+  };
+  const syntax = syntaxProblems(document);
+  if (syntax.length > 0) throw refusal(syntax);
+  keepTextAsTyped(document);
+  let data: unknown;
+  try {
+    data = document.toJS({ maxAliasCount: MOST_ALIASES });
+  } catch (error) {
+    const tooMany = `Its aliases expand past the limit of ${MOST_ALIASES}. Nest fewer of them.`;
+    throw refusal([{ offset: 0, message: error instanceof ReferenceError ? tooMany : `${messageOf(error)}.` }]);
+  }
+  return checkDefinition(data, (problems) =>
+    refusal(
+      problems.map((problem) => ({ offset: offsetOf(document, problem.path), message: describeProblem(problem) })),
+    ),
+  );
+}
+
+export const readFleet = (file: string): Definition => parseFleet(decodeText(readEditedFile(file), file), file);

@@ -1,0 +1,113 @@
+// The shape of a Fleet file. docs/fleet.schema.json is made from it.
+import * as z from "zod";
+import { nonBlank } from "../../../contract/operations/define.ts";
+import { maxParallel } from "../../../contract/operations/fleet.ts";
+import { approvalMode, serviceTier } from "../../../contract/views.ts";
+
+export const MOST_NODES = 1000;
+
+const id = z.string().regex(/^[A-Za-z0-9_-]{1,64}$/, "must be 1 to 64 letters, digits, _ or -");
+const scalar = z.union([z.string(), z.number(), z.boolean()], "must be text, a number, true or false");
+const text = (description: string): z.ZodOptional<z.ZodString> => nonBlank.optional().describe(description);
+const command = nonBlank.describe("A command for /bin/sh, which passes by exiting 0");
+
+const settings = z.strictObject({
+  agent: text("claude, codex or an added agent"),
+  model: text("One of `cockpit agents models AGENT`"),
+  effort: text("The reasoning effort"),
+  account: text("The agent's account"),
+  approval: approvalMode.optional(),
+  service_tier: serviceTier.optional(),
+  browser_identity: text("The browser profile"),
+  directory: text("The working folder, relative to the run's"),
+  workspace: z.enum(["shared", "isolated"]).optional().describe("isolated gives the node a worktree of its own"),
+});
+
+const anyNode = {
+  title: text("A name for people"),
+  needs: z
+    .union([z.array(id), id], "must be a list of node ids")
+    .optional()
+    .describe("The nodes that come first"),
+  when: z
+    .string()
+    .regex(/^needs\.[\w-]+\.(approved|passed)$/, "must be needs.ID.approved or needs.ID.passed")
+    .optional()
+    .describe("If false, the node and what follows are skipped"),
+  enabled: scalar.optional().describe("If false, the node is excluded and what follows goes on"),
+};
+
+const agentNode = settings.extend({
+  ...anyNode,
+  type: z.literal("agent").optional(),
+  prompt: nonBlank.describe("What the agent should do"),
+  output_contract: z.record(z.string(), z.unknown()).optional().describe("A JSON Schema for its output"),
+  success_output: text("A boolean field of the output that must be true"),
+  foreach: z
+    .union([z.array(scalar), z.string()], "must be a list, or comma-separated text")
+    .optional()
+    .describe("Runs the node once for each {{item}}"),
+  session: z.enum(["new", "continue"]).optional().describe("In a loop, continue keeps one conversation"),
+  followup_prompt: text("What a continued session is told in later iterations"),
+});
+
+const gate = { ...anyNode, type: z.literal("gate") };
+const commandGate = z.strictObject({
+  ...gate,
+  gate: z.literal("command"),
+  run: command,
+  retries: z.int().min(0, "must be from 0 to 3").max(3, "must be from 0 to 3").optional(),
+});
+const humanGate = z.strictObject({ ...gate, gate: z.literal("human"), ask: nonBlank.describe("What to decide") });
+const gateNode = z.discriminatedUnion("gate", [commandGate, humanGate], "must be command or human");
+
+const nodesOf = <Node extends z.ZodType>(node: Node): z.ZodRecord<z.ZodString, Node> =>
+  z.record(id, node).refine((nodes) => Object.keys(nodes).length > 0, "must hold at least one node");
+
+const loopNode = z.strictObject({
+  ...anyNode,
+  type: z.literal("loop"),
+  nodes: nodesOf(z.discriminatedUnion("type", [agentNode, gateNode], "must be agent or gate, inside a loop")),
+  max_iterations: z.int().min(1, "must be from 1 to 100").max(100, "must be from 1 to 100"),
+  until: z.strictObject({ run: command }),
+  on_exhausted: id.optional().describe("A node that runs only if the bound is hit"),
+});
+
+const argument = z.strictObject({
+  required: z.boolean().optional(),
+  default: scalar.optional(),
+  description: z.string().optional(),
+});
+
+export const fleetSchema = z
+  .strictObject({
+    version: z.literal(1, "must be 1"),
+    name: z.string().optional(),
+    description: z.string().optional(),
+    args: z.record(id, argument.nullable()).optional(),
+    defaults: settings.optional().describe("Settings for every agent node"),
+    max_parallel: maxParallel.optional().describe("How many nodes may work at once; 4 by default"),
+    nodes: nodesOf(z.discriminatedUnion("type", [agentNode, gateNode, loopNode], "must be agent, gate or loop")),
+  })
+  .meta({ title: "Cockpit Fleet" });
+
+export const settingNames: string[] = Object.keys(settings.shape);
+
+export const knownKeys: string[] = [fleetSchema, argument, agentNode, commandGate, humanGate, loopNode].flatMap(
+  ({ shape }) => Object.keys(shape),
+);
+
+export const jsonSchemaOfFleet = (): object => z.toJSONSchema(fleetSchema, { target: "draft-7", reused: "ref" });
+
+export type Definition = z.infer<typeof fleetSchema>;
+export type NodeSpec = Definition["nodes"][string];
+export type AgentSpec = z.infer<typeof agentNode>;
+export type Settings = z.infer<typeof settings>;
+
+export const isAgent = (spec: NodeSpec): spec is AgentSpec => spec.type === undefined || spec.type === "agent";
+
+/** A mistake, and the keys that lead to it. */
+export interface Problem {
+  path: PropertyKey[];
+  message: string;
+}

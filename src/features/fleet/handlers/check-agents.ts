@@ -1,0 +1,50 @@
+import { CockpitError } from "../../../contract/errors.ts";
+import type { Environment } from "../../../contract/home.ts";
+import { planCreation } from "../../../tasks/index.ts";
+import { Graph } from "../file/graph.ts";
+import { isAgent, type Settings } from "../file/schema.ts";
+import { settingsOf } from "../file/settings.ts";
+import type { Runs } from "../runs.ts";
+import type { Step } from "../steps.ts";
+import type { Plan } from "../store.ts";
+import { taskInputFor } from "../work/task-input.ts";
+
+/** Checks that this machine can start each agent node, and returns the agent for those that name none. */
+export async function checkAgents(
+  runs: Runs,
+  plan: Omit<Plan, "defaultAgent">,
+  steps: Step[],
+  environment: Environment,
+): Promise<string | null> {
+  const { defaults = {} } = plan.definition;
+  const graph = new Graph(plan.definition);
+  const agents = new Map<string, string>();
+  async function agentFor(key: string, settings: Settings): Promise<string> {
+    const signature = JSON.stringify(settings);
+    try {
+      if (settings.workspace === "isolated" && !plan.workspace) {
+        throw new CockpitError(
+          "not_a_git_repository",
+          "An isolated workspace needs a git repository with a commit. Give one with --directory.",
+        );
+      }
+      const input = { ...taskInputFor(settings), instruction: key };
+      const agent =
+        agents.get(signature) ??
+        (await planCreation(runs.services, input, runs.callFor("", environment), "")).blueprint.agentType;
+      agents.set(signature, agent);
+      return agent;
+    } catch (error) {
+      throw error instanceof CockpitError
+        ? new CockpitError(error.code, `The node ${key} cannot start. ${error.message}`)
+        : error;
+    }
+  }
+  let defaultAgent: string | null = null;
+  for (const { key, spec } of steps.filter(({ isEnabled }) => isEnabled).map(({ node }) => graph.node(node))) {
+    if (!isAgent(spec)) continue;
+    if (!spec.agent && !defaults.agent) defaultAgent ??= await agentFor(key, {});
+    await agentFor(key, settingsOf(spec, defaults, defaultAgent));
+  }
+  return defaultAgent;
+}

@@ -1,0 +1,81 @@
+import { rm } from "node:fs/promises";
+import { basename } from "node:path";
+import { CockpitError, messageOf } from "../../../contract/errors.ts";
+import type { Call, Handlers } from "../../../contract/handler.ts";
+import { endCommand, transact } from "../../../tasks/index.ts";
+import { entriesOf } from "../../../workspace/folders.ts";
+import { Git } from "../../../workspace/git.ts";
+import { removeWorktree } from "../../../workspace/rescue.ts";
+import type { Runs } from "../runs.ts";
+import { isSettled } from "../scheduler.ts";
+import { answerFor } from "../view.ts";
+import type { Driver } from "../work/driver.ts";
+import { commandsOfRun, folderOfRun } from "../work/job.ts";
+import { requireStatus } from "./control.ts";
+
+function stop(runs: Runs, runId: string): void {
+  const { store, asks, services } = runs;
+  requireStatus(runs, runId, "running", "paused");
+  for (const step of store.steps(runId).filter((one) => !isSettled(one))) {
+    runs.saveStep(runId, step, { ...step, status: "stopped" });
+    runs.closeTask(runId, step.taskId);
+    const ask = step.askId ? asks.find(step.askId) : null;
+    if (ask?.status === "pending") transact(services, (unit) => asks.close(unit, ask));
+  }
+  runs.enter(runId, "stopped");
+}
+
+/** Returns the refs that hold work which no branch did. */
+async function removeWorktrees({ services, store }: Runs, runId: string, call: Call): Promise<string[]> {
+  const { worktree } = store.find(runId);
+  if (!worktree) return [];
+  const git = new Git("/", await call.environment());
+  const paths = entriesOf(services.paths.worktrees).filter((path) => path.startsWith(worktree.path));
+  const rescueRefs: string[] = [];
+  for (const path of new Set(paths.map((one) => one.replace(/\.removing$/, "")))) {
+    const [user] = services.records.tasks.listOpen({ under: path, limit: 1 });
+    if (user) throw new CockpitError("invalid_fleet_state", `Task ${user.id} works in ${path}. Complete it first.`);
+    const ref = `refs/cockpit/rescue/${basename(path)}`;
+    try {
+      if (await removeWorktree(git, { ...worktree, path }, ref)) rescueRefs.push(ref);
+    } catch (error) {
+      throw new CockpitError(
+        "git_failed",
+        `${path} could not be removed safely: ${messageOf(error)}. Move or delete it, and try again.`,
+      );
+    }
+  }
+  return rescueRefs;
+}
+
+/** Both answer only once the run's processes have ended. */
+export function closeHandlers(runs: Runs, driver: Driver): Handlers<"fleet.stop" | "fleet.remove"> {
+  const { store, services } = runs;
+  const taskIdsOf = (runId: string): string[] =>
+    services.records.tasks.list({}).flatMap(({ id, fleetRunId }) => (fleetRunId === runId ? [id] : []));
+  async function endProcesses(runId: string, { signal }: Call): Promise<void> {
+    await driver.settled(runId);
+    for (const folder of entriesOf(commandsOfRun(services.paths, runId))) await endCommand(folder);
+    await services.supervisor.settled(taskIdsOf(runId), signal);
+  }
+  return {
+    async "fleet.stop"({ runId }, call) {
+      call.once(() => stop(runs, runId));
+      await endProcesses(runId, call);
+      return answerFor(runs, runId);
+    },
+    "fleet.remove": ({ runId }, call) =>
+      call.onceSlowly(async (commit) => {
+        requireStatus(runs, runId, "completed", "failed", "stopped");
+        await endProcesses(runId, call);
+        for (const taskId of taskIdsOf(runId)) await runs.tasks["task.remove"]({ taskId }, runs.callFor(runId));
+        const rescueRefs = await removeWorktrees(runs, runId, call);
+        await rm(folderOfRun(services.paths, runId), { recursive: true, force: true });
+        return commit(() => {
+          store.delete(runId);
+          runs.announce(runId);
+          return { runId, rescueRefs };
+        });
+      }),
+  };
+}

@@ -1,0 +1,77 @@
+import { existsSync } from "node:fs";
+import { invalidArgument } from "../../../contract/errors.ts";
+import type { Handlers } from "../../../contract/handler.ts";
+import { DEFAULT_TIMEOUT_SECONDS } from "../../../contract/limits.ts";
+import { suggestNearest } from "../../../contract/nearest.ts";
+import type { CheckedInput } from "../../../contract/operations/index.ts";
+import { outputOfCommand } from "../../../tasks/index.ts";
+import { untilKeyOf } from "../file/graph.ts";
+import { type Runs, summaryOf } from "../runs.ts";
+import type { Step } from "../steps.ts";
+import { answerFor, holdUpOf } from "../view.ts";
+import { folderOfTry } from "../work/gates.ts";
+
+/** By its key, or by its bare id if only one loop has such a node. */
+export function findStep(steps: Step[], reference: string): Step {
+  const inLoops = steps.filter(({ key, parent }) => key === `${parent}.${reference}`);
+  const step = steps.find(({ key }) => key === reference) ?? (inLoops.length === 1 ? inLoops[0] : undefined);
+  if (step) return step;
+  throw invalidArgument(
+    `This run has no node ${reference}. ${suggestNearest(
+      reference,
+      steps.map(({ key }) => key),
+    )}`,
+  );
+}
+
+function hasNews(runs: Runs, { runId, since = 0, progress }: CheckedInput<"fleet.wait">): boolean {
+  const { store } = runs;
+  const { status, endedAt } = store.find(runId);
+  if (endedAt || (progress && store.latestSeq(runId) > since)) return true;
+  if (store.latestSeq(runId, true) <= since) return false;
+  const needsPerson = (step: Step): boolean => (holdUpOf(runs, step).waitingFor ?? "usage_limit") !== "usage_limit";
+  return status === "paused" || store.steps(runId).some(needsPerson);
+}
+
+function outputOf({ services, store }: Runs, runId: string, step: Step): string {
+  const { kind, key, status } = step;
+  if (kind !== "command" || status === "completed" || status === "failed") {
+    return store.result(runId, kind === "loop" ? untilKeyOf(key) : key)?.report ?? "";
+  }
+  const folder = [0, 1, 2, 3].map((number) => folderOfTry(services.paths, runId, step, number)).findLast(existsSync);
+  return folder ? outputOfCommand(folder) : "";
+}
+
+export function readHandlers(
+  runs: Runs,
+): Handlers<"fleet.runs" | "fleet.status" | "fleet.wait" | "fleet.show" | "fleet.logs"> {
+  const { store } = runs;
+  return {
+    "fleet.runs": () => ({ runs: store.all().map(summaryOf) }),
+    "fleet.status": ({ runId }) => answerFor(runs, runId),
+    async "fleet.wait"(input, { signal }) {
+      const { runId, timeout: seconds = DEFAULT_TIMEOUT_SECONDS } = input;
+      const found = await runs.news.until([runId], () => hasNews(runs, input), { signal, seconds });
+      return { ...answerFor(runs, runId), timeout: !found };
+    },
+    "fleet.show"({ runId }) {
+      const results = store.steps(runId).flatMap(({ key }) => {
+        const result = store.result(runId, key);
+        return result ? [[key, result] as const] : [];
+      });
+      return {
+        ...answerFor(runs, runId),
+        definition: store.plan(runId).definition,
+        results: Object.fromEntries(results),
+      };
+    },
+    "fleet.logs"({ runId, node }) {
+      const events = store.events(store.find(runId).id);
+      if (!node) return { events };
+      const step = findStep(store.steps(runId), node);
+      const isOwn = (key: string | null): boolean =>
+        [step.key, untilKeyOf(step.key)].includes(key ?? "") || !!key?.startsWith(`${step.key}.`);
+      return { events: events.filter((event) => isOwn(event.node)), output: outputOf(runs, runId, step) };
+    },
+  };
+}

@@ -1,0 +1,94 @@
+// Starting a run. Every check comes first, so that a refusal leaves nothing behind.
+import { randomBytes } from "node:crypto";
+import type { Call, Handlers } from "../../../contract/handler.ts";
+import type { CheckedInput } from "../../../contract/operations/index.ts";
+import { startingEnvironment } from "../../../tasks/index.ts";
+import { headOf } from "../../../workspace/changes.ts";
+import { requireFolder } from "../../../workspace/folders.ts";
+import { Git } from "../../../workspace/git.ts";
+import { planWorktree } from "../../../workspace/worktrees.ts";
+import { argumentsFor, withOverrides } from "../file/choices.ts";
+import { findFleet, listFleets } from "../file/find.ts";
+import { readFleet } from "../file/read.ts";
+import type { Definition } from "../file/schema.ts";
+import { type Runs, summaryOf } from "../runs.ts";
+import { firstSteps } from "../steps.ts";
+import type { Run } from "../store.ts";
+import { answerFor } from "../view.ts";
+import { worktreePathOf } from "../work/workspace.ts";
+import { checkAgents } from "./check-agents.ts";
+
+const DEFAULT_MAX_PARALLEL = 4;
+
+type Choices = Omit<CheckedInput<"fleet.rerun">, "runId">;
+type Source = Pick<Run, "name" | "directory"> & Partial<Pick<Run, "args" | "maxParallel">> & { definition: Definition };
+
+async function start(
+  runs: Runs,
+  call: Call,
+  choices: Choices,
+  findSource: () => Source,
+): Promise<ReturnType<typeof answerFor>> {
+  const { id: runId, warning } = await call.onceSlowly<{ id: string; warning?: string }>(async (commit) => {
+    const source = findSource();
+    const { name, directory } = source;
+    const definition = withOverrides(source.definition, choices.overrides ?? []);
+    const args = argumentsFor(definition, choices.args ?? [], source.args);
+    const steps = firstSteps(definition, args);
+    const environment = await startingEnvironment(runs.services, call);
+    const id = randomBytes(4).toString("hex");
+    const git = new Git(requireFolder(directory), environment);
+    const branch = `fleet/${name.replace(/[^\p{L}\p{N}_-]+/gu, "-")}-${id}`;
+    const workspace = (await headOf(git))
+      ? await planWorktree(git, worktreePathOf(runs.services.paths, id), branch)
+      : null;
+    const defaultAgent = await checkAgents(runs, { definition, workspace }, steps, environment);
+    const run: Run = {
+      ...{ id, name, status: "running", directory, args },
+      branch: workspace && branch,
+      worktree: workspace?.worktree ?? null,
+      maxParallel: choices.maxParallel ?? source.maxParallel ?? definition.max_parallel ?? DEFAULT_MAX_PARALLEL,
+      createdAt: new Date().toISOString(),
+      endedAt: null,
+      launches: 0,
+    };
+    return commit(() => {
+      runs.begin(run, { definition, defaultAgent, workspace }, steps, environment);
+      return { id, warning: workspace?.warning };
+    });
+  });
+  return answerFor(runs, runId, warning);
+}
+
+/** A client that sends no environment gets that of a login shell, which stands in Cockpit's home. */
+async function folderOfCaller({ services }: Runs, call: Call): Promise<string | undefined> {
+  const { PWD } = await call.environment();
+  return PWD === services.paths.root ? undefined : PWD;
+}
+
+export function startHandlers(runs: Runs): Handlers<"fleet.validate" | "fleet.list" | "fleet.run" | "fleet.rerun"> {
+  const { store } = runs;
+  const { paths } = runs.services;
+  return {
+    async "fleet.validate"({ fleet, directory }, call) {
+      const { name, path } = findFleet(paths, fleet, directory, await folderOfCaller(runs, call));
+      return { valid: true, name, path, nodes: Object.keys(readFleet(path).nodes) };
+    },
+    "fleet.list": async ({ directory, runs: includesEnded }, call) => ({
+      fleets: listFleets(paths, directory ? requireFolder(directory) : await folderOfCaller(runs, call)),
+      runs: store
+        .all()
+        .filter(({ endedAt }) => includesEnded || !endedAt)
+        .map(summaryOf),
+    }),
+    async "fleet.run"({ fleet, directory, ...choices }, call) {
+      const here = await folderOfCaller(runs, call);
+      return start(runs, call, choices, () => {
+        const found = findFleet(paths, fleet, directory, here);
+        return { ...found, definition: readFleet(found.path) };
+      });
+    },
+    "fleet.rerun": ({ runId, ...choices }, call) =>
+      start(runs, call, choices, () => ({ ...store.find(runId), definition: store.plan(runId).definition })),
+  };
+}

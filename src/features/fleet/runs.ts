@@ -1,0 +1,121 @@
+// Every change to a run, stored in one transaction with what follows from it.
+
+import type { Call } from "../../contract/handler.ts";
+import type { Environment } from "../../contract/home.ts";
+import type { FleetRunSummary, RunStatus } from "../../contract/operations/fleet-views.ts";
+import { News, type Services, type TaskHandlers } from "../../tasks/index.ts";
+import type { Asks } from "../asks/asks.ts";
+import { advance, isSettled, outcomeOf } from "./scheduler.ts";
+import type { Step } from "./steps.ts";
+import { FleetStore, type Plan, type Run } from "./store.ts";
+
+export const summaryOf = ({ launches: _launches, ...summary }: Run): FleetRunSummary => summary;
+
+export class Runs {
+  readonly store: FleetStore;
+  /** Announces the id of a run after each commit that changed it. */
+  readonly news = new News();
+  /** Each is called inside the transaction that starts or ends a run. */
+  readonly observers: ((run: FleetRunSummary, environment: Environment) => void)[] = [];
+
+  constructor(
+    readonly services: Services,
+    readonly tasks: TaskHandlers,
+    readonly asks: Asks,
+  ) {
+    this.store = new FleetStore(services.records.database);
+  }
+
+  /** The run as a caller of the task core. */
+  callFor(runId: string, environment: Environment = {}, signal: AbortSignal = new AbortController().signal): Call {
+    const { database, receipts } = this.services.records;
+    const once: Call["once"] = (change) => database.transaction(change);
+    return {
+      caller: null,
+      fleetRunId: runId,
+      signal,
+      environment: async () => environment,
+      once,
+      onceSlowly: (work) => work(once),
+      keyed: (key) => receipts.under(`fleet/${runId}/${key}`),
+    };
+  }
+
+  begin(run: Run, plan: Plan, steps: Step[], environment: Environment): void {
+    this.change(run.id, () => {
+      this.store.add(run, plan, environment);
+      for (const step of steps) this.store.saveStep(run.id, step);
+      this.log(run.id, null, "started");
+      for (const observer of this.observers) observer(summaryOf(run), environment);
+    });
+  }
+
+  /** Makes a change, and then every move that the scheduler finds due. */
+  change(runId: string, work: () => void): void {
+    this.services.records.database.transaction(() => {
+      work();
+      const run = this.store.find(runId);
+      if (run.status !== "running") return;
+      const before = this.store.steps(runId);
+      const { steps, launches } = advance({ steps: before, launches: run.launches }, run.maxParallel);
+      this.store.save({ ...run, launches });
+      this.replaceSteps(runId, before, steps);
+      const outcome = outcomeOf(steps);
+      if (outcome) this.enter(runId, outcome);
+    });
+  }
+
+  replaceSteps(runId: string, before: Step[], after: Step[]): void {
+    const earlier = new Map(before.map((step) => [step.key, step]));
+    for (const step of after) {
+      if (earlier.get(step.key) !== step) this.saveStep(runId, earlier.get(step.key), step);
+      earlier.delete(step.key);
+    }
+    for (const key of earlier.keys()) this.store.deleteStep(runId, key);
+  }
+
+  saveStep(runId: string, before: Step | undefined, step: Step): void {
+    const now = new Date().toISOString();
+    const hasBegun = step.status === "running" && step.launch !== before?.launch;
+    const hasEnded = before?.status === "running" && step.status !== "running" && step.status !== "pending";
+    this.store.saveStep(runId, { ...step, ...(hasBegun && { startedAt: now }), ...(hasEnded && { endedAt: now }) });
+    if (hasBegun || (step.status !== before?.status && step.status !== "pending")) {
+      this.log(runId, step.key, step.status, step.error);
+    } else if (step.kind === "loop" && step.iteration !== before?.iteration) {
+      this.log(runId, step.key, "iteration", String(step.iteration));
+    }
+    if (step.kind !== "loop" || !isSettled(step)) return;
+    // The sessions that it kept open for another iteration.
+    for (const part of this.store.steps(runId)) {
+      if (part.parent === step.key && part.status !== "failed") this.closeTask(runId, part.taskId);
+    }
+  }
+
+  enter(runId: string, status: RunStatus, reason = ""): void {
+    const hasEnded = status !== "running" && status !== "paused";
+    const run = { ...this.store.find(runId), status, endedAt: hasEnded ? new Date().toISOString() : null };
+    this.store.save(run);
+    this.log(runId, null, status, reason, status !== "running");
+    if (!hasEnded) return;
+    for (const observer of this.observers) observer(summaryOf(run), this.store.environment(runId));
+    this.store.saveEnvironment(runId, {});
+  }
+
+  log(runId: string, node: string | null, event: string, message = "", wakes = false): void {
+    this.store.addEvent(runId, { node, event, message }, wakes);
+    this.announce(runId);
+  }
+
+  announce(runId: string): void {
+    this.services.records.database.afterCommit(() => this.news.announce(runId));
+  }
+
+  /** The handler stores its change before it first waits, and so inside the present transaction. */
+  closeTask(runId: string, taskId: string | undefined): void {
+    const task = taskId ? this.services.records.tasks.get(taskId) : undefined;
+    if (!task || task.phase.kind === "completed") return;
+    Promise.resolve(this.tasks["task.complete"]({ taskId: task.id }, this.callFor(runId))).catch((error: unknown) =>
+      this.services.log(`Could not complete task ${taskId} of the Fleet run ${runId}`, error),
+    );
+  }
+}

@@ -1,0 +1,128 @@
+import { CockpitError } from "../../contract/errors.ts";
+import type { Environment } from "../../contract/home.ts";
+import type { FleetEvent, FleetRunSummary, NodeResult } from "../../contract/operations/fleet-views.ts";
+import type { Database } from "../../store/database.ts";
+import type { WorktreePlan } from "../../workspace/worktrees.ts";
+import type { Definition } from "./file/schema.ts";
+import type { Step } from "./steps.ts";
+
+export interface Run extends FleetRunSummary {
+  launches: number;
+}
+
+/** What is fixed when a run starts. */
+export interface Plan {
+  definition: Definition;
+  /** For nodes that name no agent. */
+  defaultAgent: string | null;
+  /** Null outside a git repository. */
+  workspace: WorktreePlan | null;
+}
+
+export class FleetStore {
+  constructor(private readonly database: Database) {}
+
+  add(run: Run, plan: Plan, environment: Environment): void {
+    const documents = [run, plan, environment].map((value) => JSON.stringify(value));
+    this.database.run("INSERT INTO fleet_runs VALUES (?, ?, ?, ?)", run.id, ...documents);
+  }
+
+  save(run: Run): void {
+    this.database.run("UPDATE fleet_runs SET body = ? WHERE id = ?", JSON.stringify(run), run.id);
+  }
+
+  delete(id: string): void {
+    this.database.run("DELETE FROM fleet_runs WHERE id = ?", id);
+  }
+
+  /** Newest first. */
+  all(): Run[] {
+    return this.database.documents("SELECT body FROM fleet_runs ORDER BY rowid DESC");
+  }
+
+  get(id: string): Run | undefined {
+    return this.database.document("SELECT body FROM fleet_runs WHERE id = ?", id);
+  }
+
+  find(id: string): Run {
+    const run = this.get(id);
+    if (!run)
+      throw new CockpitError("fleet_run_not_found", `There is no run ${id}. See \`cockpit fleet list --runs\`.`);
+    return run;
+  }
+
+  plan(id: string): Plan {
+    return this.database.document("SELECT plan FROM fleet_runs WHERE id = ?", this.find(id).id) as Plan;
+  }
+
+  environment(id: string): Environment {
+    return this.database.document("SELECT environment FROM fleet_runs WHERE id = ?", id) ?? {};
+  }
+
+  saveEnvironment(id: string, environment: Environment): void {
+    this.database.run("UPDATE fleet_runs SET environment = ? WHERE id = ?", JSON.stringify(environment), id);
+  }
+
+  steps(id: string): Step[] {
+    return this.database.documents("SELECT body FROM fleet_steps WHERE run_id = ? ORDER BY rowid", id);
+  }
+
+  step(id: string, key: string): Step | undefined {
+    return this.database.document("SELECT body FROM fleet_steps WHERE run_id = ? AND key = ?", id, key);
+  }
+
+  saveStep(id: string, step: Step): void {
+    const sql = "INSERT INTO fleet_steps VALUES (?, ?, ?) ON CONFLICT DO UPDATE SET body = excluded.body";
+    this.database.run(sql, id, step.key, JSON.stringify(step));
+  }
+
+  deleteStep(id: string, key: string): void {
+    this.database.run("DELETE FROM fleet_steps WHERE run_id = ? AND key = ?", id, key);
+  }
+
+  result(id: string, key: string): NodeResult | undefined {
+    return this.database.document("SELECT body FROM fleet_results WHERE run_id = ? AND key = ?", id, key);
+  }
+
+  keysWithOutput(id: string): string[] {
+    return this.database.column("SELECT key FROM fleet_results WHERE run_id = ? AND has_output", id);
+  }
+
+  saveResult(id: string, key: string, result: NodeResult): void {
+    const hasOutput = Number(result.output !== null);
+    this.database.run("REPLACE INTO fleet_results VALUES (?, ?, ?, ?)", id, key, hasOutput, JSON.stringify(result));
+  }
+
+  events(id: string): FleetEvent[] {
+    return this.database.documents("SELECT body FROM fleet_events WHERE run_id = ? ORDER BY seq", id);
+  }
+
+  /** With `wakes`, the latest event that was a reason for a waiter to return. */
+  latestSeq(id: string, wakes = false): number {
+    const sql = "SELECT seq FROM fleet_events WHERE run_id = ? AND wakes >= ? ORDER BY seq DESC LIMIT 1";
+    return this.database.column<number>(sql, id, Number(wakes))[0] ?? 0;
+  }
+
+  addEvent(id: string, event: Omit<FleetEvent, "seq" | "createdAt">, wakes: boolean): void {
+    const seq = this.latestSeq(id) + 1;
+    const body = JSON.stringify({ seq, createdAt: new Date().toISOString(), ...event });
+    this.database.run("INSERT INTO fleet_events VALUES (?, ?, ?, ?)", id, seq, Number(wakes), body);
+  }
+
+  addEnding(taskId: string, seq: number): void {
+    this.database.run("INSERT INTO fleet_endings VALUES (?, ?)", taskId, seq);
+  }
+
+  endingAfter(taskId: string, seq: number): number | undefined {
+    const sql = "SELECT seq FROM fleet_endings WHERE task_id = ? AND seq > ? ORDER BY seq LIMIT 1";
+    return this.database.column<number>(sql, taskId, seq)[0];
+  }
+
+  saveOutput(taskId: string, seq: number, output: unknown): void {
+    this.database.run("REPLACE INTO fleet_outputs VALUES (?, ?, ?)", taskId, seq, JSON.stringify(output));
+  }
+
+  outputSince(taskId: string, seq: number): unknown {
+    return this.database.document("SELECT body FROM fleet_outputs WHERE task_id = ? AND seq >= ?", taskId, seq);
+  }
+}

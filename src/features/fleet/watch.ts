@@ -1,0 +1,54 @@
+// What a run learns from its tasks and Asks, in the transaction in which it happens.
+import type { Ask } from "../../contract/operations/asks.ts";
+import type { Report } from "../../contract/views.ts";
+import type { Task } from "../../core/task.ts";
+import type { Runs } from "./runs.ts";
+
+/** An answer that came during the turn is in the queue, or has begun the next turn already. */
+function awaitsAnswer({ hasPendingAsk, queue, phase }: Task): boolean {
+  const next = phase.kind === "inTurn" ? [phase.turn] : phase.kind === "starting" ? phase.opening : [];
+  return hasPendingAsk || [...next, ...queue].some(({ trigger }) => trigger === "ask");
+}
+
+/** Whether a report ends a node's work, for good or ill, and is not just a stop on the way. */
+export function isEnding(task: Task, report: Report): boolean {
+  if (report.approvalEvent) return false;
+  if (report.cancelled || report.status === "error" || report.status === "completed") return true;
+  return report.stopReason === "turn_ended" && report.trigger !== "notice" && !awaitsAnswer(task);
+}
+
+function note(
+  runs: Runs,
+  runId: string,
+  taskId: string | null,
+  askId: string | null,
+  what: string,
+  wakes: boolean,
+): void {
+  const step = runs.store
+    .steps(runId)
+    .find((one) => one.status === "running" && (one.taskId === taskId || one.askId === askId));
+  if (step || runs.store.get(runId)) runs.log(runId, step?.key ?? null, "waiting", what, wakes);
+}
+
+export function sawReport(runs: Runs, task: Task, report: Report): void {
+  if (!task.fleetRunId) return;
+  if (isEnding(task, report)) return runs.store.addEnding(task.id, report.seq);
+  if (report.approvalEvent === "approval_resolved" || report.stopReason === "turn_ended") return;
+  note(
+    runs,
+    task.fleetRunId,
+    task.id,
+    null,
+    `Task ${task.id}: ${report.stopReason}`,
+    report.stopReason !== "usage_limit",
+  );
+}
+
+export function sawAsk(runs: Runs, { id, fleetRunId, taskId, status }: Ask): void {
+  if (!fleetRunId) return;
+  // A task whose Ask was closed waits for someone to write to it.
+  if (status === "pending" || (status === "closed" && taskId))
+    note(runs, fleetRunId, taskId, id, `${id} is ${status}`, true);
+  else runs.announce(fleetRunId);
+}

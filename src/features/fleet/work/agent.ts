@@ -1,0 +1,110 @@
+// An agent node: start its task once, wait for its real result, and keep its work.
+import { homedir } from "node:os";
+import { resolve } from "node:path";
+import { isInside } from "../../../contract/home.ts";
+import { limits, textTooLarge } from "../../../contract/limits.ts";
+import { firstCharacters } from "../../../contract/text.ts";
+import type { Report } from "../../../contract/views.ts";
+import { isReady } from "../../../core/task.ts";
+import { Git } from "../../../workspace/git.ts";
+import type { AgentSpec, Settings } from "../file/schema.ts";
+import { settingsOf } from "../file/settings.ts";
+import { render } from "../file/template.ts";
+import type { Ending, Job } from "./job.ts";
+import { taskInputFor, withContract } from "./task-input.ts";
+import { environmentFor, resolverFor } from "./values.ts";
+import { keepWork, worktreeFor } from "./workspace.ts";
+
+function promptFor(job: Job, spec: AgentSpec, template: string, isFollowUp: boolean): string {
+  const prompt = withContract(render(template, resolverFor(job, isFollowUp)), spec);
+  if (Buffer.byteLength(prompt) > limits.textBytes) throw textTooLarge("Its prompt", limits.textBytes);
+  if (prompt.trim() === "")
+    throw new Error("Its prompt is blank once its templates are filled in. Add words of its own.");
+  return prompt;
+}
+
+/** Decides, once for this launch, whether the last iteration's conversation goes on. */
+function fixOrigin(job: Job, spec: AgentSpec, commit: string | null): void {
+  const { runs, run, step } = job;
+  const earlier = step.taskId ? runs.services.records.tasks.get(step.taskId) : undefined;
+  const followsUp =
+    spec.session === "continue" && (step.iteration ?? 1) > 1 && earlier !== undefined && isReady(earlier);
+  runs.services.records.database.transaction(() => {
+    if (!followsUp) runs.closeTask(run.id, step.taskId);
+    const origin = { commit, followsUp, reportSeq: followsUp ? earlier.latestReportSeq : 0 };
+    job.remember({ origin, taskId: followsUp ? earlier.id : undefined });
+  });
+}
+
+async function startTask(job: Job, spec: AgentSpec, settings: Settings, directory: string): Promise<string> {
+  const { runs, run, step } = job;
+  const key = `fleet:${run.id}:${step.launch}`;
+  if (step.taskId && step.origin?.followsUp) {
+    const text = promptFor(job, spec, spec.followup_prompt ?? spec.prompt, true);
+    await runs.tasks["task.send"]({ taskId: step.taskId, text, key }, runs.callFor(run.id, job.environment));
+  }
+  if (step.taskId) return step.taskId;
+  const title = render(spec.title ?? "", resolverFor(job)).trim() || `${run.name}: ${step.key}`;
+  const input = {
+    ...taskInputFor(settings),
+    instruction: promptFor(job, spec, spec.prompt, false),
+    name: firstCharacters(title, limits.nameCharacters),
+    directory,
+    createKey: key,
+  };
+  const { taskId } = await runs.tasks["task.create"](input, runs.callFor(run.id, environmentFor(job)));
+  if (!job.isCurrent) runs.closeTask(run.id, taskId);
+  job.remember({ taskId });
+  return taskId;
+}
+
+/** Null if the task was removed. */
+async function endingOf(
+  { runs: { services, store }, signal }: Job,
+  taskId: string,
+  since: number,
+): Promise<Report | null> {
+  const { tasks, reports } = services.records;
+  const look = (): number | undefined => (tasks.get(taskId) ? store.endingAfter(taskId, since) : -1);
+  for (;;) {
+    const seq = await services.news.until([taskId], look, { signal });
+    if (seq) return reports.get(taskId, seq);
+  }
+}
+
+function shortcomingOf({ output_contract, success_output }: AgentSpec, report: Report, output: unknown): string | null {
+  if (report.status === "error") return report.message;
+  if (output_contract && output === undefined)
+    return "Its agent ended without submitting an output with `cockpit fleet output`.";
+  const hasSucceeded = !success_output || (output as Record<string, unknown> | null)?.[success_output] === true;
+  return hasSucceeded ? null : `The field ${success_output} of its output is not true.`;
+}
+
+export async function runAgent(job: Job, spec: AgentSpec): Promise<Ending> {
+  const { plan, run, runs } = job;
+  const settings = settingsOf(spec, plan.definition.defaults ?? {}, plan.defaultAgent);
+  const place = await worktreeFor(job, settings.workspace === "isolated");
+  const given = render(settings.directory ?? ".", resolverFor(job)).replace(/^~(?=\/|$)/, homedir);
+  const directory = resolve(place?.directory ?? run.directory, given);
+  const own = place && isInside(directory, place.worktree.path) ? place : null;
+  if (!job.step.origin)
+    fixOrigin(job, spec, own && (await new Git(own.worktree.path, job.environment).commitOf("HEAD")));
+
+  const taskId = await startTask(job, spec, settings, directory);
+  const since = job.step.origin?.reportSeq ?? 0;
+  const report = await endingOf(job, taskId, since);
+  if (!report || report.cancelled || report.status === "completed") {
+    const how = report ? (report.cancelled ? "cancelled" : "completed") : "removed";
+    return { status: "interrupted", error: `Its task was ${how} by hand.` };
+  }
+  const output = runs.store.outputSince(taskId, since);
+  const result = {
+    report: report.message,
+    task_id: taskId,
+    branch: own?.worktree.branch ?? null,
+    output: output ?? null,
+  };
+  const error = shortcomingOf(spec, report, output);
+  if (error) return { status: "failed", error, result };
+  return { status: "completed", result: { ...result, files: own ? await keepWork(job, own) : [] } };
+}

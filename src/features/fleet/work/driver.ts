@@ -1,0 +1,95 @@
+import { setTimeout as delay } from "node:timers/promises";
+import { messageOf, toFailure } from "../../../contract/errors.ts";
+import { isAgent } from "../file/schema.ts";
+import { interruptOpenRuns } from "../interrupt.ts";
+import type { Runs } from "../runs.ts";
+import type { Step } from "../steps.ts";
+import type { Run } from "../store.ts";
+import { runAgent } from "./agent.ts";
+import { expand } from "./foreach.ts";
+import { runCommandGate, runHumanGate } from "./gates.ts";
+import { Job } from "./job.ts";
+
+const STORAGE_RETRY_MS = 1000;
+
+interface Worker {
+  unwanted: AbortController;
+  done: Promise<void>;
+}
+
+const needsWorker = ({ status, kind, isExpanded }: Step): boolean =>
+  status === "running" && kind !== "loop" && !isExpanded;
+
+async function work(job: Job): Promise<void> {
+  const { spec } = job.node;
+  try {
+    if (isAgent(spec)) job.step.kind === "foreach" ? expand(job, spec) : job.end(await runAgent(job, spec));
+    else if (spec.type === "loop") return;
+    else if (spec.gate === "human") job.end(await runHumanGate(job, spec.ask));
+    else job.end(await runCommandGate(job, spec.run, spec.retries ?? 0));
+  } catch (error) {
+    // A full disk is no fault of the node's.
+    if (toFailure(error).code === "storage_error") throw error;
+    job.end({ status: "failed", error: messageOf(error) });
+  }
+}
+
+/** Keeps one worker for each running step, after each commit and in just the same way after a restart. */
+export class Driver {
+  /** By run, then by launch. */
+  private readonly workers = new Map<string, Map<number, Worker>>();
+  private readonly due = new Set<string>();
+
+  constructor(private readonly runs: Runs) {}
+
+  start(): void {
+    this.runs.news.listen((runId) => {
+      if (!this.due.has(runId)) setImmediate(() => this.attendTo(runId));
+      this.due.add(runId);
+    });
+    for (const { id, endedAt } of this.runs.store.all()) if (!endedAt) this.attendTo(id);
+  }
+
+  /** Ends every gate, and keeps the end of an agent from starting the next node. */
+  async halt(): Promise<void> {
+    const { services, store } = this.runs;
+    const cause = "It was stopped by `cockpit daemon stop --agents`.";
+    const runIds = services.records.database.transaction(() => interruptOpenRuns(store, cause));
+    for (const runId of runIds) this.runs.announce(runId);
+    await Promise.all(runIds.map((runId) => this.settled(runId)));
+  }
+
+  /** Settles once nothing works for a step that is no longer running. */
+  async settled(runId: string): Promise<void> {
+    this.attendTo(runId);
+    const workers = [...(this.workers.get(runId)?.values() ?? [])];
+    await Promise.all(workers.filter(({ unwanted }) => unwanted.signal.aborted).map(({ done }) => done));
+  }
+
+  private attendTo(runId: string): void {
+    this.due.delete(runId);
+    const { store } = this.runs;
+    const workers = this.workers.get(runId) ?? new Map<number, Worker>();
+    const wanted = store.steps(runId).filter(needsWorker);
+    for (const [launch, { unwanted }] of workers) if (!wanted.some((step) => step.launch === launch)) unwanted.abort();
+    for (const step of wanted.filter(({ launch }) => !workers.has(launch))) {
+      const unwanted = new AbortController();
+      const done = this.perform(store.find(runId), step, unwanted.signal).then(() => {
+        workers.delete(step.launch);
+        this.runs.announce(runId);
+      });
+      workers.set(step.launch, { unwanted, done });
+    }
+    if (workers.size > 0) this.workers.set(runId, workers);
+    else this.workers.delete(runId);
+  }
+
+  private async perform(run: Run, step: Step, signal: AbortSignal): Promise<void> {
+    try {
+      await work(new Job(this.runs, run, step, signal));
+    } catch (error) {
+      this.runs.services.log(`Could not go on with ${step.key} of the Fleet run ${run.id}, and will try again`, error);
+      await delay(STORAGE_RETRY_MS);
+    }
+  }
+}

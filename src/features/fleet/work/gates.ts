@@ -1,0 +1,78 @@
+import { join } from "node:path";
+import type { HomePaths } from "../../../contract/home.ts";
+import { quoteForShell } from "../../../contract/text.ts";
+import { runCommand, transact } from "../../../tasks/index.ts";
+import { newAskId } from "../../asks/asks.ts";
+import { compileCommand, variableFor } from "../file/shell.ts";
+import { render, spell } from "../file/template.ts";
+import type { Step } from "../steps.ts";
+import { commandsOfRun, type Ending, type Job } from "./job.ts";
+import { environmentFor, resolverFor, valueFile } from "./values.ts";
+import { COMMAND_SECONDS, worktreeFor } from "./workspace.ts";
+
+const APPROVE = "approve";
+
+export const folderOfTry = (paths: HomePaths, runId: string, { launch }: Step, number: number): string =>
+  join(commandsOfRun(paths, runId), `${launch}-${number}`);
+
+/** Values come from files, which have no limit of size. The dot keeps the shell from dropping their last newlines. */
+function scriptFor(job: Job, command: string): string {
+  const { script, references } = compileCommand(command);
+  const resolve = resolverFor(job);
+  const loads = references.map((reference, index) => {
+    const name = variableFor(index);
+    const file = valueFile(job, name, spell(resolve(reference)));
+    return `${name}=$(cat ${quoteForShell(file)}; echo .); ${name}=\${${name}%.}; `;
+  });
+  return loads.join("") + script;
+}
+
+export async function runCommandGate(job: Job, command: string, retries: number): Promise<Ending> {
+  const { runs, run, step, signal } = job;
+  const { paths } = runs.services;
+  const directory = (await worktreeFor(job, false))?.directory ?? run.directory;
+  const kept = {
+    script: scriptFor(job, command),
+    directory,
+    environment: environmentFor(job),
+    seconds: COMMAND_SECONDS,
+    sparesLeftovers: false,
+  };
+  // A try that has ended keeps its folder, so after a restart it gives its result again without running.
+  for (let number = 0; ; number++) {
+    const folder = folderOfTry(paths, run.id, step, number);
+    const { problem, output } = await runCommand(paths, { ...kept, folder }, signal);
+    const result = { report: output, output: output.replace(/\n+$/, ""), branch: run.branch };
+    if (!problem) return { status: "completed", passed: true, result };
+    if (number >= retries) return { status: "failed", passed: false, error: `The command ${problem}.`, result };
+  }
+}
+
+export async function runHumanGate(job: Job, question: string): Promise<Ending> {
+  const { runs, run, signal } = job;
+  const { asks, services, news } = runs;
+  const id = job.step.askId ?? newAskId();
+  if (!job.step.askId) {
+    const choices = [
+      { value: APPROVE, description: "Go on" },
+      { value: "reject", description: "Skip what follows" },
+    ];
+    const summary = render(question, resolverFor(job));
+    transact(services, (unit) => {
+      job.remember({ askId: id });
+      asks.open(unit, { id, taskId: null, fleetRunId: run.id, summary, choices, multiple: false, media: [] });
+    });
+  }
+  await news.until([run.id], () => asks.find(id).status !== "pending", { signal });
+  const { status, answers } = asks.find(id);
+  if (status === "pending") return runHumanGate(job, question);
+  if (status === "closed") return { status: "interrupted", error: "Its Ask was closed without an answer." };
+  const words = answers.flatMap((answer) => (answer.type === "choices" ? answer.values : answer.value));
+  // Free text is no approval unless it is that very word.
+  const approved = words[0]?.trim().toLowerCase() === APPROVE;
+  return {
+    status: "completed",
+    passed: approved,
+    result: { report: words.join("\n"), output: { approved }, branch: run.branch },
+  };
+}

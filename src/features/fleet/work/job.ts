@@ -1,0 +1,70 @@
+// One launch of one step, as the code that works on it sees the run.
+import { join } from "node:path";
+import type { Environment, HomePaths } from "../../../contract/home.ts";
+import type { NodeResult } from "../../../contract/operations/fleet-views.ts";
+import { Graph, type GraphNode } from "../file/graph.ts";
+import type { Runs } from "../runs.ts";
+import type { Step } from "../steps.ts";
+import type { Plan, Run } from "../store.ts";
+
+export interface Ending extends Pick<Step, "error" | "passed"> {
+  status: "completed" | "failed" | "interrupted";
+  result?: Partial<NodeResult>;
+}
+
+export const noResult: NodeResult = { report: "", files: [], branch: null, task_id: null, output: null };
+
+export const folderOfRun = ({ root }: HomePaths, runId: string): string => join(root, "fleet-runs", runId);
+
+/** Each entry is the folder of one kept command. */
+export const commandsOfRun = (paths: HomePaths, runId: string): string => join(folderOfRun(paths, runId), "commands");
+
+export class Job {
+  readonly plan: Plan;
+  readonly graph: Graph;
+  readonly node: GraphNode;
+  readonly environment: Environment;
+
+  constructor(
+    readonly runs: Runs,
+    readonly run: Run,
+    public step: Step,
+    /** Fires when this launch is no longer wanted. */
+    readonly signal: AbortSignal,
+  ) {
+    this.plan = runs.store.plan(run.id);
+    this.graph = new Graph(this.plan.definition);
+    this.node = this.graph.node(step.node);
+    this.environment = runs.store.environment(run.id);
+  }
+
+  get isCurrent(): boolean {
+    const stored = this.runs.store.step(this.run.id, this.step.key);
+    return stored?.status === "running" && stored.launch === this.step.launch;
+  }
+
+  /** Stores what a daemon that takes over must know. */
+  remember(facts: Partial<Step>): void {
+    if (!this.isCurrent) throw new Error("The node was stopped");
+    this.step = { ...this.step, ...facts };
+    this.runs.store.saveStep(this.run.id, this.step);
+  }
+
+  end({ result, ...ending }: Ending): void {
+    const { runs, run, step, node } = this;
+    if (!this.isCurrent) return;
+    runs.change(run.id, () => {
+      runs.store.saveResult(run.id, step.key, { ...noResult, ...result });
+      runs.saveStep(run.id, step, { ...step, ...ending });
+      const continues = "session" in node.spec && node.spec.session === "continue";
+      if (ending.status === "completed" && !continues) runs.closeTask(run.id, step.taskId);
+      if (ending.status === "interrupted" && runs.store.find(run.id).status === "running") {
+        runs.enter(
+          run.id,
+          "paused",
+          `${step.key} was interrupted. To start it again, run \`cockpit fleet resume ${run.id}\`.`,
+        );
+      }
+    });
+  }
+}

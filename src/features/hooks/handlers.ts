@@ -1,0 +1,111 @@
+import { randomBytes } from "node:crypto";
+import { CockpitError, invalidArgument } from "../../contract/errors.ts";
+import type { Call, Handlers } from "../../contract/handler.ts";
+import { suggestNearest } from "../../contract/nearest.ts";
+import type { Hook, HookFilters, hooks as hookOperations } from "../../contract/operations/hooks.ts";
+import type { CheckedInput } from "../../contract/operations/index.ts";
+import { findTask, knownAgentIds, type Services, startingEnvironment } from "../../tasks/index.ts";
+import { requireFolder } from "../../workspace/folders.ts";
+import { eventFor, type Hooks } from "./hooks.ts";
+
+type Changes = Omit<CheckedInput<"hooks.update">, "hookId">;
+
+const taskFilters = ["directory", "projectId", "agentType", "child"] as const;
+
+const flagOfFilter: Record<keyof HookFilters, string> = {
+  directory: "--directory",
+  projectId: "--project",
+  agentType: "--agent-type",
+  waitingReason: "--waiting-reason",
+  child: "--child or --no-child",
+};
+
+function filtersThatApply({ event }: Hook): readonly string[] {
+  if (event.startsWith("app.")) return [];
+  if (event.startsWith("fleet.")) return ["directory", "projectId"];
+  return event === "task.waiting" ? [...taskFilters, "waitingReason"] : taskFilters;
+}
+
+function filtersFrom({ projects, settings }: Services, changes: Changes): HookFilters {
+  const { directory, project, agentType, waitingReason, child, noChild } = changes;
+  if (child && noChild) throw invalidArgument("--child and --no-child conflict. Give one of them.");
+  const agents = knownAgentIds(settings);
+  if (agentType && !agents.includes(agentType)) {
+    throw invalidArgument(`There is no agent ${agentType}. ${suggestNearest(agentType, agents)}`);
+  }
+  return {
+    ...(directory && { directory: requireFolder(directory) }),
+    ...(project && { projectId: projects.find(project).id }),
+    ...(agentType && { agentType }),
+    ...(waitingReason && { waitingReason }),
+    ...((child || noChild) && { child: !noChild }),
+  };
+}
+
+function changed(services: Services, before: Hook, changes: Changes): Hook {
+  const { name = before.name, event = before.event, run = before.run, timeout = before.timeout } = changes;
+  const filters = { ...(changes.clearFilters ? {} : before.filters), ...filtersFrom(services, changes) };
+  const hook = { ...before, name, event, run: run.replaceAll("\r\n", "\n"), timeout, filters };
+  const idle = (Object.keys(filters) as (keyof HookFilters)[]).find((one) => !filtersThatApply(hook).includes(one));
+  if (idle) throw invalidArgument(`${flagOfFilter[idle]} can never match the event ${event}. Leave it out.`);
+  return hook;
+}
+
+export function hookHandlers(services: Services, hooks: Hooks): Handlers<keyof typeof hookOperations> {
+  const { store, runner } = hooks;
+  const switchTo =
+    (enabled: boolean) =>
+    ({ hookId }: { hookId: string }, call: Call): { hook: Hook } =>
+      call.once(() => ({ hook: store.save({ ...store.find(hookId), enabled }) }));
+  return {
+    async "hooks.add"(input, call) {
+      const environment = await startingEnvironment(services, call);
+      const { event, run, timeout, disabled } = input;
+      const id = `hook_${randomBytes(4).toString("hex")}`;
+      const bare = {
+        id,
+        name: null,
+        event,
+        run,
+        timeout,
+        enabled: !disabled,
+        filters: {},
+        createdAt: new Date().toISOString(),
+      };
+      return call.once(() => ({ hook: store.save(changed(services, bare, input), environment) }));
+    },
+    "hooks.list": () => ({ hooks: store.all() }),
+    "hooks.get": ({ hookId }) => ({ hook: store.find(hookId) }),
+    async "hooks.update"({ hookId, ...changes }, call) {
+      const environment = changes.run ? await startingEnvironment(services, call) : undefined;
+      return call.once(() => ({ hook: store.save(changed(services, store.find(hookId), changes), environment) }));
+    },
+    "hooks.enable": switchTo(true),
+    "hooks.disable": switchTo(false),
+    async "hooks.remove"({ hookId }, call) {
+      const hook = call.once(() => {
+        const removed = store.find(hookId);
+        store.delete(hookId);
+        return removed;
+      });
+      await runner.end(hookId);
+      return { hook };
+    },
+    async "hooks.test"({ hookId, task: reference }, call) {
+      const queued = call.once(() => {
+        const hook = store.find(hookId);
+        const task = reference ? findTask(services, reference) : undefined;
+        const report = task && services.records.reports.get(task.id, task.latestReportSeq);
+        return hooks.enqueue(hook, eventFor(hook.event, { task, report, test: true }), 0);
+      });
+      const run = await runner.finished(queued, call.signal);
+      if (!run) throw new CockpitError("hook_not_found", `${hookId} was removed during its test. Add it again.`);
+      return { run };
+    },
+    "hooks.runs"({ hook = null, limit }) {
+      const runs = store.runs(hook, limit);
+      if (hook && runs.length === 0) store.find(hook);
+      return { runs };
+    },
+  };
+}

@@ -1,0 +1,120 @@
+// From what happens to stored runs, in the transaction in which it happens.
+import { randomBytes, randomUUID } from "node:crypto";
+import { type Environment, isInside } from "../../contract/home.ts";
+import type { Ask } from "../../contract/operations/asks.ts";
+import type { FleetRunSummary } from "../../contract/operations/fleet-views.ts";
+import type { Hook, HookEventName, HookFilters, HookRun } from "../../contract/operations/hooks.ts";
+import type { Report, Status } from "../../contract/views.ts";
+import { snapshotOf } from "../../core/state.ts";
+import type { Task } from "../../core/task.ts";
+import type { Services, Unit } from "../../tasks/index.ts";
+import { DEEPEST_CHAIN, depthIn, depthOfTask } from "./depth.ts";
+import { HookRunner } from "./runner.ts";
+import { type HookEvent, HookStore } from "./store.ts";
+
+interface Occasion {
+  task?: Task;
+  report?: Report | null;
+  ask?: Ask;
+  run?: FleetRunSummary;
+  test?: true;
+}
+
+const eventOfStatus: Partial<Record<Status, HookEventName>> = {
+  waiting_confirmation: "task.waiting",
+  error: "task.error",
+  completed: "task.completed",
+};
+
+export const eventFor = (event: HookEventName, { task, report = null, ...rest }: Occasion): HookEvent => ({
+  event,
+  eventId: randomUUID(),
+  // A queued message may have begun the next turn already, and the event is about the stop.
+  task: task
+    ? {
+        ...snapshotOf(task),
+        ...(report && { status: report.status, stopReason: report.stopReason, waitingReason: report.waitingReason }),
+      }
+    : null,
+  report,
+  ...rest,
+});
+
+export class Hooks {
+  readonly store: HookStore;
+  readonly runner: HookRunner;
+
+  constructor(private readonly services: Services) {
+    this.store = new HookStore(services.records.database);
+    this.runner = new HookRunner(services, this.store);
+  }
+
+  start(): void {
+    this.fire("app.ready", {});
+    this.runner.start();
+  }
+
+  async stop(): Promise<void> {
+    const { signal } = new AbortController();
+    await Promise.all(this.fire("app.quit", {}).map((run) => this.runner.finished(run, signal)));
+  }
+
+  sawReport(task: Task, report: Report): void {
+    const event = eventOfStatus[report.status];
+    // Where that changed the state, an ordinary report follows.
+    if (event && report.approvalEvent !== "approval_resolved") this.fire(event, { task, report });
+  }
+
+  sawAsk(unit: Unit, ask: Ask): void {
+    const task = ask.taskId ? unit.task(ask.taskId) : undefined;
+    this.fire(ask.status === "pending" ? "ask.created" : "ask.resolved", { task, ask });
+  }
+
+  sawFleetRun(run: FleetRunSummary, environment: Environment): void {
+    this.fire(run.endedAt ? "fleet.run.completed" : "fleet.run.started", { run }, depthIn(environment));
+  }
+
+  enqueue(hook: Hook, event: HookEvent, depth: number): HookRun {
+    const isCut = depth >= DEEPEST_CHAIN;
+    const run: HookRun = {
+      id: `run_${randomBytes(6).toString("hex")}`,
+      hookId: hook.id,
+      event: event.event,
+      eventId: event.eventId,
+      taskId: event.task?.id ?? null,
+      depth,
+      status: isCut ? "skipped" : "pending",
+      exitCode: null,
+      output: isCut ? `Not run: a chain of hooks causing hooks is cut at a depth of ${DEEPEST_CHAIN}.` : "",
+      createdAt: new Date().toISOString(),
+      durationMs: null,
+    };
+    this.store.addRun(run, isCut ? null : event);
+    this.services.records.database.afterCommit(() => this.runner.attendTo(hook.id));
+    return run;
+  }
+
+  private fire(name: HookEventName, occasion: Occasion, knownDepth = 0): HookRun[] {
+    const hooks = this.store
+      .all()
+      .filter((hook) => hook.enabled && hook.event === name && this.matches(hook.filters, occasion));
+    if (hooks.length === 0) return [];
+    const { task, report = null } = occasion;
+    const depth = task ? depthOfTask(this.services.records, task.id, report) : knownDepth;
+    const event = eventFor(name, occasion);
+    return hooks.map((hook) => this.enqueue(hook, event, depth));
+  }
+
+  private matches({ directory, ...exact }: HookFilters, { task, report, run }: Occasion): boolean {
+    const repository = task?.workplace.kind === "worktree" ? task.workplace.worktree.repository : undefined;
+    const folders = [task?.directory, repository, run?.directory];
+    const facts: Record<string, unknown> = {
+      projectId: run ? this.services.projects.containing(run.directory)?.id : task?.projectId,
+      agentType: task?.agentType,
+      waitingReason: report?.waitingReason,
+      child: task && task.parentId !== null,
+    } satisfies Record<keyof typeof exact, unknown>;
+    const isThere = !directory || folders.some((folder) => folder && isInside(folder, directory));
+    return isThere && Object.entries(exact).every(([name, wanted]) => facts[name] === wanted);
+  }
+}

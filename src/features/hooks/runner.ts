@@ -1,0 +1,114 @@
+import { homedir } from "node:os";
+import { join } from "node:path";
+import { messageOf } from "../../contract/errors.ts";
+import type { HookRun } from "../../contract/operations/hooks.ts";
+import { forgetCommand, type KeptCommand, News, runCommand, type Services } from "../../tasks/index.ts";
+import { isFolder } from "../../workspace/folders.ts";
+import { depthVariables } from "./depth.ts";
+import type { HookEvent, HookStore } from "./store.ts";
+
+/** Short of the 5 s that a stopping daemon waits, to leave time for ending the command. */
+const QUIT_SECONDS = 4;
+
+/** Carries out the stored runs: each hook's in order, and different hooks' side by side. */
+export class HookRunner {
+  private readonly working = new Map<string, { ending: AbortController; done: Promise<void> }>();
+  private readonly news = new News();
+  private state: "new" | "started" | "halted" = "new";
+
+  constructor(
+    private readonly services: Services,
+    private readonly store: HookStore,
+  ) {}
+
+  start(): void {
+    this.state = "started";
+    for (const { id } of this.store.all()) this.attendTo(id);
+  }
+
+  attendTo(hookId: string): void {
+    if (this.state === "new" || this.working.has(hookId)) return;
+    const ending = new AbortController();
+    // Begun later, so that the commit which stored the event is not held up.
+    const done = new Promise(setImmediate).then(() => this.drain(hookId, ending.signal));
+    this.working.set(hookId, { ending, done });
+  }
+
+  async end(hookId: string): Promise<void> {
+    const work = this.working.get(hookId);
+    work?.ending.abort(new Error("The command was ended by Cockpit, as it stopped or the hook was removed."));
+    await work?.done;
+  }
+
+  /**
+   * Ends the running commands for good, as one of them may be what stops the daemon. Other events stay stored for the
+   * next daemon, and only `app.quit` is still run.
+   */
+  async halt(): Promise<void> {
+    this.state = "halted";
+    await Promise.all([...this.working.keys()].map((hookId) => this.end(hookId)));
+  }
+
+  async finished({ id, hookId }: HookRun, signal: AbortSignal): Promise<HookRun | undefined> {
+    await this.news.until([hookId], () => this.store.run(id)?.status !== "pending", { signal });
+    return this.store.run(id);
+  }
+
+  private async drain(hookId: string, signal: AbortSignal): Promise<void> {
+    try {
+      for (let next = this.store.nextToDo(hookId); next; next = this.store.nextToDo(hookId)) {
+        if (signal.aborted || (this.state === "halted" && next.event.event !== "app.quit")) break;
+        const command = this.commandFor(next.run, next.event);
+        this.store.finishRun({ ...next.run, ...(await this.perform(command, signal)) });
+        this.news.announce(hookId);
+        await forgetCommand(command.folder);
+      }
+    } catch (error) {
+      this.services.log(`Could not record a run of ${hookId}; its next event tries again`, error);
+    }
+    this.working.delete(hookId);
+    this.news.announce(hookId);
+  }
+
+  private async perform(command: KeptCommand, signal: AbortSignal): Promise<Partial<HookRun>> {
+    try {
+      const { exitCode, output, problem, timedOut, durationMs } = await runCommand(
+        this.services.paths,
+        command,
+        signal,
+      );
+      const status = timedOut ? "timed_out" : problem ? "failed" : "succeeded";
+      return {
+        status,
+        exitCode,
+        durationMs,
+        output: exitCode === null ? `${output}\nThe command ${problem}.`.trim() : output,
+      };
+    } catch (error) {
+      return { status: "failed", output: messageOf(error) };
+    }
+  }
+
+  private commandFor(run: HookRun, event: HookEvent): KeptCommand {
+    const { paths } = this.services;
+    const hook = this.store.find(run.hookId);
+    const { task } = event;
+    return {
+      folder: join(paths.root, "hook-runs", run.id),
+      script: hook.run,
+      input: `${JSON.stringify(event)}\n`,
+      // A completed task's folder may be about to go.
+      directory: task && task.status !== "completed" && isFolder(task.directory) ? task.directory : homedir(),
+      environment: {
+        ...this.store.environmentOf(hook.id),
+        ...depthVariables(run),
+        COCKPIT_EVENT: event.event,
+        COCKPIT_EVENT_ID: event.eventId,
+        COCKPIT_TASK_ID: task?.id ?? "",
+        COCKPIT_TASK_NAME: task?.name.replaceAll("\0", "") ?? "",
+      },
+      seconds: event.event === "app.quit" ? Math.min(hook.timeout, QUIT_SECONDS) : hook.timeout,
+      sparesLeftovers: true,
+    };
+  }
+}

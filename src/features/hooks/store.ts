@@ -1,0 +1,76 @@
+import { CockpitError } from "../../contract/errors.ts";
+import type { Environment } from "../../contract/home.ts";
+import type { Hook, HookEventName, HookRun } from "../../contract/operations/hooks.ts";
+import type { Report, Snapshot } from "../../contract/views.ts";
+import type { Database } from "../../store/database.ts";
+
+const KEPT_RUNS = 1000;
+
+/** What a hook reads on its standard input. Some events add fields. */
+export interface HookEvent {
+  event: HookEventName;
+  eventId: string;
+  task: Snapshot | null;
+  report: Report | null;
+}
+
+export class HookStore {
+  constructor(private readonly database: Database) {}
+
+  all(): Hook[] {
+    return this.database.documents("SELECT body FROM hooks ORDER BY rowid");
+  }
+
+  find(id: string): Hook {
+    const hook = this.database.document<Hook>("SELECT body FROM hooks WHERE id = ?", id);
+    if (!hook) throw new CockpitError("hook_not_found", `There is no hook ${id}. See \`cockpit hooks list\`.`);
+    return hook;
+  }
+
+  environmentOf(id: string): Environment {
+    return this.database.document("SELECT environment FROM hooks WHERE id = ?", id) ?? {};
+  }
+
+  save(hook: Hook, environment: Environment = this.environmentOf(hook.id)): Hook {
+    this.database.run(
+      "INSERT INTO hooks VALUES (?, ?, ?) ON CONFLICT (id) DO UPDATE SET body = excluded.body, environment = excluded.environment",
+      ...[hook.id, JSON.stringify(hook), JSON.stringify(environment)],
+    );
+    return hook;
+  }
+
+  /** Its history stays. */
+  delete(id: string): void {
+    this.database.run("DELETE FROM hooks WHERE id = ?", id);
+    this.database.run("DELETE FROM hook_runs WHERE hook_id = ? AND event IS NOT NULL", id);
+  }
+
+  dropWaitingRuns(): void {
+    this.database.run("DELETE FROM hook_runs WHERE event IS NOT NULL");
+  }
+
+  addRun(run: HookRun, event: HookEvent | null): void {
+    const values = [run.id, run.hookId, JSON.stringify(run), event && JSON.stringify(event)];
+    this.database.run("INSERT INTO hook_runs VALUES (NULL, ?, ?, ?, ?)", ...values);
+    this.database.run("DELETE FROM hook_runs WHERE event IS NULL AND ordinal <= last_insert_rowid() - ?", KEPT_RUNS);
+  }
+
+  finishRun(run: HookRun): void {
+    this.database.run("UPDATE hook_runs SET body = ?, event = NULL WHERE id = ?", JSON.stringify(run), run.id);
+  }
+
+  run(id: string): HookRun | undefined {
+    return this.database.document("SELECT body FROM hook_runs WHERE id = ?", id);
+  }
+
+  runs(hookId: string | null, limit: number): HookRun[] {
+    const sql = "SELECT body FROM hook_runs WHERE ? IS NULL OR hook_id = ? ORDER BY ordinal DESC LIMIT ?";
+    return this.database.documents(sql, hookId, hookId, limit);
+  }
+
+  nextToDo(hookId: string): { run: HookRun; event: HookEvent } | undefined {
+    const sql = `SELECT json_object('run', json(body), 'event', json(event)) FROM hook_runs
+                 WHERE hook_id = ? AND event IS NOT NULL ORDER BY ordinal LIMIT 1`;
+    return this.database.document(sql, hookId);
+  }
+}

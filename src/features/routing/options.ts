@@ -1,0 +1,40 @@
+// What the chooser may pick from.
+import { TERMINAL } from "../../agents/table.ts";
+import type { Environment } from "../../contract/home.ts";
+import type { Project } from "../../contract/views.ts";
+import { type AccountRef, isInstalled, knownAgentIds, type Services } from "../../tasks/index.ts";
+import { isFolder } from "../../workspace/folders.ts";
+import type { Candidate, Place } from "./question.ts";
+
+const RECENT_TASKS = 100;
+const RECENT_FOLDERS = 20;
+
+export type Usable = Candidate & { account: AccountRef };
+
+export async function findCandidates(services: Services, environment: Environment): Promise<Usable[]> {
+  const { settings, accounts, catalog } = services;
+  const ids = knownAgentIds(settings).filter(
+    (id) => id !== TERMINAL && settings.ofAgent(id, "enabled") && isInstalled(services, id, environment),
+  );
+  const asked = await Promise.allSettled(
+    ids.map(async (agentType): Promise<Usable[]> => {
+      const account = { agentType, name: (await accounts.best(agentType, environment)).account, environment };
+      const { models, signedIn } = await catalog.factsOf(account);
+      return models.length > 0 && signedIn !== false ? [{ agentType, models, account }] : [];
+    }),
+  );
+  return asked.flatMap((result) => (result.status === "fulfilled" ? result.value : []));
+}
+
+export function findPlaces({ records }: Services, projects: Project[]): Place[] {
+  const ofProjects = projects.flatMap(({ id, name, folders }) =>
+    folders.map((directory) => ({ directory, projectId: id, projectName: name })),
+  );
+  const recent = records.tasks.list({ limit: RECENT_TASKS }).filter(({ workplace }) => workplace.kind === "given");
+  const others = [...new Set(recent.map(({ directory }) => directory))].filter(
+    (folder) => !ofProjects.some(({ directory }) => directory === folder),
+  );
+  return [...ofProjects, ...others.slice(0, RECENT_FOLDERS).map((directory) => ({ directory }))].filter(
+    ({ directory }) => isFolder(directory),
+  );
+}

@@ -1,0 +1,89 @@
+import * as z from "zod";
+import { invalidArgument } from "../../contract/errors.ts";
+import { suggestNearest } from "../../contract/nearest.ts";
+import { identifier } from "../../contract/operations/define.ts";
+import { approvalMode } from "../../contract/views.ts";
+
+const httpUrl = z.url({ protocol: /^https?$/ });
+
+const httpsUrl = z.url({ protocol: /^https$/, error: "must be an https:// address" });
+
+const DEFAULT_POLICY =
+  "Match the model to the job. Give design, debugging and wide changes to the most capable model at high effort. " +
+  "Give small edits, look-ups and summaries to a fast model at low effort. In doubt, take an agent's default model.";
+
+export const generalSettings = {
+  defaultAgent: identifier
+    .nullable()
+    .default(null)
+    .describe("The agent of a new task; null is the first one installed"),
+  defaultApprovalMode: approvalMode.default("supervised").describe("The approval mode of a new task"),
+  "idle.parkAfterSeconds": z.number().min(0).default(900).describe("When an idle agent is stopped; 0 is never"),
+  "browser.executablePath": z.string().nullable().default(null).describe("Chromium or Chrome; null looks on PATH"),
+  "browser.closeAfterSeconds": z.number().positive().default(600).describe("When an unused browser is closed"),
+  "accounts.continueAfterReset": z
+    .boolean()
+    .default(true)
+    .describe("Whether a limited task goes on when its quota resets"),
+  "smartRouting.policy": z.string().max(8000).default(DEFAULT_POLICY).describe("What the chooser should weigh"),
+  "smartRouting.agent": identifier
+    .nullable()
+    .default(null)
+    .describe("The agent that chooses; null is the default agent"),
+  "smartRouting.endpoint": z
+    .strictObject({ baseUrl: httpUrl, model: z.string(), apiKeyEnv: z.string().optional() })
+    .nullable()
+    .default(null)
+    .describe("An OpenAI-compatible server that chooses instead"),
+  "cockpitAgent.apiKey": z
+    .string()
+    .nullable()
+    .default(null)
+    .describe("The key for Cockpit Agent's server; never printed"),
+  "cockpitAgent.baseUrl": httpUrl.nullable().default(null).describe("Its OpenAI-compatible server; null is OpenRouter"),
+  "cockpitAgent.model": z
+    .string()
+    .nullable()
+    .default(null)
+    .describe("Its default model; null lets the server's list decide"),
+  "web.port": z.int().min(0).max(65535).default(7420).describe("The app's port on loopback; 0 becomes a free one"),
+  "web.allowedOrigins": z
+    .array(httpsUrl, 'must be a JSON array, such as ["https://desk.example.ts.net"]')
+    .default([])
+    .describe("The addresses of TLS fronts, through which other devices reach the app"),
+  keepAwake: z.boolean().default(true).describe("Keep the machine from idle sleep while a task runs"),
+  "timeouts.startSeconds": z.number().positive().default(30).describe("How long an agent has to answer its greeting"),
+  "timeouts.cancelSeconds": z.number().positive().default(10).describe("How long an agent has to confirm a cancel"),
+};
+
+/** Each is spelled `agents.ID.NAME`. */
+export const agentSettings = {
+  enabled: z.boolean().default(true).describe("Whether new tasks may use the agent"),
+  command: z
+    .array(z.string(), 'must be a JSON array, such as ["/opt/bin/claude"]')
+    .min(1)
+    .nullable()
+    .default(null)
+    .describe("The program and its first arguments; null is the agent's usual one"),
+};
+
+export const isSecret = (key: string): boolean => key.endsWith(".apiKey");
+
+export function agentKeyParts(key: string): { id: string; name: keyof typeof agentSettings } | null {
+  const [, id = "", name = ""] = /^agents\.([^.]+)\.([^.]+)$/.exec(key) ?? [];
+  const isKnown = identifier.safeParse(id).success && Object.hasOwn(agentSettings, name);
+  return isKnown ? { id, name: name as keyof typeof agentSettings } : null;
+}
+
+export function schemaOf(key: string): z.ZodType | undefined {
+  const agentKey = agentKeyParts(key);
+  if (agentKey) return agentSettings[agentKey.name];
+  return Object.hasOwn(generalSettings, key) ? generalSettings[key as keyof typeof generalSettings] : undefined;
+}
+
+export function requireSchema(key: string): z.ZodType {
+  const schema = schemaOf(key);
+  if (schema) return schema;
+  const known = [...Object.keys(generalSettings), ...Object.keys(agentSettings).map((name) => `agents.ID.${name}`)];
+  throw invalidArgument(`There is no setting ${key}. ${suggestNearest(key, known)}`);
+}

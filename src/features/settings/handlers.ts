@@ -1,0 +1,27 @@
+import type { Handlers } from "../../contract/handler.ts";
+import { agentSettings, generalSettings, isSecret } from "./definitions.ts";
+import type { Settings } from "./settings.ts";
+
+type Names = "settings.list" | "settings.get" | "settings.set" | "settings.reset";
+
+export function settingsHandlers(settings: Settings, agentIds: () => string[]): Handlers<Names> {
+  const show = (key: string): { key: string; value: unknown } => {
+    const value = settings.value(key);
+    return { key, value: isSecret(key) && value ? "(hidden)" : value };
+  };
+  return {
+    "settings.list"() {
+      const perAgent = agentIds().flatMap((id) => Object.keys(agentSettings).map((name) => `agents.${id}.${name}`));
+      return Object.fromEntries([...Object.keys(generalSettings), ...perAgent].map((key) => [key, show(key).value]));
+    },
+    "settings.get": ({ key }) => show(key),
+    "settings.set"({ key, value }) {
+      settings.update({ [key]: value });
+      return show(key);
+    },
+    "settings.reset"({ key }) {
+      settings.update({ [key]: undefined });
+      return show(key);
+    },
+  };
+}

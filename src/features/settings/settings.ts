@@ -1,0 +1,77 @@
+import { renameSync, writeFileSync } from "node:fs";
+import * as z from "zod";
+import { checkValue } from "../../contract/validate.ts";
+import { readConfigFile } from "../../workspace/config-file.ts";
+import {
+  agentKeyParts,
+  type agentSettings,
+  type generalSettings,
+  isSecret,
+  requireSchema,
+  schemaOf,
+} from "./definitions.ts";
+
+type General = typeof generalSettings;
+type PerAgent = typeof agentSettings;
+type Values = Record<string, unknown>;
+
+const isSection = (value: unknown): value is Values =>
+  typeof value === "object" && value !== null && !Array.isArray(value);
+
+/** A hand-written file may nest its keys or join them with dots. */
+const flatten = (values: Values, prefix = ""): [string, unknown][] =>
+  Object.entries(values).flatMap(([name, value]): [string, unknown][] =>
+    isSection(value) && !schemaOf(prefix + name) ? flatten(value, `${prefix}${name}.`) : [[prefix + name, value]],
+  );
+
+/** The settings file. It is read at each use, so that an edit by hand applies at once. */
+export class Settings {
+  constructor(
+    private readonly path: string,
+    private readonly onChange: () => void,
+  ) {}
+
+  get<Key extends keyof General>(key: Key): z.output<General[Key]> {
+    return this.value(key) as z.output<General[Key]>;
+  }
+
+  /** Commands report a broken file; running tasks must not depend on it. */
+  getOrDefault<Key extends keyof General>(key: Key): z.output<General[Key]> {
+    try {
+      return this.get(key);
+    } catch {
+      return requireSchema(key).parse(undefined) as z.output<General[Key]>;
+    }
+  }
+
+  ofAgent<Name extends keyof PerAgent>(id: string, name: Name): z.output<PerAgent[Name]> {
+    return this.value(`agents.${id}.${name}`) as z.output<PerAgent[Name]>;
+  }
+
+  value(key: string): unknown {
+    return checkValue(requireSchema(key), this.read()[key], `${key} in ${this.path}`);
+  }
+
+  idsWithCommand(): string[] {
+    const stored = Object.entries(this.read()).filter(([, value]) => value !== null);
+    return stored.map(([key]) => agentKeyParts(key)).flatMap((parts) => (parts?.name === "command" ? [parts.id] : []));
+  }
+
+  /** Undefined resets a setting. Keys that this release does not know stay in the file. */
+  update(changes: Values): void {
+    for (const [key, value] of Object.entries(changes)) checkValue(requireSchema(key), value, `The value for ${key}`);
+    const draft = `${this.path}.new`;
+    writeFileSync(draft, `${JSON.stringify({ ...this.read(), ...changes }, null, 2)}\n`, { mode: 0o600, flush: true });
+    renameSync(draft, this.path);
+    this.onChange();
+  }
+
+  withoutSecrets(): Values {
+    return Object.fromEntries(Object.entries(this.read()).filter(([key]) => !isSecret(key)));
+  }
+
+  /** All that the file holds, unchecked. */
+  read(): Values {
+    return Object.fromEntries(flatten(readConfigFile(this.path, z.record(z.string(), z.unknown())) ?? {}));
+  }
+}
