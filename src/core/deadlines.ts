@@ -1,6 +1,6 @@
-import type { Change } from "./change.ts";
 import { fail } from "./failures.ts";
 import { endProcess } from "./process.ts";
+import type { Change } from "./rule.ts";
 import { type Instant, isBusy, isReady, isTerminal, type Task } from "./task.ts";
 import { forceCancel } from "./turns.ts";
 

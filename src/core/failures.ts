@@ -1,7 +1,8 @@
 // What the end of a process, wanted or not, does to its task.
-import type { Change } from "./change.ts";
+
 import { endEverything, endProcess, launch, releaseProcess } from "./process.ts";
 import { type Ending, enter } from "./reports.ts";
+import type { Change } from "./rule.ts";
 import { isBusy, isShell, isTerminal, type RunId } from "./task.ts";
 import { forceCancel } from "./turns.ts";
 

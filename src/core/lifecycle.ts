@@ -1,7 +1,7 @@
-import { type Change, note } from "./change.ts";
 import { endEverything, endProcess, launch } from "./process.ts";
 import { refuseBusy, refuseCompleted, refuseFailedStart, wrongState } from "./refusals.ts";
 import { enter } from "./reports.ts";
+import { type Change, note } from "./rule.ts";
 import { hasFailedToStart, type Instant, isBusy, type Message, openingOf, type Task } from "./task.ts";
 import { advanceQueue, switchAgent } from "./turns.ts";
 

@@ -1,14 +1,14 @@
 // What an agent's events do to its task.
 import type { ApprovalMode, Usage } from "../contract/views.ts";
 import type { AgentEvent, TurnOutcome } from "./agent-events.ts";
-import { type Change, note, order } from "./change.ts";
 import { fail } from "./failures.ts";
-import { reachLimit } from "./limits.ts";
 import { endProcess } from "./process.ts";
 import { enter } from "./reports.ts";
 import { addRequest, removeRequest } from "./requests.ts";
+import { type Change, note, order } from "./rule.ts";
 import { isBusy } from "./task.ts";
 import { advanceQueue, beginTurn, openTurn } from "./turns.ts";
+import { reachLimit } from "./usage-limits.ts";
 
 /** Marks the process as able to take input. */
 export function goLive({ task }: Change): boolean {

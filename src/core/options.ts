@@ -1,7 +1,7 @@
 import type { ApprovalMode } from "../contract/views.ts";
-import { type Change, note, order } from "./change.ts";
 import { endProcess } from "./process.ts";
 import { refuseBusy, refuseCompleted } from "./refusals.ts";
+import { type Change, note, order } from "./rule.ts";
 import type { AgentOptions, Task } from "./task.ts";
 
 const narrowToWide: ApprovalMode[] = ["supervised", "accept-edits", "auto", "full-access"];

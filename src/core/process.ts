@@ -1,5 +1,5 @@
 // Starting and ending a task's process.
-import type { Change } from "./change.ts";
+import type { Change } from "./rule.ts";
 import { type RunId, runOf, type Task } from "./task.ts";
 
 function nextRun(task: Task): RunId {

@@ -2,8 +2,8 @@
 import { CockpitError } from "../contract/errors.ts";
 import { limits } from "../contract/limits.ts";
 import type { Report } from "../contract/views.ts";
-import type { Change } from "./change.ts";
 import { refuseUnreachable } from "./refusals.ts";
+import type { Change } from "./rule.ts";
 import { isReady, isTerminal, type Message, requestsOf, type Task } from "./task.ts";
 import { advanceQueue, beginTurn } from "./turns.ts";
 

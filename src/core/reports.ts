@@ -1,6 +1,6 @@
 import type { Report } from "../contract/views.ts";
-import type { Change } from "./change.ts";
-import { iso, type PublicState, stateOf } from "./state.ts";
+import type { Change } from "./rule.ts";
+import { iso, type PublicState, stateOf } from "./snapshot.ts";
 import { type Phase, requestsOf, type Turn, turnOf } from "./task.ts";
 
 export type Ending = Partial<Pick<Report, "message" | "cancelled">>;

@@ -2,8 +2,8 @@
 import { CockpitError } from "../contract/errors.ts";
 import { ANSWER_RECORD } from "../contract/question-tool.ts";
 import type { Question, TurnRequest } from "../contract/views.ts";
-import { type Change, note, order, type Response } from "./change.ts";
 import { enter } from "./reports.ts";
+import { type Change, note, order, type Response } from "./rule.ts";
 import { requestsOf, type Task } from "./task.ts";
 import { openTurn } from "./turns.ts";
 

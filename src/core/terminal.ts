@@ -1,9 +1,9 @@
 // A terminal runs, or it waits for input. Only an agent's hooks can tell it more.
 import type { TurnOutcome } from "./agent-events.ts";
-import type { Change } from "./change.ts";
 import { endTurn, goLive } from "./observe.ts";
 import { joinTurn } from "./queue.ts";
 import { enter } from "./reports.ts";
+import type { Change } from "./rule.ts";
 import { isShell, openingOf, turnOf } from "./task.ts";
 import { openTurn } from "./turns.ts";
 

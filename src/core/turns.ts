@@ -1,9 +1,9 @@
 // How a turn begins and ends.
 import { CockpitError } from "../contract/errors.ts";
-import { type Change, note, order } from "./change.ts";
 import { endProcess, launch } from "./process.ts";
 import { refuseBusy, refuseUnreachable } from "./refusals.ts";
 import { enter } from "./reports.ts";
+import { type Change, note, order } from "./rule.ts";
 import { DEFAULT_ACCOUNT, isReady, isTerminal, type Message, type Turn, turnOf } from "./task.ts";
 
 export function openTurn(change: Change, turn: Turn): void {

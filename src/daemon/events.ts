@@ -1,7 +1,7 @@
 import { once } from "node:events";
 import type { ServerResponse } from "node:http";
 import type { TaskEvent, TopicEvent } from "../contract/events.ts";
-import { snapshotOf } from "../core/state.ts";
+import { snapshotOf } from "../core/snapshot.ts";
 import { EVERY_TASK, News, type Services } from "../tasks/index.ts";
 
 const PAGE = 100;

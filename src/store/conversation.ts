@@ -1,5 +1,5 @@
 import type { ConversationItem, Role } from "../contract/views.ts";
-import { iso } from "../core/state.ts";
+import { iso } from "../core/snapshot.ts";
 import type { Instant, RunId, TaskId } from "../core/task.ts";
 import type { Database } from "./database.ts";
 

@@ -1,6 +1,6 @@
 import type { Environment } from "../contract/home.ts";
 import type { Status } from "../contract/views.ts";
-import { stateOf } from "../core/state.ts";
+import { stateOf } from "../core/snapshot.ts";
 import type { Task, TaskId } from "../core/task.ts";
 import type { Database } from "./database.ts";
 

@@ -1,11 +1,11 @@
 import type { Environment, HomePaths, Overrides } from "../contract/home.ts";
 import type { Project, QuotaWindow, Report, Routing } from "../contract/views.ts";
-import type { Relief } from "../core/limits.ts";
 import type { Instant, ManagedPurpose, Session, Task, TaskId } from "../core/task.ts";
+import type { Relief } from "../core/usage-limits.ts";
 import type { Settings } from "../features/settings/settings.ts";
-import type { News } from "./news.ts";
+import type { News } from "./commit/change-notifier.ts";
+import type { Unit } from "./commit/transaction.ts";
 import type { Records } from "./records.ts";
-import type { Unit } from "./unit.ts";
 
 /** What a program's command line and environment gain. */
 export interface Additions {

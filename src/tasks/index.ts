@@ -1,5 +1,6 @@
 // The public face of tasks.
 import { stopWithDaemon } from "../core/failures.ts";
+import { transact } from "./commit/transaction.ts";
 import { agentHandlers } from "./handlers/agents.ts";
 import { changeHandlers } from "./handlers/changes.ts";
 import { closeHandlers } from "./handlers/close.ts";
@@ -15,22 +16,21 @@ import { terminalHandlers } from "./handlers/terminal.ts";
 import { turnHandlers } from "./handlers/turns.ts";
 import { waitHandlers } from "./handlers/wait.ts";
 import type { Services } from "./services.ts";
-import { transact } from "./unit.ts";
 
-export { askAgentOnce } from "./consult.ts";
+export { commandOf, isInstalled, knownAgentIds, requireAgent } from "./agent-setup/installed.ts";
+export { askAgentOnce } from "./agent-setup/one-shot.ts";
+export { EVERY_TASK, News } from "./commit/change-notifier.ts";
+export { applyRule, transact, type Unit } from "./commit/transaction.ts";
+export { undoUnfinished } from "./commit/undo-log.ts";
 export type { AccountRef, Accounts, Additions } from "./context.ts";
 export { planCreation } from "./creation/plan.ts";
 export { startingEnvironment } from "./environment.ts";
 export { findTask } from "./find.ts";
 export { describeAgents } from "./handlers/agents.ts";
 export { answerFor } from "./handlers/common.ts";
-export { endCommand, forgetCommand, type KeptCommand, outputOfCommand, runCommand } from "./kept-command.ts";
-export { EVERY_TASK, News } from "./news.ts";
-export { undoUnfinished } from "./preparations.ts";
-export { commandOf, isInstalled, knownAgentIds, requireAgent } from "./programs.ts";
 export { Records } from "./records.ts";
+export { endCommand, forgetCommand, type KeptCommand, outputOfCommand, runCommand } from "./runs/script.ts";
 export { type Services, servicesFor } from "./services.ts";
-export { applyRule, transact, type Unit } from "./unit.ts";
 
 export const taskHandlers = (services: Services) => ({
   ...createHandlers(services),

@@ -1,5 +1,5 @@
 import { KeyedLock } from "../contract/keyed-lock.ts";
-import { Catalog } from "./catalog.ts";
+import { Catalog } from "./agent-setup/catalog.ts";
 import type { Context } from "./context.ts";
 import { Supervisor } from "./runs/supervisor.ts";
 

@@ -2,18 +2,18 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { CockpitError } from "../../src/contract/errors.ts";
-import { decide, type Effect, type Rule } from "../../src/core/change.ts";
 import { expire, restartClocks } from "../../src/core/deadlines.ts";
 import { exited, lose, stopWithDaemon } from "../../src/core/failures.ts";
 import { clear, complete, newTask, refuseRetry, resume, start } from "../../src/core/lifecycle.ts";
-import { continueAfterReset, relieve, setAccount } from "../../src/core/limits.ts";
 import { observe } from "../../src/core/observe.ts";
 import { planAgent } from "../../src/core/options.ts";
 import { clearQueue, receiveNotice, send, takesNotices } from "../../src/core/queue.ts";
 import { answer, approve, deny } from "../../src/core/requests.ts";
-import { snapshotOf } from "../../src/core/state.ts";
+import { decide, type Effect, type Rule } from "../../src/core/rule.ts";
+import { snapshotOf } from "../../src/core/snapshot.ts";
 import { isReady, openingOf, runOf, type Task } from "../../src/core/task.ts";
 import { cancel, startTurnNow } from "../../src/core/turns.ts";
+import { continueAfterReset, relieve, setAccount } from "../../src/core/usage-limits.ts";
 
 const patience = { startSeconds: 1, cancelSeconds: 1, parkSeconds: 1, continuesAfterReset: true };
 const responder = { requestId: undefined, by: "the user" };

@@ -1,6 +1,6 @@
 import type { McpServer, RequestPermissionRequest } from "@agentclientprotocol/sdk";
 import type { Question } from "../../contract/views.ts";
-import type { Response } from "../../core/change.ts";
+import type { Response } from "../../core/rule.ts";
 import type { AgentConfig } from "../adapter.ts";
 import type { ToolFacts } from "./state.ts";
 

@@ -2,7 +2,7 @@
 import { isAbsolute, resolve } from "node:path";
 import type { RequestPermissionRequest } from "@agentclientprotocol/sdk";
 import { isInside } from "../../contract/home.ts";
-import type { Response } from "../../core/change.ts";
+import type { Response } from "../../core/rule.ts";
 import { askApproval, askQuestions, isGranted, takeRequest } from "../content.ts";
 import { type RpcId, reply } from "../json-rpc.ts";
 import { type AcpStep, isInTurn, type Pending, type Permission, type ToolFacts } from "./state.ts";

@@ -1,6 +1,6 @@
 // Claude Code's approvals and questions.
 import { createHash } from "node:crypto";
-import type { Response } from "../../core/change.ts";
+import type { Response } from "../../core/rule.ts";
 import { askApproval, askQuestions, describeEdit, isGranted, takeRequest } from "../content.ts";
 import { answersByText, toQuestions } from "../questions.ts";
 import type { ToolInput, ToolRequest } from "./frames.ts";

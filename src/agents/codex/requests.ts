@@ -1,5 +1,5 @@
 // Codex's approvals and questions.
-import type { Response } from "../../core/change.ts";
+import type { Response } from "../../core/rule.ts";
 import { askApproval, askQuestions, isGranted, takeRequest } from "../content.ts";
 import { type RpcId, refuseUnknown, reply } from "../json-rpc.ts";
 import type { Asked } from "./frames.ts";

@@ -2,7 +2,7 @@
 import { type Alert, attentionOf, attentionOfRun } from "../../contract/attention.ts";
 import type { Output } from "../../contract/operations/index.ts";
 import { firstCharacters } from "../../contract/text.ts";
-import { snapshotOf } from "../../core/state.ts";
+import { snapshotOf } from "../../core/snapshot.ts";
 import { isShell, type Task } from "../../core/task.ts";
 import type { Services } from "../../tasks/index.ts";
 import type { Dispatch } from "../dispatch.ts";

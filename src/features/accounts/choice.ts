@@ -1,6 +1,7 @@
 // Which account Auto uses.
-import type { Relief } from "../../core/limits.ts";
+
 import { DEFAULT_ACCOUNT, type Instant } from "../../core/task.ts";
+import type { Relief } from "../../core/usage-limits.ts";
 import type { Account } from "./store.ts";
 
 /** Without a reset time, an account is left alone this long, so that it is still tried only once in a round. */

@@ -5,7 +5,7 @@ import { agentWithId, requireAbility } from "../../agents/table.ts";
 import { CockpitError, invalidArgument } from "../../contract/errors.ts";
 import type { Call, Handlers } from "../../contract/handler.ts";
 import type { CheckedInput, Output } from "../../contract/operations/index.ts";
-import { iso } from "../../core/state.ts";
+import { iso } from "../../core/snapshot.ts";
 import { DEFAULT_ACCOUNT, type Task } from "../../core/task.ts";
 import {
   commandOf,

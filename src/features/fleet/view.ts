@@ -1,6 +1,6 @@
 import type { FleetNode, FleetRun } from "../../contract/operations/fleet-views.ts";
 import type { Output } from "../../contract/operations/index.ts";
-import { stateOf } from "../../core/state.ts";
+import { stateOf } from "../../core/snapshot.ts";
 import { Graph, needsOf } from "./file/graph.ts";
 import { render } from "./file/template.ts";
 import { type Runs, summaryOf } from "./runs.ts";

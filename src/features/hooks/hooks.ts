@@ -5,7 +5,7 @@ import type { Ask } from "../../contract/operations/asks.ts";
 import type { FleetRunSummary } from "../../contract/operations/fleet-views.ts";
 import type { Hook, HookEventName, HookFilters, HookRun } from "../../contract/operations/hooks.ts";
 import type { Report, Status } from "../../contract/views.ts";
-import { snapshotOf } from "../../core/state.ts";
+import { snapshotOf } from "../../core/snapshot.ts";
 import type { Task } from "../../core/task.ts";
 import type { Services, Unit } from "../../tasks/index.ts";
 import { DEEPEST_CHAIN, depthIn, depthOfTask } from "./depth.ts";

@@ -4,9 +4,16 @@ import type { Handlers } from "../../contract/handler.ts";
 import type { Environment } from "../../contract/home.ts";
 import type { Output } from "../../contract/operations/index.ts";
 import { DEFAULT_ACCOUNT } from "../../core/task.ts";
+import {
+  commandOf,
+  howToEnable,
+  isInstalled,
+  knownAgentIds,
+  requireAgent,
+  whyNotInstalled,
+} from "../agent-setup/installed.ts";
+import { installOpenCode } from "../agent-setup/open-code.ts";
 import { startingEnvironment } from "../environment.ts";
-import { installOpenCode } from "../open-code.ts";
-import { commandOf, howToEnable, isInstalled, knownAgentIds, requireAgent, whyNotInstalled } from "../programs.ts";
 import type { Services } from "../services.ts";
 
 type Description = Output<"agents.add">;

@@ -2,11 +2,11 @@ import type { Handlers } from "../../contract/handler.ts";
 import type { CheckedInput } from "../../contract/operations/index.ts";
 import type { TaskAnswer } from "../../contract/views.ts";
 import type { TaskId } from "../../core/task.ts";
-import { cleanUpResultOf, close } from "../clean-up.ts";
+import { transact, type Unit } from "../commit/transaction.ts";
 import { findTask } from "../find.ts";
-import { notifyParent } from "../notices.ts";
+import { cleanUpResultOf, close } from "../folders/clean-up.ts";
 import type { Services } from "../services.ts";
-import { transact, type Unit } from "../unit.ts";
+import { notifyParent } from "../turns/parent-notices.ts";
 import { answerFor } from "./common.ts";
 
 interface Removal {

@@ -2,13 +2,13 @@ import { type Ability, requireAbility } from "../../agents/table.ts";
 import { CockpitError } from "../../contract/errors.ts";
 import type { Call } from "../../contract/handler.ts";
 import type { QueuedMessage, Report, TaskAnswer } from "../../contract/views.ts";
-import type { Rule } from "../../core/change.ts";
 import { dropOldNews, isOldNews } from "../../core/queue.ts";
-import { iso, snapshotOf } from "../../core/state.ts";
+import type { Rule } from "../../core/rule.ts";
+import { iso, snapshotOf } from "../../core/snapshot.ts";
 import type { Task, TaskId } from "../../core/task.ts";
+import { applyRule } from "../commit/transaction.ts";
 import type { Context } from "../context.ts";
 import { findTask } from "../find.ts";
-import { applyRule } from "../unit.ts";
 
 export function answerFor(task: Task, ...warnings: (string | undefined)[]): TaskAnswer {
   return { taskId: task.id, ...snapshotOf(task), warning: warnings.filter(Boolean).join(" ") || undefined };

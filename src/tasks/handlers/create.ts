@@ -10,12 +10,12 @@ import type { Task, TaskId } from "../../core/task.ts";
 import { Git } from "../../workspace/git.ts";
 import { copyMedia } from "../../workspace/media.ts";
 import { addWorktree } from "../../workspace/worktrees.ts";
+import { transact, type Unit } from "../commit/transaction.ts";
+import { gitEnvironmentOf, type Leftovers, prepare } from "../commit/undo-log.ts";
 import { type CreateInput, fingerprintOf } from "../creation/input.ts";
 import { type CreationPlan, planCreation } from "../creation/plan.ts";
 import { findTask } from "../find.ts";
-import { gitEnvironmentOf, type Leftovers, prepare } from "../preparations.ts";
 import type { Services } from "../services.ts";
-import { transact, type Unit } from "../unit.ts";
 import { answerFor } from "./common.ts";
 
 type Created = Output<"task.create">;

@@ -1,7 +1,7 @@
 import { invalidArgument } from "../../contract/errors.ts";
 import type { Handlers } from "../../contract/handler.ts";
 import type { CheckedInput, Output } from "../../contract/operations/index.ts";
-import { stateOf } from "../../core/state.ts";
+import { stateOf } from "../../core/snapshot.ts";
 import type { Task, TaskId } from "../../core/task.ts";
 import { itemsOf, type StoredPiece } from "../../store/conversation.ts";
 import { findTask } from "../find.ts";

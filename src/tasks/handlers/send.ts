@@ -9,12 +9,12 @@ import { refuseUnreachable } from "../../core/refusals.ts";
 import { DEFAULT_ACCOUNT, isShell, isTerminal, type Task } from "../../core/task.ts";
 import { requireFolder } from "../../workspace/folders.ts";
 import { copyMedia } from "../../workspace/media.ts";
-import { checkMedia } from "../choices.ts";
+import { checkMedia } from "../agent-setup/check-options.ts";
+import { applyRule } from "../commit/transaction.ts";
+import { prepare } from "../commit/undo-log.ts";
 import { environmentOf } from "../environment.ts";
 import { findTask } from "../find.ts";
-import { prepare } from "../preparations.ts";
 import type { Services } from "../services.ts";
-import { applyRule } from "../unit.ts";
 import { answerFor, queueOf } from "./common.ts";
 
 type SendInput = CheckedInput<"task.send">;

@@ -5,9 +5,9 @@ import type { Output } from "../../contract/operations/index.ts";
 import { clear } from "../../core/lifecycle.ts";
 import type { Message, Task } from "../../core/task.ts";
 import { cancel, startTurnNow } from "../../core/turns.ts";
+import { applyRule } from "../commit/transaction.ts";
 import { findTask } from "../find.ts";
 import type { Services } from "../services.ts";
-import { applyRule } from "../unit.ts";
 import { answerFor, changeOnce, findAbleTask, taskOnce } from "./common.ts";
 
 function startTurn(

@@ -3,10 +3,10 @@ import type { Call, Handlers } from "../../contract/handler.ts";
 import { DEFAULT_TIMEOUT_SECONDS } from "../../contract/limits.ts";
 import type { Output } from "../../contract/operations/index.ts";
 import type { Report } from "../../contract/views.ts";
-import { stateOf } from "../../core/state.ts";
+import { stateOf } from "../../core/snapshot.ts";
 import type { Task, TaskId } from "../../core/task.ts";
+import type { WaitLimits } from "../commit/change-notifier.ts";
 import { findTask } from "../find.ts";
-import type { WaitLimits } from "../news.ts";
 import type { Services } from "../services.ts";
 import { answerFor, markReceived } from "./common.ts";
 

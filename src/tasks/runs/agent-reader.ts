@@ -3,12 +3,12 @@ import { fail } from "../../core/failures.ts";
 import { runOf } from "../../core/task.ts";
 import { readJournal } from "../../keeper/journal.ts";
 import { LineSplitter, parseObject } from "../../keeper/lines.ts";
+import { transact } from "../commit/transaction.ts";
 import type { Context } from "../context.ts";
-import { isCurrent, stepAgent } from "../dialogue.ts";
 import type { AgentRun } from "../records.ts";
-import { transact } from "../unit.ts";
+import { isCurrent, stepAgent } from "../turns/adapter-driver.ts";
 import type { KeeperLink } from "./keeper-link.ts";
-import { inTurn } from "./turnstile.ts";
+import { inTurn } from "./read-scheduler.ts";
 
 const BATCH_BYTES = 256 * KB;
 

@@ -4,9 +4,9 @@ import { deadlineOf, expire, type Patience } from "../../core/deadlines.ts";
 import { runOf, type Task, type TaskId } from "../../core/task.ts";
 import { hasDetachedMembers, markOf } from "../../keeper/process-tree.ts";
 import { readProcesses } from "../../keeper/run-folder.ts";
+import { applyRule } from "../commit/transaction.ts";
 import type { Context } from "../context.ts";
-import { goOnAfterReset } from "../going-on.ts";
-import { applyRule } from "../unit.ts";
+import { goOnAfterReset } from "../turns/limit-recovery.ts";
 import { stderrOf } from "./exit.ts";
 import { RETRY_MS } from "./follower.ts";
 

@@ -2,8 +2,8 @@
 import { stripVTControlCharacters } from "node:util";
 import { agentWithId, TERMINAL } from "../../agents/table.ts";
 import { lastLines } from "../../contract/text.ts";
-import type { Rule } from "../../core/change.ts";
 import { exited, fail, lose } from "../../core/failures.ts";
+import type { Rule } from "../../core/rule.ts";
 import { readStderr } from "../../keeper/run-folder.ts";
 import type { ExitRecord } from "../../keeper/wire.ts";
 import type { Run } from "../records.ts";

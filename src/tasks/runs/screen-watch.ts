@@ -6,11 +6,11 @@ import { keepSession } from "../../core/observe.ts";
 import { isBusy } from "../../core/task.ts";
 import { hookEndsTurn, terminalWaits, terminalWorks } from "../../core/terminal.ts";
 import { LineSplitter, parseObject } from "../../keeper/lines.ts";
+import { transact, type Unit } from "../commit/transaction.ts";
 import type { Context } from "../context.ts";
-import { isCurrent } from "../dialogue.ts";
-import { hookFileOf } from "../launch.ts";
 import type { TerminalRun } from "../records.ts";
-import { transact, type Unit } from "../unit.ts";
+import { isCurrent } from "../turns/adapter-driver.ts";
+import { hookFileOf } from "./launch.ts";
 import type { TerminalReader } from "./terminal-reader.ts";
 
 /** A working agent animates its screen, so a still one waits. */

@@ -8,7 +8,7 @@ import { limits, MB } from "../../contract/limits.ts";
 import { isShell, type Task } from "../../core/task.ts";
 import type { Launch } from "../../keeper/wire.ts";
 import { MARK_VARIABLE, SUPERVISOR_MARK } from "../../keeper/wire.ts";
-import { invocationOf } from "../agent-process.ts";
+import { invocationOf } from "../agent-setup/command-line.ts";
 import type { Context } from "../context.ts";
 import { cockpitVariables } from "../environment.ts";
 import type { Run, StartEffect } from "../records.ts";

@@ -1,14 +1,14 @@
 import { setTimeout as delay } from "node:timers/promises";
 import { KB, MB } from "../../contract/limits.ts";
 import { lastLines } from "../../contract/text.ts";
-import type { Rule } from "../../core/change.ts";
+import type { Rule } from "../../core/rule.ts";
 import { runOf, type Task } from "../../core/task.ts";
 import { terminalStarted, terminalWaits, terminalWorks } from "../../core/terminal.ts";
 import { readJournal } from "../../keeper/journal.ts";
 import type { KeeperStatus, TerminalSize } from "../../keeper/wire.ts";
+import { applyRule, transact } from "../commit/transaction.ts";
 import type { Context } from "../context.ts";
 import type { Run } from "../records.ts";
-import { applyRule, transact } from "../unit.ts";
 import type { KeeperLink } from "./keeper-link.ts";
 import { FIRST_SIZE, Screen } from "./screen.ts";
 

@@ -1,14 +1,14 @@
 // Runs an agent's adapter inside a transaction, in both directions.
-import type { AgentCommand } from "../agents/adapter.ts";
-import { agentWithId, signInAdvice } from "../agents/table.ts";
-import { type AdapterInput, translate } from "../agents/translate.ts";
-import { type AgentEvent, agentEvent } from "../core/agent-events.ts";
-import type { AgentOrder, Effect } from "../core/change.ts";
-import { type Observation, observe } from "../core/observe.ts";
-import { type Message, type RunId, runOf, type Task } from "../core/task.ts";
+import type { AgentCommand } from "../../agents/adapter.ts";
+import { agentWithId, signInAdvice } from "../../agents/table.ts";
+import { type AdapterInput, translate } from "../../agents/translate.ts";
+import { type AgentEvent, agentEvent } from "../../core/agent-events.ts";
+import { type Observation, observe } from "../../core/observe.ts";
+import type { AgentOrder, Effect } from "../../core/rule.ts";
+import { type Message, type RunId, runOf, type Task } from "../../core/task.ts";
+import type { Unit } from "../commit/transaction.ts";
+import type { AgentRun } from "../records.ts";
 import { handover } from "./handover.ts";
-import type { AgentRun } from "./records.ts";
-import type { Unit } from "./unit.ts";
 
 /** An agent's own ids start over with each process, so they are scoped to the run. */
 const scoped = (run: AgentRun, id: string): string => `${run.id}.${id}`;

@@ -1,5 +1,5 @@
-import { LONGEST_TIMER_MS } from "../contract/limits.ts";
-import type { TaskId } from "../core/task.ts";
+import { LONGEST_TIMER_MS } from "../../contract/limits.ts";
+import type { TaskId } from "../../core/task.ts";
 
 type Listener = (taskId: TaskId) => void;
 

@@ -2,15 +2,15 @@
 import { existsSync, mkdirSync, statSync } from "node:fs";
 import { rm } from "node:fs/promises";
 import { join } from "node:path";
-import type { Environment, HomePaths } from "../contract/home.ts";
-import { MB } from "../contract/limits.ts";
-import { endTree, markOf } from "../keeper/process-tree.ts";
-import { readExit, readProcesses, readStderr, writeWhole } from "../keeper/run-folder.ts";
-import type { ExitRecord } from "../keeper/wire.ts";
-import { homeVariables } from "./environment.ts";
-import { describeExit } from "./runs/exit.ts";
-import { KeeperLink } from "./runs/keeper-link.ts";
-import { spawnKeeper } from "./runs/start-keeper.ts";
+import type { Environment, HomePaths } from "../../contract/home.ts";
+import { MB } from "../../contract/limits.ts";
+import { endTree, markOf } from "../../keeper/process-tree.ts";
+import { readExit, readProcesses, readStderr, writeWhole } from "../../keeper/run-folder.ts";
+import type { ExitRecord } from "../../keeper/wire.ts";
+import { homeVariables } from "../environment.ts";
+import { describeExit } from "./exit.ts";
+import { KeeperLink } from "./keeper-link.ts";
+import { spawnKeeper } from "./start-keeper.ts";
 
 export interface KeptCommand {
   /** Its identity: the same folder gives the same execution. */

@@ -1,8 +1,8 @@
-import { KB } from "../contract/limits.ts";
-import { abridge } from "../contract/text.ts";
-import type { Task } from "../core/task.ts";
-import { itemsOf, type Piece } from "../store/conversation.ts";
-import type { Unit } from "./unit.ts";
+import { KB } from "../../contract/limits.ts";
+import { abridge } from "../../contract/text.ts";
+import type { Task } from "../../core/task.ts";
+import { itemsOf, type Piece } from "../../store/conversation.ts";
+import type { Unit } from "../commit/transaction.ts";
 
 /** About 50,000 tokens, which leaves any present model room to work. */
 const TRANSCRIPT_LENGTH = 200 * KB;

@@ -1,8 +1,9 @@
 // A spent quota: moving to another account, or waiting for the reset.
-import { type Change, note } from "./change.ts";
+
 import { endProcess } from "./process.ts";
 import { refuseBusy } from "./refusals.ts";
 import { enter } from "./reports.ts";
+import { type Change, note } from "./rule.ts";
 import { type Instant, isTerminal, type Limit, type Turn } from "./task.ts";
 import { advanceQueue, beginTurn } from "./turns.ts";
 

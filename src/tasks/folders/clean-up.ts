@@ -1,16 +1,16 @@
 // What becomes of a closed task's folders.
 import { rm, rmdir } from "node:fs/promises";
 import { join } from "node:path";
-import { messageOf } from "../contract/errors.ts";
-import type { Environment } from "../contract/home.ts";
-import { complete } from "../core/lifecycle.ts";
-import type { Task, TaskId } from "../core/task.ts";
-import { Git } from "../workspace/git.ts";
-import { removeWorktree } from "../workspace/rescue.ts";
-import type { Context } from "./context.ts";
-import { gitEnvironmentOf } from "./preparations.ts";
-import type { CleanUpEffect } from "./records.ts";
-import { transact, type Unit } from "./unit.ts";
+import { messageOf } from "../../contract/errors.ts";
+import type { Environment } from "../../contract/home.ts";
+import { complete } from "../../core/lifecycle.ts";
+import type { Task, TaskId } from "../../core/task.ts";
+import { Git } from "../../workspace/git.ts";
+import { removeWorktree } from "../../workspace/rescue.ts";
+import { transact, type Unit } from "../commit/transaction.ts";
+import { gitEnvironmentOf } from "../commit/undo-log.ts";
+import type { Context } from "../context.ts";
+import type { CleanUpEffect } from "../records.ts";
 
 export interface CleanUpResult {
   rescueRef?: string;

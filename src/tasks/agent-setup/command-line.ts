@@ -1,9 +1,9 @@
-import { COCKPIT_AGENT } from "../agents/table.ts";
-import { type Environment, overridden } from "../contract/home.ts";
-import { findProgram } from "../workspace/folders.ts";
-import type { AccountRef, Context } from "./context.ts";
+import { COCKPIT_AGENT } from "../../agents/table.ts";
+import { type Environment, overridden } from "../../contract/home.ts";
+import { findProgram } from "../../workspace/folders.ts";
+import type { AccountRef, Context } from "../context.ts";
+import { commandOf, whyNotInstalled } from "./installed.ts";
 import { openCodeVariables } from "./open-code.ts";
-import { commandOf, whyNotInstalled } from "./programs.ts";
 
 export interface Invocation {
   command: string[];

@@ -1,10 +1,10 @@
 // Taking a turn up again after a usage limit.
 import { randomUUID } from "node:crypto";
-import type { Change } from "../core/change.ts";
-import { continueAfterReset, relieve } from "../core/limits.ts";
-import type { TaskId } from "../core/task.ts";
-import type { Context } from "./context.ts";
-import { transact } from "./unit.ts";
+import type { Change } from "../../core/rule.ts";
+import type { TaskId } from "../../core/task.ts";
+import { continueAfterReset, relieve } from "../../core/usage-limits.ts";
+import { transact } from "../commit/transaction.ts";
+import type { Context } from "../context.ts";
 
 /** Never the instruction again: the agent would redo what it has done. */
 const GO_ON = "A usage limit interrupted you, and it no longer applies. Continue from where you stopped.";

@@ -1,17 +1,17 @@
 // Records a new run, and the effect that starts its keeper.
 import { join } from "node:path";
-import type { Setup } from "../agents/adapter.ts";
-import { HOOK_FILE_VARIABLE } from "../agents/screens.ts";
-import { agentWithId } from "../agents/table.ts";
-import { programPath } from "../contract/built.ts";
-import { introduction } from "../contract/guide.ts";
-import { type Environment, isInside } from "../contract/home.ts";
-import { isTerminal, type RunId, type Task } from "../core/task.ts";
-import type { Context } from "./context.ts";
-import { stepAgent } from "./dialogue.ts";
-import { cockpitVariables } from "./environment.ts";
-import type { AgentRun } from "./records.ts";
-import type { Unit } from "./unit.ts";
+import type { Setup } from "../../agents/adapter.ts";
+import { HOOK_FILE_VARIABLE } from "../../agents/screens.ts";
+import { agentWithId } from "../../agents/table.ts";
+import { programPath } from "../../contract/built.ts";
+import { introduction } from "../../contract/guide.ts";
+import { type Environment, isInside } from "../../contract/home.ts";
+import { isTerminal, type RunId, type Task } from "../../core/task.ts";
+import type { Unit } from "../commit/transaction.ts";
+import type { Context } from "../context.ts";
+import { cockpitVariables } from "../environment.ts";
+import type { AgentRun } from "../records.ts";
+import { stepAgent } from "../turns/adapter-driver.ts";
 
 export const hookFileOf = ({ paths }: Context, run: RunId): string => join(paths.runs, run, "hooks");
 

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { inTurn } from "../../src/tasks/runs/turnstile.ts";
+import { inTurn } from "../../src/tasks/runs/read-scheduler.ts";
 
 test("readers go in order, other work gets in between them, and one that fails holds up none", async () => {
   const happened: string[] = [];

@@ -1,13 +1,13 @@
 // One transaction's view of the tasks that it touches.
-import type { Role } from "../contract/views.ts";
-import { decide, type Rule } from "../core/change.ts";
-import { snapshotOf } from "../core/state.ts";
-import type { RunId, Task, TaskId } from "../core/task.ts";
-import type { Piece } from "../store/conversation.ts";
-import type { Context } from "./context.ts";
-import { taskNotFound } from "./find.ts";
-import { carryOut } from "./outcomes.ts";
-import type { Run, RunInput } from "./records.ts";
+import type { Role } from "../../contract/views.ts";
+import { decide, type Rule } from "../../core/rule.ts";
+import { snapshotOf } from "../../core/snapshot.ts";
+import type { RunId, Task, TaskId } from "../../core/task.ts";
+import type { Piece } from "../../store/conversation.ts";
+import type { Context } from "../context.ts";
+import { taskNotFound } from "../find.ts";
+import type { Run, RunInput } from "../records.ts";
+import { carryOut } from "./apply-effects.ts";
 
 /** Holds changes in memory and writes each record once, as a batch of output may touch one a thousand times. */
 export class Unit {

@@ -1,15 +1,15 @@
 // Putting a folder that Cockpit made back at the same path.
 import { mkdir } from "node:fs/promises";
-import type { Call } from "../contract/handler.ts";
-import type { Environment } from "../contract/home.ts";
-import type { TaskId } from "../core/task.ts";
-import { isFolder, requireFolder } from "../workspace/folders.ts";
-import { Git } from "../workspace/git.ts";
-import { addWorktree, applyRescue, readRecipe } from "../workspace/worktrees.ts";
-import { findTask } from "./find.ts";
-import { gitEnvironmentOf, prepare } from "./preparations.ts";
-import type { Services } from "./services.ts";
-import type { Unit } from "./unit.ts";
+import type { Call } from "../../contract/handler.ts";
+import type { Environment } from "../../contract/home.ts";
+import type { TaskId } from "../../core/task.ts";
+import { isFolder, requireFolder } from "../../workspace/folders.ts";
+import { Git } from "../../workspace/git.ts";
+import { addWorktree, applyRescue, readRecipe } from "../../workspace/worktrees.ts";
+import type { Unit } from "../commit/transaction.ts";
+import { gitEnvironmentOf, prepare } from "../commit/undo-log.ts";
+import { findTask } from "../find.ts";
+import type { Services } from "../services.ts";
 
 /** Records the restored folder, and returns any warning about it. */
 type Restore = (unit: Unit) => string | undefined;

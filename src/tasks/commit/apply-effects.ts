@@ -1,11 +1,11 @@
 // Turns what the core decided into stored records, inside the same transaction.
 import { randomUUID } from "node:crypto";
-import type { Effect } from "../core/change.ts";
-import { openingOf, type Task } from "../core/task.ts";
-import { deliver, orderAgent } from "./dialogue.ts";
-import { prepareLaunch, prepareSetup } from "./launch.ts";
-import { notifyParent } from "./notices.ts";
-import type { Unit } from "./unit.ts";
+import type { Effect } from "../../core/rule.ts";
+import { openingOf, type Task } from "../../core/task.ts";
+import { prepareLaunch, prepareSetup } from "../runs/launch.ts";
+import { deliver, orderAgent } from "../turns/adapter-driver.ts";
+import { notifyParent } from "../turns/parent-notices.ts";
+import type { Unit } from "./transaction.ts";
 
 function record(unit: Unit, task: Task, effect: Effect): void {
   const { records } = unit.context;

@@ -5,11 +5,11 @@ import { mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { promisify } from "node:util";
 import * as z from "zod";
-import { OPENCODE_PROVIDER } from "../agents/acp/dialects.ts";
-import { COCKPIT_AGENT, signInAdvice } from "../agents/table.ts";
-import { CockpitError, messageOf } from "../contract/errors.ts";
-import type { Environment } from "../contract/home.ts";
-import type { Context } from "./context.ts";
+import { OPENCODE_PROVIDER } from "../../agents/acp/dialects.ts";
+import { COCKPIT_AGENT, signInAdvice } from "../../agents/table.ts";
+import { CockpitError, messageOf } from "../../contract/errors.ts";
+import type { Environment } from "../../contract/home.ts";
+import type { Context } from "../context.ts";
 
 const PACKAGE = "opencode-ai@1.19.5";
 const OPENROUTER = { baseUrl: "https://openrouter.ai/api/v1", model: "openrouter/auto" };

@@ -1,15 +1,15 @@
 // A short talk with an agent, outside any task. It holds no work, so it needs no keeper: it ends with its input.
 import { spawn } from "node:child_process";
 import { randomUUID } from "node:crypto";
-import type { AgentConfig, AgentFacts } from "../agents/adapter.ts";
-import { agentWithId } from "../agents/table.ts";
-import { type AdapterInput, translate } from "../agents/translate.ts";
-import type { AgentEvent } from "../core/agent-events.ts";
-import { LineSplitter, parseObject } from "../keeper/lines.ts";
-import { endTree } from "../keeper/process-tree.ts";
-import { MARK_VARIABLE } from "../keeper/wire.ts";
-import { invocationOf } from "./agent-process.ts";
-import type { AccountRef, Context } from "./context.ts";
+import type { AgentConfig, AgentFacts } from "../../agents/adapter.ts";
+import { agentWithId } from "../../agents/table.ts";
+import { type AdapterInput, translate } from "../../agents/translate.ts";
+import type { AgentEvent } from "../../core/agent-events.ts";
+import { LineSplitter, parseObject } from "../../keeper/lines.ts";
+import { endTree } from "../../keeper/process-tree.ts";
+import { MARK_VARIABLE } from "../../keeper/wire.ts";
+import type { AccountRef, Context } from "../context.ts";
+import { invocationOf } from "./command-line.ts";
 
 const STDERR_TAIL = 2000;
 
