@@ -13,7 +13,7 @@ const { version, dependencies } = JSON.parse(readFileSync(join(root, "package.js
 
 const entryPoints = {
   cockpit: "src/cli/main.ts",
-  full: "src/cli/full.ts",
+  run: "src/cli/run.ts",
   mcp: "src/mcp/main.ts",
   daemon: "src/daemon/main.ts",
   keeper: "src/keeper/main.ts",

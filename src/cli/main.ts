@@ -5,8 +5,8 @@ import { Connection } from "../client/connection.ts";
 import { loadCommands } from "../contract/built.ts";
 import { toFailure } from "../contract/errors.ts";
 import type { Command } from "../contract/manifest.ts";
+import { answerProgram, isForPerson, printReply } from "./json-output.ts";
 import { findCommand, type Invocation, parseArguments, wordsOf } from "./parse.ts";
-import { answerProgram, isForPerson, printReply } from "./program-face.ts";
 
 function commonInvocation(commands: Command[], words: string[]): Invocation | null {
   const command = findCommand(commands, words);
@@ -23,7 +23,7 @@ function commonInvocation(commands: Command[], words: string[]): Invocation | nu
 async function main(words: string[]): Promise<void> {
   const commands = loadCommands(words[0] ?? "");
   const invocation = commonInvocation(commands, words);
-  if (!invocation) return (await import("./full.ts")).runInFull(words);
+  if (!invocation) return (await import("./run.ts")).runInFull(words);
   await answerProgram(new Client(commands, new Connection({ transport: quickestTransport })), invocation);
 }
 

@@ -1,6 +1,6 @@
 import type { Client } from "../../client/client.ts";
 import { invalidArgument } from "../../contract/errors.ts";
-import { LONG_POLL_SECONDS } from "../person/logs.ts";
+import { LONG_POLL_SECONDS } from "../human/logs.ts";
 
 const DETACH_KEY = "\x1d";
 /** The daemon has answered these already, and a second answer would arrive as typed text. */

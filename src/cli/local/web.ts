@@ -2,8 +2,8 @@ import { spawn } from "node:child_process";
 import { renderUnicodeCompact } from "uqr";
 import type { Client } from "../../client/client.ts";
 import type { ClientInput, Output } from "../../contract/operations/index.ts";
-import { paint, print } from "../person/text.ts";
-import { isForPerson } from "../program-face.ts";
+import { paint, print } from "../human/text.ts";
+import { isForPerson } from "../json-output.ts";
 
 function openInBrowser(url: string): void {
   const opener = process.env.BROWSER || (process.platform === "darwin" ? "open" : "xdg-open");

@@ -1,9 +1,9 @@
 // Asks, hooks and Fleets, as a person reads them.
 import type { Ask } from "../../contract/operations/asks.ts";
 import type { Hook, HookRun } from "../../contract/operations/hooks.ts";
-import type { Views } from "./faces.ts";
 import { fleetViews } from "./fleet.ts";
 import { type Cell, fields, listing, oneLine, paint, plain } from "./text.ts";
+import type { Views } from "./types.ts";
 
 function describeAsk({ ask }: { ask: Ask }): string {
   const { id, status, taskId, fleetRunId, summary, choices, media, answers } = ask;

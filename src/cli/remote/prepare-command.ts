@@ -1,11 +1,11 @@
 // A command line, as it applies to another machine.
 import { posix } from "node:path";
-import type { Client } from "../client/client.ts";
-import { FarClient } from "../client/far/far-client.ts";
-import type { Link } from "../client/far/link.ts";
-import { invalidArgument } from "../contract/errors.ts";
-import type { Command, Parameter } from "../contract/manifest.ts";
-import { type Invocation, parseArguments } from "./parse.ts";
+import type { Client } from "../../client/client.ts";
+import type { Link } from "../../client/ssh/link.ts";
+import { FarClient } from "../../client/ssh/remote-client.ts";
+import { invalidArgument } from "../../contract/errors.ts";
+import type { Command, Parameter } from "../../contract/manifest.ts";
+import { type Invocation, parseArguments } from "../parse.ts";
 
 const HOME = /^~(?=\/|$)/;
 

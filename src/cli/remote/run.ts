@@ -1,16 +1,16 @@
 // The way in to --host and --all-hosts, loaded only when one of them is given.
-import type { Client } from "../client/client.ts";
-import { hostNamed } from "../client/far/aliases.ts";
-import { Link } from "../client/far/link.ts";
-import { invalidArgument } from "../contract/errors.ts";
-import { TASK_ID_VARIABLE } from "../contract/home.ts";
-import type { Command } from "../contract/manifest.ts";
+import type { Client } from "../../client/client.ts";
+import { hostNamed } from "../../client/ssh/aliases.ts";
+import { Link } from "../../client/ssh/link.ts";
+import { invalidArgument } from "../../contract/errors.ts";
+import { TASK_ID_VARIABLE } from "../../contract/home.ts";
+import type { Command } from "../../contract/manifest.ts";
+import { tasksByHost } from "../human/remote.ts";
+import { paint, print } from "../human/text.ts";
+import { isForPerson, printReply } from "../json-output.ts";
+import type { Invocation } from "../parse.ts";
 import { listEverywhere } from "./all-hosts.ts";
-import { prepareFarCommand } from "./far-command.ts";
-import type { Invocation } from "./parse.ts";
-import { tasksByHost } from "./person/remote.ts";
-import { paint, print } from "./person/text.ts";
-import { isForPerson, printReply } from "./program-face.ts";
+import { prepareFarCommand } from "./prepare-command.ts";
 
 export async function runElsewhere(
   commands: Command[],

@@ -2,12 +2,12 @@
 import type { Failure } from "../../contract/errors.ts";
 import type { OperationName, Output } from "../../contract/operations/index.ts";
 import type { Project, Snapshot, TaskAnswer } from "../../contract/views.ts";
-import { setExitStatus } from "../program-face.ts";
+import { setExitStatus } from "../json-output.ts";
 import { automationViews } from "./automation.ts";
-import type { Views } from "./faces.ts";
 import { remoteViews } from "./remote.ts";
 import { describeItem, describeRequest, headline, nextCommand, taskDetail, taskTable } from "./task.ts";
 import { type Cell, fields, paint, plain, print, table } from "./text.ts";
+import type { Views } from "./types.ts";
 
 const verdict = (isGood: boolean, good: string, bad: string): Cell =>
   isGood ? { text: good, colour: "green" } : { text: bad, colour: "yellow" };

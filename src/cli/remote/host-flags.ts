@@ -1,6 +1,6 @@
 // The flags that say where a command runs. They belong to the command line, and to no operation.
-import type { Command, Parameter } from "../contract/manifest.ts";
-import { wordsOf } from "./parse.ts";
+import type { Command, Parameter } from "../../contract/manifest.ts";
+import { wordsOf } from "../parse.ts";
 
 export const FAR_GROUPS = ["task", "project", "ask", "hooks", "fleet"];
 

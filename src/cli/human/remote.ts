@@ -1,10 +1,10 @@
 // The browser and other machines, as a person reads them.
 import type { PageView } from "../../contract/operations/browser.ts";
 import type { IdentityView } from "../../contract/operations/browser-identities.ts";
-import type { MergedList } from "../all-hosts.ts";
-import type { Views } from "./faces.ts";
+import type { MergedList } from "../remote/all-hosts.ts";
 import { headline, taskTable } from "./task.ts";
 import { fields, listing, oneLine, paint, plain, table } from "./text.ts";
+import type { Views } from "./types.ts";
 
 function pageWith({ title, url, identity, dialogs = [] }: PageView, ...more: string[]): string {
   const heading = `${paint("bold", oneLine(title))}  ${oneLine(url)}  ${paint("dim", `(${oneLine(identity)})`)}`;

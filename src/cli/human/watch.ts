@@ -4,14 +4,14 @@ import { pause } from "../../client/connection.ts";
 import { CockpitError } from "../../contract/errors.ts";
 import type { ClientInput, Input, Output } from "../../contract/operations/index.ts";
 import type { TaskAnswer, TurnRequest } from "../../contract/views.ts";
-import { commandStartedAt, setExitStatus } from "../program-face.ts";
+import { commandStartedAt, setExitStatus } from "../json-output.ts";
 import { printForPerson, printWarning } from "./answers.ts";
-import type { Watchers } from "./faces.ts";
 import { watchFleet } from "./fleet.ts";
 import { FRAME_MS, LONG_POLL_SECONDS, LogPrinter } from "./logs.ts";
 import { askPerson } from "./prompts.ts";
 import { describeRequest, headline, nextCommand } from "./task.ts";
 import { endLine, paint, plain, print } from "./text.ts";
+import type { Watchers } from "./types.ts";
 
 type Waited = Output<"task.wait">;
 type Patience = { timeout?: number; check?: boolean };

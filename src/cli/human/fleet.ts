@@ -2,9 +2,9 @@
 import { deadlineAfter } from "../../client/client.ts";
 import type { FleetNode, FleetRun, NodeStatus } from "../../contract/operations/fleet-views.ts";
 import type { Input, Output } from "../../contract/operations/index.ts";
-import { commandStartedAt } from "../program-face.ts";
-import type { Views, Watchers } from "./faces.ts";
+import { commandStartedAt } from "../json-output.ts";
 import { type Cell, fields, listing, oneLine, paint, plain, table, terminalWidth, write } from "./text.ts";
+import type { Views, Watchers } from "./types.ts";
 
 const colours: Record<NodeStatus, Exclude<Cell, string>["colour"]> = {
   pending: "dim",

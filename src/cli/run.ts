@@ -7,15 +7,15 @@ import { workingGuide } from "../contract/guide.ts";
 import type { Command } from "../contract/manifest.ts";
 import { suggestNearest } from "../contract/nearest.ts";
 import { commandHelp, commandsUnder, overview } from "./help.ts";
-import { hostCommands } from "./host-commands.ts";
-import { countLeadingFlags, FAR_GROUPS, withHostFlags } from "./host-flags.ts";
+import { printFailure, printForPerson } from "./human/answers.ts";
+import { followLogs } from "./human/logs.ts";
+import { watchedCommands } from "./human/watch.ts";
+import { answerProgram, commandStartedAt, isForPerson, printReply } from "./json-output.ts";
 import { localCommands } from "./local/index.ts";
 import { inputOf } from "./long-text.ts";
 import { findCommand, flagsOf, helpCommandOf, type Invocation, parseArguments, UnknownFlag, wordsOf } from "./parse.ts";
-import { printFailure, printForPerson } from "./person/answers.ts";
-import { followLogs } from "./person/logs.ts";
-import { watchedCommands } from "./person/watch.ts";
-import { answerProgram, commandStartedAt, isForPerson, printReply } from "./program-face.ts";
+import { hostCommands } from "./remote/host-commands.ts";
+import { countLeadingFlags, FAR_GROUPS, withHostFlags } from "./remote/host-flags.ts";
 
 const GLOBAL_FLAGS = ["--json", "--help", "-h"];
 
@@ -78,7 +78,7 @@ async function route(commands: Command[], given: string[]): Promise<string | und
   if (invocation.values.host === undefined && !invocation.values.allHosts) {
     await carryOut(commands, new Client(commands, new Connection()), invocation);
   } else {
-    const { runElsewhere } = await import("./elsewhere.ts");
+    const { runElsewhere } = await import("./remote/run.ts");
     await runElsewhere(commands, invocation, rest, (client, there) => carryOut(commands, client, there));
   }
   return undefined;

@@ -3,8 +3,8 @@ import type { Client } from "../../client/client.ts";
 import { pause } from "../../client/connection.ts";
 import type { Input, Output } from "../../contract/operations/index.ts";
 import type { ConversationItem } from "../../contract/views.ts";
+import { printReply } from "../json-output.ts";
 import type { Values } from "../parse.ts";
-import { printReply } from "../program-face.ts";
 import { describeItem } from "./task.ts";
 import { endLine, plain, print, write } from "./text.ts";
 

@@ -1,16 +1,16 @@
 // `task list --all-hosts`: this machine's tasks and every alias's, as one list.
-import { Client } from "../client/client.ts";
-import { Connection } from "../client/connection.ts";
-import { listAliases } from "../client/far/aliases.ts";
-import { Link } from "../client/far/link.ts";
-import { unreachable } from "../client/far/ssh.ts";
-import { CockpitError, type Failure, toFailure } from "../contract/errors.ts";
-import type { Command } from "../contract/manifest.ts";
-import type { Host } from "../contract/operations/hosts.ts";
-import type { Input, Output } from "../contract/operations/index.ts";
-import type { Success } from "../contract/wire.ts";
-import { prepareFarCommand } from "./far-command.ts";
-import type { Invocation } from "./parse.ts";
+import { Client } from "../../client/client.ts";
+import { Connection } from "../../client/connection.ts";
+import { listAliases } from "../../client/ssh/aliases.ts";
+import { Link } from "../../client/ssh/link.ts";
+import { unreachable } from "../../client/ssh/ssh.ts";
+import { CockpitError, type Failure, toFailure } from "../../contract/errors.ts";
+import type { Command } from "../../contract/manifest.ts";
+import type { Host } from "../../contract/operations/hosts.ts";
+import type { Input, Output } from "../../contract/operations/index.ts";
+import type { Success } from "../../contract/wire.ts";
+import type { Invocation } from "../parse.ts";
+import { prepareFarCommand } from "./prepare-command.ts";
 
 const PATIENCE_SECONDS = 20;
 
