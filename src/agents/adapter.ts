@@ -1,8 +1,8 @@
-import type { Environment } from "../contract/home.ts";
 import type { Media, ModelChoice, QuotaWindow } from "../contract/views.ts";
 import type { AgentEvent } from "../core/agent-events.ts";
 import type { AgentOrder } from "../core/rule.ts";
 import type { AgentOptions, Session } from "../core/task.ts";
+import type { Environment } from "../helpers/environment.ts";
 
 /** Fixed when the agent's process starts. */
 export interface Setup {

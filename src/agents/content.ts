@@ -1,7 +1,8 @@
 // Wording and content rules that all adapters share.
-import { KB } from "../contract/limits.ts";
-import { abridge } from "../contract/text.ts";
+
 import type { Media, Question, Role } from "../contract/views.ts";
+import { KB } from "../helpers/bytes.ts";
+import { abridge } from "../helpers/text.ts";
 import type { Prompt, Step } from "./adapter.ts";
 
 const TOOL_TEXT_LENGTH = 16 * KB;

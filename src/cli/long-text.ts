@@ -1,8 +1,9 @@
 import { createReadStream } from "node:fs";
-import { invalidArgument, messageOf } from "../contract/errors.ts";
-import { absolutePath } from "../contract/home.ts";
+import { decodeText } from "../contract/decode.ts";
+import { invalidArgument } from "../contract/errors.ts";
 import { textTooLarge } from "../contract/limits.ts";
-import { decodeText } from "../contract/text.ts";
+import { messageOf } from "../helpers/errors.ts";
+import { absolutePath } from "../helpers/paths.ts";
 import type { Invocation, Values } from "./parse.ts";
 
 const BYTE_ORDER_MARK_BYTES = 3;

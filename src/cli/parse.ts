@@ -1,7 +1,7 @@
 // From the words of a command line to an operation's input. `util.parseArgs` refuses a value that starts with "-".
 import { CockpitError, invalidArgument } from "../contract/errors.ts";
-import { absolutePath, isUrl } from "../contract/home.ts";
 import type { Command, Parameter } from "../contract/manifest.ts";
+import { absolutePath, isUrl } from "../helpers/paths.ts";
 
 export type Values = Record<string, unknown>;
 

@@ -5,7 +5,7 @@ import { loadCommands, release } from "../contract/built.ts";
 import { invalidArgument, toFailure } from "../contract/errors.ts";
 import { workingGuide } from "../contract/guide.ts";
 import type { Command } from "../contract/manifest.ts";
-import { suggestNearest } from "../contract/nearest.ts";
+import { suggestNearest } from "../helpers/nearest.ts";
 import { commandHelp, commandsUnder, overview } from "./help.ts";
 import { printFailure, printForPerson } from "./human/answers.ts";
 import { followLogs } from "./human/logs.ts";

@@ -1,6 +1,6 @@
 // Setting `process.stdout` up takes a twentieth of a short command's time, so a program's answer goes around it.
 import { fstatSync, writeSync } from "node:fs";
-import { systemCodeOf } from "../contract/errors.ts";
+import { systemCodeOf } from "../helpers/errors.ts";
 
 const STANDARD_OUTPUT = 1;
 const FULL_PIPE_PAUSE_MS = 2;

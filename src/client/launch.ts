@@ -3,10 +3,12 @@ import { spawn } from "node:child_process";
 import { closeSync, mkdirSync, openSync, renameSync, statSync } from "node:fs";
 import { delimiter } from "node:path";
 import { programPath } from "../contract/built.ts";
-import { CockpitError, messageOf } from "../contract/errors.ts";
-import type { Environment, HomePaths } from "../contract/home.ts";
-import { MB } from "../contract/limits.ts";
+import { CockpitError } from "../contract/errors.ts";
+import type { HomePaths } from "../contract/home.ts";
 import type { StartNotice } from "../contract/wire.ts";
+import { MB } from "../helpers/bytes.ts";
+import type { Environment } from "../helpers/environment.ts";
+import { messageOf } from "../helpers/errors.ts";
 import { MARK_VARIABLE, SUPERVISOR_MARK } from "../keeper/wire.ts";
 
 const LOG_BYTES = 5 * MB;

@@ -1,3 +1,4 @@
+import { messageOf, systemCodeOf } from "../helpers/errors.ts";
 /** Every error code, with the exit status that the CLI gives it. */
 export const exitStatusOf = {
   invalid_argument: 1,
@@ -73,10 +74,6 @@ export class CockpitError extends Error {
 }
 
 export const invalidArgument = (message: string): CockpitError => new CockpitError("invalid_argument", message);
-
-export const messageOf = (error: unknown): string => (error instanceof Error ? error.message : String(error));
-
-export const systemCodeOf = (error: unknown): string | undefined => (error as NodeJS.ErrnoException | null)?.code;
 
 const STORAGE_FAULTS = new Set(["ENOSPC", "EDQUOT", "EFBIG", "EROFS", "EIO"]);
 

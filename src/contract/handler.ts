@@ -1,4 +1,4 @@
-import type { Environment } from "./home.ts";
+import type { Environment } from "../helpers/environment.ts";
 import type { CheckedInput, Output, RouteName } from "./operations/index.ts";
 
 /** Makes a change at most once for a key. A repeat gets the first result, which must be JSON. */

@@ -1,7 +1,5 @@
+import { formatBytes, KB, MB } from "../helpers/bytes.ts";
 import { CockpitError } from "./errors.ts";
-
-export const KB = 1024;
-export const MB = 1024 * KB;
 
 export const limits = {
   textBytes: 10 * MB,
@@ -27,11 +25,6 @@ export const DEFAULT_TIMEOUT_SECONDS = 110;
 
 /** A longer one would fire at once. */
 export const LONGEST_TIMER_MS = 2 ** 31 - 1;
-
-export function formatBytes(bytes: number): string {
-  if (bytes >= 1024 * MB) return `${bytes / (1024 * MB)} GB`;
-  return bytes >= MB ? `${bytes / MB} MB` : `${bytes / KB} KB`;
-}
 
 export function tooLarge(what: string, limitBytes: number, advice: string): CockpitError {
   return new CockpitError("input_too_large", `${what} is over the limit of ${formatBytes(limitBytes)}. ${advice}`);

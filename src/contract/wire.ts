@@ -1,5 +1,5 @@
+import type { Environment } from "../helpers/environment.ts";
 import type { Failure } from "./errors.ts";
-import type { Environment } from "./home.ts";
 
 export interface Success<Data = unknown> {
   ok: true;

@@ -1,9 +1,9 @@
 // Looking after a home: checking it, and copying it.
 import { release } from "../contract/built.ts";
-import { messageOf } from "../contract/errors.ts";
 import type { Handlers } from "../contract/handler.ts";
 import type { Output } from "../contract/operations/index.ts";
 import { generalSettings } from "../features/settings/definitions.ts";
+import { messageOf } from "../helpers/errors.ts";
 import { describeAgents, type Services, startingEnvironment } from "../tasks/index.ts";
 import { Git } from "../workspace/git.ts";
 

@@ -7,7 +7,7 @@ import { CockpitError } from "../contract/errors.ts";
 import type { Handlers } from "../contract/handler.ts";
 import type { Output } from "../contract/operations/index.ts";
 import { MAKING_WAY_EXIT_STATUS } from "../contract/wire.ts";
-import { writeWhole } from "../keeper/run-folder.ts";
+import { writeWhole } from "../helpers/write-whole.ts";
 import { type Services, stopAllAgents } from "../tasks/index.ts";
 import type { Feature } from "./feature.ts";
 

@@ -2,8 +2,8 @@ import { execFile } from "node:child_process";
 import { userInfo } from "node:os";
 import { promisify } from "node:util";
 import { invalidArgument } from "../contract/errors.ts";
-import type { Environment } from "../contract/home.ts";
-import { quoteForShell } from "../contract/text.ts";
+import type { Environment } from "../helpers/environment.ts";
+import { quoteForShell } from "../helpers/text.ts";
 
 const TIMEOUT_MS = 10_000;
 const PRINT_ENVIRONMENT = `${quoteForShell(process.execPath)} -p '"\\0" + JSON.stringify(process.env) + "\\0"'`;

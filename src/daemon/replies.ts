@@ -1,8 +1,8 @@
 // JSON over HTTP, for the daemon's socket and the app's port alike.
 import type { IncomingMessage, ServerResponse } from "node:http";
+import { decodeJson } from "../contract/decode.ts";
 import { exitStatusOf, type Failure, toFailure } from "../contract/errors.ts";
 import { textTooLarge } from "../contract/limits.ts";
-import { decodeJson } from "../contract/text.ts";
 import type { Reply } from "../contract/wire.ts";
 import { log } from "./log.ts";
 

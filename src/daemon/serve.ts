@@ -6,7 +6,6 @@ import { programPath } from "../contract/built.ts";
 import type { Handlers } from "../contract/handler.ts";
 import type { HomePaths } from "../contract/home.ts";
 import type { RouteName } from "../contract/operations/index.ts";
-import { quoteForShell } from "../contract/text.ts";
 import { AccountPool } from "../features/accounts/accounts.ts";
 import { accountHandlers } from "../features/accounts/handlers.ts";
 import { AccountStore } from "../features/accounts/store.ts";
@@ -17,7 +16,8 @@ import { routerFor } from "../features/routing/router.ts";
 import { settingsHandlers } from "../features/settings/handlers.ts";
 import { Settings } from "../features/settings/settings.ts";
 import { findSystemPrompt, systemPromptHandlers } from "../features/settings/system-prompts.ts";
-import { writeWhole } from "../keeper/run-folder.ts";
+import { quoteForShell } from "../helpers/text.ts";
+import { writeWhole } from "../helpers/write-whole.ts";
 import { openDatabase } from "../store/open.ts";
 import {
   knownAgentIds,

@@ -1,11 +1,11 @@
 import type { Socket } from "node:net";
 import { setTimeout as delay } from "node:timers/promises";
+import { LineSplitter } from "../helpers/lines.ts";
+import { writeWhole } from "../helpers/write-whole.ts";
 import { JournalWriter } from "./journal.ts";
-import { LineSplitter } from "./lines.ts";
 import { endTree, markOf } from "./process-tree.ts";
 import { type Program, startProgram } from "./program.ts";
 import { PromptWatch } from "./prompt-watch.ts";
-import { writeWhole } from "./run-folder.ts";
 import { identify } from "./system/process-table.ts";
 import {
   type ExitRecord,

@@ -1,15 +1,8 @@
 // The small files in which a keeper leaves its facts.
-import { readFileSync, renameSync, writeFileSync } from "node:fs";
+import { readFileSync } from "node:fs";
 import { join } from "node:path";
-import { parseObject } from "./lines.ts";
+import { parseObject } from "../helpers/lines.ts";
 import { type ExitRecord, type RunProcesses, runFiles } from "./wire.ts";
-
-/** A reader never sees half of it. */
-export function writeWhole(folder: string, name: string, content: string | Buffer, mode = 0o600): void {
-  const path = join(folder, name);
-  writeFileSync(`${path}.new`, content, { mode });
-  renameSync(`${path}.new`, path);
-}
 
 function readIfPresent(folder: string, name: string): string {
   try {

@@ -1,5 +1,5 @@
 // What a keeper and the daemon agree on. A new daemon attaches to old keepers, so this may only grow.
-import { parseObject } from "./lines.ts";
+import { parseObject } from "../helpers/lines.ts";
 
 export const WIRE_VERSION = 1;
 

@@ -14,12 +14,12 @@ import { Connection } from "../client/connection.ts";
 import { release } from "../contract/built.ts";
 import { invalidArgument, toFailure } from "../contract/errors.ts";
 import { workingGuide } from "../contract/guide.ts";
-import { absolutePath, isUrl } from "../contract/home.ts";
-import { MB } from "../contract/limits.ts";
 import { type Command, wholeInputOf } from "../contract/manifest.ts";
 import { type Output, operations } from "../contract/operations/index.ts";
 import { checkInput } from "../contract/validate.ts";
 import type { Reply, Success } from "../contract/wire.ts";
+import { MB } from "../helpers/bytes.ts";
+import { absolutePath, isUrl } from "../helpers/paths.ts";
 
 export { serveQuestionTool } from "./question-tool.ts";
 

@@ -1,5 +1,6 @@
 import type { DatabaseSyncInstance, StatementSyncInstance } from "@photostructure/sqlite";
-import { storageError, systemCodeOf } from "../contract/errors.ts";
+import { storageError } from "../contract/errors.ts";
+import { systemCodeOf } from "../helpers/errors.ts";
 
 type Value = string | number | null;
 

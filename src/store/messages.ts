@@ -1,6 +1,6 @@
-import { firstCharacters } from "../contract/text.ts";
 import type { Media } from "../contract/views.ts";
 import type { Instant, TaskId } from "../core/task.ts";
+import { firstCharacters } from "../helpers/text.ts";
 import type { Database } from "./database.ts";
 
 export const excerptOf = (text: string): string => firstCharacters(text, 500);

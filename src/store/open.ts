@@ -1,6 +1,7 @@
 import { existsSync, renameSync, writeFileSync } from "node:fs";
 import { DatabaseSync, type DatabaseSyncInstance } from "@photostructure/sqlite";
-import { CockpitError, messageOf, storageError } from "../contract/errors.ts";
+import { CockpitError, storageError } from "../contract/errors.ts";
+import { messageOf } from "../helpers/errors.ts";
 import { Database } from "./database.ts";
 import { migrations } from "./migrations.ts";
 

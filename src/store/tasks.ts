@@ -1,7 +1,7 @@
-import type { Environment } from "../contract/home.ts";
 import type { Status } from "../contract/views.ts";
 import { stateOf } from "../core/snapshot.ts";
 import type { Task, TaskId } from "../core/task.ts";
+import type { Environment } from "../helpers/environment.ts";
 import type { Database } from "./database.ts";
 
 /** What a task starts its processes with, kept apart from the state that each event rewrites. */

@@ -1,8 +1,9 @@
-import type { Environment, HomePaths, Overrides } from "../contract/home.ts";
+import type { HomePaths } from "../contract/home.ts";
 import type { Project, QuotaWindow, Report, Routing } from "../contract/views.ts";
 import type { Instant, ManagedPurpose, Session, Task, TaskId } from "../core/task.ts";
 import type { Relief } from "../core/usage-limits.ts";
 import type { Settings } from "../features/settings/settings.ts";
+import type { Environment, Overrides } from "../helpers/environment.ts";
 import type { News } from "./commit/change-notifier.ts";
 import type { Unit } from "./commit/transaction.ts";
 import type { Records } from "./records.ts";

@@ -1,7 +1,8 @@
 import { delimiter } from "node:path";
 import type { Call } from "../contract/handler.ts";
-import { type Environment, type HomePaths, TASK_ID_VARIABLE } from "../contract/home.ts";
+import { type HomePaths, TASK_ID_VARIABLE } from "../contract/home.ts";
 import type { Task } from "../core/task.ts";
+import { type Environment } from "../helpers/environment.ts";
 import { MARK_VARIABLE } from "../keeper/wire.ts";
 import type { Context } from "./context.ts";
 

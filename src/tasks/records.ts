@@ -1,8 +1,8 @@
 // What is stored about processes. A new daemon must understand what an old one stored, so these may only grow.
 import type { Setup } from "../agents/adapter.ts";
 import type { AdapterState, OutgoingLine } from "../agents/translate.ts";
-import type { Environment } from "../contract/home.ts";
 import type { RunId, TaskId, Workplace } from "../core/task.ts";
+import type { Environment } from "../helpers/environment.ts";
 import type { TerminalSize } from "../keeper/wire.ts";
 import { ConversationStore } from "../store/conversation.ts";
 import type { Database } from "../store/database.ts";

@@ -1,4 +1,4 @@
-import { KeyedLock } from "../contract/keyed-lock.ts";
+import { KeyedLock } from "../helpers/keyed-lock.ts";
 import { Catalog } from "./agent-setup/catalog.ts";
 import type { Context } from "./context.ts";
 import { Supervisor } from "./runs/supervisor.ts";

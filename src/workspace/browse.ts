@@ -2,10 +2,11 @@
 import { readdir, readFile, realpath, stat } from "node:fs/promises";
 import { join } from "node:path";
 import { lookup } from "mrmime";
-import { CockpitError, invalidArgument, messageOf } from "../contract/errors.ts";
-import { isInside } from "../contract/home.ts";
+import { CockpitError, invalidArgument } from "../contract/errors.ts";
 import { limits, tooLarge } from "../contract/limits.ts";
 import type { Output } from "../contract/operations/index.ts";
+import { messageOf } from "../helpers/errors.ts";
+import { isInside } from "../helpers/paths.ts";
 import { isFolder } from "./folders.ts";
 
 const resolved = (path: string): Promise<string | null> => realpath(path).catch(() => null);

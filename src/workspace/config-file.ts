@@ -1,7 +1,7 @@
 import { readFileSync, statSync } from "node:fs";
 import type * as z from "zod";
+import { decodeJson } from "../contract/decode.ts";
 import { limits, tooLarge } from "../contract/limits.ts";
-import { decodeJson } from "../contract/text.ts";
 import { checkValue } from "../contract/validate.ts";
 
 /** The bytes of a file that people edit. */

@@ -1,7 +1,7 @@
 import { accessSync, constants, existsSync, readdirSync, realpathSync, statSync } from "node:fs";
 import { delimiter, dirname, join, resolve } from "node:path";
 import { CockpitError } from "../contract/errors.ts";
-import type { Environment } from "../contract/home.ts";
+import type { Environment } from "../helpers/environment.ts";
 
 /** With links resolved, so that one folder has one name. A path that does not exist is kept. */
 export function canonical(path: string): string {

@@ -1,7 +1,7 @@
 import { execFile } from "node:child_process";
 import { CockpitError } from "../contract/errors.ts";
-import type { Environment } from "../contract/home.ts";
 import { limits, tooLarge } from "../contract/limits.ts";
+import type { Environment } from "../helpers/environment.ts";
 import { isFolder } from "./folders.ts";
 
 /** A git hook that calls Cockpit passes these on, and they would point at the wrong repository. */

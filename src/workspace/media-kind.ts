@@ -2,8 +2,8 @@
 import { createReadStream } from "node:fs";
 import { extname } from "node:path";
 import { buffer } from "node:stream/consumers";
-import { KB } from "../contract/limits.ts";
 import type { MediaKind } from "../contract/views.ts";
+import { KB } from "../helpers/bytes.ts";
 
 const SAMPLE_BYTES = 64 * KB;
 const DOCUMENT_TYPES =

@@ -2,8 +2,9 @@ import { constants } from "node:fs";
 import { access, copyFile, mkdir, stat } from "node:fs/promises";
 import { basename, dirname, isAbsolute, join } from "node:path";
 import { CockpitError } from "../contract/errors.ts";
-import { formatBytes, limits } from "../contract/limits.ts";
+import { limits } from "../contract/limits.ts";
 import type { Media } from "../contract/views.ts";
+import { formatBytes } from "../helpers/bytes.ts";
 import { recognise } from "./media-kind.ts";
 
 export const mediaRejected = (path: string, cause: string, advice: string): CockpitError =>

@@ -2,9 +2,10 @@
 import { cp, mkdir, rm } from "node:fs/promises";
 import { basename, dirname, join, relative } from "node:path";
 import * as z from "zod";
-import { CockpitError, messageOf } from "../contract/errors.ts";
-import { KeyedLock } from "../contract/keyed-lock.ts";
+import { CockpitError } from "../contract/errors.ts";
 import type { Worktree } from "../contract/views.ts";
+import { messageOf } from "../helpers/errors.ts";
+import { KeyedLock } from "../helpers/keyed-lock.ts";
 import { readConfigFile } from "./config-file.ts";
 import { isFolder } from "./folders.ts";
 import type { Git } from "./git.ts";

@@ -1,8 +1,8 @@
 // The app in real Chromium, signed in through a real link.
 import { join } from "node:path";
 import { type Browser, type BrowserContext, type BrowserContextOptions, chromium, type Page } from "playwright-core";
-import { quoteForShell } from "../../src/contract/text.ts";
 import { findBrowser } from "../../src/features/browser/executable.ts";
+import { quoteForShell } from "../../src/helpers/text.ts";
 import type { Cockpit } from "../kit/cockpit.ts";
 import { test as base, expect, lacks } from "../kit/index.ts";
 import { writeFile } from "../kit/machine.ts";

@@ -2,7 +2,7 @@ import fc from "fast-check";
 import { builtInAgents } from "../../src/agents/table.ts";
 import { type AdapterInput, translate } from "../../src/agents/translate.ts";
 import { agentEvent } from "../../src/core/agent-events.ts";
-import { parseObject } from "../../src/keeper/lines.ts";
+import { parseObject } from "../../src/helpers/lines.ts";
 import { expect, test } from "../kit/index.ts";
 import { besideBystander } from "./bystander.ts";
 import { junk, lineOf, SEED, spoiledSequence } from "./mutations.ts";

@@ -6,8 +6,8 @@ import { expect, onTestFinished, test } from "vitest";
 import { parseArguments } from "../../src/cli/parse.ts";
 import { CockpitError } from "../../src/contract/errors.ts";
 import { buildManifest } from "../../src/contract/manifest.ts";
+import { LineSplitter } from "../../src/helpers/lines.ts";
 import { JournalWriter, journalSize, readJournal, SEGMENT_BYTES } from "../../src/keeper/journal.ts";
-import { LineSplitter } from "../../src/keeper/lines.ts";
 import { SEED } from "./mutations.ts";
 
 const seeded = { seed: SEED, numRuns: 300 };

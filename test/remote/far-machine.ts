@@ -4,7 +4,7 @@ import { once } from "node:events";
 import { existsSync, mkdirSync, readdirSync, readFileSync } from "node:fs";
 import { type AddressInfo, createServer, type Socket } from "node:net";
 import { join } from "node:path";
-import { quoteForShell } from "../../src/contract/text.ts";
+import { quoteForShell } from "../../src/helpers/text.ts";
 import { Cockpit } from "../kit/cockpit.ts";
 import { test as base, lacks } from "../kit/index.ts";
 import { writeFile } from "../kit/machine.ts";

@@ -1,8 +1,8 @@
 // ACP has no common approval modes, so Cockpit applies the task's mode to each request itself.
 import { isAbsolute, resolve } from "node:path";
 import type { RequestPermissionRequest } from "@agentclientprotocol/sdk";
-import { isInside } from "../../contract/home.ts";
 import type { Response } from "../../core/rule.ts";
+import { isInside } from "../../helpers/paths.ts";
 import { askApproval, askQuestions, isGranted, takeRequest } from "../content.ts";
 import { type RpcId, reply } from "../json-rpc.ts";
 import { type AcpStep, isInTurn, type Pending, type Permission, type ToolFacts } from "./state.ts";

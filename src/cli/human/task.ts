@@ -1,8 +1,8 @@
 // A task, as a person reads it.
 import { homedir } from "node:os";
-import { isInside } from "../../contract/home.ts";
-import { literal } from "../../contract/text.ts";
 import type { ConversationItem, Detail, Snapshot, Summary, TurnRequest } from "../../contract/views.ts";
+import { isInside } from "../../helpers/paths.ts";
+import { literal } from "../../helpers/text.ts";
 import { type Cell, fields, oneLine, paint, plain, shorten, table, terminalWidth } from "./text.ts";
 
 type State = Exclude<Cell, string>;

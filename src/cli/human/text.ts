@@ -2,7 +2,7 @@
 import { styleText } from "node:util";
 import stringWidth from "string-width";
 import stripAnsi from "strip-ansi";
-import { UNSAFE_CHARACTERS } from "../../contract/text.ts";
+import { UNSAFE_CHARACTERS } from "../../helpers/text.ts";
 
 type Colour = "bold" | "dim" | "red" | "green" | "yellow" | "cyan";
 

@@ -2,8 +2,8 @@ import { spawn } from "node:child_process";
 import { once } from "node:events";
 import type { Client } from "../../client/client.ts";
 import { CockpitError } from "../../contract/errors.ts";
-import { type Environment, overridden } from "../../contract/home.ts";
 import type { Input, Output } from "../../contract/operations/index.ts";
+import { type Environment, overridden } from "../../helpers/environment.ts";
 
 /** The agent's own command does the signing in, so no password or token passes through Cockpit. */
 export async function login(

@@ -6,9 +6,9 @@ import { homedir } from "node:os";
 import { dirname, join } from "node:path";
 import { promisify } from "node:util";
 import { programPath } from "../../contract/built.ts";
-import { messageOf } from "../../contract/errors.ts";
 import { cockpitHome } from "../../contract/home.ts";
 import type { Output } from "../../contract/operations/index.ts";
+import { messageOf } from "../../helpers/errors.ts";
 
 interface Service {
   path: string;

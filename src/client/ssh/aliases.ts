@@ -1,11 +1,12 @@
 // Names for other machines. Each is a file of its own, so that --host needs no daemon here.
 import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { CockpitError, invalidArgument, systemCodeOf } from "../../contract/errors.ts";
+import { decodeJson } from "../../contract/decode.ts";
+import { CockpitError, invalidArgument } from "../../contract/errors.ts";
 import { cockpitHome } from "../../contract/home.ts";
 import type { Host } from "../../contract/operations/hosts.ts";
 import type { Input } from "../../contract/operations/index.ts";
-import { decodeJson } from "../../contract/text.ts";
+import { systemCodeOf } from "../../helpers/errors.ts";
 
 const ALIAS = /^[A-Za-z0-9][\w.-]{0,63}$/;
 /** Nothing that ssh could take for an option, or that a ProxyCommand's shell could act on. */

@@ -2,7 +2,8 @@
 import { constants, createReadStream } from "node:fs";
 import { access, stat } from "node:fs/promises";
 import { CockpitError } from "../../contract/errors.ts";
-import { formatBytes, KB, limits } from "../../contract/limits.ts";
+import { limits } from "../../contract/limits.ts";
+import { formatBytes, KB } from "../../helpers/bytes.ts";
 import type { Upload } from "./frames.ts";
 
 const CHUNK_BYTES = 192 * KB;

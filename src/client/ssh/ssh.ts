@@ -4,10 +4,11 @@ import { createHash } from "node:crypto";
 import { mkdirSync } from "node:fs";
 import { join } from "node:path";
 import { promisify } from "node:util";
-import { CockpitError, messageOf, systemCodeOf } from "../../contract/errors.ts";
+import { CockpitError } from "../../contract/errors.ts";
 import { cockpitHome } from "../../contract/home.ts";
 import type { Host } from "../../contract/operations/hosts.ts";
-import { quoteForShell } from "../../contract/text.ts";
+import { messageOf, systemCodeOf } from "../../helpers/errors.ts";
+import { quoteForShell } from "../../helpers/text.ts";
 
 /** A user's configuration for logins must not get in the way of a plain pipe. scp turns off the same. */
 const PLAIN_PIPE = ["RemoteCommand=none", "ClearAllForwardings=yes", "PermitLocalCommand=no", "ForwardX11=no"];

@@ -1,7 +1,7 @@
 // Where a bridge keeps a call's media until the daemon has copied it.
 import { appendFileSync, existsSync, mkdirSync, readdirSync, rmSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
-import { systemCodeOf } from "../../contract/errors.ts";
+import { systemCodeOf } from "../../helpers/errors.ts";
 import type { Upload } from "./frames.ts";
 
 const remove = (folder: string): void => rmSync(folder, { recursive: true, force: true });

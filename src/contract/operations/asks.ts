@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { KB } from "../limits.ts";
+import { KB } from "../../helpers/bytes.ts";
 import * as views from "../views.ts";
 import { field, flag, longText, mediaPaths, nonBlank, nothing, type Operation, word } from "./define.ts";
 

@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { MB } from "../limits.ts";
+import { MB } from "../../helpers/bytes.ts";
 import { oneIdentity } from "./browser-identities.ts";
 import { field, flag, longText, nonBlank, type Operation, path, word } from "./define.ts";
 

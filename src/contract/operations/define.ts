@@ -1,5 +1,6 @@
 import * as z from "zod";
-import { DEFAULT_TIMEOUT_SECONDS, formatBytes, limits } from "../limits.ts";
+import { formatBytes } from "../../helpers/bytes.ts";
+import { DEFAULT_TIMEOUT_SECONDS, limits } from "../limits.ts";
 
 /** How a field of an operation's input is written on a command line. */
 export interface CliHint {

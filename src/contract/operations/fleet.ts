@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { MB } from "../limits.ts";
+import { MB } from "../../helpers/bytes.ts";
 import { field, flag, longText, nonBlank, nothing, type Operation, path, timeout, word } from "./define.ts";
 import * as views from "./fleet-views.ts";
 

@@ -1,9 +1,9 @@
 // Notices when something begins to need a person.
 import { type Alert, attentionOf, attentionOfRun } from "../../contract/attention.ts";
 import type { Output } from "../../contract/operations/index.ts";
-import { firstCharacters } from "../../contract/text.ts";
 import { snapshotOf } from "../../core/snapshot.ts";
 import { isShell, type Task } from "../../core/task.ts";
+import { firstCharacters } from "../../helpers/text.ts";
 import type { Services } from "../../tasks/index.ts";
 import type { Dispatch } from "../dispatch.ts";
 import type { Events } from "../events.ts";

@@ -3,7 +3,7 @@ import type { Alert } from "../../contract/attention.ts";
 import { invalidArgument } from "../../contract/errors.ts";
 import { SIGNED_OUT_CLOSE_CODE } from "../../contract/events.ts";
 import type { Handlers } from "../../contract/handler.ts";
-import { KeyedLock } from "../../contract/keyed-lock.ts";
+import { KeyedLock } from "../../helpers/keyed-lock.ts";
 import type { Services } from "../../tasks/index.ts";
 import type { Dispatch } from "../dispatch.ts";
 import type { Events } from "../events.ts";

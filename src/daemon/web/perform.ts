@@ -1,6 +1,6 @@
-import type { Environment } from "../../contract/home.ts";
 import type { Operation } from "../../contract/operations/define.ts";
 import { operations } from "../../contract/operations/index.ts";
+import type { Environment } from "../../helpers/environment.ts";
 import type { Dispatch } from "../dispatch.ts";
 import { loginEnvironment } from "../login-environment.ts";
 import type { Uploads } from "./uploads.ts";

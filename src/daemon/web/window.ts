@@ -5,9 +5,9 @@ import type { RawData, WebSocket } from "ws";
 import * as z from "zod";
 import { CockpitError } from "../../contract/errors.ts";
 import { BEAT_MS, type FromApp, type ToApp } from "../../contract/events.ts";
-import { KB } from "../../contract/limits.ts";
 import { key } from "../../contract/operations/define.ts";
 import type { Success } from "../../contract/wire.ts";
+import { KB } from "../../helpers/bytes.ts";
 import type { Events } from "../events.ts";
 import { failureOf } from "../replies.ts";
 

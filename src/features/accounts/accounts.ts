@@ -1,7 +1,7 @@
-import type { Environment } from "../../contract/home.ts";
 import type { QuotaWindow } from "../../contract/views.ts";
 import type { Instant, Session } from "../../core/task.ts";
 import type { Relief } from "../../core/usage-limits.ts";
+import type { Environment } from "../../helpers/environment.ts";
 import type { AccountRef, Accounts, Additions, Services } from "../../tasks/index.ts";
 import { pickAccount, roomFrom } from "./choice.ts";
 import { additionsFor, copySessions } from "./folders.ts";

@@ -4,7 +4,7 @@ import { cp, readdir } from "node:fs/promises";
 import { homedir } from "node:os";
 import { basename, join } from "node:path";
 import { type Agent, agentWithId } from "../../agents/table.ts";
-import type { Environment } from "../../contract/home.ts";
+import type { Environment } from "../../helpers/environment.ts";
 import type { Additions } from "../../tasks/index.ts";
 import type { Account } from "./store.ts";
 

@@ -2,7 +2,7 @@
 import { constants } from "node:fs";
 import { chmod, copyFile, lstat, mkdir, open, readdir, readlink, symlink } from "node:fs/promises";
 import { join } from "node:path";
-import { systemCodeOf } from "../../contract/errors.ts";
+import { systemCodeOf } from "../../helpers/errors.ts";
 
 const OWNER = 0o700;
 

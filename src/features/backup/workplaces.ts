@@ -1,7 +1,8 @@
 // The work in the folders that Cockpit made for tasks.
 import { basename, join } from "node:path";
-import { messageOf } from "../../contract/errors.ts";
-import type { Environment, HomePaths } from "../../contract/home.ts";
+import type { HomePaths } from "../../contract/home.ts";
+import type { Environment } from "../../helpers/environment.ts";
+import { messageOf } from "../../helpers/errors.ts";
 import type { Records } from "../../tasks/index.ts";
 import { entriesOf, isFolder } from "../../workspace/folders.ts";
 import { Git } from "../../workspace/git.ts";

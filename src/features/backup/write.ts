@@ -2,12 +2,14 @@
 import { lstatSync, writeFileSync } from "node:fs";
 import { mkdir, rename, rm } from "node:fs/promises";
 import { basename, dirname, join } from "node:path";
-import { CockpitError, invalidArgument, messageOf, systemCodeOf } from "../../contract/errors.ts";
+import { CockpitError, invalidArgument } from "../../contract/errors.ts";
 import type { Call } from "../../contract/handler.ts";
-import { isInside, pathsIn } from "../../contract/home.ts";
-import { KeyedLock } from "../../contract/keyed-lock.ts";
+import { pathsIn } from "../../contract/home.ts";
 import type { Output } from "../../contract/operations/index.ts";
 import { runOf } from "../../core/task.ts";
+import { messageOf, systemCodeOf } from "../../helpers/errors.ts";
+import { KeyedLock } from "../../helpers/keyed-lock.ts";
+import { isInside } from "../../helpers/paths.ts";
 import { openDatabase } from "../../store/open.ts";
 import { Records, type Services, startingEnvironment } from "../../tasks/index.ts";
 import { canonical, requireFolder } from "../../workspace/folders.ts";

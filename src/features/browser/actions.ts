@@ -2,9 +2,11 @@
 import { mkdir, writeFile } from "node:fs/promises";
 import { dirname } from "node:path";
 import type { Locator, Page } from "playwright-core";
-import { invalidArgument, messageOf } from "../../contract/errors.ts";
-import { MB, tooLarge } from "../../contract/limits.ts";
+import { invalidArgument } from "../../contract/errors.ts";
+import { tooLarge } from "../../contract/limits.ts";
 import type { CheckedInput } from "../../contract/operations/index.ts";
+import { MB } from "../../helpers/bytes.ts";
+import { messageOf } from "../../helpers/errors.ts";
 import { browserFailed } from "./failures.ts";
 import { filledFieldsIn, partOf } from "./snapshot.ts";
 import type { Action } from "./tabs.ts";

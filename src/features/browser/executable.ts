@@ -1,6 +1,6 @@
 // Whether this machine can run a browser, and which.
 import { CockpitError } from "../../contract/errors.ts";
-import type { Environment } from "../../contract/home.ts";
+import type { Environment } from "../../helpers/environment.ts";
 import { findProgram } from "../../workspace/folders.ts";
 
 const USUAL_BROWSERS = [

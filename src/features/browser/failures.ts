@@ -1,6 +1,7 @@
 import { stripVTControlCharacters } from "node:util";
-import { CockpitError, messageOf } from "../../contract/errors.ts";
-import { abridge } from "../../contract/text.ts";
+import { CockpitError } from "../../contract/errors.ts";
+import { messageOf } from "../../helpers/errors.ts";
+import { abridge } from "../../helpers/text.ts";
 
 const REASON_LENGTH = 500;
 

@@ -1,5 +1,5 @@
 // Makes Playwright's accessibility text short, as an agent pays for each byte.
-import { firstCharacters } from "../../contract/text.ts";
+import { firstCharacters } from "../../helpers/text.ts";
 
 const PART_CHARACTERS = 20_000;
 const LINK_CHARACTERS = 200;

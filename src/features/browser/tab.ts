@@ -1,5 +1,5 @@
 import type { Dialog, Page } from "playwright-core";
-import { abridge } from "../../contract/text.ts";
+import { abridge } from "../../helpers/text.ts";
 import type { RunningBrowser } from "./running-browser.ts";
 
 const DIALOGS_KEPT = 10;

@@ -1,10 +1,10 @@
 // Which page each task has, and the bounds of a command on it.
 import type { Page } from "playwright-core";
 import { CockpitError } from "../../contract/errors.ts";
-import type { Environment } from "../../contract/home.ts";
-import { KeyedLock } from "../../contract/keyed-lock.ts";
 import type { PageView } from "../../contract/operations/browser.ts";
-import { abridge } from "../../contract/text.ts";
+import type { Environment } from "../../helpers/environment.ts";
+import { KeyedLock } from "../../helpers/keyed-lock.ts";
+import { abridge } from "../../helpers/text.ts";
 import type { Browsers } from "./browsers.ts";
 import { browserFailed, pageFailure } from "./failures.ts";
 import type { Identities } from "./identities.ts";

@@ -1,8 +1,8 @@
 // Every change to a run, stored in one transaction with what follows from it.
 
 import type { Call } from "../../contract/handler.ts";
-import type { Environment } from "../../contract/home.ts";
 import type { FleetRunSummary, RunStatus } from "../../contract/operations/fleet-views.ts";
+import type { Environment } from "../../helpers/environment.ts";
 import { News, type Services, type TaskHandlers } from "../../tasks/index.ts";
 import type { Asks } from "../asks/asks.ts";
 import { advance, isSettled, outcomeOf } from "./scheduler.ts";

@@ -1,6 +1,6 @@
 import { CockpitError } from "../../contract/errors.ts";
-import type { Environment } from "../../contract/home.ts";
 import type { FleetEvent, FleetRunSummary, NodeResult } from "../../contract/operations/fleet-views.ts";
+import type { Environment } from "../../helpers/environment.ts";
 import type { Database } from "../../store/database.ts";
 import type { WorktreePlan } from "../../workspace/worktrees.ts";
 import type { Definition } from "./file/schema.ts";

@@ -1,8 +1,9 @@
 // How many hooks led to an event. The count travels with what a hook's own `cockpit` commands do.
 import type { Call, Once } from "../../contract/handler.ts";
-import { type Environment, TASK_ID_VARIABLE } from "../../contract/home.ts";
+import { TASK_ID_VARIABLE } from "../../contract/home.ts";
 import type { HookRun } from "../../contract/operations/hooks.ts";
 import type { Report } from "../../contract/views.ts";
+import { type Environment } from "../../helpers/environment.ts";
 import { findTask, type Records, type Services, type TaskHandlers } from "../../tasks/index.ts";
 
 export const DEEPEST_CHAIN = 5;

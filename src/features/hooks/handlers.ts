@@ -1,9 +1,9 @@
 import { randomBytes } from "node:crypto";
 import { CockpitError, invalidArgument } from "../../contract/errors.ts";
 import type { Call, Handlers } from "../../contract/handler.ts";
-import { suggestNearest } from "../../contract/nearest.ts";
 import type { Hook, HookFilters, hooks as hookOperations } from "../../contract/operations/hooks.ts";
 import type { CheckedInput } from "../../contract/operations/index.ts";
+import { suggestNearest } from "../../helpers/nearest.ts";
 import { findTask, knownAgentIds, type Services, startingEnvironment } from "../../tasks/index.ts";
 import { requireFolder } from "../../workspace/folders.ts";
 import { eventFor, type Hooks } from "./hooks.ts";

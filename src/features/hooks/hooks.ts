@@ -1,12 +1,13 @@
 // From what happens to stored runs, in the transaction in which it happens.
 import { randomBytes, randomUUID } from "node:crypto";
-import { type Environment, isInside } from "../../contract/home.ts";
 import type { Ask } from "../../contract/operations/asks.ts";
 import type { FleetRunSummary } from "../../contract/operations/fleet-views.ts";
 import type { Hook, HookEventName, HookFilters, HookRun } from "../../contract/operations/hooks.ts";
 import type { Report, Status } from "../../contract/views.ts";
 import { snapshotOf } from "../../core/snapshot.ts";
 import type { Task } from "../../core/task.ts";
+import { type Environment } from "../../helpers/environment.ts";
+import { isInside } from "../../helpers/paths.ts";
 import type { Services, Unit } from "../../tasks/index.ts";
 import { DEEPEST_CHAIN, depthIn, depthOfTask } from "./depth.ts";
 import { HookRunner } from "./runner.ts";

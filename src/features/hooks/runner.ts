@@ -1,7 +1,7 @@
 import { homedir } from "node:os";
 import { join } from "node:path";
-import { messageOf } from "../../contract/errors.ts";
 import type { HookRun } from "../../contract/operations/hooks.ts";
+import { messageOf } from "../../helpers/errors.ts";
 import { forgetCommand, type KeptCommand, News, runCommand, type Services } from "../../tasks/index.ts";
 import { isFolder } from "../../workspace/folders.ts";
 import { depthVariables } from "./depth.ts";

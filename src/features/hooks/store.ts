@@ -1,7 +1,7 @@
 import { CockpitError } from "../../contract/errors.ts";
-import type { Environment } from "../../contract/home.ts";
 import type { Hook, HookEventName, HookRun } from "../../contract/operations/hooks.ts";
 import type { Report, Snapshot } from "../../contract/views.ts";
+import type { Environment } from "../../helpers/environment.ts";
 import type { Database } from "../../store/database.ts";
 
 const KEPT_RUNS = 1000;

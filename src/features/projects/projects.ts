@@ -1,6 +1,6 @@
 import { CockpitError } from "../../contract/errors.ts";
-import { isInside } from "../../contract/home.ts";
 import type { Project } from "../../contract/views.ts";
+import { isInside } from "../../helpers/paths.ts";
 import type { Database } from "../../store/database.ts";
 
 export class Projects {

@@ -1,7 +1,7 @@
 // What the chooser may pick from.
 import { TERMINAL } from "../../agents/table.ts";
-import type { Environment } from "../../contract/home.ts";
 import type { Project } from "../../contract/views.ts";
+import type { Environment } from "../../helpers/environment.ts";
 import { type AccountRef, isInstalled, knownAgentIds, type Services } from "../../tasks/index.ts";
 import { isFolder } from "../../workspace/folders.ts";
 import type { Candidate, Place } from "./question.ts";

@@ -1,8 +1,8 @@
 // What the chooser is asked, and how its answer is held to the candidates.
 import * as z from "zod";
 import { CockpitError } from "../../contract/errors.ts";
-import { abridge } from "../../contract/text.ts";
 import type { ModelChoice, Routing } from "../../contract/views.ts";
+import { abridge } from "../../helpers/text.ts";
 
 const INSTRUCTION_LENGTH = 16_000;
 const REASON_LENGTH = 500;

@@ -1,7 +1,8 @@
 import * as z from "zod";
-import { CockpitError, messageOf } from "../../contract/errors.ts";
-import type { Environment } from "../../contract/home.ts";
+import { CockpitError } from "../../contract/errors.ts";
 import type { Project } from "../../contract/views.ts";
+import type { Environment } from "../../helpers/environment.ts";
+import { messageOf } from "../../helpers/errors.ts";
 import { askAgentOnce, type Services } from "../../tasks/index.ts";
 import { findCandidates, findPlaces, type Usable } from "./options.ts";
 import { questionFor, readChoice } from "./question.ts";

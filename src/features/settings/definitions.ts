@@ -1,8 +1,8 @@
 import * as z from "zod";
 import { invalidArgument } from "../../contract/errors.ts";
-import { suggestNearest } from "../../contract/nearest.ts";
 import { identifier } from "../../contract/operations/define.ts";
 import { approvalMode } from "../../contract/views.ts";
+import { suggestNearest } from "../../helpers/nearest.ts";
 
 const httpUrl = z.url({ protocol: /^https?$/ });
 

@@ -1,10 +1,11 @@
 // What only a running agent can tell: its version, sign-in, quota and models.
 import type { AgentFacts } from "../../agents/adapter.ts";
 import { agentWithId, COCKPIT_AGENT, signInAdvice } from "../../agents/table.ts";
-import { CockpitError, messageOf } from "../../contract/errors.ts";
-import type { Environment } from "../../contract/home.ts";
+import { CockpitError } from "../../contract/errors.ts";
 import type { ModelChoice } from "../../contract/views.ts";
 import { DEFAULT_ACCOUNT } from "../../core/task.ts";
+import type { Environment } from "../../helpers/environment.ts";
+import { messageOf } from "../../helpers/errors.ts";
 import type { AccountRef, Context } from "../context.ts";
 import { inspectAgent } from "./one-shot.ts";
 import { isOpenCodeConfigured } from "./open-code.ts";

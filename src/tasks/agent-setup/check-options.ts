@@ -1,9 +1,9 @@
 // Checks a model, effort, tier or attachment against what the agent lists, so that nothing is silently swapped.
 import { agentWithId, requireAbility } from "../../agents/table.ts";
 import { CockpitError } from "../../contract/errors.ts";
-import type { Environment } from "../../contract/home.ts";
 import type { Media, MediaKind, ModelChoice } from "../../contract/views.ts";
 import type { AgentOptions } from "../../core/task.ts";
+import type { Environment } from "../../helpers/environment.ts";
 import { inspectMedia, mediaRejected } from "../../workspace/media.ts";
 import type { Catalog } from "./catalog.ts";
 

@@ -1,5 +1,5 @@
 import { COCKPIT_AGENT } from "../../agents/table.ts";
-import { type Environment, overridden } from "../../contract/home.ts";
+import { type Environment, overridden } from "../../helpers/environment.ts";
 import { findProgram } from "../../workspace/folders.ts";
 import type { AccountRef, Context } from "../context.ts";
 import { commandOf, whyNotInstalled } from "./installed.ts";

@@ -1,9 +1,9 @@
 // Which agents this machine has, and the command line of each.
 import { type Agent, agentWithId, builtInAgents, COCKPIT_AGENT, isBuiltIn, TERMINAL } from "../../agents/table.ts";
 import { CockpitError } from "../../contract/errors.ts";
-import type { Environment } from "../../contract/home.ts";
-import { suggestNearest } from "../../contract/nearest.ts";
 import type { Settings } from "../../features/settings/settings.ts";
+import type { Environment } from "../../helpers/environment.ts";
+import { suggestNearest } from "../../helpers/nearest.ts";
 import { findProgram } from "../../workspace/folders.ts";
 import type { Context } from "../context.ts";
 import { managedOpenCode } from "./open-code.ts";

@@ -5,7 +5,7 @@ import type { AgentConfig, AgentFacts } from "../../agents/adapter.ts";
 import { agentWithId } from "../../agents/table.ts";
 import { type AdapterInput, translate } from "../../agents/translate.ts";
 import type { AgentEvent } from "../../core/agent-events.ts";
-import { LineSplitter, parseObject } from "../../keeper/lines.ts";
+import { LineSplitter, parseObject } from "../../helpers/lines.ts";
 import { endTree } from "../../keeper/process-tree.ts";
 import { MARK_VARIABLE } from "../../keeper/wire.ts";
 import type { AccountRef, Context } from "../context.ts";

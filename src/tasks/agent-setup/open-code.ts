@@ -7,8 +7,9 @@ import { promisify } from "node:util";
 import * as z from "zod";
 import { OPENCODE_PROVIDER } from "../../agents/acp/dialects.ts";
 import { COCKPIT_AGENT, signInAdvice } from "../../agents/table.ts";
-import { CockpitError, messageOf } from "../../contract/errors.ts";
-import type { Environment } from "../../contract/home.ts";
+import { CockpitError } from "../../contract/errors.ts";
+import type { Environment } from "../../helpers/environment.ts";
+import { messageOf } from "../../helpers/errors.ts";
 import type { Context } from "../context.ts";
 
 const PACKAGE = "opencode-ai@1.19.5";

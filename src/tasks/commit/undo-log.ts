@@ -1,8 +1,8 @@
 // Files that a command makes before its commit. They are undone if it fails, or if the daemon dies first.
 import { rm, rmdir } from "node:fs/promises";
 import { dirname } from "node:path";
-import type { Environment } from "../../contract/home.ts";
 import type { Worktree } from "../../contract/views.ts";
+import type { Environment } from "../../helpers/environment.ts";
 import { Git } from "../../workspace/git.ts";
 import { discardWorktree } from "../../workspace/worktrees.ts";
 import type { Context } from "../context.ts";

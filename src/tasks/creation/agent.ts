@@ -2,9 +2,9 @@
 
 import { type Ability, type Agent, requireAbility, TERMINAL } from "../../agents/table.ts";
 import { CockpitError } from "../../contract/errors.ts";
-import type { Environment } from "../../contract/home.ts";
 import type { ApprovalMode, UiMode } from "../../contract/views.ts";
 import { DEFAULT_ACCOUNT, type Task } from "../../core/task.ts";
+import type { Environment } from "../../helpers/environment.ts";
 import type { Services } from "../services.ts";
 import type { CreateInput } from "./input.ts";
 

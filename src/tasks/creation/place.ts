@@ -2,9 +2,9 @@
 
 import { join } from "node:path";
 import { CockpitError } from "../../contract/errors.ts";
-import type { Environment } from "../../contract/home.ts";
 import type { Project } from "../../contract/views.ts";
 import type { TaskId, Workplace } from "../../core/task.ts";
+import type { Environment } from "../../helpers/environment.ts";
 import { headOf } from "../../workspace/changes.ts";
 import { requireFolder, temporaryFolderFor } from "../../workspace/folders.ts";
 import { Git } from "../../workspace/git.ts";

@@ -2,12 +2,12 @@
 
 import { TERMINAL } from "../../agents/table.ts";
 import type { Call } from "../../contract/handler.ts";
-import type { Environment } from "../../contract/home.ts";
 import { limits } from "../../contract/limits.ts";
-import { firstCharacters } from "../../contract/text.ts";
 import type { Media } from "../../contract/views.ts";
 import type { Blueprint } from "../../core/lifecycle.ts";
 import type { AgentOptions, Task, TaskId } from "../../core/task.ts";
+import type { Environment } from "../../helpers/environment.ts";
+import { firstCharacters } from "../../helpers/text.ts";
 import type { TaskInputs } from "../../store/tasks.ts";
 import type { WorktreePlan } from "../../workspace/worktrees.ts";
 import { checkMedia, checkOptions } from "../agent-setup/check-options.ts";

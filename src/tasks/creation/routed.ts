@@ -1,8 +1,8 @@
 // What --smart-routing makes of a new task's input.
 import { invalidArgument } from "../../contract/errors.ts";
-import type { Environment } from "../../contract/home.ts";
 import { flagOf } from "../../contract/manifest.ts";
 import type { Routing } from "../../contract/views.ts";
+import type { Environment } from "../../helpers/environment.ts";
 import type { Services } from "../services.ts";
 import type { CreateInput } from "./input.ts";
 import { sourceOf } from "./place.ts";

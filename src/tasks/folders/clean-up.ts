@@ -1,10 +1,10 @@
 // What becomes of a closed task's folders.
 import { rm, rmdir } from "node:fs/promises";
 import { join } from "node:path";
-import { messageOf } from "../../contract/errors.ts";
-import type { Environment } from "../../contract/home.ts";
 import { complete } from "../../core/lifecycle.ts";
 import type { Task, TaskId } from "../../core/task.ts";
+import type { Environment } from "../../helpers/environment.ts";
+import { messageOf } from "../../helpers/errors.ts";
 import { Git } from "../../workspace/git.ts";
 import { removeWorktree } from "../../workspace/rescue.ts";
 import { transact, type Unit } from "../commit/transaction.ts";

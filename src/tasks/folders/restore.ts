@@ -1,8 +1,8 @@
 // Putting a folder that Cockpit made back at the same path.
 import { mkdir } from "node:fs/promises";
 import type { Call } from "../../contract/handler.ts";
-import type { Environment } from "../../contract/home.ts";
 import type { TaskId } from "../../core/task.ts";
+import type { Environment } from "../../helpers/environment.ts";
 import { isFolder, requireFolder } from "../../workspace/folders.ts";
 import { Git } from "../../workspace/git.ts";
 import { addWorktree, applyRescue, readRecipe } from "../../workspace/worktrees.ts";

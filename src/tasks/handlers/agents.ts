@@ -1,9 +1,10 @@
 import { agentWithId, isBuiltIn, signInAdvice, TERMINAL } from "../../agents/table.ts";
-import { invalidArgument, messageOf } from "../../contract/errors.ts";
+import { invalidArgument } from "../../contract/errors.ts";
 import type { Handlers } from "../../contract/handler.ts";
-import type { Environment } from "../../contract/home.ts";
 import type { Output } from "../../contract/operations/index.ts";
 import { DEFAULT_ACCOUNT } from "../../core/task.ts";
+import type { Environment } from "../../helpers/environment.ts";
+import { messageOf } from "../../helpers/errors.ts";
 import {
   commandOf,
   howToEnable,

@@ -1,7 +1,7 @@
 import type { Call, Handlers } from "../../contract/handler.ts";
-import { KeyedLock } from "../../contract/keyed-lock.ts";
 import { refuseCompleted } from "../../core/refusals.ts";
 import type { Task } from "../../core/task.ts";
+import { KeyedLock } from "../../helpers/keyed-lock.ts";
 import {
   type Committed,
   commitAll,

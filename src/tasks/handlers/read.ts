@@ -1,10 +1,10 @@
 import { CockpitError, invalidArgument } from "../../contract/errors.ts";
 import type { Handlers } from "../../contract/handler.ts";
 import type { CheckedInput, Output } from "../../contract/operations/index.ts";
-import { lastLines } from "../../contract/text.ts";
 import type { ConversationItem, Detail } from "../../contract/views.ts";
 import { snapshotOf, summaryOf } from "../../core/snapshot.ts";
 import type { Task } from "../../core/task.ts";
+import { lastLines } from "../../helpers/text.ts";
 import { itemsOf, type Piece } from "../../store/conversation.ts";
 import { excerptOf } from "../../store/messages.ts";
 import { canonical } from "../../workspace/folders.ts";

@@ -3,7 +3,6 @@ import { randomUUID } from "node:crypto";
 import { rmdir } from "node:fs/promises";
 import { invalidArgument } from "../../contract/errors.ts";
 import type { Call, Handlers } from "../../contract/handler.ts";
-import type { Environment } from "../../contract/home.ts";
 import type { CheckedInput } from "../../contract/operations/index.ts";
 import type { TaskAnswer } from "../../contract/views.ts";
 import { lose } from "../../core/failures.ts";
@@ -11,6 +10,7 @@ import { refuseResume, refuseRetry, resume, start } from "../../core/lifecycle.t
 import { refuseCompleted, refuseFailedStart } from "../../core/refusals.ts";
 import { order } from "../../core/rule.ts";
 import { needsResume, runOf, type Task, type TaskId } from "../../core/task.ts";
+import type { Environment } from "../../helpers/environment.ts";
 import { headOf } from "../../workspace/changes.ts";
 import { requireFolder } from "../../workspace/folders.ts";
 import { Git } from "../../workspace/git.ts";

@@ -1,10 +1,11 @@
 // A terminal's text, and the two routes behind `attach`.
 import { CockpitError } from "../../contract/errors.ts";
 import type { Call, Handlers } from "../../contract/handler.ts";
-import { DEFAULT_TIMEOUT_SECONDS, KB } from "../../contract/limits.ts";
+import { DEFAULT_TIMEOUT_SECONDS } from "../../contract/limits.ts";
 import type { CheckedInput, Output } from "../../contract/operations/index.ts";
 import { refuseUnreachable } from "../../core/refusals.ts";
 import { isTerminal, runOf, type Task } from "../../core/task.ts";
+import { KB } from "../../helpers/bytes.ts";
 import { readJournal } from "../../keeper/journal.ts";
 import { findTask } from "../find.ts";
 import type { Follower } from "../runs/follower.ts";

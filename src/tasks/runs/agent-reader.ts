@@ -1,8 +1,9 @@
-import { formatBytes, KB, limits } from "../../contract/limits.ts";
+import { limits } from "../../contract/limits.ts";
 import { fail } from "../../core/failures.ts";
 import { runOf } from "../../core/task.ts";
+import { formatBytes, KB } from "../../helpers/bytes.ts";
+import { LineSplitter, parseObject } from "../../helpers/lines.ts";
 import { readJournal } from "../../keeper/journal.ts";
-import { LineSplitter, parseObject } from "../../keeper/lines.ts";
 import { transact } from "../commit/transaction.ts";
 import type { Context } from "../context.ts";
 import type { AgentRun } from "../records.ts";

@@ -1,9 +1,9 @@
 // What a task is told when its keeper is gone.
 import { stripVTControlCharacters } from "node:util";
 import { agentWithId, TERMINAL } from "../../agents/table.ts";
-import { lastLines } from "../../contract/text.ts";
 import { exited, fail, lose } from "../../core/failures.ts";
 import type { Rule } from "../../core/rule.ts";
+import { lastLines } from "../../helpers/text.ts";
 import { readStderr } from "../../keeper/run-folder.ts";
 import type { ExitRecord } from "../../keeper/wire.ts";
 import type { Run } from "../records.ts";

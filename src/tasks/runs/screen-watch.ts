@@ -5,7 +5,7 @@ import { type HookRecord, showsDialog } from "../../agents/screens.ts";
 import { keepSession } from "../../core/observe.ts";
 import { isBusy } from "../../core/task.ts";
 import { hookEndsTurn, terminalWaits, terminalWorks } from "../../core/terminal.ts";
-import { LineSplitter, parseObject } from "../../keeper/lines.ts";
+import { LineSplitter, parseObject } from "../../helpers/lines.ts";
 import { transact, type Unit } from "../commit/transaction.ts";
 import type { Context } from "../context.ts";
 import type { TerminalRun } from "../records.ts";

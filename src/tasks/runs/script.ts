@@ -2,10 +2,12 @@
 import { existsSync, mkdirSync, statSync } from "node:fs";
 import { rm } from "node:fs/promises";
 import { join } from "node:path";
-import type { Environment, HomePaths } from "../../contract/home.ts";
-import { MB } from "../../contract/limits.ts";
+import type { HomePaths } from "../../contract/home.ts";
+import { MB } from "../../helpers/bytes.ts";
+import type { Environment } from "../../helpers/environment.ts";
+import { writeWhole } from "../../helpers/write-whole.ts";
 import { endTree, markOf } from "../../keeper/process-tree.ts";
-import { readExit, readProcesses, readStderr, writeWhole } from "../../keeper/run-folder.ts";
+import { readExit, readProcesses, readStderr } from "../../keeper/run-folder.ts";
 import type { ExitRecord } from "../../keeper/wire.ts";
 import { homeVariables } from "../environment.ts";
 import { describeExit } from "./exit.ts";

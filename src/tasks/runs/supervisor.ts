@@ -1,10 +1,10 @@
 import { readdir, rm } from "node:fs/promises";
 import { join } from "node:path";
 import { setTimeout as delay } from "node:timers/promises";
-import { messageOf } from "../../contract/errors.ts";
 import { restartClocks } from "../../core/deadlines.ts";
 import { fail } from "../../core/failures.ts";
 import { type RunId, runOf, type Task, type TaskId } from "../../core/task.ts";
+import { messageOf } from "../../helpers/errors.ts";
 import { endTree, killExactly, markOf } from "../../keeper/process-tree.ts";
 import { readExit, readProcesses } from "../../keeper/run-folder.ts";
 import { transact } from "../commit/transaction.ts";

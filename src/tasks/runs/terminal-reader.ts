@@ -1,9 +1,9 @@
 import { setTimeout as delay } from "node:timers/promises";
-import { KB, MB } from "../../contract/limits.ts";
-import { lastLines } from "../../contract/text.ts";
 import type { Rule } from "../../core/rule.ts";
 import { runOf, type Task } from "../../core/task.ts";
 import { terminalStarted, terminalWaits, terminalWorks } from "../../core/terminal.ts";
+import { KB, MB } from "../../helpers/bytes.ts";
+import { lastLines } from "../../helpers/text.ts";
 import { readJournal } from "../../keeper/journal.ts";
 import type { KeeperStatus, TerminalSize } from "../../keeper/wire.ts";
 import { applyRule, transact } from "../commit/transaction.ts";

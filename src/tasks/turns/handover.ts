@@ -1,6 +1,6 @@
-import { KB } from "../../contract/limits.ts";
-import { abridge } from "../../contract/text.ts";
 import type { Task } from "../../core/task.ts";
+import { KB } from "../../helpers/bytes.ts";
+import { abridge } from "../../helpers/text.ts";
 import { itemsOf, type Piece } from "../../store/conversation.ts";
 import type { Unit } from "../commit/transaction.ts";
 

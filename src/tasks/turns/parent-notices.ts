@@ -1,9 +1,9 @@
 // A parent hears of its children's approvals through its own queue.
 import { randomUUID } from "node:crypto";
-import { abridge } from "../../contract/text.ts";
 import type { Report } from "../../contract/views.ts";
 import { receiveNotice, takesNotices } from "../../core/queue.ts";
 import type { Task, TaskId } from "../../core/task.ts";
+import { abridge } from "../../helpers/text.ts";
 import type { Unit } from "../commit/transaction.ts";
 
 const DETAIL_LENGTH = 1000;

@@ -3,8 +3,9 @@ import { create } from "zustand";
 import { persist } from "zustand/middleware";
 import { CockpitError } from "../../contract/errors.ts";
 import type { Credential } from "../../contract/events.ts";
-import { formatBytes, limits } from "../../contract/limits.ts";
+import { limits } from "../../contract/limits.ts";
 import type { Reply } from "../../contract/wire.ts";
+import { formatBytes } from "../../helpers/bytes.ts";
 import { t } from "../words/index.ts";
 
 export const useSession = create<{ credential: Credential | null }>()(

@@ -1,7 +1,7 @@
 // An agent's approvals and questions. Each answer names its request, so a late press cannot decide the next one.
 import { type ReactElement, useState } from "react";
-import { literal } from "../../contract/text.ts";
 import type { Snapshot, TurnRequest } from "../../contract/views.ts";
+import { literal } from "../../helpers/text.ts";
 import { act } from "../connection/socket.ts";
 import { Button } from "../ui/button.tsx";
 import { Code, isEdit } from "../ui/code.tsx";

@@ -1,7 +1,7 @@
 import { Plus, RefreshCw } from "lucide-react";
 import type { ReactElement } from "react";
 import type { Output } from "../../contract/operations/index.ts";
-import { quoteForShell } from "../../contract/text.ts";
+import { quoteForShell } from "../../helpers/text.ts";
 import { refresh, UNTIL_EVENT, useRead } from "../connection/queries.ts";
 import { act } from "../connection/socket.ts";
 import type { Agent } from "../connection/tasks.ts";

@@ -14,7 +14,7 @@ import {
 import { OrbitControls } from "three/addons/controls/OrbitControls.js";
 import { GLTFLoader } from "three/addons/loaders/GLTFLoader.js";
 import { STLLoader } from "three/addons/loaders/STLLoader.js";
-import { messageOf } from "../../contract/errors.ts";
+import { messageOf } from "../../helpers/errors.ts";
 import { Failure } from "../ui/states.tsx";
 import { formatNumber, t } from "../words/index.ts";
 import { bytesOf } from "./bytes.ts";

@@ -2,7 +2,7 @@
 import type { UseQueryResult } from "@tanstack/react-query";
 import type { LucideIcon } from "lucide-react";
 import { Component, type ReactElement, type ReactNode, Suspense } from "react";
-import { messageOf } from "../../contract/errors.ts";
+import { messageOf } from "../../helpers/errors.ts";
 import { t } from "../words/index.ts";
 import { Button } from "./button.tsx";
 

@@ -1,7 +1,7 @@
 // Users' and agents' text. None of it ever becomes HTML.
 import { lazy, type ReactElement, type ReactNode, useState } from "react";
 import stripAnsi from "strip-ansi";
-import { firstCharacters } from "../../contract/text.ts";
+import { firstCharacters } from "../../helpers/text.ts";
 import { formatNumber, t } from "../words/index.ts";
 import { Button } from "./button.tsx";
 import { Boundary } from "./states.tsx";

@@ -1,7 +1,7 @@
 import { X } from "lucide-react";
 import type { ReactElement } from "react";
 import { create } from "zustand";
-import { messageOf } from "../../contract/errors.ts";
+import { messageOf } from "../../helpers/errors.ts";
 import { t } from "../words/index.ts";
 
 const SHOWN_MS = 6000;

@@ -1,4 +1,4 @@
-import { suggestNearest } from "../../../contract/nearest.ts";
+import { suggestNearest } from "../../../helpers/nearest.ts";
 import { fieldsOf } from "./contract.ts";
 import type { Graph, GraphNode } from "./graph.ts";
 import { type Definition, isAgent, type Problem } from "./schema.ts";

@@ -1,7 +1,7 @@
 // The mistakes that a file of the right shape can still hold.
 import { agentWithId } from "../../../agents/table.ts";
-import { messageOf } from "../../../contract/errors.ts";
-import { suggestNearest } from "../../../contract/nearest.ts";
+import { messageOf } from "../../../helpers/errors.ts";
+import { suggestNearest } from "../../../helpers/nearest.ts";
 import { templateProblems } from "./check-templates.ts";
 import { compileContract, fieldsOf } from "./contract.ts";
 import { Graph, type GraphNode, needsOf } from "./graph.ts";

@@ -1,6 +1,6 @@
 // What --arg and --set do to a definition.
 import { invalidArgument } from "../../../contract/errors.ts";
-import { suggestNearest } from "../../../contract/nearest.ts";
+import { suggestNearest } from "../../../helpers/nearest.ts";
 import { Graph } from "./graph.ts";
 import { checkDefinition, describeProblem } from "./read.ts";
 import { type Definition, isAgent, settingNames } from "./schema.ts";

@@ -2,10 +2,11 @@
 import { statSync } from "node:fs";
 import { homedir } from "node:os";
 import { basename, dirname, isAbsolute, join } from "node:path";
-import { CockpitError, messageOf } from "../../../contract/errors.ts";
+import { CockpitError } from "../../../contract/errors.ts";
 import type { HomePaths } from "../../../contract/home.ts";
-import { suggestNearest } from "../../../contract/nearest.ts";
 import type { FleetListing } from "../../../contract/operations/fleet-views.ts";
+import { messageOf } from "../../../helpers/errors.ts";
+import { suggestNearest } from "../../../helpers/nearest.ts";
 import { entriesOf, repositoryAround, requireFolder } from "../../../workspace/folders.ts";
 import { readFleet } from "./read.ts";
 

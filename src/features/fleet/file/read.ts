@@ -1,9 +1,10 @@
 // From a file to a checked definition, or to a list of mistakes with their places.
 import { LineCounter, parseDocument } from "yaml";
 import type * as z from "zod";
-import { CockpitError, messageOf } from "../../../contract/errors.ts";
-import { suggestNearest } from "../../../contract/nearest.ts";
-import { decodeText } from "../../../contract/text.ts";
+import { decodeText } from "../../../contract/decode.ts";
+import { CockpitError } from "../../../contract/errors.ts";
+import { messageOf } from "../../../helpers/errors.ts";
+import { suggestNearest } from "../../../helpers/nearest.ts";
 import { readEditedFile } from "../../../workspace/config-file.ts";
 import { problemsIn } from "./check.ts";
 import { type Definition, fleetSchema, knownKeys, type Problem } from "./schema.ts";

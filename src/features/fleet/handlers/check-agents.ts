@@ -1,5 +1,5 @@
 import { CockpitError } from "../../../contract/errors.ts";
-import type { Environment } from "../../../contract/home.ts";
+import type { Environment } from "../../../helpers/environment.ts";
 import { planCreation } from "../../../tasks/index.ts";
 import { Graph } from "../file/graph.ts";
 import { isAgent, type Settings } from "../file/schema.ts";

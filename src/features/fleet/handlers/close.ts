@@ -1,7 +1,8 @@
 import { rm } from "node:fs/promises";
 import { basename } from "node:path";
-import { CockpitError, messageOf } from "../../../contract/errors.ts";
+import { CockpitError } from "../../../contract/errors.ts";
 import type { Call, Handlers } from "../../../contract/handler.ts";
+import { messageOf } from "../../../helpers/errors.ts";
 import { endCommand, transact } from "../../../tasks/index.ts";
 import { entriesOf } from "../../../workspace/folders.ts";
 import { Git } from "../../../workspace/git.ts";

@@ -1,8 +1,9 @@
+import { decodeJson } from "../../../contract/decode.ts";
 import { CockpitError, invalidArgument } from "../../../contract/errors.ts";
 import type { Call } from "../../../contract/handler.ts";
-import { MB, tooLarge } from "../../../contract/limits.ts";
+import { tooLarge } from "../../../contract/limits.ts";
 import type { CheckedInput, Output } from "../../../contract/operations/index.ts";
-import { decodeJson } from "../../../contract/text.ts";
+import { MB } from "../../../helpers/bytes.ts";
 import { findTask } from "../../../tasks/index.ts";
 import { breachesOf } from "../file/contract.ts";
 import { Graph } from "../file/graph.ts";

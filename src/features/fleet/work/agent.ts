@@ -1,11 +1,11 @@
 // An agent node: start its task once, wait for its real result, and keep its work.
 import { homedir } from "node:os";
 import { resolve } from "node:path";
-import { isInside } from "../../../contract/home.ts";
 import { limits, textTooLarge } from "../../../contract/limits.ts";
-import { firstCharacters } from "../../../contract/text.ts";
 import type { Report } from "../../../contract/views.ts";
 import { isReady } from "../../../core/task.ts";
+import { isInside } from "../../../helpers/paths.ts";
+import { firstCharacters } from "../../../helpers/text.ts";
 import { Git } from "../../../workspace/git.ts";
 import type { AgentSpec, Settings } from "../file/schema.ts";
 import { settingsOf } from "../file/settings.ts";

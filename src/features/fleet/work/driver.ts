@@ -1,5 +1,6 @@
 import { setTimeout as delay } from "node:timers/promises";
-import { messageOf, toFailure } from "../../../contract/errors.ts";
+import { toFailure } from "../../../contract/errors.ts";
+import { messageOf } from "../../../helpers/errors.ts";
 import { isAgent } from "../file/schema.ts";
 import { interruptOpenRuns } from "../interrupt.ts";
 import type { Runs } from "../runs.ts";

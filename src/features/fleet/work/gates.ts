@@ -1,6 +1,6 @@
 import { join } from "node:path";
 import type { HomePaths } from "../../../contract/home.ts";
-import { quoteForShell } from "../../../contract/text.ts";
+import { quoteForShell } from "../../../helpers/text.ts";
 import { runCommand, transact } from "../../../tasks/index.ts";
 import { newAskId } from "../../asks/asks.ts";
 import { compileCommand, variableFor } from "../file/shell.ts";

@@ -1,7 +1,8 @@
 // One launch of one step, as the code that works on it sees the run.
 import { join } from "node:path";
-import type { Environment, HomePaths } from "../../../contract/home.ts";
+import type { HomePaths } from "../../../contract/home.ts";
 import type { NodeResult } from "../../../contract/operations/fleet-views.ts";
+import type { Environment } from "../../../helpers/environment.ts";
 import { Graph, type GraphNode } from "../file/graph.ts";
 import type { Runs } from "../runs.ts";
 import type { Step } from "../steps.ts";

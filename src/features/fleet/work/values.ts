@@ -1,9 +1,9 @@
 // What templates and variables give a node.
 import { mkdirSync } from "node:fs";
 import { join } from "node:path";
-import type { Environment } from "../../../contract/home.ts";
-import { KB } from "../../../contract/limits.ts";
-import { writeWhole } from "../../../keeper/run-folder.ts";
+import { KB } from "../../../helpers/bytes.ts";
+import type { Environment } from "../../../helpers/environment.ts";
+import { writeWhole } from "../../../helpers/write-whole.ts";
 import { type GraphNode, untilKeyOf } from "../file/graph.ts";
 import { type Property, type Resolve, spell } from "../file/template.ts";
 import { folderOfRun, type Job } from "./job.ts";

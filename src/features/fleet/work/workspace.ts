@@ -3,7 +3,7 @@ import { existsSync, mkdirSync, writeFileSync } from "node:fs";
 import { basename, dirname, join, relative } from "node:path";
 import { setTimeout as delay } from "node:timers/promises";
 import type { HomePaths } from "../../../contract/home.ts";
-import { KeyedLock } from "../../../contract/keyed-lock.ts";
+import { KeyedLock } from "../../../helpers/keyed-lock.ts";
 import { forgetCommand, runCommand } from "../../../tasks/index.ts";
 import { commitAll } from "../../../workspace/changes.ts";
 import { Git } from "../../../workspace/git.ts";
