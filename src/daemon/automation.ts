@@ -1,7 +1,5 @@
 // Wires Ask, Hooks and Fleet to the task core and to each other.
 
-import type { Handlers } from "../contract/handler.ts";
-import type { automation } from "../contract/operations/automation.ts";
 import { Asks } from "../features/asks/asks.ts";
 import { askHandlers } from "../features/asks/handlers.ts";
 import { Driver, fleetHandlers, Runs, sawAsk, sawReport } from "../features/fleet/index.ts";
@@ -14,11 +12,9 @@ import type { Feature } from "./feature.ts";
 
 export { managedFoldersIn } from "../features/studios/folders.ts";
 
-export function wireAutomation(
-  services: Services,
-  tasks: TaskHandlers,
-  { topics }: Events,
-): Feature<Handlers<keyof typeof automation>> {
+type Routes = ReturnType<typeof askHandlers> & ReturnType<typeof hookHandlers> & ReturnType<typeof fleetHandlers>;
+
+export function wireAutomation(services: Services, tasks: TaskHandlers, { topics }: Events): Feature<Routes> {
   const asks = new Asks(services.records.database);
   const hooks = new Hooks(services);
   const runs = new Runs(services, tasks, asks);

@@ -1,12 +1,16 @@
 import type * as z from "zod";
 import { accounts } from "./accounts.ts";
-import { automation } from "./automation.ts";
+import { asks } from "./asks.ts";
+import { browser } from "./browser.ts";
+import { browserIdentities } from "./browser-identities.ts";
 import { configuration } from "./configuration.ts";
 import { creating } from "./creating.ts";
+import { fleet } from "./fleet.ts";
+import { hooks } from "./hooks.ts";
+import { hosts } from "./hosts.ts";
 import { lifecycle } from "./lifecycle.ts";
 import { projects } from "./projects.ts";
 import { reading } from "./reading.ts";
-import { remote } from "./remote.ts";
 import { service } from "./service.ts";
 import { turns } from "./turns.ts";
 import { web } from "./web.ts";
@@ -20,8 +24,12 @@ export const operations = {
   ...projects,
   ...configuration,
   ...accounts,
-  ...automation,
-  ...remote,
+  ...asks,
+  ...hooks,
+  ...fleet,
+  ...browser,
+  ...browserIdentities,
+  ...hosts,
   ...web,
   ...service,
 };
