@@ -49,7 +49,7 @@ export type AgentCommand =
   | { kind: "goal"; id: string; objective: string; context: string[] };
 
 /** Everything that an adapter may see and do in one step. */
-export interface Step<State> {
+export interface AdapterStep<State> {
   /** The step's own copy, to change in place. It is stored as JSON, so keep it small. */
   state: State;
   config: AgentConfig;
@@ -67,7 +67,7 @@ export interface Adapter<State extends { version: number } = { version: number }
   reportsBackgroundWork?: true;
   launch(config: AgentConfig): { args: string[]; variables: Environment };
   initialState(): State;
-  greet(step: Step<State>): void;
-  receive(step: Step<State>, frame: object): void;
-  command(step: Step<State>, command: AgentCommand): void;
+  greet(step: AdapterStep<State>): void;
+  receive(step: AdapterStep<State>, frame: object): void;
+  command(step: AdapterStep<State>, command: AgentCommand): void;
 }

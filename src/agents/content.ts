@@ -3,7 +3,7 @@
 import type { Media, Question, Role } from "../contract/views.ts";
 import { KB } from "../helpers/bytes.ts";
 import { abridge } from "../helpers/text.ts";
-import type { Prompt, Step } from "./adapter.ts";
+import type { AdapterStep, Prompt } from "./adapter.ts";
 
 const TOOL_TEXT_LENGTH = 16 * KB;
 const DETAIL_LENGTH = 64 * KB;
@@ -20,17 +20,22 @@ export function textBlocks({ context, media, text }: Prompt): string[] {
   return [...context, list && `Attached files:\n${list}`, text].filter((block) => block !== "");
 }
 
-export function say(step: Step<unknown>, key: string, role: Role, text: string): void {
+export function say(step: AdapterStep<unknown>, key: string, role: Role, text: string): void {
   if (text) step.emit({ kind: "text", key, role, text: role === "tool" ? abridge(text, TOOL_TEXT_LENGTH) : text });
 }
 
 export const abridgeDetail = (detail: string): string => abridge(detail, DETAIL_LENGTH);
 
-export function askApproval(step: Step<unknown>, requestId: string, requestType: string, detail: string): void {
+export function askApproval(step: AdapterStep<unknown>, requestId: string, requestType: string, detail: string): void {
   step.emit({ kind: "request", request: { requestId, kind: "approval", requestType, detail: abridgeDetail(detail) } });
 }
 
-export function askQuestions(step: Step<unknown>, requestId: string, requestType: string, questions: Question[]): void {
+export function askQuestions(
+  step: AdapterStep<unknown>,
+  requestId: string,
+  requestType: string,
+  questions: Question[],
+): void {
   const detail = questions.map(({ question }) => question).join("\n");
   step.emit({ kind: "request", request: { requestId, kind: "question", requestType, detail, questions } });
 }
@@ -47,7 +52,7 @@ export function describeEdit(path: string, before: string | null | undefined, af
   return [path, ...(before ? mark("-", before) : []), ...mark("+", after)].join("\n");
 }
 
-export const isGranted = (step: Step<unknown>, grants: string[]): boolean =>
+export const isGranted = (step: AdapterStep<unknown>, grants: string[]): boolean =>
   grants.length > 0 && grants.every((grant) => step.config.grants.includes(grant));
 
 export const isoOfSeconds = (seconds: number | null | undefined): string | null =>

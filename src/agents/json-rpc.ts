@@ -1,5 +1,5 @@
 // JSON-RPC bookkeeping as plain data, so that a pending call survives a restart of the daemon.
-import type { Step } from "./adapter.ts";
+import type { AdapterStep } from "./adapter.ts";
 
 export type RpcId = string | number;
 
@@ -23,7 +23,7 @@ export interface RpcState<Purpose extends string> {
 }
 
 export function call<Purpose extends string>(
-  step: Step<RpcState<Purpose>>,
+  step: AdapterStep<RpcState<Purpose>>,
   purpose: NoInfer<Purpose>,
   method: string,
   params: object,
@@ -33,15 +33,15 @@ export function call<Purpose extends string>(
   step.write({ jsonrpc: "2.0", id, method, params });
 }
 
-export function notify(step: Step<unknown>, method: string, params: object): void {
+export function notify(step: AdapterStep<unknown>, method: string, params: object): void {
   step.write({ jsonrpc: "2.0", method, params });
 }
 
-export function reply(step: Step<unknown>, id: RpcId, result: object): void {
+export function reply(step: AdapterStep<unknown>, id: RpcId, result: object): void {
   step.write({ jsonrpc: "2.0", id, result });
 }
 
-export function refuseUnknown(step: Step<unknown>, id: RpcId, method: string): void {
+export function refuseUnknown(step: AdapterStep<unknown>, id: RpcId, method: string): void {
   step.write({ jsonrpc: "2.0", id, error: { code: -32601, message: `Cockpit does not offer ${method}` } });
 }
 
@@ -56,7 +56,7 @@ interface Receivers<AnyStep, Purpose> {
   notification(step: AnyStep, method: string, params: unknown): void;
 }
 
-export function dispatch<Purpose extends string, AnyStep extends Step<RpcState<Purpose>>>(
+export function dispatch<Purpose extends string, AnyStep extends AdapterStep<RpcState<Purpose>>>(
   step: AnyStep,
   frame: RpcFrame,
   on: Receivers<AnyStep, Purpose>,

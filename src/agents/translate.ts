@@ -1,5 +1,5 @@
 import type { AgentEvent } from "../core/agent-events.ts";
-import type { Adapter, AgentCommand, AgentConfig, AgentFacts, Step } from "./adapter.ts";
+import type { Adapter, AdapterStep, AgentCommand, AgentConfig, AgentFacts } from "./adapter.ts";
 
 export type AdapterState = ReturnType<Adapter["initialState"]>;
 
@@ -35,7 +35,7 @@ export function translate(
 ): Translation {
   const result: Translation = { state: structuredClone(state), events: [], lines: [], facts: {} };
   let files: OutgoingLine["files"] = {};
-  const step: Step<AdapterState> = {
+  const step: AdapterStep<AdapterState> = {
     state: result.state,
     config,
     emit: (event) => result.events.push(event),

@@ -23,7 +23,7 @@ function commonInvocation(commands: Command[], words: string[]): Invocation | nu
 async function main(words: string[]): Promise<void> {
   const commands = loadCommands(words[0] ?? "");
   const invocation = commonInvocation(commands, words);
-  if (!invocation) return (await import("./run.ts")).runInFull(words);
+  if (!invocation) return (await import("./run.ts")).runCommandLine(words);
   await answerProgram(new Client(commands, new Connection({ transport: quickestTransport })), invocation);
 }
 

@@ -15,7 +15,7 @@ import { localCommands } from "./local/index.ts";
 import { inputOf } from "./long-text.ts";
 import { findCommand, flagsOf, helpCommandOf, type Invocation, parseArguments, UnknownFlag, wordsOf } from "./parse.ts";
 import { hostCommands } from "./remote/host-commands.ts";
-import { countLeadingFlags, FAR_GROUPS, withHostFlags } from "./remote/host-flags.ts";
+import { countLeadingFlags, REMOTE_GROUPS, withHostFlags } from "./remote/host-flags.ts";
 
 const GLOBAL_FLAGS = ["--json", "--help", "-h"];
 
@@ -42,7 +42,9 @@ function parseOrExplain(command: Command, words: string[]): Invocation {
   } catch (error) {
     if (!(error instanceof UnknownFlag)) throw error;
     if (error.flag === "--host") {
-      throw invalidArgument(`--host is only for these commands: ${FAR_GROUPS.join(", ")}. Run others there, with ssh.`);
+      throw invalidArgument(
+        `--host is only for these commands: ${REMOTE_GROUPS.join(", ")}. Run others there, with ssh.`,
+      );
     }
     const flags = [...command.parameters.flatMap(flagsOf), "json", "help"].map((flag) => `--${flag}`);
     throw invalidArgument(`${error.message} ${suggestNearest(error.flag, flags)} See ${helpCommandOf(command)}.`);
@@ -78,13 +80,13 @@ async function route(commands: Command[], given: string[]): Promise<string | und
   if (invocation.values.host === undefined && !invocation.values.allHosts) {
     await carryOut(commands, new Client(commands, new Connection()), invocation);
   } else {
-    const { runElsewhere } = await import("./remote/run.ts");
-    await runElsewhere(commands, invocation, rest, (client, there) => carryOut(commands, client, there));
+    const { runRemotely } = await import("./remote/run.ts");
+    await runRemotely(commands, invocation, rest, (client, there) => carryOut(commands, client, there));
   }
   return undefined;
 }
 
-export async function runInFull(words: string[]): Promise<void> {
+export async function runCommandLine(words: string[]): Promise<void> {
   // A reader such as `head` may leave early.
   process.stdout.on("error", () => process.exit());
   try {

@@ -4,7 +4,7 @@ import type { Change } from "./rule.ts";
 import { type Instant, isBusy, isReady, isTerminal, type Task } from "./task.ts";
 import { forceCancel } from "./turns.ts";
 
-export interface Patience {
+export interface Timeouts {
   startSeconds: number;
   cancelSeconds: number;
   /** Zero never parks. */
@@ -17,37 +17,37 @@ export interface Deadline {
   at: Instant;
 }
 
-function processDeadline(task: Task, patience: Patience): Deadline | null {
+function processDeadline(task: Task, timeouts: Timeouts): Deadline | null {
   const { phase, process } = task;
-  if (process.kind === "launching") return { kind: "start", at: process.since + patience.startSeconds * 1000 };
+  if (process.kind === "launching") return { kind: "start", at: process.since + timeouts.startSeconds * 1000 };
   if (process.kind !== "live") return null;
   if (phase.kind === "inTurn" && phase.cancelledAt !== null) {
-    return { kind: "cancel", at: phase.cancelledAt + patience.cancelSeconds * 1000 };
+    return { kind: "cancel", at: phase.cancelledAt + timeouts.cancelSeconds * 1000 };
   }
   const canPark = !isBusy(task) && !isTerminal(task) && !process.hasBackgroundWork && task.session !== null;
-  if (!canPark || patience.parkSeconds === 0) return null;
+  if (!canPark || timeouts.parkSeconds === 0) return null;
   // An agent says that its background work has ended, and only then starts the turn that deals with the result.
-  const ownTurnBy = process.backgroundEndedAt + patience.startSeconds * 1000;
-  return { kind: "park", at: Math.max(task.lastActivityAt + patience.parkSeconds * 1000, ownTurnBy) };
+  const ownTurnBy = process.backgroundEndedAt + timeouts.startSeconds * 1000;
+  return { kind: "park", at: Math.max(task.lastActivityAt + timeouts.parkSeconds * 1000, ownTurnBy) };
 }
 
 /** The earliest, where there are several. */
-export function deadlineOf(task: Task, patience: Patience, now: Instant): Deadline | null {
-  const other = processDeadline(task, patience);
+export function deadlineOf(task: Task, timeouts: Timeouts, now: Instant): Deadline | null {
+  const other = processDeadline(task, timeouts);
   const resetsAt =
-    task.phase.kind === "limited" && isReady(task) && patience.continuesAfterReset ? task.phase.resetsAt : null;
+    task.phase.kind === "limited" && isReady(task) && timeouts.continuesAfterReset ? task.phase.resetsAt : null;
   if (resetsAt === null) return other;
   // A park that was put off must not stand in the reset's way.
   return other && other.at < resetsAt && now < resetsAt ? other : { kind: "reset", at: resetsAt };
 }
 
-export function expire(change: Change, patience: Patience, stderr: string): void {
-  const deadline = deadlineOf(change.task, patience, change.now);
+export function expire(change: Change, timeouts: Timeouts, stderr: string): void {
+  const deadline = deadlineOf(change.task, timeouts, change.now);
   if (!deadline || deadline.at > change.now) return;
   if (deadline.kind === "cancel") forceCancel(change);
   else if (deadline.kind === "park") endProcess(change, "parked");
   else if (deadline.kind === "start")
-    fail(change, `The agent did not answer its greeting within ${patience.startSeconds} s.\n${stderr}`.trim());
+    fail(change, `The agent did not answer its greeting within ${timeouts.startSeconds} s.\n${stderr}`.trim());
 }
 
 /** The time that the daemon was away does not count against an agent. */

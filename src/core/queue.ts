@@ -68,9 +68,9 @@ export function receiveNotice(change: Change, notice: Message): void {
   advanceQueue(change);
 }
 
-export const isOldNews = ({ about }: Message, received: Report): boolean =>
+export const isStaleNotice = ({ about }: Message, received: Report): boolean =>
   about?.taskId === received.taskId && about.seq <= received.seq;
 
-export function dropOldNews({ task }: Change, received: Report): void {
-  task.queue = task.queue.filter((message) => !isOldNews(message, received));
+export function dropStaleNotices({ task }: Change, received: Report): void {
+  task.queue = task.queue.filter((message) => !isStaleNotice(message, received));
 }

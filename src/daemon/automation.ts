@@ -2,7 +2,7 @@
 
 import { Asks } from "../features/asks/asks.ts";
 import { askHandlers } from "../features/asks/handlers.ts";
-import { Driver, fleetHandlers, Runs, sawAsk, sawReport } from "../features/fleet/index.ts";
+import { Driver, FleetRuns, fleetHandlers, sawAsk, sawReport } from "../features/fleet/index.ts";
 import { countingHooks } from "../features/hooks/depth.ts";
 import { hookHandlers } from "../features/hooks/handlers.ts";
 import { Hooks } from "../features/hooks/hooks.ts";
@@ -17,21 +17,21 @@ type Routes = ReturnType<typeof askHandlers> & ReturnType<typeof hookHandlers> &
 export function wireAutomation(services: Services, tasks: TaskHandlers, { topics }: Events): Feature<Routes> {
   const asks = new Asks(services.records.database);
   const hooks = new Hooks(services);
-  const runs = new Runs(services, tasks, asks);
+  const runs = new FleetRuns(services, tasks, asks);
   const driver = new Driver(runs);
 
   services.reportObservers.push(
-    (unit, task, report) => asks.sawReport(unit, task, report),
-    (unit, { id }, report) => hooks.sawReport(unit.task(id), report),
+    (transaction, task, report) => asks.sawReport(transaction, task, report),
+    (transaction, { id }, report) => hooks.sawReport(transaction.task(id), report),
     (_unit, task, report) => sawReport(runs, task, report),
   );
   asks.observers.push(
-    (unit, ask) => hooks.sawAsk(unit, ask),
+    (transaction, ask) => hooks.sawAsk(transaction, ask),
     (_unit, ask) => sawAsk(runs, ask),
     () => services.records.database.afterCommit(() => topics.announce("ask")),
   );
   runs.observers.push((run, environment) => hooks.sawFleetRun(run, environment));
-  runs.news.listen(() => topics.announce("fleet"));
+  runs.notifier.listen(() => topics.announce("fleet"));
 
   return {
     handlers: {

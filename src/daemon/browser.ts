@@ -26,7 +26,7 @@ export function wireBrowser(services: Services): Feature<Routes> {
       ...identityHandlers(services, identities, browsers),
       ...pageHandlers(services, { identities, browsers, tabs }),
     },
-    start: () => void services.news.listen(closePageOfEnded),
+    start: () => void services.notifier.listen(closePageOfEnded),
     stop: () => browsers.closeAll(),
   };
 }

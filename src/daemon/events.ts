@@ -2,7 +2,7 @@ import { once } from "node:events";
 import type { ServerResponse } from "node:http";
 import type { TaskEvent, TopicEvent } from "../contract/events.ts";
 import { snapshotOf } from "../core/snapshot.ts";
-import { EVERY_TASK, News, type Services } from "../tasks/index.ts";
+import { ChangeNotifier, EVERY_TASK, type Services } from "../tasks/index.ts";
 
 const PAGE = 100;
 
@@ -14,7 +14,7 @@ export interface EventReader {
 
 export class Events {
   /** Announces the first word of the commands whose answers have changed. */
-  readonly topics = new News();
+  readonly topics = new ChangeNotifier();
 
   constructor(private readonly services: Services) {}
 
@@ -24,11 +24,11 @@ export class Events {
 
   /** Tasks are read from the store, so a reader that lags or reconnects misses none and costs no memory. */
   async follow(after: number, reader: EventReader, signal: AbortSignal): Promise<void> {
-    const { news, records } = this.services;
+    const { notifier, records } = this.services;
     const stopListening = this.topics.listen((topic) => reader.topic({ topic }));
     try {
       for (let sent = after; !signal.aborted; ) {
-        await news.until([EVERY_TASK], () => this.cursor > sent, { signal });
+        await notifier.until([EVERY_TASK], () => this.cursor > sent, { signal });
         const changes = records.tasks.changesAfter(sent, PAGE).map(({ cursor, taskId }) => {
           const task = records.tasks.get(taskId);
           return { cursor, event: { taskId, task: task ? snapshotOf(task) : null } };

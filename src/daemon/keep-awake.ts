@@ -10,7 +10,7 @@ const inhibitor =
     ? ["caffeinate", "-i", "cat"]
     : ["systemd-inhibit", "--what=idle", "--who=Cockpit", "--why=A task is running", "cat"];
 
-export function keepAwakeWhileBusy({ news, records, settings, log }: Services): void {
+export function keepAwakeWhileBusy({ notifier, records, settings, log }: Services): void {
   const [program = "", ...args] = inhibitor;
   let holder: ChildProcess | undefined;
   let isScheduled = false;
@@ -39,6 +39,6 @@ export function keepAwakeWhileBusy({ news, records, settings, log }: Services): 
     }, SETTLE_MS);
   }
 
-  news.listen(schedule);
+  notifier.listen(schedule);
   schedule();
 }

@@ -20,8 +20,8 @@ import { quoteForShell } from "../helpers/text.ts";
 import { writeWhole } from "../helpers/write-whole.ts";
 import { openDatabase } from "../store/open.ts";
 import {
+  ChangeNotifier,
   knownAgentIds,
-  News,
   Records,
   releaseFromProject,
   type Services,
@@ -58,7 +58,7 @@ export async function serve(paths: HomePaths, lock: { close(): void }): Promise<
   const accounts = new AccountPool(new AccountStore(database), () => services.catalog);
   const services: Services = servicesFor({
     records: new Records(database),
-    news: new News(),
+    notifier: new ChangeNotifier(),
     paths,
     settings,
     projects,

@@ -4,8 +4,8 @@ import type { Instant, ManagedPurpose, Session, Task, TaskId } from "../core/tas
 import type { Relief } from "../core/usage-limits.ts";
 import type { Settings } from "../features/settings/settings.ts";
 import type { Environment, Overrides } from "../helpers/environment.ts";
-import type { News } from "./commit/change-notifier.ts";
-import type { Unit } from "./commit/transaction.ts";
+import type { ChangeNotifier } from "./commit/change-notifier.ts";
+import type { Transaction } from "./commit/transaction.ts";
 import type { Records } from "./records.ts";
 
 /** What a program's command line and environment gain. */
@@ -56,13 +56,13 @@ export interface Features {
     furnish(purpose: ManagedPurpose, directory: string): void;
   };
   /** Each is called inside the transaction that stores a report, with the task as that report left it. */
-  reportObservers: ((unit: Unit, task: Task, report: Report) => void)[];
+  reportObservers: ((transaction: Transaction, task: Task, report: Report) => void)[];
 }
 
 export interface Context extends Features {
   records: Records;
   paths: HomePaths;
   settings: Settings;
-  news: News;
+  notifier: ChangeNotifier;
   log(message: string, error: unknown): void;
 }

@@ -19,8 +19,8 @@ import type { Services } from "./services.ts";
 
 export { commandOf, isInstalled, knownAgentIds, requireAgent } from "./agent-setup/installed.ts";
 export { askAgentOnce } from "./agent-setup/one-shot.ts";
-export { EVERY_TASK, News } from "./commit/change-notifier.ts";
-export { applyRule, transact, type Unit } from "./commit/transaction.ts";
+export { ChangeNotifier, EVERY_TASK } from "./commit/change-notifier.ts";
+export { applyRule, type Transaction, transact } from "./commit/transaction.ts";
 export { undoUnfinished } from "./commit/undo-log.ts";
 export type { AccountRef, Accounts, Additions } from "./context.ts";
 export { planCreation } from "./creation/plan.ts";
@@ -29,7 +29,7 @@ export { findTask } from "./find.ts";
 export { describeAgents } from "./handlers/agents.ts";
 export { answerFor } from "./handlers/common.ts";
 export { Records } from "./records.ts";
-export { endCommand, forgetCommand, type KeptCommand, outputOfCommand, runCommand } from "./runs/script.ts";
+export { endScript, forgetScript, outputOfScript, runScript, type Script } from "./runs/script.ts";
 export { type Services, servicesFor } from "./services.ts";
 
 export const taskHandlers = (services: Services) => ({
@@ -52,14 +52,14 @@ export const taskHandlers = (services: Services) => ({
 export type TaskHandlers = ReturnType<typeof taskHandlers>;
 
 export function releaseFromProject(services: Services, projectId: string): void {
-  transact(services, (unit) => {
-    for (const { id } of services.records.tasks.list({ projectId })) unit.update(id, { projectId: null });
+  transact(services, (transaction) => {
+    for (const { id } of services.records.tasks.list({ projectId })) transaction.update(id, { projectId: null });
   });
 }
 
 export async function stopAllAgents(services: Services, signal: AbortSignal): Promise<void> {
-  transact(services, (unit) => {
-    for (const id of services.records.tasks.idsWithProcesses()) unit.apply(id, stopWithDaemon);
+  transact(services, (transaction) => {
+    for (const id of services.records.tasks.idsWithProcesses()) transaction.apply(id, stopWithDaemon);
   });
   await services.supervisor.settled(services.records.effects.taskIds(), signal);
 }

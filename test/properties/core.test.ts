@@ -15,7 +15,7 @@ import { isReady, openingOf, runOf, type Task } from "../../src/core/task.ts";
 import { cancel, startTurnNow } from "../../src/core/turns.ts";
 import { continueAfterReset, relieve, setAccount } from "../../src/core/usage-limits.ts";
 
-const patience = { startSeconds: 1, cancelSeconds: 1, parkSeconds: 1, continuesAfterReset: true };
+const timeouts = { startSeconds: 1, cancelSeconds: 1, parkSeconds: 1, continuesAfterReset: true };
 const responder = { requestId: undefined, by: "the user" };
 const question = { id: "q", question: "?", options: [], multiSelect: false, allowFreeText: true };
 
@@ -55,7 +55,7 @@ const moves: Record<string, (id: string) => Rule<unknown>> = {
   setAccount: (id) => (change) => setAccount(change, id, false),
   stopAgents: () => stopWithDaemon,
   restartDaemon: () => restartClocks,
-  timePasses: () => (change) => expire(change, patience, ""),
+  timePasses: () => (change) => expire(change, timeouts, ""),
   ready: () => hears({ kind: "ready", remembers: true }),
   session: () => hears({ kind: "session", id: "s" }),
   backgroundBegins: () => hears({ kind: "backgroundWork", active: true }),
@@ -197,7 +197,7 @@ test("an agent whose long background work has just ended is not parked before it
   )!;
   const processAt = (now: number) => decide(task, now, moves.timePasses("")).task.process.kind;
   const endedAt = 10_000;
-  expect([processAt(endedAt + 1), processAt(endedAt + patience.startSeconds * 1000)]).toEqual(["live", "parked"]);
+  expect([processAt(endedAt + 1), processAt(endedAt + timeouts.startSeconds * 1000)]).toEqual(["live", "parked"]);
 });
 
 test("a message past the queue's limit is refused by that limit's name", () => {

@@ -1,10 +1,10 @@
 import { expect, test } from "vitest";
-import { inTurn } from "../../src/tasks/runs/read-scheduler.ts";
+import { scheduleRead } from "../../src/tasks/runs/read-scheduler.ts";
 
 test("readers go in order, other work gets in between them, and one that fails holds up none", async () => {
   const happened: string[] = [];
   const read = (name: string) =>
-    inTurn(() => {
+    scheduleRead(() => {
       happened.push(name);
       setImmediate(() => happened.push("command"));
       if (name === "failing") throw new Error("The disk is full");

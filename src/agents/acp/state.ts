@@ -1,6 +1,6 @@
 import type { RequestPermissionRequest } from "@agentclientprotocol/sdk";
 import type { MediaKind } from "../../contract/views.ts";
-import type { Step } from "../adapter.ts";
+import type { AdapterStep } from "../adapter.ts";
 import type { RpcId, RpcState } from "../json-rpc.ts";
 import type { AskedQuestion } from "../questions.ts";
 import type { Dialect } from "./dialect.ts";
@@ -53,7 +53,7 @@ export interface AcpState extends RpcState<Purpose> {
   costUsd: number;
 }
 
-export type AcpStep = Step<AcpState> & { dialect: Dialect };
+export type AcpStep = AdapterStep<AcpState> & { dialect: Dialect };
 
 export const isInTurn = ({ state }: AcpStep): boolean =>
   Object.values(state.calls).some((purpose) => purpose === "prompt" || purpose === "summary");

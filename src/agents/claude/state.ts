@@ -1,7 +1,7 @@
 import type { ApprovalMode } from "../../contract/views.ts";
 import type { TurnOutcome } from "../../core/agent-events.ts";
 import type { AgentOptions } from "../../core/task.ts";
-import type { Step } from "../adapter.ts";
+import type { AdapterStep } from "../adapter.ts";
 import type { AskedQuestion } from "../questions.ts";
 
 export type Pending = { kind: "approval"; grants: string[] } | { kind: "question"; questions: AskedQuestion[] };
@@ -29,7 +29,7 @@ export interface ClaudeState {
   backgroundTasks: string[];
 }
 
-export type ClaudeStep = Step<ClaudeState>;
+export type ClaudeStep = AdapterStep<ClaudeState>;
 
 export const permissionModes: Record<ApprovalMode, string> = {
   supervised: "default",

@@ -1,7 +1,7 @@
 import type { ApprovalMode } from "../../contract/views.ts";
 import type { TurnOutcome } from "../../core/agent-events.ts";
 import type { AgentOptions } from "../../core/task.ts";
-import type { Step } from "../adapter.ts";
+import type { AdapterStep } from "../adapter.ts";
 import type { RpcId, RpcState } from "../json-rpc.ts";
 
 export type Purpose = "initialize" | "account" | "quota" | "models" | "thread" | "turn" | "settings" | "other";
@@ -40,4 +40,4 @@ export interface CodexState extends RpcState<Purpose> {
   runningCommands: string[];
 }
 
-export type CodexStep = Step<CodexState>;
+export type CodexStep = AdapterStep<CodexState>;

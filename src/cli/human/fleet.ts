@@ -67,13 +67,13 @@ function frameOf({ nodes }: FleetRun): string[] {
 }
 
 export const watchFleet: NonNullable<Watchers["fleet.wait"]> = async (client, values) => {
-  const { runId, timeout: patience = Number.POSITIVE_INFINITY, since = 0 } = values as Input<"fleet.wait">;
-  const deadline = deadlineAfter(patience, commandStartedAt);
+  const { runId, timeout: waitOptions = Number.POSITIVE_INFINITY, since = 0 } = values as Input<"fleet.wait">;
+  const deadline = deadlineAfter(waitOptions, commandStartedAt);
   const canRedraw = process.env.TERM !== "dumb" && terminalWidth() >= 60;
   for (let seen = 0, drawn = 0; ; ) {
     const { data } = await client.perform(
       "fleet.wait",
-      { runId, since: seen, timeout: patience, progress: true },
+      { runId, since: seen, timeout: waitOptions, progress: true },
       commandStartedAt,
     );
     const { run, latestSeq } = data as Output<"fleet.wait">;

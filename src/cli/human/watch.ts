@@ -14,7 +14,7 @@ import { endLine, paint, plain, print } from "./text.ts";
 import type { Watchers } from "./types.ts";
 
 type Waited = Output<"task.wait">;
-type Patience = { timeout?: number; check?: boolean };
+type WaitOptions = { timeout?: number; check?: boolean };
 
 const INTERRUPTED_EXIT_STATUS = 130;
 
@@ -41,9 +41,9 @@ class Watch {
     private readonly client: Client,
     private readonly taskId: string,
     private readonly printer: LogPrinter,
-    private readonly patience: Patience,
+    private readonly waitOptions: WaitOptions,
   ) {
-    this.deadline = deadlineAfter(patience.timeout ?? Number.POSITIVE_INFINITY, commandStartedAt);
+    this.deadline = deadlineAfter(waitOptions.timeout ?? Number.POSITIVE_INFINITY, commandStartedAt);
   }
 
   async follow(first: Omit<Input<"task.wait">, "taskId">): Promise<void> {
@@ -122,7 +122,7 @@ class Watch {
     if (waited.timeout) printWarning("The time ran out; the task goes on.");
     if (!process.stdin.isTTY) for (const request of turnRequests) print(describeRequest(request));
     print(`\n${headline(waited)}\n${paint("dim", `Next: ${nextCommand(waited)}`)}`);
-    setExitStatus({ ok: true, data: waited }, this.patience.check === true);
+    setExitStatus({ ok: true, data: waited }, this.waitOptions.check === true);
   }
 }
 

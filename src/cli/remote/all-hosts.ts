@@ -10,9 +10,9 @@ import type { Host } from "../../contract/operations/hosts.ts";
 import type { Input, Output } from "../../contract/operations/index.ts";
 import type { Success } from "../../contract/wire.ts";
 import type { Invocation } from "../parse.ts";
-import { prepareFarCommand } from "./prepare-command.ts";
+import { prepareRemoteCommand } from "./prepare-command.ts";
 
-const PATIENCE_SECONDS = 20;
+const ANSWER_SECONDS = 20;
 
 type Tasks = Output<"task.list">;
 
@@ -22,14 +22,14 @@ export interface MergedList extends Success<(Tasks[number] & { host: string | nu
 }
 
 async function listOn(host: Host, commands: Command[], command: Command, words: string[]): Promise<Tasks> {
-  const signal = AbortSignal.timeout(PATIENCE_SECONDS * 1000);
+  const signal = AbortSignal.timeout(ANSWER_SECONDS * 1000);
   try {
     // Several hosts at once cannot share a terminal for their prompts.
-    const { client, invocation } = await prepareFarCommand(commands, command, words, new Link(host, false), signal);
+    const { client, invocation } = await prepareRemoteCommand(commands, command, words, new Link(host, false), signal);
     return await client.call("task.list", invocation.values);
   } catch (error) {
     if (!signal.aborted) throw error;
-    throw unreachable(`${host.name} did not answer within ${PATIENCE_SECONDS} s. Ask it alone, with --host.`);
+    throw unreachable(`${host.name} did not answer within ${ANSWER_SECONDS} s. Ask it alone, with --host.`);
   }
 }
 

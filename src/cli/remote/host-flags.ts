@@ -2,7 +2,7 @@
 import type { Command, Parameter } from "../../contract/manifest.ts";
 import { wordsOf } from "../parse.ts";
 
-export const FAR_GROUPS = ["task", "project", "ask", "hooks", "fleet"];
+export const REMOTE_GROUPS = ["task", "project", "ask", "hooks", "fleet"];
 
 const host: Parameter = {
   field: "host",
@@ -20,7 +20,7 @@ const allHosts: Parameter = {
 };
 
 export function withHostFlags(command: Command): Command {
-  if (!FAR_GROUPS.includes(wordsOf(command)[0] ?? "")) return command;
+  if (!REMOTE_GROUPS.includes(wordsOf(command)[0] ?? "")) return command;
   return { ...command, parameters: [...command.parameters, host, ...(command.name === "task.list" ? [allHosts] : [])] };
 }
 

@@ -2,7 +2,7 @@
 import { posix } from "node:path";
 import type { Client } from "../../client/client.ts";
 import type { Link } from "../../client/ssh/link.ts";
-import { FarClient } from "../../client/ssh/remote-client.ts";
+import { RemoteClient } from "../../client/ssh/remote-client.ts";
 import { invalidArgument } from "../../contract/errors.ts";
 import type { Command, Parameter } from "../../contract/manifest.ts";
 import { type Invocation, parseArguments } from "../parse.ts";
@@ -30,7 +30,7 @@ async function resolveThere(text: string, parameter: Parameter, link: Link, sign
 }
 
 /** `words` are those after the command's name. */
-export async function prepareFarCommand(
+export async function prepareRemoteCommand(
   commands: Command[],
   command: Command,
   words: string[],
@@ -47,5 +47,5 @@ export async function prepareFarCommand(
     const paths = await Promise.all(given.map((text) => resolveThere(text, parameter, link, signal)));
     values[parameter.field] = parameter.repeated ? paths : paths[0];
   }
-  return { client: new FarClient(commands, link, signal), invocation: { ...parsed, values } };
+  return { client: new RemoteClient(commands, link, signal), invocation: { ...parsed, values } };
 }

@@ -10,9 +10,9 @@ import { paint, print } from "../human/text.ts";
 import { isForPerson, printReply } from "../json-output.ts";
 import type { Invocation } from "../parse.ts";
 import { listEverywhere } from "./all-hosts.ts";
-import { prepareFarCommand } from "./prepare-command.ts";
+import { prepareRemoteCommand } from "./prepare-command.ts";
 
-export async function runElsewhere(
+export async function runRemotely(
   commands: Command[],
   given: Invocation,
   words: string[],
@@ -27,7 +27,7 @@ export async function runElsewhere(
   }
   // ssh may ask for a passphrase, or about a new host key, only where a person can answer.
   const link = new Link(hostNamed(String(host)), process.stderr.isTTY === true && !process.env[TASK_ID_VARIABLE]);
-  const { client, invocation } = await prepareFarCommand(commands, given.command, words, link);
+  const { client, invocation } = await prepareRemoteCommand(commands, given.command, words, link);
   if (isPerson) print(paint("dim", `On ${host}. Add --host ${host} to any command shown below.`));
   await carryOut(client, invocation);
 }

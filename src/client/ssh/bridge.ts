@@ -4,14 +4,14 @@ import { release } from "../../contract/built.ts";
 import { toFailure } from "../../contract/errors.ts";
 import { cockpitHome } from "../../contract/home.ts";
 import { Connection } from "../connection.ts";
-import { type Answer, BRIDGE_PROTOCOL, type CommandFrame, encode, type FarCall, framesOf } from "./frames.ts";
+import { type Answer, BRIDGE_PROTOCOL, type CommandFrame, encode, framesOf, type RemoteCall } from "./frames.ts";
 import { type Received, Uploads } from "./uploads.ts";
 
 class DaemonCut extends Error {}
 
 /** It starts the daemon if need be, but leaves a cut to the command, which knows what is safe to send next. */
 async function relay(
-  { route, body, key }: FarCall,
+  { route, body, key }: RemoteCall,
   uploads: () => Received[],
   signal: AbortSignal,
 ): Promise<Answer["outcome"]> {
@@ -39,7 +39,7 @@ export async function serveBridge(): Promise<undefined> {
   process.on("exit", () => uploads.discardAll());
   for (const signal of ["SIGHUP", "SIGINT", "SIGTERM"]) process.on(signal, () => process.exit());
 
-  async function answer(call: FarCall): Promise<void> {
+  async function answer(call: RemoteCall): Promise<void> {
     const { id } = call;
     const controller = new AbortController();
     calls.set(id, controller);

@@ -22,7 +22,7 @@ export interface Upload {
   base64: string;
 }
 
-export interface FarCall {
+export interface RemoteCall {
   kind: "call";
   id: number;
   route: string;
@@ -31,7 +31,7 @@ export interface FarCall {
 }
 
 /** A call's uploads come before it, under its id. */
-export type CommandFrame = Upload | FarCall | { kind: "cancel"; id: number };
+export type CommandFrame = Upload | RemoteCall | { kind: "cancel"; id: number };
 
 export interface Answer {
   id: number;

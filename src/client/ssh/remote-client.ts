@@ -10,7 +10,7 @@ import { unreachable } from "./ssh.ts";
 
 const RECONNECT_MS = 500;
 
-class FarConnection extends Connection {
+class RemoteConnection extends Connection {
   private wasCut = false;
 
   constructor(
@@ -50,16 +50,16 @@ class FarConnection extends Connection {
   }
 }
 
-export class FarClient extends Client {
+export class RemoteClient extends Client {
   constructor(
     commands: Command[],
     private readonly link: Link,
     signal?: AbortSignal,
   ) {
-    super(commands, new FarConnection(link, signal));
+    super(commands, new RemoteConnection(link, signal));
   }
 
   override until(signal: AbortSignal): Client {
-    return new FarClient(this.commands, this.link, signal);
+    return new RemoteClient(this.commands, this.link, signal);
   }
 }

@@ -68,11 +68,11 @@ const usesAccount = (task: Task, { agentType, name }: Account): boolean =>
 
 function repoint(services: Services, account: Account, newName: string, keepsSessions: boolean): void {
   const renamed = (name: string): string => (name === account.name ? newName : name);
-  transact(services, (unit) => {
+  transact(services, (transaction) => {
     const tasks = services.records.tasks.list({ agentType: account.agentType, namesAccount: account.name });
     for (const { id, session, phase, ...task } of tasks) {
       const isLost = !keepsSessions && session?.account === account.name;
-      unit.update(id, {
+      transaction.update(id, {
         account: { ...task.account, name: renamed(task.account.name) },
         session: session && !isLost ? { ...session, account: renamed(session.account) } : null,
         phase: phase.kind === "limited" ? { ...phase, resettingAccount: renamed(phase.resettingAccount) } : phase,

@@ -7,9 +7,9 @@ import { receiveNotice, send } from "../../core/queue.ts";
 import { refuseCompleted } from "../../core/refusals.ts";
 import { type Message, needsResume, type Task, type TaskId } from "../../core/task.ts";
 import type { Database } from "../../store/database.ts";
-import type { Unit } from "../../tasks/index.ts";
+import type { Transaction } from "../../tasks/index.ts";
 
-export type Question = Pick<Ask, "id" | "taskId" | "fleetRunId" | "summary" | "choices" | "multiple" | "media">;
+export type AskDraft = Pick<Ask, "id" | "taskId" | "fleetRunId" | "summary" | "choices" | "multiple" | "media">;
 
 export const newAskId = (): string => `ask_${randomBytes(6).toString("hex")}`;
 
@@ -26,7 +26,7 @@ export function refuseAsker(task: Task): void {
   }
 }
 
-function wake(unit: Unit, taskId: TaskId, { id, answers }: Ask): void {
+function wake(transaction: Transaction, taskId: TaskId, { id, answers }: Ask): void {
   const event = {
     event: "cockpit.ask.resolved",
     version: 1,
@@ -36,14 +36,14 @@ function wake(unit: Unit, taskId: TaskId, { id, answers }: Ask): void {
     answers,
   };
   const message: Message = { id: randomUUID(), kind: "prompt", trigger: "ask" };
-  unit.context.records.messages.add(taskId, message.id, { text: JSON.stringify(event), media: [] });
+  transaction.context.records.messages.add(taskId, message.id, { text: JSON.stringify(event), media: [] });
   // A task that has lost its process refuses a send, but the answer must keep until it is resumed.
-  unit.apply(taskId, (change) => (needsResume(change.task) ? receiveNotice : send)(change, message));
+  transaction.apply(taskId, (change) => (needsResume(change.task) ? receiveNotice : send)(change, message));
 }
 
 export class Asks {
   /** Each is called inside the transaction that opens or resolves an Ask. */
-  readonly observers: ((unit: Unit, ask: Ask) => void)[] = [];
+  readonly observers: ((transaction: Transaction, ask: Ask) => void)[] = [];
 
   constructor(private readonly database: Database) {}
 
@@ -68,35 +68,40 @@ export class Asks {
     throw new CockpitError("invalid_ask_state", `${id} is already ${ask.status}. See \`cockpit ask get ${id}\`.`);
   }
 
-  open(unit: Unit, question: Question): Ask {
-    if (question.taskId) refuseAsker(unit.task(question.taskId));
+  open(transaction: Transaction, draft: AskDraft): Ask {
+    if (draft.taskId) refuseAsker(transaction.task(draft.taskId));
     const createdAt = new Date().toISOString();
-    return this.save(unit, { ...question, status: "pending", answers: [], createdAt, resolvedAt: null });
+    return this.save(transaction, { ...draft, status: "pending", answers: [], createdAt, resolvedAt: null });
   }
 
-  answer(unit: Unit, ask: Ask, answers: Answer[]): Ask {
-    const answered = this.save(unit, { ...ask, status: "answered", answers, resolvedAt: new Date().toISOString() });
-    if (ask.taskId) wake(unit, ask.taskId, answered);
+  answer(transaction: Transaction, ask: Ask, answers: Answer[]): Ask {
+    const answered = this.save(transaction, {
+      ...ask,
+      status: "answered",
+      answers,
+      resolvedAt: new Date().toISOString(),
+    });
+    if (ask.taskId) wake(transaction, ask.taskId, answered);
     return answered;
   }
 
-  close(unit: Unit, ask: Ask): Ask {
-    return this.save(unit, { ...ask, status: "closed", resolvedAt: new Date().toISOString() });
+  close(transaction: Transaction, ask: Ask): Ask {
+    return this.save(transaction, { ...ask, status: "closed", resolvedAt: new Date().toISOString() });
   }
 
   /** An Ask ends with its task. */
-  sawReport(unit: Unit, task: Task, { status }: Report): void {
+  sawReport(transaction: Transaction, task: Task, { status }: Report): void {
     const ask = status === "completed" && this.pendingOf(task.id);
-    if (ask) this.close(unit, ask);
+    if (ask) this.close(transaction, ask);
   }
 
-  private save(unit: Unit, ask: Ask): Ask {
+  private save(transaction: Transaction, ask: Ask): Ask {
     this.database.run(
       "INSERT INTO asks VALUES (?, ?, ?, ?) ON CONFLICT (id) DO UPDATE SET status = excluded.status, body = excluded.body",
       ...[ask.id, ask.taskId, ask.status, JSON.stringify(ask)],
     );
-    if (ask.taskId) unit.update(ask.taskId, { hasPendingAsk: ask.status === "pending" });
-    for (const observer of this.observers) observer(unit, ask);
+    if (ask.taskId) transaction.update(ask.taskId, { hasPendingAsk: ask.status === "pending" });
+    for (const observer of this.observers) observer(transaction, ask);
     return ask;
   }
 }

@@ -62,9 +62,9 @@ export function askHandlers(services: Services, asks: Asks): Handlers<keyof type
         const choices = choicesOf(input);
         const media = await copyMedia(await inspectMedia(input.media ?? []), join(services.paths.media, task.id, id));
         const { summary, multiple = false } = input;
-        const question = { id, taskId: task.id, fleetRunId: task.fleetRunId, summary, choices, multiple, media };
+        const draft = { id, taskId: task.id, fleetRunId: task.fleetRunId, summary, choices, multiple, media };
         return commit(() => ({
-          askId: transact(services, (unit) => asks.open(unit, question)).id,
+          askId: transact(services, (transaction) => asks.open(transaction, draft)).id,
           status: "scheduled",
         }));
       }),
@@ -74,7 +74,7 @@ export function askHandlers(services: Services, asks: Asks): Handlers<keyof type
       call.once(() => {
         const pending = asks.findPending(input.askId);
         refuseOwnAnswer(services, pending, call);
-        const ask = transact(services, (unit) => asks.answer(unit, pending, answersTo(pending, input)));
+        const ask = transact(services, (transaction) => asks.answer(transaction, pending, answersTo(pending, input)));
         const isHeld = ask.taskId !== null && needsResume(findTask(services, ask.taskId));
         return {
           ask,
@@ -82,7 +82,7 @@ export function askHandlers(services: Services, asks: Asks): Handlers<keyof type
         };
       }),
     "ask.close": ({ askId }, call) =>
-      call.once(() => ({ ask: transact(services, (unit) => asks.close(unit, asks.findPending(askId))) })),
+      call.once(() => ({ ask: transact(services, (transaction) => asks.close(transaction, asks.findPending(askId))) })),
     display: ({ text, title = null }, call) =>
       call.once(() => {
         const id = `display_${randomBytes(6).toString("hex")}`;

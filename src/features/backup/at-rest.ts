@@ -1,6 +1,6 @@
 // Makes the copy of a database one that holds no credential, and from which a daemon starts nothing by itself.
 import { lose } from "../../core/failures.ts";
-import { News, type Records, type Services, transact } from "../../tasks/index.ts";
+import { ChangeNotifier, type Records, type Services, transact } from "../../tasks/index.ts";
 import { interruptOpenRuns } from "../fleet/interrupt.ts";
 import { FleetStore } from "../fleet/store.ts";
 import { HookStore } from "../hooks/store.ts";
@@ -14,12 +14,13 @@ const PLAIN_VARIABLES = /^(PATH|HOME|USER|LOGNAME|SHELL|LANG|TMPDIR)$/;
 const EMPTIED_TABLES = ["runs", "effects", "preparations", "web_links", "web_devices", "web_push_keys"];
 
 function stopTasks(services: Services, copy: Records): void {
-  transact({ ...services, records: copy, news: new News(), reportObservers: [] }, (unit) => {
+  transact({ ...services, records: copy, notifier: new ChangeNotifier(), reportObservers: [] }, (transaction) => {
     const tasks = copy.tasks.list({});
     // A session's files are the agent's, and the original may still write to them. Queues are held before any task is
     // lost, as a child's loss would otherwise wake its parent.
-    for (const { id } of tasks) unit.update(id, { session: null, lingeringRuns: [], queueHeld: true });
-    for (const { id, process } of tasks) if (process.kind !== "gone") unit.apply(id, (change) => lose(change, CAUSE));
+    for (const { id } of tasks) transaction.update(id, { session: null, lingeringRuns: [], queueHeld: true });
+    for (const { id, process } of tasks)
+      if (process.kind !== "gone") transaction.apply(id, (change) => lose(change, CAUSE));
   });
 }
 

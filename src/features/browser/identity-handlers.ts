@@ -27,8 +27,8 @@ export function identityHandlers(
     among.filter(({ browserIdentity }) => browserIdentity === name).map(({ id }) => id);
   const viewOf = (identity: Identity): IdentityView => ({ ...identity, taskIds: idsWith(identity, tasks.listOpen()) });
   const assign = (taskIds: string[], { name }: Identity): void =>
-    transact(services, (unit) => {
-      for (const id of taskIds) unit.update(id, { browserIdentity: name });
+    transact(services, (transaction) => {
+      for (const id of taskIds) transaction.update(id, { browserIdentity: name });
     });
 
   function update({ identity: reference, name, description }: CheckedInput<"browser.identity.update">): IdentityView {

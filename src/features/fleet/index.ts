@@ -5,14 +5,14 @@ import { closeHandlers } from "./handlers/close.ts";
 import { controlHandlers } from "./handlers/control.ts";
 import { readHandlers } from "./handlers/read.ts";
 import { startHandlers } from "./handlers/start.ts";
-import type { Runs } from "./runs.ts";
+import type { FleetRuns } from "./runs.ts";
 import type { Driver } from "./work/driver.ts";
 
-export { Runs } from "./runs.ts";
+export { FleetRuns } from "./runs.ts";
 export { sawAsk, sawReport } from "./watch.ts";
 export { Driver } from "./work/driver.ts";
 
-export const fleetHandlers = (runs: Runs, driver: Driver): Handlers<keyof typeof fleet> => ({
+export const fleetHandlers = (runs: FleetRuns, driver: Driver): Handlers<keyof typeof fleet> => ({
   ...startHandlers(runs),
   ...readHandlers(runs),
   ...controlHandlers(runs),

@@ -3,18 +3,18 @@
 import type { Call } from "../../contract/handler.ts";
 import type { FleetRunSummary, RunStatus } from "../../contract/operations/fleet-views.ts";
 import type { Environment } from "../../helpers/environment.ts";
-import { News, type Services, type TaskHandlers } from "../../tasks/index.ts";
+import { ChangeNotifier, type Services, type TaskHandlers } from "../../tasks/index.ts";
 import type { Asks } from "../asks/asks.ts";
 import { advance, isSettled, outcomeOf } from "./scheduler.ts";
 import type { Step } from "./steps.ts";
-import { FleetStore, type Plan, type Run } from "./store.ts";
+import { FleetStore, type Plan, type StoredFleetRun } from "./store.ts";
 
-export const summaryOf = ({ launches: _launches, ...summary }: Run): FleetRunSummary => summary;
+export const summaryOf = ({ launches: _launches, ...summary }: StoredFleetRun): FleetRunSummary => summary;
 
-export class Runs {
+export class FleetRuns {
   readonly store: FleetStore;
   /** Announces the id of a run after each commit that changed it. */
-  readonly news = new News();
+  readonly notifier = new ChangeNotifier();
   /** Each is called inside the transaction that starts or ends a run. */
   readonly observers: ((run: FleetRunSummary, environment: Environment) => void)[] = [];
 
@@ -41,7 +41,7 @@ export class Runs {
     };
   }
 
-  begin(run: Run, plan: Plan, steps: Step[], environment: Environment): void {
+  begin(run: StoredFleetRun, plan: Plan, steps: Step[], environment: Environment): void {
     this.change(run.id, () => {
       this.store.add(run, plan, environment);
       for (const step of steps) this.store.saveStep(run.id, step);
@@ -107,7 +107,7 @@ export class Runs {
   }
 
   announce(runId: string): void {
-    this.services.records.database.afterCommit(() => this.news.announce(runId));
+    this.services.records.database.afterCommit(() => this.notifier.announce(runId));
   }
 
   /** The handler stores its change before it first waits, and so inside the present transaction. */

@@ -6,7 +6,7 @@ import type { WorktreePlan } from "../../workspace/worktrees.ts";
 import type { Definition } from "./file/schema.ts";
 import type { Step } from "./steps.ts";
 
-export interface Run extends FleetRunSummary {
+export interface StoredFleetRun extends FleetRunSummary {
   launches: number;
 }
 
@@ -22,12 +22,12 @@ export interface Plan {
 export class FleetStore {
   constructor(private readonly database: Database) {}
 
-  add(run: Run, plan: Plan, environment: Environment): void {
+  add(run: StoredFleetRun, plan: Plan, environment: Environment): void {
     const documents = [run, plan, environment].map((value) => JSON.stringify(value));
     this.database.run("INSERT INTO fleet_runs VALUES (?, ?, ?, ?)", run.id, ...documents);
   }
 
-  save(run: Run): void {
+  save(run: StoredFleetRun): void {
     this.database.run("UPDATE fleet_runs SET body = ? WHERE id = ?", JSON.stringify(run), run.id);
   }
 
@@ -36,15 +36,15 @@ export class FleetStore {
   }
 
   /** Newest first. */
-  all(): Run[] {
+  all(): StoredFleetRun[] {
     return this.database.documents("SELECT body FROM fleet_runs ORDER BY rowid DESC");
   }
 
-  get(id: string): Run | undefined {
+  get(id: string): StoredFleetRun | undefined {
     return this.database.document("SELECT body FROM fleet_runs WHERE id = ?", id);
   }
 
-  find(id: string): Run {
+  find(id: string): StoredFleetRun {
     const run = this.get(id);
     if (!run)
       throw new CockpitError("fleet_run_not_found", `There is no run ${id}. See \`cockpit fleet list --runs\`.`);

@@ -3,7 +3,7 @@ import type { Output } from "../../contract/operations/index.ts";
 import { stateOf } from "../../core/snapshot.ts";
 import { Graph, needsOf } from "./file/graph.ts";
 import { render } from "./file/template.ts";
-import { type Runs, summaryOf } from "./runs.ts";
+import { type FleetRuns, summaryOf } from "./runs.ts";
 import type { Step } from "./steps.ts";
 
 const types: Record<Step["kind"], FleetNode["type"]> = {
@@ -14,7 +14,7 @@ const types: Record<Step["kind"], FleetNode["type"]> = {
   loop: "loop",
 };
 
-export function holdUpOf({ services, asks, store }: Runs, step: Step): Pick<FleetNode, "waitingFor" | "askId"> {
+export function holdUpOf({ services, asks, store }: FleetRuns, step: Step): Pick<FleetNode, "waitingFor" | "askId"> {
   const { status, askId, taskId, origin } = step;
   if (status !== "running") return { askId };
   if (askId) return { askId, waitingFor: asks.find(askId).status === "pending" ? "ask" : undefined };
@@ -27,7 +27,7 @@ export function holdUpOf({ services, asks, store }: Runs, step: Step): Pick<Flee
   return stopReason && task.latestReportSeq > origin.reportSeq ? { waitingFor: "message" } : {};
 }
 
-function viewOf(runs: Runs, runId: string): FleetRun {
+function viewOf(runs: FleetRuns, runId: string): FleetRun {
   const run = runs.store.find(runId);
   const graph = new Graph(runs.store.plan(runId).definition);
   const steps = runs.store.steps(runId);
@@ -51,7 +51,7 @@ function viewOf(runs: Runs, runId: string): FleetRun {
   return { ...summaryOf(run), nodes: nodesUnder(null) };
 }
 
-export const answerFor = (runs: Runs, runId: string, warning?: string): Output<"fleet.status"> => ({
+export const answerFor = (runs: FleetRuns, runId: string, warning?: string): Output<"fleet.status"> => ({
   runId,
   run: viewOf(runs, runId),
   latestSeq: runs.store.latestSeq(runId),

@@ -2,7 +2,7 @@
 import type { Ask } from "../../contract/operations/asks.ts";
 import type { Report } from "../../contract/views.ts";
 import type { Task } from "../../core/task.ts";
-import type { Runs } from "./runs.ts";
+import type { FleetRuns } from "./runs.ts";
 
 /** An answer that came during the turn is in the queue, or has begun the next turn already. */
 function awaitsAnswer({ hasPendingAsk, queue, phase }: Task): boolean {
@@ -18,7 +18,7 @@ export function isEnding(task: Task, report: Report): boolean {
 }
 
 function note(
-  runs: Runs,
+  runs: FleetRuns,
   runId: string,
   taskId: string | null,
   askId: string | null,
@@ -31,7 +31,7 @@ function note(
   if (step || runs.store.get(runId)) runs.log(runId, step?.key ?? null, "waiting", what, wakes);
 }
 
-export function sawReport(runs: Runs, task: Task, report: Report): void {
+export function sawReport(runs: FleetRuns, task: Task, report: Report): void {
   if (!task.fleetRunId) return;
   if (isEnding(task, report)) return runs.store.addEnding(task.id, report.seq);
   if (report.approvalEvent === "approval_resolved" || report.stopReason === "turn_ended") return;
@@ -45,7 +45,7 @@ export function sawReport(runs: Runs, task: Task, report: Report): void {
   );
 }
 
-export function sawAsk(runs: Runs, { id, fleetRunId, taskId, status }: Ask): void {
+export function sawAsk(runs: FleetRuns, { id, fleetRunId, taskId, status }: Ask): void {
   if (!fleetRunId) return;
   // A task whose Ask was closed waits for someone to write to it.
   if (status === "pending" || (status === "closed" && taskId))

@@ -8,7 +8,7 @@ import { snapshotOf } from "../../core/snapshot.ts";
 import type { Task } from "../../core/task.ts";
 import { type Environment } from "../../helpers/environment.ts";
 import { isInside } from "../../helpers/paths.ts";
-import type { Services, Unit } from "../../tasks/index.ts";
+import type { Services, Transaction } from "../../tasks/index.ts";
 import { DEEPEST_CHAIN, depthIn, depthOfTask } from "./depth.ts";
 import { HookRunner } from "./runner.ts";
 import { type HookEvent, HookStore } from "./store.ts";
@@ -66,8 +66,8 @@ export class Hooks {
     if (event && report.approvalEvent !== "approval_resolved") this.fire(event, { task, report });
   }
 
-  sawAsk(unit: Unit, ask: Ask): void {
-    const task = ask.taskId ? unit.task(ask.taskId) : undefined;
+  sawAsk(transaction: Transaction, ask: Ask): void {
+    const task = ask.taskId ? transaction.task(ask.taskId) : undefined;
     this.fire(ask.status === "pending" ? "ask.created" : "ask.resolved", { task, ask });
   }
 

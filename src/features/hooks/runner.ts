@@ -2,7 +2,7 @@ import { homedir } from "node:os";
 import { join } from "node:path";
 import type { HookRun } from "../../contract/operations/hooks.ts";
 import { messageOf } from "../../helpers/errors.ts";
-import { forgetCommand, type KeptCommand, News, runCommand, type Services } from "../../tasks/index.ts";
+import { ChangeNotifier, forgetScript, runScript, type Script, type Services } from "../../tasks/index.ts";
 import { isFolder } from "../../workspace/folders.ts";
 import { depthVariables } from "./depth.ts";
 import type { HookEvent, HookStore } from "./store.ts";
@@ -13,7 +13,7 @@ const QUIT_SECONDS = 4;
 /** Carries out the stored runs: each hook's in order, and different hooks' side by side. */
 export class HookRunner {
   private readonly working = new Map<string, { ending: AbortController; done: Promise<void> }>();
-  private readonly news = new News();
+  private readonly notifier = new ChangeNotifier();
   private state: "new" | "started" | "halted" = "new";
 
   constructor(
@@ -50,7 +50,7 @@ export class HookRunner {
   }
 
   async finished({ id, hookId }: HookRun, signal: AbortSignal): Promise<HookRun | undefined> {
-    await this.news.until([hookId], () => this.store.run(id)?.status !== "pending", { signal });
+    await this.notifier.until([hookId], () => this.store.run(id)?.status !== "pending", { signal });
     return this.store.run(id);
   }
 
@@ -60,23 +60,19 @@ export class HookRunner {
         if (signal.aborted || (this.state === "halted" && next.event.event !== "app.quit")) break;
         const command = this.commandFor(next.run, next.event);
         this.store.finishRun({ ...next.run, ...(await this.perform(command, signal)) });
-        this.news.announce(hookId);
-        await forgetCommand(command.folder);
+        this.notifier.announce(hookId);
+        await forgetScript(command.folder);
       }
     } catch (error) {
       this.services.log(`Could not record a run of ${hookId}; its next event tries again`, error);
     }
     this.working.delete(hookId);
-    this.news.announce(hookId);
+    this.notifier.announce(hookId);
   }
 
-  private async perform(command: KeptCommand, signal: AbortSignal): Promise<Partial<HookRun>> {
+  private async perform(command: Script, signal: AbortSignal): Promise<Partial<HookRun>> {
     try {
-      const { exitCode, output, problem, timedOut, durationMs } = await runCommand(
-        this.services.paths,
-        command,
-        signal,
-      );
+      const { exitCode, output, problem, timedOut, durationMs } = await runScript(this.services.paths, command, signal);
       const status = timedOut ? "timed_out" : problem ? "failed" : "succeeded";
       return {
         status,
@@ -89,7 +85,7 @@ export class HookRunner {
     }
   }
 
-  private commandFor(run: HookRun, event: HookEvent): KeptCommand {
+  private commandFor(run: HookRun, event: HookEvent): Script {
     const { paths } = this.services;
     const hook = this.store.find(run.hookId);
     const { task } = event;

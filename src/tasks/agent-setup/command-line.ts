@@ -5,13 +5,13 @@ import type { AccountRef, Context } from "../context.ts";
 import { commandOf, whyNotInstalled } from "./installed.ts";
 import { openCodeVariables } from "./open-code.ts";
 
-export interface Invocation {
+export interface CommandLine {
   command: string[];
   environment: Environment;
 }
 
 /** The command and environment that start an agent as one of its accounts, before its adapter adds to them. */
-export async function invocationOf(context: Context, account: AccountRef, systemPrompt: string): Promise<Invocation> {
+export async function commandLineOf(context: Context, account: AccountRef, systemPrompt: string): Promise<CommandLine> {
   const { agentType, environment } = account;
   const [name = "", ...firstArgs] = commandOf(context, agentType, environment);
   const program = findProgram(name, environment);

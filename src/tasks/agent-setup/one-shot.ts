@@ -9,7 +9,7 @@ import { LineSplitter, parseObject } from "../../helpers/lines.ts";
 import { endTree } from "../../keeper/process-tree.ts";
 import { MARK_VARIABLE } from "../../keeper/wire.ts";
 import type { AccountRef, Context } from "../context.ts";
-import { invocationOf } from "./command-line.ts";
+import { commandLineOf } from "./command-line.ts";
 
 const STDERR_TAIL = 2000;
 
@@ -19,7 +19,7 @@ interface Listener<Result> {
   hear(events: AgentEvent[], facts: Partial<AgentFacts>, tell: (input: AdapterInput) => void): Result | undefined;
 }
 
-async function consult<Result>(
+async function talkOnce<Result>(
   context: Context,
   account: AccountRef,
   signal: AbortSignal,
@@ -41,7 +41,7 @@ async function consult<Result>(
     grants: [],
   };
   const { args, variables } = adapter.launch(config);
-  const { command, environment } = await invocationOf(context, account, "");
+  const { command, environment } = await commandLineOf(context, account, "");
   const [program = "", ...firstArgs] = command;
   const mark = randomUUID();
   const env = { ...environment, ...variables, [MARK_VARIABLE]: mark };
@@ -79,7 +79,7 @@ async function consult<Result>(
 /** An agent that is signed out may list no models. */
 export function inspectAgent(context: Context, account: AccountRef, signal: AbortSignal): Promise<AgentFacts> {
   const known: AgentFacts = { version: null, signedIn: null, quota: null, models: [] };
-  return consult(context, account, signal, {
+  return talkOnce(context, account, signal, {
     isInspection: true,
     hear(events, facts) {
       Object.assign(known, facts);
@@ -97,7 +97,7 @@ export function askAgentOnce(
   signal: AbortSignal,
 ): Promise<string> {
   const messages = new Map<string | null, string>();
-  return consult(context, account, signal, {
+  return talkOnce(context, account, signal, {
     hear(events, _facts, tell) {
       for (const event of events) {
         if (event.kind === "ready")

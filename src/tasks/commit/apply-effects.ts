@@ -5,49 +5,49 @@ import { openingOf, type Task } from "../../core/task.ts";
 import { prepareLaunch, prepareSetup } from "../runs/launch.ts";
 import { deliver, orderAgent } from "../turns/adapter-driver.ts";
 import { notifyParent } from "../turns/parent-notices.ts";
-import type { Unit } from "./transaction.ts";
+import type { Transaction } from "./transaction.ts";
 
-function record(unit: Unit, task: Task, effect: Effect): void {
-  const { records } = unit.context;
+function record(transaction: Transaction, task: Task, effect: Effect): void {
+  const { records } = transaction.context;
   switch (effect.kind) {
     case "report":
       records.reports.add(effect.report);
-      for (const observer of unit.context.reportObservers) observer(unit, task, effect.report);
+      for (const observer of transaction.context.reportObservers) observer(transaction, task, effect.report);
       return;
     case "note":
-      return unit.say(task.id, randomUUID(), "system", effect.text);
+      return transaction.say(task.id, randomUUID(), "system", effect.text);
     case "settle":
       for (const id of effect.messageIds) records.messages.settle(id, effect.outcome);
       return;
     case "forgetConversation":
-      unit.writePieces();
+      transaction.writePieces();
       records.conversation.forget(task.id);
       return records.messages.deleteAllBut(
         task.id,
         [...openingOf(task), ...task.queue].map(({ id }) => id),
       );
     case "notifyParent":
-      return notifyParent(unit, effect.parentId, task, effect.report);
+      return notifyParent(transaction, effect.parentId, task, effect.report);
     case "quotaSpent":
-      return unit.context.accounts.noteLimit(task.agentType, task.account.name, effect.resetsAt);
+      return transaction.context.accounts.noteLimit(task.agentType, task.account.name, effect.resetsAt);
     case "seekAccount":
       return records.effects.add(task.id, effect);
     case "setUp":
-      return prepareSetup(unit, task, effect.run, effect.command);
+      return prepareSetup(transaction, task, effect.run, effect.command);
     case "launch":
-      return prepareLaunch(unit, task, effect.run);
+      return prepareLaunch(transaction, task, effect.run);
     case "endRun":
       return records.effects.add(task.id, { kind: "end", run: effect.run, sparesLeftovers: effect.sparesLeftovers });
     case "deliver":
-      return deliver(unit, task, effect);
+      return deliver(transaction, task, effect);
     case "order":
-      return orderAgent(unit, effect.run, effect.order);
+      return orderAgent(transaction, effect.run, effect.order);
   }
 }
 
-export function carryOut(unit: Unit, task: Task, effects: Effect[]): void {
+export function carryOut(transaction: Transaction, task: Task, effects: Effect[]): void {
   // An adapter may answer an order with events, whose own effects must come after all of these.
   const isForAgent = ({ kind }: Effect): boolean => kind === "deliver" || kind === "order";
-  for (const effect of effects) if (!isForAgent(effect)) record(unit, task, effect);
-  for (const effect of effects) if (isForAgent(effect)) record(unit, task, effect);
+  for (const effect of effects) if (!isForAgent(effect)) record(transaction, task, effect);
+  for (const effect of effects) if (isForAgent(effect)) record(transaction, task, effect);
 }

@@ -11,7 +11,7 @@ export interface WaitLimits {
 }
 
 /** Tells waiters that a task has changed. They read what changed from the store. */
-export class News {
+export class ChangeNotifier {
   private readonly listeners = new Map<string, Set<Listener>>();
 
   announce(taskId: TaskId): void {

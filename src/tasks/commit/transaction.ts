@@ -10,7 +10,7 @@ import type { Run, RunInput } from "../records.ts";
 import { carryOut } from "./apply-effects.ts";
 
 /** Holds changes in memory and writes each record once, as a batch of output may touch one a thousand times. */
-export class Unit {
+export class Transaction {
   private readonly tasks = new Map<TaskId, { before: Task | null; task: Task }>();
   private readonly runs = new Map<RunId, Run>();
   private pieces: (Piece & { taskId: TaskId })[] = [];
@@ -55,7 +55,7 @@ export class Unit {
     this.replace({ ...this.task(id), ...changes });
   }
 
-  /** The run is saved as it stands when the unit ends. */
+  /** The run is saved as it stands when the transaction ends. */
   run(id: RunId): Run | undefined {
     const run = this.runs.get(id) ?? this.context.records.runs.get(id);
     if (run) this.runs.set(id, run);
@@ -104,21 +104,21 @@ export class Unit {
   }
 
   private publish(id: TaskId): void {
-    const { records, news } = this.context;
+    const { records, notifier } = this.context;
     records.tasks.recordChange(id);
-    records.database.afterCommit(() => news.announce(id));
+    records.database.afterCommit(() => notifier.announce(id));
   }
 }
 
 /** Stores the changes, their reports and the work still to do together, and tells waiters after the commit. */
-export function transact<Result>(context: Context, work: (unit: Unit) => Result): Result {
+export function transact<Result>(context: Context, work: (transaction: Transaction) => Result): Result {
   return context.records.database.transaction(() => {
-    const unit = new Unit(context);
-    const result = work(unit);
-    unit.write();
+    const transaction = new Transaction(context);
+    const result = work(transaction);
+    transaction.write();
     return result;
   });
 }
 
 export const applyRule = <Result>(context: Context, id: TaskId, rule: Rule<Result>): Result =>
-  transact(context, (unit) => unit.apply(id, rule));
+  transact(context, (transaction) => transaction.apply(id, rule));

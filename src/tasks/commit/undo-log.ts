@@ -36,7 +36,7 @@ async function undo(context: Context, id: number, { folders, worktree }: Leftove
 }
 
 /** `work` must call `keep` inside the transaction that commits the command. */
-export async function prepare<Result>(
+export async function withUndo<Result>(
   context: Context,
   leftovers: Leftovers,
   work: (keep: () => void) => Promise<Result>,

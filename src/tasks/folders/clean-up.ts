@@ -7,7 +7,7 @@ import type { Environment } from "../../helpers/environment.ts";
 import { messageOf } from "../../helpers/errors.ts";
 import { Git } from "../../workspace/git.ts";
 import { removeWorktree } from "../../workspace/rescue.ts";
-import { transact, type Unit } from "../commit/transaction.ts";
+import { type Transaction, transact } from "../commit/transaction.ts";
 import { gitEnvironmentOf } from "../commit/undo-log.ts";
 import type { Context } from "../context.ts";
 import type { CleanUpEffect } from "../records.ts";
@@ -22,11 +22,15 @@ const resultKey = (taskId: TaskId): string => `clean-up:${taskId}`;
 export const cleanUpResultOf = ({ records }: Context, taskId: TaskId): CleanUpResult =>
   records.receipts.find<CleanUpResult>(resultKey(taskId))?.result ?? {};
 
-export function close(unit: Unit, taskId: TaskId, how: { isRemoval: boolean; keepWorktree: boolean }): void {
-  const { records } = unit.context;
+export function close(
+  transaction: Transaction,
+  taskId: TaskId,
+  how: { isRemoval: boolean; keepWorktree: boolean },
+): void {
+  const { records } = transaction.context;
   const environment = records.tasks.inputs(taskId).environment ?? (process.env as Environment);
-  unit.apply(taskId, complete);
-  const { directory, workplace, latestReportSeq } = unit.task(taskId);
+  transaction.apply(taskId, complete);
+  const { directory, workplace, latestReportSeq } = transaction.task(taskId);
   records.effects.add(taskId, {
     kind: "cleanUp",
     directory,
@@ -65,10 +69,10 @@ async function releaseFolder(context: Context, effect: CleanUpEffect): Promise<C
 export async function cleanUp(context: Context, taskId: TaskId, effect: CleanUpEffect): Promise<void> {
   const result = await releaseFolder(context, effect);
   if (effect.isRemoval) await rm(join(context.paths.media, taskId), { recursive: true, force: true });
-  transact(context, (unit) => {
+  transact(context, (transaction) => {
     context.records.receipts.save(resultKey(taskId), result);
-    const workplace = unit.peek(taskId)?.workplace;
+    const workplace = transaction.peek(taskId)?.workplace;
     if (workplace?.kind !== "worktree" || !result.rescueRef) return;
-    unit.update(taskId, { workplace: { ...workplace, rescueRef: result.rescueRef } });
+    transaction.update(taskId, { workplace: { ...workplace, rescueRef: result.rescueRef } });
   });
 }

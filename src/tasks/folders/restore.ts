@@ -6,13 +6,13 @@ import type { Environment } from "../../helpers/environment.ts";
 import { isFolder, requireFolder } from "../../workspace/folders.ts";
 import { Git } from "../../workspace/git.ts";
 import { addWorktree, applyRescue, readRecipe } from "../../workspace/worktrees.ts";
-import type { Unit } from "../commit/transaction.ts";
-import { gitEnvironmentOf, prepare } from "../commit/undo-log.ts";
+import type { Transaction } from "../commit/transaction.ts";
+import { gitEnvironmentOf, withUndo } from "../commit/undo-log.ts";
 import { findTask } from "../find.ts";
 import type { Services } from "../services.ts";
 
 /** Records the restored folder, and returns any warning about it. */
-type Restore = (unit: Unit) => string | undefined;
+type Restore = (transaction: Transaction) => string | undefined;
 
 /** `commit` must call `restore` in its transaction. A worktree is taken away again if that never happens. */
 export function withFolderRestored<Result>(
@@ -34,12 +34,12 @@ export function withFolderRestored<Result>(
     const recipe = readRecipe(requireFolder(worktree.repository, "Restore that repository, then try again."));
     const git = new Git(worktree.path, environment);
     const leftover = { worktree, gitEnvironment: gitEnvironmentOf(environment), keepsBranch: true } as const;
-    return prepare(services, { folders: [], worktree: leftover }, async (keep) => {
+    return withUndo(services, { folders: [], worktree: leftover }, async (keep) => {
       await addWorktree(git, { worktree, directory, recipe }, worktree.baseCommit);
       const warning = rescueRef ? await applyRescue(git, rescueRef) : undefined;
-      return commit((unit) => {
+      return commit((transaction) => {
         keep();
-        unit.update(id, { workplace: { ...workplace, pendingSetup: recipe.setup, rescueRef: null } });
+        transaction.update(id, { workplace: { ...workplace, pendingSetup: recipe.setup, rescueRef: null } });
         return warning;
       });
     });

@@ -2,7 +2,7 @@ import type { Handlers } from "../../contract/handler.ts";
 import type { CheckedInput } from "../../contract/operations/index.ts";
 import type { TaskAnswer } from "../../contract/views.ts";
 import type { TaskId } from "../../core/task.ts";
-import { transact, type Unit } from "../commit/transaction.ts";
+import { type Transaction, transact } from "../commit/transaction.ts";
 import { findTask } from "../find.ts";
 import { cleanUpResultOf, close } from "../folders/clean-up.ts";
 import type { Services } from "../services.ts";
@@ -16,11 +16,11 @@ interface Removal {
 }
 
 /** A new parent has not heard of an approval that already waits. */
-function adopt(unit: Unit, childId: TaskId, parentId: TaskId | null): void {
-  unit.update(childId, { parentId });
-  const child = unit.task(childId);
-  const waiting = child.approvalAnnounced && unit.context.records.reports.get(childId, child.latestReportSeq);
-  if (parentId && waiting) notifyParent(unit, parentId, child, waiting);
+function adopt(transaction: Transaction, childId: TaskId, parentId: TaskId | null): void {
+  transaction.update(childId, { parentId });
+  const child = transaction.task(childId);
+  const waiting = child.approvalAnnounced && transaction.context.records.reports.get(childId, child.latestReportSeq);
+  if (parentId && waiting) notifyParent(transaction, parentId, child, waiting);
 }
 
 function remove(
@@ -30,11 +30,11 @@ function remove(
   const { tasks } = services.records;
   const { id, parentId } = findTask(services, taskId);
   const removedTaskIds = childrenOnly ? tasks.descendantIds(id) : [id];
-  return transact(services, (unit) => {
-    for (const removedId of removedTaskIds) close(unit, removedId, { isRemoval: true, keepWorktree });
-    if (!childrenOnly) for (const childId of tasks.childIds(id)) adopt(unit, childId, parentId);
-    const answer = answerFor(unit.task(id));
-    for (const removedId of removedTaskIds) unit.remove(removedId);
+  return transact(services, (transaction) => {
+    for (const removedId of removedTaskIds) close(transaction, removedId, { isRemoval: true, keepWorktree });
+    if (!childrenOnly) for (const childId of tasks.childIds(id)) adopt(transaction, childId, parentId);
+    const answer = answerFor(transaction.task(id));
+    for (const removedId of removedTaskIds) transaction.remove(removedId);
     return { answer, removedTaskIds };
   });
 }
@@ -44,7 +44,7 @@ export const closeHandlers = (services: Services): Handlers<"task.complete" | "t
   async "task.complete"({ taskId, keepWorktree = false }, call) {
     const { id } = findTask(services, taskId);
     await services.folderLock.hold(id, async () =>
-      call.once(() => transact(services, (unit) => close(unit, id, { isRemoval: false, keepWorktree }))),
+      call.once(() => transact(services, (transaction) => close(transaction, id, { isRemoval: false, keepWorktree }))),
     );
     await services.supervisor.settled([id], call.signal);
     return { ...answerFor(findTask(services, id)), ...cleanUpResultOf(services, id) };

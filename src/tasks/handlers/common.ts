@@ -2,7 +2,7 @@ import { type Ability, requireAbility } from "../../agents/table.ts";
 import { CockpitError } from "../../contract/errors.ts";
 import type { Call } from "../../contract/handler.ts";
 import type { QueuedMessage, Report, TaskAnswer } from "../../contract/views.ts";
-import { dropOldNews, isOldNews } from "../../core/queue.ts";
+import { dropStaleNotices, isStaleNotice } from "../../core/queue.ts";
 import type { Rule } from "../../core/rule.ts";
 import { iso, snapshotOf } from "../../core/snapshot.ts";
 import type { Task, TaskId } from "../../core/task.ts";
@@ -28,14 +28,14 @@ export function changeOnce(context: Context, call: Call, task: Task, rule: Rule)
 }
 
 /** Waits until the task meets the condition, or the time is up, and returns it as it then stands. */
-export async function taskOnce(
+export async function waitForTask(
   context: Context,
   call: Call,
   id: TaskId,
   condition: (task: Task) => boolean,
   seconds?: number,
 ): Promise<Task> {
-  await context.news.until([id], () => condition(findTask(context, id)), { signal: call.signal, seconds });
+  await context.notifier.until([id], () => condition(findTask(context, id)), { signal: call.signal, seconds });
   return findTask(context, id);
 }
 
@@ -61,6 +61,6 @@ export const queueOf = ({ records: { messages } }: Context, task: Task): QueuedM
 /** A caller that has been given a report need not be woken for it later. */
 export function markReceived(context: Context, caller: TaskId | null, report: Report | null): void {
   if (!caller || !report) return;
-  const hasOldNews = context.records.tasks.get(caller)?.queue.some((message) => isOldNews(message, report));
-  if (hasOldNews) applyRule(context, caller, (change) => dropOldNews(change, report));
+  const hasStaleNotice = context.records.tasks.get(caller)?.queue.some((message) => isStaleNotice(message, report));
+  if (hasStaleNotice) applyRule(context, caller, (change) => dropStaleNotices(change, report));
 }

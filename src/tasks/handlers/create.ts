@@ -10,8 +10,8 @@ import { KeyedLock } from "../../helpers/keyed-lock.ts";
 import { Git } from "../../workspace/git.ts";
 import { copyMedia } from "../../workspace/media.ts";
 import { addWorktree } from "../../workspace/worktrees.ts";
-import { transact, type Unit } from "../commit/transaction.ts";
-import { gitEnvironmentOf, type Leftovers, prepare } from "../commit/undo-log.ts";
+import { type Transaction, transact } from "../commit/transaction.ts";
+import { gitEnvironmentOf, type Leftovers, withUndo } from "../commit/undo-log.ts";
 import { type CreateInput, fingerprintOf } from "../creation/input.ts";
 import { type CreationPlan, planCreation } from "../creation/plan.ts";
 import { findTask } from "../find.ts";
@@ -55,25 +55,28 @@ function leftoversOf({ blueprint, inputs, media, worktreePlan }: CreationPlan, m
 }
 
 function store(
-  unit: Unit,
+  transaction: Transaction,
   { blueprint, inputs, forkSource }: CreationPlan,
   fleetRunId: string | null,
   text: string | undefined,
   media: Media[],
 ): void {
-  const { records, projects } = unit.context;
+  const { records, projects } = transaction.context;
   const { id, parentId, projectId } = blueprint;
   const instructionId = text === undefined ? null : randomUUID();
   // Either may have been removed during the slow steps.
-  const links = { parentId: parentId && unit.task(parentId).id, projectId: projects.withId(projectId)?.id ?? null };
-  unit.add(newTask({ ...blueprint, ...links, instructionId, fleetRunId }, Date.now()));
+  const links = {
+    parentId: parentId && transaction.task(parentId).id,
+    projectId: projects.withId(projectId)?.id ?? null,
+  };
+  transaction.add(newTask({ ...blueprint, ...links, instructionId, fleetRunId }, Date.now()));
   records.tasks.updateInputs(id, inputs);
   if (instructionId) records.messages.add(id, instructionId, { text: text ?? "", media });
   if (forkSource) {
     records.conversation.copy(forkSource.id, id);
-    unit.apply(id, (change) => inherit(change, unit.task(forkSource.id)));
+    transaction.apply(id, (change) => inherit(change, transaction.task(forkSource.id)));
   }
-  unit.apply(id, start);
+  transaction.apply(id, start);
 }
 
 async function create(services: Services, input: CreateInput, call: Call, key: string): Promise<Created> {
@@ -81,15 +84,15 @@ async function create(services: Services, input: CreateInput, call: Call, key: s
   const plan = await planCreation(services, input, call, id);
   const { blueprint, inputs, worktreePlan } = plan;
   const mediaFolder = join(services.paths.media, id, "first");
-  await prepare(services, leftoversOf(plan, mediaFolder), async (keep) => {
+  await withUndo(services, leftoversOf(plan, mediaFolder), async (keep) => {
     if (blueprint.workplace.kind === "temporary") await mkdir(blueprint.directory, { mode: 0o700 });
     if (blueprint.workplace.kind === "managed")
       services.managedFolders.furnish(blueprint.workplace.purpose, blueprint.directory);
     if (worktreePlan)
       await addWorktree(new Git("/", inputs.environment), worktreePlan, worktreePlan.worktree.baseCommit);
     const media = await copyMedia(plan.media, mediaFolder);
-    transact(services, (unit) => {
-      store(unit, plan, call.fleetRunId ?? null, input.instruction, media);
+    transact(services, (transaction) => {
+      store(transaction, plan, call.fleetRunId ?? null, input.instruction, media);
       services.records.tasks.saveCreateKey(id, key, fingerprintOf(input));
       keep();
     });

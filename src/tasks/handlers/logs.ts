@@ -6,7 +6,7 @@ import type { Task, TaskId } from "../../core/task.ts";
 import { itemsOf, type StoredPiece } from "../../store/conversation.ts";
 import { findTask } from "../find.ts";
 import type { Services } from "../services.ts";
-import { taskOnce } from "./common.ts";
+import { waitForTask } from "./common.ts";
 import { terminalOutputOf } from "./terminal.ts";
 
 type Page = Pick<Output<"task.logs">, "conversation" | "earlier" | "cleared">;
@@ -42,8 +42,8 @@ export const logHandlers = (services: Services): Handlers<"task.logs"> => ({
       const drawn = services.supervisor.followerOf(task)?.terminalOffset ?? 0;
       return [services.records.conversation.lastPieceId(id), task.latestReportSeq, task.runCount, drawn].join(".");
     };
-    const isNews = (task: Task): boolean => cursorOf(task) !== input.after || task.phase.kind === "completed";
-    const task = await taskOnce(services, call, id, isNews, input.timeout);
+    const hasMore = (task: Task): boolean => cursorOf(task) !== input.after || task.phase.kind === "completed";
+    const task = await waitForTask(services, call, id, hasMore, input.timeout);
     return {
       taskId: id,
       status: stateOf(task.phase).status,

@@ -13,7 +13,7 @@ import { chooseAccount, requireMode } from "../creation/agent.ts";
 import { environmentOf } from "../environment.ts";
 import { findTask } from "../find.ts";
 import type { Services } from "../services.ts";
-import { answerFor, changeOnce, deciderOf, findAbleTask, refuseSelfApproval, taskOnce } from "./common.ts";
+import { answerFor, changeOnce, deciderOf, findAbleTask, refuseSelfApproval, waitForTask } from "./common.ts";
 
 const MODE_CONFIRMATION_SECONDS = 5;
 
@@ -23,7 +23,7 @@ async function changeMode(services: Services, call: Call, task: Task, mode: Appr
   changeOnce(services, call, task, (change) =>
     setApprovalMode(change, mode, deciderOf(call), agentWithId(task.agentType).fixesModeAtStart),
   );
-  const after = await taskOnce(
+  const after = await waitForTask(
     services,
     call,
     task.id,
@@ -94,11 +94,11 @@ function moveToProject(services: Services, call: Call, input: CheckedInput<"task
     );
   }
   const move = (projectId: string): string[] =>
-    transact(services, (unit) => {
+    transact(services, (transaction) => {
       const ids = [id, ...services.records.tasks.descendantIds(id)].filter(
-        (one) => unit.task(one).workplace.kind !== "managed",
+        (one) => transaction.task(one).workplace.kind !== "managed",
       );
-      for (const movedId of ids) unit.update(movedId, { projectId });
+      for (const movedId of ids) transaction.update(movedId, { projectId });
       return ids;
     });
   const movedTaskIds = reference ? call.once(() => move(services.projects.find(reference).id)) : [];

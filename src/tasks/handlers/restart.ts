@@ -15,13 +15,13 @@ import { headOf } from "../../workspace/changes.ts";
 import { requireFolder } from "../../workspace/folders.ts";
 import { Git } from "../../workspace/git.ts";
 import { requireAgent } from "../agent-setup/installed.ts";
-import { applyRule, transact, type Unit } from "../commit/transaction.ts";
+import { applyRule, type Transaction, transact } from "../commit/transaction.ts";
 import { checkFirstInput } from "../creation/input.ts";
 import { environmentOf } from "../environment.ts";
 import { findTask } from "../find.ts";
 import { withFolderRestored } from "../folders/restore.ts";
 import type { Services } from "../services.ts";
-import { answerFor, findAbleTask, taskOnce } from "./common.ts";
+import { answerFor, findAbleTask, waitForTask } from "./common.ts";
 
 const PING_SECONDS = 5;
 
@@ -41,16 +41,16 @@ async function resumeTask(
     requireAgent(services, found.plannedAgentType ?? found.agentType, environment);
     return withFolderRestored(services, call, id, environment, (restore) =>
       commit(() =>
-        transact(services, (unit) => {
-          const restoreWarning = restore(unit);
+        transact(services, (transaction) => {
+          const restoreWarning = restore(transaction);
           services.records.tasks.updateInputs(id, { environment });
-          unit.apply(id, (change) => resume(change, freshSession));
+          transaction.apply(id, (change) => resume(change, freshSession));
           return restoreWarning;
         }),
       ),
     );
   });
-  return answerFor(await taskOnce(services, call, id, isPastLaunch), warning);
+  return answerFor(await waitForTask(services, call, id, isPastLaunch), warning);
 }
 
 function refuseNewFolder(task: Task): void {
@@ -84,15 +84,19 @@ async function newPlace(
   };
 }
 
-function replaceFirstInput(unit: Unit, id: TaskId, { instruction, command }: CheckedInput<"task.retry-start">): void {
+function replaceFirstInput(
+  transaction: Transaction,
+  id: TaskId,
+  { instruction, command }: CheckedInput<"task.retry-start">,
+): void {
   if (instruction === undefined && command === undefined) return;
-  const { messages, tasks } = unit.context.records;
-  const earlierId = unit.task(id).instructionId;
+  const { messages, tasks } = transaction.context.records;
+  const earlierId = transaction.task(id).instructionId;
   const instructionId = instruction === undefined ? null : randomUUID();
   if (instructionId) messages.add(id, instructionId, { text: instruction ?? "", media: messages.media(earlierId) });
   messages.delete(earlierId);
   tasks.updateInputs(id, { command: command ?? null });
-  unit.update(id, { instructionId, runsCommand: command !== undefined });
+  transaction.update(id, { instructionId, runsCommand: command !== undefined });
 }
 
 async function retryStart(
@@ -106,19 +110,19 @@ async function retryStart(
     checkFirstInput(task.agentType, input);
     refuseRetry(task);
     const environment = await environmentOf(services, task, call);
-    const startIn = (place: (unit: Unit) => unknown): void =>
+    const startIn = (place: (transaction: Transaction) => unknown): void =>
       commit(() =>
-        transact(services, (unit) => {
-          refuseRetry(unit.task(id));
-          place(unit);
+        transact(services, (transaction) => {
+          refuseRetry(transaction.task(id));
+          place(transaction);
           services.records.tasks.updateInputs(id, { environment });
-          replaceFirstInput(unit, id, input);
-          unit.apply(id, start);
+          replaceFirstInput(transaction, id, input);
+          transaction.apply(id, start);
         }),
       );
     if (input.directory === undefined) return withFolderRestored(services, call, id, environment, startIn);
     const place = await newPlace(services, task, input.directory, environment);
-    startIn((unit) => unit.update(id, place));
+    startIn((transaction) => transaction.update(id, place));
   });
   return answerFor(findTask(services, id));
 }
@@ -130,13 +134,13 @@ async function answersPing(services: Services, call: Call, task: Task): Promise<
   const before = follower?.agentOffset;
   applyRule(services, task.id, (change) => order(change, { kind: "ping" }));
   const hasAnswered = (): boolean => follower?.agentOffset !== before;
-  await taskOnce(services, call, task.id, (now) => hasAnswered() || runOf(now) !== runOf(task), PING_SECONDS);
+  await waitForTask(services, call, task.id, (now) => hasAnswered() || runOf(now) !== runOf(task), PING_SECONDS);
   return hasAnswered();
 }
 
 async function reconnect(services: Services, call: Call, reference: string): Promise<TaskAnswer> {
   const { id } = findAbleTask(services, reference, "reconnect");
-  const task = await taskOnce(services, call, id, isPastLaunch);
+  const task = await waitForTask(services, call, id, isPastLaunch);
   refuseCompleted(task);
   refuseFailedStart(task);
   const isSilent = task.process.kind === "live" && !(await answersPing(services, call, task));
@@ -148,7 +152,7 @@ async function reconnect(services: Services, call: Call, reference: string): Pro
       resume(change, false);
     }),
   );
-  return answerFor(await taskOnce(services, call, id, isPastLaunch));
+  return answerFor(await waitForTask(services, call, id, isPastLaunch));
 }
 
 export const restartHandlers = (

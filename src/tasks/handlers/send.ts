@@ -11,7 +11,7 @@ import { requireFolder } from "../../workspace/folders.ts";
 import { copyMedia } from "../../workspace/media.ts";
 import { checkMedia } from "../agent-setup/check-options.ts";
 import { applyRule } from "../commit/transaction.ts";
-import { prepare } from "../commit/undo-log.ts";
+import { withUndo } from "../commit/undo-log.ts";
 import { environmentOf } from "../environment.ts";
 import { findTask } from "../find.ts";
 import type { Services } from "../services.ts";
@@ -49,7 +49,7 @@ async function store(
   // A shell can still leave a folder that has gone.
   if (!isTerminal(task)) requireFolder(task.directory, "Restore it, or complete the task.");
   const folder = join(services.paths.media, task.id, id);
-  return prepare(services, { folders: originals.length > 0 ? [folder] : [] }, async (keep) => {
+  return withUndo(services, { folders: originals.length > 0 ? [folder] : [] }, async (keep) => {
     const media = await copyMedia(originals, folder);
     return commit(() => {
       keep();

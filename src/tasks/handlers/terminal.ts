@@ -11,7 +11,7 @@ import { findTask } from "../find.ts";
 import type { Follower } from "../runs/follower.ts";
 import type { TerminalReader } from "../runs/terminal-reader.ts";
 import type { Services } from "../services.ts";
-import { taskOnce } from "./common.ts";
+import { waitForTask } from "./common.ts";
 
 const RAW_BYTES = 256 * KB;
 const RESET_SCREEN = "\x1bc";
@@ -37,7 +37,7 @@ async function liveTerminal(
       `Task ${found.id} has no terminal. Use \`cockpit task logs ${found.id} --follow\`.`,
     );
   }
-  const task = await taskOnce(
+  const task = await waitForTask(
     services,
     call,
     found.id,
@@ -59,7 +59,7 @@ async function readRaw(
   if (!live) return { base64: "", offset: offset ?? 0, ended: true };
   const [follower, reader] = live;
   const hasEnded = (task: Task): boolean => services.supervisor.followerOf(task) !== follower;
-  const task = await taskOnce(
+  const task = await waitForTask(
     services,
     call,
     findTask(services, taskId).id,

@@ -8,7 +8,7 @@ import { cancel, startTurnNow } from "../../core/turns.ts";
 import { applyRule } from "../commit/transaction.ts";
 import { findTask } from "../find.ts";
 import type { Services } from "../services.ts";
-import { answerFor, changeOnce, findAbleTask, taskOnce } from "./common.ts";
+import { answerFor, changeOnce, findAbleTask, waitForTask } from "./common.ts";
 
 function startTurn(
   services: Services,
@@ -34,7 +34,7 @@ export const turnHandlers = (services: Services): Handlers<Names> => ({
   // It answers once the turn has stopped, so that the next command finds the task ready.
   async "task.cancel"({ taskId }, call) {
     const { id } = changeOnce(services, call, findAbleTask(services, taskId, "cancel"), cancel);
-    await taskOnce(services, call, id, (task) => !isCancelling(task));
+    await waitForTask(services, call, id, (task) => !isCancelling(task));
     await services.supervisor.settled([id], call.signal);
     return answerFor(findTask(services, id));
   },
@@ -48,7 +48,7 @@ export const turnHandlers = (services: Services): Handlers<Names> => ({
   async "task.goal.start"({ taskId, objective }, call) {
     const { id } = findAbleTask(services, taskId, "goal");
     // Only a running agent says whether it has goals.
-    const task = await taskOnce(services, call, id, ({ process }) => process.kind !== "launching");
+    const task = await waitForTask(services, call, id, ({ process }) => process.kind !== "launching");
     if (task.hasStarted && !task.goalAvailable) {
       throw new CockpitError("unsupported", `The agent of task ${id} offers no goals. Use \`cockpit task send\`.`);
     }

@@ -32,7 +32,7 @@ function watchList(tasks: Task[], since: string | number | undefined): Watched[]
 }
 
 /** The oldest new report; a null one when no more can come; or undefined. */
-function firstNews(services: Services, watched: Watched[]): { report: Report | null } | undefined {
+function oldestNewReport(services: Services, watched: Watched[]): { report: Report | null } | undefined {
   const tasks = watched.map(({ id }) => findTask(services, id));
   const [report] = watched
     .flatMap(({ id, since }) => services.records.reports.get(id, since + 1) ?? [])
@@ -42,15 +42,15 @@ function firstNews(services: Services, watched: Watched[]): { report: Report | n
 }
 
 async function waitForReport(services: Services, first: Task, watched: Watched[], limits: WaitLimits): Promise<Waited> {
-  const news = await services.news.until(
+  const found = await services.notifier.until(
     watched.map(({ id }) => id),
-    () => firstNews(services, watched),
+    () => oldestNewReport(services, watched),
     limits,
   );
-  const report = news?.report ?? null;
+  const report = found?.report ?? null;
   const next = watched.map(({ id, since }) => (id === report?.taskId ? report.seq : since));
   const task = findTask(services, report?.taskId ?? first.id);
-  return { ...answerFor(task), report, timeout: !news, since: watched.length > 1 ? next.join(",") : undefined };
+  return { ...answerFor(task), report, timeout: !found, since: watched.length > 1 ? next.join(",") : undefined };
 }
 
 async function waitForMessage(
@@ -67,7 +67,7 @@ async function waitForMessage(
       throw invalidArgument(`Task ${id} has no message ${messageId}. Wait with --since instead.`);
     return outcome ?? undefined;
   };
-  const outcome = await services.news.until([id], look, limits);
+  const outcome = await services.notifier.until([id], look, limits);
   return {
     ...answerFor(findTask(services, id)),
     report: typeof outcome === "number" ? reports.get(id, outcome) : null,

@@ -9,7 +9,7 @@ import type { Context } from "../context.ts";
 import type { AgentRun } from "../records.ts";
 import { isCurrent, stepAgent } from "../turns/adapter-driver.ts";
 import type { KeeperLink } from "./keeper-link.ts";
-import { inTurn } from "./read-scheduler.ts";
+import { scheduleRead } from "./read-scheduler.ts";
 
 const BATCH_BYTES = 256 * KB;
 
@@ -34,7 +34,7 @@ export class AgentReader {
 
   /** Reads one batch, and says whether there may be more. */
   read(): Promise<boolean> {
-    return inTurn(() => this.readNow());
+    return scheduleRead(() => this.readNow());
   }
 
   private readNow(): boolean {
@@ -53,7 +53,7 @@ export class AgentReader {
     }
     this.committed = reached;
     // Even a line that changes nothing may have an answer to send, or show that the agent is alive.
-    this.context.news.announce(this.run.taskId);
+    this.context.notifier.announce(this.run.taskId);
     return true;
   }
 
@@ -63,10 +63,10 @@ export class AgentReader {
   }
 
   private commit(lines: string[], offset: number): void {
-    transact(this.context, (unit) => {
-      const run = unit.run(this.run.id);
+    transact(this.context, (transaction) => {
+      const run = transaction.run(this.run.id);
       if (run?.kind !== "agent") return;
-      for (const frame of lines.map(parseObject)) if (frame) stepAgent(unit, run, { kind: "frame", frame });
+      for (const frame of lines.map(parseObject)) if (frame) stepAgent(transaction, run, { kind: "frame", frame });
       run.offset = offset;
       this.context.records.runs.dropInputsUpTo(run.id, this.link.status?.lastInput ?? 0);
     });
@@ -77,7 +77,8 @@ export class AgentReader {
     const cause = `The agent wrote a line over the limit of ${formatBytes(limits.agentLineBytes)}.`;
     transact(
       this.context,
-      (unit) => isCurrent(unit, this.run) && unit.apply(this.run.taskId, (change) => fail(change, cause)),
+      (transaction) =>
+        isCurrent(transaction, this.run) && transaction.apply(this.run.taskId, (change) => fail(change, cause)),
     );
   }
 }

@@ -1,12 +1,12 @@
 import { join } from "node:path";
 import { agentWithId } from "../../agents/table.ts";
-import { deadlineOf, expire, type Patience } from "../../core/deadlines.ts";
+import { deadlineOf, expire, type Timeouts } from "../../core/deadlines.ts";
 import { runOf, type Task, type TaskId } from "../../core/task.ts";
 import { hasDetachedMembers, markOf } from "../../keeper/process-tree.ts";
 import { readProcesses } from "../../keeper/run-folder.ts";
 import { applyRule } from "../commit/transaction.ts";
 import type { Context } from "../context.ts";
-import { goOnAfterReset } from "../turns/limit-recovery.ts";
+import { continueAfterLimitReset } from "../turns/limit-recovery.ts";
 import { stderrOf } from "./exit.ts";
 import { RETRY_MS } from "./follower.ts";
 
@@ -16,22 +16,22 @@ const LONGEST_SLEEP_MS = 30_000;
 /** One timer for each task that has a deadline. */
 export class Alarms {
   private readonly timers = new Map<TaskId, NodeJS.Timeout>();
-  private patience: Patience;
+  private timeouts: Timeouts;
 
   constructor(private readonly context: Context) {
-    this.patience = this.readPatience();
+    this.timeouts = this.readTimeouts();
   }
 
   set(taskId: TaskId, task: Task | undefined): void {
-    const deadline = task && deadlineOf(task, this.patience, Date.now());
+    const deadline = task && deadlineOf(task, this.timeouts, Date.now());
     this.ringAfter(taskId, deadline ? deadline.at - Date.now() : null);
   }
 
   refreshSettings(): void {
-    this.patience = this.readPatience();
+    this.timeouts = this.readTimeouts();
   }
 
-  private readPatience(): Patience {
+  private readTimeouts(): Timeouts {
     const { settings } = this.context;
     return {
       startSeconds: settings.getOrDefault("timeouts.startSeconds"),
@@ -59,15 +59,15 @@ export class Alarms {
   private ring(taskId: TaskId): void {
     this.refreshSettings();
     const task = this.context.records.tasks.get(taskId);
-    const deadline = task && deadlineOf(task, this.patience, Date.now());
+    const deadline = task && deadlineOf(task, this.timeouts, Date.now());
     if (!deadline || deadline.at > Date.now()) return this.set(taskId, task);
-    if (deadline.kind === "reset") return goOnAfterReset(this.context, taskId);
+    if (deadline.kind === "reset") return continueAfterLimitReset(this.context, taskId);
     const folder = join(this.context.paths.runs, runOf(task) ?? "");
     const { program } = readProcesses(folder);
     const mustGuess = !agentWithId(task.agentType).adapter?.reportsBackgroundWork;
     if (deadline.kind === "park" && program && hasDetachedMembers(markOf(folder), program, mustGuess)) {
-      return this.ringAfter(taskId, Math.max(RETRY_MS, this.patience.parkSeconds * 1000));
+      return this.ringAfter(taskId, Math.max(RETRY_MS, this.timeouts.parkSeconds * 1000));
     }
-    applyRule(this.context, taskId, (change) => expire(change, this.patience, stderrOf(folder)));
+    applyRule(this.context, taskId, (change) => expire(change, this.timeouts, stderrOf(folder)));
   }
 }

@@ -31,7 +31,7 @@ export class Follower {
   private terminalReader: TerminalReader | null = null;
   private isKeeperGone = false;
   private released = 0;
-  private hasNews = false;
+  private wasWoken = false;
   private wakeUp: () => void = () => {};
 
   constructor(
@@ -85,11 +85,11 @@ export class Follower {
   }
 
   private wake(): void {
-    this.hasNews = true;
+    this.wasWoken = true;
     this.wakeUp();
   }
 
-  private nextNews(): Promise<void> {
+  private nextWakeUp(): Promise<void> {
     return new Promise((resolve) => {
       this.wakeUp = resolve;
     });
@@ -121,9 +121,9 @@ export class Follower {
   private async follow(): Promise<void> {
     this.terminalReader = await this.terminal;
     while (!this.isKeeperGone) {
-      this.hasNews = false;
+      this.wasWoken = false;
       await this.persist(() => this.catchUp());
-      if (!this.hasNews) await this.nextNews();
+      if (!this.wasWoken) await this.nextWakeUp();
     }
     await this.persist(() => this.finish());
   }
@@ -155,17 +155,20 @@ export class Follower {
     if (!exit) await endTree(markOf(folder), readProcesses(folder).program);
     // A turn's end among the last lines must not hand the next message to a dead process.
     if (this.agentReader)
-      transact(context, (unit) => isCurrent(unit, run) && unit.update(run.taskId, { queueHeld: true }));
+      transact(
+        context,
+        (transaction) => isCurrent(transaction, run) && transaction.update(run.taskId, { queueHeld: true }),
+      );
     while (await this.agentReader?.read());
     if (exit && exit.kind !== "notStarted") terminalReader?.noteStarted();
     await terminalReader?.drawUpTo(this.writtenBytes);
     this.screenWatch?.close();
     await this.screenWatch?.readHooks();
-    transact(context, (unit) => {
+    transact(context, (transaction) => {
       if (terminalReader)
         context.records.conversation.saveTerminalText(run.taskId, run.id, terminalReader.screen.text());
-      if (!isCurrent(unit, run)) return;
-      unit.apply(run.taskId, exitRule(run, exit, stderrOf(folder), terminalReader?.reportText ?? ""));
+      if (!isCurrent(transaction, run)) return;
+      transaction.apply(run.taskId, exitRule(run, exit, stderrOf(folder), terminalReader?.reportText ?? ""));
     });
   }
 }

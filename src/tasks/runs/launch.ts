@@ -8,7 +8,7 @@ import { introduction } from "../../contract/guide.ts";
 import { isTerminal, type RunId, type Task } from "../../core/task.ts";
 import { type Environment } from "../../helpers/environment.ts";
 import { isInside } from "../../helpers/paths.ts";
-import type { Unit } from "../commit/transaction.ts";
+import type { Transaction } from "../commit/transaction.ts";
 import type { Context } from "../context.ts";
 import { cockpitVariables } from "../environment.ts";
 import type { AgentRun } from "../records.ts";
@@ -40,14 +40,14 @@ function setupOf(context: Context, task: Task): Setup {
   };
 }
 
-export function prepareLaunch(unit: Unit, task: Task, id: RunId): void {
-  const { context } = unit;
+export function prepareLaunch(transaction: Transaction, task: Task, id: RunId): void {
+  const { context } = transaction;
   const { records } = context;
   const { command } = records.tasks.inputs(task.id);
   const { adapter, screen } = agentWithId(task.agentType);
   const base = { id, taskId: task.id, lastInput: 0 };
   if (isTerminal(task) || !adapter) {
-    unit.addRun({ ...base, kind: "terminal", agentType: task.agentType, hooks: { offset: 0, isInTurn: false } });
+    transaction.addRun({ ...base, kind: "terminal", agentType: task.agentType, hooks: { offset: 0, isInTurn: false } });
     // The space keeps a command that starts with "-" from being taken for the shell's own flag.
     const args =
       screen?.args(task.options, task.session?.id) ?? (task.runsCommand && command ? ["-c", ` ${command}`] : []);
@@ -64,15 +64,15 @@ export function prepareLaunch(unit: Unit, task: Task, id: RunId): void {
     state: adapter.initialState(),
     offset: 0,
   };
-  unit.addRun(run);
+  transaction.addRun(run);
   const launch = adapter.launch({ ...setup, options: task.options, grants: task.grants });
   records.effects.add(task.id, { kind: "start", run: id, ...launch });
-  stepAgent(unit, run, { kind: "greet" });
+  stepAgent(transaction, run, { kind: "greet" });
 }
 
 /** Its output goes to stderr, of which the keeper keeps the end. */
-export function prepareSetup(unit: Unit, task: Task, id: RunId, command: string): void {
-  unit.addRun({ id, taskId: task.id, lastInput: 0, kind: "setup" });
+export function prepareSetup(transaction: Transaction, task: Task, id: RunId, command: string): void {
+  transaction.addRun({ id, taskId: task.id, lastInput: 0, kind: "setup" });
   const args = ["-c", `exec 1>&2 </dev/null\n${command}`];
-  unit.context.records.effects.add(task.id, { kind: "start", run: id, args, variables: {} });
+  transaction.context.records.effects.add(task.id, { kind: "start", run: id, args, variables: {} });
 }

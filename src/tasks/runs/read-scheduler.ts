@@ -11,7 +11,7 @@ let waiting = 0;
  * Does the work in its turn. While others wait, each turn is followed by a rest as long as itself: their output gathers
  * meanwhile, so a crowd costs larger batches and not more commits.
  */
-export function inTurn<Result>(work: () => Result): Promise<Result> {
+export function scheduleRead<Result>(work: () => Result): Promise<Result> {
   let startedAt = 0;
   waiting += 1;
   const result = lastInLine.then(async () => {

@@ -6,7 +6,7 @@ import { keepSession } from "../../core/observe.ts";
 import { isBusy } from "../../core/task.ts";
 import { hookEndsTurn, terminalWaits, terminalWorks } from "../../core/terminal.ts";
 import { LineSplitter, parseObject } from "../../helpers/lines.ts";
-import { transact, type Unit } from "../commit/transaction.ts";
+import { type Transaction, transact } from "../commit/transaction.ts";
 import type { Context } from "../context.ts";
 import type { TerminalRun } from "../records.ts";
 import { isCurrent } from "../turns/adapter-driver.ts";
@@ -19,18 +19,18 @@ const READY_QUIET_MS = 2000;
 /** Long, because a hook should tell of the end. Only Esc, or hooks that are switched off, end a turn without one. */
 const TURN_QUIET_MS = 10_000;
 
-function obey(unit: Unit, run: TerminalRun, hook: HookRecord): void {
+function obey(transaction: Transaction, run: TerminalRun, hook: HookRecord): void {
   const { taskId } = run;
   const { hook_event_name: event, session_id: sessionId } = hook;
   const answer = String(hook.last_assistant_message ?? "");
   run.hooks.isInTurn = event === "UserPromptSubmit";
   if (run.hooks.isInTurn) {
-    unit.apply(taskId, terminalWorks);
-    unit.say(taskId, `${run.id}.${run.hooks.offset}.prompt`, "user", String(hook.prompt ?? ""));
+    transaction.apply(taskId, terminalWorks);
+    transaction.say(taskId, `${run.id}.${run.hooks.offset}.prompt`, "user", String(hook.prompt ?? ""));
     return;
   }
-  if (answer) unit.say(taskId, `${run.id}.${run.hooks.offset}.answer`, "assistant", answer);
-  unit.apply(taskId, (change) => {
+  if (answer) transaction.say(taskId, `${run.id}.${run.hooks.offset}.answer`, "assistant", answer);
+  transaction.apply(taskId, (change) => {
     if (sessionId) keepSession(change, String(sessionId));
     hookEndsTurn(
       change,
@@ -71,11 +71,11 @@ export class ScreenWatch {
       await buffer(createReadStream(this.hookFile, { start: stored.hooks.offset })),
     );
     for (const line of lines) {
-      transact(this.context, (unit) => {
-        const run = unit.run(this.run.id);
+      transact(this.context, (transaction) => {
+        const run = transaction.run(this.run.id);
         if (run?.kind !== "terminal") return;
         const hook = parseObject(line);
-        if (hook && isCurrent(unit, run)) obey(unit, run, hook);
+        if (hook && isCurrent(transaction, run)) obey(transaction, run, hook);
         run.hooks.offset += Buffer.byteLength(line) + 1;
       });
       this.seen.since = Date.now();

@@ -14,7 +14,7 @@ import { describeExit } from "./exit.ts";
 import { KeeperLink } from "./keeper-link.ts";
 import { spawnKeeper } from "./start-keeper.ts";
 
-export interface KeptCommand {
+export interface Script {
   /** Its identity: the same folder gives the same execution. */
   folder: string;
   script: string;
@@ -25,7 +25,7 @@ export interface KeptCommand {
   sparesLeftovers: boolean;
 }
 
-export interface CommandResult {
+export interface ScriptResult {
   exitCode: number | null;
   /** The end of what it printed. */
   output: string;
@@ -40,9 +40,9 @@ const REDIRECT = 'exec "$@" <"$0" 1>&2';
 
 const keeperFolder = (folder: string): string => join(folder, "keeper");
 
-export const outputOfCommand = (folder: string): string => readStderr(keeperFolder(folder));
+export const outputOfScript = (folder: string): string => readStderr(keeperFolder(folder));
 
-export async function endCommand(folder: string): Promise<void> {
+export async function endScript(folder: string): Promise<void> {
   const kept = keeperFolder(folder);
   const link = new KeeperLink(kept, () => {});
   const gone = link.untilKeeperIsGone();
@@ -52,9 +52,9 @@ export async function endCommand(folder: string): Promise<void> {
   await gone;
 }
 
-export const forgetCommand = (folder: string): Promise<void> => rm(folder, { recursive: true, force: true });
+export const forgetScript = (folder: string): Promise<void> => rm(folder, { recursive: true, force: true });
 
-async function start(paths: HomePaths, command: KeptCommand): Promise<void> {
+async function start(paths: HomePaths, command: Script): Promise<void> {
   const { folder, script, input = "", directory, environment, sparesLeftovers } = command;
   mkdirSync(folder, { recursive: true, mode: 0o700 });
   writeWhole(folder, "input", input);
@@ -77,19 +77,19 @@ function problemOf(exit: ExitRecord | null): string | null {
 }
 
 /** Starts the command, or attaches to it, and waits for its end. The signal ends it, and the wait with an error. */
-export async function runCommand(
+export async function runScript(
   paths: HomePaths,
-  command: KeptCommand,
+  command: Script,
   signal: AbortSignal,
   mayRepeat = true,
-): Promise<CommandResult> {
+): Promise<ScriptResult> {
   const { folder, seconds } = command;
   const kept = keeperFolder(folder);
   signal.throwIfAborted();
   if (!existsSync(kept)) await start(paths, command);
   const startedAt = statSync(join(folder, "script")).mtimeMs;
   let timedOut = false;
-  const end = (): void => void endCommand(folder);
+  const end = (): void => void endScript(folder);
   const timer = setTimeout(
     () => {
       timedOut = readExit(kept) === null;
@@ -104,16 +104,16 @@ export async function runCommand(
   signal.removeEventListener("abort", end);
 
   const exit = readExit(kept);
-  if (!exit || timedOut || signal.aborted) await endCommand(folder);
+  if (!exit || timedOut || signal.aborted) await endScript(folder);
   signal.throwIfAborted();
   if (!exit && !timedOut && mayRepeat) {
     // A reboot took it away.
-    await forgetCommand(folder);
-    return runCommand(paths, command, signal, false);
+    await forgetScript(folder);
+    return runScript(paths, command, signal, false);
   }
   return {
     exitCode: exit?.kind === "exited" && !timedOut ? exit.code : null,
-    output: outputOfCommand(folder),
+    output: outputOfScript(folder),
     problem: timedOut ? `was ended at its limit of ${seconds} s` : problemOf(exit),
     timedOut,
     durationMs: Math.max(0, Math.round(Date.now() - startedAt)),

@@ -9,7 +9,7 @@ import { isShell, type Task } from "../../core/task.ts";
 import { MB } from "../../helpers/bytes.ts";
 import type { Launch } from "../../keeper/wire.ts";
 import { MARK_VARIABLE, SUPERVISOR_MARK } from "../../keeper/wire.ts";
-import { invocationOf } from "../agent-setup/command-line.ts";
+import { commandLineOf } from "../agent-setup/command-line.ts";
 import type { Context } from "../context.ts";
 import { cockpitVariables } from "../environment.ts";
 import type { Run, StartEffect } from "../records.ts";
@@ -32,7 +32,7 @@ export async function startKeeper(
   const isSetup = run.kind === "setup";
   const { command, environment } = isSetup
     ? { command: ["/bin/sh"], environment: own }
-    : await invocationOf(context, account, run.kind === "agent" ? run.setup.systemPrompt : "");
+    : await commandLineOf(context, account, run.kind === "agent" ? run.setup.systemPrompt : "");
   if (task.session && !isSetup) await context.accounts.carry(task.session, account);
   const directory = isSetup && task.workplace.kind === "worktree" ? task.workplace.worktree.path : task.directory;
   await spawnKeeper({

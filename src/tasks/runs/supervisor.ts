@@ -31,15 +31,15 @@ export class Supervisor {
 
   /** Settles once the runs that died with the last daemon are on record, so that no first answer calls them alive. */
   async start(): Promise<void> {
-    const { records, news } = this.context;
+    const { records, notifier } = this.context;
     for (const taskId of records.runs.taskIds()) {
       try {
-        transact(this.context, (unit) => unit.peek(taskId) && unit.apply(taskId, restartClocks));
+        transact(this.context, (transaction) => transaction.peek(taskId) && transaction.apply(taskId, restartClocks));
       } catch (error) {
         this.context.log(`Could not restart the clocks of task ${taskId}`, error);
       }
     }
-    news.listen((taskId) => void this.attendTo(taskId));
+    notifier.listen((taskId) => void this.attendTo(taskId));
     await this.sweepStrays();
     this.attendToAll();
     const known = [...this.followers.values()].map(({ link, finished }) => Promise.race([link.reached, finished]));
@@ -67,20 +67,20 @@ export class Supervisor {
 
   /** Settles once no stored effect of these tasks is left to do. */
   async settled(taskIds: TaskId[], signal: AbortSignal): Promise<void> {
-    const { news, records } = this.context;
-    await news.until(taskIds, () => taskIds.every((id) => !records.effects.next(id)), { signal });
+    const { notifier, records } = this.context;
+    await notifier.until(taskIds, () => taskIds.every((id) => !records.effects.next(id)), { signal });
   }
 
   private async attendTo(taskId: TaskId): Promise<void> {
     if (this.working.has(taskId)) return;
     this.working.add(taskId);
-    const { records, news } = this.context;
+    const { records, notifier } = this.context;
     for (let tries = 0; ; tries++) {
       try {
         for (let next = records.effects.next(taskId); next; next = records.effects.next(taskId)) {
           await this.perform(taskId, next.effect);
           records.effects.finish(next.id);
-          news.announce(taskId);
+          notifier.announce(taskId);
         }
         this.watch(taskId);
         break;
@@ -131,7 +131,8 @@ export class Supervisor {
     } catch (error) {
       transact(
         context,
-        (unit) => isCurrent(unit, run) && unit.apply(taskId, (change) => fail(change, messageOf(error))),
+        (transaction) =>
+          isCurrent(transaction, run) && transaction.apply(taskId, (change) => fail(change, messageOf(error))),
       );
     }
   }

@@ -111,9 +111,9 @@ export class TerminalReader {
     const task = this.currentTask();
     const now = Date.now();
     if (task && now - task.lastActivityAt > ACTIVITY_EVERY_MS) {
-      transact(this.context, (unit) => unit.update(task.id, { lastActivityAt: now }));
+      transact(this.context, (transaction) => transaction.update(task.id, { lastActivityAt: now }));
     }
-    this.context.news.announce(this.run.taskId);
+    this.context.notifier.announce(this.run.taskId);
   }
 
   currentTask(): Task | undefined {

@@ -2,18 +2,18 @@ import type { Task } from "../../core/task.ts";
 import { KB } from "../../helpers/bytes.ts";
 import { abridge } from "../../helpers/text.ts";
 import { itemsOf, type Piece } from "../../store/conversation.ts";
-import type { Unit } from "../commit/transaction.ts";
+import type { Transaction } from "../commit/transaction.ts";
 
 /** About 50,000 tokens, which leaves any present model room to work. */
 const TRANSCRIPT_LENGTH = 200 * KB;
 const TOOL_ITEM_LENGTH = KB;
 
 /** The conversation so far, as a block for an agent whose session does not hold it. Empty if there is none. */
-export function handover(unit: Unit, task: Task): string[] {
-  unit.writePieces();
+export function handover(transaction: Transaction, task: Task): string[] {
+  transaction.writePieces();
   const pieces: Piece[] = [];
   let length = 0;
-  for (const piece of unit.context.records.conversation.newestFirst(task.id, task.memoryStartsAt)) {
+  for (const piece of transaction.context.records.conversation.newestFirst(task.id, task.memoryStartsAt)) {
     if (length > TRANSCRIPT_LENGTH) break;
     if (piece.role === "system") continue;
     const text = abridge(piece.text, piece.role === "tool" ? TOOL_ITEM_LENGTH : TRANSCRIPT_LENGTH / 2);

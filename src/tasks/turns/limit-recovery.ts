@@ -7,24 +7,28 @@ import { transact } from "../commit/transaction.ts";
 import type { Context } from "../context.ts";
 
 /** Never the instruction again: the agent would redo what it has done. */
-const GO_ON = "A usage limit interrupted you, and it no longer applies. Continue from where you stopped.";
+const CONTINUE_MESSAGE = "A usage limit interrupted you, and it no longer applies. Continue from where you stopped.";
 
-function withRequestToGoOn(context: Context, taskId: TaskId, rule: (change: Change, messageId: string) => void): void {
-  transact(context, (unit) => {
-    if (!unit.peek(taskId)) return;
+function withContinueMessage(
+  context: Context,
+  taskId: TaskId,
+  rule: (change: Change, messageId: string) => void,
+): void {
+  transact(context, (transaction) => {
+    if (!transaction.peek(taskId)) return;
     const id = randomUUID();
-    context.records.messages.add(taskId, id, { text: GO_ON, media: [] });
-    unit.apply(taskId, (change) => rule(change, id));
+    context.records.messages.add(taskId, id, { text: CONTINUE_MESSAGE, media: [] });
+    transaction.apply(taskId, (change) => rule(change, id));
   });
 }
 
-export const goOnAfterReset = (context: Context, taskId: TaskId): void =>
-  withRequestToGoOn(context, taskId, continueAfterReset);
+export const continueAfterLimitReset = (context: Context, taskId: TaskId): void =>
+  withContinueMessage(context, taskId, continueAfterReset);
 
 export async function seekAccount(context: Context, taskId: TaskId): Promise<void> {
   const { tasks } = context.records;
   const task = tasks.get(taskId);
   if (task?.phase.kind !== "inTurn" || !task.phase.limit) return;
   const relief = await context.accounts.best(task.agentType, tasks.inputs(taskId).environment ?? {});
-  withRequestToGoOn(context, taskId, (change, messageId) => relieve(change, relief, messageId));
+  withContinueMessage(context, taskId, (change, messageId) => relieve(change, relief, messageId));
 }

@@ -4,7 +4,7 @@ import type { Report } from "../../contract/views.ts";
 import { receiveNotice, takesNotices } from "../../core/queue.ts";
 import type { Task, TaskId } from "../../core/task.ts";
 import { abridge } from "../../helpers/text.ts";
-import type { Unit } from "../commit/transaction.ts";
+import type { Transaction } from "../commit/transaction.ts";
 
 const DETAIL_LENGTH = 1000;
 
@@ -19,11 +19,11 @@ function noticeText({ id, name }: Task, { seq, approvalEvent, message }: Report)
   return `${heading} waits for approval of ${detail}. Decide with \`cockpit task approve ${id}\` or \`cockpit task deny ${id}\`, then run ${waitCommand}.`;
 }
 
-export function notifyParent(unit: Unit, parentId: TaskId, child: Task, report: Report): void {
-  const parent = unit.peek(parentId);
+export function notifyParent(transaction: Transaction, parentId: TaskId, child: Task, report: Report): void {
+  const parent = transaction.peek(parentId);
   if (!parent || !takesNotices(parent)) return;
   const id = randomUUID();
   const about = { taskId: child.id, seq: report.seq };
-  unit.context.records.messages.add(parentId, id, { text: noticeText(child, report), media: [] });
-  unit.apply(parentId, (change) => receiveNotice(change, { id, kind: "prompt", trigger: "notice", about }));
+  transaction.context.records.messages.add(parentId, id, { text: noticeText(child, report), media: [] });
+  transaction.apply(parentId, (change) => receiveNotice(change, { id, kind: "prompt", trigger: "notice", about }));
 }

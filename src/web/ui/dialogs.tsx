@@ -29,7 +29,7 @@ export function showDialog(shown: Shown): void {
 
 export const closeDialog = (): void => useDialog.setState({ shown: null });
 
-export interface Question {
+export interface DialogRequest {
   title: string;
   text?: string;
   fields?: Field[] | ((values: Values) => Field[]);
@@ -48,7 +48,7 @@ export function DialogForm({
   isDangerous,
   submit,
   children,
-}: Omit<Question, "title"> & { children?: ReactNode }): ReactElement {
+}: Omit<DialogRequest, "title"> & { children?: ReactNode }): ReactElement {
   const [values, setValues] = useState(initial);
   const offered = typeof fields === "function" ? fields(values) : fields;
   async function finish(): Promise<unknown> {
@@ -77,7 +77,7 @@ export function DialogForm({
   );
 }
 
-export const askFor = ({ title, ...question }: Question): void =>
+export const askFor = ({ title, ...question }: DialogRequest): void =>
   showDialog({ title, content: <DialogForm {...question} /> });
 
 /** A menu's entry that deletes something, once the user has confirmed it. */

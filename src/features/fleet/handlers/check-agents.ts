@@ -4,14 +4,14 @@ import { planCreation } from "../../../tasks/index.ts";
 import { Graph } from "../file/graph.ts";
 import { isAgent, type Settings } from "../file/schema.ts";
 import { settingsOf } from "../file/settings.ts";
-import type { Runs } from "../runs.ts";
+import type { FleetRuns } from "../runs.ts";
 import type { Step } from "../steps.ts";
 import type { Plan } from "../store.ts";
 import { taskInputFor } from "../work/task-input.ts";
 
 /** Checks that this machine can start each agent node, and returns the agent for those that name none. */
 export async function checkAgents(
-  runs: Runs,
+  runs: FleetRuns,
   plan: Omit<Plan, "defaultAgent">,
   steps: Step[],
   environment: Environment,

@@ -3,31 +3,31 @@ import { basename } from "node:path";
 import { CockpitError } from "../../../contract/errors.ts";
 import type { Call, Handlers } from "../../../contract/handler.ts";
 import { messageOf } from "../../../helpers/errors.ts";
-import { endCommand, transact } from "../../../tasks/index.ts";
+import { endScript, transact } from "../../../tasks/index.ts";
 import { entriesOf } from "../../../workspace/folders.ts";
 import { Git } from "../../../workspace/git.ts";
 import { removeWorktree } from "../../../workspace/rescue.ts";
-import type { Runs } from "../runs.ts";
+import type { FleetRuns } from "../runs.ts";
 import { isSettled } from "../scheduler.ts";
 import { answerFor } from "../view.ts";
 import type { Driver } from "../work/driver.ts";
 import { commandsOfRun, folderOfRun } from "../work/job.ts";
 import { requireStatus } from "./control.ts";
 
-function stop(runs: Runs, runId: string): void {
+function stop(runs: FleetRuns, runId: string): void {
   const { store, asks, services } = runs;
   requireStatus(runs, runId, "running", "paused");
   for (const step of store.steps(runId).filter((one) => !isSettled(one))) {
     runs.saveStep(runId, step, { ...step, status: "stopped" });
     runs.closeTask(runId, step.taskId);
     const ask = step.askId ? asks.find(step.askId) : null;
-    if (ask?.status === "pending") transact(services, (unit) => asks.close(unit, ask));
+    if (ask?.status === "pending") transact(services, (transaction) => asks.close(transaction, ask));
   }
   runs.enter(runId, "stopped");
 }
 
 /** Returns the refs that hold work which no branch did. */
-async function removeWorktrees({ services, store }: Runs, runId: string, call: Call): Promise<string[]> {
+async function removeWorktrees({ services, store }: FleetRuns, runId: string, call: Call): Promise<string[]> {
   const { worktree } = store.find(runId);
   if (!worktree) return [];
   const git = new Git("/", await call.environment());
@@ -50,13 +50,13 @@ async function removeWorktrees({ services, store }: Runs, runId: string, call: C
 }
 
 /** Both answer only once the run's processes have ended. */
-export function closeHandlers(runs: Runs, driver: Driver): Handlers<"fleet.stop" | "fleet.remove"> {
+export function closeHandlers(runs: FleetRuns, driver: Driver): Handlers<"fleet.stop" | "fleet.remove"> {
   const { store, services } = runs;
   const taskIdsOf = (runId: string): string[] =>
     services.records.tasks.list({}).flatMap(({ id, fleetRunId }) => (fleetRunId === runId ? [id] : []));
   async function endProcesses(runId: string, { signal }: Call): Promise<void> {
     await driver.settled(runId);
-    for (const folder of entriesOf(commandsOfRun(services.paths, runId))) await endCommand(folder);
+    for (const folder of entriesOf(commandsOfRun(services.paths, runId))) await endScript(folder);
     await services.supervisor.settled(taskIdsOf(runId), signal);
   }
   return {

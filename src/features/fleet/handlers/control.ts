@@ -3,7 +3,7 @@ import type { Call, Handlers } from "../../../contract/handler.ts";
 import type { RunStatus } from "../../../contract/operations/fleet-views.ts";
 import type { Output } from "../../../contract/operations/index.ts";
 import { startingEnvironment } from "../../../tasks/index.ts";
-import type { Runs } from "../runs.ts";
+import type { FleetRuns } from "../runs.ts";
 import { canRetry, retried } from "../scheduler.ts";
 import { reopened } from "../steps.ts";
 import { answerFor } from "../view.ts";
@@ -12,7 +12,7 @@ import { findStep } from "./read.ts";
 
 const wrongState = (message: string): CockpitError => new CockpitError("invalid_fleet_state", message);
 
-export function requireStatus({ store }: Runs, runId: string, ...allowed: RunStatus[]): void {
+export function requireStatus({ store }: FleetRuns, runId: string, ...allowed: RunStatus[]): void {
   const { status } = store.find(runId);
   if (allowed.includes(status)) return;
   const next = allowed.includes("stopped") ? "stop" : "status";
@@ -21,7 +21,7 @@ export function requireStatus({ store }: Runs, runId: string, ...allowed: RunSta
   );
 }
 
-function retry(runs: Runs, runId: string, node: string): void {
+function retry(runs: FleetRuns, runId: string, node: string): void {
   const steps = runs.store.steps(runId);
   const step = findStep(steps, node);
   const isPast = steps.some(({ key, status }) => key === step.parent && status === "completed");
@@ -36,7 +36,9 @@ function retry(runs: Runs, runId: string, node: string): void {
   runs.enter(runId, staysPaused ? "paused" : "running", `${step.key} is retried.`);
 }
 
-export function controlHandlers(runs: Runs): Handlers<"fleet.pause" | "fleet.resume" | "fleet.retry" | "fleet.output"> {
+export function controlHandlers(
+  runs: FleetRuns,
+): Handlers<"fleet.pause" | "fleet.resume" | "fleet.retry" | "fleet.output"> {
   const { store } = runs;
   function changeOnce(call: Call, runId: string, work: () => void): Output<"fleet.status"> {
     call.once(() => runs.change(store.find(runId).id, work));

@@ -8,10 +8,10 @@ import { findTask } from "../../../tasks/index.ts";
 import { breachesOf } from "../file/contract.ts";
 import { Graph } from "../file/graph.ts";
 import { isAgent } from "../file/schema.ts";
-import type { Runs } from "../runs.ts";
+import type { FleetRuns } from "../runs.ts";
 
 export function submitOutput(
-  { services, store }: Runs,
+  { services, store }: FleetRuns,
   { json, data }: CheckedInput<"fleet.output">,
   { caller }: Call,
 ): Output<"fleet.output"> {

@@ -4,9 +4,9 @@ import type { Handlers } from "../../../contract/handler.ts";
 import { DEFAULT_TIMEOUT_SECONDS } from "../../../contract/limits.ts";
 import type { CheckedInput } from "../../../contract/operations/index.ts";
 import { suggestNearest } from "../../../helpers/nearest.ts";
-import { outputOfCommand } from "../../../tasks/index.ts";
+import { outputOfScript } from "../../../tasks/index.ts";
 import { untilKeyOf } from "../file/graph.ts";
-import { type Runs, summaryOf } from "../runs.ts";
+import { type FleetRuns, summaryOf } from "../runs.ts";
 import type { Step } from "../steps.ts";
 import { answerFor, holdUpOf } from "../view.ts";
 import { folderOfTry } from "../work/gates.ts";
@@ -24,7 +24,7 @@ export function findStep(steps: Step[], reference: string): Step {
   );
 }
 
-function hasNews(runs: Runs, { runId, since = 0, progress }: CheckedInput<"fleet.wait">): boolean {
+function hasNews(runs: FleetRuns, { runId, since = 0, progress }: CheckedInput<"fleet.wait">): boolean {
   const { store } = runs;
   const { status, endedAt } = store.find(runId);
   if (endedAt || (progress && store.latestSeq(runId) > since)) return true;
@@ -33,17 +33,17 @@ function hasNews(runs: Runs, { runId, since = 0, progress }: CheckedInput<"fleet
   return status === "paused" || store.steps(runId).some(needsPerson);
 }
 
-function outputOf({ services, store }: Runs, runId: string, step: Step): string {
+function outputOf({ services, store }: FleetRuns, runId: string, step: Step): string {
   const { kind, key, status } = step;
   if (kind !== "command" || status === "completed" || status === "failed") {
     return store.result(runId, kind === "loop" ? untilKeyOf(key) : key)?.report ?? "";
   }
   const folder = [0, 1, 2, 3].map((number) => folderOfTry(services.paths, runId, step, number)).findLast(existsSync);
-  return folder ? outputOfCommand(folder) : "";
+  return folder ? outputOfScript(folder) : "";
 }
 
 export function readHandlers(
-  runs: Runs,
+  runs: FleetRuns,
 ): Handlers<"fleet.runs" | "fleet.status" | "fleet.wait" | "fleet.show" | "fleet.logs"> {
   const { store } = runs;
   return {
@@ -51,7 +51,7 @@ export function readHandlers(
     "fleet.status": ({ runId }) => answerFor(runs, runId),
     async "fleet.wait"(input, { signal }) {
       const { runId, timeout: seconds = DEFAULT_TIMEOUT_SECONDS } = input;
-      const found = await runs.news.until([runId], () => hasNews(runs, input), { signal, seconds });
+      const found = await runs.notifier.until([runId], () => hasNews(runs, input), { signal, seconds });
       return { ...answerFor(runs, runId), timeout: !found };
     },
     "fleet.show"({ runId }) {

@@ -11,9 +11,9 @@ import { argumentsFor, withOverrides } from "../file/choices.ts";
 import { findFleet, listFleets } from "../file/find.ts";
 import { readFleet } from "../file/read.ts";
 import type { Definition } from "../file/schema.ts";
-import { type Runs, summaryOf } from "../runs.ts";
+import { type FleetRuns, summaryOf } from "../runs.ts";
 import { firstSteps } from "../steps.ts";
-import type { Run } from "../store.ts";
+import type { StoredFleetRun } from "../store.ts";
 import { answerFor } from "../view.ts";
 import { worktreePathOf } from "../work/workspace.ts";
 import { checkAgents } from "./check-agents.ts";
@@ -21,10 +21,11 @@ import { checkAgents } from "./check-agents.ts";
 const DEFAULT_MAX_PARALLEL = 4;
 
 type Choices = Omit<CheckedInput<"fleet.rerun">, "runId">;
-type Source = Pick<Run, "name" | "directory"> & Partial<Pick<Run, "args" | "maxParallel">> & { definition: Definition };
+type Source = Pick<StoredFleetRun, "name" | "directory"> &
+  Partial<Pick<StoredFleetRun, "args" | "maxParallel">> & { definition: Definition };
 
 async function start(
-  runs: Runs,
+  runs: FleetRuns,
   call: Call,
   choices: Choices,
   findSource: () => Source,
@@ -43,7 +44,7 @@ async function start(
       ? await planWorktree(git, worktreePathOf(runs.services.paths, id), branch)
       : null;
     const defaultAgent = await checkAgents(runs, { definition, workspace }, steps, environment);
-    const run: Run = {
+    const run: StoredFleetRun = {
       ...{ id, name, status: "running", directory, args },
       branch: workspace && branch,
       worktree: workspace?.worktree ?? null,
@@ -61,12 +62,14 @@ async function start(
 }
 
 /** A client that sends no environment gets that of a login shell, which stands in Cockpit's home. */
-async function folderOfCaller({ services }: Runs, call: Call): Promise<string | undefined> {
+async function folderOfCaller({ services }: FleetRuns, call: Call): Promise<string | undefined> {
   const { PWD } = await call.environment();
   return PWD === services.paths.root ? undefined : PWD;
 }
 
-export function startHandlers(runs: Runs): Handlers<"fleet.validate" | "fleet.list" | "fleet.run" | "fleet.rerun"> {
+export function startHandlers(
+  runs: FleetRuns,
+): Handlers<"fleet.validate" | "fleet.list" | "fleet.run" | "fleet.rerun"> {
   const { store } = runs;
   const { paths } = runs.services;
   return {

@@ -67,7 +67,7 @@ async function endingOf(
   const { tasks, reports } = services.records;
   const look = (): number | undefined => (tasks.get(taskId) ? store.endingAfter(taskId, since) : -1);
   for (;;) {
-    const seq = await services.news.until([taskId], look, { signal });
+    const seq = await services.notifier.until([taskId], look, { signal });
     if (seq) return reports.get(taskId, seq);
   }
 }

@@ -3,9 +3,9 @@ import { toFailure } from "../../../contract/errors.ts";
 import { messageOf } from "../../../helpers/errors.ts";
 import { isAgent } from "../file/schema.ts";
 import { interruptOpenRuns } from "../interrupt.ts";
-import type { Runs } from "../runs.ts";
+import type { FleetRuns } from "../runs.ts";
 import type { Step } from "../steps.ts";
-import type { Run } from "../store.ts";
+import type { StoredFleetRun } from "../store.ts";
 import { runAgent } from "./agent.ts";
 import { expand } from "./foreach.ts";
 import { runCommandGate, runHumanGate } from "./gates.ts";
@@ -41,10 +41,10 @@ export class Driver {
   private readonly workers = new Map<string, Map<number, Worker>>();
   private readonly due = new Set<string>();
 
-  constructor(private readonly runs: Runs) {}
+  constructor(private readonly runs: FleetRuns) {}
 
   start(): void {
-    this.runs.news.listen((runId) => {
+    this.runs.notifier.listen((runId) => {
       if (!this.due.has(runId)) setImmediate(() => this.attendTo(runId));
       this.due.add(runId);
     });
@@ -85,7 +85,7 @@ export class Driver {
     else this.workers.delete(runId);
   }
 
-  private async perform(run: Run, step: Step, signal: AbortSignal): Promise<void> {
+  private async perform(run: StoredFleetRun, step: Step, signal: AbortSignal): Promise<void> {
     try {
       await work(new Job(this.runs, run, step, signal));
     } catch (error) {

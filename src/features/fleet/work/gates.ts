@@ -1,7 +1,7 @@
 import { join } from "node:path";
 import type { HomePaths } from "../../../contract/home.ts";
 import { quoteForShell } from "../../../helpers/text.ts";
-import { runCommand, transact } from "../../../tasks/index.ts";
+import { runScript, transact } from "../../../tasks/index.ts";
 import { newAskId } from "../../asks/asks.ts";
 import { compileCommand, variableFor } from "../file/shell.ts";
 import { render, spell } from "../file/template.ts";
@@ -41,7 +41,7 @@ export async function runCommandGate(job: Job, command: string, retries: number)
   // A try that has ended keeps its folder, so after a restart it gives its result again without running.
   for (let number = 0; ; number++) {
     const folder = folderOfTry(paths, run.id, step, number);
-    const { problem, output } = await runCommand(paths, { ...kept, folder }, signal);
+    const { problem, output } = await runScript(paths, { ...kept, folder }, signal);
     const result = { report: output, output: output.replace(/\n+$/, ""), branch: run.branch };
     if (!problem) return { status: "completed", passed: true, result };
     if (number >= retries) return { status: "failed", passed: false, error: `The command ${problem}.`, result };
@@ -50,7 +50,7 @@ export async function runCommandGate(job: Job, command: string, retries: number)
 
 export async function runHumanGate(job: Job, question: string): Promise<Ending> {
   const { runs, run, signal } = job;
-  const { asks, services, news } = runs;
+  const { asks, services, notifier } = runs;
   const id = job.step.askId ?? newAskId();
   if (!job.step.askId) {
     const choices = [
@@ -58,12 +58,12 @@ export async function runHumanGate(job: Job, question: string): Promise<Ending> 
       { value: "reject", description: "Skip what follows" },
     ];
     const summary = render(question, resolverFor(job));
-    transact(services, (unit) => {
+    transact(services, (transaction) => {
       job.remember({ askId: id });
-      asks.open(unit, { id, taskId: null, fleetRunId: run.id, summary, choices, multiple: false, media: [] });
+      asks.open(transaction, { id, taskId: null, fleetRunId: run.id, summary, choices, multiple: false, media: [] });
     });
   }
-  await news.until([run.id], () => asks.find(id).status !== "pending", { signal });
+  await notifier.until([run.id], () => asks.find(id).status !== "pending", { signal });
   const { status, answers } = asks.find(id);
   if (status === "pending") return runHumanGate(job, question);
   if (status === "closed") return { status: "interrupted", error: "Its Ask was closed without an answer." };

@@ -4,9 +4,9 @@ import type { HomePaths } from "../../../contract/home.ts";
 import type { NodeResult } from "../../../contract/operations/fleet-views.ts";
 import type { Environment } from "../../../helpers/environment.ts";
 import { Graph, type GraphNode } from "../file/graph.ts";
-import type { Runs } from "../runs.ts";
+import type { FleetRuns } from "../runs.ts";
 import type { Step } from "../steps.ts";
-import type { Plan, Run } from "../store.ts";
+import type { Plan, StoredFleetRun } from "../store.ts";
 
 export interface Ending extends Pick<Step, "error" | "passed"> {
   status: "completed" | "failed" | "interrupted";
@@ -27,8 +27,8 @@ export class Job {
   readonly environment: Environment;
 
   constructor(
-    readonly runs: Runs,
-    readonly run: Run,
+    readonly runs: FleetRuns,
+    readonly run: StoredFleetRun,
     public step: Step,
     /** Fires when this launch is no longer wanted. */
     readonly signal: AbortSignal,

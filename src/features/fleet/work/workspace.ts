@@ -4,7 +4,7 @@ import { basename, dirname, join, relative } from "node:path";
 import { setTimeout as delay } from "node:timers/promises";
 import type { HomePaths } from "../../../contract/home.ts";
 import { KeyedLock } from "../../../helpers/keyed-lock.ts";
-import { forgetCommand, runCommand } from "../../../tasks/index.ts";
+import { forgetScript, runScript } from "../../../tasks/index.ts";
 import { commitAll } from "../../../workspace/changes.ts";
 import { Git } from "../../../workspace/git.ts";
 import { addWorktree, discardWorktree, type WorktreePlan } from "../../../workspace/worktrees.ts";
@@ -43,10 +43,10 @@ async function setUp({ runs, run, environment, signal }: Job, { worktree, recipe
     sparesLeftovers: true,
   };
   try {
-    const { problem, output } = await runCommand(paths, command, signal);
+    const { problem, output } = await runScript(paths, command, signal);
     if (problem) throw new Error(`The worktree's setup command ${problem}.\n${output}`.trim());
   } catch (error) {
-    await forgetCommand(folder);
+    await forgetScript(folder);
     throw error;
   }
 }
