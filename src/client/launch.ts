@@ -8,8 +8,8 @@ import type { HomePaths } from "../contract/home.ts";
 import type { StartNotice } from "../contract/wire.ts";
 import { MB } from "../helpers/bytes.ts";
 import type { Environment } from "../helpers/environment.ts";
+import { MARK_VARIABLE, SUPERVISOR_MARK } from "../helpers/environment.ts";
 import { messageOf } from "../helpers/errors.ts";
-import { MARK_VARIABLE, SUPERVISOR_MARK } from "../keeper/wire.ts";
 
 const LOG_BYTES = 5 * MB;
 const SYSTEM_FOLDERS = ["/usr/local/bin", "/usr/bin", "/bin"];

@@ -7,3 +7,7 @@ export const overridden = (environment: Environment, overrides: Overrides): Envi
   Object.fromEntries(
     Object.entries({ ...environment, ...overrides }).filter((entry): entry is [string, string] => entry[1] !== null),
   );
+
+/** Marks every process of a run. The daemon and keepers carry it too, with a value that is no run's. */
+export const MARK_VARIABLE = "COCKPIT_RUN_MARK";
+export const SUPERVISOR_MARK = "supervisor";

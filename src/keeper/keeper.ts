@@ -1,5 +1,6 @@
 import type { Socket } from "node:net";
 import { setTimeout as delay } from "node:timers/promises";
+import { MARK_VARIABLE } from "../helpers/environment.ts";
 import { LineSplitter } from "../helpers/lines.ts";
 import { writeWhole } from "../helpers/write-whole.ts";
 import { JournalWriter } from "./journal.ts";
@@ -12,7 +13,6 @@ import {
   type KeeperOrder,
   type KeeperStatus,
   type Launch,
-  MARK_VARIABLE,
   type ProcessIdentity,
   parseOrder,
   runFiles,

@@ -3,10 +3,6 @@ import { parseObject } from "../helpers/lines.ts";
 
 export const WIRE_VERSION = 1;
 
-/** Marks every process of a run. The daemon and keepers carry it too, with a value that is no run's. */
-export const MARK_VARIABLE = "COCKPIT_RUN_MARK";
-export const SUPERVISOR_MARK = "supervisor";
-
 /** The files in a run's folder, beside the journal's segments. */
 export const runFiles = {
   socket: "socket",

@@ -2,8 +2,7 @@ import { delimiter } from "node:path";
 import type { Call } from "../contract/handler.ts";
 import { type HomePaths, TASK_ID_VARIABLE } from "../contract/home.ts";
 import type { Task } from "../core/task.ts";
-import { type Environment } from "../helpers/environment.ts";
-import { MARK_VARIABLE } from "../keeper/wire.ts";
+import { type Environment, MARK_VARIABLE } from "../helpers/environment.ts";
 import type { Context } from "./context.ts";
 
 /** What an enclosing agent sets for its own session. The user's settings for that agent are not among them. */

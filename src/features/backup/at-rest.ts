@@ -1,9 +1,8 @@
 // Makes the copy of a database one that holds no credential, and from which a daemon starts nothing by itself.
 import { lose } from "../../core/failures.ts";
 import { ChangeNotifier, type Records, type Services, transact } from "../../tasks/index.ts";
-import { interruptOpenRuns } from "../fleet/interrupt.ts";
-import { FleetStore } from "../fleet/store.ts";
-import { HookStore } from "../hooks/store.ts";
+import { FleetStore, interruptOpenRuns } from "../fleet/index.ts";
+import { HookStore } from "../hooks/index.ts";
 
 const CAUSE = "It was running when this backup was made, and a backup holds no process.";
 

@@ -4,10 +4,11 @@ import { join } from "node:path";
 import { setTimeout as delay } from "node:timers/promises";
 import type { BrowserContext } from "playwright-core";
 import type { Environment } from "../../helpers/environment.ts";
+import { MARK_VARIABLE } from "../../helpers/environment.ts";
 import { writeWhole } from "../../helpers/write-whole.ts";
 import { endTree, markOf } from "../../keeper/process-tree.ts";
 import { identify, isSameProcess } from "../../keeper/system/process-table.ts";
-import { MARK_VARIABLE, type ProcessIdentity } from "../../keeper/wire.ts";
+import { type ProcessIdentity } from "../../keeper/wire.ts";
 import { notAvailable } from "./executable.ts";
 import { reasonOf } from "./failures.ts";
 

@@ -8,7 +8,9 @@ import { startHandlers } from "./handlers/start.ts";
 import type { FleetRuns } from "./runs.ts";
 import type { Driver } from "./work/driver.ts";
 
+export { interruptOpenRuns } from "./interrupt.ts";
 export { FleetRuns } from "./runs.ts";
+export { FleetStore } from "./store.ts";
 export { sawAsk, sawReport } from "./watch.ts";
 export { Driver } from "./work/driver.ts";
 

@@ -4,7 +4,7 @@ import type { Call } from "../../contract/handler.ts";
 import type { FleetRunSummary, RunStatus } from "../../contract/operations/fleet-views.ts";
 import type { Environment } from "../../helpers/environment.ts";
 import { ChangeNotifier, type Services, type TaskHandlers } from "../../tasks/index.ts";
-import type { Asks } from "../asks/asks.ts";
+import type { Asks } from "../asks/index.ts";
 import { advance, isSettled, outcomeOf } from "./scheduler.ts";
 import type { Step } from "./steps.ts";
 import { FleetStore, type Plan, type StoredFleetRun } from "./store.ts";

@@ -1,7 +1,8 @@
 // The system's list of processes: /proc on Linux, and `ps` elsewhere.
 import { execFileSync } from "node:child_process";
 import { readdirSync, readFileSync } from "node:fs";
-import { MARK_VARIABLE, type ProcessIdentity } from "../wire.ts";
+import { MARK_VARIABLE } from "../../helpers/environment.ts";
+import { type ProcessIdentity } from "../wire.ts";
 
 export interface ProcessEntry extends ProcessIdentity {
   parent: number;

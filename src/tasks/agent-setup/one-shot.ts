@@ -5,9 +5,9 @@ import type { AgentConfig, AgentFacts } from "../../agents/adapter.ts";
 import { agentWithId } from "../../agents/table.ts";
 import { type AdapterInput, translate } from "../../agents/translate.ts";
 import type { AgentEvent } from "../../core/agent-events.ts";
+import { MARK_VARIABLE } from "../../helpers/environment.ts";
 import { LineSplitter, parseObject } from "../../helpers/lines.ts";
 import { endTree } from "../../keeper/process-tree.ts";
-import { MARK_VARIABLE } from "../../keeper/wire.ts";
 import type { AccountRef, Context } from "../context.ts";
 import { commandLineOf } from "./command-line.ts";
 

@@ -2,7 +2,7 @@ import { join } from "node:path";
 import type { HomePaths } from "../../../contract/home.ts";
 import { quoteForShell } from "../../../helpers/text.ts";
 import { runScript, transact } from "../../../tasks/index.ts";
-import { newAskId } from "../../asks/asks.ts";
+import { newAskId } from "../../asks/index.ts";
 import { compileCommand, variableFor } from "../file/shell.ts";
 import { render, spell } from "../file/template.ts";
 import type { Step } from "../steps.ts";

@@ -1,0 +1,2 @@
+// What other features may use of Hooks.
+export { HookStore } from "./store.ts";
