@@ -5,7 +5,7 @@ import { DEFAULT_TIMEOUT_SECONDS } from "../contract/limits.ts";
 import type { Command } from "../contract/manifest.ts";
 import type { ClientInput, Input, OperationName, Output, RouteName } from "../contract/operations/index.ts";
 import type { CallContext, Success } from "../contract/wire.ts";
-import { type Environment } from "../helpers/environment.ts";
+import type { Environment } from "../helpers/environment.ts";
 import { Connection } from "./connection.ts";
 
 /** Not from `node:crypto`, whose loading would add a tenth to each command's time. */

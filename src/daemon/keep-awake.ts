@@ -34,7 +34,7 @@ export function keepAwakeWhileBusy({ notifier, records, settings, log }: Service
       try {
         adjust();
       } catch (error) {
-        log("Could not decide whether to keep the machine awake", error);
+        log.error("Could not decide whether to keep the machine awake", error);
       }
     }, SETTLE_MS);
   }

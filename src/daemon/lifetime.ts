@@ -81,7 +81,8 @@ export class Lifetime {
   }
 
   private exit(status: number): never {
-    const { paths, records } = this.services;
+    const { paths, records, log } = this.services;
+    log.info(status === MAKING_WAY_EXIT_STATUS ? "Stopping, for a restart or an upgrade" : "Stopping");
     for (const path of [paths.runtime, paths.socket]) rmSync(path, { force: true });
     records.database.close();
     this.lock.close();

@@ -33,7 +33,7 @@ export function sendReply(response: ServerResponse, reply: Reply): void {
 /** Cockpit's own faults are logged too. */
 export function failureOf(error: unknown, what: string | undefined): Failure {
   const failure = toFailure(error);
-  if (httpStatusOf(failure) === 500) log(`${what} failed`, error);
+  if (httpStatusOf(failure) === 500) log.error(`${what} failed`, error);
   return failure;
 }
 

@@ -2,7 +2,7 @@
 import { once } from "node:events";
 import { chmodSync, mkdirSync, rmSync } from "node:fs";
 import { basename } from "node:path";
-import { programPath } from "../contract/built.ts";
+import { programPath, release } from "../contract/built.ts";
 import type { Handlers } from "../contract/handler.ts";
 import type { HomePaths } from "../contract/home.ts";
 import type { RouteName } from "../contract/operations/index.ts";
@@ -47,7 +47,8 @@ function writeLauncher({ bin }: HomePaths): void {
 }
 
 export async function serve(paths: HomePaths, lock: { close(): void }): Promise<void> {
-  process.on("unhandledRejection", (error) => log("Unexpected failure", error));
+  process.on("unhandledRejection", (error) => log.error("Unexpected failure", error));
+  log.info(`Starting version ${release.version} as process ${process.pid}, on Node ${process.versions.node}`);
   const database = openDatabase(paths.database);
   settleIfRestored(database, paths.root);
   for (const folder of [paths.bin, paths.runs]) mkdirSync(folder, { recursive: true, mode: 0o700 });

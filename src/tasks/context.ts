@@ -4,6 +4,7 @@ import type { Instant, ManagedPurpose, Session, Task, TaskId } from "../core/tas
 import type { Relief } from "../core/usage-limits.ts";
 import type { Settings } from "../features/settings/settings.ts";
 import type { Environment, Overrides } from "../helpers/environment.ts";
+import type { Log } from "../helpers/log.ts";
 import type { ChangeNotifier } from "./commit/change-notifier.ts";
 import type { Transaction } from "./commit/transaction.ts";
 import type { Records } from "./records.ts";
@@ -64,5 +65,5 @@ export interface Context extends Features {
   paths: HomePaths;
   settings: Settings;
   notifier: ChangeNotifier;
-  log(message: string, error: unknown): void;
+  log: Log;
 }

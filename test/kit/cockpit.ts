@@ -61,6 +61,13 @@ export class Cockpit {
     return JSON.parse(readFileSync(join(this.home, "cli-runtime.json"), "utf8")).pid;
   }
 
+  get log() {
+    return readFileSync(join(this.home, "daemon.log"), "utf8");
+  }
+  get loggedErrors() {
+    return this.log.match(/^\S+Z error .*/gm) ?? [];
+  }
+
   with(options: RunOptions) {
     return new Cockpit(this.machine, { ...this.options, ...options, env: { ...this.options.env, ...options.env } });
   }

@@ -1,5 +1,3 @@
-import { readFileSync } from "node:fs";
-import { join } from "node:path";
 import type { Cockpit } from "../kit/cockpit.ts";
 import { expect, steps } from "../kit/index.ts";
 
@@ -10,5 +8,5 @@ export async function besideBystander(cockpit: Cockpit, mischief: () => Promise<
   await mischief();
   await cockpit.task("approve", taskId);
   expect(await cockpit.reportAfter(taskId, 1)).toMatchObject({ stopReason: "turn_ended", message: "allow_once" });
-  expect([cockpit.daemonPid, readFileSync(join(cockpit.home, "daemon.log"), "utf8")]).toEqual([daemon, ""]);
+  expect([cockpit.daemonPid, cockpit.loggedErrors]).toEqual([daemon, []]);
 }

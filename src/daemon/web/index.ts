@@ -90,7 +90,7 @@ export function wireApp(services: Services, events: Events, dispatch: Dispatch):
   return {
     handlers,
     start() {
-      if (devices.isInUse) listen().catch((error: unknown) => log("Could not serve the app", error));
+      if (devices.isInUse) listen().catch((error: unknown) => log.error("Could not serve the app", error));
     },
     stop: async () => server?.close(),
   };

@@ -33,6 +33,6 @@ export async function push(database: Database, devices: Devices, device: StoredD
   } catch (error) {
     const { statusCode = 0 } = error as { statusCode?: number };
     if (UNSUBSCRIBED_STATUSES.includes(statusCode)) devices.update(device.id, { push: null });
-    else log(`Could not push to ${device.id}`, error);
+    else log.error(`Could not push to ${device.id}`, error);
   }
 }

@@ -68,7 +68,9 @@ export class Browsers {
     const browser: RunningBrowser = new RunningBrowser(context, isVisible, {
       milliseconds: () => Math.min(settings.get("browser.closeAfterSeconds") * 1000, LONGEST_TIMER_MS),
       onElapsed: () =>
-        void this.lock.hold(identityId, closeIfIdle).catch((error: unknown) => log("A browser did not close", error)),
+        void this.lock
+          .hold(identityId, closeIfIdle)
+          .catch((error: unknown) => log.error("A browser did not close", error)),
     });
     this.running.set(identityId, browser);
     return browser;

@@ -8,7 +8,7 @@ import { MARK_VARIABLE } from "../../helpers/environment.ts";
 import { writeWhole } from "../../helpers/write-whole.ts";
 import { endTree, markOf } from "../../keeper/process-tree.ts";
 import { identify, isSameProcess } from "../../keeper/system/process-table.ts";
-import { type ProcessIdentity } from "../../keeper/wire.ts";
+import type { ProcessIdentity } from "../../keeper/wire.ts";
 import { notAvailable } from "./executable.ts";
 import { reasonOf } from "./failures.ts";
 

@@ -115,7 +115,7 @@ export class FleetRuns {
     const task = taskId ? this.services.records.tasks.get(taskId) : undefined;
     if (!task || task.phase.kind === "completed") return;
     Promise.resolve(this.tasks["task.complete"]({ taskId: task.id }, this.callFor(runId))).catch((error: unknown) =>
-      this.services.log(`Could not complete task ${taskId} of the Fleet run ${runId}`, error),
+      this.services.log.error(`Could not complete task ${taskId} of the Fleet run ${runId}`, error),
     );
   }
 }

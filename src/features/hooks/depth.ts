@@ -3,7 +3,7 @@ import type { Call, Once } from "../../contract/handler.ts";
 import { TASK_ID_VARIABLE } from "../../contract/home.ts";
 import type { HookRun } from "../../contract/operations/hooks.ts";
 import type { Report } from "../../contract/views.ts";
-import { type Environment } from "../../helpers/environment.ts";
+import type { Environment } from "../../helpers/environment.ts";
 import { findTask, type Records, type Services, type TaskHandlers } from "../../tasks/index.ts";
 
 export const DEEPEST_CHAIN = 5;

@@ -6,7 +6,7 @@ import type { Hook, HookEventName, HookFilters, HookRun } from "../../contract/o
 import type { Report, Status } from "../../contract/views.ts";
 import { snapshotOf } from "../../core/snapshot.ts";
 import type { Task } from "../../core/task.ts";
-import { type Environment } from "../../helpers/environment.ts";
+import type { Environment } from "../../helpers/environment.ts";
 import { isInside } from "../../helpers/paths.ts";
 import type { Services, Transaction } from "../../tasks/index.ts";
 import { DEEPEST_CHAIN, depthIn, depthOfTask } from "./depth.ts";

@@ -64,7 +64,7 @@ export class HookRunner {
         await forgetScript(command.folder);
       }
     } catch (error) {
-      this.services.log(`Could not record a run of ${hookId}; its next event tries again`, error);
+      this.services.log.error(`Could not record a run of ${hookId}; its next event tries again`, error);
     }
     this.working.delete(hookId);
     this.notifier.announce(hookId);

@@ -2,7 +2,7 @@
 import { execFileSync } from "node:child_process";
 import { readdirSync, readFileSync } from "node:fs";
 import { MARK_VARIABLE } from "../../helpers/environment.ts";
-import { type ProcessIdentity } from "../wire.ts";
+import type { ProcessIdentity } from "../wire.ts";
 
 export interface ProcessEntry extends ProcessIdentity {
   parent: number;

@@ -31,7 +31,7 @@ async function undo(context: Context, id: number, { folders, worktree }: Leftove
     }
     forget(context, id);
   } catch (error) {
-    context.log("Could not undo an unfinished command; the next start tries again", error);
+    context.log.error("Could not undo an unfinished command; the next start tries again", error);
   }
 }
 
@@ -54,5 +54,6 @@ export async function withUndo<Result>(
 
 export async function undoUnfinished(context: Context): Promise<void> {
   const rows = context.records.database.all<{ id: number; body: string }>("SELECT id, body FROM preparations");
+  if (rows.length > 0) context.log.info(`Undoing the files of ${rows.length} commands that never committed`);
   for (const { id, body } of rows) await undo(context, id, JSON.parse(body));
 }

@@ -49,7 +49,7 @@ export class Alarms {
       try {
         this.ring(taskId);
       } catch (error) {
-        this.context.log(`Could not act on a deadline of task ${taskId}`, error);
+        this.context.log.error(`Could not act on a deadline of task ${taskId}`, error);
         this.ringAfter(taskId, RETRY_MS);
       }
     };

@@ -112,7 +112,7 @@ export class Follower {
       try {
         return await step();
       } catch (error) {
-        if (tries === 0) this.context.log(`Could not follow run ${this.run.id}, and will keep trying`, error);
+        if (tries === 0) this.context.log.error(`Could not follow run ${this.run.id}, and will keep trying`, error);
         await delay(RETRY_MS);
       }
     }

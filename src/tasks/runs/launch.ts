@@ -6,7 +6,7 @@ import { agentWithId } from "../../agents/table.ts";
 import { programPath } from "../../contract/built.ts";
 import { introduction } from "../../contract/guide.ts";
 import { isTerminal, type RunId, type Task } from "../../core/task.ts";
-import { type Environment } from "../../helpers/environment.ts";
+import type { Environment } from "../../helpers/environment.ts";
 import { isInside } from "../../helpers/paths.ts";
 import type { Transaction } from "../commit/transaction.ts";
 import type { Context } from "../context.ts";

@@ -31,12 +31,15 @@ export class Supervisor {
 
   /** Settles once the runs that died with the last daemon are on record, so that no first answer calls them alive. */
   async start(): Promise<void> {
-    const { records, notifier } = this.context;
-    for (const taskId of records.runs.taskIds()) {
+    const { records, notifier, log } = this.context;
+    const [withRuns, withEffects] = [records.runs.taskIds(), records.effects.taskIds()];
+    if (withRuns.length > 0) log.info(`Recovering the runs of tasks ${withRuns.join(", ")}`);
+    if (withEffects.length > 0) log.info(`Recovering the unfinished effects of tasks ${withEffects.join(", ")}`);
+    for (const taskId of withRuns) {
       try {
         transact(this.context, (transaction) => transaction.peek(taskId) && transaction.apply(taskId, restartClocks));
       } catch (error) {
-        this.context.log(`Could not restart the clocks of task ${taskId}`, error);
+        log.error(`Could not restart the clocks of task ${taskId}`, error);
       }
     }
     notifier.listen((taskId) => void this.attendTo(taskId));
@@ -85,7 +88,8 @@ export class Supervisor {
         this.watch(taskId);
         break;
       } catch (error) {
-        if (tries === 0) this.context.log(`Could not finish an effect of task ${taskId}, and will keep trying`, error);
+        if (tries === 0)
+          this.context.log.error(`Could not finish an effect of task ${taskId}, and will keep trying`, error);
         await delay(RETRY_MS);
       }
     }

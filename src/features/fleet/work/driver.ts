@@ -89,7 +89,10 @@ export class Driver {
     try {
       await work(new Job(this.runs, run, step, signal));
     } catch (error) {
-      this.runs.services.log(`Could not go on with ${step.key} of the Fleet run ${run.id}, and will try again`, error);
+      this.runs.services.log.error(
+        `Could not go on with ${step.key} of the Fleet run ${run.id}, and will try again`,
+        error,
+      );
       await delay(STORAGE_RETRY_MS);
     }
   }
