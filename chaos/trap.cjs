@@ -30,6 +30,7 @@ const commitPoints = {
   run_inputs: "after committing an input",
   effects: "after committing an effect",
   reports: "after committing a report",
+  fleet_results: "after committing a node's result",
 };
 const insertedInto = new Set();
 

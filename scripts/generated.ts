@@ -1,9 +1,10 @@
 // The files that are made from the tables of operations, agents and settings.
 import * as z from "zod";
-import { type Ability, agentWithId, builtInAgents, TERMINAL } from "../src/agents/table.ts";
+import { agentWithId, builtInAgents, TERMINAL } from "../src/agents/table.ts";
 import { spellingsOf, usageOf } from "../src/cli/help.ts";
 import { flagsOf, wordsOf } from "../src/cli/parse.ts";
 import { withHostFlags } from "../src/cli/remote/host-flags.ts";
+import type { Ability } from "../src/contract/abilities.ts";
 import { exitStatusOf } from "../src/contract/errors.ts";
 import { buildManifest, type Command } from "../src/contract/manifest.ts";
 import { operations } from "../src/contract/operations/index.ts";

@@ -1,3 +1,4 @@
+import { type Ability, abilitiesIn, abilityNames } from "../contract/abilities.ts";
 import { CockpitError } from "../contract/errors.ts";
 import type { UiMode } from "../contract/views.ts";
 import * as folders from "./account-folders.ts";
@@ -7,30 +8,6 @@ import type { Adapter } from "./adapter.ts";
 import { claudeAdapter } from "./claude/index.ts";
 import { codexAdapter } from "./codex/index.ts";
 import { claudeScreen, codexScreen, plainScreen, type ScreenProgram } from "./screens.ts";
-
-/** Each ability, as a refusal names it. */
-const abilityNames = {
-  approve: "approvals",
-  answer: "questions",
-  cancel: "cancel",
-  compact: "compact",
-  clear: "clear",
-  "approval-mode": "approval modes",
-  auto: "the approval mode auto",
-  goal: "goals",
-  steer: "--steer",
-  model: "a choice of model or effort",
-  "service-tier": "--service-tier",
-  "system-prompt": "--system-prompt",
-  fork: "--fork-from",
-  media: "--media",
-  reconnect: "reconnect",
-  "terminal-ui": "--ui-mode terminal",
-  account: "accounts",
-  "switch-agent": "a switch of agent",
-} as const;
-
-export type Ability = keyof typeof abilityNames;
 
 export interface Agent {
   id: string;
@@ -165,13 +142,12 @@ export const agentWithId = (id: string): Agent =>
     abilities: everyVisualAgent,
   };
 
-/** On its own screen, an agent is driven only by typing. */
 export function requireAbility(agentType: string, ability: Ability, uiMode: UiMode = "visual"): void {
   const { name, abilities } = agentWithId(agentType);
   const refusal = (where: string, advice: string): CockpitError =>
     new CockpitError("unsupported", `${name} does not support ${abilityNames[ability]}${where}. ${advice}`);
   if (!abilities.includes(ability)) throw refusal("", "`cockpit agents list` shows which agents do.");
-  if (uiMode === "terminal" && ability !== "account")
+  if (!abilitiesIn(uiMode, abilities).includes(ability))
     throw refusal(" in terminal UI", "Use `task send` or `task attach`, or --ui-mode visual.");
 }
 

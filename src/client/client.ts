@@ -1,6 +1,6 @@
 import { closeSync, openSync, readSync } from "node:fs";
 import { CockpitError, invalidArgument, toFailure } from "../contract/errors.ts";
-import { TASK_ID_VARIABLE } from "../contract/home.ts";
+import { hookDepthIn, TASK_ID_VARIABLE } from "../contract/home.ts";
 import { DEFAULT_TIMEOUT_SECONDS } from "../contract/limits.ts";
 import type { Command } from "../contract/manifest.ts";
 import type { ClientInput, Input, OperationName, Output, RouteName } from "../contract/operations/index.ts";
@@ -133,6 +133,7 @@ export class Client {
     return {
       key: changes && randomUuid(),
       callerTaskId: process.env[TASK_ID_VARIABLE] || undefined,
+      hookDepth: hookDepthIn(process.env) || undefined,
       environment: usesEnvironment && callerEnvironment(),
     };
   }

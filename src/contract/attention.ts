@@ -20,13 +20,13 @@ export function attentionOf(task: Snapshot, readSeq = 0): Attention | null {
   if (task.latestReportSeq <= readSeq) return null;
   if (stopReason === "usage_limit") return "limit";
   if (stopReason === "runtime_error") return "error";
-  // A parent or a Fleet takes the result, and an Ask stands in the inbox itself.
+  // A child's or a Fleet node's result is for its parent or run, and a pending Ask has its own inbox entry.
   if (task.parentMasterId || task.isFleet || task.hasPendingAsk) return null;
   if (stopReason === "terminal_prompt") return "prompt";
   return stopReason === "turn_ended" ? "result" : null;
 }
 
-/** A run's mark is the time of its end, so that one which is retried and fails again is news again. */
+/** A run is marked as read by its end time, so one that is retried and fails again shows as unread. */
 export const markOfRun = ({ endedAt }: FleetRunSummary): number => (endedAt ? Date.parse(endedAt) : 0);
 
 export function attentionOfRun(run: FleetRunSummary, mark = 0): "paused" | "failed" | null {

@@ -4,7 +4,7 @@ import type { Release } from "./wire.ts";
 
 // The build fills these in, so that the CLI starts without the schema library.
 declare const BUILT_RELEASE: Release;
-/** JSON for each first word of a command. */
+/** The commands as JSON text, grouped by their first word, so that the CLI parses only one group. */
 declare const BUILT_MANIFEST: [group: string, commands: string][];
 
 export const release: Release = BUILT_RELEASE;

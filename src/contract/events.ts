@@ -1,5 +1,7 @@
 // What the event stream says, and how the app's WebSocket carries it beside the operations.
+
 import type { Alert } from "./attention.ts";
+import type { RouteName } from "./operations/index.ts";
 import type { Snapshot } from "./views.ts";
 import type { Reply } from "./wire.ts";
 
@@ -9,14 +11,24 @@ export interface TaskEvent {
   task: Snapshot | null;
 }
 
-/** Something other than a task has changed. It is named by the first word of its commands, such as `project`. */
+type FirstWord<Name> = Name extends `${infer Word}.${string}` ? Word : Name;
+
+/** A group of operations, named by their first word, such as `project`. */
+export type Topic = FirstWord<RouteName>;
+
+export const topicOf = (name: RouteName): Topic => name.split(".")[0] as Topic;
+
+/** Something other than a task has changed. */
 export interface TopicEvent {
-  topic: string;
+  topic: Topic;
 }
 
 export type FromApp = { id: number; name: string; input: object; key?: string } | { id: number; cancel: true };
 
-/** As JSON text. A long one comes in binary parts and then an empty text, so that a slow link is not taken for dead. */
+/**
+ * Sent as JSON text. A long message is split into binary frames, ended by an empty text frame, so that the app sees
+ * progress on a slow link and does not take it for dead.
+ */
 export type ToApp =
   | { kind: "hello" | "beat" }
   | { kind: "reply"; id: number; reply: Reply }

@@ -9,17 +9,25 @@ export interface Once {
   onceSlowly<Result>(work: (commit: (change: () => Result) => Result) => Promise<Result>): Promise<Result>;
 }
 
-export interface Call extends Once {
-  /** The calling task, or null for the user. */
-  caller: string | null;
-  /** Who the client says that it is, which may be no task. */
-  claimedCaller?: string;
+/** Where a request comes from. A hook's depth is the number of hooks that led to it. */
+export type Origin =
+  | { kind: "person" }
+  | { kind: "task"; taskId: string }
+  | { kind: "hook"; depth: number }
+  | { kind: "fleet"; runId: string };
+
+/** Whoever asks for something: a client's call, or a feature that acts by itself. */
+export interface Requester {
+  origin: Origin;
   /** The environment of the command, or else the login shell's. */
   environment(): Promise<Environment>;
+}
+
+export const callingTask = ({ origin }: Requester): string | null => (origin.kind === "task" ? origin.taskId : null);
+
+export interface Call extends Requester, Once {
   /** Fires when the client leaves or the daemon stops. */
   signal: AbortSignal;
-  /** Set when a Fleet run is the caller, and given to the tasks that it creates. */
-  fleetRunId?: string;
   /** For a key that the user chose. */
   keyed(key: string): Once;
 }

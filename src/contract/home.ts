@@ -1,7 +1,13 @@
+import type { Environment } from "../helpers/environment.ts";
 import { absolutePath } from "../helpers/paths.ts";
 
 /** Says which task is calling. Existing scripts read this name. */
 export const TASK_ID_VARIABLE = "AGI_COCKPIT_TASK_ID";
+/** Says how many hooks led to a process, so that a chain of hooks can be cut. */
+export const HOOK_DEPTH_VARIABLE = "COCKPIT_HOOK_DEPTH";
+
+export const hookDepthIn = (environment: Partial<Environment> | null): number =>
+  Number(environment?.[HOOK_DEPTH_VARIABLE]) || 0;
 
 export const cockpitHome = (): string => absolutePath(process.env.COCKPIT_HOME || "~/.cockpit");
 

@@ -23,7 +23,7 @@ export const limits = {
 
 export const DEFAULT_TIMEOUT_SECONDS = 110;
 
-/** A longer one would fire at once. */
+/** Node fires a timer at once if its delay is longer than this. */
 export const LONGEST_TIMER_MS = 2 ** 31 - 1;
 
 export function tooLarge(what: string, limitBytes: number, advice: string): CockpitError {

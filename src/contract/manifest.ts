@@ -28,7 +28,7 @@ export const flagOf = (field: string, hint: CliHint = {}): string =>
 
 function toParameter(field: string, schema: JsonSchema, required: boolean): Parameter {
   const hint = (schema.cli ?? {}) as CliHint;
-  // Of a union, a command line spells the first form.
+  // If the field is a union, the command line takes its first alternative.
   const form = schema.anyOf?.[0] ?? schema;
   const isNumber = form.type === "number" || form.type === "integer";
   const defaultNote = schema.default === undefined ? "" : ` (default: ${schema.default})`;

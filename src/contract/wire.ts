@@ -8,13 +8,15 @@ export interface Success<Data = unknown> {
 }
 export type Reply<Data = unknown> = Success<Data> | Failure;
 
-/** What a client says of itself, in the `context` field of a request's body. */
+/** What a client says about itself, in the `context` field of a request's body. */
 export interface CallContext {
   /** Makes a changing call safe to repeat. */
   key?: string;
   callerTaskId?: string;
+  /** How many hooks led to the call. */
+  hookDepth?: number;
   environment?: Environment;
-  /** Sent by a client that can start a daemon, so that an older one makes way. */
+  /** Sent by a client that can start a daemon, so that an older daemon exits and is replaced. */
   release?: Release;
 }
 

@@ -7,7 +7,7 @@ import { forceCancel } from "./turns.ts";
 export interface Timeouts {
   startSeconds: number;
   cancelSeconds: number;
-  /** Zero never parks. */
+  /** Zero turns parking off. */
   parkSeconds: number;
   continuesAfterReset: boolean;
 }
@@ -31,13 +31,13 @@ function processDeadline(task: Task, timeouts: Timeouts): Deadline | null {
   return { kind: "park", at: Math.max(task.lastActivityAt + timeouts.parkSeconds * 1000, ownTurnBy) };
 }
 
-/** The earliest, where there are several. */
+/** The task's earliest deadline, if it has any. */
 export function deadlineOf(task: Task, timeouts: Timeouts, now: Instant): Deadline | null {
   const other = processDeadline(task, timeouts);
   const resetsAt =
     task.phase.kind === "limited" && isReady(task) && timeouts.continuesAfterReset ? task.phase.resetsAt : null;
   if (resetsAt === null) return other;
-  // A park that was put off must not stand in the reset's way.
+  // A postponed parking deadline must not hide the usage limit's reset time.
   return other && other.at < resetsAt && now < resetsAt ? other : { kind: "reset", at: resetsAt };
 }
 

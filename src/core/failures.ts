@@ -17,14 +17,14 @@ export function fail(change: Change, cause: string, ending: Ending = {}): void {
   const message = `${cause}\nTo go on, run \`cockpit task ${next} ${task.id}\`.`;
   enter(change, { kind: "failed", message, duringStart }, ending);
   if (phase.kind === "starting") {
-    // These never reached the agent.
+    // The opening messages never reached the agent, so they go back into the queue.
     task.queue.unshift(...phase.opening);
   }
   // The first instruction is sent again by retry-start.
   if (duringStart) task.queue = task.queue.filter(({ id }) => id !== task.instructionId);
 }
 
-/** The process was taken away by a reboot or an order, which is a failure only if it cut a turn short. */
+/** For a process that a reboot or a command ended. That is a failure only if it cut a turn or the start short. */
 export function lose(change: Change, cause: string): void {
   const { task } = change;
   if (isBusy(task) || !task.hasStarted) fail(change, cause);
@@ -62,8 +62,10 @@ export function exited(change: Change, exit: Exit): void {
   } else if (process.kind === "live" && isShell(task)) {
     terminalExited(change, process.run, exit);
   } else if (isTerminal(task)) {
-    // Leaving an agent's own screen in good order is no failure, but nor does it close the task.
-    (exit.code === 0 ? lose : fail)(change, `${exit.cause}\n${exit.output}`.trim());
+    // An agent in terminal UI that exits with 0 has not failed, but its task stays open.
+    const cause = `${exit.cause}\n${exit.output}`.trim();
+    if (exit.code === 0) lose(change, cause);
+    else fail(change, cause);
   } else if (phase.kind === "inTurn" && phase.cancelledAt !== null) {
     forceCancel(change);
   } else {

@@ -80,10 +80,10 @@ export function resume(change: Change, freshSession: boolean): void {
     forgetSession(change);
     note(change, "A fresh session began; the agent does not remember what came before.");
   }
-  // Its agent would only meet the limit again, so it waits for the reset or a message, as it did before.
+  // Starting a limited task's agent would only hit the limit again, so it is parked until the reset or a message.
   if (task.phase.kind === "limited" && task.process.kind === "gone") task.process = { kind: "parked" };
   if (task.process.kind !== "gone") return advanceQueue(change);
-  // The present agent may be the very one that cannot start.
+  // A planned switch happens now, since the present agent may be unable to start.
   if (task.plannedAgentType) switchAgent(change, task.plannedAgentType);
   task.runsCommand = false;
   launch(change);

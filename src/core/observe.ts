@@ -1,5 +1,7 @@
 // What an agent's events do to its task.
+
 import type { ApprovalMode, Usage } from "../contract/views.ts";
+import { unhandled } from "../helpers/unhandled.ts";
 import type { AgentEvent, TurnOutcome } from "./agent-events.ts";
 import { fail } from "./failures.ts";
 import { endProcess } from "./process.ts";
@@ -51,7 +53,7 @@ export function endTurn(change: Change, outcome: TurnOutcome, answer: string): v
   if (outcome.kind === "limited") {
     reachLimit(change, outcome);
   } else if (cancelAsked || outcome.kind === "cancelled") {
-    // A cancel that was asked for held the queue then, and a send since may have released it.
+    // A user's cancel held the queue when it was given, and a later send may have released it. Any other holds it now.
     task.queueHeld ||= !cancelAsked;
     enter(change, { kind: "idle", why: "turnEnded" }, { message: answer, cancelled: true });
   } else if (outcome.kind === "failed") {
@@ -138,5 +140,7 @@ export function observe(change: Change, event: Observation): void {
     case "usage":
       task.usage = addUsage(task.usage, event.usage);
       break;
+    default:
+      unhandled(event);
   }
 }

@@ -29,7 +29,7 @@ export function setModel(change: Change, choice: Pick<AgentOptions, "model" | "e
   order(change, { kind: "configure" });
 }
 
-/** Naming the present agent calls a planned switch off. */
+/** Naming the present agent cancels a planned switch. */
 export function planAgent({ task }: Change, agentType: string): void {
   refuseCompleted(task);
   task.plannedAgentType = agentType === task.agentType ? null : agentType;

@@ -7,7 +7,7 @@ export type Response =
   /** The choices or free text, by question id. */
   | { kind: "answer"; answers: Record<string, string[]> };
 
-/** Orders that need nothing from the store. */
+/** What the core can tell an agent, apart from messages. */
 export type AgentOrder =
   | { kind: "respond"; requestId: string; response: Response }
   | { kind: "cancel" }
@@ -24,7 +24,7 @@ export type Effect =
   | { kind: "endRun"; run: RunId; sparesLeftovers: boolean }
   | { kind: "report"; report: Report }
   | { kind: "note"; text: string }
-  /** The first outcome recorded for a message is what its waiter gets. */
+  /** Records the report that answers these messages. Only the first outcome of each message counts. */
   | { kind: "settle"; messageIds: string[]; outcome: number | "dropped" }
   | { kind: "notifyParent"; parentId: TaskId; report: Report }
   | { kind: "quotaSpent"; resetsAt: Instant | null }

@@ -11,7 +11,7 @@ import type {
 } from "../contract/views.ts";
 
 export type TaskId = string;
-/** One life of one process under a keeper. */
+/** Names one process under a keeper, from its start to its exit. */
 export type RunId = string;
 /** Milliseconds since the epoch. */
 export type Instant = number;
@@ -23,7 +23,7 @@ export interface Message {
   trigger: Trigger;
   /** For a notice, the child's report that it announces. */
   about?: Pick<Report, "taskId" | "seq">;
-  /** For a request to go on after a limit, the turn that it takes up. */
+  /** For the message that continues a turn after a usage limit: the turn that was interrupted. */
   continues?: Turn;
 }
 
@@ -137,9 +137,13 @@ export interface Task {
 
 export const runOf = ({ process }: Task): RunId | null => ("run" in process ? process.run : null);
 
+/** A run that its task has let go of, or whose task is gone, may no longer change anything. */
+export const isCurrentRun = (task: Task | undefined, run: RunId): task is Task =>
+  task !== undefined && runOf(task) === run;
+
 export const isTerminal = (task: Task): boolean => task.uiMode === "terminal";
 
-/** A command or shell, and not an agent's own screen. */
+/** A Terminal task, which runs a command or a shell. An agent in terminal UI is not one. */
 export const isShell = (task: Task): boolean => task.agentType === "terminal";
 
 export const DEFAULT_ACCOUNT = "default";

@@ -1,4 +1,4 @@
-// A terminal runs, or it waits for input. Only an agent's hooks can tell it more.
+// A terminal is either working or waiting for input. Only an agent's hooks can say that a turn has ended.
 import type { TurnOutcome } from "./agent-events.ts";
 import { endTurn, goLive } from "./observe.ts";
 import { joinTurn } from "./queue.ts";
@@ -23,7 +23,7 @@ export function terminalStarted(change: Change): void {
   if (task.phase.kind === "starting" && task.phase.opening.length === 0) typeWhatWaits(change);
 }
 
-/** A dialog is the user's to answer, so whatever waits to be typed goes on waiting. */
+/** Nothing is typed into a dialog, as that is for the user to answer. */
 export function terminalWaits(change: Change, output: string, isDialog = false): void {
   const { task } = change;
   const { phase } = task;
@@ -41,7 +41,7 @@ export function terminalWorks(change: Change): void {
   if (phase.kind !== "inTurn" && phase.kind !== "starting") openTurn(change, turnOf([]));
 }
 
-/** The turn may have gone quiet, as at a dialog, before its end was heard. */
+/** The task may already count as idle, because its screen stood still. The turn is then opened again to be ended. */
 export function hookEndsTurn(change: Change, outcome: TurnOutcome, answer: string): void {
   terminalWorks(change);
   endTurn(change, outcome, answer);

@@ -70,7 +70,7 @@ export function cancel(change: Change): void {
     enter(change, { kind: "idle", why: "unknown" }, { cancelled: true, message: "Cancelled before the turn began." });
   } else if (phase.cancelledAt === null) {
     enter(change, { ...phase, requests: [], cancelledAt: change.now });
-    // At a limit the agent's turn is already over, and it would take the cancel for the next one's.
+    // At a usage limit the agent has ended its turn already, and would apply the cancel to its next one.
     if (!phase.limit) order(change, { kind: "cancel" });
   }
 }

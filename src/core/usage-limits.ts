@@ -7,7 +7,7 @@ import { type Change, note } from "./rule.ts";
 import { type Instant, isTerminal, type Limit, type Turn } from "./task.ts";
 import { advanceQueue, beginTurn } from "./turns.ts";
 
-/** The account to go on with, and when it has room. Null is a time that nobody knows. */
+/** The account to continue with, and when it has quota again. Null means that the time is unknown. */
 export interface Relief {
   account: string;
   from: "now" | Instant | null;
@@ -49,7 +49,7 @@ export function reachLimit(change: Change, { message, resetsAt: claimed }: Limit
   change.effects.push({ kind: "seekAccount" });
 }
 
-/** A move is no stop, so it makes no report, and the turn's waiters get only its final one. */
+/** Moving to another account makes no report, so whoever waits for the turn gets only its final one. */
 export function relieve(change: Change, { account, from }: Relief, messageId: string): void {
   const { phase } = change.task;
   if (phase.kind !== "inTurn" || !phase.limit) return;

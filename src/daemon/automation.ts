@@ -3,10 +3,10 @@
 import { Asks } from "../features/asks/asks.ts";
 import { askHandlers } from "../features/asks/handlers.ts";
 import { Driver, FleetRuns, fleetHandlers, sawAsk, sawReport } from "../features/fleet/index.ts";
-import { countingHooks } from "../features/hooks/depth.ts";
+import { noteDepth } from "../features/hooks/depth.ts";
 import { hookHandlers } from "../features/hooks/handlers.ts";
 import { Hooks } from "../features/hooks/hooks.ts";
-import type { Services, TaskHandlers } from "../tasks/index.ts";
+import type { Services } from "../tasks/index.ts";
 import type { Events } from "./events.ts";
 import type { Feature } from "./feature.ts";
 
@@ -14,20 +14,21 @@ export { managedFoldersIn } from "../features/studios/folders.ts";
 
 type Routes = ReturnType<typeof askHandlers> & ReturnType<typeof hookHandlers> & ReturnType<typeof fleetHandlers>;
 
-export function wireAutomation(services: Services, tasks: TaskHandlers, { topics }: Events): Feature<Routes> {
+export function wireAutomation(services: Services, { topics }: Events): Feature<Routes> {
   const asks = new Asks(services.records.database);
   const hooks = new Hooks(services);
-  const runs = new FleetRuns(services, tasks, asks);
+  const runs = new FleetRuns(services, asks);
   const driver = new Driver(runs);
 
   services.reportObservers.push(
     (transaction, task, report) => asks.sawReport(transaction, task, report),
     (transaction, { id }, report) => hooks.sawReport(transaction.task(id), report),
-    (_unit, task, report) => sawReport(runs, task, report),
+    (_transaction, task, report) => sawReport(runs, task, report),
   );
+  services.causeObservers.push((origin, cause) => noteDepth(services.records, origin, cause));
   asks.observers.push(
     (transaction, ask) => hooks.sawAsk(transaction, ask),
-    (_unit, ask) => sawAsk(runs, ask),
+    (_transaction, ask) => sawAsk(runs, ask),
     () => services.records.database.afterCommit(() => topics.announce("ask")),
   );
   runs.observers.push((run, environment) => hooks.sawFleetRun(run, environment));
@@ -35,7 +36,6 @@ export function wireAutomation(services: Services, tasks: TaskHandlers, { topics
 
   return {
     handlers: {
-      ...countingHooks(services, tasks),
       ...askHandlers(services, asks),
       ...hookHandlers(services, hooks),
       ...fleetHandlers(runs, driver),

@@ -1,8 +1,10 @@
 // From a route's name and body to its reply.
+
 import { randomUUID } from "node:crypto";
 import * as z from "zod";
 import { invalidArgument } from "../contract/errors.ts";
-import type { Call, Handlers } from "../contract/handler.ts";
+import { topicOf } from "../contract/events.ts";
+import type { Call, Handlers, Origin } from "../contract/handler.ts";
 import { key, type Operation } from "../contract/operations/define.ts";
 import { operations, type RouteName } from "../contract/operations/index.ts";
 import { checkInput, checkValue } from "../contract/validate.ts";
@@ -17,6 +19,7 @@ const bodySchema = z.looseObject({
     .object({
       key: key.optional(),
       callerTaskId: z.string().optional(),
+      hookDepth: z.number().optional(),
       environment: z.record(z.string(), z.string()).optional(),
       release: z.object({ version: z.string(), builtAt: z.number() }).optional(),
     })
@@ -36,16 +39,19 @@ export function readRequest(name: string, body: unknown): Request {
 
 export type Dispatch = (request: Request, signal: AbortSignal) => Promise<Success>;
 
-function callFor({ records }: Services, { name, context }: Request, signal: AbortSignal): Call {
-  const caller = (context.callerTaskId && records.tasks.get(context.callerTaskId)?.id) || null;
-  // The claimed id scopes the key, as the caller may be removed between a call and its repeat.
-  const keyed: Call["keyed"] = (chosen) =>
-    records.receipts.under(`${name}/${context.callerTaskId ?? "user"}/${chosen}`);
+function originOf({ records }: Services, { callerTaskId, hookDepth }: CallContext): Origin {
+  if (callerTaskId && records.tasks.get(callerTaskId)) return { kind: "task", taskId: callerTaskId };
+  return hookDepth ? { kind: "hook", depth: hookDepth } : { kind: "person" };
+}
+
+function callFor(services: Services, { name, context }: Request, signal: AbortSignal): Call {
+  // The claimed id scopes the key, as the calling task may be removed between a call and its repeat.
+  const scope = context.callerTaskId ?? (context.hookDepth ? `hook:${context.hookDepth}` : "user");
+  const keyed: Call["keyed"] = (chosen) => services.records.receipts.under(`${name}/${scope}/${chosen}`);
   return {
     ...keyed(context.key ?? randomUUID()),
     keyed,
-    caller,
-    claimedCaller: context.callerTaskId,
+    origin: originOf(services, context),
     signal,
     environment: async () => context.environment ?? loginEnvironment(),
   };
@@ -60,7 +66,7 @@ export function dispatcherFor(services: Services, events: Events, handlers: Hand
     const operation: Operation = operations[name as RouteName];
     const handle = handlers[name as RouteName] as (input: object, call: Call) => unknown;
     const data = await handle(checkInput(operation.input, request.input, name), callFor(services, request, signal));
-    const [topic = ""] = name.split(".");
+    const topic = topicOf(name as RouteName);
     if (operation.changes && topic !== "task") events.topics.announce(topic);
     return { ok: true, data, generatedAt: operation.stamped && new Date().toISOString() };
   };

@@ -1,8 +1,8 @@
 import { once } from "node:events";
 import type { ServerResponse } from "node:http";
-import type { TaskEvent, TopicEvent } from "../contract/events.ts";
+import type { TaskEvent, Topic, TopicEvent } from "../contract/events.ts";
 import { snapshotOf } from "../core/snapshot.ts";
-import { ChangeNotifier, EVERY_TASK, type Services } from "../tasks/index.ts";
+import { ANY_SUBJECT, ChangeNotifier, type Services } from "../tasks/index.ts";
 
 const PAGE = 100;
 
@@ -13,8 +13,8 @@ export interface EventReader {
 }
 
 export class Events {
-  /** Announces the first word of the commands whose answers have changed. */
-  readonly topics = new ChangeNotifier();
+  /** Announces each group of operations whose answers have changed. */
+  readonly topics = new ChangeNotifier<Topic>();
 
   constructor(private readonly services: Services) {}
 
@@ -28,7 +28,7 @@ export class Events {
     const stopListening = this.topics.listen((topic) => reader.topic({ topic }));
     try {
       for (let sent = after; !signal.aborted; ) {
-        await notifier.until([EVERY_TASK], () => this.cursor > sent, { signal });
+        await notifier.until([ANY_SUBJECT], () => this.cursor > sent, { signal });
         const changes = records.tasks.changesAfter(sent, PAGE).map(({ cursor, taskId }) => {
           const task = records.tasks.get(taskId);
           return { cursor, event: { taskId, task: task ? snapshotOf(task) : null } };
@@ -42,7 +42,7 @@ export class Events {
   }
 }
 
-/** As server-sent events. */
+/** Writes the events to an HTTP response, as server-sent events. */
 export async function streamEvents(
   events: Events,
   response: ServerResponse,

@@ -4,7 +4,7 @@ import type { Services } from "../tasks/index.ts";
 /** Idle sleep takes minutes, so short turns need not start an inhibitor at all. */
 const SETTLE_MS = 1000;
 
-/** Each holds for as long as `cat` has input, so it also ends if the daemon is killed. */
+/** Each command prevents sleep until its `cat` sees the end of its input, which also happens if the daemon is killed. */
 const inhibitor =
   process.platform === "darwin"
     ? ["caffeinate", "-i", "cat"]

@@ -21,7 +21,7 @@ export class Lifetime {
 
   constructor(
     private readonly services: Services,
-    /** Held here so that it is never collected, which would release it. */
+    /** The home's lock. Garbage collection would release it, so this reference must stay. */
     private readonly lock: { close(): void },
     private readonly features: Feature<unknown>[],
   ) {}
@@ -35,7 +35,7 @@ export class Lifetime {
     const { root, runtime } = this.services.paths;
     this.server = server;
     writeWhole(root, basename(runtime), JSON.stringify(this.status()));
-    // A service manager's stop may be half of a restart, so waiting commands are left to ride through it.
+    // A service manager's stop may be part of a restart, so waiting commands get no error, and reconnect.
     for (const signal of ["SIGTERM", "SIGINT"])
       process.once(signal, () => void this.stopFeatures().then(() => this.exit(0)));
     for (const feature of this.features) feature.start();

@@ -8,7 +8,7 @@ import { quoteForShell } from "../helpers/text.ts";
 const TIMEOUT_MS = 10_000;
 const PRINT_ENVIRONMENT = `${quoteForShell(process.execPath)} -p '"\\0" + JSON.stringify(process.env) + "\\0"'`;
 
-/** For a client that sends no environment of its own. A profile may print before and after, so NUL marks the ends. */
+/** For a client that sends no environment of its own. NUL bytes set it apart from what a profile prints. */
 export async function loginEnvironment(): Promise<Environment> {
   const shell = process.env.SHELL || userInfo().shell || "/bin/sh";
   try {

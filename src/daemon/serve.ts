@@ -72,16 +72,16 @@ export async function serve(paths: HomePaths, lock: { close(): void }): Promise<
     browserIdentityNamed: (name) => browserIdentityNamed(database, name),
     managedFolders: managedFoldersIn(paths),
     reportObservers: [],
+    causeObservers: [],
     log,
   });
   const events = new Events(services);
-  const tasks = taskHandlers(services);
-  const automation = wireAutomation(services, tasks, events);
+  const automation = wireAutomation(services, events);
   const browser = wireBrowser(services);
   const app = wireApp(services, events, (request, signal) => dispatch(request, signal));
   const lifetime = new Lifetime(services, lock, [automation, browser, app]);
   const handlers: Handlers<RouteName> = {
-    ...tasks,
+    ...taskHandlers(services),
     ...automation.handlers,
     ...browser.handlers,
     ...app.handlers,

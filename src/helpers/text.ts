@@ -20,3 +20,6 @@ export const UNSAFE_CHARACTERS = /[^\P{Cc}\t\n]|[\u202a-\u202e\u2066-\u2069]/gu;
 /** For a command that awaits approval, where hiding a character would hide part of what is approved. */
 export const literal = (text: string): string =>
   text.replace(UNSAFE_CHARACTERS, (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`);
+
+/** The form in which names are compared: case, width and the spaces around them do not count. */
+export const fold = (text: string): string => text.normalize("NFKC").toLowerCase().trim();

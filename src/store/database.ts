@@ -68,7 +68,7 @@ export class Database {
 
   close(): void {
     try {
-      // SQLite does this by itself only if no statement is left, and the cached ones are.
+      // SQLite would skip this on closing, because the cached statements are still open.
       this.connection.exec("PRAGMA wal_checkpoint(TRUNCATE)");
     } catch {
       // On a full disk the log stays, and is read at the next start.

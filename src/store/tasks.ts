@@ -2,6 +2,7 @@ import type { Status } from "../contract/views.ts";
 import { stateOf } from "../core/snapshot.ts";
 import type { Task, TaskId } from "../core/task.ts";
 import type { Environment } from "../helpers/environment.ts";
+import { fold } from "../helpers/text.ts";
 import type { Database } from "./database.ts";
 
 /** What a task starts its processes with, kept apart from the state that each event rewrites. */
@@ -16,17 +17,16 @@ export interface TaskFilter {
   statuses?: Status[];
   ids?: TaskId[];
   under?: string;
-  /** Of a task's worktree. */
+  /** Tasks whose worktree belongs to a repository in this folder. */
   repositoryUnder?: string;
   agentType?: string;
-  /** As a task's own account, its session's, or the one whose reset it waits for. */
+  /** Tasks that use this account, keep their session in it, or wait for its reset. */
   namesAccount?: string;
   nameHolds?: string;
   projectId?: string;
   limit?: number;
 }
 
-const fold = (name: string): string => name.normalize("NFKC").toLowerCase();
 const asPrefix = (folder?: string): string | undefined => folder?.replace(/\/?$/, "/");
 
 export class TaskStore {

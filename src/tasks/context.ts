@@ -1,13 +1,14 @@
+import type { Origin } from "../contract/handler.ts";
 import type { HomePaths } from "../contract/home.ts";
-import type { Project, QuotaWindow, Report, Routing } from "../contract/views.ts";
-import type { Instant, ManagedPurpose, Session, Task, TaskId } from "../core/task.ts";
+import type { Project, QuotaWindow, Report, Role, Routing } from "../contract/views.ts";
+import type { Rule } from "../core/rule.ts";
+import type { Instant, ManagedPurpose, RunId, Session, Task, TaskId } from "../core/task.ts";
 import type { Relief } from "../core/usage-limits.ts";
 import type { Settings } from "../features/settings/settings.ts";
 import type { Environment, Overrides } from "../helpers/environment.ts";
 import type { Log } from "../helpers/log.ts";
 import type { ChangeNotifier } from "./commit/change-notifier.ts";
-import type { Transaction } from "./commit/transaction.ts";
-import type { Records } from "./records.ts";
+import type { Records, Run, RunInput } from "./records.ts";
 
 /** What a program's command line and environment gain. */
 export interface Additions {
@@ -58,7 +59,12 @@ export interface Features {
   };
   /** Each is called inside the transaction that stores a report, with the task as that report left it. */
   reportObservers: ((transaction: Transaction, task: Task, report: Report) => void)[];
+  /** Each is told who asked for something that will lead to a report, before it is done. */
+  causeObservers: ((origin: Origin, cause: Cause) => void)[];
 }
+
+/** A message, which may wait in the queue behind other turns, or else the number of the report that comes next. */
+export type Cause = { messageId: string } | { taskId: TaskId; reportSeq: number };
 
 export interface Context extends Features {
   records: Records;
@@ -66,4 +72,28 @@ export interface Context extends Features {
   settings: Settings;
   notifier: ChangeNotifier;
   log: Log;
+}
+
+/** The open transaction's view of the tasks and runs that it touches. `transact` makes one. */
+export interface Transaction {
+  readonly context: Context;
+  /** Undefined if there is no such task. */
+  peek(id: TaskId): Task | undefined;
+  /** Refuses an unknown task. */
+  task(id: TaskId): Task;
+  add(task: Task): void;
+  remove(id: TaskId): void;
+  /** Changes a task by a rule of the core, and queues the rule's effects. */
+  apply<Result>(id: TaskId, rule: Rule<Result>): Result;
+  /** Changes fields that no rule of the core depends on. */
+  update(id: TaskId, changes: Partial<Task>): void;
+  /** The run is saved as it stands when the transaction ends. */
+  run(id: RunId): Run | undefined;
+  addRun(run: Run): void;
+  /** Stores an input for the run's keeper. */
+  feed(run: Run, input: RunInput): void;
+  /** Appends text to the conversation item with that key, in the task's present turn. */
+  say(taskId: TaskId, key: string, role: Role, text: string): void;
+  /** Call this before reading the conversation, as `say` collects its text in memory. */
+  writePieces(): void;
 }

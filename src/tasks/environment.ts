@@ -1,5 +1,6 @@
 import { delimiter } from "node:path";
-import type { Call } from "../contract/handler.ts";
+import type { Requester } from "../contract/handler.ts";
+import { callingTask } from "../contract/handler.ts";
 import { type HomePaths, TASK_ID_VARIABLE } from "../contract/home.ts";
 import type { Task } from "../core/task.ts";
 import { type Environment, MARK_VARIABLE } from "../helpers/environment.ts";
@@ -24,15 +25,17 @@ const SESSION_MARKERS = new RegExp(
 );
 
 /** What a new task starts with: its calling task's own start, or else the command's environment. */
-export async function startingEnvironment({ records }: Context, call: Call): Promise<Environment> {
-  const inherited = call.caller && records.tasks.inputs(call.caller).environment;
+export async function startingEnvironment({ records }: Context, requester: Requester): Promise<Environment> {
+  const caller = callingTask(requester);
+  const inherited = caller && records.tasks.inputs(caller).environment;
   if (inherited) return inherited;
-  return Object.fromEntries(Object.entries(await call.environment()).filter(([name]) => !SESSION_MARKERS.test(name)));
+  const variables = Object.entries(await requester.environment());
+  return Object.fromEntries(variables.filter(([name]) => !SESSION_MARKERS.test(name)));
 }
 
-/** A completed task has none of its own any more. */
-export const environmentOf = async (context: Context, task: Task, call: Call): Promise<Environment> =>
-  context.records.tasks.inputs(task.id).environment ?? startingEnvironment(context, call);
+/** The task's own environment. A completed task no longer has one, and gets the requester's. */
+export const environmentOf = async (context: Context, task: Task, requester: Requester): Promise<Environment> =>
+  context.records.tasks.inputs(task.id).environment ?? startingEnvironment(context, requester);
 
 /** What lets a program's `cockpit` commands reach this home. */
 export const homeVariables = ({ bin, root }: HomePaths, environment: Environment): Environment => ({

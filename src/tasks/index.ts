@@ -1,4 +1,4 @@
-// The public face of tasks.
+// What features and the daemon may use of tasks.
 import { stopWithDaemon } from "../core/failures.ts";
 import { transact } from "./commit/transaction.ts";
 import { agentHandlers } from "./handlers/agents.ts";
@@ -19,10 +19,12 @@ import type { Services } from "./services.ts";
 
 export { commandOf, isInstalled, knownAgentIds, requireAgent } from "./agent-setup/installed.ts";
 export { askAgentOnce } from "./agent-setup/one-shot.ts";
-export { ChangeNotifier, EVERY_TASK } from "./commit/change-notifier.ts";
-export { applyRule, type Transaction, transact } from "./commit/transaction.ts";
+export { completeTask, removeTasks, sendMessage } from "./commands.ts";
+export { ANY_SUBJECT, ChangeNotifier } from "./commit/change-notifier.ts";
+export { applyRule, transact } from "./commit/transaction.ts";
 export { undoUnfinished } from "./commit/undo-log.ts";
-export type { AccountRef, Accounts, Additions } from "./context.ts";
+export type { AccountRef, Accounts, Additions, Cause, Transaction } from "./context.ts";
+export { createTask } from "./creation/create.ts";
 export { planCreation } from "./creation/plan.ts";
 export { startingEnvironment } from "./environment.ts";
 export { findTask } from "./find.ts";
@@ -48,8 +50,6 @@ export const taskHandlers = (services: Services) => ({
   ...terminalHandlers(services),
   ...agentHandlers(services),
 });
-
-export type TaskHandlers = ReturnType<typeof taskHandlers>;
 
 export function releaseFromProject(services: Services, projectId: string): void {
   transact(services, (transaction) => {

@@ -11,7 +11,7 @@ import { isFolder } from "./folders.ts";
 
 const resolved = (path: string): Promise<string | null> => realpath(path).catch(() => null);
 
-/** Links are followed first, so that none leads out. What lies outside is refused like what is missing. */
+/** Resolves links first, so that none leads out of the folders. A path outside gets the error of a missing one. */
 export async function confine(path: string, folders: string[]): Promise<string> {
   const [target, ...roots] = await Promise.all([path, ...folders].map(resolved));
   if (target && roots.some((root) => root && isInside(target, root))) return target;

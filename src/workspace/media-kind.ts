@@ -8,7 +8,7 @@ import { KB } from "../helpers/bytes.ts";
 const SAMPLE_BYTES = 64 * KB;
 const DOCUMENT_TYPES =
   /^application\/(pdf|rtf|vnd\.(openxmlformats-officedocument|oasis\.opendocument|ms-(word|excel|powerpoint)))/;
-/** Old Office files share their container with installers. */
+/** Old Office files have the same signature as Windows installers, so their extension decides. */
 const OLD_OFFICE_NAMES = /^\.(doc|xls|ppt)$/;
 const NEVER_TEXT_NAMES = /^\.(png|jpe?g|gif|webp|heic|pdf|mp3|mp4|wav|mov|docx|xlsx|pptx)$/;
 // biome-ignore lint/suspicious/noControlCharactersInRegex: these tell binary data from text

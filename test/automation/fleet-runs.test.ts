@@ -1,7 +1,9 @@
 import { existsSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { DatabaseSync } from "@photostructure/sqlite";
 import { expect, runProcessesOf, steps, test } from "../kit/index.ts";
 import { openTerminal } from "../kit/terminal.ts";
+import { startTrappedDaemon } from "../kit/trapped-daemon.ts";
 import { allowCockpit, fleetText, gate, human, startFleet, statusesOf, textOf, untilFile } from "./kit.ts";
 
 const waitFor = async (cockpit, runId, flags = {}) => (await cockpit.ok("fleet", "wait", runId, flags)).run;
@@ -255,4 +257,21 @@ test("a Fleet's file may end in capitals", async ({ cockpit }) => {
   const file = cockpit.file("../cockpit/fleets/Loud.YAML", fleetText({ only: gate("true") }));
   for (const reference of [file, "Loud"])
     expect(await cockpit.ok("fleet", "validate", reference)).toMatchObject({ name: "Loud", nodes: ["only"] });
+});
+
+test("a node's task is closed by the same commit that ends the node", async ({ cockpit, model }) => {
+  const turn = model.holds();
+  const daemon = await startTrappedDaemon(cockpit, "after committing a node's result");
+  const runId = await startFleet(cockpit, { work: { prompt: steps({ model: true }) } });
+  await turn.reached;
+  turn.release("Done");
+  expect(await daemon.ended).toBe(true);
+
+  // Read before any daemon starts again.
+  const database = new DatabaseSync(join(cockpit.home, "cockpit.db"));
+  const stored = database.prepare("SELECT id, status FROM tasks").all();
+  database.close();
+  expect(stored).toMatchObject([{ status: "completed" }]);
+  expect((await waitFor(cockpit, runId)).status).toBe("completed");
+  await expect.poll(() => runProcessesOf(cockpit.home)).toEqual([]);
 });

@@ -3,19 +3,13 @@ import { invalidArgument } from "../../contract/errors.ts";
 import { LONG_POLL_SECONDS } from "../human/logs.ts";
 
 const DETACH_KEY = "\x1d";
-/** The daemon has answered these already, and a second answer would arrive as typed text. */
-// biome-ignore lint/suspicious/noControlCharactersInRegex: escape sequences start with one
-const TERMINAL_QUERIES = /\x1b\[(\??[56]n|>?0?c|\??\d+\$p)/g;
 /** Leaves the alternate screen, shows the cursor, and turns off colours, paste marks and mouse reports. */
 const RESTORE_TERMINAL = "\x1b[?1047l\x1b[?25h\x1b[0m\x1b[?2004l\x1b[?1000l\x1b[?1002l\x1b[?1003l\x1b[?1006l";
 
 async function showOutput(client: Client, taskId: string, from: number): Promise<void> {
   for (let offset = from; ; ) {
     const output = await client.call("task.terminal.read", { taskId, offset, timeout: LONG_POLL_SECONDS });
-    process.stdout.write(
-      Buffer.from(output.base64, "base64").toString("latin1").replace(TERMINAL_QUERIES, ""),
-      "latin1",
-    );
+    process.stdout.write(Buffer.from(output.base64, "base64"));
     if (output.ended) return;
     offset = output.offset;
   }

@@ -1,4 +1,5 @@
 import * as z from "zod";
+import { type Ability, abilityNames } from "../abilities.ts";
 import { limits } from "../limits.ts";
 import { modelChoice } from "../views.ts";
 import { field, flag, identifier, longText, nonBlank, nothing, type Operation } from "./define.ts";
@@ -14,7 +15,7 @@ const agent = z.object({
   version: z.string().nullable(),
   signedIn: z.boolean().nullable(),
   advice: z.string().nullable().describe("What to do before it can be used"),
-  abilities: z.array(z.string()),
+  abilities: z.array(z.enum(Object.keys(abilityNames) as Ability[])),
 });
 
 const oneSetting = z.strictObject({ key: field(nonBlank, "The setting's name", { positional: true, value: "KEY" }) });

@@ -1,5 +1,7 @@
 // Notices when something begins to need a person.
+
 import { type Alert, attentionOf, attentionOfRun } from "../../contract/attention.ts";
+import type { Topic } from "../../contract/events.ts";
 import type { Output } from "../../contract/operations/index.ts";
 import { snapshotOf } from "../../core/snapshot.ts";
 import { isShell, type Task } from "../../core/task.ts";
@@ -20,7 +22,7 @@ function alertsOfTask(task: Task): Alert[] {
 }
 
 /** For each topic, all of its alerts that stand now. */
-function sourcesFor(dispatch: Dispatch): Record<string, () => Promise<Alert[]>> {
+function sourcesFor(dispatch: Dispatch): Partial<Record<Topic, () => Promise<Alert[]>>> {
   const read = async <Name extends "ask.list" | "display.list" | "fleet.runs">(name: Name): Promise<Output<Name>> =>
     (await dispatch({ name, input: {}, context: {} }, new AbortController().signal)).data as Output<Name>;
   const inInbox = (kind: Alert["kind"], tag: string, text: string): Alert => ({
@@ -67,6 +69,6 @@ export async function watchForAlerts(
     events.topics.listen(() => {
       if (!isDue) setTimeout(raiseNew, GATHER_MS);
       isDue = true;
-    }, topic);
+    }, topic as Topic);
   }
 }

@@ -2,6 +2,7 @@ import { randomBytes } from "node:crypto";
 import { join } from "node:path";
 import { CockpitError, invalidArgument } from "../../contract/errors.ts";
 import type { Call, Handlers } from "../../contract/handler.ts";
+import { callingTask } from "../../contract/handler.ts";
 import type { Answer, Ask, asks as askOperations, Display } from "../../contract/operations/asks.ts";
 import type { CheckedInput } from "../../contract/operations/index.ts";
 import { needsResume } from "../../core/task.ts";
@@ -39,7 +40,8 @@ function answersTo(ask: Ask, { choices = [], input }: CheckedInput<"ask.answer">
 }
 
 /** A guard rail, as for approvals: the decision was handed to a person. */
-function refuseOwnAnswer(services: Services, ask: Ask, { caller }: Call): void {
+function refuseOwnAnswer(services: Services, ask: Ask, call: Call): void {
+  const caller = callingTask(call);
   if (!caller) return;
   const isOwn = ask.taskId ? ask.taskId === caller : ask.fleetRunId === findTask(services, caller).fleetRunId;
   if (!isOwn) return;
@@ -54,9 +56,10 @@ export function askHandlers(services: Services, asks: Asks): Handlers<keyof type
   return {
     ask: (input, call) =>
       call.onceSlowly(async (commit) => {
-        if (!call.caller)
+        const caller = callingTask(call);
+        if (!caller)
           throw invalidArgument("Only an agent's task can ask, as the answer wakes it. Run this inside one.");
-        const task = findTask(services, call.caller);
+        const task = findTask(services, caller);
         refuseAsker(task);
         const id = newAskId();
         const choices = choicesOf(input);
@@ -86,7 +89,7 @@ export function askHandlers(services: Services, asks: Asks): Handlers<keyof type
     display: ({ text, title = null }, call) =>
       call.once(() => {
         const id = `display_${randomBytes(6).toString("hex")}`;
-        const display: Display = { id, taskId: call.caller, title, text, createdAt: new Date().toISOString() };
+        const display: Display = { id, taskId: callingTask(call), title, text, createdAt: new Date().toISOString() };
         database.run("INSERT INTO displays VALUES (NULL, ?)", JSON.stringify(display));
         database.run("DELETE FROM displays WHERE ordinal <= last_insert_rowid() - ?", KEPT_DISPLAYS);
         return { displayId: id };

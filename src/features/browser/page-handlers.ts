@@ -2,6 +2,7 @@ import { randomUUID } from "node:crypto";
 import { join } from "node:path";
 import { invalidArgument } from "../../contract/errors.ts";
 import type { Call, Handlers } from "../../contract/handler.ts";
+import { callingTask } from "../../contract/handler.ts";
 import type { browser } from "../../contract/operations/browser.ts";
 import { refuseCompleted } from "../../core/refusals.ts";
 import type { Task } from "../../core/task.ts";
@@ -24,7 +25,8 @@ export function pageHandlers(
   services: Services,
   { identities, browsers, tabs }: Parts,
 ): Handlers<keyof typeof browser> {
-  function ownerOf({ task }: { task?: string }, { caller }: Call): Task {
+  function ownerOf({ task }: { task?: string }, call: Call): Task {
+    const caller = callingTask(call);
     const reference = task ?? caller;
     if (reference) return findTask(services, reference);
     throw invalidArgument("A page belongs to a task, and no task is calling. Name one with --task ID.");

@@ -1,4 +1,4 @@
-// The public face of Fleet.
+// What the daemon and other features may use of Fleet.
 import type { Handlers } from "../../contract/handler.ts";
 import type { fleet } from "../../contract/operations/fleet.ts";
 import { closeHandlers } from "./handlers/close.ts";

@@ -1,15 +1,21 @@
 // Every change to a run, stored in one transaction with what follows from it.
 
-import type { Call } from "../../contract/handler.ts";
+import type { Requester } from "../../contract/handler.ts";
 import type { FleetRunSummary, RunStatus } from "../../contract/operations/fleet-views.ts";
 import type { Environment } from "../../helpers/environment.ts";
-import { ChangeNotifier, type Services, type TaskHandlers } from "../../tasks/index.ts";
+import { ChangeNotifier, completeTask, type Services, transact } from "../../tasks/index.ts";
 import type { Asks } from "../asks/index.ts";
 import { advance, isSettled, outcomeOf } from "./scheduler.ts";
 import type { Step } from "./steps.ts";
 import { FleetStore, type Plan, type StoredFleetRun } from "./store.ts";
 
 export const summaryOf = ({ launches: _launches, ...summary }: StoredFleetRun): FleetRunSummary => summary;
+
+/** The run, as the origin of the tasks and messages that it asks for. */
+export const requesterFor = (runId: string, environment: Environment): Requester => ({
+  origin: { kind: "fleet", runId },
+  environment: async () => environment,
+});
 
 export class FleetRuns {
   readonly store: FleetStore;
@@ -20,25 +26,9 @@ export class FleetRuns {
 
   constructor(
     readonly services: Services,
-    readonly tasks: TaskHandlers,
     readonly asks: Asks,
   ) {
     this.store = new FleetStore(services.records.database);
-  }
-
-  /** The run as a caller of the task core. */
-  callFor(runId: string, environment: Environment = {}, signal: AbortSignal = new AbortController().signal): Call {
-    const { database, receipts } = this.services.records;
-    const once: Call["once"] = (change) => database.transaction(change);
-    return {
-      caller: null,
-      fleetRunId: runId,
-      signal,
-      environment: async () => environment,
-      once,
-      onceSlowly: (work) => work(once),
-      keyed: (key) => receipts.under(`fleet/${runId}/${key}`),
-    };
   }
 
   begin(run: StoredFleetRun, plan: Plan, steps: Step[], environment: Environment): void {
@@ -85,9 +75,9 @@ export class FleetRuns {
       this.log(runId, step.key, "iteration", String(step.iteration));
     }
     if (step.kind !== "loop" || !isSettled(step)) return;
-    // The sessions that it kept open for another iteration.
+    // A loop keeps tasks open for its next iteration. It has ended, so they are closed now.
     for (const part of this.store.steps(runId)) {
-      if (part.parent === step.key && part.status !== "failed") this.closeTask(runId, part.taskId);
+      if (part.parent === step.key && part.status !== "failed") this.closeTask(part.taskId);
     }
   }
 
@@ -110,12 +100,11 @@ export class FleetRuns {
     this.services.records.database.afterCommit(() => this.notifier.announce(runId));
   }
 
-  /** The handler stores its change before it first waits, and so inside the present transaction. */
-  closeTask(runId: string, taskId: string | undefined): void {
-    const task = taskId ? this.services.records.tasks.get(taskId) : undefined;
-    if (!task || task.phase.kind === "completed") return;
-    Promise.resolve(this.tasks["task.complete"]({ taskId: task.id }, this.callFor(runId))).catch((error: unknown) =>
-      this.services.log.error(`Could not complete task ${taskId} of the Fleet run ${runId}`, error),
-    );
+  /** Joins the transaction that ends the node, so that no crash can leave its task open. */
+  closeTask(taskId: string | undefined): void {
+    transact(this.services, (transaction) => {
+      const task = taskId ? transaction.peek(taskId) : undefined;
+      if (task && task.phase.kind !== "completed") completeTask(transaction, task.id);
+    });
   }
 }

@@ -15,7 +15,7 @@ const OPEN: NodeStatus[] = ["pending", "running", "interrupted"];
 
 export const isSettled = ({ status }: Step): boolean => !OPEN.includes(status);
 
-/** A person's deliberation, and a step that only holds others, take no slot. */
+/** Human gates, and steps that only group others, do not count towards the limit of parallel nodes. */
 export const takesSlot = ({ kind }: Step): boolean => kind === "agent" || kind === "command";
 
 const holdsUp = ({ status, kind, passed }: Step): boolean =>
@@ -23,7 +23,7 @@ const holdsUp = ({ status, kind, passed }: Step): boolean =>
 
 const partsOf = (steps: Steps, { key }: Step): Step[] => [...steps.values()].filter(({ parent }) => parent === key);
 
-/** Null while it must wait. */
+/** Null while the step must still wait for others. */
 function fateOfPending(steps: Steps, step: Step): "skipped" | "excluded" | "ready" | null {
   const parent = step.parent ? steps.get(step.parent) : undefined;
   if (parent && parent.status !== "running") {
@@ -87,7 +87,7 @@ export function advance(progress: Progress, maxParallel: number): Progress {
   return { steps: [...steps.values()], launches };
 }
 
-/** Null while there is more to do. */
+/** How the run ended, or null while it has steps left to do. */
 export function outcomeOf(steps: Step[]): "completed" | "failed" | null {
   if (!steps.every(isSettled)) return null;
   return steps.some(({ status, parent }) => status === "failed" && !parent) ? "failed" : "completed";
@@ -96,7 +96,7 @@ export function outcomeOf(steps: Step[]): "completed" | "failed" | null {
 export const canRetry = (step: Step): boolean =>
   step.status === "completed" ? holdsUp(step) : ["failed", "interrupted", "stopped"].includes(step.status);
 
-/** Reopens a step and all that was skipped or stopped. What is still held up is then skipped again. */
+/** Reopens a step and all that was skipped or stopped. The scheduler skips again whatever is still blocked. */
 export function retried(all: Step[], target: Step): Step[] {
   const steps: Steps = new Map(all.map((step) => [step.key, step]));
   const above = new Set<string>();

@@ -8,12 +8,12 @@ import { render, spell } from "./file/template.ts";
 
 export interface Step {
   key: string;
-  /** The key of its node, which differs for an item. */
+  /** The key of its node. For an item of a foreach, that is not the step's own key. */
   node: string;
   kind: "agent" | "command" | "human" | "loop" | "foreach";
   /** The loop or foreach that it is part of. */
   parent: string | null;
-  /** With each excluded node replaced by its own needs. */
+  /** The steps that it waits for. An excluded node is replaced here by that node's own needs. */
   needs: string[];
   /** The gate or loop that must have passed. */
   when?: string;
@@ -24,7 +24,7 @@ export interface Step {
   item?: string;
 
   status: NodeStatus;
-  /** Names one start of it, and is never used again in the run. Its task, command or Ask is made once for this. */
+  /** Numbers one start of the step, uniquely in the run. Each launch makes its task, command or Ask only once. */
   launch: number;
   iteration?: number;
   isExpanded?: boolean;
@@ -90,7 +90,7 @@ export const itemStep = ({ key }: Step, item: string, index: number): Step => ({
   launch: 0,
 });
 
-/** Its task stays on record, for a continued session and to be closed. */
+/** The step keeps its task id, so that the session can be continued or the task closed. */
 export function reopened(step: Step): Step {
   const { passed: _passed, error: _error, askId: _askId, origin: _origin, endedAt: _endedAt, ...rest } = step;
   return step.isEnabled ? { ...rest, status: "pending", isExpanded: false } : step;

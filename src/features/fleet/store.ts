@@ -97,7 +97,7 @@ export class FleetStore {
     return this.database.documents("SELECT body FROM fleet_events WHERE run_id = ? ORDER BY seq", id);
   }
 
-  /** With `wakes`, the latest event that was a reason for a waiter to return. */
+  /** With `wakes`, only events that end a `fleet wait` count. */
   latestSeq(id: string, wakes = false): number {
     const sql = "SELECT seq FROM fleet_events WHERE run_id = ? AND wakes >= ? ORDER BY seq DESC LIMIT 1";
     return this.database.column<number>(sql, id, Number(wakes))[0] ?? 0;

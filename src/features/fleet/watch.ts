@@ -10,7 +10,7 @@ function awaitsAnswer({ hasPendingAsk, queue, phase }: Task): boolean {
   return hasPendingAsk || [...next, ...queue].some(({ trigger }) => trigger === "ask");
 }
 
-/** Whether a report ends a node's work, for good or ill, and is not just a stop on the way. */
+/** Whether a report ends a node's work, in success or failure. A pause, such as for an approval, does not. */
 export function isEnding(task: Task, report: Report): boolean {
   if (report.approvalEvent) return false;
   if (report.cancelled || report.status === "error" || report.status === "completed") return true;

@@ -1,5 +1,6 @@
-// From what happens to stored runs, in the transaction in which it happens.
+// Turns events into stored hook runs, inside the transaction that causes each event.
 import { randomBytes, randomUUID } from "node:crypto";
+import { hookDepthIn } from "../../contract/home.ts";
 import type { Ask } from "../../contract/operations/asks.ts";
 import type { FleetRunSummary } from "../../contract/operations/fleet-views.ts";
 import type { Hook, HookEventName, HookFilters, HookRun } from "../../contract/operations/hooks.ts";
@@ -9,7 +10,7 @@ import type { Task } from "../../core/task.ts";
 import type { Environment } from "../../helpers/environment.ts";
 import { isInside } from "../../helpers/paths.ts";
 import type { Services, Transaction } from "../../tasks/index.ts";
-import { DEEPEST_CHAIN, depthIn, depthOfTask } from "./depth.ts";
+import { DEEPEST_CHAIN, depthOfTask } from "./depth.ts";
 import { HookRunner } from "./runner.ts";
 import { type HookEvent, HookStore } from "./store.ts";
 
@@ -62,7 +63,7 @@ export class Hooks {
 
   sawReport(task: Task, report: Report): void {
     const event = eventOfStatus[report.status];
-    // Where that changed the state, an ordinary report follows.
+    // An `approval_resolved` report is skipped: if the task's state changed too, an ordinary report follows.
     if (event && report.approvalEvent !== "approval_resolved") this.fire(event, { task, report });
   }
 
@@ -72,7 +73,7 @@ export class Hooks {
   }
 
   sawFleetRun(run: FleetRunSummary, environment: Environment): void {
-    this.fire(run.endedAt ? "fleet.run.completed" : "fleet.run.started", { run }, depthIn(environment));
+    this.fire(run.endedAt ? "fleet.run.completed" : "fleet.run.started", { run }, hookDepthIn(environment));
   }
 
   enqueue(hook: Hook, event: HookEvent, depth: number): HookRun {

@@ -39,7 +39,7 @@ export class HookStore {
     return hook;
   }
 
-  /** Its history stays. */
+  /** The hook's past runs are kept. */
   delete(id: string): void {
     this.database.run("DELETE FROM hooks WHERE id = ?", id);
     this.database.run("DELETE FROM hook_runs WHERE hook_id = ? AND event IS NOT NULL", id);

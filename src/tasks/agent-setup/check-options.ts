@@ -16,7 +16,7 @@ export interface Choice {
 
 const SENT_BY_PATH: MediaKind[] = ["text", "document"];
 
-/** The listed model, or for one that is not listed, all of them. */
+/** The models to check against: the chosen one if the agent lists it, and otherwise all that it lists. */
 function candidatesFor(models: ModelChoice[], model: string | null): ModelChoice[] {
   const named = models.filter(({ id, isDefault }) => (model === null ? isDefault : id === model));
   return named.length > 0 ? named : models;

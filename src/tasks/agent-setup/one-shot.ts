@@ -1,4 +1,4 @@
-// A short talk with an agent, outside any task. It holds no work, so it needs no keeper: it ends with its input.
+// A short exchange with an agent, outside any task. It needs no keeper: the agent exits when its input closes.
 import { spawn } from "node:child_process";
 import { randomUUID } from "node:crypto";
 import type { AgentConfig, AgentFacts } from "../../agents/adapter.ts";
@@ -64,7 +64,7 @@ async function talkOnce<Result>(
     }
     child.on("error", (error) => reject(signal.aborted ? new Error("it did not answer in time") : error));
     child.on("close", () => reject(new Error(stderr.trim() || "it exited")));
-    // Its exit says more than a broken pipe does.
+    // A broken pipe is ignored, as the agent's exit gives a better error.
     child.stdin.on("error", () => {});
     child.stderr.setEncoding("utf8").on("data", (text: string) => {
       stderr = (stderr + text).slice(-STDERR_TAIL);

@@ -16,7 +16,7 @@ const PACKAGE = "opencode-ai@1.19.5";
 const OPENROUTER = { baseUrl: "https://openrouter.ai/api/v1", model: "openrouter/auto" };
 const LIST_MS = 10_000;
 
-/** It runs unasked whatever is not listed. Everything asks, and Cockpit applies the task's mode to each request. */
+/** OpenCode runs any tool that is not listed here without asking. All are set to ask, and Cockpit applies the mode. */
 const PERMISSIONS = {
   "*": "ask",
   read: "allow",
@@ -35,7 +35,7 @@ export async function installOpenCode({ paths }: Context, env: Environment): Pro
   const run = (program: string, ...args: string[]): Promise<unknown> =>
     promisify(execFile)(program, args, { cwd: paths.openCode, env });
   mkdirSync(paths.openCode, { recursive: true });
-  // This makes it npm's target. `--prefix` would too, but would also hide the user's global npm settings.
+  // A package.json makes npm install into this folder. `--prefix` would too, but would also hide the user's global npm settings.
   writeFileSync(join(paths.openCode, "package.json"), "{}");
   try {
     await run("npm", "install", "--ignore-scripts", "--no-audit", PACKAGE);

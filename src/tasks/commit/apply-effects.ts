@@ -1,13 +1,15 @@
 // Turns what the core decided into stored records, inside the same transaction.
+
 import { randomUUID } from "node:crypto";
 import type { Effect } from "../../core/rule.ts";
 import { openingOf, type Task } from "../../core/task.ts";
+import { unhandled } from "../../helpers/unhandled.ts";
+import type { Transaction } from "../context.ts";
 import { prepareLaunch, prepareSetup } from "../runs/launch.ts";
 import { deliver, orderAgent } from "../turns/adapter-driver.ts";
 import { notifyParent } from "../turns/parent-notices.ts";
-import type { Transaction } from "./transaction.ts";
 
-function record(transaction: Transaction, task: Task, effect: Effect): void {
+export function applyEffect(transaction: Transaction, task: Task, effect: Effect): void {
   const { records } = transaction.context;
   switch (effect.kind) {
     case "report":
@@ -42,12 +44,7 @@ function record(transaction: Transaction, task: Task, effect: Effect): void {
       return deliver(transaction, task, effect);
     case "order":
       return orderAgent(transaction, effect.run, effect.order);
+    default:
+      return unhandled(effect);
   }
-}
-
-export function carryOut(transaction: Transaction, task: Task, effects: Effect[]): void {
-  // An adapter may answer an order with events, whose own effects must come after all of these.
-  const isForAgent = ({ kind }: Effect): boolean => kind === "deliver" || kind === "order";
-  for (const effect of effects) if (!isForAgent(effect)) record(transaction, task, effect);
-  for (const effect of effects) if (isForAgent(effect)) record(transaction, task, effect);
 }

@@ -1,38 +1,39 @@
 import { LONGEST_TIMER_MS } from "../../contract/limits.ts";
-import type { TaskId } from "../../core/task.ts";
 
-type Listener = (taskId: TaskId) => void;
+/** Listens for every subject. */
+export const ANY_SUBJECT = "*";
 
-export const EVERY_TASK = "*";
+type Listener<Subject> = (subject: Subject) => void;
+type Watched<Subject> = Subject | typeof ANY_SUBJECT;
 
 export interface WaitLimits {
   signal: AbortSignal;
   seconds?: number;
 }
 
-/** Tells waiters that a task has changed. They read what changed from the store. */
-export class ChangeNotifier {
-  private readonly listeners = new Map<string, Set<Listener>>();
+/** Tells waiters that a subject, such as a task, has changed. They read what changed from the store. */
+export class ChangeNotifier<Subject extends string = string> {
+  private readonly listeners = new Map<Watched<Subject>, Set<Listener<Subject>>>();
 
-  announce(taskId: TaskId): void {
-    for (const topic of [taskId, EVERY_TASK]) {
-      for (const listener of [...(this.listeners.get(topic) ?? [])]) listener(taskId);
+  announce(subject: Subject): void {
+    for (const watched of [subject, ANY_SUBJECT] as const) {
+      for (const listener of [...(this.listeners.get(watched) ?? [])]) listener(subject);
     }
   }
 
   /** Returns the function that stops listening. */
-  listen(listener: Listener, topic: TaskId = EVERY_TASK): () => void {
-    const listeners = this.listeners.get(topic) ?? new Set();
-    this.listeners.set(topic, listeners.add(listener));
+  listen(listener: Listener<Subject>, watched: Watched<Subject> = ANY_SUBJECT): () => void {
+    const listeners = this.listeners.get(watched) ?? new Set();
+    this.listeners.set(watched, listeners.add(listener));
     return () => {
       listeners.delete(listener);
-      if (listeners.size === 0) this.listeners.delete(topic);
+      if (listeners.size === 0) this.listeners.delete(watched);
     };
   }
 
   /** Looks now and after each change, until `look` finds something. Undefined means that the time ran out. */
   until<Found>(
-    taskIds: TaskId[],
+    subjects: Watched<Subject>[],
     look: () => Found | undefined | false,
     limits: WaitLimits,
   ): Promise<Found | undefined> {
@@ -53,7 +54,7 @@ export class ChangeNotifier {
       cleanUps.push(
         () => clearTimeout(timer),
         () => signal.removeEventListener("abort", check),
-        ...taskIds.map((taskId) => this.listen(check, taskId)),
+        ...subjects.map((subject) => this.listen(check, subject)),
       );
       check();
     }).finally(() => {

@@ -1,19 +1,20 @@
-// One transaction's view of the tasks that it touches.
 import type { Role } from "../../contract/views.ts";
 import { decide, type Rule } from "../../core/rule.ts";
 import { snapshotOf } from "../../core/snapshot.ts";
 import type { RunId, Task, TaskId } from "../../core/task.ts";
 import type { Piece } from "../../store/conversation.ts";
-import type { Context } from "../context.ts";
+import type { Context, Transaction } from "../context.ts";
 import { taskNotFound } from "../find.ts";
-import type { Run, RunInput } from "../records.ts";
-import { carryOut } from "./apply-effects.ts";
+import type { Records, Run, RunInput } from "../records.ts";
+import { applyEffect } from "./apply-effects.ts";
 
 /** Holds changes in memory and writes each record once, as a batch of output may touch one a thousand times. */
-export class Transaction {
+class OpenTransaction implements Transaction {
   private readonly tasks = new Map<TaskId, { before: Task | null; task: Task }>();
   private readonly runs = new Map<RunId, Run>();
   private pieces: (Piece & { taskId: TaskId })[] = [];
+  private readonly queue: (() => void)[] = [];
+  private isWorking = false;
 
   constructor(readonly context: Context) {}
 
@@ -37,25 +38,25 @@ export class Transaction {
   }
 
   remove(id: TaskId): void {
-    this.writePieces();
-    this.tasks.delete(id);
-    this.context.records.tasks.delete(id);
-    this.publish(id);
+    this.enqueue(() => {
+      this.writePieces();
+      this.tasks.delete(id);
+      this.context.records.tasks.delete(id);
+      this.publish(id);
+    });
   }
 
   apply<Result>(id: TaskId, rule: Rule<Result>): Result {
     const { task, effects, result } = decide(this.task(id), Date.now(), rule);
     this.replace(task);
-    carryOut(this, task, effects);
+    this.enqueue(...effects.map((effect) => () => applyEffect(this, task, effect)));
     return result;
   }
 
-  /** For a change that no rule of the core has a say in. */
   update(id: TaskId, changes: Partial<Task>): void {
     this.replace({ ...this.task(id), ...changes });
   }
 
-  /** The run is saved as it stands when the transaction ends. */
   run(id: RunId): Run | undefined {
     const run = this.runs.get(id) ?? this.context.records.runs.get(id);
     if (run) this.runs.set(id, run);
@@ -79,7 +80,6 @@ export class Transaction {
     else this.pieces.push({ taskId, turn, key, role, text, createdAt: Date.now() });
   }
 
-  /** Call this before reading the conversation. */
   writePieces(): void {
     for (const piece of this.pieces) this.context.records.conversation.append(piece.taskId, piece);
     this.pieces = [];
@@ -99,6 +99,21 @@ export class Transaction {
     }
   }
 
+  /**
+   * An effect may apply another rule, as when an adapter answers an order with an event. That rule's effects go to the
+   * end of the queue, so effects always run in the order in which they were decided.
+   */
+  private enqueue(...work: (() => void)[]): void {
+    this.queue.push(...work);
+    if (this.isWorking) return;
+    this.isWorking = true;
+    try {
+      for (let next = this.queue.shift(); next; next = this.queue.shift()) next();
+    } finally {
+      this.isWorking = false;
+    }
+  }
+
   private replace(task: Task): void {
     this.tasks.set(task.id, { before: this.tasks.get(task.id)?.before ?? null, task });
   }
@@ -110,13 +125,26 @@ export class Transaction {
   }
 }
 
-/** Stores the changes, their reports and the work still to do together, and tells waiters after the commit. */
+const openTransactions = new WeakMap<Records, Transaction>();
+
+/**
+ * Stores the changes, their reports and the work still to do together, and tells waiters after the commit. Inside
+ * another transaction, it joins that one.
+ */
 export function transact<Result>(context: Context, work: (transaction: Transaction) => Result): Result {
-  return context.records.database.transaction(() => {
-    const transaction = new Transaction(context);
-    const result = work(transaction);
-    transaction.write();
-    return result;
+  const { records } = context;
+  const open = openTransactions.get(records);
+  if (open) return work(open);
+  return records.database.transaction(() => {
+    const transaction = new OpenTransaction(context);
+    openTransactions.set(records, transaction);
+    try {
+      const result = work(transaction);
+      transaction.write();
+      return result;
+    } finally {
+      openTransactions.delete(records);
+    }
   });
 }
 

@@ -1,6 +1,7 @@
 // What a new task asks of its agent.
 
-import { type Ability, type Agent, requireAbility, TERMINAL } from "../../agents/table.ts";
+import { type Agent, requireAbility, TERMINAL } from "../../agents/table.ts";
+import type { Ability } from "../../contract/abilities.ts";
 import { CockpitError } from "../../contract/errors.ts";
 import type { ApprovalMode, UiMode } from "../../contract/views.ts";
 import { DEFAULT_ACCOUNT, type Task } from "../../core/task.ts";

@@ -7,7 +7,7 @@ import type { CheckedInput } from "../../contract/operations/index.ts";
 
 export type CreateInput = CheckedInput<"task.create">;
 
-/** Tells a repeat from other input. Media counts by name, as each upload from another machine has a new path. */
+/** Shows whether a create key is repeated with the same input. Media counts by name, as each upload from another machine has a new path. */
 export const fingerprintOf = (input: CreateInput): string =>
   createHash("sha256")
     .update(JSON.stringify({ ...input, media: input.media?.map((path) => basename(path)) }))

@@ -1,7 +1,8 @@
 // Every check of a new task. Nothing here changes anything, so a refusal leaves nothing behind.
 
 import { TERMINAL } from "../../agents/table.ts";
-import type { Call } from "../../contract/handler.ts";
+import type { Requester } from "../../contract/handler.ts";
+import { callingTask } from "../../contract/handler.ts";
 import { limits } from "../../contract/limits.ts";
 import type { Media } from "../../contract/views.ts";
 import type { Blueprint } from "../../core/lifecycle.ts";
@@ -21,7 +22,7 @@ import { choosePlace } from "./place.ts";
 import { routed } from "./routed.ts";
 
 export interface CreationPlan {
-  blueprint: Omit<Blueprint, "instructionId" | "fleetRunId">;
+  blueprint: Omit<Blueprint, "instructionId">;
   inputs: TaskInputs & { environment: Environment };
   media: Media[];
   forkSource: Task | null;
@@ -37,12 +38,14 @@ function defaultName({ instruction, command }: CreateInput): string {
 export async function planCreation(
   services: Services,
   given: CreateInput,
-  call: Call,
+  requester: Requester,
   id: TaskId,
 ): Promise<CreationPlan> {
   refuseConflicts(given);
-  const environment = await startingEnvironment(services, call);
-  const parentId = given.parentTaskId ? findTask(services, given.parentTaskId).id : given.topLevel ? null : call.caller;
+  const environment = await startingEnvironment(services, requester);
+  const caller = callingTask(requester);
+  const defaultParent = given.topLevel ? null : caller;
+  const parentId = given.parentTaskId ? findTask(services, given.parentTaskId).id : defaultParent;
   const [input, routing] = await routed(services, given, environment);
   const forkSource = input.forkFrom ? findTask(services, input.forkFrom) : null;
   const agentType =
@@ -68,7 +71,8 @@ export async function planCreation(
       id,
       name: input.name ?? defaultName(input),
       parentId,
-      createdByTaskId: call.caller,
+      createdByTaskId: caller,
+      fleetRunId: requester.origin.kind === "fleet" ? requester.origin.runId : null,
       ...place,
       agentType,
       uiMode,

@@ -1,21 +1,26 @@
 // What becomes of a closed task's folders.
+
 import { rm, rmdir } from "node:fs/promises";
 import { join } from "node:path";
 import { complete } from "../../core/lifecycle.ts";
 import type { Task, TaskId } from "../../core/task.ts";
 import type { Environment } from "../../helpers/environment.ts";
 import { messageOf } from "../../helpers/errors.ts";
+import { KeyedLock } from "../../helpers/keyed-lock.ts";
 import { Git } from "../../workspace/git.ts";
 import { removeWorktree } from "../../workspace/rescue.ts";
-import { type Transaction, transact } from "../commit/transaction.ts";
+import { transact } from "../commit/transaction.ts";
 import { gitEnvironmentOf } from "../commit/undo-log.ts";
-import type { Context } from "../context.ts";
+import type { Context, Transaction } from "../context.ts";
 import type { CleanUpEffect } from "../records.ts";
 
 export interface CleanUpResult {
   rescueRef?: string;
   warning?: string;
 }
+
+/** By task: putting its folder back and taking it away must not overlap. */
+export const folderLock = new KeyedLock();
 
 const resultKey = (taskId: TaskId): string => `clean-up:${taskId}`;
 
@@ -67,7 +72,7 @@ async function releaseFolder(context: Context, effect: CleanUpEffect): Promise<C
 }
 
 export async function cleanUp(context: Context, taskId: TaskId, effect: CleanUpEffect): Promise<void> {
-  const result = await releaseFolder(context, effect);
+  const result = await folderLock.hold(taskId, () => releaseFolder(context, effect));
   if (effect.isRemoval) await rm(join(context.paths.media, taskId), { recursive: true, force: true });
   transact(context, (transaction) => {
     context.records.receipts.save(resultKey(taskId), result);

@@ -1,4 +1,5 @@
 // Putting a folder that Cockpit made back at the same path.
+
 import { mkdir } from "node:fs/promises";
 import type { Call } from "../../contract/handler.ts";
 import type { TaskId } from "../../core/task.ts";
@@ -6,13 +7,28 @@ import type { Environment } from "../../helpers/environment.ts";
 import { isFolder, requireFolder } from "../../workspace/folders.ts";
 import { Git } from "../../workspace/git.ts";
 import { addWorktree, applyRescue, readRecipe } from "../../workspace/worktrees.ts";
-import type { Transaction } from "../commit/transaction.ts";
 import { gitEnvironmentOf, withUndo } from "../commit/undo-log.ts";
+import type { Transaction } from "../context.ts";
 import { findTask } from "../find.ts";
 import type { Services } from "../services.ts";
+import { folderLock } from "./clean-up.ts";
 
 /** Records the restored folder, and returns any warning about it. */
 type Restore = (transaction: Transaction) => string | undefined;
+
+/** Waits for the task's stored effects outside the lock, since a clean-up among them needs it too. */
+async function withFolderAtRest<Result>(
+  { supervisor, records }: Services,
+  call: Call,
+  id: TaskId,
+  work: () => Promise<Result>,
+): Promise<Result> {
+  for (;;) {
+    await supervisor.settled([id], call.signal);
+    const done = await folderLock.hold(id, async () => (records.effects.next(id) ? null : { result: await work() }));
+    if (done) return done.result;
+  }
+}
 
 /** `commit` must call `restore` in its transaction. A worktree is taken away again if that never happens. */
 export function withFolderRestored<Result>(
@@ -22,8 +38,7 @@ export function withFolderRestored<Result>(
   environment: Environment,
   commit: (restore: Restore) => Result,
 ): Promise<Result> {
-  return services.folderLock.hold(id, async () => {
-    await services.supervisor.settled([id], call.signal);
+  return withFolderAtRest(services, call, id, async () => {
     const { workplace, directory } = findTask(services, id);
     if (workplace.kind === "temporary") await mkdir(directory, { recursive: true, mode: 0o700 });
     if (workplace.kind !== "worktree" || isFolder(workplace.worktree.path)) {

@@ -2,11 +2,11 @@ import type { Handlers } from "../../contract/handler.ts";
 import type { CheckedInput } from "../../contract/operations/index.ts";
 import type { TaskAnswer } from "../../contract/views.ts";
 import type { TaskId } from "../../core/task.ts";
-import { type Transaction, transact } from "../commit/transaction.ts";
+import { completeTask, removeTasks } from "../commands.ts";
+import { transact } from "../commit/transaction.ts";
 import { findTask } from "../find.ts";
-import { cleanUpResultOf, close } from "../folders/clean-up.ts";
+import { cleanUpResultOf } from "../folders/clean-up.ts";
 import type { Services } from "../services.ts";
-import { notifyParent } from "../turns/parent-notices.ts";
 import { answerFor } from "./common.ts";
 
 interface Removal {
@@ -15,37 +15,18 @@ interface Removal {
   removedTaskIds: TaskId[];
 }
 
-/** A new parent has not heard of an approval that already waits. */
-function adopt(transaction: Transaction, childId: TaskId, parentId: TaskId | null): void {
-  transaction.update(childId, { parentId });
-  const child = transaction.task(childId);
-  const waiting = child.approvalAnnounced && transaction.context.records.reports.get(childId, child.latestReportSeq);
-  if (parentId && waiting) notifyParent(transaction, parentId, child, waiting);
-}
-
-function remove(
-  services: Services,
-  { taskId, childrenOnly, keepWorktree = false }: CheckedInput<"task.remove">,
-): Removal {
-  const { tasks } = services.records;
-  const { id, parentId } = findTask(services, taskId);
-  const removedTaskIds = childrenOnly ? tasks.descendantIds(id) : [id];
-  return transact(services, (transaction) => {
-    for (const removedId of removedTaskIds) close(transaction, removedId, { isRemoval: true, keepWorktree });
-    if (!childrenOnly) for (const childId of tasks.childIds(id)) adopt(transaction, childId, parentId);
-    const answer = answerFor(transaction.task(id));
-    for (const removedId of removedTaskIds) transaction.remove(removedId);
-    return { answer, removedTaskIds };
-  });
+function remove(services: Services, { taskId, childrenOnly, keepWorktree }: CheckedInput<"task.remove">): Removal {
+  const task = findTask(services, taskId);
+  const removedTaskIds = childrenOnly ? services.records.tasks.descendantIds(task.id) : [task.id];
+  const removed = transact(services, (transaction) => removeTasks(transaction, removedTaskIds, keepWorktree));
+  return { answer: answerFor(removed.find(({ id }) => id === task.id) ?? findTask(services, task.id)), removedTaskIds };
 }
 
 /** Both answer only once the processes have ended and the folders are dealt with. */
 export const closeHandlers = (services: Services): Handlers<"task.complete" | "task.remove"> => ({
-  async "task.complete"({ taskId, keepWorktree = false }, call) {
+  async "task.complete"({ taskId, keepWorktree }, call) {
     const { id } = findTask(services, taskId);
-    await services.folderLock.hold(id, async () =>
-      call.once(() => transact(services, (transaction) => close(transaction, id, { isRemoval: false, keepWorktree }))),
-    );
+    call.once(() => transact(services, (transaction) => completeTask(transaction, id, keepWorktree)));
     await services.supervisor.settled([id], call.signal);
     return { ...answerFor(findTask(services, id)), ...cleanUpResultOf(services, id) };
   },

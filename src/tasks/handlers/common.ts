@@ -1,6 +1,8 @@
-import { type Ability, requireAbility } from "../../agents/table.ts";
+import { requireAbility } from "../../agents/table.ts";
+import type { Ability } from "../../contract/abilities.ts";
 import { CockpitError } from "../../contract/errors.ts";
 import type { Call } from "../../contract/handler.ts";
+import { callingTask } from "../../contract/handler.ts";
 import type { QueuedMessage, Report, TaskAnswer } from "../../contract/views.ts";
 import { dropStaleNotices, isStaleNotice } from "../../core/queue.ts";
 import type { Rule } from "../../core/rule.ts";
@@ -39,10 +41,11 @@ export async function waitForTask(
   return findTask(context, id);
 }
 
-export const deciderOf = ({ caller }: Call): string => (caller ? `task ${caller}` : "the user");
+export const deciderOf = ({ origin }: Call): string => (origin.kind === "task" ? `task ${origin.taskId}` : "the user");
 
 /** A guard rail, not a sandbox: a task may not give more rights to itself or to those above it. */
-export function refuseSelfApproval({ records }: Context, { caller }: Call, target: Task, action: string): void {
+export function refuseSelfApproval({ records }: Context, call: Call, target: Task, action: string): void {
+  const caller = callingTask(call);
   for (let id = caller; id; id = records.tasks.get(id)?.parentId ?? null) {
     if (id !== target.id) continue;
     const whom = id === caller ? "itself" : "an ancestor";
@@ -58,8 +61,9 @@ export const queueOf = ({ records: { messages } }: Context, task: Task): QueuedM
     createdAt: iso(messages.createdAt(id)),
   }));
 
-/** A caller that has been given a report need not be woken for it later. */
-export function markReceived(context: Context, caller: TaskId | null, report: Report | null): void {
+/** Drops the calling task's queued notices about a report that it has now read. */
+export function markReceived(context: Context, call: Call, report: Report | null): void {
+  const caller = callingTask(call);
   if (!caller || !report) return;
   const hasStaleNotice = context.records.tasks.get(caller)?.queue.some((message) => isStaleNotice(message, report));
   if (hasStaleNotice) applyRule(context, caller, (change) => dropStaleNotices(change, report));

@@ -1,5 +1,6 @@
 import { CockpitError, invalidArgument } from "../../contract/errors.ts";
 import type { Handlers } from "../../contract/handler.ts";
+import { callingTask } from "../../contract/handler.ts";
 import type { CheckedInput, Output } from "../../contract/operations/index.ts";
 import type { ConversationItem, Detail } from "../../contract/views.ts";
 import { snapshotOf, summaryOf } from "../../core/snapshot.ts";
@@ -27,7 +28,7 @@ function conversationEnd({ records }: Services, task: Task, turns: number, maxLi
   let room = maxLines;
   for (const piece of records.conversation.newestFirst(task.id, task.turnCount - turns + 1)) {
     const item = `${piece.turn}:${piece.key}`;
-    // A piece shares its last line with the piece of its item that follows.
+    // A piece's last line continues in the next piece of the same item, and must be counted once.
     if (seenItems.has(item)) room += 1;
     seenItems.add(item);
     if (room > 0) pieces.push({ ...piece, text: lastLines(piece.text, room) });
@@ -83,12 +84,13 @@ function list(services: Services, input: CheckedInput<"task.list">): Output<"tas
 
 export const readHandlers = (services: Services): Handlers<"task.list" | "task.get" | "task.current"> => ({
   "task.list": (input) => list(services, input),
-  async "task.get"(input, { caller }) {
+  async "task.get"(input, call) {
     const detail = await detailOf(services, input);
-    markReceived(services, caller, detail.latestReport);
+    markReceived(services, call, detail.latestReport);
     return detail;
   },
-  "task.current"(_input, { caller }) {
+  "task.current"(_input, call) {
+    const caller = callingTask(call);
     if (caller) return answerFor(findTask(services, caller));
     throw new CockpitError("task_not_found", "This command was not run from inside a task. See `cockpit task list`.");
   },

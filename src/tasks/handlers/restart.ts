@@ -1,4 +1,5 @@
 // The three ways to bring a task's process back: resume, retry-start and reconnect.
+
 import { randomUUID } from "node:crypto";
 import { rmdir } from "node:fs/promises";
 import { invalidArgument } from "../../contract/errors.ts";
@@ -8,14 +9,16 @@ import type { TaskAnswer } from "../../contract/views.ts";
 import { lose } from "../../core/failures.ts";
 import { refuseResume, refuseRetry, resume, start } from "../../core/lifecycle.ts";
 import { refuseCompleted, refuseFailedStart } from "../../core/refusals.ts";
-import { order } from "../../core/rule.ts";
+import { order, type Rule } from "../../core/rule.ts";
 import { needsResume, runOf, type Task, type TaskId } from "../../core/task.ts";
 import type { Environment } from "../../helpers/environment.ts";
 import { headOf } from "../../workspace/changes.ts";
 import { requireFolder } from "../../workspace/folders.ts";
 import { Git } from "../../workspace/git.ts";
 import { requireAgent } from "../agent-setup/installed.ts";
-import { applyRule, type Transaction, transact } from "../commit/transaction.ts";
+import { setInMotion } from "../commands.ts";
+import { applyRule, transact } from "../commit/transaction.ts";
+import type { Transaction } from "../context.ts";
 import { checkFirstInput } from "../creation/input.ts";
 import { environmentOf } from "../environment.ts";
 import { findTask } from "../find.ts";
@@ -44,7 +47,7 @@ async function resumeTask(
         transact(services, (transaction) => {
           const restoreWarning = restore(transaction);
           services.records.tasks.updateInputs(id, { environment });
-          transaction.apply(id, (change) => resume(change, freshSession));
+          setInMotion(transaction, call.origin, id, (change) => resume(change, freshSession));
           return restoreWarning;
         }),
       ),
@@ -117,7 +120,7 @@ async function retryStart(
           place(transaction);
           services.records.tasks.updateInputs(id, { environment });
           replaceFirstInput(transaction, id, input);
-          transaction.apply(id, start);
+          setInMotion(transaction, call.origin, id, start);
         }),
       );
     if (input.directory === undefined) return withFolderRestored(services, call, id, environment, startIn);
@@ -145,11 +148,13 @@ async function reconnect(services: Services, call: Call, reference: string): Pro
   refuseFailedStart(task);
   const isSilent = task.process.kind === "live" && !(await answersPing(services, call, task));
   if (needsResume(findTask(services, id))) return resumeTask(services, call, { taskId: id });
+  const restart: Rule = (change) => {
+    lose(change, "The agent no longer answered, and was restarted.");
+    resume(change, false);
+  };
   call.once(() =>
-    applyRule(services, id, (change) => {
-      if (!isSilent || runOf(change.task) !== runOf(task)) return;
-      lose(change, "The agent no longer answered, and was restarted.");
-      resume(change, false);
+    transact(services, (transaction) => {
+      if (isSilent && runOf(transaction.task(id)) === runOf(task)) setInMotion(transaction, call.origin, id, restart);
     }),
   );
   return answerFor(await waitForTask(services, call, id, isPastLaunch));

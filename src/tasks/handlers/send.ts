@@ -4,13 +4,14 @@ import { requireAbility } from "../../agents/table.ts";
 import { invalidArgument } from "../../contract/errors.ts";
 import type { Call, Handlers } from "../../contract/handler.ts";
 import type { CheckedInput, Output } from "../../contract/operations/index.ts";
-import { clearQueue, type Sent, send } from "../../core/queue.ts";
+import { clearQueue, type Sent } from "../../core/queue.ts";
 import { refuseUnreachable } from "../../core/refusals.ts";
 import { DEFAULT_ACCOUNT, isShell, isTerminal, type Task } from "../../core/task.ts";
 import { requireFolder } from "../../workspace/folders.ts";
 import { copyMedia } from "../../workspace/media.ts";
 import { checkMedia } from "../agent-setup/check-options.ts";
-import { applyRule } from "../commit/transaction.ts";
+import { sendMessage } from "../commands.ts";
+import { applyRule, transact } from "../commit/transaction.ts";
 import { withUndo } from "../commit/undo-log.ts";
 import { environmentOf } from "../environment.ts";
 import { findTask } from "../find.ts";
@@ -46,17 +47,15 @@ async function store(
     { agentType, options: task.options, environment, account },
     paths,
   );
-  // A shell can still leave a folder that has gone.
+  // A terminal is exempt, as its shell can still `cd` out of a deleted folder.
   if (!isTerminal(task)) requireFolder(task.directory, "Restore it, or complete the task.");
   const folder = join(services.paths.media, task.id, id);
   return withUndo(services, { folders: originals.length > 0 ? [folder] : [] }, async (keep) => {
     const media = await copyMedia(originals, folder);
     return commit(() => {
       keep();
-      services.records.messages.add(findTask(services, task.id).id, id, { text, media });
-      const sent = applyRule(services, task.id, (change) =>
-        send(change, { id, kind: "prompt", trigger: "user" }, steer),
-      );
+      const message = { id, text, media, steer };
+      const sent = transact(services, (transaction) => sendMessage(transaction, call.origin, task.id, message));
       return { messageId: id, ...sent };
     });
   });
@@ -70,7 +69,7 @@ function longLineWarning(task: Task, text = ""): string | undefined {
   return `A terminal cuts a line at ${TERMINAL_LINE_BYTES} bytes, unless its program edits lines itself. Pass long text in a file.`;
 }
 
-async function sendMessage(services: Services, input: SendInput, call: Call): Promise<Output<"task.send">> {
+async function sendOnce(services: Services, input: SendInput, call: Call): Promise<Output<"task.send">> {
   const task = findTask(services, input.taskId);
   const id = randomUUID();
   const once = input.key ? call.keyed(`${task.id}/${input.key}`) : call;
@@ -86,7 +85,7 @@ async function sendMessage(services: Services, input: SendInput, call: Call): Pr
 }
 
 export const sendHandlers = (services: Services): Handlers<"task.send" | "task.queue"> => ({
-  "task.send": (input, call) => sendMessage(services, input, call),
+  "task.send": (input, call) => sendOnce(services, input, call),
   "task.queue"({ taskId, clear }, call) {
     const { id } = findTask(services, taskId);
     const cleared = clear ? call.once(() => applyRule(services, id, clearQueue)) : 0;

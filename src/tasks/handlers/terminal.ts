@@ -1,4 +1,5 @@
 // A terminal's text, and the two routes behind `attach`.
+
 import { CockpitError } from "../../contract/errors.ts";
 import type { Call, Handlers } from "../../contract/handler.ts";
 import { DEFAULT_TIMEOUT_SECONDS } from "../../contract/limits.ts";
@@ -9,6 +10,7 @@ import { KB } from "../../helpers/bytes.ts";
 import { readJournal } from "../../keeper/journal.ts";
 import { findTask } from "../find.ts";
 import type { Follower } from "../runs/follower.ts";
+import { withoutAnsweredQueries } from "../runs/screen.ts";
 import type { TerminalReader } from "../runs/terminal-reader.ts";
 import type { Services } from "../services.ts";
 import { waitForTask } from "./common.ts";
@@ -69,7 +71,8 @@ async function readRaw(
   const missing = reader.offset - (offset ?? Number.NEGATIVE_INFINITY);
   const raw = offset !== undefined && missing <= RAW_BYTES ? readJournal(follower.folder, offset, missing) : null;
   if (offset !== undefined && raw && (raw.length > 0 || missing === 0)) {
-    return { base64: raw.toString("base64"), offset: offset + raw.length, ended: hasEnded(task) };
+    const base64 = withoutAnsweredQueries(raw).toString("base64");
+    return { base64, offset: offset + raw.length, ended: hasEnded(task) };
   }
   const drawing = Buffer.from(RESET_SCREEN + reader.screen.drawing());
   return { base64: drawing.toString("base64"), offset: reader.offset, ended: hasEnded(task) };

@@ -5,7 +5,8 @@ import type { Output } from "../../contract/operations/index.ts";
 import { clear } from "../../core/lifecycle.ts";
 import type { Message, Task } from "../../core/task.ts";
 import { cancel, startTurnNow } from "../../core/turns.ts";
-import { applyRule } from "../commit/transaction.ts";
+import { setInMotion } from "../commands.ts";
+import { transact } from "../commit/transaction.ts";
 import { findTask } from "../find.ts";
 import type { Services } from "../services.ts";
 import { answerFor, changeOnce, findAbleTask, waitForTask } from "./common.ts";
@@ -20,7 +21,9 @@ function startTurn(
   const messageId = call.once(() => {
     const id = randomUUID();
     services.records.messages.add(task.id, id, { text, media: [] });
-    applyRule(services, task.id, (change) => startTurnNow(change, { id, kind, trigger: "user" }));
+    transact(services, (transaction) =>
+      setInMotion(transaction, call.origin, task.id, (change) => startTurnNow(change, { id, kind, trigger: "user" })),
+    );
     return id;
   });
   return { ...answerFor(findTask(services, task.id)), messageId };
@@ -43,7 +46,8 @@ export const turnHandlers = (services: Services): Handlers<Names> => ({
   "task.clear"({ taskId, confirm }, call) {
     const task = findAbleTask(services, taskId, "clear");
     if (!confirm) throw invalidArgument("This drops the whole conversation for good. Add --confirm to go ahead.");
-    return changeOnce(services, call, task, clear);
+    call.once(() => transact(services, (transaction) => setInMotion(transaction, call.origin, task.id, clear)));
+    return answerFor(findTask(services, task.id));
   },
   async "task.goal.start"({ taskId, objective }, call) {
     const { id } = findAbleTask(services, taskId, "goal");

@@ -87,7 +87,7 @@ export const waitHandlers = (services: Services): Handlers<"task.wait"> => ({
     const waited = await (messageId
       ? waitForMessage(services, first, messageId, limits)
       : waitForReport(services, first, watchList(tasks, since), limits));
-    markReceived(services, call.caller, waited.report);
+    markReceived(services, call, waited.report);
     return waited;
   },
 });

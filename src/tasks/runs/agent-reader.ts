@@ -1,6 +1,6 @@
 import { limits } from "../../contract/limits.ts";
 import { fail } from "../../core/failures.ts";
-import { runOf } from "../../core/task.ts";
+import { isCurrentRun } from "../../core/task.ts";
 import { formatBytes, KB } from "../../helpers/bytes.ts";
 import { LineSplitter, parseObject } from "../../helpers/lines.ts";
 import { readJournal } from "../../keeper/journal.ts";
@@ -40,7 +40,7 @@ export class AgentReader {
   private readNow(): boolean {
     const { offset } = this;
     const bytes = readJournal(this.folder, offset, BATCH_BYTES);
-    if (bytes.length === 0 || !this.isWanted()) return false;
+    if (bytes.length === 0 || !isCurrentRun(this.context.records.tasks.get(this.run.taskId), this.run.id)) return false;
     const lines = this.lines.push(bytes);
     const reached = offset + bytes.length - this.lines.pendingBytes;
     try {
@@ -55,11 +55,6 @@ export class AgentReader {
     // Even a line that changes nothing may have an answer to send, or show that the agent is alive.
     this.context.notifier.announce(this.run.taskId);
     return true;
-  }
-
-  private isWanted(): boolean {
-    const task = this.context.records.tasks.get(this.run.taskId);
-    return task !== undefined && runOf(task) === this.run.id;
   }
 
   private commit(lines: string[], offset: number): void {

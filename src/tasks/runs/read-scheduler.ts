@@ -1,15 +1,15 @@
 // Journals are read one batch at a time, so a command waits behind one commit, however many agents stream.
 import { setTimeout as delay, setImmediate as yieldToOthers } from "node:timers/promises";
 
-/** The rest after a slow batch, such as one that waited for the disk, is cut to this. */
+/** The longest pause after a batch, however long that batch took. */
 const LONGEST_REST_MS = 10;
 
 let lastInLine: Promise<unknown> = Promise.resolve();
 let waiting = 0;
 
 /**
- * Does the work in its turn. While others wait, each turn is followed by a rest as long as itself: their output gathers
- * meanwhile, so a crowd costs larger batches and not more commits.
+ * Runs reads one at a time. While others are waiting, each read is followed by a pause as long as itself. Output gathers
+ * during the pause, so many agents lead to larger batches and not to more commits.
  */
 export function scheduleRead<Result>(work: () => Result): Promise<Result> {
   let startedAt = 0;

@@ -6,14 +6,14 @@ import { keepSession } from "../../core/observe.ts";
 import { isBusy } from "../../core/task.ts";
 import { hookEndsTurn, terminalWaits, terminalWorks } from "../../core/terminal.ts";
 import { LineSplitter, parseObject } from "../../helpers/lines.ts";
-import { type Transaction, transact } from "../commit/transaction.ts";
-import type { Context } from "../context.ts";
+import { transact } from "../commit/transaction.ts";
+import type { Context, Transaction } from "../context.ts";
 import type { TerminalRun } from "../records.ts";
 import { isCurrent } from "../turns/adapter-driver.ts";
 import { hookFileOf } from "./launch.ts";
 import type { TerminalReader } from "./terminal-reader.ts";
 
-/** A working agent animates its screen, so a still one waits. */
+/** A working agent animates its screen, so a screen that stands still means that it waits. */
 const DIALOG_QUIET_MS = 1000;
 const READY_QUIET_MS = 2000;
 /** Long, because a hook should tell of the end. Only Esc, or hooks that are switched off, end a turn without one. */

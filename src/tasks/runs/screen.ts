@@ -5,6 +5,13 @@ import type { TerminalSize } from "../../keeper/wire.ts";
 export const SCROLLBACK_LINES = 5000;
 export const FIRST_SIZE: TerminalSize = { columns: 120, rows: 30 };
 
+// biome-ignore lint/suspicious/noControlCharactersInRegex: escape sequences start with one
+const ANSWERED_QUERIES = /\x1b\[(\??\d*n|>?\d*c|\??\d+\$p)/g;
+
+/** A screen has answered these queries already. If a viewer's terminal answered too, that would arrive as typed text. */
+export const withoutAnsweredQueries = (output: Buffer): Buffer =>
+  Buffer.from(output.toString("latin1").replace(ANSWERED_QUERIES, ""), "latin1");
+
 /** A terminal's screen and scrollback, without a display. */
 export class Screen {
   private constructor(

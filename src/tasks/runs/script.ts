@@ -15,7 +15,7 @@ import { KeeperLink } from "./keeper-link.ts";
 import { spawnKeeper } from "./start-keeper.ts";
 
 export interface Script {
-  /** Its identity: the same folder gives the same execution. */
+  /** Identifies the execution: a second call with this folder attaches to the first. */
   folder: string;
   script: string;
   input?: string;
@@ -107,7 +107,7 @@ export async function runScript(
   if (!exit || timedOut || signal.aborted) await endScript(folder);
   signal.throwIfAborted();
   if (!exit && !timedOut && mayRepeat) {
-    // A reboot took it away.
+    // There is no exit record, so the machine restarted or the keeper was killed.
     await forgetScript(folder);
     return runScript(paths, command, signal, false);
   }

@@ -18,7 +18,7 @@ import { FIRST_SIZE } from "./screen.ts";
 /** Above the longest line, or the daemon would wait for a line's end that the keeper never reads. */
 const AGENT_JOURNAL_CAP = limits.agentLineBytes + 8 * MB;
 const TERMINAL_JOURNAL_CAP = 16 * MB;
-/** There is a keeper for each live agent. A flag for a smaller heap would cost it Node's compiled built-ins, and 10 ms. */
+/** Saves memory in each keeper. A smaller heap would too, but that flag turns off Node's code cache, which costs 10 ms. */
 const FEW_THREADS = "--v8-pool-size=1";
 
 export async function startKeeper(

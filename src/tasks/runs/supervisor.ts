@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { setTimeout as delay } from "node:timers/promises";
 import { restartClocks } from "../../core/deadlines.ts";
 import { fail } from "../../core/failures.ts";
-import { type RunId, runOf, type Task, type TaskId } from "../../core/task.ts";
+import { isCurrentRun, type RunId, runOf, type Task, type TaskId } from "../../core/task.ts";
 import { messageOf } from "../../helpers/errors.ts";
 import { endTree, killExactly, markOf } from "../../keeper/process-tree.ts";
 import { readExit, readProcesses } from "../../keeper/run-folder.ts";
@@ -29,7 +29,7 @@ export class Supervisor {
     this.alarms = new Alarms(context);
   }
 
-  /** Settles once the runs that died with the last daemon are on record, so that no first answer calls them alive. */
+  /** Settles once runs that died while no daemon was up are recorded as dead, so that no answer shows them alive. */
   async start(): Promise<void> {
     const { records, notifier, log } = this.context;
     const [withRuns, withEffects] = [records.runs.taskIds(), records.effects.taskIds()];
@@ -129,7 +129,7 @@ export class Supervisor {
     const { context } = this;
     const task = context.records.tasks.get(taskId);
     const run = context.records.runs.get(effect.run);
-    if (!task || !run || runOf(task) !== run.id) return;
+    if (!run || !isCurrentRun(task, run.id)) return;
     try {
       await startKeeper(context, task, run, effect);
     } catch (error) {
@@ -151,7 +151,7 @@ export class Supervisor {
     const { keeper, program } = readProcesses(folder);
     if (!sparesLeftovers) await endTree(markOf(folder), program);
     if (keeper) await killExactly(keeper);
-    // It saves a terminal's last text.
+    // The follower saves a terminal's last text as it finishes.
     await follower?.finished;
     records.runs.delete(runId);
     this.followers.delete(runId);

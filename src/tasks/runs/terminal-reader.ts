@@ -1,6 +1,6 @@
 import { setTimeout as delay } from "node:timers/promises";
 import type { Rule } from "../../core/rule.ts";
-import { runOf, type Task } from "../../core/task.ts";
+import { isCurrentRun, type Task } from "../../core/task.ts";
 import { terminalStarted, terminalWaits, terminalWorks } from "../../core/terminal.ts";
 import { KB, MB } from "../../helpers/bytes.ts";
 import { lastLines } from "../../helpers/text.ts";
@@ -84,7 +84,7 @@ export class TerminalReader {
     if (this.currentTask()?.process.kind === "launching") this.apply(terminalStarted);
   }
 
-  /** The keeper's word counts only once it has every input that was sent. */
+  /** The keeper's status is ignored until it has received every input that was sent. */
   notePrompt({ awaitsInput, lastInput }: KeeperStatus): void {
     const { runs } = this.context.records;
     const phase = this.currentTask()?.phase;
@@ -118,7 +118,7 @@ export class TerminalReader {
 
   currentTask(): Task | undefined {
     const task = this.context.records.tasks.get(this.run.taskId);
-    return task && runOf(task) === this.run.id ? task : undefined;
+    return isCurrentRun(task, this.run.id) ? task : undefined;
   }
 
   apply(rule: Rule): void {

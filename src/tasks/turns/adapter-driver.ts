@@ -1,13 +1,14 @@
 // Runs an agent's adapter inside a transaction, in both directions.
+
 import type { AgentCommand } from "../../agents/adapter.ts";
 import { agentWithId, signInAdvice } from "../../agents/table.ts";
 import { type AdapterInput, translate } from "../../agents/translate.ts";
 import { type AgentEvent, agentEvent } from "../../core/agent-events.ts";
 import { type Observation, observe } from "../../core/observe.ts";
 import type { AgentOrder, Effect } from "../../core/rule.ts";
-import { type Message, type RunId, runOf, type Task } from "../../core/task.ts";
-import type { Transaction } from "../commit/transaction.ts";
-import type { AgentRun } from "../records.ts";
+import { isCurrentRun, type Message, type RunId, type Task } from "../../core/task.ts";
+import type { Transaction } from "../context.ts";
+import type { AgentRun, Run } from "../records.ts";
 import { handover } from "./handover.ts";
 
 /** An agent's own ids start over with each process, so they are scoped to the run. */
@@ -42,11 +43,8 @@ function toObservation(
   }
 }
 
-/** A run that its task has let go of has no say any more. */
-export function isCurrent(transaction: Transaction, run: { id: RunId; taskId: string }): boolean {
-  const task = transaction.peek(run.taskId);
-  return task !== undefined && runOf(task) === run.id;
-}
+export const isCurrent = (transaction: Transaction, run: Run): boolean =>
+  isCurrentRun(transaction.peek(run.taskId), run.id);
 
 export function stepAgent(transaction: Transaction, run: AgentRun, input: AdapterInput): void {
   const { adapter } = agentWithId(run.agentType);

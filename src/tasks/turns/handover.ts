@@ -2,7 +2,7 @@ import type { Task } from "../../core/task.ts";
 import { KB } from "../../helpers/bytes.ts";
 import { abridge } from "../../helpers/text.ts";
 import { itemsOf, type Piece } from "../../store/conversation.ts";
-import type { Transaction } from "../commit/transaction.ts";
+import type { Transaction } from "../context.ts";
 
 /** About 50,000 tokens, which leaves any present model room to work. */
 const TRANSCRIPT_LENGTH = 200 * KB;

@@ -6,7 +6,7 @@ import { continueAfterReset, relieve } from "../../core/usage-limits.ts";
 import { transact } from "../commit/transaction.ts";
 import type { Context } from "../context.ts";
 
-/** Never the instruction again: the agent would redo what it has done. */
+/** Sent in place of the original message, which would make the agent redo its work. */
 const CONTINUE_MESSAGE = "A usage limit interrupted you, and it no longer applies. Continue from where you stopped.";
 
 function withContinueMessage(

@@ -4,7 +4,7 @@ import type { Report } from "../../contract/views.ts";
 import { receiveNotice, takesNotices } from "../../core/queue.ts";
 import type { Task, TaskId } from "../../core/task.ts";
 import { abridge } from "../../helpers/text.ts";
-import type { Transaction } from "../commit/transaction.ts";
+import type { Transaction } from "../context.ts";
 
 const DETAIL_LENGTH = 1000;
 

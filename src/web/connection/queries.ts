@@ -1,4 +1,5 @@
 import { QueryClient, skipToken, type UseQueryResult, useQuery } from "@tanstack/react-query";
+import type { Topic } from "../../contract/events.ts";
 import type { Input, Output, RouteName } from "../../contract/operations/index.ts";
 import { read } from "./socket.ts";
 
@@ -33,7 +34,7 @@ export const UNTIL_EVENT: Options = { staleTime: Number.POSITIVE_INFINITY };
 const due = new Set<string>();
 
 /** Asks again for an operation or a whole group of them, perhaps of one task. A burst of calls counts as one. */
-export function refresh(nameOrGroup: string, taskId?: string): void {
+export function refresh(nameOrGroup: RouteName | Topic, taskId?: string): void {
   const what = `${nameOrGroup} ${taskId}`;
   if (due.has(what)) return;
   due.add(what);

@@ -1,10 +1,10 @@
 // Which answers each event makes stale.
-import type { TaskEvent } from "../../contract/events.ts";
+import type { TaskEvent, Topic } from "../../contract/events.ts";
 import { queryClient, refresh } from "./queries.ts";
 import { eventListeners, keepConnected } from "./socket.ts";
 import { applyEvents, loadTasksAroundOne, reloadTasks, useTasks } from "./tasks.ts";
 
-const alsoStale: Record<string, string[]> = { settings: ["agents"], agents: ["settings"] };
+const alsoStale: Partial<Record<Topic, Topic[]>> = { settings: ["agents"], agents: ["settings"] };
 
 function refreshAround({ taskId, task }: TaskEvent): void {
   const before = useTasks.getState().byId.get(taskId);

@@ -96,9 +96,5 @@ export type Agent = Output<"agents.add">;
 
 export const useAgents = (): Agent[] | undefined => useRead("agents.list", { quick: true }, UNTIL_EVENT).data;
 
-/** On its own screen, an agent is driven only by typing. */
-export const abilitiesIn = (agent: Agent | undefined, uiMode: string): string[] =>
-  agent?.abilities.filter((ability) => uiMode !== "terminal" || ability === "account") ?? [];
-
 export const useAgentOf = (task: Snapshot | undefined): Agent | undefined =>
   useAgents()?.find(({ id }) => id === task?.agentType);

@@ -1,8 +1,9 @@
 // The new-task form as data. Each field depends on those before it, so only valid combinations can be chosen.
+import { type Ability, abilitiesIn } from "../../contract/abilities.ts";
 import { limits } from "../../contract/limits.ts";
 import type { Input, Output } from "../../contract/operations/index.ts";
 import type { ModelChoice, Project } from "../../contract/views.ts";
-import { type Agent, abilitiesIn } from "../connection/tasks.ts";
+import type { Agent } from "../connection/tasks.ts";
 import { isUsable } from "../inbox/no-agent.tsx";
 import { accountField, identityField, modelFields, modelNamed, modeOptions } from "../task/option-fields.ts";
 import { type Field, type Option, optionsOf, type Values, valueIn, valuesIn } from "../ui/fields.tsx";
@@ -85,8 +86,9 @@ export function planOf(offer: Offer, values: Values): Plan {
     ],
   };
   const hasScreen = !offer.isFork && Boolean(agent?.abilities.includes("terminal-ui"));
-  const abilities = abilitiesIn(agent, hasScreen ? valueIn(screen, values) : "");
-  const can = (ability: string): boolean => abilities.includes(ability);
+  const isTerminalUi = hasScreen && valueIn(screen, values) === "terminal";
+  const abilities = abilitiesIn(isTerminalUi ? "terminal" : "visual", agent?.abilities ?? []);
+  const can = (ability: Ability): boolean => abilities.includes(ability);
   const when = (condition: boolean, field: Field): Field[] => (condition ? [field] : []);
   const unset: Option = ["", t("Default")];
   const tiers = modelNamed(offer.models, values.model)?.serviceTiers.filter((tier) => tier !== "standard") ?? [];

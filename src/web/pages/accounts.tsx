@@ -92,7 +92,7 @@ export default function Accounts(): ReactElement {
       look="quiet"
       icon={RefreshCw}
       label={t("Refresh")}
-      onClick={() => ["agents", "accounts"].map((group) => refresh(group))}
+      onClick={() => (["agents", "accounts"] as const).map((group) => refresh(group))}
     />
   );
   return (

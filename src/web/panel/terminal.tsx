@@ -14,15 +14,6 @@ import { bytesOf } from "./bytes.ts";
 
 const WAIT_SECONDS = 3600;
 const LAST_LINES = 2000;
-/** The daemon has answered these already, and a second answer would arrive as typed text. */
-const ANSWERED_QUERIES = [
-  { final: "n" },
-  { prefix: "?", final: "n" },
-  { final: "c" },
-  { prefix: ">", final: "c" },
-  { intermediates: "$", final: "p" },
-  { prefix: "?", intermediates: "$", final: "p" },
-];
 /** What a touch keyboard lacks. */
 const TOUCH_KEYS = { Esc: "\x1b", Tab: "\t", "Ctrl-C": "\x03", "↑": "\x1b[A", "↓": "\x1b[B" };
 
@@ -50,7 +41,6 @@ function mount(
   const fit = new FitAddon();
   const leaving = new AbortController();
   screen.loadAddon(fit);
-  for (const query of ANSWERED_QUERIES) screen.parser.registerCsiHandler(query, () => true);
   screen.open(element);
   screen.onData((keys) => type(taskId, keys));
   screen.attachCustomKeyEventHandler(({ ctrlKey, key }) => !(ctrlKey && key === "]") || Boolean(leave()));

@@ -1,5 +1,6 @@
 import { Command } from "cmdk";
 import { type ReactElement, type ReactNode, useState } from "react";
+import { fold } from "../../helpers/text.ts";
 import { useTask, useTasks } from "../connection/tasks.ts";
 import { useMarks } from "../inbox/items.ts";
 import { useTaskActions } from "../task/actions.ts";
@@ -11,7 +12,7 @@ import { t } from "../words/index.ts";
 import { otherPlaces, type Place, places } from "./places.ts";
 import { type Preferences, usePreferences } from "./preferences.ts";
 import { go, useRoute } from "./route.ts";
-import { fold, matches, newestFirst } from "./tree.ts";
+import { matches, newestFirst } from "./tree.ts";
 
 const MOST_TASKS = 20;
 

@@ -1,7 +1,7 @@
 // Tasks as the rows of a list: in groups, with children under their parents.
-import type { Summary } from "../../contract/views.ts";
 
-export const fold = (text: string): string => text.normalize("NFKC").toLowerCase().trim();
+import type { Summary } from "../../contract/views.ts";
+import { fold } from "../../helpers/text.ts";
 
 export const matches = ({ id, name }: Summary, search: string): boolean =>
   search === "" || fold(name).includes(fold(search)) || id.startsWith(fold(search));

@@ -1,7 +1,8 @@
 // What can be done to a task as it stands, for its menu and the palette.
+import { type Ability, abilitiesIn } from "../../contract/abilities.ts";
 import type { Snapshot } from "../../contract/views.ts";
 import { act } from "../connection/socket.ts";
-import { abilitiesIn, isInTurn, useAgentOf, useAgents } from "../connection/tasks.ts";
+import { isInTurn, useAgentOf, useAgents } from "../connection/tasks.ts";
 import { useDescendants } from "../panel/children.tsx";
 import { go } from "../shell/route.ts";
 import { type Action, offered } from "../ui/menu.tsx";
@@ -11,13 +12,13 @@ import * as options from "./option-dialogs.ts";
 
 export function useTaskActions(task: Snapshot | undefined): Action[][] {
   const agents = useAgents() ?? [];
-  const abilities = abilitiesIn(useAgentOf(task), task?.uiMode ?? "");
+  const abilities = abilitiesIn(task?.uiMode ?? "visual", useAgentOf(task)?.abilities ?? []);
   const { descendants = [] } = useDescendants(task?.id);
   if (!task) return [];
   const one = { taskId: task.id };
   const isOpen = task.status !== "completed";
   const isReady = task.readyForNextPrompt;
-  const can = (ability: string): boolean => isOpen && abilities.includes(ability);
+  const can = (ability: Ability): boolean => isOpen && abilities.includes(ability);
   const canResume = task.needsResume || !isOpen;
   return [
     offered(

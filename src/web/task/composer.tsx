@@ -1,9 +1,10 @@
 import { ArrowUp, Square } from "lucide-react";
 import type { KeyboardEvent, ReactElement } from "react";
+import { abilitiesIn } from "../../contract/abilities.ts";
 import type { Snapshot } from "../../contract/views.ts";
 import { refresh } from "../connection/queries.ts";
 import { act } from "../connection/socket.ts";
-import { abilitiesIn, isInTurn, useAgentOf } from "../connection/tasks.ts";
+import { isInTurn, useAgentOf } from "../connection/tasks.ts";
 import { Button } from "../ui/button.tsx";
 import { Form, isComposing } from "../ui/form.tsx";
 import { t } from "../words/index.ts";
@@ -21,7 +22,7 @@ function sendOnEnter(event: KeyboardEvent<HTMLTextAreaElement>): void {
 export function Composer({ task }: { task: Snapshot }): ReactElement {
   const taskId = task.id;
   const { text, files, isOnItsWay } = useDraft(taskId);
-  const abilities = abilitiesIn(useAgentOf(task), task.uiMode);
+  const abilities = abilitiesIn(task.uiMode, useAgentOf(task)?.abilities ?? []);
   const isTerminal = task.uiMode === "terminal";
   const isBusy = isInTurn(task) && !isTerminal;
   const isBlank = !isTerminal && text.trim() === "" && files.length === 0;

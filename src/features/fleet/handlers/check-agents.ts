@@ -5,6 +5,7 @@ import { Graph } from "../file/graph.ts";
 import { isAgent, type Settings } from "../file/schema.ts";
 import { settingsOf } from "../file/settings.ts";
 import type { FleetRuns } from "../runs.ts";
+import { requesterFor } from "../runs.ts";
 import type { Step } from "../steps.ts";
 import type { Plan } from "../store.ts";
 import { taskInputFor } from "../work/task-input.ts";
@@ -31,7 +32,7 @@ export async function checkAgents(
       const input = { ...taskInputFor(settings), instruction: key };
       const agent =
         agents.get(signature) ??
-        (await planCreation(runs.services, input, runs.callFor("", environment), "")).blueprint.agentType;
+        (await planCreation(runs.services, input, requesterFor("", environment), "")).blueprint.agentType;
       agents.set(signature, agent);
       return agent;
     } catch (error) {

@@ -3,7 +3,7 @@ import { basename } from "node:path";
 import { CockpitError } from "../../../contract/errors.ts";
 import type { Call, Handlers } from "../../../contract/handler.ts";
 import { messageOf } from "../../../helpers/errors.ts";
-import { endScript, transact } from "../../../tasks/index.ts";
+import { endScript, removeTasks, transact } from "../../../tasks/index.ts";
 import { entriesOf } from "../../../workspace/folders.ts";
 import { Git } from "../../../workspace/git.ts";
 import { removeWorktree } from "../../../workspace/rescue.ts";
@@ -19,14 +19,14 @@ function stop(runs: FleetRuns, runId: string): void {
   requireStatus(runs, runId, "running", "paused");
   for (const step of store.steps(runId).filter((one) => !isSettled(one))) {
     runs.saveStep(runId, step, { ...step, status: "stopped" });
-    runs.closeTask(runId, step.taskId);
+    runs.closeTask(step.taskId);
     const ask = step.askId ? asks.find(step.askId) : null;
     if (ask?.status === "pending") transact(services, (transaction) => asks.close(transaction, ask));
   }
   runs.enter(runId, "stopped");
 }
 
-/** Returns the refs that hold work which no branch did. */
+/** Returns the rescue refs that were made for work that was on no branch. */
 async function removeWorktrees({ services, store }: FleetRuns, runId: string, call: Call): Promise<string[]> {
   const { worktree } = store.find(runId);
   if (!worktree) return [];
@@ -69,7 +69,9 @@ export function closeHandlers(runs: FleetRuns, driver: Driver): Handlers<"fleet.
       call.onceSlowly(async (commit) => {
         requireStatus(runs, runId, "completed", "failed", "stopped");
         await endProcesses(runId, call);
-        for (const taskId of taskIdsOf(runId)) await runs.tasks["task.remove"]({ taskId }, runs.callFor(runId));
+        const taskIds = taskIdsOf(runId);
+        transact(services, (transaction) => removeTasks(transaction, taskIds));
+        await services.supervisor.settled(taskIds, call.signal);
         const rescueRefs = await removeWorktrees(runs, runId, call);
         await rm(folderOfRun(services.paths, runId), { recursive: true, force: true });
         return commit(() => {

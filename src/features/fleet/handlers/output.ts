@@ -1,6 +1,7 @@
 import { decodeJson } from "../../../contract/decode.ts";
 import { CockpitError, invalidArgument } from "../../../contract/errors.ts";
 import type { Call } from "../../../contract/handler.ts";
+import { callingTask } from "../../../contract/handler.ts";
 import { tooLarge } from "../../../contract/limits.ts";
 import type { CheckedInput, Output } from "../../../contract/operations/index.ts";
 import { MB } from "../../../helpers/bytes.ts";
@@ -13,13 +14,14 @@ import type { FleetRuns } from "../runs.ts";
 export function submitOutput(
   { services, store }: FleetRuns,
   { json, data }: CheckedInput<"fleet.output">,
-  { caller }: Call,
+  call: Call,
 ): Output<"fleet.output"> {
   const text = json ?? data;
   if (text === undefined || (json !== undefined && data !== undefined)) {
     throw invalidArgument("Give the output once: as an argument, or with --file or --stdin.");
   }
   if (Buffer.byteLength(text) > MB) throw tooLarge("The output", MB, "Save the bulk of it in a file, and name that.");
+  const caller = callingTask(call);
   const task = caller ? findTask(services, caller) : null;
   const runId = task?.fleetRunId;
   if (!task || !runId) throw invalidArgument("Only the task of a Fleet node has an output. Run this inside one.");

@@ -1,4 +1,6 @@
 // An agent node: start its task once, wait for its real result, and keep its work.
+
+import { randomUUID } from "node:crypto";
 import { homedir } from "node:os";
 import { resolve } from "node:path";
 import { limits, textTooLarge } from "../../../contract/limits.ts";
@@ -6,10 +8,12 @@ import type { Report } from "../../../contract/views.ts";
 import { isReady } from "../../../core/task.ts";
 import { isInside } from "../../../helpers/paths.ts";
 import { firstCharacters } from "../../../helpers/text.ts";
+import { createTask, sendMessage, transact } from "../../../tasks/index.ts";
 import { Git } from "../../../workspace/git.ts";
 import type { AgentSpec, Settings } from "../file/schema.ts";
 import { settingsOf } from "../file/settings.ts";
 import { render } from "../file/template.ts";
+import { requesterFor } from "../runs.ts";
 import type { Ending, Job } from "./job.ts";
 import { taskInputFor, withContract } from "./task-input.ts";
 import { environmentFor, resolverFor } from "./values.ts";
@@ -25,15 +29,25 @@ function promptFor(job: Job, spec: AgentSpec, template: string, isFollowUp: bool
 
 /** Decides, once for this launch, whether the last iteration's conversation goes on. */
 function fixOrigin(job: Job, spec: AgentSpec, commit: string | null): void {
-  const { runs, run, step } = job;
+  const { runs, step } = job;
   const earlier = step.taskId ? runs.services.records.tasks.get(step.taskId) : undefined;
   const followsUp =
     spec.session === "continue" && (step.iteration ?? 1) > 1 && earlier !== undefined && isReady(earlier);
   runs.services.records.database.transaction(() => {
-    if (!followsUp) runs.closeTask(run.id, step.taskId);
+    if (!followsUp) runs.closeTask(step.taskId);
     const origin = { commit, followsUp, reportSeq: followsUp ? earlier.latestReportSeq : 0 };
     job.remember({ origin, taskId: followsUp ? earlier.id : undefined });
   });
+}
+
+/** The key makes it safe to repeat after a crash. */
+function sendFollowUp({ runs: { services }, run }: Job, taskId: string, key: string, text: string): void {
+  const message = { id: randomUUID(), text, media: [] };
+  services.records.receipts
+    .under(`fleet/${run.id}/${taskId}/${key}`)
+    .once(() =>
+      transact(services, (transaction) => sendMessage(transaction, { kind: "fleet", runId: run.id }, taskId, message)),
+    );
 }
 
 async function startTask(job: Job, spec: AgentSpec, settings: Settings, directory: string): Promise<string> {
@@ -41,7 +55,7 @@ async function startTask(job: Job, spec: AgentSpec, settings: Settings, director
   const key = `fleet:${run.id}:${step.launch}`;
   if (step.taskId && step.origin?.followsUp) {
     const text = promptFor(job, spec, spec.followup_prompt ?? spec.prompt, true);
-    await runs.tasks["task.send"]({ taskId: step.taskId, text, key }, runs.callFor(run.id, job.environment));
+    sendFollowUp(job, step.taskId, key, text);
   }
   if (step.taskId) return step.taskId;
   const title = render(spec.title ?? "", resolverFor(job)).trim() || `${run.name}: ${step.key}`;
@@ -52,8 +66,8 @@ async function startTask(job: Job, spec: AgentSpec, settings: Settings, director
     directory,
     createKey: key,
   };
-  const { taskId } = await runs.tasks["task.create"](input, runs.callFor(run.id, environmentFor(job)));
-  if (!job.isCurrent) runs.closeTask(run.id, taskId);
+  const { taskId } = await createTask(runs.services, requesterFor(run.id, environmentFor(job)), input);
+  if (!job.isCurrent) runs.closeTask(taskId);
   job.remember({ taskId });
   return taskId;
 }

@@ -17,7 +17,7 @@ export const noResult: NodeResult = { report: "", files: [], branch: null, task_
 
 export const folderOfRun = ({ root }: HomePaths, runId: string): string => join(root, "fleet-runs", runId);
 
-/** Each entry is the folder of one kept command. */
+/** Holds one folder for each of the run's scripts: its gates and set-up commands. */
 export const commandsOfRun = (paths: HomePaths, runId: string): string => join(folderOfRun(paths, runId), "commands");
 
 export class Job {
@@ -58,7 +58,7 @@ export class Job {
       runs.store.saveResult(run.id, step.key, { ...noResult, ...result });
       runs.saveStep(run.id, step, { ...step, ...ending });
       const continues = "session" in node.spec && node.spec.session === "continue";
-      if (ending.status === "completed" && !continues) runs.closeTask(run.id, step.taskId);
+      if (ending.status === "completed" && !continues) runs.closeTask(step.taskId);
       if (ending.status === "interrupted" && runs.store.find(run.id).status === "running") {
         runs.enter(
           run.id,

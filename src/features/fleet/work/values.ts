@@ -8,7 +8,7 @@ import { type GraphNode, untilKeyOf } from "../file/graph.ts";
 import { type Property, type Resolve, spell } from "../file/template.ts";
 import { folderOfRun, type Job } from "./job.ts";
 
-/** The system limits each variable, and all of them together. */
+/** The system limits the size of each environment variable, and of all of them together. */
 const VARIABLE_BYTES = 32 * KB;
 const ALL_VARIABLES_BYTES = 128 * KB;
 
@@ -51,7 +51,7 @@ export function environmentFor(job: Job): Environment {
   const withOutput = runs.store.keysWithOutput(run.id);
   const hasOutput = ({ key }: GraphNode): boolean =>
     withOutput.some((one) => one === key || one === untilKeyOf(key) || one.startsWith(`${key}.`));
-  // A run that was started from another's node must not see that one's outputs.
+  // A run that was started by a node of another run must not inherit that run's outputs.
   const environment = Object.fromEntries(
     Object.entries(job.environment).filter(([name]) => !name.startsWith("FLEET_NEEDS_")),
   );

@@ -1,0 +1,56 @@
+// What the handlers and the features can ask of a task, inside the open transaction.
+
+import type { Origin } from "../contract/handler.ts";
+import { type Sent, send } from "../core/queue.ts";
+import type { Rule } from "../core/rule.ts";
+import type { Task, TaskId } from "../core/task.ts";
+import type { MessageContent } from "../store/messages.ts";
+import type { Transaction } from "./context.ts";
+import { close } from "./folders/clean-up.ts";
+import { notifyParent } from "./turns/parent-notices.ts";
+
+export interface NewMessage extends MessageContent {
+  id: string;
+  /** Joins the running turn, if there is one. */
+  steer?: boolean;
+}
+
+export function sendMessage(transaction: Transaction, origin: Origin, taskId: TaskId, message: NewMessage): Sent {
+  const { records, causeObservers } = transaction.context;
+  const { id, steer } = message;
+  records.messages.add(transaction.task(taskId).id, id, message);
+  for (const observer of causeObservers) observer(origin, { messageId: id });
+  return transaction.apply(taskId, (change) => send(change, { id, kind: "prompt", trigger: "user" }, steer));
+}
+
+/** Applies a rule that leads to the task's next report, such as a resume or a compaction. */
+export function setInMotion(transaction: Transaction, origin: Origin, taskId: TaskId, rule: Rule): void {
+  const reportSeq = transaction.task(taskId).latestReportSeq + 1;
+  for (const observer of transaction.context.causeObservers) observer(origin, { taskId, reportSeq });
+  transaction.apply(taskId, rule);
+}
+
+export const completeTask = (transaction: Transaction, taskId: TaskId, keepWorktree = false): void =>
+  close(transaction, taskId, { isRemoval: false, keepWorktree });
+
+/** A new parent has not heard of an approval that already waits. */
+function adopt(transaction: Transaction, childId: TaskId, parentId: TaskId | null): void {
+  transaction.update(childId, { parentId });
+  const child = transaction.task(childId);
+  const waiting = child.approvalAnnounced && transaction.context.records.reports.get(childId, child.latestReportSeq);
+  if (parentId && waiting) notifyParent(transaction, parentId, child, waiting);
+}
+
+/** Children that stay move up to the nearest ancestor that stays. Returns the tasks as they last stood. */
+export function removeTasks(transaction: Transaction, taskIds: TaskId[], keepWorktree = false): Task[] {
+  const survivor = (id: TaskId | null): TaskId | null =>
+    id !== null && taskIds.includes(id) ? survivor(transaction.task(id).parentId) : id;
+  for (const id of taskIds) close(transaction, id, { isRemoval: true, keepWorktree });
+  for (const id of taskIds) {
+    const orphans = transaction.context.records.tasks.childIds(id).filter((childId) => !taskIds.includes(childId));
+    for (const childId of orphans) adopt(transaction, childId, survivor(id));
+  }
+  const removed = taskIds.map((id) => transaction.task(id));
+  for (const id of taskIds) transaction.remove(id);
+  return removed;
+}

@@ -1,0 +1,112 @@
+import { randomBytes, randomUUID } from "node:crypto";
+import { mkdir } from "node:fs/promises";
+import { join } from "node:path";
+import { callingTask, type Requester } from "../../contract/handler.ts";
+import type { Media } from "../../contract/views.ts";
+import { inherit, newTask, start } from "../../core/lifecycle.ts";
+import type { TaskId } from "../../core/task.ts";
+import { KeyedLock } from "../../helpers/keyed-lock.ts";
+import { Git } from "../../workspace/git.ts";
+import { copyMedia } from "../../workspace/media.ts";
+import { addWorktree } from "../../workspace/worktrees.ts";
+import { transact } from "../commit/transaction.ts";
+import { gitEnvironmentOf, type Leftovers, withUndo } from "../commit/undo-log.ts";
+import type { Transaction } from "../context.ts";
+import type { Services } from "../services.ts";
+import { type CreateInput, fingerprintOf } from "./input.ts";
+import { type CreationPlan, planCreation } from "./plan.ts";
+
+export interface Created {
+  taskId: TaskId;
+  warnings: (string | undefined)[];
+  /** The create key had made this task already. */
+  replayed?: true;
+}
+
+/** A key is reserved before any slow step, and a repeat or a look-up waits for it. */
+const reservations = new KeyedLock();
+
+const scopedKey = (requester: Requester, key: string): string => `${callingTask(requester) ?? "user"}/${key}`;
+
+function unusedId({ records }: Services): TaskId {
+  for (;;) {
+    const id = randomBytes(4).toString("hex");
+    if (!records.tasks.get(id)) return id;
+  }
+}
+
+function replay(services: Services, key: string, input?: CreateInput): Created | null {
+  const earlier = services.records.tasks.findByCreateKey(key);
+  if (!earlier) return null;
+  const differs = input && earlier.fingerprint !== fingerprintOf(input);
+  const warning = differs
+    ? "This create key was used with other input, which stands; the new input was ignored."
+    : undefined;
+  return { taskId: earlier.taskId, warnings: [warning], replayed: true };
+}
+
+function leftoversOf({ blueprint, inputs, media, worktreePlan }: CreationPlan, mediaFolder: string): Leftovers {
+  const { workplace } = blueprint;
+  const isOwnFolder =
+    workplace.kind === "temporary" || (workplace.kind === "managed" && workplace.purpose !== "master");
+  return {
+    folders: [...(isOwnFolder ? [blueprint.directory] : []), ...(media.length > 0 ? [mediaFolder] : [])],
+    worktree: worktreePlan && { worktree: worktreePlan.worktree, gitEnvironment: gitEnvironmentOf(inputs.environment) },
+  };
+}
+
+function store(
+  transaction: Transaction,
+  { blueprint, inputs, forkSource }: CreationPlan,
+  text: string | undefined,
+  media: Media[],
+): void {
+  const { records, projects } = transaction.context;
+  const { id, parentId, projectId } = blueprint;
+  const instructionId = text === undefined ? null : randomUUID();
+  // Either may have been removed during the slow steps.
+  const links = {
+    parentId: parentId && transaction.task(parentId).id,
+    projectId: projects.withId(projectId)?.id ?? null,
+  };
+  transaction.add(newTask({ ...blueprint, ...links, instructionId }, Date.now()));
+  records.tasks.updateInputs(id, inputs);
+  if (instructionId) records.messages.add(id, instructionId, { text: text ?? "", media });
+  if (forkSource) {
+    records.conversation.copy(forkSource.id, id);
+    transaction.apply(id, (change) => inherit(change, transaction.task(forkSource.id)));
+  }
+  transaction.apply(id, start);
+}
+
+async function create(services: Services, input: CreateInput, requester: Requester, key: string): Promise<Created> {
+  const id = unusedId(services);
+  const plan = await planCreation(services, input, requester, id);
+  const { blueprint, inputs, worktreePlan } = plan;
+  const mediaFolder = join(services.paths.media, id, "first");
+  await withUndo(services, leftoversOf(plan, mediaFolder), async (keep) => {
+    if (blueprint.workplace.kind === "temporary") await mkdir(blueprint.directory, { mode: 0o700 });
+    if (blueprint.workplace.kind === "managed")
+      services.managedFolders.furnish(blueprint.workplace.purpose, blueprint.directory);
+    if (worktreePlan)
+      await addWorktree(new Git("/", inputs.environment), worktreePlan, worktreePlan.worktree.baseCommit);
+    const media = await copyMedia(plan.media, mediaFolder);
+    transact(services, (transaction) => {
+      store(transaction, plan, input.instruction, media);
+      services.records.tasks.saveCreateKey(id, key, fingerprintOf(input));
+      keep();
+    });
+  });
+  return { taskId: id, warnings: plan.warnings };
+}
+
+/** It takes no open transaction, as its slow steps come first. The create key makes it safe to repeat. */
+export function createTask(services: Services, requester: Requester, input: CreateInput): Promise<Created> {
+  const key = scopedKey(requester, input.createKey ?? randomUUID());
+  return reservations.hold(key, async () => replay(services, key, input) ?? create(services, input, requester, key));
+}
+
+export function lookUpTask(services: Services, requester: Requester, createKey: string): Promise<Created | null> {
+  const key = scopedKey(requester, createKey);
+  return reservations.hold(key, async () => replay(services, key));
+}
