@@ -8,6 +8,8 @@ import { cliPath, MARK_VARIABLE, SUPERVISOR_MARK } from "./kit.mjs";
 const AT_RANDOM = "at a random moment";
 const RANDOM_LIFE_MS = 600;
 const PATIENCE_MS = 90_000;
+/** The log's lines about starts, stops and recoveries, which are no sign of a fault. */
+const INFO_LINES = /^\S+Z info .*\n/gm;
 
 /** Each point of `trap.cjs`, with the most times that a daemon may pass it before it dies there. */
 const mostPasses = {
@@ -31,7 +33,7 @@ export const killPoints = Object.keys(mostPasses);
 
 export class Daemons {
   kills = Object.fromEntries(killPoints.map((point) => [point, 0]));
-  /** All that they wrote to their log. */
+  /** Everything that the daemons logged, except `info` lines. */
   complaints = "";
 
   constructor(environment) {
@@ -60,7 +62,7 @@ export class Daemons {
       else this.complaints += notice;
     });
     const [log, point] = await Promise.all([text(daemon.stderr), text(daemon.stdio[3]), once(daemon, "close")]);
-    this.complaints += log;
+    this.complaints += log.replace(INFO_LINES, "");
     if (hasListened) this.expectNext();
     return point;
   }
