@@ -1,5 +1,4 @@
 // The `cockpit` command. Only the common path is here, a program asking the daemon; the rest is another bundle.
-import { quickestTransport } from "../client/bare-pipe.ts";
 import { Client } from "../client/client.ts";
 import { Connection } from "../client/connection.ts";
 import { loadCommands } from "../contract/built.ts";
@@ -24,7 +23,7 @@ async function main(words: string[]): Promise<void> {
   const commands = loadCommands(words[0] ?? "");
   const invocation = commonInvocation(commands, words);
   if (!invocation) return (await import("./run.ts")).runCommandLine(words);
-  await answerProgram(new Client(commands, new Connection({ transport: quickestTransport })), invocation);
+  await answerProgram(new Client(commands, new Connection()), invocation);
 }
 
 main(process.argv.slice(2)).catch((error: unknown) => printReply(toFailure(error)));

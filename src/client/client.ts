@@ -1,4 +1,3 @@
-import { closeSync, openSync, readSync } from "node:fs";
 import { CockpitError, invalidArgument, toFailure } from "../contract/errors.ts";
 import { hookDepthIn, TASK_ID_VARIABLE } from "../contract/home.ts";
 import { DEFAULT_TIMEOUT_SECONDS } from "../contract/limits.ts";
@@ -8,14 +7,8 @@ import type { CallContext, Success } from "../contract/wire.ts";
 import type { Environment } from "../helpers/environment.ts";
 import { Connection } from "./connection.ts";
 
-/** Not from `node:crypto`, whose loading would add a tenth to each command's time. */
-function randomUuid(): string {
-  const bytes = Buffer.alloc(16);
-  const source = openSync("/dev/urandom", "r");
-  readSync(source, bytes);
-  closeSync(source);
-  return bytes.toString("hex").replace(/(.{8})(.{4}).(.{3}).(.{3})(.{12})/, "$1-$2-4$3-8$4-$5");
-}
+/** The global `crypto` loads on first use, so a command that only reads does not pay for it. */
+const newKey = (): string => crypto.randomUUID();
 
 /** PWD says where the caller stands, and only a shell keeps it right. */
 function callerEnvironment(): Environment {
@@ -70,7 +63,7 @@ export class Client {
 
   /** After a broken connection it looks the key up, and sends again only once Cockpit has no such task. */
   async create(input: Input<"task.create">): Promise<Output<"task.create">> {
-    const createKey = input.createKey ?? randomUuid();
+    const createKey = input.createKey ?? newKey();
     const creation = { route: "task.create", body: { ...input, createKey }, context: this.contextFor("task.create") };
     const lookup = { route: "task.lookup", body: { createKey }, context: this.contextFor("task.lookup") };
     for (let tries = 0; tries < 3; tries++) {
@@ -131,7 +124,7 @@ export class Client {
   private contextFor(name: RouteName): CallContext {
     const { changes, usesEnvironment } = this.commands.find((command) => command.name === name) ?? {};
     return {
-      key: changes && randomUuid(),
+      key: changes && newKey(),
       callerTaskId: process.env[TASK_ID_VARIABLE] || undefined,
       hookDepth: hookDepthIn(process.env) || undefined,
       environment: usesEnvironment && callerEnvironment(),

@@ -3,7 +3,7 @@ import { release } from "../contract/built.ts";
 import { CockpitError } from "../contract/errors.ts";
 import { cockpitHome, type HomePaths, pathsIn } from "../contract/home.ts";
 import type { CallContext, Success } from "../contract/wire.ts";
-import { exchange, overSocket, type Transport } from "./exchange.ts";
+import { exchange } from "./exchange.ts";
 
 const RIDE_THROUGH_MS = 30_000;
 const RETRY_MS = 25;
@@ -24,15 +24,9 @@ export class Connection {
   readonly paths: HomePaths = pathsIn(cockpitHome());
   private readonly mayStart: boolean;
   protected readonly signal: AbortSignal | undefined;
-  private readonly transport: Transport;
   private launchedAt = 0;
 
-  constructor({
-    mayStart,
-    signal,
-    transport = overSocket,
-  }: { mayStart?: boolean; signal?: AbortSignal; transport?: Transport } = {}) {
-    this.transport = transport;
+  constructor({ mayStart, signal }: { mayStart?: boolean; signal?: AbortSignal } = {}) {
     this.mayStart = mayStart ?? process.env.COCKPIT_AUTOSTART !== "0";
     this.signal = signal;
   }
@@ -41,7 +35,7 @@ export class Connection {
   async tryOnce({ route, body, context }: Attempt): Promise<Success | "absent" | "cut"> {
     this.signal?.throwIfAborted();
     const json = JSON.stringify({ ...body, context: { ...context, release: this.mayStart ? release : undefined } });
-    const result = await exchange(this.transport, this.paths.socket, route, json, this.signal);
+    const result = await exchange(this.paths.socket, route, json, this.signal);
     if (result.kind === "cut") return "cut";
     if (result.kind === "replied") {
       if (result.reply.ok) return result.reply;

@@ -1,4 +1,5 @@
 // One HTTP request on the daemon's socket, without `node:http`, which would be a large part of a command's time.
+import { connect, type Socket } from "node:net";
 import { basename, dirname } from "node:path";
 import type { Reply } from "../contract/wire.ts";
 
@@ -11,11 +12,8 @@ export type Exchange =
   /** The daemon may or may not have acted. */
   | { kind: "cut" };
 
-/** Sends the request, and returns all that came back. It throws only if it could not connect. */
-export type Transport = (socketPath: string, request: string, signal?: AbortSignal) => Promise<Buffer>;
-
-/** `connect` must be synchronous, so that the working folder is another only for that instant. */
-export function byShortPath<Result>(path: string, connect: (path: string) => Result): Result {
+/** A socket's path has a length limit, so a longer one is reached from its own folder, which is entered for an instant. */
+function connectTo(path: string): Socket {
   if (Buffer.byteLength(path) <= LONGEST_SOCKET_PATH) return connect(path);
   const original = process.cwd();
   process.chdir(dirname(path));
@@ -26,9 +24,9 @@ export function byShortPath<Result>(path: string, connect: (path: string) => Res
   }
 }
 
-export const overSocket: Transport = async (socketPath, request, signal) => {
-  const { connect } = await import("node:net");
-  const socket = byShortPath(socketPath, (path) => connect(path));
+/** Sends the request, and returns all that came back. It throws only if it could not connect. */
+async function send(socketPath: string, request: string, signal?: AbortSignal): Promise<Buffer> {
+  const socket = connectTo(socketPath);
   const chunks: Buffer[] = [];
   const leave = (): void => void socket.destroy();
   signal?.addEventListener("abort", leave);
@@ -39,7 +37,7 @@ export const overSocket: Transport = async (socketPath, request, signal) => {
     socket.on("error", (error: NodeJS.ErrnoException) => error.syscall === "connect" && reject(error));
     socket.on("close", () => resolve(Buffer.concat(chunks)));
   }).finally(() => signal?.removeEventListener("abort", leave));
-};
+}
 
 function parseResponse(response: Buffer): Exchange {
   try {
@@ -51,15 +49,9 @@ function parseResponse(response: Buffer): Exchange {
   }
 }
 
-export function exchange(
-  transport: Transport,
-  socketPath: string,
-  route: string,
-  body: string,
-  signal?: AbortSignal,
-): Promise<Exchange> {
+export function exchange(socketPath: string, route: string, body: string, signal?: AbortSignal): Promise<Exchange> {
   const request = `POST /v1/${route} HTTP/1.0\r\nContent-Length: ${Buffer.byteLength(body)}\r\n\r\n${body}`;
-  return transport(socketPath, request, signal).then(parseResponse, ({ code = "" }: NodeJS.ErrnoException) => ({
+  return send(socketPath, request, signal).then(parseResponse, ({ code = "" }: NodeJS.ErrnoException) => ({
     kind: "refused",
     code,
   }));
