@@ -1,15 +1,16 @@
-// Bundles each program's own code into one file in dist/, so that it starts quickly and an upgrade cannot change half.
+// Bundles each program into one file in dist/, so that it starts quickly and an upgrade cannot replace only half of it.
+// The packages in package.json's `dependencies` stay outside: they are native, or large and seldom needed.
 import { chmodSync, mkdirSync, readFileSync, renameSync, writeFileSync } from "node:fs";
 import { basename, join, resolve } from "node:path";
 import { build } from "esbuild";
 import { buildApp } from "./build-app.mjs";
-import { librariesOnFirstUse, libraryEntryPoints, withoutZodLocales } from "./lean.mjs";
 import { loadTypeScript } from "./load.mjs";
 import { precompile } from "./precompile.mjs";
 
 const root = join(import.meta.dirname, "..");
 const outdir = join(root, "dist");
 const { version, dependencies } = JSON.parse(readFileSync(join(root, "package.json"), "utf8"));
+const release = { version, builtAt: Date.now() };
 
 const entryPoints = {
   cockpit: "src/cli/main.ts",
@@ -33,14 +34,35 @@ const separateBundles = {
   },
 };
 
+/** Leaves out 300 KB of zod's messages in other languages. It imports the English ones by another path. */
+const withoutZodLocales = {
+  name: "without-zod-locales",
+  setup(bundler) {
+    bundler.onLoad({ filter: /zod\/v4\/locales\/index\.js$/ }, () => ({ contents: "export {};" }));
+  },
+};
+
 const { buildManifest } = await loadTypeScript(join(root, "src/contract/manifest.ts"));
+const commands = buildManifest();
 
-const release = { version, builtAt: Date.now() };
+/** The commands as one JSON text for each first word, so that a command line parses only its own group. */
+function manifestByGroup(replacer) {
+  const groupOf = ({ name }) => name.split(".")[0];
+  return [...new Set(commands.map(groupOf))].map((group) => {
+    const members = commands.filter((command) => groupOf(command) === group);
+    return [group, JSON.stringify(members, replacer)];
+  });
+}
 
-const bundle = (entryPoints, manifest, plugins = [separateBundles, librariesOnFirstUse, withoutZodLocales]) =>
-  build({
+/** The `cockpit` bundle leaves help and refusals to the `run` bundle, so it needs none of their text. */
+const withoutHelp = (key, value) => (["summary", "example", "description", "value"].includes(key) ? undefined : value);
+
+/** Returns the files of one entry point, without writing them. */
+async function bundle(name) {
+  const isCommand = name === "cockpit";
+  const { outputFiles } = await build({
     absWorkingDir: root,
-    entryPoints,
+    entryPoints: { [name]: entryPoints[name] },
     outdir,
     outExtension: { ".js": ".cjs" },
     bundle: true,
@@ -49,46 +71,28 @@ const bundle = (entryPoints, manifest, plugins = [separateBundles, librariesOnFi
     // CommonJS, because Node's ES module loader adds several milliseconds to each command.
     format: "cjs",
     // In Node 20, `{ ...some, more }` makes new hidden classes each time, which pile up in the daemon's old heap.
-    supported: { "dynamic-import": false, "object-rest-spread": !entryPoints.daemon },
+    supported: { "dynamic-import": false, "object-rest-spread": isCommand },
     minifyWhitespace: true,
     minifySyntax: true,
     lineLimit: 200,
     legalComments: "eof",
     external: Object.keys(dependencies),
-    define: { BUILT_MANIFEST: JSON.stringify(manifest) },
-    plugins,
+    define: { BUILT_MANIFEST: JSON.stringify(manifestByGroup(isCommand ? withoutHelp : undefined)) },
+    plugins: [separateBundles, withoutZodLocales],
     write: false,
   });
+  const [code] = outputFiles;
+  return programs.includes(name) ? precompile(code, release) : [code];
+}
 
-/** The common path leaves help and refusals to the full bundle, so it carries none of their text. */
-const withoutHelp = (key, value) => (["summary", "example", "description", "value"].includes(key) ? undefined : value);
-
-const { cockpit, ...others } = entryPoints;
-const commands = buildManifest();
-const groupOf = ({ name }) => name.split(".")[0];
-const byGroup = (replacer) =>
-  [...new Set(commands.map(groupOf))].map((group) => [
-    group,
-    JSON.stringify(
-      commands.filter((command) => groupOf(command) === group),
-      replacer,
-    ),
-  ]);
-const results = await Promise.all([
-  bundle({ cockpit }, byGroup(withoutHelp)),
-  bundle(others, byGroup()),
-  bundle(libraryEntryPoints, [], []),
-]);
-const outputFiles = results
-  .flatMap((result) => result.outputFiles)
-  .flatMap((file) => (programs.includes(basename(file.path, ".cjs")) ? precompile(file, release) : file));
+const files = (await Promise.all(Object.keys(entryPoints).map(bundle))).flat();
 
 await buildApp(join(root, "src/web"), join(outdir, "web"));
 
 mkdirSync(outdir, { recursive: true });
-// A daemon may be running from this folder. The command goes last, as it is what tells an older daemon to leave.
-const isCommand = ({ path }) => Number(path.endsWith("cockpit.cjs"));
-for (const { path, contents } of outputFiles.sort((one, other) => isCommand(one) - isCommand(other))) {
+// A daemon may be running from this folder. The command is written last, because a new command replaces that daemon.
+const goesLast = ({ path }) => Number(basename(path) === "cockpit.cjs");
+for (const { path, contents } of files.sort((one, other) => goesLast(one) - goesLast(other))) {
   writeFileSync(`${path}.new`, contents);
   chmodSync(`${path}.new`, 0o755);
   renameSync(`${path}.new`, path);

@@ -1,10 +1,9 @@
 // A run's state: one step for each node, and for each item of a foreach.
 import { invalidArgument } from "../../contract/errors.ts";
 import type { NodeStatus } from "../../contract/operations/fleet-views.ts";
-import { truthOf } from "./file/check.ts";
 import { Graph, type GraphNode } from "./file/graph.ts";
 import { type Definition, isAgent, type NodeSpec } from "./file/schema.ts";
-import { render, spell } from "./file/template.ts";
+import { render, spell, truthOf } from "./file/template.ts";
 
 export interface Step {
   key: string;

@@ -7,16 +7,10 @@ import { compileContract, fieldsOf } from "./contract.ts";
 import { Graph, type GraphNode, needsOf } from "./graph.ts";
 import { type AgentSpec, type Definition, isAgent, MOST_NODES, type Problem } from "./schema.ts";
 import { impossibleFor, settingsOf } from "./settings.ts";
-import { spell } from "./template.ts";
+import { spell, truthOf } from "./template.ts";
 
 /** A node's field, and what is wrong with it. */
 type Mistakes = Generator<[field: string, message: string]>;
-
-/** Undefined for text that is neither. */
-export function truthOf(text: string): boolean | undefined {
-  if (/^(true|yes|on|1)$/i.test(text.trim())) return true;
-  return /^(false|no|off|0|)$/i.test(text.trim()) ? false : undefined;
-}
 
 export const isOutside = (directory: string): boolean => /^(\/|~(\/|$)|\.\.(\/|$))/.test(directory);
 

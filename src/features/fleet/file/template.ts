@@ -53,3 +53,9 @@ export const render = (text: string, resolve: Resolve): string =>
   parseTemplate(text)
     .map((part) => (typeof part === "string" ? part : spell(resolve(part))))
     .join("");
+
+/** Reads a rendered `enabled` as true or false. Undefined for text that is neither. */
+export function truthOf(text: string): boolean | undefined {
+  if (/^(true|yes|on|1)$/i.test(text.trim())) return true;
+  return /^(false|no|off|0|)$/i.test(text.trim()) ? false : undefined;
+}

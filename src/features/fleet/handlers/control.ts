@@ -7,7 +7,6 @@ import type { FleetRuns } from "../runs.ts";
 import { canRetry, retried } from "../scheduler.ts";
 import { reopened } from "../steps.ts";
 import { answerFor } from "../view.ts";
-import { submitOutput } from "./output.ts";
 import { findStep } from "./read.ts";
 
 const wrongState = (message: string): CockpitError => new CockpitError("invalid_fleet_state", message);
@@ -67,6 +66,10 @@ export function controlHandlers(
         runs.enter(runId, "running");
       }),
     "fleet.retry": ({ runId, node }, call) => goOn(call, runId, () => retry(runs, runId, node)),
-    "fleet.output": (input, call) => call.once(() => submitOutput(runs, input, call)),
+    async "fleet.output"(input, call) {
+      // Loaded on first use, as it brings ajv.
+      const { submitOutput } = await import("./output.ts");
+      return call.once(() => submitOutput(runs, input, call));
+    },
   };
 }

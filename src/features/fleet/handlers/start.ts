@@ -7,9 +7,6 @@ import { headOf } from "../../../workspace/changes.ts";
 import { requireFolder } from "../../../workspace/folders.ts";
 import { Git } from "../../../workspace/git.ts";
 import { planWorktree } from "../../../workspace/worktrees.ts";
-import { argumentsFor, withOverrides } from "../file/choices.ts";
-import { findFleet, listFleets } from "../file/find.ts";
-import { readFleet } from "../file/read.ts";
 import type { Definition } from "../file/schema.ts";
 import { type FleetRuns, summaryOf } from "../runs.ts";
 import { firstSteps } from "../steps.ts";
@@ -31,6 +28,7 @@ async function start(
   findSource: () => Source,
 ): Promise<ReturnType<typeof answerFor>> {
   const { id: runId, warning } = await call.onceSlowly<{ id: string; warning?: string }>(async (commit) => {
+    const { argumentsFor, withOverrides } = await import("../file/index.ts");
     const source = findSource();
     const { name, directory } = source;
     const definition = withOverrides(source.definition, choices.overrides ?? []);
@@ -74,17 +72,22 @@ export function startHandlers(
   const { paths } = runs.services;
   return {
     async "fleet.validate"({ fleet, directory }, call) {
+      const { findFleet, readFleet } = await import("../file/index.ts");
       const { name, path } = findFleet(paths, fleet, directory, await folderOfCaller(runs, call));
       return { valid: true, name, path, nodes: Object.keys(readFleet(path).nodes) };
     },
-    "fleet.list": async ({ directory, runs: includesEnded }, call) => ({
-      fleets: listFleets(paths, directory ? requireFolder(directory) : await folderOfCaller(runs, call)),
-      runs: store
-        .all()
-        .filter(({ endedAt }) => includesEnded || !endedAt)
-        .map(summaryOf),
-    }),
+    async "fleet.list"({ directory, runs: includesEnded }, call) {
+      const { listFleets } = await import("../file/index.ts");
+      return {
+        fleets: listFleets(paths, directory ? requireFolder(directory) : await folderOfCaller(runs, call)),
+        runs: store
+          .all()
+          .filter(({ endedAt }) => includesEnded || !endedAt)
+          .map(summaryOf),
+      };
+    },
     async "fleet.run"({ fleet, directory, ...choices }, call) {
+      const { findFleet, readFleet } = await import("../file/index.ts");
       const here = await folderOfCaller(runs, call);
       return start(runs, call, choices, () => {
         const found = findFleet(paths, fleet, directory, here);
