@@ -1,11 +1,11 @@
 // Bundles each program into one file in dist/, so that it starts quickly and an upgrade cannot replace only half of it.
 // The packages in package.json's `dependencies` stay outside: they are native, or large and seldom needed.
 import { chmodSync, mkdirSync, readFileSync, renameSync, writeFileSync } from "node:fs";
-import { basename, join, resolve } from "node:path";
+import { basename, join, relative, resolve } from "node:path";
 import { build } from "esbuild";
 import { buildApp } from "./build-app.mjs";
 import { loadTypeScript } from "./load.mjs";
-import { precompile } from "./precompile.mjs";
+import { precompile, wrapper } from "./precompile.mjs";
 
 const root = join(import.meta.dirname, "..");
 const outdir = join(root, "dist");
@@ -57,9 +57,20 @@ function manifestByGroup(replacer) {
 /** The `cockpit` bundle leaves help and refusals to the `run` bundle, so it needs none of their text. */
 const withoutHelp = (key, value) => (["summary", "example", "description", "value"].includes(key) ? undefined : value);
 
+/** What src/daemon/source-lines.ts reads: paths from the repository's root, and the build that the map belongs to. */
+function sourceMapForLog({ path, text }) {
+  const map = JSON.parse(text);
+  const sources = map.sources.map((source) => relative(root, resolve(outdir, source)));
+  return {
+    path: path.replace(".cjs.map", ".map"),
+    contents: JSON.stringify({ ...map, sources, builtAt: release.builtAt }),
+  };
+}
+
 /** Returns the files of one entry point, without writing them. */
 async function bundle(name) {
   const isCommand = name === "cockpit";
+  const isProgram = programs.includes(name);
   const { outputFiles } = await build({
     absWorkingDir: root,
     entryPoints: { [name]: entryPoints[name] },
@@ -79,10 +90,15 @@ async function bundle(name) {
     external: Object.keys(dependencies),
     define: { BUILT_MANIFEST: JSON.stringify(manifestByGroup(isCommand ? withoutHelp : undefined)) },
     plugins: [separateBundles, withoutZodLocales],
+    ...(isProgram ? wrapper : {}),
+    sourcemap: name === "daemon" && "external",
+    sourcesContent: false,
     write: false,
   });
-  const [code] = outputFiles;
-  return programs.includes(name) ? precompile(code, release) : [code];
+  return outputFiles.flatMap((file) => {
+    if (file.path.endsWith(".map")) return sourceMapForLog(file);
+    return isProgram ? precompile(file, release) : file;
+  });
 }
 
 const files = (await Promise.all(Object.keys(entryPoints).map(bundle))).flat();

@@ -3,10 +3,10 @@ import { basename } from "node:path";
 import { setFlagsFromString } from "node:v8";
 import { Script } from "node:vm";
 
-/** V8 checks only its own version, and may crash on what another system or another build of Node compiled. */
+/** Names this build of Node. V8 checks only its own version, and may crash on code that another build compiled. */
 const engine = () => [process.platform, process.arch, ...Object.values(process.versions)].join();
 
-/** Without this, only the outermost code would be compiled, and each function again when it is first called. */
+/** By default V8 compiles only the outermost code, and leaves each function until it is first called. */
 function compileWhole(source, filename) {
   setFlagsFromString("--no-lazy");
   const script = new Script(source, { filename });
@@ -15,27 +15,28 @@ function compileWhole(source, filename) {
 }
 
 const starterFor = (name, release) => `#!/usr/bin/env node
-// Runs ${name}: its source, a NUL, and V8's compiled form, which only the Node that built it uses.
+// Runs ${name}, which holds the source, a NUL, and V8's compiled form. Only the Node that built it uses that form.
 globalThis.BUILT_RELEASE = { version: "${release.version}", builtAt: ${release.builtAt} };
-const filename = __dirname + "/${name}";
-const bytes = require("node:fs").readFileSync(filename);
+const bytes = require("node:fs").readFileSync(__dirname + "/${name}");
 const end = bytes.indexOf(0);
 const cachedData = (${engine})() === ${JSON.stringify(engine())} ? bytes.subarray(end + 1) : undefined;
-const script = new (require("node:vm").Script)(bytes.toString("utf8", 0, end), { filename, cachedData });
+const script = new (require("node:vm").Script)(bytes.toString("utf8", 0, end), { filename: "${name}", cachedData });
 script.runInThisContext()(require, module, __dirname);
 `;
 
+/** The bundler puts these around a program, for the starter to call. That way its source map accounts for them. */
+export const wrapper = { banner: { js: "(function (require, module, __dirname) {" }, footer: { js: "})" } };
+
 /**
- * From a bundle to two files: its code, and a small starter at the bundle's own path. The source and its compiled form
- * share a file, as V8 would run one build's compiled form for another's source of the same length.
+ * Turns a wrapped bundle into two files: its code, and a small starter at the bundle's own path. The source and its
+ * compiled form share one file so that they cannot be mixed up: V8 accepts a compiled form for any source of that length.
  */
 export function precompile({ path, text }, release) {
   const codePath = path.replace(/\.cjs$/, ".code");
   const name = basename(codePath);
-  const source = `(function (require, module, __dirname) {${text}\n})`;
-  if (source.includes("\0")) throw new Error(`${path} holds a NUL, which would be taken for its end`);
+  if (text.includes("\0")) throw new Error(`${path} holds a NUL, which would be taken for its end`);
   return [
-    { path: codePath, contents: Buffer.concat([Buffer.from(`${source}\0`), compileWhole(source, name)]) },
+    { path: codePath, contents: Buffer.concat([Buffer.from(`${text}\0`), compileWhole(text, name)]) },
     { path, contents: starterFor(name, release) },
   ];
 }

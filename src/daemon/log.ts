@@ -1,7 +1,12 @@
+import { format } from "node:util";
 import type { Log } from "../helpers/log.ts";
+import { withSourceLines } from "./source-lines.ts";
 
 /** Standard error is daemon.log, or a service manager's journal. */
+const write = (level: keyof Log, text: string): void =>
+  console.error("%s %s %s", new Date().toISOString(), level, text);
+
 export const log: Log = {
-  info: (message) => console.error("%s info %s", new Date().toISOString(), message),
-  error: (message, cause) => console.error("%s error %s:", new Date().toISOString(), message, cause),
+  info: (message) => write("info", message),
+  error: (message, cause) => write("error", withSourceLines(format("%s:", message, cause))),
 };

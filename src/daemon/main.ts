@@ -4,6 +4,7 @@ import { toFailure } from "../contract/errors.ts";
 import { cockpitHome, pathsIn } from "../contract/home.ts";
 import { MAKING_WAY_EXIT_STATUS, type StartNotice } from "../contract/wire.ts";
 import { tryLock } from "../store/open.ts";
+import { log } from "./log.ts";
 
 async function start(): Promise<"listening" | "alreadyRunning"> {
   mkdirSync(cockpitHome(), { recursive: true, mode: 0o700 });
@@ -21,8 +22,8 @@ async function start(): Promise<"listening" | "alreadyRunning"> {
 }
 
 /**
- * V8 would let its young heap grow to 32 MB, and keep that. It is told only after the start, as a changed flag makes it
- * refuse compiled code.
+ * Left alone, V8 grows its young heap to 32 MB and never shrinks it. The flag is set only after the start, because V8
+ * refuses precompiled code once a flag has changed.
  */
 async function holdYoungHeap(): Promise<void> {
   (await import("node:v8")).setFlagsFromString("--semi-space-growth-factor=1");
@@ -38,7 +39,16 @@ function tell(notice: StartNotice): void {
   );
 }
 
+// Node would also exit with 1, but would print the bundle's positions in place of source lines.
+process.on("uncaughtException", (error) => {
+  log.error("Stopping, after an unexpected failure", error);
+  process.exit(1);
+});
+
 start().then(
   (outcome) => tell({ ok: true, data: { outcome } }),
-  (error: unknown) => tell(toFailure(error)),
+  (error: unknown) => {
+    log.error("Could not start", error);
+    tell(toFailure(error));
+  },
 );

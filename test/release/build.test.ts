@@ -34,3 +34,14 @@ test("a build from another kind of system runs from its source", async ({ cockpi
   const foreign = cockpit.with({ program: join(folder, "cockpit.cjs") });
   expect((await foreign.task("run", { command: "echo works" })).report.message).toBe("works");
 });
+
+test("a daemon that has run a task holds none of the large libraries", async ({ cockpit }) => {
+  const list = join(cockpit.work, "loaded");
+  const listAtExit = `process.on("exit", () => require("node:fs").writeFileSync("${list}", Object.keys(require.cache).join()));`;
+  const watched = cockpit.rebuilt(["daemon.cjs"], (starter) => starter + listAtExit);
+  await watched.run("Hi");
+  await watched.stop();
+  const loaded = readFileSync(list, "utf8");
+  expect(loaded).toContain("/@photostructure/sqlite/");
+  expect(loaded).not.toMatch(/node_modules\/(yaml|ajv|file-type|@xterm|playwright-core|web-push|ws)\//);
+});

@@ -5,7 +5,8 @@ import { promisify } from "node:util";
 import { ask, openSocket, signIn } from "../app/http.ts";
 import { textOf, untilFile } from "../automation/kit.ts";
 import type { Cockpit } from "../kit/cockpit.ts";
-import { expect, steps, test } from "../kit/index.ts";
+import { expect, PNG, steps, test } from "../kit/index.ts";
+import { sourceOfLoggedError } from "../kit/logged-error.ts";
 import { repositoryRoot } from "../kit/machine.ts";
 
 /** As from a shell: with the user's registry and cache, and without what `npm test` says of this checkout. */
@@ -45,6 +46,10 @@ test("a tarball installs with no build, and a git URL installs over it in mid-tu
   await install("--ignore-scripts", `./${tarball}`);
   expect(await runInTerminal()).toBe("works");
   await expectApp();
+  // These two need libraries that are installed beside the bundles, and so does the terminal above.
+  await installed.run("Look", { media: cockpit.file("dot.png", PNG) });
+  await installed.ok("fleet", "validate", join(repositoryRoot, "docs/examples/feature.yaml"));
+  expect(await sourceOfLoggedError(installed)).toContain('new CockpitError("port_unavailable"');
 
   const work = `echo $PPID > agent; ${untilFile(cockpit, "go")}; printf Finished.`;
   const running = installed.run(steps({ say: "Begun. " }, { shell: work }), { timeout: 600 });

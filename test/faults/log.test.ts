@@ -1,0 +1,25 @@
+// The daemon's log.
+import { expect, test } from "../kit/index.ts";
+import { sourceOfLoggedError } from "../kit/logged-error.ts";
+
+test("a stack trace names source lines", async ({ cockpit }) => {
+  expect(await sourceOfLoggedError(cockpit)).toContain('new CockpitError("port_unavailable"');
+  expect(cockpit.log).not.toContain("daemon.code");
+});
+
+test("the source map of another build is not used", async ({ cockpit }) => {
+  const upgraded = cockpit.rebuilt(["daemon.map"], (map) => map.replace(/"builtAt":\d+/, '"builtAt":9e12'));
+  expect(await sourceOfLoggedError(upgraded)).toBeUndefined();
+  expect(cockpit.log).toMatch(/at .*daemon\.code:\d+/);
+});
+
+test("starts, recoveries and stops are recorded, and are no errors", async ({ cockpit }) => {
+  const { taskId } = await cockpit.run("Hi");
+  await cockpit.killDaemon();
+  await cockpit.ok("daemon", "start");
+  await cockpit.stop();
+  expect(cockpit.log).toMatch(
+    new RegExp(`info Starting.*info Starting.*info Recovering.*${taskId}.*info Stopping`, "s"),
+  );
+  expect(cockpit.loggedErrors).toEqual([]);
+});
