@@ -1,9 +1,21 @@
+import { readdirSync, readFileSync } from "node:fs";
+import { join } from "node:path";
 import { defineConfig } from "vitest/config";
 
-export default defineConfig({
+/** Vitest loads a file even to skip all of its tests, so the quick run is given only files that use the tag. */
+function filesWithQuickTests() {
+  const paths = readdirSync(join(import.meta.dirname, "test"), { withFileTypes: true })
+    .filter((entry) => entry.isDirectory() && entry.name !== "agents")
+    .flatMap(({ name }) => readdirSync(join(import.meta.dirname, "test", name)).map((file) => `test/${name}/${file}`));
+  const usesTag = (path) => /"quick"|@module-tag quick/.test(readFileSync(join(import.meta.dirname, path), "utf8"));
+  return paths.filter((path) => path.endsWith(".test.ts") && usesTag(path));
+}
+
+export default defineConfig(({ mode }) => ({
   test: {
-    include: ["test/**/*.test.ts"],
-    reporters: ["default", "./test/kit/skipped-reporter.mjs"],
+    include: mode === "quick" ? filesWithQuickTests() : ["test/**/*.test.ts"],
+    tags: [{ name: "quick", description: "Runs in `npm run test:quick`, so it needs no real agent and no browser" }],
+    reporters: mode === "quick" ? ["default"] : ["default", "./test/kit/skipped-reporter.mjs"],
     // Bounds for a hung test, not speed targets.
     testTimeout: 120_000,
     hookTimeout: 60_000,
@@ -11,4 +23,4 @@ export default defineConfig({
     // Tests mostly wait for other processes.
     maxWorkers: 3,
   },
-});
+}));

@@ -87,7 +87,8 @@ async function bundle(name) {
     minifySyntax: true,
     lineLimit: 200,
     legalComments: "eof",
-    external: Object.keys(dependencies),
+    // The MCP library needs ajv at every start, and a bundled copy loads faster.
+    external: name === "mcp" ? [] : Object.keys(dependencies),
     define: { BUILT_MANIFEST: JSON.stringify(manifestByGroup(isCommand ? withoutHelp : undefined)) },
     plugins: [separateBundles, withoutZodLocales],
     ...(isProgram ? wrapper : {}),

@@ -23,7 +23,7 @@ async function startOtherSite() {
   return (server.address() as AddressInfo).port;
 }
 
-test("another origin or a rebound name is refused, even with a good token", async ({ cockpit }) => {
+test("another origin or a rebound name is refused, even with a good token", { tags: "quick" }, async ({ cockpit }) => {
   cockpit.configure({ "web.port": 0, "web.allowedOrigins": [FRONT] });
   const device = await signIn(cockpit);
   const { origin, token } = device;

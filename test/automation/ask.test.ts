@@ -49,7 +49,9 @@ test("a sandboxed Codex asks through MCP", async ({ cockpit, model }) => {
   expect(model.lastRequest.raw).toContain("Only on Monday");
 });
 
-test("an Ask is checked, is answered once, and keeps its answer for a lost agent", async ({ cockpit }) => {
+test("an Ask is checked, is answered once, and keeps its answer for a lost agent", { tags: "quick" }, async ({
+  cockpit,
+}) => {
   const { id } = await cockpit.run("Hello");
   const agent = cockpit.as(id);
   const codeOf = async (caller, ...words) => (await caller.refusal("ask", ...words)).code;

@@ -1,3 +1,4 @@
+/** @module-tag quick */
 import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { Ajv } from "ajv";

@@ -43,7 +43,7 @@ test("a failure skips what follows, an excluded node does not, and retry and rer
   });
 });
 
-test("a node waits through an approval and an Ask for its real result", async ({ cockpit }) => {
+test("a node waits through an approval and an Ask for its real result", { tags: "quick" }, async ({ cockpit }) => {
   const runId = await startFleet(cockpit, {
     work: { prompt: steps({ ask: "make" }, { shell: "cockpit ask --summary Which" }) },
     after: gate("printf %s {{needs.work.report}} > result", { needs: "work" }),
@@ -102,7 +102,10 @@ test("a cancel by hand, or a closed Ask, pauses the run; a rejection skips what 
   expect(await cockpit.task("list")).toEqual([]);
 });
 
-test("outputs must be submitted and succeed, and a large one comes only as a file", async ({ cockpit, model }) => {
+test("outputs must be submitted and succeed, and a large one comes only as a file", { tags: "quick" }, async ({
+  cockpit,
+  model,
+}) => {
   const output_contract = { type: "object", properties: { ok: { type: "boolean" } } };
   model.runs(`cockpit fleet output '{"ok":false}'`).thenSays("Failed.");
   allowCockpit(cockpit);

@@ -76,7 +76,7 @@ test("a hook outlives a crash of the daemon, and the events behind it are kept",
   expect(textOf(cockpit, "log")).toBe("began\nbegan\n");
 });
 
-test("all filters must match, and a change of state fires once", async ({ cockpit }) => {
+test("all filters must match, and a change of state fires once", { tags: "quick" }, async ({ cockpit }) => {
   const children = await add(cockpit, "task.waiting", "true", { child: true, directory: cockpit.work });
   const approvals = await add(cockpit, "task.waiting", "true", { waitingReason: "permission", agentType: "stand-in" });
   const top = await add(cockpit, "task.waiting", "true", { noChild: true });

@@ -53,7 +53,7 @@ test.for(places)(
   },
 );
 
-test("such a task cannot be started again in another folder", async ({ cockpit }) => {
+test("such a task cannot be started again in another folder", { tags: "quick" }, async ({ cockpit }) => {
   cockpit.standInWith("--signed-out");
   for (const { flags } of places.slice(0, 2)) {
     const { id, startFailed } = await cockpit.run("Begin", flags);

@@ -48,7 +48,10 @@ test("identities are made, renamed and removed, and their tasks follow", async (
   expect(await identity("list")).toMatchObject([{ name: "default", taskIds: [taskId] }]);
 });
 
-test("without a browser, a display or a task, the refusal says what to do", async ({ cockpit, site }) => {
+test("without a browser, a display or a task, the refusal says what to do", { tags: "quick" }, async ({
+  cockpit,
+  site,
+}) => {
   const { taskId, refusal } = await visitor(cockpit, site);
   const open = ["browser", "open", site.url, { task: taskId }];
   expect(await cockpit.with({ env: { PATH: cockpit.machine.bin } }).refusal(...open)).toMatchObject({

@@ -18,7 +18,9 @@ async function send(cockpit, method: string, path: string, body?: string) {
   return response;
 }
 
-test("a plain HTTP client gets the same answers, and its task the login shell's environment", async ({ cockpit }) => {
+test("a plain HTTP client gets the same answers, and its task the login shell's environment", {
+  tags: "quick",
+}, async ({ cockpit }) => {
   cockpit.file("../user/.bash_profile", "echo Welcome\nexport FROM_PROFILE=yes\n");
   await cockpit.ok("daemon", "start");
   const created = await json(
@@ -45,7 +47,7 @@ test("a profile that reads or prints at its end does no harm, and one that exits
   expect(await createWith("exit 3\n")).toMatchObject({ ok: false, error: expect.stringContaining("/bin/bash -l") });
 });
 
-test("the event stream resumes from a cursor, across a restart", async ({ cockpit }) => {
+test("the event stream resumes from a cursor, across a restart", { tags: "quick" }, async ({ cockpit }) => {
   async function nextEvent(after: number) {
     const response = await send(cockpit, "GET", `/v1/events?after=${after}`);
     const lines = createInterface({ input: response })[Symbol.asyncIterator]();
@@ -74,7 +76,10 @@ test("answers have exactly the fields that the table of operations promises", as
   for (const [name, data] of answers) expect(operations[name].output.parse(data), name).toEqual(data);
 });
 
-test("MCP tools run tasks, and those that change anything are marked", async ({ cockpit, onTestFinished }) => {
+test("MCP tools run tasks, and those that change anything are marked", { tags: "quick" }, async ({
+  cockpit,
+  onTestFinished,
+}) => {
   const client = new Client({ name: "test", version: "1" });
   await client.connect(
     new StdioClientTransport({

@@ -38,7 +38,7 @@ test("help and the version need no daemon, and nor does a refusal to start one",
   expect(existsSync(join(cockpit.home, "cockpit.db"))).toBe(false);
 });
 
-test("every command's example is accepted by its own parser", async () => {
+test("every command's example is accepted by its own parser", { tags: "quick" }, async () => {
   const { parseArguments, wordsOf } = await import("../../src/cli/parse.ts");
   for (const command of buildManifest().filter(({ routeOnly }) => !routeOnly)) {
     const script = `printf '%s\\0' ${command.example}`;
@@ -48,7 +48,9 @@ test("every command's example is accepted by its own parser", async () => {
   }
 });
 
-test("a setting is JSON or a string, and a broken file is named without harming running tasks", async ({ cockpit }) => {
+test("a setting is JSON or a string, and a broken file is named without harming running tasks", {
+  tags: "quick",
+}, async ({ cockpit }) => {
   const { taskId } = await cockpit.run("Hi");
   expect(await cockpit.ok("settings", "set", "defaultApprovalMode", "accept-edits")).toMatchObject({
     value: "accept-edits",

@@ -2,10 +2,9 @@
 import { expect, steps, test } from "../kit/index.ts";
 import { openTerminal } from "../kit/terminal.ts";
 
-test("run streams the turn, takes an approval and an answer in place, and shows the next command", async ({
-  cockpit,
-  model,
-}) => {
+test("run streams the turn, takes an approval and an answer in place, and shows the next command", {
+  tags: "quick",
+}, async ({ cockpit, model }) => {
   model.runs("touch built.txt").asks("Where to?", ["staging", "production"]).thenSays("Deployed.");
   const terminal = await openTerminal(cockpit, ["task", "run", "--instruction", "Deploy", "--agent-type", "claude"]);
   await terminal.shows("Allow?");

@@ -1,7 +1,7 @@
 import { join } from "node:path";
 import { expect, steps, test } from "../kit/index.ts";
 
-test("several requests need --request, and of two racing answers one wins", async ({ cockpit }) => {
+test("several requests need --request, and of two racing answers one wins", { tags: "quick" }, async ({ cockpit }) => {
   const { taskId } = await cockpit.run(steps({ ask: ["make", "deploy"] }));
   const pending = async () => (await cockpit.task("get", taskId)).turnRequests;
   await expect.poll(pending).toMatchObject([{ detail: "make" }, { detail: "deploy" }]);
@@ -41,7 +41,7 @@ test("each mode lets through what it should, and a grant outlasts the process", 
   expect((await cockpit.ask(taskId, steps({ ask: "deploy" }))).message).toBe("allow_once");
 });
 
-test("a task cannot approve for, or widen, itself or an ancestor", async ({ cockpit }) => {
+test("a task cannot approve for, or widen, itself or an ancestor", { tags: "quick" }, async ({ cockpit }) => {
   const parent = await cockpit.run(steps({ ask: "make" }), { approvalMode: "accept-edits" });
   const child = await cockpit.as(parent.taskId).run(steps({ ask: "make" }));
   expect(child.approvalMode).toBe("supervised");

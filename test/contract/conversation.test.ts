@@ -3,7 +3,9 @@ import { expect, isAlive, steps, test, untilEnded } from "../kit/index.ts";
 
 const lastContext = (cockpit) => JSON.stringify(cockpit.standInLog("session/prompt").at(-1).params.prompt.slice(0, -1));
 
-test("an agent with no compaction of its own starts a new session from its summary", async ({ cockpit }) => {
+test("an agent with no compaction of its own starts a new session from its summary", { tags: "quick" }, async ({
+  cockpit,
+}) => {
   const { taskId } = await cockpit.run("Remember lychee");
   await cockpit.task("compact", taskId);
   await cockpit.reportAfter(taskId, 1);
@@ -63,7 +65,9 @@ test("goals are offered only where the agent lists them", async ({ cockpit }) =>
   expect((await cockpit.reportAfter(taskId, 1)).message).toBe("echo: /goal Win");
 });
 
-test("parking frees the processes and changes no field, and spares background work", async ({ cockpit }) => {
+test("parking frees the processes and changes no field, and spares background work", { tags: "quick" }, async ({
+  cockpit,
+}) => {
   const server = await cockpit.run(steps({ shell: "sleep 1000 >/dev/null 2>&1 & echo $!" }));
   const { taskId } = await cockpit.run("Hi");
   const before = await cockpit.task("get", taskId);

@@ -100,7 +100,7 @@ test("a task's task gets what that task started with, and a completed task keeps
   expect(JSON.parse((await cockpit.ask(child.taskId, steps({ env: 1 }))).message).SECRET).toBeUndefined();
 });
 
-test("media is copied, and each kind goes in the form that the agent takes", async ({ cockpit }) => {
+test("media is copied, and each kind goes in the form that the agent takes", { tags: "quick" }, async ({ cockpit }) => {
   const large = Buffer.concat([PNG, Buffer.alloc(4_000_000)]);
   const files = { "photo.txt": PNG, "large.png": large, "notes.md": "MZ is a text", "paper.pdf": "%PDF-1.7\n" };
   const originals = Object.entries(files).map(([name, content]) => cockpit.file(name, content));

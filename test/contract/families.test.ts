@@ -47,7 +47,9 @@ test("removing a task moves its children up, and --children-only keeps the task"
   expect(await names({ all: true })).toBe("Loner Root");
 });
 
-test("a subtree moves to a project, and a removed project leaves its tasks and folder", async ({ cockpit }) => {
+test("a subtree moves to a project, and a removed project leaves its tasks and folder", { tags: "quick" }, async ({
+  cockpit,
+}) => {
   const { child, names } = await family(cockpit);
   const project = await cockpit.ok("project", "create", { name: "Managed" });
   await cockpit.task("project", child, "Managed");

@@ -2,7 +2,7 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, isAlive, test } from "../kit/index.ts";
 
-test("a command runs in a real PTY, and all of its end is reported", async ({ cockpit }) => {
+test("a command runs in a real PTY, and all of its end is reported", { tags: "quick" }, async ({ cockpit }) => {
   const command =
     "test -t 0 && printf '\\033[31mred\\033[0m\\n'; seq 1 3000; printf '10%%\\r100%%\\n'; printf '%0300d' 7";
   const { status, reply } = await cockpit.exec("task", "run", { command, check: true });
@@ -48,7 +48,9 @@ test("silence is no prompt, even after text that looks like one", async ({ cockp
   expect((await cockpit.task("send", taskId, { wait: true })).report).toMatchObject({ status: "completed" });
 });
 
-test("a shell is given its instruction at its first prompt, and has no turn commands", async ({ cockpit }) => {
+test("a shell is given its instruction at its first prompt, and has no turn commands", { tags: "quick" }, async ({
+  cockpit,
+}) => {
   const { taskId, report } = await cockpit.task("run", {
     agentType: "terminal",
     instruction: "echo $((1 + 1))\necho $((2 + 2))",

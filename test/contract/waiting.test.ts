@@ -3,7 +3,9 @@ import { expect, steps, test } from "../kit/index.ts";
 const SUMMARY_FIELDS =
   "id name status stopReason hasPendingAsk parentMasterId directory projectId agentType createdAt updatedAt";
 
-test("wait returns the first report after --since, the latest without it, and null at the end", async ({ cockpit }) => {
+test("wait returns the first report after --since, the latest without it, and null at the end", {
+  tags: "quick",
+}, async ({ cockpit }) => {
   const { taskId } = await cockpit.run("one");
   await cockpit.ask(taskId, "two");
   expect((await cockpit.reportAfter(taskId.slice(0, 4), 0)).message).toBe("echo: one");
@@ -42,7 +44,9 @@ test("run stays ok when its wait times out or its task is removed", async ({ coc
   expect(await running).toMatchObject({ taskId: id, report: null, waitError: { code: "task_not_found" } });
 });
 
-test("a message never answers an approval, and a cancel holds the queue until the next send", async ({ cockpit }) => {
+test("a message never answers an approval, and a cancel holds the queue until the next send", {
+  tags: "quick",
+}, async ({ cockpit }) => {
   const first = steps({ ask: "make" });
   const { taskId } = await cockpit.run(first);
   expect(await cockpit.task("send", taskId, { text: "yes", wait: true })).toMatchObject({

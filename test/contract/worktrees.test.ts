@@ -4,7 +4,9 @@ import { join } from "node:path";
 import { expect, steps, test } from "../kit/index.ts";
 import { writeFile } from "../kit/machine.ts";
 
-test("a worktree starts from HEAD in the same subfolder, with its copies and its set-up", async ({ cockpit }) => {
+test("a worktree starts from HEAD in the same subfolder, with its copies and its set-up", { tags: "quick" }, async ({
+  cockpit,
+}) => {
   const recipe = JSON.stringify({ copy: [".env", "config/*.local"], setup: "cat .env > set-up.log" });
   const repository = cockpit.repository("repo", {
     "app/main.js": "1",
@@ -47,7 +49,9 @@ test("a set-up outlives the daemon, and its failure is a failed start that can b
   expect((await cockpit.reportAfter(taskId, 1)).message).toBe("echo: Hi");
 });
 
-test("diff shows committed and untracked changes, and commit returns the branch", async ({ cockpit }) => {
+test("diff shows committed and untracked changes, and commit returns the branch", { tags: "quick" }, async ({
+  cockpit,
+}) => {
   const directory = cockpit.repository();
   const script = "echo one > committed; git add .; git commit -qm One; echo two > untracked; rm README.md";
   const { taskId, worktree } = await cockpit.run(steps({ shell: script }), { directory, worktree: true });

@@ -142,7 +142,7 @@ test.for(["In place of the present home", "At another path"])(
   },
 );
 
-test("a repository inside the home is copied with the uncommitted work of its worktrees", async ({
+test("a repository inside the home is copied with the uncommitted work of its worktrees", { tags: "quick" }, async ({
   original,
   copy,
 }) => {

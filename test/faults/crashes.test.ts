@@ -6,10 +6,9 @@ import { expect, isAlive, kill, runProcessesOf, steps, test, untilEnded } from "
 
 const twenty = <Result>(work: (index: number) => Promise<Result>) => Promise.all([...Array(20).keys()].map(work));
 
-test("a turn that ends while the daemon is away is reported once, whole, by the same process", async ({
-  cockpit,
-  model,
-}) => {
+test("a turn that ends while the daemon is away is reported once, whole, by the same process", {
+  tags: "quick",
+}, async ({ cockpit, model }) => {
   const slow = model.holds();
   const { taskId } = await cockpit.create(steps({ say: "First half. " }, { model: 1 }, { write: ["done", ""] }));
   const { body } = await slow.reached;
@@ -43,7 +42,7 @@ test("a waiting command rides through a crash and a restart, and a stop ends it"
   expect(await cockpit.reportAfter(taskId, 0)).toMatchObject({ message: "Still alive." });
 });
 
-test("an approval keeps its id across a crash", async ({ cockpit }) => {
+test("an approval keeps its id across a crash", { tags: "quick" }, async ({ cockpit }) => {
   const { taskId, turnRequests } = await cockpit.run(steps({ ask: "make" }));
   await cockpit.killDaemon();
   expect((await cockpit.task("get", taskId)).turnRequests).toEqual(turnRequests);

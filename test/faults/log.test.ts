@@ -2,7 +2,7 @@
 import { expect, test } from "../kit/index.ts";
 import { sourceOfLoggedError } from "../kit/logged-error.ts";
 
-test("a stack trace names source lines", async ({ cockpit }) => {
+test("a stack trace names source lines", { tags: "quick" }, async ({ cockpit }) => {
   expect(await sourceOfLoggedError(cockpit)).toContain('new CockpitError("port_unavailable"');
   expect(cockpit.log).not.toContain("daemon.code");
 });

@@ -36,9 +36,9 @@ export class Cockpit {
     private readonly options: RunOptions = {},
   ) {}
 
-  static create(modelUrl: string) {
-    const cockpit = new Cockpit(createMachine(modelUrl));
-    // These have no scripted set-up, so a test has to ask for them.
+  static create(modelUrl: string, { hasAgents = true } = {}) {
+    const cockpit = new Cockpit(createMachine(modelUrl, { hasAgents }));
+    // These cannot be pointed at the scripted model, so a test that wants one has to switch it on.
     const switchedOff = ["cursor", "qoder", "antigravity"].map((id) => [`agents.${id}.enabled`, false]);
     cockpit.configure({
       ...Object.fromEntries(switchedOff),

@@ -14,8 +14,9 @@ export const test = base.extend<{ model: Model; cockpit: Cockpit }>({
     await use(model);
     model.stop();
   },
-  async cockpit({ model }, use) {
-    const cockpit = Cockpit.create(model.url);
+  async cockpit({ model, task }, use) {
+    // A quick test gets no real agents even where they are installed, so that it cannot come to depend on one.
+    const cockpit = Cockpit.create(model.url, { hasAgents: !task.tags?.includes("quick") });
     await use(cockpit);
     await cockpit.dispose();
   },

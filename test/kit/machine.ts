@@ -32,12 +32,20 @@ request_max_retries = 0
 stream_max_retries = 0
 `;
 
-export function createMachine(modelUrl: string) {
+export function createMachine(modelUrl: string, { hasAgents = true } = {}) {
   const root = realpathSync(mkdtempSync(join(tmpdir(), "cockpit-test-")));
   const [user, temporary, work, bin] = ["user", "tmp", "work", "bin"].map((name) => join(root, name));
   for (const folder of [user, temporary, work, bin]) mkdirSync(folder);
   symlinkSync(process.execPath, join(bin, "node"));
   symlinkSync(cliPath, join(bin, "cockpit"));
+  // These come first on the PATH, and so also hide any agent that the system has in /usr/bin.
+  for (const name of hasAgents ? [] : ["claude", "codex", "grok", "opencode"]) {
+    writeFile(
+      join(bin, name),
+      `#!/bin/sh\necho "${name} is not available here. Use the stand-in." >&2\nexit 127\n`,
+      0o755,
+    );
+  }
   writeFile(join(user, ".codex", "config.toml"), codexConfig(modelUrl));
   writeFile(
     join(user, ".gitconfig"),

@@ -1,3 +1,4 @@
+/** @module-tag quick */
 import fc from "fast-check";
 import { builtInAgents } from "../../src/agents/table.ts";
 import { type AdapterInput, translate } from "../../src/agents/translate.ts";

@@ -1,3 +1,4 @@
+/** @module-tag quick */
 // The core's promises, over random sequences of commands, agent events and restarts.
 import fc from "fast-check";
 import { expect, test } from "vitest";

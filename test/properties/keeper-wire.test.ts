@@ -25,7 +25,9 @@ const noise = Buffer.concat(fc.sample(fc.uint8Array({ maxLength: 200 }), { seed:
 
 const kinds = { "an agent": { instruction: "Hi", agentType: "stand-in" }, "a terminal": { command: "cat" } };
 
-test("a well-formed line is read as it was written, with any fields that a later release adds", () => {
+test("a well-formed line is read as it was written, with any fields that a later release adds", {
+  tags: "quick",
+}, () => {
   const order = { type: "input", number: 7, text: "日本語\n\u2028", later: true };
   expect(parseOrder(lineOf(order))).toEqual(order);
   expect(parseStatus(lineOf({ ...status, later: true }))).toMatchObject(status);

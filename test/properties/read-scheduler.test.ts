@@ -1,3 +1,4 @@
+/** @module-tag quick */
 import { expect, test } from "vitest";
 import { scheduleRead } from "../../src/tasks/runs/read-scheduler.ts";
 

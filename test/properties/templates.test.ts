@@ -1,3 +1,4 @@
+/** @module-tag quick */
 import fc from "fast-check";
 import { compileCommand, variableFor } from "../../src/features/fleet/file/shell.ts";
 import { referencesIn, render, TemplateError } from "../../src/features/fleet/file/template.ts";

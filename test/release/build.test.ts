@@ -35,7 +35,7 @@ test("a build from another kind of system runs from its source", async ({ cockpi
   expect((await foreign.task("run", { command: "echo works" })).report.message).toBe("works");
 });
 
-test("a daemon that has run a task holds none of the large libraries", async ({ cockpit }) => {
+test("a daemon that has run a task holds none of the large libraries", { tags: "quick" }, async ({ cockpit }) => {
   const list = join(cockpit.work, "loaded");
   const listAtExit = `process.on("exit", () => require("node:fs").writeFileSync("${list}", Object.keys(require.cache).join()));`;
   const watched = cockpit.rebuilt(["daemon.cjs"], (starter) => starter + listAtExit);

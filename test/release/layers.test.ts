@@ -1,3 +1,4 @@
+/** @module-tag quick */
 // The linter must hold the table of layers in docs/architecture.md: each import between two folders is tried.
 import { spawnSync } from "node:child_process";
 import { copyFileSync, mkdtempSync, readdirSync, readFileSync, rmSync } from "node:fs";

@@ -1,3 +1,4 @@
+/** @module-tag quick */
 // What a release promises: programs written against it keep working, and its data keeps opening.
 import { copyFileSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";

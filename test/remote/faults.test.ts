@@ -13,7 +13,7 @@ async function hamperFirstBridge(cockpit, far, { input = "cat", output = "cat" }
   await cockpit.ok("hosts", "add", host, { cockpitPath });
 }
 
-test("a name that ssh could misread is refused before ssh is run", async ({ cockpit }) => {
+test("a name that ssh could misread is refused before ssh is run", { tags: "quick" }, async ({ cockpit }) => {
   const ran = join(cockpit.work, "ran");
   writeFile(join(cockpit.machine.bin, "ssh"), `#!/bin/sh\ntouch ${ran}\n`, 0o755);
   for (const name of ["-oProxyCommand=true", "-v", "me@-v", "", "a b", "a;b", "$(id)"]) {

@@ -1,0 +1,14 @@
+// What can be done with accounts before any agent runs. test/real/accounts.test.ts has the rest.
+import { existsSync } from "node:fs";
+import { expect, test } from "../kit/index.ts";
+
+test("an account keeps its folder when renamed, and loses it when removed", { tags: "quick" }, async ({ cockpit }) => {
+  const agentType = "codex";
+  const { directory } = await cockpit.ok("accounts", "create", "work", { agentType });
+  expect((await cockpit.refusal("accounts", "create", "work", { agentType })).error).toContain("is taken");
+  await cockpit.ok("accounts", "rename", "work", { name: "client", agentType });
+  expect(await cockpit.ok("accounts", "list")).toMatchObject([{ agentType, name: "client", directory }]);
+  expect(existsSync(directory)).toBe(true);
+  await cockpit.ok("accounts", "remove", "client", { agentType, confirm: true });
+  expect(existsSync(directory)).toBe(false);
+});
