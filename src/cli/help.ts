@@ -43,7 +43,7 @@ export function commandHelp(command: Command): string {
   return `${command.summary}.\n\nUsage: ${usageOf(command)}\n\n${definitions(rows)}\n\nExample:\n  cockpit ${command.example}`;
 }
 
-/** Commands of one word share a group. */
+/** One-word commands are listed together in one group. */
 const groupOf = (command: Command): string => wordsOf(command).slice(0, -1)[0] ?? "";
 
 export function overview(commands: Command[], path: string[]): string {

@@ -24,7 +24,7 @@ export function setExitStatus(reply: Reply, checks: boolean): void {
   else if (checks && !passesCheck(reply.data as Output<"task.wait">)) process.exitCode = CHECK_FAILED_EXIT_STATUS;
 }
 
-/** JSON leaves DEL and the C1 controls as they are, and a terminal would act on them. */
+/** JSON.stringify does not escape DEL and the C1 control characters, and a terminal would act on them. */
 const escapeControls = (json: string): string =>
   json.replace(/[\x7f-\x9f]/g, (character) => `\\u00${character.charCodeAt(0).toString(16)}`);
 

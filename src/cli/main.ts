@@ -1,4 +1,5 @@
-// The `cockpit` command. Only the common path is here, a program asking the daemon; the rest is another bundle.
+// The `cockpit` command. To start quickly, this bundle handles only the common case: a program that calls the daemon.
+// Everything else is in `run.ts`, which is loaded on demand.
 import { Client } from "../client/client.ts";
 import { Connection } from "../client/connection.ts";
 import { loadCommands } from "../contract/built.ts";
@@ -14,7 +15,7 @@ function commonInvocation(commands: Command[], words: string[]): Invocation | nu
     const invocation = parseArguments(command, words.slice(wordsOf(command).length));
     return invocation.wantsHelp || invocation.values.follow || isForPerson(invocation.wantsJson) ? null : invocation;
   } catch {
-    // The other bundle parses it again, and explains.
+    // `run.ts` parses the command line again, and reports the mistake.
     return null;
   }
 }

@@ -21,13 +21,13 @@ export const helpCommandOf = (command: Command): string => `\`cockpit ${wordsOf(
 export const findCommand = (commands: Command[], words: string[]): Command | undefined =>
   commands
     .filter((command) => !command.routeOnly && wordsOf(command).every((word, index) => words[index] === word))
-    // `ask list` outranks `ask`.
+    // The longest match wins: `ask list` before `ask`.
     .sort((one, other) => other.name.length - one.name.length)[0];
 
 export const flagsOf = ({ positional, flag, longText, members }: Parameter): string[] =>
   positional ? [] : [flag, ...(longText ? [longText.fileFlag, "stdin"] : []), ...(members ? [members.flag] : [])];
 
-/** Whoever catches it adds the nearest flag, as that needs code which the common path does not load. */
+/** The code that catches this suggests a similar flag. Doing that here would make the common path load more code. */
 export class UnknownFlag extends CockpitError {
   constructor(readonly flag: string) {
     super("invalid_argument", `There is no flag ${flag}.`);

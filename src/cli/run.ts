@@ -1,4 +1,4 @@
-// Everything beyond the common path: help, a person's face, and the commands that the client carries out itself.
+// What `main.ts` does not handle: help, output for people, and the commands that the client carries out itself.
 import { Client } from "../client/client.ts";
 import { Connection } from "../client/connection.ts";
 import { loadCommands, release } from "../contract/built.ts";
@@ -19,7 +19,7 @@ import { countLeadingFlags, REMOTE_GROUPS, withHostFlags } from "./remote/host-f
 
 const GLOBAL_FLAGS = ["--json", "--help", "-h"];
 
-/** Help for a group of commands, or the refusal of a word that names nothing. */
+/** Returns the help for a group of commands, or throws if the words name no command or group. */
 function groupHelp(commands: Command[], words: string[]): string {
   const path = words.filter((word) => !GLOBAL_FLAGS.includes(word));
   const strange = path.findIndex((_word, index) => commandsUnder(commands, path.slice(0, index + 1)).length === 0);
@@ -93,6 +93,8 @@ export async function runCommandLine(words: string[]): Promise<void> {
     const text = await route(loadCommands().map(withHostFlags), words);
     if (text !== undefined) process.stdout.write(`${text.trimEnd()}\n`);
   } catch (error) {
-    (isForPerson(words.includes("--json")) ? printFailure : printReply)(toFailure(error));
+    const failure = toFailure(error);
+    if (isForPerson(words.includes("--json"))) printFailure(failure);
+    else printReply(failure);
   }
 }

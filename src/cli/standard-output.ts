@@ -1,4 +1,4 @@
-// Setting `process.stdout` up takes a twentieth of a short command's time, so a program's answer goes around it.
+// Writes straight to the file descriptor, because setting up `process.stdout` takes 5% of a short command's time.
 import { fstatSync, writeSync } from "node:fs";
 import { systemCodeOf } from "../helpers/errors.ts";
 

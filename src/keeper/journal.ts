@@ -18,7 +18,7 @@ export class JournalWriter {
     return this.size - this.oldestKept;
   }
 
-  /** Returns how many bytes it took, and throws if the disk takes none. */
+  /** Returns how many bytes were written, and throws if none could be. */
   append(bytes: Buffer): number {
     const start = segmentStart(this.size);
     this.segment ??= openSync(segmentPath(this.folder, start), "a", 0o600);

@@ -21,7 +21,7 @@ import {
 
 const STDERR_TAIL_BYTES = 8 * 1024;
 const FULL_DISK_RETRY_MS = 500;
-/** A spared background process may hold the pipes open for ever. */
+/** A background process that is left running may hold the pipes open for ever, so the wait for them is limited. */
 const DRAIN_WAIT_MS = 500;
 
 /** Owns one program's input and output, and knows no protocol. */
@@ -98,7 +98,7 @@ export class Keeper {
       lastInput: this.lastInput,
       awaitsInput: this.promptWatch?.awaitsInput ?? false,
     };
-    // A client that lags gets the latest status when it drains.
+    // A slow client skips statuses, and gets the latest one when its socket drains.
     for (const client of this.clients) if (!client.writableNeedDrain) client.write(`${JSON.stringify(status)}\n`);
   }
 
@@ -134,7 +134,7 @@ export class Keeper {
       writeWhole(this.launch.folder, name, content);
       return true;
     } catch (error) {
-      // With its folder deleted, nobody is left to wait for.
+      // If the run's folder was deleted, no daemon will come to read it.
       return (error as NodeJS.ErrnoException).code === "ENOENT";
     }
   }

@@ -6,14 +6,14 @@ import type { ProcessIdentity } from "./wire.ts";
 const GRACE_MS = 2000;
 const KILL_WAIT_MS = 5000;
 
-/** The folder makes it unique among all of a machine's Cockpit homes. */
+/** The mark comes from the run's folder, so it is unique across all the Cockpit homes on a machine. */
 export const markOf = (runFolder: string): string => encodeURIComponent(runFolder);
 
 function withDescendants(roots: ProcessEntry[], table: ProcessEntry[], mark: string): ProcessEntry[] {
   const members = new Set(roots);
   for (const member of members) {
     const children = table.filter(({ parent, group }) => parent === member.pid || group === member.pid);
-    // One with another mark is a daemon that was started from inside this run.
+    // A process with another mark is a daemon that was started from inside this run, and is not part of it.
     for (const child of children) if ((child.mark() ?? mark) === mark) members.add(child);
   }
   return [...members];
@@ -25,8 +25,8 @@ function findMembers(mark: string, known: ProcessIdentity[], table: ProcessEntry
 }
 
 /**
- * Whether a process of the run has left the program's own family, as a server started with `nohup … &` does.
- * With `countsGroups`, so does one in a process group of its own, as an agent's tools commonly are.
+ * Whether a process of the run has detached from the program, as a server started with `nohup … &` does. With
+ * `countsGroups`, a process in its own process group counts too, as an agent's tools commonly are.
  */
 export function hasDetachedMembers(mark: string, program: ProcessIdentity, countsGroups: boolean): boolean {
   const table = listProcesses();
@@ -40,11 +40,11 @@ function signal(pid: number, name: NodeJS.Signals): void {
   try {
     process.kill(pid, name);
   } catch {
-    // It has just ended, or became another user's.
+    // The process has just ended, or now belongs to another user.
   }
 }
 
-/** Kills one process, unless its pid has passed to another. */
+/** Kills one process, unless its pid has been reused. */
 export async function killExactly(target: ProcessIdentity): Promise<void> {
   const giveUpAt = Date.now() + KILL_WAIT_MS;
   while (isSameProcess(target, identify(target.pid)) && Date.now() < giveUpAt) {
@@ -57,7 +57,7 @@ export async function endTree(mark: string, program: ProcessIdentity | null): Pr
   const startedAt = Date.now();
   const asked = new Set<number>();
   let members: ProcessIdentity[] = program ? [program] : [];
-  // Another's child sends no word of its exit, so this has to look again.
+  // Only a parent is told when a process exits, so this has to poll.
   for (let pause = 5; ; pause = Math.min(pause * 2, 100)) {
     members = findMembers(mark, members, listProcesses());
     const elapsed = Date.now() - startedAt;

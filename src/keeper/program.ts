@@ -1,4 +1,4 @@
-// The kept program, behind pipes or a PTY.
+// The program that a keeper runs, connected by pipes or a PTY.
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { existsSync } from "node:fs";
@@ -7,7 +7,7 @@ import type { ExitRecord, Launch, TerminalSize } from "./wire.ts";
 export interface Listeners {
   output(bytes: Buffer): void;
   stderr(bytes: Buffer): void;
-  /** May be called twice; the first call has the cause. */
+  /** May be called twice. The first call carries the real cause. */
   ended(exit: ExitRecord): void;
 }
 
@@ -20,7 +20,7 @@ export interface Program {
   drained: Promise<unknown>;
 }
 
-/** A broken pipe is usually the first sign of an exit, whose status says more. */
+/** A broken pipe is ignored: it usually means that the program is exiting, and the exit status says more. */
 const EXIT_AFTER_BROKEN_PIPE_MS = 500;
 
 async function startPiped(launch: Launch, on: Listeners): Promise<Program> {

@@ -4,10 +4,10 @@ import { inputEvidence } from "./system/input-wait.ts";
 const FIRST_LOOK_MS = 25;
 const SLOWEST_LOOK_MS = 1000;
 const TAIL_BYTES = 512;
-/** Where the system hides what a program does, an unfinished line that ends like a prompt is the evidence. */
+/** Where the system cannot say whether a program is reading input, a last line that looks like a prompt is used. */
 const PROMPT_SHAPE = /[$#%>:?\])❯] {0,2}$/u;
 
-/** Nothing announces that a program has blocked on its terminal, so this looks, less often as the silence grows. */
+/** Polls whether the program is waiting for input, as no event says so. It polls less often as the silence grows. */
 export class PromptWatch {
   awaitsInput = false;
   private seenWaiting = false;
@@ -23,7 +23,7 @@ export class PromptWatch {
 
   sawOutput(bytes: Buffer): void {
     this.tail = Buffer.concat([this.tail, bytes.subarray(-TAIL_BYTES)]).subarray(-TAIL_BYTES);
-    // Steady output puts a prompt off, but must not put off noticing that one has gone.
+    // New output delays the next check, unless a prompt is showing: that one may have gone, and must be checked.
     if (this.awaitsInput) return;
     this.seenWaiting = false;
     this.lookAfter(FIRST_LOOK_MS);
@@ -47,7 +47,7 @@ export class PromptWatch {
     const evidence = inputEvidence(this.pid);
     const waits =
       evidence === "hidden" ? PROMPT_SHAPE.test(stripVTControlCharacters(this.tail.toString())) : evidence === "waits";
-    // Two looks must agree, so that a moment between two reads counts for nothing.
+    // Two checks in a row must agree, so that a brief moment between two reads is ignored.
     const isSettled = waits === this.seenWaiting;
     this.seenWaiting = waits;
     this.lookAfter(isSettled ? Math.min(lastPause * 2, SLOWEST_LOOK_MS) : FIRST_LOOK_MS);

@@ -1,4 +1,4 @@
-// The small files in which a keeper leaves its facts.
+// The small files in which a keeper records its pids and the program's exit.
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { parseObject } from "../helpers/lines.ts";

@@ -1,4 +1,4 @@
-// A program in a PTY, with the gaps in node-pty's own reading and writing closed.
+// A program in a PTY. It works around node-pty, which can lose output at exit and block on a write.
 import type { EventEmitter } from "node:events";
 import { readSync, writeSync } from "node:fs";
 import { constants } from "node:os";
@@ -16,7 +16,7 @@ type Pty = IPty & EventEmitter & { fd: number };
 const signalName = (number: number): string =>
   Object.entries(constants.signals).find(([, value]) => value === number)?.[0] ?? `signal ${number}`;
 
-/** Node takes the hang-up for the end of the stream, while the system may still hold output. */
+/** Node treats a hang-up as the end of the stream, although the system may still hold unread output. */
 function readRest(descriptor: number, on: Listeners): void {
   try {
     for (let length = 1; length > 0; ) {
@@ -25,11 +25,13 @@ function readRest(descriptor: number, on: Listeners): void {
       on.output(bytes.subarray(0, length));
     }
   } catch {
-    // EIO is the true end.
+    // EIO means that all output has been read.
   }
 }
 
-/** node-pty's own write blocks while the terminal is full, and its echo would then wait for us for ever. */
+/**
+ * node-pty's write blocks while the terminal is full. We could then not read the echo, and both would wait for ever.
+ */
 function writerTo(descriptor: number, isOpen: () => boolean): (text: string) => void {
   let unwritten: Buffer = Buffer.alloc(0);
   function flush(): void {

@@ -29,7 +29,7 @@ export interface TerminalSize {
   rows: number;
 }
 
-/** A pid alone may come to mean another process. */
+/** The start time is needed because pids are reused. */
 export interface ProcessIdentity {
   pid: number;
   startedAt: string;
@@ -40,19 +40,19 @@ export interface RunProcesses {
   program: ProcessIdentity | null;
 }
 
-/** Written last, once the journal is whole. */
+/** Written last, once the journal is complete. */
 export type ExitRecord =
   | { kind: "exited"; code: number }
   | { kind: "signalled"; signal: string }
   | { kind: "closedInput" }
   | { kind: "notStarted"; reason: string };
 
-/** The keeper's only message: its greeting, and again after each change. */
+/** The only message that a keeper sends: once on connection, and again after each change. */
 export interface KeeperStatus {
   version: number;
   journalSize: number;
   lastInput: number;
-  /** Whether a terminal's program has been seen waiting since that input. */
+  /** Whether a terminal's program has been seen waiting for input since `lastInput`. */
   awaitsInput: boolean;
 }
 
@@ -67,7 +67,7 @@ const isCount = (value: unknown): boolean => Number.isSafeInteger(value) && (val
 /** The system keeps a terminal's size in 16 bits. */
 const isSide = (value: number): boolean => isCount(value) && value > 0 && value <= 0xffff;
 
-/** Null for a line that is no order that this keeper knows. Obeying it could throw, which would end the agent. */
+/** Returns null for a line that is not a valid order. Acting on one could throw, which would end the agent. */
 export function parseOrder(line: string): KeeperOrder | null {
   const order = parseObject(line) as KeeperOrder | null;
   switch (order?.type) {

@@ -67,7 +67,10 @@ function withAbsolutePaths({ parameters }: Command, given: Arguments): Arguments
 /** Models refuse larger pictures. */
 const PICTURE_BYTES = 3 * MB;
 
-/** A sandbox may keep the agent from the file. A whole page can be too tall for a model, so it stays a path. */
+/**
+ * Returns a screenshot inline, as a sandbox may stop the agent from reading the file. A full-page screenshot can be too
+ * tall for a model, so only its path is returned.
+ */
 async function picturesFor(tool: string, { fullPage }: Arguments, reply: Reply): Promise<ImageContent[]> {
   if (tool !== "browser_screenshot" || fullPage || !reply.ok) return [];
   const picture = await readFile((reply.data as Output<"browser.screenshot">).path);
@@ -99,7 +102,7 @@ export async function serveTools(commands: Command[]): Promise<undefined> {
       isError: !reply.ok,
     };
   });
-  // A wait in progress would otherwise keep the process after its agent has gone.
+  // Otherwise a pending wait would keep this process alive after its agent has gone.
   process.stdin.on("end", () => process.exit());
   await server.connect(new StdioServerTransport());
 }

@@ -1,4 +1,5 @@
-// Cockpit Agent's question tool. The question is put while the call waits for permission, so here it has its answer.
+// Cockpit Agent's question tool. The user is asked while the tool call waits for permission, so by the time the tool
+// runs, it only has to fetch the answer.
 import { McpServer } from "@modelcontextprotocol/sdk/server/mcp.js";
 import { StdioServerTransport } from "@modelcontextprotocol/sdk/server/stdio.js";
 import * as z from "zod";

@@ -57,7 +57,7 @@ const describeRun = ({ run }: { run: FleetRun }): string =>
     paint("dim", `Next: ${plain(nextCommand(run))}`),
   ].join("\n");
 
-/** No more than fits the screen, as lines that have scrolled away cannot be drawn again. */
+/** Draws only as many lines as fit the screen, because lines that have scrolled away cannot be redrawn. */
 function frameOf({ nodes }: FleetRun): string[] {
   const all = flatten(nodes);
   const room = Math.max(1, (process.stdout.rows || 24) - 3);

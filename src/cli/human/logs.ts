@@ -11,7 +11,7 @@ import { endLine, plain, print, write } from "./text.ts";
 type Logs = Output<"task.logs">;
 
 export const LONG_POLL_SECONDS = 3600;
-/** Each answer holds a terminal's whole text, so a busy one is not asked at full speed. */
+/** Each answer holds a terminal's whole text, so pause between requests while the terminal is busy. */
 export const FRAME_MS = 50;
 const ANCHOR_LINES = 5;
 
@@ -54,7 +54,10 @@ export class LogPrinter {
     this.openItem = item.id;
   }
 
-  /** The text's start moves once the scrollback is full, so the last lines shown are looked for, from their old place up. */
+  /**
+   * Finds where the unprinted lines begin. A full scrollback drops lines from its top, so this searches upwards for the
+   * lines that were printed last.
+   */
   private firstNewLine(lines: string[]): number {
     const anchor = this.shownLines.slice(-ANCHOR_LINES);
     for (let end = this.shownLines.length; end >= anchor.length; end--) {

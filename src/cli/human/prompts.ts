@@ -4,7 +4,7 @@ import type { Client } from "../../client/client.ts";
 import type { Question, TurnRequest } from "../../contract/views.ts";
 import { oneLine } from "./text.ts";
 
-/** Null when input ends or the request is settled elsewhere. */
+/** Returns null if input ends, or if someone else answers the request first. */
 async function readLine(prompt: string, signal: AbortSignal): Promise<string | null> {
   const reader = createInterface({ input: process.stdin, output: process.stdout });
   // While it reads, Ctrl-C comes to readline as a key and not to the process as a signal.
@@ -23,7 +23,7 @@ async function readLine(prompt: string, signal: AbortSignal): Promise<string | n
   }
 }
 
-/** Numbers stand for options; anything else is taken as typed. */
+/** A number picks the option with that number. Anything else is taken as free text. */
 function choicesFrom(line: string, { options }: Question): string[] {
   const picked = line
     .split(/[\s,]+/)
@@ -74,4 +74,7 @@ export const askPerson = (
   taskId: string,
   request: TurnRequest,
   signal: AbortSignal,
-): Promise<boolean> => (request.kind === "approval" ? askApproval : askQuestions)(client, taskId, request, signal);
+): Promise<boolean> =>
+  request.kind === "approval"
+    ? askApproval(client, taskId, request, signal)
+    : askQuestions(client, taskId, request, signal);

@@ -11,7 +11,7 @@ const usesColour = !process.env.NO_COLOR && process.env.TERM !== "dumb";
 export const paint = (colour: Colour, text: string): string =>
   usesColour && text ? styleText(colour, text, { validateStream: false }) : text;
 
-/** All text from users and agents passes through here, so that none of it can steer the terminal. */
+/** All text from users and agents passes through here, so that its control characters cannot affect the terminal. */
 export const plain = (text: string): string => stripAnsi(text).replace(UNSAFE_CHARACTERS, "");
 
 export const oneLine = (text: string): string => plain(text).replace(/\s+/g, " ");
@@ -46,7 +46,7 @@ export type Cell = string | { text: string; colour: Colour };
 
 const NARROWEST_COLUMN = 12;
 
-/** The widest columns give way until the table fits the terminal. */
+/** Narrows the widest columns until the table fits the terminal. */
 export function table(headings: string[], rows: Cell[][]): string {
   const lines = [headings.map((text): Cell => ({ text, colour: "dim" })), ...rows];
   const textOf = (cell: Cell | undefined): string => oneLine(typeof cell === "object" ? cell.text : (cell ?? ""));

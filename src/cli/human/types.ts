@@ -5,5 +5,5 @@ import type { Values } from "../parse.ts";
 /** How a person sees an operation's answer. */
 export type Views = { [Name in OperationName]?: (data: Output<Name>) => string };
 
-/** Commands that show their progress. Each returns whether it has dealt with the command. */
+/** Commands that show live progress. Each returns true if it has handled the command. */
 export type Watchers = { [Name in OperationName]?: (client: Client, input: Values) => Promise<boolean> };

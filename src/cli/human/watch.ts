@@ -18,7 +18,7 @@ type WaitOptions = { timeout?: number; check?: boolean };
 
 const INTERRUPTED_EXIT_STATUS = 130;
 
-/** Runs `beside` for as long as `work` lasts, with a client whose calls end then. */
+/** Runs `beside` while `work` is pending. The calls that `beside` makes are aborted when `work` settles. */
 async function alongside<Result>(
   client: Client,
   work: Promise<Result>,
@@ -72,7 +72,7 @@ class Watch {
     return waited;
   }
 
-  /** Whether the report is only a stop on the way to the result. */
+  /** Whether to keep waiting after this report, because it is not yet the result (an approval, for example). */
   private async goesOn({ report }: Waited, messageId: string | undefined): Promise<boolean> {
     if (report?.approvalEvent === "approval_resolved") return true;
     if (report?.stopReason !== "approval" && report?.stopReason !== "question") {
@@ -171,7 +171,7 @@ async function wait(client: Client, { timeout, check, ...target }: ClientInput<"
   );
   const { id, report, since } = waited;
   const printer = await printerFromNow(client, id, report !== null);
-  // A report that is there already was not seen live.
+  // This report existed before the wait began, so its message was never streamed. Print it now.
   if (report && !["approval", "question"].includes(report.stopReason ?? "") && report.message !== waited.errorMessage) {
     print(plain(report.message));
   }

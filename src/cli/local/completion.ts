@@ -1,11 +1,11 @@
-// Shell completion, from the table of operations. Each script looks the words so far up in the same list.
+// Shell completion, generated from the table of operations. Every shell's script uses the same list of patterns.
 import type { Command } from "../../contract/manifest.ts";
 import { commandsUnder } from "../help.ts";
 import { flagsOf, wordsOf } from "../parse.ts";
 
 export type Shell = "bash" | "zsh" | "fish";
 
-/** Stands for the ids of open tasks, which the script asks Cockpit for. */
+/** A placeholder for the ids of open tasks. The script asks Cockpit for them when it completes. */
 const TASK_IDS = "@tasks";
 const LIST_TASK_IDS = `env COCKPIT_AUTOSTART=0 cockpit task list --summary --json 2>/dev/null | grep -o '"id":"[0-9a-f]*"' | cut -d'"' -f4`;
 

@@ -6,7 +6,7 @@ import type { Input, Output } from "../../contract/operations/index.ts";
 
 type Status = Output<"daemon.status">;
 
-/** Asks a daemon that runs, and starts none. */
+/** Calls the daemon only if it is already running. */
 async function askIfRunning(route: string, body: object = {}): Promise<Status> {
   const connection = new Connection({ mayStart: false });
   const reply = await connection.tryOnce({ route, body, context: {} });
@@ -23,7 +23,7 @@ export async function startDaemon(): Promise<Status> {
 }
 
 export async function stopDaemon(input: Input<"daemon.stop">): Promise<Status> {
-  // Agents outlive the daemon, and only a daemon can stop them and record it.
+  // Only a daemon can stop agents and record that, so one is started here if none is running.
   if (input.agents) await startDaemon();
   return askIfRunning("daemon.stop", input);
 }
@@ -33,7 +33,7 @@ export async function restartDaemon(): Promise<Status> {
   return startDaemon();
 }
 
-/** It takes over from a daemon that was started on demand, and lasts as long as its own. */
+/** Replaces any daemon that was started on demand with a child of this process, and waits until that child exits. */
 export async function runInForeground(): Promise<undefined> {
   await askIfRunning("daemon.restart");
   const daemon = spawn(process.execPath, daemonArguments(), {

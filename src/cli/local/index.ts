@@ -10,7 +10,7 @@ import { installService, uninstallService } from "./service.ts";
 import { installSkill } from "./skill.ts";
 import { web } from "./web.ts";
 
-/** Returns the answer's data, or undefined if it has used standard output itself. */
+/** Returns the answer's data, or undefined if the command has written to standard output itself. */
 type LocalCommand = (values: Values, client: Client, commands: Command[]) => unknown;
 
 export const localCommands: { [Name in OperationName]?: LocalCommand } = {

@@ -12,7 +12,7 @@ export async function login(
 ): Promise<Output<"accounts.login"> | undefined> {
   const { name, command, variables } = await client.call("accounts.login-command", input);
   const [program = "", ...args] = command;
-  // Standard output is kept for the answer, unless it is the person's terminal.
+  // A program expects only the JSON answer on standard output, so the sign-in writes there only for a person.
   const stdio = [0, process.stdout.isTTY ? 1 : 2, 2];
   const [status] = await once(
     spawn(program, args, { env: overridden(process.env as Environment, variables), stdio }),

@@ -22,7 +22,7 @@ const startCommand = (): string[] => [process.execPath, programPath("cockpit"), 
 /** Each home has a service of its own. */
 function serviceName(): string {
   const isUsualHome = cockpitHome() === join(homedir(), ".cockpit");
-  // "cockpit" alone is a well-known server console's unit.
+  // The plain name "cockpit" is taken by the unit of a well-known server console.
   return isUsualHome
     ? "cockpit-tasks"
     : `cockpit-tasks-${createHash("sha256").update(cockpitHome()).digest("hex").slice(0, 8)}`;

@@ -1,4 +1,4 @@
-// The flags that say where a command runs. They belong to the command line, and to no operation.
+// The flags that say on which machine a command runs. The CLI handles them, and no operation receives them.
 import type { Command, Parameter } from "../../contract/manifest.ts";
 import { wordsOf } from "../parse.ts";
 

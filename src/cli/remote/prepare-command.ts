@@ -1,4 +1,4 @@
-// A command line, as it applies to another machine.
+// Prepares a command line for running on another machine.
 import { posix } from "node:path";
 import type { Client } from "../../client/client.ts";
 import type { Link } from "../../client/ssh/link.ts";
@@ -9,7 +9,7 @@ import { type Invocation, parseArguments } from "../parse.ts";
 
 const HOME = /^~(?=\/|$)/;
 
-/** Media is read here, as long text is. Every other path means one there. */
+/** Media and long text are read on this machine. Every other path refers to the remote machine. */
 const meansThere = ({ path, commandWords, field }: Parameter): boolean =>
   Boolean(path || commandWords) && field !== "media";
 
@@ -19,7 +19,7 @@ const unresolved = (parameter: Parameter): Parameter =>
 async function resolveThere(text: string, parameter: Parameter, link: Link, signal?: AbortSignal): Promise<string> {
   if (!parameter.path || text === parameter.keyword) return text;
   if (text.startsWith("/")) return posix.resolve(text);
-  // An argument may be a bare name, as a Fleet's is. It is taken as if typed in the home folder there.
+  // A positional argument may be a bare name, such as a Fleet's. It is resolved against the remote home folder.
   if (HOME.test(text) || (parameter.positional && text !== "")) {
     return posix.resolve((await link.greet(signal)).userHome, text.replace(HOME, "."));
   }

@@ -1,4 +1,4 @@
-// The way in to --host and --all-hosts, loaded only when one of them is given.
+// The entry point for --host and --all-hosts, loaded only when one of them is given.
 import type { Client } from "../../client/client.ts";
 import { hostNamed } from "../../client/ssh/aliases.ts";
 import { Link } from "../../client/ssh/link.ts";

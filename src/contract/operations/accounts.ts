@@ -19,7 +19,7 @@ const oneAccount = ofAgent.extend({
 });
 
 const listing = {
-  input: z.strictObject({ agentType: word("Only this agent's", "AGENT") }),
+  input: z.strictObject({ agentType: word("Only this agent's accounts", "AGENT") }),
   output: z.array(account),
   usesEnvironment: true,
   tool: true,

@@ -58,7 +58,7 @@ export const asks = {
       summary: longText(nonBlank, "What the person is to decide", "summary-file", TEXT_BYTES),
       choices: field(
         z.array(choice).max(MOST_CHOICES, `may be given at most ${MOST_CHOICES} times`).optional(),
-        "An answer to offer, perhaps followed by its description; free text is always allowed",
+        "An answer to offer, optionally followed by --choice-description; free text is always allowed",
         { flag: "choice", value: "CHOICE", members: { flag: "choice-description", field: "description" } },
       ),
       multiple: flag("Let the person pick several choices"),
@@ -71,7 +71,7 @@ export const asks = {
   "ask.list": {
     summary: "List the Asks that wait for an answer, oldest first",
     example: "ask list --task 3f2a9c1e",
-    input: z.strictObject({ task: word("Only this task's", "ID"), all: flag("Include answered and closed ones") }),
+    input: z.strictObject({ task: word("Only this task's Asks", "ID"), all: flag("Include answered and closed ones") }),
     output: z.object({ asks: z.array(ask) }),
     tool: true,
   },
@@ -86,7 +86,7 @@ export const asks = {
     summary: "Answer an Ask, and wake its task",
     example: "ask answer ask_5c1d09e2b7a4 --choice staging",
     input: oneAsk.extend({
-      choices: field(z.array(z.string()).optional(), "One of its choices", { flag: "choice", value: "CHOICE" }),
+      choices: field(z.array(z.string()).optional(), "One of the Ask's choices", { flag: "choice", value: "CHOICE" }),
       input: longText(nonBlank.optional(), "An answer in your own words", "input-file", TEXT_BYTES),
     }),
     output: askAnswer,
@@ -101,11 +101,11 @@ export const asks = {
     tool: true,
   },
   display: {
-    summary: "Show a notice in the app, and wait for nothing",
+    summary: "Show a notice in the app, without waiting for an answer",
     example: 'display --title Build --text "The release is ready"',
     input: z.strictObject({
       text: longText(nonBlank, "The notice", "text-file", TEXT_BYTES),
-      title: field(label.optional(), "Its heading", { value: "TITLE" }),
+      title: field(label.optional(), "The notice's heading", { value: "TITLE" }),
     }),
     output: z.object({ displayId: z.string() }),
     changes: true,

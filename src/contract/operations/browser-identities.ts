@@ -15,7 +15,7 @@ export const oneIdentity = z.strictObject({
   identity: field(nonBlank, "An identity's name or id", { positional: true, value: "IDENTITY" }),
 });
 
-const description = field(z.string().max(500).optional(), "What it is for", { value: "TEXT" });
+const description = field(z.string().max(500).optional(), "What the identity is for", { value: "TEXT" });
 const confirm = flag("Required, because its sign-ins cannot be brought back");
 
 const changesIdentity = { output: identity, changes: true, tool: true } as const;
@@ -39,7 +39,7 @@ export const browserIdentities = {
     ...changesIdentity,
     summary: "Create an identity: a browser profile with cookies and storage of its own",
     example: "browser identity create --name work",
-    input: z.strictObject({ name: field(displayName, "A name that no other has", { value: "NAME" }), description }),
+    input: z.strictObject({ name: field(displayName, "A unique name", { value: "NAME" }), description }),
   },
   "browser.identity.update": {
     ...changesIdentity,
@@ -57,10 +57,10 @@ export const browserIdentities = {
     ...changesIdentity,
     summary: "Delete an identity, with its cookies and storage",
     example: "browser identity remove work --confirm --replace-with default",
-    input: oneIdentity.extend({ confirm, replaceWith: word("The identity that its tasks get", "IDENTITY") }),
+    input: oneIdentity.extend({ confirm, replaceWith: word("The identity that its tasks use instead", "IDENTITY") }),
   },
   "task.browser-identity": {
-    summary: "Read a task's Browser Identity, or set the one for its next browser open",
+    summary: "Read a task's Browser Identity, or set the one that its next `browser open` uses",
     example: "task browser-identity 3f2a9c1e work",
     input: oneTask.extend({
       identity: field(nonBlank.optional(), "The new identity", { positional: true, value: "NAME" }),

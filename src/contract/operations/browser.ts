@@ -19,7 +19,7 @@ const url = field(
   { positional: true, value: "URL" },
 );
 
-const onePage = z.strictObject({ task: word("Whose page; by default the calling task's", "ID") });
+const onePage = z.strictObject({ task: word("The task whose page to use; by default the calling task", "ID") });
 
 const patient = onePage.extend({
   timeout: field(z.number().positive().max(600).default(30), "How long the page may take", { value: "SECONDS" }),
@@ -30,7 +30,7 @@ const oneElement = patient.extend({
     positional: true,
     value: "ELEMENT",
   }),
-  acceptDialogs: flag("Answer OK to a confirmation that this brings up, in place of Cancel"),
+  acceptDialogs: flag("Answer OK instead of Cancel if this opens a confirmation dialog"),
 });
 
 const changesPage = { output: page, changes: true, tool: true } as const;
@@ -48,7 +48,9 @@ export const browser = {
     summary: "Read the page as accessibility text, with references for click and type",
     example: "browser snapshot",
     input: patient.extend({
-      fromLine: field(z.int().min(1).default(1), "Go on from the nextLine of an earlier answer", { value: "N" }),
+      fromLine: field(z.int().min(1).default(1), "Start at this line, such as an earlier answer's nextLine", {
+        value: "N",
+      }),
     }),
     output: page.extend({ snapshot: z.string(), nextLine: z.int().optional().describe("Set if there is more") }),
     tool: true,
@@ -73,7 +75,7 @@ export const browser = {
     summary: "Save a PNG picture of the page",
     example: "browser screenshot --output page.png",
     input: patient.extend({
-      output: field(path.optional(), "By default a new file, kept until the task is removed", {
+      output: field(path.optional(), "Where to save it; by default a new file, kept until the task is removed", {
         value: "PATH",
         path: true,
       }),
@@ -86,7 +88,7 @@ export const browser = {
     summary: "Run JavaScript in the page, and return its value as JSON",
     example: "browser evaluate document.title",
     input: patient.extend({
-      script: field(nonBlank, "Its last expression is the value; a promise is awaited", {
+      script: field(nonBlank, "The script; its last expression is the value, and a promise is awaited", {
         positional: true,
         value: "SCRIPT",
       }),
@@ -98,7 +100,7 @@ export const browser = {
     summary: "Close a task's page; its identity keeps the cookies and storage",
     example: "browser close",
     input: onePage,
-    output: z.object({ taskId: z.string(), closed: z.boolean().describe("False if it had none") }),
+    output: z.object({ taskId: z.string(), closed: z.boolean().describe("False if the task had no page") }),
   },
   "browser.login": {
     ...changesPage,

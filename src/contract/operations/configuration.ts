@@ -28,7 +28,7 @@ export const configuration = {
   "agents.list": {
     summary: "List the agents, with their version, sign-in and abilities",
     example: "agents list",
-    input: z.strictObject({ quick: flag("Start none of them, and so leave out version and sign-in") }),
+    input: z.strictObject({ quick: flag("Do not start the agents; leaves out version and sign-in") }),
     output: z.array(agent),
     usesEnvironment: true,
     tool: true,
@@ -86,7 +86,11 @@ export const configuration = {
     summary: "Change a setting",
     example: "settings set idle.parkAfterSeconds 600",
     input: oneSetting.extend({
-      value: field(z.unknown(), "JSON, or else a string", { positional: true, value: "VALUE", json: true }),
+      value: field(z.unknown(), "The value, as JSON; anything else is taken as a string", {
+        positional: true,
+        value: "VALUE",
+        json: true,
+      }),
     }),
     output: setting,
     changes: true,
@@ -112,7 +116,7 @@ export const configuration = {
     output: z.array(systemPrompt),
   },
   "system-prompt.remove": {
-    summary: "Remove a stored prompt; tasks that have it keep it",
+    summary: "Remove a stored prompt; tasks that already use it keep it",
     example: "system-prompt remove reviewer",
     input: onePrompt,
     output: systemPrompt,

@@ -29,13 +29,13 @@ const createInput = z.strictObject({
   instruction,
   command,
   agentType: word("One of `cockpit agents list`; by default the setting defaultAgent", "AGENT"),
-  name: field(displayName.optional(), "By default the start of the instruction", { value: "NAME" }),
+  name: field(displayName.optional(), "The task's name; by default the start of the instruction", { value: "NAME" }),
   directory: field(
     z.union([path, z.literal("master")], "must be an absolute path, or master").optional(),
     "The working folder, or master for the Master Agent; by default a new temporary one",
     { value: "PATH", path: true, keyword: "master" },
   ),
-  studio: field(views.studio.optional(), "Work in a managed workspace for that craft"),
+  studio: field(views.studio.optional(), "Work in a managed workspace for this kind of work"),
   project: word("The project's id or name; the task starts in its primary folder", "PROJECT"),
   worktree: flag("Work in a new git worktree, on a new branch"),
   model: word("One of `cockpit agents models AGENT`", "MODEL"),
@@ -44,14 +44,19 @@ const createInput = z.strictObject({
   uiMode: field(views.uiMode.optional(), "terminal runs the agent's own screen; by default visual"),
   smartRouting: flag("Let a model choose the agent, model and effort, and the folder if none is given"),
   serviceTier: field(views.serviceTier.optional(), "For Codex"),
-  approvalMode: field(views.approvalMode.optional(), "By default the setting defaultApprovalMode"),
+  approvalMode: field(
+    views.approvalMode.optional(),
+    "What may run without asking; by default the setting defaultApprovalMode",
+  ),
   systemPrompt: word("Append a prompt stored with `cockpit system-prompt add`", "NAME"),
   browserIdentity: word("The browser profile that its pages open in; by default `default`", "NAME"),
   media: mediaPaths,
   parentTaskId: word("The parent; by default the calling task", "ID"),
   topLevel: flag("Give the task no parent"),
   forkFrom: word("Start from a copy of that task's conversation", "ID"),
-  createKey: field(key.optional(), "The same key gives the same task; by default a UUID", { value: "KEY" }),
+  createKey: field(key.optional(), "A repeat with the same key returns the same task; by default a UUID", {
+    value: "KEY",
+  }),
 });
 
 const created = views.taskAnswer.extend({

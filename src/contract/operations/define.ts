@@ -11,7 +11,7 @@ export interface CliHint {
   flag?: string;
   /** Resolved against the caller's folder. */
   path?: true;
-  /** A word that is no path, for a field that otherwise holds one. */
+  /** A special word that a path field accepts as it is, without resolving it as a path. */
   keyword?: string;
   /** May also come from `--stdin`, or from the file that `fileFlag` names. */
   longText?: { fileFlag: string; maxBytes: number };
@@ -34,13 +34,13 @@ export interface Operation {
   changes?: true;
   /** The client carries it out, so it has no route. */
   local?: true;
-  /** It starts programs, which get the caller's environment. */
+  /** The operation starts programs, and they get the caller's environment. */
   usesEnvironment?: true;
   /** The reply has `generatedAt` beside `data`. */
   stamped?: true;
   /** Offered as an MCP tool. */
   tool?: true;
-  /** It has a route and no command. */
+  /** The operation has an HTTP route but no CLI command. */
   routeOnly?: true;
 }
 
@@ -82,7 +82,7 @@ export function longText<Schema extends z.ZodType<string | undefined>>(
   });
 }
 
-export const taskId = field(nonBlank, "A task's id, or 4 or more of its first digits", {
+export const taskId = field(nonBlank, "A task's id, or at least its first 4 characters", {
   positional: true,
   value: "ID",
 });
@@ -100,10 +100,10 @@ export const mediaPaths = field(
 
 export const timeout = field(
   z.number().min(0).optional(),
-  `How long to wait: ${DEFAULT_TIMEOUT_SECONDS} by default, and without end for a person at a terminal`,
+  `How long to wait: ${DEFAULT_TIMEOUT_SECONDS} by default, or without limit for a person at a terminal`,
   { value: "SECONDS" },
 );
 
-export const check = flag("Exit 4 unless the turn ended uncancelled, or the Terminal command exited 0");
+export const check = flag("Exit 4 unless the turn finished without being cancelled, or the Terminal command exited 0");
 
 export const nothing = z.strictObject({});

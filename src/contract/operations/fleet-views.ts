@@ -24,7 +24,7 @@ const part = z.object({
   needs: z.array(text),
   taskId: text.optional(),
   askId: text.optional(),
-  /** What a running node is held up by. A person can supply all but a spent account's quota. */
+  /** What a running node is waiting for. A person can resolve each of these except `usage_limit`. */
   waitingFor: z.enum(["approval", "question", "ask", "message", "usage_limit"]).optional(),
   /** Whether a gate passed or was approved, or a loop met its condition. */
   passed: z.boolean().optional(),

@@ -5,12 +5,12 @@ import * as views from "./fleet-views.ts";
 
 export const maxParallel = z.int().min(1, "must be from 1 to 32").max(32, "must be from 1 to 32");
 
-const directory = field(path.optional(), "The folder or repository; by default the present one", {
+const directory = field(path.optional(), "The folder or repository; by default the current folder", {
   value: "PATH",
   path: true,
 });
 
-// Resolved like a path, so that a name also tells where the caller stands.
+// A name is resolved like a path too, which tells the daemon the caller's folder.
 const oneFleet = z.strictObject({
   fleet: field(nonBlank, "A Fleet's name, or its file", { positional: true, value: "NAME", path: true }),
   directory,
@@ -19,7 +19,10 @@ const oneFleet = z.strictObject({
 const oneRun = z.strictObject({ runId: field(nonBlank, "A run's id", { positional: true, value: "RUN" }) });
 
 const choices = {
-  args: field(z.array(z.string()).optional(), "A value for one of its args", { flag: "arg", value: "KEY=VALUE" }),
+  args: field(z.array(z.string()).optional(), "A value for one of the Fleet's args", {
+    flag: "arg",
+    value: "KEY=VALUE",
+  }),
   overrides: field(z.array(z.string()).optional(), "Change a node's field for this run; * is every agent node", {
     flag: "set",
     value: "NODE.FIELD=VALUE",
@@ -107,7 +110,7 @@ export const fleet = {
   },
   "fleet.retry": {
     ...changesRun,
-    summary: "Run a node again that did not succeed, and then what it held up",
+    summary: "Retry a node that did not succeed, and then run the nodes that depend on it",
     example: "fleet retry 9d41c7aa --node tests",
     input: oneRun.extend({ node: field(nonBlank, "The node's id", { value: "NODE" }) }),
     usesEnvironment: true,
@@ -125,7 +128,7 @@ export const fleet = {
     example: `fleet output '{"ok":true}'`,
     input: z.strictObject({
       json: field(z.string().optional(), "The output, as JSON", { positional: true, value: "JSON" }),
-      data: longText(z.string().optional(), "The same, for a long output", "file", MB),
+      data: longText(z.string().optional(), "The output as JSON, when it is too long for an argument", "file", MB),
     }),
     output: z.object({ runId: z.string(), node: z.string(), accepted: z.literal(true) }),
     changes: true,

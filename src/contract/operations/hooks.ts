@@ -62,13 +62,13 @@ const command = <Schema extends z.ZodType<string | undefined>>(schema: Schema): 
 const seconds = z.number().positive().max(3600, "must be at most 3600");
 
 const options = {
-  name: field(displayName.optional(), "A name to know it by", { value: "NAME" }),
+  name: field(displayName.optional(), "The hook's name", { value: "NAME" }),
   directory: field(path.optional(), "Only for work in or under this folder", { value: "PATH", path: true }),
   project: word("Only for work in this project", "PROJECT"),
   agentType: word("Only for this agent's tasks", "AGENT"),
   waitingReason: field(waitingReason.optional(), "Only for a task that waits for this reason"),
   child: flag("Only for tasks that have a parent"),
-  noChild: flag("Only for tasks that have none"),
+  noChild: flag("Only for tasks that have no parent"),
 };
 
 const oneHook = z.strictObject({ hookId: field(nonBlank, "A hook's id", { positional: true, value: "ID" }) });
@@ -83,7 +83,7 @@ export const hooks = {
       event: field(event, "When to run"),
       run: command(nonBlank),
       timeout: field(seconds.default(60), "End the command after this long", { value: "SECONDS" }),
-      disabled: flag("Add it switched off"),
+      disabled: flag("Add the hook switched off"),
       ...options,
     }),
     usesEnvironment: true,
@@ -102,7 +102,7 @@ export const hooks = {
   },
   "hooks.update": {
     ...changesHook,
-    summary: "Change a hook; what is not named stays",
+    summary: "Change a hook; options that are not given keep their values",
     example: "hooks update hook_7be01c44 --timeout 10",
     input: oneHook.extend({
       event: field(event.optional(), "When to run"),
@@ -131,7 +131,7 @@ export const hooks = {
     summary: "Show what hooks have run, newest first",
     example: "hooks runs --hook hook_7be01c44 --limit 5",
     input: z.strictObject({
-      hook: word("Only this hook's", "ID"),
+      hook: word("Only this hook's runs", "ID"),
       limit: field(z.int().min(1).default(50), "At most this many", { value: "N" }),
     }),
     output: z.object({ runs: z.array(run) }),

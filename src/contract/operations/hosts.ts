@@ -16,7 +16,7 @@ export const hosts = {
         positional: true,
         value: "DESTINATION",
       }),
-      cockpitPath: word("The cockpit command there, if ssh does not find it on the PATH", "PATH"),
+      cockpitPath: word("The path of cockpit on that machine, if ssh does not find it on the PATH", "PATH"),
     }),
     output: host,
     local: true,

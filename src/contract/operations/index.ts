@@ -39,9 +39,9 @@ type Table = typeof operations;
 export type OperationName = keyof Table;
 export type RouteName = { [Name in OperationName]: Table[Name] extends { local: true } ? never : Name }[OperationName];
 
-/** As a client writes it. */
+/** An operation's input as a client sends it. */
 export type Input<Name extends OperationName> = z.input<Table[Name]["input"]>;
-/** As a handler gets it, with defaults filled in. */
+/** An operation's input as its handler gets it, with defaults filled in. */
 export type CheckedInput<Name extends OperationName> = z.output<Table[Name]["input"]>;
 export type ClientInput<Name extends OperationName> = Input<Name> &
   (Table[Name] extends { clientInput: infer Schema extends z.ZodType } ? z.input<Schema> : unknown);

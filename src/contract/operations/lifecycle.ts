@@ -5,7 +5,7 @@ import { displayName, field, flag, nonBlank, type Operation, oneTask, word } fro
 const changesTask = { input: oneTask, output: views.taskAnswer, changes: true, tool: true } as const;
 
 const cleanedUp = views.taskAnswer.extend({
-  rescueRef: z.string().optional().describe("Holds the worktree's work that no branch has"),
+  rescueRef: z.string().optional().describe("A git ref that keeps the worktree's work that is on no branch"),
 });
 
 const newValue = (description: string, value: string): z.ZodOptional<z.ZodString> =>
@@ -71,7 +71,7 @@ export const lifecycle = {
     ...changesTask,
     summary: "Commit all changes in a task's folder",
     example: 'task commit 3f2a9c1e --message "Fix the login form"',
-    input: oneTask.extend({ message: word("By default the task's name", "TEXT") }),
+    input: oneTask.extend({ message: word("The commit message; by default the task's name", "TEXT") }),
     output: views.taskAnswer.extend({ branch: z.string().nullable(), commit: z.string() }),
     usesEnvironment: true,
   },

@@ -14,8 +14,11 @@ export const projects = {
     summary: "Create a project: a named group of folders",
     example: "project create --name Shop --folder ~/repos/shop-web --folder ~/repos/shop-api",
     input: z.strictObject({
-      name: field(displayName, "Names may repeat", { value: "NAME" }),
-      folders: folders("folder", "The first is primary; with none, Cockpit makes an empty one"),
+      name: field(displayName, "The project's name, which need not be unique", { value: "NAME" }),
+      folders: folders(
+        "folder",
+        "A folder of the project; the first is primary. With none, Cockpit makes an empty one",
+      ),
     }),
     output: project,
     changes: true,

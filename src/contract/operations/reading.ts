@@ -12,7 +12,7 @@ const excerptFields = {
 const waited = views.taskAnswer.extend({
   report: views.report.nullable(),
   timeout: z.boolean(),
-  since: z.string().optional().describe("With several tasks, the value to pass next"),
+  since: z.string().optional().describe("With several tasks, the --since for the next wait"),
   dropped: z.literal(true).optional().describe("The awaited message was cleared from the queue"),
 });
 
@@ -75,14 +75,16 @@ export const reading = {
     input: oneTask.extend({
       after: word("Only what came after this cursor", "CURSOR"),
       last: field(z.int().min(1).optional(), "Only this many of the last items", { value: "N" }),
-      before: word("With --last, those that come before an answer's `earlier`", "CURSOR"),
+      before: word("With --last, the items before this cursor, which is an answer's `earlier`", "CURSOR"),
       timeout: field(z.number().min(0).default(0), "With --after, how long to wait for more", { value: "SECONDS" }),
     }),
     clientInput: z.strictObject({ follow: flag("Keep printing, one answer a line, until the task is completed") }),
     output: z.object({
       taskId: z.string(),
       status: views.status,
-      conversation: z.array(views.conversationItem).describe("An id that came before continues that item"),
+      conversation: z
+        .array(views.conversationItem)
+        .describe("An item whose id was already returned continues that item"),
       terminalOutput: z.string(),
       cursor: z.string(),
       earlier: z.string().optional().describe("Present when --last left older items out"),

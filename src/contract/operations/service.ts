@@ -15,7 +15,7 @@ export const service = {
   "daemon.start": {
     summary: "Start the daemon, as any other command would",
     example: "daemon start",
-    input: z.strictObject({ foreground: flag("Run it in this process, as a service manager wants") }),
+    input: z.strictObject({ foreground: flag("Stay in the foreground, as a service manager expects") }),
     output: daemonStatus,
     local: true,
   },
@@ -45,7 +45,7 @@ export const service = {
     local: true,
   },
   "daemon.uninstall": {
-    summary: "Remove that service",
+    summary: "Remove the daemon's user service",
     example: "daemon uninstall",
     input: nothing,
     output: installed,

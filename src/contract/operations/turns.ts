@@ -14,7 +14,7 @@ import {
   word,
 } from "./define.ts";
 
-const oneRequest = oneTask.extend({ request: word("Which request, when several wait", "REQUEST") });
+const oneRequest = oneTask.extend({ request: word("The request's id, when several are waiting", "REQUEST") });
 
 const changesTask = { output: views.taskAnswer, changes: true, tool: true } as const;
 const startsTurn = { ...changesTask, output: views.taskAnswer.extend({ messageId: z.string() }) } as const;
@@ -28,7 +28,7 @@ export const turns = {
       text: longText(z.string().optional(), "The message; without it a terminal gets Enter", "text-file"),
       media: mediaPaths,
       steer: flag("Add to the running turn, without waiting for its end"),
-      key: field(key.optional(), "The same key sends only once, for a day", { value: "KEY" }),
+      key: field(key.optional(), "A repeat with the same key within a day is not sent again", { value: "KEY" }),
     }),
     clientInput: z.strictObject({ wait: flag("Wait for the report of this message's turn"), timeout, check }),
     output: startsTurn.output.extend({
@@ -44,7 +44,7 @@ export const turns = {
     ...changesTask,
     summary: "Show or clear the messages that wait for a task",
     example: "task queue 3f2a9c1e --clear",
-    input: oneTask.extend({ clear: flag("Drop them all") }),
+    input: oneTask.extend({ clear: flag("Drop all queued messages") }),
     output: views.taskAnswer.extend({ queue: z.array(views.queuedMessage), held: z.boolean(), cleared: z.int() }),
   },
   "task.approve": {
@@ -52,7 +52,10 @@ export const turns = {
     summary: "Allow the action that a task waits on",
     example: "task approve 3f2a9c1e --scope always",
     input: oneRequest.extend({
-      scope: field(z.enum(["once", "always"]).default("once"), "always also allows its like, in this task only"),
+      scope: field(
+        z.enum(["once", "always"]).default("once"),
+        "`always` also allows similar actions, in this task only",
+      ),
     }),
   },
   "task.deny": {

@@ -23,7 +23,7 @@ export type Device = z.infer<typeof device>;
 export type PushSubscription = z.infer<typeof pushSubscription>;
 
 const linkInput = z.strictObject({
-  origin: word("One of the setting web.allowedOrigins, for a phone; a person also gets a QR code", "URL"),
+  origin: word("Link to this origin from web.allowedOrigins, as for a phone; a terminal also shows a QR code", "URL"),
 });
 const link = z.object({ url: z.string(), expiresAt: z.string() });
 
@@ -38,7 +38,7 @@ export const web = {
     summary: "Print a single-use sign-in link to the app, and open it (see web devices, revoke)",
     example: "web --no-open",
     input: linkInput,
-    clientInput: z.strictObject({ noOpen: flag("Do not open a browser; a program's call never does") }),
+    clientInput: z.strictObject({ noOpen: flag("Do not open a browser; a call from a program never opens one") }),
     output: link,
     local: true,
   },

@@ -1,5 +1,4 @@
-// Notices when something begins to need a person.
-
+// Raises an alert when something starts to need a person.
 import { type Alert, attentionOf, attentionOfRun } from "../../contract/attention.ts";
 import type { Topic } from "../../contract/events.ts";
 import type { Output } from "../../contract/operations/index.ts";
@@ -16,12 +15,12 @@ const GATHER_MS = 100;
 
 function alertsOfTask(task: Task): Alert[] {
   const kind = attentionOf(snapshotOf(task));
-  // A shell is back at its prompt after every line that is typed into it.
+  // A shell returns to its prompt after every typed line, which is not worth an alert.
   const isRoutine = kind === "prompt" && isShell(task) && !task.runsCommand;
   return kind && !isRoutine ? [{ kind, title: task.name, route: `task/${task.id}`, tag: task.id }] : [];
 }
 
-/** For each topic, all of its alerts that stand now. */
+/** For each topic, a function that lists its current alerts. */
 function sourcesFor(dispatch: Dispatch): Partial<Record<Topic, () => Promise<Alert[]>>> {
   const read = async <Name extends "ask.list" | "display.list" | "fleet.runs">(name: Name): Promise<Output<Name>> =>
     (await dispatch({ name, input: {}, context: {} }, new AbortController().signal)).data as Output<Name>;
@@ -50,7 +49,7 @@ export async function watchForAlerts(
   raise: (alert: Alert) => void,
 ): Promise<void> {
   const { database, tasks } = services.records;
-  // Judged after the commit, when a queued message may already have begun the next turn.
+  // Decide after the commit: by then a queued message may have started the next turn, and no alert is needed.
   services.reportObservers.push((_unit, { id }, { seq }) =>
     database.afterCommit(() => {
       const task = tasks.get(id);

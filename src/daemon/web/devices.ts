@@ -1,4 +1,4 @@
-// Sign-in links, and the devices that came in through them.
+// Sign-in links, and the devices that have signed in with them.
 import { createHash, randomBytes } from "node:crypto";
 import { CockpitError } from "../../contract/errors.ts";
 import type { Credential } from "../../contract/events.ts";
@@ -15,7 +15,7 @@ const hashOf = (token: string): string => createHash("sha256").update(token).dig
 export class Devices {
   constructor(private readonly database: Database) {}
 
-  /** Whether anyone could come in, and so whether the app need be served. */
+  /** Whether any device or link could sign in. If none can, the app need not be served. */
   get isInUse(): boolean {
     const sql = "SELECT 1 FROM web_devices UNION ALL SELECT 1 FROM web_links WHERE expires_at > ?";
     return this.database.first(sql, Date.now()) !== undefined;

@@ -45,7 +45,7 @@ export function wireApp(services: Services, events: Events, dispatch: Dispatch):
       const uploads = new Uploads(paths.appUploads);
       const next = new AppServer({ settings, events, devices, uploads, perform: performerFor(dispatch, uploads) });
       await next.listen(port);
-      // A browser ties its sign-in to the port, so the one that was picked must stay.
+      // A browser stores its sign-in per port, so a port that was picked automatically must be kept.
       if (port === 0) settings.update({ "web.port": next.port });
       if (server) server.close();
       else await watchForAlerts(services, events, dispatch, raise);
@@ -66,7 +66,7 @@ export function wireApp(services: Services, events: Events, dispatch: Dispatch):
     async "web.link"({ origin }) {
       const address = originFor(await listen(), origin);
       const { token, expiresAt } = devices.newLink();
-      // A fragment is sent to no server, so no front's log gets the token.
+      // Browsers never send the fragment to a server, so the token cannot end up in a proxy's log.
       return { url: `${address}/#sign-in/${token}`, expiresAt: new Date(expiresAt).toISOString() };
     },
     "web.devices": () => ({ devices: devices.all().map(({ push, ...device }) => ({ ...device, getsPush: !!push })) }),

@@ -1,4 +1,4 @@
-// Who may speak to the app's port.
+// Which hosts and origins may use the app's port.
 import type { IncomingMessage } from "node:http";
 import type { Settings } from "../../features/settings/settings.ts";
 
@@ -12,8 +12,8 @@ export const allowedOrigins = (settings: Settings, port: number): URL[] =>
   );
 
 /**
- * A strange Host is a rebound name, and a strange Origin another site's page. A browser leaves Origin out only when it
- * reads, and all that can be read without it is the app's own files.
+ * An unknown Host suggests DNS rebinding, and an unknown Origin is another site's page. Browsers omit Origin only on
+ * reads, and such a read can reach nothing but the app's own files.
  */
 export function isFromApp({ headers, method }: IncomingMessage, allowed: URL[]): boolean {
   if (!allowed.some(({ host }) => host === headers.host)) return false;

@@ -6,7 +6,7 @@ import { loginEnvironment } from "../login-environment.ts";
 import type { Uploads } from "./uploads.ts";
 import type { Perform } from "./window.ts";
 
-/** A login shell takes a while to start, and one screen makes several calls. */
+/** The environment is cached, because a login shell is slow to start and one screen makes several calls. */
 const ENVIRONMENT_KEPT_MS = 10_000;
 
 /** The app calls as the user, with the login shell's environment. */

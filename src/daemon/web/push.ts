@@ -8,7 +8,7 @@ import type { Devices, StoredDevice } from "./devices.ts";
 const KEPT_SECONDS = 24 * 60 * 60;
 const TIMEOUT_MS = 15_000;
 const UNSUBSCRIBED_STATUSES = [404, 410];
-/** The standard wants a contact address, and a user's own Cockpit has none. */
+/** Web Push requires a contact address. A personal Cockpit has none, so this is a placeholder. */
 const CONTACT = "mailto:cockpit@example.com";
 
 export async function pushKeys(database: Database): Promise<VapidKeys> {
@@ -19,7 +19,7 @@ export async function pushKeys(database: Database): Promise<VapidKeys> {
   return keys;
 }
 
-/** It is tried once. What a lost alert was about is still in the inbox. */
+/** A push is not retried. If it is lost, the item is still in the inbox. */
 export async function push(database: Database, devices: Devices, device: StoredDevice, alert: Alert): Promise<void> {
   if (!device.push) return;
   const { sendNotification } = await import("web-push");

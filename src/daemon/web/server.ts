@@ -62,7 +62,7 @@ export class AppServer {
     dev: true,
     gzip: true,
     etag: true,
-    // Only an asset's name changes with its content.
+    // Only assets can be cached for good, because their names change with their content.
     setHeaders: (response, path) =>
       response.setHeader("cache-control", path.startsWith("/assets/") ? "max-age=31536000, immutable" : "no-cache"),
   });
@@ -106,7 +106,7 @@ export class AppServer {
     return isFromApp(request, allowedOrigins(this.parts.settings, this.port));
   }
 
-  /** A page cannot read the status of a refused upgrade, so a bad token is told by the closing code. */
+  /** A page cannot read the status of a refused upgrade, so a bad token is reported in the WebSocket's close code. */
   private async accept(socket: WebSocket, request: IncomingMessage): Promise<void> {
     const { devices, events, perform } = this.parts;
     socket.on("error", () => socket.terminate());

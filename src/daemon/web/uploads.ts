@@ -1,4 +1,4 @@
-// Attachments from a browser, which has no path to give. Each waits here until its message has copied it.
+// Attachments from a browser, which cannot give a file's path. Each is kept here until its message has copied it.
 import { createWriteStream } from "node:fs";
 import { mkdir, mkdtemp, readdir, rm, stat } from "node:fs/promises";
 import type { IncomingMessage } from "node:http";
@@ -34,7 +34,7 @@ export class Uploads {
     return { path };
   }
 
-  /** Takes the `media` of a call that has succeeded. */
+  /** Deletes the uploads among the `media` paths of a call that has succeeded. */
   async release(paths: string[] = []): Promise<void> {
     const folders = paths.map((path) => dirname(join(path))).filter((folder) => dirname(folder) === this.root);
     await Promise.all(folders.map(remove));

@@ -1,5 +1,5 @@
-// One open window of the app. Its WebSocket carries the operations and the event stream, as a browser allows a host
-// only six HTTP connections, which the waits of two windows would use up.
+// One open window of the app. A single WebSocket carries its operations and events: a browser allows only six HTTP
+// connections to a host, and the long waits of two windows would use them all.
 import { setTimeout as delay } from "node:timers/promises";
 import type { RawData, WebSocket } from "ws";
 import * as z from "zod";
@@ -11,7 +11,7 @@ import { KB } from "../../helpers/bytes.ts";
 import type { Events } from "../events.ts";
 import { failureOf } from "../replies.ts";
 
-/** A streaming task changes far more often than a screen need show. */
+/** Events are throttled, because a streaming task changes far more often than a screen needs to redraw. */
 const PACE_MS = 40;
 const PART_BYTES = 64 * KB;
 const BAD_MESSAGE_CLOSE_CODE = 1008;
@@ -36,10 +36,10 @@ export class AppWindow {
     private readonly perform: Perform,
   ) {}
 
-  /** Settles when the window has left. */
+  /** Settles when the window has disconnected. */
   async serve(events: Events): Promise<void> {
     const { socket } = this;
-    // By these a page tells a quiet link from a dead one, and the system finds out that a page has gone.
+    // Heartbeats let the page tell a quiet connection from a dead one, and let the OS notice a page that has gone.
     const heart = setInterval(() => this.send({ kind: "beat" }), BEAT_MS);
     socket.on("message", (data) => this.receive(data));
     socket.once("close", () => this.closing.abort(left));
@@ -63,7 +63,7 @@ export class AppWindow {
     }
   }
 
-  /** Settles once the message is on its way, so that a slow window holds its own stream back. */
+  /** Settles once the message is written, so that a slow window slows only its own event stream. */
   send(message: ToApp): Promise<unknown> {
     const bytes = Buffer.from(JSON.stringify(message));
     let start = 0;

@@ -11,7 +11,7 @@ import type { AccountStore } from "./store.ts";
 export class AccountPool implements Accounts {
   constructor(
     readonly store: AccountStore,
-    /** Asking an agent needs its account's folder, so the catalog comes later than this. */
+    /** A function, because the catalog needs the accounts' folders and so is created after this object. */
     private readonly catalog: () => Services["catalog"],
   ) {}
 
@@ -23,7 +23,7 @@ export class AccountPool implements Accounts {
     return additionsFor(this.store.find(agentType, name), environment);
   }
 
-  /** Null when the agent cannot be asked. A fresh answer also brings the stored quota up to date. */
+  /** Returns null if the agent cannot be asked. A fresh answer also updates the stored quota. */
   async isSignedIn(account: AccountRef, isFresh: boolean): Promise<boolean | null> {
     try {
       const { signedIn, quota } = await this.catalog().factsOf(account, { isFresh });
@@ -37,14 +37,14 @@ export class AccountPool implements Accounts {
 
   async best(agentType: string, environment: Environment): Promise<Relief> {
     const names = this.store.of(agentType).map(({ name }) => name);
-    // With one account there is nothing to choose, and so no agent to start and ask.
+    // With one account there is nothing to choose, so do not start the agent to ask about it.
     const signIns =
       names.length > 1
         ? await Promise.all(names.map((name) => this.isSignedIn({ agentType, name, environment }, false)))
         : [];
     const accounts = this.store.of(agentType);
     const signedIn = accounts.filter(({ name }) => signIns[names.indexOf(name)]);
-    // One that has reached a limit was signed in, whatever it says now.
+    // An account that has reached a limit must have been signed in, even if its agent now says otherwise.
     const fallback = accounts.filter((account) => roomFrom(account, Date.now()) !== "now");
     const candidates = [...signedIn, ...fallback];
     return pickAccount(candidates.length > 0 ? candidates : accounts.slice(0, 1), Date.now());

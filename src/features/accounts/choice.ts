@@ -4,14 +4,14 @@ import { DEFAULT_ACCOUNT, type Instant } from "../../core/task.ts";
 import type { Relief } from "../../core/usage-limits.ts";
 import type { Account } from "./store.ts";
 
-/** Without a reset time, an account is left alone this long, so that it is still tried only once in a round. */
+/** How long to skip an account whose limit has no reset time, so that each account is tried only once in a round. */
 const UNKNOWN_RESET_MS = 60 * 60 * 1000;
 const NEVER = Number.MAX_SAFE_INTEGER;
 
 const resetsOf = (windows: Account["quota"], now: Instant): Instant[] =>
   windows.map(({ resetsAt }) => Date.parse(resetsAt ?? "")).filter((time) => time > now);
 
-/** When the account has room. Null is a limit whose end nobody knows. */
+/** When the account next has quota. Null means that it is limited and the reset time is unknown. */
 export function roomFrom({ limit, quota }: Account, now: Instant): Relief["from"] {
   if (limit && (limit.resetsAt ?? limit.at + UNKNOWN_RESET_MS) > now) return limit.resetsAt;
   const spentUntil = resetsOf(
@@ -21,7 +21,10 @@ export function roomFrom({ limit, quota }: Account, now: Instant): Relief["from"
   return spentUntil.length > 0 ? Math.max(...spentUntil) : "now";
 }
 
-/** Quota that expires soonest is used first, as it would otherwise be lost. With no room anywhere, the first to have some. */
+/**
+ * Picks the account whose quota expires soonest, as that quota would otherwise be lost. If every account is used up,
+ * picks the one that resets first.
+ */
 export function pickAccount(signedIn: Account[], now: Instant): Relief {
   const ranked = signedIn.map((account) => {
     const from = roomFrom(account, now);

@@ -13,7 +13,7 @@ type Layout = NonNullable<Agent["accountFolder"]>;
 const usualFolder = ({ variable, usual }: Layout, environment: Environment): string =>
   (variable && environment[variable]) || join(environment.HOME ?? homedir(), usual);
 
-/** Done at each use, so that a skill added later is shared too. A file of the account's own is left as it is. */
+/** Runs at each use, so that a skill added later is shared too. A file that the account already has is left alone. */
 function linkShared(layout: Layout, directory: string, environment: Environment): void {
   for (const name of layout.shared) {
     const [original, link] = [join(usualFolder(layout, environment), name), join(directory, name)];
@@ -24,7 +24,7 @@ function linkShared(layout: Layout, directory: string, environment: Environment)
 export function additionsFor({ agentType, directory }: Account, environment: Environment): Additions {
   const layout = agentWithId(agentType).accountFolder;
   if (!layout || !directory) return { args: [], variables: {} };
-  // A restored home has the account, and not its folder.
+  // A home that was restored from a backup has the account's record, but not its folder.
   mkdirSync(directory, { recursive: true, mode: 0o700 });
   linkShared(layout, directory, environment);
   const withoutKeys = Object.fromEntries(layout.keyVariables.map((name) => [name, null]));
@@ -34,7 +34,7 @@ export function additionsFor({ agentType, directory }: Account, environment: Env
   };
 }
 
-/** Copies what is named after these sessions to the same place in another account. */
+/** Copies these sessions' files to the same place in another account's folder. */
 export async function copySessions(ids: string[], from: Account, to: Account, environment: Environment): Promise<void> {
   const layout = agentWithId(from.agentType).accountFolder;
   const sessions = layout?.sessions;

@@ -26,7 +26,7 @@ type Named = CheckedInput<"accounts.create">;
 function viewOf(account: Account, signedIn: boolean | null = null): View {
   const { agentType, name, directory, quota } = account;
   const from = roomFrom(account, Date.now());
-  // A window that has reset since it was seen says nothing of the present.
+  // A quota window that has reset since it was recorded is out of date.
   const usage = quota.filter(({ resetsAt }) => resetsAt === null || Date.parse(resetsAt) > Date.now());
   return {
     agentType,

@@ -37,8 +37,10 @@ function wake(transaction: Transaction, taskId: TaskId, { id, answers }: Ask): v
   };
   const message: Message = { id: randomUUID(), kind: "prompt", trigger: "ask" };
   transaction.context.records.messages.add(taskId, message.id, { text: JSON.stringify(event), media: [] });
-  // A task that has lost its process refuses a send, but the answer must keep until it is resumed.
-  transaction.apply(taskId, (change) => (needsResume(change.task) ? receiveNotice : send)(change, message));
+  // A task that has lost its process refuses `send`. As a notice, the answer waits until the task is resumed.
+  transaction.apply(taskId, (change) =>
+    needsResume(change.task) ? receiveNotice(change, message) : send(change, message),
+  );
 }
 
 export class Asks {
@@ -89,7 +91,7 @@ export class Asks {
     return this.save(transaction, { ...ask, status: "closed", resolvedAt: new Date().toISOString() });
   }
 
-  /** An Ask ends with its task. */
+  /** Closes a task's open Ask when the task is completed. */
   sawReport(transaction: Transaction, task: Task, { status }: Report): void {
     const ask = status === "completed" && this.pendingOf(task.id);
     if (ask) this.close(transaction, ask);

@@ -39,7 +39,7 @@ function answersTo(ask: Ask, { choices = [], input }: CheckedInput<"ask.answer">
   return answers;
 }
 
-/** A guard rail, as for approvals: the decision was handed to a person. */
+/** An Ask hands a decision to a person, so the task or Fleet run that opened it may not answer it. */
 function refuseOwnAnswer(services: Services, ask: Ask, call: Call): void {
   const caller = callingTask(call);
   if (!caller) return;

@@ -15,7 +15,7 @@ const VALUE_BYTES = MB;
 const REFERENCE = /^(f\d+)?e\d+$/;
 const LOOK_AGAIN = "Run `cockpit browser snapshot` to see the page as it is now.";
 
-/** A selector is waited for, but a reference that is gone never comes back. */
+/** Playwright waits for a selector to match. A stale snapshot reference never will, so it fails at once. */
 async function locate(page: Page, element: string): Promise<Locator> {
   if (!REFERENCE.test(element)) return page.locator(element);
   const locator = page.locator(`aria-ref=${element}`);
@@ -23,7 +23,7 @@ async function locate(page: Page, element: string): Promise<Locator> {
   throw browserFailed(`The page has no element ${element}. ${LOOK_AGAIN}`);
 }
 
-/** Playwright shows a password like any other text. A field that has gone meanwhile may have held one. */
+/** Playwright's snapshot shows passwords in clear. A field that has since vanished is treated as a password too. */
 async function passwordFieldsAmong(page: Page, references: string[]): Promise<string[]> {
   const isPassword = (reference: string): Promise<boolean> =>
     locate(page, reference)
@@ -42,7 +42,7 @@ const onElement = (input: CheckedInput<"browser.click">, use: (element: Locator)
   advice: LOOK_AGAIN,
   async on(page) {
     await use(await locate(page, input.element));
-    // The action may have closed the page, and was done all the same.
+    // The action may have closed the page. It still succeeded.
     await page.waitForLoadState("domcontentloaded").catch(() => {});
     return {};
   },

@@ -26,7 +26,7 @@ export class Browsers {
 
   constructor(private readonly services: Services) {}
 
-  /** A profile takes one Chromium at a time, so a page that must be seen closes a browser that has no window. */
+  /** A profile allows one Chromium at a time, so opening a visible page first closes a headless browser. */
   newPage(identityId: string, environment: Environment, mustBeSeen = false): Promise<NewPage> {
     return this.lock.hold(identityId, async () => {
       const present = this.running.get(identityId);

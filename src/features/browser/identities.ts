@@ -2,7 +2,7 @@ import { CockpitError, invalidArgument } from "../../contract/errors.ts";
 import type { IdentityView } from "../../contract/operations/browser-identities.ts";
 import type { Database } from "../../store/database.ts";
 
-/** Tasks hold its name. Its profile is kept under its id, which a renaming leaves alone. */
+/** Tasks refer to an identity by name. Its profile is stored under its id, so renaming does not move it. */
 export type Identity = Omit<IdentityView, "taskIds">;
 
 /** Both the id and the name of the identity that always exists. */

@@ -20,7 +20,7 @@ interface Parts {
   tabs: Tabs;
 }
 
-/** These keep no receipts: a call is repeated only after the daemon's death, which the page does not survive. */
+/** These store no receipts: a call is repeated only after the daemon has died, and then the page is gone too. */
 export function pageHandlers(
   services: Services,
   { identities, browsers, tabs }: Parts,

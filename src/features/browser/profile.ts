@@ -23,7 +23,7 @@ const RESTORE_LAST_SESSION = 1;
 const LEAVE_MS = 10_000;
 const LOOK_MS = 25;
 const START_MS = 60_000;
-/** Other tasks share the browser, so it gets none of its starter's secrets. */
+/** Other tasks share the browser, so it must not inherit secrets from the task that starts it. */
 const DESKTOP_VARIABLES =
   /^(PATH|HOME|USER|LANG|LANGUAGE|LC_\w+|TZ|(WAYLAND_)?DISPLAY|XAUTHORITY|XDG_\w+|DBUS_\w+|\w+_proxy)$/i;
 
@@ -52,7 +52,7 @@ export class Profile {
     return context;
   }
 
-  /** A browser whose daemon has gone saves its cookies and leaves by itself, so it is ended only if it lingers. */
+  /** A browser whose daemon has died saves its cookies and exits by itself, so it is killed only if it lingers. */
   async vacate(): Promise<void> {
     const last = await readJson<ProcessIdentity>(join(this.folder, PROCESS_FILE));
     const giveUpAt = Date.now() + LEAVE_MS;
@@ -65,7 +65,10 @@ export class Profile {
     await rm(this.folder, { recursive: true, force: true, maxRetries: 3 });
   }
 
-  /** Chromium keeps them only when it is to restore the last session, whose tabs must not come back. */
+  /**
+   * Chromium keeps session cookies only when set to restore the last session. The saved tabs are deleted, so that they
+   * do not reopen.
+   */
   private async keepSessionCookies(): Promise<void> {
     const folder = join(this.userData, "Default");
     await mkdir(folder, { recursive: true, mode: 0o700 });

@@ -5,7 +5,7 @@ export class RunningBrowser {
   isClosed = false;
   private users = 0;
   private idleTimer: NodeJS.Timeout | undefined;
-  /** Chromium starts with one, and a person should not find it beside their own. */
+  /** The empty tab that Chromium starts with. It is kept track of so that a person is not shown a stray tab. */
   private blankPage: Page | undefined;
 
   constructor(

@@ -1,4 +1,4 @@
-// Makes Playwright's accessibility text short, as an agent pays for each byte.
+// Shortens Playwright's accessibility text, because every byte costs the agent tokens.
 import { firstCharacters } from "../../helpers/text.ts";
 
 const PART_CHARACTERS = 20_000;
@@ -40,7 +40,7 @@ function compactLines(snapshot: string, passwordFields: string[]): string[] {
   return lines;
 }
 
-/** As much as one answer holds, from a line on. Lines count from 1. */
+/** Returns as many lines as fit in one answer, starting at the given line. Lines count from 1. */
 export function partOf(
   snapshot: string,
   passwordFields: string[],

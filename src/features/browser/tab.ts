@@ -5,7 +5,7 @@ import type { RunningBrowser } from "./running-browser.ts";
 const DIALOGS_KEPT = 10;
 const DIALOG_LENGTH = 500;
 
-/** A task's page. A window that it opens takes its place until that closes, as a sign-in pop-up does. */
+/** A task's page. A pop-up that it opens, such as a sign-in window, takes its place until the pop-up closes. */
 export class Tab {
   acceptsDialogs = false;
   private pages: Page[] = [];

@@ -1,4 +1,4 @@
-// Which page each task has, and the bounds of a command on it.
+// Which page each task has, and the time limit on each command.
 import type { Page } from "playwright-core";
 import { CockpitError } from "../../contract/errors.ts";
 import type { PageView } from "../../contract/operations/browser.ts";
@@ -10,14 +10,14 @@ import { browserFailed, pageFailure } from "./failures.ts";
 import type { Identities } from "./identities.ts";
 import { Tab } from "./tab.ts";
 
-/** Past Playwright's own timeout, which says more when it applies. */
+/** Added to Playwright's own timeout, so that its more helpful error comes first when it applies. */
 const STUCK_AFTER_MS = 3000;
 const LABEL_LENGTH = 2000;
 
 export interface Action<Result> {
   seconds: number;
   acceptsDialogs?: boolean;
-  /** The next step, should it fail. */
+  /** What to tell the caller to do if the action fails. */
   advice: string;
   on(page: Page): Promise<Result>;
 }
@@ -46,7 +46,7 @@ export class Tabs {
     return [...this.tabs].filter(([, tab]) => tab.page && tab.identityId === identityId).map(([taskId]) => taskId);
   }
 
-  /** Acts on the task's page in that identity, which replaces one in another. */
+  /** Acts on the task's page in that identity. A page that the task has in another identity is closed. */
   actIn<Result>(
     taskId: string,
     identityId: string,
@@ -70,7 +70,7 @@ export class Tabs {
     return this.lock.hold(taskId, () => this.perform(taskId, action));
   }
 
-  /** It does not wait its turn, so that it can end a command that hangs. */
+  /** Does not queue behind other commands, so that it can end one that hangs. */
   async close(taskId: string): Promise<boolean> {
     const tab = this.tabs.get(taskId);
     const wasOpen = tab?.page !== undefined;
@@ -107,7 +107,7 @@ export class Tabs {
 
   private async viewOf(taskId: string, tab: Tab, actedOn: Page): Promise<PageView> {
     const page = tab.page ?? actedOn;
-    // A page that is closing or leaving has no title, and the action was still done.
+    // A page that is closing or navigating has no title. The action still succeeded.
     const title = await page.title().catch(() => "");
     return {
       taskId,

@@ -29,7 +29,7 @@ export class Projects {
     );
   }
 
-  /** The project with the deepest folder that contains this one; of equals, the oldest. */
+  /** The project with the deepest folder that contains this one. On a tie, the oldest project wins. */
   containing(directory: string): Project | null {
     const candidates = this.all().flatMap((project) =>
       project.folders

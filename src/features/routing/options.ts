@@ -1,4 +1,4 @@
-// What the chooser may pick from.
+// What the routing model may choose from.
 import { TERMINAL } from "../../agents/table.ts";
 import type { Project } from "../../contract/views.ts";
 import type { Environment } from "../../helpers/environment.ts";

@@ -1,4 +1,4 @@
-// What the chooser is asked, and how its answer is held to the candidates.
+// The question that the routing model is asked, and the check that its answer is one of the candidates.
 import * as z from "zod";
 import { CockpitError } from "../../contract/errors.ts";
 import type { ModelChoice, Routing } from "../../contract/views.ts";
@@ -62,7 +62,7 @@ const invalid = (problem: string): CockpitError =>
 
 function parseAnswer(answer: string): z.infer<typeof answerSchema> {
   try {
-    // Models like to put a code fence or a sentence around it.
+    // Models often put a code fence or a sentence around the JSON.
     return answerSchema.parse(JSON.parse(answer.slice(answer.indexOf("{"), answer.lastIndexOf("}") + 1)));
   } catch {
     throw invalid(`gave no choice (${JSON.stringify(abridge(answer, 200))})`);

@@ -56,7 +56,7 @@ export const generalSettings = {
   "timeouts.cancelSeconds": z.number().positive().default(10).describe("How long an agent has to confirm a cancel"),
 };
 
-/** Each is spelled `agents.ID.NAME`. */
+/** Settings for each agent, whose keys are `agents.ID.NAME`. */
 export const agentSettings = {
   enabled: z.boolean().default(true).describe("Whether new tasks may use the agent"),
   command: z

@@ -35,7 +35,7 @@ export class Settings {
     return this.value(key) as z.output<General[Key]>;
   }
 
-  /** Commands report a broken file; running tasks must not depend on it. */
+  /** A broken settings file must not stop running tasks. Only commands report it. */
   getOrDefault<Key extends keyof General>(key: Key): z.output<General[Key]> {
     try {
       return this.get(key);

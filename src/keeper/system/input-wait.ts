@@ -65,7 +65,7 @@ function processEvidence(pid: number): Evidence[] {
   }
 }
 
-/** It is "hidden" where the system does not tell: on macOS, and for a setuid program such as sudo. */
+/** Returns "hidden" where the system does not say: on macOS, and for a setuid program such as sudo. */
 export function inputEvidence(leaderPid: number): Evidence {
   if (!hasProcFolder) return "hidden";
   const table = listProcesses();

@@ -16,7 +16,7 @@ interface Options {
   staleTime?: number;
 }
 
-/** A null input asks nothing. */
+/** With a null input, no request is made. */
 export const useRead = <Name extends RouteName>(
   name: Name,
   input: Input<Name> | null,
@@ -33,7 +33,7 @@ export const UNTIL_EVENT: Options = { staleTime: Number.POSITIVE_INFINITY };
 
 const due = new Set<string>();
 
-/** Asks again for an operation or a whole group of them, perhaps of one task. A burst of calls counts as one. */
+/** Refetches an operation or a group of operations, optionally for one task. A burst of calls refetches once. */
 export function refresh(nameOrGroup: RouteName | Topic, taskId?: string): void {
   const what = `${nameOrGroup} ${taskId}`;
   if (due.has(what)) return;

@@ -1,4 +1,4 @@
-// The link to the daemon. A call that is cut off is sent again, under the same key, when the link is back.
+// The connection to the daemon. An interrupted call is sent again, with the same key, after reconnecting.
 import { create } from "zustand";
 import { CockpitError } from "../../contract/errors.ts";
 import { BEAT_MS, type FromApp, SIGNED_OUT_CLOSE_CODE, SOCKET_PROTOCOL, type ToApp } from "../../contract/events.ts";
@@ -10,7 +10,7 @@ import { dataOf, unreachable, useSession } from "./session.ts";
 const RETRY_MS = [100, 500, 1000, 2000, 4000];
 const GREETING_MS = 5000;
 const SILENCE_MS = 2 * BEAT_MS + 5000;
-/** After this, a change that was cut off is no longer what the user expects to happen. */
+/** An interrupted change is not sent again after this long, as the user no longer expects it to happen. */
 const REPEAT_MS = 10 * 60 * 1000;
 
 interface Pending {
@@ -58,7 +58,7 @@ export function connect(): void {
   if (!credential) return;
   heardAt = Date.now();
   socket = new WebSocket(`${location.origin.replace("http", "ws")}/socket`, [SOCKET_PROTOCOL, credential.token]);
-  // Where packets just vanish, the browser would go on trying for minutes.
+  // When packets are silently dropped, the browser would keep trying to connect for minutes.
   timer = window.setTimeout(() => useLink.setState({ state: "offline" }), GREETING_MS);
   socket.binaryType = "arraybuffer";
   const [decoder, parts] = [new TextDecoder(), [] as string[]];
@@ -75,7 +75,7 @@ export function connect(): void {
   };
 }
 
-/** A link that slept, or whose network changed, can be dead without having closed. */
+/** After sleep or a change of network, a connection can be dead without having closed. */
 export function keepConnected(): void {
   const afterSilence = (milliseconds: number) => (): void => void (Date.now() - heardAt > milliseconds && connect());
   setInterval(afterSilence(SILENCE_MS), 5000);
@@ -109,7 +109,7 @@ function call<Data>(
     .then(dataOf<Data>);
 }
 
-/** Waits for the link, however long. */
+/** Waits for the connection, however long that takes. */
 export const read = async <Name extends RouteName>(
   name: Name,
   input: Input<Name>,

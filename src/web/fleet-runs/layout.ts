@@ -4,7 +4,7 @@ import type { FleetNode } from "../../contract/operations/fleet-views.ts";
 
 export const NODE = { width: 184, height: 52 };
 export const INSET = 12;
-/** Items of a foreach have no order, and would make one endless row. */
+/** The items of a foreach do not depend on each other, so without wrapping they would form one very long row. */
 const ITEMS_IN_ROW = 3;
 
 export interface Drawing {

@@ -101,7 +101,7 @@ function Run({ run }: { run: FleetRun }): ReactElement {
   const [chosenId, choose] = useState<string>();
   const drawing = useMemo(() => draw(run.nodes), [run.nodes]);
   const nodes = flatten(run.nodes);
-  // The node that was picked for the user stays for as long as it waits, as they may be answering it.
+  // Keep the automatically selected node selected while it waits, as the user may be answering it.
   const [suggestedId, suggest] = useState<string>();
   const waiting = nodes.filter(({ waitingFor }) => waitingFor);
   const suggested =

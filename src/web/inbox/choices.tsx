@@ -17,7 +17,7 @@ interface Props {
   onPick(picked: Picked): void;
 }
 
-/** Where only one answer is taken, typing lets go of the choice, and choosing of the text. */
+/** If only one answer is allowed, typing clears the selected choice, and selecting a choice clears the text. */
 export function Choices({ label, options, isMultiple, takesText, picked, onPick }: Props): ReactElement {
   const group = useId();
   const { choices, text } = picked;

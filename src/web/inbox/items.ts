@@ -15,7 +15,7 @@ export type InboxItem = { id: string; at: string } & (
   | { kind: "paused" | "failed"; run: FleetRunSummary }
 );
 
-/** These hold work up, and a new one joins at the end, so that no button moves from under a finger. */
+/** These kinds block work. New ones are added at the end, so that no button moves just as it is pressed. */
 const BLOCKING: InboxItem["kind"][] = ["approval", "question", "ask"];
 
 function inOrder(one: InboxItem, other: InboxItem): number {

@@ -25,7 +25,7 @@ function Approval({ taskId, request: { requestId: request, requestType, detail }
           {t("Approve")}
         </Button>
         <Button
-          title={t("Also allows its like, in this task only")}
+          title={t("Also allows similar actions, in this task only")}
           aria-disabled={isSettling}
           run={() => act("task.approve", { taskId, request, scope: "always" })}
         >

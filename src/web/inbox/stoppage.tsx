@@ -1,4 +1,4 @@
-// Why a task cannot go on, and the way out.
+// Shows why a task cannot go on, and what the user can do about it.
 import type { ReactNode } from "react";
 import type { Snapshot } from "../../contract/views.ts";
 import { act } from "../connection/socket.ts";

@@ -22,7 +22,7 @@ import { agentField, type Offer, planOf } from "./plan.ts";
 const DRAFT = "new";
 const RECENT_FOLDERS = 20;
 
-/** The next task usually goes to the same agent and place. Its rights are chosen anew each time. */
+/** The next task usually uses the same agent and folder, so those are remembered. Its permissions are not. */
 const useLastChoices = create<Values>()(persist(() => ({}), { name: "new-task" }));
 
 interface Origin {

@@ -9,7 +9,7 @@ import { accountField, identityField, modelFields, modelNamed, modeOptions } fro
 import { type Field, type Option, optionsOf, type Values, valueIn, valuesIn } from "../ui/fields.tsx";
 import { t } from "../words/index.ts";
 
-/** Not an id that an agent can have. */
+/** Chosen so that it cannot clash with an agent's id. */
 const AUTO = "*";
 
 export interface Offer {

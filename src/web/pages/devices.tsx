@@ -35,7 +35,7 @@ const signOut = ({ id, name }: Device): void =>
     verb: t("Sign out"),
     isDangerous: true,
     submit() {
-      // If it is this device, no answer will come.
+      // Revoking this very device closes its connection, so no answer will come.
       if (id === useSession.getState().credential?.deviceId) closeDialog();
       return act("web.revoke", { deviceId: id });
     },

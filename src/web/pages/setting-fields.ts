@@ -1,4 +1,4 @@
-// Cockpit's settings as form fields, and the way from each value to its text and back.
+// Cockpit's settings as form fields, with the conversion of each value to text and back.
 import type { Agent } from "../connection/tasks.ts";
 import { modeOptions } from "../task/option-fields.ts";
 import { type Field, linesOf, type Option } from "../ui/fields.tsx";
@@ -80,7 +80,7 @@ export function settingSections(
 }
 
 export function textOfSetting({ kind, holds }: SettingField, value: unknown): string {
-  // A key is never sent back, and its mask must not be edited into the next one.
+  // The daemon sends only a mask in place of an API key, and the mask must not become part of a new key.
   if (value === null || value === undefined || kind === "password") return "";
   if (kind === "check") return value ? "yes" : "";
   return holds === "list" ? (value as string[]).join("\n") : holds === "json" ? JSON.stringify(value) : String(value);

@@ -47,7 +47,7 @@ function ChangedFile({ file, patch, startsOpen }: { file: Changed; patch: string
   );
 }
 
-/** One patch for each file, in the same order. Git gives a file that changed its type two, under one heading. */
+/** One patch for each file, in the same order. For a file whose type changed, Git prints two with the same heading. */
 function patchesIn(diff: string): string[] {
   const byHeading = new Map<string, string>();
   for (const patch of diff.split(/(?<=\n)(?=diff --git )/)) {

@@ -10,7 +10,7 @@ import { Empty, Failure, Loading } from "../ui/states.tsx";
 import { StateIcon, stateOfTask } from "../ui/status.tsx";
 import { t } from "../words/index.ts";
 
-/** Completed ones too. */
+/** Includes completed children. */
 export function useDescendants(taskId: string | undefined): {
   descendants: Summary[] | undefined;
   error: Error | null;

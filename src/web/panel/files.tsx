@@ -47,7 +47,7 @@ function Listing({ task, names, open }: { task: Snapshot; names: string[]; open(
 export default function Files({ task }: { task: Snapshot }): ReactElement {
   const [{ names, isFolder }, setPlace] = useState<Place>({ names: [], isFolder: true });
   const trail = useRef<HTMLDivElement>(null);
-  // What was pressed is about to go, and the keyboard must stay in the panel.
+  // The pressed element is about to be removed, and keyboard focus must stay in the panel.
   function open(place: Place): void {
     setPlace(place);
     trail.current?.focus();

@@ -30,7 +30,7 @@ async function parse(name: string, bytes: ArrayBuffer): Promise<{ model: Object3
   geometry.computeVertexNormals();
   const model = new Mesh(geometry, new MeshStandardMaterial({ color: 0x7da7e8, roughness: 0.6 }));
   const size = sizeOf(model);
-  // A printer's Z is up.
+  // In 3D printing, the Z axis points up.
   model.rotateX(-Math.PI / 2);
   return { model, size };
 }

@@ -1,4 +1,4 @@
-// A file that an agent wrote. It never gets an address of the app's own, so nothing in it can run with the app's rights.
+// Previews a file that an agent wrote. The file is never served from the app's origin, so it cannot act as the app.
 import { Download, FileQuestion } from "lucide-react";
 import { lazy, type ReactElement, useMemo, useState } from "react";
 import type { Output } from "../../contract/operations/index.ts";
@@ -16,7 +16,7 @@ type Content = Output<"task.file">;
 export const MODEL_FILE = /\.(stl|glb)$/i;
 const FRAME_POLICY = `<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'; img-src data:">`;
 
-/** Unlike a blob's, a data address has no origin. */
+/** A data URL has no origin, whereas a blob URL would share the app's. */
 export const addressOf = ({ mimeType, base64 }: Content): string => `data:${mimeType};base64,${base64}`;
 
 function download(name: string, { base64 }: Content): void {

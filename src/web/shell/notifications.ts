@@ -36,7 +36,7 @@ export async function setNotifying(notifies: boolean): Promise<void> {
     );
 }
 
-/** A subscription can be replaced by the browser, and it carries the language. */
+/** Subscribes again, because the browser may have replaced the subscription, or the language may have changed. */
 function renew(): void {
   if (usePreferences.getState().notifies) subscribe().catch(() => {});
 }

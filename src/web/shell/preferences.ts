@@ -1,4 +1,4 @@
-// What is chosen for this browser alone.
+// Preferences that are stored in this browser only.
 import { create } from "zustand";
 import { persist } from "zustand/middleware";
 import type { Language } from "../../contract/operations/web.ts";
@@ -22,7 +22,7 @@ const defaults: Preferences = {
 
 export const usePreferences = create<Preferences>()(persist(() => defaults, { name: "preferences" }));
 
-/** The language whose words have been loaded. */
+/** The language whose translations have been loaded. */
 export const useLanguage = create<{ language: Language }>(() => ({ language: "en" }));
 
 async function apply({ theme, language: chosen }: Preferences): Promise<void> {
@@ -33,7 +33,7 @@ async function apply({ theme, language: chosen }: Preferences): Promise<void> {
   useLanguage.setState({ language });
 }
 
-/** Words that cannot be loaded leave the app in English. */
+/** If the translations cannot be loaded, the app stays in English. */
 export function applyPreferences(): Promise<void> {
   usePreferences.subscribe((preferences) => void apply(preferences).catch(() => {}));
   return apply(usePreferences.getState()).catch(() => {});

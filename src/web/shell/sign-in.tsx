@@ -17,7 +17,8 @@ export function SignIn({ token }: { token: string | undefined }): ReactElement {
   const hasCredential = useSession(({ credential }) => credential !== null);
   const isOnline = useLink(({ state }) => state === "online");
   useEffect(() => {
-    // A device that is still signed in stays the one device. If it was revoked, its credential is about to go.
+    // A browser that is still signed in ignores the link, so that it does not become a second device. If it was
+    // revoked, its credential will be cleared and this runs again.
     if (token && hasCredential && isOnline) leave();
     else if (token && !hasCredential) void signIn(token).catch(setError).finally(leave);
   }, [token, hasCredential, isOnline]);

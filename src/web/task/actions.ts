@@ -1,4 +1,4 @@
-// What can be done to a task as it stands, for its menu and the palette.
+// The actions that a task allows in its current state, for its menu and the command palette.
 import { type Ability, abilitiesIn } from "../../contract/abilities.ts";
 import type { Snapshot } from "../../contract/views.ts";
 import { act } from "../connection/socket.ts";

@@ -11,7 +11,7 @@ import { t } from "../words/index.ts";
 import { AttachButton, DraftFiles, takingFiles } from "./attachments.tsx";
 import { changeDraft, sendDraft, useDraft } from "./drafts.ts";
 
-/** A touch keyboard has no Shift-Enter, so there Enter makes a line. */
+/** A touch keyboard has no Shift-Enter, so there Enter inserts a line break. */
 function sendOnEnter(event: KeyboardEvent<HTMLTextAreaElement>): void {
   const isPlainEnter = event.key === "Enter" && !event.shiftKey && !event.ctrlKey && !event.metaKey;
   if (!isPlainEnter || isComposing(event) || matchMedia("(pointer: coarse)").matches) return;

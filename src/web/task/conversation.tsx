@@ -36,7 +36,7 @@ export function Conversation({ task, detail, followed: { conversation, error, lo
 
   function onScroll({ scrollTop: top, scrollHeight: height, clientHeight }: HTMLElement): void {
     const isAtEnd = height - top - clientHeight < NEAR_END_PIXELS;
-    // Only a move upwards that no change of height explains is the user's.
+    // The user has scrolled only if the list moved up and no change of height explains it.
     const wentUp = last.current.top - top > Math.abs(last.current.height - height);
     last.current = { top, height };
     if (isAtEnd || wentUp) setFollowing(isAtEnd);

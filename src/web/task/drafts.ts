@@ -1,4 +1,4 @@
-// What has been typed and not sent, for each task. It belongs to this window, and its text outlives a reload.
+// Each task's unsent text and attachments. A draft belongs to this window, and its text survives a reload.
 import { create } from "zustand";
 import { upload } from "../connection/session.ts";
 
@@ -32,8 +32,8 @@ export const attach = (id: string, files: Iterable<File>): void =>
   changeDraft(id, { files: [...draftOf(id).files, ...files] });
 
 /**
- * A draft is on its way only once, even if its screen is left and opened again. It stays until it has arrived, and so
- * does what was added meanwhile.
+ * Sends a draft only once, even if its screen is closed and reopened meanwhile. The draft is cleared only after it has
+ * arrived, and anything added during the send is kept.
  */
 export async function sendDraft<Answer>(
   id: string,

@@ -8,7 +8,7 @@ import { Plain, Prose } from "../ui/text.tsx";
 import { formatTime, t } from "../words/index.ts";
 import { Attached } from "./attachments.tsx";
 
-/** An edit of up to this many lines is shown unasked. */
+/** An edit of up to this many lines starts expanded. */
 const SHORT_EDIT_LINES = 16;
 
 function ToolCall({ text, directory }: { text: string; directory: string }): ReactElement {
@@ -16,7 +16,7 @@ function ToolCall({ text, directory }: { text: string; directory: string }): Rea
   const isPatch = isEdit(text);
   const [isOpen, setOpen] = useState(isPatch && rest.length <= SHORT_EDIT_LINES);
   const shorten = (line: string): string => line.replaceAll(`${directory}/`, "");
-  // After an edit comes the tool's word on it, which is mostly addressed to the model.
+  // The tool's result follows the edit, and is mostly meant for the model.
   const bodyEnd = isPatch ? rest.findLastIndex((line) => /^[-+ @]/.test(line)) + 1 : rest.length;
   const outcome = shorten(rest.slice(bodyEnd).join(" "));
   return (

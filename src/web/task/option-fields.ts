@@ -19,7 +19,7 @@ export const modeOptions = (offersAuto: boolean): Option[] =>
 export const modelNamed = (models: ModelChoice[], name: string | undefined): ModelChoice | undefined =>
   models.find(({ id }) => id === name) ?? models.find(({ isDefault }) => isDefault);
 
-/** `unset` is what choosing nothing means. */
+/** `unset` is the label for making no choice. */
 export function modelFields(models: ModelChoice[], chosen: string | undefined, unset: string): Field[] {
   if (models.length === 0) return [];
   const efforts = modelNamed(models, chosen)?.efforts ?? [];

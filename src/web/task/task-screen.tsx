@@ -26,7 +26,7 @@ import { useConversation } from "./use-conversation.ts";
 
 const Terminal = lazy(() => import("../panel/terminal.tsx"));
 
-/** Below this the panel takes the conversation's place. The style sheet has the same width. */
+/** Below this width the panel replaces the conversation. The style sheet uses the same width. */
 const hasRoomForPanel = (): boolean => matchMedia("(min-width: 1100px)").matches;
 
 function onVisibility(onChange: () => void): () => void {

@@ -1,4 +1,4 @@
-// Follows a conversation by its cursor, so that a break in the link loses and doubles nothing.
+// Follows a conversation by its cursor, so that a reconnect neither loses nor repeats anything.
 import { useEffect, useRef, useState } from "react";
 import type { ConversationItem } from "../../contract/views.ts";
 import { read } from "../connection/socket.ts";
@@ -10,11 +10,11 @@ const WAIT_SECONDS = 3600;
 interface Conversation {
   items: ConversationItem[];
   earlier?: string;
-  /** Whether the last change was at the top, where the list must hold its place from the bottom. */
+  /** Whether the last change added items at the top. The list must then keep its distance from the bottom. */
   grewUpwards?: boolean;
 }
 
-/** An id that came before continues that item. */
+/** An item whose id is already known is appended to the earlier item. */
 function joined(first: ConversationItem[], second: ConversationItem[]): ConversationItem[] {
   const items = new Map(first.map((item) => [item.id, item]));
   for (const item of second) {

@@ -2,7 +2,7 @@ import type { ReactElement } from "react";
 
 const signs: Record<string, string> = { "+": "added", "-": "removed" };
 
-/** An edit is its file's name, and then only lines of a patch. */
+/** The text of an edit is a file name followed by the lines of a patch. */
 export const isEdit = (text: string): boolean => /^.+\n(\+|-|@@)/.test(text) && /^\+/m.test(text);
 
 export function Code({ text, isPatch = false }: { text: string; isPatch?: boolean }): ReactElement {

@@ -34,7 +34,7 @@ export interface DialogRequest {
   text?: string;
   fields?: Field[] | ((values: Values) => Field[]);
   initial?: Values;
-  /** The words on the button that goes ahead. */
+  /** The label of the confirming button. */
   verb: string;
   isDangerous?: boolean;
   submit(values: Values): unknown;

@@ -26,7 +26,7 @@ export const linesOf = (text = ""): string[] =>
     .map((line) => line.trim())
     .filter(Boolean);
 
-/** A choice that is no longer offered gives way to the first that is. */
+/** A value that is no longer among the choices is replaced by the first choice. */
 export function valueIn({ name, options }: Field, values: Values): string {
   const value = values[name] ?? "";
   return !options || options.some(([offered]) => offered === value) ? value : (options[0]?.[0] ?? "");

@@ -2,7 +2,7 @@ import { type ComponentProps, type KeyboardEvent, type ReactElement, type ReactN
 import { Failure } from "./states.tsx";
 import { tellWarnings } from "./toasts.tsx";
 
-/** Safari ends a composition before it sends the key, which then has only the code 229 to show for it. */
+/** Safari ends an IME composition before it sends the key event, which can then be recognised only by its code, 229. */
 export const isComposing = ({ nativeEvent, keyCode }: KeyboardEvent): boolean =>
   nativeEvent.isComposing || keyCode === 229;
 

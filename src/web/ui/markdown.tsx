@@ -3,7 +3,7 @@ import ReactMarkdown, { type Components } from "react-markdown";
 import remarkGfm from "remark-gfm";
 import { Code } from "./code.tsx";
 
-/** Only a link that leaves the app can be followed, so that no text steers the app itself. */
+/** Only external links are clickable, so that an agent's text cannot navigate the app itself. */
 function Link({ href, children }: { href?: string; children?: ReactNode }): ReactNode {
   if (!href || !/^(https?|mailto):/i.test(href)) return <span title={href}>{children}</span>;
   return (
@@ -15,7 +15,7 @@ function Link({ href, children }: { href?: string; children?: ReactNode }): Reac
 
 const components: Components = {
   a: Link,
-  // Loading an image would tell its server that, and what, the user reads.
+  // Images are not loaded, as that would tell their server what the user is reading.
   img: ({ src, alt }) => <Link href={src}>{alt || src}</Link>,
   input: ({ checked }) => (checked ? "☑" : "☐"),
   pre({ children }) {

@@ -6,7 +6,7 @@ import { messageOf } from "../../helpers/errors.ts";
 import { t } from "../words/index.ts";
 import { Button } from "./button.tsx";
 
-/** A message of Cockpit's own, whose commands stand between backticks. */
+/** One of Cockpit's own messages. Text between backticks is shown as code. */
 export const Advice = ({ text }: { text: string }): ReactNode =>
   // biome-ignore lint/suspicious/noArrayIndexKey: the parts of one text never move
   text.split("`").map((part, index) => (index % 2 ? <code key={index}>{part}</code> : part));
@@ -64,7 +64,7 @@ export function Loaded<Data>({
   return query.data === undefined ? <Loading /> : children(query.data);
 }
 
-/** Holds a part that loads on demand, or that may fail to draw, so that the rest of the screen stays. */
+/** Wraps a part that loads on demand or may fail to render, so that the rest of the screen stays usable. */
 export class Boundary extends Component<{ children: ReactNode; fallback?: ReactNode }, { hasFailed: boolean }> {
   override state = { hasFailed: false };
 

@@ -1,4 +1,4 @@
-// A state is told by its shape and its words as well as its colour.
+// A state is shown by its shape and label, and not by colour alone.
 import {
   Bell,
   Circle,
@@ -48,7 +48,7 @@ const looks: Record<State, [LucideIcon, Tone, Phrase]> = {
 
 export const toneOf = (state: State): string => `tone-${looks[state][1]}`;
 
-/** A dismissed error or limit is still the task's state; only a result stops being news. */
+/** An error or a limit stays the task's state after it is dismissed. A result is shown only until it is read. */
 export function stateOfTask(task: Snapshot, readSeq: number | undefined): State {
   const attention = attentionOf(task);
   if (attention && attention !== "result") return attention;

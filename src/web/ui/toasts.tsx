@@ -9,7 +9,7 @@ const MOST_SHOWN = 3;
 
 interface Toast {
   text: string;
-  /** Only good news leaves by itself. */
+  /** Only a "good" toast disappears by itself. */
   tone: "good" | "warning" | "bad";
 }
 

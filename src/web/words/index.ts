@@ -1,4 +1,4 @@
-// A phrase is its own key, in English. One that the Japanese table lacks does not compile.
+// Translations are looked up by their English text. A phrase that the Japanese table lacks does not compile.
 import type { Language } from "../../contract/operations/web.ts";
 import type { Phrase } from "./japanese.ts";
 

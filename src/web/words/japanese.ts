@@ -89,7 +89,7 @@ export const japanese = {
   "Show more": "さらに表示",
   Approve: "承認",
   "Always allow": "常に許可",
-  "Also allows its like, in this task only": "このタスクに限り、同種の操作も許可します",
+  "Also allows similar actions, in this task only": "このタスクに限り、同種の操作も許可します",
   Deny: "拒否",
   Answer: "回答",
   "Your own answer": "自由に回答",

@@ -27,7 +27,7 @@ async function shell(event: FetchEvent): Promise<Response> {
   const signal = kept && AbortSignal.timeout(PATIENCE_MS);
   const fresh = await fetch(SHELL, { signal }).catch(() => Response.error());
   if (fresh.ok) event.waitUntil(keepShell(fresh.clone()));
-  // A TLS front answers 502 while the daemon is away.
+  // A reverse proxy answers 502 while the daemon is down.
   const isAway = fresh.type === "error" || fresh.status >= 500;
   return (isAway && kept) || fresh;
 }
@@ -44,7 +44,7 @@ const windows = (): Promise<readonly WindowClient[]> => self.clients.matchAll({ 
 
 async function show({ language, ...alert }: Alert & { language: Language }): Promise<void> {
   const [title, options] = notificationFor(alert, (phrase) => (language === "ja" ? japaneseAlerts[phrase] : phrase));
-  // Safari ends a subscription whose pushes show nothing, so one that is not needed is shown and then closed.
+  // Safari cancels a subscription whose pushes show nothing, so an unneeded notification is shown and then closed.
   await self.registration.showNotification(title, options);
   if (!(await windows()).some(({ focused }) => focused)) return;
   for (const shown of await self.registration.getNotifications({ tag: alert.tag })) shown.close();

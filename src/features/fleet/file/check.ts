@@ -1,4 +1,4 @@
-// The mistakes that a file of the right shape can still hold.
+// Finds the mistakes that the schema cannot catch.
 import { agentWithId } from "../../../agents/table.ts";
 import { messageOf } from "../../../helpers/errors.ts";
 import { suggestNearest } from "../../../helpers/nearest.ts";

@@ -40,7 +40,7 @@ function override(definition: Definition, text: string): void {
   if (target === "*") {
     if (!settingNames.includes(field))
       throw invalidArgument(`--set cannot change *.${field}. Choose from ${settingNames.join(", ")}.`);
-    // As a default, it is dropped for an agent that can never take it.
+    // Stored as a default, so that it is skipped for agents that do not support it.
     definition.defaults = { ...definition.defaults, [field]: value };
     for (const { spec } of nodes) if (isAgent(spec)) Reflect.deleteProperty(spec, field);
     return;
@@ -57,7 +57,7 @@ function override(definition: Definition, text: string): void {
   for (const { spec } of named) Reflect.set(spec, field, NUMERIC_FIELDS.includes(field) ? Number(value) : value);
 }
 
-/** An override for one node wins over one for all, in whatever order they come. */
+/** An override for one node wins over an override for all nodes, whichever is given first. */
 export function withOverrides(definition: Definition, overrides: string[]): Definition {
   if (overrides.length === 0) return definition;
   const changed = structuredClone(definition);

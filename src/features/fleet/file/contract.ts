@@ -4,7 +4,9 @@ import { Ajv2020 } from "ajv/dist/2020.js";
 
 type Contract = Record<string, unknown>;
 
-/** Throws if it is no JSON Schema. A misspelt keyword counts, as it would let any output through. */
+/**
+ * Throws unless the contract is a valid JSON Schema. A misspelt keyword is an error, as it would let any output pass.
+ */
 export function compileContract(contract: Contract): ValidateFunction {
   const Validator = String(contract.$schema).includes("2020-12") ? Ajv2020 : Ajv;
   const options = { allErrors: true, validateFormats: false, strictTypes: false, strictTuples: false };

@@ -22,7 +22,7 @@ const filesIn = (folder: string, scope: FleetFile["scope"]): FleetFile[] =>
     .filter((path) => ENDING.test(path))
     .map((path) => ({ name: nameOf(path), path, scope }));
 
-/** A repository's own come first, and so win over the home's of the same name. */
+/** The repository's Fleets come first, so they win over those of the same name in Cockpit's home. */
 function filesFor({ root }: HomePaths, directory: string | undefined): FleetFile[] {
   const home = join(root, "fleets");
   const own = directory && join(repositoryAround(directory) ?? directory, IN_REPOSITORY);
@@ -41,7 +41,7 @@ export const listFleets = (paths: HomePaths, directory: string | undefined): Fle
 export interface FoundFleet {
   name: string;
   path: string;
-  /** Where it runs. */
+  /** The folder in which the Fleet runs. */
   directory: string;
 }
 

@@ -1,12 +1,12 @@
-// A definition's nodes as one flat list, and what each can see.
+// A definition's nodes as one flat list, and which other nodes' results each may read.
 import type { Definition, NodeSpec } from "./schema.ts";
 
 export interface GraphNode {
-  /** The id, after its loop's if it is in one. */
+  /** The node's id, prefixed with its loop's id if it is in a loop. */
   key: string;
   id: string;
   loop: string | null;
-  /** The keys of the nodes beside it that it needs. */
+  /** The keys of the sibling nodes that it needs. */
   needs: string[];
   spec: NodeSpec;
   path: string[];
@@ -14,7 +14,7 @@ export interface GraphNode {
 
 export const needsOf = ({ needs = [] }: NodeSpec): string[] => [needs].flat();
 
-/** A loop's condition is a command gate after all its nodes. No id can spell its key. */
+/** A loop's condition runs as a command gate after all the loop's nodes. Its key cannot clash with a node's id. */
 export const untilKeyOf = (loop: string): string => `${loop}:until`;
 
 export class Graph {
@@ -34,14 +34,16 @@ export class Graph {
     return [...this.nodes.values()].filter((node) => node.loop === loop);
   }
 
-  /** Nearest first. In a circle, a node is among its own. */
+  /** The nodes that this one depends on, nearest first. In a dependency cycle, that includes the node itself. */
   upstreamOf({ needs, loop }: GraphNode): GraphNode[] {
     const keys = new Set([...needs, ...(loop ? this.node(loop).needs : [])]);
     for (const key of keys) for (const need of this.node(key).needs) keys.add(need);
     return [...keys].map((key) => this.node(key));
   }
 
-  /** What `needs.ID` means to a node. A follow-up also sees the rest of its loop, as the last iteration left it. */
+  /**
+   * Which node `needs.ID` refers to. A follow-up may also read the other nodes of its loop, from the last iteration.
+   */
   visibleTo(node: GraphNode, isFollowUp = false): Map<string, GraphNode> {
     const upstream = this.upstreamOf(node);
     const inLoops = upstream.flatMap(({ key, spec }) => (spec.type === "loop" ? this.inside(key) : []));

@@ -2,7 +2,7 @@
 import { agentWithId, TERMINAL } from "../../../agents/table.ts";
 import { type AgentSpec, type Settings, settingNames } from "./schema.ts";
 
-/** Those of the settings that this agent can never take, on any machine. */
+/** The given settings that this agent never supports, on any machine. */
 export function impossibleFor(agent: string, { service_tier, approval, account }: Settings): (keyof Settings)[] {
   const abilities: string[] = agentWithId(agent).abilities;
   const impossible: (keyof Settings)[] = agent === TERMINAL ? ["agent"] : [];
@@ -16,7 +16,7 @@ export function impossibleFor(agent: string, { service_tier, approval, account }
 export function settingsOf(spec: AgentSpec, defaults: Settings, machineDefault: string | null): Settings {
   const agent = spec.agent ?? defaults.agent ?? machineDefault ?? undefined;
   const dropped: string[] = agent ? impossibleFor(agent, defaults) : [];
-  // These name things of the agent that the defaults were written for.
+  // A default model or account belongs to the default agent, so it does not apply to another agent.
   if (defaults.agent && defaults.agent !== agent) dropped.push("model", "account");
   const inherited = Object.entries(defaults).filter(([name]) => !dropped.includes(name));
   const own = Object.entries(spec).filter(([name]) => settingNames.includes(name));

@@ -1,13 +1,13 @@
-// A template in a command becomes a reference to a shell variable, whose value the shell never parses.
-// The quoting around it is followed only to keep that value in one piece.
+// A template in a command becomes a reference to a shell variable, so the shell never parses its value as code. The
+// command's quoting is tracked only so that the value stays one word.
 import { parseTemplate, type Reference, TemplateError } from "./template.ts";
 
-/** Stands for a template while the command is scanned. No script can hold it. */
+/** Marks a template's place while the command is scanned. A command cannot contain NUL, so this is unambiguous. */
 const SLOT = "\0";
 
 const HERE_DOCUMENT = /^<<-?[ \t]*(["'\\]?)([\w.-]+)["']?/;
 
-/** What opened the innermost construct. The others are places for plain shell words. */
+/** The token that opened a construct. Inside "(" and "`", plain shell words follow, as at the top level. */
 type Opener = "'" | '"' | "#" | "<<" | "<<'" | "$((" | "(" | "`";
 
 export const variableFor = (index: number): string => `fleet_value_${index}`;
@@ -23,7 +23,7 @@ function expansionIn({ innermost: opener, arithmeticDepth }: Scanner, index: num
 }
 
 class Scanner {
-  /** The open parentheses of arithmetic, which evaluates even what is quoted or substituted inside it. */
+  /** How many arithmetic parentheses are open. Arithmetic evaluates even quoted or substituted text inside it. */
   arithmeticDepth = 0;
   private readonly open: Opener[] = [];
   private document: { opener: Opener; delimiter: string; hasBegun: boolean } | null = null;
@@ -79,7 +79,7 @@ class Scanner {
   }
 }
 
-/** The script expects the value of each reference in `variableFor` its index. */
+/** The script expects the value of `references[index]` in the variable named `variableFor(index)`. */
 export function compileCommand(command: string): { script: string; references: Reference[] } {
   if (command.includes(SLOT)) throw new TemplateError("a command cannot hold a NUL character. Take it out");
   const parts = parseTemplate(command);

@@ -1,9 +1,9 @@
-// What needs the YAML document itself, and not just its data.
+// Helpers that need the parsed YAML document, with its source text and positions.
 import { type Document, isAlias, isMap, isNode, isPair, isScalar, isSeq, visit } from "yaml";
 
 const TEXT_KEYS = /^(run|default|foreach|needs|on_exhausted|title|name|description|model|account)$/;
 
-/** Where text is meant, YAML would read `true` as a boolean and `3.10` as 3.1. */
+/** Keeps a text field as it was written. YAML would otherwise read `true` as a boolean and `3.10` as 3.1. */
 export function keepTextAsTyped(document: Document): void {
   visit(document, {
     Pair: (_place, { key }) => (isScalar(key) && key.value === "output_contract" ? visit.SKIP : undefined),
@@ -15,7 +15,7 @@ export function keepTextAsTyped(document: Document): void {
   });
 }
 
-/** Where the last key of the path stands, or else the nearest one above it. */
+/** The position of the path's last key in the file or, if that key is missing, of its nearest parent. */
 export function offsetOf(document: Document, path: PropertyKey[]): number {
   let node: unknown = document.contents;
   let offset = 0;
