@@ -7,11 +7,11 @@ export interface AccountFolder {
   args?(folder: string): string[];
   /** The user's own folder, under their home. */
   usual: string;
-  /** Variables that would win over the folder's sign-in. */
+  /** API key variables, which the agent would use instead of the folder's sign-in. */
   keyVariables: string[];
   /** The user's settings, skills and instructions, which every account links to. */
   shared: string[];
-  /** Holds the files that are named after a session's id. */
+  /** The subfolder that holds session files, each named after its session's id. */
   sessions?: string;
   loginArgs: string[];
 }

@@ -11,9 +11,9 @@ export interface Setup {
   mediaFolder: string;
   resume: Session | null;
   systemPrompt: string;
-  /** How the agent's own tools reach Cockpit. Null in a short consultation, which gets no tools. */
+  /** How the agent's own tools reach Cockpit. Null for a one-shot question, which gets no tools. */
   cockpit: { command: string[]; variables: Environment } | null;
-  /** Only its facts are wanted, so it need open no conversation. */
+  /** The agent is started only to learn its `AgentFacts`, so no conversation needs to be opened. */
   isInspection?: true;
   /** Its session was copied from another account. */
   changedAccount?: boolean;
@@ -25,7 +25,7 @@ export interface AgentConfig extends Setup {
   grants: string[];
 }
 
-/** What an agent says of itself and its account. */
+/** What an agent reports about itself and its account. */
 export interface AgentFacts {
   version: string | null;
   signedIn: boolean | null;
@@ -57,17 +57,18 @@ export interface AdapterStep<State> {
   write(frame: object): void;
   /** A placeholder that becomes the file's bytes in base64 when the frame is written. */
   base64Of(media: Media): string;
-  /** The models come last: with them, an inspection is complete. */
+  /** Report the models last, because an inspection ends as soon as they are known. */
   learn(facts: Partial<AgentFacts>): void;
 }
 
 /** A translator for one protocol. It does no I/O. */
 export interface Adapter<State extends { version: number } = { version: number }> {
-  /** Whether its protocol says when commands run on in the background. */
+  /** Whether the protocol reports commands that keep running in the background. */
   reportsBackgroundWork?: true;
   launch(config: AgentConfig): { args: string[]; variables: Environment };
   initialState(): State;
   greet(step: AdapterStep<State>): void;
+  /** Checks the frame with `read` from `frame-checks.ts` before using it. Any other exception is a bug. */
   receive(step: AdapterStep<State>, frame: object): void;
   command(step: AdapterStep<State>, command: AgentCommand): void;
 }

@@ -40,7 +40,7 @@ export function askQuestions(
   step.emit({ kind: "request", request: { requestId, kind: "question", requestType, detail, questions } });
 }
 
-/** Removes a request and returns it. The agent chose its id, which may be a name that every object inherits. */
+/** Removes a request and returns it. The agent chose the id, so it may be an inherited name such as "constructor". */
 export function takeRequest<Pending>(requests: Record<string, Pending>, id: string): Pending | undefined {
   const pending = Object.hasOwn(requests, id) ? requests[id] : undefined;
   delete requests[id];

@@ -1,21 +1,29 @@
 // JSON-RPC bookkeeping as plain data, so that a pending call survives a restart of the daemon.
+import * as z from "zod";
 import type { AdapterStep } from "./adapter.ts";
+import { anything, isRecord, optional, read, shownText, toText } from "./frame-checks.ts";
 
 export type RpcId = string | number;
 
-export interface RpcError {
-  code: number;
-  message: string;
-  data?: unknown;
+const rpcError = z.object({ code: optional(z.number()), message: shownText, data: anything });
+
+/** An error of the wrong shape must still fail its call, so it becomes the message of a proper one. */
+function asErrorObject(error: unknown): object | undefined {
+  if (!error) return undefined;
+  return isRecord(error) ? error : { message: error };
 }
 
-export interface RpcFrame {
-  id?: RpcId;
-  method?: string;
-  params?: unknown;
-  result?: unknown;
-  error?: RpcError;
-}
+const rpcFrame = z.object({
+  id: z.union([z.string(), z.number()]).nullish(),
+  // Not lenient: a request that lost its method would pass for the reply to one of Cockpit's calls.
+  method: z.string().nullish(),
+  params: anything,
+  result: anything,
+  error: z.preprocess(asErrorObject, rpcError.optional()).optional(),
+});
+
+export type RpcError = z.infer<typeof rpcError>;
+export type RpcFrame = z.infer<typeof rpcFrame>;
 
 export interface RpcState<Purpose extends string> {
   lastCall: number;
@@ -45,9 +53,9 @@ export function refuseUnknown(step: AdapterStep<unknown>, id: RpcId, method: str
   step.write({ jsonrpc: "2.0", id, error: { code: -32601, message: `Cockpit does not offer ${method}` } });
 }
 
-export function describeError({ message, data }: RpcError): string {
-  if (data === undefined || data === null) return String(message);
-  return `${message}: ${typeof data === "string" ? data : JSON.stringify(data)}`;
+export function describeError({ message = "No reason was given", data }: RpcError): string {
+  if (data === undefined || data === null) return message;
+  return `${message}: ${toText(data)}`;
 }
 
 interface Receivers<AnyStep, Purpose> {
@@ -58,12 +66,13 @@ interface Receivers<AnyStep, Purpose> {
 
 export function dispatch<Purpose extends string, AnyStep extends AdapterStep<RpcState<Purpose>>>(
   step: AnyStep,
-  frame: RpcFrame,
+  unchecked: object,
   on: Receivers<AnyStep, Purpose>,
 ): void {
-  const { id, method, params = {} } = frame;
-  if (method !== undefined) {
-    if (id === undefined) on.notification(step, method, params);
+  const frame = read(rpcFrame, unchecked, "a JSON-RPC message");
+  const { id = null, method = null, params = {} } = frame;
+  if (method !== null) {
+    if (id === null) on.notification(step, method, params);
     else on.request(step, id, method, params);
     return;
   }

@@ -1,11 +1,20 @@
-// The shape of question that Claude Code began, and others share. It has no ids, so answers go by each question's text.
+// Questions in Claude Code's format, which other agents share. They have no ids, so answers are keyed by their text.
+import * as z from "zod";
 import type { Question } from "../contract/views.ts";
+import { listOf, optional, optionalText } from "./frame-checks.ts";
 
-export interface AskedQuestion {
-  question: string;
-  multiSelect?: boolean | null;
-  options?: { label: string; description?: string }[];
-}
+export const questionOption = z.looseObject({ label: z.string(), description: optionalText });
+
+/** Unknown fields are kept, because Claude Code wants its questions back with the answers. */
+export const askedQuestions = z.array(
+  z.looseObject({
+    question: z.string(),
+    multiSelect: optional(z.boolean()),
+    options: optional(listOf(questionOption)),
+  }),
+);
+
+export type AskedQuestion = z.infer<typeof askedQuestions>[number];
 
 const idAt = (index: number): string => `q${index + 1}`;
 

@@ -1,14 +1,14 @@
-// Agents on their own screens, in a PTY.
+// Agents in terminal UI: each runs its own interactive screen in a PTY.
 import type { AgentOptions } from "../core/task.ts";
 
 export const HOOK_FILE_VARIABLE = "COCKPIT_HOOK_FILE";
 
-/** A file outlasts the daemon. The command never changes, so an agent that asks the user to trust it asks once. */
+/** Appends to a file, which works while the daemon is down. The text is fixed, so a user need trust it only once. */
 const HOOK_COMMAND = `printf '%s\\n' "$(cat)" >> "$${HOOK_FILE_VARIABLE}"`;
 
 export interface ScreenProgram {
   args(options: AgentOptions, sessionId: string | undefined): string[];
-  /** Without hooks, a quiet screen is a prompt and never a turn's end. */
+  /** Whether hooks report a turn's end. Without them, a quiet screen is reported only as a prompt. */
   hasHooks?: true;
 }
 
@@ -62,7 +62,7 @@ export const plainScreen = (effortFlag?: string): ScreenProgram => ({
   args: ({ model, effort }) => [...optional("--model", model), ...(effortFlag ? optional(effortFlag, effort) : [])],
 });
 
-/** The hints with which first-run, trust, sign-in and permission dialogs end. */
+/** The key hints at the bottom of first-run, trust, sign-in and permission dialogs. */
 const DIALOG_HINT =
   /enter (to )?(confirm|continue|select|review)|press (enter|any key)|esc (to )?(cancel|skip|close|back)|do you (want|trust)|\by\/n\b|(sign|log) ?in (with|to)|choose the text style|^\s*[❯›>] \d\. /im;
 const DIALOG_LINES = 12;

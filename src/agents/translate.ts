@@ -1,5 +1,6 @@
 import type { AgentEvent } from "../core/agent-events.ts";
 import type { Adapter, AdapterStep, AgentCommand, AgentConfig, AgentFacts } from "./adapter.ts";
+import { MalformedFrame } from "./frame-checks.ts";
 
 export type AdapterState = ReturnType<Adapter["initialState"]>;
 
@@ -16,9 +17,13 @@ export interface Translation {
   events: AgentEvent[];
   lines: OutgoingLine[];
   facts: Partial<AgentFacts>;
+  /** Why the frame was ignored as malformed. It never quotes the frame, so it is safe to log. */
+  dropped?: string;
+  /** What the adapter threw while it read the frame. This is a bug in Cockpit, and the frame is ignored. */
+  fault?: Error;
 }
 
-/** Far more than any protocol needs, and far less than what overflows the stack when a state is copied or stored. */
+/** Deeper than any protocol nests, and shallow enough that copying or storing a state cannot overflow the stack. */
 const DEEPEST_FRAME = 200;
 
 function nestsWithin(levels: number, value: unknown): boolean {
@@ -26,7 +31,10 @@ function nestsWithin(levels: number, value: unknown): boolean {
   return levels > 0 && Object.values(value).every((inner) => nestsWithin(levels - 1, inner));
 }
 
-/** One step of an adapter, as a pure function. */
+/**
+ * One step of an adapter, as a pure function. A frame that is dropped or causes a fault changes nothing, so the next
+ * frame can still be read. A fault in a greeting or a command is thrown, so that the command fails.
+ */
 export function translate(
   adapter: Adapter,
   state: AdapterState,
@@ -52,12 +60,14 @@ export function translate(
   };
   if (input.kind === "greet") adapter.greet(step);
   else if (input.kind !== "frame") adapter.command(step, input);
-  else if (nestsWithin(DEEPEST_FRAME, input.frame)) {
+  else {
     try {
+      if (!nestsWithin(DEEPEST_FRAME, input.frame)) throw new MalformedFrame("the frame is nested too deeply");
       adapter.receive(step, input.frame);
-    } catch {
-      // A frame of the wrong shape is noise, like a line that is not JSON.
-      return { state, events: [], lines: [], facts: {} };
+    } catch (error) {
+      const unchanged: Translation = { state, events: [], lines: [], facts: {} };
+      if (error instanceof MalformedFrame) return { ...unchanged, dropped: error.message };
+      return { ...unchanged, fault: error instanceof Error ? error : new Error(String(error)) };
     }
   }
   return result;

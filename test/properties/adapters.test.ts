@@ -1,69 +1,52 @@
 /** @module-tag quick */
 import fc from "fast-check";
 import { builtInAgents } from "../../src/agents/table.ts";
-import { type AdapterInput, translate } from "../../src/agents/translate.ts";
-import { agentEvent } from "../../src/core/agent-events.ts";
-import { parseObject } from "../../src/helpers/lines.ts";
 import { expect, test } from "../kit/index.ts";
 import { besideBystander } from "./bystander.ts";
-import { junk, lineOf, SEED, spoiledSequence } from "./mutations.ts";
+import { converse } from "./converse.ts";
+import { everySpoiling, junk, lineOf, SEED, spoiledSequence } from "./mutations.ts";
 import { transcriptOf } from "./transcripts.ts";
 
-const options = { model: null, effort: null, serviceTier: null, approvalMode: "supervised" };
-const config = { directory: "/", otherFolders: [], resume: null, cockpit: null, grants: [], options } as never;
-const prompt = { kind: "prompt", prompt: { id: "p", context: [], text: "Hi", media: [] } } as const;
-const laterOrders = [
-  ...["cancel", "configure", "ping"].map((kind) => ({ kind })),
-  { kind: "compact", id: "c", context: [] },
-  { kind: "goal", id: "g", objective: "Win", context: [] },
-  prompt,
-] as AdapterInput[];
-
-/** Plays the daemon's part, with the state stored as JSON between steps. Returns the kinds of the events. */
-function converse(adapter, frames: unknown[], decision: object | null) {
-  let stored = JSON.stringify(adapter.initialState());
-  const kinds: string[] = [];
-  function step(input: AdapterInput) {
-    const given = JSON.parse(stored);
-    const { state, events } = translate(adapter, given, config, input);
-    if (JSON.stringify(given) !== stored) throw new Error("The adapter changed the state that it was given.");
-    stored = JSON.stringify(state);
-    for (const event of events.flatMap((unchecked) => agentEvent.safeParse(unchecked).data ?? [])) {
-      kinds.push(event.kind);
-      if (event.kind === "ready" || event.kind === "turnEnded") step(prompt);
-      if (event.kind !== "request" || !decision) continue;
-      const response = event.request.kind === "question" ? { kind: "answer", answers: { q: ["Osaka"] } } : decision;
-      step({ kind: "respond", requestId: event.request.requestId, response } as AdapterInput);
-    }
-  }
-  step({ kind: "greet" });
-  for (const frame of frames.map((one) => parseObject(lineOf(one)))) if (frame) step({ kind: "frame", frame });
-  for (const order of laterOrders) step(order);
-  return kinds;
-}
-
+const agents = builtInAgents.filter(({ adapter }) => adapter);
 const decisions = fc.constantFrom(null, { kind: "deny" }, { kind: "approve", scope: "always" });
 
-test.for(builtInAgents.filter(({ adapter }) => adapter))(
+test.for(agents)(
   "no frame makes the adapter of $id throw, then or at a later order, or keep what cannot be stored",
-  ({ id, adapter }) => {
+  ({ id }) => {
     const transcript = transcriptOf(id);
-    expect(converse(adapter, transcript, null)).toEqual(expect.arrayContaining(["ready", "request", "turnEnded"]));
+    const clean = converse(id, transcript);
+    expect(clean.kinds).toEqual(expect.arrayContaining(["ready", "request", "turnEnded"]));
+    expect(clean.dropped).toEqual([]);
     const frames = fc.oneof(
       { weight: 9, arbitrary: spoiledSequence(transcript) },
       { weight: 1, arbitrary: fc.array(junk) },
     );
-    const property = fc.property(frames, decisions, (some, decision) => void converse(adapter, some, decision));
-    fc.assert(property, { seed: SEED, numRuns: Number(process.env.FUZZ_RUNS ?? 200) });
+    const numRuns = Number(process.env.FUZZ_RUNS ?? 200);
+    let finished = 0;
+    const property = fc.property(frames, decisions, (some, decision) => {
+      if (converse(id, some, { decision }).kinds.includes("turnEnded")) finished += 1;
+    });
+    fc.assert(property, { seed: SEED, numRuns });
+    expect(finished, "conversations that got as far as a turn's end").toBeGreaterThan(numRuns / 4);
   },
 );
 
+test.for(agents)("no awkward value, in any one field of any frame, makes the adapter of $id throw", ({ id }) => {
+  const transcript = transcriptOf(id);
+  const { states } = converse(id, transcript);
+  const outcomes = transcript.flatMap((frame, index) =>
+    everySpoiling(frame).map((spoiled) => converse(id, [spoiled], { from: states[index], decision: { kind: "deny" } })),
+  );
+  const dropped = outcomes.filter(({ dropped }) => dropped.length > 0);
+  expect(dropped.length).toBeGreaterThan(0);
+  expect(dropped.length).toBeLessThan(outcomes.length / 2);
+});
+
 test("a request whose id is the name of a prototype does not break the order that answers it", () => {
-  const { adapter } = builtInAgents.find(({ id }) => id === "grok")!;
   const frames = transcriptOf("grok").map((frame: any) =>
     frame.method && frame.id ? { ...frame, id: "__proto__" } : frame,
   );
-  expect(converse(adapter, frames, { kind: "deny" })).toContain("turnEnded");
+  expect(converse("grok", frames, { decision: { kind: "deny" } }).kinds).toContain("turnEnded");
 });
 
 test.for(["claude", "codex", "grok"])(

@@ -45,6 +45,10 @@ function replaced(value: any, [key, ...rest]: string[], replacement: unknown): u
 export const spoiled = (value: unknown) =>
   fc.tuple(fc.constantFrom(...pathsIn(value)), junk).map(([path, replacement]) => replaced(value, path, replacement));
 
+/** The value with each awkward value in each of its places, one at a time. */
+export const everySpoiling = (value: unknown) =>
+  pathsIn(value).flatMap((path) => [...awkward, unprintable].map((one) => replaced(value, path, one)));
+
 /** The frames in order, with some spoiled, and some joined by one from elsewhere in the list. */
 export function spoiledSequence(frames: object[]) {
   const misplaced = fc.constantFrom(...frames);

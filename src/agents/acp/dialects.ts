@@ -1,10 +1,13 @@
 // Each ACP agent's own quirks.
-import type { RequestPermissionRequest } from "@agentclientprotocol/sdk";
+import * as z from "zod";
 import { QUESTION_TOOL } from "../../contract/question-tool.ts";
-import { type AskedQuestion, answersByText, toQuestions } from "../questions.ts";
+import { listOf, optional, optionalText, shownText } from "../frame-checks.ts";
+import { type AskedQuestion, answersByText, askedQuestions, toQuestions } from "../questions.ts";
 import type { Dialect, Extension } from "./dialect.ts";
+import { type PermissionRequest, permissionRequest } from "./frames.ts";
 
 const grokQuestion: Extension<{ questions: AskedQuestion[] }> = {
+  schema: z.object({ questions: askedQuestions }),
   ask: ({ questions }) => ({ questions: toQuestions(questions) }),
   reply: ({ questions }, response) =>
     response?.kind === "answer"
@@ -12,7 +15,8 @@ const grokQuestion: Extension<{ questions: AskedQuestion[] }> = {
       : { outcome: "cancelled" },
 };
 
-const grokPlan: Extension<{ planContent?: string | null }> = {
+const grokPlan: Extension<{ planContent?: string }> = {
+  schema: z.object({ planContent: shownText }),
   ask: ({ planContent }) => ({ plan: planContent ?? "Leave plan mode, and carry the plan out" }),
   reply: (_params, response) => ({ outcome: response?.kind === "approve" ? "approved" : "cancelled" }),
 };
@@ -28,14 +32,19 @@ export const grok: Dialect = {
   savesGrants: true,
 };
 
-interface CursorQuestion {
-  id: string;
-  prompt: string;
-  allowMultiple?: boolean;
-  options: { id: string; label: string }[];
-}
+const cursorQuestions = z.object({
+  questions: z.array(
+    z.object({
+      id: z.string(),
+      prompt: z.string(),
+      allowMultiple: optional(z.boolean()),
+      options: listOf(z.object({ id: z.string(), label: z.string() })),
+    }),
+  ),
+});
 
-const cursorQuestion: Extension<{ questions: CursorQuestion[] }> = {
+const cursorQuestion: Extension<z.infer<typeof cursorQuestions>> = {
+  schema: cursorQuestions,
   ask: ({ questions }) => ({
     questions: questions.map(({ id, prompt, options, allowMultiple = false }) => ({
       id,
@@ -58,10 +67,12 @@ const cursorQuestion: Extension<{ questions: CursorQuestion[] }> = {
 };
 
 const cursorPlan: Extension<{ plan: string }> = {
+  schema: z.object({ plan: z.string() }),
   ask: ({ plan }) => ({ plan }),
-  reply: (_params, response) => ({
-    outcome: { outcome: !response ? "cancelled" : response.kind === "approve" ? "accepted" : "rejected" },
-  }),
+  reply(_params, response) {
+    if (!response) return { outcome: { outcome: "cancelled" } };
+    return { outcome: { outcome: response.kind === "approve" ? "accepted" : "rejected" } };
+  },
 };
 
 export const cursor: Dialect = {
@@ -79,7 +90,8 @@ const selecting = (optionId: string | undefined): object => ({
   outcome: optionId === undefined ? { outcome: "cancelled" } : { outcome: "selected", optionId },
 });
 
-const antigravityQuestion: Extension<RequestPermissionRequest> = {
+const antigravityQuestion: Extension<PermissionRequest> = {
+  schema: permissionRequest,
   ask: ({ toolCall, options }) => ({
     questions: toQuestions(
       [{ question: toolCall.title ?? "Choose", options: options.map(({ name }) => ({ label: name })) }],
@@ -99,8 +111,12 @@ export const antigravity: Dialect = {
     request.toolCall.toolCallId.startsWith("interaction_") ? { extension: "interaction", params: request } : null,
 };
 
-/** OpenCode's own question tool hangs over ACP. Cockpit's is allowed to run once answered, and reads the answer back. */
+/**
+ * OpenCode's own question tool hangs over ACP, so it gets Cockpit's. That tool's permission request is shown as the
+ * question. Once the user has answered, the tool is allowed to run, and it fetches the answer.
+ */
 const questionTool: Extension<{ questions: AskedQuestion[]; allow?: string }> = {
+  schema: z.object({ questions: askedQuestions, allow: optionalText }),
   ask: ({ questions }) => ({ questions: toQuestions(questions) }),
   reply: ({ allow }, response) => selecting(response ? allow : undefined),
 };

@@ -1,16 +1,21 @@
-import type {
-  ContentBlock,
-  InitializeRequest,
-  InitializeResponse,
-  PromptResponse,
-  RequestPermissionRequest,
-  SessionNotification,
-} from "@agentclientprotocol/sdk";
+import type { ContentBlock, InitializeRequest } from "@agentclientprotocol/sdk";
 import type { TurnOutcome } from "../../core/agent-events.ts";
+import { unhandled } from "../../helpers/unhandled.ts";
 import type { Adapter, AgentCommand, Prompt } from "../adapter.ts";
 import { fitsInline, say, textBlocks } from "../content.ts";
-import { call, describeError, dispatch, notify, type RpcFrame, type RpcId, refuseUnknown } from "../json-rpc.ts";
+import { read } from "../frame-checks.ts";
+import {
+  call,
+  describeError,
+  dispatch,
+  notify,
+  type RpcError,
+  type RpcFrame,
+  type RpcId,
+  refuseUnknown,
+} from "../json-rpc.ts";
 import type { Dialect } from "./dialect.ts";
+import { initializeResult, permissionRequest, promptResult, sessionNotification, sessionResult } from "./frames.ts";
 import { receiveExtension, receivePermissionRequest, respond, takeUpEarlyRequest, withdrawAll } from "./permissions.ts";
 import { configure, failStart, loadFailed, openSession, readyOnceConfigured, sessionOpened } from "./session.ts";
 import type { AcpState, AcpStep, Purpose } from "./state.ts";
@@ -20,7 +25,7 @@ const SUMMARY_REQUEST =
   "Summarise this conversation for a successor who will see nothing else: the goal, the decisions, " +
   "the state of the work and what is left to do. Use no tools.";
 
-/** ACP has no code for it. Plain throttling, "rate limit", is left out on purpose. */
+/** ACP has no error code for a spent quota, so the message is matched. "Rate limit" is only throttling, and is not. */
 const SPENT_QUOTA =
   /usage.limit.(reached|exceeded)|(insufficient|out.of).(quota|credits)|(quota|credits?).(is |are )?exhausted/i;
 
@@ -38,7 +43,8 @@ function sendPrompt(step: AcpStep, prompt: Prompt): void {
     .filter((file) => fitsInline(file) && state.takesMedia.includes(file.kind))
     .map((file) => ({ type: file.kind as "image", mimeType: file.mimeType, data: step.base64Of(file) }));
   const folders = config.otherFolders.length > 0 ? `\nFurther working folders: ${config.otherFolders.join(", ")}` : "";
-  const introduction = state.isIntroduced ? "" : (step.dialect.hasSystemPrompt ? "" : config.systemPrompt) + folders;
+  const systemPrompt = step.dialect.hasSystemPrompt ? "" : config.systemPrompt;
+  const introduction = state.isIntroduced ? "" : systemPrompt + folders;
   state.isIntroduced = true;
   sendBlocks(step, "prompt", media, textBlocks({ ...prompt, context: [introduction, ...prompt.context] }));
 }
@@ -65,26 +71,22 @@ function command(step: AcpStep, order: AgentCommand): void {
       return configure(step);
     case "ping":
       return call(step, "other", "_cockpit/ping", {});
+    default:
+      return unhandled(order);
   }
 }
 
-function outcomeOf(purpose: Purpose, { result, error }: RpcFrame): TurnOutcome {
+function outcomeOf(purpose: Purpose, stopReason: string | undefined, error: RpcError | undefined): TurnOutcome {
   const message = error && describeError(error);
   if (message)
     return SPENT_QUOTA.test(message) ? { kind: "limited", message, resetsAt: null } : { kind: "failed", message };
-  if ((result as PromptResponse | null)?.stopReason === "cancelled") return { kind: "cancelled" };
+  if (stopReason === "cancelled") return { kind: "cancelled" };
   return { kind: purpose === "summary" ? "summarised" : "done" };
 }
 
-type Counts = Record<string, number>;
-
 function endTurn(step: AcpStep, purpose: Purpose, frame: RpcFrame): void {
   const { state } = step;
-  const {
-    stopReason,
-    _meta: meta,
-    usage = meta?.usage,
-  } = (frame.result ?? {}) as { stopReason?: string; usage?: Counts; _meta?: { usage?: Counts } };
+  const { stopReason, _meta: meta, usage = meta?.usage } = promptResult.parse(frame.result) ?? {};
   if (usage) {
     const { inputTokens = 0, outputTokens = 0, cachedReadTokens } = usage;
     step.emit({
@@ -96,33 +98,53 @@ function endTurn(step: AcpStep, purpose: Purpose, frame: RpcFrame): void {
     say(step, `stop-${frame.id}`, "system", `The agent stopped early: ${stopReason}.`);
   }
   withdrawAll(step);
-  step.emit({ kind: "turnEnded", outcome: outcomeOf(purpose, frame), answerKey: state.answerKey });
+  step.emit({ kind: "turnEnded", outcome: outcomeOf(purpose, stopReason, frame.error), answerKey: state.answerKey });
   Object.assign(state, { answerKey: null, isInMessage: false, cancelling: false, tools: {} });
+}
+
+function receiveRefusal(step: AcpStep, { id }: RpcFrame, error: RpcError): void {
+  if (step.state.isReady) say(step, `option-${id}`, "system", `The agent refused: ${describeError(error)}`);
+  else failStart(step, error);
 }
 
 function receiveResponse(step: AcpStep, purpose: Purpose, frame: RpcFrame): void {
   const { result, error } = frame;
-  if (purpose === "other") return;
-  if (purpose === "prompt" || purpose === "summary") return endTurn(step, purpose, frame);
-  if (error && purpose === "load") return loadFailed(step, error);
-  if (error && step.state.isReady)
-    return say(step, `option-${frame.id}`, "system", `The agent refused: ${describeError(error)}`);
-  if (error) return failStart(step, error);
-  if (purpose === "initialize") return openSession(step, result as InitializeResponse);
-  if (purpose === "option") return readyOnceConfigured(step);
-  sessionOpened(step, result ?? {}, purpose === "load");
+  switch (purpose) {
+    case "initialize":
+      if (error) return receiveRefusal(step, frame, error);
+      return openSession(step, read(initializeResult, result, "the reply to initialize"));
+    case "new":
+      if (error) return receiveRefusal(step, frame, error);
+      return sessionOpened(step, read(sessionResult, result ?? {}, "the new session"), false);
+    case "load":
+      if (error) return loadFailed(step, error);
+      return sessionOpened(step, read(sessionResult, result ?? {}, "the loaded session"), true);
+    case "option":
+      return error ? receiveRefusal(step, frame, error) : readyOnceConfigured(step);
+    case "prompt":
+    case "summary":
+      return endTurn(step, purpose, frame);
+    case "other":
+      return;
+    default:
+      return unhandled(purpose);
+  }
 }
 
 function receiveRequest(step: AcpStep, id: RpcId, method: string, params: unknown): void {
-  if (method === "session/request_permission") receivePermissionRequest(step, id, params as RequestPermissionRequest);
-  else if (!receiveExtension(step, id, method, params as object)) refuseUnknown(step, id, method);
+  if (method === "session/request_permission") {
+    return receivePermissionRequest(step, id, read(permissionRequest, params, "a permission request"));
+  }
+  const isKnown = receiveExtension(step, id, method, params);
+  if (!isKnown) refuseUnknown(step, id, method);
 }
 
 function receiveNotification(step: AcpStep, method: string, params: unknown): void {
-  const { sessionId, update } = params as SessionNotification;
-  // Another session's updates are a sub-agent's.
+  if (method !== "session/update") return;
+  const { sessionId, update } = read(sessionNotification, params, "a session update");
+  // Updates from another session belong to a sub-agent.
   const isOwn = step.state.sessionId === null || sessionId === step.state.sessionId;
-  if (method !== "session/update" || !isOwn) return;
+  if (!update || !isOwn) return;
   receiveUpdate(step, update);
   if (update.sessionUpdate === "tool_call_update") takeUpEarlyRequest(step, update.toolCallId);
 }

@@ -1,14 +1,15 @@
 // ACP has no common approval modes, so Cockpit applies the task's mode to each request itself.
 import { isAbsolute, resolve } from "node:path";
-import type { RequestPermissionRequest } from "@agentclientprotocol/sdk";
 import type { Response } from "../../core/rule.ts";
 import { isInside } from "../../helpers/paths.ts";
 import { askApproval, askQuestions, isGranted, takeRequest } from "../content.ts";
+import { read } from "../frame-checks.ts";
 import { type RpcId, reply } from "../json-rpc.ts";
+import type { PermissionRequest } from "./frames.ts";
 import { type AcpStep, isInTurn, type Pending, type Permission, type ToolFacts } from "./state.ts";
 import { factsOf } from "./updates.ts";
 
-/** By kind, never by position, and never wider than what was decided. */
+/** Replies with the first of these kinds of option that the agent offers, or cancels if it offers none of them. */
 function choose(step: AcpStep, { id, options }: Permission, kinds: string[]): void {
   const optionId = kinds.map((kind) => options[kind]).find((candidate) => candidate !== undefined);
   reply(step, id, { outcome: optionId === undefined ? { outcome: "cancelled" } : { outcome: "selected", optionId } });
@@ -19,7 +20,7 @@ const alwaysKinds = ({ dialect }: AcpStep): string[] =>
 
 function settle(step: AcpStep, pending: Pending, response: Response | null): void {
   if ("extension" in pending) {
-    const result = step.dialect.extensions?.[pending.extension]?.reply(pending.params as never, response);
+    const result = step.dialect.extensions?.[pending.extension]?.reply(pending.params, response);
     reply(step, pending.id, result ?? {});
   } else if (response?.kind !== "approve") {
     choose(step, pending, response ? ["reject_once", "reject_always"] : []);
@@ -32,9 +33,13 @@ function settle(step: AcpStep, pending: Pending, response: Response | null): voi
 }
 
 /** Returns whether the dialect knows this request. No approval mode answers a question. */
-export function receiveExtension(step: AcpStep, id: RpcId, extension: string, params: object): boolean {
-  const asked = step.dialect.extensions?.[extension]?.ask(params as never);
-  if (!asked) return false;
+export function receiveExtension(step: AcpStep, id: RpcId, extension: string, unchecked: unknown): boolean {
+  const { extensions = {} } = step.dialect;
+  // The agent chose the name, so it may be an inherited one such as "constructor".
+  const known = Object.hasOwn(extensions, extension) ? extensions[extension] : undefined;
+  if (!known) return false;
+  const params = read(known.schema, unchecked, "a question or plan");
+  const asked = known.ask(params);
   const pending = { id, extension, params };
   if (step.state.cancelling) settle(step, pending, null);
   else if ("plan" in asked && step.config.options.approvalMode === "full-access")
@@ -57,12 +62,7 @@ function modeAllows({ config }: AcpStep, { kind, paths }: ToolFacts): boolean {
   );
 }
 
-export function receivePermissionRequest(
-  step: AcpStep,
-  id: RpcId,
-  request: RequestPermissionRequest,
-  mayWait = true,
-): void {
+export function receivePermissionRequest(step: AcpStep, id: RpcId, request: PermissionRequest, mayWait = true): void {
   const facts = factsOf(step, request.toolCall);
   if (mayWait && !step.state.cancelling && step.dialect.lacksInput?.(facts)) {
     step.state.early[request.toolCall.toolCallId] = { id, request };
@@ -91,7 +91,7 @@ export function respond(step: AcpStep, requestId: string, response: Response): v
   const pending = takeRequest(step.state.requests, requestId);
   if (!pending) return;
   settle(step, pending, response);
-  // A request from outside any prompt was the whole of its turn, and the protocol has no end to send for it.
+  // A request outside any prompt counts as a turn of its own. The agent sends no end for that turn, so end it here.
   if (!isInTurn(step) && Object.keys(step.state.requests).length === 0) {
     step.emit({ kind: "turnEnded", outcome: { kind: "done" }, answerKey: null });
   }

@@ -1,16 +1,12 @@
 // Opening an ACP session, and choosing its model and effort.
-import type { InitializeResponse, NewSessionResponse, SessionConfigOption } from "@agentclientprotocol/sdk";
+
 import type { MediaKind, ModelChoice } from "../../contract/views.ts";
 import { say } from "../content.ts";
 import { call, describeError, type RpcError } from "../json-rpc.ts";
+import type { Choice, ConfigOption, InitializeResult, SessionResult } from "./frames.ts";
 import type { AcpStep } from "./state.ts";
 
 const SIGN_IN_REQUIRED = -32000;
-
-/** Older agents list their models here, and not as an option. */
-type Opened = Partial<NewSessionResponse> & {
-  models?: { currentModelId: string; availableModels: { modelId: string; name: string }[] } | null;
-};
 
 function sessionParams({ config, state, dialect }: AcpStep): object {
   const folders = state.takesFolders && config.otherFolders.length > 0;
@@ -22,16 +18,13 @@ function sessionParams({ config, state, dialect }: AcpStep): object {
   };
 }
 
-export function openSession(
-  step: AcpStep,
-  { agentCapabilities: can, agentInfo, _meta: meta }: InitializeResponse,
-): void {
+export function openSession(step: AcpStep, { agentCapabilities: can, agentInfo, _meta: meta }: InitializeResult): void {
   const { state, config } = step;
   const method = can?.sessionCapabilities?.resume ? "session/resume" : can?.loadSession ? "session/load" : null;
   state.canResume = method !== null;
   state.takesFolders = Boolean(can?.sessionCapabilities?.additionalDirectories);
   state.takesMedia = (["image", "audio"] as const).filter((kind) => can?.promptCapabilities?.[kind]);
-  step.learn({ version: agentInfo?.version ?? (meta?.agentVersion as string | undefined) ?? null });
+  step.learn({ version: agentInfo?.version ?? meta?.agentVersion ?? null });
   if (config.resume?.borrowed && "fork" in (can?.sessionCapabilities ?? {})) {
     return call(step, "load", "session/fork", { sessionId: config.resume.id, ...sessionParams(step) });
   }
@@ -53,14 +46,14 @@ export function loadFailed(step: AcpStep, error: RpcError): void {
   call(step, "new", "session/new", sessionParams(step));
 }
 
-function choicesOf(option: SessionConfigOption | undefined): { value: string; name: string }[] {
+function choicesOf(option: ConfigOption | undefined): Choice[] {
   if (option?.type !== "select") return [];
-  return option.options.flatMap((entry) => ("group" in entry ? entry.options : [entry]));
+  return (option.options ?? []).flatMap((entry) => ("options" in entry ? entry.options : [entry]));
 }
 
 function listModels(
-  opened: Opened,
-  model: SessionConfigOption | undefined,
+  opened: SessionResult,
+  model: ConfigOption | undefined,
   efforts: string[],
   media: MediaKind[],
 ): ModelChoice[] {
@@ -68,7 +61,7 @@ function listModels(
   const listed = model ? choicesOf(model) : older;
   const current = model?.currentValue ?? opened.models?.currentModelId ?? "default";
   return (listed.length > 0 ? listed : [{ value: "default", name: "The agent's own choice" }]).map(
-    ({ value, name }) => ({
+    ({ value, name = value }) => ({
       id: value,
       name,
       isDefault: value === current,
@@ -100,9 +93,9 @@ export function readyOnceConfigured(step: AcpStep): void {
   step.emit({ kind: "ready", remembers: state.remembers });
 }
 
-export function sessionOpened(step: AcpStep, opened: Opened, remembers: boolean): void {
+export function sessionOpened(step: AcpStep, opened: SessionResult, remembers: boolean): void {
   const { state } = step;
-  const option = (category: string): SessionConfigOption | undefined =>
+  const option = (category: string): ConfigOption | undefined =>
     opened.configOptions?.find((candidate) => candidate.category === category);
   const efforts = choicesOf(option("thought_level")).map(({ value }) => value);
   const bare = (id: string): string => id.replace(step.dialect.modelPrefix ?? "", "");

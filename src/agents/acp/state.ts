@@ -1,9 +1,9 @@
-import type { RequestPermissionRequest } from "@agentclientprotocol/sdk";
 import type { MediaKind } from "../../contract/views.ts";
 import type { AdapterStep } from "../adapter.ts";
 import type { RpcId, RpcState } from "../json-rpc.ts";
 import type { AskedQuestion } from "../questions.ts";
 import type { Dialect } from "./dialect.ts";
+import type { PermissionRequest } from "./frames.ts";
 
 export type Purpose = "initialize" | "new" | "load" | "option" | "prompt" | "summary" | "other";
 
@@ -34,7 +34,7 @@ export interface AcpState extends RpcState<Purpose> {
   canResume: boolean;
   takesMedia: MediaKind[];
   takesFolders: boolean;
-  /** Whether this session has been told of Cockpit. */
+  /** Whether this session has been sent the system prompt and the list of folders. */
   isIntroduced: boolean;
   commands: string[];
   /** The ids of the session's options for model and effort. Null is `session/set_model`, for older agents. */
@@ -45,7 +45,7 @@ export interface AcpState extends RpcState<Purpose> {
   tools: Record<string, ToolFacts>;
   requests: Record<string, Pending>;
   /** Permission requests that wait for their call's next update, by the call's id. */
-  early: Record<string, { id: RpcId; request: RequestPermissionRequest }>;
+  early: Record<string, { id: RpcId; request: PermissionRequest }>;
   /** A tool call ends one message, and the next text begins another. */
   messageCount: number;
   isInMessage: boolean;

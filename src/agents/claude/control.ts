@@ -13,7 +13,7 @@ export function control(step: ClaudeStep, purpose: ControlPurpose, request: obje
 export function readBackMode(step: ClaudeStep, permissionMode: string | undefined, reason?: string): void {
   const { applied, controls } = step.state;
   const mode = (Object.keys(permissionModes) as ApprovalMode[]).find((one) => permissionModes[one] === permissionMode);
-  // While a change is on its way, what Claude says may be from before it.
+  // While a change of mode is unanswered, the mode that Claude reports may be the old one.
   if (!mode || !applied || Object.values(controls).includes("mode")) return;
   if (applied.approvalMode === step.config.options.approvalMode) step.emit({ kind: "modeInForce", mode, reason });
   applied.approvalMode = mode;

@@ -1,7 +1,9 @@
+import { unhandled } from "../../helpers/unhandled.ts";
 import type { Adapter, AgentCommand, AgentConfig, Prompt } from "../adapter.ts";
 import { fitsInline, textBlocks } from "../content.ts";
+import { read } from "../frame-checks.ts";
 import { configure, control, readBackMode, receiveResponse } from "./control.ts";
-import type { Frame, SystemFrame } from "./frames.ts";
+import { claudeFrame, type SystemFrame } from "./frames.ts";
 import { grantsOfKind, receiveRequest, respond } from "./requests.ts";
 import { type ClaudeState, type ClaudeStep, permissionModes } from "./state.ts";
 import {
@@ -60,12 +62,14 @@ function command(step: ClaudeStep, order: AgentCommand): void {
     case "respond":
       return respond(step, order.requestId, order.response);
     case "cancel":
-      // A steered message that Claude has not taken yet would otherwise run next.
+      // Without cancel_queued, a steered message that Claude has not read yet would run next.
       return control(step, "other", { subtype: "interrupt", cancel_queued: true });
     case "configure":
       return configure(step);
     case "ping":
       return control(step, "other", { subtype: "mcp_status" });
+    default:
+      return unhandled(order);
   }
 }
 
@@ -76,8 +80,10 @@ function receiveSystem(step: ClaudeStep, { subtype, state, permissionMode, task_
   else if (taskId && subtype === "task_notification") trackBackground(step, taskId, false);
 }
 
-function receive(step: ClaudeStep, frame: Frame): void {
+function receive(step: ClaudeStep, unchecked: object): void {
   const { state } = step;
+  const frame = read(claudeFrame, unchecked, "a Claude Code frame");
+  if (!frame) return;
   switch (frame.type) {
     case "system":
       return receiveSystem(step, frame);
@@ -101,6 +107,8 @@ function receive(step: ClaudeStep, frame: Frame): void {
       return;
     case "rate_limit_event":
       return receiveRateLimit(step, frame.rate_limit_info);
+    default:
+      return unhandled(frame);
   }
 }
 
@@ -130,6 +138,6 @@ export const claudeAdapter: Adapter<ClaudeState> = {
     const appendSystemPrompt = step.config.systemPrompt;
     control(step, "initialize", { subtype: "initialize", appendSystemPrompt, askWhenAutoModeCannotCheck: true });
   },
-  receive: (step, frame) => receive(step, frame as Frame),
+  receive,
   command,
 };

@@ -1,9 +1,11 @@
 // Claude Code's approvals and questions.
+
 import { createHash } from "node:crypto";
 import type { Response } from "../../core/rule.ts";
 import { askApproval, askQuestions, describeEdit, isGranted, takeRequest } from "../content.ts";
+import { read } from "../frame-checks.ts";
 import { answersByText, toQuestions } from "../questions.ts";
-import type { ToolInput, ToolRequest } from "./frames.ts";
+import { type ControlRequest, type ToolRequest, toolInput, toolRequest } from "./frames.ts";
 import type { ClaudeStep, Pending } from "./state.ts";
 
 /** A grant is one of Claude's own rules such as `Bash(npm test)`, a folder, or one exact action. */
@@ -14,7 +16,7 @@ const grant = (kind: GrantKind, value: string): string => `${kind}:${value}`;
 export const grantsOfKind = (grants: string[], kind: GrantKind): string[] =>
   grants.filter((one) => one.startsWith(grant(kind, ""))).map((one) => one.slice(grant(kind, "").length));
 
-/** Claude's rules do not cover everything, such as a command that redirects into a file. */
+/** Grants one exact action. Claude's own rules miss some actions, such as a command that redirects into a file. */
 const exactGrant = ({ tool_name: tool, input }: ToolRequest): string =>
   grant(
     "exact",
@@ -23,7 +25,7 @@ const exactGrant = ({ tool_name: tool, input }: ToolRequest): string =>
       .digest("hex"),
   );
 
-const spellRule = (tool: string, content?: string): string =>
+const spellRule = (tool: string, content?: string | null): string =>
   content ? `${tool}(${content.replace(/[\\()]/g, "\\$&")})` : tool;
 
 function readRule(rule: string): { toolName: string; ruleContent?: string } {
@@ -31,14 +33,14 @@ function readRule(rule: string): { toolName: string; ruleContent?: string } {
   return { toolName, ruleContent: content?.replace(/\\([\\()])/g, "$1") };
 }
 
-/** Suggestions that change the whole mode are left out. With no rule among the rest, a file is granted by itself. */
+/** What "always" grants: the rules and folders that Claude suggests, or else the one file. Never a change of mode. */
 function grantsFor(request: ToolRequest): string[] {
   const { tool_name: tool, input, permission_suggestions: suggestions = [] } = request;
   const rules = suggestions
     .filter(({ type, behavior }) => type === "addRules" && behavior === "allow")
     .flatMap(({ rules = [] }) => rules.map(({ toolName, ruleContent }) => spellRule(toolName, ruleContent)));
-  if (rules.length === 0 && input.file_path)
-    rules.push(spellRule(tool === "Read" ? tool : "Edit", `/${input.file_path}`));
+  const { file_path: path } = toolInput.parse(input);
+  if (rules.length === 0 && path) rules.push(spellRule(tool === "Read" ? tool : "Edit", `/${path}`));
   const folders = suggestions
     .filter(({ type }) => type === "addDirectories")
     .flatMap(({ directories = [] }) => directories);
@@ -49,30 +51,33 @@ function grantsFor(request: ToolRequest): string[] {
   ];
 }
 
-export function describeTool(tool: string, input: ToolInput): string {
+export function describeTool(tool: string, rawInput: Record<string, unknown>): string {
+  const input = toolInput.parse(rawInput);
   const replacement = input.new_string ?? input.content;
   if (input.file_path && replacement !== undefined) {
     return `${tool} ${describeEdit(input.file_path, input.old_string, replacement)}`;
   }
   if (input.file_path && tool === "Read") return `${tool} ${input.file_path}`;
-  return (tool === "Bash" ? input.command : input.plan) ?? `${tool} ${JSON.stringify(input)}`;
+  return (tool === "Bash" ? input.command : input.plan) ?? `${tool} ${JSON.stringify(rawInput)}`;
 }
 
-export function receiveRequest(step: ClaudeStep, id: string, request: ToolRequest): void {
-  if (request.subtype !== "can_use_tool") {
-    const error = `Cockpit does not offer ${request.subtype}`;
+export function receiveRequest(step: ClaudeStep, id: string, unchecked: ControlRequest): void {
+  if (unchecked.subtype !== "can_use_tool") {
+    const error = `Cockpit does not offer ${unchecked.subtype}`;
     step.write({ type: "control_response", response: { subtype: "error", request_id: id, error } });
     return;
   }
+  const request = read(toolRequest, unchecked, "a permission request");
   const { tool_name: tool, input } = request;
-  if (tool !== "AskUserQuestion" || !input.questions) {
+  const { questions } = toolInput.parse(input);
+  if (tool !== "AskUserQuestion" || !questions) {
     step.state.requests[id] = { kind: "approval", grants: grantsFor(request) };
     if (isGranted(step, [exactGrant(request)])) respond(step, id, { kind: "approve", scope: "once" });
     else askApproval(step, id, tool, describeTool(tool, input));
     return;
   }
-  step.state.requests[id] = { kind: "question", questions: input.questions };
-  askQuestions(step, id, tool, toQuestions(input.questions));
+  step.state.requests[id] = { kind: "question", questions };
+  askQuestions(step, id, tool, toQuestions(questions));
 }
 
 function verdict(step: ClaudeStep, pending: Pending, response: Response): object {
@@ -89,7 +94,7 @@ function verdict(step: ClaudeStep, pending: Pending, response: Response): object
   }
   if (response.scope === "once") return { behavior: "allow" };
   step.emit({ kind: "granted", grants: pending.grants });
-  // The session destination writes no file into the repository.
+  // With the destination "session", Claude writes no settings file into the repository.
   const updatedPermissions = [
     {
       type: "addRules",

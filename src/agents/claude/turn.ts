@@ -5,7 +5,7 @@ import type { AssistantFrame, Block, RateLimit, ResultFrame, StreamFrame } from 
 import { describeTool } from "./requests.ts";
 import type { ClaudeStep } from "./state.ts";
 
-/** These leave a timer in the process, and nothing says when it is spent. */
+/** These tools set a timer in the process. No frame says when it has fired, so it counts as background work. */
 const TIMER_TOOLS = ["ScheduleWakeup", "CronCreate"];
 
 export function trackBackground(step: ClaudeStep, id: string, isRunning: boolean): void {
@@ -52,8 +52,8 @@ export function receiveAssistant(step: ClaudeStep, frame: AssistantFrame): void 
   }
 }
 
-const textOf = (content: string | Block[] = ""): string =>
-  typeof content === "string" ? content : content.map((block) => (block.type === "text" ? block.text : "")).join("");
+const textOf = (content: string | { text: string }[] = ""): string =>
+  typeof content === "string" ? content : content.map(({ text }) => text).join("");
 
 export function receiveToolResults(step: ClaudeStep, content: string | Block[]): void {
   for (const block of typeof content === "string" ? [] : content) {
@@ -75,7 +75,7 @@ export function receiveRateLimit(step: ClaudeStep, { status, rateLimitType, util
 function outcomeOf({ state }: ClaudeStep, frame: ResultFrame): TurnOutcome {
   if (!frame.is_error) return { kind: "done" };
   const message = frame.result || frame.errors?.join("\n") || "Claude Code failed without giving a reason.";
-  // A rate_limit error alone is throttling that outlasted the retries.
+  // Without a spent quota, a rate_limit error is only throttling that outlasted the retries.
   if (state.lastError === "billing_error" || (state.lastError === "rate_limit" && state.spentQuota)) {
     return { kind: "limited", message, resetsAt: state.spentQuota?.resetsAt ?? null };
   }
@@ -106,7 +106,7 @@ export function receiveResult(step: ClaudeStep, frame: ResultFrame): void {
 export function receiveSessionState(step: ClaudeStep, sessionState: string | undefined): void {
   const { state } = step;
   if (sessionState === "running") step.emit({ kind: "turnStarted" });
-  // An idle that crossed a message on its way is not that message's end.
+  // An idle that was sent before Claude read our latest message does not end that message's turn.
   if (sessionState !== "idle" || state.unread.length > 0) return;
   step.emit({ kind: "turnEnded", outcome: state.outcome ?? { kind: "done" }, answerKey: state.answerKey });
   Object.assign(state, {

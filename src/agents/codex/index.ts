@@ -1,8 +1,10 @@
+import { unhandled } from "../../helpers/unhandled.ts";
 import type { Adapter, AgentCommand, Prompt } from "../adapter.ts";
 import { fitsInline, say, textBlocks } from "../content.ts";
-import { call, describeError, dispatch, notify, type RpcFrame } from "../json-rpc.ts";
-import type { ThreadOpened } from "./frames.ts";
-import { beginInspection, continueInspection } from "./inspect.ts";
+import { read } from "../frame-checks.ts";
+import { call, describeError, dispatch, notify, type RpcError, type RpcFrame } from "../json-rpc.ts";
+import { results } from "./frames.ts";
+import { beginInspection, receiveAccount, receiveModels, receiveQuota } from "./inspect.ts";
 import { receiveRequest, respond } from "./requests.ts";
 import type { CodexState, CodexStep, Purpose } from "./state.ts";
 import { configure, openThread, settingsRefused, threadOpened } from "./thread.ts";
@@ -23,7 +25,7 @@ function askForTurn(step: CodexStep, method: string, params: object): void {
 function command(step: CodexStep, order: AgentCommand): void {
   switch (order.kind) {
     case "prompt":
-      // In a turn this joins it, and unlike turn/steer it cannot miss one that has just ended.
+      // During a turn, turn/start adds to that turn. Unlike turn/steer, it also works if the turn has just ended.
       return askForTurn(step, "turn/start", { input: inputOf(order.prompt) });
     case "compact":
       return askForTurn(step, "thread/compact/start", {});
@@ -37,6 +39,8 @@ function command(step: CodexStep, order: AgentCommand): void {
       return configure(step);
     case "ping":
       return call(step, "other", "thread/loaded/list", {});
+    default:
+      return unhandled(order);
   }
 }
 
@@ -48,27 +52,46 @@ function turnAnswered(step: CodexStep, { result, error }: RpcFrame): void {
   else if (error) state.outcome = { kind: "failed", message: describeError(error) };
   else if (!isRunning) {
     // The reply may come before its turn begins, or after it has ended.
-    const turnId = (result as { turn?: { id: string } }).turn?.id;
+    const turnId = results.turn.parse(result)?.turn.id;
     expectTurn(step, threadId, turnId ? turnId !== state.lastTurnId : state.outcome === null);
   }
   endTurnIfQuiet(step);
 }
 
+function failStart(step: CodexStep, error: RpcError): void {
+  const advice = step.config.resume ? " If its session is lost, resume with --fresh-session." : "";
+  step.emit({ kind: "startFailed", message: `Codex could not start: ${describeError(error)}.${advice}` });
+}
+
+function initialized(step: CodexStep, result: unknown): void {
+  notify(step, "initialized", {});
+  if (step.config.isInspection) beginInspection(step, results.initialize.parse(result)?.userAgent);
+  else openThread(step);
+}
+
 function receiveResponse(step: CodexStep, purpose: Purpose, frame: RpcFrame): void {
   const { result, error } = frame;
-  if (purpose === "turn") return turnAnswered(step, frame);
-  if (purpose === "settings" && error) return settingsRefused(step, describeError(error));
-  if (purpose === "settings" || purpose === "other") return;
-  if (purpose === "account" || purpose === "quota") return continueInspection(step, purpose, frame);
-  if (error) {
-    const advice = step.config.resume ? " If its session is lost, resume with --fresh-session." : "";
-    return step.emit({ kind: "startFailed", message: `Codex could not start: ${describeError(error)}.${advice}` });
+  switch (purpose) {
+    case "initialize":
+      return error ? failStart(step, error) : initialized(step, result);
+    case "thread":
+      return error ? failStart(step, error) : threadOpened(step, read(results.thread, result, "the opened thread"));
+    case "account":
+      return receiveAccount(step, result);
+    case "quota":
+      return receiveQuota(step, result);
+    case "models":
+      return error ? failStart(step, error) : receiveModels(step, result);
+    case "turn":
+      return turnAnswered(step, frame);
+    case "settings":
+      if (error) settingsRefused(step, describeError(error));
+      return;
+    case "other":
+      return;
+    default:
+      return unhandled(purpose);
   }
-  if (purpose === "thread") return threadOpened(step, result as ThreadOpened);
-  if (purpose === "models") return continueInspection(step, purpose, frame);
-  notify(step, "initialized", {});
-  if (step.config.isInspection) beginInspection(step, result ?? {});
-  else openThread(step);
 }
 
 /** The Codex app-server protocol. */

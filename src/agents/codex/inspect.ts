@@ -1,34 +1,36 @@
-// Asking Codex about its account and models.
+// Asks Codex for its account, quota and models, in that order. An account or quota that cannot be read stays unknown.
+
 import type { QuotaWindow } from "../../contract/views.ts";
 import { isoOfSeconds } from "../content.ts";
-import { call, type RpcFrame } from "../json-rpc.ts";
-import type { ListedModel, Notice } from "./frames.ts";
+import { read } from "../frame-checks.ts";
+import { call } from "../json-rpc.ts";
+import { type RateLimits, results } from "./frames.ts";
 import type { CodexStep } from "./state.ts";
 import { toModelChoice } from "./thread.ts";
 
-export const quotaOf = ({ primary, secondary }: Notice["rateLimits"]): QuotaWindow[] =>
+export const quotaOf = ({ primary, secondary }: RateLimits): QuotaWindow[] =>
   Object.entries({ primary, secondary }).flatMap(([name, window]) =>
     window ? [{ name, usedPercent: window.usedPercent, resetsAt: isoOfSeconds(window.resetsAt) }] : [],
   );
 
-export function beginInspection(step: CodexStep, { userAgent = "" }: { userAgent?: string }): void {
+export function beginInspection(step: CodexStep, userAgent = ""): void {
   step.learn({ version: /\/(\d\S*)/.exec(userAgent)?.[1] ?? null });
   call(step, "account", "account/read", {});
 }
 
-/** An account or quota that cannot be read stays unknown. */
-export function continueInspection(
-  step: CodexStep,
-  purpose: "account" | "quota" | "models",
-  { result }: RpcFrame,
-): void {
-  if (purpose === "models") return step.learn({ models: (result as { data: ListedModel[] }).data.map(toModelChoice) });
-  if (purpose === "account" && result) {
-    const { account, requiresOpenaiAuth } = result as { account: { type: string } | null; requiresOpenaiAuth: boolean };
-    step.learn({ signedIn: Boolean(account) || !requiresOpenaiAuth });
-    if (account?.type === "chatgpt") return call(step, "quota", "account/rateLimits/read", {});
-  } else if (result) {
-    step.learn({ quota: quotaOf((result as Notice).rateLimits) });
-  }
+export function receiveAccount(step: CodexStep, result: unknown): void {
+  const answer = results.account.parse(result);
+  if (answer) step.learn({ signedIn: Boolean(answer.account) || !answer.requiresOpenaiAuth });
+  if (answer?.account?.type === "chatgpt") call(step, "quota", "account/rateLimits/read", {});
+  else call(step, "models", "model/list", {});
+}
+
+export function receiveQuota(step: CodexStep, result: unknown): void {
+  const answer = results.quota.parse(result);
+  if (answer) step.learn({ quota: quotaOf(answer.rateLimits) });
   call(step, "models", "model/list", {});
+}
+
+export function receiveModels(step: CodexStep, result: unknown): void {
+  step.learn({ models: read(results.models, result, "the list of models").data.map(toModelChoice) });
 }

@@ -1,6 +1,6 @@
 // What Codex does in a turn, as conversation text.
 import { abridgeDetail, say } from "../content.ts";
-import type { Item, Notice } from "./frames.ts";
+import type { Item } from "./frames.ts";
 import type { CodexStep } from "./state.ts";
 
 function trackCommand(step: CodexStep, id: string, isRunning: boolean): void {
@@ -22,7 +22,7 @@ export function itemStarted(step: CodexStep, item: Item): void {
   }
 }
 
-export function messageGrew(step: CodexStep, { itemId, delta }: Notice): void {
+export function messageGrew(step: CodexStep, itemId: string, delta: string): void {
   const length = step.state.streamed?.itemId === itemId ? step.state.streamed.length : 0;
   step.state.streamed = { itemId, length: length + delta.length };
   say(step, itemId, "assistant", delta);
@@ -32,7 +32,7 @@ export function itemCompleted(step: CodexStep, item: Item, isMain: boolean): voi
   const { state } = step;
   if (item.type === "agentMessage" && isMain) {
     say(step, item.id, "assistant", item.text.slice(state.streamed?.itemId === item.id ? state.streamed.length : 0));
-    // A question asked in passing is not the final answer, whatever its phase says.
+    // An "async" message is a question asked in passing, and never the final answer.
     if (item.delivery !== "async") state.answerKey = item.id;
   } else if (item.type === "commandExecution") {
     say(step, item.id, "tool", item.aggregatedOutput ? `\n${item.aggregatedOutput}` : "");

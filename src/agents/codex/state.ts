@@ -23,12 +23,12 @@ export interface CodexState extends RpcState<Purpose> {
   activeTurns: Record<string, string>;
   /** The last turn of the main thread that has ended. */
   lastTurnId: string | null;
-  /** Turns that were asked for or spawned, and have not begun, by thread. */
+  /** The threads whose turn was asked for or spawned, and has not begun yet. */
   expectedTurns: string[];
   goalActive: boolean;
   cancelling: boolean;
   requests: Record<string, Pending>;
-  /** A request to change files names only the item that showed them. */
+  /** Proposed changes by item id, because the approval request carries only that id. */
   fileChanges: Record<string, { paths: string[]; detail: string }>;
   streamed: { itemId: string; length: number } | null;
   answerKey: string | null;

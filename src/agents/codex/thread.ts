@@ -50,7 +50,7 @@ function configOverrides({ cockpit, options, otherFolders }: AgentConfig): objec
   const [command, ...args] = cockpit.command;
   return {
     "features.default_mode_request_user_input": true,
-    // Its login shell would reset PATH, and its sandbox keeps that shell from Cockpit's socket.
+    // Codex's login shell would reset PATH. Its sandbox also blocks Cockpit's socket, hence the MCP server.
     "shell_environment_policy.set": cockpit.variables,
     "mcp_servers.cockpit": {
       command,
@@ -81,7 +81,7 @@ export function openThread(step: CodexStep): void {
   });
 }
 
-/** Without its reviewer, `auto` is `accept-edits`. */
+/** Reports the mode in force. If Codex did not enable its automatic reviewer, `auto` amounts to `accept-edits`. */
 export function readBackMode(step: CodexStep, reviewer: string | undefined, reason?: string): void {
   const { applied } = step.state;
   if (!applied?.approvalMode || applied.approvalMode !== step.config.options.approvalMode) return;

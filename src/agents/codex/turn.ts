@@ -1,7 +1,10 @@
 // One Cockpit turn spans all the Codex turns of its goal and its sub-agents.
+
 import type { TurnOutcome } from "../../core/agent-events.ts";
+import { unhandled } from "../../helpers/unhandled.ts";
+import { read } from "../frame-checks.ts";
 import { call } from "../json-rpc.ts";
-import type { Notice, Turn } from "./frames.ts";
+import { codexNotification, type EndedTurn, type Item, type RateLimits, type TokenUsage } from "./frames.ts";
 import { quotaOf } from "./inspect.ts";
 import { itemCompleted, itemStarted, messageGrew } from "./items.ts";
 import type { CodexStep } from "./state.ts";
@@ -33,7 +36,7 @@ export function expectTurn({ state }: CodexStep, threadId: string, isExpected: b
   state.expectedTurns = isExpected ? [...others, threadId] : others;
 }
 
-function outcomeOf({ state }: CodexStep, { status, error }: Turn): TurnOutcome {
+function outcomeOf({ state }: CodexStep, { status, error }: EndedTurn): TurnOutcome {
   if (status === "interrupted") return { kind: "cancelled" };
   if (status !== "failed") return { kind: "done" };
   const message = error?.message ?? "Codex failed without giving a reason.";
@@ -42,14 +45,14 @@ function outcomeOf({ state }: CodexStep, { status, error }: Turn): TurnOutcome {
     : { kind: "failed", message };
 }
 
-function turnStarted(step: CodexStep, { threadId, turn }: Notice): void {
+function turnStarted(step: CodexStep, threadId: string, turnId: string): void {
   const { state } = step;
-  state.activeTurns[threadId] = turn.id;
+  state.activeTurns[threadId] = turnId;
   expectTurn(step, threadId, false);
   // A sub-agent that wakes after the turn's end begins a turn that the main thread takes no part in.
   state.outcome ??= threadId === state.threadId ? null : { kind: "done" };
   step.emit({ kind: "turnStarted" });
-  if (state.cancelling) call(step, "other", "turn/interrupt", { threadId, turnId: turn.id });
+  if (state.cancelling) call(step, "other", "turn/interrupt", { threadId, turnId });
 }
 
 /** A thread can be resumed only once it has a turn on disk. */
@@ -59,64 +62,80 @@ function noteSession(step: CodexStep): void {
   step.emit({ kind: "session", id: step.state.threadId });
 }
 
-function countTokens(step: CodexStep, { threadId, tokenUsage: { total, last } }: Notice): void {
+function countTokens(step: CodexStep, threadId: string, { total, last }: TokenUsage): void {
   const { state } = step;
   const isRepeat = state.countedTokens[threadId] === total.totalTokens;
   state.countedTokens[threadId] = total.totalTokens;
-  // Outside a turn, the notice only restates a resumed thread's past.
+  // Outside a turn, the notice only repeats what a resumed thread used earlier.
   if (isRepeat || !state.activeTurns[threadId]) return;
   const { inputTokens, cachedInputTokens, outputTokens } = last;
   step.emit({ kind: "usage", usage: { inputTokens, cachedInputTokens, outputTokens, costUsd: null } });
 }
 
-function resetTimeOf({ primary, secondary }: Notice["rateLimits"]): number | null {
+function resetTimeOf({ primary, secondary }: RateLimits): number | null {
   const spent = [primary, secondary].filter((window) => window && window.usedPercent >= 100);
   const seconds = Math.max(0, ...(spent.length > 0 ? spent : [primary]).map((window) => window?.resetsAt ?? 0));
   return seconds > 0 ? seconds * 1000 : null;
 }
 
-export function receiveNotification(step: CodexStep, method: string, params: unknown): void {
+function turnCompleted(step: CodexStep, threadId: string, turn: EndedTurn): void {
   const { state } = step;
-  const notice = params as Notice;
-  const { threadId, item } = notice;
-  const isMain = threadId === state.threadId;
+  delete state.activeTurns[threadId];
+  if (threadId === state.threadId) {
+    state.outcome = outcomeOf(step, turn);
+    state.lastTurnId = turn.id ?? null;
+    noteSession(step);
+  }
+  endTurnIfQuiet(step);
+}
+
+/** A sub-agent's first turn may begin only after its parent's has ended, so it is expected from its spawning on. */
+function trackSubAgent(step: CodexStep, item: Item): void {
+  if (item.type !== "subAgentActivity" || item.kind === "interacted") return;
+  const { activeTurns, countedTokens } = step.state;
+  const hasBegun = item.agentThreadId in activeTurns || item.agentThreadId in countedTokens;
+  expectTurn(step, item.agentThreadId, item.kind === "started" && !hasBegun);
+  endTurnIfQuiet(step);
+}
+
+export function receiveNotification(step: CodexStep, name: string, unchecked: unknown): void {
+  const notification = read(codexNotification, { method: name, params: unchecked }, "a Codex notification");
+  if (!notification) return;
+  const { state } = step;
+  const { method, params } = notification;
+  const isMain = "threadId" in params && params.threadId === state.threadId;
   switch (method) {
     case "turn/started":
-      return turnStarted(step, notice);
+      return turnStarted(step, params.threadId, params.turn.id);
     case "turn/completed":
-      delete state.activeTurns[threadId];
-      if (isMain) {
-        state.outcome = outcomeOf(step, notice.turn);
-        state.lastTurnId = notice.turn.id;
-        noteSession(step);
-      }
-      return endTurnIfQuiet(step);
+      return turnCompleted(step, params.threadId, params.turn);
     case "item/started":
-      if (isMain && item.type !== "userMessage") noteSession(step);
-      return itemStarted(step, item);
+      if (isMain && params.item?.type !== "userMessage") noteSession(step);
+      if (params.item) itemStarted(step, params.item);
+      return;
     case "item/completed":
-      // A sub-agent's first turn may begin only after its parent's has ended.
-      if (item.type === "subAgentActivity" && item.kind !== "interacted") {
-        const hasBegun = item.agentThreadId in state.activeTurns || item.agentThreadId in state.countedTokens;
-        expectTurn(step, item.agentThreadId, item.kind === "started" && !hasBegun);
-        endTurnIfQuiet(step);
-      }
-      return itemCompleted(step, item, isMain);
+      if (!params.item) return;
+      trackSubAgent(step, params.item);
+      return itemCompleted(step, params.item, isMain);
     case "item/agentMessage/delta":
-      return isMain ? messageGrew(step, notice) : undefined;
+      if (isMain) messageGrew(step, params.itemId, params.delta);
+      return;
     case "serverRequest/resolved":
-      delete state.requests[notice.requestId];
-      return step.emit({ kind: "requestWithdrawn", requestId: String(notice.requestId) });
+      delete state.requests[params.requestId];
+      return step.emit({ kind: "requestWithdrawn", requestId: String(params.requestId) });
     case "thread/goal/updated":
     case "thread/goal/cleared":
-      if (isMain) state.goalActive = notice.goal?.status === "active";
+      if (isMain) state.goalActive = params.goal?.status === "active";
       return endTurnIfQuiet(step);
     case "thread/settings/updated":
-      return isMain ? readBackMode(step, notice.threadSettings.approvalsReviewer) : undefined;
+      if (isMain) readBackMode(step, params.threadSettings.approvalsReviewer);
+      return;
     case "thread/tokenUsage/updated":
-      return countTokens(step, notice);
+      return countTokens(step, params.threadId, params.tokenUsage);
     case "account/rateLimits/updated":
-      state.quotaResetsAt = resetTimeOf(notice.rateLimits);
-      step.emit({ kind: "quota", windows: quotaOf(notice.rateLimits) });
+      state.quotaResetsAt = resetTimeOf(params.rateLimits);
+      return step.emit({ kind: "quota", windows: quotaOf(params.rateLimits) });
+    default:
+      return unhandled(method);
   }
 }
