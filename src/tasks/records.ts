@@ -27,6 +27,7 @@ export interface AgentRun extends RunBase {
   state: AdapterState;
   /** How far its journal is committed. Always the end of a line. */
   offset: number;
+  droppedFrames?: number;
 }
 
 export interface TerminalRun extends RunBase {

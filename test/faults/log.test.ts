@@ -23,3 +23,11 @@ test("starts, recoveries and stops are recorded, and are no errors", async ({ co
   );
   expect(cockpit.loggedErrors).toEqual([]);
 });
+
+test("a malformed frame is recorded without its contents, and a flood of them only at first", async ({ cockpit }) => {
+  const frame = JSON.stringify({ type: "assistant", message: "a secret" });
+  cockpit.configure({ "agents.claude.command": ["sh", "-c", `yes '${frame}' | head -100; exit 9`, "sh"] });
+  expect((await cockpit.run("Hi", { agentType: "claude" })).report.message).toContain("status 9");
+  expect(cockpit.log.match(/info Dropped a frame of run .*invalid message/g)).toHaveLength(20);
+  expect(cockpit.log).not.toContain("a secret");
+});

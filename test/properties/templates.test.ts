@@ -34,6 +34,31 @@ function unlessRefused<Result>(read: () => Result): Result | null {
   }
 }
 
+/** Texts that must be accepted, as their parts: any braces in them are escaped or make a whole template. */
+const plainText = fc.string({ unit: fc.constantFrom(..."ab .}\n$é") });
+const goodParts = fc.array(
+  fc.oneof(
+    plainText.map((text) => ({ written: text, rendered: text })),
+    fc.constant({ written: "\\{{", rendered: "{{" }),
+    fc.constant({ written: "{{ args.a }}", rendered: "<arg>" }),
+    fc.constant({ written: "{{item}}", rendered: "<item>" }),
+    fc.constant({ written: "{{needs.a.output.x}}", rendered: "<need>" }),
+  ),
+);
+
+test("a well-formed text is rendered and compiled, and one mistake anywhere in it is refused", () => {
+  const mistakes = fc.constantFrom("{{nonsense}}", "{{args}}", "{{item\n", "{{needs.a.report.x}}");
+  const property = fc.property(goodParts, mistakes, fc.nat(), (parts, mistake, place) => {
+    const written = parts.map((part) => part.written);
+    const rendered = parts.map((part) => part.rendered).join("");
+    expect(render(written.join(""), ({ kind }) => `<${kind}>`)).toBe(rendered);
+    expect(compileCommand(written.join("")).references).toHaveLength(rendered.split("<").length - 1);
+    const spoiled = written.toSpliced(place % (written.length + 1), 0, mistake).join("");
+    expect(() => referencesIn(spoiled)).toThrow(TemplateError);
+  });
+  fc.assert(property, seeded);
+});
+
 test("any text is refused or rendered, with each value put in once", () => {
   const property = fc.property(texts, junk, (text, value) => {
     const references = unlessRefused(() => referencesIn(text));

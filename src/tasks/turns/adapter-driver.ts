@@ -2,7 +2,7 @@
 
 import type { AgentCommand } from "../../agents/adapter.ts";
 import { agentWithId, signInAdvice } from "../../agents/table.ts";
-import { type AdapterInput, translate } from "../../agents/translate.ts";
+import { type AdapterInput, type Translation, translate } from "../../agents/translate.ts";
 import { type AgentEvent, agentEvent } from "../../core/agent-events.ts";
 import { type Observation, observe } from "../../core/observe.ts";
 import type { AgentOrder, Effect } from "../../core/rule.ts";
@@ -46,11 +46,24 @@ function toObservation(
 export const isCurrent = (transaction: Transaction, run: Run): boolean =>
   isCurrentRun(transaction.peek(run.taskId), run.id);
 
+/** An agent that floods Cockpit with bad frames must not fill the log too. */
+const LOGGED_DROPS_PER_RUN = 20;
+
+function logDrop({ context: { log } }: Transaction, run: AgentRun, { dropped, fault }: Translation): void {
+  if (!dropped && !fault) return;
+  run.droppedFrames = (run.droppedFrames ?? 0) + 1;
+  if (run.droppedFrames > LOGGED_DROPS_PER_RUN) return;
+  if (fault) log.error(`The ${run.agentType} adapter failed on a frame of run ${run.id}`, fault);
+  else log.info(`Dropped a frame of run ${run.id}: ${dropped}`);
+}
+
 export function stepAgent(transaction: Transaction, run: AgentRun, input: AdapterInput): void {
   const { adapter } = agentWithId(run.agentType);
   if (!adapter || !isCurrent(transaction, run)) return;
   const { options, grants } = transaction.task(run.taskId);
-  const { state, lines, events } = translate(adapter, run.state, { ...run.setup, options, grants }, input);
+  const translation = translate(adapter, run.state, { ...run.setup, options, grants }, input);
+  const { state, lines, events } = translation;
+  logDrop(transaction, run, translation);
   run.state = state;
   for (const line of lines) transaction.feed(run, { kind: "line", ...line });
   for (const { data: event } of events.map((unchecked) => agentEvent.safeParse(unchecked))) {
