@@ -102,10 +102,7 @@ test("a cancel by hand, or a closed Ask, pauses the run; a rejection skips what 
   expect(await cockpit.task("list")).toEqual([]);
 });
 
-test("outputs must be submitted and succeed, and a large one comes only as a file", { tags: "quick" }, async ({
-  cockpit,
-  model,
-}) => {
+test("outputs must be submitted and succeed, and a large one comes only as a file", async ({ cockpit, model }) => {
   const output_contract = { type: "object", properties: { ok: { type: "boolean" } } };
   model.runs(`cockpit fleet output '{"ok":false}'`).thenSays("Failed.");
   allowCockpit(cockpit);
@@ -262,7 +259,7 @@ test("a Fleet's file may end in capitals", async ({ cockpit }) => {
     expect(await cockpit.ok("fleet", "validate", reference)).toMatchObject({ name: "Loud", nodes: ["only"] });
 });
 
-test("a node's task is closed by the same commit that ends the node", async ({ cockpit, model }) => {
+test("a node's task is closed by the same commit that ends the node", { tags: "quick" }, async ({ cockpit, model }) => {
   const turn = model.holds();
   const daemon = await startTrappedDaemon(cockpit, "after committing a node's result");
   const runId = await startFleet(cockpit, { work: { prompt: steps({ model: true }) } });

@@ -2,9 +2,10 @@
 import { expect, steps, test } from "../kit/index.ts";
 import { openTerminal } from "../kit/terminal.ts";
 
-test("run streams the turn, takes an approval and an answer in place, and shows the next command", {
-  tags: "quick",
-}, async ({ cockpit, model }) => {
+test("run streams the turn, takes an approval and an answer in place, and shows the next command", async ({
+  cockpit,
+  model,
+}) => {
   model.runs("touch built.txt").asks("Where to?", ["staging", "production"]).thenSays("Deployed.");
   const terminal = await openTerminal(cockpit, ["task", "run", "--instruction", "Deploy", "--agent-type", "claude"]);
   await terminal.shows("Allow?");
@@ -16,7 +17,7 @@ test("run streams the turn, takes an approval and an answer in place, and shows 
   expect(terminal.text()).toMatch(/Where to\? production.*Deployed\..*turn ended.*Next: cockpit task send/s);
 });
 
-test("an approval that is decided elsewhere ends the prompt", async ({ cockpit }) => {
+test("an approval that is decided elsewhere ends the prompt", { tags: "quick" }, async ({ cockpit }) => {
   const { taskId } = await cockpit.run(steps({ ask: "make" }));
   const terminal = await openTerminal(cockpit, ["task", "wait", taskId]);
   await terminal.shows("Allow?");

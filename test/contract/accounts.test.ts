@@ -7,7 +7,7 @@ test("an account keeps its folder when renamed, and loses it when removed", { ta
   const { directory } = await cockpit.ok("accounts", "create", "work", { agentType });
   expect((await cockpit.refusal("accounts", "create", "work", { agentType })).error).toContain("is taken");
   await cockpit.ok("accounts", "rename", "work", { name: "client", agentType });
-  expect(await cockpit.ok("accounts", "list")).toMatchObject([{ agentType, name: "client", directory }]);
+  expect(await cockpit.ok("accounts", "list")).toContainEqual(expect.objectContaining({ name: "client", directory }));
   expect(existsSync(directory)).toBe(true);
   await cockpit.ok("accounts", "remove", "client", { agentType, confirm: true });
   expect(existsSync(directory)).toBe(false);

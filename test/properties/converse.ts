@@ -49,7 +49,9 @@ export function converse(agentType: string, frames: unknown[], { decision, from,
       heard.events.push(event);
       if (event.kind === "ready" || event.kind === "turnEnded") step(prompt);
       if (event.kind !== "request" || !decision) continue;
-      const response = event.request.kind === "question" ? { kind: "answer", answers: { q: ["Osaka"] } } : decision;
+      // As in the core, every question gets an answer.
+      const answers = Object.fromEntries((event.request.questions ?? []).map(({ id }) => [id, ["Osaka"]]));
+      const response = event.request.kind === "question" ? { kind: "answer", answers } : decision;
       step({ kind: "respond", requestId: event.request.requestId, response } as AdapterInput);
     }
   }
