@@ -1,5 +1,6 @@
 // Agents in terminal UI: each runs its own interactive screen in a PTY.
 import type { AgentOptions } from "../core/task.ts";
+import { DENIED_TOOLS } from "./claude/state.ts";
 
 export const HOOK_FILE_VARIABLE = "COCKPIT_HOOK_FILE";
 
@@ -36,7 +37,7 @@ export const claudeScreen: ScreenProgram = {
     );
     return [
       "--settings",
-      JSON.stringify({ hooks }),
+      JSON.stringify({ hooks, permissions: { deny: DENIED_TOOLS } }),
       ...optional("--model", model),
       ...optional("--effort", effort),
       ...optional("--resume", sessionId),

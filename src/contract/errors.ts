@@ -41,6 +41,8 @@ export const exitStatusOf = {
   no_pending_request: 3,
   request_ambiguous: 3,
   invalid_task_state: 3,
+  changes_moved: 3,
+  unresolved_conflicts: 3,
   account_in_use: 3,
   ask_already_pending: 3,
   invalid_ask_state: 3,

@@ -23,6 +23,7 @@ const entries = {
   media: "media",
   appUploads: "app-uploads",
   worktrees: "worktrees",
+  checkpoints: "checkpoints",
   projects: "projects",
   accounts: "accounts",
   openCode: "opencode",

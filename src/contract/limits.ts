@@ -17,6 +17,10 @@ export const limits = {
   listedFiles: 5000,
   agentLineBytes: 64 * MB,
   gitOutputBytes: 64 * MB,
+  /** A checkpoint or a diff leaves a larger untracked file out. */
+  untrackedFileBytes: 50 * MB,
+  changedFilesBytes: 1024 * MB,
+  filesListedPerTurn: 1000,
   /** The longest text, with every byte escaped in JSON. */
   requestBytes: 64 * MB,
 } as const;

@@ -6,7 +6,7 @@ export const uiMode = z.enum(["visual", "terminal"]);
 export const studio = z.enum(["model", "picturebook"]);
 export const status = z.enum(["running", "waiting_confirmation", "error", "completed"]);
 export const role = z.enum(["user", "assistant", "tool", "system"]);
-const trigger = z.enum(["user", "notice", "ask", "agent"]);
+export const trigger = z.enum(["user", "notice", "ask", "agent"]);
 const stopReason = z.enum([
   "turn_ended",
   "approval",
@@ -49,6 +49,7 @@ export const turnRequest = z.object({
 export const report = z.object({
   taskId: text,
   seq: z.int(),
+  turn: z.int().nullable().describe("The turn that it is about; null for a report outside any turn"),
   status,
   stopReason: stopReason.nullable(),
   waitingReason: waitingReason.nullable(),
@@ -60,7 +61,25 @@ export const report = z.object({
   approvalEvent: z.enum(["approval_waiting", "approval_resolved"]).optional(),
 });
 
-const worktree = z.object({ path: text, branch: text, repository: text, baseCommit: text });
+const worktree = z.object({
+  path: text,
+  branch: text,
+  target: optionalText.describe("The branch that the work is for"),
+  repository: text,
+  baseCommit: text,
+});
+
+export const changedFile = z.object({
+  path: text,
+  additions: z.int().nullable(),
+  deletions: z.int().nullable(),
+  status: z.enum(["added", "modified", "deleted", "renamed"]),
+  isBinary: z.boolean(),
+  renamedFrom: optionalText.describe("That path also has a row of its own, as deleted"),
+});
+
+/** A path whose content is in no checkpoint or diff. */
+export const leftOut = z.object({ path: text, why: z.enum(["large", "repository", "submodule", "unreadable"]) });
 
 export const usage = z.object({
   inputTokens: z.number(),
@@ -72,7 +91,14 @@ export const usage = z.object({
 export const mediaKind = z.enum(["image", "audio", "video", "text", "document"]);
 const media = z.object({ name: text, path: text, kind: mediaKind, mimeType: text, size: z.int() });
 
-export const conversationItem = z.object({ id: text, role, text, createdAt: instant });
+export const conversationItem = z.object({
+  id: text,
+  turn: z.int().describe("0 before the first turn"),
+  role,
+  text,
+  createdAt: instant,
+  rewound: z.literal(true).optional().describe("The agent no longer remembers it"),
+});
 export const queuedMessage = z.object({ messageId: text, trigger, text, createdAt: instant });
 
 export const summary = z.object({
@@ -177,3 +203,5 @@ export type Detail = z.infer<typeof detail>;
 export type TaskAnswer = z.infer<typeof taskAnswer>;
 export type Project = z.infer<typeof project>;
 export type ModelChoice = z.infer<typeof modelChoice>;
+export type ChangedFile = z.infer<typeof changedFile>;
+export type LeftOut = z.infer<typeof leftOut>;

@@ -22,7 +22,8 @@ export const agentEvent = z.discriminatedUnion("kind", [
   z.object({ kind: z.literal("text"), key: z.string(), role, text: z.string() }),
   z.object({ kind: z.literal("request"), request: turnRequest }),
   z.object({ kind: z.literal("requestWithdrawn"), requestId: z.string() }),
-  z.object({ kind: z.literal("turnEnded"), outcome, answerKey: z.string().nullable() }),
+  /** `anchor` is the agent's own name for this point of its session, if it can later fork the session there. */
+  z.object({ kind: z.literal("turnEnded"), outcome, answerKey: z.string().nullable(), anchor: z.string().optional() }),
   z.object({ kind: z.literal("granted"), grants: z.array(z.string()) }),
   z.object({ kind: z.literal("modeInForce"), mode: approvalMode, reason: z.string().optional() }),
   z.object({ kind: z.literal("goalAvailable"), available: z.boolean() }),

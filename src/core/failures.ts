@@ -1,32 +1,41 @@
 // What the end of a process, wanted or not, does to its task.
 
 import { endEverything, endProcess, launch, releaseProcess } from "./process.ts";
-import { type Ending, enter } from "./reports.ts";
-import type { Change } from "./rule.ts";
-import { isBusy, isShell, isTerminal, type RunId } from "./task.ts";
-import { forceCancel } from "./turns.ts";
+import { enter } from "./reports.ts";
+import { type Change, note } from "./rule.ts";
+import { type Ending, isBusy, isShell, isTerminal, openingOf, type RunId, runOf } from "./task.ts";
+import { closeTurn, concludeTurn, forceCancel } from "./turns.ts";
 
 /** The process is lost, and with it any turn. */
 export function fail(change: Change, cause: string, ending: Ending = {}): void {
   const { task } = change;
-  const { phase } = task;
+  concludeTurn(change);
+  const undelivered = openingOf(task);
   const duringStart = !task.hasStarted;
   endProcess(change, "gone");
   task.queueHeld = true;
   const next = duringStart ? "retry-start" : "resume";
   const message = `${cause}\nTo go on, run \`cockpit task ${next} ${task.id}\`.`;
   enter(change, { kind: "failed", message, duringStart }, ending);
-  if (phase.kind === "starting") {
-    // The opening messages never reached the agent, so they go back into the queue.
-    task.queue.unshift(...phase.opening);
-  }
+  task.queue.unshift(...undelivered);
   // The first instruction is sent again by retry-start.
   if (duringStart) task.queue = task.queue.filter(({ id }) => id !== task.instructionId);
+}
+
+/** An agent that cannot start from a point inside its session is started again, and handed the conversation. */
+export function failRun(change: Change, cause: string): void {
+  const { task } = change;
+  if (task.process.kind !== "launching" || !task.session?.upTo) return fail(change, cause);
+  endProcess(change, "gone");
+  task.session = null;
+  note(change, `The agent could not go back in its own session, and is handed the conversation. ${cause}`);
+  launch(change);
 }
 
 /** For a process that a reboot or a command ended. That is a failure only if it cut a turn or the start short. */
 export function lose(change: Change, cause: string): void {
   const { task } = change;
+  concludeTurn(change);
   if (isBusy(task) || !task.hasStarted) fail(change, cause);
   else endProcess(change, "gone");
 }
@@ -48,12 +57,16 @@ function terminalExited(change: Change, run: RunId, { code, cause, output }: Exi
   const { task } = change;
   releaseProcess(change, run);
   task.exitCode = code;
-  if (code === 0) enter(change, { kind: "completed" }, { message: output });
+  if (code === 0) closeTurn(change, { kind: "completed" }, { message: output });
   else fail(change, cause, output === "" ? {} : { message: output });
 }
 
 export function exited(change: Change, exit: Exit): void {
   const { task } = change;
+  const run = runOf(task);
+  concludeTurn(change);
+  // A queued message may have handed the task to another agent just now.
+  if (runOf(task) !== run) return;
   const { phase, process, workplace } = task;
   if (process.kind === "settingUp" && workplace.kind === "worktree" && exit.code === 0) {
     workplace.pendingSetup = null;
@@ -69,6 +82,6 @@ export function exited(change: Change, exit: Exit): void {
   } else if (phase.kind === "inTurn" && phase.cancelledAt !== null) {
     forceCancel(change);
   } else {
-    fail(change, exit.cause);
+    failRun(change, exit.cause);
   }
 }

@@ -1,9 +1,10 @@
+import { type Bookmark, remember } from "./bookmark.ts";
 import { endEverything, endProcess, launch } from "./process.ts";
 import { refuseBusy, refuseCompleted, refuseFailedStart, wrongState } from "./refusals.ts";
 import { enter } from "./reports.ts";
 import { type Change, note } from "./rule.ts";
 import { hasFailedToStart, type Instant, isBusy, type Message, openingOf, type Task } from "./task.ts";
-import { advanceQueue, switchAgent } from "./turns.ts";
+import { advanceQueue, concludeTurn, switchAgent } from "./turns.ts";
 
 type Given = "id" | "name" | "parentId" | "createdByTaskId" | "projectId" | "directory" | "workplace";
 type Chosen = "agentType" | "uiMode" | "options" | "goalAvailable" | "instructionId" | "runsCommand";
@@ -24,6 +25,7 @@ export function newTask(blueprint: Blueprint, now: Instant): Task {
     session: null,
     owesHandover: false,
     memoryStartsAt: 0,
+    rewound: { files: [], conversation: [] },
     lingeringRuns: [],
     queue: [],
     queueHeld: false,
@@ -49,12 +51,12 @@ export function start(change: Change): void {
   enter(change, { kind: "starting", opening: firstMessages(task) });
 }
 
-/** Only the same agent can read the source's session; any other is handed the conversation. */
-export function inherit({ task }: Change, source: Task): void {
+/** Makes a new task a fork of another, from that moment of it. */
+export function inherit({ task }: Change, source: Bookmark): void {
   task.isFork = true;
-  task.turnCount = source.turnCount;
-  task.memoryStartsAt = source.memoryStartsAt;
-  if (source.session && source.agentType === task.agentType) task.session = { ...source.session, borrowed: true };
+  task.turnCount = source.turn;
+  task.rewound = source.rewound;
+  remember(task, source);
 }
 
 export function refuseRetry(task: Task): void {
@@ -108,6 +110,7 @@ export function clear(change: Change): void {
 /** Queued messages stay, for a later resume; notices would be stale by then. */
 export function complete(change: Change): void {
   const { task } = change;
+  concludeTurn(change);
   const undelivered = hasFailedToStart(task) ? firstMessages(task) : openingOf(task);
   endEverything(change);
   task.queueHeld = true;

@@ -3,13 +3,13 @@
 import type { ApprovalMode, Usage } from "../contract/views.ts";
 import { unhandled } from "../helpers/unhandled.ts";
 import type { AgentEvent, TurnOutcome } from "./agent-events.ts";
-import { fail } from "./failures.ts";
+import { failRun } from "./failures.ts";
 import { endProcess } from "./process.ts";
 import { enter } from "./reports.ts";
 import { addRequest, removeRequest } from "./requests.ts";
 import { type Change, note, order } from "./rule.ts";
 import { isBusy } from "./task.ts";
-import { advanceQueue, beginTurn, openTurn } from "./turns.ts";
+import { advanceQueue, beginTurn, closeTurn, followIntoTurn } from "./turns.ts";
 import { reachLimit } from "./usage-limits.ts";
 
 /** Marks the process as able to take input. */
@@ -46,7 +46,7 @@ export function keepSession({ task }: Change, id: string): void {
   };
 }
 
-export function endTurn(change: Change, outcome: TurnOutcome, answer: string): void {
+export function endTurn(change: Change, outcome: TurnOutcome, answer: string, anchor?: string): void {
   const { task } = change;
   if (task.phase.kind !== "inTurn") return;
   const cancelAsked = task.phase.cancelledAt !== null;
@@ -55,19 +55,19 @@ export function endTurn(change: Change, outcome: TurnOutcome, answer: string): v
   } else if (cancelAsked || outcome.kind === "cancelled") {
     // A user's cancel held the queue when it was given, and a later send may have released it. Any other holds it now.
     task.queueHeld ||= !cancelAsked;
-    enter(change, { kind: "idle", why: "turnEnded" }, { message: answer, cancelled: true });
+    closeTurn(change, { kind: "idle", why: "turnEnded" }, { message: answer, cancelled: true });
   } else if (outcome.kind === "failed") {
     task.queueHeld = true;
-    enter(change, { kind: "failed", message: outcome.message, duringStart: false });
+    closeTurn(change, { kind: "failed", message: outcome.message, duringStart: false });
   } else {
     if (outcome.kind === "summarised" && answer.trim() !== "") {
       endProcess(change, "parked");
       task.session = null;
       task.memoryStartsAt = task.turnCount;
     }
-    enter(change, { kind: "idle", why: "turnEnded" }, { message: answer });
+    if (task.session) task.session.anchor = anchor;
+    closeTurn(change, { kind: "idle", why: "turnEnded" }, { message: answer });
   }
-  advanceQueue(change);
 }
 
 function confirmMode(change: Change, mode: ApprovalMode, reason: string | undefined): void {
@@ -85,7 +85,7 @@ function trackBackgroundWork({ task, now }: Change, active: boolean): void {
   task.process.hasBackgroundWork = active;
 }
 
-function addUsage(total: Usage | null, more: Usage): Usage {
+export function addUsage(total: Usage | null, more: Usage): Usage {
   if (!total) return more;
   return {
     inputTokens: total.inputTokens + more.inputTokens,
@@ -98,7 +98,7 @@ function addUsage(total: Usage | null, more: Usage): Usage {
 /** A turn's end comes with its answer, looked up in the conversation. */
 export type Observation =
   | Exclude<AgentEvent, { kind: "text" | "turnEnded" | "quota" }>
-  | { kind: "turnEnded"; outcome: TurnOutcome; answer: string };
+  | { kind: "turnEnded"; outcome: TurnOutcome; answer: string; anchor?: string };
 
 export function observe(change: Change, event: Observation): void {
   const { task } = change;
@@ -108,13 +108,13 @@ export function observe(change: Change, event: Observation): void {
       becomeReady(change, event.remembers);
       break;
     case "startFailed":
-      fail(change, event.message);
+      failRun(change, event.message);
       break;
     case "session":
       keepSession(change, event.id);
       break;
     case "turnStarted":
-      if (isLive && task.phase.kind !== "inTurn") openTurn(change, { trigger: "agent", messageIds: [] });
+      if (isLive) followIntoTurn(change, { trigger: "agent", messageIds: [] });
       break;
     case "request":
       if (isLive) addRequest(change, event.request);
@@ -123,7 +123,7 @@ export function observe(change: Change, event: Observation): void {
       removeRequest(change, event.requestId);
       break;
     case "turnEnded":
-      endTurn(change, event.outcome, event.answer);
+      endTurn(change, event.outcome, event.answer, event.anchor);
       break;
     case "granted":
       task.grants = [...new Set([...task.grants, ...event.grants])];

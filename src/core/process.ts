@@ -13,6 +13,7 @@ export function launch({ task, now, effects }: Change): void {
   const setup = task.workplace.kind === "worktree" ? task.workplace.pendingSetup : null;
   task.process = setup ? { kind: "settingUp", run } : { kind: "launching", run, since: now };
   task.exitCode = null;
+  if (!setup && !task.hasStarted) effects.push({ kind: "checkpoint", moment: { stage: "start" } });
   effects.push(setup ? { kind: "setUp", run, command: setup } : { kind: "launch", run });
 }
 

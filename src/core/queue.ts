@@ -5,21 +5,11 @@ import type { Report } from "../contract/views.ts";
 import { refuseUnreachable } from "./refusals.ts";
 import type { Change } from "./rule.ts";
 import { isReady, isTerminal, type Message, requestsOf, type Task } from "./task.ts";
-import { advanceQueue, beginTurn } from "./turns.ts";
+import { advanceQueue, beginTurn, concludeTurn, joinTurn } from "./turns.ts";
 
 export interface Sent {
   queued: boolean;
   warning?: string;
-}
-
-/** Hands a message to the running turn. */
-export function joinTurn({ task, effects }: Change, message: Message): boolean {
-  const { phase, process } = task;
-  if (phase.kind !== "inTurn" || process.kind !== "live") return false;
-  if (phase.requests.length > 0 || phase.cancelledAt !== null || phase.limit) return false;
-  phase.turn.messageIds.push(message.id);
-  effects.push({ kind: "deliver", run: process.run, messages: [message], needsHandover: false });
-  return true;
 }
 
 function blockedWarning(task: Task): string | undefined {
@@ -33,6 +23,8 @@ function blockedWarning(task: Task): string | undefined {
 
 export function send(change: Change, message: Message, steer = false): Sent {
   const { task } = change;
+  // A terminal has no queue to wait in.
+  if (isTerminal(task)) concludeTurn(change);
   refuseUnreachable(task);
   if (task.queue.length >= limits.queuedMessages) {
     throw new CockpitError(

@@ -1,12 +1,12 @@
 import type { Report } from "../contract/views.ts";
+import { lastingBookmarkOf } from "./bookmark.ts";
 import type { Change } from "./rule.ts";
 import { iso, type PublicState, stateOf } from "./snapshot.ts";
-import { type Phase, requestsOf, type Turn, turnOf } from "./task.ts";
-
-export type Ending = Partial<Pick<Report, "message" | "cancelled">>;
+import { type Ending, type Phase, requestsOf, type Turn, turnOf } from "./task.ts";
 
 function turnIn(phase: Phase): Turn | null {
-  if (phase.kind === "inTurn") return phase.turn;
+  if (phase.kind === "inTurn" || phase.kind === "closing") return phase.turn;
+  if (phase.kind === "opening") return turnOf([...phase.messages, ...phase.joined]);
   return phase.kind === "starting" ? turnOf(phase.opening) : null;
 }
 
@@ -17,7 +17,7 @@ function defaultMessage(phase: Phase): string {
     .join("\n\n");
 }
 
-function append(change: Change, body: PublicState & Turn & Ending & Pick<Report, "approvalEvent">): Report {
+function append(change: Change, body: PublicState & Turn & Ending & Pick<Report, "turn" | "approvalEvent">): Report {
   const { task, effects } = change;
   task.latestReportSeq += 1;
   const report = { taskId: task.id, seq: task.latestReportSeq, message: "", ...body, createdAt: iso(change.now) };
@@ -32,7 +32,15 @@ function append(change: Change, body: PublicState & Turn & Ending & Pick<Report,
 /** The only way that a task changes phase, so that each stop is reported exactly once. */
 export function enter(change: Change, next: Phase, ending: Ending = {}): void {
   const { task } = change;
-  const turn = structuredClone(turnIn(task.phase) ?? turnIn(next) ?? turnOf([]));
+  const hasNumber = [task.phase.kind, next.kind].some((kind) => kind === "inTurn" || kind === "closing");
+  const turn = {
+    ...structuredClone(turnIn(task.phase) ?? turnIn(next) ?? turnOf([])),
+    turn: hasNumber ? task.turnCount : null,
+  };
+  if (task.phase.kind === "inTurn" && next.kind !== "inTurn") {
+    change.effects.push({ kind: "turnClosed", bookmark: lastingBookmarkOf(task) });
+    change.effects.push({ kind: "checkpoint", moment: { stage: "after", turn: task.turnCount } });
+  }
   const before = stateOf(task.phase);
   const after = stateOf(next);
   task.phase = next;

@@ -5,10 +5,10 @@ import type { Question, TurnRequest } from "../contract/views.ts";
 import { enter } from "./reports.ts";
 import { type Change, note, order, type Response } from "./rule.ts";
 import { requestsOf, type Task } from "./task.ts";
-import { openTurn } from "./turns.ts";
+import { followIntoTurn } from "./turns.ts";
 
 export function addRequest(change: Change, request: TurnRequest): void {
-  if (change.task.phase.kind !== "inTurn") openTurn(change, { trigger: "agent", messageIds: [] });
+  followIntoTurn(change, { trigger: "agent", messageIds: [] });
   const { phase } = change.task;
   if (phase.kind !== "inTurn" || phase.cancelledAt !== null) return;
   const others = phase.requests.filter(({ requestId }) => requestId !== request.requestId);

@@ -1,4 +1,5 @@
 import type { Report } from "../contract/views.ts";
+import type { Bookmark } from "./bookmark.ts";
 import type { Instant, Message, RunId, Task, TaskId } from "./task.ts";
 
 export type Response =
@@ -16,7 +17,13 @@ export type AgentOrder =
   /** Any reply shows that the agent still answers. */
   | { kind: "ping" };
 
+/** When a checkpoint is taken. A turn has no number before it opens, so its first message stands for it. */
+export type Moment = { stage: "start" } | { stage: "before"; messageId: string } | { stage: "after"; turn: number };
+
 export type Effect =
+  | { kind: "checkpoint"; moment: Moment }
+  | { kind: "turnOpened"; turn: number; messageId: string | null }
+  | { kind: "turnClosed"; bookmark: Bookmark }
   | { kind: "setUp"; run: RunId; command: string }
   | { kind: "launch"; run: RunId }
   | { kind: "deliver"; run: RunId; messages: Message[]; needsHandover: boolean }

@@ -28,6 +28,8 @@ const idleReasons = { turnEnded: "turn_ended", terminalPrompt: "terminal_prompt"
 function stopReasonOf(phase: Phase): StopReason | null {
   switch (phase.kind) {
     case "starting":
+    case "opening":
+    case "closing":
     case "completed":
       return null;
     case "inTurn":

@@ -38,13 +38,24 @@ export interface Limit {
   resetsAt: Instant | null;
 }
 
-export type Phase =
-  | { kind: "starting"; opening: Message[] }
-  | { kind: "inTurn"; turn: Turn; requests: TurnRequest[]; cancelledAt: Instant | null; limit: Limit | null }
+/** A phase in which the task waits for someone. */
+export type Stop =
   | { kind: "idle"; why: "turnEnded" | "terminalPrompt" | "unknown" }
   | { kind: "limited"; resetsAt: Instant | null; turn: Turn; resettingAccount: string }
   | { kind: "failed"; message: string; duringStart: boolean }
   | { kind: "completed" };
+
+/** What the report of a stop says. */
+export type Ending = Partial<Pick<Report, "message" | "cancelled">>;
+
+export type Phase =
+  | { kind: "starting"; opening: Message[] }
+  /** The messages wait for a checkpoint. `joined` were sent into the turn meanwhile. */
+  | { kind: "opening"; messages: Message[]; joined: Message[] }
+  | { kind: "inTurn"; turn: Turn; requests: TurnRequest[]; cancelledAt: Instant | null; limit: Limit | null }
+  /** The turn is over, and its report waits for a checkpoint. */
+  | { kind: "closing"; turn: Turn; next: Stop; ending: Ending }
+  | Stop;
 
 export type Process =
   | { kind: "settingUp"; run: RunId }
@@ -58,7 +69,8 @@ export type ManagedPurpose = "master" | "model" | "picturebook";
 
 export type Workplace =
   | { kind: "given"; baseCommit: string | null }
-  | { kind: "temporary" }
+  /** `wasEmpty` says that completing the task removed the folder, so nothing is missing when it is made again. */
+  | { kind: "temporary"; wasEmpty?: true }
   /** Cockpit's own, with instructions in it. It outlives the task. */
   | { kind: "managed"; purpose: ManagedPurpose }
   | { kind: "worktree"; worktree: Worktree; pendingSetup: string | null; rescueRef: string | null };
@@ -70,7 +82,7 @@ export interface AgentOptions {
   approvalMode: ApprovalMode | null;
 }
 
-/** The agent's own record of the conversation. A borrowed one is another task's, and is forked. */
+/** The agent's own record of the conversation. A borrowed one must stay as it is, and so is forked. */
 export interface Session {
   id: string;
   borrowed: boolean;
@@ -78,7 +90,15 @@ export interface Session {
   account: string;
   /** The sessions that it was forked from, which some agents still read. */
   ancestors: string[];
+  /** The agent's own name for the end of its latest turn, if that turn ended well. */
+  anchor?: string;
+  /** A borrowed session is forked at this anchor, and not at its end. */
+  upTo?: string;
 }
+
+export type TurnRange = [first: number, last: number];
+
+export type RewindPart = "files" | "conversation";
 
 export interface Task {
   id: TaskId;
@@ -118,6 +138,7 @@ export interface Task {
   owesHandover: boolean;
   /** An agent without a session is handed the conversation from this turn on. */
   memoryStartsAt: number;
+  rewound: Record<RewindPart, TurnRange[]>;
   /** Ended runs whose background processes were left running. */
   lingeringRuns: RunId[];
   queue: Message[];
@@ -148,14 +169,17 @@ export const isShell = (task: Task): boolean => task.agentType === "terminal";
 
 export const DEFAULT_ACCOUNT = "default";
 
-export const isBusy = ({ phase }: Task): boolean => phase.kind === "starting" || phase.kind === "inTurn";
+export const isBusy = ({ phase }: Task): boolean => ["starting", "opening", "inTurn", "closing"].includes(phase.kind);
+
+/** Also while the report that will say so waits for its checkpoint. */
+export const isIdle = ({ phase }: Task): boolean => (phase.kind === "closing" ? phase.next : phase).kind === "idle";
 
 export const requestsOf = (phase: Phase): TurnRequest[] => (phase.kind === "inTurn" ? phase.requests : []);
 
 export const hasFailedToStart = ({ phase }: Task): boolean => phase.kind === "failed" && phase.duringStart;
 
 export const needsResume = (task: Task): boolean =>
-  task.process.kind === "gone" && task.phase.kind !== "completed" && !hasFailedToStart(task);
+  task.process.kind === "gone" && !isBusy(task) && task.phase.kind !== "completed" && !hasFailedToStart(task);
 
 export const isReady = (task: Task): boolean => !isBusy(task) && task.process.kind !== "gone";
 
@@ -165,5 +189,8 @@ export const turnOf = (messages: Message[]): Turn =>
     messageIds: messages.map(({ id }) => id),
   };
 
-/** The messages that wait for the process to be ready. */
-export const openingOf = ({ phase }: Task): Message[] => (phase.kind === "starting" ? phase.opening : []);
+/** The messages that have left the queue, and wait for the process to be ready or for a checkpoint. */
+export function openingOf({ phase }: Task): Message[] {
+  if (phase.kind === "opening") return [...phase.messages, ...phase.joined];
+  return phase.kind === "starting" ? phase.opening : [];
+}

@@ -1,17 +1,16 @@
 // A terminal is either working or waiting for input. Only an agent's hooks can say that a turn has ended.
 import type { TurnOutcome } from "./agent-events.ts";
 import { endTurn, goLive } from "./observe.ts";
-import { joinTurn } from "./queue.ts";
-import { enter } from "./reports.ts";
 import type { Change } from "./rule.ts";
 import { isShell, openingOf, turnOf } from "./task.ts";
-import { openTurn } from "./turns.ts";
+import { closeTurn, concludeTurn, followIntoTurn, joinTurn, openTurn } from "./turns.ts";
 
 function typeWhatWaits(change: Change): void {
   const { task } = change;
+  concludeTurn(change);
   const waiting = [...openingOf(task), ...task.queue.splice(0)];
   task.hasStarted = true;
-  if (task.phase.kind !== "inTurn") openTurn(change, turnOf([]));
+  if (task.phase.kind !== "inTurn") openTurn(change, turnOf([]), waiting[0]?.id);
   for (const message of waiting) joinTurn(change, message);
 }
 
@@ -27,18 +26,17 @@ export function terminalStarted(change: Change): void {
 export function terminalWaits(change: Change, output: string, isDialog = false): void {
   const { task } = change;
   const { phase } = task;
-  if (task.process.kind !== "live") return;
+  if (task.process.kind !== "live" || phase.kind === "opening") return;
   const opening = openingOf(task);
   if (!isDialog && opening.length + task.queue.length > 0) return typeWhatWaits(change);
   if (phase.kind !== "starting" && phase.kind !== "inTurn") return;
   task.queue.unshift(...opening);
   task.hasStarted ||= !isDialog;
-  enter(change, { kind: "idle", why: "terminalPrompt" }, { message: output });
+  closeTurn(change, { kind: "idle", why: "terminalPrompt" }, { message: output });
 }
 
 export function terminalWorks(change: Change): void {
-  const { phase } = change.task;
-  if (phase.kind !== "inTurn" && phase.kind !== "starting") openTurn(change, turnOf([]));
+  if (change.task.phase.kind !== "starting") followIntoTurn(change, turnOf([]));
 }
 
 /** The task may already count as idle, because its screen stood still. The turn is then opened again to be ended. */

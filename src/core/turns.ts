@@ -1,13 +1,26 @@
-// How a turn begins and ends.
+// The stages of a turn: a checkpoint, the agent, another checkpoint, the report.
 import { CockpitError } from "../contract/errors.ts";
 import { endProcess, launch } from "./process.ts";
 import { refuseBusy, refuseUnreachable } from "./refusals.ts";
 import { enter } from "./reports.ts";
-import { type Change, note, order } from "./rule.ts";
-import { DEFAULT_ACCOUNT, isReady, isTerminal, type Message, type Turn, turnOf } from "./task.ts";
+import { type Change, type Moment, note, order } from "./rule.ts";
+import {
+  DEFAULT_ACCOUNT,
+  type Ending,
+  isBusy,
+  isReady,
+  isTerminal,
+  type Message,
+  type Stop,
+  type Turn,
+  turnOf,
+} from "./task.ts";
 
-export function openTurn(change: Change, turn: Turn): void {
-  change.task.turnCount += 1;
+export function openTurn(change: Change, turn: Turn, messageId: string | null = null): void {
+  const { task } = change;
+  task.turnCount += 1;
+  delete task.session?.anchor;
+  change.effects.push({ kind: "turnOpened", turn: task.turnCount, messageId });
   enter(change, { kind: "inTurn", turn, requests: [], cancelledAt: null, limit: null });
 }
 
@@ -32,14 +45,68 @@ export function beginTurn(change: Change, messages: Message[]): void {
   );
   if (task.plannedAgentType && isPrompt) switchAgent(change, task.plannedAgentType);
   if (task.process.kind === "live") {
-    openTurn(change, turnOf(messages));
-    change.effects.push({ kind: "deliver", run: task.process.run, messages, needsHandover: task.owesHandover });
-    // Not every agent can take the conversation along with a goal or a compaction.
-    task.owesHandover &&= messages[0]?.kind !== "prompt";
+    enter(change, { kind: "opening", messages, joined: [] });
+    change.effects.push({ kind: "checkpoint", moment: { stage: "before", messageId: messages[0]?.id ?? "" } });
     return;
   }
   if (task.process.kind === "parked") launch(change);
   enter(change, { kind: "starting", opening: messages });
+}
+
+/** Hands a message to the running turn. */
+export function joinTurn({ task, effects }: Change, message: Message): boolean {
+  const { phase, process } = task;
+  if (phase.kind === "opening") {
+    phase.joined.push(message);
+    return true;
+  }
+  if (phase.kind !== "inTurn" || process.kind !== "live") return false;
+  if (phase.requests.length > 0 || phase.cancelledAt !== null || phase.limit) return false;
+  phase.turn.messageIds.push(message.id);
+  effects.push({ kind: "deliver", run: process.run, messages: [message], needsHandover: false });
+  return true;
+}
+
+function deliverOpening(change: Change): void {
+  const { task } = change;
+  const { phase, process } = task;
+  if (phase.kind !== "opening" || process.kind !== "live") return;
+  const { messages, joined } = phase;
+  openTurn(change, turnOf(messages), messages[0]?.id);
+  change.effects.push({ kind: "deliver", run: process.run, messages, needsHandover: task.owesHandover });
+  // Not every agent can take the conversation along with a goal or a compaction.
+  task.owesHandover &&= messages[0]?.kind !== "prompt";
+  for (const message of joined) joinTurn(change, message);
+}
+
+/** Ends the turn. Its report waits for a checkpoint, so that what the user does on reading it is not the turn's. */
+export function closeTurn(change: Change, next: Stop, ending: Ending = {}): void {
+  const { phase } = change.task;
+  enter(change, phase.kind === "inTurn" ? { kind: "closing", turn: phase.turn, next, ending } : next, ending);
+}
+
+/** Makes the report that waits, if one does. Whatever cannot wait for the checkpoint calls this first. */
+export function concludeTurn(change: Change): void {
+  const { phase } = change.task;
+  if (phase.kind !== "closing") return;
+  enter(change, phase.next, phase.ending);
+  advanceQueue(change);
+}
+
+/** Lets the turn go on from the stage that waited for this checkpoint, whether or not it could be taken. */
+export function passCheckpoint(change: Change, moment: Moment): void {
+  const { phase, turnCount } = change.task;
+  if (moment.stage === "after" && moment.turn === turnCount) concludeTurn(change);
+  const isAwaited = moment.stage === "before" && phase.kind === "opening" && phase.messages[0]?.id === moment.messageId;
+  if (isAwaited) deliverOpening(change);
+}
+
+/** The program has begun to work by itself, so no stage can wait any longer. */
+export function followIntoTurn(change: Change, turn: Turn): void {
+  const { task } = change;
+  concludeTurn(change);
+  deliverOpening(change);
+  if (task.process.kind === "live" && task.phase.kind !== "inTurn") openTurn(change, turn);
 }
 
 /** Starts the next queued turn, if the task can take one. Waiting notices go together. */
@@ -62,13 +129,14 @@ export function startTurnNow(change: Change, message: Message): void {
 export function cancel(change: Change): void {
   const { task } = change;
   const { phase } = task;
-  if (phase.kind !== "starting" && phase.kind !== "inTurn") {
+  if (!isBusy(task)) {
     throw new CockpitError("no_turn_in_flight", `Task ${task.id} is not in a turn, so there is nothing to cancel.`);
   }
   task.queueHeld = true;
-  if (phase.kind === "starting") {
-    enter(change, { kind: "idle", why: "unknown" }, { cancelled: true, message: "Cancelled before the turn began." });
-  } else if (phase.cancelledAt === null) {
+  if (phase.kind === "starting" || phase.kind === "opening") {
+    const why = phase.kind === "opening" ? "turnEnded" : "unknown";
+    enter(change, { kind: "idle", why }, { cancelled: true, message: "Cancelled before the turn began." });
+  } else if (phase.kind === "inTurn" && phase.cancelledAt === null) {
     enter(change, { ...phase, requests: [], cancelledAt: change.now });
     // At a usage limit the agent has ended its turn already, and would apply the cancel to its next one.
     if (!phase.limit) order(change, { kind: "cancel" });
@@ -79,6 +147,5 @@ export function cancel(change: Change): void {
 export function forceCancel(change: Change): void {
   endProcess(change, "parked");
   const message = "The agent did not confirm the cancel, so its process was ended.";
-  enter(change, { kind: "idle", why: "unknown" }, { cancelled: true, message });
-  advanceQueue(change);
+  closeTurn(change, { kind: "idle", why: "unknown" }, { cancelled: true, message });
 }

@@ -5,7 +5,7 @@ import { refuseBusy } from "./refusals.ts";
 import { enter } from "./reports.ts";
 import { type Change, note } from "./rule.ts";
 import { type Instant, isTerminal, type Limit, type Turn } from "./task.ts";
-import { advanceQueue, beginTurn } from "./turns.ts";
+import { beginTurn, closeTurn } from "./turns.ts";
 
 /** The account to continue with, and when it has quota again. Null means that the time is unknown. */
 export interface Relief {
@@ -35,7 +35,7 @@ function stop(
   resetsAt: Instant | null,
 ): void {
   change.task.queueHeld = true;
-  enter(change, { kind: "limited", resetsAt, turn, resettingAccount }, { message });
+  closeTurn(change, { kind: "limited", resetsAt, turn, resettingAccount }, { message });
 }
 
 export function reachLimit(change: Change, { message, resetsAt: claimed }: Limit): void {
@@ -54,8 +54,7 @@ export function relieve(change: Change, { account, from }: Relief, messageId: st
   const { phase } = change.task;
   if (phase.kind !== "inTurn" || !phase.limit) return;
   if (phase.cancelledAt !== null) {
-    enter(change, { kind: "idle", why: "unknown" }, { cancelled: true, message: phase.limit.message });
-    advanceQueue(change);
+    closeTurn(change, { kind: "idle", why: "unknown" }, { cancelled: true, message: phase.limit.message });
   } else if (from === "now") {
     goOn(change, account, phase.turn, messageId);
   } else {

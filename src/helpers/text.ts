@@ -23,3 +23,7 @@ export const literal = (text: string): string =>
 
 /** The form in which names are compared: case, width and the spaces around them do not count. */
 export const fold = (text: string): string => text.normalize("NFKC").toLowerCase().trim();
+
+/** Undefined if there are none. */
+export const joinSentences = (...sentences: (string | undefined)[]): string | undefined =>
+  sentences.filter(Boolean).join(" ") || undefined;

@@ -1,6 +1,7 @@
 import type { ConversationItem, Role } from "../contract/views.ts";
+import { isRewound } from "../core/bookmark.js";
 import { iso } from "../core/snapshot.ts";
-import type { Instant, RunId, TaskId } from "../core/task.ts";
+import type { Instant, RunId, Task, TaskId } from "../core/task.ts";
 import type { Database } from "./database.ts";
 
 /** Streamed text is only ever appended: an item is all the pieces of one turn with one key. */
@@ -18,11 +19,13 @@ export type StoredPiece = Piece & { id: number };
 const PAGE = 32;
 const SELECT_PIECES = "SELECT id, turn, key, role, created_at AS createdAt, text FROM pieces WHERE task_id = ?";
 
-export function itemsOf(pieces: Piece[]): ConversationItem[] {
+export function itemsOf(task: Task, pieces: Piece[]): ConversationItem[] {
   const items = new Map<string, ConversationItem>();
   for (const { turn, key, role, createdAt, text } of pieces) {
     const id = `${turn}:${key}`;
-    const item = items.get(id) ?? { id, role, text: "", createdAt: iso(createdAt) };
+    // Cockpit's own notes, such as that of the rewind itself, stay true.
+    const rewound = (role !== "system" && isRewound(task, "conversation", turn)) || undefined;
+    const item = items.get(id) ?? { id, turn, role, text: "", createdAt: iso(createdAt), rewound };
     item.text += text;
     items.set(id, item);
   }
@@ -70,10 +73,18 @@ export class ConversationStore {
     return this.database.documents<string>(sql, taskId, key, taskId, turn).join("");
   }
 
-  copy(fromTaskId: TaskId, toTaskId: TaskId): void {
+  /** The start of what the user said first in each turn. */
+  promptsByTurn(taskId: TaskId): Map<number, string> {
+    const first = "SELECT min(id) FROM pieces WHERE task_id = ? AND role = 'user' GROUP BY turn";
+    const sql = `SELECT json_array(turn, substr(text ->> '$', 1, 500)) FROM pieces WHERE id IN (${first})`;
+    return new Map(this.database.documents<[number, string]>(sql, taskId));
+  }
+
+  copy(fromTaskId: TaskId, toTaskId: TaskId, lastTurn: number): void {
     this.database.run(
-      "INSERT INTO pieces SELECT NULL, ?, turn, key, role, created_at, text FROM pieces WHERE task_id = ? ORDER BY id",
-      ...[toTaskId, fromTaskId],
+      `INSERT INTO pieces SELECT NULL, ?, turn, key, role, created_at, text FROM pieces
+       WHERE task_id = ? AND turn <= ? ORDER BY id`,
+      ...[toTaskId, fromTaskId, lastTurn],
     );
   }
 

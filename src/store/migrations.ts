@@ -153,4 +153,37 @@ export const migrations: string[] = [
   CREATE TABLE web_push_keys (body TEXT NOT NULL);
   CREATE TABLE inbox_marks (id TEXT PRIMARY KEY, seq INTEGER NOT NULL);
   `,
+  `
+  -- Turn 0 is the task's start.
+  CREATE TABLE turns (
+    task_id TEXT NOT NULL REFERENCES tasks (id) ON DELETE CASCADE,
+    turn INTEGER NOT NULL,
+    body TEXT NOT NULL,
+    PRIMARY KEY (task_id, turn)
+  );
+  CREATE TABLE latest_checkpoints (task_id TEXT PRIMARY KEY REFERENCES tasks (id) ON DELETE CASCADE, body TEXT NOT NULL);
+  CREATE TABLE rewinds (
+    task_id TEXT NOT NULL REFERENCES tasks (id) ON DELETE CASCADE,
+    number INTEGER NOT NULL,
+    body TEXT NOT NULL,
+    PRIMARY KEY (task_id, number)
+  );
+  CREATE TABLE own_commits (
+    task_id TEXT NOT NULL REFERENCES tasks (id) ON DELETE CASCADE,
+    id TEXT NOT NULL,
+    PRIMARY KEY (task_id, id)
+  );
+  -- Worktrees of closed tasks that another task still uses. The owner may have been removed.
+  CREATE TABLE deferred_clean_ups (task_id TEXT PRIMARY KEY, body TEXT NOT NULL);
+
+  UPDATE tasks SET state = json_set(state, '$.rewound', json('{"files":[],"conversation":[]}'));
+  UPDATE tasks SET state = json_set(state, '$.workplace.worktree.target', NULL)
+    WHERE state ->> '$.workplace.kind' = 'worktree';
+  UPDATE effects SET body = json_set(body, '$.workplace.worktree.target', NULL)
+    WHERE body ->> '$.workplace.kind' = 'worktree';
+  UPDATE fleet_runs
+    SET body = json_set(body, '$.worktree.target', NULL), plan = json_set(plan, '$.workspace.worktree.target', NULL)
+    WHERE body ->> '$.worktree' IS NOT NULL;
+  UPDATE reports SET body = json_set(body, '$.turn', NULL);
+  `,
 ];

@@ -11,8 +11,10 @@ import { optionHandlers } from "./handlers/options.ts";
 import { readHandlers } from "./handlers/read.ts";
 import { requestHandlers } from "./handlers/requests.ts";
 import { restartHandlers } from "./handlers/restart.ts";
+import { rewindHandlers } from "./handlers/rewind.ts";
 import { sendHandlers } from "./handlers/send.ts";
 import { terminalHandlers } from "./handlers/terminal.ts";
+import { turnListHandlers } from "./handlers/turn-list.ts";
 import { turnHandlers } from "./handlers/turns.ts";
 import { waitHandlers } from "./handlers/wait.ts";
 import type { Services } from "./services.ts";
@@ -45,6 +47,8 @@ export const taskHandlers = (services: Services) => ({
   ...restartHandlers(services),
   ...closeHandlers(services),
   ...changeHandlers(services),
+  ...turnListHandlers(services),
+  ...rewindHandlers(services),
   ...logHandlers(services),
   ...fileHandlers(services),
   ...terminalHandlers(services),

@@ -1,17 +1,20 @@
 // What is stored about processes. A new daemon must understand what an old one stored, so these may only grow.
 import type { Setup } from "../agents/adapter.ts";
 import type { AdapterState, OutgoingLine } from "../agents/translate.ts";
+import type { Moment } from "../core/rule.ts";
 import type { RunId, TaskId, Workplace } from "../core/task.ts";
 import type { Environment } from "../helpers/environment.ts";
 import type { TerminalSize } from "../keeper/wire.ts";
 import { ConversationStore } from "../store/conversation.ts";
 import type { Database } from "../store/database.ts";
+import { DeferredCleanUps } from "../store/deferred-clean-ups.ts";
 import { EffectStore } from "../store/effects.ts";
 import { MessageStore } from "../store/messages.ts";
 import { Receipts } from "../store/receipts.ts";
 import { ReportStore } from "../store/reports.ts";
 import { RunStore } from "../store/runs.ts";
 import { TaskStore } from "../store/tasks.ts";
+import { HistoryStore } from "./checkpoints/store.ts";
 
 interface RunBase {
   id: RunId;
@@ -68,8 +71,27 @@ export interface CleanUpEffect {
   gitEnvironment: Environment;
 }
 
+/** A task that is completed no longer has its environment, hence `gitEnvironment` in these. */
+export interface CheckpointEffect {
+  kind: "checkpoint";
+  moment: Moment;
+  gitEnvironment: Environment;
+}
+
+export interface RewindEffect {
+  kind: "rewind";
+  number: number;
+  gitEnvironment: Environment;
+}
+
 export type StoredEffect =
-  StartEffect | CleanUpEffect | { kind: "seekAccount" } | { kind: "end"; run: RunId; sparesLeftovers: boolean };
+  | StartEffect
+  | CleanUpEffect
+  | CheckpointEffect
+  | RewindEffect
+  | { kind: "seekAccount" }
+  | { kind: "releaseDeferred" }
+  | { kind: "end"; run: RunId; sparesLeftovers: boolean };
 
 export class Records {
   readonly tasks: TaskStore;
@@ -79,6 +101,8 @@ export class Records {
   readonly runs: RunStore<Run, RunInput, SavedScreen>;
   readonly effects: EffectStore<StoredEffect>;
   readonly receipts: Receipts;
+  readonly history: HistoryStore;
+  readonly deferredCleanUps: DeferredCleanUps<CleanUpEffect>;
 
   constructor(readonly database: Database) {
     this.tasks = new TaskStore(database);
@@ -88,5 +112,7 @@ export class Records {
     this.runs = new RunStore(database);
     this.effects = new EffectStore(database);
     this.receipts = new Receipts(database);
+    this.history = new HistoryStore(database);
+    this.deferredCleanUps = new DeferredCleanUps(database);
   }
 }

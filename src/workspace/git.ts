@@ -1,4 +1,5 @@
 import { execFile } from "node:child_process";
+import { setTimeout as delay } from "node:timers/promises";
 import { CockpitError } from "../contract/errors.ts";
 import { limits, tooLarge } from "../contract/limits.ts";
 import type { Environment } from "../helpers/environment.ts";
@@ -14,20 +15,42 @@ const FALLBACK_IDENTITY: Environment = {
   GIT_COMMITTER_EMAIL: "cockpit@localhost",
 };
 
+const LOCK_RETRY_MS = [100, 400, 1500];
+
+interface GitOptions {
+  variables: Environment;
+  /** Each is `name=value`, as `git -c` takes it. */
+  settings: string[];
+  signal?: AbortSignal;
+}
+
 /** Runs git in one folder. */
 export class Git {
   constructor(
     readonly folder: string,
     private readonly environment: Environment,
-    private readonly overrides: Environment = {},
+    private readonly options: GitOptions = { variables: {}, settings: ["core.quotePath=false"] },
   ) {}
 
   in(folder: string): Git {
-    return new Git(folder, this.environment);
+    return new Git(folder, this.environment, this.options);
   }
 
-  with(overrides: Environment): Git {
-    return new Git(this.folder, this.environment, { ...this.overrides, ...overrides });
+  with(variables: Environment): Git {
+    return this.changed({ variables: { ...this.options.variables, ...variables } });
+  }
+
+  configured(...settings: string[]): Git {
+    return this.changed({ settings: [...this.options.settings, ...settings] });
+  }
+
+  withoutHooks(): Git {
+    return this.configured("core.hooksPath=/dev/null", "core.fsmonitor=");
+  }
+
+  /** The signal ends any git that is running, and refuses later ones. */
+  until(signal: AbortSignal): Git {
+    return this.changed({ signal });
   }
 
   /** Commits as the user, or as Cockpit where git knows no user. */
@@ -36,16 +59,12 @@ export class Git {
   }
 
   output(args: string[], input = ""): Promise<string> {
-    const inherited = Object.entries(this.environment).filter(([name]) => !REPOSITORY_VARIABLES.test(name));
-    const env = { ...Object.fromEntries(inherited), GIT_OPTIONAL_LOCKS: "0", ...this.overrides };
-    const options = { cwd: this.folder, env, maxBuffer: limits.gitOutputBytes };
-    return new Promise((resolve, reject) => {
-      const child = execFile("git", ["-c", "core.quotePath=false", ...args], options, (error, stdout, stderr) =>
-        error ? reject(this.explain(args, error.code, stderr || stdout || error.message)) : resolve(stdout),
-      );
-      // Git may exit without reading; its exit status then tells why.
-      child.stdin?.on("error", () => {}).end(input);
-    });
+    return this.execute(args, input, "utf8");
+  }
+
+  /** For file names, which need not be UTF-8. Each character of the input and the output is one byte. */
+  raw(args: string[], input = ""): Promise<string> {
+    return this.execute(args, input, "latin1");
   }
 
   async run(...args: string[]): Promise<string> {
@@ -53,8 +72,14 @@ export class Git {
   }
 
   /** For a question to which a failure is the answer "none". */
-  ask(...args: string[]): Promise<string | null> {
-    return this.run(...args).catch(() => null);
+  async ask(...args: string[]): Promise<string | null> {
+    const answer = await this.run(...args).catch(() => null);
+    this.options.signal?.throwIfAborted();
+    return answer;
+  }
+
+  async lines(...args: string[]): Promise<string[]> {
+    return (await this.output(args)).split("\n").filter(Boolean);
   }
 
   /** The entries that git separates with NUL, as `-z` asks. */
@@ -63,17 +88,42 @@ export class Git {
   }
 
   commitOf(revision: string): Promise<string | null> {
-    return this.ask("rev-parse", "--verify", "--quiet", `${revision}^{commit}`);
+    return this.ask("rev-parse", "--verify", "--quiet", "--end-of-options", `${revision}^{commit}`);
   }
 
-  async requireTopFolder(): Promise<string> {
-    await this.run("--version");
-    const top = await this.ask("rev-parse", "--show-toplevel");
-    if (top) return top;
-    throw new CockpitError(
-      "not_a_git_repository",
-      `${this.folder} is not in a git repository. Run \`git init\` there, or use another folder.`,
-    );
+  treeOf(revision: string): Promise<string> {
+    return this.run("rev-parse", "--verify", `${revision}^{tree}`);
+  }
+
+  /** Null when HEAD is detached. */
+  async branch(): Promise<string | null> {
+    return (await this.ask("branch", "--show-current")) || null;
+  }
+
+  async isAncestor(older: string, newer: string): Promise<boolean> {
+    return (await this.ask("merge-base", "--is-ancestor", older, newer)) !== null;
+  }
+
+  private changed(options: Partial<GitOptions>): Git {
+    return new Git(this.folder, this.environment, { ...this.options, ...options });
+  }
+
+  private execute(args: string[], input: string, encoding: "utf8" | "latin1"): Promise<string> {
+    const { variables, settings, signal } = this.options;
+    const inherited = Object.entries(this.environment).filter(([name]) => !REPOSITORY_VARIABLES.test(name));
+    const env = { ...Object.fromEntries(inherited), GIT_OPTIONAL_LOCKS: "0", ...variables };
+    const options = { cwd: this.folder, env, maxBuffer: limits.gitOutputBytes, encoding: "buffer", signal } as const;
+    const words = [...settings.flatMap((setting) => ["-c", setting]), ...args];
+    return new Promise((resolve, reject) => {
+      signal?.throwIfAborted();
+      const child = execFile("git", words, options, (error, stdout, stderr) => {
+        if (!error) resolve(stdout.toString(encoding));
+        else if (signal?.aborted) reject(signal.reason);
+        else reject(this.explain(args, error.code, `${stderr}` || `${stdout}` || error.message));
+      });
+      // Git may exit without reading; its exit status then tells why.
+      child.stdin?.on("error", () => {}).end(input, encoding);
+    });
   }
 
   private explain(args: string[], code: unknown, cause: string): CockpitError {
@@ -86,4 +136,17 @@ export class Git {
     }
     return new CockpitError("git_failed", `git ${args[0]} failed in ${this.folder}: ${cause.trim()}`);
   }
+}
+
+/** Git fails at once on a lock that an agent holds, or a git that outlived the last daemon. */
+export async function withRetries<Result>(work: () => Promise<Result>): Promise<Result> {
+  for (const pause of LOCK_RETRY_MS) {
+    try {
+      return await work();
+    } catch (error) {
+      if (error instanceof CockpitError && error.code !== "git_failed") throw error;
+      await delay(pause);
+    }
+  }
+  return work();
 }

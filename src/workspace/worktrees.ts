@@ -1,14 +1,18 @@
 // Making a task's worktree, at its creation or again when it is resumed.
+import { existsSync } from "node:fs";
 import { cp, mkdir, rm } from "node:fs/promises";
 import { basename, dirname, join, relative } from "node:path";
 import * as z from "zod";
-import { CockpitError } from "../contract/errors.ts";
+import { CockpitError, invalidArgument } from "../contract/errors.ts";
 import type { Worktree } from "../contract/views.ts";
 import { messageOf } from "../helpers/errors.ts";
 import { KeyedLock } from "../helpers/keyed-lock.ts";
+import { holderOf } from "./branches.ts";
 import { readConfigFile } from "./config-file.ts";
 import { isFolder } from "./folders.ts";
 import type { Git } from "./git.ts";
+import { type Checkout, openCheckout, openRepository } from "./plumbing/checkout.ts";
+import { fillSubmodules } from "./submodules.ts";
 
 const insideRepository = z.string().regex(/^(?!\/|:|(.*\/)?\.\.(\/|$))./, "must be a path inside the repository");
 
@@ -37,34 +41,72 @@ export interface WorktreePlan {
   worktree: Worktree;
   directory: string;
   recipe: Recipe;
+  /** The branch was there before, so it is not Cockpit's to delete. */
+  keepsBranch?: boolean;
   warning?: string;
 }
 
+export interface WorktreeRequest {
+  path: string;
+  /** The name of a new branch, unless `branch` gives another. */
+  defaultBranch: string;
+  branch?: string;
+  base?: string;
+}
+
 /** A linked worktree may be removed before this one is, so the main checkout stands for the repository. */
-async function repositoryOf(git: Git): Promise<string> {
-  const [own, common = ""] = (
-    await git.run("rev-parse", "--path-format=absolute", "--git-dir", "--git-common-dir")
-  ).split("\n");
-  if (own === common) return git.folder;
-  return basename(common) === ".git" ? dirname(common) : common;
+export function repositoryOf({ git, gitFolder, commonFolder }: Checkout): string {
+  if (gitFolder === commonFolder) return git.folder;
+  return basename(commonFolder) === ".git" ? dirname(commonFolder) : commonFolder;
+}
+
+async function startOf(git: Git, base: string | undefined): Promise<string> {
+  const commit = await git.commitOf(base ?? "HEAD");
+  if (commit) return commit;
+  if (base) throw invalidArgument(`${git.folder} has no branch, tag or commit ${base}. Give --base one that exists.`);
+  throw new CockpitError("not_a_git_repository", `${git.folder} has no commit for a worktree to start from. Make one.`);
+}
+
+/** A remote's branch stands for the local one of the same name. */
+async function targetFor(git: Git, base: string | undefined): Promise<string | null> {
+  const ref = base && (await git.ask("rev-parse", "--verify", "--symbolic-full-name", "--end-of-options", base));
+  const named = /^refs\/(?:heads|remotes\/[^/]+)\/(.+)/.exec(ref ?? "")?.[1];
+  return named && (await git.commitOf(`refs/heads/${named}`)) ? named : git.branch();
+}
+
+/** Git cannot have both a branch `cockpit` and a branch `cockpit/ID`. */
+async function unusedName(git: Git, name: string): Promise<string> {
+  return (await git.commitOf(`refs/heads/${dirname(name)}`)) ? name.replace("/", "-") : name;
+}
+
+/** Returns its commit if it exists. */
+async function checkBranch(git: Git, branch: string, target: string | null): Promise<string | null> {
+  if ((await git.ask("check-ref-format", "--branch", branch)) !== branch) {
+    throw invalidArgument(`Git does not allow ${branch} as a branch's name. Give --branch another.`);
+  }
+  const holder = await holderOf(git, branch);
+  if (holder) throw invalidArgument(`The branch ${branch} is checked out in ${holder}. Give --branch another.`);
+  if (branch === target) throw invalidArgument(`${branch} is the branch that the work is for. Give --branch another.`);
+  return git.commitOf(`refs/heads/${branch}`);
 }
 
 /** Makes every check, and changes nothing. */
-export async function planWorktree(git: Git, path: string, branch: string): Promise<WorktreePlan> {
-  const top = git.in(await git.requireTopFolder());
-  const baseCommit = await top.commitOf("HEAD");
-  if (!baseCommit) {
-    throw new CockpitError(
-      "not_a_git_repository",
-      `${top.folder} has no commit for a worktree to start from. Make one.`,
-    );
-  }
-  const isDirty = (await top.run("status", "--porcelain")) !== "";
+export async function planWorktree(given: Git, request: WorktreeRequest): Promise<WorktreePlan> {
+  const isBare = (await given.ask("rev-parse", "--is-bare-repository")) === "true";
+  const checkout = await (isBare ? openRepository : openCheckout)(given);
+  const { git } = checkout;
+  const { path, base } = request;
+  const [start, target] = await Promise.all([startOf(git, base), targetFor(git, base)]);
+  const branch = request.branch ?? (await unusedName(git, request.defaultBranch));
+  const tip = request.branch ? await checkBranch(git, branch, target) : null;
+  const baseCommit = tip ? ((await git.ask("merge-base", tip, start)) ?? tip) : start;
+  const isDirty = !isBare && !base && !tip && Boolean(await git.ask("status", "--porcelain"));
   return {
-    worktree: { path, branch, repository: await repositoryOf(top), baseCommit },
-    directory: join(path, relative(top.folder, git.folder)),
-    recipe: readRecipe(top.folder),
-    warning: isDirty ? `Uncommitted changes in ${top.folder} are not in the worktree.` : undefined,
+    worktree: { path, branch, target, repository: repositoryOf(checkout), baseCommit },
+    directory: join(path, relative(git.folder, given.folder)),
+    recipe: readRecipe(git.folder),
+    keepsBranch: tip !== null,
+    warning: isDirty ? `Uncommitted changes in ${git.folder} are not in the worktree.` : undefined,
   };
 }
 
@@ -79,8 +121,8 @@ async function copyIgnored(git: Git, { source, copy }: Recipe, path: string): Pr
 /** Git keeps a worktree registered, and its branch taken, after its folder is deleted. */
 async function freeBranch(main: Git, { path, branch }: Worktree): Promise<void> {
   await main.ask("worktree", "remove", "--force", path);
-  const holder = await main.run("for-each-ref", "--format=%(worktreepath)", `refs/heads/${branch}`);
-  if (holder === "") return;
+  const holder = await holderOf(main, branch);
+  if (!holder) return;
   if (!isFolder(holder)) return void (await main.run("worktree", "remove", "--force", holder));
   throw new CockpitError(
     "git_failed",
@@ -88,28 +130,30 @@ async function freeBranch(main: Git, { path, branch }: Worktree): Promise<void> 
   );
 }
 
-/** Creates the branch at `startPoint` unless it exists. */
-export async function addWorktree(git: Git, plan: WorktreePlan, startPoint: string): Promise<void> {
-  const { path, branch, repository } = plan.worktree;
-  const main = git.in(repository);
-  await repositoryLock.hold(repository, async () => {
-    const exists = await main.commitOf(`refs/heads/${branch}`);
-    if (exists) await freeBranch(main, plan.worktree);
-    await main.run("worktree", "add", "--quiet", ...(exists ? [path, branch] : ["-b", branch, path, startPoint]));
-  });
-  await mkdir(plan.directory, { recursive: true });
-  await copyIgnored(git, plan.recipe, path);
-}
-
-/** Brings rescued work back as uncommitted changes. Returns a warning if it does not apply cleanly. */
-export async function applyRescue(git: Git, rescueRef: string): Promise<string | undefined> {
+/** Returns a warning if a hook failed. Git reports that as a failure of its own, although it keeps the worktree. */
+async function checkOut(main: Git, worktree: Worktree, startPoint: string): Promise<string | undefined> {
+  const { path, branch } = worktree;
+  const exists = await main.commitOf(`refs/heads/${branch}`);
+  if (exists) await freeBranch(main, worktree);
   try {
-    await (await git.withIdentity()).run("merge", "--squash", "--ff", "--quiet", rescueRef);
-    await git.run("reset", "--quiet");
+    await main.run("worktree", "add", "--quiet", ...(exists ? [path, branch] : ["-b", branch, path, startPoint]));
     return undefined;
   } catch (error) {
-    return `The work in ${rescueRef} did not apply cleanly, and is still there. ${messageOf(error)}`;
+    if (!existsSync(join(path, ".git"))) throw error;
+    return `The worktree is made, but the repository's post-checkout hook failed. ${messageOf(error)}`;
   }
+}
+
+/** Creates the branch at `startPoint` unless it exists. Returns any warnings. */
+export async function addWorktree(git: Git, plan: WorktreePlan, startPoint: string): Promise<(string | undefined)[]> {
+  const { path, repository } = plan.worktree;
+  const hookWarning = await repositoryLock.hold(repository, () =>
+    checkOut(git.in(repository), plan.worktree, startPoint),
+  );
+  await mkdir(plan.directory, { recursive: true });
+  const submoduleWarnings = await fillSubmodules(git.in(path), plan.recipe.source);
+  await copyIgnored(git, plan.recipe, path);
+  return [hookWarning, ...submoduleWarnings];
 }
 
 /** For a worktree that was made for a command which then failed, and so holds no work. */

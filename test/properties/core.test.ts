@@ -1,8 +1,10 @@
 /** @module-tag quick */
 // The core's promises, over random sequences of commands, agent events and restarts.
+
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { CockpitError } from "../../src/contract/errors.ts";
+import { assumedBookmark } from "../../src/core/bookmark.ts";
 import { expire, restartClocks } from "../../src/core/deadlines.ts";
 import { exited, lose, stopWithDaemon } from "../../src/core/failures.ts";
 import { clear, complete, newTask, refuseRetry, resume, start } from "../../src/core/lifecycle.ts";
@@ -10,10 +12,11 @@ import { observe } from "../../src/core/observe.ts";
 import { planAgent } from "../../src/core/options.ts";
 import { clearQueue, receiveNotice, send, takesNotices } from "../../src/core/queue.ts";
 import { answer, approve, deny } from "../../src/core/requests.ts";
+import { rewind } from "../../src/core/rewind.ts";
 import { decide, type Effect, type Rule } from "../../src/core/rule.ts";
 import { snapshotOf } from "../../src/core/snapshot.ts";
 import { isReady, openingOf, runOf, type Task } from "../../src/core/task.ts";
-import { cancel, startTurnNow } from "../../src/core/turns.ts";
+import { cancel, passCheckpoint, startTurnNow } from "../../src/core/turns.ts";
 import { continueAfterReset, relieve, setAccount } from "../../src/core/usage-limits.ts";
 
 const timeouts = { startSeconds: 1, cancelSeconds: 1, parkSeconds: 1, continuesAfterReset: true };
@@ -29,6 +32,12 @@ const hears = (event) => fromProcess((change) => observe(change, event));
 const turnEnds = (outcome) => hears({ kind: "turnEnded", outcome, answer: "" });
 const request = (requestId, kind) =>
   hears({ kind: "request", request: { requestId, kind, requestType: "", detail: "", questions: [question] } });
+
+const checkpointTaken: Rule = (change) => {
+  const { phase, turnCount } = change.task;
+  const messageId = phase.kind === "opening" ? phase.messages[0].id : null;
+  passCheckpoint(change, messageId ? { stage: "before", messageId } : { stage: "after", turn: turnCount });
+};
 
 const moves: Record<string, (id: string) => Rule<unknown>> = {
   send: (id) => (change) => send(change, { id: `sent-${id}`, kind: "prompt", trigger: "user" }),
@@ -54,6 +63,9 @@ const moves: Record<string, (id: string) => Rule<unknown>> = {
   findsNone: (id) => (change) => relieve(change, { account: id, from: change.now + 1 }, `go-on-${id}`),
   reset: (id) => (change) => isReady(change.task) && continueAfterReset(change, `go-on-${id}`),
   setAccount: (id) => (change) => setAccount(change, id, false),
+  checkpoint: () => checkpointTaken,
+  rewind: (id) => (change) =>
+    rewind(change, assumedBookmark(change.task, Number(id) % (change.task.turnCount + 1)), ["files", "conversation"]),
   stopAgents: () => stopWithDaemon,
   restartDaemon: () => restartClocks,
   timePasses: () => (change) => expire(change, timeouts, ""),
@@ -73,7 +85,13 @@ const moves: Record<string, (id: string) => Rule<unknown>> = {
 };
 
 const common = ["send", "send", "ready", "ready", "done", "done", "asksApproval", "approve", "resume", "limited"];
-const stories = fc.array(fc.constantFrom(...Object.keys(moves), ...common, ...common), { maxLength: 60, size: "max" });
+/** Most checkpoints are taken before anything else happens, so that stories get far. */
+const stories = fc
+  .array(fc.tuple(fc.constantFrom(...Object.keys(moves), ...common, ...common), fc.nat(3)), {
+    maxLength: 60,
+    size: "max",
+  })
+  .map((pairs) => pairs.flatMap(([move, checkpoints]) => [move, ...Array(checkpoints).fill("checkpoint")]));
 
 interface Step {
   move: string;
@@ -158,7 +176,7 @@ test(
       outcome === "dropped" ? messageIds : [],
     );
     const cancelledUnsent = steps
-      .filter(({ move, before }) => move === "cancel" && before.phase.kind === "starting")
+      .filter(({ move, before }) => move === "cancel")
       .flatMap(({ before }) => openingOf(before).map(({ id }) => id));
     const inOrder = [...delivered, ...waitingIn(last)].filter(isSent);
     expect(inOrder).toEqual(
@@ -174,12 +192,36 @@ test(
   "only the agent's own word ends a turn, and a ready task has no message waiting",
   holds((steps) => {
     for (const step of steps) {
-      if (reportsOf([step]).some(({ stopReason }) => stopReason === "turn_ended"))
+      const isClosing = step.after.phase.kind === "closing" && step.before.phase.kind !== "closing";
+      if (isClosing && step.after.phase.next.why === "turnEnded")
         expect(["done", "cancelled", "failed"]).toContain(step.move);
+      if (reportsOf([step]).some(({ stopReason, cancelled }) => stopReason === "turn_ended" && !cancelled))
+        expect(step.before.phase.kind).toBe("closing");
       const { readyForNextPrompt, needsResume, status } = snapshotOf(step.after);
       if (readyForNextPrompt && !step.after.queueHeld) expect(step.after.queue).toEqual([]);
-      if (status === "running") expect([runOf(step.after) !== null, needsResume]).toEqual([true, false]);
+      const willGoOn = runOf(step.after) !== null || step.after.phase.kind === "closing";
+      if (status === "running") expect([willGoOn, needsResume]).toEqual([true, false]);
     }
+  }),
+);
+
+test(
+  "turns are numbered without a gap or repeat, and each asks for one checkpoint of its end",
+  holds((steps) => {
+    const opened = effectsOf(steps, "turnOpened").map(({ turn }) => turn);
+    const closed = effectsOf(steps, "checkpoint").flatMap(({ moment }) =>
+      moment.stage === "after" ? moment.turn : [],
+    );
+    expect(opened).toEqual(opened.map((_turn, index) => index + 1));
+    expect(closed).toEqual(steps.at(-1)?.after.phase.kind === "inTurn" ? opened.slice(0, -1) : opened);
+  }),
+);
+
+test(
+  "a message waits for its checkpoint, unless it joins a turn or the agent has begun one",
+  holds((steps) => {
+    for (const step of steps.filter((one) => effectsOf([one], "deliver").length > 0))
+      expect(["checkpoint", "steer", "ownTurn", "asksApproval", "asksQuestion"]).toContain(step.move);
   }),
 );
 
@@ -193,11 +235,19 @@ test(
 );
 
 test("an agent whose long background work has just ended is not parked before its own turn can begin", () => {
-  const { after: task } = play(["ready", "session", "backgroundBegins", "done", "timePasses", "backgroundEnds"]).at(
-    -1,
-  )!;
+  const story = [
+    "ready",
+    "checkpoint",
+    "session",
+    "backgroundBegins",
+    "done",
+    "checkpoint",
+    "timePasses",
+    "backgroundEnds",
+  ];
+  const { after: task } = play(story).at(-1)!;
   const processAt = (now: number) => decide(task, now, moves.timePasses("")).task.process.kind;
-  const endedAt = 10_000;
+  const endedAt = 14_000;
   expect([processAt(endedAt + 1), processAt(endedAt + timeouts.startSeconds * 1000)]).toEqual(["live", "parked"]);
 });
 

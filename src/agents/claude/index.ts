@@ -5,7 +5,7 @@ import { read } from "../frame-checks.ts";
 import { configure, control, readBackMode, receiveResponse } from "./control.ts";
 import { claudeFrame, type SystemFrame } from "./frames.ts";
 import { grantsOfKind, receiveRequest, respond } from "./requests.ts";
-import { type ClaudeState, type ClaudeStep, permissionModes } from "./state.ts";
+import { type ClaudeState, type ClaudeStep, DENIED_TOOLS, permissionModes } from "./state.ts";
 import {
   receiveAssistant,
   receiveRateLimit,
@@ -22,6 +22,7 @@ function launchArguments(config: AgentConfig): string[] {
   const { options, resume, grants, otherFolders, mediaFolder, isRoot } = config;
   const permissions = {
     allow: [...grantsOfKind(grants, "rule"), `Read(/${mediaFolder}/**)`],
+    deny: DENIED_TOOLS,
     additionalDirectories: [...otherFolders, ...grantsOfKind(grants, "folder")],
   };
   return [
@@ -38,6 +39,7 @@ function launchArguments(config: AgentConfig): string[] {
     ...(config.changedAccount ? ["--allow-account-switch"] : []),
     ...(config.cockpit ? [] : ["--tools", "", "--strict-mcp-config", "--no-session-persistence"]),
     ...(resume?.borrowed ? ["--fork-session"] : []),
+    ...(resume?.upTo ? ["--resume-session-at", resume.upTo] : []),
   ];
 }
 

@@ -21,6 +21,8 @@ export interface ClaudeState {
   /** The message being streamed, and how much of its present block has been recorded. */
   streamed: { messageId: string; length: number } | null;
   answerKey: string | null;
+  /** The turn's latest message from the model, by which `--resume-session-at` finds it. */
+  anchor?: string;
   /** From the turn's last result. The turn itself ends only on `idle`. */
   outcome: TurnOutcome | null;
   lastError: string | null;
@@ -37,3 +39,6 @@ export const permissionModes: Record<ApprovalMode, string> = {
   auto: "auto",
   "full-access": "bypassPermissions",
 };
+
+/** These would move the work out of the task's folder, where no checkpoint or diff would see it. */
+export const DENIED_TOOLS = ["EnterWorktree", "ExitWorktree"];

@@ -38,6 +38,7 @@ export function receiveAssistant(step: ClaudeStep, frame: AssistantFrame): void 
   if (isMain) {
     noteSession(step, frame.session_id);
     state.lastError = frame.error ?? null;
+    state.anchor = frame.uuid ?? undefined;
   }
   for (const block of content) {
     if (block.type === "tool_use") {
@@ -108,8 +109,10 @@ export function receiveSessionState(step: ClaudeStep, sessionState: string | und
   if (sessionState === "running") step.emit({ kind: "turnStarted" });
   // An idle that was sent before Claude read our latest message does not end that message's turn.
   if (sessionState !== "idle" || state.unread.length > 0) return;
-  step.emit({ kind: "turnEnded", outcome: state.outcome ?? { kind: "done" }, answerKey: state.answerKey });
+  const { outcome, answerKey, anchor } = state;
+  step.emit({ kind: "turnEnded", outcome: outcome ?? { kind: "done" }, answerKey, anchor });
   Object.assign(state, {
+    anchor: undefined,
     outcome: null,
     answerKey: null,
     streamed: null,

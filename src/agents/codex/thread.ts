@@ -71,6 +71,7 @@ export function openThread(step: CodexStep): void {
   const method = resume ? (resume.borrowed ? "thread/fork" : "thread/resume") : "thread/start";
   call(step, "thread", method, {
     ...(resume && { threadId: resume.id, excludeTurns: true }),
+    ...(resume?.upTo && { lastTurnId: resume.upTo }),
     ...modes[options.approvalMode ?? "supervised"],
     ...(options.model && { model: options.model }),
     ...(options.serviceTier && { serviceTier: tierIds[options.serviceTier] }),

@@ -17,7 +17,7 @@ export function endTurnIfQuiet(step: CodexStep): void {
   if (!outcome || isAsking || Object.keys(state.activeTurns).length + state.expectedTurns.length > 0) return;
   if (state.goalActive && outcome.kind === "done") return;
   if (state.cancelling) call(step, "other", "thread/backgroundTerminals/clean", { threadId: state.threadId });
-  step.emit({ kind: "turnEnded", outcome, answerKey });
+  step.emit({ kind: "turnEnded", outcome, answerKey, anchor: state.lastTurnId ?? undefined });
   Object.assign(state, { outcome: null, answerKey: null, cancelling: false, requests: {}, fileChanges: {} });
 }
 

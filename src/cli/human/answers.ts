@@ -8,6 +8,7 @@ import { remoteViews } from "./remote.ts";
 import { describeItem, describeRequest, headline, nextCommand, taskDetail, taskTable } from "./task.ts";
 import { type Cell, fields, paint, plain, print, table } from "./text.ts";
 import type { Views } from "./types.ts";
+import { workViews } from "./work.ts";
 
 const verdict = (isGood: boolean, good: string, bad: string): Cell =>
   isGood ? { text: good, colour: "green" } : { text: bad, colour: "yellow" };
@@ -24,11 +25,6 @@ const withFields = (task: Snapshot, values: Record<string, unknown>): string =>
 
 const withNextStep = (task: Snapshot): string =>
   [headline(task), ...task.turnRequests.map(describeRequest), paint("dim", `Next: ${nextCommand(task)}`)].join("\n");
-
-const paintPatch = (patch: string): string =>
-  plain(patch)
-    .trimEnd()
-    .replace(/^[+-].*$/gm, (line) => paint(line.startsWith("+") ? "green" : "red", line));
 
 function whyNotReady({ installed, enabled, signedIn }: Output<"agents.add">): string {
   if (!installed || !enabled) return installed ? "switched off" : "not installed";
@@ -52,13 +48,12 @@ const accountTable = (accounts: Output<"usage">): string =>
 const views: Views = {
   ...automationViews,
   ...remoteViews,
+  ...workViews,
   "task.list": taskTable,
   "task.get": taskDetail,
   "task.lookup": (task) => (task ? withNextStep(task) : "No task has that key."),
   "task.logs": ({ conversation, terminalOutput }) =>
     [...conversation.map(describeItem), plain(terminalOutput)].join("\n").trimEnd(),
-  "task.diff": ({ diff }) => paintPatch(diff) || "No changes.",
-  "task.commit": (task) => withFields(task, { branch: task.branch, commit: task.commit }),
   "task.send": (task) => `${task.queued ? "Queued." : "Sent."}\n${withNextStep(task)}`,
   "task.queue": ({ queue, held, cleared }) =>
     queue.length === 0

@@ -78,7 +78,10 @@ export function describeRequest({ kind, requestId, detail, questions = [] }: Tur
 }
 
 /** A tool call shows as its first line; `--json` has the rest. */
-export function describeItem({ role, text }: ConversationItem): string {
+export const describeItem = (item: ConversationItem): string =>
+  item.rewound ? `${paint("yellow", "[rewound]")} ${describeText(item)}` : describeText(item);
+
+function describeText({ role, text }: ConversationItem): string {
   if (role === "assistant") return plain(text);
   if (role === "user") return paint("bold", plain(text).replace(/^/gm, "> "));
   return paint(

@@ -38,6 +38,8 @@ const createInput = z.strictObject({
   studio: field(views.studio.optional(), "Work in a managed workspace for this kind of work"),
   project: word("The project's id or name; the task starts in its primary folder", "PROJECT"),
   worktree: flag("Work in a new git worktree, on a new branch"),
+  base: word("With --worktree, where to start; by default HEAD. A branch is also the work's target", "REF"),
+  branch: word("With --worktree, its branch: a new one, or one that is not checked out", "NAME"),
   model: word("One of `cockpit agents models AGENT`", "MODEL"),
   effort: word("The reasoning effort, as the model lists it", "EFFORT"),
   account: word("auto (the default), default, or one of `cockpit accounts list`", "ACCOUNT"),
@@ -54,6 +56,9 @@ const createInput = z.strictObject({
   parentTaskId: word("The parent; by default the calling task", "ID"),
   topLevel: flag("Give the task no parent"),
   forkFrom: word("Start from a copy of that task's conversation", "ID"),
+  atTurn: field(z.int().min(0).optional(), "With --fork-from, start from the end of that turn, with its files", {
+    value: "N",
+  }),
   createKey: field(key.optional(), "A repeat with the same key returns the same task; by default a UUID", {
     value: "KEY",
   }),

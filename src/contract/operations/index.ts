@@ -14,12 +14,14 @@ import { reading } from "./reading.ts";
 import { service } from "./service.ts";
 import { turns } from "./turns.ts";
 import { web } from "./web.ts";
+import { work } from "./work.ts";
 
 /** The one table behind the routes, the CLI's flags and help, the MCP tools and the command reference. */
 export const operations = {
   ...creating,
   ...reading,
   ...turns,
+  ...work,
   ...lifecycle,
   ...projects,
   ...configuration,

@@ -6,6 +6,7 @@ const changesTask = { input: oneTask, output: views.taskAnswer, changes: true, t
 
 const cleanedUp = views.taskAnswer.extend({
   rescueRef: z.string().optional().describe("A git ref that keeps the worktree's work that is on no branch"),
+  landed: z.boolean().optional().describe("For a worktree: nothing was uncommitted, and its branch is in its target"),
 });
 
 const newValue = (description: string, value: string): z.ZodOptional<z.ZodString> =>
@@ -66,14 +67,6 @@ export const lifecycle = {
     ...changesTask,
     summary: "Attach to a task's agent again, restarting it if it no longer answers",
     example: "task reconnect 3f2a9c1e",
-  },
-  "task.commit": {
-    ...changesTask,
-    summary: "Commit all changes in a task's folder",
-    example: 'task commit 3f2a9c1e --message "Fix the login form"',
-    input: oneTask.extend({ message: word("The commit message; by default the task's name", "TEXT") }),
-    output: views.taskAnswer.extend({ branch: z.string().nullable(), commit: z.string() }),
-    usesEnvironment: true,
   },
   "task.complete": {
     ...changesTask,

@@ -91,19 +91,6 @@ export const reading = {
       cleared: z.literal(true).optional().describe("What came before --after has been dropped"),
     }),
   },
-  "task.diff": {
-    summary: "Show all changes since the task began, committed and untracked ones too",
-    example: "task diff 3f2a9c1e --stat",
-    input: oneTask.extend({ stat: flag("Give a summary in place of the patch") }),
-    output: z.object({
-      taskId: z.string(),
-      baseCommit: z.string().nullable(),
-      files: z.array(z.object({ path: z.string(), additions: z.int().nullable(), deletions: z.int().nullable() })),
-      diff: z.string(),
-    }),
-    usesEnvironment: true,
-    tool: true,
-  },
   "task.attach": {
     summary: "Use a task's terminal interactively; Ctrl-] detaches",
     example: "task attach 3f2a9c1e",

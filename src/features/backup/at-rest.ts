@@ -1,5 +1,6 @@
 // Makes the copy of a database one that holds no credential, and from which a daemon starts nothing by itself.
 import { lose } from "../../core/failures.ts";
+import { concludeTurn } from "../../core/turns.ts";
 import { ChangeNotifier, type Records, type Services, transact } from "../../tasks/index.ts";
 import { FleetStore, interruptOpenRuns } from "../fleet/index.ts";
 import { HookStore } from "../hooks/index.ts";
@@ -10,7 +11,15 @@ const CAUSE = "It was running when this backup was made, and a backup holds no p
 const PLAIN_VARIABLES = /^(PATH|HOME|USER|LOGNAME|SHELL|LANG|TMPDIR)$/;
 
 /** What is in them belongs to the original alone. */
-const EMPTIED_TABLES = ["runs", "effects", "preparations", "web_links", "web_devices", "web_push_keys"];
+const EMPTIED_TABLES = [
+  "runs",
+  "effects",
+  "preparations",
+  "deferred_clean_ups",
+  "web_links",
+  "web_devices",
+  "web_push_keys",
+];
 
 function stopTasks(services: Services, copy: Records): void {
   transact({ ...services, records: copy, notifier: new ChangeNotifier(), reportObservers: [] }, (transaction) => {
@@ -18,8 +27,11 @@ function stopTasks(services: Services, copy: Records): void {
     // A session's files are the agent's, and the original may still write to them. Queues are held before any task is
     // lost, as a child's loss would otherwise wake its parent.
     for (const { id } of tasks) transaction.update(id, { session: null, lingeringRuns: [], queueHeld: true });
-    for (const { id, process } of tasks)
-      if (process.kind !== "gone") transaction.apply(id, (change) => lose(change, CAUSE));
+    for (const { id, process } of tasks) {
+      transaction.apply(id, process.kind === "gone" ? concludeTurn : (change) => lose(change, CAUSE));
+      copy.history.forgetSessions(id);
+      copy.history.endUnfinishedTurns(id, CAUSE);
+    }
   });
 }
 

@@ -4,6 +4,9 @@ import type { Database } from "../../store/database.ts";
 /** The columns that hold paths inside JSON. Instructions and conversations stay as they were written. */
 const JSON_COLUMNS = [
   ["tasks", "state"],
+  ["turns", "body"],
+  ["latest_checkpoints", "body"],
+  ["rewinds", "body"],
   ["messages", "media"],
   ["asks", "body"],
   ["accounts", "body"],

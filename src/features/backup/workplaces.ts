@@ -3,10 +3,14 @@ import { basename, join } from "node:path";
 import type { HomePaths } from "../../contract/home.ts";
 import type { Environment } from "../../helpers/environment.ts";
 import { messageOf } from "../../helpers/errors.ts";
+import { joinSentences } from "../../helpers/text.ts";
 import type { Records } from "../../tasks/index.ts";
+import { leftOutWarning, readFiles } from "../../workspace/files.ts";
 import { entriesOf, isFolder } from "../../workspace/folders.ts";
 import { Git } from "../../workspace/git.ts";
-import { rescue } from "../../workspace/rescue.ts";
+import { openCheckout } from "../../workspace/plumbing/checkout.ts";
+import { withoutRemovalSuffix } from "../../workspace/remove-worktree.ts";
+import { rescue, rescueAutostash } from "../../workspace/rescue.ts";
 import { copyTree } from "./files.ts";
 import { relocate } from "./relocate.ts";
 
@@ -32,15 +36,18 @@ export async function rescueWorktrees(
 ): Promise<{ rescueRefs: string[]; warning?: string }> {
   const stamp = new Date().toISOString().replace(/\D/g, "");
   const rescueRefs: string[] = [];
-  const warnings: string[] = [];
-  for (const path of entriesOf(paths.worktrees).filter((entry) => !entry.endsWith(".removing"))) {
-    const git = new Git(path, environment);
+  const warnings: (string | undefined)[] = [];
+  for (const path of entriesOf(paths.worktrees).filter((entry) => withoutRemovalSuffix(entry) === entry)) {
     const rescueRef = `refs/cockpit/backup/${stamp}/${basename(path)}`;
     const task = copy.tasks.get(basename(path));
     const workplace = task?.workplace.kind === "worktree" ? task.workplace : null;
     try {
-      const branch = workplace?.worktree.branch ?? (await git.run("branch", "--show-current"));
-      if (!(await rescue(git, branch, rescueRef))) continue;
+      const checkout = await openCheckout(new Git(path, environment));
+      const files = await readFiles(checkout, { includesLargeFiles: true });
+      const autostash = await rescueAutostash(checkout, rescueRef);
+      if (autostash) rescueRefs.push(autostash);
+      warnings.push(leftOutWarning(`Not saved from ${path}, so copy them by hand`, files.leftOut));
+      if (!(await rescue(checkout, files, workplace?.worktree.branch ?? files.branch ?? "", rescueRef))) continue;
     } catch (error) {
       warnings.push(`The uncommitted work in ${path} is not saved (${messageOf(error)}). Copy it by hand.`);
       continue;
@@ -48,5 +55,5 @@ export async function rescueWorktrees(
     rescueRefs.push(rescueRef);
     if (task && workplace) copy.tasks.save({ ...task, workplace: { ...workplace, rescueRef } });
   }
-  return { rescueRefs, warning: warnings.join(" ") || undefined };
+  return { rescueRefs, warning: joinSentences(...warnings) };
 }

@@ -21,7 +21,7 @@ import { copyTemporaryFolders, rescueWorktrees } from "./workplaces.ts";
 type Backup = Output<"backup">;
 
 /** Named one by one, so that a new folder of credentials is never copied by default. */
-const COPIED_FOLDERS = ["media", "projects", "fleets", "master", "studios", "hosts"];
+const COPIED_FOLDERS = ["media", "checkpoints", "projects", "fleets", "master", "studios", "hosts"];
 
 const destinations = new KeyedLock();
 

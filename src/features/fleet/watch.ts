@@ -1,12 +1,13 @@
 // What a run learns from its tasks and Asks, in the transaction in which it happens.
 import type { Ask } from "../../contract/operations/asks.ts";
 import type { Report } from "../../contract/views.ts";
-import type { Task } from "../../core/task.ts";
+import { openingOf, type Task } from "../../core/task.ts";
 import type { FleetRuns } from "./runs.ts";
 
 /** An answer that came during the turn is in the queue, or has begun the next turn already. */
-function awaitsAnswer({ hasPendingAsk, queue, phase }: Task): boolean {
-  const next = phase.kind === "inTurn" ? [phase.turn] : phase.kind === "starting" ? phase.opening : [];
+function awaitsAnswer(task: Task): boolean {
+  const { hasPendingAsk, queue, phase } = task;
+  const next = phase.kind === "inTurn" ? [phase.turn] : openingOf(task);
   return hasPendingAsk || [...next, ...queue].some(({ trigger }) => trigger === "ask");
 }
 

@@ -54,6 +54,12 @@ export const generalSettings = {
   keepAwake: z.boolean().default(true).describe("Keep the machine from idle sleep while a task runs"),
   "timeouts.startSeconds": z.number().positive().default(30).describe("How long an agent has to answer its greeting"),
   "timeouts.cancelSeconds": z.number().positive().default(10).describe("How long an agent has to confirm a cancel"),
+  "timeouts.checkpointSeconds": z
+    .number()
+    .positive()
+    .max(3600)
+    .default(10)
+    .describe("How long a turn waits for a checkpoint"),
 };
 
 /** Settings for each agent, whose keys are `agents.ID.NAME`. */

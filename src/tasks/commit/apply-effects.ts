@@ -4,6 +4,7 @@ import { randomUUID } from "node:crypto";
 import type { Effect } from "../../core/rule.ts";
 import { openingOf, type Task } from "../../core/task.ts";
 import { unhandled } from "../../helpers/unhandled.ts";
+import { recordOpening, requestCheckpoint } from "../checkpoints/record.ts";
 import type { Transaction } from "../context.ts";
 import { prepareLaunch, prepareSetup } from "../runs/launch.ts";
 import { deliver, orderAgent } from "../turns/adapter-driver.ts";
@@ -12,8 +13,22 @@ import { notifyParent } from "../turns/parent-notices.ts";
 export function applyEffect(transaction: Transaction, task: Task, effect: Effect): void {
   const { records } = transaction.context;
   switch (effect.kind) {
+    case "checkpoint":
+      return requestCheckpoint(transaction, task, effect.moment);
+    case "turnOpened":
+      return recordOpening(transaction, task.id, effect.turn, effect.messageId);
+    case "turnClosed":
+      return records.history.updateTurn(task.id, effect.bookmark.turn, { bookmark: effect.bookmark });
     case "report":
       records.reports.add(effect.report);
+      // A command that ends by itself has no clean-up, and may have been the last user of another task's worktree.
+      if (
+        effect.report.status === "completed" &&
+        task.exitCode === 0 &&
+        records.deferredCleanUps.taskIds().length > 0
+      ) {
+        records.effects.add(task.id, { kind: "releaseDeferred" });
+      }
       for (const observer of transaction.context.reportObservers) observer(transaction, task, effect.report);
       return;
     case "note":
@@ -24,6 +39,7 @@ export function applyEffect(transaction: Transaction, task: Task, effect: Effect
     case "forgetConversation":
       transaction.writePieces();
       records.conversation.forget(task.id);
+      records.history.forgetSessions(task.id);
       return records.messages.deleteAllBut(
         task.id,
         [...openingOf(task), ...task.queue].map(({ id }) => id),

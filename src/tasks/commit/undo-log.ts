@@ -9,7 +9,7 @@ import type { Context } from "../context.ts";
 
 export interface Leftovers {
   folders: string[];
-  worktree?: { worktree: Worktree; gitEnvironment: Environment; keepsBranch?: true };
+  worktree?: { worktree: Worktree; gitEnvironment: Environment; keepsBranch?: boolean };
 }
 
 /** Enough to find git and its configuration, and no secret. */

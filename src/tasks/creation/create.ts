@@ -3,6 +3,7 @@ import { mkdir } from "node:fs/promises";
 import { join } from "node:path";
 import { callingTask, type Requester } from "../../contract/handler.ts";
 import type { Media } from "../../contract/views.ts";
+import { bookmarkOf, lastingBookmarkOf } from "../../core/bookmark.js";
 import { inherit, newTask, start } from "../../core/lifecycle.ts";
 import type { TaskId } from "../../core/task.ts";
 import { KeyedLock } from "../../helpers/keyed-lock.ts";
@@ -13,6 +14,7 @@ import { transact } from "../commit/transaction.ts";
 import { gitEnvironmentOf, type Leftovers, withUndo } from "../commit/undo-log.ts";
 import type { Transaction } from "../context.ts";
 import type { Services } from "../services.ts";
+import { copySourceFiles } from "./fork.ts";
 import { type CreateInput, fingerprintOf } from "./input.ts";
 import { type CreationPlan, planCreation } from "./plan.ts";
 
@@ -51,13 +53,17 @@ function leftoversOf({ blueprint, inputs, media, worktreePlan }: CreationPlan, m
     workplace.kind === "temporary" || (workplace.kind === "managed" && workplace.purpose !== "master");
   return {
     folders: [...(isOwnFolder ? [blueprint.directory] : []), ...(media.length > 0 ? [mediaFolder] : [])],
-    worktree: worktreePlan && { worktree: worktreePlan.worktree, gitEnvironment: gitEnvironmentOf(inputs.environment) },
+    worktree: worktreePlan && {
+      worktree: worktreePlan.worktree,
+      gitEnvironment: gitEnvironmentOf(inputs.environment),
+      keepsBranch: worktreePlan.keepsBranch,
+    },
   };
 }
 
 function store(
   transaction: Transaction,
-  { blueprint, inputs, forkSource }: CreationPlan,
+  { blueprint, inputs, fork }: CreationPlan,
   text: string | undefined,
   media: Media[],
 ): void {
@@ -72,24 +78,36 @@ function store(
   transaction.add(newTask({ ...blueprint, ...links, instructionId }, Date.now()));
   records.tasks.updateInputs(id, inputs);
   if (instructionId) records.messages.add(id, instructionId, { text: text ?? "", media });
-  if (forkSource) {
-    records.conversation.copy(forkSource.id, id);
-    transaction.apply(id, (change) => inherit(change, transaction.task(forkSource.id)));
+  if (fork) {
+    const bookmark = fork.bookmark ?? bookmarkOf(transaction.task(fork.source.id));
+    records.conversation.copy(fork.source.id, id, bookmark.turn);
+    transaction.apply(id, (change) => inherit(change, bookmark));
+    records.history.updateTurn(id, 0, { bookmark: lastingBookmarkOf(transaction.task(id)) });
   }
   transaction.apply(id, start);
+}
+
+async function makeWorktree(
+  services: Services,
+  { worktreePlan, inputs, fork }: CreationPlan,
+): Promise<(string | undefined)[]> {
+  if (!worktreePlan) return [];
+  const { path, baseCommit } = worktreePlan.worktree;
+  const git = new Git(path, inputs.environment);
+  const warnings = await addWorktree(git, worktreePlan, fork?.checkpoint?.head ?? baseCommit);
+  return fork ? [...warnings, ...(await copySourceFiles(services, fork, git))] : warnings;
 }
 
 async function create(services: Services, input: CreateInput, requester: Requester, key: string): Promise<Created> {
   const id = unusedId(services);
   const plan = await planCreation(services, input, requester, id);
-  const { blueprint, inputs, worktreePlan } = plan;
+  const { blueprint, warnings } = plan;
   const mediaFolder = join(services.paths.media, id, "first");
   await withUndo(services, leftoversOf(plan, mediaFolder), async (keep) => {
     if (blueprint.workplace.kind === "temporary") await mkdir(blueprint.directory, { mode: 0o700 });
     if (blueprint.workplace.kind === "managed")
       services.managedFolders.furnish(blueprint.workplace.purpose, blueprint.directory);
-    if (worktreePlan)
-      await addWorktree(new Git("/", inputs.environment), worktreePlan, worktreePlan.worktree.baseCommit);
+    warnings.push(...(await makeWorktree(services, plan)));
     const media = await copyMedia(plan.media, mediaFolder);
     transact(services, (transaction) => {
       store(transaction, plan, input.instruction, media);
@@ -97,7 +115,7 @@ async function create(services: Services, input: CreateInput, requester: Request
       keep();
     });
   });
-  return { taskId: id, warnings: plan.warnings };
+  return { taskId: id, warnings };
 }
 
 /** It takes no open transaction, as its slow steps come first. The create key makes it safe to repeat. */

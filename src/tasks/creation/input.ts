@@ -28,6 +28,10 @@ export function checkFirstInput(
   }
 }
 
+/** Whether a fork is to get a worktree with its source's files. */
+export const takesSourceFiles = ({ forkFrom, worktree, atTurn, directory, project, studio }: CreateInput): boolean =>
+  forkFrom !== undefined && (worktree === true || atTurn !== undefined) && !directory && !project && !studio;
+
 export function refuseConflicts(input: CreateInput): void {
   if (input.topLevel && input.parentTaskId)
     throw invalidArgument("--top-level and --parent-task-id conflict. Give one of them.");
@@ -37,8 +41,15 @@ export function refuseConflicts(input: CreateInput): void {
   if (input.directory === "master" && (input.project || input.worktree)) {
     throw invalidArgument("The Master Agent has a folder of its own. Leave --project and --worktree out.");
   }
-  if (input.worktree && !input.directory && !input.project) {
+  if (input.worktree && !input.directory && !input.project && !input.forkFrom) {
     throw invalidArgument("--worktree needs a repository. Add --directory or --project.");
+  }
+  if (input.atTurn !== undefined && !input.forkFrom) throw invalidArgument("--at-turn needs --fork-from. Add it.");
+  if ((input.base || input.branch) && !input.worktree && !takesSourceFiles(input)) {
+    throw invalidArgument(`--${input.base ? "base" : "branch"} needs --worktree. Add it.`);
+  }
+  if (input.base && takesSourceFiles(input)) {
+    throw invalidArgument("This fork starts where its source stood. Leave --base out, or add --directory.");
   }
   if (input.instruction === undefined && input.command === undefined && input.agentType !== TERMINAL) {
     throw invalidArgument(

@@ -5,11 +5,12 @@ import { CockpitError } from "../../contract/errors.ts";
 import type { Project } from "../../contract/views.ts";
 import type { TaskId, Workplace } from "../../core/task.ts";
 import type { Environment } from "../../helpers/environment.ts";
-import { headOf } from "../../workspace/changes.ts";
+import { headOf } from "../../workspace/branches.ts";
 import { requireFolder, temporaryFolderFor } from "../../workspace/folders.ts";
 import { Git } from "../../workspace/git.ts";
 import { planWorktree, type WorktreePlan } from "../../workspace/worktrees.ts";
 import type { Services } from "../services.ts";
+import { type Fork, planForkWorktree } from "./fork.ts";
 import type { CreateInput } from "./input.ts";
 
 export function sourceOf(
@@ -36,11 +37,18 @@ interface Place {
   worktreePlan?: WorktreePlan;
 }
 
+function inWorktree(worktreePlan: WorktreePlan, projectId: string | null): Place {
+  const { directory, worktree, recipe } = worktreePlan;
+  const workplace: Workplace = { kind: "worktree", worktree, pendingSetup: recipe.setup, rescueRef: null };
+  return { directory, projectId, workplace, worktreePlan };
+}
+
 export async function choosePlace(
   services: Services,
   input: CreateInput,
   id: TaskId,
   environment: Environment,
+  fork: Fork | null,
 ): Promise<Place> {
   const purpose = input.directory === "master" ? "master" : input.studio;
   if (purpose)
@@ -49,6 +57,14 @@ export async function choosePlace(
       projectId: null,
       workplace: { kind: "managed", purpose },
     };
+  const { base, branch } = input;
+  const request = { path: join(services.paths.worktrees, id), defaultBranch: `cockpit/${id}`, base, branch };
+  if (fork?.checkpoint) {
+    return inWorktree(
+      await planForkWorktree(fork.source, fork.checkpoint, request, environment),
+      fork.source.projectId,
+    );
+  }
   const source = sourceOf(services, input);
   if (!source)
     return { directory: temporaryFolderFor(id, environment), projectId: null, workplace: { kind: "temporary" } };
@@ -56,8 +72,5 @@ export async function choosePlace(
   const projectId = source.project?.id ?? null;
   if (!input.worktree)
     return { directory: source.folder, projectId, workplace: { kind: "given", baseCommit: await headOf(git) } };
-  const worktreePlan = await planWorktree(git, join(services.paths.worktrees, id), `cockpit/${id}`);
-  const { directory, worktree, recipe } = worktreePlan;
-  const workplace: Workplace = { kind: "worktree", worktree, pendingSetup: recipe.setup, rescueRef: null };
-  return { directory, projectId, workplace, worktreePlan };
+  return inWorktree(await planWorktree(git, request), projectId);
 }

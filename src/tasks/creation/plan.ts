@@ -6,7 +6,7 @@ import { callingTask } from "../../contract/handler.ts";
 import { limits } from "../../contract/limits.ts";
 import type { Media } from "../../contract/views.ts";
 import type { Blueprint } from "../../core/lifecycle.ts";
-import type { AgentOptions, Task, TaskId } from "../../core/task.ts";
+import type { AgentOptions, TaskId } from "../../core/task.ts";
 import type { Environment } from "../../helpers/environment.ts";
 import { firstCharacters } from "../../helpers/text.ts";
 import type { TaskInputs } from "../../store/tasks.ts";
@@ -17,6 +17,7 @@ import { startingEnvironment } from "../environment.ts";
 import { findTask } from "../find.ts";
 import type { Services } from "../services.ts";
 import { approvalModeFor, chooseAccount, requireAbilities, uiModeFor } from "./agent.ts";
+import { type Fork, missingFilesWarning, planFork } from "./fork.ts";
 import { type CreateInput, checkFirstInput, refuseConflicts } from "./input.ts";
 import { choosePlace } from "./place.ts";
 import { routed } from "./routed.ts";
@@ -25,7 +26,7 @@ export interface CreationPlan {
   blueprint: Omit<Blueprint, "instructionId">;
   inputs: TaskInputs & { environment: Environment };
   media: Media[];
-  forkSource: Task | null;
+  fork: Fork | null;
   worktreePlan?: WorktreePlan;
   warnings: (string | undefined)[];
 }
@@ -47,11 +48,12 @@ export async function planCreation(
   const defaultParent = given.topLevel ? null : caller;
   const parentId = given.parentTaskId ? findTask(services, given.parentTaskId).id : defaultParent;
   const [input, routing] = await routed(services, given, environment);
-  const forkSource = input.forkFrom ? findTask(services, input.forkFrom) : null;
+  const fork = await planFork(services, input, environment);
+  const forkSource = fork?.source ?? null;
   const agentType =
     input.agentType ?? (input.command ? TERMINAL : (forkSource?.agentType ?? defaultAgentId(services, environment)));
   checkFirstInput(agentType, input);
-  const { worktreePlan, ...place } = await choosePlace(services, input, id, environment);
+  const { worktreePlan, ...place } = await choosePlace(services, input, id, environment, fork);
 
   const agent = requireAgent(services, agentType, environment);
   const uiMode = uiModeFor(agent, input.uiMode);
@@ -85,8 +87,8 @@ export async function planCreation(
     },
     inputs: { command: input.command ?? null, systemPrompt, environment },
     media: await checkMedia(services.catalog, choice, input.media ?? []),
-    forkSource,
+    fork,
     worktreePlan,
-    warnings: [modelWarning, worktreePlan?.warning],
+    warnings: [modelWarning, worktreePlan?.warning, fork ? missingFilesWarning(fork, place.directory) : undefined],
   };
 }

@@ -3,21 +3,19 @@
 import { rm, rmdir } from "node:fs/promises";
 import { join } from "node:path";
 import { complete } from "../../core/lifecycle.ts";
-import type { Task, TaskId } from "../../core/task.ts";
+import type { TaskId } from "../../core/task.ts";
 import type { Environment } from "../../helpers/environment.ts";
-import { messageOf } from "../../helpers/errors.ts";
 import { KeyedLock } from "../../helpers/keyed-lock.ts";
+import { joinSentences } from "../../helpers/text.ts";
 import { Git } from "../../workspace/git.ts";
-import { removeWorktree } from "../../workspace/rescue.ts";
+import { deleteFolder } from "../../workspace/remove-worktree.ts";
+import { checkpointFolderOf } from "../checkpoints/place.ts";
 import { transact } from "../commit/transaction.ts";
 import { gitEnvironmentOf } from "../commit/undo-log.ts";
 import type { Context, Transaction } from "../context.ts";
 import type { CleanUpEffect } from "../records.ts";
-
-export interface CleanUpResult {
-  rescueRef?: string;
-  warning?: string;
-}
+import { endCommit } from "./commit-hooks.ts";
+import { type CleanUpResult, landingOf, lastLookAt, takeWorktreeAway, taskUsing } from "./release-worktree.ts";
 
 /** By task: putting its folder back and taking it away must not overlap. */
 export const folderLock = new KeyedLock();
@@ -26,6 +24,8 @@ const resultKey = (taskId: TaskId): string => `clean-up:${taskId}`;
 
 export const cleanUpResultOf = ({ records }: Context, taskId: TaskId): CleanUpResult =>
   records.receipts.find<CleanUpResult>(resultKey(taskId))?.result ?? {};
+
+export const rescueRefFor = (taskId: TaskId, reportSeq: number): string => `refs/cockpit/rescue/${taskId}-${reportSeq}`;
 
 export function close(
   transaction: Transaction,
@@ -40,44 +40,85 @@ export function close(
     kind: "cleanUp",
     directory,
     workplace,
-    rescueRef: how.keepWorktree ? null : `refs/cockpit/rescue/${taskId}-${latestReportSeq}`,
+    rescueRef: how.keepWorktree ? null : rescueRefFor(taskId, latestReportSeq),
     isRemoval: how.isRemoval,
     gitEnvironment: gitEnvironmentOf(environment),
   });
 }
 
-const taskUsing = ({ records: { tasks } }: Context, folder: string): Task | undefined =>
-  tasks.listOpen({ under: folder, limit: 1 })[0] ?? tasks.listOpen({ repositoryUnder: folder, limit: 1 })[0];
-
-async function releaseFolder(context: Context, effect: CleanUpEffect): Promise<CleanUpResult> {
-  const { workplace, directory, rescueRef } = effect;
-  if (workplace.kind === "given" || workplace.kind === "managed") return {};
-  const folder = workplace.kind === "worktree" ? workplace.worktree.path : directory;
-  const user = taskUsing(context, folder);
-  if (user) return { warning: `${folder} stays, because task ${user.id} uses it.` };
-  try {
-    if (workplace.kind === "temporary") {
-      // Completing removes it only if it is empty.
-      await (effect.isRemoval ? rm(folder, { recursive: true, force: true }) : rmdir(folder).catch(() => {}));
-    } else if (
-      rescueRef &&
-      (await removeWorktree(new Git(folder, effect.gitEnvironment), workplace.worktree, rescueRef))
-    ) {
-      return { rescueRef };
-    }
-    return {};
-  } catch (error) {
-    return { warning: `${folder} stays, because it could not be removed safely: ${messageOf(error)}` };
-  }
+async function releaseTemporaryFolder(
+  context: Context,
+  taskId: TaskId,
+  { directory, isRemoval }: CleanUpEffect,
+): Promise<CleanUpResult> {
+  const user = taskUsing(context, directory);
+  if (user) return { warning: `${directory} stays, because task ${user.id} uses it.` };
+  if (isRemoval) return { warning: await deleteFolder(directory) };
+  // Completing removes it only if it is empty.
+  const wasEmpty = await rmdir(directory).then(
+    () => true,
+    () => false,
+  );
+  if (wasEmpty)
+    transact(
+      context,
+      (transaction) =>
+        transaction.peek(taskId) && transaction.update(taskId, { workplace: { kind: "temporary", wasEmpty } }),
+    );
+  return {};
 }
 
-export async function cleanUp(context: Context, taskId: TaskId, effect: CleanUpEffect): Promise<void> {
-  const result = await folderLock.hold(taskId, () => releaseFolder(context, effect));
-  if (effect.isRemoval) await rm(join(context.paths.media, taskId), { recursive: true, force: true });
+async function releaseFolder(context: Context, taskId: TaskId, effect: CleanUpEffect): Promise<CleanUpResult> {
+  const { workplace, rescueRef, gitEnvironment } = effect;
+  const { deferredCleanUps } = context.records;
+  if (workplace.kind === "temporary") return releaseTemporaryFolder(context, taskId, effect);
+  if (workplace.kind !== "worktree") return {};
+  const worktree = await lastLookAt(context, taskId, workplace.worktree, gitEnvironment);
+  const user = rescueRef ? taskUsing(context, worktree.path) : undefined;
+  let result: CleanUpResult = {};
+  if (user) {
+    deferredCleanUps.save(taskId, effect);
+    result = { warning: `${worktree.path} stays while task ${user.id} uses it.` };
+  } else {
+    if (rescueRef) result = await takeWorktreeAway(context, taskId, worktree, rescueRef, gitEnvironment);
+    deferredCleanUps.delete(taskId);
+  }
+  const { landed, warning } = await landingOf(worktree, result.rescueRef, gitEnvironment);
+  return { ...result, landed, warning: joinSentences(result.warning, warning) };
+}
+
+function recordResult(context: Context, taskId: TaskId, result: CleanUpResult): void {
   transact(context, (transaction) => {
     context.records.receipts.save(resultKey(taskId), result);
     const workplace = transaction.peek(taskId)?.workplace;
     if (workplace?.kind !== "worktree" || !result.rescueRef) return;
     transaction.update(taskId, { workplace: { ...workplace, rescueRef: result.rescueRef } });
   });
+}
+
+/** Removes the worktrees that were waiting for their last user to close. Returns what to say of their work. */
+export async function releaseDeferred(context: Context): Promise<string | undefined> {
+  const { deferredCleanUps } = context.records;
+  const warnings: (string | undefined)[] = [];
+  for (const ownerId of deferredCleanUps.taskIds()) {
+    await folderLock.hold(ownerId, async () => {
+      const effect = deferredCleanUps.get(ownerId);
+      if (effect?.workplace.kind !== "worktree" || taskUsing(context, effect.workplace.worktree.path)) return;
+      const result = await releaseFolder(context, ownerId, effect);
+      recordResult(context, ownerId, result);
+      warnings.push(result.warning && `It was the last user of the worktree of task ${ownerId}. ${result.warning}`);
+    });
+  }
+  return joinSentences(...warnings);
+}
+
+export async function cleanUp(context: Context, taskId: TaskId, effect: CleanUpEffect): Promise<void> {
+  await endCommit(context, taskId);
+  const result = await folderLock.hold(taskId, () => releaseFolder(context, taskId, effect));
+  const warning = joinSentences(result.warning, await releaseDeferred(context));
+  if (effect.isRemoval) {
+    await rm(join(context.paths.media, taskId), { recursive: true, force: true });
+    await checkpointFolderOf(context, taskId).discard(new Git("/", effect.gitEnvironment));
+  }
+  recordResult(context, taskId, { ...result, warning });
 }

@@ -2,22 +2,27 @@
 
 import { mkdir } from "node:fs/promises";
 import type { Call } from "../../contract/handler.ts";
-import type { TaskId } from "../../core/task.ts";
+import type { Worktree } from "../../contract/views.ts";
+import type { Task, TaskId } from "../../core/task.ts";
 import type { Environment } from "../../helpers/environment.ts";
+import { joinSentences } from "../../helpers/text.ts";
+import { targetCommits, targetOf } from "../../workspace/branches.ts";
 import { isFolder, requireFolder } from "../../workspace/folders.ts";
 import { Git } from "../../workspace/git.ts";
-import { addWorktree, applyRescue, readRecipe } from "../../workspace/worktrees.ts";
+import { applyRescue } from "../../workspace/rescue.ts";
+import { addWorktree, readRecipe } from "../../workspace/worktrees.ts";
 import { gitEnvironmentOf, withUndo } from "../commit/undo-log.ts";
 import type { Transaction } from "../context.ts";
 import { findTask } from "../find.ts";
 import type { Services } from "../services.ts";
-import { folderLock } from "./clean-up.ts";
+import { folderLock, rescueRefFor } from "./clean-up.ts";
+import { rescueFromCheckpoint } from "./release-worktree.ts";
 
 /** Records the restored folder, and returns any warning about it. */
 type Restore = (transaction: Transaction) => string | undefined;
 
 /** Waits for the task's stored effects outside the lock, since a clean-up among them needs it too. */
-async function withFolderAtRest<Result>(
+export async function withFolderAtRest<Result>(
   { supervisor, records }: Services,
   call: Call,
   id: TaskId,
@@ -30,6 +35,28 @@ async function withFolderAtRest<Result>(
   }
 }
 
+/** Where the branch is made again if it was deleted, which most often happens once it is merged. */
+async function startPointOf(git: Git, worktree: Worktree): Promise<{ commit: string; warning?: string }> {
+  const { branch, baseCommit } = worktree;
+  if (await git.commitOf(`refs/heads/${branch}`)) return { commit: baseCommit };
+  const [commit = baseCommit] = await targetCommits(git, worktree);
+  const origin = commit === baseCommit ? "the task's first commit" : await targetOf(git, worktree);
+  return { commit, warning: `The branch ${branch} had been deleted, and starts again from ${origin}.` };
+}
+
+/** The ref with the work that the branch lacks. A worktree that was not removed by Cockpit has only its checkpoints. */
+async function savedWorkOf(
+  services: Services,
+  { id, latestReportSeq }: Task,
+  { worktree, rescueRef }: { worktree: Worktree; rescueRef: string | null },
+  environment: Environment,
+): Promise<{ ref: string | null; warning?: string }> {
+  if (rescueRef) return { ref: rescueRef };
+  const ref = rescueRefFor(id, latestReportSeq);
+  if (!(await rescueFromCheckpoint(services, id, worktree, ref, environment))) return { ref: null };
+  return { ref, warning: `${worktree.path} had been deleted, and has the files of its last checkpoint again.` };
+}
+
 /** `commit` must call `restore` in its transaction. A worktree is taken away again if that never happens. */
 export function withFolderRestored<Result>(
   services: Services,
@@ -39,23 +66,37 @@ export function withFolderRestored<Result>(
   commit: (restore: Restore) => Result,
 ): Promise<Result> {
   return withFolderAtRest(services, call, id, async () => {
-    const { workplace, directory } = findTask(services, id);
-    if (workplace.kind === "temporary") await mkdir(directory, { recursive: true, mode: 0o700 });
+    const task = findTask(services, id);
+    const { workplace, directory } = task;
+    if (workplace.kind === "temporary") {
+      const isMade = (await mkdir(directory, { recursive: true, mode: 0o700 })) !== undefined;
+      return commit((transaction) => {
+        transaction.update(id, { workplace: { kind: "temporary" } });
+        return isMade && !workplace.wasEmpty
+          ? `The temporary folder ${directory} had been deleted, and is empty now.`
+          : undefined;
+      });
+    }
     if (workplace.kind !== "worktree" || isFolder(workplace.worktree.path)) {
       requireFolder(directory, "Restore it, then try again.");
-      return commit(() => undefined);
+      return commit(() => void services.records.deferredCleanUps.delete(id));
     }
-    const { worktree, rescueRef } = workplace;
+    const { worktree } = workplace;
     const recipe = readRecipe(requireFolder(worktree.repository, "Restore that repository, then try again."));
-    const git = new Git(worktree.path, environment);
-    const leftover = { worktree, gitEnvironment: gitEnvironmentOf(environment), keepsBranch: true } as const;
+    const git = new Git(worktree.repository, environment);
+    const [start, saved] = [
+      await startPointOf(git, worktree),
+      await savedWorkOf(services, task, workplace, environment),
+    ];
+    const leftover = { worktree, gitEnvironment: gitEnvironmentOf(environment), keepsBranch: true };
     return withUndo(services, { folders: [], worktree: leftover }, async (keep) => {
-      await addWorktree(git, { worktree, directory, recipe }, worktree.baseCommit);
-      const warning = rescueRef ? await applyRescue(git, rescueRef) : undefined;
+      const warnings = await addWorktree(git, { worktree, directory, recipe }, start.commit);
+      const problem = saved.ref ? await applyRescue(git.in(worktree.path), saved.ref) : undefined;
       return commit((transaction) => {
         keep();
+        services.records.deferredCleanUps.delete(id);
         transaction.update(id, { workplace: { ...workplace, pendingSetup: recipe.setup, rescueRef: null } });
-        return warning;
+        return joinSentences(start.warning, problem ?? saved.warning, ...warnings);
       });
     });
   });

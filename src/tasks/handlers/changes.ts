@@ -1,70 +1,114 @@
+import { isAbsolute, normalize, relative } from "node:path";
+import { CockpitError, invalidArgument } from "../../contract/errors.ts";
 import type { Call, Handlers } from "../../contract/handler.ts";
+import type { CheckedInput, Output } from "../../contract/operations/index.ts";
+import type { ChangedFile } from "../../contract/views.ts";
 import { refuseCompleted } from "../../core/refusals.ts";
 import type { Task } from "../../core/task.ts";
-import { KeyedLock } from "../../helpers/keyed-lock.ts";
-import {
-  type Committed,
-  commitAll,
-  diffBetween,
-  type Uncommitted,
-  uncommittedAround,
-  workingTreeOf,
-} from "../../workspace/changes.ts";
-import { isFolder, requireFolder } from "../../workspace/folders.ts";
-import { Git } from "../../workspace/git.ts";
+import { isInside } from "../../helpers/paths.ts";
+import { joinSentences } from "../../helpers/text.ts";
+import { type Committed, checkoutLock, commitFiles } from "../../workspace/commit.ts";
+import { changedFiles, diffText } from "../../workspace/diff.ts";
+import { leftOutWarning, shownLeftOut } from "../../workspace/files.ts";
+import { isFolder } from "../../workspace/folders.ts";
+import type { Checkout } from "../../workspace/plumbing/checkout.ts";
+import { shown } from "../../workspace/plumbing/paths.ts";
+import { type Sides, withPresentFiles, withTaskSides, withTurnSides } from "../checkpoints/compare.ts";
+import { checkoutOf } from "../checkpoints/place.ts";
+import { startOf } from "../checkpoints/start.ts";
+import { followBranch } from "../checkpoints/take.ts";
 import { environmentOf } from "../environment.ts";
 import { findTask } from "../find.ts";
+import { withMarkedHooks } from "../folders/commit-hooks.ts";
 import type { Services } from "../services.ts";
 import { answerFor } from "./common.ts";
 
-async function gitFor(services: Services, call: Call, task: Task, folder = task.directory): Promise<Git> {
-  const git = new Git(requireFolder(folder, "Restore it, then try again."), await environmentOf(services, task, call));
-  return git.in(await git.requireTopFolder());
+type Diff = Omit<Output<"task.diff">, "taskId">;
+
+/** A checkpoint that is due may decide what the task's work is. */
+async function findSettledTask(services: Services, reference: string, call: Call): Promise<Task> {
+  await services.supervisor.settled([findTask(services, reference).id], call.signal);
+  return findTask(services, reference);
 }
 
-/** Only a folder that the user supplied can hold work from before the task. */
-const uncommittedIn = async (git: Git, task: Task): Promise<Uncommitted | undefined> =>
-  task.workplace.kind === "given" ? uncommittedAround(git, task.createdAt) : undefined;
-
-/** A worktree that has been removed lives on in its rescue ref or its branch. */
-async function presentStateOf(services: Services, call: Call, task: Task): Promise<{ git: Git; target: string }> {
-  const { workplace, phase } = task;
-  if (workplace.kind === "worktree" && phase.kind === "completed" && !isFolder(workplace.worktree.path)) {
-    const { repository, branch } = workplace.worktree;
-    return {
-      git: await gitFor(services, call, task, repository),
-      target: workplace.rescueRef ?? `refs/heads/${branch}`,
-    };
-  }
-  const git = await gitFor(services, call, task);
-  return { git, target: await workingTreeOf(git, (await uncommittedIn(git, task))?.earlier) };
+function fromTop(top: string, given: string): string {
+  const path = normalize(isAbsolute(given) ? relative(top, given) : given).replace(/\/$/, "");
+  if (path.split("/")[0] !== "..") return path;
+  throw invalidArgument(`${given} is outside the repository. Give --path as \`files\` names it, from the top.`);
 }
 
-function baseCommitOf({ workplace }: Task): string | null {
-  if (workplace.kind === "temporary" || workplace.kind === "managed") return null;
-  return workplace.kind === "worktree" ? workplace.worktree.baseCommit : workplace.baseCommit;
-}
+/** A tree does not show what has changed inside a submodule. */
+const submoduleRow = (path: string): ChangedFile => ({
+  ...{ path, additions: 0, deletions: 0 },
+  ...{ status: "modified", isBinary: false, renamedFrom: null },
+});
 
-export function changeHandlers(services: Services): Handlers<"task.diff" | "task.commit"> {
-  const commits = new KeyedLock();
+async function diffOf(checkout: Checkout, sides: Sides, input: CheckedInput<"task.diff">): Promise<Diff> {
+  const paths = input.path?.map((path) => fromTop(checkout.git.folder, path));
+  const comparison = { from: sides.from, to: sides.to, paths };
+  const [files, diff] = await Promise.all([
+    changedFiles(checkout, comparison),
+    diffText(checkout, comparison, input.stat ?? false),
+  ]);
+  const leftOut = sides.leftOut.filter(
+    ({ path }) => paths?.some((asked) => isInside(`/${shown(path)}`, `/${asked}`)) ?? true,
+  );
+  const submodules = leftOut.filter(({ why }) => why === "submodule").map(({ path }) => shown(path));
+  const unlisted = input.turn ? [] : submodules.filter((path) => !files.some((file) => file.path === path));
   return {
-    async "task.diff"({ taskId, stat = false }, call) {
-      const task = findTask(services, taskId);
-      const { git, target } = await presentStateOf(services, call, task);
-      const baseCommit = baseCommitOf(task);
-      return { taskId: task.id, baseCommit, ...(await diffBetween(git, baseCommit, target, stat)) };
-    },
-    async "task.commit"({ taskId, message }, call) {
-      const task = findTask(services, taskId);
-      const committed = await call.onceSlowly<Committed>(async (commit) => {
-        if (!isFolder(task.directory)) refuseCompleted(task);
-        const git = await gitFor(services, call, task);
-        const result = await commits.hold(git.folder, async () =>
-          commitAll(git, message ?? task.name, await uncommittedIn(git, task)),
-        );
-        return commit(() => result);
-      });
-      return { ...answerFor(findTask(services, task.id)), ...committed };
-    },
+    baseCommit: sides.baseCommit,
+    tree: sides.tree,
+    files: [...files, ...unlisted.map(submoduleRow)],
+    leftOut: shownLeftOut(leftOut),
+    diff,
+    warning: joinSentences(leftOutWarning("Not in this diff", leftOut), sides.warning),
   };
 }
+
+async function commitWork(
+  services: Services,
+  call: Call,
+  { taskId, message, expect }: CheckedInput<"task.commit">,
+): Promise<Committed> {
+  const task = await findSettledTask(services, taskId, call);
+  if (!isFolder(task.directory)) refuseCompleted(task);
+  const checkout = await checkoutOf(task, await environmentOf(services, task, call));
+  return checkoutLock.hold(checkout.git.folder, () =>
+    // A diff leaves large files out, so a commit of exactly what it showed must too.
+    withPresentFiles(services, task, checkout, expect === undefined, async (scratch, files) => {
+      if (expect !== undefined && expect !== files.tree) {
+        throw new CockpitError(
+          "changes_moved",
+          `The files of task ${task.id} are no longer those of ${expect}. Look at \`cockpit task diff ${task.id}\` again.`,
+        );
+      }
+      const start = await startOf(services, task, scratch, files);
+      const { warnings, ...committed } = await withMarkedHooks(services, task.id, scratch, (marked) =>
+        commitFiles(marked, files, message ?? task.name, start?.state),
+      );
+      await followBranch(services, task, checkout.git, { head: committed.commit, branch: committed.branch });
+      return { ...committed, warnings: [...warnings, start?.warning] };
+    }),
+  );
+}
+
+export const changeHandlers = (services: Services): Handlers<"task.diff" | "task.commit"> => ({
+  async "task.diff"(input, call) {
+    const { turn, uncommitted = false } = input;
+    if (turn && uncommitted) throw invalidArgument("--turn and --uncommitted conflict. Give one of them.");
+    const task = await findSettledTask(services, input.taskId, call);
+    const environment = await environmentOf(services, task, call);
+    const use = (checkout: Checkout, sides: Sides): Promise<Diff> => diffOf(checkout, sides, input);
+    const diff = await (turn
+      ? withTurnSides(services, task, environment, turn === "last" ? task.turnCount : Number(turn), use)
+      : withTaskSides(services, task, environment, uncommitted, use));
+    return { taskId: task.id, ...diff };
+  },
+  async "task.commit"(input, call) {
+    const { warnings, ...committed } = await call.onceSlowly<Committed>(async (commit) => {
+      const result = await commitWork(services, call, input);
+      return commit(() => result);
+    });
+    return { ...answerFor(findTask(services, input.taskId), ...(warnings ?? [])), ...committed };
+  },
+});

@@ -2,6 +2,7 @@ import type { Handlers } from "../../contract/handler.ts";
 import type { CheckedInput } from "../../contract/operations/index.ts";
 import type { TaskAnswer } from "../../contract/views.ts";
 import type { TaskId } from "../../core/task.ts";
+import { joinSentences } from "../../helpers/text.js";
 import { completeTask, removeTasks } from "../commands.ts";
 import { transact } from "../commit/transaction.ts";
 import { findTask } from "../find.ts";
@@ -35,7 +36,7 @@ export const closeHandlers = (services: Services): Handlers<"task.complete" | "t
     await services.supervisor.settled(removedTaskIds, call.signal);
     const results = removedTaskIds.map((id) => ({ id, ...cleanUpResultOf(services, id) }));
     const rescueRefs = Object.fromEntries(results.flatMap(({ id, rescueRef }) => (rescueRef ? [[id, rescueRef]] : [])));
-    const warning = results.flatMap((result) => result.warning ?? []).join(" ") || undefined;
+    const warning = joinSentences(...results.map((result) => result.warning));
     return { ...answer, removedTaskIds, rescueRefs, rescueRef: rescueRefs[answer.id], warning };
   },
 });

@@ -8,12 +8,13 @@ import { dropStaleNotices, isStaleNotice } from "../../core/queue.ts";
 import type { Rule } from "../../core/rule.ts";
 import { iso, snapshotOf } from "../../core/snapshot.ts";
 import type { Task, TaskId } from "../../core/task.ts";
+import { joinSentences } from "../../helpers/text.js";
 import { applyRule } from "../commit/transaction.ts";
 import type { Context } from "../context.ts";
 import { findTask } from "../find.ts";
 
 export function answerFor(task: Task, ...warnings: (string | undefined)[]): TaskAnswer {
-  return { taskId: task.id, ...snapshotOf(task), warning: warnings.filter(Boolean).join(" ") || undefined };
+  return { taskId: task.id, ...snapshotOf(task), warning: joinSentences(...warnings) };
 }
 
 /** What an agent cannot do is refused before the task's state is looked at. */

@@ -2,7 +2,7 @@ import { invalidArgument } from "../../contract/errors.ts";
 import type { Handlers } from "../../contract/handler.ts";
 import type { CheckedInput, Output } from "../../contract/operations/index.ts";
 import { stateOf } from "../../core/snapshot.ts";
-import type { Task, TaskId } from "../../core/task.ts";
+import type { Task } from "../../core/task.ts";
 import { itemsOf, type StoredPiece } from "../../store/conversation.ts";
 import { findTask } from "../find.ts";
 import type { Services } from "../services.ts";
@@ -13,24 +13,24 @@ type Page = Pick<Output<"task.logs">, "conversation" | "earlier" | "cleared">;
 
 const pieceIdIn = (cursor: string | undefined): number => Number.parseInt(cursor ?? "", 10) || 0;
 
-function lastItems({ records }: Services, taskId: TaskId, count: number, before: string | undefined): Page {
+function lastItems({ records }: Services, task: Task, count: number, before: string | undefined): Page {
   const pieces: StoredPiece[] = [];
   const items = new Set<string>();
-  for (const piece of records.conversation.newestFirst(taskId, 0, pieceIdIn(before) || undefined)) {
+  for (const piece of records.conversation.newestFirst(task.id, 0, pieceIdIn(before) || undefined)) {
     if (items.add(`${piece.turn}:${piece.key}`).size > count) {
-      return { conversation: itemsOf(pieces.reverse()), earlier: String(piece.id + 1) };
+      return { conversation: itemsOf(task, pieces.reverse()), earlier: String(piece.id + 1) };
     }
     pieces.push(piece);
   }
-  return { conversation: itemsOf(pieces.reverse()) };
+  return { conversation: itemsOf(task, pieces.reverse()) };
 }
 
-function pageOf(services: Services, taskId: TaskId, { after, last, before }: CheckedInput<"task.logs">): Page {
-  if (last) return lastItems(services, taskId, last, before);
+function pageOf(services: Services, task: Task, { after, last, before }: CheckedInput<"task.logs">): Page {
+  if (last) return lastItems(services, task, last, before);
   const { conversation } = services.records;
   const seen = pieceIdIn(after);
   const cleared = (seen > 0 && !conversation.hasPiece(seen)) || undefined;
-  return { conversation: itemsOf(conversation.after(taskId, seen)), cleared };
+  return { conversation: itemsOf(task, conversation.after(task.id, seen)), cleared };
 }
 
 export const logHandlers = (services: Services): Handlers<"task.logs"> => ({
@@ -48,7 +48,7 @@ export const logHandlers = (services: Services): Handlers<"task.logs"> => ({
       taskId: id,
       status: stateOf(task.phase).status,
       cursor: cursorOf(task),
-      ...pageOf(services, id, input),
+      ...pageOf(services, task, input),
       terminalOutput: await terminalOutputOf(services, task, true),
     };
   },

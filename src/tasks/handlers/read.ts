@@ -35,7 +35,7 @@ function conversationEnd({ records }: Services, task: Task, turns: number, maxLi
     room -= countLines(piece.text);
     if (room < 0) break;
   }
-  return { conversation: itemsOf(pieces.reverse()), truncated: room < 0 };
+  return { conversation: itemsOf(task, pieces.reverse()), truncated: room < 0 };
 }
 
 async function detailOf(services: Services, { taskId, turns, maxLines }: CheckedInput<"task.get">): Promise<Detail> {

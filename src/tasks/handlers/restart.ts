@@ -12,7 +12,7 @@ import { refuseCompleted, refuseFailedStart } from "../../core/refusals.ts";
 import { order, type Rule } from "../../core/rule.ts";
 import { needsResume, runOf, type Task, type TaskId } from "../../core/task.ts";
 import type { Environment } from "../../helpers/environment.ts";
-import { headOf } from "../../workspace/changes.ts";
+import { headOf } from "../../workspace/branches.ts";
 import { requireFolder } from "../../workspace/folders.ts";
 import { Git } from "../../workspace/git.ts";
 import { requireAgent } from "../agent-setup/installed.ts";

@@ -3,7 +3,7 @@ import { basename, dirname } from "node:path";
 import { buffer } from "node:stream/consumers";
 import { type HookRecord, showsDialog } from "../../agents/screens.ts";
 import { keepSession } from "../../core/observe.ts";
-import { isBusy } from "../../core/task.ts";
+import { isBusy, isIdle } from "../../core/task.ts";
 import { hookEndsTurn, terminalWaits, terminalWorks } from "../../core/terminal.ts";
 import { LineSplitter, parseObject } from "../../helpers/lines.ts";
 import { transact } from "../commit/transaction.ts";
@@ -102,7 +102,7 @@ export class ScreenWatch {
     if (text !== this.seen.text || run.lastInput !== this.seen.lastInput) {
       // Someone has answered a dialog, or typed, through `attach`.
       const hasResumed = this.hasSettled && !isDialog && (run.hooks.isInTurn || !this.hasHooks);
-      if (hasResumed && task.phase.kind === "idle") reader.apply(terminalWorks);
+      if (hasResumed && isIdle(task)) reader.apply(terminalWorks);
       this.seen = { text, lastInput: run.lastInput, since: Date.now() };
       this.hasSettled &&= isDialog;
     }

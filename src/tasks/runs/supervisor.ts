@@ -7,9 +7,11 @@ import { isCurrentRun, type RunId, runOf, type Task, type TaskId } from "../../c
 import { messageOf } from "../../helpers/errors.ts";
 import { endTree, killExactly, markOf } from "../../keeper/process-tree.ts";
 import { readExit, readProcesses } from "../../keeper/run-folder.ts";
+import { applyRewind } from "../checkpoints/apply-rewind.js";
+import { performCheckpoint } from "../checkpoints/take.js";
 import { transact } from "../commit/transaction.ts";
 import type { Context } from "../context.ts";
-import { cleanUp } from "../folders/clean-up.ts";
+import { cleanUp, releaseDeferred } from "../folders/clean-up.ts";
 import type { Run, StartEffect, StoredEffect } from "../records.ts";
 import { isCurrent } from "../turns/adapter-driver.ts";
 import { seekAccount } from "../turns/limit-recovery.ts";
@@ -112,7 +114,7 @@ export class Supervisor {
     return follower;
   }
 
-  private perform(taskId: TaskId, effect: StoredEffect): Promise<void> {
+  private perform(taskId: TaskId, effect: StoredEffect): Promise<unknown> {
     switch (effect.kind) {
       case "start":
         return this.startRun(taskId, effect);
@@ -122,6 +124,12 @@ export class Supervisor {
         return seekAccount(this.context, taskId);
       case "cleanUp":
         return cleanUp(this.context, taskId, effect);
+      case "releaseDeferred":
+        return releaseDeferred(this.context);
+      case "checkpoint":
+        return performCheckpoint(this.context, taskId, effect);
+      case "rewind":
+        return applyRewind(this.context, taskId, effect);
     }
   }
 

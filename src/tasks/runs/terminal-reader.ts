@@ -1,6 +1,6 @@
 import { setTimeout as delay } from "node:timers/promises";
 import type { Rule } from "../../core/rule.ts";
-import { isCurrentRun, type Task } from "../../core/task.ts";
+import { isCurrentRun, isIdle, type Task } from "../../core/task.ts";
 import { terminalStarted, terminalWaits, terminalWorks } from "../../core/terminal.ts";
 import { KB, MB } from "../../helpers/bytes.ts";
 import { lastLines } from "../../helpers/text.ts";
@@ -87,8 +87,8 @@ export class TerminalReader {
   /** The keeper's status is ignored until it has received every input that was sent. */
   notePrompt({ awaitsInput, lastInput }: KeeperStatus): void {
     const { runs } = this.context.records;
-    const phase = this.currentTask()?.phase;
-    if (!phase || lastInput !== runs.get(this.run.id)?.lastInput || awaitsInput === (phase.kind === "idle")) return;
+    const task = this.currentTask();
+    if (!task || lastInput !== runs.get(this.run.id)?.lastInput || awaitsInput === isIdle(task)) return;
     this.context.records.database.transaction(() => {
       runs.dropInputsUpTo(this.run.id, lastInput);
       this.apply(awaitsInput ? (change) => terminalWaits(change, this.reportText) : terminalWorks);

@@ -7,6 +7,7 @@ import { type AgentEvent, agentEvent } from "../../core/agent-events.ts";
 import { type Observation, observe } from "../../core/observe.ts";
 import type { AgentOrder, Effect } from "../../core/rule.ts";
 import { isCurrentRun, type Message, type RunId, type Task } from "../../core/task.ts";
+import { recordUsage } from "../checkpoints/record.ts";
 import type { Transaction } from "../context.ts";
 import type { AgentRun, Run } from "../records.ts";
 import { handover } from "./handover.ts";
@@ -31,12 +32,12 @@ function toObservation(
     case "requestWithdrawn":
       return { ...event, requestId: scoped(run, event.requestId) };
     case "turnEnded": {
-      const { outcome, answerKey } = event;
+      const { outcome, answerKey, anchor } = event;
       const { conversation } = transaction.context.records;
       transaction.writePieces();
       const turn = transaction.task(run.taskId).turnCount;
       const answer = answerKey === null ? "" : conversation.textOf(run.taskId, turn, scoped(run, answerKey));
-      return { kind: "turnEnded", outcome, answer };
+      return { kind: "turnEnded", outcome, answer, anchor };
     }
     default:
       return event;
@@ -74,6 +75,7 @@ export function stepAgent(transaction: Transaction, run: AgentRun, input: Adapte
     } else if (event.kind === "quota") {
       transaction.context.accounts.noteQuota(run.agentType, transaction.task(run.taskId).account.name, event.windows);
     } else {
+      if (event.kind === "usage") recordUsage(transaction, run.taskId, event.usage);
       const observation = toObservation(transaction, run, event);
       transaction.apply(run.taskId, (change) => observe(change, observation));
     }

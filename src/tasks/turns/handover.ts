@@ -1,3 +1,4 @@
+import { isRewound } from "../../core/bookmark.js";
 import type { Task } from "../../core/task.ts";
 import { KB } from "../../helpers/bytes.ts";
 import { abridge } from "../../helpers/text.ts";
@@ -15,13 +16,13 @@ export function handover(transaction: Transaction, task: Task): string[] {
   let length = 0;
   for (const piece of transaction.context.records.conversation.newestFirst(task.id, task.memoryStartsAt)) {
     if (length > TRANSCRIPT_LENGTH) break;
-    if (piece.role === "system") continue;
+    if (piece.role === "system" || isRewound(task, "conversation", piece.turn)) continue;
     const text = abridge(piece.text, piece.role === "tool" ? TOOL_ITEM_LENGTH : TRANSCRIPT_LENGTH / 2);
     pieces.push({ ...piece, text });
     length += text.length;
   }
   if (pieces.length === 0) return [];
-  const transcript = itemsOf(pieces.reverse()).map(({ role, text }) => `[${role}]\n${text}`);
+  const transcript = itemsOf(task, pieces.reverse()).map(({ role, text }) => `[${role}]\n${text}`);
   const extent = length > TRANSCRIPT_LENGTH ? "the end of the conversation" : "the conversation";
   return [
     `You are continuing a task from another session. This is ${extent} so far; the new message follows it.\n` +

@@ -6,7 +6,7 @@ import { messageOf } from "../../../helpers/errors.ts";
 import { endScript, removeTasks, transact } from "../../../tasks/index.ts";
 import { entriesOf } from "../../../workspace/folders.ts";
 import { Git } from "../../../workspace/git.ts";
-import { removeWorktree } from "../../../workspace/rescue.ts";
+import { removeWorktree, withoutRemovalSuffix } from "../../../workspace/remove-worktree.ts";
 import type { FleetRuns } from "../runs.ts";
 import { isSettled } from "../scheduler.ts";
 import { answerFor } from "../view.ts";
@@ -33,16 +33,16 @@ async function removeWorktrees({ services, store }: FleetRuns, runId: string, ca
   const git = new Git("/", await call.environment());
   const paths = entriesOf(services.paths.worktrees).filter((path) => path.startsWith(worktree.path));
   const rescueRefs: string[] = [];
-  for (const path of new Set(paths.map((one) => one.replace(/\.removing$/, "")))) {
+  for (const path of new Set(paths.map(withoutRemovalSuffix))) {
     const [user] = services.records.tasks.listOpen({ under: path, limit: 1 });
     if (user) throw new CockpitError("invalid_fleet_state", `Task ${user.id} works in ${path}. Complete it first.`);
     const ref = `refs/cockpit/rescue/${basename(path)}`;
     try {
-      if (await removeWorktree(git, { ...worktree, path }, ref)) rescueRefs.push(ref);
+      if ((await removeWorktree(git, { ...worktree, path }, ref)).rescueRef) rescueRefs.push(ref);
     } catch (error) {
       throw new CockpitError(
         "git_failed",
-        `${path} could not be removed safely: ${messageOf(error)}. Move or delete it, and try again.`,
+        `${path} could not be removed safely: ${messageOf(error)} Move or delete it, and try again.`,
       );
     }
   }

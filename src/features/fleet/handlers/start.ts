@@ -3,7 +3,7 @@ import { randomBytes } from "node:crypto";
 import type { Call, Handlers } from "../../../contract/handler.ts";
 import type { CheckedInput } from "../../../contract/operations/index.ts";
 import { startingEnvironment } from "../../../tasks/index.ts";
-import { headOf } from "../../../workspace/changes.ts";
+import { headOf } from "../../../workspace/branches.ts";
 import { requireFolder } from "../../../workspace/folders.ts";
 import { Git } from "../../../workspace/git.ts";
 import { planWorktree } from "../../../workspace/worktrees.ts";
@@ -37,14 +37,14 @@ async function start(
     const environment = await startingEnvironment(runs.services, call);
     const id = randomBytes(4).toString("hex");
     const git = new Git(requireFolder(directory), environment);
-    const branch = `fleet/${name.replace(/[^\p{L}\p{N}_-]+/gu, "-")}-${id}`;
+    const defaultBranch = `fleet/${name.replace(/[^\p{L}\p{N}_-]+/gu, "-")}-${id}`;
     const workspace = (await headOf(git))
-      ? await planWorktree(git, worktreePathOf(runs.services.paths, id), branch)
+      ? await planWorktree(git, { path: worktreePathOf(runs.services.paths, id), defaultBranch })
       : null;
     const defaultAgent = await checkAgents(runs, { definition, workspace }, steps, environment);
     const run: StoredFleetRun = {
       ...{ id, name, status: "running", directory, args },
-      branch: workspace && branch,
+      branch: workspace?.worktree.branch ?? null,
       worktree: workspace?.worktree ?? null,
       maxParallel: choices.maxParallel ?? source.maxParallel ?? definition.max_parallel ?? DEFAULT_MAX_PARALLEL,
       createdAt: new Date().toISOString(),

@@ -1,34 +1,20 @@
 // A run's worktrees. Each action here can be repeated after a crash at any point.
 import { existsSync, mkdirSync, writeFileSync } from "node:fs";
 import { basename, dirname, join, relative } from "node:path";
-import { setTimeout as delay } from "node:timers/promises";
 import type { HomePaths } from "../../../contract/home.ts";
 import { KeyedLock } from "../../../helpers/keyed-lock.ts";
 import { forgetScript, runScript } from "../../../tasks/index.ts";
-import { commitAll } from "../../../workspace/changes.ts";
-import { Git } from "../../../workspace/git.ts";
+import { commitEverything } from "../../../workspace/commit.ts";
+import { Git, withRetries } from "../../../workspace/git.ts";
 import { addWorktree, discardWorktree, type WorktreePlan } from "../../../workspace/worktrees.ts";
 import { commandsOfRun, folderOfRun, type Job } from "./job.ts";
 
 export const COMMAND_SECONDS = 30 * 60;
-const GIT_RETRY_MS = [100, 400, 1500];
 
 const worktreeLock = new KeyedLock();
 
 /** A run's worktrees are this path, and those that add a node's name to it. */
 export const worktreePathOf = ({ worktrees }: HomePaths, runId: string): string => join(worktrees, `fleet-${runId}`);
-
-/** Git fails on a lock that an agent holds, or a git that outlived the last daemon. */
-async function patiently<Result>(work: () => Promise<Result>): Promise<Result> {
-  for (const pause of GIT_RETRY_MS) {
-    try {
-      return await work();
-    } catch {
-      await delay(pause);
-    }
-  }
-  return work();
-}
 
 async function setUp({ runs, run, environment, signal }: Job, { worktree, recipe }: WorktreePlan): Promise<void> {
   if (!recipe.setup) return;
@@ -64,7 +50,7 @@ function ensure(job: Job, plan: WorktreePlan, startPoint: string): Promise<void>
   }
   return worktreeLock.hold(path, async () => {
     await once("added", () =>
-      patiently(async () => {
+      withRetries(async () => {
         // The branch stays: in a restored home, it holds the work of the nodes before.
         await discardWorktree(git, plan.worktree, true);
         await addWorktree(git, plan, startPoint);
@@ -94,10 +80,7 @@ export function keepWork({ environment, run, step }: Job, { worktree }: Worktree
   const git = new Git(worktree.path, environment);
   const base = step.origin?.commit;
   return worktreeLock.hold(worktree.path, async () => {
-    // One call settles the common case, in which there is nothing to commit.
-    const status = await git.run("status", "--porcelain=v2", "--branch", "--untracked-files=normal");
-    const head = /^[^#]/m.test(status) ? undefined : /^# branch\.oid (\w+)/.exec(status)?.[1];
-    const commit = head ?? (await patiently(() => commitAll(git, `Fleet ${run.name}: ${step.key}`))).commit;
+    const { commit } = await withRetries(() => commitEverything(git, `Fleet ${run.name}: ${step.key}`));
     return !base || base === commit ? [] : git.entries("diff-tree", "-r", "--name-only", "-z", base, commit);
   });
 }

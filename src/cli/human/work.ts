@@ -1,0 +1,58 @@
+// A task's turns, changes and rewinds, as a person reads them.
+import type { Output } from "../../contract/operations/index.ts";
+import type { TurnView } from "../../contract/operations/work.ts";
+import type { ChangedFile } from "../../contract/views.ts";
+import { headline } from "./task.ts";
+import { fields, paint, plain, table } from "./text.ts";
+import type { Views } from "./types.ts";
+
+const LISTED_FILES = 50;
+
+const paintPatch = (patch: string): string =>
+  plain(patch)
+    .trimEnd()
+    .replace(/^[+-].*$/gm, (line) => paint(line.startsWith("+") ? "green" : "red", line));
+
+function changesOf({ isRunning, hasCheckpoint, fileCount, additions, deletions }: TurnView): string {
+  if (isRunning) return "running";
+  if (!hasCheckpoint) return "no checkpoint";
+  return fileCount === 0 ? "none" : `${fileCount} ${fileCount === 1 ? "file" : "files"}, +${additions} -${deletions}`;
+}
+
+function turnTable({ turns }: Output<"task.turns">): string {
+  if (turns.length === 0) return "No turns yet.";
+  const rows = turns.map((turn) => [String(turn.turn), changesOf(turn), turn.rewoundParts.join(", "), turn.prompt]);
+  const warnings = turns.flatMap(({ turn, warning }) =>
+    warning ? paint("yellow", plain(`Turn ${turn}: ${warning}`)) : [],
+  );
+  return [table(["TURN", "CHANGES", "REWOUND", "PROMPT"], rows), ...warnings].join("\n");
+}
+
+const fileLine = ({ status, path }: ChangedFile): string =>
+  `  ${(status === "renamed" ? "added" : status).padEnd(9)}${plain(path)}`;
+
+function rewindSummary(answer: Output<"task.rewind">): string {
+  const { id, rewindNumber, parts, rewoundTurns, restoredTurns, branchMove, files } = answer;
+  const rest = files.length - LISTED_FILES;
+  return [
+    rewindNumber === null ? "Nothing has changed. The rewind would do this:" : headline(answer),
+    fields({
+      "goes back": parts.join(" and "),
+      "turns taken back": rewoundTurns.join(", ") || undefined,
+      "turns brought back": restoredTurns.join(", ") || undefined,
+      branch: branchMove ? `${branchMove.branch ?? "detached"} at ${branchMove.to?.slice(0, 12)}` : undefined,
+    }),
+    ...files.slice(0, LISTED_FILES).map(fileLine),
+    ...(rest > 0 ? [`  and ${rest} more`] : []),
+    ...(rewindNumber === null
+      ? []
+      : [paint("dim", `To take it back: cockpit task rewind ${id} --before-rewind ${rewindNumber}`)]),
+  ].join("\n");
+}
+
+export const workViews: Views = {
+  "task.turns": turnTable,
+  "task.diff": ({ diff }) => paintPatch(diff) || "No changes.",
+  "task.commit": (task) => `${headline(task)}\n${fields({ branch: task.branch, commit: task.commit })}`,
+  "task.rewind": rewindSummary,
+};

@@ -1,0 +1,48 @@
+import type { RewindPart, Session, Task, TurnRange } from "./task.ts";
+
+/** What a task needs in order to come back to a moment, apart from its files. */
+export interface Bookmark {
+  /** The last turn that had begun. */
+  turn: number;
+  agentType: string;
+  /** Null if the agent must be handed the conversation. */
+  session: Session | null;
+  memoryStartsAt: number;
+  rewound: Task["rewound"];
+}
+
+/** Its session is the whole of the present one, so it is good only while that session gains no turn. */
+export function bookmarkOf(task: Task): Bookmark {
+  const { turnCount: turn, agentType, memoryStartsAt, rewound, session, owesHandover } = task;
+  const borrowed = session && !owesHandover ? { ...session, borrowed: true } : null;
+  return { turn, agentType, session: borrowed, memoryStartsAt, rewound: structuredClone(rewound) };
+}
+
+/** A bookmark that stays good as the session grows. */
+export function lastingBookmarkOf(task: Task): Bookmark {
+  const { session, ...rest } = bookmarkOf(task);
+  const upTo = session?.upTo ?? session?.anchor;
+  return { ...rest, session: session && upTo ? { ...session, upTo } : null };
+}
+
+/** For a turn that has no stored bookmark, such as one that a fork inherited. */
+export function assumedBookmark({ agentType, memoryStartsAt, rewound }: Task, turn: number): Bookmark {
+  const earlier = (ranges: TurnRange[]): TurnRange[] => ranges.filter(([, last]) => last < turn);
+  return {
+    turn,
+    agentType,
+    session: null,
+    memoryStartsAt: turn >= memoryStartsAt ? memoryStartsAt : 0,
+    rewound: { files: earlier(rewound.files), conversation: earlier(rewound.conversation) },
+  };
+}
+
+/** Only the same agent can read a session; any other is handed the conversation. */
+export function remember(task: Task, { agentType, session, memoryStartsAt }: Bookmark): void {
+  task.session = agentType === task.agentType ? session : null;
+  task.memoryStartsAt = memoryStartsAt;
+  task.owesHandover = false;
+}
+
+export const isRewound = ({ rewound }: Pick<Task, "rewound">, part: RewindPart, turn: number): boolean =>
+  rewound[part].some(([first, last]) => first <= turn && turn <= last);

@@ -1,0 +1,36 @@
+// The stored effect that puts a rewind's files on the disk. It is repeated after a crash, so a rewind is never half done.
+import type { TaskId } from "../../core/task.ts";
+import { messageOf } from "../../helpers/errors.ts";
+import { listed } from "../../workspace/plumbing/paths.ts";
+import { carryOut } from "../../workspace/rewind.ts";
+import type { Context } from "../context.ts";
+import type { RewindEffect } from "../records.ts";
+import { checkoutOf, checkpointFolderOf } from "./place.ts";
+import type { RewindRecord } from "./store.ts";
+import { attemptCheckpoint } from "./take.ts";
+
+export async function applyRewind(
+  context: Context,
+  taskId: TaskId,
+  { number, gitEnvironment }: RewindEffect,
+): Promise<void> {
+  const { tasks, history, database } = context.records;
+  const [task, rewind] = [tasks.get(taskId), history.rewind(taskId, number)];
+  if (!task || !rewind?.files || rewind.outcome) return;
+  const environment = tasks.inputs(taskId).environment ?? gitEnvironment;
+  const outcome: RewindRecord["outcome"] = {};
+  try {
+    const checkout = checkpointFolderOf(context, taskId).open(await checkoutOf(task, environment));
+    const skipped = await carryOut(checkout, rewind.files.plan);
+    if (skipped.length > 0)
+      outcome.warning = `Left as they are, as they changed during the rewind: ${listed(skipped)}.`;
+  } catch (error) {
+    // An effect that throws is tried again for ever, and would hold up all else that the task does.
+    outcome.problem = messageOf(error);
+  }
+  const after = await attemptCheckpoint(context, task, environment);
+  database.transaction(() => {
+    history.saveLatest(taskId, after);
+    history.saveRewind(taskId, { ...rewind, outcome });
+  });
+}

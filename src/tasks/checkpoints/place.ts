@@ -1,0 +1,43 @@
+// Where a task's checkout and its checkpoints are.
+import { existsSync } from "node:fs";
+import { join } from "node:path";
+import { CockpitError } from "../../contract/errors.ts";
+import type { Task, TaskId } from "../../core/task.ts";
+import type { Environment } from "../../helpers/environment.ts";
+import { type Checkpoint, CheckpointFolder } from "../../workspace/checkpoint-folder.ts";
+import { isFolder, repositoryAround, requireFolder } from "../../workspace/folders.ts";
+import { Git } from "../../workspace/git.ts";
+import { type Checkout, openCheckout, openRepository } from "../../workspace/plumbing/checkout.ts";
+import type { Context } from "../context.ts";
+
+export const checkpointFolderOf = ({ paths }: Context, taskId: TaskId): CheckpointFolder =>
+  new CheckpointFolder(join(paths.checkpoints, taskId));
+
+/** Null outside a repository. A folder that Cockpit made is no part of any repository that happens to be around it. */
+export function topFolderOf({ workplace, directory }: Pick<Task, "workplace" | "directory">): string | null {
+  if (workplace.kind === "given") return repositoryAround(directory);
+  const folder = workplace.kind === "worktree" ? workplace.worktree.path : directory;
+  return existsSync(join(folder, ".git")) ? folder : null;
+}
+
+export async function checkoutOf(task: Task, environment: Environment): Promise<Checkout> {
+  const top = topFolderOf(task);
+  if (top) return openCheckout(new Git(top, environment));
+  requireFolder(task.directory, "Restore it, then try again.");
+  throw new CockpitError(
+    "not_a_git_repository",
+    `${task.directory} is not in a git repository. Run \`git init\` there, or use another folder.`,
+  );
+}
+
+/** For reading a task's checkpoints, which works after its worktree is gone. */
+export async function repositoryWith(
+  context: Context,
+  taskId: TaskId,
+  { top, commonFolder }: Checkpoint,
+  environment: Environment,
+): Promise<Checkout> {
+  const folder = existsSync(join(top, ".git")) ? top : commonFolder;
+  if (!isFolder(folder)) requireFolder(commonFolder, "The task's checkpoints need that repository. Restore it.");
+  return checkpointFolderOf(context, taskId).open(await openRepository(new Git(folder, environment)));
+}

@@ -1,0 +1,171 @@
+// Works out what a rewind will do to a task's files, after storing them. It changes none of them.
+import { CockpitError } from "../../contract/errors.ts";
+import type { ChangedFile } from "../../contract/views.ts";
+import type { Task } from "../../core/task.ts";
+import type { Checkpoint } from "../../workspace/checkpoint-folder.ts";
+import { changedFiles } from "../../workspace/diff.ts";
+import { type Files, leftOutWarning } from "../../workspace/files.ts";
+import type { Checkout } from "../../workspace/plumbing/checkout.ts";
+import { listed, type RawPath } from "../../workspace/plumbing/paths.ts";
+import type { PathChange } from "../../workspace/plumbing/trees.ts";
+import { isOfSubmodule } from "../../workspace/restore.ts";
+import {
+  changesBackTo,
+  changesUndoing,
+  planOf,
+  type RewindPlan,
+  refuseMoved,
+  type Step,
+  sharedIndexFor,
+  unstoredInTheWay,
+} from "../../workspace/rewind.ts";
+import { type HeadMove, planHead } from "../../workspace/rewind-branch.ts";
+import type { Context } from "../context.ts";
+import { noCheckpoint } from "./compare.ts";
+import type { Destination } from "./destination.ts";
+import { checkpointFolderOf } from "./place.ts";
+import { checkpointIn } from "./store.ts";
+import { takeCheckpoint } from "./take.ts";
+
+export interface FilesRewind {
+  before: Checkpoint;
+  plan: RewindPlan;
+  files: ChangedFile[];
+  warnings: (string | undefined)[];
+}
+
+export const ONLY_CONVERSATION = "Add --only conversation to leave the files as they are.";
+
+/** How one kind of folder goes back. */
+interface Way {
+  changesFrom(checkout: Checkout, now: Files): Promise<PathChange[]>;
+  /** Refuses what this kind of folder does not allow. */
+  settle(checkout: Checkout, now: Files, changes: PathChange[]): Promise<Settled>;
+}
+
+interface Settled {
+  changes: PathChange[];
+  stagedTree: string;
+  head: HeadMove | null;
+  warning?: string;
+}
+
+function worktreeWay(
+  context: Context,
+  task: Task & { workplace: { kind: "worktree" } },
+  { checkpoint: target, turn }: Destination,
+): Way {
+  const { history } = context.records;
+  if (!target) throw noCheckpoint(task, turn, history.turn(task.id, turn), ONLY_CONVERSATION);
+  return {
+    changesFrom: async (checkout, now) =>
+      changesBackTo(checkout, now, {
+        from: target.tree,
+        unstored: await checkpointFolderOf(context, task.id).unstoredIn(target),
+      }),
+    async settle({ git }, now, changes) {
+      const { move, obstacle } = await planHead(git, task.workplace.worktree, {
+        now,
+        target,
+        own: history.ownCommits(task.id),
+      });
+      if (!obstacle) return { changes, head: move, stagedTree: target.stagedTree };
+      const warning = `The branch stays where it is, because ${obstacle}. Only the files go back, as uncommitted changes.`;
+      return { changes, head: move, stagedTree: move.to ?? now.stagedTree, warning };
+    },
+  };
+}
+
+/** What the task's turns and rewinds have done to the files since the destination, oldest first. */
+async function stepsSince(context: Context, task: Task, { bookmark, rewindsSince }: Destination): Promise<Step[]> {
+  const records = context.records.history.turnsAfter(task.id, bookmark.turn);
+  const folder = checkpointFolderOf(context, task.id);
+  const steps: Step[] = [];
+  const add = async (from: Checkpoint, to: string): Promise<unknown> =>
+    from.tree === to || steps.push({ from: from.tree, to, unstored: await folder.unstoredIn(from) });
+  for (let turn = bookmark.turn; turn <= task.turnCount; turn++) {
+    if (turn > bookmark.turn) {
+      const [before, after] = [checkpointIn(records.get(turn)?.before), checkpointIn(records.get(turn)?.after)];
+      if (!before || !after) throw noCheckpoint(task, turn, records.get(turn), ONLY_CONVERSATION);
+      await add(before, after.tree);
+    }
+    for (const { files } of rewindsSince.filter((rewind) => rewind.bookmark.turn === turn)) {
+      if (files) await add(files.before, files.plan.files.to);
+    }
+  }
+  return steps;
+}
+
+async function sharedWay(
+  context: Context,
+  task: Task,
+  { checkpoint: target }: Destination,
+  checkout: Checkout,
+  steps: Step[],
+): Promise<Way> {
+  const undoing = await changesUndoing(checkpointFolderOf(context, task.id).open(checkout), steps);
+  return {
+    changesFrom: async () => undoing.changes,
+    async settle(storing, now) {
+      if (now.operation) {
+        const problem = `A git ${now.operation} is under way in ${storing.git.folder}`;
+        throw new CockpitError("unresolved_conflicts", `${problem}. Finish or abort it, then rewind.`);
+      }
+      const changes = await refuseMoved(storing, now, undoing);
+      const hasCommits = changes.length > 0 && target && target.head !== now.head;
+      const warning = hasCommits
+        ? "The branch stays where it is, as the folder is not the task's own worktree."
+        : undefined;
+      return { changes, head: null, stagedTree: await sharedIndexFor(storing, now, target, changes), warning };
+    },
+  };
+}
+
+function warningsAbout(now: Files, target: Checkpoint | null, changes: PathChange[]): (string | undefined)[] {
+  const submodules = changes.filter(isOfSubmodule).map(({ path }) => path);
+  const leftOut = new Map([...(target?.leftOut ?? []), ...now.leftOut].map((one) => [one.path, one]));
+  return [
+    leftOutWarning("In no checkpoint, and so left as they are", [...leftOut.values()]),
+    submodules.length > 0 ? `Submodules are left at their present commits: ${listed(submodules)}.` : undefined,
+    target?.operation
+      ? `A git ${target.operation} was under way then. It is not resumed, and files may hold its conflict markers.`
+      : undefined,
+  ];
+}
+
+const isInWorktree = (task: Task): task is Task & { workplace: { kind: "worktree" } } =>
+  task.workplace.kind === "worktree";
+
+export async function planRewind(
+  context: Context,
+  task: Task,
+  checkout: Checkout,
+  destination: Destination,
+): Promise<FilesRewind> {
+  const folder = checkpointFolderOf(context, task.id);
+  const way = isInWorktree(task)
+    ? worktreeWay(context, task, destination)
+    : await sharedWay(context, task, destination, checkout, await stepsSince(context, task, destination));
+  async function look(alsoPaths: RawPath[]) {
+    const [before, now] = await takeCheckpoint(context, task, checkout, alsoPaths);
+    const storing = folder.open(checkout);
+    const wanted = await way.changesFrom(storing, now);
+    return { before, now, storing, wanted, inTheWay: await unstoredInTheWay(storing, now, wanted) };
+  }
+  const first = await look([]);
+  // A file that has become ignored is stored too, and may then be replaced.
+  const replaced = first.inTheWay.filter((path) => first.wanted.some((change) => change.path === path));
+  const { before, now, storing, wanted, inTheWay } = replaced.length > 0 ? await look(replaced) : first;
+  if (inTheWay.length > 0) {
+    throw new CockpitError(
+      "changes_moved",
+      `These are in no checkpoint, and stand where the rewind must write: ${listed(inTheWay)}. Move them away, then rewind.`,
+    );
+  }
+  const { changes, warning, ...rest } = await way.settle(storing, now, wanted);
+  const plan = await planOf(storing, now, changes, rest);
+  for (const tree of [plan.files.to, plan.index.to])
+    await folder.keepTree(storing, now.headTree, await storing.git.treeOf(tree));
+  const warnings = [warning, ...warningsAbout(now, destination.checkpoint, changes)];
+  return { before, plan, files: await changedFiles(storing, plan.files), warnings };
+}

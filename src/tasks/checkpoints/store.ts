@@ -1,0 +1,113 @@
+// What is stored about a task's turns, checkpoints and rewinds. The files themselves are in its `CheckpointFolder`.
+import type { ChangedFile, Usage } from "../../contract/views.ts";
+import type { Bookmark } from "../../core/bookmark.ts";
+import type { RewindPart, TaskId } from "../../core/task.ts";
+import type { Database } from "../../store/database.ts";
+import type { Checkpoint } from "../../workspace/checkpoint-folder.ts";
+import type { RewindPlan } from "../../workspace/rewind.ts";
+
+/** What came of trying to take a checkpoint. Null outside a repository. */
+export type Attempt = Checkpoint | { problem: string } | null;
+
+export const checkpointIn = (attempt: Attempt | undefined): Checkpoint | null =>
+  attempt && "tree" in attempt ? attempt : null;
+
+export interface TurnChanges {
+  files: ChangedFile[];
+  fileCount: number;
+  additions: number;
+  deletions: number;
+}
+
+/** Turn 0 is the task's start, and has only `after` and a bookmark. */
+export interface TurnRecord {
+  turn: number;
+  messageId?: string | null;
+  usage?: Usage;
+  before?: Attempt;
+  /** Absent while the turn runs. */
+  after?: Attempt;
+  bookmark?: Bookmark;
+  /** Worked out when first asked for. */
+  changes?: TurnChanges;
+}
+
+export interface RewindRecord {
+  number: number;
+  parts: RewindPart[];
+  /** How things stood just before it. */
+  bookmark: Bookmark;
+  files: { before: Checkpoint; plan: RewindPlan } | null;
+  /** False for an undo, and once it is undone. */
+  canBeUndone: boolean;
+  /** Set once its files are dealt with. */
+  outcome?: { warning?: string; problem?: string };
+}
+
+export class HistoryStore {
+  constructor(private readonly database: Database) {}
+
+  turn(taskId: TaskId, turn: number): TurnRecord | undefined {
+    return this.database.document("SELECT body FROM turns WHERE task_id = ? AND turn = ?", taskId, turn);
+  }
+
+  turnsAfter(taskId: TaskId, turn: number): Map<number, TurnRecord> {
+    const sql = "SELECT body FROM turns WHERE task_id = ? AND turn > ? ORDER BY turn";
+    return new Map(this.database.documents<TurnRecord>(sql, taskId, turn).map((record) => [record.turn, record]));
+  }
+
+  /** Does nothing for a task that has been removed, as do the other writers here. */
+  updateTurn(taskId: TaskId, turn: number, changes: Partial<TurnRecord>): void {
+    const body = JSON.stringify({ ...this.turn(taskId, turn), ...changes, turn });
+    this.database.run("REPLACE INTO turns SELECT id, ?, ? FROM tasks WHERE id = ?", turn, body, taskId);
+  }
+
+  /** For turns whose closing checkpoint will never be taken. */
+  endUnfinishedTurns(taskId: TaskId, problem: string): void {
+    const sql = "UPDATE turns SET body = json_insert(body, '$.after', json(?)) WHERE task_id = ? AND turn > 0";
+    this.database.run(sql, JSON.stringify({ problem }), taskId);
+  }
+
+  latest(taskId: TaskId): Attempt {
+    return this.database.document("SELECT body FROM latest_checkpoints WHERE task_id = ?", taskId) ?? null;
+  }
+
+  saveLatest(taskId: TaskId, attempt: Attempt): void {
+    const body = JSON.stringify(attempt);
+    if (body === JSON.stringify(this.latest(taskId))) return;
+    this.database.run("REPLACE INTO latest_checkpoints SELECT id, ? FROM tasks WHERE id = ?", body, taskId);
+  }
+
+  rewinds(taskId: TaskId): RewindRecord[] {
+    return this.database.documents("SELECT body FROM rewinds WHERE task_id = ? ORDER BY number", taskId);
+  }
+
+  rewind(taskId: TaskId, number: number): RewindRecord | undefined {
+    return this.database.document("SELECT body FROM rewinds WHERE task_id = ? AND number = ?", taskId, number);
+  }
+
+  saveRewind(taskId: TaskId, rewind: RewindRecord): void {
+    const sql = "REPLACE INTO rewinds SELECT id, ?, ? FROM tasks WHERE id = ?";
+    this.database.run(sql, rewind.number, JSON.stringify(rewind), taskId);
+  }
+
+  /** So that no rewind or fork can bring back what these sessions hold. */
+  forgetSessions(taskId: TaskId): void {
+    for (const table of ["turns", "rewinds"]) {
+      this.database.run(
+        `UPDATE ${table} SET body = json_replace(body, '$.bookmark.session', NULL) WHERE task_id = ?`,
+        taskId,
+      );
+    }
+  }
+
+  ownCommits(taskId: TaskId): string[] {
+    return this.database.column("SELECT id FROM own_commits WHERE task_id = ?", taskId);
+  }
+
+  addOwnCommits(taskId: TaskId, commits: string[]): void {
+    if (commits.length === 0) return;
+    const sql = "INSERT OR IGNORE INTO own_commits SELECT tasks.id, value FROM tasks, json_each(?) WHERE tasks.id = ?";
+    this.database.run(sql, JSON.stringify(commits), taskId);
+  }
+}

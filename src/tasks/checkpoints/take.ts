@@ -1,0 +1,82 @@
+// Taking a task's checkpoints.
+import type { Moment } from "../../core/rule.ts";
+import type { Task, TaskId } from "../../core/task.ts";
+import type { Environment } from "../../helpers/environment.ts";
+import { messageOf } from "../../helpers/errors.ts";
+import { ownCommits } from "../../workspace/branches.ts";
+import type { Checkpoint } from "../../workspace/checkpoint-folder.ts";
+import type { FileState, Files } from "../../workspace/files.ts";
+import { Git } from "../../workspace/git.ts";
+import { type Checkout, openCheckout } from "../../workspace/plumbing/checkout.ts";
+import type { RawPath } from "../../workspace/plumbing/paths.ts";
+import { transact } from "../commit/transaction.ts";
+import type { Context } from "../context.ts";
+import type { CheckpointEffect } from "../records.ts";
+import { checkpointFolderOf, topFolderOf } from "./place.ts";
+import { recordCheckpoint } from "./record.ts";
+import { type Attempt, checkpointIn } from "./store.ts";
+
+/** Notes the branch that the task's worktree is really on, and the commits that are its own. */
+export async function followBranch(
+  context: Context,
+  { id, workplace }: Task,
+  git: Git,
+  { head, branch }: Pick<FileState, "head" | "branch">,
+): Promise<void> {
+  if (workplace.kind !== "worktree") return;
+  const { history } = context.records;
+  const commits = head && !history.ownCommits(id).includes(head) ? await ownCommits(git, workplace.worktree, head) : [];
+  if (commits.length === 0 && (branch ?? workplace.worktree.branch) === workplace.worktree.branch) return;
+  transact(context, (transaction) => {
+    history.addOwnCommits(id, commits);
+    const present = transaction.peek(id)?.workplace;
+    if (!branch || present?.kind !== "worktree" || present.worktree.branch === branch) return;
+    transaction.update(id, { workplace: { ...present, worktree: { ...present.worktree, branch } } });
+  });
+}
+
+/** Stores the files. The caller records the checkpoint. */
+export async function takeCheckpoint(
+  context: Context,
+  task: Task,
+  checkout: Checkout,
+  alsoPaths: RawPath[] = [],
+): Promise<[Checkpoint, Files]> {
+  const previous = checkpointIn(context.records.history.latest(task.id));
+  const reading = { home: context.paths.root, alsoPaths };
+  const [checkpoint, files] = await checkpointFolderOf(context, task.id).take(checkout, previous, reading);
+  await followBranch(context, task, checkout.git, files);
+  return [checkpoint, files];
+}
+
+/** It never fails, and never takes longer than its limit. */
+export async function attemptCheckpoint(context: Context, task: Task, environment: Environment): Promise<Attempt> {
+  const top = topFolderOf(task);
+  if (!top) return null;
+  const seconds = context.settings.getOrDefault("timeouts.checkpointSeconds");
+  const signal = AbortSignal.timeout(Math.ceil(seconds * 1000));
+  try {
+    const checkout = await openCheckout(new Git(top, environment).until(signal));
+    return (await takeCheckpoint(context, task, checkout))[0];
+  } catch (error) {
+    const problem = signal.aborted
+      ? `It took over ${seconds} s, which is the setting timeouts.checkpointSeconds.`
+      : messageOf(error);
+    context.log.info(`Task ${task.id} goes on without a checkpoint. ${problem}`);
+    return { problem };
+  }
+}
+
+/** After a crash the effect comes again, and must not replace its checkpoint with one of later files. */
+function isTaken({ records }: Context, { id, phase }: Task, moment: Moment): boolean {
+  if (moment.stage === "before") return phase.kind !== "opening";
+  return moment.stage === "after" && records.history.turn(id, moment.turn)?.after !== undefined;
+}
+
+export async function performCheckpoint(context: Context, taskId: TaskId, effect: CheckpointEffect): Promise<void> {
+  const { tasks } = context.records;
+  const task = tasks.get(taskId);
+  if (!task || isTaken(context, task, effect.moment)) return;
+  const attempt = await attemptCheckpoint(context, task, tasks.inputs(taskId).environment ?? effect.gitEnvironment);
+  transact(context, (transaction) => recordCheckpoint(transaction, taskId, effect.moment, attempt));
+}

@@ -1,0 +1,118 @@
+// What a fork takes over from its source.
+import { join, relative } from "node:path";
+import { CockpitError } from "../../contract/errors.ts";
+import type { Bookmark } from "../../core/bookmark.ts";
+import { refuseBusy } from "../../core/refusals.ts";
+import type { Task } from "../../core/task.ts";
+import type { Environment } from "../../helpers/environment.ts";
+import type { Checkpoint } from "../../workspace/checkpoint-folder.ts";
+import { leftOutWarning } from "../../workspace/files.ts";
+import { Git } from "../../workspace/git.ts";
+import { openCheckout } from "../../workspace/plumbing/checkout.ts";
+import { withScratchObjects } from "../../workspace/plumbing/objects.ts";
+import { listed } from "../../workspace/plumbing/paths.ts";
+import { changesBetween } from "../../workspace/plumbing/trees.ts";
+import { restoreFiles } from "../../workspace/restore.ts";
+import { planWorktree, type WorktreePlan, type WorktreeRequest } from "../../workspace/worktrees.ts";
+import { noCheckpoint } from "../checkpoints/compare.ts";
+import { endOfTurn } from "../checkpoints/destination.ts";
+import { checkoutOf, checkpointFolderOf, topFolderOf } from "../checkpoints/place.ts";
+import { checkpointIn } from "../checkpoints/store.ts";
+import { takeCheckpoint } from "../checkpoints/take.ts";
+import { findTask } from "../find.ts";
+import type { Services } from "../services.ts";
+import { type CreateInput, takesSourceFiles } from "./input.ts";
+
+export interface Fork {
+  source: Task;
+  /** Null for the source's present, which is read when the fork is stored. */
+  bookmark: Bookmark | null;
+  /** The files that its worktree starts with. */
+  checkpoint: (Checkpoint & { head: string }) | null;
+}
+
+async function filesOf(
+  services: Services,
+  source: Task,
+  atTurn: number | undefined,
+  environment: Environment,
+): Promise<Checkpoint | null> {
+  if (atTurn !== undefined) return endOfTurn(services, source, atTurn).checkpoint;
+  if (!topFolderOf(source)) return checkpointIn(services.records.history.latest(source.id));
+  return (await takeCheckpoint(services, source, await checkoutOf(source, environment)))[0];
+}
+
+export async function planFork(services: Services, input: CreateInput, environment: Environment): Promise<Fork | null> {
+  const { forkFrom, atTurn } = input;
+  if (!forkFrom) return null;
+  const source = findTask(services, forkFrom);
+  if (atTurn === source.turnCount && source.phase.kind !== "starting" && source.phase.kind !== "opening")
+    refuseBusy(source);
+  const bookmark = atTurn === undefined ? null : endOfTurn(services, source, atTurn).bookmark;
+  const checkpoint = takesSourceFiles(input) ? await filesOf(services, source, atTurn, environment) : null;
+  if (checkpoint?.head) return { source, bookmark, checkpoint: { ...checkpoint, head: checkpoint.head } };
+  if (!input.worktree || !takesSourceFiles(input)) return { source, bookmark, checkpoint: null };
+  if (checkpoint)
+    throw new CockpitError(
+      "not_a_git_repository",
+      `${checkpoint.top} had no commit for a worktree to start from. Leave --worktree out.`,
+    );
+  const turn = atTurn ?? source.turnCount;
+  throw noCheckpoint(
+    source,
+    turn,
+    services.records.history.turn(source.id, turn),
+    "Leave --worktree out, or add --directory.",
+  );
+}
+
+/** The fork's branch starts at its source's commit, and is for the same target. */
+export async function planForkWorktree(
+  { workplace, directory }: Task,
+  { top, head, branch }: Checkpoint & { head: string },
+  request: WorktreeRequest,
+  environment: Environment,
+): Promise<WorktreePlan> {
+  const origin = workplace.kind === "worktree" ? workplace.worktree : null;
+  const plan = await planWorktree(new Git(origin?.repository ?? top, environment), { ...request, base: head });
+  if (plan.keepsBranch)
+    throw new CockpitError(
+      "invalid_argument",
+      `A fork needs a new branch, and ${request.branch} exists. Give --branch another.`,
+    );
+  const { target, baseCommit } = origin ?? { target: branch, baseCommit: head };
+  return {
+    ...plan,
+    worktree: { ...plan.worktree, target, baseCommit },
+    directory: join(request.path, relative(top, directory)),
+  };
+}
+
+/** Writes what the source had not committed into the new worktree. Returns any warnings. */
+export async function copySourceFiles(
+  services: Services,
+  { source, checkpoint }: Fork,
+  git: Git,
+): Promise<(string | undefined)[]> {
+  if (!checkpoint) return [];
+  const checkout = checkpointFolderOf(services, source.id).open(await openCheckout(git));
+  const skipped = await withScratchObjects(checkout, async (scratch) =>
+    restoreFiles(scratch, await changesBetween(scratch, checkpoint.head, checkpoint.tree)),
+  );
+  return [
+    leftOutWarning("Not in the fork", checkpoint.leftOut),
+    skipped.length > 0 ? `Not in the fork, as other files were there first: ${listed(skipped)}.` : undefined,
+  ];
+}
+
+/** For a fork whose agent will remember files that are not where it works. */
+export function missingFilesWarning({ source, bookmark, checkpoint }: Fork, directory: string): string | undefined {
+  if (checkpoint || (directory === source.directory && !bookmark)) return undefined;
+  const state =
+    directory === source.directory ? "are as they are now, not as they were at that turn" : "are not in its folder";
+  const advice =
+    topFolderOf(source) || source.workplace.kind === "worktree"
+      ? " To get them, fork with --worktree and no other place."
+      : "";
+  return `The fork has the conversation of task ${source.id}, but that task's files ${state}.${advice}`;
+}

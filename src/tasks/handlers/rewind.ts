@@ -1,0 +1,165 @@
+import { CockpitError, invalidArgument } from "../../contract/errors.ts";
+import type { Call, Handlers } from "../../contract/handler.ts";
+import type { CheckedInput, Output } from "../../contract/operations/index.ts";
+import type { TaskAnswer } from "../../contract/views.ts";
+import { bookmarkOf, isRewound } from "../../core/bookmark.ts";
+import { refuseRewind, rewind } from "../../core/rewind.ts";
+import { decide, note } from "../../core/rule.ts";
+import { isShell, isTerminal, type RewindPart, type Task } from "../../core/task.ts";
+import type { Environment } from "../../helpers/environment.ts";
+import { checkoutLock } from "../../workspace/commit.ts";
+import { noCheckpoint } from "../checkpoints/compare.ts";
+import { type Destination, endOfTurn, justBefore, lastRewind, rewindNumbered } from "../checkpoints/destination.ts";
+import { checkoutOf, topFolderOf } from "../checkpoints/place.ts";
+import { type FilesRewind, ONLY_CONVERSATION, planRewind } from "../checkpoints/plan-rewind.ts";
+import type { RewindRecord } from "../checkpoints/store.ts";
+import { transact } from "../commit/transaction.ts";
+import { gitEnvironmentOf } from "../commit/undo-log.ts";
+import type { Transaction } from "../context.ts";
+import { environmentOf } from "../environment.ts";
+import { findTask } from "../find.ts";
+import { withFolderAtRest } from "../folders/restore.ts";
+import type { Services } from "../services.ts";
+import { answerFor, deciderOf } from "./common.ts";
+
+type Input = CheckedInput<"task.rewind">;
+type Result = Omit<Output<"task.rewind">, keyof TaskAnswer> & { warnings: (string | undefined)[] };
+
+interface Request {
+  destination: Destination;
+  parts: RewindPart[];
+  /** The rewind that this one takes back. */
+  undone: RewindRecord | null;
+}
+
+const KEEPS_ITS_MEMORY = "An agent in terminal UI still remembers the rewound turns.";
+
+function partsFor(task: Task, only: Input["only"], possible: RewindPart[] = ["files", "conversation"]): RewindPart[] {
+  if (only === "conversation" && isTerminal(task)) {
+    throw new CockpitError("unsupported", `Task ${task.id} runs in a terminal, so only its files can be rewound.`);
+  }
+  const parts = possible.filter((part) => (only ?? part) === part && !(part === "conversation" && isTerminal(task)));
+  if (parts.length === 0) throw invalidArgument(`That rewind did not change the ${only}. Leave --only out.`);
+  return parts;
+}
+
+function requestFor(services: Services, task: Task, { to, undo, beforeRewind, only }: Input): Request {
+  if ([to !== undefined, undo, beforeRewind].filter(Boolean).length !== 1) {
+    throw invalidArgument("Give exactly one of --to N, --undo and --before-rewind N.");
+  }
+  refuseRewind(task);
+  if (to !== undefined)
+    return { destination: endOfTurn(services, task, to), parts: partsFor(task, only), undone: null };
+  const earlier = beforeRewind ? rewindNumbered(services, task, beforeRewind) : lastRewind(services, task);
+  const parts = partsFor(task, only, earlier.parts);
+  return { destination: justBefore(services, task, earlier), parts, undone: undo ? earlier : null };
+}
+
+async function planFiles(
+  services: Services,
+  task: Task,
+  { destination, parts }: Request,
+  environment: Environment,
+): Promise<FilesRewind | null> {
+  if (!parts.includes("files")) return null;
+  if (!topFolderOf(task) && task.workplace.kind !== "worktree")
+    throw noCheckpoint(task, destination.turn, undefined, ONLY_CONVERSATION);
+  return planRewind(services, task, await checkoutOf(task, environment), destination);
+}
+
+function describe(
+  task: Task,
+  { destination, parts }: Request,
+  planned: FilesRewind | null,
+  only: Input["only"],
+): Result {
+  const after = decide(task, Date.now(), (change) => rewind(change, destination.bookmark, parts)).task;
+  const turns = Array.from({ length: task.turnCount }, (_unused, index) => index + 1);
+  const rewoundOnlyIn = (one: Task, other: Task): number[] =>
+    turns.filter((turn) => parts.some((part) => isRewound(one, part, turn) && !isRewound(other, part, turn)));
+  const move = planned?.plan.head;
+  const isMove = move && (move.from !== move.to || move.branch !== planned.before.branch);
+  return {
+    rewindNumber: null,
+    parts,
+    rewoundTurns: rewoundOnlyIn(after, task),
+    restoredTurns: rewoundOnlyIn(task, after),
+    files: planned?.files ?? [],
+    branchMove: isMove ? move : null,
+    warnings: [
+      ...(planned?.warnings ?? []),
+      isTerminal(task) && !isShell(task) && !only ? KEEPS_ITS_MEMORY : undefined,
+    ],
+  };
+}
+
+/** From this commit on, the rewind counts as done: its files follow by a stored effect. Returns its number. */
+function store(
+  transaction: Transaction,
+  call: Call,
+  seen: Task,
+  request: Request,
+  planned: FilesRewind | null,
+  environment: Environment,
+): number {
+  const { history, effects } = transaction.context.records;
+  const { destination, parts, undone } = request;
+  const task = transaction.task(seen.id);
+  if (task.turnCount !== seen.turnCount) {
+    throw new CockpitError(
+      "task_turn_in_flight",
+      `Task ${task.id} took another turn meanwhile. Look at it, then rewind again.`,
+    );
+  }
+  const number = history.rewinds(task.id).length + 1;
+  const files = planned && { before: planned.before, plan: planned.plan };
+  history.saveRewind(task.id, { number, parts, bookmark: bookmarkOf(task), files, canBeUndone: !undone });
+  if (undone) history.saveRewind(task.id, { ...undone, canBeUndone: false });
+  transaction.apply(task.id, (change) => {
+    rewind(change, destination.bookmark, parts);
+    note(
+      change,
+      `Rewind ${number}, by ${deciderOf(call)}: the ${parts.join(" and the ")} went back to ${destination.name}.`,
+    );
+  });
+  if (files) effects.add(task.id, { kind: "rewind", number, gitEnvironment: gitEnvironmentOf(environment) });
+  return number;
+}
+
+async function rewindOnce(services: Services, call: Call, input: Input): Promise<Result> {
+  const { id } = findTask(services, input.taskId);
+  return call.onceSlowly<Result>((commit) =>
+    withFolderAtRest(services, call, id, async () => {
+      const task = findTask(services, id);
+      const request = requestFor(services, task, input);
+      const environment = await environmentOf(services, task, call);
+      const planned = await planFiles(services, task, request, environment);
+      const result = describe(task, request, planned, input.only);
+      if (input.dryRun) return result;
+      return commit(() =>
+        transact(services, (transaction) => ({
+          ...result,
+          rewindNumber: store(transaction, call, task, request, planned, environment),
+        })),
+      );
+    }),
+  );
+}
+
+export const rewindHandlers = (services: Services): Handlers<"task.rewind"> => ({
+  "task.rewind"(input, call) {
+    const task = findTask(services, input.taskId);
+    return checkoutLock.hold(topFolderOf(task) ?? task.id, async () => {
+      const { warnings, ...result } = await rewindOnce(services, call, input);
+      await services.supervisor.settled([task.id], call.signal);
+      const outcome = services.records.history.rewind(task.id, result.rewindNumber ?? 0)?.outcome;
+      if (outcome?.problem) {
+        throw new CockpitError(
+          "git_failed",
+          `The rewind could not put all files back. ${outcome.problem}\nNothing is lost: mend that and rewind again, or use --undo.`,
+        );
+      }
+      return { ...answerFor(findTask(services, task.id), ...warnings, outcome?.warning), ...result };
+    });
+  },
+});

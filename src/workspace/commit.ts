@@ -1,0 +1,130 @@
+// Committing a task's work. The user's index changes only once the commit is made.
+import { existsSync } from "node:fs";
+import { cp } from "node:fs/promises";
+import { join } from "node:path";
+import { CockpitError } from "../contract/errors.ts";
+import { messageOf } from "../helpers/errors.ts";
+import { KeyedLock } from "../helpers/keyed-lock.ts";
+import { refuseUnresolved } from "./conflicts.ts";
+import { type FileState, type Files, leftOutWarning, readFiles } from "./files.ts";
+import type { Git } from "./git.ts";
+import { type Checkout, openCheckout } from "./plumbing/checkout.ts";
+import { copyIntoRepository, withScratchIndex, withScratchObjects } from "./plumbing/objects.ts";
+import { covers, listed, type RawPath } from "./plumbing/paths.ts";
+import { changesBetween, objectIdsOf, outcomeOf, type Versions, writeIndex } from "./plumbing/trees.ts";
+import { restage } from "./staging.ts";
+
+/** By a checkout's top folder: commits and rewinds there take turns. */
+export const checkoutLock = new KeyedLock();
+
+export interface Committed {
+  branch: string | null;
+  commit: string;
+  committed: boolean;
+  warnings: (string | undefined)[];
+}
+
+interface EarlierWork {
+  /** What the user had changed before the task began, and nobody has since. */
+  untouched: Set<RawPath>;
+  /** What the user had changed, and the task too. */
+  shared: Set<RawPath>;
+}
+
+async function earlierWork(checkout: Checkout, start: FileState | null, now: Files): Promise<EarlierWork> {
+  if (!start) return { untouched: new Set(), shared: new Set() };
+  const pathsBetween = async (from: string, to: string): Promise<RawPath[]> =>
+    (await changesBetween(checkout, from, to)).map(({ path }) => path);
+  const base = start.head ?? checkout.emptyTree;
+  const earlier = [...(await pathsBetween(base, start.tree)), ...(await pathsBetween(base, start.stagedTree))];
+  const since = new Set(await pathsBetween(start.tree, now.tree));
+  const neverStored = start.leftOut.filter(({ why }) => why !== "submodule").map(({ path }) => path);
+  return {
+    untouched: new Set([...earlier.filter((path) => !since.has(path)), ...neverStored]),
+    shared: new Set(earlier.filter((path) => since.has(path))),
+  };
+}
+
+/** Runs `git commit`, with the user's hooks and signing, on an index that holds HEAD and these versions. */
+async function commitVersions(checkout: Checkout, versions: Versions, files: Files, message: string): Promise<void> {
+  await copyIntoRepository(checkout, objectIdsOf(versions.values()));
+  await withScratchIndex(await checkout.usersGit.withIdentity(), async (author, index) => {
+    // A copy keeps the file times and the marks of a sparse checkout.
+    const realIndex = join(checkout.gitFolder, "index");
+    if (existsSync(realIndex)) await cp(realIndex, index, { preserveTimestamps: true });
+    await author.withoutHooks().run("read-tree", "--reset", "-i", files.headTree);
+    await writeIndex(author.withoutHooks(), checkout, versions);
+    await author.output(["commit", "--quiet", "--file=-"], message);
+  });
+}
+
+/** Returns a warning if it fails, as the commit stands all the same. */
+async function updateIndex(
+  checkout: Checkout,
+  files: Files,
+  commit: string,
+  kept: Set<RawPath>,
+): Promise<string | undefined> {
+  try {
+    const conflicts = files.status.conflicts.map(({ path }) => path);
+    await restage(checkout, { from: files.stagedTree, to: commit, conflicts, isLeftAlone: (path) => kept.has(path) });
+    return undefined;
+  } catch (error) {
+    return `Git's index could not be brought up to date, so commit again before you use it. ${messageOf(error)}`;
+  }
+}
+
+interface Selection {
+  /** What a commit would change. */
+  versions: Versions;
+  /** The user's earlier work, which stays as it is, staged or not. */
+  kept: Set<RawPath>;
+  warnings: (string | undefined)[];
+}
+
+/** `start` is given for a folder that the user shares with the task. */
+export async function selectWork(checkout: Checkout, files: Files, start: FileState | null): Promise<Selection> {
+  const { staged, conflicts } = files.status;
+  const { untouched, shared } = await earlierWork(checkout, start, files);
+  // Whoever began a merge, its commit must hold all that it brought.
+  const ofMerge = new Set(files.operation === "merge" ? [...staged.keys(), ...conflicts.map(({ path }) => path)] : []);
+  const kept = new Set([...untouched].filter((path) => !ofMerge.has(path)));
+  const changes = (await changesBetween(checkout, files.headTree, files.tree)).filter(
+    ({ path }) => !covers(kept, path),
+  );
+  const versions = outcomeOf(changes);
+  const skipped = files.overlooked.filter((path) => !staged.has(path) && versions.delete(path));
+  const mixed = [...shared].filter((path) => versions.has(path));
+  const warnings = [
+    mixed.length > 0 ? `Committed whole, with changes from before the task began: ${listed(mixed)}.` : undefined,
+    skipped.length > 0 ? `Not committed, as git was told to overlook them: ${listed(skipped)}.` : undefined,
+    leftOutWarning("Not committed", files.leftOut),
+  ];
+  return { versions, kept, warnings };
+}
+
+export async function commitFiles(
+  checkout: Checkout,
+  files: Files,
+  message: string,
+  start: FileState | null = null,
+): Promise<Committed> {
+  await refuseUnresolved(checkout, files);
+  const { versions, kept, warnings } = await selectWork(checkout, files, start);
+  const committed = versions.size > 0 || files.operation === "merge";
+  if (committed) await commitVersions(checkout, versions, files, message);
+  const commit = await checkout.git.commitOf("HEAD");
+  if (!commit) {
+    throw new CockpitError("invalid_task_state", `${checkout.git.folder} has nothing to commit yet. Wait for changes.`);
+  }
+  if (!committed) warnings.unshift("There was nothing to commit; this is the present commit.");
+  warnings.push(await updateIndex(checkout, files, commit, kept));
+  return { branch: files.branch, commit, committed, warnings };
+}
+
+/** For a checkout in which all the work is the caller's. */
+export async function commitEverything(git: Git, message: string): Promise<Committed> {
+  return withScratchObjects(await openCheckout(git), async (scratch) =>
+    commitFiles(scratch, await readFiles(scratch, { includesLargeFiles: true }), message),
+  );
+}

@@ -1,0 +1,54 @@
+// Whether a checkout's files are fit to commit.
+import { readFile } from "node:fs/promises";
+import { CockpitError } from "../contract/errors.ts";
+import type { Files } from "./files.ts";
+import type { Checkout } from "./plumbing/checkout.ts";
+import { entryAt, listed, onDisk, type RawPath, splitAtNul } from "./plumbing/paths.ts";
+import type { Conflict } from "./plumbing/status.ts";
+import { changesBetween, outcomeOf, type Version } from "./plumbing/trees.ts";
+
+const CONFLICT_MARKER = /^(<{7,}|>{7,}) /m;
+
+const contentOf = async (top: string, path: RawPath): Promise<string | null> =>
+  entryAt(top, path)?.isFile() ? readFile(onDisk(top, path), "latin1") : null;
+
+/** Git writes no markers for a binary file, a link, or a file that one side deleted. Those are open until changed. */
+function isOpen({ ours, theirs }: Conflict, present: Version, content: string | null): boolean {
+  const couldBeMarked = ours !== null && theirs !== null && content !== null && !content.includes("\0");
+  if (couldBeMarked) return CONFLICT_MARKER.test(content);
+  return present !== null && present === (ours ?? theirs);
+}
+
+/** A sandboxed agent cannot run `git add`, so the files decide and not the index. */
+async function unresolvedPaths(checkout: Checkout, { headTree, tree, status }: Files): Promise<RawPath[]> {
+  const top = checkout.git.folder;
+  const changed = outcomeOf(await changesBetween(checkout, headTree, tree));
+  const paths = new Set<RawPath>();
+  for (const conflict of status.conflicts) {
+    const { path, ours } = conflict;
+    const present = changed.has(path) ? (changed.get(path) ?? null) : ours;
+    if (isOpen(conflict, present, await contentOf(top, path))) paths.add(path);
+  }
+  // Git remembers the conflicts that were declared resolved, which may have been done with the markers still in.
+  const declared = splitAtNul(await checkout.git.raw(["ls-files", "--resolve-undo", "-z"]));
+  for (const path of new Set(declared.map((entry) => entry.slice(entry.indexOf("\t") + 1)))) {
+    if (changed.has(path) && CONFLICT_MARKER.test((await contentOf(top, path)) ?? "")) paths.add(path);
+  }
+  return [...paths];
+}
+
+export async function refuseUnresolved(checkout: Checkout, files: Files): Promise<void> {
+  const top = checkout.git.folder;
+  if (files.operation && files.operation !== "merge") {
+    throw new CockpitError(
+      "unresolved_conflicts",
+      `A git ${files.operation} is under way in ${top}. Finish or abort it, then commit again.`,
+    );
+  }
+  const paths = await unresolvedPaths(checkout, files);
+  if (paths.length === 0) return;
+  throw new CockpitError(
+    "unresolved_conflicts",
+    `Conflicts are still open in ${top}: ${listed(paths)}. Edit each file, or \`git add\` one that should stay as it is.`,
+  );
+}

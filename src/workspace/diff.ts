@@ -1,0 +1,58 @@
+// The difference between two trees, as `task diff` shows it.
+import type { ChangedFile } from "../contract/views.ts";
+import type { Checkout } from "./plumbing/checkout.ts";
+import { shown, splitAtNul } from "./plumbing/paths.ts";
+import { COMPARE_TREES, type PathChange, parseChanges } from "./plumbing/trees.ts";
+
+export interface Comparison {
+  from: string;
+  to: string;
+  /** Files or folders, from the top. None means all. */
+  paths?: string[];
+}
+
+const compare = ({ from, to, paths = [] }: Comparison, ...flags: string[]): string[] => [
+  "--literal-pathspecs",
+  ...COMPARE_TREES,
+  ...flags,
+  ...[from, to, "--", ...paths],
+];
+
+/** Old paths by new. It looks at every path, as a rename may come from outside those asked for. */
+async function renamesIn({ git }: Checkout, { from, to }: Comparison): Promise<Map<string, string>> {
+  const output = await git.raw(compare({ from, to }, "--find-renames", "--diff-filter=R", "--name-status", "-z"));
+  return new Map([...output.matchAll(/R\d+\0([^\0]+)\0([^\0]+)\0/g)].map(([, old = "", path = ""]) => [path, old]));
+}
+
+function statusOf({ before, after }: PathChange): ChangedFile["status"] {
+  if (after === null) return "deleted";
+  return before === null ? "added" : "modified";
+}
+
+/** A rename has two rows: its old path as deleted, and its new path as renamed. */
+export async function changedFiles(checkout: Checkout, comparison: Comparison): Promise<ChangedFile[]> {
+  if (comparison.from === comparison.to) return [];
+  const output = await checkout.git.raw(compare(comparison, "--raw", "--numstat", "-z"));
+  const changes = parseChanges(output);
+  // The line counts follow the raw entries, which take two fields each.
+  const counts = splitAtNul(output).slice(changes.length * 2);
+  const mayHaveRenames =
+    changes.some(({ before }) => !before) && (comparison.paths?.length || changes.some(({ after }) => !after));
+  const renames = mayHaveRenames ? await renamesIn(checkout, comparison) : null;
+  return changes.map((change, index) => {
+    const [additions, deletions] = counts[index]?.split("\t", 2) ?? [];
+    const isBinary = additions === "-";
+    const oldPath = renames?.get(change.path);
+    return {
+      path: shown(change.path),
+      additions: isBinary ? null : Number(additions),
+      deletions: isBinary ? null : Number(deletions),
+      status: oldPath ? "renamed" : statusOf(change),
+      isBinary,
+      renamedFrom: oldPath ? shown(oldPath) : null,
+    };
+  });
+}
+
+export const diffText = ({ git }: Checkout, comparison: Comparison, statOnly: boolean): Promise<string> =>
+  git.output(compare(comparison, statOnly ? "--stat=200" : "--patch"));

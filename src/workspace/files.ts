@@ -1,0 +1,120 @@
+// Reads a checkout's files into a git tree. It changes neither the index nor any ref, and runs no hook.
+import { relative } from "node:path";
+import { limits, tooLarge } from "../contract/limits.ts";
+import type { LeftOut } from "../contract/views.ts";
+import { formatBytes } from "../helpers/bytes.ts";
+import { type Checkout, type GitOperation, operationIn } from "./plumbing/checkout.ts";
+import { hashFiles } from "./plumbing/hash.ts";
+import { covers, entryAt, isFileOrLink, listed, type RawPath, rawPathOf, shown } from "./plumbing/paths.ts";
+import { overlookedPaths, readStatus, type Status } from "./plumbing/status.ts";
+import { isSubmodule, overlay, type Versions } from "./plumbing/trees.ts";
+
+/** A checkout at one moment. */
+export interface FileState {
+  head: string | null;
+  branch: string | null;
+  /** Every file that is not ignored or left out. */
+  tree: string;
+  /** The index. A path with a conflict has HEAD's version. */
+  stagedTree: string;
+  operation: GitOperation | null;
+  /** Its paths are raw. */
+  leftOut: LeftOut[];
+}
+
+export interface Files extends FileState {
+  headTree: string;
+  status: Status;
+  overlooked: RawPath[];
+}
+
+export interface Reading {
+  /** Cockpit's home, which is never part of the work even if the repository holds it. */
+  home?: string;
+  includesLargeFiles?: boolean;
+  /** Files to store although they are ignored. */
+  alsoPaths?: RawPath[];
+}
+
+interface Sorted {
+  toHash: RawPath[];
+  gone: RawPath[];
+  leftOut: LeftOut[];
+}
+
+/** Decides by what is on the disk which paths can be stored. */
+function sortPaths(top: string, status: Status, paths: RawPath[], { includesLargeFiles }: Reading): Sorted {
+  const sorted: Sorted = { toHash: [], gone: [...status.deleted], leftOut: [] };
+  const untracked = new Set(status.untracked);
+  let bytes = 0;
+  for (const path of new Set(paths)) {
+    const entry = entryAt(top, path);
+    if (entry?.isDirectory() && isSubmodule(status.edited.get(path))) {
+      sorted.toHash.push(path);
+    } else if (!isFileOrLink(entry)) {
+      sorted.gone.push(path);
+      if (entryAt(top, `${path}/.git`)) sorted.leftOut.push({ path, why: "repository" });
+    } else if (!includesLargeFiles && untracked.has(path) && entry.size > limits.untrackedFileBytes) {
+      sorted.leftOut.push({ path, why: "large" });
+    } else {
+      sorted.toHash.push(path);
+      bytes += entry.size;
+    }
+  }
+  if (!includesLargeFiles && bytes > limits.changedFilesBytes) {
+    throw tooLarge(`The size of the changed files in ${top}`, limits.changedFilesBytes, "Ignore or commit some.");
+  }
+  return sorted;
+}
+
+export async function readFiles(checkout: Checkout, reading: Reading = {}): Promise<Files> {
+  const top = checkout.git.folder;
+  const [status, overlooked] = await Promise.all([readStatus(checkout), overlookedPaths(checkout)]);
+  const home = new Set(reading.home ? [rawPathOf(relative(top, reading.home))] : []);
+  const isWork = (path: RawPath): boolean => !covers(home, path);
+  const paths = [...status.edited.keys(), ...overlooked, ...status.untracked, ...(reading.alsoPaths ?? [])];
+  const { toHash, gone, leftOut } = sortPaths(top, status, paths.filter(isWork), reading);
+  const [hashed, headTree] = await Promise.all([
+    hashFiles(checkout, toHash, status.edited),
+    status.head ? checkout.git.treeOf(status.head) : checkout.emptyTree,
+  ]);
+  const edits: Versions = new Map([...gone.map((path) => [path, null] as const), ...hashed]);
+  const stagedTree = await overlay(checkout, headTree, status.staged);
+  const named = (why: LeftOut["why"], all: RawPath[]): LeftOut[] => all.filter(isWork).map((path) => ({ path, why }));
+  const unreadable = toHash.filter((path) => !hashed.has(path) && entryAt(top, path));
+  return {
+    head: status.head,
+    branch: status.branch,
+    tree: await overlay(checkout, stagedTree, edits),
+    stagedTree,
+    operation: operationIn(checkout),
+    leftOut: [
+      ...leftOut,
+      ...named("repository", status.repositories),
+      ...named("submodule", status.dirtySubmodules),
+      ...named("unreadable", unreadable),
+    ],
+    headTree,
+    status,
+    overlooked,
+  };
+}
+
+const REASONS: Record<LeftOut["why"], string> = {
+  large: `untracked and over ${formatBytes(limits.untrackedFileBytes)}`,
+  repository: "a repository of its own",
+  submodule: "a submodule with changes inside it",
+  unreadable: "git could not read or store it",
+};
+
+/** A sentence that starts with `lead` and names each path with its reason. Undefined if there are none. */
+export function leftOutWarning(lead: string, leftOut: LeftOut[]): string | undefined {
+  const groups = Object.entries(REASONS).flatMap(([reason, words]) => {
+    const paths = leftOut.filter(({ why }) => why === reason).map(({ path }) => path);
+    return paths.length > 0 ? `${listed(paths)} (${words})` : [];
+  });
+  return groups.length > 0 ? `${lead}: ${groups.join("; ")}.` : undefined;
+}
+
+export const shownLeftOut = (leftOut: LeftOut[]): LeftOut[] =>
+  leftOut.map(({ path, why }) => ({ path: shown(path), why }));

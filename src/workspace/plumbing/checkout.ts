@@ -1,0 +1,65 @@
+import { existsSync } from "node:fs";
+import { join } from "node:path";
+import { CockpitError } from "../../contract/errors.ts";
+import type { Git } from "../git.ts";
+
+/** A repository's working files, or with `openRepository` only its history. */
+export interface Checkout {
+  /** Runs at the top, and runs no hook. */
+  git: Git;
+  /** The same with the user's hooks, and without any object folder of Cockpit's. */
+  usersGit: Git;
+  gitFolder: string;
+  /** What all worktrees of the repository share. */
+  commonFolder: string;
+  /** Where `git` looks for objects. It writes new ones to the first. */
+  objectFolders: string[];
+  emptyTree: string;
+}
+
+const EMPTY_TREE_SHA1 = "4b825dc642cb6eb9a060e54bf8d69288fbee4904";
+const EMPTY_TREE_SHA256 = "6ef19b41225c5369f1c104d45d8d85efa9b057b53b14b4b9b939dd74decc5321";
+
+async function open(git: Git, ...topQuestion: string[]): Promise<Checkout> {
+  const questions = ["--path-format=absolute", "--git-dir", "--git-common-dir", "--show-object-format"];
+  const answer = await git.ask("rev-parse", ...questions, ...topQuestion);
+  if (answer === null) {
+    // A missing git or folder has an error of its own.
+    await git.run("--version");
+    throw new CockpitError(
+      "not_a_git_repository",
+      `${git.folder} is not in a git repository. Run \`git init\` there, or use another folder.`,
+    );
+  }
+  const [gitFolder = "", commonFolder = "", format, top = git.folder] = answer.split("\n");
+  return {
+    git: git.in(top).withoutHooks(),
+    usersGit: git.in(top),
+    gitFolder,
+    commonFolder,
+    objectFolders: [join(commonFolder, "objects")],
+    emptyTree: format === "sha256" ? EMPTY_TREE_SHA256 : EMPTY_TREE_SHA1,
+  };
+}
+
+export const openCheckout = (git: Git): Promise<Checkout> => open(git, "--show-toplevel");
+
+/** It may be bare. */
+export const openRepository = (git: Git): Promise<Checkout> => open(git);
+
+const OPERATION_FILES = {
+  "rebase-apply/applying": "am",
+  "rebase-apply": "rebase",
+  "rebase-merge": "rebase",
+  CHERRY_PICK_HEAD: "cherry-pick",
+  REVERT_HEAD: "revert",
+  sequencer: "cherry-pick",
+  BISECT_LOG: "bisect",
+  MERGE_HEAD: "merge",
+} as const;
+
+/** A git command that has stopped half-way. */
+export type GitOperation = (typeof OPERATION_FILES)[keyof typeof OPERATION_FILES];
+
+export const operationIn = ({ gitFolder }: Checkout): GitOperation | null =>
+  Object.entries(OPERATION_FILES).find(([name]) => existsSync(join(gitFolder, name)))?.[1] ?? null;

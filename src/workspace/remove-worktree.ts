@@ -1,0 +1,92 @@
+// Removing a worktree without losing work.
+import { existsSync } from "node:fs";
+import { chmod, readdir, rename, rm } from "node:fs/promises";
+import { dirname, join } from "node:path";
+import type { Worktree } from "../contract/views.ts";
+import { messageOf } from "../helpers/errors.ts";
+import { type Files, leftOutWarning, readFiles } from "./files.ts";
+import { entriesOf } from "./folders.ts";
+import type { Git } from "./git.ts";
+import { type Checkout, openCheckout } from "./plumbing/checkout.ts";
+import { covers, listed, type RawPath } from "./plumbing/paths.ts";
+import { rescue, rescueAutostash } from "./rescue.ts";
+import { nestedRepositoryWithWork } from "./submodules.ts";
+import { repositoryLock } from "./worktrees.ts";
+
+/** The worktree's own path, given that or a folder that it was moved to for deletion. */
+export const withoutRemovalSuffix = (path: string): string => path.replace(/\.removing(-\d+)?$/, "");
+
+async function refuseLoss(checkout: Checkout, { leftOut, operation }: Files, rescueRef: string): Promise<void> {
+  const unsaved = leftOutWarning("a rescue ref cannot hold", leftOut);
+  if (unsaved) throw new Error(unsaved);
+  const autostash = await rescueAutostash(checkout, rescueRef);
+  if (autostash)
+    throw new Error(`a ${operation} has set edits aside, which ${autostash} also holds. Finish or abort it.`);
+  const nested = await nestedRepositoryWithWork(checkout.usersGit);
+  if (nested) throw new Error(`${nested} is a repository with changes or commits that exist nowhere else.`);
+}
+
+/** Returns warnings about what the ref does not hold. */
+async function saveWork(git: Git, branch: string, rescueRef: string, expendable: Set<RawPath>): Promise<string[]> {
+  if (!existsSync(join(git.folder, ".git"))) throw new Error("it is no longer a git worktree.");
+  const checkout = await openCheckout(git);
+  const files = await readFiles(checkout, { includesLargeFiles: true });
+  await refuseLoss(checkout, files, rescueRef);
+  await rescue(checkout, files, files.branch ?? branch, rescueRef);
+  const ignored = files.status.ignored.filter((path) => !covers(expendable, path));
+  const conflicts = files.status.conflicts.map(({ path }) => path);
+  return [
+    ...(ignored.length > 0 ? [`Ignored files were deleted with the worktree: ${listed(ignored)}.`] : []),
+    ...(conflicts.length > 0 ? [`Saved with their conflicts still open: ${listed(conflicts)}.`] : []),
+  ];
+}
+
+async function makeWritable(folder: string): Promise<void> {
+  await chmod(folder, 0o700);
+  for (const entry of await readdir(folder, { withFileTypes: true })) {
+    if (entry.isDirectory()) await makeWritable(join(folder, entry.name)).catch(() => {});
+  }
+}
+
+/** Returns a warning if some of it is left. */
+export async function deleteFolder(folder: string): Promise<string | undefined> {
+  const remove = (): Promise<void> => rm(folder, { recursive: true, force: true });
+  try {
+    // Some tools, such as Go, make the folders of their caches read-only.
+    await remove().catch(() => makeWritable(folder).then(remove));
+    return undefined;
+  } catch (error) {
+    return `${folder} could not be deleted in full (${messageOf(error)}). Delete it by hand.`;
+  }
+}
+
+export interface Removal {
+  /** Set if that ref holds work. */
+  rescueRef?: string;
+  warnings: string[];
+}
+
+/**
+ * It throws, and the worktree stays, if work could be lost. Safe to repeat. `expendable` is the ignored files that need
+ * no mention, as a new worktree gets them again.
+ */
+export async function removeWorktree(
+  git: Git,
+  { path, branch, repository }: Worktree,
+  rescueRef: string,
+  expendable = new Set<RawPath>(),
+): Promise<Removal> {
+  const main = git.in(repository);
+  const warnings: string[] = [];
+  if (existsSync(path)) {
+    warnings.push(...(await saveWork(git.in(path), branch, rescueRef, expendable)));
+    // Moved aside in one step, so that a repeat never takes a half-deleted folder for the task's work.
+    await rename(path, `${path}.removing-${Date.now()}`);
+  }
+  await repositoryLock.hold(repository, () => main.ask("worktree", "remove", "--force", path));
+  for (const folder of entriesOf(dirname(path)).filter((entry) => withoutRemovalSuffix(entry) === path)) {
+    const leftover = await deleteFolder(folder);
+    if (leftover) warnings.push(leftover);
+  }
+  return { rescueRef: (await main.commitOf(rescueRef)) ? rescueRef : undefined, warnings };
+}

@@ -1,0 +1,57 @@
+// Putting stored files back on the disk, without ever deleting or overwriting anything that is not stored.
+import { readdirSync, rmdirSync, rmSync } from "node:fs";
+import type { Checkout } from "./plumbing/checkout.ts";
+import { hashFiles } from "./plumbing/hash.ts";
+import { withScratchIndex } from "./plumbing/objects.ts";
+import { entryAt, isFileOrLink, onDisk, parentsOf, type RawPath } from "./plumbing/paths.ts";
+import { isSubmodule, outcomeOf, type PathChange, writeIndex } from "./plumbing/trees.ts";
+
+function* filesAt(top: string, path: RawPath): Generator<RawPath> {
+  const entry = entryAt(top, path);
+  if (!entry?.isDirectory()) return entry ? yield path : undefined;
+  for (const name of readdirSync(onDisk(top, path), "latin1")) yield* filesAt(top, `${path}/${name}`);
+}
+
+const fileAbove = (top: string, path: RawPath): RawPath | undefined =>
+  parentsOf(path).find((parent) => entryAt(top, parent)?.isDirectory() === false);
+
+/** A file that would have to go for one to be written at this path, other than those that are going anyway. */
+export function obstacleTo(top: string, path: RawPath, going: Set<RawPath>): RawPath | undefined {
+  const above = fileAbove(top, path);
+  for (const file of above ? [above] : filesAt(top, path)) if (!going.has(file)) return file;
+  return undefined;
+}
+
+export const isOfSubmodule = ({ before, after }: PathChange): boolean => isSubmodule(before) || isSubmodule(after);
+
+function removeEmptyParents(top: string, path: RawPath): void {
+  try {
+    for (const parent of parentsOf(path).reverse()) rmdirSync(onDisk(top, parent));
+  } catch {
+    // The first folder that still holds something ends the climb.
+  }
+}
+
+/** Safe to repeat. Returns the paths that it left alone, because they no longer hold their `before`. */
+export async function restoreFiles(checkout: Checkout, wanted: PathChange[]): Promise<RawPath[]> {
+  const top = checkout.git.folder;
+  const changes = wanted.filter((change) => !isOfSubmodule(change));
+  const present = changes.filter(({ path }) => !fileAbove(top, path) && isFileOrLink(entryAt(top, path)));
+  const expected = new Map(present.map(({ path, before }) => [path, before]));
+  const found = await hashFiles(checkout, [...expected.keys()], expected);
+  const replaced = present.filter(({ path, before }) => found.get(path) === before);
+  const isDone = ({ path, after }: PathChange): boolean => (after ? found.get(path) === after : !expected.has(path));
+  for (const { path } of replaced) rmSync(onDisk(top, path), { force: true });
+
+  const remaining = changes.filter((change) => !isDone(change));
+  const blocked = new Set(remaining.filter(({ path }) => obstacleTo(top, path, new Set())));
+  const written = remaining.filter((change) => change.after && !blocked.has(change));
+  // Whatever is still there is a folder with no file in it.
+  for (const { path } of written) rmSync(onDisk(top, path), { recursive: true, force: true });
+  await withScratchIndex(checkout.git, async (staging) => {
+    await writeIndex(staging, checkout, outcomeOf(written));
+    await staging.run("checkout-index", "--all");
+  });
+  for (const { path, after } of changes) if (!after && !fileAbove(top, path)) removeEmptyParents(top, path);
+  return [...blocked].map(({ path }) => path);
+}

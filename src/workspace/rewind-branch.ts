@@ -1,0 +1,61 @@
+// Where a rewind puts a worktree's branch and HEAD.
+import type { Worktree } from "../contract/views.ts";
+import { holderOf, targetCommits, targetOf } from "./branches.ts";
+import type { FileState } from "./files.ts";
+import type { Git } from "./git.ts";
+
+export interface HeadMove {
+  /** Null detaches HEAD. */
+  branch: string | null;
+  /** The branch's commit when the plan was made. Null if it does not exist. */
+  from: string | null;
+  to: string | null;
+}
+
+/** The checkpoint's branch, under the name that it has now. */
+async function branchFor(git: Git, now: FileState, { branch }: FileState): Promise<string | null> {
+  if (!branch || !now.branch || (await git.commitOf(`refs/heads/${branch}`))) return branch;
+  const reflog = await git.ask("log", "--walk-reflogs", "--format=%gs", `refs/heads/${now.branch}`, "--");
+  return reflog?.includes(`renamed refs/heads/${branch} to `) ? now.branch : branch;
+}
+
+async function obstacleTo(git: Git, worktree: Worktree, move: HeadMove, own: string[]): Promise<string | undefined> {
+  const { branch, from, to } = move;
+  const holder = branch && (await holderOf(git, branch));
+  if (holder && holder !== git.folder) return `${branch} is checked out in ${holder}`;
+  if (!branch || !from || from === to) return undefined;
+  if (!to) return "there was no commit then";
+  if (branch === (await targetOf(git, worktree))) return `${branch} is the task's target`;
+  const targets = await targetCommits(git, worktree);
+  const dropped = await git.lines("rev-list", from, "--not", to);
+  const onlyHere = new Set(await git.lines("rev-list", from, "--not", to, ...targets, "--remotes"));
+  const shared = dropped.find((commit) => own.includes(commit) && !onlyHere.has(commit));
+  return shared && `its commit ${shared.slice(0, 12)} was pushed or has landed`;
+}
+
+/** `own` is the commits that were made in the worktree. `obstacle` says why the branch must stay where it is. */
+export async function planHead(
+  git: Git,
+  worktree: Worktree,
+  { now, target, own }: { now: FileState; target: FileState; own: string[] },
+): Promise<{ move: HeadMove; obstacle?: string }> {
+  const tipOf = async (branch: string | null): Promise<string | null> =>
+    branch ? git.commitOf(`refs/heads/${branch}`) : now.head;
+  const branch = await branchFor(git, now, target);
+  const move = { branch, from: await tipOf(branch), to: target.head };
+  const obstacle = await obstacleTo(git, worktree, move, own);
+  if (!obstacle) return { move };
+  // A rebase has detached HEAD, and is given up all the same.
+  const staying = now.branch ?? (now.operation ? worktree.branch : null);
+  const tip = await tipOf(staying);
+  return { move: { branch: staying, from: tip, to: tip }, obstacle };
+}
+
+/** Safe to repeat. It fails if someone else has moved the branch since the plan. */
+export async function moveHead(git: Git, { branch, from, to }: HeadMove): Promise<void> {
+  const reason = ["-m", "cockpit: rewind"];
+  if (!branch) return void (to && (await git.run("update-ref", ...reason, "--no-deref", "HEAD", to)));
+  const ref = `refs/heads/${branch}`;
+  if (to && (await git.commitOf(ref)) !== to) await git.run("update-ref", ...reason, ref, to, from ?? "");
+  if ((await git.branch()) !== branch) await git.run("symbolic-ref", ...reason, "HEAD", ref);
+}

@@ -1,0 +1,63 @@
+// Repositories inside a worktree.
+import { existsSync } from "node:fs";
+import { readdir } from "node:fs/promises";
+import { join, relative } from "node:path";
+import { messageOf } from "../helpers/errors.ts";
+import type { Git } from "./git.ts";
+
+/** Marks the commit that a filled submodule began at as one that exists elsewhere. */
+const START_REF = "refs/remotes/cockpit/start";
+
+/** Needs no network, and finds a commit that was never pushed. */
+async function cloneFromSource(git: Git, source: string, commit: string): Promise<void> {
+  await git.run("clone", "--quiet", "--no-checkout", "--origin=origin", "--", source, ".");
+  await git.run("checkout", "--quiet", "--detach", commit);
+  const url = await git.in(source).ask("remote", "get-url", "origin");
+  if (url) await git.run("remote", "set-url", "--", "origin", url);
+}
+
+/** Fills a new worktree's submodules, from the `source` checkout where that has them. Returns any warnings. */
+export async function fillSubmodules(git: Git, source: string): Promise<string[]> {
+  if (!existsSync(join(git.folder, ".gitmodules"))) return [];
+  const quiet = git.withoutHooks().with({ GIT_TERMINAL_PROMPT: "0" });
+  const listing = await quiet.output(["ls-files", "--stage", "-z"]);
+  const warnings: string[] = [];
+  for (const [, commit = "", path = ""] of listing.matchAll(/(?<=^|\0)160000 (\w+) 0\t([^\0]+)/g)) {
+    const [inside, original] = [quiet.in(join(git.folder, path)), join(source, path)];
+    try {
+      const isAtHand = existsSync(join(original, ".git")) && (await quiet.in(original).commitOf(commit));
+      if (isAtHand) await cloneFromSource(inside, original, commit);
+      else await quiet.run("--literal-pathspecs", "submodule", "update", "--quiet", "--init", "--", path);
+      if (!existsSync(join(inside.folder, ".git"))) continue;
+      await inside.run("update-ref", START_REF, commit);
+      warnings.push(...(await fillSubmodules(inside, original)));
+    } catch (error) {
+      warnings.push(`The submodule ${path} could not be filled. ${messageOf(error)}`);
+    }
+  }
+  return warnings;
+}
+
+async function* repositoriesUnder(folder: string): AsyncGenerator<string> {
+  for (const entry of await readdir(folder, { withFileTypes: true }).catch(() => [])) {
+    if (entry.name === ".git") yield folder;
+    else if (entry.isDirectory()) yield* repositoriesUnder(join(folder, entry.name));
+  }
+}
+
+async function hasOwnWork(given: Git): Promise<boolean> {
+  const git = given.withoutHooks().with({ GIT_DIR: join(given.folder, ".git") });
+  // Some tools leave a file named .git that is no repository.
+  if ((await git.ask("rev-parse", "--git-dir")) === null) return false;
+  const tips = ["--branches", "--glob=refs/stas[h]", ...((await git.commitOf("HEAD")) ? ["HEAD"] : [])];
+  const unpushed = await git.ask("rev-list", "--max-count=1", ...tips, "--not", "--remotes");
+  return unpushed !== "" || (await git.ask("status", "--porcelain", "--untracked-files=normal")) !== "";
+}
+
+/** The first repository inside the folder, ignored or not, with changes or commits that exist nowhere else. */
+export async function nestedRepositoryWithWork(git: Git): Promise<string | undefined> {
+  for await (const folder of repositoriesUnder(git.folder)) {
+    if (folder !== git.folder && (await hasOwnWork(git.in(folder)))) return relative(git.folder, folder);
+  }
+  return undefined;
+}
