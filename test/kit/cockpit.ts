@@ -2,8 +2,9 @@
 import { execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
 import { cpSync, existsSync, mkdtempSync, readFileSync, rmSync, symlinkSync } from "node:fs";
+import { request } from "node:http";
 import { dirname, join } from "node:path";
-import { text } from "node:stream/consumers";
+import { json, text } from "node:stream/consumers";
 import { expect } from "vitest";
 import { cliPath, createMachine, repositoryRoot, standInCommand, writeFile } from "./machine.ts";
 import { kill, pidsOf, runProcessesOf, untilEnded } from "./processes.ts";
@@ -130,6 +131,15 @@ export class Cockpit {
     const { status, reply } = await this.exec(...words);
     expect(reply, words.flatMap(spell).join(" ").slice(0, 200)).toMatchObject({ ok: false });
     return { status, code: reply.code, error: reply.error };
+  }
+
+  /** Whether the daemon answered. Unlike the CLI, this starts no other daemon to ask again. */
+  async callOnce(operation: string, input: object) {
+    const call = request({ socketPath: join(this.home, "daemon.sock"), method: "POST", path: `/v1/${operation}` });
+    const answered = once(call.end(JSON.stringify(input)), "response").then(([response]) => json(response));
+    const reply = await answered.catch(() => null);
+    if (reply) expect(reply).toMatchObject({ ok: true });
+    return reply !== null;
   }
 
   task(verb: string, ...words: Word[]) {

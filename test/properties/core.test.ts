@@ -176,7 +176,7 @@ test(
       outcome === "dropped" ? messageIds : [],
     );
     const cancelledUnsent = steps
-      .filter(({ move, before }) => move === "cancel")
+      .filter(({ move }) => move === "cancel")
       .flatMap(({ before }) => openingOf(before).map(({ id }) => id));
     const inOrder = [...delivered, ...waitingIn(last)].filter(isSent);
     expect(inOrder).toEqual(
