@@ -4,7 +4,7 @@ import type { Worktree } from "../contract/views.ts";
 import { repositoryAround } from "./folders.ts";
 import type { Git } from "./git.ts";
 import type { Checkout } from "./plumbing/checkout.ts";
-import { COMPARE_TREES, overlay, parseChanges, type Versions } from "./plumbing/trees.ts";
+import { treeWithout } from "./plumbing/revert.ts";
 
 /** Saves starting git for the many folders that are in no repository. */
 export const headOf = async (git: Git): Promise<string | null> =>
@@ -55,14 +55,6 @@ function reachable(history: History, from: string, passesThrough: (commit: strin
   return found;
 }
 
-/** What each path held before the first of these commits changed it. They are given oldest first. */
-async function versionsBefore({ git }: Checkout, commits: string[]): Promise<Versions> {
-  if (commits.length === 0) return new Map();
-  const output = await git.raw([...COMPARE_TREES, "--stdin", "--no-commit-id", "-z"], `${commits.join("\n")}\n`);
-  const newestFirst = parseChanges(output).reverse();
-  return new Map(newestFirst.map(({ path, before }) => [path, before]));
-}
-
 export interface Base {
   commit: string;
   /** What to compare with: that commit, without any of the worktree's own work that it holds. */
@@ -83,8 +75,8 @@ export async function baseOf(checkout: Checkout, worktree: Worktree, head: strin
   const commit = [...history.keys(), baseCommit].find((one) => beyondOwn.includes(one)) ?? fork;
   // After an update from the target, that commit may itself hold work that the branch had merged there.
   const inBase = reachable(history, commit, () => true);
-  const merged = [...history.keys()].filter((one) => own.has(one) && inBase.has(one)).reverse();
-  return { commit, tree: await overlay(checkout, await git.treeOf(commit), await versionsBefore(checkout, merged)) };
+  const merged = [...history.keys()].filter((one) => own.has(one) && inBase.has(one));
+  return { commit, tree: await treeWithout(checkout, await git.treeOf(commit), merged) };
 }
 
 export async function isInTarget(git: Git, worktree: Worktree, commit: string): Promise<boolean> {

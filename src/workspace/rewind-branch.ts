@@ -13,10 +13,18 @@ export interface HeadMove {
 }
 
 /** The checkpoint's branch, under the name that it has now. */
-async function branchFor(git: Git, now: FileState, { branch }: FileState): Promise<string | null> {
-  if (!branch || !now.branch || (await git.commitOf(`refs/heads/${branch}`))) return branch;
-  const reflog = await git.ask("log", "--walk-reflogs", "--format=%gs", `refs/heads/${now.branch}`, "--");
-  return reflog?.includes(`renamed refs/heads/${branch} to `) ? now.branch : branch;
+async function branchFor(git: Git, { branch }: FileState): Promise<string | null> {
+  if (!branch || (await git.commitOf(`refs/heads/${branch}`))) return branch;
+  const renaming = ["--fixed-strings", `--grep-reflog=renamed refs/heads/${branch} to `];
+  const entry = await git.ask(
+    "log",
+    "--walk-reflogs",
+    "--branches",
+    "--no-show-signature",
+    "--format=%gD",
+    ...renaming,
+  );
+  return /^(?:refs\/heads\/)?(.+)@\{/.exec(entry ?? "")?.[1] ?? branch;
 }
 
 async function obstacleTo(git: Git, worktree: Worktree, move: HeadMove, own: string[]): Promise<string | undefined> {
@@ -41,7 +49,7 @@ export async function planHead(
 ): Promise<{ move: HeadMove; obstacle?: string }> {
   const tipOf = async (branch: string | null): Promise<string | null> =>
     branch ? git.commitOf(`refs/heads/${branch}`) : now.head;
-  const branch = await branchFor(git, now, target);
+  const branch = await branchFor(git, target);
   const move = { branch, from: await tipOf(branch), to: target.head };
   const obstacle = await obstacleTo(git, worktree, move, own);
   if (!obstacle) return { move };

@@ -43,6 +43,9 @@ describe.skipIf(lacksChromium).for(["desktop", "phone"] as const)("on a %s", (si
 
     const { main, parent, terminal } = await buildScene(cockpit, model);
     await look("task", "It now stops at zero", `task/${main}`);
+    await fromMenu(page, "Fork from here", "Menu of turn 1");
+    await look("fork", "Without turn 2");
+    await page.keyboard.press("Escape");
     await openTab(page, "Changes");
     await look("changes", "const discount");
     await button(await openTab(page, "Files"), "src").waitFor();
@@ -56,6 +59,10 @@ describe.skipIf(lacksChromium).for(["desktop", "phone"] as const)("on a %s", (si
     await page.keyboard.press("Escape");
     await go(page, `task/${parent}`);
     await shows(page.getByRole("heading"), "Add product search");
+    await setPanel(page, false);
+    await fromMenu(page, "Rewind to here", "Menu of turn 1");
+    await look("rewind", "No file changes.");
+    await page.keyboard.press("Escape");
     await openTab(page, "Children");
     await look("children", "New child task");
     await fromMenu(page, "Delete child tasks");

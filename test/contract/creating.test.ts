@@ -48,14 +48,16 @@ test("every refusal has its code, and leaves no task, folder, branch or copy", a
       code,
     });
   }
-  cockpit.file("repo/.git/hooks/post-checkout", "#!/bin/sh\necho hook says no >&2; exit 1", 0o755);
+  cockpit.file("repo/.git/info/attributes", "* filter=broken");
+  cockpit.git(directory, "config", "filter.broken.smudge", "echo filter says no >&2; exit 1");
+  cockpit.git(directory, "config", "filter.broken.required", "true");
   const late = await cockpit.refusal("task", "create", {
     instruction: "Hi",
     agentType: "stand-in",
     directory,
     worktree: true,
   });
-  expect(late).toMatchObject({ code: "git_failed", error: expect.stringContaining("hook says no") });
+  expect(late).toMatchObject({ code: "git_failed", error: expect.stringContaining("filter says no") });
 
   expect(await cockpit.task("list", { all: true })).toEqual([]);
   expect(cockpit.git(directory, "branch")).toBe("* main");

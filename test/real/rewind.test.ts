@@ -14,6 +14,9 @@ const TURNS = [
   },
 ];
 
+/** Claude refuses full access to root, unless it is told that it is in a sandbox. */
+const unasked = (cockpit) => cockpit.with({ env: { IS_SANDBOX: "1" } });
+
 describe.for(["claude", "codex", "stand-in"])("%s", (agentType) => {
   const isReal = agentType !== "stand-in";
 
@@ -22,7 +25,7 @@ describe.for(["claude", "codex", "stand-in"])("%s", (agentType) => {
     const promptOf = ({ word, script }) => (isReal ? `Work on ${word}` : shell(`${script} && echo Finished ${word}.`));
     for (const { word, script } of TURNS) model.runs(script).says(`Finished ${word}.`);
     model.always(() => ({ text: "Fine." }));
-    const task = await cockpit.run(promptOf(TURNS[0]), {
+    const task = await unasked(cockpit).run(promptOf(TURNS[0]), {
       agentType,
       directory,
       worktree: true,
@@ -90,7 +93,7 @@ describe.for(["claude", "codex", "stand-in"])("%s", (agentType) => {
 
   test("a fork at a turn has that turn's files and memory, and leaves its source alone", async ({ cockpit, model }) => {
     const { taskId, state, states, remembered, wasHandedOver } = await threeTurns(cockpit, model);
-    const fork = await cockpit.task("run", { instruction: "Try another way", forkFrom: taskId, atTurn: 2 });
+    const fork = await unasked(cockpit).task("run", { instruction: "Try another way", forkFrom: taskId, atTurn: 2 });
     expect(fork).toMatchObject({ report: { turn: 3, stopReason: "turn_ended" }, worktree: { target: "main" } });
     expect([fork.warning, remembered(), wasHandedOver()]).toEqual([undefined, ["apricot", "blueberry"], !isReal]);
     expect([filesIn(fork.directory), cockpit.git(fork.directory, "rev-parse", "HEAD")]).toEqual([
@@ -116,7 +119,7 @@ describe.for(["claude", "codex", "stand-in"])("%s", (agentType) => {
 test("Claude cannot move its work to a worktree of its own", async ({ cockpit, model }) => {
   const directory = cockpit.repository();
   model.calls("EnterWorktree", { name: "elsewhere" }).runs("echo x > made").says("Done.");
-  const { taskId } = await cockpit.run("Go", {
+  const { taskId } = await unasked(cockpit).run("Go", {
     agentType: "claude",
     directory,
     worktree: true,

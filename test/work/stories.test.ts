@@ -132,7 +132,7 @@ class Story {
 
   async check() {
     const { tree, diff } = await this.cockpit.task("diff", this.task.taskId);
-    const base = this.worktree ? this.git("merge-base", "HEAD", "main") : this.turns[0].after;
+    const base = this.worktree ? this.forkPoint() : this.turns[0].after;
     expect({ tree, diff }).toEqual({ tree: this.tree(), diff: this.patch(base, tree) });
     expect(this.usersWorkNow()).toBe(this.usersWork);
   }
@@ -159,6 +159,10 @@ class Story {
   }
   private head() {
     return this.git("rev-parse", "HEAD");
+  }
+  /** Amending the first commit leaves nothing in common with the target. */
+  private forkPoint() {
+    return sh(this.cockpit, this.task.directory, `git merge-base HEAD main || echo ${this.task.worktree.baseCommit}`);
   }
   private tree() {
     const judge = `git --git-dir=${this.repository}.judge --work-tree=.`;

@@ -25,7 +25,7 @@ export const work = {
     summary: "List a task's turns, each with the files that it changed",
     example: "task turns 3f2a9c1e",
     input: oneTask,
-    output: z.object({ taskId: z.string(), turns: z.array(turn) }),
+    output: z.object({ taskId: z.string(), turns: z.array(turn), canUndoRewind: z.boolean() }),
     usesEnvironment: true,
     tool: true,
   },

@@ -78,6 +78,6 @@ export const turnListHandlers = (services: Services): Handlers<"task.turns"> => 
       const prompt = prompts.get(turn) ?? (messages.excerpt(record.messageId ?? null) || (turn === 1 ? command : ""));
       turns.push({ ...(await viewOf(services, task, record, environment)), prompt });
     }
-    return { taskId: task.id, turns };
+    return { taskId: task.id, turns, canUndoRewind: history.rewinds(task.id).some(({ canBeUndone }) => canBeUndone) };
   },
 });

@@ -6,10 +6,13 @@ import { applyEvents, loadTasksAroundOne, reloadTasks, useTasks } from "./tasks.
 
 const alsoStale: Partial<Record<Topic, Topic[]>> = { settings: ["agents"], agents: ["settings"] };
 
+/** A queued message or a rewind changes these, and leaves the task's status as it is. */
+const CHANGE_WHILE_IDLE = ["task.queue", "task.turns", "task.diff"] as const;
+
 function refreshAround({ taskId, task }: TaskEvent): void {
   const before = useTasks.getState().byId.get(taskId);
   const hasMoved = !task || before?.status !== task.status || before.latestReportSeq !== task.latestReportSeq;
-  refresh(hasMoved ? "task" : "task.queue", taskId);
+  for (const name of hasMoved ? (["task"] as const) : CHANGE_WHILE_IDLE) refresh(name, taskId);
   if (hasMoved && task?.fleetRunId) refresh("fleet.status");
   if (hasMoved ? !task || task.parentMasterId : before?.parentMasterId !== task.parentMasterId) refresh("task.list");
   if (!before?.hasPendingAsk !== !task?.hasPendingAsk) refresh("ask");

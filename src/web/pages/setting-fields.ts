@@ -24,6 +24,7 @@ export function settingSections(
         { name: "idle.parkAfterSeconds", label: t("Stop an idle agent after (s)"), kind: "number" },
         { name: "timeouts.startSeconds", label: t("Wait for a start (s)"), kind: "number" },
         { name: "timeouts.cancelSeconds", label: t("Wait for a cancel (s)"), kind: "number" },
+        { name: "timeouts.checkpointSeconds", label: t("Wait for a checkpoint (s)"), kind: "number" },
         { name: "accounts.continueAfterReset", label: t("Go on when a spent quota resets"), kind: "check" },
         { name: "keepAwake", label: t("Keep the computer awake while a task runs"), kind: "check" },
       ],

@@ -1,6 +1,8 @@
 import { ChevronRight, FileDiff, GitCommitHorizontal, RefreshCw } from "lucide-react";
 import { type ReactElement, useMemo, useState } from "react";
 import { Decoration, Diff, type FileData, Hunk, parseDiff } from "react-diff-view";
+import { FileLine } from "../ui/file-list.tsx";
+import { chooseTurn, usePanel } from "./panel-state.ts";
 import "react-diff-view/style/index.css";
 import { CockpitError } from "../../contract/errors.ts";
 import type { Output } from "../../contract/operations/index.ts";
@@ -8,7 +10,7 @@ import type { Snapshot } from "../../contract/views.ts";
 import { useRead } from "../connection/queries.ts";
 import { commit } from "../task/option-dialogs.ts";
 import { Button } from "../ui/button.tsx";
-import { Empty, Loaded } from "../ui/states.tsx";
+import { Advice, Empty, Loaded } from "../ui/states.tsx";
 import { t } from "../words/index.ts";
 import { whileWorking } from "./while-working.ts";
 
@@ -38,9 +40,7 @@ function ChangedFile({ file, patch, startsOpen }: { file: Changed; patch: string
     <details className="changed" open={isOpen} onToggle={({ currentTarget }) => setOpen(currentTarget.open)}>
       <summary>
         <ChevronRight aria-hidden />
-        <code className="clip grow">{file.path}</code>
-        {file.additions !== null && <small className="tone-good">+{file.additions}</small>}
-        {file.deletions !== null && <small className="tone-bad">−{file.deletions}</small>}
+        <FileLine file={file} />
       </summary>
       {isOpen && <Patch patch={patch} />}
     </details>
@@ -66,8 +66,28 @@ function ChangedFiles({ files, diff }: Output<"task.diff">): ReactElement[] {
   });
 }
 
+function TurnPicker({ taskId, turn }: { taskId: string; turn: string }): ReactElement {
+  const turns = useRead("task.turns", { taskId }).data?.turns.filter(({ hasCheckpoint }) => hasCheckpoint) ?? [];
+  return (
+    <select
+      className="grow"
+      aria-label={t("Changes of")}
+      value={turn}
+      onChange={({ target }) => chooseTurn(taskId, target.value)}
+    >
+      <option value="">{t("All changes")}</option>
+      {turns.map(({ turn: number, prompt }) => (
+        <option key={number} value={number}>
+          {`${t("Turn {number}", { number })}: ${prompt}`}
+        </option>
+      ))}
+    </select>
+  );
+}
+
 export default function Changes({ task }: { task: Snapshot }): ReactElement {
-  const query = useRead("task.diff", { taskId: task.id }, whileWorking(task));
+  const turn = usePanel(({ turns }) => turns[task.id] ?? "");
+  const query = useRead("task.diff", { taskId: task.id, turn: turn || undefined }, whileWorking(task));
   if (query.error instanceof CockpitError && query.error.code === "not_a_git_repository") {
     return (
       <Empty
@@ -77,27 +97,38 @@ export default function Changes({ task }: { task: Snapshot }): ReactElement {
       />
     );
   }
+  const shown = query.data;
   return (
-    <Loaded query={query}>
-      {(changes) => (
-        <>
-          <div className="row toolbar">
-            <small className="grow">{t("Changed files: {count}", { count: changes.files.length })}</small>
-            <Button look="quiet" icon={RefreshCw} label={t("Refresh")} run={query.refetch} />
-            <Button icon={GitCommitHorizontal} disabled={changes.files.length === 0} onClick={() => commit(task)}>
-              {t("Commit")}
-            </Button>
-          </div>
-          {changes.files.length === 0 && (
-            <Empty
-              icon={FileDiff}
-              title={t("No changes yet")}
-              text={t("All that changes after the task began will show here.")}
-            />
-          )}
-          <ChangedFiles {...changes} />
-        </>
-      )}
-    </Loaded>
+    <>
+      <div className="row toolbar">
+        <TurnPicker taskId={task.id} turn={turn} />
+        {shown && <small>{t("Changed files: {count}", { count: shown.files.length })}</small>}
+        <Button look="quiet" icon={RefreshCw} label={t("Refresh")} run={query.refetch} />
+        {!turn && (
+          <Button icon={GitCommitHorizontal} disabled={!shown?.files.length} onClick={() => commit(task, shown?.tree)}>
+            {t("Commit")}
+          </Button>
+        )}
+      </div>
+      <Loaded query={query}>
+        {(changes) => (
+          <>
+            {changes.warning && (
+              <p className="loading tone-warning">
+                <Advice text={changes.warning} />
+              </p>
+            )}
+            {changes.files.length === 0 && (
+              <Empty
+                icon={FileDiff}
+                title={turn ? t("This turn changed no file") : t("No changes yet")}
+                text={turn ? undefined : t("All that changes after the task began will show here.")}
+              />
+            )}
+            <ChangedFiles key={turn} {...changes} />
+          </>
+        )}
+      </Loaded>
+    </>
   );
 }

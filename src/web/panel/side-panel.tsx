@@ -1,19 +1,16 @@
 import { Tabs } from "radix-ui";
 import { lazy, type ReactElement, type ReactNode } from "react";
-import { create } from "zustand";
 import type { Detail, Snapshot } from "../../contract/views.ts";
 import { Boundary } from "../ui/states.tsx";
 import { type Phrase, t } from "../words/index.ts";
 import { Children } from "./children.tsx";
+import { usePanel } from "./panel-state.ts";
 import { Shell } from "./shell.tsx";
 import { Usage } from "./usage.tsx";
 
 const Changes = lazy(() => import("./changes.tsx"));
 const Files = lazy(() => import("./files.tsx"));
 const Studio = lazy(() => import("./studio.tsx"));
-
-/** The chosen tab stays from task to task. */
-const useChosenTab = create<{ tab: string }>(() => ({ tab: "first" }));
 
 export function SidePanel({ task, detail }: { task: Snapshot; detail: Detail | undefined }): ReactElement {
   const tabs: [id: string, Phrase, ReactNode][] = [
@@ -26,7 +23,7 @@ export function SidePanel({ task, detail }: { task: Snapshot; detail: Detail | u
     ["usage", "Usage", <Usage key="usage" task={task} usage={detail?.usage} />],
   ];
   return (
-    <Tabs.Root asChild value={useChosenTab().tab} onValueChange={(tab) => useChosenTab.setState({ tab })}>
+    <Tabs.Root asChild value={usePanel().tab} onValueChange={(tab) => usePanel.setState({ tab })}>
       <aside className="panel" aria-label={t("Side panel")}>
         <Tabs.List>
           {tabs.map(([id, phrase]) => (

@@ -1,6 +1,8 @@
 // The actions that a task allows in its current state, for its menu and the command palette.
+
 import { type Ability, abilitiesIn } from "../../contract/abilities.ts";
 import type { Snapshot } from "../../contract/views.ts";
+import { useRead } from "../connection/queries.ts";
 import { act } from "../connection/socket.ts";
 import { isInTurn, useAgentOf, useAgents } from "../connection/tasks.ts";
 import { useDescendants } from "../panel/children.tsx";
@@ -14,6 +16,7 @@ export function useTaskActions(task: Snapshot | undefined): Action[][] {
   const agents = useAgents() ?? [];
   const abilities = abilitiesIn(task?.uiMode ?? "visual", useAgentOf(task)?.abilities ?? []);
   const { descendants = [] } = useDescendants(task?.id);
+  const turns = useRead("task.turns", task ? { taskId: task.id } : null).data;
   if (!task) return [];
   const one = { taskId: task.id };
   const isOpen = task.status !== "completed";
@@ -30,6 +33,12 @@ export function useTaskActions(task: Snapshot | undefined): Action[][] {
         can("goal") && { label: t("Start a goal"), run: () => options.startGoal(task) },
       isReady && can("compact") && { label: t("Compact the conversation"), run: () => act("task.compact", one) },
       { label: t("Commit the changes"), run: () => options.commit(task) },
+      turns?.canUndoRewind &&
+        isOpen &&
+        !isInTurn(task) && {
+          label: t("Undo the last rewind"),
+          run: async () => (await import("./turn-dialogs.tsx")).undoRewind(task),
+        },
       abilities.includes("fork") && { label: t("Fork"), run: () => go(`fork/${task.id}`) },
       isOpen && { label: t("New child task"), run: () => go(`new-child/${task.id}`) },
     ),

@@ -1,7 +1,9 @@
 import { ArrowDown, MessageSquare } from "lucide-react";
-import { type ReactElement, useLayoutEffect, useRef, useState } from "react";
+import { type ReactElement, useLayoutEffect, useMemo, useRef, useState } from "react";
 import { Virtualizer } from "virtua";
-import type { Detail, Snapshot } from "../../contract/views.ts";
+import type { TurnView } from "../../contract/operations/work.ts";
+import type { ConversationItem, Detail, Snapshot } from "../../contract/views.ts";
+import { useRead } from "../connection/queries.ts";
 import { Button } from "../ui/button.tsx";
 import { Empty, Failure, Loading } from "../ui/states.tsx";
 import { StateIcon } from "../ui/status.tsx";
@@ -9,6 +11,7 @@ import { Plain } from "../ui/text.tsx";
 import { attempt } from "../ui/toasts.tsx";
 import { t } from "../words/index.ts";
 import { Item } from "./item.tsx";
+import { TurnEnd } from "./turn-end.tsx";
 import type { Followed } from "./use-conversation.ts";
 
 const NEAR_END_PIXELS = 40;
@@ -20,10 +23,18 @@ export interface TaskView {
   followed: Followed;
 }
 
+/** By item, the finished turn that ends with it. Cockpit's own notes come between turns. */
+function turnEnds(items: ConversationItem[], turns: TurnView[]): Map<string, TurnView> {
+  const lastIds = new Map(items.filter(({ role }) => role !== "system").map(({ turn, id }) => [turn, id]));
+  return new Map(turns.filter(({ isRunning }) => !isRunning).map((turn) => [lastIds.get(turn.turn) ?? "", turn]));
+}
+
 export function Conversation({ task, detail, followed: { conversation, error, loadEarlier } }: TaskView): ReactElement {
   const scroller = useRef<HTMLDivElement>(null);
   const [isFollowing, setFollowing] = useState(true);
   const last = useRef({ top: 0, height: 0 });
+  const turns = useRead("task.turns", { taskId: task.id }).data?.turns;
+  const ends = useMemo(() => turnEnds(conversation?.items ?? [], turns ?? []), [conversation, turns]);
 
   // Items change height as they stream and as they are first measured.
   useLayoutEffect(() => {
@@ -73,11 +84,18 @@ export function Conversation({ task, detail, followed: { conversation, error, lo
             />
           )}
           <Virtualizer scrollRef={scroller} data={conversation?.items ?? []} shift={conversation?.grewUpwards}>
-            {(item) => (
-              <div key={item.id} className="item" data-role={item.role}>
-                <Item taskId={task.id} directory={task.directory} item={item} media={detail?.media} />
-              </div>
-            )}
+            {(item) => {
+              const ended = ends.get(item.id);
+              const isForgotten = turns?.[(item.turn ?? 0) - 1]?.rewoundParts.includes("conversation");
+              return (
+                <div key={item.id}>
+                  <div className="item" data-role={item.role} data-rewound={isForgotten || undefined}>
+                    <Item taskId={task.id} directory={task.directory} item={item} media={detail?.media} />
+                  </div>
+                  {ended && <TurnEnd task={task} turn={ended} />}
+                </div>
+              );
+            }}
           </Virtualizer>
           {task.status === "running" && (
             <p className="row working">

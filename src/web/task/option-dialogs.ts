@@ -91,17 +91,17 @@ export const startGoal = ({ id: taskId }: Snapshot): void =>
     submit: ({ objective = "" }) => act("task.goal.start", { taskId, objective }),
   });
 
-export const commit = ({ id: taskId, name }: Snapshot): void =>
+/** `expect` is the tree that the user has been shown. */
+export const commit = ({ id: taskId, name }: Snapshot, expect?: string): void =>
   askFor({
     title: t("Commit the changes"),
     verb: t("Commit"),
     fields: [{ name: "message", label: t("Message"), kind: "lines", required: true }],
     initial: { message: name },
     async submit({ message }) {
-      const answer = await act("task.commit", { taskId, message });
-      tell(
-        t("Committed {commit} on {branch}.", { commit: answer.commit.slice(0, 8), branch: answer.branch ?? "HEAD" }),
-      );
+      const answer = await act("task.commit", { taskId, message, expect });
+      const where = { commit: answer.commit.slice(0, 8), branch: answer.branch ?? "HEAD" };
+      tell(answer.committed ? t("Committed {commit} on {branch}.", where) : t("There was nothing to commit."));
       return answer;
     },
   });

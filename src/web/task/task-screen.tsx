@@ -9,6 +9,7 @@ import { AskForm } from "../inbox/ask-form.tsx";
 import { markRead, useAsks, useMarks } from "../inbox/items.ts";
 import { Requests } from "../inbox/requests.tsx";
 import { isStopped, Stoppage } from "../inbox/stoppage.tsx";
+import { usePanel } from "../panel/panel-state.ts";
 import { SidePanel } from "../panel/side-panel.tsx";
 import { usePreferences } from "../shell/preferences.ts";
 import { useKey } from "../shell/shortcuts.tsx";
@@ -66,6 +67,7 @@ function OpenTask({ task, detail, followed }: TaskView): ReactElement {
   const takesMessages = !task.needsResume && !task.startFailed && task.status !== "completed";
   useReadWhenSeen(task);
   useKey("r", () => document.querySelector<HTMLElement>(".composer textarea")?.focus());
+  useEffect(() => usePanel.subscribe((now, before) => now.openings !== before.openings && setPanel(true)), []);
   function togglePanel(): void {
     if (hasRoomForPanel()) usePreferences.setState({ showsPanel: !showsPanel });
     setPanel(!showsPanel);

@@ -365,6 +365,45 @@ export const japanese = {
     "スマートフォンを追加するには、このポートの前に TLS プロキシを置き、そのアドレスを「リモート利用」に入力してください。",
   "Add a device through {host}": "{host} 経由でデバイスを追加",
   "The link signs one browser in, within five minutes.": "このリンクは 5 分以内に、1 つのブラウザで使えます。",
+
+  // Turns and rewinds
+  "Wait for a checkpoint (s)": "チェックポイントを待つ時間 (秒)",
+  Added: "追加",
+  Modified: "変更",
+  Deleted: "削除",
+  Renamed: "名前変更",
+  "and {count} more": "ほか {count} 件",
+  Rewound: "巻き戻し済み",
+  "Files rewound": "ファイルを巻き戻し済み",
+  "Conversation rewound": "会話を巻き戻し済み",
+  "Turn {number}": "ターン {number}",
+  "Show its changes": "変更を表示",
+  "Rewind to here": "ここまで巻き戻す",
+  "Fork from here": "ここからフォーク",
+  "Menu of turn {number}": "ターン {number} のメニュー",
+  "Turns that are taken back: {turns}": "取り消されるターン: {turns}",
+  "Turns that come back: {turns}": "元に戻るターン: {turns}",
+  "{branch} moves to {commit}.": "{branch} は {commit} に移ります。",
+  "No file changes.": "ファイルは変わりません。",
+  "The present files are stored first, so you can undo this from the task's menu.":
+    "先に現在のファイルを保存するので、タスクのメニューから取り消せます。",
+  Rewind: "巻き戻す",
+  "What goes back": "巻き戻す対象",
+  "The files and the conversation": "ファイルと会話",
+  "Only the files": "ファイルのみ",
+  "Only the conversation": "会話のみ",
+  "Rewind to the end of turn {number}": "ターン {number} の終わりまで巻き戻す",
+  "Undo the last rewind": "直前の巻き戻しを取り消す",
+  "A new task gets the conversation up to here, and a worktree with the files as they were. This task stays as it is.":
+    "新しいタスクは、ここまでの会話と、当時のファイルを持つワークツリーを引き継ぎます。このタスクは変わりません。",
+  "A new task gets the conversation up to here. This turn has no checkpoint, so it does not get the files as they were.":
+    "新しいタスクは、ここまでの会話を引き継ぎます。このターンにはチェックポイントがないため、当時のファイルは引き継ぎません。",
+  "Without turn {number}: {prompt}": "ターン {number} は含みません: {prompt}",
+  "Fork from the end of turn {number}": "ターン {number} の終わりからフォーク",
+  "There was nothing to commit.": "コミットする変更はありませんでした。",
+  "Changes of": "変更の範囲",
+  "All changes": "すべての変更",
+  "This turn changed no file": "このターンで変わったファイルはありません",
 };
 
 export type Phrase = keyof typeof japanese;
