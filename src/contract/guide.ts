@@ -47,6 +47,8 @@ Approve only what your own instructions allow. You cannot approve your own or an
 Send when \`readyForNextPrompt\` is true. A message is never taken as the answer to an approval or question.
 If \`needsResume\` is true, run \`cockpit task resume ID\` first; if \`startFailed\`, \`cockpit task retry-start ID\`.
 
+If a turn went wrong, \`cockpit task turns ID\` lists the turns, and \`cockpit task rewind ID --to N\` goes back to the end of one.
+
 ## Collect the work
 
 Commit, merge, and only then complete:

@@ -25,7 +25,7 @@ const NOT_RUN = {
 
 const RUN_ELSEWHERE = {
   "docs/backup.md": "test/faults/backup.test.ts",
-  "docs/reference.md": "Its examples stand alone, and are parsed in test/faces",
+  "docs/reference.md": "Its examples stand alone, and are parsed in test/cli",
 };
 
 const pages = ["README.md", ...readdirSync(join(repositoryRoot, "docs")).map((name) => `docs/${name}`)].filter(
@@ -108,6 +108,16 @@ const stories: Record<string, Story> = {
   async "docs/adding-an-agent.md"(reader, { cockpit }) {
     cockpit.file("../bin/gemini", `#!/bin/sh\nexec ${standInCommand.join(" ")} "$@"\n`, 0o755);
     expect((await reader.upTo("task run")).report.message).toBe("echo: Explain this project");
+  },
+
+  async "docs/changes.md"(reader, { cockpit }) {
+    const { id } = await cockpit.run(steps({ shell: "touch one" }), { directory: reader.folder, worktree: true });
+    await cockpit.ask(id, steps({ shell: "touch two" }));
+    reader.words["3f2a"] = id;
+    expect((await reader.upTo("--turn 2")).files).toMatchObject([{ path: "two", status: "added" }]);
+    expect((await reader.upTo("--to 1")).files).toMatchObject([{ path: "two", status: "deleted" }]);
+    expect(await reader.upTo("task commit")).toMatchObject({ committed: true });
+    expect((await cockpit.task("diff", (await reader.upTo("--at-turn")).id)).files).toMatchObject([{ path: "one" }]);
   },
 
   async "docs/folders.md"(reader, { cockpit }) {
