@@ -52,7 +52,7 @@ export function ensureAgents() {
     node("@anthropic-ai/claude-code/install.cjs");
     node("opencode-ai/postinstall.mjs");
     // Grok unpacks itself into each new home. Doing that once spares every test 150 MB.
-    node(".bin/grok", "--version");
+    node("@xai-official/grok/bin/grok", "--version");
     rmSync(join(modules, ".bin/grok"));
     copyFileSync(join(home, ".grok/bin/grok"), join(modules, ".bin/grok"));
     rmSync(home, { recursive: true });

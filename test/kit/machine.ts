@@ -39,7 +39,7 @@ export function createMachine(modelUrl: string, { hasAgents = true } = {}) {
   symlinkSync(process.execPath, join(bin, "node"));
   symlinkSync(cliPath, join(bin, "cockpit"));
   // These come first on the PATH, and so also hide any agent that the system has in /usr/bin.
-  for (const name of hasAgents ? [] : ["claude", "codex", "grok", "opencode"]) {
+  for (const name of hasAgents ? [] : ["claude", "codex", "grok", "opencode", "gemini", "copilot"]) {
     writeFile(
       join(bin, name),
       `#!/bin/sh\necho "${name} is not available here. Use the stand-in." >&2\nexit 127\n`,
@@ -54,6 +54,16 @@ export function createMachine(modelUrl: string, { hasAgents = true } = {}) {
   writeFile(
     join(user, ".grok", "config.toml"),
     `[models]\ndefault = "m"\n[model.m]\nmodel = "scripted"\nbase_url = "${modelUrl}/v1"\napi_key = "dummy"\n`,
+  );
+  writeFile(
+    join(user, ".gemini", "settings.json"),
+    JSON.stringify({
+      security: { auth: { selectedType: "gemini-api-key" }, folderTrust: { enabled: false } },
+      model: { name: "gemini-2.5-pro" },
+      general: { enableAutoUpdate: false, enableAutoUpdateNotification: false },
+      privacy: { usageStatisticsEnabled: false },
+      telemetry: { enabled: false },
+    }),
   );
   const environment: Record<string, string> = {
     // The project's own agents come first, so that the machine's are never run.
@@ -76,6 +86,13 @@ export function createMachine(modelUrl: string, { hasAgents = true } = {}) {
     GROK_CLI_CHAT_PROXY_BASE_URL: `${modelUrl}/v1`,
     OPENCODE_DISABLE_DEFAULT_PLUGINS: "1",
     OPENCODE_PURE: "1",
+    GEMINI_API_KEY: "dummy",
+    GOOGLE_GEMINI_BASE_URL: modelUrl,
+    COPILOT_OFFLINE: "true",
+    COPILOT_AUTO_UPDATE: "false",
+    COPILOT_PROVIDER_BASE_URL: `${modelUrl}/v1`,
+    COPILOT_PROVIDER_API_KEY: "dummy",
+    COPILOT_MODEL: "scripted",
     npm_config_offline: "true",
   };
   return { root, user, temporary, work, bin, environment };

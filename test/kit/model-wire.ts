@@ -1,12 +1,15 @@
 // How each provider's HTTP API spells a scripted reply.
 import { randomUUID } from "node:crypto";
 
-export type Reply =
-  /** A streamed text stops half-way until `pause` settles. */
-  | { text: string; pause?: Promise<unknown> }
+type Content =
+  /** A streamed text stops half-way until `pause` settles, or for good with `isCut`. */
+  | { text: string; pause?: Promise<unknown>; isCut?: true; stop?: "refusal" | "max_tokens" }
   | { command: string; outsideSandbox?: boolean }
   | { question: string; options: string[] }
   | { tool: string; input: unknown; namespace?: string };
+
+/** Each costs 100 tokens in and 10 out. */
+export type Reply = Content & { thinking?: string; headers?: Record<string, string> };
 
 const newId = (prefix) => `${prefix}_${randomUUID().replaceAll("-", "")}`;
 const halves = (text: string) => {
@@ -35,7 +38,7 @@ export function anthropicMessage(reply: Reply, model: string) {
     role: "assistant",
     model,
     content: [block],
-    stop_reason: block.type === "text" ? "end_turn" : "tool_use",
+    stop_reason: "text" in reply ? (reply.stop ?? "end_turn") : "tool_use",
     usage: { input_tokens: 100, output_tokens: 10 },
   };
 }
@@ -47,11 +50,21 @@ export function anthropicEvents(reply: Reply, model: string) {
     "text" in block
       ? [{ ...block, text: "" }, halves(block.text).map((text) => ({ type: "text_delta", text }))]
       : [{ ...block, input: {} }, [{ type: "input_json_delta", partial_json: JSON.stringify(block.input) }]];
+  const thought = [
+    { type: "thinking", thinking: "", signature: "" },
+    [
+      { type: "thinking_delta", thinking: reply.thinking },
+      { type: "signature_delta", signature: "c2lnbmVk" },
+    ],
+  ];
+  const blocks = [...(reply.thinking ? [thought] : []), [opening, deltas]] as [object, object[]][];
   return [
     { type: "message_start", message: { ...message, content: [], stop_reason: null } },
-    { type: "content_block_start", index: 0, content_block: opening },
-    ...deltas.map((delta) => ({ type: "content_block_delta", index: 0, delta })),
-    { type: "content_block_stop", index: 0 },
+    ...blocks.flatMap(([content_block, parts], index) => [
+      { type: "content_block_start", index, content_block },
+      ...parts.map((delta) => ({ type: "content_block_delta", index, delta })),
+      { type: "content_block_stop", index },
+    ]),
     { type: "message_delta", delta: { stop_reason: message.stop_reason }, usage: message.usage },
     { type: "message_stop" },
   ];
@@ -105,9 +118,11 @@ export function openAiEvents(reply: Reply, body) {
           ...halves(reply.text).map((delta) => ({ type: "response.output_text.delta", item_id: item.id, delta })),
         ]
       : [];
+  const thought = { type: "reasoning", id: newId("rs"), summary: [{ type: "summary_text", text: reply.thinking }] };
   const usage = { input_tokens: 100, output_tokens: 10, total_tokens: 110 };
   return [
     { type: "response.created", response: { id } },
+    ...(reply.thinking ? [{ type: "response.output_item.done", item: thought }] : []),
     ...streamed,
     { type: "response.output_item.done", item },
     { type: "response.completed", response: { id, usage } },
@@ -151,12 +166,32 @@ export const chatCompletion = (reply: Reply, body) => ({
 
 export function chatEvents(reply: Reply, body) {
   const envelope = chatEnvelope(body.model, "chat.completion.chunk");
+  const thought = { role: "assistant", reasoning_content: reply.thinking };
+  const finish =
+    "text" in reply ? ({ refusal: "content_filter", max_tokens: "length" }[reply.stop!] ?? "stop") : "tool_calls";
   return [
+    ...(reply.thinking ? [{ ...envelope, choices: [{ index: 0, delta: thought, finish_reason: null }] }] : []),
     { ...envelope, choices: [{ index: 0, delta: chatMessage(reply, body), finish_reason: null }] },
     {
       ...envelope,
-      choices: [{ index: 0, delta: {}, finish_reason: "text" in reply ? "stop" : "tool_calls" }],
+      choices: [{ index: 0, delta: {}, finish_reason: finish }],
       usage: chatUsage,
     },
   ];
+}
+
+function geminiPart(reply: Reply) {
+  if ("text" in reply) return { text: reply.text };
+  if ("tool" in reply) return { functionCall: { name: reply.tool, args: reply.input } };
+  if ("command" in reply) return { functionCall: { name: "run_shell_command", args: { command: reply.command } } };
+  throw new Error("Gemini CLI has no question tool over ACP");
+}
+
+export function geminiResponse(reply: Reply) {
+  const parts = [...(reply.thinking ? [{ thought: true, text: reply.thinking }] : []), geminiPart(reply)];
+  const finishReason = ("text" in reply && { refusal: "SAFETY", max_tokens: "MAX_TOKENS" }[reply.stop!]) || "STOP";
+  return {
+    candidates: [{ index: 0, content: { role: "model", parts }, finishReason }],
+    usageMetadata: { promptTokenCount: 100, candidatesTokenCount: 10, totalTokenCount: 110 },
+  };
 }

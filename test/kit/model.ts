@@ -1,4 +1,4 @@
-// A scripted model server on loopback. It speaks Anthropic Messages, and OpenAI Responses and Chat Completions.
+// A scripted model server on loopback. It speaks Anthropic Messages, OpenAI Responses and Chat Completions, and Gemini's API.
 import { once } from "node:events";
 import { createServer, type IncomingMessage, type ServerResponse } from "node:http";
 import type { AddressInfo } from "node:net";
@@ -8,6 +8,7 @@ import {
   anthropicMessage,
   chatCompletion,
   chatEvents,
+  geminiResponse,
   openAiEvents,
   type Reply,
 } from "./model-wire.ts";
@@ -31,6 +32,8 @@ const apis = {
   },
   "/v1/responses": { events: openAiEvents },
   "/v1/chat/completions": { whole: chatCompletion, events: chatEvents, ending: "data: [DONE]\n\n" },
+  generateContent: { whole: geminiResponse },
+  streamGenerateContent: { events: (reply) => [geminiResponse(reply)] },
 };
 
 const isGrokAside = ({ tools, messages }) =>
@@ -134,7 +137,7 @@ export class Model extends Script {
       response.writeHead(status, { "content-type": "application/json", ...headers }).end(JSON.stringify(body));
     const { pathname } = new URL(incoming.url!, this.url);
     if (pathname === "/v1/models") return json(200, { object: "list", data: [{ id: "scripted", object: "model" }] });
-    const api = incoming.method === "POST" && apis[pathname];
+    const api = incoming.method === "POST" && apis[pathname.split(":").at(-1)!];
     if (!api) return response.writeHead(404).end();
     const raw = await text(incoming).catch(() => null);
     if (raw === null) return;
@@ -142,15 +145,17 @@ export class Model extends Script {
     const request = { raw, body: JSON.parse(raw), key };
     const reply = await (this.branches.find(({ matches }) => matches(request))?.script ?? this).answer(request);
     if ("status" in reply) return json(reply.status, { type: "error", error: reply.error }, reply.headers);
-    if (!request.body.stream) return json(200, api.whole(reply, request.body));
+    if (api.whole && !request.body.stream) return json(200, api.whole(reply, request.body), reply.headers);
     const frames = api
       .events(reply, request.body)
       .map((event) => `${event.type ? `event: ${event.type}\n` : ""}data: ${JSON.stringify(event)}\n\n`);
-    response.writeHead(200, { "content-type": "text/event-stream" });
+    response.writeHead(200, { "content-type": "text/event-stream", ...reply.headers });
+    const firstHalf = () => frames.splice(0, frames.findIndex((frame) => /text.delta/.test(frame)) + 1).join("");
     if ("pause" in reply) {
-      response.write(frames.splice(0, frames.findIndex((frame) => /text.delta/.test(frame)) + 1).join(""));
+      response.write(firstHalf());
       await reply.pause;
     }
+    if ("isCut" in reply) return response.destroy();
     response.end(frames.join("") + (api.ending ?? ""));
   }
 }

@@ -31,32 +31,34 @@ export function Menu({ label, groups }: { label: string; groups: Action[][] }): 
       <DropdownMenu.Trigger asChild>
         <Button ref={trigger} look="quiet" icon={Ellipsis} label={label} />
       </DropdownMenu.Trigger>
-      <DropdownMenu.Content
-        className="menu"
-        align="end"
-        sideOffset={4}
-        collisionPadding={8}
-        loop
-        onCloseAutoFocus={runChosen}
-      >
-        {groups
-          .filter((group) => group.length > 0)
-          .map((group) => (
-            <DropdownMenu.Group key={group[0]?.label}>
-              {group.map((action) => (
-                <DropdownMenu.Item
-                  key={action.label}
-                  className={action.isDangerous ? "dangerous" : undefined}
-                  onSelect={() => {
-                    chosen.current = action;
-                  }}
-                >
-                  {action.label}
-                </DropdownMenu.Item>
-              ))}
-            </DropdownMenu.Group>
-          ))}
-      </DropdownMenu.Content>
+      <DropdownMenu.Portal>
+        <DropdownMenu.Content
+          className="menu"
+          align="end"
+          sideOffset={4}
+          collisionPadding={8}
+          loop
+          onCloseAutoFocus={runChosen}
+        >
+          {groups
+            .filter((group) => group.length > 0)
+            .map((group) => (
+              <DropdownMenu.Group key={group[0]?.label}>
+                {group.map((action) => (
+                  <DropdownMenu.Item
+                    key={action.label}
+                    className={action.isDangerous ? "dangerous" : undefined}
+                    onSelect={() => {
+                      chosen.current = action;
+                    }}
+                  >
+                    {action.label}
+                  </DropdownMenu.Item>
+                ))}
+              </DropdownMenu.Group>
+            ))}
+        </DropdownMenu.Content>
+      </DropdownMenu.Portal>
     </DropdownMenu.Root>
   );
 }
