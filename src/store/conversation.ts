@@ -1,5 +1,5 @@
 import type { ConversationItem, Role } from "../contract/views.ts";
-import { isRewound } from "../core/bookmark.js";
+import { isRewound } from "../core/bookmark.ts";
 import { iso } from "../core/snapshot.ts";
 import type { Instant, RunId, Task, TaskId } from "../core/task.ts";
 import type { Database } from "./database.ts";

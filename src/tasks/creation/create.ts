@@ -3,7 +3,7 @@ import { mkdir } from "node:fs/promises";
 import { join } from "node:path";
 import { callingTask, type Requester } from "../../contract/handler.ts";
 import type { Media } from "../../contract/views.ts";
-import { bookmarkOf, lastingBookmarkOf } from "../../core/bookmark.js";
+import { bookmarkOf, lastingBookmarkOf } from "../../core/bookmark.ts";
 import { inherit, newTask, start } from "../../core/lifecycle.ts";
 import type { TaskId } from "../../core/task.ts";
 import { KeyedLock } from "../../helpers/keyed-lock.ts";

@@ -8,7 +8,7 @@ import { dropStaleNotices, isStaleNotice } from "../../core/queue.ts";
 import type { Rule } from "../../core/rule.ts";
 import { iso, snapshotOf } from "../../core/snapshot.ts";
 import type { Task, TaskId } from "../../core/task.ts";
-import { joinSentences } from "../../helpers/text.js";
+import { joinSentences } from "../../helpers/text.ts";
 import { applyRule } from "../commit/transaction.ts";
 import type { Context } from "../context.ts";
 import { findTask } from "../find.ts";

@@ -7,8 +7,8 @@ import { isCurrentRun, type RunId, runOf, type Task, type TaskId } from "../../c
 import { messageOf } from "../../helpers/errors.ts";
 import { endTree, killExactly, markOf } from "../../keeper/process-tree.ts";
 import { readExit, readProcesses } from "../../keeper/run-folder.ts";
-import { applyRewind } from "../checkpoints/apply-rewind.js";
-import { performCheckpoint } from "../checkpoints/take.js";
+import { applyRewind } from "../checkpoints/apply-rewind.ts";
+import { performCheckpoint } from "../checkpoints/take.ts";
 import { transact } from "../commit/transaction.ts";
 import type { Context } from "../context.ts";
 import { cleanUp, releaseDeferred } from "../folders/clean-up.ts";

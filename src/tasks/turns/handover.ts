@@ -1,4 +1,4 @@
-import { isRewound } from "../../core/bookmark.js";
+import { isRewound } from "../../core/bookmark.ts";
 import type { Task } from "../../core/task.ts";
 import { KB } from "../../helpers/bytes.ts";
 import { abridge } from "../../helpers/text.ts";
