@@ -29,12 +29,15 @@ describe.skipIf(lacksChromium).for(["desktop", "phone"] as const)("on a %s", (si
     await shows(rewind, "Turns that are taken back: 2");
     expect([await rewind.locator("li code").allInnerTexts(), filesIn(directory)]).toEqual([["b"], second]);
     await button(rewind, "Rewind").click();
+    // The dialog closes with the answer, which comes when the files are back.
+    await rewind.waitFor({ state: "hidden" });
     await shows(turn(2), "Rewound");
     expect(filesIn(directory)).toEqual(first);
 
     const undo = await fromMenu(page, "Undo the last rewind");
     await shows(undo, "Turns that come back: 2");
     await button(undo, "Rewind").click();
+    await undo.waitFor({ state: "hidden" });
     await turn(2).getByText("Rewound").waitFor({ state: "hidden" });
     expect(filesIn(directory)).toEqual(second);
 
