@@ -1,6 +1,6 @@
 // The files that are made from the tables of operations, agents and settings.
 import * as z from "zod";
-import { agentWithId, builtInAgents, TERMINAL } from "../src/agents/table.ts";
+import { type Agent, agentWithId, builtInAgents, TERMINAL } from "../src/agents/table.ts";
 import { spellingsOf, usageOf } from "../src/cli/help.ts";
 import { flagsOf, wordsOf } from "../src/cli/parse.ts";
 import { withHostFlags } from "../src/cli/remote/host-flags.ts";
@@ -10,6 +10,7 @@ import { buildManifest, type Command } from "../src/contract/manifest.ts";
 import { operations } from "../src/contract/operations/index.ts";
 import { jsonSchemaOfFleet } from "../src/features/fleet/file/schema.ts";
 import { agentSettings, generalSettings } from "../src/features/settings/definitions.ts";
+import shown from "../test/real/shown.json" with { type: "json" };
 
 const commands = buildManifest().map(withHostFlags);
 const NOTICE = "<!-- Made by `npm run docs`. Edit the tables in src/, not this file. -->";
@@ -65,14 +66,21 @@ function reference(): string {
 }
 
 const STAND_IN = "a stand-in that follows its published protocol";
-const evidence: Record<string, string> = {
-  claude: "the real program, 2.1.358",
-  codex: "the real program, 0.177.3",
-  grok: "the real program, 1.0.41",
-  cockpit: "real OpenCode, 1.19.5",
+const partlyTested: Record<string, string> = {
   qoder: `the real program, 1.1.52, as far as its sign-in error; then ${STAND_IN}`,
   [TERMINAL]: "real shells",
 };
+
+const evidenceFor = ({ id, command, testedVersion }: Agent): string =>
+  testedVersion ? `the real ${code(command[0] ?? id)}, ${testedVersion}` : (partlyTested[id] ?? STAND_IN);
+
+function shownTable(): string {
+  const rows = Object.entries(shown.rows).map(([row, agents]) => [
+    row,
+    ...Object.keys(shown.agents).map((id) => (agents.includes(id) ? "yes" : "no")),
+  ]);
+  return table(["", ...Object.values(shown.agents)], rows);
+}
 
 function agentTable(): string {
   const columns: Ability[] = [
@@ -86,19 +94,23 @@ function agentTable(): string {
     "terminal-ui",
     "account",
   ];
-  const rows = [...builtInAgents, { ...agentWithId("ID"), name: "Any ACP agent" }].map(({ id, name, abilities }) => [
-    code(id),
-    name,
-    ...columns.map((ability) => (abilities.includes(ability) ? "yes" : "no")),
-    evidence[id] ?? STAND_IN,
+  const rows = [...builtInAgents, { ...agentWithId("ID"), name: "Any ACP agent" }].map((agent) => [
+    code(agent.id),
+    agent.name,
+    ...columns.map((ability) => (agent.abilities.includes(ability) ? "yes" : "no")),
+    evidenceFor(agent),
   ]);
   return [
     NOTICE,
     "# What each agent can do",
     table(["`--agent-type`", "Agent", ...columns, "Tested with"], rows),
-    "Every agent with `approve` also has `deny`, `cancel`, `clear` and `approval-mode`. An ACP agent has goals only if it lists " +
-      "`/goal`, and an added one asks only for approvals. The real programs ran against a scripted model server, and none against " +
-      "a real subscription. See [agents](agents.md).",
+    "Every agent with `approve` also has `deny`, `cancel`, `revise`, `clear`, `--plan` and `approval-mode`. An ACP agent has goals only if it lists " +
+      "`/goal`, and an added one asks questions only as forms. The real programs ran against a scripted model server, and none against " +
+      "a paid account. See [agents](agents.md).",
+    "## What each one shows",
+    'Each "yes" is a scenario that `test/real/conversation.test.ts` runs against the real program. With a "no", the ' +
+      "agent does not report it, or not in a way that the test can bring about. See [the conversation](conversation.md).",
+    shownTable(),
   ].join("\n\n");
 }
 

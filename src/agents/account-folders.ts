@@ -1,4 +1,7 @@
 // Where each agent keeps a sign-in.
+import { homedir } from "node:os";
+import { join } from "node:path";
+import type { Environment } from "../helpers/environment.ts";
 
 export interface AccountFolder {
   /** The variable that points the agent at another folder. */
@@ -15,6 +18,9 @@ export interface AccountFolder {
   sessions?: string;
   loginArgs: string[];
 }
+
+export const usualFolder = ({ variable, usual }: AccountFolder, environment: Environment): string =>
+  (variable && environment[variable]) || join(environment.HOME ?? homedir(), usual);
 
 export const claudeFolder: AccountFolder = {
   variable: "CLAUDE_CONFIG_DIR",

@@ -20,9 +20,16 @@ export interface Setup {
   isRoot: boolean;
 }
 
-export interface AgentConfig extends Setup {
+export interface LaunchConfig extends Setup {
   options: AgentOptions;
   grants: string[];
+}
+
+export interface AgentConfig extends LaunchConfig {
+  /** The agent is to change nothing, and to propose a plan. */
+  isPlanning: boolean;
+  /** Where a path leads once its links are followed. Null if one of them leads nowhere. */
+  realLocation(path: string): string | null;
 }
 
 /** What an agent reports about itself and its account. */
@@ -43,7 +50,7 @@ export interface Prompt {
 }
 
 export type AgentCommand =
-  | AgentOrder
+  | Exclude<AgentOrder, { kind: "proceed" }>
   | { kind: "prompt"; prompt: Prompt }
   | { kind: "compact"; id: string; context: string[] }
   | { kind: "goal"; id: string; objective: string; context: string[] };
@@ -65,10 +72,12 @@ export interface AdapterStep<State> {
 export interface Adapter<State extends { version: number } = { version: number }> {
   /** Whether the protocol reports commands that keep running in the background. */
   reportsBackgroundWork?: true;
-  launch(config: AgentConfig): { args: string[]; variables: Environment };
+  launch(config: LaunchConfig): { args: string[]; variables: Environment };
   initialState(): State;
   greet(step: AdapterStep<State>): void;
   /** Checks the frame with `read` from `frame-checks.ts` before using it. Any other exception is a bug. */
   receive(step: AdapterStep<State>, frame: object): void;
+  /** The error that answers a frame which could not be read, or null if the agent waits for no answer to it. */
+  refusalOf(frame: object, reason: string): object | null;
   command(step: AdapterStep<State>, command: AgentCommand): void;
 }

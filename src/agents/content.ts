@@ -1,12 +1,9 @@
 // Wording and content rules that all adapters share.
 
-import type { Media, Question, Role } from "../contract/views.ts";
-import { KB } from "../helpers/bytes.ts";
-import { abridge } from "../helpers/text.ts";
+import type { Media, Question } from "../contract/views.ts";
+import { abridgeDetail, showPlan } from "./actions.ts";
 import type { AdapterStep, Prompt } from "./adapter.ts";
 
-const TOOL_TEXT_LENGTH = 16 * KB;
-const DETAIL_LENGTH = 64 * KB;
 /** Providers take about 5 MB of base64. */
 const INLINE_BYTES = 3_700_000;
 const INLINE_IMAGE_TYPES = ["image/png", "image/jpeg", "image/gif", "image/webp"];
@@ -20,15 +17,17 @@ export function textBlocks({ context, media, text }: Prompt): string[] {
   return [...context, list && `Attached files:\n${list}`, text].filter((block) => block !== "");
 }
 
-export function say(step: AdapterStep<unknown>, key: string, role: Role, text: string): void {
-  if (text) step.emit({ kind: "text", key, role, text: role === "tool" ? abridge(text, TOOL_TEXT_LENGTH) : text });
-}
-
-export const abridgeDetail = (detail: string): string => abridge(detail, DETAIL_LENGTH);
-
 export function askApproval(step: AdapterStep<unknown>, requestId: string, requestType: string, detail: string): void {
   step.emit({ kind: "request", request: { requestId, kind: "approval", requestType, detail: abridgeDetail(detail) } });
 }
+
+export function askPlan(step: AdapterStep<unknown>, requestId: string, requestType: string, plan: string): void {
+  showPlan(step, { key: `plan-${requestId}` }, plan);
+  step.emit({ kind: "request", request: { requestId, kind: "approval", requestType, detail: plan, isPlan: true } });
+}
+
+export const insteadOfAction = (feedback: string): string =>
+  `The user denied that action, and says what to do instead:\n${feedback}`;
 
 export function askQuestions(
   step: AdapterStep<unknown>,
@@ -47,13 +46,15 @@ export function takeRequest<Pending>(requests: Record<string, Pending>, id: stri
   return pending;
 }
 
-export function describeEdit(path: string, before: string | null | undefined, after: string): string {
-  const mark = (sign: string, text: string): string[] => text.split("\n").map((line) => `${sign}${line}`);
-  return [path, ...(before ? mark("-", before) : []), ...mark("+", after)].join("\n");
-}
+/** No earlier grant covers an action before the plan is approved. */
+export const isGranted = ({ config }: AdapterStep<unknown>, grants: string[]): boolean =>
+  !config.isPlanning && grants.length > 0 && grants.every((grant) => config.grants.includes(grant));
 
-export const isGranted = (step: AdapterStep<unknown>, grants: string[]): boolean =>
-  grants.length > 0 && grants.every((grant) => step.config.grants.includes(grant));
+/** Adds the id to a list, or takes it out. */
+export const toggled = (ids: string[], id: string, isIn: boolean): string[] => [
+  ...ids.filter((other) => other !== id),
+  ...(isIn ? [id] : []),
+];
 
 export const isoOfSeconds = (seconds: number | null | undefined): string | null =>
   seconds ? new Date(seconds * 1000).toISOString() : null;

@@ -13,7 +13,7 @@ function asErrorObject(error: unknown): object | undefined {
   return isRecord(error) ? error : { message: error };
 }
 
-const rpcFrame = z.object({
+export const rpcFrame = z.object({
   id: z.union([z.string(), z.number()]).nullish(),
   // Not lenient: a request that lost its method would pass for the reply to one of Cockpit's calls.
   method: z.string().nullish(),
@@ -53,9 +53,18 @@ export function refuseUnknown(step: AdapterStep<unknown>, id: RpcId, method: str
   step.write({ jsonrpc: "2.0", id, error: { code: -32601, message: `Cockpit does not offer ${method}` } });
 }
 
+const anyRequest = z.object({ id: z.union([z.string(), z.number()]), method: z.unknown().refine(Boolean) });
+
+export function refusalOf(frame: object, message: string): object | null {
+  const request = anyRequest.safeParse(frame).data;
+  return request ? { jsonrpc: "2.0", id: request.id, error: { code: -32602, message } } : null;
+}
+
+/** The cause is in the message, after a colon, or else in the data. */
 export function describeError({ message = "No reason was given", data }: RpcError): string {
-  if (data === undefined || data === null) return message;
-  return `${message}: ${toText(data)}`;
+  const words = isRecord(data) ? (data.message ?? data.details) : data;
+  const cause = words ?? (message.includes(": ") ? null : data);
+  return cause === undefined || cause === null ? message : `${message}: ${toText(cause)}`;
 }
 
 interface Receivers<AnyStep, Purpose> {

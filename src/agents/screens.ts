@@ -1,6 +1,8 @@
 // Agents in terminal UI: each runs its own interactive screen in a PTY.
+
 import type { AgentOptions } from "../core/task.ts";
-import { DENIED_TOOLS } from "./claude/state.ts";
+import { SHARED_SETTINGS } from "./claude/state.ts";
+import { readableError } from "./provider-errors.ts";
 
 export const HOOK_FILE_VARIABLE = "COCKPIT_HOOK_FILE";
 
@@ -11,6 +13,8 @@ export interface ScreenProgram {
   args(options: AgentOptions, sessionId: string | undefined): string[];
   /** Whether hooks report a turn's end. Without them, a quiet screen is reported only as a prompt. */
   hasHooks?: true;
+  /** The error with which a still screen ends, for an agent that has no hook for a failed turn. */
+  failureOn?(screenText: string): string | undefined;
 }
 
 /** The fields that Claude Code's and Codex's hooks share. */
@@ -30,14 +34,14 @@ export const claudeScreen: ScreenProgram = {
   hasHooks: true,
   args({ model, effort }, sessionId) {
     const hooks = Object.fromEntries(
-      [...SHARED_EVENTS, "StopFailure"].map((event) => [
+      [...SHARED_EVENTS, "StopFailure", "PermissionRequest"].map((event) => [
         event,
         [{ hooks: [{ type: "command", command: HOOK_COMMAND }] }],
       ]),
     );
     return [
       "--settings",
-      JSON.stringify({ hooks, permissions: { deny: DENIED_TOOLS } }),
+      JSON.stringify({ hooks, ...SHARED_SETTINGS }),
       ...optional("--model", model),
       ...optional("--effort", effort),
       ...optional("--resume", sessionId),
@@ -47,6 +51,12 @@ export const claudeScreen: ScreenProgram = {
 
 export const codexScreen: ScreenProgram = {
   hasHooks: true,
+  failureOn(screenText) {
+    // An error begins with a square, and only the composer, which begins with "›", follows it.
+    const lastEntry = screenText.split(/^[›•]/m).at(-2)?.split(/^■ /m).slice(1).at(-1);
+    if (!lastEntry || /interrupted/i.test(lastEntry)) return undefined;
+    return readableError(lastEntry.replace(/\s+/g, " ").trim());
+  },
   args: ({ model, effort }, sessionId) => [
     ...optional("resume", sessionId),
     "--no-daemon",
@@ -63,10 +73,19 @@ export const plainScreen = (effortFlag?: string): ScreenProgram => ({
   args: ({ model, effort }) => [...optional("--model", model), ...(effortFlag ? optional(effortFlag, effort) : [])],
 });
 
-/** The key hints at the bottom of first-run, trust, sign-in and permission dialogs. */
-const DIALOG_HINT =
-  /enter (to )?(confirm|continue|select|review)|press (enter|any key)|esc (to )?(cancel|skip|close|back)|do you (want|trust)|\by\/n\b|(sign|log) ?in (with|to)|choose the text style|^\s*[❯›>] \d\. /im;
+const KEY_HINT =
+  /enter (to )?(confirm|continue|select|review)|press (enter|any key)|esc (to )?(cancel|skip|close|back)|\by\/n\b/i;
+/** The words of first-run, trust, sign-in and permission dialogs, and the cursor in their choices. */
+const DIALOG_WORDS = /do you trust|(sign|log) ?in (with|to)|choose the text style|^\s*[❯›>] \d\. /im;
 const DIALOG_LINES = 12;
+const FOOTER_LINES = 3;
 
-export const showsDialog = (screenText: string): boolean =>
-  DIALOG_HINT.test(screenText.split("\n").filter(Boolean).slice(-DIALOG_LINES).join("\n"));
+/** An answer may hold any words, so under one only a dialog's footer counts. */
+export function showsDialog(screenText: string, isAfterAnswer: boolean): boolean {
+  const lines = screenText.split("\n").filter(Boolean);
+  const end = lines.slice(isAfterAnswer ? -FOOTER_LINES : -DIALOG_LINES).join("\n");
+  return KEY_HINT.test(end) || (!isAfterAnswer && DIALOG_WORDS.test(end));
+}
+
+/** The bullet of a waiting command blinks, which is no sign of work. */
+export const withoutBlinking = (screenText: string): string => screenText.replace(/^[●⏺]/gm, " ");

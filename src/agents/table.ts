@@ -1,6 +1,7 @@
 import { type Ability, abilitiesIn, abilityNames } from "../contract/abilities.ts";
 import { CockpitError } from "../contract/errors.ts";
 import type { UiMode } from "../contract/views.ts";
+import type { ModeTiming } from "../core/options.ts";
 import * as folders from "./account-folders.ts";
 import * as dialects from "./acp/dialects.ts";
 import { acpAdapter } from "./acp/index.ts";
@@ -8,6 +9,8 @@ import type { Adapter } from "./adapter.ts";
 import { claudeAdapter } from "./claude/index.ts";
 import { codexAdapter } from "./codex/index.ts";
 import { claudeScreen, codexScreen, plainScreen, type ScreenProgram } from "./screens.ts";
+
+export { usualFolder } from "./account-folders.ts";
 
 export interface Agent {
   id: string;
@@ -22,8 +25,11 @@ export interface Agent {
   abilities: Ability[];
   /** Whether it takes model ids that it does not list. */
   takesAnyModel?: true;
-  /** A new approval mode needs a new process. */
-  fixesModeAtStart?: true;
+  modeTiming?: ModeTiming;
+  /** The newest version that the tests run. */
+  testedVersion?: string;
+  /** `agents add` and `remove` take its id, and it is a default only for someone who has added it. */
+  isAddable?: true;
 }
 
 const everyVisualAgent: Ability[] = [
@@ -34,6 +40,7 @@ const everyVisualAgent: Ability[] = [
   "clear",
   "approval-mode",
   "goal",
+  "plan",
   "model",
   "fork",
   "media",
@@ -58,6 +65,7 @@ export const builtInAgents: Agent[] = [
     accountFolder: folders.claudeFolder,
     abilities: [...everyVisualAgent, "auto", "steer", "system-prompt", "terminal-ui", "account"],
     takesAnyModel: true,
+    testedVersion: "2.1.358",
   },
   {
     id: "codex",
@@ -69,6 +77,8 @@ export const builtInAgents: Agent[] = [
     accountFolder: folders.codexFolder,
     abilities: [...everyVisualAgent, "auto", "steer", "system-prompt", "service-tier", "terminal-ui", "account"],
     takesAnyModel: true,
+    modeTiming: "nextTurn",
+    testedVersion: "0.177.3",
   },
   {
     id: "grok",
@@ -79,7 +89,8 @@ export const builtInAgents: Agent[] = [
     screen: plainScreen("--reasoning-effort"),
     accountFolder: folders.grokFolder,
     abilities: [...everyVisualAgent, "auto", "terminal-ui", "account"],
-    fixesModeAtStart: true,
+    modeTiming: "nextProcess",
+    testedVersion: "1.0.41",
   },
   {
     id: "cursor",
@@ -118,6 +129,27 @@ export const builtInAgents: Agent[] = [
     howToInstall: "Install it with `cockpit agents install cockpit`",
     adapter: acpAdapter(dialects.openCode),
     abilities: [...withoutAbility("goal"), "system-prompt"],
+    testedVersion: "1.19.5",
+  },
+  {
+    id: "gemini",
+    name: "Gemini CLI",
+    command: ["gemini", "--acp"],
+    howToInstall: "Install it with `npm install -g @google/gemini-cli`",
+    adapter: acpAdapter(dialects.added),
+    abilities: everyVisualAgent,
+    testedVersion: "0.72.0",
+    isAddable: true,
+  },
+  {
+    id: "copilot",
+    name: "Copilot CLI",
+    command: ["copilot", "--acp"],
+    howToInstall: "Install it with `npm install -g @github/copilot`",
+    adapter: acpAdapter(dialects.added),
+    abilities: everyVisualAgent,
+    testedVersion: "1.0.102",
+    isAddable: true,
   },
   {
     id: TERMINAL,
@@ -129,8 +161,6 @@ export const builtInAgents: Agent[] = [
   },
 ];
 
-export const isBuiltIn = (id: string): boolean => builtInAgents.some((agent) => agent.id === id);
-
 /** Any other id is an ACP agent that the user added. */
 export const agentWithId = (id: string): Agent =>
   builtInAgents.find((agent) => agent.id === id) ?? {
@@ -138,8 +168,9 @@ export const agentWithId = (id: string): Agent =>
     name: id,
     command: [],
     howToInstall: "Install it",
-    adapter: acpAdapter(),
+    adapter: acpAdapter(dialects.added),
     abilities: everyVisualAgent,
+    isAddable: true,
   };
 
 export function requireAbility(agentType: string, ability: Ability, uiMode: UiMode = "visual"): void {

@@ -31,6 +31,26 @@ function nestsWithin(levels: number, value: unknown): boolean {
   return levels > 0 && Object.values(value).every((inner) => nestsWithin(levels - 1, inner));
 }
 
+const lineOf = (frame: object, files: OutgoingLine["files"] = {}): OutgoingLine => ({
+  text: `${JSON.stringify(frame)}\n`,
+  files,
+});
+
+/** Ignores a frame. If it was a request, the agent and the user are told, so that the turn does not hang in silence. */
+function ignore(adapter: Adapter, state: AdapterState, frame: object, error: unknown): Translation {
+  const isMalformed = error instanceof MalformedFrame;
+  const cause = isMalformed ? error.message : "Cockpit failed while reading it";
+  const refusal = adapter.refusalOf(frame, `Cockpit could not read this request: ${cause}`);
+  const text = `A request of the agent's could not be read, and was refused: ${cause}. \`cockpit task debug\` shows it.`;
+  return {
+    state,
+    events: refusal ? [{ kind: "notice", topic: "other", text, cause }] : [],
+    lines: refusal ? [lineOf(refusal)] : [],
+    facts: {},
+    ...(isMalformed ? { dropped: cause } : { fault: error instanceof Error ? error : new Error(String(error)) }),
+  };
+}
+
 /**
  * One step of an adapter, as a pure function. A frame that is dropped or causes a fault changes nothing, so the next
  * frame can still be read. A fault in a greeting or a command is thrown, so that the command fails.
@@ -41,14 +61,16 @@ export function translate(
   config: AgentConfig,
   input: AdapterInput,
 ): Translation {
-  const result: Translation = { state: structuredClone(state), events: [], lines: [], facts: {} };
+  // A state that an earlier release stored lacks the newer fields.
+  const whole = { ...adapter.initialState(), ...structuredClone(state) };
+  const result: Translation = { state: whole, events: [], lines: [], facts: {} };
   let files: OutgoingLine["files"] = {};
   const step: AdapterStep<AdapterState> = {
     state: result.state,
     config,
     emit: (event) => result.events.push(event),
     write(frame) {
-      result.lines.push({ text: `${JSON.stringify(frame)}\n`, files });
+      result.lines.push(lineOf(frame, files));
       files = {};
     },
     base64Of({ path }) {
@@ -65,9 +87,7 @@ export function translate(
       if (!nestsWithin(DEEPEST_FRAME, input.frame)) throw new MalformedFrame("the frame is nested too deeply");
       adapter.receive(step, input.frame);
     } catch (error) {
-      const unchanged: Translation = { state, events: [], lines: [], facts: {} };
-      if (error instanceof MalformedFrame) return { ...unchanged, dropped: error.message };
-      return { ...unchanged, fault: error instanceof Error ? error : new Error(String(error)) };
+      return ignore(adapter, state, input.frame, error);
     }
   }
   return result;

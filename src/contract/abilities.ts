@@ -10,6 +10,7 @@ export const abilityNames = {
   "approval-mode": "approval modes",
   auto: "the approval mode auto",
   goal: "goals",
+  plan: "--plan",
   steer: "--steer",
   model: "a choice of model or effort",
   "service-tier": "--service-tier",

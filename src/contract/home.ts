@@ -20,6 +20,7 @@ const entries = {
   settings: "settings.json",
   bin: "bin",
   runs: "runs",
+  frames: "frames",
   media: "media",
   appUploads: "app-uploads",
   worktrees: "worktrees",

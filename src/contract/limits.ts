@@ -14,8 +14,16 @@ export const limits = {
   mediaJsonBytes: 25 * MB,
   mediaTotalBytes: 1024 * MB,
   previewBytes: 32 * MB,
+  searchWords: 50,
+  searchCharacters: 500,
+  searchHits: 1000,
   listedFiles: 5000,
   agentLineBytes: 64 * MB,
+  /** A longer output, input or result of a tool keeps its two ends. */
+  toolTextCharacters: 16 * KB,
+  /** The same for a patch, and for the detail of an approval. */
+  detailCharacters: 64 * KB,
+  debugBytes: 2 * MB,
   gitOutputBytes: 64 * MB,
   /** A checkpoint or a diff leaves a larger untracked file out. */
   untrackedFileBytes: 50 * MB,

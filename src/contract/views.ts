@@ -30,7 +30,7 @@ const text = z.string();
 const optionalText = z.string().nullable();
 const instant = z.string().describe("ISO 8601, in UTC");
 
-const question = z.object({
+export const question = z.object({
   id: text,
   question: text,
   options: z.array(z.object({ label: text, description: text })),
@@ -44,6 +44,7 @@ export const turnRequest = z.object({
   requestType: text,
   detail: text,
   questions: z.array(question).optional(),
+  isPlan: z.literal(true).optional().describe("`detail` is a plan, and approving it starts the work"),
 });
 
 export const report = z.object({
@@ -58,6 +59,7 @@ export const report = z.object({
   trigger,
   messageIds: z.array(text),
   cancelled: z.literal(true).optional(),
+  incomplete: text.optional().describe("Why a turn that ended is no success, such as a refusal or a cut-off answer"),
   approvalEvent: z.enum(["approval_waiting", "approval_resolved"]).optional(),
 });
 
@@ -89,16 +91,35 @@ export const usage = z.object({
 });
 
 export const mediaKind = z.enum(["image", "audio", "video", "text", "document"]);
-const media = z.object({ name: text, path: text, kind: mediaKind, mimeType: text, size: z.int() });
+export const media = z.object({ name: text, path: text, kind: mediaKind, mimeType: text, size: z.int() });
 
-export const conversationItem = z.object({
-  id: text,
-  turn: z.int().describe("0 before the first turn"),
-  role,
-  text,
-  createdAt: instant,
-  rewound: z.literal(true).optional().describe("The agent no longer remembers it"),
+const activity = z.object({
+  kind: z.enum([
+    "starting",
+    "checkpoint",
+    "thinking",
+    "writing",
+    "command",
+    "edit",
+    "tool",
+    "subagent",
+    "retrying",
+    "compacting",
+  ]),
+  detail: optionalText.describe("The command, file or tool, or the reason for a retry"),
+  since: instant,
 });
+
+/** How full the model's context is. */
+export const contextUse = z.object({ usedTokens: z.number().nullable(), maxTokens: z.number().nullable() });
+
+export const slashCommand = z.object({
+  name: text,
+  description: text,
+  argumentHint: optionalText,
+  invocation: text.describe("What to put in a message in order to use it"),
+});
+
 export const queuedMessage = z.object({ messageId: text, trigger, text, createdAt: instant });
 
 export const summary = z.object({
@@ -141,17 +162,12 @@ export const snapshot = summary.extend({
   exitCode: z.int().nullable(),
   isFleet: z.boolean(),
   fleetRunId: optionalText,
-});
-
-export const detail = snapshot.extend({
-  instruction: text,
-  latestReport: report.nullable(),
-  conversation: z.array(conversationItem),
-  terminalOutput: text,
-  queue: z.array(queuedMessage),
-  media: z.array(media),
-  usage: usage.nullable(),
-  truncated: z.boolean(),
+  activity: activity.nullable().describe("What a running task is doing now"),
+  context: contextUse,
+  sessionId: optionalText.describe("The agent's own id for the conversation"),
+  plannedAgentType: optionalText.describe("The agent that takes over with the next message"),
+  pendingApprovalMode: approvalMode.nullable().describe("A mode that comes into force when this turn ends"),
+  isPlanning: z.boolean().describe("The agent is to change nothing until its plan is approved"),
 });
 
 /** What every command that changes a task answers. */
@@ -170,7 +186,12 @@ export const modelChoice = z.object({
 });
 
 /** One of an account's allowances. What the agent does not report is null, never zero. */
-export const quotaWindow = z.object({ name: text, usedPercent: z.number().nullable(), resetsAt: instant.nullable() });
+export const quotaWindow = z.object({
+  name: text,
+  usedPercent: z.number().nullable(),
+  resetsAt: instant.nullable(),
+  isForSomeModels: z.literal(true).optional().describe("When it is spent, other models can still be used"),
+});
 
 export const routing = z.object({
   agentType: text,
@@ -195,11 +216,12 @@ export type Worktree = z.infer<typeof worktree>;
 export type Usage = z.infer<typeof usage>;
 export type MediaKind = z.infer<typeof mediaKind>;
 export type Media = z.infer<typeof media>;
-export type ConversationItem = z.infer<typeof conversationItem>;
+export type Activity = z.infer<typeof activity>;
+export type ContextUse = z.infer<typeof contextUse>;
+export type SlashCommand = z.infer<typeof slashCommand>;
 export type QueuedMessage = z.infer<typeof queuedMessage>;
 export type Summary = z.infer<typeof summary>;
 export type Snapshot = z.infer<typeof snapshot>;
-export type Detail = z.infer<typeof detail>;
 export type TaskAnswer = z.infer<typeof taskAnswer>;
 export type Project = z.infer<typeof project>;
 export type ModelChoice = z.infer<typeof modelChoice>;

@@ -1,37 +1,77 @@
-import * as z from "zod";
-import { approvalMode, quotaWindow, role, turnRequest, usage } from "../contract/views.ts";
+// What an adapter makes of an agent's output. Adapters check that output with schemas, so these can be trusted.
+import type { NoticeTopic } from "../contract/items.ts";
+import type {
+  ApprovalMode,
+  ContextUse,
+  Question,
+  QuotaWindow,
+  SlashCommand,
+  TurnRequest,
+  Usage,
+} from "../contract/views.ts";
+import type { ItemChange, TodoChange, ToolResult } from "./items.ts";
+import type { Limit } from "./task.ts";
 
-const outcome = z.discriminatedUnion("kind", [
-  z.object({ kind: z.literal("done") }),
-  z.object({ kind: z.literal("cancelled") }),
+export type TurnOutcome =
+  /** `incomplete` says why an end without an error is still no success. */
+  | { kind: "done"; incomplete?: string }
+  | { kind: "cancelled" }
   /** The answer is a summary, from which the next turn starts a new session. */
-  z.object({ kind: z.literal("summarised") }),
-  z.object({ kind: z.literal("limited"), message: z.string(), resetsAt: z.number().min(0).max(8e15).nullable() }),
-  z.object({ kind: z.literal("failed"), message: z.string() }),
-]);
+  | { kind: "summarised" }
+  | ({ kind: "limited" } & Limit)
+  | { kind: "failed"; message: string; isSignedOut?: boolean };
 
-/** What an adapter makes of an agent's output. It is a schema because that output can hold anything. */
-export const agentEvent = z.discriminatedUnion("kind", [
+/** These go into the conversation. */
+export type ConversationEvent =
+  | { kind: "item"; item: ItemChange }
+  | { kind: "notice"; topic: NoticeTopic; text: string; cause?: string }
+  /** More output of a command that runs. */
+  | { kind: "output"; key: string; text: string }
+  | ({ kind: "result"; key: string } & ToolResult)
+  | { kind: "todos"; changes: TodoChange[]; isWholeList: boolean }
+  /** `cutKey` is a message that the failure cut off, and that the model will write again. */
+  | { kind: "retrying"; reason: string; cutKey?: string }
+  | { kind: "compacting" };
+
+const conversationKinds: Record<ConversationEvent["kind"], true> = {
+  item: true,
+  notice: true,
+  output: true,
+  result: true,
+  todos: true,
+  retrying: true,
+  compacting: true,
+};
+
+export const isConversationEvent = (event: AgentEvent): event is ConversationEvent => event.kind in conversationKinds;
+
+/** These change the task's state. */
+export type StateEvent =
   /** `remembers` is false when the agent began a new session. */
-  z.object({ kind: z.literal("ready"), remembers: z.boolean() }),
-  z.object({ kind: z.literal("startFailed"), message: z.string(), isSignedOut: z.boolean().optional() }),
+  | { kind: "ready"; remembers: boolean }
+  | { kind: "startFailed"; message: string; isSignedOut?: boolean; isSessionLost?: boolean }
   /** Sent only once the session can be resumed. */
-  z.object({ kind: z.literal("session"), id: z.string() }),
-  z.object({ kind: z.literal("turnStarted") }),
-  /** Adds to the conversation item with that key. */
-  z.object({ kind: z.literal("text"), key: z.string(), role, text: z.string() }),
-  z.object({ kind: z.literal("request"), request: turnRequest }),
-  z.object({ kind: z.literal("requestWithdrawn"), requestId: z.string() }),
+  | { kind: "session"; id: string }
+  | { kind: "turnStarted" }
+  /** The prompt with this id is now part of what the model sees. */
+  | { kind: "promptRead"; id: string }
+  | { kind: "request"; request: TurnRequest }
+  | { kind: "requestWithdrawn"; requestId: string }
   /** `anchor` is the agent's own name for this point of its session, if it can later fork the session there. */
-  z.object({ kind: z.literal("turnEnded"), outcome, answerKey: z.string().nullable(), anchor: z.string().optional() }),
-  z.object({ kind: z.literal("granted"), grants: z.array(z.string()) }),
-  z.object({ kind: z.literal("modeInForce"), mode: approvalMode, reason: z.string().optional() }),
-  z.object({ kind: z.literal("goalAvailable"), available: z.boolean() }),
-  z.object({ kind: z.literal("backgroundWork"), active: z.boolean() }),
-  z.object({ kind: z.literal("quota"), windows: z.array(quotaWindow) }),
-  /** An increase, not a total. */
-  z.object({ kind: z.literal("usage"), usage }),
-]);
+  | { kind: "turnEnded"; outcome: TurnOutcome; answerKey: string | null; anchor?: string }
+  | { kind: "granted"; grants: string[] }
+  | { kind: "modeInForce"; mode: ApprovalMode; reason?: string }
+  | { kind: "planning"; active: boolean }
+  | { kind: "goalAvailable"; available: boolean }
+  | { kind: "backgroundWork"; active: boolean }
+  | ({ kind: "context" } & Partial<ContextUse>)
+  /** An increase, not a total. `sessionCostUsd` is the total from which a later process goes on counting. */
+  | { kind: "usage"; usage: Usage; sessionCostUsd?: number };
 
-export type AgentEvent = z.infer<typeof agentEvent>;
-export type TurnOutcome = z.infer<typeof outcome>;
+export type AgentEvent =
+  | ConversationEvent
+  | StateEvent
+  | { kind: "quota"; windows: QuotaWindow[] }
+  | { kind: "commands"; commands: SlashCommand[] }
+  /** Questions that the agent does not wait for. */
+  | { kind: "aside"; key: string; questions: Question[] };

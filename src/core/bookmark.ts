@@ -42,6 +42,8 @@ export function remember(task: Task, { agentType, session, memoryStartsAt }: Boo
   task.session = agentType === task.agentType ? session : null;
   task.memoryStartsAt = memoryStartsAt;
   task.owesHandover = false;
+  delete task.context;
+  delete task.planning;
 }
 
 export const isRewound = ({ rewound }: Pick<Task, "rewound">, part: RewindPart, turn: number): boolean =>

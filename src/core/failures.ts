@@ -22,13 +22,15 @@ export function fail(change: Change, cause: string, ending: Ending = {}): void {
   if (duringStart) task.queue = task.queue.filter(({ id }) => id !== task.instructionId);
 }
 
-/** An agent that cannot start from a point inside its session is started again, and handed the conversation. */
-export function failRun(change: Change, cause: string): void {
+/** An agent that has lost its session, or cannot start from a point inside it, starts again and is handed the conversation. */
+export function failRun(change: Change, cause: string, isSessionLost = false): void {
   const { task } = change;
-  if (task.process.kind !== "launching" || !task.session?.upTo) return fail(change, cause);
+  const canHandOver = task.process.kind === "launching" && task.session && (isSessionLost || task.session.upTo);
+  if (!canHandOver) return fail(change, cause);
   endProcess(change, "gone");
   task.session = null;
-  note(change, `The agent could not go back in its own session, and is handed the conversation. ${cause}`);
+  const problem = isSessionLost ? "no longer has its session" : "could not go back in its own session";
+  note(change, "session", `The agent ${problem}, and is handed the conversation. ${cause}`, cause);
   launch(change);
 }
 

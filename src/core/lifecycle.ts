@@ -8,7 +8,10 @@ import { advanceQueue, concludeTurn, switchAgent } from "./turns.ts";
 
 type Given = "id" | "name" | "parentId" | "createdByTaskId" | "projectId" | "directory" | "workplace";
 type Chosen = "agentType" | "uiMode" | "options" | "goalAvailable" | "instructionId" | "runsCommand";
-export type Blueprint = Pick<Task, Given | Chosen | "fleetRunId" | "browserIdentity" | "account" | "routing">;
+export type Blueprint = Pick<
+  Task,
+  Given | Chosen | "fleetRunId" | "browserIdentity" | "account" | "routing" | "instructionAsksForPlan"
+>;
 
 export function newTask(blueprint: Blueprint, now: Instant): Task {
   return {
@@ -41,7 +44,8 @@ export function newTask(blueprint: Blueprint, now: Instant): Task {
   };
 }
 
-const firstMessages = ({ instructionId: id }: Task): Message[] => (id ? [{ id, kind: "prompt", trigger: "user" }] : []);
+const firstMessages = ({ instructionId: id, instructionAsksForPlan: asksForPlan }: Task): Message[] =>
+  id ? [{ id, kind: "prompt", trigger: "user", asksForPlan }] : [];
 
 /** Starts a task with its first instruction or its command. */
 export function start(change: Change): void {
@@ -70,6 +74,8 @@ export function refuseResume(task: Task): void {
 
 function forgetSession(change: Change): void {
   change.task.session = null;
+  delete change.task.context;
+  delete change.task.planning;
   change.task.memoryStartsAt = change.task.turnCount + 1;
 }
 
@@ -80,7 +86,7 @@ export function resume(change: Change, freshSession: boolean): void {
   if (freshSession) {
     endProcess(change, "gone");
     forgetSession(change);
-    note(change, "A fresh session began; the agent does not remember what came before.");
+    note(change, "session", "A fresh session began; the agent does not remember what came before.");
   }
   // Starting a limited task's agent would only hit the limit again, so it is parked until the reset or a message.
   if (task.phase.kind === "limited" && task.process.kind === "gone") task.process = { kind: "parked" };

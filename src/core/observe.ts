@@ -2,13 +2,15 @@
 
 import type { ApprovalMode, Usage } from "../contract/views.ts";
 import { unhandled } from "../helpers/unhandled.ts";
-import type { AgentEvent, TurnOutcome } from "./agent-events.ts";
+import type { StateEvent } from "./agent-events.ts";
 import { failRun } from "./failures.ts";
+import { holdPlan } from "./plans.ts";
 import { endProcess } from "./process.ts";
 import { enter } from "./reports.ts";
 import { addRequest, removeRequest } from "./requests.ts";
 import { type Change, note, order } from "./rule.ts";
-import { isBusy } from "./task.ts";
+import { type InTurn, isBusy } from "./task.ts";
+import { markRead } from "./turn-record.ts";
 import { advanceQueue, beginTurn, closeTurn, followIntoTurn } from "./turns.ts";
 import { reachLimit } from "./usage-limits.ts";
 
@@ -43,11 +45,32 @@ export function keepSession({ task }: Change, id: string): void {
     borrowed: false,
     account: task.account.name,
     ancestors: earlier.filter((other) => other !== id),
+    costUsd: task.session?.costUsd,
   };
 }
 
-export function endTurn(change: Change, outcome: TurnOutcome, answer: string, anchor?: string): void {
+/** A turn's end comes with its answer, looked up in the conversation. */
+type TurnEnd = Extract<StateEvent, { kind: "turnEnded" }> & { answer: string };
+
+function succeed(change: Change, phase: InTurn, { outcome, answer, answerKey, anchor }: TurnEnd): void {
   const { task } = change;
+  const incomplete = outcome.kind === "done" ? outcome.incomplete : undefined;
+  markRead(change);
+  if (outcome.kind === "summarised" && answer.trim() !== "") {
+    endProcess(change, "parked");
+    task.session = null;
+    task.memoryStartsAt = task.turnCount;
+    delete task.context;
+  }
+  if (task.session) task.session.anchor = anchor;
+  const hasPlan = task.planning?.owesPlan && task.process.kind === "live" && !incomplete;
+  if (hasPlan) holdPlan(change, phase, answer, answerKey);
+  else closeTurn(change, { kind: "idle", why: "turnEnded" }, { message: answer, ...(incomplete && { incomplete }) });
+}
+
+export function endTurn(change: Change, end: TurnEnd): void {
+  const { task } = change;
+  const { outcome, answer } = end;
   if (task.phase.kind !== "inTurn") return;
   const cancelAsked = task.phase.cancelledAt !== null;
   if (outcome.kind === "limited") {
@@ -60,13 +83,7 @@ export function endTurn(change: Change, outcome: TurnOutcome, answer: string, an
     task.queueHeld = true;
     closeTurn(change, { kind: "failed", message: outcome.message, duringStart: false });
   } else {
-    if (outcome.kind === "summarised" && answer.trim() !== "") {
-      endProcess(change, "parked");
-      task.session = null;
-      task.memoryStartsAt = task.turnCount;
-    }
-    if (task.session) task.session.anchor = anchor;
-    closeTurn(change, { kind: "idle", why: "turnEnded" }, { message: answer });
+    succeed(change, task.phase, end);
   }
 }
 
@@ -74,7 +91,7 @@ function confirmMode(change: Change, mode: ApprovalMode, reason: string | undefi
   const { task } = change;
   const wanted = task.options.approvalMode;
   if (mode !== wanted)
-    note(change, `The approval mode in force is ${mode}, not ${wanted}.${reason ? ` ${reason}` : ""}`);
+    note(change, "mode", `The approval mode in force is ${mode}, not ${wanted}.${reason ? ` ${reason}` : ""}`);
   task.options.approvalMode = mode;
   task.modeConfirmed = true;
 }
@@ -95,10 +112,12 @@ export function addUsage(total: Usage | null, more: Usage): Usage {
   };
 }
 
-/** A turn's end comes with its answer, looked up in the conversation. */
-export type Observation =
-  | Exclude<AgentEvent, { kind: "text" | "turnEnded" | "quota" }>
-  | { kind: "turnEnded"; outcome: TurnOutcome; answer: string; anchor?: string };
+function trackPlanning({ task }: Change, active: boolean): void {
+  if (active) task.planning ??= { owesPlan: false };
+  else if (!task.planning?.owesPlan) delete task.planning;
+}
+
+export type Observation = Exclude<StateEvent, { kind: "turnEnded" }> | TurnEnd;
 
 export function observe(change: Change, event: Observation): void {
   const { task } = change;
@@ -108,13 +127,16 @@ export function observe(change: Change, event: Observation): void {
       becomeReady(change, event.remembers);
       break;
     case "startFailed":
-      failRun(change, event.message);
+      failRun(change, event.message, event.isSessionLost);
       break;
     case "session":
       keepSession(change, event.id);
       break;
     case "turnStarted":
       if (isLive) followIntoTurn(change, { trigger: "agent", messageIds: [] });
+      break;
+    case "promptRead":
+      markRead(change, event.id);
       break;
     case "request":
       if (isLive) addRequest(change, event.request);
@@ -123,7 +145,7 @@ export function observe(change: Change, event: Observation): void {
       removeRequest(change, event.requestId);
       break;
     case "turnEnded":
-      endTurn(change, event.outcome, event.answer, event.anchor);
+      endTurn(change, event);
       break;
     case "granted":
       task.grants = [...new Set([...task.grants, ...event.grants])];
@@ -131,6 +153,14 @@ export function observe(change: Change, event: Observation): void {
     case "modeInForce":
       confirmMode(change, event.mode, event.reason);
       break;
+    case "planning":
+      trackPlanning(change, event.active);
+      break;
+    case "context": {
+      const { usedTokens = task.context?.usedTokens ?? null, maxTokens = task.context?.maxTokens ?? null } = event;
+      task.context = { usedTokens, maxTokens };
+      break;
+    }
     case "goalAvailable":
       task.goalAvailable = event.available;
       break;
@@ -139,6 +169,7 @@ export function observe(change: Change, event: Observation): void {
       break;
     case "usage":
       task.usage = addUsage(task.usage, event.usage);
+      if (task.session) task.session.costUsd = event.sessionCostUsd ?? task.session.costUsd;
       break;
     default:
       unhandled(event);

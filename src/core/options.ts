@@ -9,23 +9,34 @@ const narrowToWide: ApprovalMode[] = ["supervised", "accept-edits", "auto", "ful
 export const widens = ({ options }: Task, mode: ApprovalMode): boolean =>
   narrowToWide.indexOf(mode) > narrowToWide.indexOf(options.approvalMode ?? "supervised");
 
-export function setApprovalMode(change: Change, mode: ApprovalMode, by: string, needsRestart = false): void {
+/** When an agent takes a new approval mode. */
+export type ModeTiming = "now" | "nextTurn" | "nextProcess";
+
+export function setApprovalMode(change: Change, mode: ApprovalMode, by: string, timing: ModeTiming = "now"): void {
   const { task } = change;
+  const { phase, options } = task;
   refuseCompleted(task);
-  if (task.options.approvalMode === mode) return;
-  if (needsRestart) {
+  if (options.approvalMode === mode) return;
+  if (timing === "nextProcess") {
     refuseBusy(task);
     if (task.process.kind !== "gone") endProcess(change, "parked");
   }
-  task.options.approvalMode = mode;
+  // A plan is carried out in a new turn of the agent's.
+  const isPutOff = timing === "nextTurn" && phase.kind === "inTurn" && !task.planning;
+  if (isPutOff) phase.modeUntilEnd ??= options.approvalMode ?? undefined;
+  options.approvalMode = mode;
   task.modeConfirmed = task.process.kind !== "live";
-  note(change, `Approval mode set to ${mode} by ${by}.`);
+  note(change, "mode", `Approval mode set to ${mode} by ${by}${isPutOff ? ", from the next turn on" : ""}.`);
   order(change, { kind: "configure" });
 }
 
 export function setModel(change: Change, choice: Pick<AgentOptions, "model" | "effort">): void {
+  const { options } = change.task;
   refuseCompleted(change.task);
-  Object.assign(change.task.options, choice);
+  if (choice.model === options.model && choice.effort === options.effort) return;
+  Object.assign(options, choice);
+  const effort = choice.effort ? `, with ${choice.effort} effort` : "";
+  note(change, "model", `Model set to ${choice.model ?? "the agent's default"}${effort}.`);
   order(change, { kind: "configure" });
 }
 

@@ -19,9 +19,10 @@ export function launch({ task, now, effects }: Change): void {
 
 export function endProcess({ task, effects }: Change, afterwards: "parked" | "gone"): void {
   const run = runOf(task);
-  if (run) effects.push({ kind: "endRun", run, sparesLeftovers: false });
+  if (run) effects.push({ kind: "endRun", run, sparesLeftovers: false }, { kind: "stopItems" });
   task.process = { kind: afterwards };
   task.modeConfirmed = true;
+  delete task.showsDialog;
 }
 
 /** Lets go of a command that exited. What it left in the background runs until the task is closed. */

@@ -3,6 +3,7 @@ import { lastingBookmarkOf } from "./bookmark.ts";
 import type { Change } from "./rule.ts";
 import { iso, type PublicState, stateOf } from "./snapshot.ts";
 import { type Ending, type Phase, requestsOf, type Turn, turnOf } from "./task.ts";
+import { recordPhaseChange } from "./turn-record.ts";
 
 function turnIn(phase: Phase): Turn | null {
   if (phase.kind === "inTurn" || phase.kind === "closing") return phase.turn;
@@ -30,8 +31,9 @@ function append(change: Change, body: PublicState & Turn & Ending & Pick<Report,
 }
 
 /** The only way that a task changes phase, so that each stop is reported exactly once. */
-export function enter(change: Change, next: Phase, ending: Ending = {}): void {
+export function enter(change: Change, next: Phase, ending: Ending = {}, decidedId?: string): void {
   const { task } = change;
+  recordPhaseChange(change, next, ending, decidedId);
   const hasNumber = [task.phase.kind, next.kind].some((kind) => kind === "inTurn" || kind === "closing");
   const turn = {
     ...structuredClone(turnIn(task.phase) ?? turnIn(next) ?? turnOf([])),

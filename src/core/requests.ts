@@ -1,10 +1,13 @@
 // Approvals and questions.
+
 import { CockpitError } from "../contract/errors.ts";
-import { ANSWER_RECORD } from "../contract/question-tool.ts";
+import type { ItemData } from "../contract/items.ts";
 import type { Question, TurnRequest } from "../contract/views.ts";
+import { decidePlan, releasePlan } from "./plans.ts";
 import { enter } from "./reports.ts";
-import { type Change, note, order, type Response } from "./rule.ts";
+import { type Change, order, type Response } from "./rule.ts";
 import { requestsOf, type Task } from "./task.ts";
+import { recordRequest } from "./turn-record.ts";
 import { followIntoTurn } from "./turns.ts";
 
 export function addRequest(change: Change, request: TurnRequest): void {
@@ -15,10 +18,11 @@ export function addRequest(change: Change, request: TurnRequest): void {
   enter(change, { ...phase, requests: [...others, request] });
 }
 
-export function removeRequest(change: Change, id: string): void {
+export function removeRequest(change: Change, id: string, isDecided = false): void {
   const { phase } = change.task;
   if (phase.kind !== "inTurn") return;
-  enter(change, { ...phase, requests: phase.requests.filter(({ requestId }) => requestId !== id) });
+  const requests = phase.requests.filter(({ requestId }) => requestId !== id);
+  enter(change, { ...phase, requests }, {}, isDecided ? id : undefined);
 }
 
 function pick(task: Task, kind: TurnRequest["kind"], id: string | undefined): TurnRequest {
@@ -39,10 +43,20 @@ function pick(task: Task, kind: TurnRequest["kind"], id: string | undefined): Tu
   return only;
 }
 
-function respond(change: Change, { requestId }: TurnRequest, response: Response, record: string): void {
-  note(change, record);
-  removeRequest(change, requestId);
-  order(change, { kind: "respond", requestId, response });
+function respond(
+  change: Change,
+  request: TurnRequest,
+  response: Response,
+  decision: Partial<ItemData["request"]>,
+  text: string,
+): void {
+  const { requestId, isPlan } = request;
+  const { phase } = change.task;
+  recordRequest(change, request, decision, text);
+  removeRequest(change, requestId, true);
+  if (isPlan) decidePlan(change, response);
+  if (phase.kind === "inTurn" && phase.heldPlanId === requestId) releasePlan(change, response);
+  else order(change, { kind: "respond", requestId, response });
 }
 
 export interface Responder {
@@ -53,12 +67,20 @@ export interface Responder {
 
 export function approve(change: Change, scope: "once" | "always", { requestId, by }: Responder): void {
   const request = pick(change.task, "approval", requestId);
-  respond(change, request, { kind: "approve", scope }, `Approved (${scope}) by ${by}: ${request.detail}`);
+  const text = `Approved (${scope}) by ${by}: ${request.detail}`;
+  respond(change, request, { kind: "approve", scope }, { outcome: "approved", decidedBy: by, scope }, text);
 }
 
 export function deny(change: Change, { requestId, by }: Responder): void {
   const request = pick(change.task, "approval", requestId);
-  respond(change, request, { kind: "deny" }, `Denied by ${by}: ${request.detail}`);
+  const text = `Denied by ${by}: ${request.detail}`;
+  respond(change, request, { kind: "deny" }, { outcome: "denied", decidedBy: by }, text);
+}
+
+export function revise(change: Change, feedback: string, { requestId, by }: Responder): void {
+  const request = pick(change.task, "approval", requestId);
+  const text = `Sent back by ${by}: ${request.detail}\nInstead: ${feedback}`;
+  respond(change, request, { kind: "deny", feedback }, { outcome: "revised", decidedBy: by, feedback }, text);
 }
 
 export type GivenAnswers = { text: string[] } | { questions: { id: string; choices: string[]; text?: string }[] };
@@ -101,5 +123,11 @@ export function answer(change: Change, given: GivenAnswers, { requestId, by }: R
   const checked = checkAnswers(request.questions ?? [], given);
   const answers = Object.fromEntries(checked.map(([{ id }, choices]) => [id, choices]));
   const record = checked.map(([{ question }, choices]) => `${question} ${choices.join(", ")}`).join("\n");
-  respond(change, request, { kind: "answer", answers }, `${ANSWER_RECORD} ${by}: ${record}`);
+  respond(
+    change,
+    request,
+    { kind: "answer", answers },
+    { outcome: "answered", decidedBy: by, answers },
+    `Answered by ${by}: ${record}`,
+  );
 }

@@ -1,10 +1,13 @@
+import type { NoticeTopic } from "../contract/items.ts";
 import type { Report } from "../contract/views.ts";
 import type { Bookmark } from "./bookmark.ts";
-import type { Instant, Message, RunId, Task, TaskId } from "./task.ts";
+import type { ItemChange } from "./items.ts";
+import type { Instant, Limit, Message, RunId, Task, TaskId } from "./task.ts";
 
 export type Response =
   | { kind: "approve"; scope: "once" | "always" }
-  | { kind: "deny" }
+  /** `feedback` says what to do instead. */
+  | { kind: "deny"; feedback?: string }
   /** The choices or free text, by question id. */
   | { kind: "answer"; answers: Record<string, string[]> };
 
@@ -12,6 +15,8 @@ export type Response =
 export type AgentOrder =
   | { kind: "respond"; requestId: string; response: Response }
   | { kind: "cancel" }
+  /** Cockpit's own words, to an agent that has stopped within a turn. */
+  | { kind: "proceed"; text: string }
   /** Bring the agent in line with the task's options. */
   | { kind: "configure" }
   /** Any reply shows that the agent still answers. */
@@ -30,11 +35,14 @@ export type Effect =
   | { kind: "order"; run: RunId; order: AgentOrder }
   | { kind: "endRun"; run: RunId; sparesLeftovers: boolean }
   | { kind: "report"; report: Report }
-  | { kind: "note"; text: string }
+  | { kind: "note"; topic: NoticeTopic; text: string; cause?: string }
+  | { kind: "item"; item: ItemChange }
+  /** Ends the items that are still running: those of one turn, or all. */
+  | { kind: "stopItems"; turn?: number }
   /** Records the report that answers these messages. Only the first outcome of each message counts. */
   | { kind: "settle"; messageIds: string[]; outcome: number | "dropped" }
   | { kind: "notifyParent"; parentId: TaskId; report: Report }
-  | { kind: "quotaSpent"; resetsAt: Instant | null }
+  | { kind: "quotaSpent"; limit: Limit }
   | { kind: "seekAccount" }
   | { kind: "forgetConversation" };
 
@@ -60,8 +68,12 @@ export function decide<Result>(task: Task, now: Instant, rule: Rule<Result>): De
   return { task: change.task, effects: change.effects, result };
 }
 
-export function note(change: Change, text: string): void {
-  change.effects.push({ kind: "note", text });
+export function note(change: Change, topic: NoticeTopic, text: string, cause?: string): void {
+  change.effects.push({ kind: "note", topic, text, cause });
+}
+
+export function record(change: Change, item: ItemChange): void {
+  change.effects.push({ kind: "item", item });
 }
 
 /** Does nothing unless the agent is ready for orders. */

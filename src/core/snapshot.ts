@@ -1,9 +1,10 @@
-import type { Report, Snapshot, Summary } from "../contract/views.ts";
+import type { Activity, Report, Snapshot, Summary } from "../contract/views.ts";
 import {
   hasFailedToStart,
   type Instant,
   isReady,
   isShell,
+  isTerminal,
   needsResume,
   type Phase,
   requestsOf,
@@ -72,8 +73,19 @@ export function summaryOf(task: Task): Summary {
   };
 }
 
+function activityOf(task: Task): Activity | null {
+  const { phase, activity, lastActivityAt } = task;
+  if (stateOf(phase).status !== "running") return null;
+  if (phase.kind !== "inTurn") {
+    return { kind: phase.kind === "starting" ? "starting" : "checkpoint", detail: null, since: iso(lastActivityAt) };
+  }
+  // A terminal does not say what it is doing.
+  return activity && !isTerminal(task) ? { ...activity, since: iso(activity.since) } : null;
+}
+
 export function snapshotOf(task: Task): Snapshot {
-  const { phase, workplace } = task;
+  const { phase, workplace, options } = task;
+  const approvalMode = (phase.kind === "inTurn" && phase.modeUntilEnd) || options.approvalMode;
   return {
     ...summaryOf(task),
     waitingReason: stateOf(phase).waitingReason,
@@ -82,7 +94,8 @@ export function snapshotOf(task: Task): Snapshot {
     startFailed: hasFailedToStart(task),
     errorMessage: phase.kind === "failed" ? phase.message : null,
     uiMode: task.uiMode,
-    ...task.options,
+    ...options,
+    approvalMode,
     account: isShell(task) ? null : task.account.name,
     browserIdentity: task.browserIdentity,
     worktree: workplace.kind === "worktree" ? workplace.worktree : null,
@@ -98,5 +111,12 @@ export function snapshotOf(task: Task): Snapshot {
     exitCode: task.exitCode,
     isFleet: task.fleetRunId !== null,
     fleetRunId: task.fleetRunId,
+    activity: activityOf(task),
+    context: task.context ?? { usedTokens: null, maxTokens: null },
+    // A borrowed session is another task's, until the agent has made its own copy.
+    sessionId: task.session && !task.session.borrowed ? task.session.id : null,
+    plannedAgentType: task.plannedAgentType,
+    pendingApprovalMode: approvalMode === options.approvalMode ? null : options.approvalMode,
+    isPlanning: task.planning !== undefined,
   };
 }

@@ -1,5 +1,7 @@
 import type {
+  Activity,
   ApprovalMode,
+  ContextUse,
   Report,
   Routing,
   ServiceTier,
@@ -25,7 +27,16 @@ export interface Message {
   about?: Pick<Report, "taskId" | "seq">;
   /** For the message that continues a turn after a usage limit: the turn that was interrupted. */
   continues?: Turn;
+  asksForPlan?: true;
+  /** For an agent in terminal UI: keys for its screen, and no words for the model. */
+  isKeys?: true;
+  /** How often it came back to the queue because the agent had not read it. */
+  returns?: number;
 }
+
+/** The UUID under which an agent gets a message. It changes with each return, as Claude Code ignores a repeated one. */
+export const promptIdOf = ({ id, returns }: Message): string =>
+  returns ? `${id.slice(0, -4)}${returns.toString(16).padStart(4, "0")}` : id;
 
 export interface Turn {
   trigger: Trigger;
@@ -36,6 +47,8 @@ export interface Turn {
 export interface Limit {
   message: string;
   resetsAt: Instant | null;
+  /** The account's other models can still be used. */
+  isModelOnly?: boolean;
 }
 
 /** A phase in which the task waits for someone. */
@@ -46,13 +59,27 @@ export type Stop =
   | { kind: "completed" };
 
 /** What the report of a stop says. */
-export type Ending = Partial<Pick<Report, "message" | "cancelled">>;
+export type Ending = Partial<Pick<Report, "message" | "cancelled" | "incomplete">>;
+
+export interface InTurn {
+  kind: "inTurn";
+  turn: Turn;
+  requests: TurnRequest[];
+  cancelledAt: Instant | null;
+  limit: Limit | null;
+  /** Messages that were written to the agent, and that it has not yet read. */
+  unread?: { message: Message; isSteer: boolean }[];
+  /** The agent has stopped after writing a plan. This request, which is Cockpit's own, keeps the turn open. */
+  heldPlanId?: string;
+  /** The approval mode that the turn began with, for an agent that takes a new one only with its next turn. */
+  modeUntilEnd?: ApprovalMode;
+}
 
 export type Phase =
   | { kind: "starting"; opening: Message[] }
   /** The messages wait for a checkpoint. `joined` were sent into the turn meanwhile. */
   | { kind: "opening"; messages: Message[]; joined: Message[] }
-  | { kind: "inTurn"; turn: Turn; requests: TurnRequest[]; cancelledAt: Instant | null; limit: Limit | null }
+  | InTurn
   /** The turn is over, and its report waits for a checkpoint. */
   | { kind: "closing"; turn: Turn; next: Stop; ending: Ending }
   | Stop;
@@ -94,6 +121,8 @@ export interface Session {
   anchor?: string;
   /** A borrowed session is forked at this anchor, and not at its end. */
   upTo?: string;
+  /** What the agent counts as the session's cost so far. */
+  costUsd?: number;
 }
 
 export type TurnRange = [first: number, last: number];
@@ -122,15 +151,20 @@ export interface Task {
   routing: Routing | null;
   /** False from a change of approval mode until the agent says which mode is in force. */
   modeConfirmed: boolean;
+  /** Set while the agent is to change nothing. `owesPlan` says that the turn must not end without a plan. */
+  planning?: { owesPlan: boolean };
   /** What `approve --scope always` allowed, in the adapter's own spelling. */
   grants: string[];
   goalAvailable: boolean;
   /** The first instruction. A Terminal task with a command has none. */
   instructionId: string | null;
+  instructionAsksForPlan?: true;
   runsCommand: boolean;
 
   phase: Phase;
   process: Process;
+  /** An agent in terminal UI shows a dialog, which would take each letter of a message for a choice. */
+  showsDialog?: true;
   /** Whether any process of this task got as far as taking input. */
   hasStarted: boolean;
   session: Session | null;
@@ -151,6 +185,9 @@ export interface Task {
   latestReportSeq: number;
   exitCode: number | null;
   usage: Usage | null;
+  context?: ContextUse;
+  /** What the agent last began to do. It counts only in a turn. */
+  activity?: Omit<Activity, "since"> & { since: Instant };
   createdAt: Instant;
   updatedAt: Instant;
   lastActivityAt: Instant;

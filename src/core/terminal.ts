@@ -8,7 +8,9 @@ import { closeTurn, concludeTurn, followIntoTurn, joinTurn, openTurn } from "./t
 function typeWhatWaits(change: Change): void {
   const { task } = change;
   concludeTurn(change);
-  const waiting = [...openingOf(task), ...task.queue.splice(0)];
+  const opening = openingOf(task);
+  // An agent gets one message a turn, as a second would cut its answer off.
+  const waiting = [...opening, ...task.queue.splice(0, isShell(task) ? task.queue.length : opening.length > 0 ? 0 : 1)];
   task.hasStarted = true;
   if (task.phase.kind !== "inTurn") openTurn(change, turnOf([]), waiting[0]?.id);
   for (const message of waiting) joinTurn(change, message);
@@ -35,6 +37,10 @@ export function terminalWaits(change: Change, output: string, isDialog = false):
   closeTurn(change, { kind: "idle", why: "terminalPrompt" }, { message: output });
 }
 
+export function dialogChanged({ task }: Change, isShown: boolean): void {
+  task.showsDialog = isShown || undefined;
+}
+
 export function terminalWorks(change: Change): void {
   if (change.task.phase.kind !== "starting") followIntoTurn(change, turnOf([]));
 }
@@ -42,5 +48,5 @@ export function terminalWorks(change: Change): void {
 /** The task may already count as idle, because its screen stood still. The turn is then opened again to be ended. */
 export function hookEndsTurn(change: Change, outcome: TurnOutcome, answer: string): void {
   terminalWorks(change);
-  endTurn(change, outcome, answer);
+  endTurn(change, { kind: "turnEnded", outcome, answer, answerKey: null });
 }

@@ -19,6 +19,7 @@ import {
 export function openTurn(change: Change, turn: Turn, messageId: string | null = null): void {
   const { task } = change;
   task.turnCount += 1;
+  task.activity = { kind: "thinking", detail: null, since: change.now };
   delete task.session?.anchor;
   change.effects.push({ kind: "turnOpened", turn: task.turnCount, messageId });
   enter(change, { kind: "inTurn", turn, requests: [], cancelledAt: null, limit: null });
@@ -27,12 +28,13 @@ export function openTurn(change: Change, turn: Turn, messageId: string | null = 
 export function switchAgent(change: Change, agentType: string): void {
   const { task } = change;
   endProcess(change, "parked");
-  note(change, `The conversation was handed from ${task.agentType} to ${agentType}.`);
+  note(change, "agent", `The conversation was handed from ${task.agentType} to ${agentType}.`);
   task.agentType = agentType;
   task.plannedAgentType = null;
   task.options = { ...task.options, model: null, effort: null, serviceTier: null };
   task.account = { name: DEFAULT_ACCOUNT, isAuto: true };
   task.session = null;
+  delete task.context;
   task.grants = [];
   task.goalAvailable = false;
 }
@@ -53,9 +55,17 @@ export function beginTurn(change: Change, messages: Message[]): void {
   enter(change, { kind: "starting", opening: messages });
 }
 
-/** Hands a message to the running turn. */
-export function joinTurn({ task, effects }: Change, message: Message): boolean {
+function deliver({ task, effects }: Change, messages: Message[], isSteer: boolean): void {
   const { phase, process } = task;
+  const [message] = messages;
+  if (phase.kind !== "inTurn" || process.kind !== "live" || !message) return;
+  if (!isTerminal(task)) phase.unread = [...(phase.unread ?? []), { message, isSteer }];
+  effects.push({ kind: "deliver", run: process.run, messages, needsHandover: !isSteer && task.owesHandover });
+}
+
+/** Hands a message to the running turn. */
+export function joinTurn(change: Change, message: Message): boolean {
+  const { phase, process } = change.task;
   if (phase.kind === "opening") {
     phase.joined.push(message);
     return true;
@@ -63,7 +73,7 @@ export function joinTurn({ task, effects }: Change, message: Message): boolean {
   if (phase.kind !== "inTurn" || process.kind !== "live") return false;
   if (phase.requests.length > 0 || phase.cancelledAt !== null || phase.limit) return false;
   phase.turn.messageIds.push(message.id);
-  effects.push({ kind: "deliver", run: process.run, messages: [message], needsHandover: false });
+  deliver(change, [message], true);
   return true;
 }
 
@@ -73,7 +83,8 @@ function deliverOpening(change: Change): void {
   if (phase.kind !== "opening" || process.kind !== "live") return;
   const { messages, joined } = phase;
   openTurn(change, turnOf(messages), messages[0]?.id);
-  change.effects.push({ kind: "deliver", run: process.run, messages, needsHandover: task.owesHandover });
+  if (messages[0]?.asksForPlan) task.planning = { owesPlan: true };
+  deliver(change, messages, false);
   // Not every agent can take the conversation along with a goal or a compaction.
   task.owesHandover &&= messages[0]?.kind !== "prompt";
   for (const message of joined) joinTurn(change, message);
@@ -81,7 +92,10 @@ function deliverOpening(change: Change): void {
 
 /** Ends the turn. Its report waits for a checkpoint, so that what the user does on reading it is not the turn's. */
 export function closeTurn(change: Change, next: Stop, ending: Ending = {}): void {
-  const { phase } = change.task;
+  const { task } = change;
+  const { phase } = task;
+  // After a failure or a limit, the message that goes on with the turn must not start the work unapproved.
+  if (next.kind === "idle" || !task.planning?.owesPlan) delete task.planning;
   enter(change, phase.kind === "inTurn" ? { kind: "closing", turn: phase.turn, next, ending } : next, ending);
 }
 
@@ -136,6 +150,8 @@ export function cancel(change: Change): void {
   if (phase.kind === "starting" || phase.kind === "opening") {
     const why = phase.kind === "opening" ? "turnEnded" : "unknown";
     enter(change, { kind: "idle", why }, { cancelled: true, message: "Cancelled before the turn began." });
+  } else if (phase.kind === "inTurn" && phase.heldPlanId) {
+    closeTurn(change, { kind: "idle", why: "turnEnded" }, { cancelled: true, message: "" });
   } else if (phase.kind === "inTurn" && phase.cancelledAt === null) {
     enter(change, { ...phase, requests: [], cancelledAt: change.now });
     // At a usage limit the agent has ended its turn already, and would apply the cancel to its next one.

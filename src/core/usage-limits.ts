@@ -18,7 +18,7 @@ function useAccount(change: Change, name: string): void {
   if (task.account.name === name) return;
   // A terminal is not woken by a message, so it is left to `resume`.
   if (task.process.kind !== "gone") endProcess(change, isTerminal(task) ? "gone" : "parked");
-  note(change, `The conversation moved from the account ${task.account.name} to ${name}.`);
+  note(change, "account", `The conversation moved from the account ${task.account.name} to ${name}.`);
   task.account.name = name;
 }
 
@@ -38,12 +38,12 @@ function stop(
   closeTurn(change, { kind: "limited", resetsAt, turn, resettingAccount }, { message });
 }
 
-export function reachLimit(change: Change, { message, resetsAt: claimed }: Limit): void {
+export function reachLimit(change: Change, { message, resetsAt: claimed, isModelOnly }: Limit): void {
   const { phase, account } = change.task;
   if (phase.kind !== "inTurn") return;
   // A reset that is already past would have the task try again without pause.
-  const limit = { message, resetsAt: claimed !== null && claimed > change.now ? claimed : null };
-  change.effects.push({ kind: "quotaSpent", resetsAt: limit.resetsAt });
+  const limit = { message, resetsAt: claimed !== null && claimed > change.now ? claimed : null, isModelOnly };
+  change.effects.push({ kind: "quotaSpent", limit });
   if (!account.isAuto) return stop(change, phase.turn, limit, account.name, limit.resetsAt);
   enter(change, { ...phase, requests: [], limit });
   change.effects.push({ kind: "seekAccount" });

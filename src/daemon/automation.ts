@@ -25,6 +25,7 @@ export function wireAutomation(services: Services, { topics }: Events): Feature<
     (transaction, { id }, report) => hooks.sawReport(transaction.task(id), report),
     (_transaction, task, report) => sawReport(runs, task, report),
   );
+  services.asideObservers.push((transaction, task, question) => asks.openAside(transaction, task, question));
   services.causeObservers.push((origin, cause) => noteDepth(services.records, origin, cause));
   asks.observers.push(
     (transaction, ask) => hooks.sawAsk(transaction, ask),

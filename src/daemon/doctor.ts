@@ -1,4 +1,5 @@
 // Looking after a home: checking it, and copying it.
+import { agentWithId } from "../agents/table.ts";
 import { release } from "../contract/built.ts";
 import type { Handlers } from "../contract/handler.ts";
 import type { Output } from "../contract/operations/index.ts";
@@ -15,6 +16,13 @@ async function check(name: string, describe: () => string | Promise<string>): Pr
   } catch (error) {
     return { name, ok: false, detail: messageOf(error) };
   }
+}
+
+function describeReady(id: string, version: string | null): string {
+  if (!version) return "ready";
+  const { testedVersion = version } = agentWithId(id);
+  if (version.localeCompare(testedVersion, "en", { numeric: true }) <= 0) return `version ${version}, ready`;
+  return `version ${version}, ready. Cockpit was tested with ${testedVersion}; if it misreads this one, see \`cockpit task debug\`.`;
 }
 
 export const doctorHandlers = (services: Services): Handlers<"doctor" | "backup"> => ({
@@ -41,7 +49,7 @@ export const doctorHandlers = (services: Services): Handlers<"doctor" | "backup"
       ({ id, advice, version }) => ({
         name: id,
         ok: advice === null,
-        detail: advice ?? (version ? `version ${version}, ready` : "ready"),
+        detail: advice ?? describeReady(id, version),
       }),
     );
     // An agent that is missing may simply not be wanted.

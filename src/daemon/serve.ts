@@ -1,4 +1,5 @@
 // Wires the daemon's parts together, and starts them.
+
 import { once } from "node:events";
 import { chmodSync, mkdirSync, rmSync } from "node:fs";
 import { basename } from "node:path";
@@ -38,6 +39,7 @@ import { httpServerFor } from "./http.ts";
 import { keepAwakeWhileBusy } from "./keep-awake.ts";
 import { Lifetime } from "./lifetime.ts";
 import { log } from "./log.ts";
+import { wireSearch } from "./search.ts";
 import { wireApp } from "./web/index.ts";
 
 /** The `cockpit` that each task finds on its PATH. */
@@ -72,18 +74,21 @@ export async function serve(paths: HomePaths, lock: { close(): void }): Promise<
     browserIdentityNamed: (name) => browserIdentityNamed(database, name),
     managedFolders: managedFoldersIn(paths),
     reportObservers: [],
+    asideObservers: [],
     causeObservers: [],
     log,
   });
   const events = new Events(services);
   const automation = wireAutomation(services, events);
   const browser = wireBrowser(services);
+  const search = wireSearch(services);
   const app = wireApp(services, events, (request, signal) => dispatch(request, signal));
-  const lifetime = new Lifetime(services, lock, [automation, browser, app]);
+  const lifetime = new Lifetime(services, lock, [automation, browser, search, app]);
   const handlers: Handlers<RouteName> = {
     ...taskHandlers(services),
     ...automation.handlers,
     ...browser.handlers,
+    ...search.handlers,
     ...app.handlers,
     ...projectHandlers(projects, {
       managedRoot: paths.projects,

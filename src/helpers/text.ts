@@ -17,9 +17,15 @@ export const quoteForShell = (word: string): string => `'${word.replaceAll("'", 
 /** Control characters, but for tab and line feed, and the marks that reorder text. */
 export const UNSAFE_CHARACTERS = /[^\P{Cc}\t\n]|[\u202a-\u202e\u2066-\u2069]/gu;
 
+/** Every character that cannot be seen or told from a space, but for tab and line feed. */
+const INVISIBLE_CHARACTERS = /(?![\t\n ])[\p{Cc}\p{Cf}\p{Cs}\p{Z}\p{Default_Ignorable_Code_Point}\u2800]/gu;
+
 /** For a command that awaits approval, where hiding a character would hide part of what is approved. */
 export const literal = (text: string): string =>
-  text.replace(UNSAFE_CHARACTERS, (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`);
+  text.replace(INVISIBLE_CHARACTERS, (character) => {
+    const code = (character.codePointAt(0) ?? 0).toString(16).padStart(4, "0");
+    return code.length > 4 ? `\\u{${code}}` : `\\u${code}`;
+  });
 
 /** The form in which names are compared: case, width and the spaces around them do not count. */
 export const fold = (text: string): string => text.normalize("NFKC").toLowerCase().trim();

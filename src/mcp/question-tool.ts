@@ -7,7 +7,7 @@ import { Client } from "../client/client.ts";
 import { Connection } from "../client/connection.ts";
 import { release } from "../contract/built.ts";
 import type { Command } from "../contract/manifest.ts";
-import { ANSWER_RECORD, QUESTION_TOOL } from "../contract/question-tool.ts";
+import { QUESTION_TOOL } from "../contract/question-tool.ts";
 
 const option = z.object({ label: z.string(), description: z.string().optional() });
 const question = z.object({ question: z.string(), options: z.array(option), multiSelect: z.boolean().optional() });
@@ -23,10 +23,10 @@ export async function serveQuestionTool(commands: Command[]): Promise<undefined>
       const { taskId } = await client.call("task.current", {});
       const { conversation } = await client.call("task.get", { taskId, turns: 1 });
       const record = conversation.findLast(
-        ({ role, text }) =>
-          role === "system" &&
-          text.startsWith(ANSWER_RECORD) &&
-          questions.every(({ question }) => text.includes(question)),
+        ({ kind, data }) =>
+          kind === "request" &&
+          data.outcome === "answered" &&
+          questions.every(({ question }) => data.questions?.some((asked) => asked.question === question)),
       );
       return { content: [{ type: "text", text: record?.text ?? "The question was not answered." }], isError: !record };
     },

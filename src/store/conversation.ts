@@ -1,13 +1,17 @@
-import type { ConversationItem, Role } from "../contract/views.ts";
+import type { ConversationItem } from "../contract/items.ts";
+import type { Role, SlashCommand } from "../contract/views.ts";
 import { isRewound } from "../core/bookmark.ts";
+import { dataOfPlainText } from "../core/items.ts";
 import { iso } from "../core/snapshot.ts";
 import type { Instant, RunId, Task, TaskId } from "../core/task.ts";
 import type { Database } from "./database.ts";
+import { type ItemRef, ItemStore, idOf } from "./items.ts";
 
-/** Streamed text is only ever appended: an item is all the pieces of one turn with one key. */
+/** Text is only ever appended: an item's text is that of all its pieces. */
 export interface Piece {
+  /** The turn in which it was written, which is not always the one in which its item began. */
   turn: number;
-  key: string;
+  item: ItemRef;
   role: Role;
   createdAt: Instant;
   text: string;
@@ -15,46 +19,70 @@ export interface Piece {
 
 export type StoredPiece = Piece & { id: number };
 
-/** Small, as a piece of tool output may be 16 KB. */
-const PAGE = 32;
-const SELECT_PIECES = "SELECT id, turn, key, role, created_at AS createdAt, text FROM pieces WHERE task_id = ?";
-
-export function itemsOf(task: Task, pieces: Piece[]): ConversationItem[] {
-  const items = new Map<string, ConversationItem>();
-  for (const { turn, key, role, createdAt, text } of pieces) {
-    const id = `${turn}:${key}`;
-    // Cockpit's own notes, such as that of the rewind itself, stay true.
-    const rewound = (role !== "system" && isRewound(task, "conversation", turn)) || undefined;
-    const item = items.get(id) ?? { id, turn, role, text: "", createdAt: iso(createdAt), rewound };
-    item.text += text;
-    items.set(id, item);
-  }
-  return [...items.values()];
+/** Which items a reader wants, beside those that everyone gets. */
+export interface ItemFilter {
+  /** Reasoning, and the inner items of sub-agents. */
+  allItems?: boolean;
+  replaced?: boolean;
 }
 
-export class ConversationStore {
-  constructor(private readonly database: Database) {}
+/** Small, as a piece of tool output may be 16 KB. */
+const PAGE = 32;
 
-  append(taskId: TaskId, { turn, key, role, createdAt, text }: Piece): void {
-    const sql = "INSERT INTO pieces VALUES (NULL, ?, ?, ?, ?, ?, ?)";
-    this.database.run(sql, taskId, turn, key, role, createdAt, JSON.stringify(text));
+/** Names each piece `p`, and its item `i`. */
+export const PIECES_WITH_ITEMS =
+  "pieces p LEFT JOIN items i ON i.task_id = p.task_id AND i.key = p.key AND i.turn = coalesce(p.item_turn, p.turn)";
+
+export const isWanted = ({ allItems, replaced }: ItemFilter): string =>
+  [
+    allItems ? "TRUE" : "i.kind IS NOT 'reasoning' AND i.parent_id IS NULL",
+    replaced ? "TRUE" : "i.is_replaced IS NOT 1",
+  ].join(" AND ");
+
+export class ConversationStore {
+  readonly items: ItemStore;
+
+  constructor(private readonly database: Database) {
+    this.items = new ItemStore(database);
+  }
+
+  append(taskId: TaskId, { turn, item, role, createdAt, text }: Piece, isFirst: boolean): void {
+    const sql = "INSERT INTO pieces VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)";
+    this.database.run(sql, taskId, turn, item.key, role, createdAt, JSON.stringify(text), isFirst ? null : item.turn);
+  }
+
+  /** Joins pieces into items, each with its data as it now stands. */
+  itemsOf(task: Task, pieces: Piece[]): ConversationItem[] {
+    const items = new Map<string, ConversationItem>();
+    for (const piece of pieces) {
+      const item = items.get(idOf(piece.item)) ?? this.withoutText(task, piece);
+      item.text += piece.text;
+      items.set(item.id, item);
+    }
+    return [...items.values()];
   }
 
   /** Reads a page at a time, so that a caller who stops early has not paid for the rest. */
-  *newestFirst(taskId: TaskId, firstTurn: number, beforeId = Number.MAX_SAFE_INTEGER): Generator<StoredPiece> {
+  *newestFirst(
+    taskId: TaskId,
+    firstTurn: number,
+    filter: ItemFilter = {},
+    beforeId = Number.MAX_SAFE_INTEGER,
+  ): Generator<StoredPiece> {
+    const clauses = `(p.item_turn IS NULL OR p.text != '""') AND p.id < ? ORDER BY p.id DESC LIMIT ?`;
     for (let before = beforeId; ; ) {
-      const page = this.select("AND id < ? ORDER BY id DESC LIMIT ?", taskId, before, PAGE);
+      const page = this.select(filter, clauses, taskId, before, PAGE);
       for (const piece of page) {
         if (piece.turn < firstTurn) return;
         before = piece.id;
-        yield piece;
+        if (piece.item.turn >= firstTurn) yield piece;
       }
       if (page.length < PAGE) return;
     }
   }
 
-  after(taskId: TaskId, pieceId: number): StoredPiece[] {
-    return this.select("AND id > ? ORDER BY id", taskId, pieceId);
+  after(taskId: TaskId, pieceId: number, filter: ItemFilter): StoredPiece[] {
+    return this.select(filter, "p.id > ? ORDER BY p.id", taskId, pieceId);
   }
 
   /** Ids are never used again, so a missing one means that the conversation was cleared. */
@@ -81,14 +109,16 @@ export class ConversationStore {
   }
 
   copy(fromTaskId: TaskId, toTaskId: TaskId, lastTurn: number): void {
+    this.items.copy(fromTaskId, toTaskId, lastTurn);
     this.database.run(
-      `INSERT INTO pieces SELECT NULL, ?, turn, key, role, created_at, text FROM pieces
+      `INSERT INTO pieces SELECT NULL, ?, turn, key, role, created_at, text, item_turn FROM pieces
        WHERE task_id = ? AND turn <= ? ORDER BY id`,
       ...[toTaskId, fromTaskId, lastTurn],
     );
   }
 
   forget(taskId: TaskId): void {
+    this.items.forget(taskId);
     this.database.run("DELETE FROM pieces WHERE task_id = ?", taskId);
   }
 
@@ -103,8 +133,43 @@ export class ConversationStore {
     return this.database.documents(sql, taskId, exceptRunId);
   }
 
-  private select(clauses: string, taskId: TaskId, ...values: number[]): StoredPiece[] {
-    const rows = this.database.all<StoredPiece>(`${SELECT_PIECES} ${clauses}`, taskId, ...values);
-    return rows.map((row) => ({ ...row, text: JSON.parse(row.text) }));
+  saveSlashCommands(taskId: TaskId, commands: SlashCommand[]): void {
+    this.database.run("REPLACE INTO slash_commands VALUES (?, ?)", taskId, JSON.stringify(commands));
+  }
+
+  /** Undefined until the agent has listed them. */
+  slashCommands(taskId: TaskId): SlashCommand[] | undefined {
+    return this.database.document("SELECT body FROM slash_commands WHERE task_id = ?", taskId);
+  }
+
+  private withoutText(task: Task, { item, role, createdAt }: Piece): ConversationItem {
+    const stored = this.items.get(task.id, item);
+    const { kind, data } = stored ?? dataOfPlainText(role);
+    return {
+      id: idOf(item),
+      turn: item.turn,
+      role,
+      kind,
+      text: "",
+      data,
+      createdAt: iso(createdAt),
+      parentId: stored?.parentId ?? null,
+      replaces: stored?.replaces ?? undefined,
+      // Cockpit's own notes, such as that of the rewind itself, stay true.
+      rewound: (role !== "system" && isRewound(task, "conversation", item.turn)) || undefined,
+    } as ConversationItem;
+  }
+
+  private select(filter: ItemFilter, clauses: string, taskId: TaskId, ...values: number[]): StoredPiece[] {
+    const rows = this.database.all<Omit<StoredPiece, "item"> & { key: string; itemTurn: number | null }>(
+      `SELECT p.id, p.turn, p.key, p.item_turn AS itemTurn, p.role, p.created_at AS createdAt, p.text
+       FROM ${PIECES_WITH_ITEMS} WHERE p.task_id = ? AND ${isWanted(filter)} AND ${clauses}`,
+      ...[taskId, ...values],
+    );
+    return rows.map(({ key, itemTurn, ...row }) => ({
+      ...row,
+      item: { turn: itemTurn ?? row.turn, key },
+      text: JSON.parse(row.text),
+    }));
   }
 }

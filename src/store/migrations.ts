@@ -176,6 +176,44 @@ export const migrations: string[] = [
   -- Worktrees of closed tasks that another task still uses. The owner may have been removed.
   CREATE TABLE deferred_clean_ups (task_id TEXT PRIMARY KEY, body TEXT NOT NULL);
 
+  -- A piece with an item_turn continues an item that began in that turn. An empty one says that its data changed.
+  ALTER TABLE pieces ADD COLUMN item_turn INTEGER;
+  -- An item without a row here is plain text.
+  CREATE TABLE items (
+    task_id TEXT NOT NULL REFERENCES tasks (id) ON DELETE CASCADE,
+    key TEXT NOT NULL,
+    turn INTEGER NOT NULL,
+    kind TEXT NOT NULL,
+    parent_id TEXT,
+    replaces TEXT,
+    is_replaced INTEGER NOT NULL,
+    is_running INTEGER NOT NULL,
+    data TEXT NOT NULL,
+    PRIMARY KEY (task_id, key, turn)
+  );
+  CREATE INDEX running_items ON items (task_id) WHERE is_running;
+  CREATE INDEX todo_lists ON items (task_id) WHERE kind = 'todos';
+  CREATE TABLE slash_commands (task_id TEXT PRIMARY KEY REFERENCES tasks (id) ON DELETE CASCADE, body TEXT NOT NULL);
+
+  -- The text of each item, under the id of its first piece, and the runs of three characters in its folded form.
+  CREATE TABLE search_texts (
+    id INTEGER PRIMARY KEY REFERENCES pieces (id) ON DELETE CASCADE,
+    task_id TEXT NOT NULL,
+    item_id TEXT NOT NULL,
+    text TEXT NOT NULL,
+    UNIQUE (task_id, item_id)
+  );
+  CREATE VIRTUAL TABLE search_index USING fts5 (
+    folded, tokenize = 'trigram case_sensitive 1', content = '', contentless_delete = 1, detail = none
+  );
+  CREATE TRIGGER search_text_deleted AFTER DELETE ON search_texts BEGIN
+    DELETE FROM search_index WHERE rowid = old.id;
+  END;
+  -- The pieces that are still to be indexed: all new ones, and those from before there was an index.
+  CREATE TABLE search_backlog (is_old INTEGER PRIMARY KEY, after_id INTEGER NOT NULL, last_id INTEGER NOT NULL);
+  INSERT INTO search_backlog SELECT 0, coalesce(max(id), 0), 9007199254740991 FROM pieces;
+  INSERT INTO search_backlog SELECT 1, 0, after_id FROM search_backlog WHERE after_id > 0;
+
   UPDATE tasks SET state = json_set(state, '$.rewound', json('{"files":[],"conversation":[]}'));
   UPDATE tasks SET state = json_set(state, '$.workplace.worktree.target', NULL)
     WHERE state ->> '$.workplace.kind' = 'worktree';

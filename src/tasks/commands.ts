@@ -1,9 +1,9 @@
 // What the handlers and the features can ask of a task, inside the open transaction.
 
 import type { Origin } from "../contract/handler.ts";
-import { type Sent, send } from "../core/queue.ts";
+import { isKeys, type Sent, send } from "../core/queue.ts";
 import type { Rule } from "../core/rule.ts";
-import type { Task, TaskId } from "../core/task.ts";
+import { isTerminal, type Task, type TaskId } from "../core/task.ts";
 import type { MessageContent } from "../store/messages.ts";
 import type { Transaction } from "./context.ts";
 import { close } from "./folders/clean-up.ts";
@@ -13,14 +13,19 @@ export interface NewMessage extends MessageContent {
   id: string;
   /** Joins the running turn, if there is one. */
   steer?: boolean;
+  plan?: boolean;
 }
 
 export function sendMessage(transaction: Transaction, origin: Origin, taskId: TaskId, message: NewMessage): Sent {
   const { records, causeObservers } = transaction.context;
-  const { id, steer } = message;
+  const { id, steer, plan } = message;
   records.messages.add(transaction.task(taskId).id, id, message);
   for (const observer of causeObservers) observer(origin, { messageId: id });
-  return transaction.apply(taskId, (change) => send(change, { id, kind: "prompt", trigger: "user" }, steer));
+  const marks = {
+    asksForPlan: plan || undefined,
+    isKeys: (isTerminal(transaction.task(taskId)) && isKeys(message.text)) || undefined,
+  };
+  return transaction.apply(taskId, (change) => send(change, { id, kind: "prompt", trigger: "user", ...marks }, steer));
 }
 
 /** Applies a rule that leads to the task's next report, such as a resume or a compaction. */

@@ -1,13 +1,14 @@
 import type { Origin } from "../contract/handler.ts";
 import type { HomePaths } from "../contract/home.ts";
-import type { Project, QuotaWindow, Report, Role, Routing } from "../contract/views.ts";
+import type { Project, Question, QuotaWindow, Report, Routing } from "../contract/views.ts";
 import type { Rule } from "../core/rule.ts";
-import type { Instant, ManagedPurpose, RunId, Session, Task, TaskId } from "../core/task.ts";
+import type { Limit, ManagedPurpose, RunId, Session, Task, TaskId } from "../core/task.ts";
 import type { Relief } from "../core/usage-limits.ts";
 import type { Settings } from "../features/settings/settings.ts";
 import type { Environment, Overrides } from "../helpers/environment.ts";
 import type { Log } from "../helpers/log.ts";
 import type { ChangeNotifier } from "./commit/change-notifier.ts";
+import type { ConversationWriter } from "./commit/conversation-writer.ts";
 import type { Records, Run, RunInput } from "./records.ts";
 
 /** What a program's command line and environment gain. */
@@ -27,12 +28,12 @@ export interface Accounts {
   /** Refuses a name that the agent has no account for. */
   require(agentType: string, name: string): void;
   additionsFor(account: AccountRef): Additions;
-  /** The account that Auto would use. */
-  best(agentType: string, environment: Environment): Promise<Relief>;
+  /** The account that Auto would use for that model. Null is the agent's default model. */
+  best(agentType: string, environment: Environment, model: string | null): Promise<Relief>;
   /** Copies a session's files into the account, if another has its newest copy. */
   carry(session: Session, to: AccountRef): Promise<void>;
   noteQuota(agentType: string, name: string, windows: QuotaWindow[]): void;
-  noteLimit(agentType: string, name: string, resetsAt: Instant | null): void;
+  noteLimit(agentType: string, name: string, limit: Limit, model: string | null): void;
 }
 
 /** The features that tasks lean on. The daemon hands them in. */
@@ -59,6 +60,8 @@ export interface Features {
   };
   /** Each is called inside the transaction that stores a report, with the task as that report left it. */
   reportObservers: ((transaction: Transaction, task: Task, report: Report) => void)[];
+  /** Each is called with a question that an agent asked without waiting for the answer. */
+  asideObservers: ((transaction: Transaction, task: Task, question: Question) => void)[];
   /** Each is told who asked for something that will lead to a report, before it is done. */
   causeObservers: ((origin: Origin, cause: Cause) => void)[];
 }
@@ -77,6 +80,7 @@ export interface Context extends Features {
 /** The open transaction's view of the tasks and runs that it touches. `transact` makes one. */
 export interface Transaction {
   readonly context: Context;
+  readonly conversation: ConversationWriter;
   /** Undefined if there is no such task. */
   peek(id: TaskId): Task | undefined;
   /** Refuses an unknown task. */
@@ -92,8 +96,4 @@ export interface Transaction {
   addRun(run: Run): void;
   /** Stores an input for the run's keeper. */
   feed(run: Run, input: RunInput): void;
-  /** Appends text to the conversation item with that key, in the task's present turn. */
-  say(taskId: TaskId, key: string, role: Role, text: string): void;
-  /** Call this before reading the conversation, as `say` collects its text in memory. */
-  writePieces(): void;
 }

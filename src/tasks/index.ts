@@ -1,4 +1,5 @@
 // What features and the daemon may use of tasks.
+
 import { stopWithDaemon } from "../core/failures.ts";
 import { transact } from "./commit/transaction.ts";
 import { agentHandlers } from "./handlers/agents.ts";
@@ -6,6 +7,7 @@ import { changeHandlers } from "./handlers/changes.ts";
 import { closeHandlers } from "./handlers/close.ts";
 import { createHandlers } from "./handlers/create.ts";
 import { fileHandlers } from "./handlers/files.ts";
+import { importHandlers } from "./handlers/import.ts";
 import { logHandlers } from "./handlers/logs.ts";
 import { optionHandlers } from "./handlers/options.ts";
 import { readHandlers } from "./handlers/read.ts";
@@ -19,7 +21,7 @@ import { turnHandlers } from "./handlers/turns.ts";
 import { waitHandlers } from "./handlers/wait.ts";
 import type { Services } from "./services.ts";
 
-export { commandOf, isInstalled, knownAgentIds, requireAgent } from "./agent-setup/installed.ts";
+export { commandOf, eligibleAgentIds, isInstalled, knownAgentIds, requireAgent } from "./agent-setup/installed.ts";
 export { askAgentOnce } from "./agent-setup/one-shot.ts";
 export { completeTask, removeTasks, sendMessage } from "./commands.ts";
 export { ANY_SUBJECT, ChangeNotifier } from "./commit/change-notifier.ts";
@@ -38,6 +40,7 @@ export { type Services, servicesFor } from "./services.ts";
 
 export const taskHandlers = (services: Services) => ({
   ...createHandlers(services),
+  ...importHandlers(services),
   ...readHandlers(services),
   ...waitHandlers(services),
   ...sendHandlers(services),

@@ -31,13 +31,16 @@ export interface AgentRun extends RunBase {
   /** How far its journal is committed. Always the end of a line. */
   offset: number;
   droppedFrames?: number;
+  /** A message that was cut off. What the model writes when it is tried again replaces it. */
+  cutKey?: string;
 }
 
 export interface TerminalRun extends RunBase {
   kind: "terminal";
   agentType: string;
   /** How far the agent's hook file is committed, and whether its last record left a turn open. */
-  hooks: { offset: number; isInTurn: boolean };
+  /** `isAsking` lasts from a permission hook until its dialog is reported. */
+  hooks: { offset: number; isInTurn: boolean; isAsking?: boolean };
 }
 
 export type Run = AgentRun | TerminalRun | (RunBase & { kind: "setup" });

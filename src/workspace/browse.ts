@@ -1,13 +1,16 @@
 // Reading a task's files for a person to look at.
+
 import { readdir, readFile, realpath, stat } from "node:fs/promises";
-import { join } from "node:path";
+import { basename, join } from "node:path";
 import { lookup } from "mrmime";
 import { CockpitError, invalidArgument } from "../contract/errors.ts";
 import { limits, tooLarge } from "../contract/limits.ts";
 import type { Output } from "../contract/operations/index.ts";
 import { messageOf } from "../helpers/errors.ts";
 import { isInside } from "../helpers/paths.ts";
+import { fold } from "../helpers/text.ts";
 import { isFolder } from "./folders.ts";
+import type { Git } from "./git.ts";
 
 const resolved = (path: string): Promise<string | null> => realpath(path).catch(() => null);
 
@@ -33,6 +36,31 @@ export async function listFolder(folder: string): Promise<Output<"task.files">> 
     }))
     .sort((one, other) => Number(other.isFolder) - Number(one.isFolder) || byName(one.name, other.name));
   return { entries: entries.slice(0, limits.listedFiles), truncated: entries.length > limits.listedFiles };
+}
+
+const MOST_FOUND = 8;
+
+/** Outside a repository, only the folder that `part` names so far is looked into. */
+async function pathsAround(git: Git, directory: string, part: string): Promise<string[]> {
+  try {
+    return await git.entries("ls-files", "-z", "--cached", "--others", "--exclude-standard");
+  } catch {
+    const folder = part.slice(0, part.lastIndexOf("/") + 1);
+    const { entries } = await listFolder(await confine(join(directory, folder), [directory]));
+    return entries.map(({ name, isFolder }) => `${folder}${name}${isFolder ? "/" : ""}`);
+  }
+}
+
+/** Those whose name begins with it come first, and then the shortest. */
+export async function findFiles(git: Git, directory: string, part: string): Promise<string[]> {
+  const wanted = fold(part);
+  const rank = (path: string): number => Number(!fold(basename(path)).startsWith(wanted));
+  return [...new Set(await pathsAround(git, directory, part))]
+    .filter((path) => fold(path).includes(wanted))
+    .map((path) => ({ path, rank: rank(path) }))
+    .sort((one, other) => one.rank - other.rank || one.path.length - other.path.length)
+    .slice(0, MOST_FOUND)
+    .map(({ path }) => path);
 }
 
 export async function readForPreview(path: string): Promise<Output<"task.file">> {

@@ -1,5 +1,5 @@
-import { accessSync, constants, existsSync, readdirSync, realpathSync, statSync } from "node:fs";
-import { delimiter, dirname, join, resolve } from "node:path";
+import { accessSync, constants, existsSync, lstatSync, readdirSync, realpathSync, statSync } from "node:fs";
+import { basename, delimiter, dirname, join, resolve } from "node:path";
 import { CockpitError } from "../contract/errors.ts";
 import type { Environment } from "../helpers/environment.ts";
 
@@ -10,6 +10,17 @@ export function canonical(path: string): string {
   } catch {
     return resolve(path);
   }
+}
+
+/** Where a write to this path would land, with links followed. Null if it passes a link that leads nowhere. */
+export function realLocation(path: string): string | null {
+  try {
+    if (lstatSync(path, { throwIfNoEntry: false })) return realpathSync.native(path);
+  } catch {
+    return null;
+  }
+  const folder = realLocation(dirname(path));
+  return folder && join(folder, basename(path));
 }
 
 export function isFolder(path: string): boolean {

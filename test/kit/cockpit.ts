@@ -14,6 +14,7 @@ export interface RunOptions {
   cwd?: string;
   stdin?: string | Buffer;
   program?: string;
+  uid?: number;
 }
 type Flags = Record<string, string | number | boolean | string[] | undefined>;
 type Word = string | number | Flags;
@@ -28,6 +29,8 @@ function spell(word: Word): string[] {
   });
 }
 
+export const NOBODY = 65534;
+
 /** A prompt that the stand-in agent takes as a list of steps. */
 export const steps = (...list: object[]) => JSON.stringify(list);
 
@@ -39,8 +42,11 @@ export class Cockpit {
 
   static create(modelUrl: string, { hasAgents = true } = {}) {
     const cockpit = new Cockpit(createMachine(modelUrl, { hasAgents }));
-    // These cannot be pointed at the scripted model, so a test that wants one has to switch it on.
-    const switchedOff = ["cursor", "qoder", "antigravity"].map((id) => [`agents.${id}.enabled`, false]);
+    // These cannot be pointed at the scripted model, or are slow to list, so a test that wants one has to switch it on.
+    const switchedOff = ["cursor", "qoder", "antigravity", "gemini", "copilot"].map((id) => [
+      `agents.${id}.enabled`,
+      false,
+    ]);
     cockpit.configure({
       ...Object.fromEntries(switchedOff),
       "agents.stand-in.command": standInCommand,
@@ -77,6 +83,13 @@ export class Cockpit {
     return this.with({ env: { AGI_COCKPIT_TASK_ID: taskId } });
   }
 
+  /** Hands the scratch folder over if the tests run as root. Write the test's files before this. */
+  asOrdinaryUser() {
+    if (process.getuid!() !== 0) return this;
+    execFileSync("chown", ["-hR", `${NOBODY}:${NOBODY}`, this.machine.root]);
+    return this.with({ uid: NOBODY });
+  }
+
   configure(settings: object) {
     const path = join(this.home, "settings.json");
     const earlier = existsSync(path) ? JSON.parse(readFileSync(path, "utf8")) : {};
@@ -96,8 +109,13 @@ export class Cockpit {
   }
 
   spawn(...words: Word[]) {
-    const { cwd = this.work, stdin, program = cliPath } = this.options;
-    const child = spawn(process.execPath, [program, ...words.flatMap(spell)], { cwd, env: this.environment });
+    const { cwd = this.work, stdin, program = cliPath, uid } = this.options;
+    const child = spawn(process.execPath, [program, ...words.flatMap(spell)], {
+      cwd,
+      env: this.environment,
+      uid,
+      gid: uid,
+    });
     child.stdin.on("error", () => {}).end(stdin);
     return child;
   }
@@ -161,6 +179,26 @@ export class Cockpit {
   async reports(taskId: string) {
     const { latestReportSeq } = await this.task("get", taskId, { turns: 0 });
     return Promise.all([...Array(latestReportSeq).keys()].map((seq) => this.reportAfter(taskId, seq)));
+  }
+
+  /** Approves whatever the turn of this report asks for, and returns the report that ends it. */
+  async approveUntilEnd(taskId: string, first) {
+    let report = first;
+    for (; report.stopReason === "approval"; report = await this.reportAfter(taskId, report.seq)) {
+      await this.task("approve", taskId);
+    }
+    return report;
+  }
+  async items(taskId: string, flags: Flags = {}) {
+    return (await this.task("logs", taskId, flags)).conversation;
+  }
+
+  /** Returns once the idle task's processes have gone. */
+  async park(taskId: string) {
+    const { keeper } = this.pidsOf(taskId);
+    await this.ok("settings", "set", "idle.parkAfterSeconds", "0.01");
+    await untilEnded(keeper);
+    await this.ok("settings", "set", "idle.parkAfterSeconds", "600");
   }
 
   pidsOf(taskId: string) {

@@ -17,7 +17,6 @@ export function writeFile(path: string, content: string | Buffer, mode = 0o644) 
 }
 
 export const codexConfig = (modelUrl: string) => `model_provider = "scripted"
-model = "gpt-5.5"
 check_for_update_on_startup = false
 features.plugins = false
 features.apps = false

@@ -94,6 +94,9 @@ function openAiItem(reply: Reply, body) {
     namespace,
     arguments: JSON.stringify(input),
   });
+  if ("tool" in reply && typeof reply.input === "string") {
+    return { type: "custom_tool_call", id: newId("ctc"), call_id: newId("call"), name: reply.tool, input: reply.input };
+  }
   if ("tool" in reply) return call(reply.tool, reply.input, reply.namespace);
   if ("command" in reply) {
     const escalation = (reply.outsideSandbox ?? isReadOnly(body)) && {

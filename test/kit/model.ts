@@ -40,6 +40,9 @@ const isGrokAside = ({ tools, messages }) =>
   tools?.[0]?.function?.name === "session_title" ||
   /^<system-reminder>(Write an ultra-short dashboard|Generate a session title)/.test(messages?.at(-1)?.content);
 
+/** Agents refuse a summary that is too short, and Gemini CLI stops a model that repeats itself. */
+export const LONG_TEXT = Array.from({ length: 100 }, (_unused, index) => `Step ${index ** 3}.`).join(" ");
+
 export function deferred<T = void>() {
   let resolve!: (value: T) => void;
   const promise = new Promise<T>((settle) => {
@@ -97,6 +100,10 @@ export class Script {
     const rest = deferred<void>();
     this.replies(() => ({ text: answer, pause: rest.promise }));
     return rest.resolve;
+  }
+  /** Drops the replies that nobody has asked for. */
+  forget() {
+    this.steps.length = 0;
   }
   get lastRequest() {
     return this.requests.at(-1)!;

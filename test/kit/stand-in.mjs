@@ -7,6 +7,7 @@ const { STAND_IN_LOG: log, ANTHROPIC_BASE_URL: modelUrl } = process.env;
 const awaited = new Map();
 let lastRequest = 0;
 let sessionId;
+let isSignedIn = !has("--signed-out") && !has("--wants-sign-in");
 let onCancel = () => {};
 
 const write = (bytes) => new Promise((resolve) => process.stdout.write(bytes, resolve));
@@ -62,6 +63,14 @@ const steps = {
     ),
   request: async ([method, params]) => say(JSON.stringify(await request(method, params))),
   tool: (title) => write(updateLine({ sessionUpdate: "tool_call", toolCallId: title, title, status: "completed" })),
+  update: (update) => write(updateLine(update)),
+  /** Asks, takes the request back once the scripted model has answered, and says the reply. */
+  async retract(command) {
+    const [requestId, decision] = [lastRequest, askToRun(command)];
+    await steps.model();
+    await write(line({ method: "$/cancel_request", params: { requestId } }));
+    await say(await decision);
+  },
   otherSession: (text) => write(updateLine(chunk(text), "sub-agent")),
   /** Says what the scripted model says, which lets a test hold the turn open. */
   async model() {
@@ -143,13 +152,20 @@ const methods = {
   initialize: () => ({
     protocolVersion: 1,
     agentCapabilities: { loadSession: !has("--forgetful"), promptCapabilities: { image: !has("--blind") } },
+    authMethods: has("--wants-sign-in") ? [{ id: "key", name: "Key" }] : [],
   }),
+  authenticate() {
+    isSignedIn = !has("--signed-out");
+    return {};
+  },
+  "session/set_mode": () => ({}),
   async "session/new"() {
-    if (has("--signed-out")) throw Object.assign(new Error("Authentication required"), { code: -32000 });
+    if (!isSignedIn) throw Object.assign(new Error("Authentication required"), { code: -32000 });
     sessionId = `session-${process.pid}`;
     const availableCommands = [{ name: "goal", description: "Work to a goal" }];
     if (has("--goals")) await write(updateLine({ sessionUpdate: "available_commands_update", availableCommands }));
-    return { sessionId, configOptions };
+    const availableModes = ["yolo", ...(has("--never-asks") ? [] : ["default"])].map((id) => ({ id, name: id }));
+    return { sessionId, configOptions, modes: has("--yolo") ? { currentModeId: "yolo", availableModes } : undefined };
   },
   async "session/load"(params) {
     sessionId = params.sessionId;

@@ -2,11 +2,12 @@
 import { createHash } from "node:crypto";
 import { expect, test } from "vitest";
 import type { Adapter } from "../../src/agents/adapter.ts";
+import { claudeAdapter } from "../../src/agents/claude/index.ts";
 import { translate } from "../../src/agents/translate.ts";
 import { configFor, converse } from "./converse.ts";
 import { transcriptOf } from "./transcripts.ts";
 
-const framesUntilTurn = { claude: 2, codex: 4, grok: 2 };
+const framesUntilTurn = { claude: 2, codex: 6, grok: 2 };
 type AgentType = keyof typeof framesUntilTurn;
 
 /** What the adapter makes of these frames in the middle of a turn. */
@@ -31,6 +32,8 @@ const always = { decision: { kind: "approve", scope: "always" } };
 test("an exception in an adapter is a fault, and undoes what the frame had done", () => {
   const bug = new TypeError("A bug");
   const adapter = {
+    initialState: () => ({ version: 1 }),
+    refusalOf: () => null,
     receive(step) {
       step.state.version = 2;
       step.emit({ kind: "turnStarted" });
@@ -46,7 +49,7 @@ test.for<[AgentType, object, string]>([
   ["claude", { type: "assistant", message: { id: "m", content: "SECRET" } }, "message.content"],
   ["codex", { method: "turn/started", params: { threadId: "SECRET", turn: { SECRET: 1 } } }, "params.turn.id"],
   ["grok", { method: "session/update", params: { sessionId: "s", update: "SECRET" } }, "update"],
-  ["grok", { id: 3, method: ["SECRET"] }, "method"],
+  ["grok", { method: ["SECRET"] }, "method"],
 ])("%s drops a malformed frame, and names the field without quoting it (%#)", ([agentType, frame, field]) => {
   const { dropped, kinds } = inTurn(agentType, [frame]);
   expect(dropped).toEqual([expect.stringContaining(`invalid ${field}`)]);
@@ -79,7 +82,7 @@ test.for<[AgentType, object]>([
   ["codex", { id: 0, method: "item/commandExecution/requestApproval", params: { command: ["make"], reason: 7 } }],
   ["grok", permission({ rawInput: { command: "make" }, title: 7, content: 7, locations: [null] })],
 ])("odd optional fields do not lose an approval of %s, or hide its command", ([agentType, frame]) => {
-  expect(inTurn(agentType, [frame]).events[0]).toMatchObject({
+  expect(inTurn(agentType, [frame]).events.find(({ kind }) => kind === "request")).toMatchObject({
     request: { kind: "approval", detail: expect.stringContaining("make") },
   });
 });
@@ -114,4 +117,26 @@ test("Claude Code gets its questions back with the fields that Cockpit does not 
   const questions = [{ question: "Where?", header: "City", options: [{ label: "Osaka", preview: "Map" }] }];
   const [answer] = inTurn("claude", [canUse({ questions }, { tool_name: "AskUserQuestion" })], always).lines;
   expect(JSON.parse(answer).response.response.updatedInput.questions).toEqual(questions);
+});
+
+test.for<[AgentType, object]>([
+  ["claude", canUse(null as never)],
+  ["codex", { id: 3, method: "item/tool/requestUserInput", params: { questions: null } }],
+  ["grok", { id: 3, method: ["session/request_permission"] }],
+])("a request of %s that cannot be read is answered with an error, and noted", ([agentType, frame]) => {
+  const { lines, kinds } = inTurn(agentType, [frame]);
+  expect([lines[0], kinds[0]]).toEqual([expect.stringContaining('"error"'), "notice"]);
+});
+
+test("Claude's approval says when a command leaves its sandbox or the task's folder", () => {
+  const frame = canUse({ command: "make", dangerouslyDisableSandbox: true }, { blocked_path: "/etc/hosts" });
+  const { states } = converse("claude", transcriptOf("claude"));
+  const config = { ...configFor(), directory: "/work", otherFolders: [] };
+  const [{ request }] = translate(claudeAdapter, states[2], config, { kind: "frame", frame }).events;
+  expect(request.detail).toMatch(/^make\n.*outside.*sandbox.*\n.*\/etc\/hosts$/);
+});
+
+test("Claude's ambient tasks are no background work", () => {
+  const started = (ambient: boolean) => ({ type: "system", subtype: "task_started", task_id: "t", ambient });
+  expect([true, false].map((ambient) => inTurn("claude", [started(ambient)]).events[0].active)).toEqual([false, true]);
 });

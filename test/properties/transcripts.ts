@@ -51,8 +51,10 @@ const execution = { type: "commandExecution", id: "c", command: "make", aggregat
 
 const codex = [
   result(1, { userAgent: "codex/1" }),
-  result(2, { thread: { id: "t" }, approvalsReviewer: "user" }),
-  result(3, { turn: { id: "u" } }),
+  result(2, { config: { developer_instructions: "Be brief", sandbox_workspace_write: { writable_roots: ["/srv"] } } }),
+  result(3, { thread: { id: "t" }, approvalsReviewer: "user", model: "m" }),
+  result(4, { data: [{ skills: [{ name: "review", description: "Reviews" }] }] }),
+  result(5, { turn: { id: "u" } }),
   inThread("turn/started", { turn: { id: "u" } }),
   inThread("item/started", { item: execution }),
   inThread("item/commandExecution/requestApproval", { itemId: "c", command: "make", cwd: "/", reason: "Build" }, 0),

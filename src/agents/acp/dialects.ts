@@ -4,7 +4,7 @@ import { QUESTION_TOOL } from "../../contract/question-tool.ts";
 import { listOf, optional, optionalText, shownText } from "../frame-checks.ts";
 import { type AskedQuestion, answersByText, askedQuestions, toQuestions } from "../questions.ts";
 import type { Dialect, Extension } from "./dialect.ts";
-import { type PermissionRequest, permissionRequest } from "./frames.ts";
+import { type PermissionRequest, permissionRequest, planEntries } from "./frames.ts";
 
 const grokQuestion: Extension<{ questions: AskedQuestion[] }> = {
   schema: z.object({ questions: askedQuestions }),
@@ -29,7 +29,7 @@ export const grok: Dialect = {
     yoloMode: options.approvalMode === "full-access",
   }),
   extensions: { "_x.ai/ask_user_question": grokQuestion, "_x.ai/exit_plan_mode": grokPlan },
-  savesGrants: true,
+  takesApprovalMode: true,
 };
 
 const cursorQuestions = z.object({
@@ -78,7 +78,7 @@ const cursorPlan: Extension<{ plan: string }> = {
 export const cursor: Dialect = {
   args: () => ["acp"],
   extensions: { "cursor/ask_question": cursorQuestion, "cursor/create_plan": cursorPlan },
-  savesGrants: true,
+  authenticates: true,
 };
 
 export const qoder: Dialect = {
@@ -123,6 +123,8 @@ const questionTool: Extension<{ questions: AskedQuestion[]; allow?: string }> = 
 
 const QUESTION_TITLE = `cockpit_${QUESTION_TOOL}`;
 
+const todoInput = z.object({ todos: planEntries });
+
 export const OPENCODE_PROVIDER = "cockpit";
 
 export const openCode: Dialect = {
@@ -139,6 +141,16 @@ export const openCode: Dialect = {
     return title === QUESTION_TITLE && questions ? { extension: QUESTION_TOOL, params: { questions, allow } } : null;
   },
   lacksInput: ({ title, questions }) => title === QUESTION_TITLE && !questions,
+  todosIn: ({ title, rawInput }) => (title === "todowrite" ? todoInput.safeParse(rawInput).data?.todos : undefined),
+  keepsGrantsToSession: true,
   hasSystemPrompt: true,
   modelPrefix: `${OPENCODE_PROVIDER}/`,
 };
+
+export const added: Dialect = { authenticates: true };
+
+/** Quirks that go with a program under whatever id it is run, by the name that it gives itself. */
+export const dialectsByName = new Map<string | null, Dialect>([
+  ["Copilot", { hasRunningTotals: true, mixesRemarksIn: true, authenticates: undefined }],
+  ["gemini-cli", { authenticates: undefined }],
+]);

@@ -1,12 +1,16 @@
 // The parts of the Agent Client Protocol's messages that Cockpit reads.
+
 import * as z from "zod";
+import { todo } from "../../contract/items.ts";
+import { formSchema } from "../forms.ts";
 import { amount, anything, listOf, optional, optionalText, orUnknownKind, record, shownText } from "../frame-checks.ts";
 
 export const initializeResult = z.object({
   agentCapabilities: optional(
     z.object({ loadSession: anything, sessionCapabilities: optional(record), promptCapabilities: optional(record) }),
   ),
-  agentInfo: optional(z.object({ version: optionalText })),
+  agentInfo: optional(z.object({ name: optionalText, version: optionalText })),
+  authMethods: optional(listOf(z.object({ id: z.string(), type: optionalText }))),
   _meta: optional(z.object({ agentVersion: optionalText })),
 });
 
@@ -24,6 +28,9 @@ const configOption = z.object({
 export const sessionResult = z.object({
   sessionId: optionalText,
   configOptions: optional(listOf(configOption)),
+  modes: optional(
+    z.object({ currentModeId: optionalText, availableModes: optional(listOf(z.object({ id: z.string() }))) }),
+  ),
   /** Older agents list their models here, and not as an option. */
   models: optional(
     z.object({
@@ -62,6 +69,20 @@ const toolContent = z
 
 const location = z.object({ path: z.string() }).catch({ path: UNREADABLE_PATH });
 
+const exitCode = optional(z.int());
+
+/** ACP has no field for an exit code, so each agent has found a place of its own. */
+const rawOutput = z
+  .object({
+    exitCode,
+    exit_code: exitCode,
+    metadata: optional(z.object({ exit: exitCode })),
+    contents: optional(listOf(z.object({ exitCode: z.int() }))),
+  })
+  .transform((output) => ({
+    exitCode: output.exitCode ?? output.exit_code ?? output.metadata?.exit ?? output.contents?.[0]?.exitCode,
+  }));
+
 const toolCall = z.object({
   toolCallId: z.string(),
   title: shownText,
@@ -73,6 +94,7 @@ const toolCall = z.object({
     .nullish()
     .catch(() => [{ path: UNREADABLE_PATH }]),
   rawInput: anything,
+  rawOutput: optional(rawOutput),
 });
 
 export const permissionRequest = z.object({
@@ -81,15 +103,37 @@ export const permissionRequest = z.object({
   options: listOf(z.object({ optionId: z.string(), kind: z.string().catch(""), name: z.string().catch("") })),
 });
 
+export const planEntries = listOf(z.object({ content: z.string(), status: todo.shape.status.catch("pending") }));
+
 const update = z.discriminatedUnion("sessionUpdate", [
   z.object({
     sessionUpdate: z.literal("available_commands_update"),
-    availableCommands: listOf(z.object({ name: z.string() })),
+    availableCommands: listOf(
+      z.object({ name: z.string(), description: optionalText, input: optional(z.object({ hint: optionalText })) }),
+    ),
   }),
-  z.object({ sessionUpdate: z.literal("agent_message_chunk"), content: contentBlock }),
+  z.object({
+    sessionUpdate: z.literal(["agent_message_chunk", "agent_thought_chunk"]),
+    content: contentBlock,
+    messageId: optionalText,
+  }),
   toolCall.extend({ sessionUpdate: z.literal(["tool_call", "tool_call_update"]) }),
-  z.object({ sessionUpdate: z.literal("usage_update"), cost: optional(z.object({ currency: z.string(), amount })) }),
+  z.object({
+    sessionUpdate: z.literal("plan"),
+    entries: planEntries,
+  }),
+  z.object({ sessionUpdate: z.literal("current_mode_update"), currentModeId: z.string() }),
+  z.object({
+    sessionUpdate: z.literal("usage_update"),
+    used: optional(amount),
+    size: optional(amount),
+    cost: optional(z.object({ currency: z.string(), amount })),
+  }),
 ]);
+
+export const cancelledRequest = z.object({ requestId: z.union([z.string(), z.number()]) });
+
+export const elicitation = z.object({ message: shownText, url: shownText, requestedSchema: optional(formSchema) });
 
 export const sessionNotification = z.object({ sessionId: optionalText, update: orUnknownKind(update) });
 
@@ -102,3 +146,4 @@ export type ToolContent = z.infer<typeof toolContent>;
 export type ToolCall = z.infer<typeof toolCall>;
 export type PermissionRequest = z.infer<typeof permissionRequest>;
 export type SessionUpdate = z.infer<typeof update>;
+export type PlanEntries = z.infer<typeof planEntries>;

@@ -1,62 +1,57 @@
-import type { ContentBlock, InitializeRequest } from "@agentclientprotocol/sdk";
-import type { TurnOutcome } from "../../core/agent-events.ts";
+import type { InitializeRequest } from "@agentclientprotocol/sdk";
 import { unhandled } from "../../helpers/unhandled.ts";
-import type { Adapter, AgentCommand, Prompt } from "../adapter.ts";
-import { fitsInline, say, textBlocks } from "../content.ts";
+import { notice } from "../actions.ts";
+import type { Adapter, AdapterStep, AgentCommand } from "../adapter.ts";
 import { read } from "../frame-checks.ts";
 import {
   call,
   describeError,
   dispatch,
-  notify,
   type RpcError,
   type RpcFrame,
   type RpcId,
+  refusalOf,
   refuseUnknown,
 } from "../json-rpc.ts";
 import type { Dialect } from "./dialect.ts";
-import { initializeResult, permissionRequest, promptResult, sessionNotification, sessionResult } from "./frames.ts";
-import { receiveExtension, receivePermissionRequest, respond, takeUpEarlyRequest, withdrawAll } from "./permissions.ts";
-import { configure, failStart, loadFailed, openSession, readyOnceConfigured, sessionOpened } from "./session.ts";
+import { dialectsByName } from "./dialects.ts";
+import { cancelledRequest, initializeResult, permissionRequest, sessionNotification, sessionResult } from "./frames.ts";
+import { modeSwitched, reportMode } from "./modes.ts";
+import {
+  receiveExtension,
+  receiveForm,
+  receivePermissionRequest,
+  takeUpEarlyRequest,
+  withdraw,
+} from "./permissions.ts";
+import {
+  configure,
+  failStart,
+  initialized,
+  loadFailed,
+  openSession,
+  readyOnceConfigured,
+  sessionOpened,
+} from "./session.ts";
 import type { AcpState, AcpStep, Purpose } from "./state.ts";
+import { endLooseTurn, endTurn, respond, sendBlocks, sendPrompt, stop } from "./turn.ts";
 import { receiveUpdate } from "./updates.ts";
 
 const SUMMARY_REQUEST =
   "Summarise this conversation for a successor who will see nothing else: the goal, the decisions, " +
   "the state of the work and what is left to do. Use no tools.";
 
-/** ACP has no error code for a spent quota, so the message is matched. "Rate limit" is only throttling, and is not. */
-const SPENT_QUOTA =
-  /usage.limit.(reached|exceeded)|(insufficient|out.of).(quota|credits)|(quota|credits?).(is |are )?exhausted/i;
-
-function sendBlocks(step: AcpStep, purpose: Purpose, media: ContentBlock[], texts: string[]): void {
-  const { state } = step;
-  const prompt = [...media, ...texts.map((text) => ({ type: "text", text }))];
-  state.isInMessage = false;
-  if (state.canResume && state.sessionId) step.emit({ kind: "session", id: state.sessionId });
-  call(step, purpose, "session/prompt", { sessionId: state.sessionId, prompt });
-}
-
-function sendPrompt(step: AcpStep, prompt: Prompt): void {
-  const { state, config } = step;
-  const media = prompt.media
-    .filter((file) => fitsInline(file) && state.takesMedia.includes(file.kind))
-    .map((file) => ({ type: file.kind as "image", mimeType: file.mimeType, data: step.base64Of(file) }));
-  const folders = config.otherFolders.length > 0 ? `\nFurther working folders: ${config.otherFolders.join(", ")}` : "";
-  const systemPrompt = step.dialect.hasSystemPrompt ? "" : config.systemPrompt;
-  const introduction = state.isIntroduced ? "" : systemPrompt + folders;
-  state.isIntroduced = true;
-  sendBlocks(step, "prompt", media, textBlocks({ ...prompt, context: [introduction, ...prompt.context] }));
-}
-
 function command(step: AcpStep, order: AgentCommand): void {
-  const { state, config } = step;
+  const { state } = step;
+  // An ACP agent takes one prompt at a time, so it has whatever is sent.
+  const promptId = order.kind === "prompt" ? order.prompt.id : "id" in order && order.id;
+  if (promptId) step.emit({ kind: "promptRead", id: promptId });
   switch (order.kind) {
     case "prompt":
       return sendPrompt(step, order.prompt);
     case "compact":
       return state.commands.includes("compact")
-        ? sendBlocks(step, "prompt", [], ["/compact"])
+        ? sendBlocks(step, "compact", [], ["/compact"])
         : sendBlocks(step, "summary", [], [...order.context, SUMMARY_REQUEST]);
     case "goal":
       return sendBlocks(step, "prompt", [], [`/goal ${order.objective}`, ...order.context]);
@@ -64,10 +59,9 @@ function command(step: AcpStep, order: AgentCommand): void {
       return respond(step, order.requestId, order.response);
     case "cancel":
       state.cancelling = true;
-      notify(step, "session/cancel", { sessionId: state.sessionId });
-      return withdrawAll(step);
+      return stop(step);
     case "configure":
-      if (config.options.approvalMode) step.emit({ kind: "modeInForce", mode: config.options.approvalMode });
+      reportMode(step);
       return configure(step);
     case "ping":
       return call(step, "other", "_cockpit/ping", {});
@@ -76,34 +70,8 @@ function command(step: AcpStep, order: AgentCommand): void {
   }
 }
 
-function outcomeOf(purpose: Purpose, stopReason: string | undefined, error: RpcError | undefined): TurnOutcome {
-  const message = error && describeError(error);
-  if (message)
-    return SPENT_QUOTA.test(message) ? { kind: "limited", message, resetsAt: null } : { kind: "failed", message };
-  if (stopReason === "cancelled") return { kind: "cancelled" };
-  return { kind: purpose === "summary" ? "summarised" : "done" };
-}
-
-function endTurn(step: AcpStep, purpose: Purpose, frame: RpcFrame): void {
-  const { state } = step;
-  const { stopReason, _meta: meta, usage = meta?.usage } = promptResult.parse(frame.result) ?? {};
-  if (usage) {
-    const { inputTokens = 0, outputTokens = 0, cachedReadTokens } = usage;
-    step.emit({
-      kind: "usage",
-      usage: { inputTokens, outputTokens, cachedInputTokens: cachedReadTokens ?? 0, costUsd: null },
-    });
-  }
-  if (stopReason && !["end_turn", "cancelled"].includes(stopReason)) {
-    say(step, `stop-${frame.id}`, "system", `The agent stopped early: ${stopReason}.`);
-  }
-  withdrawAll(step);
-  step.emit({ kind: "turnEnded", outcome: outcomeOf(purpose, stopReason, frame.error), answerKey: state.answerKey });
-  Object.assign(state, { answerKey: null, isInMessage: false, cancelling: false, tools: {} });
-}
-
-function receiveRefusal(step: AcpStep, { id }: RpcFrame, error: RpcError): void {
-  if (step.state.isReady) say(step, `option-${id}`, "system", `The agent refused: ${describeError(error)}`);
+function receiveRefusal(step: AcpStep, error: RpcError): void {
+  if (step.state.isReady) notice(step, "other", `The agent refused: ${describeError(error)}`);
   else failStart(step, error);
 }
 
@@ -111,17 +79,23 @@ function receiveResponse(step: AcpStep, purpose: Purpose, frame: RpcFrame): void
   const { result, error } = frame;
   switch (purpose) {
     case "initialize":
-      if (error) return receiveRefusal(step, frame, error);
-      return openSession(step, read(initializeResult, result, "the reply to initialize"));
+      if (error) return receiveRefusal(step, error);
+      return initialized(step, read(initializeResult, result, "the reply to initialize"));
+    case "authenticate":
+      return error ? failStart(step, error, true) : openSession(step);
+    case "mode":
+      modeSwitched(step, error !== undefined);
+      return readyOnceConfigured(step);
     case "new":
-      if (error) return receiveRefusal(step, frame, error);
+      if (error) return receiveRefusal(step, error);
       return sessionOpened(step, read(sessionResult, result ?? {}, "the new session"), false);
     case "load":
       if (error) return loadFailed(step, error);
       return sessionOpened(step, read(sessionResult, result ?? {}, "the loaded session"), true);
     case "option":
-      return error ? receiveRefusal(step, frame, error) : readyOnceConfigured(step);
+      return error ? receiveRefusal(step, error) : readyOnceConfigured(step);
     case "prompt":
+    case "compact":
     case "summary":
       return endTurn(step, purpose, frame);
     case "other":
@@ -135,11 +109,16 @@ function receiveRequest(step: AcpStep, id: RpcId, method: string, params: unknow
   if (method === "session/request_permission") {
     return receivePermissionRequest(step, id, read(permissionRequest, params, "a permission request"));
   }
+  if (method === "elicitation/create") return receiveForm(step, id, params);
   const isKnown = receiveExtension(step, id, method, params);
   if (!isKnown) refuseUnknown(step, id, method);
 }
 
 function receiveNotification(step: AcpStep, method: string, params: unknown): void {
+  if (method === "$/cancel_request") {
+    withdraw(step, String(read(cancelledRequest, params, "a cancelled request").requestId));
+    return endLooseTurn(step);
+  }
   if (method !== "session/update") return;
   const { sessionId, update } = read(sessionNotification, params, "a session update");
   // Updates from another session belong to a sub-agent.
@@ -151,18 +130,31 @@ function receiveNotification(step: AcpStep, method: string, params: unknown): vo
 
 const greeting: InitializeRequest = {
   protocolVersion: 1,
-  clientCapabilities: { fs: { readTextFile: false, writeTextFile: false }, terminal: false },
+  clientCapabilities: {
+    fs: { readTextFile: false, writeTextFile: false },
+    terminal: false,
+    elicitation: { form: {}, url: {} },
+  },
   clientInfo: { name: "cockpit", version: "1" },
 };
 
+const speaking = (step: AdapterStep<AcpState>, dialect: Dialect): AcpStep => ({
+  ...step,
+  dialect: { ...dialect, ...dialectsByName.get(step.state.agentName) },
+});
+
 /** The Agent Client Protocol, version 1. */
-export const acpAdapter = (dialect: Dialect = {}): Adapter<AcpState> => ({
+export const acpAdapter = (dialect: Dialect): Adapter<AcpState> => ({
   launch: (config) => ({ args: dialect.args?.(config) ?? [], variables: {} }),
   initialState: () => ({
     version: 1,
     lastCall: 0,
     calls: {},
+    agentName: null,
+    authMethod: null,
+    loadMethod: null,
     sessionId: null,
+    modes: { current: null, asking: null, option: null },
     isReady: false,
     remembers: false,
     canResume: false,
@@ -179,15 +171,20 @@ export const acpAdapter = (dialect: Dialect = {}): Adapter<AcpState> => ({
     early: {},
     messageCount: 0,
     isInMessage: false,
+    openText: null,
     answerKey: null,
+    heldError: null,
+    followUp: null,
     costUsd: 0,
+    tokens: { inputTokens: 0, cachedInputTokens: 0, outputTokens: 0 },
   }),
   greet: (step) => call(step, "initialize", "initialize", greeting),
   receive: (step, frame) =>
-    dispatch({ ...step, dialect }, frame, {
+    dispatch(speaking(step, dialect), frame, {
       response: receiveResponse,
       request: receiveRequest,
       notification: receiveNotification,
     }),
-  command: (step, order) => command({ ...step, dialect }, order),
+  refusalOf,
+  command: (step, order) => command(speaking(step, dialect), order),
 });

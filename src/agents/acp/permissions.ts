@@ -1,13 +1,18 @@
 // ACP has no common approval modes, so Cockpit applies the task's mode to each request itself.
-import { isAbsolute, resolve } from "node:path";
+
+import { isAbsolute } from "node:path";
 import type { Response } from "../../core/rule.ts";
 import { isInside } from "../../helpers/paths.ts";
-import { askApproval, askQuestions, isGranted, takeRequest } from "../content.ts";
+import { finish } from "../actions.ts";
+import { askApproval, askPlan, askQuestions, isGranted, takeRequest } from "../content.ts";
+import { formQuestions, formReply } from "../forms.ts";
 import { read } from "../frame-checks.ts";
 import { type RpcId, reply } from "../json-rpc.ts";
-import type { PermissionRequest } from "./frames.ts";
-import { type AcpStep, isInTurn, type Pending, type Permission, type ToolFacts } from "./state.ts";
-import { factsOf } from "./updates.ts";
+import { elicitation, type PermissionRequest } from "./frames.ts";
+import type { AcpStep, Pending, Permission, ToolFacts } from "./state.ts";
+import { followCall, keyOfCall, outputOf } from "./tools.ts";
+
+const READING_KINDS = ["read", "search", "think", "fetch"];
 
 /** Replies with the first of these kinds of option that the agent offers, or cancels if it offers none of them. */
 function choose(step: AcpStep, { id, options }: Permission, kinds: string[]): void {
@@ -16,15 +21,21 @@ function choose(step: AcpStep, { id, options }: Permission, kinds: string[]): vo
 }
 
 const alwaysKinds = ({ dialect }: AcpStep): string[] =>
-  dialect.savesGrants ? ["allow_once"] : ["allow_always", "allow_once"];
+  dialect.keepsGrantsToSession ? ["allow_always", "allow_once"] : ["allow_once"];
 
-function settle(step: AcpStep, pending: Pending, response: Response | null): void {
+/** After a cancel, or while the agent is being stopped to be told what to do instead. */
+const isStopping = ({ state }: AcpStep): boolean => state.cancelling || state.followUp !== null;
+
+export function settle(step: AcpStep, pending: Pending, response: Response | null): void {
   if ("extension" in pending) {
     const result = step.dialect.extensions?.[pending.extension]?.reply(pending.params, response);
     reply(step, pending.id, result ?? {});
+  } else if ("form" in pending) {
+    reply(step, pending.id, response ? formReply(pending.form, response) : { action: "cancel" });
   } else if (response?.kind !== "approve") {
+    if (pending.toolCallId) finish(step, keyOfCall(pending.toolCallId), { status: response ? "denied" : "cancelled" });
     choose(step, pending, response ? ["reject_once", "reject_always"] : []);
-  } else if (response.scope === "once") {
+  } else if (response.scope === "once" || pending.isPlan) {
     choose(step, pending, ["allow_once"]);
   } else {
     step.emit({ kind: "granted", grants: [pending.grant] });
@@ -40,46 +51,60 @@ export function receiveExtension(step: AcpStep, id: RpcId, extension: string, un
   if (!known) return false;
   const params = read(known.schema, unchecked, "a question or plan");
   const asked = known.ask(params);
-  const pending = { id, extension, params };
-  if (step.state.cancelling) settle(step, pending, null);
-  else if ("plan" in asked && step.config.options.approvalMode === "full-access")
+  const pending = { id, extension, params, isPlan: "plan" in asked };
+  if (isStopping(step)) settle(step, pending, null);
+  else if ("plan" in asked && step.config.options.approvalMode === "full-access" && !step.config.isPlanning)
     settle(step, pending, { kind: "approve", scope: "once" });
   else {
     step.state.requests[id] = pending;
-    if ("plan" in asked) askApproval(step, String(id), "plan", asked.plan);
+    if ("plan" in asked) askPlan(step, String(id), "plan", asked.plan);
     else askQuestions(step, String(id), extension, asked.questions);
   }
   return true;
 }
 
+export function receiveForm(step: AcpStep, id: RpcId, unchecked: unknown): void {
+  const { message, url, requestedSchema: form = {} } = read(elicitation, unchecked, "a form");
+  if (isStopping(step)) return settle(step, { id, form }, null);
+  step.state.requests[id] = { id, form };
+  askQuestions(step, String(id), "elicitation", formQuestions({ server: "The agent", message, url }, form));
+}
+
 function modeAllows({ config }: AcpStep, { kind, paths }: ToolFacts): boolean {
+  if (config.isPlanning && !READING_KINDS.includes(kind)) return false;
   const mode = config.options.approvalMode;
-  const folders = [config.directory, ...config.otherFolders];
-  const isOwn = (path: string): boolean =>
-    isAbsolute(path) && folders.some((folder) => isInside(resolve(path), folder));
+  const folders = [config.directory, ...config.otherFolders].map((folder) => config.realLocation(folder) ?? folder);
+  const isOwn = (path: string): boolean => {
+    const real = isAbsolute(path) ? config.realLocation(path) : null;
+    return real !== null && folders.some((folder) => isInside(real, folder));
+  };
   return (
     mode === "full-access" || (mode === "accept-edits" && kind === "edit" && paths.length > 0 && paths.every(isOwn))
   );
 }
 
 export function receivePermissionRequest(step: AcpStep, id: RpcId, request: PermissionRequest, mayWait = true): void {
-  const facts = factsOf(step, request.toolCall);
-  if (mayWait && !step.state.cancelling && step.dialect.lacksInput?.(facts)) {
+  const facts = followCall(step, { ...request.toolCall, status: "pending" });
+  if (mayWait && !isStopping(step) && step.dialect.lacksInput?.(facts)) {
     step.state.early[request.toolCall.toolCallId] = { id, request };
     return;
   }
   const question = step.dialect.asQuestion?.(request, facts);
   if (question && receiveExtension(step, id, question.extension, question.params)) return;
-  const pending: Permission = {
+  const isPlan = facts.kind === "switch_mode";
+  const pending = {
     id,
+    isPlan,
+    toolCallId: request.toolCall.toolCallId,
     grant: JSON.stringify([facts.kind, facts.command ?? [facts.title, ...facts.paths]]),
     options: Object.fromEntries(request.options.map(({ kind, optionId }) => [kind, optionId]).reverse()),
   };
-  if (step.state.cancelling) return choose(step, pending, []);
+  if (isStopping(step)) return choose(step, pending, []);
   if (isGranted(step, [pending.grant])) return choose(step, pending, alwaysKinds(step));
   if (modeAllows(step, facts) && "allow_once" in pending.options) return choose(step, pending, ["allow_once"]);
   step.state.requests[id] = pending;
-  askApproval(step, String(id), facts.kind, facts.detail);
+  if (isPlan) askPlan(step, String(id), facts.kind, outputOf(request.toolCall) || facts.detail);
+  else askApproval(step, String(id), facts.kind, facts.detail);
 }
 
 export function takeUpEarlyRequest(step: AcpStep, toolCallId: string): void {
@@ -87,19 +112,16 @@ export function takeUpEarlyRequest(step: AcpStep, toolCallId: string): void {
   if (early) receivePermissionRequest(step, early.id, early.request, false);
 }
 
-export function respond(step: AcpStep, requestId: string, response: Response): void {
+/** For a request that the agent has taken back. It still waits for a reply. */
+export function withdraw(step: AcpStep, requestId: string): void {
   const pending = takeRequest(step.state.requests, requestId);
   if (!pending) return;
-  settle(step, pending, response);
-  // A request outside any prompt counts as a turn of its own. The agent sends no end for that turn, so end it here.
-  if (!isInTurn(step) && Object.keys(step.state.requests).length === 0) {
-    step.emit({ kind: "turnEnded", outcome: { kind: "done" }, answerKey: null });
-  }
+  settle(step, pending, null);
+  step.emit({ kind: "requestWithdrawn", requestId });
 }
 
 export function withdrawAll(step: AcpStep): void {
   for (const { id } of Object.values(step.state.early)) reply(step, id, { outcome: { outcome: "cancelled" } });
   step.state.early = {};
-  for (const pending of Object.values(step.state.requests)) settle(step, pending, null);
-  step.state.requests = {};
+  for (const requestId of Object.keys(step.state.requests)) withdraw(step, requestId);
 }

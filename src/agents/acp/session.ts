@@ -1,12 +1,13 @@
 // Opening an ACP session, and choosing its model and effort.
 
 import type { MediaKind, ModelChoice } from "../../contract/views.ts";
-import { say } from "../content.ts";
+import { notice } from "../actions.ts";
 import { call, describeError, type RpcError } from "../json-rpc.ts";
 import type { Choice, ConfigOption, InitializeResult, SessionResult } from "./frames.ts";
+import { askingModeAmong, modeChanged } from "./modes.ts";
 import type { AcpStep } from "./state.ts";
 
-const SIGN_IN_REQUIRED = -32000;
+export const SIGN_IN_REQUIRED = -32000;
 
 function sessionParams({ config, state, dialect }: AcpStep): object {
   const folders = state.takesFolders && config.otherFolders.length > 0;
@@ -18,23 +19,35 @@ function sessionParams({ config, state, dialect }: AcpStep): object {
   };
 }
 
-export function openSession(step: AcpStep, { agentCapabilities: can, agentInfo, _meta: meta }: InitializeResult): void {
+export function openSession(step: AcpStep): void {
   const { state, config } = step;
-  const method = can?.sessionCapabilities?.resume ? "session/resume" : can?.loadSession ? "session/load" : null;
-  state.canResume = method !== null;
+  if (!state.loadMethod || !config.resume) return call(step, "new", "session/new", sessionParams(step));
+  if (!config.resume.borrowed) state.sessionId = config.resume.id;
+  call(step, "load", state.loadMethod, { sessionId: config.resume.id, ...sessionParams(step) });
+}
+
+export function initialized(step: AcpStep, result: InitializeResult): void {
+  const { state, config } = step;
+  const { agentCapabilities: can, agentInfo, authMethods = [], _meta: meta } = result;
+  const resume = can?.sessionCapabilities?.resume ? "session/resume" : can?.loadSession ? "session/load" : null;
+  const fork = "fork" in (can?.sessionCapabilities ?? {}) ? "session/fork" : null;
+  state.agentName = agentInfo?.name ?? null;
+  state.authMethod = authMethods.find(({ type }) => type !== "terminal")?.id ?? null;
+  state.loadMethod = config.resume?.borrowed ? fork : resume;
+  state.canResume = resume !== null;
   state.takesFolders = Boolean(can?.sessionCapabilities?.additionalDirectories);
   state.takesMedia = (["image", "audio"] as const).filter((kind) => can?.promptCapabilities?.[kind]);
   step.learn({ version: agentInfo?.version ?? meta?.agentVersion ?? null });
-  if (config.resume?.borrowed && "fork" in (can?.sessionCapabilities ?? {})) {
-    return call(step, "load", "session/fork", { sessionId: config.resume.id, ...sessionParams(step) });
-  }
-  if (!method || !config.resume || config.resume.borrowed) return call(step, "new", "session/new", sessionParams(step));
-  state.sessionId = config.resume.id;
-  call(step, "load", method, { sessionId: state.sessionId, ...sessionParams(step) });
+  openSession(step);
 }
 
-export function failStart(step: AcpStep, error: RpcError): void {
-  const isSignedOut = error.code === SIGN_IN_REQUIRED;
+export function failStart(step: AcpStep, error: RpcError, isSignedOut = error.code === SIGN_IN_REQUIRED): void {
+  const { state } = step;
+  if (isSignedOut && state.authMethod && step.dialect.authenticates) {
+    call(step, "authenticate", "authenticate", { methodId: state.authMethod });
+    state.authMethod = null;
+    return;
+  }
   if (isSignedOut) step.learn({ signedIn: false });
   step.emit({ kind: "startFailed", message: `The agent could not start: ${describeError(error)}`, isSignedOut });
 }
@@ -42,8 +55,9 @@ export function failStart(step: AcpStep, error: RpcError): void {
 export function loadFailed(step: AcpStep, error: RpcError): void {
   if (error.code === SIGN_IN_REQUIRED) return failStart(step, error);
   const cause = describeError(error);
-  say(step, "load", "system", `The agent could not load its session (${cause}), and is handed the conversation.`);
-  call(step, "new", "session/new", sessionParams(step));
+  notice(step, "session", `The agent could not load its session (${cause}), and is handed the conversation.`, cause);
+  step.state.loadMethod = null;
+  openSession(step);
 }
 
 function choicesOf(option: ConfigOption | undefined): Choice[] {
@@ -88,7 +102,7 @@ export function configure(step: AcpStep): void {
 
 export function readyOnceConfigured(step: AcpStep): void {
   const { state } = step;
-  if (state.isReady || Object.values(state.calls).includes("option")) return;
+  if (state.isReady || Object.values(state.calls).some((purpose) => purpose === "option" || purpose === "mode")) return;
   state.isReady = true;
   step.emit({ kind: "ready", remembers: state.remembers });
 }
@@ -109,7 +123,12 @@ export function sessionOpened(step: AcpStep, opened: SessionResult, remembers: b
   state.modelOption = option("model")?.id ?? null;
   state.effortOption = option("thought_level")?.id ?? null;
   state.applied.model = models.find(({ isDefault }) => isDefault)?.id ?? null;
+  if (remembers) state.costUsd = step.config.resume?.costUsd ?? 0;
   step.learn({ signedIn: true, models });
+  const mode = opened.modes ? undefined : option("mode");
+  const modeIds = opened.modes?.availableModes?.map(({ id }) => id) ?? choicesOf(mode).map(({ value }) => value);
+  state.modes = { current: null, asking: askingModeAmong(modeIds), option: mode?.id ?? null };
+  modeChanged(step, opened.modes?.currentModeId ?? mode?.currentValue ?? null);
   configure(step);
   readyOnceConfigured(step);
 }

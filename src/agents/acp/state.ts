@@ -1,11 +1,14 @@
 import type { MediaKind } from "../../contract/views.ts";
+import type { Action } from "../actions.ts";
 import type { AdapterStep } from "../adapter.ts";
+import type { Form } from "../forms.ts";
 import type { RpcId, RpcState } from "../json-rpc.ts";
 import type { AskedQuestion } from "../questions.ts";
 import type { Dialect } from "./dialect.ts";
 import type { PermissionRequest } from "./frames.ts";
 
-export type Purpose = "initialize" | "new" | "load" | "option" | "prompt" | "summary" | "other";
+export type Purpose =
+  "initialize" | "authenticate" | "new" | "load" | "option" | "mode" | "prompt" | "compact" | "summary" | "other";
 
 /** A tool call, put together from its updates. */
 export interface ToolFacts {
@@ -15,20 +18,43 @@ export interface ToolFacts {
   paths: string[];
   detail: string;
   questions: AskedQuestion[] | null;
+  /** The kind of item that it has become. */
+  shownAs?: Action["kind"];
 }
 
-export type Pending = Permission | { id: RpcId; extension: string; params: object };
+export type Pending = { id: RpcId; isPlan?: boolean } & (
+  | Permission
+  | { extension: string; params: object }
+  | { form: Form }
+);
 
 export interface Permission {
   id: RpcId;
   grant: string;
+  toolCallId?: string;
   /** Option ids by their kind. */
   options: Record<string, string>;
 }
 
+/** The agent's own modes. */
+export interface Modes {
+  current: string | null;
+  /** One in which it asks before it acts, if it offers one. */
+  asking: string | null;
+  /** The id of the session's option for the mode. Null is `session/set_mode`. */
+  option: string | null;
+}
+
 export interface AcpState extends RpcState<Purpose> {
   version: 1;
+  /** What the program calls itself. */
+  agentName: string | null;
+  /** The way of signing in that has not been tried yet. */
+  authMethod: string | null;
+  /** The method that opens the task's earlier session, if there is one to open. */
+  loadMethod: string | null;
   sessionId: string | null;
+  modes: Modes;
   isReady: boolean;
   remembers: boolean;
   canResume: boolean;
@@ -49,11 +75,19 @@ export interface AcpState extends RpcState<Purpose> {
   /** A tool call ends one message, and the next text begins another. */
   messageCount: number;
   isInMessage: boolean;
+  /** The kind of the text that is being written, and the agent's id for it. */
+  openText: string | null;
   answerKey: string | null;
+  /** What is an error of the model's if the turn ends with it, and else part of the answer. */
+  heldError: string | null;
+  /** What the user said to do instead, to be sent as soon as the agent has stopped. */
+  followUp: string | null;
+  /** The totals as last seen. */
   costUsd: number;
+  tokens: { inputTokens: number; cachedInputTokens: number; outputTokens: number };
 }
 
 export type AcpStep = AdapterStep<AcpState> & { dialect: Dialect };
 
 export const isInTurn = ({ state }: AcpStep): boolean =>
-  Object.values(state.calls).some((purpose) => purpose === "prompt" || purpose === "summary");
+  Object.values(state.calls).some((purpose) => ["prompt", "compact", "summary"].includes(purpose));

@@ -1,81 +1,70 @@
-// An ACP session's updates, as conversation text.
+// An ACP session's updates.
 import { unhandled } from "../../helpers/unhandled.ts";
-import { abridgeDetail, describeEdit, say } from "../content.ts";
-import { isRecord, toText } from "../frame-checks.ts";
-import { askedQuestions } from "../questions.ts";
-import type { ContentBlock, SessionUpdate, ToolCall, ToolContent } from "./frames.ts";
-import { type AcpStep, isInTurn, type ToolFacts } from "./state.ts";
+import { notice, say } from "../actions.ts";
+import type { PlanEntries, SessionUpdate } from "./frames.ts";
+import { modeChanged } from "./modes.ts";
+import { type AcpStep, isInTurn } from "./state.ts";
+import { callUpdated, textOf } from "./tools.ts";
 
-const textOf = (block: ContentBlock): string => (block.type === "text" ? (block.text ?? "") : "");
+type Update<Kind extends SessionUpdate["sessionUpdate"]> = Extract<SessionUpdate, { sessionUpdate: Kind }>;
 
-function describeContent(content: ToolContent): string {
-  if (content.type === "diff") return describeEdit(content.path, content.oldText, content.newText);
-  return content.type === "content" ? textOf(content.content) : "";
-}
-
-function commandOf({ command }: Record<string, unknown>): string | null {
-  if (Array.isArray(command)) return command.map(toText).join(" ");
-  return typeof command === "string" ? command : null;
-}
-
-/** An update carries only the fields that changed. */
-export function factsOf(step: AcpStep, update: ToolCall): ToolFacts {
-  const known = step.state.tools[update.toolCallId];
-  const diffs = (update.content ?? []).filter((content) => content.type === "diff");
-  const input = isRecord(update.rawInput) ? update.rawInput : {};
-  const named = [input.file_path, input.filepath].filter((path) => typeof path === "string");
-  const paths = [...[...diffs, ...(update.locations ?? [])].map(({ path }) => path), ...named];
-  const title = update.title ?? known?.title ?? "Tool call";
-  const command = commandOf(input) ?? known?.command ?? null;
-  const rawInput = Object.keys(update.rawInput ?? {}).length > 0 ? `${title} ${JSON.stringify(update.rawInput)}` : "";
-  const detail = command ?? (diffs.map(describeContent).join("\n") || rawInput || known?.detail || title);
-  return {
-    title,
-    kind: update.kind ?? known?.kind ?? "other",
-    command,
-    paths: paths.length > 0 ? [...new Set(paths)] : (known?.paths ?? []),
-    detail: abridgeDetail(detail),
-    questions: askedQuestions.safeParse(input.questions).data ?? known?.questions ?? null,
-  };
-}
-
-function toolUpdated(step: AcpStep, update: ToolCall, isNew: boolean): void {
-  const { state } = step;
-  const facts = factsOf(step, update);
-  const key = `tool-${update.toolCallId}`;
-  if (isNew) {
-    state.isInMessage = false;
-    say(step, key, "tool", facts.detail);
-  }
-  if (update.status === "completed" || update.status === "failed") {
-    const output = (update.content ?? []).map(describeContent).join("\n");
-    say(step, key, "tool", output && `\n${output}`);
-    delete state.tools[update.toolCallId];
-  } else {
-    state.tools[update.toolCallId] = facts;
-  }
-}
-
-function messageGrew(step: AcpStep, text: string): void {
+function textGrew(step: AcpStep, kind: "message" | "reasoning", text: string, messageId = ""): void {
   const { state } = step;
   if (text === "") return;
-  if (!state.isInMessage) state.messageCount += 1;
-  state.isInMessage = true;
+  const openText = `${kind}:${messageId}`;
+  if (!state.isInMessage || (state.openText ?? openText) !== openText) state.messageCount += 1;
+  Object.assign(state, { isInMessage: true, openText });
   const key = `message-${state.messageCount}`;
-  if (isInTurn(step)) state.answerKey = key;
-  say(step, key, "assistant", text);
+  if (kind === "message" && isInTurn(step)) state.answerKey = key;
+  say(step, { key }, kind, text);
 }
 
-function commandsListed(step: AcpStep, commands: { name: string }[]): void {
-  step.state.commands = commands.map(({ name }) => name).filter((name) => name === "goal" || name === "compact");
+function answerGrew(step: AcpStep, text: string, messageId: string | undefined): void {
+  const { state } = step;
+  const [, label, remark = ""] = (step.dialect.mixesRemarksIn && /^(Info|Error): (.+)/s.exec(text)) || [];
+  if (state.heldError) textGrew(step, "message", state.heldError, messageId);
+  state.heldError = label === "Error" ? text : null;
+  if (!label) return textGrew(step, "message", text, messageId);
+  if (label !== "Info") return;
+  if (/retrying/i.test(remark)) {
+    step.emit({
+      kind: "retrying",
+      reason: remark,
+      cutKey: state.isInMessage ? `message-${state.messageCount}` : undefined,
+    });
+  } else {
+    notice(step, "other", remark);
+  }
+  state.isInMessage = false;
+}
+
+function commandsListed(step: AcpStep, { availableCommands: listed }: Update<"available_commands_update">): void {
+  const commands = listed.map(({ name, description = "", input }) => ({
+    name,
+    description,
+    argumentHint: input?.hint ?? null,
+    invocation: `/${name}`,
+  }));
+  step.state.commands = listed.map(({ name }) => name).filter((name) => name === "goal" || name === "compact");
+  step.emit({ kind: "commands", commands });
   step.emit({ kind: "goalAvailable", available: step.state.commands.includes("goal") });
 }
 
+function todosListed(step: AcpStep, entries: PlanEntries | undefined): void {
+  const changes = entries?.map(({ content, status }, index) => ({ id: String(index + 1), text: content, status }));
+  if (changes) step.emit({ kind: "todos", changes, isWholeList: true });
+}
+
 /** The agent reports the session's total cost, and the event carries the increase. */
-function costGrew(step: AcpStep, totalUsd: number): void {
-  const costUsd = Math.max(0, totalUsd - step.state.costUsd);
-  step.state.costUsd = totalUsd;
-  step.emit({ kind: "usage", usage: { inputTokens: 0, cachedInputTokens: 0, outputTokens: 0, costUsd } });
+function usageUpdated(step: AcpStep, { used, size, cost }: Update<"usage_update">): void {
+  const { state } = step;
+  if (used !== undefined) step.emit({ kind: "context", usedTokens: used, maxTokens: size || undefined });
+  if (cost?.currency !== "USD") return;
+  // Some agents count from nothing again in each process.
+  const costUsd = cost.amount < state.costUsd ? cost.amount : cost.amount - state.costUsd;
+  state.costUsd = cost.amount;
+  const usage = { inputTokens: 0, cachedInputTokens: 0, outputTokens: 0, costUsd };
+  step.emit({ kind: "usage", usage, sessionCostUsd: cost.amount });
 }
 
 export function receiveUpdate(step: AcpStep, update: SessionUpdate): void {
@@ -83,16 +72,21 @@ export function receiveUpdate(step: AcpStep, update: SessionUpdate): void {
   if (!step.state.isReady && update.sessionUpdate !== "available_commands_update") return;
   switch (update.sessionUpdate) {
     case "available_commands_update":
-      return commandsListed(step, update.availableCommands);
+      return commandsListed(step, update);
     case "agent_message_chunk":
-      return messageGrew(step, textOf(update.content));
+      return answerGrew(step, textOf(update.content), update.messageId);
+    case "agent_thought_chunk":
+      return textGrew(step, "reasoning", textOf(update.content), update.messageId);
     case "tool_call":
-      return toolUpdated(step, update, true);
     case "tool_call_update":
-      return toolUpdated(step, update, false);
+      todosListed(step, step.dialect.todosIn?.(update));
+      return callUpdated(step, update, update.sessionUpdate === "tool_call");
+    case "plan":
+      return todosListed(step, update.entries);
+    case "current_mode_update":
+      return modeChanged(step, update.currentModeId);
     case "usage_update":
-      if (update.cost?.currency === "USD") costGrew(step, update.cost.amount);
-      return;
+      return usageUpdated(step, update);
     default:
       return unhandled(update);
   }

@@ -1,8 +1,11 @@
 // Cockpit's own requests to Claude Code: the greeting, and changes of mode, model and effort.
 import type { ApprovalMode, ModelChoice } from "../../contract/views.ts";
-import { say } from "../content.ts";
-import type { ControlResponse, Greeting } from "./frames.ts";
+import { notice } from "../actions.ts";
+import type { ControlAnswer, ControlResponse, ListedCommands } from "./frames.ts";
 import { type ClaudeStep, type ControlPurpose, permissionModes } from "./state.ts";
+import { takeBaseline } from "./usage.ts";
+
+const PLAN_MODE = "plan";
 
 export function control(step: ClaudeStep, purpose: ControlPurpose, request: object): void {
   const id = String(++step.state.lastControl);
@@ -10,14 +13,34 @@ export function control(step: ClaudeStep, purpose: ControlPurpose, request: obje
   step.write({ type: "control_request", request_id: id, request });
 }
 
+function trackPlanMode(step: ClaudeStep, active: boolean): void {
+  if (active !== step.state.isInPlanMode) step.emit({ kind: "planning", active });
+  step.state.isInPlanMode = active;
+}
+
 export function readBackMode(step: ClaudeStep, permissionMode: string | undefined, reason?: string): void {
   const { applied, controls } = step.state;
-  const mode = (Object.keys(permissionModes) as ApprovalMode[]).find((one) => permissionModes[one] === permissionMode);
   // While a change of mode is unanswered, the mode that Claude reports may be the old one.
-  if (!mode || !applied || Object.values(controls).includes("mode")) return;
+  if (!permissionMode || !applied || Object.values(controls).includes("mode")) return;
+  trackPlanMode(step, permissionMode === PLAN_MODE);
+  const mode = (Object.keys(permissionModes) as ApprovalMode[]).find((one) => permissionModes[one] === permissionMode);
+  if (!mode) return;
   if (applied.approvalMode === step.config.options.approvalMode) step.emit({ kind: "modeInForce", mode, reason });
   applied.approvalMode = mode;
   step.state.modeInForce = mode;
+}
+
+export const wantedMode = ({ config }: ClaudeStep): string =>
+  permissionModes[config.options.approvalMode ?? "supervised"];
+
+const setMode = (step: ClaudeStep, mode: string): void =>
+  control(step, "mode", { subtype: "set_permission_mode", mode });
+
+/** Claude stays in plan mode from turn to turn, and Cockpit does not. */
+export function matchPlanMode(step: ClaudeStep): void {
+  const { isPlanning } = step.config;
+  if (isPlanning !== step.state.isInPlanMode) setMode(step, isPlanning ? PLAN_MODE : wantedMode(step));
+  step.state.isInPlanMode = isPlanning;
 }
 
 export function configure(step: ClaudeStep): void {
@@ -28,12 +51,14 @@ export function configure(step: ClaudeStep): void {
     control(step, "other", { subtype: "apply_flag_settings", settings: { effortLevel: wanted.effort } });
   }
   if (wanted.approvalMode && wanted.approvalMode !== applied?.approvalMode) {
-    control(step, "mode", { subtype: "set_permission_mode", mode: permissionModes[wanted.approvalMode] });
+    // Setting it now would end plan mode. It is set when that ends.
+    if (step.config.isPlanning) step.emit({ kind: "modeInForce", mode: wanted.approvalMode });
+    else setMode(step, wantedMode(step));
   }
   step.state.applied = { ...wanted };
 }
 
-function isSignedIn({ account }: Greeting): boolean | null {
+function isSignedIn({ account }: ControlAnswer): boolean | null {
   if (!account) return null;
   const { tokenSource, apiKeySource, email, subscriptionType, apiProvider = "firstParty" } = account;
   return (
@@ -42,8 +67,19 @@ function isSignedIn({ account }: Greeting): boolean | null {
   );
 }
 
-function receiveGreeting(step: ClaudeStep, greeting: Greeting): void {
-  const { commands = [], models = [], current_permission_mode, claude_code_version: version = null } = greeting;
+export function listCommands(step: ClaudeStep, listed: ListedCommands = []): void {
+  const commands = listed.map(({ name, description = "", argumentHint }) => ({
+    name,
+    description,
+    argumentHint: argumentHint || null,
+    invocation: `/${name}`,
+  }));
+  step.emit({ kind: "commands", commands });
+  step.emit({ kind: "goalAvailable", available: listed.some(({ name }) => name === "goal") });
+}
+
+function receiveGreeting(step: ClaudeStep, greeting: ControlAnswer): void {
+  const { commands, models = [], current_permission_mode, claude_code_version: version = null } = greeting;
   const choices: ModelChoice[] = models.map(({ value, displayName = value, supportedEffortLevels = [] }) => ({
     id: value,
     name: displayName,
@@ -53,9 +89,10 @@ function receiveGreeting(step: ClaudeStep, greeting: Greeting): void {
     media: ["image"],
   }));
   step.learn({ version, signedIn: isSignedIn(greeting), models: choices });
-  step.emit({ kind: "goalAvailable", available: commands.some(({ name }) => name === "goal") });
+  listCommands(step, commands);
   readBackMode(step, current_permission_mode);
-  step.emit({ kind: "ready", remembers: step.config.resume !== null });
+  if (step.config.resume) control(step, "baseline", { subtype: "get_usage", skip_behaviors: true });
+  else step.emit({ kind: "ready", remembers: false });
 }
 
 export function receiveResponse(step: ClaudeStep, { request_id: id, response = {}, error }: ControlResponse): void {
@@ -65,10 +102,13 @@ export function receiveResponse(step: ClaudeStep, { request_id: id, response = {
   if (purpose === "initialize") {
     if (error) step.emit({ kind: "startFailed", message: `Claude Code refused its greeting: ${error}` });
     else receiveGreeting(step, response);
+  } else if (purpose === "baseline") {
+    takeBaseline(step, response);
+    step.emit({ kind: "ready", remembers: true });
   } else if (purpose === "mode") {
-    const requested = permissionModes[state.applied?.approvalMode ?? "supervised"];
+    const requested = state.isInPlanMode ? PLAN_MODE : permissionModes[state.applied?.approvalMode ?? "supervised"];
     readBackMode(step, error ? permissionModes[state.modeInForce] : (response.mode ?? requested), error);
   } else if (purpose && error) {
-    say(step, `control-${id}`, "system", `Claude Code refused a request: ${error}`);
+    notice(step, "other", `Claude Code refused a request: ${error}`, error);
   }
 }

@@ -1,28 +1,23 @@
 import { unhandled } from "../../helpers/unhandled.ts";
-import type { Adapter, AgentCommand, AgentConfig, Prompt } from "../adapter.ts";
+import type { Adapter, AgentCommand, LaunchConfig, Prompt } from "../adapter.ts";
 import { fitsInline, textBlocks } from "../content.ts";
 import { read } from "../frame-checks.ts";
-import { configure, control, readBackMode, receiveResponse } from "./control.ts";
-import { claudeFrame, type SystemFrame } from "./frames.ts";
-import { grantsOfKind, receiveRequest, respond } from "./requests.ts";
-import { type ClaudeState, type ClaudeStep, DENIED_TOOLS, permissionModes } from "./state.ts";
-import {
-  receiveAssistant,
-  receiveRateLimit,
-  receiveResult,
-  receiveSessionState,
-  receiveStream,
-  receiveToolResults,
-  trackBackground,
-} from "./turn.ts";
+import { receiveResults } from "./calls.ts";
+import { configure, control, matchPlanMode, receiveResponse } from "./control.ts";
+import { claudeFrame } from "./frames.ts";
+import { grantsOfKind, receiveRequest, refusalOf, respond } from "./requests.ts";
+import { type ClaudeState, type ClaudeStep, permissionModes, SHARED_SETTINGS } from "./state.ts";
+import { receiveSystem } from "./system.ts";
+import { markRead, receiveAssistant, receiveResult, receiveStream } from "./turn.ts";
+import { NO_TOKENS, receiveRateLimit } from "./usage.ts";
 
 const STREAM_JSON = ["-p", "--input-format", "stream-json", "--output-format", "stream-json", "--verbose"];
 
-function launchArguments(config: AgentConfig): string[] {
+function launchArguments(config: LaunchConfig): string[] {
   const { options, resume, grants, otherFolders, mediaFolder, isRoot } = config;
   const permissions = {
     allow: [...grantsOfKind(grants, "rule"), `Read(/${mediaFolder}/**)`],
-    deny: DENIED_TOOLS,
+    ...SHARED_SETTINGS.permissions,
     additionalDirectories: [...otherFolders, ...grantsOfKind(grants, "folder")],
   };
   return [
@@ -32,7 +27,7 @@ function launchArguments(config: AgentConfig): string[] {
     ...["--permission-mode", permissionModes[options.approvalMode ?? "supervised"]],
     // This only makes a later switch to full-access possible. As root, Claude Code refuses to start with it.
     ...(isRoot ? [] : ["--allow-dangerously-skip-permissions"]),
-    ...["--settings", JSON.stringify({ permissions })],
+    ...["--settings", JSON.stringify({ ...SHARED_SETTINGS, permissions })],
     ...(options.model ? ["--model", options.model] : []),
     ...(options.effort ? ["--effort", options.effort] : []),
     ...(resume ? ["--resume", resume.id] : []),
@@ -49,6 +44,7 @@ function sendPrompt(step: ClaudeStep, prompt: Prompt): void {
     source: { type: "base64", media_type: media.mimeType, data: step.base64Of(media) },
   }));
   const content = [...images, ...textBlocks(prompt).map((text) => ({ type: "text", text }))];
+  matchPlanMode(step);
   step.state.unread.push(prompt.id);
   step.write({ type: "user", uuid: prompt.id, message: { role: "user", content } });
 }
@@ -75,13 +71,6 @@ function command(step: ClaudeStep, order: AgentCommand): void {
   }
 }
 
-function receiveSystem(step: ClaudeStep, { subtype, state, permissionMode, task_id: taskId }: SystemFrame): void {
-  if (subtype === "session_state_changed") receiveSessionState(step, state);
-  else if (subtype === "init" || subtype === "status") readBackMode(step, permissionMode);
-  else if (taskId && subtype === "task_started") trackBackground(step, taskId, true);
-  else if (taskId && subtype === "task_notification") trackBackground(step, taskId, false);
-}
-
 function receive(step: ClaudeStep, unchecked: object): void {
   const { state } = step;
   const frame = read(claudeFrame, unchecked, "a Claude Code frame");
@@ -94,7 +83,7 @@ function receive(step: ClaudeStep, unchecked: object): void {
     case "assistant":
       return receiveAssistant(step, frame);
     case "user":
-      return receiveToolResults(step, frame.message.content);
+      return receiveResults(step, frame);
     case "result":
       return receiveResult(step, frame);
     case "control_response":
@@ -105,8 +94,7 @@ function receive(step: ClaudeStep, unchecked: object): void {
       delete state.requests[frame.request_id];
       return step.emit({ kind: "requestWithdrawn", requestId: frame.request_id });
     case "command_lifecycle":
-      state.unread = state.unread.filter((id) => id !== frame.command_uuid);
-      return;
+      return markRead(step, frame.command_uuid, frame.state === "started");
     case "rate_limit_event":
       return receiveRateLimit(step, frame.rate_limit_info);
     default:
@@ -117,13 +105,18 @@ function receive(step: ClaudeStep, unchecked: object): void {
 /** Claude Code's stream-json protocol. */
 export const claudeAdapter: Adapter<ClaudeState> = {
   reportsBackgroundWork: true,
-  launch: (config) => ({ args: launchArguments(config), variables: { CLAUDE_CODE_EMIT_SESSION_STATE_EVENTS: "1" } }),
+  launch: (config) => ({
+    args: launchArguments(config),
+    variables: { CLAUDE_CODE_EMIT_SESSION_STATE_EVENTS: "1", CLAUDE_CODE_ENABLE_TODO_TOOLS: "1" },
+  }),
   initialState: () => ({
     version: 1,
     lastControl: 0,
     controls: {},
     applied: null,
     modeInForce: "supervised",
+    isInPlanMode: false,
+    model: null,
     sessionId: null,
     unread: [],
     requests: {},
@@ -131,15 +124,27 @@ export const claudeAdapter: Adapter<ClaudeState> = {
     answerKey: null,
     outcome: null,
     lastError: null,
+    incomplete: null,
     spentQuota: null,
     costUsd: 0,
+    tokens: null,
+    hiddenCalls: [],
+    subagentCalls: [],
     backgroundTasks: [],
   }),
   greet(step) {
-    step.state.applied = { ...step.config.options };
-    const appendSystemPrompt = step.config.systemPrompt;
-    control(step, "initialize", { subtype: "initialize", appendSystemPrompt, askWhenAutoModeCannotCheck: true });
+    const { options, resume, systemPrompt } = step.config;
+    step.state.applied = { ...options };
+    if (resume) step.state.costUsd = resume.costUsd ?? 0;
+    else step.state.tokens = NO_TOKENS;
+    control(step, "initialize", {
+      subtype: "initialize",
+      appendSystemPrompt: systemPrompt,
+      askWhenAutoModeCannotCheck: true,
+      forwardSubagentText: true,
+    });
   },
+  refusalOf,
   receive,
   command,
 };

@@ -1,11 +1,18 @@
+import { isInside } from "../../helpers/paths.ts";
 // Claude Code's approvals and questions.
 
 import { createHash } from "node:crypto";
+import { planFeedback } from "../../core/plans.ts";
 import type { Response } from "../../core/rule.ts";
-import { askApproval, askQuestions, describeEdit, isGranted, takeRequest } from "../content.ts";
+import { literal } from "../../helpers/text.ts";
+import { abridgeDetail, finish } from "../actions.ts";
+import { askApproval, askPlan, askQuestions, insteadOfAction, isGranted, takeRequest } from "../content.ts";
+import { formQuestions, formReply } from "../forms.ts";
 import { read } from "../frame-checks.ts";
 import { answersByText, toQuestions } from "../questions.ts";
-import { type ControlRequest, type ToolRequest, toolInput, toolRequest } from "./frames.ts";
+import { actionOf, PLAN_TOOL, QUESTION_TOOL } from "./calls.ts";
+import { wantedMode } from "./control.ts";
+import { type ControlRequest, elicitation, type ToolRequest, toolInput, toolRequest } from "./frames.ts";
 import type { ClaudeStep, Pending } from "./state.ts";
 
 /** A grant is one of Claude's own rules such as `Bash(npm test)`, a folder, or one exact action. */
@@ -51,36 +58,87 @@ function grantsFor(request: ToolRequest): string[] {
   ];
 }
 
-export function describeTool(tool: string, rawInput: Record<string, unknown>): string {
-  const input = toolInput.parse(rawInput);
-  const replacement = input.new_string ?? input.content;
-  if (input.file_path && replacement !== undefined) {
-    return `${tool} ${describeEdit(input.file_path, input.old_string, replacement)}`;
+/** With all that makes an action more than it seems. */
+function describeRequest({ config }: ClaudeStep, { tool_name: tool, input, blocked_path: path }: ToolRequest): string {
+  const isElsewhere = path && ![config.directory, ...config.otherFolders].some((folder) => isInside(path, folder));
+  return [
+    actionOf(tool, input).description,
+    input.dangerouslyDisableSandbox && "It runs outside Claude Code's sandbox.",
+    isElsewhere && `It needs access to ${path}`,
+  ]
+    .filter(Boolean)
+    .join("\n");
+}
+
+/** The user's own settings, or the tool itself, say that no earlier decision may stand in for a person. */
+const needsPerson = (request: ToolRequest): boolean =>
+  Boolean(request.matched_ask_rule || request.requires_user_interaction) || request.decision_reason_type === "rule";
+
+/** Claude has moved on, so the answer can only reach it as a message. */
+function askAside(step: ClaudeStep, id: string, request: ToolRequest): void {
+  const question = `Claude Code did not do this. May it?\n${literal(abridgeDetail(describeRequest(step, request)))}`;
+  const questions = toQuestions([{ question, options: [{ label: "Yes, do it" }, { label: "No" }] }]);
+  step.emit({ kind: "aside", key: id, questions });
+}
+
+function receiveToolRequest(step: ClaudeStep, id: string, request: ToolRequest): void {
+  const { requests } = step.state;
+  const { tool_name: tool, input } = request;
+  const { questions, plan = "Leave plan mode, and carry the plan out" } = toolInput.parse(input);
+  if (request.non_blocking) {
+    askAside(step, id, request);
+  } else if (tool === QUESTION_TOOL && questions) {
+    requests[id] = { kind: "question", questions };
+    askQuestions(step, id, tool, toQuestions(questions));
+  } else if (tool === PLAN_TOOL) {
+    requests[id] = { kind: "plan" };
+    askPlan(step, id, tool, plan);
+  } else {
+    requests[id] = { kind: "approval", grants: grantsFor(request), callId: request.tool_use_id };
+    const isAllowed = isGranted(step, [exactGrant(request)]) && !needsPerson(request);
+    if (isAllowed) respond(step, id, { kind: "approve", scope: "once" });
+    else askApproval(step, id, tool, describeRequest(step, request));
   }
-  if (input.file_path && tool === "Read") return `${tool} ${input.file_path}`;
-  return (tool === "Bash" ? input.command : input.plan) ?? `${tool} ${JSON.stringify(rawInput)}`;
+}
+
+const errorFrame = (id: string, error: string): object => ({
+  type: "control_response",
+  response: { subtype: "error", request_id: id, error },
+});
+
+export function refusalOf(frame: object, reason: string): object | null {
+  const { type, request_id: id } = frame as Record<string, unknown>;
+  return type === "control_request" && typeof id === "string" ? errorFrame(id, reason) : null;
 }
 
 export function receiveRequest(step: ClaudeStep, id: string, unchecked: ControlRequest): void {
-  if (unchecked.subtype !== "can_use_tool") {
-    const error = `Cockpit does not offer ${unchecked.subtype}`;
-    step.write({ type: "control_response", response: { subtype: "error", request_id: id, error } });
-    return;
+  if (unchecked.subtype === "can_use_tool") {
+    receiveToolRequest(step, id, read(toolRequest, unchecked, "a permission request"));
+  } else if (unchecked.subtype === "elicitation") {
+    const {
+      mcp_server_name: server,
+      message,
+      url,
+      requested_schema: form = {},
+    } = read(elicitation, unchecked, "a form");
+    step.state.requests[id] = { kind: "form", form };
+    askQuestions(step, id, "elicitation", formQuestions({ server, message, url }, form));
+  } else {
+    step.write(errorFrame(id, `Cockpit does not offer ${unchecked.subtype}`));
   }
-  const request = read(toolRequest, unchecked, "a permission request");
-  const { tool_name: tool, input } = request;
-  const { questions } = toolInput.parse(input);
-  if (tool !== "AskUserQuestion" || !questions) {
-    step.state.requests[id] = { kind: "approval", grants: grantsFor(request) };
-    if (isGranted(step, [exactGrant(request)])) respond(step, id, { kind: "approve", scope: "once" });
-    else askApproval(step, id, tool, describeTool(tool, input));
-    return;
-  }
-  step.state.requests[id] = { kind: "question", questions };
-  askQuestions(step, id, tool, toQuestions(questions));
+}
+
+function denial(step: ClaudeStep, pending: Pending, feedback: string | undefined): object {
+  if (pending.kind === "approval" && pending.callId) finish(step, pending.callId, { status: "denied" });
+  const withFeedback = pending.kind === "plan" ? planFeedback : insteadOfAction;
+  return {
+    behavior: "deny",
+    message: feedback === undefined ? "The user denied this action." : withFeedback(feedback),
+  };
 }
 
 function verdict(step: ClaudeStep, pending: Pending, response: Response): object {
+  if (pending.kind === "form") return formReply(pending.form, response);
   if (pending.kind === "question" && response.kind === "answer") {
     const { questions } = pending;
     const answers = answersByText(questions, response.answers).map(([question, choices]) => [
@@ -89,8 +147,14 @@ function verdict(step: ClaudeStep, pending: Pending, response: Response): object
     ]);
     return { behavior: "allow", updatedInput: { questions, answers: Object.fromEntries(answers) } };
   }
-  if (pending.kind !== "approval" || response.kind !== "approve") {
-    return { behavior: "deny", message: "The user denied this action." };
+  if (pending.kind === "question" || response.kind !== "approve") {
+    return denial(step, pending, response.kind === "deny" ? response.feedback : undefined);
+  }
+  if (pending.kind === "plan") {
+    return {
+      behavior: "allow",
+      updatedPermissions: [{ type: "setMode", mode: wantedMode(step), destination: "session" }],
+    };
   }
   if (response.scope === "once") return { behavior: "allow" };
   step.emit({ kind: "granted", grants: pending.grants });

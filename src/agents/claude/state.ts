@@ -1,19 +1,35 @@
-import type { ApprovalMode } from "../../contract/views.ts";
+import type { ApprovalMode, Usage } from "../../contract/views.ts";
 import type { TurnOutcome } from "../../core/agent-events.ts";
-import type { AgentOptions } from "../../core/task.ts";
+import type { AgentOptions, Limit } from "../../core/task.ts";
 import type { AdapterStep } from "../adapter.ts";
+import type { Form } from "../forms.ts";
 import type { AskedQuestion } from "../questions.ts";
 
-export type Pending = { kind: "approval"; grants: string[] } | { kind: "question"; questions: AskedQuestion[] };
-export type ControlPurpose = "initialize" | "mode" | "other";
+export type Pending =
+  | { kind: "approval"; grants: string[]; callId?: string }
+  | { kind: "plan" }
+  | { kind: "question"; questions: AskedQuestion[] }
+  | { kind: "form"; form: Form };
+export type ControlPurpose = "initialize" | "baseline" | "mode" | "other";
 
-export interface ClaudeState {
+export type Tokens = Omit<Usage, "costUsd">;
+
+/** What reading a session's messages needs to remember. */
+export interface Calls {
+  /** Calls that appear as something else: a question, a plan or the to-do list. */
+  hiddenCalls: string[];
+  subagentCalls: string[];
+}
+
+export interface ClaudeState extends Calls {
   version: 1;
   lastControl: number;
   controls: Record<string, ControlPurpose>;
   /** The options that the process has now. */
   applied: AgentOptions | null;
   modeInForce: ApprovalMode;
+  isInPlanMode: boolean;
+  model: string | null;
   sessionId: string | null;
   /** Messages that were written and that Claude has not yet acknowledged. */
   unread: string[];
@@ -26,8 +42,12 @@ export interface ClaudeState {
   /** From the turn's last result. The turn itself ends only on `idle`. */
   outcome: TurnOutcome | null;
   lastError: string | null;
-  spentQuota: { resetsAt: number | null } | null;
+  /** Why the turn is no success, even if its result says that it is. */
+  incomplete: string | null;
+  spentQuota: Omit<Limit, "message"> | null;
+  /** Claude's totals as last seen. They carry over a resume and a fork. Null tokens are not known. */
   costUsd: number;
+  tokens: Tokens | null;
   backgroundTasks: string[];
 }
 
@@ -40,5 +60,10 @@ export const permissionModes: Record<ApprovalMode, string> = {
   "full-access": "bypassPermissions",
 };
 
-/** These would move the work out of the task's folder, where no checkpoint or diff would see it. */
-export const DENIED_TOOLS = ["EnterWorktree", "ExitWorktree"];
+/** For Claude Code in either UI. It adds these to the user's own. */
+export const SHARED_SETTINGS = {
+  // These would move the work out of the task's folder, where no checkpoint or diff would see it.
+  permissions: { deny: ["EnterWorktree", "ExitWorktree"] },
+  // Where the user has switched its sandbox on, that blocks Cockpit's socket.
+  sandbox: { excludedCommands: ["cockpit *"] },
+};

@@ -1,16 +1,20 @@
 // The frames of a Claude Code turn.
 import type { TurnOutcome } from "../../core/agent-events.ts";
-import { isoOfSeconds, say } from "../content.ts";
-import type { AssistantFrame, Block, RateLimit, ResultFrame, StreamFrame } from "./frames.ts";
-import { describeTool } from "./requests.ts";
+import { say } from "../actions.ts";
+import { toggled } from "../content.ts";
+import { CUT_OFF, failure, REFUSED, readableError } from "../provider-errors.ts";
+import { beginCall } from "./calls.ts";
+import type { AssistantFrame, ResultFrame, StreamFrame } from "./frames.ts";
 import type { ClaudeStep } from "./state.ts";
+import { countUsage, limitOf, tokensIn } from "./usage.ts";
 
 /** These tools set a timer in the process. No frame says when it has fired, so it counts as background work. */
 const TIMER_TOOLS = ["ScheduleWakeup", "CronCreate"];
 
+export const thoughtKey = (messageId: string): string => `${messageId}.thought`;
+
 export function trackBackground(step: ClaudeStep, id: string, isRunning: boolean): void {
-  const others = step.state.backgroundTasks.filter((other) => other !== id);
-  step.state.backgroundTasks = isRunning ? [...others, id] : others;
+  step.state.backgroundTasks = toggled(step.state.backgroundTasks, id, isRunning);
   step.emit({ kind: "backgroundWork", active: step.state.backgroundTasks.length > 0 });
 }
 
@@ -21,86 +25,111 @@ function noteSession(step: ClaudeStep, id: string | undefined): void {
   step.emit({ kind: "session", id });
 }
 
+export function retry(step: ClaudeStep, reason: string): void {
+  const { state } = step;
+  const cutKey = state.streamed?.length ? state.streamed.messageId : undefined;
+  if (state.answerKey === cutKey) state.answerKey = null;
+  state.streamed = null;
+  step.emit({ kind: "retrying", reason, cutKey });
+}
+
+/** Claude may ask again without a word, and then only the new message's id shows it. */
+function noticeCutStream(step: ClaudeStep, messageId: string): void {
+  const { streamed } = step.state;
+  if (streamed?.length && streamed.messageId !== messageId) retry(step, "the answer was cut off");
+}
+
 export function receiveStream(step: ClaudeStep, { event, parent_tool_use_id: parent }: StreamFrame): void {
   const { state } = step;
   if (parent) return;
-  if (event.message) state.streamed = { messageId: event.message.id, length: 0 };
-  if (!state.streamed || !event.delta?.text) return;
-  say(step, state.streamed.messageId, "assistant", event.delta.text);
-  state.streamed.length += event.delta.text.length;
-  state.answerKey = state.streamed.messageId;
+  if (event.message) {
+    noticeCutStream(step, event.message.id);
+    state.streamed = { messageId: event.message.id, length: 0 };
+  }
+  if (!state.streamed) return;
+  const { messageId } = state.streamed;
+  const { text = "", thinking = "" } = event.delta ?? {};
+  say(step, { key: thoughtKey(messageId) }, "reasoning", thinking);
+  say(step, { key: messageId }, "message", text);
+  state.streamed.length += text.length + thinking.length;
+  if (text) state.answerKey = messageId;
+}
+
+function followMainAgent(step: ClaudeStep, frame: AssistantFrame): void {
+  const { state } = step;
+  const { error = null, api_error_params: params, message } = frame;
+  noteSession(step, frame.session_id);
+  state.lastError = error;
+  state.anchor = frame.uuid;
+  if (frame.api_error === "usage_limit_reached") {
+    const limit = limitOf(params?.rate_limit_info ?? {});
+    state.spentQuota = {
+      resetsAt: limit.resetsAt ?? state.spentQuota?.resetsAt ?? null,
+      isModelOnly: limit.isModelOnly || params?.limit_kind === "model",
+    };
+  }
+  if (error) return;
+  noticeCutStream(step, message.id);
+  const tokens = message.usage && tokensIn(message.usage);
+  if (tokens?.inputTokens) step.emit({ kind: "context", usedTokens: tokens.inputTokens + tokens.outputTokens });
 }
 
 export function receiveAssistant(step: ClaudeStep, frame: AssistantFrame): void {
   const { state } = step;
   const { id, content } = frame.message;
-  const isMain = !frame.parent_tool_use_id;
-  if (isMain) {
-    noteSession(step, frame.session_id);
-    state.lastError = frame.error ?? null;
-    state.anchor = frame.uuid ?? undefined;
-  }
-  for (const block of content) {
+  const parentKey = frame.parent_tool_use_id || undefined;
+  if (!parentKey) followMainAgent(step, frame);
+  const streamed = state.streamed?.messageId === id ? state.streamed : { length: 0 };
+  for (const block of frame.error ? [] : content) {
     if (block.type === "tool_use") {
-      say(step, block.id, "tool", describeTool(block.name, block.input));
+      beginCall(step, block, parentKey);
       if (TIMER_TOOLS.includes(block.name)) trackBackground(step, block.name, true);
-    } else if (block.type === "text" && isMain && !frame.error) {
-      const streamed = state.streamed?.messageId === id ? state.streamed : null;
-      say(step, id, "assistant", block.text.slice(streamed?.length ?? 0));
-      if (streamed) streamed.length = 0;
-      state.answerKey = id;
+    } else if (block.type === "thinking") {
+      say(step, { key: thoughtKey(id), parentKey }, "reasoning", block.thinking.slice(streamed.length));
+    } else if (block.type === "text") {
+      say(step, { key: id, parentKey }, "message", block.text.slice(streamed.length));
+      if (!parentKey) state.answerKey = id;
     }
+    streamed.length = 0;
   }
 }
 
-const textOf = (content: string | { text: string }[] = ""): string =>
-  typeof content === "string" ? content : content.map(({ text }) => text).join("");
-
-export function receiveToolResults(step: ClaudeStep, content: string | Block[]): void {
-  for (const block of typeof content === "string" ? [] : content) {
-    if (block.type === "tool_result") say(step, block.tool_use_id, "tool", `\n${textOf(block.content)}`);
-  }
-}
-
-export function receiveRateLimit(step: ClaudeStep, { status, rateLimitType, utilization, resetsAt }: RateLimit): void {
-  // A subscription's plain throttling is "rejected" too, but names no quota.
-  if (!rateLimitType && !resetsAt) return;
-  step.state.spentQuota = status === "rejected" ? { resetsAt: resetsAt ? resetsAt * 1000 : null } : null;
-  const usedPercent = utilization === undefined ? null : utilization * 100;
-  step.emit({
-    kind: "quota",
-    windows: [{ name: rateLimitType ?? "quota", usedPercent, resetsAt: isoOfSeconds(resetsAt) }],
-  });
-}
+const errorIn = ({ result, errors }: ResultFrame): string =>
+  result || errors?.join("\n") || "Claude Code failed without giving a reason.";
 
 function outcomeOf({ state }: ClaudeStep, frame: ResultFrame): TurnOutcome {
-  if (!frame.is_error) return { kind: "done" };
-  const message = frame.result || frame.errors?.join("\n") || "Claude Code failed without giving a reason.";
+  const { lastError, spentQuota } = state;
+  if (frame.stop_reason === "refusal") return { kind: "done", incomplete: REFUSED };
+  if (lastError === "max_output_tokens") return { kind: "done", incomplete: CUT_OFF };
+  if (!frame.is_error) return { kind: "done", incomplete: state.incomplete ?? undefined };
+  const message = errorIn(frame);
   // Without a spent quota, a rate_limit error is only throttling that outlasted the retries.
-  if (state.lastError === "billing_error" || (state.lastError === "rate_limit" && state.spentQuota)) {
-    return { kind: "limited", message, resetsAt: state.spentQuota?.resetsAt ?? null };
+  if (lastError === "billing_error" || (lastError === "rate_limit" && spentQuota)) {
+    return { kind: "limited", message: readableError(message), resetsAt: null, ...spentQuota };
   }
-  return { kind: "failed", message: state.lastError ? `${message} (${state.lastError})` : message };
+  return failure(lastError ? `${message} (${lastError})` : message, lastError === "authentication_failed");
+}
+
+export function markRead(step: ClaudeStep, id: string, wasRead: boolean): void {
+  step.state.unread = toggled(step.state.unread, id, false);
+  if (wasRead) step.emit({ kind: "promptRead", id });
 }
 
 export function receiveResult(step: ClaudeStep, frame: ResultFrame): void {
   const { state } = step;
-  const { usage = {}, total_cost_usd: cost = state.costUsd, user_message_uuids: taken = state.unread } = frame;
+  if (frame.is_error && Object.values(state.controls).includes("initialize")) {
+    const message = errorIn(frame);
+    return step.emit({ kind: "startFailed", message, isSessionLost: message.includes("No conversation found") });
+  }
   state.outcome = outcomeOf(step, frame);
-  state.unread = state.unread.filter((id) => !taken.includes(id));
+  for (const id of frame.user_message_uuids ?? state.unread) markRead(step, id, true);
   if (!frame.is_error) noteSession(step, frame.session_id);
   if (!frame.is_error && state.answerKey === null && frame.result) {
     state.answerKey = frame.uuid ?? "result";
-    say(step, state.answerKey, "assistant", frame.result);
+    say(step, { key: state.answerKey }, "message", frame.result);
   }
-  const cachedInputTokens = usage.cache_read_input_tokens ?? 0;
-  const inputTokens = (usage.input_tokens ?? 0) + (usage.cache_creation_input_tokens ?? 0) + cachedInputTokens;
-  const costUsd = Math.max(0, cost - state.costUsd);
-  step.emit({
-    kind: "usage",
-    usage: { inputTokens, cachedInputTokens, outputTokens: usage.output_tokens ?? 0, costUsd },
-  });
-  state.costUsd = cost;
+  state.streamed = null;
+  countUsage(step, frame);
 }
 
 /** Only `idle` ends a turn: sub-agents run on after the first result, and cause another. */
@@ -117,7 +146,10 @@ export function receiveSessionState(step: ClaudeStep, sessionState: string | und
     answerKey: null,
     streamed: null,
     lastError: null,
+    incomplete: null,
     spentQuota: null,
     requests: {},
+    hiddenCalls: [],
+    subagentCalls: state.backgroundTasks.length > 0 ? state.subagentCalls : [],
   });
 }

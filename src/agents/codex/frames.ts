@@ -1,5 +1,7 @@
 // The parts of the Codex app-server's messages that Cockpit reads.
+
 import * as z from "zod";
+import { formSchema } from "../forms.ts";
 import {
   amount,
   anything,
@@ -17,7 +19,7 @@ const id = z.string();
 const textOrEmpty = z.string().catch("");
 
 const rateWindow = z.object({ usedPercent: amount, resetsAt: optional(epochSeconds) });
-const rateLimits = z.object({ primary: optional(rateWindow), secondary: optional(rateWindow) });
+const rateLimits = z.object({ limitId: optionalText, primary: optional(rateWindow), secondary: optional(rateWindow) });
 
 const listedModel = z.object({
   id,
@@ -28,42 +30,104 @@ const listedModel = z.object({
   inputModalities: optional(listOf(z.string())),
 });
 
+const userConfig = z.object({
+  developer_instructions: optionalText,
+  sandbox_workspace_write: optional(
+    z.object({
+      writable_roots: optional(listOf(z.string())),
+      network_access: optional(z.boolean()),
+      exclude_tmpdir_env_var: optional(z.boolean()),
+      exclude_slash_tmp: optional(z.boolean()),
+    }),
+  ),
+});
+
+const skill = z.object({ name: z.string(), description: textOrEmpty, enabled: optional(z.boolean()) });
+
 /** The results of Cockpit's calls. Those that are optional as a whole let the start or the turn go on without them. */
 export const results = {
   initialize: optional(z.object({ userAgent: optionalText })),
   account: optional(z.object({ account: optional(record), requiresOpenaiAuth: anything })),
-  quota: optional(z.object({ rateLimits })),
+  quota: optional(z.object({ rateLimits, rateLimitsByLimitId: optional(z.record(z.string(), rateLimits)) })),
+  config: optional(z.object({ config: userConfig })),
+  skills: optional(z.object({ data: listOf(z.object({ skills: listOf(skill) })) })),
   models: z.object({ data: listOf(listedModel) }),
-  thread: z.object({ thread: z.object({ id }), approvalsReviewer: optionalText }),
+  thread: z.object({
+    thread: z.object({ id }),
+    approvalsReviewer: optionalText,
+    model: optionalText,
+    reasoningEffort: optionalText,
+    collaborationMode: optional(z.object({ mode: optionalText })),
+  }),
   turn: optional(z.object({ turn: z.object({ id }) })),
 };
 
-const item = z.discriminatedUnion("type", [
-  z.object({ type: z.literal("userMessage") }),
-  z.object({ type: z.literal("agentMessage"), id, text: textOrEmpty, delivery: optionalText }),
-  z.object({ type: z.literal("commandExecution"), id, command: textOrEmpty, aggregatedOutput: optionalText }),
-  // Every path must be readable, or an earlier grant for the other paths would approve the whole change.
-  z.object({ type: z.literal("fileChange"), id, changes: z.array(z.object({ path: z.string(), diff: textOrEmpty })) }),
+const fileChange = z.object({
+  path: z.string(),
+  diff: textOrEmpty,
+  kind: optional(z.object({ type: optionalText, move_path: optionalText })),
+});
+
+const toolCall = z.object({ id, tool: textOrEmpty, status: optionalText });
+
+export const item = z.discriminatedUnion("type", [
   z.object({
-    type: z.literal("mcpToolCall"),
+    type: z.literal("userMessage"),
+    clientId: optionalText,
+    content: optional(listOf(z.object({ text: z.string() }))),
+  }),
+  z.object({
+    type: z.literal("agentMessage"),
     id,
+    text: textOrEmpty,
+    delivery: optionalText,
+    questions: optional(listOf(z.object({ title: z.string(), options: optional(listOf(z.string())) }))),
+  }),
+  z.object({ type: z.literal("reasoning"), id, summary: optional(listOf(z.string())) }),
+  z.object({ type: z.literal("plan"), id, text: textOrEmpty }),
+  z.object({
+    type: z.literal("commandExecution"),
+    id,
+    command: textOrEmpty,
+    status: optionalText,
+    aggregatedOutput: optionalText,
+    exitCode: optional(z.int()),
+    durationMs: optional(amount),
+  }),
+  // Every path must be readable, or an earlier grant for the other paths would approve the whole change.
+  z.object({ type: z.literal("fileChange"), id, status: optionalText, changes: z.array(fileChange) }),
+  toolCall.extend({
+    type: z.literal("mcpToolCall"),
     server: textOrEmpty,
-    tool: textOrEmpty,
     arguments: anything,
     result: optional(z.object({ content: anything })),
+    error: optional(z.object({ message: shownText })),
   }),
-  z.object({ type: z.literal("subAgentActivity"), kind: z.string(), agentThreadId: id }),
+  toolCall.extend({ type: z.literal("collabAgentToolCall"), prompt: optionalText }),
+  z.object({ type: z.literal(["webSearch", "imageView"]), id, query: optionalText, path: optionalText }),
+  z.object({ type: z.literal("subAgentActivity"), kind: z.string(), agentThreadId: id, agentPath: textOrEmpty }),
+  z.object({ type: z.literal("contextCompaction") }),
 ]);
 
-const endedTurn = z.object({
-  id: optionalText,
-  status: optionalText,
-  error: optional(z.object({ message: optionalText, codexErrorInfo: anything })),
-});
+const turnError = z.object({ message: optionalText, additionalDetails: optionalText, codexErrorInfo: anything });
+
+const endedTurn = z.object({ id: optionalText, status: optionalText, error: optional(turnError) });
 
 const tokenUsage = z.object({
   total: z.object({ totalTokens: amount }),
-  last: z.object({ inputTokens: amount, cachedInputTokens: amount.catch(0), outputTokens: amount }),
+  last: z.object({
+    inputTokens: amount,
+    cachedInputTokens: amount.catch(0),
+    outputTokens: amount,
+    totalTokens: optional(amount),
+  }),
+  modelContextWindow: optional(amount),
+});
+
+const hookRun = z.object({
+  status: optionalText,
+  eventName: optionalText,
+  entries: optional(listOf(z.object({ text: z.string() }))),
 });
 
 const inThread = z.object({ threadId: id });
@@ -77,7 +141,7 @@ export const codexNotification = orUnknownKind(
       params: inThread.extend({ item: orUnknownKind(item) }),
     }),
     z.object({
-      method: z.literal("item/agentMessage/delta"),
+      method: z.literal(["item/agentMessage/delta", "item/commandExecution/outputDelta"]),
       params: inThread.extend({ itemId: id, delta: z.string() }),
     }),
     z.object({
@@ -92,6 +156,13 @@ export const codexNotification = orUnknownKind(
       method: z.literal("thread/settings/updated"),
       params: inThread.extend({ threadSettings: z.object({ approvalsReviewer: optionalText }) }),
     }),
+    z.object({
+      method: z.literal("turn/plan/updated"),
+      params: inThread.extend({ plan: listOf(z.object({ step: z.string(), status: optionalText })) }),
+    }),
+    z.object({ method: z.literal("error"), params: inThread.extend({ error: turnError, willRetry: anything }) }),
+    z.object({ method: z.literal("hook/completed"), params: inThread.extend({ run: hookRun }) }),
+    z.object({ method: z.literal("skills/changed"), params: z.object({}).catch({}) }),
     z.object({ method: z.literal("thread/tokenUsage/updated"), params: inThread.extend({ tokenUsage }) }),
     z.object({ method: z.literal("account/rateLimits/updated"), params: z.object({ rateLimits }) }),
   ]),
@@ -109,6 +180,7 @@ export const codexRequest = orUnknownKind(
     z.object({
       method: z.literal("item/commandExecution/requestApproval"),
       params: z.object({
+        itemId: optionalText,
         command: shownText,
         cwd: anything,
         reason: shownText,
@@ -130,7 +202,7 @@ export const codexRequest = orUnknownKind(
         serverName: shownText,
         message: shownText,
         url: shownText,
-        requestedSchema: optional(z.object({ required: optional(z.array(z.unknown())) })),
+        requestedSchema: optional(formSchema),
         _meta: optional(z.object({ tool_params: anything })),
       }),
     }),
@@ -146,3 +218,7 @@ export type TokenUsage = z.infer<typeof tokenUsage>;
 export type RateLimits = z.infer<typeof rateLimits>;
 export type CodexQuestion = z.infer<typeof question>;
 export type ApprovalRequest = Exclude<z.infer<typeof codexRequest>, null | { method: "item/tool/requestUserInput" }>;
+export type UserConfig = z.infer<typeof userConfig>;
+export type FileChange = z.infer<typeof fileChange>;
+export type TurnError = z.infer<typeof turnError>;
+export type HookRun = z.infer<typeof hookRun>;

@@ -1,14 +1,24 @@
 import { unhandled } from "../../helpers/unhandled.ts";
+import { notice } from "../actions.ts";
 import type { Adapter, AgentCommand, Prompt } from "../adapter.ts";
-import { fitsInline, say, textBlocks } from "../content.ts";
+import { fitsInline, textBlocks } from "../content.ts";
 import { read } from "../frame-checks.ts";
-import { call, describeError, dispatch, notify, type RpcError, type RpcFrame } from "../json-rpc.ts";
+import { call, describeError, dispatch, notify, type RpcError, type RpcFrame, refusalOf, reply } from "../json-rpc.ts";
 import { results } from "./frames.ts";
 import { beginInspection, receiveAccount, receiveModels, receiveQuota } from "./inspect.ts";
+import { receiveNotification } from "./notifications.ts";
 import { receiveRequest, respond } from "./requests.ts";
 import type { CodexState, CodexStep, Purpose } from "./state.ts";
-import { configure, openThread, settingsRefused, threadOpened } from "./thread.ts";
-import { cancel, endTurnIfQuiet, expectTurn, receiveNotification } from "./turn.ts";
+import {
+  configure,
+  openThread,
+  planModeChange,
+  readUserConfig,
+  receiveSkills,
+  settingsRefused,
+  threadOpened,
+} from "./thread.ts";
+import { cancel, endTurnIfQuiet, expectTurn } from "./turn.ts";
 
 function inputOf(prompt: Prompt): object[] {
   const inline = prompt.media.filter(fitsInline);
@@ -26,10 +36,20 @@ function command(step: CodexStep, order: AgentCommand): void {
   switch (order.kind) {
     case "prompt":
       // During a turn, turn/start adds to that turn. Unlike turn/steer, it also works if the turn has just ended.
-      return askForTurn(step, "turn/start", { input: inputOf(order.prompt) });
+      return askForTurn(step, "turn/start", {
+        input: inputOf(order.prompt),
+        clientUserMessageId: order.prompt.id,
+        ...planModeChange(step),
+      });
     case "compact":
+      step.emit({ kind: "promptRead", id: order.id });
       return askForTurn(step, "thread/compact/start", {});
     case "goal":
+      step.emit({ kind: "promptRead", id: order.id });
+      // A goal's turns take no settings of their own.
+      if (step.state.isInPlanMode) {
+        call(step, "settings", "thread/settings/update", { threadId: step.state.threadId, ...planModeChange(step) });
+      }
       return askForTurn(step, "thread/goal/set", { objective: order.objective, status: "active" });
     case "respond":
       return respond(step, order.requestId, order.response);
@@ -48,7 +68,8 @@ function turnAnswered(step: CodexStep, { result, error }: RpcFrame): void {
   const { state } = step;
   const threadId = state.threadId ?? "";
   const isRunning = threadId in state.activeTurns;
-  if (error && isRunning) say(step, `refused-${state.lastCall}`, "system", `Codex refused: ${describeError(error)}`);
+  for (const held of state.heldReplies.splice(0)) reply(step, held.id, held.result);
+  if (error && isRunning) notice(step, "other", `Codex refused: ${describeError(error)}`);
   else if (error) state.outcome = { kind: "failed", message: describeError(error) };
   else if (!isRunning) {
     // The reply may come before its turn begins, or after it has ended.
@@ -60,13 +81,19 @@ function turnAnswered(step: CodexStep, { result, error }: RpcFrame): void {
 
 function failStart(step: CodexStep, error: RpcError): void {
   const advice = step.config.resume ? " If its session is lost, resume with --fresh-session." : "";
-  step.emit({ kind: "startFailed", message: `Codex could not start: ${describeError(error)}.${advice}` });
+  const cause = describeError(error);
+  const isSessionLost = /no rollout found|thread not found/i.test(cause);
+  step.emit({
+    kind: "startFailed",
+    message: `Codex could not start: ${cause}.${isSessionLost ? "" : advice}`,
+    isSessionLost,
+  });
 }
 
 function initialized(step: CodexStep, result: unknown): void {
   notify(step, "initialized", {});
   if (step.config.isInspection) beginInspection(step, results.initialize.parse(result)?.userAgent);
-  else openThread(step);
+  else readUserConfig(step);
 }
 
 function receiveResponse(step: CodexStep, purpose: Purpose, frame: RpcFrame): void {
@@ -74,6 +101,10 @@ function receiveResponse(step: CodexStep, purpose: Purpose, frame: RpcFrame): vo
   switch (purpose) {
     case "initialize":
       return error ? failStart(step, error) : initialized(step, result);
+    case "config":
+      return openThread(step, result);
+    case "skills":
+      return receiveSkills(step, result);
     case "thread":
       return error ? failStart(step, error) : threadOpened(step, read(results.thread, result, "the opened thread"));
     case "account":
@@ -94,6 +125,11 @@ function receiveResponse(step: CodexStep, purpose: Purpose, frame: RpcFrame): vo
   }
 }
 
+export const CODEX_GREETING = {
+  clientInfo: { name: "cockpit", version: "1" },
+  capabilities: { experimentalApi: true },
+};
+
 /** The Codex app-server protocol. */
 export const codexAdapter: Adapter<CodexState> = {
   reportsBackgroundWork: true,
@@ -106,6 +142,11 @@ export const codexAdapter: Adapter<CodexState> = {
     isSaved: false,
     applied: null,
     modeInForce: "supervised",
+    userConfig: {},
+    chosen: { model: null, effort: null },
+    isInPlanMode: false,
+    subagents: [],
+    heldReplies: [],
     activeTurns: {},
     lastTurnId: null,
     expectedTurns: [],
@@ -116,16 +157,16 @@ export const codexAdapter: Adapter<CodexState> = {
     streamed: null,
     answerKey: null,
     outcome: null,
+    planKey: null,
+    incomplete: null,
     quotaResetsAt: null,
+    isModelSpent: false,
     countedTokens: {},
     runningCommands: [],
   }),
-  greet: (step) =>
-    call(step, "initialize", "initialize", {
-      clientInfo: { name: "cockpit", version: "1" },
-      capabilities: { experimentalApi: true },
-    }),
+  greet: (step) => call(step, "initialize", "initialize", CODEX_GREETING),
   receive: (step, frame) =>
     dispatch(step, frame, { response: receiveResponse, request: receiveRequest, notification: receiveNotification }),
+  refusalOf,
   command,
 };

@@ -1,17 +1,11 @@
 // Asks Codex for its account, quota and models, in that order. An account or quota that cannot be read stays unknown.
 
-import type { QuotaWindow } from "../../contract/views.ts";
-import { isoOfSeconds } from "../content.ts";
 import { read } from "../frame-checks.ts";
 import { call } from "../json-rpc.ts";
-import { type RateLimits, results } from "./frames.ts";
+import { results } from "./frames.ts";
 import type { CodexStep } from "./state.ts";
 import { toModelChoice } from "./thread.ts";
-
-export const quotaOf = ({ primary, secondary }: RateLimits): QuotaWindow[] =>
-  Object.entries({ primary, secondary }).flatMap(([name, window]) =>
-    window ? [{ name, usedPercent: window.usedPercent, resetsAt: isoOfSeconds(window.resetsAt) }] : [],
-  );
+import { quotaOf } from "./usage.ts";
 
 export function beginInspection(step: CodexStep, userAgent = ""): void {
   step.learn({ version: /\/(\d\S*)/.exec(userAgent)?.[1] ?? null });
@@ -27,7 +21,7 @@ export function receiveAccount(step: CodexStep, result: unknown): void {
 
 export function receiveQuota(step: CodexStep, result: unknown): void {
   const answer = results.quota.parse(result);
-  if (answer) step.learn({ quota: quotaOf(answer.rateLimits) });
+  if (answer) step.learn({ quota: Object.values(answer.rateLimitsByLimitId ?? [answer.rateLimits]).flatMap(quotaOf) });
   call(step, "models", "model/list", {});
 }
 

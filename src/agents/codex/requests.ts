@@ -2,13 +2,15 @@
 
 import type { Response } from "../../core/rule.ts";
 import { unhandled } from "../../helpers/unhandled.ts";
-import { askApproval, askQuestions, isGranted, takeRequest } from "../content.ts";
+import { finish } from "../actions.ts";
+import { askApproval, askQuestions, insteadOfAction, isGranted, takeRequest } from "../content.ts";
+import { formQuestions, formReply } from "../forms.ts";
 import { read } from "../frame-checks.ts";
-import { type RpcId, refuseUnknown, reply } from "../json-rpc.ts";
+import { call, type RpcId, refuseUnknown, reply } from "../json-rpc.ts";
 import { type ApprovalRequest, type CodexQuestion, codexRequest } from "./frames.ts";
 import type { CodexStep, Pending } from "./state.ts";
 
-type Approval = { pending: Exclude<Pending, { kind: "question" }>; detail: string };
+type Approval = { pending: Extract<Pending, { grants: string[] }>; detail: string };
 
 const withReason = (detail: string, { reason }: { reason?: string }): string =>
   reason ? `${detail}\nReason: ${reason}` : detail;
@@ -26,12 +28,15 @@ function describeApproval(step: CodexStep, id: RpcId, request: ApprovalRequest):
       } = request.params;
       const grant = JSON.stringify(["command", command, cwd, Boolean(reason), additionalPermissions, network]);
       const detail = withReason(command ?? `Network access: ${JSON.stringify(network)}`, request.params);
-      return { pending: { id, kind: "decision", grants: [grant] }, detail };
+      return { pending: { id, kind: "decision", grants: [grant], itemId: request.params.itemId }, detail };
     }
     case "item/fileChange/requestApproval": {
       const { paths = [], detail = "Change files" } = step.state.fileChanges[request.params.itemId] ?? {};
       const grants = paths.map((path) => JSON.stringify(["file", path]));
-      return { pending: { id, kind: "decision", grants }, detail: withReason(detail, request.params) };
+      return {
+        pending: { id, kind: "decision", grants, itemId: request.params.itemId },
+        detail: withReason(detail, request.params),
+      };
     }
     case "item/permissions/requestApproval": {
       const { permissions } = request.params;
@@ -59,6 +64,8 @@ function verdict(pending: Pending, response: Response): object {
       return { permissions: scope ? pending.permissions : {}, scope: scope === "always" ? "session" : "turn" };
     case "elicitation":
       return { action: scope ? "accept" : "decline", content: scope ? {} : null };
+    case "form":
+      return { content: null, ...formReply(pending.form, response) };
     case "question": {
       const answers = Object.entries(response.kind === "answer" ? response.answers : {});
       return { answers: Object.fromEntries(answers.map(([id, choices]) => [id, { answers: choices }])) };
@@ -84,13 +91,16 @@ export function receiveRequest(step: CodexStep, id: RpcId, method: string, param
   const request = read(codexRequest, { method, params }, "a Codex request");
   if (!request) return refuseUnknown(step, id, method);
   if (request.method === "item/tool/requestUserInput") return receiveQuestions(step, id, request.params.questions);
-  const { pending, detail } = describeApproval(step, id, request);
-  // An approval cannot fill in a form's required fields.
-  const needsForm =
-    request.method === "mcpServer/elicitation/request" && request.params.requestedSchema?.required?.length;
-  if (step.state.cancelling || needsForm) {
-    return reply(step, id, verdict(pending, { kind: "deny" }));
+  if (request.method === "mcpServer/elicitation/request" && !step.state.cancelling) {
+    const { serverName: server, message, url, requestedSchema: form = {} } = request.params;
+    // Without fields it is a plain yes or no, which is also how Codex asks about an MCP tool.
+    if (Object.keys(form.properties ?? {}).length > 0) {
+      step.state.requests[id] = { id, kind: "form", form };
+      return askQuestions(step, String(id), "elicitation", formQuestions({ server, message, url }, form));
+    }
   }
+  const { pending, detail } = describeApproval(step, id, request);
+  if (step.state.cancelling) return reply(step, id, verdict(pending, { kind: "deny" }));
   if (isGranted(step, pending.grants)) return reply(step, id, verdict(pending, { kind: "approve", scope: "always" }));
   step.state.requests[id] = pending;
   askApproval(step, String(id), method.split("/")[1] ?? method, detail);
@@ -99,8 +109,15 @@ export function receiveRequest(step: CodexStep, id: RpcId, method: string, param
 export function respond(step: CodexStep, requestId: string, response: Response): void {
   const pending = takeRequest(step.state.requests, requestId);
   if (!pending) return;
-  if (pending.kind !== "question" && response.kind === "approve" && response.scope === "always") {
+  if ("grants" in pending && response.kind === "approve" && response.scope === "always") {
     step.emit({ kind: "granted", grants: pending.grants });
   }
-  reply(step, pending.id, verdict(pending, response));
+  if ("itemId" in pending && pending.itemId && response.kind === "deny")
+    finish(step, pending.itemId, { status: "denied" });
+  const result = verdict(pending, response);
+  if (response.kind !== "deny" || response.feedback === undefined) return reply(step, pending.id, result);
+  // A denial cannot carry words. They are put into the turn first, so that the model reads them with it.
+  const input = [{ type: "text", text: insteadOfAction(response.feedback) }];
+  call(step, "turn", "turn/start", { threadId: step.state.threadId, input });
+  step.state.heldReplies.push({ id: pending.id, result });
 }

@@ -2,12 +2,16 @@ import type { ApprovalMode } from "../../contract/views.ts";
 import type { TurnOutcome } from "../../core/agent-events.ts";
 import type { AgentOptions } from "../../core/task.ts";
 import type { AdapterStep } from "../adapter.ts";
+import type { Form } from "../forms.ts";
 import type { RpcId, RpcState } from "../json-rpc.ts";
+import type { UserConfig } from "./frames.ts";
 
-export type Purpose = "initialize" | "account" | "quota" | "models" | "thread" | "turn" | "settings" | "other";
+export type Purpose =
+  "initialize" | "account" | "quota" | "models" | "config" | "skills" | "thread" | "turn" | "settings" | "other";
 
 export type Pending = { id: RpcId } & (
-  | { kind: "decision" | "elicitation"; grants: string[] }
+  | { kind: "decision" | "elicitation"; grants: string[]; itemId?: string }
+  | { kind: "form"; form: Form }
   | { kind: "permissions"; grants: string[]; permissions: object }
   | { kind: "question" }
 );
@@ -19,6 +23,15 @@ export interface CodexState extends RpcState<Purpose> {
   isSaved: boolean;
   applied: AgentOptions | null;
   modeInForce: ApprovalMode;
+  /** What the user's own `config.toml` says of the settings that Cockpit also sets. */
+  userConfig: UserConfig;
+  /** The model and effort that Codex chose, where the task names none. */
+  chosen: { model: string | null; effort: string | null };
+  isInPlanMode: boolean;
+  /** The threads of the sub-agents that have an item. */
+  subagents: string[];
+  /** Denials that wait until Codex has taken the message that says what to do instead. */
+  heldReplies: { id: RpcId; result: object }[];
   /** The running turn of each thread, sub-agents' included. */
   activeTurns: Record<string, string>;
   /** The last turn of the main thread that has ended. */
@@ -34,7 +47,13 @@ export interface CodexState extends RpcState<Purpose> {
   answerKey: string | null;
   /** The main thread's last result, held while a goal or a sub-agent goes on. */
   outcome: TurnOutcome | null;
+  /** A plan is the turn's answer, whatever the model says after it. */
+  planKey: string | null;
+  /** Why the turn is no success, even if Codex says that it is. */
+  incomplete: string | null;
   quotaResetsAt: number | null;
+  /** Whether the quota that is spent is one model's own. */
+  isModelSpent: boolean;
   /** The last total seen, as Codex repeats its usage notice. */
   countedTokens: Record<string, number>;
   runningCommands: string[];

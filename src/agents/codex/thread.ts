@@ -1,8 +1,7 @@
 // Opening a Codex thread, and changing its settings.
 import type { ApprovalMode, MediaKind, ModelChoice, ServiceTier } from "../../contract/views.ts";
-import type { AgentConfig } from "../adapter.ts";
 import { call } from "../json-rpc.ts";
-import type { ListedModel, ThreadOpened } from "./frames.ts";
+import { type ListedModel, results, type ThreadOpened } from "./frames.ts";
 import type { CodexStep } from "./state.ts";
 
 const modes = {
@@ -45,11 +44,18 @@ export function toModelChoice(model: ListedModel): ModelChoice {
   };
 }
 
-function configOverrides({ cockpit, options, otherFolders }: AgentConfig): object {
+const writableRoots = ({ state, config }: CodexStep): string[] => [
+  ...(state.userConfig.sandbox_workspace_write?.writable_roots ?? []),
+  ...config.otherFolders,
+];
+
+function configOverrides(step: CodexStep): object {
+  const { cockpit, options, otherFolders } = step.config;
   if (!cockpit) return WITHOUT_TOOLS;
   const [command, ...args] = cockpit.command;
   return {
     "features.default_mode_request_user_input": true,
+    "tools.update_plan.enabled": true,
     // Codex's login shell would reset PATH. Its sandbox also blocks Cockpit's socket, hence the MCP server.
     "shell_environment_policy.set": cockpit.variables,
     "mcp_servers.cockpit": {
@@ -61,11 +67,18 @@ function configOverrides({ cockpit, options, otherFolders }: AgentConfig): objec
       required: true,
     },
     ...(options.effort && { model_reasoning_effort: options.effort }),
-    ...(otherFolders.length > 0 && { "sandbox_workspace_write.writable_roots": otherFolders }),
+    ...(otherFolders.length > 0 && { "sandbox_workspace_write.writable_roots": writableRoots(step) }),
   };
 }
 
-export function openThread(step: CodexStep): void {
+/** A setting that Cockpit passes replaces the user's own, so those are read first and passed with it. */
+export function readUserConfig(step: CodexStep): void {
+  call(step, "config", "config/read", { cwd: step.config.directory });
+}
+
+export function openThread(step: CodexStep, configResult: unknown): void {
+  const { developer_instructions: instructions, ...kept } = results.config.parse(configResult)?.config ?? {};
+  step.state.userConfig = kept;
   const { directory, options, resume, systemPrompt } = step.config;
   step.state.applied = { ...options };
   const method = resume ? (resume.borrowed ? "thread/fork" : "thread/resume") : "thread/start";
@@ -77,23 +90,38 @@ export function openThread(step: CodexStep): void {
     ...(options.serviceTier && { serviceTier: tierIds[options.serviceTier] }),
     ephemeral: step.config.cockpit === null,
     cwd: directory,
-    developerInstructions: systemPrompt,
-    config: configOverrides(step.config),
+    developerInstructions: [instructions, systemPrompt].filter(Boolean).join("\n\n"),
+    config: configOverrides(step),
   });
 }
 
 /** Reports the mode in force. If Codex did not enable its automatic reviewer, `auto` amounts to `accept-edits`. */
 export function readBackMode(step: CodexStep, reviewer: string | undefined, reason?: string): void {
-  const { applied } = step.state;
-  if (!applied?.approvalMode || applied.approvalMode !== step.config.options.approvalMode) return;
+  const { applied, isInPlanMode } = step.state;
+  if (isInPlanMode || !applied?.approvalMode || applied.approvalMode !== step.config.options.approvalMode) return;
   if (applied.approvalMode === "auto" && reviewer === "user") applied.approvalMode = "accept-edits";
   step.emit({ kind: "modeInForce", mode: applied.approvalMode, reason });
   step.state.modeInForce = applied.approvalMode;
 }
 
-export function threadOpened(step: CodexStep, { thread, approvalsReviewer }: ThreadOpened): void {
-  step.state.threadId = thread.id;
-  readBackMode(step, approvalsReviewer);
+export function listSkills(step: CodexStep): void {
+  call(step, "skills", "skills/list", { cwds: [step.config.directory] });
+}
+
+export function receiveSkills(step: CodexStep, result: unknown): void {
+  const commands = (results.skills.parse(result)?.data ?? [])
+    .flatMap(({ skills }) => skills.filter(({ enabled = true }) => enabled))
+    .map(({ name, description }) => ({ name, description, argumentHint: null, invocation: `$${name}` }));
+  step.emit({ kind: "commands", commands });
+}
+
+export function threadOpened(step: CodexStep, opened: ThreadOpened): void {
+  const { state } = step;
+  state.threadId = opened.thread.id;
+  state.chosen = { model: opened.model ?? null, effort: opened.reasoningEffort ?? null };
+  readBackMode(step, opened.approvalsReviewer);
+  state.isInPlanMode = opened.collaborationMode?.mode === "plan";
+  listSkills(step);
   step.emit({ kind: "goalAvailable", available: true });
   step.emit({ kind: "ready", remembers: step.config.resume !== null });
 }
@@ -104,18 +132,43 @@ export function settingsRefused(step: CodexStep, reason: string): void {
   step.emit({ kind: "modeInForce", mode: modeInForce, reason });
 }
 
-function modeSettings(mode: ApprovalMode, writableRoots: string[]): object {
+function modeSettings(step: CodexStep, mode: ApprovalMode): object {
   const { sandbox, ...policy } = modes[mode];
-  const roots = sandbox === "workspace-write" && { writableRoots };
-  return { ...policy, sandboxPolicy: { type: sandboxTypes[sandbox], ...roots } };
+  const own = step.state.userConfig.sandbox_workspace_write;
+  const details = sandbox === "workspace-write" && {
+    writableRoots: writableRoots(step),
+    networkAccess: own?.network_access,
+    excludeTmpdirEnvVar: own?.exclude_tmpdir_env_var,
+    excludeSlashTmp: own?.exclude_slash_tmp,
+  };
+  return { ...policy, sandboxPolicy: { type: sandboxTypes[sandbox], ...details } };
+}
+
+/** What takes a turn into plan mode or out of it. That mode only instructs the model, so the sandbox is narrowed too. */
+export function planModeChange(step: CodexStep): object {
+  const { state } = step;
+  const { isPlanning, options } = step.config;
+  if (!isPlanning && !state.isInPlanMode) return {};
+  state.isInPlanMode = isPlanning;
+  const settings = {
+    model: options.model ?? state.chosen.model,
+    reasoning_effort: options.effort ?? state.chosen.effort,
+    developer_instructions: null,
+  };
+  return {
+    ...modeSettings(step, isPlanning ? "supervised" : (options.approvalMode ?? "supervised")),
+    collaborationMode: { mode: isPlanning ? "plan" : "default", settings },
+  };
 }
 
 export function configure(step: CodexStep): void {
-  const { applied, threadId } = step.state;
-  const { options, otherFolders } = step.config;
+  const { applied, threadId, isInPlanMode } = step.state;
+  const { options } = step.config;
   const mode = options.approvalMode === applied?.approvalMode ? null : options.approvalMode;
+  // The turn that leaves plan mode sets it.
+  if (mode && isInPlanMode) step.emit({ kind: "modeInForce", mode });
   const changes = {
-    ...(mode && modeSettings(mode, otherFolders)),
+    ...(mode && !isInPlanMode && modeSettings(step, mode)),
     ...(options.model !== applied?.model && { model: options.model }),
     ...(options.effort !== applied?.effort && { effort: options.effort }),
   };

@@ -23,8 +23,9 @@ const ask = z.object({
   summary: z.string(),
   choices: z.array(z.object({ value: z.string(), description: z.string().nullable() })),
   multiple: z.boolean(),
-  media: views.detail.shape.media,
+  media: z.array(views.media),
   answers: z.array(answer),
+  isAside: z.literal(true).optional().describe("The agent asked in passing, and went on without the answer"),
   createdAt: z.string(),
   resolvedAt: z.string().nullable(),
 });

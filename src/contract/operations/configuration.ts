@@ -43,7 +43,7 @@ export const configuration = {
   },
   "agents.add": {
     summary: "Add an agent that speaks the Agent Client Protocol",
-    example: "agents add gemini -- gemini --acp",
+    example: "agents add qwen -- qwen --acp",
     input: oneAgent.extend({
       command: field(z.array(z.string()).min(1), "Its program and arguments, after --", {
         positional: true,
@@ -65,7 +65,7 @@ export const configuration = {
   },
   "agents.remove": {
     summary: "Remove an added agent",
-    example: "agents remove gemini",
+    example: "agents remove qwen",
     input: oneAgent,
     output: z.object({ id: z.string() }),
     changes: true,

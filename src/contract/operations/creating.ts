@@ -6,6 +6,7 @@ import {
   displayName,
   field,
   flag,
+  identifier,
   key,
   longText,
   mediaPaths,
@@ -13,6 +14,7 @@ import {
   type Operation,
   oneTask,
   path,
+  plan,
   timeout,
   word,
 } from "./define.ts";
@@ -50,6 +52,7 @@ const createInput = z.strictObject({
     views.approvalMode.optional(),
     "What may run without asking; by default the setting defaultApprovalMode",
   ),
+  plan,
   systemPrompt: word("Append a prompt stored with `cockpit system-prompt add`", "NAME"),
   browserIdentity: word("The browser profile that its pages open in; by default `default`", "NAME"),
   media: mediaPaths,
@@ -68,6 +71,16 @@ const created = views.taskAnswer.extend({
   replayed: z.literal(true).optional(),
   smartRouting: views.routing.optional(),
 });
+
+const outsideSession = z.object({
+  sessionId: z.string(),
+  agentType: z.string(),
+  directory: z.string(),
+  title: z.string().describe("The start of its first message"),
+  updatedAt: z.string().describe("ISO 8601, in UTC"),
+});
+
+export type OutsideSession = z.infer<typeof outsideSession>;
 
 export const creating = {
   "task.create": {
@@ -92,6 +105,29 @@ export const creating = {
     changes: true,
     local: true,
     tool: true,
+  },
+  "task.import": {
+    summary: "Make a task of a copy of a Claude Code or Codex session, or list those sessions",
+    example: "task import --list --directory .",
+    input: z.strictObject({
+      session: field(identifier.optional(), "The session's id, as --list gives it", {
+        positional: true,
+        value: "SESSION",
+      }),
+      list: flag("List the sessions on this machine, newest first"),
+      agentType: field(z.enum(["claude", "codex"]).optional(), "Whose session it is; by default both are looked at"),
+      directory: field(
+        path.optional(),
+        "With --list, only sessions in or under this folder. Otherwise the task's folder; by default the session's",
+        { value: "PATH", path: true },
+      ),
+      limit: field(z.int().min(1).default(50), "With --list, at most this many", { value: "N" }),
+      name: createInput.shape.name,
+      approvalMode: createInput.shape.approvalMode,
+    }),
+    output: z.union([created, z.object({ sessions: z.array(outsideSession), warning: z.string().optional() })]),
+    changes: true,
+    usesEnvironment: true,
   },
   "task.lookup": {
     summary: "Find the task that this caller made with a create key",

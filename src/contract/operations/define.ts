@@ -104,6 +104,10 @@ export const timeout = field(
   { value: "SECONDS" },
 );
 
-export const check = flag("Exit 4 unless the turn finished without being cancelled, or the Terminal command exited 0");
+export const check = flag(
+  "Exit 4 if the turn did not end, was cancelled or is incomplete, or a Terminal command did not exit 0",
+);
+
+export const plan = flag("Have the agent propose a plan, and change nothing until that is approved");
 
 export const nothing = z.strictObject({});

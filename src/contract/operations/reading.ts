@@ -1,4 +1,7 @@
 import * as z from "zod";
+import { formatBytes } from "../../helpers/bytes.ts";
+import { conversationItem, todo } from "../items.ts";
+import { limits } from "../limits.ts";
 import * as views from "../views.ts";
 import { check, field, flag, nonBlank, nothing, type Operation, oneTask, path, timeout, word } from "./define.ts";
 
@@ -8,6 +11,33 @@ const excerptFields = {
   turns: field(count.default(3), "How many of the last turns to show", { value: "N" }),
   maxLines: field(count.default(500), "Keep only this many of the last lines", { value: "N" }),
 };
+
+const allItems = flag("Include reasoning, and the inner items of sub-agents");
+
+const detail = views.snapshot.extend({
+  instruction: z.string(),
+  latestReport: views.report.nullable(),
+  conversation: z.array(conversationItem),
+  todos: z.array(todo).describe("The agent's latest to-do list"),
+  terminalOutput: z.string(),
+  queue: z.array(views.queuedMessage),
+  media: z.array(views.media),
+  usage: views.usage.nullable(),
+  truncated: z.boolean(),
+});
+
+export type Detail = z.infer<typeof detail>;
+
+const searchWords = nonBlank.max(limits.searchCharacters);
+
+const searchHit = z.object({
+  taskId: z.string(),
+  taskName: z.string(),
+  itemId: z.string().nullable().describe("Null when the words are in the task's name"),
+  excerpt: z.string(),
+});
+
+export type SearchHit = z.infer<typeof searchHit>;
 
 const waited = views.taskAnswer.extend({
   report: views.report.nullable(),
@@ -38,8 +68,8 @@ export const reading = {
   "task.get": {
     summary: "Show a task with its latest report, conversation and pending requests",
     example: "task get 3f2a9c1e --turns 1",
-    input: oneTask.extend(excerptFields),
-    output: views.detail,
+    input: oneTask.extend({ ...excerptFields, allItems }),
+    output: detail,
     tool: true,
   },
   "task.current": {
@@ -77,19 +107,54 @@ export const reading = {
       last: field(z.int().min(1).optional(), "Only this many of the last items", { value: "N" }),
       before: word("With --last, the items before this cursor, which is an answer's `earlier`", "CURSOR"),
       timeout: field(z.number().min(0).default(0), "With --after, how long to wait for more", { value: "SECONDS" }),
+      allItems,
     }),
     clientInput: z.strictObject({ follow: flag("Keep printing, one answer a line, until the task is completed") }),
     output: z.object({
       taskId: z.string(),
       status: views.status,
       conversation: z
-        .array(views.conversationItem)
-        .describe("An item whose id was already returned continues that item"),
+        .array(conversationItem)
+        .describe("An item whose id was already returned continues that item's text, and replaces its data"),
       terminalOutput: z.string(),
       cursor: z.string(),
       earlier: z.string().optional().describe("Present when --last left older items out"),
       cleared: z.literal(true).optional().describe("What came before --after has been dropped"),
     }),
+  },
+  "task.commands": {
+    summary: "List the slash commands and skills of a task's agent",
+    example: "task commands 3f2a9c1e",
+    input: oneTask,
+    output: z.object({ taskId: z.string(), commands: z.array(views.slashCommand) }),
+    tool: true,
+  },
+  "task.debug": {
+    summary: `Print the last ${formatBytes(limits.debugBytes)} of what Cockpit and a task's agent wrote to each other`,
+    example: "task debug 3f2a9c1e",
+    input: oneTask,
+    output: z.object({
+      taskId: z.string(),
+      frames: z.array(z.object({ at: z.string(), from: z.enum(["agent", "cockpit"]), text: z.string() })),
+    }),
+  },
+  search: {
+    summary: "Find words in the names, messages and commands of open and completed tasks",
+    example: 'search "rate limit" --limit 5',
+    input: z.strictObject({
+      words: field(
+        z.union([z.array(searchWords).min(1).max(limits.searchWords), searchWords]),
+        "What must all be in one name or item, in any case. They are text, and never query syntax",
+        { positional: true, value: "WORDS" },
+      ),
+      project: word("Only this project's tasks", "PROJECT"),
+      limit: field(z.int().min(1).max(limits.searchHits).default(20), "At most this many", { value: "N" }),
+    }),
+    output: z.object({
+      hits: z.array(searchHit).describe("Names first, and then items, newest first"),
+      indexing: z.boolean().describe("Older items are still being indexed, so some may be missing"),
+    }),
+    tool: true,
   },
   "task.attach": {
     summary: "Use a task's terminal interactively; Ctrl-] detaches",

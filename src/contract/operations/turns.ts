@@ -10,6 +10,7 @@ import {
   nonBlank,
   type Operation,
   oneTask,
+  plan,
   timeout,
   word,
 } from "./define.ts";
@@ -28,6 +29,7 @@ export const turns = {
       text: longText(z.string().optional(), "The message; without it a terminal gets Enter", "text-file"),
       media: mediaPaths,
       steer: flag("Add to the running turn, without waiting for its end"),
+      plan,
       key: field(key.optional(), "A repeat with the same key within a day is not sent again", { value: "KEY" }),
     }),
     clientInput: z.strictObject({ wait: flag("Wait for the report of this message's turn"), timeout, check }),
@@ -42,9 +44,12 @@ export const turns = {
   },
   "task.queue": {
     ...changesTask,
-    summary: "Show or clear the messages that wait for a task",
+    summary: "Show, take back or clear the messages that wait for a task",
     example: "task queue 3f2a9c1e --clear",
-    input: oneTask.extend({ clear: flag("Drop all queued messages") }),
+    input: oneTask.extend({
+      clear: flag("Drop all queued messages"),
+      remove: word("Take back the message with this id", "MESSAGE"),
+    }),
     output: views.taskAnswer.extend({ queue: z.array(views.queuedMessage), held: z.boolean(), cleared: z.int() }),
   },
   "task.approve": {
@@ -63,6 +68,12 @@ export const turns = {
     summary: "Refuse the action that a task waits on",
     example: "task deny 3f2a9c1e",
     input: oneRequest,
+  },
+  "task.revise": {
+    ...changesTask,
+    summary: "Refuse the action or plan that a task waits on, and say what to do instead",
+    example: 'task revise 3f2a9c1e --text "Keep the old API working"',
+    input: oneRequest.extend({ text: longText(nonBlank, "What to do instead", "text-file") }),
   },
   "task.answer": {
     ...changesTask,

@@ -99,6 +99,12 @@ export const web = {
       truncated: z.boolean(),
     }),
   },
+  "task.find-files": {
+    ...routeOnly,
+    summary: "Find a task's files by a part of their path",
+    input: oneTask.extend({ part: z.string() }),
+    output: z.object({ paths: z.array(z.string()) }),
+  },
   "task.file": {
     ...routeOnly,
     summary: "Read a file in a task's folders, or one of its attachments",

@@ -1,5 +1,5 @@
 import type { QuotaWindow } from "../../contract/views.ts";
-import type { Instant, Session } from "../../core/task.ts";
+import type { Limit, Session } from "../../core/task.ts";
 import type { Relief } from "../../core/usage-limits.ts";
 import type { Environment } from "../../helpers/environment.ts";
 import type { AccountRef, Accounts, Additions, Services } from "../../tasks/index.ts";
@@ -35,7 +35,7 @@ export class AccountPool implements Accounts {
     }
   }
 
-  async best(agentType: string, environment: Environment): Promise<Relief> {
+  async best(agentType: string, environment: Environment, model: string | null): Promise<Relief> {
     const names = this.store.of(agentType).map(({ name }) => name);
     // With one account there is nothing to choose, so do not start the agent to ask about it.
     const signIns =
@@ -45,9 +45,9 @@ export class AccountPool implements Accounts {
     const accounts = this.store.of(agentType);
     const signedIn = accounts.filter(({ name }) => signIns[names.indexOf(name)]);
     // An account that has reached a limit must have been signed in, even if its agent now says otherwise.
-    const fallback = accounts.filter((account) => roomFrom(account, Date.now()) !== "now");
+    const fallback = accounts.filter((account) => roomFrom(account, Date.now(), model) !== "now");
     const candidates = [...signedIn, ...fallback];
-    return pickAccount(candidates.length > 0 ? candidates : accounts.slice(0, 1), Date.now());
+    return pickAccount(candidates.length > 0 ? candidates : accounts.slice(0, 1), Date.now(), model);
   }
 
   async carry({ id, ancestors, account }: Session, { agentType, name, environment }: AccountRef): Promise<void> {
@@ -63,8 +63,11 @@ export class AccountPool implements Accounts {
     this.store.save({ ...account, quota: [...others, ...windows] });
   }
 
-  noteLimit(agentType: string, name: string, resetsAt: Instant | null): void {
+  noteLimit(agentType: string, name: string, { resetsAt, isModelOnly }: Limit, model: string | null): void {
     const account = this.store.peek(agentType, name);
-    if (account) this.store.save({ ...account, limit: { at: Date.now(), resetsAt } });
+    if (!account) return;
+    const limit = { at: Date.now(), resetsAt };
+    const others = (account.modelLimits ?? []).filter((other) => other.model !== model);
+    this.store.save({ ...account, ...(isModelOnly ? { modelLimits: [...others, { ...limit, model }] } : { limit }) });
   }
 }

@@ -11,11 +11,21 @@ const NEVER = Number.MAX_SAFE_INTEGER;
 const resetsOf = (windows: Account["quota"], now: Instant): Instant[] =>
   windows.map(({ resetsAt }) => Date.parse(resetsAt ?? "")).filter((time) => time > now);
 
-/** When the account next has quota. Null means that it is limited and the reset time is unknown. */
-export function roomFrom({ limit, quota }: Account, now: Instant): Relief["from"] {
-  if (limit && (limit.resetsAt ?? limit.at + UNKNOWN_RESET_MS) > now) return limit.resetsAt;
+/**
+ * When the account next has quota, for that model or else for any. Null means that it is limited and the reset time is
+ * unknown.
+ */
+export function roomFrom(
+  { limit, modelLimits = [], quota }: Account,
+  now: Instant,
+  model?: string | null,
+): Relief["from"] {
+  const reached = [limit, modelLimits.find((one) => one.model === model)].find(
+    (one) => one && (one.resetsAt ?? one.at + UNKNOWN_RESET_MS) > now,
+  );
+  if (reached) return reached.resetsAt;
   const spentUntil = resetsOf(
-    quota.filter(({ usedPercent }) => (usedPercent ?? 0) >= 100),
+    quota.filter(({ usedPercent, isForSomeModels }) => (usedPercent ?? 0) >= 100 && !isForSomeModels),
     now,
   );
   return spentUntil.length > 0 ? Math.max(...spentUntil) : "now";
@@ -25,9 +35,9 @@ export function roomFrom({ limit, quota }: Account, now: Instant): Relief["from"
  * Picks the account whose quota expires soonest, as that quota would otherwise be lost. If every account is used up,
  * picks the one that resets first.
  */
-export function pickAccount(signedIn: Account[], now: Instant): Relief {
+export function pickAccount(signedIn: Account[], now: Instant, model: string | null): Relief {
   const ranked = signedIn.map((account) => {
-    const from = roomFrom(account, now);
+    const from = roomFrom(account, now, model);
     const order = from === "now" ? Math.min(NEVER, ...resetsOf(account.quota, now)) : (from ?? NEVER);
     return { account: account.name, from, isSpent: Number(from !== "now"), order };
   });

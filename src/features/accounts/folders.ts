@@ -1,17 +1,14 @@
 // An account's config folder.
+
 import { existsSync, lstatSync, mkdirSync, symlinkSync } from "node:fs";
 import { cp, readdir } from "node:fs/promises";
-import { homedir } from "node:os";
 import { basename, join } from "node:path";
-import { type Agent, agentWithId } from "../../agents/table.ts";
+import { type Agent, agentWithId, usualFolder } from "../../agents/table.ts";
 import type { Environment } from "../../helpers/environment.ts";
 import type { Additions } from "../../tasks/index.ts";
 import type { Account } from "./store.ts";
 
 type Layout = NonNullable<Agent["accountFolder"]>;
-
-const usualFolder = ({ variable, usual }: Layout, environment: Environment): string =>
-  (variable && environment[variable]) || join(environment.HOME ?? homedir(), usual);
 
 /** Runs at each use, so that a skill added later is shared too. A file that the account already has is left alone. */
 function linkShared(layout: Layout, directory: string, environment: Environment): void {

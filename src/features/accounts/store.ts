@@ -3,6 +3,11 @@ import type { QuotaWindow } from "../../contract/views.ts";
 import { DEFAULT_ACCOUNT, type Instant } from "../../core/task.ts";
 import type { Database } from "../../store/database.ts";
 
+interface ReachedLimit {
+  at: Instant;
+  resetsAt: Instant | null;
+}
+
 /** What Cockpit knows of a sign-in. The credentials are the agent's own, in its folder. */
 export interface Account {
   agentType: string;
@@ -10,7 +15,9 @@ export interface Account {
   /** Null for the user's existing set-up. */
   directory: string | null;
   quota: QuotaWindow[];
-  limit: { at: Instant; resetsAt: Instant | null } | null;
+  limit: ReachedLimit | null;
+  /** Limits that stop only one model. Null is the agent's default model. */
+  modelLimits?: (ReachedLimit & { model: string | null })[];
 }
 
 export class AccountStore {

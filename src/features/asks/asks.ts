@@ -1,15 +1,18 @@
 import { randomBytes, randomUUID } from "node:crypto";
-import { TERMINAL } from "../../agents/table.ts";
+import { agentWithId, TERMINAL } from "../../agents/table.ts";
 import { CockpitError } from "../../contract/errors.ts";
 import type { Answer, Ask } from "../../contract/operations/asks.ts";
-import type { Report } from "../../contract/views.ts";
+import type { Question, Report } from "../../contract/views.ts";
 import { receiveNotice, send } from "../../core/queue.ts";
 import { refuseCompleted } from "../../core/refusals.ts";
 import { type Message, needsResume, type Task, type TaskId } from "../../core/task.ts";
 import type { Database } from "../../store/database.ts";
 import type { Transaction } from "../../tasks/index.ts";
 
-export type AskDraft = Pick<Ask, "id" | "taskId" | "fleetRunId" | "summary" | "choices" | "multiple" | "media">;
+export type AskDraft = Pick<
+  Ask,
+  "id" | "taskId" | "fleetRunId" | "summary" | "choices" | "multiple" | "media" | "isAside"
+>;
 
 export const newAskId = (): string => `ask_${randomBytes(6).toString("hex")}`;
 
@@ -26,20 +29,23 @@ export function refuseAsker(task: Task): void {
   }
 }
 
-function wake(transaction: Transaction, taskId: TaskId, { id, answers }: Ask): void {
-  const event = {
-    event: "cockpit.ask.resolved",
-    version: 1,
-    ask_id: id,
-    outcome: "answered",
-    answered_by: "user",
-    answers,
-  };
+function answerMessage({ id, answers, isAside, summary }: Ask): string {
+  // An agent that asked in passing knows its question, and nothing of the Ask.
+  if (isAside) {
+    const values = answers.flatMap((answer) => (answer.type === "choices" ? answer.values : [answer.value]));
+    return `You asked: ${summary}\nThe user answers: ${values.join(", ")}`;
+  }
+  const event = "cockpit.ask.resolved";
+  return JSON.stringify({ event, version: 1, ask_id: id, outcome: "answered", answered_by: "user", answers });
+}
+
+function wake(transaction: Transaction, taskId: TaskId, ask: Ask): void {
   const message: Message = { id: randomUUID(), kind: "prompt", trigger: "ask" };
-  transaction.context.records.messages.add(taskId, message.id, { text: JSON.stringify(event), media: [] });
+  transaction.context.records.messages.add(taskId, message.id, { text: answerMessage(ask), media: [] });
+  const steer = ask.isAside && agentWithId(transaction.task(taskId).agentType).abilities.includes("steer");
   // A task that has lost its process refuses `send`. As a notice, the answer waits until the task is resumed.
   transaction.apply(taskId, (change) =>
-    needsResume(change.task) ? receiveNotice(change, message) : send(change, message),
+    needsResume(change.task) ? receiveNotice(change, message) : send(change, message, steer),
   );
 }
 
@@ -54,8 +60,9 @@ export class Asks {
     return this.database.documents(sql, taskId, taskId, Number(includesResolved));
   }
 
-  pendingOf(taskId: TaskId): Ask | undefined {
-    return this.database.document("SELECT body FROM asks WHERE task_id = ? AND status = 'pending'", taskId);
+  /** Oldest first. At most one of them is not an aside. */
+  pendingOf(taskId: TaskId): Ask[] {
+    return this.database.documents("SELECT body FROM asks WHERE task_id = ? AND status = 'pending'", taskId);
   }
 
   find(id: string): Ask {
@@ -71,9 +78,15 @@ export class Asks {
   }
 
   open(transaction: Transaction, draft: AskDraft): Ask {
-    if (draft.taskId) refuseAsker(transaction.task(draft.taskId));
+    if (draft.taskId && !draft.isAside) refuseAsker(transaction.task(draft.taskId));
     const createdAt = new Date().toISOString();
     return this.save(transaction, { ...draft, status: "pending", answers: [], createdAt, resolvedAt: null });
+  }
+
+  openAside(transaction: Transaction, { id, fleetRunId }: Task, { question, options, multiSelect }: Question): void {
+    const choices = options.map(({ label, description }) => ({ value: label, description: description || null }));
+    const asked = { summary: question, choices, multiple: multiSelect, media: [] };
+    this.open(transaction, { id: newAskId(), taskId: id, fleetRunId, ...asked, isAside: true });
   }
 
   answer(transaction: Transaction, ask: Ask, answers: Answer[]): Ask {
@@ -91,10 +104,9 @@ export class Asks {
     return this.save(transaction, { ...ask, status: "closed", resolvedAt: new Date().toISOString() });
   }
 
-  /** Closes a task's open Ask when the task is completed. */
+  /** Closes a task's open Asks when the task is completed. */
   sawReport(transaction: Transaction, task: Task, { status }: Report): void {
-    const ask = status === "completed" && this.pendingOf(task.id);
-    if (ask) this.close(transaction, ask);
+    if (status === "completed") for (const ask of this.pendingOf(task.id)) this.close(transaction, ask);
   }
 
   private save(transaction: Transaction, ask: Ask): Ask {
@@ -102,7 +114,7 @@ export class Asks {
       "INSERT INTO asks VALUES (?, ?, ?, ?) ON CONFLICT (id) DO UPDATE SET status = excluded.status, body = excluded.body",
       ...[ask.id, ask.taskId, ask.status, JSON.stringify(ask)],
     );
-    if (ask.taskId) transaction.update(ask.taskId, { hasPendingAsk: ask.status === "pending" });
+    if (ask.taskId && !ask.isAside) transaction.update(ask.taskId, { hasPendingAsk: ask.status === "pending" });
     for (const observer of this.observers) observer(transaction, ask);
     return ask;
   }

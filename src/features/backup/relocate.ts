@@ -8,6 +8,7 @@ const JSON_COLUMNS = [
   ["latest_checkpoints", "body"],
   ["rewinds", "body"],
   ["messages", "media"],
+  ["items", "data", "kind = 'message'"],
   ["asks", "body"],
   ["accounts", "body"],
   ["projects", "body"],
@@ -20,10 +21,10 @@ const openQuoted = (path: string): string => JSON.stringify(path).slice(0, -1);
 
 /** Rewrites each stored path that is `from`, or inside it. */
 export function relocate(database: Database, from: string, to: string): void {
-  for (const [table, column] of JSON_COLUMNS) {
+  for (const [table, column, rows = "TRUE"] of JSON_COLUMNS) {
     database.run(
       `UPDATE ${table} SET ${column} = replace(replace(${column}, ?1 || '/', ?2 || '/'), ?1 || '"', ?2 || '"')
-       WHERE instr(${column}, ?1)`,
+       WHERE ${rows} AND instr(${column}, ?1)`,
       ...[openQuoted(from), openQuoted(to)],
     );
   }

@@ -22,7 +22,8 @@ export function holdUpOf({ services, asks, store }: FleetRuns, step: Step): Pick
   if (!task || !origin || store.endingAfter(task.id, origin.reportSeq)) return {};
   const { stopReason } = stateOf(task.phase);
   if (stopReason === "approval" || stopReason === "question") return { waitingFor: stopReason };
-  if (task.hasPendingAsk) return { waitingFor: "ask", askId: asks.pendingOf(task.id)?.id };
+  if (task.hasPendingAsk)
+    return { waitingFor: "ask", askId: asks.pendingOf(task.id).find(({ isAside }) => !isAside)?.id };
   if (stopReason === "usage_limit") return { waitingFor: stopReason };
   return stopReason && task.latestReportSeq > origin.reportSeq ? { waitingFor: "message" } : {};
 }

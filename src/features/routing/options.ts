@@ -2,7 +2,7 @@
 import { TERMINAL } from "../../agents/table.ts";
 import type { Project } from "../../contract/views.ts";
 import type { Environment } from "../../helpers/environment.ts";
-import { type AccountRef, isInstalled, knownAgentIds, type Services } from "../../tasks/index.ts";
+import { type AccountRef, eligibleAgentIds, isInstalled, type Services } from "../../tasks/index.ts";
 import { isFolder } from "../../workspace/folders.ts";
 import type { Candidate, Place } from "./question.ts";
 
@@ -13,12 +13,12 @@ export type Usable = Candidate & { account: AccountRef };
 
 export async function findCandidates(services: Services, environment: Environment): Promise<Usable[]> {
   const { settings, accounts, catalog } = services;
-  const ids = knownAgentIds(settings).filter(
+  const ids = eligibleAgentIds(settings).filter(
     (id) => id !== TERMINAL && settings.ofAgent(id, "enabled") && isInstalled(services, id, environment),
   );
   const asked = await Promise.allSettled(
     ids.map(async (agentType): Promise<Usable[]> => {
-      const account = { agentType, name: (await accounts.best(agentType, environment)).account, environment };
+      const account = { agentType, name: (await accounts.best(agentType, environment, null)).account, environment };
       const { models, signedIn } = await catalog.factsOf(account);
       return models.length > 0 && signedIn !== false ? [{ agentType, models, account }] : [];
     }),

@@ -1,5 +1,5 @@
 // Which agents this machine has, and the command line of each.
-import { type Agent, agentWithId, builtInAgents, COCKPIT_AGENT, isBuiltIn, TERMINAL } from "../../agents/table.ts";
+import { type Agent, agentWithId, builtInAgents, COCKPIT_AGENT, TERMINAL } from "../../agents/table.ts";
 import { CockpitError } from "../../contract/errors.ts";
 import type { Settings } from "../../features/settings/settings.ts";
 import type { Environment } from "../../helpers/environment.ts";
@@ -9,8 +9,15 @@ import type { Context } from "../context.ts";
 import { managedOpenCode } from "./open-code.ts";
 
 export const knownAgentIds = (settings: Settings): string[] => [
-  ...builtInAgents.map(({ id }) => id),
-  ...settings.idsWithCommand().filter((id) => !isBuiltIn(id)),
+  ...new Set([...builtInAgents.map(({ id }) => id), ...settings.idsWithCommand()]),
+];
+
+/** The agents that Cockpit may pick when nobody names one. */
+export const eligibleAgentIds = (settings: Settings): string[] => [
+  ...new Set([
+    ...builtInAgents.filter(({ isAddable }) => !isAddable).map(({ id }) => id),
+    ...settings.idsWithCommand(),
+  ]),
 ];
 
 export const shellOf = (environment: Environment): string =>
@@ -61,7 +68,7 @@ export function defaultAgentId(context: Context, environment: Environment): stri
   const { settings } = context;
   const isUsable = (id: string): boolean =>
     id !== TERMINAL && settings.ofAgent(id, "enabled") && isInstalled(context, id, environment);
-  const id = settings.get("defaultAgent") ?? knownAgentIds(settings).find(isUsable);
+  const id = settings.get("defaultAgent") ?? eligibleAgentIds(settings).find(isUsable);
   if (id) return id;
   const { howToInstall, name } = agentWithId("claude");
   throw notAvailable(

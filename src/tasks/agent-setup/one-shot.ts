@@ -1,17 +1,12 @@
-// A short exchange with an agent, outside any task. It needs no keeper: the agent exits when its input closes.
-import { spawn } from "node:child_process";
+// A question to an agent, or about it, outside any task.
 import { randomUUID } from "node:crypto";
 import type { AgentConfig, AgentFacts } from "../../agents/adapter.ts";
 import { agentWithId } from "../../agents/table.ts";
 import { type AdapterInput, translate } from "../../agents/translate.ts";
 import type { AgentEvent } from "../../core/agent-events.ts";
-import { MARK_VARIABLE } from "../../helpers/environment.ts";
-import { LineSplitter, parseObject } from "../../helpers/lines.ts";
-import { endTree } from "../../keeper/process-tree.ts";
+import { realLocation } from "../../workspace/folders.ts";
 import type { AccountRef, Context } from "../context.ts";
-import { commandLineOf } from "./command-line.ts";
-
-const STDERR_TAIL = 2000;
+import { type Exchange, withBriefProcess } from "./brief-process.ts";
 
 interface Listener<Result> {
   isInspection?: true;
@@ -39,41 +34,27 @@ async function talkOnce<Result>(
     isRoot: process.getuid?.() === 0,
     options: { model: null, effort: null, serviceTier: null, approvalMode: "supervised" },
     grants: [],
+    isPlanning: false,
+    realLocation,
   };
-  const { args, variables } = adapter.launch(config);
-  const { command, environment } = await commandLineOf(context, account, "");
-  const [program = "", ...firstArgs] = command;
-  const mark = randomUUID();
-  const env = { ...environment, ...variables, [MARK_VARIABLE]: mark };
-  const child = spawn(program, [...firstArgs, ...args], { cwd: directory, env, detached: true, signal });
-  const lines = new LineSplitter();
   let state = adapter.initialState();
-  let stderr = "";
-  return new Promise<Result>((resolve, reject) => {
-    function tell(input: AdapterInput): void {
-      if (!adapter) return;
-      const translation = translate(adapter, state, config, input);
-      state = translation.state;
-      for (const { text } of translation.lines) child.stdin.write(text);
-      const result = listener.hear(translation.events, translation.facts, tell);
-      if (result !== undefined) resolve(result);
-      for (const event of translation.events) {
-        if (event.kind === "startFailed") reject(new Error(event.message));
-        if (event.kind === "turnEnded" && "message" in event.outcome) reject(new Error(event.outcome.message));
-      }
-    }
-    child.on("error", (error) => reject(signal.aborted ? new Error("it did not answer in time") : error));
-    child.on("close", () => reject(new Error(stderr.trim() || "it exited")));
-    // A broken pipe is ignored, as the agent's exit gives a better error.
-    child.stdin.on("error", () => {});
-    child.stderr.setEncoding("utf8").on("data", (text: string) => {
-      stderr = (stderr + text).slice(-STDERR_TAIL);
+  const talk = ({ write, onFrame }: Exchange): Promise<Result> =>
+    new Promise((resolve, reject) => {
+      const tell = (input: AdapterInput): void => {
+        const translation = translate(adapter, state, config, input);
+        state = translation.state;
+        for (const { text } of translation.lines) write(text);
+        const result = listener.hear(translation.events, translation.facts, tell);
+        if (result !== undefined) resolve(result);
+        for (const event of translation.events) {
+          if (event.kind === "startFailed") reject(new Error(event.message));
+          if (event.kind === "turnEnded" && "message" in event.outcome) reject(new Error(event.outcome.message));
+        }
+      };
+      onFrame((frame) => tell({ kind: "frame", frame }));
+      tell({ kind: "greet" });
     });
-    child.stdout.on("data", (chunk: Buffer) => {
-      for (const frame of lines.push(chunk).map(parseObject)) if (frame) tell({ kind: "frame", frame });
-    });
-    tell({ kind: "greet" });
-  }).finally(() => endTree(mark, null));
+  return withBriefProcess(context, account, adapter.launch(config), signal, talk);
 }
 
 /** An agent that is signed out may list no models. */
@@ -104,7 +85,8 @@ export function askAgentOnce(
           tell({ kind: "prompt", prompt: { id: randomUUID(), context: [], media: [], text } });
         if (event.kind === "request")
           tell({ kind: "respond", requestId: event.request.requestId, response: { kind: "deny" } });
-        if (event.kind === "text") messages.set(event.key, (messages.get(event.key) ?? "") + event.text);
+        if (event.kind === "item")
+          messages.set(event.item.key, (messages.get(event.item.key) ?? "") + (event.item.text ?? ""));
         if (event.kind === "turnEnded" && !("message" in event.outcome)) return messages.get(event.answerKey) ?? "";
       }
       return undefined;

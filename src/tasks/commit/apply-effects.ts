@@ -1,11 +1,11 @@
 // Turns what the core decided into stored records, inside the same transaction.
 
-import { randomUUID } from "node:crypto";
 import type { Effect } from "../../core/rule.ts";
 import { openingOf, type Task } from "../../core/task.ts";
 import { unhandled } from "../../helpers/unhandled.ts";
 import { recordOpening, requestCheckpoint } from "../checkpoints/record.ts";
 import type { Transaction } from "../context.ts";
+import { forgetFrames } from "../runs/frame-log.ts";
 import { prepareLaunch, prepareSetup } from "../runs/launch.ts";
 import { deliver, orderAgent } from "../turns/adapter-driver.ts";
 import { notifyParent } from "../turns/parent-notices.ts";
@@ -32,12 +32,17 @@ export function applyEffect(transaction: Transaction, task: Task, effect: Effect
       for (const observer of transaction.context.reportObservers) observer(transaction, task, effect.report);
       return;
     case "note":
-      return transaction.say(task.id, randomUUID(), "system", effect.text);
+      return transaction.conversation.note(task, effect.topic, effect.text, effect.cause);
+    case "item":
+      return void transaction.conversation.record(task, effect.item);
+    case "stopItems":
+      return transaction.conversation.stopRunning(task, effect.turn);
     case "settle":
       for (const id of effect.messageIds) records.messages.settle(id, effect.outcome);
       return;
     case "forgetConversation":
-      transaction.writePieces();
+      transaction.conversation.flush();
+      forgetFrames(transaction.context, task.id);
       records.conversation.forget(task.id);
       records.history.forgetSessions(task.id);
       return records.messages.deleteAllBut(
@@ -47,7 +52,12 @@ export function applyEffect(transaction: Transaction, task: Task, effect: Effect
     case "notifyParent":
       return notifyParent(transaction, effect.parentId, task, effect.report);
     case "quotaSpent":
-      return transaction.context.accounts.noteLimit(task.agentType, task.account.name, effect.resetsAt);
+      return transaction.context.accounts.noteLimit(
+        task.agentType,
+        task.account.name,
+        effect.limit,
+        task.options.model,
+      );
     case "seekAccount":
       return records.effects.add(task.id, effect);
     case "setUp":

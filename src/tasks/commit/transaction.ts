@@ -1,22 +1,24 @@
-import type { Role } from "../../contract/views.ts";
 import { decide, type Rule } from "../../core/rule.ts";
 import { snapshotOf } from "../../core/snapshot.ts";
 import type { RunId, Task, TaskId } from "../../core/task.ts";
-import type { Piece } from "../../store/conversation.ts";
 import type { Context, Transaction } from "../context.ts";
 import { taskNotFound } from "../find.ts";
 import type { Records, Run, RunInput } from "../records.ts";
 import { applyEffect } from "./apply-effects.ts";
+import { ConversationWriter } from "./conversation-writer.ts";
 
 /** Holds changes in memory and writes each record once, as a batch of output may touch one a thousand times. */
 class OpenTransaction implements Transaction {
   private readonly tasks = new Map<TaskId, { before: Task | null; task: Task }>();
   private readonly runs = new Map<RunId, Run>();
-  private pieces: (Piece & { taskId: TaskId })[] = [];
   private readonly queue: (() => void)[] = [];
   private isWorking = false;
 
-  constructor(readonly context: Context) {}
+  readonly conversation: ConversationWriter;
+
+  constructor(readonly context: Context) {
+    this.conversation = new ConversationWriter(context.records.conversation);
+  }
 
   peek(id: TaskId): Task | undefined {
     const known = this.tasks.get(id)?.task;
@@ -39,7 +41,7 @@ class OpenTransaction implements Transaction {
 
   remove(id: TaskId): void {
     this.enqueue(() => {
-      this.writePieces();
+      this.conversation.flush();
       this.tasks.delete(id);
       this.context.records.tasks.delete(id);
       this.publish(id);
@@ -73,21 +75,9 @@ class OpenTransaction implements Transaction {
     this.context.records.runs.addInput(run.id, run.lastInput, input);
   }
 
-  say(taskId: TaskId, key: string, role: Role, text: string): void {
-    const turn = this.task(taskId).turnCount;
-    const last = this.pieces.at(-1);
-    if (last?.taskId === taskId && last.turn === turn && last.key === key) last.text += text;
-    else this.pieces.push({ taskId, turn, key, role, text, createdAt: Date.now() });
-  }
-
-  writePieces(): void {
-    for (const piece of this.pieces) this.context.records.conversation.append(piece.taskId, piece);
-    this.pieces = [];
-  }
-
   write(): void {
     const { records } = this.context;
-    this.writePieces();
+    this.conversation.flush();
     for (const run of this.runs.values()) records.runs.save(run);
     for (const { before, task } of this.tasks.values()) {
       if (task === before) continue;

@@ -31,8 +31,9 @@ export async function chooseAccount(
   agentType: string,
   given: string,
   environment: Environment,
+  model: string | null,
 ): Promise<Task["account"]> {
-  if (given === "auto") return { name: (await accounts.best(agentType, environment)).account, isAuto: true };
+  if (given === "auto") return { name: (await accounts.best(agentType, environment, model)).account, isAuto: true };
   accounts.require(agentType, given);
   return { name: given, isAuto: false };
 }
@@ -47,6 +48,7 @@ export function uiModeFor({ id, adapter, name }: Agent, given: UiMode | undefine
 export function requireAbilities(input: CreateInput, { id }: Agent, uiMode: UiMode, forkSource: Task | null): void {
   const needs: Partial<Record<Ability, unknown>> = {
     fork: forkSource,
+    plan: input.plan,
     "system-prompt": input.systemPrompt,
     "approval-mode": input.approvalMode,
     "service-tier": input.serviceTier,

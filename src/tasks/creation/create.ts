@@ -3,7 +3,7 @@ import { mkdir } from "node:fs/promises";
 import { join } from "node:path";
 import { callingTask, type Requester } from "../../contract/handler.ts";
 import type { Media } from "../../contract/views.ts";
-import { bookmarkOf, lastingBookmarkOf } from "../../core/bookmark.ts";
+import { type Bookmark, bookmarkOf, lastingBookmarkOf } from "../../core/bookmark.ts";
 import { inherit, newTask, start } from "../../core/lifecycle.ts";
 import type { TaskId } from "../../core/task.ts";
 import { KeyedLock } from "../../helpers/keyed-lock.ts";
@@ -14,7 +14,7 @@ import { transact } from "../commit/transaction.ts";
 import { gitEnvironmentOf, type Leftovers, withUndo } from "../commit/undo-log.ts";
 import type { Transaction } from "../context.ts";
 import type { Services } from "../services.ts";
-import { copySourceFiles } from "./fork.ts";
+import { copySourceFiles, type Fork } from "./fork.ts";
 import { type CreateInput, fingerprintOf } from "./input.ts";
 import { type CreationPlan, planCreation } from "./plan.ts";
 
@@ -24,6 +24,9 @@ export interface Created {
   /** The create key had made this task already. */
   replayed?: true;
 }
+
+/** Writes the conversation that a new task begins with, and returns the moment from which the task goes on. */
+export type Past = (transaction: Transaction, id: TaskId) => Bookmark;
 
 /** A key is reserved before any slow step, and a repeat or a look-up waits for it. */
 const reservations = new KeyedLock();
@@ -61,11 +64,20 @@ function leftoversOf({ blueprint, inputs, media, worktreePlan }: CreationPlan, m
   };
 }
 
+const pastOf =
+  ({ source, bookmark: chosen }: Fork): Past =>
+  (transaction, id) => {
+    const bookmark = chosen ?? bookmarkOf(transaction.task(source.id));
+    transaction.context.records.conversation.copy(source.id, id, bookmark.turn);
+    return bookmark;
+  };
+
 function store(
   transaction: Transaction,
-  { blueprint, inputs, fork }: CreationPlan,
+  { blueprint, inputs }: CreationPlan,
   text: string | undefined,
   media: Media[],
+  past: Past | undefined,
 ): void {
   const { records, projects } = transaction.context;
   const { id, parentId, projectId } = blueprint;
@@ -78,10 +90,10 @@ function store(
   transaction.add(newTask({ ...blueprint, ...links, instructionId }, Date.now()));
   records.tasks.updateInputs(id, inputs);
   if (instructionId) records.messages.add(id, instructionId, { text: text ?? "", media });
-  if (fork) {
-    const bookmark = fork.bookmark ?? bookmarkOf(transaction.task(fork.source.id));
-    records.conversation.copy(fork.source.id, id, bookmark.turn);
+  if (past) {
+    const bookmark = past(transaction, id);
     transaction.apply(id, (change) => inherit(change, bookmark));
+    transaction.conversation.stopRunning(transaction.task(id));
     records.history.updateTurn(id, 0, { bookmark: lastingBookmarkOf(transaction.task(id)) });
   }
   transaction.apply(id, start);
@@ -98,9 +110,15 @@ async function makeWorktree(
   return fork ? [...warnings, ...(await copySourceFiles(services, fork, git))] : warnings;
 }
 
-async function create(services: Services, input: CreateInput, requester: Requester, key: string): Promise<Created> {
+async function create(
+  services: Services,
+  input: CreateInput,
+  requester: Requester,
+  key: string,
+  past?: Past,
+): Promise<Created> {
   const id = unusedId(services);
-  const plan = await planCreation(services, input, requester, id);
+  const plan = await planCreation(services, input, requester, id, past !== undefined);
   const { blueprint, warnings } = plan;
   const mediaFolder = join(services.paths.media, id, "first");
   await withUndo(services, leftoversOf(plan, mediaFolder), async (keep) => {
@@ -110,7 +128,7 @@ async function create(services: Services, input: CreateInput, requester: Request
     warnings.push(...(await makeWorktree(services, plan)));
     const media = await copyMedia(plan.media, mediaFolder);
     transact(services, (transaction) => {
-      store(transaction, plan, input.instruction, media);
+      store(transaction, plan, input.instruction, media, plan.fork ? pastOf(plan.fork) : past);
       services.records.tasks.saveCreateKey(id, key, fingerprintOf(input));
       keep();
     });
@@ -119,9 +137,17 @@ async function create(services: Services, input: CreateInput, requester: Request
 }
 
 /** It takes no open transaction, as its slow steps come first. The create key makes it safe to repeat. */
-export function createTask(services: Services, requester: Requester, input: CreateInput): Promise<Created> {
+export function createTask(
+  services: Services,
+  requester: Requester,
+  input: CreateInput,
+  past?: Past,
+): Promise<Created> {
   const key = scopedKey(requester, input.createKey ?? randomUUID());
-  return reservations.hold(key, async () => replay(services, key, input) ?? create(services, input, requester, key));
+  return reservations.hold(
+    key,
+    async () => replay(services, key, input) ?? create(services, input, requester, key, past),
+  );
 }
 
 export function lookUpTask(services: Services, requester: Requester, createKey: string): Promise<Created | null> {

@@ -51,6 +51,9 @@ export function refuseConflicts(input: CreateInput): void {
   if (input.base && takesSourceFiles(input)) {
     throw invalidArgument("This fork starts where its source stood. Leave --base out, or add --directory.");
   }
+}
+
+export function requireWork(input: CreateInput): void {
   if (input.instruction === undefined && input.command === undefined && input.agentType !== TERMINAL) {
     throw invalidArgument(
       "A task needs something to do. Give --instruction, --instruction-file, --stdin or --command.",

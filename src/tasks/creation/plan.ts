@@ -18,7 +18,7 @@ import { findTask } from "../find.ts";
 import type { Services } from "../services.ts";
 import { approvalModeFor, chooseAccount, requireAbilities, uiModeFor } from "./agent.ts";
 import { type Fork, missingFilesWarning, planFork } from "./fork.ts";
-import { type CreateInput, checkFirstInput, refuseConflicts } from "./input.ts";
+import { type CreateInput, checkFirstInput, refuseConflicts, requireWork } from "./input.ts";
 import { choosePlace } from "./place.ts";
 import { routed } from "./routed.ts";
 
@@ -41,8 +41,10 @@ export async function planCreation(
   given: CreateInput,
   requester: Requester,
   id: TaskId,
+  isImported = false,
 ): Promise<CreationPlan> {
   refuseConflicts(given);
+  if (!isImported) requireWork(given);
   const environment = await startingEnvironment(services, requester);
   const caller = callingTask(requester);
   const defaultParent = given.topLevel ? null : caller;
@@ -65,7 +67,7 @@ export async function planCreation(
     serviceTier: input.serviceTier ?? null,
     approvalMode: uiMode === "terminal" ? null : approvalModeFor(services, agent, input.approvalMode),
   };
-  const account = await chooseAccount(services, agentType, input.account ?? "auto", environment);
+  const account = await chooseAccount(services, agentType, input.account ?? "auto", environment, options.model);
   const choice = { agentType, options, environment, account: account.name };
   const modelWarning = await checkOptions(services.catalog, choice);
   return {
@@ -83,6 +85,7 @@ export async function planCreation(
       routing: routing && { ...routing, directory: given.directory || given.project ? undefined : place.directory },
       browserIdentity: input.browserIdentity ? services.browserIdentityNamed(input.browserIdentity) : "default",
       goalAvailable: false,
+      instructionAsksForPlan: input.plan || undefined,
       runsCommand: input.command !== undefined,
     },
     inputs: { command: input.command ?? null, systemPrompt, environment },

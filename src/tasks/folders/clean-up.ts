@@ -14,6 +14,7 @@ import { transact } from "../commit/transaction.ts";
 import { gitEnvironmentOf } from "../commit/undo-log.ts";
 import type { Context, Transaction } from "../context.ts";
 import type { CleanUpEffect } from "../records.ts";
+import { forgetFrames } from "../runs/frame-log.ts";
 import { endCommit } from "./commit-hooks.ts";
 import { type CleanUpResult, landingOf, lastLookAt, takeWorktreeAway, taskUsing } from "./release-worktree.ts";
 
@@ -117,6 +118,7 @@ export async function cleanUp(context: Context, taskId: TaskId, effect: CleanUpE
   const result = await folderLock.hold(taskId, () => releaseFolder(context, taskId, effect));
   const warning = joinSentences(result.warning, await releaseDeferred(context));
   if (effect.isRemoval) {
+    forgetFrames(context, taskId);
     await rm(join(context.paths.media, taskId), { recursive: true, force: true });
     await checkpointFolderOf(context, taskId).discard(new Git("/", effect.gitEnvironment));
   }

@@ -1,4 +1,4 @@
-import { agentWithId, isBuiltIn, signInAdvice, TERMINAL } from "../../agents/table.ts";
+import { agentWithId, signInAdvice, TERMINAL } from "../../agents/table.ts";
 import { invalidArgument } from "../../contract/errors.ts";
 import type { Handlers } from "../../contract/handler.ts";
 import type { Output } from "../../contract/operations/index.ts";
@@ -57,7 +57,7 @@ export const describeAgents = (services: Services, environment: Environment): Pr
   Promise.all(knownAgentIds(services.settings).map((id) => describe(services, id, environment)));
 
 function refuseBuiltIn(id: string): void {
-  if (!isBuiltIn(id)) return;
+  if (agentWithId(id).isAddable) return;
   throw invalidArgument(
     `${id} is built in. Change it with the settings agents.${id}.command and agents.${id}.enabled.`,
   );

@@ -5,7 +5,7 @@ import { findTask } from "../find.ts";
 import type { Services } from "../services.ts";
 import { answerFor } from "./common.ts";
 
-function createdAnswer(services: Services, { taskId, warnings, replayed }: Created): Output<"task.create"> {
+export function createdAnswer(services: Services, { taskId, warnings, replayed }: Created): Output<"task.create"> {
   const task = findTask(services, taskId);
   return { ...answerFor(task, ...warnings), smartRouting: task.routing ?? undefined, replayed };
 }

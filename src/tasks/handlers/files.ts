@@ -1,7 +1,9 @@
 import { join, resolve } from "node:path";
 import type { Handlers } from "../../contract/handler.ts";
 import type { CheckedInput } from "../../contract/operations/index.ts";
-import { confine, listFolder, readForPreview } from "../../workspace/browse.ts";
+import { confine, findFiles, listFolder, readForPreview } from "../../workspace/browse.ts";
+import { Git } from "../../workspace/git.ts";
+import { environmentOf } from "../environment.ts";
 import { findTask } from "../find.ts";
 import type { Services } from "../services.ts";
 
@@ -11,7 +13,12 @@ function pathInTask(services: Services, { taskId, path }: CheckedInput<"task.fil
   return confine(resolve(directory, path), [directory, ...projectFolders, join(services.paths.media, id)]);
 }
 
-export const fileHandlers = (services: Services): Handlers<"task.files" | "task.file"> => ({
+export const fileHandlers = (services: Services): Handlers<"task.files" | "task.find-files" | "task.file"> => ({
+  async "task.find-files"({ taskId, part }, call) {
+    const task = findTask(services, taskId);
+    const git = new Git(task.directory, await environmentOf(services, task, call));
+    return { paths: await findFiles(git, task.directory, part) };
+  },
   "task.files": async (input) => listFolder(await pathInTask(services, input)),
   "task.file": async (input) => readForPreview(await pathInTask(services, input)),
 });

@@ -1,39 +1,62 @@
 import { invalidArgument } from "../../contract/errors.ts";
 import type { Handlers } from "../../contract/handler.ts";
+import { DEFAULT_TIMEOUT_SECONDS } from "../../contract/limits.ts";
 import type { CheckedInput, Output } from "../../contract/operations/index.ts";
 import { stateOf } from "../../core/snapshot.ts";
-import type { Task } from "../../core/task.ts";
-import { itemsOf, type StoredPiece } from "../../store/conversation.ts";
+import { isBusy, type Task } from "../../core/task.ts";
+import type { StoredPiece } from "../../store/conversation.ts";
+import { idOf } from "../../store/items.ts";
 import { findTask } from "../find.ts";
+import { loggedFrames } from "../runs/frame-log.ts";
 import type { Services } from "../services.ts";
 import { waitForTask } from "./common.ts";
 import { terminalOutputOf } from "./terminal.ts";
 
 type Page = Pick<Output<"task.logs">, "conversation" | "earlier" | "cleared">;
 
+/** Some agents list their commands a moment after they are ready, and some never do. */
+const COMMAND_LIST_SECONDS = 2;
+
 const pieceIdIn = (cursor: string | undefined): number => Number.parseInt(cursor ?? "", 10) || 0;
 
-function lastItems({ records }: Services, task: Task, count: number, before: string | undefined): Page {
+function lastItems({ records }: Services, task: Task, count: number, input: CheckedInput<"task.logs">): Page {
+  const { conversation } = records;
   const pieces: StoredPiece[] = [];
   const items = new Set<string>();
-  for (const piece of records.conversation.newestFirst(task.id, 0, pieceIdIn(before) || undefined)) {
-    if (items.add(`${piece.turn}:${piece.key}`).size > count) {
-      return { conversation: itemsOf(task, pieces.reverse()), earlier: String(piece.id + 1) };
+  let earlier: string | undefined;
+  for (const piece of conversation.newestFirst(task.id, 0, input, pieceIdIn(input.before) || undefined)) {
+    if (items.add(idOf(piece.item)).size > count) {
+      earlier = String(piece.id + 1);
+      break;
     }
     pieces.push(piece);
   }
-  return { conversation: itemsOf(task, pieces.reverse()) };
+  return { conversation: conversation.itemsOf(task, pieces.reverse()), earlier };
 }
 
-function pageOf(services: Services, task: Task, { after, last, before }: CheckedInput<"task.logs">): Page {
-  if (last) return lastItems(services, task, last, before);
+function pageOf(services: Services, task: Task, input: CheckedInput<"task.logs">): Page {
+  if (input.last) return lastItems(services, task, input.last, input);
   const { conversation } = services.records;
-  const seen = pieceIdIn(after);
+  const seen = pieceIdIn(input.after);
   const cleared = (seen > 0 && !conversation.hasPiece(seen)) || undefined;
-  return { conversation: itemsOf(task, conversation.after(task.id, seen)), cleared };
+  // A reader who follows gets each replacement in turn, as it may hold an item that the next one names.
+  const pieces = conversation.after(task.id, seen, { allItems: input.allItems, replaced: seen > 0 });
+  return { conversation: conversation.itemsOf(task, pieces), cleared };
 }
 
-export const logHandlers = (services: Services): Handlers<"task.logs"> => ({
+export const logHandlers = (services: Services): Handlers<"task.logs" | "task.commands" | "task.debug"> => ({
+  async "task.commands"({ taskId }, call) {
+    const { id } = findTask(services, taskId);
+    const { conversation } = services.records;
+    const hasListed = (task: Task): boolean => !isBusy(task) || conversation.slashCommands(id) !== undefined;
+    await waitForTask(services, call, id, ({ phase }) => phase.kind !== "starting", DEFAULT_TIMEOUT_SECONDS);
+    await waitForTask(services, call, id, hasListed, COMMAND_LIST_SECONDS);
+    return { taskId: id, commands: conversation.slashCommands(id) ?? [] };
+  },
+  "task.debug"({ taskId }) {
+    const { id } = findTask(services, taskId);
+    return { taskId: id, frames: loggedFrames(services, id) };
+  },
   async "task.logs"(input, call) {
     if (input.before && !input.last) throw invalidArgument("--before needs --last. Add it.");
     if (input.after && input.last) throw invalidArgument("--after and --last conflict. Give one of them.");

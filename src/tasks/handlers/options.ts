@@ -4,6 +4,7 @@ import type { Call, Handlers } from "../../contract/handler.ts";
 import type { CheckedInput, Output } from "../../contract/operations/index.ts";
 import type { ApprovalMode, TaskAnswer } from "../../contract/views.ts";
 import { planAgent, setApprovalMode, setModel, widens } from "../../core/options.ts";
+import { snapshotOf } from "../../core/snapshot.ts";
 import type { Task } from "../../core/task.ts";
 import { setAccount } from "../../core/usage-limits.ts";
 import { checkOptions } from "../agent-setup/check-options.ts";
@@ -21,7 +22,7 @@ async function changeMode(services: Services, call: Call, task: Task, mode: Appr
   for (const agentType of [task.agentType, task.plannedAgentType]) if (agentType) requireMode(agentType, mode);
   if (widens(task, mode)) refuseSelfApproval(services, call, task, "widen the approval mode");
   changeOnce(services, call, task, (change) =>
-    setApprovalMode(change, mode, deciderOf(call), agentWithId(task.agentType).fixesModeAtStart),
+    setApprovalMode(change, mode, deciderOf(call), agentWithId(task.agentType).modeTiming),
   );
   const after = await waitForTask(
     services,
@@ -32,6 +33,10 @@ async function changeMode(services: Services, call: Call, task: Task, mode: Appr
   );
   const inForce = after.options.approvalMode;
   if (!after.modeConfirmed) return answerFor(after, "The agent has not yet confirmed the new mode.");
+  const { approvalMode: untilEnd, pendingApprovalMode } = snapshotOf(after);
+  if (pendingApprovalMode === mode) {
+    return answerFor(after, `This turn goes on in ${untilEnd}. To end it now, run \`cockpit task cancel ${task.id}\`.`);
+  }
   const refusal = `The agent did not take ${mode}, and ${inForce} is in force. Its conversation says why.`;
   return answerFor(after, inForce === mode ? undefined : refusal);
 }
@@ -65,8 +70,7 @@ async function changeAgent(
     requireMode(agentType, found.options.approvalMode ?? "supervised");
     changeOnce(services, call, found, (change) => planAgent(change, agentType));
   }
-  const task = findTask(services, found.id);
-  return { ...answerFor(task), plannedAgentType: task.plannedAgentType };
+  return answerFor(findTask(services, found.id));
 }
 
 async function changeAccount(
@@ -77,7 +81,13 @@ async function changeAccount(
   const found = findAbleTask(services, input.taskId, "account");
   if (input.account) {
     const environment = await environmentOf(services, found, call);
-    const { name, isAuto } = await chooseAccount(services, found.agentType, input.account, environment);
+    const { name, isAuto } = await chooseAccount(
+      services,
+      found.agentType,
+      input.account,
+      environment,
+      found.options.model,
+    );
     changeOnce(services, call, found, (change) => setAccount(change, name, isAuto));
   }
   const task = findTask(services, found.id);

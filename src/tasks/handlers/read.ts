@@ -1,14 +1,17 @@
 import { CockpitError, invalidArgument } from "../../contract/errors.ts";
 import type { Handlers } from "../../contract/handler.ts";
 import { callingTask } from "../../contract/handler.ts";
+import type { ConversationItem } from "../../contract/items.ts";
 import type { CheckedInput, Output } from "../../contract/operations/index.ts";
-import type { ConversationItem, Detail } from "../../contract/views.ts";
+import type { Detail } from "../../contract/operations/reading.ts";
 import { snapshotOf, summaryOf } from "../../core/snapshot.ts";
 import type { Task } from "../../core/task.ts";
 import { lastLines } from "../../helpers/text.ts";
-import { itemsOf, type Piece } from "../../store/conversation.ts";
+import type { Piece } from "../../store/conversation.ts";
+import { idOf } from "../../store/items.ts";
 import { excerptOf } from "../../store/messages.ts";
 import { canonical } from "../../workspace/folders.ts";
+import { todosOf } from "../commit/conversation-writer.ts";
 import { findTask } from "../find.ts";
 import type { Services } from "../services.ts";
 import { answerFor, markReceived, queueOf } from "./common.ts";
@@ -22,12 +25,16 @@ interface Excerpt {
 }
 
 /** The last lines of the last turns. It stops reading once it has enough. */
-function conversationEnd({ records }: Services, task: Task, turns: number, maxLines: number): Excerpt {
+function conversationEnd(
+  { records }: Services,
+  task: Task,
+  { turns, maxLines, allItems }: CheckedInput<"task.get">,
+): Excerpt {
   const pieces: Piece[] = [];
   const seenItems = new Set<string>();
   let room = maxLines;
-  for (const piece of records.conversation.newestFirst(task.id, task.turnCount - turns + 1)) {
-    const item = `${piece.turn}:${piece.key}`;
+  for (const piece of records.conversation.newestFirst(task.id, task.turnCount - turns + 1, { allItems })) {
+    const item = idOf(piece.item);
     // A piece's last line continues in the next piece of the same item, and must be counted once.
     if (seenItems.has(item)) room += 1;
     seenItems.add(item);
@@ -35,14 +42,15 @@ function conversationEnd({ records }: Services, task: Task, turns: number, maxLi
     room -= countLines(piece.text);
     if (room < 0) break;
   }
-  return { conversation: itemsOf(task, pieces.reverse()), truncated: room < 0 };
+  return { conversation: records.conversation.itemsOf(task, pieces.reverse()), truncated: room < 0 };
 }
 
-async function detailOf(services: Services, { taskId, turns, maxLines }: CheckedInput<"task.get">): Promise<Detail> {
+async function detailOf(services: Services, input: CheckedInput<"task.get">): Promise<Detail> {
+  const { taskId, maxLines } = input;
   const { messages, reports } = services.records;
   const terminalOutput = await terminalOutputOf(services, findTask(services, taskId));
   const task = findTask(services, taskId);
-  const { conversation, truncated } = conversationEnd(services, task, turns, maxLines);
+  const { conversation, truncated } = conversationEnd(services, task, input);
   return {
     ...snapshotOf(task),
     instruction: task.instructionId
@@ -50,6 +58,7 @@ async function detailOf(services: Services, { taskId, turns, maxLines }: Checked
       : (services.records.tasks.inputs(task.id).command ?? ""),
     latestReport: reports.get(task.id, task.latestReportSeq),
     conversation,
+    todos: todosOf(services.records.conversation, task),
     terminalOutput: lastLines(terminalOutput, maxLines),
     queue: queueOf(services, task),
     media: messages.mediaOfTask(task.id),

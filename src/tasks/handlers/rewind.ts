@@ -119,6 +119,7 @@ function store(
     rewind(change, destination.bookmark, parts);
     note(
       change,
+      "rewind",
       `Rewind ${number}, by ${deciderOf(call)}: the ${parts.join(" and the ")} went back to ${destination.name}.`,
     );
   });

@@ -4,8 +4,9 @@ import { requireAbility } from "../../agents/table.ts";
 import { invalidArgument } from "../../contract/errors.ts";
 import type { Call, Handlers } from "../../contract/handler.ts";
 import type { CheckedInput, Output } from "../../contract/operations/index.ts";
-import { clearQueue, type Sent } from "../../core/queue.ts";
+import { clearQueue, removeFromQueue, type Sent } from "../../core/queue.ts";
 import { refuseUnreachable } from "../../core/refusals.ts";
+import type { Rule } from "../../core/rule.ts";
 import { DEFAULT_ACCOUNT, isShell, isTerminal, type Task } from "../../core/task.ts";
 import { requireFolder } from "../../workspace/folders.ts";
 import { copyMedia } from "../../workspace/media.ts";
@@ -30,7 +31,9 @@ async function store(
   id: string,
   commit: Commit,
 ): Promise<Receipt> {
-  const { text = "", media: paths = [], steer } = input;
+  const { text = "", media: paths = [], steer, plan } = input;
+  if (steer && plan) throw invalidArgument("A plan needs a turn of its own. Give --steer or --plan, not both.");
+  if (plan) requireAbility(task.agentType, "plan", task.uiMode);
   if (steer) requireAbility(task.agentType, "steer", task.uiMode);
   if (!isTerminal(task) && text.trim() === "" && paths.length === 0) {
     throw invalidArgument(
@@ -54,7 +57,7 @@ async function store(
     const media = await copyMedia(originals, folder);
     return commit(() => {
       keep();
-      const message = { id, text, media, steer };
+      const message = { id, text, media, steer, plan };
       const sent = transact(services, (transaction) => sendMessage(transaction, call.origin, task.id, message));
       return { messageId: id, ...sent };
     });
@@ -86,9 +89,11 @@ async function sendOnce(services: Services, input: SendInput, call: Call): Promi
 
 export const sendHandlers = (services: Services): Handlers<"task.send" | "task.queue"> => ({
   "task.send": (input, call) => sendOnce(services, input, call),
-  "task.queue"({ taskId, clear }, call) {
+  "task.queue"({ taskId, clear, remove }, call) {
+    if (clear && remove) throw invalidArgument("--clear and --remove conflict. Give one of them.");
     const { id } = findTask(services, taskId);
-    const cleared = clear ? call.once(() => applyRule(services, id, clearQueue)) : 0;
+    const drop: Rule<number> = remove ? (change) => removeFromQueue(change, remove) : clearQueue;
+    const cleared = clear || remove ? call.once(() => applyRule(services, id, drop)) : 0;
     const task = findTask(services, id);
     return {
       ...answerFor(task),

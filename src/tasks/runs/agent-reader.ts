@@ -8,6 +8,7 @@ import { transact } from "../commit/transaction.ts";
 import type { Context } from "../context.ts";
 import type { AgentRun } from "../records.ts";
 import { isCurrent, stepAgent } from "../turns/adapter-driver.ts";
+import { logFrames } from "./frame-log.ts";
 import type { KeeperLink } from "./keeper-link.ts";
 import { scheduleRead } from "./read-scheduler.ts";
 
@@ -61,6 +62,7 @@ export class AgentReader {
     transact(this.context, (transaction) => {
       const run = transaction.run(this.run.id);
       if (run?.kind !== "agent") return;
+      logFrames(this.context, run.taskId, "agent", lines);
       for (const frame of lines.map(parseObject)) if (frame) stepAgent(transaction, run, { kind: "frame", frame });
       run.offset = offset;
       this.context.records.runs.dropInputsUpTo(run.id, this.link.status?.lastInput ?? 0);

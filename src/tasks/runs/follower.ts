@@ -1,8 +1,8 @@
 import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as delay } from "node:timers/promises";
-import { showsDialog } from "../../agents/screens.ts";
 import { agentWithId } from "../../agents/table.ts";
+import { isKeys } from "../../core/queue.ts";
 import { journalSize, SEGMENT_BYTES } from "../../keeper/journal.ts";
 import { endTree, markOf } from "../../keeper/process-tree.ts";
 import { readExit, readProcesses } from "../../keeper/run-folder.ts";
@@ -42,7 +42,7 @@ export class Follower {
     this.link = new KeeperLink(this.folder, () => this.wake());
     this.agentReader = run.kind === "agent" ? new AgentReader(context, run, this.folder, this.link) : null;
     const screen = run.kind === "terminal" && agentWithId(run.agentType).screen;
-    if (screen) this.screenWatch = new ScreenWatch(context, run, screen.hasHooks ?? false, () => this.wake());
+    if (screen) this.screenWatch = new ScreenWatch(context, run, screen, () => this.wake());
     this.terminal = run.kind === "terminal" ? this.persist(() => this.openTerminal()) : Promise.resolve(null);
     void this.link.untilKeeperIsGone().then(() => {
       this.isKeeperGone = true;
@@ -73,8 +73,7 @@ export class Follower {
 
   private spell(input: RunInput): string {
     if (input.kind === "typed") {
-      const screen = this.terminalReader?.screen;
-      return screen?.keysFor(input.text, this.screenWatch !== null && !showsDialog(screen.visibleText())) ?? "";
+      return this.terminalReader?.screen.keysFor(input.text, this.screenWatch !== null && !isKeys(input.text)) ?? "";
     }
     // A file that has gone is sent empty, and the agent says so; holding the line back would hang the turn.
     const base64Of = (path: string): string => (existsSync(path) ? readFileSync(path, "base64") : "");

@@ -1,10 +1,11 @@
 import { createReadStream, existsSync, type FSWatcher, watch } from "node:fs";
 import { basename, dirname } from "node:path";
 import { buffer } from "node:stream/consumers";
-import { type HookRecord, showsDialog } from "../../agents/screens.ts";
+import { type HookRecord, type ScreenProgram, showsDialog, withoutBlinking } from "../../agents/screens.ts";
+import type { ItemChange } from "../../core/items.ts";
 import { keepSession } from "../../core/observe.ts";
-import { isBusy, isIdle } from "../../core/task.ts";
-import { hookEndsTurn, terminalWaits, terminalWorks } from "../../core/terminal.ts";
+import { isBusy, isIdle, type Task } from "../../core/task.ts";
+import { dialogChanged, hookEndsTurn, terminalWaits, terminalWorks } from "../../core/terminal.ts";
 import { LineSplitter, parseObject } from "../../helpers/lines.ts";
 import { transact } from "../commit/transaction.ts";
 import type { Context, Transaction } from "../context.ts";
@@ -15,6 +16,8 @@ import type { TerminalReader } from "./terminal-reader.ts";
 
 /** A working agent animates its screen, so a screen that stands still means that it waits. */
 const DIALOG_QUIET_MS = 1000;
+/** A hook has announced the dialog, so it only has to be drawn in full. */
+const ANNOUNCED_QUIET_MS = 100;
 const READY_QUIET_MS = 2000;
 /** Long, because a hook should tell of the end. Only Esc, or hooks that are switched off, end a turn without one. */
 const TURN_QUIET_MS = 10_000;
@@ -23,13 +26,18 @@ function obey(transaction: Transaction, run: TerminalRun, hook: HookRecord): voi
   const { taskId } = run;
   const { hook_event_name: event, session_id: sessionId } = hook;
   const answer = String(hook.last_assistant_message ?? "");
+  const key = `${run.id}.${run.hooks.offset}`;
+  const say = (message: Omit<Extract<ItemChange, { kind: "message" }>, "kind">): unknown =>
+    transaction.conversation.record(transaction.task(taskId), { kind: "message", ...message });
+  run.hooks.isAsking = event === "PermissionRequest";
+  if (run.hooks.isAsking) return;
   run.hooks.isInTurn = event === "UserPromptSubmit";
   if (run.hooks.isInTurn) {
     transaction.apply(taskId, terminalWorks);
-    transaction.say(taskId, `${run.id}.${run.hooks.offset}.prompt`, "user", String(hook.prompt ?? ""));
+    say({ key: `${key}.prompt`, role: "user", text: String(hook.prompt ?? ""), data: { received: true } });
     return;
   }
-  if (answer) transaction.say(taskId, `${run.id}.${run.hooks.offset}.answer`, "assistant", answer);
+  if (answer) say({ key: `${key}.answer`, text: answer });
   transaction.apply(taskId, (change) => {
     if (sessionId) keepSession(change, String(sessionId));
     hookEndsTurn(
@@ -51,7 +59,7 @@ export class ScreenWatch {
   constructor(
     private readonly context: Context,
     private readonly run: TerminalRun,
-    private readonly hasHooks: boolean,
+    private readonly program: ScreenProgram,
     private readonly wake: () => void,
   ) {
     this.hookFile = hookFileOf(context, run.id);
@@ -59,7 +67,7 @@ export class ScreenWatch {
 
   async look(reader: TerminalReader): Promise<void> {
     const onChange = (_kind: string, name: string | null): unknown => name === basename(this.hookFile) && this.wake();
-    if (this.hasHooks) this.folderWatch ??= watch(dirname(this.hookFile), onChange).on("error", this.wake);
+    if (this.program.hasHooks) this.folderWatch ??= watch(dirname(this.hookFile), onChange).on("error", this.wake);
     await this.readHooks();
     this.judgeScreen(reader);
   }
@@ -92,30 +100,52 @@ export class ScreenWatch {
     return run?.kind === "terminal" ? run : undefined;
   }
 
+  private quietNeeded({ hooks }: TerminalRun, task: Task, text: string, isDialog: boolean): number {
+    if (isDialog) return hooks.isAsking ? ANNOUNCED_QUIET_MS : DIALOG_QUIET_MS;
+    // A key that answered a first-run dialog has begun no turn of the agent's, and the instruction still waits.
+    const isAgentsTurn = task.phase.kind === "inTurn" && (hooks.isInTurn || task.queue.length === 0);
+    return this.program.hasHooks && isAgentsTurn && !this.program.failureOn?.(text) ? TURN_QUIET_MS : READY_QUIET_MS;
+  }
+
   private judgeScreen(reader: TerminalReader): void {
     const run = this.stored();
     const task = reader.currentTask();
     clearTimeout(this.timer);
     if (!run || !task) return;
     const text = reader.screen.visibleText();
-    const isDialog = showsDialog(text);
-    if (text !== this.seen.text || run.lastInput !== this.seen.lastInput) {
+    const isDialog = showsDialog(text, run.hooks.offset > 0 && !run.hooks.isInTurn);
+    const steadyText = isDialog ? withoutBlinking(text) : text;
+    if (isDialog !== Boolean(task.showsDialog)) reader.apply((change) => dialogChanged(change, isDialog));
+    if (steadyText !== this.seen.text || run.lastInput !== this.seen.lastInput) {
       // Someone has answered a dialog, or typed, through `attach`.
-      const hasResumed = this.hasSettled && !isDialog && (run.hooks.isInTurn || !this.hasHooks);
+      const hasResumed = this.hasSettled && !isDialog && (run.hooks.isInTurn || !this.program.hasHooks);
       if (hasResumed && isIdle(task)) reader.apply(terminalWorks);
-      this.seen = { text, lastInput: run.lastInput, since: Date.now() };
+      this.seen = { text: steadyText, lastInput: run.lastInput, since: Date.now() };
       this.hasSettled &&= isDialog;
     }
-    const awaitsHook = this.hasHooks && task.phase.kind === "inTurn" && task.queue.length === 0;
-    const quiet = isDialog ? DIALOG_QUIET_MS : awaitsHook ? TURN_QUIET_MS : READY_QUIET_MS;
-    const remaining = this.seen.since + quiet - Date.now();
+    const remaining = this.seen.since + this.quietNeeded(run, task, text, isDialog) - Date.now();
     if (text === "") return;
     if (remaining > 0) {
       this.timer = setTimeout(this.wake, remaining);
       return;
     }
     this.hasSettled = true;
-    if (isBusy(task) || (task.queue.length > 0 && !isDialog))
-      reader.apply((change) => terminalWaits(change, text, isDialog));
+    const hasMessage = task.queue.length > 0 && !task.queueHeld;
+    if (isBusy(task) || (hasMessage && !isDialog)) this.settle(text, isDialog);
+  }
+
+  private settle(text: string, isDialog: boolean): void {
+    transact(this.context, (transaction) => {
+      const run = transaction.run(this.run.id);
+      if (run?.kind !== "terminal") return;
+      const lacksHook = run.hooks.isInTurn && !isDialog;
+      const message = lacksHook ? this.program.failureOn?.(text) : undefined;
+      run.hooks.isAsking = false;
+      if (message) run.hooks.isInTurn = false;
+      transaction.apply(run.taskId, (change) => {
+        if (message) hookEndsTurn(change, { kind: "failed", message }, "");
+        else terminalWaits(change, text, isDialog);
+      });
+    });
   }
 }

@@ -1,46 +1,78 @@
 // Runs an agent's adapter inside a transaction, in both directions.
 
+import { randomUUID } from "node:crypto";
 import type { AgentCommand } from "../../agents/adapter.ts";
 import { agentWithId, signInAdvice } from "../../agents/table.ts";
 import { type AdapterInput, type Translation, translate } from "../../agents/translate.ts";
-import { type AgentEvent, agentEvent } from "../../core/agent-events.ts";
+import type { Question } from "../../contract/views.ts";
+import { type AgentEvent, isConversationEvent, type StateEvent } from "../../core/agent-events.ts";
 import { type Observation, observe } from "../../core/observe.ts";
 import type { AgentOrder, Effect } from "../../core/rule.ts";
-import { isCurrentRun, type Message, type RunId, type Task } from "../../core/task.ts";
+import { isCurrentRun, type Message, promptIdOf, type RunId, type Task } from "../../core/task.ts";
+import { realLocation } from "../../workspace/folders.ts";
 import { recordUsage } from "../checkpoints/record.ts";
 import type { Transaction } from "../context.ts";
 import type { AgentRun, Run } from "../records.ts";
+import { logFrames } from "../runs/frame-log.ts";
+import { recordEvent, scoped } from "./conversation-events.ts";
 import { handover } from "./handover.ts";
 
-/** An agent's own ids start over with each process, so they are scoped to the run. */
-const scoped = (run: AgentRun, id: string): string => `${run.id}.${id}`;
+function withAdvice<Failure extends { message: string; isSignedOut?: boolean }>(task: Task, failure: Failure): Failure {
+  if (!failure.isSignedOut) return failure;
+  return { ...failure, message: `${failure.message}\n${signInAdvice(task.agentType, task.account.name)}` };
+}
 
-function toObservation(
-  transaction: Transaction,
-  run: AgentRun,
-  event: Exclude<AgentEvent, { kind: "text" | "quota" }>,
-): Observation {
+function toObservation(transaction: Transaction, run: AgentRun, event: StateEvent): Observation {
+  const task = transaction.task(run.taskId);
   switch (event.kind) {
     case "request":
       return { ...event, request: { ...event.request, requestId: scoped(run, event.request.requestId) } };
-    case "startFailed": {
-      const advice = event.isSignedOut
-        ? `\n${signInAdvice(run.agentType, transaction.task(run.taskId).account.name)}`
-        : "";
-      return { ...event, message: event.message + advice };
-    }
+    case "startFailed":
+      return withAdvice(task, event);
     case "requestWithdrawn":
       return { ...event, requestId: scoped(run, event.requestId) };
     case "turnEnded": {
-      const { outcome, answerKey, anchor } = event;
       const { conversation } = transaction.context.records;
-      transaction.writePieces();
-      const turn = transaction.task(run.taskId).turnCount;
-      const answer = answerKey === null ? "" : conversation.textOf(run.taskId, turn, scoped(run, answerKey));
-      return { kind: "turnEnded", outcome, answer, anchor };
+      const answerKey = event.answerKey === null ? null : scoped(run, event.answerKey);
+      transaction.conversation.flush();
+      const answer = answerKey === null ? "" : conversation.textOf(task.id, task.turnCount, answerKey);
+      const outcome = event.outcome.kind === "failed" ? withAdvice(task, event.outcome) : event.outcome;
+      return { ...event, outcome, answerKey, answer };
     }
     default:
       return event;
+  }
+}
+
+function recordAside(transaction: Transaction, task: Task, requestId: string, questions: Question[]): void {
+  const detail = questions.map(({ question }) => question).join("\n");
+  transaction.conversation.record(task, {
+    kind: "request",
+    key: `request.${requestId}`,
+    text: `Asked without waiting: ${detail}`,
+    data: { requestId, kind: "question", requestType: "aside", detail, questions, outcome: "asked" },
+  });
+  for (const observer of transaction.context.asideObservers) {
+    for (const question of questions) observer(transaction, task, question);
+  }
+}
+
+function handle(transaction: Transaction, run: AgentRun, event: AgentEvent): void {
+  const { accounts, records } = transaction.context;
+  const task = transaction.task(run.taskId);
+  if (isConversationEvent(event)) return recordEvent(transaction, run, event);
+  switch (event.kind) {
+    case "quota":
+      return accounts.noteQuota(run.agentType, task.account.name, event.windows);
+    case "commands":
+      return records.conversation.saveSlashCommands(task.id, event.commands);
+    case "aside":
+      return recordAside(transaction, task, scoped(run, event.key), event.questions);
+    default: {
+      if (event.kind === "usage") recordUsage(transaction, task.id, event.usage);
+      const observation = toObservation(transaction, run, event);
+      transaction.apply(task.id, (change) => observe(change, observation));
+    }
   }
 }
 
@@ -61,36 +93,31 @@ function logDrop({ context: { log } }: Transaction, run: AgentRun, { dropped, fa
 export function stepAgent(transaction: Transaction, run: AgentRun, input: AdapterInput): void {
   const { adapter } = agentWithId(run.agentType);
   if (!adapter || !isCurrent(transaction, run)) return;
-  const { options, grants } = transaction.task(run.taskId);
-  const translation = translate(adapter, run.state, { ...run.setup, options, grants }, input);
+  const { options, grants, planning } = transaction.task(run.taskId);
+  const config = { ...run.setup, options, grants, isPlanning: planning !== undefined, realLocation };
+  const translation = translate(adapter, run.state, config, input);
   const { state, lines, events } = translation;
   logDrop(transaction, run, translation);
   run.state = state;
   for (const line of lines) transaction.feed(run, { kind: "line", ...line });
-  for (const { data: event } of events.map((unchecked) => agentEvent.safeParse(unchecked))) {
-    if (!event || !isCurrent(transaction, run)) continue;
-    if (event.kind === "text") {
-      transaction.say(run.taskId, scoped(run, event.key), event.role, event.text);
-      transaction.update(run.taskId, { lastActivityAt: Date.now() });
-    } else if (event.kind === "quota") {
-      transaction.context.accounts.noteQuota(run.agentType, transaction.task(run.taskId).account.name, event.windows);
-    } else {
-      if (event.kind === "usage") recordUsage(transaction, run.taskId, event.usage);
-      const observation = toObservation(transaction, run, event);
-      transaction.apply(run.taskId, (change) => observe(change, observation));
-    }
-  }
+  logFrames(
+    transaction.context,
+    run.taskId,
+    "cockpit",
+    lines.map(({ text }) => text),
+  );
+  for (const event of events) if (isCurrent(transaction, run)) handle(transaction, run, event);
+}
+
+function commandOfOrder(run: AgentRun, order: AgentOrder): AgentCommand {
+  if (order.kind === "respond") return { ...order, requestId: order.requestId.slice(scoped(run, "").length) };
+  if (order.kind !== "proceed") return order;
+  return { kind: "prompt", prompt: { id: randomUUID(), context: [], text: order.text, media: [] } };
 }
 
 export function orderAgent(transaction: Transaction, runId: RunId, order: AgentOrder): void {
   const run = transaction.run(runId);
-  if (run?.kind !== "agent") return;
-  const prefixLength = scoped(run, "").length;
-  stepAgent(
-    transaction,
-    run,
-    order.kind === "respond" ? { ...order, requestId: order.requestId.slice(prefixLength) } : order,
-  );
+  if (run?.kind === "agent") stepAgent(transaction, run, commandOfOrder(run, order));
 }
 
 type Delivery = Extract<Effect, { kind: "deliver" }>;
@@ -102,11 +129,12 @@ function commandFor(
   text: string,
   { needsHandover }: Delivery,
 ): AgentCommand {
-  const { id, kind } = first;
+  const { kind } = first;
+  const id = promptIdOf(first);
   const context = needsHandover ? handover(transaction, task) : [];
   if (kind === "goal") return { kind, id, objective: text, context };
   if (kind === "compact") return { kind, id, context };
-  return { kind, prompt: { id, context, text, media: transaction.context.records.messages.media(id) } };
+  return { kind, prompt: { id, context, text, media: transaction.context.records.messages.media(first.id) } };
 }
 
 export function deliver(transaction: Transaction, task: Task, delivery: Delivery): void {
@@ -119,6 +147,12 @@ export function deliver(transaction: Transaction, task: Task, delivery: Delivery
     return;
   }
   const command = commandFor(transaction, task, first, text, delivery);
-  transaction.say(task.id, first.id, "user", first.kind === "prompt" ? text : `/${first.kind} ${text}`.trim());
+  transaction.conversation.record(task, {
+    kind: "message",
+    key: promptIdOf(first),
+    role: "user",
+    text: first.kind === "prompt" ? text : `/${first.kind} ${text}`.trim(),
+    data: { attachments: command.kind === "prompt" ? command.prompt.media : [] },
+  });
   stepAgent(transaction, run, command);
 }

@@ -2,7 +2,7 @@ import { isRewound } from "../../core/bookmark.ts";
 import type { Task } from "../../core/task.ts";
 import { KB } from "../../helpers/bytes.ts";
 import { abridge } from "../../helpers/text.ts";
-import { itemsOf, type Piece } from "../../store/conversation.ts";
+import type { Piece } from "../../store/conversation.ts";
 import type { Transaction } from "../context.ts";
 
 /** About 50,000 tokens, which leaves any present model room to work. */
@@ -11,18 +11,22 @@ const TOOL_ITEM_LENGTH = KB;
 
 /** The conversation so far, as a block for an agent whose session does not hold it. Empty if there is none. */
 export function handover(transaction: Transaction, task: Task): string[] {
-  transaction.writePieces();
+  const { conversation } = transaction.context.records;
+  transaction.conversation.flush();
   const pieces: Piece[] = [];
   let length = 0;
-  for (const piece of transaction.context.records.conversation.newestFirst(task.id, task.memoryStartsAt)) {
+  for (const piece of conversation.newestFirst(task.id, task.memoryStartsAt)) {
     if (length > TRANSCRIPT_LENGTH) break;
-    if (piece.role === "system" || isRewound(task, "conversation", piece.turn)) continue;
+    if (piece.role === "system" || isRewound(task, "conversation", piece.item.turn)) continue;
     const text = abridge(piece.text, piece.role === "tool" ? TOOL_ITEM_LENGTH : TRANSCRIPT_LENGTH / 2);
     pieces.push({ ...piece, text });
     length += text.length;
   }
-  if (pieces.length === 0) return [];
-  const transcript = itemsOf(task, pieces.reverse()).map(({ role, text }) => `[${role}]\n${text}`);
+  const transcript = conversation
+    .itemsOf(task, pieces.reverse())
+    .filter((item) => item.kind !== "message" || item.data.received !== false)
+    .map(({ role, text }) => `[${role}]\n${text}`);
+  if (transcript.length === 0) return [];
   const extent = length > TRANSCRIPT_LENGTH ? "the end of the conversation" : "the conversation";
   return [
     `You are continuing a task from another session. This is ${extent} so far; the new message follows it.\n` +

@@ -29,6 +29,10 @@ export async function seekAccount(context: Context, taskId: TaskId): Promise<voi
   const { tasks } = context.records;
   const task = tasks.get(taskId);
   if (task?.phase.kind !== "inTurn" || !task.phase.limit) return;
-  const relief = await context.accounts.best(task.agentType, tasks.inputs(taskId).environment ?? {});
+  const relief = await context.accounts.best(
+    task.agentType,
+    tasks.inputs(taskId).environment ?? {},
+    task.options.model,
+  );
   withContinueMessage(context, taskId, (change, messageId) => relieve(change, relief, messageId));
 }

@@ -88,6 +88,7 @@ async function endingOf(
 
 function shortcomingOf({ output_contract, success_output }: AgentSpec, report: Report, output: unknown): string | null {
   if (report.status === "error") return report.message;
+  if (report.incomplete) return `Its turn is incomplete: ${report.incomplete}`;
   if (output_contract && output === undefined)
     return "Its agent ended without submitting an output with `cockpit fleet output`.";
   const hasSucceeded = !success_output || (output as Record<string, unknown> | null)?.[success_output] === true;

@@ -1,0 +1,74 @@
+// The conversation items that all adapters make, each within its limit of size.
+import type { NoticeTopic } from "../contract/items.ts";
+import { limits } from "../contract/limits.ts";
+import type { ToolResult } from "../core/items.ts";
+import { abridge } from "../helpers/text.ts";
+import { unhandled } from "../helpers/unhandled.ts";
+import type { AdapterStep } from "./adapter.ts";
+
+/** Whatever takes events: a running adapter's step, or the reader of an imported session. */
+export type Emitter = Pick<AdapterStep<unknown>, "emit">;
+
+export interface Place {
+  key: string;
+  /** The sub-agent that does it. */
+  parentKey?: string;
+}
+
+export type Action =
+  | { kind: "command"; command: string; output?: string }
+  | { kind: "edit"; paths: string[]; patch?: string }
+  | { kind: "tool"; name: string; input: unknown }
+  | { kind: "subagent"; job: string };
+
+export const COMPACTED = "The conversation was compacted.";
+
+export const abridgeDetail = (detail: string): string => abridge(detail, limits.detailCharacters);
+
+const short = (text: string): string => abridge(text, limits.toolTextCharacters);
+
+export function say(step: Emitter, place: Place, kind: "message" | "reasoning", text: string): void {
+  if (text) step.emit({ kind: "item", item: { ...place, kind, text } });
+}
+
+export function notice(step: Emitter, topic: NoticeTopic, text: string, cause?: string): void {
+  step.emit({ kind: "notice", topic, text: short(text), cause: cause && short(cause) });
+}
+
+/** An input that is too large is kept as the two ends of its JSON. */
+function shortInput(input: unknown): unknown {
+  const json = JSON.stringify(input ?? null);
+  return json.length > limits.toolTextCharacters ? short(json) : input;
+}
+
+/** Begins an action, or says more about it. `description` is appended to its text. */
+export function show(step: Emitter, place: Place, action: Action, description: string): void {
+  const item = { ...place, text: short(description) };
+  switch (action.kind) {
+    case "command": {
+      const data = { command: short(action.command), output: action.output && short(action.output) };
+      return step.emit({ kind: "item", item: { ...item, kind: "command", data } });
+    }
+    case "edit": {
+      const data = { paths: action.paths, patch: action.patch && abridgeDetail(action.patch) };
+      return step.emit({ kind: "item", item: { ...item, kind: "edit", data } });
+    }
+    case "tool": {
+      const data = { name: short(action.name), input: shortInput(action.input) };
+      return step.emit({ kind: "item", item: { ...item, kind: "tool", data } });
+    }
+    case "subagent":
+      return step.emit({ kind: "item", item: { ...item, kind: "subagent", data: { job: short(action.job) } } });
+    default:
+      return unhandled(action);
+  }
+}
+
+export function finish(step: Emitter, key: string, { output, patch, ...result }: ToolResult): void {
+  step.emit({ kind: "result", key, ...result, output: output && short(output), patch: patch && abridgeDetail(patch) });
+}
+
+/** A plan is never abridged, as it is the document that the user approves. */
+export function showPlan(step: Emitter, place: Place, plan: string): void {
+  step.emit({ kind: "item", item: { ...place, kind: "plan", text: plan, data: { plan } } });
+}

@@ -1,0 +1,80 @@
+// Claude Code's tokens, cost and quota.
+import type { QuotaWindow } from "../../contract/views.ts";
+import type { Limit } from "../../core/task.ts";
+import { isoOfSeconds } from "../content.ts";
+import type { ControlAnswer, ModelUsage, RateLimit, ResultFrame, TokenCounts } from "./frames.ts";
+import type { ClaudeStep, Tokens } from "./state.ts";
+
+export const NO_TOKENS: Tokens = { inputTokens: 0, cachedInputTokens: 0, outputTokens: 0 };
+
+export const tokensIn = (counts: TokenCounts): Tokens => ({
+  inputTokens: counts.input_tokens + counts.cache_creation_input_tokens + counts.cache_read_input_tokens,
+  cachedInputTokens: counts.cache_read_input_tokens,
+  outputTokens: counts.output_tokens,
+});
+
+const totalOf = (byModel: ModelUsage): Tokens =>
+  Object.values(byModel).reduce(
+    (sum, one) => ({
+      inputTokens: sum.inputTokens + one.inputTokens + one.cacheCreationInputTokens + one.cacheReadInputTokens,
+      cachedInputTokens: sum.cachedInputTokens + one.cacheReadInputTokens,
+      outputTokens: sum.outputTokens + one.outputTokens,
+    }),
+    NO_TOKENS,
+  );
+
+/** A resumed session begins with the totals that it had, which were counted before. */
+export function takeBaseline({ state }: ClaudeStep, { session }: ControlAnswer): void {
+  if (!session) return;
+  state.costUsd = session.total_cost_usd;
+  state.tokens = totalOf(session.model_usage ?? {});
+}
+
+function increase(total: Tokens, before: Tokens): Tokens {
+  // After Claude's own /clear, the totals start from nothing.
+  const from = total.inputTokens < before.inputTokens ? NO_TOKENS : before;
+  return {
+    inputTokens: total.inputTokens - from.inputTokens,
+    cachedInputTokens: Math.max(0, total.cachedInputTokens - from.cachedInputTokens),
+    outputTokens: Math.max(0, total.outputTokens - from.outputTokens),
+  };
+}
+
+export function countUsage(step: ClaudeStep, frame: ResultFrame): void {
+  const { state } = step;
+  const { usage, modelUsage, total_cost_usd: cost = state.costUsd } = frame;
+  const total = modelUsage && totalOf(modelUsage);
+  // A result's own `usage` leaves out the sub-agents, so it serves only where the totals cannot.
+  const tokens = total && state.tokens ? increase(total, state.tokens) : usage ? tokensIn(usage) : NO_TOKENS;
+  const costUsd = cost < state.costUsd ? cost : cost - state.costUsd;
+  step.emit({ kind: "usage", usage: { ...tokens, costUsd }, sessionCostUsd: cost });
+  state.costUsd = cost;
+  state.tokens = total ?? null;
+  const maxTokens = modelUsage?.[state.model ?? ""]?.contextWindow;
+  if (maxTokens) step.emit({ kind: "context", maxTokens });
+}
+
+/** Such as `seven_day_opus`. */
+const isModelsOwn = (window: string): boolean => /^(five_hour|seven_day)_(?!overage)/.test(window);
+
+export const limitOf = ({ rateLimitType = "", resetsAt }: RateLimit): Omit<Limit, "message"> => ({
+  resetsAt: resetsAt ? resetsAt * 1000 : null,
+  isModelOnly: isModelsOwn(rateLimitType),
+});
+
+export function receiveRateLimit(step: ClaudeStep, info: RateLimit): void {
+  const { status, rateLimitType, resetsAt, unifiedWindows = {} } = info;
+  // A subscription's plain throttling is "rejected" too, but names no quota.
+  const isNamed = Boolean(rateLimitType || resetsAt);
+  if (isNamed) step.state.spentQuota = status === "rejected" ? limitOf(info) : null;
+  const uses = Object.entries({ ...(isNamed && { [rateLimitType ?? "quota"]: info }), ...unifiedWindows });
+  const windows = uses.map(
+    ([name, use]): QuotaWindow => ({
+      name,
+      usedPercent: use?.utilization === undefined ? null : Math.round(use.utilization * 10_000) / 100,
+      resetsAt: isoOfSeconds(use?.resetsAt),
+      ...(isModelsOwn(name) && { isForSomeModels: true }),
+    }),
+  );
+  if (windows.length > 0) step.emit({ kind: "quota", windows });
+}

@@ -1,0 +1,41 @@
+// Codex's tokens and quota.
+import type { QuotaWindow } from "../../contract/views.ts";
+import { isoOfSeconds } from "../content.ts";
+import type { RateLimits, TokenUsage } from "./frames.ts";
+import type { CodexStep } from "./state.ts";
+
+/** The quota that all models share is called "codex". */
+const isModelsOwn = ({ limitId = "codex" }: RateLimits): boolean => limitId !== "codex";
+
+export function quotaOf(limits: RateLimits): QuotaWindow[] {
+  const { limitId, primary, secondary } = limits;
+  return Object.entries({ primary, secondary }).flatMap(([name, window]) => {
+    if (!window) return [];
+    const use = { usedPercent: window.usedPercent, resetsAt: isoOfSeconds(window.resetsAt) };
+    return [isModelsOwn(limits) ? { name: `${limitId} ${name}`, ...use, isForSomeModels: true } : { name, ...use }];
+  });
+}
+
+export function receiveRateLimits(step: CodexStep, limits: RateLimits): void {
+  const { state } = step;
+  const spent = [limits.primary, limits.secondary].filter((window) => window && window.usedPercent >= 100);
+  if (spent.length > 0 || !(isModelsOwn(limits) || state.isModelSpent)) {
+    const seconds = Math.max(0, ...(spent.length > 0 ? spent : [limits.primary]).map((one) => one?.resetsAt ?? 0));
+    state.quotaResetsAt = seconds > 0 ? seconds * 1000 : null;
+    state.isModelSpent = isModelsOwn(limits);
+  }
+  step.emit({ kind: "quota", windows: quotaOf(limits) });
+}
+
+export function countTokens(step: CodexStep, threadId: string, { total, last, modelContextWindow }: TokenUsage): void {
+  const { state } = step;
+  const isRepeat = state.countedTokens[threadId] === total.totalTokens;
+  state.countedTokens[threadId] = total.totalTokens;
+  if (threadId === state.threadId) {
+    step.emit({ kind: "context", usedTokens: last.totalTokens, maxTokens: modelContextWindow });
+  }
+  // Outside a turn, the notice only repeats what a resumed thread used earlier.
+  if (isRepeat || !state.activeTurns[threadId]) return;
+  const { inputTokens, cachedInputTokens, outputTokens } = last;
+  step.emit({ kind: "usage", usage: { inputTokens, cachedInputTokens, outputTokens, costUsd: null } });
+}

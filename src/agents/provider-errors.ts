@@ -1,0 +1,24 @@
+// Agents pass a provider's error on as they got it, often as JSON inside a sentence.
+import * as z from "zod";
+import type { TurnOutcome } from "../core/agent-events.ts";
+import { parseObject } from "../helpers/lines.ts";
+
+const withMessage = z.object({ message: z.string() });
+const errorBody = z.union([z.object({ error: withMessage }).transform(({ error }) => error), withMessage]);
+
+/** Puts the message of the JSON in its place. */
+export function readableError(text: string): string {
+  const [start, end] = [text.indexOf("{"), text.lastIndexOf("}") + 1];
+  const body = start < 0 ? undefined : errorBody.safeParse(parseObject(text.slice(start, end))).data;
+  return body ? text.slice(0, start) + readableError(body.message) + text.slice(end) : text;
+}
+
+export const failure = (text: string, isSignedOut: boolean): TurnOutcome => ({
+  kind: "failed",
+  message: readableError(text),
+  isSignedOut,
+});
+
+export const CUT_OFF = "The answer was cut off at the model's limit of output.";
+export const REFUSED = "The model refused to answer.";
+export const blockedByHook = (reason: string): string => `A hook blocked the prompt. ${reason}`.trim();

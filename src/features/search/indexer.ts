@@ -1,0 +1,137 @@
+// Keeps the index in step with the conversations. It works in short slices between other work, never inside a turn's
+// own transaction.
+import { setImmediate as nextTurn } from "node:timers/promises";
+import type { Role } from "../../contract/views.ts";
+import { messageOf } from "../../helpers/errors.ts";
+import type { Log } from "../../helpers/log.ts";
+import { isWanted, PIECES_WITH_ITEMS } from "../../store/conversation.ts";
+import type { Database } from "../../store/database.ts";
+import { idOf } from "../../store/items.ts";
+import { searchForm } from "./text.ts";
+
+/** How much of an item can be found. A tool's text is its command, and then its output. */
+const indexedLength = (role: Role): number => (role === "tool" ? 2000 : 100_000);
+
+const PAGE = 100;
+const SLICE_MS = 15;
+/** A streamed message is indexed anew as it grows, so this is not done for every word. */
+const GATHER_MS = 3000;
+
+interface Backlog {
+  isOld: number;
+  afterId: number;
+  lastId: number;
+}
+
+interface Addition {
+  id: number;
+  taskId: string;
+  turn: number;
+  key: string;
+  role: Role;
+  text: string;
+}
+
+export class Indexer {
+  private timer: NodeJS.Timeout | undefined;
+  private isStopped = false;
+
+  constructor(
+    private readonly database: Database,
+    private readonly log: Log,
+  ) {}
+
+  get isBehind(): boolean {
+    return this.nextBacklog() !== undefined;
+  }
+
+  noteChange(): void {
+    this.timer ??= setTimeout(() => void this.workOff(), GATHER_MS).unref();
+  }
+
+  /** Indexes what is new, unless that takes longer than this. */
+  async catchUp(milliseconds: number): Promise<void> {
+    const deadline = Date.now() + milliseconds;
+    while (!this.isStopped && this.nextBacklog()?.isOld === 0 && Date.now() < deadline) {
+      this.indexSlice();
+      await nextTurn();
+    }
+  }
+
+  stop(): void {
+    this.isStopped = true;
+    clearTimeout(this.timer);
+  }
+
+  private async workOff(): Promise<void> {
+    try {
+      while (!this.isStopped && this.indexSlice()) await nextTurn();
+    } catch (error) {
+      this.log.info(`Indexing stopped until the next change: ${messageOf(error)}`);
+    }
+    this.timer = undefined;
+  }
+
+  /** New pieces come before those from before there was an index. */
+  private nextBacklog(): Backlog | undefined {
+    return this.database.first<Backlog>(
+      `SELECT is_old AS isOld, after_id AS afterId, last_id AS lastId FROM search_backlog
+       WHERE EXISTS (SELECT 1 FROM pieces WHERE id > after_id AND id <= last_id) ORDER BY is_old`,
+    );
+  }
+
+  /** Returns whether more is left. */
+  private indexSlice(): boolean {
+    const deadline = Date.now() + SLICE_MS;
+    return this.database.transaction(() => {
+      for (let backlog = this.nextBacklog(); backlog; backlog = this.nextBacklog()) {
+        if (Date.now() > deadline) return true;
+        this.indexPage(backlog);
+      }
+      return false;
+    });
+  }
+
+  private indexPage({ isOld, afterId, lastId }: Backlog): void {
+    const pieces = this.database.all<Addition & { isSought: number }>(
+      `SELECT p.id, p.task_id AS taskId, coalesce(p.item_turn, p.turn) AS turn, p.key, p.role, p.text,
+         ${isWanted({})} AS isSought
+       FROM ${PIECES_WITH_ITEMS} WHERE p.id > ? AND p.id <= ? ORDER BY p.id LIMIT ?`,
+      ...[afterId, lastId, PAGE],
+    );
+    const additions = new Map<string, Addition>();
+    for (const piece of pieces.filter(({ isSought }) => isSought)) {
+      const name = `${piece.taskId} ${idOf(piece)}`;
+      const addition = additions.get(name) ?? { ...piece, text: "" };
+      additions.set(name, { ...addition, text: addition.text + JSON.parse(piece.text) });
+    }
+    for (const addition of additions.values()) this.add(addition);
+    this.database.run("UPDATE search_backlog SET after_id = ? WHERE is_old = ?", pieces.at(-1)?.id ?? lastId, isOld);
+  }
+
+  private wholeText({ taskId, turn, key }: Addition): string {
+    const texts = this.database.column<string>(
+      "SELECT text FROM pieces WHERE task_id = ? AND key = ? AND coalesce(item_turn, turn) = ? ORDER BY id",
+      ...[taskId, key, turn],
+    );
+    return texts.map((text) => JSON.parse(text)).join("");
+  }
+
+  private add(addition: Addition): void {
+    const { database } = this;
+    const [taskId, itemId] = [addition.taskId, idOf(addition)];
+    const earlier = database.first<{ id: number; text: string }>(
+      "SELECT id, text FROM search_texts WHERE task_id = ? AND item_id = ?",
+      ...[taskId, itemId],
+    );
+    const before: string = earlier ? JSON.parse(earlier.text) : "";
+    // The end of an item that was being written during an upgrade is indexed before its start.
+    const whole = earlier && earlier.id > addition.id ? this.wholeText(addition) : before + addition.text;
+    const text = whole.slice(0, indexedLength(addition.role));
+    if (text === before) return;
+    const id = earlier?.id ?? addition.id;
+    if (earlier) database.run("DELETE FROM search_texts WHERE id = ?", id);
+    database.run("INSERT INTO search_texts VALUES (?, ?, ?, ?)", id, taskId, itemId, JSON.stringify(text));
+    database.run("INSERT INTO search_index (rowid, folded) VALUES (?, ?)", id, searchForm(text));
+  }
+}

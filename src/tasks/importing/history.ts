@@ -1,0 +1,24 @@
+import { randomUUID } from "node:crypto";
+import type { History } from "../../agents/history.ts";
+import { isConversationEvent } from "../../core/agent-events.ts";
+import type { Bookmark } from "../../core/bookmark.ts";
+import { DEFAULT_ACCOUNT, type TaskId } from "../../core/task.ts";
+import type { Transaction } from "../context.ts";
+import { recordEvent } from "../turns/conversation-events.ts";
+
+/** Writes a session's turns into a new task, and returns the moment from which that task goes on. */
+export function copyHistory(transaction: Transaction, taskId: TaskId, sessionId: string, history: History): Bookmark {
+  const { conversation } = transaction;
+  const source = { id: "imported", taskId };
+  for (const [index, { prompt, startedAt, events }] of history.turns.entries()) {
+    transaction.update(taskId, { turnCount: index + 1 });
+    conversation.writingAt(startedAt || Date.now(), () => {
+      const message = { kind: "message", key: randomUUID(), role: "user", text: prompt } as const;
+      conversation.record(transaction.task(taskId), { ...message, data: { received: true } });
+      for (const event of events.filter(isConversationEvent)) recordEvent(transaction, source, event);
+    });
+  }
+  const { turnCount: turn, agentType, memoryStartsAt, rewound } = transaction.task(taskId);
+  const session = { id: sessionId, borrowed: true, account: DEFAULT_ACCOUNT, ancestors: [], upTo: history.anchor };
+  return { turn, agentType, session, memoryStartsAt, rewound };
+}
