@@ -9,6 +9,8 @@ const FILLER = "The quick brown fox jumps over the lazy dog. ".repeat(3);
 /** Spread like real ids, and distinct, as the factor is odd. */
 const idOf = (number) => (Math.imul(number + 1, 0x9e3779b1) >>> 0).toString(16).padStart(8, "0");
 
+export const openStore = ({ home }) => new DatabaseSync(join(home, "cockpit.db"), { timeout: 5000 });
+
 class Copier {
   statements = new Map();
 
@@ -67,17 +69,16 @@ class Copier {
 }
 
 /**
- * Fills the home of one of the kit's Cockpits, and leaves its daemon stopped. There are `tasks` tasks, of which `open`,
- * evenly spread, are parked and the rest completed. The newest is open, and has `longTaskItems` of the `items`
- * conversation items; the others share the rest. Returns the newest one's id, and those of all that are open.
+ * Fills a stopped Cockpit's store. There are `tasks` tasks, of which `open`, evenly spread, are parked and the rest
+ * completed. The newest is open, and has `longTaskItems` of the `items` conversation items; the others share the rest.
+ * Returns the newest one's id, and those of all that are open.
  */
-export function seed(
+export function multiply(
   cockpit,
+  originalId,
   { tasks, items, open = Math.ceil(tasks / 20), longTaskItems = Math.ceil(items / tasks) },
 ) {
-  const { taskId: originalId } = cockpit.runTask();
-  cockpit.stopDaemon("--agents");
-  const database = new DatabaseSync(join(cockpit.home, "cockpit.db"), { timeout: 5000 });
+  const database = openStore(cockpit);
   const copier = new Copier(database, originalId);
   // Without a write-ahead log, everything is written once. The daemon turns its own back on.
   database.exec("PRAGMA journal_mode = MEMORY; PRAGMA foreign_keys = ON; PRAGMA cache_size = -200000; BEGIN");
@@ -98,4 +99,17 @@ export function seed(
   database.exec("COMMIT");
   database.close();
   return { longTaskId: idOf(tasks - 1), openIds };
+}
+
+export const LARGE = { tasks: 10_000, items: 1_000_000, longTaskItems: 10_000 };
+
+/** The same from a new task. The items stay out of the search index, whose building would disturb a measurement. */
+export function seed(cockpit, size) {
+  const { taskId } = cockpit.runTask();
+  cockpit.stopDaemon("--agents");
+  const made = multiply(cockpit, taskId, size);
+  const database = openStore(cockpit);
+  database.exec("UPDATE search_backlog SET after_id = (SELECT max(id) FROM pieces)");
+  database.close();
+  return made;
 }

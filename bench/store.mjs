@@ -1,9 +1,8 @@
 // Whether commands slow down as the store grows.
 import { reportRatio, turnAbout, withCockpit } from "./kit.mjs";
-import { seed } from "./seed.mjs";
+import { LARGE, seed } from "./seed.mjs";
 
 const TARGET = 1.2;
-const LARGE = { tasks: 10_000, items: 1_000_000, longTaskItems: 10_000 };
 const SMALL = { tasks: 100, items: 10_000 };
 
 async function compare(large, small) {

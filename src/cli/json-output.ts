@@ -16,7 +16,8 @@ export const isForPerson = (wantsJson: boolean): boolean =>
 
 function passesCheck({ report, exitCode }: Output<"task.wait">): boolean {
   if (!report || report.approvalEvent) return false;
-  return report.status === "completed" ? exitCode === 0 : report.stopReason === "turn_ended" && !report.cancelled;
+  if (report.status === "completed") return exitCode === 0;
+  return report.stopReason === "turn_ended" && !report.cancelled && !report.incomplete;
 }
 
 export function setExitStatus(reply: Reply, checks: boolean): void {

@@ -25,7 +25,7 @@ describe.skipIf(lacksChromium)("the conversation", () => {
   }) => {
     const { taskId } = await cockpit.create(steps({ hang: true }));
     const page = await app.open(`task/${taskId}`);
-    await shows(page, "Working…");
+    await shows(page, "Thinking…");
     await send(page, "Next");
     await shows(page.getByRole("region", { name: "Queue" }), "Next");
     await messageBox(page).fill("Not yet sent");

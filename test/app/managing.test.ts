@@ -56,11 +56,13 @@ describe.skipIf(lacksChromium)("in the app", () => {
     await field(page, "Agent").selectOption("stand-in");
     expect(await choicesOf(page, "Approval mode")).toEqual(["Default", "Supervised", "Accept edits", "Full access"]);
     await field(page, "Where").selectOption("Picture book studio");
-    await expect.poll(() => labels(page)).toEqual(["Agent", "Model", "Effort", "Approval mode", "Where", "Name"]);
+    await expect
+      .poll(() => labels(page))
+      .toEqual(["Agent", "Model", "Effort", "Approval mode", "Where", "Ask for a plan first", "Name"]);
 
     await field(page, "Agent").selectOption("Auto");
     await field(page, "Where").selectOption("Auto");
-    expect(await labels(page)).toEqual(["Agent", "Approval mode", "Where", "Name"]);
+    expect(await labels(page)).toEqual(["Agent", "Approval mode", "Where", "Ask for a plan first", "Name"]);
     model.says(
       JSON.stringify({ agentType: "stand-in", model: "large", effort: "high", directory: null, reason: "It is hard." }),
     );

@@ -92,7 +92,12 @@ export async function buildScene(cockpit: Cockpit, model: Model) {
 
   const file = (raw: string, name: string) => join(/[^\s"]+\/worktrees\/\w+/.exec(raw)![0], name);
   model
-    .replies(({ raw }) => ({ tool: "Read", input: { file_path: file(raw, "src/cart.js") } }))
+    .calls("TaskCreate", { subject: "Run the new test", description: "Run it" })
+    .replies(({ raw }) => ({
+      thinking: "The coupon is never capped.",
+      tool: "Read",
+      input: { file_path: file(raw, "src/cart.js") },
+    }))
     .replies(({ raw }) => ({
       tool: "Edit",
       input: {

@@ -32,7 +32,7 @@ describe.skipIf(lacksChromium).for(["desktop", "phone"] as const)("on a %s", (si
     await page.getByLabel("Folder", { exact: true }).fill(repository);
     await button(page, "Start").click();
     await expect.poll(() => itemTexts(page)).toEqual(["Greet the reader", "First half, t"]);
-    await shows(page, "Working…");
+    await shows(page, "Writing…");
     finish();
     await expect.poll(() => itemTexts(page)).toEqual(["Greet the reader", "First half, then the rest."]);
 

@@ -17,6 +17,19 @@ test("run streams the turn, takes an approval and an answer in place, and shows 
   expect(terminal.text()).toMatch(/Where to\? production.*Deployed\..*turn ended.*Next: cockpit task send/s);
 });
 
+test("a plan is revised in place, and the live turn says how each command went", async ({ cockpit, model }) => {
+  model.says("1. Dig").says("1. Dig deeper").runs("ls no-such-spade").runs("expr 6000 + 42").thenSays("Dug.");
+  const terminal = await openTerminal(cockpit, "task run --instruction Garden --agent-type claude --plan".split(" "));
+  await terminal.shows("Carry it out?");
+  terminal.type("r\r");
+  await terminal.shows("instead?");
+  terminal.type("Not deep enough\r");
+  await expect.poll(terminal.text).toMatch(/Dig deeper.*Carry it out\?/s);
+  terminal.type("y\r");
+  expect(await terminal.exited).toBe(0);
+  expect(terminal.text()).toMatch(/no-such-spade.*failed, exit code 2.*No such file.*expr 6000 \+ 42\s+✓\s+Dug\./s);
+});
+
 test("an approval that is decided elsewhere ends the prompt", { tags: "quick" }, async ({ cockpit }) => {
   const { taskId } = await cockpit.run(steps({ ask: "make" }));
   const terminal = await openTerminal(cockpit, ["task", "wait", taskId]);
@@ -44,6 +57,11 @@ test("an agent's escape sequences never reach the terminal, and NO_COLOR leaves 
     expect(terminal.text()).toContain("safe");
     expect(terminal.raw()).not.toMatch(/[^\P{Cc}\r\n]|\r(?!\n)/u);
   }
+});
+
+test("an approval spells out every invisible character", async ({ cockpit }) => {
+  const { taskId } = await cockpit.run(steps({ ask: "rm a\u200fb\u200bc\u00add" }));
+  await (await openTerminal(cockpit, ["task", "wait", taskId])).shows("rm a\\u200fb\\u200bc\\u00add");
 });
 
 test("--json, or being a task, gives JSON at a terminal", async ({ cockpit }) => {

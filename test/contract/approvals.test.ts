@@ -36,7 +36,7 @@ test("each mode lets through what it should, and a grant outlasts the process", 
   await cockpit.reportAfter(taskId, 4);
   await cockpit.task("complete", taskId);
   await cockpit.task("resume", taskId);
-  expect((await cockpit.ask(taskId, steps({ ask: "make" }))).message).toBe("allow_always");
+  expect((await cockpit.ask(taskId, steps({ ask: "make" }))).message).toBe("allow_once");
   await cockpit.task("approval-mode", taskId, "full-access");
   expect((await cockpit.ask(taskId, steps({ ask: "deploy" }))).message).toBe("allow_once");
 });

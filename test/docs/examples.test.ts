@@ -106,8 +106,20 @@ const stories: Record<string, Story> = {
   },
 
   async "docs/adding-an-agent.md"(reader, { cockpit }) {
-    cockpit.file("../bin/gemini", `#!/bin/sh\nexec ${standInCommand.join(" ")} "$@"\n`, 0o755);
+    cockpit.file("../bin/qwen", `#!/bin/sh\nexec ${standInCommand.join(" ")} "$@"\n`, 0o755);
     expect((await reader.upTo("task run")).report.message).toBe("echo: Explain this project");
+  },
+
+  async "docs/conversation.md"(reader, { cockpit, model }) {
+    model.says("1. Split the cart").says("1. Split the cart, and keep its exports");
+    const { id } = await reader.upTo("--plan");
+    reader.words["3f2a"] = id;
+    await reader.upTo("task revise");
+    await cockpit.reportAfter(id, 1);
+    await reader.upTo("task approve");
+    expect((await cockpit.reportAfter(id, 2)).message).toBe("Done.");
+    reader.words["0198c2f4-session-id"] = (await reader.upTo("--list")).sessions[0].sessionId;
+    expect((await reader.upTo("search")).hits).toContainEqual(expect.objectContaining({ taskId: id }));
   },
 
   async "docs/changes.md"(reader, { cockpit }) {

@@ -4,6 +4,7 @@ import { join } from "node:path";
 import { expectValidAcp } from "../kit/acp-schema.ts";
 import { describe, expect, PNG, test } from "../kit/index.ts";
 import { standInCommand } from "../kit/machine.ts";
+import { LONG_TEXT } from "../kit/model.ts";
 import { listeningPortsOf } from "../kit/processes.ts";
 
 const abilities = {
@@ -11,13 +12,15 @@ const abilities = {
   codex: "answer auto goal steer system-prompt terminal account image tier",
   grok: "answer auto goal terminal account",
   cockpit: "answer system-prompt image",
+  gemini: "image",
+  copilot: "image",
   cursor: "answer terminal account image",
   qoder: "system-prompt terminal account image",
   antigravity: "answer terminal account image",
   added: "image",
 };
-const realAcpPrograms = { grok: "grok", cockpit: "opencode" };
-const SUMMARY = `<summary>${"The fruit was durian. ".repeat(60)}</summary>`;
+const realAcpPrograms = { grok: "grok", cockpit: "opencode", gemini: "gemini --acp", copilot: "copilot --acp" };
+const SUMMARY = `<summary>The fruit was durian. ${LONG_TEXT}</summary>`;
 
 function setUp(cockpit, model, agentType: string) {
   if (agentType === "claude" || agentType === "codex") return;
@@ -112,9 +115,10 @@ describe.for(Object.entries(abilities))("%s", { timeout: 240_000 }, ([agentType,
       tier: ["task", "create", { agentType, instruction: "Hi", serviceTier: "standard" }],
       "system-prompt": ["task", "create", { agentType, instruction: "Hi", systemPrompt: "pirate" }],
     };
-    // An added agent has questions wherever it asks any.
+    // These have questions wherever they ask any.
+    const mayAsk = ["added", "gemini", "copilot"].includes(agentType);
     for (const [ability, words] of Object.entries(refusals).filter(
-      ([name]) => !can(name) && `${agentType} ${name}` !== "added answer",
+      ([name]) => !can(name) && !(mayAsk && name === "answer"),
     )) {
       expect(await cockpit.refusal(...words), ability).toMatchObject({ status: 1, code: "unsupported" });
     }

@@ -10,7 +10,6 @@ function setUp(cockpit, model) {
   const onboarded = { hasCompletedOnboarding: true, customApiKeyResponses: { approved: ["dummy"] } };
   cockpit.file("../user/.claude.json", JSON.stringify(onboarded));
   cockpit.file("../user/.claude/settings.json", JSON.stringify({ permissions: { ask: ["Bash"] } }));
-  cockpit.file("../user/.codex/config.toml", codexConfig(model.url).replace("gpt-5.5", "gpt-6.3-astra"));
   // Claude asks for a title beside the conversation, without tools.
   model.when(({ body }) => body.messages && !body.tools?.length).always(() => ({ text: "Title" }));
 }
@@ -64,6 +63,46 @@ test("Claude's permission dialog is a terminal prompt, which Enter answers", asy
     message: "Built.",
   });
   expect(existsSync(join(cockpit.work, "built.txt"))).toBe(true);
+});
+
+/** Codex asks for a title beside the conversation. Returns once it has answered its instruction. */
+async function codexOnScreen(cockpit, model) {
+  model.when(({ body }) => body.text?.format).always(() => ({ text: '{"title":"Title"}' }));
+  const config = `approval_policy = "on-request"\nsandbox_mode = "read-only"\n${codexConfig(model.url)}`;
+  cockpit.file("../user/.codex/config.toml", config);
+  model.says("Ready.");
+  const { taskId } = await cockpit.run("Hi", { agentType: "codex", uiMode: "terminal" });
+  expect((await cockpit.ask(taskId, DOWN)).message).toBe("Ready.");
+  return taskId;
+}
+
+test("words are never typed into Codex's dialog, where a letter would choose", async ({ cockpit, model }) => {
+  const taskId = await codexOnScreen(cockpit, model);
+  model.runs("touch built.txt", { outsideSandbox: true }).says("Built.").says("Stopping.");
+  const { seq, ...dialog } = await cockpit.ask(taskId, "Build");
+  expect(dialog).toMatchObject({ stopReason: "terminal_prompt", message: expect.stringContaining("built.txt") });
+  expect(await cockpit.task("send", taskId, { text: "please stop" })).toMatchObject({
+    queued: true,
+    warning: expect.stringContaining("dialog"),
+  });
+  expect(existsSync(join(cockpit.work, "built.txt"))).toBe(false);
+  expect((await cockpit.ask(taskId, "y")).message).toBe("Built.");
+  expect((await cockpit.reportAfter(taskId, seq + 1)).message).toBe("Stopping.");
+});
+
+test("a second send waits for Codex's answer, and a model's error is a runtime_error", async ({ cockpit, model }) => {
+  const taskId = await codexOnScreen(cockpit, model);
+  const slow = model.holds();
+  model.fails({ status: 400, error: { type: "invalid_request_error", message: "The moon is too full" } });
+  const { latestReportSeq } = await cockpit.task("send", taskId, { text: "First job" });
+  await slow.reached;
+  expect((await cockpit.task("send", taskId, { text: "Second job" })).queued).toBe(true);
+  slow.release("First answer.");
+  expect((await cockpit.reportAfter(taskId, latestReportSeq)).message).toBe("First answer.");
+  expect(await cockpit.reportAfter(taskId, latestReportSeq + 1)).toMatchObject({
+    stopReason: "runtime_error",
+    message: expect.stringContaining("The moon is too full"),
+  });
 });
 
 test("real Grok, which has no hooks, goes quiet at a prompt and never ends a turn", async ({ cockpit, model }) => {

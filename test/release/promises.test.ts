@@ -34,6 +34,15 @@ test.for(migrations.map((_script, index) => `format-${index + 1}`))(
     const { answers, interrupted } = JSON.parse(readFileSync(join(fixtures, format, "answers.json"), "utf8"));
     for (const { words, data } of answers) expect(await cockpit.ok(...words), words.join(" ")).toMatchObject(data);
 
+    await expect.poll(async () => (await cockpit.ok("search", "echo")).indexing).toBe(false);
+    for (const { id: taskId } of await cockpit.task("list", { all: true })) {
+      for (const { id: itemId, text, kind } of await cockpit.items(taskId)) {
+        expect(kind).toEqual(expect.any(String));
+        const { hits } = await cockpit.ok("search", "--", text.slice(0, 40));
+        expect(hits, text).toContainEqual(expect.objectContaining({ taskId, itemId }));
+      }
+    }
+
     // It was stored while it waited for approval, with a message queued.
     expect(await cockpit.task("get", interrupted)).toMatchObject({
       needsResume: true,

@@ -1,11 +1,14 @@
 // Each operation's answer, as a person reads it.
+
 import type { Failure } from "../../contract/errors.ts";
 import type { OperationName, Output } from "../../contract/operations/index.ts";
 import type { Project, Snapshot, TaskAnswer } from "../../contract/views.ts";
 import { setExitStatus } from "../json-output.ts";
 import { automationViews } from "./automation.ts";
+import { findingViews } from "./finding.ts";
+import { describeItems } from "./items.ts";
 import { remoteViews } from "./remote.ts";
-import { describeItem, describeRequest, headline, nextCommand, taskDetail, taskTable } from "./task.ts";
+import { headline, taskDetail, taskTable, withNextStep } from "./task.ts";
 import { type Cell, fields, paint, plain, print, table } from "./text.ts";
 import type { Views } from "./types.ts";
 import { workViews } from "./work.ts";
@@ -22,9 +25,6 @@ const projectFields = ({ id, name, folders }: Project): string =>
 
 const withFields = (task: Snapshot, values: Record<string, unknown>): string =>
   [headline(task), fields(values)].filter(Boolean).join("\n");
-
-const withNextStep = (task: Snapshot): string =>
-  [headline(task), ...task.turnRequests.map(describeRequest), paint("dim", `Next: ${nextCommand(task)}`)].join("\n");
 
 function whyNotReady({ installed, enabled, signedIn }: Output<"agents.add">): string {
   if (!installed || !enabled) return installed ? "switched off" : "not installed";
@@ -47,22 +47,24 @@ const accountTable = (accounts: Output<"usage">): string =>
 
 const views: Views = {
   ...automationViews,
+  ...findingViews,
   ...remoteViews,
   ...workViews,
   "task.list": taskTable,
   "task.get": taskDetail,
   "task.lookup": (task) => (task ? withNextStep(task) : "No task has that key."),
   "task.logs": ({ conversation, terminalOutput }) =>
-    [...conversation.map(describeItem), plain(terminalOutput)].join("\n").trimEnd(),
+    [describeItems(conversation), plain(terminalOutput)].join("\n").trimEnd(),
   "task.send": (task) => `${task.queued ? "Queued." : "Sent."}\n${withNextStep(task)}`,
   "task.queue": ({ queue, held, cleared }) =>
     queue.length === 0
       ? `The queue is empty${cleared > 0 ? `; ${cleared} cleared` : ""}.`
       : table(
-          ["FROM", held ? "MESSAGE (held until the next send or resume)" : "MESSAGE"],
-          queue.map(({ trigger, text }) => [trigger, text]),
+          ["ID", "FROM", held ? "MESSAGE (held until the next send or resume)" : "MESSAGE"],
+          queue.map(({ messageId, trigger, text }) => [messageId.slice(0, 8), trigger, text]),
         ),
-  "task.approval-mode": (task) => withFields(task, { "approval mode": task.approvalMode }),
+  "task.approval-mode": (task) =>
+    withFields(task, { "approval mode": task.approvalMode, "from the next turn": task.pendingApprovalMode }),
   "task.model": (task) => withFields(task, { model: task.model ?? "the agent's default", effort: task.effort }),
   "task.agent": (task) => withFields(task, { agent: task.agentType, "from the next turn": task.plannedAgentType }),
   "task.project": (task) => withFields(task, { project: task.project?.name ?? "none" }),

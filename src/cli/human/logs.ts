@@ -2,11 +2,10 @@
 import type { Client } from "../../client/client.ts";
 import { pause } from "../../client/connection.ts";
 import type { Input, Output } from "../../contract/operations/index.ts";
-import type { ConversationItem } from "../../contract/views.ts";
 import { printReply } from "../json-output.ts";
 import type { Values } from "../parse.ts";
-import { describeItem } from "./task.ts";
-import { endLine, plain, print, write } from "./text.ts";
+import { LiveItems } from "./live-items.ts";
+import { endLine, plain, print } from "./text.ts";
 
 type Logs = Output<"task.logs">;
 
@@ -22,16 +21,19 @@ function settledLines(text: string, isFinal: boolean): string[] {
 
 export class LogPrinter {
   cursor: string | undefined;
-  private readonly seenItems = new Set<string>();
-  private openItem: string | undefined;
+  hasShownPlan = false;
+  private readonly items: LiveItems;
   private shownLines: string[] = [];
 
-  constructor(private readonly showsUser: boolean) {}
+  constructor(showsUser: boolean) {
+    this.items = new LiveItems(showsUser);
+  }
 
   /** `isFinal` also prints a terminal's last line, which could otherwise still change. */
   show({ conversation, terminalOutput, cursor }: Logs, isFinal: boolean): void {
     this.cursor = cursor;
-    for (const item of conversation) this.showItem(item);
+    for (const item of conversation) this.items.show(item);
+    this.hasShownPlan ||= conversation.some(({ kind }) => kind === "plan");
     const lines = settledLines(terminalOutput, isFinal);
     const firstNew = this.firstNewLine(lines);
     for (const line of lines.slice(firstNew)) print(plain(line));
@@ -41,17 +43,6 @@ export class LogPrinter {
   skip({ terminalOutput, cursor }: Logs, isFinal: boolean): void {
     this.cursor = cursor;
     this.shownLines = settledLines(terminalOutput, isFinal);
-  }
-
-  private showItem(item: ConversationItem): void {
-    if (item.role === "assistant") {
-      if (item.id !== this.openItem) endLine();
-      write(plain(item.text));
-    } else if (!this.seenItems.has(item.id) && (item.role !== "user" || this.showsUser)) {
-      print(describeItem(item));
-    }
-    this.seenItems.add(item.id);
-    this.openItem = item.id;
   }
 
   /**

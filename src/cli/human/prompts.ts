@@ -53,17 +53,23 @@ async function askQuestions(
 async function askApproval(
   client: Client,
   taskId: string,
-  { requestId }: TurnRequest,
+  { requestId, isPlan }: TurnRequest,
   signal: AbortSignal,
 ): Promise<boolean> {
   for (;;) {
-    const line = (await readLine("Allow? [y]es, [a]lways, [n]o: ", signal))?.toLowerCase();
+    const prompt = isPlan ? "Carry it out? [y]es, [r]evise, [n]o: " : "Allow? [y]es, [a]lways, [r]evise, [n]o: ";
+    const line = (await readLine(prompt, signal))?.toLowerCase();
     if (line === undefined) return false;
     const target = { taskId, request: requestId };
     if (/^(y|yes)$/.test(line)) await client.call("task.approve", target);
     else if (/^(a|always)$/.test(line)) await client.call("task.approve", { ...target, scope: "always" });
     else if (/^(n|no)$/.test(line)) await client.call("task.deny", target);
-    else continue;
+    else if (/^(r|revise)$/.test(line)) {
+      const text = await readLine("What should it do instead? ", signal);
+      if (text === null) return false;
+      if (text === "") continue;
+      await client.call("task.revise", { ...target, text });
+    } else continue;
     return true;
   }
 }

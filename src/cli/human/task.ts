@@ -1,9 +1,11 @@
 // A task, as a person reads it.
 import { homedir } from "node:os";
-import type { ConversationItem, Detail, Snapshot, Summary, TurnRequest } from "../../contract/views.ts";
+import type { Detail } from "../../contract/operations/reading.ts";
+import type { Snapshot, Summary, TurnRequest } from "../../contract/views.ts";
 import { isInside } from "../../helpers/paths.ts";
 import { literal } from "../../helpers/text.ts";
-import { type Cell, fields, oneLine, paint, plain, shorten, table, terminalWidth } from "./text.ts";
+import { describeItems } from "./items.ts";
+import { type Cell, fields, oneLine, paint, plain, table } from "./text.ts";
 
 type State = Exclude<Cell, string>;
 
@@ -24,9 +26,10 @@ function stateOf(task: Summary & Partial<Snapshot>): State {
   return task.status === "running" ? { text: "running", colour: "cyan" } : { text: "completed", colour: "dim" };
 }
 
-const shortPath = (path: string): string => (isInside(path, homedir()) ? `~${path.slice(homedir().length)}` : path);
+export const shortPath = (path: string): string =>
+  isInside(path, homedir()) ? `~${path.slice(homedir().length)}` : path;
 
-function ageOf(time: string): string {
+export function ageOf(time: string): string {
   const minutes = Math.floor((Date.now() - Date.parse(time)) / 60_000);
   if (minutes < 60) return minutes < 1 ? "now" : `${minutes} min`;
   return minutes < 48 * 60 ? `${Math.floor(minutes / 60)} h` : `${Math.floor(minutes / 1440)} days`;
@@ -59,13 +62,15 @@ export function nextCommand(task: Snapshot): string {
   if (task.needsResume) return command("resume");
   if (task.status === "completed") return command("get");
   if (task.status === "running") return command("wait");
-  if (task.stopReason === "approval") return `${command("approve")}  or  ${command("deny")}`;
+  if (task.stopReason === "approval")
+    return [command("approve"), command("deny"), command("revise", ' --text "…"')].join("  or  ");
   if (task.stopReason === "question") return command("answer", ' --text "…"');
   return `${command("send", ' --text "…" --wait')}  or  ${command("complete")}`;
 }
 
-export function describeRequest({ kind, requestId, detail, questions = [] }: TurnRequest): string {
-  const heading = `${paint("yellow", kind === "approval" ? "Approval needed" : "Question")} ${paint("dim", oneLine(requestId))}`;
+export function describeRequest({ kind, requestId, detail, isPlan, questions = [] }: TurnRequest): string {
+  const name = isPlan ? "Plan to approve" : kind === "approval" ? "Approval needed" : "Question";
+  const heading = `${paint("yellow", name)} ${paint("dim", oneLine(requestId))}`;
   const asked = questions.map(({ id, question, options }) =>
     [
       `${plain(question)} ${paint("dim", `(${oneLine(id)})`)}`,
@@ -74,26 +79,28 @@ export function describeRequest({ kind, requestId, detail, questions = [] }: Tur
       ),
     ].join("\n"),
   );
-  return [heading, ...(kind === "approval" ? [literal(detail)] : asked)].join("\n");
+  return [heading, ...(kind === "approval" ? [isPlan ? plain(detail) : literal(detail)] : asked)].join("\n");
 }
 
-/** A tool call shows as its first line; `--json` has the rest. */
-export const describeItem = (item: ConversationItem): string =>
-  item.rewound ? `${paint("yellow", "[rewound]")} ${describeText(item)}` : describeText(item);
+export const withNextStep = (task: Snapshot): string =>
+  [headline(task), ...task.turnRequests.map(describeRequest), paint("dim", `Next: ${nextCommand(task)}`)].join("\n");
 
-function describeText({ role, text }: ConversationItem): string {
-  if (role === "assistant") return plain(text);
-  if (role === "user") return paint("bold", plain(text).replace(/^/gm, "> "));
-  return paint(
-    "dim",
-    shorten(`${role === "tool" ? "•" : "–"} ${oneLine(text.trim().split("\n", 1)[0] ?? "")}`, terminalWidth()),
-  );
+function describeContext({ usedTokens, maxTokens }: Snapshot["context"]): string | null {
+  if (usedTokens === null) return null;
+  return maxTokens ? `${usedTokens} of ${maxTokens} tokens` : `${usedTokens} tokens`;
 }
 
 export function taskDetail(task: Detail): string {
-  const { usage } = task;
+  const { usage, activity, pendingApprovalMode: nextMode } = task;
   const facts = fields({
-    agent: [task.agentType, task.model, task.effort, task.approvalMode].filter(Boolean).join(", "),
+    agent: [task.agentType, task.model, task.effort, task.isPlanning ? "planning" : task.approvalMode]
+      .filter(Boolean)
+      .join(", "),
+    "from the next turn": [task.plannedAgentType, nextMode].filter(Boolean).join(", "),
+    now:
+      activity &&
+      `${[activity.kind, oneLine(activity.detail ?? "")].join(" ").trim()}, since ${activity.since.slice(11, 19)} UTC`,
+    context: describeContext(task.context),
     folder: shortPath(task.directory),
     branch: task.worktree?.branch,
     project: task.projectId,
@@ -108,7 +115,7 @@ export function taskDetail(task: Detail): string {
   return [
     `${headline(task)}\n${facts}`,
     task.truncated ? paint("dim", "(earlier lines left out; see --max-lines)") : "",
-    task.conversation.map(describeItem).join("\n"),
+    describeItems(task.conversation),
     plain(task.terminalOutput),
     paint("red", plain(task.errorMessage ?? "")),
     ...task.turnRequests.map(describeRequest),

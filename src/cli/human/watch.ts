@@ -92,7 +92,10 @@ class Watch {
     const { client, taskId } = this;
     const moot = new AbortController();
     let isSettled = false;
-    print(describeRequest(request));
+    // The live turn has just printed a plan.
+    print(
+      describeRequest(request.isPlan && this.printer.hasShownPlan ? { ...request, detail: "" } : request).trimEnd(),
+    );
     try {
       const hasAnswered = await alongside(client, askPerson(client, taskId, request, moot.signal), async (side) => {
         for (let after: string | undefined; !isSettled && Date.now() < this.deadline; ) {
@@ -118,6 +121,7 @@ class Watch {
     if (errorMessage) print(paint("red", plain(errorMessage)));
     if (report?.stopReason === "usage_limit") printWarning(report.message);
     if (report?.cancelled) printWarning("The turn was cancelled.");
+    if (report?.incomplete) printWarning(`The turn is incomplete: ${report.incomplete}`);
     if (waited.dropped) printWarning("The message was cleared from the queue.");
     if (waited.timeout) printWarning("The time ran out; the task goes on.");
     if (!process.stdin.isTTY) for (const request of turnRequests) print(describeRequest(request));

@@ -25,6 +25,9 @@ function LatestReport({ task }: { task: Snapshot }): ReactElement {
           <Code text={report?.message ?? ""} />
         ) : (
           <div className="excerpt" tabIndex={0}>
+            {report?.incomplete && (
+              <small className="tone-warning">{t("Incomplete: {reason}", { reason: report.incomplete })}</small>
+            )}
             <Prose text={report?.message || (report?.cancelled ? t("The turn was cancelled.") : "")} />
           </div>
         )

@@ -101,6 +101,7 @@ export function planOf(offer: Offer, values: Values): Plan {
       options: [unset, ...modeOptions(can("auto"))],
     }),
     ...placeFields(offer, agentType, values),
+    ...when(agentType === AUTO || can("plan"), { name: "plan", label: t("Ask for a plan first"), kind: "check" }),
   ];
   const more = [
     { name: "name", label: t("Name"), maxLength: limits.nameCharacters },
@@ -118,7 +119,7 @@ export function planOf(offer: Offer, values: Values): Plan {
     }),
     ...when(offer.identities.length > 1, identityField(offer.identities)),
   ];
-  const { place, worktree, ...chosen } = valuesIn([...main, ...more], values);
+  const { place, worktree, plan, ...chosen } = valuesIn([...main, ...more], values);
   const given = Object.entries(chosen)
     .map(([name, value]) => [name, value.trim()])
     .filter(([, value]) => value !== "");
@@ -127,6 +128,12 @@ export function planOf(offer: Offer, values: Values): Plan {
     main,
     more,
     takesFiles: agentType === AUTO || can("media"),
-    input: { ...Object.fromEntries(given), ...placeInput(place), worktree: Boolean(worktree) || undefined, ...routed },
+    input: {
+      ...Object.fromEntries(given),
+      ...placeInput(place),
+      worktree: Boolean(worktree) || undefined,
+      plan: Boolean(plan) || undefined,
+      ...routed,
+    },
   };
 }

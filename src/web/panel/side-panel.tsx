@@ -1,6 +1,7 @@
 import { Tabs } from "radix-ui";
 import { lazy, type ReactElement, type ReactNode } from "react";
-import type { Detail, Snapshot } from "../../contract/views.ts";
+import type { Detail } from "../../contract/operations/reading.ts";
+import type { Snapshot } from "../../contract/views.ts";
 import { Boundary } from "../ui/states.tsx";
 import { type Phrase, t } from "../words/index.ts";
 import { Children } from "./children.tsx";

@@ -4,7 +4,6 @@ import { connect, useLink } from "../connection/socket.ts";
 import { Inbox } from "../inbox/inbox.tsx";
 import { type InboxItem, useInbox } from "../inbox/items.ts";
 import { NewTask } from "../new-task/new-task.tsx";
-import { TaskScreen } from "../task/task-screen.tsx";
 import { Button } from "../ui/button.tsx";
 import { DialogHost } from "../ui/dialogs.tsx";
 import { Advice, Boundary } from "../ui/states.tsx";
@@ -16,6 +15,7 @@ import { useRoute } from "./route.ts";
 import { useShortcuts } from "./shortcuts.tsx";
 import { SignIn } from "./sign-in.tsx";
 
+const TaskScreen = lazy(() => import("../task/task-screen.tsx"));
 const Fleets = lazy(() => import("../fleet-runs/fleets.tsx"));
 const FleetRunScreen = lazy(() => import("../fleet-runs/run-screen.tsx"));
 const Projects = lazy(() => import("../pages/projects.tsx"));

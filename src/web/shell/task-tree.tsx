@@ -10,6 +10,7 @@ import { Button } from "../ui/button.tsx";
 import { Loading } from "../ui/states.tsx";
 import { StateIcon, stateOfTask } from "../ui/status.tsx";
 import { t } from "../words/index.ts";
+import { MessageHits } from "./message-hits.tsx";
 import { usePreferences } from "./preferences.ts";
 import { go, useRoute } from "./route.ts";
 import { useKey } from "./shortcuts.tsx";
@@ -140,15 +141,14 @@ export function TaskTree(): ReactElement {
       </search>
       <div className="tree">
         {!isLoaded && rows.length === 0 && <Loading />}
-        {isLoaded && rows.length === 0 && (
-          <p className="loading">{search ? t("Nothing matches.") : t("No open tasks.")}</p>
-        )}
+        {isLoaded && rows.length === 0 && !search && <p className="loading">{t("No open tasks.")}</p>}
         {rows.length > 0 && (
           <VList ref={list} data={rows}>
             {draw}
           </VList>
         )}
       </div>
+      {search && <MessageHits search={search} isAlone={rows.length === 0} />}
     </>
   );
 }

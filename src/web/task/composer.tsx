@@ -1,5 +1,5 @@
-import { ArrowUp, Square } from "lucide-react";
-import type { KeyboardEvent, ReactElement } from "react";
+import { ArrowUp, ListChecks, Square } from "lucide-react";
+import { type KeyboardEvent, type ReactElement, useState } from "react";
 import { abilitiesIn } from "../../contract/abilities.ts";
 import type { Snapshot } from "../../contract/views.ts";
 import { refresh } from "../connection/queries.ts";
@@ -9,6 +9,7 @@ import { Button } from "../ui/button.tsx";
 import { Form, isComposing } from "../ui/form.tsx";
 import { t } from "../words/index.ts";
 import { AttachButton, DraftFiles, takingFiles } from "./attachments.tsx";
+import { useCompletion } from "./completion.tsx";
 import { changeDraft, sendDraft, useDraft } from "./drafts.ts";
 
 /** A touch keyboard has no Shift-Enter, so there Enter inserts a line break. */
@@ -26,15 +27,20 @@ export function Composer({ task }: { task: Snapshot }): ReactElement {
   const isTerminal = task.uiMode === "terminal";
   const isBusy = isInTurn(task) && !isTerminal;
   const isBlank = !isTerminal && text.trim() === "" && files.length === 0;
+  const completion = useCompletion(taskId, text, !isTerminal);
+  const [wantsPlan, setWantsPlan] = useState(false);
   async function send(submitter: HTMLElement | null): Promise<unknown> {
     if (isBlank) return undefined;
     const steer = submitter?.dataset.steers !== undefined || undefined;
-    const sent = await sendDraft(taskId, true, (text, media) => act("task.send", { taskId, text, media, steer }));
+    const plan = wantsPlan || undefined;
+    const sent = await sendDraft(taskId, true, (text, media) => act("task.send", { taskId, text, media, steer, plan }));
+    setWantsPlan(false);
     if (files.length > 0) refresh("task.get", taskId);
     return sent;
   }
   return (
     <Form className="composer" submit={send}>
+      {completion.list}
       <DraftFiles draftId={taskId} />
       <div className="row bottom">
         {abilities.includes("media") && <AttachButton draftId={taskId} />}
@@ -46,10 +52,20 @@ export function Composer({ task }: { task: Snapshot }): ReactElement {
           }
           value={text}
           onChange={({ target }) => changeDraft(taskId, { text: target.value })}
-          onKeyDown={sendOnEnter}
+          onKeyDown={(event) => completion.takesKey(event) || sendOnEnter(event)}
+          {...completion.props}
           {...(abilities.includes("media") && takingFiles(taskId))}
         />
-        {isBusy && !isBlank && abilities.includes("steer") && (
+        {abilities.includes("plan") && (
+          <Button
+            look="quiet"
+            icon={ListChecks}
+            label={t("Ask for a plan first")}
+            aria-pressed={wantsPlan}
+            onClick={() => setWantsPlan(!wantsPlan)}
+          />
+        )}
+        {isBusy && !isBlank && !wantsPlan && abilities.includes("steer") && (
           <Button type="submit" data-steers title={t("Adds it to the running turn")}>
             {t("Steer")}
           </Button>

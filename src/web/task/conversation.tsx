@@ -1,21 +1,25 @@
 import { ArrowDown, MessageSquare } from "lucide-react";
-import { type ReactElement, useLayoutEffect, useMemo, useRef, useState } from "react";
-import { Virtualizer } from "virtua";
+import { type ReactElement, useEffect, useLayoutEffect, useMemo, useRef, useState } from "react";
+import { Virtualizer, type VirtualizerHandle } from "virtua";
+import type { ConversationItem } from "../../contract/items.ts";
+import type { Detail } from "../../contract/operations/reading.ts";
 import type { TurnView } from "../../contract/operations/work.ts";
-import type { ConversationItem, Detail, Snapshot } from "../../contract/views.ts";
+import type { Snapshot } from "../../contract/views.ts";
 import { useRead } from "../connection/queries.ts";
+import { useRoute } from "../shell/route.ts";
 import { Button } from "../ui/button.tsx";
 import { Empty, Failure, Loading } from "../ui/states.tsx";
-import { StateIcon } from "../ui/status.tsx";
 import { Plain } from "../ui/text.tsx";
 import { attempt } from "../ui/toasts.tsx";
 import { t } from "../words/index.ts";
+import { Working } from "./gauges.tsx";
 import { Item } from "./item.tsx";
 import { TurnEnd } from "./turn-end.tsx";
 import type { Followed } from "./use-conversation.ts";
 
 const NEAR_END_PIXELS = 40;
 const NEAR_TOP_PIXELS = 400;
+const SEEKING_PAGE = 500;
 
 export interface TaskView {
   task: Snapshot;
@@ -29,12 +33,37 @@ function turnEnds(items: ConversationItem[], turns: TurnView[]): Map<string, Tur
   return new Map(turns.filter(({ isRunning }) => !isRunning).map((turn) => [lastIds.get(turn.turn) ?? "", turn]));
 }
 
+/** A sub-agent's items go inside it. Those whose sub-agent is further up than has been loaded stand alone. */
+function nested(items: ConversationItem[]): { rows: ConversationItem[]; inner: Map<string, ConversationItem[]> } {
+  const inner = new Map(
+    items.filter(({ kind }) => kind === "subagent").map(({ id }) => [id, [] as ConversationItem[]]),
+  );
+  const rows: ConversationItem[] = [];
+  // A request that waits has a card of its own, beneath the conversation.
+  const isShown = (item: ConversationItem): boolean => item.kind !== "request" || item.data.outcome !== "pending";
+  for (const item of items.filter(isShown)) (inner.get(item.parentId ?? "") ?? rows).push(item);
+  return { rows, inner };
+}
+
 export function Conversation({ task, detail, followed: { conversation, error, loadEarlier } }: TaskView): ReactElement {
   const scroller = useRef<HTMLDivElement>(null);
   const [isFollowing, setFollowing] = useState(true);
   const last = useRef({ top: 0, height: 0 });
   const turns = useRead("task.turns", { taskId: task.id }).data?.turns;
-  const ends = useMemo(() => turnEnds(conversation?.items ?? [], turns ?? []), [conversation, turns]);
+  const { rows, inner } = useMemo(() => nested(conversation?.items ?? []), [conversation]);
+  const ends = useMemo(() => turnEnds(rows, turns ?? []), [rows, turns]);
+  const list = useRef<VirtualizerHandle>(null);
+  const soughtId = useRoute().part;
+  const reachedId = useRef<string>(undefined);
+
+  useEffect(() => {
+    if (!soughtId || reachedId.current === soughtId) return;
+    const index = rows.findIndex(({ id }) => id === soughtId);
+    if (index < 0) return void attempt(() => loadEarlier(SEEKING_PAGE));
+    if (isFollowing) return setFollowing(false);
+    reachedId.current = soughtId;
+    list.current?.scrollToIndex(index, { align: "center" });
+  }, [soughtId, rows, isFollowing, loadEarlier]);
 
   // Items change height as they stream and as they are first measured.
   useLayoutEffect(() => {
@@ -51,7 +80,7 @@ export function Conversation({ task, detail, followed: { conversation, error, lo
     const wentUp = last.current.top - top > Math.abs(last.current.height - height);
     last.current = { top, height };
     if (isAtEnd || wentUp) setFollowing(isAtEnd);
-    if (wentUp && top < NEAR_TOP_PIXELS) void attempt(loadEarlier);
+    if (wentUp && top < NEAR_TOP_PIXELS) void attempt(() => loadEarlier());
   }
 
   const isEmpty = conversation?.items.length === 0;
@@ -67,7 +96,7 @@ export function Conversation({ task, detail, followed: { conversation, error, lo
         <div className="column">
           {!conversation && error === null && <Loading />}
           {conversation?.earlier && (
-            <Button className="earlier" look="quiet" run={loadEarlier}>
+            <Button className="earlier" look="quiet" run={() => loadEarlier()}>
               {t("Show earlier messages")}
             </Button>
           )}
@@ -83,26 +112,34 @@ export function Conversation({ task, detail, followed: { conversation, error, lo
               text={t("The next message starts a new conversation.")}
             />
           )}
-          <Virtualizer scrollRef={scroller} data={conversation?.items ?? []} shift={conversation?.grewUpwards}>
+          <Virtualizer ref={list} scrollRef={scroller} data={rows} shift={conversation?.grewUpwards}>
             {(item) => {
               const ended = ends.get(item.id);
               const isForgotten = turns?.[(item.turn ?? 0) - 1]?.rewoundParts.includes("conversation");
               return (
                 <div key={item.id}>
-                  <div className="item" data-role={item.role} data-rewound={isForgotten || undefined}>
-                    <Item taskId={task.id} directory={task.directory} item={item} media={detail?.media} />
+                  <div
+                    className="item"
+                    data-role={item.role}
+                    data-kind={item.kind}
+                    data-found={item.id === soughtId || undefined}
+                    data-rewound={isForgotten || undefined}
+                  >
+                    <Item
+                      taskId={task.id}
+                      directory={task.directory}
+                      item={item}
+                      media={detail?.media}
+                      inner={item.kind === "subagent" ? inner : undefined}
+                      isFound={item.id === soughtId}
+                    />
                   </div>
                   {ended && <TurnEnd task={task} turn={ended} />}
                 </div>
               );
             }}
           </Virtualizer>
-          {task.status === "running" && (
-            <p className="row working">
-              <StateIcon state="running" />
-              {t("Working…")}
-            </p>
-          )}
+          {task.status === "running" && <Working activity={task.activity} />}
           {error !== null && <Failure error={error} retry={() => location.reload()} />}
         </div>
       </section>

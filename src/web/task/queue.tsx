@@ -1,3 +1,4 @@
+import { X } from "lucide-react";
 import type { ReactNode } from "react";
 import { useRead } from "../connection/queries.ts";
 import { act } from "../connection/socket.ts";
@@ -22,8 +23,14 @@ export function Queue({ taskId }: { taskId: string }): ReactNode {
       </div>
       <ol>
         {queue.slice(0, MOST_SHOWN).map(({ messageId, text }) => (
-          <li key={messageId} className="clip">
-            {text}
+          <li key={messageId} className="row">
+            <span className="clip grow">{text}</span>
+            <Button
+              look="quiet"
+              icon={X}
+              label={t("Take it back")}
+              run={() => act("task.queue", { taskId, remove: messageId })}
+            />
           </li>
         ))}
       </ol>

@@ -4,7 +4,7 @@ import { attentionOf } from "../../contract/attention.ts";
 import { CockpitError } from "../../contract/errors.ts";
 import type { Snapshot } from "../../contract/views.ts";
 import { useRead } from "../connection/queries.ts";
-import { useAgentOf, useTask } from "../connection/tasks.ts";
+import { isInTurn, useAgentOf, useTask } from "../connection/tasks.ts";
 import { AskForm } from "../inbox/ask-form.tsx";
 import { markRead, useAsks, useMarks } from "../inbox/items.ts";
 import { Requests } from "../inbox/requests.tsx";
@@ -21,8 +21,10 @@ import { t } from "../words/index.ts";
 import { useTaskActions } from "./actions.ts";
 import { Composer } from "./composer.tsx";
 import { Conversation, type TaskView } from "./conversation.tsx";
+import { ContextMeter } from "./gauges.tsx";
 import { modePhrases } from "./option-fields.ts";
 import { Queue } from "./queue.tsx";
+import { PinnedTodos } from "./todos.tsx";
 import { useConversation } from "./use-conversation.ts";
 
 const Terminal = lazy(() => import("../panel/terminal.tsx"));
@@ -53,7 +55,7 @@ function Waiting({ task }: { task: Snapshot }): ReactNode {
       className={`card stack waiting ${toneOf(stateOfTask(task, task.latestReportSeq))}`}
       aria-label={t("Needs you")}
     >
-      <Requests task={task} />
+      <Requests task={task} isPlanShown />
       {ask && <AskForm key={ask.id} ask={ask} />}
       <Stoppage task={task} />
     </section>
@@ -63,7 +65,14 @@ function Waiting({ task }: { task: Snapshot }): ReactNode {
 function OpenTask({ task, detail, followed }: TaskView): ReactElement {
   const [showsPanel, setPanel] = useState(() => hasRoomForPanel() && usePreferences.getState().showsPanel);
   const agent = useAgentOf(task);
-  const mode = task.approvalMode && t(modePhrases[task.approvalMode]);
+  const mode = task.isPlanning ? t("Planning") : task.approvalMode && t(modePhrases[task.approvalMode]);
+  const nextMode =
+    task.pendingApprovalMode && t("Next turn: {mode}", { mode: t(modePhrases[task.pendingApprovalMode]) });
+  const latestTodos = followed.conversation?.items.findLast((item) => item.kind === "todos");
+  // Between turns the task's own list counts, as a rewind may have taken the latest back.
+  const todos =
+    (isInTurn(task) && latestTodos?.turn === followed.conversation?.items.at(-1)?.turn && latestTodos?.data.steps) ||
+    detail?.todos;
   const takesMessages = !task.needsResume && !task.startFailed && task.status !== "completed";
   useReadWhenSeen(task);
   useKey("r", () => document.querySelector<HTMLElement>(".composer textarea")?.focus());
@@ -81,11 +90,12 @@ function OpenTask({ task, detail, followed }: TaskView): ReactElement {
         <div className="grow">
           <h1 className="clip">{task.name}</h1>
           <small className="clip">
-            {[agent?.name ?? task.agentType, task.model, mode, task.worktree?.branch ?? task.directory]
+            {[agent?.name ?? task.agentType, task.model, mode, nextMode, task.worktree?.branch ?? task.directory]
               .filter(Boolean)
               .join(" · ")}
           </small>
         </div>
+        <ContextMeter context={task.context} />
         <div role="status">
           <StateBadge state={stateOfTask(task, task.latestReportSeq)} />
         </div>
@@ -108,6 +118,7 @@ function OpenTask({ task, detail, followed }: TaskView): ReactElement {
             <Conversation task={task} detail={detail} followed={followed} />
           )}
           <div className="column stack tight dock">
+            <PinnedTodos steps={todos ?? []} />
             <Waiting task={task} />
             <Queue taskId={task.id} />
             {takesMessages && <Composer task={task} />}
@@ -120,7 +131,7 @@ function OpenTask({ task, detail, followed }: TaskView): ReactElement {
 }
 
 /** The reference may be the start of an id, or name a completed task that no list has loaded. */
-export function TaskScreen({ reference }: { reference: string }): ReactElement {
+export default function TaskScreen({ reference }: { reference: string }): ReactElement {
   const { data: detail, error, refetch } = useRead("task.get", { taskId: reference, turns: 0, maxLines: 0 });
   const task = useTask(reference) ?? detail;
   // Asked for at once, so that on a fresh page it does not wait behind the list of all tasks.

@@ -1,11 +1,12 @@
 // Follows a conversation by its cursor, so that a reconnect neither loses nor repeats anything.
 import { useEffect, useRef, useState } from "react";
-import type { ConversationItem } from "../../contract/views.ts";
+import type { ConversationItem } from "../../contract/items.ts";
 import { read } from "../connection/socket.ts";
 import { untilTaskChanges } from "../connection/tasks.ts";
 
 const PAGE = 40;
 const WAIT_SECONDS = 3600;
+const allItems = true;
 
 interface Conversation {
   items: ConversationItem[];
@@ -14,12 +15,18 @@ interface Conversation {
   grewUpwards?: boolean;
 }
 
-/** An item whose id is already known is appended to the earlier item. */
+/** An item whose id is already known continues the earlier item's text, and replaces its data. */
 function joined(first: ConversationItem[], second: ConversationItem[]): ConversationItem[] {
   const items = new Map(first.map((item) => [item.id, item]));
   for (const item of second) {
     const beginning = items.get(item.id);
-    items.set(item.id, beginning ? { ...beginning, text: beginning.text + item.text } : item);
+    items.set(
+      item.id,
+      beginning
+        ? { ...item, role: beginning.role, createdAt: beginning.createdAt, text: beginning.text + item.text }
+        : item,
+    );
+    if (item.replaces) items.delete(item.replaces);
   }
   return [...items.values()];
 }
@@ -29,12 +36,12 @@ async function follow(
   update: (change: (now: Conversation) => Conversation) => void,
   signal: AbortSignal,
 ): Promise<void> {
-  const first = await read("task.logs", { taskId, last: PAGE }, signal);
+  const first = await read("task.logs", { taskId, last: PAGE, allItems }, signal);
   update(() => ({ items: first.conversation, earlier: first.earlier }));
   for (let { cursor, status } = first; ; ) {
     // A completed task answers at once, so asking again would spin.
     if (status === "completed") await untilTaskChanges(taskId, signal);
-    const page = await read("task.logs", { taskId, after: cursor, timeout: WAIT_SECONDS }, signal);
+    const page = await read("task.logs", { taskId, after: cursor, timeout: WAIT_SECONDS, allItems }, signal);
     ({ cursor, status } = page);
     update(({ items, earlier }) =>
       page.cleared ? { items: page.conversation } : { items: joined(items, page.conversation), earlier },
@@ -45,7 +52,7 @@ async function follow(
 export interface Followed {
   conversation: Conversation | null;
   error: unknown;
-  loadEarlier(): Promise<void>;
+  loadEarlier(count?: number): Promise<void>;
 }
 
 export function useConversation(taskId: string, isWanted: boolean): Followed {
@@ -60,11 +67,11 @@ export function useConversation(taskId: string, isWanted: boolean): Followed {
     );
     return () => leaving.abort();
   }, [taskId, isWanted]);
-  async function loadEarlier(): Promise<void> {
+  async function loadEarlier(count = PAGE): Promise<void> {
     const before = conversation?.earlier;
     if (!before || asked.current === before) return;
     asked.current = before;
-    const page = await read("task.logs", { taskId, last: PAGE, before });
+    const page = await read("task.logs", { taskId, last: count, before, allItems });
     setConversation((now) =>
       now?.earlier === before
         ? { items: joined(page.conversation, now.items), earlier: page.earlier, grewUpwards: true }

@@ -21,7 +21,9 @@ const components: Components = {
   pre({ children }) {
     const { className, children: text = "" } = (children as ReactElement<{ className?: string; children?: string }>)
       .props;
-    return <Code text={text.replace(/\n$/, "")} isPatch={className === "language-diff"} />;
+    const language = className?.replace("language-", "");
+    const code = text.replace(/\n$/, "");
+    return language === "diff" ? <Code text={code} isPatch /> : <Code text={code} language={language} />;
   },
 };
 

@@ -21,7 +21,8 @@ import type { Snapshot } from "../../contract/views.ts";
 import { type Phrase, t } from "../words/index.ts";
 import { alertPhrases } from "../words/notification.ts";
 
-export type State = Alert["kind"] | NodeStatus | RunStatus | "ready" | "needsResume";
+export type State =
+  Alert["kind"] | NodeStatus | RunStatus | "ready" | "needsResume" | "denied" | "cancelled" | "underWay";
 type Tone = "busy" | "warning" | "bad" | "good" | "plain";
 
 const looks: Record<State, [LucideIcon, Tone, Phrase]> = {
@@ -42,6 +43,9 @@ const looks: Record<State, [LucideIcon, Tone, Phrase]> = {
   failed: [CircleX, "bad", alertPhrases.failed],
   interrupted: [CirclePause, "warning", "Interrupted"],
   stopped: [CircleSlash, "plain", "Stopped"],
+  underWay: [CircleDot, "busy", "Under way"],
+  denied: [CircleSlash, "warning", "Denied"],
+  cancelled: [CircleSlash, "plain", "Cancelled"],
   skipped: [CircleSlash, "plain", "Skipped"],
   excluded: [CircleSlash, "plain", "Excluded"],
 };

@@ -1,0 +1,80 @@
+// Conversation items, as a person reads them. An action shows as its first line; `--json` has the rest.
+import type { ConversationItem, ItemStatus } from "../../contract/items.ts";
+import { lastLines } from "../../helpers/text.ts";
+import { unhandled } from "../../helpers/unhandled.ts";
+import { oneLine, paint, plain, shorten, terminalWidth } from "./text.ts";
+
+const FAILURE_LINES = 5;
+/** Room for the longest outcome. */
+const OUTCOME_WIDTH = 22;
+
+const firstLine = (text: string): string => oneLine(text.trim().split("\n", 1)[0] ?? "");
+
+export const indented = (text: string): string => text.replace(/^/gm, "  ");
+
+export const outputLines = (text: string): string =>
+  paint("dim", indented(plain(text).replace(/^.*$/gm, (line) => shorten(line, terminalWidth() - 2))));
+
+export const statusOf = ({ data }: ConversationItem): ItemStatus | null => ("status" in data ? data.status : null);
+
+export function describeOutcome(item: ConversationItem): string {
+  const status = statusOf(item);
+  const exitCode = item.kind === "command" && item.data.exitCode ? `, exit code ${item.data.exitCode}` : "";
+  if (status === null) return "";
+  if (status === "done") return paint("green", "✓");
+  if (status === "running") return paint("cyan", "running");
+  return status === "failed" ? paint("red", `✗ failed${exitCode}`) : paint("yellow", status);
+}
+
+/** The end of what a failed action printed. */
+export function describeFailure(item: ConversationItem): string {
+  const { data } = item;
+  const cause = "output" in data ? data.output : "error" in data ? data.error : "answer" in data ? data.answer : null;
+  return statusOf(item) === "failed" && cause?.trim() ? outputLines(lastLines(cause.trimEnd(), FAILURE_LINES)) : "";
+}
+
+function titleOf(item: ConversationItem): string {
+  if (item.kind === "command") return item.data.command;
+  if (item.kind === "edit" && item.data.paths.length > 0) return `Edit ${item.data.paths.join(", ")}`;
+  return item.kind === "subagent" ? `Sub-agent: ${item.data.job}` : item.text;
+}
+
+export const describeAction = (item: ConversationItem): string =>
+  paint("dim", shorten(`• ${firstLine(titleOf(item))}`, terminalWidth() - OUTCOME_WIDTH));
+
+function describeKind(item: ConversationItem): string {
+  const { text } = item;
+  switch (item.kind) {
+    case "message":
+      if (item.role !== "user") return plain(text);
+      return (
+        paint("bold", plain(text).replace(/^/gm, "> ")) +
+        (item.data.received === false ? paint("yellow", " (the agent did not get this)") : "")
+      );
+    case "plan":
+      return plain(text);
+    case "reasoning":
+    case "todos":
+      return paint("dim", plain(text));
+    case "notice":
+    case "request":
+      return text && paint("dim", shorten(`– ${firstLine(text)}`, 3 * terminalWidth()));
+    case "command":
+    case "edit":
+    case "tool":
+    case "subagent":
+      return [`${describeAction(item)} ${describeOutcome(item)}`.trimEnd(), describeFailure(item)]
+        .filter(Boolean)
+        .join("\n");
+    default:
+      return unhandled(item);
+  }
+}
+
+/** Empty for a request that still waits, as that is shown in full elsewhere. */
+export function describeItem(item: ConversationItem): string {
+  const text = item.parentId ? indented(describeKind(item)) : describeKind(item);
+  return item.rewound && text ? `${paint("yellow", "[rewound]")} ${text}` : text;
+}
+
+export const describeItems = (items: ConversationItem[]): string => items.map(describeItem).filter(Boolean).join("\n");

@@ -1,0 +1,52 @@
+// What a task is doing now, and how full its context is.
+import { type ReactElement, type ReactNode, useEffect, useState } from "react";
+import type { Activity, ContextUse } from "../../contract/views.ts";
+import { StateIcon } from "../ui/status.tsx";
+import { formatNumber, type Phrase, t } from "../words/index.ts";
+
+const QUIET_SECONDS = 3;
+
+const phrases: Record<Activity["kind"], Phrase> = {
+  starting: "Starting…",
+  checkpoint: "Storing the files…",
+  thinking: "Thinking…",
+  writing: "Writing…",
+  command: "Running a command…",
+  edit: "Editing…",
+  tool: "Using a tool…",
+  subagent: "Waiting for a sub-agent…",
+  retrying: "Trying again…",
+  compacting: "Compacting…",
+};
+
+export function Working({ activity }: { activity: Activity | null }): ReactElement {
+  const [now, setNow] = useState(Date.now);
+  useEffect(() => {
+    const timer = setInterval(() => setNow(Date.now()), 1000);
+    return () => clearInterval(timer);
+  }, []);
+  const seconds = activity ? Math.floor((now - Date.parse(activity.since)) / 1000) : 0;
+  return (
+    <p className="row working">
+      <StateIcon state="running" />
+      <span className="clip">
+        {t(activity ? phrases[activity.kind] : "Working…")} {activity?.kind === "retrying" && activity.detail}
+      </span>
+      {seconds >= QUIET_SECONDS && <time>{t("{count} s", { count: formatNumber(seconds) })}</time>}
+    </p>
+  );
+}
+
+export function ContextMeter({ context: { usedTokens, maxTokens } }: { context: ContextUse }): ReactNode {
+  if (usedTokens === null || !maxTokens) return null;
+  const label = t("Context: {used} of {most} tokens", {
+    used: formatNumber(usedTokens),
+    most: formatNumber(maxTokens),
+  });
+  return (
+    <small className="row context" title={label}>
+      <meter aria-label={label} value={usedTokens} max={maxTokens} high={maxTokens * 0.8} optimum={0} />
+      {Math.round((100 * usedTokens) / maxTokens)}%
+    </small>
+  );
+}
