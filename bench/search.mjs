@@ -11,7 +11,7 @@ const RARE_WORD = "9876.";
 function seedReleased(cockpit) {
   copyFileSync(RELEASED, join(cockpit.home, "cockpit.db"));
   const database = openStore(cockpit);
-  const { id } = database.prepare("SELECT id FROM tasks WHERE state ->> '$.phase.kind' = 'idle'").get();
+  const { id } = database.prepare("SELECT id FROM tasks ORDER BY ordinal").get();
   database.close();
   return multiply(cockpit, id, LARGE).longTaskId;
 }

@@ -39,9 +39,11 @@ class Copier {
     const task = {
       ...this.task,
       ...{ id, name, turnCount, latestReportSeq: turnCount, instructionId: messageIds[0] },
-      ...(isOpen ? { process: { kind: "parked" } } : { phase: { kind: "completed" } }),
+      ...(isOpen
+        ? { process: { kind: "parked" }, phase: { kind: "idle", why: "turnEnded" } }
+        : { phase: { kind: "completed" } }),
     };
-    const status = isOpen ? this.row.status : "completed";
+    const status = isOpen ? "waiting_confirmation" : "completed";
     const state = JSON.stringify(task);
     this.insert("tasks", { ...this.row, ordinal: null, id, status, folded_name: name.toLowerCase(), state });
     this.insert("task_inputs", { ...this.inputs, task_id: id, ...(isOpen ? {} : { environment: "null" }) });

@@ -32,7 +32,7 @@ describe.skipIf(lacksChromium)("in the app", () => {
       .runs("ls no-such-spade")
       .always(() => ({ thinking: "Weighing it up", text: "Dug.\n\n```js\nreturn depth;\n```" }));
     await decide("Approve");
-    await shows(conversation(page), "Dug.");
+    await shows(conversation(page), "Turn 2");
     await shows(page.getByLabel("To-do list"), "Water the bed");
     await conversation(page).locator(".added .hljs-keyword", { hasText: "const" }).waitFor();
     await shows(conversation(page).locator("[data-status=failed]"), "Exit code 2");

@@ -22,7 +22,8 @@ describe.for(["claude", "codex"])("%s", (agentType) => {
     const { taskId, report } = await cockpit.run("Deploy", { agentType });
     const asked = await cockpit.approveUntilEnd(taskId, report);
     expect(asked).toMatchObject({ stopReason: "question", message: expect.stringContaining("forms asks: Where to?") });
-    await cockpit.task("answer", taskId, { question: "stage", choice: "staging" }, { question: "copies", text: "41" });
+    const [{ questions }] = (await cockpit.task("get", taskId)).turnRequests;
+    await cockpit.task("answer", taskId, { text: questions.map(({ id }) => ({ stage: "staging", copies: "41" })[id]) });
     expect((await cockpit.reportAfter(taskId, asked.seq)).message).toBe("Deployed.");
     expect(model.lastRequest.raw).toContain("accept staging 42");
   });
