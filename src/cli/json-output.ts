@@ -1,5 +1,6 @@
 // What a program gets: one line of JSON, and an exit status.
 import type { Client } from "../client/client.ts";
+import { hasSucceeded } from "../contract/attention.ts";
 import { CHECK_FAILED_EXIT_STATUS, exitStatusOf } from "../contract/errors.ts";
 import { TASK_ID_VARIABLE } from "../contract/home.ts";
 import type { Output } from "../contract/operations/index.ts";
@@ -14,10 +15,12 @@ export const commandStartedAt = Date.now() - process.uptime() * 1000;
 export const isForPerson = (wantsJson: boolean): boolean =>
   !wantsJson && !process.env[TASK_ID_VARIABLE] && isAtTerminal();
 
-function passesCheck({ report, exitCode }: Output<"task.wait">): boolean {
-  if (!report || report.approvalEvent) return false;
+function passesCheck(answer: Output<"task.wait" | "task.land">): boolean {
+  if ("landings" in answer) return answer.landings.every(hasSucceeded);
+  const { report, exitCode } = answer;
+  if (!report || report.approvalEvent || report.cancelled || report.incomplete) return false;
   if (report.status === "completed") return exitCode === 0;
-  return report.stopReason === "turn_ended" && !report.cancelled && !report.incomplete;
+  return report.verification ? report.verification.status === "passed" : report.stopReason === "turn_ended";
 }
 
 export function setExitStatus(reply: Reply, checks: boolean): void {

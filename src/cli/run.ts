@@ -55,7 +55,7 @@ async function carryOut(commands: Command[], client: Client, invocation: Invocat
   const { command, values } = invocation;
   const isPerson = isForPerson(invocation.wantsJson);
   const local = localCommands[command.name] ?? hostCommands[command.name];
-  if (values.follow) return followLogs(client, values, isPerson);
+  if (command.name === "task.logs" && values.follow) return followLogs(client, values, isPerson);
   if (local) {
     const data = await local(values, client, commands);
     if (data !== undefined) isPerson ? printForPerson(command.name, data) : printReply({ ok: true, data });

@@ -27,6 +27,9 @@ export const deadlineAfter = (seconds: number | undefined, startedAt: number): n
 const secondsUntil = (deadline: number): number =>
   Math.min(Math.max(0, deadline - Date.now()) / 1000, Number.MAX_SAFE_INTEGER);
 
+/** The daemon waits in these, so a repeat after a broken connection gets only the time that is left. */
+const WAITING: OperationName[] = ["fleet.wait", "fleet.land", "task.land", "task.update", "task.verify"];
+
 type Waited = Output<"task.wait">;
 type WaitOutcome = Pick<Output<"task.run">, "report" | "timeout" | "waitError">;
 
@@ -48,9 +51,10 @@ export class Client {
     if (name === "task.create") return done(await this.create(input));
     if (name === "task.run") return done(await this.run(input, startedAt));
     if (name === "task.send") return done(await this.send(input as ClientInput<"task.send">, startedAt));
-    if (name === "fleet.wait") {
-      const deadline = deadlineAfter((input as Input<"fleet.wait">).timeout, startedAt);
-      return this.request(name, () => ({ ...input, timeout: secondsUntil(deadline) }));
+    if (WAITING.includes(name)) {
+      const { timeout, check: _check, ...rest } = input as ClientInput<"task.verify">;
+      const deadline = deadlineAfter(timeout, startedAt);
+      return this.request(name as RouteName, () => ({ ...rest, timeout: secondsUntil(deadline) }));
     }
     if (name !== "task.wait") return this.request(name as RouteName, () => input);
     const { timeout, check: _check, ...target } = input as ClientInput<"task.wait">;

@@ -1,8 +1,8 @@
 // What needs a person. The app's inbox and its notifications both follow this rule.
 import type { FleetRunSummary } from "./operations/fleet-views.ts";
-import type { Snapshot } from "./views.ts";
+import type { Landing, Snapshot } from "./views.ts";
 
-export type Attention = "approval" | "question" | "limit" | "error" | "result" | "prompt";
+export type Attention = "approval" | "question" | "limit" | "error" | "unlanded" | "unverified" | "result" | "prompt";
 
 export interface Alert {
   kind: Attention | "ask" | "notice" | "paused" | "failed";
@@ -13,17 +13,24 @@ export interface Alert {
   tag: string;
 }
 
+export const hasSucceeded = ({ status }: Landing): boolean => status === "landed" || status === "updated";
+
+export const hasFailed = (landing: Landing | null | undefined): boolean =>
+  Boolean(landing && landing.status !== "running" && !hasSucceeded(landing));
+
 /** `readSeq` is the last report that the user has read or dismissed. */
 export function attentionOf(task: Snapshot, readSeq = 0): Attention | null {
   const { stopReason } = task;
   if (stopReason === "approval" || stopReason === "question") return stopReason;
+  if (hasFailed(task.landing) && !task.landing?.isRead) return "unlanded";
   if (task.latestReportSeq <= readSeq) return null;
   if (stopReason === "usage_limit") return "limit";
   if (stopReason === "runtime_error") return "error";
   // A child's or a Fleet node's result is for its parent or run, and a pending Ask has its own inbox entry.
   if (task.parentMasterId || task.isFleet || task.hasPendingAsk) return null;
   if (stopReason === "terminal_prompt") return "prompt";
-  return stopReason === "turn_ended" ? "result" : null;
+  if (stopReason !== "turn_ended") return null;
+  return task.verification?.status === "failed" ? "unverified" : "result";
 }
 
 /** A run is marked as read by its end time, so one that is retried and fails again shows as unread. */

@@ -23,6 +23,7 @@ export const exitStatusOf = {
   directory_not_in_project: 1,
   not_a_git_repository: 1,
   git_failed: 1,
+  github_failed: 1,
   media_rejected: 1,
   input_too_large: 1,
   invalid_answer: 1,

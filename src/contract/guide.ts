@@ -14,10 +14,11 @@ Exit 1 is bad input, 3 is the wrong moment for the task's state, and 7 means tha
 
 Use \`run\` when you need the result to go on, and \`create\` when you will collect it later.
 
-    cockpit task run --instruction-file job.md --directory /path/to/repo --agent-type codex --worktree
+    cockpit task run --instruction-file job.md --directory /path/to/repo --worktree --verify "npm test"
 
 - Pass long text, Markdown, quotes, backticks or $ by \`--instruction-file\` or \`--stdin\`, never as an argument.
 - \`--worktree\` gives the task a branch and folder of its own. Use it when tasks edit one repository at once.
+- \`--verify\` runs after each turn, and a failure goes back to the task's agent before you get a report.
 - The new task is your child, unless you pass \`--top-level\`. Its results are not pushed to you.
 - "ok": true means that the task exists, even with "timeout": true or "waitError". Never create it again: wait.
 
@@ -28,7 +29,7 @@ Use \`run\` when you need the result to go on, and \`create\` when you will coll
 
 - SEQ is the \`report.seq\` that you last handled, or 0. After a timeout, wait again with the same SEQ. Do not poll.
 - A report with \`approvalEvent\` is no result. Decide the approval if one waits, then wait again from its seq.
-- "turn_ended" means that one turn ended. Read the message to learn whether the job is done.
+- "turn_ended" means that one turn ended. Its message is a claim, and \`report.verification\` is the evidence.
 
 ## Approvals and questions
 
@@ -49,22 +50,27 @@ If \`needsResume\` is true, run \`cockpit task resume ID\` first; if \`startFail
 
 If a turn went wrong, \`cockpit task turns ID\` lists the turns, and \`cockpit task rewind ID --to N\` goes back to the end of one.
 
-## Collect the work
-
-Commit, merge, and only then complete:
+## Land the work
 
     cockpit task diff ID
-    cockpit task commit ID --message "What changed"
-    git merge BRANCH
-    cockpit task complete ID
+    cockpit task status A B C
+    cockpit task land A B C
 
-Complete or remove a task only when the user asks for it, and check the id first.
+\`land\` commits each task's work, merges its target in, verifies that, and only then moves the target, in the order given.
+A conflict goes to the task's own agent. Do not merge with git yourself. Read each \`status\` in \`data.landings\`:
+
+- "landed": done. "running": the wait timed out, so run the same command again.
+- "verify_failed": send the task its \`verification.output\`, then land again.
+- "conflicts" or "blocked": \`message\` says what to do.
+
+\`cockpit task pr ID\` pushes the branch and opens a pull request instead.
+Land, push, complete or remove a task only when the user asks for it, and check the id first.
 
 ## Before you call the job done
 
 1. You have the requested result and its evidence, from a report or from the files themselves.
 2. No approval, question, usage limit, error or timeout is left unresolved.
-3. The results of child tasks are merged, in the order that they need.
+3. The results of child tasks have landed, in the order that they need.
 4. Nothing was published or deleted beyond what was approved.
 5. Every change worth keeping was saved before its working folder went away.
 `;

@@ -21,6 +21,8 @@ const entries = {
   bin: "bin",
   runs: "runs",
   frames: "frames",
+  scripts: "scripts",
+  landings: "landings",
   media: "media",
   appUploads: "app-uploads",
   worktrees: "worktrees",

@@ -22,6 +22,8 @@ const noticeTopic = z.enum([
   "failed",
   "limit",
   "incomplete",
+  "verification",
+  "landing",
   "other",
 ]);
 

@@ -23,6 +23,8 @@ export const limits = {
   toolTextCharacters: 16 * KB,
   /** The same for a patch, and for the detail of an approval. */
   detailCharacters: 64 * KB,
+  reviewComments: 200,
+  commentCharacters: 10_000,
   debugBytes: 2 * MB,
   gitOutputBytes: 64 * MB,
   /** A checkpoint or a diff leaves a larger untracked file out. */

@@ -47,6 +47,36 @@ export const turnRequest = z.object({
   isPlan: z.literal(true).optional().describe("`detail` is a plan, and approving it starts the work"),
 });
 
+export const verification = z.object({
+  status: z
+    .enum(["passed", "failed", "stale"])
+    .describe("Only a snapshot's is ever stale: the files have changed since"),
+  command: text,
+  exitCode: z.int().nullable(),
+  problem: optionalText.describe("Why it failed"),
+  output: text.describe("The end of what it printed"),
+  attempts: z.int().describe("How often the command ran"),
+  tree: optionalText.describe("The files before the command; null outside a repository"),
+});
+
+export const landing = z.object({
+  status: z.enum(["running", "landed", "updated", "conflicts", "verify_failed", "blocked"]),
+  target: text,
+  commit: text.optional().describe("What the target moved to, or after an update the task's branch"),
+  conflicts: z.array(text).optional(),
+  isVerified: z.boolean().optional().describe("For one that landed"),
+  message: text.optional().describe("What happened, and the next step"),
+});
+
+export const pullRequest = z.object({
+  number: z.int(),
+  url: text,
+  state: z.enum(["open", "merged", "closed"]),
+  isFollowed: z.boolean(),
+  rounds: z.int().describe("How often checks or comments went to the agent"),
+  problem: optionalText.describe("What holds the following up"),
+});
+
 export const report = z.object({
   taskId: text,
   seq: z.int(),
@@ -60,6 +90,7 @@ export const report = z.object({
   messageIds: z.array(text),
   cancelled: z.literal(true).optional(),
   incomplete: text.optional().describe("Why a turn that ended is no success, such as a refusal or a cut-off answer"),
+  verification: verification.optional(),
   approvalEvent: z.enum(["approval_waiting", "approval_resolved"]).optional(),
 });
 
@@ -105,6 +136,7 @@ const activity = z.object({
     "subagent",
     "retrying",
     "compacting",
+    "verifying",
   ]),
   detail: optionalText.describe("The command, file or tool, or the reason for a retry"),
   since: instant,
@@ -168,6 +200,13 @@ export const snapshot = summary.extend({
   plannedAgentType: optionalText.describe("The agent that takes over with the next message"),
   pendingApprovalMode: approvalMode.nullable().describe("A mode that comes into force when this turn ends"),
   isPlanning: z.boolean().describe("The agent is to change nothing until its plan is approved"),
+  verifyCommand: optionalText,
+  verification: verification.nullable().describe("The latest"),
+  landing: landing.extend({ isRead: z.boolean() }).nullable().describe("The latest landing or update"),
+  pullRequest: pullRequest.nullable(),
+  port: z.int().nullable().describe("The first of a worktree's ten ports"),
+  canServe: z.boolean().describe("Its recipe has a `run` command"),
+  serverTaskId: optionalText.describe("The terminal that `task serve` started"),
 });
 
 /** What every command that changes a task answers. */
@@ -227,3 +266,6 @@ export type Project = z.infer<typeof project>;
 export type ModelChoice = z.infer<typeof modelChoice>;
 export type ChangedFile = z.infer<typeof changedFile>;
 export type LeftOut = z.infer<typeof leftOut>;
+export type Verification = z.infer<typeof verification>;
+export type Landing = z.infer<typeof landing>;
+export type PullRequest = z.infer<typeof pullRequest>;

@@ -4,12 +4,14 @@ import { endEverything, endProcess, launch, releaseProcess } from "./process.ts"
 import { enter } from "./reports.ts";
 import { type Change, note } from "./rule.ts";
 import { type Ending, isBusy, isShell, isTerminal, openingOf, type RunId, runOf } from "./task.ts";
-import { closeTurn, concludeTurn, forceCancel } from "./turns.ts";
+import { abandonVerification, closeTurn, concludeTurn, forceCancel } from "./turns.ts";
 
 /** The process is lost, and with it any turn. */
 export function fail(change: Change, cause: string, ending: Ending = {}): void {
   const { task } = change;
   concludeTurn(change);
+  // A verification needs no agent, and its report is still to come.
+  if (task.phase.kind === "verifying") return endProcess(change, "gone");
   const undelivered = openingOf(task);
   const duringStart = !task.hasStarted;
   endProcess(change, "gone");
@@ -42,8 +44,14 @@ export function lose(change: Change, cause: string): void {
   else endProcess(change, "gone");
 }
 
+/** Ends the process and any verification. */
+export function interrupt(change: Change, cause: string): void {
+  abandonVerification(change, { incomplete: `The work was not verified. ${cause}` });
+  if (change.task.process.kind !== "gone") lose(change, cause);
+}
+
 export function stopWithDaemon(change: Change): void {
-  if (change.task.process.kind !== "gone") lose(change, "The process was stopped by `cockpit daemon stop --agents`.");
+  interrupt(change, "The process was stopped by `cockpit daemon stop --agents`.");
   endEverything(change);
 }
 

@@ -1,16 +1,16 @@
 import { type Bookmark, remember } from "./bookmark.ts";
 import { endEverything, endProcess, launch } from "./process.ts";
-import { refuseBusy, refuseCompleted, refuseFailedStart, wrongState } from "./refusals.ts";
+import { refuseBusy, refuseCompleted, refuseFailedStart, refuseHeld, wrongState } from "./refusals.ts";
 import { enter } from "./reports.ts";
 import { type Change, note } from "./rule.ts";
 import { hasFailedToStart, type Instant, isBusy, type Message, openingOf, type Task } from "./task.ts";
-import { advanceQueue, concludeTurn, switchAgent } from "./turns.ts";
+import { abandonVerification, advanceQueue, switchAgent } from "./turns.ts";
 
 type Given = "id" | "name" | "parentId" | "createdByTaskId" | "projectId" | "directory" | "workplace";
 type Chosen = "agentType" | "uiMode" | "options" | "goalAvailable" | "instructionId" | "runsCommand";
 export type Blueprint = Pick<
   Task,
-  Given | Chosen | "fleetRunId" | "browserIdentity" | "account" | "routing" | "instructionAsksForPlan"
+  Given | Chosen | "fleetRunId" | "browserIdentity" | "account" | "routing" | "instructionAsksForPlan" | "scripts"
 >;
 
 export function newTask(blueprint: Blueprint, now: Instant): Task {
@@ -64,11 +64,13 @@ export function inherit({ task }: Change, source: Bookmark): void {
 }
 
 export function refuseRetry(task: Task): void {
+  refuseHeld(task);
   if (!hasFailedToStart(task)) throw wrongState(task, "did not fail to start, so there is nothing to retry", "get");
 }
 
 export function refuseResume(task: Task): void {
   refuseFailedStart(task);
+  refuseHeld(task);
   if (isBusy(task)) throw wrongState(task, "is already running", "wait");
 }
 
@@ -116,7 +118,8 @@ export function clear(change: Change): void {
 /** Queued messages stay, for a later resume; notices would be stale by then. */
 export function complete(change: Change): void {
   const { task } = change;
-  concludeTurn(change);
+  refuseHeld(task);
+  abandonVerification(change, { cancelled: true });
   const undelivered = hasFailedToStart(task) ? firstMessages(task) : openingOf(task);
   endEverything(change);
   task.queueHeld = true;

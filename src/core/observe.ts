@@ -13,6 +13,7 @@ import { type InTurn, isBusy } from "./task.ts";
 import { markRead } from "./turn-record.ts";
 import { advanceQueue, beginTurn, closeTurn, followIntoTurn } from "./turns.ts";
 import { reachLimit } from "./usage-limits.ts";
+import { isDueForVerification } from "./verification.ts";
 
 /** Marks the process as able to take input. */
 export function goLive({ task }: Change): boolean {
@@ -64,8 +65,14 @@ function succeed(change: Change, phase: InTurn, { outcome, answer, answerKey, an
   }
   if (task.session) task.session.anchor = anchor;
   const hasPlan = task.planning?.owesPlan && task.process.kind === "live" && !incomplete;
-  if (hasPlan) holdPlan(change, phase, answer, answerKey);
-  else closeTurn(change, { kind: "idle", why: "turnEnded" }, { message: answer, ...(incomplete && { incomplete }) });
+  if (hasPlan) return holdPlan(change, phase, answer, answerKey);
+  const verifies = (!incomplete && isDueForVerification(task, phase)) || undefined;
+  closeTurn(
+    change,
+    { kind: "idle", why: "turnEnded" },
+    { message: answer, ...(incomplete && { incomplete }) },
+    verifies,
+  );
 }
 
 export function endTurn(change: Change, end: TurnEnd): void {

@@ -2,7 +2,7 @@
 import type { Change } from "./rule.ts";
 import { type RunId, runOf, type Task } from "./task.ts";
 
-function nextRun(task: Task): RunId {
+export function nextRun(task: Task): RunId {
   task.runCount += 1;
   return `${task.id}-${task.runCount}`;
 }

@@ -1,5 +1,5 @@
 import { CockpitError } from "../contract/errors.ts";
-import { hasFailedToStart, isBusy, type Task } from "./task.ts";
+import { hasFailedToStart, isBusy, isHeld, type Task } from "./task.ts";
 
 export const wrongState = (task: Task, problem: string, next: string): CockpitError =>
   new CockpitError("invalid_task_state", `Task ${task.id} ${problem}. Run \`cockpit task ${next} ${task.id}\`.`);
@@ -19,7 +19,16 @@ export function refuseUnreachable(task: Task): void {
   if (task.process.kind === "gone") throw wrongState(task, "has lost its process", "resume");
 }
 
+export function refuseHeld(task: Task): void {
+  if (!isHeld(task)) return;
+  throw new CockpitError(
+    "task_turn_in_flight",
+    `Task ${task.id} is being landed or updated. Wait for that, or run \`cockpit task cancel ${task.id}\`.`,
+  );
+}
+
 export function refuseBusy(task: Task): void {
+  refuseHeld(task);
   if (!isBusy(task)) return;
   throw new CockpitError(
     "task_turn_in_flight",

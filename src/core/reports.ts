@@ -6,10 +6,13 @@ import { type Ending, type Phase, requestsOf, type Turn, turnOf } from "./task.t
 import { recordPhaseChange } from "./turn-record.ts";
 
 function turnIn(phase: Phase): Turn | null {
-  if (phase.kind === "inTurn" || phase.kind === "closing") return phase.turn;
+  if (phase.kind === "inTurn" || phase.kind === "closing" || phase.kind === "verifying") return phase.turn;
   if (phase.kind === "opening") return turnOf([...phase.messages, ...phase.joined]);
   return phase.kind === "starting" ? turnOf(phase.opening) : null;
 }
+
+const isOfNumberedTurn = (phase: Phase): boolean =>
+  phase.kind === "inTurn" || phase.kind === "closing" || (phase.kind === "verifying" && !phase.isManual);
 
 function defaultMessage(phase: Phase): string {
   if (phase.kind === "failed") return phase.message;
@@ -34,7 +37,7 @@ function append(change: Change, body: PublicState & Turn & Ending & Pick<Report,
 export function enter(change: Change, next: Phase, ending: Ending = {}, decidedId?: string): void {
   const { task } = change;
   recordPhaseChange(change, next, ending, decidedId);
-  const hasNumber = [task.phase.kind, next.kind].some((kind) => kind === "inTurn" || kind === "closing");
+  const hasNumber = [task.phase, next].some(isOfNumberedTurn);
   const turn = {
     ...structuredClone(turnIn(task.phase) ?? turnIn(next) ?? turnOf([])),
     turn: hasNumber ? task.turnCount : null,
@@ -43,6 +46,8 @@ export function enter(change: Change, next: Phase, ending: Ending = {}, decidedI
     change.effects.push({ kind: "turnClosed", bookmark: lastingBookmarkOf(task) });
     change.effects.push({ kind: "checkpoint", moment: { stage: "after", turn: task.turnCount } });
   }
+  if (task.phase.kind === "verifying") change.effects.push({ kind: "endVerification", id: task.phase.id });
+  if (["idle", "failed", "completed"].includes(next.kind)) delete task.repairCount;
   const before = stateOf(task.phase);
   const after = stateOf(next);
   task.phase = next;

@@ -34,6 +34,7 @@ export type Effect =
   | { kind: "deliver"; run: RunId; messages: Message[]; needsHandover: boolean }
   | { kind: "order"; run: RunId; order: AgentOrder }
   | { kind: "endRun"; run: RunId; sparesLeftovers: boolean }
+  | { kind: "endVerification"; id: string }
   | { kind: "report"; report: Report }
   | { kind: "note"; topic: NoticeTopic; text: string; cause?: string }
   | { kind: "item"; item: ItemChange }

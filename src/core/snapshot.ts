@@ -1,4 +1,4 @@
-import type { Activity, Report, Snapshot, Summary } from "../contract/views.ts";
+import type { Activity, Report, Snapshot, Summary, Verification } from "../contract/views.ts";
 import {
   hasFailedToStart,
   type Instant,
@@ -31,6 +31,7 @@ function stopReasonOf(phase: Phase): StopReason | null {
     case "starting":
     case "opening":
     case "closing":
+    case "verifying":
     case "completed":
       return null;
     case "inTurn":
@@ -76,11 +77,23 @@ export function summaryOf(task: Task): Summary {
 function activityOf(task: Task): Activity | null {
   const { phase, activity, lastActivityAt } = task;
   if (stateOf(phase).status !== "running") return null;
+  if (phase.kind === "verifying") {
+    return { kind: "verifying", detail: task.scripts?.verify?.command ?? null, since: iso(lastActivityAt) };
+  }
   if (phase.kind !== "inTurn") {
     return { kind: phase.kind === "starting" ? "starting" : "checkpoint", detail: null, since: iso(lastActivityAt) };
   }
   // A terminal does not say what it is doing.
   return activity && !isTerminal(task) ? { ...activity, since: iso(activity.since) } : null;
+}
+
+export const verificationOf = ({ verification }: Task): Verification | null =>
+  verification ? { ...verification.result, ...(verification.isStale && { status: "stale" }) } : null;
+
+function landingOf({ landing }: Task): Snapshot["landing"] {
+  if (!landing) return null;
+  const { holdsTask: _holds, isCancelled: _isCancelled, isRead = false, ...shown } = landing;
+  return { ...shown, isRead };
 }
 
 export function snapshotOf(task: Task): Snapshot {
@@ -118,5 +131,12 @@ export function snapshotOf(task: Task): Snapshot {
     plannedAgentType: task.plannedAgentType,
     pendingApprovalMode: approvalMode === options.approvalMode ? null : options.approvalMode,
     isPlanning: task.planning !== undefined,
+    verifyCommand: task.scripts?.verify?.command ?? null,
+    verification: verificationOf(task),
+    landing: landingOf(task),
+    pullRequest: task.pullRequest ?? null,
+    port: task.port ?? null,
+    canServe: Boolean(task.scripts?.run),
+    serverTaskId: task.serverTaskId ?? null,
   };
 }

@@ -2,6 +2,8 @@ import type {
   Activity,
   ApprovalMode,
   ContextUse,
+  Landing,
+  PullRequest,
   Report,
   Routing,
   ServiceTier,
@@ -9,6 +11,7 @@ import type {
   TurnRequest,
   UiMode,
   Usage,
+  Verification,
   Worktree,
 } from "../contract/views.ts";
 
@@ -25,9 +28,10 @@ export interface Message {
   trigger: Trigger;
   /** For a notice, the child's report that it announces. */
   about?: Pick<Report, "taskId" | "seq">;
-  /** For the message that continues a turn after a usage limit: the turn that was interrupted. */
+  /** For a message that goes on with a turn, after a usage limit or a failed verification. */
   continues?: Turn;
   asksForPlan?: true;
+  isForLanding?: true;
   /** For an agent in terminal UI: keys for its screen, and no words for the model. */
   isKeys?: true;
   /** How often it came back to the queue because the agent had not read it. */
@@ -59,7 +63,7 @@ export type Stop =
   | { kind: "completed" };
 
 /** What the report of a stop says. */
-export type Ending = Partial<Pick<Report, "message" | "cancelled" | "incomplete">>;
+export type Ending = Partial<Pick<Report, "message" | "cancelled" | "incomplete" | "verification">>;
 
 export interface InTurn {
   kind: "inTurn";
@@ -73,6 +77,20 @@ export interface InTurn {
   heldPlanId?: string;
   /** The approval mode that the turn began with, for an agent that takes a new one only with its next turn. */
   modeUntilEnd?: ApprovalMode;
+  isCompaction?: true;
+}
+
+export interface Verifying {
+  kind: "verifying";
+  /** Names this run of the command. */
+  id: string;
+  turn: Turn;
+  next: Stop;
+  ending: Ending;
+  /** It was asked for by `task verify`, and follows no turn. */
+  isManual?: true;
+  /** Set just before the command starts. */
+  begun?: { tree: string | null };
 }
 
 export type Phase =
@@ -81,7 +99,8 @@ export type Phase =
   | { kind: "opening"; messages: Message[]; joined: Message[] }
   | InTurn
   /** The turn is over, and its report waits for a checkpoint. */
-  | { kind: "closing"; turn: Turn; next: Stop; ending: Ending }
+  | { kind: "closing"; turn: Turn; next: Stop; ending: Ending; verifies?: true }
+  | Verifying
   | Stop;
 
 export type Process =
@@ -100,7 +119,32 @@ export type Workplace =
   | { kind: "temporary"; wasEmpty?: true }
   /** Cockpit's own, with instructions in it. It outlives the task. */
   | { kind: "managed"; purpose: ManagedPurpose }
-  | { kind: "worktree"; worktree: Worktree; pendingSetup: string | null; rescueRef: string | null };
+  | OwnWorktree;
+
+export interface OwnWorktree {
+  kind: "worktree";
+  worktree: Worktree;
+  pendingSetup: string | null;
+  rescueRef: string | null;
+  /** The only branch that Cockpit may delete. */
+  madeBranch?: string;
+  /** The latest landing or merged pull request: the branch's tip then, and the commit that holds its work. */
+  landed?: { tip: string; commit: string };
+}
+
+/** A task keeps these as they were when it was created, so that its agent cannot edit its own test away. */
+export interface Scripts {
+  verify: { command: string; isFromRecipe: boolean; repairs: number } | null;
+  run: string | null;
+  teardown: string | null;
+}
+
+export interface LandingMark extends Landing {
+  /** Set while the landing works in the task's worktree. No queued turn begins meanwhile. */
+  holdsTask?: true;
+  isCancelled?: true;
+  isRead?: true;
+}
 
 export interface AgentOptions {
   model: string | null;
@@ -161,6 +205,16 @@ export interface Task {
   instructionAsksForPlan?: true;
   runsCommand: boolean;
 
+  scripts?: Scripts;
+  port?: number;
+  serverTaskId?: TaskId;
+  /** `leftTree` is the files after the command. */
+  verification?: { result: Verification; leftTree: string | null; isStale?: boolean };
+  /** How often the agent was sent back to repair the present turn's work. */
+  repairCount?: number;
+  landing?: LandingMark;
+  pullRequest?: PullRequest;
+
   phase: Phase;
   process: Process;
   /** An agent in terminal UI shows a dialog, which would take each letter of a message for a choice. */
@@ -206,7 +260,8 @@ export const isShell = (task: Task): boolean => task.agentType === "terminal";
 
 export const DEFAULT_ACCOUNT = "default";
 
-export const isBusy = ({ phase }: Task): boolean => ["starting", "opening", "inTurn", "closing"].includes(phase.kind);
+export const isBusy = ({ phase }: Task): boolean =>
+  ["starting", "opening", "inTurn", "closing", "verifying"].includes(phase.kind);
 
 /** Also while the report that will say so waits for its checkpoint. */
 export const isIdle = ({ phase }: Task): boolean => (phase.kind === "closing" ? phase.next : phase).kind === "idle";
@@ -218,7 +273,9 @@ export const hasFailedToStart = ({ phase }: Task): boolean => phase.kind === "fa
 export const needsResume = (task: Task): boolean =>
   task.process.kind === "gone" && !isBusy(task) && task.phase.kind !== "completed" && !hasFailedToStart(task);
 
-export const isReady = (task: Task): boolean => !isBusy(task) && task.process.kind !== "gone";
+export const isHeld = ({ landing }: Task): boolean => landing?.holdsTask === true;
+
+export const isReady = (task: Task): boolean => !isBusy(task) && !isHeld(task) && task.process.kind !== "gone";
 
 export const turnOf = (messages: Message[]): Turn =>
   messages[0]?.continues ?? {

@@ -1,6 +1,6 @@
-// The stages of a turn: a checkpoint, the agent, another checkpoint, the report.
+// The stages of a turn: a checkpoint, the agent, another checkpoint, any verification, the report.
 import { CockpitError } from "../contract/errors.ts";
-import { endProcess, launch } from "./process.ts";
+import { endProcess, launch, nextRun } from "./process.ts";
 import { refuseBusy, refuseUnreachable } from "./refusals.ts";
 import { enter } from "./reports.ts";
 import { type Change, type Moment, note, order } from "./rule.ts";
@@ -8,6 +8,7 @@ import {
   DEFAULT_ACCOUNT,
   type Ending,
   isBusy,
+  isHeld,
   isReady,
   isTerminal,
   type Message,
@@ -84,6 +85,7 @@ function deliverOpening(change: Change): void {
   const { messages, joined } = phase;
   openTurn(change, turnOf(messages), messages[0]?.id);
   if (messages[0]?.asksForPlan) task.planning = { owesPlan: true };
+  if (messages[0]?.kind === "compact" && task.phase.kind === "inTurn") task.phase.isCompaction = true;
   deliver(change, messages, false);
   // Not every agent can take the conversation along with a goal or a compaction.
   task.owesHandover &&= messages[0]?.kind !== "prompt";
@@ -91,20 +93,31 @@ function deliverOpening(change: Change): void {
 }
 
 /** Ends the turn. Its report waits for a checkpoint, so that what the user does on reading it is not the turn's. */
-export function closeTurn(change: Change, next: Stop, ending: Ending = {}): void {
+export function closeTurn(change: Change, next: Stop, ending: Ending = {}, verifies?: true): void {
   const { task } = change;
   const { phase } = task;
   // After a failure or a limit, the message that goes on with the turn must not start the work unapproved.
   if (next.kind === "idle" || !task.planning?.owesPlan) delete task.planning;
-  enter(change, phase.kind === "inTurn" ? { kind: "closing", turn: phase.turn, next, ending } : next, ending);
+  enter(change, phase.kind === "inTurn" ? { kind: "closing", turn: phase.turn, next, ending, verifies } : next, ending);
 }
 
-/** Makes the report that waits, if one does. Whatever cannot wait for the checkpoint calls this first. */
+/** Takes a turn past its last checkpoint. Whatever cannot wait for that checkpoint calls this first. */
 export function concludeTurn(change: Change): void {
   const { phase } = change.task;
   if (phase.kind !== "closing") return;
-  enter(change, phase.next, phase.ending);
+  const { turn, next, ending, verifies } = phase;
+  if (verifies) return enter(change, { kind: "verifying", id: nextRun(change.task), turn, next, ending });
+  enter(change, next, ending);
   advanceQueue(change);
+}
+
+/** Makes the report that waits for a verification, without its result. */
+export function abandonVerification(change: Change, ending: Ending): void {
+  concludeTurn(change);
+  const { phase } = change.task;
+  if (phase.kind !== "verifying") return;
+  note(change, "verification", "The verification was ended before it had a result.");
+  enter(change, phase.next, { ...phase.ending, ...ending });
 }
 
 /** Lets the turn go on from the stage that waited for this checkpoint, whether or not it could be taken. */
@@ -120,7 +133,12 @@ export function followIntoTurn(change: Change, turn: Turn): void {
   const { task } = change;
   concludeTurn(change);
   deliverOpening(change);
-  if (task.process.kind === "live" && task.phase.kind !== "inTurn") openTurn(change, turn);
+  const { phase } = task;
+  if (task.process.kind !== "live" || phase.kind === "inTurn") return;
+  // The files are moving again, so the report waits for this turn and its verification.
+  const isAwaited = phase.kind === "verifying" && !phase.isManual;
+  if (!isAwaited) abandonVerification(change, { incomplete: "The agent began a turn during the verification." });
+  openTurn(change, isAwaited ? phase.turn : turn);
 }
 
 /** Starts the next queued turn, if the task can take one. Waiting notices go together. */
@@ -143,6 +161,10 @@ export function startTurnNow(change: Change, message: Message): void {
 export function cancel(change: Change): void {
   const { task } = change;
   const { phase } = task;
+  if (task.landing?.status === "running" && !(isHeld(task) && isBusy(task))) {
+    task.landing.isCancelled = true;
+    if (!isBusy(task)) return;
+  }
   if (!isBusy(task)) {
     throw new CockpitError("no_turn_in_flight", `Task ${task.id} is not in a turn, so there is nothing to cancel.`);
   }
@@ -150,6 +172,8 @@ export function cancel(change: Change): void {
   if (phase.kind === "starting" || phase.kind === "opening") {
     const why = phase.kind === "opening" ? "turnEnded" : "unknown";
     enter(change, { kind: "idle", why }, { cancelled: true, message: "Cancelled before the turn began." });
+  } else if (phase.kind === "verifying" || (phase.kind === "closing" && phase.verifies)) {
+    abandonVerification(change, { cancelled: true });
   } else if (phase.kind === "inTurn" && phase.heldPlanId) {
     closeTurn(change, { kind: "idle", why: "turnEnded" }, { cancelled: true, message: "" });
   } else if (phase.kind === "inTurn" && phase.cancelledAt === null) {

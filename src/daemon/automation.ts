@@ -1,4 +1,4 @@
-// Wires Ask, Hooks and Fleet to the task core and to each other.
+// Wires Ask, Hooks, Fleet and landing to the task core and to each other.
 
 import { Asks } from "../features/asks/asks.ts";
 import { askHandlers } from "../features/asks/handlers.ts";
@@ -6,6 +6,7 @@ import { Driver, FleetRuns, fleetHandlers, sawAsk, sawReport } from "../features
 import { noteDepth } from "../features/hooks/depth.ts";
 import { hookHandlers } from "../features/hooks/handlers.ts";
 import { Hooks } from "../features/hooks/hooks.ts";
+import type { LandingQueue } from "../features/landing/index.ts";
 import type { Services } from "../tasks/index.ts";
 import type { Events } from "./events.ts";
 import type { Feature } from "./feature.ts";
@@ -14,7 +15,7 @@ export { managedFoldersIn } from "../features/studios/folders.ts";
 
 type Routes = ReturnType<typeof askHandlers> & ReturnType<typeof hookHandlers> & ReturnType<typeof fleetHandlers>;
 
-export function wireAutomation(services: Services, { topics }: Events): Feature<Routes> {
+export function wireAutomation(services: Services, { topics }: Events, landings: LandingQueue): Feature<Routes> {
   const asks = new Asks(services.records.database);
   const hooks = new Hooks(services);
   const runs = new FleetRuns(services, asks);
@@ -33,13 +34,14 @@ export function wireAutomation(services: Services, { topics }: Events): Feature<
     () => services.records.database.afterCommit(() => topics.announce("ask")),
   );
   runs.observers.push((run, environment) => hooks.sawFleetRun(run, environment));
+  services.landingObservers.push((task, facts) => hooks.sawLanding(task, facts));
   runs.notifier.listen(() => topics.announce("fleet"));
 
   return {
     handlers: {
       ...askHandlers(services, asks),
       ...hookHandlers(services, hooks),
-      ...fleetHandlers(runs, driver),
+      ...fleetHandlers(runs, driver, landings),
     },
     start() {
       hooks.start();

@@ -10,13 +10,15 @@ const inhibitor =
     ? ["caffeinate", "-i", "cat"]
     : ["systemd-inhibit", "--what=idle", "--who=Cockpit", "--why=A task is running", "cat"];
 
-export function keepAwakeWhileBusy({ notifier, records, settings, log }: Services): void {
+export function keepAwakeWhileBusy({ notifier, records, settings, log }: Services, hasOtherWork: () => boolean): void {
   const [program = "", ...args] = inhibitor;
   let holder: ChildProcess | undefined;
   let isScheduled = false;
 
   function adjust(): void {
-    const isWanted = records.tasks.list({ statuses: ["running"], limit: 1 }).length > 0 && settings.get("keepAwake");
+    const isWanted =
+      (records.tasks.list({ statuses: ["running"], limit: 1 }).length > 0 || hasOtherWork()) &&
+      settings.get("keepAwake");
     if (isWanted) {
       // Where the system offers no inhibitor, there is nothing else to try.
       holder ??= spawn(program, args, { stdio: ["pipe", "ignore", "ignore"] }).on("error", () => {});

@@ -11,6 +11,7 @@ import { AccountPool } from "../features/accounts/accounts.ts";
 import { accountHandlers } from "../features/accounts/handlers.ts";
 import { AccountStore } from "../features/accounts/store.ts";
 import { settleIfRestored } from "../features/backup/relocate.ts";
+import { LandingQueue } from "../features/landing/index.ts";
 import { projectHandlers } from "../features/projects/handlers.ts";
 import { Projects } from "../features/projects/projects.ts";
 import { routerFor } from "../features/routing/router.ts";
@@ -35,6 +36,7 @@ import { browserIdentityNamed, wireBrowser } from "./browser.ts";
 import { dispatcherFor } from "./dispatch.ts";
 import { doctorHandlers } from "./doctor.ts";
 import { Events } from "./events.ts";
+import { wireFinishing } from "./finishing.ts";
 import { httpServerFor } from "./http.ts";
 import { keepAwakeWhileBusy } from "./keep-awake.ts";
 import { Lifetime } from "./lifetime.ts";
@@ -75,18 +77,22 @@ export async function serve(paths: HomePaths, lock: { close(): void }): Promise<
     managedFolders: managedFoldersIn(paths),
     reportObservers: [],
     asideObservers: [],
+    landingObservers: [],
     causeObservers: [],
     log,
   });
   const events = new Events(services);
-  const automation = wireAutomation(services, events);
+  const landings = new LandingQueue(services);
+  const automation = wireAutomation(services, events, landings);
+  const finishing = wireFinishing(services, landings);
   const browser = wireBrowser(services);
   const search = wireSearch(services);
   const app = wireApp(services, events, (request, signal) => dispatch(request, signal));
-  const lifetime = new Lifetime(services, lock, [automation, browser, search, app]);
+  const lifetime = new Lifetime(services, lock, [automation, finishing, browser, search, app]);
   const handlers: Handlers<RouteName> = {
     ...taskHandlers(services),
     ...automation.handlers,
+    ...finishing.handlers,
     ...browser.handlers,
     ...search.handlers,
     ...app.handlers,
@@ -104,7 +110,7 @@ export async function serve(paths: HomePaths, lock: { close(): void }): Promise<
 
   await undoUnfinished(services);
   await services.supervisor.start();
-  keepAwakeWhileBusy(services);
+  keepAwakeWhileBusy(services, () => landings.store.open().length > 0);
 
   const server = httpServerFor(events, lifetime, dispatch);
   rmSync(paths.socket, { force: true });

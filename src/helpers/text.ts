@@ -33,3 +33,10 @@ export const fold = (text: string): string => text.normalize("NFKC").toLowerCase
 /** Undefined if there are none. */
 export const joinSentences = (...sentences: (string | undefined)[]): string | undefined =>
   sentences.filter(Boolean).join(" ") || undefined;
+
+/** As a Markdown code block that no text inside it can close. */
+export function fenced(text: string): string {
+  const longest = (text.match(/`+/g) ?? []).reduce((most, run) => Math.max(most, run.length), 2);
+  const fence = "`".repeat(longest + 1);
+  return `${fence}\n${text}\n${fence}`;
+}

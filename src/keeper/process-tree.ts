@@ -71,3 +71,5 @@ export async function endTree(mark: string, program: ProcessIdentity | null): Pr
     await delay(pause);
   }
 }
+
+export const hasMembers = (mark: string): boolean => listProcesses().some((entry) => entry.mark() === mark);

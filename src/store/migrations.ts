@@ -214,6 +214,13 @@ export const migrations: string[] = [
   INSERT INTO search_backlog SELECT 0, coalesce(max(id), 0), 9007199254740991 FROM pieces;
   INSERT INTO search_backlog SELECT 1, 0, after_id FROM search_backlog WHERE after_id > 0;
 
+  -- Landings and updates, in the order in which they were asked for. One outlives its task, for whoever waits on it.
+  CREATE TABLE landings (id INTEGER PRIMARY KEY AUTOINCREMENT, ended_at INTEGER, body TEXT NOT NULL);
+  CREATE TABLE pull_requests (task_id TEXT PRIMARY KEY REFERENCES tasks (id) ON DELETE CASCADE, body TEXT NOT NULL);
+  CREATE TABLE review_drafts (task_id TEXT PRIMARY KEY REFERENCES tasks (id) ON DELETE CASCADE, body TEXT NOT NULL);
+
+  UPDATE tasks SET state = json_set(state, '$.workplace.madeBranch', state ->> '$.workplace.worktree.branch')
+    WHERE state ->> '$.workplace.kind' = 'worktree';
   UPDATE tasks SET state = json_set(state, '$.rewound', json('{"files":[],"conversation":[]}'));
   UPDATE tasks SET state = json_set(state, '$.workplace.worktree.target', NULL)
     WHERE state ->> '$.workplace.kind' = 'worktree';

@@ -86,6 +86,19 @@ export class TaskStore {
     return this.database.column("SELECT id FROM tasks WHERE state ->> '$.phase.kind' = 'limited'");
   }
 
+  verifyingIds(): TaskId[] {
+    return this.database.column(
+      "SELECT id FROM tasks WHERE status = 'running' AND state ->> '$.phase.kind' = 'verifying'",
+    );
+  }
+
+  /** The first port of each other open task that has any. */
+  portsBeside(id: TaskId): number[] {
+    const sql = `SELECT state ->> '$.port' AS port FROM tasks
+      WHERE status IN ('running', 'waiting_confirmation', 'error') AND port IS NOT NULL AND id != ?`;
+    return this.database.column(sql, id);
+  }
+
   /** Those with a process of their own, running or parked, or with one that an ended run left behind. */
   idsWithProcesses(): TaskId[] {
     return this.database.column(

@@ -38,6 +38,10 @@ export function setInMotion(transaction: Transaction, origin: Origin, taskId: Ta
 export const completeTask = (transaction: Transaction, taskId: TaskId, keepWorktree = false): void =>
   close(transaction, taskId, { isRemoval: false, keepWorktree });
 
+/** Also deletes the task's branch, if Cockpit made it and it is still at `tip`. */
+export const completeLandedTask = (transaction: Transaction, taskId: TaskId, tip: string): void =>
+  close(transaction, taskId, { isRemoval: false, keepWorktree: false, landedTip: tip });
+
 /** A new parent has not heard of an approval that already waits. */
 function adopt(transaction: Transaction, childId: TaskId, parentId: TaskId | null): void {
   transaction.update(childId, { parentId });

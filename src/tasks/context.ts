@@ -62,6 +62,8 @@ export interface Features {
   reportObservers: ((transaction: Transaction, task: Task, report: Report) => void)[];
   /** Each is called with a question that an agent asked without waiting for the answer. */
   asideObservers: ((transaction: Transaction, task: Task, question: Question) => void)[];
+  /** Each is called inside the transaction that ends a task's landing or update. */
+  landingObservers: ((task: Task, facts: { hasMovedTarget: boolean; hookDepth: number }) => void)[];
   /** Each is told who asked for something that will lead to a report, before it is done. */
   causeObservers: ((origin: Origin, cause: Cause) => void)[];
 }

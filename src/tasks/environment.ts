@@ -2,6 +2,7 @@ import { delimiter } from "node:path";
 import type { Requester } from "../contract/handler.ts";
 import { callingTask } from "../contract/handler.ts";
 import { type HomePaths, TASK_ID_VARIABLE } from "../contract/home.ts";
+import { PORT_VARIABLE } from "../contract/ports.ts";
 import type { Task } from "../core/task.ts";
 import { type Environment, MARK_VARIABLE } from "../helpers/environment.ts";
 import type { Context } from "./context.ts";
@@ -43,8 +44,13 @@ export const homeVariables = ({ bin, root }: HomePaths, environment: Environment
   COCKPIT_HOME: root,
 });
 
-/** The same for a task, whose commands also say who calls. */
+/** Who calls, and which ports are its own. */
+export const taskVariables = ({ id, port }: Task): Environment => ({
+  [TASK_ID_VARIABLE]: id,
+  ...(port && { [PORT_VARIABLE]: String(port) }),
+});
+
 export const cockpitVariables = ({ paths }: Context, task: Task, environment: Environment): Environment => ({
   ...homeVariables(paths, environment),
-  [TASK_ID_VARIABLE]: task.id,
+  ...taskVariables(task),
 });

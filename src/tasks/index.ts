@@ -15,28 +15,37 @@ import { requestHandlers } from "./handlers/requests.ts";
 import { restartHandlers } from "./handlers/restart.ts";
 import { rewindHandlers } from "./handlers/rewind.ts";
 import { sendHandlers } from "./handlers/send.ts";
+import { serveHandlers } from "./handlers/serve.ts";
 import { terminalHandlers } from "./handlers/terminal.ts";
 import { turnListHandlers } from "./handlers/turn-list.ts";
 import { turnHandlers } from "./handlers/turns.ts";
+import { verifyHandlers } from "./handlers/verify.ts";
 import { waitHandlers } from "./handlers/wait.ts";
 import type { Services } from "./services.ts";
 
 export { commandOf, eligibleAgentIds, isInstalled, knownAgentIds, requireAgent } from "./agent-setup/installed.ts";
 export { askAgentOnce } from "./agent-setup/one-shot.ts";
-export { completeTask, removeTasks, sendMessage } from "./commands.ts";
+export { withPresentFiles, withTaskSides } from "./checkpoints/compare.ts";
+export { checkoutOf, checkpointFolderOf, topFolderOf } from "./checkpoints/place.ts";
+export { followBranch, takeCheckpoint } from "./checkpoints/take.ts";
+export { completeLandedTask, completeTask, removeTasks, sendMessage } from "./commands.ts";
 export { ANY_SUBJECT, ChangeNotifier } from "./commit/change-notifier.ts";
 export { applyRule, transact } from "./commit/transaction.ts";
 export { undoUnfinished } from "./commit/undo-log.ts";
 export type { AccountRef, Accounts, Additions, Cause, Transaction } from "./context.ts";
 export { createTask } from "./creation/create.ts";
 export { planCreation } from "./creation/plan.ts";
-export { startingEnvironment } from "./environment.ts";
+export { environmentOf, startingEnvironment } from "./environment.ts";
 export { findTask } from "./find.ts";
+export { cleanUpResultOf } from "./folders/clean-up.ts";
+export { commitWork } from "./folders/commit-work.ts";
 export { describeAgents } from "./handlers/agents.ts";
 export { answerFor } from "./handlers/common.ts";
 export { Records } from "./records.ts";
-export { endScript, forgetScript, outputOfScript, runScript, type Script } from "./runs/script.ts";
+export { discardScript, endScript, forgetScript, outputOfScript, runScript, type Script } from "./runs/script.ts";
 export { type Services, servicesFor } from "./services.ts";
+export { type Check, checkOf, runCheck } from "./verification/command.ts";
+export { noteFiles, presentWork } from "./verification/files.ts";
 
 export const taskHandlers = (services: Services) => ({
   ...createHandlers(services),
@@ -52,6 +61,8 @@ export const taskHandlers = (services: Services) => ({
   ...changeHandlers(services),
   ...turnListHandlers(services),
   ...rewindHandlers(services),
+  ...verifyHandlers(services),
+  ...serveHandlers(services),
   ...logHandlers(services),
   ...fileHandlers(services),
   ...terminalHandlers(services),
@@ -66,7 +77,9 @@ export function releaseFromProject(services: Services, projectId: string): void 
 
 export async function stopAllAgents(services: Services, signal: AbortSignal): Promise<void> {
   transact(services, (transaction) => {
-    for (const id of services.records.tasks.idsWithProcesses()) transaction.apply(id, stopWithDaemon);
+    const { tasks } = services.records;
+    for (const id of new Set([...tasks.idsWithProcesses(), ...tasks.verifyingIds()]))
+      transaction.apply(id, stopWithDaemon);
   });
   await services.supervisor.settled(services.records.effects.taskIds(), signal);
 }

@@ -72,6 +72,11 @@ export interface CleanUpEffect {
   rescueRef: string | null;
   isRemoval: boolean;
   gitEnvironment: Environment;
+  teardown?: { script: string; environment: Environment };
+  /** Its processes must have ended before the folder goes. */
+  serverTaskId?: TaskId;
+  /** The branch is deleted if it is still at this commit. */
+  landedTip?: string;
 }
 
 /** A task that is completed no longer has its environment, hence `gitEnvironment` in these. */
@@ -92,6 +97,7 @@ export type StoredEffect =
   | CleanUpEffect
   | CheckpointEffect
   | RewindEffect
+  | { kind: "endVerification"; id: string }
   | { kind: "seekAccount" }
   | { kind: "releaseDeferred" }
   | { kind: "end"; run: RunId; sparesLeftovers: boolean };

@@ -79,10 +79,16 @@ export async function baseOf(checkout: Checkout, worktree: Worktree, head: strin
   return { commit, tree: await treeWithout(checkout, await git.treeOf(commit), merged) };
 }
 
-export async function isInTarget(git: Git, worktree: Worktree, commit: string): Promise<boolean> {
+async function isInTarget(git: Git, worktree: Worktree, commit: string): Promise<boolean> {
   for (const target of await targetCommits(git, worktree)) if (await git.isAncestor(commit, target)) return true;
   return false;
 }
+
+/** Whether the commits up to `tip` have landed. `recordedTip` is the branch's tip at its last landing or merge. */
+export const hasLanded = async (git: Git, worktree: Worktree, tip: string, recordedTip?: string): Promise<boolean> =>
+  tip === worktree.baseCommit ||
+  (recordedTip !== undefined && (await git.isAncestor(tip, recordedTip))) ||
+  isInTarget(git, worktree, tip);
 
 /** The worktree that has this branch checked out, if any has. */
 export const holderOf = async (git: Git, branch: string): Promise<string | null> => {

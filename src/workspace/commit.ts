@@ -52,7 +52,8 @@ async function commitVersions(checkout: Checkout, versions: Versions, files: Fil
     // A copy keeps the file times and the marks of a sparse checkout.
     const realIndex = join(checkout.gitFolder, "index");
     if (existsSync(realIndex)) await cp(realIndex, index, { preserveTimestamps: true });
-    await author.withoutHooks().run("read-tree", "--reset", "-i", files.headTree);
+    const isAsHead = files.stagedTree === files.headTree && files.status.conflicts.length === 0;
+    if (!isAsHead) await author.withoutHooks().run("read-tree", "--reset", "-i", files.headTree);
     await writeIndex(author.withoutHooks(), checkout, versions);
     await author.output(["commit", "--quiet", "--file=-"], message);
   });

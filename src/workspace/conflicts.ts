@@ -3,7 +3,7 @@ import { readFile } from "node:fs/promises";
 import { CockpitError } from "../contract/errors.ts";
 import type { Files } from "./files.ts";
 import type { Checkout } from "./plumbing/checkout.ts";
-import { entryAt, listed, onDisk, type RawPath, splitAtNul } from "./plumbing/paths.ts";
+import { entryAt, listed, onDisk, type RawPath, shown, splitAtNul } from "./plumbing/paths.ts";
 import type { Conflict } from "./plumbing/status.ts";
 import { changesBetween, outcomeOf, type Version } from "./plumbing/trees.ts";
 
@@ -35,6 +35,21 @@ async function unresolvedPaths(checkout: Checkout, { headTree, tree, status }: F
     if (changed.has(path) && CONFLICT_MARKER.test((await contentOf(top, path)) ?? "")) paths.add(path);
   }
   return [...paths];
+}
+
+/** Those of the paths that have conflict markers in the commit. */
+export async function markedIn({ git }: Checkout, commit: string, paths: RawPath[]): Promise<RawPath[]> {
+  const found = splitAtNul(
+    await git.rawVerdict([
+      "grep",
+      "-IlzE",
+      CONFLICT_MARKER.source,
+      commit,
+      "--",
+      ...paths.map((path) => `:(literal)${shown(path)}`),
+    ]),
+  );
+  return found.map((entry) => entry.slice(commit.length + 1));
 }
 
 export async function refuseUnresolved(checkout: Checkout, files: Files): Promise<void> {

@@ -17,7 +17,11 @@ const FALLBACK_IDENTITY: Environment = {
 
 const LOCK_RETRY_MS = [100, 400, 1500];
 
+/** Git's output goes to a shell, as git would die of a broken pipe in the middle of its work if the daemon did. */
+const SHIELD = 'said=$(git "$@" 2>&1) || { status=$?; printf %s "$said" >&2; exit $status; }';
+
 interface GitOptions {
+  isShielded?: true;
   variables: Environment;
   /** Each is `name=value`, as `git -c` takes it. */
   settings: string[];
@@ -53,6 +57,11 @@ export class Git {
     return this.changed({ signal });
   }
 
+  /** For a command that must finish even if the daemon dies. Only a failure has any output. */
+  shielded(): Git {
+    return this.changed({ isShielded: true });
+  }
+
   /** Commits as the user, or as Cockpit where git knows no user. */
   async withIdentity(): Promise<Git> {
     return (await this.ask("var", "GIT_COMMITTER_IDENT")) === null ? this.with(FALLBACK_IDENTITY) : this;
@@ -65,6 +74,11 @@ export class Git {
   /** For file names, which need not be UTF-8. Each character of the input and the output is one byte. */
   raw(args: string[], input = ""): Promise<string> {
     return this.execute(args, input, "latin1");
+  }
+
+  /** For a command whose exit status 1 is an answer too. */
+  rawVerdict(args: string[]): Promise<string> {
+    return this.execute(args, "", "latin1", 1);
   }
 
   async run(...args: string[]): Promise<string> {
@@ -108,16 +122,17 @@ export class Git {
     return new Git(this.folder, this.environment, { ...this.options, ...options });
   }
 
-  private execute(args: string[], input: string, encoding: "utf8" | "latin1"): Promise<string> {
-    const { variables, settings, signal } = this.options;
+  private execute(args: string[], input: string, encoding: "utf8" | "latin1", alsoFine = 0): Promise<string> {
+    const { variables, settings, signal, isShielded } = this.options;
     const inherited = Object.entries(this.environment).filter(([name]) => !REPOSITORY_VARIABLES.test(name));
     const env = { ...Object.fromEntries(inherited), GIT_OPTIONAL_LOCKS: "0", ...variables };
     const options = { cwd: this.folder, env, maxBuffer: limits.gitOutputBytes, encoding: "buffer", signal } as const;
     const words = [...settings.flatMap((setting) => ["-c", setting]), ...args];
+    const [program, ...lead] = isShielded ? (["/bin/sh", "-c", SHIELD, "git"] as const) : (["git"] as const);
     return new Promise((resolve, reject) => {
       signal?.throwIfAborted();
-      const child = execFile("git", words, options, (error, stdout, stderr) => {
-        if (!error) resolve(stdout.toString(encoding));
+      const child = execFile(program, [...lead, ...words], options, (error, stdout, stderr) => {
+        if (!error || error.code === alsoFine) resolve(stdout.toString(encoding));
         else if (signal?.aborted) reject(signal.reason);
         else reject(this.explain(args, error.code, `${stderr}` || `${stdout}` || error.message));
       });

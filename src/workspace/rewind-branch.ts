@@ -12,6 +12,13 @@ export interface HeadMove {
   to: string | null;
 }
 
+interface Past {
+  /** The commits that were made in the worktree. */
+  own: string[];
+  /** A squashed landing leaves no trace of these commits in the target. */
+  landedTip?: string;
+}
+
 /** The checkpoint's branch, under the name that it has now. */
 async function branchFor(git: Git, { branch }: FileState): Promise<string | null> {
   if (!branch || (await git.commitOf(`refs/heads/${branch}`))) return branch;
@@ -27,31 +34,37 @@ async function branchFor(git: Git, { branch }: FileState): Promise<string | null
   return /^(?:refs\/heads\/)?(.+)@\{/.exec(entry ?? "")?.[1] ?? branch;
 }
 
-async function obstacleTo(git: Git, worktree: Worktree, move: HeadMove, own: string[]): Promise<string | undefined> {
+async function obstacleTo(
+  git: Git,
+  worktree: Worktree,
+  move: HeadMove,
+  { own, landedTip }: Past,
+): Promise<string | undefined> {
   const { branch, from, to } = move;
   const holder = branch && (await holderOf(git, branch));
   if (holder && holder !== git.folder) return `${branch} is checked out in ${holder}`;
   if (!branch || !from || from === to) return undefined;
   if (!to) return "there was no commit then";
   if (branch === (await targetOf(git, worktree))) return `${branch} is the task's target`;
-  const targets = await targetCommits(git, worktree);
+  const landed = landedTip && (await git.commitOf(landedTip));
+  const targets = [...(await targetCommits(git, worktree)), ...(landed ? [landed] : [])];
   const dropped = await git.lines("rev-list", from, "--not", to);
   const onlyHere = new Set(await git.lines("rev-list", from, "--not", to, ...targets, "--remotes"));
   const shared = dropped.find((commit) => own.includes(commit) && !onlyHere.has(commit));
   return shared && `its commit ${shared.slice(0, 12)} was pushed or has landed`;
 }
 
-/** `own` is the commits that were made in the worktree. `obstacle` says why the branch must stay where it is. */
+/** `obstacle` says why the branch must stay where it is. */
 export async function planHead(
   git: Git,
   worktree: Worktree,
-  { now, target, own }: { now: FileState; target: FileState; own: string[] },
+  { now, target, ...past }: { now: FileState; target: FileState } & Past,
 ): Promise<{ move: HeadMove; obstacle?: string }> {
   const tipOf = async (branch: string | null): Promise<string | null> =>
     branch ? git.commitOf(`refs/heads/${branch}`) : now.head;
   const branch = await branchFor(git, target);
   const move = { branch, from: await tipOf(branch), to: target.head };
-  const obstacle = await obstacleTo(git, worktree, move, own);
+  const obstacle = await obstacleTo(git, worktree, move, past);
   if (!obstacle) return { move };
   // A rebase has detached HEAD, and is given up all the same.
   const staying = now.branch ?? (now.operation ? worktree.branch : null);

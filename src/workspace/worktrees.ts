@@ -4,6 +4,7 @@ import { cp, mkdir, rm } from "node:fs/promises";
 import { basename, dirname, join, relative } from "node:path";
 import * as z from "zod";
 import { CockpitError, invalidArgument } from "../contract/errors.ts";
+import { limits } from "../contract/limits.ts";
 import type { Worktree } from "../contract/views.ts";
 import { messageOf } from "../helpers/errors.ts";
 import { KeyedLock } from "../helpers/keyed-lock.ts";
@@ -16,10 +17,19 @@ import { fillSubmodules } from "./submodules.ts";
 
 const insideRepository = z.string().regex(/^(?!\/|:|(.*\/)?\.\.(\/|$))./, "must be a path inside the repository");
 
+const script = z
+  .string()
+  .max(limits.commandBytes)
+  .nullish()
+  .transform((text) => text?.trim() || null);
+
 const recipeSchema = z.strictObject({
   $schema: z.string().optional(),
   copy: z.array(insideRepository).default([]),
   setup: z.string().nullish(),
+  verify: script,
+  run: script,
+  teardown: script,
 });
 
 /** Git's own locks fail rather than wait, so changes to one repository's worktrees take turns. */
@@ -30,11 +40,20 @@ export interface Recipe {
   source: string;
   copy: string[];
   setup: string | null;
+  verify?: string | null;
+  run?: string | null;
+  teardown?: string | null;
 }
 
 export function readRecipe(source: string): Recipe {
-  const recipe = readConfigFile(join(source, ".cockpit", "worktree.json"), recipeSchema);
-  return { source, copy: recipe?.copy ?? [], setup: recipe?.setup?.trim() || null };
+  const {
+    copy = [],
+    setup,
+    verify,
+    run,
+    teardown,
+  } = readConfigFile(join(source, ".cockpit", "worktree.json"), recipeSchema) ?? {};
+  return { source, copy, setup: setup?.trim() || null, verify, run, teardown };
 }
 
 export interface WorktreePlan {

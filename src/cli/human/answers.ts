@@ -6,6 +6,7 @@ import type { Project, Snapshot, TaskAnswer } from "../../contract/views.ts";
 import { setExitStatus } from "../json-output.ts";
 import { automationViews } from "./automation.ts";
 import { findingViews } from "./finding.ts";
+import { finishingViews } from "./finishing.ts";
 import { describeItems } from "./items.ts";
 import { remoteViews } from "./remote.ts";
 import { headline, taskDetail, taskTable, withNextStep } from "./task.ts";
@@ -50,6 +51,7 @@ const views: Views = {
   ...findingViews,
   ...remoteViews,
   ...workViews,
+  ...finishingViews,
   "task.list": taskTable,
   "task.get": taskDetail,
   "task.lookup": (task) => (task ? withNextStep(task) : "No task has that key."),

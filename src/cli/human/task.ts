@@ -22,6 +22,10 @@ const stops: Record<NonNullable<Summary["stopReason"]>, State> = {
 function stateOf(task: Summary & Partial<Snapshot>): State {
   if (task.startFailed) return { text: "start failed", colour: "red" };
   if (task.needsResume && task.status !== "error") return { text: "needs resume", colour: "yellow" };
+  if (task.landing?.status === "running") return { text: "landing", colour: "cyan" };
+  if (task.activity?.kind === "verifying") return { text: "verifying", colour: "cyan" };
+  if (task.stopReason === "turn_ended" && task.verification?.status === "failed")
+    return { text: "verify failed", colour: "red" };
   if (task.stopReason) return stops[task.stopReason];
   return task.status === "running" ? { text: "running", colour: "cyan" } : { text: "completed", colour: "dim" };
 }
@@ -65,7 +69,8 @@ export function nextCommand(task: Snapshot): string {
   if (task.stopReason === "approval")
     return [command("approve"), command("deny"), command("revise", ' --text "…"')].join("  or  ");
   if (task.stopReason === "question") return command("answer", ' --text "…"');
-  return `${command("send", ' --text "…" --wait')}  or  ${command("complete")}`;
+  const canLand = task.worktree && task.verification?.status !== "failed";
+  return `${command("send", ' --text "…" --wait')}  or  ${canLand ? command("land", " --complete") : command("complete")}`;
 }
 
 export function describeRequest({ kind, requestId, detail, isPlan, questions = [] }: TurnRequest): string {

@@ -6,6 +6,7 @@ import type { ClientInput, Input, Output } from "../../contract/operations/index
 import type { TaskAnswer, TurnRequest } from "../../contract/views.ts";
 import { commandStartedAt, setExitStatus } from "../json-output.ts";
 import { printForPerson, printWarning } from "./answers.ts";
+import { failureOutput, finishingWatchers } from "./finishing.ts";
 import { watchFleet } from "./fleet.ts";
 import { FRAME_MS, LONG_POLL_SECONDS, LogPrinter } from "./logs.ts";
 import { askPerson } from "./prompts.ts";
@@ -122,6 +123,7 @@ class Watch {
     if (report?.stopReason === "usage_limit") printWarning(report.message);
     if (report?.cancelled) printWarning("The turn was cancelled.");
     if (report?.incomplete) printWarning(`The turn is incomplete: ${report.incomplete}`);
+    for (const output of failureOutput(report?.verification)) print(output);
     if (waited.dropped) printWarning("The message was cleared from the queue.");
     if (waited.timeout) printWarning("The time ran out; the task goes on.");
     if (!process.stdin.isTTY) for (const request of turnRequests) print(describeRequest(request));
@@ -187,6 +189,7 @@ async function wait(client: Client, { timeout, check, ...target }: ClientInput<"
 }
 
 export const watchedCommands: Watchers = {
+  ...finishingWatchers,
   "fleet.wait": watchFleet,
   "task.create": create,
   "task.run": run,

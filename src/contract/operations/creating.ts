@@ -15,6 +15,7 @@ import {
   oneTask,
   path,
   plan,
+  shellCommand,
   timeout,
   word,
 } from "./define.ts";
@@ -22,7 +23,7 @@ import {
 const instruction = longText(nonBlank.optional(), "What the agent should do", "instruction-file");
 
 const command = field(
-  nonBlank.refine((text) => !text.includes("\0"), "must not hold a NUL character").optional(),
+  shellCommand.optional(),
   `A shell command to run as a Terminal task (up to ${limits.commandBytes / 1024} KB)`,
   { value: "COMMAND" },
 );
@@ -42,6 +43,17 @@ const createInput = z.strictObject({
   worktree: flag("Work in a new git worktree, on a new branch"),
   base: word("With --worktree, where to start; by default HEAD. A branch is also the work's target", "REF"),
   branch: word("With --worktree, its branch: a new one, or one that is not checked out", "NAME"),
+  verify: field(
+    shellCommand.max(limits.commandBytes).optional(),
+    "A shell command that must pass after each turn; by default a worktree's own",
+    { value: "COMMAND" },
+  ),
+  noVerify: flag("Leave out the `verify` command of .cockpit/worktree.json"),
+  verifyAttempts: field(
+    z.int().min(0).max(20).optional(),
+    "How often the agent may repair a failed verification: 2 by default, and 0 only reports",
+    { value: "N" },
+  ),
   model: word("One of `cockpit agents models AGENT`", "MODEL"),
   effort: word("The reasoning effort, as the model lists it", "EFFORT"),
   account: word("auto (the default), default, or one of `cockpit accounts list`", "ACCOUNT"),

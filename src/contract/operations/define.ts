@@ -89,6 +89,8 @@ export const taskId = field(nonBlank, "A task's id, or at least its first 4 char
 
 export const oneTask = z.strictObject({ taskId });
 
+export const shellCommand = nonBlank.refine((text) => !text.includes("\0"), "must not hold a NUL character");
+
 export const mediaPaths = field(
   z.array(z.string()).optional(),
   `A local file to attach, up to ${limits.mediaFiles} times`,
@@ -105,7 +107,7 @@ export const timeout = field(
 );
 
 export const check = flag(
-  "Exit 4 if the turn did not end, was cancelled or is incomplete, or a Terminal command did not exit 0",
+  "Exit 4 if the turn did not end, was cancelled, is incomplete or failed its verification, or a command did not exit 0",
 );
 
 export const plan = flag("Have the agent propose a plan, and change nothing until that is approved");

@@ -1,6 +1,7 @@
 import * as z from "zod";
 import { MB } from "../../helpers/bytes.ts";
 import { field, flag, longText, nonBlank, nothing, type Operation, path, timeout, word } from "./define.ts";
+import { checksLandings, landingOptions, landings } from "./finishing.ts";
 import * as views from "./fleet-views.ts";
 
 export const maxParallel = z.int().min(1, "must be from 1 to 32").max(32, "must be from 1 to 32");
@@ -82,6 +83,15 @@ export const fleet = {
       progress: flag("Also return when any node changes"),
     }),
     output: runAnswer.extend({ timeout: z.boolean() }),
+  },
+  "fleet.land": {
+    summary: "Put an ended run's branch on its target, verified on top of it",
+    example: "fleet land 9d41c7aa --squash",
+    input: oneRun.extend(landingOptions),
+    clientInput: checksLandings,
+    output: landings,
+    changes: true,
+    usesEnvironment: true,
   },
   "fleet.status": { ...readsRun, summary: "Show a run and each of its nodes", example: "fleet status 9d41c7aa" },
   "fleet.show": {

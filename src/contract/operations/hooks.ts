@@ -7,6 +7,8 @@ const event = z.enum([
   "task.waiting",
   "task.error",
   "task.completed",
+  "task.verification_failed",
+  "task.landed",
   "ask.created",
   "ask.resolved",
   "fleet.run.started",

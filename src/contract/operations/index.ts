@@ -5,6 +5,7 @@ import { browser } from "./browser.ts";
 import { browserIdentities } from "./browser-identities.ts";
 import { configuration } from "./configuration.ts";
 import { creating } from "./creating.ts";
+import { finishing } from "./finishing.ts";
 import { fleet } from "./fleet.ts";
 import { hooks } from "./hooks.ts";
 import { hosts } from "./hosts.ts";
@@ -22,6 +23,7 @@ export const operations = {
   ...reading,
   ...turns,
   ...work,
+  ...finishing,
   ...lifecycle,
   ...projects,
   ...configuration,

@@ -1,5 +1,5 @@
 // Raises an alert when something starts to need a person.
-import { type Alert, attentionOf, attentionOfRun } from "../../contract/attention.ts";
+import { type Alert, attentionOf, attentionOfRun, hasFailed } from "../../contract/attention.ts";
 import type { Topic } from "../../contract/events.ts";
 import type { Output } from "../../contract/operations/index.ts";
 import { snapshotOf } from "../../core/snapshot.ts";
@@ -56,6 +56,9 @@ export async function watchForAlerts(
       if (task?.latestReportSeq === seq) alertsOfTask(task).forEach(raise);
     }),
   );
+  services.landingObservers.push((task) => {
+    if (hasFailed(task.landing)) database.afterCommit(() => alertsOfTask(task).forEach(raise));
+  });
   for (const [topic, present] of Object.entries(sourcesFor(dispatch))) {
     let known = await present();
     let isDue = false;

@@ -62,7 +62,7 @@ export function wireApp(services: Services, events: Events, dispatch: Dispatch):
   }
 
   const handlers: Handlers<Names> = {
-    ...inboxHandlers(database),
+    ...inboxHandlers(services),
     async "web.link"({ origin }) {
       const address = originFor(await listen(), origin);
       const { token, expiresAt } = devices.newLink();

@@ -1,6 +1,5 @@
 // Makes the copy of a database one that holds no credential, and from which a daemon starts nothing by itself.
-import { lose } from "../../core/failures.ts";
-import { concludeTurn } from "../../core/turns.ts";
+import { interrupt } from "../../core/failures.ts";
 import { ChangeNotifier, type Records, type Services, transact } from "../../tasks/index.ts";
 import { FleetStore, interruptOpenRuns } from "../fleet/index.ts";
 import { HookStore } from "../hooks/index.ts";
@@ -16,6 +15,7 @@ const EMPTIED_TABLES = [
   "effects",
   "preparations",
   "deferred_clean_ups",
+  "landings",
   "web_links",
   "web_devices",
   "web_push_keys",
@@ -27,8 +27,10 @@ function stopTasks(services: Services, copy: Records): void {
     // A session's files are the agent's, and the original may still write to them. Queues are held before any task is
     // lost, as a child's loss would otherwise wake its parent.
     for (const { id } of tasks) transaction.update(id, { session: null, lingeringRuns: [], queueHeld: true });
-    for (const { id, process } of tasks) {
-      transaction.apply(id, process.kind === "gone" ? concludeTurn : (change) => lose(change, CAUSE));
+    for (const { id, landing, pullRequest } of tasks) {
+      if (landing?.status === "running") transaction.update(id, { landing: undefined });
+      if (pullRequest) transaction.update(id, { pullRequest: { ...pullRequest, isFollowed: false } });
+      transaction.apply(id, (change) => interrupt(change, CAUSE));
       copy.history.forgetSessions(id);
       copy.history.endUnfinishedTurns(id, CAUSE);
     }

@@ -1,8 +1,10 @@
 // What the daemon and other features may use of Fleet.
 import type { Handlers } from "../../contract/handler.ts";
 import type { fleet } from "../../contract/operations/fleet.ts";
+import type { LandingQueue } from "../landing/index.ts";
 import { closeHandlers } from "./handlers/close.ts";
 import { controlHandlers } from "./handlers/control.ts";
+import { landHandlers } from "./handlers/land.ts";
 import { readHandlers } from "./handlers/read.ts";
 import { startHandlers } from "./handlers/start.ts";
 import type { FleetRuns } from "./runs.ts";
@@ -14,9 +16,14 @@ export { FleetStore } from "./store.ts";
 export { sawAsk, sawReport } from "./watch.ts";
 export { Driver } from "./work/driver.ts";
 
-export const fleetHandlers = (runs: FleetRuns, driver: Driver): Handlers<keyof typeof fleet> => ({
+export const fleetHandlers = (
+  runs: FleetRuns,
+  driver: Driver,
+  landings: LandingQueue,
+): Handlers<keyof typeof fleet> => ({
   ...startHandlers(runs),
   ...readHandlers(runs),
   ...controlHandlers(runs),
-  ...closeHandlers(runs, driver),
+  ...closeHandlers(runs, driver, landings),
+  ...landHandlers(runs, landings),
 });

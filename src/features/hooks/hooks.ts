@@ -65,6 +65,12 @@ export class Hooks {
     const event = eventOfStatus[report.status];
     // An `approval_resolved` report is skipped: if the task's state changed too, an ordinary report follows.
     if (event && report.approvalEvent !== "approval_resolved") this.fire(event, { task, report });
+    if (report.verification?.status === "failed") this.fire("task.verification_failed", { task, report });
+  }
+
+  sawLanding(task: Task, { hasMovedTarget, hookDepth: depth }: { hasMovedTarget: boolean; hookDepth: number }): void {
+    if (hasMovedTarget) this.fire("task.landed", { task }, depth);
+    if (task.landing?.status === "verify_failed") this.fire("task.verification_failed", { task }, depth);
   }
 
   sawAsk(transaction: Transaction, ask: Ask): void {
@@ -102,7 +108,7 @@ export class Hooks {
       .filter((hook) => hook.enabled && hook.event === name && this.matches(hook.filters, occasion));
     if (hooks.length === 0) return [];
     const { task, report = null } = occasion;
-    const depth = task ? depthOfTask(this.services.records, task.id, report) : knownDepth;
+    const depth = Math.max(knownDepth, task ? depthOfTask(this.services.records, task.id, report) : 0);
     const event = eventFor(name, occasion);
     return hooks.map((hook) => this.enqueue(hook, event, depth));
   }

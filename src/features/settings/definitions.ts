@@ -54,6 +54,13 @@ export const generalSettings = {
   keepAwake: z.boolean().default(true).describe("Keep the machine from idle sleep while a task runs"),
   "timeouts.startSeconds": z.number().positive().default(30).describe("How long an agent has to answer its greeting"),
   "timeouts.cancelSeconds": z.number().positive().default(10).describe("How long an agent has to confirm a cancel"),
+  "timeouts.verifySeconds": z
+    .number()
+    .positive()
+    .max(86_400)
+    .default(1800)
+    .describe("How long a verification may take"),
+  "pullRequests.pollSeconds": z.number().positive().default(60).describe("How often a followed pull request is read"),
   "timeouts.checkpointSeconds": z
     .number()
     .positive()

@@ -22,7 +22,7 @@ time each need \`--worktree\`.
 
 ## 3. Delegate
 
-    cockpit task create --instruction-file BRIEF --directory REPOSITORY --worktree
+    cockpit task create --instruction-file BRIEF --directory REPOSITORY --worktree --verify "npm test"
     cockpit task wait ID --since 0
 
 Start independent parts before you wait for any. Results are not pushed to you: wait again with the \`seq\` of the
@@ -31,23 +31,27 @@ approve only what the objective covers. If a sandbox blocks the command, use the
 
 ## 4. Verify
 
-A report is a claim. Read the changes, and run the checks yourself or have another task run them.
+A report's message is a claim. Give each part a \`--verify\` command that fails until the part is done, and read
+\`report.verification\`. Read the changes too, and see which parts conflict.
 
-    cockpit task get ID --turns 1
     cockpit task diff ID
-    cockpit task send ID --text "Run the tests, and quote their last lines" --wait
+    cockpit task status
+    cockpit task send ID --text "Add a test for the empty case" --wait
 
 ## 5. Leave the user's decisions to the user
 
-Before you publish, delete or spend, or where the objective can be read two ways, ask and end your turn. The answer
+Before you land, publish, delete or spend, or where the objective can be read two ways, ask and end your turn. The answer
 wakes you.
 
-    cockpit ask --summary "Merge the finished branch into main?" --choice Merge --choice Wait
+    cockpit ask --summary "Land the finished work on main?" --choice Land --choice Wait
 
-## 6. Report
+## 6. Land, and report
 
+Name the parts in the order that they need. Each is verified on top of the last, and its own agent resolves its conflicts.
+
+    cockpit task land ID
     cockpit task list --summary
 
-Say what was done, the evidence for it, the branches that hold it, and what is left. No child may still be running
+Say what was done, the evidence for it, what has landed, and what is left. No child may still be running
 or waiting for you.
 `;

@@ -5,6 +5,7 @@ import { listed } from "../../workspace/plumbing/paths.ts";
 import { carryOut } from "../../workspace/rewind.ts";
 import type { Context } from "../context.ts";
 import type { RewindEffect } from "../records.ts";
+import { noteFiles } from "../verification/files.ts";
 import { checkoutOf, checkpointFolderOf } from "./place.ts";
 import type { RewindRecord } from "./store.ts";
 import { attemptCheckpoint } from "./take.ts";
@@ -32,5 +33,6 @@ export async function applyRewind(
   database.transaction(() => {
     history.saveLatest(taskId, after);
     history.saveRewind(taskId, { ...rewind, outcome });
+    if (after && "tree" in after) noteFiles(context, taskId, after.tree);
   });
 }

@@ -68,6 +68,7 @@ function worktreeWay(
         now,
         target,
         own: history.ownCommits(task.id),
+        landedTip: task.workplace.landed?.tip,
       });
       if (!obstacle) return { changes, head: move, stagedTree: target.stagedTree };
       const warning = `The branch stays where it is, because ${obstacle}. Only the files go back, as uncommitted changes.`;

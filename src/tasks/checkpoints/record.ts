@@ -4,10 +4,11 @@ import { addUsage } from "../../core/observe.ts";
 import type { Moment } from "../../core/rule.ts";
 import type { Task, TaskId } from "../../core/task.ts";
 import { passCheckpoint } from "../../core/turns.ts";
+import { noticeFiles } from "../../core/verification.ts";
 import { gitEnvironmentOf } from "../commit/undo-log.ts";
 import type { Transaction } from "../context.ts";
 import { topFolderOf } from "./place.ts";
-import type { Attempt } from "./store.ts";
+import { type Attempt, checkpointIn } from "./store.ts";
 
 /** A turn that Cockpit began has just had its checkpoint. Any other counts from the one before it. */
 export function recordOpening({ context }: Transaction, taskId: TaskId, turn: number, messageId: string | null): void {
@@ -31,7 +32,11 @@ export function recordCheckpoint(transaction: Transaction, taskId: TaskId, momen
     // The agent began its next turn by itself, before this checkpoint was taken.
     if (history.turn(taskId, moment.turn + 1)) history.updateTurn(taskId, moment.turn + 1, { before: attempt });
   }
-  transaction.apply(taskId, (change) => passCheckpoint(change, moment));
+  const tree = checkpointIn(attempt)?.tree;
+  transaction.apply(taskId, (change) => {
+    if (tree) noticeFiles(change, tree);
+    passCheckpoint(change, moment);
+  });
 }
 
 /** Outside a repository there is nothing to wait for, so the turn goes on in this same transaction. */

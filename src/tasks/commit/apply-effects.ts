@@ -58,6 +58,7 @@ export function applyEffect(transaction: Transaction, task: Task, effect: Effect
         effect.limit,
         task.options.model,
       );
+    case "endVerification":
     case "seekAccount":
       return records.effects.add(task.id, effect);
     case "setUp":

@@ -13,6 +13,7 @@ import { addWorktree } from "../../workspace/worktrees.ts";
 import { transact } from "../commit/transaction.ts";
 import { gitEnvironmentOf, type Leftovers, withUndo } from "../commit/undo-log.ts";
 import type { Transaction } from "../context.ts";
+import { reservePorts } from "../folders/ports.ts";
 import type { Services } from "../services.ts";
 import { copySourceFiles, type Fork } from "./fork.ts";
 import { type CreateInput, fingerprintOf } from "./input.ts";
@@ -96,6 +97,7 @@ function store(
     transaction.conversation.stopRunning(transaction.task(id));
     records.history.updateTurn(id, 0, { bookmark: lastingBookmarkOf(transaction.task(id)) });
   }
+  reservePorts(transaction, id);
   transaction.apply(id, start);
 }
 

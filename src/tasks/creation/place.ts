@@ -38,8 +38,9 @@ interface Place {
 }
 
 function inWorktree(worktreePlan: WorktreePlan, projectId: string | null): Place {
-  const { directory, worktree, recipe } = worktreePlan;
-  const workplace: Workplace = { kind: "worktree", worktree, pendingSetup: recipe.setup, rescueRef: null };
+  const { directory, worktree, recipe, keepsBranch } = worktreePlan;
+  const madeBranch = keepsBranch ? undefined : worktree.branch;
+  const workplace: Workplace = { kind: "worktree", worktree, pendingSetup: recipe.setup, rescueRef: null, madeBranch };
   return { directory, projectId, workplace, worktreePlan };
 }
 

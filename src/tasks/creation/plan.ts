@@ -21,6 +21,7 @@ import { type Fork, missingFilesWarning, planFork } from "./fork.ts";
 import { type CreateInput, checkFirstInput, refuseConflicts, requireWork } from "./input.ts";
 import { choosePlace } from "./place.ts";
 import { routed } from "./routed.ts";
+import { scriptsFor } from "./scripts.ts";
 
 export interface CreationPlan {
   blueprint: Omit<Blueprint, "instructionId">;
@@ -86,6 +87,7 @@ export async function planCreation(
       browserIdentity: input.browserIdentity ? services.browserIdentityNamed(input.browserIdentity) : "default",
       goalAvailable: false,
       instructionAsksForPlan: input.plan || undefined,
+      scripts: scriptsFor(input, uiMode, worktreePlan?.recipe, fork),
       runsCommand: input.command !== undefined,
     },
     inputs: { command: input.command ?? null, systemPrompt, environment },

@@ -13,10 +13,18 @@ import { checkpointFolderOf } from "../checkpoints/place.ts";
 import { transact } from "../commit/transaction.ts";
 import { gitEnvironmentOf } from "../commit/undo-log.ts";
 import type { Context, Transaction } from "../context.ts";
+import { taskVariables } from "../environment.ts";
 import type { CleanUpEffect } from "../records.ts";
 import { forgetFrames } from "../runs/frame-log.ts";
 import { endCommit } from "./commit-hooks.ts";
-import { type CleanUpResult, landingOf, lastLookAt, takeWorktreeAway, taskUsing } from "./release-worktree.ts";
+import {
+  type CleanUpResult,
+  landingOf,
+  lastLookAt,
+  takeWorktreeAway,
+  taskUsing,
+  tearDown,
+} from "./release-worktree.ts";
 
 /** By task: putting its folder back and taking it away must not overlap. */
 export const folderLock = new KeyedLock();
@@ -31,12 +39,18 @@ export const rescueRefFor = (taskId: TaskId, reportSeq: number): string => `refs
 export function close(
   transaction: Transaction,
   taskId: TaskId,
-  how: { isRemoval: boolean; keepWorktree: boolean },
+  how: { isRemoval: boolean; keepWorktree: boolean; landedTip?: string },
 ): void {
   const { records } = transaction.context;
   const environment = records.tasks.inputs(taskId).environment ?? (process.env as Environment);
   transaction.apply(taskId, complete);
-  const { directory, workplace, latestReportSeq } = transaction.task(taskId);
+  const task = transaction.task(taskId);
+  const { directory, workplace, latestReportSeq, scripts, serverTaskId } = task;
+  stopServer(transaction, taskId);
+  const teardown = scripts?.teardown && {
+    script: scripts.teardown,
+    environment: { ...environment, ...taskVariables(task) },
+  };
   records.effects.add(taskId, {
     kind: "cleanUp",
     directory,
@@ -44,7 +58,17 @@ export function close(
     rescueRef: how.keepWorktree ? null : rescueRefFor(taskId, latestReportSeq),
     isRemoval: how.isRemoval,
     gitEnvironment: gitEnvironmentOf(environment),
+    teardown: teardown || undefined,
+    serverTaskId,
+    landedTip: how.landedTip,
   });
+}
+
+export function stopServer(transaction: Transaction, taskId: TaskId): void {
+  const server = transaction.peek(transaction.task(taskId).serverTaskId ?? "");
+  if (!server) return;
+  transaction.update(taskId, { serverTaskId: undefined });
+  if (server.phase.kind !== "completed") close(transaction, server.id, { isRemoval: false, keepWorktree: true });
 }
 
 async function releaseTemporaryFolder(
@@ -81,10 +105,14 @@ async function releaseFolder(context: Context, taskId: TaskId, effect: CleanUpEf
     deferredCleanUps.save(taskId, effect);
     result = { warning: `${worktree.path} stays while task ${user.id} uses it.` };
   } else {
-    if (rescueRef) result = await takeWorktreeAway(context, taskId, worktree, rescueRef, gitEnvironment);
+    if (rescueRef) {
+      const problem = await tearDown(context, taskId, worktree, effect);
+      result = await takeWorktreeAway(context, taskId, worktree, rescueRef, gitEnvironment);
+      result.warning = joinSentences(problem, result.warning);
+    }
     deferredCleanUps.delete(taskId);
   }
-  const { landed, warning } = await landingOf(worktree, result.rescueRef, gitEnvironment);
+  const { landed, warning } = await landingOf({ ...workplace, worktree }, result.rescueRef, effect);
   return { ...result, landed, warning: joinSentences(result.warning, warning) };
 }
 
@@ -114,6 +142,11 @@ export async function releaseDeferred(context: Context): Promise<string | undefi
 }
 
 export async function cleanUp(context: Context, taskId: TaskId, effect: CleanUpEffect): Promise<void> {
+  const { serverTaskId } = effect;
+  if (serverTaskId) {
+    const { signal } = new AbortController();
+    await context.notifier.until([serverTaskId], () => !context.records.effects.next(serverTaskId), { signal });
+  }
   await endCommit(context, taskId);
   const result = await folderLock.hold(taskId, () => releaseFolder(context, taskId, effect));
   const warning = joinSentences(result.warning, await releaseDeferred(context));

@@ -1,18 +1,24 @@
 // Taking a closed task's worktree away, and saying what became of its work.
+import { join } from "node:path";
 import type { Worktree } from "../../contract/views.ts";
-import type { Task, TaskId } from "../../core/task.ts";
+import type { OwnWorktree, Task, TaskId } from "../../core/task.ts";
 import type { Environment } from "../../helpers/environment.ts";
 import { messageOf } from "../../helpers/errors.ts";
-import { joinSentences } from "../../helpers/text.ts";
-import { isInTarget, targetOf } from "../../workspace/branches.ts";
+import { joinSentences, lastLines } from "../../helpers/text.ts";
+import { hasLanded, targetOf } from "../../workspace/branches.ts";
 import { isFolder } from "../../workspace/folders.ts";
 import { Git } from "../../workspace/git.ts";
 import { removeWorktree } from "../../workspace/remove-worktree.ts";
 import { rescue } from "../../workspace/rescue.ts";
+import { deleteBranch } from "../../workspace/target.ts";
 import { checkpointFolderOf, repositoryWith } from "../checkpoints/place.ts";
 import { checkpointIn } from "../checkpoints/store.ts";
 import { attemptCheckpoint } from "../checkpoints/take.ts";
 import type { Context } from "../context.ts";
+import type { CleanUpEffect } from "../records.ts";
+import { forgetScript, runScript } from "../runs/script.ts";
+
+const TEARDOWN_SECONDS = 5 * 60;
 
 export interface CleanUpResult {
   rescueRef?: string;
@@ -76,19 +82,35 @@ export async function takeWorktreeAway(
   }
 }
 
-/** Work has landed when nothing is uncommitted, and the branch is in its target. */
+/** Returns a warning if it fails. The worktree goes all the same, as its work is saved. */
+export async function tearDown(
+  { paths }: Context,
+  taskId: TaskId,
+  { path: directory }: Worktree,
+  { teardown }: CleanUpEffect,
+): Promise<string | undefined> {
+  if (!teardown || !isFolder(directory)) return undefined;
+  const folder = join(paths.scripts, `teardown-${taskId}`);
+  const script = { ...teardown, folder, directory, seconds: TEARDOWN_SECONDS, sparesLeftovers: false };
+  const { problem, output } = await runScript(paths, script, new AbortController().signal);
+  await forgetScript(folder);
+  return problem ? `The worktree's teardown command ${problem}. ${lastLines(output.trim(), 5)}` : undefined;
+}
+
+/** Work has landed when nothing is uncommitted, and its commits have. Deletes a landed branch if that was asked for. */
 export async function landingOf(
-  worktree: Worktree,
+  { worktree, landed, madeBranch }: OwnWorktree,
   rescueRef: string | undefined,
-  environment: Environment,
+  { gitEnvironment, landedTip }: CleanUpEffect,
 ): Promise<CleanUpResult> {
-  const { path, branch, repository, baseCommit } = worktree;
-  const git = new Git(repository, environment).withoutHooks();
+  const { path, branch, repository } = worktree;
+  const git = new Git(repository, gitEnvironment).withoutHooks();
   const isThere = isFolder(path);
   const tip = await (isThere ? git.in(path).commitOf("HEAD") : git.commitOf(`refs/heads/${branch}`));
-  if (!tip) return {};
+  if (!tip) return landedTip ? { landed: !rescueRef } : {};
   const isDirty = isThere && (await git.in(path).ask("status", "--porcelain", "--untracked-files=normal")) !== "";
-  const isMerged = tip === baseCommit || (await isInTarget(git, worktree, tip));
+  const isMerged = await hasLanded(git, worktree, tip, landed?.tip);
+  if (landedTip && branch === madeBranch) await deleteBranch(git, branch, landedTip);
   const reasons = [
     ...(isMerged ? [] : [`${branch} has commits that ${(await targetOf(git, worktree)) ?? "its target"} lacks`]),
     ...(rescueRef ? [`uncommitted work is saved in ${rescueRef}`] : []),

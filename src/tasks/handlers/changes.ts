@@ -1,25 +1,20 @@
 import { isAbsolute, normalize, relative } from "node:path";
-import { CockpitError, invalidArgument } from "../../contract/errors.ts";
+import { invalidArgument } from "../../contract/errors.ts";
 import type { Call, Handlers } from "../../contract/handler.ts";
 import type { CheckedInput, Output } from "../../contract/operations/index.ts";
 import type { ChangedFile } from "../../contract/views.ts";
-import { refuseCompleted } from "../../core/refusals.ts";
 import type { Task } from "../../core/task.ts";
 import { isInside } from "../../helpers/paths.ts";
 import { joinSentences } from "../../helpers/text.ts";
-import { type Committed, checkoutLock, commitFiles } from "../../workspace/commit.ts";
+import type { Committed } from "../../workspace/commit.ts";
 import { changedFiles, diffText } from "../../workspace/diff.ts";
 import { leftOutWarning, shownLeftOut } from "../../workspace/files.ts";
-import { isFolder } from "../../workspace/folders.ts";
 import type { Checkout } from "../../workspace/plumbing/checkout.ts";
 import { shown } from "../../workspace/plumbing/paths.ts";
-import { type Sides, withPresentFiles, withTaskSides, withTurnSides } from "../checkpoints/compare.ts";
-import { checkoutOf } from "../checkpoints/place.ts";
-import { startOf } from "../checkpoints/start.ts";
-import { followBranch } from "../checkpoints/take.ts";
+import { type Sides, withTaskSides, withTurnSides } from "../checkpoints/compare.ts";
 import { environmentOf } from "../environment.ts";
 import { findTask } from "../find.ts";
-import { withMarkedHooks } from "../folders/commit-hooks.ts";
+import { commitWork } from "../folders/commit-work.ts";
 import type { Services } from "../services.ts";
 import { answerFor } from "./common.ts";
 
@@ -65,33 +60,6 @@ async function diffOf(checkout: Checkout, sides: Sides, input: CheckedInput<"tas
   };
 }
 
-async function commitWork(
-  services: Services,
-  call: Call,
-  { taskId, message, expect }: CheckedInput<"task.commit">,
-): Promise<Committed> {
-  const task = await findSettledTask(services, taskId, call);
-  if (!isFolder(task.directory)) refuseCompleted(task);
-  const checkout = await checkoutOf(task, await environmentOf(services, task, call));
-  return checkoutLock.hold(checkout.git.folder, () =>
-    // A diff leaves large files out, so a commit of exactly what it showed must too.
-    withPresentFiles(services, task, checkout, expect === undefined, async (scratch, files) => {
-      if (expect !== undefined && expect !== files.tree) {
-        throw new CockpitError(
-          "changes_moved",
-          `The files of task ${task.id} are no longer those of ${expect}. Look at \`cockpit task diff ${task.id}\` again.`,
-        );
-      }
-      const start = await startOf(services, task, scratch, files);
-      const { warnings, ...committed } = await withMarkedHooks(services, task.id, scratch, (marked) =>
-        commitFiles(marked, files, message ?? task.name, start?.state),
-      );
-      await followBranch(services, task, checkout.git, { head: committed.commit, branch: committed.branch });
-      return { ...committed, warnings: [...warnings, start?.warning] };
-    }),
-  );
-}
-
 export const changeHandlers = (services: Services): Handlers<"task.diff" | "task.commit"> => ({
   async "task.diff"(input, call) {
     const { turn, uncommitted = false } = input;
@@ -106,7 +74,8 @@ export const changeHandlers = (services: Services): Handlers<"task.diff" | "task
   },
   async "task.commit"(input, call) {
     const { warnings, ...committed } = await call.onceSlowly<Committed>(async (commit) => {
-      const result = await commitWork(services, call, input);
+      const task = await findSettledTask(services, input.taskId, call);
+      const result = await commitWork(services, task, await environmentOf(services, task, call), input);
       return commit(() => result);
     });
     return { ...answerFor(findTask(services, input.taskId), ...(warnings ?? [])), ...committed };

@@ -14,6 +14,7 @@ import { canonical } from "../../workspace/folders.ts";
 import { todosOf } from "../commit/conversation-writer.ts";
 import { findTask } from "../find.ts";
 import type { Services } from "../services.ts";
+import { refreshVerification } from "../verification/files.ts";
 import { answerFor, markReceived, queueOf } from "./common.ts";
 import { terminalOutputOf } from "./terminal.ts";
 
@@ -48,6 +49,7 @@ function conversationEnd(
 async function detailOf(services: Services, input: CheckedInput<"task.get">): Promise<Detail> {
   const { taskId, maxLines } = input;
   const { messages, reports } = services.records;
+  await refreshVerification(services, findTask(services, taskId));
   const terminalOutput = await terminalOutputOf(services, findTask(services, taskId));
   const task = findTask(services, taskId);
   const { conversation, truncated } = conversationEnd(services, task, input);

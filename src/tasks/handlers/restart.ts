@@ -22,6 +22,7 @@ import type { Transaction } from "../context.ts";
 import { checkFirstInput } from "../creation/input.ts";
 import { environmentOf } from "../environment.ts";
 import { findTask } from "../find.ts";
+import { reservePorts } from "../folders/ports.ts";
 import { withFolderRestored } from "../folders/restore.ts";
 import type { Services } from "../services.ts";
 import { answerFor, findAbleTask, waitForTask } from "./common.ts";
@@ -47,6 +48,7 @@ async function resumeTask(
         transact(services, (transaction) => {
           const restoreWarning = restore(transaction);
           services.records.tasks.updateInputs(id, { environment });
+          reservePorts(transaction, id);
           setInMotion(transaction, call.origin, id, (change) => resume(change, freshSession));
           return restoreWarning;
         }),

@@ -3,7 +3,7 @@ import { CockpitError, invalidArgument } from "../../contract/errors.ts";
 import type { Call, Handlers } from "../../contract/handler.ts";
 import type { Output } from "../../contract/operations/index.ts";
 import { clear } from "../../core/lifecycle.ts";
-import type { Message, Task } from "../../core/task.ts";
+import { isBusy, type Message, type Task } from "../../core/task.ts";
 import { cancel, startTurnNow } from "../../core/turns.ts";
 import { setInMotion } from "../commands.ts";
 import { transact } from "../commit/transaction.ts";
@@ -29,14 +29,18 @@ function startTurn(
   return { ...answerFor(findTask(services, task.id)), messageId };
 }
 
-const isCancelling = ({ phase }: Task): boolean => phase.kind === "inTurn" && phase.cancelledAt !== null;
+const isCancelling = ({ phase, landing }: Task): boolean =>
+  (phase.kind === "inTurn" && phase.cancelledAt !== null) || landing?.isCancelled === true;
 
 type Names = "task.cancel" | "task.compact" | "task.clear" | "task.goal.start";
 
 export const turnHandlers = (services: Services): Handlers<Names> => ({
   // It answers once the turn has stopped, so that the next command finds the task ready.
   async "task.cancel"({ taskId }, call) {
-    const { id } = changeOnce(services, call, findAbleTask(services, taskId, "cancel"), cancel);
+    const found = findTask(services, taskId);
+    // Any task's landing can be cancelled, whatever its agent can do.
+    const isOnlyLanding = found.landing?.status === "running" && !isBusy(found);
+    const { id } = changeOnce(services, call, isOnlyLanding ? found : findAbleTask(services, taskId, "cancel"), cancel);
     await waitForTask(services, call, id, (task) => !isCancelling(task));
     await services.supervisor.settled([id], call.signal);
     return answerFor(findTask(services, id));

@@ -54,6 +54,12 @@ export async function endScript(folder: string): Promise<void> {
 
 export const forgetScript = (folder: string): Promise<void> => rm(folder, { recursive: true, force: true });
 
+/** Ends the script if it was ever started, and forgets it. */
+export async function discardScript(folder: string): Promise<void> {
+  if (existsSync(keeperFolder(folder))) await endScript(folder);
+  await forgetScript(folder);
+}
+
 async function start(paths: HomePaths, command: Script): Promise<void> {
   const { folder, script, input = "", directory, environment, sparesLeftovers } = command;
   mkdirSync(folder, { recursive: true, mode: 0o700 });

@@ -15,6 +15,7 @@ import { cleanUp, releaseDeferred } from "../folders/clean-up.ts";
 import type { Run, StartEffect, StoredEffect } from "../records.ts";
 import { isCurrent } from "../turns/adapter-driver.ts";
 import { seekAccount } from "../turns/limit-recovery.ts";
+import { Verifier } from "../verification/verifier.ts";
 import { Alarms } from "./alarms.ts";
 import { Follower, RETRY_MS } from "./follower.ts";
 import { startKeeper } from "./start-keeper.ts";
@@ -26,9 +27,11 @@ export class Supervisor {
   private readonly followers = new Map<RunId, Follower>();
   private readonly working = new Set<TaskId>();
   private readonly alarms: Alarms;
+  private readonly verifier: Verifier;
 
   constructor(private readonly context: Context) {
     this.alarms = new Alarms(context);
+    this.verifier = new Verifier(context);
   }
 
   /** Settles once runs that died while no daemon was up are recorded as dead, so that no answer shows them alive. */
@@ -62,7 +65,12 @@ export class Supervisor {
   attendToAll(): void {
     const { runs, effects, tasks } = this.context.records;
     this.alarms.refreshSettings();
-    for (const taskId of new Set([...runs.taskIds(), ...effects.taskIds(), ...tasks.limitedIds()]))
+    for (const taskId of new Set([
+      ...runs.taskIds(),
+      ...effects.taskIds(),
+      ...tasks.limitedIds(),
+      ...tasks.verifyingIds(),
+    ]))
       void this.attendTo(taskId);
   }
 
@@ -105,6 +113,7 @@ export class Supervisor {
     const run = runId && !this.followers.has(runId) ? runs.get(runId) : undefined;
     if (run) this.follow(run);
     if (runId) this.followers.get(runId)?.sendInputs();
+    if (task) this.verifier.attendTo(task);
     this.alarms.set(taskId, task);
   }
 
@@ -120,6 +129,8 @@ export class Supervisor {
         return this.startRun(taskId, effect);
       case "end":
         return this.endRun(effect.run, effect.sparesLeftovers);
+      case "endVerification":
+        return this.verifier.end(effect.id);
       case "seekAccount":
         return seekAccount(this.context, taskId);
       case "cleanUp":

@@ -7,6 +7,7 @@ import { endScript, removeTasks, transact } from "../../../tasks/index.ts";
 import { entriesOf } from "../../../workspace/folders.ts";
 import { Git } from "../../../workspace/git.ts";
 import { removeWorktree, withoutRemovalSuffix } from "../../../workspace/remove-worktree.ts";
+import type { LandingQueue } from "../../landing/index.ts";
 import type { FleetRuns } from "../runs.ts";
 import { isSettled } from "../scheduler.ts";
 import { answerFor } from "../view.ts";
@@ -50,7 +51,11 @@ async function removeWorktrees({ services, store }: FleetRuns, runId: string, ca
 }
 
 /** Both answer only once the run's processes have ended. */
-export function closeHandlers(runs: FleetRuns, driver: Driver): Handlers<"fleet.stop" | "fleet.remove"> {
+export function closeHandlers(
+  runs: FleetRuns,
+  driver: Driver,
+  landings: LandingQueue,
+): Handlers<"fleet.stop" | "fleet.remove"> {
   const { store, services } = runs;
   const taskIdsOf = (runId: string): string[] =>
     services.records.tasks.list({}).flatMap(({ id, fleetRunId }) => (fleetRunId === runId ? [id] : []));
@@ -68,6 +73,9 @@ export function closeHandlers(runs: FleetRuns, driver: Driver): Handlers<"fleet.
     "fleet.remove": ({ runId }, call) =>
       call.onceSlowly(async (commit) => {
         requireStatus(runs, runId, "completed", "failed", "stopped");
+        if (landings.store.open().some((job) => job.runId === runId)) {
+          throw new CockpitError("invalid_fleet_state", `Run ${runId} is being landed. Wait for that first.`);
+        }
         await endProcesses(runId, call);
         const taskIds = taskIdsOf(runId);
         transact(services, (transaction) => removeTasks(transaction, taskIds));

@@ -1,0 +1,115 @@
+// Verifications, landings and pull requests, as a person reads them.
+import type { Client } from "../../client/client.ts";
+import { hasSucceeded } from "../../contract/attention.ts";
+import type { Landed, Landings, Standing } from "../../contract/operations/finishing.ts";
+import type { Output } from "../../contract/operations/index.ts";
+import type { Verification } from "../../contract/views.ts";
+import { lastLines } from "../../helpers/text.ts";
+import { commandStartedAt, setExitStatus } from "../json-output.ts";
+import { indented, outputLines } from "./items.ts";
+import { headline } from "./task.ts";
+import { type Cell, fields, oneLine, paint, plain, print, table } from "./text.ts";
+import type { Views, Watchers } from "./types.ts";
+
+const OUTPUT_LINES = 20;
+
+export const failureOutput = (verification: Verification | undefined): string[] =>
+  verification?.status === "failed" && verification.output
+    ? [outputLines(lastLines(verification.output, OUTPUT_LINES))]
+    : [];
+
+function describeVerified(answer: Output<"task.verify">): string {
+  const verification = answer.report?.verification;
+  if (!verification)
+    return answer.timeout ? "The time ran out; the verification goes on." : "It was ended before it had a result.";
+  const { command, problem } = verification;
+  const verdict = problem
+    ? paint("red", `✗ ${oneLine(command)} ${plain(problem)}`)
+    : paint("green", `✓ ${oneLine(command)}`);
+  return [...failureOutput(verification), verdict].join("\n");
+}
+
+function describeLanding(landing: Landed): string {
+  const {
+    taskId,
+    runId,
+    status,
+    message = "It goes on. Run the command again to wait for it.",
+    verification,
+  } = landing;
+  const word = paint(hasSucceeded(landing) ? "green" : status === "running" ? "cyan" : "red", status.replace("_", " "));
+  return [
+    `${paint("bold", taskId ?? runId ?? "")}  ${word}`,
+    indented(plain(message)),
+    ...failureOutput(verification),
+  ].join("\n");
+}
+
+const describeLandings = ({ landings }: Landings): string => landings.map(describeLanding).join("\n");
+
+function stateOf({ landed, conflicts, overlaps }: Standing): Cell {
+  if (landed) return { text: "landed", colour: "green" };
+  if (conflicts.length > 0) return { text: "conflicts", colour: "red" };
+  return overlaps.length > 0 ? { text: "overlaps", colour: "yellow" } : "";
+}
+
+function remarksOn({ taskId, conflicts, overlaps, pullRequest, warning }: Standing): string[] {
+  const remarks = [
+    conflicts.length > 0 && `conflicts with its target in ${conflicts.join(", ")}`,
+    ...overlaps.map((other) => `overlaps ${other.taskId} in ${other.paths.join(", ")}`),
+    pullRequest && `has the pull request ${pullRequest.url} (${pullRequest.state}). ${pullRequest.problem ?? ""}`,
+    ...(pullRequest?.outsideComments ?? []).map(
+      ({ author, text }) => `has a comment by ${author}, not passed on: ${text}`,
+    ),
+    warning,
+  ];
+  return remarks.flatMap((remark) => (remark ? paint("dim", `${taskId} ${oneLine(remark)}`) : []));
+}
+
+function describeStandings({ tasks }: Output<"task.status">): string {
+  if (tasks.length === 0) return "No open task has a worktree.";
+  const rows = tasks.map((one) => [
+    one.taskId,
+    ...[one.ahead, one.behind, one.uncommitted].map((count) => String(count ?? "")),
+    one.verification?.status ?? "",
+    stateOf(one),
+    one.name,
+  ]);
+  return [
+    table(["ID", "AHEAD", "BEHIND", "UNCOMMITTED", "VERIFIED", "STATE", "NAME"], rows),
+    ...tasks.flatMap(remarksOn),
+  ].join("\n");
+}
+
+export const finishingViews: Views = {
+  "task.status": describeStandings,
+  "task.serve": ({ url, serverTaskId }) =>
+    url ? `${url}\n${paint("dim", `Its output: cockpit task attach ${serverTaskId}`)}` : "The server is stopped.",
+  "task.push": (task) =>
+    `${headline(task)}\n${fields({ pushed: `${task.branch} to ${task.remote}`, commit: task.commit })}`,
+  "task.pr": ({ url, created, pullRequest }) =>
+    `${created ? "Opened" : "Found"} ${plain(url)}${pullRequest?.isFollowed ? ", and following it" : ""}`,
+};
+
+/** A person waits without limit, and may leave at any time. */
+const waiting =
+  <Name extends "task.verify" | "task.update" | "task.land" | "fleet.land">(
+    name: Name,
+    describe: (data: Output<Name>) => string,
+  ) =>
+  async (client: Client, input: { timeout?: number; check?: boolean }): Promise<boolean> => {
+    print(paint("dim", "Working. It goes on if you press Ctrl-C."));
+    const reply = await client.perform(name, { timeout: Number.POSITIVE_INFINITY, ...input }, commandStartedAt);
+    const data = reply.data as Output<Name>;
+    print(describe(data));
+    if (data.warning) print(paint("yellow", plain(data.warning)));
+    setExitStatus(reply, input.check === true);
+    return true;
+  };
+
+export const finishingWatchers: Watchers = {
+  "task.verify": waiting("task.verify", describeVerified),
+  "task.update": waiting("task.update", describeLandings),
+  "task.land": waiting("task.land", describeLandings),
+  "fleet.land": waiting("fleet.land", describeLandings),
+};

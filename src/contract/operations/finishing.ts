@@ -1,0 +1,159 @@
+// From a turn's result to the user's branch.
+import * as z from "zod";
+import { limits } from "../limits.ts";
+import * as views from "../views.ts";
+import { check, field, flag, longText, nonBlank, type Operation, oneTask, taskId, timeout, word } from "./define.ts";
+
+const taskIds = z.union([z.array(nonBlank).min(1), nonBlank]);
+const someTasks = { positional: true, value: "ID" } as const;
+
+const outsideComment = z.object({ author: z.string(), text: z.string(), url: z.string() });
+
+const standing = z.object({
+  taskId: z.string(),
+  name: z.string(),
+  branch: z.string().nullable(),
+  target: z.string().nullable(),
+  ahead: z.int().nullable().describe("Commits that the target lacks; null without a worktree or a target"),
+  behind: z.int().nullable(),
+  uncommitted: z.int().describe("The number of files"),
+  conflicts: z.array(z.string()).describe("The paths that would conflict with the target"),
+  overlaps: z
+    .array(z.object({ taskId: z.string(), name: z.string(), paths: z.array(z.string()) }))
+    .describe("Other open tasks that changed the same paths"),
+  verification: views.verification.nullable(),
+  pullRequest: views.pullRequest
+    .extend({ outsideComments: z.array(outsideComment).describe("From people who may not write there") })
+    .nullable(),
+  landed: z.boolean().nullable().describe("Null without a worktree"),
+  warning: z.string().optional(),
+});
+
+export const landingOptions = {
+  squash: flag("Land the work as one commit"),
+  into: word("The branch to land on; by default the work's target", "BRANCH"),
+  timeout,
+};
+export const checksLandings = z.strictObject({ check: flag("Exit 4 unless every one has succeeded") });
+const noResolve = flag("Do not have the agent resolve conflicts");
+
+const landed = views.landing.extend({
+  taskId: z.string().nullable(),
+  runId: z.string().optional(),
+  verification: views.verification.optional(),
+});
+
+export const landings = z.object({ landings: z.array(landed), timeout: z.boolean(), warning: z.string().optional() });
+
+const pushed = views.taskAnswer.extend({ remote: z.string(), branch: z.string(), commit: z.string() });
+
+const commentPlace = {
+  path: nonBlank,
+  side: z.enum(["old", "new"]).describe("Which version the line numbers are of"),
+  firstLine: z.int().min(1),
+  lastLine: z.int().min(1),
+  code: z.string().max(limits.commentCharacters).describe("Those lines, as the reviewer saw them"),
+};
+const commentText = nonBlank.max(limits.commentCharacters);
+const lineComment = z.object({ id: z.string(), ...commentPlace, text: z.string() });
+const drafts = z.object({ comments: z.array(lineComment) });
+const forApp = { routeOnly: true, example: "" } as const;
+
+export type Standing = z.infer<typeof standing>;
+export type OutsideComment = z.infer<typeof outsideComment>;
+export type Landed = z.infer<typeof landed>;
+export type Landings = z.infer<typeof landings>;
+export type LineComment = z.infer<typeof lineComment>;
+
+const acts = { changes: true, usesEnvironment: true, tool: true } as const;
+
+export const finishing = {
+  "task.status": {
+    summary: "Show how tasks' work stands to its target: commits, conflicts, overlaps and verification",
+    example: "task status 3f2a9c1e 77b0d2aa",
+    input: z.strictObject({
+      taskId: field(taskIds.optional(), "The tasks; by default all open ones that have a worktree", someTasks),
+    }),
+    output: z.object({ tasks: z.array(standing) }),
+    usesEnvironment: true,
+    tool: true,
+  },
+  "task.verify": {
+    ...acts,
+    summary: "Run a task's verification now, without repairs, and wait for its report",
+    example: "task verify 3f2a9c1e --check",
+    input: oneTask.extend({ timeout }),
+    clientInput: z.strictObject({ check }),
+    output: views.taskAnswer.extend({ report: views.report.nullable(), timeout: z.boolean() }),
+  },
+  "task.update": {
+    ...acts,
+    summary: "Commit a task's work, and merge its target into it",
+    example: "task update 3f2a9c1e",
+    input: oneTask.extend({ noResolve, timeout }),
+    clientInput: checksLandings,
+    output: landings,
+  },
+  "task.land": {
+    ...acts,
+    summary: "Put tasks' work on their target in order, each verified on top of the last",
+    example: "task land 3f2a9c1e 77b0d2aa --complete",
+    input: z.strictObject({
+      taskId: field(taskIds, "The tasks, in the order in which they are to land", someTasks),
+      ...landingOptions,
+      complete: flag("Complete each task that lands, and delete its branch"),
+      noResolve,
+    }),
+    clientInput: checksLandings,
+    output: landings,
+  },
+  "task.serve": {
+    ...acts,
+    summary: "Start the `run` command of a task's worktree, such as a dev server",
+    example: "task serve 3f2a9c1e",
+    input: oneTask.extend({ stop: flag("End it") }),
+    output: views.taskAnswer.extend({ url: z.string().nullable() }),
+  },
+  "task.push": {
+    ...acts,
+    summary: "Commit a task's work, and push its branch",
+    example: "task push 3f2a9c1e",
+    input: oneTask,
+    output: pushed,
+  },
+  "task.pr": {
+    ...acts,
+    summary: "Push a task's branch, and open a pull request on GitHub or find the one that exists",
+    example: 'task pr 3f2a9c1e --title "Fix the login form" --follow',
+    input: oneTask.extend({
+      title: word("By default the task's name", "TEXT"),
+      body: longText(z.string().optional(), "Its description", "body-file", 64 * 1024),
+      draft: flag("Open it as a draft"),
+      follow: flag("Give failed checks and review comments to the agent, and push its answers"),
+      noFollow: flag("Stop following it"),
+    }),
+    output: pushed.extend({ url: z.string(), created: z.boolean() }),
+  },
+  "review.list": { ...forApp, summary: "List the unsent comments on a task's diff", input: oneTask, output: drafts },
+  "review.add": {
+    ...forApp,
+    summary: "Draft a comment on lines of a task's diff",
+    input: z.strictObject({ taskId, ...commentPlace, text: commentText }),
+    output: drafts,
+    changes: true,
+  },
+  "review.change": {
+    ...forApp,
+    summary: "Change a drafted comment, or without a text delete it",
+    input: oneTask.extend({ commentId: nonBlank, text: commentText.optional() }),
+    output: drafts,
+    changes: true,
+  },
+  "review.send": {
+    ...forApp,
+    summary: "Send the drafted comments to the agent, as one message",
+    input: oneTask,
+    output: views.taskAnswer.extend({ messageId: z.string() }),
+    changes: true,
+  },
+} as const satisfies Record<string, Operation>;

@@ -1,0 +1,29 @@
+// What a landing or an update does to its task. The git steps are the caller's business.
+import type { Landing } from "../contract/views.ts";
+import { type Change, note } from "./rule.ts";
+import { isBusy, isTerminal, type Task } from "./task.ts";
+import { advanceQueue, beginTurn } from "./turns.ts";
+
+/** Returns what keeps the landing from beginning, if anything does. */
+export function holdForLanding({ task }: Change): string | undefined {
+  if (isBusy(task)) return `Task ${task.id} is in a turn. Try again when that has ended.`;
+  if (task.phase.kind === "limited") return `Task ${task.id} has a turn that waits for quota. Try again after it.`;
+  if (task.landing) task.landing.holdsTask = true;
+  return undefined;
+}
+
+export const canResolveConflicts = (task: Task): boolean =>
+  !isTerminal(task) && !isBusy(task) && task.process.kind !== "gone";
+
+export function askToResolve(change: Change, messageId: string): void {
+  beginTurn(change, [{ id: messageId, kind: "prompt", trigger: "user", isForLanding: true }]);
+}
+
+export function endLanding(change: Change, outcome: Landing): void {
+  const { task } = change;
+  task.landing = outcome;
+  // An agent that failed to start has left the request in the queue, and its merge is over.
+  task.queue = task.queue.filter(({ isForLanding }) => !isForLanding);
+  if (outcome.message) note(change, "landing", outcome.message);
+  advanceQueue(change);
+}

@@ -1,0 +1,80 @@
+// Evidence for a turn's work, and the repairs that follow from a failure.
+import { CockpitError } from "../contract/errors.ts";
+import type { Verification } from "../contract/views.ts";
+import { nextRun } from "./process.ts";
+import { refuseBusy, refuseCompleted, refuseFailedStart } from "./refusals.ts";
+import { enter } from "./reports.ts";
+import { type Change, note } from "./rule.ts";
+import { type InTurn, isHeld, isTerminal, type Stop, type Task, turnOf, type Verifying } from "./task.ts";
+import { advanceQueue, beginTurn } from "./turns.ts";
+
+export interface Evidence {
+  result: Verification;
+  /** The files after the command. */
+  leftTree: string | null;
+}
+
+/** A repair would start work that the user has not approved, or has been asked about. A landing verifies by itself. */
+export const isDueForVerification = (task: Task, { isCompaction }: InTurn): boolean =>
+  Boolean(task.scripts?.verify) &&
+  !(isCompaction || task.planning || task.hasPendingAsk || isTerminal(task) || isHeld(task));
+
+export function verifyNow(change: Change): void {
+  const { task } = change;
+  if (isTerminal(task)) throw new CockpitError("unsupported", "A task in a terminal is verified only when it lands.");
+  if (!task.scripts?.verify) {
+    throw new CockpitError(
+      "invalid_task_state",
+      `Task ${task.id} has no command to verify it. Give a task --verify, or \`verify\` in .cockpit/worktree.json, when you create it.`,
+    );
+  }
+  refuseBusy(task);
+  refuseCompleted(task);
+  refuseFailedStart(task);
+  const next = task.phase as Stop;
+  enter(change, { kind: "verifying", id: nextRun(task), turn: turnOf([]), next, ending: {}, isManual: true });
+}
+
+const verdictOn = ({ command, problem }: Verification): string =>
+  problem ? `The verification failed: \`${command}\` ${problem}.` : `The verification passed: \`${command}\`.`;
+
+export function recordEvidence(change: Change, evidence: Evidence): void {
+  change.task.verification = evidence;
+  note(change, "verification", verdictOn(evidence.result), evidence.result.output);
+}
+
+export function noticeFiles({ task: { verification } }: Change, tree: string): void {
+  if (verification?.leftTree) verification.isStale = tree !== verification.leftTree;
+}
+
+/** The evidence that makes a run needless, if these files have passed already. */
+export function standingPass({ verification }: Task, tree: string | null): Verification | undefined {
+  const isSame = tree !== null && verification?.leftTree === tree;
+  return isSame && verification.result.status === "passed" ? verification.result : undefined;
+}
+
+export function reportVerified(change: Change, { next, ending }: Verifying, verification?: Verification): void {
+  enter(change, next, { ...ending, verification });
+  advanceQueue(change);
+}
+
+export const repairRequest = ({ command, problem, output }: Verification): string =>
+  `The verification of your work failed: \`${command}\` ${problem}. Find the cause and repair it, without weakening the ` +
+  `check. It runs again when you end your turn. The end of its output:\n\n${output}`;
+
+/** Returns whether the agent is sent back with the message `repairId`. */
+export function finishVerification(change: Change, phase: Verifying, evidence: Evidence, repairId: string): boolean {
+  const { task } = change;
+  const repairs = phase.isManual ? 0 : (task.repairCount ?? 0);
+  const result = { ...evidence.result, attempts: repairs + 1 };
+  recordEvidence(change, { ...evidence, result });
+  const mayRepair = !phase.isManual && repairs < (task.scripts?.verify?.repairs ?? 0) && task.process.kind !== "gone";
+  if (result.status === "passed" || !mayRepair) {
+    const lacksMessage = phase.isManual && phase.next.kind === "idle";
+    reportVerified(change, lacksMessage ? { ...phase, ending: { message: verdictOn(result) } } : phase, result);
+    return false;
+  }
+  task.repairCount = repairs + 1;
+  beginTurn(change, [{ id: repairId, kind: "prompt", trigger: phase.turn.trigger, continues: phase.turn }]);
+  return true;
+}

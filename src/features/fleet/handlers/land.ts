@@ -1,0 +1,31 @@
+import { CockpitError } from "../../../contract/errors.ts";
+import type { Handlers } from "../../../contract/handler.ts";
+import { startingEnvironment } from "../../../tasks/index.ts";
+import { type LandingQueue, landAll } from "../../landing/index.ts";
+import type { FleetRuns } from "../runs.ts";
+import { requireStatus } from "./control.ts";
+
+export const landHandlers = (runs: FleetRuns, queue: LandingQueue): Handlers<"fleet.land"> => ({
+  "fleet.land": ({ runId, into, squash, timeout }, call) =>
+    landAll(
+      runs.services,
+      queue,
+      call,
+      async () => {
+        requireStatus(runs, runId, "completed", "failed", "stopped");
+        const { workspace } = runs.store.plan(runId);
+        if (!workspace) {
+          throw new CockpitError(
+            "not_a_git_repository",
+            `Run ${runId} worked outside git, so it has no branch to land.`,
+          );
+        }
+        const { worktree, recipe } = workspace;
+        const check = recipe.verify ? { command: recipe.verify, directory: worktree.path, variables: {} } : null;
+        const subject = { taskId: null, runId, name: `Fleet ${runs.store.find(runId).name}`, worktree, check };
+        const environment = await startingEnvironment(runs.services, call);
+        return [{ kind: "land", ...subject, into, squashes: squash, resolves: false, environment }];
+      },
+      timeout,
+    ),
+});

@@ -1,0 +1,4 @@
+// What the daemon and other features may use of landing.
+export { landAll, landingHandlers } from "./handlers.ts";
+export { LandingQueue } from "./queue.ts";
+export { statusHandlers } from "./status.ts";

@@ -1,0 +1,83 @@
+// A landing or an update, as it is stored. Each step is safe to repeat.
+import type { Landing, Verification, Worktree } from "../../contract/views.ts";
+import type { Environment } from "../../helpers/environment.ts";
+import type { Database } from "../../store/database.ts";
+import type { Check } from "../../tasks/index.ts";
+import type { RawPath } from "../../workspace/plumbing/paths.ts";
+
+const KEPT_MS = 24 * 60 * 60 * 1000;
+
+export interface Outcome extends Omit<Landing, "target"> {
+  verification?: Verification;
+  /** The tip of the worktree's branch, for one that landed. */
+  tip?: string;
+  hasMovedTarget?: true;
+}
+
+/** `base` is the target's commit that is being merged, and `before` the branch's own commit before that. */
+export type Step =
+  | { kind: "wait" }
+  | { kind: "commit" }
+  | { kind: "merge"; base: string; before: string }
+  | { kind: "resolve"; base: string; before: string; paths: RawPath[]; messageId: string }
+  | { kind: "putBack"; before: string; outcome: Outcome }
+  | { kind: "verify"; base: string; tip: string }
+  | { kind: "move"; base: string; tip: string; commit: string; verification?: Verification }
+  | { kind: "end"; outcome: Outcome };
+
+export interface Request {
+  kind: "land" | "update";
+  /** Null for a Fleet run's branch. */
+  taskId: string | null;
+  runId?: string;
+  /** The message of its commits. */
+  name: string;
+  worktree: Worktree;
+  target: string;
+  squashes?: boolean;
+  completes?: boolean;
+  resolves: boolean;
+  check: Check | null;
+  environment: Environment;
+  hookDepth: number;
+}
+
+export interface Job extends Request {
+  id: number;
+  step: Step;
+  /** How often the target moved under it. */
+  repeats: number;
+  warning?: string;
+  hasEnded?: true;
+}
+
+export class JobStore {
+  constructor(private readonly database: Database) {}
+
+  add(request: Request): Job {
+    this.database.run("DELETE FROM landings WHERE ended_at < ?", Date.now() - KEPT_MS);
+    const [id = 0] = this.database.column<number>("INSERT INTO landings (body) VALUES ('') RETURNING id");
+    return this.save({ ...request, id, step: { kind: "wait" }, repeats: 0 });
+  }
+
+  /** An ended job keeps no environment. */
+  save(job: Job): Job {
+    const body = JSON.stringify(job.hasEnded ? { ...job, environment: {} } : job);
+    this.database.run(
+      "UPDATE landings SET ended_at = ?, body = ? WHERE id = ?",
+      job.hasEnded ? Date.now() : null,
+      body,
+      job.id,
+    );
+    return job;
+  }
+
+  get(id: number): Job | undefined {
+    return this.database.document("SELECT body FROM landings WHERE id = ?", id);
+  }
+
+  /** In the order in which they were asked for. */
+  open(): Job[] {
+    return this.database.documents("SELECT body FROM landings WHERE ended_at IS NULL ORDER BY id");
+  }
+}

@@ -1,0 +1,64 @@
+// The steps that verify a merged branch, and move the target to it.
+import { join } from "node:path";
+import type { Verification } from "../../contract/views.ts";
+import { runCheck } from "../../tasks/index.ts";
+import { listed, splitAtNul } from "../../workspace/plumbing/paths.ts";
+import { moveForward, squash } from "../../workspace/target.ts";
+import type { Step } from "./job.ts";
+import { mergeAgain } from "./updating.ts";
+import { blocked, ending, headOf, type StepOf, type Work } from "./work.ts";
+
+const MOST_REPEATS = 3;
+
+/** What passed must be what lands, so the command may change no tracked file. */
+async function verifyCommit(work: Work, tip: string): Promise<Verification | undefined> {
+  const { services, job, checkout, signal } = work;
+  if (!job.check) return undefined;
+  const run = { folder: join(work.folder, String(job.repeats)), tree: await checkout.git.treeOf(tip) };
+  const result = await runCheck(services, job.check, { ...run, environment: job.environment }, signal);
+  if (result.status === "failed") return result;
+  const changed = splitAtNul(await checkout.git.raw(["diff", "--name-only", "--no-renames", "-z", tip, "--"]));
+  if (changed.length > 0) return { ...result, status: "failed", problem: `changed tracked files: ${listed(changed)}` };
+  return (await headOf(work)) === tip ? result : { ...result, status: "failed", problem: "moved the branch" };
+}
+
+export async function verifyStep(work: Work, { base, tip }: StepOf<"verify">): Promise<Step> {
+  const { job, checkout } = work;
+  const verification = await verifyCommit(work, tip);
+  if (verification?.status === "failed") {
+    const cause = `Merged with ${job.target}, it fails its verification: \`${verification.command}\` ${verification.problem}.`;
+    const advice = job.taskId
+      ? `Have it repaired with \`cockpit task send ${job.taskId}\``
+      : `Repair it in ${job.worktree.path}`;
+    return ending({ status: "verify_failed", verification, message: `${cause} ${advice}, then land again.` });
+  }
+  if (!job.squashes) return { kind: "move", base, tip, commit: tip, verification };
+  const isEmpty = (await checkout.git.treeOf(tip)) === (await checkout.git.treeOf(base));
+  return {
+    kind: "move",
+    base,
+    tip,
+    commit: isEmpty ? base : await squash(checkout, tip, base, job.name),
+    verification,
+  };
+}
+
+export async function moveStep(work: Work, { base, tip, commit, verification }: StepOf<"move">): Promise<Step> {
+  const { job, checkout } = work;
+  if (await moveForward(checkout, { branch: job.target, from: base, to: commit })) {
+    const evidence = verification ? "" : " It was not verified, as it has no command for that.";
+    const message = `Landed on ${job.target} as ${commit.slice(0, 12)}.${evidence}`;
+    return ending({
+      status: "landed",
+      commit,
+      tip,
+      verification,
+      isVerified: Boolean(verification),
+      hasMovedTarget: true,
+      message,
+    });
+  }
+  if (job.repeats === MOST_REPEATS) return ending(blocked(`${job.target} kept moving. Land again when it is quiet.`));
+  job.repeats += 1;
+  return mergeAgain(work);
+}

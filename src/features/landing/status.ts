@@ -1,0 +1,136 @@
+// `task status`: how each task's work stands to its target, and to the other tasks' work.
+import type { Call, Handlers } from "../../contract/handler.ts";
+import type { OutsideComment, Standing } from "../../contract/operations/finishing.ts";
+import { verificationOf } from "../../core/snapshot.ts";
+import { isBusy, isHeld, type OwnWorktree, type Task, type TaskId } from "../../core/task.ts";
+import { messageOf } from "../../helpers/errors.ts";
+import {
+  checkoutOf,
+  environmentOf,
+  findTask,
+  followBranch,
+  noteFiles,
+  type Services,
+  topFolderOf,
+  withPresentFiles,
+  withTaskSides,
+} from "../../tasks/index.ts";
+import { hasLanded, targetOf } from "../../workspace/branches.ts";
+import { Git } from "../../workspace/git.ts";
+import { type Checkout, openRepository } from "../../workspace/plumbing/checkout.ts";
+import { withScratchObjects } from "../../workspace/plumbing/objects.ts";
+import { shown } from "../../workspace/plumbing/paths.ts";
+import { changesBetween } from "../../workspace/plumbing/trees.ts";
+import { distanceTo } from "../../workspace/standing.ts";
+
+type Facts = Pick<
+  Standing,
+  "branch" | "target" | "ahead" | "behind" | "uncommitted" | "conflicts" | "landed" | "warning"
+> & {
+  paths: string[];
+  tree?: string;
+};
+
+const NOTHING: Facts = {
+  branch: null,
+  target: null,
+  ahead: null,
+  behind: null,
+  uncommitted: 0,
+  conflicts: [],
+  landed: null,
+  paths: [],
+};
+
+async function branchFacts(
+  scratch: Checkout,
+  { worktree, landed }: OwnWorktree,
+  head: string,
+  tree: string,
+): Promise<Facts> {
+  const { git } = scratch;
+  const target = await targetOf(git, worktree);
+  const tip = target && (await git.commitOf(`refs/heads/${target}`));
+  const uncommitted = (await changesBetween(scratch, head, tree)).length;
+  const facts = { ...NOTHING, branch: worktree.branch, target, uncommitted, tree };
+  facts.landed = uncommitted === 0 && (await hasLanded(git, worktree, head, landed?.tip));
+  if (!tip)
+    return { ...facts, warning: `Its target ${target ?? "branch"} does not exist. Land it with --into BRANCH.` };
+  const { ahead, behind, conflicts, paths } = await distanceTo(scratch, tip, { head, tree });
+  return facts.landed
+    ? { ...facts, ahead, behind }
+    : { ...facts, ahead, behind, conflicts: conflicts.map(shown), paths: paths.map(shown) };
+}
+
+async function factsOf(services: Services, task: Task, call: Call): Promise<Facts> {
+  const environment = await environmentOf(services, task, call);
+  const { workplace } = task;
+  if (workplace.kind !== "worktree") {
+    if (!topFolderOf(task)) return NOTHING;
+    return withTaskSides(services, task, environment, true, async (scratch, { from, to, tree }) => ({
+      ...NOTHING,
+      tree,
+      uncommitted: (await changesBetween(scratch, from, to)).length,
+    }));
+  }
+  const { worktree, rescueRef, landed } = workplace;
+  if (topFolderOf(task)) {
+    const checkout = await checkoutOf(task, environment);
+    return withPresentFiles(services, task, checkout, false, async (scratch, files) => {
+      await followBranch(services, task, checkout.git, files);
+      const present = { ...workplace, worktree: { ...worktree, branch: files.branch ?? worktree.branch } };
+      return branchFacts(scratch, present, files.head ?? worktree.baseCommit, files.tree);
+    });
+  }
+  // A worktree that was removed lives on in its branch and its rescue ref.
+  return withScratchObjects(await openRepository(new Git(worktree.repository, environment)), async (scratch) => {
+    const { git } = scratch;
+    const head = (await git.commitOf(`refs/heads/${worktree.branch}`)) ?? landed?.tip;
+    if (!head) return { ...NOTHING, branch: worktree.branch, warning: "Its worktree and its branch are gone." };
+    const rescued = rescueRef && (await git.commitOf(rescueRef));
+    return { ...(await branchFacts(scratch, workplace, head, await git.treeOf(rescued || head))), tree: undefined };
+  });
+}
+
+const repositoryOf = ({ workplace }: Task): string | undefined =>
+  workplace.kind === "worktree" ? workplace.worktree.repository : undefined;
+
+export const statusHandlers = (
+  services: Services,
+  outsideCommentsOf: (taskId: TaskId) => OutsideComment[],
+): Handlers<"task.status"> => ({
+  async "task.status"({ taskId }, call) {
+    const { tasks } = services.records;
+    const open = tasks.listOpen({ repositoryUnder: "/" }).reverse();
+    const asked = taskId ? [taskId].flat().map((reference) => findTask(services, reference)) : open;
+    const repositories = new Set(asked.map(repositoryOf));
+    const others = open.filter((task) => repositories.has(repositoryOf(task)));
+    const known = new Map<TaskId, Facts>();
+    for (const task of [...asked, ...others]) {
+      if (known.has(task.id)) continue;
+      call.signal.throwIfAborted();
+      const facts = await factsOf(services, task, call).catch((error) => ({ ...NOTHING, warning: messageOf(error) }));
+      known.set(task.id, facts);
+      const isUnchanged = tasks.get(task.id)?.updatedAt === task.updatedAt && !isBusy(task) && !isHeld(task);
+      if (facts.tree && isUnchanged) noteFiles(services, task.id, facts.tree);
+    }
+    function standingOf(task: Task): Standing {
+      const { paths, tree: _tree, ...facts } = known.get(task.id) ?? NOTHING;
+      const own = new Set(paths);
+      const overlaps = others
+        .filter((other) => other.id !== task.id && repositoryOf(other) === repositoryOf(task))
+        .map(({ id, name }) => ({
+          taskId: id,
+          name,
+          paths: known.get(id)?.paths.filter((path) => own.has(path)) ?? [],
+        }))
+        .filter((overlap) => overlap.paths.length > 0);
+      const pullRequest = task.pullRequest
+        ? { ...task.pullRequest, outsideComments: outsideCommentsOf(task.id) }
+        : null;
+      const verification = verificationOf(tasks.get(task.id) ?? task);
+      return { taskId: task.id, name: task.name, ...facts, overlaps, verification, pullRequest };
+    }
+    return { tasks: asked.map(standingOf) };
+  },
+});

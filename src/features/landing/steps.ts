@@ -1,0 +1,78 @@
+// Takes a job from one step to the next.
+import { CockpitError } from "../../contract/errors.ts";
+import { MARK_VARIABLE } from "../../helpers/environment.ts";
+import { messageOf } from "../../helpers/errors.ts";
+import { unhandled } from "../../helpers/unhandled.ts";
+import { markOf } from "../../keeper/process-tree.ts";
+import { isFolder } from "../../workspace/folders.ts";
+import { Git } from "../../workspace/git.ts";
+import { type Checkout, openCheckout } from "../../workspace/plumbing/checkout.ts";
+import type { Outcome, Step } from "./job.ts";
+import { moveStep, verifyStep } from "./landing.ts";
+import { commitStep, landedAlready, mergeStep, resolveStep, undoMerge } from "./updating.ts";
+import { blocked, ending, type Work } from "./work.ts";
+
+export type GitStep = Exclude<Step, { kind: "wait" | "end" }>;
+/** The worktree is opened by the first step that needs it. */
+export type Setting = Omit<Work, "checkout"> & Partial<Work>;
+
+/** A completed task has no worktree any more, and may have landed before. */
+async function withoutWorktree(setting: Setting): Promise<Outcome> {
+  const { worktree, environment, taskId, kind } = setting.job;
+  const git = new Git(worktree.repository, environment).withoutHooks();
+  const workplace = taskId ? setting.services.records.tasks.get(taskId)?.workplace : undefined;
+  const own = workplace?.kind === "worktree" ? workplace : undefined;
+  const tip = (await git.commitOf(`refs/heads/${worktree.branch}`)) ?? own?.landed?.tip;
+  const outcome = kind === "land" && tip && !own?.rescueRef && (await landedAlready(setting, git, tip));
+  const advice = taskId ? `Run \`cockpit task resume ${taskId}\` first.` : `Merge ${worktree.branch} by hand.`;
+  return outcome || blocked(`Its worktree ${worktree.path} is gone. ${advice}`);
+}
+
+async function openWorktree({ job, folder }: Setting): Promise<Checkout> {
+  const checkout = await openCheckout(new Git(job.worktree.path, job.environment));
+  return { ...checkout, usersGit: checkout.usersGit.with({ [MARK_VARIABLE]: markOf(folder) }) };
+}
+
+async function perform(work: Work, step: GitStep): Promise<Step> {
+  // The target may have moved already, and a worktree must be put back, so a cancel does not stop those two steps.
+  if (step.kind !== "putBack" && step.kind !== "move") work.signal.throwIfAborted();
+  switch (step.kind) {
+    case "commit":
+      return commitStep(work);
+    case "merge":
+      return mergeStep(work, step);
+    case "resolve":
+      return resolveStep(work, step);
+    case "putBack":
+      await undoMerge(work, step.before);
+      return ending(step.outcome);
+    case "verify":
+      return verifyStep(work, step);
+    case "move":
+      return moveStep(work, step);
+    default:
+      return unhandled(step);
+  }
+}
+
+function afterFailure({ job, signal }: Setting, step: GitStep, error: unknown): Step {
+  const cause = messageOf(signal.aborted && step.kind !== "putBack" ? signal.reason : error);
+  const status = error instanceof CockpitError && error.code === "unresolved_conflicts" ? "conflicts" : "blocked";
+  const outcome: Outcome = { status, message: `${cause}\n${job.target} is as it was. Try again afterwards.` };
+  if (step.kind === "merge") return { kind: "putBack", before: step.before, outcome };
+  if (step.kind !== "putBack")
+    return ending({ ...outcome, verification: step.kind === "move" ? step.verification : undefined });
+  return ending(blocked(`A merge is still open in ${job.worktree.path}: ${cause} Run \`git merge --abort\` there.`));
+}
+
+/** It throws only when the store cannot be used. */
+export async function takeStep(setting: Setting, step: GitStep): Promise<Step> {
+  try {
+    if (!isFolder(setting.job.worktree.path)) return ending(await withoutWorktree(setting));
+    setting.checkout ??= await openWorktree(setting);
+    return await perform({ ...setting, checkout: setting.checkout }, step);
+  } catch (error) {
+    if (error instanceof CockpitError && error.code === "storage_error") throw error;
+    return afterFailure(setting, step, error);
+  }
+}

@@ -1,0 +1,153 @@
+// The steps that bring a worktree's branch up to date with its target.
+import { randomUUID } from "node:crypto";
+import { CockpitError, invalidArgument } from "../../contract/errors.ts";
+import { askToResolve, canResolveConflicts } from "../../core/landing.ts";
+import { joinSentences } from "../../helpers/text.ts";
+import { checkpointFolderOf, followBranch, takeCheckpoint, transact } from "../../tasks/index.ts";
+import { checkoutLock, commitFiles } from "../../workspace/commit.ts";
+import { markedIn } from "../../workspace/conflicts.ts";
+import { readFiles } from "../../workspace/files.ts";
+import { type Git, withRetries } from "../../workspace/git.ts";
+import { joinSquashed, mergeIn, putBack } from "../../workspace/merge.ts";
+import { operationIn } from "../../workspace/plumbing/checkout.ts";
+import { withScratchObjects } from "../../workspace/plumbing/objects.ts";
+import { listed, type RawPath, shown } from "../../workspace/plumbing/paths.ts";
+import type { Outcome, Step } from "./job.ts";
+import { blocked, ending, headOf, type StepOf, taskOf, type Work } from "./work.ts";
+
+export async function tipOf(git: Git, target: string): Promise<string> {
+  const tip = await git.commitOf(`refs/heads/${target}`);
+  if (tip) return tip;
+  throw invalidArgument(`The target branch ${target} does not exist. Make it again, or land with --into BRANCH.`);
+}
+
+/** This also concludes a merge whose files are resolved. */
+async function commitAll(work: Work, message: string): Promise<string> {
+  const { services, job, checkout } = work;
+  const { commit, branch, committed, warnings } = await checkoutLock.hold(checkout.git.folder, () =>
+    withScratchObjects(checkout, async (scratch) => {
+      const files = await readFiles(scratch, { home: services.paths.root, includesLargeFiles: true });
+      if (files.branch === job.target)
+        throw invalidArgument(`The worktree is on ${job.target} itself. Give it a branch.`);
+      return commitFiles(scratch, files, files.operation === "merge" ? mergeMessage(work) : message);
+    }),
+  );
+  // The first warning would only say that there was nothing to commit.
+  job.warning ??= joinSentences(...warnings.slice(committed ? 0 : 1));
+  const task = taskOf(work);
+  if (task) await followBranch(services, task, checkout.git, { head: commit, branch });
+  return commit;
+}
+
+const mergeMessage = ({ job }: Work): string => `Merge ${job.target} into ${job.worktree.branch}`;
+
+function earlierLanding(work: Pick<Work, "services" | "job">): { tip: string; commit: string } | undefined {
+  const workplace = taskOf(work)?.workplace;
+  return workplace?.kind === "worktree" ? workplace.landed : undefined;
+}
+
+/** The outcome for work that the target has already, if it has. */
+export async function landedAlready(
+  work: Pick<Work, "services" | "job">,
+  git: Git,
+  tip: string,
+): Promise<Outcome | undefined> {
+  const base = await tipOf(git, work.job.target);
+  const earlier = earlierLanding(work);
+  const commit = earlier?.tip === tip && (await git.isAncestor(earlier.commit, base)) ? earlier.commit : tip;
+  if (commit === tip && !(await git.isAncestor(tip, base))) return undefined;
+  return { status: "landed", commit, tip, message: `${work.job.target} has this work already.` };
+}
+
+export const mergeAgain = async (work: Work): Promise<Step> => ({
+  kind: "merge",
+  base: await tipOf(work.checkout.git, work.job.target),
+  before: await headOf(work),
+});
+
+export async function commitStep(work: Work): Promise<Step> {
+  const tip = await commitAll(work, work.job.name);
+  const outcome = work.job.kind === "land" && (await landedAlready(work, work.checkout.git, tip));
+  return outcome ? ending(outcome) : mergeAgain(work);
+}
+
+async function afterMerge(work: Work, base: string): Promise<Step> {
+  const { kind, target } = work.job;
+  const tip = await headOf(work);
+  if (kind === "land") return { kind: "verify", base, tip };
+  return ending({ status: "updated", commit: tip, message: `The branch is up to date with ${target}.` });
+}
+
+function conflicted({ job }: Work, paths: RawPath[], why: string): Outcome {
+  const message = `It conflicts with ${job.target} in ${listed(paths)}. ${why} The worktree is as it was before the merge.`;
+  const advice = `To resolve them by hand, run \`git merge ${job.target}\` in ${job.worktree.path}.`;
+  return { status: "conflicts", conflicts: paths.map(shown), message: `${message} ${advice}` };
+}
+
+/** Takes the worktree back to a commit. A task's files are stored first, as an agent or a person may have edited them. */
+export async function undoMerge(work: Work, before: string): Promise<void> {
+  const { services, checkout } = work;
+  const task = taskOf(work);
+  if (!operationIn(checkout) && (await headOf(work)) === before) return;
+  if (!task) return void (await withRetries(() => checkout.git.run("reset", "--quiet", "--merge", before)));
+  const [stored] = await takeCheckpoint(services, task, checkout);
+  services.records.history.saveLatest(task.id, stored);
+  await withRetries(() => putBack(checkpointFolderOf(services, task.id).open(checkout), stored, before));
+}
+
+export async function mergeStep(work: Work, { base, before }: StepOf<"merge">): Promise<Step> {
+  const { job, checkout } = work;
+  // An earlier daemon began this merge.
+  if (operationIn(checkout) === "merge") await undoMerge(work, before);
+  const earlier = earlierLanding(work);
+  if (earlier) await joinSquashed(checkout, earlier, base);
+  const paths = await mergeIn(checkout, base, mergeMessage(work));
+  if (paths.length === 0) return afterMerge(work, base);
+  if (job.resolves) return { kind: "resolve", base, before, paths, messageId: randomUUID() };
+  return { kind: "putBack", before, outcome: conflicted(work, paths, "No agent was asked to resolve that.") };
+}
+
+const resolveRequest = (target: string, paths: RawPath[]): string =>
+  `Cockpit is merging ${target} into your branch, and these files conflict:\n\n${paths.map((path) => `- ${shown(path)}`).join("\n")}\n\n` +
+  "Edit each so that it keeps what both sides meant, and remove every conflict marker. Where one side deleted a file, " +
+  "delete it or edit it. Do not commit or abort the merge: Cockpit concludes it when you end your turn.";
+
+/** Sends the message unless it has been sent. False if the agent cannot take it. */
+function askAgent({ services, job }: Work, taskId: string, { paths, messageId }: StepOf<"resolve">): boolean {
+  const { messages } = services.records;
+  return transact(services, (transaction) => {
+    if (messages.outcome(taskId, messageId) !== undefined) return true;
+    if (!canResolveConflicts(transaction.task(taskId))) return false;
+    messages.add(taskId, messageId, { text: resolveRequest(job.target, paths), media: [] });
+    transaction.apply(taskId, (change) => askToResolve(change, messageId));
+    return true;
+  });
+}
+
+export async function resolveStep(work: Work, step: StepOf<"resolve">): Promise<Step> {
+  const { services, job, checkout, signal } = work;
+  const { base, before, paths, messageId } = step;
+  const { messages, reports } = services.records;
+  const giveUp = (why: string): Step => ({ kind: "putBack", before, outcome: conflicted(work, paths, why) });
+  const { taskId } = job;
+  if (!taskId || !askAgent(work, taskId, step)) return giveUp("The task has no agent that could resolve that now.");
+  const seq = await services.notifier.until([taskId], () => messages.outcome(taskId, messageId) ?? undefined, {
+    signal,
+  });
+  const report = typeof seq === "number" ? reports.get(taskId, seq) : null;
+  if (["approval", "question", "usage_limit"].includes(report?.stopReason ?? "")) {
+    const cause = report?.stopReason === "usage_limit" ? "has reached a usage limit" : "waits for you";
+    const outcome = blocked(`The agent ${cause} while it resolves conflicts. Try again when its turn has ended.`);
+    return ending({ ...outcome, conflicts: paths.map(shown) });
+  }
+  if (report?.stopReason !== "turn_ended" || report.cancelled) return giveUp("The agent's turn was cut short.");
+  try {
+    const tip = await commitAll(work, mergeMessage(work));
+    const isResolved =
+      (await checkout.git.isAncestor(base, tip)) && (await markedIn(checkout, tip, paths)).length === 0;
+    if (isResolved) return afterMerge(work, base);
+  } catch (error) {
+    if (!(error instanceof CockpitError) || error.code !== "unresolved_conflicts") throw error;
+  }
+  return giveUp(`The agent did not resolve that; what it tried is in turn ${report.turn}.`);
+}

@@ -1,0 +1,26 @@
+// What the steps of one job work with.
+import type { Task } from "../../core/task.ts";
+import type { Services } from "../../tasks/index.ts";
+import type { Checkout } from "../../workspace/plumbing/checkout.ts";
+import type { Job, Outcome, Step } from "./job.ts";
+
+export interface Work {
+  services: Services;
+  job: Job;
+  /** The job's own folder, for its verifications. */
+  folder: string;
+  /** The worktree. What its user's git starts, such as a hook, is ended by a cancel. */
+  checkout: Checkout;
+  signal: AbortSignal;
+}
+
+export type StepOf<Kind extends Step["kind"]> = Extract<Step, { kind: Kind }>;
+
+export const taskOf = ({ services, job }: Pick<Work, "services" | "job">): Task | undefined =>
+  job.taskId ? services.records.tasks.get(job.taskId) : undefined;
+
+export const ending = (outcome: Outcome): Step => ({ kind: "end", outcome });
+
+export const blocked = (message: string): Outcome => ({ status: "blocked", message });
+
+export const headOf = ({ checkout }: Work): Promise<string> => checkout.git.run("rev-parse", "HEAD");

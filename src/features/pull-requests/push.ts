@@ -1,0 +1,45 @@
+import { invalidArgument } from "../../contract/errors.ts";
+import { refuseBusy } from "../../core/refusals.ts";
+import type { Task } from "../../core/task.ts";
+import type { Environment } from "../../helpers/environment.ts";
+import { commitWork, type Services } from "../../tasks/index.ts";
+import { targetOf } from "../../workspace/branches.ts";
+import { requireFolder } from "../../workspace/folders.ts";
+import { Git } from "../../workspace/git.ts";
+import { push, pushRemoteOf } from "../../workspace/remotes.ts";
+
+/** A push may wait for ever on a host that does not answer. */
+const PUSH_MS = 10 * 60 * 1000;
+
+export interface Pushed {
+  remote: string;
+  branch: string;
+  commit: string;
+  target: string | null;
+  warnings: (string | undefined)[];
+}
+
+/** With `expect`, it refuses unless the files are that tree. */
+export async function pushWork(
+  services: Services,
+  task: Task,
+  environment: Environment,
+  expect?: string,
+): Promise<Pushed> {
+  const { id, workplace } = task;
+  if (workplace.kind !== "worktree")
+    throw invalidArgument(`Task ${id} has no worktree, and so no branch of its own. Push with git.`);
+  refuseBusy(task);
+  const { worktree } = workplace;
+  const git = new Git(requireFolder(worktree.path, `Run \`cockpit task resume ${id}\` first.`), environment);
+  const [branch, target] = await Promise.all([git.branch(), targetOf(git, worktree)]);
+  if (!branch || branch === target) {
+    throw invalidArgument(
+      `${worktree.path} is on ${branch ? "its target" : "no branch"}. Give it a branch with \`git switch -c\`.`,
+    );
+  }
+  const remote = await pushRemoteOf(git, branch, target);
+  const { commit, committed, warnings } = await commitWork(services, task, environment, { expect });
+  await push(git.until(AbortSignal.timeout(PUSH_MS)), remote, branch);
+  return { remote, branch, commit, target, warnings: warnings.slice(committed ? 0 : 1) };
+}

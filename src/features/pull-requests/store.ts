@@ -1,0 +1,56 @@
+import type { OutsideComment } from "../../contract/operations/finishing.ts";
+import type { PullRequest } from "../../contract/views.ts";
+import type { TaskId } from "../../core/task.ts";
+import type { Database } from "../../store/database.ts";
+import type { Transaction } from "../../tasks/index.ts";
+import type { Repository } from "./github.ts";
+import type { Pull } from "./news.ts";
+
+/** What following a pull request has to remember. What users see of it is on the task. */
+export interface Watch {
+  repository: Repository;
+  /** The commit that Cockpit last pushed. */
+  pushed: string;
+  /** The checks and comments that have been passed on or shown. */
+  seen: string[];
+  outsideComments: OutsideComment[];
+  /** The message of a round whose result is not pushed yet. */
+  messageId?: string;
+  /** The end of a rate limit. */
+  notBefore?: number;
+}
+
+export class WatchStore {
+  constructor(private readonly database: Database) {}
+
+  get(taskId: TaskId): Watch | undefined {
+    return this.database.document("SELECT body FROM pull_requests WHERE task_id = ?", taskId);
+  }
+
+  save(taskId: TaskId, watch: Watch): void {
+    this.database.run("REPLACE INTO pull_requests SELECT id, ? FROM tasks WHERE id = ?", JSON.stringify(watch), taskId);
+  }
+
+  followedIds(): TaskId[] {
+    return this.database.column(
+      `SELECT id FROM pull_requests CROSS JOIN tasks ON id = task_id
+       WHERE status != 'completed' AND state ->> '$.pullRequest.isFollowed'`,
+    );
+  }
+}
+
+export function changePullRequest(transaction: Transaction, taskId: TaskId, changes: Partial<PullRequest>): void {
+  const before = transaction.peek(taskId)?.pullRequest;
+  const isNews = Object.entries(changes).some(([name, value]) => before?.[name as keyof PullRequest] !== value);
+  if (before && isNews) transaction.update(taskId, { pullRequest: { ...before, ...changes } });
+}
+
+/** A merge counts as a landing of `tip`. */
+export function recordState(transaction: Transaction, taskId: TaskId, found: Pull, tip: string): void {
+  const { state, merged_at: mergedAt, merge_commit_sha: commit } = found;
+  if (state === "open") return changePullRequest(transaction, taskId, { state });
+  changePullRequest(transaction, taskId, { state: mergedAt ? "merged" : state, isFollowed: false, problem: null });
+  const workplace = transaction.peek(taskId)?.workplace;
+  if (!mergedAt || workplace?.kind !== "worktree") return;
+  transaction.update(taskId, { workplace: { ...workplace, landed: { tip, commit: commit ?? tip } } });
+}

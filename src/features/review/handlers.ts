@@ -1,0 +1,68 @@
+// Comments on lines of a task's diff. They are drafts here until they go to the agent together.
+import { randomUUID } from "node:crypto";
+import { CockpitError, invalidArgument } from "../../contract/errors.ts";
+import type { Call, Handlers } from "../../contract/handler.ts";
+import { limits } from "../../contract/limits.ts";
+import type { LineComment } from "../../contract/operations/finishing.ts";
+import type { TaskId } from "../../core/task.ts";
+import { fenced } from "../../helpers/text.ts";
+import { answerFor, findTask, type Services, sendMessage, transact } from "../../tasks/index.ts";
+
+function describe({ path, side, firstLine, lastLine, code, text }: LineComment): string {
+  const lines = firstLine === lastLine ? `line ${firstLine}` : `lines ${firstLine} to ${lastLine}`;
+  return `${path}, ${lines}${side === "old" ? " before your change" : ""}:\n${fenced(code)}\n${text}`;
+}
+
+const inOrder = (one: LineComment, other: LineComment): number =>
+  one.path.localeCompare(other.path) || one.firstLine - other.firstLine;
+
+const messageWith = (comments: LineComment[]): string =>
+  ["Please deal with these review comments on your changes.", ...comments.toSorted(inOrder).map(describe)].join("\n\n");
+
+export function reviewHandlers(services: Services): Handlers<`review.${"list" | "add" | "change" | "send"}`> {
+  const { database } = services.records;
+  const read = (id: TaskId): LineComment[] =>
+    database.document("SELECT body FROM review_drafts WHERE task_id = ?", id) ?? [];
+  const save = (id: TaskId, comments: LineComment[]): void =>
+    database.run("REPLACE INTO review_drafts VALUES (?, ?)", id, JSON.stringify(comments));
+  function change(
+    call: Call,
+    reference: string,
+    edit: (comments: LineComment[]) => LineComment[],
+  ): { comments: LineComment[] } {
+    const { id } = findTask(services, reference);
+    call.once(() => save(id, edit(read(id))));
+    return { comments: read(id) };
+  }
+  return {
+    "review.list": ({ taskId }) => ({ comments: read(findTask(services, taskId).id) }),
+    "review.add": ({ taskId, ...comment }, call) =>
+      change(call, taskId, (comments) => {
+        if (comment.lastLine < comment.firstLine) throw invalidArgument("lastLine is before firstLine. Swap them.");
+        if (comments.length < limits.reviewComments) return [...comments, { id: randomUUID(), ...comment }];
+        throw new CockpitError(
+          "input_too_large",
+          `A review holds ${limits.reviewComments} comments. Send these first.`,
+        );
+      }),
+    "review.change": ({ taskId, commentId, text }, call) =>
+      change(call, taskId, (comments) => {
+        if (text && !comments.some(({ id }) => id === commentId))
+          throw invalidArgument("That comment was sent or deleted. Write a new one.");
+        return comments.flatMap((one) => (one.id !== commentId ? one : text ? { ...one, text } : []));
+      }),
+    "review.send"({ taskId }, call) {
+      const { id } = findTask(services, taskId);
+      const { messageId, warning } = call.once(() =>
+        transact(services, (transaction) => {
+          const comments = read(id);
+          if (comments.length === 0) throw invalidArgument("There is no comment to send. Write one first.");
+          const message = { id: randomUUID(), text: messageWith(comments), media: [] };
+          save(id, []);
+          return { messageId: message.id, ...sendMessage(transaction, call.origin, id, message) };
+        }),
+      );
+      return { ...answerFor(findTask(services, id), warning), messageId };
+    },
+  };
+}

@@ -1,0 +1,28 @@
+import { CockpitError, invalidArgument } from "../../contract/errors.ts";
+import type { UiMode } from "../../contract/views.ts";
+import type { Scripts } from "../../core/task.ts";
+import type { Recipe } from "../../workspace/worktrees.ts";
+import type { Fork } from "./fork.ts";
+import type { CreateInput } from "./input.ts";
+
+const DEFAULT_REPAIRS = 2;
+
+function scriptsIn(recipe: Recipe | undefined): Scripts {
+  const { verify, run = null, teardown = null } = recipe ?? {};
+  return { verify: verify ? { command: verify, isFromRecipe: true, repairs: DEFAULT_REPAIRS } : null, run, teardown };
+}
+
+/** A fork that takes its source's files takes its commands too. */
+export function scriptsFor(input: CreateInput, uiMode: UiMode, recipe: Recipe | undefined, fork: Fork | null): Scripts {
+  const { verify: command, noVerify, verifyAttempts } = input;
+  if (command && noVerify) throw invalidArgument("--verify and --no-verify conflict. Give one of them.");
+  if (command && uiMode === "terminal") {
+    throw new CockpitError("unsupported", "--verify needs an agent's turns, and a terminal has none. Leave it out.");
+  }
+  const given =
+    (fork?.checkpoint && fork.source.workplace.kind === "worktree" && fork.source.scripts) || scriptsIn(recipe);
+  const verify = command ? { command, isFromRecipe: false, repairs: DEFAULT_REPAIRS } : !noVerify && given.verify;
+  if (!verify && verifyAttempts)
+    throw invalidArgument("--verify-attempts needs a command to verify with. Add --verify.");
+  return { ...given, verify: verify ? { ...verify, repairs: verifyAttempts ?? verify.repairs } : null };
+}

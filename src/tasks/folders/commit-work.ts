@@ -1,0 +1,40 @@
+import { CockpitError } from "../../contract/errors.ts";
+import { refuseCompleted } from "../../core/refusals.ts";
+import type { Task } from "../../core/task.ts";
+import type { Environment } from "../../helpers/environment.ts";
+import { type Committed, checkoutLock, commitFiles } from "../../workspace/commit.ts";
+import { isFolder } from "../../workspace/folders.ts";
+import { withPresentFiles } from "../checkpoints/compare.ts";
+import { checkoutOf } from "../checkpoints/place.ts";
+import { startOf } from "../checkpoints/start.ts";
+import { followBranch } from "../checkpoints/take.ts";
+import type { Context } from "../context.ts";
+import { withMarkedHooks } from "./commit-hooks.ts";
+
+/** With `expect`, it refuses unless the files are that tree. */
+export async function commitWork(
+  context: Context,
+  task: Task,
+  environment: Environment,
+  { message = task.name, expect }: { message?: string; expect?: string } = {},
+): Promise<Committed> {
+  if (!isFolder(task.directory)) refuseCompleted(task);
+  const checkout = await checkoutOf(task, environment);
+  return checkoutLock.hold(checkout.git.folder, () =>
+    // A diff leaves large files out, so a commit of exactly what it showed must too.
+    withPresentFiles(context, task, checkout, expect === undefined, async (scratch, files) => {
+      if (expect !== undefined && expect !== files.tree) {
+        throw new CockpitError(
+          "changes_moved",
+          `The files of task ${task.id} are no longer those of ${expect}. Look at \`cockpit task diff ${task.id}\` again.`,
+        );
+      }
+      const start = await startOf(context, task, scratch, files);
+      const { warnings, ...committed } = await withMarkedHooks(context, task.id, scratch, (marked) =>
+        commitFiles(marked, files, message, start?.state),
+      );
+      await followBranch(context, task, checkout.git, { head: committed.commit, branch: committed.branch });
+      return { ...committed, warnings: [...warnings, start?.warning] };
+    }),
+  );
+}

@@ -1,0 +1,64 @@
+import { randomUUID } from "node:crypto";
+import { CockpitError } from "../../contract/errors.ts";
+import type { Call, Handlers } from "../../contract/handler.ts";
+import { PORT_VARIABLE, urlOfPort } from "../../contract/ports.ts";
+import { refuseCompleted } from "../../core/refusals.ts";
+import type { TaskId } from "../../core/task.ts";
+import { KeyedLock } from "../../helpers/keyed-lock.ts";
+import { transact } from "../commit/transaction.ts";
+import { createTask } from "../creation/create.ts";
+import { environmentOf } from "../environment.ts";
+import { findTask } from "../find.ts";
+import { stopServer } from "../folders/clean-up.ts";
+import type { Services } from "../services.ts";
+import { answerFor } from "./common.ts";
+
+const serverLock = new KeyedLock();
+
+async function stop(services: Services, call: Call, id: TaskId): Promise<null> {
+  const { serverTaskId } = findTask(services, id);
+  transact(services, (transaction) => stopServer(transaction, id));
+  if (serverTaskId) await services.supervisor.settled([serverTaskId], call.signal);
+  return null;
+}
+
+/** Returns its URL. */
+async function start(services: Services, call: Call, id: TaskId): Promise<string> {
+  const task = findTask(services, id);
+  const { workplace, scripts, port, serverTaskId = "" } = task;
+  if (workplace.kind !== "worktree" || !scripts?.run || !port) {
+    throw new CockpitError(
+      "invalid_task_state",
+      `Task ${id} has nothing to serve. Put a \`run\` command in .cockpit/worktree.json, then create a task with --worktree.`,
+    );
+  }
+  refuseCompleted(task);
+  const isRunning = (services.records.tasks.get(serverTaskId)?.process.kind ?? "gone") !== "gone";
+  if (isRunning) return urlOfPort(port);
+  await stop(services, call, id);
+  // A recipe's commands are written for sh, whatever the user's shell is.
+  const environment = {
+    ...(await environmentOf(services, task, call)),
+    SHELL: "/bin/sh",
+    [PORT_VARIABLE]: String(port),
+  };
+  const createKey = call.once(() => randomUUID());
+  const server = await createTask(
+    services,
+    { origin: { kind: "person" }, environment: async () => environment },
+    { command: scripts.run, name: "Dev server", directory: workplace.worktree.path, parentTaskId: id, createKey },
+  );
+  transact(services, (transaction) => {
+    transaction.update(id, { serverTaskId: server.taskId });
+    if (transaction.task(id).phase.kind === "completed") stopServer(transaction, id);
+  });
+  return urlOfPort(port);
+}
+
+export const serveHandlers = (services: Services): Handlers<"task.serve"> => ({
+  async "task.serve"(input, call) {
+    const { id } = findTask(services, input.taskId);
+    const url = await serverLock.hold<string | null>(id, () => (input.stop ? stop : start)(services, call, id));
+    return { ...answerFor(findTask(services, id)), url };
+  },
+});

@@ -1,0 +1,51 @@
+// One run of a verification's command.
+import { stripVTControlCharacters } from "node:util";
+import type { Verification } from "../../contract/views.ts";
+import type { Task } from "../../core/task.ts";
+import type { Environment } from "../../helpers/environment.ts";
+import type { Context } from "../context.ts";
+import { taskVariables } from "../environment.ts";
+import { runScript } from "../runs/script.ts";
+
+export interface Check {
+  command: string;
+  directory: string;
+  variables: Environment;
+}
+
+/** A recipe's command is written for the top of the worktree, like its set-up. */
+export function checkOf(task: Task): Check | null {
+  const { scripts, workplace } = task;
+  if (!scripts?.verify) return null;
+  const { command, isFromRecipe } = scripts.verify;
+  const directory = isFromRecipe && workplace.kind === "worktree" ? workplace.worktree.path : task.directory;
+  return { command, directory, variables: taskVariables(task) };
+}
+
+/** A second call with the same folder attaches to the first. `tree` is the files before it. */
+export async function runCheck(
+  { paths, settings }: Context,
+  { command, directory, variables }: Check,
+  { folder, tree, environment }: { folder: string; tree: string | null; environment: Environment },
+  signal: AbortSignal,
+): Promise<Verification> {
+  const seconds = settings.getOrDefault("timeouts.verifySeconds");
+  const script = {
+    folder,
+    script: command,
+    directory,
+    environment: { ...environment, ...variables },
+    seconds,
+    sparesLeftovers: false,
+  };
+  const { exitCode, problem, output, timedOut } = await runScript(paths, script, signal);
+  return {
+    status: problem ? "failed" : "passed",
+    command,
+    exitCode,
+    problem: timedOut ? `${problem}, which is the setting timeouts.verifySeconds` : problem,
+    output: stripVTControlCharacters(output).trim(),
+    attempts: 1,
+    tree,
+  };
+}

@@ -1,0 +1,64 @@
+// Merging a target into a worktree's branch, and taking that back.
+import { CockpitError } from "../contract/errors.ts";
+import type { FileState } from "./files.ts";
+import type { Checkout } from "./plumbing/checkout.ts";
+import { listed, type RawPath, splitAtNul } from "./plumbing/paths.ts";
+import { changesBetween, isSubmodule } from "./plumbing/trees.ts";
+import { obstacleTo, restoreFiles } from "./restore.ts";
+
+/** These override any setting of the user's that would change what a merge leaves behind. */
+const PLAIN_MERGE = ["merge", "--quiet", "--ff", "--commit", "--no-squash", "--no-edit", "--no-autostash"];
+
+/** Git overwrites an ignored file without a word, and no checkpoint holds one. */
+async function refuseOverwriting(checkout: Checkout, commit: string): Promise<void> {
+  const fork = (await checkout.git.ask("merge-base", "HEAD", commit)) ?? checkout.emptyTree;
+  const brought = new Set((await changesBetween(checkout, fork, commit)).map(({ path }) => path));
+  const changes = (await changesBetween(checkout, "HEAD", commit)).filter(({ path }) => brought.has(path));
+  const tracked = new Set(changes.filter(({ before }) => before).map(({ path }) => path));
+  const added = changes.filter(({ before, after }) => !before && !isSubmodule(after));
+  const obstacles = added.flatMap(({ path }) => obstacleTo(checkout.git.folder, path, tracked) ?? []);
+  if (obstacles.length === 0) return;
+  throw new CockpitError(
+    "git_failed",
+    `The merge would overwrite files in ${checkout.git.folder} that git does not track: ${listed(obstacles)}. Move them.`,
+  );
+}
+
+/** With the user's hooks and signing. Returns the paths that conflict, and then leaves the merge open. */
+export async function mergeIn(checkout: Checkout, commit: string, message: string): Promise<RawPath[]> {
+  const { git, usersGit } = checkout;
+  if (await git.isAncestor(commit, "HEAD")) return [];
+  await refuseOverwriting(checkout, commit);
+  try {
+    await (await usersGit.withIdentity())
+      .shielded()
+      .run(...PLAIN_MERGE, "--no-rerere-autoupdate", "-m", message, commit);
+    return [];
+  } catch (error) {
+    const entries = splitAtNul(await git.raw(["ls-files", "--unmerged", "-z"]));
+    if (entries.length === 0) throw error;
+    return [...new Set(entries.map((entry) => entry.slice(entry.indexOf("\t") + 1)))];
+  }
+}
+
+/** Records that the branch already has the work of its own squashed landing, which would otherwise conflict with it. */
+export async function joinSquashed(
+  { git, usersGit }: Checkout,
+  { tip, commit }: { tip: string; commit: string },
+  base: string,
+): Promise<void> {
+  const isUnjoined = tip !== commit && (await git.isAncestor(commit, base)) && !(await git.isAncestor(commit, "HEAD"));
+  // GitHub may have squashed the work onto commits that the branch lacks.
+  const holdsAllOfIt =
+    isUnjoined && (await git.isAncestor(tip, "HEAD")) && (await git.treeOf(tip)) === (await git.treeOf(commit));
+  if (!holdsAllOfIt) return;
+  await (await usersGit.withIdentity())
+    .shielded()
+    .run(...PLAIN_MERGE, "--strategy=ours", "-m", "Merge the landed work", commit);
+}
+
+/** Gives up a merge. `stored` is a checkpoint of the present files, and nothing is changed that it does not hold. */
+export async function putBack(storing: Checkout, stored: FileState, commit: string): Promise<void> {
+  await restoreFiles(storing, await changesBetween(storing, stored.tree, commit));
+  await storing.usersGit.withoutHooks().run("reset", "--quiet", commit);
+}

@@ -1,0 +1,44 @@
+// Pushing a branch.
+import { CockpitError } from "../contract/errors.ts";
+import { messageOf } from "../helpers/errors.ts";
+import type { Git } from "./git.ts";
+
+/** The remote that a branch follows. A dot stands for the repository itself. */
+export async function upstreamRemoteOf(git: Git, branch: string | null): Promise<string | null> {
+  const remote = branch && (await git.ask("config", `branch.${branch}.remote`));
+  return remote && remote !== "." ? remote : null;
+}
+
+/** As git chooses, with the target's remote in place of the branch's own while that has none. */
+export async function pushRemoteOf(git: Git, branch: string, target: string | null): Promise<string> {
+  const all = await git.lines("remote");
+  const remote =
+    (await git.ask("config", `branch.${branch}.pushRemote`)) ??
+    (await git.ask("config", "remote.pushDefault")) ??
+    (await upstreamRemoteOf(git, branch)) ??
+    (await upstreamRemoteOf(git, target)) ??
+    (all.length === 1 ? all[0] : all.find((name) => name === "origin"));
+  if (remote) return remote;
+  throw new CockpitError(
+    "git_failed",
+    "The repository has no remote to push to. Add one with `git remote add origin URL`.",
+  );
+}
+
+/** Never by force, and only this branch, whatever the user's settings would add. */
+export async function push(git: Git, remote: string, branch: string): Promise<void> {
+  const ref = `refs/heads/${branch}`;
+  try {
+    await git
+      .with({ GIT_TERMINAL_PROMPT: "0" })
+      .run("push", "--quiet", "--no-follow-tags", "--set-upstream", "--", remote, `${ref}:${ref}`);
+  } catch (error) {
+    const cause = messageOf(error)
+      .replace(/^hint:.*\n?/gm, "")
+      .trim();
+    const advice = /fetch first|non-fast-forward/.test(cause)
+      ? `${remote} has commits on ${branch} that the worktree lacks. Run \`git pull --no-rebase ${remote} ${branch}\` there`
+      : "Mend that";
+    throw new CockpitError("git_failed", `${cause}\nThe work is committed. ${advice}, then push again.`);
+  }
+}

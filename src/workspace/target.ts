@@ -1,0 +1,107 @@
+// Moving a branch forward under a user who may be working on it.
+import { existsSync, readFileSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { CockpitError } from "../contract/errors.ts";
+import { messageOf } from "../helpers/errors.ts";
+import { holderOf } from "./branches.ts";
+import { entriesOf } from "./folders.ts";
+import { type Git, withRetries } from "./git.ts";
+import type { Checkout } from "./plumbing/checkout.ts";
+import { withScratchFolder } from "./plumbing/objects.ts";
+import { entryAt, listed, splitAtNul } from "./plumbing/paths.ts";
+import { changesBetween } from "./plumbing/trees.ts";
+
+export interface Move {
+  branch: string;
+  from: string;
+  to: string;
+}
+
+/** These detach HEAD, so git no longer counts the branch as checked out. Each file names the branch. */
+const DETACHING = {
+  "rebase-merge/head-name": "rebased",
+  "rebase-apply/head-name": "rebased",
+  BISECT_START: "bisected",
+};
+
+const blocked = (message: string): CockpitError => new CockpitError("changes_moved", message);
+
+function refuseDetached({ commonFolder }: Checkout, branch: string): void {
+  for (const folder of [commonFolder, ...entriesOf(join(commonFolder, "worktrees"))]) {
+    for (const [name, state] of Object.entries(DETACHING)) {
+      const named = existsSync(join(folder, name)) && readFileSync(join(folder, name), "utf8").trim();
+      if (named === branch || named === `refs/heads/${branch}`)
+        throw blocked(`${branch} is being ${state}. Finish that.`);
+    }
+  }
+}
+
+/** Git guards every uncommitted change but a deletion: it would write the file again. */
+async function refuseUndeleting(checkout: Checkout, holder: Git, { from, to }: Move): Promise<void> {
+  const changes = await changesBetween(checkout, from, to);
+  const missing = changes.filter(({ path, before, after }) => before && after && !entryAt(holder.folder, path));
+  if (missing.length === 0) return;
+  // A sparse checkout lacks files that are not deleted.
+  const deleted = splitAtNul(await holder.raw(["diff-files", "--name-only", "--diff-filter=D", "-z"]));
+  const paths = missing.map(({ path }) => path).filter((path) => deleted.includes(path));
+  if (paths.length > 0)
+    throw blocked(`It changes files that you deleted in ${holder.folder}: ${listed(paths)}. Commit or restore them.`);
+}
+
+async function tryToMove(checkout: Checkout, move: Move): Promise<boolean> {
+  const { git } = checkout;
+  const { branch, from, to } = move;
+  const ref = `refs/heads/${branch}`;
+  if ((await git.commitOf(ref)) !== from) return git.isAncestor(to, ref);
+  refuseDetached(checkout, branch);
+  const folder = await holderOf(git, branch);
+  if (!folder || !existsSync(join(folder, ".git"))) {
+    await git.run("update-ref", "-m", "cockpit: land", ref, to, from);
+    return true;
+  }
+  const holder = git.in(folder).with({ GIT_REFLOG_ACTION: "cockpit: land" });
+  await refuseUndeleting(checkout, holder, move);
+  // One git command moves the files and the ref, so it finishes even if the daemon dies.
+  const flags = [
+    "--quiet",
+    "--ff-only",
+    "--no-squash",
+    "--no-autostash",
+    "--no-overwrite-ignore",
+    "--no-verify-signatures",
+  ];
+  await holder
+    .shielded()
+    .run("merge", ...flags, to)
+    .catch((error: unknown) => {
+      const paths = [...messageOf(error).matchAll(/^\t(.+)/gm)].map(([, path]) => path);
+      if (paths.length === 0) throw error;
+      throw blocked(
+        `It would touch your uncommitted or ignored files in ${folder}: ${paths.join(", ")}. Commit, stash or move them.`,
+      );
+    });
+  return git.isAncestor(to, ref);
+}
+
+/** Safe to repeat. False if someone else has moved the branch, which then stays as it is. */
+export const moveForward = (checkout: Checkout, move: Move): Promise<boolean> =>
+  withRetries(() => tryToMove(checkout, move));
+
+/** One commit on `base` with the files of `tip`. The user's commit-msg hook and signing apply. */
+export async function squash({ usersGit }: Checkout, tip: string, base: string, message: string): Promise<string> {
+  const author = await usersGit.withIdentity();
+  const signing = (await author.ask("config", "--type=bool", "commit.gpgSign")) === "true" ? ["-S"] : [];
+  return withScratchFolder(async (folder) => {
+    const file = join(folder, "message");
+    writeFileSync(file, `${message}\n`);
+    await author.run("hook", "run", "--ignore-missing", "commit-msg", "--", file);
+    return author.run("commit-tree", ...signing, "-p", base, "-F", file, `${tip}^{tree}`);
+  });
+}
+
+/** Unless it has moved on, or is checked out. Returns whether it is gone. */
+export async function deleteBranch(git: Git, branch: string, tip: string): Promise<boolean> {
+  const ref = `refs/heads/${branch}`;
+  if (!(await holderOf(git, branch))) await git.ask("update-ref", "-d", ref, tip);
+  return (await git.commitOf(ref)) === null;
+}
