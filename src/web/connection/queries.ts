@@ -14,6 +14,8 @@ interface Options {
   /** For what changes without an event, such as files. */
   refetchInterval?: number | false;
   staleTime?: number;
+  /** If false, it only shows the answer to what another component asks. */
+  enabled?: boolean;
 }
 
 /** With a null input, no request is made. */

@@ -13,6 +13,11 @@ function refreshAround({ taskId, task }: TaskEvent): void {
   const before = useTasks.getState().byId.get(taskId);
   const hasMoved = !task || before?.status !== task.status || before.latestReportSeq !== task.latestReportSeq;
   for (const name of hasMoved ? (["task"] as const) : CHANGE_WHILE_IDLE) refresh(name, taskId);
+  const hasNews =
+    hasMoved ||
+    before.landing?.status !== task.landing?.status ||
+    before.pullRequest?.state !== task.pullRequest?.state;
+  if (hasNews && (task ?? before)?.worktree) refresh("task.status");
   if (hasMoved && task?.fleetRunId) refresh("fleet.status");
   if (hasMoved ? !task || task.parentMasterId : before?.parentMasterId !== task.parentMasterId) refresh("task.list");
   if (!before?.hasPendingAsk !== !task?.hasPendingAsk) refresh("ask");

@@ -17,17 +17,20 @@ import { Section } from "../ui/page.tsx";
 import { Failure, Loaded } from "../ui/states.tsx";
 import { StateBadge } from "../ui/status.tsx";
 import { Prose } from "../ui/text.tsx";
+import { tell } from "../ui/toasts.tsx";
 import { formatTime, t } from "../words/index.ts";
 import { Graph, stateOfNode } from "./graph.tsx";
 import { draw } from "./layout.ts";
 
+/** A run has no field that would say how its landing ended, so the answer is waited for. */
+const LANDING_SECONDS = 3 * 60 * 60;
 const LAST_EVENTS = 50;
 const SMALLEST_ZOOM = 0.6;
 const CANVAS_MARGIN = 32;
 
 const flatten = (nodes: FleetNode[]): FleetNode[] => nodes.flatMap((node) => [node, ...flatten(node.nodes ?? [])]);
 
-function actionsFor({ id: runId, name, status, endedAt }: FleetRun): Action[] {
+function actionsFor({ id: runId, name, status, endedAt, branch }: FleetRun): Action[] {
   const stop = (): void =>
     askFor({
       title: name,
@@ -41,7 +44,14 @@ function actionsFor({ id: runId, name, status, endedAt }: FleetRun): Action[] {
     go("fleet");
     return answer;
   }
+  async function land(): Promise<unknown> {
+    const answer = await act("fleet.land", { runId, timeout: LANDING_SECONDS });
+    for (const { status, message } of answer.landings)
+      tell(message ?? t("Running"), status === "landed" ? "good" : "bad");
+    return answer;
+  }
   return offered(
+    status === "completed" && branch !== null && { label: t("Land"), run: land },
     status === "running" && { label: t("Pause"), run: () => act("fleet.pause", { runId }) },
     status === "paused" && { label: t("Resume"), run: () => act("fleet.resume", { runId }) },
     { label: t("Run again"), run: async () => go(`fleet/${(await act("fleet.rerun", { runId })).runId}`) },

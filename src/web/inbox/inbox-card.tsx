@@ -4,6 +4,7 @@ import type { Snapshot } from "../../contract/views.ts";
 import { UNTIL_EVENT, useRead } from "../connection/queries.ts";
 import { act } from "../connection/socket.ts";
 import { useTask } from "../connection/tasks.ts";
+import { LazyDelivery } from "../finishing/lazy-delivery.tsx";
 import { Composer } from "../task/composer.tsx";
 import { Button } from "../ui/button.tsx";
 import { Code } from "../ui/code.tsx";
@@ -75,7 +76,8 @@ function bodyOf(item: InboxItem): ReactNode {
     default:
       return (
         <>
-          {(item.kind === "result" || item.kind === "prompt") && <LatestReport task={item.task} />}
+          {["result", "prompt", "unverified"].includes(item.kind) && <LatestReport task={item.task} />}
+          <LazyDelivery task={item.task} />
           <Stoppage task={item.task} />
           {item.task.readyForNextPrompt && <Composer task={item.task} />}
         </>

@@ -106,6 +106,7 @@ export function planOf(offer: Offer, values: Values): Plan {
   const more = [
     { name: "name", label: t("Name"), maxLength: limits.nameCharacters },
     ...when(hasScreen, screen),
+    ...when(can("plan"), { name: "verify", label: t("Command that must pass"), isCode: true }),
     ...when(can("account") && offer.accounts.length > 1, accountField(offer.accounts)),
     ...when(can("service-tier") && tiers.length > 0, {
       name: "serviceTier",

@@ -8,6 +8,8 @@ export const eventPhrases: Record<HookEventName, Phrase> = {
   "task.waiting": "A task waits",
   "task.error": "A task fails",
   "task.completed": "A task is completed",
+  "task.verification_failed": "A verification fails",
+  "task.landed": "A task lands",
   "ask.created": "An Ask is made",
   "ask.resolved": "An Ask is resolved",
   "fleet.run.started": "A Fleet run starts",

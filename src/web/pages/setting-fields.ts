@@ -25,6 +25,8 @@ export function settingSections(
         { name: "timeouts.startSeconds", label: t("Wait for a start (s)"), kind: "number" },
         { name: "timeouts.cancelSeconds", label: t("Wait for a cancel (s)"), kind: "number" },
         { name: "timeouts.checkpointSeconds", label: t("Wait for a checkpoint (s)"), kind: "number" },
+        { name: "timeouts.verifySeconds", label: t("Wait for a verification (s)"), kind: "number" },
+        { name: "pullRequests.pollSeconds", label: t("Read a followed pull request every (s)"), kind: "number" },
         { name: "accounts.continueAfterReset", label: t("Go on when a spent quota resets"), kind: "check" },
         { name: "keepAwake", label: t("Keep the computer awake while a task runs"), kind: "check" },
       ],

@@ -1,17 +1,18 @@
 import { ChevronRight, FileDiff, GitCommitHorizontal, RefreshCw } from "lucide-react";
 import { type ReactElement, useMemo, useState } from "react";
-import { Decoration, Diff, type FileData, Hunk, parseDiff } from "react-diff-view";
-import { FileLine } from "../ui/file-list.tsx";
-import { chooseTurn, usePanel } from "./panel-state.ts";
-import "react-diff-view/style/index.css";
 import { CockpitError } from "../../contract/errors.ts";
 import type { Output } from "../../contract/operations/index.ts";
 import type { Snapshot } from "../../contract/views.ts";
 import { useRead } from "../connection/queries.ts";
+import { ReviewBar } from "../finishing/review.tsx";
 import { commit } from "../task/option-dialogs.ts";
+import { useTurns } from "../task/use-turns.ts";
 import { Button } from "../ui/button.tsx";
+import { FileLine } from "../ui/file-list.tsx";
 import { Advice, Empty, Loaded } from "../ui/states.tsx";
 import { t } from "../words/index.ts";
+import { chooseTurn, usePanel } from "./panel-state.ts";
+import { Patch } from "./patch.tsx";
 import { whileWorking } from "./while-working.ts";
 
 /** Files are shown open until this many changed lines are on the page. */
@@ -19,22 +20,17 @@ const OPEN_LINES = 600;
 
 type Changed = Output<"task.diff">["files"][number];
 
-function Patch({ patch }: { patch: string }): ReactElement {
-  const hunks = useMemo(() => parseDiff(patch).flatMap((file: FileData) => file.hunks), [patch]);
-  if (hunks.length === 0) return <p className="loading">{t("No lines of text changed.")}</p>;
-  return (
-    <Diff viewType="unified" diffType="modify" hunks={hunks}>
-      {(all) =>
-        all.flatMap((hunk) => [
-          <Decoration key={`before ${hunk.content}`}>{hunk.content}</Decoration>,
-          <Hunk key={hunk.content} hunk={hunk} />,
-        ])
-      }
-    </Diff>
-  );
-}
-
-function ChangedFile({ file, patch, startsOpen }: { file: Changed; patch: string; startsOpen: boolean }): ReactElement {
+function ChangedFile({
+  taskId,
+  file,
+  patch,
+  startsOpen,
+}: {
+  taskId: string;
+  file: Changed;
+  patch: string;
+  startsOpen: boolean;
+}): ReactElement {
   const [isOpen, setOpen] = useState(startsOpen);
   return (
     <details className="changed" open={isOpen} onToggle={({ currentTarget }) => setOpen(currentTarget.open)}>
@@ -42,7 +38,7 @@ function ChangedFile({ file, patch, startsOpen }: { file: Changed; patch: string
         <ChevronRight aria-hidden />
         <FileLine file={file} />
       </summary>
-      {isOpen && <Patch patch={patch} />}
+      {isOpen && <Patch taskId={taskId} path={file.path} patch={patch} />}
     </details>
   );
 }
@@ -57,17 +53,25 @@ function patchesIn(diff: string): string[] {
   return [...byHeading.values()];
 }
 
-function ChangedFiles({ files, diff }: Output<"task.diff">): ReactElement[] {
+function ChangedFiles({ taskId, files, diff }: Output<"task.diff">): ReactElement[] {
   const patches = useMemo(() => patchesIn(diff), [diff]);
   let lines = 0;
   return files.map((file, index) => {
     lines += (file.additions ?? 0) + (file.deletions ?? 0);
-    return <ChangedFile key={file.path} file={file} patch={patches[index] ?? ""} startsOpen={lines <= OPEN_LINES} />;
+    return (
+      <ChangedFile
+        key={file.path}
+        taskId={taskId}
+        file={file}
+        patch={patches[index] ?? ""}
+        startsOpen={lines <= OPEN_LINES}
+      />
+    );
   });
 }
 
 function TurnPicker({ taskId, turn }: { taskId: string; turn: string }): ReactElement {
-  const turns = useRead("task.turns", { taskId }).data?.turns.filter(({ hasCheckpoint }) => hasCheckpoint) ?? [];
+  const turns = useTurns(taskId)?.turns.filter(({ hasCheckpoint }) => hasCheckpoint) ?? [];
   return (
     <select
       className="grow"
@@ -129,6 +133,7 @@ export default function Changes({ task }: { task: Snapshot }): ReactElement {
           </>
         )}
       </Loaded>
+      <ReviewBar taskId={task.id} />
     </>
   );
 }

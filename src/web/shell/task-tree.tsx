@@ -5,6 +5,7 @@ import type { FleetRunSummary } from "../../contract/operations/fleet-views.ts";
 import type { Project, Snapshot } from "../../contract/views.ts";
 import { UNTIL_EVENT, useRead } from "../connection/queries.ts";
 import { useMoreTasks, useTasks } from "../connection/tasks.ts";
+import { StandingMarks } from "../finishing/standing.tsx";
 import { useMarks } from "../inbox/items.ts";
 import { Button } from "../ui/button.tsx";
 import { Loading } from "../ui/states.tsx";
@@ -96,6 +97,7 @@ export function TaskTree(): ReactElement {
         >
           <StateIcon state={stateOfTask(row.task, marks?.[row.task.id])} />
           <span className="clip grow">{row.task.name}</span>
+          {row.task.worktree && <StandingMarks task={row.task} />}
           {!row.hasChildren && <small>{row.task.agentType}</small>}
         </a>
         {row.hasChildren && (

@@ -67,7 +67,13 @@ export function Command({ item: { data }, isFound }: { item: ItemOfKind<"command
     <Fold
       title={<code>{command}</code>}
       status={status}
-      remark={exitCode ? t("Exit code {code}", { code: exitCode }) : status === "done" ? seconds : undefined}
+      remark={
+        status === "failed" && exitCode
+          ? t("Exit code {code}", { code: exitCode })
+          : status === "done"
+            ? seconds
+            : undefined
+      }
       opensItself={isFound || isStreaming || status === "failed"}
     >
       {!isStreaming && <Code text={command} language="bash" />}

@@ -2,7 +2,6 @@
 
 import { type Ability, abilitiesIn } from "../../contract/abilities.ts";
 import type { Snapshot } from "../../contract/views.ts";
-import { useRead } from "../connection/queries.ts";
 import { act } from "../connection/socket.ts";
 import { isInTurn, useAgentOf, useAgents } from "../connection/tasks.ts";
 import { useDescendants } from "../panel/children.tsx";
@@ -11,12 +10,13 @@ import { type Action, offered } from "../ui/menu.tsx";
 import { t } from "../words/index.ts";
 import * as closing from "./closing-dialogs.tsx";
 import * as options from "./option-dialogs.ts";
+import { useTurns } from "./use-turns.ts";
 
 export function useTaskActions(task: Snapshot | undefined): Action[][] {
   const agents = useAgents() ?? [];
   const abilities = abilitiesIn(task?.uiMode ?? "visual", useAgentOf(task)?.abilities ?? []);
   const { descendants = [] } = useDescendants(task?.id);
-  const turns = useRead("task.turns", task ? { taskId: task.id } : null).data;
+  const turns = useTurns(task?.id);
   if (!task) return [];
   const one = { taskId: task.id };
   const isOpen = task.status !== "completed";

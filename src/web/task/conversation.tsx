@@ -5,7 +5,6 @@ import type { ConversationItem } from "../../contract/items.ts";
 import type { Detail } from "../../contract/operations/reading.ts";
 import type { TurnView } from "../../contract/operations/work.ts";
 import type { Snapshot } from "../../contract/views.ts";
-import { useRead } from "../connection/queries.ts";
 import { useRoute } from "../shell/route.ts";
 import { Button } from "../ui/button.tsx";
 import { Empty, Failure, Loading } from "../ui/states.tsx";
@@ -16,6 +15,7 @@ import { Working } from "./gauges.tsx";
 import { Item } from "./item.tsx";
 import { TurnEnd } from "./turn-end.tsx";
 import type { Followed } from "./use-conversation.ts";
+import { useTurns } from "./use-turns.ts";
 
 const NEAR_END_PIXELS = 40;
 const NEAR_TOP_PIXELS = 400;
@@ -49,7 +49,7 @@ export function Conversation({ task, detail, followed: { conversation, error, lo
   const scroller = useRef<HTMLDivElement>(null);
   const [isFollowing, setFollowing] = useState(true);
   const last = useRef({ top: 0, height: 0 });
-  const turns = useRead("task.turns", { taskId: task.id }).data?.turns;
+  const turns = useTurns(task.id)?.turns;
   const { rows, inner } = useMemo(() => nested(conversation?.items ?? []), [conversation]);
   const ends = useMemo(() => turnEnds(rows, turns ?? []), [rows, turns]);
   const list = useRef<VirtualizerHandle>(null);

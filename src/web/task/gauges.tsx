@@ -17,6 +17,7 @@ const phrases: Record<Activity["kind"], Phrase> = {
   subagent: "Waiting for a sub-agent…",
   retrying: "Trying again…",
   compacting: "Compacting…",
+  verifying: "Verifying…",
 };
 
 export function Working({ activity }: { activity: Activity | null }): ReactElement {

@@ -4,6 +4,7 @@ import type { Answer } from "../../contract/operations/asks.ts";
 import type { Media } from "../../contract/views.ts";
 import { literal } from "../../helpers/text.ts";
 import { unhandled } from "../../helpers/unhandled.ts";
+import { Advice } from "../ui/states.tsx";
 import { Plain, Prose } from "../ui/text.tsx";
 import { formatTime, t } from "../words/index.ts";
 import { Command, Edit, Fold, Subagent, Tool } from "./action.tsx";
@@ -123,7 +124,11 @@ export const Item = memo(function Item(props: Props): ReactNode {
     case "request":
       return <Decision {...item} />;
     case "notice":
-      return <p className={`note ${tones[item.data.topic] ?? ""}`}>{item.text}</p>;
+      return (
+        <p className={`note ${tones[item.data.topic] ?? ""}`}>
+          <Advice text={item.text} />
+        </p>
+      );
     default:
       return unhandled(item);
   }

@@ -1,6 +1,7 @@
 // The dialogs that change how a task works.
 import { limits } from "../../contract/limits.ts";
 import type { ApprovalMode, Snapshot } from "../../contract/views.ts";
+import { refresh } from "../connection/queries.ts";
 import { act, read } from "../connection/socket.ts";
 import type { Agent } from "../connection/tasks.ts";
 import { isUsable } from "../inbox/no-agent.tsx";
@@ -100,6 +101,7 @@ export const commit = ({ id: taskId, name }: Snapshot, expect?: string): void =>
     initial: { message: name },
     async submit({ message }) {
       const answer = await act("task.commit", { taskId, message, expect });
+      refresh("task.status");
       const where = { commit: answer.commit.slice(0, 8), branch: answer.branch ?? "HEAD" };
       tell(answer.committed ? t("Committed {commit} on {branch}.", where) : t("There was nothing to commit."));
       return answer;

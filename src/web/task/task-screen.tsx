@@ -5,6 +5,7 @@ import { CockpitError } from "../../contract/errors.ts";
 import type { Snapshot } from "../../contract/views.ts";
 import { useRead } from "../connection/queries.ts";
 import { isInTurn, useAgentOf, useTask } from "../connection/tasks.ts";
+import { LazyDelivery } from "../finishing/lazy-delivery.tsx";
 import { AskForm } from "../inbox/ask-form.tsx";
 import { markRead, useAsks, useMarks } from "../inbox/items.ts";
 import { Requests } from "../inbox/requests.tsx";
@@ -26,6 +27,7 @@ import { modePhrases } from "./option-fields.ts";
 import { Queue } from "./queue.tsx";
 import { PinnedTodos } from "./todos.tsx";
 import { useConversation } from "./use-conversation.ts";
+import { useTurns } from "./use-turns.ts";
 
 const Terminal = lazy(() => import("../panel/terminal.tsx"));
 
@@ -74,6 +76,7 @@ function OpenTask({ task, detail, followed }: TaskView): ReactElement {
     (isInTurn(task) && latestTodos?.turn === followed.conversation?.items.at(-1)?.turn && latestTodos?.data.steps) ||
     detail?.todos;
   const takesMessages = !task.needsResume && !task.startFailed && task.status !== "completed";
+  useTurns(task.id, Boolean(followed.conversation) || task.uiMode === "terminal");
   useReadWhenSeen(task);
   useKey("r", () => document.querySelector<HTMLElement>(".composer textarea")?.focus());
   useEffect(() => usePanel.subscribe((now, before) => now.openings !== before.openings && setPanel(true)), []);
@@ -119,6 +122,7 @@ function OpenTask({ task, detail, followed }: TaskView): ReactElement {
           )}
           <div className="column stack tight dock">
             <PinnedTodos steps={todos ?? []} />
+            <LazyDelivery task={task} />
             <Waiting task={task} />
             <Queue taskId={task.id} />
             {takesMessages && <Composer task={task} />}

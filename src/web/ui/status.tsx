@@ -32,6 +32,8 @@ const looks: Record<State, [LucideIcon, Tone, Phrase]> = {
   prompt: [SquareChevronRight, "plain", alertPhrases.prompt],
   error: [CircleX, "bad", alertPhrases.error],
   limit: [Hourglass, "warning", alertPhrases.limit],
+  unlanded: [CircleX, "bad", alertPhrases.unlanded],
+  unverified: [CircleX, "bad", alertPhrases.unverified],
   notice: [Bell, "busy", alertPhrases.notice],
   result: [CircleDot, "good", alertPhrases.result],
   running: [LoaderCircle, "busy", "Running"],

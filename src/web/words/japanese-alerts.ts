@@ -6,6 +6,8 @@ export const japaneseAlerts = {
   "At a prompt": "入力待ち",
   Error: "エラー",
   "Usage limit": "利用上限",
+  "Did not land": "取り込み失敗",
+  "Verification failed": "検証失敗",
   Notice: "お知らせ",
   "New result": "新しい結果",
   Paused: "一時停止中",

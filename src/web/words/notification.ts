@@ -9,6 +9,8 @@ export const alertPhrases: Record<Alert["kind"], AlertPhrase> = {
   prompt: "At a prompt",
   error: "Error",
   limit: "Usage limit",
+  unlanded: "Did not land",
+  unverified: "Verification failed",
   paused: "Paused",
   failed: "Failed",
   notice: "Notice",

@@ -1,0 +1,186 @@
+// The way from a result to the user's branch: its evidence, how it stands to its target, and the next step.
+import { ExternalLink, GitMerge } from "lucide-react";
+import type { ReactElement, ReactNode } from "react";
+import { hasFailed } from "../../contract/attention.ts";
+import type { Standing } from "../../contract/operations/finishing.ts";
+import { urlOfPort } from "../../contract/ports.ts";
+import type { PullRequest, Snapshot, Verification } from "../../contract/views.ts";
+import { act } from "../connection/socket.ts";
+import { isInTurn, useTask } from "../connection/tasks.ts";
+import { Fold } from "../task/action.tsx";
+import { Button } from "../ui/button.tsx";
+import { Code } from "../ui/code.tsx";
+import { Menu, offered } from "../ui/menu.tsx";
+import { Advice } from "../ui/states.tsx";
+import { StateIcon } from "../ui/status.tsx";
+import { Plain } from "../ui/text.tsx";
+import { type Phrase, t } from "../words/index.ts";
+import { land, openPullRequest, push } from "./dialogs.ts";
+import { isOnTarget, useStanding } from "./standing.tsx";
+
+const verdicts: Record<Verification["status"], Phrase> = {
+  passed: "Verified",
+  failed: "Verification failed",
+  stale: "Changed since it was verified",
+};
+
+const pullStates: Record<PullRequest["state"], Phrase> = {
+  open: "Pull request {number}",
+  merged: "Pull request {number}, merged",
+  closed: "Pull request {number}, closed",
+};
+
+function Evidence({ status, command, problem, output }: Verification): ReactElement {
+  const title = (
+    <>
+      {t(verdicts[status])}: <code>{command}</code>
+    </>
+  );
+  return (
+    <Fold
+      title={title}
+      status={status === "stale" ? null : status === "passed" ? "done" : "failed"}
+      opensItself={status === "failed"}
+    >
+      {problem && <small>{problem}</small>}
+      <div className="excerpt">{output ? <Code text={output} /> : <small>{t("It printed nothing.")}</small>}</div>
+    </Fold>
+  );
+}
+
+function Obstacles({ conflicts, overlaps, target, warning }: Standing): ReactElement {
+  return (
+    <>
+      {warning && <small className="tone-warning">{warning}</small>}
+      {conflicts.length > 0 && (
+        <small className="tone-bad">
+          {t("Conflicts with {target}: {paths}", { target: target ?? "", paths: conflicts.join(", ") })}
+        </small>
+      )}
+      {overlaps.map(({ taskId, name, paths }) => (
+        <small key={taskId} className="clip tone-warning">
+          {t("{name} also changes {paths}", { name, paths: paths.join(", ") })}
+        </small>
+      ))}
+    </>
+  );
+}
+
+function Followed({
+  pullRequest,
+  standing,
+}: {
+  pullRequest: PullRequest;
+  standing: Standing | undefined;
+}): ReactElement {
+  const { number, url, state, isFollowed, problem } = pullRequest;
+  const comments = standing?.pullRequest?.outsideComments ?? [];
+  return (
+    <>
+      <small>
+        <a href={url} target="_blank" rel="noreferrer">
+          {t(pullStates[state], { number })}
+        </a>
+        {isFollowed && ` · ${t("Followed")}`}{" "}
+        {problem && (
+          <span className="tone-warning">
+            <Advice text={problem} />
+          </span>
+        )}
+      </small>
+      {comments.length > 0 && (
+        <Fold title={t("Comments that the agent was not given: {count}", { count: comments.length })}>
+          {comments.map(({ url: address, author, text }) => (
+            <Plain key={address} text={`${author}: ${text}`} />
+          ))}
+        </Fold>
+      )}
+    </>
+  );
+}
+
+function summaryOf(task: Snapshot, standing: Standing): string {
+  const { ahead, behind, uncommitted, target } = standing;
+  if (isOnTarget(task, standing)) return t("Landed on {target}", { target: task.landing?.target ?? target ?? "" });
+  const parts = [
+    ahead && t("Commits ahead: {count}", { count: ahead }),
+    behind && t("Commits behind: {count}", { count: behind }),
+    uncommitted && t("Uncommitted files: {count}", { count: uncommitted }),
+  ];
+  return parts.filter(Boolean).join(" · ") || t("No changes yet");
+}
+
+function Steps({
+  task,
+  standing,
+  isServing,
+}: {
+  task: Snapshot;
+  standing: Standing;
+  isServing: boolean;
+}): ReactElement {
+  const { id: taskId, landing, port, pullRequest } = task;
+  const isFree = !isInTurn(task);
+  const hasWork = isFree && !standing.landed;
+  if (landing?.status === "running") {
+    return (
+      <div className="row">
+        <StateIcon state="running" />
+        <span className="grow">{t("Merging with {target}…", { target: landing.target })}</span>
+        <Button run={() => act("task.cancel", { taskId })}>{t("Cancel")}</Button>
+      </div>
+    );
+  }
+  const more = offered(
+    isFree &&
+      task.verifyCommand !== null &&
+      task.uiMode === "visual" && { label: t("Verify"), run: () => act("task.verify", { taskId, timeout: 0 }) },
+    hasWork && pullRequest?.state !== "open" && { label: t("Open pull request"), run: () => openPullRequest(task) },
+    hasWork && { label: t("Push"), run: () => push(task) },
+    task.canServe && !isServing && { label: t("Start the dev server"), run: () => act("task.serve", { taskId }) },
+    isServing && { label: t("Stop the dev server"), run: () => act("task.serve", { taskId, stop: true }) },
+  );
+  return (
+    <div className="row wrap end">
+      <small className="grow standing">{summaryOf(task, standing)}</small>
+      {isServing && port && (
+        <a className="button" href={urlOfPort(port)} target="_blank" rel="noreferrer">
+          <ExternalLink aria-hidden />
+          {t("Dev server")}
+        </a>
+      )}
+      {isFree && Boolean(standing.behind) && (
+        <Button run={() => act("task.update", { taskId, timeout: 0 })}>{t("Update")}</Button>
+      )}
+      {hasWork && (
+        <Button look="primary" icon={GitMerge} onClick={() => land(task)}>
+          {t("Land")}
+        </Button>
+      )}
+      {more.length > 0 && <Menu label={t("More ways to finish")} groups={[more]} />}
+    </div>
+  );
+}
+
+export default function Delivery({ task }: { task: Snapshot }): ReactNode {
+  const { verification, landing, pullRequest } = task;
+  const standing = useStanding(task);
+  const server = useTask(task.serverTaskId);
+  const isServing =
+    server !== undefined && server.status !== "completed" && server.status !== "error" && !server.needsResume;
+  const isQuiet = isInTurn(task) && landing?.status !== "running" && !isServing;
+  if (isQuiet || !(verification || standing)) return null;
+  return (
+    <section className="delivery stack tight" aria-label={t("Finishing")}>
+      {verification && <Evidence key={verification.status} {...verification} />}
+      {hasFailed(landing) && !landing?.isRead && (
+        <p className="plain">
+          <Advice text={landing?.message ?? ""} />
+        </p>
+      )}
+      {standing && <Obstacles {...standing} />}
+      {pullRequest && <Followed pullRequest={pullRequest} standing={standing} />}
+      {standing && <Steps task={task} standing={standing} isServing={isServing} />}
+    </section>
+  );
+}

@@ -1,0 +1,47 @@
+// How each open worktree stands to its target.
+import { GitMerge, Layers, TriangleAlert } from "lucide-react";
+import type { ReactNode } from "react";
+import type { Standing } from "../../contract/operations/finishing.ts";
+import type { Snapshot } from "../../contract/views.ts";
+import { useRead } from "../connection/queries.ts";
+import { t } from "../words/index.ts";
+
+/** No event says that someone has committed to a target. */
+const LOOK_AGAIN_MS = 30_000;
+
+/** All tasks share one request. */
+export function useStanding({ id, worktree, status }: Snapshot): Standing | undefined {
+  const options = { staleTime: LOOK_AGAIN_MS, refetchInterval: LOOK_AGAIN_MS };
+  const isWanted = worktree !== null && status !== "completed";
+  return useRead("task.status", isWanted ? {} : null, options).data?.tasks.find(({ taskId }) => taskId === id);
+}
+
+/** Commits that have landed, which a task that has done nothing yet lacks. */
+export const isOnTarget = ({ landing, pullRequest }: Snapshot, standing: Standing | undefined): boolean =>
+  Boolean(standing?.landed && (landing?.status === "landed" || pullRequest?.state === "merged"));
+
+export function StandingMarks({ task }: { task: Snapshot }): ReactNode {
+  const standing = useStanding(task);
+  if (!standing) return null;
+  const { ahead, behind, conflicts, overlaps } = standing;
+  if (isOnTarget(task, standing))
+    return <GitMerge className="state-icon tone-good" role="img" aria-label={t("Landed")} />;
+  return (
+    <>
+      {conflicts.length > 0 && <TriangleAlert className="state-icon tone-bad" role="img" aria-label={t("Conflicts")} />}
+      {overlaps.length > 0 && (
+        <Layers className="state-icon tone-warning" role="img" aria-label={t("Overlaps another task")} />
+      )}
+      {Boolean(ahead) && (
+        <small role="img" aria-label={t("Commits ahead: {count}", { count: ahead ?? 0 })}>
+          ↑{ahead}
+        </small>
+      )}
+      {Boolean(behind) && (
+        <small role="img" aria-label={t("Commits behind: {count}", { count: behind ?? 0 })}>
+          ↓{behind}
+        </small>
+      )}
+    </>
+  );
+}
