@@ -2,7 +2,19 @@
 import { cpus } from "node:os";
 
 /** Each is a file here, whose default export measures and prints. */
-const PARTS = ["commands", "store", "search", "crowd", "memory", "stream", "attachment", "fleet", "checkpoints", "app"];
+const PARTS = [
+  "commands",
+  "store",
+  "search",
+  "crowd",
+  "memory",
+  "stream",
+  "attachment",
+  "fleet",
+  "checkpoints",
+  "landing",
+  "app",
+];
 
 const chosen = process.argv.slice(2);
 const unknown = chosen.find((name) => !PARTS.includes(name));

@@ -67,7 +67,7 @@ around(Socket.prototype, "write", (write, data) => {
 around(ChildProcess.prototype, "spawn", function (spawn, { file, args }) {
   const result = spawn();
   if (args.at(-1).endsWith("keeper.cjs")) this.stdin.on("finish", () => reach("after starting a keeper"));
-  if (file === "git") reach("after starting git");
+  if (file === "git" || args[3] === "git") reach("after starting git");
   if (file === "git" && args.includes("worktree")) reach("after starting git on a worktree");
   return result;
 });

@@ -58,7 +58,16 @@ describe.skipIf(lacksChromium)("in the app", () => {
     await field(page, "Where").selectOption("Picture book studio");
     await expect
       .poll(() => labels(page))
-      .toEqual(["Agent", "Model", "Effort", "Approval mode", "Where", "Ask for a plan first", "Name"]);
+      .toEqual([
+        "Agent",
+        "Model",
+        "Effort",
+        "Approval mode",
+        "Where",
+        "Ask for a plan first",
+        "Name",
+        "Command that must pass",
+      ]);
 
     await field(page, "Agent").selectOption("Auto");
     await field(page, "Where").selectOption("Auto");

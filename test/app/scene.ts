@@ -161,6 +161,13 @@ export async function buildScene(cockpit: Cockpit, model: Model) {
     name: "Dev server",
     directory,
   });
+  await cockpit.run(steps({ write: ["src/tax.js", "export const RATE = 0.1;\n"] }, { say: "Added the rate." }), {
+    name: "Add sales tax",
+    directory,
+    worktree: true,
+    verify: "echo 'Expected 0.08, got 0.1'; false",
+    verifyAttempts: 0,
+  });
   await cockpit.ok("display", { title: "Nightly build", text: "All 412 tests passed." });
   return { main: main.taskId, parent: parent.taskId, terminal: terminal.taskId };
 }

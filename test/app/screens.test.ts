@@ -72,7 +72,9 @@ describe.skipIf(lacksChromium).for(["desktop", "phone"] as const)("on a %s", (si
     await shows(page.getByRole("heading"), "Dev server");
     await setPanel(page, false);
     await look("terminal", "on port 3000");
-    await look("inbox", "14 packages", "inbox");
+    await go(page, "inbox");
+    await button(page, "Land").waitFor();
+    await look("inbox", "14 packages");
     await look("tasks", "Search index", "tasks");
     await page.keyboard.press("Control+k");
     await look("palette", "Screens");

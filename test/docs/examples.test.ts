@@ -25,6 +25,7 @@ const NOT_RUN = {
 
 const RUN_ELSEWHERE = {
   "docs/backup.md": "test/faults/backup.test.ts",
+  "docs/pull-requests.md": "test/finishing/pull-requests.test.ts",
   "docs/reference.md": "Its examples stand alone, and are parsed in test/cli",
 };
 
@@ -47,8 +48,8 @@ const stories: Record<string, Story> = {
     model.runs("touch built.txt", { outsideSandbox: true });
     reader.words["3f2a"] = (await reader.upTo("job.md")).id.slice(0, 4);
     expect((await reader.upTo("task diff")).files).toMatchObject([{ path: "built.txt" }]);
-    const { branch } = await reader.upTo("task commit");
-    expect(cockpit.git(reader.folder, "ls-tree", "--name-only", branch)).toContain("built.txt");
+    expect((await reader.upTo("task land")).landings).toMatchObject([{ status: "landed", isVerified: true }]);
+    expect(cockpit.git(reader.folder, "ls-files", "built.txt")).toBe("built.txt");
   },
 
   async "docs/tasks.md"(reader, { cockpit, model }) {
@@ -86,7 +87,7 @@ const stories: Record<string, Story> = {
       .thenSays("Tested.");
     expect(await reader.upTo("turnRequests")).toBe("touch built.txt\n");
     expect((await reader.upTo("empty cart")).report.message).toBe("Tested.");
-    await reader.upTo("git merge");
+    await reader.upTo("task land");
     expect([cockpit.git(reader.folder, "ls-files", "built.txt"), await cockpit.task("list")]).toEqual([
       "built.txt",
       [],
@@ -122,6 +123,14 @@ const stories: Record<string, Story> = {
     expect((await reader.upTo("search")).hits).toContainEqual(expect.objectContaining({ taskId: id }));
   },
 
+  async "docs/finishing.md"(reader, { cockpit }) {
+    cockpit.configure({ defaultAgent: "stand-in" });
+    cockpit.reactWith({ shell: "touch built.txt" });
+    reader.words["3f2a"] = (await reader.upTo("task run")).id;
+    expect((await reader.upTo("task status")).tasks).toMatchObject([{ verification: { status: "passed" } }]);
+    expect((await reader.upTo("task land")).landings).toMatchObject([{ status: "landed" }]);
+  },
+
   async "docs/changes.md"(reader, { cockpit }) {
     const { id } = await cockpit.run(steps({ shell: "touch one" }), { directory: reader.folder, worktree: true });
     await cockpit.ask(id, steps({ shell: "touch two" }));
@@ -141,7 +150,11 @@ const stories: Record<string, Story> = {
       ".gitignore": ".env",
     });
     cockpit.file("recipe/.env", "Copied");
-    const { id, report } = await cockpit.run(steps({ shell: "cat seen" }), { directory, worktree: true });
+    const { id, report } = await cockpit.run(steps({ shell: "cat seen" }), {
+      directory,
+      worktree: true,
+      noVerify: true,
+    });
     reader.words["3f2a"] = id;
     expect([report.message, (await reader.upTo("task project")).project.name]).toEqual(["Copied", "Shop"]);
   },
@@ -171,7 +184,7 @@ const stories: Record<string, Story> = {
     model.runs("touch built.txt");
     reader.words.RUN = (await reader.upTo("fleet run")).runId;
     reader.words.ASK = (await reader.upTo("fleet wait")).run.nodes.at(-1).askId;
-    await reader.upTo("git merge");
+    await reader.upTo("fleet land");
     expect(cockpit.git(reader.folder, "ls-files", "built.txt")).toBe("built.txt");
   },
 

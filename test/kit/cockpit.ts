@@ -95,6 +95,10 @@ export class Cockpit {
     const earlier = existsSync(path) ? JSON.parse(readFileSync(path, "utf8")) : {};
     writeFile(path, JSON.stringify({ ...earlier, ...settings }));
   }
+  /** What stand-ins do about a message in words, such as one of Cockpit's own, in place of echoing it. */
+  reactWith(...list: object[]) {
+    writeFile(join(this.machine.temporary, "reaction.json"), steps(...list));
+  }
   standInWith(...flags: string[]) {
     this.configure({ "agents.stand-in.command": [...standInCommand, ...flags] });
   }

@@ -1,6 +1,6 @@
 // A stand-in ACP agent, for faults and load. A prompt that is a JSON array is a list of steps; any other is echoed.
 // Its arguments are faults and abilities. It logs each frame that it gets to $STAND_IN_LOG.
-import { appendFileSync, closeSync, readFileSync, writeFileSync } from "node:fs";
+import { appendFileSync, closeSync, existsSync, readFileSync, writeFileSync } from "node:fs";
 
 const has = (flag) => process.argv.includes(flag);
 const { STAND_IN_LOG: log, ANTHROPIC_BASE_URL: modelUrl } = process.env;
@@ -134,8 +134,10 @@ async function followModel(prompt) {
 }
 
 async function runSteps(text) {
-  if (!text.startsWith("[{")) return say(`echo: ${text}`);
-  for (const step of JSON.parse(text)) for (const [name, argument] of Object.entries(step)) await steps[name](argument);
+  const reaction = `${process.env.TMPDIR}/reaction.json`;
+  const list = text.startsWith("[{") ? text : existsSync(reaction) && readFileSync(reaction, "utf8");
+  if (!list) return say(`echo: ${text}`);
+  for (const step of JSON.parse(list)) for (const [name, argument] of Object.entries(step)) await steps[name](argument);
 }
 
 const select = (category, values) => ({

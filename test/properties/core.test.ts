@@ -7,6 +7,7 @@ import { CockpitError } from "../../src/contract/errors.ts";
 import { assumedBookmark } from "../../src/core/bookmark.ts";
 import { expire, restartClocks } from "../../src/core/deadlines.ts";
 import { exited, lose, stopWithDaemon } from "../../src/core/failures.ts";
+import { askToResolve, canResolveConflicts, endLanding, holdForLanding } from "../../src/core/landing.ts";
 import { clear, complete, newTask, refuseRetry, resume, start } from "../../src/core/lifecycle.ts";
 import { observe } from "../../src/core/observe.ts";
 import { planAgent } from "../../src/core/options.ts";
@@ -15,9 +16,10 @@ import { answer, approve, deny } from "../../src/core/requests.ts";
 import { rewind } from "../../src/core/rewind.ts";
 import { decide, type Effect, type Rule } from "../../src/core/rule.ts";
 import { snapshotOf } from "../../src/core/snapshot.ts";
-import { isReady, openingOf, runOf, type Task } from "../../src/core/task.ts";
+import { isBusy, isHeld, isReady, openingOf, runOf, type Task } from "../../src/core/task.ts";
 import { cancel, passCheckpoint, startTurnNow } from "../../src/core/turns.ts";
 import { continueAfterReset, relieve, setAccount } from "../../src/core/usage-limits.ts";
+import { finishVerification, verifyNow } from "../../src/core/verification.ts";
 
 const timeouts = { startSeconds: 1, cancelSeconds: 1, parkSeconds: 1, continuesAfterReset: true };
 const responder = { requestId: undefined, by: "the user" };
@@ -37,6 +39,20 @@ const checkpointTaken: Rule = (change) => {
   const { phase, turnCount } = change.task;
   const messageId = phase.kind === "opening" ? phase.messages[0].id : null;
   passCheckpoint(change, messageId ? { stage: "before", messageId } : { stage: "after", turn: turnCount });
+};
+
+const verificationEnds =
+  (status: string, id: string): Rule =>
+  (change) => {
+    const { phase } = change.task;
+    const evidence = { result: { status }, leftTree: null } as never;
+    if (phase.kind === "verifying") finishVerification(change, phase, evidence, `repair-${id}`);
+  };
+
+const landingBegins: Rule = (change) => {
+  if (change.task.landing?.status === "running") return;
+  change.task.landing = { status: "running", target: "main" };
+  if (holdForLanding(change)) endLanding(change, { status: "blocked", target: "main" });
 };
 
 const moves: Record<string, (id: string) => Rule<unknown>> = {
@@ -66,6 +82,13 @@ const moves: Record<string, (id: string) => Rule<unknown>> = {
   checkpoint: () => checkpointTaken,
   rewind: (id) => (change) =>
     rewind(change, assumedBookmark(change.task, Number(id) % (change.task.turnCount + 1)), ["files", "conversation"]),
+  verify: () => verifyNow,
+  passes: (id) => verificationEnds("passed", id),
+  fails: (id) => verificationEnds("failed", id),
+  landingBegins: () => landingBegins,
+  landingConflicts: (id) => (change) =>
+    isHeld(change.task) && canResolveConflicts(change.task) && askToResolve(change, `resolve-${id}`),
+  landingEnds: () => (change) => endLanding(change, { status: "landed", target: "main" }),
   stopAgents: () => stopWithDaemon,
   restartDaemon: () => restartClocks,
   timePasses: () => (change) => expire(change, timeouts, ""),
@@ -84,7 +107,20 @@ const moves: Record<string, (id: string) => Rule<unknown>> = {
   keeperLost: () => fromProcess((change) => lose(change, "")),
 };
 
-const common = ["send", "send", "ready", "ready", "done", "done", "asksApproval", "approve", "resume", "limited"];
+const common = [
+  "send",
+  "send",
+  "ready",
+  "ready",
+  "done",
+  "done",
+  "asksApproval",
+  "approve",
+  "resume",
+  "limited",
+  "passes",
+  "fails",
+];
 /** Most checkpoints are taken before anything else happens, so that stories get far. */
 const stories = fc
   .array(fc.tuple(fc.constantFrom(...Object.keys(moves), ...common, ...common), fc.nat(3)), {
@@ -108,6 +144,8 @@ function play(story: string[]): Step[] {
     uiMode: "visual",
     workplace: { kind: "temporary" },
     options: {},
+    // Every other story has a command to verify with.
+    scripts: story.length % 2 ? { verify: { command: "check", repairs: 2 } } : undefined,
     account: { name: "default", isAuto: true },
   };
   let task = decide(newTask(blueprint as never, 0), 0, start).task;
@@ -128,10 +166,15 @@ function play(story: string[]): Step[] {
   });
 }
 
+/** Every property is given the same stories, so each is played once. */
+const played = new Map<string, Step[]>();
+const playOnce = (story: string[]) =>
+  played.get(story.join()) ?? played.set(story.join(), play(story)).get(story.join())!;
+
 const holds = (property: (steps: Step[]) => void) => () =>
   fc.assert(
-    fc.property(stories, (story) => property(play(story))),
-    { seed: 20261225, numRuns: 300 },
+    fc.property(stories, (story) => property(playOnce(story))),
+    { seed: 20261225, numRuns: 600 },
   );
 const effectsOf = <Kind extends Effect["kind"]>(steps: Step[], kind: Kind) =>
   steps
@@ -196,10 +239,10 @@ test(
       if (isClosing && step.after.phase.next.why === "turnEnded")
         expect(["done", "cancelled", "failed"]).toContain(step.move);
       if (reportsOf([step]).some(({ stopReason, cancelled }) => stopReason === "turn_ended" && !cancelled))
-        expect(step.before.phase.kind).toBe("closing");
+        expect(["closing", "verifying"]).toContain(step.before.phase.kind);
       const { readyForNextPrompt, needsResume, status } = snapshotOf(step.after);
       if (readyForNextPrompt && !step.after.queueHeld) expect(step.after.queue).toEqual([]);
-      const willGoOn = runOf(step.after) !== null || step.after.phase.kind === "closing";
+      const willGoOn = runOf(step.after) !== null || ["closing", "verifying"].includes(step.after.phase.kind);
       if (status === "running") expect([willGoOn, needsResume]).toEqual([true, false]);
     }
   }),
@@ -231,6 +274,42 @@ test(
     const ended = effectsOf(steps, "endRun").map(({ run }) => run);
     const open = ["child-1", ...effectsOf(steps, "launch").map(({ run }) => run)].filter((run) => !ended.includes(run));
     if (steps.length > 0) expect(open).toEqual([runOf(steps.at(-1)!.after)].filter(Boolean));
+  }),
+);
+
+test("work that is due for verification is never reported as a success without it", () => {
+  let repairs = 0;
+  holds((steps) => {
+    for (const step of steps.filter(({ before: { phase } }) => phase.kind === "verifying" || phase.verifies)) {
+      for (const { verification, cancelled, incomplete, status } of reportsOf([step]).filter(
+        ({ stopReason }) => stopReason === "turn_ended",
+      )) {
+        expect(Boolean(verification ?? cancelled ?? incomplete), `${step.move} gave ${status}`).toBe(true);
+        expect(verification?.attempts ?? 1).toBeLessThanOrEqual(3);
+      }
+      if (step.after.repairCount > (step.before.repairCount ?? 0)) repairs += 1;
+    }
+  })();
+  expect(repairs, "repairs in all stories").toBeGreaterThan(10);
+});
+
+test(
+  "each verification is ended once, and no queued message begins a turn in a task that a landing holds",
+  holds((steps) => {
+    const begun = steps.flatMap(({ before, after: { phase } }) =>
+      phase.kind === "verifying" && before.phase.id !== phase.id ? phase.id : [],
+    );
+    const ended = effectsOf(steps, "endVerification").map(({ id }) => id);
+    expect(new Set(ended).size).toBe(ended.length);
+    expect(begun.filter((id) => !ended.includes(id))).toEqual([steps.at(-1)?.after.phase.id].filter(Boolean));
+    for (const { before, after } of steps.filter(
+      (step) => isHeld(step.before) && isHeld(step.after) && !isBusy(step.before),
+    )) {
+      expect(
+        openingOf(after).filter(({ id }) => !id.startsWith("resolve-")),
+        before.phase.kind,
+      ).toEqual([]);
+    }
   }),
 );
 

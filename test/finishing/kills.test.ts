@@ -1,0 +1,57 @@
+// The daemon dies after each commit, each start of git and each start of a keeper in turn.
+import { expect, test } from "../kit/index.ts";
+import { startTrappedDaemon } from "../kit/trapped-daemon.ts";
+import { filesIn, sh, shell } from "../work/kit.ts";
+import { COUNTED, shopWith, statusesOf } from "./kit.ts";
+
+/** Runs the story with the trap one step later each time, until a run gets past it. */
+async function atEveryStep(cockpit, point: string, prepare: (round: number) => Promise<() => Promise<void>>) {
+  for (let round = 0; ; round++) {
+    const story = await prepare(round);
+    const daemon = await startTrappedDaemon(cockpit, point, round);
+    await story();
+    if (cockpit.daemonPid !== daemon.pid) continue;
+    // Its trap is still set.
+    await cockpit.killDaemon();
+    return expect(round, "the number of kills").toBeGreaterThan(0);
+  }
+}
+
+test.for(["after any commit", "after starting a keeper"])(
+  "a verification runs once for each attempt, and makes one report, with a kill %s",
+  { timeout: 600_000 },
+  async (point, { cockpit: plain }) => {
+    const { cockpit, work, runs } = shopWith(plain, { verify: `${COUNTED}; ! test -e broken` });
+    cockpit.reactWith({ shell: "rm broken" });
+    const { id } = await work("true");
+    await atEveryStep(cockpit, point, async (round) => async () => {
+      const report = await cockpit.ask(id, shell(`touch broken new-${round}`));
+      expect(report).toMatchObject({ seq: round + 2, verification: { status: "passed", attempts: 2 } });
+      expect(runs()).toHaveLength(2 * (round + 1));
+    });
+  },
+);
+
+test.for(["after any commit", "after starting git", "after starting a keeper"])(
+  "a landing with a conflict is verified once, and moves its target once, with a kill %s",
+  { timeout: 900_000 },
+  async (point, { cockpit: plain }) => {
+    const { cockpit, repository, work, git, runs } = shopWith(plain, { verify: COUNTED }, { mine: "" });
+    const { id, directory } = await work("true");
+    sh(cockpit, repository, "echo edited > mine");
+    await atEveryStep(cockpit, point, async (round) => {
+      sh(cockpit, directory, `echo ours ${round} > README.md`);
+      sh(cockpit, repository, `echo theirs ${round} > README.md; git commit -qm Theirs README.md`);
+      cockpit.reactWith({ shell: `echo both ${round} > README.md` });
+      const moves = () => git("reflog", "main").split("\n").length;
+      const before = moves();
+      return async () => {
+        const answer = await cockpit.task("land", id);
+        expect(statusesOf(answer), JSON.stringify(answer)).toEqual(["landed"]);
+        expect([runs().length, cockpit.prompts().length, moves()]).toEqual([round + 1, round + 2, before + 1]);
+        expect(filesIn(repository)).toMatchObject({ "README.md": `both ${round}`, mine: "edited" });
+        expect(git("rev-parse", "main^{tree}")).toBe(answer.landings[0].verification.tree);
+      };
+    });
+  },
+);
