@@ -1,4 +1,3 @@
-/** @module-tag quick */
 import fc from "fast-check";
 import { builtInAgents } from "../../src/agents/table.ts";
 import { expect, test } from "../kit/index.ts";
@@ -12,6 +11,7 @@ const decisions = fc.constantFrom(null, { kind: "deny" }, { kind: "approve", sco
 
 test.for(agents)(
   "no frame makes the adapter of $id throw, then or at a later order, or keep what cannot be stored",
+  { tags: "quick" },
   ({ id }) => {
     const transcript = transcriptOf(id);
     const clean = converse(id, transcript);
