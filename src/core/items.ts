@@ -1,4 +1,5 @@
 // How a conversation item begins, and what later news does to it.
+import { statusOf } from "../contract/item-status.ts";
 import type { ItemData, ItemKind, ItemStatus, Todo, TypedData } from "../contract/items.ts";
 import { limits } from "../contract/limits.ts";
 import type { Role } from "../contract/views.ts";
@@ -68,8 +69,6 @@ export function dataOfPlainText(role: Role): TypedData {
   if (role === "tool") return { kind: "tool", data: { ...blankData.tool, status: null } };
   return role === "system" ? { kind: "notice", data: blankData.notice } : { kind: "message", data: blankData.message };
 }
-
-export const statusOf = ({ data }: TypedData): ItemStatus | null => ("status" in data ? data.status : null);
 
 /** An item may change its kind, as when an agent only later says that a tool is a command. */
 export function withChange(before: TypedData | undefined, { kind, data = {} }: DataChange): TypedData {

@@ -5,7 +5,7 @@ import { type Change, order, type Response, record } from "./rule.ts";
 import type { InTurn } from "./task.ts";
 import { closeTurn } from "./turns.ts";
 
-export const APPROVED_PLAN = "The user approved the plan. Carry it out now.";
+const APPROVED_PLAN = "The user approved the plan. Carry it out now.";
 
 export const planFeedback = (feedback: string): string =>
   `The user did not approve the plan. Change nothing yet, and propose a new plan that follows this:\n${feedback}`;

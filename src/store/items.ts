@@ -1,6 +1,7 @@
 // The typed part of conversation items. Their text is in `conversation.ts`.
+
+import { statusOf } from "../contract/item-status.ts";
 import type { TypedData } from "../contract/items.ts";
-import { statusOf } from "../core/items.ts";
 import type { TaskId } from "../core/task.ts";
 import type { Database } from "./database.ts";
 

@@ -118,7 +118,6 @@ export async function commitFiles(
   if (!commit) {
     throw new CockpitError("invalid_task_state", `${checkout.git.folder} has nothing to commit yet. Wait for changes.`);
   }
-  if (!committed) warnings.unshift("There was nothing to commit; this is the present commit.");
   warnings.push(await updateIndex(checkout, files, commit, kept));
   return { branch: files.branch, commit, committed, warnings };
 }

@@ -3,7 +3,7 @@ import { readFile } from "node:fs/promises";
 import { CockpitError } from "../contract/errors.ts";
 import type { Files } from "./files.ts";
 import type { Checkout } from "./plumbing/checkout.ts";
-import { entryAt, listed, onDisk, type RawPath, shown, splitAtNul } from "./plumbing/paths.ts";
+import { entryAt, listed, onDisk, pathOfEntry, type RawPath, shown, splitAtNul } from "./plumbing/paths.ts";
 import type { Conflict } from "./plumbing/status.ts";
 import { changesBetween, outcomeOf, type Version } from "./plumbing/trees.ts";
 
@@ -31,7 +31,7 @@ async function unresolvedPaths(checkout: Checkout, { headTree, tree, status }: F
   }
   // Git remembers the conflicts that were declared resolved, which may have been done with the markers still in.
   const declared = splitAtNul(await checkout.git.raw(["ls-files", "--resolve-undo", "-z"]));
-  for (const path of new Set(declared.map((entry) => entry.slice(entry.indexOf("\t") + 1)))) {
+  for (const path of new Set(declared.map(pathOfEntry))) {
     if (changed.has(path) && CONFLICT_MARKER.test((await contentOf(top, path)) ?? "")) paths.add(path);
   }
   return [...paths];

@@ -2,7 +2,7 @@
 import { CockpitError } from "../contract/errors.ts";
 import type { FileState } from "./files.ts";
 import type { Checkout } from "./plumbing/checkout.ts";
-import { listed, type RawPath, splitAtNul } from "./plumbing/paths.ts";
+import { listed, pathOfEntry, type RawPath, splitAtNul } from "./plumbing/paths.ts";
 import { changesBetween, isSubmodule } from "./plumbing/trees.ts";
 import { obstacleTo, restoreFiles } from "./restore.ts";
 
@@ -37,7 +37,7 @@ export async function mergeIn(checkout: Checkout, commit: string, message: strin
   } catch (error) {
     const entries = splitAtNul(await git.raw(["ls-files", "--unmerged", "-z"]));
     if (entries.length === 0) throw error;
-    return [...new Set(entries.map((entry) => entry.slice(entry.indexOf("\t") + 1)))];
+    return [...new Set(entries.map(pathOfEntry))];
   }
 }
 

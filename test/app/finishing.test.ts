@@ -1,9 +1,8 @@
 // From three agents' results to the user's branch.
-import { join } from "node:path";
 import { shopWith, statusesOf } from "../finishing/kit.ts";
 import { describe, expect } from "../kit/index.ts";
 import { filesIn, sh } from "../work/kit.ts";
-import { button, fromMenu, go, lacksChromium, openTab, setPanel, shows, sizes, test } from "./kit.ts";
+import { button, fromMenu, go, lacksChromium, openTab, picture, setPanel, shows, sizes, test } from "./kit.ts";
 
 const finishing = (within) => within.getByRole("region", { name: "Finishing" });
 
@@ -37,14 +36,14 @@ describe.skipIf(lacksChromium)("in the app", () => {
     await changes.getByLabel("Comment", { exact: true }).fill("One salad, with a capital");
     await button(changes, "Add the comment").click();
     await shows(changes, "Comments: 1");
-    if (process.env.SCREENSHOTS) await desktop.screenshot({ path: join(process.env.SCREENSHOTS, "review.png") });
+    await picture(desktop, "review");
 
     const phone = await app.open(`task/${salad.id}`, sizes.phone);
     const onPhone = await openTab(phone, "Changes");
     await shows(onPhone, "One salad, with a capital");
     await button(onPhone, "Comment on line 1").tap();
     await onPhone.getByLabel("Comment", { exact: true }).fill("Keep the soup");
-    if (process.env.SCREENSHOTS) await phone.screenshot({ path: join(process.env.SCREENSHOTS, "review-phone.png") });
+    await picture(phone, "review-phone");
     await button(onPhone, "Add the comment").tap();
     await shows(changes, "Comments: 2");
     model.runs("printf 'Soup\\nSalad\\n' > menu.txt").thenSays("Tidied.");
@@ -92,8 +91,7 @@ describe.skipIf(lacksChromium)("in the app", () => {
       await button(card("Greeting"), "Update").click();
       await shows(card("Greeting"), "Did not land");
       await shows(card("Greeting"), "The agent did not resolve that");
-      if (process.env.SCREENSHOTS)
-        await page.screenshot({ path: join(process.env.SCREENSHOTS, `unlanded-${size}.png`) });
+      await picture(page, `unlanded-${size}`);
       await button(card("Greeting"), "Mark as read").click();
       await card("Greeting").waitFor({ state: "hidden" });
 
@@ -113,7 +111,7 @@ describe.skipIf(lacksChromium)("in the app", () => {
       await button(page, "Land").click();
       await button(page.getByRole("dialog"), "Land").click();
       await shows(finishing(page), "Landed on main");
-      if (process.env.SCREENSHOTS) await page.screenshot({ path: join(process.env.SCREENSHOTS, `landed-${size}.png`) });
+      await picture(page, `landed-${size}`);
       expect(filesIn(repository)["README.md"]).toBe("both");
     },
   );

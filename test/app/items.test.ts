@@ -1,7 +1,7 @@
 // All that an agent does, as the app shows it.
 import { join } from "node:path";
 import { describe, expect, steps } from "../kit/index.ts";
-import { button, conversation, lacksChromium, messageBox, send, shows, test } from "./kit.ts";
+import { button, conversation, lacksChromium, messageBox, picture, send, shows, test } from "./kit.ts";
 
 describe.skipIf(lacksChromium)("in the app", () => {
   test("a plan is asked for, revised and approved, and each kind of item shows", async ({ app, cockpit, model }) => {
@@ -48,7 +48,7 @@ describe.skipIf(lacksChromium)("in the app", () => {
     }
     await button(conversation(page).locator(".said").last(), "Copy").click();
     await expect.poll(() => page.evaluate("navigator.clipboard.readText()")).toBe("return depth;");
-    if (process.env.SCREENSHOTS) await page.screenshot({ path: join(process.env.SCREENSHOTS, "items.png") });
+    await picture(page, "items");
   });
 
   test("a command's output shows while it runs, and a cancel is marked", async ({ app, cockpit, model }) => {

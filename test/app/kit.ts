@@ -81,6 +81,11 @@ export const button = (within: Pick<Page, "getByRole">, name: string | RegExp) =
 export const shows = (within: Pick<Page, "getByText">, text: string | RegExp) =>
   within.getByText(text).filter({ visible: true }).first().waitFor();
 
+/** Saves a picture if SCREENSHOTS names a folder. */
+export async function picture(page: Page, name: string) {
+  if (process.env.SCREENSHOTS) await page.screenshot({ path: join(process.env.SCREENSHOTS, `${name}.png`) });
+}
+
 export const conversation = (page: Page) => page.getByRole("region", { name: "Conversation" });
 
 export const itemTexts = (page: Page) => conversation(page).locator(".item").allInnerTexts();

@@ -1,9 +1,8 @@
 // Every screen, in both themes and sizes, under axe. SCREENSHOTS=FOLDER also saves a picture of each.
-import { join } from "node:path";
 import axe from "axe-core";
 import type { Page } from "playwright-core";
 import { describe, expect } from "../kit/index.ts";
-import { button, fromMenu, go, lacksChromium, openTab, setPanel, shows, sizes, test } from "./kit.ts";
+import { button, fromMenu, go, lacksChromium, openTab, picture, setPanel, shows, sizes, test } from "./kit.ts";
 import { buildScene, fleetFile, studios } from "./scene.ts";
 
 async function problemsOn(page: Page, name: string) {
@@ -12,8 +11,7 @@ async function problemsOn(page: Page, name: string) {
   await page.evaluate(`window.axe ?? void (function () { ${axe.source} }).call(window)`);
   for (const colorScheme of ["light", "dark"] as const) {
     await page.emulateMedia({ colorScheme });
-    if (process.env.SCREENSHOTS)
-      await page.screenshot({ path: join(process.env.SCREENSHOTS, `${name}-${colorScheme}.png`) });
+    await picture(page, `${name}-${colorScheme}`);
     // The themes differ only in their colours.
     const rules = colorScheme === "dark" ? { runOnly: ["color-contrast", "link-in-text-block"] } : {};
     const { violations } = await page.evaluate<axe.AxeResults>(

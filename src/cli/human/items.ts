@@ -1,5 +1,6 @@
 // Conversation items, as a person reads them. An action shows as its first line; `--json` has the rest.
-import type { ConversationItem, ItemStatus } from "../../contract/items.ts";
+import { statusOf } from "../../contract/item-status.ts";
+import type { ConversationItem } from "../../contract/items.ts";
 import { lastLines } from "../../helpers/text.ts";
 import { unhandled } from "../../helpers/unhandled.ts";
 import { oneLine, paint, plain, shorten, terminalWidth } from "./text.ts";
@@ -14,8 +15,6 @@ export const indented = (text: string): string => text.replace(/^/gm, "  ");
 
 export const outputLines = (text: string): string =>
   paint("dim", indented(plain(text).replace(/^.*$/gm, (line) => shorten(line, terminalWidth() - 2))));
-
-export const statusOf = ({ data }: ConversationItem): ItemStatus | null => ("status" in data ? data.status : null);
 
 export function describeOutcome(item: ConversationItem): string {
   const status = statusOf(item);

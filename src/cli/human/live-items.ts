@@ -1,14 +1,8 @@
 // Prints items as they grow. Nothing that is printed can be changed, so an outcome gets a line of its own.
+
+import { statusOf } from "../../contract/item-status.ts";
 import type { ConversationItem } from "../../contract/items.ts";
-import {
-  describeAction,
-  describeFailure,
-  describeItem,
-  describeOutcome,
-  indented,
-  outputLines,
-  statusOf,
-} from "./items.ts";
+import { describeAction, describeFailure, describeItem, describeOutcome, indented, outputLines } from "./items.ts";
 import { endLine, paint, plain, print, write } from "./text.ts";
 
 /** More of a command's output would push the conversation off the screen. */

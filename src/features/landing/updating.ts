@@ -24,7 +24,7 @@ export async function tipOf(git: Git, target: string): Promise<string> {
 /** This also concludes a merge whose files are resolved. */
 async function commitAll(work: Work, message: string): Promise<string> {
   const { services, job, checkout } = work;
-  const { commit, branch, committed, warnings } = await checkoutLock.hold(checkout.git.folder, () =>
+  const { commit, branch, warnings } = await checkoutLock.hold(checkout.git.folder, () =>
     withScratchObjects(checkout, async (scratch) => {
       const files = await readFiles(scratch, { home: services.paths.root, includesLargeFiles: true });
       if (files.branch === job.target)
@@ -32,8 +32,7 @@ async function commitAll(work: Work, message: string): Promise<string> {
       return commitFiles(scratch, files, files.operation === "merge" ? mergeMessage(work) : message);
     }),
   );
-  // The first warning would only say that there was nothing to commit.
-  job.warning ??= joinSentences(...warnings.slice(committed ? 0 : 1));
+  job.warning ??= joinSentences(...warnings);
   const task = taskOf(work);
   if (task) await followBranch(services, task, checkout.git, { head: commit, branch });
   return commit;

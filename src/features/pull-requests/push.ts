@@ -39,7 +39,7 @@ export async function pushWork(
     );
   }
   const remote = await pushRemoteOf(git, branch, target);
-  const { commit, committed, warnings } = await commitWork(services, task, environment, { expect });
+  const { commit, warnings } = await commitWork(services, task, environment, { expect });
   await push(git.until(AbortSignal.timeout(PUSH_MS)), remote, branch);
-  return { remote, branch, commit, target, warnings: warnings.slice(committed ? 0 : 1) };
+  return { remote, branch, commit, target, warnings };
 }

@@ -76,6 +76,7 @@ export const changeHandlers = (services: Services): Handlers<"task.diff" | "task
     const { warnings, ...committed } = await call.onceSlowly<Committed>(async (commit) => {
       const task = await findSettledTask(services, input.taskId, call);
       const result = await commitWork(services, task, await environmentOf(services, task, call), input);
+      if (!result.committed) result.warnings.unshift("There was nothing to commit; this is the present commit.");
       return commit(() => result);
     });
     return { ...answerFor(findTask(services, input.taskId), ...(warnings ?? [])), ...committed };

@@ -1,8 +1,10 @@
 // Writes what an agent does into the conversation, and keeps the task's `activity` in step with it.
+
+import { statusOf } from "../../contract/item-status.ts";
 import type { TypedData } from "../../contract/items.ts";
 import type { Activity } from "../../contract/views.ts";
 import type { ConversationEvent } from "../../core/agent-events.ts";
-import { type ItemChange, statusOf } from "../../core/items.ts";
+import type { ItemChange } from "../../core/items.ts";
 import type { Task } from "../../core/task.ts";
 import { firstCharacters } from "../../helpers/text.ts";
 import { unhandled } from "../../helpers/unhandled.ts";

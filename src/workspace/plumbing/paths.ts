@@ -35,6 +35,9 @@ export const quotedForGit = (path: string): string => `"${path.replace(/["\\]/g,
 
 export const joinedByNul = (entries: string[]): string => entries.map((entry) => `${entry}\0`).join("");
 
+/** The path in an entry of `git ls-files` that also gives its mode and object. */
+export const pathOfEntry = (entry: string): RawPath => entry.slice(entry.indexOf("\t") + 1);
+
 export const splitAtNul = (output: string): string[] => output.split("\0").slice(0, -1);
 
 const NAMED_PATHS = 10;

@@ -1,7 +1,7 @@
 // Comparing and building git trees.
 import type { Git } from "../git.ts";
 import type { Checkout } from "./checkout.ts";
-import { joinedByNul, quotedForGit, type RawPath, splitAtNul } from "./paths.ts";
+import { joinedByNul, pathOfEntry, quotedForGit, type RawPath, splitAtNul } from "./paths.ts";
 
 /** What a path holds, as "MODE OBJECT_ID". Null when there is no file. */
 export type Version = string | null;
@@ -85,5 +85,5 @@ export async function writeIndex(git: Git, { emptyTree }: Checkout, versions: Ve
 
 export async function readIndex(git: Git): Promise<Versions> {
   const entries = splitAtNul(await git.raw(["ls-files", "--stage", "-z"]));
-  return new Map(entries.map((entry) => [entry.slice(entry.indexOf("\t") + 1), versionOf(...entry.split(" ", 2))]));
+  return new Map(entries.map((entry) => [pathOfEntry(entry), versionOf(...entry.split(" ", 2))]));
 }
