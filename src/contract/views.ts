@@ -1,4 +1,5 @@
 import * as z from "zod";
+import { sandboxView } from "./sandbox.ts";
 
 export const approvalMode = z.enum(["supervised", "accept-edits", "auto", "full-access"]);
 export const serviceTier = z.enum(["standard", "fast", "ultrafast"]);
@@ -77,6 +78,14 @@ export const pullRequest = z.object({
   problem: optionalText.describe("What holds the following up"),
 });
 
+export const budgetKind = z.enum(["cost", "tokens", "minutes"]);
+
+export const budget = z.object({
+  maxCost: z.number().nullable(),
+  maxTokens: z.number().nullable(),
+  maxMinutes: z.number().nullable(),
+});
+
 export const report = z.object({
   taskId: text,
   seq: z.int(),
@@ -91,6 +100,7 @@ export const report = z.object({
   cancelled: z.literal(true).optional(),
   incomplete: text.optional().describe("Why a turn that ended is no success, such as a refusal or a cut-off answer"),
   verification: verification.optional(),
+  budgetReached: budgetKind.optional().describe("The bound that stopped the work"),
   approvalEvent: z.enum(["approval_waiting", "approval_resolved"]).optional(),
 });
 
@@ -207,6 +217,11 @@ export const snapshot = summary.extend({
   port: z.int().nullable().describe("The first of a worktree's ten ports"),
   canServe: z.boolean().describe("Its recipe has a `run` command"),
   serverTaskId: optionalText.describe("The terminal that `task serve` started"),
+  queuePosition: z.int().nullable().describe("From 1, while its turn waits for a place among the running"),
+  budget: budget.nullable().describe("What it may spend, together with its descendants"),
+  budgetReached: budgetKind.nullable().describe("No turn starts until a person raises this bound"),
+  stalledSince: instant.nullable().describe("Its running turn has shown nothing since then"),
+  sandbox: sandboxView.nullable().describe("Null for a task that is not confined"),
 });
 
 /** What every command that changes a task answers. */
@@ -267,5 +282,7 @@ export type ModelChoice = z.infer<typeof modelChoice>;
 export type ChangedFile = z.infer<typeof changedFile>;
 export type LeftOut = z.infer<typeof leftOut>;
 export type Verification = z.infer<typeof verification>;
+export type Budget = z.infer<typeof budget>;
+export type BudgetKind = z.infer<typeof budgetKind>;
 export type Landing = z.infer<typeof landing>;
 export type PullRequest = z.infer<typeof pullRequest>;

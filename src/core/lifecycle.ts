@@ -7,10 +7,19 @@ import { hasFailedToStart, type Instant, isBusy, type Message, openingOf, type T
 import { abandonVerification, advanceQueue, switchAgent } from "./turns.ts";
 
 type Given = "id" | "name" | "parentId" | "createdByTaskId" | "projectId" | "directory" | "workplace";
+type Bounds = "sandbox" | "budget";
 type Chosen = "agentType" | "uiMode" | "options" | "goalAvailable" | "instructionId" | "runsCommand";
 export type Blueprint = Pick<
   Task,
-  Given | Chosen | "fleetRunId" | "browserIdentity" | "account" | "routing" | "instructionAsksForPlan" | "scripts"
+  | Given
+  | Chosen
+  | Bounds
+  | "fleetRunId"
+  | "browserIdentity"
+  | "account"
+  | "routing"
+  | "instructionAsksForPlan"
+  | "scripts"
 >;
 
 export function newTask(blueprint: Blueprint, now: Instant): Task {

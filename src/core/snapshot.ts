@@ -1,4 +1,5 @@
 import type { Activity, Report, Snapshot, Summary, Verification } from "../contract/views.ts";
+import { sandboxViewOf } from "./sandbox.ts";
 import {
   hasFailedToStart,
   type Instant,
@@ -138,5 +139,10 @@ export function snapshotOf(task: Task): Snapshot {
     port: task.port ?? null,
     canServe: Boolean(task.scripts?.run),
     serverTaskId: task.serverTaskId ?? null,
+    queuePosition: null,
+    budget: task.budget ?? null,
+    budgetReached: task.budgetReached ?? null,
+    stalledSince: task.stalledSince === undefined ? null : iso(task.stalledSince),
+    sandbox: task.sandbox ? sandboxViewOf(task.sandbox) : null,
   };
 }

@@ -1,6 +1,8 @@
 import type {
   Activity,
   ApprovalMode,
+  Budget,
+  BudgetKind,
   ContextUse,
   Landing,
   PullRequest,
@@ -14,6 +16,7 @@ import type {
   Verification,
   Worktree,
 } from "../contract/views.ts";
+import type { Sandbox } from "./sandbox.ts";
 
 export type TaskId = string;
 /** Names one process under a keeper, from its start to its exit. */
@@ -204,6 +207,11 @@ export interface Task {
   instructionId: string | null;
   instructionAsksForPlan?: true;
   runsCommand: boolean;
+
+  sandbox?: Sandbox;
+  budget?: Budget;
+  budgetReached?: BudgetKind;
+  stalledSince?: Instant;
 
   scripts?: Scripts;
   port?: number;

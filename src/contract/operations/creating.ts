@@ -1,6 +1,7 @@
 import * as z from "zod";
 import { limits } from "../limits.ts";
 import * as views from "../views.ts";
+import { budgetFields } from "./bounds.ts";
 import {
   check,
   displayName,
@@ -19,6 +20,7 @@ import {
   timeout,
   word,
 } from "./define.ts";
+import { sandboxFields } from "./sandbox.ts";
 
 const instruction = longText(nonBlank.optional(), "What the agent should do", "instruction-file");
 
@@ -28,7 +30,7 @@ const command = field(
   { value: "COMMAND" },
 );
 
-const createInput = z.strictObject({
+export const createInput = z.strictObject({
   instruction,
   command,
   agentType: word("One of `cockpit agents list`; by default the setting defaultAgent", "AGENT"),
@@ -65,6 +67,8 @@ const createInput = z.strictObject({
     "What may run without asking; by default the setting defaultApprovalMode",
   ),
   plan,
+  ...sandboxFields,
+  ...budgetFields,
   systemPrompt: word("Append a prompt stored with `cockpit system-prompt add`", "NAME"),
   browserIdentity: word("The browser profile that its pages open in; by default `default`", "NAME"),
   media: mediaPaths,

@@ -12,8 +12,10 @@ import { hosts } from "./hosts.ts";
 import { lifecycle } from "./lifecycle.ts";
 import { projects } from "./projects.ts";
 import { reading } from "./reading.ts";
+import { sandbox } from "./sandbox.ts";
 import { service } from "./service.ts";
 import { turns } from "./turns.ts";
+import { waiting } from "./waiting.ts";
 import { web } from "./web.ts";
 import { work } from "./work.ts";
 
@@ -21,10 +23,12 @@ import { work } from "./work.ts";
 export const operations = {
   ...creating,
   ...reading,
+  ...waiting,
   ...turns,
   ...work,
   ...finishing,
   ...lifecycle,
+  ...sandbox,
   ...projects,
   ...configuration,
   ...accounts,

@@ -3,7 +3,7 @@ import { formatBytes } from "../../helpers/bytes.ts";
 import { conversationItem, todo } from "../items.ts";
 import { limits } from "../limits.ts";
 import * as views from "../views.ts";
-import { check, field, flag, nonBlank, nothing, type Operation, oneTask, path, timeout, word } from "./define.ts";
+import { field, flag, nonBlank, nothing, type Operation, oneTask, path, timeout, word } from "./define.ts";
 
 const count = z.int().min(0);
 
@@ -39,13 +39,6 @@ const searchHit = z.object({
 
 export type SearchHit = z.infer<typeof searchHit>;
 
-const waited = views.taskAnswer.extend({
-  report: views.report.nullable(),
-  timeout: z.boolean(),
-  since: z.string().optional().describe("With several tasks, the --since for the next wait"),
-  dropped: z.literal(true).optional().describe("The awaited message was cleared from the queue"),
-});
-
 export const reading = {
   "task.list": {
     summary: "List tasks, newest first",
@@ -77,26 +70,6 @@ export const reading = {
     example: "task current",
     input: nothing,
     output: views.taskAnswer,
-    tool: true,
-  },
-  "task.wait": {
-    summary: "Wait for the next report of one or more tasks",
-    example: "task wait 3f2a9c1e --since 1",
-    input: z.strictObject({
-      taskId: field(z.union([z.array(nonBlank).min(1), nonBlank]), "One or more task ids", {
-        positional: true,
-        value: "ID",
-      }),
-      since: field(
-        z.union([z.string().regex(/^\d+(,\d+)*$/, "must be report numbers, such as 3 or 3,0,1"), count]).optional(),
-        "The last report already seen, one number for each task",
-        { value: "SEQ" },
-      ),
-      messageId: word("Wait for the outcome of this sent message instead", "ID"),
-      timeout,
-    }),
-    clientInput: z.strictObject({ check }),
-    output: waited,
     tool: true,
   },
   "task.logs": {

@@ -8,6 +8,9 @@ const httpUrl = z.url({ protocol: /^https?$/ });
 
 const httpsUrl = z.url({ protocol: /^https$/, error: "must be an https:// address" });
 
+const BOUND_ADVICE = "must be a whole number from 1, such as 3, or null";
+const bound = z.int(BOUND_ADVICE).min(1, BOUND_ADVICE).nullable().default(null);
+
 const DEFAULT_POLICY =
   "Match the model to the job. Give design, debugging and wide changes to the most capable model at high effort. " +
   "Give small edits, look-ups and summaries to a fast model at low effort. In doubt, take an agent's default model.";
@@ -18,6 +21,9 @@ export const generalSettings = {
     .default(null)
     .describe("The agent of a new task; null is the first one installed"),
   defaultApprovalMode: approvalMode.default("supervised").describe("The approval mode of a new task"),
+  "limits.runningTurns": bound.describe("How many agent turns may work at once; null is any number"),
+  "limits.depth": bound.describe("How many generations may descend from a task; null is any number"),
+  "limits.openDescendants": bound.describe("How many open descendants a task may have; null is any number"),
   "idle.parkAfterSeconds": z.number().min(0).default(900).describe("When an idle agent is stopped; 0 is never"),
   "browser.executablePath": z.string().nullable().default(null).describe("Chromium or Chrome; null looks on PATH"),
   "browser.closeAfterSeconds": z.number().positive().default(600).describe("When an unused browser is closed"),
@@ -54,6 +60,7 @@ export const generalSettings = {
   keepAwake: z.boolean().default(true).describe("Keep the machine from idle sleep while a task runs"),
   "timeouts.startSeconds": z.number().positive().default(30).describe("How long an agent has to answer its greeting"),
   "timeouts.cancelSeconds": z.number().positive().default(10).describe("How long an agent has to confirm a cancel"),
+  "timeouts.stallSeconds": z.number().positive().default(600).describe("When a silent turn is marked as stalled"),
   "timeouts.verifySeconds": z
     .number()
     .positive()

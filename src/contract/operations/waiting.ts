@@ -1,0 +1,35 @@
+import * as z from "zod";
+import * as views from "../views.ts";
+import { check, field, nonBlank, type Operation, timeout, word } from "./define.ts";
+
+const waited = views.taskAnswer.extend({
+  report: views.report.nullable(),
+  timeout: z.boolean(),
+  since: z.string().optional().describe("With several tasks, the --since for the next wait"),
+  dropped: z.literal(true).optional().describe("The awaited message was cleared from the queue"),
+});
+
+export const waiting = {
+  "task.wait": {
+    summary: "Wait for the next report of one or more tasks",
+    example: "task wait 3f2a9c1e --since 1",
+    input: z.strictObject({
+      taskId: field(z.union([z.array(nonBlank).min(1), nonBlank]), "One or more task ids", {
+        positional: true,
+        value: "ID",
+      }),
+      since: field(
+        z
+          .union([z.string().regex(/^\d+(,\d+)*$/, "must be report numbers, such as 3 or 3,0,1"), z.int().min(0)])
+          .optional(),
+        "The last report already seen, one number for each task",
+        { value: "SEQ" },
+      ),
+      messageId: word("Wait for the outcome of this sent message instead", "ID"),
+      timeout,
+    }),
+    clientInput: z.strictObject({ check }),
+    output: waited,
+    tool: true,
+  },
+} as const satisfies Record<string, Operation>;
