@@ -17,6 +17,8 @@ export interface TaskFilter {
   statuses?: Status[];
   ids?: TaskId[];
   under?: string;
+  /** Like `under`, where a worktree task also counts as being in the folder that it was made from. */
+  underOrMadeFrom?: string;
   /** Tasks whose worktree belongs to a repository in this folder. */
   repositoryUnder?: string;
   agentType?: string;
@@ -26,6 +28,9 @@ export interface TaskFilter {
   projectId?: string;
   limit?: number;
 }
+
+const MADE_FROM = `(state ->> '$.workplace.worktree.repository')
+  || substr(directory, length(state ->> '$.workplace.worktree.path') + 1)`;
 
 const asPrefix = (folder?: string): string | undefined => folder?.replace(/\/?$/, "/");
 
@@ -63,6 +68,8 @@ export class TaskStore {
       "id IN (SELECT value FROM json_each(?))": ids && JSON.stringify(ids),
       "instr(directory || '/', ?) = 1": asPrefix(filter.under),
       "instr((state ->> '$.workplace.worktree.repository') || '/', ?) = 1": asPrefix(filter.repositoryUnder),
+      [`EXISTS (SELECT 1 FROM json_each(json_array(directory, ${MADE_FROM})) WHERE instr(value || '/', ?) = 1)`]:
+        asPrefix(filter.underOrMadeFrom),
       "state ->> '$.agentType' = ?": filter.agentType,
       "? IN (state ->> '$.account.name', state ->> '$.session.account', state ->> '$.phase.resettingAccount')":
         filter.namesAccount,
