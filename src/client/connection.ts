@@ -20,13 +20,24 @@ export interface Attempt {
   context: CallContext;
 }
 
+export interface ConnectionOptions {
+  mayStart?: boolean;
+  signal?: AbortSignal;
+  home?: string;
+  /** By default each request has a socket of its own. */
+  exchange?: typeof exchange;
+}
+
 export class Connection {
-  readonly paths: HomePaths = pathsIn(cockpitHome());
+  readonly paths: HomePaths;
+  private readonly exchange: typeof exchange;
   private readonly mayStart: boolean;
   protected readonly signal: AbortSignal | undefined;
   private launchedAt = 0;
 
-  constructor({ mayStart, signal }: { mayStart?: boolean; signal?: AbortSignal } = {}) {
+  constructor({ mayStart, signal, home = cockpitHome(), ...options }: ConnectionOptions = {}) {
+    this.paths = pathsIn(home);
+    this.exchange = options.exchange ?? exchange;
     this.mayStart = mayStart ?? process.env.COCKPIT_AUTOSTART !== "0";
     this.signal = signal;
   }
@@ -35,7 +46,7 @@ export class Connection {
   async tryOnce({ route, body, context }: Attempt): Promise<Success | "absent" | "cut"> {
     this.signal?.throwIfAborted();
     const json = JSON.stringify({ ...body, context: { ...context, release: this.mayStart ? release : undefined } });
-    const result = await exchange(this.paths.socket, route, json, this.signal);
+    const result = await this.exchange(this.paths.socket, route, json, this.signal);
     if (result.kind === "cut") return "cut";
     if (result.kind === "replied") {
       if (result.reply.ok) return result.reply;

@@ -13,7 +13,7 @@ export type Exchange =
   | { kind: "cut" };
 
 /** A socket's path has a length limit, so a longer one is reached from its own folder, which is entered for an instant. */
-function connectTo(path: string): Socket {
+export function connectTo(path: string): Socket {
   if (Buffer.byteLength(path) <= LONGEST_SOCKET_PATH) return connect(path);
   const original = process.cwd();
   process.chdir(dirname(path));
