@@ -7,18 +7,25 @@ import { type Ending, isBusy, isShell, isTerminal, openingOf, type RunId, runOf 
 import { abandonVerification, closeTurn, concludeTurn, forceCancel } from "./turns.ts";
 
 /** The process is lost, and with it any turn. */
-export function fail(change: Change, cause: string, ending: Ending = {}): void {
+export function fail(change: Change, cause: string, ending: Ending = {}, isLost = false): void {
   const { task } = change;
   concludeTurn(change);
   // A verification needs no agent, and its report is still to come.
   if (task.phase.kind === "verifying") return endProcess(change, "gone");
   const undelivered = openingOf(task);
   const duringStart = !task.hasStarted;
+  const inTurn = task.phase.kind === "inTurn" ? task.phase : null;
+  // A command that exits with an error has simply failed, and a cancelled turn is not to go on.
+  const isCutOff = (isLost || (inTurn && !isShell(task))) && (inTurn?.cancelledAt ?? null) === null;
   endProcess(change, "gone");
   task.queueHeld = true;
   const next = duringStart ? "retry-start" : "resume";
   const message = `${cause}\nTo go on, run \`cockpit task ${next} ${task.id}\`.`;
-  enter(change, { kind: "failed", message, duringStart }, ending);
+  enter(
+    change,
+    { kind: "failed", message, duringStart, ...(isCutOff && { cutOff: { turn: inTurn?.turn ?? null } }) },
+    ending,
+  );
   task.queue.unshift(...undelivered);
   // The first instruction is sent again by retry-start.
   if (duringStart) task.queue = task.queue.filter(({ id }) => id !== task.instructionId);
@@ -40,7 +47,7 @@ export function failRun(change: Change, cause: string, isSessionLost = false): v
 export function lose(change: Change, cause: string): void {
   const { task } = change;
   concludeTurn(change);
-  if (isBusy(task) || !task.hasStarted) fail(change, cause);
+  if (isBusy(task) || !task.hasStarted) fail(change, cause, {}, true);
   else endProcess(change, "gone");
 }
 

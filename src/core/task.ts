@@ -62,7 +62,8 @@ export interface Limit {
 export type Stop =
   | { kind: "idle"; why: "turnEnded" | "terminalPrompt" | "unknown" }
   | { kind: "limited"; resetsAt: Instant | null; turn: Turn; resettingAccount: string }
-  | { kind: "failed"; message: string; duringStart: boolean }
+  /** `cutOff` says that the process was lost in the middle of work, with the turn that it was in. */
+  | { kind: "failed"; message: string; duringStart: boolean; cutOff?: { turn: Turn | null } }
   | { kind: "completed" };
 
 /** What the report of a stop says. */
@@ -72,6 +73,7 @@ export interface InTurn {
   kind: "inTurn";
   turn: Turn;
   requests: TurnRequest[];
+  clock?: { workedMs: number; runsSince: Instant | null };
   cancelledAt: Instant | null;
   limit: Limit | null;
   /** Messages that were written to the agent, and that it has not yet read. */
