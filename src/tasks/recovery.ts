@@ -1,0 +1,52 @@
+// Brings back a task whose work was cut off.
+import { randomUUID } from "node:crypto";
+import type { Call } from "../contract/handler.ts";
+import { type CutOff, cutOffTurnOf, recover, whatWasCutOff } from "../core/recovery.ts";
+import { isBusy, type Task, type TaskId } from "../core/task.ts";
+import { requireAgent } from "./agent-setup/installed.ts";
+import { setInMotion } from "./commands.ts";
+import { transact } from "./commit/transaction.ts";
+import type { Context } from "./context.ts";
+import { environmentOf } from "./environment.ts";
+import { withFolderRestored } from "./folders/restore.ts";
+import type { Services } from "./services.ts";
+
+/** The request is repeated, as an agent may not have saved it before it was lost. */
+const goOnWith = (request: string): string =>
+  "Your turn was cut off when your process was lost. See what is done already, and continue from there." +
+  (request && `\n\nYou were working on this:\n\n${request}`);
+
+export function cutOffOf(context: Context, task: Task): CutOff | null {
+  const { tasks } = context.records;
+  const isAtWork = (child: Task | undefined): boolean => Boolean(child && (isBusy(child) || cutOffOf(context, child)));
+  return whatWasCutOff(task, () => tasks.childIds(task.id).some((id) => isAtWork(tasks.get(id))));
+}
+
+/** `alongside` runs in the same transaction, just before. Returns any warning about the task's folder. */
+export async function recoverTask(
+  services: Services,
+  call: Call,
+  task: Task,
+  alongside: (taskId: TaskId) => void,
+): Promise<string | undefined> {
+  const { id } = task;
+  const { tasks, messages } = services.records;
+  const environment = await environmentOf(services, task, call);
+  requireAgent(services, task.agentType, environment);
+  return withFolderRestored(services, call, id, environment, (restore) =>
+    transact(services, (transaction) => {
+      const warning = restore(transaction);
+      // Someone else may have brought it back meanwhile.
+      if (!cutOffOf(services, transaction.task(id))) return warning;
+      tasks.updateInputs(id, { environment });
+      alongside(id);
+      const [turn, messageId] = [cutOffTurnOf(transaction.task(id)), randomUUID()];
+      if (turn) {
+        const request = turn.messageIds.map((earlier) => messages.text(earlier)).join("\n\n");
+        messages.add(id, messageId, { text: goOnWith(request), media: [] });
+      }
+      setInMotion(transaction, call.origin, id, (change) => recover(change, messageId));
+      return warning;
+    }),
+  );
+}
