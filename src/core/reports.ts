@@ -3,6 +3,7 @@ import { lastingBookmarkOf } from "./bookmark.ts";
 import type { Change } from "./rule.ts";
 import { iso, type PublicState, stateOf } from "./snapshot.ts";
 import { type Ending, type Phase, requestsOf, type Turn, turnOf } from "./task.ts";
+import { passClock } from "./turn-clock.ts";
 import { recordPhaseChange } from "./turn-record.ts";
 
 function turnIn(phase: Phase): Turn | null {
@@ -37,13 +38,14 @@ function append(change: Change, body: PublicState & Turn & Ending & Pick<Report,
 export function enter(change: Change, next: Phase, ending: Ending = {}, decidedId?: string): void {
   const { task } = change;
   recordPhaseChange(change, next, ending, decidedId);
+  const workedMs = passClock(change, next);
   const hasNumber = [task.phase, next].some(isOfNumberedTurn);
   const turn = {
     ...structuredClone(turnIn(task.phase) ?? turnIn(next) ?? turnOf([])),
     turn: hasNumber ? task.turnCount : null,
   };
   if (task.phase.kind === "inTurn" && next.kind !== "inTurn") {
-    change.effects.push({ kind: "turnClosed", bookmark: lastingBookmarkOf(task) });
+    change.effects.push({ kind: "turnClosed", bookmark: lastingBookmarkOf(task), workedMs });
     change.effects.push({ kind: "checkpoint", moment: { stage: "after", turn: task.turnCount } });
   }
   if (task.phase.kind === "verifying") change.effects.push({ kind: "endVerification", id: task.phase.id });

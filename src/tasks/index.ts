@@ -42,6 +42,7 @@ export { commitWork } from "./folders/commit-work.ts";
 export { describeAgents } from "./handlers/agents.ts";
 export { answerFor } from "./handlers/common.ts";
 export { Records } from "./records.ts";
+export { cutOffOf, recoverTask } from "./recovery.ts";
 export { discardScript, endScript, forgetScript, outputOfScript, runScript, type Script } from "./runs/script.ts";
 export { type Services, servicesFor } from "./services.ts";
 export { type Check, checkOf, runCheck } from "./verification/command.ts";

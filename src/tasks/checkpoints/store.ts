@@ -24,6 +24,7 @@ export interface TurnRecord {
   turn: number;
   messageId?: string | null;
   usage?: Usage;
+  workedMs?: number;
   before?: Attempt;
   /** Absent while the turn runs. */
   after?: Attempt;

@@ -18,7 +18,10 @@ export function applyEffect(transaction: Transaction, task: Task, effect: Effect
     case "turnOpened":
       return recordOpening(transaction, task.id, effect.turn, effect.messageId);
     case "turnClosed":
-      return records.history.updateTurn(task.id, effect.bookmark.turn, { bookmark: effect.bookmark });
+      return records.history.updateTurn(task.id, effect.bookmark.turn, {
+        bookmark: effect.bookmark,
+        workedMs: effect.workedMs,
+      });
     case "report":
       records.reports.add(effect.report);
       // A command that ends by itself has no clean-up, and may have been the last user of another task's worktree.
