@@ -1,0 +1,53 @@
+// Taking a run up again at the nodes that were cut off.
+import type { Environment } from "../../helpers/environment.ts";
+import { cutOffOf } from "../../tasks/index.ts";
+import type { FleetRuns } from "./runs.ts";
+import { retried, takesSlot } from "./scheduler.ts";
+import type { Step } from "./steps.ts";
+
+const SEEING_SECONDS = 30;
+
+/** A node whose task was cancelled or removed by hand is interrupted too, but was not cut off. */
+export function cutOffSteps({ services, store }: FleetRuns, runId: string): Step[] {
+  if (!["running", "paused", "failed"].includes(store.find(runId).status)) return [];
+  return store.steps(runId).filter((step) => {
+    if (!takesSlot(step) || (step.status !== "failed" && step.status !== "interrupted")) return false;
+    if (!step.taskId) return step.status === "interrupted";
+    const task = services.records.tasks.get(step.taskId);
+    return task !== undefined && cutOffOf(services, task) !== null;
+  });
+}
+
+/** A daemon that has just started knows which tasks were lost a moment before their runs do. */
+export async function untilLossesAreSeen({ services, store, notifier }: FleetRuns, signal: AbortSignal): Promise<void> {
+  const isUnseen = ({ status, taskId, origin }: Step): boolean =>
+    status === "running" &&
+    Boolean(taskId && origin && store.endingAfter(taskId, origin.reportSeq)) &&
+    services.records.tasks.get(taskId ?? "")?.phase.kind === "failed";
+  for (const { id } of store.all().filter(({ endedAt }) => !endedAt)) {
+    await notifier.until([id], () => !store.steps(id).some(isUnseen), { signal, seconds: SEEING_SECONDS });
+  }
+}
+
+/** An agent's node keeps its task, and waits for that task's next ending. A run that has ended takes `environment`. */
+export function reopenCutOff(runs: FleetRuns, runId: string, key: string, environment: Environment): void {
+  const { store, services } = runs;
+  runs.change(runId, () => {
+    const steps = store.steps(runId);
+    const step = steps.find((one) => one.key === key);
+    if (!step || (step.status !== "failed" && step.status !== "interrupted")) return;
+    const task = services.records.tasks.get(step.taskId ?? "");
+    const origin = task && step.origin && { ...step.origin, followsUp: false, reportSeq: task.latestReportSeq };
+    if (task && step.origin) {
+      const submitted = store.outputSince(task.id, step.origin.reportSeq);
+      if (submitted !== undefined) store.saveOutput(task.id, task.latestReportSeq, submitted);
+    }
+    const after = retried(steps, step).map((one) => (one.key === key && origin ? { ...one, origin } : one));
+    runs.replaceSteps(runId, steps, after);
+    if (Object.keys(store.environment(runId)).length === 0) store.saveEnvironment(runId, environment);
+    const { status } = store.find(runId);
+    const wasPausedByPerson = status === "paused" && step.status === "failed";
+    const next = wasPausedByPerson || after.some((one) => one.status === "interrupted") ? "paused" : "running";
+    if (next !== status) runs.enter(runId, next, `${key} is recovered.`);
+  });
+}
