@@ -11,8 +11,10 @@ import type { FleetRuns } from "./runs.ts";
 import type { Driver } from "./work/driver.ts";
 
 export { interruptOpenRuns } from "./interrupt.ts";
+export { cutOffSteps, reopenCutOff, untilLossesAreSeen } from "./recovery.ts";
 export { FleetRuns } from "./runs.ts";
 export { FleetStore } from "./store.ts";
+export { answerFor as answerForRun } from "./view.ts";
 export { sawAsk, sawReport } from "./watch.ts";
 export { Driver } from "./work/driver.ts";
 
