@@ -2,7 +2,8 @@
 import type { FleetRunSummary } from "./operations/fleet-views.ts";
 import type { Landing, Snapshot } from "./views.ts";
 
-export type Attention = "approval" | "question" | "limit" | "error" | "unlanded" | "unverified" | "result" | "prompt";
+export type Attention =
+  "approval" | "question" | "budget" | "stalled" | "limit" | "error" | "unlanded" | "unverified" | "result" | "prompt";
 
 export interface Alert {
   kind: Attention | "ask" | "notice" | "paused" | "failed";
@@ -18,10 +19,18 @@ export const hasSucceeded = ({ status }: Landing): boolean => status === "landed
 export const hasFailed = (landing: Landing | null | undefined): boolean =>
   Boolean(landing && landing.status !== "running" && !hasSucceeded(landing));
 
+const boundOf = { cost: "maxCost", tokens: "maxTokens", minutes: "maxMinutes" } as const;
+
+/** A descendant is stopped by the same bound, but only the task that has it can have it raised. */
+export const hasSpentOwnBudget = ({ status, budget, budgetReached }: Snapshot): boolean =>
+  status !== "completed" && budgetReached !== null && (budget?.[boundOf[budgetReached]] ?? null) !== null;
+
 /** `readSeq` is the last report that the user has read or dismissed. */
 export function attentionOf(task: Snapshot, readSeq = 0): Attention | null {
   const { stopReason } = task;
   if (stopReason === "approval" || stopReason === "question") return stopReason;
+  if (hasSpentOwnBudget(task)) return "budget";
+  if (task.stalledSince) return "stalled";
   if (hasFailed(task.landing) && !task.landing?.isRead) return "unlanded";
   if (task.latestReportSeq <= readSeq) return null;
   if (stopReason === "usage_limit") return "limit";

@@ -2,6 +2,7 @@
 import type { Ask } from "../../contract/operations/asks.ts";
 import type { Hook, HookRun } from "../../contract/operations/hooks.ts";
 import { fleetViews } from "./fleet.ts";
+import { morningViews } from "./morning.ts";
 import { type Cell, fields, listing, oneLine, paint, plain } from "./text.ts";
 import type { Views } from "./types.ts";
 
@@ -28,6 +29,7 @@ const outcomeOf = ({ status, exitCode }: HookRun): Cell => ({
 
 export const automationViews: Views = {
   ...fleetViews,
+  ...morningViews,
   "ask.list": ({ asks }) =>
     listing(
       "No Ask waits for you.",

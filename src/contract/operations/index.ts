@@ -10,6 +10,7 @@ import { fleet } from "./fleet.ts";
 import { hooks } from "./hooks.ts";
 import { hosts } from "./hosts.ts";
 import { lifecycle } from "./lifecycle.ts";
+import { morning } from "./morning.ts";
 import { projects } from "./projects.ts";
 import { reading } from "./reading.ts";
 import { sandbox } from "./sandbox.ts";
@@ -35,6 +36,7 @@ export const operations = {
   ...asks,
   ...hooks,
   ...fleet,
+  ...morning,
   ...browser,
   ...browserIdentities,
   ...hosts,

@@ -3,7 +3,7 @@ import { type Alert, attentionOf, attentionOfRun, hasFailed } from "../../contra
 import type { Topic } from "../../contract/events.ts";
 import type { Output } from "../../contract/operations/index.ts";
 import { snapshotOf } from "../../core/snapshot.ts";
-import { isShell, type Task } from "../../core/task.ts";
+import { isShell, type Task, type TaskId } from "../../core/task.ts";
 import { firstCharacters } from "../../helpers/text.ts";
 import type { Services } from "../../tasks/index.ts";
 import type { Dispatch } from "../dispatch.ts";
@@ -42,6 +42,34 @@ function sourcesFor(dispatch: Dispatch): Partial<Record<Topic, () => Promise<Ale
   };
 }
 
+/** These two come and go without a report. */
+function holdUpOf(task: Task | undefined): Alert | undefined {
+  if (!task?.budgetReached && !task?.stalledSince) return undefined;
+  return alertsOfTask(task).find(({ kind }) => kind === "budget" || kind === "stalled");
+}
+
+function watchForHoldUps({ records: { tasks }, notifier }: Services, raise: (alert: Alert) => void): void {
+  const known = new Map<TaskId, Alert["kind"]>();
+  const changed = new Set<TaskId>();
+  function look(ids: Iterable<TaskId>): Alert[] {
+    return [...ids].flatMap((id) => {
+      const [alert, before] = [holdUpOf(tasks.get(id)), known.get(id)];
+      if (alert) known.set(id, alert.kind);
+      else known.delete(id);
+      return alert && alert.kind !== before ? [alert] : [];
+    });
+  }
+  function raiseNew(): void {
+    look(changed).forEach(raise);
+    changed.clear();
+  }
+  look(tasks.listOpen().map(({ id }) => id));
+  notifier.listen((taskId) => {
+    if (changed.size === 0) setTimeout(raiseNew, GATHER_MS);
+    changed.add(taskId);
+  });
+}
+
 export async function watchForAlerts(
   services: Services,
   events: Events,
@@ -53,9 +81,10 @@ export async function watchForAlerts(
   services.reportObservers.push((_unit, { id }, { seq }) =>
     database.afterCommit(() => {
       const task = tasks.get(id);
-      if (task?.latestReportSeq === seq) alertsOfTask(task).forEach(raise);
+      if (task?.latestReportSeq === seq && !holdUpOf(task)) alertsOfTask(task).forEach(raise);
     }),
   );
+  watchForHoldUps(services, raise);
   services.landingObservers.push((task) => {
     if (hasFailed(task.landing)) database.afterCommit(() => alertsOfTask(task).forEach(raise));
   });

@@ -96,7 +96,7 @@ function useHeading(item: InboxItem): { name: string; href?: string } {
 
 export function InboxCard({ item }: { item: InboxItem }): ReactElement {
   const { name, href } = useHeading(item);
-  const mustBeAnswered = ["approval", "question", "ask", "paused"].includes(item.kind);
+  const mustBeAnswered = ["approval", "question", "ask", "paused", "budget", "stalled"].includes(item.kind);
   return (
     <article className={`card stack ${toneOf(item.kind)}`} aria-label={name}>
       <header className="row">

@@ -13,6 +13,7 @@ import {
   type LucideIcon,
   ShieldAlert,
   SquareChevronRight,
+  Wallet,
 } from "lucide-react";
 import type { ReactElement } from "react";
 import { type Alert, attentionOf } from "../../contract/attention.ts";
@@ -30,6 +31,8 @@ const looks: Record<State, [LucideIcon, Tone, Phrase]> = {
   question: [CircleHelp, "warning", alertPhrases.question],
   ask: [CircleHelp, "warning", alertPhrases.ask],
   prompt: [SquareChevronRight, "plain", alertPhrases.prompt],
+  budget: [Wallet, "warning", alertPhrases.budget],
+  stalled: [Hourglass, "warning", alertPhrases.stalled],
   error: [CircleX, "bad", alertPhrases.error],
   limit: [Hourglass, "warning", alertPhrases.limit],
   unlanded: [CircleX, "bad", alertPhrases.unlanded],

@@ -4,6 +4,8 @@ export const japaneseAlerts = {
   "Has a question": "質問あり",
   "Needs a decision": "判断待ち",
   "At a prompt": "入力待ち",
+  "Budget spent": "予算到達",
+  Stalled: "応答なし",
   Error: "エラー",
   "Usage limit": "利用上限",
   "Did not land": "取り込み失敗",

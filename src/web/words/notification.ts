@@ -7,6 +7,8 @@ export const alertPhrases: Record<Alert["kind"], AlertPhrase> = {
   question: "Has a question",
   ask: "Needs a decision",
   prompt: "At a prompt",
+  budget: "Budget spent",
+  stalled: "Stalled",
   error: "Error",
   limit: "Usage limit",
   unlanded: "Did not land",

@@ -1,0 +1,29 @@
+// How a digest's outcomes and figures read, in the terminal and in the app.
+import type { Outcome } from "./operations/morning.ts";
+
+export type Tone = "good" | "plain" | "busy" | "warning" | "bad";
+
+export const outcomeLooks = {
+  approval: ["Needs approval", "warning"],
+  question: ["Has a question", "warning"],
+  ask: ["Needs a decision", "warning"],
+  budget: ["Budget spent", "warning"],
+  stalled: ["Stalled", "warning"],
+  cut_off: ["Cut off", "warning"],
+  usage_limit: ["Usage limit", "warning"],
+  paused: ["Paused", "warning"],
+  switched_off: ["Switched off", "warning"],
+  failed: ["Failed", "bad"],
+  verification_failed: ["Verification failed", "bad"],
+  incomplete: ["Incomplete", "bad"],
+  landing_failed: ["Did not land", "bad"],
+  cancelled: ["Cancelled", "plain"],
+  queued: ["Waiting in line", "busy"],
+  running: ["Running", "busy"],
+  ended: ["Ended, not verified", "plain"],
+  verified: ["Verified", "good"],
+  landed: ["Landed", "good"],
+} as const satisfies Record<Outcome, [string, Tone]>;
+
+/** A cost that is known and small must not read as free. */
+export const formatCost = (usd: number): string => (usd > 0 && usd < 0.005 ? "<$0.01" : `$${usd.toFixed(2)}`);

@@ -1,0 +1,67 @@
+// What work did to the files, and whether it has reached its target.
+import type { Call, Handlers } from "../../contract/handler.ts";
+import type { DigestWork } from "../../contract/operations/morning.ts";
+import type { Landing, Worktree } from "../../contract/views.ts";
+import type { Task } from "../../core/task.ts";
+import type { Environment } from "../../helpers/environment.ts";
+import type { Records } from "../../tasks/index.ts";
+import { hasLanded } from "../../workspace/branches.ts";
+import { Git } from "../../workspace/git.ts";
+
+export type Readers = Handlers<"task.turns" | "task.diff">;
+
+export interface Changes {
+  paths: string[];
+  /** The files past those that a turn lists by name. */
+  unnamed: number;
+  additions: number;
+  deletions: number;
+}
+
+/** Null if any of the turns has no checkpoint, as a part would pass for the whole. */
+export async function changesFrom(
+  readers: Readers,
+  call: Call,
+  { id: taskId }: Task,
+  firstTurn: number,
+): Promise<Changes[] | null> {
+  const { turns } = await readers["task.turns"]({ taskId }, call);
+  const counted = turns.filter(({ turn, rewoundParts }) => turn >= firstTurn && !rewoundParts.includes("files"));
+  if (!counted.every(({ hasCheckpoint }) => hasCheckpoint)) return null;
+  const changes: Changes[] = [];
+  for (const { turn, isRunning, files, fileCount, additions, deletions } of counted) {
+    if (!isRunning) {
+      changes.push({ paths: files.map(({ path }) => path), unnamed: fileCount - files.length, additions, deletions });
+      continue;
+    }
+    for (const file of (await readers["task.diff"]({ taskId, turn, stat: true }, call)).files) {
+      changes.push({ paths: [file.path], unnamed: 0, additions: file.additions ?? 0, deletions: file.deletions ?? 0 });
+    }
+  }
+  return changes;
+}
+
+export function countChanges(changes: Changes[] | null): DigestWork["changes"] {
+  if (!changes) return null;
+  const sum = (field: Exclude<keyof Changes, "paths">): number => changes.reduce((total, one) => total + one[field], 0);
+  const named = new Set(changes.flatMap(({ paths }) => paths)).size;
+  return { files: named + sum("unnamed"), additions: sum("additions"), deletions: sum("deletions") };
+}
+
+/** A run keeps no mark of its landing, so the landing's own record is read. */
+export function lastLandingOfRun({ database }: Records, runId: string): (Landing & { tip?: string }) | undefined {
+  const sql = `SELECT json_set(body -> '$.step.outcome', '$.target', body ->> '$.target') FROM landings
+    WHERE body ->> '$.runId' = ? AND body ->> '$.step.kind' = 'end' ORDER BY id DESC LIMIT 1`;
+  return database.document(sql, runId);
+}
+
+/** A branch without a commit of its own has nothing that could have landed. */
+export async function hasBranchLanded(
+  worktree: Worktree,
+  environment: Environment,
+  landedTip: string | undefined,
+): Promise<boolean> {
+  const git = new Git(worktree.repository, environment);
+  const tip = (await git.commitOf(`refs/heads/${worktree.branch}`)) ?? landedTip;
+  return tip !== undefined && tip !== worktree.baseCommit && hasLanded(git, worktree, tip, landedTip);
+}

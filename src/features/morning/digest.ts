@@ -1,0 +1,176 @@
+import { hasFailed, hasSpentOwnBudget } from "../../contract/attention.ts";
+import type { Call, Handlers } from "../../contract/handler.ts";
+import type { Digest, DigestTask, DigestWork, Need, Outcome } from "../../contract/operations/morning.ts";
+import { iso } from "../../core/snapshot.ts";
+import { type Instant, isShell, type Task } from "../../core/task.ts";
+import { firstCharacters } from "../../helpers/text.ts";
+import { answerFor, cutOffOf, environmentOf, startingEnvironment } from "../../tasks/index.ts";
+import { answerForRun, cutOffSteps, type FleetRuns, untilLossesAreSeen } from "../fleet/index.ts";
+import { type Changes, changesFrom, countChanges, hasBranchLanded, lastLandingOfRun, type Readers } from "./changes.ts";
+import { outcomeOfRun, outcomeOfTask, type Verdict } from "./outcome.ts";
+import { candidatesSince, firstTurnSince, lastEndingOf, spendingFrom, startOfPeriod, totalOf } from "./period.ts";
+
+const EXCERPT_CHARACTERS = 300;
+
+/** These wait for a person until they are dealt with, and so are told however old they are. */
+const BLOCKING: Outcome[] = ["approval", "question", "ask", "budget", "stalled", "cut_off", "paused", "usage_limit"];
+const GONE_WRONG: Outcome[] = ["failed", "verification_failed", "incomplete", "landing_failed"];
+
+const taskCommands: Partial<Record<Outcome, (id: string) => string>> = {
+  approval: (id) => `task approve ${id}`,
+  question: (id) => `task answer ${id} --text …`,
+  ask: (id) => `ask list --task ${id}`,
+  stalled: (id) => `task logs ${id}`,
+  cut_off: (id) => `recover ${id}`,
+  usage_limit: (id) => `task account ${id} ACCOUNT`,
+  landing_failed: (id) => `task status ${id}`,
+};
+
+const runCommands: Partial<Record<Outcome, (id: string) => string>> = {
+  ask: () => "ask list",
+  cut_off: (id) => `recover ${id}`,
+  paused: (id) => `fleet resume ${id}`,
+};
+
+export interface Sources {
+  runs: FleetRuns;
+  readers: Readers & Handlers<"task.status">;
+  /** What else needs a person. */
+  otherNeeds(): Need[];
+}
+
+interface Told<Entry> {
+  entry: Entry;
+  need: Need | null;
+}
+
+type ToldTask = Told<DigestTask> & { changes: Changes[] | null };
+
+const excerptOf = (text: string): string => firstCharacters(text.trim(), EXCERPT_CHARACTERS);
+
+const shortened = ({ outcome, detail }: Verdict): Verdict => ({ outcome, detail: detail && excerptOf(detail) });
+
+/** A folder or repository that has gone must not take the whole digest with it. */
+const orNull = <Result>(reading: Promise<Result>): Promise<Result | null> => reading.catch(() => null);
+
+async function hasTaskLanded({ runs, readers }: Sources, call: Call, task: Task): Promise<boolean | null> {
+  if (task.workplace.kind !== "worktree") return null;
+  const { worktree, landed } = task.workplace;
+  if (!(await hasBranchLanded(worktree, await environmentOf(runs.services, task, call), landed?.tip))) return false;
+  // The branch's commits may have landed while later work is still uncommitted.
+  return (await readers["task.status"]({ taskId: task.id }, call)).tasks[0]?.landed ?? null;
+}
+
+/** Null for a task that neither worked in the period nor waits for anything. */
+async function tellTask(sources: Sources, call: Call, task: Task, since: Instant): Promise<ToldTask | null> {
+  const { services, asks } = sources.runs;
+  const { id, name, agentType, parentId, fleetRunId } = task;
+  const snapshot = answerFor(task);
+  const ending = lastEndingOf(services.records, task);
+  const lost = cutOffOf(services, task);
+  const facts = { task: snapshot, ending, ask: asks.pendingOf(id)[0]?.summary ?? null, isCutOff: lost !== null };
+  const isOpen = task.phase.kind !== "completed";
+  const firstTurn = firstTurnSince(services.records, task, since);
+  const hasNews =
+    firstTurn !== null ||
+    (ending !== null && Date.parse(ending.createdAt) >= since) ||
+    (task.landing !== undefined && task.updatedAt >= since);
+  const { outcome: roughly } = outcomeOfTask({ ...facts, hasLanded: false });
+  if (!hasNews && !(isOpen && [...BLOCKING, "queued", "running"].includes(roughly))) return null;
+
+  const changes = firstTurn === null ? [] : await orNull(changesFrom(sources.readers, call, task, firstTurn));
+  const landed = await orNull(hasTaskLanded(sources, call, task));
+  const verdict = shortened(outcomeOfTask({ ...facts, hasLanded: landed === true }));
+  const { verification, queuePosition, budgetReached } = snapshot;
+  const entry: DigestTask = {
+    ...{ id, name, ...verdict, agentType, parentMasterId: parentId, fleetRunId, queuePosition },
+    answer: excerptOf(ending?.status === "error" && !isShell(task) ? "" : (ending?.message ?? "")),
+    verification: verification && {
+      status: verification.status,
+      command: verification.command,
+      problem: verification.problem,
+    },
+    changes: countChanges(changes),
+    landed,
+    ...spendingFrom(services.records, task, firstTurn),
+  };
+  const { outcome } = verdict;
+  // What went wrong in a node is its run's to tell, and a budget is raised where it was given.
+  const isAnothers =
+    (fleetRunId !== null && (outcome === "cut_off" || GONE_WRONG.includes(outcome))) ||
+    (outcome === "budget" && !hasSpentOwnBudget(snapshot));
+  const needsPerson = isOpen && !isAnothers && [...BLOCKING, ...GONE_WRONG].includes(outcome);
+  const command = outcome === "budget" ? `task budget ${id} --max-${budgetReached} N` : taskCommands[outcome]?.(id);
+  const next = `cockpit ${(lost !== "command" && command) || `task get ${id}`}`;
+  return { entry, changes, need: needsPerson ? { kind: "task", id, name, ...verdict, next } : null };
+}
+
+async function tellRun(
+  { runs }: Sources,
+  call: Call,
+  id: string,
+  since: Instant,
+  nodeTasks: ToldTask[],
+): Promise<Told<DigestWork> | null> {
+  const { name, endedAt, worktree } = runs.store.find(id);
+  const isCutOff = cutOffSteps(runs, id).length > 0;
+  if (endedAt && Date.parse(endedAt) < since && !isCutOff) return null;
+  const last = lastLandingOfRun(runs.services.records, id);
+  const environment = await startingEnvironment(runs.services, call);
+  const landed = worktree && (await orNull(hasBranchLanded(worktree, environment, last?.tip)));
+  const landingProblem = last && hasFailed(last) ? (last.message ?? last.status) : null;
+  const verdict = shortened(
+    outcomeOfRun({ run: answerForRun(runs, id).run, isCutOff, hasLanded: landed === true, landingProblem }),
+  );
+  const changes = nodeTasks.flatMap((task) => task.changes ?? []);
+  const entry: DigestWork = {
+    ...{ id, name, ...verdict },
+    answer: nodeTasks.findLast((task) => task.entry.answer)?.entry.answer ?? "",
+    changes: nodeTasks.every((task) => task.changes) ? countChanges(changes) : null,
+    landed,
+    ...totalOf(nodeTasks.map((task) => task.entry)),
+  };
+  const next = `cockpit ${runCommands[verdict.outcome]?.(id) ?? `fleet status ${id}`}`;
+  const needsPerson = [...BLOCKING, ...GONE_WRONG].includes(verdict.outcome);
+  return { entry, need: needsPerson ? { kind: "run", id, name, ...verdict, next } : null };
+}
+
+function totalsByAgent(tasks: DigestTask[]): Digest["totals"] {
+  return [...new Set(tasks.map(({ agentType }) => agentType))].sort().map((agentType) => {
+    const own = tasks.filter((task) => task.agentType === agentType);
+    return { agentType, tasks: own.length, ...totalOf(own) };
+  });
+}
+
+export const digestHandlers = (sources: Sources): Handlers<"digest"> => ({
+  async digest(input, call) {
+    const { runs } = sources;
+    const { records } = runs.services;
+    const since = startOfPeriod(input.since, Date.now());
+    await untilLossesAreSeen(runs, call.signal);
+    const tasks: ToldTask[] = [];
+    for (const { id } of candidatesSince(records, since)) {
+      call.signal.throwIfAborted();
+      // Read again, as git may have taken a while over those before it.
+      const task = records.tasks.get(id);
+      const told = task && (await tellTask(sources, call, task, since));
+      if (told) tasks.push(told);
+    }
+    const toldRuns: Told<DigestWork>[] = [];
+    for (const { id } of runs.store.all().reverse()) {
+      const nodeTasks = tasks.filter(({ entry }) => entry.fleetRunId === id);
+      const told = runs.store.get(id) && (await tellRun(sources, call, id, since, nodeTasks));
+      if (told) toldRuns.push(told);
+    }
+    const needs = [...[...tasks, ...toldRuns].flatMap(({ need }) => need ?? []), ...sources.otherNeeds()];
+    const rankOf = ({ outcome }: Need): number => Number(!BLOCKING.includes(outcome));
+    const entries = tasks.map(({ entry }) => entry);
+    return {
+      since: iso(since),
+      needsPerson: needs.sort((one, other) => rankOf(one) - rankOf(other)),
+      tasks: entries,
+      runs: toldRuns.map(({ entry }) => entry),
+      totals: totalsByAgent(entries),
+    };
+  },
+});

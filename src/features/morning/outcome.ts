@@ -1,0 +1,93 @@
+// One word for how a task or a Fleet run stands. Whatever holds it up or went wrong comes before any success.
+import { hasFailed } from "../../contract/attention.ts";
+import type { FleetNode, FleetRun } from "../../contract/operations/fleet-views.ts";
+import type { DigestWork, Outcome } from "../../contract/operations/morning.ts";
+import type { Report, Snapshot } from "../../contract/views.ts";
+
+export type Verdict = Pick<DigestWork, "outcome" | "detail">;
+
+export interface TaskFacts {
+  task: Snapshot;
+  /** The report with which its work last stopped. */
+  ending: Report | null;
+  /** The summary of its pending Ask. */
+  ask: string | null;
+  isCutOff: boolean;
+  hasLanded: boolean;
+}
+
+const verdict = (outcome: Outcome, detail: string | null = null): Verdict => ({ outcome, detail });
+
+function holdUpOf({ task, ask, isCutOff }: TaskFacts): Verdict | null {
+  const { stopReason, budgetReached, stalledSince, queuePosition, usageLimitResetAt } = task;
+  if (stopReason === "approval" || stopReason === "question") {
+    return verdict(stopReason, task.turnRequests.map(({ detail }) => detail).join("\n"));
+  }
+  if (budgetReached) return verdict("budget", `It reached its bound on ${budgetReached}.`);
+  if (stalledSince) return verdict("stalled", `It has shown nothing since ${stalledSince}.`);
+  if (queuePosition !== null) return verdict("queued", `It is number ${queuePosition} in line.`);
+  if (isCutOff) return verdict("cut_off", "Its process was lost.");
+  if (task.status === "running" || task.landing?.status === "running") return verdict("running");
+  if (ask !== null) return verdict("ask", ask);
+  if (stopReason !== "usage_limit") return null;
+  return verdict("usage_limit", usageLimitResetAt && `Its quota is spent until ${usageLimitResetAt}.`);
+}
+
+/** Completing a task does not change what came of its work. */
+function resultOf({ task: { landing, verification, errorMessage }, ending, hasLanded }: TaskFacts): Verdict {
+  if (hasFailed(landing) && !hasLanded) return verdict("landing_failed", landing?.message ?? landing?.status);
+  if (ending?.budgetReached) return verdict("cancelled", `It was stopped at its bound on ${ending.budgetReached}.`);
+  if (ending?.status === "error") return verdict("failed", errorMessage ?? ending.message);
+  if (ending?.stopReason === "usage_limit") return verdict("incomplete", "A usage limit stopped its last turn.");
+  if (ending?.incomplete) return verdict("incomplete", ending.incomplete);
+  if (!ending || ending.cancelled) return verdict("cancelled");
+  // A stale failure still counts: only a later pass, here or in the landing, takes it back.
+  const isRedeemed = hasLanded && landing?.isVerified;
+  if (verification?.problem && !isRedeemed) {
+    return verdict("verification_failed", `\`${verification.command}\` ${verification.problem}.`);
+  }
+  if (hasLanded) return verdict("landed");
+  return verdict(verification?.status === "passed" ? "verified" : "ended");
+}
+
+export const outcomeOfTask = (facts: TaskFacts): Verdict => holdUpOf(facts) ?? resultOf(facts);
+
+export const everyNode = (nodes: FleetNode[]): FleetNode[] =>
+  nodes.flatMap((node) => [node, ...everyNode(node.nodes ?? [])]);
+
+export interface RunFacts {
+  run: FleetRun;
+  isCutOff: boolean;
+  hasLanded: boolean;
+  /** Its latest landing, if that failed. */
+  landingProblem: string | null;
+}
+
+/** What a node's task waits for is told with that task. */
+export function outcomeOfRun({ run, isCutOff, hasLanded, landingProblem }: RunFacts): Verdict {
+  const describe = (wanted: (node: FleetNode) => boolean): string | null =>
+    everyNode(run.nodes)
+      .filter(wanted)
+      .map(({ id, error }) => (error ? `${id}: ${error}` : id))
+      .join("\n") || null;
+  if (isCutOff) return verdict("cut_off", "The processes of its nodes were lost.");
+  if (run.status === "paused")
+    return verdict(
+      "paused",
+      describe(({ status }) => status === "interrupted"),
+    );
+  if (run.status === "failed")
+    return verdict(
+      "failed",
+      describe(({ status, nodes }) => status === "failed" && !nodes?.some((part) => part.status === "failed")),
+    );
+  if (run.status === "stopped") return verdict("cancelled");
+  if (run.status === "running") {
+    const gates = describe(({ type, waitingFor }) => type === "gate" && waitingFor === "ask");
+    return gates ? verdict("ask", `It waits at ${gates}.`) : verdict("running");
+  }
+  const unmet = describe(({ passed }) => passed === false);
+  if (unmet) return verdict("incomplete", `Not passed: ${unmet}`);
+  if (hasLanded) return verdict("landed");
+  return landingProblem ? verdict("landing_failed", landingProblem) : verdict("ended");
+}

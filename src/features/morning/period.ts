@@ -1,0 +1,65 @@
+// What falls into the period that a digest is about.
+import { invalidArgument } from "../../contract/errors.ts";
+import type { Spending } from "../../contract/operations/morning.ts";
+import type { Report } from "../../contract/views.ts";
+import { iso } from "../../core/snapshot.ts";
+import { type Instant, isShell, type Task } from "../../core/task.ts";
+import { workedMsOf } from "../../core/turn-clock.ts";
+import { readMoment } from "../../helpers/moment.ts";
+import type { Records } from "../../tasks/index.ts";
+
+const UNIT_MS: Record<string, number> = { s: 1000, m: 60_000, h: 3_600_000, d: 86_400_000, w: 604_800_000 };
+
+export function startOfPeriod(since: string, now: Instant): Instant {
+  const [, count, unit = ""] = /^(\d+(?:\.\d+)?) ?([smhdw])$/.exec(since.trim()) ?? [];
+  if (count) return Math.max(0, now - Number(count) * (UNIT_MS[unit] ?? 0));
+  const moment = readMoment(since);
+  if (moment !== null && moment <= now) return moment;
+  throw invalidArgument(`--since cannot be "${since}". Give 90m, 12h or 2d, or a past time such as 2026-03-01T18:00.`);
+}
+
+/** Those that may have worked or may wait for someone, oldest first. A shell that a person types in is no job. */
+export function candidatesSince({ database }: Records, since: Instant): Task[] {
+  const sql = "SELECT state FROM tasks WHERE status != 'completed' OR state ->> '$.updatedAt' >= ? ORDER BY ordinal";
+  return database.documents<Task>(sql, since).filter((task) => !isShell(task) || task.runsCommand);
+}
+
+/** The first turn that ran in the period, or null if none did. */
+export function firstTurnSince({ database }: Records, task: Task, since: Instant): number | null {
+  const sql = "SELECT min(body ->> '$.turn') FROM reports WHERE task_id = ? AND body ->> '$.createdAt' >= ?";
+  const [reported = null] = database.column<number | null>(sql, task.id, iso(since));
+  return reported ?? (["inTurn", "closing", "verifying"].includes(task.phase.kind) ? task.turnCount : null);
+}
+
+/** Leaves out what says nothing of the work: a resume, a `task verify`, and completing a task that was at rest. */
+export function lastEndingOf({ reports }: Records, task: Task): Report | null {
+  for (let seq = task.latestReportSeq; seq > 0; seq--) {
+    const report = reports.get(task.id, seq);
+    if (!report || report.approvalEvent || (report.turn === null && report.verification)) continue;
+    if (report.status === "completed" && task.exitCode === 0) return report;
+    if (report.status === "completed" && report.turn !== null) return { ...report, cancelled: true };
+    const hasEnded = ["turn_ended", "runtime_error", "usage_limit"].includes(report.stopReason ?? "");
+    if (hasEnded || report.cancelled || report.incomplete) return report;
+  }
+  return null;
+}
+
+const sumOfKnown = (values: (number | null)[]): number | null =>
+  values.reduce((sum, value) => (value === null ? sum : (sum ?? 0) + value), null);
+
+export const totalOf = (parts: Spending[]): Spending => ({
+  seconds: parts.reduce((sum, { seconds }) => sum + seconds, 0),
+  tokens: sumOfKnown(parts.map(({ tokens }) => tokens)),
+  costUsd: sumOfKnown(parts.map(({ costUsd }) => costUsd)),
+});
+
+export function spendingFrom({ history }: Records, task: Task, firstTurn: number | null): Spending {
+  const turns = firstTurn === null ? [] : [...history.turnsAfter(task.id, firstTurn - 1).values()];
+  return totalOf(
+    turns.map(({ turn, usage, workedMs }) => ({
+      seconds: Math.round((workedMs ?? (turn === task.turnCount ? workedMsOf(task.phase, Date.now()) : 0)) / 1000),
+      tokens: usage ? usage.inputTokens + usage.outputTokens || null : null,
+      costUsd: usage?.costUsd ?? null,
+    })),
+  );
+}

@@ -1,0 +1,90 @@
+import { invalidArgument } from "../../contract/errors.ts";
+import type { Call, Handlers } from "../../contract/handler.ts";
+import type { Output } from "../../contract/operations/index.ts";
+import type { Loss } from "../../contract/operations/morning.ts";
+import type { Task } from "../../core/task.ts";
+import { messageOf } from "../../helpers/errors.ts";
+import { joinSentences } from "../../helpers/text.ts";
+import { cutOffOf, findTask, recoverTask, startingEnvironment } from "../../tasks/index.ts";
+import { cutOffSteps, type FleetRuns, reopenCutOff, untilLossesAreSeen } from "../fleet/index.ts";
+
+const NO_SECOND_RUN = "A command may not be safe to run twice. Start it again yourself, and complete this task.";
+
+function lossOfTask({ services }: FleetRuns, task: Task): Loss[] {
+  const lost = cutOffOf(services, task);
+  if (!lost) return [];
+  const { id, name, queue } = task;
+  const problem = lost === "command" ? NO_SECOND_RUN : null;
+  return [{ kind: "task", id, name, lost, queued: queue.length, nodes: [], resumed: false, problem }];
+}
+
+/** Oldest first, so that turns take their places in the order in which they first had them. */
+function lossesOf(runs: FleetRuns): Loss[] {
+  const ofRuns = runs.store
+    .all()
+    .reverse()
+    .map((run) => ({ ...run, steps: cutOffSteps(runs, run.id) }))
+    .filter(({ steps }) => steps.length > 0);
+  const nodeTaskIds = ofRuns.flatMap(({ steps }) => steps.map(({ taskId }) => taskId));
+  const tasks = runs.services.records.tasks.listOpen().filter(({ id }) => !nodeTaskIds.includes(id));
+  return [
+    ...tasks.reverse().flatMap((task) => lossOfTask(runs, task)),
+    ...ofRuns.map(({ id, name, steps }): Loss => {
+      const nodes = steps.map(({ key }) => key);
+      return { kind: "run", id, name, lost: "nodes", queued: 0, nodes, resumed: false, problem: null };
+    }),
+  ];
+}
+
+/** A node's task stands for its run. */
+function lossNamed(runs: FleetRuns, losses: Loss[], reference: string): Loss {
+  const task = runs.store.get(reference) ? null : findTask(runs.services, reference);
+  const [loss] = [task?.id ?? reference, task?.fleetRunId].flatMap((id) => losses.filter((one) => one.id === id));
+  if (loss) return loss;
+  throw invalidArgument(`Nothing of ${reference} was cut off. \`cockpit recover\` lists what was.`);
+}
+
+/** Returns any warnings. */
+async function resume(runs: FleetRuns, call: Call, { kind, id }: Loss): Promise<string | undefined> {
+  const { services } = runs;
+  if (kind === "task") return recoverTask(services, call, findTask(services, id), () => {});
+  const environment = await startingEnvironment(services, call);
+  const warnings = [];
+  for (const { key, taskId } of cutOffSteps(runs, id)) {
+    const reopen = (): void => reopenCutOff(runs, id, key, environment);
+    if (taskId) warnings.push(await recoverTask(services, call, findTask(services, taskId), reopen));
+    else reopen();
+  }
+  return joinSentences(...warnings);
+}
+
+/** One that cannot be resumed does not hold up the rest. */
+async function resumeEach(runs: FleetRuns, call: Call, losses: Loss[]): Promise<Output<"recover">> {
+  const warnings = [];
+  for (const loss of losses.filter(({ problem }) => !problem)) {
+    try {
+      warnings.push(await resume(runs, call, loss));
+      loss.resumed = true;
+    } catch (error) {
+      call.signal.throwIfAborted();
+      loss.problem = messageOf(error);
+    }
+  }
+  const left = losses.filter(({ resumed }) => !resumed).map(({ id }) => id);
+  if (left.length > 0) warnings.push(`Not resumed: ${left.join(", ")}.`);
+  return { cutOff: losses, warning: joinSentences(...warnings) };
+}
+
+export const recoverHandlers = (runs: FleetRuns): Handlers<"recover"> => ({
+  async recover({ ids = [], all }, call) {
+    if (all && ids.length > 0) throw invalidArgument("--all and an ID conflict. Give one of them.");
+    await untilLossesAreSeen(runs, call.signal);
+    if (!all && ids.length === 0) return { cutOff: lossesOf(runs) };
+    return call.onceSlowly<Output<"recover">>(async (commit) => {
+      const losses = lossesOf(runs);
+      const chosen = all ? losses : [...new Set(ids.map((id) => lossNamed(runs, losses, id)))];
+      const answer = await resumeEach(runs, call, chosen);
+      return commit(() => answer);
+    });
+  },
+});

@@ -1,0 +1,84 @@
+import { rmSync } from "node:fs";
+import { gate, startFleet, statusesOf } from "../automation/kit.ts";
+import type { Cockpit } from "../kit/cockpit.ts";
+import { expect, kill, runProcessesOf, steps, test } from "../kit/index.ts";
+
+/** As a power cut does: no process lives to record another's end. */
+async function killEverything(cockpit: Cockpit, taskIds: string[]) {
+  const keepers = taskIds.map((id) => cockpit.pidsOf(id).keeper);
+  await cockpit.killDaemon();
+  for (const pid of keepers) await kill(pid);
+  for (const { pid } of runProcessesOf(cockpit.home)) await kill(pid).catch(() => {});
+}
+
+const untilPrompted = (cockpit: Cockpit, count: number) =>
+  expect.poll(() => cockpit.prompts().length, { timeout: 30_000 }).toBe(count);
+
+test("after every process is killed, one command brings back a turn, a queue and a Fleet run", {
+  tags: ["quick"],
+}, async ({ cockpit }) => {
+  const hangs = steps({ say: "Begun" }, { hang: true });
+  const idle = await cockpit.run("Done already");
+  const parent = await cockpit.run("Wait for the child");
+  const busy = await cockpit.create(hangs, { name: "Busy", parentTaskId: parent.taskId });
+  const { messageId } = await cockpit.task("send", busy.taskId, { text: "Then this" });
+  const runId = await startFleet(
+    cockpit,
+    { first: { prompt: "Quick" }, slow: { prompt: hangs, needs: ["first"] }, last: gate("true", { needs: ["slow"] }) },
+    {},
+    { directory: cockpit.repository() },
+  );
+  await untilPrompted(cockpit, 5);
+  const command = await cockpit.task("create", { command: "echo up; sleep 1000", directory: cockpit.work });
+  await expect.poll(async () => (await cockpit.task("get", command.taskId)).terminalOutput).toContain("up");
+  const nodeTaskId = (await cockpit.ok("fleet", "status", runId)).run.nodes[1].taskId;
+  await killEverything(cockpit, [...[idle, parent, busy, command].map(({ taskId }) => taskId), nodeTaskId]);
+
+  expect((await cockpit.ok("recover")).cutOff).toMatchObject([
+    { id: parent.taskId, lost: "wait", resumed: false },
+    { id: busy.taskId, lost: "turn", queued: 1, resumed: false },
+    { id: command.taskId, lost: "command", problem: expect.stringContaining("twice") },
+    { id: runId, kind: "run", nodes: ["slow"], resumed: false },
+  ]);
+  const { needsPerson } = await cockpit.ok("digest");
+  expect(needsPerson.map(({ id, outcome }) => [id, outcome])).toEqual(
+    [parent.taskId, busy.taskId, command.taskId, runId].map((id) => [id, "cut_off"]),
+  );
+  expect((await cockpit.refusal("recover", idle.taskId)).error).toContain("Nothing of");
+
+  const { latestReportSeq } = await cockpit.task("get", busy.taskId);
+  cockpit.reactWith({ say: "Went on" });
+  const { cutOff, warning } = await cockpit.ok("recover", "--all");
+  expect(cutOff.map(({ resumed }) => resumed)).toEqual([true, true, false, true]);
+  expect(warning).toBe(`Not resumed: ${command.taskId}.`);
+
+  const ofTurn = await cockpit.reportAfter(busy.taskId, latestReportSeq);
+  expect(ofTurn).toMatchObject({ stopReason: "turn_ended", message: "Went on" });
+  expect(await cockpit.reportAfter(busy.taskId, ofTurn.seq)).toMatchObject({ messageIds: [messageId] });
+  const { run } = await cockpit.ok("fleet", "wait", runId);
+  expect(statusesOf(run)).toEqual({ first: "completed", slow: "completed", last: "completed" });
+  expect(run).toMatchObject({ status: "completed", nodes: [{}, { taskId: nodeTaskId }, {}] });
+  const later = cockpit.prompts().slice(5);
+  expect(later.filter((text) => text.includes("cut off") && text.endsWith(hangs))).toHaveLength(2);
+  expect(later).toHaveLength(3);
+  expect(await cockpit.task("get", parent.taskId)).toMatchObject({ readyForNextPrompt: true });
+  expect((await cockpit.ok("recover", "--all")).cutOff).toMatchObject([{ id: command.taskId }]);
+});
+
+test("what `daemon stop --agents` ended is recovered, and a failure or a lost folder holds nothing up", async ({
+  cockpit,
+}) => {
+  const hangs = steps({ hang: true });
+  await cockpit.run(steps({ fail: "The model refused" }));
+  const homeless = await cockpit.create(hangs, { directory: cockpit.repository("gone") });
+  const runId = await startFleet(cockpit, { one: { prompt: hangs }, two: { prompt: hangs } });
+  await untilPrompted(cockpit, 4);
+  await cockpit.stop();
+  rmSync(homeless.directory, { recursive: true });
+
+  expect((await cockpit.ok("recover", "--all")).cutOff).toMatchObject([
+    { id: homeless.taskId, resumed: false, problem: expect.stringContaining(homeless.directory) },
+    { id: runId, nodes: ["one", "two"], resumed: true },
+  ]);
+  expect((await cockpit.ok("fleet", "wait", runId)).run.status).toBe("completed");
+});
