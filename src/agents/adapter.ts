@@ -28,6 +28,8 @@ export interface LaunchConfig extends Setup {
 export interface AgentConfig extends LaunchConfig {
   /** The agent is to change nothing, and to propose a plan. */
   isPlanning: boolean;
+  /** Its use counts against a budget, and so is wanted within a turn too. */
+  isMetered?: boolean;
   /** Where a path leads once its links are followed. Null if one of them leads nowhere. */
   realLocation(path: string): string | null;
 }

@@ -63,7 +63,7 @@ export const builtInAgents: Agent[] = [
     adapter: claudeAdapter,
     screen: claudeScreen,
     accountFolder: folders.claudeFolder,
-    abilities: [...everyVisualAgent, "auto", "steer", "system-prompt", "terminal-ui", "account"],
+    abilities: [...everyVisualAgent, "auto", "steer", "system-prompt", "terminal-ui", "account", "cost"],
     takesAnyModel: true,
     testedVersion: "2.1.358",
   },

@@ -18,7 +18,7 @@ export const isForPerson = (wantsJson: boolean): boolean =>
 function passesCheck(answer: Output<"task.wait" | "task.land">): boolean {
   if ("landings" in answer) return answer.landings.every(hasSucceeded);
   const { report, exitCode } = answer;
-  if (!report || report.approvalEvent || report.cancelled || report.incomplete) return false;
+  if (!report || report.approvalEvent || report.cancelled || report.incomplete || report.budgetReached) return false;
   if (report.status === "completed") return exitCode === 0;
   return report.verification ? report.verification.status === "passed" : report.stopReason === "turn_ended";
 }

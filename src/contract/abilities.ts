@@ -17,6 +17,7 @@ export const abilityNames = {
   "system-prompt": "--system-prompt",
   fork: "--fork-from",
   media: "--media",
+  cost: "--max-cost, as it reports no cost",
   reconnect: "reconnect",
   "terminal-ui": "--ui-mode terminal",
   account: "accounts",

@@ -24,6 +24,7 @@ const noticeTopic = z.enum([
   "incomplete",
   "verification",
   "landing",
+  "budget",
   "other",
 ]);
 

@@ -80,6 +80,12 @@ export const pullRequest = z.object({
 
 export const budgetKind = z.enum(["cost", "tokens", "minutes"]);
 
+export const spent = z.object({
+  cost: z.number().describe("In US dollars, as the agents count it"),
+  tokens: z.number(),
+  minutes: z.number().describe("Counted only while there is a bound on minutes"),
+});
+
 export const budget = z.object({
   maxCost: z.number().nullable(),
   maxTokens: z.number().nullable(),
@@ -283,6 +289,7 @@ export type ChangedFile = z.infer<typeof changedFile>;
 export type LeftOut = z.infer<typeof leftOut>;
 export type Verification = z.infer<typeof verification>;
 export type Budget = z.infer<typeof budget>;
+export type Spent = z.infer<typeof spent>;
 export type BudgetKind = z.infer<typeof budgetKind>;
 export type Landing = z.infer<typeof landing>;
 export type PullRequest = z.infer<typeof pullRequest>;

@@ -1,19 +1,21 @@
 import { fail } from "./failures.ts";
+import { isWorking } from "./line.ts";
 import { endProcess } from "./process.ts";
 import type { Change } from "./rule.ts";
-import { type Instant, isBusy, isReady, isTerminal, type Task } from "./task.ts";
+import { type Instant, isBusy, isReady, isTerminal, stalledSinceOf, type Task } from "./task.ts";
 import { forceCancel } from "./turns.ts";
 
 export interface Timeouts {
   startSeconds: number;
   cancelSeconds: number;
+  stallSeconds: number;
   /** Zero turns parking off. */
   parkSeconds: number;
   continuesAfterReset: boolean;
 }
 
 export interface Deadline {
-  kind: "start" | "cancel" | "park" | "reset";
+  kind: "start" | "cancel" | "stall" | "park" | "reset";
   at: Instant;
 }
 
@@ -24,7 +26,11 @@ function processDeadline(task: Task, timeouts: Timeouts): Deadline | null {
   if (phase.kind === "inTurn" && phase.cancelledAt !== null) {
     return { kind: "cancel", at: phase.cancelledAt + timeouts.cancelSeconds * 1000 };
   }
-  const canPark = !isBusy(task) && !isTerminal(task) && !process.hasBackgroundWork && task.session !== null;
+  if (phase.kind === "inTurn" && isWorking(task) && stalledSinceOf(task) === null) {
+    return { kind: "stall", at: Math.max(task.lastActivityAt, phase.watchedSince ?? 0) + timeouts.stallSeconds * 1000 };
+  }
+  const isAtRest = !isBusy(task) || phase.kind === "queued";
+  const canPark = isAtRest && !isTerminal(task) && !process.hasBackgroundWork && task.session !== null;
   if (!canPark || timeouts.parkSeconds === 0) return null;
   // An agent says that its background work has ended, and only then starts the turn that deals with the result.
   const ownTurnBy = process.backgroundEndedAt + timeouts.startSeconds * 1000;
@@ -41,10 +47,16 @@ export function deadlineOf(task: Task, timeouts: Timeouts, now: Instant): Deadli
   return other && other.at < resetsAt && now < resetsAt ? other : { kind: "reset", at: resetsAt };
 }
 
+function markStalled({ task, effects }: Change): void {
+  if (task.phase.kind === "inTurn") task.phase.stalledAt = task.lastActivityAt;
+  effects.push({ kind: "stalled" });
+}
+
 export function expire(change: Change, timeouts: Timeouts, stderr: string): void {
   const deadline = deadlineOf(change.task, timeouts, change.now);
   if (!deadline || deadline.at > change.now) return;
   if (deadline.kind === "cancel") forceCancel(change);
+  else if (deadline.kind === "stall") markStalled(change);
   else if (deadline.kind === "park") endProcess(change, "parked");
   else if (deadline.kind === "start")
     fail(change, `The agent did not answer its greeting within ${timeouts.startSeconds} s.\n${stderr}`.trim());
@@ -53,5 +65,7 @@ export function expire(change: Change, timeouts: Timeouts, stderr: string): void
 /** The time that the daemon was away does not count against an agent. */
 export function restartClocks({ task: { phase, process }, now }: Change): void {
   if (process.kind === "launching") process.since = now;
-  if (phase.kind === "inTurn" && phase.cancelledAt !== null) phase.cancelledAt = now;
+  if (phase.kind !== "inTurn") return;
+  phase.watchedSince = now;
+  if (phase.cancelledAt !== null) phase.cancelledAt = now;
 }

@@ -19,8 +19,10 @@ export function fail(change: Change, cause: string, ending: Ending = {}, isLost 
   const isCutOff = (isLost || (inTurn && !isShell(task))) && (inTurn?.cancelledAt ?? null) === null;
   endProcess(change, "gone");
   task.queueHeld = true;
-  const next = duringStart ? "retry-start" : "resume";
-  const message = `${cause}\nTo go on, run \`cockpit task ${next} ${task.id}\`.`;
+  const next = task.fleetRunId
+    ? `fleet status ${task.fleetRunId}`
+    : `task ${duringStart ? "retry-start" : "resume"} ${task.id}`;
+  const message = `${cause}\nTo go on, run \`cockpit ${next}\`.`;
   enter(
     change,
     { kind: "failed", message, duringStart, ...(isCutOff && { cutOff: { turn: inTurn?.turn ?? null } }) },
@@ -30,6 +32,8 @@ export function fail(change: Change, cause: string, ending: Ending = {}, isLost 
   // The first instruction is sent again by retry-start.
   if (duringStart) task.queue = task.queue.filter(({ id }) => id !== task.instructionId);
 }
+
+export const withoutAdvice = (failure: string): string => failure.replace(/\nTo go on, run `cockpit .*$/, "");
 
 /** An agent that has lost its session, or cannot start from a point inside it, starts again and is handed the conversation. */
 export function failRun(change: Change, cause: string, isSessionLost = false): void {

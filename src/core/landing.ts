@@ -13,7 +13,7 @@ export function holdForLanding({ task }: Change): string | undefined {
 }
 
 export const canResolveConflicts = (task: Task): boolean =>
-  !isTerminal(task) && !isBusy(task) && task.process.kind !== "gone";
+  !isTerminal(task) && !isBusy(task) && !task.budgetReached && task.process.kind !== "gone";
 
 export function askToResolve(change: Change, messageId: string): void {
   beginTurn(change, [{ id: messageId, kind: "prompt", trigger: "user", isForLanding: true }]);

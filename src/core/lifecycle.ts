@@ -1,10 +1,17 @@
 import { type Bookmark, remember } from "./bookmark.ts";
 import { endEverything, endProcess, launch } from "./process.ts";
-import { refuseBusy, refuseCompleted, refuseFailedStart, refuseHeld, wrongState } from "./refusals.ts";
+import {
+  refuseBusy,
+  refuseCompleted,
+  refuseFailedStart,
+  refuseHeld,
+  refuseSpentBudget,
+  wrongState,
+} from "./refusals.ts";
 import { enter } from "./reports.ts";
 import { type Change, note } from "./rule.ts";
 import { hasFailedToStart, type Instant, isBusy, type Message, openingOf, type Task } from "./task.ts";
-import { abandonVerification, advanceQueue, switchAgent } from "./turns.ts";
+import { abandonVerification, advanceQueue, beginTurn, switchAgent } from "./turns.ts";
 
 type Given = "id" | "name" | "parentId" | "createdByTaskId" | "projectId" | "directory" | "workplace";
 type Bounds = "sandbox" | "budget";
@@ -60,8 +67,8 @@ const firstMessages = ({ instructionId: id, instructionAsksForPlan: asksForPlan 
 export function start(change: Change): void {
   const { task } = change;
   task.queueHeld = false;
-  launch(change);
-  enter(change, { kind: "starting", opening: firstMessages(task) });
+  task.process = { kind: "parked" };
+  beginTurn(change, firstMessages(task));
 }
 
 /** Makes a new task a fork of another, from that moment of it. */
@@ -75,6 +82,7 @@ export function inherit({ task }: Change, source: Bookmark): void {
 export function refuseRetry(task: Task): void {
   refuseHeld(task);
   if (!hasFailedToStart(task)) throw wrongState(task, "did not fail to start, so there is nothing to retry", "get");
+  refuseSpentBudget(task);
 }
 
 export function refuseResume(task: Task): void {

@@ -3,6 +3,7 @@
 import type { ApprovalMode, Usage } from "../contract/views.ts";
 import { unhandled } from "../helpers/unhandled.ts";
 import type { StateEvent } from "./agent-events.ts";
+import { spentOf } from "./budget.ts";
 import { failRun } from "./failures.ts";
 import { holdPlan } from "./plans.ts";
 import { endProcess } from "./process.ts";
@@ -79,7 +80,9 @@ export function endTurn(change: Change, end: TurnEnd): void {
   const { task } = change;
   const { outcome, answer } = end;
   if (task.phase.kind !== "inTurn") return;
-  const cancelAsked = task.phase.cancelledAt !== null;
+  // An agent's figures may pass a bound just as it ends its turn, and then nothing was cut short.
+  const beatBudget = task.budgetReached && outcome.kind === "done" && !task.planning;
+  const cancelAsked = task.phase.cancelledAt !== null && !beatBudget;
   if (outcome.kind === "limited") {
     reachLimit(change, outcome);
   } else if (cancelAsked || outcome.kind === "cancelled") {
@@ -117,6 +120,13 @@ export function addUsage(total: Usage | null, more: Usage): Usage {
     outputTokens: total.outputTokens + more.outputTokens,
     costUsd: more.costUsd === null ? total.costUsd : (total.costUsd ?? 0) + more.costUsd,
   };
+}
+
+function countUsage({ task, effects }: Change, usage: Usage, sessionCostUsd: number | undefined): void {
+  task.spent = spentOf(task);
+  task.usage = addUsage(task.usage, usage);
+  effects.push({ kind: "spend", amount: { cost: usage.costUsd ?? 0, tokens: usage.inputTokens + usage.outputTokens } });
+  if (task.session) task.session.costUsd = sessionCostUsd ?? task.session.costUsd;
 }
 
 function trackPlanning({ task }: Change, active: boolean): void {
@@ -175,8 +185,7 @@ export function observe(change: Change, event: Observation): void {
       trackBackgroundWork(change, event.active);
       break;
     case "usage":
-      task.usage = addUsage(task.usage, event.usage);
-      if (task.session) task.session.costUsd = event.sessionCostUsd ?? task.session.costUsd;
+      countUsage(change, event.usage, event.sessionCostUsd);
       break;
     default:
       unhandled(event);

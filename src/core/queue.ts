@@ -2,8 +2,9 @@
 import { CockpitError, invalidArgument } from "../contract/errors.ts";
 import { limits } from "../contract/limits.ts";
 import type { Report } from "../contract/views.ts";
-import { refuseUnreachable } from "./refusals.ts";
+import { budgetAdvice, refuseUnreachable } from "./refusals.ts";
 import type { Change } from "./rule.ts";
+import { stateOf } from "./snapshot.ts";
 import { isReady, isShell, isTerminal, type Message, requestsOf, type Task } from "./task.ts";
 import { advanceQueue, beginTurn, concludeTurn, joinTurn } from "./turns.ts";
 
@@ -16,6 +17,7 @@ function blockedWarning(task: Task): string | undefined {
   if (task.showsDialog) {
     return `The message is queued, as the agent shows a dialog. Answer that with one key, or in \`cockpit task attach ${task.id}\`.`;
   }
+  if (task.budgetReached) return `The message is queued. ${budgetAdvice(task)}`;
   const requests = requestsOf(task.phase);
   if (requests.length === 0) return undefined;
   const advice = requests.some(({ kind }) => kind === "approval")
@@ -53,8 +55,8 @@ export function send(change: Change, message: Message, steer = false): Sent {
   task.queue.push(message);
   advanceQueue(change);
   const warning = blockedWarning(task);
-  // A dialog that is not yet reported will settle the message with its own report.
-  const isReported = !isTerminal(task) || isReady(task);
+  // A stop that is not yet reported will settle the message with its own report.
+  const isReported = isTerminal(task) ? isReady(task) : stateOf(task.phase).status !== "running";
   if (warning && isReported)
     change.effects.push({ kind: "settle", messageIds: [message.id], outcome: task.latestReportSeq });
   return { queued: task.queue.includes(message), warning };

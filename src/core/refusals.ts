@@ -1,4 +1,5 @@
 import { CockpitError } from "../contract/errors.ts";
+import type { BudgetKind } from "../contract/views.ts";
 import { hasFailedToStart, isBusy, isHeld, type Task } from "./task.ts";
 
 export const wrongState = (task: Task, problem: string, next: string): CockpitError =>
@@ -17,6 +18,17 @@ export function refuseUnreachable(task: Task): void {
   refuseCompleted(task);
   refuseFailedStart(task);
   if (task.process.kind === "gone") throw wrongState(task, "has lost its process", "resume");
+}
+
+export const describeSpentBudget = (kind: BudgetKind, command: string): string =>
+  `The budget for ${kind} is spent. A person can raise it with \`cockpit ${command} --max-${kind} N\`.`;
+
+export const budgetAdvice = ({ budgetReached, budgetCommand = "" }: Task): string | undefined =>
+  budgetReached && describeSpentBudget(budgetReached, budgetCommand);
+
+export function refuseSpentBudget(task: Task): void {
+  const advice = budgetAdvice(task);
+  if (advice) throw new CockpitError("budget_reached", advice);
 }
 
 export function refuseHeld(task: Task): void {

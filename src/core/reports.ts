@@ -9,7 +9,7 @@ import { recordPhaseChange } from "./turn-record.ts";
 function turnIn(phase: Phase): Turn | null {
   if (phase.kind === "inTurn" || phase.kind === "closing" || phase.kind === "verifying") return phase.turn;
   if (phase.kind === "opening") return turnOf([...phase.messages, ...phase.joined]);
-  return phase.kind === "starting" ? turnOf(phase.opening) : null;
+  return phase.kind === "queued" || phase.kind === "starting" ? turnOf(phase.opening) : null;
 }
 
 const isOfNumberedTurn = (phase: Phase): boolean =>
@@ -70,8 +70,10 @@ export function enter(change: Change, next: Phase, ending: Ending = {}, decidedI
     ...turn,
     message: defaultMessage(next),
     ...ending,
+    ...(task.budgetReached && next.kind !== "completed" && { budgetReached: task.budgetReached }),
     ...(announces && { approvalEvent: "approval_waiting" }),
   });
-  const heldUp = task.queueHeld || next.kind === "inTurn" ? task.queue.map(({ id }) => id) : [];
+  const isBlocked = task.queueHeld || task.budgetReached || next.kind === "inTurn";
+  const heldUp = isBlocked ? task.queue.map(({ id }) => id) : [];
   change.effects.push({ kind: "settle", messageIds: [...turn.messageIds, ...heldUp], outcome: seq });
 }

@@ -1,5 +1,5 @@
 import type { NoticeTopic } from "../contract/items.ts";
-import type { Report } from "../contract/views.ts";
+import type { Report, Spent } from "../contract/views.ts";
 import type { Bookmark } from "./bookmark.ts";
 import type { ItemChange } from "./items.ts";
 import type { Instant, Limit, Message, RunId, Task, TaskId } from "./task.ts";
@@ -44,6 +44,8 @@ export type Effect =
   | { kind: "settle"; messageIds: string[]; outcome: number | "dropped" }
   | { kind: "notifyParent"; parentId: TaskId; report: Report }
   | { kind: "quotaSpent"; limit: Limit }
+  | { kind: "spend"; amount: Partial<Spent> }
+  | { kind: "stalled" }
   | { kind: "seekAccount" }
   | { kind: "forgetConversation" };
 

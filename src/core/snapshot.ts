@@ -9,6 +9,7 @@ import {
   needsResume,
   type Phase,
   requestsOf,
+  stalledSinceOf,
   type Task,
 } from "./task.ts";
 
@@ -29,6 +30,7 @@ const idleReasons = { turnEnded: "turn_ended", terminalPrompt: "terminal_prompt"
 
 function stopReasonOf(phase: Phase): StopReason | null {
   switch (phase.kind) {
+    case "queued":
     case "starting":
     case "opening":
     case "closing":
@@ -77,7 +79,7 @@ export function summaryOf(task: Task): Summary {
 
 function activityOf(task: Task): Activity | null {
   const { phase, activity, lastActivityAt } = task;
-  if (stateOf(phase).status !== "running") return null;
+  if (stateOf(phase).status !== "running" || phase.kind === "queued") return null;
   if (phase.kind === "verifying") {
     return { kind: "verifying", detail: task.scripts?.verify?.command ?? null, since: iso(lastActivityAt) };
   }
@@ -100,6 +102,7 @@ function landingOf({ landing }: Task): Snapshot["landing"] {
 export function snapshotOf(task: Task): Snapshot {
   const { phase, workplace, options } = task;
   const approvalMode = (phase.kind === "inTurn" && phase.modeUntilEnd) || options.approvalMode;
+  const stalledSince = stalledSinceOf(task);
   return {
     ...summaryOf(task),
     waitingReason: stateOf(phase).waitingReason,
@@ -139,10 +142,10 @@ export function snapshotOf(task: Task): Snapshot {
     port: task.port ?? null,
     canServe: Boolean(task.scripts?.run),
     serverTaskId: task.serverTaskId ?? null,
-    queuePosition: null,
+    queuePosition: phase.kind === "queued" ? phase.position : null,
     budget: task.budget ?? null,
     budgetReached: task.budgetReached ?? null,
-    stalledSince: task.stalledSince === undefined ? null : iso(task.stalledSince),
+    stalledSince: stalledSince === null ? null : iso(stalledSince),
     sandbox: task.sandbox ? sandboxViewOf(task.sandbox) : null,
   };
 }

@@ -9,6 +9,7 @@ import type {
   Report,
   Routing,
   ServiceTier,
+  Spent,
   Trigger,
   TurnRequest,
   UiMode,
@@ -83,6 +84,10 @@ export interface InTurn {
   /** The approval mode that the turn began with, for an agent that takes a new one only with its next turn. */
   modeUntilEnd?: ApprovalMode;
   isCompaction?: true;
+  /** When a new daemon took the turn over. Silence counts from then. */
+  watchedSince?: Instant;
+  /** The `lastActivityAt` at which the turn was found silent. Any later activity outdates it. */
+  stalledAt?: Instant;
 }
 
 export interface Verifying {
@@ -99,6 +104,8 @@ export interface Verifying {
 }
 
 export type Phase =
+  /** The messages wait for a place among the running turns. A newcomer is numbered as its transaction ends. */
+  | { kind: "queued"; opening: Message[]; position: number | null }
   | { kind: "starting"; opening: Message[] }
   /** The messages wait for a checkpoint. `joined` were sent into the turn meanwhile. */
   | { kind: "opening"; messages: Message[]; joined: Message[] }
@@ -212,8 +219,13 @@ export interface Task {
 
   sandbox?: Sandbox;
   budget?: Budget;
+  /** Together with its descendants. */
+  spent?: Spent;
+  /** What is bounded by its own budget, an ancestor's or its Fleet run's. */
+  bounds?: BudgetKind[];
   budgetReached?: BudgetKind;
-  stalledSince?: Instant;
+  /** The words after `cockpit` that raise the budget that was reached. */
+  budgetCommand?: string;
 
   scripts?: Scripts;
   port?: number;
@@ -271,7 +283,7 @@ export const isShell = (task: Task): boolean => task.agentType === "terminal";
 export const DEFAULT_ACCOUNT = "default";
 
 export const isBusy = ({ phase }: Task): boolean =>
-  ["starting", "opening", "inTurn", "closing", "verifying"].includes(phase.kind);
+  ["queued", "starting", "opening", "inTurn", "closing", "verifying"].includes(phase.kind);
 
 /** Also while the report that will say so waits for its checkpoint. */
 export const isIdle = ({ phase }: Task): boolean => (phase.kind === "closing" ? phase.next : phase).kind === "idle";
@@ -285,7 +297,11 @@ export const needsResume = (task: Task): boolean =>
 
 export const isHeld = ({ landing }: Task): boolean => landing?.holdsTask === true;
 
-export const isReady = (task: Task): boolean => !isBusy(task) && !isHeld(task) && task.process.kind !== "gone";
+export const isReady = (task: Task): boolean =>
+  !isBusy(task) && !isHeld(task) && !task.budgetReached && task.process.kind !== "gone";
+
+export const stalledSinceOf = ({ phase, lastActivityAt }: Task): Instant | null =>
+  phase.kind === "inTurn" && phase.stalledAt === lastActivityAt ? lastActivityAt : null;
 
 export const turnOf = (messages: Message[]): Turn =>
   messages[0]?.continues ?? {
@@ -293,8 +309,8 @@ export const turnOf = (messages: Message[]): Turn =>
     messageIds: messages.map(({ id }) => id),
   };
 
-/** The messages that have left the queue, and wait for the process to be ready or for a checkpoint. */
+/** The messages that have left the queue, and wait for a place, for the process to be ready or for a checkpoint. */
 export function openingOf({ phase }: Task): Message[] {
   if (phase.kind === "opening") return [...phase.messages, ...phase.joined];
-  return phase.kind === "starting" ? phase.opening : [];
+  return phase.kind === "queued" || phase.kind === "starting" ? phase.opening : [];
 }

@@ -1,12 +1,14 @@
-// The stages of a turn: a checkpoint, the agent, another checkpoint, any verification, the report.
+// The stages of a turn: a place, a checkpoint, the agent, another checkpoint, any verification, the report.
 import { CockpitError } from "../contract/errors.ts";
+import { isWorking } from "./line.ts";
 import { endProcess, launch, nextRun } from "./process.ts";
-import { refuseBusy, refuseUnreachable } from "./refusals.ts";
+import { refuseBusy, refuseSpentBudget, refuseUnreachable } from "./refusals.ts";
 import { enter } from "./reports.ts";
 import { type Change, type Moment, note, order } from "./rule.ts";
 import {
   DEFAULT_ACCOUNT,
   type Ending,
+  type InTurn,
   isBusy,
   isHeld,
   isReady,
@@ -41,7 +43,7 @@ export function switchAgent(change: Change, agentType: string): void {
 }
 
 /** Gives messages to the agent as one turn, starting its process first if need be. */
-export function beginTurn(change: Change, messages: Message[]): void {
+function beginWork(change: Change, messages: Message[]): void {
   const { task } = change;
   const isPrompt = messages.some(
     ({ kind, trigger, continues }) => kind === "prompt" && trigger !== "notice" && !continues,
@@ -54,6 +56,18 @@ export function beginTurn(change: Change, messages: Message[]): void {
   }
   if (task.process.kind === "parked") launch(change);
   enter(change, { kind: "starting", opening: messages });
+}
+
+/** The only way into a turn that Cockpit begins. A turn that goes on keeps its place, and any other joins the line. */
+export function beginTurn(change: Change, messages: Message[]): void {
+  const { task } = change;
+  if (messages.length === 0 || isTerminal(task) || isWorking(task)) beginWork(change, messages);
+  else enter(change, { kind: "queued", opening: messages, position: null });
+}
+
+export function takePlace(change: Change): void {
+  const { phase } = change.task;
+  if (phase.kind === "queued") beginWork(change, phase.opening);
 }
 
 function deliver({ task, effects }: Change, messages: Message[], isSteer: boolean): void {
@@ -132,6 +146,7 @@ export function passCheckpoint(change: Change, moment: Moment): void {
 export function followIntoTurn(change: Change, turn: Turn): void {
   const { task } = change;
   concludeTurn(change);
+  takePlace(change);
   deliverOpening(change);
   const { phase } = task;
   if (task.process.kind !== "live" || phase.kind === "inTurn") return;
@@ -155,7 +170,18 @@ export function advanceQueue(change: Change): void {
 export function startTurnNow(change: Change, message: Message): void {
   refuseBusy(change.task);
   refuseUnreachable(change.task);
+  refuseSpentBudget(change.task);
   beginTurn(change, [message]);
+}
+
+export function stopAgent(change: Change, phase: InTurn): void {
+  if (phase.heldPlanId) {
+    closeTurn(change, { kind: "idle", why: "turnEnded" }, { cancelled: true, message: "" });
+  } else if (phase.cancelledAt === null) {
+    enter(change, { ...phase, requests: [], cancelledAt: change.now });
+    // At a usage limit the agent has ended its turn already, and would apply the cancel to its next one.
+    if (!phase.limit) order(change, { kind: "cancel" });
+  }
 }
 
 export function cancel(change: Change): void {
@@ -169,17 +195,13 @@ export function cancel(change: Change): void {
     throw new CockpitError("no_turn_in_flight", `Task ${task.id} is not in a turn, so there is nothing to cancel.`);
   }
   task.queueHeld = true;
-  if (phase.kind === "starting" || phase.kind === "opening") {
+  if (phase.kind === "queued" || phase.kind === "starting" || phase.kind === "opening") {
     const why = phase.kind === "opening" ? "turnEnded" : "unknown";
     enter(change, { kind: "idle", why }, { cancelled: true, message: "Cancelled before the turn began." });
   } else if (phase.kind === "verifying" || (phase.kind === "closing" && phase.verifies)) {
     abandonVerification(change, { cancelled: true });
-  } else if (phase.kind === "inTurn" && phase.heldPlanId) {
-    closeTurn(change, { kind: "idle", why: "turnEnded" }, { cancelled: true, message: "" });
-  } else if (phase.kind === "inTurn" && phase.cancelledAt === null) {
-    enter(change, { ...phase, requests: [], cancelledAt: change.now });
-    // At a usage limit the agent has ended its turn already, and would apply the cancel to its next one.
-    if (!phase.limit) order(change, { kind: "cancel" });
+  } else if (phase.kind === "inTurn") {
+    stopAgent(change, phase);
   }
 }
 

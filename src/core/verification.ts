@@ -68,7 +68,8 @@ export function finishVerification(change: Change, phase: Verifying, evidence: E
   const repairs = phase.isManual ? 0 : (task.repairCount ?? 0);
   const result = { ...evidence.result, attempts: repairs + 1 };
   recordEvidence(change, { ...evidence, result });
-  const mayRepair = !phase.isManual && repairs < (task.scripts?.verify?.repairs ?? 0) && task.process.kind !== "gone";
+  const canWork = task.process.kind !== "gone" && !task.budgetReached;
+  const mayRepair = !phase.isManual && repairs < (task.scripts?.verify?.repairs ?? 0) && canWork;
   if (result.status === "passed" || !mayRepair) {
     const lacksMessage = phase.isManual && phase.next.kind === "idle";
     reportVerified(change, lacksMessage ? { ...phase, ending: { message: verdictOn(result) } } : phase, result);

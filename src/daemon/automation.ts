@@ -41,6 +41,7 @@ export function wireAutomation(services: Services, { topics }: Events, landings:
     () => services.records.database.afterCommit(() => topics.announce("ask")),
   );
   runs.observers.push((run, environment) => hooks.sawFleetRun(run, environment));
+  services.stallObservers.push((task) => hooks.sawStall(task));
   services.landingObservers.push((task, facts) => hooks.sawLanding(task, facts));
   runs.notifier.listen(() => topics.announce("fleet"));
 

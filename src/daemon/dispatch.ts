@@ -4,8 +4,8 @@ import { randomUUID } from "node:crypto";
 import * as z from "zod";
 import { invalidArgument } from "../contract/errors.ts";
 import { topicOf } from "../contract/events.ts";
-import type { Call, Handlers, Origin } from "../contract/handler.ts";
-import { key, type Operation } from "../contract/operations/define.ts";
+import { type Call, callingTask, type Handlers, type Origin } from "../contract/handler.ts";
+import { key, type Operation, timeout } from "../contract/operations/define.ts";
 import { operations, type RouteName } from "../contract/operations/index.ts";
 import { checkInput, checkValue } from "../contract/validate.ts";
 import type { CallContext, Success } from "../contract/wire.ts";
@@ -57,6 +57,8 @@ function callFor(services: Services, { name, context }: Request, signal: AbortSi
   };
 }
 
+const isWaiting = ({ input }: Operation): boolean => input.shape.timeout === timeout;
+
 export function dispatcherFor(services: Services, events: Events, handlers: Handlers<RouteName>): Dispatch {
   return async (request, signal) => {
     const { name } = request;
@@ -65,7 +67,10 @@ export function dispatcherFor(services: Services, events: Events, handlers: Hand
     }
     const operation: Operation = operations[name as RouteName];
     const handle = handlers[name as RouteName] as (input: object, call: Call) => unknown;
-    const data = await handle(checkInput(operation.input, request.input, name), callFor(services, request, signal));
+    const call = callFor(services, request, signal);
+    const answer = handle(checkInput(operation.input, request.input, name), call);
+    const waiter = isWaiting(operation) && callingTask(call);
+    const data = await (waiter ? services.waitingCalls.during(waiter, answer) : answer);
     const topic = topicOf(name as RouteName);
     if (operation.changes && topic !== "task") events.topics.announce(topic);
     return { ok: true, data, generatedAt: operation.stamped && new Date().toISOString() };

@@ -11,6 +11,7 @@ import { AccountPool } from "../features/accounts/accounts.ts";
 import { accountHandlers } from "../features/accounts/handlers.ts";
 import { AccountStore } from "../features/accounts/store.ts";
 import { settleIfRestored } from "../features/backup/relocate.ts";
+import { FleetStore } from "../features/fleet/index.ts";
 import { LandingQueue } from "../features/landing/index.ts";
 import { projectHandlers } from "../features/projects/handlers.ts";
 import { Projects } from "../features/projects/projects.ts";
@@ -24,12 +25,14 @@ import { openDatabase } from "../store/open.ts";
 import {
   ChangeNotifier,
   knownAgentIds,
+  moveLine,
   Records,
   releaseFromProject,
   type Services,
   servicesFor,
   taskHandlers,
   undoUnfinished,
+  WaitingCalls,
 } from "../tasks/index.ts";
 import { managedFoldersIn, wireAutomation } from "./automation.ts";
 import { browserIdentityNamed, wireBrowser } from "./browser.ts";
@@ -75,6 +78,9 @@ export async function serve(paths: HomePaths, lock: { close(): void }): Promise<
     systemPromptNamed: (name) => findSystemPrompt(database, name).text,
     browserIdentityNamed: (name) => browserIdentityNamed(database, name),
     managedFolders: managedFoldersIn(paths),
+    fleetBudgets: new FleetStore(database),
+    waitingCalls: new WaitingCalls(() => moveLine(services)),
+    stallObservers: [],
     reportObservers: [],
     asideObservers: [],
     landingObservers: [],

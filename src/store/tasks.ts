@@ -89,6 +89,29 @@ export class TaskStore {
     return this.list({ ...filter, statuses: ["running", "waiting_confirmation", "error"] });
   }
 
+  /** The turns that wait for a place, the next one first. */
+  line(): { id: TaskId; parentId: TaskId | null; position: number | null }[] {
+    return this.database.all(`SELECT id, parent_id AS parentId, state ->> '$.phase.position' AS position FROM tasks
+      WHERE status = 'running' AND state ->> '$.phase.kind' = 'queued' ORDER BY position NULLS LAST, ordinal`);
+  }
+
+  moveInLine(id: TaskId, position: number): void {
+    const sql = "UPDATE tasks SET state = json_set(state, '$.phase.position', CAST(? AS INTEGER)) WHERE id = ?";
+    this.database.run(sql, position, id);
+    this.recordChange(id);
+  }
+
+  /** Those that run, and do not wait in the line. */
+  listUnderWay(): Task[] {
+    const sql = "SELECT state FROM tasks WHERE status = 'running' AND state ->> '$.phase.kind' != 'queued'";
+    return this.database.documents(sql);
+  }
+
+  idsOfFleetRun(runId: string): TaskId[] {
+    const sql = "SELECT id FROM tasks WHERE status != 'completed' AND state ->> '$.fleetRunId' = ?";
+    return this.database.column(sql, runId);
+  }
+
   limitedIds(): TaskId[] {
     return this.database.column("SELECT id FROM tasks WHERE state ->> '$.phase.kind' = 'limited'");
   }
@@ -115,6 +138,12 @@ export class TaskStore {
 
   childIds(id: TaskId): TaskId[] {
     return this.database.column("SELECT id FROM tasks WHERE parent_id = ?", id);
+  }
+
+  /** The task and then its ancestors. */
+  lineageIds(id: TaskId): TaskId[] {
+    const [parentId] = this.database.column<TaskId | null>("SELECT parent_id FROM tasks WHERE id = ?", id);
+    return [id, ...(parentId ? this.lineageIds(parentId) : [])];
   }
 
   /** Each parent comes before its children. */

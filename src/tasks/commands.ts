@@ -5,6 +5,7 @@ import { isKeys, type Sent, send } from "../core/queue.ts";
 import type { Rule } from "../core/rule.ts";
 import { isTerminal, type Task, type TaskId } from "../core/task.ts";
 import type { MessageContent } from "../store/messages.ts";
+import { reviewBudgets } from "./bounds/budgets.ts";
 import type { Transaction } from "./context.ts";
 import { close } from "./folders/clean-up.ts";
 import { notifyParent } from "./turns/parent-notices.ts";
@@ -33,6 +34,8 @@ export function setInMotion(transaction: Transaction, origin: Origin, taskId: Ta
   const reportSeq = transaction.task(taskId).latestReportSeq + 1;
   for (const observer of transaction.context.causeObservers) observer(origin, { taskId, reportSeq });
   transaction.apply(taskId, rule);
+  // A completed task is told nothing of the budgets over it.
+  reviewBudgets(transaction, [taskId]);
 }
 
 export const completeTask = (transaction: Transaction, taskId: TaskId, keepWorktree = false): void =>
@@ -45,6 +48,7 @@ export const completeLandedTask = (transaction: Transaction, taskId: TaskId, tip
 /** A new parent has not heard of an approval that already waits. */
 function adopt(transaction: Transaction, childId: TaskId, parentId: TaskId | null): void {
   transaction.update(childId, { parentId });
+  reviewBudgets(transaction, [childId]);
   const child = transaction.task(childId);
   const waiting = child.approvalAnnounced && transaction.context.records.reports.get(childId, child.latestReportSeq);
   if (parentId && waiting) notifyParent(transaction, parentId, child, waiting);

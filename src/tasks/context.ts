@@ -1,12 +1,14 @@
 import type { Origin } from "../contract/handler.ts";
 import type { HomePaths } from "../contract/home.ts";
-import type { Project, Question, QuotaWindow, Report, Routing } from "../contract/views.ts";
+import type { Project, Question, QuotaWindow, Report, Routing, Spent } from "../contract/views.ts";
+import type { Allowance } from "../core/budget.ts";
 import type { Rule } from "../core/rule.ts";
 import type { Limit, ManagedPurpose, RunId, Session, Task, TaskId } from "../core/task.ts";
 import type { Relief } from "../core/usage-limits.ts";
 import type { Settings } from "../features/settings/settings.ts";
 import type { Environment, Overrides } from "../helpers/environment.ts";
 import type { Log } from "../helpers/log.ts";
+import type { WaitingCalls } from "./bounds/waiting-calls.ts";
 import type { ChangeNotifier } from "./commit/change-notifier.ts";
 import type { ConversationWriter } from "./commit/conversation-writer.ts";
 import type { Records, Run, RunInput } from "./records.ts";
@@ -58,12 +60,19 @@ export interface Features {
     /** Makes the folder and writes its instructions. Safe to repeat. */
     furnish(purpose: ManagedPurpose, directory: string): void;
   };
+  fleetBudgets: {
+    /** Undefined for a run that was removed. */
+    allowanceOf(runId: string): Allowance | undefined;
+    saveSpent(runId: string, spent: Spent): void;
+  };
   /** Each is called inside the transaction that stores a report, with the task as that report left it. */
   reportObservers: ((transaction: Transaction, task: Task, report: Report) => void)[];
   /** Each is called with a question that an agent asked without waiting for the answer. */
   asideObservers: ((transaction: Transaction, task: Task, question: Question) => void)[];
   /** Each is called inside the transaction that ends a task's landing or update. */
   landingObservers: ((task: Task, facts: { hasMovedTarget: boolean; hookDepth: number }) => void)[];
+  /** Each is called inside the transaction that marks a turn as stalled. */
+  stallObservers: ((task: Task) => void)[];
   /** Each is told who asked for something that will lead to a report, before it is done. */
   causeObservers: ((origin: Origin, cause: Cause) => void)[];
 }
@@ -76,6 +85,7 @@ export interface Context extends Features {
   paths: HomePaths;
   settings: Settings;
   notifier: ChangeNotifier;
+  waitingCalls: WaitingCalls;
   log: Log;
 }
 
@@ -93,6 +103,8 @@ export interface Transaction {
   apply<Result>(id: TaskId, rule: Rule<Result>): Result;
   /** Changes fields that no rule of the core depends on. */
   update(id: TaskId, changes: Partial<Task>): void;
+  /** Has the line of waiting turns looked at when the transaction ends, even if no task changed. */
+  reviewLine(): void;
   /** The run is saved as it stands when the transaction ends. */
   run(id: RunId): Run | undefined;
   addRun(run: Run): void;

@@ -3,6 +3,7 @@
 import { stopWithDaemon } from "../core/failures.ts";
 import { transact } from "./commit/transaction.ts";
 import { agentHandlers } from "./handlers/agents.ts";
+import { boundHandlers } from "./handlers/bounds.ts";
 import { changeHandlers } from "./handlers/changes.ts";
 import { closeHandlers } from "./handlers/close.ts";
 import { createHandlers } from "./handlers/create.ts";
@@ -25,12 +26,13 @@ import type { Services } from "./services.ts";
 
 export { commandOf, eligibleAgentIds, isInstalled, knownAgentIds, requireAgent } from "./agent-setup/installed.ts";
 export { askAgentOnce } from "./agent-setup/one-shot.ts";
+export { WaitingCalls } from "./bounds/waiting-calls.ts";
 export { withPresentFiles, withTaskSides } from "./checkpoints/compare.ts";
 export { checkoutOf, checkpointFolderOf, topFolderOf } from "./checkpoints/place.ts";
 export { followBranch, takeCheckpoint } from "./checkpoints/take.ts";
 export { completeLandedTask, completeTask, removeTasks, sendMessage } from "./commands.ts";
 export { ANY_SUBJECT, ChangeNotifier } from "./commit/change-notifier.ts";
-export { applyRule, transact } from "./commit/transaction.ts";
+export { applyRule, moveLine, transact } from "./commit/transaction.ts";
 export { undoUnfinished } from "./commit/undo-log.ts";
 export type { AccountRef, Accounts, Additions, Cause, Transaction } from "./context.ts";
 export { createTask } from "./creation/create.ts";
@@ -40,6 +42,7 @@ export { findTask } from "./find.ts";
 export { cleanUpResultOf } from "./folders/clean-up.ts";
 export { commitWork } from "./folders/commit-work.ts";
 export { describeAgents } from "./handlers/agents.ts";
+export { applyBudget, wantedBudget } from "./handlers/bounds.ts";
 export { answerFor } from "./handlers/common.ts";
 export { Records } from "./records.ts";
 export { cutOffOf, recoverTask } from "./recovery.ts";
@@ -57,6 +60,7 @@ export const taskHandlers = (services: Services) => ({
   ...requestHandlers(services),
   ...turnHandlers(services),
   ...optionHandlers(services),
+  ...boundHandlers(services),
   ...restartHandlers(services),
   ...closeHandlers(services),
   ...changeHandlers(services),

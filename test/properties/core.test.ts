@@ -5,10 +5,12 @@ import fc from "fast-check";
 import { expect, test } from "vitest";
 import { CockpitError } from "../../src/contract/errors.ts";
 import { assumedBookmark } from "../../src/core/bookmark.ts";
+import { answerTo, budgetWith, haltAtBudget, NOTHING_SPENT } from "../../src/core/budget.ts";
 import { expire, restartClocks } from "../../src/core/deadlines.ts";
 import { exited, lose, stopWithDaemon } from "../../src/core/failures.ts";
 import { askToResolve, canResolveConflicts, endLanding, holdForLanding } from "../../src/core/landing.ts";
 import { clear, complete, newTask, refuseRetry, resume, start } from "../../src/core/lifecycle.ts";
+import { admissible, bump, isWorking } from "../../src/core/line.ts";
 import { observe } from "../../src/core/observe.ts";
 import { planAgent } from "../../src/core/options.ts";
 import { clearQueue, receiveNotice, send, takesNotices } from "../../src/core/queue.ts";
@@ -17,11 +19,11 @@ import { rewind } from "../../src/core/rewind.ts";
 import { decide, type Effect, type Rule } from "../../src/core/rule.ts";
 import { snapshotOf } from "../../src/core/snapshot.ts";
 import { isBusy, isHeld, isReady, openingOf, runOf, type Task } from "../../src/core/task.ts";
-import { cancel, passCheckpoint, startTurnNow } from "../../src/core/turns.ts";
+import { cancel, passCheckpoint, startTurnNow, takePlace } from "../../src/core/turns.ts";
 import { continueAfterReset, relieve, setAccount } from "../../src/core/usage-limits.ts";
 import { finishVerification, verifyNow } from "../../src/core/verification.ts";
 
-const timeouts = { startSeconds: 1, cancelSeconds: 1, parkSeconds: 1, continuesAfterReset: true };
+const timeouts = { startSeconds: 1, cancelSeconds: 1, stallSeconds: 1, parkSeconds: 1, continuesAfterReset: true };
 const responder = { requestId: undefined, by: "the user" };
 const question = { id: "q", question: "?", options: [], multiSelect: false, allowFreeText: true };
 
@@ -55,6 +57,12 @@ const landingBegins: Rule = (change) => {
   if (holdForLanding(change)) endLanding(change, { status: "blocked", target: "main" });
 };
 
+const budgetIs =
+  (maxTokens: number): Rule =>
+  (change) =>
+    change.task.phase.kind !== "completed" &&
+    answerTo(change, [{ budget: budgetWith({ maxTokens }), spent: { ...NOTHING_SPENT, tokens: 10 }, command: "" }]);
+
 const moves: Record<string, (id: string) => Rule<unknown>> = {
   send: (id) => (change) => send(change, { id: `sent-${id}`, kind: "prompt", trigger: "user" }),
   steer: (id) => (change) => send(change, { id: `steered-${id}`, kind: "prompt", trigger: "user" }, true),
@@ -80,6 +88,10 @@ const moves: Record<string, (id: string) => Rule<unknown>> = {
   reset: (id) => (change) => isReady(change.task) && continueAfterReset(change, `go-on-${id}`),
   setAccount: (id) => (change) => setAccount(change, id, false),
   checkpoint: () => checkpointTaken,
+  placeIsFree: () => takePlace,
+  bump: () => bump,
+  budgetIsSpent: () => budgetIs(10),
+  budgetIsRaised: () => budgetIs(11),
   rewind: (id) => (change) =>
     rewind(change, assumedBookmark(change.task, Number(id) % (change.task.turnCount + 1)), ["files", "conversation"]),
   verify: () => verifyNow,
@@ -120,14 +132,17 @@ const common = [
   "limited",
   "passes",
   "fails",
+  "budgetIsRaised",
 ];
-/** Most checkpoints are taken before anything else happens, so that stories get far. */
+/** Most places are given and checkpoints taken before anything else happens, so that stories get far. */
 const stories = fc
   .array(fc.tuple(fc.constantFrom(...Object.keys(moves), ...common, ...common), fc.nat(3)), {
     maxLength: 60,
     size: "max",
   })
-  .map((pairs) => pairs.flatMap(([move, checkpoints]) => [move, ...Array(checkpoints).fill("checkpoint")]));
+  .map((pairs) =>
+    pairs.flatMap(([move, checkpoints]) => [move, ...Array(checkpoints).fill(["placeIsFree", "checkpoint"]).flat()]),
+  );
 
 interface Step {
   move: string;
@@ -148,13 +163,17 @@ function play(story: string[]): Step[] {
     scripts: story.length % 2 ? { verify: { command: "check", repairs: 2 } } : undefined,
     account: { name: "default", isAuto: true },
   };
-  let task = decide(newTask(blueprint as never, 0), 0, start).task;
+  let task = decide(decide(newTask(blueprint as never, 0), 0, start).task, 0, takePlace).task;
   return story.flatMap((move, index) => {
     // Through JSON each time, as after a restart.
     const stored = JSON.stringify(task);
     const before = JSON.parse(stored);
     try {
-      const { task: after, effects } = decide(before, index * 2000, moves[move](String(index)));
+      const { task: after, effects } = decide(before, index * 2000, (change) => {
+        moves[move](String(index))(change);
+        // As at the end of each transaction.
+        haltAtBudget(change);
+      });
       task = after;
       return [{ move, before, after, effects }];
     } catch (error) {
@@ -242,7 +261,7 @@ test(
         expect(["closing", "verifying"]).toContain(step.before.phase.kind);
       const { readyForNextPrompt, needsResume, status } = snapshotOf(step.after);
       if (readyForNextPrompt && !step.after.queueHeld) expect(step.after.queue).toEqual([]);
-      const willGoOn = runOf(step.after) !== null || ["closing", "verifying"].includes(step.after.phase.kind);
+      const willGoOn = runOf(step.after) !== null || ["queued", "closing", "verifying"].includes(step.after.phase.kind);
       if (status === "running") expect([willGoOn, needsResume]).toEqual([true, false]);
     }
   }),
@@ -312,6 +331,56 @@ test(
     }
   }),
 );
+
+test("a turn that waits starts nothing, and one that Cockpit begins has been given a place", () => {
+  let waits = 0;
+  holds((steps) => {
+    for (const step of steps) {
+      const { move, before, after } = step;
+      if (after.phase.kind === "queued") {
+        waits += 1;
+        expect([...effectsOf([step], "launch"), ...effectsOf([step], "deliver")].length, move).toBe(
+          // The set-up or start that was under way already goes on.
+          before.process.kind === "launching" && runOf(after) !== runOf(before) ? 1 : 0,
+        );
+      }
+      const isAgentsOwn = ["ownTurn", "asksApproval", "asksQuestion"].includes(move);
+      if (isWorking(after) && !isWorking(before) && before.phase.kind !== "inTurn" && !isAgentsOwn)
+        expect(move).toBe("placeIsFree");
+    }
+  })();
+  expect(waits, "waits in all stories").toBeGreaterThan(100);
+});
+
+test("under a spent budget no message is delivered, no turn goes on uncancelled, and each stop says so", () => {
+  let stops = 0;
+  holds((steps) => {
+    for (const step of steps.filter(({ before, after }) => before.budgetReached && after.budgetReached)) {
+      expect(effectsOf([step], "deliver"), step.move).toEqual([]);
+      if (step.after.phase.kind === "inTurn") expect(step.after.phase.cancelledAt).not.toBeNull();
+      for (const report of reportsOf([step]).filter((one) => !one.approvalEvent && one.status !== "completed")) {
+        stops += 1;
+        expect(report.budgetReached).toBe("tokens");
+      }
+    }
+  })();
+  expect(stops, "stops in all stories").toBeGreaterThan(4);
+});
+
+test("the line admits turns up to the bound, and never waits for a task that waits for it", () => {
+  const ids = fc.uniqueArray(fc.constantFrom(..."abcdef"));
+  fc.assert(
+    fc.property(ids, fc.array(ids, { maxLength: 8 }), fc.integer({ min: 1, max: 4 }), (working, ancestors, bound) => {
+      const line = ancestors.map((ancestorIds, index) => ({ id: String(index), ancestorIds }));
+      const holders = (admitted: number) =>
+        admitted + working.filter((id) => !ancestors.slice(admitted).flat().includes(id)).length;
+      const count = admissible(line, working, bound);
+      if (count > 0) expect(holders(count - 1)).toBeLessThan(bound);
+      if (count < line.length) expect(holders(count)).toBeGreaterThanOrEqual(bound);
+    }),
+    { seed: 20261229, numRuns: 300 },
+  );
+});
 
 test("an agent whose long background work has just ended is not parked before its own turn can begin", () => {
   const story = [

@@ -3,7 +3,7 @@ import type { ApprovalMode, ModelChoice } from "../../contract/views.ts";
 import { notice } from "../actions.ts";
 import type { ControlAnswer, ControlResponse, ListedCommands } from "./frames.ts";
 import { type ClaudeStep, type ControlPurpose, permissionModes } from "./state.ts";
-import { takeBaseline } from "./usage.ts";
+import { countRunningUsage, takeBaseline } from "./usage.ts";
 
 const PLAN_MODE = "plan";
 
@@ -11,6 +11,14 @@ export function control(step: ClaudeStep, purpose: ControlPurpose, request: obje
   const id = String(++step.state.lastControl);
   step.state.controls[id] = purpose;
   step.write({ type: "control_request", request_id: id, request });
+}
+
+const USAGE_REQUEST = { subtype: "get_usage", skip_behaviors: true };
+
+/** By itself, Claude gives its figures only at the end of a turn. */
+export function askForUsage(step: ClaudeStep): void {
+  const isAsking = Object.values(step.state.controls).includes("usage");
+  if (step.config.isMetered && !isAsking) control(step, "usage", USAGE_REQUEST);
 }
 
 function trackPlanMode(step: ClaudeStep, active: boolean): void {
@@ -91,7 +99,7 @@ function receiveGreeting(step: ClaudeStep, greeting: ControlAnswer): void {
   step.learn({ version, signedIn: isSignedIn(greeting), models: choices });
   listCommands(step, commands);
   readBackMode(step, current_permission_mode);
-  if (step.config.resume) control(step, "baseline", { subtype: "get_usage", skip_behaviors: true });
+  if (step.config.resume) control(step, "baseline", USAGE_REQUEST);
   else step.emit({ kind: "ready", remembers: false });
 }
 
@@ -105,6 +113,8 @@ export function receiveResponse(step: ClaudeStep, { request_id: id, response = {
   } else if (purpose === "baseline") {
     takeBaseline(step, response);
     step.emit({ kind: "ready", remembers: true });
+  } else if (purpose === "usage") {
+    countRunningUsage(step, response);
   } else if (purpose === "mode") {
     const requested = state.isInPlanMode ? PLAN_MODE : permissionModes[state.applied?.approvalMode ?? "supervised"];
     readBackMode(step, error ? permissionModes[state.modeInForce] : (response.mode ?? requested), error);

@@ -3,7 +3,7 @@ import type { Adapter, AgentCommand, LaunchConfig, Prompt } from "../adapter.ts"
 import { fitsInline, textBlocks } from "../content.ts";
 import { read } from "../frame-checks.ts";
 import { receiveResults } from "./calls.ts";
-import { configure, control, matchPlanMode, receiveResponse } from "./control.ts";
+import { askForUsage, configure, control, matchPlanMode, receiveResponse } from "./control.ts";
 import { claudeFrame } from "./frames.ts";
 import { grantsOfKind, receiveRequest, refusalOf, respond } from "./requests.ts";
 import { type ClaudeState, type ClaudeStep, permissionModes, SHARED_SETTINGS } from "./state.ts";
@@ -83,7 +83,8 @@ function receive(step: ClaudeStep, unchecked: object): void {
     case "assistant":
       return receiveAssistant(step, frame);
     case "user":
-      return receiveResults(step, frame);
+      receiveResults(step, frame);
+      return askForUsage(step);
     case "result":
       return receiveResult(step, frame);
     case "control_response":

@@ -10,7 +10,7 @@ export type Pending =
   | { kind: "plan" }
   | { kind: "question"; questions: AskedQuestion[] }
   | { kind: "form"; form: Form };
-export type ControlPurpose = "initialize" | "baseline" | "mode" | "other";
+export type ControlPurpose = "initialize" | "baseline" | "usage" | "mode" | "other";
 
 export type Tokens = Omit<Usage, "costUsd">;
 

@@ -40,7 +40,9 @@ function increase(total: Tokens, before: Tokens): Tokens {
   };
 }
 
-export function countUsage(step: ClaudeStep, frame: ResultFrame): void {
+type Totals = Pick<ResultFrame, "usage" | "modelUsage" | "total_cost_usd">;
+
+export function countUsage(step: ClaudeStep, frame: Totals): void {
   const { state } = step;
   const { usage, modelUsage, total_cost_usd: cost = state.costUsd } = frame;
   const total = modelUsage && totalOf(modelUsage);
@@ -52,6 +54,12 @@ export function countUsage(step: ClaudeStep, frame: ResultFrame): void {
   state.tokens = total ?? null;
   const maxTokens = modelUsage?.[state.model ?? ""]?.contextWindow;
   if (maxTokens) step.emit({ kind: "context", maxTokens });
+}
+
+export function countRunningUsage(step: ClaudeStep, { session }: ControlAnswer): void {
+  // A result may have overtaken this answer, and a smaller total would be taken for a fresh count.
+  if (!session?.model_usage || !step.state.tokens || session.total_cost_usd < step.state.costUsd) return;
+  countUsage(step, { modelUsage: session.model_usage, total_cost_usd: session.total_cost_usd });
 }
 
 /** Such as `seven_day_opus`. */

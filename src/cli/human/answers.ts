@@ -5,6 +5,7 @@ import type { OperationName, Output } from "../../contract/operations/index.ts";
 import type { Project, Snapshot, TaskAnswer } from "../../contract/views.ts";
 import { setExitStatus } from "../json-output.ts";
 import { automationViews } from "./automation.ts";
+import { boundViews } from "./bounds.ts";
 import { findingViews } from "./finding.ts";
 import { finishingViews } from "./finishing.ts";
 import { describeItems } from "./items.ts";
@@ -48,6 +49,7 @@ const accountTable = (accounts: Output<"usage">): string =>
 
 const views: Views = {
   ...automationViews,
+  ...boundViews,
   ...findingViews,
   ...remoteViews,
   ...workViews,

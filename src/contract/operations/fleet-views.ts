@@ -51,6 +51,8 @@ export const runSummary = z.object({
   worktree: views.snapshot.shape.worktree,
   args: z.record(text, text),
   maxParallel: z.int(),
+  budget: views.budget.optional().describe("What its tasks and their descendants may spend together"),
+  spent: views.spent.optional(),
   createdAt: text,
   endedAt: optionalText,
 });

@@ -1,5 +1,6 @@
 import * as z from "zod";
 import { MB } from "../../helpers/bytes.ts";
+import { budgetChanges, budgetFields } from "./bounds.ts";
 import { field, flag, longText, nonBlank, nothing, type Operation, path, timeout, word } from "./define.ts";
 import { checksLandings, landingOptions, landings } from "./finishing.ts";
 import * as views from "./fleet-views.ts";
@@ -29,6 +30,7 @@ const choices = {
     value: "NODE.FIELD=VALUE",
   }),
   maxParallel: field(maxParallel.optional(), "How many nodes may work at once", { value: "N" }),
+  ...budgetFields,
 };
 
 const runAnswer = z.object({ runId: z.string(), run: views.run, latestSeq: z.int(), warning: z.string().optional() });
@@ -106,6 +108,12 @@ export const fleet = {
     example: "fleet logs 9d41c7aa --node tests",
     input: oneRun.extend({ node: word("Only this node, with its report or its command's output", "NODE") }),
     output: z.object({ events: z.array(views.event), output: z.string().optional() }),
+  },
+  "fleet.budget": {
+    ...changesRun,
+    summary: "Read what a run's tasks have spent, or change their budget",
+    example: "fleet budget 9d41c7aa --max-cost 20",
+    input: oneRun.extend(budgetChanges),
   },
   "fleet.pause": {
     ...changesRun,

@@ -9,6 +9,7 @@ const event = z.enum([
   "task.completed",
   "task.verification_failed",
   "task.landed",
+  "task.stalled",
   "ask.created",
   "ask.resolved",
   "fleet.run.started",

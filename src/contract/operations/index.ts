@@ -1,6 +1,7 @@
 import type * as z from "zod";
 import { accounts } from "./accounts.ts";
 import { asks } from "./asks.ts";
+import { bounds } from "./bounds.ts";
 import { browser } from "./browser.ts";
 import { browserIdentities } from "./browser-identities.ts";
 import { configuration } from "./configuration.ts";
@@ -29,6 +30,7 @@ export const operations = {
   ...work,
   ...finishing,
   ...lifecycle,
+  ...bounds,
   ...sandbox,
   ...projects,
   ...configuration,

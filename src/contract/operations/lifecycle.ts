@@ -9,6 +9,8 @@ const cleanedUp = views.taskAnswer.extend({
   landed: z.boolean().optional().describe("For a worktree: nothing was uncommitted, and its branch is in its target"),
 });
 
+const rescueRefs = z.record(z.string(), z.string());
+
 const newValue = (description: string, value: string): z.ZodOptional<z.ZodString> =>
   field(nonBlank.optional(), description, { positional: true, value });
 
@@ -72,8 +74,11 @@ export const lifecycle = {
     ...changesTask,
     summary: "Close a task: end its processes and remove its worktree",
     example: "task complete 3f2a9c1e",
-    input: oneTask.extend({ keepWorktree: flag("Leave the worktree in place") }),
-    output: cleanedUp,
+    input: oneTask.extend({
+      keepWorktree: flag("Leave the worktree in place"),
+      recursive: flag("Also close its descendants"),
+    }),
+    output: cleanedUp.extend({ completedTaskIds: z.array(z.string()).optional(), rescueRefs: rescueRefs.optional() }),
   },
   "task.remove": {
     ...changesTask,
@@ -83,6 +88,6 @@ export const lifecycle = {
       childrenOnly: flag("Remove every descendant, and keep the task"),
       keepWorktree: flag("Leave worktrees in place"),
     }),
-    output: cleanedUp.extend({ removedTaskIds: z.array(z.string()), rescueRefs: z.record(z.string(), z.string()) }),
+    output: cleanedUp.extend({ removedTaskIds: z.array(z.string()), rescueRefs }),
   },
 } as const satisfies Record<string, Operation>;

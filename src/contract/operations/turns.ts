@@ -94,7 +94,8 @@ export const turns = {
     ...changesTask,
     summary: "Stop the running turn; the task, conversation and queue stay",
     example: "task cancel 3f2a9c1e",
-    input: oneTask,
+    input: oneTask.extend({ recursive: flag("Also stop the turns of its descendants") }),
+    output: views.taskAnswer.extend({ cancelledTaskIds: z.array(z.string()).optional() }),
   },
   "task.compact": {
     ...startsTurn,

@@ -2,6 +2,7 @@
 import type { Handlers } from "../../contract/handler.ts";
 import type { fleet } from "../../contract/operations/fleet.ts";
 import type { LandingQueue } from "../landing/index.ts";
+import { budgetHandlers } from "./handlers/budget.ts";
 import { closeHandlers } from "./handlers/close.ts";
 import { controlHandlers } from "./handlers/control.ts";
 import { landHandlers } from "./handlers/land.ts";
@@ -26,6 +27,7 @@ export const fleetHandlers = (
   ...startHandlers(runs),
   ...readHandlers(runs),
   ...controlHandlers(runs),
+  ...budgetHandlers(runs),
   ...closeHandlers(runs, driver, landings),
   ...landHandlers(runs, landings),
 });

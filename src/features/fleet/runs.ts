@@ -5,6 +5,7 @@ import type { FleetRunSummary, RunStatus } from "../../contract/operations/fleet
 import type { Environment } from "../../helpers/environment.ts";
 import { ChangeNotifier, completeTask, type Services, transact } from "../../tasks/index.ts";
 import type { Asks } from "../asks/index.ts";
+import { lendsSlot } from "./hold-up.ts";
 import { advance, isSettled, outcomeOf } from "./scheduler.ts";
 import type { Step } from "./steps.ts";
 import { FleetStore, type Plan, type StoredFleetRun } from "./store.ts";
@@ -47,7 +48,9 @@ export class FleetRuns {
       const run = this.store.find(runId);
       if (run.status !== "running") return;
       const before = this.store.steps(runId);
-      const { steps, launches } = advance({ steps: before, launches: run.launches }, run.maxParallel);
+      const { steps, launches } = advance({ steps: before, launches: run.launches }, run.maxParallel, (step) =>
+        lendsSlot(this, step),
+      );
       this.store.save({ ...run, launches });
       this.replaceSteps(runId, before, steps);
       const outcome = outcomeOf(steps);

@@ -60,10 +60,15 @@ function afterParts(steps: Steps, step: Step): Step {
 }
 
 /** Makes every move that is due. A step that did not move is returned as the same object. */
-export function advance(progress: Progress, maxParallel: number): Progress {
+export function advance(
+  progress: Progress,
+  maxParallel: number,
+  lendsSlot = (_step: Step): boolean => false,
+): Progress {
   const steps: Steps = new Map(progress.steps.map((step) => [step.key, step]));
   let { launches } = progress;
-  let freeSlots = maxParallel - progress.steps.filter((step) => step.status === "running" && takesSlot(step)).length;
+  const holders = progress.steps.filter((step) => step.status === "running" && takesSlot(step) && !lendsSlot(step));
+  let freeSlots = maxParallel - holders.length;
 
   function move(step: Step): Step {
     if (step.status === "running") return step.kind === "loop" || step.isExpanded ? afterParts(steps, step) : step;

@@ -32,7 +32,7 @@ export interface Step {
   taskId?: string;
   askId?: string;
   /** What the present launch began from. */
-  origin?: { commit: string | null; followsUp: boolean; reportSeq: number };
+  origin?: { commit: string | null; followsUp: boolean; reportSeq: number; isIsolated?: boolean };
   startedAt?: string;
   endedAt?: string;
 }

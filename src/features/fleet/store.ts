@@ -1,5 +1,7 @@
 import { CockpitError } from "../../contract/errors.ts";
 import type { FleetEvent, FleetRunSummary, NodeResult } from "../../contract/operations/fleet-views.ts";
+import type { Spent } from "../../contract/views.ts";
+import { type Allowance, NOTHING_SPENT } from "../../core/budget.ts";
 import type { Environment } from "../../helpers/environment.ts";
 import type { Database } from "../../store/database.ts";
 import type { WorktreePlan } from "../../workspace/worktrees.ts";
@@ -49,6 +51,15 @@ export class FleetStore {
     if (!run)
       throw new CockpitError("fleet_run_not_found", `There is no run ${id}. See \`cockpit fleet list --runs\`.`);
     return run;
+  }
+
+  allowanceOf(id: string): Allowance | undefined {
+    const run = this.get(id);
+    return run && { budget: run.budget ?? null, spent: run.spent ?? NOTHING_SPENT, command: `fleet budget ${id}` };
+  }
+
+  saveSpent(id: string, spent: Spent): void {
+    this.save({ ...this.find(id), spent });
   }
 
   plan(id: string): Plan {

@@ -1,8 +1,8 @@
 import type { FleetNode, FleetRun } from "../../contract/operations/fleet-views.ts";
 import type { Output } from "../../contract/operations/index.ts";
-import { stateOf } from "../../core/snapshot.ts";
 import { Graph, needsOf } from "./file/graph.ts";
 import { render } from "./file/template.ts";
+import { holdUpOf } from "./hold-up.ts";
 import { type FleetRuns, summaryOf } from "./runs.ts";
 import type { Step } from "./steps.ts";
 
@@ -14,18 +14,11 @@ const types: Record<Step["kind"], FleetNode["type"]> = {
   loop: "loop",
 };
 
-export function holdUpOf({ services, asks, store }: FleetRuns, step: Step): Pick<FleetNode, "waitingFor" | "askId"> {
-  const { status, askId, taskId, origin } = step;
-  if (status !== "running") return { askId };
-  if (askId) return { askId, waitingFor: asks.find(askId).status === "pending" ? "ask" : undefined };
-  const task = taskId && origin ? services.records.tasks.get(taskId) : undefined;
-  if (!task || !origin || store.endingAfter(task.id, origin.reportSeq)) return {};
-  const { stopReason } = stateOf(task.phase);
-  if (stopReason === "approval" || stopReason === "question") return { waitingFor: stopReason };
-  if (task.hasPendingAsk)
-    return { waitingFor: "ask", askId: asks.pendingOf(task.id).find(({ isAside }) => !isAside)?.id };
-  if (stopReason === "usage_limit") return { waitingFor: stopReason };
-  return stopReason && task.latestReportSeq > origin.reportSeq ? { waitingFor: "message" } : {};
+/** A command that fails inside a loop is the loop's own business. */
+function errorOf(runId: string, { error, status, kind, parent, key }: Step): string | undefined {
+  if (error && status === "interrupted") return `${error}\nTo start it again, run \`cockpit fleet resume ${runId}\`.`;
+  if (!error || status !== "failed" || (kind === "command" && parent)) return error;
+  return `${error}\nTo try again, run \`cockpit fleet retry ${runId} --node ${key}\`.`;
 }
 
 function viewOf(runs: FleetRuns, runId: string): FleetRun {
@@ -36,7 +29,7 @@ function viewOf(runs: FleetRuns, runId: string): FleetRun {
     steps
       .filter((step) => step.parent === parent)
       .map((step) => {
-        const { key, kind, item, status, taskId, passed, iteration, error, startedAt, endedAt } = step;
+        const { key, kind, item, status, taskId, passed, iteration, startedAt, endedAt } = step;
         const { spec } = graph.node(step.node);
         return {
           id: key,
@@ -45,7 +38,8 @@ function viewOf(runs: FleetRuns, runId: string): FleetRun {
           status,
           needs: item === undefined ? needsOf(spec) : [],
           ...holdUpOf(runs, step),
-          ...{ taskId, passed, iteration, error, startedAt, endedAt },
+          ...{ taskId, passed, iteration, startedAt, endedAt },
+          error: errorOf(runId, step),
           nodes: kind === "loop" || kind === "foreach" ? nodesUnder(key) : undefined,
         };
       });

@@ -14,7 +14,8 @@ function awaitsAnswer(task: Task): boolean {
 /** Whether a report ends a node's work, in success or failure. A pause, such as for an approval, does not. */
 export function isEnding(task: Task, report: Report): boolean {
   if (report.approvalEvent) return false;
-  if (report.cancelled || report.status === "error" || report.status === "completed") return true;
+  if (report.cancelled || report.budgetReached || report.status === "error" || report.status === "completed")
+    return true;
   return report.stopReason === "turn_ended" && report.trigger !== "notice" && !awaitsAnswer(task);
 }
 

@@ -68,6 +68,10 @@ export class Hooks {
     if (report.verification?.status === "failed") this.fire("task.verification_failed", { task, report });
   }
 
+  sawStall(task: Task): void {
+    this.fire("task.stalled", { task });
+  }
+
   sawLanding(task: Task, { hasMovedTarget, hookDepth: depth }: { hasMovedTarget: boolean; hookDepth: number }): void {
     if (hasMovedTarget) this.fire("task.landed", { task }, depth);
     if (task.landing?.status === "verify_failed") this.fire("task.verification_failed", { task }, depth);

@@ -26,6 +26,8 @@ const flatten = (values: Values, prefix = ""): [string, unknown][] =>
 
 /** The settings file. It is read at each use, so that an edit by hand applies at once. */
 export class Settings {
+  private readonly lastGood = new Map<string, unknown>();
+
   constructor(
     private readonly path: string,
     private readonly onChange: () => void,
@@ -35,13 +37,14 @@ export class Settings {
     return this.value(key) as z.output<General[Key]>;
   }
 
-  /** A broken settings file must not stop running tasks. Only commands report it. */
+  /** A broken settings file must not stop running tasks, nor lift their bound. Only commands report it. */
   getOrDefault<Key extends keyof General>(key: Key): z.output<General[Key]> {
     try {
-      return this.get(key);
+      this.lastGood.set(key, this.get(key));
     } catch {
-      return requireSchema(key).parse(undefined) as z.output<General[Key]>;
+      if (!this.lastGood.has(key)) this.lastGood.set(key, requireSchema(key).parse(undefined));
     }
+    return this.lastGood.get(key) as z.output<General[Key]>;
   }
 
   ofAgent<Name extends keyof PerAgent>(id: string, name: Name): z.output<PerAgent[Name]> {

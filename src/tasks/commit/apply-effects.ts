@@ -3,6 +3,7 @@
 import type { Effect } from "../../core/rule.ts";
 import { openingOf, type Task } from "../../core/task.ts";
 import { unhandled } from "../../helpers/unhandled.ts";
+import { charge } from "../bounds/budgets.ts";
 import { recordOpening, requestCheckpoint } from "../checkpoints/record.ts";
 import type { Transaction } from "../context.ts";
 import { forgetFrames } from "../runs/frame-log.ts";
@@ -61,6 +62,11 @@ export function applyEffect(transaction: Transaction, task: Task, effect: Effect
         effect.limit,
         task.options.model,
       );
+    case "spend":
+      return charge(transaction, task.id, effect.amount);
+    case "stalled":
+      for (const observer of transaction.context.stallObservers) observer(task);
+      return;
     case "endVerification":
     case "seekAccount":
       return records.effects.add(task.id, effect);

@@ -1,6 +1,8 @@
+import { haltAtBudget, isOverdrawing } from "../../core/budget.ts";
 import { decide, type Rule } from "../../core/rule.ts";
 import { snapshotOf } from "../../core/snapshot.ts";
 import type { RunId, Task, TaskId } from "../../core/task.ts";
+import { admitWaiting, numberLine, standingOf } from "../bounds/line.ts";
 import type { Context, Transaction } from "../context.ts";
 import { taskNotFound } from "../find.ts";
 import type { Records, Run, RunInput } from "../records.ts";
@@ -12,7 +14,9 @@ class OpenTransaction implements Transaction {
   private readonly tasks = new Map<TaskId, { before: Task | null; task: Task }>();
   private readonly runs = new Map<RunId, Run>();
   private readonly queue: (() => void)[] = [];
+  private readonly changed = new Set<TaskId>();
   private isWorking = false;
+  private mayLineMove = false;
 
   readonly conversation: ConversationWriter;
 
@@ -42,6 +46,7 @@ class OpenTransaction implements Transaction {
   remove(id: TaskId): void {
     this.enqueue(() => {
       this.conversation.flush();
+      this.reviewLine();
       this.tasks.delete(id);
       this.context.records.tasks.delete(id);
       this.publish(id);
@@ -75,18 +80,34 @@ class OpenTransaction implements Transaction {
     this.context.records.runs.addInput(run.id, run.lastInput, input);
   }
 
-  write(): void {
+  /** Bounds are applied last, so that they see how everything else turned out. A halt may free a place in the line. */
+  finish(): void {
+    for (const [id, { task }] of this.tasks) if (isOverdrawing(task)) this.apply(id, haltAtBudget);
+    this.write();
+    if (!this.mayLineMove) return;
+    admitWaiting(this);
+    this.write();
+    numberLine(this.context);
+  }
+
+  reviewLine(): void {
+    this.mayLineMove = true;
+  }
+
+  private write(): void {
     const { records } = this.context;
     this.conversation.flush();
     for (const run of this.runs.values()) records.runs.save(run);
     for (const { before, task } of this.tasks.values()) {
       if (task === before) continue;
+      this.mayLineMove ||= standingOf(before) !== standingOf(task);
       const looksDifferent = before && JSON.stringify(snapshotOf(before)) !== JSON.stringify(snapshotOf(task));
       records.tasks.save(looksDifferent ? { ...task, updatedAt: Date.now() } : task);
       const isClosing = task.phase.kind === "completed" && before?.phase.kind !== "completed";
       if (isClosing) records.tasks.updateInputs(task.id, { environment: null });
       this.publish(task.id);
     }
+    this.tasks.clear();
   }
 
   /**
@@ -111,7 +132,8 @@ class OpenTransaction implements Transaction {
   private publish(id: TaskId): void {
     const { records, notifier } = this.context;
     records.tasks.recordChange(id);
-    records.database.afterCommit(() => notifier.announce(id));
+    if (!this.changed.has(id)) records.database.afterCommit(() => notifier.announce(id));
+    this.changed.add(id);
   }
 }
 
@@ -130,7 +152,7 @@ export function transact<Result>(context: Context, work: (transaction: Transacti
     openTransactions.set(records, transaction);
     try {
       const result = work(transaction);
-      transaction.write();
+      transaction.finish();
       return result;
     } finally {
       openTransactions.delete(records);
@@ -140,3 +162,12 @@ export function transact<Result>(context: Context, work: (transaction: Transacti
 
 export const applyRule = <Result>(context: Context, id: TaskId, rule: Rule<Result>): Result =>
   transact(context, (transaction) => transaction.apply(id, rule));
+
+/** For when a place may have come free without a change to any task. */
+export function moveLine(context: Context): void {
+  try {
+    transact(context, (transaction) => transaction.reviewLine());
+  } catch (error) {
+    context.log.error("Could not move the line of waiting turns", error);
+  }
+}

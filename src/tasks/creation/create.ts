@@ -10,6 +10,8 @@ import { KeyedLock } from "../../helpers/keyed-lock.ts";
 import { Git } from "../../workspace/git.ts";
 import { copyMedia } from "../../workspace/media.ts";
 import { addWorktree } from "../../workspace/worktrees.ts";
+import { checkAdmission } from "../bounds/admission.ts";
+import { reviewBudgets } from "../bounds/budgets.ts";
 import { transact } from "../commit/transaction.ts";
 import { gitEnvironmentOf, type Leftovers, withUndo } from "../commit/undo-log.ts";
 import type { Transaction } from "../context.ts";
@@ -88,6 +90,7 @@ function store(
     parentId: parentId && transaction.task(parentId).id,
     projectId: projects.withId(projectId)?.id ?? null,
   };
+  checkAdmission(transaction.context, blueprint);
   transaction.add(newTask({ ...blueprint, ...links, instructionId }, Date.now()));
   records.tasks.updateInputs(id, inputs);
   if (instructionId) records.messages.add(id, instructionId, { text: text ?? "", media });
@@ -99,6 +102,7 @@ function store(
   }
   reservePorts(transaction, id);
   transaction.apply(id, start);
+  reviewBudgets(transaction, [id]);
 }
 
 async function makeWorktree(

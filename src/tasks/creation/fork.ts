@@ -46,8 +46,7 @@ export async function planFork(services: Services, input: CreateInput, environme
   const { forkFrom, atTurn } = input;
   if (!forkFrom) return null;
   const source = findTask(services, forkFrom);
-  if (atTurn === source.turnCount && source.phase.kind !== "starting" && source.phase.kind !== "opening")
-    refuseBusy(source);
+  if (atTurn === source.turnCount && !["queued", "starting", "opening"].includes(source.phase.kind)) refuseBusy(source);
   const bookmark = atTurn === undefined ? null : endOfTurn(services, source, atTurn).bookmark;
   const checkpoint = takesSourceFiles(input) ? await filesOf(services, source, atTurn, environment) : null;
   if (checkpoint?.head) return { source, bookmark, checkpoint: { ...checkpoint, head: checkpoint.head } };

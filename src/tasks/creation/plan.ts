@@ -5,6 +5,7 @@ import type { Requester } from "../../contract/handler.ts";
 import { callingTask } from "../../contract/handler.ts";
 import { limits } from "../../contract/limits.ts";
 import type { Media } from "../../contract/views.ts";
+import { budgetWith } from "../../core/budget.ts";
 import type { Blueprint } from "../../core/lifecycle.ts";
 import type { AgentOptions, TaskId } from "../../core/task.ts";
 import type { Environment } from "../../helpers/environment.ts";
@@ -13,6 +14,7 @@ import type { TaskInputs } from "../../store/tasks.ts";
 import type { WorktreePlan } from "../../workspace/worktrees.ts";
 import { checkMedia, checkOptions } from "../agent-setup/check-options.ts";
 import { defaultAgentId, requireAgent } from "../agent-setup/installed.ts";
+import { checkAdmission } from "../bounds/admission.ts";
 import { startingEnvironment } from "../environment.ts";
 import { findTask } from "../find.ts";
 import type { Services } from "../services.ts";
@@ -61,6 +63,13 @@ export async function planCreation(
   const agent = requireAgent(services, agentType, environment);
   const uiMode = uiModeFor(agent, input.uiMode);
   requireAbilities(input, agent, uiMode, forkSource);
+  const ties = {
+    parentId,
+    createdByTaskId: caller,
+    fleetRunId: requester.origin.kind === "fleet" ? requester.origin.runId : null,
+    budget: budgetWith(input) ?? undefined,
+  };
+  checkAdmission(services, { ...ties, agentType, uiMode });
   const systemPrompt = input.systemPrompt ? services.systemPromptNamed(input.systemPrompt) : null;
   const options: AgentOptions = {
     model: input.model ?? null,
@@ -75,9 +84,7 @@ export async function planCreation(
     blueprint: {
       id,
       name: input.name ?? defaultName(input),
-      parentId,
-      createdByTaskId: caller,
-      fleetRunId: requester.origin.kind === "fleet" ? requester.origin.runId : null,
+      ...ties,
       ...place,
       agentType,
       uiMode,

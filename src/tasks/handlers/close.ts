@@ -23,20 +23,42 @@ function remove(services: Services, { taskId, childrenOnly, keepWorktree }: Chec
   return { answer: answerFor(removed.find(({ id }) => id === task.id) ?? findTask(services, task.id)), removedTaskIds };
 }
 
+function cleanUpResultsOf(services: Services, ids: TaskId[]): { rescueRefs: Record<TaskId, string>; warning?: string } {
+  const results = ids.map((id) => ({ id, ...cleanUpResultOf(services, id) }));
+  return {
+    rescueRefs: Object.fromEntries(results.flatMap(({ id, rescueRef }) => (rescueRef ? [[id, rescueRef]] : []))),
+    warning: joinSentences(...results.map(({ warning }) => warning)),
+  };
+}
+
+/** Parents go first, so that none is woken by the end of its child. */
+function complete(services: Services, { taskId, keepWorktree, recursive }: CheckedInput<"task.complete">): TaskId[] {
+  const { tasks } = services.records;
+  const below = recursive ? tasks.descendantIds(taskId) : [];
+  const ids = [taskId, ...below.filter((id) => tasks.get(id)?.phase.kind !== "completed")];
+  transact(services, (transaction) => {
+    for (const id of ids) completeTask(transaction, id, keepWorktree);
+  });
+  return ids;
+}
+
 /** Both answer only once the processes have ended and the folders are dealt with. */
 export const closeHandlers = (services: Services): Handlers<"task.complete" | "task.remove"> => ({
-  async "task.complete"({ taskId, keepWorktree }, call) {
-    const { id } = findTask(services, taskId);
-    call.once(() => transact(services, (transaction) => completeTask(transaction, id, keepWorktree)));
-    await services.supervisor.settled([id], call.signal);
-    return { ...answerFor(findTask(services, id)), ...cleanUpResultOf(services, id) };
+  async "task.complete"(input, call) {
+    const { id } = findTask(services, input.taskId);
+    // A receipt from the first release holds no ids.
+    const completedTaskIds = call.once(() => complete(services, { ...input, taskId: id })) ?? [id];
+    await services.supervisor.settled(completedTaskIds, call.signal);
+    return {
+      ...answerFor(findTask(services, id)),
+      ...cleanUpResultOf(services, id),
+      ...(input.recursive && { completedTaskIds, ...cleanUpResultsOf(services, completedTaskIds) }),
+    };
   },
   async "task.remove"(input, call) {
     const { answer, removedTaskIds } = call.once(() => remove(services, input));
     await services.supervisor.settled(removedTaskIds, call.signal);
-    const results = removedTaskIds.map((id) => ({ id, ...cleanUpResultOf(services, id) }));
-    const rescueRefs = Object.fromEntries(results.flatMap(({ id, rescueRef }) => (rescueRef ? [[id, rescueRef]] : [])));
-    const warning = joinSentences(...results.map((result) => result.warning));
+    const { rescueRefs, warning } = cleanUpResultsOf(services, removedTaskIds);
     return { ...answer, removedTaskIds, rescueRefs, rescueRef: rescueRefs[answer.id], warning };
   },
 });

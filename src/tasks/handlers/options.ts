@@ -9,6 +9,7 @@ import type { Task } from "../../core/task.ts";
 import { setAccount } from "../../core/usage-limits.ts";
 import { checkOptions } from "../agent-setup/check-options.ts";
 import { requireAgent } from "../agent-setup/installed.ts";
+import { requireCountable } from "../bounds/admission.ts";
 import { transact } from "../commit/transaction.ts";
 import { chooseAccount, requireMode } from "../creation/agent.ts";
 import { environmentOf } from "../environment.ts";
@@ -67,6 +68,7 @@ async function changeAgent(
     requireAbility(found.agentType, "switch-agent", found.uiMode);
     requireAgent(services, agentType, await environmentOf(services, found, call));
     requireAbility(agentType, "switch-agent");
+    requireCountable(agentType, found.uiMode, found.bounds ?? []);
     requireMode(agentType, found.options.approvalMode ?? "supervised");
     changeOnce(services, call, found, (change) => planAgent(change, agentType));
   }

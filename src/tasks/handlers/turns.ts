@@ -3,7 +3,7 @@ import { CockpitError, invalidArgument } from "../../contract/errors.ts";
 import type { Call, Handlers } from "../../contract/handler.ts";
 import type { Output } from "../../contract/operations/index.ts";
 import { clear } from "../../core/lifecycle.ts";
-import { isBusy, type Message, type Task } from "../../core/task.ts";
+import { isBusy, isTerminal, type Message, type Task, type TaskId } from "../../core/task.ts";
 import { cancel, startTurnNow } from "../../core/turns.ts";
 import { setInMotion } from "../commands.ts";
 import { transact } from "../commit/transaction.ts";
@@ -32,18 +32,42 @@ function startTurn(
 const isCancelling = ({ phase, landing }: Task): boolean =>
   (phase.kind === "inTurn" && phase.cancelledAt !== null) || landing?.isCancelled === true;
 
+function cancelOne(services: Services, call: Call, task: Task): TaskId {
+  // Any task's landing can be cancelled, whatever its agent can do.
+  if (task.landing?.status !== "running" || isBusy(task)) findAbleTask(services, task.id, "cancel");
+  return changeOnce(services, call, task, cancel).id;
+}
+
+/** Every queue is held first, so that no parent is woken by the end of its child. A terminal has no turn to cancel. */
+function cancelFamily(services: Services, { id }: Task): TaskId[] {
+  const { tasks } = services.records;
+  const family = tasks.listOpen({ ids: [id, ...tasks.descendantIds(id)] }).reverse();
+  const ids = family
+    .filter((task) => (isBusy(task) && !isTerminal(task)) || task.landing?.status === "running")
+    .map((task) => task.id);
+  if (ids.length === 0) {
+    throw new CockpitError(
+      "no_turn_in_flight",
+      `Neither task ${id} nor a descendant of it is in a turn, so there is nothing to cancel.`,
+    );
+  }
+  transact(services, (transaction) => {
+    for (const task of family) transaction.update(task.id, { queueHeld: true });
+    for (const one of ids) transaction.apply(one, cancel);
+  });
+  return ids;
+}
+
 type Names = "task.cancel" | "task.compact" | "task.clear" | "task.goal.start";
 
 export const turnHandlers = (services: Services): Handlers<Names> => ({
   // It answers once the turn has stopped, so that the next command finds the task ready.
-  async "task.cancel"({ taskId }, call) {
+  async "task.cancel"({ taskId, recursive }, call) {
     const found = findTask(services, taskId);
-    // Any task's landing can be cancelled, whatever its agent can do.
-    const isOnlyLanding = found.landing?.status === "running" && !isBusy(found);
-    const { id } = changeOnce(services, call, isOnlyLanding ? found : findAbleTask(services, taskId, "cancel"), cancel);
-    await waitForTask(services, call, id, (task) => !isCancelling(task));
-    await services.supervisor.settled([id], call.signal);
-    return answerFor(findTask(services, id));
+    const ids = recursive ? call.once(() => cancelFamily(services, found)) : [cancelOne(services, call, found)];
+    for (const id of ids) await waitForTask(services, call, id, (task) => !isCancelling(task));
+    await services.supervisor.settled(ids, call.signal);
+    return { ...answerFor(findTask(services, found.id)), cancelledTaskIds: recursive ? ids : undefined };
   },
   "task.compact": ({ taskId }, call) =>
     startTurn(services, call, findAbleTask(services, taskId, "compact"), "compact", ""),

@@ -36,6 +36,7 @@ export class Alarms {
     return {
       startSeconds: settings.getOrDefault("timeouts.startSeconds"),
       cancelSeconds: settings.getOrDefault("timeouts.cancelSeconds"),
+      stallSeconds: settings.getOrDefault("timeouts.stallSeconds"),
       parkSeconds: settings.getOrDefault("idle.parkAfterSeconds"),
       continuesAfterReset: settings.getOrDefault("accounts.continueAfterReset"),
     };
@@ -62,6 +63,9 @@ export class Alarms {
     const deadline = task && deadlineOf(task, this.timeouts, Date.now());
     if (!deadline || deadline.at > Date.now()) return this.set(taskId, task);
     if (deadline.kind === "reset") return continueAfterLimitReset(this.context, taskId);
+    // A task that waits for Cockpit has nothing to show.
+    if (deadline.kind === "stall" && this.context.waitingCalls.has(taskId))
+      return this.ringAfter(taskId, this.timeouts.stallSeconds * 1000);
     const folder = join(this.context.paths.runs, runOf(task) ?? "");
     const { program } = readProcesses(folder);
     const mustGuess = !agentWithId(task.agentType).adapter?.reportsBackgroundWork;

@@ -7,9 +7,10 @@ import { isCurrentRun, type RunId, runOf, type Task, type TaskId } from "../../c
 import { messageOf } from "../../helpers/errors.ts";
 import { endTree, killExactly, markOf } from "../../keeper/process-tree.ts";
 import { readExit, readProcesses } from "../../keeper/run-folder.ts";
+import { Meter } from "../bounds/meter.ts";
 import { applyRewind } from "../checkpoints/apply-rewind.ts";
 import { performCheckpoint } from "../checkpoints/take.ts";
-import { transact } from "../commit/transaction.ts";
+import { moveLine, transact } from "../commit/transaction.ts";
 import type { Context } from "../context.ts";
 import { cleanUp, releaseDeferred } from "../folders/clean-up.ts";
 import type { Run, StartEffect, StoredEffect } from "../records.ts";
@@ -27,10 +28,12 @@ export class Supervisor {
   private readonly followers = new Map<RunId, Follower>();
   private readonly working = new Set<TaskId>();
   private readonly alarms: Alarms;
+  private readonly meter: Meter;
   private readonly verifier: Verifier;
 
   constructor(private readonly context: Context) {
     this.alarms = new Alarms(context);
+    this.meter = new Meter(context);
     this.verifier = new Verifier(context);
   }
 
@@ -72,6 +75,7 @@ export class Supervisor {
       ...tasks.verifyingIds(),
     ]))
       void this.attendTo(taskId);
+    moveLine(this.context);
   }
 
   followerOf(task: Task): Follower | undefined {
@@ -115,6 +119,7 @@ export class Supervisor {
     if (runId) this.followers.get(runId)?.sendInputs();
     if (task) this.verifier.attendTo(task);
     this.alarms.set(taskId, task);
+    this.meter.attendTo(taskId, task);
   }
 
   private follow(run: Run): Follower {

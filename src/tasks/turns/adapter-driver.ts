@@ -93,8 +93,9 @@ function logDrop({ context: { log } }: Transaction, run: AgentRun, { dropped, fa
 export function stepAgent(transaction: Transaction, run: AgentRun, input: AdapterInput): void {
   const { adapter } = agentWithId(run.agentType);
   if (!adapter || !isCurrent(transaction, run)) return;
-  const { options, grants, planning } = transaction.task(run.taskId);
-  const config = { ...run.setup, options, grants, isPlanning: planning !== undefined, realLocation };
+  const { options, grants, planning, bounds } = transaction.task(run.taskId);
+  const isMetered = bounds?.some((kind) => kind !== "minutes");
+  const config = { ...run.setup, options, grants, isPlanning: planning !== undefined, isMetered, realLocation };
   const translation = translate(adapter, run.state, config, input);
   const { state, lines, events } = translation;
   logDrop(transaction, run, translation);

@@ -10,6 +10,7 @@ export const eventPhrases: Record<HookEventName, Phrase> = {
   "task.completed": "A task is completed",
   "task.verification_failed": "A verification fails",
   "task.landed": "A task lands",
+  "task.stalled": "A task stalls",
   "ask.created": "An Ask is made",
   "ask.resolved": "An Ask is resolved",
   "fleet.run.started": "A Fleet run starts",

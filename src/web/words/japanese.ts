@@ -504,6 +504,7 @@ export const japanese = {
   "Comment on old line {number}": "変更前の {number} 行目にコメント",
   "Comment on line {number}": "{number} 行目にコメント",
   "Verifying…": "検証中…",
+  "A task stalls": "タスクが停滞したとき",
   "A verification fails": "検証が失敗したとき",
   "A task lands": "タスクが取り込まれたとき",
   "Command that must pass": "通る必要のあるコマンド",

@@ -5,7 +5,7 @@ import { Graph } from "./graph.ts";
 import { checkDefinition, describeProblem } from "./read.ts";
 import { type Definition, isAgent, settingNames } from "./schema.ts";
 
-const NUMERIC_FIELDS = ["retries", "max_iterations"];
+const NUMERIC_FIELDS = ["retries", "max_iterations", "verify_attempts", "max_cost", "max_tokens", "max_minutes"];
 
 export function argumentsFor(
   { args = {} }: Definition,
@@ -33,9 +33,10 @@ export function argumentsFor(
 }
 
 function override(definition: Definition, text: string): void {
-  const [, target, field, value = ""] = /^([^=]+)\.([a-z][a-z_]*)=(.*)$/s.exec(text) ?? [];
+  const [, target, field, given = ""] = /^([^=]+)\.([a-z][a-z_]*)=(.*)$/s.exec(text) ?? [];
   if (!target || !field)
     throw invalidArgument(`--set cannot be "${text}". Write it as NODE.FIELD=VALUE or *.FIELD=VALUE.`);
+  const value = NUMERIC_FIELDS.includes(field) ? Number(given) : given;
   const nodes = [...new Graph(definition).nodes.values()];
   if (target === "*") {
     if (!settingNames.includes(field))
@@ -54,7 +55,7 @@ function override(definition: Definition, text: string): void {
       )}`,
     );
   }
-  for (const { spec } of named) Reflect.set(spec, field, NUMERIC_FIELDS.includes(field) ? Number(value) : value);
+  for (const { spec } of named) Reflect.set(spec, field, value);
 }
 
 /** An override for one node wins over an override for all nodes, whichever is given first. */

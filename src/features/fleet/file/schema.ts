@@ -1,5 +1,6 @@
 // The shape of a Fleet file. docs/fleet.schema.json is made from it.
 import * as z from "zod";
+import { budgetFields } from "../../../contract/operations/bounds.ts";
 import { nonBlank } from "../../../contract/operations/define.ts";
 import { maxParallel } from "../../../contract/operations/fleet.ts";
 import { approvalMode, serviceTier } from "../../../contract/views.ts";
@@ -11,6 +12,13 @@ const scalar = z.union([z.string(), z.number(), z.boolean()], "must be text, a n
 const text = (description: string): z.ZodOptional<z.ZodString> => nonBlank.optional().describe(description);
 const command = nonBlank.describe("A command for /bin/sh, which passes by exiting 0");
 
+const { maxCost, maxTokens, maxMinutes } = budgetFields;
+const budget = {
+  max_cost: maxCost.unwrap().optional().describe("What the work may cost, in US dollars"),
+  max_tokens: maxTokens.unwrap().optional().describe("How many tokens it may use, in and out"),
+  max_minutes: maxMinutes.unwrap().optional().describe("How long it may work"),
+};
+
 const settings = z.strictObject({
   agent: text("claude, codex or an added agent"),
   model: text("One of `cockpit agents models AGENT`"),
@@ -21,6 +29,14 @@ const settings = z.strictObject({
   browser_identity: text("The browser profile"),
   directory: text("The working folder, relative to the run's"),
   workspace: z.enum(["shared", "isolated"]).optional().describe("isolated gives the node a worktree of its own"),
+  verify: text("A command that must pass after each turn, or the node fails"),
+  verify_attempts: z
+    .int()
+    .min(0, "must be from 0 to 20")
+    .max(20, "must be from 0 to 20")
+    .optional()
+    .describe("How often the agent may repair a failed verification; 2 by default"),
+  ...budget,
 });
 
 const anyNode = {
@@ -87,6 +103,7 @@ export const fleetSchema = z
     args: z.record(id, argument.nullable()).optional(),
     defaults: settings.optional().describe("Settings for every agent node"),
     max_parallel: maxParallel.optional().describe("How many nodes may work at once; 4 by default"),
+    ...budget,
     nodes: nodesOf(z.discriminatedUnion("type", [agentNode, gateNode, loopNode], "must be agent, gate or loop")),
   })
   .meta({ title: "Cockpit Fleet" });

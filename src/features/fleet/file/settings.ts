@@ -1,6 +1,13 @@
 // Which settings an agent node ends up with.
 import { agentWithId, TERMINAL } from "../../../agents/table.ts";
+import type { Budget } from "../../../contract/views.ts";
 import { type AgentSpec, type Settings, settingNames } from "./schema.ts";
+
+export const budgetIn = (part: Pick<Settings, "max_cost" | "max_tokens" | "max_minutes">): Partial<Budget> => ({
+  maxCost: part.max_cost,
+  maxTokens: part.max_tokens,
+  maxMinutes: part.max_minutes,
+});
 
 /** The given settings that this agent never supports, on any machine. */
 export function impossibleFor(agent: string, { service_tier, approval, account }: Settings): (keyof Settings)[] {

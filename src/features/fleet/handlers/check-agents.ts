@@ -1,4 +1,5 @@
 import { CockpitError } from "../../../contract/errors.ts";
+import type { Budget } from "../../../contract/views.ts";
 import type { Environment } from "../../../helpers/environment.ts";
 import { planCreation } from "../../../tasks/index.ts";
 import { Graph } from "../file/graph.ts";
@@ -16,6 +17,7 @@ export async function checkAgents(
   plan: Omit<Plan, "defaultAgent">,
   steps: Step[],
   environment: Environment,
+  budget: Budget | undefined,
 ): Promise<string | null> {
   const { defaults = {} } = plan.definition;
   const graph = new Graph(plan.definition);
@@ -29,7 +31,8 @@ export async function checkAgents(
           "An isolated workspace needs a git repository with a commit. Give one with --directory.",
         );
       }
-      const input = { ...taskInputFor(settings), instruction: key };
+      const own = taskInputFor(settings);
+      const input = { ...own, maxCost: own.maxCost ?? budget?.maxCost ?? undefined, instruction: key };
       const agent =
         agents.get(signature) ??
         (await planCreation(runs.services, input, requesterFor("", environment), "")).blueprint.agentType;

@@ -6,9 +6,10 @@ import type { CheckedInput } from "../../../contract/operations/index.ts";
 import { suggestNearest } from "../../../helpers/nearest.ts";
 import { outputOfScript } from "../../../tasks/index.ts";
 import { untilKeyOf } from "../file/graph.ts";
+import { needsPerson } from "../hold-up.ts";
 import { type FleetRuns, summaryOf } from "../runs.ts";
 import type { Step } from "../steps.ts";
-import { answerFor, holdUpOf } from "../view.ts";
+import { answerFor } from "../view.ts";
 import { folderOfTry } from "../work/gates.ts";
 
 /** By its key, or by its bare id if only one loop has such a node. */
@@ -29,8 +30,7 @@ function hasNews(runs: FleetRuns, { runId, since = 0, progress }: CheckedInput<"
   const { status, endedAt } = store.find(runId);
   if (endedAt || (progress && store.latestSeq(runId) > since)) return true;
   if (store.latestSeq(runId, true) <= since) return false;
-  const needsPerson = (step: Step): boolean => (holdUpOf(runs, step).waitingFor ?? "usage_limit") !== "usage_limit";
-  return status === "paused" || store.steps(runId).some(needsPerson);
+  return status === "paused" || store.steps(runId).some((step) => needsPerson(runs, step));
 }
 
 function outputOf({ services, store }: FleetRuns, runId: string, step: Step): string {

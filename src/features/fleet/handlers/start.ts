@@ -1,13 +1,16 @@
 // Starting a run. Every check comes first, so that a refusal leaves nothing behind.
+
 import { randomBytes } from "node:crypto";
 import type { Call, Handlers } from "../../../contract/handler.ts";
 import type { CheckedInput } from "../../../contract/operations/index.ts";
+import { budgetWith } from "../../../core/budget.ts";
 import { startingEnvironment } from "../../../tasks/index.ts";
 import { headOf } from "../../../workspace/branches.ts";
 import { requireFolder } from "../../../workspace/folders.ts";
 import { Git } from "../../../workspace/git.ts";
 import { planWorktree } from "../../../workspace/worktrees.ts";
 import type { Definition } from "../file/schema.ts";
+import { budgetIn } from "../file/settings.ts";
 import { type FleetRuns, summaryOf } from "../runs.ts";
 import { firstSteps } from "../steps.ts";
 import type { StoredFleetRun } from "../store.ts";
@@ -19,7 +22,7 @@ const DEFAULT_MAX_PARALLEL = 4;
 
 type Choices = Omit<CheckedInput<"fleet.rerun">, "runId">;
 type Source = Pick<StoredFleetRun, "name" | "directory"> &
-  Partial<Pick<StoredFleetRun, "args" | "maxParallel">> & { definition: Definition };
+  Partial<Pick<StoredFleetRun, "args" | "maxParallel" | "budget">> & { definition: Definition };
 
 async function start(
   runs: FleetRuns,
@@ -41,12 +44,14 @@ async function start(
     const workspace = (await headOf(git))
       ? await planWorktree(git, { path: worktreePathOf(runs.services.paths, id), defaultBranch })
       : null;
-    const defaultAgent = await checkAgents(runs, { definition, workspace }, steps, environment);
+    const budget = budgetWith(choices, source.budget ?? budgetWith(budgetIn(definition))) ?? undefined;
+    const defaultAgent = await checkAgents(runs, { definition, workspace }, steps, environment, budget);
     const run: StoredFleetRun = {
       ...{ id, name, status: "running", directory, args },
       branch: workspace?.worktree.branch ?? null,
       worktree: workspace?.worktree ?? null,
       maxParallel: choices.maxParallel ?? source.maxParallel ?? definition.max_parallel ?? DEFAULT_MAX_PARALLEL,
+      budget,
       createdAt: new Date().toISOString(),
       endedAt: null,
       launches: 0,

@@ -5,6 +5,8 @@ import { homedir } from "node:os";
 import { resolve } from "node:path";
 import { limits, textTooLarge } from "../../../contract/limits.ts";
 import type { Report } from "../../../contract/views.ts";
+import { adviceOn } from "../../../core/budget.ts";
+import { withoutAdvice } from "../../../core/failures.ts";
 import { isReady } from "../../../core/task.ts";
 import { isInside } from "../../../helpers/paths.ts";
 import { firstCharacters } from "../../../helpers/text.ts";
@@ -28,14 +30,14 @@ function promptFor(job: Job, spec: AgentSpec, template: string, isFollowUp: bool
 }
 
 /** Decides, once for this launch, whether the last iteration's conversation goes on. */
-function fixOrigin(job: Job, spec: AgentSpec, commit: string | null): void {
+function fixOrigin(job: Job, spec: AgentSpec, commit: string | null, isIsolated: boolean): void {
   const { runs, step } = job;
   const earlier = step.taskId ? runs.services.records.tasks.get(step.taskId) : undefined;
   const followsUp =
     spec.session === "continue" && (step.iteration ?? 1) > 1 && earlier !== undefined && isReady(earlier);
   runs.services.records.database.transaction(() => {
     if (!followsUp) runs.closeTask(step.taskId);
-    const origin = { commit, followsUp, reportSeq: followsUp ? earlier.latestReportSeq : 0 };
+    const origin = { commit, followsUp, reportSeq: followsUp ? earlier.latestReportSeq : 0, isIsolated };
     job.remember({ origin, taskId: followsUp ? earlier.id : undefined });
   });
 }
@@ -87,12 +89,20 @@ async function endingOf(
 }
 
 function shortcomingOf({ output_contract, success_output }: AgentSpec, report: Report, output: unknown): string | null {
-  if (report.status === "error") return report.message;
+  const { verification } = report;
+  if (report.status === "error") return withoutAdvice(report.message);
+  if (verification?.status === "failed")
+    return `Its verification failed: \`${verification.command}\` ${verification.problem}.`;
   if (report.incomplete) return `Its turn is incomplete: ${report.incomplete}`;
   if (output_contract && output === undefined)
     return "Its agent ended without submitting an output with `cockpit fleet output`.";
   const hasSucceeded = !success_output || (output as Record<string, unknown> | null)?.[success_output] === true;
   return hasSucceeded ? null : `The field ${success_output} of its output is not true.`;
+}
+
+/** A node's own budget begins afresh with its next task, so only the run's has to be raised. */
+function overspendingOf({ runs, run }: Job, { budgetReached }: Report): string | undefined {
+  return budgetReached && (adviceOn(runs.store.allowanceOf(run.id)) ?? `Its budget for ${budgetReached} is spent.`);
 }
 
 export async function runAgent(job: Job, spec: AgentSpec): Promise<Ending> {
@@ -102,13 +112,15 @@ export async function runAgent(job: Job, spec: AgentSpec): Promise<Ending> {
   const given = render(settings.directory ?? ".", resolverFor(job)).replace(/^~(?=\/|$)/, homedir);
   const directory = resolve(place?.directory ?? run.directory, given);
   const own = place && isInside(directory, place.worktree.path) ? place : null;
-  if (!job.step.origin)
-    fixOrigin(job, spec, own && (await new Git(own.worktree.path, job.environment).commitOf("HEAD")));
+  if (!job.step.origin) {
+    const commit = own && (await new Git(own.worktree.path, job.environment).commitOf("HEAD"));
+    fixOrigin(job, spec, commit, own !== null && settings.workspace === "isolated");
+  }
 
   const taskId = await startTask(job, spec, settings, directory);
   const since = job.step.origin?.reportSeq ?? 0;
   const report = await endingOf(job, taskId, since);
-  if (!report || report.cancelled || report.status === "completed") {
+  if (!report || (report.cancelled && !report.budgetReached) || report.status === "completed") {
     const how = report ? (report.cancelled ? "cancelled" : "completed") : "removed";
     return { status: "interrupted", error: `Its task was ${how} by hand.` };
   }
@@ -119,7 +131,7 @@ export async function runAgent(job: Job, spec: AgentSpec): Promise<Ending> {
     branch: own?.worktree.branch ?? null,
     output: output ?? null,
   };
-  const error = shortcomingOf(spec, report, output);
+  const error = overspendingOf(job, report) ?? shortcomingOf(spec, report, output);
   if (error) return { status: "failed", error, result };
   return { status: "completed", result: { ...result, files: own ? await keepWork(job, own) : [] } };
 }

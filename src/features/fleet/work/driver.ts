@@ -2,6 +2,7 @@ import { setTimeout as delay } from "node:timers/promises";
 import { toFailure } from "../../../contract/errors.ts";
 import { messageOf } from "../../../helpers/errors.ts";
 import { isAgent } from "../file/schema.ts";
+import { lendsSlot } from "../hold-up.ts";
 import { interruptOpenRuns } from "../interrupt.ts";
 import type { FleetRuns } from "../runs.ts";
 import type { Step } from "../steps.ts";
@@ -70,6 +71,7 @@ export class Driver {
   private attendTo(runId: string): void {
     this.due.delete(runId);
     const { store } = this.runs;
+    this.passOnSlots(runId);
     const workers = this.workers.get(runId) ?? new Map<number, Worker>();
     const wanted = store.steps(runId).filter(needsWorker);
     for (const [launch, { unwanted }] of workers) if (!wanted.some((step) => step.launch === launch)) unwanted.abort();
@@ -83,6 +85,16 @@ export class Driver {
     }
     if (workers.size > 0) this.workers.set(runId, workers);
     else this.workers.delete(runId);
+  }
+
+  /** No step changes when its task begins to wait, so the scheduler has to be asked. */
+  private passOnSlots(runId: string): void {
+    const { runs } = this;
+    try {
+      if (runs.store.steps(runId).some((step) => lendsSlot(runs, step))) runs.change(runId, () => {});
+    } catch (error) {
+      runs.services.log.error(`Could not pass on a slot of the Fleet run ${runId}`, error);
+    }
   }
 
   private async perform(run: StoredFleetRun, step: Step, signal: AbortSignal): Promise<void> {

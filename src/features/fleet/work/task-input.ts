@@ -1,6 +1,7 @@
 import { type CheckedInput, operations } from "../../../contract/operations/index.ts";
 import { checkInput } from "../../../contract/validate.ts";
 import type { AgentSpec, Settings } from "../file/schema.ts";
+import { budgetIn } from "../file/settings.ts";
 
 /** A node's settings, as `task create` takes them. */
 export function taskInputFor(settings: Settings): CheckedInput<"task.create"> {
@@ -12,6 +13,9 @@ export function taskInputFor(settings: Settings): CheckedInput<"task.create"> {
     approvalMode: approval,
     serviceTier: service_tier,
     browserIdentity: browser_identity,
+    verify: settings.verify,
+    verifyAttempts: settings.verify === undefined ? undefined : settings.verify_attempts,
+    ...budgetIn(settings),
     ...(account && { account }),
   };
   return checkInput(operations["task.create"].input, input, "task.create");

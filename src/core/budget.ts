@@ -1,0 +1,83 @@
+// What work may spend, and what happens to a task at a bound.
+import type { Budget, BudgetKind, Spent } from "../contract/views.ts";
+import { budgetAdvice, describeSpentBudget } from "./refusals.ts";
+import { enter } from "./reports.ts";
+import { type Change, note } from "./rule.ts";
+import { openingOf, type Task } from "./task.ts";
+import { advanceQueue, stopAgent } from "./turns.ts";
+
+/** A budget, and what has been counted against it. */
+export interface Allowance {
+  budget: Budget | null;
+  spent: Spent;
+  /** The words after `cockpit` that change it. */
+  command: string;
+}
+
+export const NOTHING_SPENT: Spent = { cost: 0, tokens: 0, minutes: 0 };
+
+const boundNames = { cost: "maxCost", tokens: "maxTokens", minutes: "maxMinutes" } as const;
+const kinds = Object.keys(boundNames) as BudgetKind[];
+
+export const addSpent = (total: Spent, { cost = 0, tokens = 0, minutes = 0 }: Partial<Spent>): Spent => ({
+  cost: total.cost + cost,
+  tokens: total.tokens + tokens,
+  minutes: total.minutes + minutes,
+});
+
+/** A bound that is not given stays as it was. Null means that there is none at all. */
+export function budgetWith(given: Partial<Budget>, earlier?: Budget | null): Budget | null {
+  const [maxCost = null, maxTokens = null, maxMinutes = null] = Object.values(boundNames).map(
+    (name) => given[name] ?? earlier?.[name],
+  );
+  return (maxCost ?? maxTokens ?? maxMinutes) === null ? null : { maxCost, maxTokens, maxMinutes };
+}
+
+export const boundsOf = (budgets: (Budget | null | undefined)[]): BudgetKind[] =>
+  kinds.filter((kind) => budgets.some((budget) => budget?.[boundNames[kind]]));
+
+export const reachedBoundOf = ({ budget, spent }: Allowance): BudgetKind | undefined =>
+  kinds.find((kind) => spent[kind] >= (budget?.[boundNames[kind]] ?? Number.POSITIVE_INFINITY));
+
+export function adviceOn(allowance: Allowance | undefined): string | undefined {
+  const kind = allowance && reachedBoundOf(allowance);
+  return kind && describeSpentBudget(kind, allowance.command);
+}
+
+/** A task from before there were budgets has only its own usage to show. */
+export function spentOf({ spent, usage }: Task): Spent {
+  const tokens = usage ? usage.inputTokens + usage.outputTokens : 0;
+  return spent ?? { cost: usage?.costUsd ?? 0, tokens, minutes: 0 };
+}
+
+/** Brings a task in step with the budgets that it works under. A bound that was raised lets its queue go on. */
+export function answerTo(change: Change, allowances: Allowance[]): void {
+  const { task } = change;
+  const earlier = task.budgetReached;
+  task.bounds = boundsOf(allowances.map(({ budget }) => budget));
+  const spentOne = allowances.find(reachedBoundOf);
+  task.budgetReached = spentOne && reachedBoundOf(spentOne);
+  task.budgetCommand = spentOne?.command;
+  const advice = budgetAdvice(task);
+  if (advice && !earlier) note(change, "budget", advice);
+  if (advice || !earlier) return;
+  note(change, "budget", "The budget was raised.");
+  advanceQueue(change);
+}
+
+export function isOverdrawing(task: Task): boolean {
+  const { budgetReached, phase } = task;
+  if (!budgetReached) return false;
+  return phase.kind === "inTurn" ? phase.cancelledAt === null : openingOf(task).length > 0;
+}
+
+/** Cancels the turn. Messages that the agent has not been given go back to the queue. */
+export function haltAtBudget(change: Change): void {
+  const { task } = change;
+  if (!isOverdrawing(task)) return;
+  if (task.phase.kind === "inTurn") return stopAgent(change, task.phase);
+  const undelivered = openingOf(task);
+  const message = "The budget was spent before the turn began. Its message waits in the queue.";
+  enter(change, { kind: "idle", why: "unknown" }, { message });
+  task.queue.unshift(...undelivered);
+}

@@ -1,0 +1,41 @@
+// The bound on running turns: who holds a place, and who gets the next one.
+import { wrongState } from "./refusals.ts";
+import type { Change } from "./rule.ts";
+import { isTerminal, type Task, type TaskId } from "./task.ts";
+
+/** From the start of a turn's process to the end of its verification, except while it waits for a person. */
+export function isWorking(task: Task): boolean {
+  const { phase } = task;
+  if (isTerminal(task)) return false;
+  if (phase.kind === "starting") return phase.opening.length > 0;
+  if (phase.kind === "inTurn") return phase.requests.length === 0;
+  if (phase.kind === "verifying") return !phase.isManual;
+  return phase.kind === "opening" || phase.kind === "closing";
+}
+
+export interface Waiter {
+  id: TaskId;
+  ancestorIds: TaskId[];
+}
+
+/** How many from the front of the line may begin. A task gives up its place while a descendant of it waits. */
+export function admissible(line: Waiter[], workingIds: TaskId[], bound: number | null): number {
+  if (bound === null) return line.length;
+  const waitingBelow = new Map<TaskId, number>();
+  const count = ({ ancestorIds }: Waiter, step: number): void => {
+    for (const id of ancestorIds) waitingBelow.set(id, (waitingBelow.get(id) ?? 0) + step);
+  };
+  for (const waiter of line) count(waiter, 1);
+  const working = [...workingIds];
+  for (const [index, waiter] of line.entries()) {
+    if (working.filter((id) => !waitingBelow.get(id)).length >= bound) return index;
+    count(waiter, -1);
+    working.push(waiter.id);
+  }
+  return line.length;
+}
+
+export function bump({ task }: Change): void {
+  if (task.phase.kind !== "queued") throw wrongState(task, "has no turn that waits for a place", "get");
+  task.phase.position = 0;
+}

@@ -1,0 +1,68 @@
+// Whether the limits on families and budgets allow a new task.
+import { agentWithId, requireAbility, TERMINAL } from "../../agents/table.ts";
+import { CockpitError } from "../../contract/errors.ts";
+import type { BudgetKind, UiMode } from "../../contract/views.ts";
+import { adviceOn, boundsOf } from "../../core/budget.ts";
+import type { Blueprint } from "../../core/lifecycle.ts";
+import { refuseSpentBudget } from "../../core/refusals.ts";
+import type { TaskId } from "../../core/task.ts";
+import type { Context } from "../context.ts";
+import { findTask } from "../find.ts";
+
+const limitReached = (problem: string, advice: string): CockpitError =>
+  new CockpitError("limit_reached", `${problem} ${advice}`);
+
+function checkFamily({ records: { tasks }, settings }: Context, lineage: TaskId[]): void {
+  const [parentId] = lineage;
+  const top = lineage.at(-1);
+  if (!top) return;
+  const depth = settings.get("limits.depth");
+  if (depth !== null && lineage.length > depth) {
+    throw limitReached(
+      `A child of task ${parentId} would be ${lineage.length} generations down, and limits.depth is ${depth}.`,
+      "Do the work in that task, or raise the setting.",
+    );
+  }
+  const most = settings.get("limits.openDescendants");
+  if (most !== null && tasks.listOpen({ ids: tasks.descendantIds(top) }).length >= most) {
+    throw limitReached(
+      `Task ${top} has as many open descendants as limits.openDescendants allows (${most}).`,
+      "Complete one with `cockpit task complete ID`, or raise the setting.",
+    );
+  }
+}
+
+/** A bound that could never be noticed is refused. */
+export function requireCountable(agentType: string, uiMode: UiMode, bounds: BudgetKind[]): void {
+  if (bounds.length > 0 && uiMode === "terminal") {
+    throw new CockpitError(
+      "unsupported",
+      `A budget cannot bound ${agentWithId(agentType).name} in a terminal, which reports no use. Use a visual task.`,
+    );
+  }
+  if (bounds.includes("cost")) requireAbility(agentType, "cost");
+}
+
+type Newcomer = Pick<Blueprint, "parentId" | "createdByTaskId" | "fleetRunId" | "agentType" | "uiMode" | "budget">;
+
+/** Called before a creation's slow steps, and again in its transaction, as others may have been made meanwhile. */
+export function checkAdmission(context: Context, newcomer: Newcomer): void {
+  const { parentId, createdByTaskId, fleetRunId, agentType, uiMode, budget } = newcomer;
+  const lineage = parentId ? context.records.tasks.lineageIds(parentId) : [];
+  checkFamily(context, lineage);
+  const creator = createdByTaskId ? context.records.tasks.get(createdByTaskId) : undefined;
+  if (creator?.bounds?.length && !lineage.includes(creator.id)) {
+    throw limitReached(
+      `Task ${creator.id} works under a budget, so the tasks that it makes must be its descendants.`,
+      "Leave --top-level and --parent-task-id out.",
+    );
+  }
+  const own = boundsOf([budget]);
+  if (agentType === TERMINAL) return requireCountable(agentType, uiMode, own);
+  const parent = parentId ? findTask(context, parentId) : undefined;
+  if (parent) refuseSpentBudget(parent);
+  const ofRun = fleetRunId ? context.fleetBudgets.allowanceOf(fleetRunId) : undefined;
+  const advice = adviceOn(ofRun);
+  if (advice) throw new CockpitError("budget_reached", advice);
+  requireCountable(agentType, uiMode, [...own, ...(parent?.bounds ?? []), ...boundsOf([ofRun?.budget])]);
+}
