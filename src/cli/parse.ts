@@ -50,7 +50,8 @@ function convert(parameter: Parameter, text: string): unknown {
     throw invalidArgument(`${label} cannot be "${text}". Choose from ${parameter.choices.join(", ")}.`);
   }
   if (parameter.type === "number") {
-    if (!/^\d+(\.\d+)?$/.test(text)) throw invalidArgument(`${label} cannot be "${text}". Give a number, 0 or more.`);
+    const wanted = parameter.example ? `such as ${parameter.example}` : "0 or more";
+    if (!/^\d+(\.\d+)?$/.test(text)) throw invalidArgument(`${label} cannot be "${text}". Give a number, ${wanted}.`);
     return Number(text);
   }
   if (parameter.commandWords) return /^\.\.?\//.test(text) ? absolutePath(text) : text;

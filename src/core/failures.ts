@@ -51,7 +51,7 @@ export function failRun(change: Change, cause: string, isSessionLost = false): v
 export function lose(change: Change, cause: string): void {
   const { task } = change;
   concludeTurn(change);
-  if (isBusy(task) || !task.hasStarted) fail(change, cause, {}, true);
+  if (isBusy(task) || (runOf(task) && !task.hasStarted)) fail(change, cause, {}, true);
   else endProcess(change, "gone");
 }
 

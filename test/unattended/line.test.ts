@@ -34,6 +34,10 @@ test("turns wait in order with no process, through a bump, a cancel and a crash"
   held.release("Done");
   await cockpit.reportAfter(first.taskId, 1);
   expect(cockpit.prompts()).toEqual([HELD, "fourth", "third", "again"]);
+
+  await cockpit.stop();
+  expect((await cockpit.ok("recover")).cutOff).toEqual([]);
+  await cockpit.task("resume", second);
   expect(await cockpit.ask(second, "after all")).toMatchObject({ message: "echo: after all" });
 });
 

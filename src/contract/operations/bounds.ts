@@ -2,18 +2,16 @@ import * as z from "zod";
 import * as views from "../views.ts";
 import { field, flag, type Operation, oneTask } from "./define.ts";
 
-const positive = (example: string): z.ZodNumber => {
+function bound(description: string, value: string, example: string): z.ZodOptional<z.ZodNumber> {
   const advice = `must be a number above 0, such as ${example}`;
-  return z.number(advice).positive(advice);
-};
+  return field(z.number(advice).positive(advice).optional(), description, { value, example });
+}
 
 /** A budget, as `task create`, `task budget`, `fleet run` and a Fleet file take it. */
 export const budgetFields = {
-  maxCost: field(positive("2.50").optional(), "Stop when the work, with that of its descendants, has cost this much", {
-    value: "USD",
-  }),
-  maxTokens: field(positive("500000").optional(), "The same for tokens, in and out", { value: "N" }),
-  maxMinutes: field(positive("30").optional(), "The same for working time", { value: "N" }),
+  maxCost: bound("Stop when the work, with that of its descendants, has cost this much", "USD", "2.50"),
+  maxTokens: bound("The same for tokens, in and out", "N", "500000"),
+  maxMinutes: bound("The same for working time", "N", "30"),
 };
 
 export const budgetChanges = { ...budgetFields, clear: flag("Remove the budget") };

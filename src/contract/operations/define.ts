@@ -6,6 +6,8 @@ import { DEFAULT_TIMEOUT_SECONDS, limits } from "../limits.ts";
 export interface CliHint {
   /** The value's name in help, such as PATH. */
   value?: string;
+  /** A good number, for the refusal of a bad one. */
+  example?: string;
   positional?: true;
   /** For a flag that is not the field's name in kebab case. */
   flag?: string;

@@ -44,7 +44,7 @@ function sourcesFor(dispatch: Dispatch): Partial<Record<Topic, () => Promise<Ale
 
 /** These two come and go without a report. */
 function holdUpOf(task: Task | undefined): Alert | undefined {
-  if (!task?.budgetReached && !task?.stalledSince) return undefined;
+  if (!task || (!task.budgetReached && stalledSinceOf(task) === null)) return undefined;
   return alertsOfTask(task).find(({ kind }) => kind === "budget" || kind === "stalled");
 }
 
