@@ -1,6 +1,8 @@
 import * as z from "zod";
-import type { CliHint, Operation } from "./operations/define.ts";
+import { MARK_OF_TASK } from "./brief.ts";
+import { type CliHint, flag, type Operation } from "./operations/define.ts";
 import { type OperationName, operations } from "./operations/index.ts";
+import { snapshot } from "./views.ts";
 
 export interface Parameter extends CliHint {
   field: string;
@@ -16,12 +18,33 @@ export interface Parameter extends CliHint {
 export interface Command extends Omit<Operation, "input" | "clientInput" | "output"> {
   name: OperationName;
   parameters: Parameter[];
+  /** Present if it takes `--brief`: the fields of its answer that stay beside a task's state. */
+  briefFields?: string[];
 }
 
 type JsonSchema = z.core.JSONSchema.JSONSchema;
 
+/** The field names of each task that an answer can hold. */
+function tasksIn(schema: z.core.$ZodType): string[][] {
+  if (schema instanceof z.ZodUnion) return schema.options.flatMap(tasksIn);
+  if (schema instanceof z.ZodArray || schema instanceof z.ZodNullable) return tasksIn(schema.unwrap());
+  if (!(schema instanceof z.ZodObject)) return [];
+  return MARK_OF_TASK in schema.shape ? [Object.keys(schema.shape)] : Object.values(schema.shape).flatMap(tasksIn);
+}
+
+function briefFieldsOf({ output, local, tool, routeOnly }: Operation): string[] | undefined {
+  const tasks = tasksIn(output);
+  if (tasks.length === 0 || routeOnly || (local && !tool)) return undefined;
+  // The other answers are `get` and `list`, whose own fields are the detail that is to go.
+  const answers = tasks.filter((names) => names.includes("taskId"));
+  return [...new Set(answers.flat())].filter((name) => !(name in snapshot.shape));
+}
+
+const brief = flag("Print JSON with only each task's id, name, state, seq, pending requests and result");
+
 /** Everything that a command or tool takes, the client's own flags included. */
-export const wholeInputOf = ({ input, clientInput }: Operation): z.ZodObject => input.extend(clientInput?.shape ?? {});
+export const wholeInputOf = (operation: Operation): z.ZodObject =>
+  operation.input.extend({ ...operation.clientInput?.shape, ...(briefFieldsOf(operation) && { brief }) });
 
 export const flagOf = (field: string, hint: CliHint = {}): string =>
   hint.flag ?? field.replace(/[A-Z]/g, (capital) => `-${capital.toLowerCase()}`);
@@ -51,6 +74,6 @@ export function buildManifest(): Command[] {
     const parameters = Object.entries(properties).map(([field, schema]) =>
       toParameter(field, schema as JsonSchema, required.includes(field)),
     );
-    return { name: name as OperationName, ...facts, parameters };
+    return { name: name as OperationName, ...facts, parameters, briefFields: briefFieldsOf(operation) };
   });
 }

@@ -2,12 +2,29 @@ import * as z from "zod";
 import * as views from "../views.ts";
 import { check, field, nonBlank, type Operation, timeout, word } from "./define.ts";
 
-const waited = views.taskAnswer.extend({
+export const waited = views.taskAnswer.extend({
   report: views.report.nullable(),
   timeout: z.boolean(),
   since: z.string().optional().describe("With several tasks, the --since for the next wait"),
   dropped: z.literal(true).optional().describe("The awaited message was cleared from the queue"),
 });
+
+export const result = views.report.extend({
+  name: z.string(),
+  turnRequests: z.array(views.turnRequest).describe("What it waits to have decided"),
+  hasPendingAsk: z.boolean(),
+  exitCode: z.int().nullable(),
+});
+
+export const results = z.object({
+  reports: z.array(result).describe("One for each task that has a result or needs a decision, in the tasks' order"),
+  unreported: z.array(z.string()).describe("The ids of the other tasks"),
+  timeout: z.boolean(),
+});
+
+export type Waited = z.infer<typeof waited>;
+export type Result = z.infer<typeof result>;
+export type Results = z.infer<typeof results>;
 
 export const waiting = {
   "task.wait": {
