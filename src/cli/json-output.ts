@@ -1,9 +1,9 @@
 // What a program gets: one line of JSON, and an exit status.
 import type { Client } from "../client/client.ts";
-import { hasSucceeded } from "../contract/attention.ts";
+import { briefReply } from "../contract/brief.ts";
+import { type Checked, passesCheck } from "../contract/check.ts";
 import { CHECK_FAILED_EXIT_STATUS, exitStatusOf } from "../contract/errors.ts";
 import { TASK_ID_VARIABLE } from "../contract/home.ts";
-import type { Output } from "../contract/operations/index.ts";
 import type { Reply } from "../contract/wire.ts";
 import { inputOf } from "./long-text.ts";
 import type { Invocation } from "./parse.ts";
@@ -15,29 +15,27 @@ export const commandStartedAt = Date.now() - process.uptime() * 1000;
 export const isForPerson = (wantsJson: boolean): boolean =>
   !wantsJson && !process.env[TASK_ID_VARIABLE] && isAtTerminal();
 
-function passesCheck(answer: Output<"task.wait" | "task.land">): boolean {
-  if ("landings" in answer) return answer.landings.every(hasSucceeded);
-  const { report, exitCode } = answer;
-  if (!report || report.approvalEvent || report.cancelled || report.incomplete || report.budgetReached) return false;
-  if (report.status === "completed") return exitCode === 0;
-  return report.verification ? report.verification.status === "passed" : report.stopReason === "turn_ended";
-}
-
 export function setExitStatus(reply: Reply, checks: boolean): void {
   if (!reply.ok) process.exitCode = exitStatusOf[reply.code] ?? 1;
-  else if (checks && !passesCheck(reply.data as Output<"task.wait">)) process.exitCode = CHECK_FAILED_EXIT_STATUS;
+  else if (checks && !passesCheck(reply.data as Checked)) process.exitCode = CHECK_FAILED_EXIT_STATUS;
 }
 
 /** JSON.stringify does not escape DEL and the C1 control characters, and a terminal would act on them. */
 const escapeControls = (json: string): string =>
   json.replace(/[\x7f-\x9f]/g, (character) => `\\u00${character.charCodeAt(0).toString(16)}`);
 
-export function printReply(reply: Reply, checks = false): void {
+export function printReply(reply: Reply): void {
   writeOut(`${escapeControls(JSON.stringify(reply))}\n`);
-  setExitStatus(reply, checks);
+  setExitStatus(reply, false);
+}
+
+/** The exit status goes by the whole answer, whatever `--brief` leaves of it. */
+export function printAnswer({ command, values, wantsBrief }: Invocation, reply: Reply): void {
+  printReply(wantsBrief ? briefReply(reply, command.briefFields) : reply);
+  setExitStatus(reply, values.check === true);
 }
 
 export async function answerProgram(client: Client, invocation: Invocation): Promise<void> {
   const input = await inputOf(invocation);
-  printReply(await client.perform(invocation.command.name, input, commandStartedAt), input.check === true);
+  printAnswer(invocation, await client.perform(invocation.command.name, input, commandStartedAt));
 }

@@ -12,6 +12,7 @@ export interface Invocation {
   textSource?: { parameter: Parameter; path: string };
   wantsJson: boolean;
   wantsHelp: boolean;
+  wantsBrief?: true;
 }
 
 export const wordsOf = ({ name }: Command): string[] => name.split(".");
@@ -120,6 +121,7 @@ export function parseArguments(command: Command, words: string[]): Invocation {
   for (let word = rest.shift(); word !== undefined; word = rest.shift()) {
     if (word === "--") for (const literal of rest.splice(0)) takePositional(invocation, literal);
     else if (word === "--json") invocation.wantsJson = true;
+    else if (word === "--brief" && command.briefFields) invocation.wantsJson = invocation.wantsBrief = true;
     else if (word === "--help" || word === "-h") return { ...invocation, wantsHelp: true };
     else if (/^-[^\d]/.test(word)) takeFlag(invocation, word, rest);
     else takePositional(invocation, word);

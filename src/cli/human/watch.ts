@@ -2,7 +2,8 @@
 import { type Client, deadlineAfter } from "../../client/client.ts";
 import { pause } from "../../client/connection.ts";
 import { CockpitError } from "../../contract/errors.ts";
-import type { ClientInput, Input, Output } from "../../contract/operations/index.ts";
+import type { ClientInput, Input } from "../../contract/operations/index.ts";
+import type { Waited } from "../../contract/operations/waiting.ts";
 import type { TaskAnswer, TurnRequest } from "../../contract/views.ts";
 import { commandStartedAt, setExitStatus } from "../json-output.ts";
 import { printForPerson, printWarning } from "./answers.ts";
@@ -14,7 +15,6 @@ import { describeRequest, headline, nextCommand } from "./task.ts";
 import { endLine, paint, plain, print } from "./text.ts";
 import type { Watchers } from "./types.ts";
 
-type Waited = Output<"task.wait">;
 type WaitOptions = { timeout?: number; check?: boolean };
 
 const INTERRUPTED_EXIT_STATUS = 130;

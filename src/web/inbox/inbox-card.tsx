@@ -1,5 +1,7 @@
+import type { UseQueryResult } from "@tanstack/react-query";
 import { Check } from "lucide-react";
 import type { ReactElement, ReactNode } from "react";
+import type { Waited } from "../../contract/operations/waiting.ts";
 import type { Snapshot } from "../../contract/views.ts";
 import { UNTIL_EVENT, useRead } from "../connection/queries.ts";
 import { act } from "../connection/socket.ts";
@@ -20,7 +22,7 @@ import { Stoppage } from "./stoppage.tsx";
 function LatestReport({ task }: { task: Snapshot }): ReactElement {
   const query = useRead("task.wait", { taskId: task.id, since: task.latestReportSeq - 1, timeout: 0 }, UNTIL_EVENT);
   return (
-    <Loaded query={query}>
+    <Loaded query={query as UseQueryResult<Waited>}>
       {({ report }) =>
         task.stopReason === "terminal_prompt" ? (
           <Code text={report?.message ?? ""} />
