@@ -14,6 +14,7 @@ export type Origin =
   | { kind: "person" }
   | { kind: "task"; taskId: string }
   | { kind: "hook"; depth: number }
+  | { kind: "schedule"; autorunId: string }
   | { kind: "fleet"; runId: string };
 
 /** Whoever asks for something: a client's call, or a feature that acts by itself. */

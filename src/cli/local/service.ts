@@ -1,13 +1,12 @@
 // The daemon as a user service.
 import { execFile } from "node:child_process";
-import { createHash } from "node:crypto";
 import { mkdir, rm, writeFile } from "node:fs/promises";
-import { homedir } from "node:os";
-import { dirname, join } from "node:path";
+import { dirname } from "node:path";
 import { promisify } from "node:util";
 import { programPath } from "../../contract/built.ts";
 import { cockpitHome } from "../../contract/home.ts";
 import type { Output } from "../../contract/operations/index.ts";
+import { serviceFile, serviceName } from "../../contract/service-file.ts";
 import { messageOf } from "../../helpers/errors.ts";
 
 interface Service {
@@ -19,21 +18,12 @@ interface Service {
 
 const startCommand = (): string[] => [process.execPath, programPath("cockpit"), "daemon", "start", "--foreground"];
 
-/** Each home has a service of its own. */
-function serviceName(): string {
-  const isUsualHome = cockpitHome() === join(homedir(), ".cockpit");
-  // The plain name "cockpit" is taken by the unit of a well-known server console.
-  return isUsualHome
-    ? "cockpit-tasks"
-    : `cockpit-tasks-${createHash("sha256").update(cockpitHome()).digest("hex").slice(0, 8)}`;
-}
-
 function systemdService(): Service {
   const unit = `${serviceName()}.service`;
   const quote = (word: string): string => JSON.stringify(word).replaceAll("%", "%%");
   const systemctl = (...args: string[]): string[] => ["systemctl", "--user", ...args];
   return {
-    path: join(process.env.XDG_CONFIG_HOME || join(homedir(), ".config"), "systemd", "user", unit),
+    path: serviceFile(process.env),
     definition: `[Unit]
 Description=Cockpit task daemon
 
@@ -55,7 +45,7 @@ WantedBy=default.target
 }
 
 function launchdService(): Service {
-  const path = join(homedir(), "Library", "LaunchAgents", `${serviceName()}.plist`);
+  const path = serviceFile(process.env);
   const domain = `gui/${process.getuid?.()}`;
   const text = (value: string): string =>
     `<string>${value.replace(/[<>&]/g, (sign) => `&#${sign.charCodeAt(0)};`)}</string>`;

@@ -11,6 +11,7 @@ import { startHandlers } from "./handlers/start.ts";
 import type { FleetRuns } from "./runs.ts";
 import type { Driver } from "./work/driver.ts";
 
+export { checkStart } from "./check-start.ts";
 export { interruptOpenRuns } from "./interrupt.ts";
 export { cutOffSteps, reopenCutOff, untilLossesAreSeen } from "./recovery.ts";
 export { FleetRuns } from "./runs.ts";
