@@ -16,6 +16,12 @@ export interface AccountFolder {
   shared: string[];
   /** The subfolder that holds session files, each named after its session's id. */
   sessions?: string;
+  /** The file that holds the sign-in, which the agent renews. */
+  signIn?: string;
+  /** More that the agent reads there, which a sandbox shows too. */
+  alsoRead?: string[];
+  /** A file of settings and state, which is in the user's home unless `variable` is set. */
+  state?: string;
   loginArgs: string[];
 }
 
@@ -28,6 +34,9 @@ export const claudeFolder: AccountFolder = {
   keyVariables: ["ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN"],
   shared: ["settings.json", "CLAUDE.md", "skills", "agents", "commands", "rules"],
   sessions: "projects",
+  signIn: ".credentials.json",
+  alsoRead: ["hooks", "plugins", "output-styles"],
+  state: ".claude.json",
   loginArgs: ["auth", "login"],
 };
 
@@ -37,6 +46,8 @@ export const codexFolder: AccountFolder = {
   keyVariables: ["OPENAI_API_KEY", "CODEX_API_KEY", "CODEX_ACCESS_TOKEN"],
   shared: ["config.toml", "AGENTS.md", "skills", "prompts", "rules"],
   sessions: "sessions",
+  signIn: "auth.json",
+  alsoRead: ["hooks.json"],
   loginArgs: ["login"],
 };
 
@@ -46,6 +57,7 @@ export const grokFolder: AccountFolder = {
   keyVariables: ["XAI_API_KEY", "GROK_CODE_XAI_API_KEY"],
   shared: ["config.toml", "AGENTS.md", "skills"],
   sessions: "sessions",
+  signIn: "auth.json",
   loginArgs: ["login"],
 };
 

@@ -30,6 +30,7 @@ const entries = {
   projects: "projects",
   accounts: "accounts",
   openCode: "opencode",
+  sandboxes: "sandboxes",
 } as const;
 
 export type HomePaths = Record<keyof typeof entries | "root", string>;

@@ -25,6 +25,7 @@ const noticeTopic = z.enum([
   "verification",
   "landing",
   "budget",
+  "sandbox",
   "other",
 ]);
 

@@ -23,12 +23,14 @@ const STDERR_TAIL_BYTES = 8 * 1024;
 const FULL_DISK_RETRY_MS = 500;
 /** A background process that is left running may hold the pipes open for ever, so the wait for them is limited. */
 const DRAIN_WAIT_MS = 500;
+const MOST_REFUSED_HOSTS = 100;
 
 /** Owns one program's input and output, and knows no protocol. */
 export class Keeper {
   private readonly journal: JournalWriter;
   private readonly clients = new Set<Socket>();
   private readonly unwritten: Buffer[] = [];
+  private readonly refusedHosts = new Set<string>();
   private program: Program | null = null;
   private identity: ProcessIdentity | null = null;
   private promptWatch: PromptWatch | null = null;
@@ -43,8 +45,8 @@ export class Keeper {
 
   /** Settles once the program runs; if it cannot, the keeper exits. */
   async start(): Promise<void> {
-    const { launch } = this;
     try {
+      const launch = await this.enclosedLaunch();
       this.program = await startProgram(
         { ...launch, environment: { ...launch.environment, [MARK_VARIABLE]: markOf(launch.folder) } },
         {
@@ -58,7 +60,22 @@ export class Keeper {
     }
     this.identity = identify(this.program.pid);
     this.tryWrite(runFiles.processes, JSON.stringify({ keeper: identify(process.pid), program: this.identity }));
-    if (launch.terminal) this.promptWatch = new PromptWatch(this.program.pid, () => this.announce());
+    if (this.launch.terminal) this.promptWatch = new PromptWatch(this.program.pid, () => this.announce());
+  }
+
+  private async enclosedLaunch(): Promise<Launch> {
+    const { launch } = this;
+    if (!launch.enclosure) return launch;
+    const { enclose } = await import("./sandbox/enclose.ts");
+    return enclose(launch, launch.enclosure, (host) => this.recordRefusal(host));
+  }
+
+  private recordRefusal(host: string): void {
+    if (this.refusedHosts.has(host) || this.refusedHosts.size >= MOST_REFUSED_HOSTS) return;
+    this.refusedHosts.add(host);
+    this.tryWrite(runFiles.refusedHosts, [...this.refusedHosts].join("\n"));
+    this.recordStderr(Buffer.from(`The sandbox refused a connection to ${host}.\n`));
+    this.announce();
   }
 
   serve(client: Socket): void {
@@ -97,6 +114,7 @@ export class Keeper {
       journalSize: this.journal.size,
       lastInput: this.lastInput,
       awaitsInput: this.promptWatch?.awaitsInput ?? false,
+      refusedCount: this.refusedHosts.size || undefined,
     };
     // A slow client skips statuses, and gets the latest one when its socket drains.
     for (const client of this.clients) if (!client.writableNeedDrain) client.write(`${JSON.stringify(status)}\n`);

@@ -9,18 +9,23 @@ const KILL_WAIT_MS = 5000;
 /** The mark comes from the run's folder, so it is unique across all the Cockpit homes on a machine. */
 export const markOf = (runFolder: string): string => encodeURIComponent(runFolder);
 
+/** Tells what runs inside a sandbox from the processes that make up the sandbox itself. */
+export const insideMarkOf = (mark: string): string => `${mark}/inside`;
+
+const carries = (entry: ProcessEntry, mark: string): boolean => [mark, insideMarkOf(mark)].includes(entry.mark() ?? "");
+
 function withDescendants(roots: ProcessEntry[], table: ProcessEntry[], mark: string): ProcessEntry[] {
   const members = new Set(roots);
   for (const member of members) {
     const children = table.filter(({ parent, group }) => parent === member.pid || group === member.pid);
     // A process with another mark is a daemon that was started from inside this run, and is not part of it.
-    for (const child of children) if ((child.mark() ?? mark) === mark) members.add(child);
+    for (const child of children) if (!child.mark() || carries(child, mark)) members.add(child);
   }
   return [...members];
 }
 
 function findMembers(mark: string, known: ProcessIdentity[], table: ProcessEntry[]): ProcessEntry[] {
-  const roots = table.filter((entry) => known.some((one) => isSameProcess(entry, one)) || entry.mark() === mark);
+  const roots = table.filter((entry) => known.some((one) => isSameProcess(entry, one)) || carries(entry, mark));
   return withDescendants(roots, table, mark);
 }
 
@@ -30,10 +35,14 @@ function findMembers(mark: string, known: ProcessIdentity[], table: ProcessEntry
  */
 export function hasDetachedMembers(mark: string, program: ProcessIdentity, countsGroups: boolean): boolean {
   const table = listProcesses();
-  const members = findMembers(mark, [program], table);
-  const isDetached = ({ parent, group }: ProcessEntry): boolean =>
-    !members.some(({ pid }) => pid === parent) || (countsGroups && group !== program.pid);
-  return members.some((member) => member.pid !== program.pid && isDetached(member));
+  const inside = findMembers(insideMarkOf(mark), [], table);
+  const members = inside.length > 0 ? inside : findMembers(mark, [program], table);
+  const roots = members.filter(({ parent }) => !members.some(({ pid }) => pid === parent));
+  // In a sandbox the program is the one root, as it starts below the sandbox's own processes.
+  const main = inside.length > 0 ? roots[0] : { pid: program.pid, group: program.pid };
+  const isDetached = (member: ProcessEntry): boolean =>
+    roots.includes(member) || (countsGroups && member.group !== main?.group);
+  return members.some((member) => member.pid !== main?.pid && isDetached(member));
 }
 
 function signal(pid: number, name: NodeJS.Signals): void {
@@ -59,10 +68,13 @@ export async function endTree(mark: string, program: ProcessIdentity | null): Pr
   let members: ProcessIdentity[] = program ? [program] : [];
   // Only a parent is told when a process exits, so this has to poll.
   for (let pause = 5; ; pause = Math.min(pause * 2, 100)) {
-    members = findMembers(mark, members, listProcesses());
+    const found = findMembers(mark, members, listProcesses());
+    members = found;
     const elapsed = Date.now() - startedAt;
     if (members.length === 0 || elapsed > GRACE_MS + KILL_WAIT_MS) return;
-    for (const { pid } of members) {
+    // The end of a sandbox kills all that is inside, which must first have its chance to save its work.
+    const inside = elapsed > GRACE_MS ? [] : found.filter((entry) => entry.mark() === insideMarkOf(mark));
+    for (const { pid } of inside.length > 0 ? inside : members) {
       if (elapsed > GRACE_MS) signal(pid, "SIGKILL");
       // An interactive shell ignores SIGTERM, and leaves on SIGHUP.
       else if (!asked.has(pid)) for (const name of ["SIGTERM", "SIGHUP"] as const) signal(pid, name);

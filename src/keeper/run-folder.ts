@@ -23,3 +23,6 @@ export const readProcesses = (folder: string): RunProcesses => ({
 });
 
 export const readStderr = (folder: string): string => readIfPresent(folder, runFiles.stderr);
+
+export const readRefusedHosts = (folder: string): string[] =>
+  readIfPresent(folder, runFiles.refusedHosts).split("\n").filter(Boolean);

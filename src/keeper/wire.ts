@@ -9,6 +9,8 @@ export const runFiles = {
   processes: "processes.json",
   stderr: "stderr",
   exit: "exit.json",
+  door: "door",
+  refusedHosts: "refused-hosts",
 } as const;
 
 /** Given to a keeper on its standard input. */
@@ -22,6 +24,34 @@ export interface Launch {
   sparesLeftovers: boolean;
   /** The keeper stops reading while this many bytes are uncommitted. */
   journalCap: number;
+  enclosure?: Enclosure;
+}
+
+/** A sandbox's rules. What is not writable is read-only, and what is not hidden can be read. */
+export interface Enclosure {
+  writable: string[];
+  /** Exceptions inside `writable`. */
+  readOnly: string[];
+  hidden: string[];
+  /** Exceptions inside `hidden`. */
+  shown: string[];
+  temporaryFolder: string;
+  hosts: string[];
+  /** A JSON array of more hosts, which may appear or grow while the program runs. */
+  hostsFile: string;
+  door: Door;
+  /** Where the program is told how to find the door. */
+  doorFile: string;
+  /** For the keeper's own part, outside: its PATH, a folder for sockets, and any proxy that the user is behind. */
+  keeperVariables: Record<string, string>;
+}
+
+export interface Door {
+  callerId: string;
+  /** Relative to the run's folder, as a socket's path must be short. */
+  daemonSocket: string;
+  /** Starts a daemon. */
+  start: { command: string[]; environment: Record<string, string> } | null;
 }
 
 export interface TerminalSize {
@@ -54,6 +84,8 @@ export interface KeeperStatus {
   lastInput: number;
   /** Whether a terminal's program has been seen waiting for input since `lastInput`. */
   awaitsInput: boolean;
+  /** How many hosts its sandbox has refused. */
+  refusedCount?: number;
 }
 
 export type KeeperOrder =

@@ -36,9 +36,22 @@ export function requireFolder(path: string, advice = "Create it, or name another
   return canonical(path);
 }
 
+/** The sticky bit tells a sandbox's placeholder from a folder of the user's. */
+export const PLACEHOLDER_MODE = 0o1755;
+
+/** An empty folder that holds a name, so that a sandboxed agent cannot make something of that name. */
+export function isPlaceholder(path: string): boolean {
+  try {
+    const entry = lstatSync(path);
+    return entry.isDirectory() && (entry.mode & 0o1000) !== 0 && readdirSync(path).length === 0;
+  } catch {
+    return false;
+  }
+}
+
 /** The top of the checkout that holds a folder, found without starting git. */
 export function repositoryAround(folder: string): string | null {
-  if (existsSync(join(folder, ".git"))) return folder;
+  if (existsSync(join(folder, ".git")) && !isPlaceholder(join(folder, ".git"))) return folder;
   return dirname(folder) === folder ? null : repositoryAround(dirname(folder));
 }
 

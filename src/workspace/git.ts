@@ -4,6 +4,7 @@ import { CockpitError } from "../contract/errors.ts";
 import { limits, tooLarge } from "../contract/limits.ts";
 import type { Environment } from "../helpers/environment.ts";
 import { isFolder } from "./folders.ts";
+import { type GitCall, GUARD_VARIABLE, guardCall, WITHOUT_HOOKS, withGuard } from "./git-guard.ts";
 
 /** A git hook that calls Cockpit passes these on, and they would point at the wrong repository. */
 const REPOSITORY_VARIABLES = /^GIT_(DIR|WORK_TREE|INDEX_FILE|COMMON_DIR|PREFIX|OBJECT_DIRECTORY)$/;
@@ -36,6 +37,11 @@ export class Git {
     private readonly options: GitOptions = { variables: {}, settings: ["core.quotePath=false"] },
   ) {}
 
+  /** Whether a sandboxed agent may have written the files that it works on. */
+  get isGuarded(): boolean {
+    return GUARD_VARIABLE in this.environment;
+  }
+
   in(folder: string): Git {
     return new Git(folder, this.environment, this.options);
   }
@@ -49,7 +55,12 @@ export class Git {
   }
 
   withoutHooks(): Git {
-    return this.configured("core.hooksPath=/dev/null", "core.fsmonitor=");
+    return this.configured(...WITHOUT_HOOKS);
+  }
+
+  /** For a repository that Cockpit is making inside a new worktree, where no agent has been. */
+  withoutRecordedCheckout(): Git {
+    return this.isGuarded ? new Git(this.folder, withGuard(this.environment, []), this.options) : this;
   }
 
   /** The signal ends any git that is running, and refuses later ones. */
@@ -125,9 +136,11 @@ export class Git {
   private execute(args: string[], input: string, encoding: "utf8" | "latin1", alsoFine = 0): Promise<string> {
     const { variables, settings, signal, isShielded } = this.options;
     const inherited = Object.entries(this.environment).filter(([name]) => !REPOSITORY_VARIABLES.test(name));
-    const env = { ...Object.fromEntries(inherited), GIT_OPTIONAL_LOCKS: "0", ...variables };
+    const asked: GitCall = { args, settings, variables };
+    const call = guardCall(this.environment, this.folder, asked);
+    const env = { ...Object.fromEntries(inherited), GIT_OPTIONAL_LOCKS: "0", ...call.variables };
     const options = { cwd: this.folder, env, maxBuffer: limits.gitOutputBytes, encoding: "buffer", signal } as const;
-    const words = [...settings.flatMap((setting) => ["-c", setting]), ...args];
+    const words = [...call.settings.flatMap((setting) => ["-c", setting]), ...call.args];
     const [program, ...lead] = isShielded ? (["/bin/sh", "-c", SHIELD, "git"] as const) : (["git"] as const);
     return new Promise((resolve, reject) => {
       signal?.throwIfAborted();

@@ -23,7 +23,8 @@ export async function fillSubmodules(git: Git, source: string): Promise<string[]
   const listing = await quiet.output(["ls-files", "--stage", "-z"]);
   const warnings: string[] = [];
   for (const [, commit = "", path = ""] of listing.matchAll(/(?<=^|\0)160000 (\w+) 0\t([^\0]+)/g)) {
-    const [inside, original] = [quiet.in(join(git.folder, path)), join(source, path)];
+    const [folder, original] = [join(git.folder, path), join(source, path)];
+    const inside = quiet.in(folder).withoutRecordedCheckout();
     try {
       const isAtHand = existsSync(join(original, ".git")) && (await quiet.in(original).commitOf(commit));
       if (isAtHand) await cloneFromSource(inside, original, commit);
@@ -45,10 +46,17 @@ async function* repositoriesUnder(folder: string): AsyncGenerator<string> {
   }
 }
 
+/** What `git init` and `git clone` write. Many other settings name a program for git to run. */
+const PLAIN_SETTING =
+  /^(core\.(repositoryformatversion|filemode|bare|logallrefupdates|worktree)|remote\..+\.(url|fetch)|branch\..+\.(remote|merge)|submodule\..+\.(url|active)|user\.(name|email))$/;
+
 async function hasOwnWork(given: Git): Promise<boolean> {
-  const git = given.withoutHooks().with({ GIT_DIR: join(given.folder, ".git") });
+  const git = given.withoutHooks().with({ GIT_DIR: join(given.folder, ".git"), GIT_WORK_TREE: given.folder });
   // Some tools leave a file named .git that is no repository.
   if ((await git.ask("rev-parse", "--git-dir")) === null) return false;
+  // A sandboxed agent may have made this repository. One that is not safe to look into is kept.
+  const settings = git.isGuarded ? await git.entries("config", "--local", "--list", "--name-only", "-z") : [];
+  if (!settings.every((name) => PLAIN_SETTING.test(name))) return true;
   const tips = ["--branches", "--glob=refs/stas[h]", ...((await git.commitOf("HEAD")) ? ["HEAD"] : [])];
   const unpushed = await git.ask("rev-list", "--max-count=1", ...tips, "--not", "--remotes");
   return unpushed !== "" || (await git.ask("status", "--porcelain", "--untracked-files=normal")) !== "";

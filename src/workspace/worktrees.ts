@@ -8,9 +8,10 @@ import { limits } from "../contract/limits.ts";
 import type { Worktree } from "../contract/views.ts";
 import { messageOf } from "../helpers/errors.ts";
 import { KeyedLock } from "../helpers/keyed-lock.ts";
+import { isInside } from "../helpers/paths.ts";
 import { holderOf } from "./branches.ts";
 import { readConfigFile } from "./config-file.ts";
-import { isFolder } from "./folders.ts";
+import { canonical, isFolder, realLocation } from "./folders.ts";
 import type { Git } from "./git.ts";
 import { type Checkout, openCheckout, openRepository } from "./plumbing/checkout.ts";
 import { fillSubmodules } from "./submodules.ts";
@@ -71,6 +72,8 @@ export interface WorktreeRequest {
   defaultBranch: string;
   branch?: string;
   base?: string;
+  /** In place of the one in the repository's files. */
+  recipe?: Recipe;
 }
 
 /** A linked worktree may be removed before this one is, so the main checkout stands for the repository. */
@@ -123,18 +126,22 @@ export async function planWorktree(given: Git, request: WorktreeRequest): Promis
   return {
     worktree: { path, branch, target, repository: repositoryOf(checkout), baseCommit },
     directory: join(path, relative(git.folder, given.folder)),
-    recipe: readRecipe(git.folder),
+    recipe: request.recipe ?? readRecipe(git.folder),
     keepsBranch: tip !== null,
     warning: isDirty ? `Uncommitted changes in ${git.folder} are not in the worktree.` : undefined,
   };
 }
+
+/** A committed link could lead a write out of the worktree. */
+const staysInside = (target: string, path: string): boolean => isInside(realLocation(target) ?? "/", canonical(path));
 
 async function copyIgnored(git: Git, { source, copy }: Recipe, path: string): Promise<void> {
   if (copy.length === 0) return;
   const files = await git
     .in(source)
     .entries("ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--", ...copy);
-  for (const file of files) await cp(join(source, file), join(path, file), { recursive: true, verbatimSymlinks: true });
+  for (const file of files.filter((one) => staysInside(join(path, one), path)))
+    await cp(join(source, file), join(path, file), { recursive: true, verbatimSymlinks: true });
 }
 
 /** Git keeps a worktree registered, and its branch taken, after its folder is deleted. */
@@ -169,7 +176,7 @@ export async function addWorktree(git: Git, plan: WorktreePlan, startPoint: stri
   const hookWarning = await repositoryLock.hold(repository, () =>
     checkOut(git.in(repository), plan.worktree, startPoint),
   );
-  await mkdir(plan.directory, { recursive: true });
+  if (staysInside(plan.directory, path)) await mkdir(plan.directory, { recursive: true });
   const submoduleWarnings = await fillSubmodules(git.in(path), plan.recipe.source);
   await copyIgnored(git, plan.recipe, path);
   return [hookWarning, ...submoduleWarnings];
