@@ -1,6 +1,7 @@
 import * as z from "zod";
 import { invalidArgument } from "../../contract/errors.ts";
 import { identifier } from "../../contract/operations/define.ts";
+import { hostRule } from "../../contract/sandbox.ts";
 import { approvalMode } from "../../contract/views.ts";
 import { suggestNearest } from "../../helpers/nearest.ts";
 
@@ -21,6 +22,11 @@ export const generalSettings = {
     .default(null)
     .describe("The agent of a new task; null is the first one installed"),
   defaultApprovalMode: approvalMode.default("supervised").describe("The approval mode of a new task"),
+  defaultSandbox: z.boolean().default(false).describe("Whether new tasks and Fleet runs are sandboxed"),
+  "sandbox.allowedHosts": z
+    .array(hostRule, 'must be a JSON array, such as ["registry.npmjs.org"]')
+    .default([])
+    .describe("Hosts that every sandbox may connect to, from its next start"),
   "limits.runningTurns": bound.describe("How many agent turns may work at once; null is any number"),
   "limits.depth": bound.describe("How many generations may descend from a task; null is any number"),
   "limits.openDescendants": bound.describe("How many open descendants a task may have; null is any number"),

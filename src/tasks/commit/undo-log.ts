@@ -4,6 +4,7 @@ import { dirname } from "node:path";
 import type { Worktree } from "../../contract/views.ts";
 import type { Environment } from "../../helpers/environment.ts";
 import { Git } from "../../workspace/git.ts";
+import { GUARD_VARIABLE } from "../../workspace/git-guard.ts";
 import { discardWorktree } from "../../workspace/worktrees.ts";
 import type { Context } from "../context.ts";
 
@@ -15,7 +16,9 @@ export interface Leftovers {
 /** Enough to find git and its configuration, and no secret. */
 export const gitEnvironmentOf = (environment: Environment): Environment =>
   Object.fromEntries(
-    Object.entries(environment).filter(([name]) => /^(PATH|HOME|XDG_CONFIG_HOME|GIT_CONFIG_GLOBAL)$/.test(name)),
+    Object.entries(environment).filter(
+      ([name]) => /^(PATH|HOME|XDG_CONFIG_HOME|GIT_CONFIG_GLOBAL)$/.test(name) || name === GUARD_VARIABLE,
+    ),
   );
 
 const forget = ({ records }: Context, id: number): void =>
