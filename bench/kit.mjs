@@ -1,7 +1,16 @@
 // What the benchmark's parts share: a private Cockpit, timing, memory readings, and the printed rows.
 import { spawnSync } from "node:child_process";
 import { once } from "node:events";
-import { mkdirSync, mkdtempSync, readFileSync, realpathSync, rmSync, writeFileSync } from "node:fs";
+import {
+  mkdirSync,
+  mkdtempSync,
+  readdirSync,
+  readFileSync,
+  readlinkSync,
+  realpathSync,
+  rmSync,
+  writeFileSync,
+} from "node:fs";
 import { request } from "node:http";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
@@ -144,6 +153,19 @@ export const readsMemory = process.platform === "linux";
 export function memoryOf(pid, field) {
   const text = readFileSync(`/proc/${pid}/${field === "Pss" ? "smaps_rollup" : "status"}`, "utf8");
   return Number(new RegExp(`^${field}:\\s*(\\d+)`, "m").exec(text)[1]) / 1024;
+}
+
+/** Found by their working folders, and not by Cockpit's own records. */
+export function processesOfTasks({ root }, daemonPid) {
+  return readdirSync("/proc").flatMap((pid) => {
+    try {
+      const isOurs = Number(pid) !== daemonPid && readlinkSync(`/proc/${pid}/cwd`).startsWith(`${root}/`);
+      return isOurs ? [{ pid, commandLine: readFileSync(`/proc/${pid}/cmdline`, "utf8") }] : [];
+    } catch {
+      // It is no process, has just ended, or is another user's.
+      return [];
+    }
+  });
 }
 
 /** Makes VmHWM start again from the present size. */

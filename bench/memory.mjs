@@ -1,24 +1,10 @@
 // What Cockpit holds while nothing happens.
-import { readdirSync, readFileSync, readlinkSync } from "node:fs";
 import { setTimeout as delay } from "node:timers/promises";
-import { memoryOf, poll, readsMemory, report, withCockpit } from "./kit.mjs";
+import { memoryOf, poll, processesOfTasks, readsMemory, report, withCockpit } from "./kit.mjs";
 
 const TASKS = 20;
 const TURNS = 5;
 const REST_MS = 2000;
-
-/** Found by their working folders, and not by Cockpit's own records. */
-function processesOfTasks({ root }, daemonPid) {
-  return readdirSync("/proc").flatMap((pid) => {
-    try {
-      const isOurs = Number(pid) !== daemonPid && readlinkSync(`/proc/${pid}/cwd`).startsWith(`${root}/`);
-      return isOurs ? [{ pid, commandLine: readFileSync(`/proc/${pid}/cmdline`, "utf8") }] : [];
-    } catch {
-      // It is no process, has just ended, or is another user's.
-      return [];
-    }
-  });
-}
 
 async function measure(cockpit) {
   const taskIds = Array.from({ length: TASKS }, () => cockpit.runTask().taskId);
