@@ -131,6 +131,14 @@ const stories: Record<string, Story> = {
     expect((await reader.upTo("task land")).landings).toMatchObject([{ status: "landed" }]);
   },
 
+  async "docs/limits.md"(reader, { cockpit }) {
+    const { id } = await reader.upTo("task create");
+    reader.words["3f2a"] = id;
+    await cockpit.reportAfter(id, 0);
+    const { budget, spent } = await reader.upTo("--max-cost 10");
+    expect([budget, spent.tokens]).toEqual([{ maxCost: 10, maxTokens: null, maxMinutes: 30 }, 110]);
+  },
+
   async "docs/changes.md"(reader, { cockpit }) {
     const { id } = await cockpit.run(steps({ shell: "touch one" }), { directory: reader.folder, worktree: true });
     await cockpit.ask(id, steps({ shell: "touch two" }));

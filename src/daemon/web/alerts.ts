@@ -3,7 +3,7 @@ import { type Alert, attentionOf, attentionOfRun, hasFailed } from "../../contra
 import type { Topic } from "../../contract/events.ts";
 import type { Output } from "../../contract/operations/index.ts";
 import { snapshotOf } from "../../core/snapshot.ts";
-import { isShell, type Task, type TaskId } from "../../core/task.ts";
+import { isShell, stalledSinceOf, type Task, type TaskId } from "../../core/task.ts";
 import { firstCharacters } from "../../helpers/text.ts";
 import type { Services } from "../../tasks/index.ts";
 import type { Dispatch } from "../dispatch.ts";
