@@ -4,13 +4,17 @@ import { TERMINAL } from "../../agents/table.ts";
 import { invalidArgument } from "../../contract/errors.ts";
 import { limits, tooLarge } from "../../contract/limits.ts";
 import type { CheckedInput } from "../../contract/operations/index.ts";
+import type { Sandbox } from "../../core/sandbox.ts";
 
-export type CreateInput = CheckedInput<"task.create">;
+export type CreateInput = CheckedInput<"task.create"> & {
+  /** The sandbox that the request comes from, which the new task may not exceed. */
+  within?: Sandbox;
+};
 
 /** Shows whether a create key is repeated with the same input. Media counts by name, as each upload from another machine has a new path. */
 export const fingerprintOf = (input: CreateInput): string =>
   createHash("sha256")
-    .update(JSON.stringify({ ...input, media: input.media?.map((path) => basename(path)) }))
+    .update(JSON.stringify({ ...input, within: undefined, media: input.media?.map((path) => basename(path)) }))
     .digest("hex");
 
 /** Shared with retry-start, which may replace either. */

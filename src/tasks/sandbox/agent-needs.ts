@@ -1,0 +1,75 @@
+// What an agent needs in its sandbox: its model's server, and a folder of its own in place of the user's.
+import { constants, copyFileSync, existsSync, mkdirSync, rmSync, symlinkSync } from "node:fs";
+import { dirname, join } from "node:path";
+import type { AccountFolder } from "../../agents/account-folders.ts";
+import { modelHostsOf } from "../../agents/model-hosts.ts";
+import { agentWithId, COCKPIT_AGENT, usualFolder } from "../../agents/table.ts";
+import type { Task } from "../../core/task.ts";
+import type { Environment } from "../../helpers/environment.ts";
+import type { Launch } from "../../keeper/wire.ts";
+import { canonical } from "../../workspace/folders.ts";
+import type { Context } from "../context.ts";
+import { userHomeOf } from "./hidden.ts";
+import { sandboxFolderOf } from "./own-folder.ts";
+
+/** What one program gets beside what every sandbox has. */
+export interface Needs {
+  writable?: string[];
+  shown?: string[];
+  /** Shown, and read-only even where they are in a writable folder. */
+  settings?: string[];
+  hosts?: string[];
+  variables?: Environment;
+}
+
+/** The agent can write this folder, so nothing in it is followed. */
+function relink(original: string, link: string): void {
+  rmSync(link, { recursive: true, force: true });
+  symlinkSync(original, link);
+}
+
+/** Claude Code rewrites this file all the time, and it also names programs to start, so the sandbox gets a copy. */
+function copyState(original: string, copy: string): void {
+  rmSync(copy, { recursive: true, force: true });
+  if (existsSync(original)) copyFileSync(original, copy, constants.COPYFILE_EXCL);
+}
+
+/**
+ * An agent's folder also holds scripts that its other sessions run, under names that change with each release. So the
+ * sandbox gets a new folder, with links to the real sessions and sign-in, which are writable, and to the settings.
+ */
+function standInFolder(layout: AccountFolder, variable: string, own: string, environment: Environment): Needs {
+  const real = canonical(usualFolder(layout, environment));
+  const { sessions, signIn, state } = layout;
+  const [settings, writable] = [[...layout.shared, ...(layout.alsoRead ?? [])], [sessions ?? [], signIn ?? []].flat()];
+  if (sessions) mkdirSync(join(real, sessions), { recursive: true, mode: 0o700 });
+  // A named account's settings are themselves links, to the user's own.
+  const originalOf = (name: string): string => canonical(join(real, name));
+  for (const name of [...settings, ...writable]) {
+    if (existsSync(originalOf(name))) relink(originalOf(name), join(own, name));
+    else rmSync(join(own, name), { recursive: true, force: true });
+  }
+  if (state) copyState(join(environment[variable] ? real : userHomeOf(environment), state), join(own, state));
+  return {
+    writable: [own, ...writable.map(originalOf)],
+    settings: settings.map(originalOf).filter(existsSync),
+    variables: { [variable]: own },
+  };
+}
+
+function foldersFor({ paths }: Context, { agentType }: Task, own: string, environment: Environment): Needs {
+  const layout = agentWithId(agentType).accountFolder;
+  if (layout?.variable) return standInFolder(layout, layout.variable, own, environment);
+  if (agentType !== COCKPIT_AGENT) return {};
+  const variables = { XDG_DATA_HOME: own, XDG_STATE_HOME: own, XDG_CONFIG_HOME: own };
+  return { writable: [own], shown: [paths.openCode], variables };
+}
+
+export function needsOfAgent(context: Context, task: Task, { command, environment }: Launch): Needs {
+  const own = join(sandboxFolderOf(context.paths, task.id), `agent-${task.agentType}-${task.account.name}`);
+  mkdirSync(own, { recursive: true, mode: 0o700 });
+  const needs = foldersFor(context, task, own, environment);
+  // Some installers put the program in the agent's own folder, which is hidden.
+  const program = dirname(canonical(command[0] ?? "/"));
+  return { ...needs, shown: [...(needs.shown ?? []), program], hosts: modelHostsOf(task.agentType, environment) };
+}

@@ -1,0 +1,21 @@
+import { type WritableFolder, writableFoldersOf } from "../../core/sandbox.ts";
+import type { Task } from "../../core/task.ts";
+import type { Settings } from "../../features/settings/settings.ts";
+
+/** All that a script needs in order to run in a sandbox. It may be stored, and outlive its task. */
+export interface Confinement {
+  /** The task, or for a Fleet run's own commands a name that no task has. */
+  ownerId: string;
+  folders: WritableFolder[];
+  hosts: string[];
+}
+
+export const confinementOf = (task: Task): Confinement | undefined =>
+  task.sandbox && { ownerId: task.id, folders: writableFoldersOf(task), hosts: task.sandbox.allowedHosts };
+
+/** Adds the hosts of the settings, as they are when the process starts. */
+export const withCommonHosts = (
+  { settings }: { settings: Settings },
+  confinement: Confinement | undefined,
+): Confinement | undefined =>
+  confinement && { ...confinement, hosts: [...confinement.hosts, ...settings.getOrDefault("sandbox.allowedHosts")] };

@@ -1,0 +1,33 @@
+// The environment with which Cockpit itself runs programs, outside, on behalf of a sandboxed task.
+import { delimiter, isAbsolute } from "node:path";
+import { type Placed, type WritableFolder, writableFoldersOf } from "../../core/sandbox.ts";
+import { type Environment, overridden } from "../../helpers/environment.ts";
+import { isInside } from "../../helpers/paths.ts";
+import { canonical } from "../../workspace/folders.ts";
+import { GUARD_VARIABLE, withGuard } from "../../workspace/git-guard.ts";
+
+const WHOLE_PATH_VARIABLE = "COCKPIT_SANDBOX_PATH";
+
+/** Guards git, and takes off PATH each folder, such as node_modules/.bin, where the agent could leave a program. */
+export function guardedIn(folders: WritableFolder[], environment: Environment): Environment {
+  const { PATH = "", [WHOLE_PATH_VARIABLE]: whole = PATH } = environment;
+  const isSafe = (entry: string): boolean =>
+    isAbsolute(entry) && !folders.some(({ path }) => isInside(entry, path) || isInside(canonical(entry), path));
+  // An empty PATH would mean the current folder.
+  const safe = PATH.split(delimiter).filter(isSafe).join(delimiter) || "/usr/bin:/bin";
+  return withGuard({ ...environment, PATH: safe, [WHOLE_PATH_VARIABLE]: whole }, folders);
+}
+
+export const guardedFor = (task: Placed, environment: Environment): Environment =>
+  task.sandbox ? guardedIn(writableFoldersOf(task), environment) : environment;
+
+/** For the inside, which needs no guard. */
+export const unguarded = (environment: Environment): Environment =>
+  overridden(environment, {
+    PATH: environment[WHOLE_PATH_VARIABLE] ?? environment.PATH ?? null,
+    [WHOLE_PATH_VARIABLE]: null,
+    [GUARD_VARIABLE]: null,
+  });
+
+export const recordedTopOf = (task: Placed): string | null =>
+  writableFoldersOf(task).find(({ path }) => isInside(task.directory, path))?.checkout?.top ?? null;

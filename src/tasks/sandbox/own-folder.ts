@@ -1,0 +1,27 @@
+// What Cockpit keeps for one task's sandbox. Its temporary and agent folders are writable from inside.
+import { mkdirSync } from "node:fs";
+import { join } from "node:path";
+import type { HomePaths } from "../../contract/home.ts";
+import { writeWhole } from "../../helpers/write-whole.ts";
+import { deleteFolder } from "../../workspace/remove-worktree.ts";
+
+const HOSTS_FILE = "hosts.json";
+
+export const sandboxFolderOf = ({ sandboxes }: HomePaths, ownerId: string): string => join(sandboxes, ownerId);
+
+export const temporaryFolderOf = (paths: HomePaths, ownerId: string): string =>
+  join(sandboxFolderOf(paths, ownerId), "tmp");
+
+export const hostsFileOf = (paths: HomePaths, ownerId: string): string =>
+  join(sandboxFolderOf(paths, ownerId), HOSTS_FILE);
+
+/** Keepers read this at each connection, so a change needs no restart and no daemon. */
+export function publishHosts(paths: HomePaths, ownerId: string, hosts: string[]): void {
+  const folder = sandboxFolderOf(paths, ownerId);
+  mkdirSync(folder, { recursive: true, mode: 0o700 });
+  writeWhole(folder, HOSTS_FILE, JSON.stringify(hosts));
+}
+
+/** Returns a warning if some of it is left. */
+export const discardSandbox = (paths: HomePaths, ownerId: string): Promise<string | undefined> =>
+  deleteFolder(sandboxFolderOf(paths, ownerId));

@@ -1,0 +1,128 @@
+// Whether a new task gets a sandbox, and what that one admits.
+import { CockpitError, invalidArgument } from "../../contract/errors.ts";
+import type { UiMode } from "../../contract/views.ts";
+import { type Sandbox, type WritableFolder, writableFoldersOf } from "../../core/sandbox.ts";
+import type { Task } from "../../core/task.ts";
+import type { Environment } from "../../helpers/environment.ts";
+import { admitsHost } from "../../helpers/hosts.ts";
+import { isInside } from "../../helpers/paths.ts";
+import { repositoryAround } from "../../workspace/folders.ts";
+import { Git } from "../../workspace/git.ts";
+import { openCheckout } from "../../workspace/plumbing/checkout.ts";
+import { readRecipe, repositoryOf, type WorktreePlan } from "../../workspace/worktrees.ts";
+import type { Context } from "../context.ts";
+import type { CreateInput } from "../creation/input.ts";
+import { otherFoldersOf } from "../folders/other-folders.ts";
+import { requireSandbox } from "./availability.ts";
+import { hiddenPaths, userHomeOf } from "./hidden.ts";
+import { sandboxDenied, sandboxUnavailable } from "./refusals.ts";
+
+type Place = Pick<Task, "directory" | "workplace" | "projectId"> & { worktreePlan?: WorktreePlan };
+
+interface Circumstances {
+  place: Place;
+  uiMode: UiMode;
+  /** The fork's source and the parent. A sandbox of theirs is passed on. */
+  relatives: (Task | null | undefined)[];
+  environment: Environment;
+}
+
+/** The library takes such a path for a pattern, and silently drops its rule. */
+function refusePatterns(paths: string[]): void {
+  const path = paths.find((one) => /[*?[\]]/.test(one));
+  if (path) throw sandboxUnavailable(`A sandbox cannot be made around ${path}, as it has * ? [ or ]. Rename it.`);
+}
+
+function refuseUnfit({ paths }: Context, folder: string, environment: Environment): void {
+  const hidden = hiddenPaths(paths, environment);
+  const held = [userHomeOf(environment), paths.root].find((path) => isInside(path, folder));
+  const isWorkplace = [paths.worktrees, paths.projects].some((path) => isInside(folder, path) && folder !== path);
+  const holder = isWorkplace ? undefined : hidden.find((path) => isInside(folder, path));
+  if (!held && !holder) return;
+  const cause = held ? `all of ${held} would be writable` : `${holder} is hidden from sandboxes`;
+  throw invalidArgument(`A sandboxed task cannot work in ${folder}, as ${cause}. Give --directory a project's folder.`);
+}
+
+/** Records the checkout around a folder, while no agent has yet had the chance to change it. */
+export async function writableFolderAt(
+  context: Context,
+  path: string,
+  environment: Environment,
+): Promise<WritableFolder> {
+  refuseUnfit(context, path, environment);
+  refusePatterns([path]);
+  if (!repositoryAround(path)) return { path, checkout: null };
+  const checkout = await openCheckout(new Git(path, environment));
+  const { git, gitFolder } = checkout;
+  return { path, checkout: { top: git.folder, gitFolder, repository: repositoryOf(checkout) } };
+}
+
+/** The sandbox with the folders and the recipe of that place. */
+export async function sandboxAt(
+  context: Context,
+  sandbox: Sandbox,
+  place: Place,
+  environment: Environment,
+): Promise<Sandbox> {
+  const given = [...(place.workplace.kind === "given" ? [place.directory] : []), ...otherFoldersOf(context, place)];
+  const folders = await Promise.all(given.map((path) => writableFolderAt(context, path, environment)));
+  const top = place.workplace.kind === "given" ? folders[0]?.checkout?.top : undefined;
+  return { ...sandbox, folders, recipe: place.worktreePlan?.recipe ?? (top ? readRecipe(top) : null) };
+}
+
+/**
+ * In its maker's folder, a task gets that whole folder. The maker could put a link in place of any part of it, but not
+ * of the folder itself.
+ */
+function sandboxWithin(within: Sandbox, { allowHost }: CreateInput, place: Place): Sandbox {
+  const stranger = allowHost?.find((host) => !admitsHost(within.allowedHosts, host));
+  if (stranger) throw sandboxDenied(`admit ${stranger} for another task, as it may not reach that host itself`);
+  if (place.worktreePlan?.keepsBranch)
+    throw sandboxDenied("give a task a branch that exists", "Leave --branch out, or name a new one.");
+  const folders = within.folders.filter(
+    ({ path }) => place.workplace.kind === "given" && isInside(place.directory, path),
+  );
+  if (place.workplace.kind === "given" && folders.length === 0)
+    throw sandboxDenied(`give a task ${place.directory}, as it may not write there itself`);
+  return { ...within, allowedHosts: allowHost ?? within.allowedHosts, refusedHosts: [], folders };
+}
+
+function refuseUnconfinable({ command, directory }: CreateInput, uiMode: UiMode): void {
+  const refusal = (what: string, advice: string): CockpitError =>
+    new CockpitError("unsupported", `${what} cannot run in a sandbox. ${advice}, or use --no-sandbox.`);
+  if (directory === "master") throw refusal("The Master Agent, which directs all tasks,", "Give another folder");
+  if (uiMode === "terminal" && command === undefined)
+    throw refusal("A shell or an agent's own screen", "Give --command or --ui-mode visual");
+}
+
+function isWanted({ settings }: Context, input: CreateInput, inherited: Sandbox | undefined): boolean {
+  if (input.sandbox && input.noSandbox) throw invalidArgument("--sandbox and --no-sandbox conflict. Give one of them.");
+  if (input.within) return true;
+  // A `false` may be no more than a form's empty box, so it does not take a task out of a relative's sandbox.
+  const wanted = !input.noSandbox && (inherited !== undefined || (input.sandbox ?? settings.get("defaultSandbox")));
+  if (!wanted && input.allowHost?.length) throw invalidArgument("--allow-host needs --sandbox. Add it.");
+  return wanted;
+}
+
+export async function planSandbox(
+  context: Context,
+  input: CreateInput,
+  { place, uiMode, relatives, environment }: Circumstances,
+): Promise<Sandbox | undefined> {
+  const inherited = relatives.find((task) => task?.sandbox)?.sandbox;
+  if (!isWanted(context, input, inherited)) return undefined;
+  refuseUnconfinable(input, uiMode);
+  await requireSandbox(environment);
+  refusePatterns([place.directory, ...hiddenPaths(context.paths, environment)]);
+  if (input.within) return sandboxWithin(input.within, input, place);
+  const allowedHosts = [...new Set([...(inherited?.allowedHosts ?? []), ...(input.allowHost ?? [])])];
+  const blank = { allowedHosts, refusedHosts: [], folders: [], recipe: null, makerIds: [] };
+  return sandboxAt(context, blank, place, environment);
+}
+
+/** What a sandboxed task's own requests may not exceed. */
+export const boundsOf = (task: Task, sandbox: Sandbox): Sandbox => ({
+  ...sandbox,
+  folders: writableFoldersOf(task),
+  makerIds: [...sandbox.makerIds, task.id],
+});
