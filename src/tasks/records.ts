@@ -15,6 +15,7 @@ import { ReportStore } from "../store/reports.ts";
 import { RunStore } from "../store/runs.ts";
 import { TaskStore } from "../store/tasks.ts";
 import { HistoryStore } from "./checkpoints/store.ts";
+import type { Confinement } from "./sandbox/confinement.ts";
 
 interface RunBase {
   id: RunId;
@@ -72,7 +73,7 @@ export interface CleanUpEffect {
   rescueRef: string | null;
   isRemoval: boolean;
   gitEnvironment: Environment;
-  teardown?: { script: string; environment: Environment };
+  teardown?: { script: string; environment: Environment; confinement?: Confinement };
   /** Its processes must have ended before the folder goes. */
   serverTaskId?: TaskId;
   /** The branch is deleted if it is still at this commit. */
