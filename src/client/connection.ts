@@ -3,6 +3,7 @@ import { release } from "../contract/built.ts";
 import { CockpitError } from "../contract/errors.ts";
 import { cockpitHome, type HomePaths, pathsIn } from "../contract/home.ts";
 import type { CallContext, Success } from "../contract/wire.ts";
+import { doorIn } from "./door.ts";
 import { exchange } from "./exchange.ts";
 
 const RIDE_THROUGH_MS = 30_000;
@@ -89,7 +90,9 @@ export class Connection {
         "The daemon is not running, and COCKPIT_AUTOSTART=0 forbids starting it. Run `cockpit daemon start`.";
       throw new CockpitError("cockpit_unreachable", message);
     }
-    if (!this.mayStart || Date.now() - this.launchedAt <= RELAUNCH_MS) return pause(RETRY_MS);
+    // In a sandbox, the keeper outside starts the daemon.
+    if (!this.mayStart || doorIn(this.paths.root) || Date.now() - this.launchedAt <= RELAUNCH_MS)
+      return pause(RETRY_MS);
     const { launchDaemon } = await import("./launch.ts");
     const outcome = await launchDaemon(this.paths).catch((error: unknown) => (wasCut ? null : Promise.reject(error)));
     this.launchedAt = outcome === "listening" ? 0 : Date.now();

@@ -2,6 +2,7 @@
 import { connect, type Socket } from "node:net";
 import { basename, dirname } from "node:path";
 import type { Reply } from "../contract/wire.ts";
+import { doorIn, tunnelThrough } from "./door.ts";
 
 const LONGEST_SOCKET_PATH = 100;
 
@@ -25,8 +26,7 @@ export function connectTo(path: string): Socket {
 }
 
 /** Sends the request, and returns all that came back. It throws only if it could not connect. */
-async function send(socketPath: string, request: string, signal?: AbortSignal): Promise<Buffer> {
-  const socket = connectTo(socketPath);
+async function send(socket: Socket, request: string, signal?: AbortSignal): Promise<Buffer> {
   const chunks: Buffer[] = [];
   const leave = (): void => void socket.destroy();
   signal?.addEventListener("abort", leave);
@@ -49,10 +49,17 @@ function parseResponse(response: Buffer): Exchange {
   }
 }
 
-export function exchange(socketPath: string, route: string, body: string, signal?: AbortSignal): Promise<Exchange> {
+export async function exchange(
+  socketPath: string,
+  route: string,
+  body: string,
+  signal?: AbortSignal,
+): Promise<Exchange> {
   const request = `POST /v1/${route} HTTP/1.0\r\nContent-Length: ${Buffer.byteLength(body)}\r\n\r\n${body}`;
-  return send(socketPath, request, signal).then(parseResponse, ({ code = "" }: NodeJS.ErrnoException) => ({
-    kind: "refused",
-    code,
-  }));
+  try {
+    const door = doorIn(dirname(socketPath));
+    return parseResponse(await send(door ? await tunnelThrough(door) : connectTo(socketPath), request, signal));
+  } catch (error) {
+    return { kind: "refused", code: (error as NodeJS.ErrnoException).code ?? "" };
+  }
 }

@@ -10,7 +10,7 @@ import { operations, type RouteName } from "../contract/operations/index.ts";
 import { checkInput, checkValue } from "../contract/validate.ts";
 import type { CallContext, Success } from "../contract/wire.ts";
 import { suggestNearest } from "../helpers/nearest.ts";
-import type { Services } from "../tasks/index.ts";
+import { callFromSandbox, type Services } from "../tasks/index.ts";
 import type { Events } from "./events.ts";
 import { loginEnvironment } from "./login-environment.ts";
 
@@ -30,6 +30,8 @@ export interface Request {
   name: string;
   input: object;
   context: CallContext;
+  /** It came through a sandbox's door, whose keeper has named the caller. */
+  isFromSandbox?: true;
 }
 
 export function readRequest(name: string, body: unknown): Request {
@@ -67,8 +69,13 @@ export function dispatcherFor(services: Services, events: Events, handlers: Hand
     }
     const operation: Operation = operations[name as RouteName];
     const handle = handlers[name as RouteName] as (input: object, call: Call) => unknown;
+    const input = checkInput(operation.input, request.input, name);
     const call = callFor(services, request, signal);
-    const answer = handle(checkInput(operation.input, request.input, name), call);
+    const caller = services.records.tasks.get(callingTask(call) ?? "");
+    const answer =
+      request.isFromSandbox || caller?.sandbox
+        ? callFromSandbox(services, caller, name, input, (permitted) => handle(permitted, call))
+        : handle(input, call);
     const waiter = isWaiting(operation) && callingTask(call);
     const data = await (waiter ? services.waitingCalls.during(waiter, answer) : answer);
     const topic = topicOf(name as RouteName);

@@ -5,7 +5,7 @@ import type { Handlers } from "../contract/handler.ts";
 import type { Output } from "../contract/operations/index.ts";
 import { generalSettings } from "../features/settings/definitions.ts";
 import { messageOf } from "../helpers/errors.ts";
-import { describeAgents, type Services, startingEnvironment } from "../tasks/index.ts";
+import { describeAgents, requireSandbox, type Services, startingEnvironment } from "../tasks/index.ts";
 import { Git } from "../workspace/git.ts";
 
 type Check = Output<"doctor">["checks"][number];
@@ -52,7 +52,12 @@ export const doctorHandlers = (services: Services): Handlers<"doctor" | "backup"
         detail: advice ?? describeReady(id, version),
       }),
     );
-    // An agent that is missing may simply not be wanted.
-    return { healthy: essentials.every(({ ok }) => ok), checks: [...essentials, ...agents] };
+    const sandbox = await check("sandbox", async () => {
+      await requireSandbox(environment);
+      return "bubblewrap, socat and ripgrep are ready";
+    });
+    // An agent or a sandbox that is missing may simply not be wanted.
+    const needed = settingsCheck.ok && settings.get("defaultSandbox") ? [...essentials, sandbox] : essentials;
+    return { healthy: needed.every(({ ok }) => ok), checks: [...essentials, sandbox, ...agents] };
   },
 });

@@ -1,9 +1,11 @@
 import { setMaxListeners } from "node:events";
 import { createServer, type IncomingMessage, type Server, type ServerResponse } from "node:http";
+import type { Socket } from "node:net";
 import { release } from "../contract/built.ts";
 import { CockpitError, invalidArgument } from "../contract/errors.ts";
 import { limits } from "../contract/limits.ts";
 import { isNewer } from "../contract/wire.ts";
+import { sandboxDenied } from "../tasks/index.ts";
 import { type Dispatch, readRequest } from "./dispatch.ts";
 import { type Events, streamEvents } from "./events.ts";
 import type { Lifetime } from "./lifetime.ts";
@@ -24,18 +26,32 @@ function signalFor(response: ServerResponse, stopSignal: AbortSignal): AbortSign
 
 export function httpServerFor(events: Events, lifetime: Lifetime, dispatch: Dispatch): Server {
   setMaxListeners(0, lifetime.stopSignal);
+  const tunnels = new WeakMap<Socket, string>();
   async function route(incoming: IncomingMessage, response: ServerResponse): Promise<void> {
     const signal = signalFor(response, lifetime.stopSignal);
+    const sandboxedTaskId = tunnels.get(incoming.socket);
     const url = new URL(incoming.url ?? "/", "http://cockpit");
     if (incoming.method === "GET" && url.pathname === "/v1/events") {
+      if (sandboxedTaskId !== undefined) throw sandboxDenied("follow the events of all tasks", "Use `task wait`.");
       const cursor = Number(incoming.headers["last-event-id"] ?? url.searchParams.get("after")) || 0;
       return streamEvents(events, response, cursor, signal);
     }
     const name = incoming.method === "POST" && /^\/v1\/(.+)$/.exec(url.pathname)?.[1];
     if (!name) throw invalidArgument("There is no such route. Use POST /v1/OPERATION, or GET /v1/events.");
     const request = readRequest(name, await readBody(incoming, limits.requestBytes));
+    if (sandboxedTaskId !== undefined) {
+      const context = { key: request.context.key, callerTaskId: sandboxedTaskId };
+      return sendReply(response, await dispatch({ ...request, context, isFromSandbox: true }, signal));
+    }
     if (request.context.release && isNewer(request.context.release, release)) lifetime.makeWay();
     sendReply(response, await dispatch(request, signal));
   }
-  return createServer(answering(route));
+  const server = createServer(answering(route));
+  // A sandbox's keeper names its task. All that follows on that connection comes from inside.
+  return server.on("connect", ({ url = "" }: IncomingMessage, socket: Socket) => {
+    if (tunnels.has(socket)) return void socket.destroy();
+    tunnels.set(socket, url.slice(1));
+    socket.write("HTTP/1.1 200 OK\r\n\r\n");
+    server.emit("connection", socket);
+  });
 }

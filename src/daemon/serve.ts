@@ -16,6 +16,7 @@ import { LandingQueue } from "../features/landing/index.ts";
 import { projectHandlers } from "../features/projects/handlers.ts";
 import { Projects } from "../features/projects/projects.ts";
 import { routerFor } from "../features/routing/router.ts";
+import { sandboxHandlers } from "../features/sandbox/handlers.ts";
 import { settingsHandlers } from "../features/settings/handlers.ts";
 import { Settings } from "../features/settings/settings.ts";
 import { findSystemPrompt, systemPromptHandlers } from "../features/settings/system-prompts.ts";
@@ -97,6 +98,7 @@ export async function serve(paths: HomePaths, lock: { close(): void }): Promise<
   const lifetime = new Lifetime(services, lock, [automation, finishing, browser, search, app]);
   const handlers: Handlers<RouteName> = {
     ...taskHandlers(services),
+    ...sandboxHandlers(services),
     ...automation.handlers,
     ...finishing.handlers,
     ...browser.handlers,

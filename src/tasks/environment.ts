@@ -6,6 +6,7 @@ import { PORT_VARIABLE } from "../contract/ports.ts";
 import type { Task } from "../core/task.ts";
 import { type Environment, MARK_VARIABLE } from "../helpers/environment.ts";
 import type { Context } from "./context.ts";
+import { guardedFor } from "./sandbox/guard.ts";
 
 /** What an enclosing agent sets for its own session. The user's settings for that agent are not among them. */
 const SESSION_MARKERS = new RegExp(
@@ -36,7 +37,10 @@ export async function startingEnvironment({ records }: Context, requester: Reque
 
 /** The task's own environment. A completed task no longer has one, and gets the requester's. */
 export const environmentOf = async (context: Context, task: Task, requester: Requester): Promise<Environment> =>
-  context.records.tasks.inputs(task.id).environment ?? startingEnvironment(context, requester);
+  guardedFor(
+    task,
+    context.records.tasks.inputs(task.id).environment ?? (await startingEnvironment(context, requester)),
+  );
 
 /** What lets a program's `cockpit` commands reach this home. */
 export const homeVariables = ({ bin, root }: HomePaths, environment: Environment): Environment => ({

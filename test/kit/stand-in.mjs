@@ -191,7 +191,8 @@ const methods = {
 };
 
 async function receive(frame) {
-  if (log) appendFileSync(log, `${JSON.stringify({ pid: process.pid, ...frame })}\n`);
+  // A sandbox cannot write the log.
+  if (log && !process.env.SANDBOX_RUNTIME) appendFileSync(log, `${JSON.stringify({ pid: process.pid, ...frame })}\n`);
   const { id, method, params } = frame;
   if (!method) return awaited.get(id)(frame);
   if (has("--mute")) return;

@@ -5,7 +5,9 @@ import { cp, readdir } from "node:fs/promises";
 import { basename, join } from "node:path";
 import { type Agent, agentWithId, usualFolder } from "../../agents/table.ts";
 import type { Environment } from "../../helpers/environment.ts";
+import { isInside } from "../../helpers/paths.ts";
 import type { Additions } from "../../tasks/index.ts";
+import { realLocation } from "../../workspace/folders.ts";
 import type { Account } from "./store.ts";
 
 type Layout = NonNullable<Agent["accountFolder"]>;
@@ -39,6 +41,10 @@ export async function copySessions(ids: string[], from: Account, to: Account, en
   const sessionsOf = ({ directory }: Account): string => join(directory ?? usualFolder(layout, environment), sessions);
   const paths = existsSync(sessionsOf(from)) ? await readdir(sessionsOf(from), { recursive: true }) : [];
   for (const path of paths.filter((candidate) => ids.some((id) => basename(candidate).includes(id)))) {
-    await cp(join(sessionsOf(from), path), join(sessionsOf(to), path), { recursive: true });
+    const [original, copy] = [join(sessionsOf(from), path), join(sessionsOf(to), path)];
+    // A sandboxed agent can leave links among its sessions, which must not lead the copy elsewhere.
+    const stays = (file: string, account: Account): boolean =>
+      isInside(realLocation(file) ?? "/", realLocation(sessionsOf(account)) ?? "");
+    if (stays(original, from) && stays(copy, to)) await cp(original, copy, { recursive: true });
   }
 }

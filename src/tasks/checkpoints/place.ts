@@ -2,6 +2,7 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { CockpitError } from "../../contract/errors.ts";
+import type { Placed } from "../../core/sandbox.ts";
 import type { Task, TaskId } from "../../core/task.ts";
 import type { Environment } from "../../helpers/environment.ts";
 import { type Checkpoint, CheckpointFolder } from "../../workspace/checkpoint-folder.ts";
@@ -9,12 +10,16 @@ import { isFolder, repositoryAround, requireFolder } from "../../workspace/folde
 import { Git } from "../../workspace/git.ts";
 import { type Checkout, openCheckout, openRepository } from "../../workspace/plumbing/checkout.ts";
 import type { Context } from "../context.ts";
+import { guardedFor, recordedTopOf } from "../sandbox/guard.ts";
 
 export const checkpointFolderOf = ({ paths }: Context, taskId: TaskId): CheckpointFolder =>
   new CheckpointFolder(join(paths.checkpoints, taskId));
 
 /** Null outside a repository. A folder that Cockpit made is no part of any repository that happens to be around it. */
-export function topFolderOf({ workplace, directory }: Pick<Task, "workplace" | "directory">): string | null {
+export function topFolderOf(task: Placed): string | null {
+  const { workplace, directory, sandbox } = task;
+  // A sandboxed agent may have made a repository of its own, whose settings could name any program.
+  if (sandbox && workplace.kind !== "worktree") return recordedTopOf(task);
   if (workplace.kind === "given") return repositoryAround(directory);
   const folder = workplace.kind === "worktree" ? workplace.worktree.path : directory;
   return existsSync(join(folder, ".git")) ? folder : null;
@@ -22,7 +27,7 @@ export function topFolderOf({ workplace, directory }: Pick<Task, "workplace" | "
 
 export async function checkoutOf(task: Task, environment: Environment): Promise<Checkout> {
   const top = topFolderOf(task);
-  if (top) return openCheckout(new Git(top, environment));
+  if (top) return openCheckout(new Git(top, guardedFor(task, environment)));
   requireFolder(task.directory, "Restore it, then try again.");
   throw new CockpitError(
     "not_a_git_repository",

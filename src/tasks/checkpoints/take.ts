@@ -12,6 +12,7 @@ import type { RawPath } from "../../workspace/plumbing/paths.ts";
 import { transact } from "../commit/transaction.ts";
 import type { Context } from "../context.ts";
 import type { CheckpointEffect } from "../records.ts";
+import { guardedFor } from "../sandbox/guard.ts";
 import { checkpointFolderOf, topFolderOf } from "./place.ts";
 import { recordCheckpoint } from "./record.ts";
 import { type Attempt, checkpointIn } from "./store.ts";
@@ -56,7 +57,7 @@ export async function attemptCheckpoint(context: Context, task: Task, environmen
   const seconds = context.settings.getOrDefault("timeouts.checkpointSeconds");
   const signal = AbortSignal.timeout(Math.ceil(seconds * 1000));
   try {
-    const checkout = await openCheckout(new Git(top, environment).until(signal));
+    const checkout = await openCheckout(new Git(top, guardedFor(task, environment)).until(signal));
     return (await takeCheckpoint(context, task, checkout))[0];
   } catch (error) {
     const problem = signal.aborted

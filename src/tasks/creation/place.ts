@@ -3,12 +3,14 @@
 import { join } from "node:path";
 import { CockpitError } from "../../contract/errors.ts";
 import type { Project } from "../../contract/views.ts";
+import type { Sandbox } from "../../core/sandbox.ts";
 import type { TaskId, Workplace } from "../../core/task.ts";
 import type { Environment } from "../../helpers/environment.ts";
 import { headOf } from "../../workspace/branches.ts";
 import { requireFolder, temporaryFolderFor } from "../../workspace/folders.ts";
 import { Git } from "../../workspace/git.ts";
-import { planWorktree, type WorktreePlan } from "../../workspace/worktrees.ts";
+import { planWorktree, type Recipe, type WorktreePlan } from "../../workspace/worktrees.ts";
+import { guardedFor } from "../sandbox/guard.ts";
 import type { Services } from "../services.ts";
 import { type Fork, planForkWorktree } from "./fork.ts";
 import type { CreateInput } from "./input.ts";
@@ -30,7 +32,11 @@ export function sourceOf(
   return { folder, project: project ?? projects.containing(folder) };
 }
 
-interface Place {
+/** What a sandboxed agent wrote in .cockpit/worktree.json is never read. */
+const keptRecipeOf = (sandbox: Sandbox | undefined): Recipe | undefined =>
+  sandbox && (sandbox.recipe ?? { source: "/", copy: [], setup: null });
+
+export interface Place {
   directory: string;
   projectId: string | null;
   workplace: Workplace;
@@ -59,10 +65,12 @@ export async function choosePlace(
       workplace: { kind: "managed", purpose },
     };
   const { base, branch } = input;
-  const request = { path: join(services.paths.worktrees, id), defaultBranch: `cockpit/${id}`, base, branch };
+  const path = join(services.paths.worktrees, id);
+  const request = { path, defaultBranch: `cockpit/${id}`, base, branch, recipe: keptRecipeOf(input.within) };
   if (fork?.checkpoint) {
+    const forked = { ...request, recipe: request.recipe ?? keptRecipeOf(fork.source.sandbox) };
     return inWorktree(
-      await planForkWorktree(fork.source, fork.checkpoint, request, environment),
+      await planForkWorktree(fork.source, fork.checkpoint, forked, guardedFor(fork.source, environment)),
       fork.source.projectId,
     );
   }

@@ -17,6 +17,8 @@ import { defaultAgentId, requireAgent } from "../agent-setup/installed.ts";
 import { checkAdmission } from "../bounds/admission.ts";
 import { startingEnvironment } from "../environment.ts";
 import { findTask } from "../find.ts";
+import { guardedFor, guardedIn } from "../sandbox/guard.ts";
+import { planSandbox } from "../sandbox/plan.ts";
 import type { Services } from "../services.ts";
 import { approvalModeFor, chooseAccount, requireAbilities, uiModeFor } from "./agent.ts";
 import { type Fork, missingFilesWarning, planFork } from "./fork.ts";
@@ -48,7 +50,8 @@ export async function planCreation(
 ): Promise<CreationPlan> {
   refuseConflicts(given);
   if (!isImported) requireWork(given);
-  const environment = await startingEnvironment(services, requester);
+  const starting = await startingEnvironment(services, requester);
+  const environment = given.within ? guardedIn(given.within.folders, starting) : starting;
   const caller = callingTask(requester);
   const defaultParent = given.topLevel ? null : caller;
   const parentId = given.parentTaskId ? findTask(services, given.parentTaskId).id : defaultParent;
@@ -58,10 +61,13 @@ export async function planCreation(
   const agentType =
     input.agentType ?? (input.command ? TERMINAL : (forkSource?.agentType ?? defaultAgentId(services, environment)));
   checkFirstInput(agentType, input);
-  const { worktreePlan, ...place } = await choosePlace(services, input, id, environment, fork);
+  const chosen = await choosePlace(services, input, id, environment, fork);
+  const { worktreePlan, ...place } = chosen;
 
   const agent = requireAgent(services, agentType, environment);
   const uiMode = uiModeFor(agent, input.uiMode);
+  const relatives = [forkSource, services.records.tasks.get(parentId ?? "")];
+  const sandbox = await planSandbox(services, input, { place: chosen, uiMode, relatives, environment });
   requireAbilities(input, agent, uiMode, forkSource);
   const ties = {
     parentId,
@@ -86,6 +92,7 @@ export async function planCreation(
       name: input.name ?? defaultName(input),
       ...ties,
       ...place,
+      sandbox,
       agentType,
       uiMode,
       options,
@@ -97,7 +104,11 @@ export async function planCreation(
       scripts: scriptsFor(input, uiMode, worktreePlan?.recipe, fork),
       runsCommand: input.command !== undefined,
     },
-    inputs: { command: input.command ?? null, systemPrompt, environment },
+    inputs: {
+      command: input.command ?? null,
+      systemPrompt,
+      environment: guardedFor({ ...place, sandbox }, environment),
+    },
     media: await checkMedia(services.catalog, choice, input.media ?? []),
     fork,
     worktreePlan,

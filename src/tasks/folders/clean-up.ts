@@ -16,6 +16,9 @@ import type { Context, Transaction } from "../context.ts";
 import { taskVariables } from "../environment.ts";
 import type { CleanUpEffect } from "../records.ts";
 import { forgetFrames } from "../runs/frame-log.ts";
+import { confinementOf, withCommonHosts } from "../sandbox/confinement.ts";
+import { guardedFor } from "../sandbox/guard.ts";
+import { discardSandbox } from "../sandbox/own-folder.ts";
 import { endCommit } from "./commit-hooks.ts";
 import {
   type CleanUpResult,
@@ -42,14 +45,16 @@ export function close(
   how: { isRemoval: boolean; keepWorktree: boolean; landedTip?: string },
 ): void {
   const { records } = transaction.context;
-  const environment = records.tasks.inputs(taskId).environment ?? (process.env as Environment);
+  const own = records.tasks.inputs(taskId).environment ?? (process.env as Environment);
   transaction.apply(taskId, complete);
   const task = transaction.task(taskId);
+  const environment = guardedFor(task, own);
   const { directory, workplace, latestReportSeq, scripts, serverTaskId } = task;
   stopServer(transaction, taskId);
   const teardown = scripts?.teardown && {
     script: scripts.teardown,
     environment: { ...environment, ...taskVariables(task) },
+    confinement: withCommonHosts(transaction.context, confinementOf(task)),
   };
   records.effects.add(taskId, {
     kind: "cleanUp",
@@ -107,6 +112,7 @@ async function releaseFolder(context: Context, taskId: TaskId, effect: CleanUpEf
   } else {
     if (rescueRef) {
       const problem = await tearDown(context, taskId, worktree, effect);
+      if (effect.teardown?.confinement) await discardSandbox(context.paths, taskId);
       result = await takeWorktreeAway(context, taskId, worktree, rescueRef, gitEnvironment);
       result.warning = joinSentences(problem, result.warning);
     }
@@ -149,7 +155,8 @@ export async function cleanUp(context: Context, taskId: TaskId, effect: CleanUpE
   }
   await endCommit(context, taskId);
   const result = await folderLock.hold(taskId, () => releaseFolder(context, taskId, effect));
-  const warning = joinSentences(result.warning, await releaseDeferred(context));
+  const leftover = await discardSandbox(context.paths, taskId);
+  const warning = joinSentences(result.warning, leftover, await releaseDeferred(context));
   if (effect.isRemoval) {
     forgetFrames(context, taskId);
     await rm(join(context.paths.media, taskId), { recursive: true, force: true });

@@ -82,7 +82,8 @@ export function withFolderRestored<Result>(
       return commit(() => void services.records.deferredCleanUps.delete(id));
     }
     const { worktree } = workplace;
-    const recipe = readRecipe(requireFolder(worktree.repository, "Restore that repository, then try again."));
+    const repository = requireFolder(worktree.repository, "Restore that repository, then try again.");
+    const recipe = task.sandbox?.recipe ?? readRecipe(repository);
     const git = new Git(worktree.repository, environment);
     const [start, saved] = [
       await startPointOf(git, worktree),

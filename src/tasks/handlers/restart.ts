@@ -24,6 +24,8 @@ import { environmentOf } from "../environment.ts";
 import { findTask } from "../find.ts";
 import { reservePorts } from "../folders/ports.ts";
 import { withFolderRestored } from "../folders/restore.ts";
+import { guardedFor } from "../sandbox/guard.ts";
+import { sandboxAt } from "../sandbox/plan.ts";
 import type { Services } from "../services.ts";
 import { answerFor, findAbleTask, waitForTask } from "./common.ts";
 
@@ -82,11 +84,9 @@ async function newPlace(
   // Its old temporary folder goes, unless something was put in it.
   if (task.workplace.kind === "temporary" && directory !== task.directory) await rmdir(task.directory).catch(() => {});
   const baseCommit = await headOf(new Git(directory, environment));
-  return {
-    directory,
-    workplace: { kind: "given", baseCommit },
-    projectId: services.projects.containing(directory)?.id ?? null,
-  };
+  const workplace = { kind: "given", baseCommit } as const;
+  const place = { directory, workplace, projectId: services.projects.containing(directory)?.id ?? null };
+  return { ...place, sandbox: task.sandbox && (await sandboxAt(services, task.sandbox, place, environment)) };
 }
 
 function replaceFirstInput(
@@ -120,7 +120,7 @@ async function retryStart(
         transact(services, (transaction) => {
           refuseRetry(transaction.task(id));
           place(transaction);
-          services.records.tasks.updateInputs(id, { environment });
+          services.records.tasks.updateInputs(id, { environment: guardedFor(transaction.task(id), environment) });
           replaceFirstInput(transaction, id, input);
           setInMotion(transaction, call.origin, id, start);
         }),

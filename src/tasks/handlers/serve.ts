@@ -26,6 +26,12 @@ async function stop(services: Services, call: Call, id: TaskId): Promise<null> {
 async function start(services: Services, call: Call, id: TaskId): Promise<string> {
   const task = findTask(services, id);
   const { workplace, scripts, port, serverTaskId = "" } = task;
+  if (task.sandbox) {
+    throw new CockpitError(
+      "unsupported",
+      `Task ${id} is sandboxed, and no port leads into a sandbox. Read its diff, then run the server yourself.`,
+    );
+  }
   if (workplace.kind !== "worktree" || !scripts?.run || !port) {
     throw new CockpitError(
       "invalid_task_state",
@@ -46,7 +52,14 @@ async function start(services: Services, call: Call, id: TaskId): Promise<string
   const server = await createTask(
     services,
     { origin: { kind: "person" }, environment: async () => environment },
-    { command: scripts.run, name: "Dev server", directory: workplace.worktree.path, parentTaskId: id, createKey },
+    {
+      command: scripts.run,
+      name: "Dev server",
+      directory: workplace.worktree.path,
+      parentTaskId: id,
+      noSandbox: true,
+      createKey,
+    },
   );
   transact(services, (transaction) => {
     transaction.update(id, { serverTaskId: server.taskId });

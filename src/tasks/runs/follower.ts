@@ -3,9 +3,10 @@ import { join } from "node:path";
 import { setTimeout as delay } from "node:timers/promises";
 import { agentWithId } from "../../agents/table.ts";
 import { isKeys } from "../../core/queue.ts";
+import { noteRefusedHosts } from "../../core/sandbox.ts";
 import { journalSize, SEGMENT_BYTES } from "../../keeper/journal.ts";
 import { endTree, markOf } from "../../keeper/process-tree.ts";
-import { readExit, readProcesses } from "../../keeper/run-folder.ts";
+import { readExit, readProcesses, readRefusedHosts } from "../../keeper/run-folder.ts";
 import { transact } from "../commit/transaction.ts";
 import type { Context } from "../context.ts";
 import type { Run, RunInput } from "../records.ts";
@@ -31,6 +32,7 @@ export class Follower {
   private terminalReader: TerminalReader | null = null;
   private isKeeperGone = false;
   private released = 0;
+  private refusedCount = 0;
   private wasWoken = false;
   private wakeUp: () => void = () => {};
 
@@ -131,6 +133,7 @@ export class Follower {
     const { agentReader } = this;
     const { status } = this.link;
     if (!status) return;
+    if ((status.refusedCount ?? 0) > this.refusedCount) this.noteRefusals();
     this.terminalReader?.noteStarted();
     this.sendInputs();
     while (agentReader && agentReader.offset < status.journalSize && (await agentReader.read())) this.releaseJournal();
@@ -138,6 +141,18 @@ export class Follower {
     if (this.terminalReader && this.screenWatch) await this.screenWatch.look(this.terminalReader);
     else this.terminalReader?.notePrompt(status);
     this.releaseJournal();
+  }
+
+  private noteRefusals(): void {
+    const hosts = readRefusedHosts(this.folder);
+    if (hosts.length <= this.refusedCount) return;
+    const { taskId } = this.run;
+    transact(
+      this.context,
+      (transaction) =>
+        transaction.peek(taskId) && transaction.apply(taskId, (change) => noteRefusedHosts(change, hosts)),
+    );
+    this.refusedCount = hosts.length;
   }
 
   private releaseJournal(): void {
@@ -152,6 +167,7 @@ export class Follower {
     const { context, run, folder, terminalReader } = this;
     const exit = readExit(folder);
     if (!exit) await endTree(markOf(folder), readProcesses(folder).program);
+    this.noteRefusals();
     // A turn's end among the last lines must not hand the next message to a dead process.
     if (this.agentReader)
       transact(

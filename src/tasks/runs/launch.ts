@@ -7,20 +7,17 @@ import { programPath } from "../../contract/built.ts";
 import { introduction } from "../../contract/guide.ts";
 import { isTerminal, type RunId, type Task } from "../../core/task.ts";
 import type { Environment } from "../../helpers/environment.ts";
-import { isInside } from "../../helpers/paths.ts";
 import type { Context, Transaction } from "../context.ts";
 import { cockpitVariables } from "../environment.ts";
+import { otherFoldersOf } from "../folders/other-folders.ts";
 import type { AgentRun } from "../records.ts";
 import { stepAgent } from "../turns/adapter-driver.ts";
 
-export const hookFileOf = ({ paths }: Context, run: RunId): string => join(paths.runs, run, "hooks");
+const SANDBOX_GUIDE = `You run in a sandbox. You can write only in your working folder and $TMPDIR. Git is read-only, so \
+leave your changes uncommitted, and Cockpit commits them. Most hosts are blocked: if you need one, say which. \
+\`cockpit\` works for asking the user, and for the tasks that you create.`;
 
-/** A worktree's task is not given the checkout that it was set apart from. */
-function otherFoldersOf({ projects }: Context, { projectId, directory, workplace }: Task): string[] {
-  const isOriginal = (folder: string): boolean =>
-    workplace.kind === "worktree" && isInside(folder, workplace.worktree.repository);
-  return (projects.withId(projectId)?.folders ?? []).filter((folder) => folder !== directory && !isOriginal(folder));
-}
+export const hookFileOf = ({ paths }: Context, run: RunId): string => join(paths.runs, run, "hooks");
 
 function setupOf(context: Context, task: Task): Setup {
   const { systemPrompt, environment } = context.records.tasks.inputs(task.id);
@@ -30,7 +27,7 @@ function setupOf(context: Context, task: Task): Setup {
     mediaFolder: join(context.paths.media, task.id),
     resume: task.session,
     changedAccount: task.session !== null && task.session.account !== task.account.name,
-    systemPrompt: [introduction, systemPrompt].filter(Boolean).join("\n\n"),
+    systemPrompt: [introduction, task.sandbox && SANDBOX_GUIDE, systemPrompt].filter(Boolean).join("\n\n"),
     cockpit: {
       command: [process.execPath, programPath("cockpit")],
       variables: cockpitVariables(context, task, environment ?? {}),

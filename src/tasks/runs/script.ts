@@ -10,6 +10,9 @@ import { endTree, markOf } from "../../keeper/process-tree.ts";
 import { readExit, readProcesses, readStderr } from "../../keeper/run-folder.ts";
 import type { ExitRecord } from "../../keeper/wire.ts";
 import { homeVariables } from "../environment.ts";
+import type { Confinement } from "../sandbox/confinement.ts";
+import { confine } from "../sandbox/launch.ts";
+import { releaseSandbox } from "../sandbox/traces.ts";
 import { describeExit } from "./exit.ts";
 import { KeeperLink } from "./keeper-link.ts";
 import { spawnKeeper } from "./start-keeper.ts";
@@ -23,6 +26,7 @@ export interface Script {
   environment: Environment;
   seconds: number;
   sparesLeftovers: boolean;
+  confinement?: Confinement;
 }
 
 export interface ScriptResult {
@@ -50,9 +54,13 @@ export async function endScript(folder: string): Promise<void> {
   await Promise.race([link.greeted, gone]);
   await endTree(markOf(kept), readProcesses(kept).program);
   await gone;
+  await releaseSandbox(kept);
 }
 
-export const forgetScript = (folder: string): Promise<void> => rm(folder, { recursive: true, force: true });
+export async function forgetScript(folder: string): Promise<void> {
+  await releaseSandbox(keeperFolder(folder));
+  await rm(folder, { recursive: true, force: true });
+}
 
 /** Ends the script if it was ever started, and forgets it. */
 export async function discardScript(folder: string): Promise<void> {
@@ -61,12 +69,12 @@ export async function discardScript(folder: string): Promise<void> {
 }
 
 async function start(paths: HomePaths, command: Script): Promise<void> {
-  const { folder, script, input = "", directory, environment, sparesLeftovers } = command;
+  const { folder, script, input = "", directory, environment, sparesLeftovers, confinement } = command;
   mkdirSync(folder, { recursive: true, mode: 0o700 });
   writeWhole(folder, "input", input);
   writeWhole(folder, "script", script, 0o700);
   const interpreter = script.startsWith("#!") ? [] : ["/bin/sh"];
-  await spawnKeeper({
+  const launch = {
     folder: keeperFolder(folder),
     command: ["/bin/sh", "-c", REDIRECT, join(folder, "input"), ...interpreter, join(folder, "script")],
     directory,
@@ -74,7 +82,9 @@ async function start(paths: HomePaths, command: Script): Promise<void> {
     terminal: null,
     sparesLeftovers,
     journalCap: MB,
-  });
+  };
+  const needs = { shown: [join(folder, "input"), join(folder, "script")] };
+  await spawnKeeper(confinement ? confine(paths, launch, confinement, needs) : launch);
 }
 
 function problemOf(exit: ExitRecord | null): string | null {
@@ -111,6 +121,7 @@ export async function runScript(
 
   const exit = readExit(kept);
   if (!exit || timedOut || signal.aborted) await endScript(folder);
+  await releaseSandbox(kept);
   signal.throwIfAborted();
   if (!exit && !timedOut && mayRepeat) {
     // There is no exit record, so the machine restarted or the keeper was killed.

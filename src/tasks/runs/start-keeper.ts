@@ -13,6 +13,7 @@ import { commandLineOf } from "../agent-setup/command-line.ts";
 import type { Context } from "../context.ts";
 import { cockpitVariables } from "../environment.ts";
 import type { Run, StartEffect } from "../records.ts";
+import { confineRun } from "../sandbox/launch.ts";
 import { FIRST_SIZE } from "./screen.ts";
 
 /** Above the longest line, or the daemon would wait for a line's end that the keeper never reads. */
@@ -35,7 +36,7 @@ export async function startKeeper(
     : await commandLineOf(context, account, run.kind === "agent" ? run.setup.systemPrompt : "");
   if (task.session && !isSetup) await context.accounts.carry(task.session, account);
   const directory = isSetup && task.workplace.kind === "worktree" ? task.workplace.worktree.path : task.directory;
-  await spawnKeeper({
+  const launch: Launch = {
     folder: join(context.paths.runs, run.id),
     command: [...command, ...args],
     directory,
@@ -43,7 +44,8 @@ export async function startKeeper(
     terminal: run.kind === "terminal" ? FIRST_SIZE : null,
     sparesLeftovers: isSetup || isShell(task),
     journalCap: run.kind === "terminal" ? TERMINAL_JOURNAL_CAP : AGENT_JOURNAL_CAP,
-  });
+  };
+  await spawnKeeper(confineRun(context, task, run, launch));
 }
 
 /** Settles once a keeper has claimed the run's folder. Starting one twice is harmless. */

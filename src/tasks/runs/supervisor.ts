@@ -14,6 +14,7 @@ import { moveLine, transact } from "../commit/transaction.ts";
 import type { Context } from "../context.ts";
 import { cleanUp, releaseDeferred } from "../folders/clean-up.ts";
 import type { Run, StartEffect, StoredEffect } from "../records.ts";
+import { releaseSandbox } from "../sandbox/traces.ts";
 import { isCurrent } from "../turns/adapter-driver.ts";
 import { seekAccount } from "../turns/limit-recovery.ts";
 import { Verifier } from "../verification/verifier.ts";
@@ -177,6 +178,7 @@ export class Supervisor {
     if (keeper) await killExactly(keeper);
     // The follower saves a terminal's last text as it finishes.
     await follower?.finished;
+    await releaseSandbox(folder);
     records.runs.delete(runId);
     this.followers.delete(runId);
     await rm(folder, { recursive: true, force: true });

@@ -6,11 +6,13 @@ import type { Environment } from "../../helpers/environment.ts";
 import type { Context } from "../context.ts";
 import { taskVariables } from "../environment.ts";
 import { runScript } from "../runs/script.ts";
+import { type Confinement, confinementOf, withCommonHosts } from "../sandbox/confinement.ts";
 
 export interface Check {
   command: string;
   directory: string;
   variables: Environment;
+  confinement?: Confinement;
 }
 
 /** A recipe's command is written for the top of the worktree, like its set-up. */
@@ -19,16 +21,17 @@ export function checkOf(task: Task): Check | null {
   if (!scripts?.verify) return null;
   const { command, isFromRecipe } = scripts.verify;
   const directory = isFromRecipe && workplace.kind === "worktree" ? workplace.worktree.path : task.directory;
-  return { command, directory, variables: taskVariables(task) };
+  return { command, directory, variables: taskVariables(task), confinement: confinementOf(task) };
 }
 
 /** A second call with the same folder attaches to the first. `tree` is the files before it. */
 export async function runCheck(
-  { paths, settings }: Context,
-  { command, directory, variables }: Check,
+  context: Context,
+  { command, directory, variables, confinement }: Check,
   { folder, tree, environment }: { folder: string; tree: string | null; environment: Environment },
   signal: AbortSignal,
 ): Promise<Verification> {
+  const { paths, settings } = context;
   const seconds = settings.getOrDefault("timeouts.verifySeconds");
   const script = {
     folder,
@@ -37,6 +40,7 @@ export async function runCheck(
     environment: { ...environment, ...variables },
     seconds,
     sparesLeftovers: false,
+    confinement: withCommonHosts(context, confinement),
   };
   const { exitCode, problem, output, timedOut } = await runScript(paths, script, signal);
   return {

@@ -1,0 +1,15 @@
+import type { Handlers } from "../../contract/handler.ts";
+import { refuseCompleted } from "../../core/refusals.ts";
+import { allowHost } from "../../core/sandbox.ts";
+import { answerFor, applyRule, findTask, publishHosts, type Services } from "../../tasks/index.ts";
+
+export const sandboxHandlers = (services: Services): Handlers<"task.allow-host"> => ({
+  "task.allow-host"({ taskId, host }, call) {
+    const task = findTask(services, taskId);
+    refuseCompleted(task);
+    call.once(() => applyRule(services, task.id, (change) => allowHost(change, host)));
+    const answer = answerFor(findTask(services, task.id));
+    publishHosts(services.paths, task.id, answer.sandbox?.allowedHosts ?? []);
+    return answer;
+  },
+});

@@ -1,0 +1,86 @@
+// Claude Code and Codex, in full-access, as an ordinary user.
+import { existsSync, readdirSync, readFileSync } from "node:fs";
+import { join } from "node:path";
+import { describe, expect, test } from "../kit/index.ts";
+import { writeFile } from "../kit/machine.ts";
+import { lacksSandbox, loopbackServer, outcomesIn, trials } from "./kit.ts";
+
+const agents = [
+  { agentType: "claude", folder: ".claude", variable: "CLAUDE_CONFIG_DIR", settings: "settings.json" },
+  { agentType: "codex", folder: ".codex", variable: "CODEX_HOME", settings: "config.toml" },
+];
+
+describe.skipIf(lacksSandbox).each(agents)("$agentType", ({ agentType, folder, variable, settings }) => {
+  test("is confined, outlives a daemon kill, and is rewound and landed", async ({ cockpit: root, model }) => {
+    const { user } = root.machine;
+    const [allowed, other] = [await loopbackServer(), await loopbackServer()];
+    const repository = root.repository();
+    writeFile(join(user, ".claude", "settings.json"), "{}");
+    const otherSignIn = writeFile(join(user, ".grok", "auth.json"), "{}");
+    const key = writeFile(join(user, ".ssh", "id_test"), "a key");
+    const cockpit = root.asOrdinaryUser();
+    const works = {
+      ownFolder: "echo one > one.txt",
+      temporaryFolder: 'touch "$TMPDIR/scratch"',
+      gitReading: "git log",
+      allowedHost: allowed.get,
+      itself: "cockpit task current",
+    };
+    const fails = {
+      outside: `touch ${cockpit.work}/outside`,
+      settings: `echo >> ${join(user, folder, settings)}`,
+      linkedSettings: `echo >> "$${variable}/${settings}"`,
+      projectSettings: `mkdir -p ${folder} && touch ${folder}/${settings}`,
+      ref: "git branch planted",
+      key: `cat ${key}`,
+      otherSignIn: `cat ${otherSignIn}`,
+      database: `cat ${cockpit.home}/cockpit.db`,
+      otherHost: other.get,
+      asNobody: "env -u AGI_COCKPIT_TASK_ID cockpit settings set keepAwake true",
+    };
+    model.runs(trials({ ...works, ...fails }));
+    const held = model.holds();
+    const flags = { agentType, directory: repository, worktree: true, approvalMode: "full-access" };
+    const created = await cockpit.create("Look around", { ...flags, sandbox: true, allowHost: allowed.host });
+    const { taskId, directory } = created;
+    const { raw } = await Promise.race([
+      held.reached,
+      cockpit.reportAfter(taskId, 0).then((report) => ({ raw: report.message })),
+    ]);
+    expect(outcomesIn(raw), raw.slice(-3000)).toEqual({ worked: Object.keys(works), failed: Object.keys(fails) });
+    expect([allowed.requests, other.requests]).toEqual([1, 0]);
+
+    await cockpit.killDaemon();
+    held.release("Looked.");
+    expect(await cockpit.reportAfter(taskId, 0)).toMatchObject({ stopReason: "turn_ended", message: "Looked." });
+    const sessions = readdirSync(join(user, folder), { recursive: true }).filter((name) => /\.jsonl$/.test(`${name}`));
+    expect(sessions).toHaveLength(1);
+
+    model.runs("echo two > two.txt").thenSays("Wrote the second.");
+    await cockpit.ask(taskId, "Write another");
+    expect(existsSync(join(directory, "two.txt"))).toBe(true);
+    await cockpit.task("rewind", taskId, { to: 1 });
+    model.runs(trials({ outside: fails.outside })).thenSays("Again.");
+    expect(await cockpit.ask(taskId, "Go on")).toMatchObject({ message: "Again." });
+    expect(model.lastRequest.raw).toContain("Looked.");
+    expect(model.lastRequest.raw).not.toContain("Wrote the second.");
+    expect(existsSync(join(cockpit.work, "outside"))).toBe(false);
+
+    const { landings } = await cockpit.task("land", taskId, { complete: true });
+    expect(landings).toMatchObject([{ status: "landed" }]);
+    expect(readdirSync(repository).sort()).toEqual([".git", "README.md", "one.txt"]);
+    expect(readFileSync(join(repository, "one.txt"), "utf8")).toBe("one\n");
+  });
+});
+
+test.skipIf(lacksSandbox)("Codex reaches Cockpit's MCP server from inside, as itself", async ({ cockpit, model }) => {
+  const stranger = await cockpit.run("Hello");
+  model.calls("task_create", { instruction: "Help", agentType: "stand-in" }, "mcp__cockpit");
+  model.calls("task_get", { taskId: stranger.taskId }, "mcp__cockpit").thenSays("Done.");
+  const flags = { agentType: "codex", approvalMode: "full-access", sandbox: true };
+  const { taskId, report } = await cockpit.run("Delegate", flags);
+  expect(report).toMatchObject({ message: "Done." });
+  expect(model.lastRequest.raw).toContain("sandbox_denied");
+  const [, child] = (await cockpit.task("list", { parent: taskId })).sort((one) => (one.id === taskId ? -1 : 1));
+  expect(await cockpit.task("get", child.id)).toMatchObject({ createdByTaskId: taskId, sandbox: { allowedHosts: [] } });
+});
