@@ -3,6 +3,7 @@ import { hookDepthIn, TASK_ID_VARIABLE } from "../contract/home.ts";
 import { DEFAULT_TIMEOUT_SECONDS } from "../contract/limits.ts";
 import type { Command } from "../contract/manifest.ts";
 import type { ClientInput, Input, OperationName, Output, RouteName } from "../contract/operations/index.ts";
+import type { Results, Waited } from "../contract/operations/waiting.ts";
 import type { CallContext, Success } from "../contract/wire.ts";
 import type { Environment } from "../helpers/environment.ts";
 import { Connection } from "./connection.ts";
@@ -30,7 +31,6 @@ const secondsUntil = (deadline: number): number =>
 /** The daemon waits in these, so a repeat after a broken connection gets only the time that is left. */
 const WAITING: OperationName[] = ["fleet.wait", "fleet.land", "task.land", "task.update", "task.verify"];
 
-type Waited = Output<"task.wait">;
 type WaitOutcome = Pick<Output<"task.run">, "report" | "timeout" | "waitError">;
 
 /** The operations, as safe to cut off as they are to repeat. */
@@ -58,7 +58,8 @@ export class Client {
     }
     if (name !== "task.wait") return this.request(name as RouteName, () => input);
     const { timeout, check: _check, ...target } = input as ClientInput<"task.wait">;
-    return done(await this.wait(target, deadlineAfter(timeout, startedAt)));
+    const deadline = deadlineAfter(timeout, startedAt);
+    return done(await (target.results ? this.results(target, deadline) : this.wait(target, deadline)));
   }
 
   async call<Name extends RouteName>(name: Name, input: Input<Name>): Promise<Output<Name>> {
@@ -92,8 +93,12 @@ export class Client {
     return now.timeout ? this.waitUntil({ ...target, since: now.since ?? now.latestReportSeq }, deadline) : now;
   }
 
-  private async waitUntil(target: Input<"task.wait">, deadline: number): Promise<Waited> {
-    return (await this.request("task.wait", () => ({ ...target, timeout: secondsUntil(deadline) }))).data as Waited;
+  results(target: Input<"task.wait">, deadline: number): Promise<Results> {
+    return this.waitUntil({ ...target, results: true }, deadline);
+  }
+
+  private async waitUntil<Answer = Waited>(target: Input<"task.wait">, deadline: number): Promise<Answer> {
+    return (await this.request("task.wait", () => ({ ...target, timeout: secondsUntil(deadline) }))).data as Answer;
   }
 
   private async run(

@@ -1,67 +1,74 @@
 /** What every visual task is told. */
 export const introduction = `You are running as a Cockpit task. With the \`cockpit\` command you can hand work to other coding agents:
-\`cockpit task run --instruction-file FILE --directory DIR\` starts a child task and returns its report as JSON.
+\`cockpit task run --instruction-file FILE --directory DIR --brief\` starts a child task and returns its report as JSON.
 Read \`cockpit help agents\` before you first use it. If a sandbox blocks the command, use the \`cockpit\` MCP tools.
 To hand a decision to a person, see \`cockpit ask --help\`; for web pages, \`cockpit browser --help\`.`;
+
+const readingReports = `- "turn_ended": one turn ended. Its \`message\` is a claim, and \`verification\` is the evidence.
+  With \`incomplete\` or \`cancelled\` it is no success.
+- "approval" or "question": \`turnRequests\` says what it waits on. Read \`detail\`, decide, and wait again.
+  Approve only what your own instructions allow. You cannot approve your own or an ancestor's requests.
+- "usage_limit" or "runtime_error": \`message\` says why it stopped.
+- With \`budgetReached\` the work was stopped, and only a person can raise the budget. Tell your user.`;
+
+const readingLandings = `- "landed": done. "running": the wait timed out, so ask again in the same way.
+- "verify_failed": send the task its \`verification.output\`, then land again.
+- "conflicts" or "blocked": \`message\` says what to do.`;
 
 /** The text of `cockpit help agents`, and of the installed skill. */
 export const workingGuide = `# Delegating with Cockpit
 
 Each command prints one line of JSON: {"ok":true,"data":…} or {"ok":false,"error":…,"code":…}.
 Exit 1 is bad input, 3 is the wrong moment for the task's state, and 7 means that Cockpit cannot be reached.
+Pass \`--brief\` wherever the answer is a task: it keeps the id, state, pending requests and result, and drops the rest.
 
-## Start a task
+## Start every part, then wait once
 
-Use \`run\` when you need the result to go on, and \`create\` when you will collect it later.
+    cockpit task create --instruction-file job.md --directory . --worktree --approval-mode accept-edits --verify "npm test" --brief
+    cockpit task wait --children --results --brief
 
-    cockpit task run --instruction-file job.md --directory /path/to/repo --worktree --verify "npm test"
-
-- Pass long text, Markdown, quotes, backticks or $ by \`--instruction-file\` or \`--stdin\`, never as an argument.
-- \`--worktree\` gives the task a branch and folder of its own. Use it when tasks edit one repository at once.
+- A task knows only its instruction. Pass long text, Markdown, quotes, backticks or $ by \`--instruction-file\` or \`--stdin\`.
+- \`--worktree\` gives the task a branch and folder of its own, from HEAD. Use it when tasks edit one repository at once.
+- \`--approval-mode\` is supervised, accept-edits, auto or full-access. Each approval costs you a turn, so choose the
+  widest mode that your own instructions allow. \`--agent-type\` chooses the agent.
 - \`--verify\` runs after each turn, and a failure goes back to the task's agent before you get a report.
-- The new task is your child, unless you pass \`--top-level\`. Its results are not pushed to you.
 - "ok": true means that the task exists, even with "timeout": true or "waitError". Never create it again: wait.
+- The new task is your child, unless you pass \`--top-level\`. If you are no Cockpit task, give ids in place of \`--children\`.
+- For one result that you need in order to go on, \`task run\` takes the flags of \`create\`, and waits.
 
-## Wait for reports
+## Read the reports
 
-    cockpit task wait ID --since SEQ
-    cockpit task wait A B C --since 3,0,1
+The wait returns when every task has a result or needs a decision, with one report for each in \`data.reports\`.
+After "timeout": true or a decision, run the same wait again. Do not poll. Go by each report's \`stopReason\`:
 
-- SEQ is the \`report.seq\` that you last handled, or 0. After a timeout, wait again with the same SEQ. Do not poll.
-- A report with \`approvalEvent\` is no result. Decide the approval if one waits, then wait again from its seq.
-- "turn_ended" means that one turn ended. Its message is a claim, and \`report.verification\` is the evidence.
+${readingReports}
 
-## Approvals and questions
+To decide:
 
-\`turnRequests\` shows what the task waits on. Read \`detail\` before you decide.
+    cockpit task approve ID --brief
+    cockpit task deny ID --brief
+    cockpit task answer ID --text "staging" --brief
 
-    cockpit task approve ID
-    cockpit task deny ID
-    cockpit task answer ID --text "staging"
-
-Approve only what your own instructions allow. You cannot approve your own or an ancestor's requests.
+\`task wait ID --since SEQ\` gives single reports in order, where SEQ is the \`seq\` that you last handled, or 0.
+There a report with \`approvalEvent\` is no result.
 
 ## Follow up
 
-    cockpit task send ID --text-file next.md --wait
+    cockpit task send ID --text-file next.md --wait --brief
 
-Send when \`readyForNextPrompt\` is true. A message is never taken as the answer to an approval or question.
+A message is never taken as the answer to an approval or question.
 If \`needsResume\` is true, run \`cockpit task resume ID\` first; if \`startFailed\`, \`cockpit task retry-start ID\`.
-
 If a turn went wrong, \`cockpit task turns ID\` lists the turns, and \`cockpit task rewind ID --to N\` goes back to the end of one.
 
 ## Land the work
 
-    cockpit task diff ID
-    cockpit task status A B C
+    cockpit task diff ID --stat
     cockpit task land A B C
 
 \`land\` commits each task's work, merges its target in, verifies that, and only then moves the target, in the order given.
 A conflict goes to the task's own agent. Do not merge with git yourself. Read each \`status\` in \`data.landings\`:
 
-- "landed": done. "running": the wait timed out, so run the same command again.
-- "verify_failed": send the task its \`verification.output\`, then land again.
-- "conflicts" or "blocked": \`message\` says what to do.
+${readingLandings}
 
 \`cockpit task pr ID\` pushes the branch and opens a pull request instead.
 Land, push, complete or remove a task only when the user asks for it, and check the id first.
@@ -74,3 +81,21 @@ Land, push, complete or remove a task only when the user asks for it, and check 
 4. Nothing was published or deleted beyond what was approved.
 5. Every change worth keeping was saved before its working folder went away.
 `;
+
+/** The same for the tools of `cockpit mcp --tools tasks`. */
+export const toolGuide = `Delegate with these tools. Call task_create for every part, and then task_wait once:
+
+    task_create {"instruction":"…","directory":".","worktree":true,"approvalMode":"accept-edits","verify":"npm test"}
+    task_wait {"children":true,"results":true}
+
+A task knows only its instruction. Each approval costs you a turn, so choose the widest approvalMode that your own
+instructions allow. "ok": true means that the task exists: never create it again. If you are no Cockpit task, give taskId
+in place of children. After "timeout": true or a decision, wait again in the same way. Go by each report's \`stopReason\`:
+
+${readingReports}
+
+Land or complete a task only when the user asks for it, and never merge with git yourself. For task_land:
+
+${readingLandings}
+
+Answers are brief. call_tool runs these tools with full answers, and all others, which tool_help lists.`;

@@ -4,65 +4,27 @@ import { Server } from "@modelcontextprotocol/sdk/server/index.js";
 import { StdioServerTransport } from "@modelcontextprotocol/sdk/server/stdio.js";
 import {
   CallToolRequestSchema,
+  type CallToolResult,
   type ImageContent,
   ListToolsRequestSchema,
-  type Tool,
 } from "@modelcontextprotocol/sdk/types.js";
-import * as z from "zod";
-import { Client } from "../client/client.ts";
-import { Connection } from "../client/connection.ts";
 import { release } from "../contract/built.ts";
-import { invalidArgument, toFailure } from "../contract/errors.ts";
+import { toFailure } from "../contract/errors.ts";
 import { workingGuide } from "../contract/guide.ts";
-import { type Command, wholeInputOf } from "../contract/manifest.ts";
-import { type Output, operations } from "../contract/operations/index.ts";
-import { checkInput } from "../contract/validate.ts";
+import type { Command } from "../contract/manifest.ts";
+import type { Input, Output } from "../contract/operations/index.ts";
 import type { Reply, Success } from "../contract/wire.ts";
 import { MB } from "../helpers/bytes.ts";
-import { absolutePath, isUrl } from "../helpers/paths.ts";
+import { taskTools } from "./task-tools.ts";
+import { callTool, type ToolCall, type ToolSet, toTool } from "./tools.ts";
 
 export { serveQuestionTool } from "./question-tool.ts";
 
-type Arguments = Record<string, unknown>;
-
-const toolNameOf = ({ name }: Command): string => name.replace(/[.-]/g, "_");
-
-/** `--check` only sets an exit status, which a tool does not have. */
-function schemaOf({ name }: Command): z.ZodObject {
-  const { check: _check, ...shape } = wholeInputOf(operations[name]).shape;
-  return z.strictObject(shape);
-}
-
-function toTool(command: Command): Tool {
-  const inputSchema = z.toJSONSchema(schemaOf(command), {
-    io: "input",
-    override: ({ jsonSchema }) => {
-      delete jsonSchema.cli;
-      // A relative path is resolved before it is checked.
-      delete jsonSchema.pattern;
-    },
-  });
-  return {
-    name: toolNameOf(command),
-    description: `${command.summary}. The same as \`cockpit ${command.name.replaceAll(".", " ")}\`.`,
-    inputSchema: inputSchema as Tool["inputSchema"],
-    // A tool that changes anything passes through the agent's own approval, like a command.
-    annotations: { readOnlyHint: !command.changes, destructiveHint: command.changes === true },
-  };
-}
-
-function withAbsolutePaths({ parameters }: Command, given: Arguments): Arguments {
-  const resolve = (value: unknown): unknown =>
-    Array.isArray(value)
-      ? value.map(resolve)
-      : typeof value === "string" && value && !isUrl(value)
-        ? absolutePath(value)
-        : value;
-  const paths = parameters.filter(
-    ({ path, field, keyword }) => path && given[field] !== undefined && given[field] !== keyword,
-  );
-  return { ...given, ...Object.fromEntries(paths.map(({ field }) => [field, resolve(given[field])])) };
-}
+const allTools = (commands: Command[]): ToolSet => ({
+  guide: workingGuide,
+  list: () => commands.filter(({ tool }) => tool).map(toTool),
+  resolve: (call) => call,
+});
 
 /** Models refuse larger pictures. */
 const PICTURE_BYTES = 3 * MB;
@@ -71,37 +33,37 @@ const PICTURE_BYTES = 3 * MB;
  * Returns a screenshot inline, as a sandbox may stop the agent from reading the file. A full-page screenshot can be too
  * tall for a model, so only its path is returned.
  */
-async function picturesFor(tool: string, { fullPage }: Arguments, reply: Reply): Promise<ImageContent[]> {
-  if (tool !== "browser_screenshot" || fullPage || !reply.ok) return [];
+async function picturesFor({ name, given }: ToolCall, reply: Success): Promise<ImageContent[]> {
+  if (name !== "browser_screenshot" || given.fullPage) return [];
   const picture = await readFile((reply.data as Output<"browser.screenshot">).path);
   return picture.length > PICTURE_BYTES
     ? []
     : [{ type: "image", mimeType: "image/png", data: picture.toString("base64") }];
 }
 
-export async function serveTools(commands: Command[]): Promise<undefined> {
-  const offered = commands.filter(({ tool }) => tool);
+const resultOf = (reply: Reply, pictures: ImageContent[] = []): CallToolResult => ({
+  content: [{ type: "text", text: JSON.stringify(reply) }, ...pictures],
+  isError: !reply.ok,
+});
+
+export async function serveTools(commands: Command[], { tools }: Input<"mcp"> = {}): Promise<undefined> {
+  const set = tools === "tasks" ? taskTools(commands) : allTools(commands);
   const server = new Server(
     { name: "cockpit", version: release.version },
-    { capabilities: { tools: {} }, instructions: workingGuide },
+    { capabilities: { tools: {} }, instructions: set.guide },
   );
 
-  async function callTool(name: string, given: Arguments, signal: AbortSignal): Promise<Success> {
-    const command = offered.find((candidate) => toolNameOf(candidate) === name);
-    if (!command) throw invalidArgument(`There is no tool ${name}. List the tools to see their names.`);
-    const input = checkInput(schemaOf(command), withAbsolutePaths(command, given), command.name);
-    return new Client(commands, new Connection({ signal })).perform(command.name, input, Date.now());
+  async function answer(asked: ToolCall, signal: AbortSignal): Promise<CallToolResult> {
+    const call = set.resolve(asked);
+    if ("ok" in call) return resultOf(call);
+    const reply = await callTool(commands, call, signal);
+    return resultOf(reply, await picturesFor(call, reply));
   }
 
-  server.setRequestHandler(ListToolsRequestSchema, () => ({ tools: offered.map(toTool) }));
-  server.setRequestHandler(CallToolRequestSchema, async ({ params }, { signal }) => {
-    const { name, arguments: given = {} } = params;
-    const reply = await callTool(name, given, signal).catch(toFailure);
-    return {
-      content: [{ type: "text", text: JSON.stringify(reply) }, ...(await picturesFor(name, given, reply))],
-      isError: !reply.ok,
-    };
-  });
+  server.setRequestHandler(ListToolsRequestSchema, () => ({ tools: set.list() }));
+  server.setRequestHandler(CallToolRequestSchema, ({ params }, { signal }) =>
+    answer({ name: params.name, given: params.arguments ?? {} }, signal).catch((error) => resultOf(toFailure(error))),
+  );
   // Otherwise a pending wait would keep this process alive after its agent has gone.
   process.stdin.on("end", () => process.exit());
   await server.connect(new StdioServerTransport());

@@ -25,9 +25,9 @@ describe.skipIf(lacksChromium)("in Chromium", () => {
 
   test("a sandboxed Codex task uses its page through MCP", async ({ cockpit, model, site }) => {
     model
-      .calls("browser_open", { url: site.url }, "mcp__cockpit")
-      .calls("browser_snapshot", {}, "mcp__cockpit")
-      .calls("browser_screenshot", {}, "mcp__cockpit")
+      .calls("call_tool", { name: "browser_open", arguments: { url: site.url } }, "mcp__cockpit")
+      .calls("call_tool", { name: "browser_snapshot" }, "mcp__cockpit")
+      .calls("call_tool", { name: "browser_screenshot" }, "mcp__cockpit")
       .thenSays("Read.");
     const { taskId, turnRequests } = await cockpit.run("Look", { agentType: "codex", approvalMode: "accept-edits" });
     expect(turnRequests).toMatchObject([{ kind: "approval", detail: expect.stringContaining(site.url) }]);

@@ -1,5 +1,6 @@
 // Codex's approvals and questions.
 
+import { ANY_TOOL, isReadOnlyTool } from "../../contract/tool-names.ts";
 import type { Response } from "../../core/rule.ts";
 import { unhandled } from "../../helpers/unhandled.ts";
 import { finish } from "../actions.ts";
@@ -14,6 +15,14 @@ type Approval = { pending: Extract<Pending, { grants: string[] }>; detail: strin
 
 const withReason = (detail: string, { reason }: { reason?: string }): string =>
   reason ? `${detail}\nReason: ${reason}` : detail;
+
+/** Codex asks about Cockpit's tool for running others as if it were one action. This is the tool that would run. */
+function innerToolOf(request: ApprovalRequest): string | undefined {
+  if (request.method !== "mcpServer/elicitation/request") return undefined;
+  const { serverName, message, _meta: meta } = request.params;
+  const { name } = (meta?.tool_params ?? {}) as { name?: unknown };
+  return serverName === "cockpit" && message?.includes(`"${ANY_TOOL}"`) ? String(name) : undefined;
+}
 
 /** The grants mirror what Codex remembers for a session, so that they can outlast its process. */
 function describeApproval(step: CodexStep, id: RpcId, request: ApprovalRequest): Approval {
@@ -47,7 +56,9 @@ function describeApproval(step: CodexStep, id: RpcId, request: ApprovalRequest):
     case "mcpServer/elicitation/request": {
       const { serverName, message, url, _meta: meta } = request.params;
       const detail = [message, url, meta?.tool_params && JSON.stringify(meta.tool_params)].filter(Boolean).join("\n");
-      return { pending: { id, kind: "elicitation", grants: [JSON.stringify(["mcp", serverName, message])] }, detail };
+      const inner = innerToolOf(request);
+      const grant = JSON.stringify(["mcp", serverName, inner ? message?.replace(ANY_TOOL, () => inner) : message]);
+      return { pending: { id, kind: "elicitation", grants: [grant] }, detail };
     }
     default:
       return unhandled(request);
@@ -101,6 +112,8 @@ export function receiveRequest(step: CodexStep, id: RpcId, method: string, param
   }
   const { pending, detail } = describeApproval(step, id, request);
   if (step.state.cancelling) return reply(step, id, verdict(pending, { kind: "deny" }));
+  if (isReadOnlyTool(innerToolOf(request) ?? ""))
+    return reply(step, id, verdict(pending, { kind: "approve", scope: "once" }));
   if (isGranted(step, pending.grants)) return reply(step, id, verdict(pending, { kind: "approve", scope: "always" }));
   step.state.requests[id] = pending;
   askApproval(step, String(id), method.split("/")[1] ?? method, detail);

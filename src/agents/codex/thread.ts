@@ -60,7 +60,7 @@ function configOverrides(step: CodexStep): object {
     "shell_environment_policy.set": cockpit.variables,
     "mcp_servers.cockpit": {
       command,
-      args: [...args, "mcp"],
+      args: [...args, "mcp", "--tools", "tasks"],
       env: cockpit.variables,
       tool_timeout_sec: TOOL_TIMEOUT_SECONDS,
       // Otherwise Codex may begin its turn before the server is up, and without its tools.

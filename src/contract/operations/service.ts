@@ -84,8 +84,10 @@ export const service = {
   },
   mcp: {
     summary: "Serve the commands as MCP tools, on standard input and output",
-    example: "mcp",
-    input: nothing,
+    example: "mcp --tools tasks",
+    input: z.strictObject({
+      tools: field(z.enum(["all", "tasks"]).optional(), "`tasks` is a small set for delegating, with brief answers"),
+    }),
     output: z.never(),
     local: true,
   },

@@ -1,6 +1,6 @@
 import * as z from "zod";
 import * as views from "../views.ts";
-import { check, field, nonBlank, type Operation, timeout, word } from "./define.ts";
+import { check, field, flag, nonBlank, type Operation, timeout, word } from "./define.ts";
 
 export const waited = views.taskAnswer.extend({
   report: views.report.nullable(),
@@ -28,10 +28,10 @@ export type Results = z.infer<typeof results>;
 
 export const waiting = {
   "task.wait": {
-    summary: "Wait for the next report of one or more tasks",
+    summary: "Wait for the next report of one or more tasks, or for the results of all",
     example: "task wait 3f2a9c1e --since 1",
     input: z.strictObject({
-      taskId: field(z.union([z.array(nonBlank).min(1), nonBlank]), "One or more task ids", {
+      taskId: field(z.union([z.array(nonBlank).min(1), nonBlank]).optional(), "One or more task ids", {
         positional: true,
         value: "ID",
       }),
@@ -43,10 +43,12 @@ export const waiting = {
         { value: "SEQ" },
       ),
       messageId: word("Wait for the outcome of this sent message instead", "ID"),
+      results: flag("Wait until each task has a result or needs a decision, and give all of those as `reports`"),
+      children: flag("Wait for the calling task's children, except those closed with `task complete`"),
       timeout,
     }),
     clientInput: z.strictObject({ check }),
-    output: waited,
+    output: z.union([waited, results]),
     tool: true,
   },
 } as const satisfies Record<string, Operation>;

@@ -1,7 +1,8 @@
 import { invalidArgument } from "../../contract/errors.ts";
-import type { Call, Handlers } from "../../contract/handler.ts";
+import { type Call, callingTask, type Handlers } from "../../contract/handler.ts";
 import { DEFAULT_TIMEOUT_SECONDS } from "../../contract/limits.ts";
-import type { Output } from "../../contract/operations/index.ts";
+import type { CheckedInput } from "../../contract/operations/index.ts";
+import type { Waited } from "../../contract/operations/waiting.ts";
 import type { Report } from "../../contract/views.ts";
 import { stateOf } from "../../core/snapshot.ts";
 import type { Task, TaskId } from "../../core/task.ts";
@@ -9,8 +10,7 @@ import type { WaitLimits } from "../commit/change-notifier.ts";
 import { findTask } from "../find.ts";
 import type { Services } from "../services.ts";
 import { answerFor, markReceived } from "./common.ts";
-
-type Waited = Output<"task.wait">;
+import { waitForResults } from "./results.ts";
 
 interface Watched {
   id: TaskId;
@@ -76,14 +76,45 @@ async function waitForMessage(
   };
 }
 
+/** A command completes by itself, and its result is still to be collected. */
+const wasClosed = ({ phase, runsCommand, exitCode }: Task): boolean =>
+  phase.kind === "completed" && !(runsCommand && exitCode !== null);
+
+function childrenOfCaller(services: Services, call: Call): Task[] {
+  const callerId = callingTask(call);
+  if (!callerId) throw invalidArgument("--children is for a command that a task runs. Give the tasks' ids instead.");
+  const { serverTaskId } = findTask(services, callerId);
+  const children = services.records.tasks
+    .childIds(callerId)
+    .map((id) => findTask(services, id))
+    .filter((child) => child.id !== serverTaskId && !wasClosed(child))
+    .sort((one, other) => one.createdAt - other.createdAt);
+  if (children.length > 0) return children;
+  throw invalidArgument(`Task ${callerId} has no open children. Start one with \`cockpit task create\`.`);
+}
+
+function tasksOf(services: Services, { taskId, children }: CheckedInput<"task.wait">, call: Call): Task[] {
+  if (children && taskId) throw invalidArgument("--children stands for the ids. Give one or the other.");
+  if (children) return childrenOfCaller(services, call);
+  if (!taskId) throw invalidArgument("ID is missing. For example: cockpit task wait 3f2a9c1e --since 1");
+  return [taskId].flat().map((reference) => findTask(services, reference));
+}
+
 export const waitHandlers = (services: Services): Handlers<"task.wait"> => ({
-  async "task.wait"({ taskId, since, messageId, timeout = DEFAULT_TIMEOUT_SECONDS }, call: Call) {
-    const tasks = [taskId].flat().map((reference) => findTask(services, reference));
+  async "task.wait"(input, call: Call) {
+    const { since, messageId, results, timeout = DEFAULT_TIMEOUT_SECONDS } = input;
+    const tasks = tasksOf(services, input, call);
     const [first] = tasks as [Task];
-    if (messageId && (tasks.length > 1 || since !== undefined)) {
-      throw invalidArgument("--message-id is for one task, without --since. Leave one of them out.");
+    if (messageId && (tasks.length > 1 || since !== undefined || results)) {
+      throw invalidArgument("--message-id is for one task, without --since or --results. Leave one of them out.");
     }
     const limits = { signal: call.signal, seconds: timeout };
+    if (results) {
+      const awaited = since === undefined ? tasks.map(({ id }) => ({ id })) : watchList(tasks, since);
+      const found = await waitForResults(services, awaited, limits);
+      for (const report of found.reports) markReceived(services, call, report);
+      return found;
+    }
     const waited = await (messageId
       ? waitForMessage(services, first, messageId, limits)
       : waitForReport(services, first, watchList(tasks, since), limits));
