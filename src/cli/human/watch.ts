@@ -11,6 +11,7 @@ import { failureOutput, finishingWatchers } from "./finishing.ts";
 import { watchFleet } from "./fleet.ts";
 import { FRAME_MS, LONG_POLL_SECONDS, LogPrinter } from "./logs.ts";
 import { askPerson } from "./prompts.ts";
+import { showResults } from "./results.ts";
 import { describeRequest, headline, nextCommand } from "./task.ts";
 import { endLine, paint, plain, print } from "./text.ts";
 import type { Watchers } from "./types.ts";
@@ -170,6 +171,7 @@ async function send(client: Client, { wait, timeout, check, ...input }: ClientIn
 }
 
 async function wait(client: Client, { timeout, check, ...target }: ClientInput<"task.wait">): Promise<boolean> {
+  if (target.results) return showResults(client, { timeout, check, ...target });
   const [, another] = [target.taskId].flat();
   const waited = await client.wait(
     target,

@@ -26,5 +26,5 @@ export const localCommands: { [Name in OperationName]?: LocalCommand } = {
   "task.attach": ({ taskId }, client) => attach(client, String(taskId)),
   "skill.install": (values) => installSkill(values as Input<"skill.install">),
   completion: ({ shell }, _client, commands) => void process.stdout.write(completionScript(commands, shell as Shell)),
-  mcp: async (_values, _client, commands) => (await import("../../mcp/main.ts")).serveTools(commands),
+  mcp: async (values, _client, commands) => (await import("../../mcp/main.ts")).serveTools(commands, values),
 };
