@@ -28,6 +28,8 @@ export interface Sandbox {
   refusedHosts: string[];
   /** Beside a folder that Cockpit made for the task, which may move with the home. */
   folders: WritableFolder[];
+  /** Folders in Cockpit's home that it may read. */
+  shownFolders?: string[];
   recipe: KeptRecipe | null;
   /** The sandboxed tasks that made it, directly or not. Only they may direct it from inside a sandbox. */
   makerIds: TaskId[];

@@ -7,11 +7,15 @@ export interface Confinement {
   /** The task, or for a Fleet run's own commands a name that no task has. */
   ownerId: string;
   folders: WritableFolder[];
+  shownFolders?: string[];
   hosts: string[];
 }
 
-export const confinementOf = (task: Task): Confinement | undefined =>
-  task.sandbox && { ownerId: task.id, folders: writableFoldersOf(task), hosts: task.sandbox.allowedHosts };
+export function confinementOf(task: Task): Confinement | undefined {
+  if (!task.sandbox) return undefined;
+  const { shownFolders, allowedHosts: hosts } = task.sandbox;
+  return { ownerId: task.id, folders: writableFoldersOf(task), shownFolders, hosts };
+}
 
 /** Adds the hosts of the settings, as they are when the process starts. */
 export const withCommonHosts = (

@@ -31,13 +31,13 @@ const historiesOf = ({ folders }: Confinement): string[] =>
   folders.flatMap(({ checkout }) => (checkout ? [join(checkout.repository, ".git"), checkout.gitFolder] : []));
 
 export function confine(paths: HomePaths, launch: Launch, confinement: Confinement, needs: Needs): Launch {
-  const { ownerId, hosts } = confinement;
+  const { ownerId, hosts, shownFolders = [] } = confinement;
   // A folder that has become a link would make whatever it leads to writable.
   const folders = confinement.folders.filter(({ path }) => isFolder(path) && canonical(path) === path);
   const temporaryFolder = temporaryFolderOf(paths, ownerId);
-  const media = join(paths.media, ownerId);
+  const readable = [join(paths.media, ownerId), ...shownFolders];
   // A folder that appears later could not be seen from inside.
-  for (const folder of [temporaryFolder, media]) mkdirSync(folder, { recursive: true, mode: 0o700 });
+  for (const folder of [temporaryFolder, ...readable]) mkdirSync(folder, { recursive: true, mode: 0o700 });
   const socketFolder = leaveTraces(paths, launch.folder, reservedPathsIn(folders));
   const own = unguarded(launch.environment);
   const cache = join(temporaryFolder, "cache");
@@ -57,9 +57,13 @@ export function confine(paths: HomePaths, launch: Launch, confinement: Confineme
       writable: [...folders.map(({ path }) => path), temporaryFolder, ...(needs.writable ?? [])],
       readOnly: [...protectedPathsIn(folders), ...(needs.settings ?? [])],
       hidden: hiddenPaths(paths, launch.environment),
-      shown: [paths.bin, media, ...historiesOf(confinement), ...(needs.shown ?? []), ...(needs.settings ?? [])].filter(
-        existsSync,
-      ),
+      shown: [
+        paths.bin,
+        ...readable,
+        ...historiesOf(confinement),
+        ...(needs.shown ?? []),
+        ...(needs.settings ?? []),
+      ].filter(existsSync),
       temporaryFolder,
       hosts: [...hosts, ...(needs.hosts ?? [])],
       hostsFile: hostsFileOf(paths, ownerId),
