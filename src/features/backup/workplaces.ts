@@ -4,7 +4,7 @@ import type { HomePaths } from "../../contract/home.ts";
 import type { Environment } from "../../helpers/environment.ts";
 import { messageOf } from "../../helpers/errors.ts";
 import { joinSentences } from "../../helpers/text.ts";
-import type { Records } from "../../tasks/index.ts";
+import { guardedFor, type Records } from "../../tasks/index.ts";
 import { leftOutWarning, readFiles } from "../../workspace/files.ts";
 import { entriesOf, isFolder } from "../../workspace/folders.ts";
 import { Git } from "../../workspace/git.ts";
@@ -42,7 +42,8 @@ export async function rescueWorktrees(
     const task = copy.tasks.get(basename(path));
     const workplace = task?.workplace.kind === "worktree" ? task.workplace : null;
     try {
-      const checkout = await openCheckout(new Git(path, environment));
+      const sandboxed = copy.tasks.list({ under: path }).find(({ sandbox }) => sandbox);
+      const checkout = await openCheckout(new Git(path, sandboxed ? guardedFor(sandboxed, environment) : environment));
       const files = await readFiles(checkout, { includesLargeFiles: true });
       const autostash = await rescueAutostash(checkout, rescueRef);
       if (autostash) rescueRefs.push(autostash);
