@@ -2,6 +2,7 @@ import { CockpitError } from "../../contract/errors.ts";
 import type { FleetEvent, FleetRunSummary, NodeResult } from "../../contract/operations/fleet-views.ts";
 import type { Spent } from "../../contract/views.ts";
 import { type Allowance, NOTHING_SPENT } from "../../core/budget.ts";
+import type { Sandbox } from "../../core/sandbox.ts";
 import type { Environment } from "../../helpers/environment.ts";
 import type { Database } from "../../store/database.ts";
 import type { WorktreePlan } from "../../workspace/worktrees.ts";
@@ -19,6 +20,7 @@ export interface Plan {
   defaultAgent: string | null;
   /** Null outside a git repository. */
   workspace: WorktreePlan | null;
+  sandbox?: Sandbox;
 }
 
 export class FleetStore {

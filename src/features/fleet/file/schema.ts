@@ -3,6 +3,7 @@ import * as z from "zod";
 import { budgetFields } from "../../../contract/operations/bounds.ts";
 import { nonBlank } from "../../../contract/operations/define.ts";
 import { maxParallel } from "../../../contract/operations/fleet.ts";
+import { hostRule } from "../../../contract/sandbox.ts";
 import { approvalMode, serviceTier } from "../../../contract/views.ts";
 
 export const MOST_NODES = 1000;
@@ -104,6 +105,14 @@ export const fleetSchema = z
     defaults: settings.optional().describe("Settings for every agent node"),
     max_parallel: maxParallel.optional().describe("How many nodes may work at once; 4 by default"),
     ...budget,
+    sandbox: z
+      .boolean()
+      .optional()
+      .describe("Whether every node and command runs in a sandbox; by default the setting defaultSandbox"),
+    allow_hosts: z
+      .array(hostRule, "must be a list of hosts")
+      .optional()
+      .describe("Hosts that its sandboxes may connect to"),
     nodes: nodesOf(z.discriminatedUnion("type", [agentNode, gateNode, loopNode], "must be agent, gate or loop")),
   })
   .meta({ title: "Cockpit Fleet" });

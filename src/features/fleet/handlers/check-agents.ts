@@ -32,7 +32,7 @@ export async function checkAgents(
         );
       }
       const own = taskInputFor(settings);
-      const input = { ...own, maxCost: own.maxCost ?? budget?.maxCost ?? undefined, instruction: key };
+      const input = { ...own, maxCost: own.maxCost ?? budget?.maxCost ?? undefined, instruction: key, noSandbox: true };
       const agent =
         agents.get(signature) ??
         (await planCreation(runs.services, input, requesterFor("", environment), "")).blueprint.agentType;

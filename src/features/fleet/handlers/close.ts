@@ -3,12 +3,13 @@ import { basename } from "node:path";
 import { CockpitError } from "../../../contract/errors.ts";
 import type { Call, Handlers } from "../../../contract/handler.ts";
 import { messageOf } from "../../../helpers/errors.ts";
-import { endScript, removeTasks, transact } from "../../../tasks/index.ts";
+import { discardSandbox, endScript, removeTasks, transact } from "../../../tasks/index.ts";
 import { entriesOf } from "../../../workspace/folders.ts";
 import { Git } from "../../../workspace/git.ts";
 import { removeWorktree, withoutRemovalSuffix } from "../../../workspace/remove-worktree.ts";
 import type { LandingQueue } from "../../landing/index.ts";
 import type { FleetRuns } from "../runs.ts";
+import { guardedForRun, sandboxOwnerOf } from "../sandbox.ts";
 import { isSettled } from "../scheduler.ts";
 import { answerFor } from "../view.ts";
 import type { Driver } from "../work/driver.ts";
@@ -31,7 +32,7 @@ function stop(runs: FleetRuns, runId: string): void {
 async function removeWorktrees({ services, store }: FleetRuns, runId: string, call: Call): Promise<string[]> {
   const { worktree } = store.find(runId);
   if (!worktree) return [];
-  const git = new Git("/", await call.environment());
+  const git = new Git("/", guardedForRun(store.plan(runId), await call.environment()));
   const paths = entriesOf(services.paths.worktrees).filter((path) => path.startsWith(worktree.path));
   const rescueRefs: string[] = [];
   for (const path of new Set(paths.map(withoutRemovalSuffix))) {
@@ -81,6 +82,7 @@ export function closeHandlers(
         transact(services, (transaction) => removeTasks(transaction, taskIds));
         await services.supervisor.settled(taskIds, call.signal);
         const rescueRefs = await removeWorktrees(runs, runId, call);
+        await discardSandbox(services.paths, sandboxOwnerOf(runId));
         await rm(folderOfRun(services.paths, runId), { recursive: true, force: true });
         return commit(() => {
           store.delete(runId);

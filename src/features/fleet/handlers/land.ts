@@ -3,6 +3,7 @@ import type { Handlers } from "../../../contract/handler.ts";
 import { startingEnvironment } from "../../../tasks/index.ts";
 import { type LandingQueue, landAll } from "../../landing/index.ts";
 import type { FleetRuns } from "../runs.ts";
+import { confinementOfRun, guardedForRun } from "../sandbox.ts";
 import { requireStatus } from "./control.ts";
 
 export const landHandlers = (runs: FleetRuns, queue: LandingQueue): Handlers<"fleet.land"> => ({
@@ -13,7 +14,8 @@ export const landHandlers = (runs: FleetRuns, queue: LandingQueue): Handlers<"fl
       call,
       async () => {
         requireStatus(runs, runId, "completed", "failed", "stopped");
-        const { workspace } = runs.store.plan(runId);
+        const plan = runs.store.plan(runId);
+        const { workspace } = plan;
         if (!workspace) {
           throw new CockpitError(
             "not_a_git_repository",
@@ -21,9 +23,12 @@ export const landHandlers = (runs: FleetRuns, queue: LandingQueue): Handlers<"fl
           );
         }
         const { worktree, recipe } = workspace;
-        const check = recipe.verify ? { command: recipe.verify, directory: worktree.path, variables: {} } : null;
+        const confinement = confinementOfRun(runs.services, runId, plan);
+        const check = recipe.verify
+          ? { command: recipe.verify, directory: worktree.path, variables: {}, confinement }
+          : null;
         const subject = { taskId: null, runId, name: `Fleet ${runs.store.find(runId).name}`, worktree, check };
-        const environment = await startingEnvironment(runs.services, call);
+        const environment = guardedForRun(plan, await startingEnvironment(runs.services, call));
         return [{ kind: "land", ...subject, into, squashes: squash, resolves: false, environment }];
       },
       timeout,

@@ -12,9 +12,11 @@ import { planWorktree } from "../../../workspace/worktrees.ts";
 import type { Definition } from "../file/schema.ts";
 import { budgetIn } from "../file/settings.ts";
 import { type FleetRuns, summaryOf } from "../runs.ts";
+import { planRunSandbox } from "../sandbox.ts";
 import { firstSteps } from "../steps.ts";
 import type { StoredFleetRun } from "../store.ts";
 import { answerFor } from "../view.ts";
+import { valuesOfRun } from "../work/job.ts";
 import { worktreePathOf } from "../work/workspace.ts";
 import { checkAgents } from "./check-agents.ts";
 
@@ -44,6 +46,8 @@ async function start(
     const workspace = (await headOf(git))
       ? await planWorktree(git, { path: worktreePathOf(runs.services.paths, id), defaultBranch })
       : null;
+    const place = { directory: git.folder, workspace, valuesFolder: valuesOfRun(runs.services.paths, id) };
+    const sandbox = await planRunSandbox(runs.services, definition, place, environment);
     const budget = budgetWith(choices, source.budget ?? budgetWith(budgetIn(definition))) ?? undefined;
     const defaultAgent = await checkAgents(runs, { definition, workspace }, steps, environment, budget);
     const run: StoredFleetRun = {
@@ -57,7 +61,7 @@ async function start(
       launches: 0,
     };
     return commit(() => {
-      runs.begin(run, { definition, defaultAgent, workspace }, steps, environment);
+      runs.begin(run, { definition, defaultAgent, workspace, sandbox }, steps, environment);
       return { id, warning: workspace?.warning };
     });
   });

@@ -7,6 +7,7 @@ import { limits, textTooLarge } from "../../../contract/limits.ts";
 import type { Report } from "../../../contract/views.ts";
 import { adviceOn } from "../../../core/budget.ts";
 import { withoutAdvice } from "../../../core/failures.ts";
+import type { Sandbox } from "../../../core/sandbox.ts";
 import { isReady } from "../../../core/task.ts";
 import { isInside } from "../../../helpers/paths.ts";
 import { firstCharacters } from "../../../helpers/text.ts";
@@ -16,6 +17,7 @@ import type { AgentSpec, Settings } from "../file/schema.ts";
 import { settingsOf } from "../file/settings.ts";
 import { render } from "../file/template.ts";
 import { requesterFor } from "../runs.ts";
+import { sandboxIn } from "../sandbox.ts";
 import type { Ending, Job } from "./job.ts";
 import { taskInputFor, withContract } from "./task-input.ts";
 import { environmentFor, resolverFor } from "./values.ts";
@@ -52,7 +54,13 @@ function sendFollowUp({ runs: { services }, run }: Job, taskId: string, key: str
     );
 }
 
-async function startTask(job: Job, spec: AgentSpec, settings: Settings, directory: string): Promise<string> {
+async function startTask(
+  job: Job,
+  spec: AgentSpec,
+  settings: Settings,
+  directory: string,
+  within: Sandbox | undefined,
+): Promise<string> {
   const { runs, run, step } = job;
   const key = `fleet:${run.id}:${step.launch}`;
   if (step.taskId && step.origin?.followsUp) {
@@ -67,6 +75,8 @@ async function startTask(job: Job, spec: AgentSpec, settings: Settings, director
     name: firstCharacters(title, limits.nameCharacters),
     directory,
     createKey: key,
+    within,
+    noSandbox: within ? undefined : true,
   };
   const { taskId } = await createTask(runs.services, requesterFor(run.id, environmentFor(job)), input);
   if (!job.isCurrent) runs.closeTask(taskId);
@@ -117,7 +127,7 @@ export async function runAgent(job: Job, spec: AgentSpec): Promise<Ending> {
     fixOrigin(job, spec, commit, own !== null && settings.workspace === "isolated");
   }
 
-  const taskId = await startTask(job, spec, settings, directory);
+  const taskId = await startTask(job, spec, settings, directory, sandboxIn(plan, place?.worktree));
   const since = job.step.origin?.reportSeq ?? 0;
   const report = await endingOf(job, taskId, since);
   if (!report || (report.cancelled && !report.budgetReached) || report.status === "completed") {

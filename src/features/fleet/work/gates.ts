@@ -5,6 +5,7 @@ import { runScript, transact } from "../../../tasks/index.ts";
 import { newAskId } from "../../asks/index.ts";
 import { compileCommand, variableFor } from "../file/shell.ts";
 import { render, spell } from "../file/template.ts";
+import { confinementOfRun } from "../sandbox.ts";
 import type { Step } from "../steps.ts";
 import { commandsOfRun, type Ending, type Job } from "./job.ts";
 import { environmentFor, resolverFor, valueFile } from "./values.ts";
@@ -37,6 +38,7 @@ export async function runCommandGate(job: Job, command: string, retries: number)
     environment: environmentFor(job),
     seconds: COMMAND_SECONDS,
     sparesLeftovers: false,
+    confinement: confinementOfRun(runs.services, run.id, job.plan),
   };
   // A try that has ended keeps its folder, so after a restart it gives its result again without running.
   for (let number = 0; ; number++) {

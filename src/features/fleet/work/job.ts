@@ -5,6 +5,7 @@ import type { NodeResult } from "../../../contract/operations/fleet-views.ts";
 import type { Environment } from "../../../helpers/environment.ts";
 import { Graph, type GraphNode } from "../file/graph.ts";
 import type { FleetRuns } from "../runs.ts";
+import { guardedForRun } from "../sandbox.ts";
 import type { Step } from "../steps.ts";
 import type { Plan, StoredFleetRun } from "../store.ts";
 
@@ -19,6 +20,8 @@ export const folderOfRun = ({ root }: HomePaths, runId: string): string => join(
 
 /** Holds one folder for each of the run's scripts: its gates and set-up commands. */
 export const commandsOfRun = (paths: HomePaths, runId: string): string => join(folderOfRun(paths, runId), "commands");
+
+export const valuesOfRun = (paths: HomePaths, runId: string): string => join(folderOfRun(paths, runId), "values");
 
 export class Job {
   readonly plan: Plan;
@@ -36,7 +39,7 @@ export class Job {
     this.plan = runs.store.plan(run.id);
     this.graph = new Graph(this.plan.definition);
     this.node = this.graph.node(step.node);
-    this.environment = runs.store.environment(run.id);
+    this.environment = guardedForRun(this.plan, runs.store.environment(run.id));
   }
 
   get isCurrent(): boolean {

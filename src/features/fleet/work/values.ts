@@ -6,7 +6,7 @@ import type { Environment } from "../../../helpers/environment.ts";
 import { writeWhole } from "../../../helpers/write-whole.ts";
 import { type GraphNode, untilKeyOf } from "../file/graph.ts";
 import { type Property, type Resolve, spell } from "../file/template.ts";
-import { folderOfRun, type Job } from "./job.ts";
+import { type Job, valuesOfRun } from "./job.ts";
 
 /** The system limits the size of each environment variable, and of all of them together. */
 const VARIABLE_BYTES = 32 * KB;
@@ -39,7 +39,7 @@ export const resolverFor =
 
 /** Puts a value in a file that lasts as long as the run. */
 export function valueFile({ runs, run, step }: Job, name: string, text: string): string {
-  const folder = join(folderOfRun(runs.services.paths, run.id), "values", String(step.launch));
+  const folder = join(valuesOfRun(runs.services.paths, run.id), String(step.launch));
   mkdirSync(folder, { recursive: true, mode: 0o700 });
   writeWhole(folder, name, text);
   return join(folder, name);

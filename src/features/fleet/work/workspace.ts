@@ -7,6 +7,7 @@ import { forgetScript, runScript } from "../../../tasks/index.ts";
 import { commitEverything } from "../../../workspace/commit.ts";
 import { Git, withRetries } from "../../../workspace/git.ts";
 import { addWorktree, discardWorktree, type WorktreePlan } from "../../../workspace/worktrees.ts";
+import { confinementOfRun } from "../sandbox.ts";
 import { commandsOfRun, folderOfRun, type Job } from "./job.ts";
 
 export const COMMAND_SECONDS = 30 * 60;
@@ -16,7 +17,7 @@ const worktreeLock = new KeyedLock();
 /** A run's worktrees are this path, and those that add a node's name to it. */
 export const worktreePathOf = ({ worktrees }: HomePaths, runId: string): string => join(worktrees, `fleet-${runId}`);
 
-async function setUp({ runs, run, environment, signal }: Job, { worktree, recipe }: WorktreePlan): Promise<void> {
+async function setUp({ runs, run, plan, environment, signal }: Job, { worktree, recipe }: WorktreePlan): Promise<void> {
   if (!recipe.setup) return;
   const { paths } = runs.services;
   const folder = join(commandsOfRun(paths, run.id), basename(worktree.path));
@@ -27,6 +28,7 @@ async function setUp({ runs, run, environment, signal }: Job, { worktree, recipe
     environment,
     seconds: COMMAND_SECONDS,
     sparesLeftovers: true,
+    confinement: confinementOfRun(runs.services, run.id, plan, worktree),
   };
   try {
     const { problem, output } = await runScript(paths, command, signal);
