@@ -67,8 +67,13 @@ function permit(context: Context, caller: Task, name: string, input: Input): Inp
   }
   if (![...READING, ...DIRECTING].includes(name)) throw sandboxDenied(`use \`cockpit ${name.replaceAll(".", " ")}\``);
   const resolve = (reference: unknown): string => reachable(context, caller, reference, READING.includes(name));
-  const { taskId } = input;
-  return { ...input, taskId: Array.isArray(taskId) ? taskId.map(resolve) : resolve(taskId) };
+  const { taskId, recursive } = input;
+  // Without an id, it waits for its own children.
+  if (name === "task.wait" && taskId === undefined) return input;
+  if (Array.isArray(taskId)) return { ...input, taskId: taskId.map(resolve) };
+  const id = resolve(taskId);
+  if (recursive) for (const below of context.records.tasks.descendantIds(id)) resolve(below);
+  return { ...input, taskId: id };
 }
 
 /** `perform` gets the input with each task and path pinned to the one that was checked. */
