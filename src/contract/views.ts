@@ -226,6 +226,7 @@ export const snapshot = summary.extend({
   queuePosition: z.int().nullable().describe("From 1, while its turn waits for a place among the running"),
   budget: budget.nullable().describe("What it may spend, together with its descendants"),
   budgetReached: budgetKind.nullable().describe("No turn starts until a person raises this bound"),
+  budgetOwnerId: optionalText.describe("The task or Fleet run whose budget was reached"),
   stalledSince: instant.nullable().describe("Its running turn has shown nothing since then"),
   sandbox: sandboxView.nullable().describe("Null for a task that is not confined"),
 });

@@ -12,6 +12,7 @@ export interface Allowance {
   spent: Spent;
   /** The words after `cockpit` that change it. */
   command: string;
+  ownerId: string;
 }
 
 export const NOTHING_SPENT: Spent = { cost: 0, tokens: 0, minutes: 0 };
@@ -58,6 +59,7 @@ export function answerTo(change: Change, allowances: Allowance[]): void {
   const spentOne = allowances.find(reachedBoundOf);
   task.budgetReached = spentOne && reachedBoundOf(spentOne);
   task.budgetCommand = spentOne?.command;
+  task.budgetOwnerId = spentOne?.ownerId;
   const advice = budgetAdvice(task);
   if (advice && !earlier) note(change, "budget", advice);
   if (advice || !earlier) return;

@@ -226,6 +226,7 @@ export interface Task {
   budgetReached?: BudgetKind;
   /** The words after `cockpit` that raise the budget that was reached. */
   budgetCommand?: string;
+  budgetOwnerId?: string;
 
   scripts?: Scripts;
   port?: number;

@@ -57,7 +57,14 @@ export class FleetStore {
 
   allowanceOf(id: string): Allowance | undefined {
     const run = this.get(id);
-    return run && { budget: run.budget ?? null, spent: run.spent ?? NOTHING_SPENT, command: `fleet budget ${id}` };
+    return (
+      run && {
+        budget: run.budget ?? null,
+        spent: run.spent ?? NOTHING_SPENT,
+        command: `fleet budget ${id}`,
+        ownerId: id,
+      }
+    );
   }
 
   saveSpent(id: string, spent: Spent): void {

@@ -14,6 +14,7 @@ const allowanceOf = (task: Task): Allowance => ({
   budget: task.budget ?? null,
   spent: spentOf(task),
   command: `task budget ${task.id}`,
+  ownerId: task.id,
 });
 
 const hasRunOut = (before: Allowance, spent: Spent): boolean =>
