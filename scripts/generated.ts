@@ -4,6 +4,7 @@ import { type Agent, agentWithId, builtInAgents, TERMINAL } from "../src/agents/
 import { spellingsOf, usageOf } from "../src/cli/help.ts";
 import { flagsOf, wordsOf } from "../src/cli/parse.ts";
 import { withHostFlags } from "../src/cli/remote/host-flags.ts";
+import { withSeveralIds } from "../src/cli/short-commands.ts";
 import type { Ability } from "../src/contract/abilities.ts";
 import { exitStatusOf } from "../src/contract/errors.ts";
 import { buildManifest, type Command } from "../src/contract/manifest.ts";
@@ -12,7 +13,7 @@ import { jsonSchemaOfFleet } from "../src/features/fleet/file/schema.ts";
 import { agentSettings, generalSettings } from "../src/features/settings/definitions.ts";
 import shown from "../test/real/shown.json" with { type: "json" };
 
-const commands = buildManifest().map(withHostFlags);
+const commands = buildManifest().map(withHostFlags).map(withSeveralIds);
 const NOTICE = "<!-- Made by `npm run docs`. Edit the tables in src/, not this file. -->";
 
 const code = (text: string): string => `\`${text}\``;

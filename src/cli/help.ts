@@ -1,5 +1,5 @@
-import type { Command, Parameter } from "../contract/manifest.ts";
-import { wordsOf } from "./parse.ts";
+import type { Command } from "../contract/manifest.ts";
+import { type CliParameter, wordsOf } from "./parse.ts";
 
 export const commandsUnder = (commands: Command[], path: string[]): Command[] =>
   commands.filter((command) => !command.routeOnly && path.every((word, index) => wordsOf(command)[index] === word));
@@ -14,12 +14,13 @@ function definitions(rows: [string, string][]): string {
 }
 
 /** Each way to write a parameter, with its meaning. */
-export function spellingsOf(parameter: Parameter): [string, string][] {
-  const { flag, type, value, choices, description, longText, members, positional, repeated } = parameter;
+export function spellingsOf(parameter: CliParameter): [string, string][] {
+  const { flag, type, value, choices, description, longText, members, positional, repeated, letter } = parameter;
   const more = repeated ? "…" : "";
   if (positional) return [[`${value}${more}`, choices ? `${description}: ${choices.join(", ")}` : description]];
+  const name = letter ? `-${letter}, --${flag}` : `--${flag}`;
   const rows: [string, string][] = [
-    [type === "boolean" ? `--${flag}` : `--${flag} ${choices?.join("|") ?? value}${more}`, description],
+    [type === "boolean" ? name : `${name} ${choices?.join("|") ?? value}${more}`, description],
   ];
   if (longText)
     rows.push([`--${longText.fileFlag} PATH`, "The same, from a file"], ["--stdin", "The same, from standard input"]);
@@ -63,3 +64,32 @@ export function overview(commands: Command[], path: string[]): string {
     "Each command has --help. `cockpit help agents` is the guide for agents, and `cockpit --version` the version.",
   ].join("\n\n");
 }
+
+/** `cockpit --help`, which fits a screen of 80 by 24. */
+export const firstHelp = `Cockpit hands jobs to coding agents, and supervises them.
+
+${definitions([
+  ['cockpit run "Fix the totals"', "Run an agent here, and watch it work"],
+  ['cockpit run -w -a codex "…"', "The same in a new worktree, with Codex"],
+  ["cockpit", "The live dashboard of all tasks"],
+  ["cockpit ls", "List the open tasks"],
+  ["cockpit approve last", "Allow what the newest task asks to do"],
+  ['cockpit send fix --text "…"', 'Follow up on the task named "Fix…"'],
+  ["cockpit diff fix", "Show what it changed"],
+  ["cockpit land fix --complete", "Verify its work, and put it on your branch"],
+  ["cockpit web", "Open the app in a browser"],
+  ["cockpit doctor", "Say which agents are ready"],
+])}
+
+Give a task as its id, the start of its name, or \`last\`.
+
+${definitions([
+  ["More for a task", "get, wait, answer, deny, cancel, rewind, open, complete"],
+  ["More commands", "fleet, ask, hooks, project, agents, settings, daemon"],
+])}
+
+${definitions([
+  ["cockpit COMMAND --help", "A command's flags, with an example"],
+  ["cockpit help all", "Every command"],
+  ["cockpit help agents", "The guide for agents and programs"],
+])}`;

@@ -5,8 +5,19 @@ import { absolutePath, isUrl } from "../helpers/paths.ts";
 
 export type Values = Record<string, unknown>;
 
+export interface CliParameter extends Parameter {
+  /** A flag of one letter that means the same. */
+  letter?: string;
+}
+
+export interface CliCommand extends Command {
+  /** For a command that is not written as its operation's name. */
+  words?: string[];
+  parameters: CliParameter[];
+}
+
 export interface Invocation {
-  command: Command;
+  command: CliCommand;
   values: Values;
   /** Where long text is still to be read from. "-" is standard input. */
   textSource?: { parameter: Parameter; path: string };
@@ -15,15 +26,15 @@ export interface Invocation {
   wantsBrief?: true;
 }
 
-export const wordsOf = ({ name }: Command): string[] => name.split(".");
+export const wordsOf = ({ name, words }: CliCommand): string[] => words ?? name.split(".");
 
 export const helpCommandOf = (command: Command): string => `\`cockpit ${wordsOf(command).join(" ")} --help\``;
 
-export const findCommand = (commands: Command[], words: string[]): Command | undefined =>
+export const findCommand = (commands: CliCommand[], words: string[]): CliCommand | undefined =>
   commands
     .filter((command) => !command.routeOnly && wordsOf(command).every((word, index) => words[index] === word))
     // The longest match wins: `ask list` before `ask`.
-    .sort((one, other) => other.name.length - one.name.length)[0];
+    .sort((one, other) => wordsOf(other).length - wordsOf(one).length)[0];
 
 export const flagsOf = ({ positional, flag, longText, members }: Parameter): string[] =>
   positional ? [] : [flag, ...(longText ? [longText.fileFlag, "stdin"] : []), ...(members ? [members.flag] : [])];
@@ -75,8 +86,10 @@ function addMember({ values }: Invocation, { field, flag, members }: Parameter, 
 }
 
 function takeFlag(invocation: Invocation, word: string, rest: string[]): void {
-  const [, flag = "", attached] = /^--([^=]*)(?:=(.*))?$/s.exec(word) ?? [];
-  const parameter = invocation.command.parameters.find((candidate) => flagsOf(candidate).includes(flag));
+  const { parameters } = invocation.command;
+  const lettered = parameters.find(({ letter }) => letter && word === `-${letter}`);
+  const [, flag = lettered?.flag ?? "", attached] = /^--([^=]*)(?:=(.*))?$/s.exec(word) ?? [];
+  const parameter = parameters.find((candidate) => flagsOf(candidate).includes(flag));
   if (!parameter) throw new UnknownFlag(flag ? `--${flag}` : word);
   const takesValue = parameter.type !== "boolean" && flag !== "stdin";
   const text = takesValue ? (attached ?? rest.shift()) : "-";
@@ -115,7 +128,7 @@ function refuseMissing({ command, values, textSource }: Invocation): void {
 }
 
 /** `words` are those after the command's name. */
-export function parseArguments(command: Command, words: string[]): Invocation {
+export function parseArguments(command: CliCommand, words: string[]): Invocation {
   const invocation: Invocation = { command, values: {}, wantsJson: false, wantsHelp: false };
   const rest = [...words];
   for (let word = rest.shift(); word !== undefined; word = rest.shift()) {

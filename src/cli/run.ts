@@ -5,34 +5,40 @@ import { loadCommands, release } from "../contract/built.ts";
 import { invalidArgument, toFailure } from "../contract/errors.ts";
 import { workingGuide } from "../contract/guide.ts";
 import type { Command } from "../contract/manifest.ts";
-import { suggestNearest } from "../helpers/nearest.ts";
-import { commandHelp, commandsUnder, overview } from "./help.ts";
+import { nearest } from "../helpers/nearest.ts";
+import { commandHelp, commandsUnder, firstHelp, overview } from "./help.ts";
 import { printFailure, printForPerson } from "./human/answers.ts";
 import { followLogs } from "./human/logs.ts";
 import { watchedCommands } from "./human/watch.ts";
 import { answerProgram, commandStartedAt, isForPerson, printReply } from "./json-output.ts";
 import { localCommands } from "./local/index.ts";
+import { printPath } from "./local/task-folder.ts";
 import { inputOf } from "./long-text.ts";
 import { findCommand, flagsOf, helpCommandOf, type Invocation, parseArguments, UnknownFlag, wordsOf } from "./parse.ts";
 import { hostCommands } from "./remote/host-commands.ts";
 import { countLeadingFlags, REMOTE_GROUPS, withHostFlags } from "./remote/host-flags.ts";
+import { asTaskRun } from "./run-here.ts";
+import { carryOutForEach, hasSeveralIds, withOneId } from "./several-tasks.ts";
+import { isRunHere, shortCommands, withSeveralIds } from "./short-commands.ts";
+import { withIds } from "./task-names.ts";
 
 const GLOBAL_FLAGS = ["--json", "--help", "-h"];
 
 /** Returns the help for a group of commands, or throws if the words name no command or group. */
 function groupHelp(commands: Command[], words: string[]): string {
   const path = words.filter((word) => !GLOBAL_FLAGS.includes(word));
-  const strange = path.findIndex((_word, index) => commandsUnder(commands, path.slice(0, index + 1)).length === 0);
-  if (strange === -1) return overview(commands, path);
+  if (path.length === 0 && words.some((word) => word !== "--json")) return firstHelp;
+  const spellings = path.length === 0 ? commands : [...commands, ...shortCommands(commands)];
+  const strange = path.findIndex((_word, index) => commandsUnder(spellings, path.slice(0, index + 1)).length === 0);
+  if (strange === -1) return overview(spellings, path);
   const known = path.slice(0, strange);
-  const spell = (command: Command): string =>
-    wordsOf(command)
-      .slice(0, strange + 1)
-      .join(" ");
-  const given = path.slice(0, strange + 1).join(" ");
-  const nearest = suggestNearest(given, commandsUnder(commands, known).map(spell));
+  const given = path[strange] ?? "";
+  const nextWords = commandsUnder(spellings, known).flatMap((command) => wordsOf(command)[strange] ?? []);
+  const near = nearest(given, nextWords);
+  const spell = (...last: string[]): string => `\`${[...known, ...last].join(" ")}\``;
+  const suggestion = near ? ` Did you mean ${spell(near)}?` : "";
   throw invalidArgument(
-    `There is no command \`${given}\`. ${nearest} See \`${["cockpit", ...known].join(" ")} --help\`.`,
+    `There is no command ${spell(given)}.${suggestion} See \`${["cockpit", ...known].join(" ")} --help\`.`,
   );
 }
 
@@ -46,12 +52,15 @@ function parseOrExplain(command: Command, words: string[]): Invocation {
         `--host is only for these commands: ${REMOTE_GROUPS.join(", ")}. Run others there, with ssh.`,
       );
     }
-    const flags = [...command.parameters.flatMap(flagsOf), "json", "help"].map((flag) => `--${flag}`);
-    throw invalidArgument(`${error.message} ${suggestNearest(error.flag, flags)} See ${helpCommandOf(command)}.`);
+    const flags = [...command.parameters.flatMap(flagsOf), "json", "help"];
+    const near = nearest(error.flag.replace(/^-+/, ""), flags);
+    throw invalidArgument(
+      `${error.message}${near ? ` Did you mean \`--${near}\`?` : ""} See ${helpCommandOf(command)}.`,
+    );
   }
 }
 
-async function carryOut(commands: Command[], client: Client, invocation: Invocation): Promise<void> {
+async function perform(commands: Command[], client: Client, invocation: Invocation): Promise<void> {
   const { command, values } = invocation;
   const isPerson = isForPerson(invocation.wantsJson);
   const local = localCommands[command.name] ?? hostCommands[command.name];
@@ -67,12 +76,21 @@ async function carryOut(commands: Command[], client: Client, invocation: Invocat
   printForPerson(command.name, (await client.perform(command.name, input, commandStartedAt)).data);
 }
 
+async function carryOut(commands: Command[], client: Client, given: Invocation): Promise<void> {
+  if (given.command.name === "task.path" && !given.wantsJson) return printPath(client, given);
+  const invocation = isForPerson(given.wantsJson) ? await withIds(client, given) : given;
+  if (hasSeveralIds(invocation)) return carryOutForEach(client, invocation);
+  if (!isRunHere(invocation.command)) return perform(commands, client, withOneId(invocation));
+  return asTaskRun(invocation, (run) => perform(commands, client, run));
+}
+
 async function route(commands: Command[], given: string[]): Promise<string | undefined> {
   if (given[0] === "--version" || given[0] === "-v") return release.version;
   if (given.join(" ") === "help agents") return workingGuide;
+  if (given.join(" ") === "help all") return overview(commands, []);
   const flagsFirst = countLeadingFlags(given);
   const words = given[0] === "help" ? [...given.slice(1), "--help"] : given.slice(flagsFirst);
-  const command = findCommand(commands, words);
+  const command = findCommand([...commands, ...shortCommands(commands)], words);
   if (!command) return groupHelp(commands, words);
   const rest = [...given.slice(0, flagsFirst), ...words.slice(wordsOf(command).length)];
   const invocation = parseOrExplain(command, rest);
@@ -90,7 +108,7 @@ export async function runCommandLine(words: string[]): Promise<void> {
   // A reader such as `head` may leave early.
   process.stdout.on("error", () => process.exit());
   try {
-    const text = await route(loadCommands().map(withHostFlags), words);
+    const text = await route(loadCommands().map(withHostFlags).map(withSeveralIds), words);
     if (text !== undefined) process.stdout.write(`${text.trimEnd()}\n`);
   } catch (error) {
     const failure = toFailure(error);

@@ -5,7 +5,7 @@ import { join } from "node:path";
 import { buildManifest } from "../../src/contract/manifest.ts";
 import { expect, lacks, test, untilEnded } from "../kit/index.ts";
 
-test("an unknown command or flag names the nearest one", async ({ cockpit }) => {
+test("an unknown command or flag names one that is near", async ({ cockpit }) => {
   const cases = [
     [["tsak", "list"], "`task`"],
     [["task", "aprove", "abcd"], "`task approve`"],

@@ -5,10 +5,15 @@ import { Screen } from "../../src/tasks/runs/screen.ts";
 import type { Cockpit } from "./cockpit.ts";
 import { cliPath } from "./machine.ts";
 
-export async function openTerminal(cockpit: Cockpit, args: string[], program = [process.execPath, cliPath]) {
-  const screen = await Screen.open({ columns: 100, rows: 30 }, (reply) => pty.write(reply));
+export async function openTerminal(
+  cockpit: Cockpit,
+  args: string[],
+  program = [process.execPath, cliPath],
+  { columns, rows } = { columns: 100, rows: 30 },
+) {
+  const screen = await Screen.open({ columns, rows }, (reply) => pty.write(reply));
   const [file, ...first] = program;
-  const pty = spawn(file, [...first, ...args], { cols: 100, rows: 30, cwd: cockpit.work, env: cockpit.environment });
+  const pty = spawn(file, [...first, ...args], { cols: columns, rows, cwd: cockpit.work, env: cockpit.environment });
   const watchers = new Set<() => void>();
   let raw = "";
   let drawn = Promise.resolve();
@@ -29,6 +34,11 @@ export async function openTerminal(cockpit: Cockpit, args: string[], program = [
   return {
     exited,
     type: (keys: string) => pty.write(keys),
+    pid: pty.pid,
+    resize(size: { columns: number; rows: number }) {
+      screen.resize(size);
+      pty.resize(size.columns, size.rows);
+    },
     text: () => screen.text(),
     raw: () => raw,
     shows: (expected: string) =>

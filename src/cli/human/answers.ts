@@ -10,7 +10,7 @@ import { findingViews } from "./finding.ts";
 import { finishingViews } from "./finishing.ts";
 import { describeItems } from "./items.ts";
 import { remoteViews } from "./remote.ts";
-import { headline, taskDetail, taskTable, withNextStep } from "./task.ts";
+import { headline, taskDetail, withNextStep } from "./task.ts";
 import { type Cell, fields, paint, plain, print, table } from "./text.ts";
 import type { Views } from "./types.ts";
 import { workViews } from "./work.ts";
@@ -54,7 +54,7 @@ const views: Views = {
   ...remoteViews,
   ...workViews,
   ...finishingViews,
-  "task.list": taskTable,
+  "task.open": ({ path }) => `Opened ${plain(path)}.`,
   "task.get": taskDetail,
   "task.lookup": (task) => (task ? withNextStep(task) : "No task has that key."),
   "task.logs": ({ conversation, terminalOutput }) =>
@@ -157,6 +157,7 @@ export function printForPerson(name: OperationName, data: unknown): void {
 }
 
 export function printFailure(failure: Failure): void {
-  print(`${paint("red", "Error:")} ${plain(failure.error)} ${paint("dim", `(${failure.code})`)}`);
+  const [first, ...rest] = plain(failure.error).split("\n");
+  print([`${paint("red", "Error:")} ${first} ${paint("dim", `(${failure.code})`)}`, ...rest].join("\n"));
   setExitStatus(failure, false);
 }

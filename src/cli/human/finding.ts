@@ -1,6 +1,7 @@
 // The answers of the commands that look something up.
 import { literal } from "../../helpers/text.ts";
-import { ageOf, shortPath, withNextStep } from "./task.ts";
+import { shortPath } from "./state.ts";
+import { ageOf, withNextStep } from "./task.ts";
 import { listing, oneLine, paint } from "./text.ts";
 import type { Views } from "./types.ts";
 

@@ -36,7 +36,7 @@ function nextCommand(run: FleetRun): string {
   if (run.status === "running") return `cockpit fleet wait ${run.id}`;
   if (run.status === "paused") return `cockpit fleet resume ${run.id}`;
   if (failed) return `cockpit fleet logs ${run.id} --node ${failed.id}`;
-  return run.status === "completed" && run.branch ? `git merge ${run.branch}` : `cockpit fleet show ${run.id}`;
+  return run.status === "completed" && run.branch ? `cockpit fleet land ${run.id}` : `cockpit fleet show ${run.id}`;
 }
 
 const nodeTable = (nodes: FleetNode[]): string =>

@@ -2,6 +2,7 @@
 import type { Client } from "../../client/client.ts";
 import { pause } from "../../client/connection.ts";
 import type { Input, Output } from "../../contract/operations/index.ts";
+import { FRAME_MS, LONGEST_WAIT_SECONDS } from "../follow-events.ts";
 import { printReply } from "../json-output.ts";
 import type { Values } from "../parse.ts";
 import { LiveItems } from "./live-items.ts";
@@ -9,9 +10,6 @@ import { endLine, plain, print } from "./text.ts";
 
 type Logs = Output<"task.logs">;
 
-export const LONG_POLL_SECONDS = 3600;
-/** Each answer holds a terminal's whole text, so pause between requests while the terminal is busy. */
-export const FRAME_MS = 50;
 const ANCHOR_LINES = 5;
 
 function settledLines(text: string, isFinal: boolean): string[] {
@@ -67,7 +65,7 @@ export async function followLogs(
   const input = values as Input<"task.logs">;
   const printer = new LogPrinter(true);
   for (let { after } = input; ; await pause(FRAME_MS)) {
-    const logs = await client.call("task.logs", { ...input, after, timeout: LONG_POLL_SECONDS });
+    const logs = await client.call("task.logs", { ...input, after, timeout: LONGEST_WAIT_SECONDS });
     after = logs.cursor;
     if (isPerson) printer.show(logs, logs.status !== "running");
     else printReply({ ok: true, data: logs });

@@ -23,6 +23,9 @@ async function readLine(prompt: string, signal: AbortSignal): Promise<string | n
   }
 }
 
+export const confirm = async (prompt: string): Promise<boolean> =>
+  /^y(es)?$/i.test((await readLine(prompt, new AbortController().signal)) ?? "");
+
 /** A number picks the option with that number. Anything else is taken as free text. */
 function choicesFrom(line: string, { options }: Question): string[] {
   const picked = line

@@ -1,37 +1,10 @@
 // A task, as a person reads it.
-import { homedir } from "node:os";
 import type { Detail } from "../../contract/operations/reading.ts";
-import type { Snapshot, Summary, TurnRequest } from "../../contract/views.ts";
-import { isInside } from "../../helpers/paths.ts";
+import type { Budget, Snapshot, TurnRequest } from "../../contract/views.ts";
 import { literal } from "../../helpers/text.ts";
 import { describeItems } from "./items.ts";
-import { type Cell, fields, oneLine, paint, plain, table } from "./text.ts";
-
-type State = Exclude<Cell, string>;
-
-const stops: Record<NonNullable<Summary["stopReason"]>, State> = {
-  turn_ended: { text: "turn ended", colour: "green" },
-  approval: { text: "needs approval", colour: "yellow" },
-  question: { text: "has a question", colour: "yellow" },
-  usage_limit: { text: "usage limit", colour: "yellow" },
-  terminal_prompt: { text: "at a prompt", colour: "yellow" },
-  runtime_error: { text: "error", colour: "red" },
-  unknown: { text: "idle", colour: "dim" },
-};
-
-function stateOf(task: Summary & Partial<Snapshot>): State {
-  if (task.startFailed) return { text: "start failed", colour: "red" };
-  if (task.needsResume && task.status !== "error") return { text: "needs resume", colour: "yellow" };
-  if (task.landing?.status === "running") return { text: "landing", colour: "cyan" };
-  if (task.activity?.kind === "verifying") return { text: "verifying", colour: "cyan" };
-  if (task.stopReason === "turn_ended" && task.verification?.status === "failed")
-    return { text: "verify failed", colour: "red" };
-  if (task.stopReason) return stops[task.stopReason];
-  return task.status === "running" ? { text: "running", colour: "cyan" } : { text: "completed", colour: "dim" };
-}
-
-export const shortPath = (path: string): string =>
-  isInside(path, homedir()) ? `~${path.slice(homedir().length)}` : path;
+import { budgetCommand, holdUpOf, shortPath, stateOf } from "./state.ts";
+import { fields, oneLine, paint, plain } from "./text.ts";
 
 export function ageOf(time: string): string {
   const minutes = Math.floor((Date.now() - Date.parse(time)) / 60_000);
@@ -39,32 +12,20 @@ export function ageOf(time: string): string {
   return minutes < 48 * 60 ? `${Math.floor(minutes / 60)} h` : `${Math.floor(minutes / 1440)} days`;
 }
 
-export function taskTable(tasks: (Summary & Partial<Snapshot>)[]): string {
-  if (tasks.length === 0)
-    return "No tasks. `cockpit task run --help` shows how to start one, and --all lists completed ones.";
-  return table(
-    ["ID", "STATE", "AGENT", "NAME", "FOLDER", "UPDATED"],
-    tasks.map((task) => [
-      task.id,
-      stateOf(task),
-      task.agentType,
-      `${task.isPinned ? "* " : ""}${task.parentMasterId ? "↳ " : ""}${task.name}`,
-      shortPath(task.directory),
-      ageOf(task.updatedAt),
-    ]),
-  );
-}
-
 export function headline(task: Snapshot): string {
   const { text, colour } = stateOf(task);
-  return `${paint("bold", task.id)}  ${paint(colour, text)}  ${oneLine(task.name)}`;
+  return `${paint("bold", task.id)}  ${paint(colour, text)}  ${oneLine(task.name)}${task.sandbox ? paint("dim", "  (sandboxed)") : ""}`;
 }
 
-export function nextCommand(task: Snapshot): string {
-  const command = (verb: string, flags = ""): string => `cockpit task ${verb} ${task.id}${flags}`;
+function nextCommand(task: Snapshot): string {
+  const command = (verb: string, flags = ""): string => `cockpit ${verb} ${task.id}${flags}`;
   if (task.startFailed) return command("retry-start");
+  if (task.budgetReached && task.status !== "completed" && task.turnRequests.length === 0)
+    return budgetCommand(task.id, task.budgetReached);
   if (task.needsResume) return command("resume");
   if (task.status === "completed") return command("get");
+  if (task.queuePosition) return `${command("wait")}  or  ${command("bump")}`;
+  if (task.stalledSince) return `${command("wait")}  or  ${command("cancel")}`;
   if (task.status === "running") return command("wait");
   if (task.stopReason === "approval")
     return [command("approve"), command("deny"), command("revise", ' --text "…"')].join("  or  ");
@@ -87,8 +48,22 @@ export function describeRequest({ kind, requestId, detail, isPlan, questions = [
   return [heading, ...(kind === "approval" ? [isPlan ? plain(detail) : literal(detail)] : asked)].join("\n");
 }
 
+export function describeHoldUp(task: Snapshot): string {
+  const holdUp = holdUpOf(task);
+  return holdUp ? paint("yellow", `It ${holdUp}.`) : "";
+}
+
+export const describeNextStep = (task: Snapshot): string => paint("dim", `Next: ${nextCommand(task)}`);
+
 export const withNextStep = (task: Snapshot): string =>
-  [headline(task), ...task.turnRequests.map(describeRequest), paint("dim", `Next: ${nextCommand(task)}`)].join("\n");
+  [headline(task), describeHoldUp(task), ...task.turnRequests.map(describeRequest), describeNextStep(task)]
+    .filter(Boolean)
+    .join("\n");
+
+const describeBudget = ({ maxCost, maxTokens, maxMinutes }: Budget): string =>
+  [maxCost && `$${maxCost.toFixed(2)}`, maxTokens && `${maxTokens} tokens`, maxMinutes && `${maxMinutes} min`]
+    .filter(Boolean)
+    .join(", ");
 
 function describeContext({ usedTokens, maxTokens }: Snapshot["context"]): string | null {
   if (usedTokens === null) return null;
@@ -108,6 +83,8 @@ export function taskDetail(task: Detail): string {
     context: describeContext(task.context),
     folder: shortPath(task.directory),
     branch: task.worktree?.branch,
+    sandbox: task.sandbox && `may reach ${task.sandbox.allowedHosts.join(", ") || "no host"}`,
+    budget: task.budget && describeBudget(task.budget),
     project: task.projectId,
     parent: task.parentMasterId,
     media: task.media.map(({ name }) => name).join(", "),
@@ -124,6 +101,7 @@ export function taskDetail(task: Detail): string {
     plain(task.terminalOutput),
     paint("red", plain(task.errorMessage ?? "")),
     ...task.turnRequests.map(describeRequest),
+    holdUpOf(task) && `${describeHoldUp(task)}\n${describeNextStep(task)}`,
   ]
     .filter(Boolean)
     .join("\n\n");

@@ -4,12 +4,13 @@ import stringWidth from "string-width";
 import stripAnsi from "strip-ansi";
 import { UNSAFE_CHARACTERS } from "../../helpers/text.ts";
 
-type Colour = "bold" | "dim" | "red" | "green" | "yellow" | "cyan";
+export type Colour = "bold" | "dim" | "inverse" | "red" | "green" | "yellow" | "cyan";
 
 const usesColour = !process.env.NO_COLOR && process.env.TERM !== "dumb";
 
+/** Each line is painted by itself, so that it can be shown without the others. */
 export const paint = (colour: Colour, text: string): string =>
-  usesColour && text ? styleText(colour, text, { validateStream: false }) : text;
+  usesColour ? text.replace(/[^\n]+/g, (line) => styleText(colour, line, { validateStream: false })) : text;
 
 /** All text from users and agents passes through here, so that its control characters cannot affect the terminal. */
 export const plain = (text: string): string => stripAnsi(text).replace(UNSAFE_CHARACTERS, "");

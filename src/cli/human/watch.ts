@@ -1,18 +1,20 @@
 // `run`, `wait` and `send --wait` for a person: the live turn, with its approvals and questions answered in place.
 import { type Client, deadlineAfter } from "../../client/client.ts";
-import { pause } from "../../client/connection.ts";
 import { CockpitError } from "../../contract/errors.ts";
+import { LONGEST_TIMER_MS } from "../../contract/limits.ts";
 import type { ClientInput, Input } from "../../contract/operations/index.ts";
 import type { Waited } from "../../contract/operations/waiting.ts";
-import type { TaskAnswer, TurnRequest } from "../../contract/views.ts";
+import type { Snapshot, TaskAnswer, TurnRequest } from "../../contract/views.ts";
+import { followEvents } from "../follow-events.ts";
 import { commandStartedAt, setExitStatus } from "../json-output.ts";
 import { printForPerson, printWarning } from "./answers.ts";
 import { failureOutput, finishingWatchers } from "./finishing.ts";
 import { watchFleet } from "./fleet.ts";
-import { FRAME_MS, LONG_POLL_SECONDS, LogPrinter } from "./logs.ts";
+import { printList } from "./list.ts";
+import { LogPrinter } from "./logs.ts";
 import { askPerson } from "./prompts.ts";
 import { showResults } from "./results.ts";
-import { describeRequest, headline, nextCommand } from "./task.ts";
+import { describeHoldUp, describeNextStep, describeRequest, headline } from "./task.ts";
 import { endLine, paint, plain, print } from "./text.ts";
 import type { Watchers } from "./types.ts";
 
@@ -38,6 +40,7 @@ async function alongside<Result>(
 
 class Watch {
   private readonly deadline: number;
+  private holdUp = "";
 
   constructor(
     private readonly client: Client,
@@ -50,7 +53,7 @@ class Watch {
 
   async follow(first: Omit<Input<"task.wait">, "taskId">): Promise<void> {
     process.once("SIGINT", () => {
-      print(paint("dim", `The task goes on. Next: cockpit task wait ${this.taskId}`));
+      print(paint("dim", `The task goes on. Next: cockpit wait ${this.taskId}`));
       process.exit(INTERRUPTED_EXIT_STATUS);
     });
     let waited = await this.nextReport(first);
@@ -63,11 +66,9 @@ class Watch {
   private async nextReport(target: Omit<Input<"task.wait">, "taskId">): Promise<Waited> {
     const { client, taskId, printer } = this;
     const waited = await alongside(client, client.wait({ taskId, ...target }, this.deadline), async (side) => {
-      for (; ; await pause(FRAME_MS)) {
-        printer.show(
-          await side.call("task.logs", { taskId, after: printer.cursor, timeout: LONG_POLL_SECONDS }),
-          false,
-        );
+      for await (const { events, logs } of followEvents(side, { taskId, logsAfter: printer.cursor ?? "" })) {
+        if (logs) printer.show(logs, false);
+        for (const { task } of events) if (task) this.sayHoldUp(task);
       }
     });
     printer.show(await client.call("task.logs", { taskId, after: printer.cursor }), true);
@@ -83,16 +84,25 @@ class Watch {
       return isEarlierTurn && !report.cancelled;
     }
     for (;;) {
-      const [request] = (await this.client.call("task.get", { taskId: this.taskId, turns: 0 })).turnRequests;
+      const { cursor, events } = await this.client.call("task.events", { taskId: this.taskId });
+      const request = events[0]?.task?.turnRequests[0];
       if (!request) return true;
-      if (!process.stdin.isTTY || !(await this.ask(request))) return false;
+      if (!process.stdin.isTTY || !(await this.ask(request, cursor))) return false;
     }
   }
 
+  /** A reached budget ends the turn, and is said with the next step. */
+  private sayHoldUp(task: Snapshot): void {
+    const holdUp = task.budgetReached ? "" : describeHoldUp(task);
+    if (holdUp && holdUp !== this.holdUp) print(holdUp);
+    this.holdUp = holdUp;
+  }
+
   /** False if the person's input has ended or the time is up. */
-  private async ask(request: TurnRequest): Promise<boolean> {
+  private async ask(request: TurnRequest, after: number): Promise<boolean> {
     const { client, taskId } = this;
     const moot = new AbortController();
+    const timer = setTimeout(() => moot.abort(), Math.min(this.deadline - Date.now(), LONGEST_TIMER_MS));
     let isSettled = false;
     // The live turn has just printed a plan.
     print(
@@ -100,11 +110,9 @@ class Watch {
     );
     try {
       const hasAnswered = await alongside(client, askPerson(client, taskId, request, moot.signal), async (side) => {
-        for (let after: string | undefined; !isSettled && Date.now() < this.deadline; ) {
-          const timeout = Math.min(LONG_POLL_SECONDS, Math.max(0, this.deadline - Date.now()) / 1000);
-          after = (await side.call("task.logs", { taskId, after: after ?? this.printer.cursor, timeout })).cursor;
-          const { turnRequests } = await side.call("task.get", { taskId, turns: 0 });
-          isSettled = !turnRequests.some(({ requestId }) => requestId === request.requestId);
+        for await (const { events } of followEvents(side, { taskId, after })) {
+          isSettled = events.some(({ task }) => !task?.turnRequests.some((one) => one.requestId === request.requestId));
+          if (isSettled) break;
         }
         moot.abort();
       });
@@ -114,6 +122,8 @@ class Watch {
         throw error;
       printWarning(error.message);
       return true;
+    } finally {
+      clearTimeout(timer);
     }
   }
 
@@ -128,7 +138,7 @@ class Watch {
     if (waited.dropped) printWarning("The message was cleared from the queue.");
     if (waited.timeout) printWarning("The time ran out; the task goes on.");
     if (!process.stdin.isTTY) for (const request of turnRequests) print(describeRequest(request));
-    print(`\n${headline(waited)}\n${paint("dim", `Next: ${nextCommand(waited)}`)}`);
+    print(`\n${[headline(waited), describeHoldUp(waited), describeNextStep(waited)].filter(Boolean).join("\n")}`);
     setExitStatus({ ok: true, data: waited }, this.waitOptions.check === true);
   }
 }
@@ -153,7 +163,7 @@ async function create(client: Client, input: Input<"task.create">): Promise<bool
 
 async function run(client: Client, { timeout, check, ...input }: ClientInput<"task.run">): Promise<boolean> {
   const task = await client.create(input);
-  print(paint("dim", `Task ${task.id} started on ${task.agentType}.`));
+  print(paint("dim", `Task ${task.id} started on ${task.agentType}${task.sandbox ? ", sandboxed" : ""}.`));
   if (task.smartRouting) print(paint("dim", `${plain(task.smartRouting.model)}: ${plain(task.smartRouting.reason)}`));
   warnOfTemporaryFolder(task, input);
   printWarning(task.warning);
@@ -193,6 +203,7 @@ async function wait(client: Client, { timeout, check, ...target }: ClientInput<"
 export const watchedCommands: Watchers = {
   ...finishingWatchers,
   "fleet.wait": watchFleet,
+  "task.list": printList,
   "task.create": create,
   "task.run": run,
   "task.send": (client, input) => send(client, input as ClientInput<"task.send">),

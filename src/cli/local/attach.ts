@@ -1,6 +1,6 @@
 import type { Client } from "../../client/client.ts";
 import { invalidArgument } from "../../contract/errors.ts";
-import { LONG_POLL_SECONDS } from "../human/logs.ts";
+import { LONGEST_WAIT_SECONDS } from "../follow-events.ts";
 
 const DETACH_KEY = "\x1d";
 /** Leaves the alternate screen, shows the cursor, and turns off colours, paste marks and mouse reports. */
@@ -8,7 +8,7 @@ const RESTORE_TERMINAL = "\x1b[?1047l\x1b[?25h\x1b[0m\x1b[?2004l\x1b[?1000l\x1b[
 
 async function showOutput(client: Client, taskId: string, from: number): Promise<void> {
   for (let offset = from; ; ) {
-    const output = await client.call("task.terminal.read", { taskId, offset, timeout: LONG_POLL_SECONDS });
+    const output = await client.call("task.terminal.read", { taskId, offset, timeout: LONGEST_WAIT_SECONDS });
     process.stdout.write(Buffer.from(output.base64, "base64"));
     if (output.ended) return;
     offset = output.offset;

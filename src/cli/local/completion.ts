@@ -2,6 +2,7 @@
 import type { Command } from "../../contract/manifest.ts";
 import { commandsUnder } from "../help.ts";
 import { flagsOf, wordsOf } from "../parse.ts";
+import { shortCommands } from "../short-commands.ts";
 
 export type Shell = "bash" | "zsh" | "fish";
 
@@ -11,7 +12,7 @@ const LIST_TASK_IDS = `env COCKPIT_AUTOSTART=0 cockpit task list --summary --jso
 
 /** Glob patterns for the words before the cursor, each with what may follow. The first match wins. */
 function rulesFor(commands: Command[]): [string, string[]][] {
-  const listed = commandsUnder(commands, []);
+  const listed = commandsUnder([...commands, ...shortCommands(commands)], []);
   const leaves = listed.flatMap((command): [string, string[]][] => {
     const path = wordsOf(command).join(" ");
     const { parameters } = command;

@@ -9,6 +9,8 @@ import { tasksByHost } from "../human/remote.ts";
 import { paint, print } from "../human/text.ts";
 import { isForPerson, printReply } from "../json-output.ts";
 import type { Invocation } from "../parse.ts";
+import { namesFolder } from "../run-here.ts";
+import { isRunHere } from "../short-commands.ts";
 import { listEverywhere } from "./all-hosts.ts";
 import { prepareRemoteCommand } from "./prepare-command.ts";
 
@@ -21,8 +23,18 @@ export async function runRemotely(
   const { host, allHosts } = given.values;
   const isPerson = isForPerson(given.wantsJson);
   if (allHosts && host !== undefined) throw invalidArgument("--host and --all-hosts conflict. Use one of them.");
+  if (isRunHere(given.command) && !namesFolder(given.values)) {
+    throw invalidArgument(`There is no present folder on ${host}. Add --directory or --project.`);
+  }
+  if (given.command.name === "task.open") {
+    throw invalidArgument(`That folder is on ${host}, where your editor is not. \`cockpit path\` prints it.`);
+  }
   if (allHosts) {
-    const merged = await listEverywhere(commands, given, words);
+    const merged = await listEverywhere(
+      commands,
+      given,
+      isPerson && given.values.directory ? [...words, "--worktrees"] : words,
+    );
     return isPerson ? print(tasksByHost(merged)) : printReply(merged);
   }
   // ssh may ask for a passphrase, or about a new host key, only where a person can answer.

@@ -28,6 +28,20 @@ const detail = views.snapshot.extend({
 
 export type Detail = z.infer<typeof detail>;
 
+const logs = z.object({
+  taskId: z.string(),
+  status: views.status,
+  conversation: z
+    .array(conversationItem)
+    .describe("An item whose id was already returned continues that item's text, and replaces its data"),
+  terminalOutput: z.string(),
+  cursor: z.string(),
+  earlier: z.string().optional().describe("Present when --last left older items out"),
+  cleared: z.literal(true).optional().describe("What came before --after has been dropped"),
+});
+
+const taskFolder = z.object({ taskId: z.string(), path: z.string() });
+
 const searchWords = nonBlank.max(limits.searchCharacters);
 
 const searchHit = z.object({
@@ -47,6 +61,7 @@ export const reading = {
       all: flag("Include completed tasks"),
       status: field(views.status.optional(), "Only tasks with this status"),
       directory: field(path.optional(), "Only tasks in or under this folder", { value: "PATH", path: true }),
+      worktrees: flag("With --directory, also the worktree tasks that were made from it; always for a person"),
       name: word("Only tasks whose name holds this text, in any case", "TEXT"),
       project: word("Only this project's tasks", "PROJECT"),
       parent: word("Only this task and its children, as summaries", "ID"),
@@ -83,17 +98,23 @@ export const reading = {
       allItems,
     }),
     clientInput: z.strictObject({ follow: flag("Keep printing, one answer a line, until the task is completed") }),
-    output: z.object({
-      taskId: z.string(),
-      status: views.status,
-      conversation: z
-        .array(conversationItem)
-        .describe("An item whose id was already returned continues that item's text, and replaces its data"),
-      terminalOutput: z.string(),
-      cursor: z.string(),
-      earlier: z.string().optional().describe("Present when --last left older items out"),
-      cleared: z.literal(true).optional().describe("What came before --after has been dropped"),
+    output: logs,
+  },
+  "task.events": {
+    summary: "Wait for the next events of the event stream, and with them for more of one task's output",
+    example: "",
+    input: z.strictObject({
+      after: count.optional().describe("An answer's `cursor`. Without it, the open tasks are returned as they stand"),
+      taskId: nonBlank.optional().describe("Only this task, open or not"),
+      logsAfter: z.string().optional().describe("A cursor of `task.logs`, or an empty text for all of the output"),
+      timeout: z.number().min(0).default(0),
     }),
+    output: z.object({
+      cursor: z.int(),
+      events: z.array(z.object({ taskId: z.string(), task: views.snapshot.nullable() })),
+      logs: logs.optional().describe("Present when there is more than `logsAfter`"),
+    }),
+    routeOnly: true,
   },
   "task.commands": {
     summary: "List the slash commands and skills of a task's agent",
@@ -134,6 +155,20 @@ export const reading = {
     example: "task attach 3f2a9c1e",
     input: oneTask,
     output: views.taskAnswer,
+    local: true,
+  },
+  "task.path": {
+    summary: "Print a task's folder as a bare path, also when the output is a pipe",
+    example: "task path 3f2a9c1e",
+    input: oneTask,
+    output: taskFolder,
+    local: true,
+  },
+  "task.open": {
+    summary: "Open a task's folder in $VISUAL or $EDITOR",
+    example: "task open 3f2a9c1e",
+    input: oneTask,
+    output: taskFolder,
     local: true,
   },
   "task.terminal.read": {

@@ -12,6 +12,7 @@ import type { Services } from "../services.ts";
 import { waitForTask } from "./common.ts";
 import { terminalOutputOf } from "./terminal.ts";
 
+type Wanted = Omit<CheckedInput<"task.logs">, "taskId" | "timeout">;
 type Page = Pick<Output<"task.logs">, "conversation" | "earlier" | "cleared">;
 
 /** Some agents list their commands a moment after they are ready, and some never do. */
@@ -19,7 +20,7 @@ const COMMAND_LIST_SECONDS = 2;
 
 const pieceIdIn = (cursor: string | undefined): number => Number.parseInt(cursor ?? "", 10) || 0;
 
-function lastItems({ records }: Services, task: Task, count: number, input: CheckedInput<"task.logs">): Page {
+function lastItems({ records }: Services, task: Task, count: number, input: Wanted): Page {
   const { conversation } = records;
   const pieces: StoredPiece[] = [];
   const items = new Set<string>();
@@ -34,7 +35,7 @@ function lastItems({ records }: Services, task: Task, count: number, input: Chec
   return { conversation: conversation.itemsOf(task, pieces.reverse()), earlier };
 }
 
-function pageOf(services: Services, task: Task, input: CheckedInput<"task.logs">): Page {
+function pageOf(services: Services, task: Task, input: Wanted): Page {
   if (input.last) return lastItems(services, task, input.last, input);
   const { conversation } = services.records;
   const seen = pieceIdIn(input.after);
@@ -43,6 +44,19 @@ function pageOf(services: Services, task: Task, input: CheckedInput<"task.logs">
   const pieces = conversation.after(task.id, seen, { allItems: input.allItems, replaced: seen > 0 });
   return { conversation: conversation.itemsOf(task, pieces), cleared };
 }
+
+export function logsCursorOf({ supervisor, records }: Services, task: Task): string {
+  const drawn = supervisor.followerOf(task)?.terminalOffset ?? 0;
+  return [records.conversation.lastPieceId(task.id), task.latestReportSeq, task.runCount, drawn].join(".");
+}
+
+export const logsOf = async (services: Services, task: Task, wanted: Wanted): Promise<Output<"task.logs">> => ({
+  taskId: task.id,
+  status: stateOf(task.phase).status,
+  cursor: logsCursorOf(services, task),
+  ...pageOf(services, task, wanted),
+  terminalOutput: await terminalOutputOf(services, task, true),
+});
 
 export const logHandlers = (services: Services): Handlers<"task.logs" | "task.commands" | "task.debug"> => ({
   async "task.commands"({ taskId }, call) {
@@ -61,18 +75,8 @@ export const logHandlers = (services: Services): Handlers<"task.logs" | "task.co
     if (input.before && !input.last) throw invalidArgument("--before needs --last. Add it.");
     if (input.after && input.last) throw invalidArgument("--after and --last conflict. Give one of them.");
     const { id } = findTask(services, input.taskId);
-    const cursorOf = (task: Task): string => {
-      const drawn = services.supervisor.followerOf(task)?.terminalOffset ?? 0;
-      return [services.records.conversation.lastPieceId(id), task.latestReportSeq, task.runCount, drawn].join(".");
-    };
-    const hasMore = (task: Task): boolean => cursorOf(task) !== input.after || task.phase.kind === "completed";
-    const task = await waitForTask(services, call, id, hasMore, input.timeout);
-    return {
-      taskId: id,
-      status: stateOf(task.phase).status,
-      cursor: cursorOf(task),
-      ...pageOf(services, task, input),
-      terminalOutput: await terminalOutputOf(services, task, true),
-    };
+    const hasMore = (task: Task): boolean =>
+      logsCursorOf(services, task) !== input.after || task.phase.kind === "completed";
+    return logsOf(services, await waitForTask(services, call, id, hasMore, input.timeout), input);
   },
 });

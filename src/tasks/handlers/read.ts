@@ -16,6 +16,7 @@ import { findTask } from "../find.ts";
 import type { Services } from "../services.ts";
 import { refreshVerification } from "../verification/files.ts";
 import { answerFor, markReceived, queueOf } from "./common.ts";
+import { nextEvents } from "./events.ts";
 import { terminalOutputOf } from "./terminal.ts";
 
 const countLines = (text: string): number => text.split("\n").length;
@@ -72,13 +73,14 @@ async function detailOf(services: Services, input: CheckedInput<"task.get">): Pr
 function list(services: Services, input: CheckedInput<"task.list">): Output<"task.list"> {
   const { tasks, messages } = services.records;
   if (input.recursive && !input.parent) throw invalidArgument("--recursive needs --parent. Add --parent ID.");
+  if (input.worktrees && !input.directory) throw invalidArgument("--worktrees needs --directory. Add --directory .");
   const parentId = input.parent && findTask(services, input.parent).id;
   const filter = {
     statuses: input.status && [input.status],
     ids: parentId
       ? [parentId, ...(input.recursive ? tasks.descendantIds(parentId) : tasks.childIds(parentId))]
       : undefined,
-    under: input.directory && canonical(input.directory),
+    [input.worktrees ? "underOrMadeFrom" : "under"]: input.directory && canonical(input.directory),
     nameHolds: input.name,
     projectId: input.project && services.projects.find(input.project).id,
     limit: input.limit,
@@ -93,8 +95,11 @@ function list(services: Services, input: CheckedInput<"task.list">): Output<"tas
   }));
 }
 
-export const readHandlers = (services: Services): Handlers<"task.list" | "task.get" | "task.current"> => ({
+export const readHandlers = (
+  services: Services,
+): Handlers<"task.list" | "task.get" | "task.current" | "task.events"> => ({
   "task.list": (input) => list(services, input),
+  "task.events": (input, call) => nextEvents(services, input, call),
   async "task.get"(input, call) {
     const detail = await detailOf(services, input);
     markReceived(services, call, detail.latestReport);

@@ -1,0 +1,30 @@
+import type { Client } from "../client/client.ts";
+import { pause } from "../client/connection.ts";
+import type { Input, Output } from "../contract/operations/index.ts";
+
+export const LONGEST_WAIT_SECONDS = 3600;
+/** Changes that come faster than a person can see are taken together. Each batch holds a terminal's whole text. */
+export const FRAME_MS = 50;
+
+export type Batch = Output<"task.events">;
+
+/**
+ * Yields the tasks as they stand, and then each change, until the client's signal fires. `onCut` is told when the
+ * connection breaks, and the next batch comes as soon as it is mended.
+ */
+export async function* followEvents(
+  { connection }: Client,
+  from: Omit<Input<"task.events">, "timeout">,
+  onCut?: () => void,
+): AsyncGenerator<Batch> {
+  for (let position = from; ; await pause(FRAME_MS)) {
+    const reply = await connection.persist((wasCut) => {
+      if (wasCut) onCut?.();
+      return { route: "task.events", body: { ...position, timeout: wasCut ? 0 : LONGEST_WAIT_SECONDS }, context: {} };
+    });
+    if (!reply) throw connection.unreachable();
+    const batch = reply.data as Batch;
+    position = { ...position, after: batch.cursor, logsAfter: batch.logs?.cursor ?? position.logsAfter };
+    yield batch;
+  }
+}

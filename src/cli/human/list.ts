@@ -1,0 +1,70 @@
+// The list of tasks, with what a person needs in order to choose one.
+import type { Client } from "../../client/client.ts";
+import type { Input } from "../../contract/operations/index.ts";
+import type { ChangedFile, Verification } from "../../contract/views.ts";
+import { doingOf, type Listed, placeOf, stateOf } from "./state.ts";
+import { ageOf } from "./task.ts";
+import { type Cell, type Colour, paint, print, shorten, table, terminalWidth } from "./text.ts";
+
+/** Git counts each task's lines, and a long list or a huge repository must not hold the list up. */
+const COUNTING_MS = 2000;
+const COUNTED_AT_ONCE = 4;
+const NOT_COUNTED = "?";
+const INDENT = " ".repeat(10);
+
+const verdictColours: Record<Verification["status"], Colour> = { passed: "green", failed: "red", stale: "yellow" };
+
+export function linesChanged(files: ChangedFile[]): string {
+  const total = (kind: "additions" | "deletions"): number => files.reduce((sum, file) => sum + (file[kind] ?? 0), 0);
+  return files.length === 0 ? "" : `+${total("additions")} -${total("deletions")}`;
+}
+
+async function countLines(client: Client, tasks: Listed[]): Promise<Map<string, string>> {
+  const waiting = tasks.filter(({ status }) => status !== "completed").map(({ id }) => id);
+  const counts = new Map(waiting.map((id) => [id, NOT_COUNTED]));
+  const signal = AbortSignal.timeout(COUNTING_MS);
+  async function count(): Promise<void> {
+    for (let taskId = waiting.shift(); taskId && !signal.aborted; taskId = waiting.shift()) {
+      // A folder that is gone, or in no repository, has no lines to count.
+      const diff = await client
+        .until(signal)
+        .call("task.diff", { taskId, stat: true })
+        .catch(() => null);
+      if (diff || !signal.aborted) counts.set(taskId, linesChanged(diff?.files ?? []));
+    }
+  }
+  await Promise.all(Array.from({ length: COUNTED_AT_ONCE }, count));
+  return counts;
+}
+
+function secondLine(task: Listed): string {
+  const room = terminalWidth() - INDENT.length;
+  const doing = doingOf(task);
+  const place = `${task.sandbox ? "sandboxed in " : ""}${placeOf(task)}`;
+  const where = shorten(place, doing ? Math.max(room >> 1, room - doing.length - 2) : room);
+  const line = shorten(`${where}  ${doing}`.trimEnd(), room);
+  return INDENT + paint("dim", line.slice(0, where.length)) + line.slice(where.length);
+}
+
+export function taskTable(tasks: Listed[], lines = new Map<string, string>()): string {
+  if (tasks.length === 0) return 'No tasks. `cockpit run "…"` starts one here, and --all lists completed ones.';
+  const rowOf = (task: Listed): Cell[] => [
+    task.id,
+    stateOf(task),
+    `${task.isPinned ? "* " : ""}${task.parentMasterId ? "↳ " : ""}${task.name}`,
+    task.agentType,
+    lines.get(task.id) ?? "",
+    task.verification ? { text: task.verification.status, colour: verdictColours[task.verification.status] } : "",
+    ageOf(task.createdAt),
+  ];
+  const [headings, ...rows] = table(["ID", "STATE", "NAME", "AGENT", "LINES", "VERIFY", "AGE"], tasks.map(rowOf)).split(
+    "\n",
+  );
+  return [headings, ...tasks.flatMap((task, index) => [rows[index], secondLine(task)])].join("\n");
+}
+
+export async function printList(client: Client, input: Input<"task.list">): Promise<boolean> {
+  const tasks = await client.call("task.list", input.directory ? { ...input, worktrees: true } : input);
+  print(taskTable(tasks, await countLines(client, tasks)));
+  return true;
+}
