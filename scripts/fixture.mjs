@@ -41,6 +41,20 @@ function fill() {
   cockpit("accounts", "create", "work", "--agent-type", "codex");
   cockpit("browser", "identity", "create", "--name", "work");
   cockpit("hooks", "add", "--event", "task.error", "--run", "true", "--disabled");
+  const nightly = [
+    "--name",
+    "Nightly",
+    "--command",
+    "true",
+    "--directory",
+    "/",
+    "--type",
+    "interval",
+    "--minutes",
+    "60",
+  ];
+  const { id: autorunId } = cockpit("autorun", "create", ...nightly).autorun;
+  for (const verb of ["toggle", "run"]) cockpit("autorun", verb, autorunId);
   cockpit("display", "--text", "A notice");
   const parent = run("日本語 🎉", "--media", "notes.txt");
   cockpit("task", "send", parent, "--text", "two", "--wait");
@@ -52,7 +66,14 @@ function fill() {
   cockpit("fleet", "wait", runId);
   const listings = ["project", "system-prompt", "hooks", "display"].map((group) => `${group} list`);
   const ofTasks = [`task get ${parent}`, `task wait ${parent} --since 0`, `task get ${child}`];
-  return [...ofTasks, ...listings, "ask list --all", "browser identity get work", `fleet status ${runId}`];
+  return [
+    ...ofTasks,
+    ...listings,
+    "ask list --all",
+    "browser identity get work",
+    `fleet status ${runId}`,
+    `autorun get ${autorunId}`,
+  ];
 }
 
 async function signInDevice() {

@@ -1,12 +1,15 @@
 // What needs a person. The app's inbox and its notifications both follow this rule.
+import type { Autorun } from "./operations/autoruns.ts";
 import type { FleetRunSummary } from "./operations/fleet-views.ts";
 import type { Landing, Snapshot } from "./views.ts";
 
 export type Attention =
   "approval" | "question" | "budget" | "stalled" | "limit" | "error" | "unlanded" | "unverified" | "result" | "prompt";
 
+export type ScheduleAttention = "switchedOff" | "unstarted";
+
 export interface Alert {
-  kind: Attention | "ask" | "notice" | "paused" | "failed";
+  kind: Attention | "ask" | "notice" | "paused" | "failed" | ScheduleAttention;
   title: string;
   /** Where in the app it leads, such as `task/ID`. */
   route: string;
@@ -19,11 +22,9 @@ export const hasSucceeded = ({ status }: Landing): boolean => status === "landed
 export const hasFailed = (landing: Landing | null | undefined): boolean =>
   Boolean(landing && landing.status !== "running" && !hasSucceeded(landing));
 
-const boundOf = { cost: "maxCost", tokens: "maxTokens", minutes: "maxMinutes" } as const;
-
-/** A descendant is stopped by the same bound, but only the task that has it can have it raised. */
-export const hasSpentOwnBudget = ({ status, budget, budgetReached }: Snapshot): boolean =>
-  status !== "completed" && budgetReached !== null && (budget?.[boundOf[budgetReached]] ?? null) !== null;
+/** A budget is raised where it was given. A Fleet node's fails the node, which is its run's to tell. */
+const hasSpentOwnBudget = ({ id, status, isFleet, budgetOwnerId }: Snapshot): boolean =>
+  status !== "completed" && !isFleet && budgetOwnerId === id;
 
 /** `readSeq` is the last report that the user has read or dismissed. */
 export function attentionOf(task: Snapshot, readSeq = 0): Attention | null {
@@ -47,4 +48,12 @@ export const markOfRun = ({ endedAt }: FleetRunSummary): number => (endedAt ? Da
 
 export function attentionOfRun(run: FleetRunSummary, mark = 0): "paused" | "failed" | null {
   return run.status === "paused" || (run.status === "failed" && markOfRun(run) > mark) ? run.status : null;
+}
+
+/** A schedule is marked as read by the time of its problem, so the next problem shows as unread. */
+export const markOfAutorun = ({ problem }: Autorun): number => (problem ? Date.parse(problem.at) : 0);
+
+export function attentionOfAutorun(autorun: Autorun, mark = 0): ScheduleAttention | null {
+  if (markOfAutorun(autorun) <= mark) return null;
+  return autorun.enabled || autorun.type === "once" ? "unstarted" : "switchedOff";
 }

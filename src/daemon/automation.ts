@@ -1,6 +1,5 @@
-// Wires Ask, Hooks, Fleet, landing and the morning's digest to the task core and to each other.
+// Wires Ask, Hooks, Fleet, landing, schedules and the digest to the task core and to each other.
 
-import type { Handlers } from "../contract/handler.ts";
 import { Asks } from "../features/asks/asks.ts";
 import { askHandlers } from "../features/asks/handlers.ts";
 import { Driver, FleetRuns, fleetHandlers, sawAsk, sawReport } from "../features/fleet/index.ts";
@@ -10,6 +9,7 @@ import { Hooks } from "../features/hooks/hooks.ts";
 import { type LandingQueue, statusHandlers } from "../features/landing/index.ts";
 import { digestHandlers } from "../features/morning/digest.ts";
 import { recoverHandlers } from "../features/morning/recover.ts";
+import { Scheduler, scheduleHandlers } from "../features/schedules/index.ts";
 import { type Services, taskHandlers } from "../tasks/index.ts";
 import type { Events } from "./events.ts";
 import type { Feature } from "./feature.ts";
@@ -19,14 +19,18 @@ export { managedFoldersIn } from "../features/studios/folders.ts";
 type Routes = ReturnType<typeof askHandlers> &
   ReturnType<typeof hookHandlers> &
   ReturnType<typeof fleetHandlers> &
-  Handlers<"digest" | "recover">;
+  ReturnType<typeof scheduleHandlers> &
+  ReturnType<typeof digestHandlers> &
+  ReturnType<typeof recoverHandlers>;
 
 export function wireAutomation(services: Services, { topics }: Events, landings: LandingQueue): Feature<Routes> {
   const asks = new Asks(services.records.database);
   const hooks = new Hooks(services);
   const runs = new FleetRuns(services, asks);
   const driver = new Driver(runs);
-  const readers = { ...taskHandlers(services), ...statusHandlers(services, () => []) };
+  const [ofTasks, ofFleet] = [taskHandlers(services), fleetHandlers(runs, driver, landings)];
+  const scheduler = new Scheduler(runs, { ...ofTasks, ...ofFleet });
+  const readers = { ...ofTasks, ...statusHandlers(services, () => []) };
 
   services.reportObservers.push(
     (transaction, task, report) => asks.sawReport(transaction, task, report),
@@ -44,20 +48,29 @@ export function wireAutomation(services: Services, { topics }: Events, landings:
   services.stallObservers.push((task) => hooks.sawStall(task));
   services.landingObservers.push((task, facts) => hooks.sawLanding(task, facts));
   runs.notifier.listen(() => topics.announce("fleet"));
+  scheduler.notifier.listen(() => topics.announce("autorun"));
 
   return {
     handlers: {
       ...askHandlers(services, asks),
       ...hookHandlers(services, hooks),
-      ...fleetHandlers(runs, driver, landings),
-      ...digestHandlers({ runs, readers, otherNeeds: () => [] }),
+      ...ofFleet,
+      ...scheduleHandlers(scheduler),
+      ...digestHandlers({ runs, readers, schedules: scheduler.store }),
       ...recoverHandlers(runs),
     },
     start() {
       hooks.start();
       driver.start();
+      scheduler.attend();
     },
-    halt: () => Promise.all([hooks.runner.halt(), driver.halt()]),
-    stop: () => hooks.stop(),
+    halt() {
+      scheduler.stop();
+      return Promise.all([hooks.runner.halt(), driver.halt()]);
+    },
+    stop() {
+      scheduler.stop();
+      return hooks.stop();
+    },
   };
 }

@@ -1,22 +1,29 @@
-const MOMENT = /^(\d{4}-\d\d-\d\d)(?:[T ](\d\d:\d\d(?::\d\d(?:\.\d+)?)?) ?(Z|[+-]\d\d:\d\d)?)?$/;
+// Times and zones as people write them.
+import { CronDate } from "croner";
+import type { Environment } from "./environment.ts";
 
-export interface WrittenMoment {
-  /** Such as 2026-03-01T18:00. */
-  wallClock: string;
-  offset: string | undefined;
+const MOMENT = /^(\d{4}-\d\d-\d\d)(?:[T ](\d\d:\d\d)(:\d\d(?:\.\d+)?)? ?(Z|[+-]\d\d:\d\d)?)?$/;
+
+/** The zone's name as the system spells it, or null if there is none such. Without a name, the system's own. */
+export function zoneNamed(timeZone?: string): string | null {
+  try {
+    return new Intl.DateTimeFormat("en", { timeZone }).resolvedOptions().timeZone;
+  } catch {
+    return null;
+  }
 }
 
-/** Null for anything but a real date in ISO 8601. `Date.parse` would take "1" for a year, and 30 February for March. */
-export function splitMoment(text: string): WrittenMoment | null {
-  const [, date, time = "00:00", offset] = MOMENT.exec(text.trim()) ?? [];
-  const wallClock = `${date}T${time}`;
-  const read = new Date(`${wallClock}Z`);
-  const isReal = date && !Number.isNaN(Date.parse(wallClock + (offset ?? "Z"))) && read.toISOString().startsWith(date);
-  return isReal ? { wallClock, offset } : null;
-}
+/** The zone in which a command's user reads the clock. */
+export const zoneOf = ({ TZ }: Environment): string => (TZ && zoneNamed(TZ.replace(/^:/, ""))) || zoneNamed() || "UTC";
 
-/** A time without an offset is local. */
-export function readMoment(text: string): number | null {
-  const moment = splitMoment(text);
-  return moment && Date.parse(moment.wallClock + (moment.offset ?? ""));
+/**
+ * Reads ISO 8601, in `zone` unless the text has an offset. Null for anything else: `Date.parse` alone would take "1"
+ * for a year, and 30 February for a day in March.
+ */
+export function readMoment(text: string, zone: string): number | null {
+  const [, date, minutes = "00:00", seconds = ":00", offset] = MOMENT.exec(text.trim()) ?? [];
+  const wallClock = `${date}T${minutes}${seconds}`;
+  const exact = Date.parse(wallClock + (offset ?? "Z"));
+  if (!date || Number.isNaN(exact) || !new Date(`${wallClock}Z`).toISOString().startsWith(date)) return null;
+  return offset ? exact : new CronDate(wallClock, zone).getTime();
 }

@@ -219,6 +219,16 @@ export const migrations: string[] = [
   CREATE TABLE pull_requests (task_id TEXT PRIMARY KEY REFERENCES tasks (id) ON DELETE CASCADE, body TEXT NOT NULL);
   CREATE TABLE review_drafts (task_id TEXT PRIMARY KEY REFERENCES tasks (id) ON DELETE CASCADE, body TEXT NOT NULL);
 
+  CREATE TABLE autoruns (id TEXT PRIMARY KEY, body TEXT NOT NULL, work TEXT NOT NULL, environment TEXT NOT NULL);
+  CREATE TABLE autorun_runs (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    autorun_id TEXT NOT NULL REFERENCES autoruns (id) ON DELETE CASCADE,
+    is_starting INTEGER NOT NULL,
+    body TEXT NOT NULL
+  );
+  CREATE INDEX autorun_runs_by_autorun ON autorun_runs (autorun_id);
+  CREATE INDEX starting_autorun_runs ON autorun_runs (id) WHERE is_starting;
+
   UPDATE tasks SET state = json_set(state, '$.workplace.madeBranch', state ->> '$.workplace.worktree.branch')
     WHERE state ->> '$.workplace.kind' = 'worktree';
   UPDATE tasks SET state = json_set(state, '$.rewound', json('{"files":[],"conversation":[]}'));

@@ -1,6 +1,7 @@
 // Asks, hooks and Fleets, as a person reads them.
 import type { Ask } from "../../contract/operations/asks.ts";
 import type { Hook, HookRun } from "../../contract/operations/hooks.ts";
+import { autorunViews } from "./autoruns.ts";
 import { fleetViews } from "./fleet.ts";
 import { morningViews } from "./morning.ts";
 import { type Cell, fields, listing, oneLine, paint, plain } from "./text.ts";
@@ -30,6 +31,7 @@ const outcomeOf = ({ status, exitCode }: HookRun): Cell => ({
 export const automationViews: Views = {
   ...fleetViews,
   ...morningViews,
+  ...autorunViews,
   "ask.list": ({ asks }) =>
     listing(
       "No Ask waits for you.",

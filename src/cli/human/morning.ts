@@ -1,6 +1,6 @@
 // The digest and `recover`, as a person reads them.
 import type { Digest, DigestTask, DigestWork, Loss, Need, Spending } from "../../contract/operations/morning.ts";
-import { formatCost, outcomeLooks } from "../../contract/outcomes.ts";
+import { formatCost, formatDuration, outcomeLooks } from "../../contract/outcomes.ts";
 import { literal } from "../../helpers/text.ts";
 import { oneLine, paint, shorten, table, terminalWidth } from "./text.ts";
 import type { Views } from "./types.ts";
@@ -11,12 +11,6 @@ export const localTime = (time: string): string =>
   new Date(time).toLocaleString("sv", { dateStyle: "short", timeStyle: "short" });
 
 const counted = (count: number, noun: string): string => `${count} ${noun}${count === 1 ? "" : "s"}`;
-
-function duration(seconds: number): string {
-  const minutes = Math.round(seconds / 60);
-  if (seconds < 60) return `${Math.round(seconds)} s`;
-  return minutes < 60 ? `${minutes} min` : `${Math.floor(minutes / 60)} h ${minutes % 60} min`;
-}
 
 const indented = (text: string): string => `    ${shorten(oneLine(text), terminalWidth() - 4)}`;
 
@@ -52,7 +46,7 @@ function factsOf(work: DigestWork & Partial<DigestTask>): string[] {
     verification && verdicts[verification.problem ? "failed" : verification.status],
     changes && files,
     landed !== null && (landed ? "landed" : "not landed"),
-    duration(seconds),
+    formatDuration(seconds),
     costUsd !== null && formatCost(costUsd),
   ].filter((fact) => typeof fact === "string");
 }
@@ -63,7 +57,7 @@ function describeWork(work: DigestWork, prefix: string, isToldAbove: boolean): s
 }
 
 const spendingCells = ({ seconds, tokens, costUsd }: Spending): string[] => [
-  duration(seconds),
+  formatDuration(seconds),
   tokens?.toLocaleString("en") ?? "not reported",
   costUsd === null ? "not reported" : formatCost(costUsd),
 ];

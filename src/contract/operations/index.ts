@@ -1,6 +1,7 @@
 import type * as z from "zod";
 import { accounts } from "./accounts.ts";
 import { asks } from "./asks.ts";
+import { autoruns } from "./autoruns.ts";
 import { bounds } from "./bounds.ts";
 import { browser } from "./browser.ts";
 import { browserIdentities } from "./browser-identities.ts";
@@ -38,6 +39,7 @@ export const operations = {
   ...asks,
   ...hooks,
   ...fleet,
+  ...autoruns,
   ...morning,
   ...browser,
   ...browserIdentities,

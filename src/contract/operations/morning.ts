@@ -1,7 +1,7 @@
 // What happened while nobody watched, and bringing back what was cut off.
 import * as z from "zod";
 import * as views from "../views.ts";
-import { field, flag, nonBlank, type Operation } from "./define.ts";
+import { field, flag, nonBlank, nothing, type Operation } from "./define.ts";
 
 const text = z.string();
 const optionalText = text.nullable();
@@ -97,7 +97,7 @@ export const morning = {
     summary: "Say what needs a person, and what each task and Fleet run has done and cost",
     example: "digest --since 12h",
     input: z.strictObject({
-      since: field(nonBlank.default("12h"), "How far to look back: 90m, 12h (the default), 2d, or a date and time", {
+      since: field(nonBlank.default("12h"), "How far to look back: 90m, 2d, or a date and time", {
         value: "WHEN",
       }),
     }),
@@ -117,5 +117,12 @@ export const morning = {
     output: z.object({ cutOff: z.array(loss), warning: text.optional() }),
     changes: true,
     usesEnvironment: true,
+  },
+  "recover.list": {
+    summary: "List what was cut off, without the event that a change would raise",
+    example: "",
+    input: nothing,
+    output: z.object({ cutOff: z.array(loss) }),
+    routeOnly: true,
   },
 } as const satisfies Record<string, Operation>;

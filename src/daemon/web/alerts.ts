@@ -1,5 +1,5 @@
 // Raises an alert when something starts to need a person.
-import { type Alert, attentionOf, attentionOfRun, hasFailed } from "../../contract/attention.ts";
+import { type Alert, attentionOf, attentionOfAutorun, attentionOfRun, hasFailed } from "../../contract/attention.ts";
 import type { Topic } from "../../contract/events.ts";
 import type { Output } from "../../contract/operations/index.ts";
 import { snapshotOf } from "../../core/snapshot.ts";
@@ -22,7 +22,9 @@ function alertsOfTask(task: Task): Alert[] {
 
 /** For each topic, a function that lists its current alerts. */
 function sourcesFor(dispatch: Dispatch): Partial<Record<Topic, () => Promise<Alert[]>>> {
-  const read = async <Name extends "ask.list" | "display.list" | "fleet.runs">(name: Name): Promise<Output<Name>> =>
+  const read = async <Name extends "ask.list" | "display.list" | "fleet.runs" | "autorun.list">(
+    name: Name,
+  ): Promise<Output<Name>> =>
     (await dispatch({ name, input: {}, context: {} }, new AbortController().signal)).data as Output<Name>;
   const inInbox = (kind: Alert["kind"], tag: string, text: string): Alert => ({
     kind,
@@ -34,6 +36,11 @@ function sourcesFor(dispatch: Dispatch): Partial<Record<Topic, () => Promise<Ale
     ask: async () => (await read("ask.list")).asks.map(({ id, summary }) => inInbox("ask", id, summary)),
     display: async () =>
       (await read("display.list")).displays.map(({ id, title, text }) => inInbox("notice", id, title ?? text)),
+    autorun: async () =>
+      (await read("autorun.list")).autoruns.flatMap((autorun) => {
+        const kind = attentionOfAutorun(autorun);
+        return kind ? [inInbox(kind, autorun.id, autorun.name)] : [];
+      }),
     fleet: async () =>
       (await read("fleet.runs")).runs.flatMap((run) => {
         const kind = attentionOfRun(run);

@@ -6,7 +6,8 @@ import { type Services, transact } from "../../tasks/index.ts";
 const MARK = "INSERT INTO inbox_marks VALUES (?, ?) ON CONFLICT (id) DO UPDATE SET seq = max(seq, excluded.seq)";
 const DROP_STALE = `DELETE FROM inbox_marks
   WHERE NOT EXISTS (SELECT 1 FROM tasks WHERE tasks.id = inbox_marks.id AND status != 'completed')
-    AND id NOT IN (SELECT body ->> '$.id' FROM displays UNION ALL SELECT id FROM fleet_runs)`;
+    AND id NOT IN (SELECT body ->> '$.id' FROM displays UNION ALL SELECT id FROM fleet_runs
+      UNION ALL SELECT id FROM autoruns)`;
 
 export function inboxHandlers(services: Services): Handlers<"inbox.marks" | "inbox.mark"> {
   const { database } = services.records;

@@ -3,6 +3,7 @@ import { interrupt } from "../../core/failures.ts";
 import { ChangeNotifier, type Records, type Services, transact } from "../../tasks/index.ts";
 import { FleetStore, interruptOpenRuns } from "../fleet/index.ts";
 import { HookStore } from "../hooks/index.ts";
+import { ScheduleStore } from "../schedules/index.ts";
 
 const CAUSE = "It was running when this backup was made, and a backup holds no process.";
 
@@ -52,6 +53,7 @@ export function bringToRest(services: Services, copy: Records): void {
   const { database } = copy;
   stopTasks(services, copy);
   interruptOpenRuns(new FleetStore(database), CAUSE);
+  new ScheduleStore(database).switchAllOff();
   new HookStore(database).dropWaitingRuns();
   for (const table of EMPTIED_TABLES) database.run(`DELETE FROM ${table}`);
   dropEnvironments(copy);

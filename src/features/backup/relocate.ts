@@ -13,6 +13,7 @@ const JSON_COLUMNS = [
   ["accounts", "body"],
   ["projects", "body"],
   ["hooks", "body"],
+  ["autoruns", "work"],
   ["fleet_runs", "body"],
   ["fleet_runs", "plan"],
 ];

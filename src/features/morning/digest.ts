@@ -1,11 +1,14 @@
-import { hasFailed, hasSpentOwnBudget } from "../../contract/attention.ts";
+import { hasFailed } from "../../contract/attention.ts";
 import type { Call, Handlers } from "../../contract/handler.ts";
 import type { Digest, DigestTask, DigestWork, Need, Outcome } from "../../contract/operations/morning.ts";
+import { reachedBoundOf } from "../../core/budget.ts";
 import { iso } from "../../core/snapshot.ts";
 import { type Instant, isShell, type Task } from "../../core/task.ts";
+import { zoneOf } from "../../helpers/moment.ts";
 import { firstCharacters } from "../../helpers/text.ts";
 import { answerFor, cutOffOf, environmentOf, startingEnvironment } from "../../tasks/index.ts";
 import { answerForRun, cutOffSteps, type FleetRuns, untilLossesAreSeen } from "../fleet/index.ts";
+import type { ScheduleStore } from "../schedules/index.ts";
 import { type Changes, changesFrom, countChanges, hasBranchLanded, lastLandingOfRun, type Readers } from "./changes.ts";
 import { outcomeOfRun, outcomeOfTask, type Verdict } from "./outcome.ts";
 import { candidatesSince, firstTurnSince, lastEndingOf, spendingFrom, startOfPeriod, totalOf } from "./period.ts";
@@ -35,8 +38,7 @@ const runCommands: Partial<Record<Outcome, (id: string) => string>> = {
 export interface Sources {
   runs: FleetRuns;
   readers: Readers & Handlers<"task.status">;
-  /** What else needs a person. */
-  otherNeeds(): Need[];
+  schedules: ScheduleStore;
 }
 
 interface Told<Entry> {
@@ -59,6 +61,11 @@ async function hasTaskLanded({ runs, readers }: Sources, call: Call, task: Task)
   if (!(await hasBranchLanded(worktree, await environmentOf(runs.services, task, call), landed?.tip))) return false;
   // The branch's commits may have landed while later work is still uncommitted.
   return (await readers["task.status"]({ taskId: task.id }, call)).tasks[0]?.landed ?? null;
+}
+
+/** A budget is told once, with its owner, unless that has been completed. */
+function isBudgetToldElsewhere({ runs }: Sources, { id, budgetOwnerId = id }: Task): boolean {
+  return budgetOwnerId !== id && runs.services.records.tasks.get(budgetOwnerId)?.phase.kind !== "completed";
 }
 
 /** Null for a task that neither worked in the period nor waits for anything. */
@@ -95,12 +102,12 @@ async function tellTask(sources: Sources, call: Call, task: Task, since: Instant
     ...spendingFrom(services.records, task, firstTurn),
   };
   const { outcome } = verdict;
-  // What went wrong in a node is its run's to tell, and a budget is raised where it was given.
+  // What went wrong in a node is its run's to tell.
   const isAnothers =
-    (fleetRunId !== null && (outcome === "cut_off" || GONE_WRONG.includes(outcome))) ||
-    (outcome === "budget" && !hasSpentOwnBudget(snapshot));
+    (fleetRunId !== null && ["cut_off", "budget", ...GONE_WRONG].includes(outcome)) ||
+    (outcome === "budget" && isBudgetToldElsewhere(sources, task));
   const needsPerson = isOpen && !isAnothers && [...BLOCKING, ...GONE_WRONG].includes(outcome);
-  const command = outcome === "budget" ? `task budget ${id} --max-${budgetReached} N` : taskCommands[outcome]?.(id);
+  const command = outcome === "budget" ? `${task.budgetCommand} --max-${budgetReached} N` : taskCommands[outcome]?.(id);
   const next = `cockpit ${(lost !== "command" && command) || `task get ${id}`}`;
   return { entry, changes, need: needsPerson ? { kind: "task", id, name, ...verdict, next } : null };
 }
@@ -119,8 +126,16 @@ async function tellRun(
   const environment = await startingEnvironment(runs.services, call);
   const landed = worktree && (await orNull(hasBranchLanded(worktree, environment, last?.tip)));
   const landingProblem = last && hasFailed(last) ? (last.message ?? last.status) : null;
+  const allowance = runs.store.allowanceOf(id);
+  const budgetReached = allowance && reachedBoundOf(allowance);
   const verdict = shortened(
-    outcomeOfRun({ run: answerForRun(runs, id).run, isCutOff, hasLanded: landed === true, landingProblem }),
+    outcomeOfRun({
+      run: answerForRun(runs, id).run,
+      isCutOff,
+      budgetReached,
+      hasLanded: landed === true,
+      landingProblem,
+    }),
   );
   const changes = nodeTasks.flatMap((task) => task.changes ?? []);
   const entry: DigestWork = {
@@ -130,9 +145,23 @@ async function tellRun(
     landed,
     ...totalOf(nodeTasks.map((task) => task.entry)),
   };
-  const next = `cockpit ${runCommands[verdict.outcome]?.(id) ?? `fleet status ${id}`}`;
+  const command =
+    verdict.outcome === "budget"
+      ? `${allowance?.command} --max-${budgetReached} N`
+      : runCommands[verdict.outcome]?.(id);
+  const next = `cockpit ${command ?? `fleet status ${id}`}`;
   const needsPerson = [...BLOCKING, ...GONE_WRONG].includes(verdict.outcome);
   return { entry, need: needsPerson ? { kind: "run", id, name, ...verdict, next } : null };
+}
+
+/** A schedule that would have run again is told for as long as it stays off. */
+function needsOfSchedules({ schedules }: Sources, since: Instant): Need[] {
+  return schedules.all().flatMap(({ id, name, timing, nextRunAt, problem }): Need[] => {
+    const isSwitchedOff = nextRunAt === null && timing.type !== "once";
+    if (!problem || (!isSwitchedOff && Date.parse(problem.at) < since)) return [];
+    const verdict = shortened({ outcome: isSwitchedOff ? "switched_off" : "failed", detail: problem.message });
+    return [{ kind: "autorun", id, name, ...verdict, next: `cockpit autorun get ${id}` }];
+  });
 }
 
 function totalsByAgent(tasks: DigestTask[]): Digest["totals"] {
@@ -146,7 +175,7 @@ export const digestHandlers = (sources: Sources): Handlers<"digest"> => ({
   async digest(input, call) {
     const { runs } = sources;
     const { records } = runs.services;
-    const since = startOfPeriod(input.since, Date.now());
+    const since = startOfPeriod(input.since, Date.now(), zoneOf(await call.environment()));
     await untilLossesAreSeen(runs, call.signal);
     const tasks: ToldTask[] = [];
     for (const { id } of candidatesSince(records, since)) {
@@ -162,7 +191,7 @@ export const digestHandlers = (sources: Sources): Handlers<"digest"> => ({
       const told = runs.store.get(id) && (await tellRun(sources, call, id, since, nodeTasks));
       if (told) toldRuns.push(told);
     }
-    const needs = [...[...tasks, ...toldRuns].flatMap(({ need }) => need ?? []), ...sources.otherNeeds()];
+    const needs = [...[...tasks, ...toldRuns].flatMap(({ need }) => need ?? []), ...needsOfSchedules(sources, since)];
     const rankOf = ({ outcome }: Need): number => Number(!BLOCKING.includes(outcome));
     const entries = tasks.map(({ entry }) => entry);
     return {

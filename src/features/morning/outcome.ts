@@ -2,7 +2,8 @@
 import { hasFailed } from "../../contract/attention.ts";
 import type { FleetNode, FleetRun } from "../../contract/operations/fleet-views.ts";
 import type { DigestWork, Outcome } from "../../contract/operations/morning.ts";
-import type { Report, Snapshot } from "../../contract/views.ts";
+import { formatDuration } from "../../contract/outcomes.ts";
+import type { BudgetKind, Report, Snapshot } from "../../contract/views.ts";
 
 export type Verdict = Pick<DigestWork, "outcome" | "detail">;
 
@@ -18,13 +19,20 @@ export interface TaskFacts {
 
 const verdict = (outcome: Outcome, detail: string | null = null): Verdict => ({ outcome, detail });
 
+const atBudget = (kind: BudgetKind): Verdict => verdict("budget", `The budget for ${kind} is spent.`);
+
 function holdUpOf({ task, ask, isCutOff }: TaskFacts): Verdict | null {
   const { stopReason, budgetReached, stalledSince, queuePosition, usageLimitResetAt } = task;
   if (stopReason === "approval" || stopReason === "question") {
     return verdict(stopReason, task.turnRequests.map(({ detail }) => detail).join("\n"));
   }
-  if (budgetReached) return verdict("budget", `It reached its bound on ${budgetReached}.`);
-  if (stalledSince) return verdict("stalled", `It has shown nothing since ${stalledSince}.`);
+  if (budgetReached) return atBudget(budgetReached);
+  if (stalledSince) {
+    return verdict(
+      "stalled",
+      `It has shown nothing for ${formatDuration((Date.now() - Date.parse(stalledSince)) / 1000)}.`,
+    );
+  }
   if (queuePosition !== null) return verdict("queued", `It is number ${queuePosition} in line.`);
   if (isCutOff) return verdict("cut_off", "Its process was lost.");
   if (task.status === "running" || task.landing?.status === "running") return verdict("running");
@@ -36,7 +44,9 @@ function holdUpOf({ task, ask, isCutOff }: TaskFacts): Verdict | null {
 /** Completing a task does not change what came of its work. */
 function resultOf({ task: { landing, verification, errorMessage }, ending, hasLanded }: TaskFacts): Verdict {
   if (hasFailed(landing) && !hasLanded) return verdict("landing_failed", landing?.message ?? landing?.status);
-  if (ending?.budgetReached) return verdict("cancelled", `It was stopped at its bound on ${ending.budgetReached}.`);
+  if (ending?.budgetReached && ending.cancelled) {
+    return verdict("incomplete", `Its last turn was stopped by the budget for ${ending.budgetReached}.`);
+  }
   if (ending?.status === "error") return verdict("failed", errorMessage ?? ending.message);
   if (ending?.stopReason === "usage_limit") return verdict("incomplete", "A usage limit stopped its last turn.");
   if (ending?.incomplete) return verdict("incomplete", ending.incomplete);
@@ -57,6 +67,7 @@ export const everyNode = (nodes: FleetNode[]): FleetNode[] =>
 
 export interface RunFacts {
   run: FleetRun;
+  budgetReached: BudgetKind | undefined;
   isCutOff: boolean;
   hasLanded: boolean;
   /** Its latest landing, if that failed. */
@@ -64,13 +75,14 @@ export interface RunFacts {
 }
 
 /** What a node's task waits for is told with that task. */
-export function outcomeOfRun({ run, isCutOff, hasLanded, landingProblem }: RunFacts): Verdict {
+export function outcomeOfRun({ run, isCutOff, budgetReached, hasLanded, landingProblem }: RunFacts): Verdict {
   const describe = (wanted: (node: FleetNode) => boolean): string | null =>
     everyNode(run.nodes)
       .filter(wanted)
       .map(({ id, error }) => (error ? `${id}: ${error}` : id))
       .join("\n") || null;
   if (isCutOff) return verdict("cut_off", "The processes of its nodes were lost.");
+  if (budgetReached && run.status !== "completed" && run.status !== "stopped") return atBudget(budgetReached);
   if (run.status === "paused")
     return verdict(
       "paused",

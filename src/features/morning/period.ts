@@ -10,10 +10,10 @@ import type { Records } from "../../tasks/index.ts";
 
 const UNIT_MS: Record<string, number> = { s: 1000, m: 60_000, h: 3_600_000, d: 86_400_000, w: 604_800_000 };
 
-export function startOfPeriod(since: string, now: Instant): Instant {
+export function startOfPeriod(since: string, now: Instant, zone: string): Instant {
   const [, count, unit = ""] = /^(\d+(?:\.\d+)?) ?([smhdw])$/.exec(since.trim()) ?? [];
   if (count) return Math.max(0, now - Number(count) * (UNIT_MS[unit] ?? 0));
-  const moment = readMoment(since);
+  const moment = readMoment(since, zone);
   if (moment !== null && moment <= now) return moment;
   throw invalidArgument(`--since cannot be "${since}". Give 90m, 12h or 2d, or a past time such as 2026-03-01T18:00.`);
 }

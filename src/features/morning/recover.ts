@@ -75,7 +75,11 @@ async function resumeEach(runs: FleetRuns, call: Call, losses: Loss[]): Promise<
   return { cutOff: losses, warning: joinSentences(...warnings) };
 }
 
-export const recoverHandlers = (runs: FleetRuns): Handlers<"recover"> => ({
+export const recoverHandlers = (runs: FleetRuns): Handlers<"recover" | "recover.list"> => ({
+  async "recover.list"(_input, call) {
+    await untilLossesAreSeen(runs, call.signal);
+    return { cutOff: lossesOf(runs) };
+  },
   async recover({ ids = [], all }, call) {
     if (all && ids.length > 0) throw invalidArgument("--all and an ID conflict. Give one of them.");
     await untilLossesAreSeen(runs, call.signal);

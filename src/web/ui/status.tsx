@@ -37,6 +37,8 @@ const looks: Record<State, [LucideIcon, Tone, Phrase]> = {
   limit: [Hourglass, "warning", alertPhrases.limit],
   unlanded: [CircleX, "bad", alertPhrases.unlanded],
   unverified: [CircleX, "bad", alertPhrases.unverified],
+  switchedOff: [CircleSlash, "bad", alertPhrases.switchedOff],
+  unstarted: [CircleX, "bad", alertPhrases.unstarted],
   notice: [Bell, "busy", alertPhrases.notice],
   result: [CircleDot, "good", alertPhrases.result],
   running: [LoaderCircle, "busy", "Running"],

@@ -10,6 +10,8 @@ export const japaneseAlerts = {
   "Usage limit": "利用上限",
   "Did not land": "取り込み失敗",
   "Verification failed": "検証失敗",
+  "Switched off": "自動停止",
+  "Did not start": "開始失敗",
   Notice: "お知らせ",
   "New result": "新しい結果",
   Paused: "一時停止中",

@@ -15,6 +15,8 @@ export const alertPhrases: Record<Alert["kind"], AlertPhrase> = {
   unverified: "Verification failed",
   paused: "Paused",
   failed: "Failed",
+  switchedOff: "Switched off",
+  unstarted: "Did not start",
   notice: "Notice",
   result: "New result",
 };

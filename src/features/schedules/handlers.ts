@@ -1,0 +1,158 @@
+import { randomBytes } from "node:crypto";
+import { existsSync } from "node:fs";
+import { CockpitError, invalidArgument } from "../../contract/errors.ts";
+import { type Call, callingTask, type Handlers } from "../../contract/handler.ts";
+import type { Autorun, autoruns, ScheduledWork } from "../../contract/operations/autoruns.ts";
+import type { Output } from "../../contract/operations/index.ts";
+import { serviceFile } from "../../contract/service-file.ts";
+import { iso } from "../../core/snapshot.ts";
+import type { Instant } from "../../core/task.ts";
+import type { Environment } from "../../helpers/environment.ts";
+import { zoneOf } from "../../helpers/moment.ts";
+import { joinSentences } from "../../helpers/text.ts";
+import { excerptOf } from "../../store/messages.ts";
+import { startingEnvironment } from "../../tasks/index.ts";
+import { changedWork, fixWork, workIn } from "./options.ts";
+import { requesterFor, type Scheduler } from "./scheduler.ts";
+import type { Schedule } from "./store.ts";
+import { nextAfter, type Timing, timingFrom } from "./timing.ts";
+
+type Answer = Output<"autorun.create">;
+type Saved = { id: string; warning?: string };
+type Commit = (change: () => Saved) => Saved;
+
+const NO_SERVICE =
+  "No service would start the daemon after a reboot, and schedules run only while it does. Run `cockpit daemon install`.";
+
+const serviceWarning = (environment: Environment): string | undefined =>
+  existsSync(serviceFile(environment)) ? undefined : NO_SERVICE;
+
+function refuseRepeatedBranch({ branch }: ScheduledWork, { type }: Timing): void {
+  if (branch && type !== "once") throw invalidArgument("Only one task at a time can have --branch. Leave it out.");
+}
+
+function firstRunOf({ id, timing }: Schedule): Instant {
+  const next = nextAfter(timing, Date.now());
+  if (next !== null) return next;
+  throw invalidArgument(`Its time has passed. Give it another with \`cockpit autorun update ${id} --at TIME\`.`);
+}
+
+function abridged({ options, ...autorun }: Autorun): Autorun {
+  const instruction = options.instruction && excerptOf(options.instruction);
+  return { ...autorun, options: { ...options, instruction } };
+}
+
+export function scheduleHandlers(scheduler: Scheduler): Handlers<keyof typeof autoruns> {
+  const { store, runs, notifier } = scheduler;
+  const { services } = runs;
+
+  /** A schedule's work is nobody's descendant, so it would escape the budget of a task that arranged it. */
+  function refuseUnderBudget(call: Call): void {
+    const caller = services.records.tasks.get(callingTask(call) ?? "");
+    if (!caller?.bounds?.length) return;
+    const problem = `Task ${caller.id} works under a budget, so it cannot change or run a schedule.`;
+    throw new CockpitError("limit_reached", `${problem} Ask the user.`);
+  }
+
+  async function save(call: Call, work: (commit: Commit) => Promise<Saved>): Promise<Answer> {
+    refuseUnderBudget(call);
+    const { id, warning } = await call.onceSlowly(work);
+    scheduler.attend();
+    return { autorun: store.viewOf(id), warning };
+  }
+
+  /** A schedule from a backup has no environment, and takes the caller's. */
+  const environmentFor = async (id: string, call: Call): Promise<Environment> =>
+    store.environmentOf(store.find(id).id) ?? startingEnvironment(services, call);
+
+  async function switchOn(id: string, call: Call, commit: Commit): Promise<Saved> {
+    const environment = await environmentFor(id, call);
+    const { warning } = await fixWork(runs, requesterFor(id, environment), store.workOf(id));
+    return commit(() => {
+      const schedule = store.find(id);
+      store.saveWork(id, store.workOf(id), environment);
+      store.update(id, { nextRunAt: schedule.nextRunAt ?? firstRunOf(schedule), problem: null });
+      return { id, warning: joinSentences(warning, serviceWarning(environment)) };
+    });
+  }
+
+  return {
+    "autorun.create": (input, call) =>
+      save(call, async (commit) => {
+        const id = `autorun_${randomBytes(4).toString("hex")}`;
+        const environment = await startingEnvironment(services, call);
+        const now = Date.now();
+        const timing = timingFrom(input, null, zoneOf(environment), now);
+        refuseRepeatedBranch(input, timing);
+        const { work, warning } = await fixWork(runs, requesterFor(id, environment), workIn(input));
+        const past = { lastStarted: null, problem: null, createdAt: iso(now) };
+        return commit(() => {
+          store.add({ id, name: input.name, timing, nextRunAt: nextAfter(timing, now), ...past }, work, environment);
+          return { id, warning: joinSentences(warning, serviceWarning(environment)) };
+        });
+      }),
+    "autorun.list": () => ({ autoruns: store.all().map(({ id }) => abridged(store.viewOf(id))) }),
+    "autorun.get": ({ autorunId }) => ({
+      autorun: store.viewOf(autorunId),
+      runs: store
+        .occurrences(autorunId)
+        .map(({ id: _id, autorunId: _autorunId, decidedAt: _decidedAt, code: _code, ...occurrence }) => occurrence),
+    }),
+    "autorun.update": ({ autorunId: id, unset = [], refreshEnvironment, ...input }, call) =>
+      save(call, async (commit) => {
+        const before = store.find(id);
+        const environment = await (refreshEnvironment ? startingEnvironment(services, call) : environmentFor(id, call));
+        const now = Date.now();
+        const timing = timingFrom(input, before.timing, zoneOf(await call.environment()), now);
+        const wanted = changedWork(store.workOf(id), workIn(input), unset);
+        refuseRepeatedBranch(wanted, timing);
+        const changesWork = refreshEnvironment || unset.length > 0 || Object.keys(workIn(input)).length > 0;
+        const fixed = changesWork ? await fixWork(runs, requesterFor(id, environment), wanted) : null;
+        return commit(() => {
+          const isOn = store.find(id).nextRunAt !== null;
+          const isRetimed = JSON.stringify(timing) !== JSON.stringify(before.timing);
+          if (fixed) store.saveWork(id, fixed.work, environment);
+          store.update(id, {
+            name: input.name ?? before.name,
+            timing,
+            ...(isOn && isRetimed && { nextRunAt: nextAfter(timing, now) }),
+          });
+          const reminder = isOn ? undefined : `It is off. Switch it on with \`cockpit autorun toggle ${id}\`.`;
+          return { id, warning: joinSentences(fixed?.warning, reminder) };
+        });
+      }),
+    "autorun.toggle": ({ autorunId: id, on, off }, call) =>
+      save(call, async (commit) => {
+        if (on && off) throw invalidArgument("--on and --off conflict. Give one of them.");
+        if (on || (!off && store.find(id).nextRunAt === null)) return switchOn(id, call, commit);
+        return commit(() => {
+          store.update(id, { nextRunAt: null, problem: null });
+          return { id };
+        });
+      }),
+    async "autorun.run"({ autorunId: id }, call) {
+      refuseUnderBudget(call);
+      const environment = await environmentFor(id, call);
+      const number = call.once(() => {
+        const obstacle = scheduler.obstacleTo(store.find(id));
+        if (obstacle) throw new CockpitError("task_turn_in_flight", `${obstacle} Run it again after that.`);
+        store.saveWork(id, store.workOf(id), environment);
+        return store.addOccurrence(id, Date.now(), { status: "starting", isManual: true }).id;
+      });
+      scheduler.attend();
+      await notifier.until([id], () => store.occurrence(number)?.status !== "starting", { signal: call.signal });
+      const { code, reason } = store.occurrence(number) ?? {};
+      if (code) throw new CockpitError(code, reason ?? "");
+      return { autorun: store.viewOf(id) };
+    },
+    "autorun.remove"({ autorunId: id }, call) {
+      const autorun = call.once(() => {
+        const removed = abridged(store.viewOf(id));
+        store.delete(id);
+        return { ...removed, enabled: false, nextRunAt: null };
+      });
+      notifier.announce(id);
+      return { autorun };
+    },
+  };
+}

@@ -1,0 +1,113 @@
+// A schedule's options: changing them, checking them, and fixing what would otherwise follow later settings.
+import { invalidArgument } from "../../contract/errors.ts";
+import type { Requester } from "../../contract/handler.ts";
+import { flagOf } from "../../contract/manifest.ts";
+import { type ScheduledWork, workFields } from "../../contract/operations/autoruns.ts";
+import type { CliHint } from "../../contract/operations/define.ts";
+import { operations } from "../../contract/operations/index.ts";
+import { refuseCompleted } from "../../core/refusals.ts";
+import { suggestNearest } from "../../helpers/nearest.ts";
+import { joinSentences } from "../../helpers/text.ts";
+import { findTask, planCreation, type Services } from "../../tasks/index.ts";
+import { requireFolder } from "../../workspace/folders.ts";
+import { inspectMedia } from "../../workspace/media.ts";
+import { checkStart, type FleetRuns } from "../fleet/index.ts";
+
+type Option = keyof ScheduledWork;
+type Kind = "task" | "message" | "fleet";
+
+export interface Fixed {
+  work: ScheduledWork;
+  warning?: string;
+}
+
+const takenBy: Record<Kind, string[]> = {
+  task: Object.keys(operations["task.create"].input.shape),
+  message: ["taskId", "instruction", "media", "plan"],
+  fleet: Object.keys(operations["fleet.run"].input.shape),
+};
+
+const OF_AN_AGENT: Option[] = ["agentType", "model", "effort", "serviceTier", "account"];
+
+/** Giving the key drops the earlier values of these options, which would conflict with it or no longer fit. */
+const supersedes: Partial<Record<Option, Option[]>> = {
+  agentType: OF_AN_AGENT,
+  smartRouting: OF_AN_AGENT,
+  command: ["instruction", "approvalMode", ...OF_AN_AGENT],
+  instruction: ["command"],
+  uiMode: ["approvalMode"],
+  project: ["directory"],
+  directory: ["project"],
+  sandbox: ["noSandbox"],
+  noSandbox: ["sandbox", "allowHost"],
+  verify: ["noVerify"],
+  noVerify: ["verify", "verifyAttempts"],
+};
+
+const spell = (option: Option): string => flagOf(option, workFields[option].meta()?.cli as CliHint | undefined);
+
+const optionsIn = (work: ScheduledWork): Option[] =>
+  (Object.keys(workFields) as Option[]).filter((option) => work[option] !== undefined);
+
+const only = (work: ScheduledWork, isKept: (option: Option) => boolean): ScheduledWork =>
+  Object.fromEntries(optionsIn(work).flatMap((option) => (isKept(option) ? [[option, work[option]]] : [])));
+
+export const workIn = (input: ScheduledWork): ScheduledWork => only(input, () => true);
+
+function kindOf({ taskId, fleet }: ScheduledWork): Kind {
+  if (taskId && fleet) throw invalidArgument("--task-id and --fleet conflict. Give one of them.");
+  return taskId ? "message" : fleet ? "fleet" : "task";
+}
+
+function optionSpelled(flag: string): Option {
+  const options = Object.keys(workFields) as Option[];
+  const option = options.find((one) => one === flag || spell(one) === flag.replace(/^--/, ""));
+  if (option) return option;
+  throw invalidArgument(`--unset cannot be "${flag}". ${suggestNearest(flag, options.map(spell))}`);
+}
+
+export function changedWork(before: ScheduledWork, given: ScheduledWork, unset: string[]): ScheduledWork {
+  const changed = optionsIn(given).filter((option) => given[option] !== before[option]);
+  const dropped = [...unset.map(optionSpelled), ...changed.flatMap((option) => supersedes[option] ?? [])];
+  const kept = only(before, (option) => !dropped.includes(option));
+  const kind = kindOf(given.taskId || given.fleet ? given : kept);
+  return { ...only(kept, (option) => takenBy[kind].includes(option)), ...given };
+}
+
+async function fixTask(services: Services, requester: Requester, work: ScheduledWork): Promise<Fixed> {
+  const { blueprint, warnings } = await planCreation(services, work, requester, "schedule");
+  const { agentType, options, parentId, sandbox } = blueprint;
+  const { directory, project, forkFrom, smartRouting, command } = work;
+  const fixed = {
+    agentType: smartRouting || command ? work.agentType : agentType,
+    approvalMode: options.approvalMode ?? undefined,
+    ...(sandbox ? { sandbox: true } : { noSandbox: true }),
+    directory: directory === undefined || directory === "master" ? directory : requireFolder(directory),
+    project: project && services.projects.find(project).id,
+    parentTaskId: parentId ?? undefined,
+    forkFrom: forkFrom && findTask(services, forkFrom).id,
+  };
+  return { work: workIn({ ...work, ...fixed }), warning: joinSentences(...warnings) };
+}
+
+async function fixMessage(services: Services, work: ScheduledWork, reference: string): Promise<Fixed> {
+  const task = findTask(services, reference);
+  refuseCompleted(task);
+  if (!work.instruction) throw invalidArgument("--task-id needs something to send. Add --instruction.");
+  await inspectMedia(work.media ?? []);
+  return { work: { ...work, taskId: task.id } };
+}
+
+/** Refuses work that could not start now. */
+export async function fixWork(runs: FleetRuns, requester: Requester, work: ScheduledWork): Promise<Fixed> {
+  const kind = kindOf(work);
+  const stray = optionsIn(work).find((option) => !takenBy[kind].includes(option));
+  if (stray) {
+    const problem = { task: "needs --fleet", message: "does not go with --task-id", fleet: "does not go with --fleet" };
+    throw invalidArgument(`--${spell(stray)} ${problem[kind]}. Leave it out.`);
+  }
+  const { taskId, fleet } = work;
+  if (taskId) return fixMessage(runs.services, work, taskId);
+  if (!fleet) return fixTask(runs.services, requester, work);
+  return { work: { ...work, ...(await checkStart(runs, { ...work, fleet }, (await requester.environment()).PWD)) } };
+}

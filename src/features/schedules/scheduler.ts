@@ -1,0 +1,160 @@
+// Starts each occurrence once. The decision is committed with the schedule's next time, and the start that follows
+// is safe to repeat, so a crash at any point neither loses nor doubles it.
+import { type ErrorCode, toFailure } from "../../contract/errors.ts";
+import type { Call, Requester } from "../../contract/handler.ts";
+import { iso } from "../../core/snapshot.ts";
+import type { Instant } from "../../core/task.ts";
+import type { Environment } from "../../helpers/environment.ts";
+import { ChangeNotifier } from "../../tasks/index.ts";
+import type { FleetRuns } from "../fleet/index.ts";
+import { obstacleTo, type Starters, startWork } from "./start.ts";
+import { type Schedule, ScheduleStore, type Started, type StoredOccurrence } from "./store.ts";
+import { backlogOf, GRACE_MS, nextAfter } from "./timing.ts";
+
+/** Node's timers stand still while the machine sleeps, so a long one wakes to look at the wall clock. */
+const LONGEST_SLEEP_MS = 30_000;
+const RETRY_MS = 1000;
+
+/** These may be over by the next occurrence. Any other refusal says that an option can no longer be met. */
+const PASSING_FAULTS: ErrorCode[] = [
+  "git_failed",
+  "internal_error",
+  "limit_reached",
+  "budget_reached",
+  "task_turn_in_flight",
+  "smart_routing_timeout",
+  "smart_routing_failed",
+  "smart_routing_invalid_choice",
+  "smart_routing_no_candidates",
+];
+
+const MISSED = "The daemon was not running then, or the machine was asleep.";
+
+export const requesterFor = (autorunId: string, environment: Environment): Requester => ({
+  origin: { kind: "schedule", autorunId },
+  environment: async () => environment,
+});
+
+export class Scheduler {
+  readonly store: ScheduleStore;
+  /** Announces a schedule's id after each commit in which the scheduler changed it. */
+  readonly notifier = new ChangeNotifier();
+  private readonly underWay = new Set<number>();
+  private timer: NodeJS.Timeout | undefined;
+  private isStopped = false;
+
+  constructor(
+    readonly runs: FleetRuns,
+    private readonly starters: Starters,
+  ) {
+    this.store = new ScheduleStore(runs.services.records.database);
+  }
+
+  /** Does what is due, and sets the timer for what comes next. Call it after any change to a schedule. */
+  attend(): void {
+    if (this.isStopped) return;
+    try {
+      const now = Date.now();
+      for (const schedule of this.store.all()) {
+        const { id, nextRunAt } = schedule;
+        if (nextRunAt !== null && nextRunAt <= now) this.change(id, () => this.decide(schedule, nextRunAt, now));
+      }
+      for (const occurrence of this.store.starting()) void this.perform(occurrence);
+      const times = this.store.all().flatMap(({ nextRunAt }) => nextRunAt ?? []);
+      this.wakeAfter(times.length > 0 ? Math.min(LONGEST_SLEEP_MS, Math.min(...times) - Date.now()) : null);
+    } catch (error) {
+      this.retryAfter(error);
+    }
+  }
+
+  stop(): void {
+    this.isStopped = true;
+    this.wakeAfter(null);
+  }
+
+  obstacleTo({ id, lastStarted }: Schedule): string | null {
+    if (this.store.starting().some(({ autorunId }) => autorunId === id)) return "Its previous run is still starting.";
+    return obstacleTo(this.runs, this.store.workOf(id), lastStarted);
+  }
+
+  private wakeAfter(milliseconds: number | null): void {
+    clearTimeout(this.timer);
+    if (milliseconds !== null) this.timer = setTimeout(() => this.attend(), Math.max(0, milliseconds));
+  }
+
+  private retryAfter(error: unknown): void {
+    this.runs.services.log.error("Could not attend to the schedules, and will try again", error);
+    this.wakeAfter(RETRY_MS);
+  }
+
+  private change(id: string, work: () => void): void {
+    this.store.database.transaction(work);
+    this.notifier.announce(id);
+  }
+
+  private decide(schedule: Schedule, dueAt: Instant, now: Instant): void {
+    const { id, timing } = schedule;
+    const { missed, latest } = backlogOf(timing, dueAt, now);
+    for (const at of missed) this.store.addOccurrence(id, at, { status: "missed", reason: MISSED });
+    const reason = latest === null ? MISSED : this.obstacleTo(schedule);
+    if (latest !== null) this.store.addOccurrence(id, latest, { status: reason ? "skipped" : "starting", reason });
+    const nextRunAt = nextAfter(timing, now);
+    // Without a next time to make up for it, the work would be lost in silence.
+    const isLost = reason && nextRunAt === null;
+    this.store.update(id, {
+      nextRunAt,
+      ...(isLost && { problem: { message: `It did not run. ${reason}`, at: iso(now) } }),
+    });
+  }
+
+  private async perform(occurrence: StoredOccurrence): Promise<void> {
+    if (this.underWay.has(occurrence.id)) return;
+    this.underWay.add(occurrence.id);
+    try {
+      await this.start(occurrence);
+    } catch (error) {
+      this.retryAfter(error);
+    } finally {
+      this.underWay.delete(occurrence.id);
+    }
+  }
+
+  private async start(occurrence: StoredOccurrence): Promise<void> {
+    const { services } = this.runs;
+    const { autorunId: id, decidedAt } = occurrence;
+    // A receipt lasts a day, so after that a repeat could double the work.
+    if (Date.now() - decidedAt >= GRACE_MS) return this.record({ ...occurrence, status: "missed", reason: MISSED });
+    const key = `${id}:${occurrence.id}`;
+    const call: Call = {
+      ...requesterFor(id, this.store.environmentOf(id) ?? {}),
+      ...services.records.receipts.under(key),
+      keyed: (chosen) => services.records.receipts.under(`${key}/${chosen}`),
+      signal: new AbortController().signal,
+    };
+    const job = { name: this.store.find(id).name, key, work: this.store.workOf(id) };
+    let started: Started;
+    try {
+      started = await startWork(services, this.starters, call, job);
+    } catch (error) {
+      const { code, error: reason } = toFailure(error);
+      // A full disk is no fault of the schedule's.
+      if (code === "storage_error") throw error;
+      return this.record({ ...occurrence, status: "failed", reason, code });
+    }
+    this.record({ ...occurrence, status: "started", taskId: started.taskId, fleetRunId: started.fleetRunId }, started);
+  }
+
+  private record(occurrence: StoredOccurrence, lastStarted?: Started): void {
+    const { autorunId: id, reason, code, isManual } = occurrence;
+    if (!this.store.get(id)) return;
+    this.change(id, () => {
+      this.store.saveOccurrence(occurrence);
+      if (lastStarted) return this.store.update(id, { lastStarted, problem: null });
+      // Whoever started it by hand is told at once.
+      if (isManual) return;
+      const isUnmeetable = code !== undefined && !PASSING_FAULTS.includes(code);
+      const problem = { message: reason ?? "", at: iso(Date.now()) };
+      this.store.update(id, { problem, ...(isUnmeetable && { nextRunAt: null }) });
+    });
+  }
+}

@@ -1,0 +1,147 @@
+import { CockpitError, type ErrorCode } from "../../contract/errors.ts";
+import type { Autorun, Occurrence, ScheduledWork } from "../../contract/operations/autoruns.ts";
+import { iso } from "../../core/snapshot.ts";
+import type { Instant } from "../../core/task.ts";
+import type { Environment } from "../../helpers/environment.ts";
+import type { Database } from "../../store/database.ts";
+import type { Timing } from "./timing.ts";
+
+const KEPT_RUNS = 100;
+
+/** What an occurrence started. */
+export interface Started {
+  taskId: string | null;
+  fleetRunId: string | null;
+  messageId?: string;
+}
+
+export interface Schedule extends Pick<Autorun, "id" | "name" | "problem" | "createdAt"> {
+  timing: Timing;
+  /** Null while it is off. */
+  nextRunAt: Instant | null;
+  lastStarted: Started | null;
+}
+
+export interface StoredOccurrence extends Occurrence {
+  /** Never used twice, so it is the key that makes a start safe to repeat. */
+  id: number;
+  autorunId: string;
+  decidedAt: Instant;
+  code?: ErrorCode;
+}
+
+export class ScheduleStore {
+  constructor(readonly database: Database) {}
+
+  all(): Schedule[] {
+    return this.database.documents("SELECT body FROM autoruns ORDER BY rowid");
+  }
+
+  get(id: string): Schedule | undefined {
+    return this.database.document("SELECT body FROM autoruns WHERE id = ?", id);
+  }
+
+  find(id: string): Schedule {
+    const schedule = this.get(id);
+    if (schedule) return schedule;
+    throw new CockpitError("autorun_not_found", `There is no schedule ${id}. See \`cockpit autorun list\`.`);
+  }
+
+  workOf(id: string): ScheduledWork {
+    return this.database.document("SELECT work FROM autoruns WHERE id = ?", id) ?? {};
+  }
+
+  /** Null in a restored home. */
+  environmentOf(id: string): Environment | null {
+    return this.database.document("SELECT environment FROM autoruns WHERE id = ?", id) ?? null;
+  }
+
+  add(schedule: Schedule, work: ScheduledWork, environment: Environment): void {
+    const documents = [schedule, work, environment].map((value) => JSON.stringify(value));
+    this.database.run("INSERT INTO autoruns VALUES (?, ?, ?, ?)", schedule.id, ...documents);
+  }
+
+  update(id: string, changes: Partial<Schedule>): void {
+    this.database.run(
+      "UPDATE autoruns SET body = ? WHERE id = ?",
+      JSON.stringify({ ...this.find(id), ...changes }),
+      id,
+    );
+  }
+
+  saveWork(id: string, work: ScheduledWork, environment: Environment): void {
+    const documents = [work, environment].map((value) => JSON.stringify(value));
+    this.database.run("UPDATE autoruns SET work = ?, environment = ? WHERE id = ?", ...documents, id);
+  }
+
+  delete(id: string): void {
+    this.database.run("DELETE FROM autoruns WHERE id = ?", id);
+  }
+
+  /** For a backup, from which nothing may start by itself, and which holds no credential. */
+  switchAllOff(): void {
+    this.database.run("UPDATE autoruns SET body = json_set(body, '$.nextRunAt', NULL), environment = 'null'");
+    this.database.run("DELETE FROM autorun_runs WHERE is_starting");
+  }
+
+  addOccurrence(
+    autorunId: string,
+    dueAt: Instant,
+    facts: Pick<Occurrence, "status"> & Partial<Occurrence>,
+  ): StoredOccurrence {
+    const insert = "INSERT INTO autorun_runs VALUES (NULL, ?, 0, '') RETURNING id";
+    const [id = 0] = this.database.column<number>(insert, autorunId);
+    const blank = { isManual: false, taskId: null, fleetRunId: null, reason: null };
+    const occurrence = { id, autorunId, dueAt: iso(dueAt), decidedAt: Date.now(), ...blank, ...facts };
+    this.saveOccurrence(occurrence);
+    this.database.run(
+      `DELETE FROM autorun_runs WHERE autorun_id = ?1 AND NOT is_starting
+       AND id <= (SELECT id FROM autorun_runs WHERE autorun_id = ?1 ORDER BY id DESC LIMIT 1 OFFSET ?2)`,
+      ...[autorunId, KEPT_RUNS],
+    );
+    return occurrence;
+  }
+
+  saveOccurrence(occurrence: StoredOccurrence): void {
+    const values = [Number(occurrence.status === "starting"), JSON.stringify(occurrence), occurrence.id];
+    this.database.run("UPDATE autorun_runs SET is_starting = ?, body = ? WHERE id = ?", ...values);
+  }
+
+  occurrence(id: number): StoredOccurrence | undefined {
+    return this.database.document("SELECT body FROM autorun_runs WHERE id = ?", id);
+  }
+
+  /** Newest first. */
+  occurrences(autorunId: string, limit = KEPT_RUNS): StoredOccurrence[] {
+    const sql = "SELECT body FROM autorun_runs WHERE autorun_id = ? ORDER BY id DESC LIMIT ?";
+    return this.database.documents(sql, autorunId, limit);
+  }
+
+  /** Those that are decided, and not yet known to have started. */
+  starting(): StoredOccurrence[] {
+    return this.database.documents("SELECT body FROM autorun_runs WHERE is_starting ORDER BY id");
+  }
+
+  viewOf(id: string): Autorun {
+    const { name, timing, nextRunAt, lastStarted, problem, createdAt } = this.find(id);
+    const [last] = this.occurrences(id, 1);
+    return {
+      id,
+      name,
+      enabled: nextRunAt !== null,
+      type: timing.type,
+      expression: timing.type === "cron" ? timing.expression : null,
+      timezone: timing.type === "interval" ? null : timing.timezone,
+      minutes: timing.type === "interval" ? timing.minutes : null,
+      at: timing.type === "once" ? iso(timing.at) : null,
+      options: this.workOf(id),
+      nextRunAt: nextRunAt === null ? null : iso(nextRunAt),
+      lastRunAt: last?.dueAt ?? null,
+      lastRunStatus: last?.status ?? null,
+      lastTaskId: lastStarted?.taskId ?? null,
+      lastFleetRunId: lastStarted?.fleetRunId ?? null,
+      problem,
+      createdAt,
+    };
+  }
+}

@@ -1,0 +1,120 @@
+// When a schedule is due.
+import { Cron } from "croner";
+import { invalidArgument } from "../../contract/errors.ts";
+import type { Autorun } from "../../contract/operations/autoruns.ts";
+import type { Instant } from "../../core/task.ts";
+import { messageOf } from "../../helpers/errors.ts";
+import { readMoment, zoneNamed } from "../../helpers/moment.ts";
+
+const MINUTE_MS = 60_000;
+const LISTED_MISSES = 50;
+
+/** How late an occurrence may still start. */
+export const GRACE_MS = 24 * 60 * MINUTE_MS;
+
+export type Timing =
+  | { type: "cron"; expression: string; timezone: string }
+  | { type: "interval"; minutes: number; from: Instant }
+  | { type: "once"; at: Instant; timezone: string };
+
+export interface GivenTiming {
+  type?: Autorun["type"];
+  expression?: string;
+  timezone?: string;
+  minutes?: number;
+  at?: string;
+}
+
+const flagsOf = { cron: ["expression", "timezone"], interval: ["minutes"], once: ["at", "timezone"] };
+const examples = { cron: '--expression "0 2 * * 1-5"', interval: "--minutes 30", once: "--at 2030-01-31T22:00" };
+
+/** As in the system's cron, a time of day runs once when summer time skips or repeats it, and a * follows real time. */
+const cronOf = (expression: string, timezone: string): Cron =>
+  new Cron(expression, { timezone, mode: "5-part", fixedTimeRule: "no-wildcard" });
+
+function checkExpression(expression: string, timezone: string): string {
+  const refusal = (problem: string): Error =>
+    invalidArgument(
+      `--expression cannot be "${expression}": ${problem}. Give minute, hour, day, month and weekday, such as "0 2 * * 1-5" for 02:00 on weekdays.`,
+    );
+  const fields = expression.trim().split(/\s+/);
+  if (fields.length !== 5 && !expression.startsWith("@")) throw refusal("it must have five fields");
+  let next: Date | null;
+  try {
+    next = cronOf(fields.join(" "), timezone).nextRun();
+  } catch (error) {
+    throw refusal(messageOf(error).replace(/^Cron\w*: |\.$/g, ""));
+  }
+  if (!next) throw refusal("that day never comes");
+  return fields.join(" ");
+}
+
+function checkZone(name: string): string {
+  if (zoneNamed(name)) return name;
+  throw invalidArgument(
+    `--timezone cannot be "${name}". Give a zone's name, such as Europe/Berlin, Asia/Tokyo or UTC.`,
+  );
+}
+
+function checkMoment(text: string, zone: string, now: Instant): Instant {
+  const at = readMoment(text, zone);
+  if (at !== null && at > now) return at;
+  const problem = at === null ? "it is no date and time" : "that time has passed";
+  throw invalidArgument(
+    `--at cannot be "${text}": ${problem}. Give one such as 2030-01-31T22:00 or 2030-01-31T22:00+09:00.`,
+  );
+}
+
+/** What is not given stays as in `before`, unless the type changes. */
+export function timingFrom(given: GivenTiming, before: Timing | null, localZone: string, now: Instant): Timing {
+  const type = given.type ?? before?.type ?? "cron";
+  const named = (["expression", "timezone", "minutes", "at"] as const).filter((name) => given[name] !== undefined);
+  const stray = named.find((name) => !flagsOf[type].includes(name));
+  if (stray) throw invalidArgument(`--${stray} does not go with --type ${type}, which takes ${examples[type]}.`);
+  if (before?.type === type && named.length === 0) return before;
+  const timezone = checkZone(given.timezone ?? (before && "timezone" in before ? before.timezone : localZone));
+  const { expression = before?.type === "cron" ? before.expression : undefined, minutes, at } = given;
+  if (type === "cron" && expression) return { type, expression: checkExpression(expression, timezone), timezone };
+  if (type === "once" && at) return { type, at: checkMoment(at, timezone, now), timezone };
+  if (type !== "interval" || !minutes)
+    throw invalidArgument(`--type ${type} needs its time, such as ${examples[type]}.`);
+  return before?.type === type && before.minutes === minutes ? before : { type, minutes, from: now };
+}
+
+/** The occurrences after a moment, in order. */
+function* occurrencesAfter(timing: Timing, after: Instant): Generator<Instant, undefined> {
+  if (timing.type === "once") {
+    if (timing.at > after) yield timing.at;
+  } else if (timing.type === "interval") {
+    const step = timing.minutes * MINUTE_MS;
+    for (let at = timing.from + (Math.floor((after - timing.from) / step) + 1) * step; ; at += step) yield at;
+  } else {
+    const cron = cronOf(timing.expression, timing.timezone);
+    for (let at = cron.nextRun(new Date(after)); at; at = cron.nextRun(at)) yield at.getTime();
+  }
+}
+
+export const nextAfter = (timing: Timing, after: Instant): Instant | null =>
+  occurrencesAfter(timing, after).next().value ?? null;
+
+export interface Backlog {
+  /** The first of them, if there are very many. */
+  missed: Instant[];
+  /** Null if even the latest is too old. */
+  latest: Instant | null;
+}
+
+/** What has come due from `dueAt` until now. */
+export function backlogOf(timing: Timing, dueAt: Instant, now: Instant): Backlog {
+  let latest: Instant | null = null;
+  for (const at of occurrencesAfter(timing, Math.max(dueAt, now - GRACE_MS) - 1)) {
+    if (at > now) break;
+    latest = at;
+  }
+  const missed: Instant[] = [];
+  for (const at of occurrencesAfter(timing, dueAt - 1)) {
+    if (at > now || at === latest || missed.length === LISTED_MISSES) break;
+    missed.push(at);
+  }
+  return { missed, latest };
+}
