@@ -23,6 +23,8 @@ export interface Setup {
 export interface LaunchConfig extends Setup {
   options: AgentOptions;
   grants: string[];
+  /** The JSON Schema of the turn's answer, as text. */
+  outputSchema?: string;
 }
 
 export interface AgentConfig extends LaunchConfig {
@@ -76,6 +78,8 @@ export interface Adapter<State extends { version: number } = { version: number }
   reportsBackgroundWork?: true;
   launch(config: LaunchConfig): { args: string[]; variables: Environment };
   initialState(): State;
+  /** Whether the agent is given this schema in its own way. Otherwise the prompt asks for it. */
+  takesSchema?(state: State, schema: string): boolean;
   greet(step: AdapterStep<State>): void;
   /** Checks the frame with `read` from `frame-checks.ts` before using it. Any other exception is a bug. */
   receive(step: AdapterStep<State>, frame: object): void;

@@ -54,13 +54,18 @@ function briefTask(task: Fields, ownFields: string[]): Fields {
   return { ...brief, seq: report?.seq ?? task.latestReportSeq, [field]: report && pick(report, OUTCOME) };
 }
 
+/** One of the reports of `task wait --results`. */
+export const briefResult = (result: Fields): Fields => ({
+  ...pick(result, [...STATE, ...OUTCOME]),
+  ...caveatsOf(result),
+});
+
 function shorten(value: unknown, ownFields: string[]): unknown {
   if (Array.isArray(value)) return value.map((one) => shorten(one, ownFields));
   if (typeof value !== "object" || value === null) return value;
   const fields = value as Fields;
   if (MARK_OF_TASK in fields) return briefTask(fields, ownFields);
-  // One of the reports of `task wait --results`.
-  if ("seq" in fields) return { ...pick(fields, [...STATE, ...OUTCOME]), ...caveatsOf(fields) };
+  if ("seq" in fields) return briefResult(fields);
   return Object.fromEntries(Object.entries(fields).map(([name, inner]) => [name, shorten(inner, ownFields)]));
 }
 

@@ -7,6 +7,8 @@ export const limits = {
   commandBytes: 100 * KB,
   systemPromptBytes: 100 * KB,
   configFileBytes: MB,
+  /** As compact JSON. A task carries it, and the model reads it with every request. */
+  outputSchemaBytes: 32 * KB,
   nameCharacters: 50,
   queuedMessages: 1000,
   mediaFiles: 8,

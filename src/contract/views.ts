@@ -106,6 +106,7 @@ export const report = z.object({
   cancelled: z.literal(true).optional(),
   incomplete: text.optional().describe("Why a turn that ended is no success, such as a refusal or a cut-off answer"),
   verification: verification.optional(),
+  output: z.unknown().optional().describe("The answer as a value, which fits the turn's output schema"),
   budgetReached: budgetKind.optional().describe("The bound that stopped the work"),
   approvalEvent: z.enum(["approval_waiting", "approval_resolved"]).optional(),
 });

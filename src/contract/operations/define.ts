@@ -21,6 +21,8 @@ export interface CliHint {
   commandWords?: true;
   /** Read as JSON, or else as a string. */
   json?: true;
+  /** Names a file of JSON, which the client reads, and sends as a value. */
+  jsonFile?: true;
   /** Each use of the flag opens a group `{id, [field]: […]}`, which the member flags after it fill. */
   members?: { flag: string; field: string };
 }
@@ -113,5 +115,11 @@ export const check = flag(
 );
 
 export const plan = flag("Have the agent propose a plan, and change nothing until that is approved");
+
+export const outputSchema = field(
+  z.record(z.string(), z.unknown(), "must be a JSON Schema, which is an object").optional(),
+  "A JSON Schema for the answer, which the report then gives as a checked `output`",
+  { value: "FILE", jsonFile: true },
+);
 
 export const nothing = z.strictObject({});
