@@ -1,7 +1,7 @@
 import { createReadStream } from "node:fs";
-import { decodeText } from "../contract/decode.ts";
+import { decodeJson, decodeText } from "../contract/decode.ts";
 import { invalidArgument } from "../contract/errors.ts";
-import { textTooLarge } from "../contract/limits.ts";
+import { limits, textTooLarge } from "../contract/limits.ts";
 import { messageOf } from "../helpers/errors.ts";
 import { absolutePath } from "../helpers/paths.ts";
 import type { Invocation, Values } from "./parse.ts";
@@ -27,9 +27,14 @@ async function readUpTo(path: string, maxBytes: number): Promise<string> {
   return decodeText(Buffer.concat(chunks), source);
 }
 
-/** The invocation's values, with any text from a file or standard input. */
-export async function inputOf({ values, textSource }: Invocation): Promise<Values> {
-  if (!textSource?.parameter.longText) return values;
+/** The invocation's values, with any text or JSON from a file or standard input. */
+export async function inputOf({ command, values, textSource }: Invocation): Promise<Values> {
+  const input = { ...values };
+  for (const { field } of command.parameters.filter(({ jsonFile, field }) => jsonFile && field in values)) {
+    const path = String(values[field]);
+    input[field] = decodeJson(Buffer.from(await readUpTo(path, limits.configFileBytes)), path);
+  }
+  if (!textSource?.parameter.longText) return input;
   const { field, longText } = textSource.parameter;
-  return { ...values, [field]: await readUpTo(textSource.path, longText.maxBytes) };
+  return { ...input, [field]: await readUpTo(textSource.path, longText.maxBytes) };
 }

@@ -48,7 +48,7 @@ export const isConversationEvent = (event: AgentEvent): event is ConversationEve
 /** These change the task's state. */
 export type StateEvent =
   /** `remembers` is false when the agent began a new session. */
-  | { kind: "ready"; remembers: boolean }
+  | { kind: "ready"; remembers: boolean; fixedSchema?: string | null }
   | { kind: "startFailed"; message: string; isSignedOut?: boolean; isSessionLost?: boolean }
   /** Sent only once the session can be resumed. */
   | { kind: "session"; id: string }

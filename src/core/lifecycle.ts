@@ -26,6 +26,8 @@ export type Blueprint = Pick<
   | "account"
   | "routing"
   | "instructionAsksForPlan"
+  | "outputSchema"
+  | "notifiesParent"
   | "scripts"
 >;
 
@@ -60,8 +62,8 @@ export function newTask(blueprint: Blueprint, now: Instant): Task {
   };
 }
 
-const firstMessages = ({ instructionId: id, instructionAsksForPlan: asksForPlan }: Task): Message[] =>
-  id ? [{ id, kind: "prompt", trigger: "user", asksForPlan }] : [];
+const firstMessages = ({ instructionId: id, instructionAsksForPlan: asksForPlan, outputSchema }: Task): Message[] =>
+  id ? [{ id, kind: "prompt", trigger: "user", asksForPlan, outputSchema }] : [];
 
 /** Starts a task with its first instruction or its command. */
 export function start(change: Change): void {

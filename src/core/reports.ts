@@ -27,9 +27,9 @@ function append(change: Change, body: PublicState & Turn & Ending & Pick<Report,
   task.latestReportSeq += 1;
   const report = { taskId: task.id, seq: task.latestReportSeq, message: "", ...body, createdAt: iso(change.now) };
   effects.push({ kind: "report", report });
-  if (report.approvalEvent) {
-    task.approvalAnnounced = report.approvalEvent === "approval_waiting";
-    if (task.parentId) effects.push({ kind: "notifyParent", parentId: task.parentId, report });
+  if (report.approvalEvent) task.approvalAnnounced = report.approvalEvent === "approval_waiting";
+  if (task.parentId && (report.approvalEvent || task.notifiesParent)) {
+    effects.push({ kind: "notifyParent", parentId: task.parentId, report });
   }
   return report;
 }

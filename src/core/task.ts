@@ -35,6 +35,8 @@ export interface Message {
   /** For a message that goes on with a turn, after a usage limit or a failed verification. */
   continues?: Turn;
   asksForPlan?: true;
+  /** The JSON Schema of the answer, as text. */
+  outputSchema?: string;
   isForLanding?: true;
   /** For an agent in terminal UI: keys for its screen, and no words for the model. */
   isKeys?: true;
@@ -68,7 +70,7 @@ export type Stop =
   | { kind: "completed" };
 
 /** What the report of a stop says. */
-export type Ending = Partial<Pick<Report, "message" | "cancelled" | "incomplete" | "verification">>;
+export type Ending = Partial<Pick<Report, "message" | "cancelled" | "incomplete" | "verification" | "output">>;
 
 export interface InTurn {
   kind: "inTurn";
@@ -84,6 +86,8 @@ export interface InTurn {
   /** The approval mode that the turn began with, for an agent that takes a new one only with its next turn. */
   modeUntilEnd?: ApprovalMode;
   isCompaction?: true;
+  /** Its answer did not fit the output schema, and the agent was asked again. */
+  wasAskedForOutput?: true;
   /** When a new daemon took the turn over. Silence counts from then. */
   watchedSince?: Instant;
   /** The `lastActivityAt` at which the turn was found silent. Any later activity outdates it. */
@@ -118,7 +122,8 @@ export type Phase =
 export type Process =
   | { kind: "settingUp"; run: RunId }
   | { kind: "launching"; run: RunId; since: Instant }
-  | { kind: "live"; run: RunId; hasBackgroundWork: boolean; backgroundEndedAt: Instant }
+  /** `fixedSchema` is the output schema, or none, of an agent that takes one only as it starts. */
+  | { kind: "live"; run: RunId; hasBackgroundWork: boolean; backgroundEndedAt: Instant; fixedSchema?: string | null }
   /** Stopped by Cockpit, and started again by the next message. */
   | { kind: "parked" }
   | { kind: "gone" };
@@ -216,6 +221,10 @@ export interface Task {
   instructionId: string | null;
   instructionAsksForPlan?: true;
   runsCommand: boolean;
+  /** That of the user's latest message. */
+  outputSchema?: string;
+  /** Its results wake its parent, as its approvals always do. */
+  notifiesParent?: true;
 
   sandbox?: Sandbox;
   budget?: Budget;

@@ -15,6 +15,7 @@ export interface NewMessage extends MessageContent {
   /** Joins the running turn, if there is one. */
   steer?: boolean;
   plan?: boolean;
+  outputSchema?: string;
 }
 
 export function sendMessage(transaction: Transaction, origin: Origin, taskId: TaskId, message: NewMessage): Sent {
@@ -24,6 +25,7 @@ export function sendMessage(transaction: Transaction, origin: Origin, taskId: Ta
   for (const observer of causeObservers) observer(origin, { messageId: id });
   const marks = {
     asksForPlan: plan || undefined,
+    outputSchema: message.outputSchema,
     isKeys: (isTerminal(transaction.task(taskId)) && isKeys(message.text)) || undefined,
   };
   return transaction.apply(taskId, (change) => send(change, { id, kind: "prompt", trigger: "user", ...marks }, steer));

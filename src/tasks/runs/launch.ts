@@ -61,7 +61,12 @@ export function prepareLaunch(transaction: Transaction, task: Task, id: RunId): 
     offset: 0,
   };
   transaction.addRun(run);
-  const launch = adapter.launch({ ...setup, options: task.options, grants: task.grants });
+  const launch = adapter.launch({
+    ...setup,
+    options: task.options,
+    grants: task.grants,
+    outputSchema: task.outputSchema,
+  });
   records.effects.add(task.id, { kind: "start", run: id, ...launch });
   stepAgent(transaction, run, { kind: "greet" });
 }

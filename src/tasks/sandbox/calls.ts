@@ -28,7 +28,7 @@ const CREATE_FIELDS = [
   ...["verify", "noVerify", "verifyAttempts", "sandbox", "allowHost", "maxCost", "maxTokens", "maxMinutes"],
 ];
 
-const isMadeBy = (caller: Task, task: Task | undefined): boolean =>
+export const isMadeBy = (caller: Task, task: Task | undefined): boolean =>
   task?.sandbox?.makerIds.includes(caller.id) === true;
 
 /** Returns the whole id. The refusal is the same whether or not there is such a task. */

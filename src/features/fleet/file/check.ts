@@ -1,9 +1,10 @@
 // Finds the mistakes that the schema cannot catch.
 import { agentWithId } from "../../../agents/table.ts";
+import { compileSchema } from "../../../contract/json-schema.ts";
 import { messageOf } from "../../../helpers/errors.ts";
 import { suggestNearest } from "../../../helpers/nearest.ts";
 import { templateProblems } from "./check-templates.ts";
-import { compileContract, fieldsOf } from "./contract.ts";
+import { fieldsOf } from "./contract.ts";
 import { Graph, type GraphNode, needsOf } from "./graph.ts";
 import { type AgentSpec, type Definition, isAgent, MOST_NODES, type Problem } from "./schema.ts";
 import { impossibleFor, settingsOf } from "./settings.ts";
@@ -67,7 +68,7 @@ function* agentMistakes({ defaults = {} }: Definition, { loop }: GraphNode, spec
   if (continues && !spec.followup_prompt) yield ["session", "continue needs a followup_prompt. Add one"];
   if (!continues && spec.followup_prompt) yield ["followup_prompt", "needs `session: continue`. Add it"];
   try {
-    if (spec.output_contract) compileContract(spec.output_contract);
+    if (spec.output_contract) compileSchema(spec.output_contract);
   } catch (error) {
     yield ["output_contract", `is not a JSON Schema: ${messageOf(error)}`];
   }

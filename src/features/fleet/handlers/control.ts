@@ -7,6 +7,7 @@ import type { FleetRuns } from "../runs.ts";
 import { canRetry, retried } from "../scheduler.ts";
 import { reopened } from "../steps.ts";
 import { answerFor } from "../view.ts";
+import { submitOutput } from "./output.ts";
 import { findStep } from "./read.ts";
 
 const wrongState = (message: string): CockpitError => new CockpitError("invalid_fleet_state", message);
@@ -66,10 +67,6 @@ export function controlHandlers(
         runs.enter(runId, "running");
       }),
     "fleet.retry": ({ runId, node }, call) => goOn(call, runId, () => retry(runs, runId, node)),
-    async "fleet.output"(input, call) {
-      // Loaded on first use, as it brings ajv.
-      const { submitOutput } = await import("./output.ts");
-      return call.once(() => submitOutput(runs, input, call));
-    },
+    "fleet.output": (input, call) => call.once(() => submitOutput(runs, input, call)),
   };
 }
