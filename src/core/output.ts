@@ -1,0 +1,40 @@
+// A turn that is to end with a value of the user's schema.
+import { endProcess } from "./process.ts";
+import { type Change, note, order } from "./rule.ts";
+import type { Ending, InTurn, Message } from "./task.ts";
+
+/** What an answer comes to under the task's schema. */
+export type CheckedOutput = { output: unknown } | { problem: string };
+
+/**
+ * A schema holds from its message until the user's next, so also for repairs and for turns that an answer or a notice
+ * begins. An agent that takes its schema only as it starts is started again, unless that would end work of its own.
+ */
+export function adoptSchema(change: Change, [first]: Message[]): void {
+  const { task } = change;
+  if (first?.trigger === "user" && first.kind !== "compact" && !first.continues) task.outputSchema = first.outputSchema;
+  const { process } = task;
+  if (process.kind !== "live" || process.fixedSchema === undefined || process.hasBackgroundWork) return;
+  if (process.fixedSchema !== (task.outputSchema ?? null)) endProcess(change, "parked");
+}
+
+/** For an agent that cannot be given the schema in its own way. */
+export const outputRequest = (schema: string): string =>
+  `Your final answer must be one JSON value that fits this JSON Schema, with no other words:\n${schema}`;
+
+/** What the turn's report says of its output. Null means that the agent was asked again, and the turn goes on. */
+export function settleOutput(change: Change, phase: InTurn, checked: CheckedOutput | undefined): Ending | null {
+  const { task } = change;
+  if (!checked || !task.outputSchema || phase.isCompaction) return {};
+  if ("output" in checked) return checked;
+  // It has ended its turn to wait for a person, and the value is due after their answer.
+  if (task.hasPendingAsk) return {};
+  const incomplete = `The answer does not fit the output schema: ${checked.problem}.`;
+  if (phase.wasAskedForOutput || task.budgetReached || task.process.kind !== "live") return { incomplete };
+  phase.wasAskedForOutput = true;
+  delete task.session?.anchor;
+  task.activity = { kind: "thinking", detail: null, since: change.now };
+  note(change, "other", `${incomplete} The agent was asked once more.`);
+  order(change, { kind: "proceed", text: `${incomplete} Answer again. ${outputRequest(task.outputSchema)}` });
+  return null;
+}
