@@ -5,6 +5,7 @@ import { unhandled } from "../helpers/unhandled.ts";
 import type { StateEvent } from "./agent-events.ts";
 import { spentOf } from "./budget.ts";
 import { failRun } from "./failures.ts";
+import { type CheckedOutput, settleOutput } from "./output.ts";
 import { holdPlan } from "./plans.ts";
 import { endProcess } from "./process.ts";
 import { enter } from "./reports.ts";
@@ -17,15 +18,15 @@ import { reachLimit } from "./usage-limits.ts";
 import { isDueForVerification } from "./verification.ts";
 
 /** Marks the process as able to take input. */
-export function goLive({ task }: Change): boolean {
+export function goLive({ task }: Change, fixedSchema?: string | null): boolean {
   if (task.process.kind !== "launching") return false;
-  task.process = { kind: "live", run: task.process.run, hasBackgroundWork: false, backgroundEndedAt: 0 };
+  task.process = { kind: "live", run: task.process.run, hasBackgroundWork: false, backgroundEndedAt: 0, fixedSchema };
   return true;
 }
 
-function becomeReady(change: Change, remembers: boolean): void {
+function becomeReady(change: Change, remembers: boolean, fixedSchema?: string | null): void {
   const { task } = change;
-  if (!goLive(change)) return;
+  if (!goLive(change, fixedSchema)) return;
   task.hasStarted = true;
   if (!remembers) task.session = null;
   task.owesHandover ||= !remembers;
@@ -52,9 +53,9 @@ export function keepSession({ task }: Change, id: string): void {
 }
 
 /** A turn's end comes with its answer, looked up in the conversation. */
-type TurnEnd = Extract<StateEvent, { kind: "turnEnded" }> & { answer: string };
+type TurnEnd = Extract<StateEvent, { kind: "turnEnded" }> & { answer: string; checked?: CheckedOutput };
 
-function succeed(change: Change, phase: InTurn, { outcome, answer, answerKey, anchor }: TurnEnd): void {
+function succeed(change: Change, phase: InTurn, { outcome, answer, answerKey, anchor, checked }: TurnEnd): void {
   const { task } = change;
   const incomplete = outcome.kind === "done" ? outcome.incomplete : undefined;
   markRead(change);
@@ -67,13 +68,10 @@ function succeed(change: Change, phase: InTurn, { outcome, answer, answerKey, an
   if (task.session) task.session.anchor = anchor;
   const hasPlan = task.planning?.owesPlan && task.process.kind === "live" && !incomplete;
   if (hasPlan) return holdPlan(change, phase, answer, answerKey);
-  const verifies = (!incomplete && isDueForVerification(task, phase)) || undefined;
-  closeTurn(
-    change,
-    { kind: "idle", why: "turnEnded" },
-    { message: answer, ...(incomplete && { incomplete }) },
-    verifies,
-  );
+  const ending = incomplete ? { incomplete } : settleOutput(change, phase, checked);
+  if (!ending) return;
+  const verifies = (!ending.incomplete && isDueForVerification(task, phase)) || undefined;
+  closeTurn(change, { kind: "idle", why: "turnEnded" }, { message: answer, ...ending }, verifies);
 }
 
 export function endTurn(change: Change, end: TurnEnd): void {
@@ -141,7 +139,7 @@ export function observe(change: Change, event: Observation): void {
   const isLive = task.process.kind === "live";
   switch (event.kind) {
     case "ready":
-      becomeReady(change, event.remembers);
+      becomeReady(change, event.remembers, event.fixedSchema);
       break;
     case "startFailed":
       failRun(change, event.message, event.isSessionLost);

@@ -1,6 +1,7 @@
 // The stages of a turn: a place, a checkpoint, the agent, another checkpoint, any verification, the report.
 import { CockpitError } from "../contract/errors.ts";
 import { isWorking } from "./line.ts";
+import { adoptSchema } from "./output.ts";
 import { endProcess, launch, nextRun } from "./process.ts";
 import { refuseBusy, refuseSpentBudget, refuseUnreachable } from "./refusals.ts";
 import { enter } from "./reports.ts";
@@ -49,6 +50,7 @@ function beginWork(change: Change, messages: Message[]): void {
     ({ kind, trigger, continues }) => kind === "prompt" && trigger !== "notice" && !continues,
   );
   if (task.plannedAgentType && isPrompt) switchAgent(change, task.plannedAgentType);
+  adoptSchema(change, messages);
   if (task.process.kind === "live") {
     enter(change, { kind: "opening", messages, joined: [] });
     change.effects.push({ kind: "checkpoint", moment: { stage: "before", messageId: messages[0]?.id ?? "" } });
