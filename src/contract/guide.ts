@@ -32,6 +32,8 @@ Pass \`--brief\` wherever the answer is a task: it keeps the id, state, pending 
 - \`--approval-mode\` is supervised, accept-edits, auto or full-access. Each approval costs you a turn, so choose the
   widest mode that your own instructions allow. \`--agent-type\` chooses the agent.
 - \`--verify\` runs after each turn, and a failure goes back to the task's agent before you get a report.
+- \`--output-schema FILE\` takes a JSON Schema, and the report then has a checked \`output\`. \`send\` takes it too.
+- With \`--notify-parent\` you need not wait: end your turn, and the result wakes you. Results that wait come as one message.
 - "ok": true means that the task exists, even with "timeout": true or "waitError". Never create it again: wait.
 - The new task is your child, unless you pass \`--top-level\`. If you are no Cockpit task, give ids in place of \`--children\`.
 - For one result that you need in order to go on, \`task run\` takes the flags of \`create\`, and waits.
@@ -90,7 +92,8 @@ export const toolGuide = `Delegate with these tools. Call task_create for every 
 
 A task knows only its instruction. Each approval costs you a turn, so choose the widest approvalMode that your own
 instructions allow. "ok": true means that the task exists: never create it again. If you are no Cockpit task, give taskId
-in place of children. After "timeout": true or a decision, wait again in the same way. Go by each report's \`stopReason\`:
+in place of children. With notifyParent you need not wait: end your turn, and the result wakes you.
+After "timeout": true or a decision, wait again in the same way. Go by each report's \`stopReason\`:
 
 ${readingReports}
 

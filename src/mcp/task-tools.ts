@@ -11,14 +11,24 @@ import { annotationsFor, commandOfTool, inputSchemaOf, schemaOf, type ToolSet, t
 const HELP_TOOL = "tool_help";
 const SEE_HELP = `${HELP_TOOL} lists them.`;
 
-const START = ["instruction", "name", "directory", "worktree", "agentType", "model", "approvalMode", "verify"];
+const START = [
+  "instruction",
+  "name",
+  "directory",
+  "worktree",
+  "agentType",
+  "model",
+  "approvalMode",
+  "verify",
+  "outputSchema",
+];
 
 /** The listed tools, each with the fields that are listed. It takes its other fields too. */
 const LISTED: Record<string, string[]> = {
-  task_create: START,
+  task_create: [...START, "notifyParent"],
   task_run: [...START, "timeout"],
   task_wait: ["taskId", "children", "results", "since", "timeout"],
-  task_send: ["taskId", "text", "wait", "timeout"],
+  task_send: ["taskId", "text", "outputSchema", "wait", "timeout"],
   task_approve: ["taskId", "request", "scope"],
   task_deny: ["taskId", "request"],
   task_answer: ["taskId", "request", "text"],

@@ -86,6 +86,9 @@ export function listCommands(step: ClaudeStep, listed: ListedCommands = []): voi
   step.emit({ kind: "goalAvailable", available: listed.some(({ name }) => name === "goal") });
 }
 
+const becomeReady = (step: ClaudeStep, remembers: boolean): void =>
+  step.emit({ kind: "ready", remembers, fixedSchema: step.state.outputSchema ?? null });
+
 function receiveGreeting(step: ClaudeStep, greeting: ControlAnswer): void {
   const { commands, models = [], current_permission_mode, claude_code_version: version = null } = greeting;
   const choices: ModelChoice[] = models.map(({ value, displayName = value, supportedEffortLevels = [] }) => ({
@@ -100,7 +103,7 @@ function receiveGreeting(step: ClaudeStep, greeting: ControlAnswer): void {
   listCommands(step, commands);
   readBackMode(step, current_permission_mode);
   if (step.config.resume) control(step, "baseline", USAGE_REQUEST);
-  else step.emit({ kind: "ready", remembers: false });
+  else becomeReady(step, false);
 }
 
 export function receiveResponse(step: ClaudeStep, { request_id: id, response = {}, error }: ControlResponse): void {
@@ -112,7 +115,7 @@ export function receiveResponse(step: ClaudeStep, { request_id: id, response = {
     else receiveGreeting(step, response);
   } else if (purpose === "baseline") {
     takeBaseline(step, response);
-    step.emit({ kind: "ready", remembers: true });
+    becomeReady(step, true);
   } else if (purpose === "usage") {
     countRunningUsage(step, response);
   } else if (purpose === "mode") {

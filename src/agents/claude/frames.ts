@@ -154,6 +154,7 @@ const controlResponse = z.object({ request_id: z.string(), response: optional(co
 
 const resultFrame = z.object({
   type: z.literal("result"),
+  subtype: optionalText,
   uuid: optionalText,
   session_id: optionalText,
   is_error: anything,

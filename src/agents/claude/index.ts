@@ -5,6 +5,7 @@ import { read } from "../frame-checks.ts";
 import { receiveResults } from "./calls.ts";
 import { askForUsage, configure, control, matchPlanMode, receiveResponse } from "./control.ts";
 import { claudeFrame } from "./frames.ts";
+import { OUTPUT_VARIABLES, toolSchemaOf } from "./output.ts";
 import { grantsOfKind, receiveRequest, refusalOf, respond } from "./requests.ts";
 import { type ClaudeState, type ClaudeStep, permissionModes, SHARED_SETTINGS } from "./state.ts";
 import { receiveSystem } from "./system.ts";
@@ -108,7 +109,11 @@ export const claudeAdapter: Adapter<ClaudeState> = {
   reportsBackgroundWork: true,
   launch: (config) => ({
     args: launchArguments(config),
-    variables: { CLAUDE_CODE_EMIT_SESSION_STATE_EVENTS: "1", CLAUDE_CODE_ENABLE_TODO_TOOLS: "1" },
+    variables: {
+      CLAUDE_CODE_EMIT_SESSION_STATE_EVENTS: "1",
+      CLAUDE_CODE_ENABLE_TODO_TOOLS: "1",
+      ...(config.outputSchema && OUTPUT_VARIABLES),
+    },
   }),
   initialState: () => ({
     version: 1,
@@ -133,8 +138,10 @@ export const claudeAdapter: Adapter<ClaudeState> = {
     subagentCalls: [],
     backgroundTasks: [],
   }),
+  takesSchema: ({ outputSchema }, schema) => outputSchema === schema && toolSchemaOf(schema) !== undefined,
   greet(step) {
-    const { options, resume, systemPrompt } = step.config;
+    const { options, resume, systemPrompt, outputSchema } = step.config;
+    step.state.outputSchema = outputSchema;
     step.state.applied = { ...options };
     if (resume) step.state.costUsd = resume.costUsd ?? 0;
     else step.state.tokens = NO_TOKENS;
@@ -143,6 +150,7 @@ export const claudeAdapter: Adapter<ClaudeState> = {
       appendSystemPrompt: systemPrompt,
       askWhenAutoModeCannotCheck: true,
       forwardSubagentText: true,
+      jsonSchema: toolSchemaOf(outputSchema),
     });
   },
   refusalOf,

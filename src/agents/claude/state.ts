@@ -29,6 +29,8 @@ export interface ClaudeState extends Calls {
   applied: AgentOptions | null;
   modeInForce: ApprovalMode;
   isInPlanMode: boolean;
+  /** The one that the process was started for. */
+  outputSchema?: string;
   model: string | null;
   sessionId: string | null;
   /** Messages that were written and that Claude has not yet acknowledged. */

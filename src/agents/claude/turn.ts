@@ -5,6 +5,7 @@ import { toggled } from "../content.ts";
 import { CUT_OFF, failure, REFUSED, readableError } from "../provider-errors.ts";
 import { beginCall } from "./calls.ts";
 import type { AssistantFrame, ResultFrame, StreamFrame } from "./frames.ts";
+import { OUTPUT_TOOL } from "./output.ts";
 import type { ClaudeStep } from "./state.ts";
 import { countUsage, limitOf, tokensIn } from "./usage.ts";
 
@@ -81,7 +82,12 @@ export function receiveAssistant(step: ClaudeStep, frame: AssistantFrame): void 
   if (!parentKey) followMainAgent(step, frame);
   const streamed = state.streamed?.messageId === id ? state.streamed : { length: 0 };
   for (const block of frame.error ? [] : content) {
-    if (block.type === "tool_use") {
+    if (block.type === "tool_use" && block.name === OUTPUT_TOOL && !parentKey) {
+      // The value is the turn's answer, as it is with other agents.
+      state.hiddenCalls.push(block.id);
+      state.answerKey = block.id;
+      say(step, { key: block.id }, "message", JSON.stringify(block.input));
+    } else if (block.type === "tool_use") {
       beginCall(step, block, parentKey);
       if (TIMER_TOOLS.includes(block.name)) trackBackground(step, block.name, true);
     } else if (block.type === "thinking") {
@@ -101,7 +107,8 @@ function outcomeOf({ state }: ClaudeStep, frame: ResultFrame): TurnOutcome {
   const { lastError, spentQuota } = state;
   if (frame.stop_reason === "refusal") return { kind: "done", incomplete: REFUSED };
   if (lastError === "max_output_tokens") return { kind: "done", incomplete: CUT_OFF };
-  if (!frame.is_error) return { kind: "done", incomplete: state.incomplete ?? undefined };
+  const isMisfit = frame.subtype === "error_max_structured_output_retries";
+  if (!frame.is_error || isMisfit) return { kind: "done", incomplete: state.incomplete ?? undefined };
   const message = errorIn(frame);
   // Without a spent quota, a rate_limit error is only throttling that outlasted the retries.
   if (lastError === "billing_error" || (lastError === "rate_limit" && spentQuota)) {

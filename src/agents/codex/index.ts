@@ -7,6 +7,7 @@ import { call, describeError, dispatch, notify, type RpcError, type RpcFrame, re
 import { results } from "./frames.ts";
 import { beginInspection, receiveAccount, receiveModels, receiveQuota } from "./inspect.ts";
 import { receiveNotification } from "./notifications.ts";
+import { strictFormOf } from "./output.ts";
 import { receiveRequest, respond } from "./requests.ts";
 import type { CodexState, CodexStep, Purpose } from "./state.ts";
 import {
@@ -39,6 +40,7 @@ function command(step: CodexStep, order: AgentCommand): void {
       return askForTurn(step, "turn/start", {
         input: inputOf(order.prompt),
         clientUserMessageId: order.prompt.id,
+        outputSchema: strictFormOf(step.config.outputSchema),
         ...planModeChange(step),
       });
     case "compact":
@@ -164,6 +166,7 @@ export const codexAdapter: Adapter<CodexState> = {
     countedTokens: {},
     runningCommands: [],
   }),
+  takesSchema: (_state, schema) => strictFormOf(schema) !== undefined,
   greet: (step) => call(step, "initialize", "initialize", CODEX_GREETING),
   receive: (step, frame) =>
     dispatch(step, frame, { response: receiveResponse, request: receiveRequest, notification: receiveNotification }),

@@ -14,6 +14,7 @@ import {
   nonBlank,
   type Operation,
   oneTask,
+  outputSchema,
   path,
   plan,
   shellCommand,
@@ -67,6 +68,7 @@ export const createInput = z.strictObject({
     "What may run without asking; by default the setting defaultApprovalMode",
   ),
   plan,
+  outputSchema,
   ...sandboxFields,
   ...budgetFields,
   systemPrompt: word("Append a prompt stored with `cockpit system-prompt add`", "NAME"),
@@ -74,6 +76,7 @@ export const createInput = z.strictObject({
   media: mediaPaths,
   parentTaskId: word("The parent; by default the calling task", "ID"),
   topLevel: flag("Give the task no parent"),
+  notifyParent: flag("Wake the parent with each result, so that it need not wait"),
   forkFrom: word("Start from a copy of that task's conversation", "ID"),
   atTurn: field(z.int().min(0).optional(), "With --fork-from, start from the end of that turn, with its files", {
     value: "N",

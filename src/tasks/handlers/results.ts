@@ -1,6 +1,7 @@
 // `task wait --results`: one answer for several tasks, once none of them can go on by itself.
-import type { Result, Results } from "../../contract/operations/waiting.ts";
-import type { BudgetKind, Report } from "../../contract/views.ts";
+import type { Results } from "../../contract/operations/waiting.ts";
+import type { Report } from "../../contract/views.ts";
+import { budgetHoldingUp, resultOf } from "../../core/results.ts";
 import { stateOf } from "../../core/snapshot.ts";
 import { requestsOf, type Task, type TaskId } from "../../core/task.ts";
 import type { WaitLimits } from "../commit/change-notifier.ts";
@@ -16,10 +17,6 @@ export interface Awaited {
 const isAboutRequest = ({ approvalEvent, stopReason }: Report): boolean =>
   approvalEvent !== undefined || stopReason === "approval" || stopReason === "question";
 
-/** A budget that others spent says nothing of this task's result, unless a message now waits for it to be raised. */
-const budgetHoldingUp = ({ budgetReached, queue }: Task): BudgetKind | undefined =>
-  queue.length > 0 ? budgetReached : undefined;
-
 /** Null when the task has nothing to report and nothing under way, and undefined while a report can still come. */
 function reportFor({ records: { reports } }: Context, task: Task, since?: number): Report | null | undefined {
   for (let seq = (since ?? task.latestReportSeq) + 1; seq <= task.latestReportSeq; seq++) {
@@ -31,18 +28,6 @@ function reportFor({ records: { reports } }: Context, task: Task, since?: number
   const isStanding = requestsOf(task.phase).length > 0 || status === "completed" || budgetHoldingUp(task);
   if (status === "running" || (since !== undefined && !isStanding)) return undefined;
   return reports.get(task.id, task.latestReportSeq);
-}
-
-function resultOf(task: Task, report: Report): Result {
-  const isLatest = report.seq === task.latestReportSeq;
-  return {
-    ...report,
-    budgetReached: report.budgetReached ?? (isLatest ? budgetHoldingUp(task) : undefined),
-    name: task.name,
-    turnRequests: isLatest ? requestsOf(task.phase) : [],
-    hasPendingAsk: task.hasPendingAsk,
-    exitCode: isLatest ? task.exitCode : null,
-  };
 }
 
 export async function waitForResults(context: Context, awaited: Awaited[], limits: WaitLimits): Promise<Results> {

@@ -17,6 +17,7 @@ import { withUndo } from "../commit/undo-log.ts";
 import { environmentOf } from "../environment.ts";
 import { findTask } from "../find.ts";
 import type { Services } from "../services.ts";
+import { acceptSchema } from "../turns/output.ts";
 import { answerFor, queueOf } from "./common.ts";
 
 type SendInput = CheckedInput<"task.send">;
@@ -34,6 +35,7 @@ async function store(
   const { text = "", media: paths = [], steer, plan } = input;
   if (steer && plan) throw invalidArgument("A plan needs a turn of its own. Give --steer or --plan, not both.");
   if (plan) requireAbility(task.agentType, "plan", task.uiMode);
+  const outputSchema = acceptSchema(input, task.uiMode);
   if (steer) requireAbility(task.agentType, "steer", task.uiMode);
   if (!isTerminal(task) && text.trim() === "" && paths.length === 0) {
     throw invalidArgument(
@@ -57,7 +59,7 @@ async function store(
     const media = await copyMedia(originals, folder);
     return commit(() => {
       keep();
-      const message = { id, text, media, steer, plan };
+      const message = { id, text, media, steer, plan, outputSchema };
       const sent = transact(services, (transaction) => sendMessage(transaction, call.origin, task.id, message));
       return { messageId: id, ...sent };
     });

@@ -8,6 +8,7 @@ import { stateOf } from "../../core/snapshot.ts";
 import type { Task, TaskId } from "../../core/task.ts";
 import type { WaitLimits } from "../commit/change-notifier.ts";
 import { findTask } from "../find.ts";
+import { isMadeBy } from "../sandbox/calls.ts";
 import type { Services } from "../services.ts";
 import { answerFor, markReceived } from "./common.ts";
 import { waitForResults } from "./results.ts";
@@ -83,11 +84,13 @@ const wasClosed = ({ phase, runsCommand, exitCode }: Task): boolean =>
 function childrenOfCaller(services: Services, call: Call): Task[] {
   const callerId = callingTask(call);
   if (!callerId) throw invalidArgument("--children is for a command that a task runs. Give the tasks' ids instead.");
-  const { serverTaskId } = findTask(services, callerId);
+  const caller = findTask(services, callerId);
   const children = services.records.tasks
     .childIds(callerId)
     .map((id) => findTask(services, id))
-    .filter((child) => child.id !== serverTaskId && !wasClosed(child))
+    .filter((child) => child.id !== caller.serverTaskId && !wasClosed(child))
+    // A person may have given a sandboxed task a child that has more rights.
+    .filter((child) => !caller.sandbox || isMadeBy(caller, child))
     .sort((one, other) => one.createdAt - other.createdAt);
   if (children.length > 0) return children;
   throw invalidArgument(`Task ${callerId} has no open children. Start one with \`cockpit task create\`.`);

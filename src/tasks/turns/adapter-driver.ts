@@ -7,6 +7,7 @@ import { type AdapterInput, type Translation, translate } from "../../agents/tra
 import type { Question } from "../../contract/views.ts";
 import { type AgentEvent, isConversationEvent, type StateEvent } from "../../core/agent-events.ts";
 import { type Observation, observe } from "../../core/observe.ts";
+import { outputRequest } from "../../core/output.ts";
 import type { AgentOrder, Effect } from "../../core/rule.ts";
 import { isCurrentRun, type Message, promptIdOf, type RunId, type Task } from "../../core/task.ts";
 import { realLocation } from "../../workspace/folders.ts";
@@ -16,6 +17,7 @@ import type { AgentRun, Run } from "../records.ts";
 import { logFrames } from "../runs/frame-log.ts";
 import { recordEvent, scoped } from "./conversation-events.ts";
 import { handover } from "./handover.ts";
+import { checkOutput } from "./output.ts";
 
 function withAdvice<Failure extends { message: string; isSignedOut?: boolean }>(task: Task, failure: Failure): Failure {
   if (!failure.isSignedOut) return failure;
@@ -37,7 +39,8 @@ function toObservation(transaction: Transaction, run: AgentRun, event: StateEven
       transaction.conversation.flush();
       const answer = answerKey === null ? "" : conversation.textOf(task.id, task.turnCount, answerKey);
       const outcome = event.outcome.kind === "failed" ? withAdvice(task, event.outcome) : event.outcome;
-      return { ...event, outcome, answerKey, answer };
+      const checked = task.outputSchema && outcome.kind === "done" ? checkOutput(task.outputSchema, answer) : undefined;
+      return { ...event, outcome, answerKey, answer, checked };
     }
     default:
       return event;
@@ -93,9 +96,17 @@ function logDrop({ context: { log } }: Transaction, run: AgentRun, { dropped, fa
 export function stepAgent(transaction: Transaction, run: AgentRun, input: AdapterInput): void {
   const { adapter } = agentWithId(run.agentType);
   if (!adapter || !isCurrent(transaction, run)) return;
-  const { options, grants, planning, bounds } = transaction.task(run.taskId);
+  const { options, grants, planning, bounds, outputSchema } = transaction.task(run.taskId);
   const isMetered = bounds?.some((kind) => kind !== "minutes");
-  const config = { ...run.setup, options, grants, isPlanning: planning !== undefined, isMetered, realLocation };
+  const config = {
+    ...run.setup,
+    options,
+    grants,
+    isPlanning: planning !== undefined,
+    isMetered,
+    outputSchema,
+    realLocation,
+  };
   const translation = translate(adapter, run.state, config, input);
   const { state, lines, events } = translation;
   logDrop(transaction, run, translation);
@@ -123,8 +134,14 @@ export function orderAgent(transaction: Transaction, runId: RunId, order: AgentO
 
 type Delivery = Extract<Effect, { kind: "deliver" }>;
 
+function schemaInWords({ agentType, state }: AgentRun, { outputSchema }: Task): string[] {
+  if (!outputSchema || agentWithId(agentType).adapter?.takesSchema?.(state, outputSchema)) return [];
+  return [outputRequest(outputSchema)];
+}
+
 function commandFor(
   transaction: Transaction,
+  run: AgentRun,
   task: Task,
   first: Message,
   text: string,
@@ -135,6 +152,7 @@ function commandFor(
   const context = needsHandover ? handover(transaction, task) : [];
   if (kind === "goal") return { kind, id, objective: text, context };
   if (kind === "compact") return { kind, id, context };
+  context.push(...schemaInWords(run, task));
   return { kind, prompt: { id, context, text, media: transaction.context.records.messages.media(first.id) } };
 }
 
@@ -147,7 +165,7 @@ export function deliver(transaction: Transaction, task: Task, delivery: Delivery
     transaction.feed(run, { kind: "typed", text });
     return;
   }
-  const command = commandFor(transaction, task, first, text, delivery);
+  const command = commandFor(transaction, run, task, first, text, delivery);
   transaction.conversation.record(task, {
     kind: "message",
     key: promptIdOf(first),
