@@ -20,6 +20,8 @@ import { findTask } from "../find.ts";
 import { guardedFor, guardedIn } from "../sandbox/guard.ts";
 import { planSandbox } from "../sandbox/plan.ts";
 import type { Services } from "../services.ts";
+import { acceptSchema } from "../turns/output.ts";
+import { requireListeningParent } from "../turns/parent-notices.ts";
 import { approvalModeFor, chooseAccount, requireAbilities, uiModeFor } from "./agent.ts";
 import { type Fork, missingFilesWarning, planFork } from "./fork.ts";
 import { type CreateInput, checkFirstInput, refuseConflicts, requireWork } from "./input.ts";
@@ -76,6 +78,8 @@ export async function planCreation(
     budget: budgetWith(input) ?? undefined,
   };
   checkAdmission(services, { ...ties, agentType, uiMode });
+  const outputSchema = acceptSchema(input, uiMode);
+  if (input.notifyParent) requireListeningParent(services, parentId);
   const systemPrompt = input.systemPrompt ? services.systemPromptNamed(input.systemPrompt) : null;
   const options: AgentOptions = {
     model: input.model ?? null,
@@ -100,6 +104,8 @@ export async function planCreation(
       routing: routing && { ...routing, directory: given.directory || given.project ? undefined : place.directory },
       browserIdentity: input.browserIdentity ? services.browserIdentityNamed(input.browserIdentity) : "default",
       goalAvailable: false,
+      outputSchema,
+      notifiesParent: input.notifyParent || undefined,
       instructionAsksForPlan: input.plan || undefined,
       scripts: scriptsFor(input, uiMode, worktreePlan?.recipe, fork),
       runsCommand: input.command !== undefined,
