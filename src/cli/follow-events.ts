@@ -1,5 +1,4 @@
 import type { Client } from "../client/client.ts";
-import { pause } from "../client/connection.ts";
 import type { Input, Output } from "../contract/operations/index.ts";
 
 export const LONGEST_WAIT_SECONDS = 3600;
@@ -14,10 +13,11 @@ export type Batch = Output<"task.events">;
  */
 export async function* followEvents(
   { connection }: Client,
-  from: Omit<Input<"task.events">, "timeout">,
+  from: Omit<Input<"task.events">, "timeout" | "gather">,
   onCut?: () => void,
 ): AsyncGenerator<Batch> {
-  for (let position = from; ; await pause(FRAME_MS)) {
+  // The daemon does the pausing, so that a call is always open to hear that it was stopped, and none starts it again.
+  for (let position = { ...from, gather: FRAME_MS / 1000 }; ; ) {
     const reply = await connection.persist((wasCut) => {
       if (wasCut) onCut?.();
       return { route: "task.events", body: { ...position, timeout: wasCut ? 0 : LONGEST_WAIT_SECONDS }, context: {} };

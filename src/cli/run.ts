@@ -16,7 +16,7 @@ import { printPath } from "./local/task-folder.ts";
 import { inputOf } from "./long-text.ts";
 import { findCommand, flagsOf, helpCommandOf, type Invocation, parseArguments, UnknownFlag, wordsOf } from "./parse.ts";
 import { hostCommands } from "./remote/host-commands.ts";
-import { countLeadingFlags, REMOTE_GROUPS, withHostFlags } from "./remote/host-flags.ts";
+import { countLeadingFlags, leadingHost, REMOTE_GROUPS, withHostFlags } from "./remote/host-flags.ts";
 import { asTaskRun } from "./run-here.ts";
 import { carryOutForEach, hasSeveralIds, withOneId } from "./several-tasks.ts";
 import { isRunHere, shortCommands, withSeveralIds } from "./short-commands.ts";
@@ -84,12 +84,19 @@ async function carryOut(commands: Command[], client: Client, given: Invocation):
   return asTaskRun(invocation, (run) => perform(commands, client, run));
 }
 
+const wantsDashboard = (flags: string[]): boolean =>
+  isForPerson(flags.includes("--json")) && process.stdin.isTTY && process.env.TERM !== "dumb";
+
 async function route(commands: Command[], given: string[]): Promise<string | undefined> {
   if (given[0] === "--version" || given[0] === "-v") return release.version;
   if (given.join(" ") === "help agents") return workingGuide;
   if (given.join(" ") === "help all") return overview(commands, []);
   const flagsFirst = countLeadingFlags(given);
   const words = given[0] === "help" ? [...given.slice(1), "--help"] : given.slice(flagsFirst);
+  if (words.length === 0 && wantsDashboard(given)) {
+    await (await import("./dashboard/main.ts")).showDashboard(commands, leadingHost(given));
+    return undefined;
+  }
   const command = findCommand([...commands, ...shortCommands(commands)], words);
   if (!command) return groupHelp(commands, words);
   const rest = [...given.slice(0, flagsFirst), ...words.slice(wordsOf(command).length)];

@@ -41,6 +41,7 @@ export async function openTerminal(
     },
     text: () => screen.text(),
     raw: () => raw,
+    drawing: () => screen.drawing(),
     shows: (expected: string) =>
       new Promise<void>((resolve, reject) => {
         const look = () => screen.text().includes(expected) && resolve();

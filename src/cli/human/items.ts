@@ -13,8 +13,15 @@ const firstLine = (text: string): string => oneLine(text.trim().split("\n", 1)[0
 
 export const indented = (text: string): string => text.replace(/^/gm, "  ");
 
-export const outputLines = (text: string): string =>
-  paint("dim", indented(plain(text).replace(/^.*$/gm, (line) => shorten(line, terminalWidth() - 2))));
+export const outputLines = (text: string, width = terminalWidth()): string =>
+  paint(
+    "dim",
+    indented(
+      plain(text)
+        .replaceAll("\t", "    ")
+        .replace(/^.*$/gm, (line) => shorten(line, width - 2)),
+    ),
+  );
 
 export function describeOutcome(item: ConversationItem): string {
   const status = statusOf(item);
@@ -26,10 +33,12 @@ export function describeOutcome(item: ConversationItem): string {
 }
 
 /** The end of what a failed action printed. */
-export function describeFailure(item: ConversationItem): string {
+export function describeFailure(item: ConversationItem, width = terminalWidth()): string {
   const { data } = item;
   const cause = "output" in data ? data.output : "error" in data ? data.error : "answer" in data ? data.answer : null;
-  return statusOf(item) === "failed" && cause?.trim() ? outputLines(lastLines(cause.trimEnd(), FAILURE_LINES)) : "";
+  return statusOf(item) === "failed" && cause?.trim()
+    ? outputLines(lastLines(cause.trimEnd(), FAILURE_LINES), width)
+    : "";
 }
 
 function titleOf(item: ConversationItem): string {
@@ -38,10 +47,16 @@ function titleOf(item: ConversationItem): string {
   return item.kind === "subagent" ? `Sub-agent: ${item.data.job}` : item.text;
 }
 
-export const describeAction = (item: ConversationItem): string =>
-  paint("dim", shorten(`• ${firstLine(titleOf(item))}`, terminalWidth() - OUTCOME_WIDTH));
+export const describeAction = (item: ConversationItem, room = terminalWidth() - OUTCOME_WIDTH): string =>
+  paint("dim", shorten(`• ${firstLine(titleOf(item))}`, room));
 
-function describeKind(item: ConversationItem): string {
+function describeActionWithOutcome(item: ConversationItem, width: number): string {
+  const outcome = describeOutcome(item);
+  const line = `${describeAction(item, width - plain(outcome).length - 1)} ${outcome}`.trimEnd();
+  return [line, describeFailure(item, width)].filter(Boolean).join("\n");
+}
+
+function describeKind(item: ConversationItem, width: number): string {
   const { text } = item;
   switch (item.kind) {
     case "message":
@@ -57,23 +72,25 @@ function describeKind(item: ConversationItem): string {
       return paint("dim", plain(text));
     case "notice":
     case "request":
-      return text && paint("dim", shorten(`– ${firstLine(text)}`, 3 * terminalWidth()));
+      return text && paint("dim", shorten(`– ${firstLine(text)}`, 3 * width));
     case "command":
     case "edit":
     case "tool":
     case "subagent":
-      return [`${describeAction(item)} ${describeOutcome(item)}`.trimEnd(), describeFailure(item)]
-        .filter(Boolean)
-        .join("\n");
+      return describeActionWithOutcome(item, width);
     default:
       return unhandled(item);
   }
 }
 
 /** Empty for a request that still waits, as that is shown in full elsewhere. */
-export function describeItem(item: ConversationItem): string {
-  const text = item.parentId ? indented(describeKind(item)) : describeKind(item);
+export function describeItem(item: ConversationItem, width = terminalWidth()): string {
+  const text = item.parentId ? indented(describeKind(item, width - 2)) : describeKind(item, width);
   return item.rewound && text ? `${paint("yellow", "[rewound]")} ${text}` : text;
 }
 
-export const describeItems = (items: ConversationItem[]): string => items.map(describeItem).filter(Boolean).join("\n");
+export const describeItems = (items: ConversationItem[]): string =>
+  items
+    .map((item) => describeItem(item))
+    .filter(Boolean)
+    .join("\n");

@@ -1,6 +1,7 @@
 // Answering approvals and questions in place.
 import { createInterface } from "node:readline/promises";
 import type { Client } from "../../client/client.ts";
+import type { Input } from "../../contract/operations/index.ts";
 import type { Question, TurnRequest } from "../../contract/views.ts";
 import { oneLine } from "./text.ts";
 
@@ -27,11 +28,18 @@ export const confirm = async (prompt: string): Promise<boolean> =>
   /^y(es)?$/i.test((await readLine(prompt, new AbortController().signal)) ?? "");
 
 /** A number picks the option with that number. Anything else is taken as free text. */
-function choicesFrom(line: string, { options }: Question): string[] {
+export function choicesFrom(line: string, { options }: Question): string[] {
   const picked = line
     .split(/[\s,]+/)
     .map((word) => (/^\d+$/.test(word) ? options[Number(word) - 1]?.label : undefined));
   return picked.every((label) => label !== undefined) ? picked : [line];
+}
+
+export function answerInput(
+  answers: { id: string; choices: string[] }[],
+): Pick<Input<"task.answer">, "questions" | "text"> {
+  const hasSeveral = answers.some(({ choices }) => choices.length > 1);
+  return hasSeveral ? { questions: answers } : { text: answers.flatMap(({ choices }) => choices) };
 }
 
 async function askQuestions(
@@ -47,9 +55,7 @@ async function askQuestions(
     if (line === null) return false;
     answers.push({ id: question.id, choices: choicesFrom(line, question) });
   }
-  const hasSeveral = answers.some(({ choices }) => choices.length > 1);
-  const given = hasSeveral ? { questions: answers } : { text: answers.flatMap(({ choices }) => choices) };
-  await client.call("task.answer", { taskId, request: request.requestId, ...given });
+  await client.call("task.answer", { taskId, request: request.requestId, ...answerInput(answers) });
   return true;
 }
 

@@ -58,7 +58,11 @@ const budgets: Record<BudgetKind, { word: string; flag: string }> = {
   minutes: { word: "time", flag: "--max-minutes N" },
 };
 
-export const budgetCommand = (id: string, kind: BudgetKind): string => `cockpit budget ${id} ${budgets[kind].flag}`;
+/** The bound may be an ancestor's, or a Fleet run's. */
+export function budgetCommand({ id, fleetRunId, budgetOwnerId }: Snapshot, kind: BudgetKind): string {
+  const owner = budgetOwnerId ?? id;
+  return `cockpit ${owner === fleetRunId ? "fleet" : "task"} budget ${owner} ${budgets[kind].flag}`;
+}
 
 /** Why a task makes no progress, although it asks nothing. */
 export function holdUpOf({ status, budgetReached, queuePosition, stalledSince }: Listed): string | undefined {
@@ -73,7 +77,7 @@ const activities: Record<Activity["kind"], string> = {
   checkpoint: "taking a checkpoint",
   thinking: "thinking",
   writing: "writing",
-  command: "running",
+  command: "$",
   edit: "editing",
   tool: "using",
   subagent: "sub-agent",

@@ -21,7 +21,7 @@ function nextCommand(task: Snapshot): string {
   const command = (verb: string, flags = ""): string => `cockpit ${verb} ${task.id}${flags}`;
   if (task.startFailed) return command("retry-start");
   if (task.budgetReached && task.status !== "completed" && task.turnRequests.length === 0)
-    return budgetCommand(task.id, task.budgetReached);
+    return budgetCommand(task, task.budgetReached);
   if (task.needsResume) return command("resume");
   if (task.status === "completed") return command("get");
   if (task.queuePosition) return `${command("wait")}  or  ${command("bump")}`;

@@ -17,11 +17,44 @@ export const plain = (text: string): string => stripAnsi(text).replace(UNSAFE_CH
 
 export const oneLine = (text: string): string => plain(text).replace(/\s+/g, " ");
 
+const PRINTABLE_ASCII = /^[ -~]*$/;
+/** Node's segmenter takes time in proportion to the whole text for each grapheme, so it gets a piece at a time. */
+const SEGMENTED_AT_ONCE = 256;
+const graphemeWidths = new Map<string, number>();
+let segmenter: Intl.Segmenter | undefined;
+
+/** What a person takes for one character each, such as a letter with its accent. */
+export function* graphemesOf(text: string): Generator<string> {
+  if (PRINTABLE_ASCII.test(text)) return yield* text;
+  segmenter ??= new Intl.Segmenter();
+  for (let start = 0; start < text.length; ) {
+    const end = start + SEGMENTED_AT_ONCE;
+    const graphemes = Array.from(segmenter.segment(text.slice(start, end)), ({ segment }) => segment);
+    // The last two may be parts of one that goes on in the next piece.
+    for (const grapheme of end < text.length && graphemes.length > 2 ? graphemes.slice(0, -2) : graphemes) {
+      start += grapheme.length;
+      yield grapheme;
+    }
+  }
+}
+
+/** In columns. The text must hold no escape sequence. */
+export function widthOf(text: string): number {
+  if (PRINTABLE_ASCII.test(text)) return text.length;
+  if (text.length > 2) return stringWidth(text);
+  if (!graphemeWidths.has(text)) graphemeWidths.set(text, stringWidth(text));
+  return graphemeWidths.get(text) ?? 0;
+}
+
 export function shorten(text: string, width: number): string {
-  if (stringWidth(text) <= width) return text;
-  const characters = [...text].slice(0, width);
-  while (characters.length > 0 && stringWidth(characters.join("")) > width - 1) characters.pop();
-  return `${characters.join("")}…`;
+  let kept = "";
+  let used = 0;
+  for (const grapheme of graphemesOf(text)) {
+    used += widthOf(grapheme);
+    if (used > width) return `${kept}…`;
+    if (used < width) kept += grapheme;
+  }
+  return text;
 }
 
 export const terminalWidth = (): number => process.stdout.columns || 100;

@@ -19,7 +19,7 @@ function changesOf({ isRunning, hasCheckpoint, fileCount, additions, deletions }
   return fileCount === 0 ? "none" : `${fileCount} ${fileCount === 1 ? "file" : "files"}, +${additions} -${deletions}`;
 }
 
-function turnTable({ turns }: Output<"task.turns">): string {
+export function turnTable({ turns }: Output<"task.turns">): string {
   if (turns.length === 0) return "No turns yet.";
   const rows = turns.map((turn) => [String(turn.turn), changesOf(turn), turn.rewoundParts.join(", "), turn.prompt]);
   const warnings = turns.flatMap(({ turn, warning }) =>
@@ -31,7 +31,7 @@ function turnTable({ turns }: Output<"task.turns">): string {
 const fileLine = ({ status, path }: ChangedFile): string =>
   `  ${(status === "renamed" ? "added" : status).padEnd(9)}${plain(path)}`;
 
-function rewindSummary(answer: Output<"task.rewind">): string {
+export function rewindSummary(answer: Output<"task.rewind">): string {
   const { id, rewindNumber, parts, rewoundTurns, restoredTurns, branchMove, files } = answer;
   const rest = files.length - LISTED_FILES;
   return [

@@ -1,4 +1,5 @@
 // The flags that say on which machine a command runs. The CLI handles them, and no operation receives them.
+import { invalidArgument } from "../../contract/errors.ts";
 import type { Command, Parameter } from "../../contract/manifest.ts";
 import { wordsOf } from "../parse.ts";
 
@@ -29,4 +30,14 @@ export function countLeadingFlags(words: string[]): number {
   const [first = ""] = words;
   const taken = first === "--host" ? 2 : Number(first === "--json" || first.startsWith("--host="));
   return taken && taken + countLeadingFlags(words.slice(taken));
+}
+
+/** For a command line that has nothing but leading flags. */
+export function leadingHost(flags: string[]): string | undefined {
+  const [first, value, ...rest] = flags.flatMap((flag) =>
+    flag.startsWith("--host=") ? ["--host", flag.slice(7)] : flag,
+  );
+  if (first && (!value || rest.length > 0))
+    throw invalidArgument("--host needs one value, as in `cockpit --host desk`.");
+  return value;
 }

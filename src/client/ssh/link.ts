@@ -35,7 +35,7 @@ export class Link {
 
   constructor(
     readonly host: Host,
-    private readonly mayPrompt: boolean,
+    public mayPrompt: boolean,
   ) {}
 
   greet(signal?: AbortSignal): Promise<Greeting> {

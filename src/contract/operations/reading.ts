@@ -108,6 +108,7 @@ export const reading = {
       taskId: nonBlank.optional().describe("Only this task, open or not"),
       logsAfter: z.string().optional().describe("A cursor of `task.logs`, or an empty text for all of the output"),
       timeout: z.number().min(0).default(0),
+      gather: z.number().min(0).max(10).default(0).describe("Seconds to let changes gather before looking for any"),
     }),
     output: z.object({
       cursor: z.int(),

@@ -4,6 +4,7 @@ import type { TaskEvent } from "../../contract/events.ts";
 import type { Call } from "../../contract/handler.ts";
 import type { CheckedInput, Output } from "../../contract/operations/index.ts";
 import { snapshotOf } from "../../core/snapshot.ts";
+import type { Task } from "../../core/task.ts";
 import { ANY_SUBJECT } from "../commit/change-notifier.ts";
 import { findTask } from "../find.ts";
 import type { Services } from "../services.ts";
@@ -23,7 +24,7 @@ const standing = (services: Services, onlyId: string | undefined): TaskEvent[] =
 
 export async function nextEvents(
   services: Services,
-  { after, taskId, logsAfter, timeout }: CheckedInput<"task.events">,
+  { after, taskId, logsAfter, timeout, gather }: CheckedInput<"task.events">,
   { signal }: Call,
 ): Promise<Output<"task.events">> {
   if (logsAfter !== undefined && !taskId) throw invalidArgument("logsAfter needs taskId. Add it.");
@@ -33,12 +34,13 @@ export async function nextEvents(
     tasks
       .changesAfter(cursor, NO_LIMIT)
       .flatMap((change) => (!onlyId || change.taskId === onlyId ? change.taskId : []));
-  const withNewLogs = () => {
+  const withNewLogs = (): Task | undefined => {
     const task = onlyId && logsAfter !== undefined ? tasks.get(onlyId) : undefined;
     return task && logsCursorOf(services, task) !== logsAfter ? task : undefined;
   };
   if (after !== undefined) {
     const hasNews = (): boolean => withNewLogs() !== undefined || changedIds(after).length > 0;
+    await services.notifier.until([], () => false, { signal, seconds: gather });
     await services.notifier.until([onlyId ?? ANY_SUBJECT], hasNews, { signal, seconds: timeout });
   }
   const task = withNewLogs();

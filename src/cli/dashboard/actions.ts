@@ -1,0 +1,124 @@
+// The actions on a task's work and life: starting, reading its diff, rewinding, landing and so on.
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import { hasSucceeded } from "../../contract/attention.ts";
+import { programPath } from "../../contract/built.ts";
+import { invalidArgument } from "../../contract/errors.ts";
+import type { Output } from "../../contract/operations/index.ts";
+import { absolutePath } from "../../helpers/paths.ts";
+import { literal, UNSAFE_CHARACTERS } from "../../helpers/text.ts";
+import { linesChanged } from "../human/list.ts";
+import { shortPath } from "../human/state.ts";
+import { type Colour, plain } from "../human/text.ts";
+import { rewindSummary, turnTable } from "../human/work.ts";
+import { type Controls, quoted, type TaskAction } from "./controls.ts";
+import { reply } from "./decisions.ts";
+import { Page } from "./page.ts";
+import { wrap } from "./wrap.ts";
+
+const NEW_TASK = "new task";
+
+export const start =
+  (worktree: boolean) =>
+  async ({ client, board, dialogs, host }: Controls): Promise<void> => {
+    const what = worktree ? "New task in a worktree" : "New task";
+    const instruction = await dialogs.ask(`${what}. What should the agent do?`, { draft: NEW_TASK });
+    if (instruction.trim() === "") return;
+    const there = board.chosen?.worktree?.repository ?? board.chosen?.directory;
+    const initial = host ? there : shortPath(process.cwd());
+    const folder = await dialogs.ask(host ? `In which folder on ${host}, from /?` : "In which folder?", { initial });
+    const agentType = (await dialogs.ask("With which agent? Enter takes the default.", {})).trim() || undefined;
+    const directory = host ? folder : absolutePath(folder);
+    const making = dialogs.deliver(NEW_TASK, () => client.create({ instruction, directory, agentType, worktree }));
+    const task = await dialogs.waitFor("Starting. It goes on if you leave.", making);
+    board.add(task);
+    dialogs.say(
+      `Started ${quoted(task)} on ${task.agentType}. ${task.warning ?? ""}`,
+      task.warning ? "yellow" : "green",
+    );
+  };
+
+const patchColours: Record<string, Colour> = { "+": "green", "-": "red", "@": "cyan", d: "bold" };
+
+/** A control character in a file is part of what the person reviews, so it is spelled out. Line ends are not. */
+const patchLines = ({ diff, warning }: Output<"task.diff">, width: number): string[] => [
+  ...(warning ? wrap(plain(warning), width, "yellow") : []),
+  ...(diff || "No changes.")
+    .split(/\r?\n/)
+    .flatMap((line) => wrap(line.replace(UNSAFE_CHARACTERS, literal), width, patchColours[line.charAt(0)])),
+];
+
+export const land: TaskAction = async ({ client, dialogs }, task) => {
+  const target = task.worktree?.target;
+  if (!task.worktree) throw invalidArgument(`${quoted(task)} has no worktree: its work is in its folder already.`);
+  const label = `Land ${quoted(task)}${target ? ` on ${target}` : ""}?`;
+  const key = await dialogs.choose({ label, hint: "y land  x land and complete  esc back", keys: ["y", "x"] });
+  dialogs.say(`Landing ${quoted(task)}. It goes on if you quit.`, "cyan");
+  const input = { taskId: task.id, complete: key === "x", timeout: Number.POSITIVE_INFINITY };
+  const { landings, warning } = (await client.perform("task.land", input, Date.now())).data as Output<"task.land">;
+  for (const landing of landings) {
+    dialogs.say(
+      `${quoted(task)}: ${landing.message ?? landing.status} ${warning ?? ""}`,
+      hasSucceeded(landing) ? "green" : "red",
+    );
+  }
+};
+
+export const showDiff: TaskAction = async (controls, task) => {
+  const { client, dialogs } = controls;
+  const diff = await dialogs.waitFor("Reading the changes.", client.call("task.diff", { taskId: task.id }));
+  const page = new Page(`Changes of ${quoted(task)}  ${linesChanged(diff.files)}`, (width) => patchLines(diff, width));
+  const hint = `j/k scroll  space/b page  ${task.worktree ? "l land  " : ""}r reply  esc back`;
+  const key = await dialogs.choose({ label: "", hint, keys: ["l", "r"], page });
+  await (key === "l" ? land : reply)(controls, task);
+};
+
+export const rewind: TaskAction = async ({ client, dialogs }, task) => {
+  const { id: taskId } = task;
+  const title = `Rewind ${quoted(task)}`;
+  const turns = await dialogs.waitFor("Reading the turns.", client.call("task.turns", { taskId }));
+  const label = `Keep up to which turn? 0 is the start${turns.canUndoRewind ? ", and u takes the last rewind back" : ""}.`;
+  const given = (await dialogs.ask(label, { page: new Page(title, () => turnTable(turns).split("\n")) })).trim();
+  if (!/^(\d+|u)$/.test(given)) throw invalidArgument("Nothing was rewound. Give the number of a turn.");
+  const input = given === "u" ? { taskId, undo: true } : { taskId, to: Number(given) };
+  const plan = await dialogs.waitFor("Working it out.", client.call("task.rewind", { ...input, dryRun: true }));
+  await dialogs.confirm("Rewind?", "rewind", new Page(title, (width) => wrap(plain(rewindSummary(plan)), width)));
+  const { warning } = await client.call("task.rewind", input);
+  dialogs.say(`Rewound ${quoted(task)}. ${warning ?? ""}`, warning ? "yellow" : "green");
+};
+
+export const cancel: TaskAction = async ({ client, dialogs }, task) => {
+  await dialogs.confirm(`Cancel what ${quoted(task)} is doing?`, "cancel it");
+  await client.call("task.cancel", { taskId: task.id });
+  dialogs.say(`Cancelled ${quoted(task)}. The task and its conversation stay.`);
+};
+
+export const complete: TaskAction = async ({ client, dialogs }, task) => {
+  await dialogs.confirm(`Complete ${quoted(task)}${task.worktree ? ", and remove its worktree" : ""}?`, "complete");
+  const { warning, rescueRef } = await client.call("task.complete", { taskId: task.id });
+  const remark = warning ?? (rescueRef && `Uncommitted work is saved in ${rescueRef}.`);
+  dialogs.say(`Completed ${quoted(task)}. ${remark ?? ""}`, remark ? "yellow" : "green");
+};
+
+export const resume: TaskAction = async ({ client, dialogs }, task) => {
+  const { warning } = await client.call(task.startFailed ? "task.retry-start" : "task.resume", { taskId: task.id });
+  dialogs.say(`Starting ${quoted(task)} again. ${warning ?? ""}`, warning ? "yellow" : "green");
+};
+
+/** `task attach` gets the terminal to itself, as a process of its own. */
+export const attach: TaskAction = async ({ client, dialogs, terminal, host }, { id: taskId }) => {
+  // A refusal is better shown here than on the screen that the dashboard hides.
+  await dialogs.waitFor("Attaching. Ctrl-] comes back here.", client.call("task.terminal.read", { taskId }));
+  const words = [programPath("cockpit"), "task", "attach", taskId, ...(host ? ["--host", host] : [])];
+  terminal.release();
+  const [status] = await once(spawn(process.execPath, words, { stdio: "inherit" }), "exit").finally(() =>
+    terminal.hold(),
+  );
+  if (status !== 0) dialogs.say(`The terminal was lost. \`cockpit attach ${taskId}\` says why.`, "red");
+};
+
+export async function search({ board, dialogs }: Controls): Promise<void> {
+  const words = (await dialogs.ask("Search names and conversations for:", { initial: board.search?.words })).trim();
+  if (words) board.show(await dialogs.waitFor("Searching.", board.find(words)));
+  else board.endSearch();
+}

@@ -1,0 +1,196 @@
+// The tasks that the dashboard lists, kept up to date by the event stream, and the one that is chosen.
+import type { Client } from "../../client/client.ts";
+import { type Attention, attentionOf } from "../../contract/attention.ts";
+import { type Failure, toFailure } from "../../contract/errors.ts";
+import type { TaskEvent } from "../../contract/events.ts";
+import { limits } from "../../contract/limits.ts";
+import type { Snapshot } from "../../contract/views.ts";
+import { followEvents } from "../follow-events.ts";
+
+const RETRY_MS = 5000;
+
+/** The order of the list. The first three need a person. */
+const GROUPS = ["decision", "trouble", "result", "working", "resting"] as const;
+type Group = (typeof GROUPS)[number];
+
+const groupByAttention: Record<Attention, Group> = {
+  approval: "decision",
+  question: "decision",
+  budget: "trouble",
+  stalled: "trouble",
+  limit: "trouble",
+  error: "trouble",
+  unlanded: "trouble",
+  unverified: "trouble",
+  result: "result",
+  prompt: "result",
+};
+
+export interface Search {
+  words: string;
+  /** Where the words were found, by task. */
+  excerpts: Map<string, string>;
+}
+
+export class Board {
+  rows: Snapshot[] = [];
+  chosenId: string | undefined;
+  search: Search | undefined;
+  link: "connecting" | "live" | "reconnecting" | Failure = "connecting";
+  /** Tries again after a failure of the link. */
+  retry = (): void => {};
+  private readonly tasks = new Map<string, Snapshot>();
+  /** The last report of each task that the person has read, here or in the app. */
+  private marks: Record<string, number> = {};
+
+  constructor(
+    private readonly client: Client,
+    private readonly onChange: () => void,
+  ) {}
+
+  get chosen(): Snapshot | undefined {
+    return this.tasks.get(this.chosenId ?? "");
+  }
+
+  get failure(): Failure | undefined {
+    return typeof this.link === "object" ? this.link : undefined;
+  }
+
+  get index(): number {
+    return this.rows.findIndex(({ id }) => id === this.chosenId);
+  }
+
+  get counts(): { open: number; needing: number; working: number } {
+    const open = [...this.tasks.values()].filter(({ status }) => status !== "completed");
+    return {
+      open: open.length,
+      needing: open.filter((task) => this.needsPerson(task)).length,
+      working: open.filter((task) => this.groupOf(task) === "working").length,
+    };
+  }
+
+  needsPerson(task: Snapshot): boolean {
+    return GROUPS.indexOf(this.groupOf(task)) < GROUPS.indexOf("working");
+  }
+
+  /** Rejects if the tasks cannot be read at all. After that a failure is shown, and never ends it. */
+  async follow(onLoaded: () => void): Promise<never> {
+    for (;;) {
+      try {
+        await this.followUntilFailure(onLoaded);
+      } catch (error) {
+        if (this.link === "connecting") throw error;
+        const failure = toFailure(error);
+        this.setLink(failure);
+        // A daemon that was stopped on purpose stays so until the person asks for it.
+        let timer: NodeJS.Timeout | undefined;
+        await new Promise<void>((resolve) => {
+          this.retry = resolve;
+          if (failure.code === "cockpit_unreachable") timer = setTimeout(resolve, RETRY_MS);
+        });
+        clearTimeout(timer);
+        this.setLink("reconnecting");
+      }
+    }
+  }
+
+  chooseAt(index: number): void {
+    this.chosenId = this.rows[Math.max(0, Math.min(index, this.rows.length - 1))]?.id;
+  }
+
+  /** The most urgent other task, or after one that needs a person, the next such. */
+  chooseNextInNeed(): void {
+    const next = this.rows[this.index + 1];
+    const isInNeed = (task: Snapshot | undefined): boolean => task !== undefined && this.needsPerson(task);
+    const [first] = this.rows;
+    const waitsAbove =
+      first && this.chosen && this.groupOf(first) === "decision" && this.groupOf(this.chosen) !== "decision";
+    if (!waitsAbove && isInNeed(this.chosen) && isInNeed(next)) this.chosenId = next?.id;
+    else if (isInNeed(first)) this.chosenId = first?.id;
+  }
+
+  /** Shows a task that this dashboard has just made, whose event may not have come yet. */
+  add(task: Snapshot): void {
+    if (!this.tasks.has(task.id)) this.tasks.set(task.id, task);
+    this.search = undefined;
+    this.chosenId = task.id;
+    this.arrange();
+  }
+
+  async markRead({ id, latestReportSeq }: Snapshot): Promise<void> {
+    await this.client.call("inbox.mark", { marks: { [id]: latestReportSeq } });
+    this.marks[id] = latestReportSeq;
+    this.arrange();
+  }
+
+  /** The tasks that hold the words, completed ones too, for `show`. */
+  async find(words: string): Promise<Search & { events: TaskEvent[] }> {
+    const { hits } = await this.client.call("search", { words: words.split(/\s+/), limit: limits.searchHits });
+    const excerpts = new Map(hits.toReversed().map(({ taskId, itemId, excerpt }) => [taskId, itemId ? excerpt : ""]));
+    const missing = [...excerpts.keys()].filter((id) => !this.tasks.has(id));
+    const batches = await Promise.all(missing.map((taskId) => this.client.call("task.events", { taskId })));
+    return { words, excerpts, events: batches.flatMap(({ events }) => events) };
+  }
+
+  show({ events, ...search }: Search & { events: TaskEvent[] }): void {
+    this.search = search;
+    this.apply(events.filter(({ taskId }) => !this.tasks.has(taskId)));
+    this.chooseAt(0);
+  }
+
+  endSearch(): void {
+    this.search = undefined;
+    this.arrange();
+  }
+
+  private async followUntilFailure(onLoaded: () => void): Promise<void> {
+    this.marks = await this.client.call("inbox.marks", {});
+    let isFirst = true;
+    for await (const { events } of followEvents(this.client, {}, () => this.setLink("reconnecting"))) {
+      if (isFirst) this.tasks.clear();
+      isFirst = false;
+      this.link = "live";
+      this.apply(events);
+      onLoaded();
+    }
+  }
+
+  private setLink(link: Board["link"]): void {
+    if (this.link === "connecting") return;
+    this.link = link;
+    this.onChange();
+  }
+
+  private apply(events: TaskEvent[]): void {
+    for (const { taskId, task } of events) {
+      if (task && (task.status !== "completed" || this.search?.excerpts.has(taskId))) this.tasks.set(taskId, task);
+      else this.tasks.delete(taskId);
+    }
+    this.arrange();
+  }
+
+  private groupOf(task: Snapshot): Group {
+    if (task.status === "completed") return "resting";
+    const attention = attentionOf(task, this.marks[task.id]);
+    if (task.hasPendingAsk || (attention && groupByAttention[attention] === "decision")) return "decision";
+    if (task.landing?.status === "running") return "working";
+    if (attention) return groupByAttention[attention];
+    return task.status === "running" ? "working" : "resting";
+  }
+
+  /** Within a group the newest come first, so that a task moves only when its group changes. */
+  private arrange(): void {
+    const { index, search } = this;
+    const wasLanding = this.rows[index]?.landing?.status === "running";
+    const isListed = (task: Snapshot): boolean => (search ? search.excerpts.has(task.id) : task.status !== "completed");
+    const rankOf = (task: Snapshot): number => 2 * GROUPS.indexOf(this.groupOf(task)) + (task.isPinned ? 0 : 1);
+    this.rows = [...this.tasks.values()]
+      .filter(isListed)
+      .map((task) => ({ task, rank: rankOf(task), madeAt: Date.parse(task.createdAt) }))
+      .sort((one, other) => one.rank - other.rank || other.madeAt - one.madeAt)
+      .map(({ task }) => task);
+    // A task that is gone leaves the choice to its neighbour. One that landed had only just moved down the list.
+    if (this.index === -1) this.chooseAt(wasLanding ? 0 : index);
+    this.onChange();
+  }
+}

@@ -1,0 +1,26 @@
+import type { Client } from "../../client/client.ts";
+import type { Snapshot } from "../../contract/views.ts";
+import { oneLine, shorten } from "../human/text.ts";
+import type { ApprovalGuard } from "./approval-guard.ts";
+import type { Board } from "./board.ts";
+import type { Dialogs } from "./dialogs.ts";
+import type { Feed } from "./feed.ts";
+import type { Terminal } from "./terminal.ts";
+
+/** What a key's action works with. */
+export interface Controls {
+  client: Client;
+  board: Board;
+  dialogs: Dialogs;
+  guard: ApprovalGuard;
+  terminal: Terminal;
+  feed: Feed | undefined;
+  host: string | undefined;
+}
+
+/** It keeps the task that was chosen when its key was pressed, however the list moves meanwhile. */
+export type TaskAction = (controls: Controls, task: Snapshot) => Promise<void>;
+
+const NAME_WIDTH = 30;
+
+export const quoted = ({ name }: Snapshot): string => `"${shorten(oneLine(name), NAME_WIDTH)}"`;

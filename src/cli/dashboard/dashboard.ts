@@ -1,0 +1,97 @@
+// Joins the dashboard's parts: keys go to a dialog or an action, and any change leads to one new frame.
+import type { Client } from "../../client/client.ts";
+import { ApprovalGuard } from "./approval-guard.ts";
+import { Board } from "./board.ts";
+import type { Controls } from "./controls.ts";
+import { Dialogs } from "./dialogs.ts";
+import { Feed } from "./feed.ts";
+import { frameOf } from "./frame.ts";
+import { bindingOf } from "./keys.ts";
+import type { layOut } from "./layout.tsx";
+import { type Key, Terminal } from "./terminal.ts";
+
+const FRAME_MS = 30;
+
+export class Dashboard implements Controls {
+  readonly board: Board;
+  readonly dialogs = new Dialogs(() => this.changed());
+  readonly guard = new ApprovalGuard(() => this.changed());
+  readonly terminal = new Terminal(
+    (key) => this.press(key),
+    () => this.changed(),
+  );
+  feed: Feed | undefined;
+  private layOut: typeof layOut | undefined;
+  private isFrameDue = false;
+  private drawn = { at: 0, layout: "", lines: [] as string[] };
+
+  constructor(
+    readonly client: Client,
+    readonly host: string | undefined,
+  ) {
+    this.board = new Board(client, () => this.changed());
+  }
+
+  /** The terminal is taken only once there are tasks to show, so that a failure to connect reads like any other. */
+  async run(): Promise<never> {
+    let onLoaded = (): void => {};
+    const loaded = new Promise<void>((resolve) => {
+      onLoaded = resolve;
+    });
+    const following = this.board.follow(onLoaded);
+    const [layout] = await Promise.all([import("./layout.tsx"), Promise.race([loaded, following])]);
+    this.layOut = layout.layOut;
+    this.terminal.hold();
+    return following;
+  }
+
+  private press(key: Key): void {
+    const { board, dialogs } = this;
+    if (key.name === "ctrl-c") process.exit(0);
+    dialogs.notice = undefined;
+    if (key.name === "ctrl-z") {
+      this.guard.painted(undefined);
+      this.terminal.suspend();
+    } else if (board.failure) {
+      if (key.name === "q") process.exit(0);
+      if (key.name === "enter") board.retry();
+    } else if (dialogs.current) dialogs.current.press(key);
+    else void this.act(key.name);
+    this.changed();
+  }
+
+  private async act(keyName: string): Promise<void> {
+    try {
+      await bindingOf(keyName)?.act(this, keyName);
+    } catch (error) {
+      this.dialogs.sayFailure(error);
+    }
+  }
+
+  private changed(): void {
+    this.followChosen();
+    if (this.isFrameDue) return;
+    this.isFrameDue = true;
+    setTimeout(() => this.draw(), Math.max(0, this.drawn.at + FRAME_MS - performance.now()));
+  }
+
+  /** Without a link there is no feed, as a call of its own would start a daemon that was stopped on purpose. */
+  private followChosen(): void {
+    const taskId = this.board.failure ? undefined : this.board.chosenId;
+    if (taskId === this.feed?.taskId) return;
+    this.feed?.close();
+    this.feed = taskId ? new Feed(this.client, taskId, () => this.changed()) : undefined;
+  }
+
+  private draw(): void {
+    this.isFrameDue = false;
+    if (!this.layOut) return;
+    const { size } = this.terminal;
+    const { layout, cursor, request } = frameOf(this, size);
+    // Most events are about something that is not on the screen, and laying out is the costly part.
+    const text = JSON.stringify([layout, size]);
+    const lines = text === this.drawn.layout ? this.drawn.lines : this.layOut(layout, size);
+    this.guard.painted(this.terminal.paint(lines, cursor) ? request : undefined);
+    this.drawn = { at: performance.now(), layout: text, lines };
+  }
+}

@@ -1,0 +1,99 @@
+// The actions that answer an agent: approving, denying, answering and replying.
+import { invalidArgument } from "../../contract/errors.ts";
+import type { Ask } from "../../contract/operations/asks.ts";
+import type { Question, Snapshot, TurnRequest } from "../../contract/views.ts";
+import { answerInput, choicesFrom } from "../human/prompts.ts";
+import { requestKey } from "./approval-guard.ts";
+import { type Controls, quoted, type TaskAction } from "./controls.ts";
+import { Page } from "./page.ts";
+import { questionLines, questionOf, requestLines, requestOf } from "./task-pane.ts";
+
+const TOO_SOON = "That request has only just appeared. Read it, and press the key again.";
+
+function approvalOf(task: Snapshot): TurnRequest {
+  const request = requestOf(task);
+  if (request?.kind !== "approval") throw invalidArgument(`${quoted(task)} waits for no approval.`);
+  return request;
+}
+
+/** A request that does not fit the pane is approved only from its own page, at the end of it. */
+async function readWhole({ dialogs, guard }: Controls, task: Snapshot, request: TurnRequest): Promise<void> {
+  const page = new Page(`The request of ${quoted(task)}`, (width) => requestLines(request, width));
+  const approves = `${requestKey(task, request.requestId)} whole`;
+  for (let label = "Read it to its end."; ; ) {
+    await dialogs.choose({ label, hint: "space more  esc back", keys: ["y"], page, approves });
+    if (guard.allows(approves) && guard.isWhole) return;
+    label = page.isAtEnd ? TOO_SOON : "There is more of it. Space shows the rest.";
+  }
+}
+
+export const approve =
+  (scope: "once" | "always"): TaskAction =>
+  async (controls, task) => {
+    const { client, dialogs, guard } = controls;
+    const request = approvalOf(task);
+    if (!guard.allows(requestKey(task, request.requestId))) return dialogs.say(TOO_SOON, "yellow");
+    if (!guard.isWhole) await readWhole(controls, task, request);
+    await client.call("task.approve", { taskId: task.id, request: request.requestId, scope });
+    dialogs.say(`Approved for ${quoted(task)}${scope === "always" ? ", and similar actions too" : ""}.`);
+  };
+
+export const deny: TaskAction = async ({ client, dialogs, guard }, task) => {
+  const { requestId } = approvalOf(task);
+  if (!guard.allows(requestKey(task, requestId))) return dialogs.say(TOO_SOON, "yellow");
+  await client.call("task.deny", { taskId: task.id, request: requestId });
+  dialogs.say(`Denied for ${quoted(task)}.`);
+};
+
+async function askFor({ dialogs }: Controls, task: Snapshot, question: Question, draft: string): Promise<string[]> {
+  const { options, multiSelect, allowFreeText } = question;
+  const ways = [options.length > 0 && (multiSelect ? "numbers" : "a number"), allowFreeText && "your own words"];
+  const page = new Page(`${quoted(task)} asks`, (width) => ["", ...questionLines(question, width)]);
+  for (;;) {
+    const line = (await dialogs.ask(`Answer with ${ways.filter(Boolean).join(" or ")}:`, { page, draft })).trim();
+    if (line) return choicesFrom(line, question);
+  }
+}
+
+async function answerAsk(controls: Controls, task: Snapshot, ask: Ask): Promise<void> {
+  const choices = await askFor(controls, task, questionOf(ask), ask.id);
+  const arePicked = choices.every((choice) => ask.choices.some(({ value }) => value === choice));
+  await controls.client.call("ask.answer", { askId: ask.id, ...(arePicked ? { choices } : { input: choices[0] }) });
+}
+
+async function answerRequest(
+  controls: Controls,
+  task: Snapshot,
+  { requestId, questions = [] }: TurnRequest,
+): Promise<void> {
+  const answers: { id: string; choices: string[] }[] = [];
+  for (const question of questions) {
+    const draft = `${requestKey(task, requestId)} ${question.id}`;
+    answers.push({ id: question.id, choices: await askFor(controls, task, question, draft) });
+  }
+  await controls.client.call("task.answer", { taskId: task.id, request: requestId, ...answerInput(answers) });
+}
+
+export const answer: TaskAction = async (controls, task) => {
+  const request = task.turnRequests.find(({ kind }) => kind === "question");
+  const ask = controls.feed?.ask;
+  if (request) await answerRequest(controls, task, request);
+  else if (ask) await answerAsk(controls, task, ask);
+  else throw invalidArgument(`${quoted(task)} has no question. r sends it a message.`);
+  controls.dialogs.say(`Answered ${quoted(task)}.`);
+};
+
+/** To a task that waits for approval, a reply says what to do instead. */
+export const reply: TaskAction = async ({ client, dialogs }, task) => {
+  const { id: taskId } = task;
+  const request = task.stopReason === "approval" ? approvalOf(task).requestId : undefined;
+  const label = request ? `Deny it, and tell ${quoted(task)} what to do instead:` : `Reply to ${quoted(task)}:`;
+  const text = await dialogs.ask(label, { draft: taskId });
+  if (text.trim() === "") return;
+  const isQueued = await dialogs.deliver(taskId, async () => {
+    if (!request) return (await client.call("task.send", { taskId, text })).queued;
+    await client.call("task.revise", { taskId, request, text });
+    return false;
+  });
+  dialogs.say(`${isQueued ? "Queued for" : "Sent to"} ${quoted(task)}.`);
+};

@@ -1,0 +1,114 @@
+// What the dashboard asks and tells a person. While a dialog is open, it gets the keys.
+import { toFailure } from "../../contract/errors.ts";
+import { type Colour, plain } from "../human/text.ts";
+import { LineEditor } from "./line-editor.ts";
+import type { Page } from "./page.ts";
+import type { Key } from "./terminal.ts";
+
+export interface Dialog {
+  /** The question, above the last line. */
+  label: string;
+  /** Shown in place of the tasks. */
+  page?: Page;
+  /** The last line is this editor, or else the hint. */
+  editor?: LineEditor;
+  hint?: string;
+  /** The request that answering would approve. */
+  approves?: string;
+  press(key: Key): void;
+}
+
+export interface Notice {
+  text: string;
+  colour: Colour;
+}
+
+/** Ends an action in silence, as the person has pressed Escape. */
+export class Dismissed extends Error {}
+
+type Choice = Pick<Dialog, "label" | "page" | "approves"> & { hint: string; keys: string[] };
+
+export class Dialogs {
+  current: Dialog | undefined;
+  notice: Notice | undefined;
+  /** Texts that were typed and not delivered, by what they were for. */
+  private readonly drafts = new Map<string, string>();
+
+  constructor(private readonly onChange: () => void) {}
+
+  say(text: string, colour: Colour = "green"): void {
+    this.notice = { text: plain(text), colour };
+    this.onChange();
+  }
+
+  sayFailure(error: unknown): void {
+    if (!(error instanceof Dismissed)) this.say(toFailure(error).error, "red");
+  }
+
+  /** Waits for one of the keys. */
+  choose({ keys, ...shown }: Choice): Promise<string> {
+    return this.open<string>(shown, ({ name }, answer, dismiss) => {
+      if (keys.includes(name)) answer(name);
+      else if (["escape", "q", "n"].includes(name)) dismiss();
+      else shown.page?.scroll(name);
+    });
+  }
+
+  async confirm(label: string, hint: string, page?: Page): Promise<void> {
+    await this.choose({ label, hint: `y ${hint}  esc back`, keys: ["y"], page });
+  }
+
+  /** With a `draft`, the text is kept under that name until `deliver` succeeds. */
+  ask(
+    label: string,
+    { initial = "", page, draft }: { initial?: string; page?: Page; draft?: string },
+  ): Promise<string> {
+    const editor = new LineEditor(this.drafts.get(draft ?? "") ?? initial);
+    return this.open<string>({ label, page, editor }, (key, answer, dismiss) => {
+      if (key.name === "enter") answer(editor.text);
+      else if (key.name === "escape") dismiss();
+      else if (/^(page)?(up|down)$/.test(key.name)) page?.scroll(key.name);
+      else editor.press(key);
+      if (draft) this.drafts.set(draft, editor.text);
+    });
+  }
+
+  /** The draft is out of reach while it is on its way, so that it cannot be sent twice, and comes back on a failure. */
+  async deliver<Result>(draft: string, send: () => Promise<Result>): Promise<Result> {
+    const text = this.drafts.get(draft) ?? "";
+    this.drafts.delete(draft);
+    try {
+      return await send();
+    } catch (error) {
+      this.drafts.set(draft, text + (this.drafts.get(draft) ?? ""));
+      throw error;
+    }
+  }
+
+  /** Keys that were meant for what comes next must not act on the list meanwhile. */
+  async waitFor<Result>(label: string, work: Promise<Result>): Promise<Result> {
+    const dismissed = this.open<never>({ label, hint: "esc back" }, ({ name }, _answer, dismiss) => {
+      if (name === "escape") dismiss();
+    });
+    const waiting = this.current;
+    return Promise.race([work, dismissed]).finally(() => this.close(waiting));
+  }
+
+  private open<Answer>(
+    shown: Omit<Dialog, "press">,
+    press: (key: Key, answer: (value: Answer) => void, dismiss: () => void) => void,
+  ): Promise<Answer> {
+    const dialog: Dialog = { ...shown, press: () => {} };
+    this.current = dialog;
+    this.notice = undefined;
+    this.onChange();
+    return new Promise<Answer>((resolve, reject) => {
+      dialog.press = (key) => press(key, resolve, () => reject(new Dismissed()));
+    }).finally(() => this.close(dialog));
+  }
+
+  private close(dialog: Dialog | undefined): void {
+    if (this.current === dialog) this.current = undefined;
+    this.onChange();
+  }
+}

@@ -1,0 +1,127 @@
+// From the dashboard's state to the lines of each part of the screen.
+import type { Snapshot } from "../../contract/views.ts";
+import { doingOf, stateOf } from "../human/state.ts";
+import { type Colour, oneLine, paint, plain, shorten, widthOf } from "../human/text.ts";
+import { type ApprovalGuard, requestKey, type ShownRequest } from "./approval-guard.ts";
+import type { Board } from "./board.ts";
+import type { Dialogs } from "./dialogs.ts";
+import type { Feed } from "./feed.ts";
+import { hintsFor } from "./keys.ts";
+import type { Layout } from "./layout.tsx";
+import { requestOf, taskPane } from "./task-pane.ts";
+import type { Cursor, Size } from "./terminal.ts";
+import { wrap } from "./wrap.ts";
+
+const SMALLEST: Size = { columns: 50, rows: 12 };
+const WIDEST_LIST = 52;
+/** The line between the list and the pane, and a space after it. */
+const GUTTER = 2;
+const MOST_MESSAGE_LINES = 5;
+const LINES_PER_TASK = 2;
+
+export interface Frame {
+  layout: Layout;
+  cursor?: Cursor;
+  /** The request that the person can see, and whether all of it. */
+  request?: ShownRequest;
+}
+
+export interface Scene {
+  board: Board;
+  dialogs: Dialogs;
+  guard: ApprovalGuard;
+  feed: Feed | undefined;
+  host: string | undefined;
+}
+
+const padded = (text: string, width: number): string => text + " ".repeat(Math.max(0, width - widthOf(text)));
+
+function rowOf(task: Snapshot, board: Board, width: number): string[] {
+  const isChosen = task.id === board.chosenId;
+  const { text, colour } = stateOf(task);
+  const name = `${isChosen ? ">" : " "}${board.needsPerson(task) ? "*" : " "}${task.parentMasterId ? "↳ " : ""}${oneLine(task.name)}`;
+  const first = padded(shorten(name, width), width);
+  const note = oneLine(board.search?.excerpts.get(task.id) ?? "") || doingOf(task);
+  const room = width - text.length - 3;
+  return [
+    isChosen ? paint("inverse", first) : first,
+    `  ${paint(colour, text)} ${room > 1 ? paint("dim", shorten(note, room)) : ""}`,
+  ];
+}
+
+/** The list turns a page at a time, so that rows stay still while the choice moves. */
+function listLines(board: Board, width: number, height: number): string[] {
+  const count = Math.max(1, Math.floor(height / LINES_PER_TASK));
+  const first = board.index - (board.index % count);
+  return board.rows.slice(first, first + count).flatMap((task) => rowOf(task, board, width));
+}
+
+function headerOf({ board, host }: Scene): Layout["header"] {
+  const { open, needing, working } = board.counts;
+  const summary = board.search
+    ? `${board.rows.length} with "${oneLine(board.search.words)}"`
+    : `${open} open, ${needing} for you (*), ${working} working`;
+  const position = board.rows.length > 0 ? `${board.index + 1}/${board.rows.length}` : "";
+  return {
+    left: `${paint("bold", host ? `Cockpit on ${oneLine(host)}` : "Cockpit")}  ${summary}`,
+    right:
+      board.link === "live"
+        ? paint("dim", position)
+        : paint("red", board.link === "reconnecting" ? "reconnecting" : "not connected"),
+  };
+}
+
+/** The lines above the last one: a notice, and a dialog's question. */
+function messageLines({ board, dialogs: { current, notice } }: Scene, width: number): string[] {
+  const lines = (text: string, colour: Colour): string[] => wrap(text, width, colour).slice(0, MOST_MESSAGE_LINES);
+  if (board.failure) return lines(plain(board.failure.error), "red");
+  const told = notice ? lines(notice.text.trim(), notice.colour) : [];
+  const asked = current?.label ? lines(oneLine(current.label), "bold") : [];
+  return told.length + asked.length > 0 ? [...told, ...asked] : [""];
+}
+
+/** The keys that decide a request are offered only once they work. */
+function hintOf({ board, dialogs: { current }, guard }: Scene, request: Frame["request"], width: number): string {
+  if (board.failure) return "enter connect again  q quit";
+  const canDecide = guard.isSettled(request);
+  if (!current) return hintsFor(board, canDecide, width);
+  return `${canDecide && request?.isWhole ? "y approve  " : ""}${current.hint}`;
+}
+
+/** Hints are two spaces apart, and each begins with its key. */
+const paintKeys = (hints: string): string => hints.replace(/(?<=^| {2})\S+/g, (key) => paint("bold", key));
+
+function bodyOf(scene: Scene, width: number, height: number): Omit<Layout, "footer"> & Pick<Frame, "request"> {
+  const { board, dialogs, feed } = scene;
+  const { page, approves } = dialogs.current ?? {};
+  if (page) {
+    const { lines, position } = page.window(page.lines(width), height);
+    const header = { left: paint("bold", oneLine(page.title)), right: paint("dim", position) };
+    return { header, main: lines, request: approves ? { id: approves, isWhole: page.isAtEnd } : undefined };
+  }
+  const header = headerOf(scene);
+  const task = board.chosen;
+  if (!task) {
+    const text = board.search ? "Nothing was found. Escape shows all tasks." : "No task is open. s starts one.";
+    return { header, main: ["", `  ${text}`] };
+  }
+  const listWidth = Math.min(WIDEST_LIST, Math.round(width * 0.4));
+  const list = { width: listWidth, lines: listLines(board, listWidth, height) };
+  if (!feed) return { header, list, main: [] };
+  const { lines, isWhole } = taskPane(task, feed, width - listWidth - GUTTER, height);
+  const id = dialogs.current ? undefined : requestOf(task)?.requestId;
+  return { header, list, main: lines, request: id ? { id: requestKey(task, id), isWhole } : undefined };
+}
+
+export function frameOf(scene: Scene, { columns, rows }: Size): Frame {
+  if (columns < SMALLEST.columns || rows < SMALLEST.rows) {
+    const text = `The dashboard needs ${SMALLEST.columns} columns and ${SMALLEST.rows} rows. Ctrl-C quits.`;
+    return { layout: { header: { left: "", right: "" }, main: wrap(text, columns).slice(0, rows - 1), footer: [] } };
+  }
+  const messages = messageLines(scene, columns).slice(0, rows - SMALLEST.rows + 3);
+  const { request, ...body } = bodyOf(scene, columns, rows - 2 - messages.length);
+  const typed = scene.board.failure ? undefined : scene.dialogs.current?.editor?.view(columns - 2);
+  const last = typed ? `> ${typed.text}` : paintKeys(shorten(hintOf(scene, request, columns), columns));
+  const cursor = typed && { column: typed.column + 2, row: rows - 1 };
+  return { layout: { ...body, footer: [...messages, last] }, cursor, request };
+}

@@ -1,0 +1,102 @@
+// The table of keys, from which the dashboard's commands, its hints and its help all come.
+import { paint } from "../human/text.ts";
+import { attach, cancel, complete, land, resume, rewind, search, showDiff, start } from "./actions.ts";
+import type { Board } from "./board.ts";
+import type { Controls, TaskAction } from "./controls.ts";
+import { answer, approve, deny, reply } from "./decisions.ts";
+import { Page } from "./page.ts";
+
+interface Binding {
+  keys: string[];
+  meaning: string;
+  act(controls: Controls, keyName: string): unknown;
+}
+
+const onChosen = (action: TaskAction) => (controls: Controls) =>
+  controls.board.chosen && action(controls, controls.board.chosen);
+
+const bindings: Binding[] = [
+  { keys: ["j", "down"], meaning: "Choose the next task", act: ({ board }) => board.chooseAt(board.index + 1) },
+  { keys: ["k", "up"], meaning: "Choose the task before", act: ({ board }) => board.chooseAt(board.index - 1) },
+  {
+    keys: ["g", "G", "home", "end"],
+    meaning: "Choose the first or the last task",
+    act: ({ board }, key) => board.chooseAt(key === "g" || key === "home" ? 0 : board.rows.length),
+  },
+  { keys: ["tab"], meaning: "Choose the next task that needs you", act: ({ board }) => board.chooseNextInNeed() },
+  {
+    keys: ["b", " ", "pageup", "pagedown"],
+    meaning: "Scroll the conversation",
+    act: ({ feed }, key) => feed?.scroller.scroll(key),
+  },
+  {
+    keys: ["y", "Y"],
+    meaning: "Approve. Y also allows similar actions, in this task",
+    act: (controls, key) => onChosen(approve(key === "Y" ? "always" : "once"))(controls),
+  },
+  { keys: ["n"], meaning: "Deny", act: onChosen(deny) },
+  { keys: ["a"], meaning: "Answer a question", act: onChosen(answer) },
+  { keys: ["r"], meaning: "Reply, or deny and say what to do instead", act: onChosen(reply) },
+  { keys: ["c"], meaning: "Cancel the turn or the landing", act: onChosen(cancel) },
+  {
+    keys: ["s", "S"],
+    meaning: "Start a task. S gives it a worktree",
+    act: (controls, key) => start(key === "S")(controls),
+  },
+  { keys: ["d"], meaning: "Show the diff", act: onChosen(showDiff) },
+  { keys: ["w"], meaning: "Rewind to an earlier turn", act: onChosen(rewind) },
+  { keys: ["l"], meaning: "Land the work on its branch", act: onChosen(land) },
+  { keys: ["x"], meaning: "Complete the task", act: onChosen(complete) },
+  { keys: ["u"], meaning: "Resume a task that has stopped", act: onChosen(resume) },
+  { keys: ["m"], meaning: "Mark a result as read", act: onChosen(({ board }, task) => board.markRead(task)) },
+  { keys: ["t"], meaning: "Attach to its terminal. Ctrl-] comes back", act: onChosen(attach) },
+  {
+    keys: ["/", "escape"],
+    meaning: "Search all tasks, and end the search",
+    act: (controls, key) => (key === "/" ? search(controls) : controls.board.endSearch()),
+  },
+  { keys: ["?"], meaning: "Show these keys", act: showKeys },
+  { keys: ["q"], meaning: "Quit. The tasks go on", act: () => process.exit(0) },
+];
+
+function showKeys({ dialogs }: Controls): Promise<string> {
+  const lineOf = ({ keys, meaning }: Binding): string =>
+    `  ${paint(
+      "bold",
+      keys
+        .map((key) => (key === " " ? "space" : key))
+        .join(" ")
+        .padEnd(24),
+    )} ${meaning}`;
+  return dialogs.choose({
+    label: "",
+    hint: "esc back",
+    keys: ["?"],
+    page: new Page("Keys", () => bindings.map(lineOf)),
+  });
+}
+
+export const bindingOf = (keyName: string): Binding | undefined => bindings.find(({ keys }) => keys.includes(keyName));
+
+/** The keys that matter most for the chosen task, as many as fit. */
+export function hintsFor({ chosen: task, search }: Board, canDecide: boolean, width: number): string {
+  const isIdle = task?.status === "waiting_confirmation" && task.turnRequests.length === 0;
+  const isStopped = task?.needsResume || task?.startFailed || task?.status === "completed";
+  const hints = [
+    search && "esc all tasks",
+    canDecide && task?.stopReason === "approval" && "y approve  n deny",
+    (task?.stopReason === "question" || task?.hasPendingAsk) && "a answer",
+    task && (isStopped ? "u resume" : "r reply"),
+    task?.uiMode === "terminal" && "t attach",
+    task?.status === "running" && "c cancel",
+    task && "d diff",
+    isIdle && task.worktree && "l land",
+    task && "tab next",
+    "s start",
+    task && "j/k choose",
+    "/ search",
+  ].filter(Boolean);
+  const line = (): string => [...hints, "? keys", "q quit"].join("  ");
+  while (hints.length > 0 && line().length > width) hints.pop();
+  return line();
+}

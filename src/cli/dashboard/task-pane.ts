@@ -1,0 +1,143 @@
+// The chosen task's side of the screen: what it is, its conversation, and what it waits for.
+import { hasFailed } from "../../contract/attention.ts";
+import { statusOf } from "../../contract/item-status.ts";
+import type { ConversationItem } from "../../contract/items.ts";
+import type { Ask } from "../../contract/operations/asks.ts";
+import type { Question, Snapshot, TurnRequest } from "../../contract/views.ts";
+import { lastLines, literal } from "../../helpers/text.ts";
+import { describeAction, describeItem } from "../human/items.ts";
+import { budgetCommand, holdUpOf, placeOf } from "../human/state.ts";
+import { type Colour, oneLine, paint, plain, shorten } from "../human/text.ts";
+import type { Feed } from "./feed.ts";
+import { wrap } from "./wrap.ts";
+
+/** A message that streams is wrapped again with each piece, so only the end of a very long one is shown. */
+const LONGEST_TEXT = 20_000;
+const TERMINAL_LINES = 500;
+const FAILURE_LINES = 5;
+
+const wrappedItems = new WeakMap<ConversationItem, { width: number; lines: string[] }>();
+
+function wrapItem(item: ConversationItem, width: number): string[] {
+  if (statusOf(item) !== null) return describeItem(item, width).split("\n");
+  const whole = plain(item.text).trim();
+  const text = whole.length > LONGEST_TEXT ? `…${whole.slice(-LONGEST_TEXT)}` : whole;
+  if (text === "") return [];
+  const mark = item.rewound ? [paint("yellow", "[rewound]")] : [];
+  if (item.kind === "message" && item.role === "user") {
+    return ["", ...mark, ...wrap(text, width - 2).map((line) => paint("bold", `> ${line}`))];
+  }
+  const isAside = item.kind === "notice" || item.kind === "request";
+  return [...mark, ...wrap(isAside ? `– ${text}` : text, width, isAside || item.kind === "todos" ? "dim" : undefined)];
+}
+
+function linesOfItem(item: ConversationItem, width: number): string[] {
+  const known = wrappedItems.get(item);
+  const lines = known?.width === width ? known.lines : wrapItem(item, width);
+  wrappedItems.set(item, { width, lines });
+  return lines;
+}
+
+/** An agent reports an action as running while it still waits for approval, so that word is then left out. */
+const conversationOf = ({ id, stopReason }: Snapshot, { items, terminalOutput, hasEarlier, problem }: Feed, width: number): string[] => [
+  ...(hasEarlier ? wrap(`For what came before: cockpit logs ${id}`, width, "dim") : []),
+  ...items.flatMap((item) => stopReason === "approval" && statusOf(item) === "running" ? describeAction(item, width) : linesOfItem(item, width)),
+  ...(terminalOutput ? wrap(plain(lastLines(terminalOutput.trimEnd(), TERMINAL_LINES)), width) : []),
+  ...(problem ? wrap(plain(problem), width, "red") : []),
+];
+
+export const questionLines = ({ question, options }: Question, width: number): string[] => [
+  ...wrap(plain(question), width),
+  ...options.flatMap(({ label, description }, index) =>
+    wrap(oneLine(`${index + 1}. ${label}${description && description !== label ? `: ${description}` : ""}`), width),
+  ),
+];
+
+export const questionOf = ({ id, summary, choices, multiple }: Ask): Question => ({
+  id,
+  question: summary,
+  options: choices.map(({ value, description }) => ({ label: value, description: description ?? "" })),
+  multiSelect: multiple,
+  allowFreeText: true,
+});
+
+export function requestLines({ kind, detail, isPlan, questions = [] }: TurnRequest, width: number): string[] {
+  if (kind === "question") return questions.flatMap((question) => questionLines(question, width));
+  return wrap(isPlan ? plain(detail) : literal(detail), width);
+}
+
+/** An approval comes first, as it does in the task's state. */
+export const requestOf = ({ turnRequests }: Snapshot): TurnRequest | undefined =>
+  turnRequests.find(({ kind }) => kind === "approval") ?? turnRequests[0];
+
+interface Standing {
+  title: string;
+  colour: Colour;
+  lines: string[];
+}
+
+function adviceOnHoldUp(task: Snapshot): string {
+  const { id, budgetReached, queuePosition } = task;
+  if (budgetReached) return `Next: ${budgetCommand(task, budgetReached)}`;
+  return queuePosition ? `To put it first: cockpit bump ${id}` : "Wait, or cancel the turn with c.";
+}
+
+function standingOf(task: Snapshot, { ask }: Feed, width: number): Standing | undefined {
+  const say = (title: string, colour: Colour, text: string): Standing => ({
+    title,
+    colour,
+    lines: wrap(plain(text), width),
+  });
+  const { turnRequests, landing, verification } = task;
+  const request = requestOf(task);
+  const holdUp = holdUpOf(task);
+  if (request) {
+    const title = request.isPlan ? "Plan to approve" : request.kind === "approval" ? "Approval needed" : "Question";
+    const count = turnRequests.length > 1 ? ` (1 of ${turnRequests.length})` : "";
+    return { title: title + count, colour: "yellow", lines: requestLines(request, width) };
+  }
+  if (ask) return { title: "Question", colour: "yellow", lines: questionLines(questionOf(ask), width) };
+  if (holdUp) return say("Held up", "yellow", `It ${holdUp}.\n${adviceOnHoldUp(task)}`);
+  if (task.errorMessage) return say("Error", "red", task.errorMessage);
+  if (task.status === "running" || task.status === "completed") return undefined;
+  if (hasFailed(landing) && !landing?.isRead) return say("Not landed", "red", landing?.message ?? "");
+  if (verification?.status !== "failed") return undefined;
+  const output = lastLines(verification.output.trimEnd(), FAILURE_LINES);
+  return say("Verification failed", "red", `${verification.command} ${verification.problem ?? ""}\n${output}`.trim());
+}
+
+function factsOf(task: Snapshot, feed: Feed): string {
+  const { id, agentType, sandbox, verification } = task;
+  const facts = [
+    id,
+    oneLine(agentType),
+    sandbox && "sandboxed",
+    feed.linesChanged,
+    verification && `verify ${verification.status}`,
+  ];
+  return facts.filter(Boolean).join("  ");
+}
+
+const rule = (title: string, width: number): string => `── ${title} `.padEnd(width, "─").slice(0, width);
+
+export interface TaskPane {
+  lines: string[];
+  /** Whether all of what the task waits for is on the screen. */
+  isWhole: boolean;
+}
+
+export function taskPane(task: Snapshot, feed: Feed, width: number, height: number): TaskPane {
+  const head = [
+    paint("bold", shorten(oneLine(task.name), width)),
+    ...[factsOf(task, feed), placeOf(task)].map((text) => paint("dim", shorten(text, width))),
+  ];
+  const standing = standingOf(task, feed, width);
+  const room = Math.max(1, (height - head.length) >> 1);
+  const isWhole = !standing || standing.lines.length <= room;
+  const foot = standing ? [paint(standing.colour, rule(standing.title, width)), ...standing.lines.slice(0, room)] : [];
+  if (standing && !isWhole) foot[room] = paint("yellow", `… and ${standing.lines.length - room + 1} more lines`);
+  const middle = Math.max(0, height - head.length - foot.length);
+  const { lines, position } = feed.scroller.window(conversationOf(task, feed, width), middle);
+  if (!feed.scroller.isAtEnd) head[2] = paint("cyan", shorten(`Scrolled back: ${position}`, width));
+  return { lines: [...head, ...lines, ...Array<string>(middle - lines.length).fill(""), ...foot], isWhole };
+}
