@@ -39,9 +39,15 @@ function linesOfItem(item: ConversationItem, width: number): string[] {
 }
 
 /** An agent reports an action as running while it still waits for approval, so that word is then left out. */
-const conversationOf = ({ id, stopReason }: Snapshot, { items, terminalOutput, hasEarlier, problem }: Feed, width: number): string[] => [
+const conversationOf = (
+  { id, stopReason }: Snapshot,
+  { items, terminalOutput, hasEarlier, problem }: Feed,
+  width: number,
+): string[] => [
   ...(hasEarlier ? wrap(`For what came before: cockpit logs ${id}`, width, "dim") : []),
-  ...items.flatMap((item) => stopReason === "approval" && statusOf(item) === "running" ? describeAction(item, width) : linesOfItem(item, width)),
+  ...items.flatMap((item) =>
+    stopReason === "approval" && statusOf(item) === "running" ? describeAction(item, width) : linesOfItem(item, width),
+  ),
   ...(terminalOutput ? wrap(plain(lastLines(terminalOutput.trimEnd(), TERMINAL_LINES)), width) : []),
   ...(problem ? wrap(plain(problem), width, "red") : []),
 ];
