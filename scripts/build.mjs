@@ -31,7 +31,8 @@ const inkBundle = {
   outExtension: { ".js": ".mjs" },
   // Some of its dependencies are CommonJS, and require Node's own modules.
   banner: { js: 'import { createRequire } from "node:module"; const require = createRequire(import.meta.url);' },
-  define: { "process.env.NODE_ENV": '"production"' },
+  // Given `fetch`, the engine would load Node's whole HTTP client in order to read its own inlined code.
+  define: { "process.env.NODE_ENV": '"production"', fetch: "undefined" },
   minifyIdentifiers: true,
 };
 
@@ -53,6 +54,15 @@ const withoutInkDebugger = {
   name: "without-ink-debugger",
   setup(bundler) {
     bundler.onLoad({ filter: /ink\/build\/devtools\.js$/ }, () => ({ contents: "export {};" }));
+  },
+};
+
+/** Ink measures each character of each frame. Cockpit's measure remembers, and is the one that wrapped the lines. */
+const withOwnWidths = {
+  name: "with-own-widths",
+  setup(bundler) {
+    const path = join(root, "src/cli/human/width.ts");
+    bundler.onResolve({ filter: /^string-width$/ }, ({ importer }) => (importer === path ? null : { path }));
   },
 };
 
@@ -112,7 +122,7 @@ async function bundle(name) {
     // The MCP library needs ajv at every start, and a bundled copy loads faster.
     external: name === "mcp" ? [] : Object.keys(dependencies),
     define: { BUILT_MANIFEST: JSON.stringify(manifestByGroup(isCommand ? withoutHelp : undefined)) },
-    plugins: [separateBundles, withoutZodLocales, withoutInkDebugger],
+    plugins: [separateBundles, withoutZodLocales, withoutInkDebugger, withOwnWidths],
     ...(isProgram ? wrapper : {}),
     ...(name === "layout" ? inkBundle : {}),
     sourcemap: name === "daemon" && "external",

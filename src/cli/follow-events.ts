@@ -15,7 +15,7 @@ export async function* followEvents(
   { connection }: Client,
   from: Omit<Input<"task.events">, "timeout" | "gather">,
   onCut?: () => void,
-): AsyncGenerator<Batch> {
+): AsyncGenerator<Batch, never> {
   // The daemon does the pausing, so that a call is always open to hear that it was stopped, and none starts it again.
   for (let position = { ...from, gather: FRAME_MS / 1000 }; ; ) {
     const reply = await connection.persist((wasCut) => {

@@ -5,7 +5,7 @@ import { type Failure, toFailure } from "../../contract/errors.ts";
 import type { TaskEvent } from "../../contract/events.ts";
 import { limits } from "../../contract/limits.ts";
 import type { Snapshot } from "../../contract/views.ts";
-import { followEvents } from "../follow-events.ts";
+import { type Batch, followEvents } from "../follow-events.ts";
 
 const RETRY_MS = 5000;
 
@@ -144,15 +144,17 @@ export class Board {
   }
 
   private async followUntilFailure(onLoaded: () => void): Promise<void> {
-    this.marks = await this.client.call("inbox.marks", {});
-    let isFirst = true;
-    for await (const { events } of followEvents(this.client, {}, () => this.setLink("reconnecting"))) {
-      if (isFirst) this.tasks.clear();
-      isFirst = false;
+    const batches = followEvents(this.client, {}, () => this.setLink("reconnecting"));
+    const [first, marks] = await Promise.all([batches.next(), this.client.call("inbox.marks", {})]);
+    const take = ({ events }: Batch): void => {
       this.link = "live";
       this.apply(events);
-      onLoaded();
-    }
+    };
+    this.marks = marks;
+    this.tasks.clear();
+    take(first.value);
+    onLoaded();
+    for await (const batch of batches) take(batch);
   }
 
   private setLink(link: Board["link"]): void {

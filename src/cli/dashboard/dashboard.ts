@@ -41,6 +41,8 @@ export class Dashboard implements Controls {
     const following = this.board.follow(onLoaded);
     const [layout] = await Promise.all([import("./layout.tsx"), Promise.race([loaded, following])]);
     this.layOut = layout.layOut;
+    // The first frame waits as any other would, which lets it show the conversation too.
+    this.drawn.at = performance.now();
     this.terminal.hold();
     return following;
   }
@@ -70,7 +72,7 @@ export class Dashboard implements Controls {
 
   private changed(): void {
     this.followChosen();
-    if (this.isFrameDue) return;
+    if (this.isFrameDue || !this.layOut) return;
     this.isFrameDue = true;
     setTimeout(() => this.draw(), Math.max(0, this.drawn.at + FRAME_MS - performance.now()));
   }

@@ -1,7 +1,8 @@
 // From the dashboard's state to the lines of each part of the screen.
 import type { Snapshot } from "../../contract/views.ts";
 import { doingOf, stateOf } from "../human/state.ts";
-import { type Colour, oneLine, paint, plain, shorten, widthOf } from "../human/text.ts";
+import { type Colour, oneLine, paint, plain, shorten } from "../human/text.ts";
+import { widthOf } from "../human/width.ts";
 import { type ApprovalGuard, requestKey, type ShownRequest } from "./approval-guard.ts";
 import type { Board } from "./board.ts";
 import type { Dialogs } from "./dialogs.ts";

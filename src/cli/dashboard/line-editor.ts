@@ -1,7 +1,8 @@
 // One line of input. Readline does the editing, with the keys of a shell, and draws nothing.
 import { createInterface } from "node:readline";
 import { PassThrough } from "node:stream";
-import { graphemesOf, plain, shorten, widthOf } from "../human/text.ts";
+import { plain, shorten } from "../human/text.ts";
+import { graphemesOf, widthOf } from "../human/width.ts";
 import type { Key } from "./terminal.ts";
 
 /** A line feed would end readline's line. This is a noncharacter, which no text holds. */

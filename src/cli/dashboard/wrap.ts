@@ -1,5 +1,6 @@
 // Breaking text into the lines of a pane. A pane scrolls by lines, so they are counted here and not left to the layout.
-import { type Colour, graphemesOf, paint, widthOf } from "../human/text.ts";
+import { type Colour, paint } from "../human/text.ts";
+import { graphemesOf, widthOf } from "../human/width.ts";
 
 function wrapLine(line: string, width: number): string[] {
   if (line.length * 2 <= width) return [line];

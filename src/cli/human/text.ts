@@ -1,8 +1,8 @@
 // Text on a person's terminal.
 import { styleText } from "node:util";
-import stringWidth from "string-width";
 import stripAnsi from "strip-ansi";
 import { UNSAFE_CHARACTERS } from "../../helpers/text.ts";
+import { graphemesOf, widthOf } from "./width.ts";
 
 export type Colour = "bold" | "dim" | "inverse" | "red" | "green" | "yellow" | "cyan";
 
@@ -16,35 +16,6 @@ export const paint = (colour: Colour, text: string): string =>
 export const plain = (text: string): string => stripAnsi(text).replace(UNSAFE_CHARACTERS, "");
 
 export const oneLine = (text: string): string => plain(text).replace(/\s+/g, " ");
-
-const PRINTABLE_ASCII = /^[ -~]*$/;
-/** Node's segmenter takes time in proportion to the whole text for each grapheme, so it gets a piece at a time. */
-const SEGMENTED_AT_ONCE = 256;
-const graphemeWidths = new Map<string, number>();
-let segmenter: Intl.Segmenter | undefined;
-
-/** What a person takes for one character each, such as a letter with its accent. */
-export function* graphemesOf(text: string): Generator<string> {
-  if (PRINTABLE_ASCII.test(text)) return yield* text;
-  segmenter ??= new Intl.Segmenter();
-  for (let start = 0; start < text.length; ) {
-    const end = start + SEGMENTED_AT_ONCE;
-    const graphemes = Array.from(segmenter.segment(text.slice(start, end)), ({ segment }) => segment);
-    // The last two may be parts of one that goes on in the next piece.
-    for (const grapheme of end < text.length && graphemes.length > 2 ? graphemes.slice(0, -2) : graphemes) {
-      start += grapheme.length;
-      yield grapheme;
-    }
-  }
-}
-
-/** In columns. The text must hold no escape sequence. */
-export function widthOf(text: string): number {
-  if (PRINTABLE_ASCII.test(text)) return text.length;
-  if (text.length > 2) return stringWidth(text);
-  if (!graphemeWidths.has(text)) graphemeWidths.set(text, stringWidth(text));
-  return graphemeWidths.get(text) ?? 0;
-}
 
 export function shorten(text: string, width: number): string {
   let kept = "";
@@ -85,7 +56,7 @@ export function table(headings: string[], rows: Cell[][]): string {
   const lines = [headings.map((text): Cell => ({ text, colour: "dim" })), ...rows];
   const textOf = (cell: Cell | undefined): string => oneLine(typeof cell === "object" ? cell.text : (cell ?? ""));
   const widths = headings.map((_heading, column) =>
-    lines.reduce((widest, line) => Math.max(widest, stringWidth(textOf(line[column]))), 0),
+    lines.reduce((widest, line) => Math.max(widest, widthOf(textOf(line[column]))), 0),
   );
   const total = (): number => widths.reduce((sum, width) => sum + width + 2, -2);
   while (total() > terminalWidth() && Math.max(...widths) > NARROWEST_COLUMN) {
@@ -96,7 +67,7 @@ export function table(headings: string[], rows: Cell[][]): string {
     const width = widths[column] ?? 0;
     const text = shorten(textOf(cell), width);
     return (
-      (typeof cell === "object" ? paint(cell.colour, text) : text) + " ".repeat(Math.max(0, width - stringWidth(text)))
+      (typeof cell === "object" ? paint(cell.colour, text) : text) + " ".repeat(Math.max(0, width - widthOf(text)))
     );
   };
   return lines.map((line) => line.map(draw).join("  ").trimEnd()).join("\n");
