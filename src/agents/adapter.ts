@@ -18,6 +18,8 @@ export interface Setup {
   /** Its session was copied from another account. */
   changedAccount?: boolean;
   isRoot: boolean;
+  /** It runs in Cockpit's sandbox. */
+  isSandboxed?: boolean;
 }
 
 export interface LaunchConfig extends Setup {

@@ -121,6 +121,9 @@ export function threadOpened(step: CodexStep, opened: ThreadOpened): void {
   state.chosen = { model: opened.model ?? null, effort: opened.reasoningEffort ?? null };
   readBackMode(step, opened.approvalsReviewer);
   state.isInPlanMode = opened.collaborationMode?.mode === "plan";
+  const mode = state.applied?.approvalMode;
+  if (mode && isConfinedByCockpit(step, mode))
+    call(step, "settings", "thread/settings/update", { threadId: state.threadId, ...modeSettings(step, mode) });
   listSkills(step);
   step.emit({ kind: "goalAvailable", available: true });
   step.emit({ kind: "ready", remembers: step.config.resume !== null });
@@ -132,8 +135,14 @@ export function settingsRefused(step: CodexStep, reason: string): void {
   step.emit({ kind: "modeInForce", mode: modeInForce, reason });
 }
 
+/** Codex cannot start its own sandbox inside Cockpit's, which holds it to its folders just the same. */
+const isConfinedByCockpit = (step: CodexStep, mode: ApprovalMode): boolean =>
+  step.config.isSandboxed === true && modes[mode].sandbox === "workspace-write";
+
 function modeSettings(step: CodexStep, mode: ApprovalMode): object {
   const { sandbox, ...policy } = modes[mode];
+  if (isConfinedByCockpit(step, mode))
+    return { ...policy, sandboxPolicy: { type: "externalSandbox", networkAccess: "enabled" } };
   const own = step.state.userConfig.sandbox_workspace_write;
   const details = sandbox === "workspace-write" && {
     writableRoots: writableRoots(step),
