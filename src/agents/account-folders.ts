@@ -6,6 +6,8 @@ import type { Environment } from "../helpers/environment.ts";
 export interface AccountFolder {
   /** The variable that points the agent at another folder. */
   variable?: string;
+  /** The variable names the folder that holds `usual`. */
+  isVariableAbove?: true;
   /** For an agent that takes the folder as arguments instead. */
   args?(folder: string): string[];
   /** The user's own folder, under their home. */
@@ -25,8 +27,12 @@ export interface AccountFolder {
   loginArgs: string[];
 }
 
-export const usualFolder = ({ variable, usual }: AccountFolder, environment: Environment): string =>
-  (variable && environment[variable]) || join(environment.HOME ?? homedir(), usual);
+export type AgentFolder = Omit<AccountFolder, "keyVariables" | "loginArgs">;
+
+export function usualFolder({ variable, usual, isVariableAbove }: AgentFolder, environment: Environment): string {
+  const chosen = variable && environment[variable];
+  return chosen && !isVariableAbove ? chosen : join(chosen || (environment.HOME ?? homedir()), usual);
+}
 
 export const claudeFolder: AccountFolder = {
   variable: "CLAUDE_CONFIG_DIR",
@@ -85,4 +91,22 @@ export const antigravityFolder: AccountFolder = {
   shared: ["GEMINI.md", "skills"],
   // It signs in from its own screen.
   loginArgs: [],
+};
+
+/** These agents have no accounts in Cockpit, but a sandbox must know their folders. */
+export const foldersWithoutAccounts: Record<string, AgentFolder> = {
+  gemini: {
+    variable: "GEMINI_CLI_HOME",
+    isVariableAbove: true,
+    usual: ".gemini",
+    shared: ["settings.json", "GEMINI.md", "skills", "commands", "trustedFolders.json"],
+    sessions: "tmp",
+    signIn: "oauth_creds.json",
+  },
+  copilot: {
+    variable: "COPILOT_HOME",
+    usual: ".copilot",
+    shared: ["config.json", "settings.json", "mcp-config.json", "copilot-instructions.md", "skills", "agents"],
+    sessions: "session-state",
+  },
 };

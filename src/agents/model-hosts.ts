@@ -46,6 +46,11 @@ const servers: Record<string, Servers> = {
     chosen: (environment) => valuesIn(settingsText(grokFolder, "config.toml", environment), "base_url"),
     usual: ["*.x.ai", "*.grok.com"],
   },
+  gemini: {
+    chosen: (environment) => [environment.GOOGLE_GEMINI_BASE_URL],
+    usual: ["generativelanguage.googleapis.com", "cloudcode-pa.googleapis.com", "oauth2.googleapis.com"],
+  },
+  copilot: { chosen: (environment) => [environment.COPILOT_PROVIDER_BASE_URL], usual: ["*.githubcopilot.com"] },
   cockpit: { chosen: ({ OPENCODE_CONFIG_CONTENT = "" }) => valuesIn(OPENCODE_CONFIG_CONTENT, "baseURL"), usual: [] },
 };
 

@@ -38,7 +38,8 @@ export class Connection {
 
   constructor({ mayStart, signal, home = cockpitHome(), ...options }: ConnectionOptions = {}) {
     this.paths = pathsIn(home);
-    this.exchange = options.exchange ?? exchange;
+    // Only the usual exchange knows the way out of a sandbox.
+    this.exchange = options.exchange && !doorIn(home) ? options.exchange : exchange;
     this.mayStart = mayStart ?? process.env.COCKPIT_AUTOSTART !== "0";
     this.signal = signal;
   }

@@ -21,6 +21,7 @@ export interface KeptRecipe {
   setup: string | null;
   verify?: string | null;
   teardown?: string | null;
+  submodules?: "local" | "none";
 }
 
 export interface Sandbox {

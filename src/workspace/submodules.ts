@@ -17,7 +17,7 @@ async function cloneFromSource(git: Git, source: string, commit: string): Promis
 }
 
 /** Fills a new worktree's submodules, from the `source` checkout where that has them. Returns any warnings. */
-export async function fillSubmodules(git: Git, source: string): Promise<string[]> {
+export async function fillSubmodules(git: Git, source: string, only?: "local" | "none"): Promise<string[]> {
   if (!existsSync(join(git.folder, ".gitmodules"))) return [];
   const quiet = git.withoutHooks().with({ GIT_TERMINAL_PROMPT: "0" });
   const listing = await quiet.output(["ls-files", "--stage", "-z"]);
@@ -26,12 +26,15 @@ export async function fillSubmodules(git: Git, source: string): Promise<string[]
     const [folder, original] = [join(git.folder, path), join(source, path)];
     const inside = quiet.in(folder).withoutRecordedCheckout();
     try {
-      const isAtHand = existsSync(join(original, ".git")) && (await quiet.in(original).commitOf(commit));
+      const isAtHand =
+        only !== "none" && existsSync(join(original, ".git")) && (await quiet.in(original).commitOf(commit));
       if (isAtHand) await cloneFromSource(inside, original, commit);
+      else if (only)
+        throw new Error("That is not safe after a sandboxed task has worked. Run `git submodule update` there.");
       else await quiet.run("--literal-pathspecs", "submodule", "update", "--quiet", "--init", "--", path);
       if (!existsSync(join(inside.folder, ".git"))) continue;
       await inside.run("update-ref", START_REF, commit);
-      warnings.push(...(await fillSubmodules(inside, original)));
+      warnings.push(...(await fillSubmodules(inside, original, only)));
     } catch (error) {
       warnings.push(`The submodule ${path} could not be filled. ${messageOf(error)}`);
     }

@@ -44,6 +44,8 @@ export interface Recipe {
   verify?: string | null;
   run?: string | null;
   teardown?: string | null;
+  /** By default they are copied from `source` or else fetched. `local` never fetches. */
+  submodules?: "local" | "none";
 }
 
 export function readRecipe(source: string): Recipe {
@@ -177,7 +179,7 @@ export async function addWorktree(git: Git, plan: WorktreePlan, startPoint: stri
     checkOut(git.in(repository), plan.worktree, startPoint),
   );
   if (staysInside(plan.directory, path)) await mkdir(plan.directory, { recursive: true });
-  const submoduleWarnings = await fillSubmodules(git.in(path), plan.recipe.source);
+  const submoduleWarnings = await fillSubmodules(git.in(path), plan.recipe.source, plan.recipe.submodules);
   await copyIgnored(git, plan.recipe, path);
   return [hookWarning, ...submoduleWarnings];
 }

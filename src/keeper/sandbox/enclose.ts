@@ -4,16 +4,13 @@ import { existsSync, readFileSync } from "node:fs";
 import { MARK_VARIABLE } from "../../helpers/environment.ts";
 import { admitsHost, hostRuleFor, parseHostRule } from "../../helpers/hosts.ts";
 import { isInside } from "../../helpers/paths.ts";
-import { quoteForShell } from "../../helpers/text.ts";
-import { insideMarkOf, markOf } from "../process-tree.ts";
+import { markOf } from "../process-tree.ts";
 import { type Enclosure, type Launch, runFiles } from "../wire.ts";
 import { openDoor } from "./door.ts";
+import { DOOR_HOST_VARIABLE, innerScriptOf } from "./inner-script.ts";
 
-/** The proxy's own password is in the process list, so the door has a secret name, passed in the environment. */
-const DOOR_HOST_VARIABLE = "COCKPIT_DOOR_HOST";
 /** The library makes this writable in every sandbox, which would let them all share it. */
 const SHARED_TEMPORARY_FOLDER = "/tmp/claude";
-const LOOPBACK_NAMES = ["localhost", "127.0.0.1", "::1"];
 
 function laterHosts({ hostsFile }: Enclosure): string[] {
   try {
@@ -21,29 +18,6 @@ function laterHosts({ hostsFile }: Enclosure): string[] {
   } catch {
     return [];
   }
-}
-
-/** A sandbox has a loopback of its own. Only a name for which a rule admits the machine's goes to the proxy. */
-function directNames(hosts: string[]): string {
-  const admitted = hosts.map((host) => parseHostRule(host)?.name.replace(/[[\]]/g, ""));
-  return LOOPBACK_NAMES.filter((name) => !admitted.includes(name)).join();
-}
-
-/** It runs inside, after the library has set its own variables. */
-function scriptFor({ command, folder, environment }: Launch, { hosts, doorFile, temporaryFolder }: Enclosure): string {
-  const direct = directNames(hosts);
-  const variables = {
-    PATH: environment.PATH ?? "",
-    NO_PROXY: direct,
-    no_proxy: direct,
-    TMPDIR: temporaryFolder,
-    [MARK_VARIABLE]: insideMarkOf(markOf(folder)),
-  };
-  return [
-    `printf '%s %s' "$HTTP_PROXY" "$${DOOR_HOST_VARIABLE}" >${quoteForShell(doorFile)}`,
-    ...Object.entries(variables).map(([name, value]) => `export ${name}=${quoteForShell(value)}`),
-    `exec ${command.map(quoteForShell).join(" ")}`,
-  ].join("\n");
 }
 
 /** It throws if any part of the sandbox is missing. */
@@ -84,8 +58,9 @@ export async function enclose(
   const [warning] = SandboxManager.checkDependencies().warnings;
   if (warning) throw new Error(`its sandbox is incomplete: ${warning}`);
 
+  const script = innerScriptOf(launch, enclosure, SandboxManager.getProxyAuthToken() ?? "");
   // The library puts empty files, which git would list, in the current folder if that is writable. The keeper's is not.
-  const wrapped = await SandboxManager.wrapWithSandbox(scriptFor(launch, enclosure), "/bin/sh");
+  const wrapped = await SandboxManager.wrapWithSandbox(script, "/bin/sh");
   return {
     ...launch,
     command: ["/bin/sh", "-c", `exec ${wrapped}`],

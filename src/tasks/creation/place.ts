@@ -34,7 +34,7 @@ export function sourceOf(
 
 /** What a sandboxed agent wrote in .cockpit/worktree.json is never read. */
 const keptRecipeOf = (sandbox: Sandbox | undefined): Recipe | undefined =>
-  sandbox && (sandbox.recipe ?? { source: "/", copy: [], setup: null });
+  sandbox && (sandbox.recipe ?? { source: "/", copy: [], setup: null, submodules: "none" });
 
 export interface Place {
   directory: string;

@@ -18,7 +18,7 @@ import type { CleanUpEffect } from "../records.ts";
 import { forgetFrames } from "../runs/frame-log.ts";
 import { confinementOf, withCommonHosts } from "../sandbox/confinement.ts";
 import { guardedFor } from "../sandbox/guard.ts";
-import { discardSandbox } from "../sandbox/own-folder.ts";
+import { discardSandbox, discardTemporaryFiles } from "../sandbox/own-folder.ts";
 import { endCommit } from "./commit-hooks.ts";
 import {
   type CleanUpResult,
@@ -98,6 +98,9 @@ async function releaseTemporaryFolder(
   return {};
 }
 
+const clearSandbox = ({ paths }: Context, taskId: TaskId, { isRemoval }: CleanUpEffect): Promise<string | undefined> =>
+  isRemoval ? discardSandbox(paths, taskId) : discardTemporaryFiles(paths, taskId);
+
 async function releaseFolder(context: Context, taskId: TaskId, effect: CleanUpEffect): Promise<CleanUpResult> {
   const { workplace, rescueRef, gitEnvironment } = effect;
   const { deferredCleanUps } = context.records;
@@ -112,7 +115,7 @@ async function releaseFolder(context: Context, taskId: TaskId, effect: CleanUpEf
   } else {
     if (rescueRef) {
       const problem = await tearDown(context, taskId, worktree, effect);
-      if (effect.teardown?.confinement) await discardSandbox(context.paths, taskId);
+      if (effect.teardown?.confinement) await clearSandbox(context, taskId, effect);
       result = await takeWorktreeAway(context, taskId, worktree, rescueRef, gitEnvironment);
       result.warning = joinSentences(problem, result.warning);
     }
@@ -155,7 +158,7 @@ export async function cleanUp(context: Context, taskId: TaskId, effect: CleanUpE
   }
   await endCommit(context, taskId);
   const result = await folderLock.hold(taskId, () => releaseFolder(context, taskId, effect));
-  const leftover = await discardSandbox(context.paths, taskId);
+  const leftover = await clearSandbox(context, taskId, effect);
   const warning = joinSentences(result.warning, leftover, await releaseDeferred(context));
   if (effect.isRemoval) {
     forgetFrames(context, taskId);

@@ -11,6 +11,7 @@ import type { Context, Transaction } from "../context.ts";
 import { cockpitVariables } from "../environment.ts";
 import { otherFoldersOf } from "../folders/other-folders.ts";
 import type { AgentRun } from "../records.ts";
+import { unguarded } from "../sandbox/guard.ts";
 import { stepAgent } from "../turns/adapter-driver.ts";
 
 const SANDBOX_GUIDE = `You run in a sandbox. You can write only in your working folder and $TMPDIR. Git is read-only, so \
@@ -30,9 +31,10 @@ function setupOf(context: Context, task: Task): Setup {
     systemPrompt: [introduction, task.sandbox && SANDBOX_GUIDE, systemPrompt].filter(Boolean).join("\n\n"),
     cockpit: {
       command: [process.execPath, programPath("cockpit")],
-      variables: cockpitVariables(context, task, environment ?? {}),
+      variables: cockpitVariables(context, task, unguarded(environment ?? {})),
     },
     isRoot: process.getuid?.() === 0,
+    isSandboxed: task.sandbox !== undefined,
   };
 }
 

@@ -1,7 +1,7 @@
 // What an agent needs in its sandbox: its model's server, and a folder of its own in place of the user's.
 import { constants, copyFileSync, existsSync, mkdirSync, rmSync, symlinkSync } from "node:fs";
 import { dirname, join } from "node:path";
-import type { AccountFolder } from "../../agents/account-folders.ts";
+import { type AgentFolder, foldersWithoutAccounts } from "../../agents/account-folders.ts";
 import { modelHostsOf } from "../../agents/model-hosts.ts";
 import { agentWithId, COCKPIT_AGENT, usualFolder } from "../../agents/table.ts";
 import type { Task } from "../../core/task.ts";
@@ -11,6 +11,7 @@ import { canonical } from "../../workspace/folders.ts";
 import type { Context } from "../context.ts";
 import { userHomeOf } from "./hidden.ts";
 import { sandboxFolderOf } from "./own-folder.ts";
+import type { SignIn } from "./sign-in.ts";
 
 /** What one program gets beside what every sandbox has. */
 export interface Needs {
@@ -20,6 +21,7 @@ export interface Needs {
   settings?: string[];
   hosts?: string[];
   variables?: Environment;
+  signIn?: SignIn;
 }
 
 /** The agent can write this folder, so nothing in it is followed. */
@@ -38,7 +40,9 @@ function copyState(original: string, copy: string): void {
  * An agent's folder also holds scripts that its other sessions run, under names that change with each release. So the
  * sandbox gets a new folder, with links to the real sessions and sign-in, which are writable, and to the settings.
  */
-function standInFolder(layout: AccountFolder, variable: string, own: string, environment: Environment): Needs {
+function standInFolder(layout: AgentFolder, variable: string, top: string, environment: Environment): Needs {
+  const own = layout.isVariableAbove ? join(top, layout.usual) : top;
+  mkdirSync(own, { recursive: true });
   const real = canonical(usualFolder(layout, environment));
   const { sessions, signIn, state } = layout;
   const [settings, writable] = [[...layout.shared, ...(layout.alsoRead ?? [])], [sessions ?? [], signIn ?? []].flat()];
@@ -53,12 +57,13 @@ function standInFolder(layout: AccountFolder, variable: string, own: string, env
   return {
     writable: [own, ...writable.map(originalOf)],
     settings: settings.map(originalOf).filter(existsSync),
-    variables: { [variable]: own },
+    variables: { [variable]: top },
+    signIn: signIn ? { link: join(own, signIn), original: originalOf(signIn) } : undefined,
   };
 }
 
 function foldersFor({ paths }: Context, { agentType }: Task, own: string, environment: Environment): Needs {
-  const layout = agentWithId(agentType).accountFolder;
+  const layout = agentWithId(agentType).accountFolder ?? foldersWithoutAccounts[agentType];
   if (layout?.variable) return standInFolder(layout, layout.variable, own, environment);
   if (agentType !== COCKPIT_AGENT) return {};
   const variables = { XDG_DATA_HOME: own, XDG_STATE_HOME: own, XDG_CONFIG_HOME: own };

@@ -7,7 +7,19 @@ import { findProgram } from "../../workspace/folders.ts";
 import { sandboxUnavailable } from "./refusals.ts";
 
 const PACKAGES = { bwrap: "bubblewrap", socat: "socat", rg: "ripgrep" };
-const TRIAL = ["--unshare-user", "--unshare-net", "--unshare-pid", "--ro-bind", "/", "/", "--proc", "/proc", "true"];
+const TRIAL = [
+  "--unshare-user",
+  "--unshare-net",
+  "--unshare-pid",
+  "--ro-bind",
+  "/",
+  "/",
+  "--proc",
+  "/proc",
+  "/bin/sh",
+  "-c",
+  ":",
+];
 const TRIAL_MS = 10_000;
 
 export async function requireSandbox(environment: Environment): Promise<void> {

@@ -15,14 +15,14 @@ type Input = Record<string, unknown>;
 /** These act on the caller alone, or tell nothing about any task. */
 const ABOUT_ITSELF = ["ask", "fleet.output", "task.current", "task.lookup", "agents.list", "agents.models"];
 /** These may name the caller, or a task that it made. */
-const READING = ["get", "logs", "wait", "turns", "diff", "status"].map((verb) => `task.${verb}`);
+const READING = ["get", "logs", "wait", "turns", "diff", "status", "events"].map((verb) => `task.${verb}`);
 /** These may name only a task that the caller made. */
 const DIRECTING = ["send", "answer", "approve", "deny", "revise", "cancel", "commit", "complete"].map(
   (verb) => `task.${verb}`,
 );
 
 const CREATE_FIELDS = [
-  ...["instruction", "command", "name", "media", "plan", "createKey", "outputSchema", "notifyParent", "brief"],
+  ...["instruction", "command", "name", "media", "plan", "createKey", "outputSchema", "notifyParent"],
   ...["agentType", "model", "effort", "serviceTier", "account", "approvalMode", "systemPrompt", "uiMode"],
   ...["directory", "worktree", "base", "branch", "parentTaskId", "forkFrom", "atTurn"],
   ...["verify", "noVerify", "verifyAttempts", "sandbox", "allowHost", "maxCost", "maxTokens", "maxMinutes"],
@@ -70,6 +70,7 @@ function permit(context: Context, caller: Task, name: string, input: Input): Inp
   const { taskId, recursive } = input;
   // Without an id, it waits for its own children.
   if (name === "task.wait" && taskId === undefined) return input;
+  if (taskId === undefined) throw sandboxDenied("do that for all tasks", "Give an id.");
   if (Array.isArray(taskId)) return { ...input, taskId: taskId.map(resolve) };
   const id = resolve(taskId);
   if (recursive) for (const below of context.records.tasks.descendantIds(id)) resolve(below);

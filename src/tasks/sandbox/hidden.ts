@@ -1,6 +1,7 @@
 // What a sandbox cannot read.
 import { homedir } from "node:os";
 import { join } from "node:path";
+import { foldersWithoutAccounts } from "../../agents/account-folders.ts";
 import { builtInAgents, usualFolder } from "../../agents/table.ts";
 import type { HomePaths } from "../../contract/home.ts";
 import type { Environment } from "../../helpers/environment.ts";
@@ -11,7 +12,7 @@ const CREDENTIALS = [
   ...[".ssh", ".gnupg", ".password-store", ".local/share/keyrings", ".pki", ".netrc", ".git-credentials"],
   ...[".aws", ".azure", ".kube", ".docker", ".oci", ".terraform.d", ".vault-token"],
   ...[".pypirc", ".cargo/credentials.toml", ".gem/credentials", ".mozilla"],
-  ...[".claude.json", ".copilot", ".local/share/opencode/auth.json"],
+  ...[".cockpit", ".claude.json", ".local/share/opencode/auth.json"],
 ];
 
 /** Under the user's folder of settings. */
@@ -23,9 +24,11 @@ export const userHomeOf = (environment: Environment): string => canonical(enviro
 export function hiddenPaths({ root }: HomePaths, environment: Environment): string[] {
   const home = userHomeOf(environment);
   const settings = environment.XDG_CONFIG_HOME || join(home, ".config");
-  const agents = builtInAgents.flatMap(({ accountFolder: layout }) =>
-    layout ? [join(home, layout.usual), usualFolder(layout, environment)] : [],
-  );
+  const layouts = [
+    ...builtInAgents.flatMap(({ accountFolder }) => accountFolder ?? []),
+    ...Object.values(foldersWithoutAccounts),
+  ];
+  const agents = layouts.flatMap((layout) => [join(home, layout.usual), usualFolder(layout, environment)]);
   const paths = [
     ...CREDENTIALS.map((name) => join(home, name)),
     ...CONFIGURED.map((name) => join(settings, name)),

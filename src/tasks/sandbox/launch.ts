@@ -38,7 +38,7 @@ export function confine(paths: HomePaths, launch: Launch, confinement: Confineme
   const readable = [join(paths.media, ownerId), ...shownFolders];
   // A folder that appears later could not be seen from inside.
   for (const folder of [temporaryFolder, ...readable]) mkdirSync(folder, { recursive: true, mode: 0o700 });
-  const socketFolder = leaveTraces(paths, launch.folder, reservedPathsIn(folders));
+  const socketFolder = leaveTraces(paths, launch.folder, reservedPathsIn(folders), needs.signIn);
   const own = unguarded(launch.environment);
   const cache = join(temporaryFolder, "cache");
   const proxies = Object.entries(own).filter(([name]) => PROXY_VARIABLE.test(name));

@@ -1,5 +1,6 @@
 // What Cockpit keeps for one task's sandbox. Its temporary and agent folders are writable from inside.
 import { mkdirSync } from "node:fs";
+import { rmdir } from "node:fs/promises";
 import { join } from "node:path";
 import type { HomePaths } from "../../contract/home.ts";
 import { writeWhole } from "../../helpers/write-whole.ts";
@@ -22,6 +23,12 @@ export function publishHosts(paths: HomePaths, ownerId: string, hosts: string[])
   writeWhole(folder, HOSTS_FILE, JSON.stringify(hosts));
 }
 
-/** Returns a warning if some of it is left. */
-export const discardSandbox = (paths: HomePaths, ownerId: string): Promise<string | undefined> =>
-  deleteFolder(sandboxFolderOf(paths, ownerId));
+/** For a closed task. Its agent's folder stays, as it may hold the only copy of a session. Returns any warning. */
+export const discardTemporaryFiles = (paths: HomePaths, ownerId: string): Promise<string | undefined> =>
+  deleteFolder(temporaryFolderOf(paths, ownerId));
+
+/** Returns any warning. */
+export async function discardSandbox(paths: HomePaths, ownerId: string): Promise<string | undefined> {
+  await rmdir(join(paths.media, ownerId)).catch(() => {});
+  return deleteFolder(sandboxFolderOf(paths, ownerId));
+}

@@ -6,7 +6,7 @@ import type { Task } from "../../core/task.ts";
 import type { Environment } from "../../helpers/environment.ts";
 import { admitsHost } from "../../helpers/hosts.ts";
 import { isInside } from "../../helpers/paths.ts";
-import { repositoryAround } from "../../workspace/folders.ts";
+import { canonical, repositoryAround } from "../../workspace/folders.ts";
 import { Git } from "../../workspace/git.ts";
 import { openCheckout } from "../../workspace/plumbing/checkout.ts";
 import { readRecipe, repositoryOf, type WorktreePlan } from "../../workspace/worktrees.ts";
@@ -35,7 +35,9 @@ function refusePatterns(paths: string[]): void {
 
 function refuseUnfit({ paths }: Context, folder: string, environment: Environment): void {
   const hidden = hiddenPaths(paths, environment);
-  const held = [userHomeOf(environment), paths.root].find((path) => isInside(path, folder));
+  const held = [userHomeOf(environment), paths.root, "/tmp", canonical(environment.TMPDIR || "/tmp")].find((path) =>
+    isInside(path, folder),
+  );
   const isWorkplace = [paths.worktrees, paths.projects].some((path) => isInside(folder, path) && folder !== path);
   const holder = isWorkplace ? undefined : hidden.find((path) => isInside(folder, path));
   if (!held && !holder) return;
@@ -51,7 +53,9 @@ export async function writableFolderAt(
 ): Promise<WritableFolder> {
   refuseUnfit(context, path, environment);
   refusePatterns([path]);
-  if (!repositoryAround(path)) return { path, checkout: null };
+  const top = repositoryAround(path);
+  // A diff of a repository around the user's home would show what the sandbox hides.
+  if (!top || isInside(userHomeOf(environment), top)) return { path, checkout: null };
   const checkout = await openCheckout(new Git(path, environment));
   const { git, gitFolder } = checkout;
   return { path, checkout: { top: git.folder, gitFolder, repository: repositoryOf(checkout) } };
@@ -67,7 +71,13 @@ export async function sandboxAt(
   const given = [...(place.workplace.kind === "given" ? [place.directory] : []), ...otherFoldersOf(context, place)];
   const folders = await Promise.all(given.map((path) => writableFolderAt(context, path, environment)));
   const top = place.workplace.kind === "given" ? folders[0]?.checkout?.top : undefined;
-  return { ...sandbox, folders, recipe: place.worktreePlan?.recipe ?? (top ? readRecipe(top) : null) };
+  // Its agent could choose a submodule's URL, and in the user's own checkout also its settings.
+  if (top) return { ...sandbox, folders, recipe: { ...readRecipe(top), submodules: "none" } };
+  return {
+    ...sandbox,
+    folders,
+    recipe: place.worktreePlan ? { submodules: "local", ...place.worktreePlan.recipe } : null,
+  };
 }
 
 /**

@@ -6,12 +6,14 @@ import type { HomePaths } from "../../contract/home.ts";
 import { writeWhole } from "../../helpers/write-whole.ts";
 import { endTree, markOf } from "../../keeper/process-tree.ts";
 import { entriesOf, isPlaceholder, PLACEHOLDER_MODE } from "../../workspace/folders.ts";
+import { keepRenewed, type SignIn } from "./sign-in.ts";
 
 interface Traces {
   /** Any of them may be a placeholder, which all sandboxes in that folder share. */
   reserved: string[];
   /** Directly in /tmp, as a socket's path must be short. */
   socketFolder: string;
+  signIn?: SignIn;
 }
 
 const read = (path: string): Traces => JSON.parse(readFileSync(path, "utf8"));
@@ -29,13 +31,18 @@ function reserve(path: string): void {
 }
 
 /** They are recorded before they are made. Safe to repeat. Returns the folder for sockets. */
-export function leaveTraces({ sandboxes }: HomePaths, keeperFolder: string, reserved: string[]): string {
+export function leaveTraces(
+  { sandboxes }: HomePaths,
+  keeperFolder: string,
+  reserved: string[],
+  signIn?: SignIn,
+): string {
   const [link, records, name] = [linkOf(keeperFolder), join(sandboxes, "running"), randomBytes(8).toString("hex")];
   if (!existsSync(link)) {
     mkdirSync(records, { recursive: true, mode: 0o700 });
     rmSync(link, { force: true });
     symlinkSync(join(records, `${name}.json`), link);
-    const traces: Traces = { reserved, socketFolder: `/tmp/cockpit-sandbox-${name}` };
+    const traces: Traces = { reserved, signIn, socketFolder: `/tmp/cockpit-sandbox-${name}` };
     writeWhole(records, `${name}.json`, JSON.stringify(traces));
   }
   const { socketFolder } = read(link);
@@ -54,7 +61,8 @@ export async function releaseSandbox(keeperFolder: string): Promise<void> {
 }
 
 function removeTraces(record: string): void {
-  const { reserved, socketFolder } = read(record);
+  const { reserved, socketFolder, signIn } = read(record);
+  if (signIn) keepRenewed(signIn);
   const others = entriesOf(dirname(record)).filter((path) => path !== record && path.endsWith(".json"));
   const stillNeeded = new Set(others.flatMap((path) => read(path).reserved));
   for (const path of reserved) if (!stillNeeded.has(path) && isPlaceholder(path)) removePlaceholder(path);
