@@ -6,22 +6,31 @@ import { writeFile } from "../kit/machine.ts";
 import { lacksSandbox, loopbackServer, outcomesIn, trials } from "./kit.ts";
 
 const agents = [
-  { agentType: "claude", folder: ".claude", variable: "CLAUDE_CONFIG_DIR", settings: "settings.json" },
-  { agentType: "codex", folder: ".codex", variable: "CODEX_HOME", settings: "config.toml" },
+  {
+    agentType: "claude",
+    folder: ".claude",
+    variable: "CLAUDE_CONFIG_DIR",
+    settings: "settings.json",
+    signIn: ".credentials.json",
+  },
+  { agentType: "codex", folder: ".codex", variable: "CODEX_HOME", settings: "config.toml", signIn: "auth.json" },
 ];
 
-describe.skipIf(lacksSandbox).each(agents)("$agentType", ({ agentType, folder, variable, settings }) => {
+describe.skipIf(lacksSandbox).each(agents)("$agentType", ({ agentType, folder, variable, settings, signIn }) => {
   test("is confined, outlives a daemon kill, and is rewound and landed", async ({ cockpit: root, model }) => {
     const { user } = root.machine;
     const [allowed, other] = [await loopbackServer(), await loopbackServer()];
     const repository = root.repository();
     writeFile(join(user, ".claude", "settings.json"), "{}");
+    const ownSignIn = writeFile(join(user, folder, signIn), "{}");
     const otherSignIn = writeFile(join(user, ".grok", "auth.json"), "{}");
     const key = writeFile(join(user, ".ssh", "id_test"), "a key");
     const cockpit = root.asOrdinaryUser();
     const works = {
       ownFolder: "echo one > one.txt",
       temporaryFolder: 'touch "$TMPDIR/scratch"',
+      signIn: `echo >> "$${variable}/${signIn}"`,
+      renewal: `cd "$${variable}" && echo '{ }' > renewed && mv renewed ${signIn}`,
       gitReading: "git log",
       allowedHost: allowed.get,
       itself: "cockpit task current",
@@ -70,6 +79,7 @@ describe.skipIf(lacksSandbox).each(agents)("$agentType", ({ agentType, folder, v
     expect(landings).toMatchObject([{ status: "landed" }]);
     expect(readdirSync(repository).sort()).toEqual([".git", "README.md", "one.txt"]);
     expect(readFileSync(join(repository, "one.txt"), "utf8")).toBe("one\n");
+    expect(readFileSync(ownSignIn, "utf8")).toBe("{ }\n");
   });
 });
 
@@ -83,4 +93,19 @@ test.skipIf(lacksSandbox)("Codex reaches Cockpit's MCP server from inside, as it
   expect(model.lastRequest.raw).toContain("sandbox_denied");
   const [, child] = (await cockpit.task("list", { parent: taskId })).sort((one) => (one.id === taskId ? -1 : 1));
   expect(await cockpit.task("get", child.id)).toMatchObject({ createdByTaskId: taskId, sandbox: { allowedHosts: [] } });
+});
+
+test.skipIf(lacksSandbox).for([
+  ["codex", "accept-edits"],
+  ["grok", "full-access"],
+  ["cockpit", "full-access"],
+  ["gemini", "full-access"],
+  ["copilot", "full-access"],
+])("%s works inside, in %s", async ([agentType, approvalMode], { cockpit, model }) => {
+  cockpit.configure({ "cockpitAgent.baseUrl": `${model.url}/v1`, [`agents.${agentType}.enabled`]: true });
+  model.runs("cockpit task current > itself; touch ../outside").thenSays("Done.");
+  const { taskId, report, sandbox } = await cockpit.run("Go", { agentType, approvalMode, sandbox: true });
+  expect([report.message, sandbox.refusedHosts]).toEqual(["Done.", []]);
+  expect(JSON.parse(readFileSync(join(cockpit.work, "itself"), "utf8")).data).toMatchObject({ taskId });
+  expect(existsSync(join(cockpit.machine.root, "outside"))).toBe(false);
 });
