@@ -14,6 +14,7 @@ const PARTS = [
   "fleet",
   "checkpoints",
   "landing",
+  "sandbox",
   "app",
 ];
 

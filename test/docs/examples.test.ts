@@ -8,6 +8,7 @@ import { expect, lacks, steps, test } from "../kit/index.ts";
 import { repositoryRoot, standInCommand, writeFile } from "../kit/machine.ts";
 import type { Model } from "../kit/model.ts";
 import { lacksSsh, test as withFarMachine } from "../remote/far-machine.ts";
+import { lacksSandbox } from "../sandbox/kit.ts";
 import { blocksOf, commandsOf } from "./manual.ts";
 import { Reader } from "./reader.ts";
 
@@ -139,6 +140,17 @@ const stories: Record<string, Story> = {
     expect([budget, spent.tokens]).toEqual([{ maxCost: 10, maxTokens: null, maxMinutes: 30 }, 110]);
   },
 
+  async "docs/sandbox.md"(reader, { cockpit, model }) {
+    // Claude Code refuses full-access as root.
+    cockpit.configure({ defaultAgent: "codex" });
+    model.runs("touch built.txt");
+    reader.words["3f2a"] = (await reader.upTo("--sandbox")).id;
+    expect((await reader.upTo("task allow-host")).sandbox.allowedHosts).toEqual(["registry.npmjs.org", "*.github.com"]);
+    expect(await reader.upTo("--no-sandbox")).toMatchObject({ sandbox: null, exitCode: 0 });
+    const fleet = cockpit.file("night.yaml", blocksOf("docs/sandbox.md", "yaml")[0].text);
+    expect(await cockpit.ok("fleet", "validate", fleet)).toMatchObject({ valid: true });
+  },
+
   async "docs/changes.md"(reader, { cockpit }) {
     const { id } = await cockpit.run(steps({ shell: "touch one" }), { directory: reader.folder, worktree: true });
     await cockpit.ask(id, steps({ shell: "touch two" }));
@@ -206,6 +218,7 @@ const stories: Record<string, Story> = {
 
 const isMissing: Record<string, boolean> = {
   "docs/delegating.md": lacks("jq"),
+  "docs/sandbox.md": lacksSandbox,
   "docs/daemon.md": lacks("fish") || lacks("curl"),
 };
 const [BROWSER, HOSTS] = ["docs/browser.md", "docs/hosts.md"];
