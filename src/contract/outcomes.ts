@@ -1,5 +1,5 @@
 // How a digest's outcomes and figures read, in the terminal and in the app.
-import type { Outcome } from "./operations/morning.ts";
+import type { Digest, DigestTask, DigestWork, Outcome } from "./operations/morning.ts";
 
 export type Tone = "good" | "plain" | "busy" | "warning" | "bad";
 
@@ -32,4 +32,16 @@ export function formatDuration(seconds: number): string {
   const minutes = Math.round(seconds / 60);
   if (seconds < 60) return `${Math.round(seconds)} s`;
   return minutes < 60 ? `${minutes} min` : `${Math.floor(minutes / 60)} h ${minutes % 60} min`;
+}
+
+/** Each task is followed by its children, and each Fleet run by its nodes. */
+export function inFamilyOrder({ tasks, runs }: Digest): (DigestWork & Partial<DigestTask>)[] {
+  const told = new Set([...tasks, ...runs].map(({ id }) => id));
+  const members = new Map<string | undefined, DigestTask[]>();
+  for (const task of tasks) {
+    const head = [task.parentMasterId, task.fleetRunId].find((id): id is string => told.has(id ?? ""));
+    members.set(head, [...(members.get(head) ?? []), task]);
+  }
+  const withMembers = (work: DigestWork): DigestWork[] => [work, ...(members.get(work.id) ?? []).flatMap(withMembers)];
+  return [...(members.get(undefined) ?? []), ...runs].flatMap(withMembers);
 }

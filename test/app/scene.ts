@@ -81,6 +81,29 @@ export function fleetFile(cockpit: Cockpit) {
   return writeFile(join(cockpit.home, "fleets/release.yaml"), FLEET);
 }
 
+/** Schedules, and a task at its budget. */
+export async function night(cockpit: Cockpit) {
+  const work = {
+    agentType: "stand-in",
+    instruction: "Update the dependencies, and run the tests.",
+    directory: cockpit.work,
+  };
+  const create = async (flags: object) => (await cockpit.ok("autorun", "create", { ...work, ...flags })).autorun.id;
+  const autorunId = await create({
+    name: "Yearly upgrade",
+    type: "cron",
+    expression: "0 2 1 7 *",
+    timezone: "Asia/Tokyo",
+  });
+  await create({ name: "Watch the build", type: "interval", minutes: 90 });
+  await cockpit.ok("autorun", "run", autorunId);
+  const { taskId } = await cockpit.run(steps({ say: "Half of the files are done." }), {
+    name: "Port the tests",
+    maxTokens: 5,
+  });
+  return { bounded: taskId, autorunId };
+}
+
 export async function buildScene(cockpit: Cockpit, model: Model) {
   const directory = cockpit.repository("shop", { "src/cart.js": CART, "README.md": "# Shop\n\nA small **shop**.\n" });
   await cockpit.ok("project", "create", { name: "Shop", folder: directory });

@@ -3,7 +3,7 @@ import axe from "axe-core";
 import type { Page } from "playwright-core";
 import { describe, expect } from "../kit/index.ts";
 import { button, fromMenu, go, lacksChromium, openTab, picture, setPanel, shows, sizes, test } from "./kit.ts";
-import { buildScene, fleetFile, studios } from "./scene.ts";
+import { buildScene, fleetFile, night, studios } from "./scene.ts";
 
 async function problemsOn(page: Page, name: string) {
   const problems: string[] = [];
@@ -87,6 +87,14 @@ describe.skipIf(lacksChromium).for(["desktop", "phone"] as const)("on a %s", (si
     await look("hook-form", "Timeout, in seconds");
     await page.keyboard.press("Escape");
     await look("settings", "Smart routing", "settings");
+    const { bounded, autorunId } = await night(cockpit);
+    await look("budget", "Raise the budget", `task/${bounded}`);
+    await button(page, "Raise the budget").click();
+    await look("budget-form", "Spent so far");
+    await page.keyboard.press("Escape");
+    await look("schedules", "Every 90 min", "schedules");
+    await look("schedule", "Runs", `schedules/${autorunId}`);
+    await look("digest", "Totals", "digest");
 
     const { runId } = await cockpit.ok("fleet", "run", fleetFile(cockpit));
     await look("fleet-run", "Ship version 2.4?", `fleet/${runId}`);
@@ -104,6 +112,10 @@ describe.skipIf(lacksChromium).for(["desktop", "phone"] as const)("on a %s", (si
 
     page = await app.open("inbox", { ...sizes[size], locale: "ja-JP" });
     await look("japanese", "常に許可");
+    await go(page, "schedules");
+    await look("japanese-schedules", "90 分ごと");
+    await look("japanese-digest", "合計", "digest");
+    await go(page, "inbox");
     await cockpit.killDaemon();
     await look("offline", "cockpit daemon start");
     expect(problems).toEqual([]);

@@ -1,6 +1,6 @@
 // The digest and `recover`, as a person reads them.
 import type { Digest, DigestTask, DigestWork, Loss, Need, Spending } from "../../contract/operations/morning.ts";
-import { formatCost, formatDuration, outcomeLooks } from "../../contract/outcomes.ts";
+import { formatCost, formatDuration, inFamilyOrder, outcomeLooks } from "../../contract/outcomes.ts";
 import { literal } from "../../helpers/text.ts";
 import { oneLine, paint, shorten, table, terminalWidth } from "./text.ts";
 import type { Views } from "./types.ts";
@@ -62,24 +62,13 @@ const spendingCells = ({ seconds, tokens, costUsd }: Spending): string[] => [
   costUsd === null ? "not reported" : formatCost(costUsd),
 ];
 
-function describeDigest({ since, needsPerson, tasks, runs, totals }: Digest): string {
+function describeDigest(digest: Digest): string {
+  const { since, needsPerson, totals } = digest;
   const isToldAbove = ({ id }: DigestWork): boolean => needsPerson.some((need) => need.id === id);
-  const describeTask = (task: DigestTask): string =>
-    describeWork(task, task.parentMasterId || task.fleetRunId ? "↳ " : "", isToldAbove(task));
-  const withChildren = (task: DigestTask): DigestTask[] => [
-    task,
-    ...tasks.filter(({ parentMasterId }) => parentMasterId === task.id).flatMap(withChildren),
-  ];
-  const tops = tasks.filter(({ parentMasterId }) => !tasks.some(({ id }) => id === parentMasterId));
-  const under = (runId: string | undefined): string[] =>
-    tops
-      .filter(({ fleetRunId }) => runs.find(({ id }) => id === fleetRunId)?.id === runId)
-      .flatMap(withChildren)
-      .map(describeTask);
-  const work = [
-    ...under(undefined),
-    ...runs.flatMap((run) => [describeWork(run, "Fleet ", isToldAbove(run)), ...under(run.id)]),
-  ];
+  const work = inFamilyOrder(digest).map((one) => {
+    const prefix = one.parentMasterId || one.fleetRunId ? "↳ " : prefixes[one.agentType ? "task" : "run"];
+    return describeWork(one, prefix, isToldAbove(one));
+  });
   const section = (title: string, parts: string[]): string => [paint("bold", title), ...parts].join("\n");
   const rows = totals.map((total) => [total.agentType, String(total.tasks), ...spendingCells(total)]);
   return [

@@ -14,6 +14,8 @@ interface Options {
   /** For what changes without an event, such as files. */
   refetchInterval?: number | false;
   staleTime?: number;
+  /** Zero for an answer that fills a form once, and so must never be an old one. */
+  gcTime?: number;
   /** If false, it only shows the answer to what another component asks. */
   enabled?: boolean;
 }

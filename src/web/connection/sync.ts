@@ -2,9 +2,9 @@
 import type { TaskEvent, Topic } from "../../contract/events.ts";
 import { queryClient, refresh } from "./queries.ts";
 import { eventListeners, keepConnected } from "./socket.ts";
-import { applyEvents, loadTasksAroundOne, reloadTasks, useTasks } from "./tasks.ts";
+import { applyEvents, hasLostProcess, loadTasksAroundOne, reloadTasks, useTasks } from "./tasks.ts";
 
-const alsoStale: Partial<Record<Topic, Topic[]>> = { settings: ["agents"], agents: ["settings"] };
+const alsoStale: Partial<Record<Topic, Topic[]>> = { settings: ["agents"], agents: ["settings"], recover: ["digest"] };
 
 /** A queued message or a rewind changes these, and leaves the task's status as it is. */
 const CHANGE_WHILE_IDLE = ["task.queue", "task.turns", "task.diff"] as const;
@@ -18,6 +18,7 @@ function refreshAround({ taskId, task }: TaskEvent): void {
     before.landing?.status !== task.landing?.status ||
     before.pullRequest?.state !== task.pullRequest?.state;
   if (hasNews && (task ?? before)?.worktree) refresh("task.status");
+  if (hasLostProcess(before) !== hasLostProcess(task)) refresh("recover");
   if (hasMoved && task?.fleetRunId) refresh("fleet.status");
   if (hasMoved ? !task || task.parentMasterId : before?.parentMasterId !== task.parentMasterId) refresh("task.list");
   if (!before?.hasPendingAsk !== !task?.hasPendingAsk) refresh("ask");

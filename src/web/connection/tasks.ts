@@ -92,6 +92,9 @@ export const untilTaskChanges = (id: string, signal: AbortSignal): Promise<void>
 export const isInTurn = ({ status, turnRequests }: Snapshot): boolean =>
   status === "running" || turnRequests.length > 0;
 
+export const hasLostProcess = (task: Snapshot | null | undefined): boolean =>
+  Boolean(task?.needsResume || task?.startFailed);
+
 export type Agent = Output<"agents.add">;
 
 export const useAgents = (): Agent[] | undefined => useRead("agents.list", { quick: true }, UNTIL_EVENT).data;

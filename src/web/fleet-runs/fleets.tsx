@@ -1,6 +1,7 @@
 import { Play, Workflow } from "lucide-react";
 import { type ReactElement, useState } from "react";
 import type { FleetListing } from "../../contract/operations/fleet-views.ts";
+import { boundsIn, budgetFields } from "../bounds/budget.ts";
 import { UNTIL_EVENT, useRead } from "../connection/queries.ts";
 import { act } from "../connection/socket.ts";
 import { go } from "../shell/route.ts";
@@ -19,10 +20,16 @@ const start = ({ name, path }: FleetListing, directory: string): void =>
     fields: [
       { name: "directory", label: t("Folder"), isCode: true, required: true },
       { name: "args", label: t("Arguments"), kind: "lines", isCode: true, hint: t("One KEY=VALUE to a line.") },
+      ...budgetFields(),
     ],
     initial: { directory },
     async submit(values) {
-      const answer = await act("fleet.run", { fleet: path, directory: values.directory, args: linesOf(values.args) });
+      const answer = await act("fleet.run", {
+        fleet: path,
+        directory: values.directory,
+        args: linesOf(values.args),
+        ...boundsIn(values),
+      });
       go(`fleet/${answer.runId}`);
       return answer;
     },

@@ -2,6 +2,7 @@ import { ChevronLeft } from "lucide-react";
 import { type ReactElement, useMemo, useState } from "react";
 import stripAnsi from "strip-ansi";
 import type { FleetNode, FleetRun } from "../../contract/operations/fleet-views.ts";
+import { changeRunBudget, HoldUps, RunBudget } from "../bounds/hold-ups.tsx";
 import { useRead } from "../connection/queries.ts";
 import { act } from "../connection/socket.ts";
 import { useTask } from "../connection/tasks.ts";
@@ -54,6 +55,7 @@ function actionsFor({ id: runId, name, status, endedAt, branch }: FleetRun): Act
     status === "completed" && branch !== null && { label: t("Land"), run: land },
     status === "running" && { label: t("Pause"), run: () => act("fleet.pause", { runId }) },
     status === "paused" && { label: t("Resume"), run: () => act("fleet.resume", { runId }) },
+    status !== "completed" && { label: t("Change the budget"), run: () => changeRunBudget(runId) },
     { label: t("Run again"), run: async () => go(`fleet/${(await act("fleet.rerun", { runId })).runId}`) },
     endedAt
       ? deleting(name, t("This deletes the run, with its tasks and worktrees. Its branches stay."), remove)
@@ -70,6 +72,7 @@ function NodeDetail({ runId, node }: { runId: string; node: FleetNode }): ReactE
     <Section title={node.title ?? node.id} actions={<StateBadge state={stateOfNode(node)} />}>
       {node.error && <Failure error={node.error} />}
       {task && <Requests task={task} />}
+      {task && node.status === "running" && <HoldUps task={task} />}
       {ask && <AskForm key={ask.id} ask={ask} />}
       {output && (node.type === "agent" ? <Prose text={output} /> : <Code text={stripAnsi(output)} />)}
       <div className="row">
@@ -139,6 +142,7 @@ function Run({ run }: { run: FleetRun }): ReactElement {
           <Graph drawing={drawing} chosen={chosen?.id} choose={choose} />
         </div>
         <aside className="stack padded" aria-label={t("Side panel")} tabIndex={0}>
+          <RunBudget run={run} />
           {chosen && <NodeDetail key={chosen.id} runId={run.id} node={chosen} />}
           <History runId={run.id} />
         </aside>

@@ -1,8 +1,10 @@
 import type { UseQueryResult } from "@tanstack/react-query";
 import { Check } from "lucide-react";
 import type { ReactElement, ReactNode } from "react";
+import type { Autorun } from "../../contract/operations/autoruns.ts";
 import type { Waited } from "../../contract/operations/waiting.ts";
 import type { Snapshot } from "../../contract/views.ts";
+import { HoldUps, RunBudget } from "../bounds/hold-ups.tsx";
 import { UNTIL_EVENT, useRead } from "../connection/queries.ts";
 import { act } from "../connection/socket.ts";
 import { useTask } from "../connection/tasks.ts";
@@ -10,7 +12,7 @@ import { LazyDelivery } from "../finishing/lazy-delivery.tsx";
 import { Composer } from "../task/composer.tsx";
 import { Button } from "../ui/button.tsx";
 import { Code } from "../ui/code.tsx";
-import { Loaded } from "../ui/states.tsx";
+import { Advice, Loaded } from "../ui/states.tsx";
 import { StateBadge, toneOf } from "../ui/status.tsx";
 import { Prose } from "../ui/text.tsx";
 import { formatTime, t } from "../words/index.ts";
@@ -58,6 +60,26 @@ function FailedNodes({ runId }: { runId: string }): ReactElement {
   );
 }
 
+function ScheduleProblem({ autorun: { id: autorunId, enabled, type, problem } }: { autorun: Autorun }): ReactElement {
+  return (
+    <>
+      <p className="plain">
+        <Advice text={problem?.message ?? ""} />
+      </p>
+      <div className="row wrap">
+        <a className="button" href={`#schedules/${autorunId}`}>
+          {t("Edit")}
+        </a>
+        {enabled || type === "once" ? (
+          <Button run={() => act("autorun.run", { autorunId })}>{t("Run now")}</Button>
+        ) : (
+          <Button run={() => act("autorun.toggle", { autorunId, on: true })}>{t("Switch on")}</Button>
+        )}
+      </div>
+    </>
+  );
+}
+
 function bodyOf(item: InboxItem): ReactNode {
   switch (item.kind) {
     case "approval":
@@ -68,7 +90,17 @@ function bodyOf(item: InboxItem): ReactNode {
     case "notice":
       return <Prose text={item.notice.text} />;
     case "failed":
-      return <FailedNodes runId={item.id} />;
+      return (
+        <>
+          <FailedNodes runId={item.id} />
+          <RunBudget run={item.run} />
+        </>
+      );
+    case "stalled":
+      return <HoldUps task={item.task} />;
+    case "switchedOff":
+    case "unstarted":
+      return <ScheduleProblem autorun={item.autorun} />;
     case "paused":
       return (
         <div className="row">
@@ -80,6 +112,7 @@ function bodyOf(item: InboxItem): ReactNode {
         <>
           {["result", "prompt", "unverified"].includes(item.kind) && <LatestReport task={item.task} />}
           <LazyDelivery task={item.task} />
+          <HoldUps task={item.task} />
           <Stoppage task={item.task} />
           {item.task.readyForNextPrompt && <Composer task={item.task} />}
         </>
@@ -91,6 +124,7 @@ function useHeading(item: InboxItem): { name: string; href?: string } {
   const owner = item.kind === "ask" ? item.ask.taskId : item.kind === "notice" ? item.notice.taskId : item.id;
   const task = useTask(owner);
   if ("run" in item) return { name: item.run.name, href: `#fleet/${item.id}` };
+  if ("autorun" in item) return { name: item.autorun.name, href: `#schedules/${item.id}` };
   if (item.kind === "ask" && !owner) return { name: t("Fleet"), href: `#fleet/${item.ask.fleetRunId}` };
   const title = item.kind === "notice" ? item.notice.title : null;
   return { name: title ?? task?.name ?? t("Notice"), href: owner ? `#task/${owner}` : undefined };

@@ -1,6 +1,7 @@
 import { CheckCheck, Inbox as InboxIcon, Plus } from "lucide-react";
 import { type ReactElement, useState } from "react";
 import { reloadTasks, useAgents, useTasks } from "../connection/tasks.ts";
+import { Recovery, useLosses } from "../morning/recovery.tsx";
 import { go } from "../shell/route.ts";
 import { Button } from "../ui/button.tsx";
 import { Page } from "../ui/page.tsx";
@@ -37,6 +38,7 @@ function AllClear(): ReactElement {
 export function Inbox({ items }: { items: InboxItem[] | undefined }): ReactElement {
   const [shown, setShown] = useState(PAGE);
   const failure = useTasks((tasks) => tasks.failure);
+  const hasLosses = useLosses().length > 0;
   const news = items?.filter(({ kind }) => kind === "result" || kind === "notice") ?? [];
   const actions = news.length > 1 && (
     <Button look="quiet" icon={CheckCheck} run={() => markRead(news)}>
@@ -46,9 +48,10 @@ export function Inbox({ items }: { items: InboxItem[] | undefined }): ReactEleme
   return (
     <Page title={t("Inbox")} actions={actions}>
       {failure ? <Failure error={failure} retry={reloadTasks} /> : !items && <Loading />}
+      <Recovery />
       {items?.length === 0 && <AllClear />}
       {items?.slice(0, shown).map((item, index, all) => (
-        <WhatIsAbove key={item.id} value={all.slice(0, index).map(shapeOf).join()}>
+        <WhatIsAbove key={item.id} value={[hasLosses, ...all.slice(0, index).map(shapeOf)].join()}>
           <InboxCard item={item} />
         </WhatIsAbove>
       ))}

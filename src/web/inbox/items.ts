@@ -1,7 +1,16 @@
 // Everything that needs a person, the most pressing first.
 import { useMemo } from "react";
-import { type Attention, attentionOf, attentionOfRun, markOfRun } from "../../contract/attention.ts";
+import {
+  type Attention,
+  attentionOf,
+  attentionOfAutorun,
+  attentionOfRun,
+  markOfAutorun,
+  markOfRun,
+  type ScheduleAttention,
+} from "../../contract/attention.ts";
 import type { Ask, Display } from "../../contract/operations/asks.ts";
+import type { Autorun } from "../../contract/operations/autoruns.ts";
 import type { FleetRunSummary } from "../../contract/operations/fleet-views.ts";
 import type { Snapshot } from "../../contract/views.ts";
 import { UNTIL_EVENT, useRead } from "../connection/queries.ts";
@@ -13,6 +22,7 @@ export type InboxItem = { id: string; at: string } & (
   | { kind: "ask"; ask: Ask }
   | { kind: "notice"; notice: Display }
   | { kind: "paused" | "failed"; run: FleetRunSummary }
+  | { kind: ScheduleAttention; autorun: Autorun }
 );
 
 /** These kinds block work. New ones are added at the end, so that no button moves just as it is pressed. */
@@ -29,8 +39,15 @@ export const useMarks = (): Record<string, number> | undefined => useRead("inbox
 
 export const useAsks = (): Ask[] | undefined => useRead("ask.list", {}, UNTIL_EVENT).data?.asks;
 
-export function markRead(items: { id: string; task?: Snapshot; run?: FleetRunSummary }[]): Promise<unknown> {
-  const marks = items.map(({ id, task, run }) => [id, task ? task.latestReportSeq : run ? markOfRun(run) : 1]);
+type Markable = { id: string; task?: Snapshot; run?: FleetRunSummary; autorun?: Autorun };
+
+function markOf({ task, run, autorun }: Markable): number {
+  if (task) return task.latestReportSeq;
+  return run ? markOfRun(run) : autorun ? markOfAutorun(autorun) : 1;
+}
+
+export function markRead(items: Markable[]): Promise<unknown> {
+  const marks = items.map((item) => [item.id, markOf(item)]);
   return act("inbox.mark", { marks: Object.fromEntries(marks) });
 }
 
@@ -41,6 +58,7 @@ export function useInbox(): InboxItem[] | undefined {
   const asks = useAsks();
   const notices = useRead("display.list", {}, UNTIL_EVENT).data?.displays;
   const runs = useRead("fleet.runs", {}, UNTIL_EVENT).data?.runs;
+  const autoruns = useRead("autorun.list", {}, UNTIL_EVENT).data?.autoruns;
   return useMemo(() => {
     if (!isLoaded || !marks || !asks || !notices) return undefined;
     const ofTasks = [...byId.values()].flatMap((task): InboxItem[] => {
@@ -51,13 +69,18 @@ export function useInbox(): InboxItem[] | undefined {
       const kind = attentionOfRun(run, marks[run.id]);
       return kind ? [{ kind, id: run.id, at: run.endedAt ?? run.createdAt, run }] : [];
     });
+    const ofAutoruns = (autoruns ?? []).flatMap((autorun): InboxItem[] => {
+      const kind = attentionOfAutorun(autorun, marks[autorun.id]);
+      return kind ? [{ kind, id: autorun.id, at: autorun.problem?.at ?? "", autorun }] : [];
+    });
     return [
       ...ofTasks,
       ...asks.map((ask): InboxItem => ({ kind: "ask", id: ask.id, at: ask.createdAt, ask })),
       ...ofRuns,
+      ...ofAutoruns,
       ...notices
         .filter(({ id }) => !marks[id])
         .map((notice): InboxItem => ({ kind: "notice", id: notice.id, at: notice.createdAt, notice })),
     ].sort(inOrder);
-  }, [byId, isLoaded, marks, asks, notices, runs]);
+  }, [byId, isLoaded, marks, asks, notices, runs, autoruns]);
 }

@@ -37,7 +37,7 @@ function recentFolders(): string[] {
   return [...new Set(folders)].slice(0, RECENT_FOLDERS);
 }
 
-function useOffer(agents: Agent[], values: Values, isFork: boolean): Offer {
+export function useOffer(agents: Agent[], values: Values, isFork: boolean): Offer {
   const agent = agents.find(({ id }) => id === valueIn(agentField(agents, isFork), values));
   const asking = { staleTime: 60_000 };
   return {

@@ -3,14 +3,15 @@ import { type Ability, abilitiesIn } from "../../contract/abilities.ts";
 import { limits } from "../../contract/limits.ts";
 import type { Input, Output } from "../../contract/operations/index.ts";
 import type { ModelChoice, Project } from "../../contract/views.ts";
+import { boundsIn, budgetFields } from "../bounds/budget.ts";
 import type { Agent } from "../connection/tasks.ts";
 import { isUsable } from "../inbox/no-agent.tsx";
 import { accountField, identityField, modelFields, modelNamed, modeOptions } from "../task/option-fields.ts";
-import { type Field, type Option, optionsOf, type Values, valueIn, valuesIn } from "../ui/fields.tsx";
+import { type Field, linesOf, type Option, optionsOf, type Values, valueIn, valuesIn } from "../ui/fields.tsx";
 import { t } from "../words/index.ts";
 
 /** Chosen so that it cannot clash with an agent's id. */
-const AUTO = "*";
+export const AUTO = "*";
 
 export interface Offer {
   agents: Agent[];
@@ -73,6 +74,17 @@ function placeInput(place: string | undefined): Input<"task.create"> {
   return place === "folder" || place === "none" ? {} : { project: place };
 }
 
+function sandboxFields(values: Values): [Field, ...Field[]] {
+  const options: Option[] = [
+    ["", t("Default")],
+    ["yes", t("In a sandbox")],
+    ["no", t("No sandbox")],
+  ];
+  const hint = t("One to a line. It can always reach its model's server.");
+  const hosts: Field = { name: "allowHost", label: t("Allowed hosts"), kind: "lines", isCode: true, hint };
+  return [{ name: "sandbox", label: t("Sandbox"), options }, ...(values.sandbox === "yes" ? [hosts] : [])];
+}
+
 export function planOf(offer: Offer, values: Values): Plan {
   const ofAgent = agentField(offer.agents, offer.isFork);
   const agentType = valueIn(ofAgent, values);
@@ -92,6 +104,8 @@ export function planOf(offer: Offer, values: Values): Plan {
   const when = (condition: boolean, field: Field): Field[] => (condition ? [field] : []);
   const unset: Option = ["", t("Default")];
   const tiers = modelNamed(offer.models, values.model)?.serviceTiers.filter((tier) => tier !== "standard") ?? [];
+  const [confinement, ...hosts] = sandboxFields(values);
+  const hasTurns = agentType !== "terminal" && !isTerminalUi;
   const main = [
     ofAgent,
     ...modelFields(offer.models, values.model, t("Default")),
@@ -100,12 +114,15 @@ export function planOf(offer: Offer, values: Values): Plan {
       label: t("Approval mode"),
       options: [unset, ...modeOptions(can("auto"))],
     }),
+    confinement,
     ...placeFields(offer, agentType, values),
     ...when(agentType === AUTO || can("plan"), { name: "plan", label: t("Ask for a plan first"), kind: "check" }),
+    ...hosts,
   ];
   const more = [
     { name: "name", label: t("Name"), maxLength: limits.nameCharacters },
     ...when(hasScreen, screen),
+    ...(hasTurns ? budgetFields(agentType === AUTO || can("cost")) : []),
     ...when(can("plan"), { name: "verify", label: t("Command that must pass"), isCode: true }),
     ...when(can("account") && offer.accounts.length > 1, accountField(offer.accounts)),
     ...when(can("service-tier") && tiers.length > 0, {
@@ -120,7 +137,7 @@ export function planOf(offer: Offer, values: Values): Plan {
     }),
     ...when(offer.identities.length > 1, identityField(offer.identities)),
   ];
-  const { place, worktree, plan, ...chosen } = valuesIn([...main, ...more], values);
+  const { place, worktree, plan, sandbox, allowHost, ...chosen } = valuesIn([...main, ...more], values);
   const given = Object.entries(chosen)
     .map(([name, value]) => [name, value.trim()])
     .filter(([, value]) => value !== "");
@@ -131,7 +148,10 @@ export function planOf(offer: Offer, values: Values): Plan {
     takesFiles: agentType === AUTO || can("media"),
     input: {
       ...Object.fromEntries(given),
+      ...boundsIn(chosen),
       ...placeInput(place),
+      ...(sandbox === "yes" && { sandbox: true, allowHost: linesOf(allowHost) }),
+      ...(sandbox === "no" && { noSandbox: true }),
       worktree: Boolean(worktree) || undefined,
       plan: Boolean(plan) || undefined,
       ...routed,

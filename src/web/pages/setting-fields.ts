@@ -15,6 +15,7 @@ export function settingSections(
 ): [title: string, fields: SettingField[]][] {
   const others = agents.filter(({ id }) => id !== "terminal");
   const agentOptions: Option[] = [["", t("Default")], ...others.map(({ id, name }): Option => [id, name])];
+  const bound = { kind: "number", placeholder: t("No limit") } as const;
   return [
     [
       t("Tasks"),
@@ -29,6 +30,29 @@ export function settingSections(
         { name: "pullRequests.pollSeconds", label: t("Read a followed pull request every (s)"), kind: "number" },
         { name: "accounts.continueAfterReset", label: t("Go on when a spent quota resets"), kind: "check" },
         { name: "keepAwake", label: t("Keep the computer awake while a task runs"), kind: "check" },
+      ],
+    ],
+    [
+      t("Limits"),
+      [
+        { name: "limits.runningTurns", label: t("Turns that work at once"), ...bound },
+        { name: "limits.depth", label: t("Generations of children"), ...bound },
+        { name: "limits.openDescendants", label: t("Open descendants of a task"), ...bound },
+        { name: "timeouts.stallSeconds", label: t("Mark a silent turn after (s)"), kind: "number" },
+      ],
+    ],
+    [
+      t("Sandbox"),
+      [
+        { name: "defaultSandbox", label: t("Run new tasks in a sandbox"), kind: "check" },
+        {
+          name: "sandbox.allowedHosts",
+          label: t("Hosts that every sandbox may reach"),
+          kind: "lines",
+          holds: "list",
+          isCode: true,
+          placeholder: "*.example.com",
+        },
       ],
     ],
     [t("Agents"), others.map(({ id, name }) => ({ name: `agents.${id}.enabled`, label: name, kind: "check" }))],

@@ -1,5 +1,6 @@
 import type { ReactElement } from "react";
 import type { QuotaWindow, Snapshot, Usage as Spent } from "../../contract/views.ts";
+import { describeBudget } from "../bounds/budget.ts";
 import { useRead } from "../connection/queries.ts";
 import { useAgentOf, useTask } from "../connection/tasks.ts";
 import { Facts, Section } from "../ui/page.tsx";
@@ -57,6 +58,8 @@ export function Usage({ task, usage }: { task: Snapshot; usage: Spent | null | u
             [t("Model"), task.model],
             [t("Effort"), task.effort],
             [t("Account"), task.account],
+            [t("Budget"), task.budget && describeBudget(task.budget)],
+            [t("Allowed hosts"), task.sandbox?.allowedHosts.join(", ") || null],
             [t("Folder"), <code key="folder">{task.directory}</code>],
             [t("Branch"), task.worktree && <code>{task.worktree.branch}</code>],
             [t("Exit code"), task.exitCode],

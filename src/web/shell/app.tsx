@@ -18,6 +18,9 @@ import { SignIn } from "./sign-in.tsx";
 const TaskScreen = lazy(() => import("../task/task-screen.tsx"));
 const Fleets = lazy(() => import("../fleet-runs/fleets.tsx"));
 const FleetRunScreen = lazy(() => import("../fleet-runs/run-screen.tsx"));
+const Digest = lazy(() => import("../morning/digest.tsx"));
+const Schedules = lazy(() => import("../schedules/schedules.tsx"));
+const ScheduleScreen = lazy(() => import("../schedules/schedule-screen.tsx"));
 const Projects = lazy(() => import("../pages/projects.tsx"));
 const Accounts = lazy(() => import("../pages/accounts.tsx"));
 const Hooks = lazy(() => import("../pages/hooks.tsx"));
@@ -26,6 +29,7 @@ const Settings = lazy(() => import("../pages/settings.tsx"));
 function screenFor(screen: string, subject: string | undefined, inbox: InboxItem[] | undefined): ReactNode {
   if (screen === "task" && subject) return <TaskScreen reference={subject} />;
   if (screen === "fleet") return subject ? <FleetRunScreen runId={subject} /> : <Fleets />;
+  if (screen === "schedules") return subject ? <ScheduleScreen subject={subject} /> : <Schedules />;
   if (screen === "new" || screen === "new-child" || screen === "fork") {
     return (
       <NewTask
@@ -35,6 +39,7 @@ function screenFor(screen: string, subject: string | undefined, inbox: InboxItem
     );
   }
   const pages = new Map([
+    ["digest", Digest],
     ["projects", Projects],
     ["accounts", Accounts],
     ["hooks", Hooks],

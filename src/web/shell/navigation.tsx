@@ -35,6 +35,7 @@ export function Sidebar({ waiting }: { waiting: number }): ReactElement {
       </div>
       <div className="first-places">
         <PlaceLink place="inbox" count={waiting} />
+        <PlaceLink place="digest" />
         <PlaceLink place="new" />
       </div>
       <TaskTree />
@@ -50,6 +51,7 @@ export function Sidebar({ waiting }: { waiting: number }): ReactElement {
 export const PhoneBar = ({ waiting }: { waiting: number }): ReactElement => (
   <nav className="phone-bar" aria-label={t("Screens")}>
     <PlaceLink place="inbox" count={waiting} />
+    <PlaceLink place="digest" />
     <PlaceLink place="tasks" />
     <PlaceLink place="new" />
   </nav>

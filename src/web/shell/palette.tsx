@@ -55,7 +55,7 @@ export default function Palette(): ReactElement {
   const ofTask = useTaskActions(useTask(screen === "task" ? subject : null)).flat();
   const tasks = newestFirst([...useTasks(({ byId }) => byId).values()].filter((task) => matches(task, search)));
   const found = (actions: Action[]): Action[] => actions.filter(({ label }) => fold(label).includes(fold(search)));
-  const screens = (["inbox", "new", ...otherPlaces] as Place[]).map((place) => ({
+  const screens = (["inbox", "digest", "new", ...otherPlaces] as Place[]).map((place) => ({
     label: t(places[place][1]),
     run: () => go(place),
   }));

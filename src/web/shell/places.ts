@@ -1,11 +1,25 @@
-import { Folders, Inbox, ListTree, type LucideIcon, Plus, Settings, UsersRound, Webhook, Workflow } from "lucide-react";
+import {
+  CalendarClock,
+  Folders,
+  Inbox,
+  ListTree,
+  type LucideIcon,
+  Plus,
+  Settings,
+  Sunrise,
+  UsersRound,
+  Webhook,
+  Workflow,
+} from "lucide-react";
 import type { Phrase } from "../words/index.ts";
 
 export const places = {
   inbox: [Inbox, "Inbox"],
+  digest: [Sunrise, "Digest"],
   tasks: [ListTree, "Tasks"],
   new: [Plus, "New task"],
   fleet: [Workflow, "Fleet"],
+  schedules: [CalendarClock, "Schedules"],
   projects: [Folders, "Projects"],
   accounts: [UsersRound, "Accounts"],
   hooks: [Webhook, "Hooks"],
@@ -14,4 +28,4 @@ export const places = {
 
 export type Place = keyof typeof places;
 
-export const otherPlaces: Place[] = ["fleet", "projects", "accounts", "hooks", "settings"];
+export const otherPlaces: Place[] = ["fleet", "schedules", "projects", "accounts", "hooks", "settings"];

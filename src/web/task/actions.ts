@@ -2,6 +2,7 @@
 
 import { type Ability, abilitiesIn } from "../../contract/abilities.ts";
 import type { Snapshot } from "../../contract/views.ts";
+import { changeTaskBudget } from "../bounds/hold-ups.tsx";
 import { act } from "../connection/socket.ts";
 import { isInTurn, useAgentOf, useAgents } from "../connection/tasks.ts";
 import { useDescendants } from "../panel/children.tsx";
@@ -26,6 +27,7 @@ export function useTaskActions(task: Snapshot | undefined): Action[][] {
   return [
     offered(
       isInTurn(task) && can("cancel") && { label: t("Cancel the turn"), run: () => act("task.cancel", one) },
+      task.queuePosition !== null && { label: t("Bump"), run: () => act("task.bump", one) },
       canResume && { label: t("Resume"), run: () => act("task.resume", one) },
       task.startFailed && { label: t("Retry the start"), run: () => options.retryStart(task) },
       isReady &&
@@ -49,6 +51,8 @@ export function useTaskActions(task: Snapshot | undefined): Action[][] {
       { label: t("Rename"), run: () => options.rename(task) },
       !task.isMaster && !task.studio && { label: t("Move to a project"), run: () => options.chooseProject(task) },
       can("approval-mode") && { label: t("Change approval mode"), run: () => options.chooseMode(task, can("auto")) },
+      isOpen && task.uiMode === "visual" && { label: t("Change the budget"), run: () => changeTaskBudget(task.id) },
+      isOpen && task.sandbox !== null && { label: t("Allow a host"), run: () => options.allowHost(task) },
       can("model") && { label: t("Change model"), run: () => options.chooseModel(task) },
       can("switch-agent") && { label: t("Change agent"), run: () => options.chooseAgent(task, agents) },
       can("account") && !isInTurn(task) && { label: t("Change account"), run: () => options.chooseAccount(task) },

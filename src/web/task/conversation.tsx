@@ -139,7 +139,7 @@ export function Conversation({ task, detail, followed: { conversation, error, lo
               );
             }}
           </Virtualizer>
-          {task.status === "running" && <Working activity={task.activity} />}
+          {task.status === "running" && task.queuePosition === null && <Working activity={task.activity} />}
           {error !== null && <Failure error={error} retry={() => location.reload()} />}
         </div>
       </section>

@@ -15,6 +15,8 @@ const tones: Partial<Record<NoticeTopic, string>> = {
   failed: "tone-bad",
   incomplete: "tone-warning",
   limit: "tone-warning",
+  budget: "tone-warning",
+  sandbox: "tone-warning",
   retry: "tone-warning",
 };
 

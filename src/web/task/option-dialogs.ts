@@ -31,6 +31,14 @@ export const rename = ({ id: taskId, name: now }: Snapshot): void =>
     act("task.rename", { taskId, name }),
   );
 
+export const allowHost = ({ id: taskId }: Snapshot): void =>
+  askForOne(
+    t("Allow a host"),
+    { label: t("Host"), required: true, isCode: true, placeholder: "*.example.com" },
+    "",
+    (host) => act("task.allow-host", { taskId, host: host.trim() }),
+  );
+
 export const chooseMode = ({ id: taskId, approvalMode }: Snapshot, offersAuto: boolean): void =>
   askForOne(
     t("Change approval mode"),

@@ -3,6 +3,7 @@ import { lazy, type ReactElement, type ReactNode, useEffect, useState, useSyncEx
 import { attentionOf } from "../../contract/attention.ts";
 import { CockpitError } from "../../contract/errors.ts";
 import type { Snapshot } from "../../contract/views.ts";
+import { HoldUps, isHeldUp } from "../bounds/hold-ups.tsx";
 import { useRead } from "../connection/queries.ts";
 import { isInTurn, useAgentOf, useTask } from "../connection/tasks.ts";
 import { LazyDelivery } from "../finishing/lazy-delivery.tsx";
@@ -51,7 +52,7 @@ function useReadWhenSeen(task: Snapshot): void {
 
 function Waiting({ task }: { task: Snapshot }): ReactNode {
   const ask = useAsks()?.find(({ taskId }) => taskId === task.id);
-  if (task.turnRequests.length === 0 && !ask && !isStopped(task)) return null;
+  if (task.turnRequests.length === 0 && !ask && !isStopped(task) && !isHeldUp(task)) return null;
   return (
     <section
       className={`card stack waiting ${toneOf(stateOfTask(task, task.latestReportSeq))}`}
@@ -59,6 +60,7 @@ function Waiting({ task }: { task: Snapshot }): ReactNode {
     >
       <Requests task={task} isPlanShown />
       {ask && <AskForm key={ask.id} ask={ask} />}
+      <HoldUps task={task} />
       <Stoppage task={task} />
     </section>
   );
@@ -93,7 +95,14 @@ function OpenTask({ task, detail, followed }: TaskView): ReactElement {
         <div className="grow">
           <h1 className="clip">{task.name}</h1>
           <small className="clip">
-            {[agent?.name ?? task.agentType, task.model, mode, nextMode, task.worktree?.branch ?? task.directory]
+            {[
+              agent?.name ?? task.agentType,
+              task.model,
+              mode,
+              nextMode,
+              task.sandbox && t("In a sandbox"),
+              task.worktree?.branch ?? task.directory,
+            ]
               .filter(Boolean)
               .join(" · ")}
           </small>

@@ -7,7 +7,7 @@ export type Option = [value: string, label: string];
 export interface Field {
   name: string;
   label: string;
-  kind?: "lines" | "number" | "check" | "password";
+  kind?: "lines" | "number" | "check" | "password" | "datetime-local";
   options?: Option[];
   suggestions?: string[];
   hint?: string;
@@ -77,7 +77,13 @@ function Control({
   ) : kind === "lines" ? (
     <textarea {...typed} rows={3} />
   ) : (
-    <input {...typed} type={kind} step="any" autoComplete="off" list={suggestions && `${id}-list`} />
+    <input
+      {...typed}
+      type={kind}
+      step={kind === "number" ? "any" : undefined}
+      autoComplete="off"
+      list={suggestions && `${id}-list`}
+    />
   );
   return (
     <div className={`field ${kind ?? ""} ${isCode ? "wide" : ""}`}>

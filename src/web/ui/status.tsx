@@ -8,6 +8,7 @@ import {
   CirclePause,
   CircleSlash,
   CircleX,
+  Clock,
   Hourglass,
   LoaderCircle,
   type LucideIcon,
@@ -23,7 +24,17 @@ import { type Phrase, t } from "../words/index.ts";
 import { alertPhrases } from "../words/notification.ts";
 
 export type State =
-  Alert["kind"] | NodeStatus | RunStatus | "ready" | "needsResume" | "denied" | "cancelled" | "underWay";
+  | Alert["kind"]
+  | NodeStatus
+  | RunStatus
+  | "ready"
+  | "needsResume"
+  | "denied"
+  | "cancelled"
+  | "underWay"
+  | "queued"
+  | "started"
+  | "missed";
 type Tone = "busy" | "warning" | "bad" | "good" | "plain";
 
 const looks: Record<State, [LucideIcon, Tone, Phrase]> = {
@@ -42,6 +53,9 @@ const looks: Record<State, [LucideIcon, Tone, Phrase]> = {
   notice: [Bell, "busy", alertPhrases.notice],
   result: [CircleDot, "good", alertPhrases.result],
   running: [LoaderCircle, "busy", "Running"],
+  queued: [Clock, "plain", "Waiting in line"],
+  started: [CircleDot, "busy", "Started"],
+  missed: [CircleSlash, "warning", "Missed"],
   ready: [Circle, "plain", "Ready"],
   needsResume: [CirclePause, "plain", "Needs resuming"],
   completed: [CircleCheck, "good", "Completed"],
@@ -57,6 +71,8 @@ const looks: Record<State, [LucideIcon, Tone, Phrase]> = {
   excluded: [CircleSlash, "plain", "Excluded"],
 };
 
+export const labelOf = (state: State): string => t(looks[state][2]);
+
 export const toneOf = (state: State): string => `tone-${looks[state][1]}`;
 
 /** An error or a limit stays the task's state after it is dismissed. A result is shown only until it is read. */
@@ -64,6 +80,8 @@ export function stateOfTask(task: Snapshot, readSeq: number | undefined): State 
   const attention = attentionOf(task);
   if (attention && attention !== "result") return attention;
   if (task.hasPendingAsk) return "ask";
+  if (task.queuePosition !== null) return "queued";
+  if (task.budgetReached && task.status === "waiting_confirmation") return "budget";
   if (task.status === "running" || task.status === "completed") return task.status;
   if (task.needsResume) return "needsResume";
   return task.stopReason === "terminal_prompt" ? "prompt" : (attentionOf(task, readSeq) ?? "ready");

@@ -1,0 +1,8 @@
+// When a budget counts as spent.
+import type { Budget, BudgetKind, Spent } from "./views.ts";
+
+export const boundNames = { cost: "maxCost", tokens: "maxTokens", minutes: "maxMinutes" } as const;
+export const budgetKinds = Object.keys(boundNames) as BudgetKind[];
+
+export const reachedBoundOf = ({ budget, spent }: { budget: Budget | null; spent: Spent }): BudgetKind | undefined =>
+  budgetKinds.find((kind) => spent[kind] >= (budget?.[boundNames[kind]] ?? Number.POSITIVE_INFINITY));

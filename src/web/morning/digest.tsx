@@ -1,0 +1,199 @@
+import { Circle, CircleAlert, CircleCheck, CircleDot, CircleX, RefreshCw, Sunrise } from "lucide-react";
+import { type ReactElement, useState } from "react";
+import stripAnsi from "strip-ansi";
+import type { Digest, DigestTask, DigestWork, Need, Outcome } from "../../contract/operations/morning.ts";
+import { formatCost, inFamilyOrder, outcomeLooks } from "../../contract/outcomes.ts";
+import { literal } from "../../helpers/text.ts";
+import { useRead } from "../connection/queries.ts";
+import { Button } from "../ui/button.tsx";
+import { Page, Section } from "../ui/page.tsx";
+import { Advice, Empty, Loaded } from "../ui/states.tsx";
+import { Prose } from "../ui/text.tsx";
+import { formatNumber, type Phrase, t } from "../words/index.ts";
+import { Recovery } from "./recovery.tsx";
+
+/** A digest reads git for each task, which is too much to do at every event. */
+const REREAD_MS = 15_000;
+const PAGE = 100;
+
+const periods: [string, Phrase][] = [
+  ["12h", "Last 12 hours"],
+  ["24h", "Last 24 hours"],
+  ["3d", "Last 3 days"],
+  ["7d", "Last 7 days"],
+];
+
+const icons = { good: CircleCheck, plain: Circle, busy: CircleDot, warning: CircleAlert, bad: CircleX };
+const screens = { task: "task", run: "fleet", autorun: "schedules" };
+const verdicts = {
+  passed: "Verification passed",
+  failed: "Verification failed",
+  stale: "Changed since verified",
+} as const;
+
+function formatWorkingTime(seconds: number): string {
+  const minutes = Math.round(seconds / 60);
+  if (seconds < 60) return t("{count} s", { count: seconds });
+  if (minutes < 60) return t("{count} min", { count: minutes });
+  return t("{hours} h {minutes} min", { hours: Math.floor(minutes / 60), minutes: minutes % 60 });
+}
+
+function Heading({ kind, id, name, outcome }: Pick<Need, "kind" | "id" | "name"> & { outcome: Outcome }): ReactElement {
+  const [phrase, tone] = outcomeLooks[outcome];
+  const Icon = icons[tone];
+  return (
+    <div className="row">
+      <strong className="clip grow">
+        <a href={`#${screens[kind]}/${id}`}>{name}</a>
+      </strong>
+      <span className={`badge tone-${tone}`}>
+        <Icon aria-hidden />
+        {t(phrase)}
+      </span>
+    </div>
+  );
+}
+
+const Detail = ({ text }: { text: string | null }): ReactElement | null =>
+  text ? (
+    <p className="plain few-lines">
+      <Advice text={stripAnsi(text)} />
+    </p>
+  ) : null;
+
+function factsOf({
+  agentType,
+  verification,
+  changes,
+  landed,
+  seconds,
+  costUsd,
+}: DigestWork & Partial<DigestTask>): string {
+  const files = changes?.files
+    ? `${t("Files: {count}", { count: changes.files })} +${changes.additions} −${changes.deletions}`
+    : t("No changes");
+  return [
+    agentType ?? t("Fleet"),
+    verification && t(verdicts[verification.problem ? "failed" : verification.status]),
+    changes && files,
+    landed === false && t("Not landed"),
+    landed && t("Landed"),
+    formatWorkingTime(seconds),
+    costUsd !== null && formatCost(costUsd),
+  ]
+    .filter(Boolean)
+    .join(" · ");
+}
+
+function Work({ work, isToldAbove }: { work: DigestWork & Partial<DigestTask>; isToldAbove: boolean }): ReactElement {
+  const { agentType, parentMasterId, fleetRunId, queuePosition, detail, answer } = work;
+  const inLine = queuePosition && t("Its turn is number {position} in line.", { position: queuePosition });
+  return (
+    <li className={parentMasterId || fleetRunId ? "told is-part" : "told"}>
+      <Heading {...work} kind={agentType ? "task" : "run"} />
+      {!isToldAbove && <Detail text={inLine || detail} />}
+      {answer && (
+        <div className="few-lines">
+          <Prose text={answer} />
+        </div>
+      )}
+      <p className="faint">{factsOf(work)}</p>
+    </li>
+  );
+}
+
+function Totals({ totals }: Pick<Digest, "totals">): ReactElement {
+  const unknown = t("Not reported");
+  return (
+    <table className="figures">
+      <thead>
+        <tr>
+          {(["Agent", "Tasks", "Time", "Tokens", "Cost"] as const).map((heading) => (
+            <th key={heading}>{t(heading)}</th>
+          ))}
+        </tr>
+      </thead>
+      <tbody>
+        {totals.map(({ agentType, tasks, seconds, tokens, costUsd }) => (
+          <tr key={agentType}>
+            <td>{agentType}</td>
+            <td>{tasks}</td>
+            <td>{formatWorkingTime(seconds)}</td>
+            <td>{tokens === null ? unknown : formatNumber(tokens)}</td>
+            <td>{costUsd === null ? unknown : formatCost(costUsd)}</td>
+          </tr>
+        ))}
+      </tbody>
+    </table>
+  );
+}
+
+function Told({ digest }: { digest: Digest }): ReactElement {
+  const [shown, setShown] = useState(PAGE);
+  const { needsPerson, totals } = digest;
+  const work = inFamilyOrder(digest);
+  const needy = new Set(needsPerson.map(({ id }) => id));
+  if (needy.size + work.length === 0) {
+    return <Empty icon={Sunrise} title={t("A quiet time")} text={t("No task has worked, and nothing needs you.")} />;
+  }
+  return (
+    <>
+      <Section title={needy.size > 0 ? t("Needs you") : t("Nothing needs you")}>
+        {needy.size > 0 && (
+          <ul className="list">
+            {needsPerson.slice(0, shown).map((need) => (
+              <li key={need.id} className="told">
+                <Heading {...need} />
+                {need.outcome === "approval" ? (
+                  <code className="plain few-lines">{literal(need.detail ?? "")}</code>
+                ) : (
+                  <Detail text={need.detail} />
+                )}
+              </li>
+            ))}
+          </ul>
+        )}
+      </Section>
+      {work.length > 0 && (
+        <Section title={t("Tasks and runs")}>
+          <ul className="list">
+            {work.slice(0, shown).map((one) => (
+              <Work key={one.id} work={one} isToldAbove={needy.has(one.id)} />
+            ))}
+          </ul>
+        </Section>
+      )}
+      {Math.max(needy.size, work.length) > shown && (
+        <Button onClick={() => setShown(shown + PAGE)}>{t("Show more")}</Button>
+      )}
+      {totals.length > 0 && (
+        <Section title={t("Totals")}>
+          <Totals totals={totals} />
+        </Section>
+      )}
+    </>
+  );
+}
+
+export default function DigestScreen(): ReactElement {
+  const [since, setSince] = useState("12h");
+  const query = useRead("digest", { since }, { refetchInterval: REREAD_MS });
+  const actions = (
+    <div className="row">
+      <select aria-label={t("Period")} value={since} onChange={({ target }) => setSince(target.value)}>
+        {periods.map(([value, phrase]) => (
+          <option key={value} value={value}>
+            {t(phrase)}
+          </option>
+        ))}
+      </select>
+      <Button look="quiet" icon={RefreshCw} label={t("Refresh")} run={query.refetch} />
+    </div>
+  );
+  return (
+    <Page title={t("Digest")} actions={actions}>
+      <Recovery />
+      <Loaded query={query}>{(digest) => <Told digest={digest} />}</Loaded>
+    </Page>
+  );
+}

@@ -1,0 +1,95 @@
+// One schedule: its form, and its latest runs.
+import { ChevronRight } from "lucide-react";
+import { type ReactElement, useState } from "react";
+import type { Autorun, Occurrence } from "../../contract/operations/autoruns.ts";
+import { UNTIL_EVENT, useRead } from "../connection/queries.ts";
+import { act } from "../connection/socket.ts";
+import { type Agent, useTasks } from "../connection/tasks.ts";
+import { useOffer } from "../new-task/new-task.tsx";
+import { go } from "../shell/route.ts";
+import { newestFirst } from "../shell/tree.ts";
+import { Button } from "../ui/button.tsx";
+import { Fields } from "../ui/fields.tsx";
+import { Form } from "../ui/form.tsx";
+import { Entry, Page, Section } from "../ui/page.tsx";
+import { Advice, Failure, Loaded } from "../ui/states.tsx";
+import { StateBadge } from "../ui/status.tsx";
+import { formatTime, t } from "../words/index.ts";
+import { changesBetween, firstValues, formOf, valuesOf } from "./form-values.ts";
+import { linkTo, runStates } from "./schedules.tsx";
+
+function ScheduleForm({ agents, autorun }: { agents: Agent[]; autorun?: Autorun }): ReactElement {
+  const [initial] = useState(() => (autorun ? valuesOf(autorun) : firstValues()));
+  const [values, setValues] = useState(initial);
+  const tasks = newestFirst([...useTasks(({ byId }) => byId).values()].filter(({ status }) => status !== "completed"));
+  const form = formOf(useOffer(agents, values, false), tasks, values);
+  const before = formOf(useOffer(agents, initial, false), tasks, initial);
+  async function save(): Promise<unknown> {
+    const { name = "" } = values;
+    const answer = await (autorun
+      ? act("autorun.update", { autorunId: autorun.id, name, ...changesBetween(before, form) })
+      : act("autorun.create", { name, ...form.timing, ...form.work }));
+    go("schedules");
+    return answer;
+  }
+  return (
+    <Form className="stack" submit={save}>
+      <Fields fields={form.head} values={values} onChange={setValues} />
+      <Fields fields={form.main} values={values} onChange={setValues} />
+      {form.more.length > 0 && (
+        <details className="more">
+          <summary>
+            <ChevronRight aria-hidden />
+            {t("More options")}
+          </summary>
+          <Fields fields={form.more} values={values} onChange={setValues} />
+        </details>
+      )}
+      <div className="row end">
+        <Button onClick={() => go("schedules")}>{t("Cancel")}</Button>
+        <Button type="submit" look="primary">
+          {t("Save")}
+        </Button>
+      </div>
+    </Form>
+  );
+}
+
+const Runs = ({ runs }: { runs: Occurrence[] }): ReactElement => (
+  <Section title={t("Runs")}>
+    <ul className="list compact">
+      {runs.map(({ dueAt, status, reason, taskId, fleetRunId }) => (
+        <Entry
+          key={dueAt}
+          title={<a href={linkTo(taskId, fleetRunId)}>{formatTime(dueAt)}</a>}
+          detail={reason && <Advice text={reason} />}
+        >
+          <StateBadge state={runStates[status]} />
+        </Entry>
+      ))}
+    </ul>
+  </Section>
+);
+
+/** The subject `new` is a schedule that is still to be made. */
+export default function ScheduleScreen({ subject }: { subject: string }): ReactElement {
+  const agents = useRead("agents.list", { quick: true }, UNTIL_EVENT);
+  const stored = useRead("autorun.get", subject === "new" ? null : { autorunId: subject }, { gcTime: 0 });
+  const formFor = (autorun?: Autorun): ReactElement => (
+    <Loaded query={agents}>{(all) => <ScheduleForm agents={all} autorun={autorun} />}</Loaded>
+  );
+  if (subject === "new") return <Page title={t("New schedule")}>{formFor()}</Page>;
+  return (
+    <Page title={stored.data?.autorun.name ?? t("Schedules")}>
+      <Loaded query={stored}>
+        {({ autorun, runs }) => (
+          <>
+            {autorun.problem && <Failure error={autorun.problem.message} />}
+            {formFor(autorun)}
+            {runs.length > 0 && <Runs runs={runs} />}
+          </>
+        )}
+      </Loaded>
+    </Page>
+  );
+}
