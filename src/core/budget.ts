@@ -1,4 +1,5 @@
 // What work may spend, and what happens to a task at a bound.
+import { boundNames, budgetKinds, reachedBoundOf } from "../contract/budgets.ts";
 import type { Budget, BudgetKind, Spent } from "../contract/views.ts";
 import { budgetAdvice, describeSpentBudget } from "./refusals.ts";
 import { enter } from "./reports.ts";
@@ -17,9 +18,6 @@ export interface Allowance {
 
 export const NOTHING_SPENT: Spent = { cost: 0, tokens: 0, minutes: 0 };
 
-const boundNames = { cost: "maxCost", tokens: "maxTokens", minutes: "maxMinutes" } as const;
-const kinds = Object.keys(boundNames) as BudgetKind[];
-
 export const addSpent = (total: Spent, { cost = 0, tokens = 0, minutes = 0 }: Partial<Spent>): Spent => ({
   cost: total.cost + cost,
   tokens: total.tokens + tokens,
@@ -35,10 +33,9 @@ export function budgetWith(given: Partial<Budget>, earlier?: Budget | null): Bud
 }
 
 export const boundsOf = (budgets: (Budget | null | undefined)[]): BudgetKind[] =>
-  kinds.filter((kind) => budgets.some((budget) => budget?.[boundNames[kind]]));
+  budgetKinds.filter((kind) => budgets.some((budget) => budget?.[boundNames[kind]]));
 
-export const reachedBoundOf = ({ budget, spent }: Allowance): BudgetKind | undefined =>
-  kinds.find((kind) => spent[kind] >= (budget?.[boundNames[kind]] ?? Number.POSITIVE_INFINITY));
+export { reachedBoundOf };
 
 export function adviceOn(allowance: Allowance | undefined): string | undefined {
   const kind = allowance && reachedBoundOf(allowance);
