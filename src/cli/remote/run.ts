@@ -7,7 +7,7 @@ import { TASK_ID_VARIABLE } from "../../contract/home.ts";
 import type { Command } from "../../contract/manifest.ts";
 import { tasksByHost } from "../human/remote.ts";
 import { paint, print } from "../human/text.ts";
-import { isForPerson, printReply } from "../json-output.ts";
+import { isForPerson, printAnswer } from "../json-output.ts";
 import type { Invocation } from "../parse.ts";
 import { namesFolder } from "../run-here.ts";
 import { isRunHere } from "../short-commands.ts";
@@ -35,7 +35,7 @@ export async function runRemotely(
       given,
       isPerson && given.values.directory ? [...words, "--worktrees"] : words,
     );
-    return isPerson ? print(tasksByHost(merged)) : printReply(merged);
+    return isPerson ? print(tasksByHost(merged)) : printAnswer(given, merged);
   }
   // ssh may ask for a passphrase, or about a new host key, only where a person can answer.
   const link = new Link(hostNamed(String(host)), process.stderr.isTTY === true && !process.env[TASK_ID_VARIABLE]);

@@ -51,6 +51,11 @@ export class Link {
     return attend(this.carry(attempt, signal), signal);
   }
 
+  close(): void {
+    this.session?.close();
+    this.opening?.then((session) => session.close()).catch(() => {});
+  }
+
   private async carry({ route, body, context }: Attempt, signal?: AbortSignal): Promise<Answer["outcome"] | "absent"> {
     await refuseHopelessMedia(mediaOf(body));
     const session = await this.connect().catch((error: unknown) => {

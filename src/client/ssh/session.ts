@@ -64,6 +64,11 @@ export class Session {
     return new Promise((resolve) => (this.isOver ? resolve("cut") : this.waiting.set(id, resolve)));
   }
 
+  /** The bridge leaves when its input ends. */
+  close(): void {
+    this.ssh.stdin.end();
+  }
+
   private async listen(greet: (greeting: Greeting) => void): Promise<void> {
     try {
       for await (const frame of framesOf<Partial<Greeting & Answer & Failure>>(this.ssh.stdout)) {
