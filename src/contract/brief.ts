@@ -48,6 +48,7 @@ const caveatsOf = (source: Fields): Fields =>
 
 function briefTask(task: Fields, ownFields: string[]): Fields {
   const brief = { ...pick(task, STATE), ...caveatsOf(task), ...pick(task, ownFields) };
+  for (const name of ["timeout", "queued"]) if (brief[name] === false) delete brief[name];
   const field = "report" in task ? "report" : "latestReport";
   const report = task[field] as Report | null | undefined;
   if (report?.message === task.errorMessage) delete brief.errorMessage;

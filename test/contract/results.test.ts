@@ -78,7 +78,7 @@ test("--brief keeps the state, the requests and the result", { tags: "quick" }, 
   const state = { id: taskId, name: "Greet", status: "waiting_confirmation", stopReason: "turn_ended", seq: 1 };
   const verification = expect.objectContaining({ status: "passed" });
   const report = { seq: 1, stopReason: "turn_ended", message: "echo: Hi", verification };
-  expect(run).toEqual({ ...state, taskId, report, timeout: false });
+  expect(run).toEqual({ ...state, taskId, report });
   expect(await cockpit.task("get", taskId, "--brief")).toEqual({ ...state, latestReport: report });
   expect(await cockpit.task("list", "--brief")).toEqual([state]);
   expect((await cockpit.task("wait", taskId, "--results", "--brief")).reports).toEqual([

@@ -1,0 +1,50 @@
+// How the typed client's calls travel: over the daemon's socket, or over ssh.
+import { invalidArgument } from "../contract/errors.ts";
+import { cockpitHome, pathsIn } from "../contract/home.ts";
+import type { Command, Parameter } from "../contract/manifest.ts";
+import { absolutePath } from "../helpers/paths.ts";
+import { Client } from "./client.ts";
+import { Connection } from "./connection.ts";
+import { doorIn } from "./door.ts";
+import { KeptSockets } from "./kept-sockets.ts";
+import { hostNamed } from "./ssh/aliases.ts";
+import { Link } from "./ssh/link.ts";
+import { RemoteClient } from "./ssh/remote-client.ts";
+
+export interface ConnectOptions {
+  home?: string;
+  host?: string;
+}
+
+export interface Transport {
+  clientUntil(signal: AbortSignal): Client;
+  /** Whether a path in this field is one of this machine's. */
+  isOnThisMachine(parameter: Parameter): boolean;
+  close(): void;
+}
+
+function overSocket(commands: Command[], home: string): Transport {
+  const sockets = new KeptSockets(pathsIn(home).socket);
+  // A sandbox hides the socket, and each request then makes its own way out.
+  const exchange = doorIn(home) ? undefined : sockets.exchange;
+  return {
+    clientUntil: (signal) => new Client(commands, new Connection({ signal, home, exchange })),
+    isOnThisMachine: () => true,
+    close: () => sockets.close(),
+  };
+}
+
+function overSsh(commands: Command[], host: string): Transport {
+  const link = new Link(hostNamed(host), false);
+  return {
+    clientUntil: (signal) => new RemoteClient(commands, link, signal),
+    isOnThisMachine: ({ field }) => field === "media",
+    close: () => link.close(),
+  };
+}
+
+export function transportFor(commands: Command[], { home, host }: ConnectOptions): Transport {
+  if (host === undefined) return overSocket(commands, home ? absolutePath(home) : cockpitHome());
+  if (home) throw invalidArgument("home and host conflict, as another machine uses its own home. Give one of them.");
+  return overSsh(commands, host);
+}
