@@ -12,6 +12,7 @@ const PARTS = [
   "stream",
   "attachment",
   "fleet",
+  "programs",
   "checkpoints",
   "landing",
   "sandbox",

@@ -4,6 +4,7 @@ import { chmodSync, mkdirSync, readFileSync, renameSync, writeFileSync } from "n
 import { basename, join, relative, resolve } from "node:path";
 import { build } from "esbuild";
 import { buildApp } from "./build-app.mjs";
+import { buildClient } from "./build-client.mjs";
 import { loadTypeScript } from "./load.mjs";
 import { precompile, wrapper } from "./precompile.mjs";
 
@@ -136,6 +137,7 @@ async function bundle(name) {
 }
 
 const files = (await Promise.all(Object.keys(entryPoints).map(bundle))).flat();
+files.push(...(await buildClient(outdir, release, manifestByGroup(withoutHelp))));
 
 await buildApp(join(root, "src/web"), join(outdir, "web"));
 
