@@ -4,6 +4,7 @@ import { join } from "node:path";
 import { promisify } from "node:util";
 import { ask, openSocket, signIn } from "../app/http.ts";
 import { textOf, untilFile } from "../automation/kit.ts";
+import { blocksOf } from "../docs/manual.ts";
 import type { Cockpit } from "../kit/cockpit.ts";
 import { expect, PNG, steps, test } from "../kit/index.ts";
 import { sourceOfLoggedError } from "../kit/logged-error.ts";
@@ -64,6 +65,48 @@ test("a tarball installs with no build, and a git URL installs over it in mid-tu
   const { taskId, report } = await running;
   expect(report).toMatchObject({ seq: 1, message: "Begun. Finished." });
   expect(await installed.ask(taskId, steps({ pid: 1 }))).toMatchObject({ message: textOf(cockpit, "agent").trim() });
+});
+
+test("a TypeScript program installs the tarball, is checked against it, and outlives the daemon", {
+  timeout: 600_000,
+}, async ({ cockpit, model }) => {
+  const compilerOptions = { strict: true, exactOptionalPropertyTypes: true, module: "nodenext", types: ["node"] };
+  const [first, ...others] = blocksOf("docs/client.md", "ts").map(({ text }) => text);
+  const program = cockpit.repository("program", {
+    "package.json": '{"type":"module"}',
+    ".gitignore": "node_modules\n",
+    "tsconfig.json": JSON.stringify({
+      compilerOptions: { ...compilerOptions, typeRoots: [join(repositoryRoot, "node_modules/@types")] },
+    }),
+    "main.ts": first,
+    ...Object.fromEntries(others.map((text, index) => [`example-${index}.ts`, text])),
+    "required.cts":
+      'import cockpit = require("cockpit-task");\nconsole.log(typeof cockpit.connect, Object.keys(require.cache));',
+  });
+  const tarball = await npm(repositoryRoot, "pack", "--ignore-scripts", "--pack-destination", cockpit.work);
+  await npm(program, "install", "--prefer-offline", "--no-audit", "--ignore-scripts", `../${tarball}`);
+  const node = async (...args: string[]) =>
+    (await promisify(execFile)(process.execPath, args, { cwd: program, env: cockpit.environment })).stdout;
+  const compile = (...args: string[]) => node(join(repositoryRoot, "node_modules/.bin/tsc"), ...args);
+
+  // Of the package and all that it depends on, the compiler and Node each load one file.
+  const fromPackages = (text: string) => text.match(/(?<=program\/node_modules\/)[^\s']+/g);
+  expect(fromPackages(await compile("--listFiles"))).toEqual(["cockpit-task/dist/client.d.cts"]);
+  expect(fromPackages(await node("required.cjs"))).toEqual(["cockpit-task/dist/client.cjs"]);
+
+  cockpit.configure({ defaultAgent: "stand-in" });
+  cockpit.reactWith({ model: 1 });
+  const turn = model.holds();
+  const running = node("main.js");
+  await Promise.race([turn.reached, running]);
+  await cockpit.killDaemon();
+  turn.release("The totals are right.");
+  expect(await running).toMatch(/^[0-9a-f]{8} The totals are right.\n$/);
+  expect(await cockpit.task("list")).toMatchObject([{ worktree: { repository: program } }]);
+
+  cockpit.file("program/main.ts", first.replace("worktree:", "workTree:").replace("?.message", "?.mesage"));
+  const { stdout } = await compile("--noEmit").catch((error) => error);
+  expect(stdout.match(/error TS.*/g)).toEqual([expect.stringContaining("workTree"), expect.stringContaining("mesage")]);
 });
 
 test("a newer CLI replaces the daemon in the middle of a turn, and an older one never does", async ({
