@@ -44,13 +44,20 @@ const stories: Record<string, Story> = {
     // That would rebuild the checkout under the other tests.
     reader.words["npm start --"] = "cockpit";
     cockpit.configure({ "web.port": 0 });
-    expect((await reader.upTo("git log")).report.message).toContain("First");
     expect((await reader.upTo("Explain this project")).report.message).toBe("Done.");
+    expect((await reader.upTo("git log")).report.message).toContain("First");
     model.runs("touch built.txt", { outsideSandbox: true });
     reader.words["3f2a"] = (await reader.upTo("job.md")).id.slice(0, 4);
-    expect((await reader.upTo("task diff")).files).toMatchObject([{ path: "built.txt" }]);
-    expect((await reader.upTo("task land")).landings).toMatchObject([{ status: "landed", isVerified: true }]);
+    expect((await reader.upTo("cockpit diff")).files).toMatchObject([{ path: "built.txt" }]);
+    expect((await reader.upTo("cockpit land")).landings).toMatchObject([{ status: "landed", isVerified: true }]);
     expect(cockpit.git(reader.folder, "ls-files", "built.txt")).toBe("built.txt");
+  },
+
+  async "docs/terminal.md"(reader, { cockpit }) {
+    const { id, worktree } = await reader.upTo("Fix the totals");
+    reader.words["3f2a"] = id;
+    expect(await reader.upTo("git log")).toMatchObject({ name: "Recent commits", directory: reader.folder });
+    expect((await cockpit.exec("path", id)).stdout).toBe(`${worktree.path}\n`);
   },
 
   async "docs/tasks.md"(reader, { cockpit, model }) {
@@ -109,16 +116,16 @@ const stories: Record<string, Story> = {
 
   async "docs/adding-an-agent.md"(reader, { cockpit }) {
     cockpit.file("../bin/qwen", `#!/bin/sh\nexec ${standInCommand.join(" ")} "$@"\n`, 0o755);
-    expect((await reader.upTo("task run")).report.message).toBe("echo: Explain this project");
+    expect((await reader.upTo("cockpit run")).report.message).toBe("echo: Explain this project");
   },
 
   async "docs/conversation.md"(reader, { cockpit, model }) {
     model.says("1. Split the cart").says("1. Split the cart, and keep its exports");
     const { id } = await reader.upTo("--plan");
     reader.words["3f2a"] = id;
-    await reader.upTo("task revise");
+    await reader.upTo("cockpit revise");
     await cockpit.reportAfter(id, 1);
-    await reader.upTo("task approve");
+    await reader.upTo("cockpit approve");
     expect((await cockpit.reportAfter(id, 2)).message).toBe("Done.");
     reader.words["0198c2f4-session-id"] = (await reader.upTo("--list")).sessions[0].sessionId;
     expect((await reader.upTo("search")).hits).toContainEqual(expect.objectContaining({ taskId: id }));
@@ -127,9 +134,9 @@ const stories: Record<string, Story> = {
   async "docs/finishing.md"(reader, { cockpit }) {
     cockpit.configure({ defaultAgent: "stand-in" });
     cockpit.reactWith({ shell: "touch built.txt" });
-    reader.words["3f2a"] = (await reader.upTo("task run")).id;
-    expect((await reader.upTo("task status")).tasks).toMatchObject([{ verification: { status: "passed" } }]);
-    expect((await reader.upTo("task land")).landings).toMatchObject([{ status: "landed" }]);
+    reader.words["3f2a"] = (await reader.upTo("cockpit run")).id;
+    expect((await reader.upTo("cockpit status")).tasks).toMatchObject([{ verification: { status: "passed" } }]);
+    expect((await reader.upTo("cockpit land")).landings).toMatchObject([{ status: "landed" }]);
   },
 
   async "docs/limits.md"(reader, { cockpit }) {
@@ -157,7 +164,7 @@ const stories: Record<string, Story> = {
     reader.words["3f2a"] = id;
     expect((await reader.upTo("--turn 2")).files).toMatchObject([{ path: "two", status: "added" }]);
     expect((await reader.upTo("--to 1")).files).toMatchObject([{ path: "two", status: "deleted" }]);
-    expect(await reader.upTo("task commit")).toMatchObject({ committed: true });
+    expect(await reader.upTo("cockpit commit")).toMatchObject({ committed: true });
     expect((await cockpit.task("diff", (await reader.upTo("--at-turn")).id)).files).toMatchObject([{ path: "one" }]);
   },
 
@@ -233,7 +240,7 @@ for (const page of pages.filter((one) => toRun(one).length > 0 && one !== BROWSE
 
 withSite.skipIf(lacksChromium)(BROWSER, async ({ cockpit, model, site }) => {
   const reader = new Reader(cockpit, model, toRun(BROWSER));
-  const inside = cockpit.as((await reader.upTo("task run")).id);
+  const inside = cockpit.as((await reader.upTo("cockpit run")).id);
   reader.words["http://localhost:3000"] = site.url;
   const { snapshot, identity } = await reader.upTo("snapshot", inside);
   Object.assign(reader.words, {
@@ -251,9 +258,9 @@ withFarMachine.skipIf(lacksSsh)(HOSTS, async ({ cockpit, model, far }) => {
   // The far machine's ssh configuration leads every host name to its own sshd on loopback.
   reader.words["me@"] = `${userInfo().username}@`;
   model.runs("touch built.txt");
-  const { id } = await reader.upTo("task run");
+  const { id } = await reader.upTo("cockpit run");
   reader.words["3f2a9c1e"] = id;
-  expect(await reader.upTo("task list")).toMatchObject([{ id, directory: far.path("user/shop") }]);
+  expect(await reader.upTo("cockpit ls")).toMatchObject([{ id, directory: far.path("user/shop") }]);
   await reader.toTheEnd();
 });
 

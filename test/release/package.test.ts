@@ -9,6 +9,7 @@ import type { Cockpit } from "../kit/cockpit.ts";
 import { expect, PNG, steps, test } from "../kit/index.ts";
 import { sourceOfLoggedError } from "../kit/logged-error.ts";
 import { repositoryRoot } from "../kit/machine.ts";
+import { openTerminal } from "../kit/terminal.ts";
 
 /** As from a shell: with the user's registry and cache, and without what `npm test` says of this checkout. */
 async function npm(cwd: string, ...args: string[]) {
@@ -47,6 +48,10 @@ test("a tarball installs with no build, and a git URL installs over it in mid-tu
   await install("--ignore-scripts", `./${tarball}`);
   expect(await runInTerminal()).toBe("works");
   await expectApp();
+  const dashboard = await openTerminal(cockpit, [], [join(prefix, "bin", "cockpit")]);
+  await dashboard.shows("No task is open");
+  dashboard.type("q");
+  expect(await dashboard.exited).toBe(0);
   // These two need libraries that are installed beside the bundles, and so does the terminal above.
   await installed.run("Look", { media: cockpit.file("dot.png", PNG) });
   await installed.ok("fleet", "validate", join(repositoryRoot, "docs/examples/feature.yaml"));
