@@ -29,7 +29,7 @@ async function unknown(client: Client, reference: string, holders: Summary[]): P
   const cause = isHex(reference)
     ? `No task's id starts with "${reference}". Hex digits are always taken for an id, of which 4 are needed.`
     : `No task's name starts with "${reference}".`;
-  const advice = candidates ? `Give one of these:\n${listOf(candidates)}` : "See `cockpit ls --all`.";
+  const advice = candidates ? `Give one of these.\n${listOf(candidates)}` : "See `cockpit ls --all`.";
   return new CockpitError("task_not_found", `${cause} ${advice}`);
 }
 
@@ -47,7 +47,7 @@ async function findByName(client: Client, reference: string): Promise<Summary> {
   if (others.length === 0) return task;
   throw new CockpitError(
     "invalid_argument",
-    `"${reference}" fits several tasks. Give more of the name, or an id:\n${listOf([task, ...others])}`,
+    `"${reference}" fits several tasks. Give more of the name, or an id.\n${listOf([task, ...others])}`,
   );
 }
 

@@ -221,6 +221,16 @@ test("it follows a resize, leaves a stopped daemon stopped, and restores the ter
   await dashboard.press("a2\r", "Answered");
   await expect.poll(() => cockpit.prompts().at(-1)).toContain('"value":"live"');
 
+  const bash = await openTerminal(cockpit, ["--norc"], ["/bin/bash"]);
+  bash.type("cockpit\r");
+  await bash.shows("q quit");
+  bash.type("\x1a");
+  await bash.shows("Stopped");
+  bash.type("fg; exit\r");
+  await bash.shows("q quit");
+  bash.type("q");
+  expect(await bash.exited).toBe(0);
+
   for (const ending of ["\x03", "SIGTERM"]) {
     const script = `before=$(stty -g); sh -c 'echo $$ > pid; exec cockpit'; [ "$before" = "$(stty -g)" ] && echo restored`;
     const shell = await openTerminal(cockpit, ["-c", script], ["/bin/sh"]);

@@ -135,6 +135,13 @@ test("a person's list says what each task waits for, where it works and what it 
   expect((await editing.refusal("open", id)).code).toBe("directory_not_found");
 });
 
+test("a completed Fleet run names the command that lands it", async ({ cockpit }) => {
+  const here = cockpit.with({ cwd: cockpit.repository() });
+  const file = cockpit.file("one.yaml", "nodes:\n  only: {agent: stand-in, prompt: Hi}\n");
+  const { runId } = await here.ok("fleet", "run", file);
+  expect((await atTerminal(cockpit, "fleet", "wait", runId)).text).toContain(`Next: cockpit fleet land ${runId}`);
+});
+
 test("help fits a screen, `help all` has the rest, and nothing far is suggested", async ({ cockpit }) => {
   const lines = (await cockpit.exec("--help")).stdout.trimEnd().split("\n");
   expect(lines.length).toBeLessThan(24);

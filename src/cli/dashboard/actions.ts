@@ -30,6 +30,8 @@ export const start =
     const agentType = (await dialogs.ask("With which agent? Enter takes the default.", {})).trim() || undefined;
     const directory = host ? folder : absolutePath(folder);
     const making = dialogs.deliver(NEW_TASK, () => client.create({ instruction, directory, agentType, worktree }));
+    // Said also to a person who has left.
+    making.catch((error: unknown) => dialogs.sayFailure(error));
     const task = await dialogs.waitFor("Starting. It goes on if you leave.", making);
     board.add(task);
     dialogs.say(

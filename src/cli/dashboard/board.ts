@@ -3,11 +3,11 @@ import type { Client } from "../../client/client.ts";
 import { type Attention, attentionOf } from "../../contract/attention.ts";
 import { type Failure, toFailure } from "../../contract/errors.ts";
 import type { TaskEvent } from "../../contract/events.ts";
-import { limits } from "../../contract/limits.ts";
 import type { Snapshot } from "../../contract/views.ts";
 import { type Batch, followEvents } from "../follow-events.ts";
 
 const RETRY_MS = 5000;
+const MOST_HITS = 200;
 
 /** The order of the list. The first three need a person. */
 const GROUPS = ["decision", "trouble", "result", "working", "resting"] as const;
@@ -125,7 +125,7 @@ export class Board {
 
   /** The tasks that hold the words, completed ones too, for `show`. */
   async find(words: string): Promise<Search & { events: TaskEvent[] }> {
-    const { hits } = await this.client.call("search", { words: words.split(/\s+/), limit: limits.searchHits });
+    const { hits } = await this.client.call("search", { words: words.split(/\s+/), limit: MOST_HITS });
     const excerpts = new Map(hits.toReversed().map(({ taskId, itemId, excerpt }) => [taskId, itemId ? excerpt : ""]));
     const missing = [...excerpts.keys()].filter((id) => !this.tasks.has(id));
     const batches = await Promise.all(missing.map((taskId) => this.client.call("task.events", { taskId })));

@@ -50,7 +50,7 @@ export class Dashboard implements Controls {
   private press(key: Key): void {
     const { board, dialogs } = this;
     if (key.name === "ctrl-c") process.exit(0);
-    dialogs.notice = undefined;
+    dialogs.clearNotice();
     if (key.name === "ctrl-z") {
       this.guard.painted(undefined);
       this.terminal.suspend();

@@ -5,6 +5,8 @@ import { LineEditor } from "./line-editor.ts";
 import type { Page } from "./page.ts";
 import type { Key } from "./terminal.ts";
 
+const FAILURE_STAYS_MS = 3000;
+
 export interface Dialog {
   /** The question, above the last line. */
   label: string;
@@ -31,6 +33,7 @@ type Choice = Pick<Dialog, "label" | "page" | "approves"> & { hint: string; keys
 export class Dialogs {
   current: Dialog | undefined;
   notice: Notice | undefined;
+  private saidAt = 0;
   /** Texts that were typed and not delivered, by what they were for. */
   private readonly drafts = new Map<string, string>();
 
@@ -38,7 +41,13 @@ export class Dialogs {
 
   say(text: string, colour: Colour = "green"): void {
     this.notice = { text: plain(text), colour };
+    this.saidAt = performance.now();
     this.onChange();
+  }
+
+  /** A failure may come while the person is typing, and must not vanish before it is seen. */
+  clearNotice(): void {
+    if (this.notice?.colour !== "red" || performance.now() - this.saidAt > FAILURE_STAYS_MS) this.notice = undefined;
   }
 
   sayFailure(error: unknown): void {
@@ -100,7 +109,7 @@ export class Dialogs {
   ): Promise<Answer> {
     const dialog: Dialog = { ...shown, press: () => {} };
     this.current = dialog;
-    this.notice = undefined;
+    this.clearNotice();
     this.onChange();
     return new Promise<Answer>((resolve, reject) => {
       dialog.press = (key) => press(key, resolve, () => reject(new Dismissed()));

@@ -12,7 +12,7 @@ import { logsCursorOf, logsOf } from "./logs.ts";
 
 const NO_LIMIT = -1;
 
-function eventOf({ records }: Services, taskId: string): TaskEvent {
+export function eventOf({ records }: Services, taskId: string): TaskEvent {
   const task = records.tasks.get(taskId);
   return { taskId, task: task ? snapshotOf(task) : null };
 }
