@@ -16,6 +16,7 @@ const PARTS = [
   "checkpoints",
   "landing",
   "sandbox",
+  "dashboard",
   "app",
 ];
 

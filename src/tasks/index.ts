@@ -44,6 +44,7 @@ export { commitWork } from "./folders/commit-work.ts";
 export { describeAgents } from "./handlers/agents.ts";
 export { applyBudget, wantedBudget } from "./handlers/bounds.ts";
 export { answerFor } from "./handlers/common.ts";
+export { eventOf } from "./handlers/events.ts";
 export { Records } from "./records.ts";
 export { cutOffOf, recoverTask } from "./recovery.ts";
 export { discardScript, endScript, forgetScript, outputOfScript, runScript, type Script } from "./runs/script.ts";

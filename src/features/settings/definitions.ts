@@ -111,5 +111,5 @@ export function requireSchema(key: string): z.ZodType {
   const schema = schemaOf(key);
   if (schema) return schema;
   const known = [...Object.keys(generalSettings), ...Object.keys(agentSettings).map((name) => `agents.ID.${name}`)];
-  throw invalidArgument(`There is no setting ${key}. ${suggestNearest(key, known)}`);
+  throw invalidArgument(`There is no setting ${key}. ${suggestNearest(key, known) || "See `cockpit settings list`."}`);
 }

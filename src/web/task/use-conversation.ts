@@ -1,6 +1,7 @@
 // Follows a conversation by its cursor, so that a reconnect neither loses nor repeats anything.
 import { useEffect, useRef, useState } from "react";
 import type { ConversationItem } from "../../contract/items.ts";
+import { joinItems } from "../../contract/join-items.ts";
 import { read } from "../connection/socket.ts";
 import { untilTaskChanges } from "../connection/tasks.ts";
 
@@ -13,22 +14,6 @@ interface Conversation {
   earlier?: string;
   /** Whether the last change added items at the top. The list must then keep its distance from the bottom. */
   grewUpwards?: boolean;
-}
-
-/** An item whose id is already known continues the earlier item's text, and replaces its data. */
-function joined(first: ConversationItem[], second: ConversationItem[]): ConversationItem[] {
-  const items = new Map(first.map((item) => [item.id, item]));
-  for (const item of second) {
-    const beginning = items.get(item.id);
-    items.set(
-      item.id,
-      beginning
-        ? { ...item, role: beginning.role, createdAt: beginning.createdAt, text: beginning.text + item.text }
-        : item,
-    );
-    if (item.replaces) items.delete(item.replaces);
-  }
-  return [...items.values()];
 }
 
 async function follow(
@@ -44,7 +29,7 @@ async function follow(
     const page = await read("task.logs", { taskId, after: cursor, timeout: WAIT_SECONDS, allItems }, signal);
     ({ cursor, status } = page);
     update(({ items, earlier }) =>
-      page.cleared ? { items: page.conversation } : { items: joined(items, page.conversation), earlier },
+      page.cleared ? { items: page.conversation } : { items: joinItems(items, page.conversation), earlier },
     );
   }
 }
@@ -74,7 +59,7 @@ export function useConversation(taskId: string, isWanted: boolean): Followed {
     const page = await read("task.logs", { taskId, last: count, before, allItems });
     setConversation((now) =>
       now?.earlier === before
-        ? { items: joined(page.conversation, now.items), earlier: page.earlier, grewUpwards: true }
+        ? { items: joinItems(page.conversation, now.items), earlier: page.earlier, grewUpwards: true }
         : now,
     );
   }
