@@ -109,3 +109,21 @@ test.skipIf(lacksSandbox).for([
   expect(JSON.parse(readFileSync(join(cockpit.work, "itself"), "utf8")).data).toMatchObject({ taskId });
   expect(existsSync(join(cockpit.machine.root, "outside"))).toBe(false);
 });
+
+test.skipIf(lacksSandbox)(
+  "another account keeps the session and the sandbox, and hides the first",
+  async ({ cockpit, model }) => {
+    const usual = writeFile(join(cockpit.machine.user, ".codex", "auth.json"), "{}");
+    const directory = cockpit.repository("it's 日本語 $HOME");
+    await cockpit.ok("accounts", "create", "work", { agentType: "codex" });
+    model.says("First answer.");
+    const flags = { agentType: "codex", account: "default", approvalMode: "full-access", directory, sandbox: true };
+    const { taskId } = await cockpit.run("Hello", flags);
+    await cockpit.task("account", taskId, "work");
+    model.runs(trials({ own: "touch own", outside: "touch ../outside", usual: `cat ${usual}` })).thenSays("Done.");
+    expect(await cockpit.ask(taskId, "Look around")).toMatchObject({ message: "Done." });
+    expect(model.lastRequest.raw).toContain("First answer.");
+    expect(outcomesIn(model.lastRequest.raw)).toEqual({ worked: ["own"], failed: ["outside", "usual"] });
+    expect((await cockpit.items(taskId)).filter(({ data }) => data.topic === "session")).toEqual([]);
+  },
+);
