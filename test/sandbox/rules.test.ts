@@ -6,6 +6,7 @@ import { join } from "node:path";
 import { onTestFinished } from "vitest";
 import { describe, expect, kill, PNG, runProcessesOf, steps, test } from "../kit/index.ts";
 import { standInCommand, writeFile } from "../kit/machine.ts";
+import { openTerminal } from "../kit/terminal.ts";
 import { expectInside, inside, lacksSandbox, loopbackServer, outcomesIn, trials } from "./kit.ts";
 
 describe.skipIf(lacksSandbox)("a sandbox", () => {
@@ -103,7 +104,9 @@ describe.skipIf(lacksSandbox)("a sandbox", () => {
     ]);
     expect((await cockpit.task("get", taskId)).sandbox.refusedHosts).toEqual([later.host]);
 
-    const { sandbox } = await cockpit.task("allow-host", taskId, later.host);
+    const terminal = await openTerminal(cockpit, ["task", "allow-host", taskId, later.host]);
+    expect(await terminal.exited, terminal.text()).toBe(0);
+    const { sandbox } = await cockpit.task("get", taskId);
     expect(sandbox).toEqual({ allowedHosts: [given.host, later.host], refusedHosts: [] });
     await expectInside(cockpit, taskId, { works: { later: later.get } });
     expect(cockpit.pidsOf(taskId).agent).toBe(agent);

@@ -15,7 +15,11 @@ export const sandbox = {
     summary: "Let a sandboxed task connect to a host, from now on",
     example: "task allow-host 3f2a9c1e registry.npmjs.org",
     input: oneTask.extend({
-      host: field(hostRule, "A name, *.NAME or an address, with or without :PORT", { positional: true, value: "HOST" }),
+      // A field named `host` would be taken for --host, which runs a command on another machine.
+      allowHost: field(hostRule, "A name, *.NAME or an address, with or without :PORT", {
+        positional: true,
+        value: "HOST",
+      }),
     }),
     output: views.taskAnswer,
     changes: true,

@@ -4,7 +4,7 @@ import { allowHost } from "../../core/sandbox.ts";
 import { answerFor, applyRule, findTask, publishHosts, type Services } from "../../tasks/index.ts";
 
 export const sandboxHandlers = (services: Services): Handlers<"task.allow-host"> => ({
-  "task.allow-host"({ taskId, host }, call) {
+  "task.allow-host"({ taskId, allowHost: host }, call) {
     const task = findTask(services, taskId);
     refuseCompleted(task);
     call.once(() => applyRule(services, task.id, (change) => allowHost(change, host)));
