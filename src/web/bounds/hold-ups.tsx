@@ -61,7 +61,7 @@ function RefusedHosts({ taskId, hosts }: { taskId: string; hosts: string[] }): R
       <Button
         aria-label={t("Allow {host}", { host })}
         aria-disabled={isSettling}
-        run={() => act("task.allow-host", { taskId, host })}
+        run={() => act("task.allow-host", { taskId, allowHost: host })}
       >
         {t("Allow")}
       </Button>

@@ -36,7 +36,7 @@ export const allowHost = ({ id: taskId }: Snapshot): void =>
     t("Allow a host"),
     { label: t("Host"), required: true, isCode: true, placeholder: "*.example.com" },
     "",
-    (host) => act("task.allow-host", { taskId, host: host.trim() }),
+    (host) => act("task.allow-host", { taskId, allowHost: host.trim() }),
   );
 
 export const chooseMode = ({ id: taskId, approvalMode }: Snapshot, offersAuto: boolean): void =>
