@@ -1,8 +1,7 @@
 import { once } from "node:events";
 import type { ServerResponse } from "node:http";
 import type { TaskEvent, Topic, TopicEvent } from "../contract/events.ts";
-import { snapshotOf } from "../core/snapshot.ts";
-import { ANY_SUBJECT, ChangeNotifier, type Services } from "../tasks/index.ts";
+import { ANY_SUBJECT, ChangeNotifier, eventOf, type Services } from "../tasks/index.ts";
 
 const PAGE = 100;
 
@@ -29,10 +28,9 @@ export class Events {
     try {
       for (let sent = after; !signal.aborted; ) {
         await notifier.until([ANY_SUBJECT], () => this.cursor > sent, { signal });
-        const changes = records.tasks.changesAfter(sent, PAGE).map(({ cursor, taskId }) => {
-          const task = records.tasks.get(taskId);
-          return { cursor, event: { taskId, task: task ? snapshotOf(task) : null } };
-        });
+        const changes = records.tasks
+          .changesAfter(sent, PAGE)
+          .map(({ cursor, taskId }) => ({ cursor, event: eventOf(this.services, taskId) }));
         sent = changes.at(-1)?.cursor ?? sent;
         await reader.tasks(changes);
       }

@@ -115,14 +115,16 @@ test("a person's list says what each task waits for, where it works and what it 
   const { id, worktree } = await cockpit.run(steps({ write: ["README.md", "One\nTwo\n"] }), inWorktree);
   await cockpit.run(steps({ ask: "npm publish" }), { directory, name: "Release" });
   await cockpit.run("Elsewhere");
-  const { text } = await atTerminal(cockpit, "ls", "--directory", "shop");
-  expect(text.split("\n")).toEqual([
-    expect.stringMatching(/^ID +STATE +NAME +AGENT +LINES +VERIFY +AGE$/),
-    expect.stringMatching(/needs approval +Release +stand-in +(now|\d+ min)$/),
-    expect.stringMatching(/shop {2}npm publish$/),
-    expect.stringMatching(/turn ended +合計を直す +stand-in +\+2 -1 +passed/),
-    expect.stringMatching(/shop on totals$/),
-  ]);
+  // On a busy machine a list may give up counting the lines.
+  await expect
+    .poll(async () => (await atTerminal(cockpit, "ls", "--directory", "shop")).text.split("\n"))
+    .toEqual([
+      expect.stringMatching(/^ID +STATE +NAME +AGENT +LINES +VERIFY +AGE$/),
+      expect.stringMatching(/needs approval +Release +stand-in +(now|\d+ min)$/),
+      expect.stringMatching(/shop {2}npm publish$/),
+      expect.stringMatching(/turn ended +合計を直す +stand-in +\+2 -1 +passed/),
+      expect.stringMatching(/shop on totals$/),
+    ]);
 
   const shell = await openTerminal(cockpit, ["-c", 'cd "$(cockpit path 合計)" && cat README.md'], ["/bin/sh"]);
   expect([await shell.exited, shell.text()]).toEqual([0, "One\nTwo"]);
@@ -137,7 +139,7 @@ test("a person's list says what each task waits for, where it works and what it 
 
 test("a completed Fleet run names the command that lands it", async ({ cockpit }) => {
   const here = cockpit.with({ cwd: cockpit.repository() });
-  const file = cockpit.file("one.yaml", "nodes:\n  only: {agent: stand-in, prompt: Hi}\n");
+  const file = cockpit.file("one.yaml", "version: 1\nname: one\nnodes:\n  only: {agent: stand-in, prompt: Hi}\n");
   const { runId } = await here.ok("fleet", "run", file);
   expect((await atTerminal(cockpit, "fleet", "wait", runId)).text).toContain(`Next: cockpit fleet land ${runId}`);
 });

@@ -14,6 +14,7 @@ export const requestKey = (task: Snapshot, requestId: string): string => `${task
 export class ApprovalGuard {
   private shown: ShownRequest | undefined;
   private hasSettled = false;
+  private settling: NodeJS.Immediate | undefined;
   private timer: NodeJS.Timeout | undefined;
 
   constructor(private readonly onSettled: () => void) {}
@@ -47,10 +48,14 @@ export class ApprovalGuard {
   private startAgain(): void {
     this.hasSettled = false;
     clearTimeout(this.timer);
+    clearImmediate(this.settling);
     if (!this.shown) return;
     this.timer = setTimeout(() => {
-      this.hasSettled = true;
-      this.onSettled();
+      // On a busy machine the timer may be due while an early key is still unread. This lets that key come first.
+      this.settling = setImmediate(() => {
+        this.hasSettled = true;
+        this.onSettled();
+      });
     }, SETTLING_MS);
   }
 }
