@@ -128,5 +128,13 @@ describe.skipIf(lacksChromium)("the installed app", () => {
     await cockpit.task("run", { agentType: "terminal" });
     const { taskId } = await cockpit.run("Done soon");
     await expect.poll(shown).toEqual([{ title: "Done soon", body: "New result", data: `#task/${taskId}` }]);
+
+    await cockpit.ok("settings", "set", "timeouts.stallSeconds", "0.2");
+    await cockpit.run("Thrifty", { maxTokens: 5 });
+    await cockpit.create(steps({ hang: true }), { name: "Silent" });
+    const bodiesOf = async (name: string) =>
+      (await shown()).filter(({ title }) => title === name).map(({ body }) => body);
+    await expect.poll(() => bodiesOf("Silent")).toEqual(["Stalled"]);
+    expect((await bodiesOf("Thrifty")).at(-1)).toBe("Budget spent");
   });
 });

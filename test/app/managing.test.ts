@@ -63,15 +63,28 @@ describe.skipIf(lacksChromium)("in the app", () => {
         "Model",
         "Effort",
         "Approval mode",
+        "Sandbox",
         "Where",
         "Ask for a plan first",
         "Name",
+        "Budget, in tokens",
+        "Budget, in minutes",
         "Command that must pass",
       ]);
 
     await field(page, "Agent").selectOption("Auto");
     await field(page, "Where").selectOption("Auto");
-    expect(await labels(page)).toEqual(["Agent", "Approval mode", "Where", "Ask for a plan first", "Name"]);
+    expect(await labels(page)).toEqual([
+      "Agent",
+      "Approval mode",
+      "Sandbox",
+      "Where",
+      "Ask for a plan first",
+      "Name",
+      "Budget, in US$",
+      "Budget, in tokens",
+      "Budget, in minutes",
+    ]);
     model.says(
       JSON.stringify({ agentType: "stand-in", model: "large", effort: "high", directory: null, reason: "It is hard." }),
     );

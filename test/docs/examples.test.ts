@@ -206,6 +206,26 @@ const stories: Record<string, Story> = {
     expect((await reader.upTo("hooks runs")).runs).toMatchObject([{ status: "succeeded", output: " is waiting\n" }]);
   },
 
+  async "docs/schedules.md"(reader, { cockpit, model }) {
+    model.runs("touch built.txt");
+    reader.words.autorun_7be01c44 = (await reader.upTo("autorun create")).autorun.id;
+    const { lastTaskId } = (await reader.upTo("autorun run")).autorun;
+    const report = await cockpit.approveUntilEnd(lastTaskId, await cockpit.reportAfter(lastTaskId, 0));
+    expect(report.verification.status).toBe("passed");
+    expect((await reader.upTo("autorun list")).autoruns).toMatchObject([{ enabled: true, lastRunStatus: "started" }]);
+  },
+
+  async "docs/morning.md"(reader, { cockpit, model }) {
+    const held = model.holds();
+    const { id } = await cockpit.create("Count the lychees", { agentType: "claude" });
+    await held.reached;
+    await cockpit.stop();
+    expect((await reader.upTo("--since")).needsPerson).toMatchObject([{ id, outcome: "cut_off" }]);
+    expect((await reader.upTo("recover")).cutOff).toMatchObject([{ id, resumed: true }]);
+    expect((await cockpit.reportAfter(id, 1)).message).toBe("Done.");
+    expect(model.lastRequest.raw).toContain("Your turn was cut off");
+  },
+
   async "docs/fleet.md"(reader, { cockpit, model }) {
     writeFile(join(reader.folder, ".cockpit/fleets/fix.yaml"), blocksOf("docs/fleet.md", "yaml")[0].text);
     model.runs("touch built.txt");

@@ -1,5 +1,6 @@
-import { rmSync } from "node:fs";
-import { gate, startFleet, statusesOf } from "../automation/kit.ts";
+import { existsSync, rmSync } from "node:fs";
+import { join } from "node:path";
+import { gate, startFleet, statusesOf, untilFile } from "../automation/kit.ts";
 import type { Cockpit } from "../kit/cockpit.ts";
 import { expect, kill, runProcessesOf, steps, test } from "../kit/index.ts";
 
@@ -81,4 +82,25 @@ test("what `daemon stop --agents` ended is recovered, and a failure or a lost fo
     { id: runId, nodes: ["one", "two"], resumed: true },
   ]);
   expect((await cockpit.ok("fleet", "wait", runId)).run.status).toBe("completed");
+});
+
+test("a start that was cut off is made again, and recovered turns keep to the bound", async ({ cockpit, model }) => {
+  cockpit.configure({ "limits.runningTurns": 1 });
+  const setup = `touch ${cockpit.work}/begun; ${untilFile(cockpit, "ready")}`;
+  const directory = cockpit.repository("shop", { ".cockpit/worktree.json": JSON.stringify({ setup }) });
+  const starting = await cockpit.create("First", { directory, worktree: true });
+  const held = model.holds();
+  const waiting = await cockpit.create(steps({ model: true }));
+  await expect.poll(() => existsSync(join(cockpit.work, "begun"))).toBe(true);
+  await killEverything(cockpit, [starting.taskId]);
+
+  cockpit.file("ready", "");
+  expect((await cockpit.ok("recover", starting.taskId)).cutOff).toMatchObject([{ lost: "start", resumed: true }]);
+  await held.reached;
+  expect((await cockpit.ok("digest")).tasks).toMatchObject([
+    { id: starting.taskId, outcome: "queued", queuePosition: 1 },
+    { id: waiting.taskId, outcome: "running" },
+  ]);
+  held.release("Done");
+  expect((await cockpit.reportAfter(starting.taskId, 1)).message).toBe("echo: First");
 });

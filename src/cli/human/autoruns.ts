@@ -1,10 +1,11 @@
 // Schedules, as a person reads them.
 import type { Autorun, Occurrence } from "../../contract/operations/autoruns.ts";
 import { localTime } from "./morning.ts";
-import { type Cell, fields, listing, paint, plain, table } from "./text.ts";
+import { type Cell, fields, listing, oneLine, paint, plain, shorten, table } from "./text.ts";
 import type { Views } from "./types.ts";
 
 const SHOWN_RUNS = 10;
+const SHOWN_CHARACTERS = 300;
 
 const colours = { starting: "cyan", started: "dim", skipped: "yellow", missed: "yellow", failed: "red" } as const;
 
@@ -25,7 +26,7 @@ function describeAutorun({ autorun }: { autorun: Autorun }): string {
   const { id, name, options, lastRunAt, lastRunStatus, lastTaskId, lastFleetRunId, problem } = autorun;
   const spelled = Object.entries(options).map(([option, value]) => [
     option.replace(/[A-Z]/g, (capital) => ` ${capital.toLowerCase()}`),
-    value === true ? "yes" : [value].flat().join(", "),
+    value === true ? "yes" : typeof value === "string" ? shorten(oneLine(value), SHOWN_CHARACTERS) : value,
   ]);
   const facts = fields({
     schedule: id,

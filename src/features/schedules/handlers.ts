@@ -27,6 +27,11 @@ const NO_SERVICE =
 const serviceWarning = (environment: Environment): string | undefined =>
   existsSync(serviceFile(environment)) ? undefined : NO_SERVICE;
 
+function offWarning({ id, timing, nextRunAt }: Schedule): string | undefined {
+  if (nextRunAt !== null || nextAfter(timing, Date.now()) === null) return undefined;
+  return `It is off. Switch it on with \`cockpit autorun toggle ${id}\`.`;
+}
+
 function refuseRepeatedBranch({ branch }: ScheduledWork, { type }: Timing): void {
   if (branch && type !== "once") throw invalidArgument("Only one task at a time can have --branch. Leave it out.");
 }
@@ -117,8 +122,7 @@ export function scheduleHandlers(scheduler: Scheduler): Handlers<keyof typeof au
             timing,
             ...(isOn && isRetimed && { nextRunAt: nextAfter(timing, now) }),
           });
-          const reminder = isOn ? undefined : `It is off. Switch it on with \`cockpit autorun toggle ${id}\`.`;
-          return { id, warning: joinSentences(fixed?.warning, reminder) };
+          return { id, warning: joinSentences(fixed?.warning, offWarning(store.find(id))) };
         });
       }),
     "autorun.toggle": ({ autorunId: id, on, off }, call) =>
@@ -143,7 +147,7 @@ export function scheduleHandlers(scheduler: Scheduler): Handlers<keyof typeof au
       await notifier.until([id], () => store.occurrence(number)?.status !== "starting", { signal: call.signal });
       const { code, reason } = store.occurrence(number) ?? {};
       if (code) throw new CockpitError(code, reason ?? "");
-      return { autorun: store.viewOf(id) };
+      return { autorun: store.viewOf(id), warning: offWarning(store.find(id)) };
     },
     "autorun.remove"({ autorunId: id }, call) {
       const autorun = call.once(() => {

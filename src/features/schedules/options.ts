@@ -23,7 +23,7 @@ export interface Fixed {
 
 const takenBy: Record<Kind, string[]> = {
   task: Object.keys(operations["task.create"].input.shape),
-  message: ["taskId", "instruction", "media", "plan"],
+  message: ["taskId", "instruction", "media", "plan", "outputSchema"],
   fleet: Object.keys(operations["fleet.run"].input.shape),
 };
 

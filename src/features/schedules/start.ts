@@ -43,7 +43,7 @@ export async function startWork(
   call: Call,
   { name, key, work }: { name: string; key: string; work: ScheduledWork },
 ): Promise<Started> {
-  const { taskId, fleet, instruction: text, media, plan } = work;
+  const { taskId, fleet, instruction: text, media, plan, outputSchema } = work;
   if (fleet) return { taskId: null, fleetRunId: (await starters["fleet.run"]({ ...work, fleet }, call)).runId };
   if (!taskId) {
     const created = await starters["task.create"]({ ...work, name, createKey: key }, call);
@@ -52,6 +52,6 @@ export async function startWork(
   // A task that was at rest when the machine went down has lost nothing but its process.
   if (needsResume(findTask(services, taskId)))
     await starters["task.resume"]({ taskId }, { ...call, ...call.keyed("resume") });
-  const { messageId } = await starters["task.send"]({ taskId, text, media, plan }, call);
+  const { messageId } = await starters["task.send"]({ taskId, text, media, plan, outputSchema }, call);
   return { taskId, fleetRunId: null, messageId };
 }
