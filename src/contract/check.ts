@@ -16,5 +16,5 @@ export function passesCheck(answer: Checked): boolean {
   if ("landings" in answer) return answer.landings.every(hasSucceeded);
   if (!("reports" in answer)) return isSuccess(answer.report, answer.exitCode);
   const { reports, unreported } = answer;
-  return unreported.length === 0 && reports.every((one) => isSuccess(one, one.exitCode));
+  return unreported.length === 0 && reports.every((one) => !one.hasPendingAsk && isSuccess(one, one.exitCode));
 }

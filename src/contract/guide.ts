@@ -84,8 +84,10 @@ Land, push, complete or remove a task only when the user asks for it, and check 
 5. Every change worth keeping was saved before its working folder went away.
 `;
 
-/** The same for the tools of `cockpit mcp --tools tasks`. */
-export const toolGuide = `Delegate with these tools. Call task_create for every part, and then task_wait once:
+/** The same for the tools of `cockpit mcp --tools tasks`. Codex shows only its first line, until the model looks for a tool. */
+export const toolGuide = `Delegate to other coding agents, ask a person, or use a browser. tool_help lists all that call_tool can do.
+
+To delegate, call task_create for every part, and then task_wait once:
 
     task_create {"instruction":"…","directory":".","worktree":true,"approvalMode":"accept-edits","verify":"npm test"}
     task_wait {"children":true,"results":true}
@@ -101,4 +103,4 @@ Land or complete a task only when the user asks for it, and never merge with git
 
 ${readingLandings}
 
-Answers are brief. call_tool runs these tools with full answers, and all others, which tool_help lists.`;
+Answers are brief. For a full one, run the same tool through call_tool.`;

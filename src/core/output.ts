@@ -27,8 +27,8 @@ export function settleOutput(change: Change, phase: InTurn, checked: CheckedOutp
   const { task } = change;
   if (!checked || !task.outputSchema || phase.isCompaction) return {};
   if ("output" in checked) return checked;
-  // It has ended its turn to wait for a person, and the value is due after their answer.
-  if (task.hasPendingAsk) return {};
+  // To ask again would have it guess what a person is to decide.
+  if (task.hasPendingAsk) return { incomplete: "The agent waits for the answer to its Ask, and has no output yet." };
   const incomplete = `The answer does not fit the output schema: ${checked.problem}.`;
   if (phase.wasAskedForOutput || task.budgetReached || task.process.kind !== "live") return { incomplete };
   phase.wasAskedForOutput = true;

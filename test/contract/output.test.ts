@@ -45,6 +45,15 @@ test("a repair owes the value too, and a second asking outlives the daemon", asy
   expect(cockpit.prompts()).toHaveLength(3);
 });
 
+test("an agent that waits for a person gives its value after their answer", async ({ cockpit }) => {
+  const outputSchema = cockpit.file("count.json", JSON.stringify(COUNT));
+  const { taskId, report } = await cockpit.run(steps({ shell: "cockpit ask --summary Which >&2" }), { outputSchema });
+  expect([report.incomplete, cockpit.prompts().length]).toEqual([expect.stringContaining("Ask"), 1]);
+  cockpit.reactWith({ say: '{"count": 1}' });
+  await cockpit.ok("ask", "answer", (await cockpit.ok("ask", "list")).asks[0].id, { input: "Pears" });
+  expect((await cockpit.reportAfter(taskId, 1)).output).toEqual({ count: 1 });
+});
+
 test("a schema that cannot be used is refused before a task is made", { tags: "quick" }, async ({ cockpit }) => {
   const valid = JSON.stringify(COUNT);
   const large = JSON.stringify({ description: "x".repeat(40_000) });

@@ -14,7 +14,7 @@ test("one wait gives every child's result or decision, and no notice wakes the p
   const asking = (await caller.create(steps({ ask: "rm -r build" }))).taskId;
   const slow = (await caller.create(steps({ model: 1 }), { name: "Slow" })).taskId;
   const command = (await caller.task("run", { command: "echo built" })).taskId;
-  await caller.task("complete", (await caller.create("Closed")).taskId);
+  await caller.task("complete", (await caller.task("run", { command: "false" })).taskId);
   const wait = (flags = {}) => caller.task("wait", { children: true, results: true, ...flags });
 
   await Promise.all([cockpit.reportAfter(asking, 0), slowTurn.reached]);

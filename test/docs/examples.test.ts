@@ -92,9 +92,11 @@ const stories: Record<string, Story> = {
       .when(({ raw }) => raw.includes("BRIEF-api"))
       .runs("touch built.txt")
       .thenSays("Built.")
-      .thenSays("Tested.");
+      .thenSays("Tested.")
+      .calls("StructuredOutput", { isSafe: true });
     expect(await reader.upTo("turnRequests")).toBe("touch built.txt\n");
     expect((await reader.upTo("empty cart")).report.message).toBe("Tested.");
+    expect(JSON.parse(await reader.upTo("--output-schema"))).toEqual({ isSafe: true });
     await reader.upTo("task land");
     expect([cockpit.git(reader.folder, "ls-files", "built.txt"), await cockpit.task("list")]).toEqual([
       "built.txt",

@@ -4,6 +4,7 @@ import { DEFAULT_TIMEOUT_SECONDS } from "../../contract/limits.ts";
 import type { CheckedInput } from "../../contract/operations/index.ts";
 import type { Waited } from "../../contract/operations/waiting.ts";
 import type { Report } from "../../contract/views.ts";
+import { completedByItself } from "../../core/results.ts";
 import { stateOf } from "../../core/snapshot.ts";
 import type { Task, TaskId } from "../../core/task.ts";
 import type { WaitLimits } from "../commit/change-notifier.ts";
@@ -77,9 +78,7 @@ async function waitForMessage(
   };
 }
 
-/** A command completes by itself, and its result is still to be collected. */
-const wasClosed = ({ phase, runsCommand, exitCode }: Task): boolean =>
-  phase.kind === "completed" && !(runsCommand && exitCode !== null);
+const wasClosed = (task: Task): boolean => task.phase.kind === "completed" && !completedByItself(task);
 
 function childrenOfCaller(services: Services, call: Call): Task[] {
   const callerId = callingTask(call);

@@ -4,7 +4,7 @@ import { briefResult } from "../../contract/brief.ts";
 import { invalidArgument } from "../../contract/errors.ts";
 import type { Report } from "../../contract/views.ts";
 import { isStaleNotice, receiveNotice, takesNotices } from "../../core/queue.ts";
-import { resultOf } from "../../core/results.ts";
+import { completedByItself, resultOf } from "../../core/results.ts";
 import type { Message, Task, TaskId } from "../../core/task.ts";
 import { abridge } from "../../helpers/text.ts";
 import type { Context, Transaction } from "../context.ts";
@@ -51,7 +51,7 @@ function noticeText(child: Task, report: Report): string {
 function isNews(child: Task, report: Report): boolean {
   if (report.approvalEvent) return report.approvalEvent === "approval_waiting" || !child.notifiesParent;
   if (report.turn !== null || report.messageIds.length > 0) return true;
-  return report.status === "error" || (report.status === "completed" && child.exitCode !== null);
+  return report.status === "error" || completedByItself(child);
 }
 
 /** A request that the child has moved past needs no decision any more. */
