@@ -33,6 +33,13 @@ test("Claude Code is given each turn's schema as its tool, and remembers across 
   model.says("[1, 2]");
   expect((await cockpit.ask(taskId, "Which?", schema({ type: "array" }))).output).toEqual([1, 2]);
   expect([offered(), model.requests.length]).toEqual([undefined, 6]);
+
+  await cockpit.task("rewind", taskId, { to: 1, only: "conversation" });
+  model.says("{}");
+  const pair = { ...DIALECT, type: "object", properties: { pair: { prefixItems: [{ type: "string" }] } } };
+  expect((await cockpit.ask(taskId, "A pair?", schema(pair))).output).toEqual({});
+  expect(model.lastRequest.raw).toMatch(/output provided successfully.*prefixItems/);
+  expect(model.lastRequest.raw).not.toContain("Gladly.");
 });
 
 test("Codex is given a schema that strict mode takes, and is asked for any other in words", async ({

@@ -215,6 +215,7 @@ export const assistantFrame = z.object({
 
 export const userFrame = z.object({
   type: z.literal("user"),
+  uuid: optionalText,
   message: z.object({ content: z.union([z.string(), listOf(block)]) }),
   tool_use_result: anything,
 });

@@ -5,7 +5,7 @@ import { read } from "../frame-checks.ts";
 import { receiveResults } from "./calls.ts";
 import { askForUsage, configure, control, matchPlanMode, receiveResponse } from "./control.ts";
 import { claudeFrame } from "./frames.ts";
-import { OUTPUT_VARIABLES, toolSchemaOf } from "./output.ts";
+import { anchorAtOutput, OUTPUT_VARIABLES, toolSchemaOf } from "./output.ts";
 import { grantsOfKind, receiveRequest, refusalOf, respond } from "./requests.ts";
 import { type ClaudeState, type ClaudeStep, permissionModes, SHARED_SETTINGS } from "./state.ts";
 import { receiveSystem } from "./system.ts";
@@ -85,6 +85,7 @@ function receive(step: ClaudeStep, unchecked: object): void {
       return receiveAssistant(step, frame);
     case "user":
       receiveResults(step, frame);
+      anchorAtOutput(step, frame);
       return askForUsage(step);
     case "result":
       return receiveResult(step, frame);
