@@ -65,6 +65,10 @@ const budgetIs =
 
 const moves: Record<string, (id: string) => Rule<unknown>> = {
   send: (id) => (change) => send(change, { id: `sent-${id}`, kind: "prompt", trigger: "user" }),
+  sendWithSchema: (id) => (change) =>
+    send(change, { id: `sent-${id}`, kind: "prompt", trigger: "user", outputSchema: "{}" }),
+  readyWithoutSchema: () => hears({ kind: "ready", remembers: true, fixedSchema: null }),
+  misfit: () => hears({ kind: "turnEnded", outcome: { kind: "done" }, answer: "", checked: { problem: "no JSON" } }),
   steer: (id) => (change) => send(change, { id: `steered-${id}`, kind: "prompt", trigger: "user" }, true),
   notice: (id) => (change) =>
     takesNotices(change.task) && receiveNotice(change, { id: `notice-${id}`, kind: "prompt", trigger: "notice" }),
@@ -245,7 +249,7 @@ test(
       [...new Set(inOrder)].sort((one, other) => one.localeCompare(other, "en", { numeric: true })),
     );
     expect(inOrder.length + [...dropped, ...cancelledUnsent].filter(isSent).length).toBe(
-      steps.filter(({ move }) => move === "send").length,
+      steps.filter(({ move }) => move.startsWith("send")).length,
     );
   }),
 );
@@ -256,7 +260,7 @@ test(
     for (const step of steps) {
       const isClosing = step.after.phase.kind === "closing" && step.before.phase.kind !== "closing";
       if (isClosing && step.after.phase.next.why === "turnEnded")
-        expect(["done", "cancelled", "failed"]).toContain(step.move);
+        expect(["done", "misfit", "cancelled", "failed"]).toContain(step.move);
       if (reportsOf([step]).some(({ stopReason, cancelled }) => stopReason === "turn_ended" && !cancelled))
         expect(["closing", "verifying"]).toContain(step.before.phase.kind);
       const { readyForNextPrompt, needsResume, status } = snapshotOf(step.after);

@@ -22,11 +22,11 @@ time each need \`--worktree\`.
 
 ## 3. Delegate
 
-    cockpit task create --instruction-file BRIEF --directory REPOSITORY --worktree --verify "npm test"
-    cockpit task wait ID --since 0
+    cockpit task create --instruction-file BRIEF --directory REPOSITORY --worktree --verify "npm test" --brief
+    cockpit task wait --children --results --brief
 
-Start independent parts before you wait for any. Results are not pushed to you: wait again with the \`seq\` of the
-last report that you handled, also after a timeout. When a child waits for approval, read its \`turnRequests\`, and
+Start independent parts before you wait for any. The wait returns when each child has a result or needs a decision.
+Run it again after a decision or a timeout. When a child waits for approval, read its \`turnRequests\`, and
 approve only what the objective covers. If a sandbox blocks the command, use the \`cockpit\` MCP tools.
 
 ## 4. Verify
