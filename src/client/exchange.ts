@@ -39,7 +39,7 @@ async function send(socket: Socket, request: string, signal?: AbortSignal): Prom
   }).finally(() => signal?.removeEventListener("abort", leave));
 }
 
-function parseResponse(response: Buffer): Exchange {
+export function parseResponse(response: Buffer): Exchange {
   try {
     // A body that was cut short is never valid JSON.
     const text = response.toString();
