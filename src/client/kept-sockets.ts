@@ -1,31 +1,76 @@
-// Requests over sockets that stay open, for a program that makes many calls.
-import { Agent, request } from "node:http";
-import { json } from "node:stream/consumers";
-import type { Reply } from "../contract/wire.ts";
-import { connectTo, type Exchange } from "./exchange.ts";
+// Requests over sockets that stay open, for a program that makes many calls. `node:http` would add half to each one's time.
+import { once } from "node:events";
+import type { Socket } from "node:net";
+import { connectTo, type Exchange, parseResponse } from "./exchange.ts";
 
-/** A waiting call has a socket to itself, and an idle socket does not keep the program alive. */
+/** Undefined until the head is whole. The daemon gives every reply a length. */
+function sizeOf(response: Buffer): number | undefined {
+  const headSize = response.indexOf("\r\n\r\n");
+  if (headSize === -1) return undefined;
+  const [, length = 0] = /^content-length: *(\d+)/im.exec(response.toString("latin1", 0, headSize)) ?? [];
+  return headSize + 4 + Number(length);
+}
+
+/** The whole response, or what came of it before the socket closed. */
+function responseOn(socket: Socket): Promise<Buffer> {
+  const chunks: Buffer[] = [];
+  let received = 0;
+  let size: number | undefined;
+  return new Promise((resolve) => {
+    function take(chunk: Buffer): void {
+      chunks.push(chunk);
+      received += chunk.length;
+      size ??= sizeOf(Buffer.concat(chunks));
+      if (size !== undefined && received >= size) finish();
+    }
+    function finish(): void {
+      socket.off("data", take).off("close", finish);
+      resolve(Buffer.concat(chunks));
+    }
+    socket.on("data", take).on("close", finish);
+  });
+}
+
+/** A waiting call has a socket to itself. An idle one does not keep the program alive, and the daemon soon closes it. */
 export class KeptSockets {
-  private readonly agent = new Agent({ keepAlive: true });
+  private readonly idle = new Set<Socket>();
 
-  constructor(socketPath: string) {
-    this.agent.createConnection = () => connectTo(socketPath);
-  }
-
-  readonly exchange = (_socketPath: string, route: string, body: string, signal?: AbortSignal): Promise<Exchange> =>
-    new Promise((resolve) => {
-      const cut = (): void => resolve({ kind: "cut" });
-      request({ agent: this.agent, method: "POST", path: `/v1/${route}`, signal })
-        .on("response", (response) =>
-          json(response).then((reply) => resolve({ kind: "replied", reply: reply as Reply }), cut),
-        )
-        .on("error", ({ syscall, code = "" }: NodeJS.ErrnoException) =>
-          syscall === "connect" ? resolve({ kind: "refused", code }) : cut(),
-        )
-        .end(body);
-    });
+  readonly exchange = async (path: string, route: string, body: string, signal?: AbortSignal): Promise<Exchange> => {
+    let socket: Socket;
+    try {
+      socket = this.takeIdle() ?? (await this.open(path));
+    } catch (error) {
+      return { kind: "refused", code: (error as NodeJS.ErrnoException).code ?? "" };
+    }
+    const leave = (): void => void socket.destroy();
+    const head = `POST /v1/${route} HTTP/1.1\r\nHost: cockpit\r\nContent-Length: ${Buffer.byteLength(body)}`;
+    signal?.addEventListener("abort", leave);
+    if (signal?.aborted) leave();
+    else socket.write(`${head}\r\n\r\n${body}`);
+    const result = parseResponse(await responseOn(socket));
+    signal?.removeEventListener("abort", leave);
+    if (result.kind === "replied" && socket.writable) this.idle.add(socket.unref());
+    else leave();
+    return result;
+  };
 
   close(): void {
-    this.agent.destroy();
+    for (const socket of this.idle) socket.destroy();
+  }
+
+  private takeIdle(): Socket | undefined {
+    for (const socket of this.idle) {
+      this.idle.delete(socket);
+      if (socket.writable) return socket.ref();
+    }
+    return undefined;
+  }
+
+  private async open(path: string): Promise<Socket> {
+    // After an error the socket closes, and that is what a call notices.
+    const socket = connectTo(path).on("error", () => {});
+    socket.on("close", () => this.idle.delete(socket));
+    await once(socket, "connect");
+    return socket;
   }
 }

@@ -1,6 +1,6 @@
 // How the typed client's calls travel: over the daemon's socket, or over ssh.
 import { invalidArgument } from "../contract/errors.ts";
-import { cockpitHome, pathsIn } from "../contract/home.ts";
+import { cockpitHome } from "../contract/home.ts";
 import type { Command, Parameter } from "../contract/manifest.ts";
 import { absolutePath } from "../helpers/paths.ts";
 import { Client } from "./client.ts";
@@ -24,7 +24,7 @@ export interface Transport {
 }
 
 function overSocket(commands: Command[], home: string): Transport {
-  const sockets = new KeptSockets(pathsIn(home).socket);
+  const sockets = new KeptSockets();
   // A sandbox hides the socket, and each request then makes its own way out.
   const exchange = doorIn(home) ? undefined : sockets.exchange;
   return {

@@ -26,23 +26,25 @@ test("a client reaches the home that it names, keeps its socket, and throws erro
   tags: "quick",
 }, async ({ cockpit }) => {
   const program = `
-    let sockets = 0;
-    (await import("node:diagnostics_channel")).subscribe("http.client.response.finish", ({ request }) => {
-      if (!request.reusedSocket) sockets += 1;
-    });
     const cockpit = await connect({ home: "${cockpit.home}" });
+    let newSockets = 0;
+    (await import("node:diagnostics_channel")).subscribe("net.client.socket", () => newSockets++);
     const { taskId, directory, report } = await cockpit.task.run({
       instruction: '[{"say":"7"}]', agentType: "stand-in", directory: ".", outputSchema: { type: "integer" },
     });
     const { reports } = await cockpit.task.wait({ taskId, results: true });
+    const { length } = (await cockpit.task.send({ taskId, text: "é".repeat(500000), wait: true })).report.message;
     const codes = [];
     for (const call of [cockpit.task.retryStart, cockpit.task.approve, cockpit.ask.list]) codes.push(await codeOf(call({ taskId })));
-    return { directory, outputs: [report.output, reports[0].output], codes, sockets, ask: typeof cockpit.ask };`;
+    const kept = newSockets;
+    await Promise.all([cockpit.task.list(), cockpit.task.list()]);
+    return { directory, outputs: [report.output, reports[0].output], codes, newSockets: [kept, newSockets], length, ask: typeof cockpit.ask };`;
   expect(await run(cockpit.with({ env: { COCKPIT_HOME: join(cockpit.work, "other") } }), program)).toEqual({
     directory: cockpit.work,
     outputs: [7, 7],
     codes: ["invalid_task_state", "no_pending_request", "invalid_argument"],
-    sockets: 1,
+    newSockets: [0, 1],
+    length: 500_006,
     ask: "function",
   });
 });
