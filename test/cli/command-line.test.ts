@@ -106,5 +106,5 @@ test("skill install gives both agents the guide", async ({ cockpit }) => {
   expect(paths).toEqual(
     [".claude", ".codex"].map((name) => join(cockpit.machine.user, name, "skills/cockpit/SKILL.md")),
   );
-  expect(readFileSync(paths[0], "utf8")).toMatch(/^---\nname: cockpit\n.*cockpit task run/s);
+  expect(readFileSync(paths[0], "utf8")).toMatch(/^---\nname: cockpit\n.*cockpit task create/s);
 });
