@@ -160,6 +160,24 @@ const stories: Record<string, Story> = {
     expect(await cockpit.ok("fleet", "validate", fleet)).toMatchObject({ valid: true });
   },
 
+  async "docs/overnight.md"(reader, { cockpit, model }) {
+    // Claude Code refuses full-access as root. The scripted model serves 110 tokens for a request.
+    cockpit.configure({ defaultAgent: "codex" });
+    reader.words["2000000"] = "300";
+    const web = model.when(({ raw }) => raw.includes("BRIEF-web"));
+    web.always(({ raw }) => (raw.includes("Go on") ? { text: "Done." } : { command: "touch built.txt" }));
+    model.runs("touch built.txt");
+    await reader.upTo("autorun create");
+    for (const { id, name } of await cockpit.task("list")) {
+      await cockpit.reportAfter(id, 0);
+      for (const verb of ["diff", "land", "budget", "send"]) reader.words[`${verb} ${name}`] = `${verb} ${id}`;
+    }
+    const { tasks } = await reader.upTo("digest");
+    expect(tasks.map(({ outcome }) => outcome)).toEqual(["verified", "budget"]);
+    expect((await reader.upTo("land api")).landings).toMatchObject([{ status: "landed" }]);
+    expect((await reader.upTo("send web")).report.verification.status).toBe("passed");
+  },
+
   async "docs/changes.md"(reader, { cockpit }) {
     const { id } = await cockpit.run(steps({ shell: "touch one" }), { directory: reader.folder, worktree: true });
     await cockpit.ask(id, steps({ shell: "touch two" }));
@@ -248,6 +266,7 @@ const stories: Record<string, Story> = {
 const isMissing: Record<string, boolean> = {
   "docs/delegating.md": lacks("jq"),
   "docs/sandbox.md": lacksSandbox,
+  "docs/overnight.md": lacksSandbox,
   "docs/daemon.md": lacks("fish") || lacks("curl"),
 };
 const [BROWSER, HOSTS] = ["docs/browser.md", "docs/hosts.md"];

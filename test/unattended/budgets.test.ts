@@ -25,10 +25,11 @@ describe.for([
 });
 
 test("a family shares its budget, which only a person can raise", { tags: "quick" }, async ({ cockpit }) => {
-  const { taskId: parent } = await cockpit.run("plan", { maxTokens: 25 });
+  const { taskId: parent } = await cockpit.run("plan", { maxTokens: 35 });
   const inside = cockpit.as(parent);
   const { taskId: removed } = await inside.run("first");
   await cockpit.task("remove", removed);
+  await inside.run("finished");
   const { taskId: working } = await inside.create(steps({ hang: true }));
   const create = ["task", "create", { instruction: "more", agentType: "stand-in" }] as const;
   expect(await inside.refusal(...create, "--top-level")).toMatchObject({ code: "limit_reached" });
@@ -40,13 +41,16 @@ test("a family shares its budget, which only a person can raise", { tags: "quick
   expect(await cockpit.reportAfter(working, 0)).toMatchObject({ budgetReached: "tokens" });
 
   await cockpit.killDaemon();
+  const { tasks, needsPerson } = await cockpit.ok("digest");
+  expect(tasks.map(({ outcome }) => outcome)).toEqual(["budget", "ended", "budget", "budget"]);
+  expect(needsPerson).toMatchObject([{ id: parent }]);
   const advice = `cockpit task budget ${parent} --max-tokens`;
   expect(await inside.refusal(...create)).toMatchObject({ code: "budget_reached", status: 3 });
   expect((await cockpit.refusal("task", "compact", parent)).error).toContain(advice);
   const sent = await cockpit.task("send", working, { text: "later" });
   expect(sent).toMatchObject({ queued: true, budgetReached: "tokens", warning: expect.stringContaining(advice) });
   expect(await inside.refusal("task", "budget", parent, "--clear")).toMatchObject({ code: "self_approval_denied" });
-  expect((await cockpit.task("budget", parent, { maxTokens: 26 })).warning).toContain(advice);
+  expect((await cockpit.task("budget", parent, { maxTokens: 36 })).warning).toContain(advice);
   expect(await cockpit.task("budget", parent, { maxTokens: 1000 })).toMatchObject({ budgetReached: null });
   expect(await cockpit.reportAfter(working, 1)).toMatchObject({ message: "echo: later" });
 });

@@ -21,12 +21,14 @@ const verdict = (outcome: Outcome, detail: string | null = null): Verdict => ({ 
 
 const atBudget = (kind: BudgetKind): Verdict => verdict("budget", `The budget for ${kind} is spent.`);
 
-function holdUpOf({ task, ask, isCutOff }: TaskFacts): Verdict | null {
+function holdUpOf({ task, ending, ask, isCutOff }: TaskFacts): Verdict | null {
   const { stopReason, budgetReached, stalledSince, queuePosition, usageLimitResetAt } = task;
   if (stopReason === "approval" || stopReason === "question") {
     return verdict(stopReason, task.turnRequests.map(({ detail }) => detail).join("\n"));
   }
-  if (budgetReached) return atBudget(budgetReached);
+  // A descendant that had finished before the budget was spent is told by its result.
+  const isStopped = task.budgetOwnerId === task.id || ending?.budgetReached || task.status === "running";
+  if (budgetReached && isStopped) return atBudget(budgetReached);
   if (stalledSince) {
     return verdict(
       "stalled",
