@@ -23,8 +23,8 @@ export const hasFailed = (landing: Landing | null | undefined): boolean =>
   Boolean(landing && landing.status !== "running" && !hasSucceeded(landing));
 
 /** A budget is raised where it was given. A Fleet node's fails the node, which is its run's to tell. */
-const hasSpentOwnBudget = ({ id, status, isFleet, budgetOwnerId }: Snapshot): boolean =>
-  status !== "completed" && !isFleet && budgetOwnerId === id;
+const hasSpentOwnBudget = ({ id, status, isFleet, budgetOwner }: Snapshot): boolean =>
+  status !== "completed" && !isFleet && budgetOwner?.id === id;
 
 /** `readSeq` is the last report that the user has read or dismissed. */
 export function attentionOf(task: Snapshot, readSeq = 0): Attention | null {

@@ -86,6 +86,8 @@ export const spent = z.object({
   minutes: z.number().describe("Counted only while there is a bound on minutes"),
 });
 
+export const budgetOwner = z.object({ kind: z.enum(["task", "fleet"]), id: z.string() });
+
 export const budget = z.object({
   maxCost: z.number().nullable(),
   maxTokens: z.number().nullable(),
@@ -227,7 +229,7 @@ export const snapshot = summary.extend({
   queuePosition: z.int().nullable().describe("From 1, while its turn waits for a place among the running"),
   budget: budget.nullable().describe("What it may spend, together with its descendants"),
   budgetReached: budgetKind.nullable().describe("No turn starts until a person raises this bound"),
-  budgetOwnerId: optionalText.describe("The task or Fleet run whose budget was reached"),
+  budgetOwner: budgetOwner.nullable().describe("The task or Fleet run whose budget was reached"),
   stalledSince: instant.nullable().describe("Its running turn has shown nothing since then"),
   sandbox: sandboxView.nullable().describe("Null for a task that is not confined"),
 });
@@ -292,6 +294,7 @@ export type LeftOut = z.infer<typeof leftOut>;
 export type Verification = z.infer<typeof verification>;
 export type Budget = z.infer<typeof budget>;
 export type Spent = z.infer<typeof spent>;
+export type BudgetOwner = z.infer<typeof budgetOwner>;
 export type BudgetKind = z.infer<typeof budgetKind>;
 export type Landing = z.infer<typeof landing>;
 export type PullRequest = z.infer<typeof pullRequest>;

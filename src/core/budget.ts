@@ -1,6 +1,6 @@
 // What work may spend, and what happens to a task at a bound.
 import { boundNames, budgetKinds, reachedBoundOf } from "../contract/budgets.ts";
-import type { Budget, BudgetKind, Spent } from "../contract/views.ts";
+import type { Budget, BudgetKind, BudgetOwner, Spent } from "../contract/views.ts";
 import { budgetAdvice, describeSpentBudget } from "./refusals.ts";
 import { enter } from "./reports.ts";
 import { type Change, note } from "./rule.ts";
@@ -11,9 +11,7 @@ import { advanceQueue, stopAgent } from "./turns.ts";
 export interface Allowance {
   budget: Budget | null;
   spent: Spent;
-  /** The words after `cockpit` that change it. */
-  command: string;
-  ownerId: string;
+  owner: BudgetOwner;
 }
 
 export const NOTHING_SPENT: Spent = { cost: 0, tokens: 0, minutes: 0 };
@@ -39,7 +37,7 @@ export { reachedBoundOf };
 
 export function adviceOn(allowance: Allowance | undefined): string | undefined {
   const kind = allowance && reachedBoundOf(allowance);
-  return kind && describeSpentBudget(kind, allowance.command);
+  return kind && describeSpentBudget(kind, allowance.owner);
 }
 
 /** A task from before there were budgets has only its own usage to show. */
@@ -55,8 +53,7 @@ export function answerTo(change: Change, allowances: Allowance[]): void {
   task.bounds = boundsOf(allowances.map(({ budget }) => budget));
   const spentOne = allowances.find(reachedBoundOf);
   task.budgetReached = spentOne && reachedBoundOf(spentOne);
-  task.budgetCommand = spentOne?.command;
-  task.budgetOwnerId = spentOne?.ownerId;
+  task.budgetOwner = spentOne?.owner;
   const advice = budgetAdvice(task);
   if (advice && !earlier) note(change, "budget", advice);
   if (advice || !earlier) return;

@@ -1,5 +1,6 @@
+import { raiseCommand } from "../contract/budgets.ts";
 import { CockpitError } from "../contract/errors.ts";
-import type { BudgetKind } from "../contract/views.ts";
+import type { BudgetKind, BudgetOwner } from "../contract/views.ts";
 import { hasFailedToStart, isBusy, isHeld, type Task } from "./task.ts";
 
 export const wrongState = (task: Task, problem: string, next: string): CockpitError =>
@@ -20,11 +21,11 @@ export function refuseUnreachable(task: Task): void {
   if (task.process.kind === "gone") throw wrongState(task, "has lost its process", "resume");
 }
 
-export const describeSpentBudget = (kind: BudgetKind, command: string): string =>
-  `The budget for ${kind} is spent. A person can raise it with \`cockpit ${command} --max-${kind} N\`.`;
+export const describeSpentBudget = (kind: BudgetKind, owner: BudgetOwner): string =>
+  `The budget for ${kind} is spent. A person can raise it with \`${raiseCommand(kind, owner)}\`.`;
 
-export const budgetAdvice = ({ budgetReached, budgetCommand = "" }: Task): string | undefined =>
-  budgetReached && describeSpentBudget(budgetReached, budgetCommand);
+export const budgetAdvice = ({ budgetReached, budgetOwner }: Task): string | undefined =>
+  budgetReached && budgetOwner && describeSpentBudget(budgetReached, budgetOwner);
 
 export function refuseSpentBudget(task: Task): void {
   const advice = budgetAdvice(task);

@@ -145,7 +145,7 @@ export function snapshotOf(task: Task): Snapshot {
     queuePosition: phase.kind === "queued" ? phase.position : null,
     budget: task.budget ?? null,
     budgetReached: task.budgetReached ?? null,
-    budgetOwnerId: task.budgetOwnerId ?? null,
+    budgetOwner: task.budgetOwner ?? null,
     stalledSince: stalledSince === null ? null : iso(stalledSince),
     sandbox: task.sandbox ? sandboxViewOf(task.sandbox) : null,
   };

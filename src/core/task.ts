@@ -3,6 +3,7 @@ import type {
   ApprovalMode,
   Budget,
   BudgetKind,
+  BudgetOwner,
   ContextUse,
   Landing,
   PullRequest,
@@ -233,9 +234,8 @@ export interface Task {
   /** What is bounded by its own budget, an ancestor's or its Fleet run's. */
   bounds?: BudgetKind[];
   budgetReached?: BudgetKind;
-  /** The words after `cockpit` that raise the budget that was reached. */
-  budgetCommand?: string;
-  budgetOwnerId?: string;
+  /** Whose budget was reached. */
+  budgetOwner?: BudgetOwner;
 
   scripts?: Scripts;
   port?: number;

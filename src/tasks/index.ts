@@ -26,6 +26,7 @@ import type { Services } from "./services.ts";
 
 export { commandOf, eligibleAgentIds, isInstalled, knownAgentIds, requireAgent } from "./agent-setup/installed.ts";
 export { askAgentOnce } from "./agent-setup/one-shot.ts";
+export { refuseUnderBudget } from "./bounds/admission.ts";
 export { WaitingCalls } from "./bounds/waiting-calls.ts";
 export { withPresentFiles, withTaskSides } from "./checkpoints/compare.ts";
 export { checkoutOf, checkpointFolderOf, topFolderOf } from "./checkpoints/place.ts";

@@ -61,7 +61,9 @@ const budgetIs =
   (maxTokens: number): Rule =>
   (change) =>
     change.task.phase.kind !== "completed" &&
-    answerTo(change, [{ budget: budgetWith({ maxTokens }), spent: { ...NOTHING_SPENT, tokens: 10 }, command: "" }]);
+    answerTo(change, [
+      { budget: budgetWith({ maxTokens }), spent: { ...NOTHING_SPENT, tokens: 10 }, owner: { kind: "task", id: "" } },
+    ]);
 
 const moves: Record<string, (id: string) => Rule<unknown>> = {
   send: (id) => (change) => send(change, { id: `sent-${id}`, kind: "prompt", trigger: "user" }),

@@ -33,6 +33,7 @@ test("a family shares its budget, which only a person can raise", { tags: "quick
   const { taskId: working } = await inside.create(steps({ hang: true }));
   const create = ["task", "create", { instruction: "more", agentType: "stand-in" }] as const;
   expect(await inside.refusal(...create, "--top-level")).toMatchObject({ code: "limit_reached" });
+  await expect(startFleet(inside, { only: { prompt: "x" } })).rejects.toThrow("limit_reached");
 
   const last = await inside.exec("task", "run", { instruction: "last", agentType: "stand-in", check: true });
   expect(last.status).toBe(4);

@@ -1,12 +1,14 @@
 // The chosen task's side of the screen: what it is, its conversation, and what it waits for.
+
 import { hasFailed } from "../../contract/attention.ts";
+import { raiseCommand } from "../../contract/budgets.ts";
 import { statusOf } from "../../contract/item-status.ts";
 import type { ConversationItem } from "../../contract/items.ts";
 import type { Ask } from "../../contract/operations/asks.ts";
 import type { Question, Snapshot, TurnRequest } from "../../contract/views.ts";
 import { lastLines, literal } from "../../helpers/text.ts";
 import { describeAction, describeItem } from "../human/items.ts";
-import { budgetCommand, holdUpOf, placeOf } from "../human/state.ts";
+import { holdUpOf, placeOf } from "../human/state.ts";
 import { type Colour, oneLine, paint, plain, shorten } from "../human/text.ts";
 import type { Feed } from "./feed.ts";
 import { wrap } from "./wrap.ts";
@@ -84,7 +86,7 @@ interface Standing {
 
 function adviceOnHoldUp(task: Snapshot): string {
   const { id, budgetReached, queuePosition } = task;
-  if (budgetReached) return `Next: ${budgetCommand(task, budgetReached)}`;
+  if (budgetReached && task.budgetOwner) return `Next: ${raiseCommand(budgetReached, task.budgetOwner)}`;
   return queuePosition ? `To put it first: cockpit bump ${id}` : "Wait, or cancel the turn with c.";
 }
 

@@ -52,22 +52,12 @@ function clockTime(instant: string): string {
   return day + time.toTimeString().slice(0, 5);
 }
 
-const budgets: Record<BudgetKind, { word: string; flag: string }> = {
-  cost: { word: "cost", flag: "--max-cost USD" },
-  tokens: { word: "token", flag: "--max-tokens N" },
-  minutes: { word: "time", flag: "--max-minutes N" },
-};
-
-/** The bound may be an ancestor's, or a Fleet run's. */
-export function budgetCommand({ id, fleetRunId, budgetOwnerId }: Snapshot, kind: BudgetKind): string {
-  const owner = budgetOwnerId ?? id;
-  return `cockpit ${owner === fleetRunId ? "fleet" : "task"} budget ${owner} ${budgets[kind].flag}`;
-}
+const budgetWords: Record<BudgetKind, string> = { cost: "cost", tokens: "token", minutes: "time" };
 
 /** Why a task makes no progress, although it asks nothing. */
 export function holdUpOf({ status, budgetReached, queuePosition, stalledSince }: Listed): string | undefined {
   if (status === "completed") return undefined;
-  if (budgetReached) return `has reached its ${budgets[budgetReached].word} budget`;
+  if (budgetReached) return `has reached its ${budgetWords[budgetReached]} budget`;
   if (queuePosition) return `waits in line, at place ${queuePosition}`;
   return stalledSince ? `has shown nothing since ${clockTime(stalledSince)}` : undefined;
 }

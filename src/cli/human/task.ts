@@ -1,9 +1,10 @@
 // A task, as a person reads it.
+import { raiseCommand } from "../../contract/budgets.ts";
 import type { Detail } from "../../contract/operations/reading.ts";
 import type { Budget, Snapshot, TurnRequest } from "../../contract/views.ts";
 import { literal } from "../../helpers/text.ts";
 import { describeItems } from "./items.ts";
-import { budgetCommand, holdUpOf, shortPath, stateOf } from "./state.ts";
+import { holdUpOf, shortPath, stateOf } from "./state.ts";
 import { fields, oneLine, paint, plain } from "./text.ts";
 
 export function ageOf(time: string): string {
@@ -20,8 +21,8 @@ export function headline(task: Snapshot): string {
 function nextCommand(task: Snapshot): string {
   const command = (verb: string, flags = ""): string => `cockpit ${verb} ${task.id}${flags}`;
   if (task.startFailed) return command("retry-start");
-  if (task.budgetReached && task.status !== "completed" && task.turnRequests.length === 0)
-    return budgetCommand(task, task.budgetReached);
+  if (task.budgetReached && task.budgetOwner && task.status !== "completed" && task.turnRequests.length === 0)
+    return raiseCommand(task.budgetReached, task.budgetOwner);
   if (task.needsResume) return command("resume");
   if (task.status === "completed") return command("get");
   if (task.queuePosition) return `${command("wait")}  or  ${command("bump")}`;

@@ -61,8 +61,7 @@ export class FleetStore {
       run && {
         budget: run.budget ?? null,
         spent: run.spent ?? NOTHING_SPENT,
-        command: `fleet budget ${id}`,
-        ownerId: id,
+        owner: { kind: "fleet", id },
       }
     );
   }

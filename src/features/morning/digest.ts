@@ -1,4 +1,5 @@
 import { hasFailed } from "../../contract/attention.ts";
+import { raiseCommand } from "../../contract/budgets.ts";
 import type { Call, Handlers } from "../../contract/handler.ts";
 import type { Digest, DigestTask, DigestWork, Need, Outcome } from "../../contract/operations/morning.ts";
 import { reachedBoundOf } from "../../core/budget.ts";
@@ -64,8 +65,9 @@ async function hasTaskLanded({ runs, readers }: Sources, call: Call, task: Task)
 }
 
 /** A budget is told once, with its owner, unless that has been completed. */
-function isBudgetToldElsewhere({ runs }: Sources, { id, budgetOwnerId = id }: Task): boolean {
-  return budgetOwnerId !== id && runs.services.records.tasks.get(budgetOwnerId)?.phase.kind !== "completed";
+function isBudgetToldElsewhere({ runs }: Sources, { id, budgetOwner }: Task): boolean {
+  const ownerId = budgetOwner?.id ?? id;
+  return ownerId !== id && runs.services.records.tasks.get(ownerId)?.phase.kind !== "completed";
 }
 
 /** Null for a task that neither worked in the period nor waits for anything. */
@@ -107,8 +109,9 @@ async function tellTask(sources: Sources, call: Call, task: Task, since: Instant
     (fleetRunId !== null && ["cut_off", "budget", ...GONE_WRONG].includes(outcome)) ||
     (outcome === "budget" && isBudgetToldElsewhere(sources, task));
   const needsPerson = isOpen && !isAnothers && [...BLOCKING, ...GONE_WRONG].includes(outcome);
-  const command = outcome === "budget" ? `${task.budgetCommand} --max-${budgetReached} N` : taskCommands[outcome]?.(id);
-  const next = `cockpit ${(lost !== "command" && command) || `task get ${id}`}`;
+  const raise =
+    outcome === "budget" && budgetReached && task.budgetOwner && raiseCommand(budgetReached, task.budgetOwner);
+  const next = raise || `cockpit ${(lost !== "command" && taskCommands[outcome]?.(id)) || `task get ${id}`}`;
   return { entry, changes, need: needsPerson ? { kind: "task", id, name, ...verdict, next } : null };
 }
 
@@ -145,11 +148,8 @@ async function tellRun(
     landed,
     ...totalOf(nodeTasks.map((task) => task.entry)),
   };
-  const command =
-    verdict.outcome === "budget"
-      ? `${allowance?.command} --max-${budgetReached} N`
-      : runCommands[verdict.outcome]?.(id);
-  const next = `cockpit ${command ?? `fleet status ${id}`}`;
+  const raise = verdict.outcome === "budget" && budgetReached && raiseCommand(budgetReached, { kind: "fleet", id });
+  const next = raise || `cockpit ${runCommands[verdict.outcome]?.(id) ?? `fleet status ${id}`}`;
   const needsPerson = [...BLOCKING, ...GONE_WRONG].includes(verdict.outcome);
   return { entry, need: needsPerson ? { kind: "run", id, name, ...verdict, next } : null };
 }

@@ -27,7 +27,7 @@ function holdUpOf({ task, ending, ask, isCutOff }: TaskFacts): Verdict | null {
     return verdict(stopReason, task.turnRequests.map(({ detail }) => detail).join("\n"));
   }
   // A descendant that had finished before the budget was spent is told by its result.
-  const isStopped = task.budgetOwnerId === task.id || ending?.budgetReached || task.status === "running";
+  const isStopped = task.budgetOwner?.id === task.id || ending?.budgetReached || task.status === "running";
   if (budgetReached && isStopped) return atBudget(budgetReached);
   if (stalledSince) {
     return verdict(

@@ -1,7 +1,7 @@
 import { randomBytes } from "node:crypto";
 import { existsSync } from "node:fs";
 import { CockpitError, invalidArgument } from "../../contract/errors.ts";
-import { type Call, callingTask, type Handlers } from "../../contract/handler.ts";
+import type { Call, Handlers } from "../../contract/handler.ts";
 import type { Autorun, autoruns, ScheduledWork } from "../../contract/operations/autoruns.ts";
 import type { Output } from "../../contract/operations/index.ts";
 import { serviceFile } from "../../contract/service-file.ts";
@@ -11,7 +11,7 @@ import type { Environment } from "../../helpers/environment.ts";
 import { zoneOf } from "../../helpers/moment.ts";
 import { joinSentences } from "../../helpers/text.ts";
 import { excerptOf } from "../../store/messages.ts";
-import { startingEnvironment } from "../../tasks/index.ts";
+import { refuseUnderBudget, startingEnvironment } from "../../tasks/index.ts";
 import { changedWork, fixWork, workIn } from "./options.ts";
 import { requesterFor, type Scheduler } from "./scheduler.ts";
 import type { Schedule } from "./store.ts";
@@ -51,16 +51,8 @@ export function scheduleHandlers(scheduler: Scheduler): Handlers<keyof typeof au
   const { store, runs, notifier } = scheduler;
   const { services } = runs;
 
-  /** A schedule's work is nobody's descendant, so it would escape the budget of a task that arranged it. */
-  function refuseUnderBudget(call: Call): void {
-    const caller = services.records.tasks.get(callingTask(call) ?? "");
-    if (!caller?.bounds?.length) return;
-    const problem = `Task ${caller.id} works under a budget, so it cannot change or run a schedule.`;
-    throw new CockpitError("limit_reached", `${problem} Ask the user.`);
-  }
-
   async function save(call: Call, work: (commit: Commit) => Promise<Saved>): Promise<Answer> {
-    refuseUnderBudget(call);
+    refuseUnderBudget(services, call, "change or run a schedule");
     const { id, warning } = await call.onceSlowly(work);
     scheduler.attend();
     return { autorun: store.viewOf(id), warning };
@@ -135,7 +127,7 @@ export function scheduleHandlers(scheduler: Scheduler): Handlers<keyof typeof au
         });
       }),
     async "autorun.run"({ autorunId: id }, call) {
-      refuseUnderBudget(call);
+      refuseUnderBudget(services, call, "change or run a schedule");
       const environment = await environmentFor(id, call);
       const number = call.once(() => {
         const obstacle = scheduler.obstacleTo(store.find(id));

@@ -1,6 +1,8 @@
 // Whether the limits on families and budgets allow a new task.
+
 import { agentWithId, requireAbility, TERMINAL } from "../../agents/table.ts";
 import { CockpitError } from "../../contract/errors.ts";
+import { callingTask, type Requester } from "../../contract/handler.ts";
 import type { BudgetKind, UiMode } from "../../contract/views.ts";
 import { adviceOn, boundsOf } from "../../core/budget.ts";
 import type { Blueprint } from "../../core/lifecycle.ts";
@@ -41,6 +43,13 @@ export function requireCountable(agentType: string, uiMode: UiMode, bounds: Budg
     );
   }
   if (bounds.includes("cost")) requireAbility(agentType, "cost");
+}
+
+/** For work that would be nobody's descendant, and so would escape the caller's budget. */
+export function refuseUnderBudget({ records }: Context, requester: Requester, action: string): void {
+  const caller = records.tasks.get(callingTask(requester) ?? "");
+  if (caller?.bounds?.length)
+    throw limitReached(`Task ${caller.id} works under a budget, so it cannot ${action}.`, "Ask the user.");
 }
 
 type Newcomer = Pick<Blueprint, "parentId" | "createdByTaskId" | "fleetRunId" | "agentType" | "uiMode" | "budget">;

@@ -13,8 +13,7 @@ function lineageOf(transaction: Transaction, taskId: TaskId): Task[] {
 const allowanceOf = (task: Task): Allowance => ({
   budget: task.budget ?? null,
   spent: spentOf(task),
-  command: `task budget ${task.id}`,
-  ownerId: task.id,
+  owner: { kind: "task", id: task.id },
 });
 
 const hasRunOut = (before: Allowance, spent: Spent): boolean =>

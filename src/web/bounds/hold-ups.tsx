@@ -31,15 +31,15 @@ const Line = ({ text, children }: { text: ReactNode; children: ReactNode }): Rea
   </div>
 );
 
-function SpentBudget({ task: { id, budget, budgetOwnerId, fleetRunId } }: { task: Snapshot }): ReactElement {
-  const ownerId = budgetOwnerId ?? id;
+function SpentBudget({ task: { id, budget, budgetOwner } }: { task: Snapshot }): ReactElement {
+  const ownerId = budgetOwner?.id ?? id;
   const text =
     ownerId === id && budget
       ? t("Its budget is spent: {amounts}. No turn starts until you raise it.", { amounts: describeBudget(budget) })
       : t("The budget that it shares is spent. No turn starts until you raise it.");
   return (
     <Line text={text}>
-      <Button run={() => (ownerId === fleetRunId ? changeRunBudget : changeTaskBudget)(ownerId)}>
+      <Button run={() => (budgetOwner?.kind === "fleet" ? changeRunBudget : changeTaskBudget)(ownerId)}>
         {t("Raise the budget")}
       </Button>
     </Line>

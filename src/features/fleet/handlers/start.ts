@@ -4,7 +4,7 @@ import { randomBytes } from "node:crypto";
 import type { Call, Handlers } from "../../../contract/handler.ts";
 import type { CheckedInput } from "../../../contract/operations/index.ts";
 import { budgetWith } from "../../../core/budget.ts";
-import { startingEnvironment } from "../../../tasks/index.ts";
+import { refuseUnderBudget, startingEnvironment } from "../../../tasks/index.ts";
 import { headOf } from "../../../workspace/branches.ts";
 import { requireFolder } from "../../../workspace/folders.ts";
 import { Git } from "../../../workspace/git.ts";
@@ -32,6 +32,7 @@ async function start(
   choices: Choices,
   findSource: () => Source,
 ): Promise<ReturnType<typeof answerFor>> {
+  refuseUnderBudget(runs.services, call, "start a Fleet");
   const { id: runId, warning } = await call.onceSlowly<{ id: string; warning?: string }>(async (commit) => {
     const { argumentsFor, withOverrides } = await import("../file/index.ts");
     const source = findSource();
