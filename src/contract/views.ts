@@ -226,6 +226,7 @@ export const snapshot = summary.extend({
   port: z.int().nullable().describe("The first of a worktree's ten ports"),
   canServe: z.boolean().describe("Its recipe has a `run` command"),
   serverTaskId: optionalText.describe("The terminal that `task serve` started"),
+  isSideShell: z.literal(true).optional().describe("The shell in its parent's side panel, which closes with it"),
   queuePosition: z.int().nullable().describe("From 1, while its turn waits for a place among the running"),
   budget: budget.nullable().describe("What it may spend, together with its descendants"),
   budgetReached: budgetKind.nullable().describe("No turn starts until a person raises this bound"),

@@ -78,7 +78,9 @@ function terminalExited(change: Change, run: RunId, { code, cause, output }: Exi
   const { task } = change;
   releaseProcess(change, run);
   task.exitCode = code;
-  if (code === 0) closeTurn(change, { kind: "completed" }, { message: output });
+  // A bare `exit` gives the code of the last command.
+  const wasLeft = task.isSideShell && code !== null;
+  if (code === 0 || wasLeft) closeTurn(change, { kind: "completed" }, { message: output });
   else fail(change, cause, output === "" ? {} : { message: output });
 }
 

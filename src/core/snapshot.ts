@@ -142,6 +142,7 @@ export function snapshotOf(task: Task): Snapshot {
     port: task.port ?? null,
     canServe: Boolean(task.scripts?.run),
     serverTaskId: task.serverTaskId ?? null,
+    isSideShell: task.isSideShell,
     queuePosition: phase.kind === "queued" ? phase.position : null,
     budget: task.budget ?? null,
     budgetReached: task.budgetReached ?? null,

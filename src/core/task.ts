@@ -240,6 +240,8 @@ export interface Task {
   scripts?: Scripts;
   port?: number;
   serverTaskId?: TaskId;
+  /** A shell that a person opened beside its parent. It closes with that task, and leaving it is no failure. */
+  isSideShell?: true;
   /** `leftTree` is the files after the command. */
   verification?: { result: Verification; leftTree: string | null; isStale?: boolean };
   /** How often the agent was sent back to repair the present turn's work. */

@@ -76,6 +76,8 @@ export interface CleanUpEffect {
   teardown?: { script: string; environment: Environment; confinement?: Confinement };
   /** Its processes must have ended before the folder goes. */
   serverTaskId?: TaskId;
+  /** Theirs too. */
+  sideShellIds?: TaskId[];
   /** The branch is deleted if it is still at this commit. */
   landedTip?: string;
 }

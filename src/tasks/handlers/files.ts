@@ -7,7 +7,7 @@ import { environmentOf } from "../environment.ts";
 import { findTask } from "../find.ts";
 import type { Services } from "../services.ts";
 
-function pathInTask(services: Services, { taskId, path }: CheckedInput<"task.file">): Promise<string> {
+export function pathInTask(services: Services, { taskId, path }: CheckedInput<"task.file">): Promise<string> {
   const { id, directory, projectId } = findTask(services, taskId);
   const projectFolders = projectId ? services.projects.find(projectId).folders : [];
   return confine(resolve(directory, path), [directory, ...projectFolders, join(services.paths.media, id)]);

@@ -87,7 +87,7 @@ function childrenOfCaller(services: Services, call: Call): Task[] {
   const children = services.records.tasks
     .childIds(callerId)
     .map((id) => findTask(services, id))
-    .filter((child) => child.id !== caller.serverTaskId && !wasClosed(child))
+    .filter((child) => child.id !== caller.serverTaskId && !child.isSideShell && !wasClosed(child))
     // A person may have given a sandboxed task a child that has more rights.
     .filter((child) => !caller.sandbox || isMadeBy(caller, child))
     .sort((one, other) => one.createdAt - other.createdAt);
