@@ -179,6 +179,8 @@ export interface Session {
   account: string;
   /** The sessions that it was forked from, which some agents still read. */
   ancestors: string[];
+  /** It was copied to `account` when its own was removed, and has had no turn there yet. */
+  isFromOtherAccount?: true;
   /** The agent's own name for the end of its latest turn, if that turn ended well. */
   anchor?: string;
   /** A borrowed session is forked at this anchor, and not at its end. */

@@ -27,7 +27,8 @@ function setupOf(context: Context, task: Task): Setup {
     otherFolders: otherFoldersOf(context, task),
     mediaFolder: join(context.paths.media, task.id),
     resume: task.session,
-    changedAccount: task.session !== null && task.session.account !== task.account.name,
+    changedAccount:
+      task.session !== null && (task.session.isFromOtherAccount || task.session.account !== task.account.name),
     systemPrompt: [introduction, task.sandbox && SANDBOX_GUIDE, systemPrompt].filter(Boolean).join("\n\n"),
     cockpit: {
       command: [process.execPath, programPath("cockpit")],
