@@ -102,6 +102,17 @@ export const configuration = {
     output: setting,
     changes: true,
   },
+  "settings.update": {
+    summary: "Change several settings; if one is refused, none changes",
+    example: "",
+    input: z.strictObject({
+      values: z.record(z.string(), z.unknown()).default({}),
+      reset: z.array(z.string()).default([]).describe("The settings that return to their defaults"),
+    }),
+    output: z.record(z.string(), z.unknown()),
+    changes: true,
+    routeOnly: true,
+  },
   "system-prompt.add": {
     summary: "Store a prompt for --system-prompt, replacing one of the same name",
     example: 'system-prompt add reviewer --text "Review the change; edit nothing."',

@@ -37,6 +37,7 @@ const hook = z.object({
   enabled: z.boolean(),
   filters,
   createdAt: z.string(),
+  hasLostProject: z.boolean().optional().describe("The project in its filters was removed, so it matches nothing"),
 });
 
 const run = z.object({
@@ -45,6 +46,7 @@ const run = z.object({
   event,
   eventId: z.string(),
   taskId: z.string().nullable(),
+  taskName: z.string().optional(),
   /** How many hooks led to this one. */
   depth: z.int(),
   status: z.enum(["pending", "succeeded", "failed", "timed_out", "skipped"]),
@@ -54,6 +56,9 @@ const run = z.object({
   durationMs: z.number().nullable(),
 });
 
+const option = z.enum(["name", "directory", "project", "agent-type", "waiting-reason", "child"]);
+
+export type HookOption = z.infer<typeof option>;
 export type HookEventName = z.infer<typeof event>;
 export type HookFilters = z.infer<typeof filters>;
 export type Hook = z.infer<typeof hook>;
@@ -112,12 +117,17 @@ export const hooks = {
       run: command(nonBlank.optional()),
       timeout: field(seconds.optional(), "End the command after this long", { value: "SECONDS" }),
       ...options,
+      unset: field(z.array(option).optional(), `Drop one of ${option.options.join(", ")}`, { value: "FLAG" }),
       clearFilters: flag("Drop its earlier filters"),
     }),
     usesEnvironment: true,
   },
   "hooks.enable": { ...changesHook, summary: "Switch a hook on", example: "hooks enable hook_7be01c44" },
-  "hooks.disable": { ...changesHook, summary: "Switch a hook off", example: "hooks disable hook_7be01c44" },
+  "hooks.disable": {
+    ...changesHook,
+    summary: "Switch a hook off, and skip the runs that it has not begun",
+    example: "hooks disable hook_7be01c44",
+  },
   "hooks.remove": {
     ...changesHook,
     summary: "Remove a hook, and end its command if that is running",

@@ -47,7 +47,10 @@ export const lifecycle = {
     ...changesTask,
     summary: "Read a task's project, or move it and its descendants to another",
     example: "task project 3f2a9c1e Shop",
-    input: oneTask.extend({ project: newValue("The project's id or name", "PROJECT") }),
+    input: oneTask.extend({
+      project: newValue("The project's id or name", "PROJECT"),
+      none: flag("Move them to no project"),
+    }),
     output: views.taskAnswer.extend({ project: views.project.nullable(), movedTaskIds: z.array(z.string()) }),
   },
   "task.pin": { ...changesTask, summary: "Pin a task", example: "task pin 3f2a9c1e" },

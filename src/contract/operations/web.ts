@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { field, flag, nonBlank, nothing, type Operation, oneTask, word } from "./define.ts";
+import { field, flag, nonBlank, nothing, type Operation, oneTask, path, word } from "./define.ts";
 
 export const language = z.enum(["en", "ja"]);
 
@@ -89,6 +89,23 @@ export const web = {
     input: z.strictObject({ marks: z.record(nonBlank, z.int().min(0)) }),
     output: nothing,
     changes: true,
+  },
+  "folder.list": {
+    ...routeOnly,
+    summary: "List the folders in a folder, or in the nearest one around it that exists",
+    input: z.strictObject({ directory: field(path, "The folder", { path: true }) }),
+    output: z.object({
+      path: z.string(),
+      parent: z.string().nullable(),
+      folders: z.array(z.object({ name: z.string(), path: z.string(), isRepository: z.boolean() })),
+      truncated: z.boolean(),
+    }),
+  },
+  "folder.recent": {
+    ...routeOnly,
+    summary: "The repositories and folders that tasks were last started in, newest first",
+    input: nothing,
+    output: z.object({ paths: z.array(z.string()) }),
   },
   "task.files": {
     ...routeOnly,

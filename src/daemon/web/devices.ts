@@ -2,6 +2,7 @@
 import { createHash, randomBytes } from "node:crypto";
 import { CockpitError } from "../../contract/errors.ts";
 import type { Credential } from "../../contract/events.ts";
+import type { Handlers } from "../../contract/handler.ts";
 import type { Device, PushSubscription } from "../../contract/operations/web.ts";
 import type { Database } from "../../store/database.ts";
 
@@ -71,3 +72,11 @@ export class Devices {
     this.database.run("DELETE FROM web_devices WHERE id = ?", id);
   }
 }
+
+const viewOf = ({ push, ...device }: StoredDevice): Device => ({ ...device, getsPush: Boolean(push) });
+
+export type DeviceRoutes = "web.devices";
+
+export const deviceHandlers = (devices: Devices): Handlers<DeviceRoutes> => ({
+  "web.devices": () => ({ devices: devices.all().map(viewOf) }),
+});

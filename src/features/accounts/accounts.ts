@@ -5,10 +5,15 @@ import type { Environment } from "../../helpers/environment.ts";
 import type { AccountRef, Accounts, Additions, Services } from "../../tasks/index.ts";
 import { pickAccount, roomFrom } from "./choice.ts";
 import { additionsFor, copySessions } from "./folders.ts";
-import type { AccountStore } from "./store.ts";
+import type { Account, AccountStore } from "./store.ts";
+
+const keyOf = ({ agentType, directory }: Account): string => directory ?? agentType;
 
 /** Accounts as tasks use them. */
 export class AccountPool implements Accounts {
+  /** What the agents last said. It is only a cache, by a key that a rename keeps. */
+  private readonly signIns = new Map<string, boolean | null>();
+
   constructor(
     readonly store: AccountStore,
     /** A function, because the catalog needs the accounts' folders and so is created after this object. */
@@ -17,6 +22,10 @@ export class AccountPool implements Accounts {
 
   require(agentType: string, name: string): void {
     this.store.find(agentType, name);
+  }
+
+  forNewTasks(agentType: string): string {
+    return this.store.of(agentType).find(({ isForNewTasks }) => isForNewTasks)?.name ?? "auto";
   }
 
   additionsFor({ agentType, name, environment }: AccountRef): Additions {
@@ -29,10 +38,23 @@ export class AccountPool implements Accounts {
       const { signedIn, quota } = await this.catalog().factsOf(account, { isFresh });
       const isNews = isFresh || this.store.peek(account.agentType, account.name)?.quota.length === 0;
       if (quota && isNews) this.noteQuota(account.agentType, account.name, quota);
+      this.noteSignIn(account, signedIn);
       return signedIn;
     } catch {
+      this.noteSignIn(account, null);
       return null;
     }
+  }
+
+  wasSignedIn(account: Account): boolean | null {
+    return this.signIns.get(keyOf(account)) ?? null;
+  }
+
+  private noteSignIn({ agentType, name }: AccountRef, signedIn: boolean | null): void {
+    const account = this.store.peek(agentType, name);
+    if (!account || this.wasSignedIn(account) === signedIn) return;
+    this.signIns.set(keyOf(account), signedIn);
+    this.store.onChange();
   }
 
   async best(agentType: string, environment: Environment, model: string | null): Promise<Relief> {

@@ -18,10 +18,16 @@ export interface Account {
   limit: ReachedLimit | null;
   /** Limits that stop only one model. Null is the agent's default model. */
   modelLimits?: (ReachedLimit & { model: string | null })[];
+  /** At most one account of an agent has this. With none, new tasks use Auto. */
+  isForNewTasks?: boolean;
 }
 
 export class AccountStore {
-  constructor(private readonly database: Database) {}
+  constructor(
+    private readonly database: Database,
+    /** Called when what is known of any account has changed. */
+    readonly onChange: () => void = () => {},
+  ) {}
 
   /** The default account first, then the oldest. */
   of(agentType: string): Account[] {
@@ -55,6 +61,7 @@ export class AccountStore {
   save(account: Account): Account {
     const sql = "INSERT INTO accounts VALUES (?, ?, ?) ON CONFLICT DO UPDATE SET body = excluded.body";
     this.database.run(sql, account.agentType, account.name, JSON.stringify(account));
+    this.database.afterCommit(this.onChange);
     return account;
   }
 

@@ -1,7 +1,7 @@
 import { randomBytes } from "node:crypto";
 import { CockpitError, invalidArgument } from "../../contract/errors.ts";
 import type { Call, Handlers } from "../../contract/handler.ts";
-import type { Hook, HookFilters, hooks as hookOperations } from "../../contract/operations/hooks.ts";
+import type { Hook, HookFilters, HookOption, hooks as hookOperations } from "../../contract/operations/hooks.ts";
 import type { CheckedInput } from "../../contract/operations/index.ts";
 import { suggestNearest } from "../../helpers/nearest.ts";
 import { findTask, knownAgentIds, type Services, startingEnvironment } from "../../tasks/index.ts";
@@ -19,6 +19,20 @@ const flagOfFilter: Record<keyof HookFilters, string> = {
   waitingReason: "--waiting-reason",
   child: "--child or --no-child",
 };
+
+const filterOfOption: Record<Exclude<HookOption, "name">, keyof HookFilters> = {
+  directory: "directory",
+  project: "projectId",
+  "agent-type": "agentType",
+  "waiting-reason": "waitingReason",
+  child: "child",
+};
+
+function without(hook: Hook, { unset = [], clearFilters }: Changes): Hook {
+  const filters = clearFilters ? {} : { ...hook.filters };
+  for (const option of unset) if (option !== "name") delete filters[filterOfOption[option]];
+  return { ...hook, name: unset.includes("name") ? null : hook.name, filters };
+}
 
 function filtersThatApply({ event }: Hook): readonly string[] {
   if (event.startsWith("app.")) return [];
@@ -42,9 +56,10 @@ function filtersFrom({ projects, settings }: Services, changes: Changes): HookFi
   };
 }
 
-function changed(services: Services, before: Hook, changes: Changes): Hook {
+function changed(services: Services, stored: Hook, changes: Changes): Hook {
+  const before = without(stored, changes);
   const { name = before.name, event = before.event, run = before.run, timeout = before.timeout } = changes;
-  const filters = { ...(changes.clearFilters ? {} : before.filters), ...filtersFrom(services, changes) };
+  const filters = { ...before.filters, ...filtersFrom(services, changes) };
   const hook = { ...before, name, event, run: run.replaceAll("\r\n", "\n"), timeout, filters };
   const idle = (Object.keys(filters) as (keyof HookFilters)[]).find((one) => !filtersThatApply(hook).includes(one));
   if (idle) throw invalidArgument(`${flagOfFilter[idle]} can never match the event ${event}. Leave it out.`);
@@ -53,10 +68,17 @@ function changed(services: Services, before: Hook, changes: Changes): Hook {
 
 export function hookHandlers(services: Services, hooks: Hooks): Handlers<keyof typeof hookOperations> {
   const { store, runner } = hooks;
+  function viewOf(hook: Hook): Hook {
+    const { projectId } = hook.filters;
+    return projectId && !services.projects.withId(projectId) ? { ...hook, hasLostProject: true } : hook;
+  }
   const switchTo =
     (enabled: boolean) =>
     ({ hookId }: { hookId: string }, call: Call): { hook: Hook } =>
-      call.once(() => ({ hook: store.save({ ...store.find(hookId), enabled }) }));
+      call.once(() => {
+        if (!enabled) runner.skipWaiting(hookId);
+        return { hook: viewOf(store.save({ ...store.find(hookId), enabled })) };
+      });
   return {
     async "hooks.add"(input, call) {
       const environment = await startingEnvironment(services, call);
@@ -74,11 +96,13 @@ export function hookHandlers(services: Services, hooks: Hooks): Handlers<keyof t
       };
       return call.once(() => ({ hook: store.save(changed(services, bare, input), environment) }));
     },
-    "hooks.list": () => ({ hooks: store.all() }),
-    "hooks.get": ({ hookId }) => ({ hook: store.find(hookId) }),
+    "hooks.list": () => ({ hooks: store.all().map(viewOf) }),
+    "hooks.get": ({ hookId }) => ({ hook: viewOf(store.find(hookId)) }),
     async "hooks.update"({ hookId, ...changes }, call) {
       const environment = changes.run ? await startingEnvironment(services, call) : undefined;
-      return call.once(() => ({ hook: store.save(changed(services, store.find(hookId), changes), environment) }));
+      return call.once(() => ({
+        hook: viewOf(store.save(changed(services, store.find(hookId), changes), environment)),
+      }));
     },
     "hooks.enable": switchTo(true),
     "hooks.disable": switchTo(false),

@@ -13,6 +13,7 @@ import type { Services, Transaction } from "../../tasks/index.ts";
 import { DEEPEST_CHAIN, depthOfTask } from "./depth.ts";
 import { HookRunner } from "./runner.ts";
 import { type HookEvent, HookStore } from "./store.ts";
+import { whereaboutsOfRun, whereaboutsOfTask } from "./whereabouts.ts";
 
 interface Occasion {
   task?: Task;
@@ -94,6 +95,7 @@ export class Hooks {
       event: event.event,
       eventId: event.eventId,
       taskId: event.task?.id ?? null,
+      taskName: event.task?.name,
       depth,
       status: isCut ? "skipped" : "pending",
       exitCode: null,
@@ -117,16 +119,17 @@ export class Hooks {
     return hooks.map((hook) => this.enqueue(hook, event, depth));
   }
 
-  private matches({ directory, ...exact }: HookFilters, { task, report, run }: Occasion): boolean {
-    const repository = task?.workplace.kind === "worktree" ? task.workplace.worktree.repository : undefined;
-    const folders = [task?.directory, repository, run?.directory];
+  private matches({ directory, ...exact }: HookFilters, { task, report, run, ask }: Occasion): boolean {
+    const { folders, projectId } = task
+      ? whereaboutsOfTask(this.services, task)
+      : whereaboutsOfRun(this.services, run?.id ?? ask?.fleetRunId);
     const facts: Record<string, unknown> = {
-      projectId: run ? this.services.projects.containing(run.directory)?.id : task?.projectId,
+      projectId,
       agentType: task?.agentType,
       waitingReason: report?.waitingReason,
       child: task && task.parentId !== null,
     } satisfies Record<keyof typeof exact, unknown>;
-    const isThere = !directory || folders.some((folder) => folder && isInside(folder, directory));
+    const isThere = !directory || folders.some((folder) => isInside(folder, directory));
     return isThere && Object.entries(exact).every(([name, wanted]) => facts[name] === wanted);
   }
 }

@@ -1,3 +1,4 @@
+import { existsSync } from "node:fs";
 import { homedir } from "node:os";
 import { join } from "node:path";
 import type { HookRun } from "../../contract/operations/hooks.ts";
@@ -13,7 +14,10 @@ const QUIT_SECONDS = 4;
 /** Carries out the stored runs: each hook's in order, and different hooks' side by side. */
 export class HookRunner {
   private readonly working = new Map<string, { ending: AbortController; done: Promise<void> }>();
-  private readonly notifier = new ChangeNotifier();
+  /** The id of the run that each hook is carrying out. */
+  private readonly current = new Map<string, string>();
+  /** Announces a hook's id when one of its runs is added or ends. */
+  readonly notifier = new ChangeNotifier();
   private state: "new" | "started" | "halted" = "new";
 
   constructor(
@@ -27,11 +31,21 @@ export class HookRunner {
   }
 
   attendTo(hookId: string): void {
+    this.notifier.announce(hookId);
     if (this.state === "new" || this.working.has(hookId)) return;
     const ending = new AbortController();
     // Begun later, so that the commit which stored the event is not held up.
     const done = new Promise(setImmediate).then(() => this.drain(hookId, ending.signal));
     this.working.set(hookId, { ending, done });
+  }
+
+  /** A command that has begun goes on, also one that an earlier daemon began. */
+  skipWaiting(hookId: string): void {
+    for (const run of this.store.pendingRuns(hookId)) {
+      if (this.current.get(hookId) === run.id || existsSync(this.folderOf(run))) continue;
+      this.store.finishRun({ ...run, status: "skipped", output: "Not run: the hook was switched off." });
+    }
+    this.services.records.database.afterCommit(() => this.notifier.announce(hookId));
   }
 
   async end(hookId: string): Promise<void> {
@@ -58,6 +72,7 @@ export class HookRunner {
     try {
       for (let next = this.store.nextToDo(hookId); next; next = this.store.nextToDo(hookId)) {
         if (signal.aborted || (this.state === "halted" && next.event.event !== "app.quit")) break;
+        this.current.set(hookId, next.run.id);
         const command = this.commandFor(next.run, next.event);
         this.store.finishRun({ ...next.run, ...(await this.perform(command, signal)) });
         this.notifier.announce(hookId);
@@ -66,6 +81,7 @@ export class HookRunner {
     } catch (error) {
       this.services.log.error(`Could not record a run of ${hookId}; its next event tries again`, error);
     }
+    this.current.delete(hookId);
     this.working.delete(hookId);
     this.notifier.announce(hookId);
   }
@@ -85,12 +101,15 @@ export class HookRunner {
     }
   }
 
+  private folderOf({ id }: HookRun): string {
+    return join(this.services.paths.root, "hook-runs", id);
+  }
+
   private commandFor(run: HookRun, event: HookEvent): Script {
-    const { paths } = this.services;
     const hook = this.store.find(run.hookId);
     const { task } = event;
     return {
-      folder: join(paths.root, "hook-runs", run.id),
+      folder: this.folderOf(run),
       script: hook.run,
       input: `${JSON.stringify(event)}\n`,
       // A completed task's folder may be about to go.

@@ -68,6 +68,10 @@ export class HookStore {
     return this.database.documents(sql, hookId, hookId, limit);
   }
 
+  pendingRuns(hookId: string): HookRun[] {
+    return this.database.documents("SELECT body FROM hook_runs WHERE hook_id = ? AND event IS NOT NULL", hookId);
+  }
+
   nextToDo(hookId: string): { run: HookRun; event: HookEvent } | undefined {
     const sql = `SELECT json_object('run', json(body), 'event', json(event)) FROM hook_runs
                  WHERE hook_id = ? AND event IS NOT NULL ORDER BY ordinal LIMIT 1`;

@@ -2,7 +2,7 @@ import type { Handlers } from "../../contract/handler.ts";
 import { agentSettings, generalSettings, isSecret } from "./definitions.ts";
 import type { Settings } from "./settings.ts";
 
-type Names = "settings.list" | "settings.get" | "settings.set" | "settings.reset";
+type Names = "settings.list" | "settings.get" | "settings.set" | "settings.reset" | "settings.update";
 
 export function settingsHandlers(settings: Settings, agentIds: () => string[]): Handlers<Names> {
   const show = (key: string): { key: string; value: unknown } => {
@@ -18,6 +18,11 @@ export function settingsHandlers(settings: Settings, agentIds: () => string[]): 
     "settings.set"({ key, value }) {
       settings.update({ [key]: value });
       return show(key);
+    },
+    "settings.update"({ values, reset }) {
+      const changes = { ...Object.fromEntries(reset.map((key) => [key, undefined])), ...values };
+      settings.update(changes);
+      return Object.fromEntries(Object.keys(changes).map((key) => [key, show(key).value]));
     },
     "settings.reset"({ key }) {
       settings.update({ [key]: undefined });

@@ -6,6 +6,7 @@ import { Git } from "../../workspace/git.ts";
 import { environmentOf } from "../environment.ts";
 import { findTask } from "../find.ts";
 import type { Services } from "../services.ts";
+import { folderHandlers } from "./folder-choice.ts";
 
 export function pathInTask(services: Services, { taskId, path }: CheckedInput<"task.file">): Promise<string> {
   const { id, directory, projectId } = findTask(services, taskId);
@@ -13,7 +14,10 @@ export function pathInTask(services: Services, { taskId, path }: CheckedInput<"t
   return confine(resolve(directory, path), [directory, ...projectFolders, join(services.paths.media, id)]);
 }
 
-export const fileHandlers = (services: Services): Handlers<"task.files" | "task.find-files" | "task.file"> => ({
+export const fileHandlers = (
+  services: Services,
+): Handlers<"task.files" | "task.find-files" | "task.file" | "folder.list" | "folder.recent"> => ({
+  ...folderHandlers(services),
   async "task.find-files"({ taskId, part }, call) {
     const task = findTask(services, taskId);
     const git = new Git(task.directory, await environmentOf(services, task, call));

@@ -1,5 +1,5 @@
 import { agentWithId, requireAbility } from "../../agents/table.ts";
-import { CockpitError } from "../../contract/errors.ts";
+import { CockpitError, invalidArgument } from "../../contract/errors.ts";
 import type { Call, Handlers } from "../../contract/handler.ts";
 import type { CheckedInput, Output } from "../../contract/operations/index.ts";
 import type { ApprovalMode, TaskAnswer } from "../../contract/views.ts";
@@ -98,14 +98,15 @@ async function changeAccount(
 
 function moveToProject(services: Services, call: Call, input: CheckedInput<"task.project">): Output<"task.project"> {
   const { id, workplace } = findTask(services, input.taskId);
-  const { project: reference } = input;
+  const { project: reference, none } = input;
+  if (reference && none) throw invalidArgument("A project and --none conflict. Give one of them.");
   if (reference && workplace.kind === "managed") {
     throw new CockpitError(
       "unsupported",
       `Task ${id} is a Master Agent or studio task, which is in no project. Move its children instead.`,
     );
   }
-  const move = (projectId: string): string[] =>
+  const move = (projectId: string | null): string[] =>
     transact(services, (transaction) => {
       const ids = [id, ...services.records.tasks.descendantIds(id)].filter(
         (one) => transaction.task(one).workplace.kind !== "managed",
@@ -113,7 +114,8 @@ function moveToProject(services: Services, call: Call, input: CheckedInput<"task
       for (const movedId of ids) transaction.update(movedId, { projectId });
       return ids;
     });
-  const movedTaskIds = reference ? call.once(() => move(services.projects.find(reference).id)) : [];
+  const movedTaskIds =
+    reference || none ? call.once(() => move(reference ? services.projects.find(reference).id : null)) : [];
   const task = findTask(services, id);
   return { ...answerFor(task), project: services.projects.withId(task.projectId), movedTaskIds };
 }

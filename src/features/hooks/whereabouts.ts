@@ -1,0 +1,32 @@
+// Where an event happened, as a hook's folder and project filters see it.
+import type { Task } from "../../core/task.ts";
+import { isInside } from "../../helpers/paths.ts";
+import type { Services } from "../../tasks/index.ts";
+import { FleetStore } from "../fleet/index.ts";
+
+export interface Whereabouts {
+  folders: string[];
+  projectId: string | undefined;
+}
+
+const NOWHERE: Whereabouts = { folders: [], projectId: undefined };
+
+export function whereaboutsOfRun({ records, projects }: Services, runId: string | null | undefined): Whereabouts {
+  const run = runId ? new FleetStore(records.database).get(runId) : undefined;
+  return run ? { folders: [run.directory], projectId: projects.containing(run.directory)?.id } : NOWHERE;
+}
+
+/** A task in a folder that Cockpit made for its Fleet run or its parent is also where that one is. */
+function whereaboutsOfHost(services: Services, { fleetRunId, parentId, directory }: Task): Whereabouts {
+  if (fleetRunId) return whereaboutsOfRun(services, fleetRunId);
+  const parent = services.records.tasks.get(parentId ?? "");
+  const isGuest = parent && isInside(directory, parent.directory) && isInside(directory, services.paths.root);
+  return isGuest ? whereaboutsOfTask(services, parent) : NOWHERE;
+}
+
+export function whereaboutsOfTask(services: Services, task: Task): Whereabouts {
+  const { directory, workplace, projectId } = task;
+  const host = whereaboutsOfHost(services, task);
+  const repository = workplace.kind === "worktree" ? [workplace.worktree.repository] : [];
+  return { folders: [directory, ...repository, ...host.folders], projectId: projectId ?? host.projectId };
+}

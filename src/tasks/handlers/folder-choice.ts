@@ -1,0 +1,38 @@
+// Choosing a folder in the app.
+import { existsSync } from "node:fs";
+import { dirname, join } from "node:path";
+import type { Handlers } from "../../contract/handler.ts";
+import type { Output } from "../../contract/operations/index.ts";
+import { isInside } from "../../helpers/paths.ts";
+import { listFolder } from "../../workspace/browse.ts";
+import { canonical, isFolder } from "../../workspace/folders.ts";
+import type { Services } from "../services.ts";
+
+const TASKS_READ = 200;
+const MOST_RECENT = 20;
+
+const nearestFolder = (path: string): string => (isFolder(path) ? path : nearestFolder(dirname(path)));
+
+async function foldersIn(directory: string): Promise<Output<"folder.list">> {
+  const path = canonical(nearestFolder(directory));
+  const { entries, truncated } = await listFolder(path);
+  const folders = entries
+    .filter((entry) => entry.isFolder && !entry.name.startsWith("."))
+    .map(({ name }) => ({ name, path: join(path, name), isRepository: existsSync(join(path, name, ".git")) }));
+  // Folders are listed before files, so none was cut off if a file is there.
+  const lacksSome = truncated && entries.every((entry) => entry.isFolder);
+  return { path, parent: dirname(path) === path ? null : dirname(path), folders, truncated: lacksSome };
+}
+
+function recentFolders({ records, paths }: Services): string[] {
+  const used = records.tasks.list({ limit: TASKS_READ }).flatMap(({ workplace, directory, parentId }) => {
+    if (workplace.kind === "worktree") return [workplace.worktree.repository];
+    return workplace.kind === "given" && parentId === null ? [directory] : [];
+  });
+  return [...new Set(used)].filter((path) => !isInside(path, paths.root) && isFolder(path)).slice(0, MOST_RECENT);
+}
+
+export const folderHandlers = (services: Services): Handlers<"folder.list" | "folder.recent"> => ({
+  "folder.list": ({ directory }) => foldersIn(directory),
+  "folder.recent": () => ({ paths: recentFolders(services) }),
+});
