@@ -47,6 +47,7 @@ export function wireAutomation(services: Services, { topics }: Events, landings:
   runs.observers.push((run, environment) => hooks.sawFleetRun(run, environment));
   services.stallObservers.push((task) => hooks.sawStall(task));
   services.landingObservers.push((task, facts) => hooks.sawLanding(task, facts));
+  hooks.runner.notifier.listen(() => topics.announce("hooks"));
   runs.notifier.listen(() => topics.announce("fleet"));
   scheduler.notifier.listen(() => topics.announce("autorun"));
 

@@ -64,7 +64,8 @@ export async function serve(paths: HomePaths, lock: { close(): void }): Promise<
 
   const projects = new Projects(database);
   const settings = new Settings(paths.settings, () => services.supervisor.attendToAll());
-  const accounts = new AccountPool(new AccountStore(database), () => services.catalog);
+  const accountStore = new AccountStore(database, () => events.topics.announce("accounts"));
+  const accounts = new AccountPool(accountStore, () => services.catalog);
   const services: Services = servicesFor({
     records: new Records(database),
     notifier: new ChangeNotifier(),
@@ -88,7 +89,7 @@ export async function serve(paths: HomePaths, lock: { close(): void }): Promise<
     causeObservers: [],
     log,
   });
-  const events = new Events(services);
+  const events: Events = new Events(services);
   const landings = new LandingQueue(services);
   const automation = wireAutomation(services, events, landings);
   const finishing = wireFinishing(services, landings);

@@ -29,6 +29,8 @@ export interface AccountRef {
 export interface Accounts {
   /** Refuses a name that the agent has no account for. */
   require(agentType: string, name: string): void;
+  /** What a new task takes in place of `--account`: a name, or auto. */
+  forNewTasks(agentType: string): string;
   additionsFor(account: AccountRef): Additions;
   /** The account that Auto would use for that model. Null is the agent's default model. */
   best(agentType: string, environment: Environment, model: string | null): Promise<Relief>;

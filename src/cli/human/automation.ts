@@ -23,6 +23,11 @@ function describeAsk({ ask }: { ask: Ask }): string {
 const describeHook = ({ hook: { filters, createdAt: _createdAt, ...hook } }: { hook: Hook }): string =>
   fields({ ...hook, ...filters });
 
+const filtersOf = ({ filters, hasLostProject }: Hook): string =>
+  Object.entries(filters)
+    .map(([name, value]) => `${name}=${value}${name === "projectId" && hasLostProject ? " (removed)" : ""}`)
+    .join(" ");
+
 const outcomeOf = ({ status, exitCode }: HookRun): Cell => ({
   text: exitCode ? `exit ${exitCode}` : status,
   colour: status === "succeeded" ? "green" : status === "pending" ? "dim" : "red",
@@ -56,8 +61,15 @@ export const automationViews: Views = {
   "hooks.list": ({ hooks }) =>
     listing(
       "No hooks. `cockpit hooks add --help` shows how to add one.",
-      ["ID", "NAME", "EVENT", "STATE", "COMMAND"],
-      hooks.map(({ id, name, event, enabled, run }) => [id, name ?? "", event, enabled ? "on" : "off", run]),
+      ["ID", "NAME", "EVENT", "FILTERS", "STATE", "COMMAND"],
+      hooks.map((hook) => [
+        hook.id,
+        hook.name ?? "",
+        hook.event,
+        filtersOf(hook),
+        hook.enabled ? "on" : "off",
+        hook.run,
+      ]),
     ),
   "hooks.add": describeHook,
   "hooks.get": describeHook,
@@ -70,7 +82,14 @@ export const automationViews: Views = {
   "hooks.runs": ({ runs }) =>
     listing(
       "No hook has run yet.",
-      ["TIME", "HOOK", "EVENT", "RESULT", "OUTPUT"],
-      runs.map((run) => [run.createdAt, run.hookId, run.event, outcomeOf(run), run.output]),
+      ["TIME", "HOOK", "EVENT", "TASK", "RESULT", "OUTPUT"],
+      runs.map((run) => [
+        run.createdAt,
+        run.hookId,
+        run.event,
+        run.taskName ?? run.taskId ?? "",
+        outcomeOf(run),
+        run.output,
+      ]),
     ),
 };

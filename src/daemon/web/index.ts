@@ -9,7 +9,7 @@ import type { Dispatch } from "../dispatch.ts";
 import type { Events } from "../events.ts";
 import type { Feature } from "../feature.ts";
 import { watchForAlerts } from "./alerts.ts";
-import { Devices } from "./devices.ts";
+import { type DeviceRoutes, Devices, deviceHandlers } from "./devices.ts";
 import { inboxHandlers } from "./inbox-marks.ts";
 import { allowedOrigins, ownOrigin } from "./origins.ts";
 import { performerFor } from "./perform.ts";
@@ -18,7 +18,7 @@ import type { AppServer } from "./server.ts";
 import { Uploads } from "./uploads.ts";
 import type { AppWindow } from "./window.ts";
 
-type Names = "web.link" | "web.devices" | "web.revoke" | "web.push.key" | "web.push.set" | "inbox.marks" | "inbox.mark";
+type Names = "web.link" | DeviceRoutes | "web.revoke" | "web.push.key" | "web.push.set" | "inbox.marks" | "inbox.mark";
 
 export function wireApp(services: Services, events: Events, dispatch: Dispatch): Feature<Handlers<Names>> {
   const { settings, records, paths, log } = services;
@@ -69,7 +69,7 @@ export function wireApp(services: Services, events: Events, dispatch: Dispatch):
       // Browsers never send the fragment to a server, so the token cannot end up in a proxy's log.
       return { url: `${address}/#sign-in/${token}`, expiresAt: new Date(expiresAt).toISOString() };
     },
-    "web.devices": () => ({ devices: devices.all().map(({ push, ...device }) => ({ ...device, getsPush: !!push })) }),
+    ...deviceHandlers(devices),
     "web.revoke"({ deviceId, all }, call) {
       if (!deviceId === !all) throw invalidArgument("Give a device's id, or --all. See `cockpit web devices`.");
       const revokedDeviceIds = call.once(() => {

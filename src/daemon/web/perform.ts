@@ -3,6 +3,7 @@ import { operations } from "../../contract/operations/index.ts";
 import type { Environment } from "../../helpers/environment.ts";
 import type { Dispatch } from "../dispatch.ts";
 import { loginEnvironment } from "../login-environment.ts";
+import { withHomeExpanded } from "./home-paths.ts";
 import type { Uploads } from "./uploads.ts";
 import type { Perform } from "./window.ts";
 
@@ -21,7 +22,10 @@ export function performerFor(dispatch: Dispatch, uploads: Uploads): Perform {
   return async ({ name, input, key }, signal) => {
     const operation = (operations as Record<string, Operation>)[name];
     const environment = operation?.usesEnvironment && (await recentEnvironment());
-    const success = await dispatch({ name, input, context: { key, environment } }, signal);
+    const success = await dispatch(
+      { name, input: withHomeExpanded(operation, input), context: { key, environment } },
+      signal,
+    );
     await uploads.release((input as { media?: string[] }).media);
     return success;
   };

@@ -18,7 +18,9 @@ export async function findCandidates(services: Services, environment: Environmen
   );
   const asked = await Promise.allSettled(
     ids.map(async (agentType): Promise<Usable[]> => {
-      const account = { agentType, name: (await accounts.best(agentType, environment, null)).account, environment };
+      const usual = accounts.forNewTasks(agentType);
+      const name = usual === "auto" ? (await accounts.best(agentType, environment, null)).account : usual;
+      const account = { agentType, name, environment };
       const { models, signedIn } = await catalog.factsOf(account);
       return models.length > 0 && signedIn !== false ? [{ agentType, models, account }] : [];
     }),
