@@ -9,6 +9,8 @@ const account = z.object({
   signedIn: z.boolean().nullable(),
   usage: z.array(quotaWindow).nullable(),
   limitedUntil: z.string().nullable(),
+  isLimited: z.boolean().describe("Also true when the time of the reset is unknown"),
+  isForNewTasks: z.boolean().describe("Chosen with `accounts default`"),
 });
 
 const ofAgent = z.strictObject({ agentType: field(nonBlank, "The account's agent", { value: "AGENT" }) });
@@ -32,6 +34,7 @@ export const accounts = {
     ...listing,
     summary: "List accounts, with their sign-in and usage",
     example: "accounts list --agent-type codex",
+    input: listing.input.extend({ quick: flag("Do not start the agents; shows what was last seen") }),
   },
   usage: { ...listing, summary: "Show how much of each account is used, and when it resets", example: "usage" },
   "accounts.create": {
@@ -57,6 +60,15 @@ export const accounts = {
     }),
     usesEnvironment: true,
     routeOnly: true,
+  },
+  "accounts.default": {
+    summary: "Read or choose the account that an agent's new tasks use",
+    example: "accounts default work --agent-type codex",
+    input: ofAgent.extend({
+      account: field(identifier.optional(), "auto, default or an account's name", { positional: true, value: "NAME" }),
+    }),
+    output: z.object({ agentType: z.string(), account: z.string() }),
+    changes: true,
   },
   "accounts.rename": {
     ...changesAccount,

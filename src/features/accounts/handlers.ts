@@ -2,11 +2,11 @@ import { randomBytes } from "node:crypto";
 import { mkdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { agentWithId, requireAbility } from "../../agents/table.ts";
-import { CockpitError, invalidArgument } from "../../contract/errors.ts";
+import { invalidArgument } from "../../contract/errors.ts";
 import type { Call, Handlers } from "../../contract/handler.ts";
 import type { CheckedInput, Output } from "../../contract/operations/index.ts";
 import { iso } from "../../core/snapshot.ts";
-import { DEFAULT_ACCOUNT, type Task } from "../../core/task.ts";
+import { DEFAULT_ACCOUNT } from "../../core/task.ts";
 import {
   commandOf,
   isInstalled,
@@ -14,11 +14,11 @@ import {
   requireAgent,
   type Services,
   startingEnvironment,
-  transact,
 } from "../../tasks/index.ts";
 import type { AccountPool } from "./accounts.ts";
 import { roomFrom } from "./choice.ts";
 import type { Account } from "./store.ts";
+import { carrySessionsOut, followRemoval, followRename, refuseIfUsed } from "./users.ts";
 
 type View = Output<"accounts.create">;
 type Named = CheckedInput<"accounts.create">;
@@ -35,6 +35,8 @@ function viewOf(account: Account, signedIn: boolean | null = null): View {
     signedIn,
     usage: usage.length > 0 ? usage : null,
     limitedUntil: typeof from === "number" ? iso(from) : null,
+    isLimited: from !== "now",
+    isForNewTasks: account.isForNewTasks === true,
   };
 }
 
@@ -45,7 +47,12 @@ function nameIn({ agentType, account, name }: Named, fallback?: string): string 
   return given;
 }
 
-async function list(services: Services, pool: AccountPool, call: Call, only: string | undefined): Promise<View[]> {
+async function list(
+  services: Services,
+  pool: AccountPool,
+  call: Call,
+  { agentType: only, quick }: CheckedInput<"accounts.list">,
+): Promise<View[]> {
   const environment = await startingEnvironment(services, call);
   if (only) requireAbility(only, "account");
   const agentTypes = only ? [only] : knownAgentIds(services.settings).filter((id) => agentWithId(id).accountFolder);
@@ -57,32 +64,21 @@ async function list(services: Services, pool: AccountPool, call: Call, only: str
       .flatMap((agentType) => pool.store.of(agentType))
       .filter(isShown)
       .map(async (account) => {
+        if (quick) return viewOf(account, pool.wasSignedIn(account));
         const signedIn = await pool.isSignedIn({ agentType: account.agentType, name: account.name, environment }, true);
         return viewOf(pool.store.peek(account.agentType, account.name) ?? account, signedIn);
       }),
   );
 }
 
-const usesAccount = (task: Task, { agentType, name }: Account): boolean =>
-  task.agentType === agentType && (task.account.name === name || task.session?.account === name);
-
-function repoint(services: Services, account: Account, newName: string, keepsSessions: boolean): void {
-  const renamed = (name: string): string => (name === account.name ? newName : name);
-  transact(services, (transaction) => {
-    const tasks = services.records.tasks.list({ agentType: account.agentType, namesAccount: account.name });
-    for (const { id, session, phase, ...task } of tasks) {
-      const isLost = !keepsSessions && session?.account === account.name;
-      transaction.update(id, {
-        account: { ...task.account, name: renamed(task.account.name) },
-        session: session && !isLost ? { ...session, account: renamed(session.account) } : null,
-        phase: phase.kind === "limited" ? { ...phase, resettingAccount: renamed(phase.resettingAccount) } : phase,
-      });
-    }
-  });
-}
-
 type Names =
-  "accounts.list" | "usage" | "accounts.create" | "accounts.login-command" | "accounts.rename" | "accounts.remove";
+  | "accounts.list"
+  | "usage"
+  | "accounts.create"
+  | "accounts.login-command"
+  | "accounts.rename"
+  | "accounts.default"
+  | "accounts.remove";
 
 export function accountHandlers(services: Services, pool: AccountPool): Handlers<Names> {
   const { store } = pool;
@@ -97,8 +93,8 @@ export function accountHandlers(services: Services, pool: AccountPool): Handlers
     return { ...account, directory };
   }
   return {
-    "accounts.list": ({ agentType }, call) => list(services, pool, call, agentType),
-    usage: ({ agentType }, call) => list(services, pool, call, agentType),
+    "accounts.list": (input, call) => list(services, pool, call, input),
+    usage: (input, call) => list(services, pool, call, input),
     "accounts.create": (input, call) =>
       call.once(() => {
         const { agentType } = input;
@@ -126,25 +122,32 @@ export function accountHandlers(services: Services, pool: AccountPool): Handlers
         const account = findNamed(agentType, oldName);
         requireFree(agentType, name);
         store.delete(account);
-        repoint(services, account, name, true);
+        followRename(services, account, name);
         return viewOf(store.save({ ...account, name }));
       }),
-    "accounts.remove": (input, call) =>
+    "accounts.default": ({ agentType, account: name }, call) =>
       call.once(() => {
+        requireAbility(agentType, "account");
+        if (name && name !== "auto") store.find(agentType, name);
+        if (name) for (const one of store.of(agentType)) store.save({ ...one, isForNewTasks: one.name === name });
+        return { agentType, account: pool.forNewTasks(agentType) };
+      }),
+    "accounts.remove": (input, call) =>
+      call.onceSlowly<View>(async (commit) => {
         const account = findNamed(input.agentType, nameIn(input));
         if (!input.confirm)
           throw invalidArgument("This deletes the account's sign-in and sessions. Add --confirm to go ahead.");
-        const user = services.records.tasks.listOpen().find((task) => usesAccount(task, account));
-        if (user) {
-          throw new CockpitError(
-            "account_in_use",
-            `Task ${user.id} uses this account. Complete it, or go on with it on another (\`cockpit task account\`).`,
-          );
-        }
-        store.delete(account);
-        repoint(services, account, DEFAULT_ACCOUNT, false);
-        services.records.database.afterCommit(() => rmSync(account.directory, { recursive: true, force: true }));
-        return viewOf(account);
+        refuseIfUsed(services, account);
+        const carried = await carrySessionsOut(services, account, call);
+        return commit(() => {
+          // It may have been renamed, or given a task, during the copying.
+          store.find(account.agentType, account.name);
+          refuseIfUsed(services, account);
+          store.delete(account);
+          followRemoval(services, account, carried);
+          services.records.database.afterCommit(() => rmSync(account.directory, { recursive: true, force: true }));
+          return viewOf(account);
+        });
       }),
   };
 }

@@ -3,13 +3,11 @@
 import { TERMINAL } from "../../agents/table.ts";
 import type { Requester } from "../../contract/handler.ts";
 import { callingTask } from "../../contract/handler.ts";
-import { limits } from "../../contract/limits.ts";
 import type { Media } from "../../contract/views.ts";
 import { budgetWith } from "../../core/budget.ts";
 import type { Blueprint } from "../../core/lifecycle.ts";
 import type { AgentOptions, TaskId } from "../../core/task.ts";
 import type { Environment } from "../../helpers/environment.ts";
-import { firstCharacters } from "../../helpers/text.ts";
 import type { TaskInputs } from "../../store/tasks.ts";
 import type { WorktreePlan } from "../../workspace/worktrees.ts";
 import { checkMedia, checkOptions } from "../agent-setup/check-options.ts";
@@ -25,6 +23,7 @@ import { requireListeningParent } from "../turns/parent-notices.ts";
 import { approvalModeFor, chooseAccount, requireAbilities, uiModeFor } from "./agent.ts";
 import { type Fork, missingFilesWarning, planFork } from "./fork.ts";
 import { type CreateInput, checkFirstInput, refuseConflicts, requireWork } from "./input.ts";
+import { nameFrom } from "./name.ts";
 import { choosePlace } from "./place.ts";
 import { routed } from "./routed.ts";
 import { scriptsFor } from "./scripts.ts";
@@ -36,11 +35,6 @@ export interface CreationPlan {
   fork: Fork | null;
   worktreePlan?: WorktreePlan;
   warnings: (string | undefined)[];
-}
-
-function defaultName({ instruction, command }: CreateInput): string {
-  const beginning = firstCharacters((instruction ?? command ?? "Terminal").trim(), 500).replace(/\s+/g, " ");
-  return firstCharacters(beginning, limits.nameCharacters).trimEnd();
 }
 
 export async function planCreation(
@@ -87,13 +81,14 @@ export async function planCreation(
     serviceTier: input.serviceTier ?? null,
     approvalMode: uiMode === "terminal" ? null : approvalModeFor(services, agent, input.approvalMode),
   };
-  const account = await chooseAccount(services, agentType, input.account ?? "auto", environment, options.model);
+  const wantedAccount = input.account ?? services.accounts.forNewTasks(agentType);
+  const account = await chooseAccount(services, agentType, wantedAccount, environment, options.model);
   const choice = { agentType, options, environment, account: account.name };
   const modelWarning = await checkOptions(services.catalog, choice);
   return {
     blueprint: {
       id,
-      name: input.name ?? defaultName(input),
+      name: input.name ?? nameFrom(input.instruction ?? input.command ?? "Terminal"),
       ...ties,
       ...place,
       sandbox,
