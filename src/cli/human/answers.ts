@@ -36,14 +36,14 @@ function whyNotReady({ installed, enabled, signedIn }: Output<"agents.add">): st
 const accountTable = (accounts: Output<"usage">): string =>
   table(
     ["AGENT", "ACCOUNT", "SIGNED IN", "USED", "LIMITED UNTIL"],
-    accounts.map(({ agentType, name, signedIn, usage, limitedUntil }) => [
+    accounts.map(({ agentType, name, signedIn, usage, limitedUntil, isLimited, isForNewTasks }) => [
       agentType,
-      name,
+      isForNewTasks ? `${name} (new tasks)` : name,
       signedIn === null ? "unknown" : verdict(signedIn, "yes", "no"),
       usage
         ?.map((window) => `${window.usedPercent?.toFixed(0) ?? "?"}% until ${window.resetsAt?.slice(5, 16) ?? "?"}`)
         .join(", ") ?? "unknown",
-      limitedUntil ?? "",
+      limitedUntil ?? (isLimited ? "unknown" : ""),
     ]),
   );
 
@@ -107,6 +107,8 @@ const views: Views = {
   usage: accountTable,
   "accounts.create": ({ agentType, name, directory }) =>
     `${fields({ name, directory })}\n${paint("dim", `Next: cockpit accounts login ${name} --agent-type ${agentType}`)}`,
+  "accounts.default": ({ agentType, account }) =>
+    `New ${agentType} tasks use ${account === "auto" ? "Auto" : `the account ${account}`}.`,
   "task.account": (task) => withFields(task, { account: task.isAutoAccount ? `${task.account} (auto)` : task.account }),
   "agents.models": (models) =>
     table(
