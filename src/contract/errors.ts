@@ -1,4 +1,6 @@
 import { messageOf, systemCodeOf } from "../helpers/errors.ts";
+import type { Reason } from "./reasons.ts";
+
 /** Every error code, with the exit status that the CLI gives it. */
 export const exitStatusOf = {
   invalid_argument: 1,
@@ -65,7 +67,18 @@ export const CHECK_FAILED_EXIT_STATUS = 4;
 
 export type ErrorCode = keyof typeof exitStatusOf;
 
-export interface Failure {
+export type Values = Record<string, string | number>;
+
+/** What a face needs to word a failure for itself. */
+export interface Particulars {
+  /** Finer than the code. */
+  reason?: Reason;
+  /** The field of the input that is at fault, with dots for a nested one. */
+  field?: string;
+  values?: Values;
+}
+
+export interface Failure extends Particulars {
   ok: false;
   error: string;
   code: ErrorCode;
@@ -76,12 +89,18 @@ export class CockpitError extends Error {
   constructor(
     readonly code: ErrorCode,
     message: string,
+    readonly particulars: Particulars = {},
   ) {
     super(message);
   }
 }
 
-export const invalidArgument = (message: string): CockpitError => new CockpitError("invalid_argument", message);
+export const invalidArgument = (message: string, particulars?: Particulars): CockpitError =>
+  new CockpitError("invalid_argument", message, particulars);
+
+/** For a caller that knows which field a refusal from further down is about. Any other error is returned as it is. */
+export const aboutField = (error: unknown, field: string): unknown =>
+  error instanceof CockpitError ? new CockpitError(error.code, error.message, { ...error.particulars, field }) : error;
 
 const STORAGE_FAULTS = new Set(["ENOSPC", "EDQUOT", "EFBIG", "EROFS", "EIO"]);
 
@@ -93,7 +112,7 @@ export function storageError(cause: unknown): CockpitError {
 }
 
 export function toFailure(error: unknown): Failure {
-  if (error instanceof CockpitError) return { ok: false, error: error.message, code: error.code };
+  if (error instanceof CockpitError) return { ok: false, error: error.message, code: error.code, ...error.particulars };
   if (STORAGE_FAULTS.has(systemCodeOf(error) ?? "")) return toFailure(storageError(error));
   const advice = "This is a fault in Cockpit; daemon.log in its home folder may say more.";
   return { ok: false, error: `${messageOf(error)}. ${advice}`, code: "internal_error" };

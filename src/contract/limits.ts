@@ -43,7 +43,9 @@ export const DEFAULT_TIMEOUT_SECONDS = 110;
 export const LONGEST_TIMER_MS = 2 ** 31 - 1;
 
 export function tooLarge(what: string, limitBytes: number, advice: string): CockpitError {
-  return new CockpitError("input_too_large", `${what} is over the limit of ${formatBytes(limitBytes)}. ${advice}`);
+  const limit = formatBytes(limitBytes);
+  const message = `${what} is over the limit of ${limit}. ${advice}`;
+  return new CockpitError("input_too_large", message, { reason: "too_large", values: { limit } });
 }
 
 export const textTooLarge = (what: string, limitBytes: number): CockpitError =>

@@ -1,5 +1,6 @@
 import * as z from "zod";
-import { invalidArgument } from "./errors.ts";
+import { aboutField, invalidArgument } from "./errors.ts";
+import { particularsOf } from "./issues.ts";
 import { textTooLarge } from "./limits.ts";
 import { flagOf } from "./manifest.ts";
 import type { CliHint } from "./operations/define.ts";
@@ -19,7 +20,7 @@ export function checkInput<Schema extends z.ZodObject>(schema: Schema, input: ob
   for (const [field, value] of Object.entries(input)) {
     const maxBytes = hintOf(schema, field).longText?.maxBytes;
     if (maxBytes && typeof value === "string" && Buffer.byteLength(value) > maxBytes) {
-      throw textTooLarge(labelOf(schema, field), maxBytes);
+      throw aboutField(textTooLarge(labelOf(schema, field), maxBytes), field);
     }
   }
   const parsed = schema.safeParse(input);
@@ -27,7 +28,10 @@ export function checkInput<Schema extends z.ZodObject>(schema: Schema, input: ob
   const problems = parsed.error.issues.map(({ path: [field], message }) =>
     field === undefined ? message : `${labelOf(schema, String(field))}: ${message}`,
   );
-  throw invalidArgument(`${problems.join("; ")}. See \`cockpit ${name.replaceAll(".", " ")} --help\`.`);
+  throw invalidArgument(
+    `${problems.join("; ")}. See \`cockpit ${name.replaceAll(".", " ")} --help\`.`,
+    particularsOf(parsed.error, input),
+  );
 }
 
 export function checkValue<Schema extends z.ZodType>(schema: Schema, value: unknown, source: string): z.output<Schema> {
@@ -36,5 +40,8 @@ export function checkValue<Schema extends z.ZodType>(schema: Schema, value: unkn
   const problems = parsed.error.issues.map(({ path, message }) =>
     path.length > 0 ? `${z.core.toDotPath(path)}: ${message}` : message,
   );
-  throw invalidArgument(`${source} is not valid: ${problems.join("; ")}. Correct it and try again.`);
+  throw invalidArgument(
+    `${source} is not valid: ${problems.join("; ")}. Correct it and try again.`,
+    particularsOf(parsed.error, value),
+  );
 }

@@ -6,6 +6,7 @@ import type { Credential } from "../../contract/events.ts";
 import { limits } from "../../contract/limits.ts";
 import type { Reply } from "../../contract/wire.ts";
 import { formatBytes } from "../../helpers/bytes.ts";
+import { Refusal } from "../words/failures.ts";
 import { t } from "../words/index.ts";
 
 export const useSession = create<{ credential: Credential | null }>()(
@@ -22,7 +23,7 @@ export const unreachable = (): CockpitError =>
   );
 
 export function dataOf<Data>(reply: Reply): Data {
-  if (!reply.ok) throw new CockpitError(reply.code, reply.error);
+  if (!reply.ok) throw new Refusal(reply.code, reply.error, reply);
   return reply.data as Data;
 }
 

@@ -2,9 +2,9 @@
 import type { UseQueryResult } from "@tanstack/react-query";
 import type { LucideIcon } from "lucide-react";
 import { Component, type ReactElement, type ReactNode, Suspense } from "react";
-import { messageOf } from "../../helpers/errors.ts";
 import { t } from "../words/index.ts";
 import { Button } from "./button.tsx";
+import { FailureText } from "./said.tsx";
 
 /** One of Cockpit's own messages. Text between backticks is shown as code. */
 export const Advice = ({ text }: { text: string }): ReactNode =>
@@ -45,9 +45,7 @@ export const Loading = (): ReactElement => (
 export function Failure({ error, retry }: { error: unknown; retry?: () => unknown }): ReactElement {
   return (
     <div className="failure tone-bad" role="alert">
-      <p>
-        <Advice text={messageOf(error)} />
-      </p>
+      <FailureText error={error} />
       {retry && <Button run={retry}>{t("Try again")}</Button>}
     </div>
   );

@@ -12,6 +12,8 @@ export async function speak(wanted: Language): Promise<void> {
   language = wanted;
 }
 
+export const isJapanese = (): boolean => language === "ja";
+
 export const t = (phrase: Phrase, values: Record<string, string | number> = {}): string =>
   (translations[phrase] ?? phrase).replace(/\{(\w+)\}/g, (_whole, name: string) => String(values[name]));
 

@@ -3,6 +3,7 @@ import { japaneseAlerts } from "./japanese-alerts.ts";
 export const japanese = {
   // States
   ...japaneseAlerts,
+  Details: "詳細",
   Running: "実行中",
   Ready: "待機中",
   "Needs resuming": "再開が必要",

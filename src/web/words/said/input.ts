@@ -1,0 +1,23 @@
+import type { InputReason } from "../../../contract/reasons.ts";
+import type { Wording } from "./wording.ts";
+
+export const input: Record<InputReason, Wording> = {
+  required: ["Fill this in.", "入力してください。"],
+  too_short: ["Use at least {minimum} characters.", "{minimum} 文字以上で入力してください。"],
+  too_long: ["Use at most {maximum} characters.", "{maximum} 文字以内で入力してください。"],
+  too_few: ["Give at least {minimum}.", "{minimum} 件以上指定してください。"],
+  too_many: ["Give at most {maximum}.", "{maximum} 件以内にしてください。"],
+  below_minimum: ["Enter {minimum} or more.", "{minimum} 以上の数を入力してください。"],
+  not_above: ["Enter more than {minimum}.", "{minimum} より大きい数を入力してください。"],
+  above_maximum: ["Enter {maximum} or less.", "{maximum} 以下の数を入力してください。"],
+  not_below: ["Enter less than {maximum}.", "{maximum} より小さい数を入力してください。"],
+  not_a_number: ["Enter a number.", "数を入力してください。"],
+  not_whole: ["Enter a whole number.", "整数を入力してください。"],
+  not_a_choice: ["Choose one of these: {choices}.", "次の中から選んでください: {choices}"],
+  not_a_url: [
+    "Enter a whole address, such as https://example.com.",
+    "https://example.com のような完全なアドレスを入力してください。",
+  ],
+  bad_format: ["This is not written in a form that can be used here.", "この形式の値は使えません。"],
+  too_large: ["This is over the limit of {limit}.", "上限の {limit} を超えています。"],
+};
