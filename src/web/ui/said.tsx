@@ -38,7 +38,7 @@ export const useFailureWords = (error: unknown): Worded =>
 export function FailureText({ error }: { error: unknown }): ReactElement {
   const { text, detail } = useFailureWords(error);
   return (
-    <div className="said">
+    <div className="worded">
       <p>
         <WithCode text={text} />
       </p>
