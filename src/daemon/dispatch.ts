@@ -71,12 +71,13 @@ export function dispatcherFor(services: Services, events: Events, handlers: Hand
     const handle = handlers[name as RouteName] as (input: object, call: Call) => unknown;
     const input = checkInput(operation.input, request.input, name);
     const call = callFor(services, request, signal);
-    const caller = services.records.tasks.get(callingTask(call) ?? "");
+    const callerId = callingTask(call);
+    const caller = callerId ? services.records.tasks.get(callerId) : undefined;
     const answer =
       request.isFromSandbox || caller?.sandbox
         ? callFromSandbox(services, caller, name, input, (permitted) => handle(permitted, call))
         : handle(input, call);
-    const waiter = isWaiting(operation) && callingTask(call);
+    const waiter = isWaiting(operation) && callerId;
     const data = await (waiter ? services.waitingCalls.during(waiter, answer) : answer);
     const topic = topicOf(name as RouteName);
     if (operation.changes && topic !== "task") events.topics.announce(topic);

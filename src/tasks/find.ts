@@ -10,6 +10,8 @@ export const taskNotFound = (id: string): CockpitError =>
 /** By its id, or by a prefix that only one id has. */
 export function findTask({ records: { tasks } }: Context, reference: string): Task {
   const prefix = reference.toLowerCase();
+  const named = tasks.get(prefix);
+  if (named) return named;
   const ids = prefix.length >= SHORTEST_PREFIX ? tasks.idsStartingWith(prefix) : [];
   if (ids.length > 1) throw invalidArgument(`Several ids start with ${prefix}: ${ids.join(", ")}. Give more digits.`);
   const task = ids[0] && tasks.get(ids[0]);

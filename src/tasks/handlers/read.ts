@@ -50,8 +50,11 @@ function conversationEnd(
 async function detailOf(services: Services, input: CheckedInput<"task.get">): Promise<Detail> {
   const { taskId, maxLines } = input;
   const { messages, reports } = services.records;
-  await refreshVerification(services, findTask(services, taskId));
-  const terminalOutput = await terminalOutputOf(services, findTask(services, taskId));
+  const earlier = findTask(services, taskId);
+  const [terminalOutput] = await Promise.all([
+    terminalOutputOf(services, earlier),
+    refreshVerification(services, earlier),
+  ]);
   const task = findTask(services, taskId);
   const { conversation, truncated } = conversationEnd(services, task, input);
   return {
