@@ -1,8 +1,10 @@
 import { japaneseAlerts } from "./japanese-alerts.ts";
+import { japaneseForms } from "./japanese-forms.ts";
 
 export const japanese = {
   // States
   ...japaneseAlerts,
+  ...japaneseForms,
   Details: "詳細",
   Running: "実行中",
   Ready: "待機中",
