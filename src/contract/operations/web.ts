@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { field, flag, nonBlank, nothing, type Operation, oneTask, path, word } from "./define.ts";
+import { displayName, field, flag, nonBlank, nothing, type Operation, oneTask, path, word } from "./define.ts";
 
 export const language = z.enum(["en", "ja"]);
 
@@ -35,7 +35,7 @@ const routeOnly = { example: "", routeOnly: true } as const;
 
 export const web = {
   web: {
-    summary: "Print a single-use sign-in link to the app, and open it (see web devices, revoke)",
+    summary: "Print a single-use sign-in link to the app, and open it (see web devices, rename, revoke)",
     example: "web --no-open",
     input: linkInput,
     clientInput: z.strictObject({ noOpen: flag("Do not open a browser; a call from a program never opens one") }),
@@ -53,6 +53,16 @@ export const web = {
     example: "web devices",
     input: nothing,
     output: z.object({ devices: z.array(device) }),
+  },
+  "web.rename": {
+    summary: "Rename a device",
+    example: 'web rename device_4be01c44 --name "Work phone"',
+    input: z.strictObject({
+      deviceId: field(nonBlank, "A device's id", { positional: true, value: "ID" }),
+      name: field(displayName, "The new name", { value: "NAME" }),
+    }),
+    output: z.object({ device }),
+    changes: true,
   },
   "web.revoke": {
     summary: "Sign a device out, at once",

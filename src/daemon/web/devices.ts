@@ -75,8 +75,12 @@ export class Devices {
 
 const viewOf = ({ push, ...device }: StoredDevice): Device => ({ ...device, getsPush: Boolean(push) });
 
-export type DeviceRoutes = "web.devices";
+export type DeviceRoutes = "web.devices" | "web.rename";
 
 export const deviceHandlers = (devices: Devices): Handlers<DeviceRoutes> => ({
   "web.devices": () => ({ devices: devices.all().map(viewOf) }),
+  "web.rename"({ deviceId, name }) {
+    devices.update(deviceId, { name });
+    return { device: viewOf(devices.find(deviceId)) };
+  },
 });

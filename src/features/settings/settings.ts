@@ -1,5 +1,6 @@
 import { renameSync, writeFileSync } from "node:fs";
 import * as z from "zod";
+import { aboutField, CockpitError } from "../../contract/errors.ts";
 import { checkValue } from "../../contract/validate.ts";
 import { readConfigFile } from "../../workspace/config-file.ts";
 import {
@@ -23,6 +24,15 @@ const flatten = (values: Values, prefix = ""): [string, unknown][] =>
   Object.entries(values).flatMap(([name, value]): [string, unknown][] =>
     isSection(value) && !schemaOf(prefix + name) ? flatten(value, `${prefix}${name}.`) : [[prefix + name, value]],
   );
+
+function checkChange(key: string, value: unknown): void {
+  try {
+    checkValue(requireSchema(key), value, `The value for ${key}`);
+  } catch (error) {
+    const part = error instanceof CockpitError && error.particulars.field;
+    throw aboutField(error, part ? `${key}.${part}` : key);
+  }
+}
 
 /** The settings file. It is read at each use, so that an edit by hand applies at once. */
 export class Settings {
@@ -62,7 +72,7 @@ export class Settings {
 
   /** Undefined resets a setting. Keys that this release does not know stay in the file. */
   update(changes: Values): void {
-    for (const [key, value] of Object.entries(changes)) checkValue(requireSchema(key), value, `The value for ${key}`);
+    for (const [key, value] of Object.entries(changes)) checkChange(key, value);
     const draft = `${this.path}.new`;
     writeFileSync(draft, `${JSON.stringify({ ...this.read(), ...changes }, null, 2)}\n`, { mode: 0o600, flush: true });
     renameSync(draft, this.path);

@@ -1,28 +1,29 @@
+import { type UseQueryResult, useQuery } from "@tanstack/react-query";
 import { ChevronRight } from "lucide-react";
 import { type ReactElement, useState } from "react";
 import { create } from "zustand";
 import { persist } from "zustand/middleware";
 import type { Snapshot } from "../../contract/views.ts";
 import { UNTIL_EVENT, useRead } from "../connection/queries.ts";
-import { act } from "../connection/socket.ts";
-import { type Agent, remember, useTasks } from "../connection/tasks.ts";
+import { act, read } from "../connection/socket.ts";
+import { remember } from "../connection/tasks.ts";
+import { discard } from "../drafts/kept.ts";
 import { go } from "../shell/route.ts";
-import { newestFirst } from "../shell/tree.ts";
 import { AttachButton, DraftFiles, takingFiles } from "../task/attachments.tsx";
 import { changeDraft, sendDraft, useDraft } from "../task/drafts.ts";
 import { Button } from "../ui/button.tsx";
-import { Fields, type Values, valueIn } from "../ui/fields.tsx";
+import { Fields, type Values } from "../ui/fields.tsx";
 import { Form } from "../ui/form.tsx";
 import { Page } from "../ui/page.tsx";
 import { Failure, Loaded, Loading } from "../ui/states.tsx";
 import { tell } from "../ui/toasts.tsx";
+import { useEdits } from "../ui/use-edits.ts";
 import { t } from "../words/index.ts";
-import { agentField, type Offer, planOf } from "./plan.ts";
+import { optionsOfSource } from "./inherited.ts";
+import { type Given, useOffer } from "./offer.ts";
+import { planOf } from "./plan.ts";
 
-const DRAFT = "new";
-const RECENT_FOLDERS = 20;
-
-/** The next task usually uses the same agent and folder, so those are remembered. Its permissions are not. */
+/** The next task usually uses the same agent and folder, so those are remembered; a default agent comes first. Its permissions are not. */
 const useLastChoices = create<Values>()(persist(() => ({}), { name: "new-task" }));
 
 interface Origin {
@@ -30,44 +31,34 @@ interface Origin {
   forkFrom?: string;
 }
 
-function recentFolders(): string[] {
-  const folders = newestFirst([...useTasks.getState().byId.values()]).map(
-    ({ worktree, directory }) => worktree?.repository ?? directory,
-  );
-  return [...new Set(folders)].slice(0, RECENT_FOLDERS);
+const draftIdOf = ({ forkFrom, parentTaskId }: Origin): string =>
+  forkFrom ? `fork-of-${forkFrom}` : parentTaskId ? `child-of-${parentTaskId}` : "new";
+
+interface Props {
+  given: Given;
+  /** What the fields hold until they are edited. */
+  initial: Values;
+  origin: Origin;
 }
 
-export function useOffer(agents: Agent[], values: Values, isFork: boolean): Offer {
-  const agent = agents.find(({ id }) => id === valueIn(agentField(agents, isFork), values));
-  const asking = { staleTime: 60_000 };
-  return {
-    agents,
-    isFork,
-    recentFolders: useState(recentFolders)[0],
-    models: useRead("agents.models", agent?.abilities.includes("model") ? { id: agent.id } : null, asking).data ?? [],
-    accounts:
-      useRead("accounts.list", agent?.abilities.includes("account") ? { agentType: agent.id } : null, asking).data ??
-      [],
-    projects: useRead("project.list", {}, UNTIL_EVENT).data ?? [],
-    systemPrompts: useRead("system-prompt.list", {}).data ?? [],
-    identities: useRead("browser.identity.list", {}).data ?? [],
-  };
-}
-
-function TaskForm({ agents, initial, origin }: { agents: Agent[]; initial: Values; origin: Origin }): ReactElement {
-  const [values, setValues] = useState(initial);
-  const draft = useDraft(DRAFT);
-  const { main, more, takesFiles, input } = planOf(useOffer(agents, values, Boolean(origin.forkFrom)), values);
+function TaskForm({ given, initial, origin }: Props): ReactElement {
+  const draftId = draftIdOf(origin);
+  const owner = `options/${draftId}`;
+  const [values, setValues] = useEdits(owner, initial);
+  const draft = useDraft(draftId);
+  const { main, more, takesFiles, input } = planOf(useOffer(given, values), values);
+  const [hasFoldedEdits] = useState(() => more.some(({ name }) => values[name] !== initial[name]));
   const isTerminal = input.agentType === "terminal";
   async function start(): Promise<unknown> {
     const here = location.hash;
-    const task = await sendDraft(DRAFT, takesFiles, (text, media) => {
+    const task = await sendDraft(draftId, takesFiles, (text, media) => {
       const first = { [isTerminal ? "command" : "instruction"]: text.trim() ? text : undefined };
       return act("task.create", { ...input, ...origin, ...first, media });
     });
     if (!task) return undefined;
     const { agentType = "", place = "", directory = "", worktree = "" } = values;
     if (!origin.forkFrom && !origin.parentTaskId) useLastChoices.setState({ agentType, place, directory, worktree });
+    discard(owner);
     if (task.smartRouting) tell(task.smartRouting.reason);
     remember([task]);
     if (location.hash === here) go(`task/${task.id}`);
@@ -85,18 +76,18 @@ function TaskForm({ agents, initial, origin }: { agents: Agent[]; initial: Value
           aria-label={isTerminal ? t("Command") : t("Instruction")}
           placeholder={isTerminal ? t("A command, or nothing for a shell") : t("What should the agent do?")}
           value={draft.text}
-          onChange={({ target }) => changeDraft(DRAFT, { text: target.value })}
-          {...(takesFiles && takingFiles(DRAFT))}
+          onChange={({ target }) => changeDraft(draftId, { text: target.value })}
+          {...(takesFiles && takingFiles(draftId))}
         />
         {takesFiles && (
           <div className="row">
-            <AttachButton draftId={DRAFT} />
-            <DraftFiles draftId={DRAFT} />
+            <AttachButton draftId={draftId} />
+            <DraftFiles draftId={draftId} />
           </div>
         )}
       </div>
       <Fields fields={main} values={values} onChange={setValues} />
-      <details className="more">
+      <details className="more" open={hasFoldedEdits}>
         <summary>
           <ChevronRight aria-hidden />
           {t("More options")}
@@ -120,36 +111,49 @@ function TaskForm({ agents, initial, origin }: { agents: Agent[]; initial: Value
   );
 }
 
-const valuesFrom = ({ agentType, directory, worktree }: Snapshot): Values => ({
-  agentType,
-  directory: worktree?.repository ?? directory,
-  worktree: worktree ? "yes" : "",
-});
+function valuesFrom({ directory, worktree, status }: Snapshot, isFork: boolean): Values {
+  if (!worktree) return { place: "source", directory };
+  // A completed task's worktree is gone, so its child starts from the repository.
+  const place = isFork ? "copy" : status === "completed" ? "folder" : "source";
+  return { place, directory: worktree.repository, worktree: "yes" };
+}
+
+function useSource(taskId: string | undefined): UseQueryResult<{ source: Snapshot; options: Values } | null> {
+  async function queryFn(): Promise<{ source: Snapshot; options: Values } | null> {
+    if (!taskId) return null;
+    const source = await read("task.get", { taskId, turns: 0, maxLines: 0 });
+    return { source, options: (await optionsOfSource(source)) as Values };
+  }
+  return useQuery({ queryKey: ["source", { taskId }], queryFn, gcTime: 0 });
+}
 
 export function NewTask(origin: Origin): ReactElement {
+  const isFork = Boolean(origin.forkFrom);
   const sourceId = origin.forkFrom ?? origin.parentTaskId;
-  const { data: source, error } = useRead("task.get", sourceId ? { taskId: sourceId, turns: 0, maxLines: 0 } : null);
+  const from = useSource(sourceId);
   const agents = useRead("agents.list", { quick: true }, UNTIL_EVENT);
-  const usual = useRead("settings.get", { key: "defaultAgent" });
+  const projects = useRead("project.list", {}, UNTIL_EVENT);
+  const usual = useRead("settings.get", { key: "defaultAgent" }, { gcTime: 0 });
+  const last = useLastChoices();
+  const { source, options = {} } = from.data ?? {};
   const name = source?.name ?? "";
-  const title = origin.forkFrom
-    ? t("Fork of {name}", { name })
-    : sourceId
-      ? t("New child of {name}", { name })
-      : t("New task");
-  const last = useLastChoices.getState();
+  const title = isFork ? t("Fork of {name}", { name }) : sourceId ? t("New child of {name}", { name }) : t("New task");
   const initial = source
-    ? valuesFrom(source)
-    : { ...last, agentType: last.agentType || String(usual.data?.value ?? "") };
-  if (error) return <Failure error={error} />;
+    ? { ...options, ...valuesFrom(source, isFork) }
+    : { ...last, agentType: String(usual.data?.value ?? last.agentType ?? "") };
+  if (from.error) return <Failure error={from.error} />;
   return (
     <Page title={title}>
       <Loaded query={agents}>
         {(all) =>
-          usual.isPending || (sourceId && !source) ? (
+          usual.isPending || projects.isPending || from.isPending ? (
             <Loading />
           ) : (
-            <TaskForm agents={all} initial={initial} origin={origin} />
+            <TaskForm
+              given={{ agents: all, projects: projects.data ?? [], isFork, source, stored: options }}
+              initial={initial}
+              origin={origin}
+            />
           )
         }
       </Loaded>

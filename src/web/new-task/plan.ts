@@ -2,12 +2,12 @@
 import { type Ability, abilitiesIn } from "../../contract/abilities.ts";
 import { limits } from "../../contract/limits.ts";
 import type { Input, Output } from "../../contract/operations/index.ts";
-import type { ModelChoice, Project } from "../../contract/views.ts";
+import type { ModelChoice, Project, Snapshot } from "../../contract/views.ts";
 import { boundsIn, budgetFields } from "../bounds/budget.ts";
 import type { Agent } from "../connection/tasks.ts";
 import { isUsable } from "../inbox/no-agent.tsx";
 import { accountField, identityField, modelFields, modelNamed, modeOptions } from "../task/option-fields.ts";
-import { type Field, linesOf, type Option, optionsOf, type Values, valueIn, valuesIn } from "../ui/fields.tsx";
+import { type Field, keeping, linesOf, type Option, optionsOf, type Values, valueIn, valuesIn } from "../ui/fields.tsx";
 import { t } from "../words/index.ts";
 
 /** Chosen so that it cannot clash with an agent's id. */
@@ -22,6 +22,10 @@ export interface Offer {
   systemPrompts: { name: string }[];
   identities: { name: string }[];
   isFork: boolean;
+  /** The task that is forked, or that gets a child. */
+  source?: Snapshot;
+  /** What the form began with. Each of these stays on offer. */
+  stored: Values;
 }
 
 export interface Plan {
@@ -32,43 +36,56 @@ export interface Plan {
   input: Input<"task.create">;
 }
 
-export function agentField(agents: Agent[], isFork: boolean): Field {
+export function agentField({ agents, isFork, stored }: Pick<Offer, "agents" | "isFork" | "stored">): Field {
   const usable = agents.filter(isUsable).map(({ id, name }): Option => [id, name]);
   const auto: Option[] = usable.length > 0 ? [[AUTO, t("Auto")]] : [];
-  return {
-    name: "agentType",
-    label: t("Agent"),
-    options: isFork ? usable : [...usable, ...auto, ["terminal", t("Terminal")]],
-  };
+  const options: Option[] = isFork ? usable : [...usable, ...auto, ["terminal", t("Terminal")]];
+  const field = { name: "agentType", label: t("Agent"), options, answersFor: ["agent_not_available"] };
+  return keeping(field, stored.agentType, t("{name} (not available)", { name: stored.agentType ?? "" }));
 }
 
-function placeFields({ projects, recentFolders }: Offer, agentType: string, values: Values): Field[] {
+function placesOfSource({ source, isFork }: Offer): Option[] {
+  if (!source) return [];
+  const shared: Option = ["source", t("The same folder")];
+  return isFork && !source.isMaster && !source.studio ? [["copy", t("A worktree with its files")], shared] : [shared];
+}
+
+function placeFields(offer: Offer, agentType: string, values: Values): Field[] {
+  const { projects, recentFolders, stored } = offer;
   const managed: Option[] = [
     ["master", t("Master Agent")],
     ["model", t("3D model studio")],
     ["picturebook", t("Picture book studio")],
   ];
   const options: Option[] = [
+    ...placesOfSource(offer),
     ["folder", t("A folder")],
     ...projects.map(({ id, name }): Option => [id, name]),
     ["none", agentType === AUTO ? t("Auto") : t("A temporary folder")],
     ...managed.slice(0, agentType === "terminal" ? 0 : agentType === AUTO ? 1 : undefined),
   ];
-  const place: Field = { name: "place", label: t("Where"), options };
+  const answersFor = ["project", "studio", "project_not_found"];
+  const lostProject = stored.place === stored.project ? stored.project : undefined;
+  const place = keeping({ name: "place", label: t("Where"), options, answersFor }, lostProject, t("A deleted project"));
   const chosen = valueIn(place, values);
   const project = projects.find(({ id }) => id === chosen);
   if (!project && chosen !== "folder") return [place];
   const offered = project
     ? { options: optionsOf(project.folders) }
-    : { suggestions: recentFolders, placeholder: "/path/to/repository", required: true };
+    : { suggestions: recentFolders, placeholder: "~/repos/shop", required: true };
   return [
     place,
-    { name: "directory", label: t("Folder"), isCode: true, ...offered },
+    keeping(
+      { name: "directory", label: t("Folder"), isFolder: true, ...offered },
+      chosen === stored.place ? stored.directory : undefined,
+    ),
     { name: "worktree", label: t("Work in a new git worktree"), kind: "check" },
   ];
 }
 
-function placeInput(place: string | undefined): Input<"task.create"> {
+function placeInput({ source }: Offer, place: string | undefined): Input<"task.create"> {
+  if (place === "copy") return { worktree: true };
+  if (place === "source") return { directory: source?.directory };
   if (place === "master") return { directory: place };
   if (place === "model" || place === "picturebook") return { studio: place };
   return place === "folder" || place === "none" ? {} : { project: place };
@@ -85,8 +102,21 @@ function sandboxFields(values: Values): [Field, ...Field[]] {
   return [{ name: "sandbox", label: t("Sandbox"), options }, ...(values.sandbox === "yes" ? [hosts] : [])];
 }
 
+function accountFieldOf({ accounts }: Offer): Field {
+  const { options = [], ...field } = accountField(accounts);
+  const name = accounts.find(({ isForNewTasks }) => isForNewTasks)?.name ?? t("Auto");
+  return { ...field, options: [["", t("As for new tasks: {name}", { name })], ...options] };
+}
+
+/** The stored choices that go with the agent and the model, as far as those are still the stored ones. */
+function storedChoices({ stored }: Offer, agentType: string, values: Values): Values {
+  if (agentType !== stored.agentType) return {};
+  const { model = "", account = "", systemPrompt = "", effort = "", serviceTier = "" } = stored;
+  return { model, account, systemPrompt, ...((values.model ?? "") === model && { effort, serviceTier }) };
+}
+
 export function planOf(offer: Offer, values: Values): Plan {
-  const ofAgent = agentField(offer.agents, offer.isFork);
+  const ofAgent = agentField(offer);
   const agentType = valueIn(ofAgent, values);
   const agent = offer.agents.find(({ id }) => id === agentType);
   const screen: Field = {
@@ -106,6 +136,8 @@ export function planOf(offer: Offer, values: Values): Plan {
   const tiers = modelNamed(offer.models, values.model)?.serviceTiers.filter((tier) => tier !== "standard") ?? [];
   const [confinement, ...hosts] = sandboxFields(values);
   const hasTurns = agentType !== "terminal" && !isTerminalUi;
+  const stored = storedChoices(offer, agentType, values);
+  const withStored = (field: Field): Field => keeping(field, stored[field.name]);
   const main = [
     ofAgent,
     ...modelFields(offer.models, values.model, t("Default")),
@@ -118,13 +150,13 @@ export function planOf(offer: Offer, values: Values): Plan {
     ...placeFields(offer, agentType, values),
     ...when(agentType === AUTO || can("plan"), { name: "plan", label: t("Ask for a plan first"), kind: "check" }),
     ...hosts,
-  ];
+  ].map(withStored);
   const more = [
     { name: "name", label: t("Name"), maxLength: limits.nameCharacters },
     ...when(hasScreen, screen),
     ...(hasTurns ? budgetFields(agentType === AUTO || can("cost")) : []),
     ...when(can("plan"), { name: "verify", label: t("Command that must pass"), isCode: true }),
-    ...when(can("account") && offer.accounts.length > 1, accountField(offer.accounts)),
+    ...when(can("account") && offer.accounts.length > 1, accountFieldOf(offer)),
     ...when(can("service-tier") && tiers.length > 0, {
       name: "serviceTier",
       label: t("Service tier"),
@@ -136,8 +168,11 @@ export function planOf(offer: Offer, values: Values): Plan {
       options: [["", t("None")], ...optionsOf(offer.systemPrompts.map(({ name }) => name))],
     }),
     ...when(offer.identities.length > 1, identityField(offer.identities)),
-  ];
-  const { place, worktree, plan, sandbox, allowHost, ...chosen } = valuesIn([...main, ...more], values);
+  ].map(withStored);
+  // An agent is slow to list its models, and a choice must not be lost because its field is not there yet.
+  const { model = "", effort = "", serviceTier = "" } = offer.models.length === 0 && can("model") ? stored : {};
+  const all: Values = { model, effort, serviceTier, ...valuesIn([...main, ...more], values) };
+  const { place, worktree, plan, sandbox, allowHost, ...chosen } = all;
   const given = Object.entries(chosen)
     .map(([name, value]) => [name, value.trim()])
     .filter(([, value]) => value !== "");
@@ -149,10 +184,10 @@ export function planOf(offer: Offer, values: Values): Plan {
     input: {
       ...Object.fromEntries(given),
       ...boundsIn(chosen),
-      ...placeInput(place),
       ...(sandbox === "yes" && { sandbox: true, allowHost: linesOf(allowHost) }),
       ...(sandbox === "no" && { noSandbox: true }),
       worktree: Boolean(worktree) || undefined,
+      ...placeInput(offer, place),
       plan: Boolean(plan) || undefined,
       ...routed,
     },

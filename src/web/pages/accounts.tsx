@@ -8,12 +8,17 @@ import type { Agent } from "../connection/tasks.ts";
 import { InstallButton, isUsable } from "../inbox/no-agent.tsx";
 import { Quotas } from "../panel/usage.tsx";
 import { go } from "../shell/route.ts";
+import { accountField } from "../task/option-fields.ts";
 import { Button } from "../ui/button.tsx";
 import { askFor, deleting } from "../ui/dialogs.tsx";
+import { Fields } from "../ui/fields.tsx";
 import { Menu } from "../ui/menu.tsx";
 import { Entry, Page, Section } from "../ui/page.tsx";
 import { Advice, Loaded } from "../ui/states.tsx";
+import { attempt } from "../ui/toasts.tsx";
 import { formatTime, t } from "../words/index.ts";
+
+const RESET_CHECK_MS = 30_000;
 
 type Account = Output<"accounts.create">;
 
@@ -23,7 +28,7 @@ const askForName = (title: string, now: string, save: (name: string) => unknown)
     verb: t("Save"),
     fields: [{ name: "name", label: t("Name"), required: true, hint: t("Letters, digits, _ and -.") }],
     initial: { name: now },
-    submit: ({ name = "" }) => save(name),
+    submit: (_values, { name }) => name && save(name),
   });
 
 /** The agent's own command signs in, in a terminal, so no password passes through the app's forms. */
@@ -32,10 +37,16 @@ async function signIn({ agentType, name }: Account): Promise<void> {
   go(`task/${(await act("task.create", { command, name: t("Sign in") })).id}`);
 }
 
-function AccountEntry({ account }: { account: Account }): ReactElement {
-  const { agentType, name, signedIn, usage, limitedUntil } = account;
+function standingOf({ signedIn, isLimited, limitedUntil }: Account, isAsking: boolean): string {
+  if (limitedUntil) return t("This account's quota is spent until {time}.", { time: formatTime(limitedUntil) });
+  if (isLimited) return t("This account's quota is spent, and its reset time is unknown.");
+  if (signedIn === null) return isAsking ? t("Loading…") : t("Sign-in unknown");
+  return signedIn ? t("Signed in") : t("Not signed in");
+}
+
+function AccountEntry({ account, isAsking }: { account: Account; isAsking: boolean }): ReactElement {
+  const { agentType, name, signedIn, usage } = account;
   const one = { agentType, account: name };
-  const state = signedIn === null ? t("Sign-in unknown") : signedIn ? t("Signed in") : t("Not signed in");
   const rename = {
     label: t("Rename"),
     run: () => askForName(t("Rename"), name, (next) => act("accounts.rename", { ...one, name: next })),
@@ -45,7 +56,7 @@ function AccountEntry({ account }: { account: Account }): ReactElement {
   );
   const detail = (
     <>
-      {limitedUntil ? t("This account's quota is spent until {time}.", { time: formatTime(limitedUntil) }) : state}
+      {standingOf(account, isAsking)}
       <Quotas windows={usage ?? []} />
     </>
   );
@@ -59,25 +70,42 @@ function AccountEntry({ account }: { account: Account }): ReactElement {
   );
 }
 
+function ForNewTasks({ agentType, accounts }: { agentType: string; accounts: Account[] }): ReactElement {
+  return (
+    <Fields
+      fields={[{ ...accountField(accounts), label: t("Account for new tasks") }]}
+      values={{ account: accounts.find(({ isForNewTasks }) => isForNewTasks)?.name ?? "auto" }}
+      onChange={({ account }) => attempt(() => act("accounts.default", { agentType, account }))}
+    />
+  );
+}
+
 function AgentAccounts({ agent }: { agent: Agent }): ReactElement {
+  const agentType = agent.id;
+  // `usage` starts the agent to ask it, so only once. The quick list follows events, and the clock for a reset.
+  const asking = useRead("usage", { agentType });
+  const known = useRead("accounts.list", { agentType, quick: true }, { refetchInterval: RESET_CHECK_MS });
+  async function create(name: string): Promise<void> {
+    await act("accounts.create", { agentType, name });
+    refresh("usage");
+  }
   const add = (
-    <Button
-      look="quiet"
-      icon={Plus}
-      onClick={() => askForName(t("New account"), "", (name) => act("accounts.create", { agentType: agent.id, name }))}
-    >
+    <Button look="quiet" icon={Plus} onClick={() => askForName(t("New account"), "", create)}>
       {t("New account")}
     </Button>
   );
   return (
     <Section title={agent.name} actions={add}>
-      <Loaded query={useRead("accounts.list", { agentType: agent.id })}>
+      <Loaded query={known}>
         {(accounts) => (
-          <ul className="list">
-            {accounts.map((account) => (
-              <AccountEntry key={account.name} account={account} />
-            ))}
-          </ul>
+          <>
+            <ul className="list">
+              {accounts.map((account) => (
+                <AccountEntry key={account.name} account={account} isAsking={asking.isFetching} />
+              ))}
+            </ul>
+            {accounts.length > 1 && <ForNewTasks agentType={agentType} accounts={accounts} />}
+          </>
         )}
       </Loaded>
     </Section>
@@ -92,7 +120,7 @@ export default function Accounts(): ReactElement {
       look="quiet"
       icon={RefreshCw}
       label={t("Refresh")}
-      onClick={() => (["agents", "accounts"] as const).map((group) => refresh(group))}
+      onClick={() => (["agents", "usage"] as const).map((group) => refresh(group))}
     />
   );
   return (

@@ -1,6 +1,7 @@
-import { QrCode } from "lucide-react";
+import { Pencil, QrCode } from "lucide-react";
 import type { ReactElement } from "react";
 import { renderSVG } from "uqr";
+import { limits } from "../../contract/limits.ts";
 import type { Device } from "../../contract/operations/web.ts";
 import { useRead } from "../connection/queries.ts";
 import { useSession } from "../connection/session.ts";
@@ -28,6 +29,15 @@ async function showLink(origin: string): Promise<void> {
   showDialog({ title: t("Sign-in link"), content });
 }
 
+const rename = ({ id: deviceId, name: now }: Device): void =>
+  askFor({
+    title: t("Rename"),
+    verb: t("Save"),
+    fields: [{ name: "name", label: t("Name"), required: true, maxLength: limits.nameCharacters }],
+    initial: { name: now },
+    submit: (_values, { name }) => name && act("web.rename", { deviceId, name }),
+  });
+
 const signOut = ({ id, name }: Device): void =>
   askFor({
     title: name,
@@ -54,6 +64,12 @@ export function Devices({ origins }: { origins: string[] }): ReactElement {
                 title={device.name}
                 detail={`${device.id === ownId ? t("This device") : formatTime(device.lastSeenAt)} · ${device.origin}`}
               >
+                <Button
+                  look="quiet"
+                  icon={Pencil}
+                  label={t("Rename {name}", { name: device.name })}
+                  onClick={() => rename(device)}
+                />
                 <Button onClick={() => signOut(device)}>{t("Sign out")}</Button>
               </Entry>
             ))}

@@ -1,7 +1,9 @@
-import type { Hook, HookEventName, HookFilters } from "../../contract/operations/hooks.ts";
+import { limits } from "../../contract/limits.ts";
+import type { Hook, HookEventName, HookFilters, HookOption } from "../../contract/operations/hooks.ts";
+import type { Input } from "../../contract/operations/index.ts";
 import { act, read } from "../connection/socket.ts";
 import { askFor } from "../ui/dialogs.tsx";
-import { type Field, type Option, optionsOf, type Values } from "../ui/fields.tsx";
+import { type Field, keeping, type Option, optionsOf, type Values } from "../ui/fields.tsx";
 import { type Phrase, t } from "../words/index.ts";
 
 export const eventPhrases: Record<HookEventName, Phrase> = {
@@ -19,7 +21,7 @@ export const eventPhrases: Record<HookEventName, Phrase> = {
   "app.quit": "Cockpit stops",
 };
 
-const reasonPhrases: Record<NonNullable<HookFilters["waitingReason"]>, Phrase> = {
+export const reasonPhrases: Record<NonNullable<HookFilters["waitingReason"]>, Phrase> = {
   turn_complete: "New result",
   permission: "Needs approval",
   question: "Has a question",
@@ -32,26 +34,29 @@ const reasonPhrases: Record<NonNullable<HookFilters["waitingReason"]>, Phrase> =
 const translated = (phrases: Record<string, Phrase>): Option[] =>
   Object.entries(phrases).map(([value, phrase]) => [value, t(phrase)]);
 
-function fieldsFor(event: string, isNamed: boolean, projects: Option[], agents: Option[]): Field[] {
+function fieldsFor(event: string, hook: Hook | undefined, projects: Option[], agents: Option[]): Field[] {
   const any: Option = ["", t("Any")];
+  const project: Field = { name: "project", label: t("Project"), options: [any, ...projects] };
   const byPlace: Field[] = [
-    { name: "project", label: t("Project"), options: [any, ...projects] },
-    { name: "directory", label: t("Only in this folder"), isCode: true },
+    keeping(project, hook?.filters.projectId, t("A deleted project")),
+    { name: "directory", label: t("Only in this folder"), isFolder: true },
   ];
   const byTask: Field[] = [
-    { name: "agentType", label: t("Agent"), options: [any, ...agents] },
+    keeping({ name: "agentType", label: t("Agent"), options: [any, ...agents] }, hook?.filters.agentType),
     { name: "child", label: t("Tasks"), options: [any, ["false", t("Top-level only")], ["true", t("Children only")]] },
   ];
   return [
     { name: "event", label: t("When"), options: translated(eventPhrases) },
-    { name: "name", label: t("Name"), required: isNamed },
+    { name: "name", label: t("Name"), maxLength: limits.nameCharacters },
     {
       name: "run",
       label: t("Command"),
       kind: "lines",
       isCode: true,
       required: true,
-      hint: t("The event is JSON on its standard input."),
+      hint: hook
+        ? t("The event is JSON on its standard input. A changed command gets your login shell's environment.")
+        : t("The event is JSON on its standard input."),
     },
     { name: "timeout", label: t("Timeout, in seconds"), kind: "number", required: true },
     ...(event === "task.waiting"
@@ -67,6 +72,24 @@ function valuesOf({ event, name, run, timeout, filters: { projectId: project, ..
   return Object.fromEntries(all.map(([field, value]) => [field, String(value ?? "")]));
 }
 
+const optionOfField: Record<string, HookOption> = {
+  name: "name",
+  directory: "directory",
+  project: "project",
+  agentType: "agent-type",
+  waitingReason: "waiting-reason",
+  child: "child",
+};
+
+/** The input for the fields that have a value. */
+function inputFrom({ timeout, child, ...texts }: Values): Omit<Input<"hooks.update">, "hookId"> {
+  return {
+    ...Object.fromEntries(Object.entries(texts).filter(([, value]) => value !== "")),
+    ...(timeout && { timeout: Number(timeout) }),
+    ...(child && (child === "true" ? { child: true } : { noChild: true })),
+  };
+}
+
 export async function editHook(hook?: Hook): Promise<void> {
   const [projects, agents] = await Promise.all([read("project.list", {}), read("agents.list", { quick: true })]);
   askFor({
@@ -75,18 +98,15 @@ export async function editHook(hook?: Hook): Promise<void> {
     fields: ({ event = "" }) =>
       fieldsFor(
         event,
-        Boolean(hook?.name),
+        hook,
         projects.map(({ id, name }) => [id, name]),
         optionsOf(agents.map(({ id }) => id)),
       ),
     initial: hook ? valuesOf(hook) : { event: "task.waiting", timeout: "60" },
-    submit({ event, run = "", timeout, child, ...rest }) {
-      const input = {
-        ...Object.fromEntries(Object.entries(rest).filter(([, value]) => value !== "")),
-        ...{ event: event as HookEventName, run, timeout: Number(timeout) },
-        ...{ child: child === "true" || undefined, noChild: child === "false" || undefined },
-      };
-      return hook ? act("hooks.update", { ...input, hookId: hook.id, clearFilters: true }) : act("hooks.add", input);
+    submit(values, edits) {
+      if (!hook) return act("hooks.add", inputFrom(values) as Input<"hooks.add">);
+      const unset = Object.keys(edits).flatMap((name) => (edits[name] === "" && optionOfField[name]) || []);
+      return act("hooks.update", { hookId: hook.id, ...inputFrom(edits), unset });
     },
   });
 }

@@ -1,19 +1,20 @@
 import { ChevronRight, Plus, Webhook } from "lucide-react";
-import type { ReactElement } from "react";
+import { type ReactElement, use } from "react";
 import stripAnsi from "strip-ansi";
-import type { Hook, HookRun } from "../../contract/operations/hooks.ts";
-import { useRead } from "../connection/queries.ts";
+import type { Hook, HookFilters, HookRun } from "../../contract/operations/hooks.ts";
+import { UNTIL_EVENT, useRead } from "../connection/queries.ts";
 import { act } from "../connection/socket.ts";
+import { useAgents } from "../connection/tasks.ts";
 import { Button } from "../ui/button.tsx";
 import { Code } from "../ui/code.tsx";
-import { deleting } from "../ui/dialogs.tsx";
+import { deleting, showDialog } from "../ui/dialogs.tsx";
 import { Menu } from "../ui/menu.tsx";
 import { Entry, Page, Section } from "../ui/page.tsx";
-import { Empty, Loaded } from "../ui/states.tsx";
-import { type State, StateIcon } from "../ui/status.tsx";
+import { Empty, Failure, Loaded } from "../ui/states.tsx";
+import { type State, StateBadge, StateIcon } from "../ui/status.tsx";
 import { attempt } from "../ui/toasts.tsx";
 import { formatTime, t } from "../words/index.ts";
-import { editHook, eventPhrases } from "./hook-dialog.ts";
+import { editHook, eventPhrases, reasonPhrases } from "./hook-dialog.ts";
 
 const states: Record<HookRun["status"], State> = {
   pending: "running",
@@ -25,16 +26,62 @@ const states: Record<HookRun["status"], State> = {
 
 const nameOf = ({ name, event }: Pick<Hook, "event"> & Partial<Hook>): string => name ?? t(eventPhrases[event]);
 
+function useFilterWords({ projectId, directory, agentType, waitingReason, child }: HookFilters): string[] {
+  const project = useRead("project.list", {}, UNTIL_EVENT).data?.find(({ id }) => id === projectId);
+  const agent = useAgents()?.find(({ id }) => id === agentType);
+  return [
+    waitingReason && t(reasonPhrases[waitingReason]),
+    project?.name,
+    directory,
+    agent?.name ?? agentType,
+    child !== undefined && t(child ? "Children only" : "Top-level only"),
+  ].filter((words) => typeof words === "string");
+}
+
+function outcomeOf({ status, exitCode }: HookRun): string {
+  if (status === "timed_out") return t("Timed out");
+  if (status === "skipped") return t("Skipped");
+  return exitCode ? `${t("Exit code")} ${exitCode}` : "";
+}
+
+const Output = ({ run }: { run: HookRun }): ReactElement => <Code text={stripAnsi(run.output) || t("No output.")} />;
+
+function TestResult({ answer }: { answer: Promise<{ run: HookRun } | { error: unknown }> }): ReactElement {
+  const result = use(answer);
+  if ("error" in result) return <Failure error={result.error} />;
+  return (
+    <div className="stack">
+      <div className="row" role="status">
+        <StateBadge state={states[result.run.status]} />
+        <small>{outcomeOf(result.run)}</small>
+      </div>
+      <Output run={result.run} />
+    </div>
+  );
+}
+
+/** The dialog opens at once, as a command may take a while. */
+function test(hook: Hook): void {
+  const answer = act("hooks.test", { hookId: hook.id }).catch((error: unknown) => ({ error }));
+  showDialog({ title: t("Test of {name}", { name: nameOf(hook) }), content: <TestResult answer={answer} /> });
+}
+
 function HookEntry({ hook }: { hook: Hook }): ReactElement {
   const [one, name] = [{ hookId: hook.id }, nameOf(hook)];
+  const filters = useFilterWords(hook.filters);
   const actions = [
     { label: t("Edit"), run: () => editHook(hook) },
-    { label: t("Run a test"), run: () => act("hooks.test", one) },
+    { label: t("Run a test"), run: () => test(hook) },
   ];
   const detail = (
     <>
-      {hook.name && `${t(eventPhrases[hook.event])} · `}
-      <code>{hook.run}</code>
+      <p>{[...(hook.name ? [t(eventPhrases[hook.event])] : []), ...filters].join(" · ")}</p>
+      <code className="clip">{hook.run}</code>
+      {hook.hasLostProject && (
+        <small className="tone-warning">
+          {t("Its project was deleted, so it never runs. Edit it to choose another.")}
+        </small>
+      )}
     </>
   );
   return (
@@ -59,8 +106,7 @@ function HookEntry({ hook }: { hook: Hook }): ReactElement {
 }
 
 function Runs({ hooks }: { hooks: Hook[] }): ReactElement | false {
-  // A hook's runs have no event of their own.
-  const runs = useRead("hooks.runs", { limit: 30 }, { refetchInterval: 3000 }).data?.runs ?? [];
+  const runs = useRead("hooks.runs", { limit: 30 }).data?.runs ?? [];
   return (
     runs.length > 0 && (
       <Section title={t("Runs")}>
@@ -73,17 +119,13 @@ function Runs({ hooks }: { hooks: Hook[] }): ReactElement | false {
                   <StateIcon state={states[run.status]} />
                   <span className="clip grow">
                     {nameOf(hooks.find(({ id }) => id === run.hookId) ?? { event: run.event })}
+                    {run.taskName && <span className="faint"> · {run.taskName}</span>}
                   </span>
-                  <small>
-                    {run.status === "timed_out"
-                      ? t("Timed out")
-                      : run.exitCode
-                        ? `${t("Exit code")} ${run.exitCode}`
-                        : ""}
-                  </small>
+                  <small>{outcomeOf(run)}</small>
                   <time className="faint">{formatTime(run.createdAt)}</time>
                 </summary>
-                <Code text={stripAnsi(run.output) || t("No output.")} />
+                {run.taskId && <a href={`#task/${run.taskId}`}>{run.taskName ?? t("Task")}</a>}
+                <Output run={run} />
               </details>
             </li>
           ))}

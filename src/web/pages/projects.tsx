@@ -22,16 +22,17 @@ const edit = (project?: Project): void =>
         name: "folders",
         label: t("Folders"),
         kind: "lines",
-        isCode: true,
+        isFolder: true,
         required: Boolean(project),
-        hint: t("One full path to a line. Tasks start in the first."),
+        hint: t("One to a line. Tasks start in the first."),
       },
     ],
     initial: { name: project?.name ?? "", folders: project?.folders.join("\n") ?? "" },
-    submit: ({ name = "", folders }) =>
-      project
-        ? act("project.update", { project: project.id, name, folders: linesOf(folders) })
-        : act("project.create", { name, folders: linesOf(folders) }),
+    submit({ name = "", folders }, edits) {
+      if (!project) return act("project.create", { name, folders: linesOf(folders) });
+      const changes = { ...edits, ...("folders" in edits && { folders: linesOf(folders) }) };
+      return Object.keys(edits).length > 0 && act("project.update", { project: project.id, ...changes });
+    },
   });
 
 function ProjectEntry({ project }: { project: Project }): ReactElement {

@@ -1,7 +1,9 @@
-import { type ReactElement, useState } from "react";
+import type { ReactElement } from "react";
+import { create } from "zustand";
 import { useRead } from "../connection/queries.ts";
 import { act } from "../connection/socket.ts";
 import { useAgents } from "../connection/tasks.ts";
+import { discard } from "../drafts/kept.ts";
 import { setNotifying } from "../shell/notifications.ts";
 import { type Preferences, usePreferences } from "../shell/preferences.ts";
 import { Button } from "../ui/button.tsx";
@@ -10,9 +12,10 @@ import { Form } from "../ui/form.tsx";
 import { Page, Section } from "../ui/page.tsx";
 import { Loaded } from "../ui/states.tsx";
 import { attempt, tell } from "../ui/toasts.tsx";
+import { useEdits } from "../ui/use-edits.ts";
 import { t } from "../words/index.ts";
 import { Devices } from "./devices.tsx";
-import { type SettingField, settingSections, textOfSetting, valueOfSetting } from "./setting-fields.ts";
+import { API_KEY, settingSections, textOfSetting, updateFor } from "./setting-fields.ts";
 
 function ThisDevice(): ReactElement {
   const { theme, language, notifies } = usePreferences();
@@ -48,66 +51,63 @@ function ThisDevice(): ReactElement {
   );
 }
 
+const OWNER = "settings";
+
+/** A key that is being typed stays out of the browser's storage, and so does not outlive a reload. */
+const useNewKey = create<string>(() => "");
+
+function forgetEdits(): void {
+  discard(OWNER);
+  useNewKey.setState("", true);
+}
+
 /** Only what was edited is saved, so a change made elsewhere meanwhile stays. */
-function SettingsForm({
-  title,
-  fields,
-  stored,
-  reload,
-}: {
-  title: string;
-  fields: SettingField[];
-  stored: Record<string, unknown>;
-  reload(): unknown;
-}): ReactElement {
-  const [edits, setEdits] = useState<Values>({});
-  const saved = Object.fromEntries(fields.map((field) => [field.name, textOfSetting(field, stored[field.name])]));
-  const edit = (values: Values): void =>
-    setEdits(Object.fromEntries(Object.entries(values).filter(([name, text]) => text !== saved[name])));
+function SettingsForm({ stored, reload }: { stored: Record<string, unknown>; reload(): unknown }): ReactElement {
+  const sections = settingSections(useAgents() ?? [], stored);
+  const fields = sections.flatMap(([, own]) => own);
+  const saved = Object.fromEntries(fields.map((field) => [field.name, textOfSetting(field, stored)]));
+  const [kept, keep] = useEdits(OWNER, saved);
+  const values: Values = { ...kept, [API_KEY]: useNewKey() };
+  const edited = fields.filter(({ name }) => values[name] !== saved[name]);
+  function change({ [API_KEY]: key = "", ...others }: Values): void {
+    useNewKey.setState(key, true);
+    keep(others);
+  }
   async function save(): Promise<void> {
-    for (const field of fields.filter(({ name }) => name in edits)) {
-      const [key, value] = [field.name, valueOfSetting(field, edits[field.name] ?? "")];
-      await (value === undefined ? act("settings.reset", { key }) : act("settings.set", { key, value }));
-    }
+    if (edited.length === 0) return;
+    await act("settings.update", updateFor(edited, fields, values));
     await reload();
-    setEdits({});
+    forgetEdits();
     tell(t("Saved."));
   }
   return (
-    <Section title={title}>
-      <Form className="stack" submit={save}>
-        <Fields fields={fields} values={{ ...saved, ...edits }} onChange={edit} />
-        {Object.keys(edits).length > 0 && (
-          <div className="row">
-            <Button type="submit" look="primary">
-              {t("Save")}
-            </Button>
-            <Button onClick={() => setEdits({})}>{t("Cancel")}</Button>
-          </div>
-        )}
-      </Form>
-    </Section>
+    <Form className="settings" submit={save} cancel={forgetEdits}>
+      <ThisDevice />
+      {sections.map(([title, own]) => (
+        <Section key={title} title={title}>
+          <Fields fields={own} values={values} onChange={change} />
+        </Section>
+      ))}
+      <Devices origins={stored["web.allowedOrigins"] as string[]} />
+      {edited.length > 0 && (
+        <div className="row save-bar">
+          <p className="grow clip">{t("Not saved: {names}", { names: edited.map(({ label }) => label).join(", ") })}</p>
+          <Button type="reset">{t("Cancel")}</Button>
+          <Button type="submit" look="primary">
+            {t("Save")}
+          </Button>
+        </div>
+      )}
+    </Form>
   );
 }
 
 export default function Settings(): ReactElement {
-  const agents = useAgents() ?? [];
   const query = useRead("settings.list", {});
   return (
     <Page title={t("Settings")}>
-      <div className="settings">
-        <ThisDevice />
-        <Loaded query={query}>
-          {(stored) => (
-            <>
-              {settingSections(agents, stored).map(([title, fields]) => (
-                <SettingsForm key={title} title={title} fields={fields} stored={stored} reload={query.refetch} />
-              ))}
-              <Devices origins={stored["web.allowedOrigins"] as string[]} />
-            </>
-          )}
-        </Loaded>
-      </div>
+      {query.error && <ThisDevice />}
+      <Loaded query={query}>{(stored) => <SettingsForm stored={stored} reload={query.refetch} />}</Loaded>
     </Page>
   );
 }

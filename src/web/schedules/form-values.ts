@@ -5,7 +5,7 @@ import type { Input } from "../../contract/operations/index.ts";
 import type { Snapshot } from "../../contract/views.ts";
 import { boundsIn, budgetFields } from "../bounds/budget.ts";
 import { AUTO, type Offer, planOf } from "../new-task/plan.ts";
-import { type Field, linesOf, type Option, type Values, valuesIn } from "../ui/fields.tsx";
+import { type Field, keeping, linesOf, type Option, type Values, valuesIn } from "../ui/fields.tsx";
 import { t } from "../words/index.ts";
 
 type Timing = Pick<Input<"autorun.create">, "type" | "expression" | "timezone" | "minutes" | "at">;
@@ -41,18 +41,29 @@ function timingOf({ type, expression, timezone, minutes, at }: Values): [Field[]
 
 function workOf(offer: Offer, tasks: Snapshot[], values: Values): Pick<Form, "main" | "more" | "work"> {
   const { starts, text, taskId, fleet, directory, args } = values;
-  const instruction: Field = { name: "text", label: t("Instruction"), kind: "lines", required: true };
+  const instruction: Field = {
+    name: "text",
+    label: t("Instruction"),
+    kind: "lines",
+    required: true,
+    answersFor: ["instruction", "command"],
+  };
   if (starts === "message") {
     const open = tasks.map(({ id, name }): Option => [id, name]);
-    // Its own task stays on offer when it is completed, so that saving never picks another unasked.
-    const own: Option[] = taskId && !open.some(([id]) => id === taskId) ? [[taskId, taskId]] : [];
-    const task: Field = { name: "taskId", label: t("Task"), required: true, options: [["", ""], ...own, ...open] };
+    const field: Field = { name: "taskId", label: t("Task"), required: true, options: [["", ""], ...open] };
+    const task = keeping(field, offer.stored.taskId);
     return { main: [task, instruction], more: [], work: { taskId, instruction: text } };
   }
   if (starts === "fleet") {
     const main: Field[] = [
-      { name: "fleet", label: t("The Fleet's name or file"), isCode: true, required: true },
-      { name: "directory", label: t("Folder"), isCode: true, required: true, suggestions: offer.recentFolders },
+      {
+        name: "fleet",
+        label: t("The Fleet's name or file"),
+        isCode: true,
+        required: true,
+        answersFor: ["fleet_not_found", "invalid_fleet"],
+      },
+      { name: "directory", label: t("Folder"), isFolder: true, required: true, suggestions: offer.recentFolders },
       { name: "args", label: t("Arguments"), kind: "lines", isCode: true, hint: t("One KEY=VALUE to a line.") },
     ];
     return { main, more: budgetFields(), work: { fleet, directory, args: linesOf(args), ...boundsIn(values) } };
@@ -116,14 +127,24 @@ export function valuesOf({ name, type, expression, timezone, minutes, at, option
 
 const differs = (one: unknown, other: unknown): boolean => JSON.stringify(one) !== JSON.stringify(other);
 
+const OF_AN_AGENT = ["model", "effort", "serviceTier", "account", "approvalMode"];
+
+/** A change to the key makes the daemon drop the stored values of these options, so they are sent with it. */
+const SENT_WITH: Record<string, string[]> = {
+  agentType: OF_AN_AGENT,
+  smartRouting: OF_AN_AGENT,
+  command: ["agentType"],
+  uiMode: ["approvalMode"],
+  project: ["directory"],
+  directory: ["project"],
+};
+
 /** Only what was edited is sent, so options that the form does not show stay as they are. */
 export function changesBetween(before: Form, after: Form): Omit<Input<"autorun.update">, "autorunId"> {
   const [earlier, later] = [before.work, after.work] as [Record<string, unknown>, Record<string, unknown>];
-  // Another agent or place drops the options that went with the old one, so then the whole form is sent.
-  const sendsAll = ["agentType", "smartRouting", "uiMode", "project", "directory"].some((name) =>
-    differs(earlier[name], later[name]),
-  );
-  const given = Object.entries(later).filter(([name, value]) => sendsAll || differs(earlier[name], value));
+  const isChanged = (name: string): boolean => differs(earlier[name], later[name]);
+  const tied = Object.entries(SENT_WITH).flatMap(([name, others]) => (isChanged(name) ? others : []));
+  const given = Object.entries(later).filter(([name]) => isChanged(name) || tied.includes(name));
   return {
     ...Object.fromEntries(given),
     ...(differs(before.timing, after.timing) && after.timing),

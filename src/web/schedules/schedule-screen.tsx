@@ -1,11 +1,12 @@
 // One schedule: its form, and its latest runs.
 import { ChevronRight } from "lucide-react";
-import { type ReactElement, useState } from "react";
+import type { ReactElement } from "react";
 import type { Autorun, Occurrence } from "../../contract/operations/autoruns.ts";
 import { UNTIL_EVENT, useRead } from "../connection/queries.ts";
 import { act } from "../connection/socket.ts";
-import { type Agent, useTasks } from "../connection/tasks.ts";
-import { useOffer } from "../new-task/new-task.tsx";
+import { useTasks } from "../connection/tasks.ts";
+import { discard } from "../drafts/kept.ts";
+import { type Given, useOffer } from "../new-task/offer.ts";
 import { go } from "../shell/route.ts";
 import { newestFirst } from "../shell/tree.ts";
 import { Button } from "../ui/button.tsx";
@@ -14,22 +15,41 @@ import { Form } from "../ui/form.tsx";
 import { Entry, Page, Section } from "../ui/page.tsx";
 import { Advice, Failure, Loaded } from "../ui/states.tsx";
 import { StateBadge } from "../ui/status.tsx";
+import { useEdits } from "../ui/use-edits.ts";
 import { formatTime, t } from "../words/index.ts";
 import { changesBetween, firstValues, formOf, valuesOf } from "./form-values.ts";
 import { linkTo, runStates } from "./schedules.tsx";
 
-function ScheduleForm({ agents, autorun }: { agents: Agent[]; autorun?: Autorun }): ReactElement {
-  const [initial] = useState(() => (autorun ? valuesOf(autorun) : firstValues()));
-  const [values, setValues] = useState(initial);
+function ScheduleForm({
+  agents,
+  projects,
+  autorun,
+}: Pick<Given, "agents" | "projects"> & { autorun?: Autorun }): ReactElement {
+  const owner = `schedule/${autorun?.id ?? "new"}`;
+  const stored = autorun ? valuesOf(autorun) : firstValues();
+  const usualAgent = useRead("settings.get", autorun ? null : { key: "defaultAgent" }).data?.value;
+  const [values, setValues] = useEdits(owner, {
+    ...(typeof usualAgent === "string" && { agentType: usualAgent }),
+    ...stored,
+  });
+  const given = { agents, projects, isFork: false, stored };
   const tasks = newestFirst([...useTasks(({ byId }) => byId).values()].filter(({ status }) => status !== "completed"));
-  const form = formOf(useOffer(agents, values, false), tasks, values);
-  const before = formOf(useOffer(agents, initial, false), tasks, initial);
+  const form = formOf(useOffer(given, values), tasks, values);
+  const before = formOf(useOffer(given, stored), tasks, stored);
+  function leave(): void {
+    discard(owner);
+    go("schedules");
+  }
   async function save(): Promise<unknown> {
     const { name = "" } = values;
     const answer = await (autorun
-      ? act("autorun.update", { autorunId: autorun.id, name, ...changesBetween(before, form) })
+      ? act("autorun.update", {
+          autorunId: autorun.id,
+          ...(name !== stored.name && { name }),
+          ...changesBetween(before, form),
+        })
       : act("autorun.create", { name, ...form.timing, ...form.work }));
-    go("schedules");
+    leave();
     return answer;
   }
   return (
@@ -46,7 +66,7 @@ function ScheduleForm({ agents, autorun }: { agents: Agent[]; autorun?: Autorun 
         </details>
       )}
       <div className="row end">
-        <Button onClick={() => go("schedules")}>{t("Cancel")}</Button>
+        <Button onClick={leave}>{t("Cancel")}</Button>
         <Button type="submit" look="primary">
           {t("Save")}
         </Button>
@@ -74,9 +94,14 @@ const Runs = ({ runs }: { runs: Occurrence[] }): ReactElement => (
 /** The subject `new` is a schedule that is still to be made. */
 export default function ScheduleScreen({ subject }: { subject: string }): ReactElement {
   const agents = useRead("agents.list", { quick: true }, UNTIL_EVENT);
+  const projects = useRead("project.list", {}, UNTIL_EVENT);
   const stored = useRead("autorun.get", subject === "new" ? null : { autorunId: subject }, { gcTime: 0 });
   const formFor = (autorun?: Autorun): ReactElement => (
-    <Loaded query={agents}>{(all) => <ScheduleForm agents={all} autorun={autorun} />}</Loaded>
+    <Loaded query={agents}>
+      {(all) => (
+        <Loaded query={projects}>{(known) => <ScheduleForm agents={all} projects={known} autorun={autorun} />}</Loaded>
+      )}
+    </Loaded>
   );
   if (subject === "new") return <Page title={t("New schedule")}>{formFor()}</Page>;
   return (

@@ -5,7 +5,7 @@ import { type ReactElement, type ReactNode, useState } from "react";
 import { create } from "zustand";
 import { t } from "../words/index.ts";
 import { Button } from "./button.tsx";
-import { type Field, Fields, type Values, valuesIn } from "./fields.tsx";
+import { editsIn, type Field, Fields, type Values, valuesIn } from "./fields.tsx";
 import { Form } from "./form.tsx";
 import type { Action } from "./menu.tsx";
 import { Advice, Boundary } from "./states.tsx";
@@ -37,7 +37,8 @@ export interface DialogRequest {
   /** The label of the confirming button. */
   verb: string;
   isDangerous?: boolean;
-  submit(values: Values): unknown;
+  /** `edits` holds only what differs from `initial`, which is all that a change should send. */
+  submit(values: Values, edits: Values): unknown;
 }
 
 export function DialogForm({
@@ -53,7 +54,8 @@ export function DialogForm({
   const offered = typeof fields === "function" ? fields(values) : fields;
   async function finish(): Promise<unknown> {
     const { shown } = useDialog.getState();
-    const answer = await submit(valuesIn(offered, values));
+    const shownValues = valuesIn(offered, values);
+    const answer = await submit(shownValues, editsIn(initial, shownValues));
     // The user may have left this dialog for another meanwhile.
     if (useDialog.getState().shown === shown) closeDialog();
     return answer;

@@ -1,5 +1,8 @@
 // Forms as data. Every value is text, and a ticked box is "yes".
-import { type ReactElement, useId } from "react";
+import { type ReactElement, use, useId } from "react";
+import { BlameContext } from "./blame.ts";
+import { FolderBox } from "./folder-box.tsx";
+import { Failure } from "./states.tsx";
 
 export type Values = Record<string, string>;
 export type Option = [value: string, label: string];
@@ -16,7 +19,13 @@ export interface Field {
   maxLength?: number;
   /** A command or a path. */
   isCode?: boolean;
+  /** A folder on the daemon's machine, or one to a line, with a button to browse for it. */
+  isFolder?: boolean;
+  /** Besides its own name: the input fields and error codes whose failures are shown at it. */
+  answersFor?: string[];
 }
+
+const FOLDER_CODES = ["directory_not_found", "directory_not_in_project", "not_a_git_repository"];
 
 export const optionsOf = (values: string[]): Option[] => values.map((value) => [value, value]);
 
@@ -35,18 +44,53 @@ export function valueIn({ name, options }: Field, values: Values): string {
 export const valuesIn = (fields: Field[], values: Values): Values =>
   Object.fromEntries(fields.map((field) => [field.name, valueIn(field, values)]));
 
+/** Keeps a stored value on offer when it is no longer a choice, so that saving never picks another unasked. */
+export function keeping(field: Field, stored: string | undefined, label = stored): Field {
+  const { options } = field;
+  if (!stored || !options || options.some(([offered]) => offered === stored)) return field;
+  return { ...field, options: [...options, [stored, label ?? stored]] };
+}
+
+/** The values that differ from the stored ones. One that the form no longer has counts as emptied. */
+export const editsIn = (stored: Values, values: Values): Values =>
+  Object.fromEntries(
+    Object.keys({ ...stored, ...values })
+      .map((name) => [name, values[name] ?? ""] as const)
+      .filter(([name, value]) => value !== (stored[name] ?? "")),
+  );
+
 function Control({
   field,
   value,
+  failureId,
   onChange,
 }: {
   field: Field;
   value: string;
+  /** The element that says why this value was refused. */
+  failureId: string | undefined;
   onChange(value: string): void;
 }): ReactElement {
-  const { label, kind, options, suggestions, hint, placeholder, required, maxLength, isCode } = field;
+  const {
+    label,
+    kind,
+    options,
+    suggestions,
+    hint,
+    placeholder,
+    required,
+    maxLength,
+    isFolder,
+    isCode = isFolder,
+  } = field;
   const id = useId();
-  const described = { id, name: field.name, "aria-describedby": hint && `${id}-hint` };
+  const described = {
+    id,
+    name: field.name,
+    "aria-describedby": failureId ?? (hint && `${id}-hint`),
+    "aria-invalid": failureId ? true : undefined,
+    "data-blame": [field.name, ...(field.answersFor ?? []), ...(isFolder ? FOLDER_CODES : [])].join(" "),
+  };
   const shared = {
     ...described,
     value,
@@ -88,7 +132,13 @@ function Control({
   return (
     <div className={`field ${kind ?? ""} ${isCode ? "wide" : ""}`}>
       <label htmlFor={id}>{label}</label>
-      {control}
+      {isFolder && !options ? (
+        <FolderBox value={value} holdsMany={kind === "lines"} recent={suggestions} onChange={onChange}>
+          {control}
+        </FolderBox>
+      ) : (
+        control
+      )}
       {suggestions && (
         <datalist id={`${id}-list`}>
           {suggestions.map((suggestion) => (
@@ -110,6 +160,8 @@ export function Fields({
   values: Values;
   onChange(values: Values): void;
 }): ReactElement {
+  const blame = use(BlameContext);
+  const failureId = useId();
   return (
     <div className="fields">
       {fields.map((field) => (
@@ -117,9 +169,15 @@ export function Fields({
           key={field.name}
           field={field}
           value={valueIn(field, values)}
+          failureId={field.name === blame?.name ? failureId : undefined}
           onChange={(value) => onChange({ ...values, [field.name]: value })}
         />
       ))}
+      {blame && fields.some(({ name }) => name === blame.name) && (
+        <div id={failureId} className="field wide">
+          <Failure error={blame.error} />
+        </div>
+      )}
     </div>
   );
 }

@@ -1,4 +1,6 @@
 import { type ComponentProps, type KeyboardEvent, type ReactElement, type ReactNode, useState } from "react";
+import { flushSync } from "react-dom";
+import { type Blame, BlameContext, controlToBlame } from "./blame.ts";
 import { Failure } from "./states.tsx";
 import { tellWarnings } from "./toasts.tsx";
 
@@ -8,20 +10,26 @@ export const isComposing = ({ nativeEvent, keyCode }: KeyboardEvent): boolean =>
 
 interface Props extends Omit<ComponentProps<"form">, "onSubmit"> {
   submit(submitter: HTMLElement | null): unknown;
+  /** What its button of the type `reset` does. */
+  cancel?(): void;
   children: ReactNode;
 }
 
-/** Submits one at a time, also on Ctrl-Enter. A refusal is shown in place, and what was typed stays. */
-export function Form({ submit, children, ...rest }: Props): ReactElement {
+/** Submits one at a time, also on Ctrl-Enter. A refusal is shown at its field, and what was typed stays. */
+export function Form({ submit, cancel, children, ...rest }: Props): ReactElement {
   const [isBusy, setBusy] = useState(false);
-  const [error, setError] = useState<unknown>(null);
-  async function run(submitter: HTMLElement | null): Promise<void> {
+  const [blame, setBlame] = useState<Blame | null>(null);
+  async function run(form: HTMLFormElement, submitter: HTMLElement | null): Promise<void> {
     setBusy(true);
-    setError(null);
+    setBlame(null);
     try {
       tellWarnings(await submit(submitter));
-    } catch (failure) {
-      setError(failure);
+    } catch (error) {
+      const control = controlToBlame(form, error);
+      flushSync(() => setBlame({ error, name: control?.name }));
+      control?.closest("details")?.setAttribute("open", "");
+      control?.focus();
+      (control ?? form.lastElementChild)?.scrollIntoView({ block: control ? "center" : "nearest" });
     }
     setBusy(false);
   }
@@ -30,8 +38,17 @@ export function Form({ submit, children, ...rest }: Props): ReactElement {
       aria-busy={isBusy || undefined}
       onSubmit={(event) => {
         event.preventDefault();
-        if (!isBusy) void run((event.nativeEvent as SubmitEvent).submitter);
+        if (!isBusy) void run(event.currentTarget, (event.nativeEvent as SubmitEvent).submitter);
       }}
+      onChange={({ target }) => (target as Element).getAttribute("name") === blame?.name && setBlame(null)}
+      onReset={(event) => {
+        // The values are React's, which the browser's own reset would overwrite.
+        event.preventDefault();
+        setBlame(null);
+        cancel?.();
+      }}
+      // The browser cannot point at a field that is folded away.
+      onInvalid={({ target }) => (target as Element).closest("details")?.setAttribute("open", "")}
       onKeyDown={(event) => {
         if (event.key !== "Enter" || !(event.ctrlKey || event.metaKey) || isComposing(event)) return;
         event.preventDefault();
@@ -39,8 +56,8 @@ export function Form({ submit, children, ...rest }: Props): ReactElement {
       }}
       {...rest}
     >
-      {children}
-      {error !== null && <Failure error={error} />}
+      <BlameContext value={blame}>{children}</BlameContext>
+      {blame && !blame.name && <Failure error={blame.error} />}
     </form>
   );
 }
