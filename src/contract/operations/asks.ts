@@ -88,7 +88,12 @@ export const asks = {
     example: "ask answer ask_5c1d09e2b7a4 --choice staging",
     input: oneAsk.extend({
       choices: field(z.array(z.string()).optional(), "One of the Ask's choices", { flag: "choice", value: "CHOICE" }),
-      input: longText(nonBlank.optional(), "An answer in your own words", "input-file", TEXT_BYTES),
+      input: longText(
+        nonBlank.optional(),
+        "An answer in your own words, or a comment on the choice",
+        "input-file",
+        TEXT_BYTES,
+      ),
     }),
     output: askAnswer,
     changes: true,

@@ -30,6 +30,10 @@ const part = z.object({
   passed: z.boolean().optional(),
   iteration: z.int().optional(),
   error: text.optional(),
+  /** `error` without its advice on which command to run. */
+  cause: text.optional(),
+  /** Whether `fleet retry` takes it. */
+  canRetry: z.literal(true).optional(),
   startedAt: text.optional(),
   endedAt: text.optional(),
 });
@@ -46,6 +50,7 @@ export const runSummary = z.object({
   id: text,
   name: text,
   status: runStatus,
+  rejectedGate: text.optional().describe("The human gate at which a completed run was rejected"),
   directory: text,
   branch: optionalText,
   worktree: views.snapshot.shape.worktree,
@@ -70,11 +75,19 @@ export const result = z.object({
   output: z.unknown(),
 });
 
+const argument = z.object({
+  name: text,
+  description: optionalText,
+  default: optionalText,
+  required: z.boolean().describe("Whether a run must be given it"),
+});
+
 export const listing = z.object({
   name: text,
   path: text,
   scope: z.enum(["repository", "home"]),
   description: optionalText,
+  args: z.array(argument).optional(),
   error: text.optional(),
 });
 
@@ -84,4 +97,5 @@ export type FleetRunSummary = z.infer<typeof runSummary>;
 export type FleetRun = z.infer<typeof run>;
 export type FleetEvent = z.infer<typeof event>;
 export type NodeResult = z.infer<typeof result>;
+export type FleetArgument = z.infer<typeof argument>;
 export type FleetListing = z.infer<typeof listing>;

@@ -107,7 +107,11 @@ export const fleet = {
     summary: "Show what has happened in a run",
     example: "fleet logs 9d41c7aa --node tests",
     input: oneRun.extend({ node: word("Only this node, with its report or its command's output", "NODE") }),
-    output: z.object({ events: z.array(views.event), output: z.string().optional() }),
+    output: z.object({
+      events: z.array(views.event),
+      output: z.string().optional(),
+      submitted: z.unknown().optional().describe("What the node gave to `fleet output`"),
+    }),
   },
   "fleet.budget": {
     ...changesRun,

@@ -51,6 +51,17 @@ function refuseOwnAnswer(services: Services, ask: Ask, call: Call): void {
   );
 }
 
+function warningOn(services: Services, { taskId, fleetRunId, choices, answers: [first] }: Ask): string | undefined {
+  if (taskId) {
+    return needsResume(findTask(services, taskId))
+      ? `The answer is queued until \`cockpit task resume ${taskId}\`.`
+      : undefined;
+  }
+  if (first?.type !== "input" || choices.some(({ value }) => value === first.value.trim().toLowerCase()))
+    return undefined;
+  return `Words alone reject a gate. To approve it with a comment, retry it (see \`cockpit fleet status ${fleetRunId}\`), and give --choice approve with --input.`;
+}
+
 export function askHandlers(services: Services, asks: Asks): Handlers<keyof typeof askOperations> {
   const { database } = services.records;
   return {
@@ -78,11 +89,7 @@ export function askHandlers(services: Services, asks: Asks): Handlers<keyof type
         const pending = asks.findPending(input.askId);
         refuseOwnAnswer(services, pending, call);
         const ask = transact(services, (transaction) => asks.answer(transaction, pending, answersTo(pending, input)));
-        const isHeld = ask.taskId !== null && needsResume(findTask(services, ask.taskId));
-        return {
-          ask,
-          warning: isHeld ? `The answer is queued until \`cockpit task resume ${ask.taskId}\`.` : undefined,
-        };
+        return { ask, warning: warningOn(services, ask) };
       }),
     "ask.close": ({ askId }, call) =>
       call.once(() => ({ ask: transact(services, (transaction) => asks.close(transaction, asks.findPending(askId))) })),

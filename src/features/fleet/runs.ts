@@ -10,8 +10,6 @@ import { advance, isSettled, outcomeOf } from "./scheduler.ts";
 import type { Step } from "./steps.ts";
 import { FleetStore, type Plan, type StoredFleetRun } from "./store.ts";
 
-export const summaryOf = ({ launches: _launches, ...summary }: StoredFleetRun): FleetRunSummary => summary;
-
 /** The run, as the origin of the tasks and messages that it asks for. */
 export const requesterFor = (runId: string, environment: Environment): Requester => ({
   origin: { kind: "fleet", runId },
@@ -32,12 +30,17 @@ export class FleetRuns {
     this.store = new FleetStore(services.records.database);
   }
 
+  summaryOf({ launches: _launches, ...run }: StoredFleetRun): FleetRunSummary {
+    const rejectedGate = run.status === "completed" && this.store.rejectedGate(run.id);
+    return rejectedGate ? { ...run, rejectedGate } : run;
+  }
+
   begin(run: StoredFleetRun, plan: Plan, steps: Step[], environment: Environment): void {
     this.change(run.id, () => {
       this.store.add(run, plan, environment);
       for (const step of steps) this.store.saveStep(run.id, step);
       this.log(run.id, null, "started");
-      for (const observer of this.observers) observer(summaryOf(run), environment);
+      for (const observer of this.observers) observer(this.summaryOf(run), environment);
     });
   }
 
@@ -90,7 +93,7 @@ export class FleetRuns {
     this.store.save(run);
     this.log(runId, null, status, reason, status !== "running");
     if (!hasEnded) return;
-    for (const observer of this.observers) observer(summaryOf(run), this.store.environment(runId));
+    for (const observer of this.observers) observer(this.summaryOf(run), this.store.environment(runId));
     this.store.saveEnvironment(runId, {});
   }
 

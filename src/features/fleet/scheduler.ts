@@ -101,6 +101,11 @@ export function outcomeOf(steps: Step[]): "completed" | "failed" | null {
 export const canRetry = (step: Step): boolean =>
   step.status === "completed" ? holdsUp(step) : ["failed", "interrupted", "stopped"].includes(step.status);
 
+export const isPast = (steps: Step[], { parent }: Step): boolean =>
+  steps.some(({ key, status }) => key === parent && status === "completed");
+
+export const mayRetry = (steps: Step[], step: Step): boolean => canRetry(step) && !isPast(steps, step);
+
 /** Reopens a step and all that was skipped or stopped. The scheduler skips again whatever is still blocked. */
 export function retried(all: Step[], target: Step): Step[] {
   const steps: Steps = new Map(all.map((step) => [step.key, step]));

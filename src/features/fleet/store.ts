@@ -90,6 +90,13 @@ export class FleetStore {
     return this.database.document("SELECT body FROM fleet_steps WHERE run_id = ? AND key = ?", id, key);
   }
 
+  /** A gate in a loop ends only an iteration, so it does not count. */
+  rejectedGate(id: string): string | undefined {
+    const sql = `SELECT key FROM fleet_steps WHERE run_id = ? AND body ->> 'kind' = 'human' AND body ->> 'status' = 'completed'
+      AND NOT body ->> 'passed' AND body ->> 'parent' IS NULL ORDER BY rowid LIMIT 1`;
+    return this.database.column<string>(sql, id)[0];
+  }
+
   saveStep(id: string, step: Step): void {
     const sql = "INSERT INTO fleet_steps VALUES (?, ?, ?) ON CONFLICT DO UPDATE SET body = excluded.body";
     this.database.run(sql, id, step.key, JSON.stringify(step));

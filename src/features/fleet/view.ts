@@ -3,7 +3,8 @@ import type { Output } from "../../contract/operations/index.ts";
 import { Graph, needsOf } from "./file/graph.ts";
 import { render } from "./file/template.ts";
 import { holdUpOf } from "./hold-up.ts";
-import { type FleetRuns, summaryOf } from "./runs.ts";
+import type { FleetRuns } from "./runs.ts";
+import { mayRetry } from "./scheduler.ts";
 import type { Step } from "./steps.ts";
 
 const types: Record<Step["kind"], FleetNode["type"]> = {
@@ -40,10 +41,12 @@ function viewOf(runs: FleetRuns, runId: string): FleetRun {
           ...holdUpOf(runs, step),
           ...{ taskId, passed, iteration, startedAt, endedAt },
           error: errorOf(runId, step),
+          cause: step.error,
+          canRetry: mayRetry(steps, step) || undefined,
           nodes: kind === "loop" || kind === "foreach" ? nodesUnder(key) : undefined,
         };
       });
-  return { ...summaryOf(run), nodes: nodesUnder(null) };
+  return { ...runs.summaryOf(run), nodes: nodesUnder(null) };
 }
 
 export const answerFor = (runs: FleetRuns, runId: string, warning?: string): Output<"fleet.status"> => ({

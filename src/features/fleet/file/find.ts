@@ -4,11 +4,12 @@ import { homedir } from "node:os";
 import { basename, dirname, isAbsolute, join } from "node:path";
 import { CockpitError } from "../../../contract/errors.ts";
 import type { HomePaths } from "../../../contract/home.ts";
-import type { FleetListing } from "../../../contract/operations/fleet-views.ts";
+import type { FleetArgument, FleetListing } from "../../../contract/operations/fleet-views.ts";
 import { messageOf } from "../../../helpers/errors.ts";
 import { suggestNearest } from "../../../helpers/nearest.ts";
 import { entriesOf, repositoryAround, requireFolder } from "../../../workspace/folders.ts";
 import { readFleet } from "./read.ts";
+import type { Definition } from "./schema.ts";
 
 type FleetFile = Pick<FleetListing, "name" | "path" | "scope">;
 
@@ -29,10 +30,19 @@ function filesFor({ root }: HomePaths, directory: string | undefined): FleetFile
   return [...(own && own !== home ? filesIn(own, "repository") : []), ...filesIn(home, "home")];
 }
 
+const argumentsOf = ({ args = {} }: Definition): FleetArgument[] =>
+  Object.entries(args).map(([name, argument]) => ({
+    name,
+    description: argument?.description ?? null,
+    default: argument?.default === undefined ? null : String(argument.default),
+    required: Boolean(argument?.required) && argument?.default === undefined,
+  }));
+
 export const listFleets = (paths: HomePaths, directory: string | undefined): FleetListing[] =>
   filesFor(paths, directory).map((file) => {
     try {
-      return { ...file, description: readFleet(file.path).description ?? null };
+      const definition = readFleet(file.path);
+      return { ...file, description: definition.description ?? null, args: argumentsOf(definition) };
     } catch (error) {
       return { ...file, description: null, error: messageOf(error) };
     }

@@ -4,7 +4,7 @@ import type { RunStatus } from "../../../contract/operations/fleet-views.ts";
 import type { Output } from "../../../contract/operations/index.ts";
 import { startingEnvironment } from "../../../tasks/index.ts";
 import type { FleetRuns } from "../runs.ts";
-import { canRetry, retried } from "../scheduler.ts";
+import { isPast, mayRetry, retried } from "../scheduler.ts";
 import { reopened } from "../steps.ts";
 import { answerFor } from "../view.ts";
 import { submitOutput } from "./output.ts";
@@ -24,10 +24,9 @@ export function requireStatus({ store }: FleetRuns, runId: string, ...allowed: R
 function retry(runs: FleetRuns, runId: string, node: string): void {
   const steps = runs.store.steps(runId);
   const step = findStep(steps, node);
-  const isPast = steps.some(({ key, status }) => key === step.parent && status === "completed");
-  if (!canRetry(step) || isPast) {
+  if (!mayRetry(steps, step)) {
     throw wrongState(
-      `The node ${isPast ? `${step.parent} is completed` : `${step.key} is ${step.status}`}. Retry one that failed, or was interrupted, stopped or rejected; or run \`cockpit fleet rerun ${runId}\`.`,
+      `The node ${isPast(steps, step) ? `${step.parent} is completed` : `${step.key} is ${step.status}`}. Retry one that failed, or was interrupted, stopped or rejected; or run \`cockpit fleet rerun ${runId}\`.`,
     );
   }
   const after = retried(steps, step);

@@ -7,7 +7,7 @@ import { suggestNearest } from "../../../helpers/nearest.ts";
 import { outputOfScript } from "../../../tasks/index.ts";
 import { untilKeyOf } from "../file/graph.ts";
 import { needsPerson } from "../hold-up.ts";
-import { type FleetRuns, summaryOf } from "../runs.ts";
+import type { FleetRuns } from "../runs.ts";
 import type { Step } from "../steps.ts";
 import { answerFor } from "../view.ts";
 import { folderOfTry } from "../work/gates.ts";
@@ -47,7 +47,7 @@ export function readHandlers(
 ): Handlers<"fleet.runs" | "fleet.status" | "fleet.wait" | "fleet.show" | "fleet.logs"> {
   const { store } = runs;
   return {
-    "fleet.runs": () => ({ runs: store.all().map(summaryOf) }),
+    "fleet.runs": () => ({ runs: store.all().map((run) => runs.summaryOf(run)) }),
     "fleet.status": ({ runId }) => answerFor(runs, runId),
     async "fleet.wait"(input, { signal }) {
       const { runId, timeout: seconds = DEFAULT_TIMEOUT_SECONDS } = input;
@@ -71,7 +71,8 @@ export function readHandlers(
       const step = findStep(store.steps(runId), node);
       const isOwn = (key: string | null): boolean =>
         [step.key, untilKeyOf(step.key)].includes(key ?? "") || !!key?.startsWith(`${step.key}.`);
-      return { events: events.filter((event) => isOwn(event.node)), output: outputOf(runs, runId, step) };
+      const submitted = step.kind === "agent" ? (store.result(runId, step.key)?.output ?? undefined) : undefined;
+      return { events: events.filter((event) => isOwn(event.node)), output: outputOf(runs, runId, step), submitted };
     },
   };
 }

@@ -11,7 +11,7 @@ import { Git } from "../../../workspace/git.ts";
 import { planWorktree } from "../../../workspace/worktrees.ts";
 import type { Definition } from "../file/schema.ts";
 import { budgetIn } from "../file/settings.ts";
-import { type FleetRuns, summaryOf } from "../runs.ts";
+import type { FleetRuns } from "../runs.ts";
 import { planRunSandbox } from "../sandbox.ts";
 import { firstSteps } from "../steps.ts";
 import type { StoredFleetRun } from "../store.ts";
@@ -93,7 +93,7 @@ export function startHandlers(
         runs: store
           .all()
           .filter(({ endedAt }) => includesEnded || !endedAt)
-          .map(summaryOf),
+          .map((run) => runs.summaryOf(run)),
       };
     },
     async "fleet.run"({ fleet, directory, ...choices }, call) {
