@@ -171,7 +171,13 @@ export const slashCommand = z.object({
   invocation: text.describe("What to put in a message in order to use it"),
 });
 
-export const queuedMessage = z.object({ messageId: text, trigger, text, createdAt: instant });
+export const queuedMessage = z.object({
+  messageId: text,
+  trigger,
+  text,
+  files: z.array(text).optional().describe("The names of its attachments"),
+  createdAt: instant,
+});
 
 export const summary = z.object({
   id: text,
@@ -217,6 +223,8 @@ export const snapshot = summary.extend({
   context: contextUse,
   sessionId: optionalText.describe("The agent's own id for the conversation"),
   plannedAgentType: optionalText.describe("The agent that takes over with the next message"),
+  plannedModel: optionalText.describe("The model that was chosen for that agent"),
+  plannedEffort: optionalText,
   pendingApprovalMode: approvalMode.nullable().describe("A mode that comes into force when this turn ends"),
   isPlanning: z.boolean().describe("The agent is to change nothing until its plan is approved"),
   verifyCommand: optionalText,

@@ -30,9 +30,14 @@ export function setApprovalMode(change: Change, mode: ApprovalMode, by: string, 
   order(change, { kind: "configure" });
 }
 
+/** While a switch is planned, the choice is for the agent that takes over. */
 export function setModel(change: Change, choice: Pick<AgentOptions, "model" | "effort">): void {
   const { options } = change.task;
   refuseCompleted(change.task);
+  if (change.task.plannedAgentType) {
+    change.task.plannedChoice = choice;
+    return;
+  }
   if (choice.model === options.model && choice.effort === options.effort) return;
   Object.assign(options, choice);
   const effort = choice.effort ? `, with ${choice.effort} effort` : "";
@@ -43,5 +48,6 @@ export function setModel(change: Change, choice: Pick<AgentOptions, "model" | "e
 /** Naming the present agent cancels a planned switch. */
 export function planAgent({ task }: Change, agentType: string): void {
   refuseCompleted(task);
+  if (agentType !== task.plannedAgentType) delete task.plannedChoice;
   task.plannedAgentType = agentType === task.agentType ? null : agentType;
 }

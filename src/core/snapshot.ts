@@ -133,6 +133,8 @@ export function snapshotOf(task: Task): Snapshot {
     // A borrowed session is another task's, until the agent has made its own copy.
     sessionId: task.session && !task.session.borrowed ? task.session.id : null,
     plannedAgentType: task.plannedAgentType,
+    plannedModel: task.plannedChoice?.model ?? null,
+    plannedEffort: task.plannedChoice?.effort ?? null,
     pendingApprovalMode: approvalMode === options.approvalMode ? null : options.approvalMode,
     isPlanning: task.planning !== undefined,
     verifyCommand: task.scripts?.verify?.command ?? null,

@@ -209,6 +209,8 @@ export interface Task {
 
   agentType: string;
   plannedAgentType: string | null;
+  /** What was chosen for the planned agent. */
+  plannedChoice?: Pick<AgentOptions, "model" | "effort">;
   uiMode: UiMode;
   options: AgentOptions;
   account: { name: string; isAuto: boolean };

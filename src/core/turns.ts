@@ -35,7 +35,8 @@ export function switchAgent(change: Change, agentType: string): void {
   note(change, "agent", `The conversation was handed from ${task.agentType} to ${agentType}.`);
   task.agentType = agentType;
   task.plannedAgentType = null;
-  task.options = { ...task.options, model: null, effort: null, serviceTier: null };
+  task.options = { ...task.options, model: null, effort: null, serviceTier: null, ...task.plannedChoice };
+  delete task.plannedChoice;
   task.account = { name: DEFAULT_ACCOUNT, isAuto: true };
   task.session = null;
   delete task.context;

@@ -241,3 +241,16 @@ test("it follows a resize, leaves a stopped daemon stopped, and restores the ter
     expect(shell.raw()).toContain("\x1b[?2004l\x1b[?7h\x1b[?25h\x1b[?1049l");
   }
 });
+
+test("an Ask takes a choice and a comment together", async ({ cockpit }) => {
+  const { taskId } = await cockpit.run("Hi", { name: "Deploy" });
+  const { askId } = await cockpit.as(taskId).ok("ask", "--summary", "Now?", "--choice", "Yes", "--choice", "No");
+  const dashboard = await openDashboard(cockpit);
+  await dashboard.sees("Now?");
+  await dashboard.press("a", "both as");
+  await dashboard.press("2: after the sale\r", "Answered");
+  expect((await cockpit.ok("ask", "get", askId)).ask.answers).toEqual([
+    { type: "choice", value: "No" },
+    { type: "input", value: "after the sale" },
+  ]);
+});

@@ -45,20 +45,33 @@ export const deny: TaskAction = async ({ client, dialogs, guard }, task) => {
   dialogs.say(`Denied for ${quoted(task)}.`);
 };
 
-async function askFor({ dialogs }: Controls, task: Snapshot, question: Question, draft: string): Promise<string[]> {
+async function askFor(
+  { dialogs }: Controls,
+  task: Snapshot,
+  question: Question,
+  draft: string,
+  hint = "",
+): Promise<string[]> {
   const { options, multiSelect, allowFreeText } = question;
   const ways = [options.length > 0 && (multiSelect ? "numbers" : "a number"), allowFreeText && "your own words"];
   const page = new Page(`${quoted(task)} asks`, (width) => ["", ...questionLines(question, width)]);
   for (;;) {
-    const line = (await dialogs.ask(`Answer with ${ways.filter(Boolean).join(" or ")}:`, { page, draft })).trim();
+    const line = (
+      await dialogs.ask(`Answer with ${ways.filter(Boolean).join(" or ")}${hint}:`, { page, draft })
+    ).trim();
     if (line) return choicesFrom(line, question);
   }
 }
 
 async function answerAsk(controls: Controls, task: Snapshot, ask: Ask): Promise<void> {
-  const choices = await askFor(controls, task, questionOf(ask), ask.id);
-  const arePicked = choices.every((choice) => ask.choices.some(({ value }) => value === choice));
-  await controls.client.call("ask.answer", { askId: ask.id, ...(arePicked ? { choices } : { input: choices[0] }) });
+  const question = questionOf(ask);
+  const arePicked = (choices: string[]): boolean =>
+    choices.every((one) => ask.choices.some(({ value }) => value === one));
+  const typed = await askFor(controls, task, question, ask.id, ask.choices.length > 0 ? " (both as 1: words)" : "");
+  const [, numbers = "", comment] = /^([\d\s,]+):\s+(\S.*)$/s.exec(typed[0] ?? "") ?? [];
+  const commented = choicesFrom(numbers.trim(), question);
+  const both = arePicked(commented) ? { choices: commented, input: comment } : { input: typed[0] };
+  await controls.client.call("ask.answer", { askId: ask.id, ...(arePicked(typed) ? { choices: typed } : both) });
 }
 
 async function answerRequest(

@@ -69,7 +69,12 @@ const views: Views = {
         ),
   "task.approval-mode": (task) =>
     withFields(task, { "approval mode": task.approvalMode, "from the next turn": task.pendingApprovalMode }),
-  "task.model": (task) => withFields(task, { model: task.model ?? "the agent's default", effort: task.effort }),
+  "task.model": (task) =>
+    withFields(task, {
+      model: task.model ?? "the agent's default",
+      effort: task.effort,
+      "from the next turn": [task.plannedAgentType, task.plannedModel, task.plannedEffort].filter(Boolean).join(", "),
+    }),
   "task.agent": (task) => withFields(task, { agent: task.agentType, "from the next turn": task.plannedAgentType }),
   "task.project": (task) => withFields(task, { project: task.project?.name ?? "none" }),
   "task.complete": (task) => withFields(task, { branch: task.worktree?.branch, "uncommitted work": task.rescueRef }),

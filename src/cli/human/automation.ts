@@ -10,7 +10,12 @@ import type { Views } from "./types.ts";
 function describeAsk({ ask }: { ask: Ask }): string {
   const { id, status, taskId, fleetRunId, summary, choices, media, answers } = ask;
   const answer = answers.flatMap((one) => (one.type === "choices" ? one.values : one.value)).join(", ");
-  const how = choices.length > 0 ? "--choice CHOICE, or --input TEXT" : "--input TEXT";
+  const how =
+    choices.length > 0
+      ? taskId
+        ? "--choice CHOICE, --input TEXT, or both"
+        : "--choice CHOICE [--input COMMENT]"
+      : "--input TEXT";
   return [
     fields({ ask: id, status, task: taskId, "Fleet run": fleetRunId, answer }),
     `\n${plain(summary).trimEnd()}`,

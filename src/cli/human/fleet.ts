@@ -1,5 +1,6 @@
 // A Fleet run on a person's terminal.
 import { deadlineAfter } from "../../client/client.ts";
+import { everyNodeOf, stateOfRun } from "../../contract/fleet-nodes.ts";
 import type { FleetNode, FleetRun, NodeStatus } from "../../contract/operations/fleet-views.ts";
 import type { Input, Output } from "../../contract/operations/index.ts";
 import { commandStartedAt } from "../json-output.ts";
@@ -17,10 +18,8 @@ const colours: Record<NodeStatus, Exclude<Cell, string>["colour"]> = {
   excluded: "dim",
 };
 
-const flatten = (nodes: FleetNode[]): FleetNode[] => nodes.flatMap((node) => [node, ...flatten(node.nodes ?? [])]);
-
 const personNeededBy = ({ nodes }: FleetRun): FleetNode | undefined =>
-  flatten(nodes).find(({ waitingFor }) => waitingFor && waitingFor !== "usage_limit");
+  everyNodeOf(nodes).find(({ waitingFor }) => waitingFor && waitingFor !== "usage_limit");
 
 function noteOn({ error, waitingFor, type, iteration, passed, title }: FleetNode): string {
   if (waitingFor) return `waits: ${waitingFor}`;
@@ -35,6 +34,7 @@ function nextCommand(run: FleetRun): string {
   if (waiting) return waiting.askId ? `cockpit ask get ${waiting.askId}` : `cockpit task wait ${waiting.taskId}`;
   if (run.status === "running") return `cockpit fleet wait ${run.id}`;
   if (run.status === "paused") return `cockpit fleet resume ${run.id}`;
+  if (run.rejectedGate) return `cockpit fleet retry ${run.id} --node ${run.rejectedGate}`;
   if (failed) return `cockpit fleet logs ${run.id} --node ${failed.id}`;
   return run.status === "completed" && run.branch ? `cockpit fleet land ${run.id}` : `cockpit fleet show ${run.id}`;
 }
@@ -52,14 +52,14 @@ const nodeTable = (nodes: FleetNode[]): string =>
 
 const describeRun = ({ run }: { run: FleetRun }): string =>
   [
-    `${paint("bold", oneLine(run.name))}  ${run.id}  ${run.status}`,
-    nodeTable(flatten(run.nodes)),
+    `${paint("bold", oneLine(run.name))}  ${run.id}  ${stateOfRun(run)}`,
+    nodeTable(everyNodeOf(run.nodes)),
     paint("dim", `Next: ${plain(nextCommand(run))}`),
   ].join("\n");
 
 /** Draws only as many lines as fit the screen, because lines that have scrolled away cannot be redrawn. */
 function frameOf({ nodes }: FleetRun): string[] {
-  const all = flatten(nodes);
+  const all = everyNodeOf(nodes);
   const room = Math.max(1, (process.stdout.rows || 24) - 3);
   const shown = all.length <= room ? all : all.filter(({ status }) => status === "running").slice(0, room);
   const left = all.filter(({ status }) => status === "pending" || status === "running").length;
@@ -107,7 +107,7 @@ export const fleetViews: Views = {
       listing(
         "",
         ["RUN", "FLEET", "STATUS", "STARTED"],
-        runs.map(({ id, name, status, createdAt }) => [id, name, status, createdAt]),
+        runs.map((run) => [run.id, run.name, stateOfRun(run), run.createdAt]),
       ),
     ]
       .join("\n\n")
@@ -125,11 +125,11 @@ export const fleetViews: Views = {
       ...Object.entries(results).map(([id, { report }]) => `${paint("bold", id)}\n${plain(report).trimEnd()}`),
       describeRun({ run }),
     ].join("\n\n"),
-  "fleet.logs": ({ events, output = "" }) =>
+  "fleet.logs": ({ events, output = "", submitted }) =>
     `${table(
       ["TIME", "NODE", "EVENT", "DETAIL"],
       events.map(({ createdAt, node, event, message }) => [createdAt, node ?? "", event, message]),
-    )}\n\n${plain(output)}`.trimEnd(),
+    )}\n\n${plain(output)}\n\n${plain(JSON.stringify(submitted, null, 2) ?? "")}`.trimEnd(),
   "fleet.remove": ({ runId, rescueRefs }) =>
     [
       `Removed the run ${runId}. Its branches stay.`,

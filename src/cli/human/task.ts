@@ -77,7 +77,9 @@ export function taskDetail(task: Detail): string {
     agent: [task.agentType, task.model, task.effort, task.isPlanning ? "planning" : task.approvalMode]
       .filter(Boolean)
       .join(", "),
-    "from the next turn": [task.plannedAgentType, nextMode].filter(Boolean).join(", "),
+    "from the next turn": [task.plannedAgentType, task.plannedModel, task.plannedEffort, nextMode]
+      .filter(Boolean)
+      .join(", "),
     now:
       activity &&
       `${[activity.kind, oneLine(activity.detail ?? "")].join(" ").trim()}, since ${activity.since.slice(11, 19)} UTC`,

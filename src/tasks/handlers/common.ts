@@ -55,12 +55,16 @@ export function refuseSelfApproval({ records }: Context, call: Call, target: Tas
 }
 
 export const queueOf = ({ records: { messages } }: Context, task: Task): QueuedMessage[] =>
-  task.queue.map(({ id, trigger }) => ({
-    messageId: id,
-    trigger,
-    text: messages.excerpt(id),
-    createdAt: iso(messages.createdAt(id)),
-  }));
+  task.queue.map(({ id, trigger }) => {
+    const files = messages.media(id).map(({ name }) => name);
+    return {
+      messageId: id,
+      trigger,
+      text: messages.excerpt(id),
+      ...(files.length > 0 && { files }),
+      createdAt: iso(messages.createdAt(id)),
+    };
+  });
 
 /** Drops the calling task's queued notices about a report that it has now read. */
 export function markReceived(context: Context, call: Call, report: Report | null): void {

@@ -5,7 +5,7 @@ import type { CheckedInput, Output } from "../../contract/operations/index.ts";
 import type { ApprovalMode, TaskAnswer } from "../../contract/views.ts";
 import { planAgent, setApprovalMode, setModel, widens } from "../../core/options.ts";
 import { snapshotOf } from "../../core/snapshot.ts";
-import type { Task } from "../../core/task.ts";
+import { DEFAULT_ACCOUNT, type Task } from "../../core/task.ts";
 import { setAccount } from "../../core/usage-limits.ts";
 import { checkOptions } from "../agent-setup/check-options.ts";
 import { requireAgent } from "../agent-setup/installed.ts";
@@ -43,16 +43,19 @@ async function changeMode(services: Services, call: Call, task: Task, mode: Appr
 }
 
 async function changeModel(services: Services, call: Call, input: CheckedInput<"task.model">): Promise<TaskAnswer> {
-  const task = findAbleTask(services, input.taskId, "model");
+  const task = findTask(services, input.taskId);
+  const { plannedAgentType: planned, plannedChoice = { model: null, effort: null } } = task;
+  requireAbility(planned ?? task.agentType, "model", task.uiMode);
   if (!input.model && !input.effort) return answerFor(task);
-  const choice = { model: input.model ?? task.options.model, effort: input.effort ?? task.options.effort };
+  const before = planned ? { ...task.options, serviceTier: null, ...plannedChoice } : task.options;
+  const choice = { model: input.model ?? before.model, effort: input.effort ?? before.effort };
   const environment = await environmentOf(services, task, call);
-  const options = { ...task.options, ...choice };
+  const options = { ...before, ...choice };
   const warning = await checkOptions(services.catalog, {
-    agentType: task.agentType,
+    agentType: planned ?? task.agentType,
     options,
     environment,
-    account: task.account.name,
+    account: planned ? DEFAULT_ACCOUNT : task.account.name,
   });
   return { ...changeOnce(services, call, task, (change) => setModel(change, choice)), warning };
 }

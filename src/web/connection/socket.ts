@@ -11,7 +11,7 @@ const RETRY_MS = [100, 500, 1000, 2000, 4000];
 const GREETING_MS = 5000;
 const SILENCE_MS = 2 * BEAT_MS + 5000;
 /** An interrupted change is not sent again after this long, as the user no longer expects it to happen. */
-const REPEAT_MS = 10 * 60 * 1000;
+export const REPEAT_MS = 10 * 60 * 1000;
 
 interface Pending {
   message: FromApp;
@@ -117,9 +117,12 @@ export const read = async <Name extends RouteName>(
 ): Promise<Output<Name>> => call({ name, input }, Number.POSITIVE_INFINITY, signal);
 
 /** Makes a change exactly once, or refuses at once while Cockpit is out of reach. */
-export async function act<Name extends RouteName>(name: Name, input: Input<Name>): Promise<Output<Name>> {
+export async function act<Name extends RouteName>(
+  name: Name,
+  input: Input<Name>,
+  key: string = crypto.randomUUID(),
+): Promise<Output<Name>> {
   if (useLink.getState().state === "offline") throw unreachable();
-  const key = crypto.randomUUID();
   const keyed = name === "task.create" ? { ...input, createKey: key } : input;
   // Keystrokes have no receipt, so a repeat would type them twice.
   return call({ name, input: keyed, key }, name === "task.terminal.write" ? 0 : REPEAT_MS);

@@ -30,6 +30,7 @@ export type State =
   | "ready"
   | "needsResume"
   | "denied"
+  | "rejected"
   | "cancelled"
   | "underWay"
   | "queued"
@@ -66,6 +67,7 @@ const looks: Record<State, [LucideIcon, Tone, Phrase]> = {
   stopped: [CircleSlash, "plain", "Stopped"],
   underWay: [CircleDot, "busy", "Under way"],
   denied: [CircleSlash, "warning", "Denied"],
+  rejected: [CircleSlash, "warning", "Rejected"],
   cancelled: [CircleSlash, "plain", "Cancelled"],
   skipped: [CircleSlash, "plain", "Skipped"],
   excluded: [CircleSlash, "plain", "Excluded"],

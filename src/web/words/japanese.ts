@@ -1,9 +1,11 @@
 import { japaneseAlerts } from "./japanese-alerts.ts";
+import { japaneseCards } from "./japanese-cards.ts";
 import { japaneseForms } from "./japanese-forms.ts";
 
 export const japanese = {
   // States
   ...japaneseAlerts,
+  ...japaneseCards,
   ...japaneseForms,
   Details: "詳細",
   Running: "実行中",
