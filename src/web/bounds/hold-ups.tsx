@@ -4,7 +4,6 @@ import { reachedBoundOf } from "../../contract/budgets.ts";
 import type { FleetRunSummary } from "../../contract/operations/fleet-views.ts";
 import type { Snapshot } from "../../contract/views.ts";
 import { act, read } from "../connection/socket.ts";
-import { useIsSettling } from "../inbox/settling.ts";
 import { Button } from "../ui/button.tsx";
 import { formatTime, t } from "../words/index.ts";
 import { askForBudget, describeBudget } from "./budget.ts";
@@ -47,8 +46,6 @@ function SpentBudget({ task: { id, budget, budgetOwner } }: { task: Snapshot }):
 }
 
 function RefusedHosts({ taskId, hosts }: { taskId: string; hosts: string[] }): ReactNode {
-  // The agent decides when this list changes, so a press may have been aimed at another host.
-  const isSettling = useIsSettling(hosts.join());
   return hosts.map((host) => (
     <Line
       key={host}
@@ -58,11 +55,7 @@ function RefusedHosts({ taskId, hosts }: { taskId: string; hosts: string[] }): R
         </>
       }
     >
-      <Button
-        aria-label={t("Allow {host}", { host })}
-        aria-disabled={isSettling}
-        run={() => act("task.allow-host", { taskId, allowHost: host })}
-      >
+      <Button aria-label={t("Allow {host}", { host })} run={() => act("task.allow-host", { taskId, allowHost: host })}>
         {t("Allow")}
       </Button>
     </Line>

@@ -1,33 +1,44 @@
 import { Play, Workflow } from "lucide-react";
-import { type ReactElement, useState } from "react";
-import type { FleetListing } from "../../contract/operations/fleet-views.ts";
+import type { ReactElement } from "react";
+import { stateOfRun } from "../../contract/fleet-nodes.ts";
+import type { FleetArgument, FleetListing } from "../../contract/operations/fleet-views.ts";
 import { boundsIn, budgetFields } from "../bounds/budget.ts";
 import { UNTIL_EVENT, useRead } from "../connection/queries.ts";
 import { act } from "../connection/socket.ts";
+import { useKept } from "../drafts/kept.ts";
 import { go } from "../shell/route.ts";
 import { Button } from "../ui/button.tsx";
 import { askFor } from "../ui/dialogs.tsx";
-import { Fields, linesOf, type Values } from "../ui/fields.tsx";
+import { type Field, Fields, type Values } from "../ui/fields.tsx";
 import { Entry, Page, Section } from "../ui/page.tsx";
 import { Advice, Empty, Loaded } from "../ui/states.tsx";
 import { StateBadge } from "../ui/status.tsx";
 import { formatTime, t } from "../words/index.ts";
 
-const start = ({ name, path }: FleetListing, directory: string): void =>
+const argumentField = ({ name, description, required, default: usual }: FleetArgument): Field => ({
+  name: `arg.${name}`,
+  label: name,
+  kind: usual?.includes("\n") ? "lines" : undefined,
+  required,
+  hint: [description, usual && t("Default: {value}", { value: usual })].filter(Boolean).join(" · ") || undefined,
+});
+
+const start = ({ name, path, description, args = [] }: FleetListing, directory: string): void =>
   askFor({
     title: name,
+    text: description ?? undefined,
     verb: t("Start"),
     fields: [
       { name: "directory", label: t("Folder"), isCode: true, required: true },
-      { name: "args", label: t("Arguments"), kind: "lines", isCode: true, hint: t("One KEY=VALUE to a line.") },
+      ...args.map(argumentField),
       ...budgetFields(),
     ],
-    initial: { directory },
+    initial: { directory, ...Object.fromEntries(args.map((one) => [`arg.${one.name}`, one.default ?? ""])) },
     async submit(values) {
       const answer = await act("fleet.run", {
         fleet: path,
         directory: values.directory,
-        args: linesOf(values.args),
+        args: args.map((one) => `${one.name}=${values[`arg.${one.name}`]}`),
         ...boundsIn(values),
       });
       go(`fleet/${answer.runId}`);
@@ -37,8 +48,8 @@ const start = ({ name, path }: FleetListing, directory: string): void =>
 
 function Startable(): ReactElement {
   const folders = useRead("project.list", {}, UNTIL_EVENT).data?.flatMap((project) => project.folders) ?? [];
-  const [values, setValues] = useState<Values>();
-  const directory = values?.directory ?? folders[0] ?? "";
+  const [values, setValues] = useKept<Values>("fleet-folder", {});
+  const directory = values.directory ?? folders[0] ?? "";
   const query = useRead("fleet.list", { directory: directory || undefined });
   return (
     <Section title={t("Start a Fleet")}>
@@ -89,13 +100,13 @@ export default function Fleets(): ReactElement {
               />
             ) : (
               <ul className="list">
-                {runs.map(({ id, name, status, directory, createdAt }) => (
+                {runs.map((run) => (
                   <Entry
-                    key={id}
-                    title={<a href={`#fleet/${id}`}>{name}</a>}
-                    detail={`${formatTime(createdAt)} · ${directory}`}
+                    key={run.id}
+                    title={<a href={`#fleet/${run.id}`}>{run.name}</a>}
+                    detail={`${formatTime(run.createdAt)} · ${run.directory}`}
                   >
-                    <StateBadge state={status} />
+                    <StateBadge state={stateOfRun(run)} />
                   </Entry>
                 ))}
               </ul>

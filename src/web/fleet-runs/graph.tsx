@@ -13,7 +13,11 @@ const holdUps: Record<NonNullable<FleetNode["waitingFor"]>, State> = {
 };
 const typePhrases: Record<FleetNode["type"], Phrase> = { agent: "Agent", gate: "Gate", loop: "Loop" };
 
-export const stateOfNode = ({ status, waitingFor }: FleetNode): State => (waitingFor ? holdUps[waitingFor] : status);
+export const stateOfNode = ({ status, waitingFor, type, passed }: FleetNode): State => {
+  if (waitingFor) return holdUps[waitingFor];
+  // A command that does not pass has failed, so this is a person's no.
+  return type === "gate" && status === "completed" && passed === false ? "rejected" : status;
+};
 
 const describeNode = ({ type, iteration, passed }: FleetNode): string =>
   [t(typePhrases[type]), iteration && t("round {count}", { count: iteration }), passed === false && t("not passed")]
@@ -41,6 +45,7 @@ export function Graph({
         <div key={node.id} className={`node ${toneOf(stateOfNode(node))}`} style={place}>
           <button
             type="button"
+            data-node={node.id}
             style={{ height: NODE.height - 2 }}
             aria-pressed={node.id === chosen}
             onClick={() => choose(node.id)}

@@ -14,11 +14,19 @@ export interface Drawing {
   edges: { id: string; path: string }[];
 }
 
-export function draw(nodes: FleetNode[], parent?: FleetNode): Drawing {
+/** Puts fewer items in a row until the drawing is no wider than `room`, if that can be done. */
+export function drawWithin(nodes: FleetNode[], room: number, itemsInRow = ITEMS_IN_ROW): Drawing {
+  const drawing = draw(nodes, itemsInRow);
+  return drawing.width <= room || itemsInRow === 1 ? drawing : drawWithin(nodes, room, itemsInRow - 1);
+}
+
+function draw(nodes: FleetNode[], itemsInRow: number, parent?: FleetNode): Drawing {
   const graph = new Graph()
     .setGraph({ nodesep: 20, ranksep: parent?.type === "agent" ? INSET : 36 })
     .setDefaultEdgeLabel(() => ({}));
-  const insides = new Map(nodes.map((node) => [node.id, node.nodes?.length ? draw(node.nodes, node) : null]));
+  const insides = new Map(
+    nodes.map((node) => [node.id, node.nodes?.length ? draw(node.nodes, itemsInRow, node) : null]),
+  );
   for (const [id, inside] of insides) {
     graph.setNode(
       id,
@@ -36,7 +44,7 @@ export function draw(nodes: FleetNode[], parent?: FleetNode): Drawing {
   if (until) links.push(...last.map(({ id }) => ({ v: id, w: until.id })));
   for (const link of links) graph.setEdge(link);
   for (const [index, { id }] of parent?.type === "agent" ? nodes.entries() : []) {
-    const above = nodes[index - ITEMS_IN_ROW];
+    const above = nodes[index - itemsInRow];
     if (above) graph.setEdge(above.id, id);
   }
   layout(graph, { disableOptimalOrderHeuristic: links.length === 0 });

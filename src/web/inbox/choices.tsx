@@ -13,17 +13,28 @@ interface Props {
   options: { label: string; description: string | null }[];
   isMultiple: boolean;
   takesText: boolean;
+  /** Text is then only a comment on a choice. */
+  needsChoice?: boolean;
   picked: Picked;
   onPick(picked: Picked): void;
 }
 
-/** If only one answer is allowed, typing clears the selected choice, and selecting a choice clears the text. */
-export function Choices({ label, options, isMultiple, takesText, picked, onPick }: Props): ReactElement {
+/** A choice and text go together. Pressing the chosen option again takes it back, to answer in words alone. */
+export function Choices({
+  label,
+  options,
+  isMultiple,
+  takesText,
+  needsChoice = !takesText,
+  picked,
+  onPick,
+}: Props): ReactElement {
   const group = useId();
   const { choices, text } = picked;
-  const toggled = (choice: string): string[] =>
-    choices.includes(choice) ? choices.filter((other) => other !== choice) : [...choices, choice];
-  const isBlank = choices.length === 0 && text.trim() === "";
+  const add = (choice: string): void => onPick({ text, choices: isMultiple ? [...choices, choice] : [choice] });
+  const remove = (choice: string): void => onPick({ text, choices: choices.filter((other) => other !== choice) });
+  const hasChoice = choices.length > 0;
+  const prompt = needsChoice || hasChoice ? t("A comment, if you like") : t("Your own answer");
   return (
     <fieldset className="choices" aria-label={label}>
       {options.map((option) => (
@@ -31,11 +42,10 @@ export function Choices({ label, options, isMultiple, takesText, picked, onPick 
           <input
             type={isMultiple ? "checkbox" : "radio"}
             name={group}
-            required={isBlank && !takesText}
+            required={needsChoice && !hasChoice}
             checked={choices.includes(option.label)}
-            onChange={() =>
-              onPick(isMultiple ? { text, choices: toggled(option.label) } : { text: "", choices: [option.label] })
-            }
+            onChange={({ target }) => (target.checked ? add : remove)(option.label)}
+            onClick={() => !isMultiple && !needsChoice && choices.includes(option.label) && remove(option.label)}
           />
           <span>
             {option.label}
@@ -45,11 +55,11 @@ export function Choices({ label, options, isMultiple, takesText, picked, onPick 
       ))}
       {takesText && (
         <input
-          aria-label={t("Your own answer")}
-          placeholder={t("Your own answer")}
-          required={isBlank}
+          aria-label={needsChoice ? prompt : t("Your own answer")}
+          placeholder={prompt}
+          required={!needsChoice && !hasChoice}
           value={text}
-          onChange={({ target }) => onPick({ text: target.value, choices: isMultiple ? choices : [] })}
+          onChange={({ target }) => onPick({ text: target.value, choices })}
         />
       )}
     </fieldset>

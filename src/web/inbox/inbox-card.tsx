@@ -9,6 +9,7 @@ import { UNTIL_EVENT, useRead } from "../connection/queries.ts";
 import { act } from "../connection/socket.ts";
 import { useTask } from "../connection/tasks.ts";
 import { LazyDelivery } from "../finishing/lazy-delivery.tsx";
+import { RetryButton } from "../fleet-runs/retry.tsx";
 import { Composer } from "../task/composer.tsx";
 import { Button } from "../ui/button.tsx";
 import { Code } from "../ui/code.tsx";
@@ -47,12 +48,12 @@ function FailedNodes({ runId }: { runId: string }): ReactElement {
       {({ run }) =>
         run.nodes
           .filter(({ status }) => status === "failed")
-          .map(({ id, title = id, error }) => (
-            <div key={id} className="row">
-              <p className="grow">
-                <strong>{title}</strong> {error}
+          .map((node) => (
+            <div key={node.id} className="row wrap">
+              <p className="grow sentence">
+                <strong>{node.title ?? node.id}</strong> <Advice text={node.cause ?? ""} />
               </p>
-              <Button run={() => act("fleet.retry", { runId, node: id })}>{t("Try again")}</Button>
+              <RetryButton run={run} node={node} />
             </div>
           ))
       }
@@ -135,9 +136,9 @@ export function InboxCard({ item }: { item: InboxItem }): ReactElement {
   const mustBeAnswered = ["approval", "question", "ask", "paused", "budget", "stalled"].includes(item.kind);
   return (
     <article className={`card stack ${toneOf(item.kind)}`} aria-label={name}>
-      <header className="row">
+      <header className="row card-heading">
         <StateBadge state={item.kind} />
-        <h2 className="clip grow">{href ? <a href={href}>{name}</a> : name}</h2>
+        <h2 className="few-lines grow">{href ? <a href={href}>{name}</a> : name}</h2>
         <time className="faint">{formatTime(item.at)}</time>
         {!mustBeAnswered && <Button look="quiet" icon={Check} label={t("Mark as read")} run={() => markRead([item])} />}
       </header>

@@ -1,7 +1,7 @@
 import { CheckCheck, Inbox as InboxIcon, Plus } from "lucide-react";
 import { type ReactElement, useState } from "react";
 import { reloadTasks, useAgents, useTasks } from "../connection/tasks.ts";
-import { Recovery, useLosses } from "../morning/recovery.tsx";
+import { Recovery } from "../morning/recovery.tsx";
 import { go } from "../shell/route.ts";
 import { Button } from "../ui/button.tsx";
 import { Page } from "../ui/page.tsx";
@@ -10,12 +10,9 @@ import { t } from "../words/index.ts";
 import { InboxCard } from "./inbox-card.tsx";
 import { type InboxItem, markRead } from "./items.ts";
 import { isUsable, NoAgent } from "./no-agent.tsx";
-import { requestIdsOf } from "./requests.tsx";
-import { WhatIsAbove } from "./settling.ts";
+import { guardPresses } from "./press-guard.ts";
 
 const PAGE = 20;
-
-const shapeOf = (item: InboxItem): string => ("task" in item && requestIdsOf(item.task)) || item.id;
 
 function AllClear(): ReactElement {
   const running = useTasks(({ byId }) => [...byId.values()].filter(({ status }) => status === "running").length);
@@ -38,7 +35,6 @@ function AllClear(): ReactElement {
 export function Inbox({ items }: { items: InboxItem[] | undefined }): ReactElement {
   const [shown, setShown] = useState(PAGE);
   const failure = useTasks((tasks) => tasks.failure);
-  const hasLosses = useLosses().length > 0;
   const news = items?.filter(({ kind }) => kind === "result" || kind === "notice") ?? [];
   const actions = news.length > 1 && (
     <Button look="quiet" icon={CheckCheck} run={() => markRead(news)}>
@@ -47,15 +43,15 @@ export function Inbox({ items }: { items: InboxItem[] | undefined }): ReactEleme
   );
   return (
     <Page title={t("Inbox")} actions={actions}>
-      {failure ? <Failure error={failure} retry={reloadTasks} /> : !items && <Loading />}
-      <Recovery />
-      {items?.length === 0 && <AllClear />}
-      {items?.slice(0, shown).map((item, index, all) => (
-        <WhatIsAbove key={item.id} value={[hasLosses, ...all.slice(0, index).map(shapeOf)].join()}>
-          <InboxCard item={item} />
-        </WhatIsAbove>
-      ))}
-      {items && items.length > shown && <Button onClick={() => setShown(shown + PAGE)}>{t("Show more")}</Button>}
+      <div ref={guardPresses} className="stack">
+        {failure ? <Failure error={failure} retry={reloadTasks} /> : !items && <Loading />}
+        <Recovery />
+        {items?.length === 0 && <AllClear />}
+        {items?.slice(0, shown).map((item) => (
+          <InboxCard key={item.id} item={item} />
+        ))}
+        {items && items.length > shown && <Button onClick={() => setShown(shown + PAGE)}>{t("Show more")}</Button>}
+      </div>
     </Page>
   );
 }

@@ -1,9 +1,10 @@
 // An agent's approvals and questions. Each answer names its request, so a late press cannot decide the next one.
 
-import { type ReactElement, useState } from "react";
-import type { Snapshot, TurnRequest } from "../../contract/views.ts";
+import type { ReactElement } from "react";
+import type { Question, Snapshot, TurnRequest } from "../../contract/views.ts";
 import { literal } from "../../helpers/text.ts";
 import { act } from "../connection/socket.ts";
+import { discard, useKept } from "../drafts/kept.ts";
 import { Button } from "../ui/button.tsx";
 import { Code } from "../ui/code.tsx";
 import { askFor } from "../ui/dialogs.tsx";
@@ -11,12 +12,10 @@ import { Form } from "../ui/form.tsx";
 import { Prose } from "../ui/text.tsx";
 import { t } from "../words/index.ts";
 import { Choices, NOTHING_PICKED, type Picked } from "./choices.tsx";
-import { useIsSettling } from "./settling.ts";
 
 interface Props {
   taskId: string;
   request: TurnRequest;
-  isSettling: boolean;
   /** Whether a plan is already on the screen, in the conversation. */
   isPlanShown?: boolean;
 }
@@ -32,10 +31,10 @@ const revise = (taskId: string, request: string): void =>
     submit: ({ text = "" }) => act("task.revise", { taskId, request, text }),
   });
 
-function Approval({ taskId, request: asked, isSettling, isPlanShown }: Props): ReactElement {
+function Approval({ taskId, request: asked, isPlanShown }: Props): ReactElement {
   const { requestId: request, requestType, detail, isPlan } = asked;
   return (
-    <div className="stack tight">
+    <div className="stack tight approval">
       {!isPlan && <Code text={literal(detail)} isPatch={EDIT_TYPES.includes(requestType)} />}
       {isPlan && isPlanShown && <p>{t("Carry this plan out?")}</p>}
       {isPlan && !isPlanShown && (
@@ -43,43 +42,45 @@ function Approval({ taskId, request: asked, isSettling, isPlanShown }: Props): R
           <Prose text={detail} />
         </div>
       )}
-      <div className="row wrap">
-        <Button look="primary" aria-disabled={isSettling} run={() => act("task.approve", { taskId, request })}>
+      <div className="row wrap verdict">
+        <Button look="primary" run={() => act("task.approve", { taskId, request })}>
           {t("Approve")}
         </Button>
         {!isPlan && (
           <Button
             title={t("Also allows similar actions, in this task only")}
-            aria-disabled={isSettling}
             run={() => act("task.approve", { taskId, request, scope: "always" })}
           >
             {t("Always allow")}
           </Button>
         )}
-        <Button aria-disabled={isSettling} run={() => revise(taskId, request)}>
-          {t("Revise")}
-        </Button>
-        <Button aria-disabled={isSettling} run={() => act("task.deny", { taskId, request })}>
-          {t("Deny")}
-        </Button>
+        <Button run={() => revise(taskId, request)}>{t("Revise")}</Button>
+        <Button run={() => act("task.deny", { taskId, request })}>{t("Deny")}</Button>
         <small className="grow clip right">{isPlan ? t("Plan") : requestType}</small>
       </div>
     </div>
   );
 }
 
+/** A question with a single choice takes a single answer, so a comment becomes part of it. */
+function answerTo(
+  { id, multiSelect }: Question,
+  { choices, text }: Picked,
+): { id: string; choices: string[]; text?: string } {
+  const words = text.trim();
+  if (!words) return { id, choices };
+  return multiSelect ? { id, choices, text: words } : { id, choices: [], text: [...choices, words].join(": ") };
+}
+
 function Questions({ taskId, request: { requestId: request, questions = [] } }: Props): ReactElement {
-  const [answers, setAnswers] = useState<Record<number, Picked>>({});
-  const answerTo = (index: number): { choices: string[]; text?: string } => {
-    const { choices, text } = answers[index] ?? NOTHING_PICKED;
-    return { choices, text: text.trim() || undefined };
-  };
-  const submit = (): unknown =>
-    act("task.answer", {
-      taskId,
-      request,
-      questions: questions.map(({ id }, index) => ({ id, ...answerTo(index) })),
-    });
+  const owner = `question/${taskId}/${request}`;
+  const [answers, setAnswers] = useKept<Record<number, Picked>>(owner, {});
+  async function submit(): Promise<unknown> {
+    const given = questions.map((question, index) => answerTo(question, answers[index] ?? NOTHING_PICKED));
+    const answer = await act("task.answer", { taskId, request, questions: given });
+    discard(owner);
+    return answer;
+  }
   return (
     <Form className="stack tight" submit={submit}>
       {questions.map(({ id, question, options, multiSelect, allowFreeText }, index) => (
@@ -95,7 +96,7 @@ function Questions({ taskId, request: { requestId: request, questions = [] } }: 
           />
         </div>
       ))}
-      <div className="row">
+      <div className="row verdict">
         <Button type="submit" look="primary">
           {t("Answer")}
         </Button>
@@ -104,21 +105,9 @@ function Questions({ taskId, request: { requestId: request, questions = [] } }: 
   );
 }
 
-export const requestIdsOf = ({ turnRequests }: Snapshot): string =>
-  turnRequests.map(({ requestId }) => requestId).join();
-
 export function Requests({ task, isPlanShown }: { task: Snapshot; isPlanShown?: boolean }): ReactElement[] {
-  const isSettling = useIsSettling(requestIdsOf(task));
   return task.turnRequests.map((request) => {
     const Shown = request.kind === "approval" ? Approval : Questions;
-    return (
-      <Shown
-        key={request.requestId}
-        taskId={task.id}
-        request={request}
-        isSettling={isSettling}
-        isPlanShown={isPlanShown}
-      />
-    );
+    return <Shown key={request.requestId} taskId={task.id} request={request} isPlanShown={isPlanShown} />;
   });
 }

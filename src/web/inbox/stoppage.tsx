@@ -2,6 +2,7 @@
 import type { ReactNode } from "react";
 import type { Snapshot } from "../../contract/views.ts";
 import { act } from "../connection/socket.ts";
+import { type NodeInRun, RetryButton, useStuckNodeOf } from "../fleet-runs/retry.tsx";
 import { chooseAccount, retryStart } from "../task/option-dialogs.ts";
 import { Button } from "../ui/button.tsx";
 import { Advice } from "../ui/states.tsx";
@@ -22,7 +23,27 @@ function reasonOf({ errorMessage, stopReason, usageLimitResetAt: resetsAt, statu
     : t("Its process has gone. Resume it to go on, with its history.");
 }
 
+/** Resuming its task would do nothing for the run. */
+const StuckNode = ({ run, node }: NodeInRun): ReactNode => (
+  <div className="stack tight">
+    {node.cause && (
+      <p className="plain">
+        <Advice text={node.cause} />
+      </p>
+    )}
+    <p>{t("Its Fleet run does not go on from here until this node is tried again.")}</p>
+    <div className="row wrap verdict">
+      <RetryButton run={run} node={node} />
+      <a className="button" href={`#fleet/${run.id}`}>
+        {t("Open the run")}
+      </a>
+    </div>
+  </div>
+);
+
 export function Stoppage({ task }: { task: Snapshot }): ReactNode {
+  const stuck = useStuckNodeOf(task);
+  if (stuck) return <StuckNode {...stuck} />;
   if (!isStopped(task)) return null;
   return (
     <div className="stack tight">

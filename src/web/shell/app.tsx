@@ -4,6 +4,7 @@ import { connect, useLink } from "../connection/socket.ts";
 import { Inbox } from "../inbox/inbox.tsx";
 import { type InboxItem, useInbox } from "../inbox/items.ts";
 import { NewTask } from "../new-task/new-task.tsx";
+import { finishSending } from "../task/drafts.ts";
 import { Button } from "../ui/button.tsx";
 import { DialogHost } from "../ui/dialogs.tsx";
 import { Advice, Boundary } from "../ui/states.tsx";
@@ -70,6 +71,7 @@ function Shell(): ReactElement {
   const inbox = useInbox();
   const waiting = inbox?.length ?? 0;
   useShortcuts();
+  useEffect(finishSending, []);
   useEffect(() => {
     document.title = waiting > 0 ? `(${waiting}) Cockpit` : "Cockpit";
     navigator.setAppBadge?.(waiting).catch(() => {});

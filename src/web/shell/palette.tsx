@@ -9,6 +9,7 @@ import type { Action } from "../ui/menu.tsx";
 import { StateIcon, stateOfTask } from "../ui/status.tsx";
 import { attempt } from "../ui/toasts.tsx";
 import { t } from "../words/index.ts";
+import { useCompletedTasks } from "./found-tasks.ts";
 import { otherPlaces, type Place, places } from "./places.ts";
 import { type Preferences, usePreferences } from "./preferences.ts";
 import { go, useRoute } from "./route.ts";
@@ -49,7 +50,9 @@ function Group({
 }
 
 export default function Palette(): ReactElement {
-  const [search, setSearch] = useState("");
+  const [typed, setTyped] = useState("");
+  const search = typed.trim();
+  useCompletedTasks(search);
   const { screen, subject } = useRoute();
   const marks = useMarks();
   const ofTask = useTaskActions(useTask(screen === "task" ? subject : null)).flat();
@@ -70,8 +73,8 @@ export default function Palette(): ReactElement {
       <Command.Input
         autoFocus
         placeholder={t("Type a command or a task's name")}
-        value={search}
-        onValueChange={setSearch}
+        value={typed}
+        onValueChange={setTyped}
       />
       <Command.List label={t("Command palette")}>
         <Command.Empty>{t("Nothing matches.")}</Command.Empty>

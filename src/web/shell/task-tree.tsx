@@ -4,20 +4,20 @@ import { VList, type VListHandle } from "virtua";
 import type { FleetRunSummary } from "../../contract/operations/fleet-views.ts";
 import type { Project, Snapshot } from "../../contract/views.ts";
 import { UNTIL_EVENT, useRead } from "../connection/queries.ts";
-import { useMoreTasks, useTasks } from "../connection/tasks.ts";
+import { useTasks } from "../connection/tasks.ts";
 import { StandingMarks } from "../finishing/standing.tsx";
 import { useMarks } from "../inbox/items.ts";
 import { Button } from "../ui/button.tsx";
 import { Loading } from "../ui/states.tsx";
 import { StateIcon, stateOfTask } from "../ui/status.tsx";
 import { t } from "../words/index.ts";
+import { useCompletedTasks } from "./found-tasks.ts";
 import { MessageHits } from "./message-hits.tsx";
 import { usePreferences } from "./preferences.ts";
 import { go, useRoute } from "./route.ts";
 import { useKey } from "./shortcuts.tsx";
 import { familyOf, matches, type Nested, nest } from "./tree.ts";
 
-const MOST_COMPLETED = 200;
 const DEEPEST_INDENT = 6;
 
 interface Group {
@@ -58,9 +58,7 @@ export function TaskTree(): ReactElement {
   const search = useDeferredValue(typed.trim());
   const [folded, setFolded] = useState<ReadonlySet<string>>(new Set());
   const [list, searchBox] = [useRef<VListHandle>(null), useRef<HTMLInputElement>(null)];
-  useMoreTasks(
-    search || showsCompleted ? { status: "completed", name: search || undefined, limit: MOST_COMPLETED } : null,
-  );
+  useCompletedTasks(search, showsCompleted);
   const rows = useMemo(() => {
     const shown = [...byId.values()].filter((task) =>
       search ? matches(task, search) : showsCompleted || task.status !== "completed",

@@ -23,6 +23,7 @@ export function useTaskActions(task: Snapshot | undefined): Action[][] {
   const isOpen = task.status !== "completed";
   const isReady = task.readyForNextPrompt;
   const can = (ability: Ability): boolean => isOpen && abilities.includes(ability);
+  const nextAbilities = agents.find(({ id }) => id === task.plannedAgentType)?.abilities ?? abilities;
   const canResume = task.needsResume || !isOpen;
   return [
     offered(
@@ -53,9 +54,12 @@ export function useTaskActions(task: Snapshot | undefined): Action[][] {
       can("approval-mode") && { label: t("Change approval mode"), run: () => options.chooseMode(task, can("auto")) },
       isOpen && task.uiMode === "visual" && { label: t("Change the budget"), run: () => changeTaskBudget(task.id) },
       isOpen && task.sandbox !== null && { label: t("Allow a host"), run: () => options.allowHost(task) },
-      can("model") && { label: t("Change model"), run: () => options.chooseModel(task) },
+      isOpen &&
+        nextAbilities.includes("model") && { label: t("Change model"), run: () => options.chooseModel(task, agents) },
       can("switch-agent") && { label: t("Change agent"), run: () => options.chooseAgent(task, agents) },
-      can("account") && !isInTurn(task) && { label: t("Change account"), run: () => options.chooseAccount(task) },
+      can("account") &&
+        !isInTurn(task) &&
+        !task.plannedAgentType && { label: t("Change account"), run: () => options.chooseAccount(task) },
       isOpen && { label: t("Change browser identity"), run: () => options.chooseIdentity(task) },
     ),
     offered(

@@ -49,8 +49,7 @@ export function DraftFiles({ draftId }: { draftId: string }): ReactNode {
     <div className="row wrap files">
       {files.map((file, index) => (
         <Button
-          // biome-ignore lint/suspicious/noArrayIndexKey: two files may be alike in all else
-          key={index}
+          key={file.key}
           className="chip"
           icon={X}
           label={t("Remove {name}", { name: file.name })}

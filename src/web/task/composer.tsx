@@ -1,10 +1,11 @@
 import { ArrowUp, ListChecks, Square } from "lucide-react";
-import { type KeyboardEvent, type ReactElement, useState } from "react";
+import type { KeyboardEvent, ReactElement } from "react";
 import { abilitiesIn } from "../../contract/abilities.ts";
 import type { Snapshot } from "../../contract/views.ts";
 import { refresh } from "../connection/queries.ts";
 import { act } from "../connection/socket.ts";
 import { isInTurn, useAgentOf } from "../connection/tasks.ts";
+import { useKept } from "../drafts/kept.ts";
 import { Button } from "../ui/button.tsx";
 import { Form, isComposing } from "../ui/form.tsx";
 import { t } from "../words/index.ts";
@@ -20,7 +21,14 @@ function sendOnEnter(event: KeyboardEvent<HTMLTextAreaElement>): void {
   event.currentTarget.form?.requestSubmit();
 }
 
-export function Composer({ task }: { task: Snapshot }): ReactElement {
+/** Gives the plain keys back to the app's shortcuts. */
+function leaveOnEscape(event: KeyboardEvent<HTMLTextAreaElement>): boolean {
+  if (event.key !== "Escape" || isComposing(event)) return false;
+  event.currentTarget.closest("main")?.focus();
+  return true;
+}
+
+export function Composer({ task, onSend }: { task: Snapshot; onSend?(): void }): ReactElement {
   const taskId = task.id;
   const { text, files, isOnItsWay } = useDraft(taskId);
   const abilities = abilitiesIn(task.uiMode, useAgentOf(task)?.abilities ?? []);
@@ -28,12 +36,15 @@ export function Composer({ task }: { task: Snapshot }): ReactElement {
   const isBusy = isInTurn(task) && !isTerminal;
   const isBlank = !isTerminal && text.trim() === "" && files.length === 0;
   const completion = useCompletion(taskId, text, !isTerminal);
-  const [wantsPlan, setWantsPlan] = useState(false);
+  const [wantsPlan, setWantsPlan] = useKept(`plan-first/${taskId}`, false);
   async function send(submitter: HTMLElement | null): Promise<unknown> {
     if (isBlank) return undefined;
     const steer = submitter?.dataset.steers !== undefined || undefined;
     const plan = wantsPlan || undefined;
-    const sent = await sendDraft(taskId, true, (text, media) => act("task.send", { taskId, text, media, steer, plan }));
+    onSend?.();
+    const sent = await sendDraft(taskId, true, (text, media, actOnce) =>
+      actOnce("task.send", { taskId, text, media, steer, plan }),
+    );
     setWantsPlan(false);
     if (files.length > 0) refresh("task.get", taskId);
     return sent;
@@ -52,7 +63,7 @@ export function Composer({ task }: { task: Snapshot }): ReactElement {
           }
           value={text}
           onChange={({ target }) => changeDraft(taskId, { text: target.value })}
-          onKeyDown={(event) => completion.takesKey(event) || sendOnEnter(event)}
+          onKeyDown={(event) => completion.takesKey(event) || leaveOnEscape(event) || sendOnEnter(event)}
           {...completion.props}
           {...(abilities.includes("media") && takingFiles(taskId))}
         />

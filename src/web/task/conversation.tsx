@@ -45,7 +45,12 @@ function nested(items: ConversationItem[]): { rows: ConversationItem[]; inner: M
   return { rows, inner };
 }
 
-export function Conversation({ task, detail, followed: { conversation, error, loadEarlier } }: TaskView): ReactElement {
+export function Conversation({
+  task,
+  detail,
+  followed: { conversation, error, loadEarlier },
+  sentCount,
+}: TaskView & { sentCount: number }): ReactElement {
   const scroller = useRef<HTMLDivElement>(null);
   const [isFollowing, setFollowing] = useState(true);
   const last = useRef({ top: 0, height: 0 });
@@ -64,6 +69,10 @@ export function Conversation({ task, detail, followed: { conversation, error, lo
     reachedId.current = soughtId;
     list.current?.scrollToIndex(index, { align: "center" });
   }, [soughtId, rows, isFollowing, loadEarlier]);
+
+  useEffect(() => {
+    if (sentCount > 0) setFollowing(true);
+  }, [sentCount]);
 
   // Items change height as they stream and as they are first measured.
   useLayoutEffect(() => {

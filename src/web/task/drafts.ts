@@ -1,58 +1,104 @@
-// Each task's unsent text and attachments. A draft belongs to this window, and its text survives a reload.
+// An unsent message with its attachments, for a task or for New task.
+
 import { create } from "zustand";
+import type { Input, RouteName } from "../../contract/operations/index.ts";
 import { upload } from "../connection/session.ts";
+import { act, REPEAT_MS } from "../connection/socket.ts";
+import { contentOf, dropFile, type KeptFile, keepFile } from "../drafts/files.ts";
+import { discard, keep, keptFor, ownersUnder, useKept } from "../drafts/kept.ts";
+import { attempt, tell } from "../ui/toasts.tsx";
+import { t } from "../words/index.ts";
 
 interface Draft {
   text: string;
-  files: File[];
-  isOnItsWay?: boolean;
+  files: KeptFile[];
 }
 
-const useDrafts = create<Record<string, Draft>>(() => ({}));
+/** A call that has left, and whose answer has not come. */
+interface Unanswered {
+  sent: Draft;
+  name: RouteName;
+  input: Input<RouteName>;
+  key: string;
+  at: number;
+}
 
-const storageKey = (id: string): string => `draft/${id}`;
+const BLANK: Draft = { text: "", files: [] };
+const [MESSAGE, UNANSWERED] = ["message/", "unanswered/"];
 
-const draftOf = (id: string): Draft =>
-  useDrafts.getState()[id] ?? { text: sessionStorage.getItem(storageKey(id)) ?? "", files: [] };
+const useOnItsWay = create<Record<string, boolean>>(() => ({}));
 
-export const useDraft = (id: string): Draft => useDrafts((drafts) => drafts[id]) ?? draftOf(id);
+const draftOf = (id: string): Draft => keptFor<Draft>(MESSAGE + id) ?? BLANK;
+
+export function useDraft(id: string): Draft & { isOnItsWay: boolean } {
+  const [draft] = useKept(MESSAGE + id, BLANK);
+  return { ...draft, isOnItsWay: useOnItsWay((all) => all[id] ?? false) };
+}
 
 export function changeDraft(id: string, change: Partial<Draft>): void {
-  const draft = { ...draftOf(id), ...change };
-  useDrafts.setState({ [id]: draft });
-  try {
-    if (draft.text) sessionStorage.setItem(storageKey(id), draft.text);
-    else sessionStorage.removeItem(storageKey(id));
-  } catch {
-    // A text too large for the browser's storage is still in memory.
-  }
+  const before = draftOf(id);
+  const draft = { ...before, ...change };
+  for (const file of before.files) if (!draft.files.includes(file)) dropFile(file);
+  if (draft.text || draft.files.length > 0) keep(MESSAGE + id, draft);
+  else discard(MESSAGE + id);
 }
 
 export const attach = (id: string, files: Iterable<File>): void =>
-  changeDraft(id, { files: [...draftOf(id).files, ...files] });
+  changeDraft(id, { files: [...draftOf(id).files, ...[...files].map(keepFile)] });
+
+/** The draft is cleared only after it has arrived, and anything added meanwhile is kept. */
+async function whileOnItsWay<Answer>(id: string, sent: Draft, deliver: () => Promise<Answer>): Promise<Answer> {
+  useOnItsWay.setState({ [id]: true });
+  try {
+    const answer = await deliver();
+    const { text, files } = draftOf(id);
+    changeDraft(id, {
+      text: text.startsWith(sent.text) ? text.slice(sent.text.length) : text,
+      files: files.filter((file) => !sent.files.some(({ key }) => key === file.key)),
+    });
+    return answer;
+  } finally {
+    discard(UNANSWERED + id);
+    useOnItsWay.setState({ [id]: false });
+  }
+}
 
 /**
- * Sends a draft only once, even if its screen is closed and reopened meanwhile. The draft is cleared only after it has
- * arrived, and anything added during the send is kept.
+ * Sends a draft only once, even if its screen is closed and reopened meanwhile. `deliver` makes its call with the `act`
+ * that it is given, which also holds across a reload.
  */
 export async function sendDraft<Answer>(
   id: string,
   takesFiles: boolean,
-  deliver: (text: string, media: string[] | undefined) => Promise<Answer>,
+  deliver: (text: string, media: string[] | undefined, actOnce: typeof act) => Promise<Answer>,
 ): Promise<Answer | undefined> {
-  const sent = draftOf(id);
-  if (sent.isOnItsWay) return undefined;
-  const sentFiles = takesFiles ? sent.files : [];
-  changeDraft(id, { isOnItsWay: true });
-  try {
-    const answer = await deliver(sent.text, await upload(sentFiles));
-    const { text, files } = draftOf(id);
-    changeDraft(id, {
-      text: text.startsWith(sent.text) ? text.slice(sent.text.length) : text,
-      files: files.filter((file) => !sentFiles.includes(file)),
-    });
-    return answer;
-  } finally {
-    changeDraft(id, { isOnItsWay: false });
+  if (useOnItsWay.getState()[id]) return undefined;
+  const sent = { ...draftOf(id), ...(!takesFiles && { files: [] }) };
+  const actOnce: typeof act = (name, input) => {
+    const key = crypto.randomUUID();
+    keep(UNANSWERED + id, { sent, name, input, key, at: Date.now() });
+    return act(name, input, key);
+  };
+  return whileOnItsWay(id, sent, async () =>
+    deliver(sent.text, await upload(await Promise.all(sent.files.map(contentOf))), actOnce),
+  );
+}
+
+/** Repeats each call that a reload cut off under its own key, so that it happens once whether it had arrived or not. */
+export function finishSending(): void {
+  for (const owner of ownersUnder(UNANSWERED)) {
+    const id = owner.slice(UNANSWERED.length);
+    const { sent, name, input, key, at } = keptFor(owner) as Unanswered;
+    if (useOnItsWay.getState()[id]) continue;
+    if (Date.now() - at < REPEAT_MS) {
+      void attempt(async () => {
+        const answer = await whileOnItsWay(id, sent, () => act(name, input, key));
+        tell(t("What you sent before the reload has arrived."));
+        return answer;
+      });
+    } else {
+      discard(owner);
+      tell(t("A reload cut a message off, and it may have arrived. Check before you send it again."), "warning");
+    }
   }
 }

@@ -47,11 +47,17 @@ export const chooseMode = ({ id: taskId, approvalMode }: Snapshot, offersAuto: b
     (mode) => act("task.approval-mode", { taskId, mode: mode as ApprovalMode }),
   );
 
-export async function chooseModel({ id: taskId, agentType, model, effort }: Snapshot): Promise<void> {
-  const models = await read("agents.models", { id: agentType });
+export async function chooseModel(task: Snapshot, agents: Agent[]): Promise<void> {
+  const { id: taskId, plannedAgentType: planned } = task;
+  const [model, effort] = planned ? [task.plannedModel, task.plannedEffort] : [task.model, task.effort];
+  const models = await read("agents.models", { id: planned ?? task.agentType });
+  const agent = planned && (agents.find(({ id }) => id === planned)?.name ?? planned);
+  const whose = agent
+    ? t("These are the models of {agent}, which takes over with the next message.", { agent })
+    : undefined;
   askFor({
     title: t("Change model"),
-    text: models.length === 0 ? t("This agent lists no models.") : undefined,
+    text: models.length === 0 ? t("This agent lists no models.") : whose,
     verb: t("Save"),
     fields: (values) => modelFields(models, values.model, t("Unchanged")),
     initial: { model: model ?? "", effort: effort ?? "" },
@@ -60,12 +66,12 @@ export async function chooseModel({ id: taskId, agentType, model, effort }: Snap
   });
 }
 
-export function chooseAgent({ id: taskId, agentType: now }: Snapshot, agents: Agent[]): void {
+export function chooseAgent({ id: taskId, agentType: now, plannedAgentType }: Snapshot, agents: Agent[]): void {
   const options = agents.filter(isUsable).map(({ id, name }): Option => [id, name]);
   askForOne(
     t("Change agent"),
     { label: t("Agent"), options, hint: t("It takes over the conversation from the next turn.") },
-    now,
+    plannedAgentType ?? now,
     (agentType) => act("task.agent", { taskId, agentType }),
   );
 }

@@ -1,11 +1,9 @@
-import { X } from "lucide-react";
+import { Paperclip, X } from "lucide-react";
 import type { ReactNode } from "react";
 import { useRead } from "../connection/queries.ts";
 import { act } from "../connection/socket.ts";
 import { Button } from "../ui/button.tsx";
 import { t } from "../words/index.ts";
-
-const MOST_SHOWN = 5;
 
 export function Queue({ taskId }: { taskId: string }): ReactNode {
   const { queue = [], held } = useRead("task.queue", { taskId }).data ?? {};
@@ -22,9 +20,10 @@ export function Queue({ taskId }: { taskId: string }): ReactNode {
         </Button>
       </div>
       <ol>
-        {queue.slice(0, MOST_SHOWN).map(({ messageId, text }) => (
+        {queue.map(({ messageId, text, files }) => (
           <li key={messageId} className="row">
-            <span className="clip grow">{text}</span>
+            {files && <Paperclip className="faint" aria-hidden />}
+            <span className="clip grow">{[text.trim(), files?.join(", ")].filter(Boolean).join(" · ")}</span>
             <Button
               look="quiet"
               icon={X}

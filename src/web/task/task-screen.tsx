@@ -1,14 +1,15 @@
 import { ChevronLeft, PanelRight, SearchX } from "lucide-react";
-import { lazy, type ReactElement, type ReactNode, useEffect, useState, useSyncExternalStore } from "react";
-import { attentionOf } from "../../contract/attention.ts";
+import { lazy, type ReactElement, type ReactNode, useEffect, useState } from "react";
 import { CockpitError } from "../../contract/errors.ts";
 import type { Snapshot } from "../../contract/views.ts";
 import { HoldUps, isHeldUp } from "../bounds/hold-ups.tsx";
 import { useRead } from "../connection/queries.ts";
-import { isInTurn, useAgentOf, useTask } from "../connection/tasks.ts";
+import { isInTurn, useAgentOf, useAgents, useTask } from "../connection/tasks.ts";
 import { LazyDelivery } from "../finishing/lazy-delivery.tsx";
+import { useStuckNodeOf } from "../fleet-runs/retry.tsx";
 import { AskForm } from "../inbox/ask-form.tsx";
-import { markRead, useAsks, useMarks } from "../inbox/items.ts";
+import { useAsks } from "../inbox/items.ts";
+import { guardPresses } from "../inbox/press-guard.ts";
 import { Requests } from "../inbox/requests.tsx";
 import { isStopped, Stoppage } from "../inbox/stoppage.tsx";
 import { usePanel } from "../panel/panel-state.ts";
@@ -26,6 +27,7 @@ import { Conversation, type TaskView } from "./conversation.tsx";
 import { ContextMeter } from "./gauges.tsx";
 import { modePhrases } from "./option-fields.ts";
 import { Queue } from "./queue.tsx";
+import { useReadWhenSeen } from "./read-when-seen.ts";
 import { PinnedTodos } from "./todos.tsx";
 import { useConversation } from "./use-conversation.ts";
 import { useTurns } from "./use-turns.ts";
@@ -35,24 +37,10 @@ const Terminal = lazy(() => import("../panel/terminal.tsx"));
 /** Below this width the panel replaces the conversation. The style sheet uses the same width. */
 const hasRoomForPanel = (): boolean => matchMedia("(min-width: 1100px)").matches;
 
-function onVisibility(onChange: () => void): () => void {
-  document.addEventListener("visibilitychange", onChange);
-  return () => document.removeEventListener("visibilitychange", onChange);
-}
-
-function useReadWhenSeen(task: Snapshot): void {
-  const marks = useMarks();
-  const isVisible = useSyncExternalStore(onVisibility, () => !document.hidden);
-  const attention = marks && attentionOf(task, marks[task.id]);
-  useEffect(() => {
-    if (isVisible && (attention === "result" || attention === "prompt"))
-      markRead([{ id: task.id, task }]).catch(() => {});
-  }, [isVisible, attention, task]);
-}
-
 function Waiting({ task }: { task: Snapshot }): ReactNode {
   const ask = useAsks()?.find(({ taskId }) => taskId === task.id);
-  if (task.turnRequests.length === 0 && !ask && !isStopped(task) && !isHeldUp(task)) return null;
+  const stuck = useStuckNodeOf(task);
+  if (task.turnRequests.length === 0 && !ask && !stuck && !isStopped(task) && !isHeldUp(task)) return null;
   return (
     <section
       className={`card stack waiting ${toneOf(stateOfTask(task, task.latestReportSeq))}`}
@@ -72,6 +60,9 @@ function OpenTask({ task, detail, followed }: TaskView): ReactElement {
   const mode = task.isPlanning ? t("Planning") : task.approvalMode && t(modePhrases[task.approvalMode]);
   const nextMode =
     task.pendingApprovalMode && t("Next turn: {mode}", { mode: t(modePhrases[task.pendingApprovalMode]) });
+  const planned = useAgents()?.find(({ id }) => id === task.plannedAgentType)?.name ?? task.plannedAgentType;
+  // Each message that is sent from here brings the conversation's end into view.
+  const [sentCount, setSentCount] = useState(0);
   const latestTodos = followed.conversation?.items.findLast((item) => item.kind === "todos");
   // Between turns the task's own list counts, as a rewind may have taken the latest back.
   const todos =
@@ -127,14 +118,21 @@ function OpenTask({ task, detail, followed }: TaskView): ReactElement {
               <Terminal task={task} />
             </Boundary>
           ) : (
-            <Conversation task={task} detail={detail} followed={followed} />
+            <Conversation task={task} detail={detail} followed={followed} sentCount={sentCount} />
           )}
-          <div className="column stack tight dock">
+          <div ref={guardPresses} className="column stack tight dock">
             <PinnedTodos steps={todos ?? []} />
             <LazyDelivery task={task} />
             <Waiting task={task} />
             <Queue taskId={task.id} />
-            {takesMessages && <Composer task={task} />}
+            {planned && (
+              <small role="status">
+                {t("Next message: {agent}", {
+                  agent: [planned, task.plannedModel, task.plannedEffort].filter(Boolean).join(" · "),
+                })}
+              </small>
+            )}
+            {takesMessages && <Composer task={task} onSend={() => setSentCount(sentCount + 1)} />}
           </div>
         </div>
         {showsPanel && <SidePanel task={task} detail={detail} />}
