@@ -5,7 +5,7 @@ import { create } from "zustand";
 import { persist } from "zustand/middleware";
 import type { Snapshot } from "../../contract/views.ts";
 import { UNTIL_EVENT, useRead } from "../connection/queries.ts";
-import { act, read } from "../connection/socket.ts";
+import { read } from "../connection/socket.ts";
 import { remember } from "../connection/tasks.ts";
 import { discard } from "../drafts/kept.ts";
 import { go } from "../shell/route.ts";
@@ -51,9 +51,9 @@ function TaskForm({ given, initial, origin }: Props): ReactElement {
   const isTerminal = input.agentType === "terminal";
   async function start(): Promise<unknown> {
     const here = location.hash;
-    const task = await sendDraft(draftId, takesFiles, (text, media) => {
+    const task = await sendDraft(draftId, takesFiles, (text, media, actOnce) => {
       const first = { [isTerminal ? "command" : "instruction"]: text.trim() ? text : undefined };
-      return act("task.create", { ...input, ...origin, ...first, media });
+      return actOnce("task.create", { ...input, ...origin, ...first, media });
     });
     if (!task) return undefined;
     const { agentType = "", place = "", directory = "", worktree = "" } = values;

@@ -3,6 +3,7 @@ import { X } from "lucide-react";
 import { Dialog } from "radix-ui";
 import { type ReactElement, type ReactNode, useState } from "react";
 import { create } from "zustand";
+import { discard, useKept } from "../drafts/kept.ts";
 import { t } from "../words/index.ts";
 import { Button } from "./button.tsx";
 import { editsIn, type Field, Fields, type Values, valuesIn } from "./fields.tsx";
@@ -34,6 +35,8 @@ export interface DialogRequest {
   text?: string;
   fields?: Field[] | ((values: Values) => Field[]);
   initial?: Values;
+  /** What the values belong to. They are then kept until they are sent or cancelled. */
+  draftOf?: string;
   /** The label of the confirming button. */
   verb: string;
   isDangerous?: boolean;
@@ -45,17 +48,24 @@ export function DialogForm({
   text,
   fields = [],
   initial = {},
+  draftOf,
   verb,
   isDangerous,
   submit,
   children,
 }: Omit<DialogRequest, "title"> & { children?: ReactNode }): ReactElement {
-  const [values, setValues] = useState(initial);
+  const [own, kept] = [useState(initial), useKept(draftOf ?? "", initial)];
+  const [values, setValues] = draftOf ? kept : own;
+  function cancel(): void {
+    closeDialog();
+    if (draftOf) discard(draftOf);
+  }
   const offered = typeof fields === "function" ? fields(values) : fields;
   async function finish(): Promise<unknown> {
     const { shown } = useDialog.getState();
     const shownValues = valuesIn(offered, values);
     const answer = await submit(shownValues, editsIn(initial, shownValues));
+    if (draftOf) discard(draftOf);
     // The user may have left this dialog for another meanwhile.
     if (useDialog.getState().shown === shown) closeDialog();
     return answer;
@@ -70,7 +80,7 @@ export function DialogForm({
       {children}
       {offered.length > 0 && <Fields fields={offered} values={values} onChange={setValues} />}
       <div className="row end">
-        <Button onClick={closeDialog}>{t("Cancel")}</Button>
+        <Button onClick={cancel}>{t("Cancel")}</Button>
         <Button type="submit" look={isDangerous ? "danger" : "primary"}>
           {verb}
         </Button>
