@@ -1,10 +1,12 @@
 import { japaneseAlerts } from "./japanese-alerts.ts";
 import { japaneseCards } from "./japanese-cards.ts";
 import { japaneseForms } from "./japanese-forms.ts";
+import { japanesePanel } from "./japanese-panel.ts";
 
 export const japanese = {
   // States
   ...japaneseAlerts,
+  ...japanesePanel,
   ...japaneseCards,
   ...japaneseForms,
   Details: "詳細",
