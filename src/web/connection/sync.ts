@@ -4,7 +4,12 @@ import { queryClient, refresh } from "./queries.ts";
 import { eventListeners, keepConnected } from "./socket.ts";
 import { applyEvents, hasLostProcess, loadTasksAroundOne, reloadTasks, useTasks } from "./tasks.ts";
 
-const alsoStale: Partial<Record<Topic, Topic[]>> = { settings: ["agents"], agents: ["settings"], recover: ["digest"] };
+const alsoStale: Partial<Record<Topic, Topic[]>> = {
+  settings: ["agents"],
+  agents: ["settings"],
+  recover: ["digest"],
+  project: ["hooks"],
+};
 
 /** A queued message or a rewind changes these, and leaves the task's status as it is. */
 const CHANGE_WHILE_IDLE = ["task.queue", "task.turns", "task.diff"] as const;

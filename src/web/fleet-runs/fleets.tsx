@@ -29,7 +29,7 @@ const start = ({ name, path, description, args = [] }: FleetListing, directory: 
     text: description ?? undefined,
     verb: t("Start"),
     fields: [
-      { name: "directory", label: t("Folder"), isCode: true, required: true },
+      { name: "directory", label: t("Folder"), isFolder: true, required: true },
       ...args.map(argumentField),
       ...budgetFields(),
     ],
@@ -54,7 +54,7 @@ function Startable(): ReactElement {
   return (
     <Section title={t("Start a Fleet")}>
       <Fields
-        fields={[{ name: "directory", label: t("Folder"), isCode: true, suggestions: folders }]}
+        fields={[{ name: "directory", label: t("Folder"), isFolder: true, suggestions: folders }]}
         values={{ directory }}
         onChange={setValues}
       />

@@ -20,7 +20,7 @@ function askForOne(
   askFor({
     title,
     verb: t("Save"),
-    fields: [{ ...field, name: "value" }],
+    fields: [{ answersFor: ["invalid_argument"], ...field, name: "value" }],
     initial: { value: now ?? "" },
     submit: ({ value = "" }) => save(value),
   });
@@ -86,8 +86,11 @@ export async function chooseAccount({ id: taskId, agentType }: Snapshot): Promis
 export async function chooseProject({ id: taskId, projectId }: Snapshot): Promise<void> {
   const options = (await read("project.list", {})).map(({ id, name }): Option => [id, name]);
   if (options.length === 0) return tell(t("There are no projects yet. Make one under Projects."), "warning");
-  askForOne(t("Move to a project"), { label: t("Project"), options }, projectId, (project) =>
-    act("task.project", { taskId, project }),
+  askForOne(
+    t("Move to a project"),
+    { label: t("Project"), options: [["", t("No project")], ...options] },
+    projectId,
+    (project) => act("task.project", project ? { taskId, project } : { taskId, none: true }),
   );
 }
 
@@ -131,12 +134,9 @@ export async function retryStart({ id: taskId, agentType, directory }: Snapshot)
     verb: t("Start"),
     fields: [
       { name, label, kind: "lines" },
-      { name: "directory", label: t("Folder"), isCode: true },
+      { name: "directory", label: t("Folder"), isFolder: true },
     ],
     initial,
-    submit(values) {
-      const changes = Object.entries(values).filter(([field, value]) => value !== initial[field]);
-      return act("task.retry-start", { taskId, ...Object.fromEntries(changes) });
-    },
+    submit: (_values, edits) => act("task.retry-start", { taskId, ...edits }),
   });
 }

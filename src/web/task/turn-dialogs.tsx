@@ -4,8 +4,9 @@ import type { Input, Output } from "../../contract/operations/index.ts";
 import type { TurnView } from "../../contract/operations/work.ts";
 import type { Snapshot } from "../../contract/views.ts";
 import { useRead } from "../connection/queries.ts";
-import { act } from "../connection/socket.ts";
+import { act, read } from "../connection/socket.ts";
 import { remember } from "../connection/tasks.ts";
+import { optionsOfSource } from "../new-task/inherited.ts";
 import { go } from "../shell/route.ts";
 import { DialogForm, showDialog } from "../ui/dialogs.tsx";
 import { type Field, Fields, type Values } from "../ui/fields.tsx";
@@ -91,7 +92,8 @@ function ForkForm({ taskId, turn }: { taskId: string; turn: TurnView }): ReactEl
   const turns = useRead("task.turns", { taskId }).data?.turns ?? [];
   const later = turns.filter((other) => other.turn > turn.turn && !other.rewound);
   async function start({ instruction }: Values): Promise<unknown> {
-    const fork = await act("task.create", { forkFrom: taskId, atTurn: turn.turn, instruction });
+    const options = await optionsOfSource(await read("task.get", { taskId, turns: 0, maxLines: 0 }));
+    const fork = await act("task.create", { ...options, forkFrom: taskId, atTurn: turn.turn, instruction });
     remember([fork]);
     go(`task/${fork.id}`);
     return fork;
