@@ -63,6 +63,11 @@ export async function findFiles(git: Git, directory: string, part: string): Prom
     .map(({ path }) => path);
 }
 
+export async function versionOfFile(path: string): Promise<string> {
+  const { ino, size, ctimeNs } = await stat(path, { bigint: true });
+  return `${ino}-${size}-${ctimeNs}`;
+}
+
 export async function readForPreview(path: string): Promise<Output<"task.file">> {
   const file = await stat(path).catch(unreadable);
   // Reading a pipe or a device might never end.

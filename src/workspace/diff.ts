@@ -56,3 +56,41 @@ export async function changedFiles(checkout: Checkout, comparison: Comparison): 
 
 export const diffText = ({ git }: Checkout, comparison: Comparison, statOnly: boolean): Promise<string> =>
   git.output(compare(comparison, statOnly ? "--stat=200" : "--patch"));
+
+const STATUS_LETTERS: Record<string, ChangedFile["status"]> = { A: "added", D: "deleted", R: "renamed" };
+
+/** As a reviewer reads them: a rename is one row, and its counts are of what changed besides the name. */
+export async function reviewedFiles({ git }: Checkout, comparison: Comparison): Promise<ChangedFile[]> {
+  if (comparison.from === comparison.to) return [];
+  const fields = splitAtNul(await git.raw(compare(comparison, "--find-renames", "--raw", "--numstat", "-z"))).reverse();
+  const next = (): string => fields.pop() ?? "";
+  const rows: Pick<ChangedFile, "status" | "renamedFrom" | "path">[] = [];
+  while (fields.at(-1)?.startsWith(":")) {
+    const status = STATUS_LETTERS[next().split(" ")[4]?.charAt(0) ?? ""] ?? "modified";
+    rows.push({ status, renamedFrom: status === "renamed" ? shown(next()) : null, path: shown(next()) });
+  }
+  return rows.map((row) => {
+    const [additions, deletions] = next().split("\t", 2);
+    // A rename's counts are followed by its two paths.
+    if (row.status === "renamed") fields.length -= 2;
+    const isBinary = additions === "-";
+    return {
+      ...row,
+      isBinary,
+      additions: isBinary ? null : Number(additions),
+      deletions: isBinary ? null : Number(deletions),
+    };
+  });
+}
+
+/** One for each row of `reviewedFiles`. For a file whose type changed, git prints two with the same heading. */
+export async function reviewedPatches({ git }: Checkout, comparison: Comparison): Promise<string[]> {
+  if (comparison.from === comparison.to) return [];
+  const byHeading = new Map<string, string>();
+  const diff = await git.output(compare(comparison, "--find-renames", "--patch"));
+  for (const patch of diff.split(/(?<=\n)(?=diff --git )/)) {
+    const heading = patch.slice(0, patch.indexOf("\n"));
+    byHeading.set(heading, (byHeading.get(heading) ?? "") + patch);
+  }
+  return [...byHeading.values()];
+}

@@ -95,9 +95,8 @@ describe.skipIf(lacksChromium)("in the page", () => {
     const frame = files.frameLocator("iframe");
     await frame.getByRole("heading", { name: "Report" }).waitFor();
     await frame.getByText("Top").click();
-    const blocked = page.waitForEvent("console", (message) => /frame-src/.test(message.text()));
-    await frame.getByText("Link").click({ noWaitAfter: true });
-    await blocked;
+    await frame.getByText("Link").click();
+    expect(await frame.getByRole("link").count()).toBe(0);
 
     await button(files, "work").click();
     await button(files, "drawing.svg").click();

@@ -20,6 +20,20 @@ const turn = z.object({
 
 export type TurnView = z.infer<typeof turn>;
 
+const turnNumber = z.union([z.string().regex(/^([1-9]\d*|last)$/, "must be a turn's number, or last"), z.int().min(1)]);
+
+const changes = z.object({
+  version: z.string().describe("Differs whenever the rest does"),
+  tree: z.string(),
+  files: z.array(views.changedFile.extend({ patch: z.string() })).describe("A renamed file has one row"),
+  uncommitted: z.array(views.changedFile).nullable().describe("What a commit would hold; null for a turn"),
+  warning: z.string().optional(),
+});
+
+export type Changes = z.infer<typeof changes>;
+
+const forApp = { example: "", routeOnly: true } as const;
+
 export const work = {
   "task.turns": {
     summary: "List a task's turns, each with the files that it changed",
@@ -34,11 +48,7 @@ export const work = {
     example: "task diff 3f2a9c1e --stat",
     input: oneTask.extend({
       stat: flag("Give a summary in place of the patch"),
-      turn: field(
-        z.union([z.string().regex(/^([1-9]\d*|last)$/, "must be a turn's number, or last"), z.int().min(1)]).optional(),
-        "Only what that turn changed: its number, or last",
-        { value: "N" },
-      ),
+      turn: field(turnNumber.optional(), "Only what that turn changed: its number, or last", { value: "N" }),
       uncommitted: flag("Only what `task commit` would commit"),
       path: field(
         z.array(nonBlank.refine((text) => !text.includes("\0"), "must not hold a NUL character")).optional(),
@@ -57,6 +67,27 @@ export const work = {
     }),
     usesEnvironment: true,
     tool: true,
+  },
+  "task.changes": {
+    ...forApp,
+    summary: "Read a task's changes file by file, unless they are still those of a known version",
+    input: oneTask.extend({ turn: turnNumber.optional(), knownVersion: z.string().optional() }),
+    output: z.object({ changes: changes.nullable().describe("Null if they are the known version") }),
+    usesEnvironment: true,
+  },
+  "task.file-versions": {
+    ...forApp,
+    summary: "Give each of these files of a task a version, which differs once the file has changed",
+    input: oneTask.extend({ paths: z.array(z.string()).max(limits.listedFiles) }),
+    output: z.object({ versions: z.array(z.string().nullable()).describe("Null for a file that is not there") }),
+  },
+  "task.shell": {
+    ...forApp,
+    summary: "Open a shell beside a task, unless one is open. It closes with the task",
+    input: oneTask,
+    output: z.object({ shellTaskId: z.string() }),
+    changes: true,
+    usesEnvironment: true,
   },
   "task.commit": {
     summary: "Commit a task's changes",

@@ -35,6 +35,7 @@ const POLICY = [
   "style-src 'self' 'unsafe-inline'",
   "img-src 'self' data: blob:",
   "media-src data:",
+  "font-src 'self' data:",
   "connect-src 'self' data: blob:",
   ...["frame-src", "object-src", "base-uri", "form-action", "frame-ancestors"].map(
     (directive) => `${directive} 'none'`,

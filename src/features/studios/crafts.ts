@@ -23,7 +23,8 @@ that writes the mesh will all do.
 
 ## A version holds
 
-- model.stl for printing, or model.glb for colour and display.
+- model.stl for printing, in millimetres, or model.glb for colour and display. GLB counts in metres, so scale it by
+  0.001 as you export.
 - The source that makes it, such as model.scad or model.py.
 - README.md: the command that builds it, what changed, and a table of wanted and measured dimensions.
 

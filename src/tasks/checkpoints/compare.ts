@@ -26,6 +26,8 @@ export interface Sides {
   tree: string;
   leftOut: LeftOut[];
   warning?: string;
+  /** The trees between which lies what a commit would hold. Only files as they are now have them. */
+  uncommitted?: { from: string; to(): Promise<string> };
 }
 
 /** The trees exist only while `use` runs. */
@@ -65,11 +67,12 @@ async function presentSides(
   const { workplace } = task;
   const { tree, head, headTree, leftOut } = files;
   const start = await startOf(context, task, checkout, files);
-  const common = { tree, to: tree, leftOut, warning: start?.warning };
-  if (onlyUncommitted) {
-    const { versions } = await selectWork(checkout, files, start?.state ?? null);
-    return { ...common, baseCommit: head, from: headTree, to: await overlay(checkout, headTree, versions) };
-  }
+  const uncommitted = {
+    from: headTree,
+    to: async () => overlay(checkout, headTree, (await selectWork(checkout, files, start?.state ?? null)).versions),
+  };
+  const common = { tree, to: tree, leftOut, warning: start?.warning, uncommitted };
+  if (onlyUncommitted) return { ...common, baseCommit: head, from: headTree, to: await uncommitted.to() };
   if (workplace.kind !== "worktree")
     return { ...common, baseCommit: start?.state.head ?? null, from: start?.state.tree ?? headTree };
   await followBranch(context, task, checkout.git, files);

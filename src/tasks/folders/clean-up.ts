@@ -51,6 +51,7 @@ export function close(
   const environment = guardedFor(task, own);
   const { directory, workplace, latestReportSeq, scripts, serverTaskId } = task;
   stopServer(transaction, taskId);
+  const sideShellIds = closeSideShells(transaction, taskId);
   const teardown = scripts?.teardown && {
     script: scripts.teardown,
     environment: { ...environment, ...taskVariables(task) },
@@ -65,6 +66,7 @@ export function close(
     gitEnvironment: gitEnvironmentOf(environment),
     teardown: teardown || undefined,
     serverTaskId,
+    sideShellIds,
     landedTip: how.landedTip,
   });
 }
@@ -74,6 +76,13 @@ export function stopServer(transaction: Transaction, taskId: TaskId): void {
   if (!server) return;
   transaction.update(taskId, { serverTaskId: undefined });
   if (server.phase.kind !== "completed") close(transaction, server.id, { isRemoval: false, keepWorktree: true });
+}
+
+/** Also those that were left, as what they put in the background may still run. */
+export function closeSideShells(transaction: Transaction, taskId: TaskId): TaskId[] {
+  const ids = transaction.context.records.tasks.childIds(taskId).filter((id) => transaction.peek(id)?.isSideShell);
+  for (const id of ids) close(transaction, id, { isRemoval: false, keepWorktree: true });
+  return ids;
 }
 
 async function releaseTemporaryFolder(
@@ -151,10 +160,10 @@ export async function releaseDeferred(context: Context): Promise<string | undefi
 }
 
 export async function cleanUp(context: Context, taskId: TaskId, effect: CleanUpEffect): Promise<void> {
-  const { serverTaskId } = effect;
-  if (serverTaskId) {
+  const { serverTaskId, sideShellIds = [] } = effect;
+  for (const id of serverTaskId ? [serverTaskId, ...sideShellIds] : sideShellIds) {
     const { signal } = new AbortController();
-    await context.notifier.until([serverTaskId], () => !context.records.effects.next(serverTaskId), { signal });
+    await context.notifier.until([id], () => !context.records.effects.next(id), { signal });
   }
   await endCommit(context, taskId);
   const result = await folderLock.hold(taskId, () => releaseFolder(context, taskId, effect));

@@ -1,22 +1,26 @@
+import { createHash } from "node:crypto";
 import { isAbsolute, normalize, relative } from "node:path";
 import { invalidArgument } from "../../contract/errors.ts";
 import type { Call, Handlers } from "../../contract/handler.ts";
 import type { CheckedInput, Output } from "../../contract/operations/index.ts";
-import type { ChangedFile } from "../../contract/views.ts";
+import type { Changes } from "../../contract/operations/work.ts";
+import type { ChangedFile, LeftOut } from "../../contract/views.ts";
 import type { Task } from "../../core/task.ts";
 import { isInside } from "../../helpers/paths.ts";
 import { joinSentences } from "../../helpers/text.ts";
+import { versionOfFile } from "../../workspace/browse.ts";
 import type { Committed } from "../../workspace/commit.ts";
-import { changedFiles, diffText } from "../../workspace/diff.ts";
+import { changedFiles, diffText, reviewedFiles, reviewedPatches } from "../../workspace/diff.ts";
 import { leftOutWarning, shownLeftOut } from "../../workspace/files.ts";
 import type { Checkout } from "../../workspace/plumbing/checkout.ts";
 import { shown } from "../../workspace/plumbing/paths.ts";
-import { type Sides, withTaskSides, withTurnSides } from "../checkpoints/compare.ts";
+import { type Sides, type UseSides, withTaskSides, withTurnSides } from "../checkpoints/compare.ts";
 import { environmentOf } from "../environment.ts";
 import { findTask } from "../find.ts";
 import { commitWork } from "../folders/commit-work.ts";
 import type { Services } from "../services.ts";
 import { answerFor } from "./common.ts";
+import { pathInTask } from "./files.ts";
 
 type Diff = Omit<Output<"task.diff">, "taskId">;
 
@@ -33,10 +37,12 @@ function fromTop(top: string, given: string): string {
 }
 
 /** A tree does not show what has changed inside a submodule. */
-const submoduleRow = (path: string): ChangedFile => ({
-  ...{ path, additions: 0, deletions: 0 },
-  ...{ status: "modified", isBinary: false, renamedFrom: null },
-});
+const submoduleRows = (leftOut: LeftOut[], listed: ChangedFile[]): ChangedFile[] =>
+  leftOut
+    .filter(({ why }) => why === "submodule")
+    .map(({ path }) => shown(path))
+    .filter((path) => !listed.some((file) => file.path === path))
+    .map((path) => ({ path, additions: 0, deletions: 0, status: "modified", isBinary: false, renamedFrom: null }));
 
 async function diffOf(checkout: Checkout, sides: Sides, input: CheckedInput<"task.diff">): Promise<Diff> {
   const paths = input.path?.map((path) => fromTop(checkout.git.folder, path));
@@ -48,29 +54,71 @@ async function diffOf(checkout: Checkout, sides: Sides, input: CheckedInput<"tas
   const leftOut = sides.leftOut.filter(
     ({ path }) => paths?.some((asked) => isInside(`/${shown(path)}`, `/${asked}`)) ?? true,
   );
-  const submodules = leftOut.filter(({ why }) => why === "submodule").map(({ path }) => shown(path));
-  const unlisted = input.turn ? [] : submodules.filter((path) => !files.some((file) => file.path === path));
   return {
     baseCommit: sides.baseCommit,
     tree: sides.tree,
-    files: [...files, ...unlisted.map(submoduleRow)],
+    files: [...files, ...submoduleRows(input.turn ? [] : leftOut, files)],
     leftOut: shownLeftOut(leftOut),
     diff,
     warning: joinSentences(leftOutWarning("Not in this diff", leftOut), sides.warning),
   };
 }
 
-export const changeHandlers = (services: Services): Handlers<"task.diff" | "task.commit"> => ({
+async function changesOf(
+  checkout: Checkout,
+  sides: Sides,
+  input: CheckedInput<"task.changes">,
+): Promise<Changes | null> {
+  const { from, to, tree, leftOut, uncommitted: pending } = sides;
+  const warning = joinSentences(leftOutWarning("Not in this diff", leftOut), sides.warning);
+  const version = createHash("sha1").update([from, to, pending?.from, warning].join()).digest("hex");
+  if (version === input.knownVersion) return null;
+  const listing = reviewedFiles(checkout, { from, to });
+  async function listUncommitted(): Promise<ChangedFile[] | null> {
+    if (!pending) return null;
+    const comparison = { from: pending.from, to: await pending.to() };
+    return comparison.from === from && comparison.to === to ? listing : reviewedFiles(checkout, comparison);
+  }
+  const [listed, patches, uncommitted] = await Promise.all([
+    listing,
+    reviewedPatches(checkout, { from, to }),
+    listUncommitted(),
+  ]);
+  const rows = [...listed, ...submoduleRows(input.turn ? [] : leftOut, listed)];
+  const files = rows.map((row, index) => ({ ...row, patch: patches[index] ?? "" }));
+  return { version, tree, files, uncommitted, warning };
+}
+
+async function withSides<Result>(
+  services: Services,
+  call: Call,
+  { taskId, turn, uncommitted = false }: Pick<CheckedInput<"task.diff">, "taskId" | "turn" | "uncommitted">,
+  use: UseSides<Result>,
+): Promise<Result> {
+  const task = await findSettledTask(services, taskId, call);
+  const environment = await environmentOf(services, task, call);
+  return turn
+    ? withTurnSides(services, task, environment, turn === "last" ? task.turnCount : Number(turn), use)
+    : withTaskSides(services, task, environment, uncommitted, use);
+}
+
+type Names = "task.diff" | "task.changes" | "task.file-versions" | "task.commit";
+
+export const changeHandlers = (services: Services): Handlers<Names> => ({
   async "task.diff"(input, call) {
-    const { turn, uncommitted = false } = input;
-    if (turn && uncommitted) throw invalidArgument("--turn and --uncommitted conflict. Give one of them.");
-    const task = await findSettledTask(services, input.taskId, call);
-    const environment = await environmentOf(services, task, call);
-    const use = (checkout: Checkout, sides: Sides): Promise<Diff> => diffOf(checkout, sides, input);
-    const diff = await (turn
-      ? withTurnSides(services, task, environment, turn === "last" ? task.turnCount : Number(turn), use)
-      : withTaskSides(services, task, environment, uncommitted, use));
-    return { taskId: task.id, ...diff };
+    if (input.turn && input.uncommitted) throw invalidArgument("--turn and --uncommitted conflict. Give one of them.");
+    const { id: taskId } = findTask(services, input.taskId);
+    return { taskId, ...(await withSides(services, call, input, (checkout, sides) => diffOf(checkout, sides, input))) };
+  },
+  "task.changes": async (input, call) => ({
+    changes: await withSides(services, call, input, (checkout, sides) => changesOf(checkout, sides, input)),
+  }),
+  async "task.file-versions"({ taskId, paths }) {
+    const versionOf = (path: string): Promise<string | null> =>
+      pathInTask(services, { taskId, path })
+        .then(versionOfFile)
+        .catch(() => null);
+    return { versions: await Promise.all(paths.map(versionOf)) };
   },
   async "task.commit"(input, call) {
     const { warnings, ...committed } = await call.onceSlowly<Committed>(async (commit) => {

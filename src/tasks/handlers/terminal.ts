@@ -14,6 +14,7 @@ import { withoutAnsweredQueries } from "../runs/screen.ts";
 import type { TerminalReader } from "../runs/terminal-reader.ts";
 import type { Services } from "../services.ts";
 import { waitForTask } from "./common.ts";
+import { openSideShell } from "./side-shell.ts";
 
 const RAW_BYTES = 256 * KB;
 const RESET_SCREEN = "\x1bc";
@@ -78,7 +79,10 @@ async function readRaw(
   return { base64: drawing.toString("base64"), offset: reader.offset, ended: hasEnded(task) };
 }
 
-export const terminalHandlers = (services: Services): Handlers<"task.terminal.read" | "task.terminal.write"> => ({
+export const terminalHandlers = (
+  services: Services,
+): Handlers<"task.terminal.read" | "task.terminal.write" | "task.shell"> => ({
+  "task.shell": async ({ taskId }, call) => ({ shellTaskId: await openSideShell(services, call, taskId) }),
   "task.terminal.read": (input, call) => readRaw(services, call, input),
   async "task.terminal.write"({ taskId, keys, size }, call) {
     const [follower, reader] = (await liveTerminal(services, call, taskId)) ?? [];

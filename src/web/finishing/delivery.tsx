@@ -1,5 +1,5 @@
 // The way from a result to the user's branch: its evidence, how it stands to its target, and the next step.
-import { ExternalLink, GitMerge } from "lucide-react";
+import { ExternalLink, FileDiff, GitMerge } from "lucide-react";
 import type { ReactElement, ReactNode } from "react";
 import { hasFailed } from "../../contract/attention.ts";
 import type { Standing } from "../../contract/operations/finishing.ts";
@@ -7,6 +7,7 @@ import { urlOfPort } from "../../contract/ports.ts";
 import type { PullRequest, Snapshot, Verification } from "../../contract/views.ts";
 import { act } from "../connection/socket.ts";
 import { isInTurn, useTask } from "../connection/tasks.ts";
+import { showChangesOf } from "../panel/panel-state.ts";
 import { Fold } from "../task/action.tsx";
 import { Button } from "../ui/button.tsx";
 import { Code } from "../ui/code.tsx";
@@ -30,7 +31,7 @@ const pullStates: Record<PullRequest["state"], Phrase> = {
   closed: "Pull request {number}, closed",
 };
 
-function Evidence({ status, command, problem, output }: Verification): ReactElement {
+function Evidence({ status, command, problem, output, isBrief }: Verification & { isBrief: boolean }): ReactElement {
   const title = (
     <>
       {t(verdicts[status])}: <code>{command}</code>
@@ -40,7 +41,7 @@ function Evidence({ status, command, problem, output }: Verification): ReactElem
     <Fold
       title={title}
       status={status === "stale" ? null : status === "passed" ? "done" : "failed"}
-      opensItself={status === "failed"}
+      opensItself={status === "failed" && !isBrief}
     >
       {problem && <small>{problem}</small>}
       <div className="excerpt">{output ? <Code text={output} /> : <small>{t("It printed nothing.")}</small>}</div>
@@ -114,10 +115,12 @@ function Steps({
   task,
   standing,
   isServing,
+  offersReview,
 }: {
   task: Snapshot;
   standing: Standing;
   isServing: boolean;
+  offersReview: boolean;
 }): ReactElement {
   const { id: taskId, landing, port, pullRequest } = task;
   const isFree = !isInTurn(task);
@@ -152,17 +155,31 @@ function Steps({
       {isFree && Boolean(standing.behind) && (
         <Button run={() => act("task.update", { taskId, timeout: 0 })}>{t("Update")}</Button>
       )}
-      {hasWork && (
-        <Button look="primary" icon={GitMerge} onClick={() => land(task)}>
-          {t("Land")}
-        </Button>
-      )}
-      {more.length > 0 && <Menu label={t("More ways to finish")} groups={[more]} />}
+      <div className="row">
+        {hasWork && offersReview && (
+          <Button icon={FileDiff} onClick={() => showChangesOf(taskId)}>
+            {t("Review")}
+          </Button>
+        )}
+        {hasWork && (
+          <Button look="primary" icon={GitMerge} run={() => land(task)}>
+            {t("Land")}
+          </Button>
+        )}
+        {more.length > 0 && <Menu label={t("More ways to finish")} groups={[more]} />}
+      </div>
     </div>
   );
 }
 
-export default function Delivery({ task }: { task: Snapshot }): ReactNode {
+/** Under Changes it is brief, and leaves the room to the diff. */
+export default function Delivery({
+  task,
+  isUnderChanges = false,
+}: {
+  task: Snapshot;
+  isUnderChanges?: boolean;
+}): ReactNode {
   const { verification, landing, pullRequest } = task;
   const standing = useStanding(task);
   const server = useTask(task.serverTaskId);
@@ -172,15 +189,15 @@ export default function Delivery({ task }: { task: Snapshot }): ReactNode {
   if (isQuiet || !(verification || standing)) return null;
   return (
     <section className="delivery stack tight" aria-label={t("Finishing")}>
-      {verification && <Evidence key={verification.status} {...verification} />}
+      {verification && <Evidence key={verification.status} {...verification} isBrief={isUnderChanges} />}
       {hasFailed(landing) && !landing?.isRead && (
         <p className="plain">
           <Advice text={landing?.message ?? ""} />
         </p>
       )}
       {standing && <Obstacles {...standing} />}
-      {pullRequest && <Followed pullRequest={pullRequest} standing={standing} />}
-      {standing && <Steps task={task} standing={standing} isServing={isServing} />}
+      {pullRequest && !isUnderChanges && <Followed pullRequest={pullRequest} standing={standing} />}
+      {standing && <Steps task={task} standing={standing} isServing={isServing} offersReview={!isUnderChanges} />}
     </section>
   );
 }

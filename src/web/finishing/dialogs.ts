@@ -1,23 +1,26 @@
 import type { Snapshot } from "../../contract/views.ts";
 import { refresh } from "../connection/queries.ts";
-import { act } from "../connection/socket.ts";
+import { act, read } from "../connection/socket.ts";
 import { askFor } from "../ui/dialogs.tsx";
 import { tell } from "../ui/toasts.tsx";
 import { t } from "../words/index.ts";
 
 /** A landing goes on by itself, and the task's events say how it ends. */
-export const land = ({ id: taskId, name, worktree, verifyCommand }: Snapshot): void =>
+export async function land({ id: taskId, name, worktree, verifyCommand }: Snapshot): Promise<void> {
+  const { length: count } = (await read("review.list", { taskId })).comments;
+  const steps = verifyCommand
+    ? t("The work is committed and merged with the branch. It lands only if `{command}` then passes.", {
+        command: verifyCommand,
+      })
+    : t("The work is committed and merged with the branch. It has no command to verify it, and lands unverified.");
   askFor({
     title: t("Land {name}", { name }),
-    text: verifyCommand
-      ? t("The work is committed and merged with the branch. It lands only if `{command}` then passes.", {
-          command: verifyCommand,
-        })
-      : t("The work is committed and merged with the branch. It has no command to verify it, and lands unverified."),
+    text: count > 0 ? `${steps} ${t("Unsent comments: {count}", { count })}` : steps,
     fields: [
-      { name: "into", label: t("On the branch"), isCode: true },
+      // The first field takes the focus, and a text would raise a phone's keyboard.
       { name: "squash", label: t("As one commit"), kind: "check" },
       { name: "complete", label: t("Complete the task afterwards"), kind: "check" },
+      { name: "into", label: t("On the branch"), isCode: true },
     ],
     initial: { into: worktree?.target ?? "" },
     verb: t("Land"),
@@ -30,6 +33,7 @@ export const land = ({ id: taskId, name, worktree, verifyCommand }: Snapshot): v
         timeout: 0,
       }),
   });
+}
 
 export const openPullRequest = ({ id: taskId, name, uiMode }: Snapshot): void =>
   askFor({

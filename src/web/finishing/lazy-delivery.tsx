@@ -5,9 +5,9 @@ import { Boundary } from "../ui/states.tsx";
 const Delivery = lazy(() => import("./delivery.tsx"));
 
 /** Loaded only for a task that has a branch or a verification. */
-export const LazyDelivery = ({ task }: { task: Snapshot }): ReactNode =>
+export const LazyDelivery = ({ task, isUnderChanges }: { task: Snapshot; isUnderChanges?: boolean }): ReactNode =>
   (task.worktree || task.verification) && (
     <Boundary fallback={false}>
-      <Delivery task={task} />
+      <Delivery task={task} isUnderChanges={isUnderChanges} />
     </Boundary>
   );

@@ -4,6 +4,7 @@ import type { ReactElement, ReactNode } from "react";
 import type { LineComment } from "../../contract/operations/finishing.ts";
 import { UNTIL_EVENT, useRead } from "../connection/queries.ts";
 import { act } from "../connection/socket.ts";
+import { showConversation } from "../panel/panel-state.ts";
 import { Button } from "../ui/button.tsx";
 import { askFor, DialogForm, showDialog } from "../ui/dialogs.tsx";
 import { Plain } from "../ui/text.tsx";
@@ -52,8 +53,13 @@ export function Comment({
 
 /** It lists them all, as the diff no longer shows one whose lines have changed. */
 function Review({ taskId }: { taskId: string }): ReactElement {
+  async function send(): Promise<unknown> {
+    const answer = await act("review.send", { taskId });
+    showConversation();
+    return answer;
+  }
   return (
-    <DialogForm verb={t("Send")} submit={() => act("review.send", { taskId })}>
+    <DialogForm verb={t("Send")} submit={send}>
       {useComments(taskId).map((comment) => (
         <Comment key={comment.id} taskId={taskId} comment={comment} showsPath />
       ))}

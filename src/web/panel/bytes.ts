@@ -4,3 +4,7 @@ export const bytesOf = (base64: string): Uint8Array<ArrayBuffer> => {
 };
 
 export const textOf = (base64: string): string => new TextDecoder().decode(bytesOf(base64));
+
+/** A data URL has no origin, whereas a blob URL would share the app's. */
+export const addressOf = ({ mimeType, base64 }: { mimeType: string; base64: string }): string =>
+  `data:${mimeType};base64,${base64}`;

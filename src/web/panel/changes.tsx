@@ -1,74 +1,17 @@
-import { ChevronRight, FileDiff, GitCommitHorizontal, RefreshCw } from "lucide-react";
-import { type ReactElement, useMemo, useState } from "react";
+import { FileDiff, GitCommitHorizontal } from "lucide-react";
+import type { ReactElement } from "react";
 import { CockpitError } from "../../contract/errors.ts";
-import type { Output } from "../../contract/operations/index.ts";
 import type { Snapshot } from "../../contract/views.ts";
-import { useRead } from "../connection/queries.ts";
+import { commit } from "../finishing/commit.tsx";
+import { LazyDelivery } from "../finishing/lazy-delivery.tsx";
 import { ReviewBar } from "../finishing/review.tsx";
-import { commit } from "../task/option-dialogs.ts";
 import { useTurns } from "../task/use-turns.ts";
 import { Button } from "../ui/button.tsx";
-import { FileLine } from "../ui/file-list.tsx";
 import { Advice, Empty, Loaded } from "../ui/states.tsx";
 import { t } from "../words/index.ts";
+import { ChangedFiles } from "./changed-files.tsx";
+import { useChanges } from "./following.ts";
 import { chooseTurn, usePanel } from "./panel-state.ts";
-import { Patch } from "./patch.tsx";
-import { whileWorking } from "./while-working.ts";
-
-/** Files are shown open until this many changed lines are on the page. */
-const OPEN_LINES = 600;
-
-type Changed = Output<"task.diff">["files"][number];
-
-function ChangedFile({
-  taskId,
-  file,
-  patch,
-  startsOpen,
-}: {
-  taskId: string;
-  file: Changed;
-  patch: string;
-  startsOpen: boolean;
-}): ReactElement {
-  const [isOpen, setOpen] = useState(startsOpen);
-  return (
-    <details className="changed" open={isOpen} onToggle={({ currentTarget }) => setOpen(currentTarget.open)}>
-      <summary>
-        <ChevronRight aria-hidden />
-        <FileLine file={file} />
-      </summary>
-      {isOpen && <Patch taskId={taskId} path={file.path} patch={patch} />}
-    </details>
-  );
-}
-
-/** One patch for each file, in the same order. For a file whose type changed, Git prints two with the same heading. */
-function patchesIn(diff: string): string[] {
-  const byHeading = new Map<string, string>();
-  for (const patch of diff.split(/(?<=\n)(?=diff --git )/)) {
-    const heading = patch.slice(0, patch.indexOf("\n"));
-    byHeading.set(heading, (byHeading.get(heading) ?? "") + patch);
-  }
-  return [...byHeading.values()];
-}
-
-function ChangedFiles({ taskId, files, diff }: Output<"task.diff">): ReactElement[] {
-  const patches = useMemo(() => patchesIn(diff), [diff]);
-  let lines = 0;
-  return files.map((file, index) => {
-    lines += (file.additions ?? 0) + (file.deletions ?? 0);
-    return (
-      <ChangedFile
-        key={file.path}
-        taskId={taskId}
-        file={file}
-        patch={patches[index] ?? ""}
-        startsOpen={lines <= OPEN_LINES}
-      />
-    );
-  });
-}
 
 function TurnPicker({ taskId, turn }: { taskId: string; turn: string }): ReactElement {
   const turns = useTurns(taskId)?.turns.filter(({ hasCheckpoint }) => hasCheckpoint) ?? [];
@@ -91,7 +34,7 @@ function TurnPicker({ taskId, turn }: { taskId: string; turn: string }): ReactEl
 
 export default function Changes({ task }: { task: Snapshot }): ReactElement {
   const turn = usePanel(({ turns }) => turns[task.id] ?? "");
-  const query = useRead("task.diff", { taskId: task.id, turn: turn || undefined }, whileWorking(task));
+  const query = useChanges(task.id, turn);
   if (query.error instanceof CockpitError && query.error.code === "not_a_git_repository") {
     return (
       <Empty
@@ -107,9 +50,8 @@ export default function Changes({ task }: { task: Snapshot }): ReactElement {
       <div className="row toolbar">
         <TurnPicker taskId={task.id} turn={turn} />
         {shown && <small>{t("Changed files: {count}", { count: shown.files.length })}</small>}
-        <Button look="quiet" icon={RefreshCw} label={t("Refresh")} run={query.refetch} />
-        {!turn && (
-          <Button icon={GitCommitHorizontal} disabled={!shown?.files.length} onClick={() => commit(task, shown?.tree)}>
+        {shown?.uncommitted && (
+          <Button icon={GitCommitHorizontal} disabled={shown.uncommitted.length === 0} run={() => commit(task, shown)}>
             {t("Commit")}
           </Button>
         )}
@@ -129,11 +71,14 @@ export default function Changes({ task }: { task: Snapshot }): ReactElement {
                 text={turn ? undefined : t("All that changes after the task began will show here.")}
               />
             )}
-            <ChangedFiles key={turn} {...changes} />
+            <ChangedFiles key={turn} taskId={task.id} changes={changes} />
           </>
         )}
       </Loaded>
-      <ReviewBar taskId={task.id} />
+      <div className="review-foot">
+        <ReviewBar taskId={task.id} />
+        <LazyDelivery task={task} isUnderChanges />
+      </div>
     </>
   );
 }

@@ -1,22 +1,20 @@
 import { File, Folder, FolderOpen, RefreshCw } from "lucide-react";
-import { type ReactElement, useRef, useState } from "react";
+import { type ReactElement, useRef } from "react";
 import { VList } from "virtua";
 import type { Snapshot } from "../../contract/views.ts";
-import { refresh, useRead } from "../connection/queries.ts";
+import { refresh } from "../connection/queries.ts";
 import { Button } from "../ui/button.tsx";
 import { Empty, Loaded } from "../ui/states.tsx";
 import { t } from "../words/index.ts";
+import { useFolder } from "./following.ts";
+import { choosePlace, type Place, usePanel } from "./panel-state.ts";
 import Preview from "./preview.tsx";
-import { whileWorking } from "./while-working.ts";
 
-interface Place {
-  names: string[];
-  isFolder: boolean;
-}
+const TOP: Place = { names: [], isFolder: true };
 
 function Listing({ task, names, open }: { task: Snapshot; names: string[]; open(place: Place): void }): ReactElement {
   return (
-    <Loaded query={useRead("task.files", { taskId: task.id, path: names.join("/") }, whileWorking(task))}>
+    <Loaded query={useFolder(task.id, names.join("/"))}>
       {({ entries, truncated }) =>
         entries.length === 0 ? (
           <Empty icon={FolderOpen} title={t("This folder is empty")} />
@@ -45,11 +43,11 @@ function Listing({ task, names, open }: { task: Snapshot; names: string[]; open(
 }
 
 export default function Files({ task }: { task: Snapshot }): ReactElement {
-  const [{ names, isFolder }, setPlace] = useState<Place>({ names: [], isFolder: true });
+  const { names, isFolder } = usePanel(({ places }) => places[task.id] ?? TOP);
   const trail = useRef<HTMLDivElement>(null);
   // The pressed element is about to be removed, and keyboard focus must stay in the panel.
   function open(place: Place): void {
-    setPlace(place);
+    choosePlace(task.id, place);
     trail.current?.focus();
   }
   const path = names.join("/");

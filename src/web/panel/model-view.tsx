@@ -19,11 +19,20 @@ import { Failure } from "../ui/states.tsx";
 import { formatNumber, t } from "../words/index.ts";
 import { bytesOf } from "./bytes.ts";
 
+const MM_PER_METRE = 1000;
+
+function describeSize(millimetres: Vector3): string {
+  const sides = millimetres.toArray();
+  const [unit, scale] = Math.max(...sides) < MM_PER_METRE ? ["mm", 1] : ["m", MM_PER_METRE];
+  return `${sides.map((side) => formatNumber(side / scale)).join(" × ")} ${unit}`;
+}
+
+/** The size is in millimetres. GLB counts in metres; STL names no unit, and printers take it as millimetres. */
 async function parse(name: string, bytes: ArrayBuffer): Promise<{ model: Object3D; size: Vector3 }> {
   const sizeOf = (model: Object3D): Vector3 => new Box3().setFromObject(model).getSize(new Vector3());
   if (/\.glb$/i.test(name)) {
     const { scene } = await new GLTFLoader().parseAsync(bytes, "");
-    return { model: scene, size: sizeOf(scene) };
+    return { model: scene, size: sizeOf(scene).multiplyScalar(MM_PER_METRE) };
   }
   const geometry = new STLLoader().parse(bytes);
   // Many exporters leave the normals zero.
@@ -90,7 +99,7 @@ export default function ModelView({ name, base64 }: { name: string; base64: stri
       )}
       <canvas ref={canvas} role="img" aria-label={name} tabIndex={0} />
       <figcaption>
-        <strong>{outcome.size?.toArray().map(formatNumber).join(" × ")}</strong>
+        <strong>{outcome.size && describeSize(outcome.size)}</strong>
         <small>{t("Drag, or use Shift and the arrow keys, to turn it.")}</small>
       </figcaption>
     </figure>

@@ -1,29 +1,32 @@
 // One file's diff. Pressing a line's number starts a comment, and pressing another makes it a range.
-import { type ReactElement, type ReactNode, useMemo, useState } from "react";
+import { type CSSProperties, type ReactElement, type ReactNode, useMemo, useRef } from "react";
 import {
   type ChangeData,
   Decoration,
   Diff,
-  type FileData,
   type GutterOptions,
   getChangeKey,
   Hunk,
+  type HunkData,
   parseDiff,
 } from "react-diff-view";
 import "react-diff-view/style/index.css";
 import { limits } from "../../contract/limits.ts";
-import type { LineComment } from "../../contract/operations/finishing.ts";
-import { abridge } from "../../helpers/text.ts";
-import { act } from "../connection/socket.ts";
-import { Comment, linesOf, useComments } from "../finishing/review.tsx";
-import { Button } from "../ui/button.tsx";
-import { Form } from "../ui/form.tsx";
-import { t } from "../words/index.ts";
+import type { Changes } from "../../contract/operations/work.ts";
+import { abridge, firstCharacters } from "../../helpers/text.ts";
+import { Comment, useComments } from "../finishing/review.tsx";
+import { formatNumber, t } from "../words/index.ts";
+import { CommentDraft, discardBlankDrafts, type Place, useCommentDraft } from "./comment-draft.tsx";
+import { inGroupsOf, WhenNear } from "./when-near.tsx";
 
-type Side = LineComment["side"];
-type Place = Omit<LineComment, "id" | "text">;
+export const LINE_PIXELS = 18;
+const BLOCK_LINES = 50;
+/** A minified file may be one line of megabytes. */
+const LINE_CHARACTERS = 2000;
 
-const sideOf = (change: ChangeData): Side => (change.type === "delete" ? "old" : "new");
+export type FilePatch = Changes["files"][number];
+
+const sideOf = (change: ChangeData): Place["side"] => (change.type === "delete" ? "old" : "new");
 
 const numberOf = (change: ChangeData): number => (change.type === "normal" ? change.newLineNumber : change.lineNumber);
 
@@ -38,71 +41,78 @@ function placeOf(path: string, changes: ChangeData[]): Place {
   return { path, side, firstLine: numbers[0] ?? 1, lastLine: numbers.at(-1) ?? 1, code };
 }
 
-interface DraftProps {
-  taskId: string;
-  place: Place;
-  text: string;
-  onChange(text: string): void;
-  onClose(): void;
+function shortened(change: ChangeData): ChangeData {
+  const { content } = change;
+  if (content.length <= LINE_CHARACTERS) return change;
+  const rest = t("and {count} more", { count: formatNumber(content.length - LINE_CHARACTERS) });
+  return { ...change, content: `${firstCharacters(content, LINE_CHARACTERS)} … (${rest})` };
 }
 
-function Draft({ taskId, place, text, onChange, onClose }: DraftProps): ReactElement {
-  return (
-    <Form className="stack tight comment" submit={() => act("review.add", { taskId, ...place, text }).then(onClose)}>
-      <small>{`${linesOf(place)} · ${t("Press another line's number for a range.")}`}</small>
-      <textarea
-        // biome-ignore lint/a11y/noAutofocus: the user has just asked to write here
-        autoFocus
-        required
-        aria-label={t("Comment")}
-        maxLength={limits.commentCharacters}
-        value={text}
-        onChange={({ target }) => onChange(target.value)}
-      />
-      <div className="row end">
-        <Button onClick={onClose}>{t("Cancel")}</Button>
-        <Button type="submit" look="primary">
-          {t("Add the comment")}
-        </Button>
-      </div>
-    </Form>
-  );
+/** Only a hunk's first block keeps its heading. */
+const blocksOf = (patch: string): HunkData[] =>
+  parseDiff(patch)
+    .flatMap(({ hunks }) => hunks)
+    .flatMap((hunk) =>
+      inGroupsOf(BLOCK_LINES, hunk.changes.map(shortened)).map((changes, index) => ({
+        ...hunk,
+        changes,
+        content: index === 0 ? hunk.content : "",
+      })),
+    );
+
+function between(changes: ChangeData[], ends: string[]): ChangeData[] {
+  const indexes = ends.map((key) => changes.findIndex((change) => getChangeKey(change) === key));
+  return indexes.includes(-1) ? [] : changes.slice(Math.min(...indexes), Math.max(...indexes) + 1);
 }
 
-export function Patch({ taskId, path, patch }: { taskId: string; path: string; patch: string }): ReactElement {
-  const hunks = useMemo(() => parseDiff(patch).flatMap((file: FileData) => file.hunks), [patch]);
-  const changes = useMemo(() => hunks.flatMap((hunk) => hunk.changes), [hunks]);
+function whyNoLines({ isBinary, status, patch }: FilePatch): string {
+  if (isBinary) return t("A binary file has no lines to show.");
+  const [, before, after] = /^old mode (\d+)\nnew mode (\d+)$/m.exec(patch) ?? [];
+  if (before && after) return t("Its mode changed from {before} to {after}.", { before, after });
+  if (status === "renamed") return t("Only its name changed.");
+  return status === "modified" ? t("No lines of text changed.") : t("The file is empty.");
+}
+
+export function Patch({ taskId, file, isFirst }: { taskId: string; file: FilePatch; isFirst: boolean }): ReactElement {
+  const { path, patch } = file;
+  const blocks = useMemo(() => blocksOf(patch), [patch]);
+  const changes = useMemo(() => blocks.flatMap((block) => block.changes), [blocks]);
   const comments = useComments(taskId).filter((comment) => comment.path === path);
-  const [ends, setEnds] = useState<string[]>([]);
-  const [text, setText] = useState("");
-  const indexes = ends
-    .map((key) => changes.findIndex((change) => getChangeKey(change) === key))
-    .filter((index) => index >= 0);
-  const chosen = indexes.length > 0 ? changes.slice(Math.min(...indexes), Math.max(...indexes) + 1) : [];
-  const renderGutter = useMemo(
-    () =>
-      ({ change, side, renderDefault }: GutterOptions): ReactNode =>
-        side === sideOf(change) ? (
-          <button
-            type="button"
-            aria-label={t(side === "old" ? "Comment on old line {number}" : "Comment on line {number}", {
-              number: numberOf(change),
-            })}
-            onClick={() => setEnds((earlier) => [...earlier.slice(0, 1), getChangeKey(change)])}
-          >
-            {renderDefault()}
-          </button>
-        ) : (
-          renderDefault()
-        ),
-    [],
-  );
-  if (hunks.length === 0) return <p className="loading">{t("No lines of text changed.")}</p>;
+  const [draft, setDraft] = useCommentDraft(taskId, path);
+  const wantsFocus = useRef(false);
+  const { ends, place } = draft ?? {};
+  // The file may have changed under the draft, and put other lines at its numbers.
+  const chosen = useMemo(() => {
+    const lines = ends ? between(changes, ends) : [];
+    return lines.length > 0 && placeOf(path, lines).code === place?.code ? lines : [];
+  }, [changes, ends, place, path]);
 
-  function close(): void {
-    setEnds([]);
-    setText("");
+  function press(change: ChangeData): void {
+    const key = getChangeKey(change);
+    const next: [string, string] = [ends && chosen.length > 0 ? ends[0] : key, key];
+    discardBlankDrafts(taskId);
+    wantsFocus.current = true;
+    setDraft({ ends: next, place: placeOf(path, between(changes, next)), text: draft?.text ?? "" });
   }
+  /** A thumb does not reach the numbers, so on a touch screen the whole line takes the press. */
+  function tap({ change }: { change: ChangeData | null }): void {
+    if (change && matchMedia("(pointer: coarse)").matches && getSelection()?.type !== "Range") press(change);
+  }
+  const renderGutter = ({ change, side, renderDefault }: GutterOptions): ReactNode =>
+    side === sideOf(change) ? (
+      <button
+        type="button"
+        aria-label={t(side === "old" ? "Comment on old line {number}" : "Comment on line {number}", {
+          number: numberOf(change),
+        })}
+        onClick={() => press(change)}
+      >
+        {renderDefault()}
+      </button>
+    ) : (
+      renderDefault()
+    );
+
   const widgets: Record<string, ReactNode[]> = {};
   function show(change: ChangeData | undefined, widget: ReactNode): void {
     if (change) widgets[getChangeKey(change)] = [...(widgets[getChangeKey(change)] ?? []), widget];
@@ -113,25 +123,35 @@ export function Patch({ taskId, path, patch }: { taskId: string; path: string; p
       sideOf(change) === side && numberOf(change) === lastLine && code.includes(change.content);
     show(changes.find(isThere), <Comment key={id} taskId={taskId} comment={comment} />);
   }
-  show(
-    chosen.at(-1),
-    <Draft key="draft" taskId={taskId} place={placeOf(path, chosen)} text={text} onChange={setText} onClose={close} />,
-  );
+  show(chosen.at(-1), <CommentDraft key="draft" taskId={taskId} path={path} wantsFocus={wantsFocus} />);
+  const selected = chosen.map(getChangeKey);
+  const last = blocks.at(-1);
+  const digits = String(last ? Math.max(last.oldStart + last.oldLines, last.newStart + last.newLines) : 0).length;
   return (
-    <Diff
-      viewType="unified"
-      diffType="modify"
-      hunks={hunks}
-      widgets={widgets}
-      selectedChanges={chosen.map(getChangeKey)}
-      renderGutter={renderGutter}
-    >
-      {(all) =>
-        all.flatMap((hunk) => [
-          <Decoration key={`before ${hunk.content}`}>{hunk.content}</Decoration>,
-          <Hunk key={hunk.content} hunk={hunk} />,
-        ])
-      }
-    </Diff>
+    <div style={{ "--digits": digits } as CSSProperties}>
+      {chosen.length === 0 && <CommentDraft taskId={taskId} path={path} isAdrift />}
+      {blocks.length === 0 && <p className="no-lines">{whyNoLines(file)}</p>}
+      {blocks.map((block, index) => (
+        // biome-ignore lint/suspicious/noArrayIndexKey: a block is known only by its place
+        <WhenNear key={index} guessedHeight={block.changes.length * LINE_PIXELS} isFirst={isFirst && index === 0}>
+          {() => (
+            <Diff
+              viewType="unified"
+              diffType="modify"
+              hunks={[block]}
+              widgets={widgets}
+              selectedChanges={selected}
+              renderGutter={renderGutter}
+              codeEvents={{ onClick: tap }}
+            >
+              {() => [
+                ...(block.content ? [<Decoration key="heading">{block.content}</Decoration>] : []),
+                <Hunk key="lines" hunk={block} />,
+              ]}
+            </Diff>
+          )}
+        </WhenNear>
+      ))}
+    </div>
   );
 }

@@ -1,23 +1,22 @@
 // Previews a file that an agent wrote. The file is never served from the app's origin, so it cannot act as the app.
 import { Download, FileQuestion } from "lucide-react";
 import { lazy, type ReactElement, useMemo, useState } from "react";
-import type { Output } from "../../contract/operations/index.ts";
-import { useRead } from "../connection/queries.ts";
 import { Button } from "../ui/button.tsx";
 import { Boundary, Empty, Loaded } from "../ui/states.tsx";
-import { Plain, Prose } from "../ui/text.tsx";
+import { Plain } from "../ui/text.tsx";
 import { t } from "../words/index.ts";
-import { bytesOf, textOf } from "./bytes.ts";
+import { addressOf, bytesOf, textOf } from "./bytes.ts";
+import { MarkdownFile, WebPage } from "./documents.tsx";
+import { type Content, useFile } from "./following.ts";
 
 const ModelView = lazy(() => import("./model-view.tsx"));
 
-type Content = Output<"task.file">;
-
 export const MODEL_FILE = /\.(stl|glb)$/i;
-const FRAME_POLICY = `<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'; img-src data:">`;
 
-/** A data URL has no origin, whereas a blob URL would share the app's. */
-export const addressOf = ({ mimeType, base64 }: Content): string => `data:${mimeType};base64,${base64}`;
+interface Props {
+  taskId: string;
+  path: string;
+}
 
 function download(name: string, { base64 }: Content): void {
   const href = URL.createObjectURL(new Blob([bytesOf(base64)], { type: "application/octet-stream" }));
@@ -25,7 +24,8 @@ function download(name: string, { base64 }: Content): void {
   URL.revokeObjectURL(href);
 }
 
-function Shown({ name, content }: { name: string; content: Content }): ReactElement {
+function Shown({ taskId, path, content }: Props & { content: Content }): ReactElement {
+  const name = path.split("/").at(-1) ?? path;
   const [showsSource, setSource] = useState(false);
   const { mimeType, base64 } = content;
   const text = useMemo(() => textOf(base64), [base64]);
@@ -33,9 +33,8 @@ function Shown({ name, content }: { name: string; content: Content }): ReactElem
   function rendered(): ReactElement | null {
     if (MODEL_FILE.test(name)) return <ModelView name={name} base64={base64} />;
     if (mimeType.startsWith("image/")) return <img src={addressOf(content)} alt={name} />;
-    if (mimeType === "text/html")
-      return <iframe title={name} sandbox="" srcDoc={`<!doctype html>${FRAME_POLICY}${text}`} />;
-    if (mimeType === "text/markdown") return <Prose text={text} />;
+    if (mimeType === "text/html") return <WebPage taskId={taskId} path={path} name={name} />;
+    if (mimeType === "text/markdown") return <MarkdownFile taskId={taskId} path={path} text={text} />;
     // biome-ignore lint/a11y/useMediaCaption: an agent's file comes with none
     return /^(audio|video)\//.test(mimeType) && !isText ? <video src={addressOf(content)} controls /> : null;
   }
@@ -48,7 +47,9 @@ function Shown({ name, content }: { name: string; content: Content }): ReactElem
   return (
     <div className="preview stack">
       <div className="row end">
-        {mimeType === "text/html" && <small className="grow">{t("Scripts and outside files do not load here.")}</small>}
+        {mimeType === "text/html" && (
+          <small className="grow">{t("Scripts, links to other pages and remote files are off here.")}</small>
+        )}
         {view && isText && (
           <Button look="quiet" aria-pressed={showsSource} onClick={() => setSource(!showsSource)}>
             {t("Source")}
@@ -69,10 +70,10 @@ function Shown({ name, content }: { name: string; content: Content }): ReactElem
   );
 }
 
-export default function Preview({ taskId, path }: { taskId: string; path: string }): ReactElement {
+export default function Preview({ taskId, path }: Props): ReactElement {
   return (
-    <Loaded query={useRead("task.file", { taskId, path })}>
-      {(content) => <Shown name={path.split("/").at(-1) ?? path} content={content} />}
+    <Loaded query={useFile(taskId, path)}>
+      {(content) => <Shown taskId={taskId} path={path} content={content} />}
     </Loaded>
   );
 }

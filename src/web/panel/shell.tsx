@@ -1,4 +1,3 @@
-// A shell beside a task is a Terminal child of it, so it outlives the window like any other task.
 import { SquareTerminal } from "lucide-react";
 import { lazy, type ReactElement } from "react";
 import type { Snapshot } from "../../contract/views.ts";
@@ -10,27 +9,21 @@ import { t } from "../words/index.ts";
 
 const Terminal = lazy(() => import("./terminal.tsx"));
 
-const NAME = "Shell";
-
 export function Shell({ task }: { task: Snapshot }): ReactElement {
-  const isOwnShell = ({ parentMasterId, agentType, name, status, needsResume }: Snapshot): boolean =>
-    parentMasterId === task.id &&
-    agentType === "terminal" &&
-    name === NAME &&
-    !needsResume &&
-    status !== "completed" &&
-    status !== "error";
+  const isOwnShell = ({ parentMasterId, isSideShell, status, needsResume }: Snapshot): boolean =>
+    parentMasterId === task.id && Boolean(isSideShell) && !needsResume && status !== "completed" && status !== "error";
   const shell = useTasks(({ byId }) => [...byId.values()].find(isOwnShell));
+  const title = t("No terminal is open");
+  if (task.status === "completed")
+    return <Empty icon={SquareTerminal} title={title} text={t("Resume the task to open a shell in its folder.")} />;
   if (!shell) {
-    const open = (): unknown =>
-      act("task.create", { agentType: "terminal", name: NAME, directory: task.directory, parentTaskId: task.id });
     return (
       <Empty
         icon={SquareTerminal}
-        title={t("No terminal is open")}
-        text={t("Open a shell in this task's folder. It stays open when you leave.")}
+        title={title}
+        text={t("Open a shell in this task's folder. It stays open until you close it or complete the task.")}
       >
-        <Button run={open}>{t("Open a terminal")}</Button>
+        <Button run={() => act("task.shell", { taskId: task.id })}>{t("Open a terminal")}</Button>
       </Empty>
     );
   }

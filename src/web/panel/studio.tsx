@@ -2,15 +2,15 @@
 import { ChevronLeft, ChevronRight, Palette } from "lucide-react";
 import { type ReactElement, useState } from "react";
 import type { Snapshot } from "../../contract/views.ts";
-import { useRead } from "../connection/queries.ts";
 import { Button } from "../ui/button.tsx";
 import { Empty, Loaded } from "../ui/states.tsx";
 import { t } from "../words/index.ts";
-import { textOf } from "./bytes.ts";
-import Preview, { addressOf, MODEL_FILE } from "./preview.tsx";
-import { whileWorking } from "./while-working.ts";
+import { addressOf, textOf } from "./bytes.ts";
+import { useFile, useFolder } from "./following.ts";
+import Preview, { MODEL_FILE } from "./preview.tsx";
 
 const VERSION = /^v\d+$/;
+const MAIN_MODEL = /^model\.(stl|glb)$/i;
 const PAGE_PICTURE = /^page-\d+\.(png|jpe?g|webp|svg)$/i;
 
 const NotYet = (): ReactElement => (
@@ -21,13 +21,39 @@ const NotYet = (): ReactElement => (
   />
 );
 
+function Choices({
+  names,
+  shown,
+  choose,
+}: {
+  names: string[];
+  shown: string;
+  choose(name: string): void;
+}): ReactElement {
+  return (
+    <div className="row wrap toolbar">
+      {names.map((name) => (
+        <Button key={name} look="quiet" aria-pressed={name === shown} onClick={() => choose(name)}>
+          {name}
+        </Button>
+      ))}
+    </div>
+  );
+}
+
+function Picture({ taskId, path, alt }: { taskId: string; path: string; alt: string }): ReactElement {
+  return <Loaded query={useFile(taskId, path)}>{(content) => <img src={addressOf(content)} alt={alt} />}</Loaded>;
+}
+
+function Caption({ taskId, path }: { taskId: string; path: string }): ReactElement {
+  return <figcaption className="plain">{textOf(useFile(taskId, path).data?.base64 ?? "")}</figcaption>;
+}
+
 function Book({ taskId, version, names }: { taskId: string; version: string; names: string[] }): ReactElement {
   const [index, setIndex] = useState(0);
   const pictures = names.filter((name) => PAGE_PICTURE.test(name));
   const page = pictures[index];
   const words = page?.replace(/\.\w+$/, ".txt") ?? "";
-  const picture = useRead("task.file", page ? { taskId, path: `${version}/${page}` } : null);
-  const caption = useRead("task.file", names.includes(words) ? { taskId, path: `${version}/${words}` } : null).data;
   if (!page) return <NotYet />;
   const position = t("Page {page} of {count}", { page: index + 1, count: pictures.length });
   const turnTo = (next: number) => ({
@@ -43,42 +69,47 @@ function Book({ taskId, version, names }: { taskId: string; version: string; nam
         </small>
         <Button icon={ChevronRight} label={t("Next page")} {...turnTo(index + 1)} />
       </div>
-      <Loaded query={picture}>{(content) => <img src={addressOf(content)} alt={position} />}</Loaded>
-      {caption && <figcaption className="plain">{textOf(caption.base64)}</figcaption>}
+      <Picture taskId={taskId} path={`${version}/${page}`} alt={position} />
+      {names.includes(words) && <Caption taskId={taskId} path={`${version}/${words}`} />}
     </figure>
   );
 }
 
-function Version({ task, version }: { task: Snapshot; version: string }): ReactElement {
+function Models({ taskId, version, names }: { taskId: string; version: string; names: string[] }): ReactElement {
+  const [chosen, choose] = useState<string>();
+  const models = names.filter((name) => MODEL_FILE.test(name));
+  const model = models.find((name) => name === chosen) ?? models.findLast((name) => MAIN_MODEL.test(name)) ?? models[0];
+  if (!model) return <NotYet />;
   return (
-    <Loaded query={useRead("task.files", { taskId: task.id, path: version }, whileWorking(task))}>
-      {({ entries }) => {
-        const names = entries.map(({ name }) => name);
-        if (task.studio === "picturebook") return <Book taskId={task.id} version={version} names={names} />;
-        const model = names.find((name) => MODEL_FILE.test(name));
-        return model ? <Preview taskId={task.id} path={`${version}/${model}`} /> : <NotYet />;
-      }}
+    <>
+      {models.length > 1 && <Choices names={models} shown={model} choose={choose} />}
+      <Preview key={model} taskId={taskId} path={`${version}/${model}`} />
+    </>
+  );
+}
+
+function Version({ task, version }: { task: Snapshot; version: string }): ReactElement {
+  const Work = task.studio === "picturebook" ? Book : Models;
+  return (
+    <Loaded query={useFolder(task.id, version)}>
+      {({ entries }) => <Work taskId={task.id} version={version} names={entries.map(({ name }) => name)} />}
     </Loaded>
   );
 }
 
 export default function Studio({ task }: { task: Snapshot }): ReactElement {
-  const [chosen, choose] = useState<string>();
+  // A choice holds only until a newer version comes.
+  const [chosen, choose] = useState<{ version: string; newest: string }>();
   return (
-    <Loaded query={useRead("task.files", { taskId: task.id }, whileWorking(task))}>
+    <Loaded query={useFolder(task.id, "")}>
       {({ entries }) => {
         const versions = entries.filter(({ name, isFolder }) => isFolder && VERSION.test(name)).map(({ name }) => name);
-        const version = chosen ?? versions.at(-1);
-        if (!version) return <NotYet />;
+        const newest = versions.at(-1);
+        if (!newest) return <NotYet />;
+        const version = chosen?.newest === newest && versions.includes(chosen.version) ? chosen.version : newest;
         return (
           <>
-            <div className="row wrap toolbar">
-              {versions.map((name) => (
-                <Button key={name} look="quiet" aria-pressed={name === version} onClick={() => choose(name)}>
-                  {name}
-                </Button>
-              ))}
-            </div>
+            <Choices names={versions} shown={version} choose={(name) => choose({ version: name, newest })} />
             <Version key={version} task={task} version={version} />
           </>
         );

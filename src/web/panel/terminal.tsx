@@ -14,8 +14,14 @@ import { bytesOf } from "./bytes.ts";
 
 const WAIT_SECONDS = 3600;
 const LAST_LINES = 2000;
-/** What a touch keyboard lacks. */
-const TOUCH_KEYS = { Esc: "\x1b", Tab: "\t", "Ctrl-C": "\x03", "↑": "\x1b[A", "↓": "\x1b[B" };
+const ARROWS = { "←": "D", "↑": "A", "↓": "B", "→": "C" };
+
+/** What a touch keyboard lacks. A program such as `less` asks for other codes from the arrows. */
+function touchKeys(screen: Xterm | null): Record<string, string> {
+  const prefix = screen?.modes.applicationCursorKeysMode ? "\x1bO" : "\x1b[";
+  const arrows = Object.entries(ARROWS).map(([name, letter]) => [name, prefix + letter]);
+  return { Esc: "\x1b", Tab: "\t", "Ctrl-C": "\x03", ...Object.fromEntries(arrows) };
+}
 
 const type = (taskId: string, keys: string): Promise<void> =>
   attempt(() => act("task.terminal.write", { taskId, keys }));
@@ -35,7 +41,7 @@ function mount(
   element: HTMLElement,
   leave: () => void,
   onFailure: (error: unknown) => void,
-): () => void {
+): { screen: Xterm; unmount(): void } {
   const { fontFamily, backgroundColor: background, color: foreground } = getComputedStyle(element);
   const screen = new Xterm({ fontFamily, fontSize: 13, theme: { background, foreground }, scrollback: LAST_LINES });
   const fit = new FitAddon();
@@ -55,19 +61,24 @@ function mount(
   observer.observe(element);
   resize();
   follow(taskId, screen, leaving.signal).catch((error: unknown) => leaving.signal.aborted || onFailure(error));
-  return () => {
+  function unmount(): void {
     leaving.abort();
     observer.disconnect();
     screen.dispose();
-  };
+  }
+  return { screen, unmount };
 }
 
 function Live({ taskId, children }: { taskId: string; children: ReactNode }): ReactElement {
   const box = useRef<HTMLDivElement>(null);
   const foot = useRef<HTMLDivElement>(null);
+  const screen = useRef<Xterm>(null);
   const [error, setError] = useState<unknown>(null);
   useEffect(() => {
-    if (box.current && error === null) return mount(taskId, box.current, () => foot.current?.focus(), setError);
+    if (!box.current || error !== null) return;
+    const mounted = mount(taskId, box.current, () => foot.current?.focus(), setError);
+    screen.current = mounted.screen;
+    return mounted.unmount;
   }, [taskId, error]);
   return (
     <div className="terminal-pane">
@@ -77,12 +88,12 @@ function Live({ taskId, children }: { taskId: string; children: ReactNode }): Re
       {error !== null && <Failure error={error} retry={() => setError(null)} />}
       <div ref={foot} className="row wrap terminal-foot" tabIndex={-1}>
         <small className="grow for-keyboard">{t("Ctrl-] moves the keyboard out of the terminal.")}</small>
-        {Object.entries(TOUCH_KEYS).map(([name, keys]) => (
+        {Object.keys(touchKeys(null)).map((name) => (
           <Button
             key={name}
             className="for-touch"
             onPointerDown={(event) => event.preventDefault()}
-            onClick={() => type(taskId, keys)}
+            onClick={() => type(taskId, touchKeys(screen.current)[name] ?? "")}
           >
             {name}
           </Button>

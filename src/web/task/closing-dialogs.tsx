@@ -2,6 +2,7 @@
 import type { ReactElement } from "react";
 import type { Snapshot } from "../../contract/views.ts";
 import { act } from "../connection/socket.ts";
+import { useTasks } from "../connection/tasks.ts";
 import { Subtree, useDescendants } from "../panel/children.tsx";
 import { go } from "../shell/route.ts";
 import { askFor, DialogForm, showDialog } from "../ui/dialogs.tsx";
@@ -29,14 +30,32 @@ export const resumeAfresh = ({ id: taskId }: Snapshot): void =>
     submit: () => act("task.resume", { taskId, freshSession: true }),
   });
 
+function Complete({ task }: { task: Snapshot }): ReactElement {
+  const { descendants = [] } = useDescendants(task.id);
+  const { byId } = useTasks();
+  // A shell and a dev server close with their task in any case.
+  const count = descendants
+    .flatMap(({ id }) => byId.get(id) ?? [])
+    .filter(({ id, status, isSideShell }) => status !== "completed" && !isSideShell && id !== task.serverTaskId).length;
+  const label = t("Also complete its open child tasks ({count}), which otherwise go on", { count });
+  const sentences = [
+    t("Its processes end, its shell too. Its history and work are kept, and it can be resumed."),
+    ...(task.worktree ? [t("Its worktree is removed, unless you keep it or another task uses it.")] : []),
+  ];
+  return (
+    <DialogForm
+      text={sentences.join(" ")}
+      verb={t("Complete")}
+      fields={[...worktreeFields(task), ...(count > 0 ? [{ name: "recursive", label, kind: "check" } as const] : [])]}
+      submit={({ keepWorktree, recursive }) =>
+        act("task.complete", { taskId: task.id, keepWorktree: Boolean(keepWorktree), recursive: Boolean(recursive) })
+      }
+    />
+  );
+}
+
 export const complete = (task: Snapshot): void =>
-  askFor({
-    title: t("Complete the task"),
-    text: t("Its processes end, and its worktree is removed. Its history and work are kept, and it can be resumed."),
-    verb: t("Complete"),
-    fields: worktreeFields(task),
-    submit: ({ keepWorktree }) => act("task.complete", { taskId: task.id, keepWorktree: Boolean(keepWorktree) }),
-  });
+  showDialog({ title: t("Complete the task"), content: <Complete task={task} /> });
 
 export const remove = (task: Snapshot): void =>
   askFor({

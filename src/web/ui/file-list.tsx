@@ -1,4 +1,4 @@
-import type { ReactElement } from "react";
+import type { ReactElement, ReactNode } from "react";
 import type { ChangedFile } from "../../contract/views.ts";
 import { type Phrase, t } from "../words/index.ts";
 
@@ -9,37 +9,57 @@ const STATUS_PHRASES: Record<ChangedFile["status"], Phrase> = {
   renamed: "Renamed",
 };
 
-export function FileLine({ file }: { file: ChangedFile }): ReactElement {
+/** A path is never cut, as two may differ anywhere. `children` are further marks. */
+export function FileLine({ file, children }: { file: ChangedFile; children?: ReactNode }): ReactElement {
+  const { path, renamedFrom, status, isBinary, additions, deletions } = file;
+  const nameStart = path.lastIndexOf("/") + 1;
   return (
-    <>
-      <code className="clip grow">{file.renamedFrom ? `${file.renamedFrom} → ${file.path}` : file.path}</code>
-      {file.status !== "modified" && <small>{t(STATUS_PHRASES[file.status])}</small>}
-      {file.additions !== null && <small className="tone-good">+{file.additions}</small>}
-      {file.deletions !== null && <small className="tone-bad">−{file.deletions}</small>}
-    </>
+    <span className="file-line grow">
+      <code>
+        <span className="faint">{`${renamedFrom ? `${renamedFrom} → ` : ""}${path.slice(0, nameStart)}`}</span>
+        {path.slice(nameStart)}
+      </code>
+      <span className="row">
+        {children}
+        {status !== "modified" && <small>{t(STATUS_PHRASES[status])}</small>}
+        {isBinary && <small>{t("Binary")}</small>}
+        {Boolean(additions) && <small className="tone-good">+{additions}</small>}
+        {Boolean(deletions) && <small className="tone-bad">−{deletions}</small>}
+      </span>
+    </span>
   );
 }
 
-/** `count` is how many there are in all, if `files` holds only the first. */
-export function FileList({
-  files,
-  count = files.length,
-  most,
-}: {
+/** Most lists give a rename as two rows, which count every line as deleted and added again. */
+function withRenamesJoined(files: ChangedFile[]): ChangedFile[] {
+  const oldPaths = new Set(files.map(({ renamedFrom }) => renamedFrom));
+  return files
+    .filter(({ path }) => !oldPaths.has(path))
+    .map((file) => (file.renamedFrom ? { ...file, additions: null, deletions: null } : file));
+}
+
+interface ListProps {
   files: ChangedFile[];
+  /** How many there are in all, if `files` holds only the first. */
   count?: number;
   most: number;
-}): ReactElement {
+  /** A rename is one row already. */
+  hasJoinedRenames?: boolean;
+}
+
+export function FileList({ files, count = files.length, most, hasJoinedRenames }: ListProps): ReactElement {
+  const rows = hasJoinedRenames ? files : withRenamesJoined(files);
+  const unlisted = Math.max(rows.length - most, 0) + count - files.length;
   return (
     <ul className="file-list">
-      {files.slice(0, most).map((file) => (
+      {rows.slice(0, most).map((file) => (
         <li key={file.path} className="row">
           <FileLine file={file} />
         </li>
       ))}
-      {count > most && (
+      {unlisted > 0 && (
         <li>
-          <small>{t("and {count} more", { count: count - most })}</small>
+          <small>{t("and {count} more", { count: unlisted })}</small>
         </li>
       )}
     </ul>

@@ -4,7 +4,7 @@ import remarkGfm from "remark-gfm";
 import { Code } from "./code.tsx";
 
 /** Only external links are clickable, so that an agent's text cannot navigate the app itself. */
-function Link({ href, children }: { href?: string; children?: ReactNode }): ReactNode {
+export function Link({ href, children }: { href?: string; children?: ReactNode }): ReactNode {
   if (!href || !/^(https?|mailto):/i.test(href)) return <span title={href}>{children}</span>;
   return (
     <a href={href} title={href} target="_blank" rel="noreferrer">
@@ -13,7 +13,7 @@ function Link({ href, children }: { href?: string; children?: ReactNode }): Reac
   );
 }
 
-const components: Components = {
+const standard: Components = {
   a: Link,
   // Images are not loaded, as that would tell their server what the user is reading.
   img: ({ src, alt }) => <Link href={src}>{alt || src}</Link>,
@@ -27,10 +27,10 @@ const components: Components = {
   },
 };
 
-export default function Markdown({ text }: { text: string }): ReactElement {
+export default function Markdown({ text, components }: { text: string; components?: Components }): ReactElement {
   return (
     <div className="prose">
-      <ReactMarkdown remarkPlugins={[remarkGfm]} components={components}>
+      <ReactMarkdown remarkPlugins={[remarkGfm]} components={{ ...standard, ...components }}>
         {text}
       </ReactMarkdown>
     </div>

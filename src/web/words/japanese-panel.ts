@@ -15,7 +15,7 @@ export const japanesePanel = {
     "ここではスクリプト、他のページへのリンク、リモートのファイルは無効です。",
   Review: "レビュー",
   "Back to the conversation": "会話に戻る",
-  "Comments that the agent has not been sent: {count}": "エージェントに未送信のコメント: {count}",
+  "Unsent comments: {count}": "エージェントに未送信のコメント: {count}",
   "Its processes end, its shell too. Its history and work are kept, and it can be resumed.":
     "シェルを含むプロセスを終了します。履歴と作業は残り、あとで再開できます。",
   "Its worktree is removed, unless you keep it or another task uses it.":

@@ -1,0 +1,61 @@
+// The dialog that commits exactly the files that it lists.
+import { type ReactElement, useState } from "react";
+import { CockpitError } from "../../contract/errors.ts";
+import type { Changes } from "../../contract/operations/work.ts";
+import type { Snapshot } from "../../contract/views.ts";
+import { refresh } from "../connection/queries.ts";
+import { act, read } from "../connection/socket.ts";
+import { DialogForm, showDialog } from "../ui/dialogs.tsx";
+import { FileList } from "../ui/file-list.tsx";
+import { Advice } from "../ui/states.tsx";
+import { tell } from "../ui/toasts.tsx";
+import { t } from "../words/index.ts";
+
+const LISTED_FILES = 200;
+
+const presentChanges = async (taskId: string): Promise<Changes> =>
+  (await read("task.changes", { taskId })).changes as Changes;
+
+/** The list stands still, and moves on only after a press that was refused because of it. */
+function Commit({ task: { id: taskId, name }, first }: { task: Snapshot; first: Changes }): ReactElement {
+  const [{ tree, uncommitted, warning }, setShown] = useState(first);
+  async function submit({ message }: { message?: string }): Promise<unknown> {
+    try {
+      const answer = await act("task.commit", { taskId, message, expect: tree });
+      const where = { commit: answer.commit.slice(0, 8), branch: answer.branch ?? "HEAD" };
+      tell(answer.committed ? t("Committed {commit} on {branch}.", where) : t("There was nothing to commit."));
+      return answer.committed ? answer : undefined;
+    } catch (error) {
+      if (!(error instanceof CockpitError && error.code === "changes_moved")) throw error;
+      setShown(await presentChanges(taskId));
+      throw new Error(t("The files changed meanwhile, so nothing was committed. Look at the list, and commit again."));
+    } finally {
+      refresh("task.changes", taskId);
+      refresh("task.status");
+    }
+  }
+  return (
+    <DialogForm
+      verb={t("Commit")}
+      fields={[{ name: "message", label: t("Message"), kind: "lines", required: true }]}
+      initial={{ message: name }}
+      submit={submit}
+    >
+      <section className="to-commit" aria-label={t("Files to commit")} tabIndex={0}>
+        <FileList files={uncommitted ?? []} most={LISTED_FILES} hasJoinedRenames />
+      </section>
+      {warning && (
+        <small className="tone-warning">
+          <Advice text={warning} />
+        </small>
+      )}
+    </DialogForm>
+  );
+}
+
+/** `shown` is what the user is looking at, if anything. */
+export async function commit(task: Snapshot, shown?: Changes): Promise<void> {
+  const changes = shown ?? (await presentChanges(task.id));
+  if (!changes.uncommitted?.length) return tell(t("There was nothing to commit."));
+  showDialog({ title: t("Commit the changes"), content: <Commit task={task} first={changes} /> });
+}
