@@ -12,12 +12,14 @@ const alsoStale: Partial<Record<Topic, Topic[]>> = {
 };
 
 /** A queued message or a rewind changes these, and leaves the task's status as it is. */
-const CHANGE_WHILE_IDLE = ["task.queue", "task.turns", "task.diff"] as const;
+const CHANGE_WHILE_IDLE = ["task.queue", "task.turns"] as const;
 
 function refreshAround({ taskId, task }: TaskEvent): void {
   const before = useTasks.getState().byId.get(taskId);
   const hasMoved = !task || before?.status !== task.status || before.latestReportSeq !== task.latestReportSeq;
   for (const name of hasMoved ? (["task"] as const) : CHANGE_WHILE_IDLE) refresh(name, taskId);
+  // A streaming task would cut every reading of its changes short.
+  if (task?.status !== "running") refresh("task.changes", taskId);
   const hasNews =
     hasMoved ||
     before.landing?.status !== task.landing?.status ||

@@ -35,7 +35,7 @@ export function useTaskActions(task: Snapshot | undefined): Action[][] {
         task.goalCommandAvailable &&
         can("goal") && { label: t("Start a goal"), run: () => options.startGoal(task) },
       isReady && can("compact") && { label: t("Compact the conversation"), run: () => act("task.compact", one) },
-      { label: t("Commit the changes"), run: () => options.commit(task) },
+      { label: t("Commit the changes"), run: async () => (await import("../finishing/commit.tsx")).commit(task) },
       turns?.canUndoRewind &&
         isOpen &&
         !isInTurn(task) && {

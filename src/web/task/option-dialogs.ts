@@ -1,7 +1,6 @@
 // The dialogs that change how a task works.
 import { limits } from "../../contract/limits.ts";
 import type { ApprovalMode, Snapshot } from "../../contract/views.ts";
-import { refresh } from "../connection/queries.ts";
 import { act, read } from "../connection/socket.ts";
 import type { Agent } from "../connection/tasks.ts";
 import { isUsable } from "../inbox/no-agent.tsx";
@@ -107,22 +106,6 @@ export const startGoal = ({ id: taskId }: Snapshot): void =>
     verb: t("Start"),
     fields: [{ name: "objective", label: t("Work until this is true"), kind: "lines", required: true }],
     submit: ({ objective = "" }) => act("task.goal.start", { taskId, objective }),
-  });
-
-/** `expect` is the tree that the user has been shown. */
-export const commit = ({ id: taskId, name }: Snapshot, expect?: string): void =>
-  askFor({
-    title: t("Commit the changes"),
-    verb: t("Commit"),
-    fields: [{ name: "message", label: t("Message"), kind: "lines", required: true }],
-    initial: { message: name },
-    async submit({ message }) {
-      const answer = await act("task.commit", { taskId, message, expect });
-      refresh("task.status");
-      const where = { commit: answer.commit.slice(0, 8), branch: answer.branch ?? "HEAD" };
-      tell(answer.committed ? t("Committed {commit} on {branch}.", where) : t("There was nothing to commit."));
-      return answer;
-    },
   });
 
 export async function retryStart({ id: taskId, agentType, directory }: Snapshot): Promise<void> {

@@ -1,5 +1,5 @@
 import { ChevronLeft, PanelRight, SearchX } from "lucide-react";
-import { lazy, type ReactElement, type ReactNode, useEffect, useState } from "react";
+import { lazy, type ReactElement, type ReactNode, useEffect } from "react";
 import { CockpitError } from "../../contract/errors.ts";
 import type { Snapshot } from "../../contract/views.ts";
 import { HoldUps, isHeldUp } from "../bounds/hold-ups.tsx";
@@ -12,9 +12,8 @@ import { useAsks } from "../inbox/items.ts";
 import { guardPresses } from "../inbox/press-guard.ts";
 import { Requests } from "../inbox/requests.tsx";
 import { isStopped, Stoppage } from "../inbox/stoppage.tsx";
-import { usePanel } from "../panel/panel-state.ts";
+import { usePanelIsOpen } from "../panel/panel-state.ts";
 import { SidePanel } from "../panel/side-panel.tsx";
-import { usePreferences } from "../shell/preferences.ts";
 import { useKey } from "../shell/shortcuts.tsx";
 import { Button } from "../ui/button.tsx";
 import { Menu } from "../ui/menu.tsx";
@@ -34,9 +33,6 @@ import { useTurns } from "./use-turns.ts";
 
 const Terminal = lazy(() => import("../panel/terminal.tsx"));
 
-/** Below this width the panel replaces the conversation. The style sheet uses the same width. */
-const hasRoomForPanel = (): boolean => matchMedia("(min-width: 1100px)").matches;
-
 function Waiting({ task }: { task: Snapshot }): ReactNode {
   const ask = useAsks()?.find(({ taskId }) => taskId === task.id);
   const stuck = useStuckNodeOf(task);
@@ -55,7 +51,7 @@ function Waiting({ task }: { task: Snapshot }): ReactNode {
 }
 
 function OpenTask({ task, detail, followed }: TaskView): ReactElement {
-  const [showsPanel, setPanel] = useState(() => hasRoomForPanel() && usePreferences.getState().showsPanel);
+  const [showsPanel, togglePanel] = usePanelIsOpen(task.id);
   const agent = useAgentOf(task);
   const mode = task.isPlanning ? t("Planning") : task.approvalMode && t(modePhrases[task.approvalMode]);
   const nextMode =
@@ -72,11 +68,6 @@ function OpenTask({ task, detail, followed }: TaskView): ReactElement {
   useTurns(task.id, Boolean(followed.conversation) || task.uiMode === "terminal");
   useReadWhenSeen(task);
   useKey("r", () => document.querySelector<HTMLElement>(".composer textarea")?.focus());
-  useEffect(() => usePanel.subscribe((now, before) => now.openings !== before.openings && setPanel(true)), []);
-  function togglePanel(): void {
-    if (hasRoomForPanel()) usePreferences.setState({ showsPanel: !showsPanel });
-    setPanel(!showsPanel);
-  }
   return (
     <>
       <header className="bar">
