@@ -110,6 +110,8 @@ describe.skipIf(lacksChromium)("in the app", () => {
     await save(await fromMenu(page, "Change model"), { Model: "large", Effort: "high" });
     await save(await fromMenu(page, "Move to a project"), { Project: "Shop" });
     await expect.poll(() => page.locator(".tree .clip").allInnerTexts()).toEqual(["Shop", "Job"]);
+    await save(await fromMenu(page, "Move to a project"), { Project: "No project" });
+    expect((await cockpit.task("project", taskId)).project).toBe(null);
     await fromMenu(page, "Pin");
     await expect.poll(() => page.locator(".tree .clip").allInnerTexts()).toEqual(["Pinned", "Job"]);
     await save(await fromMenu(page, "Commit the changes"), { Message: "Add a file" }, "Commit");
@@ -178,7 +180,8 @@ describe.skipIf(lacksChromium)("in the app", () => {
     await button(page, "New hook").click();
     await save(dialog, { Name: "Bell", Command: "echo rang", Reason: "Needs approval", Tasks: "Top-level only" });
     await save(await fromMenu(page, "Edit", "Menu of Bell"), { "Timeout, in seconds": "5" });
-    await fromMenu(page, "Run a test", "Menu of Bell");
+    await shows(await fromMenu(page, "Run a test", "Menu of Bell"), "rang");
+    await page.keyboard.press("Escape");
     await page.getByRole("region", { name: "Runs" }).getByText("Bell").click();
     await shows(page.getByRole("region", { name: "Runs" }), "rang");
     expect((await cockpit.ok("hooks", "list")).hooks).toMatchObject([
@@ -197,7 +200,9 @@ describe.skipIf(lacksChromium)("in the app", () => {
     });
     const offered = await page
       .locator("main [name]")
-      .evaluateAll((controls) => controls.map((control) => control.getAttribute("name")));
+      .evaluateAll((controls) =>
+        controls.map((control) => control.getAttribute("name")?.replace(".endpoint.model", ".endpoint")),
+      );
     // A new port would cut off the very window that set it.
     expect(Object.keys(generalSettings).filter((key) => !offered.includes(key))).toEqual(["web.port"]);
   });

@@ -1,7 +1,7 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { expect, isAlive, runProcessesOf, steps, test, untilEnded } from "../kit/index.ts";
-import { gate, HOSTILE, startFleet, textOf, untilFile } from "./kit.ts";
+import { gate, HOSTILE, human, startFleet, textOf, untilFile } from "./kit.ts";
 
 const add = async (cockpit, event, run, flags = {}) =>
   (await cockpit.ok("hooks", "add", { event, run, ...flags })).hook.id;
@@ -98,6 +98,34 @@ test("all filters must match, and a change of state fires once", { tags: "quick"
     "never match",
   );
   for (const hook of [children, approvals, top]) await cockpit.ok("hooks", "remove", hook);
+});
+
+test("a hook that is switched off ends its run, and skips those that wait", async ({ cockpit }) => {
+  const hook = await add(cockpit, "task.waiting", `echo began >> log; ${untilFile(cockpit, "go")}`);
+  const { id } = await cockpit.run("\n \u001b[1mOne\u001b[0m\u0007\tjob\r\nIts details");
+  await cockpit.ask(id, "Two");
+  await expect.poll(() => textOf(cockpit, "log")).toBe("began\n");
+  await cockpit.ok("hooks", "disable", hook);
+  await cockpit.ok("hooks", "enable", hook);
+  cockpit.file("go", "");
+  await expect
+    .poll(() => runsOf(cockpit, hook))
+    .toMatchObject([{ status: "skipped" }, { status: "succeeded", taskName: "One job" }]);
+  expect(textOf(cockpit, "log")).toBe("began\n");
+});
+
+test("a folder or project filter matches a Fleet's nodes in their worktrees, and its gates", async ({ cockpit }) => {
+  const directory = cockpit.repository();
+  await cockpit.ok("project", "create", { name: "Shop", folder: directory });
+  const hooks = [
+    await add(cockpit, "task.waiting", "true", { directory }),
+    await add(cockpit, "task.waiting", "true", { project: "Shop" }),
+    await add(cockpit, "ask.created", "true", { project: "Shop" }),
+    await add(cockpit, "task.waiting", "true", { directory: cockpit.repository("other") }),
+  ];
+  const nodes = { say: { prompt: "Speak", workspace: "isolated" }, ok: human("Go?", { needs: ["say"] }) };
+  await cockpit.ok("fleet", "wait", await startFleet(cockpit, nodes, {}, { directory }));
+  expect(await Promise.all(hooks.map(async (hook) => (await runsOf(cockpit, hook)).length))).toEqual([1, 1, 1, 0]);
 });
 
 test("every other event fires, and a hook can be tried", async ({ cockpit }) => {

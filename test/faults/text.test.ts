@@ -93,7 +93,7 @@ test("a byte-order mark and CRLF in settings, worktree.json and instructions cha
   const task = await cockpit.task("run", { instructionFile, directory, worktree: true });
   expect(task).toMatchObject({
     agentType: "mine",
-    name: "Line one Line two",
+    name: "Line one",
     report: { message: "echo: Line one\r\nLine two" },
   });
   expect(existsSync(join(task.directory, "ready"))).toBe(true);

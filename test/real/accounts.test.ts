@@ -102,7 +102,7 @@ describe.for(["codex", "claude"] as const)("%s", (agentType) => {
     expect(model.requests.map(({ key }) => key)).toEqual(["default-key", "work-key"]);
   });
 
-  test("a named account ignores a key in the environment, never switches, and is moved by hand", async ({
+  test("a named account ignores a key in the environment, never switches, and can go once its task is moved", async ({
     cockpit: base,
     model,
   }) => {
@@ -115,7 +115,8 @@ describe.for(["codex", "claude"] as const)("%s", (agentType) => {
       OPENAI_API_KEY: "stray-key",
       CODEX_API_KEY: "stray-key",
     };
-    const { taskId } = await cockpit.with({ env: keys }).run("Remember lychee", { agentType, account: "work" });
+    await cockpit.ok("accounts", "default", "work", { agentType });
+    const { taskId } = await cockpit.with({ env: keys }).run("Remember lychee", { agentType });
     expect(await cockpit.task("send", taskId, { text: "Go", wait: true })).toMatchObject({
       account: "work",
       stopReason: "usage_limit",
@@ -127,8 +128,10 @@ describe.for(["codex", "claude"] as const)("%s", (agentType) => {
       account: "default",
       readyForNextPrompt: true,
     });
+    await cockpit.ok("accounts", "remove", "work", { agentType, confirm: true });
     expect((await cockpit.ask(taskId, "Go on")).message).toBe("Moved.");
     expect(model.lastRequest.raw).toContain("Lychee noted.");
+    expect(model.lastRequest.raw).not.toContain("earlier_conversation");
   });
 
   test("plain throttling switches nothing", async ({ cockpit: base, model }) => {
