@@ -47,7 +47,7 @@ export function agentField({ agents, isFork, stored }: Pick<Offer, "agents" | "i
 function placesOfSource({ source, isFork }: Offer): Option[] {
   if (!source) return [];
   const shared: Option = ["source", t("The same folder")];
-  return isFork && !source.isMaster && !source.studio ? [["copy", t("A worktree with its files")], shared] : [shared];
+  return isFork && !source.isMaster && !source.studio ? [["copy", t("A copy of its files")], shared] : [shared];
 }
 
 function placeFields(offer: Offer, agentType: string, values: Values): Field[] {

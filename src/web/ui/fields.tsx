@@ -2,7 +2,7 @@
 import { type ReactElement, use, useId } from "react";
 import { BlameContext } from "./blame.ts";
 import { FolderBox } from "./folder-box.tsx";
-import { Failure } from "./states.tsx";
+import { FailureText } from "./said.tsx";
 
 export type Values = Record<string, string>;
 export type Option = [value: string, label: string];
@@ -62,13 +62,10 @@ export const editsIn = (stored: Values, values: Values): Values =>
 function Control({
   field,
   value,
-  failureId,
   onChange,
 }: {
   field: Field;
   value: string;
-  /** The element that says why this value was refused. */
-  failureId: string | undefined;
   onChange(value: string): void;
 }): ReactElement {
   const {
@@ -84,11 +81,13 @@ function Control({
     isCode = isFolder,
   } = field;
   const id = useId();
+  const blame = use(BlameContext);
+  const isRefused = blame?.name === field.name;
   const described = {
     id,
     name: field.name,
-    "aria-describedby": failureId ?? (hint && `${id}-hint`),
-    "aria-invalid": failureId ? true : undefined,
+    "aria-describedby": isRefused ? `${id}-failure` : hint && `${id}-hint`,
+    "aria-invalid": isRefused || undefined,
     "data-blame": [field.name, ...(field.answersFor ?? []), ...(isFolder ? FOLDER_CODES : [])].join(" "),
   };
   const shared = {
@@ -146,6 +145,11 @@ function Control({
           ))}
         </datalist>
       )}
+      {isRefused && (
+        <div id={`${id}-failure`} className="refused" role="alert">
+          <FailureText error={blame.error} />
+        </div>
+      )}
       {hint && <small id={`${id}-hint`}>{hint}</small>}
     </div>
   );
@@ -160,8 +164,6 @@ export function Fields({
   values: Values;
   onChange(values: Values): void;
 }): ReactElement {
-  const blame = use(BlameContext);
-  const failureId = useId();
   return (
     <div className="fields">
       {fields.map((field) => (
@@ -169,15 +171,9 @@ export function Fields({
           key={field.name}
           field={field}
           value={valueIn(field, values)}
-          failureId={field.name === blame?.name ? failureId : undefined}
           onChange={(value) => onChange({ ...values, [field.name]: value })}
         />
       ))}
-      {blame && fields.some(({ name }) => name === blame.name) && (
-        <div id={failureId} className="field wide">
-          <Failure error={blame.error} />
-        </div>
-      )}
     </div>
   );
 }

@@ -29,6 +29,6 @@ export const japaneseForms = {
   // Tasks
   "{name} (not available)": "{name}（利用不可）",
   "The same folder": "同じフォルダ",
-  "A worktree with its files": "ファイルを引き継ぐ worktree",
+  "A copy of its files": "ファイルのコピー",
   "No project": "プロジェクトなし",
 };
