@@ -1,5 +1,5 @@
 import { ChevronLeft, PanelRight, SearchX } from "lucide-react";
-import { lazy, type ReactElement, type ReactNode, useEffect } from "react";
+import { lazy, type ReactElement, type ReactNode, useEffect, useState } from "react";
 import { CockpitError } from "../../contract/errors.ts";
 import type { Snapshot } from "../../contract/views.ts";
 import { HoldUps, isHeldUp } from "../bounds/hold-ups.tsx";
