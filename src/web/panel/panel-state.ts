@@ -18,11 +18,10 @@ interface PanelState {
   places: Record<string, Place>;
   /** The task whose panel was asked for, until its screen is left. */
   openFor: string | null;
-  openings: number;
 }
 
 export const usePanel = create<PanelState>()(
-  persist((): PanelState => ({ tab: "first", turns: {}, places: {}, openFor: null, openings: 0 }), {
+  persist((): PanelState => ({ tab: "first", turns: {}, places: {}, openFor: null }), {
     name: "panel",
     storage: createJSONStorage(() => sessionStorage),
   }),
@@ -60,6 +59,6 @@ export const choosePlace = (taskId: string, place: Place): void =>
 /** Without a turn, it shows all changes. */
 export function showChangesOf(taskId: string, turn?: number): void {
   chooseTurn(taskId, String(turn ?? ""));
-  usePanel.setState({ tab: "first", openFor: taskId, openings: Date.now() });
+  usePanel.setState({ tab: "first", openFor: taskId });
   go(`task/${taskId}`);
 }
