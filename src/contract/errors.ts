@@ -67,7 +67,7 @@ export const CHECK_FAILED_EXIT_STATUS = 4;
 
 export type ErrorCode = keyof typeof exitStatusOf;
 
-export type Values = Record<string, string | number>;
+export type Values = Record<string, string | number | null | undefined>;
 
 /** What a face needs to word a failure for itself. */
 export interface Particulars {

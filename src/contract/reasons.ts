@@ -1,3 +1,5 @@
+import type { SentenceReason } from "./sentences/index.ts";
+
 /** Why a field of the input was refused. A schema gives these. */
 export type InputReason =
   | "required"
@@ -16,4 +18,4 @@ export type InputReason =
   | "bad_format"
   | "too_large";
 
-export type Reason = InputReason;
+export type Reason = InputReason | SentenceReason;

@@ -19,6 +19,6 @@ const fill = ([english, japanese]: Wording, values: Values = {}): string =>
 
 export function wordRefusal({ code, message, particulars: { reason, values } }: CockpitError): Worded {
   return reason && reason in input
-    ? { text: fill(input[reason], values) }
+    ? { text: fill(input[reason as keyof typeof input], values) }
     : { text: fill(codes[code]), detail: message };
 }

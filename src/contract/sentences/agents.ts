@@ -1,0 +1,53 @@
+// Agents and their accounts.
+export const agents = {
+  agent_refused: "The agent refused: {cause}",
+  agent_keeps_own_mode: 'The agent is in its own mode "{name}", and stays in it.',
+  agent_not_started: "The agent could not start: {cause}",
+  session_not_loaded: "The agent could not load its session ({cause}), and is handed the conversation.",
+  stopped_early: "The agent stopped early: {why}.",
+  ran_compact: "The agent ran /compact.",
+  compacted: "The conversation was compacted.",
+  greeting_refused: "Claude Code refused its greeting: {cause}",
+  request_refused: "Claude Code refused a request: {cause}",
+  gave_up: "Claude Code gave up, although its goal or a Stop hook still said that the work is not done.",
+  failed_without_reason: "{name} failed without giving a reason.",
+  codex_not_started: "Codex could not start: {cause}",
+  try_fresh_session: "If its session is lost, resume with --fresh-session.",
+  goal_blocked: "The goal was given up as blocked.",
+  goal_over_budget: "The goal ran out of its budget.",
+  goal_limited: "The goal was stopped by a usage limit.",
+  answer_cut_off: "The answer was cut off at the model's limit of output.",
+  model_refused: "The model refused to answer.",
+  prompt_blocked: "A hook blocked the prompt. {cause}",
+  request_unreadable:
+    "A request of the agent's could not be read, and was refused: {cause}. `cockpit task debug` shows it.",
+  not_installed:
+    "{name} is not installed: {file} was not found. {install}, or set agents.{agentId}.command to its path.",
+  agent_removed: "The agent {agentId} was removed. Add it again with `cockpit agents add`.",
+  switched_off: "The agent {agentId} is switched off. Run `cockpit settings set agents.{agentId}.enabled true`.",
+  no_such_agent: "There is no agent {agentId}. {hint} Any ACP agent can be added with `cockpit agents add`.",
+  none_installed:
+    "No agent is installed. {name} is one: {install}. `cockpit agents list` shows the others, and --command needs none.",
+  all_switched_off: "Every installed agent is switched off. Run `cockpit settings set agents.{agentId}.enabled true`.",
+  ability_missing: "{name} does not support {ability}. `cockpit agents list` shows which agents do.",
+  ability_missing_in_terminal:
+    "{name} does not support {ability} in terminal UI. Use `task send` or `task attach`, or --ui-mode visual.",
+  sign_in_to_account: "Sign in with `cockpit accounts login {account} --agent-type {agentId}`.",
+  sign_in_by_itself: "Sign in with the agent's own command.",
+  needs_model_server:
+    "Run `cockpit settings set cockpitAgent.apiKey KEY` for OpenRouter, or set cockpitAgent.baseUrl to your server.",
+  models_unlisted: "{name} could not list its models: {detail}. See `cockpit doctor`.",
+  models_need_sign_in: "{name} could not list its models: it is signed out. {cause}",
+  option_unlisted: "{name} has no {option} {value}. Choose from {choices}.",
+  option_not_offered: "{name} has no {option} {value}. It lists none; leave it out.",
+  model_unlisted: "{name} does not list the model {model}; it is passed on as given.",
+  install_failed: "OpenCode could not be installed: {detail}. Check that npm works.",
+  server_lists_no_models: "{address} did not list its models ({detail}). Start that server, or set cockpitAgent.model.",
+  no_model_server: "Cockpit Agent has no model server. {cause}",
+  did_not_start: "It did not start: {cause}",
+  account_name_taken: "The account name {name} is taken. Choose another.",
+  default_account_is_kept: "The default account is your own set-up, which Cockpit leaves as it is. Name another.",
+  account_used_by:
+    'The task "{name}" uses this account. Complete it, or move it to another with `cockpit task account {taskId} NAME`.',
+  account_being_left: 'The task "{name}" uses this account. It is moving to another, so try again after its next turn.',
+} as const;

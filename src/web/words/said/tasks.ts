@@ -1,0 +1,171 @@
+import type { tasks as sentences } from "../../../contract/sentences/tasks.ts";
+import type { Rewording } from "./wording.ts";
+
+export const tasks: Record<keyof typeof sentences, Rewording> = {
+  budget_raised: "予算が引き上げられました。",
+  budget_spent_before_turn: "ターンが始まる前に予算に達しました。メッセージはキューで待機しています。",
+  budget_spent: [
+    "The budget for {kind} is spent. Raise the budget to go on.",
+    "{kind}の予算に達しました。続けるには予算を増やしてください。",
+  ],
+  task_held: [
+    "The task is being landed or updated. Wait for that, or cancel it.",
+    "タスクは取り込み中または更新中です。終わるのを待つか、キャンセルしてください。",
+  ],
+  task_in_turn: [
+    "The task is in a turn. Wait for its end, answer what it asks, or stop it.",
+    "タスクはターンの実行中です。終わるのを待つか、質問に答えるか、停止してください。",
+  ],
+  start_failed: [
+    "The task could not start. Retry the start first.",
+    "タスクを起動できませんでした。先に起動をやり直してください。",
+  ],
+  task_completed: ["The task is completed. Resume it first.", "タスクは完了しています。先に再開してください。"],
+  process_lost: [
+    "The task's process has gone. Resume it first.",
+    "タスクのプロセスがなくなりました。先に再開してください。",
+  ],
+  nothing_to_retry: ["The task has no failed start to retry.", "起動に失敗していないため、やり直す必要はありません。"],
+  already_running: ["The task is already running.", "タスクはすでに実行中です。"],
+  not_in_line: ["The task is not waiting in line.", "タスクは順番待ちをしていません。"],
+  go_on_by_resume: ["Resume the task to go on.", "続けるにはタスクを再開してください。"],
+  go_on_by_retry: ["Retry the start to go on.", "続けるには起動をやり直してください。"],
+  go_on_in_run: ["Go on from its Fleet run.", "続きは Fleet の実行画面から行ってください。"],
+  session_lost: "エージェントのセッションが失われたため、会話を引き継がせます。",
+  session_not_rewound: "エージェントが自分のセッションを巻き戻せなかったため、会話を引き継がせます。",
+  not_verified: "作業は検証されていません。{cause}",
+  stopped_with_daemon: [
+    "The process was ended when Cockpit was stopped.",
+    "Cockpit の停止とともにプロセスが終了されました。",
+  ],
+  no_greeting: [
+    "The agent did not answer within {seconds} s of its start.",
+    "エージェントが起動から {seconds} 秒以内に応答しませんでした。",
+  ],
+  fresh_session: "新しいセッションを開始しました。エージェントはこれまでの内容を覚えていません。",
+  conversation_cleared: "会話を消去しました。",
+  other_mode_in_force: "有効な承認モードは「{wanted}」ではなく「{mode}」です。",
+  mode_set: "{by}が承認モードを「{mode}」に変更しました。",
+  mode_set_for_later: "{by}が承認モードを「{mode}」に変更しました。次のターンから有効です。",
+  model_set: "モデルを {model} に変更しました。",
+  model_and_effort_set: "モデルを {model}、推論レベルを {effort} に変更しました。",
+  no_output_yet: "エージェントは Ask の回答を待っており、出力はまだありません。",
+  output_does_not_fit: "回答が出力スキーマに合いません: {problem}",
+  asked_once_more: "エージェントにもう一度依頼しました。",
+  plan_denied: "プランは拒否され、実行されませんでした。",
+  queued_behind_dialog: [
+    "The message is queued, as the agent shows a dialog. Answer that in its terminal.",
+    "エージェントがダイアログを表示しているため、メッセージをキューに入れました。ターミナルで答えてください。",
+  ],
+  queued: "メッセージをキューに入れました。",
+  queued_behind_approval: [
+    "The message is queued, and the task still waits for an approval.",
+    "メッセージをキューに入れました。タスクはまだ承認を待っています。",
+  ],
+  queued_behind_question: [
+    "The message is queued, and the task still waits for an answer.",
+    "メッセージをキューに入れました。タスクはまだ回答を待っています。",
+  ],
+  queue_full: [
+    "The queue is at its limit of {count} messages. Wait, or remove some.",
+    "キューが上限の {count} 件に達しています。待つか、いくつか削除してください。",
+  ],
+  not_in_queue: [
+    "The message is no longer in the queue. The agent may have it already.",
+    "このメッセージはもうキューにありません。すでにエージェントに届いた可能性があります。",
+  ],
+  approval_gone: "承認待ちの操作はもうありません。",
+  answer_blank: ["Each question needs an answer.", "すべての質問に答えてください。"],
+  interrupted_turn_rewound: "中断されたターンを巻き戻しました。",
+  turn_failed: "ターンが失敗しました: {cause}",
+  turn_limited: "利用上限のためターンが止まりました: {cause}",
+  turn_cancelled: "ターンはキャンセルされました。",
+  turn_incomplete: "ターンは途中で終わりました: {cause}",
+  handed_over: "会話を {from} から {to} に引き継ぎました。",
+  verification_ended_early: "検証は結果が出る前に終了されました。",
+  turn_during_verification: "検証中にエージェントがターンを開始しました。",
+  cancelled_before_turn: "ターンが始まる前にキャンセルされました。",
+  cancel_unconfirmed: "エージェントがキャンセルに応じなかったため、プロセスを終了しました。",
+  account_changed: "会話をアカウント {from} から {to} に移しました。",
+  moved_to_account: "アカウント {account} に移しました。",
+  terminal_not_verified: "ターミナルのタスクは、取り込むときにだけ検証されます。",
+  nothing_to_verify_with: [
+    "The task has no command to verify it. One can be given when a task is created.",
+    "このタスクには検証コマンドがありません。タスクの作成時に指定できます。",
+  ],
+  verification_failed: "検証に失敗しました: `{command}` は{how}。",
+  verification_passed: "検証に合格しました: `{command}`",
+  program_ended: "{program} は{how}。",
+  program_lost: [
+    "{program} was lost: its process was killed, or the machine restarted.",
+    "{program} が失われました。プロセスが強制終了されたか、マシンが再起動しました。",
+  ],
+  keeper_not_started: ["Its process could not be started.", "プロセスを起動できませんでした。"],
+  line_too_long: "エージェントが上限の {limit} を超える行を出力しました。",
+  model_request_retried: "モデルへのリクエストに失敗したため、再試行しています: {cause}",
+  mode_unconfirmed: "エージェントは新しいモードをまだ確認していません。",
+  turn_keeps_mode: [
+    "This turn goes on in {mode}. Stop it to end that now.",
+    "このターンは「{mode}」のまま続きます。すぐに終えるには停止してください。",
+  ],
+  mode_not_taken: "エージェントが「{wanted}」を受け付けなかったため、「{mode}」が有効です。理由は会話を見てください。",
+  in_no_project: [
+    "A Master Agent or studio task is in no project. Move its children instead.",
+    "マスターエージェントとスタジオのタスクはプロジェクトに入れられません。子タスクを移動してください。",
+  ],
+  folder_is_fixed: ["This task's folder cannot change.", "このタスクのフォルダーは変更できません。"],
+  agent_restarted: "エージェントが応答しなくなったため、再起動しました。",
+  plan_cannot_steer: [
+    "A plan needs a turn of its own, so it cannot steer this one.",
+    "プランには専用のターンが必要なため、割り込みでは送れません。",
+  ],
+  message_blank: ["Write a message first.", "メッセージを入力してください。"],
+  terminal_cuts_line:
+    "ターミナルは、プログラム自身が行を編集する場合を除き、1 行を {count} バイトで切ります。長い文章はファイルで渡してください。",
+  no_terminal: ["This task has no terminal.", "このタスクにはターミナルがありません。"],
+  no_goals: [
+    "This agent offers no goals. Send it a message instead.",
+    "このエージェントはゴールに対応していません。メッセージを送ってください。",
+  ],
+  sandbox_has_no_port: [
+    "No port leads into a sandbox. Read the task's changes, then run the server yourself.",
+    "サンドボックスの中のポートには接続できません。変更を確認してから、自分でサーバーを起動してください。",
+  ],
+  nothing_to_serve: [
+    "The task has nothing to serve. Put a `run` command in the repository's .cockpit/worktree.json, then create a task with a worktree.",
+    "起動するサーバーがありません。リポジトリの .cockpit/worktree.json に `run` コマンドを書いてから、ワークツリー付きのタスクを作成してください。",
+  ],
+  studio_has_workspace: [
+    "A studio has a workspace of its own, so it takes no folder, project or worktree.",
+    "スタジオには専用の作業場所があるため、フォルダー、プロジェクト、ワークツリーは指定できません。",
+  ],
+  master_has_folder: [
+    "The Master Agent has a folder of its own, so it takes no project or worktree.",
+    "マスターエージェントには専用のフォルダーがあるため、プロジェクトとワークツリーは指定できません。",
+  ],
+  worktree_needs_repository: [
+    "A worktree needs a repository. Choose a folder or a project.",
+    "ワークツリーにはリポジトリが必要です。フォルダーかプロジェクトを選んでください。",
+  ],
+  fork_has_base: [
+    "This fork starts where its source stood, so it takes no base.",
+    "このフォークは元のタスクの位置から始まるため、起点は指定できません。",
+  ],
+  nothing_to_do: ["Say what the task is to do.", "タスクの内容を入力してください。"],
+  folder_not_in_project: [
+    "{folder} is not a folder of {project}. Use one of {folders}, or add it under Projects.",
+    "{folder} は {project} のフォルダーではありません。{folders} のいずれかを使うか、「プロジェクト」で追加してください。",
+  ],
+  terminal_has_no_turns: [
+    "A terminal has no turns to verify. Leave the verification empty.",
+    "ターミナルには検証するターンがありません。検証は空にしてください。",
+  ],
+  attempts_need_command: ["Attempts need a command to verify with.", "試行回数を指定するには検証コマンドが必要です。"],
+  no_visual_ui: ["{name} runs only in a terminal.", "{name} はターミナルでのみ動作します。"],
+  ask_settled: ["This Ask has been answered or closed already.", "この Ask はすでに回答されたか、閉じられています。"],
+  answer_missing: ["Choose an option, or write an answer.", "選択肢を選ぶか、回答を入力してください。"],
+  answer_queued: [
+    "The answer is queued until the task is resumed.",
+    "回答は、タスクが再開されるまでキューで待機します。",
+  ],
+};
