@@ -1,6 +1,8 @@
 // The conversation items that all adapters make, each within its limit of size.
+
 import type { NoticeTopic } from "../contract/items.ts";
 import { limits } from "../contract/limits.ts";
+import { sentence } from "../contract/sentences/index.ts";
 import type { ToolResult } from "../core/items.ts";
 import { abridge } from "../helpers/text.ts";
 import { unhandled } from "../helpers/unhandled.ts";
@@ -21,7 +23,7 @@ export type Action =
   | { kind: "tool"; name: string; input: unknown }
   | { kind: "subagent"; job: string };
 
-export const COMPACTED = "The conversation was compacted.";
+export const COMPACTED = sentence("compacted");
 
 export const abridgeDetail = (detail: string): string => abridge(detail, limits.detailCharacters);
 

@@ -1,5 +1,7 @@
 // Agents pass a provider's error on as they got it, often as JSON inside a sentence.
+
 import * as z from "zod";
+import { sentence } from "../contract/sentences/index.ts";
 import type { TurnOutcome } from "../core/agent-events.ts";
 import { parseObject } from "../helpers/lines.ts";
 
@@ -19,6 +21,6 @@ export const failure = (text: string, isSignedOut: boolean): TurnOutcome => ({
   isSignedOut,
 });
 
-export const CUT_OFF = "The answer was cut off at the model's limit of output.";
-export const REFUSED = "The model refused to answer.";
-export const blockedByHook = (reason: string): string => `A hook blocked the prompt. ${reason}`.trim();
+export const CUT_OFF = sentence("answer_cut_off");
+export const REFUSED = sentence("model_refused");
+export const blockedByHook = (reason: string): string => sentence("prompt_blocked", { cause: reason }).trim();

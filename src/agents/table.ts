@@ -1,5 +1,5 @@
 import { type Ability, abilitiesIn, abilityNames } from "../contract/abilities.ts";
-import { CockpitError } from "../contract/errors.ts";
+import { errorFor, sentence } from "../contract/sentences/index.ts";
 import type { UiMode } from "../contract/views.ts";
 import type { ModeTiming } from "../core/options.ts";
 import * as folders from "./account-folders.ts";
@@ -59,7 +59,7 @@ export const builtInAgents: Agent[] = [
     id: "claude",
     name: "Claude Code",
     command: ["claude"],
-    howToInstall: "Install it with `npm install -g @anthropic-ai/claude-code`",
+    howToInstall: sentence("install_by_command", { command: "npm install -g @anthropic-ai/claude-code" }),
     adapter: claudeAdapter,
     screen: claudeScreen,
     accountFolder: folders.claudeFolder,
@@ -71,7 +71,7 @@ export const builtInAgents: Agent[] = [
     id: "codex",
     name: "Codex",
     command: ["codex"],
-    howToInstall: "Install it with `npm install -g @openai/codex`",
+    howToInstall: sentence("install_by_command", { command: "npm install -g @openai/codex" }),
     adapter: codexAdapter,
     screen: codexScreen,
     accountFolder: folders.codexFolder,
@@ -84,7 +84,7 @@ export const builtInAgents: Agent[] = [
     id: "grok",
     name: "Grok Build",
     command: ["grok"],
-    howToInstall: "Install it with `npm install -g @xai-official/grok`",
+    howToInstall: sentence("install_by_command", { command: "npm install -g @xai-official/grok" }),
     adapter: acpAdapter(dialects.grok),
     screen: plainScreen("--reasoning-effort"),
     accountFolder: folders.grokFolder,
@@ -96,7 +96,7 @@ export const builtInAgents: Agent[] = [
     id: "cursor",
     name: "Cursor",
     command: ["cursor-agent"],
-    howToInstall: "Install Cursor's CLI from cursor.com",
+    howToInstall: sentence("install_from_site", { name: "Cursor", address: "cursor.com" }),
     adapter: acpAdapter(dialects.cursor),
     screen: plainScreen(),
     accountFolder: folders.cursorFolder,
@@ -106,7 +106,7 @@ export const builtInAgents: Agent[] = [
     id: "qoder",
     name: "Qoder",
     command: ["qodercli"],
-    howToInstall: "Install it with `npm install -g @qoder-ai/qodercli`",
+    howToInstall: sentence("install_by_command", { command: "npm install -g @qoder-ai/qodercli" }),
     adapter: acpAdapter(dialects.qoder),
     screen: plainScreen("--reasoning-effort"),
     accountFolder: folders.qoderFolder,
@@ -116,7 +116,7 @@ export const builtInAgents: Agent[] = [
     id: "antigravity",
     name: "Antigravity",
     command: ["agy"],
-    howToInstall: "Install Antigravity's CLI from antigravity.google",
+    howToInstall: sentence("install_from_site", { name: "Antigravity", address: "antigravity.google" }),
     adapter: acpAdapter(dialects.antigravity),
     screen: plainScreen(),
     accountFolder: folders.antigravityFolder,
@@ -126,7 +126,7 @@ export const builtInAgents: Agent[] = [
     id: COCKPIT_AGENT,
     name: "Cockpit Agent",
     command: ["opencode"],
-    howToInstall: "Install it with `cockpit agents install cockpit`",
+    howToInstall: sentence("install_own_agent"),
     adapter: acpAdapter(dialects.openCode),
     abilities: [...withoutAbility("goal"), "system-prompt"],
     testedVersion: "1.19.5",
@@ -135,7 +135,7 @@ export const builtInAgents: Agent[] = [
     id: "gemini",
     name: "Gemini CLI",
     command: ["gemini", "--acp"],
-    howToInstall: "Install it with `npm install -g @google/gemini-cli`",
+    howToInstall: sentence("install_by_command", { command: "npm install -g @google/gemini-cli" }),
     adapter: acpAdapter(dialects.added),
     abilities: everyVisualAgent,
     testedVersion: "0.72.0",
@@ -145,7 +145,7 @@ export const builtInAgents: Agent[] = [
     id: "copilot",
     name: "Copilot CLI",
     command: ["copilot", "--acp"],
-    howToInstall: "Install it with `npm install -g @github/copilot`",
+    howToInstall: sentence("install_by_command", { command: "npm install -g @github/copilot" }),
     adapter: acpAdapter(dialects.added),
     abilities: everyVisualAgent,
     testedVersion: "1.0.102",
@@ -155,7 +155,7 @@ export const builtInAgents: Agent[] = [
     id: TERMINAL,
     name: "Terminal",
     command: [],
-    howToInstall: "Set SHELL to a shell that exists",
+    howToInstall: sentence("set_shell"),
     adapter: null,
     abilities: [],
   },
@@ -175,16 +175,14 @@ export const agentWithId = (id: string): Agent =>
 
 export function requireAbility(agentType: string, ability: Ability, uiMode: UiMode = "visual"): void {
   const { name, abilities } = agentWithId(agentType);
-  const refusal = (where: string, advice: string): CockpitError =>
-    new CockpitError("unsupported", `${name} does not support ${abilityNames[ability]}${where}. ${advice}`);
-  if (!abilities.includes(ability)) throw refusal("", "`cockpit agents list` shows which agents do.");
+  const values = { name, ability: abilityNames[ability] };
+  if (!abilities.includes(ability)) throw errorFor("unsupported", "ability_missing", values);
   if (!abilitiesIn(uiMode, abilities).includes(ability))
-    throw refusal(" in terminal UI", "Use `task send` or `task attach`, or --ui-mode visual.");
+    throw errorFor("unsupported", "ability_missing_in_terminal", values);
 }
 
 export function signInAdvice(agentType: string, account = "default"): string {
-  if (agentWithId(agentType).accountFolder)
-    return `Sign in with \`cockpit accounts login ${account} --agent-type ${agentType}\`.`;
-  if (agentType !== COCKPIT_AGENT) return "Sign in with the agent's own command.";
-  return "Run `cockpit settings set cockpitAgent.apiKey KEY` for OpenRouter, or set cockpitAgent.baseUrl to your server.";
+  if (agentWithId(agentType).accountFolder) return sentence("sign_in_to_account", { account, agentId: agentType });
+  if (agentType !== COCKPIT_AGENT) return sentence("sign_in_by_itself");
+  return sentence("needs_model_server");
 }

@@ -1,3 +1,4 @@
+import { sentence } from "../contract/sentences/index.ts";
 import type { AgentEvent } from "../core/agent-events.ts";
 import type { Adapter, AdapterStep, AgentCommand, AgentConfig, AgentFacts } from "./adapter.ts";
 import { MalformedFrame } from "./frame-checks.ts";
@@ -41,7 +42,7 @@ function ignore(adapter: Adapter, state: AdapterState, frame: object, error: unk
   const isMalformed = error instanceof MalformedFrame;
   const cause = isMalformed ? error.message : "Cockpit failed while reading it";
   const refusal = adapter.refusalOf(frame, `Cockpit could not read this request: ${cause}`);
-  const text = `A request of the agent's could not be read, and was refused: ${cause}. \`cockpit task debug\` shows it.`;
+  const text = sentence("request_unreadable", { cause });
   return {
     state,
     events: refusal ? [{ kind: "notice", topic: "other", text, cause }] : [],

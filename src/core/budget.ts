@@ -1,5 +1,7 @@
 // What work may spend, and what happens to a task at a bound.
+
 import { boundNames, budgetKinds, reachedBoundOf } from "../contract/budgets.ts";
+import { sentence } from "../contract/sentences/index.ts";
 import type { Budget, BudgetKind, BudgetOwner, Spent } from "../contract/views.ts";
 import { budgetAdvice, describeSpentBudget } from "./refusals.ts";
 import { enter } from "./reports.ts";
@@ -57,7 +59,7 @@ export function answerTo(change: Change, allowances: Allowance[]): void {
   const advice = budgetAdvice(task);
   if (advice && !earlier) note(change, "budget", advice);
   if (advice || !earlier) return;
-  note(change, "budget", "The budget was raised.");
+  note(change, "budget", sentence("budget_raised"));
   advanceQueue(change);
 }
 
@@ -73,7 +75,7 @@ export function haltAtBudget(change: Change): void {
   if (!isOverdrawing(task)) return;
   if (task.phase.kind === "inTurn") return stopAgent(change, task.phase);
   const undelivered = openingOf(task);
-  const message = "The budget was spent before the turn began. Its message waits in the queue.";
+  const message = sentence("budget_spent_before_turn");
   enter(change, { kind: "idle", why: "unknown" }, { message });
   task.queue.unshift(...undelivered);
 }

@@ -1,3 +1,4 @@
+import { sentence } from "../contract/sentences/index.ts";
 import { fail } from "./failures.ts";
 import { isWorking } from "./line.ts";
 import { endProcess } from "./process.ts";
@@ -59,7 +60,7 @@ export function expire(change: Change, timeouts: Timeouts, stderr: string): void
   else if (deadline.kind === "stall") markStalled(change);
   else if (deadline.kind === "park") endProcess(change, "parked");
   else if (deadline.kind === "start")
-    fail(change, `The agent did not answer its greeting within ${timeouts.startSeconds} s.\n${stderr}`.trim());
+    fail(change, sentence("no_greeting", { seconds: timeouts.startSeconds, detail: stderr }).trim());
 }
 
 /** The time that the daemon was away does not count against an agent. */

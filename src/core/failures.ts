@@ -1,5 +1,6 @@
 // What the end of a process, wanted or not, does to its task.
 
+import { sentence } from "../contract/sentences/index.ts";
 import { endEverything, endProcess, launch, releaseProcess } from "./process.ts";
 import { enter } from "./reports.ts";
 import { type Change, note } from "./rule.ts";
@@ -19,10 +20,10 @@ export function fail(change: Change, cause: string, ending: Ending = {}, isLost 
   const isCutOff = (isLost || (inTurn && !isShell(task))) && (inTurn?.cancelledAt ?? null) === null;
   endProcess(change, "gone");
   task.queueHeld = true;
-  const next = task.fleetRunId
-    ? `fleet status ${task.fleetRunId}`
-    : `task ${duringStart ? "retry-start" : "resume"} ${task.id}`;
-  const message = `${cause}\nTo go on, run \`cockpit ${next}\`.`;
+  const advice = task.fleetRunId
+    ? sentence("go_on_in_run", { runId: task.fleetRunId })
+    : sentence(duringStart ? "go_on_by_retry" : "go_on_by_resume", { taskId: task.id });
+  const message = `${cause}\n${advice}`;
   enter(
     change,
     { kind: "failed", message, duringStart, ...(isCutOff && { cutOff: { turn: inTurn?.turn ?? null } }) },
@@ -42,8 +43,7 @@ export function failRun(change: Change, cause: string, isSessionLost = false): v
   if (!canHandOver) return fail(change, cause);
   endProcess(change, "gone");
   task.session = null;
-  const problem = isSessionLost ? "no longer has its session" : "could not go back in its own session";
-  note(change, "session", `The agent ${problem}, and is handed the conversation. ${cause}`, cause);
+  note(change, "session", `${sentence(isSessionLost ? "session_lost" : "session_not_rewound")} ${cause}`, cause);
   launch(change);
 }
 
@@ -57,12 +57,12 @@ export function lose(change: Change, cause: string): void {
 
 /** Ends the process and any verification. */
 export function interrupt(change: Change, cause: string): void {
-  abandonVerification(change, { incomplete: `The work was not verified. ${cause}` });
+  abandonVerification(change, { incomplete: sentence("not_verified", { cause }) });
   if (change.task.process.kind !== "gone") lose(change, cause);
 }
 
 export function stopWithDaemon(change: Change): void {
-  interrupt(change, "The process was stopped by `cockpit daemon stop --agents`.");
+  interrupt(change, sentence("stopped_with_daemon"));
   endEverything(change);
 }
 

@@ -1,4 +1,5 @@
 // What a landing or an update does to its task. The git steps are the caller's business.
+import { sentence } from "../contract/sentences/index.ts";
 import type { Landing } from "../contract/views.ts";
 import { type Change, note } from "./rule.ts";
 import { isBusy, isTerminal, type Task } from "./task.ts";
@@ -6,8 +7,8 @@ import { advanceQueue, beginTurn } from "./turns.ts";
 
 /** Returns what keeps the landing from beginning, if anything does. */
 export function holdForLanding({ task }: Change): string | undefined {
-  if (isBusy(task)) return `Task ${task.id} is in a turn. Try again when that has ended.`;
-  if (task.phase.kind === "limited") return `Task ${task.id} has a turn that waits for quota. Try again after it.`;
+  if (isBusy(task)) return sentence("landing_in_turn", { taskId: task.id });
+  if (task.phase.kind === "limited") return sentence("landing_awaits_quota", { taskId: task.id });
   if (task.landing) task.landing.holdsTask = true;
   return undefined;
 }

@@ -1,3 +1,4 @@
+import { sentence } from "../contract/sentences/index.ts";
 import { type Bookmark, remember } from "./bookmark.ts";
 import { endEverything, endProcess, launch } from "./process.ts";
 import {
@@ -83,14 +84,14 @@ export function inherit({ task }: Change, source: Bookmark): void {
 
 export function refuseRetry(task: Task): void {
   refuseHeld(task);
-  if (!hasFailedToStart(task)) throw wrongState(task, "did not fail to start, so there is nothing to retry", "get");
+  if (!hasFailedToStart(task)) throw wrongState(task, "nothing_to_retry");
   refuseSpentBudget(task);
 }
 
 export function refuseResume(task: Task): void {
   refuseFailedStart(task);
   refuseHeld(task);
-  if (isBusy(task)) throw wrongState(task, "is already running", "wait");
+  if (isBusy(task)) throw wrongState(task, "already_running");
 }
 
 function forgetSession(change: Change): void {
@@ -107,7 +108,7 @@ export function resume(change: Change, freshSession: boolean): void {
   if (freshSession) {
     endProcess(change, "gone");
     forgetSession(change);
-    note(change, "session", "A fresh session began; the agent does not remember what came before.");
+    note(change, "session", sentence("fresh_session"));
   }
   // Starting a limited task's agent would only hit the limit again, so it is parked until the reset or a message.
   if (task.phase.kind === "limited" && task.process.kind === "gone") task.process = { kind: "parked" };
@@ -130,7 +131,7 @@ export function clear(change: Change): void {
   task.instructionId = null;
   task.queueHeld &&= task.queue.some(({ trigger }) => trigger !== "notice");
   change.effects.push({ kind: "forgetConversation" });
-  enter(change, { kind: "idle", why: "unknown" }, { message: "The conversation was cleared." });
+  enter(change, { kind: "idle", why: "unknown" }, { message: sentence("conversation_cleared") });
   advanceQueue(change);
 }
 

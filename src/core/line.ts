@@ -36,6 +36,6 @@ export function admissible(line: Waiter[], workingIds: TaskId[], bound: number |
 }
 
 export function bump({ task }: Change): void {
-  if (task.phase.kind !== "queued") throw wrongState(task, "has no turn that waits for a place", "get");
+  if (task.phase.kind !== "queued") throw wrongState(task, "not_in_line");
   task.phase.position = 0;
 }

@@ -1,5 +1,6 @@
 // What an agent's events do to its task.
 
+import { sentence } from "../contract/sentences/index.ts";
 import type { ApprovalMode, Usage } from "../contract/views.ts";
 import { unhandled } from "../helpers/unhandled.ts";
 import type { StateEvent } from "./agent-events.ts";
@@ -99,7 +100,7 @@ function confirmMode(change: Change, mode: ApprovalMode, reason: string | undefi
   const { task } = change;
   const wanted = task.options.approvalMode;
   if (mode !== wanted)
-    note(change, "mode", `The approval mode in force is ${mode}, not ${wanted}.${reason ? ` ${reason}` : ""}`);
+    note(change, "mode", `${sentence("other_mode_in_force", { mode, wanted })}${reason ? ` ${reason}` : ""}`);
   task.options.approvalMode = mode;
   task.modeConfirmed = true;
 }

@@ -1,3 +1,4 @@
+import { sentence } from "../contract/sentences/index.ts";
 import type { ApprovalMode } from "../contract/views.ts";
 import { endProcess } from "./process.ts";
 import { refuseBusy, refuseCompleted } from "./refusals.ts";
@@ -26,7 +27,7 @@ export function setApprovalMode(change: Change, mode: ApprovalMode, by: string, 
   if (isPutOff) phase.modeUntilEnd ??= options.approvalMode ?? undefined;
   options.approvalMode = mode;
   task.modeConfirmed = task.process.kind !== "live";
-  note(change, "mode", `Approval mode set to ${mode} by ${by}${isPutOff ? ", from the next turn on" : ""}.`);
+  note(change, "mode", sentence(isPutOff ? "mode_set_for_later" : "mode_set", { mode, by }));
   order(change, { kind: "configure" });
 }
 
@@ -40,8 +41,13 @@ export function setModel(change: Change, choice: Pick<AgentOptions, "model" | "e
   }
   if (choice.model === options.model && choice.effort === options.effort) return;
   Object.assign(options, choice);
-  const effort = choice.effort ? `, with ${choice.effort} effort` : "";
-  note(change, "model", `Model set to ${choice.model ?? "the agent's default"}${effort}.`);
+  const model = choice.model ?? "the agent's default";
+  const { effort } = choice;
+  note(
+    change,
+    "model",
+    effort ? sentence("model_and_effort_set", { model, effort }) : sentence("model_set", { model }),
+  );
   order(change, { kind: "configure" });
 }
 

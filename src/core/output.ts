@@ -1,4 +1,5 @@
 // A turn that is to end with a value of the user's schema.
+import { sentence } from "../contract/sentences/index.ts";
 import { endProcess } from "./process.ts";
 import { type Change, note, order } from "./rule.ts";
 import type { Ending, InTurn, Message } from "./task.ts";
@@ -28,13 +29,13 @@ export function settleOutput(change: Change, phase: InTurn, checked: CheckedOutp
   if (!checked || !task.outputSchema || phase.isCompaction) return {};
   if ("output" in checked) return checked;
   // To ask again would have it guess what a person is to decide.
-  if (task.hasPendingAsk) return { incomplete: "The agent waits for the answer to its Ask, and has no output yet." };
-  const incomplete = `The answer does not fit the output schema: ${checked.problem}.`;
+  if (task.hasPendingAsk) return { incomplete: sentence("no_output_yet") };
+  const incomplete = sentence("output_does_not_fit", { problem: checked.problem });
   if (phase.wasAskedForOutput || task.budgetReached || task.process.kind !== "live") return { incomplete };
   phase.wasAskedForOutput = true;
   delete task.session?.anchor;
   task.activity = { kind: "thinking", detail: null, since: change.now };
-  note(change, "other", `${incomplete} The agent was asked once more.`);
+  note(change, "other", `${incomplete} ${sentence("asked_once_more")}`);
   order(change, { kind: "proceed", text: `${incomplete} Answer again. ${outputRequest(task.outputSchema)}` });
   return null;
 }

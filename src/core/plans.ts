@@ -1,5 +1,6 @@
 // A turn that was asked for a plan always stops with one. Where the agent just ends its turn, its answer is the plan,
 // and Cockpit keeps the turn open with a request of its own.
+import { sentence } from "../contract/sentences/index.ts";
 import { enter } from "./reports.ts";
 import { type Change, order, type Response, record } from "./rule.ts";
 import type { InTurn } from "./task.ts";
@@ -33,6 +34,6 @@ export function releasePlan(change: Change, response: Response): void {
     task.activity = { kind: "thinking", detail: null, since: change.now };
     order(change, { kind: "proceed", text: feedback === undefined ? APPROVED_PLAN : planFeedback(feedback) });
   } else {
-    closeTurn(change, { kind: "idle", why: "turnEnded" }, { message: "The plan was denied, and not carried out." });
+    closeTurn(change, { kind: "idle", why: "turnEnded" }, { message: sentence("plan_denied") });
   }
 }

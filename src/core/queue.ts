@@ -1,6 +1,8 @@
 // Messages from outside: follow-ups, keystrokes and notices.
-import { CockpitError, invalidArgument } from "../contract/errors.ts";
+
+import { invalidArgument } from "../contract/errors.ts";
 import { limits } from "../contract/limits.ts";
+import { errorFor, sentence } from "../contract/sentences/index.ts";
 import type { Report } from "../contract/views.ts";
 import { budgetAdvice, refuseUnreachable } from "./refusals.ts";
 import type { Change } from "./rule.ts";
@@ -15,15 +17,13 @@ export interface Sent {
 
 function blockedWarning(task: Task): string | undefined {
   if (task.showsDialog) {
-    return `The message is queued, as the agent shows a dialog. Answer that with one key, or in \`cockpit task attach ${task.id}\`.`;
+    return sentence("queued_behind_dialog", { taskId: task.id });
   }
-  if (task.budgetReached) return `The message is queued. ${budgetAdvice(task)}`;
+  if (task.budgetReached) return `${sentence("queued")} ${budgetAdvice(task)}`;
   const requests = requestsOf(task.phase);
   if (requests.length === 0) return undefined;
-  const advice = requests.some(({ kind }) => kind === "approval")
-    ? `an approval. Run \`cockpit task approve ${task.id}\` or \`cockpit task deny ${task.id}\``
-    : `an answer. Run \`cockpit task answer ${task.id} --text …\``;
-  return `The message is queued, and the task still waits for ${advice}.`;
+  const isApproval = requests.some(({ kind }) => kind === "approval");
+  return sentence(isApproval ? "queued_behind_approval" : "queued_behind_question", { taskId: task.id });
 }
 
 const takesWords = (task: Task): boolean => isReady(task) && !task.showsDialog && task.queue.length === 0;
@@ -38,10 +38,7 @@ export function send(change: Change, message: Message, steer = false): Sent {
   if (isTerminal(task)) concludeTurn(change);
   refuseUnreachable(task);
   if (task.queue.length >= limits.queuedMessages) {
-    throw new CockpitError(
-      "input_too_large",
-      `The queue is at its limit of ${limits.queuedMessages} messages. Wait, or run \`cockpit task queue ${task.id} --clear\`.`,
-    );
+    throw errorFor("input_too_large", "queue_full", { count: limits.queuedMessages, taskId: task.id });
   }
   task.queueHeld = false;
   const isTypedNow = isTerminal(task) && (isShell(task) || message.isKeys || takesWords(task));
@@ -72,9 +69,7 @@ export function removeFromQueue({ task, effects }: Change, reference: string): n
   const [messageId, another] = task.queue.map(({ id }) => id).filter((id) => id.startsWith(reference));
   if (another) throw invalidArgument(`Several queued messages begin with ${reference}. Give more of the id.`);
   if (!messageId) {
-    throw invalidArgument(
-      `Message ${reference} is not in the queue; the agent may have it already. See \`cockpit task queue ${task.id}\`.`,
-    );
+    throw errorFor("invalid_argument", "not_in_queue", { messageId: reference, taskId: task.id });
   }
   task.queue = task.queue.filter(({ id }) => id !== messageId);
   effects.push({ kind: "settle", messageIds: [messageId], outcome: "dropped" });

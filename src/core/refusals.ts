@@ -1,28 +1,32 @@
 import { raiseCommand } from "../contract/budgets.ts";
 import { CockpitError } from "../contract/errors.ts";
+import { errorFor, sentence } from "../contract/sentences/index.ts";
 import type { BudgetKind, BudgetOwner } from "../contract/views.ts";
 import { hasFailedToStart, isBusy, isHeld, type Task } from "./task.ts";
 
-export const wrongState = (task: Task, problem: string, next: string): CockpitError =>
-  new CockpitError("invalid_task_state", `Task ${task.id} ${problem}. Run \`cockpit task ${next} ${task.id}\`.`);
+type StateReason =
+  "start_failed" | "task_completed" | "process_lost" | "nothing_to_retry" | "already_running" | "not_in_line";
+
+export const wrongState = (task: Task, reason: StateReason): CockpitError =>
+  errorFor("invalid_task_state", reason, { taskId: task.id });
 
 export function refuseFailedStart(task: Task): void {
-  if (hasFailedToStart(task)) throw wrongState(task, "could not start", "retry-start");
+  if (hasFailedToStart(task)) throw wrongState(task, "start_failed");
 }
 
 export function refuseCompleted(task: Task): void {
-  if (task.phase.kind === "completed") throw wrongState(task, "is completed", "resume");
+  if (task.phase.kind === "completed") throw wrongState(task, "task_completed");
 }
 
 /** Refuses a task with no process, unless a message would start one. */
 export function refuseUnreachable(task: Task): void {
   refuseCompleted(task);
   refuseFailedStart(task);
-  if (task.process.kind === "gone") throw wrongState(task, "has lost its process", "resume");
+  if (task.process.kind === "gone") throw wrongState(task, "process_lost");
 }
 
 export const describeSpentBudget = (kind: BudgetKind, owner: BudgetOwner): string =>
-  `The budget for ${kind} is spent. A person can raise it with \`${raiseCommand(kind, owner)}\`.`;
+  sentence("budget_spent", { kind, next: raiseCommand(kind, owner) });
 
 export const budgetAdvice = ({ budgetReached, budgetOwner }: Task): string | undefined =>
   budgetReached && budgetOwner && describeSpentBudget(budgetReached, budgetOwner);
@@ -34,17 +38,11 @@ export function refuseSpentBudget(task: Task): void {
 
 export function refuseHeld(task: Task): void {
   if (!isHeld(task)) return;
-  throw new CockpitError(
-    "task_turn_in_flight",
-    `Task ${task.id} is being landed or updated. Wait for that, or run \`cockpit task cancel ${task.id}\`.`,
-  );
+  throw errorFor("task_turn_in_flight", "task_held", { taskId: task.id });
 }
 
 export function refuseBusy(task: Task): void {
   refuseHeld(task);
   if (!isBusy(task)) return;
-  throw new CockpitError(
-    "task_turn_in_flight",
-    `Task ${task.id} is in a turn. Wait for its end, answer what it asks, or run \`cockpit task cancel ${task.id}\`.`,
-  );
+  throw errorFor("task_turn_in_flight", "task_in_turn", { taskId: task.id });
 }

@@ -1,3 +1,4 @@
+import { sentence } from "../contract/sentences/index.ts";
 import type { Report } from "../contract/views.ts";
 import { lastingBookmarkOf } from "./bookmark.ts";
 import type { Change } from "./rule.ts";
@@ -57,7 +58,7 @@ export function enter(change: Change, next: Phase, ending: Ending = {}, decidedI
 
   if (task.approvalAnnounced && after.stopReason !== "approval") {
     const isFinal = after.status === "error" || after.status === "completed";
-    const message = "No approval is pending any more.";
+    const message = sentence("approval_gone");
     append(change, { ...(isFinal ? before : after), ...turn, message, approvalEvent: "approval_resolved" });
   }
 

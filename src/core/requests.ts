@@ -2,6 +2,7 @@
 
 import { CockpitError } from "../contract/errors.ts";
 import type { ItemData } from "../contract/items.ts";
+import { errorFor } from "../contract/sentences/index.ts";
 import type { Question, TurnRequest } from "../contract/views.ts";
 import { decidePlan, releasePlan } from "./plans.ts";
 import { enter } from "./reports.ts";
@@ -91,7 +92,7 @@ function checkChoices(question: Question, choices: string[], freeText: string | 
   const labels = question.options.map(({ label }) => label);
   const name = `Question "${question.id}"`;
   if (choices.length === 0 || choices.some((choice) => choice.trim() === "")) {
-    throw invalidAnswer(`${name} needs an answer that is not blank.`);
+    throw errorFor("invalid_answer", "answer_blank", { question: name });
   }
   if (choices.length > 1 && !question.multiSelect) throw invalidAnswer(`${name} takes one choice. Give only one.`);
   const isFree = (choice: string): boolean => question.allowFreeText && (choice === freeText || labels.length === 0);

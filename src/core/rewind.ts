@@ -1,4 +1,5 @@
 // What a rewind does to a task's state. The files are the caller's business.
+import { sentence } from "../contract/sentences/index.ts";
 import { type Bookmark, remember } from "./bookmark.ts";
 import { endProcess } from "./process.ts";
 import { refuseBusy, refuseCompleted, refuseFailedStart } from "./refusals.ts";
@@ -18,7 +19,7 @@ function rewindConversation(change: Change, bookmark: Bookmark): void {
   remember(task, bookmark);
   if (task.phase.kind !== "limited") return;
   // Otherwise the interrupted turn would go on at the reset.
-  enter(change, { kind: "idle", why: "unknown" }, { message: "The interrupted turn was rewound." });
+  enter(change, { kind: "idle", why: "unknown" }, { message: sentence("interrupted_turn_rewound") });
 }
 
 export function rewind(change: Change, bookmark: Bookmark, parts: RewindPart[]): void {

@@ -1,5 +1,5 @@
-import { CockpitError } from "../contract/errors.ts";
 import type { SandboxView } from "../contract/sandbox.ts";
+import { errorFor, sentence } from "../contract/sentences/index.ts";
 import type { Worktree } from "../contract/views.ts";
 import { admitsHost } from "../helpers/hosts.ts";
 import { type Change, note } from "./rule.ts";
@@ -56,12 +56,12 @@ export function writableFoldersOf({ sandbox, workplace, directory }: Placed): Wr
 export function allowHost(change: Change, host: string): void {
   const { id, sandbox } = change.task;
   if (!sandbox) {
-    throw new CockpitError("invalid_task_state", `Task ${id} has no sandbox, so it can reach any host already.`);
+    throw errorFor("invalid_task_state", "no_sandbox", { taskId: id });
   }
   if (admitsHost(sandbox.allowedHosts, host)) return;
   sandbox.allowedHosts.push(host);
   sandbox.refusedHosts = sandbox.refusedHosts.filter((refused) => !admitsHost([host], refused));
-  note(change, "sandbox", `The sandbox now admits ${host}.`);
+  note(change, "sandbox", sentence("host_admitted", { host }));
 }
 
 /** Each host is mentioned once. */
@@ -71,7 +71,6 @@ export function noteRefusedHosts(change: Change, hosts: string[]): void {
     if (!sandbox || sandbox.refusedHosts.length >= MOST_REFUSED_HOSTS) return;
     if (admitsHost([...sandbox.allowedHosts, ...sandbox.refusedHosts], host)) continue;
     sandbox.refusedHosts.push(host);
-    const advice = `To admit it, run \`cockpit task allow-host ${id} ${host}\`.`;
-    note(change, "sandbox", `The sandbox refused a connection to ${host}. ${advice}`);
+    note(change, "sandbox", sentence("host_refused", { host, taskId: id }));
   }
 }

@@ -1,5 +1,7 @@
 // What a change of phase adds to the conversation, so that it shows how each request and each turn ended.
+
 import type { ItemData } from "../contract/items.ts";
+import { sentence } from "../contract/sentences/index.ts";
 import type { TurnRequest } from "../contract/views.ts";
 import { type Change, note, record } from "./rule.ts";
 import { type Ending, type InTurn, isShell, type Message, type Phase, promptIdOf, requestsOf } from "./task.ts";
@@ -44,11 +46,11 @@ function returnUnread(change: Change, { unread = [], turn }: InTurn): void {
 
 /** Returns whether the turn was cut short. */
 function noteEnding(change: Change, stop: Phase, { cancelled, incomplete, message = "" }: Ending): boolean {
-  if (stop.kind === "failed") note(change, "failed", `The turn failed: ${stop.message}`, stop.message);
-  else if (stop.kind === "limited") note(change, "limit", `A usage limit stopped the turn: ${message}`, message);
-  else if (cancelled || stop.kind === "completed") note(change, "cancelled", "The turn was cancelled.");
+  if (stop.kind === "failed") note(change, "failed", sentence("turn_failed", { cause: stop.message }), stop.message);
+  else if (stop.kind === "limited") note(change, "limit", sentence("turn_limited", { cause: message }), message);
+  else if (cancelled || stop.kind === "completed") note(change, "cancelled", sentence("turn_cancelled"));
   else {
-    if (incomplete) note(change, "incomplete", `The turn is incomplete: ${incomplete}`, incomplete);
+    if (incomplete) note(change, "incomplete", sentence("turn_incomplete", { cause: incomplete }), incomplete);
     return false;
   }
   return true;

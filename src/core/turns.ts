@@ -1,5 +1,7 @@
 // The stages of a turn: a place, a checkpoint, the agent, another checkpoint, any verification, the report.
+
 import { CockpitError } from "../contract/errors.ts";
+import { sentence } from "../contract/sentences/index.ts";
 import { isWorking } from "./line.ts";
 import { adoptSchema } from "./output.ts";
 import { endProcess, launch, nextRun } from "./process.ts";
@@ -32,7 +34,7 @@ export function openTurn(change: Change, turn: Turn, messageId: string | null = 
 export function switchAgent(change: Change, agentType: string): void {
   const { task } = change;
   endProcess(change, "parked");
-  note(change, "agent", `The conversation was handed from ${task.agentType} to ${agentType}.`);
+  note(change, "agent", sentence("handed_over", { from: task.agentType, to: agentType }));
   task.agentType = agentType;
   task.plannedAgentType = null;
   task.options = { ...task.options, model: null, effort: null, serviceTier: null, ...task.plannedChoice };
@@ -133,7 +135,7 @@ export function abandonVerification(change: Change, ending: Ending): void {
   concludeTurn(change);
   const { phase } = change.task;
   if (phase.kind !== "verifying") return;
-  note(change, "verification", "The verification was ended before it had a result.");
+  note(change, "verification", sentence("verification_ended_early"));
   enter(change, phase.next, { ...phase.ending, ...ending });
 }
 
@@ -155,7 +157,7 @@ export function followIntoTurn(change: Change, turn: Turn): void {
   if (task.process.kind !== "live" || phase.kind === "inTurn") return;
   // The files are moving again, so the report waits for this turn and its verification.
   const isAwaited = phase.kind === "verifying" && !phase.isManual;
-  if (!isAwaited) abandonVerification(change, { incomplete: "The agent began a turn during the verification." });
+  if (!isAwaited) abandonVerification(change, { incomplete: sentence("turn_during_verification") });
   openTurn(change, isAwaited ? phase.turn : turn);
 }
 
@@ -200,7 +202,7 @@ export function cancel(change: Change): void {
   task.queueHeld = true;
   if (phase.kind === "queued" || phase.kind === "starting" || phase.kind === "opening") {
     const why = phase.kind === "opening" ? "turnEnded" : "unknown";
-    enter(change, { kind: "idle", why }, { cancelled: true, message: "Cancelled before the turn began." });
+    enter(change, { kind: "idle", why }, { cancelled: true, message: sentence("cancelled_before_turn") });
   } else if (phase.kind === "verifying" || (phase.kind === "closing" && phase.verifies)) {
     abandonVerification(change, { cancelled: true });
   } else if (phase.kind === "inTurn") {
@@ -211,6 +213,6 @@ export function cancel(change: Change): void {
 /** For an agent that does not confirm a cancel. The next message starts it again. */
 export function forceCancel(change: Change): void {
   endProcess(change, "parked");
-  const message = "The agent did not confirm the cancel, so its process was ended.";
+  const message = sentence("cancel_unconfirmed");
   closeTurn(change, { kind: "idle", why: "unknown" }, { cancelled: true, message });
 }

@@ -1,5 +1,6 @@
 // A spent quota: moving to another account, or waiting for the reset.
 
+import { sentence } from "../contract/sentences/index.ts";
 import { endProcess } from "./process.ts";
 import { refuseBusy } from "./refusals.ts";
 import { enter } from "./reports.ts";
@@ -18,7 +19,7 @@ function useAccount(change: Change, name: string): void {
   if (task.account.name === name) return;
   // A terminal is not woken by a message, so it is left to `resume`.
   if (task.process.kind !== "gone") endProcess(change, isTerminal(task) ? "gone" : "parked");
-  note(change, "account", `The conversation moved from the account ${task.account.name} to ${name}.`);
+  note(change, "account", sentence("account_changed", { from: task.account.name, to: name }));
   task.account.name = name;
 }
 
@@ -76,7 +77,8 @@ export function setAccount(change: Change, name: string, isAuto: boolean): void 
   useAccount(change, name);
   task.account.isAuto = isAuto;
   if (task.phase.kind !== "limited") return;
-  if (isMove) enter(change, { kind: "idle", why: "unknown" }, { message: `Moved to the account ${name}.` });
+  if (isMove)
+    enter(change, { kind: "idle", why: "unknown" }, { message: sentence("moved_to_account", { account: name }) });
   else if (!isAuto && task.phase.resettingAccount !== name)
     Object.assign(task.phase, { resettingAccount: name, resetsAt: null });
 }

@@ -1,5 +1,5 @@
 // Evidence for a turn's work, and the repairs that follow from a failure.
-import { CockpitError } from "../contract/errors.ts";
+import { errorFor, sentence } from "../contract/sentences/index.ts";
 import type { Verification } from "../contract/views.ts";
 import { nextRun } from "./process.ts";
 import { refuseBusy, refuseCompleted, refuseFailedStart } from "./refusals.ts";
@@ -21,12 +21,9 @@ export const isDueForVerification = (task: Task, { isCompaction }: InTurn): bool
 
 export function verifyNow(change: Change): void {
   const { task } = change;
-  if (isTerminal(task)) throw new CockpitError("unsupported", "A task in a terminal is verified only when it lands.");
+  if (isTerminal(task)) throw errorFor("unsupported", "terminal_not_verified");
   if (!task.scripts?.verify) {
-    throw new CockpitError(
-      "invalid_task_state",
-      `Task ${task.id} has no command to verify it. Give a task --verify, or \`verify\` in .cockpit/worktree.json, when you create it.`,
-    );
+    throw errorFor("invalid_task_state", "nothing_to_verify_with", { taskId: task.id });
   }
   refuseBusy(task);
   refuseCompleted(task);
@@ -36,7 +33,7 @@ export function verifyNow(change: Change): void {
 }
 
 const verdictOn = ({ command, problem }: Verification): string =>
-  problem ? `The verification failed: \`${command}\` ${problem}.` : `The verification passed: \`${command}\`.`;
+  problem ? sentence("verification_failed", { command, how: problem }) : sentence("verification_passed", { command });
 
 export function recordEvidence(change: Change, evidence: Evidence): void {
   change.task.verification = evidence;

@@ -1,7 +1,7 @@
 import { execFile } from "node:child_process";
 import { userInfo } from "node:os";
 import { promisify } from "node:util";
-import { invalidArgument } from "../contract/errors.ts";
+import { errorFor } from "../contract/sentences/index.ts";
 import type { Environment } from "../helpers/environment.ts";
 import { quoteForShell } from "../helpers/text.ts";
 
@@ -20,8 +20,6 @@ export async function loginEnvironment(): Promise<Environment> {
     running.child.stdin?.end();
     return JSON.parse((await running).stdout.split("\0")[1] ?? "");
   } catch {
-    throw invalidArgument(
-      `The login shell did not give its environment. Check that \`${shell} -l -c true\` ends within ${TIMEOUT_MS / 1000} s, and that no profile exits or starts another shell.`,
-    );
+    throw errorFor("invalid_argument", "login_shell_silent", { shell, seconds: TIMEOUT_MS / 1000 });
   }
 }

@@ -1,11 +1,11 @@
-import { CockpitError, invalidArgument } from "../contract/errors.ts";
+import { type CockpitError, invalidArgument } from "../contract/errors.ts";
+import { errorFor } from "../contract/sentences/index.ts";
 import type { Task } from "../core/task.ts";
 import type { Context } from "./context.ts";
 
 const SHORTEST_PREFIX = 4;
 
-export const taskNotFound = (id: string): CockpitError =>
-  new CockpitError("task_not_found", `There is no task ${id}. See \`cockpit task list --all\`.`);
+export const taskNotFound = (id: string): CockpitError => errorFor("task_not_found", "no_such_task", { taskId: id });
 
 /** By its id, or by a prefix that only one id has. */
 export function findTask({ records: { tasks } }: Context, reference: string): Task {

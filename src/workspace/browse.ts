@@ -3,9 +3,10 @@
 import { readdir, readFile, realpath, stat } from "node:fs/promises";
 import { basename, join } from "node:path";
 import { lookup } from "mrmime";
-import { CockpitError, invalidArgument } from "../contract/errors.ts";
+import { invalidArgument } from "../contract/errors.ts";
 import { limits, tooLarge } from "../contract/limits.ts";
 import type { Output } from "../contract/operations/index.ts";
+import { errorFor } from "../contract/sentences/index.ts";
 import { messageOf } from "../helpers/errors.ts";
 import { isInside } from "../helpers/paths.ts";
 import { fold } from "../helpers/text.ts";
@@ -18,7 +19,7 @@ const resolved = (path: string): Promise<string | null> => realpath(path).catch(
 export async function confine(path: string, folders: string[]): Promise<string> {
   const [target, ...roots] = await Promise.all([path, ...folders].map(resolved));
   if (target && roots.some((root) => root && isInside(target, root))) return target;
-  throw new CockpitError("file_not_found", `There is no ${path} inside the task's folders. Check the path.`);
+  throw errorFor("file_not_found", "file_missing", { path });
 }
 
 function unreadable(error: unknown): never {
@@ -71,7 +72,7 @@ export async function versionOfFile(path: string): Promise<string> {
 export async function readForPreview(path: string): Promise<Output<"task.file">> {
   const file = await stat(path).catch(unreadable);
   // Reading a pipe or a device might never end.
-  if (!file.isFile()) throw invalidArgument(`${path} is not an ordinary file. Choose another.`);
+  if (!file.isFile()) throw errorFor("invalid_argument", "not_a_file", { path });
   if (file.size > limits.previewBytes) throw tooLarge(path, limits.previewBytes, "Open it with another program.");
   const base64 = await readFile(path, "base64").catch(unreadable);
   return { base64, mimeType: lookup(path) ?? "application/octet-stream" };

@@ -1,8 +1,9 @@
 // Committing a task's work. The user's index changes only once the commit is made.
+
 import { existsSync } from "node:fs";
 import { cp } from "node:fs/promises";
 import { join } from "node:path";
-import { CockpitError } from "../contract/errors.ts";
+import { errorFor, sentence } from "../contract/sentences/index.ts";
 import { messageOf } from "../helpers/errors.ts";
 import { KeyedLock } from "../helpers/keyed-lock.ts";
 import { refuseUnresolved } from "./conflicts.ts";
@@ -71,7 +72,7 @@ async function updateIndex(
     await restage(checkout, { from: files.stagedTree, to: commit, conflicts, isLeftAlone: (path) => kept.has(path) });
     return undefined;
   } catch (error) {
-    return `Git's index could not be brought up to date, so commit again before you use it. ${messageOf(error)}`;
+    return sentence("index_behind", { detail: messageOf(error) });
   }
 }
 
@@ -97,9 +98,9 @@ export async function selectWork(checkout: Checkout, files: Files, start: FileSt
   const skipped = files.overlooked.filter((path) => !staged.has(path) && versions.delete(path));
   const mixed = [...shared].filter((path) => versions.has(path));
   const warnings = [
-    mixed.length > 0 ? `Committed whole, with changes from before the task began: ${listed(mixed)}.` : undefined,
-    skipped.length > 0 ? `Not committed, as git was told to overlook them: ${listed(skipped)}.` : undefined,
-    leftOutWarning("Not committed", files.leftOut),
+    mixed.length > 0 ? sentence("committed_whole", { files: listed(mixed) }) : undefined,
+    skipped.length > 0 ? sentence("overlooked_by_git", { files: listed(skipped) }) : undefined,
+    leftOutWarning(sentence("not_committed"), files.leftOut),
   ];
   return { versions, kept, warnings };
 }
@@ -116,7 +117,7 @@ export async function commitFiles(
   if (committed) await commitVersions(checkout, versions, files, message);
   const commit = await checkout.git.commitOf("HEAD");
   if (!commit) {
-    throw new CockpitError("invalid_task_state", `${checkout.git.folder} has nothing to commit yet. Wait for changes.`);
+    throw errorFor("invalid_task_state", "nothing_to_commit", { worktree: checkout.git.folder });
   }
   warnings.push(await updateIndex(checkout, files, commit, kept));
   return { branch: files.branch, commit, committed, warnings };

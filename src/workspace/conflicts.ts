@@ -1,6 +1,7 @@
 // Whether a checkout's files are fit to commit.
+
 import { readFile } from "node:fs/promises";
-import { CockpitError } from "../contract/errors.ts";
+import { errorFor } from "../contract/sentences/index.ts";
 import type { Files } from "./files.ts";
 import type { Checkout } from "./plumbing/checkout.ts";
 import { entryAt, listed, onDisk, pathOfEntry, type RawPath, shown, splitAtNul } from "./plumbing/paths.ts";
@@ -55,15 +56,9 @@ export async function markedIn({ git }: Checkout, commit: string, paths: RawPath
 export async function refuseUnresolved(checkout: Checkout, files: Files): Promise<void> {
   const top = checkout.git.folder;
   if (files.operation && files.operation !== "merge") {
-    throw new CockpitError(
-      "unresolved_conflicts",
-      `A git ${files.operation} is under way in ${top}. Finish or abort it, then commit again.`,
-    );
+    throw errorFor("unresolved_conflicts", "git_under_way", { operation: files.operation, worktree: top });
   }
   const paths = await unresolvedPaths(checkout, files);
   if (paths.length === 0) return;
-  throw new CockpitError(
-    "unresolved_conflicts",
-    `Conflicts are still open in ${top}: ${listed(paths)}. Edit each file, or \`git add\` one that should stay as it is.`,
-  );
+  throw errorFor("unresolved_conflicts", "conflicts_open", { worktree: top, files: listed(paths) });
 }

@@ -1,6 +1,8 @@
 // Reads a checkout's files into a git tree. It changes neither the index nor any ref, and runs no hook.
+
 import { relative } from "node:path";
 import { limits, tooLarge } from "../contract/limits.ts";
+import { sentence } from "../contract/sentences/index.ts";
 import type { LeftOut } from "../contract/views.ts";
 import { formatBytes } from "../helpers/bytes.ts";
 import { type Checkout, type GitOperation, operationIn } from "./plumbing/checkout.ts";
@@ -101,10 +103,10 @@ export async function readFiles(checkout: Checkout, reading: Reading = {}): Prom
 }
 
 const REASONS: Record<LeftOut["why"], string> = {
-  large: `untracked and over ${formatBytes(limits.untrackedFileBytes)}`,
-  repository: "a repository of its own",
-  submodule: "a submodule with changes inside it",
-  unreadable: "git could not read or store it",
+  large: sentence("untracked_and_large", { limit: formatBytes(limits.untrackedFileBytes) }),
+  repository: sentence("own_repository"),
+  submodule: sentence("changed_submodule"),
+  unreadable: sentence("unreadable_by_git"),
 };
 
 /** A sentence that starts with `lead` and names each path with its reason. Undefined if there are none. */
@@ -113,7 +115,7 @@ export function leftOutWarning(lead: string, leftOut: LeftOut[]): string | undef
     const paths = leftOut.filter(({ why }) => why === reason).map(({ path }) => path);
     return paths.length > 0 ? `${listed(paths)} (${words})` : [];
   });
-  return groups.length > 0 ? `${lead}: ${groups.join("; ")}.` : undefined;
+  return groups.length > 0 ? sentence("left_out", { lead, leftOut: groups.join("; ") }) : undefined;
 }
 
 export const shownLeftOut = (leftOut: LeftOut[]): LeftOut[] =>

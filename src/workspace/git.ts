@@ -2,6 +2,7 @@ import { execFile } from "node:child_process";
 import { setTimeout as delay } from "node:timers/promises";
 import { CockpitError } from "../contract/errors.ts";
 import { limits, tooLarge } from "../contract/limits.ts";
+import { errorFor } from "../contract/sentences/index.ts";
 import type { Environment } from "../helpers/environment.ts";
 import { isFolder } from "./folders.ts";
 import { type GitCall, GUARD_VARIABLE, guardCall, WITHOUT_HOOKS, withGuard } from "./git-guard.ts";
@@ -156,13 +157,17 @@ export class Git {
 
   private explain(args: string[], code: unknown, cause: string): CockpitError {
     if (!isFolder(this.folder)) {
-      return new CockpitError("directory_not_found", `The folder ${this.folder} does not exist. Restore it first.`);
+      return errorFor("directory_not_found", "git_folder_missing", { folder: this.folder });
     }
-    if (code === "ENOENT") return new CockpitError("git_failed", "git is not on PATH. Install it and try again.");
+    if (code === "ENOENT") return errorFor("git_failed", "git_missing");
     if (code === "ERR_CHILD_PROCESS_STDIO_MAXBUFFER") {
       return tooLarge(`The output of git ${args[0]}`, limits.gitOutputBytes, `Use --stat, or git in ${this.folder}.`);
     }
-    return new CockpitError("git_failed", `git ${args[0]} failed in ${this.folder}: ${cause.trim()}`);
+    return errorFor("git_failed", "git_command_failed", {
+      operation: args[0],
+      worktree: this.folder,
+      detail: cause.trim(),
+    });
   }
 }
 

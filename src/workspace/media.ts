@@ -3,6 +3,7 @@ import { access, copyFile, mkdir, stat } from "node:fs/promises";
 import { basename, dirname, isAbsolute, join } from "node:path";
 import { CockpitError } from "../contract/errors.ts";
 import { limits } from "../contract/limits.ts";
+import { errorFor } from "../contract/sentences/index.ts";
 import type { Media } from "../contract/views.ts";
 import { formatBytes } from "../helpers/bytes.ts";
 import { recognise } from "./media-kind.ts";
@@ -10,22 +11,21 @@ import { recognise } from "./media-kind.ts";
 export const mediaRejected = (path: string, cause: string, advice: string): CockpitError =>
   new CockpitError("media_rejected", `${path} cannot be attached: ${cause}. ${advice}`);
 
-const BY_NAME = "Leave it where it is, and name it in the text.";
-
 async function inspect(path: string): Promise<Media> {
   if (!isAbsolute(path)) throw mediaRejected(path, "only local files are taken, not URLs", "Download it first.");
   const file = await access(path, constants.R_OK)
     .then(() => stat(path))
     .catch(() => null);
-  if (!file?.isFile()) throw mediaRejected(path, "it is not a file that can be read", "Check the path.");
+  if (!file?.isFile()) throw errorFor("media_rejected", "media_unreadable", { file: path }, "media");
   const refuseOver = (limit: number, what: string): void => {
     if (file.size > limit)
-      throw mediaRejected(path, `it is over the limit of ${formatBytes(limit)} for ${what}`, BY_NAME);
+      throw errorFor("media_rejected", "media_too_large", { file: path, limit: formatBytes(limit), what }, "media");
   };
   refuseOver(limits.mediaFileBytes, "a file");
   if (/\.json$/i.test(path)) refuseOver(limits.mediaJsonBytes, "JSON");
   const recognised = await recognise(path);
-  if ("refusal" in recognised) throw mediaRejected(path, recognised.refusal, BY_NAME);
+  if ("refusal" in recognised)
+    throw errorFor("media_rejected", "media_of_wrong_kind", { file: path, detail: recognised.refusal }, "media");
   return { name: basename(path), path, size: file.size, ...recognised };
 }
 

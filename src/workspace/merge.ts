@@ -1,5 +1,5 @@
 // Merging a target into a worktree's branch, and taking that back.
-import { CockpitError } from "../contract/errors.ts";
+import { errorFor } from "../contract/sentences/index.ts";
 import type { FileState } from "./files.ts";
 import type { Checkout } from "./plumbing/checkout.ts";
 import { listed, pathOfEntry, type RawPath, splitAtNul } from "./plumbing/paths.ts";
@@ -18,10 +18,7 @@ async function refuseOverwriting(checkout: Checkout, commit: string): Promise<vo
   const added = changes.filter(({ before, after }) => !before && !isSubmodule(after));
   const obstacles = added.flatMap(({ path }) => obstacleTo(checkout.git.folder, path, tracked) ?? []);
   if (obstacles.length === 0) return;
-  throw new CockpitError(
-    "git_failed",
-    `The merge would overwrite files in ${checkout.git.folder} that git does not track: ${listed(obstacles)}. Move them.`,
-  );
+  throw errorFor("git_failed", "merge_would_overwrite", { worktree: checkout.git.folder, files: listed(obstacles) });
 }
 
 /** With the user's hooks and signing. Returns the paths that conflict, and then leaves the merge open. */

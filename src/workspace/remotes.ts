@@ -1,5 +1,7 @@
 // Pushing a branch.
+
 import { CockpitError } from "../contract/errors.ts";
+import { errorFor } from "../contract/sentences/index.ts";
 import { messageOf } from "../helpers/errors.ts";
 import type { Git } from "./git.ts";
 
@@ -19,10 +21,7 @@ export async function pushRemoteOf(git: Git, branch: string, target: string | nu
     (await upstreamRemoteOf(git, target)) ??
     (all.length === 1 ? all[0] : all.find((name) => name === "origin"));
   if (remote) return remote;
-  throw new CockpitError(
-    "git_failed",
-    "The repository has no remote to push to. Add one with `git remote add origin URL`.",
-  );
+  throw errorFor("git_failed", "no_remote");
 }
 
 /** Never by force, and only this branch, whatever the user's settings would add. */

@@ -1,7 +1,9 @@
 // Removing a worktree without losing work.
+
 import { existsSync } from "node:fs";
 import { chmod, readdir, rename, rm } from "node:fs/promises";
 import { dirname, join } from "node:path";
+import { sentence } from "../contract/sentences/index.ts";
 import type { Worktree } from "../contract/views.ts";
 import { messageOf } from "../helpers/errors.ts";
 import { type Files, leftOutWarning, readFiles } from "./files.ts";
@@ -36,8 +38,8 @@ async function saveWork(git: Git, branch: string, rescueRef: string, expendable:
   const ignored = files.status.ignored.filter((path) => !covers(expendable, path));
   const conflicts = files.status.conflicts.map(({ path }) => path);
   return [
-    ...(ignored.length > 0 ? [`Ignored files were deleted with the worktree: ${listed(ignored)}.`] : []),
-    ...(conflicts.length > 0 ? [`Saved with their conflicts still open: ${listed(conflicts)}.`] : []),
+    ...(ignored.length > 0 ? [sentence("ignored_files_deleted", { files: listed(ignored) })] : []),
+    ...(conflicts.length > 0 ? [sentence("saved_with_conflicts", { files: listed(conflicts) })] : []),
   ];
 }
 
@@ -56,7 +58,7 @@ export async function deleteFolder(folder: string): Promise<string | undefined> 
     await remove().catch(() => makeWritable(folder).then(remove));
     return undefined;
   } catch (error) {
-    return `${folder} could not be deleted in full (${messageOf(error)}). Delete it by hand.`;
+    return sentence("not_fully_deleted", { folder, detail: messageOf(error) });
   }
 }
 

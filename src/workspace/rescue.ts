@@ -1,6 +1,8 @@
 // Saving a worktree's uncommitted work as a commit, and bringing it back.
+
 import { readFile } from "node:fs/promises";
 import { join } from "node:path";
+import { sentence } from "../contract/sentences/index.ts";
 import { messageOf } from "../helpers/errors.ts";
 import type { FileState } from "./files.ts";
 import type { Git } from "./git.ts";
@@ -51,6 +53,6 @@ export async function applyRescue(given: Git, rescueRef: string): Promise<string
     await git.run("reset", "--quiet");
     return undefined;
   } catch (error) {
-    return `The work in ${rescueRef} did not apply cleanly, and is still there. ${messageOf(error)}`;
+    return sentence("rescue_not_applied", { ref: rescueRef, detail: messageOf(error) });
   }
 }

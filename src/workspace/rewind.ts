@@ -1,5 +1,5 @@
 // Taking a checkout back to a checkpoint: the plan, which is stored, and carrying it out, which is safe to repeat.
-import { CockpitError } from "../contract/errors.ts";
+import { errorFor } from "../contract/sentences/index.ts";
 import type { FileState, Files } from "./files.ts";
 import { withRetries } from "./git.ts";
 import { type Checkout, operationIn } from "./plumbing/checkout.ts";
@@ -68,10 +68,7 @@ export async function refuseMoved(
   const open = changes.filter(({ path, after }) => (present.get(path) ?? null) !== after);
   const moved = open.filter(({ path, before }) => (present.get(path) ?? null) !== before || interleaved.includes(path));
   if (moved.length === 0) return open;
-  throw new CockpitError(
-    "changes_moved",
-    `These were also changed outside the task's turns, and a rewind would undo that: ${listed(moved.map(({ path }) => path))}. Put them back as the task left them, or use --only conversation.`,
-  );
+  throw errorFor("changes_moved", "changed_outside", { files: listed(moved.map(({ path }) => path)) });
 }
 
 /** Files that are in no tree, such as ignored ones, and stand where a change would write. */

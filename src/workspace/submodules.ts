@@ -1,7 +1,9 @@
 // Repositories inside a worktree.
+
 import { existsSync } from "node:fs";
 import { readdir } from "node:fs/promises";
 import { join, relative } from "node:path";
+import { sentence } from "../contract/sentences/index.ts";
 import { messageOf } from "../helpers/errors.ts";
 import type { Git } from "./git.ts";
 
@@ -36,7 +38,7 @@ export async function fillSubmodules(git: Git, source: string, only?: "local" | 
       await inside.run("update-ref", START_REF, commit);
       warnings.push(...(await fillSubmodules(inside, original, only)));
     } catch (error) {
-      warnings.push(`The submodule ${path} could not be filled. ${messageOf(error)}`);
+      warnings.push(sentence("submodule_not_filled", { path, detail: messageOf(error) }));
     }
   }
   return warnings;

@@ -1,7 +1,9 @@
 // Moving a branch forward under a user who may be working on it.
+
 import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { CockpitError } from "../contract/errors.ts";
+import { sentence } from "../contract/sentences/index.ts";
 import { messageOf } from "../helpers/errors.ts";
 import { holderOf } from "./branches.ts";
 import { entriesOf } from "./folders.ts";
@@ -31,7 +33,7 @@ function refuseDetached({ commonFolder }: Checkout, branch: string): void {
     for (const [name, state] of Object.entries(DETACHING)) {
       const named = existsSync(join(folder, name)) && readFileSync(join(folder, name), "utf8").trim();
       if (named === branch || named === `refs/heads/${branch}`)
-        throw blocked(`${branch} is being ${state}. Finish that.`);
+        throw blocked(sentence("target_busy", { branch, state }));
     }
   }
 }
@@ -45,7 +47,7 @@ async function refuseUndeleting(checkout: Checkout, holder: Git, { from, to }: M
   const deleted = splitAtNul(await holder.raw(["diff-files", "--name-only", "--diff-filter=D", "-z"]));
   const paths = missing.map(({ path }) => path).filter((path) => deleted.includes(path));
   if (paths.length > 0)
-    throw blocked(`It changes files that you deleted in ${holder.folder}: ${listed(paths)}. Commit or restore them.`);
+    throw blocked(sentence("touches_deleted_files", { folder: holder.folder, files: listed(paths) }));
 }
 
 async function tryToMove(checkout: Checkout, move: Move): Promise<boolean> {
@@ -76,9 +78,7 @@ async function tryToMove(checkout: Checkout, move: Move): Promise<boolean> {
     .catch((error: unknown) => {
       const paths = [...messageOf(error).matchAll(/^\t(.+)/gm)].map(([, path]) => path);
       if (paths.length === 0) throw error;
-      throw blocked(
-        `It would touch your uncommitted or ignored files in ${folder}: ${paths.join(", ")}. Commit, stash or move them.`,
-      );
+      throw blocked(sentence("touches_your_files", { folder, files: paths.join(", ") }));
     });
   return git.isAncestor(to, ref);
 }

@@ -1,10 +1,11 @@
 // Making a task's worktree, at its creation or again when it is resumed.
+
 import { existsSync } from "node:fs";
 import { cp, mkdir, rm } from "node:fs/promises";
 import { basename, dirname, join, relative } from "node:path";
 import * as z from "zod";
-import { CockpitError, invalidArgument } from "../contract/errors.ts";
 import { limits } from "../contract/limits.ts";
+import { errorFor, sentence } from "../contract/sentences/index.ts";
 import type { Worktree } from "../contract/views.ts";
 import { messageOf } from "../helpers/errors.ts";
 import { KeyedLock } from "../helpers/keyed-lock.ts";
@@ -87,8 +88,8 @@ export function repositoryOf({ git, gitFolder, commonFolder }: Checkout): string
 async function startOf(git: Git, base: string | undefined): Promise<string> {
   const commit = await git.commitOf(base ?? "HEAD");
   if (commit) return commit;
-  if (base) throw invalidArgument(`${git.folder} has no branch, tag or commit ${base}. Give --base one that exists.`);
-  throw new CockpitError("not_a_git_repository", `${git.folder} has no commit for a worktree to start from. Make one.`);
+  if (base) throw errorFor("invalid_argument", "no_such_base", { folder: git.folder, base }, "base");
+  throw errorFor("not_a_git_repository", "no_first_commit", { folder: git.folder }, "directory");
 }
 
 /** A remote's branch stands for the local one of the same name. */
@@ -106,11 +107,11 @@ async function unusedName(git: Git, name: string): Promise<string> {
 /** Returns its commit if it exists. */
 async function checkBranch(git: Git, branch: string, target: string | null): Promise<string | null> {
   if ((await git.ask("check-ref-format", "--branch", branch)) !== branch) {
-    throw invalidArgument(`Git does not allow ${branch} as a branch's name. Give --branch another.`);
+    throw errorFor("invalid_argument", "bad_branch_name", { branch }, "branch");
   }
   const holder = await holderOf(git, branch);
-  if (holder) throw invalidArgument(`The branch ${branch} is checked out in ${holder}. Give --branch another.`);
-  if (branch === target) throw invalidArgument(`${branch} is the branch that the work is for. Give --branch another.`);
+  if (holder) throw errorFor("invalid_argument", "branch_in_use", { branch, worktree: holder }, "branch");
+  if (branch === target) throw errorFor("invalid_argument", "branch_is_target", { branch }, "branch");
   return git.commitOf(`refs/heads/${branch}`);
 }
 
@@ -130,7 +131,7 @@ export async function planWorktree(given: Git, request: WorktreeRequest): Promis
     directory: join(path, relative(git.folder, given.folder)),
     recipe: request.recipe ?? readRecipe(git.folder),
     keepsBranch: tip !== null,
-    warning: isDirty ? `Uncommitted changes in ${git.folder} are not in the worktree.` : undefined,
+    warning: isDirty ? sentence("uncommitted_left_behind", { folder: git.folder }) : undefined,
   };
 }
 
@@ -152,10 +153,7 @@ async function freeBranch(main: Git, { path, branch }: Worktree): Promise<void> 
   const holder = await holderOf(main, branch);
   if (!holder) return;
   if (!isFolder(holder)) return void (await main.run("worktree", "remove", "--force", holder));
-  throw new CockpitError(
-    "git_failed",
-    `The branch ${branch} is checked out in ${holder}, and git gives a branch one worktree. Free it there, then try again.`,
-  );
+  throw errorFor("git_failed", "branch_taken", { branch, folder: holder });
 }
 
 /** Returns a warning if a hook failed. Git reports that as a failure of its own, although it keeps the worktree. */
@@ -168,7 +166,7 @@ async function checkOut(main: Git, worktree: Worktree, startPoint: string): Prom
     return undefined;
   } catch (error) {
     if (!existsSync(join(path, ".git"))) throw error;
-    return `The worktree is made, but the repository's post-checkout hook failed. ${messageOf(error)}`;
+    return sentence("checkout_hook_failed", { detail: messageOf(error) });
   }
 }
 

@@ -1,4 +1,5 @@
 import type { InitializeRequest } from "@agentclientprotocol/sdk";
+import { sentence } from "../../contract/sentences/index.ts";
 import { unhandled } from "../../helpers/unhandled.ts";
 import { notice } from "../actions.ts";
 import type { Adapter, AdapterStep, AgentCommand } from "../adapter.ts";
@@ -71,7 +72,7 @@ function command(step: AcpStep, order: AgentCommand): void {
 }
 
 function receiveRefusal(step: AcpStep, error: RpcError): void {
-  if (step.state.isReady) notice(step, "other", `The agent refused: ${describeError(error)}`);
+  if (step.state.isReady) notice(step, "other", sentence("agent_refused", { cause: describeError(error) }));
   else failStart(step, error);
 }
 

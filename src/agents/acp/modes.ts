@@ -1,4 +1,5 @@
 // An ACP agent's own modes. Cockpit can apply the task's approval mode only to an agent that asks before it acts.
+import { sentence } from "../../contract/sentences/index.ts";
 import type { ApprovalMode } from "../../contract/views.ts";
 import { call } from "../json-rpc.ts";
 import type { AcpStep } from "./state.ts";
@@ -23,7 +24,7 @@ export function reportMode(step: AcpStep): void {
   if (!wanted) return;
   const own = step.dialect.takesApprovalMode ? null : unaskedIn(current);
   if (!own || wanted === "full-access") return step.emit({ kind: "modeInForce", mode: wanted });
-  step.emit({ kind: "modeInForce", mode: own, reason: `The agent is in its own mode "${current}", and stays in it.` });
+  step.emit({ kind: "modeInForce", mode: own, reason: sentence("agent_keeps_own_mode", { name: current }) });
 }
 
 function switchToAsking(step: AcpStep): boolean {

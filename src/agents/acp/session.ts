@@ -1,5 +1,6 @@
 // Opening an ACP session, and choosing its model and effort.
 
+import { sentence } from "../../contract/sentences/index.ts";
 import type { MediaKind, ModelChoice } from "../../contract/views.ts";
 import { notice } from "../actions.ts";
 import { call, describeError, type RpcError } from "../json-rpc.ts";
@@ -49,13 +50,17 @@ export function failStart(step: AcpStep, error: RpcError, isSignedOut = error.co
     return;
   }
   if (isSignedOut) step.learn({ signedIn: false });
-  step.emit({ kind: "startFailed", message: `The agent could not start: ${describeError(error)}`, isSignedOut });
+  step.emit({
+    kind: "startFailed",
+    message: sentence("agent_not_started", { cause: describeError(error) }),
+    isSignedOut,
+  });
 }
 
 export function loadFailed(step: AcpStep, error: RpcError): void {
   if (error.code === SIGN_IN_REQUIRED) return failStart(step, error);
   const cause = describeError(error);
-  notice(step, "session", `The agent could not load its session (${cause}), and is handed the conversation.`, cause);
+  notice(step, "session", sentence("session_not_loaded", { cause }), cause);
   step.state.loadMethod = null;
   openSession(step);
 }

@@ -1,5 +1,7 @@
 // An ACP turn, from its prompt to the reply that ends it.
+
 import type { ContentBlock } from "@agentclientprotocol/sdk";
+import { sentence } from "../../contract/sentences/index.ts";
 import type { TurnOutcome } from "../../core/agent-events.ts";
 import { planFeedback } from "../../core/plans.ts";
 import type { Response } from "../../core/rule.ts";
@@ -82,7 +84,7 @@ function outcomeOf(purpose: Purpose, stopReason = "end_turn"): TurnOutcome {
   if (stopReason === "cancelled") return { kind: "cancelled" };
   if (stopReason === "end_turn") return { kind: purpose === "summary" ? "summarised" : "done" };
   const known = stopReason === "refusal" ? REFUSED : stopReason === "max_tokens" && CUT_OFF;
-  return { kind: "done", incomplete: known || `The agent stopped early: ${stopReason}.` };
+  return { kind: "done", incomplete: known || sentence("stopped_early", { why: stopReason }) };
 }
 
 function countTokens(step: AcpStep, tokens: AcpState["tokens"]): void {
@@ -111,8 +113,7 @@ export function endTurn(step: AcpStep, purpose: Purpose, frame: RpcFrame): void 
   const error = frame.error ?? (heldError ? { message: heldError } : null);
   const outcome = error ? outcomeOfError(error) : outcomeOf(purpose, stopReason);
   // ACP does not say whether there was anything to compact.
-  if (purpose === "compact" && !error && stopReason === "end_turn")
-    notice(step, "compaction", "The agent ran /compact.");
+  if (purpose === "compact" && !error && stopReason === "end_turn") notice(step, "compaction", sentence("ran_compact"));
   if (outcome.kind === "summarised" && answerKey) notice(step, "compaction", COMPACTED);
   step.emit({ kind: "turnEnded", outcome, answerKey });
 }

@@ -1,4 +1,5 @@
 // Cockpit's own requests to Claude Code: the greeting, and changes of mode, model and effort.
+import { sentence } from "../../contract/sentences/index.ts";
 import type { ApprovalMode, ModelChoice } from "../../contract/views.ts";
 import { notice } from "../actions.ts";
 import type { ControlAnswer, ControlResponse, ListedCommands } from "./frames.ts";
@@ -111,7 +112,7 @@ export function receiveResponse(step: ClaudeStep, { request_id: id, response = {
   const purpose = state.controls[id];
   delete state.controls[id];
   if (purpose === "initialize") {
-    if (error) step.emit({ kind: "startFailed", message: `Claude Code refused its greeting: ${error}` });
+    if (error) step.emit({ kind: "startFailed", message: sentence("greeting_refused", { cause: error }) });
     else receiveGreeting(step, response);
   } else if (purpose === "baseline") {
     takeBaseline(step, response);
@@ -122,6 +123,6 @@ export function receiveResponse(step: ClaudeStep, { request_id: id, response = {
     const requested = state.isInPlanMode ? PLAN_MODE : permissionModes[state.applied?.approvalMode ?? "supervised"];
     readBackMode(step, error ? permissionModes[state.modeInForce] : (response.mode ?? requested), error);
   } else if (purpose && error) {
-    notice(step, "other", `Claude Code refused a request: ${error}`, error);
+    notice(step, "other", sentence("request_refused", { cause: error }), error);
   }
 }

@@ -1,4 +1,5 @@
 // What Claude Code says about itself, beside the conversation.
+import { sentence } from "../../contract/sentences/index.ts";
 import { COMPACTED, notice } from "../actions.ts";
 import { blockedByHook } from "../provider-errors.ts";
 import { endBackgroundCall } from "./calls.ts";
@@ -8,7 +9,7 @@ import type { ClaudeStep } from "./state.ts";
 import { receiveSessionState, retry, trackBackground } from "./turn.ts";
 
 /** A goal is checked by a Stop hook. */
-const GAVE_UP = "Claude Code gave up, although its goal or a Stop hook still said that the work is not done.";
+const GAVE_UP = sentence("gave_up");
 
 function describeRetry({ error_status: status, error, attempt, max_retries: most }: SystemFrame): string {
   const cause = status ? `status ${status}${error ? `, ${error}` : ""}` : "the connection failed";

@@ -1,4 +1,5 @@
 // The frames of a Claude Code turn.
+import { sentence } from "../../contract/sentences/index.ts";
 import type { TurnOutcome } from "../../core/agent-events.ts";
 import { say } from "../actions.ts";
 import { toggled } from "../content.ts";
@@ -101,7 +102,7 @@ export function receiveAssistant(step: ClaudeStep, frame: AssistantFrame): void 
 }
 
 const errorIn = ({ result, errors }: ResultFrame): string =>
-  result || errors?.join("\n") || "Claude Code failed without giving a reason.";
+  result || errors?.join("\n") || sentence("failed_without_reason", { name: "Claude Code" });
 
 function outcomeOf({ state }: ClaudeStep, frame: ResultFrame): TurnOutcome {
   const { lastError, spentQuota } = state;

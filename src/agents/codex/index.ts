@@ -1,3 +1,4 @@
+import { sentence } from "../../contract/sentences/index.ts";
 import { unhandled } from "../../helpers/unhandled.ts";
 import { notice } from "../actions.ts";
 import type { Adapter, AgentCommand, Prompt } from "../adapter.ts";
@@ -82,12 +83,12 @@ function turnAnswered(step: CodexStep, { result, error }: RpcFrame): void {
 }
 
 function failStart(step: CodexStep, error: RpcError): void {
-  const advice = step.config.resume ? " If its session is lost, resume with --fresh-session." : "";
+  const advice = step.config.resume ? ` ${sentence("try_fresh_session")}` : "";
   const cause = describeError(error);
   const isSessionLost = /no rollout found|thread not found/i.test(cause);
   step.emit({
     kind: "startFailed",
-    message: `Codex could not start: ${cause}.${isSessionLost ? "" : advice}`,
+    message: `${sentence("codex_not_started", { cause })}.${isSessionLost ? "" : advice}`,
     isSessionLost,
   });
 }

@@ -1,5 +1,6 @@
 // One Cockpit turn spans all the Codex turns of its goal and its sub-agents.
 
+import { sentence } from "../../contract/sentences/index.ts";
 import type { TurnOutcome } from "../../core/agent-events.ts";
 import { finish } from "../actions.ts";
 import { toggled } from "../content.ts";
@@ -12,9 +13,9 @@ import type { CodexStep } from "./state.ts";
 const SPENT = /^(usage|\w+Spend)LimitExceeded$/;
 
 const givenUpGoals: Record<string, string> = {
-  blocked: "The goal was given up as blocked.",
-  budgetLimited: "The goal ran out of its budget.",
-  usageLimited: "The goal was stopped by a usage limit.",
+  blocked: sentence("goal_blocked"),
+  budgetLimited: sentence("goal_over_budget"),
+  usageLimited: sentence("goal_limited"),
 };
 
 export function endTurnIfQuiet(step: CodexStep): void {
@@ -60,7 +61,7 @@ export function expectTurn({ state }: CodexStep, threadId: string, isExpected: b
 function outcomeOf({ state }: CodexStep, { status, error }: EndedTurn): TurnOutcome {
   if (status === "interrupted") return { kind: "cancelled" };
   if (status !== "failed") return { kind: "done" };
-  const message = error?.message ?? "Codex failed without giving a reason.";
+  const message = error?.message ?? sentence("failed_without_reason", { name: "Codex" });
   const info = error?.codexErrorInfo;
   if (typeof info === "string" && SPENT.test(info)) {
     // A limit on spending has nothing to do with the quota's windows.

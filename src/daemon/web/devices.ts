@@ -1,9 +1,11 @@
 // Sign-in links, and the devices that have signed in with them.
+
 import { createHash, randomBytes } from "node:crypto";
 import { CockpitError } from "../../contract/errors.ts";
 import type { Credential } from "../../contract/events.ts";
 import type { Handlers } from "../../contract/handler.ts";
 import type { Device, PushSubscription } from "../../contract/operations/web.ts";
+import { errorFor } from "../../contract/sentences/index.ts";
 import type { Database } from "../../store/database.ts";
 
 const LINK_MS = 5 * 60 * 1000;
@@ -37,7 +39,7 @@ export class Devices {
     return this.database.transaction(() => {
       const sql = "DELETE FROM web_links WHERE token_hash = ? AND expires_at > ? RETURNING 1";
       if (!this.database.first(sql, hashOf(linkToken), Date.now())) {
-        throw new CockpitError("not_signed_in", "This link has been used or has expired. Run `cockpit web` again.");
+        throw errorFor("not_signed_in", "link_spent");
       }
       const [id, token, now] = [`device_${randomBytes(4).toString("hex")}`, newToken(), new Date().toISOString()];
       const device: StoredDevice = { id, name, origin, createdAt: now, lastSeenAt: now, push: null };

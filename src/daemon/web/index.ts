@@ -1,8 +1,10 @@
 // The app, as a feature of the daemon. Nothing listens, and little is loaded, until `cockpit web` has been run.
+
 import type { Alert } from "../../contract/attention.ts";
 import { invalidArgument } from "../../contract/errors.ts";
 import { SIGNED_OUT_CLOSE_CODE } from "../../contract/events.ts";
 import type { Handlers } from "../../contract/handler.ts";
+import { errorFor } from "../../contract/sentences/index.ts";
 import { KeyedLock } from "../../helpers/keyed-lock.ts";
 import type { Services } from "../../tasks/index.ts";
 import type { Dispatch } from "../dispatch.ts";
@@ -58,7 +60,7 @@ export function wireApp(services: Services, events: Events, dispatch: Dispatch):
     const origin = URL.parse(wanted)?.origin;
     if (origin && allowedOrigins(settings, port).some((allowed) => allowed.origin === origin)) return origin;
     const example = `cockpit settings set web.allowedOrigins '["https://HOST"]'`;
-    throw invalidArgument(`${wanted} is not in the setting web.allowedOrigins. Add it with \`${example}\`.`);
+    throw errorFor("invalid_argument", "origin_not_allowed", { address: wanted, example }, "origin");
   }
 
   const handlers: Handlers<Names> = {

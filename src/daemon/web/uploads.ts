@@ -1,11 +1,12 @@
 // Attachments from a browser, which cannot give a file's path. Each is kept here until its message has copied it.
+
 import { createWriteStream } from "node:fs";
 import { mkdir, mkdtemp, readdir, rm, stat } from "node:fs/promises";
 import type { IncomingMessage } from "node:http";
 import { basename, dirname, join } from "node:path";
 import { pipeline } from "node:stream/promises";
-import { invalidArgument } from "../../contract/errors.ts";
 import { limits, tooLarge } from "../../contract/limits.ts";
+import { errorFor } from "../../contract/sentences/index.ts";
 
 const KEPT_MS = 24 * 60 * 60 * 1000;
 const NAME_BYTES = 255;
@@ -19,7 +20,7 @@ export class Uploads {
   constructor(private readonly root: string) {}
 
   async receive(request: IncomingMessage, name: string): Promise<{ path: string }> {
-    if (!isFileName(name)) throw invalidArgument(`"${name}" cannot be a file's name here. Rename the file.`);
+    if (!isFileName(name)) throw errorFor("invalid_argument", "bad_file_name", { name });
     // Node reads no more than the stated length.
     if (!(Number(request.headers["content-length"]) <= limits.mediaFileBytes)) {
       throw tooLarge(name, limits.mediaFileBytes, "Put it in the task's folder, and name it in the text.");

@@ -5,6 +5,7 @@ import { agentWithId, requireAbility } from "../../agents/table.ts";
 import { invalidArgument } from "../../contract/errors.ts";
 import type { Call, Handlers } from "../../contract/handler.ts";
 import type { CheckedInput, Output } from "../../contract/operations/index.ts";
+import { errorFor } from "../../contract/sentences/index.ts";
 import { iso } from "../../core/snapshot.ts";
 import { DEFAULT_ACCOUNT } from "../../core/task.ts";
 import {
@@ -84,12 +85,11 @@ export function accountHandlers(services: Services, pool: AccountPool): Handlers
   const { store } = pool;
   function requireFree(agentType: string, name: string): void {
     if (name === "auto" || store.peek(agentType, name))
-      throw invalidArgument(`The account name ${name} is taken. Choose another.`);
+      throw errorFor("invalid_argument", "account_name_taken", { name }, "name");
   }
   function findNamed(agentType: string, name: string): Account & { directory: string } {
     const { directory, ...account } = store.find(agentType, name);
-    if (!directory)
-      throw invalidArgument("The default account is your own set-up, which Cockpit leaves as it is. Name another.");
+    if (!directory) throw errorFor("invalid_argument", "default_account_is_kept");
     return { ...account, directory };
   }
   return {

@@ -1,6 +1,7 @@
 // The tasks that name an account, when it is renamed or removed.
-import { CockpitError } from "../../contract/errors.ts";
+
 import type { Requester } from "../../contract/handler.ts";
+import { errorFor } from "../../contract/sentences/index.ts";
 import { DEFAULT_ACCOUNT, type Session, type Task } from "../../core/task.ts";
 import { environmentOf, type Services, transact } from "../../tasks/index.ts";
 import type { Account } from "./store.ts";
@@ -39,11 +40,8 @@ function isUser({ account, session, phase, process }: Task, name: string): boole
 export function refuseIfUsed(services: Services, account: Account): void {
   const user = tasksNaming(services, account).find((task) => isUser(task, account.name));
   if (!user) return;
-  const advice =
-    user.account.name === account.name
-      ? `Complete it, or move it to another with \`cockpit task account ${user.id} NAME\`.`
-      : "It is moving to another, so try again after its next turn.";
-  throw new CockpitError("account_in_use", `The task "${user.name}" uses this account. ${advice}`);
+  if (user.account.name !== account.name) throw errorFor("account_in_use", "account_being_left", { name: user.name });
+  throw errorFor("account_in_use", "account_used_by", { name: user.name, taskId: user.id });
 }
 
 /**

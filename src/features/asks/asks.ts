@@ -2,6 +2,7 @@ import { randomBytes, randomUUID } from "node:crypto";
 import { agentWithId, TERMINAL } from "../../agents/table.ts";
 import { CockpitError } from "../../contract/errors.ts";
 import type { Answer, Ask } from "../../contract/operations/asks.ts";
+import { errorFor } from "../../contract/sentences/index.ts";
 import type { Question, Report } from "../../contract/views.ts";
 import { receiveNotice, send } from "../../core/queue.ts";
 import { refuseCompleted } from "../../core/refusals.ts";
@@ -74,7 +75,7 @@ export class Asks {
   findPending(id: string): Ask {
     const ask = this.find(id);
     if (ask.status === "pending") return ask;
-    throw new CockpitError("invalid_ask_state", `${id} is already ${ask.status}. See \`cockpit ask get ${id}\`.`);
+    throw errorFor("invalid_ask_state", "ask_settled", { askId: id, status: ask.status });
   }
 
   open(transaction: Transaction, draft: AskDraft): Ask {

@@ -5,6 +5,7 @@ import type { Call, Handlers } from "../../contract/handler.ts";
 import { callingTask } from "../../contract/handler.ts";
 import type { Answer, Ask, asks as askOperations, Display } from "../../contract/operations/asks.ts";
 import type { CheckedInput } from "../../contract/operations/index.ts";
+import { errorFor, sentence } from "../../contract/sentences/index.ts";
 import { needsResume } from "../../core/task.ts";
 import { findTask, type Services, transact } from "../../tasks/index.ts";
 import { copyMedia, inspectMedia } from "../../workspace/media.ts";
@@ -24,8 +25,7 @@ function answersTo(ask: Ask, { choices = [], input }: CheckedInput<"ask.answer">
   const values = [...new Set(choices)];
   const [value, another] = values;
   const stranger = values.find((one) => !offered.includes(one));
-  if (value === undefined && input === undefined)
-    throw invalidArgument("The answer is missing. Give --choice or --input.");
+  if (value === undefined && input === undefined) throw errorFor("invalid_argument", "answer_missing");
   if (stranger !== undefined) {
     const advice = offered.length > 0 ? `Choose from ${offered.join(", ")}, or use --input.` : "Use --input.";
     throw new CockpitError("invalid_answer", `"${stranger}" is not a choice of this Ask. ${advice}`);
@@ -53,9 +53,7 @@ function refuseOwnAnswer(services: Services, ask: Ask, call: Call): void {
 
 function warningOn(services: Services, { taskId, fleetRunId, choices, answers: [first] }: Ask): string | undefined {
   if (taskId) {
-    return needsResume(findTask(services, taskId))
-      ? `The answer is queued until \`cockpit task resume ${taskId}\`.`
-      : undefined;
+    return needsResume(findTask(services, taskId)) ? sentence("answer_queued", { taskId: taskId }) : undefined;
   }
   if (first?.type !== "input" || choices.some(({ value }) => value === first.value.trim().toLowerCase()))
     return undefined;

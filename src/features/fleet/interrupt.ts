@@ -1,3 +1,4 @@
+import { sentence } from "../../contract/sentences/index.ts";
 import { takesSlot } from "./scheduler.ts";
 import type { FleetStore } from "./store.ts";
 
@@ -9,7 +10,7 @@ export function interruptOpenRuns(store: FleetStore, cause: string): string[] {
       store.saveStep(run.id, { ...step, status: "interrupted", error: cause, endedAt: new Date().toISOString() });
       store.addEvent(run.id, { node: step.key, event: "interrupted", message: cause }, false);
     }
-    const message = `${cause} To go on, run \`cockpit fleet resume ${run.id}\`.`;
+    const message = `${cause} ${sentence("go_on_with_run", { runId: run.id })}`;
     store.save({ ...run, status: "paused" });
     store.addEvent(run.id, { node: null, event: "paused", message }, true);
   }

@@ -1,4 +1,5 @@
 // Taking a run up again at the nodes that were cut off.
+import { sentence } from "../../contract/sentences/index.ts";
 import type { Environment } from "../../helpers/environment.ts";
 import { cutOffOf } from "../../tasks/index.ts";
 import type { FleetRuns } from "./runs.ts";
@@ -48,6 +49,6 @@ export function reopenCutOff(runs: FleetRuns, runId: string, key: string, enviro
     const { status } = store.find(runId);
     const wasPausedByPerson = status === "paused" && step.status === "failed";
     const next = wasPausedByPerson || after.some((one) => one.status === "interrupted") ? "paused" : "running";
-    if (next !== status) runs.enter(runId, next, `${key} is recovered.`);
+    if (next !== status) runs.enter(runId, next, sentence("node_recovered", { node: key }));
   });
 }

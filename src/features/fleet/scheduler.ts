@@ -1,5 +1,7 @@
 // What happens next in a run: a pure function of its stored state.
+
 import type { NodeStatus } from "../../contract/operations/fleet-views.ts";
+import { sentence } from "../../contract/sentences/index.ts";
 import { untilKeyOf } from "./file/graph.ts";
 import { reopened, type Step } from "./steps.ts";
 
@@ -56,7 +58,7 @@ function afterParts(steps: Steps, step: Step): Step {
   const { iteration = 1, bound } = step;
   if (iteration < bound.iterations) return beginIteration(steps, step, iteration + 1);
   if (bound.isRescued) return { ...step, status: "completed", passed: false };
-  return { ...step, status: "failed", passed: false, error: `Its condition was not met in ${iteration} iterations.` };
+  return { ...step, status: "failed", passed: false, error: sentence("loop_exhausted", { count: iteration }) };
 }
 
 /** Makes every move that is due. A step that did not move is returned as the same object. */

@@ -1,6 +1,7 @@
 // A run's state: one step for each node, and for each item of a foreach.
-import { invalidArgument } from "../../contract/errors.ts";
+
 import type { NodeStatus } from "../../contract/operations/fleet-views.ts";
+import { errorFor } from "../../contract/sentences/index.ts";
 import { Graph, type GraphNode } from "./file/graph.ts";
 import { type Definition, isAgent, type NodeSpec } from "./file/schema.ts";
 import { render, spell, truthOf } from "./file/template.ts";
@@ -48,8 +49,7 @@ export function firstSteps(definition: Definition, args: Record<string, string>)
   const isEnabled = ({ key, spec, loop }: GraphNode): boolean => {
     const text = render(spell(spec.enabled ?? true), (reference) => reference.kind === "arg" && args[reference.name]);
     const truth = truthOf(text);
-    if (truth === undefined)
-      throw invalidArgument(`The node ${key} has enabled: "${text}". Give its argument true or false.`);
+    if (truth === undefined) throw errorFor("invalid_argument", "enabled_not_boolean", { node: key, value: text });
     return truth && (!loop || isEnabled(graph.node(loop)));
   };
   const excluded = new Set(nodes.filter((node) => !isEnabled(node)).map(({ key }) => key));

@@ -1,5 +1,6 @@
 import type { FleetNode, FleetRun } from "../../contract/operations/fleet-views.ts";
 import type { Output } from "../../contract/operations/index.ts";
+import { sentence } from "../../contract/sentences/index.ts";
 import { Graph, needsOf } from "./file/graph.ts";
 import { render } from "./file/template.ts";
 import { holdUpOf } from "./hold-up.ts";
@@ -17,9 +18,9 @@ const types: Record<Step["kind"], FleetNode["type"]> = {
 
 /** A command that fails inside a loop is the loop's own business. */
 function errorOf(runId: string, { error, status, kind, parent, key }: Step): string | undefined {
-  if (error && status === "interrupted") return `${error}\nTo start it again, run \`cockpit fleet resume ${runId}\`.`;
+  if (error && status === "interrupted") return `${error}\n${sentence("restart_with_run", { runId })}`;
   if (!error || status !== "failed" || (kind === "command" && parent)) return error;
-  return `${error}\nTo try again, run \`cockpit fleet retry ${runId} --node ${key}\`.`;
+  return `${error}\n${sentence("retry_node", { runId, node: key })}`;
 }
 
 function viewOf(runs: FleetRuns, runId: string): FleetRun {

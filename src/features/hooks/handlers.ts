@@ -3,6 +3,7 @@ import { CockpitError, invalidArgument } from "../../contract/errors.ts";
 import type { Call, Handlers } from "../../contract/handler.ts";
 import type { Hook, HookFilters, HookOption, hooks as hookOperations } from "../../contract/operations/hooks.ts";
 import type { CheckedInput } from "../../contract/operations/index.ts";
+import { errorFor } from "../../contract/sentences/index.ts";
 import { suggestNearest } from "../../helpers/nearest.ts";
 import { findTask, knownAgentIds, type Services, startingEnvironment } from "../../tasks/index.ts";
 import { requireFolder } from "../../workspace/folders.ts";
@@ -62,7 +63,7 @@ function changed(services: Services, stored: Hook, changes: Changes): Hook {
   const filters = { ...before.filters, ...filtersFrom(services, changes) };
   const hook = { ...before, name, event, run: run.replaceAll("\r\n", "\n"), timeout, filters };
   const idle = (Object.keys(filters) as (keyof HookFilters)[]).find((one) => !filtersThatApply(hook).includes(one));
-  if (idle) throw invalidArgument(`${flagOfFilter[idle]} can never match the event ${event}. Leave it out.`);
+  if (idle) throw errorFor("invalid_argument", "filter_never_matches", { flag: flagOfFilter[idle], event });
   return hook;
 }
 

@@ -1,9 +1,11 @@
 // Turns events into stored hook runs, inside the transaction that causes each event.
+
 import { randomBytes, randomUUID } from "node:crypto";
 import { hookDepthIn } from "../../contract/home.ts";
 import type { Ask } from "../../contract/operations/asks.ts";
 import type { FleetRunSummary } from "../../contract/operations/fleet-views.ts";
 import type { Hook, HookEventName, HookFilters, HookRun } from "../../contract/operations/hooks.ts";
+import { sentence } from "../../contract/sentences/index.ts";
 import type { Report, Status } from "../../contract/views.ts";
 import { snapshotOf } from "../../core/snapshot.ts";
 import type { Task } from "../../core/task.ts";
@@ -99,7 +101,7 @@ export class Hooks {
       depth,
       status: isCut ? "skipped" : "pending",
       exitCode: null,
-      output: isCut ? `Not run: a chain of hooks causing hooks is cut at a depth of ${DEEPEST_CHAIN}.` : "",
+      output: isCut ? sentence("hook_chain_cut", { count: DEEPEST_CHAIN }) : "",
       createdAt: new Date().toISOString(),
       durationMs: null,
     };

@@ -2,6 +2,7 @@ import { existsSync } from "node:fs";
 import { homedir } from "node:os";
 import { join } from "node:path";
 import type { HookRun } from "../../contract/operations/hooks.ts";
+import { sentence } from "../../contract/sentences/index.ts";
 import { messageOf } from "../../helpers/errors.ts";
 import { ChangeNotifier, forgetScript, runScript, type Script, type Services } from "../../tasks/index.ts";
 import { isFolder } from "../../workspace/folders.ts";
@@ -50,7 +51,7 @@ export class HookRunner {
 
   async end(hookId: string): Promise<void> {
     const work = this.working.get(hookId);
-    work?.ending.abort(new Error("The command was ended by Cockpit, as it stopped or the hook was removed."));
+    work?.ending.abort(new Error(sentence("hook_ended")));
     await work?.done;
   }
 

@@ -1,7 +1,7 @@
-import { invalidArgument } from "../../contract/errors.ts";
 import type { Call, Handlers } from "../../contract/handler.ts";
 import { DEFAULT_TIMEOUT_SECONDS } from "../../contract/limits.ts";
 import type { Landed, Landings } from "../../contract/operations/finishing.ts";
+import { errorFor, sentence } from "../../contract/sentences/index.ts";
 import type { Worktree } from "../../contract/views.ts";
 import type { Environment } from "../../helpers/environment.ts";
 import { joinSentences } from "../../helpers/text.ts";
@@ -17,11 +17,9 @@ export type Wish = Omit<Request, "target" | "hookDepth"> & { into?: string };
 async function targetFor(worktree: Worktree, into: string | undefined, environment: Environment): Promise<string> {
   const git = new Git(worktree.repository, environment);
   const target = into ?? (await targetOf(git, worktree));
-  if (!target)
-    throw invalidArgument(
-      `${worktree.branch} has no target, as no branch was checked out. Land it with --into BRANCH.`,
-    );
-  if (target === worktree.branch) throw invalidArgument(`${target} is the work's own branch. Give --into another.`);
+  if (!target) throw errorFor("invalid_argument", "no_target", { branch: worktree.branch }, "into");
+  if (target === worktree.branch)
+    throw errorFor("invalid_argument", "target_is_own_branch", { branch: target }, "into");
   await tipOf(git, target);
   return target;
 }
@@ -58,9 +56,7 @@ export async function landAll(
   if (hasEnded) await services.supervisor.settled(completedIds, call.signal);
   const unverified = landings.filter(({ isVerified }) => isVerified === false).map((one) => one.taskId ?? one.runId);
   const warning = joinSentences(
-    unverified.length > 0
-      ? `Landed unverified, for want of a command to verify with: ${unverified.join(", ")}.`
-      : undefined,
+    unverified.length > 0 ? sentence("landed_unverified", { taskIds: unverified.join(", ") }) : undefined,
     ...jobs.map((job) => job.warning),
     ...completedIds.map((id) => cleanUpResultOf(services, id).warning),
   );
@@ -75,9 +71,7 @@ export function landingHandlers(services: Services, queue: LandingQueue): Handle
   ): Promise<Wish> {
     const task = findTask(services, reference);
     if (task.workplace.kind !== "worktree") {
-      throw invalidArgument(
-        `Task ${task.id} has no worktree, and so no branch of its own. Use \`cockpit task commit\`.`,
-      );
+      throw errorFor("invalid_argument", "no_branch_to_land", { taskId: task.id });
     }
     const environment = await environmentOf(services, task, call);
     const { id: taskId, name, workplace } = task;

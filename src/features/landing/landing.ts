@@ -1,5 +1,7 @@
 // The steps that verify a merged branch, and move the target to it.
+
 import { join } from "node:path";
+import { sentence } from "../../contract/sentences/index.ts";
 import type { Verification } from "../../contract/views.ts";
 import { runCheck } from "../../tasks/index.ts";
 import { listed, splitAtNul } from "../../workspace/plumbing/paths.ts";
@@ -18,19 +20,24 @@ async function verifyCommit(work: Work, tip: string): Promise<Verification | und
   const result = await runCheck(services, job.check, { ...run, environment: job.environment }, signal);
   if (result.status === "failed") return result;
   const changed = splitAtNul(await checkout.git.raw(["diff", "--name-only", "--no-renames", "-z", tip, "--"]));
-  if (changed.length > 0) return { ...result, status: "failed", problem: `changed tracked files: ${listed(changed)}` };
-  return (await headOf(work)) === tip ? result : { ...result, status: "failed", problem: "moved the branch" };
+  if (changed.length > 0)
+    return { ...result, status: "failed", problem: sentence("changed_tracked_files", { files: listed(changed) }) };
+  return (await headOf(work)) === tip ? result : { ...result, status: "failed", problem: sentence("moved_branch") };
 }
 
 export async function verifyStep(work: Work, { base, tip }: StepOf<"verify">): Promise<Step> {
   const { job, checkout } = work;
   const verification = await verifyCommit(work, tip);
   if (verification?.status === "failed") {
-    const cause = `Merged with ${job.target}, it fails its verification: \`${verification.command}\` ${verification.problem}.`;
+    const cause = sentence("fails_when_merged", {
+      target: job.target,
+      command: verification.command,
+      how: verification.problem,
+    });
     const advice = job.taskId
-      ? `Have it repaired with \`cockpit task send ${job.taskId}\``
-      : `Repair it in ${job.worktree.path}`;
-    return ending({ status: "verify_failed", verification, message: `${cause} ${advice}, then land again.` });
+      ? sentence("have_it_repaired", { taskId: job.taskId })
+      : sentence("repair_it", { folder: job.worktree.path });
+    return ending({ status: "verify_failed", verification, message: `${cause} ${advice}` });
   }
   if (!job.squashes) return { kind: "move", base, tip, commit: tip, verification };
   const isEmpty = (await checkout.git.treeOf(tip)) === (await checkout.git.treeOf(base));
@@ -46,8 +53,8 @@ export async function verifyStep(work: Work, { base, tip }: StepOf<"verify">): P
 export async function moveStep(work: Work, { base, tip, commit, verification }: StepOf<"move">): Promise<Step> {
   const { job, checkout } = work;
   if (await moveForward(checkout, { branch: job.target, from: base, to: commit })) {
-    const evidence = verification ? "" : " It was not verified, as it has no command for that.";
-    const message = `Landed on ${job.target} as ${commit.slice(0, 12)}.${evidence}`;
+    const evidence = verification ? "" : ` ${sentence("had_no_verification")}`;
+    const message = sentence("landed", { target: job.target, commit: commit.slice(0, 12) }) + evidence;
     return ending({
       status: "landed",
       commit,
@@ -58,7 +65,7 @@ export async function moveStep(work: Work, { base, tip, commit, verification }: 
       message,
     });
   }
-  if (job.repeats === MOST_REPEATS) return ending(blocked(`${job.target} kept moving. Land again when it is quiet.`));
+  if (job.repeats === MOST_REPEATS) return ending(blocked(sentence("target_kept_moving", { target: job.target })));
   job.repeats += 1;
   return mergeAgain(work);
 }

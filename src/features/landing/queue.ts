@@ -1,8 +1,9 @@
 // Carries out stored landings: on each branch one at a time, in the order in which they were asked for.
+
 import { rm } from "node:fs/promises";
 import { basename, join } from "node:path";
 import { setTimeout as delay, setImmediate as nextTurn } from "node:timers/promises";
-import { CockpitError } from "../../contract/errors.ts";
+import { errorFor, sentence } from "../../contract/sentences/index.ts";
 import type { Landing } from "../../contract/views.ts";
 import { endLanding, holdForLanding } from "../../core/landing.ts";
 import { noticeFiles, recordEvidence } from "../../core/verification.ts";
@@ -23,7 +24,7 @@ import { blocked, ending, taskOf } from "./work.ts";
 
 const RETRY_MS = 1000;
 const ORPHAN_WAIT_MS = 60_000;
-const CANCELLED = "It was cancelled.";
+const CANCELLED = sentence("landing_cancelled");
 
 const isSameSubject = (one: Request, other: Request): boolean => one.worktree.path === other.worktree.path;
 
@@ -73,10 +74,7 @@ export class LandingQueue {
     if (earlier?.kind === kind && earlier.target === target && !asksMore) return earlier.id;
     if (earlier) {
       const activity = earlier.kind === "land" ? `landed on ${earlier.target}` : "updated";
-      throw new CockpitError(
-        "invalid_task_state",
-        `${taskId ?? request.runId} is being ${activity}, in another way. Wait for that first.`,
-      );
+      throw errorFor("invalid_task_state", "landing_otherwise", { taskId: taskId ?? request.runId, activity });
     }
     const job = this.store.add(request);
     if (taskId) transaction.update(taskId, { landing: viewOf(job) });
@@ -85,7 +83,7 @@ export class LandingQueue {
   }
 
   private reasonToStop(job: Job): string | undefined {
-    if (this.isHalted) return "It was stopped by `cockpit daemon stop --agents`.";
+    if (this.isHalted) return sentence("ended_with_daemon");
     return taskOf({ services: this.services, job })?.landing?.isCancelled ? CANCELLED : undefined;
   }
 
@@ -149,7 +147,7 @@ export class LandingQueue {
 
   private begin(transaction: Transaction, { taskId }: Job, signal: AbortSignal): Step {
     if (signal.aborted) return ending(blocked(signal.reason.message));
-    if (taskId && !transaction.peek(taskId)) return ending(blocked(`Task ${taskId} was removed.`));
+    if (taskId && !transaction.peek(taskId)) return ending(blocked(sentence("task_removed", { taskId })));
     const obstacle = taskId && transaction.apply(taskId, holdForLanding);
     return obstacle ? ending(blocked(obstacle)) : { kind: "commit" };
   }

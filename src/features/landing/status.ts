@@ -1,6 +1,8 @@
 // `task status`: how each task's work stands to its target, and to the other tasks' work.
+
 import type { Call, Handlers } from "../../contract/handler.ts";
 import type { OutsideComment, Standing } from "../../contract/operations/finishing.ts";
+import { sentence } from "../../contract/sentences/index.ts";
 import { verificationOf } from "../../core/snapshot.ts";
 import { isBusy, isHeld, type OwnWorktree, type Task, type TaskId } from "../../core/task.ts";
 import { messageOf } from "../../helpers/errors.ts";
@@ -54,8 +56,7 @@ async function branchFacts(
   const uncommitted = (await changesBetween(scratch, head, tree)).length;
   const facts = { ...NOTHING, branch: worktree.branch, target, uncommitted, tree };
   facts.landed = uncommitted === 0 && (await hasLanded(git, worktree, head, landed?.tip));
-  if (!tip)
-    return { ...facts, warning: `Its target ${target ?? "branch"} does not exist. Land it with --into BRANCH.` };
+  if (!tip) return { ...facts, warning: sentence("target_missing", { target: target ?? "branch" }) };
   const { ahead, behind, conflicts, paths } = await distanceTo(scratch, tip, { head, tree });
   return facts.landed
     ? { ...facts, ahead, behind }
@@ -86,7 +87,7 @@ async function factsOf(services: Services, task: Task, call: Call): Promise<Fact
   return withScratchObjects(await openRepository(new Git(worktree.repository, environment)), async (scratch) => {
     const { git } = scratch;
     const head = (await git.commitOf(`refs/heads/${worktree.branch}`)) ?? landed?.tip;
-    if (!head) return { ...NOTHING, branch: worktree.branch, warning: "Its worktree and its branch are gone." };
+    if (!head) return { ...NOTHING, branch: worktree.branch, warning: sentence("worktree_and_branch_gone") };
     const rescued = rescueRef && (await git.commitOf(rescueRef));
     return { ...(await branchFacts(scratch, workplace, head, await git.treeOf(rescued || head))), tree: undefined };
   });

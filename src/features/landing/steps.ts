@@ -1,5 +1,7 @@
 // Takes a job from one step to the next.
+
 import { CockpitError } from "../../contract/errors.ts";
+import { sentence } from "../../contract/sentences/index.ts";
 import { MARK_VARIABLE } from "../../helpers/environment.ts";
 import { messageOf } from "../../helpers/errors.ts";
 import { unhandled } from "../../helpers/unhandled.ts";
@@ -24,8 +26,8 @@ async function withoutWorktree(setting: Setting): Promise<Outcome> {
   const own = workplace?.kind === "worktree" ? workplace : undefined;
   const tip = (await git.commitOf(`refs/heads/${worktree.branch}`)) ?? own?.landed?.tip;
   const outcome = kind === "land" && tip && !own?.rescueRef && (await landedAlready(setting, git, tip));
-  const advice = taskId ? `Run \`cockpit task resume ${taskId}\` first.` : `Merge ${worktree.branch} by hand.`;
-  return outcome || blocked(`Its worktree ${worktree.path} is gone. ${advice}`);
+  const advice = taskId ? sentence("resume_first", { taskId }) : sentence("merge_by_hand", { branch: worktree.branch });
+  return outcome || blocked(sentence("worktree_gone", { worktree: worktree.path, cause: advice }));
 }
 
 async function openWorktree({ job, folder }: Setting): Promise<Checkout> {
@@ -58,11 +60,11 @@ async function perform(work: Work, step: GitStep): Promise<Step> {
 function afterFailure({ job, signal }: Setting, step: GitStep, error: unknown): Step {
   const cause = messageOf(signal.aborted && step.kind !== "putBack" ? signal.reason : error);
   const status = error instanceof CockpitError && error.code === "unresolved_conflicts" ? "conflicts" : "blocked";
-  const outcome: Outcome = { status, message: `${cause}\n${job.target} is as it was. Try again afterwards.` };
+  const outcome: Outcome = { status, message: `${cause}\n${sentence("target_untouched", { target: job.target })}` };
   if (step.kind === "merge") return { kind: "putBack", before: step.before, outcome };
   if (step.kind !== "putBack")
     return ending({ ...outcome, verification: step.kind === "move" ? step.verification : undefined });
-  return ending(blocked(`A merge is still open in ${job.worktree.path}: ${cause} Run \`git merge --abort\` there.`));
+  return ending(blocked(sentence("merge_still_open", { folder: job.worktree.path, cause })));
 }
 
 /** It throws only when the store cannot be used. */

@@ -1,6 +1,8 @@
 // The steps that bring a worktree's branch up to date with its target.
+
 import { randomUUID } from "node:crypto";
-import { CockpitError, invalidArgument } from "../../contract/errors.ts";
+import { CockpitError } from "../../contract/errors.ts";
+import { errorFor, sentence } from "../../contract/sentences/index.ts";
 import { askToResolve, canResolveConflicts } from "../../core/landing.ts";
 import { joinSentences } from "../../helpers/text.ts";
 import { checkpointFolderOf, followBranch, takeCheckpoint, transact } from "../../tasks/index.ts";
@@ -18,7 +20,7 @@ import { blocked, ending, headOf, type StepOf, taskOf, type Work } from "./work.
 export async function tipOf(git: Git, target: string): Promise<string> {
   const tip = await git.commitOf(`refs/heads/${target}`);
   if (tip) return tip;
-  throw invalidArgument(`The target branch ${target} does not exist. Make it again, or land with --into BRANCH.`);
+  throw errorFor("invalid_argument", "target_branch_missing", { target }, "into");
 }
 
 /** This also concludes a merge whose files are resolved. */
@@ -27,8 +29,7 @@ async function commitAll(work: Work, message: string): Promise<string> {
   const { commit, branch, warnings } = await checkoutLock.hold(checkout.git.folder, () =>
     withScratchObjects(checkout, async (scratch) => {
       const files = await readFiles(scratch, { home: services.paths.root, includesLargeFiles: true });
-      if (files.branch === job.target)
-        throw invalidArgument(`The worktree is on ${job.target} itself. Give it a branch.`);
+      if (files.branch === job.target) throw errorFor("invalid_argument", "worktree_on_target", { target: job.target });
       return commitFiles(scratch, files, files.operation === "merge" ? mergeMessage(work) : message);
     }),
   );
@@ -55,7 +56,7 @@ export async function landedAlready(
   const earlier = earlierLanding(work);
   const commit = earlier?.tip === tip && (await git.isAncestor(earlier.commit, base)) ? earlier.commit : tip;
   if (commit === tip && !(await git.isAncestor(tip, base))) return undefined;
-  return { status: "landed", commit, tip, message: `${work.job.target} has this work already.` };
+  return { status: "landed", commit, tip, message: sentence("landed_already", { target: work.job.target }) };
 }
 
 export const mergeAgain = async (work: Work): Promise<Step> => ({
@@ -74,12 +75,12 @@ async function afterMerge(work: Work, base: string): Promise<Step> {
   const { kind, target } = work.job;
   const tip = await headOf(work);
   if (kind === "land") return { kind: "verify", base, tip };
-  return ending({ status: "updated", commit: tip, message: `The branch is up to date with ${target}.` });
+  return ending({ status: "updated", commit: tip, message: sentence("up_to_date", { target }) });
 }
 
 function conflicted({ job }: Work, paths: RawPath[], why: string): Outcome {
-  const message = `It conflicts with ${job.target} in ${listed(paths)}. ${why} The worktree is as it was before the merge.`;
-  const advice = `To resolve them by hand, run \`git merge ${job.target}\` in ${job.worktree.path}.`;
+  const message = sentence("conflicts_with_target", { target: job.target, files: listed(paths), cause: why });
+  const advice = sentence("resolve_by_hand", { target: job.target, worktree: job.worktree.path });
   return { status: "conflicts", conflicts: paths.map(shown), message: `${message} ${advice}` };
 }
 
@@ -103,7 +104,7 @@ export async function mergeStep(work: Work, { base, before }: StepOf<"merge">): 
   const paths = await mergeIn(checkout, base, mergeMessage(work));
   if (paths.length === 0) return afterMerge(work, base);
   if (job.resolves) return { kind: "resolve", base, before, paths, messageId: randomUUID() };
-  return { kind: "putBack", before, outcome: conflicted(work, paths, "No agent was asked to resolve that.") };
+  return { kind: "putBack", before, outcome: conflicted(work, paths, sentence("no_agent_asked")) };
 }
 
 const resolveRequest = (target: string, paths: RawPath[]): string =>
@@ -129,17 +130,16 @@ export async function resolveStep(work: Work, step: StepOf<"resolve">): Promise<
   const { messages, reports } = services.records;
   const giveUp = (why: string): Step => ({ kind: "putBack", before, outcome: conflicted(work, paths, why) });
   const { taskId } = job;
-  if (!taskId || !askAgent(work, taskId, step)) return giveUp("The task has no agent that could resolve that now.");
+  if (!taskId || !askAgent(work, taskId, step)) return giveUp(sentence("no_agent_to_resolve"));
   const seq = await services.notifier.until([taskId], () => messages.outcome(taskId, messageId) ?? undefined, {
     signal,
   });
   const report = typeof seq === "number" ? reports.get(taskId, seq) : null;
   if (["approval", "question", "usage_limit"].includes(report?.stopReason ?? "")) {
-    const cause = report?.stopReason === "usage_limit" ? "has reached a usage limit" : "waits for you";
-    const outcome = blocked(`The agent ${cause} while it resolves conflicts. Try again when its turn has ended.`);
+    const outcome = blocked(sentence(report?.stopReason === "usage_limit" ? "resolver_limited" : "resolver_waits"));
     return ending({ ...outcome, conflicts: paths.map(shown) });
   }
-  if (report?.stopReason !== "turn_ended" || report.cancelled) return giveUp("The agent's turn was cut short.");
+  if (report?.stopReason !== "turn_ended" || report.cancelled) return giveUp(sentence("resolver_cut_short"));
   try {
     const tip = await commitAll(work, mergeMessage(work));
     const isResolved =
@@ -148,5 +148,5 @@ export async function resolveStep(work: Work, step: StepOf<"resolve">): Promise<
   } catch (error) {
     if (!(error instanceof CockpitError) || error.code !== "unresolved_conflicts") throw error;
   }
-  return giveUp(`The agent did not resolve that; what it tried is in turn ${report.turn}.`);
+  return giveUp(sentence("not_resolved", { turn: report.turn }));
 }

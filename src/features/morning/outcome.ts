@@ -1,8 +1,10 @@
 // One word for how a task or a Fleet run stands. Whatever holds it up or went wrong comes before any success.
+
 import { hasFailed } from "../../contract/attention.ts";
 import type { FleetNode, FleetRun } from "../../contract/operations/fleet-views.ts";
 import type { DigestWork, Outcome } from "../../contract/operations/morning.ts";
 import { formatDuration } from "../../contract/outcomes.ts";
+import { sentence } from "../../contract/sentences/index.ts";
 import type { BudgetKind, Report, Snapshot } from "../../contract/views.ts";
 
 export type Verdict = Pick<DigestWork, "outcome" | "detail">;
@@ -19,7 +21,7 @@ export interface TaskFacts {
 
 const verdict = (outcome: Outcome, detail: string | null = null): Verdict => ({ outcome, detail });
 
-const atBudget = (kind: BudgetKind): Verdict => verdict("budget", `The budget for ${kind} is spent.`);
+const atBudget = (kind: BudgetKind): Verdict => verdict("budget", sentence("at_budget", { kind }));
 
 function holdUpOf({ task, ending, ask, isCutOff }: TaskFacts): Verdict | null {
   const { stopReason, budgetReached, stalledSince, queuePosition, usageLimitResetAt } = task;
@@ -32,31 +34,34 @@ function holdUpOf({ task, ending, ask, isCutOff }: TaskFacts): Verdict | null {
   if (stalledSince) {
     return verdict(
       "stalled",
-      `It has shown nothing for ${formatDuration((Date.now() - Date.parse(stalledSince)) / 1000)}.`,
+      sentence("silent_for", { duration: formatDuration((Date.now() - Date.parse(stalledSince)) / 1000) }),
     );
   }
-  if (queuePosition !== null) return verdict("queued", `It is number ${queuePosition} in line.`);
-  if (isCutOff) return verdict("cut_off", "Its process was lost.");
+  if (queuePosition !== null) return verdict("queued", sentence("place_in_line", { count: queuePosition }));
+  if (isCutOff) return verdict("cut_off", sentence("cut_off"));
   if (task.status === "running" || task.landing?.status === "running") return verdict("running");
   if (ask !== null) return verdict("ask", ask);
   if (stopReason !== "usage_limit") return null;
-  return verdict("usage_limit", usageLimitResetAt && `Its quota is spent until ${usageLimitResetAt}.`);
+  return verdict("usage_limit", usageLimitResetAt && sentence("quota_spent_until", { time: usageLimitResetAt }));
 }
 
 /** Completing a task does not change what came of its work. */
 function resultOf({ task: { landing, verification, errorMessage }, ending, hasLanded }: TaskFacts): Verdict {
   if (hasFailed(landing) && !hasLanded) return verdict("landing_failed", landing?.message ?? landing?.status);
   if (ending?.budgetReached && ending.cancelled) {
-    return verdict("incomplete", `Its last turn was stopped by the budget for ${ending.budgetReached}.`);
+    return verdict("incomplete", sentence("stopped_by_budget", { kind: ending.budgetReached }));
   }
   if (ending?.status === "error") return verdict("failed", errorMessage ?? ending.message);
-  if (ending?.stopReason === "usage_limit") return verdict("incomplete", "A usage limit stopped its last turn.");
+  if (ending?.stopReason === "usage_limit") return verdict("incomplete", sentence("stopped_by_limit"));
   if (ending?.incomplete) return verdict("incomplete", ending.incomplete);
   if (!ending || ending.cancelled) return verdict("cancelled");
   // A stale failure still counts: only a later pass, here or in the landing, takes it back.
   const isRedeemed = hasLanded && landing?.isVerified;
   if (verification?.problem && !isRedeemed) {
-    return verdict("verification_failed", `\`${verification.command}\` ${verification.problem}.`);
+    return verdict(
+      "verification_failed",
+      sentence("program_ended", { program: `\`${verification.command}\``, how: verification.problem }),
+    );
   }
   if (hasLanded) return verdict("landed");
   return verdict(verification?.status === "passed" ? "verified" : "ended");
@@ -83,7 +88,7 @@ export function outcomeOfRun({ run, isCutOff, budgetReached, hasLanded, landingP
       .filter(wanted)
       .map(({ id, error }) => (error ? `${id}: ${error}` : id))
       .join("\n") || null;
-  if (isCutOff) return verdict("cut_off", "The processes of its nodes were lost.");
+  if (isCutOff) return verdict("cut_off", sentence("nodes_cut_off"));
   if (budgetReached && run.status !== "completed" && run.status !== "stopped") return atBudget(budgetReached);
   if (run.status === "paused")
     return verdict(
@@ -98,10 +103,10 @@ export function outcomeOfRun({ run, isCutOff, budgetReached, hasLanded, landingP
   if (run.status === "stopped") return verdict("cancelled");
   if (run.status === "running") {
     const gates = describe(({ type, waitingFor }) => type === "gate" && waitingFor === "ask");
-    return gates ? verdict("ask", `It waits at ${gates}.`) : verdict("running");
+    return gates ? verdict("ask", sentence("waits_at_gates", { gates })) : verdict("running");
   }
   const unmet = describe(({ passed }) => passed === false);
-  if (unmet) return verdict("incomplete", `Not passed: ${unmet}`);
+  if (unmet) return verdict("incomplete", sentence("gates_not_passed", { cause: unmet }));
   if (hasLanded) return verdict("landed");
   return landingProblem ? verdict("landing_failed", landingProblem) : verdict("ended");
 }

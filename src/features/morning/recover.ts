@@ -2,13 +2,14 @@ import { invalidArgument } from "../../contract/errors.ts";
 import type { Call, Handlers } from "../../contract/handler.ts";
 import type { Output } from "../../contract/operations/index.ts";
 import type { Loss } from "../../contract/operations/morning.ts";
+import { sentence } from "../../contract/sentences/index.ts";
 import type { Task } from "../../core/task.ts";
 import { messageOf } from "../../helpers/errors.ts";
 import { joinSentences } from "../../helpers/text.ts";
 import { cutOffOf, findTask, recoverTask, startingEnvironment } from "../../tasks/index.ts";
 import { cutOffSteps, type FleetRuns, reopenCutOff, untilLossesAreSeen } from "../fleet/index.ts";
 
-const NO_SECOND_RUN = "A command may not be safe to run twice. Start it again yourself, and complete this task.";
+const NO_SECOND_RUN = sentence("command_not_repeated");
 
 function lossOfTask({ services }: FleetRuns, task: Task): Loss[] {
   const lost = cutOffOf(services, task);

@@ -4,6 +4,7 @@ import { join } from "node:path";
 import { CockpitError, invalidArgument } from "../../contract/errors.ts";
 import type { Handlers } from "../../contract/handler.ts";
 import type { CheckedInput } from "../../contract/operations/index.ts";
+import { errorFor } from "../../contract/sentences/index.ts";
 import type { Project } from "../../contract/views.ts";
 import { canonical, requireFolder } from "../../workspace/folders.ts";
 import type { Projects } from "./projects.ts";
@@ -31,7 +32,7 @@ function updatedFolders(project: Project, input: CheckedInput<"project.update">)
     ...kept,
     ...requireFolders(addFolders),
   ]);
-  if (updated.size === 0) throw invalidArgument("A project needs a folder. Add another, or remove the project.");
+  if (updated.size === 0) throw errorFor("invalid_argument", "project_needs_folder", {}, "folders");
   return [...updated];
 }
 

@@ -1,4 +1,5 @@
 import { CockpitError } from "../../contract/errors.ts";
+import { errorFor } from "../../contract/sentences/index.ts";
 import type { Project } from "../../contract/views.ts";
 import { isInside } from "../../helpers/paths.ts";
 import type { Database } from "../../store/database.ts";
@@ -19,8 +20,7 @@ export class Projects {
     const byId = this.withId(idOrName);
     const matches = byId ? [byId] : this.all().filter(({ name }) => name === idOrName);
     const [project, another] = matches;
-    if (!project)
-      throw new CockpitError("project_not_found", `There is no project ${idOrName}. See \`cockpit project list\`.`);
+    if (!project) throw errorFor("project_not_found", "no_such_project", { project: idOrName }, "project");
     if (!another) return project;
     const ids = matches.map(({ id }) => id).join(", ");
     throw new CockpitError(

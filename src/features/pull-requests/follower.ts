@@ -1,6 +1,8 @@
 // Follows pull requests: failed checks and review comments go to the agent, and its verified answer is pushed.
+
 import { randomUUID } from "node:crypto";
 import { LONGEST_TIMER_MS } from "../../contract/limits.ts";
+import { sentence } from "../../contract/sentences/index.ts";
 import type { PullRequest } from "../../contract/views.ts";
 import { isBusy, isHeld, isReady, type Task, type TaskId } from "../../core/task.ts";
 import { standingPass } from "../../core/verification.ts";
@@ -105,9 +107,8 @@ export class Follower {
       const next = { ...watch, outsideComments, seen: [...watch.seen, ...outside.keys()] };
       if (outside.size > 0) this.store.save(taskId, next);
       if (forAgent.size === 0) return null;
-      if (pullRequest.rounds >= MOST_ROUNDS)
-        return `There is news, and the agent has had its ${MOST_ROUNDS} rounds. It is yours now.`;
-      if (!takesRound(task)) return "There is news, which waits until the task is ready for a message.";
+      if (pullRequest.rounds >= MOST_ROUNDS) return sentence("rounds_spent", { count: MOST_ROUNDS });
+      if (!takesRound(task)) return sentence("news_waits");
       const message = { id: randomUUID(), text: roundMessage(pullRequest, [...forAgent.values()]), media: [] };
       this.store.save(taskId, { ...next, seen: [...next.seen, ...forAgent.keys()], messageId: message.id });
       changePullRequest(transaction, taskId, { rounds: pullRequest.rounds + 1 });
@@ -123,12 +124,11 @@ export class Follower {
     const task = tasks.get(taskId);
     if (!task || isBusy(task) || isHeld(task)) return null;
     const { stopReason, cancelled, incomplete } = reports.get(taskId, task.latestReportSeq) ?? {};
-    const byHand = `Have the agent go on, or run \`cockpit task push ${taskId}\`.`;
+    const byHand = sentence("push_by_hand", { taskId });
     if (stopReason !== "turn_ended" || cancelled || incomplete)
-      return `Not pushed, as the agent did not finish. ${byHand}`;
+      return sentence("unfinished_not_pushed", { cause: byHand });
     const { tree } = await presentWork(services, task);
-    if (task.scripts?.verify && !standingPass(task, tree))
-      return `Not pushed, as these files have not passed. ${byHand}`;
+    if (task.scripts?.verify && !standingPass(task, tree)) return sentence("unverified_not_pushed", { cause: byHand });
     this.notePush(taskId, (await pushWork(services, task, environment, tree ?? undefined)).commit);
     return null;
   }

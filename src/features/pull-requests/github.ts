@@ -1,9 +1,11 @@
 // GitHub's REST interface, through the user's own `gh`. Cockpit never sees a token.
+
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { text } from "node:stream/consumers";
 import * as z from "zod";
 import { CockpitError } from "../../contract/errors.ts";
+import { errorFor, sentence } from "../../contract/sentences/index.ts";
 import { MB } from "../../helpers/bytes.ts";
 import type { Environment } from "../../helpers/environment.ts";
 import { parseObject } from "../../helpers/lines.ts";
@@ -125,10 +127,7 @@ export class GitHub {
       timeout: ANSWER_MS,
     });
     await once(gh, "spawn").catch(() => {
-      throw new CockpitError(
-        "unsupported",
-        "GitHub's `gh` is not on PATH. Install it, run `gh auth login`, and try again.",
-      );
+      throw errorFor("unsupported", "gh_missing");
     });
     gh.stdin.on("error", () => {}).end(input && JSON.stringify(input));
     const [reply, complaint, [code]] = await Promise.all([
@@ -138,6 +137,6 @@ export class GitHub {
     ]);
     if (reply && reply.status >= 400) throw failureOf(reply);
     if (reply && code === 0) return reply;
-    throw new GitHubError(`gh failed: ${complaint.trim() || "it did not answer in time."} Check \`gh auth status\`.`);
+    throw new GitHubError(sentence("gh_failed", { detail: complaint.trim() || "it did not answer in time." }));
   }
 }

@@ -2,6 +2,7 @@ import * as z from "zod";
 import { CockpitError, invalidArgument } from "../../contract/errors.ts";
 import type { Call, Handlers } from "../../contract/handler.ts";
 import type { CheckedInput, Output } from "../../contract/operations/index.ts";
+import { errorFor } from "../../contract/sentences/index.ts";
 import { isTerminal, type Task } from "../../core/task.ts";
 import type { Environment } from "../../helpers/environment.ts";
 import { answerFor, environmentOf, findTask, type Services, transact } from "../../tasks/index.ts";
@@ -20,7 +21,7 @@ async function repositoryOf(git: Git, remote: string, environment: Environment):
   const urls = [await git.ask("config", `remote.${remote}.url`), await git.ask("remote", "get-url", "--", remote)];
   const found = urls.map((url) => repositoryAt(url ?? "", environment)).find(Boolean);
   if (found) return found;
-  throw new CockpitError("unsupported", `${remote} is not on GitHub, so open the pull request on its own site.`);
+  throw errorFor("unsupported", "not_on_github", { remote });
 }
 
 async function findOrOpen(
@@ -30,7 +31,7 @@ async function findOrOpen(
   environment: Environment,
 ): Promise<{ found: Pull; repository: Repository; created: boolean }> {
   const git = new Git(task.directory, environment);
-  if (!target) throw invalidArgument("The work has no target, so open the pull request on GitHub.");
+  if (!target) throw errorFor("invalid_argument", "no_target_for_pull_request");
   const source = await repositoryOf(git, remote, environment);
   // In a fork, the target follows another remote than the one that is pushed to.
   const repository = await repositoryOf(git, (await upstreamRemoteOf(git, target)) ?? remote, environment);
@@ -66,16 +67,17 @@ export function pullRequestHandlers(services: Services, follower: Follower): Han
     async "task.pr"(input, call) {
       if (input.follow && input.noFollow) throw invalidArgument("--follow and --no-follow conflict. Give one of them.");
       if (input.follow && isTerminal(findTask(services, input.taskId))) {
-        throw new CockpitError(
-          "unsupported",
-          "--follow needs an agent's turns, and a terminal has none. Leave it out.",
-        );
+        throw errorFor("unsupported", "terminal_cannot_follow", {}, "follow");
       }
       const [task, pushed, environment] = await pushTask(input.taskId, call);
       const { found, repository, created } = await findOrOpen(task, pushed, input, environment).catch(
         (error: unknown) => {
           if (!(error instanceof CockpitError)) throw error;
-          throw new CockpitError(error.code, `${pushed.branch} was pushed to ${pushed.remote}. ${error.message}`);
+          throw errorFor(error.code, "pushed_but", {
+            branch: pushed.branch,
+            remote: pushed.remote,
+            cause: error.message,
+          });
         },
       );
       const { number, html_url: url } = found;

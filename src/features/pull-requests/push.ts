@@ -1,4 +1,5 @@
 import { invalidArgument } from "../../contract/errors.ts";
+import { errorFor, sentence } from "../../contract/sentences/index.ts";
 import { refuseBusy } from "../../core/refusals.ts";
 import type { Task } from "../../core/task.ts";
 import type { Environment } from "../../helpers/environment.ts";
@@ -27,11 +28,10 @@ export async function pushWork(
   expect?: string,
 ): Promise<Pushed> {
   const { id, workplace } = task;
-  if (workplace.kind !== "worktree")
-    throw invalidArgument(`Task ${id} has no worktree, and so no branch of its own. Push with git.`);
+  if (workplace.kind !== "worktree") throw errorFor("invalid_argument", "no_branch_to_push", { taskId: id });
   refuseBusy(task);
   const { worktree } = workplace;
-  const git = new Git(requireFolder(worktree.path, `Run \`cockpit task resume ${id}\` first.`), environment);
+  const git = new Git(requireFolder(worktree.path, sentence("resume_first", { taskId: id })), environment);
   const [branch, target] = await Promise.all([git.branch(), targetOf(git, worktree)]);
   if (!branch || branch === target) {
     throw invalidArgument(

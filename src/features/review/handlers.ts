@@ -1,9 +1,11 @@
 // Comments on lines of a task's diff. They are drafts here until they go to the agent together.
+
 import { randomUUID } from "node:crypto";
-import { CockpitError, invalidArgument } from "../../contract/errors.ts";
+import { invalidArgument } from "../../contract/errors.ts";
 import type { Call, Handlers } from "../../contract/handler.ts";
 import { limits } from "../../contract/limits.ts";
 import type { LineComment } from "../../contract/operations/finishing.ts";
+import { errorFor } from "../../contract/sentences/index.ts";
 import type { TaskId } from "../../core/task.ts";
 import { fenced } from "../../helpers/text.ts";
 import { answerFor, findTask, type Services, sendMessage, transact } from "../../tasks/index.ts";
@@ -40,15 +42,11 @@ export function reviewHandlers(services: Services): Handlers<`review.${"list" | 
       change(call, taskId, (comments) => {
         if (comment.lastLine < comment.firstLine) throw invalidArgument("lastLine is before firstLine. Swap them.");
         if (comments.length < limits.reviewComments) return [...comments, { id: randomUUID(), ...comment }];
-        throw new CockpitError(
-          "input_too_large",
-          `A review holds ${limits.reviewComments} comments. Send these first.`,
-        );
+        throw errorFor("input_too_large", "review_full", { count: limits.reviewComments });
       }),
     "review.change": ({ taskId, commentId, text }, call) =>
       change(call, taskId, (comments) => {
-        if (text && !comments.some(({ id }) => id === commentId))
-          throw invalidArgument("That comment was sent or deleted. Write a new one.");
+        if (text && !comments.some(({ id }) => id === commentId)) throw errorFor("invalid_argument", "comment_gone");
         return comments.flatMap((one) => (one.id !== commentId ? one : text ? { ...one, text } : []));
       }),
     "review.send"({ taskId }, call) {
@@ -56,7 +54,7 @@ export function reviewHandlers(services: Services): Handlers<`review.${"list" | 
       const { messageId, warning } = call.once(() =>
         transact(services, (transaction) => {
           const comments = read(id);
-          if (comments.length === 0) throw invalidArgument("There is no comment to send. Write one first.");
+          if (comments.length === 0) throw errorFor("invalid_argument", "no_comments");
           const message = { id: randomUUID(), text: messageWith(comments), media: [] };
           save(id, []);
           return { messageId: message.id, ...sendMessage(transaction, call.origin, id, message) };

@@ -4,6 +4,7 @@ import { CockpitError, invalidArgument } from "../../contract/errors.ts";
 import type { Call, Handlers } from "../../contract/handler.ts";
 import type { Autorun, autoruns, ScheduledWork } from "../../contract/operations/autoruns.ts";
 import type { Output } from "../../contract/operations/index.ts";
+import { errorFor, sentence } from "../../contract/sentences/index.ts";
 import { serviceFile } from "../../contract/service-file.ts";
 import { iso } from "../../core/snapshot.ts";
 import type { Instant } from "../../core/task.ts";
@@ -21,25 +22,24 @@ type Answer = Output<"autorun.create">;
 type Saved = { id: string; warning?: string };
 type Commit = (change: () => Saved) => Saved;
 
-const NO_SERVICE =
-  "No service would start the daemon after a reboot, and schedules run only while it does. Run `cockpit daemon install`.";
+const NO_SERVICE = sentence("no_service");
 
 const serviceWarning = (environment: Environment): string | undefined =>
   existsSync(serviceFile(environment)) ? undefined : NO_SERVICE;
 
 function offWarning({ id, timing, nextRunAt }: Schedule): string | undefined {
   if (nextRunAt !== null || nextAfter(timing, Date.now()) === null) return undefined;
-  return `It is off. Switch it on with \`cockpit autorun toggle ${id}\`.`;
+  return sentence("schedule_off", { scheduleId: id });
 }
 
 function refuseRepeatedBranch({ branch }: ScheduledWork, { type }: Timing): void {
-  if (branch && type !== "once") throw invalidArgument("Only one task at a time can have --branch. Leave it out.");
+  if (branch && type !== "once") throw errorFor("invalid_argument", "schedule_has_branch", {}, "branch");
 }
 
 function firstRunOf({ id, timing }: Schedule): Instant {
   const next = nextAfter(timing, Date.now());
   if (next !== null) return next;
-  throw invalidArgument(`Its time has passed. Give it another with \`cockpit autorun update ${id} --at TIME\`.`);
+  throw errorFor("invalid_argument", "schedule_passed", { scheduleId: id }, "at");
 }
 
 function abridged({ options, ...autorun }: Autorun): Autorun {
@@ -131,7 +131,7 @@ export function scheduleHandlers(scheduler: Scheduler): Handlers<keyof typeof au
       const environment = await environmentFor(id, call);
       const number = call.once(() => {
         const obstacle = scheduler.obstacleTo(store.find(id));
-        if (obstacle) throw new CockpitError("task_turn_in_flight", `${obstacle} Run it again after that.`);
+        if (obstacle) throw errorFor("task_turn_in_flight", "run_it_later", { cause: obstacle });
         store.saveWork(id, store.workOf(id), environment);
         return store.addOccurrence(id, Date.now(), { status: "starting", isManual: true }).id;
       });

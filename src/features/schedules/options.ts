@@ -1,10 +1,12 @@
 // A schedule's options: changing them, checking them, and fixing what would otherwise follow later settings.
+
 import { invalidArgument } from "../../contract/errors.ts";
 import type { Requester } from "../../contract/handler.ts";
 import { flagOf } from "../../contract/manifest.ts";
 import { type ScheduledWork, workFields } from "../../contract/operations/autoruns.ts";
 import type { CliHint } from "../../contract/operations/define.ts";
 import { operations } from "../../contract/operations/index.ts";
+import { errorFor } from "../../contract/sentences/index.ts";
 import { refuseCompleted } from "../../core/refusals.ts";
 import { suggestNearest } from "../../helpers/nearest.ts";
 import { joinSentences } from "../../helpers/text.ts";
@@ -93,7 +95,7 @@ async function fixTask(services: Services, requester: Requester, work: Scheduled
 async function fixMessage(services: Services, work: ScheduledWork, reference: string): Promise<Fixed> {
   const task = findTask(services, reference);
   refuseCompleted(task);
-  if (!work.instruction) throw invalidArgument("--task-id needs something to send. Add --instruction.");
+  if (!work.instruction) throw errorFor("invalid_argument", "nothing_to_send", {}, "instruction");
   await inspectMedia(work.media ?? []);
   return { work: { ...work, taskId: task.id } };
 }

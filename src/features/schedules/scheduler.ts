@@ -1,7 +1,9 @@
 // Starts each occurrence once. The decision is committed with the schedule's next time, and the start that follows
 // is safe to repeat, so a crash at any point neither loses nor doubles it.
+
 import { type ErrorCode, toFailure } from "../../contract/errors.ts";
 import type { Call, Requester } from "../../contract/handler.ts";
+import { sentence } from "../../contract/sentences/index.ts";
 import { iso } from "../../core/snapshot.ts";
 import type { Instant } from "../../core/task.ts";
 import type { Environment } from "../../helpers/environment.ts";
@@ -28,7 +30,7 @@ const PASSING_FAULTS: ErrorCode[] = [
   "smart_routing_no_candidates",
 ];
 
-const MISSED = "The daemon was not running then, or the machine was asleep.";
+const MISSED = sentence("missed");
 
 export const requesterFor = (autorunId: string, environment: Environment): Requester => ({
   origin: { kind: "schedule", autorunId },
@@ -73,7 +75,7 @@ export class Scheduler {
   }
 
   obstacleTo({ id, lastStarted }: Schedule): string | null {
-    if (this.store.starting().some(({ autorunId }) => autorunId === id)) return "Its previous run is still starting.";
+    if (this.store.starting().some(({ autorunId }) => autorunId === id)) return sentence("still_starting");
     return obstacleTo(this.runs, this.store.workOf(id), lastStarted);
   }
 
@@ -103,7 +105,7 @@ export class Scheduler {
     const isLost = reason && nextRunAt === null;
     this.store.update(id, {
       nextRunAt,
-      ...(isLost && { problem: { message: `It did not run. ${reason}`, at: iso(now) } }),
+      ...(isLost && { problem: { message: sentence("did_not_run", { cause: reason }), at: iso(now) } }),
     });
   }
 

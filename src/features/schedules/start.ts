@@ -1,6 +1,8 @@
 // Starting a schedule's work, and knowing when the work before it is still under way.
+
 import type { Call, Handlers } from "../../contract/handler.ts";
 import type { ScheduledWork } from "../../contract/operations/autoruns.ts";
+import { sentence } from "../../contract/sentences/index.ts";
 import { isBusy, isHeld, needsResume, openingOf, type Task, turnOf } from "../../core/task.ts";
 import { cutOffOf, findTask, type Services } from "../../tasks/index.ts";
 import type { FleetRuns } from "../fleet/index.ts";
@@ -20,19 +22,19 @@ function holdsMessage(task: Task, messageId: string): boolean {
 function obstacleInTask(services: Services, work: ScheduledWork, last: Started | null): string | null {
   const { tasks } = services.records;
   const target = tasks.get(work.taskId ?? "");
-  if (target && cutOffOf(services, target)) return `Task ${target.id} was cut off, and waits for \`cockpit recover\`.`;
+  if (target && cutOffOf(services, target)) return sentence("target_cut_off", { taskId: target.id });
   const task = tasks.get(last?.taskId ?? "");
   if (!task || task.phase.kind === "completed") return null;
   const isOpen = last?.messageId
     ? holdsMessage(task, last.messageId) || task.hasPendingAsk
     : [task, ...tasks.list({ ids: tasks.descendantIds(task.id) })].some(isUnderWay);
-  return isOpen ? `Its previous turn, in task ${task.id}, still runs or waits.` : null;
+  return isOpen ? sentence("previous_turn_runs", { taskId: task.id }) : null;
 }
 
 /** Why the work must not start now, if it must not. */
 export function obstacleTo({ services, store }: FleetRuns, work: ScheduledWork, last: Started | null): string | null {
   const run = store.get(last?.fleetRunId ?? "");
-  if (run && !run.endedAt) return `Its previous Fleet run, ${run.id}, has not ended.`;
+  if (run && !run.endedAt) return sentence("previous_run_open", { runId: run.id });
   return obstacleInTask(services, work, last);
 }
 

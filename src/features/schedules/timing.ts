@@ -1,7 +1,9 @@
 // When a schedule is due.
+
 import { Cron } from "croner";
 import { invalidArgument } from "../../contract/errors.ts";
 import type { Autorun } from "../../contract/operations/autoruns.ts";
+import { errorFor } from "../../contract/sentences/index.ts";
 import type { Instant } from "../../core/task.ts";
 import { messageOf } from "../../helpers/errors.ts";
 import { readMoment, zoneNamed } from "../../helpers/moment.ts";
@@ -34,9 +36,7 @@ const cronOf = (expression: string, timezone: string): Cron =>
 
 function checkExpression(expression: string, timezone: string): string {
   const refusal = (problem: string): Error =>
-    invalidArgument(
-      `--expression cannot be "${expression}": ${problem}. Give minute, hour, day, month and weekday, such as "0 2 * * 1-5" for 02:00 on weekdays.`,
-    );
+    errorFor("invalid_argument", "bad_expression", { expression, problem }, "expression");
   const fields = expression.trim().split(/\s+/);
   if (fields.length !== 5 && !expression.startsWith("@")) throw refusal("it must have five fields");
   let next: Date | null;
@@ -51,18 +51,14 @@ function checkExpression(expression: string, timezone: string): string {
 
 function checkZone(name: string): string {
   if (zoneNamed(name)) return name;
-  throw invalidArgument(
-    `--timezone cannot be "${name}". Give a zone's name, such as Europe/Berlin, Asia/Tokyo or UTC.`,
-  );
+  throw errorFor("invalid_argument", "bad_zone", { name }, "timezone");
 }
 
 function checkMoment(text: string, zone: string, now: Instant): Instant {
   const at = readMoment(text, zone);
   if (at !== null && at > now) return at;
   const problem = at === null ? "it is no date and time" : "that time has passed";
-  throw invalidArgument(
-    `--at cannot be "${text}": ${problem}. Give one such as 2030-01-31T22:00 or 2030-01-31T22:00+09:00.`,
-  );
+  throw errorFor("invalid_argument", "bad_moment", { value: text, problem }, "at");
 }
 
 /** What is not given stays as in `before`, unless the type changes. */

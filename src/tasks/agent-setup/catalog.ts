@@ -1,7 +1,8 @@
 // What only a running agent can tell: its version, sign-in, quota and models.
+
 import type { AgentFacts } from "../../agents/adapter.ts";
 import { agentWithId, COCKPIT_AGENT, signInAdvice } from "../../agents/table.ts";
-import { CockpitError } from "../../contract/errors.ts";
+import { errorFor } from "../../contract/sentences/index.ts";
 import type { ModelChoice } from "../../contract/views.ts";
 import { DEFAULT_ACCOUNT } from "../../core/task.ts";
 import type { Environment } from "../../helpers/environment.ts";
@@ -36,15 +37,14 @@ export class Catalog {
   async modelsOf(agentType: string, environment: Environment, account = DEFAULT_ACCOUNT): Promise<ModelChoice[]> {
     const { adapter, name } = agentWithId(agentType);
     if (!adapter) return [];
-    const unlisted = (cause: string): CockpitError =>
-      new CockpitError("agent_not_available", `${name} could not list its models: ${cause}`);
+
     const { models, signedIn } = await this.factsOf({ agentType, name: account, environment }).catch(
       (error: unknown) => {
-        throw unlisted(`${messageOf(error)}. See \`cockpit doctor\`.`);
+        throw errorFor("agent_not_available", "models_unlisted", { name, detail: messageOf(error) });
       },
     );
     if (models.length === 0 && signedIn === false)
-      throw unlisted(`it is signed out. ${signInAdvice(agentType, account)}`);
+      throw errorFor("agent_not_available", "models_need_sign_in", { name, cause: signInAdvice(agentType, account) });
     return models;
   }
 }

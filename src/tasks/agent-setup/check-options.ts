@@ -1,10 +1,11 @@
 // Checks a model, effort, tier or attachment against what the agent lists, so that nothing is silently swapped.
+
 import { agentWithId, requireAbility } from "../../agents/table.ts";
-import { CockpitError } from "../../contract/errors.ts";
+import { errorFor, sentence } from "../../contract/sentences/index.ts";
 import type { Media, MediaKind, ModelChoice } from "../../contract/views.ts";
 import type { AgentOptions } from "../../core/task.ts";
 import type { Environment } from "../../helpers/environment.ts";
-import { inspectMedia, mediaRejected } from "../../workspace/media.ts";
+import { inspectMedia } from "../../workspace/media.ts";
 import type { Catalog } from "./catalog.ts";
 
 export interface Choice {
@@ -24,8 +25,9 @@ function candidatesFor(models: ModelChoice[], model: string | null): ModelChoice
 
 function refuseUnlisted(what: string, value: string, listed: string[], owner: string): void {
   if (listed.includes(value)) return;
-  const advice = listed.length > 0 ? `Choose from ${[...new Set(listed)].join(", ")}.` : "It lists none; leave it out.";
-  throw new CockpitError("unsupported", `${owner} has no ${what} ${value}. ${advice}`);
+  const values = { name: owner, option: what, value };
+  if (listed.length === 0) throw errorFor("unsupported", "option_not_offered", values);
+  throw errorFor("unsupported", "option_unlisted", { ...values, choices: [...new Set(listed)].join(", ") });
 }
 
 /** Returns a warning for a model that the agent takes without listing it. */
@@ -57,15 +59,16 @@ export async function checkOptions(
     const tiers = isUnlisted ? ["standard"] : candidates.flatMap(({ serviceTiers }) => serviceTiers);
     refuseUnlisted("service tier", specialTier, tiers, owner);
   }
-  return isUnlisted ? `${name} does not list the model ${model}; it is passed on as given.` : undefined;
+  return isUnlisted ? sentence("model_unlisted", { name, model }) : undefined;
 }
 
 export async function checkMedia(catalog: Catalog, choice: Choice, paths: string[]): Promise<Media[]> {
   const [first] = paths;
   if (first === undefined) return [];
   const { name, abilities } = agentWithId(choice.agentType);
-  const advice = "Name the file in the text, or use another agent.";
-  if (!abilities.includes("media")) throw mediaRejected(first, `${name} takes no attachments`, advice);
+  const notTaken = (file: string, why: string): Error =>
+    errorFor("media_rejected", "media_not_taken", { file, name, why }, "media");
+  if (!abilities.includes("media")) throw notTaken(first, "takes no attachments");
   const files = await inspectMedia(paths);
   for (const file of files.filter(({ kind }) => !SENT_BY_PATH.includes(kind))) {
     const models = candidatesFor(
@@ -73,7 +76,7 @@ export async function checkMedia(catalog: Catalog, choice: Choice, paths: string
       choice.options.model,
     );
     if (!models.some(({ media }) => media.includes(file.kind))) {
-      throw mediaRejected(file.path, `${name} does not take ${file.kind} files`, advice);
+      throw notTaken(file.path, `does not take ${file.kind} files`);
     }
   }
   return files;

@@ -1,6 +1,8 @@
 // Which agents this machine has, and the command line of each.
+
 import { type Agent, agentWithId, builtInAgents, COCKPIT_AGENT, TERMINAL } from "../../agents/table.ts";
 import { CockpitError } from "../../contract/errors.ts";
+import { errorFor, sentence } from "../../contract/sentences/index.ts";
 import type { Settings } from "../../features/settings/settings.ts";
 import type { Environment } from "../../helpers/environment.ts";
 import { suggestNearest } from "../../helpers/nearest.ts";
@@ -36,31 +38,26 @@ export function isInstalled(context: Context, id: string, environment: Environme
   return program !== undefined && findProgram(program, environment) !== undefined;
 }
 
-const notAvailable = (message: string): CockpitError => new CockpitError("agent_not_available", message);
-
 export function whyNotInstalled(context: Context, id: string, environment: Environment): string {
   const { name, howToInstall } = agentWithId(id);
   const [program] = commandOf(context, id, environment);
-  if (!program) return `The agent ${id} was removed. Add it again with \`cockpit agents add\`.`;
-  return `${name} is not installed: ${program} was not found. ${howToInstall}, or set agents.${id}.command to its path.`;
+  if (!program) return sentence("agent_removed", { agentId: id });
+  return sentence("not_installed", { name, file: program, install: howToInstall, agentId: id });
 }
 
-export const howToEnable = (id: string): string =>
-  `The agent ${id} is switched off. Run \`cockpit settings set agents.${id}.enabled true\`.`;
+export const howToEnable = (id: string): string => sentence("switched_off", { agentId: id });
 
 export function requireAgent(context: Context, id: string, environment: Environment): Agent {
   const { settings } = context;
   const known = knownAgentIds(settings);
   if (!known.includes(id)) {
-    throw new CockpitError(
-      "invalid_argument",
-      `There is no agent ${id}. ${suggestNearest(id, known)} Any ACP agent can be added with \`cockpit agents add\`.`,
-    );
+    throw errorFor("invalid_argument", "no_such_agent", { agentId: id, hint: suggestNearest(id, known) }, "agentType");
   }
   if (!settings.ofAgent(id, "enabled")) {
-    throw notAvailable(howToEnable(id));
+    throw errorFor("agent_not_available", "switched_off", { agentId: id }, "agentType");
   }
-  if (!isInstalled(context, id, environment)) throw notAvailable(whyNotInstalled(context, id, environment));
+  if (!isInstalled(context, id, environment))
+    throw new CockpitError("agent_not_available", whyNotInstalled(context, id, environment), { field: "agentType" });
   return agentWithId(id);
 }
 
@@ -70,8 +67,10 @@ export function defaultAgentId(context: Context, environment: Environment): stri
     id !== TERMINAL && settings.ofAgent(id, "enabled") && isInstalled(context, id, environment);
   const id = settings.get("defaultAgent") ?? eligibleAgentIds(settings).find(isUsable);
   if (id) return id;
-  const { howToInstall, name } = agentWithId("claude");
-  throw notAvailable(
-    `No agent is installed. ${name} is one: ${howToInstall}. \`cockpit agents list\` shows the others, and --command needs none.`,
+  const switchedOff = eligibleAgentIds(settings).find(
+    (other) => other !== TERMINAL && isInstalled(context, other, environment),
   );
+  if (switchedOff) throw errorFor("agent_not_available", "all_switched_off", { agentId: switchedOff });
+  const { howToInstall, name } = agentWithId("claude");
+  throw errorFor("agent_not_available", "none_installed", { name, install: howToInstall });
 }

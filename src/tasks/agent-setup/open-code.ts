@@ -1,4 +1,5 @@
 // Cockpit Agent is OpenCode, configured from Cockpit's settings at each start.
+
 import { execFile } from "node:child_process";
 import { createHash, randomBytes } from "node:crypto";
 import { mkdirSync, writeFileSync } from "node:fs";
@@ -7,7 +8,7 @@ import { promisify } from "node:util";
 import * as z from "zod";
 import { OPENCODE_PROVIDER } from "../../agents/acp/dialects.ts";
 import { COCKPIT_AGENT, signInAdvice } from "../../agents/table.ts";
-import { CockpitError } from "../../contract/errors.ts";
+import { errorFor, sentence } from "../../contract/sentences/index.ts";
 import type { Environment } from "../../helpers/environment.ts";
 import { messageOf } from "../../helpers/errors.ts";
 import type { Context } from "../context.ts";
@@ -42,10 +43,7 @@ export async function installOpenCode({ paths }: Context, env: Environment): Pro
     // Run by name, because npm may be set never to run install scripts. It puts the platform's binary in place.
     await run(process.execPath, "node_modules/opencode-ai/postinstall.mjs");
   } catch (error) {
-    throw new CockpitError(
-      "agent_not_available",
-      `OpenCode could not be installed: ${messageOf(error)}. Check that npm works.`,
-    );
+    throw errorFor("agent_not_available", "install_failed", { detail: messageOf(error) });
   }
 }
 
@@ -57,9 +55,7 @@ async function listModels(baseUrl: string, apiKey: string | null): Promise<strin
     const { data } = z.object({ data: z.array(z.object({ id: z.string() })).min(1) }).parse(await response.json());
     return data.map(({ id }) => id);
   } catch (error) {
-    throw new Error(
-      `${baseUrl} did not list its models (${messageOf(error)}). Start that server, or set cockpitAgent.model.`,
-    );
+    throw new Error(sentence("server_lists_no_models", { address: baseUrl, detail: messageOf(error) }));
   }
 }
 
@@ -78,7 +74,7 @@ export const isOpenCodeConfigured = ({ settings }: Context): boolean =>
 
 export async function openCodeVariables(context: Context, systemPrompt: string): Promise<Environment> {
   if (!isOpenCodeConfigured(context))
-    throw new Error(`Cockpit Agent has no model server. ${signInAdvice(COCKPIT_AGENT)}`);
+    throw new Error(sentence("no_model_server", { cause: signInAdvice(COCKPIT_AGENT) }));
   const { settings } = context;
   const apiKey = settings.get("cockpitAgent.apiKey");
   const ownServer = settings.get("cockpitAgent.baseUrl")?.replace(/\/$/, "");

@@ -3,6 +3,7 @@
 import { agentWithId, requireAbility, TERMINAL } from "../../agents/table.ts";
 import { CockpitError } from "../../contract/errors.ts";
 import { callingTask, type Requester } from "../../contract/handler.ts";
+import { errorFor } from "../../contract/sentences/index.ts";
 import type { BudgetKind, UiMode } from "../../contract/views.ts";
 import { adviceOn, boundsOf } from "../../core/budget.ts";
 import type { Blueprint } from "../../core/lifecycle.ts";
@@ -20,27 +21,18 @@ function checkFamily({ records: { tasks }, settings }: Context, lineage: TaskId[
   if (!top) return;
   const depth = settings.get("limits.depth");
   if (depth !== null && lineage.length > depth) {
-    throw limitReached(
-      `A child of task ${parentId} would be ${lineage.length} generations down, and limits.depth is ${depth}.`,
-      "Do the work in that task, or raise the setting.",
-    );
+    throw errorFor("limit_reached", "too_deep", { taskId: parentId ?? top, count: lineage.length, limit: depth });
   }
   const most = settings.get("limits.openDescendants");
   if (most !== null && tasks.listOpen({ ids: tasks.descendantIds(top) }).length >= most) {
-    throw limitReached(
-      `Task ${top} has as many open descendants as limits.openDescendants allows (${most}).`,
-      "Complete one with `cockpit task complete ID`, or raise the setting.",
-    );
+    throw errorFor("limit_reached", "too_many_descendants", { task: top, limit: most });
   }
 }
 
 /** A bound that could never be noticed is refused. */
 export function requireCountable(agentType: string, uiMode: UiMode, bounds: BudgetKind[]): void {
   if (bounds.length > 0 && uiMode === "terminal") {
-    throw new CockpitError(
-      "unsupported",
-      `A budget cannot bound ${agentWithId(agentType).name} in a terminal, which reports no use. Use a visual task.`,
-    );
+    throw errorFor("unsupported", "terminal_has_no_budget", { name: agentWithId(agentType).name });
   }
   if (bounds.includes("cost")) requireAbility(agentType, "cost");
 }

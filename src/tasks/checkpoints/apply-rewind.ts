@@ -1,4 +1,5 @@
 // The stored effect that puts a rewind's files on the disk. It is repeated after a crash, so a rewind is never half done.
+import { sentence } from "../../contract/sentences/index.ts";
 import type { TaskId } from "../../core/task.ts";
 import { messageOf } from "../../helpers/errors.ts";
 import { listed } from "../../workspace/plumbing/paths.ts";
@@ -23,8 +24,7 @@ export async function applyRewind(
   try {
     const checkout = checkpointFolderOf(context, taskId).open(await checkoutOf(task, environment));
     const skipped = await carryOut(checkout, rewind.files.plan);
-    if (skipped.length > 0)
-      outcome.warning = `Left as they are, as they changed during the rewind: ${listed(skipped)}.`;
+    if (skipped.length > 0) outcome.warning = sentence("changed_during_rewind", { files: listed(skipped) });
   } catch (error) {
     // An effect that throws is tried again for ever, and would hold up all else that the task does.
     outcome.problem = messageOf(error);

@@ -1,5 +1,7 @@
 // Which two trees `task diff` compares.
+
 import { CockpitError, invalidArgument } from "../../contract/errors.ts";
+import { errorFor, sentence } from "../../contract/sentences/index.ts";
 import type { LeftOut, Worktree } from "../../contract/views.ts";
 import type { Task } from "../../core/task.ts";
 import type { Environment } from "../../helpers/environment.ts";
@@ -93,10 +95,7 @@ async function removedSides(
   const tip = await git.commitOf(rescued ? `${rescued}^` : `refs/heads/${worktree.branch}`);
   const head = tip ?? last?.head;
   if (!head) {
-    throw new CockpitError(
-      "git_failed",
-      `The task's worktree is gone, and its branch ${worktree.branch} was deleted. Look for its work in its target.`,
-    );
+    throw errorFor("git_failed", "worktree_and_branch_deleted", { branch: worktree.branch });
   }
   const tree = await git.treeOf(rescued || tip || (last?.tree ?? head));
   const base = onlyUncommitted
@@ -114,7 +113,7 @@ export async function withTaskSides<Result>(
 ): Promise<Result> {
   const { workplace, phase } = task;
   if (workplace.kind === "worktree" && phase.kind === "completed" && !isFolder(workplace.worktree.path)) {
-    const folder = requireFolder(workplace.worktree.repository, "Restore it, then try again.");
+    const folder = requireFolder(workplace.worktree.repository, sentence("restore_folder"));
     const repository = checkpointFolderOf(context, task.id).open(await openRepository(new Git(folder, environment)));
     return withScratchObjects(repository, async (scratch) =>
       use(scratch, await removedSides(context, task, workplace, scratch, onlyUncommitted)),
@@ -146,7 +145,7 @@ export function noCheckpoint(task: Task, turn: number, record: TurnRecord | unde
   }
   return new CockpitError(
     "invalid_task_state",
-    [`${subject} has no checkpoint.`, problemOf(record), advice].filter(Boolean).join(" "),
+    [sentence("no_checkpoint", { subject }), problemOf(record), advice].filter(Boolean).join(" "),
   );
 }
 

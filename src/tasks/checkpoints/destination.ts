@@ -1,5 +1,7 @@
 // The moment that a rewind or a fork goes back to.
-import { CockpitError, invalidArgument } from "../../contract/errors.ts";
+
+import { invalidArgument } from "../../contract/errors.ts";
+import { errorFor, sentence } from "../../contract/sentences/index.ts";
 import { assumedBookmark, type Bookmark } from "../../core/bookmark.ts";
 import type { Task } from "../../core/task.ts";
 import type { Checkpoint } from "../../workspace/checkpoint-folder.ts";
@@ -27,7 +29,7 @@ export function endOfTurn({ records: { history } }: Context, task: Task, turn: n
   const isFollowed = rewindsSince[0]?.bookmark.turn !== bookmark.turn;
   const next = isFollowed ? history.turn(task.id, bookmark.turn + 1)?.before : null;
   return {
-    name: turn === 0 ? "the task's start" : `the end of turn ${turn}`,
+    name: turn === 0 ? sentence("task_start") : sentence("end_of_turn", { turn }),
     turn,
     bookmark,
     checkpoint: checkpointIn(record?.after) ?? checkpointIn(next),
@@ -43,7 +45,7 @@ export function rewindNumbered({ records }: Context, task: Task, number: number)
 
 export function lastRewind({ records }: Context, task: Task): RewindRecord {
   const rewind = records.history.rewinds(task.id).findLast(({ canBeUndone }) => canBeUndone);
-  if (!rewind) throw new CockpitError("invalid_task_state", `Task ${task.id} has no rewind to undo. Use --to N.`);
+  if (!rewind) throw errorFor("invalid_task_state", "nothing_to_undo", { taskId: task.id });
   return rewind;
 }
 
@@ -52,7 +54,7 @@ export const justBefore = (
   task: Task,
   { number, bookmark, files }: RewindRecord,
 ): Destination => ({
-  name: `how things stood before rewind ${number}`,
+  name: sentence("before_rewind", { count: number }),
   turn: bookmark.turn,
   bookmark,
   checkpoint: files?.before ?? null,

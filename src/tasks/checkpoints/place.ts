@@ -1,7 +1,8 @@
 // Where a task's checkout and its checkpoints are.
+
 import { existsSync } from "node:fs";
 import { join } from "node:path";
-import { CockpitError } from "../../contract/errors.ts";
+import { errorFor, sentence } from "../../contract/sentences/index.ts";
 import type { Placed } from "../../core/sandbox.ts";
 import type { Task, TaskId } from "../../core/task.ts";
 import type { Environment } from "../../helpers/environment.ts";
@@ -28,11 +29,8 @@ export function topFolderOf(task: Placed): string | null {
 export async function checkoutOf(task: Task, environment: Environment): Promise<Checkout> {
   const top = topFolderOf(task);
   if (top) return openCheckout(new Git(top, guardedFor(task, environment)));
-  requireFolder(task.directory, "Restore it, then try again.");
-  throw new CockpitError(
-    "not_a_git_repository",
-    `${task.directory} is not in a git repository. Run \`git init\` there, or use another folder.`,
-  );
+  requireFolder(task.directory, sentence("restore_folder"));
+  throw errorFor("not_a_git_repository", "not_in_repository", { folder: task.directory }, "directory");
 }
 
 /** For reading a task's checkpoints, which works after its worktree is gone. */

@@ -1,5 +1,5 @@
 // Works out what a rewind will do to a task's files, after storing them. It changes none of them.
-import { CockpitError } from "../../contract/errors.ts";
+import { errorFor, sentence } from "../../contract/sentences/index.ts";
 import type { ChangedFile } from "../../contract/views.ts";
 import type { Task } from "../../core/task.ts";
 import type { Checkpoint } from "../../workspace/checkpoint-folder.ts";
@@ -34,7 +34,7 @@ export interface FilesRewind {
   warnings: (string | undefined)[];
 }
 
-export const ONLY_CONVERSATION = "Add --only conversation to leave the files as they are.";
+export const ONLY_CONVERSATION = sentence("rewind_only_conversation");
 
 /** How one kind of folder goes back. */
 interface Way {
@@ -71,7 +71,7 @@ function worktreeWay(
         landedTip: task.workplace.landed?.tip,
       });
       if (!obstacle) return { changes, head: move, stagedTree: target.stagedTree };
-      const warning = `The branch stays where it is, because ${obstacle}. Only the files go back, as uncommitted changes.`;
+      const warning = sentence("branch_stays", { why: obstacle });
       return { changes, head: move, stagedTree: move.to ?? now.stagedTree, warning };
     },
   };
@@ -109,14 +109,14 @@ async function sharedWay(
     changesFrom: async () => undoing.changes,
     async settle(storing, now) {
       if (now.operation) {
-        const problem = `A git ${now.operation} is under way in ${storing.git.folder}`;
-        throw new CockpitError("unresolved_conflicts", `${problem}. Finish or abort it, then rewind.`);
+        throw errorFor("unresolved_conflicts", "git_blocks_rewind", {
+          operation: now.operation,
+          worktree: storing.git.folder,
+        });
       }
       const changes = await refuseMoved(storing, now, undoing);
       const hasCommits = changes.length > 0 && target && target.head !== now.head;
-      const warning = hasCommits
-        ? "The branch stays where it is, as the folder is not the task's own worktree."
-        : undefined;
+      const warning = hasCommits ? sentence("branch_not_own") : undefined;
       return { changes, head: null, stagedTree: await sharedIndexFor(storing, now, target, changes), warning };
     },
   };
@@ -126,11 +126,9 @@ function warningsAbout(now: Files, target: Checkpoint | null, changes: PathChang
   const submodules = changes.filter(isOfSubmodule).map(({ path }) => path);
   const leftOut = new Map([...(target?.leftOut ?? []), ...now.leftOut].map((one) => [one.path, one]));
   return [
-    leftOutWarning("In no checkpoint, and so left as they are", [...leftOut.values()]),
-    submodules.length > 0 ? `Submodules are left at their present commits: ${listed(submodules)}.` : undefined,
-    target?.operation
-      ? `A git ${target.operation} was under way then. It is not resumed, and files may hold its conflict markers.`
-      : undefined,
+    leftOutWarning(sentence("not_rewound"), [...leftOut.values()]),
+    submodules.length > 0 ? sentence("submodules_stay", { files: listed(submodules) }) : undefined,
+    target?.operation ? sentence("git_was_under_way", { operation: target.operation }) : undefined,
   ];
 }
 
@@ -158,10 +156,7 @@ export async function planRewind(
   const replaced = first.inTheWay.filter((path) => first.wanted.some((change) => change.path === path));
   const { before, now, storing, wanted, inTheWay } = replaced.length > 0 ? await look(replaced) : first;
   if (inTheWay.length > 0) {
-    throw new CockpitError(
-      "changes_moved",
-      `These are in no checkpoint, and stand where the rewind must write: ${listed(inTheWay)}. Move them away, then rewind.`,
-    );
+    throw errorFor("changes_moved", "in_the_way", { files: listed(inTheWay) });
   }
   const { changes, warning, ...rest } = await way.settle(storing, now, wanted);
   const plan = await planOf(storing, now, changes, rest);

@@ -1,4 +1,5 @@
 // How a shared folder stood when its task began, which decides what is the task's work.
+import { sentence } from "../../contract/sentences/index.ts";
 import type { Task } from "../../core/task.ts";
 import type { FileState, Files } from "../../workspace/files.ts";
 import type { Checkout } from "../../workspace/plumbing/checkout.ts";
@@ -12,8 +13,7 @@ export interface Start {
   warning?: string;
 }
 
-const ESTIMATED =
-  "The task has no checkpoint of its start, so files count as yours if they have not been touched since it began.";
+const ESTIMATED = sentence("no_first_checkpoint");
 
 /** For a task that began before there were checkpoints, or whose first one failed. File times are all that is left. */
 async function estimate(checkout: Checkout, task: Task, head: string | null, now: Files): Promise<Start> {

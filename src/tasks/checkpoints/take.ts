@@ -1,4 +1,5 @@
 // Taking a task's checkpoints.
+import { sentence } from "../../contract/sentences/index.ts";
 import type { Moment } from "../../core/rule.ts";
 import type { Task, TaskId } from "../../core/task.ts";
 import type { Environment } from "../../helpers/environment.ts";
@@ -60,9 +61,7 @@ export async function attemptCheckpoint(context: Context, task: Task, environmen
     const checkout = await openCheckout(new Git(top, guardedFor(task, environment)).until(signal));
     return (await takeCheckpoint(context, task, checkout))[0];
   } catch (error) {
-    const problem = signal.aborted
-      ? `It took over ${seconds} s, which is the setting timeouts.checkpointSeconds.`
-      : messageOf(error);
+    const problem = signal.aborted ? sentence("checkpoint_too_slow", { seconds }) : messageOf(error);
     context.log.info(`Task ${task.id} goes on without a checkpoint. ${problem}`);
     return { problem };
   }

@@ -2,7 +2,7 @@
 
 import { type Agent, requireAbility, TERMINAL } from "../../agents/table.ts";
 import type { Ability } from "../../contract/abilities.ts";
-import { CockpitError } from "../../contract/errors.ts";
+import { errorFor } from "../../contract/sentences/index.ts";
 import type { ApprovalMode, UiMode } from "../../contract/views.ts";
 import { DEFAULT_ACCOUNT, type Task } from "../../core/task.ts";
 import type { Environment } from "../../helpers/environment.ts";
@@ -39,8 +39,7 @@ export async function chooseAccount(
 }
 
 export function uiModeFor({ id, adapter, name }: Agent, given: UiMode | undefined): UiMode {
-  if (!adapter && given === "visual")
-    throw new CockpitError("unsupported", `${name} has no visual UI. Leave --ui-mode out.`);
+  if (!adapter && given === "visual") throw errorFor("unsupported", "no_visual_ui", { name }, "uiMode");
   if (adapter && given === "terminal") requireAbility(id, "terminal-ui");
   return adapter ? (given ?? "visual") : "terminal";
 }

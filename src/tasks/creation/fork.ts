@@ -1,6 +1,7 @@
 // What a fork takes over from its source.
+
 import { join, relative } from "node:path";
-import { CockpitError } from "../../contract/errors.ts";
+import { errorFor, sentence } from "../../contract/sentences/index.ts";
 import type { Bookmark } from "../../core/bookmark.ts";
 import { refuseBusy } from "../../core/refusals.ts";
 import type { Task } from "../../core/task.ts";
@@ -51,11 +52,7 @@ export async function planFork(services: Services, input: CreateInput, environme
   const checkpoint = takesSourceFiles(input) ? await filesOf(services, source, atTurn, environment) : null;
   if (checkpoint?.head) return { source, bookmark, checkpoint: { ...checkpoint, head: checkpoint.head } };
   if (!input.worktree || !takesSourceFiles(input)) return { source, bookmark, checkpoint: null };
-  if (checkpoint)
-    throw new CockpitError(
-      "not_a_git_repository",
-      `${checkpoint.top} had no commit for a worktree to start from. Leave --worktree out.`,
-    );
+  if (checkpoint) throw errorFor("not_a_git_repository", "fork_has_no_commit", { folder: checkpoint.top }, "worktree");
   const turn = atTurn ?? source.turnCount;
   throw noCheckpoint(
     source,
@@ -75,10 +72,7 @@ export async function planForkWorktree(
   const origin = workplace.kind === "worktree" ? workplace.worktree : null;
   const plan = await planWorktree(new Git(origin?.repository ?? top, environment), { ...request, base: head });
   if (plan.keepsBranch)
-    throw new CockpitError(
-      "invalid_argument",
-      `A fork needs a new branch, and ${request.branch} exists. Give --branch another.`,
-    );
+    throw errorFor("invalid_argument", "fork_needs_new_branch", { branch: request.branch }, "branch");
   const { target, baseCommit } = origin ?? { target: branch, baseCommit: head };
   return {
     ...plan,
@@ -99,19 +93,17 @@ export async function copySourceFiles(
     restoreFiles(scratch, await changesBetween(scratch, checkpoint.head, checkpoint.tree)),
   );
   return [
-    leftOutWarning("Not in the fork", checkpoint.leftOut),
-    skipped.length > 0 ? `Not in the fork, as other files were there first: ${listed(skipped)}.` : undefined,
+    leftOutWarning(sentence("not_in_fork"), checkpoint.leftOut),
+    skipped.length > 0 ? sentence("displaced_in_fork", { files: listed(skipped) }) : undefined,
   ];
 }
 
 /** For a fork whose agent will remember files that are not where it works. */
 export function missingFilesWarning({ source, bookmark, checkpoint }: Fork, directory: string): string | undefined {
   if (checkpoint || (directory === source.directory && !bookmark)) return undefined;
-  const state =
-    directory === source.directory ? "are as they are now, not as they were at that turn" : "are not in its folder";
-  const advice =
-    topFolderOf(source) || source.workplace.kind === "worktree"
-      ? " To get them, fork with --worktree and no other place."
-      : "";
-  return `The fork has the conversation of task ${source.id}, but that task's files ${state}.${advice}`;
+  const warning = sentence(directory === source.directory ? "fork_has_later_files" : "fork_lacks_files", {
+    taskId: source.id,
+  });
+  const isInGit = topFolderOf(source) || source.workplace.kind === "worktree";
+  return isInGit ? `${warning} ${sentence("fork_with_worktree")}` : warning;
 }

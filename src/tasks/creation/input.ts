@@ -4,6 +4,7 @@ import { TERMINAL } from "../../agents/table.ts";
 import { invalidArgument } from "../../contract/errors.ts";
 import { limits, tooLarge } from "../../contract/limits.ts";
 import type { CheckedInput } from "../../contract/operations/index.ts";
+import { errorFor } from "../../contract/sentences/index.ts";
 import type { Sandbox } from "../../core/sandbox.ts";
 
 export type CreateInput = CheckedInput<"task.create"> & {
@@ -40,27 +41,25 @@ export function refuseConflicts(input: CreateInput): void {
   if (input.topLevel && input.parentTaskId)
     throw invalidArgument("--top-level and --parent-task-id conflict. Give one of them.");
   if (input.studio && (input.directory || input.project || input.worktree)) {
-    throw invalidArgument("--studio has a workspace of its own. Leave --directory, --project and --worktree out.");
+    throw errorFor("invalid_argument", "studio_has_workspace", {}, "directory");
   }
   if (input.directory === "master" && (input.project || input.worktree)) {
-    throw invalidArgument("The Master Agent has a folder of its own. Leave --project and --worktree out.");
+    throw errorFor("invalid_argument", "master_has_folder", {}, "directory");
   }
   if (input.worktree && !input.directory && !input.project && !input.forkFrom) {
-    throw invalidArgument("--worktree needs a repository. Add --directory or --project.");
+    throw errorFor("invalid_argument", "worktree_needs_repository", {}, "directory");
   }
   if (input.atTurn !== undefined && !input.forkFrom) throw invalidArgument("--at-turn needs --fork-from. Add it.");
   if ((input.base || input.branch) && !input.worktree && !takesSourceFiles(input)) {
     throw invalidArgument(`--${input.base ? "base" : "branch"} needs --worktree. Add it.`);
   }
   if (input.base && takesSourceFiles(input)) {
-    throw invalidArgument("This fork starts where its source stood. Leave --base out, or add --directory.");
+    throw errorFor("invalid_argument", "fork_has_base", {}, "base");
   }
 }
 
 export function requireWork(input: CreateInput): void {
   if (input.instruction === undefined && input.command === undefined && input.agentType !== TERMINAL) {
-    throw invalidArgument(
-      "A task needs something to do. Give --instruction, --instruction-file, --stdin or --command.",
-    );
+    throw errorFor("invalid_argument", "nothing_to_do", {}, "instruction");
   }
 }

@@ -1,7 +1,7 @@
 // Where a new task works.
 
 import { join } from "node:path";
-import { CockpitError } from "../../contract/errors.ts";
+import { errorFor } from "../../contract/sentences/index.ts";
 import type { Project } from "../../contract/views.ts";
 import type { Sandbox } from "../../core/sandbox.ts";
 import type { TaskId, Workplace } from "../../core/task.ts";
@@ -24,9 +24,11 @@ export function sourceOf(
   if (given === undefined) return null;
   const folder = requireFolder(given);
   if (project && !project.folders.includes(folder)) {
-    throw new CockpitError(
+    throw errorFor(
       "directory_not_in_project",
-      `${folder} is not a folder of ${project.name}. Use one of ${project.folders.join(", ")}, or add it with \`cockpit project update\`.`,
+      "folder_not_in_project",
+      { folder, project: project.name, folders: project.folders.join(", ") },
+      "directory",
     );
   }
   return { folder, project: project ?? projects.containing(folder) };

@@ -1,4 +1,5 @@
-import { CockpitError, invalidArgument } from "../../contract/errors.ts";
+import { invalidArgument } from "../../contract/errors.ts";
+import { errorFor } from "../../contract/sentences/index.ts";
 import type { UiMode } from "../../contract/views.ts";
 import type { Scripts } from "../../core/task.ts";
 import type { Recipe } from "../../workspace/worktrees.ts";
@@ -17,12 +18,11 @@ export function scriptsFor(input: CreateInput, uiMode: UiMode, recipe: Recipe | 
   const { verify: command, noVerify, verifyAttempts } = input;
   if (command && noVerify) throw invalidArgument("--verify and --no-verify conflict. Give one of them.");
   if (command && uiMode === "terminal") {
-    throw new CockpitError("unsupported", "--verify needs an agent's turns, and a terminal has none. Leave it out.");
+    throw errorFor("unsupported", "terminal_has_no_turns", {}, "verify");
   }
   const given =
     (fork?.checkpoint && fork.source.workplace.kind === "worktree" && fork.source.scripts) || scriptsIn(recipe);
   const verify = command ? { command, isFromRecipe: false, repairs: DEFAULT_REPAIRS } : !noVerify && given.verify;
-  if (!verify && verifyAttempts)
-    throw invalidArgument("--verify-attempts needs a command to verify with. Add --verify.");
+  if (!verify && verifyAttempts) throw errorFor("invalid_argument", "attempts_need_command", {}, "verify");
   return { ...given, verify: verify ? { ...verify, repairs: verifyAttempts ?? verify.repairs } : null };
 }

@@ -2,6 +2,7 @@
 
 import { rm, rmdir } from "node:fs/promises";
 import { join } from "node:path";
+import { sentence } from "../../contract/sentences/index.ts";
 import { complete } from "../../core/lifecycle.ts";
 import type { TaskId } from "../../core/task.ts";
 import type { Environment } from "../../helpers/environment.ts";
@@ -91,7 +92,7 @@ async function releaseTemporaryFolder(
   { directory, isRemoval }: CleanUpEffect,
 ): Promise<CleanUpResult> {
   const user = taskUsing(context, directory);
-  if (user) return { warning: `${directory} stays, because task ${user.id} uses it.` };
+  if (user) return { warning: sentence("folder_stays", { worktree: directory, task: user.id }) };
   if (isRemoval) return { warning: await deleteFolder(directory) };
   // Completing removes it only if it is empty.
   const wasEmpty = await rmdir(directory).then(
@@ -120,7 +121,7 @@ async function releaseFolder(context: Context, taskId: TaskId, effect: CleanUpEf
   let result: CleanUpResult = {};
   if (user) {
     deferredCleanUps.save(taskId, effect);
-    result = { warning: `${worktree.path} stays while task ${user.id} uses it.` };
+    result = { warning: sentence("worktree_in_use", { worktree: worktree.path, task: user.id }) };
   } else {
     if (rescueRef) {
       const problem = await tearDown(context, taskId, worktree, effect);
@@ -153,7 +154,7 @@ export async function releaseDeferred(context: Context): Promise<string | undefi
       if (effect?.workplace.kind !== "worktree" || taskUsing(context, effect.workplace.worktree.path)) return;
       const result = await releaseFolder(context, ownerId, effect);
       recordResult(context, ownerId, result);
-      warnings.push(result.warning && `It was the last user of the worktree of task ${ownerId}. ${result.warning}`);
+      warnings.push(result.warning && sentence("last_user_of_worktree", { task: ownerId, cause: result.warning }));
     });
   }
   return joinSentences(...warnings);

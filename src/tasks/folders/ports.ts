@@ -1,5 +1,5 @@
 // Each worktree has ports of its own, so that dev servers and tests can run side by side.
-import { CockpitError } from "../../contract/errors.ts";
+import { errorFor } from "../../contract/sentences/index.ts";
 import type { TaskId } from "../../core/task.ts";
 import type { Transaction } from "../context.ts";
 
@@ -19,8 +19,5 @@ export function reservePorts(transaction: Transaction, id: TaskId): void {
     const port = FIRST_PORT + ((Number.parseInt(id, 16) + step) % BLOCKS) * BLOCK_SIZE;
     if (!taken.has(port)) return transaction.update(id, { port });
   }
-  throw new CockpitError(
-    "port_unavailable",
-    `${BLOCKS} worktree tasks are open, and no ports are left. Complete some.`,
-  );
+  throw errorFor("port_unavailable", "no_ports_left", { count: BLOCKS });
 }

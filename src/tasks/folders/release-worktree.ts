@@ -1,5 +1,7 @@
 // Taking a closed task's worktree away, and saying what became of its work.
+
 import { join } from "node:path";
+import { sentence } from "../../contract/sentences/index.ts";
 import type { Worktree } from "../../contract/views.ts";
 import type { OwnWorktree, Task, TaskId } from "../../core/task.ts";
 import type { Environment } from "../../helpers/environment.ts";
@@ -78,7 +80,7 @@ export async function takeWorktreeAway(
     const removal = await removeWorktree(git, worktree, rescueRef, await expendableIn(context, taskId));
     return { rescueRef: removal.rescueRef, warning: joinSentences(...removal.warnings) };
   } catch (error) {
-    return { warning: `${worktree.path} stays, because it could not be removed safely: ${messageOf(error)}` };
+    return { warning: sentence("worktree_stays", { folder: worktree.path, detail: messageOf(error) }) };
   }
 }
 
@@ -94,7 +96,7 @@ export async function tearDown(
   const script = { ...teardown, folder, directory, seconds: TEARDOWN_SECONDS, sparesLeftovers: false };
   const { problem, output } = await runScript(paths, script, new AbortController().signal);
   await forgetScript(folder);
-  return problem ? `The worktree's teardown command ${problem}. ${lastLines(output.trim(), 5)}` : undefined;
+  return problem ? sentence("teardown_failed", { how: problem, detail: lastLines(output.trim(), 5) }) : undefined;
 }
 
 /** Work has landed when nothing is uncommitted, and its commits have. Deletes a landed branch if that was asked for. */
@@ -112,11 +114,13 @@ export async function landingOf(
   const isMerged = await hasLanded(git, worktree, tip, landed?.tip);
   if (landedTip && branch === madeBranch) await deleteBranch(git, branch, landedTip);
   const reasons = [
-    ...(isMerged ? [] : [`${branch} has commits that ${(await targetOf(git, worktree)) ?? "its target"} lacks`]),
-    ...(rescueRef ? [`uncommitted work is saved in ${rescueRef}`] : []),
-    ...(isDirty ? [`${path} has uncommitted work`] : []),
+    ...(isMerged
+      ? []
+      : [sentence("commits_not_landed", { branch, target: (await targetOf(git, worktree)) ?? "its target" })]),
+    ...(rescueRef ? [sentence("work_rescued", { ref: rescueRef })] : []),
+    ...(isDirty ? [sentence("work_uncommitted", { worktree: path })] : []),
   ];
   return reasons.length === 0
     ? { landed: true }
-    : { landed: false, warning: `The work has not landed: ${reasons.join(", and ")}.` };
+    : { landed: false, warning: sentence("not_landed", { unlanded: reasons.join(", and ") }) };
 }

@@ -2,6 +2,7 @@
 
 import { mkdir } from "node:fs/promises";
 import type { Call } from "../../contract/handler.ts";
+import { sentence } from "../../contract/sentences/index.ts";
 import type { Worktree } from "../../contract/views.ts";
 import type { Task, TaskId } from "../../core/task.ts";
 import type { Environment } from "../../helpers/environment.ts";
@@ -41,7 +42,7 @@ async function startPointOf(git: Git, worktree: Worktree): Promise<{ commit: str
   if (await git.commitOf(`refs/heads/${branch}`)) return { commit: baseCommit };
   const [commit = baseCommit] = await targetCommits(git, worktree);
   const origin = commit === baseCommit ? "the task's first commit" : await targetOf(git, worktree);
-  return { commit, warning: `The branch ${branch} had been deleted, and starts again from ${origin}.` };
+  return { commit, warning: sentence("branch_restored", { branch, origin }) };
 }
 
 /** The ref with the work that the branch lacks. A worktree that was not removed by Cockpit has only its checkpoints. */
@@ -54,7 +55,7 @@ async function savedWorkOf(
   if (rescueRef) return { ref: rescueRef };
   const ref = rescueRefFor(id, latestReportSeq);
   if (!(await rescueFromCheckpoint(services, id, worktree, ref, environment))) return { ref: null };
-  return { ref, warning: `${worktree.path} had been deleted, and has the files of its last checkpoint again.` };
+  return { ref, warning: sentence("worktree_restored", { worktree: worktree.path }) };
 }
 
 /** `commit` must call `restore` in its transaction. A worktree is taken away again if that never happens. */
@@ -73,12 +74,12 @@ export function withFolderRestored<Result>(
       return commit((transaction) => {
         transaction.update(id, { workplace: { kind: "temporary" } });
         return isMade && !workplace.wasEmpty
-          ? `The temporary folder ${directory} had been deleted, and is empty now.`
+          ? sentence("temporary_folder_emptied", { worktree: directory })
           : undefined;
       });
     }
     if (workplace.kind !== "worktree" || isFolder(workplace.worktree.path)) {
-      requireFolder(directory, "Restore it, then try again.");
+      requireFolder(directory, sentence("restore_folder"));
       return commit(() => void services.records.deferredCleanUps.delete(id));
     }
     const { worktree } = workplace;

@@ -2,6 +2,7 @@ import { agentWithId, signInAdvice, TERMINAL } from "../../agents/table.ts";
 import { invalidArgument } from "../../contract/errors.ts";
 import type { Handlers } from "../../contract/handler.ts";
 import type { Output } from "../../contract/operations/index.ts";
+import { sentence } from "../../contract/sentences/index.ts";
 import { DEFAULT_ACCOUNT } from "../../core/task.ts";
 import type { Environment } from "../../helpers/environment.ts";
 import { messageOf } from "../../helpers/errors.ts";
@@ -49,7 +50,7 @@ async function describe(services: Services, id: string, environment: Environment
     );
     return { ...described, version, signedIn, advice: signedIn === false ? signInAdvice(id) : null };
   } catch (error) {
-    return { ...described, advice: `It did not start: ${messageOf(error)}` };
+    return { ...described, advice: sentence("did_not_start", { cause: messageOf(error) }) };
   }
 }
 

@@ -4,6 +4,7 @@ import { invalidArgument } from "../../contract/errors.ts";
 import type { Call, Handlers } from "../../contract/handler.ts";
 import type { CheckedInput, Output } from "../../contract/operations/index.ts";
 import type { Changes } from "../../contract/operations/work.ts";
+import { sentence } from "../../contract/sentences/index.ts";
 import type { ChangedFile, LeftOut } from "../../contract/views.ts";
 import type { Task } from "../../core/task.ts";
 import { isInside } from "../../helpers/paths.ts";
@@ -60,7 +61,7 @@ async function diffOf(checkout: Checkout, sides: Sides, input: CheckedInput<"tas
     files: [...files, ...submoduleRows(input.turn ? [] : leftOut, files)],
     leftOut: shownLeftOut(leftOut),
     diff,
-    warning: joinSentences(leftOutWarning("Not in this diff", leftOut), sides.warning),
+    warning: joinSentences(leftOutWarning(sentence("not_in_diff"), leftOut), sides.warning),
   };
 }
 
@@ -124,7 +125,7 @@ export const changeHandlers = (services: Services): Handlers<Names> => ({
     const { warnings, ...committed } = await call.onceSlowly<Committed>(async (commit) => {
       const task = await findSettledTask(services, input.taskId, call);
       const result = await commitWork(services, task, await environmentOf(services, task, call), input);
-      if (!result.committed) result.warnings.unshift("There was nothing to commit; this is the present commit.");
+      if (!result.committed) result.warnings.unshift(sentence("committed_nothing"));
       return commit(() => result);
     });
     return { ...answerFor(findTask(services, input.taskId), ...(warnings ?? [])), ...committed };

@@ -1,7 +1,8 @@
 import { agentWithId, requireAbility } from "../../agents/table.ts";
-import { CockpitError, invalidArgument } from "../../contract/errors.ts";
+import { invalidArgument } from "../../contract/errors.ts";
 import type { Call, Handlers } from "../../contract/handler.ts";
 import type { CheckedInput, Output } from "../../contract/operations/index.ts";
+import { errorFor, sentence } from "../../contract/sentences/index.ts";
 import type { ApprovalMode, TaskAnswer } from "../../contract/views.ts";
 import { planAgent, setApprovalMode, setModel, widens } from "../../core/options.ts";
 import { snapshotOf } from "../../core/snapshot.ts";
@@ -33,12 +34,12 @@ async function changeMode(services: Services, call: Call, task: Task, mode: Appr
     MODE_CONFIRMATION_SECONDS,
   );
   const inForce = after.options.approvalMode;
-  if (!after.modeConfirmed) return answerFor(after, "The agent has not yet confirmed the new mode.");
+  if (!after.modeConfirmed) return answerFor(after, sentence("mode_unconfirmed"));
   const { approvalMode: untilEnd, pendingApprovalMode } = snapshotOf(after);
   if (pendingApprovalMode === mode) {
-    return answerFor(after, `This turn goes on in ${untilEnd}. To end it now, run \`cockpit task cancel ${task.id}\`.`);
+    return answerFor(after, sentence("turn_keeps_mode", { mode: untilEnd, taskId: task.id }));
   }
-  const refusal = `The agent did not take ${mode}, and ${inForce} is in force. Its conversation says why.`;
+  const refusal = sentence("mode_not_taken", { wanted: mode, mode: inForce });
   return answerFor(after, inForce === mode ? undefined : refusal);
 }
 
@@ -104,10 +105,7 @@ function moveToProject(services: Services, call: Call, input: CheckedInput<"task
   const { project: reference, none } = input;
   if (reference && none) throw invalidArgument("A project and --none conflict. Give one of them.");
   if (reference && workplace.kind === "managed") {
-    throw new CockpitError(
-      "unsupported",
-      `Task ${id} is a Master Agent or studio task, which is in no project. Move its children instead.`,
-    );
+    throw errorFor("unsupported", "in_no_project", { taskId: id });
   }
   const move = (projectId: string | null): string[] =>
     transact(services, (transaction) => {

@@ -2,9 +2,9 @@
 
 import { randomUUID } from "node:crypto";
 import { rmdir } from "node:fs/promises";
-import { invalidArgument } from "../../contract/errors.ts";
 import type { Call, Handlers } from "../../contract/handler.ts";
 import type { CheckedInput } from "../../contract/operations/index.ts";
+import { errorFor, sentence } from "../../contract/sentences/index.ts";
 import type { TaskAnswer } from "../../contract/views.ts";
 import { lose } from "../../core/failures.ts";
 import { refuseResume, refuseRetry, resume, start } from "../../core/lifecycle.ts";
@@ -69,8 +69,7 @@ function refuseNewFolder(task: Task): void {
     "is a Master Agent or studio task": task.workplace.kind === "managed",
   };
   const obstacle = Object.entries(obstacles).find(([, holds]) => holds)?.[0];
-  if (obstacle)
-    throw invalidArgument(`Task ${task.id} ${obstacle}, so its folder cannot change. Leave --directory out.`);
+  if (obstacle) throw errorFor("invalid_argument", "folder_is_fixed", { taskId: task.id, obstacle }, "directory");
 }
 
 async function newPlace(
@@ -151,7 +150,7 @@ async function reconnect(services: Services, call: Call, reference: string): Pro
   const isSilent = task.process.kind === "live" && !(await answersPing(services, call, task));
   if (needsResume(findTask(services, id))) return resumeTask(services, call, { taskId: id });
   const restart: Rule = (change) => {
-    lose(change, "The agent no longer answered, and was restarted.");
+    lose(change, sentence("agent_restarted"));
     resume(change, false);
   };
   call.once(() =>

@@ -1,6 +1,7 @@
-import { CockpitError, invalidArgument } from "../../contract/errors.ts";
+import { invalidArgument } from "../../contract/errors.ts";
 import type { Call, Handlers } from "../../contract/handler.ts";
 import type { CheckedInput, Output } from "../../contract/operations/index.ts";
+import { errorFor, sentence } from "../../contract/sentences/index.ts";
 import type { TaskAnswer } from "../../contract/views.ts";
 import { bookmarkOf, isRewound } from "../../core/bookmark.ts";
 import { refuseRewind, rewind } from "../../core/rewind.ts";
@@ -32,11 +33,11 @@ interface Request {
   undone: RewindRecord | null;
 }
 
-const KEEPS_ITS_MEMORY = "An agent in terminal UI still remembers the rewound turns.";
+const KEEPS_ITS_MEMORY = sentence("terminal_remembers");
 
 function partsFor(task: Task, only: Input["only"], possible: RewindPart[] = ["files", "conversation"]): RewindPart[] {
   if (only === "conversation" && isTerminal(task)) {
-    throw new CockpitError("unsupported", `Task ${task.id} runs in a terminal, so only its files can be rewound.`);
+    throw errorFor("unsupported", "terminal_rewinds_files", { taskId: task.id });
   }
   const parts = possible.filter((part) => (only ?? part) === part && !(part === "conversation" && isTerminal(task)));
   if (parts.length === 0) throw invalidArgument(`That rewind did not change the ${only}. Leave --only out.`);
@@ -106,10 +107,7 @@ function store(
   const { destination, parts, undone } = request;
   const task = transaction.task(seen.id);
   if (task.turnCount !== seen.turnCount) {
-    throw new CockpitError(
-      "task_turn_in_flight",
-      `Task ${task.id} took another turn meanwhile. Look at it, then rewind again.`,
-    );
+    throw errorFor("task_turn_in_flight", "turn_meanwhile", { taskId: task.id });
   }
   const number = history.rewinds(task.id).length + 1;
   const files = planned && { before: planned.before, plan: planned.plan };
@@ -120,7 +118,12 @@ function store(
     note(
       change,
       "rewind",
-      `Rewind ${number}, by ${deciderOf(call)}: the ${parts.join(" and the ")} went back to ${destination.name}.`,
+      sentence("rewound", {
+        count: number,
+        by: deciderOf(call),
+        parts: parts.join(" and the "),
+        destination: destination.name,
+      }),
     );
   });
   if (files) effects.add(task.id, { kind: "rewind", number, gitEnvironment: gitEnvironmentOf(environment) });
@@ -155,10 +158,7 @@ export const rewindHandlers = (services: Services): Handlers<"task.rewind"> => (
       await services.supervisor.settled([task.id], call.signal);
       const outcome = services.records.history.rewind(task.id, result.rewindNumber ?? 0)?.outcome;
       if (outcome?.problem) {
-        throw new CockpitError(
-          "git_failed",
-          `The rewind could not put all files back. ${outcome.problem}\nNothing is lost: mend that and rewind again, or use --undo.`,
-        );
+        throw errorFor("git_failed", "rewind_incomplete", { detail: outcome.problem });
       }
       return { ...answerFor(findTask(services, task.id), ...warnings, outcome?.warning), ...result };
     });

@@ -4,6 +4,7 @@ import { requireAbility } from "../../agents/table.ts";
 import { invalidArgument } from "../../contract/errors.ts";
 import type { Call, Handlers } from "../../contract/handler.ts";
 import type { CheckedInput, Output } from "../../contract/operations/index.ts";
+import { errorFor, sentence } from "../../contract/sentences/index.ts";
 import { clearQueue, removeFromQueue, type Sent } from "../../core/queue.ts";
 import { refuseUnreachable } from "../../core/refusals.ts";
 import type { Rule } from "../../core/rule.ts";
@@ -33,14 +34,12 @@ async function store(
   commit: Commit,
 ): Promise<Receipt> {
   const { text = "", media: paths = [], steer, plan } = input;
-  if (steer && plan) throw invalidArgument("A plan needs a turn of its own. Give --steer or --plan, not both.");
+  if (steer && plan) throw errorFor("invalid_argument", "plan_cannot_steer");
   if (plan) requireAbility(task.agentType, "plan", task.uiMode);
   const outputSchema = acceptSchema(input, task.uiMode);
   if (steer) requireAbility(task.agentType, "steer", task.uiMode);
   if (!isTerminal(task) && text.trim() === "" && paths.length === 0) {
-    throw invalidArgument(
-      "The message is blank. Give --text, --text-file or --stdin; use approve, deny or answer for a request.",
-    );
+    throw errorFor("invalid_argument", "message_blank", {}, "text");
   }
   const agentType = task.plannedAgentType ?? task.agentType;
   const account = task.plannedAgentType ? DEFAULT_ACCOUNT : task.account.name;
@@ -53,7 +52,7 @@ async function store(
     paths,
   );
   // A terminal is exempt, as its shell can still `cd` out of a deleted folder.
-  if (!isTerminal(task)) requireFolder(task.directory, "Restore it, or complete the task.");
+  if (!isTerminal(task)) requireFolder(task.directory, sentence("restore_or_complete"));
   const folder = join(services.paths.media, task.id, id);
   return withUndo(services, { folders: originals.length > 0 ? [folder] : [] }, async (keep) => {
     const media = await copyMedia(originals, folder);
@@ -71,7 +70,7 @@ const TERMINAL_LINE_BYTES = 4095;
 function longLineWarning(task: Task, text = ""): string | undefined {
   if (!isShell(task) || text.split("\n").every((line) => Buffer.byteLength(line) <= TERMINAL_LINE_BYTES))
     return undefined;
-  return `A terminal cuts a line at ${TERMINAL_LINE_BYTES} bytes, unless its program edits lines itself. Pass long text in a file.`;
+  return sentence("terminal_cuts_line", { count: TERMINAL_LINE_BYTES });
 }
 
 async function sendOnce(services: Services, input: SendInput, call: Call): Promise<Output<"task.send">> {

@@ -1,7 +1,7 @@
 import { randomUUID } from "node:crypto";
-import { CockpitError } from "../../contract/errors.ts";
 import type { Call, Handlers } from "../../contract/handler.ts";
 import { PORT_VARIABLE, urlOfPort } from "../../contract/ports.ts";
+import { errorFor } from "../../contract/sentences/index.ts";
 import { refuseCompleted } from "../../core/refusals.ts";
 import type { TaskId } from "../../core/task.ts";
 import { KeyedLock } from "../../helpers/keyed-lock.ts";
@@ -27,16 +27,10 @@ async function start(services: Services, call: Call, id: TaskId): Promise<string
   const task = findTask(services, id);
   const { workplace, scripts, port, serverTaskId = "" } = task;
   if (task.sandbox) {
-    throw new CockpitError(
-      "unsupported",
-      `Task ${id} is sandboxed, and no port leads into a sandbox. Read its diff, then run the server yourself.`,
-    );
+    throw errorFor("unsupported", "sandbox_has_no_port", { taskId: id });
   }
   if (workplace.kind !== "worktree" || !scripts?.run || !port) {
-    throw new CockpitError(
-      "invalid_task_state",
-      `Task ${id} has nothing to serve. Put a \`run\` command in .cockpit/worktree.json, then create a task with --worktree.`,
-    );
+    throw errorFor("invalid_task_state", "nothing_to_serve", { taskId: id });
   }
   refuseCompleted(task);
   const isRunning = (services.records.tasks.get(serverTaskId)?.process.kind ?? "gone") !== "gone";

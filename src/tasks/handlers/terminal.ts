@@ -1,9 +1,9 @@
 // A terminal's text, and the two routes behind `attach`.
 
-import { CockpitError } from "../../contract/errors.ts";
 import type { Call, Handlers } from "../../contract/handler.ts";
 import { DEFAULT_TIMEOUT_SECONDS } from "../../contract/limits.ts";
 import type { CheckedInput, Output } from "../../contract/operations/index.ts";
+import { errorFor } from "../../contract/sentences/index.ts";
 import { refuseUnreachable } from "../../core/refusals.ts";
 import { isTerminal, runOf, type Task } from "../../core/task.ts";
 import { KB } from "../../helpers/bytes.ts";
@@ -35,10 +35,7 @@ async function liveTerminal(
 ): Promise<[Follower, TerminalReader] | null> {
   const found = findTask(services, reference);
   if (!isTerminal(found)) {
-    throw new CockpitError(
-      "unsupported",
-      `Task ${found.id} has no terminal. Use \`cockpit task logs ${found.id} --follow\`.`,
-    );
+    throw errorFor("unsupported", "no_terminal", { taskId: found.id });
   }
   const task = await waitForTask(
     services,

@@ -1,6 +1,7 @@
 import type { Handlers } from "../../contract/handler.ts";
 import { limits } from "../../contract/limits.ts";
 import type { TurnView } from "../../contract/operations/work.ts";
+import { sentence } from "../../contract/sentences/index.ts";
 import { isRewound } from "../../core/bookmark.ts";
 import type { Task } from "../../core/task.ts";
 import type { Environment } from "../../helpers/environment.ts";
@@ -57,8 +58,8 @@ async function viewOf(
     rewound: rewoundParts.length > 0,
     rewoundParts,
     warning: joinSentences(
-      problem && `It has no checkpoint. ${problem}`,
-      leftOutWarning("Not stored", checkpointIn(after)?.leftOut ?? []),
+      problem && sentence("turn_without_checkpoint", { cause: problem }),
+      leftOutWarning(sentence("not_stored"), checkpointIn(after)?.leftOut ?? []),
     ),
   };
 }

@@ -2,6 +2,7 @@ import { randomUUID } from "node:crypto";
 import { CockpitError, invalidArgument } from "../../contract/errors.ts";
 import type { Call, Handlers } from "../../contract/handler.ts";
 import type { Output } from "../../contract/operations/index.ts";
+import { errorFor } from "../../contract/sentences/index.ts";
 import { clear } from "../../core/lifecycle.ts";
 import { isBusy, isTerminal, type Message, type Task, type TaskId } from "../../core/task.ts";
 import { cancel, startTurnNow } from "../../core/turns.ts";
@@ -82,7 +83,7 @@ export const turnHandlers = (services: Services): Handlers<Names> => ({
     // Only a running agent says whether it has goals.
     const task = await waitForTask(services, call, id, ({ process }) => process.kind !== "launching");
     if (task.hasStarted && !task.goalAvailable) {
-      throw new CockpitError("unsupported", `The agent of task ${id} offers no goals. Use \`cockpit task send\`.`);
+      throw errorFor("unsupported", "no_goals", { taskId: id });
     }
     return startTurn(services, call, task, "goal", objective);
   },

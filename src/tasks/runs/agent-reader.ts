@@ -1,4 +1,5 @@
 import { limits } from "../../contract/limits.ts";
+import { sentence } from "../../contract/sentences/index.ts";
 import { fail } from "../../core/failures.ts";
 import { isCurrentRun } from "../../core/task.ts";
 import { formatBytes, KB } from "../../helpers/bytes.ts";
@@ -71,7 +72,7 @@ export class AgentReader {
 
   /** The line might have been a request or the turn's end, so it cannot just be skipped. */
   private giveUp(): void {
-    const cause = `The agent wrote a line over the limit of ${formatBytes(limits.agentLineBytes)}.`;
+    const cause = sentence("line_too_long", { limit: formatBytes(limits.agentLineBytes) });
     transact(
       this.context,
       (transaction) =>

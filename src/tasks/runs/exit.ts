@@ -1,6 +1,8 @@
 // What a task is told when its keeper is gone.
+
 import { stripVTControlCharacters } from "node:util";
 import { agentWithId, TERMINAL } from "../../agents/table.ts";
+import { sentence } from "../../contract/sentences/index.ts";
 import { exited, fail, lose } from "../../core/failures.ts";
 import type { Rule } from "../../core/rule.ts";
 import { lastLines } from "../../helpers/text.ts";
@@ -21,22 +23,21 @@ export function nameOf(run: Run): string {
 export function describeExit(exit: ExitRecord): string {
   switch (exit.kind) {
     case "exited":
-      return `exited with status ${exit.code}`;
+      return sentence("exited", { count: exit.code });
     case "signalled":
-      return `was killed by ${exit.signal}`;
+      return sentence("killed", { signal: exit.signal });
     case "closedInput":
-      return "closed its input, and was ended";
+      return sentence("closed_input");
     case "notStarted":
-      return `could not be started: ${exit.reason}`;
+      return sentence("not_started", { why: exit.reason });
   }
 }
 
 export function exitRule(run: Run, exit: ExitRecord | null, stderr: string, output: string): Rule {
   if (!exit) {
-    return (change) =>
-      lose(change, `${nameOf(run)} was lost: its keeper process was killed, or the machine restarted.`);
+    return (change) => lose(change, sentence("program_lost", { program: nameOf(run) }));
   }
-  const cause = `${nameOf(run)} ${describeExit(exit)}.\n${stderr}`.trim();
+  const cause = `${sentence("program_ended", { program: nameOf(run), how: describeExit(exit) })}\n${stderr}`.trim();
   if (exit.kind === "notStarted") return (change) => fail(change, cause);
   return (change) => exited(change, { code: exit.kind === "exited" ? exit.code : null, cause, output });
 }

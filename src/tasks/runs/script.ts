@@ -1,8 +1,10 @@
 // A shell script under a keeper, so that a restart of the daemon neither ends it nor starts it twice.
+
 import { existsSync, mkdirSync, statSync } from "node:fs";
 import { rm } from "node:fs/promises";
 import { join } from "node:path";
 import type { HomePaths } from "../../contract/home.ts";
+import { sentence } from "../../contract/sentences/index.ts";
 import { MB } from "../../helpers/bytes.ts";
 import type { Environment } from "../../helpers/environment.ts";
 import { writeWhole } from "../../helpers/write-whole.ts";
@@ -88,7 +90,7 @@ async function start(paths: HomePaths, command: Script): Promise<void> {
 }
 
 function problemOf(exit: ExitRecord | null): string | null {
-  if (!exit) return "lost its keeper process";
+  if (!exit) return sentence("lost_keeper");
   return exit.kind === "exited" && exit.code === 0 ? null : describeExit(exit);
 }
 
@@ -131,7 +133,7 @@ export async function runScript(
   return {
     exitCode: exit?.kind === "exited" && !timedOut ? exit.code : null,
     output: outputOfScript(folder),
-    problem: timedOut ? `was ended at its limit of ${seconds} s` : problemOf(exit),
+    problem: timedOut ? sentence("timed_out", { seconds }) : problemOf(exit),
     timedOut,
     durationMs: Math.max(0, Math.round(Date.now() - startedAt)),
   };

@@ -5,6 +5,7 @@ import { join } from "node:path";
 import { text } from "node:stream/consumers";
 import { programPath } from "../../contract/built.ts";
 import { limits } from "../../contract/limits.ts";
+import { sentence } from "../../contract/sentences/index.ts";
 import { isShell, type Task } from "../../core/task.ts";
 import { MB } from "../../helpers/bytes.ts";
 import { MARK_VARIABLE, SUPERVISOR_MARK } from "../../helpers/environment.ts";
@@ -60,5 +61,5 @@ export async function spawnKeeper(launch: Launch): Promise<void> {
   // The environment holds secrets, so it goes through a pipe. A keeper that dies unread is found out below.
   keeper.stdin.on("error", () => {}).end(JSON.stringify(launch));
   const complaint = await text(keeper.stdout);
-  if (!existsSync(launch.folder)) throw new Error(`Its keeper did not start. ${complaint}`.trim());
+  if (!existsSync(launch.folder)) throw new Error(sentence("keeper_not_started", { detail: complaint }).trim());
 }

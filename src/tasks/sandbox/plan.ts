@@ -1,5 +1,7 @@
 // Whether a new task gets a sandbox, and what that one admits.
-import { CockpitError, invalidArgument } from "../../contract/errors.ts";
+
+import { invalidArgument } from "../../contract/errors.ts";
+import { errorFor } from "../../contract/sentences/index.ts";
 import type { UiMode } from "../../contract/views.ts";
 import { type Sandbox, type WritableFolder, writableFoldersOf } from "../../core/sandbox.ts";
 import type { Task } from "../../core/task.ts";
@@ -15,7 +17,7 @@ import type { CreateInput } from "../creation/input.ts";
 import { otherFoldersOf } from "../folders/other-folders.ts";
 import { requireSandbox } from "./availability.ts";
 import { hiddenPaths, userHomeOf } from "./hidden.ts";
-import { sandboxDenied, sandboxUnavailable } from "./refusals.ts";
+import { sandboxDenied } from "./refusals.ts";
 
 type Place = Pick<Task, "directory" | "workplace" | "projectId"> & { worktreePlan?: WorktreePlan };
 
@@ -30,7 +32,7 @@ interface Circumstances {
 /** The library takes such a path for a pattern, and silently drops its rule. */
 function refusePatterns(paths: string[]): void {
   const path = paths.find((one) => /[*?[\]]/.test(one));
-  if (path) throw sandboxUnavailable(`A sandbox cannot be made around ${path}, as it has * ? [ or ]. Rename it.`);
+  if (path) throw errorFor("sandbox_unavailable", "sandbox_path_has_pattern", { path }, "directory");
 }
 
 function refuseUnfit({ paths }: Context, folder: string, environment: Environment): void {
@@ -42,7 +44,7 @@ function refuseUnfit({ paths }: Context, folder: string, environment: Environmen
   const holder = isWorkplace ? undefined : hidden.find((path) => isInside(folder, path));
   if (!held && !holder) return;
   const cause = held ? `all of ${held} would be writable` : `${holder} is hidden from sandboxes`;
-  throw invalidArgument(`A sandboxed task cannot work in ${folder}, as ${cause}. Give --directory a project's folder.`);
+  throw errorFor("invalid_argument", "sandbox_folder_unsafe", { folder, why: cause }, "directory");
 }
 
 /** Records the checkout around a folder, while no agent has yet had the chance to change it. */
@@ -98,11 +100,9 @@ function sandboxWithin(within: Sandbox, { allowHost }: CreateInput, place: Place
 }
 
 function refuseUnconfinable({ command, directory }: CreateInput, uiMode: UiMode): void {
-  const refusal = (what: string, advice: string): CockpitError =>
-    new CockpitError("unsupported", `${what} cannot run in a sandbox. ${advice}, or use --no-sandbox.`);
-  if (directory === "master") throw refusal("The Master Agent, which directs all tasks,", "Give another folder");
+  if (directory === "master") throw errorFor("unsupported", "master_not_sandboxed", {}, "sandbox");
   if (uiMode === "terminal" && command === undefined)
-    throw refusal("A shell or an agent's own screen", "Give --command or --ui-mode visual");
+    throw errorFor("unsupported", "screen_not_sandboxed", {}, "sandbox");
 }
 
 function isWanted({ settings }: Context, input: CreateInput, inherited: Sandbox | undefined): boolean {
@@ -110,7 +110,7 @@ function isWanted({ settings }: Context, input: CreateInput, inherited: Sandbox 
   if (input.within) return true;
   // A `false` may be no more than a form's empty box, so it does not take a task out of a relative's sandbox.
   const wanted = !input.noSandbox && (inherited !== undefined || (input.sandbox ?? settings.get("defaultSandbox")));
-  if (!wanted && input.allowHost?.length) throw invalidArgument("--allow-host needs --sandbox. Add it.");
+  if (!wanted && input.allowHost?.length) throw errorFor("invalid_argument", "hosts_need_sandbox", {}, "sandbox");
   return wanted;
 }
 

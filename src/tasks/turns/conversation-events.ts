@@ -2,6 +2,7 @@
 
 import { statusOf } from "../../contract/item-status.ts";
 import type { TypedData } from "../../contract/items.ts";
+import { sentence } from "../../contract/sentences/index.ts";
 import type { Activity } from "../../contract/views.ts";
 import type { ConversationEvent } from "../../core/agent-events.ts";
 import type { ItemChange } from "../../core/items.ts";
@@ -68,12 +69,7 @@ function write(transaction: Transaction, source: Source, task: Task, event: Conv
       return THINKING;
     case "retrying":
       if (event.cutKey) source.cutKey = scoped(source, event.cutKey);
-      conversation.note(
-        task,
-        "retry",
-        `The request to the model failed, and is tried again: ${event.reason}`,
-        event.reason,
-      );
+      conversation.note(task, "retry", sentence("model_request_retried", { cause: event.reason }), event.reason);
       return { kind: "retrying", detail: event.reason };
     case "compacting":
       return { kind: "compacting", detail: null };

@@ -1,5 +1,7 @@
 // One run of a verification's command.
+
 import { stripVTControlCharacters } from "node:util";
+import { sentence } from "../../contract/sentences/index.ts";
 import type { Verification } from "../../contract/views.ts";
 import type { Task } from "../../core/task.ts";
 import type { Environment } from "../../helpers/environment.ts";
@@ -47,7 +49,7 @@ export async function runCheck(
     status: problem ? "failed" : "passed",
     command,
     exitCode,
-    problem: timedOut ? `${problem}, which is the setting timeouts.verifySeconds` : problem,
+    problem: timedOut && problem ? sentence("verification_timed_out", { how: problem }) : problem,
     output: stripVTControlCharacters(output).trim(),
     attempts: 1,
     tree,

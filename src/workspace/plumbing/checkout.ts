@@ -1,6 +1,6 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
-import { CockpitError } from "../../contract/errors.ts";
+import { errorFor } from "../../contract/sentences/index.ts";
 import type { Git } from "../git.ts";
 
 /** A repository's working files, or with `openRepository` only its history. */
@@ -26,10 +26,7 @@ async function open(git: Git, ...topQuestion: string[]): Promise<Checkout> {
   if (answer === null) {
     // A missing git or folder has an error of its own.
     await git.run("--version");
-    throw new CockpitError(
-      "not_a_git_repository",
-      `${git.folder} is not in a git repository. Run \`git init\` there, or use another folder.`,
-    );
+    throw errorFor("not_a_git_repository", "not_in_repository", { folder: git.folder }, "directory");
   }
   const [gitFolder = "", commonFolder = "", format, top = git.folder] = answer.split("\n");
   return {

@@ -1,4 +1,5 @@
 import type { Handlers } from "../../../contract/handler.ts";
+import { sentence } from "../../../contract/sentences/index.ts";
 import { adviceOn } from "../../../core/budget.ts";
 import { applyBudget, transact, wantedBudget } from "../../../tasks/index.ts";
 import type { FleetRuns } from "../runs.ts";
@@ -14,7 +15,7 @@ export const budgetHandlers = (runs: FleetRuns): Handlers<"fleet.budget"> => ({
         transact(services, (transaction) => {
           store.save({ ...run, budget: budget ?? undefined });
           applyBudget(transaction, services.records.tasks.idsOfFleetRun(runId), budget);
-          runs.log(runId, null, "budget", "The budget was changed.");
+          runs.log(runId, null, "budget", sentence("budget_changed"));
         }),
       );
     }

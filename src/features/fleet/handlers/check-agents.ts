@@ -1,4 +1,5 @@
 import { CockpitError } from "../../../contract/errors.ts";
+import { errorFor } from "../../../contract/sentences/index.ts";
 import type { Budget } from "../../../contract/views.ts";
 import type { Environment } from "../../../helpers/environment.ts";
 import { planCreation } from "../../../tasks/index.ts";
@@ -26,10 +27,7 @@ export async function checkAgents(
     const signature = JSON.stringify(settings);
     try {
       if (settings.workspace === "isolated" && !plan.workspace) {
-        throw new CockpitError(
-          "not_a_git_repository",
-          "An isolated workspace needs a git repository with a commit. Give one with --directory.",
-        );
+        throw errorFor("not_a_git_repository", "isolation_needs_repository", {}, "directory");
       }
       const own = taskInputFor(settings);
       const input = { ...own, maxCost: own.maxCost ?? budget?.maxCost ?? undefined, instruction: key, noSandbox: true };
@@ -40,7 +38,7 @@ export async function checkAgents(
       return agent;
     } catch (error) {
       throw error instanceof CockpitError
-        ? new CockpitError(error.code, `The node ${key} cannot start. ${error.message}`)
+        ? errorFor(error.code, "node_cannot_start", { node: key, cause: error.message })
         : error;
     }
   }

@@ -1,7 +1,7 @@
 import { rm } from "node:fs/promises";
 import { basename } from "node:path";
-import { CockpitError } from "../../../contract/errors.ts";
 import type { Call, Handlers } from "../../../contract/handler.ts";
+import { errorFor } from "../../../contract/sentences/index.ts";
 import { messageOf } from "../../../helpers/errors.ts";
 import { discardSandbox, endScript, removeTasks, transact } from "../../../tasks/index.ts";
 import { entriesOf } from "../../../workspace/folders.ts";
@@ -37,15 +37,12 @@ async function removeWorktrees({ services, store }: FleetRuns, runId: string, ca
   const rescueRefs: string[] = [];
   for (const path of new Set(paths.map(withoutRemovalSuffix))) {
     const [user] = services.records.tasks.listOpen({ under: path, limit: 1 });
-    if (user) throw new CockpitError("invalid_fleet_state", `Task ${user.id} works in ${path}. Complete it first.`);
+    if (user) throw errorFor("invalid_fleet_state", "run_folder_in_use", { task: user.id, worktree: path });
     const ref = `refs/cockpit/rescue/${basename(path)}`;
     try {
       if ((await removeWorktree(git, { ...worktree, path }, ref)).rescueRef) rescueRefs.push(ref);
     } catch (error) {
-      throw new CockpitError(
-        "git_failed",
-        `${path} could not be removed safely: ${messageOf(error)} Move or delete it, and try again.`,
-      );
+      throw errorFor("git_failed", "run_folder_stays", { folder: path, detail: messageOf(error) });
     }
   }
   return rescueRefs;
@@ -75,7 +72,7 @@ export function closeHandlers(
       call.onceSlowly(async (commit) => {
         requireStatus(runs, runId, "completed", "failed", "stopped");
         if (landings.store.open().some((job) => job.runId === runId)) {
-          throw new CockpitError("invalid_fleet_state", `Run ${runId} is being landed. Wait for that first.`);
+          throw errorFor("invalid_fleet_state", "run_being_landed", { runId });
         }
         await endProcesses(runId, call);
         const taskIds = taskIdsOf(runId);

@@ -2,6 +2,7 @@ import { CockpitError } from "../../../contract/errors.ts";
 import type { Call, Handlers } from "../../../contract/handler.ts";
 import type { RunStatus } from "../../../contract/operations/fleet-views.ts";
 import type { Output } from "../../../contract/operations/index.ts";
+import { sentence } from "../../../contract/sentences/index.ts";
 import { startingEnvironment } from "../../../tasks/index.ts";
 import type { FleetRuns } from "../runs.ts";
 import { isPast, mayRetry, retried } from "../scheduler.ts";
@@ -32,7 +33,7 @@ function retry(runs: FleetRuns, runId: string, node: string): void {
   const after = retried(steps, step);
   runs.replaceSteps(runId, steps, after);
   const staysPaused = after.some(({ status }) => status === "interrupted");
-  runs.enter(runId, staysPaused ? "paused" : "running", `${step.key} is retried.`);
+  runs.enter(runId, staysPaused ? "paused" : "running", sentence("node_retried", { node: step.key }));
 }
 
 export function controlHandlers(

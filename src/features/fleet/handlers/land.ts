@@ -1,5 +1,5 @@
-import { CockpitError } from "../../../contract/errors.ts";
 import type { Handlers } from "../../../contract/handler.ts";
+import { errorFor } from "../../../contract/sentences/index.ts";
 import { startingEnvironment } from "../../../tasks/index.ts";
 import { type LandingQueue, landAll } from "../../landing/index.ts";
 import type { FleetRuns } from "../runs.ts";
@@ -17,10 +17,7 @@ export const landHandlers = (runs: FleetRuns, queue: LandingQueue): Handlers<"fl
         const plan = runs.store.plan(runId);
         const { workspace } = plan;
         if (!workspace) {
-          throw new CockpitError(
-            "not_a_git_repository",
-            `Run ${runId} worked outside git, so it has no branch to land.`,
-          );
+          throw errorFor("not_a_git_repository", "run_outside_git", { runId });
         }
         const { worktree, recipe } = workspace;
         const confinement = confinementOfRun(runs.services, runId, plan);

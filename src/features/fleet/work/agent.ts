@@ -4,6 +4,7 @@ import { randomUUID } from "node:crypto";
 import { homedir } from "node:os";
 import { resolve } from "node:path";
 import { limits, textTooLarge } from "../../../contract/limits.ts";
+import { sentence } from "../../../contract/sentences/index.ts";
 import type { Report } from "../../../contract/views.ts";
 import { adviceOn } from "../../../core/budget.ts";
 import { withoutAdvice } from "../../../core/failures.ts";
@@ -26,8 +27,7 @@ import { keepWork, worktreeFor } from "./workspace.ts";
 function promptFor(job: Job, spec: AgentSpec, template: string, isFollowUp: boolean): string {
   const prompt = withContract(render(template, resolverFor(job, isFollowUp)), spec);
   if (Buffer.byteLength(prompt) > limits.textBytes) throw textTooLarge("Its prompt", limits.textBytes);
-  if (prompt.trim() === "")
-    throw new Error("Its prompt is blank once its templates are filled in. Add words of its own.");
+  if (prompt.trim() === "") throw new Error(sentence("prompt_blank"));
   return prompt;
 }
 
@@ -102,17 +102,18 @@ function shortcomingOf({ output_contract, success_output }: AgentSpec, report: R
   const { verification } = report;
   if (report.status === "error") return withoutAdvice(report.message);
   if (verification?.status === "failed")
-    return `Its verification failed: \`${verification.command}\` ${verification.problem}.`;
-  if (report.incomplete) return `Its turn is incomplete: ${report.incomplete}`;
-  if (output_contract && output === undefined)
-    return "Its agent ended without submitting an output with `cockpit fleet output`.";
+    return sentence("node_unverified", { command: verification.command, how: verification.problem });
+  if (report.incomplete) return sentence("node_incomplete", { cause: report.incomplete });
+  if (output_contract && output === undefined) return sentence("no_output_submitted");
   const hasSucceeded = !success_output || (output as Record<string, unknown> | null)?.[success_output] === true;
-  return hasSucceeded ? null : `The field ${success_output} of its output is not true.`;
+  return hasSucceeded ? null : sentence("output_not_true", { name: success_output });
 }
 
 /** A node's own budget begins afresh with its next task, so only the run's has to be raised. */
 function overspendingOf({ runs, run }: Job, { budgetReached }: Report): string | undefined {
-  return budgetReached && (adviceOn(runs.store.allowanceOf(run.id)) ?? `Its budget for ${budgetReached} is spent.`);
+  return (
+    budgetReached && (adviceOn(runs.store.allowanceOf(run.id)) ?? sentence("node_at_budget", { kind: budgetReached }))
+  );
 }
 
 export async function runAgent(job: Job, spec: AgentSpec): Promise<Ending> {
@@ -132,7 +133,7 @@ export async function runAgent(job: Job, spec: AgentSpec): Promise<Ending> {
   const report = await endingOf(job, taskId, since);
   if (!report || (report.cancelled && !report.budgetReached) || report.status === "completed") {
     const how = report ? (report.cancelled ? "cancelled" : "completed") : "removed";
-    return { status: "interrupted", error: `Its task was ${how} by hand.` };
+    return { status: "interrupted", error: sentence("task_ended_by_hand", { ended: how }) };
   }
   const output = runs.store.outputSince(taskId, since);
   const result = {

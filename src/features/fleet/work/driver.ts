@@ -1,5 +1,6 @@
 import { setTimeout as delay } from "node:timers/promises";
 import { toFailure } from "../../../contract/errors.ts";
+import { sentence } from "../../../contract/sentences/index.ts";
 import { messageOf } from "../../../helpers/errors.ts";
 import { isAgent } from "../file/schema.ts";
 import { lendsSlot } from "../hold-up.ts";
@@ -55,7 +56,7 @@ export class Driver {
   /** Ends every gate, and keeps the end of an agent from starting the next node. */
   async halt(): Promise<void> {
     const { services, store } = this.runs;
-    const cause = "It was stopped by `cockpit daemon stop --agents`.";
+    const cause = sentence("ended_with_daemon");
     const runIds = services.records.database.transaction(() => interruptOpenRuns(store, cause));
     for (const runId of runIds) this.runs.announce(runId);
     await Promise.all(runIds.map((runId) => this.settled(runId)));

@@ -1,3 +1,4 @@
+import { sentence } from "../../../contract/sentences/index.ts";
 import { type AgentSpec, MOST_NODES } from "../file/schema.ts";
 import { parseTemplate, type Resolve, render, spell } from "../file/template.ts";
 import { itemStep } from "../steps.ts";
@@ -21,7 +22,7 @@ export function expand(job: Job, { foreach }: AgentSpec): void {
   const { runs, run, step } = job;
   const items = itemsOf(foreach, resolverFor(job));
   if (items.length > MOST_NODES)
-    throw new Error(`Its foreach has ${items.length} items, over the limit of ${MOST_NODES}.`);
+    throw new Error(sentence("too_many_items", { count: items.length, limit: MOST_NODES }));
   runs.change(run.id, () => {
     job.remember({ isExpanded: true });
     for (const item of items.map((text, index) => itemStep(step, text, index))) {

@@ -1,5 +1,6 @@
 import { join } from "node:path";
 import type { HomePaths } from "../../../contract/home.ts";
+import { sentence } from "../../../contract/sentences/index.ts";
 import { quoteForShell } from "../../../helpers/text.ts";
 import { runScript, transact } from "../../../tasks/index.ts";
 import { newAskId } from "../../asks/index.ts";
@@ -46,7 +47,13 @@ export async function runCommandGate(job: Job, command: string, retries: number)
     const { problem, output } = await runScript(paths, { ...kept, folder }, signal);
     const result = { report: output, output: output.replace(/\n+$/, ""), branch: run.branch };
     if (!problem) return { status: "completed", passed: true, result };
-    if (number >= retries) return { status: "failed", passed: false, error: `The command ${problem}.`, result };
+    if (number >= retries)
+      return {
+        status: "failed",
+        passed: false,
+        error: sentence("program_ended", { program: "The command", how: problem }),
+        result,
+      };
   }
 }
 
@@ -68,7 +75,7 @@ export async function runHumanGate(job: Job, question: string): Promise<Ending> 
   await notifier.until([run.id], () => asks.find(id).status !== "pending", { signal });
   const { status, answers } = asks.find(id);
   if (status === "pending") return runHumanGate(job, question);
-  if (status === "closed") return { status: "interrupted", error: "Its Ask was closed without an answer." };
+  if (status === "closed") return { status: "interrupted", error: sentence("gate_closed") };
   const words = answers.flatMap((answer) => (answer.type === "choices" ? answer.values : answer.value));
   // Free text is no approval unless it is that very word.
   const approved = words[0]?.trim().toLowerCase() === APPROVE;

@@ -1,7 +1,9 @@
 // One launch of one step, as the code that works on it sees the run.
+
 import { join } from "node:path";
 import type { HomePaths } from "../../../contract/home.ts";
 import type { NodeResult } from "../../../contract/operations/fleet-views.ts";
+import { sentence } from "../../../contract/sentences/index.ts";
 import type { Environment } from "../../../helpers/environment.ts";
 import { Graph, type GraphNode } from "../file/graph.ts";
 import type { FleetRuns } from "../runs.ts";
@@ -66,7 +68,7 @@ export class Job {
         runs.enter(
           run.id,
           "paused",
-          `${step.key} was interrupted. To start it again, run \`cockpit fleet resume ${run.id}\`.`,
+          `${sentence("node_interrupted", { node: step.key })} ${sentence("restart_with_run", { runId: run.id })}`,
         );
       }
     });

@@ -1,7 +1,9 @@
 // A run's worktrees. Each action here can be repeated after a crash at any point.
+
 import { existsSync, mkdirSync, writeFileSync } from "node:fs";
 import { basename, dirname, join, relative } from "node:path";
 import type { HomePaths } from "../../../contract/home.ts";
+import { sentence } from "../../../contract/sentences/index.ts";
 import { KeyedLock } from "../../../helpers/keyed-lock.ts";
 import { forgetScript, runScript } from "../../../tasks/index.ts";
 import { commitEverything } from "../../../workspace/commit.ts";
@@ -32,7 +34,10 @@ async function setUp({ runs, run, plan, environment, signal }: Job, { worktree, 
   };
   try {
     const { problem, output } = await runScript(paths, command, signal);
-    if (problem) throw new Error(`The worktree's setup command ${problem}.\n${output}`.trim());
+    if (problem)
+      throw new Error(
+        `${sentence("program_ended", { program: "The worktree's setup command", how: problem })}\n${output}`.trim(),
+      );
   } catch (error) {
     await forgetScript(folder);
     throw error;
