@@ -100,7 +100,7 @@ test("all filters must match, and a change of state fires once", { tags: "quick"
   for (const hook of [children, approvals, top]) await cockpit.ok("hooks", "remove", hook);
 });
 
-test("a hook that is switched off ends its run, and skips those that wait", async ({ cockpit }) => {
+test("a hook that is switched off finishes its run, and skips those that wait", async ({ cockpit }) => {
   const hook = await add(cockpit, "task.waiting", `echo began >> log; ${untilFile(cockpit, "go")}`);
   const { id } = await cockpit.run("\n \u001b[1mOne\u001b[0m\u0007\tjob\r\nIts details");
   await cockpit.ask(id, "Two");

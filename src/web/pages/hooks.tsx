@@ -63,7 +63,7 @@ function TestResult({ answer }: { answer: Promise<{ run: HookRun } | { error: un
 /** The dialog opens at once, as a command may take a while. */
 function test(hook: Hook): void {
   const answer = act("hooks.test", { hookId: hook.id }).catch((error: unknown) => ({ error }));
-  showDialog({ title: t("Test of {name}", { name: nameOf(hook) }), content: <TestResult answer={answer} /> });
+  showDialog({ title: t("Test: {name}", { name: nameOf(hook) }), content: <TestResult answer={answer} /> });
 }
 
 function HookEntry({ hook }: { hook: Hook }): ReactElement {

@@ -6,7 +6,7 @@ import { create } from "zustand";
 import { discard, useKept } from "../drafts/kept.ts";
 import { t } from "../words/index.ts";
 import { Button } from "./button.tsx";
-import { editsIn, type Field, Fields, type Values, valuesIn } from "./fields.tsx";
+import { editsIn, type Field, Fields, keeping, type Values, valuesIn } from "./fields.tsx";
 import { Form } from "./form.tsx";
 import type { Action } from "./menu.tsx";
 import { Advice, Boundary } from "./states.tsx";
@@ -60,7 +60,8 @@ export function DialogForm({
     closeDialog();
     if (draftOf) discard(draftOf);
   }
-  const offered = typeof fields === "function" ? fields(values) : fields;
+  const offered =
+    typeof fields === "function" ? fields(values) : fields.map((field) => keeping(field, initial[field.name]));
   async function finish(): Promise<unknown> {
     const { shown } = useDialog.getState();
     const shownValues = valuesIn(offered, values);

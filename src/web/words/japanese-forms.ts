@@ -20,7 +20,7 @@ export const japaneseForms = {
     "プロジェクトが削除されたため、実行されません。編集して別のものを選んでください。",
   "The event is JSON on its standard input. A changed command gets your login shell's environment.":
     "イベントは JSON で標準入力に渡されます。コマンドを変更すると、ログインシェルの環境変数が使われます。",
-  "Test of {name}": "{name} のテスト",
+  "Test: {name}": "テスト: {name}",
   // Accounts
   "Account for new tasks": "新しいタスクのアカウント",
   "As for new tasks: {name}": "既定: {name}",
