@@ -46,6 +46,6 @@ export function askForBudget(
     verb: t("Save"),
     fields: (values) => [...(values.clear ? [] : bounds), ...(budget ? [clear] : [])],
     initial: Object.fromEntries(budgetNames.map((name) => [name, String(budget?.[name] ?? "")])),
-    submit: (values) => save(values.clear ? { clear: true } : boundsIn(values)),
+    submit: (values, edits) => save(values.clear ? { clear: true } : boundsIn(edits)),
   });
 }

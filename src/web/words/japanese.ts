@@ -285,8 +285,6 @@ export const japanese = {
   // Projects and accounts
   "New project": "新しいプロジェクト",
   Folders: "フォルダ",
-  "One full path to a line. Tasks start in the first.":
-    "1 行に 1 つずつ絶対パスを書きます。タスクは先頭のフォルダで始まります。",
   "Its folders and tasks stay.": "フォルダとタスクは残ります。",
   "No projects yet": "プロジェクトはまだありません",
   "A project is a named group of folders. Tasks in them are listed together.":
