@@ -20,6 +20,8 @@ describe.skipIf(lacksChromium)("in the app", () => {
     await plan.getByRole("heading", { name: "Dig" }).waitFor();
     await decide("Revise");
     await page.getByLabel("What should the agent do instead?").fill("Not deep enough");
+    await page.keyboard.press("Escape");
+    await decide("Revise");
     await button(page.getByRole("dialog"), "Send").click();
     await plan.getByRole("heading", { name: "Dig deeper" }).waitFor();
 

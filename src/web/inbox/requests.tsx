@@ -27,6 +27,7 @@ const revise = (taskId: string, request: string): void =>
   askFor({
     title: t("Revise"),
     fields: [{ name: "text", label: t("What should the agent do instead?"), kind: "lines", required: true }],
+    draftOf: `revision/${taskId}/${request}`,
     verb: t("Send"),
     submit: ({ text = "" }) => act("task.revise", { taskId, request, text }),
   });

@@ -103,6 +103,7 @@ export async function chooseIdentity({ id: taskId, browserIdentity }: Snapshot):
 export const startGoal = ({ id: taskId }: Snapshot): void =>
   askFor({
     title: t("Start a goal"),
+    draftOf: `goal/${taskId}`,
     verb: t("Start"),
     fields: [{ name: "objective", label: t("Work until this is true"), kind: "lines", required: true }],
     submit: ({ objective = "" }) => act("task.goal.start", { taskId, objective }),
