@@ -2,7 +2,7 @@
 
 import { execFile } from "node:child_process";
 import { createHash, randomBytes } from "node:crypto";
-import { mkdirSync, writeFileSync } from "node:fs";
+import { mkdirSync, mkdtempSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { promisify } from "node:util";
 import * as z from "zod";
@@ -32,18 +32,24 @@ const PERMISSIONS = {
 
 export const managedOpenCode = ({ paths }: Context): string => join(paths.openCode, "node_modules", ".bin", "opencode");
 
+/** Works in a folder of its own, as npm leaves a placeholder for the program, which would pass for an installed one. */
 export async function installOpenCode({ paths }: Context, env: Environment): Promise<void> {
-  const run = (program: string, ...args: string[]): Promise<unknown> =>
-    promisify(execFile)(program, args, { cwd: paths.openCode, env });
   mkdirSync(paths.openCode, { recursive: true });
+  const incoming = mkdtempSync(join(paths.openCode, "incoming-"));
+  const run = (program: string, ...args: string[]): Promise<unknown> =>
+    promisify(execFile)(program, args, { cwd: incoming, env });
   // A package.json makes npm install into this folder. `--prefix` would too, but would also hide the user's global npm settings.
-  writeFileSync(join(paths.openCode, "package.json"), "{}");
+  writeFileSync(join(incoming, "package.json"), "{}");
   try {
     await run("npm", "install", "--ignore-scripts", "--no-audit", PACKAGE);
     // Run by name, because npm may be set never to run install scripts. It puts the platform's binary in place.
     await run(process.execPath, "node_modules/opencode-ai/postinstall.mjs");
+    rmSync(join(paths.openCode, "node_modules"), { recursive: true, force: true });
+    renameSync(join(incoming, "node_modules"), join(paths.openCode, "node_modules"));
   } catch (error) {
     throw errorFor("agent_not_available", "install_failed", { detail: messageOf(error) });
+  } finally {
+    rmSync(incoming, { recursive: true, force: true });
   }
 }
 

@@ -11,9 +11,11 @@ import { t } from "../words/index.ts";
 
 export const isUsable = ({ id, installed, enabled }: Agent): boolean => id !== "terminal" && installed && enabled;
 
+/** A fresh install still needs a model server, which its advice says. */
+const install = async (): Promise<object> => ({ warning: (await act("agents.install", { id: "cockpit" })).advice });
+
 export const InstallButton = ({ agent }: { agent: Agent }): ReactElement | false =>
-  agent.id === "cockpit" &&
-  !agent.installed && <Button run={() => act("agents.install", { id: "cockpit" })}>{t("Install")}</Button>;
+  agent.id === "cockpit" && !agent.installed && <Button run={install}>{t("Install")}</Button>;
 
 export function NoAgent({ agents }: { agents: Agent[] }): ReactElement {
   return (
