@@ -2,6 +2,7 @@ import { japaneseAlerts } from "./japanese-alerts.ts";
 import { japaneseCards } from "./japanese-cards.ts";
 import { japaneseForms } from "./japanese-forms.ts";
 import { japanesePanel } from "./japanese-panel.ts";
+import { japaneseSaid } from "./japanese-said.ts";
 
 export const japanese = {
   // States
@@ -9,7 +10,7 @@ export const japanese = {
   ...japanesePanel,
   ...japaneseCards,
   ...japaneseForms,
-  Details: "詳細",
+  ...japaneseSaid,
   Running: "実行中",
   Ready: "待機中",
   "Needs resuming": "再開が必要",
