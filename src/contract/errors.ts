@@ -111,6 +111,9 @@ export function storageError(cause: unknown): CockpitError {
   );
 }
 
+export const errorOf = ({ code, error, reason, field, values }: Failure): CockpitError =>
+  new CockpitError(code, error, { reason, field, values });
+
 export function toFailure(error: unknown): Failure {
   if (error instanceof CockpitError) return { ok: false, error: error.message, code: error.code, ...error.particulars };
   if (STORAGE_FAULTS.has(systemCodeOf(error) ?? "")) return toFailure(storageError(error));

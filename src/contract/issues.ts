@@ -1,6 +1,8 @@
 // From a schema's issues to the particulars of a failure.
+
 import type * as z from "zod";
 import type { Particulars } from "./errors.ts";
+import { ruleMessages } from "./reasons.ts";
 
 type Issue = z.core.$ZodIssue;
 
@@ -27,7 +29,11 @@ function reasonFor(issue: Issue, value: unknown): Particulars {
   // A rule about several fields may point at one that is rightly empty.
   const isBlank = value === undefined || (typeof value === "string" && value.trim() === "");
   if (isBlank && issue.code !== "custom") return { reason: "required" };
+  const rule = Object.entries(ruleMessages).find(([, message]) => message === issue.message)?.[0];
+  if (rule) return { reason: rule as keyof typeof ruleMessages };
   switch (issue.code) {
+    case "custom":
+      return issue.params ?? {};
     case "invalid_type":
       if (issue.expected === "int") return { reason: "not_whole" };
       return { reason: issue.expected === "number" ? "not_a_number" : "bad_format" };

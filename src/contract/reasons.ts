@@ -1,7 +1,15 @@
 import type { SentenceReason } from "./sentences/index.ts";
 
+/** Rules that a schema words for itself. Its issue holds only these words. */
+export const ruleMessages = {
+  not_a_path: "must be an absolute path",
+  not_an_identifier: "must be 1 to 64 letters, digits, _ or -, starting with a letter or digit",
+  not_https: "must be an https:// address",
+} as const;
+
 /** Why a field of the input was refused. A schema gives these. */
 export type InputReason =
+  | keyof typeof ruleMessages
   | "required"
   | "too_short"
   | "too_long"

@@ -14,27 +14,37 @@ export const isUsable = ({ id, installed, enabled }: Agent): boolean => id !== "
 /** A fresh install still needs a model server, which its advice says. */
 const install = async (): Promise<object> => ({ warning: (await act("agents.install", { id: "cockpit" })).advice });
 
+const isSwitchedOff = ({ id, installed, enabled }: Agent): boolean => id !== "terminal" && installed && !enabled;
+
 export const InstallButton = ({ agent }: { agent: Agent }): ReactElement | false =>
   agent.id === "cockpit" && !agent.installed && <Button run={install}>{t("Install")}</Button>;
 
 export function NoAgent({ agents }: { agents: Agent[] }): ReactElement {
+  const switchedOff = agents.filter(isSwitchedOff);
+  const [title, text] =
+    switchedOff.length > 0
+      ? [t("Your agents are switched off"), t("Switch one on, or install another. A Terminal task needs none.")]
+      : [t("No agent is installed yet"), t("Install one of these. A Terminal task needs none.")];
   return (
     <>
-      <Empty
-        icon={Bot}
-        title={t("No agent is installed yet")}
-        text={t("Install one of these. A Terminal task needs none.")}
-      >
+      <Empty icon={Bot} title={title} text={text}>
         <div className="row">
-          <Button look="primary" onClick={() => refresh("agents")}>
+          <Button look={switchedOff.length > 0 ? undefined : "primary"} onClick={() => refresh("agents")}>
             {t("Look again")}
           </Button>
           <Button onClick={() => go("new")}>{t("Start a Terminal task")}</Button>
         </div>
       </Empty>
       <ul className="list">
+        {switchedOff.map(({ id, name }) => (
+          <Entry key={id} title={name} detail={t("Installed, and switched off")}>
+            <Button run={() => act("settings.set", { key: `agents.${id}.enabled`, value: true })}>
+              {t("Switch on")}
+            </Button>
+          </Entry>
+        ))}
         {agents
-          .filter(({ advice }) => advice)
+          .filter(({ installed }) => !installed)
           .map((agent) => (
             <Entry key={agent.id} title={agent.name} detail={<Advice text={agent.advice ?? ""} />}>
               <InstallButton agent={agent} />

@@ -1,29 +1,34 @@
 // Shows what the daemon says, in the app's own words.
-import { type ReactElement, type ReactNode, useEffect } from "react";
+import { type ReactElement, type ReactNode, useEffect, useMemo } from "react";
 import { create } from "zustand";
 import { messageOf } from "../../helpers/errors.ts";
+import { useTasks } from "../connection/tasks.ts";
 import { Refusal } from "../words/failures.ts";
 import { t } from "../words/index.ts";
 import type { Worded } from "../words/said/index.ts";
 import "../styles/said.css";
 
-type Words = typeof import("../words/said/index.ts");
+const useLoaded = create<{ words?: typeof import("../words/said/index.ts"); hasFailed?: boolean }>(() => ({}));
 
-const useLoaded = create<{ words?: Words; hasFailed?: boolean }>(() => ({}));
+const loadWords = (): Promise<void> =>
+  import("../words/said/index.ts").then(
+    (words) => useLoaded.setState({ words }),
+    () => useLoaded.setState({ hasFailed: true }),
+  );
 
-/** Gives `original` if the words cannot be fetched, and nothing while they are on their way. */
-function useWorded(word: ((words: Words) => Worded) | null, original: string): Worded {
+/**
+ * A string or a `Refusal` is the daemon's, and is worded. Any other error is the app's own, and stays as it is.
+ * The text is empty while the words are on their way, and the daemon's own if they cannot be fetched.
+ */
+export function useWorded(said: unknown): Worded {
   const { words, hasFailed } = useLoaded();
-  const isWanted = word !== null && !words;
-  useEffect(() => {
-    if (!isWanted) return;
-    import("../words/said/index.ts").then(
-      (loaded) => useLoaded.setState({ words: loaded }),
-      () => useLoaded.setState({ hasFailed: true }),
-    );
-  }, [isWanted]);
-  if (word && words) return word(words);
-  return { text: word && !hasFailed ? "" : original };
+  const isDaemons = said instanceof Refusal || (typeof said === "string" && said !== "");
+  useEffect(() => void (isDaemons && !words && loadWords()), [isDaemons, words]);
+  return useMemo(() => {
+    if (!isDaemons || !words) return { text: isDaemons && !hasFailed ? "" : messageOf(said) };
+    const tasks = useTasks.getState().byId;
+    return typeof said === "string" ? words.wordText(said, tasks) : words.wordRefusal(said, tasks);
+  }, [said, isDaemons, words, hasFailed]);
 }
 
 /** Text between backticks is shown as code. */
@@ -31,23 +36,19 @@ export const WithCode = ({ text }: { text: string }): ReactNode =>
   // biome-ignore lint/suspicious/noArrayIndexKey: the parts of one text never move
   text.split("`").map((part, index) => (index % 2 ? <code key={index}>{part}</code> : part));
 
-export const useFailureWords = (error: unknown): Worded =>
-  useWorded(error instanceof Refusal ? (words) => words.wordRefusal(error) : null, messageOf(error));
+export const WordedText = ({ text, detail }: Worded): ReactElement => (
+  <div className="worded">
+    <p>
+      <WithCode text={text} />
+    </p>
+    {detail && (
+      <details>
+        <summary>{t("Details")}</summary>
+        <pre>{detail}</pre>
+      </details>
+    )}
+  </div>
+);
 
-/** Any error, with no frame of its own: for a form's field, a toast or `Failure`. */
-export function FailureText({ error }: { error: unknown }): ReactElement {
-  const { text, detail } = useFailureWords(error);
-  return (
-    <div className="worded">
-      <p>
-        <WithCode text={text} />
-      </p>
-      {detail && (
-        <details>
-          <summary>{t("Details")}</summary>
-          <pre>{detail}</pre>
-        </details>
-      )}
-    </div>
-  );
-}
+/** Any error, with no frame of its own. */
+export const FailureText = ({ error }: { error: unknown }): ReactElement => <WordedText {...useWorded(error)} />;

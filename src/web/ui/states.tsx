@@ -4,12 +4,10 @@ import type { LucideIcon } from "lucide-react";
 import { Component, type ReactElement, type ReactNode, Suspense } from "react";
 import { t } from "../words/index.ts";
 import { Button } from "./button.tsx";
-import { FailureText } from "./said.tsx";
+import { FailureText, useWorded, WithCode } from "./said.tsx";
 
-/** One of Cockpit's own messages. Text between backticks is shown as code. */
-export const Advice = ({ text }: { text: string }): ReactNode =>
-  // biome-ignore lint/suspicious/noArrayIndexKey: the parts of one text never move
-  text.split("`").map((part, index) => (index % 2 ? <code key={index}>{part}</code> : part));
+/** What the daemon says, in the app's words. The app's own phrases take `WithCode`, which waits for nothing. */
+export const Advice = ({ text }: { text: string }): ReactNode => <WithCode text={useWorded(text).text} />;
 
 export function Empty({
   icon: Icon,
@@ -28,7 +26,7 @@ export function Empty({
       <h2>{title}</h2>
       {text && (
         <p>
-          <Advice text={text} />
+          <WithCode text={text} />
         </p>
       )}
       {children}
@@ -73,7 +71,7 @@ export class Boundary extends Component<{ children: ReactNode; fallback?: ReactN
   override render(): ReactNode {
     const { children, fallback } = this.props;
     if (!this.state.hasFailed) return <Suspense fallback={fallback ?? <Loading />}>{children}</Suspense>;
-    const error = t("This part could not be shown. Cockpit may be out of reach, or newly upgraded.");
+    const error = new Error(t("This part could not be shown. Cockpit may be out of reach, or newly upgraded."));
     return fallback ?? <Failure error={error} retry={() => location.reload()} />;
   }
 }

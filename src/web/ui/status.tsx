@@ -73,6 +73,8 @@ const looks: Record<State, [LucideIcon, Tone, Phrase]> = {
   excluded: [CircleSlash, "plain", "Excluded"],
 };
 
+export const isState = (word: string): word is State => Object.hasOwn(looks, word);
+
 export const labelOf = (state: State): string => t(looks[state][2]);
 
 export const toneOf = (state: State): string => `tone-${looks[state][1]}`;

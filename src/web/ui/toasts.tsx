@@ -1,26 +1,55 @@
+// Good news floats and goes by itself. A warning takes room of its own, so that it covers nothing, and stays while it is true.
 import { X } from "lucide-react";
-import type { ReactElement } from "react";
+import { type ReactElement, useEffect } from "react";
 import { create } from "zustand";
+import { CockpitError } from "../../contract/errors.ts";
+import type { Snapshot } from "../../contract/views.ts";
 import { messageOf } from "../../helpers/errors.ts";
+import { useSession } from "../connection/session.ts";
+import { useLink } from "../connection/socket.ts";
+import { useTasks } from "../connection/tasks.ts";
 import { t } from "../words/index.ts";
+import { useWorded, WordedText } from "./said.tsx";
 
 const SHOWN_MS = 6000;
 const MOST_SHOWN = 3;
 
+type Tone = "good" | "warning" | "bad";
+
 interface Toast {
-  text: string;
-  /** Only a "good" toast disappears by itself. */
-  tone: "good" | "warning" | "bad";
+  /** As `useWorded` takes it. */
+  said: unknown;
+  tone: Tone;
+  /** It goes when the person leaves this screen. Null for one that only they may dismiss. */
+  screen: string | null;
+  /** How the tasks stood when it was said. */
+  tasks: ReadonlyMap<string, Snapshot>;
 }
 
 const useToasts = create<Toast[]>(() => []);
-const dismiss = (toast: Toast): void => useToasts.setState((all) => all.filter((other) => other !== toast), true);
+const dismiss = (isGone: (toast: Toast) => boolean): void =>
+  useToasts.setState((all) => all.filter((toast) => !isGone(toast)), true);
 
-export function tell(text: string, tone: Toast["tone"] = "good"): void {
-  const toast = { text, tone };
-  useToasts.setState((all) => [...all.filter((other) => other.text !== text), toast].slice(-MOST_SHOWN), true);
-  if (tone === "good") setTimeout(dismiss, SHOWN_MS, toast);
+function show(said: unknown, tone: Tone, screen: string | null = location.hash): void {
+  const toast = { said, tone, screen, tasks: useTasks.getState().byId };
+  dismiss((other) => messageOf(other.said) === messageOf(said));
+  useToasts.setState((all) => [...all, toast], true);
+  if (tone === "good") setTimeout(dismiss, SHOWN_MS, (other: Toast) => other === toast);
 }
+
+addEventListener("hashchange", () =>
+  dismiss(({ tone, screen }) => tone !== "good" && screen !== null && screen !== location.hash),
+);
+useSession.subscribe((now, before) => now.credential?.token !== before.credential?.token && dismiss(() => true));
+useLink.subscribe(({ state }) => {
+  if (state === "online") dismiss(({ said }) => said instanceof CockpitError && said.code === "cockpit_unreachable");
+});
+
+/** For the app's own words. */
+export const tell = (text: string, tone: Tone = "good"): void => show(new Error(text), tone);
+
+/** For the daemon's words. */
+export const passOn = (text: string, tone: Tone = "good"): void => show(text, tone);
 
 /** Shows what an answer says beside its result. */
 export function tellWarnings(answer: unknown): void {
@@ -30,34 +59,76 @@ export function tellWarnings(answer: unknown): void {
     rescueRefs = {},
   } = (answer ?? {}) as { warning?: string; rescueRef?: string; rescueRefs?: object };
   const refs = [...new Set([rescueRef, ...Object.values(rescueRefs)])].filter(Boolean);
-  if (warning) tell(warning, "warning");
-  if (refs.length > 0) tell(t("Uncommitted work is saved in {refs}.", { refs: refs.join(", ") }), "warning");
+  if (warning) passOn(warning, "warning");
+  // This may be the only word of where the work is.
+  if (refs.length > 0)
+    show(new Error(t("Uncommitted work is saved in {refs}.", { refs: refs.join(", ") })), "warning", null);
 }
 
+/** A success takes the place of the failures before it. */
 export async function attempt(work: () => unknown): Promise<void> {
+  const earlier = useToasts.getState().filter(({ tone }) => tone === "bad");
   try {
     tellWarnings(await work());
+    if (earlier.length > 0) dismiss((toast) => earlier.includes(toast));
   } catch (error) {
-    tell(messageOf(error), "bad");
+    show(error, "bad");
   }
 }
 
-export function Toasts(): ReactElement {
+const standingOf = (task: Snapshot | undefined): string =>
+  JSON.stringify([
+    task?.status,
+    task?.stopReason,
+    task?.needsResume,
+    task?.budgetReached,
+    task?.approvalMode,
+    task?.landing?.status,
+  ]);
+
+function Warning({ toast }: { toast: Toast }): ReactElement {
+  const worded = useWorded(toast.said);
+  const taskId = worded.passing && (worded.passing.taskId ?? toast.screen?.split("/")[1]);
+  const hasPassed = useTasks(
+    ({ byId }) => standingOf(byId.get(taskId ?? "")) !== standingOf(toast.tasks.get(taskId ?? "")),
+  );
+  useEffect(() => void (hasPassed && dismiss((other) => other === toast)), [hasPassed, toast]);
   return (
-    <div className="toasts" role="status">
-      {useToasts().map((toast) => (
-        <div key={toast.text} className={`toast tone-${toast.tone}`}>
-          <p>{toast.text}</p>
-          <button
-            type="button"
-            className="button quiet icon-only"
-            aria-label={t("Dismiss")}
-            onClick={() => dismiss(toast)}
-          >
-            <X aria-hidden />
-          </button>
-        </div>
-      ))}
+    <div className={`warning tone-${toast.tone}`}>
+      <WordedText {...worded} />
+      <button
+        type="button"
+        className="button quiet icon-only"
+        aria-label={t("Dismiss")}
+        onClick={() => dismiss((other) => other === toast)}
+      >
+        <X aria-hidden />
+      </button>
+    </div>
+  );
+}
+
+const News = ({ toast }: { toast: Toast }): ReactElement => (
+  <div className="toast">
+    <WordedText {...useWorded(toast.said)} />
+  </div>
+);
+
+export function Toasts(): ReactElement {
+  const all = useToasts();
+  const news = all.filter(({ tone }) => tone === "good").slice(-MOST_SHOWN);
+  return (
+    <div className="warnings" role="status">
+      <div className="toasts">
+        {news.map((toast) => (
+          <News key={messageOf(toast.said)} toast={toast} />
+        ))}
+      </div>
+      {all
+        .filter(({ tone }) => tone !== "good")
+        .map((toast) => (
+          <Warning key={messageOf(toast.said)} toast={toast} />
+        ))}
     </div>
   );
 }

@@ -19,11 +19,11 @@ export const bounds: Record<keyof typeof sentences, Rewording> = {
     "{path} には * ? [ ] のいずれかが含まれるため、サンドボックスを作れません。名前を変えてください。",
   sandbox_folder_unsafe: [
     "A sandboxed task cannot work in {folder}, which holds or lies in a protected folder. Choose a project's folder.",
-    "{folder} は保護されたフォルダーを含むか、その中にあるため、サンドボックスのタスクでは使えません。プロジェクトのフォルダーを選んでください。",
+    "{folder} は保護されたフォルダを含むか、その中にあるため、サンドボックスのタスクでは使えません。プロジェクトのフォルダを選んでください。",
   ],
   master_not_sandboxed: [
     "The Master Agent cannot run in a sandbox. Choose another folder, or switch the sandbox off.",
-    "マスターエージェントはサンドボックスで実行できません。別のフォルダーを選ぶか、サンドボックスをオフにしてください。",
+    "マスターエージェントはサンドボックスで実行できません。別のフォルダを選ぶか、サンドボックスをオフにしてください。",
   ],
   screen_not_sandboxed: [
     "A shell or an agent's own screen cannot run in a sandbox. Switch the sandbox off for it.",

@@ -12,14 +12,14 @@ export const codes: Record<ErrorCode, Wording> = {
     "The project was not found. It may have been deleted.",
     "プロジェクトが見つかりません。削除された可能性があります。",
   ],
-  directory_not_found: ["The folder was not found.", "フォルダーが見つかりません。"],
+  directory_not_found: ["The folder was not found.", "フォルダが見つかりません。"],
   account_not_found: [
     "The account was not found. It may have been deleted.",
     "アカウントが見つかりません。削除された可能性があります。",
   ],
   browser_identity_not_found: [
     "The browser identity was not found. It may have been removed.",
-    "ブラウザー ID が見つかりません。削除された可能性があります。",
+    "ブラウザ ID が見つかりません。削除された可能性があります。",
   ],
   ask_not_found: [
     "The Ask was not found. Its task may have been removed.",
@@ -35,7 +35,7 @@ export const codes: Record<ErrorCode, Wording> = {
   ],
   fleet_not_found: [
     "The Fleet was not found. Check its name and its folder.",
-    "Fleet が見つかりません。名前とフォルダーを確認してください。",
+    "Fleet が見つかりません。名前とフォルダを確認してください。",
   ],
   fleet_run_not_found: [
     "The Fleet run was not found. It may have been removed.",
@@ -61,17 +61,17 @@ export const codes: Record<ErrorCode, Wording> = {
   ],
   browser_not_available: [
     "No browser could be started for the agent.",
-    "エージェント用のブラウザーを起動できませんでした。",
+    "エージェント用のブラウザを起動できませんでした。",
   ],
-  browser_failed: ["The agent's browser could not do that.", "エージェントのブラウザーで操作に失敗しました。"],
+  browser_failed: ["The agent's browser could not do that.", "エージェントのブラウザで操作に失敗しました。"],
   project_ambiguous: ["Several projects fit. Choose one.", "該当するプロジェクトが複数あります。1 つ選んでください。"],
   directory_not_in_project: [
     "The folder is not one of the project's. Choose another folder or project.",
-    "このフォルダーはプロジェクトに含まれていません。別のフォルダーかプロジェクトを選んでください。",
+    "このフォルダはプロジェクトに含まれていません。別のフォルダかプロジェクトを選んでください。",
   ],
   not_a_git_repository: [
     "This needs a folder in a git repository with at least one commit.",
-    "コミットが 1 つ以上ある git リポジトリ内のフォルダーが必要です。",
+    "コミットが 1 つ以上ある git リポジトリ内のフォルダが必要です。",
   ],
   git_failed: ["Git could not do that.", "git の操作に失敗しました。"],
   github_failed: ["The request to GitHub failed.", "GitHub へのリクエストに失敗しました。"],
@@ -154,8 +154,8 @@ export const codes: Record<ErrorCode, Wording> = {
     "That cannot be done in the run's present state.",
     "実行の現在の状態では、その操作はできません。",
   ],
-  browser_identity_in_use: ["The browser identity is in use.", "このブラウザー ID は使用中です。"],
-  no_open_page: ["The agent's browser has no page open.", "エージェントのブラウザーで開いているページがありません。"],
+  browser_identity_in_use: ["The browser identity is in use.", "このブラウザ ID は使用中です。"],
+  no_open_page: ["The agent's browser has no page open.", "エージェントのブラウザで開いているページがありません。"],
   cockpit_unreachable: [
     "Cockpit is out of reach. Try again when it is back.",
     "Cockpit に接続できません。復帰してからやり直してください。",

@@ -18,6 +18,12 @@ export const input: Record<InputReason, Wording> = {
     "Enter a whole address, such as https://example.com.",
     "https://example.com のような完全なアドレスを入力してください。",
   ],
+  not_https: ["Enter an address that starts with https://.", "https:// で始まるアドレスを入力してください。"],
+  not_a_path: ["Enter the whole path, starting with /.", "/ で始まる完全なパスを入力してください。"],
+  not_an_identifier: [
+    "Use up to 64 of A-Z, a-z, 0-9, _ and -, and start with a letter or a digit.",
+    "半角の英数字、_、- を 64 文字以内で使い、英数字で始めてください。",
+  ],
   bad_format: ["This is not written in a form that can be used here.", "この形式の値は使えません。"],
   too_large: ["This is over the limit of {limit}.", "上限の {limit} を超えています。"],
 };

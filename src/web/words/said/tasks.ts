@@ -52,7 +52,7 @@ export const tasks: Record<keyof typeof sentences, Rewording> = {
   no_output_yet: "エージェントは Ask の回答を待っており、出力はまだありません。",
   output_does_not_fit: "回答が出力スキーマに合いません: {problem}",
   asked_once_more: "エージェントにもう一度依頼しました。",
-  plan_denied: "プランは拒否され、実行されませんでした。",
+  plan_denied: "計画は拒否され、実行されませんでした。",
   queued_behind_dialog: [
     "The message is queued, as the agent shows a dialog. Answer that in its terminal.",
     "エージェントがダイアログを表示しているため、メッセージをキューに入れました。ターミナルで答えてください。",
@@ -113,11 +113,11 @@ export const tasks: Record<keyof typeof sentences, Rewording> = {
     "A Master Agent or studio task is in no project. Move its children instead.",
     "マスターエージェントとスタジオのタスクはプロジェクトに入れられません。子タスクを移動してください。",
   ],
-  folder_is_fixed: ["This task's folder cannot change.", "このタスクのフォルダーは変更できません。"],
+  folder_is_fixed: ["This task's folder cannot change.", "このタスクのフォルダは変更できません。"],
   agent_restarted: "エージェントが応答しなくなったため、再起動しました。",
   plan_cannot_steer: [
     "A plan needs a turn of its own, so it cannot steer this one.",
-    "プランには専用のターンが必要なため、割り込みでは送れません。",
+    "計画には専用のターンが必要なため、割り込みでは送れません。",
   ],
   message_blank: ["Write a message first.", "メッセージを入力してください。"],
   terminal_cuts_line:
@@ -137,15 +137,15 @@ export const tasks: Record<keyof typeof sentences, Rewording> = {
   ],
   studio_has_workspace: [
     "A studio has a workspace of its own, so it takes no folder, project or worktree.",
-    "スタジオには専用の作業場所があるため、フォルダー、プロジェクト、ワークツリーは指定できません。",
+    "スタジオには専用の作業場所があるため、フォルダ、プロジェクト、ワークツリーは指定できません。",
   ],
   master_has_folder: [
     "The Master Agent has a folder of its own, so it takes no project or worktree.",
-    "マスターエージェントには専用のフォルダーがあるため、プロジェクトとワークツリーは指定できません。",
+    "マスターエージェントには専用のフォルダがあるため、プロジェクトとワークツリーは指定できません。",
   ],
   worktree_needs_repository: [
     "A worktree needs a repository. Choose a folder or a project.",
-    "ワークツリーにはリポジトリが必要です。フォルダーかプロジェクトを選んでください。",
+    "ワークツリーにはリポジトリが必要です。フォルダかプロジェクトを選んでください。",
   ],
   fork_has_base: [
     "This fork starts where its source stood, so it takes no base.",
@@ -154,7 +154,7 @@ export const tasks: Record<keyof typeof sentences, Rewording> = {
   nothing_to_do: ["Say what the task is to do.", "タスクの内容を入力してください。"],
   folder_not_in_project: [
     "{folder} is not a folder of {project}. Use one of {folders}, or add it under Projects.",
-    "{folder} は {project} のフォルダーではありません。{folders} のいずれかを使うか、「プロジェクト」で追加してください。",
+    "{folder} は {project} のフォルダではありません。{folders} のいずれかを使うか、「プロジェクト」で追加してください。",
   ],
   terminal_has_no_turns: [
     "A terminal has no turns to verify. Leave the verification empty.",

@@ -2,12 +2,12 @@ import type { work as sentences } from "../../../contract/sentences/work.ts";
 import type { Rewording } from "./wording.ts";
 
 export const work: Record<keyof typeof sentences, Rewording> = {
-  folder_missing: "フォルダー {folder} は存在しません。",
-  create_folder: ["Create it, or choose another.", "作成するか、別のフォルダーを選んでください。"],
+  folder_missing: "フォルダ {folder} は存在しません。",
+  create_folder: ["Create it, or choose another.", "作成するか、別のフォルダを選んでください。"],
   restore_folder: "元に戻してから、やり直してください。",
   restore_or_complete: "元に戻すか、タスクを完了にしてください。",
   resume_first: ["Resume the task first.", "先にタスクを再開してください。"],
-  file_missing: ["There is no {path} in the task's folders.", "タスクのフォルダーに {path} はありません。"],
+  file_missing: ["There is no {path} in the task's folders.", "タスクのフォルダに {path} はありません。"],
   not_a_file: "{path} は通常のファイルではありません。別のものを選んでください。",
   media_unreadable: [
     "{file} could not be read. Attach it again.",
@@ -15,11 +15,11 @@ export const work: Record<keyof typeof sentences, Rewording> = {
   ],
   media_too_large: [
     "{file} is over the limit of {limit}. Put it in the task's folder, and name it in the text.",
-    "{file} は上限の {limit} を超えています。タスクのフォルダーに置き、本文で名前を伝えてください。",
+    "{file} は上限の {limit} を超えています。タスクのフォルダに置き、本文で名前を伝えてください。",
   ],
   media_of_wrong_kind: [
     "{file} is not of a kind that can be attached. Put it in the task's folder, and name it in the text.",
-    "{file} は添付できない種類のファイルです。タスクのフォルダーに置き、本文で名前を伝えてください。",
+    "{file} は添付できない種類のファイルです。タスクのフォルダに置き、本文で名前を伝えてください。",
   ],
   media_not_taken: [
     "{name} does not take {file} as an attachment. Name the file in the text, or use another agent.",
@@ -41,7 +41,7 @@ export const work: Record<keyof typeof sentences, Rewording> = {
     "Conflicts are still open in {files}. Settle each one first.",
     "{files} に競合が残っています。先に解決してください。",
   ],
-  git_folder_missing: "フォルダー {folder} は存在しません。先に元に戻してください。",
+  git_folder_missing: "フォルダ {folder} は存在しません。先に元に戻してください。",
   git_missing: [
     "Git was not found. Install it and try again.",
     "git が見つかりません。インストールしてからやり直してください。",
@@ -149,7 +149,7 @@ export const work: Record<keyof typeof sentences, Rewording> = {
     "To get them, fork into a worktree.",
     "ファイルも引き継ぐには、ワークツリーにフォークしてください。",
   ],
-  folder_stays: ["The folder stays, because {task} uses it.", "{task}が使っているため、フォルダーは残します。"],
+  folder_stays: ["The folder stays, because {task} uses it.", "{task}が使っているため、フォルダは残します。"],
   worktree_in_use: ["The worktree stays while {task} uses it.", "{task}が使っている間、ワークツリーは残します。"],
   last_user_of_worktree: [
     "It was the last user of the worktree of {task}. {cause}",
@@ -169,12 +169,12 @@ export const work: Record<keyof typeof sentences, Rewording> = {
   ],
   temporary_folder_emptied: [
     "The temporary folder had been deleted, and is empty now.",
-    "一時フォルダーは削除されていたため、現在は空です。",
+    "一時フォルダは削除されていたため、現在は空です。",
   ],
   committed_nothing: ["There was nothing to commit.", "コミットする変更はありませんでした。"],
   review_full: "1 回のレビューのコメントは {count} 件までです。先にこれらを送ってください。",
   comment_gone: "そのコメントは送信済みか、削除されています。新しく書いてください。",
   no_comments: "送るコメントがありません。先に書いてください。",
   project_needs_folder:
-    "プロジェクトにはフォルダーが必要です。別のフォルダーを追加するか、プロジェクトを削除してください。",
+    "プロジェクトにはフォルダが必要です。別のフォルダを追加するか、プロジェクトを削除してください。",
 };
