@@ -1,6 +1,6 @@
 // Reaching the daemon: starting it on demand, and riding through its death.
 import { release } from "../contract/built.ts";
-import { CockpitError } from "../contract/errors.ts";
+import { CockpitError, errorOf } from "../contract/errors.ts";
 import { cockpitHome, type HomePaths, pathsIn } from "../contract/home.ts";
 import type { CallContext, Success } from "../contract/wire.ts";
 import { doorIn } from "./door.ts";
@@ -52,7 +52,7 @@ export class Connection {
     if (result.kind === "cut") return "cut";
     if (result.kind === "replied") {
       if (result.reply.ok) return result.reply;
-      throw new CockpitError(result.reply.code, result.reply.error);
+      throw errorOf(result.reply);
     }
     if (result.code !== "EPERM" && result.code !== "EACCES") return "absent";
     throw new CockpitError(

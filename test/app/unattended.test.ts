@@ -37,6 +37,7 @@ describe.skipIf(lacksChromium)("in the app", () => {
     await page.getByText("More options").click();
     await field(page, "Budget, in tokens").fill("900");
     await button(page, "Save").click();
+    await page.getByRole("status").getByText("Details", { exact: true }).click();
     await shows(page, "cockpit daemon install");
     await button(page, "Dismiss").click();
     const [{ id }] = (await cockpit.ok("autorun", "list")).autoruns;

@@ -1,6 +1,7 @@
 import * as z from "zod";
 import { formatBytes } from "../../helpers/bytes.ts";
 import { DEFAULT_TIMEOUT_SECONDS, limits } from "../limits.ts";
+import { ruleMessages } from "../reasons.ts";
 
 /** How a field of an operation's input is written on a command line. */
 export interface CliHint {
@@ -53,21 +54,16 @@ export const field = <Schema extends z.ZodType>(schema: Schema, description: str
 
 export const nonBlank = z.string().regex(/\S/, "must not be blank");
 
-export const identifier = z
-  .string()
-  .regex(
-    /^[A-Za-z0-9][A-Za-z0-9_-]{0,63}$/,
-    "must be 1 to 64 letters, digits, _ or -, starting with a letter or digit",
-  );
+export const identifier = z.string().regex(/^[A-Za-z0-9][A-Za-z0-9_-]{0,63}$/, ruleMessages.not_an_identifier);
 
 export const key = z.string().regex(/^[A-Za-z0-9._:-]{1,128}$/, "must be 1 to 128 of A-Z a-z 0-9 . _ : -");
 
-export const path = z.string().regex(/^\/[^\0]*$/, "must be an absolute path");
+export const path = z.string().regex(/^\/[^\0]*$/, ruleMessages.not_a_path);
 
-export const displayName = nonBlank.refine(
-  (name) => [...name].length <= limits.nameCharacters,
-  `must be at most ${limits.nameCharacters} characters`,
-);
+export const displayName = nonBlank.refine((name) => [...name].length <= limits.nameCharacters, {
+  error: `must be at most ${limits.nameCharacters} characters`,
+  params: { reason: "too_long", values: { maximum: limits.nameCharacters } },
+});
 
 export const flag = (description: string): z.ZodOptional<z.ZodBoolean> => field(z.boolean().optional(), description);
 

@@ -32,7 +32,7 @@ export const automation = {
   schedule_off: "It is off. Switch it on with `cockpit autorun toggle {scheduleId}`.",
   schedule_has_branch: "Only one task at a time can have --branch. Leave it out.",
   schedule_passed: "Its time has passed. Give it another with `cockpit autorun update {scheduleId} --at TIME`.",
-  run_it_later: "{cause} Run it again after that.",
+  run_it_later: "Run it again after that.",
   nothing_to_send: "--task-id needs something to send. Add --instruction.",
   missed: "The daemon was not running then, or the machine was asleep.",
   still_starting: "Its previous run is still starting.",

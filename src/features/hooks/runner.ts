@@ -95,7 +95,10 @@ export class HookRunner {
         status,
         exitCode,
         durationMs,
-        output: exitCode === null ? `${output}\nThe command ${problem}.`.trim() : output,
+        output:
+          exitCode === null
+            ? `${output}\n${sentence("program_ended", { program: "The command", how: problem })}`.trim()
+            : output,
       };
     } catch (error) {
       return { status: "failed", output: messageOf(error) };

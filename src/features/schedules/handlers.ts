@@ -131,7 +131,7 @@ export function scheduleHandlers(scheduler: Scheduler): Handlers<keyof typeof au
       const environment = await environmentFor(id, call);
       const number = call.once(() => {
         const obstacle = scheduler.obstacleTo(store.find(id));
-        if (obstacle) throw errorFor("task_turn_in_flight", "run_it_later", { cause: obstacle });
+        if (obstacle) throw new CockpitError("task_turn_in_flight", `${obstacle} ${sentence("run_it_later")}`);
         store.saveWork(id, store.workOf(id), environment);
         return store.addOccurrence(id, Date.now(), { status: "starting", isManual: true }).id;
       });

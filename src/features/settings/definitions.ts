@@ -1,13 +1,14 @@
 import * as z from "zod";
 import { invalidArgument } from "../../contract/errors.ts";
 import { identifier } from "../../contract/operations/define.ts";
+import { ruleMessages } from "../../contract/reasons.ts";
 import { hostRule } from "../../contract/sandbox.ts";
 import { approvalMode } from "../../contract/views.ts";
 import { suggestNearest } from "../../helpers/nearest.ts";
 
 const httpUrl = z.url({ protocol: /^https?$/ });
 
-const httpsUrl = z.url({ protocol: /^https$/, error: "must be an https:// address" });
+const httpsUrl = z.url({ protocol: /^https$/, error: ruleMessages.not_https });
 
 const BOUND_ADVICE = "must be a whole number from 1, such as 3, or null";
 const bound = z.int(BOUND_ADVICE).min(1, BOUND_ADVICE).nullable().default(null);

@@ -71,7 +71,7 @@ async function changesOf(
   input: CheckedInput<"task.changes">,
 ): Promise<Changes | null> {
   const { from, to, tree, leftOut, uncommitted: pending } = sides;
-  const warning = joinSentences(leftOutWarning("Not in this diff", leftOut), sides.warning);
+  const warning = joinSentences(leftOutWarning(sentence("not_in_diff"), leftOut), sides.warning);
   const version = createHash("sha1").update([from, to, pending?.from, warning].join()).digest("hex");
   if (version === input.knownVersion) return null;
   const listing = reviewedFiles(checkout, { from, to });

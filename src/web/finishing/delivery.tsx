@@ -43,7 +43,11 @@ function Evidence({ status, command, problem, output, isBrief }: Verification & 
       status={status === "stale" ? null : status === "passed" ? "done" : "failed"}
       opensItself={status === "failed" && !isBrief}
     >
-      {problem && <small>{problem}</small>}
+      {problem && (
+        <small>
+          <Advice text={problem} />
+        </small>
+      )}
       <div className="excerpt">{output ? <Code text={output} /> : <small>{t("It printed nothing.")}</small>}</div>
     </Fold>
   );
@@ -52,7 +56,11 @@ function Evidence({ status, command, problem, output, isBrief }: Verification & 
 function Obstacles({ conflicts, overlaps, target, warning }: Standing): ReactElement {
   return (
     <>
-      {warning && <small className="tone-warning">{warning}</small>}
+      {warning && (
+        <small className="tone-warning">
+          <Advice text={warning} />
+        </small>
+      )}
       {conflicts.length > 0 && (
         <small className="tone-bad">
           {t("Conflicts with {target}: {paths}", { target: target ?? "", paths: conflicts.join(", ") })}

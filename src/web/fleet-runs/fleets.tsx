@@ -11,8 +11,10 @@ import { Button } from "../ui/button.tsx";
 import { askFor } from "../ui/dialogs.tsx";
 import { type Field, Fields, type Values } from "../ui/fields.tsx";
 import { Entry, Page, Section } from "../ui/page.tsx";
-import { Advice, Empty, Loaded } from "../ui/states.tsx";
+import { FailureText, WithCode } from "../ui/said.tsx";
+import { Empty, Loaded } from "../ui/states.tsx";
 import { StateBadge } from "../ui/status.tsx";
+import { Refusal } from "../words/failures.ts";
 import { formatTime, t } from "../words/index.ts";
 
 const argumentField = ({ name, description, required, default: usual }: FleetArgument): Field => ({
@@ -62,7 +64,7 @@ function Startable(): ReactElement {
         {({ fleets }) =>
           fleets.length === 0 ? (
             <p className="faint">
-              <Advice
+              <WithCode
                 text={t(
                   "No Fleet files here. They go in `.cockpit/fleets` in a repository, or in `fleets` in Cockpit's home.",
                 )}
@@ -71,7 +73,13 @@ function Startable(): ReactElement {
           ) : (
             <ul className="list">
               {fleets.map((fleet) => (
-                <Entry key={fleet.path} title={fleet.name} detail={fleet.error ?? fleet.description}>
+                <Entry
+                  key={fleet.path}
+                  title={fleet.name}
+                  detail={
+                    fleet.error ? <FailureText error={new Refusal("invalid_fleet", fleet.error)} /> : fleet.description
+                  }
+                >
                   <Button icon={Play} disabled={Boolean(fleet.error)} onClick={() => start(fleet, directory)}>
                     {t("Start")}
                   </Button>

@@ -12,9 +12,10 @@ import { type Action, Menu, offered } from "../ui/menu.tsx";
 import { Section } from "../ui/page.tsx";
 import { Loaded } from "../ui/states.tsx";
 import { StateBadge } from "../ui/status.tsx";
-import { tell } from "../ui/toasts.tsx";
+import { passOn } from "../ui/toasts.tsx";
 import { formatTime, t } from "../words/index.ts";
 import { Canvas } from "./canvas.tsx";
+import { HistoryLine } from "./history-line.tsx";
 import { NodeDetail } from "./node-detail.tsx";
 
 /** A run has no field that would say how its landing ended, so the answer is waited for. */
@@ -38,7 +39,7 @@ function actionsFor({ id: runId, name, status, endedAt, branch, rejectedGate }: 
   async function land(): Promise<unknown> {
     const answer = await act("fleet.land", { runId, timeout: LANDING_SECONDS });
     for (const { status, message } of answer.landings)
-      tell(message ?? t("Running"), status === "landed" ? "good" : "bad");
+      passOn(message ?? t("Running"), status === "landed" ? "good" : "bad");
     return answer;
   }
   return offered(
@@ -68,7 +69,7 @@ function History({ runId }: { runId: string }): ReactElement {
             <li key={seq}>
               <time className="faint">{formatTime(createdAt)}</time>
               <span>
-                <strong>{node}</strong> {event} <span className="faint">{message}</span>
+                <strong>{node}</strong> <HistoryLine event={event} message={message} />
               </span>
             </li>
           ))}

@@ -1,4 +1,4 @@
-import type { ReactElement } from "react";
+import type { ComponentProps, ReactElement } from "react";
 import type { Ask } from "../../contract/operations/asks.ts";
 import { act } from "../connection/socket.ts";
 import { discard, useKept } from "../drafts/kept.ts";
@@ -8,6 +8,11 @@ import { Form } from "../ui/form.tsx";
 import { Prose } from "../ui/text.tsx";
 import { t } from "../words/index.ts";
 import { Choices, NOTHING_PICKED } from "./choices.tsx";
+
+const gateOptions = (): ComponentProps<typeof Choices>["options"] => [
+  { label: "approve", title: t("Approve"), description: t("Go on") },
+  { label: "reject", title: t("Reject"), description: t("Skip what follows") },
+];
 
 export function AskForm({ ask }: { ask: Ask }): ReactElement {
   const owner = `ask/${ask.id}`;
@@ -27,7 +32,7 @@ export function AskForm({ ask }: { ask: Ask }): ReactElement {
       {ask.taskId && <Attached taskId={ask.taskId} media={ask.media} />}
       <Choices
         label={t("Needs a decision")}
-        options={ask.choices.map(({ value, description }) => ({ label: value, description }))}
+        options={isGate ? gateOptions() : ask.choices.map(({ value, description }) => ({ label: value, description }))}
         isMultiple={ask.multiple}
         takesText
         needsChoice={isGate}

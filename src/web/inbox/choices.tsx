@@ -10,7 +10,7 @@ export const NOTHING_PICKED: Picked = { choices: [], text: "" };
 
 interface Props {
   label: string;
-  options: { label: string; description: string | null }[];
+  options: { label: string; title?: string; description: string | null }[];
   isMultiple: boolean;
   takesText: boolean;
   /** Text is then only a comment on a choice. */
@@ -48,7 +48,7 @@ export function Choices({
             onClick={() => !isMultiple && !needsChoice && choices.includes(option.label) && remove(option.label)}
           />
           <span>
-            {option.label}
+            {option.title ?? option.label}
             {option.description && option.description !== option.label && <small>{option.description}</small>}
           </span>
         </label>

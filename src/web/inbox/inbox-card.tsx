@@ -32,7 +32,10 @@ function LatestReport({ task }: { task: Snapshot }): ReactElement {
         ) : (
           <div className="excerpt" tabIndex={0}>
             {report?.incomplete && (
-              <small className="tone-warning">{t("Incomplete: {reason}", { reason: report.incomplete })}</small>
+              <small className="tone-warning">
+                {t("Incomplete: {reason}", { reason: "" })}
+                <Advice text={report.incomplete} />
+              </small>
             )}
             <Prose text={report?.message || (report?.cancelled ? t("The turn was cancelled.") : "")} />
           </div>

@@ -6,14 +6,16 @@ import { UNTIL_EVENT, useRead } from "../connection/queries.ts";
 import { act } from "../connection/socket.ts";
 import { hasLostProcess, useTasks } from "../connection/tasks.ts";
 import { Button } from "../ui/button.tsx";
-import { tell } from "../ui/toasts.tsx";
+import { passOn, tell } from "../ui/toasts.tsx";
 import { t } from "../words/index.ts";
 
 async function recoverAll(): Promise<void> {
   const { cutOff, warning } = await act("recover", { all: true });
   const left = cutOff.filter(({ resumed }) => !resumed);
-  for (const { name, problem } of left) tell(`${name}: ${problem}`, "bad");
-  if (left.length === 0) tell(warning ?? t("Everything was resumed."));
+  for (const { name, problem } of left) passOn(`${name}: ${problem}`, "bad");
+  if (left.length > 0) return;
+  if (warning) passOn(warning);
+  else tell(t("Everything was resumed."));
 }
 
 /** Those that the button would resume. */

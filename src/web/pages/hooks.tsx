@@ -10,6 +10,7 @@ import { Code } from "../ui/code.tsx";
 import { deleting, showDialog } from "../ui/dialogs.tsx";
 import { Menu } from "../ui/menu.tsx";
 import { Entry, Page, Section } from "../ui/page.tsx";
+import { useWorded } from "../ui/said.tsx";
 import { Empty, Failure, Loaded } from "../ui/states.tsx";
 import { type State, StateBadge, StateIcon } from "../ui/status.tsx";
 import { attempt } from "../ui/toasts.tsx";
@@ -44,7 +45,9 @@ function outcomeOf({ status, exitCode }: HookRun): string {
   return exitCode ? `${t("Exit code")} ${exitCode}` : "";
 }
 
-const Output = ({ run }: { run: HookRun }): ReactElement => <Code text={stripAnsi(run.output) || t("No output.")} />;
+const Output = ({ run }: { run: HookRun }): ReactElement => (
+  <Code text={useWorded(stripAnsi(run.output) || t("No output.")).text} />
+);
 
 function TestResult({ answer }: { answer: Promise<{ run: HookRun } | { error: unknown }> }): ReactElement {
   const result = use(answer);

@@ -7,7 +7,8 @@ import { NewTask } from "../new-task/new-task.tsx";
 import { finishSending } from "../task/drafts.ts";
 import { Button } from "../ui/button.tsx";
 import { DialogHost } from "../ui/dialogs.tsx";
-import { Advice, Boundary } from "../ui/states.tsx";
+import { WithCode } from "../ui/said.tsx";
+import { Boundary } from "../ui/states.tsx";
 import { Toasts } from "../ui/toasts.tsx";
 import { t } from "../words/index.ts";
 import { PhoneBar, Sidebar } from "./navigation.tsx";
@@ -55,7 +56,7 @@ function OfflineBanner(): ReactNode {
   return (
     <div className="offline tone-warning" role="alert">
       <p className="grow">
-        <Advice
+        <WithCode
           text={t(
             "Cockpit is out of reach, and this may be out of date. Agents go on working. Check the network, or run `cockpit daemon start`.",
           )}

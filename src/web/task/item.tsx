@@ -4,9 +4,11 @@ import type { Answer } from "../../contract/operations/asks.ts";
 import type { Media } from "../../contract/views.ts";
 import { literal } from "../../helpers/text.ts";
 import { unhandled } from "../../helpers/unhandled.ts";
+import { useTasks } from "../connection/tasks.ts";
 import { Advice } from "../ui/states.tsx";
 import { Plain, Prose } from "../ui/text.tsx";
 import { formatTime, t } from "../words/index.ts";
+import { nameOfDecider } from "../words/names.ts";
 import { Command, Edit, Fold, Subagent, Tool } from "./action.tsx";
 import { Attached } from "./attachments.tsx";
 import { progressOf, Steps } from "./todos.tsx";
@@ -59,7 +61,7 @@ function Sent({ taskId, item, media }: Props & { item: ItemOfKind<"message"> }):
 function Decision({ data }: ItemOfKind<"request">): ReactNode {
   const { outcome, detail, decidedBy, answers, feedback, isPlan } = data;
   if (outcome === "pending") return null;
-  const who = { who: decidedBy ?? "" };
+  const who = { who: nameOfDecider(decidedBy ?? "", useTasks.getState().byId) };
   const heading = {
     approved: data.scope === "always" ? t("Always allowed by {who}", who) : t("Approved by {who}", who),
     denied: t("Denied by {who}", who),

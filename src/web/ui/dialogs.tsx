@@ -1,4 +1,5 @@
 // One dialog at a time, opened from anywhere.
+
 import { X } from "lucide-react";
 import { Dialog } from "radix-ui";
 import { type ReactElement, type ReactNode, useState } from "react";
@@ -9,7 +10,8 @@ import { Button } from "./button.tsx";
 import { editsIn, type Field, Fields, keeping, type Values, valuesIn } from "./fields.tsx";
 import { Form } from "./form.tsx";
 import type { Action } from "./menu.tsx";
-import { Advice, Boundary } from "./states.tsx";
+import { WithCode } from "./said.tsx";
+import { Boundary } from "./states.tsx";
 
 interface Shown {
   title: string;
@@ -75,7 +77,7 @@ export function DialogForm({
     <Form className="stack" submit={finish}>
       {text && (
         <p>
-          <Advice text={text} />
+          <WithCode text={text} />
         </p>
       )}
       {children}

@@ -5,12 +5,12 @@ export const automation: Record<keyof typeof sentences, Rewording> = {
   budget_changed: "予算が変更されました。",
   isolation_needs_repository: [
     "An isolated workspace needs a git repository with a commit. Choose the folder of one.",
-    "分離された作業場所には、コミットのある git リポジトリが必要です。そのフォルダーを選んでください。",
+    "分離された作業場所には、コミットのある git リポジトリが必要です。そのフォルダを選んでください。",
   ],
   node_cannot_start: "ノード {node} を開始できません。{cause}",
   run_folder_in_use: [
     "The run's folder is used by {task}. Complete that first.",
-    "この実行のフォルダーは{task}が使っています。先にそのタスクを完了にしてください。",
+    "この実行のフォルダは{task}が使っています。先にそのタスクを完了にしてください。",
   ],
   run_folder_stays: [
     "{folder} could not be removed safely. Move or delete it, and try again.",
@@ -54,8 +54,8 @@ export const automation: Record<keyof typeof sentences, Rewording> = {
     "このイベントには一致しない絞り込み条件があります。外してください。",
   ],
   no_service: [
-    "Schedules run only while Cockpit does, and nothing starts it after a reboot. The manual's page on schedules shows how to install its service.",
-    "スケジュールは Cockpit の稼働中にだけ実行されますが、再起動後に Cockpit を起動する設定がありません。サービスの登録方法はマニュアルのスケジュールのページにあります。",
+    "Schedules run only while Cockpit does, and nothing starts it after a reboot. The details say how to install its service.",
+    "スケジュールは Cockpit の稼働中にだけ実行されますが、再起動後に Cockpit を起動する設定がありません。サービスの登録方法は「詳細」にあります。",
   ],
   schedule_off: [
     "The schedule is off, and does not run until you switch it on.",
@@ -69,7 +69,7 @@ export const automation: Record<keyof typeof sentences, Rewording> = {
     "Its time has passed. Edit it to give it another.",
     "予定の時刻を過ぎています。編集して別の時刻にしてください。",
   ],
-  run_it_later: "{cause}その後でもう一度実行してください。",
+  run_it_later: "その後でもう一度実行してください。",
   nothing_to_send: ["Write the message to send.", "送るメッセージを入力してください。"],
   missed: [
     "Cockpit was not running then, or the machine was asleep.",
