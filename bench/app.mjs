@@ -118,9 +118,10 @@ async function compareDiffs(browser, cockpit) {
         new PerformanceObserver(note).observe({ type: "longtask" });
       });
     },
+    // The driver's own click takes long enough to flatter the ratio. A tab is also chosen by its focus.
     run: () =>
-      tab("Changes")
-        .click()
+      page
+        .evaluate(() => document.querySelector("[role=tab]").focus())
         .then(() => untilShown(page, ".diff-code", "export")),
   }));
   const [oneFile, manyFiles, small] = await turnAbout(contenders, DIFF_ROUNDS);
