@@ -41,6 +41,7 @@ describe.skipIf(lacksChromium)("a Fleet run", () => {
     expect((await cockpit.ok("ask", "answer", ask.id, { input: "approve, I think" })).warning).toContain("reject");
     await page.getByRole("status").getByText("Rejected").waitFor();
     expect(await run()).toMatchObject({ status: "completed", rejectedGate: "review" });
+    await shows(page.getByRole("region", { name: "History" }), /review rejected/i);
     await picture(page, "fleet-rejected");
     await button(page, "Try again").click();
 

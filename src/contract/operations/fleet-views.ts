@@ -64,7 +64,14 @@ export const runSummary = z.object({
 
 export const run = runSummary.extend({ nodes: z.array(node) });
 
-export const event = z.object({ seq: z.int(), createdAt: text, node: optionalText, event: text, message: text });
+export const event = z.object({
+  seq: z.int(),
+  createdAt: text,
+  node: optionalText,
+  event: text,
+  message: text,
+  isRejection: z.literal(true).optional().describe("A human gate, or its run, completed with a rejection"),
+});
 
 /** What templates can read of a node. */
 export const result = z.object({

@@ -98,8 +98,15 @@ export class FleetRuns {
   }
 
   log(runId: string, node: string | null, event: string, message = "", wakes = false): void {
-    this.store.addEvent(runId, { node, event, message }, wakes);
+    const isRejection = event === "completed" && this.isRejected(runId, node);
+    this.store.addEvent(runId, { node, event, message, ...(isRejection && { isRejection }) }, wakes);
     this.announce(runId);
+  }
+
+  private isRejected(runId: string, node: string | null): boolean {
+    if (node === null) return this.store.rejectedGate(runId) !== undefined;
+    const step = this.store.step(runId, node);
+    return step?.kind === "human" && !step.passed;
   }
 
   announce(runId: string): void {

@@ -58,7 +58,8 @@ function actionsFor({ id: runId, name, status, endedAt, branch, rejectedGate }: 
 }
 
 function History({ runId }: { runId: string }): ReactElement {
-  const events = useRead("fleet.logs", { runId }).data?.events ?? [];
+  const logged = useRead("fleet.logs", { runId }).data?.events ?? [];
+  const events = logged.map((one) => (one.isRejection ? { ...one, event: "rejected" } : one));
   return (
     <Section title={t("History")}>
       <ol className="history">

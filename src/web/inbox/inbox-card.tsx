@@ -127,9 +127,13 @@ function bodyOf(item: InboxItem): ReactNode {
 function useHeading(item: InboxItem): { name: string; href?: string } {
   const owner = item.kind === "ask" ? item.ask.taskId : item.kind === "notice" ? item.notice.taskId : item.id;
   const task = useTask(owner);
+  const runs = useRead("fleet.runs", {}, UNTIL_EVENT).data?.runs;
   if ("run" in item) return { name: item.run.name, href: `#fleet/${item.id}` };
   if ("autorun" in item) return { name: item.autorun.name, href: `#schedules/${item.id}` };
-  if (item.kind === "ask" && !owner) return { name: t("Fleet"), href: `#fleet/${item.ask.fleetRunId}` };
+  if (item.kind === "ask" && !owner) {
+    const runId = item.ask.fleetRunId;
+    return { name: runs?.find(({ id }) => id === runId)?.name ?? t("Fleet"), href: `#fleet/${runId}` };
+  }
   const title = item.kind === "notice" ? item.notice.title : null;
   return { name: title ?? task?.name ?? t("Notice"), href: owner ? `#task/${owner}` : undefined };
 }
