@@ -1,39 +1,23 @@
 // The app as an installed one: its manifest, opening while Cockpit is away, and notifications.
-import { execFileSync } from "node:child_process";
 import { createECDH, randomBytes } from "node:crypto";
-import { once } from "node:events";
-import { readFileSync } from "node:fs";
-import { createServer } from "node:https";
-import type { AddressInfo } from "node:net";
-import { join } from "node:path";
 import { buffer } from "node:stream/consumers";
 import ece from "http_ece";
 import type { Page, Worker } from "playwright-core";
-import { onTestFinished } from "vitest";
 import { describe, expect, lacks, steps } from "../kit/index.ts";
 import { lacksChromium, shows, sizes, test } from "./kit.ts";
+import { serveTls } from "./tls.ts";
 
 /** Stands for a browser maker's push service, and holds the browser's key. */
 async function startPushService(folder: string) {
-  const [key, cert] = [join(folder, "push.key"), join(folder, "push.pem")];
-  const subject = ["-subj", "/CN=push", "-addext", "subjectAltName=IP:127.0.0.1"];
-  execFileSync("openssl", ["req", "-x509", "-newkey", "rsa:2048", "-nodes", "-keyout", key, "-out", cert, ...subject], {
-    stdio: "ignore",
-  });
   const [privateKey, auth] = [createECDH("prime256v1"), randomBytes(16).toString("base64url")];
   const keys = { p256dh: privateKey.generateKeys("base64url"), auth };
-  const service = { cert, status: 201, pushes: [] as { authorization?: string; text: string }[] };
-  const server = createServer({ key: readFileSync(key), cert: readFileSync(cert) }, async (request, response) => {
+  const service = { status: 201, pushes: [] as { authorization?: string; text: string }[] };
+  const { port, certificateFile } = await serveTls(folder, "IP:127.0.0.1", async (request, response) => {
     const text = String(ece.decrypt(await buffer(request), { version: "aes128gcm", privateKey, authSecret: auth }));
     service.pushes.push({ authorization: request.headers.authorization, text });
     response.writeHead(service.status).end();
   });
-  await once(server.listen(0, "127.0.0.1"), "listening");
-  onTestFinished(() => void server.close().closeAllConnections());
-  return {
-    service,
-    subscription: { endpoint: `https://127.0.0.1:${(server.address() as AddressInfo).port}/push`, keys },
-  };
+  return { service, certificateFile, subscription: { endpoint: `https://127.0.0.1:${port}/push`, keys } };
 }
 
 /** Notes each notification that the browser has taken. Asking the browser instead can lose one that is just being shown. */
@@ -70,8 +54,8 @@ describe.skipIf(lacksChromium)("the installed app", () => {
   });
 
   test.skipIf(lacks("openssl"))("is pushed what needs a person while it is closed", async ({ app, cockpit }) => {
-    const { service, subscription } = await startPushService(cockpit.work);
-    await cockpit.with({ env: { NODE_EXTRA_CA_CERTS: service.cert } }).ok("daemon", "start");
+    const { service, certificateFile, subscription } = await startPushService(cockpit.work);
+    await cockpit.with({ env: { NODE_EXTRA_CA_CERTS: certificateFile } }).ok("daemon", "start");
     const page = await app.open("settings", { ...notifying, locale: "ja" });
     await page.evaluate((made) => {
       PushManager.prototype.subscribe = async () => ({ toJSON: () => made }) as never;

@@ -24,12 +24,14 @@ export function prepareForApp(cockpit: Cockpit, changes: Record<string, string> 
   cockpit.configure({ "web.port": 0 });
 }
 
-const launchChromium = () =>
-  chromium.launch({
+/** Nothing but loopback can be reached, whatever a page tries. `localName` is one more name for it. */
+export function chromiumOptions(localName?: string) {
+  const alias = localName ? `MAP ${localName} 127.0.0.1, ` : "";
+  return {
     executablePath: findBrowser(null, process.env as Record<string, string>),
-    // Nothing but loopback can be reached, whatever a page tries.
-    args: ["--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1, EXCLUDE localhost", "--disable-quic"],
-  });
+    args: [`--host-resolver-rules=${alias}MAP * ~NOTFOUND, EXCLUDE 127.0.0.1, EXCLUDE localhost`, "--disable-quic"],
+  };
+}
 
 interface App {
   /** A new device, with the app open at that route. */
@@ -41,7 +43,7 @@ interface App {
 export const test = base.extend<{ browser: Browser; app: App }>({
   browser: [
     async ({}, use) => {
-      const browser = await launchChromium();
+      const browser = await chromium.launch(chromiumOptions());
       await use(browser);
       await browser.close();
     },

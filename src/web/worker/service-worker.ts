@@ -12,35 +12,47 @@ const PATIENCE_MS = 4000;
 
 const assetsIn = (page: string): string[] => page.match(/\/assets\/[\w.-]+/g) ?? [];
 
-/** A changed page means a new release, whose assets have other names. */
+/** A TLS front may answer in the daemon's place, with an error or by way of a sign-in page of its own. */
+const isFromCockpit = ({ ok, redirected }: Response): boolean => ok && !redirected;
+
+/** A changed page means a new release, whose assets have other names. The old one is dropped only once the new is whole. */
 async function keepShell(fresh: Response): Promise<void> {
+  if (!isFromCockpit(fresh)) return;
   const page = await fresh.clone().text();
-  if ((await (await caches.match(SHELL))?.text()) === page) return;
-  await caches.delete(CACHE);
   const cache = await caches.open(CACHE);
-  await cache.addAll(assetsIn(page));
+  if ((await (await cache.match(SHELL))?.text()) === page) return;
+  const assets = assetsIn(page);
+  await cache.addAll(assets);
   await cache.put(SHELL, fresh);
+  for (const request of await cache.keys()) {
+    if (![SHELL, ...assets].includes(new URL(request.url).pathname)) await cache.delete(request, { ignoreVary: true });
+  }
 }
 
 async function shell(event: FetchEvent): Promise<Response> {
   const kept = await caches.match(SHELL);
   const signal = kept && AbortSignal.timeout(PATIENCE_MS);
-  const fresh = await fetch(SHELL, { signal }).catch(() => Response.error());
-  if (fresh.ok) event.waitUntil(keepShell(fresh.clone()));
+  // A redirect is left to the window, which can follow it to another site and show a sign-in there.
+  const fresh = await fetch(event.request.url, { signal, redirect: "manual" }).catch(() => Response.error());
+  event.waitUntil(keepShell(fresh.clone()));
   // A reverse proxy answers 502 while the daemon is down.
   const isAway = fresh.type === "error" || fresh.status >= 500;
   return (isAway && kept) || fresh;
 }
 
-async function asset(request: Request): Promise<Response> {
-  const kept = await caches.match(request, { ignoreVary: true });
+async function asset(event: FetchEvent): Promise<Response> {
+  const kept = await caches.match(event.request, { ignoreVary: true });
   if (kept) return kept;
-  const fresh = await fetch(request);
-  if (fresh.ok) await (await caches.open(CACHE)).put(request, fresh.clone());
+  const fresh = await fetch(event.request);
+  const copy = fresh.clone();
+  // Not awaited, so that full storage does not keep the file from the page.
+  if (isFromCockpit(fresh)) event.waitUntil(caches.open(CACHE).then((cache) => cache.put(event.request, copy)));
   return fresh;
 }
 
-const windows = (): Promise<readonly WindowClient[]> => self.clients.matchAll({ type: "window" });
+/** A window is not under this worker's control after a forced reload, and counts all the same. */
+const windows = (): Promise<readonly WindowClient[]> =>
+  self.clients.matchAll({ type: "window", includeUncontrolled: true });
 
 async function show({ language, ...alert }: Alert & { language: Language }): Promise<void> {
   const [title, options] = notificationFor(alert, (phrase) => (language === "ja" ? japaneseAlerts[phrase] : phrase));
@@ -64,7 +76,7 @@ self.addEventListener("activate", (event) => event.waitUntil(self.clients.claim(
 self.addEventListener("fetch", (event) => {
   const { pathname } = new URL(event.request.url);
   if (pathname === SHELL && event.request.mode === "navigate") event.respondWith(shell(event));
-  else if (pathname.startsWith("/assets/")) event.respondWith(asset(event.request));
+  else if (pathname.startsWith("/assets/")) event.respondWith(asset(event));
 });
 self.addEventListener("push", (event) => event.waitUntil(show(event.data?.json())));
 self.addEventListener("notificationclick", (event) => {
