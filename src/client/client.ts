@@ -125,8 +125,8 @@ export class Client {
     try {
       return { ...done, ...(await this.wait(target, deadline)) };
     } catch (error) {
-      const { ok: _ok, ...waitError } = toFailure(error);
-      return { ...done, report: null, timeout: false, waitError };
+      const { error: message, code } = toFailure(error);
+      return { ...done, report: null, timeout: false, waitError: { error: message, code } };
     }
   }
 
