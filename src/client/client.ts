@@ -1,5 +1,6 @@
+import { TASK_ID_VARIABLE } from "../contract/caller.ts";
 import { CockpitError, invalidArgument, toFailure } from "../contract/errors.ts";
-import { hookDepthIn, TASK_ID_VARIABLE } from "../contract/home.ts";
+import { hookDepthIn } from "../contract/home.ts";
 import { DEFAULT_TIMEOUT_SECONDS } from "../contract/limits.ts";
 import type { Command } from "../contract/manifest.ts";
 import type { ClientInput, Input, OperationName, Output, RouteName } from "../contract/operations/index.ts";

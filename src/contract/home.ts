@@ -1,8 +1,6 @@
 import type { Environment } from "../helpers/environment.ts";
 import { absolutePath } from "../helpers/paths.ts";
 
-/** Says which task is calling. Existing scripts read this name. */
-export const TASK_ID_VARIABLE = "AGI_COCKPIT_TASK_ID";
 /** Says how many hooks led to a process, so that a chain of hooks can be cut. */
 export const HOOK_DEPTH_VARIABLE = "COCKPIT_HOOK_DEPTH";
 

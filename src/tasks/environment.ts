@@ -1,7 +1,8 @@
 import { delimiter } from "node:path";
+import { TASK_ID_VARIABLE } from "../contract/caller.ts";
 import type { Requester } from "../contract/handler.ts";
 import { callingTask } from "../contract/handler.ts";
-import { type HomePaths, TASK_ID_VARIABLE } from "../contract/home.ts";
+import type { HomePaths } from "../contract/home.ts";
 import { PORT_VARIABLE } from "../contract/ports.ts";
 import type { Task } from "../core/task.ts";
 import { type Environment, MARK_VARIABLE } from "../helpers/environment.ts";

@@ -112,6 +112,10 @@ const views: Views = {
   usage: accountTable,
   "accounts.create": ({ agentType, name, directory }) =>
     `${fields({ name, directory })}\n${paint("dim", `Next: cockpit accounts login ${name} --agent-type ${agentType}`)}`,
+  "accounts.login": ({ agentType, name, signedIn }) =>
+    signedIn === null
+      ? `The sign-in has ended, but ${agentType} does not say whether it worked.`
+      : `The ${agentType} account ${name} is ${signedIn ? "signed in" : "still signed out"}.`,
   "accounts.default": ({ agentType, account }) =>
     `New ${agentType} tasks use ${account === "auto" ? "Auto" : `the account ${account}`}.`,
   "task.account": (task) => withFields(task, { account: task.isAutoAccount ? `${task.account} (auto)` : task.account }),

@@ -1,8 +1,8 @@
 // `task path` and `task open`.
 import { existsSync } from "node:fs";
 import type { Client } from "../../client/client.ts";
+import { TASK_ID_VARIABLE } from "../../contract/caller.ts";
 import { CockpitError, toFailure } from "../../contract/errors.ts";
-import { TASK_ID_VARIABLE } from "../../contract/home.ts";
 import type { Output } from "../../contract/operations/index.ts";
 import { openInEditor } from "../editor.ts";
 import { plain } from "../human/text.ts";

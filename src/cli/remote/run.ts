@@ -2,8 +2,8 @@
 import type { Client } from "../../client/client.ts";
 import { hostNamed } from "../../client/ssh/aliases.ts";
 import { Link } from "../../client/ssh/link.ts";
+import { TASK_ID_VARIABLE } from "../../contract/caller.ts";
 import { invalidArgument } from "../../contract/errors.ts";
-import { TASK_ID_VARIABLE } from "../../contract/home.ts";
 import type { Command } from "../../contract/manifest.ts";
 import { tasksByHost } from "../human/remote.ts";
 import { paint, print } from "../human/text.ts";

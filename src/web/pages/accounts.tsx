@@ -1,5 +1,6 @@
 import { Plus, RefreshCw } from "lucide-react";
 import type { ReactElement } from "react";
+import { TASK_ID_VARIABLE } from "../../contract/caller.ts";
 import type { Output } from "../../contract/operations/index.ts";
 import { quoteForShell } from "../../helpers/text.ts";
 import { refresh, UNTIL_EVENT, useRead } from "../connection/queries.ts";
@@ -33,8 +34,10 @@ const askForName = (title: string, now: string, save: (name: string) => unknown)
 
 /** The agent's own command signs in, in a terminal, so no password passes through the app's forms. */
 async function signIn({ agentType, name }: Account): Promise<void> {
-  const command = `cockpit accounts login ${quoteForShell(name)} --agent-type ${quoteForShell(agentType)}`;
-  go(`task/${(await act("task.create", { command, name: t("Sign in") })).id}`);
+  const login = `cockpit accounts login ${quoteForShell(name)} --agent-type ${quoteForShell(agentType)}`;
+  // Inside a task the command would answer in JSON, and a person reads this terminal.
+  const command = `env -u ${TASK_ID_VARIABLE} ${login}`;
+  go(`task/${(await act("task.create", { command, name: `${t("Sign in")} · ${agentType} · ${name}` })).id}`);
 }
 
 function standingOf({ signedIn, isLimited, limitedUntil }: Account, isAsking: boolean): string {
