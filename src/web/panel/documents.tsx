@@ -6,7 +6,7 @@ import { Loaded } from "../ui/states.tsx";
 import { Prose } from "../ui/text.tsx";
 import { t } from "../words/index.ts";
 import { addressOf } from "./bytes.ts";
-import { useFile, useMadeOfFiles } from "./following.ts";
+import { useMadeOfFiles } from "./following.ts";
 import { decoded, pathOf } from "./own-files.ts";
 import { wholePage } from "./whole-page.ts";
 
@@ -31,8 +31,9 @@ export function WebPage({ taskId, path, name }: Props & { name: string }): React
 }
 
 function OwnImage({ taskId, path, alt }: Props & { alt: string }): ReactElement {
-  const { data, error } = useFile(taskId, path);
-  if (error) return <span className="tone-warning">{t("Not loaded: {paths}", { paths: path })}</span>;
+  // One that is missing is still followed, as the agent may be about to make it.
+  const { data } = useMadeOfFiles(taskId, `image ${path}`, (readFile) => readFile(path).catch(() => null));
+  if (data === null) return <span className="tone-warning">{t("Not loaded: {paths}", { paths: path })}</span>;
   return data ? <img src={addressOf(data)} alt={alt} /> : <span>{alt}</span>;
 }
 

@@ -19,7 +19,7 @@ export const japanesePanel = {
   "Its processes end, its shell too. Its history and work are kept, and it can be resumed.":
     "シェルを含むプロセスを終了します。履歴と作業は残り、あとで再開できます。",
   "Its worktree is removed, unless you keep it or another task uses it.":
-    "ワークツリーは、残す指定をした場合と他のタスクが使っている場合を除いて削除します。",
+    "worktree は、残す指定をした場合と他のタスクが使っている場合を除いて削除します。",
   "Also complete its open child tasks ({count}), which otherwise go on":
     "未完了の子タスク ({count}) も完了する (しない場合は動き続けます)",
   "Open a shell in this task's folder. It stays open until you close it or complete the task.":
