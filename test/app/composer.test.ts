@@ -53,7 +53,7 @@ describe.skipIf(lacksChromium)("the conversation", () => {
     await attach("fake.png");
     await messageBox(page).fill("Look");
     await button(page, "Send").click();
-    await shows(page.getByRole("alert"), "it holds plain text");
+    await shows(page.getByRole("alert"), "fake.png is not of a kind that can be attached");
     expect(await messageBox(page).inputValue()).toBe("Look");
     await button(page, "Remove fake.png").click();
     await button(page, "Send").click();
