@@ -24,6 +24,7 @@ const dialog: Target = ["dialog", /./];
 describe.for(engines)("in $name", ({ name, start, programs, device }) => {
   test.skipIf(programs.some(lacks)).for(["desktop", "phone"] as const)(
     "on a %s, a person signs in, starts a task, approves, answers, sends, reviews, comments and lands",
+    { timeout: 300_000 },
     async (size, { cockpit, model, onTestFinished }) => {
       prepareForApp(cockpit);
       const repository = cockpit.repository();

@@ -21,6 +21,8 @@ export interface Engine {
   screenshot(): Promise<string>;
 }
 
+export const SCREEN = { width: 1600, height: 1200 };
+
 /** Holds a browser's scratch home, and all that must be ended with it. */
 export class Workbench {
   readonly home = mkdtempSync(join(tmpdir(), "cockpit-engine-"));
@@ -65,7 +67,7 @@ export class Workbench {
       "-noreset",
       "-screen",
       "0",
-      "1600x1200x24",
+      `${SCREEN.width}x${SCREEN.height}x24`,
     ]);
     return {
       ...this.environment,
