@@ -39,6 +39,20 @@ describe.skipIf(lacksChromium)("in the app", () => {
     expect(await page.locator(".history").innerText()).not.toMatch(/cockpit|started|running|waiting|interrupted|ask_/);
     await page.locator(".history").scrollIntoViewIfNeeded();
     await picture(page, "words-history");
+
+    cockpit.file("../cockpit/fleets/broken.yaml", "nodes: [");
+    await go(page, "fleet");
+    const broken = page.getByRole("listitem").filter({ hasText: "Fleet のファイルに誤りがあります。" });
+    await broken.getByText("詳細").click();
+    await shows(broken, "broken.yaml");
+    await picture(page, "words-detail");
+
+    await go(page, "settings");
+    await page.getByRole("checkbox", { name: "stand-in" }).uncheck();
+    await button(page, "保存").click();
+    await page.locator(".toast").waitFor();
+    expect(await page.locator(".toast").evaluate((toast) => getComputedStyle(toast).pointerEvents)).toBe("none");
+    await picture(page, "words-news");
   });
 
   test("a warning covers nothing, and goes with its cause, its screen or the sign-in", async ({ app, cockpit }) => {

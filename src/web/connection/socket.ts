@@ -17,6 +17,7 @@ interface Pending {
   message: FromApp;
   repeatsUntil: number;
   settle(reply: Reply): void;
+  reject(error: Error): void;
 }
 
 export const useLink = create<{ state: "connecting" | "online" | "offline" }>(() => ({ state: "connecting" }));
@@ -39,7 +40,7 @@ function receive(message: ToApp): void {
     const error = t("The link broke, and this may or may not have been done. Check before you repeat it.");
     for (const call of pending.values()) {
       if (Date.now() < call.repeatsUntil) send(call.message);
-      else call.settle({ ok: false, code: "outcome_unknown", error });
+      else call.reject(new CockpitError("outcome_unknown", error));
     }
   }
   for (const listener of eventListeners) listener(message);
@@ -99,7 +100,7 @@ function call<Data>(
       reject(new CockpitError("cockpit_unreachable", "The call was cancelled."));
     };
     signal?.addEventListener("abort", cancel, { signal: finished.signal });
-    pending.set(message.id, { message, settle, repeatsUntil: Date.now() + repeatsFor });
+    pending.set(message.id, { message, settle, reject, repeatsUntil: Date.now() + repeatsFor });
     send(message);
   })
     .finally(() => {
