@@ -13,6 +13,7 @@ import { RetryButton } from "../fleet-runs/retry.tsx";
 import { Composer } from "../task/composer.tsx";
 import { Button } from "../ui/button.tsx";
 import { Code } from "../ui/code.tsx";
+import { useWorded } from "../ui/said.tsx";
 import { Advice, Loaded } from "../ui/states.tsx";
 import { StateBadge, toneOf } from "../ui/status.tsx";
 import { Prose } from "../ui/text.tsx";
@@ -21,6 +22,11 @@ import { AskForm } from "./ask-form.tsx";
 import { type InboxItem, markRead } from "./items.ts";
 import { Requests } from "./requests.tsx";
 import { Stoppage } from "./stoppage.tsx";
+
+/** The message is the agent's last words, or Cockpit's if the turn never began. */
+const Cancelled = ({ message }: { message: string }): ReactElement => (
+  <Prose text={useWorded(message || t("The turn was cancelled.")).text} />
+);
 
 function LatestReport({ task }: { task: Snapshot }): ReactElement {
   const query = useRead("task.wait", { taskId: task.id, since: task.latestReportSeq - 1, timeout: 0 }, UNTIL_EVENT);
@@ -37,7 +43,7 @@ function LatestReport({ task }: { task: Snapshot }): ReactElement {
                 <Advice text={report.incomplete} />
               </small>
             )}
-            <Prose text={report?.message || (report?.cancelled ? t("The turn was cancelled.") : "")} />
+            {report?.cancelled ? <Cancelled message={report.message} /> : <Prose text={report?.message ?? ""} />}
           </div>
         )
       }
