@@ -32,7 +32,8 @@ const untilShown = (page, selector, text) =>
 
 async function open(browser, cockpit, size) {
   const { longTaskId } = seed(cockpit, size);
-  // Japanese, and an inbox with Markdown in it, is the heaviest first screen.
+  // Japanese, and an inbox with Markdown and a failure in it, is the heaviest first screen.
+  cockpit.command("task", "run", "--agent-type", AGENT, "--instruction", JSON.stringify([{ exit: 1 }]));
   const page = await browser.newPage({ locale: "ja", viewport: { width: 1360, height: 820 } });
   const scripts = [];
   page.context().on("response", (response) => {
@@ -42,6 +43,7 @@ async function open(browser, cockpit, size) {
   const untilTask = () => untilShown(page, ".item .prose", `Item ${size.longTaskItems}.`);
   await page.goto(cockpit.command("web").url);
   await untilInbox();
+  await page.waitForLoadState("networkidle");
   // The service worker asks again for what the page has, and gets it from the browser's cache.
   const sizes = new Map(scripts.map((script) => [script.url(), Number(script.headers()["content-length"])]));
   const go = (hash) => page.evaluate((to) => location.assign(to), hash);

@@ -62,6 +62,7 @@ export class AppServer {
     // Each file is looked up when it is asked for, as an upgrade replaces them under a running daemon.
     dev: true,
     gzip: true,
+    brotli: true,
     etag: true,
     // Only assets can be cached for good, because their names change with their content.
     setHeaders: (response, path) =>
