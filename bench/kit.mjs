@@ -32,7 +32,9 @@ export function poll(condition, seconds) {
   return false;
 }
 
-const hasExited = (pid) => /^\s*(Z|$)/.test(spawnSync("ps", ["-o", "stat=", "-p", pid], { encoding: "utf8" }).stdout);
+/** A zombie with threads left, which ps marks with l, still holds its files and their locks. */
+const hasExited = (pid) =>
+  /^\s*(Z(?!\S*l)|$)/.test(spawnSync("ps", ["-o", "stat=", "-p", pid], { encoding: "utf8" }).stdout);
 
 /** The settings that add the agent `streamer`. */
 export const withStreamer = {

@@ -72,9 +72,10 @@ export class Driver {
   private attendTo(runId: string): void {
     this.due.delete(runId);
     const { store } = this.runs;
-    this.passOnSlots(runId);
+    const steps = store.steps(runId);
+    if (steps.some((step) => lendsSlot(this.runs, step))) this.passOnSlots(runId);
     const workers = this.workers.get(runId) ?? new Map<number, Worker>();
-    const wanted = store.steps(runId).filter(needsWorker);
+    const wanted = steps.filter(needsWorker);
     for (const [launch, { unwanted }] of workers) if (!wanted.some((step) => step.launch === launch)) unwanted.abort();
     for (const step of wanted.filter(({ launch }) => !workers.has(launch))) {
       const unwanted = new AbortController();
@@ -88,11 +89,11 @@ export class Driver {
     else this.workers.delete(runId);
   }
 
-  /** No step changes when its task begins to wait, so the scheduler has to be asked. */
+  /** No step changes when its task begins to wait, so the scheduler has to be asked. What it starts is announced. */
   private passOnSlots(runId: string): void {
     const { runs } = this;
     try {
-      if (runs.store.steps(runId).some((step) => lendsSlot(runs, step))) runs.change(runId, () => {});
+      runs.change(runId, () => {});
     } catch (error) {
       runs.services.log.error(`Could not pass on a slot of the Fleet run ${runId}`, error);
     }
