@@ -34,6 +34,9 @@ export const NOBODY = 65534;
 /** A prompt that the stand-in agent takes as a list of steps. */
 export const steps = (...list: object[]) => JSON.stringify(list);
 
+/** By machine, as `with` makes several Cockpits of one. */
+const clientEndings = new WeakMap<object, (() => Promise<unknown>)[]>();
+
 export class Cockpit {
   constructor(
     readonly machine: ReturnType<typeof createMachine>,
@@ -242,8 +245,14 @@ export class Cockpit {
     if (reply.data?.pid) await untilEnded(reply.data.pid);
   }
 
+  /** A client that is still open could start another daemon while the home is being removed. */
+  endBeforeDisposal(end: () => Promise<unknown>) {
+    clientEndings.set(this.machine, [...(clientEndings.get(this.machine) ?? []), end]);
+  }
+
   /** Also fails the test if a process outlives `daemon stop --agents`. */
   async dispose() {
+    for (const end of clientEndings.get(this.machine) ?? []) await end();
     await this.stop();
     const orphans = runProcessesOf(this.home);
     for (const { pid } of orphans) await kill(pid);

@@ -1,9 +1,9 @@
 // A person's terminal: a real PTY, and the screen that they would see.
 import { spawn } from "@lydell/node-pty";
-import { onTestFinished } from "vitest";
 import { Screen } from "../../src/tasks/runs/screen.ts";
 import type { Cockpit } from "./cockpit.ts";
 import { cliPath } from "./machine.ts";
+import { untilEnded } from "./processes.ts";
 
 export async function openTerminal(
   cockpit: Cockpit,
@@ -30,7 +30,11 @@ export async function openTerminal(
       drawn.then(() => resolve(exitCode));
     }),
   );
-  onTestFinished(() => void (hasExited || pty.kill("SIGKILL")));
+  cockpit.endBeforeDisposal(async () => {
+    if (hasExited) return;
+    pty.kill("SIGKILL");
+    await untilEnded(pty.pid);
+  });
   return {
     exited,
     type: (keys: string) => pty.write(keys),
