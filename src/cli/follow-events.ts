@@ -1,7 +1,7 @@
 import type { Client } from "../client/client.ts";
+import { LONGEST_WAIT_SECONDS } from "../contract/limits.ts";
 import type { Input, Output } from "../contract/operations/index.ts";
 
-export const LONGEST_WAIT_SECONDS = 3600;
 /** Changes that come faster than a person can see are taken together. Each batch holds a terminal's whole text. */
 export const FRAME_MS = 50;
 

@@ -5,7 +5,6 @@ import type { Command, Parameter } from "../contract/manifest.ts";
 import { absolutePath } from "../helpers/paths.ts";
 import { Client } from "./client.ts";
 import { Connection } from "./connection.ts";
-import { doorIn } from "./door.ts";
 import { KeptSockets } from "./kept-sockets.ts";
 import { hostNamed } from "./ssh/aliases.ts";
 import { Link } from "./ssh/link.ts";
@@ -25,10 +24,8 @@ export interface Transport {
 
 function overSocket(commands: Command[], home: string): Transport {
   const sockets = new KeptSockets();
-  // A sandbox hides the socket, and each request then makes its own way out.
-  const exchange = doorIn(home) ? undefined : sockets.exchange;
   return {
-    clientUntil: (signal) => new Client(commands, new Connection({ signal, home, exchange })),
+    clientUntil: (signal) => new Client(commands, new Connection({ signal, home, exchange: sockets.exchange })),
     isOnThisMachine: () => true,
     close: () => sockets.close(),
   };

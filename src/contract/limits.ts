@@ -50,3 +50,9 @@ export function tooLarge(what: string, limitBytes: number, advice: string): Cock
 
 export const textTooLarge = (what: string, limitBytes: number): CockpitError =>
   tooLarge(what, limitBytes, "Save the bulk of it in a file, and name that file in the text.");
+
+/** Node's timers stand still while the machine sleeps, so a long one wakes to look at the wall clock. */
+export const LONGEST_SLEEP_MS = 30_000;
+
+/** How long a follower of events or output waits in one call, before it asks again. */
+export const LONGEST_WAIT_SECONDS = 3600;

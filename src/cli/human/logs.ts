@@ -1,8 +1,10 @@
 // A task's output, printed as it comes.
+
 import type { Client } from "../../client/client.ts";
 import { pause } from "../../client/connection.ts";
+import { LONGEST_WAIT_SECONDS } from "../../contract/limits.ts";
 import type { Input, Output } from "../../contract/operations/index.ts";
-import { FRAME_MS, LONGEST_WAIT_SECONDS } from "../follow-events.ts";
+import { FRAME_MS } from "../follow-events.ts";
 import { printReply } from "../json-output.ts";
 import type { Values } from "../parse.ts";
 import { LiveItems } from "./live-items.ts";

@@ -1,6 +1,6 @@
 import type { Client } from "../../client/client.ts";
 import { invalidArgument } from "../../contract/errors.ts";
-import { LONGEST_WAIT_SECONDS } from "../follow-events.ts";
+import { LONGEST_WAIT_SECONDS } from "../../contract/limits.ts";
 
 const DETACH_KEY = "\x1d";
 /** Leaves the alternate screen, shows the cursor, and turns off colours, paste marks and mouse reports. */

@@ -1,7 +1,9 @@
 // What the package exports. `scripts/client-types.ts` writes its declarations.
+
 import { loadCommands } from "../../contract/built.ts";
 import { CockpitError } from "../../contract/errors.ts";
 import type { TaskEvent } from "../../contract/events.ts";
+import { LONGEST_WAIT_SECONDS } from "../../contract/limits.ts";
 import type { Command } from "../../contract/manifest.ts";
 import type { OperationName, Output } from "../../contract/operations/index.ts";
 import { withAbsolutePaths } from "../paths.ts";
@@ -9,8 +11,6 @@ import { type ConnectOptions, type Transport, transportFor } from "../transport.
 import { isMethod, methodPathOf } from "./methods.ts";
 
 export { CockpitError };
-
-const EVENT_WAIT_SECONDS = 3600;
 
 interface CallOptions {
   signal?: AbortSignal;
@@ -55,7 +55,7 @@ class Calls {
 async function* eventsOf(calls: Calls, command: Command, options: CallOptions = {}): AsyncGenerator<TaskEvent> {
   try {
     for (let after: number | undefined; ; ) {
-      const input = { after, timeout: EVENT_WAIT_SECONDS };
+      const input = { after, timeout: LONGEST_WAIT_SECONDS };
       const { cursor, events } = (await calls.make(command, input, options)) as Output<"task.events">;
       after = cursor;
       yield* events;

@@ -1,6 +1,7 @@
 // One word for how a task or a Fleet run stands. Whatever holds it up or went wrong comes before any success.
 
 import { hasFailed } from "../../contract/attention.ts";
+import { everyNodeOf } from "../../contract/fleet-nodes.ts";
 import type { FleetNode, FleetRun } from "../../contract/operations/fleet-views.ts";
 import type { DigestWork, Outcome } from "../../contract/operations/morning.ts";
 import { formatDuration } from "../../contract/outcomes.ts";
@@ -69,9 +70,6 @@ function resultOf({ task: { landing, verification, errorMessage }, ending, hasLa
 
 export const outcomeOfTask = (facts: TaskFacts): Verdict => holdUpOf(facts) ?? resultOf(facts);
 
-export const everyNode = (nodes: FleetNode[]): FleetNode[] =>
-  nodes.flatMap((node) => [node, ...everyNode(node.nodes ?? [])]);
-
 export interface RunFacts {
   run: FleetRun;
   budgetReached: BudgetKind | undefined;
@@ -84,7 +82,7 @@ export interface RunFacts {
 /** What a node's task waits for is told with that task. */
 export function outcomeOfRun({ run, isCutOff, budgetReached, hasLanded, landingProblem }: RunFacts): Verdict {
   const describe = (wanted: (node: FleetNode) => boolean): string | null =>
-    everyNode(run.nodes)
+    everyNodeOf(run.nodes)
       .filter(wanted)
       .map(({ id, error }) => (error ? `${id}: ${error}` : id))
       .join("\n") || null;

@@ -3,6 +3,7 @@
 
 import { type ErrorCode, toFailure } from "../../contract/errors.ts";
 import type { Call, Requester } from "../../contract/handler.ts";
+import { LONGEST_SLEEP_MS } from "../../contract/limits.ts";
 import { sentence } from "../../contract/sentences/index.ts";
 import { iso } from "../../core/snapshot.ts";
 import type { Instant } from "../../core/task.ts";
@@ -13,8 +14,6 @@ import { obstacleTo, type Starters, startWork } from "./start.ts";
 import { type Schedule, ScheduleStore, type Started, type StoredOccurrence } from "./store.ts";
 import { backlogOf, GRACE_MS, nextAfter } from "./timing.ts";
 
-/** Node's timers stand still while the machine sleeps, so a long one wakes to look at the wall clock. */
-const LONGEST_SLEEP_MS = 30_000;
 const RETRY_MS = 1000;
 
 /** These may be over by the next occurrence. Any other refusal says that an option can no longer be met. */

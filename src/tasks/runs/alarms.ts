@@ -1,5 +1,6 @@
 import { join } from "node:path";
 import { agentWithId } from "../../agents/table.ts";
+import { LONGEST_SLEEP_MS } from "../../contract/limits.ts";
 import { deadlineOf, expire, type Timeouts } from "../../core/deadlines.ts";
 import { runOf, type Task, type TaskId } from "../../core/task.ts";
 import { hasDetachedMembers, markOf } from "../../keeper/process-tree.ts";
@@ -9,9 +10,6 @@ import type { Context } from "../context.ts";
 import { continueAfterLimitReset } from "../turns/limit-recovery.ts";
 import { stderrOf } from "./exit.ts";
 import { RETRY_MS } from "./follower.ts";
-
-/** Node's timers stand still while the machine sleeps, so a long one wakes to look at the wall clock. */
-const LONGEST_SLEEP_MS = 30_000;
 
 /** One timer for each task that has a deadline. */
 export class Alarms {

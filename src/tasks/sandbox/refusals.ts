@@ -2,5 +2,3 @@ import { CockpitError } from "../../contract/errors.ts";
 
 export const sandboxDenied = (action: string, advice = "Ask the user, with `cockpit ask`."): CockpitError =>
   new CockpitError("sandbox_denied", `A sandboxed task cannot ${action}. ${advice}`);
-
-export const sandboxUnavailable = (message: string): CockpitError => new CockpitError("sandbox_unavailable", message);

@@ -1,5 +1,6 @@
 import { FitAddon } from "@xterm/addon-fit";
 import { Terminal as Xterm } from "@xterm/xterm";
+import { LONGEST_WAIT_SECONDS } from "../../contract/limits.ts";
 import "@xterm/xterm/css/xterm.css";
 import { type ReactElement, type ReactNode, useEffect, useRef, useState } from "react";
 import type { Snapshot } from "../../contract/views.ts";
@@ -12,7 +13,6 @@ import { attempt } from "../ui/toasts.tsx";
 import { t } from "../words/index.ts";
 import { bytesOf } from "./bytes.ts";
 
-const WAIT_SECONDS = 3600;
 const LAST_LINES = 2000;
 const ARROWS = { "←": "D", "↑": "A", "↓": "B", "→": "C" };
 
@@ -29,7 +29,7 @@ const type = (taskId: string, keys: string): Promise<void> =>
 /** Each read waits for the last to be drawn, and one that falls behind is given the whole screen instead. */
 async function follow(taskId: string, screen: Xterm, signal: AbortSignal): Promise<void> {
   for (let offset: number | undefined; ; ) {
-    const piece = await read("task.terminal.read", { taskId, offset, timeout: WAIT_SECONDS }, signal);
+    const piece = await read("task.terminal.read", { taskId, offset, timeout: LONGEST_WAIT_SECONDS }, signal);
     await new Promise<void>((resolve) => screen.write(bytesOf(piece.base64), resolve));
     // A task that is resumed has a new terminal, whose offsets start over.
     offset = piece.ended ? undefined : piece.offset;

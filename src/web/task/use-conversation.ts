@@ -1,12 +1,13 @@
 // Follows a conversation by its cursor, so that a reconnect neither loses nor repeats anything.
+
 import { useEffect, useRef, useState } from "react";
 import type { ConversationItem } from "../../contract/items.ts";
 import { joinItems } from "../../contract/join-items.ts";
+import { LONGEST_WAIT_SECONDS } from "../../contract/limits.ts";
 import { read } from "../connection/socket.ts";
 import { untilTaskChanges } from "../connection/tasks.ts";
 
 const PAGE = 40;
-const WAIT_SECONDS = 3600;
 const allItems = true;
 
 interface Conversation {
@@ -26,7 +27,7 @@ async function follow(
   for (let { cursor, status } = first; ; ) {
     // A completed task answers at once, so asking again would spin.
     if (status === "completed") await untilTaskChanges(taskId, signal);
-    const page = await read("task.logs", { taskId, after: cursor, timeout: WAIT_SECONDS, allItems }, signal);
+    const page = await read("task.logs", { taskId, after: cursor, timeout: LONGEST_WAIT_SECONDS, allItems }, signal);
     ({ cursor, status } = page);
     update(({ items, earlier }) =>
       page.cleared ? { items: page.conversation } : { items: joinItems(items, page.conversation), earlier },
