@@ -1,16 +1,17 @@
 // Wires Ask, Hooks, Fleet, landing, schedules and the digest to the task core and to each other.
 
+import type { Handlers } from "../contract/handler.ts";
 import { Asks } from "../features/asks/asks.ts";
 import { askHandlers } from "../features/asks/handlers.ts";
 import { Driver, FleetRuns, fleetHandlers, sawAsk, sawReport } from "../features/fleet/index.ts";
 import { noteDepth } from "../features/hooks/depth.ts";
 import { hookHandlers } from "../features/hooks/handlers.ts";
 import { Hooks } from "../features/hooks/hooks.ts";
-import { type LandingQueue, statusHandlers } from "../features/landing/index.ts";
+import type { LandingQueue } from "../features/landing/index.ts";
 import { digestHandlers } from "../features/morning/digest.ts";
 import { recoverHandlers } from "../features/morning/recover.ts";
 import { Scheduler, scheduleHandlers } from "../features/schedules/index.ts";
-import { type Services, taskHandlers } from "../tasks/index.ts";
+import type { Services, taskHandlers } from "../tasks/index.ts";
 import type { Events } from "./events.ts";
 import type { Feature } from "./feature.ts";
 
@@ -23,14 +24,21 @@ type Routes = ReturnType<typeof askHandlers> &
   ReturnType<typeof digestHandlers> &
   ReturnType<typeof recoverHandlers>;
 
-export function wireAutomation(services: Services, { topics }: Events, landings: LandingQueue): Feature<Routes> {
+/** The task commands that schedules and the digest call. */
+type TaskRoutes = ReturnType<typeof taskHandlers> & Handlers<"task.status">;
+
+export function wireAutomation(
+  services: Services,
+  { topics }: Events,
+  landings: LandingQueue,
+  ofTasks: TaskRoutes,
+): Feature<Routes> {
   const asks = new Asks(services.records.database);
   const hooks = new Hooks(services);
   const runs = new FleetRuns(services, asks);
   const driver = new Driver(runs);
-  const [ofTasks, ofFleet] = [taskHandlers(services), fleetHandlers(runs, driver, landings)];
+  const ofFleet = fleetHandlers(runs, driver, landings);
   const scheduler = new Scheduler(runs, { ...ofTasks, ...ofFleet });
-  const readers = { ...ofTasks, ...statusHandlers(services, () => []) };
 
   services.reportObservers.push(
     (transaction, task, report) => asks.sawReport(transaction, task, report),
@@ -57,7 +65,7 @@ export function wireAutomation(services: Services, { topics }: Events, landings:
       ...hookHandlers(services, hooks),
       ...ofFleet,
       ...scheduleHandlers(scheduler),
-      ...digestHandlers({ runs, readers, schedules: scheduler.store }),
+      ...digestHandlers({ runs, readers: ofTasks, schedules: scheduler.store }),
       ...recoverHandlers(runs),
     },
     start() {

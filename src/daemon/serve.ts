@@ -91,17 +91,17 @@ export async function serve(paths: HomePaths, lock: { close(): void }): Promise<
   });
   const events: Events = new Events(services);
   const landings = new LandingQueue(services);
-  const automation = wireAutomation(services, events, landings);
   const finishing = wireFinishing(services, landings);
+  const ofTasks = { ...taskHandlers(services), ...finishing.handlers };
+  const automation = wireAutomation(services, events, landings, ofTasks);
   const browser = wireBrowser(services);
   const search = wireSearch(services);
   const app = wireApp(services, events, (request, signal) => dispatch(request, signal));
   const lifetime = new Lifetime(services, lock, [automation, finishing, browser, search, app]);
   const handlers: Handlers<RouteName> = {
-    ...taskHandlers(services),
+    ...ofTasks,
     ...sandboxHandlers(services),
     ...automation.handlers,
-    ...finishing.handlers,
     ...browser.handlers,
     ...search.handlers,
     ...app.handlers,
