@@ -24,6 +24,12 @@ export interface Requester {
   environment(): Promise<Environment>;
 }
 
+/** For a feature that acts by itself, with an environment that it has kept. */
+export const requesterFor = (origin: Origin, environment: Environment): Requester => ({
+  origin,
+  environment: async () => environment,
+});
+
 export const callingTask = ({ origin }: Requester): string | null => (origin.kind === "task" ? origin.taskId : null);
 
 export interface Call extends Requester, Once {

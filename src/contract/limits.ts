@@ -11,6 +11,8 @@ export const limits = {
   outputSchemaBytes: 32 * KB,
   nameCharacters: 50,
   queuedMessages: 1000,
+  /** How often an agent may be asked to repair one failed verification. */
+  verifyAttempts: 20,
   mediaFiles: 8,
   mediaFileBytes: 512 * MB,
   mediaJsonBytes: 25 * MB,

@@ -53,7 +53,7 @@ export const createInput = z.strictObject({
   ),
   noVerify: flag("Leave out the `verify` command of .cockpit/worktree.json"),
   verifyAttempts: field(
-    z.int().min(0).max(20).optional(),
+    z.int().min(0).max(limits.verifyAttempts).optional(),
     "How often the agent may repair a failed verification: 2 by default, and 0 only reports",
     { value: "N" },
   ),

@@ -1,6 +1,5 @@
 // Every change to a run, stored in one transaction with what follows from it.
 
-import type { Requester } from "../../contract/handler.ts";
 import type { FleetRunSummary, RunStatus } from "../../contract/operations/fleet-views.ts";
 import type { Environment } from "../../helpers/environment.ts";
 import { ChangeNotifier, completeTask, type Services, transact } from "../../tasks/index.ts";
@@ -9,12 +8,6 @@ import { lendsSlot } from "./hold-up.ts";
 import { advance, isSettled, outcomeOf } from "./scheduler.ts";
 import type { Step } from "./steps.ts";
 import { FleetStore, type Plan, type StoredFleetRun } from "./store.ts";
-
-/** The run, as the origin of the tasks and messages that it asks for. */
-export const requesterFor = (runId: string, environment: Environment): Requester => ({
-  origin: { kind: "fleet", runId },
-  environment: async () => environment,
-});
 
 export class FleetRuns {
   readonly store: FleetStore;

@@ -14,7 +14,7 @@ import { joinSentences } from "../../helpers/text.ts";
 import { excerptOf } from "../../store/messages.ts";
 import { refuseUnderBudget, startingEnvironment } from "../../tasks/index.ts";
 import { changedWork, fixWork, workIn } from "./options.ts";
-import { requesterFor, type Scheduler } from "./scheduler.ts";
+import type { Scheduler } from "./scheduler.ts";
 import type { Schedule } from "./store.ts";
 import { nextAfter, type Timing, timingFrom } from "./timing.ts";
 
@@ -64,7 +64,7 @@ export function scheduleHandlers(scheduler: Scheduler): Handlers<keyof typeof au
 
   async function switchOn(id: string, call: Call, commit: Commit): Promise<Saved> {
     const environment = await environmentFor(id, call);
-    const { warning } = await fixWork(runs, requesterFor(id, environment), store.workOf(id));
+    const { warning } = await fixWork(runs, id, environment, store.workOf(id));
     return commit(() => {
       const schedule = store.find(id);
       store.saveWork(id, store.workOf(id), environment);
@@ -81,7 +81,7 @@ export function scheduleHandlers(scheduler: Scheduler): Handlers<keyof typeof au
         const now = Date.now();
         const timing = timingFrom(input, null, zoneOf(environment), now);
         refuseRepeatedBranch(input, timing);
-        const { work, warning } = await fixWork(runs, requesterFor(id, environment), workIn(input));
+        const { work, warning } = await fixWork(runs, id, environment, workIn(input));
         const past = { lastStarted: null, problem: null, createdAt: iso(now) };
         return commit(() => {
           store.add({ id, name: input.name, timing, nextRunAt: nextAfter(timing, now), ...past }, work, environment);
@@ -104,7 +104,7 @@ export function scheduleHandlers(scheduler: Scheduler): Handlers<keyof typeof au
         const wanted = changedWork(store.workOf(id), workIn(input), unset);
         refuseRepeatedBranch(wanted, timing);
         const changesWork = refreshEnvironment || unset.length > 0 || Object.keys(workIn(input)).length > 0;
-        const fixed = changesWork ? await fixWork(runs, requesterFor(id, environment), wanted) : null;
+        const fixed = changesWork ? await fixWork(runs, id, environment, wanted) : null;
         return commit(() => {
           const isOn = store.find(id).nextRunAt !== null;
           const isRetimed = JSON.stringify(timing) !== JSON.stringify(before.timing);

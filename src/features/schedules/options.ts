@@ -1,13 +1,14 @@
 // A schedule's options: changing them, checking them, and fixing what would otherwise follow later settings.
 
 import { invalidArgument } from "../../contract/errors.ts";
-import type { Requester } from "../../contract/handler.ts";
+import { type Requester, requesterFor } from "../../contract/handler.ts";
 import { flagOf } from "../../contract/manifest.ts";
 import { type ScheduledWork, workFields } from "../../contract/operations/autoruns.ts";
 import type { CliHint } from "../../contract/operations/define.ts";
 import { operations } from "../../contract/operations/index.ts";
 import { errorFor } from "../../contract/sentences/index.ts";
 import { refuseCompleted } from "../../core/refusals.ts";
+import type { Environment } from "../../helpers/environment.ts";
 import { suggestNearest } from "../../helpers/nearest.ts";
 import { joinSentences } from "../../helpers/text.ts";
 import { findTask, planCreation, type Services } from "../../tasks/index.ts";
@@ -101,7 +102,12 @@ async function fixMessage(services: Services, work: ScheduledWork, reference: st
 }
 
 /** Refuses work that could not start now. */
-export async function fixWork(runs: FleetRuns, requester: Requester, work: ScheduledWork): Promise<Fixed> {
+export async function fixWork(
+  runs: FleetRuns,
+  autorunId: string,
+  environment: Environment,
+  work: ScheduledWork,
+): Promise<Fixed> {
   const kind = kindOf(work);
   const stray = optionsIn(work).find((option) => !takenBy[kind].includes(option));
   if (stray) {
@@ -110,6 +116,6 @@ export async function fixWork(runs: FleetRuns, requester: Requester, work: Sched
   }
   const { taskId, fleet } = work;
   if (taskId) return fixMessage(runs.services, work, taskId);
-  if (!fleet) return fixTask(runs.services, requester, work);
-  return { work: { ...work, ...(await checkStart(runs, { ...work, fleet }, (await requester.environment()).PWD)) } };
+  if (!fleet) return fixTask(runs.services, requesterFor({ kind: "schedule", autorunId }, environment), work);
+  return { work: { ...work, ...(await checkStart(runs, { ...work, fleet }, environment.PWD)) } };
 }

@@ -2,12 +2,11 @@
 // is safe to repeat, so a crash at any point neither loses nor doubles it.
 
 import { type ErrorCode, toFailure } from "../../contract/errors.ts";
-import type { Call, Requester } from "../../contract/handler.ts";
+import { type Call, requesterFor } from "../../contract/handler.ts";
 import { LONGEST_SLEEP_MS } from "../../contract/limits.ts";
 import { sentence } from "../../contract/sentences/index.ts";
 import { iso } from "../../core/snapshot.ts";
 import type { Instant } from "../../core/task.ts";
-import type { Environment } from "../../helpers/environment.ts";
 import { ChangeNotifier } from "../../tasks/index.ts";
 import type { FleetRuns } from "../fleet/index.ts";
 import { obstacleTo, type Starters, startWork } from "./start.ts";
@@ -30,11 +29,6 @@ const PASSING_FAULTS: ErrorCode[] = [
 ];
 
 const MISSED = sentence("missed");
-
-export const requesterFor = (autorunId: string, environment: Environment): Requester => ({
-  origin: { kind: "schedule", autorunId },
-  environment: async () => environment,
-});
 
 export class Scheduler {
   readonly store: ScheduleStore;
@@ -127,7 +121,7 @@ export class Scheduler {
     if (Date.now() - decidedAt >= GRACE_MS) return this.record({ ...occurrence, status: "missed", reason: MISSED });
     const key = `${id}:${occurrence.id}`;
     const call: Call = {
-      ...requesterFor(id, this.store.environmentOf(id) ?? {}),
+      ...requesterFor({ kind: "schedule", autorunId: id }, this.store.environmentOf(id) ?? {}),
       ...services.records.receipts.under(key),
       keyed: (chosen) => services.records.receipts.under(`${key}/${chosen}`),
       signal: new AbortController().signal,

@@ -1,5 +1,5 @@
 import { randomUUID } from "node:crypto";
-import type { Call, Handlers } from "../../contract/handler.ts";
+import { type Call, type Handlers, requesterFor } from "../../contract/handler.ts";
 import { PORT_VARIABLE, urlOfPort } from "../../contract/ports.ts";
 import { errorFor } from "../../contract/sentences/index.ts";
 import { refuseCompleted } from "../../core/refusals.ts";
@@ -43,18 +43,14 @@ async function start(services: Services, call: Call, id: TaskId): Promise<string
     [PORT_VARIABLE]: String(port),
   };
   const createKey = call.once(() => randomUUID());
-  const server = await createTask(
-    services,
-    { origin: { kind: "person" }, environment: async () => environment },
-    {
-      command: scripts.run,
-      name: "Dev server",
-      directory: workplace.worktree.path,
-      parentTaskId: id,
-      noSandbox: true,
-      createKey,
-    },
-  );
+  const server = await createTask(services, requesterFor({ kind: "person" }, environment), {
+    command: scripts.run,
+    name: "Dev server",
+    directory: workplace.worktree.path,
+    parentTaskId: id,
+    noSandbox: true,
+    createKey,
+  });
   transact(services, (transaction) => {
     transaction.update(id, { serverTaskId: server.taskId });
     if (transaction.task(id).phase.kind === "completed") stopServer(transaction, id);

@@ -1,5 +1,6 @@
 // The shape of a Fleet file. docs/fleet.schema.json is made from it.
 import * as z from "zod";
+import { limits } from "../../../contract/limits.ts";
 import { budgetFields } from "../../../contract/operations/bounds.ts";
 import { nonBlank } from "../../../contract/operations/define.ts";
 import { maxParallel } from "../../../contract/operations/fleet.ts";
@@ -7,6 +8,8 @@ import { hostRule } from "../../../contract/sandbox.ts";
 import { approvalMode, serviceTier } from "../../../contract/views.ts";
 
 export const MOST_NODES = 1000;
+
+const ATTEMPTS_RULE = `must be from 0 to ${limits.verifyAttempts}`;
 
 const id = z.string().regex(/^[A-Za-z0-9_-]{1,64}$/, "must be 1 to 64 letters, digits, _ or -");
 const scalar = z.union([z.string(), z.number(), z.boolean()], "must be text, a number, true or false");
@@ -33,8 +36,8 @@ const settings = z.strictObject({
   verify: text("A command that must pass after each turn, or the node fails"),
   verify_attempts: z
     .int()
-    .min(0, "must be from 0 to 20")
-    .max(20, "must be from 0 to 20")
+    .min(0, ATTEMPTS_RULE)
+    .max(limits.verifyAttempts, ATTEMPTS_RULE)
     .optional()
     .describe("How often the agent may repair a failed verification; 2 by default"),
   ...budget,

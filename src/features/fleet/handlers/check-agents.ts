@@ -1,4 +1,5 @@
 import { CockpitError } from "../../../contract/errors.ts";
+import { requesterFor } from "../../../contract/handler.ts";
 import { errorFor } from "../../../contract/sentences/index.ts";
 import type { Budget } from "../../../contract/views.ts";
 import type { Environment } from "../../../helpers/environment.ts";
@@ -7,7 +8,6 @@ import { Graph } from "../file/graph.ts";
 import { isAgent, type Settings } from "../file/schema.ts";
 import { settingsOf } from "../file/settings.ts";
 import type { FleetRuns } from "../runs.ts";
-import { requesterFor } from "../runs.ts";
 import type { Step } from "../steps.ts";
 import type { Plan } from "../store.ts";
 import { taskInputFor } from "../work/task-input.ts";
@@ -22,6 +22,7 @@ export async function checkAgents(
 ): Promise<string | null> {
   const { defaults = {} } = plan.definition;
   const graph = new Graph(plan.definition);
+  const requester = requesterFor({ kind: "fleet", runId: "" }, environment);
   const agents = new Map<string, string>();
   async function agentFor(key: string, settings: Settings): Promise<string> {
     const signature = JSON.stringify(settings);
@@ -32,8 +33,7 @@ export async function checkAgents(
       const own = taskInputFor(settings);
       const input = { ...own, maxCost: own.maxCost ?? budget?.maxCost ?? undefined, instruction: key, noSandbox: true };
       const agent =
-        agents.get(signature) ??
-        (await planCreation(runs.services, input, requesterFor("", environment), "")).blueprint.agentType;
+        agents.get(signature) ?? (await planCreation(runs.services, input, requester, "")).blueprint.agentType;
       agents.set(signature, agent);
       return agent;
     } catch (error) {

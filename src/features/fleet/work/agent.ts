@@ -3,6 +3,7 @@
 import { randomUUID } from "node:crypto";
 import { homedir } from "node:os";
 import { resolve } from "node:path";
+import { requesterFor } from "../../../contract/handler.ts";
 import { limits, textTooLarge } from "../../../contract/limits.ts";
 import { sentence } from "../../../contract/sentences/index.ts";
 import type { Report } from "../../../contract/views.ts";
@@ -17,7 +18,6 @@ import { Git } from "../../../workspace/git.ts";
 import type { AgentSpec, Settings } from "../file/schema.ts";
 import { settingsOf } from "../file/settings.ts";
 import { render } from "../file/template.ts";
-import { requesterFor } from "../runs.ts";
 import { sandboxIn } from "../sandbox.ts";
 import type { Ending, Job } from "./job.ts";
 import { taskInputFor, withContract } from "./task-input.ts";
@@ -78,7 +78,8 @@ async function startTask(
     within,
     noSandbox: within ? undefined : true,
   };
-  const { taskId } = await createTask(runs.services, requesterFor(run.id, environmentFor(job)), input);
+  const requester = requesterFor({ kind: "fleet", runId: run.id }, environmentFor(job));
+  const { taskId } = await createTask(runs.services, requester, input);
   if (!job.isCurrent) runs.closeTask(taskId);
   job.remember({ taskId });
   return taskId;
