@@ -25,6 +25,7 @@ export const automation = {
   too_many_items: "Its foreach has {count} items, over the limit of {limit}.",
   gate_closed: "Its Ask was closed without an answer.",
   hook_chain_cut: "Not run: a chain of hooks causing hooks is cut at a depth of {count}.",
+  hook_switched_off: "Not run: the hook was switched off.",
   hook_ended: "The command was ended by Cockpit, as it stopped or the hook was removed.",
   filter_never_matches: "{flag} can never match the event {event}. Leave it out.",
   no_service:

@@ -44,7 +44,7 @@ export class HookRunner {
   skipWaiting(hookId: string): void {
     for (const run of this.store.pendingRuns(hookId)) {
       if (this.current.get(hookId) === run.id || existsSync(this.folderOf(run))) continue;
-      this.store.finishRun({ ...run, status: "skipped", output: "Not run: the hook was switched off." });
+      this.store.finishRun({ ...run, status: "skipped", output: sentence("hook_switched_off") });
     }
     this.services.records.database.afterCommit(() => this.notifier.announce(hookId));
   }

@@ -48,6 +48,7 @@ export const automation: Record<keyof typeof sentences, Rewording> = {
   too_many_items: "foreach の項目が {count} 件あり、上限の {limit} 件を超えています。",
   gate_closed: "Ask が回答されずに閉じられました。",
   hook_chain_cut: "実行していません。フックがフックを呼ぶ連鎖は {count} 段で打ち切られます。",
+  hook_switched_off: "実行していません。フックがオフにされました。",
   hook_ended: "Cockpit が停止したかフックが削除されたため、コマンドを終了しました。",
   filter_never_matches: [
     "One of the filters can never match this event. Clear it.",
