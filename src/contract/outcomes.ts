@@ -25,8 +25,11 @@ export const outcomeLooks = {
   landed: ["Landed", "good"],
 } as const satisfies Record<Outcome, [string, Tone]>;
 
-/** A cost that is known and small must not read as free. */
-export const formatCost = (usd: number): string => (usd > 0 && usd < 0.005 ? "<$0.01" : `$${usd.toFixed(2)}`);
+/** Whole cents, except that an amount under a cent keeps two digits, so that it does not read as free. */
+export function formatCost(usd: number): string {
+  const isUnderCent = usd > 0 && usd < 0.01;
+  return `$${isUnderCent ? usd.toLocaleString("en-US", { maximumSignificantDigits: 2 }) : usd.toFixed(2)}`;
+}
 
 export function formatDuration(seconds: number): string {
   const minutes = Math.round(seconds / 60);

@@ -2,7 +2,7 @@
 import type { FileState } from "./files.ts";
 import type { Checkout } from "./plumbing/checkout.ts";
 import { type RawPath, splitAtNul } from "./plumbing/paths.ts";
-import { changesBetween } from "./plumbing/trees.ts";
+import { COMPARE_TREES, changesBetween } from "./plumbing/trees.ts";
 
 export interface Distance {
   ahead: number;
@@ -10,6 +10,12 @@ export interface Distance {
   conflicts: RawPath[];
   /** What the work changes, committed or not. */
   paths: RawPath[];
+}
+
+/** A renamed file counts once, as it does in the list of files to commit. */
+export async function countChangedFiles({ git }: Checkout, from: string, to: string): Promise<number> {
+  if (from === to) return 0;
+  return splitAtNul(await git.raw([...COMPARE_TREES, "--find-renames", "--name-only", "-z", from, to])).length;
 }
 
 /** `scratch` must store its objects elsewhere, as this makes a commit and a merge. */

@@ -1,10 +1,10 @@
 // Budgets and the line, on a person's terminal.
+import { formatCost } from "../../contract/outcomes.ts";
 import type { Budget, Spent } from "../../contract/views.ts";
 import { headline } from "./task.ts";
 import { table } from "./text.ts";
 import type { Views } from "./types.ts";
 
-const dollars = (amount: number): string => `$${amount.toFixed(amount > 0 && amount < 0.01 ? 4 : 2)}`;
 const count = (amount: number): string => amount.toLocaleString("en-US", { maximumFractionDigits: 2 });
 
 function spendingTable(budget: Budget | null | undefined, spent: Spent | undefined): string {
@@ -13,7 +13,7 @@ function spendingTable(budget: Budget | null | undefined, spent: Spent | undefin
   return table(
     ["", "SPENT", "BOUND"],
     [
-      ["cost", cost || maxCost ? dollars(cost) : "not reported", maxCost ? dollars(maxCost) : "none"],
+      ["cost", cost || maxCost ? formatCost(cost) : "not reported", maxCost ? formatCost(maxCost) : "none"],
       ["tokens", count(tokens), maxTokens ? count(maxTokens) : "none"],
       ["minutes", minutes || maxMinutes ? count(minutes) : "not counted", maxMinutes ? count(maxMinutes) : "none"],
     ],

@@ -1,6 +1,7 @@
 // A task, as a person reads it.
 import { raiseCommand } from "../../contract/budgets.ts";
 import type { Detail } from "../../contract/operations/reading.ts";
+import { formatCost } from "../../contract/outcomes.ts";
 import type { Budget, Snapshot, TurnRequest } from "../../contract/views.ts";
 import { literal } from "../../helpers/text.ts";
 import { describeItems } from "./items.ts";
@@ -62,9 +63,14 @@ export const withNextStep = (task: Snapshot): string =>
     .join("\n");
 
 const describeBudget = ({ maxCost, maxTokens, maxMinutes }: Budget): string =>
-  [maxCost && `$${maxCost.toFixed(2)}`, maxTokens && `${maxTokens} tokens`, maxMinutes && `${maxMinutes} min`]
+  [maxCost && formatCost(maxCost), maxTokens && `${maxTokens} tokens`, maxMinutes && `${maxMinutes} min`]
     .filter(Boolean)
     .join(", ");
+
+function describeReach({ agentType }: Snapshot, allowedHosts: string[]): string {
+  const model = agentType === "terminal" ? [] : ["its model"];
+  return `may reach ${[...model, ...allowedHosts, "any host in the setting sandbox.allowedHosts"].join(", ")}`;
+}
 
 function describeContext({ usedTokens, maxTokens }: Snapshot["context"]): string | null {
   if (usedTokens === null) return null;
@@ -86,7 +92,7 @@ export function taskDetail(task: Detail): string {
     context: describeContext(task.context),
     folder: shortPath(task.directory),
     branch: task.worktree?.branch,
-    sandbox: task.sandbox && `may reach ${task.sandbox.allowedHosts.join(", ") || "no host"}`,
+    sandbox: task.sandbox && describeReach(task, task.sandbox.allowedHosts),
     budget: task.budget && describeBudget(task.budget),
     project: task.projectId,
     parent: task.parentMasterId,
@@ -94,7 +100,7 @@ export function taskDetail(task: Detail): string {
     queue: task.queue.length > 0 ? `${task.queue.length} waiting` : null,
     usage:
       usage &&
-      `${usage.inputTokens} tokens in, ${usage.outputTokens} out${usage.costUsd ? `, $${usage.costUsd.toFixed(2)}` : ""}`,
+      `${usage.inputTokens} tokens in, ${usage.outputTokens} out${usage.costUsd ? `, ${formatCost(usage.costUsd)}` : ""}`,
     "limit resets": task.usageLimitResetAt,
   });
   return [

@@ -22,8 +22,7 @@ import { Git } from "../../workspace/git.ts";
 import { type Checkout, openRepository } from "../../workspace/plumbing/checkout.ts";
 import { withScratchObjects } from "../../workspace/plumbing/objects.ts";
 import { shown } from "../../workspace/plumbing/paths.ts";
-import { changesBetween } from "../../workspace/plumbing/trees.ts";
-import { distanceTo } from "../../workspace/standing.ts";
+import { countChangedFiles, distanceTo } from "../../workspace/standing.ts";
 
 type Facts = Pick<
   Standing,
@@ -53,7 +52,7 @@ async function branchFacts(
   const { git } = scratch;
   const target = await targetOf(git, worktree);
   const tip = target && (await git.commitOf(`refs/heads/${target}`));
-  const uncommitted = (await changesBetween(scratch, head, tree)).length;
+  const uncommitted = await countChangedFiles(scratch, head, tree);
   const facts = { ...NOTHING, branch: worktree.branch, target, uncommitted, tree };
   facts.landed = uncommitted === 0 && (await hasLanded(git, worktree, head, landed?.tip));
   if (!tip) return { ...facts, warning: sentence("target_missing", { target: target ?? "branch" }) };
@@ -71,7 +70,7 @@ async function factsOf(services: Services, task: Task, call: Call): Promise<Fact
     return withTaskSides(services, task, environment, true, async (scratch, { from, to, tree }) => ({
       ...NOTHING,
       tree,
-      uncommitted: (await changesBetween(scratch, from, to)).length,
+      uncommitted: await countChangedFiles(scratch, from, to),
     }));
   }
   const { worktree, rescueRef, landed } = workplace;

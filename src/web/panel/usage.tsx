@@ -1,4 +1,5 @@
 import type { ReactElement } from "react";
+import { formatCost } from "../../contract/outcomes.ts";
 import type { QuotaWindow, Snapshot, Usage as Spent } from "../../contract/views.ts";
 import { describeBudget } from "../bounds/budget.ts";
 import { useRead } from "../connection/queries.ts";
@@ -38,7 +39,7 @@ export function Usage({ task, usage }: { task: Snapshot; usage: Spent | null | u
               [t("Input"), formatNumber(usage.inputTokens)],
               [t("Cached input"), formatNumber(usage.cachedInputTokens)],
               [t("Output"), formatNumber(usage.outputTokens)],
-              [t("Cost"), usage.costUsd === null ? null : `$${usage.costUsd.toFixed(2)}`],
+              [t("Cost"), usage.costUsd === null ? null : formatCost(usage.costUsd)],
             ]}
           />
         ) : (
