@@ -8,7 +8,7 @@ const awaited = new Map();
 let lastRequest = 0;
 let sessionId;
 let isSignedIn = !has("--signed-out") && !has("--wants-sign-in");
-let onCancel = () => {};
+let stopTurn = () => {};
 
 const write = (bytes) => new Promise((resolve) => process.stdout.write(bytes, resolve));
 const line = (frame) => `${JSON.stringify({ jsonrpc: "2.0", ...frame })}\n`;
@@ -98,6 +98,11 @@ const steps = {
     await say(execFileSync("sh", ["-c", script], { encoding: "utf8" }));
   },
   hang: () => new Promise(() => {}),
+  /** Ends the turn for another reason than `end_turn`. */
+  stop(reason) {
+    stopTurn(reason);
+    return steps.hang();
+  },
   fail: (message) => Promise.reject(new Error(message)),
   exit(status) {
     process.stderr.write("stand-in: giving up\n", () => process.exit(status));
@@ -176,18 +181,18 @@ const methods = {
   },
   "session/set_config_option": () => ({ configOptions }),
   async "session/prompt"({ prompt }) {
-    const cancelled = new Promise((resolve) => {
-      onCancel = () => resolve("cancelled");
+    const stopped = new Promise((resolve) => {
+      stopTurn = resolve;
     });
     return {
       stopReason: await Promise.race([
         (has("--as") ? followModel(prompt) : runSteps(prompt.at(-1).text)).then(() => "end_turn"),
-        cancelled,
+        stopped,
       ]),
       usage: { inputTokens: 7, outputTokens: 3 },
     };
   },
-  "session/cancel": () => has("--ignore-cancel") || onCancel(),
+  "session/cancel": () => has("--ignore-cancel") || stopTurn("cancelled"),
 };
 
 async function receive(frame) {
