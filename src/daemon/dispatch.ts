@@ -4,11 +4,12 @@ import { randomUUID } from "node:crypto";
 import * as z from "zod";
 import { invalidArgument } from "../contract/errors.ts";
 import { topicOf } from "../contract/events.ts";
-import { type Call, callingTask, type Handlers, type Origin } from "../contract/handler.ts";
+import type { Call, Handlers, Origin } from "../contract/handler.ts";
 import { key, type Operation, timeout } from "../contract/operations/define.ts";
 import { operations, type RouteName } from "../contract/operations/index.ts";
 import { checkInput, checkValue } from "../contract/validate.ts";
 import type { CallContext, Success } from "../contract/wire.ts";
+import type { Task } from "../core/task.ts";
 import { suggestNearest } from "../helpers/nearest.ts";
 import { callFromSandbox, type Services } from "../tasks/index.ts";
 import type { Events } from "./events.ts";
@@ -41,19 +42,19 @@ export function readRequest(name: string, body: unknown): Request {
 
 export type Dispatch = (request: Request, signal: AbortSignal) => Promise<Success>;
 
-function originOf({ records }: Services, { callerTaskId, hookDepth }: CallContext): Origin {
-  if (callerTaskId && records.tasks.get(callerTaskId)) return { kind: "task", taskId: callerTaskId };
+function originOf({ hookDepth }: CallContext, caller: Task | undefined): Origin {
+  if (caller) return { kind: "task", taskId: caller.id };
   return hookDepth ? { kind: "hook", depth: hookDepth } : { kind: "person" };
 }
 
-function callFor(services: Services, { name, context }: Request, signal: AbortSignal): Call {
+function callFor(services: Services, { name, context }: Request, caller: Task | undefined, signal: AbortSignal): Call {
   // The claimed id scopes the key, as the calling task may be removed between a call and its repeat.
   const scope = context.callerTaskId ?? (context.hookDepth ? `hook:${context.hookDepth}` : "user");
   const keyed: Call["keyed"] = (chosen) => services.records.receipts.under(`${name}/${scope}/${chosen}`);
   return {
     ...keyed(context.key ?? randomUUID()),
     keyed,
-    origin: originOf(services, context),
+    origin: originOf(context, caller),
     signal,
     environment: async () => context.environment ?? loginEnvironment(),
   };
@@ -70,14 +71,14 @@ export function dispatcherFor(services: Services, events: Events, handlers: Hand
     const operation: Operation = operations[name as RouteName];
     const handle = handlers[name as RouteName] as (input: object, call: Call) => unknown;
     const input = checkInput(operation.input, request.input, name);
-    const call = callFor(services, request, signal);
-    const callerId = callingTask(call);
-    const caller = callerId ? services.records.tasks.get(callerId) : undefined;
+    const { callerTaskId } = request.context;
+    const caller = callerTaskId ? services.records.tasks.get(callerTaskId) : undefined;
+    const call = callFor(services, request, caller, signal);
     const answer =
       request.isFromSandbox || caller?.sandbox
         ? callFromSandbox(services, caller, name, input, (permitted) => handle(permitted, call))
         : handle(input, call);
-    const waiter = isWaiting(operation) && callerId;
+    const waiter = isWaiting(operation) && caller?.id;
     const data = await (waiter ? services.waitingCalls.during(waiter, answer) : answer);
     const topic = topicOf(name as RouteName);
     if (operation.changes && topic !== "task") events.topics.announce(topic);

@@ -1,4 +1,4 @@
-import { existsSync, renameSync, writeFileSync } from "node:fs";
+import { closeSync, existsSync, openSync, readSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { DatabaseSync, type DatabaseSyncInstance } from "@photostructure/sqlite";
 import { CockpitError, storageError } from "../contract/errors.ts";
 import { messageOf } from "../helpers/errors.ts";
@@ -7,6 +7,11 @@ import { migrations } from "./migrations.ts";
 
 const SQLITE_BUSY = 5;
 const SQLITE_DAMAGE = [11, 26];
+
+/** The byte of a database's header that is 1 until the file first uses a write-ahead log. */
+const LOG_MODE_OFFSET = 18;
+/** On macOS a plain sync leaves the data in the drive's own cache. Other systems ignore this. */
+const REACH_THE_DRIVE = "PRAGMA fullfsync = ON; PRAGMA checkpoint_fullfsync = ON";
 
 const sqliteCodeOf = (error: unknown): number => ((error as { errcode?: number }).errcode ?? 0) & 0xff;
 
@@ -21,9 +26,24 @@ function create(path: string): void {
   const draft = `${path}.new`;
   writeFileSync(draft, "", { mode: 0o600 });
   const connection = new DatabaseSync(draft);
+  connection.exec(REACH_THE_DRIVE);
   migrate(connection, 0);
   connection.close();
   renameSync(draft, path);
+}
+
+function hasNeverUsedLog(path: string): boolean {
+  const [file, mode] = [openSync(path, "r"), Buffer.alloc(1)];
+  readSync(file, mode, 0, 1, LOG_MODE_OFFSET);
+  closeSync(file);
+  return mode[0] === 1;
+}
+
+/** SQLite would replay the log of a database that was moved away into the new or restored one that took its place. */
+function setStrayLogAside(path: string): void {
+  if (!existsSync(`${path}-wal`) || !hasNeverUsedLog(path)) return;
+  rmSync(`${path}-shm`, { force: true });
+  renameSync(`${path}-wal`, `${path}-wal.old`);
 }
 
 const damaged = (path: string, cause: string): CockpitError =>
@@ -34,6 +54,7 @@ const damaged = (path: string, cause: string): CockpitError =>
 
 function open(path: string): Database {
   if (!existsSync(path)) create(path);
+  setStrayLogAside(path);
   const connection = new DatabaseSync(path);
   const { user_version: version } = connection.prepare("PRAGMA user_version").get() as { user_version: number };
   if (version === 0) throw damaged(path, "it holds none of Cockpit's data");
@@ -44,6 +65,7 @@ function open(path: string): Database {
     );
   }
   connection.exec(`
+    ${REACH_THE_DRIVE};
     PRAGMA journal_mode = WAL;
     PRAGMA synchronous = FULL;
     PRAGMA foreign_keys = ON;

@@ -14,6 +14,8 @@ export interface RunOptions {
   cwd?: string;
   stdin?: string | Buffer;
   program?: string;
+  /** The command that stands for Node. */
+  node?: string[];
   uid?: number;
 }
 type Flags = Record<string, string | number | boolean | string[] | undefined>;
@@ -117,7 +119,8 @@ export class Cockpit {
 
   spawn(...words: Word[]) {
     const { cwd = this.work, stdin, program = cliPath, uid } = this.options;
-    const child = spawn(process.execPath, [program, ...words.flatMap(spell)], {
+    const [node, ...first] = this.options.node ?? [process.execPath];
+    const child = spawn(node, [...first, program, ...words.flatMap(spell)], {
       cwd,
       env: this.environment,
       uid,
