@@ -3,6 +3,7 @@ import { execFile } from "node:child_process";
 import { join } from "node:path";
 import { promisify } from "node:util";
 import { chromium } from "playwright-core";
+import { vi } from "vitest";
 import { expect, lacks, test } from "../kit/index.ts";
 import { SCREEN, Workbench } from "./engines/engine.ts";
 import { chromiumOptions, conversation, go, lacksChromium, prepareForApp, shows } from "./kit.ts";
@@ -37,19 +38,21 @@ test.skipIf(lacksChromium || ["Xvfb", "xdotool"].some(lacks))(
 
     const xdotool = async (...args: string[]) => (await promisify(execFile)("xdotool", args, { env })).stdout;
     const windows = async () => (await xdotool("search", "--onlyvisible", "--name", "")).trim().split("\n");
-    const others = await windows();
+    // Xdotool fails if any window closes while it goes through them, so no single look can be relied on.
+    const eventually = <Result>(look: () => Promise<Result>) => vi.waitFor(look, { timeout: 30_000 });
+    const others = await eventually(windows);
     const popups = async () => (await windows()).filter((id) => !others.includes(id));
     async function notifyOf(instruction: string) {
       await expect.poll(popups).toHaveLength(0);
       const { taskId } = await cockpit.run(instruction);
-      await expect.poll(popups).toHaveLength(1);
-      const [popup] = await popups();
-      // It slides in from beyond the screen's edge.
-      const rightEdge = async () => {
-        const [, x, width] = /X=(\d+).*WIDTH=(\d+)/s.exec(await xdotool("getwindowgeometry", "--shell", popup))!;
-        return Number(x) + Number(width);
-      };
-      await expect.poll(rightEdge).toBeLessThan(SCREEN.width);
+      const popup = await eventually(async () => {
+        const ids = await popups();
+        expect(ids).toHaveLength(1);
+        // It slides in from beyond the screen's edge.
+        const [, x, width] = /X=(\d+).*WIDTH=(\d+)/s.exec(await xdotool("getwindowgeometry", "--shell", ids[0]))!;
+        expect(Number(x) + Number(width)).toBeLessThan(SCREEN.width);
+        return ids[0];
+      });
       return { taskId, click: () => xdotool("mousemove", "--window", popup, "150", "45", "click", "1") };
     }
 
