@@ -1,6 +1,7 @@
 import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { defineConfig } from "vitest/config";
+import { BaseSequencer } from "vitest/node";
 
 /** Vitest loads a file even to skip all of its tests, so the quick run is given only files that use the tag. */
 function filesWithQuickTests() {
@@ -9,6 +10,14 @@ function filesWithQuickTests() {
     .flatMap(({ name }) => readdirSync(join(import.meta.dirname, "test", name)).map((file) => `test/${name}/${file}`));
   const usesTag = (path) => /"quick"|@module-tag quick/.test(readFileSync(join(import.meta.dirname, path), "utf8"));
   return paths.filter((path) => path.endsWith(".test.ts") && usesTag(path));
+}
+
+/** A long file that started last would run on alone. Those are the files with a test that asks for more time. */
+class LongFilesFirst extends BaseSequencer {
+  async sort(files) {
+    const isLong = ({ moduleId }) => Number(/timeout: [3-9]\d\d_000/.test(readFileSync(moduleId, "utf8")));
+    return (await super.sort(files)).sort((one, other) => isLong(other) - isLong(one));
+  }
 }
 
 export default defineConfig(({ mode }) => ({
@@ -22,5 +31,6 @@ export default defineConfig(({ mode }) => ({
     expect: { poll: { timeout: 30_000, interval: 25 } },
     // Tests mostly wait for other processes.
     maxWorkers: 3,
+    sequence: { sequencer: LongFilesFirst },
   },
 }));
