@@ -46,6 +46,7 @@ import { keepAwakeWhileBusy } from "./keep-awake.ts";
 import { Lifetime } from "./lifetime.ts";
 import { log } from "./log.ts";
 import { wireSearch } from "./search.ts";
+import { wireStorage } from "./storage.ts";
 import { wireApp } from "./web/index.ts";
 
 /** The `cockpit` that each task finds on its PATH. */
@@ -96,14 +97,16 @@ export async function serve(paths: HomePaths, lock: { close(): void }): Promise<
   const automation = wireAutomation(services, events, landings, ofTasks);
   const browser = wireBrowser(services);
   const search = wireSearch(services);
+  const storage = wireStorage(services);
   const app = wireApp(services, events, (request, signal) => dispatch(request, signal));
-  const lifetime = new Lifetime(services, lock, [automation, finishing, browser, search, app]);
+  const lifetime = new Lifetime(services, lock, [automation, finishing, browser, search, storage, app]);
   const handlers: Handlers<RouteName> = {
     ...ofTasks,
     ...sandboxHandlers(services),
     ...automation.handlers,
     ...browser.handlers,
     ...search.handlers,
+    ...storage.handlers,
     ...app.handlers,
     ...projectHandlers(projects, {
       managedRoot: paths.projects,

@@ -57,10 +57,9 @@ function adopt(transaction: Transaction, childId: TaskId, parentId: TaskId | nul
 }
 
 /** Children that stay move up to the nearest ancestor that stays. Returns the tasks as they last stood. */
-export function removeTasks(transaction: Transaction, taskIds: TaskId[], keepWorktree = false): Task[] {
+function forget(transaction: Transaction, taskIds: TaskId[]): Task[] {
   const survivor = (id: TaskId | null): TaskId | null =>
     id !== null && taskIds.includes(id) ? survivor(transaction.task(id).parentId) : id;
-  for (const id of taskIds) close(transaction, id, { isRemoval: true, keepWorktree });
   for (const id of taskIds) {
     const orphans = transaction.context.records.tasks.childIds(id).filter((childId) => !taskIds.includes(childId));
     for (const childId of orphans) adopt(transaction, childId, survivor(id));
@@ -68,4 +67,16 @@ export function removeTasks(transaction: Transaction, taskIds: TaskId[], keepWor
   const removed = taskIds.map((id) => transaction.task(id));
   for (const id of taskIds) transaction.remove(id);
   return removed;
+}
+
+/** Returns the tasks as they last stood. */
+export function removeTasks(transaction: Transaction, taskIds: TaskId[], keepWorktree = false): Task[] {
+  for (const id of taskIds) close(transaction, id, { isRemoval: true, keepWorktree });
+  return forget(transaction, taskIds);
+}
+
+/** Given a `tip`, this also deletes the task's branch, if Cockpit made it and it is still there. */
+export function removeLandedTask(transaction: Transaction, taskId: TaskId, tip: string | undefined): void {
+  close(transaction, taskId, { isRemoval: true, keepWorktree: false, landedTip: tip });
+  forget(transaction, [taskId]);
 }

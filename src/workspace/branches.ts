@@ -79,7 +79,7 @@ export async function baseOf(checkout: Checkout, worktree: Worktree, head: strin
   return { commit, tree: await treeWithout(checkout, await git.treeOf(commit), merged) };
 }
 
-async function isInTarget(git: Git, worktree: Worktree, commit: string): Promise<boolean> {
+export async function isInTarget(git: Git, worktree: Worktree, commit: string): Promise<boolean> {
   for (const target of await targetCommits(git, worktree)) if (await git.isAncestor(commit, target)) return true;
   return false;
 }

@@ -10,6 +10,7 @@ import { findingViews } from "./finding.ts";
 import { finishingViews } from "./finishing.ts";
 import { describeItems } from "./items.ts";
 import { remoteViews } from "./remote.ts";
+import { storageViews } from "./storage.ts";
 import { headline, taskDetail, withNextStep } from "./task.ts";
 import { type Cell, fields, paint, plain, print, table } from "./text.ts";
 import type { Views } from "./types.ts";
@@ -54,6 +55,7 @@ const views: Views = {
   ...remoteViews,
   ...workViews,
   ...finishingViews,
+  ...storageViews,
   "task.open": ({ path }) => `Opened ${plain(path)}.`,
   "task.get": taskDetail,
   "task.lookup": (task) => (task ? withNextStep(task) : "No task has that key."),

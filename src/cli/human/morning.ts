@@ -2,15 +2,13 @@
 import type { Digest, DigestTask, DigestWork, Loss, Need, Spending } from "../../contract/operations/morning.ts";
 import { formatCost, formatDuration, inFamilyOrder, outcomeLooks } from "../../contract/outcomes.ts";
 import { literal } from "../../helpers/text.ts";
-import { oneLine, paint, shorten, table, terminalWidth } from "./text.ts";
+import { counted, oneLine, paint, shorten, table, terminalWidth } from "./text.ts";
 import type { Views } from "./types.ts";
 
 const colours = { good: "green", plain: "bold", busy: "cyan", warning: "yellow", bad: "red" } as const;
 
 export const localTime = (time: string): string =>
   new Date(time).toLocaleString("sv", { dateStyle: "short", timeStyle: "short" });
-
-const counted = (count: number, noun: string): string => `${count} ${noun}${count === 1 ? "" : "s"}`;
 
 const indented = (text: string): string => `    ${shorten(oneLine(text), terminalWidth() - 4)}`;
 

@@ -17,6 +17,9 @@ export const plain = (text: string): string => stripAnsi(text).replace(UNSAFE_CH
 
 export const oneLine = (text: string): string => plain(text).replace(/\s+/g, " ");
 
+export const counted = (count: number, noun: string, plural = `${noun}s`): string =>
+  `${count} ${count === 1 ? noun : plural}`;
+
 export function shorten(text: string, width: number): string {
   let kept = "";
   let used = 0;

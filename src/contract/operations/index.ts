@@ -17,6 +17,7 @@ import { projects } from "./projects.ts";
 import { reading } from "./reading.ts";
 import { sandbox } from "./sandbox.ts";
 import { service } from "./service.ts";
+import { storageOperations } from "./storage.ts";
 import { turns } from "./turns.ts";
 import { waiting } from "./waiting.ts";
 import { web } from "./web.ts";
@@ -41,6 +42,7 @@ export const operations = {
   ...fleet,
   ...autoruns,
   ...morning,
+  ...storageOperations,
   ...browser,
   ...browserIdentities,
   ...hosts,

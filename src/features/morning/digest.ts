@@ -2,6 +2,7 @@ import { hasFailed } from "../../contract/attention.ts";
 import { raiseCommand } from "../../contract/budgets.ts";
 import type { Call, Handlers } from "../../contract/handler.ts";
 import type { Digest, DigestTask, DigestWork, Need, Outcome } from "../../contract/operations/morning.ts";
+import { pastMomentOf } from "../../contract/past.ts";
 import { reachedBoundOf } from "../../core/budget.ts";
 import { iso } from "../../core/snapshot.ts";
 import { type Instant, isShell, type Task } from "../../core/task.ts";
@@ -12,7 +13,7 @@ import { answerForRun, cutOffSteps, type FleetRuns, untilLossesAreSeen } from ".
 import type { ScheduleStore } from "../schedules/index.ts";
 import { type Changes, changesFrom, countChanges, hasBranchLanded, lastLandingOfRun, type Readers } from "./changes.ts";
 import { outcomeOfRun, outcomeOfTask, type Verdict } from "./outcome.ts";
-import { candidatesSince, firstTurnSince, lastEndingOf, spendingFrom, startOfPeriod, totalOf } from "./period.ts";
+import { candidatesSince, firstTurnSince, lastEndingOf, spendingFrom, totalOf } from "./period.ts";
 
 const EXCERPT_CHARACTERS = 300;
 
@@ -175,7 +176,7 @@ export const digestHandlers = (sources: Sources): Handlers<"digest"> => ({
   async digest(input, call) {
     const { runs } = sources;
     const { records } = runs.services;
-    const since = startOfPeriod(input.since, Date.now(), zoneOf(await call.environment()));
+    const since = pastMomentOf("--since", input.since, Date.now(), zoneOf(await call.environment()));
     await untilLossesAreSeen(runs, call.signal);
     const tasks: ToldTask[] = [];
     for (const { id } of candidatesSince(records, since)) {

@@ -1,22 +1,10 @@
 // What falls into the period that a digest is about.
-import { invalidArgument } from "../../contract/errors.ts";
 import type { Spending } from "../../contract/operations/morning.ts";
 import type { Report } from "../../contract/views.ts";
 import { iso } from "../../core/snapshot.ts";
 import { type Instant, isShell, type Task } from "../../core/task.ts";
 import { workedMsOf } from "../../core/turn-clock.ts";
-import { readMoment } from "../../helpers/moment.ts";
 import type { Records } from "../../tasks/index.ts";
-
-const UNIT_MS: Record<string, number> = { s: 1000, m: 60_000, h: 3_600_000, d: 86_400_000, w: 604_800_000 };
-
-export function startOfPeriod(since: string, now: Instant, zone: string): Instant {
-  const [, count, unit = ""] = /^(\d+(?:\.\d+)?) ?([smhdw])$/.exec(since.trim()) ?? [];
-  if (count) return Math.max(0, now - Number(count) * (UNIT_MS[unit] ?? 0));
-  const moment = readMoment(since, zone);
-  if (moment !== null && moment <= now) return moment;
-  throw invalidArgument(`--since cannot be "${since}". Give 90m, 12h or 2d, or a past time such as 2026-03-01T18:00.`);
-}
 
 /** Those that may have worked or may wait for someone, oldest first. A shell that a person types in is no job. */
 export function candidatesSince({ database }: Records, since: Instant): Task[] {

@@ -15,7 +15,7 @@ import { type Checkout, openRepository } from "../../workspace/plumbing/checkout
 import { withScratchObjects } from "../../workspace/plumbing/objects.ts";
 import { overlay } from "../../workspace/plumbing/trees.ts";
 import type { Context } from "../context.ts";
-import { checkoutOf, checkpointFolderOf, repositoryWith, topFolderOf } from "./place.ts";
+import { checkoutOf, checkpointFolderOf, lastCheckpointOf, repositoryWith, topFolderOf } from "./place.ts";
 import { startOf } from "./start.ts";
 import { type Attempt, checkpointIn, type TurnRecord } from "./store.ts";
 import { followBranch } from "./take.ts";
@@ -90,7 +90,7 @@ async function removedSides(
   onlyUncommitted: boolean,
 ): Promise<Sides> {
   const { git } = checkout;
-  const last = checkpointIn(context.records.history.latest(task.id));
+  const last = lastCheckpointOf(context, task.id);
   const rescued = rescueRef && (await git.commitOf(rescueRef));
   const tip = await git.commitOf(rescued ? `${rescued}^` : `refs/heads/${worktree.branch}`);
   const head = tip ?? last?.head;

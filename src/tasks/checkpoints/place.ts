@@ -12,9 +12,13 @@ import { Git } from "../../workspace/git.ts";
 import { type Checkout, openCheckout, openRepository } from "../../workspace/plumbing/checkout.ts";
 import type { Context } from "../context.ts";
 import { guardedFor, recordedTopOf } from "../sandbox/guard.ts";
+import { checkpointIn } from "./store.ts";
 
 export const checkpointFolderOf = ({ paths }: Context, taskId: TaskId): CheckpointFolder =>
   new CheckpointFolder(join(paths.checkpoints, taskId));
+
+export const lastCheckpointOf = ({ records }: Context, taskId: TaskId): Checkpoint | null =>
+  checkpointIn(records.history.latest(taskId));
 
 /** Null outside a repository. A folder that Cockpit made is no part of any repository that happens to be around it. */
 export function topFolderOf(task: Placed): string | null {

@@ -14,9 +14,9 @@ import { transact } from "../commit/transaction.ts";
 import type { Context } from "../context.ts";
 import type { CheckpointEffect } from "../records.ts";
 import { guardedFor } from "../sandbox/guard.ts";
-import { checkpointFolderOf, topFolderOf } from "./place.ts";
+import { checkpointFolderOf, lastCheckpointOf, topFolderOf } from "./place.ts";
 import { recordCheckpoint } from "./record.ts";
-import { type Attempt, checkpointIn } from "./store.ts";
+import type { Attempt } from "./store.ts";
 
 /** Notes the branch that the task's worktree is really on, and the commits that are its own. */
 export async function followBranch(
@@ -44,7 +44,7 @@ export async function takeCheckpoint(
   checkout: Checkout,
   alsoPaths: RawPath[] = [],
 ): Promise<[Checkpoint, Files]> {
-  const previous = checkpointIn(context.records.history.latest(task.id));
+  const previous = lastCheckpointOf(context, task.id);
   const reading = { home: context.paths.root, alsoPaths };
   const [checkpoint, files] = await checkpointFolderOf(context, task.id).take(checkout, previous, reading);
   await followBranch(context, task, checkout.git, files);

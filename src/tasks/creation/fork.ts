@@ -17,8 +17,7 @@ import { restoreFiles } from "../../workspace/restore.ts";
 import { planWorktree, type WorktreePlan, type WorktreeRequest } from "../../workspace/worktrees.ts";
 import { noCheckpoint } from "../checkpoints/compare.ts";
 import { endOfTurn } from "../checkpoints/destination.ts";
-import { checkoutOf, checkpointFolderOf, topFolderOf } from "../checkpoints/place.ts";
-import { checkpointIn } from "../checkpoints/store.ts";
+import { checkoutOf, checkpointFolderOf, lastCheckpointOf, topFolderOf } from "../checkpoints/place.ts";
 import { takeCheckpoint } from "../checkpoints/take.ts";
 import { findTask } from "../find.ts";
 import type { Services } from "../services.ts";
@@ -39,7 +38,7 @@ async function filesOf(
   environment: Environment,
 ): Promise<Checkpoint | null> {
   if (atTurn !== undefined) return endOfTurn(services, source, atTurn).checkpoint;
-  if (!topFolderOf(source)) return checkpointIn(services.records.history.latest(source.id));
+  if (!topFolderOf(source)) return lastCheckpointOf(services, source.id);
   return (await takeCheckpoint(services, source, await checkoutOf(source, environment)))[0];
 }
 

@@ -38,7 +38,13 @@ const resultKey = (taskId: TaskId): string => `clean-up:${taskId}`;
 export const cleanUpResultOf = ({ records }: Context, taskId: TaskId): CleanUpResult =>
   records.receipts.find<CleanUpResult>(resultKey(taskId))?.result ?? {};
 
-export const rescueRefFor = (taskId: TaskId, reportSeq: number): string => `refs/cockpit/rescue/${taskId}-${reportSeq}`;
+const rescuePrefixOf = (taskId: TaskId): string => `refs/cockpit/rescue/${taskId}-`;
+
+export const rescueRefFor = (taskId: TaskId, reportSeq: number): string => rescuePrefixOf(taskId) + reportSeq;
+
+/** A task that was resumed and completed again may have several. */
+export const rescueRefsOf = (git: Git, taskId: TaskId): Promise<string[]> =>
+  git.lines("for-each-ref", "--format=%(refname)", `${rescuePrefixOf(taskId)}*`);
 
 export function close(
   transaction: Transaction,

@@ -13,7 +13,7 @@ import { Git } from "../../workspace/git.ts";
 import { removeWorktree } from "../../workspace/remove-worktree.ts";
 import { rescue } from "../../workspace/rescue.ts";
 import { deleteBranch } from "../../workspace/target.ts";
-import { checkpointFolderOf, repositoryWith } from "../checkpoints/place.ts";
+import { checkpointFolderOf, lastCheckpointOf, repositoryWith } from "../checkpoints/place.ts";
 import { checkpointIn } from "../checkpoints/store.ts";
 import { attemptCheckpoint } from "../checkpoints/take.ts";
 import type { Context } from "../context.ts";
@@ -53,7 +53,7 @@ export async function rescueFromCheckpoint(
   rescueRef: string,
   environment: Environment,
 ): Promise<boolean> {
-  const last = checkpointIn(context.records.history.latest(taskId));
+  const last = lastCheckpointOf(context, taskId);
   if (!last) return false;
   const repository = await repositoryWith(context, taskId, last, environment);
   const isUnchanged = last.tree === (await repository.git.treeOf(last.head ?? repository.emptyTree));
