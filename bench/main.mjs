@@ -16,6 +16,9 @@ const PARTS = [
   "checkpoints",
   "landing",
   "sandbox",
+  "turn",
+  "codex",
+  "idle",
   "dashboard",
   "app",
 ];
