@@ -77,6 +77,8 @@ const withoutZodLocales = {
 
 const { buildManifest } = await loadTypeScript(join(root, "src/contract/manifest.ts"));
 const commands = buildManifest();
+const { buildToolLists } = await loadTypeScript(join(root, "src/mcp/listing.ts"));
+const toolLists = Object.entries(buildToolLists(commands)).map(([set, tools]) => [set, JSON.stringify(tools)]);
 
 /** The commands as one JSON text for each first word, so that a command line parses only its own group. */
 function manifestByGroup(replacer) {
@@ -120,9 +122,11 @@ async function bundle(name) {
     minifySyntax: true,
     lineLimit: 200,
     legalComments: "eof",
-    // The MCP library needs ajv at every start, and a bundled copy loads faster.
-    external: name === "mcp" ? [] : Object.keys(dependencies),
-    define: { BUILT_MANIFEST: JSON.stringify(manifestByGroup(isCommand ? withoutHelp : undefined)) },
+    external: Object.keys(dependencies),
+    define: {
+      BUILT_MANIFEST: JSON.stringify(manifestByGroup(isCommand ? withoutHelp : undefined)),
+      BUILT_TOOLS: JSON.stringify(Object.fromEntries(toolLists)),
+    },
     plugins: [separateBundles, withoutZodLocales, withoutInkDebugger, withOwnWidths],
     ...(isProgram ? wrapper : {}),
     ...(name === "layout" ? inkBundle : {}),

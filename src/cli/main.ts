@@ -6,11 +6,13 @@ import { loadCommands } from "../contract/built.ts";
 import { toFailure } from "../contract/errors.ts";
 import type { Command } from "../contract/manifest.ts";
 import { answerProgram, isForPerson, printReply } from "./json-output.ts";
+import { serveTools } from "./local/tools.ts";
 import { findCommand, type Invocation, parseArguments, wordsOf } from "./parse.ts";
 
 function commonInvocation(commands: Command[], words: string[]): Invocation | null {
   const command = findCommand(commands, words);
-  if (!command || command.name.startsWith("daemon.") || (command.local && command.name !== "task.run")) return null;
+  if (!command || command.name.startsWith("daemon.")) return null;
+  if (command.local && command.name !== "task.run" && words[0] !== "mcp") return null;
   try {
     const invocation = parseArguments(command, words.slice(wordsOf(command).length));
     return invocation.wantsHelp || invocation.values.follow || isForPerson(invocation.wantsJson) ? null : invocation;
@@ -24,6 +26,7 @@ async function main(words: string[]): Promise<void> {
   const commands = loadCommands(words[0] ?? "");
   const invocation = commonInvocation(commands, words);
   if (!invocation) return (await import("./run.ts")).runCommandLine(words);
+  if (words[0] === "mcp") return serveTools(invocation.command.name, invocation.values);
   await answerProgram(new Client(commands, new Connection()), invocation);
 }
 

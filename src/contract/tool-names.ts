@@ -1,12 +1,8 @@
-import type { Operation } from "./operations/define.ts";
-import { operations } from "./operations/index.ts";
-
 /** The MCP tool that runs any other by name. */
 export const ANY_TOOL = "call_tool";
 
-export const toolNameOf = ({ name }: { name: string }): string => name.replace(/[.-]/g, "_");
+/** The MCP tool that describes the others. */
+export const HELP_TOOL = "tool_help";
+export const SEE_HELP = `${HELP_TOOL} lists them.`;
 
-export const isReadOnlyTool = (toolName: string): boolean =>
-  Object.entries<Operation>(operations).some(
-    ([name, { tool, changes }]) => tool && !changes && toolNameOf({ name }) === toolName,
-  );
+export const toolNameOf = ({ name }: { name: string }): string => name.replace(/[.-]/g, "_");

@@ -1,73 +1,83 @@
-// An operation as an MCP tool: how it is listed, and how it is called.
-import type { Tool } from "@modelcontextprotocol/sdk/types.js";
-import * as z from "zod";
+// Calling an operation as an MCP tool.
+import { readFileSync } from "node:fs";
+import type { CallToolResult, ImageContent, Tool } from "@modelcontextprotocol/sdk/types.js";
 import { Client } from "../client/client.ts";
 import { Connection } from "../client/connection.ts";
 import { withAbsolutePaths } from "../client/paths.ts";
 import { briefReply } from "../contract/brief.ts";
 import { invalidArgument } from "../contract/errors.ts";
-import { type Command, wholeInputOf } from "../contract/manifest.ts";
-import { operations } from "../contract/operations/index.ts";
+import { workingGuide } from "../contract/guide.ts";
+import type { Command } from "../contract/manifest.ts";
+import type { Output } from "../contract/operations/index.ts";
 import { toolNameOf } from "../contract/tool-names.ts";
-import { checkInput } from "../contract/validate.ts";
 import type { Success } from "../contract/wire.ts";
+import { MB } from "../helpers/bytes.ts";
+import type { ToolSetName } from "./listing.ts";
+import { type Arguments, resultOf, type ToolSet } from "./server.ts";
 
-export type Arguments = Record<string, unknown>;
+/** What the build made with `listing.ts`, each as JSON text, so that a server parses only its own. */
+declare const BUILT_TOOLS: Record<ToolSetName, string>;
 
-export interface ToolCall {
-  name: string;
-  given: Arguments;
-}
+/** Models refuse larger pictures. */
+const PICTURE_BYTES = 3 * MB;
 
-/** What one `cockpit mcp` offers. */
-export interface ToolSet {
-  guide: string;
-  list(): Tool[];
-  /** The operation's tool that a call comes to, or the answer if the set gives that itself. */
-  resolve(call: ToolCall): ToolCall | Success;
-}
+export const listedTools = (set: ToolSetName): Tool[] => JSON.parse(BUILT_TOOLS[set]);
 
-export function commandOfTool(commands: Command[], name: string, advice: string): Command {
+export function commandOfTool(commands: Command[], name: unknown, advice: string): Command {
   const command = commands.find((candidate) => candidate.tool && toolNameOf(candidate) === name);
-  if (!command) throw invalidArgument(`There is no tool ${name}. ${advice}`);
+  if (!command) throw invalidArgument(`There is no tool ${JSON.stringify(name ?? "")}. ${advice}`);
   return command;
 }
 
-/** `--check` only sets an exit status, which a tool does not have. */
-export function schemaOf({ name }: Command): z.ZodObject {
-  const { check: _check, ...shape } = wholeInputOf(operations[name]).shape;
-  return z.strictObject(shape);
+export function refuseUnknown(tool: string, given: Arguments, known: string[]): void {
+  const field = Object.keys(given).find((name) => !known.includes(name));
+  if (field !== undefined) throw invalidArgument(`${tool} has no argument "${field}". It takes: ${known.join(", ")}.`);
 }
 
-export function inputSchemaOf(schema: z.ZodObject): Tool["inputSchema"] {
-  const { $schema: _dialect, ...inputSchema } = z.toJSONSchema(schema, {
-    io: "input",
-    override: ({ jsonSchema }) => {
-      delete jsonSchema.cli;
-      // A relative path is resolved before it is checked.
-      delete jsonSchema.pattern;
-      if (jsonSchema.maximum === Number.MAX_SAFE_INTEGER) delete jsonSchema.maximum;
-    },
-  });
-  return inputSchema as Tool["inputSchema"];
+/** The daemon checks what it is sent. It never sees the switches and the timeout that the client acts on itself. */
+function checkArguments(command: Command, given: Arguments): void {
+  const parameters = command.parameters.filter(({ field }) => field !== "check");
+  const fields = parameters.map(({ field }) => field);
+  refuseUnknown(toolNameOf(command), given, fields);
+  for (const { field, type } of parameters.filter(({ field }) => field in given)) {
+    const value = given[field];
+    if (type === "boolean" && typeof value !== "boolean") {
+      throw invalidArgument(`${field} cannot be ${JSON.stringify(value)}. Give true or false.`, { field });
+    }
+    if (field === "timeout" && !(typeof value === "number" && value >= 0)) {
+      throw invalidArgument(`${field} cannot be ${JSON.stringify(value)}. Give a number, 0 or more.`, { field });
+    }
+  }
 }
 
-/** A tool that changes anything passes through the agent's own approval, like a command. */
-export const annotationsFor = (changes = false): Tool["annotations"] => ({
-  readOnlyHint: !changes,
-  destructiveHint: changes,
-});
+/**
+ * Returns a screenshot inline, as a sandbox may stop the agent from reading the file. A full-page screenshot can be too
+ * tall for a model, so only its path is returned.
+ */
+function picturesFor({ name }: Command, given: Arguments, reply: Success): ImageContent[] {
+  if (name !== "browser.screenshot" || given.fullPage) return [];
+  const picture = readFileSync((reply.data as Output<"browser.screenshot">).path);
+  return picture.length > PICTURE_BYTES
+    ? []
+    : [{ type: "image", mimeType: "image/png", data: picture.toString("base64") }];
+}
 
-export const toTool = (command: Command): Tool => ({
-  name: toolNameOf(command),
-  description: `${command.summary}. The same as \`cockpit ${command.name.replaceAll(".", " ")}\`.`,
-  inputSchema: inputSchemaOf(schemaOf(command)),
-  annotations: annotationsFor(command.changes),
-});
-
-export async function callTool(commands: Command[], { name, given }: ToolCall, signal: AbortSignal): Promise<Success> {
-  const command = commandOfTool(commands, name, "List the tools to see their names.");
-  const { brief, ...input } = checkInput(schemaOf(command), withAbsolutePaths(command.parameters, given), command.name);
+export async function callTool(
+  commands: Command[],
+  command: Command,
+  given: Arguments,
+  signal: AbortSignal,
+): Promise<CallToolResult> {
+  checkArguments(command, given);
+  const { brief, ...input } = withAbsolutePaths(command.parameters, given);
   const reply = await new Client(commands, new Connection({ signal })).perform(command.name, input, Date.now());
-  return brief ? briefReply(reply, command.briefFields) : reply;
+  const result = resultOf(brief ? briefReply(reply, command.briefFields) : reply);
+  return { ...result, content: [...result.content, ...picturesFor(command, given, reply)] };
 }
+
+export const allTools = (commands: Command[]): ToolSet => ({
+  guide: workingGuide,
+  tools: listedTools("all"),
+  call: async ({ name, given }, signal) =>
+    callTool(commands, commandOfTool(commands, name, "List the tools to see their names."), given, signal),
+});

@@ -1,6 +1,8 @@
 // Codex's approvals and questions.
 
-import { ANY_TOOL, isReadOnlyTool } from "../../contract/tool-names.ts";
+import type { Operation } from "../../contract/operations/define.ts";
+import { operations } from "../../contract/operations/index.ts";
+import { ANY_TOOL, toolNameOf } from "../../contract/tool-names.ts";
 import type { Response } from "../../core/rule.ts";
 import { unhandled } from "../../helpers/unhandled.ts";
 import { finish } from "../actions.ts";
@@ -23,6 +25,11 @@ function innerToolOf(request: ApprovalRequest): string | undefined {
   const { name } = (meta?.tool_params ?? {}) as { name?: unknown };
   return serverName === "cockpit" && message?.includes(`"${ANY_TOOL}"`) ? String(name) : undefined;
 }
+
+const isReadOnlyTool = (toolName: string): boolean =>
+  Object.entries<Operation>(operations).some(
+    ([name, { tool, changes }]) => tool && !changes && toolNameOf({ name }) === toolName,
+  );
 
 /** The grants mirror what Codex remembers for a session, so that they can outlast its process. */
 function describeApproval(step: CodexStep, id: RpcId, request: ApprovalRequest): Approval {

@@ -9,6 +9,7 @@ import { login } from "./login.ts";
 import { installService, uninstallService } from "./service.ts";
 import { installSkill } from "./skill.ts";
 import { folderOf, openFolder } from "./task-folder.ts";
+import { serveTools } from "./tools.ts";
 import { web } from "./web.ts";
 
 /** Returns the answer's data, or undefined if the command has written to standard output itself. */
@@ -22,12 +23,12 @@ export const localCommands: { [Name in OperationName]?: LocalCommand } = {
   "daemon.install": installService,
   "daemon.uninstall": uninstallService,
   "accounts.login": (values, client) => login(client, values as Input<"accounts.login">),
-  "mcp.question": async (_values, _client, commands) => (await import("../../mcp/main.ts")).serveQuestionTool(commands),
+  "mcp.question": (values) => serveTools("mcp.question", values),
   web: (values, client) => web(client, values),
   "task.attach": ({ taskId }, client) => attach(client, String(taskId)),
   "task.path": ({ taskId }, client) => folderOf(client, String(taskId)),
   "task.open": ({ taskId }, client) => openFolder(client, String(taskId)),
   "skill.install": (values) => installSkill(values as Input<"skill.install">),
   completion: ({ shell }, _client, commands) => void process.stdout.write(completionScript(commands, shell as Shell)),
-  mcp: async (values, _client, commands) => (await import("../../mcp/main.ts")).serveTools(commands, values),
+  mcp: (values) => serveTools("mcp", values),
 };
