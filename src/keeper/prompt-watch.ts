@@ -1,5 +1,6 @@
 import { stripVTControlCharacters } from "node:util";
 import { inputEvidence } from "./system/input-wait.ts";
+import { Session } from "./system/session.ts";
 
 const FIRST_LOOK_MS = 25;
 const SLOWEST_LOOK_MS = 1000;
@@ -10,14 +11,16 @@ const PROMPT_SHAPE = /[$#%>:?\])❯] {0,2}$/u;
 /** Polls whether the program is waiting for input, as no event says so. It polls less often as the silence grows. */
 export class PromptWatch {
   awaitsInput = false;
+  private readonly session: Session;
   private seenWaiting = false;
   private tail: Buffer = Buffer.alloc(0);
   private timer: NodeJS.Timeout | undefined;
 
   constructor(
-    private readonly pid: number,
+    pid: number,
     private readonly onChange: () => void,
   ) {
+    this.session = new Session(pid);
     this.lookAfter(FIRST_LOOK_MS);
   }
 
@@ -44,7 +47,7 @@ export class PromptWatch {
   }
 
   private look(lastPause: number): void {
-    const evidence = inputEvidence(this.pid);
+    const evidence = inputEvidence(this.session);
     const waits =
       evidence === "hidden" ? PROMPT_SHAPE.test(stripVTControlCharacters(this.tail.toString())) : evidence === "waits";
     // Two checks in a row must agree, so that a brief moment between two reads is ignored.

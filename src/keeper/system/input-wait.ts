@@ -1,6 +1,7 @@
 // Evidence that a terminal's foreground program waits for input: one of its threads is blocked on that terminal.
 import { closeSync, openSync, readdirSync, readlinkSync, readSync } from "node:fs";
-import { hasProcFolder, listProcesses, readProc } from "./process-table.ts";
+import { hasProcFolder, type ProcessEntry, readProc } from "./process-table.ts";
+import type { Session } from "./session.ts";
 
 export type Evidence = "waits" | "works" | "hidden";
 type Call = "read" | "select" | "poll" | "epoll";
@@ -65,12 +66,17 @@ function processEvidence(pid: number): Evidence[] {
   }
 }
 
-/** Returns "hidden" where the system does not say: on macOS, and for a setuid program such as sudo. */
-export function inputEvidence(leaderPid: number): Evidence {
-  if (!hasProcFolder) return "hidden";
-  const table = listProcesses();
-  const foreground = table.find(({ pid }) => pid === leaderPid)?.foregroundGroup;
-  const evidence = table.filter(({ group }) => group === foreground).flatMap(({ pid }) => processEvidence(pid));
+function foregroundEvidence(members: ProcessEntry[], leaderPid: number): Evidence {
+  const foreground = members.find(({ pid }) => pid === leaderPid)?.foregroundGroup;
+  const evidence = members.filter(({ group }) => group === foreground).flatMap(({ pid }) => processEvidence(pid));
   if (evidence.includes("waits")) return "waits";
   return evidence.includes("hidden") ? "hidden" : "works";
+}
+
+/** Returns "hidden" where the system does not say: on macOS, and for a setuid program such as sudo. */
+export function inputEvidence(session: Session): Evidence {
+  if (!hasProcFolder) return "hidden";
+  // A program that was waiting usually still is, and then there is no need to look for new ones.
+  if (foregroundEvidence(session.known(), session.leaderPid) === "waits") return "waits";
+  return foregroundEvidence(session.all(), session.leaderPid);
 }

@@ -7,12 +7,17 @@ import type { ProcessIdentity } from "../wire.ts";
 export interface ProcessEntry extends ProcessIdentity {
   parent: number;
   group: number;
+  /** Known only on Linux. */
+  session?: number;
   /** The process group that has this process's terminal. */
   foregroundGroup: number;
   mark(): string | undefined;
 }
 
 export const hasProcFolder = process.platform === "linux";
+
+/** On macOS, `ps` does not show the environment of the system's own programs, such as /bin/zsh. */
+export const hidesSomeMarks = !hasProcFolder;
 
 /** Empty for a process that has just ended, or that is another user's. */
 export function readProc(path: string): string {
@@ -28,9 +33,9 @@ const markIn = (environment: string): string | undefined =>
 
 let bootId: string | undefined;
 
-function procEntry(pid: number): ProcessEntry[] {
+export function procEntry(pid: number): ProcessEntry[] {
   const stat = readProc(`${pid}/stat`);
-  const [state, parent, group, , , foregroundGroup, ...rest] = stat.slice(stat.lastIndexOf(")") + 2).split(" ");
+  const [state, parent, group, session, , foregroundGroup, ...rest] = stat.slice(stat.lastIndexOf(")") + 2).split(" ");
   if (!stat || state === "Z") return [];
   bootId ??= readProc("sys/kernel/random/boot_id").trim();
   return [
@@ -39,6 +44,7 @@ function procEntry(pid: number): ProcessEntry[] {
       startedAt: `${bootId}:${rest[13]}`,
       parent: Number(parent),
       group: Number(group),
+      session: Number(session),
       foregroundGroup: Number(foregroundGroup),
       mark: () => markIn(readProc(`${pid}/environ`)),
     },
@@ -63,10 +69,9 @@ function psEntries(): ProcessEntry[] {
   }));
 }
 
-export function listProcesses(): ProcessEntry[] {
-  if (!hasProcFolder) return psEntries();
-  return readdirSync("/proc").flatMap((name) => (/^\d+$/.test(name) ? procEntry(Number(name)) : []));
-}
+export const listPids = (): number[] => readdirSync("/proc").map(Number).filter(Number.isInteger);
+
+export const listProcesses = (): ProcessEntry[] => (hasProcFolder ? listPids().flatMap(procEntry) : psEntries());
 
 export function identify(pid: number): ProcessIdentity | null {
   const entry = (hasProcFolder ? procEntry(pid) : psEntries()).find((candidate) => candidate.pid === pid);
