@@ -1,4 +1,5 @@
 // Where each agent keeps a sign-in.
+import { createHash } from "node:crypto";
 import { homedir } from "node:os";
 import { join } from "node:path";
 import type { Environment } from "../helpers/environment.ts";
@@ -20,6 +21,8 @@ export interface AccountFolder {
   sessions?: string;
   /** The file that holds the sign-in, which the agent renews. */
   signIn?: string;
+  /** The service name under which macOS holds the sign-in of a folder that `variable` names. */
+  keychainService?(folder: string): string;
   /** More that the agent reads there, which a sandbox shows too. */
   alsoRead?: string[];
   /** A file of settings and state, which is in the user's home unless `variable` is set. */
@@ -41,6 +44,8 @@ export const claudeFolder: AccountFolder = {
   shared: ["settings.json", "CLAUDE.md", "skills", "agents", "commands", "rules"],
   sessions: "projects",
   signIn: ".credentials.json",
+  keychainService: (folder) =>
+    `Claude Code-credentials-${createHash("sha256").update(folder.normalize("NFC")).digest("hex").slice(0, 8)}`,
   alsoRead: ["hooks", "plugins", "output-styles"],
   state: ".claude.json",
   loginArgs: ["auth", "login"],

@@ -7,6 +7,7 @@ import { generalSettings } from "../features/settings/definitions.ts";
 import { messageOf } from "../helpers/errors.ts";
 import { describeAgents, requireSandbox, type Services, startingEnvironment } from "../tasks/index.ts";
 import { Git } from "../workspace/git.ts";
+import { systemChecks } from "./system-checks.ts";
 
 type Check = Output<"doctor">["checks"][number];
 
@@ -56,8 +57,9 @@ export const doctorHandlers = (services: Services): Handlers<"doctor" | "backup"
       await requireSandbox(environment);
       return "bubblewrap, socat and ripgrep are ready";
     });
+    const ofSystem = await Promise.all(systemChecks().map(([name, describe]) => check(name, describe)));
     // An agent or a sandbox that is missing may simply not be wanted.
     const needed = settingsCheck.ok && settings.get("defaultSandbox") ? [...essentials, sandbox] : essentials;
-    return { healthy: needed.every(({ ok }) => ok), checks: [...essentials, sandbox, ...agents] };
+    return { healthy: needed.every(({ ok }) => ok), checks: [...essentials, ...ofSystem, sandbox, ...agents] };
   },
 });

@@ -7,7 +7,8 @@ import { JournalWriter } from "./journal.ts";
 import { endTree, markOf } from "./process-tree.ts";
 import { type Program, startProgram } from "./program.ts";
 import { PromptWatch } from "./prompt-watch.ts";
-import { identify } from "./system/process-table.ts";
+import { hidesSomeMarks, identify } from "./system/process-table.ts";
+import { UnmarkedWatch } from "./unmarked-watch.ts";
 import {
   type ExitRecord,
   type KeeperOrder,
@@ -34,6 +35,7 @@ export class Keeper {
   private program: Program | null = null;
   private identity: ProcessIdentity | null = null;
   private promptWatch: PromptWatch | null = null;
+  private unmarkedWatch: UnmarkedWatch | null = null;
   private stderrTail: Buffer = Buffer.alloc(0);
   private retry: NodeJS.Timeout | undefined;
   private lastInput = 0;
@@ -61,6 +63,10 @@ export class Keeper {
     this.identity = identify(this.program.pid);
     this.tryWrite(runFiles.processes, JSON.stringify({ keeper: identify(process.pid), program: this.identity }));
     if (this.launch.terminal) this.promptWatch = new PromptWatch(this.program.pid, () => this.announce());
+    if (hidesSomeMarks) {
+      const save = (members: ProcessIdentity[]) => this.tryWrite(runFiles.unmarked, JSON.stringify({ members }));
+      this.unmarkedWatch = new UnmarkedWatch(this.launch.folder, this.program.pid, save);
+    }
   }
 
   private async enclosedLaunch(): Promise<Launch> {
@@ -109,6 +115,7 @@ export class Keeper {
   }
 
   private announce(): void {
+    this.unmarkedWatch?.sawActivity();
     const status: KeeperStatus = {
       version: WIRE_VERSION,
       journalSize: this.journal.size,
@@ -161,6 +168,7 @@ export class Keeper {
     if (this.isEnding) return;
     this.isEnding = true;
     this.program?.setReading(true);
+    this.unmarkedWatch?.look();
     if (!this.launch.sparesLeftovers) await endTree(markOf(this.launch.folder), this.identity);
     await Promise.race([this.program?.drained, delay(DRAIN_WAIT_MS)]);
     while (this.unwritten.length > 0 || !this.tryWrite(runFiles.exit, JSON.stringify(exit))) {

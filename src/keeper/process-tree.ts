@@ -1,6 +1,7 @@
 // Finds and ends the processes of one run, and no others.
 import { setTimeout as delay } from "node:timers/promises";
-import { identify, isSameProcess, listProcesses, type ProcessEntry } from "./system/process-table.ts";
+import { readUnmarked } from "./run-folder.ts";
+import { hidesSomeMarks, identify, isSameProcess, listProcesses, type ProcessEntry } from "./system/process-table.ts";
 import type { ProcessIdentity } from "./wire.ts";
 
 const GRACE_MS = 2000;
@@ -24,9 +25,24 @@ function withDescendants(roots: ProcessEntry[], table: ProcessEntry[], mark: str
   return [...members];
 }
 
+const isAmong = (entry: ProcessEntry, some: ProcessIdentity[]): boolean =>
+  some.some((one) => isSameProcess(entry, one));
+
 function findMembers(mark: string, known: ProcessIdentity[], table: ProcessEntry[]): ProcessEntry[] {
-  const roots = table.filter((entry) => known.some((one) => isSameProcess(entry, one)) || carries(entry, mark));
+  const noted = hidesSomeMarks ? readUnmarked(decodeURIComponent(mark)) : [];
+  const roots = table.filter(
+    (entry) => isAmong(entry, known) || carries(entry, mark) || (isAmong(entry, noted) && !entry.mark()),
+  );
   return withDescendants(roots, table, mark);
+}
+
+/** Only for while the program runs or has just ended. Later, a group with its pid could be a stranger's. */
+export function unmarkedMembers(mark: string, programPid: number): ProcessIdentity[] {
+  const table = listProcesses();
+  const inItsGroup = table.filter((entry) => entry.group === programPid && !entry.mark());
+  return findMembers(mark, inItsGroup, table)
+    .filter((entry) => !entry.mark())
+    .map(({ pid, startedAt }) => ({ pid, startedAt }));
 }
 
 /**

@@ -1,14 +1,15 @@
 // The small files in which a keeper records its pids and the program's exit.
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
+import { systemCodeOf } from "../helpers/errors.ts";
 import { parseObject } from "../helpers/lines.ts";
-import { type ExitRecord, type RunProcesses, runFiles } from "./wire.ts";
+import { type ExitRecord, type ProcessIdentity, type RunProcesses, runFiles } from "./wire.ts";
 
 function readIfPresent(folder: string, name: string): string {
   try {
     return readFileSync(join(folder, name), "utf8");
   } catch (error) {
-    if ((error as NodeJS.ErrnoException).code === "ENOENT") return "";
+    if (["ENOENT", "ENOTDIR"].includes(systemCodeOf(error) ?? "")) return "";
     throw error;
   }
 }
@@ -21,6 +22,9 @@ export const readProcesses = (folder: string): RunProcesses => ({
   program: null,
   ...parseObject(readIfPresent(folder, runFiles.processes)),
 });
+
+export const readUnmarked = (folder: string): ProcessIdentity[] =>
+  (parseObject(readIfPresent(folder, runFiles.unmarked)) as { members: ProcessIdentity[] } | null)?.members ?? [];
 
 export const readStderr = (folder: string): string => readIfPresent(folder, runFiles.stderr);
 

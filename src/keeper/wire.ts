@@ -7,6 +7,7 @@ export const WIRE_VERSION = 1;
 export const runFiles = {
   socket: "socket",
   processes: "processes.json",
+  unmarked: "unmarked.json",
   stderr: "stderr",
   exit: "exit.json",
   door: "door",

@@ -84,5 +84,6 @@ export const accounts = {
     summary: "Delete an account's folder, with its sign-in and sessions",
     example: "accounts remove work --agent-type codex --confirm",
     input: oneAccount.extend({ confirm: flag("Required, because this cannot be undone") }),
+    output: account.extend({ warning: z.string().optional() }),
   },
 } as const satisfies Record<string, Operation>;

@@ -47,6 +47,8 @@ export const agents = {
   did_not_start: "It did not start: {cause}",
   account_name_taken: "The account name {name} is taken. Choose another.",
   default_account_is_kept: "The default account is your own set-up, which Cockpit leaves as it is. Name another.",
+  sign_in_left:
+    'The account is removed, but its sign-in may still be in the Keychain ({detail}). Delete the item "{name}" in Keychain Access.',
   account_used_by:
     'The task "{name}" uses this account. Complete it, or move it to another with `cockpit task account {taskId} NAME`.',
   account_being_left: 'The task "{name}" uses this account. It is moving to another, so try again after its next turn.',

@@ -92,6 +92,8 @@ export const tasks = {
     "{folder} is not a folder of {project}. Use one of {folders}, or add it with `cockpit project update`.",
   terminal_has_no_turns: "--verify needs an agent's turns, and a terminal has none. Leave it out.",
   attempts_need_command: "--verify-attempts needs a command to verify with. Add --verify.",
+  no_terminals:
+    "Terminals do not work on a system with musl, such as Alpine, as their library is built only for glibc. Use an agent's visual UI, or a system such as Debian.",
   no_visual_ui: "{name} has no visual UI. Leave --ui-mode out.",
   ask_settled: "{askId} is already {status}. See `cockpit ask get {askId}`.",
   answer_missing: "The answer is missing. Give --choice or --input.",

@@ -4,8 +4,10 @@ import { existsSync, lstatSync, mkdirSync, symlinkSync } from "node:fs";
 import { cp, readdir } from "node:fs/promises";
 import { basename, join } from "node:path";
 import { type Agent, agentWithId, usualFolder } from "../../agents/table.ts";
+import { sentence } from "../../contract/sentences/index.ts";
 import type { Environment } from "../../helpers/environment.ts";
 import { isInside } from "../../helpers/paths.ts";
+import { deleteFromKeychain, hasKeychain } from "../../keeper/system/keychain.ts";
 import type { Additions } from "../../tasks/index.ts";
 import { realLocation } from "../../workspace/folders.ts";
 import type { Account } from "./store.ts";
@@ -31,6 +33,13 @@ export function additionsFor({ agentType, directory }: Account, environment: Env
     args: layout.args?.(directory) ?? [],
     variables: { ...withoutKeys, ...(layout.variable && { [layout.variable]: directory }) },
   };
+}
+
+/** On macOS a sign-in may be outside its folder. Returns a warning if it could not be deleted there. */
+export async function deleteKeptSignIn(agentType: string, directory: string | null): Promise<string | undefined> {
+  const service = hasKeychain && directory && agentWithId(agentType).accountFolder?.keychainService?.(directory);
+  const detail = service && (await deleteFromKeychain(service));
+  return detail ? sentence("sign_in_left", { name: service, detail }) : undefined;
 }
 
 /** Copies these sessions' files to the same place in another account's folder. */

@@ -18,6 +18,7 @@ import {
 } from "../../tasks/index.ts";
 import type { AccountPool } from "./accounts.ts";
 import { roomFrom } from "./choice.ts";
+import { deleteKeptSignIn } from "./folders.ts";
 import type { Account } from "./store.ts";
 import { carrySessionsOut, followRemoval, followRename, refuseIfUsed } from "./users.ts";
 
@@ -132,8 +133,8 @@ export function accountHandlers(services: Services, pool: AccountPool): Handlers
         if (name) for (const one of store.of(agentType)) store.save({ ...one, isForNewTasks: one.name === name });
         return { agentType, account: pool.forNewTasks(agentType) };
       }),
-    "accounts.remove": (input, call) =>
-      call.onceSlowly<View>(async (commit) => {
+    async "accounts.remove"(input, call) {
+      const removed = await call.onceSlowly<View>(async (commit) => {
         const account = findNamed(input.agentType, nameIn(input));
         if (!input.confirm)
           throw invalidArgument("This deletes the account's sign-in and sessions. Add --confirm to go ahead.");
@@ -148,6 +149,9 @@ export function accountHandlers(services: Services, pool: AccountPool): Handlers
           services.records.database.afterCommit(() => rmSync(account.directory, { recursive: true, force: true }));
           return viewOf(account);
         });
-      }),
+      });
+      // A repeated call does this too, so a daemon that died just after the commit leaves no sign-in behind.
+      return { ...removed, warning: await deleteKeptSignIn(removed.agentType, removed.directory) };
+    },
   };
 }

@@ -6,6 +6,7 @@ import { errorFor } from "../../contract/sentences/index.ts";
 import type { ApprovalMode, UiMode } from "../../contract/views.ts";
 import { DEFAULT_ACCOUNT, type Task } from "../../core/task.ts";
 import type { Environment } from "../../helpers/environment.ts";
+import { hasTerminals } from "../../keeper/system/terminal-support.ts";
 import type { Services } from "../services.ts";
 import type { CreateInput } from "./input.ts";
 
@@ -41,7 +42,9 @@ export async function chooseAccount(
 export function uiModeFor({ id, adapter, name }: Agent, given: UiMode | undefined): UiMode {
   if (!adapter && given === "visual") throw errorFor("unsupported", "no_visual_ui", { name }, "uiMode");
   if (adapter && given === "terminal") requireAbility(id, "terminal-ui");
-  return adapter ? (given ?? "visual") : "terminal";
+  const uiMode = adapter ? (given ?? "visual") : "terminal";
+  if (uiMode === "terminal" && !hasTerminals()) throw errorFor("unsupported", "no_terminals");
+  return uiMode;
 }
 
 export function requireAbilities(input: CreateInput, { id }: Agent, uiMode: UiMode, forkSource: Task | null): void {

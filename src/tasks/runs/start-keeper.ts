@@ -9,6 +9,7 @@ import { sentence } from "../../contract/sentences/index.ts";
 import { isShell, type Task } from "../../core/task.ts";
 import { MB } from "../../helpers/bytes.ts";
 import { MARK_VARIABLE, SUPERVISOR_MARK } from "../../helpers/environment.ts";
+import { hasTerminals } from "../../keeper/system/terminal-support.ts";
 import type { Launch } from "../../keeper/wire.ts";
 import { commandLineOf } from "../agent-setup/command-line.ts";
 import type { Context } from "../context.ts";
@@ -29,6 +30,8 @@ export async function startKeeper(
   run: Run,
   { args, variables }: StartEffect,
 ): Promise<void> {
+  // A task from a backup may have been made on another system.
+  if (run.kind === "terminal" && !hasTerminals()) throw new Error(sentence("no_terminals"));
   const own = context.records.tasks.inputs(task.id).environment ?? {};
   const account = { agentType: task.agentType, name: task.account.name, environment: own };
   const isSetup = run.kind === "setup";

@@ -76,6 +76,10 @@ export const agents: Record<keyof typeof sentences, Rewording> = {
   no_model_server: "Cockpit Agent にモデルサーバーがありません。{cause}",
   did_not_start: "起動しませんでした: {cause}",
   account_name_taken: "アカウント名 {name} はすでに使われています。別の名前にしてください。",
+  sign_in_left: [
+    'The account is removed, but its sign-in may still be in the Keychain. Delete the item "{name}" in Keychain Access.',
+    "アカウントは削除しましたが、サインイン情報がキーチェーンに残っている可能性があります。キーチェーンアクセスで項目「{name}」を削除してください。",
+  ],
   default_account_is_kept: [
     "The default account is your own set-up, which Cockpit leaves as it is.",
     "default アカウントはあなた自身の設定のため、Cockpit は変更しません。",

@@ -161,6 +161,10 @@ export const tasks: Record<keyof typeof sentences, Rewording> = {
     "ターミナルには検証するターンがありません。検証は空にしてください。",
   ],
   attempts_need_command: ["Attempts need a command to verify with.", "試行回数を指定するには検証コマンドが必要です。"],
+  no_terminals: [
+    "Terminals do not work on a system with musl, such as Alpine. Use an agent's visual UI, or a system such as Debian.",
+    "Alpine など musl を使うシステムでは、ターミナルは動作しません。エージェントのビジュアル UI か、Debian などのシステムを使ってください。",
+  ],
   no_visual_ui: ["{name} runs only in a terminal.", "{name} はターミナルでのみ動作します。"],
   ask_settled: ["This Ask has been answered or closed already.", "この Ask はすでに回答されたか、閉じられています。"],
   answer_missing: ["Choose an option, or write an answer.", "選択肢を選ぶか、回答を入力してください。"],
