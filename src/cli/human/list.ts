@@ -63,8 +63,12 @@ export function taskTable(tasks: Listed[], lines = new Map<string, string>()): s
   return [headings, ...tasks.flatMap((task, index) => [rows[index], secondLine(task)])].join("\n");
 }
 
+/** A person who names a folder also means the worktrees that were made from it. */
+export const forPerson = (filters: Input<"task.list">): Input<"task.list"> =>
+  filters.directory ? { ...filters, worktrees: true } : filters;
+
 export async function printList(client: Client, input: Input<"task.list">): Promise<boolean> {
-  const tasks = await client.call("task.list", input.directory ? { ...input, worktrees: true } : input);
+  const tasks = await client.call("task.list", forPerson(input));
   print(taskTable(tasks, await countLines(client, tasks)));
   return true;
 }

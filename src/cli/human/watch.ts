@@ -143,8 +143,8 @@ class Watch {
   }
 }
 
-function warnOfTemporaryFolder({ directory }: TaskAnswer, input: Input<"task.create">): void {
-  if (input.directory || input.project || input.studio || input.smartRouting) return;
+function warnOfTemporaryFolder({ directory, worktree }: TaskAnswer, input: Input<"task.create">): void {
+  if (worktree || input.directory || input.project || input.studio || input.smartRouting) return;
   print(paint("dim", `Working in a new temporary folder, ${plain(directory)}. To work here, add --directory .`));
 }
 
@@ -174,8 +174,9 @@ async function run(client: Client, { timeout, check, ...input }: ClientInput<"ta
 async function send(client: Client, { wait, timeout, check, ...input }: ClientInput<"task.send">): Promise<boolean> {
   if (!wait) return false;
   const printer = await printerFromNow(client, input.taskId);
-  const { id, messageId, queued } = await client.call("task.send", input);
-  if (queued) print(paint("dim", "Queued behind the running turn."));
+  const { id, messageId, queued, warning } = await client.call("task.send", input);
+  if (warning) printWarning(warning);
+  else if (queued) print(paint("dim", "Queued behind the running turn."));
   await new Watch(client, id, printer, { timeout, check }).follow({ messageId });
   return true;
 }

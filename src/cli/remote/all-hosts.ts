@@ -9,36 +9,50 @@ import type { Command } from "../../contract/manifest.ts";
 import type { Host } from "../../contract/operations/hosts.ts";
 import type { Input, Output } from "../../contract/operations/index.ts";
 import type { Success } from "../../contract/wire.ts";
+import { forPerson } from "../human/list.ts";
 import type { Invocation } from "../parse.ts";
 import { prepareRemoteCommand } from "./prepare-command.ts";
 
 const ANSWER_SECONDS = 20;
 
 type Tasks = Output<"task.list">;
+type Lister = (client: Client, filters: Input<"task.list">) => Promise<Tasks>;
 
 /** A `host` of null is this machine. */
 export interface MergedList extends Success<(Tasks[number] & { host: string | null })[]> {
   unansweredHosts: (Omit<Failure, "ok"> & { host: string | null })[];
 }
 
-async function listOn(host: Host, commands: Command[], command: Command, words: string[]): Promise<Tasks> {
+async function listOn(
+  host: Host,
+  commands: Command[],
+  command: Command,
+  words: string[],
+  list: Lister,
+): Promise<Tasks> {
   const signal = AbortSignal.timeout(ANSWER_SECONDS * 1000);
   try {
     // Several hosts at once cannot share a terminal for their prompts.
     const { client, invocation } = await prepareRemoteCommand(commands, command, words, new Link(host, false), signal);
-    return await client.call("task.list", invocation.values);
+    return await list(client, invocation.values);
   } catch (error) {
     if (!signal.aborted) throw error;
     throw unreachable(`${host.name} did not answer within ${ANSWER_SECONDS} s. Ask it alone, with --host.`);
   }
 }
 
-export async function listEverywhere(commands: Command[], given: Invocation, words: string[]): Promise<MergedList> {
+export async function listEverywhere(
+  commands: Command[],
+  given: Invocation,
+  words: string[],
+  isPerson: boolean,
+): Promise<MergedList> {
   const { allHosts: _allHosts, ...input } = given.values as Input<"task.list"> & { allHosts: true };
+  const list: Lister = (client, filters) => client.call("task.list", isPerson ? forPerson(filters) : filters);
   const hosts = listAliases();
   const outcomes = await Promise.allSettled([
-    new Client(commands, new Connection()).call("task.list", input),
-    ...hosts.map((host) => listOn(host, commands, given.command, words)),
+    list(new Client(commands, new Connection()), input),
+    ...hosts.map((host) => listOn(host, commands, given.command, words, list)),
   ]);
   const tasks: MergedList["data"] = [];
   const unansweredHosts: MergedList["unansweredHosts"] = [];

@@ -30,11 +30,7 @@ export async function runRemotely(
     throw invalidArgument(`That folder is on ${host}, where your editor is not. \`cockpit path\` prints it.`);
   }
   if (allHosts) {
-    const merged = await listEverywhere(
-      commands,
-      given,
-      isPerson && given.values.directory ? [...words, "--worktrees"] : words,
-    );
+    const merged = await listEverywhere(commands, given, words, isPerson);
     return isPerson ? print(tasksByHost(merged)) : printAnswer(given, merged);
   }
   // ssh may ask for a passphrase, or about a new host key, only where a person can answer.
