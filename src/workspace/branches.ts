@@ -6,11 +6,11 @@ import type { Git } from "./git.ts";
 import type { Checkout } from "./plumbing/checkout.ts";
 import { treeWithout } from "./plumbing/revert.ts";
 
-/** Saves starting git for the many folders that are in no repository. */
+/** Null outside a repository. That is checked first, which saves starting git for many folders. */
 export const headOf = async (git: Git): Promise<string | null> =>
   repositoryAround(git.folder) ? git.commitOf("HEAD") : null;
 
-/** A worktree that has no target of its own is for whatever its repository has checked out. */
+/** A worktree with no stored target takes the branch that its repository has checked out. */
 export const targetOf = async (git: Git, { target, repository }: Worktree): Promise<string | null> =>
   target ?? git.in(repository).branch();
 
@@ -22,13 +22,13 @@ export async function targetCommits(git: Git, worktree: Worktree): Promise<strin
   return commits.filter((commit) => commit !== null);
 }
 
-/** The reflog's words for a commit that was made here, and not merely fetched or checked out. */
+/** Matches a reflog line for a commit that was made here, and not merely fetched or checked out. */
 const MADE_HERE =
   /^(\w+) (?:commit|cherry-pick|revert|am|(?:rebase|pull)[^:]* \((?:pick|reword|edit|squash|fixup|continue)\)|.*: Merge made by)/;
 
 /**
- * The commits that are the worktree's own work. Once they are merged, history no longer tells them from anyone
- * else's, so the caller stores them and adds those it knew.
+ * The commits that were made in the worktree. After a merge, git's history no longer shows whose they were, so the
+ * caller stores the result and joins it with what it stored before.
  */
 export async function ownCommits(git: Git, worktree: Worktree, head: string): Promise<string[]> {
   if (head === worktree.baseCommit) return [];

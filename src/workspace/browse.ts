@@ -52,7 +52,7 @@ async function pathsAround(git: Git, directory: string, part: string): Promise<s
   }
 }
 
-/** Those whose name begins with it come first, and then the shortest. */
+/** The paths that contain `part`: first those whose file name begins with it, and then the shortest. */
 export async function findFiles(git: Git, directory: string, part: string): Promise<string[]> {
   const wanted = fold(part);
   const rank = (path: string): number => Number(!fold(basename(path)).startsWith(wanted));

@@ -35,7 +35,7 @@ export class CheckpointFolder {
     return existsSync(this.objects) ? storingIn(checkout, this.objects) : checkout;
   }
 
-  /** `previous` saves the work of keeping again what is kept already. */
+  /** What `previous` has already stored is not stored again. */
   async take(checkout: Checkout, previous: Checkpoint | null, reading: Reading): Promise<[Checkpoint, Files]> {
     await mkdir(join(this.objects, "pack"), { recursive: true, mode: 0o700 });
     const opened = this.open(checkout);
@@ -55,7 +55,7 @@ export class CheckpointFolder {
     return [{ head, branch, tree, stagedTree, operation, leftOut, top, commonFolder, ignoredList }, files];
   }
 
-  /** Git does not store an object that the repository has, but `git gc` may drop any that HEAD does not hold. */
+  /** Copies a tree's objects even if the repository has them, as `git gc` may drop any that HEAD does not hold. */
   async keepTree(storing: Checkout, headTree: string, tree: string): Promise<void> {
     await copyObjects(storing, await objectsBeyond(storing, headTree, tree), this.objects);
   }

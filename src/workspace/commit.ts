@@ -15,7 +15,7 @@ import { covers, listed, type RawPath } from "./plumbing/paths.ts";
 import { changesBetween, objectIdsOf, outcomeOf, type Versions, writeIndex } from "./plumbing/trees.ts";
 import { restage } from "./staging.ts";
 
-/** By a checkout's top folder: commits and rewinds there take turns. */
+/** Lets only one commit or rewind at a time work in a checkout. The key is its top folder. */
 export const checkoutLock = new KeyedLock();
 
 export interface Committed {
@@ -123,7 +123,7 @@ export async function commitFiles(
   return { branch: files.branch, commit, committed, warnings };
 }
 
-/** For a checkout in which all the work is the caller's. */
+/** Commits every change, for a checkout that holds none of the user's own work. */
 export async function commitEverything(git: Git, message: string): Promise<Committed> {
   return withScratchObjects(await openCheckout(git), async (scratch) =>
     commitFiles(scratch, await readFiles(scratch, { includesLargeFiles: true }), message),

@@ -13,7 +13,7 @@ const CONFLICT_MARKER = /^(<{7,}|>{7,}) /m;
 const contentOf = async (top: string, path: RawPath): Promise<string | null> =>
   entryAt(top, path)?.isFile() ? readFile(onDisk(top, path), "latin1") : null;
 
-/** Git writes no markers for a binary file, a link, or a file that one side deleted. Those are open until changed. */
+/** A binary file, a link or a file that one side deleted gets no markers, so it is unresolved until it changes. */
 function isOpen({ ours, theirs }: Conflict, present: Version, content: string | null): boolean {
   const couldBeMarked = ours !== null && theirs !== null && content !== null && !content.includes("\0");
   if (couldBeMarked) return CONFLICT_MARKER.test(content);
@@ -30,7 +30,7 @@ async function unresolvedPaths(checkout: Checkout, { headTree, tree, status }: F
     const present = changed.has(path) ? (changed.get(path) ?? null) : ours;
     if (isOpen(conflict, present, await contentOf(top, path))) paths.add(path);
   }
-  // Git remembers the conflicts that were declared resolved, which may have been done with the markers still in.
+  // Someone may have run `git add` on a file that still has its markers. Git keeps a list of such resolved paths.
   const declared = splitAtNul(await checkout.git.raw(["ls-files", "--resolve-undo", "-z"]));
   for (const path of new Set(declared.map(pathOfEntry))) {
     if (changed.has(path) && CONFLICT_MARKER.test((await contentOf(top, path)) ?? "")) paths.add(path);

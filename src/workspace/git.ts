@@ -19,7 +19,7 @@ const FALLBACK_IDENTITY: Environment = {
 
 const LOCK_RETRY_MS = [100, 400, 1500];
 
-/** Git's output goes to a shell, as git would die of a broken pipe in the middle of its work if the daemon did. */
+/** A shell collects git's output. Writing straight to the daemon, git would die of a broken pipe if the daemon died. */
 const SHIELD = 'said=$(git "$@" 2>&1) || { status=$?; printf %s "$said" >&2; exit $status; }';
 
 interface GitOptions {
@@ -88,7 +88,7 @@ export class Git {
     return this.execute(args, input, "latin1");
   }
 
-  /** For a command whose exit status 1 is an answer too. */
+  /** Like `raw`, for a command that exits 1 to report a finding, such as a conflict. */
   rawVerdict(args: string[]): Promise<string> {
     return this.execute(args, "", "latin1", 1);
   }
@@ -97,7 +97,7 @@ export class Git {
     return (await this.output(args)).replace(/\n$/, "");
   }
 
-  /** For a question to which a failure is the answer "none". */
+  /** Like `run`, but gives null if git fails. */
   async ask(...args: string[]): Promise<string | null> {
     const answer = await this.run(...args).catch(() => null);
     this.options.signal?.throwIfAborted();
@@ -171,7 +171,7 @@ export class Git {
   }
 }
 
-/** Git fails at once on a lock that an agent holds, or a git that outlived the last daemon. */
+/** Git does not wait for a lock, which an agent or an earlier daemon's git may hold, so this tries a few times. */
 export async function withRetries<Result>(work: () => Promise<Result>): Promise<Result> {
   for (const pause of LOCK_RETRY_MS) {
     try {

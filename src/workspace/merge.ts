@@ -9,7 +9,7 @@ import { obstacleTo, restoreFiles } from "./restore.ts";
 /** These override any setting of the user's that would change what a merge leaves behind. */
 const PLAIN_MERGE = ["merge", "--quiet", "--ff", "--commit", "--no-squash", "--no-edit", "--no-autostash"];
 
-/** Git overwrites an ignored file without a word, and no checkpoint holds one. */
+/** A merge silently overwrites an ignored file, which no checkpoint could bring back. */
 async function refuseOverwriting(checkout: Checkout, commit: string): Promise<void> {
   const fork = (await checkout.git.ask("merge-base", "HEAD", commit)) ?? checkout.emptyTree;
   const brought = new Set((await changesBetween(checkout, fork, commit)).map(({ path }) => path));
@@ -38,7 +38,7 @@ export async function mergeIn(checkout: Checkout, commit: string, message: strin
   }
 }
 
-/** Records that the branch already has the work of its own squashed landing, which would otherwise conflict with it. */
+/** Merges the branch's earlier squashed landing without changing a file, so that it cannot conflict with the branch. */
 export async function joinSquashed(
   { git, usersGit }: Checkout,
   { tip, commit }: { tip: string; commit: string },
@@ -54,7 +54,7 @@ export async function joinSquashed(
     .run(...PLAIN_MERGE, "--strategy=ours", "-m", "Merge the landed work", commit);
 }
 
-/** Gives up a merge. `stored` is a checkpoint of the present files, and nothing is changed that it does not hold. */
+/** Abandons a merge. `stored` is a checkpoint of the present files, and a file that differs from it is left alone. */
 export async function putBack(storing: Checkout, stored: FileState, commit: string): Promise<void> {
   await restoreFiles(storing, await changesBetween(storing, stored.tree, commit));
   await storing.usersGit.withoutHooks().run("reset", "--quiet", commit);

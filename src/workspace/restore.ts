@@ -8,14 +8,17 @@ import { isSubmodule, outcomeOf, type PathChange, writeIndex } from "./plumbing/
 
 function* filesAt(top: string, path: RawPath): Generator<RawPath> {
   const entry = entryAt(top, path);
-  if (!entry?.isDirectory()) return entry ? yield path : undefined;
-  for (const name of readdirSync(onDisk(top, path), "latin1")) yield* filesAt(top, `${path}/${name}`);
+  if (entry?.isDirectory()) {
+    for (const name of readdirSync(onDisk(top, path), "latin1")) yield* filesAt(top, `${path}/${name}`);
+  } else if (entry) {
+    yield path;
+  }
 }
 
 const fileAbove = (top: string, path: RawPath): RawPath | undefined =>
   parentsOf(path).find((parent) => entryAt(top, parent)?.isDirectory() === false);
 
-/** A file that would have to go for one to be written at this path, other than those that are going anyway. */
+/** The first file that is in the way of writing one at `path`, apart from those in `going`. */
 export function obstacleTo(top: string, path: RawPath, going: Set<RawPath>): RawPath | undefined {
   const above = fileAbove(top, path);
   for (const file of above ? [above] : filesAt(top, path)) if (!going.has(file)) return file;

@@ -66,7 +66,7 @@ export async function planHead(
   const move = { branch, from: await tipOf(branch), to: target.head };
   const obstacle = await obstacleTo(git, worktree, move, past);
   if (!obstacle) return { move };
-  // A rebase has detached HEAD, and is given up all the same.
+  // A stopped rebase has detached HEAD. The rewind abandons it, so HEAD returns to the worktree's branch.
   const staying = now.branch ?? (now.operation ? worktree.branch : null);
   const tip = await tipOf(staying);
   return { move: { branch: staying, from: tip, to: tip }, obstacle };
@@ -75,7 +75,10 @@ export async function planHead(
 /** Safe to repeat. It fails if someone else has moved the branch since the plan. */
 export async function moveHead(git: Git, { branch, from, to }: HeadMove): Promise<void> {
   const reason = ["-m", "cockpit: rewind"];
-  if (!branch) return void (to && (await git.run("update-ref", ...reason, "--no-deref", "HEAD", to)));
+  if (!branch) {
+    if (to) await git.run("update-ref", ...reason, "--no-deref", "HEAD", to);
+    return;
+  }
   const ref = `refs/heads/${branch}`;
   if (to && (await git.commitOf(ref)) !== to) await git.run("update-ref", ...reason, ref, to, from ?? "");
   if ((await git.branch()) !== branch) await git.run("symbolic-ref", ...reason, "HEAD", ref);

@@ -7,7 +7,7 @@ import { sentence } from "../contract/sentences/index.ts";
 import { messageOf } from "../helpers/errors.ts";
 import type { Git } from "./git.ts";
 
-/** Marks the commit that a filled submodule began at as one that exists elsewhere. */
+/** A remote ref at the submodule's first commit, so that `hasOwnWork` does not take that commit for unpushed work. */
 const START_REF = "refs/remotes/cockpit/start";
 
 /** Needs no network, and finds a commit that was never pushed. */

@@ -38,7 +38,7 @@ function refuseDetached({ commonFolder }: Checkout, branch: string): void {
   }
 }
 
-/** Git guards every uncommitted change but a deletion: it would write the file again. */
+/** A merge refuses to overwrite an uncommitted edit, but would silently bring back a file that the user deleted. */
 async function refuseUndeleting(checkout: Checkout, holder: Git, { from, to }: Move): Promise<void> {
   const changes = await changesBetween(checkout, from, to);
   const missing = changes.filter(({ path, before, after }) => before && after && !entryAt(holder.folder, path));
@@ -99,7 +99,7 @@ export async function squash({ usersGit }: Checkout, tip: string, base: string, 
   });
 }
 
-/** Unless it has moved on, or is checked out. Returns whether it is gone. */
+/** Deletes the branch unless it has moved past `tip` or is checked out. Returns whether it is gone. */
 export async function deleteBranch(git: Git, branch: string, tip: string): Promise<boolean> {
   const ref = `refs/heads/${branch}`;
   if (!(await holderOf(git, branch))) await git.ask("update-ref", "-d", ref, tip);

@@ -2,7 +2,7 @@
 
 import type { Failure } from "../../contract/errors.ts";
 import type { OperationName, Output } from "../../contract/operations/index.ts";
-import type { Project, Snapshot, TaskAnswer } from "../../contract/views.ts";
+import type { Project, TaskAnswer } from "../../contract/views.ts";
 import { setExitStatus } from "../json-output.ts";
 import { automationViews } from "./automation.ts";
 import { boundViews } from "./bounds.ts";
@@ -11,8 +11,8 @@ import { finishingViews } from "./finishing.ts";
 import { describeItems } from "./items.ts";
 import { remoteViews } from "./remote.ts";
 import { storageViews } from "./storage.ts";
-import { headline, taskDetail, withNextStep } from "./task.ts";
-import { type Cell, fields, paint, plain, print, table } from "./text.ts";
+import { taskDetail, withFields, withNextStep } from "./task.ts";
+import { type Cell, fields, listing, paint, plain, print, printWarning, table } from "./text.ts";
 import type { Views } from "./types.ts";
 import { workViews } from "./work.ts";
 
@@ -25,9 +25,6 @@ const projectFields = ({ id, name, folders }: Project): string =>
     name,
     ...Object.fromEntries(folders.map((folder, index) => [index ? `folder ${index + 1}` : "primary", folder])),
   });
-
-const withFields = (task: Snapshot, values: Record<string, unknown>): string =>
-  [headline(task), fields(values)].filter(Boolean).join("\n");
 
 function whyNotReady({ installed, enabled, signedIn }: Output<"agents.add">): string {
   if (!installed || !enabled) return installed ? "switched off" : "not installed";
@@ -86,12 +83,11 @@ const views: Views = {
       ...Object.values(rescueRefs).map((ref) => `Uncommitted work is saved in ${ref}.`),
     ].join("\n"),
   "project.list": (projects) =>
-    projects.length === 0
-      ? "No projects. `cockpit project create --help` shows how to make one."
-      : table(
-          ["ID", "NAME", "FOLDERS"],
-          projects.map(({ id, name, folders }) => [id, name, folders.join(", ")]),
-        ),
+    listing(
+      "No projects. `cockpit project create --help` shows how to make one.",
+      ["ID", "NAME", "FOLDERS"],
+      projects.map(({ id, name, folders }) => [id, name, folders.join(", ")]),
+    ),
   "project.create": projectFields,
   "project.get": projectFields,
   "project.update": projectFields,
@@ -132,12 +128,11 @@ const views: Views = {
       ]),
     ),
   "web.devices": ({ devices }) =>
-    devices.length === 0
-      ? "No device is signed in. `cockpit web` gives a link."
-      : table(
-          ["ID", "NAME", "THROUGH", "LAST SEEN"],
-          devices.map(({ id, name, origin, lastSeenAt }) => [id, name, origin, lastSeenAt]),
-        ),
+    listing(
+      "No device is signed in. `cockpit web` gives a link.",
+      ["ID", "NAME", "THROUGH", "LAST SEEN"],
+      devices.map(({ id, name, origin, lastSeenAt }) => [id, name, origin, lastSeenAt]),
+    ),
   "web.revoke": ({ revokedDeviceIds }) => `Signed out ${revokedDeviceIds.join(", ") || "no device"}.`,
   "settings.list": (values) =>
     table(
@@ -157,10 +152,6 @@ const views: Views = {
       )
       .join("\n"),
 };
-
-export function printWarning(warning: string | undefined): void {
-  if (warning) print(paint("yellow", plain(warning)));
-}
 
 export function printForPerson(name: OperationName, data: unknown): void {
   const { warning, ...rest } = (data ?? {}) as Partial<TaskAnswer>;

@@ -1,4 +1,5 @@
 // Asks, hooks and Fleets, as a person reads them.
+import { wordsOfAnswers } from "../../contract/ask-answers.ts";
 import type { Ask } from "../../contract/operations/asks.ts";
 import type { Hook, HookRun } from "../../contract/operations/hooks.ts";
 import { autorunViews } from "./autoruns.ts";
@@ -7,21 +8,21 @@ import { morningViews } from "./morning.ts";
 import { type Cell, fields, listing, oneLine, paint, plain } from "./text.ts";
 import type { Views } from "./types.ts";
 
+function flagsToAnswer({ choices, taskId }: Ask): string {
+  if (choices.length === 0) return "--input TEXT";
+  // An Ask without a task is a Fleet's gate, which needs a choice.
+  return taskId ? "--choice CHOICE, --input TEXT, or both" : "--choice CHOICE [--input COMMENT]";
+}
+
 function describeAsk({ ask }: { ask: Ask }): string {
   const { id, status, taskId, fleetRunId, summary, choices, media, answers } = ask;
-  const answer = answers.flatMap((one) => (one.type === "choices" ? one.values : one.value)).join(", ");
-  const how =
-    choices.length > 0
-      ? taskId
-        ? "--choice CHOICE, --input TEXT, or both"
-        : "--choice CHOICE [--input COMMENT]"
-      : "--input TEXT";
+  const answer = wordsOfAnswers(answers).join(", ");
   return [
     fields({ ask: id, status, task: taskId, "Fleet run": fleetRunId, answer }),
     `\n${plain(summary).trimEnd()}`,
     ...choices.map(({ value, description }) => `  - ${oneLine(value)}  ${paint("dim", oneLine(description ?? ""))}`),
     ...media.map(({ path }) => `  ${paint("dim", plain(path))}`),
-    ...(status === "pending" ? [paint("dim", `Next: cockpit ask answer ${id} ${how}`)] : []),
+    ...(status === "pending" ? [paint("dim", `Next: cockpit ask answer ${id} ${flagsToAnswer(ask)}`)] : []),
   ].join("\n");
 }
 

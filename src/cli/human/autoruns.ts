@@ -1,7 +1,7 @@
 // Schedules, as a person reads them.
 import type { Autorun, Occurrence } from "../../contract/operations/autoruns.ts";
 import { localTime } from "./morning.ts";
-import { type Cell, fields, listing, oneLine, paint, plain, shorten, table } from "./text.ts";
+import { type Cell, type Coloured, fields, listing, oneLine, paint, plain, shorten, table } from "./text.ts";
 import type { Views } from "./types.ts";
 
 const SHOWN_RUNS = 10;
@@ -17,7 +17,7 @@ function timingOf({ expression, timezone, minutes, at }: Autorun): string {
   return expression ? `${expression} (${timezone})` : `every ${minutes} min`;
 }
 
-function nextOf({ nextRunAt, problem }: Autorun): Exclude<Cell, string> {
+function nextOf({ nextRunAt, problem }: Autorun): Coloured {
   if (nextRunAt) return { text: localTime(nextRunAt), colour: "cyan" };
   return problem ? { text: "switched off", colour: "red" } : { text: "off", colour: "dim" };
 }

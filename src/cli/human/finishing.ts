@@ -7,8 +7,8 @@ import type { Verification } from "../../contract/views.ts";
 import { lastLines } from "../../helpers/text.ts";
 import { commandStartedAt, setExitStatus } from "../json-output.ts";
 import { indented, outputLines } from "./items.ts";
-import { headline } from "./task.ts";
-import { type Cell, fields, oneLine, paint, plain, print, table } from "./text.ts";
+import { withFields } from "./task.ts";
+import { type Cell, oneLine, paint, plain, print, printWarning, table } from "./text.ts";
 import type { Views, Watchers } from "./types.ts";
 
 const OUTPUT_LINES = 20;
@@ -85,8 +85,7 @@ export const finishingViews: Views = {
   "task.status": describeStandings,
   "task.serve": ({ url, serverTaskId }) =>
     url ? `${url}\n${paint("dim", `Its output: cockpit task attach ${serverTaskId}`)}` : "The server is stopped.",
-  "task.push": (task) =>
-    `${headline(task)}\n${fields({ pushed: `${task.branch} to ${task.remote}`, commit: task.commit })}`,
+  "task.push": (task) => withFields(task, { pushed: `${task.branch} to ${task.remote}`, commit: task.commit }),
   "task.pr": ({ url, created, pullRequest }) =>
     `${created ? "Opened" : "Found"} ${plain(url)}${pullRequest?.isFollowed ? ", and following it" : ""}`,
 };
@@ -102,7 +101,7 @@ const waiting =
     const reply = await client.perform(name, { timeout: Number.POSITIVE_INFINITY, ...input }, commandStartedAt);
     const data = reply.data as Output<Name>;
     print(describe(data));
-    if (data.warning) print(paint("yellow", plain(data.warning)));
+    printWarning(data.warning);
     setExitStatus(reply, input.check === true);
     return true;
   };

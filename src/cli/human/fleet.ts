@@ -4,10 +4,10 @@ import { everyNodeOf, stateOfRun } from "../../contract/fleet-nodes.ts";
 import type { FleetNode, FleetRun, NodeStatus } from "../../contract/operations/fleet-views.ts";
 import type { Input, Output } from "../../contract/operations/index.ts";
 import { commandStartedAt } from "../json-output.ts";
-import { type Cell, fields, listing, oneLine, paint, plain, table, terminalWidth, write } from "./text.ts";
+import { type Colour, fields, listing, oneLine, paint, plain, table, terminalWidth, write } from "./text.ts";
 import type { Views, Watchers } from "./types.ts";
 
-const colours: Record<NodeStatus, Exclude<Cell, string>["colour"]> = {
+const colours: Record<NodeStatus, Colour> = {
   pending: "dim",
   running: "cyan",
   completed: "green",
@@ -67,16 +67,17 @@ function frameOf({ nodes }: FleetRun): string[] {
 }
 
 export const watchFleet: NonNullable<Watchers["fleet.wait"]> = async (client, values) => {
-  const { runId, timeout: waitOptions = Number.POSITIVE_INFINITY, since = 0 } = values as Input<"fleet.wait">;
-  const deadline = deadlineAfter(waitOptions, commandStartedAt);
+  const { runId, timeout = Number.POSITIVE_INFINITY, since = 0 } = values as Input<"fleet.wait">;
+  const deadline = deadlineAfter(timeout, commandStartedAt);
   const canRedraw = process.env.TERM !== "dumb" && terminalWidth() >= 60;
   for (let seen = 0, drawn = 0; ; ) {
     const { data } = await client.perform(
       "fleet.wait",
-      { runId, since: seen, timeout: waitOptions, progress: true },
+      { runId, since: seen, timeout, progress: true },
       commandStartedAt,
     );
     const { run, latestSeq } = data as Output<"fleet.wait">;
+    // The run may have needed a person before `since` already, so a plain wait decides whether this one is over.
     const mayBeOver = run.status !== "running" || personNeededBy(run) !== undefined;
     const isOver = mayBeOver && !(await client.call("fleet.wait", { runId, since, timeout: 0 })).timeout;
     if (drawn > 0) write(`\x1b[${drawn}A\x1b[J`);

@@ -38,7 +38,7 @@ export class LiveItems {
   private showAction(item: ConversationItem): void {
     const isRunning = statusOf(item) === "running";
     const known = this.actions.get(item.id);
-    // An update brings only the new text, which is no title.
+    // A tool's later updates hold only its new output, so its first title is kept.
     const title = item.kind === "tool" && known ? known.title : describeAction(item);
     const action = { lineCount: 0, ...known, title, outcome: describeOutcome(item) };
     const say = (text: string): void => {

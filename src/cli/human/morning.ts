@@ -22,7 +22,7 @@ const prefixes = { task: "", run: "Fleet ", autorun: "Schedule " };
 
 function describeNeed(need: Need): string {
   const { kind, outcome, detail, next } = need;
-  // No part of what is to be approved may be hidden, so the whole of it is read first.
+  // A request that does not fit this line must be read in full with `task get` before it is approved.
   const isWhole = outcome !== "approval" || indented(literal(detail ?? "")) === `    ${detail}`;
   const command = isWhole ? next : `cockpit task get ${need.id}`;
   return [

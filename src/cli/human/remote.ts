@@ -3,7 +3,7 @@ import type { PageView } from "../../contract/operations/browser.ts";
 import type { IdentityView } from "../../contract/operations/browser-identities.ts";
 import type { MergedList } from "../remote/all-hosts.ts";
 import { taskTable } from "./list.ts";
-import { headline } from "./task.ts";
+import { withFields } from "./task.ts";
 import { fields, listing, oneLine, paint, plain, table } from "./text.ts";
 import type { Views } from "./types.ts";
 
@@ -48,7 +48,7 @@ export const remoteViews: Views = {
   "browser.identity.update": identityFields,
   "browser.identity.clear": ({ name }) => `Deleted the cookies and storage of ${plain(name)}.`,
   "browser.identity.remove": ({ name }) => `Removed the identity ${plain(name)}.`,
-  "task.browser-identity": (task) => `${headline(task)}\n${fields({ "browser identity": task.browserIdentity })}`,
+  "task.browser-identity": (task) => withFields(task, { "browser identity": task.browserIdentity }),
   "hosts.add": ({ name }) => `Added ${name}. Try: cockpit ls --host ${name}`,
   "hosts.remove": ({ name }) => `Removed the alias ${name}.`,
   "hosts.list": (hosts) =>

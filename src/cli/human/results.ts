@@ -4,16 +4,15 @@ import type { ClientInput } from "../../contract/operations/index.ts";
 import type { Result } from "../../contract/operations/waiting.ts";
 import { commandStartedAt, setExitStatus } from "../json-output.ts";
 import { failureOutput } from "./finishing.ts";
-import { describeRequest } from "./task.ts";
-import { paint, plain, print } from "./text.ts";
+import { describeRequest, printShortcomings } from "./task.ts";
+import { paint, plain, print, printWarning } from "./text.ts";
 
 function show(result: Result): void {
-  const { taskId, name, status, stopReason, turnRequests, cancelled, incomplete, budgetReached } = result;
+  const { taskId, name, status, stopReason, turnRequests, budgetReached } = result;
   print(`${paint("bold", plain(name))} ${paint("dim", `${taskId} ${(stopReason ?? status).replace("_", " ")}`)}`);
   print(turnRequests.length > 0 ? turnRequests.map(describeRequest).join("\n") : plain(result.message));
-  if (cancelled) print(paint("yellow", "The turn was cancelled."));
-  if (incomplete) print(paint("yellow", `The turn is incomplete: ${plain(incomplete)}`));
-  if (budgetReached) print(paint("yellow", `Its budget of ${budgetReached} is spent.`));
+  printShortcomings(result);
+  if (budgetReached) printWarning(`Its budget of ${budgetReached} is spent.`);
   for (const output of failureOutput(result.verification)) print(output);
 }
 
@@ -21,7 +20,7 @@ export async function showResults(client: Client, input: ClientInput<"task.wait"
   const { timeout = Number.POSITIVE_INFINITY, check = false, ...target } = input;
   const results = await client.results(target, deadlineAfter(timeout, commandStartedAt));
   for (const result of results.reports) show(result);
-  if (results.unreported.length > 0) print(paint("yellow", `No result yet from ${results.unreported.join(", ")}.`));
+  if (results.unreported.length > 0) printWarning(`No result yet from ${results.unreported.join(", ")}.`);
   setExitStatus({ ok: true, data: results }, check);
   return true;
 }

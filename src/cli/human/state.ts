@@ -5,13 +5,12 @@ import { hasFailed } from "../../contract/attention.ts";
 import type { Activity, BudgetKind, Snapshot, Summary } from "../../contract/views.ts";
 import { isInside } from "../../helpers/paths.ts";
 import { literal } from "../../helpers/text.ts";
-import { type Cell, oneLine } from "./text.ts";
+import { type Coloured, oneLine } from "./text.ts";
 
-export type State = Exclude<Cell, string>;
 /** A list may hold only summaries. */
 export type Listed = Summary & Partial<Snapshot>;
 
-const stops: Record<NonNullable<Summary["stopReason"]>, State> = {
+const stops: Record<NonNullable<Summary["stopReason"]>, Coloured> = {
   turn_ended: { text: "turn ended", colour: "green" },
   approval: { text: "needs approval", colour: "yellow" },
   question: { text: "has a question", colour: "yellow" },
@@ -21,7 +20,7 @@ const stops: Record<NonNullable<Summary["stopReason"]>, State> = {
   unknown: { text: "idle", colour: "dim" },
 };
 
-export function stateOf(task: Listed): State {
+export function stateOf(task: Listed): Coloured {
   if (task.status === "completed") return { text: "completed", colour: "dim" };
   if (task.startFailed) return { text: "start failed", colour: "red" };
   if (task.stopReason === "approval" || task.stopReason === "question") return stops[task.stopReason];

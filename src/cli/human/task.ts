@@ -2,11 +2,11 @@
 import { raiseCommand } from "../../contract/budgets.ts";
 import type { Detail } from "../../contract/operations/reading.ts";
 import { formatCost } from "../../contract/outcomes.ts";
-import type { Budget, Snapshot, TurnRequest } from "../../contract/views.ts";
+import type { Budget, Report, Snapshot, TurnRequest } from "../../contract/views.ts";
 import { literal } from "../../helpers/text.ts";
 import { describeItems } from "./items.ts";
 import { holdUpOf, shortPath, stateOf } from "./state.ts";
-import { fields, oneLine, paint, plain } from "./text.ts";
+import { fields, oneLine, paint, plain, printWarning } from "./text.ts";
 
 export function ageOf(time: string): string {
   const minutes = Math.floor((Date.now() - Date.parse(time)) / 60_000);
@@ -18,6 +18,9 @@ export function headline(task: Snapshot): string {
   const { text, colour } = stateOf(task);
   return `${paint("bold", task.id)}  ${paint(colour, text)}  ${oneLine(task.name)}${task.sandbox ? paint("dim", "  (sandboxed)") : ""}`;
 }
+
+export const withFields = (task: Snapshot, values: Record<string, unknown>): string =>
+  [headline(task), fields(values)].filter(Boolean).join("\n");
 
 function nextCommand(task: Snapshot): string {
   const command = (verb: string, flags = ""): string => `cockpit ${verb} ${task.id}${flags}`;
@@ -48,6 +51,12 @@ export function describeRequest({ kind, requestId, detail, isPlan, questions = [
     ].join("\n"),
   );
   return [heading, ...(kind === "approval" ? [isPlan ? plain(detail) : literal(detail)] : asked)].join("\n");
+}
+
+/** What keeps a turn that has ended from being a success. */
+export function printShortcomings({ cancelled, incomplete }: Pick<Report, "cancelled" | "incomplete">): void {
+  if (cancelled) printWarning("The turn was cancelled.");
+  if (incomplete) printWarning(`The turn is incomplete: ${incomplete}`);
 }
 
 export function describeHoldUp(task: Snapshot): string {

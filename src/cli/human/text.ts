@@ -50,7 +50,16 @@ export function print(text: string): void {
   write(`${text}\n`);
 }
 
-export type Cell = string | { text: string; colour: Colour };
+export function printWarning(warning: string | undefined): void {
+  if (warning) print(paint("yellow", plain(warning)));
+}
+
+export interface Coloured {
+  text: string;
+  colour: Colour;
+}
+
+export type Cell = string | Coloured;
 
 const NARROWEST_COLUMN = 12;
 

@@ -7,15 +7,15 @@ import type { Waited } from "../../contract/operations/waiting.ts";
 import type { Snapshot, TaskAnswer, TurnRequest } from "../../contract/views.ts";
 import { followEvents } from "../follow-events.ts";
 import { commandStartedAt, setExitStatus } from "../json-output.ts";
-import { printForPerson, printWarning } from "./answers.ts";
+import { printForPerson } from "./answers.ts";
 import { failureOutput, finishingWatchers } from "./finishing.ts";
 import { watchFleet } from "./fleet.ts";
 import { printList } from "./list.ts";
 import { LogPrinter } from "./logs.ts";
 import { askPerson } from "./prompts.ts";
 import { showResults } from "./results.ts";
-import { describeHoldUp, describeNextStep, describeRequest, headline } from "./task.ts";
-import { endLine, paint, plain, print } from "./text.ts";
+import { describeHoldUp, describeNextStep, describeRequest, headline, printShortcomings } from "./task.ts";
+import { endLine, paint, plain, print, printWarning } from "./text.ts";
 import type { Watchers } from "./types.ts";
 
 type WaitOptions = { timeout?: number; check?: boolean };
@@ -91,7 +91,7 @@ class Watch {
     }
   }
 
-  /** A reached budget ends the turn, and is said with the next step. */
+  /** A spent budget is left out here: it ends the turn, and `conclude` then reports it. */
   private sayHoldUp(task: Snapshot): void {
     const holdUp = task.budgetReached ? "" : describeHoldUp(task);
     if (holdUp && holdUp !== this.holdUp) print(holdUp);
@@ -104,7 +104,7 @@ class Watch {
     const moot = new AbortController();
     const timer = setTimeout(() => moot.abort(), Math.min(this.deadline - Date.now(), LONGEST_TIMER_MS));
     let isSettled = false;
-    // The live turn has just printed a plan.
+    // A plan that was just streamed is not printed a second time.
     print(
       describeRequest(request.isPlan && this.printer.hasShownPlan ? { ...request, detail: "" } : request).trimEnd(),
     );
@@ -132,8 +132,7 @@ class Watch {
     endLine();
     if (errorMessage) print(paint("red", plain(errorMessage)));
     if (report?.stopReason === "usage_limit") printWarning(report.message);
-    if (report?.cancelled) printWarning("The turn was cancelled.");
-    if (report?.incomplete) printWarning(`The turn is incomplete: ${report.incomplete}`);
+    if (report) printShortcomings(report);
     for (const output of failureOutput(report?.verification)) print(output);
     if (waited.dropped) printWarning("The message was cleared from the queue.");
     if (waited.timeout) printWarning("The time ran out; the task goes on.");

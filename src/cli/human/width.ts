@@ -3,7 +3,7 @@ import stripAnsi from "strip-ansi";
 
 /** ASCII, and the signs that Cockpit itself draws with. Each is one column wide. */
 const NARROW = /^[ -~…•–·─│↳↵✓✗]*$/;
-/** Node's segmenter takes time in proportion to the whole text for each grapheme, so it gets a piece at a time. */
+/** Node's segmenter is quadratic in the length of its text, so it gets a piece at a time. */
 const SEGMENTED_AT_ONCE = 256;
 const graphemeWidths = new Map<string, number>();
 let segmenter: Intl.Segmenter | undefined;

@@ -2,8 +2,8 @@
 import type { Output } from "../../contract/operations/index.ts";
 import type { TurnView } from "../../contract/operations/work.ts";
 import type { ChangedFile } from "../../contract/views.ts";
-import { headline } from "./task.ts";
-import { fields, paint, plain, table } from "./text.ts";
+import { headline, withFields } from "./task.ts";
+import { counted, fields, paint, plain, table } from "./text.ts";
 import type { Views } from "./types.ts";
 
 const LISTED_FILES = 50;
@@ -16,7 +16,7 @@ const paintPatch = (patch: string): string =>
 function changesOf({ isRunning, hasCheckpoint, fileCount, additions, deletions }: TurnView): string {
   if (isRunning) return "running";
   if (!hasCheckpoint) return "no checkpoint";
-  return fileCount === 0 ? "none" : `${fileCount} ${fileCount === 1 ? "file" : "files"}, +${additions} -${deletions}`;
+  return fileCount === 0 ? "none" : `${counted(fileCount, "file")}, +${additions} -${deletions}`;
 }
 
 export function turnTable({ turns }: Output<"task.turns">): string {
@@ -38,8 +38,8 @@ export function rewindSummary(answer: Output<"task.rewind">): string {
     rewindNumber === null ? "Nothing has changed. The rewind would do this:" : headline(answer),
     fields({
       "goes back": parts.join(" and "),
-      "turns taken back": rewoundTurns.join(", ") || undefined,
-      "turns brought back": restoredTurns.join(", ") || undefined,
+      "turns taken back": rewoundTurns.join(", "),
+      "turns brought back": restoredTurns.join(", "),
       branch: branchMove ? `${branchMove.branch ?? "detached"} at ${branchMove.to?.slice(0, 12)}` : undefined,
     }),
     ...files.slice(0, LISTED_FILES).map(fileLine),
@@ -53,6 +53,6 @@ export function rewindSummary(answer: Output<"task.rewind">): string {
 export const workViews: Views = {
   "task.turns": turnTable,
   "task.diff": ({ diff }) => paintPatch(diff) || "No changes.",
-  "task.commit": (task) => `${headline(task)}\n${fields({ branch: task.branch, commit: task.commit })}`,
+  "task.commit": (task) => withFields(task, { branch: task.branch, commit: task.commit }),
   "task.rewind": rewindSummary,
 };

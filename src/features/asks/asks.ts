@@ -1,5 +1,6 @@
 import { randomBytes, randomUUID } from "node:crypto";
 import { agentWithId, TERMINAL } from "../../agents/table.ts";
+import { wordsOfAnswers } from "../../contract/ask-answers.ts";
 import { CockpitError } from "../../contract/errors.ts";
 import type { Answer, Ask } from "../../contract/operations/asks.ts";
 import { errorFor } from "../../contract/sentences/index.ts";
@@ -33,8 +34,7 @@ export function refuseAsker(task: Task): void {
 function answerMessage({ id, answers, isAside, summary }: Ask): string {
   // An agent that asked in passing knows its question, and nothing of the Ask.
   if (isAside) {
-    const values = answers.flatMap((answer) => (answer.type === "choices" ? answer.values : [answer.value]));
-    return `You asked: ${summary}\nThe user answers: ${values.join(", ")}`;
+    return `You asked: ${summary}\nThe user answers: ${wordsOfAnswers(answers).join(", ")}`;
   }
   const event = "cockpit.ask.resolved";
   return JSON.stringify({ event, version: 1, ask_id: id, outcome: "answered", answered_by: "user", answers });

@@ -3,7 +3,7 @@ import type { CheckedInput } from "../../contract/operations/index.ts";
 import type { FleetRuns } from "./runs.ts";
 import { firstSteps } from "./steps.ts";
 
-/** Returns the file and the folder that the input names from the folder `here`. */
+/** Returns the absolute paths of the Fleet's file and of the run's folder. `here` is the caller's folder. */
 export async function checkStart(
   { services: { paths } }: FleetRuns,
   { fleet, directory, args = [], overrides = [] }: CheckedInput<"fleet.run">,

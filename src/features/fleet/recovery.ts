@@ -19,7 +19,7 @@ export function cutOffSteps({ services, store }: FleetRuns, runId: string): Step
   });
 }
 
-/** A daemon that has just started knows which tasks were lost a moment before their runs do. */
+/** Just after a restart, a lost task has failed while its node still shows as running. This waits for the nodes. */
 export async function untilLossesAreSeen({ services, store, notifier }: FleetRuns, signal: AbortSignal): Promise<void> {
   const isUnseen = ({ status, taskId, origin }: Step): boolean =>
     status === "running" &&
@@ -30,7 +30,7 @@ export async function untilLossesAreSeen({ services, store, notifier }: FleetRun
   }
 }
 
-/** An agent's node keeps its task, and waits for that task's next ending. A run that has ended takes `environment`. */
+/** An agent node keeps its task, and waits for its next result. `environment` is for a run that has dropped its own. */
 export function reopenCutOff(runs: FleetRuns, runId: string, key: string, environment: Environment): void {
   const { store, services } = runs;
   runs.change(runId, () => {

@@ -1,4 +1,4 @@
-// A sandboxed run. It is all or nothing, as its nodes and gates work on one another's files.
+// A sandboxed run. Either every node and gate is confined or none is, as they work on one another's files.
 import { invalidArgument } from "../../contract/errors.ts";
 import type { Worktree } from "../../contract/views.ts";
 import { type Sandbox, worktreeFolder } from "../../core/sandbox.ts";

@@ -16,7 +16,7 @@ const types: Record<Step["kind"], FleetNode["type"]> = {
   loop: "loop",
 };
 
-/** A command that fails inside a loop is the loop's own business. */
+/** Adds the command that tries again, except for a command gate in a loop, whose next iteration does that. */
 function errorOf(runId: string, { error, status, kind, parent, key }: Step): string | undefined {
   if (error && status === "interrupted") return `${error}\n${sentence("restart_with_run", { runId })}`;
   if (!error || status !== "failed" || (kind === "command" && parent)) return error;

@@ -40,7 +40,7 @@ export class HookRunner {
     this.working.set(hookId, { ending, done });
   }
 
-  /** A command that has begun goes on, also one that an earlier daemon began. */
+  /** Skips the runs that have not started. One that has, under this daemon or an earlier one, goes on. */
   skipWaiting(hookId: string): void {
     for (const run of this.store.pendingRuns(hookId)) {
       if (this.current.get(hookId) === run.id || existsSync(this.folderOf(run))) continue;
@@ -56,8 +56,8 @@ export class HookRunner {
   }
 
   /**
-   * Ends the running commands for good, as one of them may be what stops the daemon. Other events stay stored for the
-   * next daemon, and only `app.quit` is still run.
+   * Ends the running commands and records them as failed: one of them may be stopping the daemon, and must not run
+   * again at the next start. Waiting events stay stored for the next daemon, and only `app.quit` is still run.
    */
   async halt(): Promise<void> {
     this.state = "halted";

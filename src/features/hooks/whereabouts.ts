@@ -16,7 +16,7 @@ export function whereaboutsOfRun({ records, projects }: Services, runId: string 
   return run ? { folders: [run.directory], projectId: projects.containing(run.directory)?.id } : NOWHERE;
 }
 
-/** A task in a folder that Cockpit made for its Fleet run or its parent is also where that one is. */
+/** A Fleet node, or a child that works in its parent's worktree, also matches the filters of that run or parent. */
 function whereaboutsOfHost(services: Services, { fleetRunId, parentId, directory }: Task): Whereabouts {
   if (fleetRunId) return whereaboutsOfRun(services, fleetRunId);
   const parent = services.records.tasks.get(parentId ?? "");

@@ -45,7 +45,7 @@ export interface Request {
 export interface Job extends Request {
   id: number;
   step: Step;
-  /** How often the target moved under it. */
+  /** How often it had to merge again because someone else moved the target. */
   repeats: number;
   warning?: string;
   hasEnded?: true;

@@ -41,7 +41,7 @@ export function viewOf({ step, target, hasEnded }: Job): Landing {
 
 export class LandingQueue {
   readonly store: JobStore;
-  /** By a job's id. */
+  /** Announces a job's id when it has ended. */
   readonly notifier = new ChangeNotifier();
   private readonly running = new Map<number, { stopping: AbortController; done: Promise<void> }>();
   private isHalted = false;
@@ -66,7 +66,7 @@ export class LandingQueue {
     for (this.attend(); this.running.size > 0; ) await Promise.all([...this.running.values()].map(({ done }) => done));
   }
 
-  /** Asking for what is under way already joins that. */
+  /** Returns the job's id. A request for a landing that is already under way gets that job's. */
   add(transaction: Transaction, request: Request): number {
     const { kind, target, taskId } = request;
     const earlier = this.store.open().find((job) => isSameSubject(job, request));
@@ -105,7 +105,7 @@ export class LandingQueue {
     const folder = join(services.paths.landings, String(job.id));
     const setting: Setting = { services, job, folder, signal };
     signal.addEventListener("abort", () => void endTree(markOf(folder), null));
-    // The caller has yet to list this job as running, and to pass on a cancel.
+    // Let `attend` first record this job as running, and abort it if it is already cancelled.
     await nextTurn();
     if (job.step.kind !== "wait") await this.outwaitOrphans(setting);
     for (let failures = 0; !job.hasEnded; ) {
@@ -121,7 +121,7 @@ export class LandingQueue {
     this.attend();
   }
 
-  /** A git command that an earlier daemon began, or its hook, may still be at work. It sends no event when it ends. */
+  /** A git command or hook that an earlier daemon started may still run. No event tells of its end, so this polls. */
   private async outwaitOrphans({ folder }: Setting): Promise<void> {
     const giveUpAt = Date.now() + ORPHAN_WAIT_MS;
     while (hasMembers(markOf(folder)) && Date.now() < giveUpAt) await delay(50);

@@ -46,7 +46,7 @@ function earlierLanding(work: Pick<Work, "services" | "job">): { tip: string; co
   return workplace?.kind === "worktree" ? workplace.landed : undefined;
 }
 
-/** The outcome for work that the target has already, if it has. */
+/** The outcome `landed` if the target already holds this work, also as a squash. Otherwise undefined. */
 export async function landedAlready(
   work: Pick<Work, "services" | "job">,
   git: Git,
@@ -89,7 +89,10 @@ export async function undoMerge(work: Work, before: string): Promise<void> {
   const { services, checkout } = work;
   const task = taskOf(work);
   if (!operationIn(checkout) && (await headOf(work)) === before) return;
-  if (!task) return void (await withRetries(() => checkout.git.run("reset", "--quiet", "--merge", before)));
+  if (!task) {
+    await withRetries(() => checkout.git.run("reset", "--quiet", "--merge", before));
+    return;
+  }
   const [stored] = await takeCheckpoint(services, task, checkout);
   services.records.history.saveLatest(task.id, stored);
   await withRetries(() => putBack(checkpointFolderOf(services, task.id).open(checkout), stored, before));

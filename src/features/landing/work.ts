@@ -9,7 +9,7 @@ export interface Work {
   job: Job;
   /** The job's own folder, for its verifications. */
   folder: string;
-  /** The worktree. What its user's git starts, such as a hook, is ended by a cancel. */
+  /** The worktree. Its `usersGit` marks the processes that it starts, such as hooks, so that a cancel can end them. */
   checkout: Checkout;
   signal: AbortSignal;
 }

@@ -18,7 +18,7 @@ export interface Changes {
   deletions: number;
 }
 
-/** Null if any of the turns has no checkpoint, as a part would pass for the whole. */
+/** Null if any of the turns has no checkpoint, as a partial count would be mistaken for the total. */
 export async function changesFrom(
   readers: Readers,
   call: Call,
@@ -48,7 +48,7 @@ export function countChanges(changes: Changes[] | null): DigestWork["changes"] {
   return { files: named + sum("unnamed"), additions: sum("additions"), deletions: sum("deletions") };
 }
 
-/** A run keeps no mark of its landing, so the landing's own record is read. */
+/** Unlike a task, a Fleet run does not store its landing, so this reads the landing queue's record. */
 export function lastLandingOfRun({ database }: Records, runId: string): (Landing & { tip?: string }) | undefined {
   const sql = `SELECT json_set(body -> '$.step.outcome', '$.target', body ->> '$.target') FROM landings
     WHERE body ->> '$.runId' = ? AND body ->> '$.step.kind' = 'end' ORDER BY id DESC LIMIT 1`;

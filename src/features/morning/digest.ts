@@ -17,7 +17,7 @@ import { candidatesSince, firstTurnSince, lastEndingOf, spendingFrom, totalOf } 
 
 const EXCERPT_CHARACTERS = 300;
 
-/** These wait for a person until they are dealt with, and so are told however old they are. */
+/** These wait for a person until they are dealt with, so the digest lists them however old they are. */
 const BLOCKING: Outcome[] = ["approval", "question", "ask", "budget", "stalled", "cut_off", "paused", "usage_limit"];
 const GONE_WRONG: Outcome[] = ["failed", "verification_failed", "incomplete", "landing_failed"];
 
@@ -65,7 +65,7 @@ async function hasTaskLanded({ runs, readers }: Sources, call: Call, task: Task)
   return (await readers["task.status"]({ taskId: task.id }, call)).tasks[0]?.landed ?? null;
 }
 
-/** A budget is told once, with its owner, unless that has been completed. */
+/** A spent budget is listed once, under the task or run that owns it, unless that task has been completed. */
 function isBudgetToldElsewhere({ runs }: Sources, { id, budgetOwner }: Task): boolean {
   const ownerId = budgetOwner?.id ?? id;
   return ownerId !== id && runs.services.records.tasks.get(ownerId)?.phase.kind !== "completed";
@@ -85,8 +85,8 @@ async function tellTask(sources: Sources, call: Call, task: Task, since: Instant
     firstTurn !== null ||
     (ending !== null && Date.parse(ending.createdAt) >= since) ||
     (task.landing !== undefined && task.updatedAt >= since);
-  const { outcome: roughly } = outcomeOfTask({ ...facts, hasLanded: false });
-  if (!hasNews && !(isOpen && [...BLOCKING, "queued", "running"].includes(roughly))) return null;
+  const { outcome: outcomeBeforeGit } = outcomeOfTask({ ...facts, hasLanded: false });
+  if (!hasNews && !(isOpen && [...BLOCKING, "queued", "running"].includes(outcomeBeforeGit))) return null;
 
   const changes = firstTurn === null ? [] : await orNull(changesFrom(sources.readers, call, task, firstTurn));
   const landed = await orNull(hasTaskLanded(sources, call, task));
@@ -105,11 +105,11 @@ async function tellTask(sources: Sources, call: Call, task: Task, since: Instant
     ...spendingFrom(services.records, task, firstTurn),
   };
   const { outcome } = verdict;
-  // What went wrong in a node is its run's to tell.
-  const isAnothers =
+  // A failure in a Fleet node is listed under its run, and not a second time under its task.
+  const isListedElsewhere =
     (fleetRunId !== null && ["cut_off", "budget", ...GONE_WRONG].includes(outcome)) ||
     (outcome === "budget" && isBudgetToldElsewhere(sources, task));
-  const needsPerson = isOpen && !isAnothers && [...BLOCKING, ...GONE_WRONG].includes(outcome);
+  const needsPerson = isOpen && !isListedElsewhere && [...BLOCKING, ...GONE_WRONG].includes(outcome);
   const raise =
     outcome === "budget" && budgetReached && task.budgetOwner && raiseCommand(budgetReached, task.budgetOwner);
   const next = raise || `cockpit ${(lost !== "command" && taskCommands[outcome]?.(id)) || `task get ${id}`}`;
@@ -155,7 +155,7 @@ async function tellRun(
   return { entry, need: needsPerson ? { kind: "run", id, name, ...verdict, next } : null };
 }
 
-/** A schedule that would have run again is told for as long as it stays off. */
+/** A repeating schedule that a fault switched off stays listed until it is switched on again. */
 function needsOfSchedules({ schedules }: Sources, since: Instant): Need[] {
   return schedules.all().flatMap(({ id, name, timing, nextRunAt, problem }): Need[] => {
     const isSwitchedOff = nextRunAt === null && timing.type !== "once";

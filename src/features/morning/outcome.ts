@@ -29,7 +29,7 @@ function holdUpOf({ task, ending, ask, isCutOff }: TaskFacts): Verdict | null {
   if (stopReason === "approval" || stopReason === "question") {
     return verdict(stopReason, task.turnRequests.map(({ detail }) => detail).join("\n"));
   }
-  // A descendant that had finished before the budget was spent is told by its result.
+  // A descendant that finished before its ancestor's budget ran out keeps its own result.
   const isStopped = task.budgetOwner?.id === task.id || ending?.budgetReached || task.status === "running";
   if (budgetReached && isStopped) return atBudget(budgetReached);
   if (stalledSince) {
@@ -56,7 +56,7 @@ function resultOf({ task: { landing, verification, errorMessage }, ending, hasLa
   if (ending?.stopReason === "usage_limit") return verdict("incomplete", sentence("stopped_by_limit"));
   if (ending?.incomplete) return verdict("incomplete", ending.incomplete);
   if (!ending || ending.cancelled) return verdict("cancelled");
-  // A stale failure still counts: only a later pass, here or in the landing, takes it back.
+  // A failed verification counts even if the files have changed since, until a later one or a landing passes.
   const isRedeemed = hasLanded && landing?.isVerified;
   if (verification?.problem && !isRedeemed) {
     return verdict(
@@ -79,7 +79,7 @@ export interface RunFacts {
   landingProblem: string | null;
 }
 
-/** What a node's task waits for is told with that task. */
+/** A node's approval or question is left out here, as it is listed under that node's task. */
 export function outcomeOfRun({ run, isCutOff, budgetReached, hasLanded, landingProblem }: RunFacts): Verdict {
   const describe = (wanted: (node: FleetNode) => boolean): string | null =>
     everyNodeOf(run.nodes)

@@ -6,7 +6,7 @@ import { type Instant, isShell, type Task } from "../../core/task.ts";
 import { workedMsOf } from "../../core/turn-clock.ts";
 import type { Records } from "../../tasks/index.ts";
 
-/** Those that may have worked or may wait for someone, oldest first. A shell that a person types in is no job. */
+/** The tasks that may have worked or may wait for someone, oldest first. Interactive shells are left out. */
 export function candidatesSince({ database }: Records, since: Instant): Task[] {
   const sql = "SELECT state FROM tasks WHERE status != 'completed' OR state ->> '$.updatedAt' >= ? ORDER BY ordinal";
   return database.documents<Task>(sql, since).filter((task) => !isShell(task) || task.runsCommand);
@@ -19,7 +19,7 @@ export function firstTurnSince({ database }: Records, task: Task, since: Instant
   return reported ?? (["inTurn", "closing", "verifying"].includes(task.phase.kind) ? task.turnCount : null);
 }
 
-/** Leaves out what says nothing of the work: a resume, a `task verify`, and completing a task that was at rest. */
+/** The report with which its work last stopped. It skips a resume, a `task verify`, and completing an idle task. */
 export function lastEndingOf({ reports }: Records, task: Task): Report | null {
   for (let seq = task.latestReportSeq; seq > 0; seq--) {
     const report = reports.get(task.id, seq);

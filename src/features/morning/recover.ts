@@ -19,7 +19,7 @@ function lossOfTask({ services }: FleetRuns, task: Task): Loss[] {
   return [{ kind: "task", id, name, lost, queued: queue.length, nodes: [], resumed: false, problem }];
 }
 
-/** Oldest first, so that turns take their places in the order in which they first had them. */
+/** Oldest first, so that recovered turns join the line in their original order. */
 function lossesOf(runs: FleetRuns): Loss[] {
   const ofRuns = runs.store
     .all()
@@ -37,7 +37,7 @@ function lossesOf(runs: FleetRuns): Loss[] {
   ];
 }
 
-/** A node's task stands for its run. */
+/** Naming the task of a Fleet node means that node's whole run. */
 function lossNamed(runs: FleetRuns, losses: Loss[], reference: string): Loss {
   const task = runs.store.get(reference) ? null : findTask(runs.services, reference);
   const [loss] = [task?.id ?? reference, task?.fleetRunId].flatMap((id) => losses.filter((one) => one.id === id));

@@ -24,7 +24,7 @@ const roundMessage = ({ url }: PullRequest, news: string[]): string =>
     ...news,
   ].join("\n\n");
 
-/** A message would release a queue that a cancel or an error has held, which is for the user to do. */
+/** Sending a message releases a queue that a cancel or an error has held, and only the user should do that. */
 const takesRound = (task: Task): boolean => isReady(task) && task.phase.kind === "idle" && !task.queueHeld;
 
 export class Follower {
@@ -47,7 +47,7 @@ export class Follower {
     clearTimeout(this.timer);
   }
 
-  /** Makes sure that a reading is to come. */
+  /** Sets the timer for the next poll of GitHub, unless one is set or under way. */
   wake(): void {
     if (this.isStopped || this.isReading) return;
     const pause = this.services.settings.getOrDefault("pullRequests.pollSeconds") * 1000;
@@ -86,7 +86,7 @@ export class Follower {
     transact(services, (transaction) => changePullRequest(transaction, taskId, { problem }));
   }
 
-  /** Others may have added commits on GitHub, which the task's repository has never seen. */
+  /** The commit that was merged, or the last one pushed if the task's repository lacks what others added on GitHub. */
   private async mergedTip(
     taskId: TaskId,
     { head }: Pull,
@@ -97,7 +97,7 @@ export class Follower {
     return (directory && (await new Git(directory, environment).commitOf(head.sha))) || pushed;
   }
 
-  /** Returns what holds the news up, if anything does. */
+  /** Sends the news to the agent. Returns the reason if it has to wait. */
   private beginRound(taskId: TaskId, watch: Watch, { forAgent, outside }: News): string | null {
     return transact(this.services, (transaction) => {
       const task = transaction.peek(taskId);
@@ -117,7 +117,7 @@ export class Follower {
     });
   }
 
-  /** Pushes once the agent has succeeded. Returns why it does not, if it does not. */
+  /** Pushes the agent's answer once its turn has succeeded. Returns the reason if it refuses to. */
   private async endRound(taskId: TaskId, environment: Environment): Promise<string | null> {
     const { services } = this;
     const { tasks, reports } = services.records;

@@ -66,7 +66,7 @@ export interface News {
   outside: Map<string, OutsideComment>;
 }
 
-/** For something that may be missing or closed to the user, such as an expired log. A rate limit still stops all. */
+/** Gives undefined for what is missing or forbidden, such as an expired log. A rate limit is still thrown. */
 const unlessRefused = <Value>(reading: Promise<Value>): Promise<Value | undefined> =>
   reading.catch((error: unknown) => {
     if (error instanceof GitHubError && !error.retryAt && [403, 404, 410].includes(error.status ?? 0)) return undefined;

@@ -14,7 +14,7 @@ export interface Watch {
   /** The checks and comments that have been passed on or shown. */
   seen: string[];
   outsideComments: OutsideComment[];
-  /** The message of a round whose result is not pushed yet. */
+  /** A round is one message of news to the agent and the push of its answer. This is set between the two. */
   messageId?: string;
   /** The end of a rate limit. */
   notBefore?: number;

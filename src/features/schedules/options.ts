@@ -1,4 +1,4 @@
-// A schedule's options: changing them, checking them, and fixing what would otherwise follow later settings.
+// A schedule's options: changing them, checking them, and pinning those that would otherwise follow later settings.
 
 import { invalidArgument } from "../../contract/errors.ts";
 import { type Requester, requesterFor } from "../../contract/handler.ts";
@@ -32,7 +32,7 @@ const takenBy: Record<Kind, string[]> = {
 
 const OF_AN_AGENT: Option[] = ["agentType", "model", "effort", "serviceTier", "account"];
 
-/** Giving the key drops the earlier values of these options, which would conflict with it or no longer fit. */
+/** An update of the option on the left drops those on the right, which would conflict or no longer fit. */
 const supersedes: Partial<Record<Option, Option[]>> = {
   agentType: OF_AN_AGENT,
   smartRouting: OF_AN_AGENT,
@@ -101,7 +101,7 @@ async function fixMessage(services: Services, work: ScheduledWork, reference: st
   return { work: { ...work, taskId: task.id } };
 }
 
-/** Refuses work that could not start now. */
+/** Returns the work with its defaults filled in, and refuses work that could not start now. */
 export async function fixWork(
   runs: FleetRuns,
   autorunId: string,

@@ -15,7 +15,7 @@ import { backlogOf, GRACE_MS, nextAfter } from "./timing.ts";
 
 const RETRY_MS = 1000;
 
-/** These may be over by the next occurrence. Any other refusal says that an option can no longer be met. */
+/** Failures that may be gone by the next occurrence. Any other switches the schedule off. */
 const PASSING_FAULTS: ErrorCode[] = [
   "git_failed",
   "internal_error",
@@ -94,7 +94,7 @@ export class Scheduler {
     const reason = latest === null ? MISSED : this.obstacleTo(schedule);
     if (latest !== null) this.store.addOccurrence(id, latest, { status: reason ? "skipped" : "starting", reason });
     const nextRunAt = nextAfter(timing, now);
-    // Without a next time to make up for it, the work would be lost in silence.
+    // A schedule that will not run again must say that it skipped its work, or nobody would notice.
     const isLost = reason && nextRunAt === null;
     this.store.update(id, {
       nextRunAt,
@@ -117,7 +117,7 @@ export class Scheduler {
   private async start(occurrence: StoredOccurrence): Promise<void> {
     const { services } = this.runs;
     const { autorunId: id, decidedAt } = occurrence;
-    // A receipt lasts a day, so after that a repeat could double the work.
+    // The receipt that makes a start safe to repeat is kept for only a day.
     if (Date.now() - decidedAt >= GRACE_MS) return this.record({ ...occurrence, status: "missed", reason: MISSED });
     const key = `${id}:${occurrence.id}`;
     const call: Call = {
@@ -145,7 +145,7 @@ export class Scheduler {
     this.change(id, () => {
       this.store.saveOccurrence(occurrence);
       if (lastStarted) return this.store.update(id, { lastStarted, problem: null });
-      // Whoever started it by hand is told at once.
+      // `autorun run` returns the failure to its caller, so the schedule itself is left as it is.
       if (isManual) return;
       const isUnmeetable = code !== undefined && !PASSING_FAULTS.includes(code);
       const problem = { message: reason ?? "", at: iso(Date.now()) };

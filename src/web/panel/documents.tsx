@@ -1,4 +1,4 @@
-// A page or a Markdown file, with the files of its own that it shows.
+// Previews of an HTML or Markdown file, with the local images and styles that it refers to.
 import { type MouseEvent, type ReactElement, type ReactNode, useMemo } from "react";
 import type { Components } from "react-markdown";
 import { Link } from "../ui/markdown.tsx";
@@ -31,7 +31,7 @@ export function WebPage({ taskId, path, name }: Props & { name: string }): React
 }
 
 function OwnImage({ taskId, path, alt }: Props & { alt: string }): ReactElement {
-  // One that is missing is still followed, as the agent may be about to make it.
+  // A missing image is still polled, as the agent may be about to make it.
   const { data } = useMadeOfFiles(taskId, `image ${path}`, (readFile) => readFile(path).catch(() => null));
   if (data === null) return <span className="tone-warning">{t("Not loaded: {paths}", { paths: path })}</span>;
   return data ? <img src={addressOf(data)} alt={alt} /> : <span>{alt}</span>;
@@ -44,7 +44,7 @@ const slugOf = (text: string): string =>
     .replace(/[^\p{L}\p{M}\p{N}_ -]/gu, "")
     .replaceAll(" ", "-");
 
-/** It scrolls, and leaves the app's own address alone. */
+/** A link to a heading. It is a button, as a real `#part` link would change the app's route. */
 function PartLink({ part, children }: { part: string; children: ReactNode }): ReactElement {
   function follow({ currentTarget }: MouseEvent): void {
     const targets = [...(currentTarget.closest(".prose")?.querySelectorAll("h1, h2, h3, h4, h5, h6, [id]") ?? [])];

@@ -1,4 +1,4 @@
-// No event reports a changed file, so what shows files asks again for as long as it is in view.
+// No event reports a changed file, so a view of files polls for as long as it is on screen.
 import { type UseQueryResult, useQuery } from "@tanstack/react-query";
 import type { Output } from "../../contract/operations/index.ts";
 import type { Changes } from "../../contract/operations/work.ts";
@@ -10,7 +10,7 @@ const LOOK_AGAIN_MS = 3000;
 export type Content = Output<"task.file">;
 export type ReadFile = (path: string) => Promise<Content>;
 
-/** What has never been read is not asked for again, as its error would blink. */
+/** A read that has never succeeded is not polled, as its error message would flicker. */
 const FOLLOWING = {
   refetchInterval: ({ state }: { state: { data: unknown } }): number | false =>
     state.data !== undefined && LOOK_AGAIN_MS,
@@ -31,7 +31,7 @@ export function useChanges(taskId: string, turn: string): UseQueryResult<Changes
     const known = queryClient.getQueryData<Changes>(queryKey);
     const input = { taskId, turn: turn || undefined, knownVersion: known?.version };
     const { changes } = await read("task.changes", input, signal);
-    // It counts the same files, and looks at them less often.
+    // `task.status` counts the same files but is polled less often, so it is refreshed when they change.
     if (known && changes) refresh("task.status");
     return changes ?? (known as Changes);
   }
@@ -40,11 +40,11 @@ export function useChanges(taskId: string, turn: string): UseQueryResult<Changes
 
 interface Made<Value> {
   value: Value;
-  /** By path, of each file that went into it or was missed. */
+  /** The version of each file that `make` asked for, by path. Null for a missing file. */
   versions: Map<string, string | null>;
 }
 
-/** Makes something of a task's files, and makes it again once any of them has changed. `name` tells it from others. */
+/** Builds a value from a task's files, and builds it again when one of them changes. `name` is its key in the cache. */
 export function useMadeOfFiles<Value>(
   taskId: string,
   name: string,

@@ -10,7 +10,7 @@ export interface Place {
 }
 
 interface PanelState {
-  /** It stays from task to task. */
+  /** The same for every task. "first" is Changes, or Studio for a studio. */
   tab: string;
   /** By task, the turn that Changes shows. Without one, it shows all changes. */
   turns: Record<string, string>;

@@ -30,7 +30,7 @@ const sideOf = (change: ChangeData): Place["side"] => (change.type === "delete" 
 
 const numberOf = (change: ChangeData): number => (change.type === "normal" ? change.newLineNumber : change.lineNumber);
 
-/** A range that has lines of both versions is named by the new one's, and quotes both. */
+/** A range with both old and new lines takes the new lines' numbers, and quotes them all. */
 function placeOf(path: string, changes: ChangeData[]): Place {
   const side = changes.some((change) => sideOf(change) === "new") ? "new" : "old";
   const own = changes.filter((change) => sideOf(change) === side);

@@ -1,5 +1,5 @@
 // Makes one document of a page and its own styles, pictures and fonts, for a frame that can load nothing.
-// What keeps a page harmless is that frame's sandbox and policy. This only makes it look right there.
+// The frame's sandbox and policy keep the page harmless. This code only makes it look right.
 import { limits } from "../../contract/limits.ts";
 import { addressOf, textOf } from "./bytes.ts";
 import type { Content, ReadFile } from "./following.ts";
@@ -31,7 +31,7 @@ class Gatherer {
     private readonly readFile: ReadFile,
   ) {}
 
-  /** Anything but an own file is left as it is, for the policy to judge. */
+  /** A data URL for a local file. Any other reference is left as it is, for the policy to allow or block. */
   async address(reference: string, from = this.page): Promise<string> {
     const path = pathOf(reference, from, folderOf(this.page));
     const content = path && (await this.content(path));
@@ -56,7 +56,7 @@ class Gatherer {
         return address === used ? whole : `url("${address}")`;
       }),
     );
-    // The result may stand in a style element, which this would end.
+    // The result may go into a style element, which a literal </style would close.
     return css.replace(CSS_REFERENCE, () => replacements.shift() ?? "").replace(/<\/style/gi, "<\\/style");
   }
 

@@ -56,24 +56,20 @@ export function Fold({ title, status, remark, opensItself = false, children }: F
 const Output = ({ text }: { text: string | null }): ReactNode =>
   text?.trim() && <Code text={stripAnsi(text).trimEnd()} />;
 
+function remarkOn({ status, exitCode, durationMs }: ItemOfKind<"command">["data"]): string | undefined {
+  if (status === "failed" && exitCode) return t("Exit code {code}", { code: exitCode });
+  if (status !== "done" || !durationMs || durationMs < 1000) return undefined;
+  return t("{count} s", { count: formatNumber(Math.round(durationMs / 1000)) });
+}
+
 export function Command({ item: { data }, isFound }: { item: ItemOfKind<"command">; isFound: boolean }): ReactElement {
-  const { command, output, status, exitCode, durationMs } = data;
-  const seconds =
-    durationMs && durationMs >= 1000
-      ? t("{count} s", { count: formatNumber(Math.round(durationMs / 1000)) })
-      : undefined;
+  const { command, output, status } = data;
   const isStreaming = status === "running" && output !== "";
   return (
     <Fold
       title={<code>{command}</code>}
       status={status}
-      remark={
-        status === "failed" && exitCode
-          ? t("Exit code {code}", { code: exitCode })
-          : status === "done"
-            ? seconds
-            : undefined
-      }
+      remark={remarkOn(data)}
       opensItself={isFound || isStreaming || status === "failed"}
     >
       {!isStreaming && <Code text={command} language="bash" />}

@@ -27,7 +27,7 @@ export interface TaskView {
   followed: Followed;
 }
 
-/** By item, the finished turn that ends with it. Cockpit's own notes come between turns. */
+/** Each finished turn, by the id of its last item. Cockpit's own notices do not count, as they come between turns. */
 function turnEnds(items: ConversationItem[], turns: TurnView[]): Map<string, TurnView> {
   const lastIds = new Map(items.filter(({ role }) => role !== "system").map(({ turn, id }) => [turn, id]));
   return new Map(turns.filter(({ isRunning }) => !isRunning).map((turn) => [lastIds.get(turn.turn) ?? "", turn]));

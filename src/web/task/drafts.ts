@@ -14,7 +14,7 @@ interface Draft {
   files: KeptFile[];
 }
 
-/** A call that has left, and whose answer has not come. */
+/** A call that was sent and has no answer yet. It is stored, so that a reload can repeat it. */
 interface Unanswered {
   sent: Draft;
   name: RouteName;
@@ -64,8 +64,8 @@ async function whileOnItsWay<Answer>(id: string, sent: Draft, deliver: () => Pro
 }
 
 /**
- * Sends a draft only once, even if its screen is closed and reopened meanwhile. `deliver` makes its call with the `act`
- * that it is given, which also holds across a reload.
+ * Sends a draft only once, even if its screen is closed and reopened meanwhile. `deliver` must make its call with
+ * `actOnce`, so that `finishSending` can complete it after a reload.
  */
 export async function sendDraft<Answer>(
   id: string,

@@ -1,6 +1,6 @@
 import { memo, type ReactElement, type ReactNode } from "react";
+import { wordsOfAnswers } from "../../contract/ask-answers.ts";
 import type { ConversationItem, ItemOfKind, NoticeTopic } from "../../contract/items.ts";
-import type { Answer } from "../../contract/operations/asks.ts";
 import type { Media } from "../../contract/views.ts";
 import { literal } from "../../helpers/text.ts";
 import { unhandled } from "../../helpers/unhandled.ts";
@@ -26,8 +26,7 @@ const tones: Partial<Record<NoticeTopic, string>> = {
 function asPersonWroteIt(text: string): string {
   if (!text.startsWith('{"event":"cockpit.ask.resolved"')) return text;
   try {
-    const answers: Answer[] = JSON.parse(text).answers;
-    return answers.flatMap((answer) => (answer.type === "choices" ? answer.values : answer.value)).join("\n");
+    return wordsOfAnswers(JSON.parse(text).answers).join("\n");
   } catch {
     return text;
   }

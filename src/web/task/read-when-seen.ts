@@ -5,7 +5,7 @@ import { markRead, useMarks } from "../inbox/items.ts";
 
 const SIGNS_OF_A_PERSON = ["pointermove", "pointerdown", "keydown", "wheel", "visibilitychange"];
 
-/** An open window proves no reader. A result is read if a person opens its task, or stirs while it is shown. */
+/** Nobody may be at an open window, so a result counts as read only on opening its task, or on a later key or move. */
 export function useReadWhenSeen(task: Snapshot): void {
   const marks = useMarks();
   const [seqAtOpening] = useState(task.latestReportSeq);

@@ -12,14 +12,14 @@ export interface Blame {
 /** The latest failure of the form around a field. */
 export const BlameContext = createContext<Blame | null>(null);
 
-/** The failure's field, the fields that hold that one, and last its code. */
+/** What to look for, best first: for the field `a.b`, that is `a.b`, then `a`, then the error code. */
 function suspectsOf(error: unknown): string[] {
   const parts = fieldOf(error)?.split(".") ?? [];
   const fields = parts.map((_part, index) => parts.slice(0, parts.length - index).join("."));
   return error instanceof CockpitError ? [...fields, error.code] : fields;
 }
 
-/** Controls list what they answer for in `data-blame`. */
+/** Each control lists in `data-blame` the fields and error codes that are shown at it. */
 export function controlToBlame(form: HTMLFormElement, error: unknown): HTMLInputElement | undefined {
   const controls = [...form.querySelectorAll<HTMLInputElement>("[data-blame]")];
   return suspectsOf(error).flatMap((suspect) =>

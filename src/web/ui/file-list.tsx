@@ -30,7 +30,7 @@ export function FileLine({ file, children }: { file: ChangedFile; children?: Rea
   );
 }
 
-/** Most lists give a rename as two rows, which count every line as deleted and added again. */
+/** Most answers give a rename as two rows. This keeps one, without the counts, which would be of the whole file. */
 function withRenamesJoined(files: ChangedFile[]): ChangedFile[] {
   const oldPaths = new Set(files.map(({ renamedFrom }) => renamedFrom));
   return files

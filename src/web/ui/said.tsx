@@ -17,8 +17,8 @@ const loadWords = (): Promise<void> =>
   );
 
 /**
- * A string or a `Refusal` is the daemon's, and is worded. Any other error is the app's own, and stays as it is.
- * The text is empty while the words are on their way, and the daemon's own if they cannot be fetched.
+ * Translates a string or a `Refusal`, which come from the daemon. Any other error is the app's own, and stays as it is.
+ * The text is empty while the translations load, and is the daemon's own if they cannot be fetched.
  */
 export function useWorded(said: unknown): Worded {
   const { words, hasFailed } = useLoaded();

@@ -19,6 +19,7 @@ import {
 import type { ReactElement } from "react";
 import { type Alert, attentionOf } from "../../contract/attention.ts";
 import type { NodeStatus, RunStatus } from "../../contract/operations/fleet-views.ts";
+import type { Tone } from "../../contract/outcomes.ts";
 import type { Snapshot } from "../../contract/views.ts";
 import { type Phrase, t } from "../words/index.ts";
 import { alertPhrases } from "../words/notification.ts";
@@ -36,7 +37,6 @@ export type State =
   | "queued"
   | "started"
   | "missed";
-type Tone = "busy" | "warning" | "bad" | "good" | "plain";
 
 const looks: Record<State, [LucideIcon, Tone, Phrase]> = {
   approval: [ShieldAlert, "warning", alertPhrases.approval],

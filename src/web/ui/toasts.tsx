@@ -1,4 +1,4 @@
-// Good news floats and goes by itself. A warning takes room of its own, so that it covers nothing, and stays while it is true.
+// Good news floats and times out. A warning gets a row that covers nothing, and stays until it no longer applies.
 import { X } from "lucide-react";
 import { type ReactElement, useEffect } from "react";
 import { create } from "zustand";
@@ -60,12 +60,12 @@ export function tellWarnings(answer: unknown): void {
   } = (answer ?? {}) as { warning?: string; rescueRef?: string; rescueRefs?: object };
   const refs = [...new Set([rescueRef, ...Object.values(rescueRefs)])].filter(Boolean);
   if (warning) passOn(warning, "warning");
-  // This may be the only word of where the work is.
+  // This may be the only place that names the ref, so it stays until it is dismissed.
   if (refs.length > 0)
     show(new Error(t("Uncommitted work is saved in {refs}.", { refs: refs.join(", ") })), "warning", null);
 }
 
-/** A success takes the place of the failures before it. */
+/** Runs an action and shows its warnings or its error. A success dismisses the errors shown before it. */
 export async function attempt(work: () => unknown): Promise<void> {
   const earlier = useToasts.getState().filter(({ tone }) => tone === "bad");
   try {

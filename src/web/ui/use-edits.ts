@@ -2,8 +2,8 @@ import { useKept } from "../drafts/kept.ts";
 import { editsIn, type Values } from "./fields.tsx";
 
 /**
- * A form's values: what is stored, under what has been edited. Only the edits are kept for `owner`, so every other field
- * follows a change that is made elsewhere.
+ * A form's values: the stored ones, with the user's edits on top. Only the edits are kept for `owner`, so an untouched
+ * field shows a change that is made elsewhere.
  */
 export function useEdits(owner: string, stored: Values): [values: Values, change: (values: Values) => void] {
   const [edits, setEdits] = useKept<Values>(owner, {});

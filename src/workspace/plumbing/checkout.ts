@@ -41,7 +41,7 @@ async function open(git: Git, ...topQuestion: string[]): Promise<Checkout> {
 
 export const openCheckout = (git: Git): Promise<Checkout> => open(git, "--show-toplevel");
 
-/** It may be bare. */
+/** For its history only, so the repository may be bare. */
 export const openRepository = (git: Git): Promise<Checkout> => open(git);
 
 const OPERATION_FILES = {

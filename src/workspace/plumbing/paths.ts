@@ -42,7 +42,7 @@ export const splitAtNul = (output: string): string[] => output.split("\0").slice
 
 const NAMED_PATHS = 10;
 
-/** For a message. */
+/** The first few paths and a count of the rest, for a message. */
 export function listed(paths: RawPath[]): string {
   const rest = paths.length - NAMED_PATHS;
   return paths.slice(0, NAMED_PATHS).map(shown).join(", ") + (rest > 0 ? ` and ${rest} more` : "");

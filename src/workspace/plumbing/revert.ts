@@ -7,7 +7,7 @@ import { COMPARE_TREES, overlay, type PathChange, parseChanges, type Version, ve
 
 const isPlainFile = (version: Version): version is string => version?.startsWith("100") ?? false;
 
-/** Keeps what others have changed in the file since. Where the two overlap, the file goes back whole. */
+/** Undoes one change to a file and keeps later ones. If they conflict, the file returns to its version before. */
 async function without({ git }: Checkout, present: Version, { before, after }: PathChange): Promise<Version> {
   const sides = [present, after, before];
   if (present === after || !sides.every(isPlainFile)) return before;

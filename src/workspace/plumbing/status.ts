@@ -1,6 +1,6 @@
 // What `git status` says, as data.
 import type { Checkout } from "./checkout.ts";
-import { entryAt, type RawPath, splitAtNul } from "./paths.ts";
+import { entryAt, type RawPath, shown, splitAtNul } from "./paths.ts";
 import { type Version, type Versions, versionOf } from "./trees.ts";
 
 export interface Conflict {
@@ -59,8 +59,7 @@ function parseStatus(output: string): Status {
     else if (kind === "?") (path.endsWith("/") ? status.repositories : status.untracked).push(withoutSlash(path));
     else if (kind === "!") status.ignored.push(withoutSlash(path));
     else if (header === "branch.oid" && value !== "(initial)") status.head = value;
-    else if (header === "branch.head" && value !== "(detached)")
-      status.branch = Buffer.from(value, "latin1").toString();
+    else if (header === "branch.head" && value !== "(detached)") status.branch = shown(value);
   }
   return status;
 }

@@ -31,7 +31,7 @@ function promptFor(job: Job, spec: AgentSpec, template: string, isFollowUp: bool
   return prompt;
 }
 
-/** Decides, once for this launch, whether the last iteration's conversation goes on. */
+/** Decides and stores, once for each launch, whether the node continues its last iteration's conversation. */
 function fixOrigin(job: Job, spec: AgentSpec, commit: string | null, isIsolated: boolean): void {
   const { runs, step } = job;
   const earlier = step.taskId ? runs.services.records.tasks.get(step.taskId) : undefined;

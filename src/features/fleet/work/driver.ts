@@ -26,7 +26,8 @@ const needsWorker = ({ status, kind, isExpanded }: Step): boolean =>
 async function work(job: Job): Promise<void> {
   const { spec } = job.node;
   try {
-    if (isAgent(spec)) job.step.kind === "foreach" ? expand(job, spec) : job.end(await runAgent(job, spec));
+    if (isAgent(spec) && job.step.kind === "foreach") expand(job, spec);
+    else if (isAgent(spec)) job.end(await runAgent(job, spec));
     else if (spec.type === "loop") return;
     else if (spec.gate === "human") job.end(await runHumanGate(job, spec.ask));
     else job.end(await runCommandGate(job, spec.run, spec.retries ?? 0));
@@ -89,7 +90,7 @@ export class Driver {
     else this.workers.delete(runId);
   }
 
-  /** No step changes when its task begins to wait, so the scheduler has to be asked. What it starts is announced. */
+  /** A task that begins to wait frees its slot without changing its step, so an empty change reruns the scheduler. */
   private passOnSlots(runId: string): void {
     const { runs } = this;
     try {

@@ -1,4 +1,5 @@
 import { join } from "node:path";
+import { wordsOfAnswers } from "../../../contract/ask-answers.ts";
 import type { HomePaths } from "../../../contract/home.ts";
 import { sentence } from "../../../contract/sentences/index.ts";
 import { quoteForShell } from "../../../helpers/text.ts";
@@ -76,7 +77,7 @@ export async function runHumanGate(job: Job, question: string): Promise<Ending> 
   const { status, answers } = asks.find(id);
   if (status === "pending") return runHumanGate(job, question);
   if (status === "closed") return { status: "interrupted", error: sentence("gate_closed") };
-  const words = answers.flatMap((answer) => (answer.type === "choices" ? answer.values : answer.value));
+  const words = wordsOfAnswers(answers);
   // Free text is no approval unless it is that very word.
   const approved = words[0]?.trim().toLowerCase() === APPROVE;
   return {
