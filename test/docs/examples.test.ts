@@ -61,6 +61,9 @@ const stories: Record<string, Story> = {
   },
 
   async "docs/tasks.md"(reader, { cockpit, model }) {
+    reader.words["3f2a"] = (await reader.upTo("task run")).id;
+    expect((await reader.upTo("task send")).report).toMatchObject({ seq: 2, message: "Done." });
+    expect((await reader.upTo("task complete")).status).toBe("completed");
     const question = (text, labels, multiSelect = false) => ({
       question: text,
       header: "Choice",
@@ -122,6 +125,8 @@ const stories: Record<string, Story> = {
   },
 
   async "docs/conversation.md"(reader, { cockpit, model }) {
+    reader.words["3f2a"] = (await cockpit.run("Hi")).id;
+    expect((await reader.upTo("cockpit logs")).conversation).toMatchObject([{ text: "Hi" }, { text: "echo: Hi" }]);
     model.says("1. Split the cart").says("1. Split the cart, and keep its exports");
     const { id } = await reader.upTo("--plan");
     reader.words["3f2a"] = id;
