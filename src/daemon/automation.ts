@@ -65,7 +65,7 @@ export function wireAutomation(
       ...hookHandlers(services, hooks),
       ...ofFleet,
       ...scheduleHandlers(scheduler),
-      ...digestHandlers({ runs, readers: ofTasks, schedules: scheduler.store }),
+      ...digestHandlers({ runs, readers: ofTasks, landings, schedules: scheduler.store }),
       ...recoverHandlers(runs),
     },
     start() {

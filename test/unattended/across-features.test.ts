@@ -1,7 +1,9 @@
 // Rules that hold where two features meet.
 import { startFleet, untilFile } from "../automation/kit.ts";
+import { shopWith } from "../finishing/kit.ts";
 import { expect, steps, test } from "../kit/index.ts";
 import { lacksSandbox, outcomesIn, trials } from "../sandbox/kit.ts";
+import { clockOf } from "./clock.ts";
 
 test("a turn that is incomplete fails its Fleet node", async ({ cockpit }) => {
   const runId = await startFleet(cockpit, {
@@ -47,4 +49,19 @@ test.skipIf(lacksSandbox)("a schedule's task is confined to its sandbox", async 
   const { sandbox, report } = await cockpit.task("wait", lastTaskId, { since: 0 });
   expect(sandbox.allowedHosts).toEqual(["registry.example.com"]);
   expect(outcomesIn(report.message)).toEqual({ worked: ["inside"], failed: ["outside"] });
+});
+
+test("days later, the digest still knows that a Fleet run landed as a squash", async ({ cockpit: plain }) => {
+  const { cockpit, repository, work } = shopWith(plain);
+  const clock = clockOf(cockpit);
+  clock.moveTo("2031-01-01T00:00Z");
+  await clock.startDaemon();
+  const nodes = { build: { prompt: steps({ shell: "touch built" }) } };
+  const runId = await startFleet(cockpit, nodes, {}, { directory: repository });
+  await cockpit.ok("fleet", "wait", runId);
+  await cockpit.ok("fleet", "land", runId, "--squash", "--check");
+
+  clock.moveTo("2031-01-03T00:00Z");
+  await cockpit.task("land", (await work("touch other")).id, "--check");
+  expect((await cockpit.ok("digest", { since: "1w" })).runs).toMatchObject([{ id: runId, outcome: "landed" }]);
 });

@@ -55,7 +55,8 @@ export class JobStore {
   constructor(private readonly database: Database) {}
 
   add(request: Request): Job {
-    this.database.run("DELETE FROM landings WHERE ended_at < ?", Date.now() - KEPT_MS);
+    // A task stores its own landing. A Fleet run has only these rows, so they stay until `forgetRun`.
+    this.database.run("DELETE FROM landings WHERE ended_at < ? AND body ->> '$.runId' IS NULL", Date.now() - KEPT_MS);
     const [id = 0] = this.database.column<number>("INSERT INTO landings (body) VALUES ('') RETURNING id");
     return this.save({ ...request, id, step: { kind: "wait" }, repeats: 0 });
   }
@@ -74,6 +75,17 @@ export class JobStore {
 
   get(id: number): Job | undefined {
     return this.database.document("SELECT body FROM landings WHERE id = ?", id);
+  }
+
+  /** How the latest landing of a Fleet run ended. */
+  lastOfRun(runId: string): (Outcome & Pick<Job, "target">) | undefined {
+    const sql = "SELECT body FROM landings WHERE body ->> '$.runId' = ? AND ended_at IS NOT NULL ORDER BY id DESC";
+    const job = this.database.document<Job>(sql, runId);
+    return job?.step.kind === "end" ? { ...job.step.outcome, target: job.target } : undefined;
+  }
+
+  forgetRun(runId: string): void {
+    this.database.run("DELETE FROM landings WHERE body ->> '$.runId' = ?", runId);
   }
 
   /** In the order in which they were asked for. */

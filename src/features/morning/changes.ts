@@ -1,10 +1,9 @@
 // What work did to the files, and whether it has reached its target.
 import type { Call, Handlers } from "../../contract/handler.ts";
 import type { DigestWork } from "../../contract/operations/morning.ts";
-import type { Landing, Worktree } from "../../contract/views.ts";
+import type { Worktree } from "../../contract/views.ts";
 import type { Task } from "../../core/task.ts";
 import type { Environment } from "../../helpers/environment.ts";
-import type { Records } from "../../tasks/index.ts";
 import { hasLanded } from "../../workspace/branches.ts";
 import { Git } from "../../workspace/git.ts";
 
@@ -46,13 +45,6 @@ export function countChanges(changes: Changes[] | null): DigestWork["changes"] {
   const sum = (field: Exclude<keyof Changes, "paths">): number => changes.reduce((total, one) => total + one[field], 0);
   const named = new Set(changes.flatMap(({ paths }) => paths)).size;
   return { files: named + sum("unnamed"), additions: sum("additions"), deletions: sum("deletions") };
-}
-
-/** Unlike a task, a Fleet run does not store its landing, so this reads the landing queue's record. */
-export function lastLandingOfRun({ database }: Records, runId: string): (Landing & { tip?: string }) | undefined {
-  const sql = `SELECT json_set(body -> '$.step.outcome', '$.target', body ->> '$.target') FROM landings
-    WHERE body ->> '$.runId' = ? AND body ->> '$.step.kind' = 'end' ORDER BY id DESC LIMIT 1`;
-  return database.document(sql, runId);
 }
 
 /** A branch without a commit of its own has nothing that could have landed. */

@@ -10,8 +10,9 @@ import { zoneOf } from "../../helpers/moment.ts";
 import { firstCharacters } from "../../helpers/text.ts";
 import { answerFor, cutOffOf, environmentOf, startingEnvironment } from "../../tasks/index.ts";
 import { answerForRun, cutOffSteps, type FleetRuns, untilLossesAreSeen } from "../fleet/index.ts";
+import type { LandingQueue } from "../landing/index.ts";
 import type { ScheduleStore } from "../schedules/index.ts";
-import { type Changes, changesFrom, countChanges, hasBranchLanded, lastLandingOfRun, type Readers } from "./changes.ts";
+import { type Changes, changesFrom, countChanges, hasBranchLanded, type Readers } from "./changes.ts";
 import { outcomeOfRun, outcomeOfTask, type Verdict } from "./outcome.ts";
 import { candidatesSince, firstTurnSince, lastEndingOf, spendingFrom, totalOf } from "./period.ts";
 
@@ -40,6 +41,7 @@ const runCommands: Partial<Record<Outcome, (id: string) => string>> = {
 export interface Sources {
   runs: FleetRuns;
   readers: Readers & Handlers<"task.status">;
+  landings: LandingQueue;
   schedules: ScheduleStore;
 }
 
@@ -117,7 +119,7 @@ async function tellTask(sources: Sources, call: Call, task: Task, since: Instant
 }
 
 async function tellRun(
-  { runs }: Sources,
+  { runs, landings }: Sources,
   call: Call,
   id: string,
   since: Instant,
@@ -126,7 +128,7 @@ async function tellRun(
   const { name, endedAt, worktree } = runs.store.find(id);
   const isCutOff = cutOffSteps(runs, id).length > 0;
   if (endedAt && Date.parse(endedAt) < since && !isCutOff) return null;
-  const last = lastLandingOfRun(runs.services.records, id);
+  const last = landings.store.lastOfRun(id);
   const environment = await startingEnvironment(runs.services, call);
   const landed = worktree && (await orNull(hasBranchLanded(worktree, environment, last?.tip)));
   const landingProblem = last && hasFailed(last) ? (last.message ?? last.status) : null;

@@ -83,6 +83,7 @@ export function closeHandlers(
         await rm(folderOfRun(services.paths, runId), { recursive: true, force: true });
         return commit(() => {
           store.delete(runId);
+          landings.store.forgetRun(runId);
           runs.announce(runId);
           return { runId, rescueRefs };
         });
