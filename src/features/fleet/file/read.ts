@@ -5,6 +5,7 @@ import { decodeText } from "../../../contract/decode.ts";
 import { CockpitError } from "../../../contract/errors.ts";
 import { messageOf } from "../../../helpers/errors.ts";
 import { suggestNearest } from "../../../helpers/nearest.ts";
+import { harmfulCharacters } from "../../../helpers/odd-characters.ts";
 import { readEditedFile } from "../../../workspace/config-file.ts";
 import { problemsIn } from "./check.ts";
 import { type Definition, fleetSchema, knownKeys, type Problem } from "./schema.ts";
@@ -12,6 +13,8 @@ import { keepTextAsTyped, type Located, offsetOf, syntaxProblems } from "./yaml.
 
 const MOST_ALIASES = 10_000;
 const MOST_PROBLEMS = 20;
+/** Mending the syntax is progress, however many other mistakes then come to light. */
+const SYNTAX_WEIGHT = 1_000_000;
 
 function problemsOf(issue: z.core.$ZodIssue): Problem[] {
   const { path } = issue;
@@ -46,31 +49,61 @@ export function checkDefinition(data: unknown, refuse: (problems: Problem[]) => 
 export const describeProblem = ({ path, message }: Problem): string =>
   `${path.map(String).join(".") || "The file"}: ${message.trim().replace(/(?<![.?])$/, ".")}`;
 
-export function parseFleet(text: string, file: string): Definition {
-  const lineCounter = new LineCounter();
-  const document = parseDocument(text.replace(/\r\n?/g, "\n"), { lineCounter, merge: true, prettyErrors: false });
-  const refusal = (problems: Located[]): CockpitError => {
-    const lines = problems
-      .sort((one, other) => one.offset - other.offset)
-      .map(({ offset, message }) => `${file}:${Object.values(lineCounter.linePos(offset)).join(":")}: ${message}`);
-    const more = lines.length > MOST_PROBLEMS ? [`There are ${lines.length - MOST_PROBLEMS} more.`] : [];
-    return new CockpitError("invalid_fleet", [...new Set(lines.slice(0, MOST_PROBLEMS)), ...more].join("\n"));
-  };
+/** The mistakes in a file's text. Those of syntax hide any others. */
+class Mistakes extends Error {
+  constructor(
+    readonly found: Located[],
+    readonly areOfSyntax = false,
+  ) {
+    super();
+  }
+}
+
+function definitionIn(text: string, lineCounter?: LineCounter): Definition {
+  const document = parseDocument(text, { lineCounter, merge: true, prettyErrors: false });
   const syntax = syntaxProblems(document);
-  if (syntax.length > 0) throw refusal(syntax);
+  if (syntax.length > 0) throw new Mistakes(syntax, true);
   keepTextAsTyped(document);
   let data: unknown;
   try {
     data = document.toJS({ maxAliasCount: MOST_ALIASES });
   } catch (error) {
     const tooMany = `Its aliases expand past the limit of ${MOST_ALIASES}. Nest fewer of them.`;
-    throw refusal([{ offset: 0, message: error instanceof ReferenceError ? tooMany : `${messageOf(error)}.` }]);
+    throw new Mistakes([{ offset: 0, message: error instanceof ReferenceError ? tooMany : `${messageOf(error)}.` }]);
   }
-  return checkDefinition(data, (problems) =>
-    refusal(
-      problems.map((problem) => ({ offset: offsetOf(document, problem.path), message: describeProblem(problem) })),
-    ),
-  );
+  const locate = (problem: Problem): Located => ({
+    offset: offsetOf(document, problem.path),
+    message: describeProblem(problem),
+  });
+  return checkDefinition(data, (problems) => new Mistakes(problems.map(locate)));
+}
+
+function countMistakes(text: string): number {
+  try {
+    definitionIn(text);
+    return 0;
+  } catch (error) {
+    if (!(error instanceof Mistakes)) throw error;
+    return error.found.length * (error.areOfSyntax ? SYNTAX_WEIGHT : 1);
+  }
+}
+
+export function parseFleet(given: string, file: string): Definition {
+  const text = given.replace(/\r\n?/g, "\n");
+  const lineCounter = new LineCounter();
+  try {
+    return definitionIn(text, lineCounter);
+  } catch (error) {
+    if (!(error instanceof Mistakes)) throw error;
+    // What the parser says about such a character is misleading, so it is left out.
+    const odd = harmfulCharacters(text, countMistakes);
+    const problems = odd.length > 0 ? odd : error.found;
+    const lines = problems
+      .sort((one, other) => one.offset - other.offset)
+      .map(({ offset, message }) => `${file}:${Object.values(lineCounter.linePos(offset)).join(":")}: ${message}`);
+    const more = lines.length > MOST_PROBLEMS ? [`There are ${lines.length - MOST_PROBLEMS} more.`] : [];
+    throw new CockpitError("invalid_fleet", [...new Set(lines.slice(0, MOST_PROBLEMS)), ...more].join("\n"));
+  }
 }
 
 export const readFleet = (file: string): Definition => parseFleet(decodeText(readEditedFile(file), file), file);
