@@ -16,7 +16,7 @@ export async function* followEvents(
   from: Omit<Input<"task.events">, "timeout" | "gather">,
   onCut?: () => void,
 ): AsyncGenerator<Batch, never> {
-  // The daemon does the pausing, so that a call is always open to hear that it was stopped, and none starts it again.
+  // The daemon does the pausing, so that a call is always open to hear at once that it was stopped.
   for (let position = { ...from, gather: FRAME_MS / 1000 }; ; ) {
     const reply = await connection.persist((wasCut) => {
       if (wasCut) onCut?.();

@@ -7,7 +7,8 @@ import type { ClientInput, Input, OperationName, Output, RouteName } from "../co
 import type { Results, Waited } from "../contract/operations/waiting.ts";
 import type { CallContext, Success } from "../contract/wire.ts";
 import type { Environment } from "../helpers/environment.ts";
-import { Connection } from "./connection.ts";
+import { withOwnUmask } from "../helpers/umask.ts";
+import type { Connection } from "./connection.ts";
 
 /** The global `crypto` loads on first use, so a command that only reads does not pay for it. */
 const newKey = (): string => crypto.randomUUID();
@@ -43,7 +44,7 @@ export class Client {
 
   /** A client whose calls end when the signal fires. */
   until(signal: AbortSignal): Client {
-    return new Client(this.commands, new Connection({ signal }));
+    return new Client(this.commands, this.connection.until(signal));
   }
 
   /** Carries out any operation that a program may ask for. */
@@ -72,14 +73,21 @@ export class Client {
     const createKey = input.createKey ?? newKey();
     const creation = { route: "task.create", body: { ...input, createKey }, context: this.contextFor("task.create") };
     const lookup = { route: "task.lookup", body: { createKey }, context: this.contextFor("task.lookup") };
+    const unknown = (cause: string): CockpitError =>
+      new CockpitError(
+        "task_create_outcome_unknown",
+        `${cause} Run the command again with --create-key ${createKey}, which cannot make a second one.`,
+      );
     for (let tries = 0; tries < 3; tries++) {
-      const reply = await this.connection.persist((wasCut) => (wasCut ? lookup : creation));
+      const reply = await this.connection
+        .persist((wasCut) => (wasCut ? lookup : creation))
+        .catch((error: unknown) => {
+          if (!(error instanceof CockpitError) || error.code !== "outcome_unknown") throw error;
+          throw unknown(error.message);
+        });
       if (reply?.data) return reply.data as Output<"task.create">;
       if (reply) continue;
-      throw new CockpitError(
-        "task_create_outcome_unknown",
-        `The connection broke, and the task may exist. Run the command again with --create-key ${createKey}, which cannot make a second one.`,
-      );
+      throw unknown("The connection broke, and the task may exist.");
     }
     throw new CockpitError(
       "task_create_interrupted",
@@ -137,7 +145,7 @@ export class Client {
       key: changes && newKey(),
       callerTaskId: process.env[TASK_ID_VARIABLE] || undefined,
       hookDepth: hookDepthIn(process.env) || undefined,
-      environment: usesEnvironment && callerEnvironment(),
+      environment: usesEnvironment && withOwnUmask(callerEnvironment()),
     };
   }
 

@@ -1,10 +1,11 @@
 // Reaching the daemon: starting it on demand, and riding through its death.
-import { release } from "../contract/built.ts";
-import { CockpitError, errorOf } from "../contract/errors.ts";
+import { existsSync } from "node:fs";
+import { missingProgram, release } from "../contract/built.ts";
+import { CockpitError, daemonStopped, errorOf } from "../contract/errors.ts";
 import { cockpitHome, type HomePaths, pathsIn } from "../contract/home.ts";
 import type { CallContext, Success } from "../contract/wire.ts";
 import { doorIn } from "./door.ts";
-import { exchange } from "./exchange.ts";
+import { type Exchange, exchange } from "./exchange.ts";
 
 const RIDE_THROUGH_MS = 30_000;
 const RETRY_MS = 25;
@@ -21,7 +22,13 @@ export interface Attempt {
   context: CallContext;
 }
 
+/** Shared by the calls of one command or viewer. Once a daemon has answered it, it undoes no later `daemon stop`. */
+export interface Contact {
+  isMade: boolean;
+}
+
 export interface ConnectionOptions {
+  contact?: Contact;
   mayStart?: boolean;
   signal?: AbortSignal;
   home?: string;
@@ -31,6 +38,7 @@ export interface ConnectionOptions {
 
 export class Connection {
   readonly paths: HomePaths;
+  readonly contact: Contact;
   private readonly exchange: typeof exchange;
   private readonly mayStart: boolean;
   protected readonly signal: AbortSignal | undefined;
@@ -38,19 +46,37 @@ export class Connection {
 
   constructor({ mayStart, signal, home = cockpitHome(), ...options }: ConnectionOptions = {}) {
     this.paths = pathsIn(home);
+    this.contact = options.contact ?? { isMade: false };
     // Only the usual exchange knows the way out of a sandbox.
     this.exchange = options.exchange && !doorIn(home) ? options.exchange : exchange;
     this.mayStart = mayStart ?? process.env.COCKPIT_AUTOSTART !== "0";
     this.signal = signal;
   }
 
+  /** The same connection, whose calls end when the signal fires. */
+  until(signal: AbortSignal): Connection {
+    const { mayStart, contact, exchange, paths } = this;
+    return new Connection({ mayStart, contact, exchange, signal, home: paths.root });
+  }
+
   /** One try, which starts no daemon. */
   async tryOnce({ route, body, context }: Attempt): Promise<Success | "absent" | "cut"> {
     this.signal?.throwIfAborted();
-    const json = JSON.stringify({ ...body, context: { ...context, release: this.mayStart ? release : undefined } });
-    const result = await this.exchange(this.paths.socket, route, json, this.signal);
+    const canReplace = this.mayStart && !missingProgram();
+    const json = JSON.stringify({ ...body, context: { ...context, release: canReplace ? release : undefined } });
+    const send = (): Promise<Exchange> => this.exchange(this.paths.socket, route, json, this.signal);
+    let result = await send();
+    if (result.kind === "refused" && result.code === "ENOENT" && existsSync(this.paths.runtime)) {
+      if (await (await import("./silence.ts")).untilSocketIsBack(this.paths)) result = await send();
+    }
     if (result.kind === "cut") return "cut";
+    if (result.kind === "silent") {
+      if (!context.key) throw result.error;
+      const doubt = "The change may still be made, so check before repeating it.";
+      throw new CockpitError("outcome_unknown", `${result.error.message} ${doubt}`);
+    }
     if (result.kind === "replied") {
+      this.contact.isMade = true;
       if (result.reply.ok) return result.reply;
       throw errorOf(result.reply);
     }
@@ -70,10 +96,15 @@ export class Connection {
     let giveUpAt = Date.now() + RIDE_THROUGH_MS;
     while (Date.now() < giveUpAt) {
       const triedAt = Date.now();
-      const result = await this.tryOnce(next(wasCut));
+      const attempt = next(wasCut);
+      const result = await this.tryOnce(attempt);
       if (typeof result === "object") return result;
       if (result === "cut" && (!wasCut || Date.now() - triedAt > STEADY_MS)) giveUpAt = Date.now() + RIDE_THROUGH_MS;
       wasCut ||= result === "cut";
+      if (result === "absent" && this.wasStopped()) {
+        if (wasCut && attempt.context.key) return null;
+        throw daemonStopped();
+      }
       await (result === "absent" ? this.recover(wasCut) : pause(RETRY_MS));
     }
     if (!wasCut) throw this.unreachable();
@@ -82,6 +113,12 @@ export class Connection {
 
   unreachable(): CockpitError {
     return new CockpitError("cockpit_unreachable", `The daemon did not answer for 30 s. See ${this.paths.log}.`);
+  }
+
+  /** Whether the daemon that answered before has since been stopped on purpose, or has lost its home. */
+  protected wasStopped(): boolean {
+    const { root, stopped, database } = this.paths;
+    return this.contact.isMade && !doorIn(root) && (existsSync(stopped) || !existsSync(database));
   }
 
   /** What comes between a try that found no daemon and the next. */

@@ -1,17 +1,23 @@
 // One HTTP request on the daemon's socket, without `node:http`, which would be a large part of a command's time.
 import { connect, type Socket } from "node:net";
 import { basename, dirname } from "node:path";
+import { DaemonSilent } from "../contract/errors.ts";
+import { pathsIn } from "../contract/home.ts";
 import type { Reply } from "../contract/wire.ts";
 import { doorIn, tunnelThrough } from "./door.ts";
 
 const LONGEST_SOCKET_PATH = 100;
+/** Most replies come sooner, and pay for no more than this timer. */
+const UNWATCHED_MS = 1000;
 
 export type Exchange =
   | { kind: "replied"; reply: Reply }
   /** Nothing was sent. */
   | { kind: "refused"; code: string }
   /** The daemon may or may not have acted. */
-  | { kind: "cut" };
+  | { kind: "cut" }
+  /** The request was sent, and the daemon may still act on it. */
+  | { kind: "silent"; error: DaemonSilent };
 
 /** A socket's path has a length limit, so a longer one is reached from its own folder, which is entered for an instant. */
 export function connectTo(path: string): Socket {
@@ -49,17 +55,60 @@ export function parseResponse(response: Buffer): Exchange {
   }
 }
 
+/** Until the returned function is called, `giveUp` hears if the daemon stops answering anybody. */
+export function watchForSilence(socketPath: string, giveUp: (error: DaemonSilent) => void): () => void {
+  let watching: AbortController | undefined;
+  async function watch({ signal }: AbortController): Promise<void> {
+    const { watchDaemon } = await import("./silence.ts");
+    const ping = async (): Promise<boolean> =>
+      (await exchangeUnwatched(socketPath, "daemon.status", "{}", signal)).kind === "replied";
+    await watchDaemon(pathsIn(dirname(socketPath)), ping, signal);
+  }
+  const timer = setTimeout(() => {
+    watching = new AbortController();
+    watch(watching).catch((error: unknown) => error instanceof DaemonSilent && giveUp(error));
+  }, UNWATCHED_MS);
+  return () => {
+    clearTimeout(timer);
+    watching?.abort();
+  };
+}
+
+async function exchangeUnwatched(
+  socketPath: string,
+  route: string,
+  body: string,
+  signal?: AbortSignal,
+  onSocket?: (socket: Socket) => void,
+): Promise<Exchange> {
+  const request = `POST /v1/${route} HTTP/1.0\r\nContent-Length: ${Buffer.byteLength(body)}\r\n\r\n${body}`;
+  try {
+    const door = doorIn(dirname(socketPath));
+    const tunnel = door ? tunnelThrough(door, signal) : null;
+    const socket = tunnel?.socket ?? connectTo(socketPath);
+    onSocket?.(socket);
+    if (tunnel) await tunnel.opened;
+    return parseResponse(await send(socket, request, signal));
+  } catch (error) {
+    return { kind: "refused", code: (error as NodeJS.ErrnoException).code ?? "" };
+  }
+}
+
 export async function exchange(
   socketPath: string,
   route: string,
   body: string,
   signal?: AbortSignal,
 ): Promise<Exchange> {
-  const request = `POST /v1/${route} HTTP/1.0\r\nContent-Length: ${Buffer.byteLength(body)}\r\n\r\n${body}`;
-  try {
-    const door = doorIn(dirname(socketPath));
-    return parseResponse(await send(door ? await tunnelThrough(door) : connectTo(socketPath), request, signal));
-  } catch (error) {
-    return { kind: "refused", code: (error as NodeJS.ErrnoException).code ?? "" };
-  }
+  let socket: Socket | undefined;
+  let silent: Exchange | undefined;
+  const stopWatching = watchForSilence(socketPath, (error) => {
+    silent = { kind: "silent", error };
+    socket?.destroy();
+  });
+  const result = await exchangeUnwatched(socketPath, route, body, signal, (made) => {
+    socket = made;
+  });
+  stopWatching();
+  return silent ?? result;
 }

@@ -1,7 +1,7 @@
 // Requests over sockets that stay open, for a program that makes many calls. `node:http` would add half to each one's time.
 import { once } from "node:events";
 import type { Socket } from "node:net";
-import { connectTo, type Exchange, parseResponse } from "./exchange.ts";
+import { connectTo, type Exchange, parseResponse, watchForSilence } from "./exchange.ts";
 
 /** Undefined until the head is whole. The daemon gives every reply a length. */
 function sizeOf(response: Buffer): number | undefined {
@@ -47,7 +47,14 @@ export class KeptSockets {
     signal?.addEventListener("abort", leave);
     if (signal?.aborted) leave();
     else socket.write(`${head}\r\n\r\n${body}`);
-    const result = parseResponse(await responseOn(socket));
+    let silent: Exchange | undefined;
+    const stopWatching = watchForSilence(path, (error) => {
+      silent = { kind: "silent", error };
+      leave();
+    });
+    const response = await responseOn(socket);
+    const result = silent ?? parseResponse(response);
+    stopWatching();
     signal?.removeEventListener("abort", leave);
     if (result.kind === "replied" && socket.writable) this.idle.add(socket.unref());
     else leave();

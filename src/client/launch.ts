@@ -1,18 +1,16 @@
 // Starting the daemon.
 import { spawn } from "node:child_process";
 import { closeSync, mkdirSync, openSync, renameSync, statSync } from "node:fs";
-import { delimiter } from "node:path";
-import { programPath } from "../contract/built.ts";
+import { nodeCommand, programPath } from "../contract/built.ts";
 import { CockpitError } from "../contract/errors.ts";
-import type { HomePaths } from "../contract/home.ts";
+import { cockpitHome, type HomePaths } from "../contract/home.ts";
 import type { StartNotice } from "../contract/wire.ts";
 import { MB } from "../helpers/bytes.ts";
 import type { Environment } from "../helpers/environment.ts";
-import { MARK_VARIABLE, SUPERVISOR_MARK } from "../helpers/environment.ts";
+import { MARK_VARIABLE, SUPERVISOR_MARK, withSystemFolders } from "../helpers/environment.ts";
 import { messageOf } from "../helpers/errors.ts";
 
 const LOG_BYTES = 5 * MB;
-const SYSTEM_FOLDERS = ["/usr/local/bin", "/usr/bin", "/bin"];
 
 /** With any V8 flag, Node would use neither its own compiled code nor the daemon's. */
 export const daemonArguments = (): string[] => [programPath("daemon")];
@@ -22,10 +20,9 @@ export function daemonEnvironment({ root }: HomePaths): Environment {
   const kept = Object.entries(process.env as Environment).filter(([name]) =>
     /^(HOME|USER|LOGNAME|SHELL|LANG|NODE_EXTRA_CA_CERTS)$/.test(name),
   );
-  const path = new Set([...(process.env.PATH?.split(delimiter) ?? []), ...SYSTEM_FOLDERS]);
   return {
     ...Object.fromEntries(kept),
-    PATH: [...path].join(delimiter),
+    PATH: withSystemFolders(process.env.PATH),
     COCKPIT_HOME: root,
     [MARK_VARIABLE]: SUPERVISOR_MARK,
   };
@@ -47,13 +44,15 @@ function openLog({ root, log }: HomePaths): number {
 /** Null if the daemon died without a word. Of several that start at once, all but one find it "alreadyRunning". */
 export async function launchDaemon(paths: HomePaths): Promise<"listening" | "alreadyRunning" | null> {
   const log = openLog(paths);
-  const daemon = spawn(process.execPath, daemonArguments(), {
+  const daemon = spawn(nodeCommand(), daemonArguments(), {
     cwd: "/",
     env: daemonEnvironment(paths),
     detached: true,
     stdio: ["ignore", "pipe", log],
   });
   closeSync(log);
+  // A service that cannot be mended must not fail a command that does not need it.
+  if (paths.root === cockpitHome()) import("./service.ts").then(({ mendService }) => mendService()).catch(() => {});
   const notice = await new Promise<StartNotice | null>((resolve, reject) => {
     daemon.stdout?.once("data", (line: Buffer) => resolve(JSON.parse(line.toString())));
     daemon.on("close", () => resolve(null)).on("error", reject);

@@ -4,7 +4,7 @@ import { cockpitHome } from "../contract/home.ts";
 import type { Command, Parameter } from "../contract/manifest.ts";
 import { absolutePath } from "../helpers/paths.ts";
 import { Client } from "./client.ts";
-import { Connection } from "./connection.ts";
+import { Connection, type Contact } from "./connection.ts";
 import { KeptSockets } from "./kept-sockets.ts";
 import { hostNamed } from "./ssh/aliases.ts";
 import { Link } from "./ssh/link.ts";
@@ -16,7 +16,7 @@ export interface ConnectOptions {
 }
 
 export interface Transport {
-  clientUntil(signal: AbortSignal): Client;
+  clientUntil(signal: AbortSignal, contact?: Contact): Client;
   /** Whether a path in this field is one of this machine's. */
   isOnThisMachine(parameter: Parameter): boolean;
   close(): void;
@@ -25,7 +25,8 @@ export interface Transport {
 function overSocket(commands: Command[], home: string): Transport {
   const sockets = new KeptSockets();
   return {
-    clientUntil: (signal) => new Client(commands, new Connection({ signal, home, exchange: sockets.exchange })),
+    clientUntil: (signal, contact) =>
+      new Client(commands, new Connection({ signal, contact, home, exchange: sockets.exchange })),
     isOnThisMachine: () => true,
     close: () => sockets.close(),
   };
@@ -34,7 +35,7 @@ function overSocket(commands: Command[], home: string): Transport {
 function overSsh(commands: Command[], host: string): Transport {
   const link = new Link(hostNamed(host), false);
   return {
-    clientUntil: (signal) => new RemoteClient(commands, link, signal),
+    clientUntil: (signal, contact) => new RemoteClient(commands, link, signal, contact),
     isOnThisMachine: ({ field }) => field === "media",
     close: () => link.close(),
   };

@@ -1,4 +1,5 @@
-import { join } from "node:path";
+import { existsSync } from "node:fs";
+import { delimiter, isAbsolute, join } from "node:path";
 import type { Command } from "./manifest.ts";
 import type { Release } from "./wire.ts";
 
@@ -15,3 +16,13 @@ export const loadCommands = (onlyGroup?: string): Command[] =>
 export const appFolder = (): string => join(__dirname, "web");
 
 export const programPath = (name: "cockpit" | "daemon" | "keeper"): string => join(__dirname, `${name}.cjs`);
+
+/** The Node or the Cockpit that this process runs, if an upgrade has since deleted it. */
+export const missingProgram = (): string | undefined =>
+  [process.execPath, programPath("daemon")].find((path) => !existsSync(path));
+
+/** This process's own Node or, once an upgrade has deleted that, the first on its PATH. */
+export function nodeCommand(): string {
+  const others = process.env.PATH?.split(delimiter).filter(isAbsolute) ?? [];
+  return [process.execPath, ...others.map((folder) => join(folder, "node"))].find(existsSync) ?? process.execPath;
+}

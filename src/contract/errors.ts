@@ -95,12 +95,25 @@ export class CockpitError extends Error {
   }
 }
 
+/** The daemon's process is there, and does not answer. */
+export class DaemonSilent extends CockpitError {
+  constructor(message: string) {
+    super("cockpit_unreachable", message);
+  }
+}
+
 export const invalidArgument = (message: string, particulars?: Particulars): CockpitError =>
   new CockpitError("invalid_argument", message, particulars);
 
 /** For a caller that knows which field a refusal from further down is about. Any other error is returned as it is. */
 export const aboutField = (error: unknown, field: string): unknown =>
   error instanceof CockpitError ? new CockpitError(error.code, error.message, { ...error.particulars, field }) : error;
+
+export const daemonStopped = (): CockpitError =>
+  new CockpitError(
+    "daemon_stopped",
+    "The daemon was stopped. Nothing was undone; run `cockpit daemon start`, then ask again.",
+  );
 
 const STORAGE_FAULTS = new Set(["ENOSPC", "EDQUOT", "EFBIG", "EROFS", "EIO"]);
 

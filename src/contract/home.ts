@@ -13,6 +13,8 @@ const entries = {
   socket: "daemon.sock",
   lock: "daemon.lock",
   log: "daemon.log",
+  stopped: "daemon.stopped",
+  reserve: "reserve",
   runtime: "cli-runtime.json",
   database: "cockpit.db",
   settings: "settings.json",

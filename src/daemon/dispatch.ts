@@ -9,11 +9,12 @@ import { key, type Operation, timeout } from "../contract/operations/define.ts";
 import { operations, type RouteName } from "../contract/operations/index.ts";
 import { checkInput, checkValue } from "../contract/validate.ts";
 import type { CallContext, Success } from "../contract/wire.ts";
-import type { Task } from "../core/task.ts";
+import type { Task, TaskId } from "../core/task.ts";
+import type { Environment } from "../helpers/environment.ts";
 import { suggestNearest } from "../helpers/nearest.ts";
-import { callFromSandbox, type Services } from "../tasks/index.ts";
+import { callFromSandbox, findTask, loginEnvironment, type Services } from "../tasks/index.ts";
 import type { Events } from "./events.ts";
-import { loginEnvironment } from "./login-environment.ts";
+import type { Reserve } from "./reserve.ts";
 
 const bodySchema = z.looseObject({
   context: z
@@ -51,37 +52,72 @@ function callFor(services: Services, { name, context }: Request, caller: Task | 
   // The claimed id scopes the key, as the calling task may be removed between a call and its repeat.
   const scope = context.callerTaskId ?? (context.hookDepth ? `hook:${context.hookDepth}` : "user");
   const keyed: Call["keyed"] = (chosen) => services.records.receipts.under(`${name}/${scope}/${chosen}`);
+  let login: Promise<Environment> | undefined;
   return {
     ...keyed(context.key ?? randomUUID()),
     keyed,
     origin: originOf(context, caller),
     signal,
-    environment: async () => context.environment ?? loginEnvironment(),
+    async environment() {
+      if (context.environment) return context.environment;
+      login ??= loginEnvironment();
+      return login;
+    },
   };
 }
 
 const isWaiting = ({ input }: Operation): boolean => input.shape.timeout === timeout;
 
-export function dispatcherFor(services: Services, events: Events, handlers: Handlers<RouteName>): Dispatch {
+/** What must work on a full disk, as it is how the user gets the space back. */
+const WAYS_OUT: RouteName[] = [
+  "task.cancel",
+  "task.complete",
+  "task.remove",
+  "fleet.stop",
+  "fleet.remove",
+  "prune",
+  "daemon.stop",
+];
+
+/** The tasks whose work one of those is about to stop. */
+function tasksEndedBy(services: Services, { taskId, agents, childrenOnly }: Record<string, unknown>): TaskId[] {
+  if (agents) return services.records.runs.taskIds();
+  if (typeof taskId !== "string") return [];
+  const { id } = findTask(services, taskId);
+  return childrenOnly ? services.records.tasks.descendantIds(id) : [id];
+}
+
+export function dispatcherFor(
+  services: Services,
+  events: Events,
+  reserve: Reserve,
+  handlers: Handlers<RouteName>,
+): Dispatch {
   return async (request, signal) => {
     const { name } = request;
     if (!Object.hasOwn(handlers, name)) {
       throw invalidArgument(`There is no operation ${name}. ${suggestNearest(name, Object.keys(handlers))}`);
     }
     const operation: Operation = operations[name as RouteName];
-    const handle = handlers[name as RouteName] as (input: object, call: Call) => unknown;
+    const handler = handlers[name as RouteName] as (input: object, call: Call) => unknown;
     const input = checkInput(operation.input, request.input, name);
     const { callerTaskId } = request.context;
     const caller = callerTaskId ? services.records.tasks.get(callerTaskId) : undefined;
     const call = callFor(services, request, caller, signal);
+    const handle = (given: object): unknown =>
+      WAYS_OUT.includes(name as RouteName)
+        ? reserve.spendOn(
+            () => handler(given, call),
+            async () => services.supervisor.endProcessesOf(tasksEndedBy(services, { ...given })),
+          )
+        : handler(given, call);
     const answer =
-      request.isFromSandbox || caller?.sandbox
-        ? callFromSandbox(services, caller, name, input, (permitted) => handle(permitted, call))
-        : handle(input, call);
+      request.isFromSandbox || caller?.sandbox ? callFromSandbox(services, caller, name, input, handle) : handle(input);
     const waiter = isWaiting(operation) && caller?.id;
     const data = await (waiter ? services.waitingCalls.during(waiter, answer) : answer);
     const topic = topicOf(name as RouteName);
     if (operation.changes && topic !== "task") events.topics.announce(topic);
+    if (operation.changes) reserve.refill();
     return { ok: true, data, generatedAt: operation.stamped && new Date().toISOString() };
   };
 }

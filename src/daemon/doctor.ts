@@ -1,12 +1,13 @@
 // Looking after a home: checking it, and copying it.
 import { agentWithId } from "../agents/table.ts";
-import { release } from "../contract/built.ts";
+import { missingProgram, release } from "../contract/built.ts";
 import type { Handlers } from "../contract/handler.ts";
 import type { Output } from "../contract/operations/index.ts";
 import { generalSettings } from "../features/settings/definitions.ts";
 import { messageOf } from "../helpers/errors.ts";
-import { describeAgents, requireSandbox, type Services, startingEnvironment } from "../tasks/index.ts";
+import { describeAgents, logIn, requireSandbox, type Services, startingEnvironment } from "../tasks/index.ts";
 import { Git } from "../workspace/git.ts";
+import { handicaps } from "./inheritance.ts";
 import { systemChecks } from "./system-checks.ts";
 
 type Check = Output<"doctor">["checks"][number];
@@ -26,18 +27,41 @@ function describeReady(id: string, version: string | null): string {
   return `version ${version}, ready. Cockpit was tested with ${testedVersion}; if it misreads this one, see \`cockpit task debug\`.`;
 }
 
+function describeDaemon(): string {
+  const missing = missingProgram();
+  if (missing) throw new Error(`It runs ${missing}, which is gone. Run \`cockpit daemon restart\`.`);
+  return `version ${release.version}, pid ${process.pid}, Node ${process.versions.node}`;
+}
+
+async function describeLimits(): Promise<string> {
+  const found = await handicaps();
+  if (found.length === 0) return "the daemon passes no low priority or limit on to tasks";
+  throw new Error(
+    `The daemon was started with ${found.join(" and ")}, which every task inherits. Run \`cockpit daemon restart\` from an ordinary shell.`,
+  );
+}
+
+async function describeShell(): Promise<string> {
+  const { shell, isWhole } = await logIn();
+  if (isWhole) return `${shell} gives its environment to tasks from the app and other machines`;
+  throw new Error(
+    `A start-up file of ${shell} hangs or ends the shell, so tasks from the app and other machines may lack some of what it sets. Check that \`${shell} -l -i -c 'echo ok' </dev/null\` prints ok.`,
+  );
+}
+
 export const doctorHandlers = (services: Services): Handlers<"doctor" | "backup"> => ({
   backup: async ({ destination }, call) =>
     (await import("../features/backup/write.ts")).writeBackup(services, destination, call),
   async doctor(_input, call) {
     const { records, paths, settings } = services;
     const environment = await startingEnvironment(services, call);
+    const surroundings = Promise.all([check("limits", describeLimits), check("shell", describeShell)]);
     const settingsCheck = await check("settings", () => {
       for (const key of Object.keys(generalSettings)) settings.value(key);
       return paths.settings;
     });
     const essentials = [
-      await check("daemon", () => `version ${release.version}, pid ${process.pid}, Node ${process.versions.node}`),
+      await check("daemon", describeDaemon),
       await check("storage", () => {
         const [verdict] = records.database.column<string>("PRAGMA quick_check(1)");
         if (verdict !== "ok") throw new Error(`${paths.database} is damaged (${verdict}). Restore it from a backup.`);
@@ -60,6 +84,9 @@ export const doctorHandlers = (services: Services): Handlers<"doctor" | "backup"
     const ofSystem = await Promise.all(systemChecks().map(([name, describe]) => check(name, describe)));
     // An agent or a sandbox that is missing may simply not be wanted.
     const needed = settingsCheck.ok && settings.get("defaultSandbox") ? [...essentials, sandbox] : essentials;
-    return { healthy: needed.every(({ ok }) => ok), checks: [...essentials, ...ofSystem, sandbox, ...agents] };
+    return {
+      healthy: needed.every(({ ok }) => ok),
+      checks: [...essentials, ...(await surroundings), ...ofSystem, sandbox, ...agents],
+    };
   },
 });

@@ -1,10 +1,8 @@
 import { setMaxListeners } from "node:events";
 import { createServer, type IncomingMessage, type Server, type ServerResponse } from "node:http";
 import type { Socket } from "node:net";
-import { release } from "../contract/built.ts";
 import { CockpitError, invalidArgument } from "../contract/errors.ts";
 import { limits } from "../contract/limits.ts";
-import { isNewer } from "../contract/wire.ts";
 import { sandboxDenied } from "../tasks/index.ts";
 import { type Dispatch, readRequest } from "./dispatch.ts";
 import { type Events, streamEvents } from "./events.ts";
@@ -43,7 +41,7 @@ export function httpServerFor(events: Events, lifetime: Lifetime, dispatch: Disp
       const context = { key: request.context.key, callerTaskId: sandboxedTaskId };
       return sendReply(response, await dispatch({ ...request, context, isFromSandbox: true }, signal));
     }
-    if (request.context.release && isNewer(request.context.release, release)) lifetime.makeWay();
+    if (request.context.release) lifetime.makeWayFor(request.context.release);
     sendReply(response, await dispatch(request, signal));
   }
   const server = createServer(answering(route));

@@ -1,49 +1,58 @@
-import { rmSync } from "node:fs";
+import { once } from "node:events";
+import { chmodSync, existsSync, rmSync } from "node:fs";
 import type { Server } from "node:http";
 import { basename } from "node:path";
 import { setTimeout as delay } from "node:timers/promises";
-import { release } from "../contract/built.ts";
-import { CockpitError } from "../contract/errors.ts";
+import { missingProgram, release } from "../contract/built.ts";
+import { daemonStopped } from "../contract/errors.ts";
 import type { Handlers } from "../contract/handler.ts";
 import type { Output } from "../contract/operations/index.ts";
-import { MAKING_WAY_EXIT_STATUS } from "../contract/wire.ts";
+import { markStopped } from "../contract/stop-mark.ts";
+import { isNewer, MAKING_WAY_EXIT_STATUS, type Release } from "../contract/wire.ts";
 import { writeWhole } from "../helpers/write-whole.ts";
 import { type Services, stopAllAgents } from "../tasks/index.ts";
 import type { Feature } from "./feature.ts";
+import { HomeWatch } from "./home-watch.ts";
 
 const FINISH_MS = 5000;
 
-/** How the daemon ends. It holds nothing that it cannot read back, so any moment is safe. */
+/** How the daemon begins to listen, and how it ends. It holds nothing that it cannot read back, so any moment is safe. */
 export class Lifetime {
   private readonly stopping = new AbortController();
   private readonly startedAt = new Date().toISOString();
   private server: Server | undefined;
+  private readonly home: HomeWatch;
 
   constructor(
     private readonly services: Services,
     /** The home's lock. Garbage collection would release it, so this reference must stay. */
     private readonly lock: { close(): void },
     private readonly features: Feature<unknown>[],
-  ) {}
+  ) {
+    this.home = new HomeWatch(services.paths);
+  }
 
   /** Fires on an orderly stop, with the error that waiting commands get. */
   get stopSignal(): AbortSignal {
     return this.stopping.signal;
   }
 
-  begin(server: Server): void {
-    const { root, runtime } = this.services.paths;
+  async begin(server: Server): Promise<void> {
+    const { socket, stopped } = this.services.paths;
     this.server = server;
-    writeWhole(root, basename(runtime), JSON.stringify(this.status()));
+    for (const path of [socket, stopped]) rmSync(path, { force: true });
+    await this.listen(server);
+    this.recordProcess();
+    this.home.start(() => void this.keepHome(server));
     // A service manager's stop may be part of a restart, so waiting commands get no error, and reconnect.
     for (const signal of ["SIGTERM", "SIGINT"])
       process.once(signal, () => void this.stopFeatures().then(() => this.exit(0)));
     for (const feature of this.features) feature.start();
   }
 
-  /** For a restart or an upgrade. Cut-off commands start the next daemon, and so does a service manager. */
-  makeWay(): never {
-    return this.exit(MAKING_WAY_EXIT_STATUS);
+  /** For a client that can start a daemon: it starts a better one if it is newer, or if this one's Node is gone. */
+  makeWayFor(client: Release): void {
+    if (isNewer(client, release) || missingProgram()) this.makeWay();
   }
 
   handlers(): Handlers<"daemon.status" | "daemon.stop" | "daemon.restart"> {
@@ -57,7 +66,8 @@ export class Lifetime {
           await stopAllAgents(this.services, this.stopSignal);
         }
         await this.stopFeatures();
-        this.stop();
+        markStopped(this.services.paths);
+        void this.stopServing().then(() => this.exit(0));
         return { ...this.status(), running: false };
       },
     };
@@ -72,18 +82,53 @@ export class Lifetime {
     await Promise.race([Promise.allSettled(this.features.map((feature) => feature.stop())), delay(FINISH_MS)]);
   }
 
-  private stop(): void {
-    const message = "The daemon was stopped. Nothing was undone; run `cockpit daemon start`, then ask again.";
-    this.stopping.abort(new CockpitError("daemon_stopped", message));
-    rmSync(this.services.paths.runtime, { force: true });
-    this.server?.close(() => this.exit(0));
-    void delay(FINISH_MS).then(() => this.exit(0));
+  private async listen(server: Server): Promise<void> {
+    const { socket } = this.services.paths;
+    await once(server.listen(basename(socket)), "listening");
+    chmodSync(socket, 0o600);
+  }
+
+  private recordProcess(): void {
+    const { root, runtime } = this.services.paths;
+    writeWhole(root, basename(runtime), JSON.stringify(this.status()));
+  }
+
+  /** Makes again what can be, and leaves if the home is no longer this daemon's. */
+  private async keepHome(server: Server): Promise<void> {
+    if (this.stopSignal.aborted) return;
+    const { paths, records, supervisor, log } = this.services;
+    const { lostFile } = this.home;
+    if (lostFile) {
+      log.info(`Stopping, as ${lostFile} was deleted or moved`);
+      const ended = Promise.allSettled([this.stopServing(), supervisor.endDeletedRuns()]);
+      // Closed first, or the work that follows the end of a run would make folders in the home again.
+      records.database.close();
+      await ended;
+      process.exit(0);
+    }
+    if (!existsSync(paths.runtime)) this.recordProcess();
+    if (existsSync(paths.socket)) return;
+    log.info(`Making ${paths.socket} again, as it was deleted`);
+    await this.listen(server.close());
+  }
+
+  /** Settles once waiting commands have their error. */
+  private stopServing(): Promise<unknown> {
+    this.stopping.abort(daemonStopped());
+    // By its name in the daemon's own folder, as another home may have taken that folder's path.
+    rmSync(basename(this.services.paths.runtime), { force: true });
+    return Promise.race([new Promise((resolve) => this.server?.close(resolve)), delay(FINISH_MS)]);
+  }
+
+  /** For a restart or an upgrade. Cut-off commands start the next daemon, and so does a service manager. */
+  private makeWay(): never {
+    return this.exit(MAKING_WAY_EXIT_STATUS);
   }
 
   private exit(status: number): never {
     const { paths, records, log } = this.services;
     log.info(status === MAKING_WAY_EXIT_STATUS ? "Stopping, for a restart or an upgrade" : "Stopping");
-    for (const path of [paths.runtime, paths.socket]) rmSync(path, { force: true });
+    for (const path of [paths.runtime, paths.socket]) rmSync(basename(path), { force: true });
     records.database.close();
     this.lock.close();
     return process.exit(status);

@@ -1,11 +1,10 @@
 // Wires the daemon's parts together, and starts them.
 
-import { once } from "node:events";
-import { chmodSync, mkdirSync, rmSync } from "node:fs";
-import { basename } from "node:path";
-import { programPath, release } from "../contract/built.ts";
+import { mkdirSync } from "node:fs";
+import { release } from "../contract/built.ts";
 import type { Handlers } from "../contract/handler.ts";
 import type { HomePaths } from "../contract/home.ts";
+import { writeLauncher } from "../contract/launcher.ts";
 import type { RouteName } from "../contract/operations/index.ts";
 import { AccountPool } from "../features/accounts/accounts.ts";
 import { accountHandlers } from "../features/accounts/handlers.ts";
@@ -20,8 +19,6 @@ import { sandboxHandlers } from "../features/sandbox/handlers.ts";
 import { settingsHandlers } from "../features/settings/handlers.ts";
 import { Settings } from "../features/settings/settings.ts";
 import { findSystemPrompt, systemPromptHandlers } from "../features/settings/system-prompts.ts";
-import { quoteForShell } from "../helpers/text.ts";
-import { writeWhole } from "../helpers/write-whole.ts";
 import { openDatabase } from "../store/open.ts";
 import {
   ChangeNotifier,
@@ -45,22 +42,19 @@ import { httpServerFor } from "./http.ts";
 import { keepAwakeWhileBusy } from "./keep-awake.ts";
 import { Lifetime } from "./lifetime.ts";
 import { log } from "./log.ts";
+import { Reserve } from "./reserve.ts";
 import { wireSearch } from "./search.ts";
 import { wireStorage } from "./storage.ts";
 import { wireApp } from "./web/index.ts";
 
-/** The `cockpit` that each task finds on its PATH. */
-function writeLauncher({ bin }: HomePaths): void {
-  const command = [process.execPath, programPath("cockpit")].map(quoteForShell).join(" ");
-  writeWhole(bin, "cockpit", `#!/bin/sh\nexec ${command} "$@"\n`, 0o700);
-}
-
 export async function serve(paths: HomePaths, lock: { close(): void }): Promise<void> {
   process.on("unhandledRejection", (error) => log.error("Unexpected failure", error));
+  const reserve = new Reserve(paths.reserve);
+  reserve.releaseIfFull();
   log.info(`Starting version ${release.version} as process ${process.pid}, on Node ${process.versions.node}`);
   const database = openDatabase(paths.database);
   settleIfRestored(database, paths.root);
-  for (const folder of [paths.bin, paths.runs]) mkdirSync(folder, { recursive: true, mode: 0o700 });
+  mkdirSync(paths.runs, { recursive: true, mode: 0o700 });
   writeLauncher(paths);
 
   const projects = new Projects(database);
@@ -118,15 +112,12 @@ export async function serve(paths: HomePaths, lock: { close(): void }): Promise<
     ...doctorHandlers(services),
     ...lifetime.handlers(),
   };
-  const dispatch = dispatcherFor(services, events, handlers);
+  const dispatch = dispatcherFor(services, events, reserve, handlers);
 
   await undoUnfinished(services);
   await services.supervisor.start();
   keepAwakeWhileBusy(services, () => landings.store.open().length > 0);
 
-  const server = httpServerFor(events, lifetime, dispatch);
-  rmSync(paths.socket, { force: true });
-  await once(server.listen(basename(paths.socket)), "listening");
-  chmodSync(paths.socket, 0o600);
-  lifetime.begin(server);
+  reserve.refill();
+  await lifetime.begin(httpServerFor(events, lifetime, dispatch));
 }

@@ -11,3 +11,11 @@ export const overridden = (environment: Environment, overrides: Overrides): Envi
 /** Marks every process of a run. The daemon and keepers carry it too, with a value that is no run's. */
 export const MARK_VARIABLE = "COCKPIT_RUN_MARK";
 export const SUPERVISOR_MARK = "supervisor";
+
+/** Lists the paths in a stored environment that existed at first. Most PATHs also name folders that never did. */
+export const SEEN_PATHS_VARIABLE = "COCKPIT_SEEN_PATHS";
+
+export const SYSTEM_PATH = "/usr/local/bin:/usr/bin:/bin";
+
+export const withSystemFolders = (path = SYSTEM_PATH): string =>
+  [...new Set(`${path}:${SYSTEM_PATH}`.split(":"))].join(":");

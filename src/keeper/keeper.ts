@@ -1,7 +1,9 @@
+import { existsSync } from "node:fs";
 import type { Socket } from "node:net";
 import { setTimeout as delay } from "node:timers/promises";
-import { MARK_VARIABLE } from "../helpers/environment.ts";
+import { MARK_VARIABLE, overridden, SEEN_PATHS_VARIABLE } from "../helpers/environment.ts";
 import { LineSplitter } from "../helpers/lines.ts";
+import { UMASK_VARIABLE, umaskIn } from "../helpers/umask.ts";
 import { writeWhole } from "../helpers/write-whole.ts";
 import { JournalWriter } from "./journal.ts";
 import { endTree, markOf } from "./process-tree.ts";
@@ -25,6 +27,8 @@ const FULL_DISK_RETRY_MS = 500;
 /** A background process that is left running may hold the pipes open for ever, so the wait for them is limited. */
 const DRAIN_WAIT_MS = 500;
 const MOST_REFUSED_HOSTS = 100;
+/** A watch would cost each keeper one of the 128 that Linux allows a user by default. */
+const UNATTENDED_LOOK_MS = 2000;
 
 /** Owns one program's input and output, and knows no protocol. */
 export class Keeper {
@@ -38,19 +42,24 @@ export class Keeper {
   private unmarkedWatch: UnmarkedWatch | null = null;
   private stderrTail: Buffer = Buffer.alloc(0);
   private retry: NodeJS.Timeout | undefined;
+  private unattendedLook: NodeJS.Timeout | undefined;
   private lastInput = 0;
   private isEnding = false;
 
   constructor(private readonly launch: Launch) {
     this.journal = new JournalWriter(launch.folder);
+    this.unattendedLook = setTimeout(() => this.lookAtFolder(), UNATTENDED_LOOK_MS);
   }
 
   /** Settles once the program runs; if it cannot, the keeper exits. */
   async start(): Promise<void> {
     try {
       const launch = await this.enclosedLaunch();
+      const mask = umaskIn(launch.environment);
+      if (mask !== undefined) process.umask(mask);
+      const own = { [MARK_VARIABLE]: markOf(launch.folder), [UMASK_VARIABLE]: null, [SEEN_PATHS_VARIABLE]: null };
       this.program = await startProgram(
-        { ...launch, environment: { ...launch.environment, [MARK_VARIABLE]: markOf(launch.folder) } },
+        { ...launch, environment: overridden(launch.environment, own) },
         {
           output: (bytes) => this.record(bytes),
           stderr: (bytes) => this.recordStderr(bytes),
@@ -92,8 +101,20 @@ export class Keeper {
     });
     client.on("drain", () => this.announce());
     client.on("error", () => client.destroy());
-    client.on("close", () => this.clients.delete(client));
+    client.on("close", () => {
+      this.clients.delete(client);
+      this.lookAtFolder();
+    });
     this.announce();
+  }
+
+  /** A daemon leaves when its home is deleted, so the keeper has to look for itself only while none is connected. */
+  private lookAtFolder(): void {
+    clearTimeout(this.unattendedLook);
+    if (this.clients.size > 0) return;
+    const { folder } = this.launch;
+    if (existsSync(folder)) this.unattendedLook = setTimeout(() => this.lookAtFolder(), UNATTENDED_LOOK_MS);
+    else void endTree(markOf(folder), this.identity).finally(() => process.exit(0));
   }
 
   private obey(order: KeeperOrder | null): void {

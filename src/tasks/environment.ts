@@ -8,6 +8,7 @@ import type { Task } from "../core/task.ts";
 import { type Environment, MARK_VARIABLE } from "../helpers/environment.ts";
 import type { Context } from "./context.ts";
 import { guardedFor } from "./sandbox/guard.ts";
+import { withoutStalePaths } from "./stale-paths.ts";
 
 /** What an enclosing agent sets for its own session. The user's settings for that agent are not among them. */
 const SESSION_MARKERS = new RegExp(
@@ -31,17 +32,17 @@ const SESSION_MARKERS = new RegExp(
 export async function startingEnvironment({ records }: Context, requester: Requester): Promise<Environment> {
   const caller = callingTask(requester);
   const inherited = caller && records.tasks.inputs(caller).environment;
-  if (inherited) return inherited;
+  if (inherited) return withoutStalePaths(inherited);
   const variables = Object.entries(await requester.environment());
-  return Object.fromEntries(variables.filter(([name]) => !SESSION_MARKERS.test(name)));
+  return withoutStalePaths(Object.fromEntries(variables.filter(([name]) => !SESSION_MARKERS.test(name))));
 }
 
 /** The task's own environment. A completed task no longer has one, and gets the requester's. */
-export const environmentOf = async (context: Context, task: Task, requester: Requester): Promise<Environment> =>
-  guardedFor(
-    task,
-    context.records.tasks.inputs(task.id).environment ?? (await startingEnvironment(context, requester)),
-  );
+export async function environmentOf(context: Context, task: Task, requester: Requester): Promise<Environment> {
+  const own = context.records.tasks.inputs(task.id).environment;
+  const present = (): Promise<Environment> => startingEnvironment(context, requester);
+  return guardedFor(task, await (own ? withoutStalePaths(own, present) : present()));
+}
 
 /** What lets a program's `cockpit` commands reach this home. */
 export const homeVariables = ({ bin, root }: HomePaths, environment: Environment): Environment => ({

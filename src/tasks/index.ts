@@ -46,6 +46,7 @@ export { describeAgents } from "./handlers/agents.ts";
 export { applyBudget, wantedBudget } from "./handlers/bounds.ts";
 export { answerFor } from "./handlers/common.ts";
 export { eventOf } from "./handlers/events.ts";
+export { logIn, loginEnvironment, recentLoginEnvironment } from "./login-environment.ts";
 export { Records } from "./records.ts";
 export { cutOffOf, recoverTask } from "./recovery.ts";
 export { discardScript, endScript, forgetScript, outputOfScript, runScript, type Script } from "./runs/script.ts";

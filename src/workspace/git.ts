@@ -4,6 +4,7 @@ import { CockpitError } from "../contract/errors.ts";
 import { limits, tooLarge } from "../contract/limits.ts";
 import { errorFor } from "../contract/sentences/index.ts";
 import type { Environment } from "../helpers/environment.ts";
+import { underUmaskOf } from "../helpers/umask.ts";
 import { isFolder } from "./folders.ts";
 import { type GitCall, GUARD_VARIABLE, guardCall, WITHOUT_HOOKS, withGuard } from "./git-guard.ts";
 
@@ -145,11 +146,13 @@ export class Git {
     const [program, ...lead] = isShielded ? (["/bin/sh", "-c", SHIELD, "git"] as const) : (["git"] as const);
     return new Promise((resolve, reject) => {
       signal?.throwIfAborted();
-      const child = execFile(program, [...lead, ...words], options, (error, stdout, stderr) => {
-        if (!error || error.code === alsoFine) resolve(stdout.toString(encoding));
-        else if (signal?.aborted) reject(signal.reason);
-        else reject(this.explain(args, error.code, `${stderr}` || `${stdout}` || error.message));
-      });
+      const child = underUmaskOf(this.environment, () =>
+        execFile(program, [...lead, ...words], options, (error, stdout, stderr) => {
+          if (!error || error.code === alsoFine) resolve(stdout.toString(encoding));
+          else if (signal?.aborted) reject(signal.reason);
+          else reject(this.explain(args, error.code, `${stderr}` || `${stdout}` || error.message));
+        }),
+      );
       // Git may exit without reading; its exit status then tells why.
       child.stdin?.on("error", () => {}).end(input, encoding);
     });

@@ -61,6 +61,7 @@ test.skipIf(lacks("prlimit"))(
     const slow = model.holds();
     const { taskId } = await cockpit.create(steps({ model: 1 }));
     await slow.reached;
+    const { daemonPid } = cockpit;
     const limitFiles = (bytes) => {
       for (const pid of [cockpit.daemonPid, cockpit.pidsOf(taskId).keeper])
         execFileSync("prlimit", [`--pid=${pid}`, `--fsize=${bytes}:`]);
@@ -73,6 +74,7 @@ test.skipIf(lacks("prlimit"))(
     });
     expect(await cockpit.refusal("task", "create", { command: "true" })).toMatchObject({ code: "storage_error" });
     expect(await cockpit.task("list")).toMatchObject([{ id: taskId, status: "running" }]);
+    expect(cockpit.daemonPid).toBe(daemonPid);
 
     limitFiles("unlimited");
     expect(await cockpit.reportAfter(taskId, 0)).toMatchObject({ message: "Kept safe." });

@@ -1,11 +1,11 @@
 // A database that is moved away or replaced, and a disk that is full.
-import { copyFileSync, existsSync, renameSync, writeFileSync } from "node:fs";
+import { spawn, spawnSync } from "node:child_process";
+import { once } from "node:events";
+import { copyFileSync, existsSync, mkdirSync, renameSync, statfsSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { openDatabase } from "../../src/store/open.ts";
-import { expect, test } from "../kit/index.ts";
-
-const failedChecks = async (cockpit, name: string) =>
-  (await cockpit.ok("doctor")).checks.filter((check) => check.name === name && !check.ok);
+import { describe, expect, runProcessesOf, steps, test, untilEnded } from "../kit/index.ts";
+import { checkNamed } from "./kit.ts";
 
 test("a damaged database that is moved away leaves none of its log in the next", { tags: "quick" }, async ({
   cockpit,
@@ -28,7 +28,7 @@ test("a damaged database that is moved away leaves none of its log in the next",
   await crashAndMoveAway();
   copyFileSync(join(backup.path, "cockpit.db"), path);
   expect(await idsInAll()).toEqual([kept.taskId]);
-  expect(await failedChecks(cockpit, "storage")).toEqual([]);
+  expect(checkNamed(await cockpit.ok("doctor"), "storage").ok).toBe(true);
 });
 
 test("commits and checkpoints ask macOS to flush the drive's own cache", { tags: "quick" }, ({ cockpit }) => {
@@ -36,4 +36,66 @@ test("commits and checkpoints ask macOS to flush the drive's own cache", { tags:
   const values = ["fullfsync", "checkpoint_fullfsync"].flatMap((name) => database.column(`PRAGMA ${name}`));
   database.close();
   expect(values).toEqual([1, 1]);
+});
+
+const FILL = "cat /dev/zero >>filling 2>/dev/null";
+const OWN_MOUNTS = ["--user", "--map-root-user", "--mount"];
+const lacksMounts =
+  process.platform !== "linux" || (!process.env.CI && spawnSync("unshare", [...OWN_MOUNTS, "true"]).status !== 0);
+
+/** A Cockpit whose home and temporary folders are on a disk of 24 MB, which only its own commands can see. */
+const onSmallDisk = test.extend<{ small: any }>({
+  async small({ cockpit }, use) {
+    const disk = join(cockpit.machine.root, "disk");
+    mkdirSync(disk);
+    const script = 'mount -t tmpfs -o size=24m tmpfs "$0" && cp -r "$1" "$0/home" && echo && exec cat';
+    const holder = spawn("unshare", [...OWN_MOUNTS, "sh", "-c", script, disk, cockpit.home]);
+    await once(holder.stdout, "data");
+    const enter = ["nsenter", `--target=${holder.pid}`, "--user", "--mount", "--preserve-credentials"];
+    const small = cockpit.with({
+      env: { COCKPIT_HOME: join(disk, "home"), TMPDIR: disk },
+      node: [...enter, process.execPath],
+    });
+    const cwd = `/proc/${holder.pid}/root${disk}`;
+    await use(
+      Object.assign(small, {
+        untilFull: () => expect.poll(() => statfsSync(cwd).bavail).toBe(0),
+        fill: () => spawnSync("sh", ["-c", FILL], { cwd }),
+      }),
+    );
+    const { reply } = await small.exec("daemon", "stop", "--agents");
+    if (reply.data?.pid) await untilEnded(reply.data.pid);
+    holder.stdin.end();
+    await once(holder, "close");
+    expect(runProcessesOf(small.home)).toEqual([]);
+  },
+});
+
+describe.skipIf(lacksMounts)("on a disk that a task has filled", () => {
+  onSmallDisk("it can be cancelled, completed and removed, by a daemon that starts then", async ({ small }) => {
+    const { taskId } = await small.create(steps({ shell: `${FILL}; true` }, { hang: 1 }), { directory: undefined });
+    await small.untilFull();
+    expect(await small.task("cancel", taskId)).toMatchObject({ needsResume: false });
+    expect(await small.reportAfter(taskId, 0)).toMatchObject({ cancelled: true });
+    await untilEnded((await small.ok("daemon", "stop")).pid);
+    small.fill();
+    expect(await small.task("complete", taskId)).toMatchObject({ status: "completed" });
+    small.fill();
+    await small.task("remove", taskId);
+    expect((await small.run("Hi", { directory: undefined })).report.message).toBe("echo: Hi");
+  });
+
+  onSmallDisk.for(["remove", "stop"])(
+    "%s ends one that takes all the room that it is given",
+    async (way, { small }) => {
+      const greedy = `const { writeSync, openSync } = require("node:fs"), file = openSync("filling", "a");
+      for (const bytes = Buffer.alloc(1e6); ; ) try { writeSync(file, bytes); } catch {}`;
+      const { taskId } = await small.task("create", { command: `node ${small.file("greedy.cjs", greedy)}` });
+      await small.untilFull();
+      if (way === "stop") await untilEnded((await small.ok("daemon", "stop", "--agents")).pid);
+      else await small.task("remove", taskId);
+      expect(runProcessesOf(small.home)).toEqual([]);
+      expect(await small.task("list")).toHaveLength(way === "stop" ? 1 : 0);
+    },
+  );
 });

@@ -2,7 +2,7 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { hasSucceeded } from "../../contract/attention.ts";
-import { programPath } from "../../contract/built.ts";
+import { nodeCommand, programPath } from "../../contract/built.ts";
 import { invalidArgument } from "../../contract/errors.ts";
 import type { Output } from "../../contract/operations/index.ts";
 import { absolutePath } from "../../helpers/paths.ts";
@@ -113,9 +113,7 @@ export const attach: TaskAction = async ({ client, dialogs, terminal, host }, { 
   await dialogs.waitFor("Attaching. Ctrl-] comes back here.", client.call("task.terminal.read", { taskId }));
   const words = [programPath("cockpit"), "task", "attach", taskId, ...(host ? ["--host", host] : [])];
   terminal.release();
-  const [status] = await once(spawn(process.execPath, words, { stdio: "inherit" }), "exit").finally(() =>
-    terminal.hold(),
-  );
+  const [status] = await once(spawn(nodeCommand(), words, { stdio: "inherit" }), "exit").finally(() => terminal.hold());
   if (status !== 0) dialogs.say(`The terminal was lost. \`cockpit attach ${taskId}\` says why.`, "red");
 };
 

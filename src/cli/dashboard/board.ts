@@ -85,7 +85,10 @@ export class Board {
         // A daemon that was stopped on purpose stays so until the person asks for it.
         let timer: NodeJS.Timeout | undefined;
         await new Promise<void>((resolve) => {
-          this.retry = resolve;
+          this.retry = () => {
+            this.client.connection.contact.isMade = false;
+            resolve();
+          };
           if (failure.code === "cockpit_unreachable") timer = setTimeout(resolve, RETRY_MS);
         });
         clearTimeout(timer);

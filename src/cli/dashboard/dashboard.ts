@@ -77,7 +77,7 @@ export class Dashboard implements Controls {
     setTimeout(() => this.draw(), Math.max(0, this.drawn.at + FRAME_MS - performance.now()));
   }
 
-  /** Without a link there is no feed, as a call of its own would start a daemon that was stopped on purpose. */
+  /** A feed ends with the link, so a new one is made once that is back. */
   private followChosen(): void {
     const taskId = this.board.failure ? undefined : this.board.chosenId;
     if (taskId === this.feed?.taskId) return;

@@ -35,8 +35,6 @@ export class Feed {
     this.client = client.until(this.leaving.signal);
     this.follow().catch((error: unknown) => {
       if (this.leaving.signal.aborted) return;
-      // A count that is still to come would start a daemon that was stopped on purpose.
-      this.countedAt = "";
       this.problem = toFailure(error).error;
       onChange();
     });

@@ -1,8 +1,12 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { Connection } from "../../client/connection.ts";
+import { findDaemon, killDaemon } from "../../client/daemon-process.ts";
 import { daemonArguments, daemonEnvironment } from "../../client/launch.ts";
+import { DaemonSilent } from "../../contract/errors.ts";
+import { cockpitHome, pathsIn } from "../../contract/home.ts";
 import type { Input, Output } from "../../contract/operations/index.ts";
+import { markStopped } from "../../contract/stop-mark.ts";
 
 type Status = Output<"daemon.status">;
 
@@ -12,6 +16,18 @@ async function askIfRunning(route: string, body: object = {}): Promise<Status> {
   const reply = await connection.tryOnce({ route, body, context: {} });
   return typeof reply === "object" ? (reply.data as Status) : { running: false, home: connection.paths.root };
 }
+
+/** Any other failure is passed on. */
+async function killIfSilent(error: unknown, isStop = false): Promise<Status> {
+  const paths = pathsIn(cockpitHome());
+  const daemon = error instanceof DaemonSilent && findDaemon(paths);
+  if (!daemon) throw error;
+  if (isStop) markStopped(paths);
+  await killDaemon(paths, daemon.pid);
+  return { running: false, home: paths.root, pid: daemon.pid };
+}
+
+const makeWay = (): Promise<Status> => askIfRunning("daemon.restart").catch(killIfSilent);
 
 export const daemonStatus = (): Promise<Status> => askIfRunning("daemon.status");
 
@@ -24,18 +40,18 @@ export async function startDaemon(): Promise<Status> {
 
 export async function stopDaemon(input: Input<"daemon.stop">): Promise<Status> {
   // Only a daemon can stop agents and record that, so one is started here if none is running.
-  if (input.agents) await startDaemon();
-  return askIfRunning("daemon.stop", input);
+  if (input.agents) await startDaemon().catch((error: unknown) => killIfSilent(error).then(startDaemon));
+  return askIfRunning("daemon.stop", input).catch((error: unknown) => killIfSilent(error, true));
 }
 
 export async function restartDaemon(): Promise<Status> {
-  await askIfRunning("daemon.restart");
+  await makeWay();
   return startDaemon();
 }
 
 /** Replaces any daemon that was started on demand with a child of this process, and waits until that child exits. */
 export async function runInForeground(): Promise<undefined> {
-  await askIfRunning("daemon.restart");
+  await makeWay();
   const daemon = spawn(process.execPath, daemonArguments(), {
     env: daemonEnvironment(new Connection().paths),
     stdio: ["ignore", "inherit", "inherit"],

@@ -1,4 +1,5 @@
 import type { Client } from "../../client/client.ts";
+import { installService, uninstallService } from "../../client/service.ts";
 import type { Command } from "../../contract/manifest.ts";
 import type { Input, OperationName } from "../../contract/operations/index.ts";
 import type { Values } from "../parse.ts";
@@ -6,7 +7,6 @@ import { attach } from "./attach.ts";
 import { completionScript, type Shell } from "./completion.ts";
 import { daemonStatus, restartDaemon, runInForeground, startDaemon, stopDaemon } from "./daemon.ts";
 import { login } from "./login.ts";
-import { installService, uninstallService } from "./service.ts";
 import { installSkill } from "./skill.ts";
 import { folderOf, openFolder } from "./task-folder.ts";
 import { serveTools } from "./tools.ts";

@@ -6,6 +6,7 @@ import type { TaskEvent } from "../../contract/events.ts";
 import { LONGEST_WAIT_SECONDS } from "../../contract/limits.ts";
 import type { Command } from "../../contract/manifest.ts";
 import type { OperationName, Output } from "../../contract/operations/index.ts";
+import type { Contact } from "../connection.ts";
 import { withAbsolutePaths } from "../paths.ts";
 import { type ConnectOptions, type Transport, transportFor } from "../transport.ts";
 import { isMethod, methodPathOf } from "./methods.ts";
@@ -25,7 +26,7 @@ class Calls {
 
   constructor(private readonly transport: Transport) {}
 
-  async make(command: Command, given: Members = {}, { signal }: CallOptions = {}): Promise<unknown> {
+  async make(command: Command, given: Members = {}, { signal }: CallOptions = {}, contact?: Contact): Promise<unknown> {
     if (this.closed) throw this.closed;
     signal?.throwIfAborted();
     const { transport } = this;
@@ -35,7 +36,7 @@ class Calls {
     signal?.addEventListener("abort", stop);
     this.open.add(call);
     try {
-      const { data } = await transport.clientUntil(call.signal).perform(command.name, input, Date.now());
+      const { data } = await transport.clientUntil(call.signal, contact).perform(command.name, input, Date.now());
       // `run` and `send` would give it as a `waitError`.
       call.signal.throwIfAborted();
       return data;
@@ -53,10 +54,11 @@ class Calls {
 }
 
 async function* eventsOf(calls: Calls, command: Command, options: CallOptions = {}): AsyncGenerator<TaskEvent> {
+  const contact = { isMade: false };
   try {
     for (let after: number | undefined; ; ) {
       const input = { after, timeout: LONGEST_WAIT_SECONDS };
-      const { cursor, events } = (await calls.make(command, input, options)) as Output<"task.events">;
+      const { cursor, events } = (await calls.make(command, input, options, contact)) as Output<"task.events">;
       after = cursor;
       yield* events;
     }

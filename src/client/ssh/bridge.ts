@@ -11,7 +11,7 @@ class DaemonCut extends Error {}
 
 /** It starts the daemon if need be, but leaves a cut to the command, which knows what is safe to send next. */
 async function relay(
-  { route, body, key }: RemoteCall,
+  { route, body, key, hasContact = false }: RemoteCall,
   uploads: () => Received[],
   signal: AbortSignal,
 ): Promise<Answer["outcome"]> {
@@ -19,7 +19,7 @@ async function relay(
   try {
     files = uploads();
     const media = files.length > 0 ? files.map(({ path }) => path) : undefined;
-    const reply = await new Connection({ signal }).persist((wasCut) => {
+    const reply = await new Connection({ signal, contact: { isMade: hasContact } }).persist((wasCut) => {
       if (wasCut) throw new DaemonCut();
       return { route, body: { ...body, media }, context: { key } };
     });

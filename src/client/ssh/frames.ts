@@ -28,6 +28,8 @@ export interface RemoteCall {
   route: string;
   body: object;
   key?: string;
+  /** The command has had an answer before, so it must not start a daemon that was stopped since. */
+  hasContact?: boolean;
 }
 
 /** A call's uploads come before it, under its id. */

@@ -4,7 +4,7 @@ import { CockpitError } from "../../contract/errors.ts";
 import { LONGEST_TIMER_MS } from "../../contract/limits.ts";
 import type { Host } from "../../contract/operations/hosts.ts";
 import type { Attempt } from "../connection.ts";
-import type { Answer, Greeting } from "./frames.ts";
+import type { Answer, Greeting, RemoteCall } from "./frames.ts";
 import { mediaOf, refuseHopelessMedia, uploadsOf } from "./media.ts";
 import { Session } from "./session.ts";
 import { spawnBridge } from "./ssh.ts";
@@ -24,6 +24,8 @@ function attend<Result>(work: Promise<Result>, signal: AbortSignal | undefined):
     work.then(resolve, reject).finally(leave);
   });
 }
+
+type Call = Attempt & Pick<RemoteCall, "hasContact">;
 
 export class Link {
   /** Set once the host has been reached. From then on a failure is a dropped link, and worth riding through. */
@@ -46,7 +48,7 @@ export class Link {
   }
 
   /** "absent" means that nothing was asked of the daemon. */
-  exchange(attempt: Attempt, signal?: AbortSignal): Promise<Answer["outcome"] | "absent"> {
+  exchange(attempt: Call, signal?: AbortSignal): Promise<Answer["outcome"] | "absent"> {
     signal?.throwIfAborted();
     return attend(this.carry(attempt, signal), signal);
   }
@@ -56,7 +58,10 @@ export class Link {
     this.opening?.then((session) => session.close()).catch(() => {});
   }
 
-  private async carry({ route, body, context }: Attempt, signal?: AbortSignal): Promise<Answer["outcome"] | "absent"> {
+  private async carry(
+    { route, body, context, hasContact }: Call,
+    signal?: AbortSignal,
+  ): Promise<Answer["outcome"] | "absent"> {
     await refuseHopelessMedia(mediaOf(body));
     const session = await this.connect().catch((error: unknown) => {
       if (!this.greeting || !(error instanceof CockpitError)) throw error;
@@ -72,7 +77,7 @@ export class Link {
     const cancel = (): void => void session.send({ kind: "cancel", id });
     signal?.addEventListener("abort", cancel);
     // Of the context only the key travels: this machine's environment and calling task mean nothing there.
-    void session.send({ kind: "call", id, route, body, key: context.key });
+    void session.send({ kind: "call", id, route, body, key: context.key, hasContact });
     return session.answerTo(id).finally(() => signal?.removeEventListener("abort", cancel));
   }
 

@@ -4,7 +4,7 @@ import { CockpitError, type Failure } from "../../contract/errors.ts";
 import type { Command } from "../../contract/manifest.ts";
 import { isNewer, type Success } from "../../contract/wire.ts";
 import { Client } from "../client.ts";
-import { type Attempt, Connection, pause } from "../connection.ts";
+import { type Attempt, Connection, type Contact, pause } from "../connection.ts";
 import type { Link } from "./link.ts";
 import { unreachable } from "./ssh.ts";
 
@@ -16,12 +16,18 @@ class RemoteConnection extends Connection {
   constructor(
     private readonly link: Link,
     signal: AbortSignal | undefined,
+    contact?: Contact,
   ) {
-    super({ mayStart: false, signal });
+    super({ mayStart: false, signal, contact });
+  }
+
+  override until(signal: AbortSignal): Connection {
+    return new RemoteConnection(this.link, signal, this.contact);
   }
 
   override async tryOnce(attempt: Attempt): Promise<Success | "absent" | "cut"> {
-    const outcome = await this.link.exchange(attempt, this.signal);
+    const outcome = await this.link.exchange({ ...attempt, hasContact: this.contact.isMade }, this.signal);
+    this.contact.isMade ||= typeof outcome === "object" && outcome.ok;
     this.wasCut ||= outcome === "cut";
     if (typeof outcome === "string" || outcome.ok) return outcome;
     const refusal = this.refusalFrom(outcome);
@@ -38,6 +44,11 @@ class RemoteConnection extends Connection {
     );
   }
 
+  /** The bridge finds that out, on the daemon's own machine. */
+  protected override wasStopped(): boolean {
+    return false;
+  }
+
   protected override recover(): Promise<void> {
     return pause(RECONNECT_MS);
   }
@@ -51,15 +62,7 @@ class RemoteConnection extends Connection {
 }
 
 export class RemoteClient extends Client {
-  constructor(
-    commands: Command[],
-    private readonly link: Link,
-    signal?: AbortSignal,
-  ) {
-    super(commands, new RemoteConnection(link, signal));
-  }
-
-  override until(signal: AbortSignal): Client {
-    return new RemoteClient(this.commands, this.link, signal);
+  constructor(commands: Command[], link: Link, signal?: AbortSignal, contact?: Contact) {
+    super(commands, new RemoteConnection(link, signal, contact));
   }
 }

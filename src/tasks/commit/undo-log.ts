@@ -3,6 +3,7 @@ import { rm, rmdir } from "node:fs/promises";
 import { dirname } from "node:path";
 import type { Worktree } from "../../contract/views.ts";
 import type { Environment } from "../../helpers/environment.ts";
+import { UMASK_VARIABLE } from "../../helpers/umask.ts";
 import { Git } from "../../workspace/git.ts";
 import { GUARD_VARIABLE } from "../../workspace/git-guard.ts";
 import { discardWorktree } from "../../workspace/worktrees.ts";
@@ -17,7 +18,8 @@ export interface Leftovers {
 export const gitEnvironmentOf = (environment: Environment): Environment =>
   Object.fromEntries(
     Object.entries(environment).filter(
-      ([name]) => /^(PATH|HOME|XDG_CONFIG_HOME|GIT_CONFIG_GLOBAL)$/.test(name) || name === GUARD_VARIABLE,
+      ([name]) =>
+        /^(PATH|HOME|XDG_CONFIG_HOME|GIT_CONFIG_GLOBAL)$/.test(name) || [GUARD_VARIABLE, UMASK_VARIABLE].includes(name),
     ),
   );
 

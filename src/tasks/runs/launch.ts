@@ -3,7 +3,7 @@ import { join } from "node:path";
 import type { Setup } from "../../agents/adapter.ts";
 import { HOOK_FILE_VARIABLE } from "../../agents/screens.ts";
 import { agentWithId } from "../../agents/table.ts";
-import { programPath } from "../../contract/built.ts";
+import { nodeCommand, programPath } from "../../contract/built.ts";
 import { introduction } from "../../contract/guide.ts";
 import { isTerminal, type RunId, type Task } from "../../core/task.ts";
 import type { Environment } from "../../helpers/environment.ts";
@@ -31,7 +31,7 @@ function setupOf(context: Context, task: Task): Setup {
       task.session !== null && (task.session.isFromOtherAccount || task.session.account !== task.account.name),
     systemPrompt: [introduction, task.sandbox && SANDBOX_GUIDE, systemPrompt].filter(Boolean).join("\n\n"),
     cockpit: {
-      command: [process.execPath, programPath("cockpit")],
+      command: [nodeCommand(), programPath("cockpit")],
       variables: cockpitVariables(context, task, unguarded(environment ?? {})),
     },
     isRoot: process.getuid?.() === 0,

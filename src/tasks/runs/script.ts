@@ -15,6 +15,7 @@ import { homeVariables } from "../environment.ts";
 import type { Confinement } from "../sandbox/confinement.ts";
 import { confine } from "../sandbox/launch.ts";
 import { releaseSandbox } from "../sandbox/traces.ts";
+import { withoutStalePaths } from "../stale-paths.ts";
 import { describeExit } from "./exit.ts";
 import { KeeperLink } from "./keeper-link.ts";
 import { spawnKeeper } from "./start-keeper.ts";
@@ -71,7 +72,8 @@ export async function discardScript(folder: string): Promise<void> {
 }
 
 async function start(paths: HomePaths, command: Script): Promise<void> {
-  const { folder, script, input = "", directory, environment, sparesLeftovers, confinement } = command;
+  const { folder, script, input = "", directory, sparesLeftovers, confinement } = command;
+  const environment = confinement ? command.environment : await withoutStalePaths(command.environment);
   mkdirSync(folder, { recursive: true, mode: 0o700 });
   writeWhole(folder, "input", input);
   writeWhole(folder, "script", script, 0o700);

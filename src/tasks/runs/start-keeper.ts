@@ -3,7 +3,7 @@ import { once } from "node:events";
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { text } from "node:stream/consumers";
-import { programPath } from "../../contract/built.ts";
+import { nodeCommand, programPath } from "../../contract/built.ts";
 import { limits } from "../../contract/limits.ts";
 import { sentence } from "../../contract/sentences/index.ts";
 import { isShell, type Task } from "../../core/task.ts";
@@ -16,6 +16,7 @@ import type { Context } from "../context.ts";
 import { cockpitVariables } from "../environment.ts";
 import type { Run, StartEffect } from "../records.ts";
 import { confineRun } from "../sandbox/launch.ts";
+import { withoutStalePaths } from "../stale-paths.ts";
 import { FIRST_SIZE } from "./screen.ts";
 
 /** Above the longest line, or the daemon would wait for a line's end that the keeper never reads. */
@@ -32,7 +33,7 @@ export async function startKeeper(
 ): Promise<void> {
   // A task from a backup may have been made on another system.
   if (run.kind === "terminal" && !hasTerminals()) throw new Error(sentence("no_terminals"));
-  const own = context.records.tasks.inputs(task.id).environment ?? {};
+  const own = await withoutStalePaths(context.records.tasks.inputs(task.id).environment ?? {});
   const account = { agentType: task.agentType, name: task.account.name, environment: own };
   const isSetup = run.kind === "setup";
   const { command, environment } = isSetup
@@ -54,7 +55,7 @@ export async function startKeeper(
 
 /** Settles once a keeper has claimed the run's folder. Starting one twice is harmless. */
 export async function spawnKeeper(launch: Launch): Promise<void> {
-  const keeper = spawn(process.execPath, [FEW_THREADS, programPath("keeper")], {
+  const keeper = spawn(nodeCommand(), [FEW_THREADS, programPath("keeper")], {
     detached: true,
     env: { [MARK_VARIABLE]: SUPERVISOR_MARK },
     stdio: ["pipe", "pipe", "ignore"],

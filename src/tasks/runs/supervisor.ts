@@ -1,3 +1,4 @@
+import { existsSync } from "node:fs";
 import { readdir, rm } from "node:fs/promises";
 import { join } from "node:path";
 import { setTimeout as delay } from "node:timers/promises";
@@ -23,6 +24,9 @@ import { Follower, RETRY_MS } from "./follower.ts";
 import { startKeeper } from "./start-keeper.ts";
 
 const RECOVERY_WAIT_MS = 3000;
+
+const endPrograms = (followers: Follower[]): Promise<unknown> =>
+  Promise.all(followers.map(({ folder }) => endTree(markOf(folder), readProcesses(folder).program)));
 
 /** Makes the processes match the store, after each commit and in just the same way after a restart. */
 export class Supervisor {
@@ -81,6 +85,17 @@ export class Supervisor {
 
   followerOf(task: Task): Follower | undefined {
     return this.followers.get(runOf(task) ?? "");
+  }
+
+  /** For when nothing can be stored. Each run's end is recorded later, as that of any program that was killed. */
+  endProcessesOf(taskIds: TaskId[]): Promise<unknown> {
+    const tasks = this.context.records.tasks.list({ ids: taskIds });
+    return endPrograms(tasks.flatMap((task) => this.followerOf(task) ?? []));
+  }
+
+  /** A keeper ends such a run by itself, unless it is one of the first release. */
+  endDeletedRuns(): Promise<unknown> {
+    return endPrograms([...this.followers.values()].filter(({ folder }) => !existsSync(folder)));
   }
 
   /** Settles once no stored effect of these tasks is left to do. */

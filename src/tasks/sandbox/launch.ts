@@ -1,9 +1,9 @@
 // Puts a keeper's launch in a sandbox.
 import { existsSync, mkdirSync } from "node:fs";
 import { delimiter, join, relative } from "node:path";
-import { programPath } from "../../contract/built.ts";
 import { DOOR_FILE } from "../../contract/door.ts";
 import type { HomePaths } from "../../contract/home.ts";
+import { launcherIn } from "../../contract/launcher.ts";
 import type { Task } from "../../core/task.ts";
 import type { Environment } from "../../helpers/environment.ts";
 import type { Door, Launch } from "../../keeper/wire.ts";
@@ -21,7 +21,7 @@ import { leaveTraces } from "./traces.ts";
 const PROXY_VARIABLE = /^(https?|no)_proxy$/i;
 
 function doorFor(paths: HomePaths, { folder, environment }: Launch, callerId: string): Door {
-  const command = [process.execPath, programPath("cockpit"), "daemon", "start"];
+  const command = [launcherIn(paths), "daemon", "start"];
   const start = environment.COCKPIT_AUTOSTART === "0" ? null : { command, environment: process.env as Environment };
   return { callerId, daemonSocket: relative(folder, paths.socket), start };
 }

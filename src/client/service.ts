@@ -1,0 +1,142 @@
+// The daemon as a user service.
+import { execFile } from "node:child_process";
+import { mkdir, readFile, rm, writeFile } from "node:fs/promises";
+import { dirname } from "node:path";
+import { setTimeout as delay } from "node:timers/promises";
+import { promisify } from "node:util";
+import { programPath } from "../contract/built.ts";
+import { cockpitHome, pathsIn } from "../contract/home.ts";
+import { launcherIn, writeLauncher } from "../contract/launcher.ts";
+import type { Output } from "../contract/operations/index.ts";
+import { serviceFile, serviceName } from "../contract/service-file.ts";
+import { withSystemFolders } from "../helpers/environment.ts";
+import { messageOf } from "../helpers/errors.ts";
+
+type Commands = string[][];
+
+interface Service {
+  path: string;
+  definition: string;
+  /** Makes way for `enable`, and fails if there is nothing in the way. */
+  unload: Commands;
+  enable: Commands;
+  /** Tells the manager of a changed definition, without starting anything. */
+  reread: Commands;
+  disable: Commands;
+}
+
+/** Launchd refuses a service until its last instance has ended, and does not wait for that. */
+const UNLOAD_PAUSES_MS = [200, 1000, 5000];
+
+/** The launcher outlives an upgrade of Node or Cockpit, whose own paths may not. */
+const startCommand = (): string[] => ["/bin/sh", launcherIn(pathsIn(cockpitHome())), "daemon", "start", "--foreground"];
+
+/** A service manager's own PATH has no Node of Homebrew's or a version manager's, for the launcher to fall back on. */
+const variables = (): [name: string, value: string][] => [
+  ["COCKPIT_HOME", cockpitHome()],
+  ["PATH", withSystemFolders(process.env.PATH)],
+];
+
+function systemdService(): Service {
+  const unit = `${serviceName()}.service`;
+  const quote = (word: string): string => JSON.stringify(word).replaceAll("%", "%%");
+  const systemctl = (...args: string[]): string[] => ["systemctl", "--user", ...args];
+  return {
+    path: serviceFile(process.env),
+    definition: `[Unit]
+Description=Cockpit task daemon
+
+[Service]
+ExecStart=:${startCommand().map(quote).join(" ")}
+Environment=${variables()
+      .map((pair) => quote(pair.join("=")))
+      .join(" ")}
+Restart=on-failure
+RestartSec=1
+# Keepers and their agents must outlive the daemon.
+KillMode=process
+OOMPolicy=continue
+
+[Install]
+WantedBy=default.target
+`,
+    unload: [],
+    enable: [systemctl("daemon-reload"), systemctl("enable", unit), systemctl("restart", unit)],
+    reread: [systemctl("daemon-reload")],
+    disable: [systemctl("disable", "--now", unit)],
+  };
+}
+
+function launchdService(): Service {
+  const path = serviceFile(process.env);
+  const domain = `gui/${process.getuid?.()}`;
+  const text = (value: string): string =>
+    `<string>${value.replace(/[<>&]/g, (sign) => `&#${sign.charCodeAt(0)};`)}</string>`;
+  const entries = variables().map(([name, value]) => `<key>${name}</key>${text(value)}`);
+  const bootOut = ["launchctl", "bootout", `${domain}/${serviceName()}`];
+  return {
+    path,
+    definition: `<?xml version="1.0" encoding="UTF-8"?>
+<plist version="1.0">
+<dict>
+  <key>Label</key>${text(serviceName())}
+  <key>ProgramArguments</key><array>${startCommand().map(text).join("")}</array>
+  <key>EnvironmentVariables</key><dict>${entries.join("")}</dict>
+  <key>RunAtLoad</key><true/>
+  <key>KeepAlive</key><dict><key>SuccessfulExit</key><false/></dict>
+  <key>AbandonProcessGroup</key><true/>
+</dict>
+</plist>
+`,
+    unload: [bootOut],
+    enable: [["launchctl", "bootstrap", domain, path]],
+    // Launchd reads it at the next login.
+    reread: [],
+    disable: [bootOut],
+  };
+}
+
+const service = (): Service => (process.platform === "darwin" ? launchdService() : systemdService());
+
+/** Returns a warning if the service manager cannot be reached, as in a container. */
+async function tellManager(commands: Commands): Promise<string | undefined> {
+  try {
+    for (const [program = "", ...args] of commands) await promisify(execFile)(program, args);
+    return undefined;
+  } catch (error) {
+    const steps = commands.map((command) => command.join(" ")).join(" && ");
+    return `The service manager was not told (${messageOf(error).trim()}). Once it runs: ${steps}`;
+  }
+}
+
+export async function installService(): Promise<Output<"daemon.install">> {
+  const { path, definition, unload, enable } = service();
+  writeLauncher(pathsIn(cockpitHome()));
+  await mkdir(dirname(path), { recursive: true });
+  await writeFile(path, definition, { mode: 0o644 });
+  const wasLoaded = unload.length > 0 && !(await tellManager(unload));
+  let warning = await tellManager(enable);
+  for (const pause of wasLoaded ? UNLOAD_PAUSES_MS : []) {
+    if (!warning) break;
+    await delay(pause);
+    warning = await tellManager(enable);
+  }
+  return { path, warning };
+}
+
+/** The first release's service names Node and Cockpit themselves. It is written again once either has moved. */
+export async function mendService(): Promise<void> {
+  const { path, definition, reread } = service();
+  const installed = await readFile(path, "utf8").catch(() => "");
+  const isCurrent = [process.execPath, programPath("cockpit")].every((program) => installed.includes(program));
+  if (!installed.includes("cockpit.cjs") || isCurrent) return;
+  await writeFile(path, definition);
+  await tellManager(reread);
+}
+
+export async function uninstallService(): Promise<Output<"daemon.uninstall">> {
+  const { path, disable } = service();
+  const warning = await tellManager(disable);
+  await rm(path, { force: true });
+  return { path, warning };
+}
