@@ -1,7 +1,9 @@
 // Web Push, for a device whose app is closed. The browser's push service sees only ciphertext.
 import type { VapidKeys } from "web-push";
 import type { Alert } from "../../contract/attention.ts";
+import { webRequest } from "../../helpers/web-request.ts";
 import type { Database } from "../../store/database.ts";
+import { recentLoginEnvironment } from "../../tasks/index.ts";
 import { log } from "../log.ts";
 import type { Devices, StoredDevice } from "./devices.ts";
 
@@ -22,17 +24,20 @@ export async function pushKeys(database: Database): Promise<VapidKeys> {
 /** A push is not retried. If it is lost, the item is still in the inbox. */
 export async function push(database: Database, devices: Devices, device: StoredDevice, alert: Alert): Promise<void> {
   if (!device.push) return;
-  const { sendNotification } = await import("web-push");
+  const { generateRequestDetails } = await import("web-push");
   try {
-    await sendNotification(device.push, JSON.stringify({ ...alert, language: device.push.language }), {
-      vapidDetails: { subject: CONTACT, ...(await pushKeys(database)) },
-      TTL: KEPT_SECONDS,
-      urgency: "high",
-      timeout: TIMEOUT_MS,
-    });
+    const { endpoint, method, headers, body } = generateRequestDetails(
+      device.push,
+      JSON.stringify({ ...alert, language: device.push.language }),
+      { vapidDetails: { subject: CONTACT, ...(await pushKeys(database)) }, TTL: KEPT_SECONDS, urgency: "high" },
+    );
+    // A broken shell profile must not cost a notification that needs no proxy.
+    const environment = await recentLoginEnvironment().catch(() => ({}));
+    const request = { method, headers, body, signal: AbortSignal.timeout(TIMEOUT_MS) };
+    const { ok, status } = await webRequest(endpoint, request, environment);
+    if (UNSUBSCRIBED_STATUSES.includes(status)) devices.update(device.id, { push: null });
+    else if (!ok) throw new Error(`The push service answered with status ${status}`);
   } catch (error) {
-    const { statusCode = 0 } = error as { statusCode?: number };
-    if (UNSUBSCRIBED_STATUSES.includes(statusCode)) devices.update(device.id, { push: null });
-    else log.error(`Could not push to ${device.id}`, error);
+    log.error(`Could not push to ${device.id}`, error);
   }
 }

@@ -3,6 +3,7 @@ import { CockpitError } from "../../contract/errors.ts";
 import type { Project } from "../../contract/views.ts";
 import type { Environment } from "../../helpers/environment.ts";
 import { messageOf } from "../../helpers/errors.ts";
+import { webRequest } from "../../helpers/web-request.ts";
 import { askAgentOnce, type Services } from "../../tasks/index.ts";
 import { findCandidates, findPlaces, type Usable } from "./options.ts";
 import { questionFor, readChoice } from "./question.ts";
@@ -31,14 +32,18 @@ async function askChooser(
   const { baseUrl, model, apiKeyEnv } = endpoint;
   const key = apiKeyEnv && environment[apiKeyEnv];
   if (apiKeyEnv && !key) throw new Error(`${apiKeyEnv} is not set`);
-  const response = await fetch(`${baseUrl.replace(/\/$/, "")}/chat/completions`, {
-    method: "POST",
-    headers: { "content-type": "application/json", ...(key && { authorization: `Bearer ${key}` }) },
-    body: JSON.stringify({ model, messages: [{ role: "user", content: question }] }),
-    signal,
-  });
+  const response = await webRequest(
+    `${baseUrl.replace(/\/$/, "")}/chat/completions`,
+    {
+      method: "POST",
+      headers: { "content-type": "application/json", ...(key && { authorization: `Bearer ${key}` }) },
+      body: JSON.stringify({ model, messages: [{ role: "user", content: question }] }),
+      signal,
+    },
+    environment,
+  );
   if (!response.ok) throw new Error(`${baseUrl} answered with status ${response.status}`);
-  return completion.parse(await response.json()).choices[0]?.message.content ?? "";
+  return completion.parse(JSON.parse(response.body)).choices[0]?.message.content ?? "";
 }
 
 export const routerFor =

@@ -17,6 +17,6 @@ export async function commandLineOf(context: Context, account: AccountRef, syste
   const program = findProgram(name, environment);
   if (!program) throw new Error(whyNotInstalled(context, agentType, environment));
   const { args, variables } = context.accounts.additionsFor(account);
-  const own = agentType === COCKPIT_AGENT ? await openCodeVariables(context, systemPrompt) : {};
+  const own = agentType === COCKPIT_AGENT ? await openCodeVariables(context, systemPrompt, environment) : {};
   return { command: [program, ...firstArgs, ...args], environment: overridden(environment, { ...variables, ...own }) };
 }

@@ -8,9 +8,11 @@ import { promisify } from "node:util";
 import * as z from "zod";
 import { OPENCODE_PROVIDER } from "../../agents/acp/dialects.ts";
 import { COCKPIT_AGENT, signInAdvice } from "../../agents/table.ts";
+import { nodeCommand } from "../../contract/built.ts";
 import { errorFor, sentence } from "../../contract/sentences/index.ts";
 import type { Environment } from "../../helpers/environment.ts";
 import { messageOf } from "../../helpers/errors.ts";
+import { webRequest } from "../../helpers/web-request.ts";
 import type { Context } from "../context.ts";
 
 const PACKAGE = "opencode-ai@1.19.5";
@@ -43,7 +45,7 @@ export async function installOpenCode({ paths }: Context, env: Environment): Pro
   try {
     await run("npm", "install", "--ignore-scripts", "--no-audit", PACKAGE);
     // Run by name, because npm may be set never to run install scripts. It puts the platform's binary in place.
-    await run(process.execPath, "node_modules/opencode-ai/postinstall.mjs");
+    await run(nodeCommand(), "node_modules/opencode-ai/postinstall.mjs");
     rmSync(join(paths.openCode, "node_modules"), { recursive: true, force: true });
     renameSync(join(incoming, "node_modules"), join(paths.openCode, "node_modules"));
   } catch (error) {
@@ -53,12 +55,16 @@ export async function installOpenCode({ paths }: Context, env: Environment): Pro
   }
 }
 
-async function listModels(baseUrl: string, apiKey: string | null): Promise<string[]> {
+async function listModels(baseUrl: string, apiKey: string | null, environment: Environment): Promise<string[]> {
   try {
     const headers: Environment = apiKey ? { authorization: `Bearer ${apiKey}` } : {};
-    const response = await fetch(`${baseUrl}/models`, { headers, signal: AbortSignal.timeout(LIST_MS) });
+    const response = await webRequest(
+      `${baseUrl}/models`,
+      { headers, signal: AbortSignal.timeout(LIST_MS) },
+      environment,
+    );
     if (!response.ok) throw new Error(`status ${response.status}`);
-    const { data } = z.object({ data: z.array(z.object({ id: z.string() })).min(1) }).parse(await response.json());
+    const { data } = z.object({ data: z.array(z.object({ id: z.string() })).min(1) }).parse(JSON.parse(response.body));
     return data.map(({ id }) => id);
   } catch (error) {
     throw new Error(sentence("server_lists_no_models", { address: baseUrl, detail: messageOf(error) }));
@@ -78,7 +84,11 @@ function promptFile({ paths }: Context, systemPrompt: string): string {
 export const isOpenCodeConfigured = ({ settings }: Context): boolean =>
   Boolean(settings.get("cockpitAgent.apiKey") ?? settings.get("cockpitAgent.baseUrl"));
 
-export async function openCodeVariables(context: Context, systemPrompt: string): Promise<Environment> {
+export async function openCodeVariables(
+  context: Context,
+  systemPrompt: string,
+  environment: Environment,
+): Promise<Environment> {
   if (!isOpenCodeConfigured(context))
     throw new Error(sentence("no_model_server", { cause: signInAdvice(COCKPIT_AGENT) }));
   const { settings } = context;
@@ -86,7 +96,9 @@ export async function openCodeVariables(context: Context, systemPrompt: string):
   const ownServer = settings.get("cockpitAgent.baseUrl")?.replace(/\/$/, "");
   const baseURL = ownServer ?? OPENROUTER.baseUrl;
   const preferred = settings.get("cockpitAgent.model") ?? (ownServer ? null : OPENROUTER.model);
-  const listed = await listModels(baseURL, apiKey).catch((error: unknown) => (preferred ? [] : Promise.reject(error)));
+  const listed = await listModels(baseURL, apiKey, environment).catch((error: unknown) =>
+    preferred ? [] : Promise.reject(error),
+  );
   const ids = [...(preferred ? [preferred] : []), ...listed];
   const model = `${OPENCODE_PROVIDER}/${ids[0]}`;
   const models = Object.fromEntries(
