@@ -10,6 +10,7 @@ const PARTS = [
   "memory",
   "line",
   "stream",
+  "large",
   "attachment",
   "fleet",
   "programs",

@@ -19,6 +19,11 @@ const streams = {
       await delay(1000 / perSecond);
     }
   },
+  /** One message, as fast as it is taken. */
+  async lines({ count, bytes }) {
+    const content = { type: "text", text: `${"".padEnd(bytes - 1, "output ")}\n` };
+    for (let number = 1; number <= count; number++) await update({ sessionUpdate: "agent_message_chunk", content });
+  },
   /** As fast as they are taken. */
   async tools({ count, bytes }) {
     const content = [

@@ -3,11 +3,11 @@ import { once } from "node:events";
 import type { Socket } from "node:net";
 import { connectTo, type Exchange, parseResponse, watchForSilence } from "./exchange.ts";
 
-/** Undefined until the head is whole. The daemon gives every reply a length. */
+/** Undefined until the head is whole. A long reply has no length, and ends as its socket closes. */
 function sizeOf(response: Buffer): number | undefined {
   const headSize = response.indexOf("\r\n\r\n");
   if (headSize === -1) return undefined;
-  const [, length = 0] = /^content-length: *(\d+)/im.exec(response.toString("latin1", 0, headSize)) ?? [];
+  const [, length = Infinity] = /^content-length: *(\d+)/im.exec(response.toString("latin1", 0, headSize)) ?? [];
   return headSize + 4 + Number(length);
 }
 
@@ -43,7 +43,7 @@ export class KeptSockets {
       return { kind: "refused", code: (error as NodeJS.ErrnoException).code ?? "" };
     }
     const leave = (): void => void socket.destroy();
-    const head = `POST /v1/${route} HTTP/1.1\r\nHost: cockpit\r\nContent-Length: ${Buffer.byteLength(body)}`;
+    const head = `POST /v1/${route} HTTP/1.0\r\nConnection: keep-alive\r\nContent-Length: ${Buffer.byteLength(body)}`;
     signal?.addEventListener("abort", leave);
     if (signal?.aborted) leave();
     else socket.write(`${head}\r\n\r\n${body}`);

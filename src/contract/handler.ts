@@ -1,4 +1,6 @@
 import type { Environment } from "../helpers/environment.ts";
+import type { LazyList, LazyText } from "../helpers/lazy.ts";
+import type { ConversationItem } from "./items.ts";
 import type { CheckedInput, Output, RouteName } from "./operations/index.ts";
 
 /** Makes a change at most once for a key. A repeat gets the first result, which must be JSON. */
@@ -39,9 +41,20 @@ export interface Call extends Requester, Once {
   keyed(key: string): Once;
 }
 
+/** An answer as a handler may give it. The fields that can grow very large may be read only as they are sent. */
+export type Sendable<Data> = Data extends object
+  ? {
+      [Field in keyof Data]: Field extends "message" | "text" | "diff" | "patch"
+        ? Data[Field] | LazyText
+        : Field extends "conversation"
+          ? Data[Field] | LazyList<Sendable<ConversationItem>>
+          : Sendable<Data[Field]>;
+    }
+  : Data;
+
 export type Handler<Name extends RouteName> = (
   input: CheckedInput<Name>,
   call: Call,
-) => Output<Name> | Promise<Output<Name>>;
+) => Sendable<Output<Name>> | Promise<Sendable<Output<Name>>>;
 
 export type Handlers<Names extends RouteName> = { [Name in Names]: Handler<Name> };

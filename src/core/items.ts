@@ -17,6 +17,15 @@ export type ItemChange = DataChange & {
   replacesKey?: string;
 };
 
+/** Where an item's text is stored: in its pieces between these two, less the first `skipped` characters. */
+export interface TextSpan {
+  turn: number;
+  key: string;
+  firstId: number;
+  lastId: number;
+  skipped?: number;
+}
+
 /** What became of a command, an edit, another tool or a sub-agent. It may come in a later turn. */
 export interface ToolResult {
   status: ItemStatus;

@@ -6,6 +6,7 @@ import { unhandled } from "../helpers/unhandled.ts";
 import type { StateEvent } from "./agent-events.ts";
 import { spentOf } from "./budget.ts";
 import { failRun } from "./failures.ts";
+import type { TextSpan } from "./items.ts";
 import { type CheckedOutput, settleOutput } from "./output.ts";
 import { holdPlan } from "./plans.ts";
 import { endProcess } from "./process.ts";
@@ -54,9 +55,14 @@ export function keepSession({ task }: Change, id: string): void {
 }
 
 /** A turn's end comes with its answer, looked up in the conversation. */
-type TurnEnd = Extract<StateEvent, { kind: "turnEnded" }> & { answer: string; checked?: CheckedOutput };
+type TurnEnd = Extract<StateEvent, { kind: "turnEnded" }> & {
+  answer: string;
+  answerAt?: TextSpan;
+  checked?: CheckedOutput;
+};
 
-function succeed(change: Change, phase: InTurn, { outcome, answer, answerKey, anchor, checked }: TurnEnd): void {
+function succeed(change: Change, phase: InTurn, end: TurnEnd): void {
+  const { outcome, answer, answerAt, answerKey, anchor, checked } = end;
   const { task } = change;
   const incomplete = outcome.kind === "done" ? outcome.incomplete : undefined;
   markRead(change);
@@ -72,12 +78,12 @@ function succeed(change: Change, phase: InTurn, { outcome, answer, answerKey, an
   const ending = incomplete ? { incomplete } : settleOutput(change, phase, checked);
   if (!ending) return;
   const verifies = (!ending.incomplete && isDueForVerification(task, phase)) || undefined;
-  closeTurn(change, { kind: "idle", why: "turnEnded" }, { message: answer, ...ending }, verifies);
+  closeTurn(change, { kind: "idle", why: "turnEnded" }, { message: answer, answerAt, ...ending }, verifies);
 }
 
 export function endTurn(change: Change, end: TurnEnd): void {
   const { task } = change;
-  const { outcome, answer } = end;
+  const { outcome, answer, answerAt } = end;
   if (task.phase.kind !== "inTurn") return;
   // An agent's figures may pass a bound just as it ends its turn, and then nothing was cut short.
   const beatBudget = task.budgetReached && outcome.kind === "done" && !task.planning;
@@ -87,7 +93,7 @@ export function endTurn(change: Change, end: TurnEnd): void {
   } else if (cancelAsked || outcome.kind === "cancelled") {
     // A user's cancel held the queue when it was given, and a later send may have released it. Any other holds it now.
     task.queueHeld ||= !cancelAsked;
-    closeTurn(change, { kind: "idle", why: "turnEnded" }, { message: answer, cancelled: true });
+    closeTurn(change, { kind: "idle", why: "turnEnded" }, { message: answer, answerAt, cancelled: true });
   } else if (outcome.kind === "failed") {
     task.queueHeld = true;
     closeTurn(change, { kind: "failed", message: outcome.message, duringStart: false });

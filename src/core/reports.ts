@@ -25,9 +25,10 @@ function defaultMessage(phase: Phase): string {
 
 function append(change: Change, body: PublicState & Turn & Ending & Pick<Report, "turn" | "approvalEvent">): Report {
   const { task, effects } = change;
+  const { answerAt, ...said } = body;
   task.latestReportSeq += 1;
-  const report = { taskId: task.id, seq: task.latestReportSeq, message: "", ...body, createdAt: iso(change.now) };
-  effects.push({ kind: "report", report });
+  const report = { taskId: task.id, seq: task.latestReportSeq, message: "", ...said, createdAt: iso(change.now) };
+  effects.push({ kind: "report", report, answerAt });
   if (report.approvalEvent) task.approvalAnnounced = report.approvalEvent === "approval_waiting";
   if (task.parentId && (report.approvalEvent || task.notifiesParent)) {
     effects.push({ kind: "notifyParent", parentId: task.parentId, report });

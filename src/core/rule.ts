@@ -1,7 +1,7 @@
 import type { NoticeTopic } from "../contract/items.ts";
 import type { Report, Spent } from "../contract/views.ts";
 import type { Bookmark } from "./bookmark.ts";
-import type { ItemChange } from "./items.ts";
+import type { ItemChange, TextSpan } from "./items.ts";
 import type { Instant, Limit, Message, RunId, Task, TaskId } from "./task.ts";
 
 export type Response =
@@ -35,7 +35,7 @@ export type Effect =
   | { kind: "order"; run: RunId; order: AgentOrder }
   | { kind: "endRun"; run: RunId; sparesLeftovers: boolean }
   | { kind: "endVerification"; id: string }
-  | { kind: "report"; report: Report }
+  | { kind: "report"; report: Report; answerAt?: TextSpan }
   | { kind: "note"; topic: NoticeTopic; text: string; cause?: string }
   | { kind: "item"; item: ItemChange }
   /** Ends the items that are still running: those of one turn, or all. */

@@ -18,6 +18,7 @@ import type {
   Verification,
   Worktree,
 } from "../contract/views.ts";
+import type { TextSpan } from "./items.ts";
 import type { Sandbox } from "./sandbox.ts";
 
 export type TaskId = string;
@@ -71,7 +72,10 @@ export type Stop =
   | { kind: "completed" };
 
 /** What the report of a stop says. */
-export type Ending = Partial<Pick<Report, "message" | "cancelled" | "incomplete" | "verification" | "output">>;
+export type Ending = Partial<Pick<Report, "message" | "cancelled" | "incomplete" | "verification" | "output">> & {
+  /** Set when `message` is only the beginning of a long answer. */
+  answerAt?: TextSpan;
+};
 
 export interface InTurn {
   kind: "inTurn";

@@ -42,7 +42,7 @@ export function httpServerFor(events: Events, lifetime: Lifetime, dispatch: Disp
       return sendReply(response, await dispatch({ ...request, context, isFromSandbox: true }, signal));
     }
     if (request.context.release) lifetime.makeWayFor(request.context.release);
-    sendReply(response, await dispatch(request, signal));
+    await sendReply(response, await dispatch(request, signal));
   }
   const server = createServer(answering(route));
   // A sandbox's keeper names its task. All that follows on that connection comes from inside.

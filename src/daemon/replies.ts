@@ -1,9 +1,13 @@
 // JSON over HTTP, for the daemon's socket and the app's port alike.
+
 import type { IncomingMessage, ServerResponse } from "node:http";
 import { decodeJson } from "../contract/decode.ts";
 import { exitStatusOf, type Failure, toFailure } from "../contract/errors.ts";
 import { textTooLarge } from "../contract/limits.ts";
 import type { Reply } from "../contract/wire.ts";
+import { jsonPartsOf } from "../helpers/lazy.ts";
+import { pacer } from "../helpers/pace.ts";
+import { TextGone } from "../store/spans.ts";
 import { log } from "./log.ts";
 
 function httpStatusOf({ code }: Failure): number {
@@ -11,6 +15,16 @@ function httpStatusOf({ code }: Failure): number {
   if (code === "not_signed_in") return 401;
   if (code === "internal_error" || code === "storage_error") return 500;
   return { 1: 400, 3: 409, 7: 503 }[exitStatusOf[code]];
+}
+
+function drainedOrClosed(response: ServerResponse): Promise<void> {
+  return new Promise((resolve) => {
+    const settle = (): void => {
+      response.off("drain", settle).off("close", settle);
+      resolve();
+    };
+    response.on("drain", settle).on("close", settle);
+  });
 }
 
 export async function readBody(request: IncomingMessage, maxBytes: number): Promise<unknown> {
@@ -24,10 +38,21 @@ export async function readBody(request: IncomingMessage, maxBytes: number): Prom
   return size === 0 ? {} : decodeJson(Buffer.concat(chunks), "The request");
 }
 
-export function sendReply(response: ServerResponse, reply: Reply): void {
-  const body = Buffer.from(JSON.stringify(reply));
-  const headers = { "content-type": "application/json", "content-length": body.length };
-  response.writeHead(reply.ok ? 200 : httpStatusOf(reply), headers).end(body);
+/** A long reply has no length, and is read from the store no faster than its client takes it. */
+export async function sendReply(response: ServerResponse, reply: Reply): Promise<void> {
+  const pace = pacer();
+  response.statusCode = reply.ok ? 200 : httpStatusOf(reply);
+  response.setHeader("content-type", "application/json");
+  for (const { text, isLast } of jsonPartsOf(reply)) {
+    if (response.destroyed) return;
+    if (!isLast) {
+      if (!response.write(text)) await drainedOrClosed(response);
+      await pace();
+    } else {
+      if (!response.headersSent) response.setHeader("content-length", Buffer.byteLength(text));
+      response.end(text);
+    }
+  }
 }
 
 /** Cockpit's own faults are logged too. */
@@ -41,7 +66,9 @@ export const answering =
   (route: (request: IncomingMessage, response: ServerResponse) => Promise<void>) =>
   (request: IncomingMessage, response: ServerResponse): void =>
     void route(request, response).catch((error: unknown) => {
+      // A client asks again when its reply is cut off.
+      if (error instanceof TextGone) return void response.destroy();
       const failure = failureOf(error, request.url);
       if (response.headersSent) response.end();
-      else sendReply(response, failure);
+      else void sendReply(response, failure);
     });

@@ -1,11 +1,14 @@
+import type { Sendable } from "../contract/handler.ts";
 import type { ConversationItem } from "../contract/items.ts";
 import type { Role, SlashCommand } from "../contract/views.ts";
 import { isRewound } from "../core/bookmark.ts";
-import { dataOfPlainText } from "../core/items.ts";
+import { dataOfPlainText, type TextSpan } from "../core/items.ts";
 import { iso } from "../core/snapshot.ts";
 import type { Instant, RunId, Task, TaskId } from "../core/task.ts";
+import { LazyList, type LazyText, partsOf } from "../helpers/lazy.ts";
 import type { Database } from "./database.ts";
 import { type ItemRef, ItemStore, idOf } from "./items.ts";
+import { textIn } from "./spans.ts";
 
 /** Text is only ever appended: an item's text is that of all its pieces. */
 export interface Piece {
@@ -17,7 +20,10 @@ export interface Piece {
   text: string;
 }
 
-export type StoredPiece = Piece & { id: number };
+/** Stands for a stored piece, or for what follows its first `skipped` characters. */
+export type PieceRef = Omit<Piece, "text"> & { id: number; skipped?: number };
+
+export type LazyItem = Sendable<ConversationItem>;
 
 /** Which items a reader wants, beside those that everyone gets. */
 export interface ItemFilter {
@@ -26,8 +32,8 @@ export interface ItemFilter {
   replaced?: boolean;
 }
 
-/** Small, as a piece of tool output may be 16 KB. */
-const PAGE = 32;
+/** Small, as a piece may hold 64 KB. */
+const PAGE = 16;
 
 /** Names each piece `p`, and its item `i`. */
 export const PIECES_WITH_ITEMS =
@@ -48,18 +54,24 @@ export class ConversationStore {
 
   append(taskId: TaskId, { turn, item, role, createdAt, text }: Piece, isFirst: boolean): void {
     const sql = "INSERT INTO pieces VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)";
-    this.database.run(sql, taskId, turn, item.key, role, createdAt, JSON.stringify(text), isFirst ? null : item.turn);
+    let itemTurn = isFirst ? null : item.turn;
+    for (const part of partsOf(text)) {
+      this.database.run(sql, taskId, turn, item.key, role, createdAt, JSON.stringify(part), itemTurn);
+      itemTurn = item.turn;
+    }
   }
 
-  /** Joins pieces into items, each with its data as it now stands. */
-  itemsOf(task: Task, pieces: Piece[]): ConversationItem[] {
-    const items = new Map<string, ConversationItem>();
+  /** Joins pieces, oldest first, into items. Each one's text and latest data are read when it is reached. */
+  itemsOf(task: Task, pieces: PieceRef[]): LazyList<LazyItem> {
+    const ends = new Map<string, { first: PieceRef; lastId: number }>();
     for (const piece of pieces) {
-      const item = items.get(idOf(piece.item)) ?? this.withoutText(task, piece);
-      item.text += piece.text;
-      items.set(item.id, item);
+      const id = idOf(piece.item);
+      ends.set(id, { first: ends.get(id)?.first ?? piece, lastId: piece.id });
     }
-    return [...items.values()];
+    const itemFrom = this.itemFrom.bind(this);
+    return new LazyList(function* () {
+      for (const { first, lastId } of ends.values()) yield itemFrom(task, first, lastId);
+    });
   }
 
   /** Reads a page at a time, so that a caller who stops early has not paid for the rest. */
@@ -68,21 +80,21 @@ export class ConversationStore {
     firstTurn: number,
     filter: ItemFilter = {},
     beforeId = Number.MAX_SAFE_INTEGER,
-  ): Generator<StoredPiece> {
+  ): Generator<{ piece: PieceRef; text: string }> {
     const clauses = `(p.item_turn IS NULL OR p.text != '""') AND p.id < ? ORDER BY p.id DESC LIMIT ?`;
     for (let before = beforeId; ; ) {
-      const page = this.select(filter, clauses, taskId, before, PAGE);
-      for (const piece of page) {
+      const page = this.select("p.text", filter, clauses, taskId, before, PAGE);
+      for (const { piece, json } of page) {
         if (piece.turn < firstTurn) return;
         before = piece.id;
-        if (piece.item.turn >= firstTurn) yield piece;
+        if (piece.item.turn >= firstTurn) yield { piece, text: JSON.parse(json) };
       }
       if (page.length < PAGE) return;
     }
   }
 
-  after(taskId: TaskId, pieceId: number, filter: ItemFilter): StoredPiece[] {
-    return this.select(filter, "p.id > ? ORDER BY p.id", taskId, pieceId);
+  after(taskId: TaskId, pieceId: number, filter: ItemFilter): PieceRef[] {
+    return this.select("''", filter, "p.id > ? ORDER BY p.id", taskId, pieceId).map(({ piece }) => piece);
   }
 
   /** Ids are never used again, so a missing one means that the conversation was cleared. */
@@ -94,11 +106,20 @@ export class ConversationStore {
     return this.database.column<number | null>("SELECT max(id) FROM pieces WHERE task_id = ?", taskId)[0] ?? 0;
   }
 
-  textOf(taskId: TaskId, turn: number, key: string): string {
-    // Both searches stay within the turn, and read no other item's text.
-    const lastBeforeTurn = "SELECT id FROM pieces WHERE task_id = ? AND turn < ? ORDER BY id DESC LIMIT 1";
-    const sql = `SELECT text FROM pieces WHERE task_id = ? AND key = ? AND id > coalesce((${lastBeforeTurn}), 0) ORDER BY id`;
-    return this.database.documents<string>(sql, taskId, key, taskId, turn).join("");
+  /** All that an item of the present turn holds so far. */
+  spanOf(taskId: TaskId, { turn, key }: ItemRef): TextSpan | undefined {
+    // Both searches stay within the turn, and read no text.
+    const lastBeforeTurn = "SELECT id FROM pieces WHERE task_id = ?1 AND turn < ?2 ORDER BY id DESC LIMIT 1";
+    const ends = this.database.first<{ firstId: number; lastId: number }>(
+      `SELECT min(id) AS firstId, max(id) AS lastId FROM pieces WHERE task_id = ?1 AND key = ?3
+         AND coalesce(item_turn, turn) = ?2 AND id > coalesce((${lastBeforeTurn}), 0) HAVING count(*) > 0`,
+      ...[taskId, turn, key],
+    );
+    return ends && { turn, key, ...ends };
+  }
+
+  textIn(taskId: TaskId, span: TextSpan): LazyText {
+    return textIn(this.database, taskId, span);
   }
 
   /** The start of what the user said first in each turn. */
@@ -142,7 +163,7 @@ export class ConversationStore {
     return this.database.document("SELECT body FROM slash_commands WHERE task_id = ?", taskId);
   }
 
-  private withoutText(task: Task, { item, role, createdAt }: Piece): ConversationItem {
+  private itemFrom(task: Task, { id, skipped, item, role, createdAt }: PieceRef, lastId: number): LazyItem {
     const stored = this.items.get(task.id, item);
     const { kind, data } = stored ?? dataOfPlainText(role);
     return {
@@ -150,26 +171,32 @@ export class ConversationStore {
       turn: item.turn,
       role,
       kind,
-      text: "",
+      text: this.textIn(task.id, { ...item, firstId: id, lastId, skipped }),
       data,
       createdAt: iso(createdAt),
       parentId: stored?.parentId ?? null,
       replaces: stored?.replaces ?? undefined,
       // Cockpit's own notes, such as that of the rewind itself, stay true.
       rewound: (role !== "system" && isRewound(task, "conversation", item.turn)) || undefined,
-    } as ConversationItem;
+    } as LazyItem;
   }
 
-  private select(filter: ItemFilter, clauses: string, taskId: TaskId, ...values: number[]): StoredPiece[] {
-    const rows = this.database.all<Omit<StoredPiece, "item"> & { key: string; itemTurn: number | null }>(
-      `SELECT p.id, p.turn, p.key, p.item_turn AS itemTurn, p.role, p.created_at AS createdAt, p.text
+  /** `json` is the value of the expression `column`. */
+  private select(
+    column: string,
+    filter: ItemFilter,
+    clauses: string,
+    taskId: TaskId,
+    ...values: number[]
+  ): { piece: PieceRef; json: string }[] {
+    const rows = this.database.all<Omit<PieceRef, "item"> & { key: string; itemTurn: number | null; json: string }>(
+      `SELECT p.id, p.turn, p.key, p.item_turn AS itemTurn, p.role, p.created_at AS createdAt, ${column} AS json
        FROM ${PIECES_WITH_ITEMS} WHERE p.task_id = ? AND ${isWanted(filter)} AND ${clauses}`,
       ...[taskId, ...values],
     );
-    return rows.map(({ key, itemTurn, ...row }) => ({
-      ...row,
-      item: { turn: itemTurn ?? row.turn, key },
-      text: JSON.parse(row.text),
+    return rows.map(({ key, itemTurn, json, ...row }) => ({
+      piece: { ...row, item: { turn: itemTurn ?? row.turn, key } },
+      json,
     }));
   }
 }

@@ -241,4 +241,8 @@ export const migrations: string[] = [
     WHERE body ->> '$.worktree' IS NOT NULL;
   UPDATE reports SET body = json_set(body, '$.turn', NULL);
   `,
+  `
+  -- Where in the conversation the whole answer is, if the body holds only its beginning.
+  ALTER TABLE reports ADD COLUMN answer_at TEXT;
+  `,
 ];

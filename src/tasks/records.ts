@@ -1,4 +1,5 @@
 // What is stored about processes. A new daemon must understand what an old one stored, so these may only grow.
+
 import type { Setup } from "../agents/adapter.ts";
 import type { AdapterState, OutgoingLine } from "../agents/translate.ts";
 import type { Moment } from "../core/rule.ts";
@@ -9,6 +10,7 @@ import { ConversationStore } from "../store/conversation.ts";
 import type { Database } from "../store/database.ts";
 import { DeferredCleanUps } from "../store/deferred-clean-ups.ts";
 import { EffectStore } from "../store/effects.ts";
+import type { ItemRef } from "../store/items.ts";
 import { MessageStore } from "../store/messages.ts";
 import { Receipts } from "../store/receipts.ts";
 import { ReportStore } from "../store/reports.ts";
@@ -34,6 +36,8 @@ export interface AgentRun extends RunBase {
   droppedFrames?: number;
   /** A message that was cut off. What the model writes when it is tried again replaces it. */
   cutKey?: string;
+  /** How much of an item's text is stored already, out of the line that begins at `offset`. */
+  storedAhead?: ItemRef & { length: number };
 }
 
 export interface TerminalRun extends RunBase {

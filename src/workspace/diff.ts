@@ -1,5 +1,7 @@
 // The difference between two trees, as `task diff` shows it.
+
 import type { ChangedFile } from "../contract/views.ts";
+import { LazyText } from "../helpers/lazy.ts";
 import type { Checkout } from "./plumbing/checkout.ts";
 import { shown, splitAtNul } from "./plumbing/paths.ts";
 import { COMPARE_TREES, type PathChange, parseChanges } from "./plumbing/trees.ts";
@@ -54,8 +56,8 @@ export async function changedFiles(checkout: Checkout, comparison: Comparison): 
   });
 }
 
-export const diffText = ({ git }: Checkout, comparison: Comparison, statOnly: boolean): Promise<string> =>
-  git.output(compare(comparison, statOnly ? "--stat=200" : "--patch"));
+export const diffText = async ({ git }: Checkout, comparison: Comparison, statOnly: boolean): Promise<LazyText> =>
+  LazyText.ofUtf8(await git.bytes(compare(comparison, statOnly ? "--stat=200" : "--patch")));
 
 const STATUS_LETTERS: Record<string, ChangedFile["status"]> = { A: "added", D: "deleted", R: "renamed" };
 
@@ -84,13 +86,15 @@ export async function reviewedFiles({ git }: Checkout, comparison: Comparison): 
 }
 
 /** One for each row of `reviewedFiles`. For a file whose type changed, git prints two with the same heading. */
-export async function reviewedPatches({ git }: Checkout, comparison: Comparison): Promise<string[]> {
+export async function reviewedPatches({ git }: Checkout, comparison: Comparison): Promise<LazyText[]> {
   if (comparison.from === comparison.to) return [];
-  const byHeading = new Map<string, string>();
-  const diff = await git.output(compare(comparison, "--find-renames", "--patch"));
-  for (const patch of diff.split(/(?<=\n)(?=diff --git )/)) {
-    const heading = patch.slice(0, patch.indexOf("\n"));
-    byHeading.set(heading, (byHeading.get(heading) ?? "") + patch);
+  const diff = await git.bytes(compare(comparison, "--find-renames", "--patch"));
+  const starts: number[] = [];
+  let lastHeading = "";
+  for (let start = 0; start < diff.length; start = diff.indexOf("\ndiff --git ", start) + 1 || diff.length) {
+    const heading = diff.toString("latin1", start, diff.indexOf("\n", start));
+    if (heading !== lastHeading) starts.push(start);
+    lastHeading = heading;
   }
-  return [...byHeading.values()];
+  return starts.map((start, index) => LazyText.ofUtf8(diff.subarray(start, starts[index + 1])));
 }

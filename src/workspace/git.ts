@@ -80,18 +80,22 @@ export class Git {
     return (await this.ask("var", "GIT_COMMITTER_IDENT")) === null ? this.with(FALLBACK_IDENTITY) : this;
   }
 
-  output(args: string[], input = ""): Promise<string> {
+  async output(args: string[], input = ""): Promise<string> {
+    return (await this.bytes(args, input)).toString();
+  }
+
+  bytes(args: string[], input = ""): Promise<Buffer> {
     return this.execute(args, input, "utf8");
   }
 
   /** For file names, which need not be UTF-8. Each character of the input and the output is one byte. */
-  raw(args: string[], input = ""): Promise<string> {
-    return this.execute(args, input, "latin1");
+  async raw(args: string[], input = ""): Promise<string> {
+    return (await this.execute(args, input, "latin1")).toString("latin1");
   }
 
   /** Like `raw`, for a command that exits 1 to report a finding, such as a conflict. */
-  rawVerdict(args: string[]): Promise<string> {
-    return this.execute(args, "", "latin1", 1);
+  async rawVerdict(args: string[]): Promise<string> {
+    return (await this.execute(args, "", "latin1", 1)).toString("latin1");
   }
 
   async run(...args: string[]): Promise<string> {
@@ -135,7 +139,7 @@ export class Git {
     return new Git(this.folder, this.environment, { ...this.options, ...options });
   }
 
-  private execute(args: string[], input: string, encoding: "utf8" | "latin1", alsoFine = 0): Promise<string> {
+  private execute(args: string[], input: string, encoding: "utf8" | "latin1", alsoFine = 0): Promise<Buffer> {
     const { variables, settings, signal, isShielded } = this.options;
     const inherited = Object.entries(this.environment).filter(([name]) => !REPOSITORY_VARIABLES.test(name));
     const asked: GitCall = { args, settings, variables };
@@ -148,7 +152,7 @@ export class Git {
       signal?.throwIfAborted();
       const child = underUmaskOf(this.environment, () =>
         execFile(program, [...lead, ...words], options, (error, stdout, stderr) => {
-          if (!error || error.code === alsoFine) resolve(stdout.toString(encoding));
+          if (!error || error.code === alsoFine) resolve(stdout);
           else if (signal?.aborted) reject(signal.reason);
           else reject(this.explain(args, error.code, `${stderr}` || `${stdout}` || error.message));
         }),

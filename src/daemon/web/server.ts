@@ -133,13 +133,13 @@ export class AppServer {
     const url = new URL(request.url ?? "/", "http://cockpit");
     if (url.pathname === "/sign-in") {
       const { token, name } = checkValue(signInBody, await readBody(request, KB), "The sign-in");
-      sendReply(response, { ok: true, data: devices.signIn(token, name, request.headers.origin ?? "") });
+      await sendReply(response, { ok: true, data: devices.signIn(token, name, request.headers.origin ?? "") });
       return events.topics.announce("web");
     }
     if (!devices.withToken(request.headers.authorization?.replace("Bearer ", "") ?? "")) {
       throw new CockpitError("not_signed_in", "This device is not signed in. Run `cockpit web` for a link.");
     }
     if (url.pathname !== "/upload") throw invalidArgument("There is no such route. Operations go over /socket.");
-    sendReply(response, { ok: true, data: await uploads.receive(request, url.searchParams.get("name") ?? "") });
+    await sendReply(response, { ok: true, data: await uploads.receive(request, url.searchParams.get("name") ?? "") });
   }
 }

@@ -7,13 +7,14 @@ import { CockpitError } from "../../contract/errors.ts";
 import { BEAT_MS, type FromApp, type ToApp } from "../../contract/events.ts";
 import { key } from "../../contract/operations/define.ts";
 import type { Success } from "../../contract/wire.ts";
-import { KB } from "../../helpers/bytes.ts";
+import { jsonPartsOf } from "../../helpers/lazy.ts";
+import { pacer } from "../../helpers/pace.ts";
+import { TextGone } from "../../store/spans.ts";
 import type { Events } from "../events.ts";
 import { failureOf } from "../replies.ts";
 
 /** Events are throttled, because a streaming task changes far more often than a screen needs to redraw. */
 const PACE_MS = 40;
-const PART_BYTES = 64 * KB;
 const BAD_MESSAGE_CLOSE_CODE = 1008;
 
 const fromApp: z.ZodType<FromApp> = z.union([
@@ -29,6 +30,7 @@ const left = new CockpitError("cockpit_unreachable", "The window has left.");
 export class AppWindow {
   private readonly closing = new AbortController();
   private readonly calls = new Map<number, AbortController>();
+  private lastSent: Promise<unknown> = Promise.resolve();
 
   constructor(
     readonly deviceId: string,
@@ -65,18 +67,32 @@ export class AppWindow {
 
   /** Settles once the message is written, so that a slow window slows only its own event stream. */
   send(message: ToApp): Promise<unknown> {
-    const bytes = Buffer.from(JSON.stringify(message));
-    let start = 0;
-    for (; bytes.length - start > PART_BYTES; start += PART_BYTES)
-      this.socket.send(bytes.subarray(start, start + PART_BYTES));
-    const isWhole = start === 0;
-    if (!isWhole) this.socket.send(bytes.subarray(start));
-    return new Promise((resolve) => this.socket.send(isWhole ? bytes : "", { binary: false }, resolve));
+    this.lastSent = this.lastSent
+      .then(() => this.write(message))
+      .catch((error: unknown) => {
+        if (!(error instanceof TextGone)) failureOf(error, "A message to the app");
+        // The page connects again, and then reads everything anew.
+        this.close();
+      });
+    return this.lastSent;
   }
 
   close(code?: number): void {
     this.closing.abort(left);
     this.socket.close(code);
+  }
+
+  /** A long message goes in binary parts, and a text frame ends it. */
+  private async write(message: ToApp): Promise<void> {
+    const { socket } = this;
+    const pace = pacer();
+    const sent = (data: string, binary: boolean): Promise<unknown> =>
+      new Promise((resolve) => socket.send(data, { binary }, resolve));
+    for (const { text, isLast } of jsonPartsOf(message)) {
+      if (socket.readyState !== socket.OPEN) return;
+      await sent(text, !isLast);
+      await pace();
+    }
   }
 
   private receive(data: RawData): void {

@@ -105,7 +105,8 @@ export class Hooks {
       createdAt: new Date().toISOString(),
       durationMs: null,
     };
-    this.store.addRun(run, isCut ? null : event);
+    const report = event.report && this.services.records.reports.whole(event.report);
+    this.store.addRun(run, isCut ? null : { ...event, report });
     this.services.records.database.afterCommit(() => this.runner.attendTo(hook.id));
     return run;
   }

@@ -1,4 +1,5 @@
 import { CockpitError } from "../../contract/errors.ts";
+import type { Sendable } from "../../contract/handler.ts";
 import type { Hook, HookEventName, HookRun } from "../../contract/operations/hooks.ts";
 import type { Report, Snapshot } from "../../contract/views.ts";
 import type { Environment } from "../../helpers/environment.ts";
@@ -49,7 +50,7 @@ export class HookStore {
     this.database.run("DELETE FROM hook_runs WHERE event IS NOT NULL");
   }
 
-  addRun(run: HookRun, event: HookEvent | null): void {
+  addRun(run: HookRun, event: Sendable<HookEvent> | null): void {
     const values = [run.id, run.hookId, JSON.stringify(run), event && JSON.stringify(event)];
     this.database.run("INSERT INTO hook_runs VALUES (NULL, ?, ?, ?, ?)", ...values);
     this.database.run("DELETE FROM hook_runs WHERE event IS NULL AND ordinal <= last_insert_rowid() - ?", KEPT_RUNS);

@@ -1,6 +1,6 @@
-import { setImmediate as nextTurn } from "node:timers/promises";
 import type { Handlers } from "../../contract/handler.ts";
 import type { SearchHit } from "../../contract/operations/reading.ts";
+import { pacer } from "../../helpers/pace.ts";
 import { isWanted, PIECES_WITH_ITEMS } from "../../store/conversation.ts";
 import type { Database } from "../../store/database.ts";
 import type { Services } from "../../tasks/index.ts";
@@ -40,10 +40,11 @@ async function* hitsFor(
   for (const { id: taskId, name } of tasks.list({ nameHolds: longest, projectId })) {
     if (holdsAll(name, words)) yield { taskId, taskName: name, itemId: null, excerpt: name };
   }
-  const query = trigramQuery(words);
+  const [query, pace] = [trigramQuery(words), pacer()];
   for (let before: number | undefined = Number.MAX_SAFE_INTEGER; before !== undefined; ) {
     const page = candidatesBefore(database, query, before);
     for (const candidate of page) {
+      await pace();
       const { taskId, itemId } = candidate;
       const text: string = JSON.parse(candidate.text);
       const task = holdsAll(text, words) && stillStands(database, candidate) ? tasks.get(taskId) : undefined;
@@ -51,7 +52,6 @@ async function* hitsFor(
       yield { taskId, taskName: task.name, itemId, excerpt: excerptAround(text, longest) };
     }
     before = page[PAGE - 1]?.id;
-    await nextTurn();
     signal.throwIfAborted();
   }
 }

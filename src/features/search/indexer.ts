@@ -1,7 +1,9 @@
 // Keeps the index in step with the conversations. It works in short slices between other work, never inside a turn's
 // own transaction.
+
 import { setImmediate as nextTurn } from "node:timers/promises";
 import type { Role } from "../../contract/views.ts";
+import { KB } from "../../helpers/bytes.ts";
 import { messageOf } from "../../helpers/errors.ts";
 import type { Log } from "../../helpers/log.ts";
 import { isWanted, PIECES_WITH_ITEMS } from "../../store/conversation.ts";
@@ -13,6 +15,7 @@ import { searchForm } from "./text.ts";
 const indexedLength = (role: Role): number => (role === "tool" ? 2000 : 100_000);
 
 const PAGE = 100;
+const PAGE_BYTES = 128 * KB;
 const SLICE_MS = 15;
 /** A streamed message is indexed anew as it grows, so this is not done for every word. */
 const GATHER_MS = 3000;
@@ -92,12 +95,25 @@ export class Indexer {
     });
   }
 
-  private indexPage({ isOld, afterId, lastId }: Backlog): void {
+  /** The last of the pieces that one page takes. It is found without reading any text. */
+  private endOfPage({ afterId, lastId }: Backlog): number {
+    const sql = "SELECT id, octet_length(text) AS bytes FROM pieces WHERE id > ? AND id <= ? ORDER BY id LIMIT ?";
+    const sizes = this.database.all<{ id: number; bytes: number }>(sql, afterId, lastId, PAGE);
+    let total = 0;
+    for (const { id, bytes } of sizes) {
+      total += bytes;
+      if (total > PAGE_BYTES) return id;
+    }
+    return sizes.at(-1)?.id ?? lastId;
+  }
+
+  private indexPage(backlog: Backlog): void {
+    const endId = this.endOfPage(backlog);
     const pieces = this.database.all<Addition & { isSought: number }>(
       `SELECT p.id, p.task_id AS taskId, coalesce(p.item_turn, p.turn) AS turn, p.key, p.role, p.text,
          ${isWanted({})} AS isSought
-       FROM ${PIECES_WITH_ITEMS} WHERE p.id > ? AND p.id <= ? ORDER BY p.id LIMIT ?`,
-      ...[afterId, lastId, PAGE],
+       FROM ${PIECES_WITH_ITEMS} WHERE p.id > ? AND p.id <= ? ORDER BY p.id`,
+      ...[backlog.afterId, endId],
     );
     const additions = new Map<string, Addition>();
     for (const piece of pieces.filter(({ isSought }) => isSought)) {
@@ -106,7 +122,7 @@ export class Indexer {
       additions.set(name, { ...addition, text: addition.text + JSON.parse(piece.text) });
     }
     for (const addition of additions.values()) this.add(addition);
-    this.database.run("UPDATE search_backlog SET after_id = ? WHERE is_old = ?", pieces.at(-1)?.id ?? lastId, isOld);
+    this.database.run("UPDATE search_backlog SET after_id = ? WHERE is_old = ?", endId, backlog.isOld);
   }
 
   private wholeText({ taskId, turn, key }: Addition): string {

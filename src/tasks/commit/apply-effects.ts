@@ -24,7 +24,7 @@ export function applyEffect(transaction: Transaction, task: Task, effect: Effect
         workedMs: effect.workedMs,
       });
     case "report":
-      records.reports.add(effect.report);
+      records.reports.add(effect.report, effect.answerAt);
       // A command that ends by itself has no clean-up, and may have been the last user of another task's worktree.
       if (
         effect.report.status === "completed" &&
@@ -47,6 +47,7 @@ export function applyEffect(transaction: Transaction, task: Task, effect: Effect
     case "forgetConversation":
       transaction.conversation.flush();
       forgetFrames(transaction.context, task.id);
+      records.reports.takeInAnswers(task.id);
       records.conversation.forget(task.id);
       records.history.forgetSessions(task.id);
       return records.messages.deleteAllBut(

@@ -1,7 +1,7 @@
 import { createHash } from "node:crypto";
 import { isAbsolute, normalize, relative } from "node:path";
 import { invalidArgument } from "../../contract/errors.ts";
-import type { Call, Handlers } from "../../contract/handler.ts";
+import type { Call, Handlers, Sendable } from "../../contract/handler.ts";
 import type { CheckedInput, Output } from "../../contract/operations/index.ts";
 import type { Changes } from "../../contract/operations/work.ts";
 import { sentence } from "../../contract/sentences/index.ts";
@@ -23,7 +23,7 @@ import type { Services } from "../services.ts";
 import { answerFor } from "./common.ts";
 import { pathInTask } from "./files.ts";
 
-type Diff = Omit<Output<"task.diff">, "taskId">;
+type Diff = Omit<Sendable<Output<"task.diff">>, "taskId">;
 
 /** A checkpoint that is due may decide what the task's work is. */
 async function findSettledTask(services: Services, reference: string, call: Call): Promise<Task> {
@@ -69,7 +69,7 @@ async function changesOf(
   checkout: Checkout,
   sides: Sides,
   input: CheckedInput<"task.changes">,
-): Promise<Changes | null> {
+): Promise<Sendable<Changes> | null> {
   const { from, to, tree, leftOut, uncommitted: pending } = sides;
   const warning = joinSentences(leftOutWarning(sentence("not_in_diff"), leftOut), sides.warning);
   const version = createHash("sha1").update([from, to, pending?.from, warning].join()).digest("hex");

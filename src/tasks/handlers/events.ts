@@ -1,7 +1,7 @@
 // The event stream, a batch at a time. As an operation it passes over ssh, and rides through a restart like any call.
 import { invalidArgument } from "../../contract/errors.ts";
 import type { TaskEvent } from "../../contract/events.ts";
-import type { Call } from "../../contract/handler.ts";
+import type { Call, Sendable } from "../../contract/handler.ts";
 import type { CheckedInput, Output } from "../../contract/operations/index.ts";
 import { snapshotOf } from "../../core/snapshot.ts";
 import type { Task } from "../../core/task.ts";
@@ -26,7 +26,7 @@ export async function nextEvents(
   services: Services,
   { after, taskId, logsAfter, timeout, gather }: CheckedInput<"task.events">,
   { signal }: Call,
-): Promise<Output<"task.events">> {
+): Promise<Sendable<Output<"task.events">>> {
   if (logsAfter !== undefined && !taskId) throw invalidArgument("logsAfter needs taskId. Add it.");
   const { tasks } = services.records;
   const onlyId = taskId && findTask(services, taskId).id;

@@ -1,10 +1,11 @@
 import { invalidArgument } from "../../contract/errors.ts";
-import type { Handlers } from "../../contract/handler.ts";
+import type { Handlers, Sendable } from "../../contract/handler.ts";
 import { DEFAULT_TIMEOUT_SECONDS } from "../../contract/limits.ts";
 import type { CheckedInput, Output } from "../../contract/operations/index.ts";
 import { stateOf } from "../../core/snapshot.ts";
 import { isBusy, type Task } from "../../core/task.ts";
-import type { StoredPiece } from "../../store/conversation.ts";
+import { pacer } from "../../helpers/pace.ts";
+import type { PieceRef } from "../../store/conversation.ts";
 import { idOf } from "../../store/items.ts";
 import { findTask } from "../find.ts";
 import { loggedFrames } from "../runs/frame-log.ts";
@@ -13,29 +14,32 @@ import { waitForTask } from "./common.ts";
 import { terminalOutputOf } from "./terminal.ts";
 
 type Wanted = Omit<CheckedInput<"task.logs">, "taskId" | "timeout">;
-type Page = Pick<Output<"task.logs">, "conversation" | "earlier" | "cleared">;
+type Logs = Sendable<Output<"task.logs">>;
+type Page = Pick<Logs, "conversation" | "earlier" | "cleared">;
 
 /** Some agents list their commands a moment after they are ready, and some never do. */
 const COMMAND_LIST_SECONDS = 2;
 
 const pieceIdIn = (cursor: string | undefined): number => Number.parseInt(cursor ?? "", 10) || 0;
 
-function lastItems({ records }: Services, task: Task, count: number, input: Wanted): Page {
+async function lastItems({ records }: Services, task: Task, count: number, input: Wanted): Promise<Page> {
   const { conversation } = records;
-  const pieces: StoredPiece[] = [];
+  const pieces: PieceRef[] = [];
+  const pace = pacer();
   const items = new Set<string>();
   let earlier: string | undefined;
-  for (const piece of conversation.newestFirst(task.id, 0, input, pieceIdIn(input.before) || undefined)) {
+  for (const { piece } of conversation.newestFirst(task.id, 0, input, pieceIdIn(input.before) || undefined)) {
     if (items.add(idOf(piece.item)).size > count) {
       earlier = String(piece.id + 1);
       break;
     }
     pieces.push(piece);
+    await pace();
   }
   return { conversation: conversation.itemsOf(task, pieces.reverse()), earlier };
 }
 
-function pageOf(services: Services, task: Task, input: Wanted): Page {
+function pageOf(services: Services, task: Task, input: Wanted): Page | Promise<Page> {
   if (input.last) return lastItems(services, task, input.last, input);
   const { conversation } = services.records;
   const seen = pieceIdIn(input.after);
@@ -50,11 +54,11 @@ export function logsCursorOf({ supervisor, records }: Services, task: Task): str
   return [records.conversation.lastPieceId(task.id), task.latestReportSeq, task.runCount, drawn].join(".");
 }
 
-export const logsOf = async (services: Services, task: Task, wanted: Wanted): Promise<Output<"task.logs">> => ({
+export const logsOf = async (services: Services, task: Task, wanted: Wanted): Promise<Logs> => ({
   taskId: task.id,
   status: stateOf(task.phase).status,
   cursor: logsCursorOf(services, task),
-  ...pageOf(services, task, wanted),
+  ...(await pageOf(services, task, wanted)),
   terminalOutput: await terminalOutputOf(services, task, true),
 });
 

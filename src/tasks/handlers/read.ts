@@ -1,13 +1,13 @@
 import { CockpitError, invalidArgument } from "../../contract/errors.ts";
-import type { Handlers } from "../../contract/handler.ts";
+import type { Call, Handlers, Sendable } from "../../contract/handler.ts";
 import { callingTask } from "../../contract/handler.ts";
-import type { ConversationItem } from "../../contract/items.ts";
 import type { CheckedInput, Output } from "../../contract/operations/index.ts";
 import type { Detail } from "../../contract/operations/reading.ts";
 import { snapshotOf, summaryOf } from "../../core/snapshot.ts";
 import type { Task } from "../../core/task.ts";
+import { pacer } from "../../helpers/pace.ts";
 import { lastLines } from "../../helpers/text.ts";
-import type { Piece } from "../../store/conversation.ts";
+import type { PieceRef } from "../../store/conversation.ts";
 import { idOf } from "../../store/items.ts";
 import { excerptOf } from "../../store/messages.ts";
 import { canonical } from "../../workspace/folders.ts";
@@ -21,33 +21,32 @@ import { terminalOutputOf } from "./terminal.ts";
 
 const countLines = (text: string): number => text.split("\n").length;
 
-interface Excerpt {
-  conversation: ConversationItem[];
-  truncated: boolean;
-}
+type Excerpt = Pick<Sendable<Detail>, "conversation" | "truncated">;
 
 /** The last lines of the last turns. It stops reading once it has enough. */
-function conversationEnd(
+async function conversationEnd(
   { records }: Services,
   task: Task,
   { turns, maxLines, allItems }: CheckedInput<"task.get">,
-): Excerpt {
-  const pieces: Piece[] = [];
+): Promise<Excerpt> {
+  const pieces: PieceRef[] = [];
+  const pace = pacer();
   const seenItems = new Set<string>();
   let room = maxLines;
-  for (const piece of records.conversation.newestFirst(task.id, task.turnCount - turns + 1, { allItems })) {
+  for (const { piece, text } of records.conversation.newestFirst(task.id, task.turnCount - turns + 1, { allItems })) {
     const item = idOf(piece.item);
     // A piece's last line continues in the next piece of the same item, and must be counted once.
     if (seenItems.has(item)) room += 1;
     seenItems.add(item);
-    if (room > 0) pieces.push({ ...piece, text: lastLines(piece.text, room) });
-    room -= countLines(piece.text);
+    if (room > 0) pieces.push({ ...piece, skipped: text.length - lastLines(text, room).length });
+    room -= countLines(text);
     if (room < 0) break;
+    await pace();
   }
   return { conversation: records.conversation.itemsOf(task, pieces.reverse()), truncated: room < 0 };
 }
 
-async function detailOf(services: Services, input: CheckedInput<"task.get">): Promise<Detail> {
+async function detailOf(services: Services, input: CheckedInput<"task.get">, call: Call): Promise<Sendable<Detail>> {
   const { taskId, maxLines } = input;
   const { messages, reports } = services.records;
   const earlier = findTask(services, taskId);
@@ -56,19 +55,25 @@ async function detailOf(services: Services, input: CheckedInput<"task.get">): Pr
     refreshVerification(services, earlier),
   ]);
   const task = findTask(services, taskId);
-  const { conversation, truncated } = conversationEnd(services, task, input);
-  return {
+  const report = reports.get(task.id, task.latestReportSeq);
+  // Other work may come between the steps of reading the conversation, so all else is read first.
+  const standing = {
     ...snapshotOf(task),
     instruction: task.instructionId
       ? messages.text(task.instructionId)
       : (services.records.tasks.inputs(task.id).command ?? ""),
-    latestReport: reports.get(task.id, task.latestReportSeq),
-    conversation,
+    latestReport: report && reports.whole(report),
     todos: todosOf(services.records.conversation, task),
     terminalOutput: lastLines(terminalOutput, maxLines),
     queue: queueOf(services, task),
     media: messages.mediaOfTask(task.id),
     usage: task.usage,
+  };
+  const { conversation, truncated } = await conversationEnd(services, task, input);
+  markReceived(services, call, report);
+  return {
+    ...standing,
+    conversation,
     truncated: truncated || (terminalOutput !== "" && countLines(terminalOutput) > maxLines),
   };
 }
@@ -103,11 +108,7 @@ export const readHandlers = (
 ): Handlers<"task.list" | "task.get" | "task.current" | "task.events"> => ({
   "task.list": (input) => list(services, input),
   "task.events": (input, call) => nextEvents(services, input, call),
-  async "task.get"(input, call) {
-    const detail = await detailOf(services, input);
-    markReceived(services, call, detail.latestReport);
-    return detail;
-  },
+  "task.get": (input, call) => detailOf(services, input, call),
   "task.current"(_input, call) {
     const caller = callingTask(call);
     if (caller) return answerFor(findTask(services, caller));

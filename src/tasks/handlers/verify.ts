@@ -18,6 +18,6 @@ export const verifyHandlers = (services: Services): Handlers<"task.verify"> => (
     );
     const task = await waitForTask(services, call, id, ({ latestReportSeq }) => latestReportSeq >= seq, timeout);
     const report = services.records.reports.get(id, seq);
-    return { ...answerFor(task), report, timeout: !report };
+    return { ...answerFor(task), report: report && services.records.reports.whole(report), timeout: !report };
   },
 });

@@ -106,6 +106,7 @@ export const waitHandlers = (services: Services): Handlers<"task.wait"> => ({
   async "task.wait"(input, call: Call) {
     const { since, messageId, results, timeout = DEFAULT_TIMEOUT_SECONDS } = input;
     const tasks = tasksOf(services, input, call);
+    const { reports } = services.records;
     const [first] = tasks as [Task];
     if (messageId && (tasks.length > 1 || since !== undefined || results)) {
       throw invalidArgument("--message-id is for one task, without --since or --results. Leave one of them out.");
@@ -115,12 +116,12 @@ export const waitHandlers = (services: Services): Handlers<"task.wait"> => ({
       const awaited = since === undefined ? tasks.map(({ id }) => ({ id })) : watchList(tasks, since);
       const found = await waitForResults(services, awaited, limits);
       for (const report of found.reports) markReceived(services, call, report);
-      return found;
+      return { ...found, reports: found.reports.map((report) => reports.whole(report)) };
     }
     const waited = await (messageId
       ? waitForMessage(services, first, messageId, limits)
       : waitForReport(services, first, watchList(tasks, since), limits));
     markReceived(services, call, waited.report);
-    return waited;
+    return { ...waited, report: waited.report && reports.whole(waited.report) };
   },
 });

@@ -1,24 +1,32 @@
+import { StringDecoder } from "node:string_decoder";
 import { limits } from "../../contract/limits.ts";
 import { sentence } from "../../contract/sentences/index.ts";
 import { fail } from "../../core/failures.ts";
 import { isCurrentRun } from "../../core/task.ts";
 import { formatBytes, KB } from "../../helpers/bytes.ts";
-import { LineSplitter, parseObject } from "../../helpers/lines.ts";
+import { KeyedLock } from "../../helpers/keyed-lock.ts";
+import { parseObject } from "../../helpers/lines.ts";
+import { pacer } from "../../helpers/pace.ts";
 import { readJournal } from "../../keeper/journal.ts";
 import { transact } from "../commit/transaction.ts";
-import type { Context } from "../context.ts";
+import type { Context, Transaction } from "../context.ts";
 import type { AgentRun } from "../records.ts";
-import { isCurrent, stepAgent } from "../turns/adapter-driver.ts";
+import { eventsOf, isCurrent, stepAgent } from "../turns/adapter-driver.ts";
+import { SLICE_LENGTH, storeAhead } from "../turns/long-text.ts";
 import { logFrames } from "./frame-log.ts";
 import type { KeeperLink } from "./keeper-link.ts";
 import { scheduleRead } from "./read-scheduler.ts";
 
 const BATCH_BYTES = 256 * KB;
 
+/** Only one long line is in memory at a time. The others wait in their journals. */
+const longLines = new KeyedLock();
+
 /** Feeds an agent's journal to its adapter. Each batch is committed with the offset that it reached. */
 export class AgentReader {
-  private lines = new LineSplitter();
   committed: number;
+  /** How far it has looked, which may be into a line. */
+  offset: number;
 
   constructor(
     private readonly context: Context,
@@ -27,56 +35,85 @@ export class AgentReader {
     private readonly link: KeeperLink,
   ) {
     this.committed = run.offset;
+    this.offset = run.offset;
   }
 
-  /** How far it has read, which may be into a line. */
-  get offset(): number {
-    return this.committed + this.lines.pendingBytes;
-  }
-
-  /** Reads one batch, and says whether there may be more. */
-  read(): Promise<boolean> {
-    return scheduleRead(() => this.readNow());
-  }
-
-  private readNow(): boolean {
-    const { offset } = this;
-    const bytes = readJournal(this.folder, offset, BATCH_BYTES);
-    if (bytes.length === 0 || !isCurrentRun(this.context.records.tasks.get(this.run.taskId), this.run.id)) return false;
-    const lines = this.lines.push(bytes);
-    const reached = offset + bytes.length - this.lines.pendingBytes;
-    try {
-      if (lines.length > 0) this.commit(lines, reached);
-      else if (this.lines.pendingBytes > limits.agentLineBytes) this.giveUp();
-    } catch (error) {
-      // The next try starts again from what is committed.
-      this.lines = new LineSplitter();
-      throw error;
-    }
-    this.committed = reached;
-    // Even a line that changes nothing may have an answer to send, or show that the agent is alive.
-    this.context.notifier.announce(this.run.taskId);
+  /** Reads one batch, and says whether there may be more. After a failure, the next call reads the same batch. */
+  async read(): Promise<boolean> {
+    const outcome = await scheduleRead(() => this.readBatch());
+    if (typeof outcome === "boolean") return outcome;
+    await longLines.hold("", () => this.readLongLine(outcome.longLineEnd));
     return true;
   }
 
-  private commit(lines: string[], offset: number): void {
-    transact(this.context, (transaction) => {
-      const run = transaction.run(this.run.id);
-      if (run?.kind !== "agent") return;
+  private readBatch(): boolean | { longLineEnd: number } {
+    const { offset, committed, context, run } = this;
+    const bytes = readJournal(this.folder, offset, BATCH_BYTES);
+    if (bytes.length === 0 || !isCurrentRun(context.records.tasks.get(run.taskId), run.id)) return false;
+    const wholeBytes = bytes.lastIndexOf("\n") + 1;
+    if (wholeBytes === 0) {
+      if (offset + bytes.length - committed > limits.agentLineBytes) this.giveUp();
+    } else if (offset - committed > SLICE_LENGTH) {
+      return { longLineEnd: offset + bytes.indexOf("\n") };
+    } else {
+      const whole = Buffer.concat([...this.uncommittedUpTo(offset), bytes.subarray(0, wholeBytes - 1)]);
+      const lines = whole.toString().split("\n");
+      this.commit(lines, lines.map(parseObject), offset + wholeBytes);
+    }
+    this.offset = offset + bytes.length;
+    // Even a line that changes nothing may have an answer to send, or show that the agent is alive.
+    context.notifier.announce(run.taskId);
+    return true;
+  }
+
+  /** Decoding, parsing and storing are separate steps, with other work between them. */
+  private async readLongLine(end: number): Promise<void> {
+    const [decoder, pace] = [new StringDecoder(), pacer()];
+    let line = "";
+    for (const bytes of this.uncommittedUpTo(end)) {
+      line += decoder.write(bytes);
+      await pace();
+    }
+    const frame = await scheduleRead(() => parseObject(line + decoder.end()));
+    const storeSlice = (): boolean | undefined =>
+      this.withRun((transaction, run) => !!frame && storeAhead(transaction, run, eventsOf(transaction, run, frame)));
+    while (await scheduleRead(storeSlice));
+    await scheduleRead(() => this.commit([line], [frame], end + 1));
+    this.offset = end + 1;
+    this.context.notifier.announce(this.run.taskId);
+  }
+
+  private *uncommittedUpTo(end: number): Generator<Buffer> {
+    for (let offset = this.committed; offset < end; ) {
+      const bytes = readJournal(this.folder, offset, Math.min(end - offset, BATCH_BYTES));
+      if (bytes.length === 0) return;
+      yield bytes;
+      offset += bytes.length;
+    }
+  }
+
+  private commit(lines: string[], frames: (object | null)[], offset: number): void {
+    this.withRun((transaction, run) => {
       logFrames(this.context, run.taskId, "agent", lines);
-      for (const frame of lines.map(parseObject)) if (frame) stepAgent(transaction, run, { kind: "frame", frame });
+      for (const frame of frames) if (frame) stepAgent(transaction, run, { kind: "frame", frame });
       run.offset = offset;
+      delete run.storedAhead;
       this.context.records.runs.dropInputsUpTo(run.id, this.link.status?.lastInput ?? 0);
     });
+    this.committed = offset;
   }
 
   /** The line might have been a request or the turn's end, so it cannot just be skipped. */
   private giveUp(): void {
     const cause = sentence("line_too_long", { limit: formatBytes(limits.agentLineBytes) });
-    transact(
-      this.context,
-      (transaction) =>
-        isCurrent(transaction, this.run) && transaction.apply(this.run.taskId, (change) => fail(change, cause)),
-    );
+    this.withRun((transaction, run) => transaction.apply(run.taskId, (change) => fail(change, cause)));
+  }
+
+  /** Does nothing once the task has let go of the run. */
+  private withRun<Result>(work: (transaction: Transaction, run: AgentRun) => Result): Result | undefined {
+    return transact(this.context, (transaction) => {
+      const run = transaction.run(this.run.id);
+      return run?.kind === "agent" && isCurrent(transaction, run) ? work(transaction, run) : undefined;
+    });
   }
 }

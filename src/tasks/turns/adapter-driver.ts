@@ -17,6 +17,7 @@ import type { AgentRun, Run } from "../records.ts";
 import { logFrames } from "../runs/frame-log.ts";
 import { recordEvent, scoped } from "./conversation-events.ts";
 import { handover } from "./handover.ts";
+import { answerOf } from "./long-text.ts";
 import { checkOutput } from "./output.ts";
 
 function withAdvice<Failure extends { message: string; isSignedOut?: boolean }>(task: Task, failure: Failure): Failure {
@@ -34,13 +35,11 @@ function toObservation(transaction: Transaction, run: AgentRun, event: StateEven
     case "requestWithdrawn":
       return { ...event, requestId: scoped(run, event.requestId) };
     case "turnEnded": {
-      const { conversation } = transaction.context.records;
       const answerKey = event.answerKey === null ? null : scoped(run, event.answerKey);
-      transaction.conversation.flush();
-      const answer = answerKey === null ? "" : conversation.textOf(task.id, task.turnCount, answerKey);
+      const { answer, answerAt } = answerOf(transaction, task, answerKey);
       const outcome = event.outcome.kind === "failed" ? withAdvice(task, event.outcome) : event.outcome;
       const checked = task.outputSchema && outcome.kind === "done" ? checkOutput(task.outputSchema, answer) : undefined;
-      return { ...event, outcome, answerKey, answer, checked };
+      return { ...event, outcome, answerKey, answer, answerAt, checked };
     }
     default:
       return event;
@@ -93,9 +92,9 @@ function logDrop({ context: { log } }: Transaction, run: AgentRun, { dropped, fa
   else log.info(`Dropped a frame of run ${run.id}: ${dropped}`);
 }
 
-export function stepAgent(transaction: Transaction, run: AgentRun, input: AdapterInput): void {
+function translateFor(transaction: Transaction, run: AgentRun, input: AdapterInput): Translation | undefined {
   const { adapter } = agentWithId(run.agentType);
-  if (!adapter || !isCurrent(transaction, run)) return;
+  if (!adapter || !isCurrent(transaction, run)) return undefined;
   const { options, grants, planning, bounds, outputSchema } = transaction.task(run.taskId);
   const isMetered = bounds?.some((kind) => kind !== "minutes");
   const config = {
@@ -107,7 +106,16 @@ export function stepAgent(transaction: Transaction, run: AgentRun, input: Adapte
     outputSchema,
     realLocation,
   };
-  const translation = translate(adapter, run.state, config, input);
+  return translate(adapter, run.state, config, input);
+}
+
+/** What a frame would bring. Nothing is changed. */
+export const eventsOf = (transaction: Transaction, run: AgentRun, frame: object): AgentEvent[] =>
+  translateFor(transaction, run, { kind: "frame", frame })?.events ?? [];
+
+export function stepAgent(transaction: Transaction, run: AgentRun, input: AdapterInput): void {
+  const translation = translateFor(transaction, run, input);
+  if (!translation) return;
   const { state, lines, events } = translation;
   logDrop(transaction, run, translation);
   run.state = state;

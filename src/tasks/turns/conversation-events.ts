@@ -9,19 +9,23 @@ import type { ItemChange } from "../../core/items.ts";
 import type { Task } from "../../core/task.ts";
 import { firstCharacters } from "../../helpers/text.ts";
 import { unhandled } from "../../helpers/unhandled.ts";
+import { type ItemRef, idOf } from "../../store/items.ts";
 import type { Transaction } from "../context.ts";
 import type { AgentRun } from "../records.ts";
 
 type Doing = Omit<Activity, "since">;
 
 /** What is being read: a process, or a session that is imported. */
-export type Source = Pick<AgentRun, "id" | "taskId" | "cutKey">;
+export type Source = Pick<AgentRun, "id" | "taskId" | "cutKey" | "storedAhead">;
 
 const THINKING: Doing = { kind: "thinking", detail: null };
 const DETAIL_CHARACTERS = 200;
 
 /** An agent's own ids start over with each process, so they are scoped to the run. */
 export const scoped = (source: Source, id: string): string => `${source.id}.${id}`;
+
+export const storedAheadOf = ({ storedAhead }: Source, item: ItemRef): number =>
+  storedAhead && idOf(storedAhead) === idOf(item) ? storedAhead.length : 0;
 
 function workOn(item: TypedData | undefined): Doing {
   if (!item || statusOf(item) !== "running") return THINKING;
@@ -34,8 +38,11 @@ function workOn(item: TypedData | undefined): Doing {
 function recordItem({ conversation }: Transaction, source: Source, task: Task, change: ItemChange): Doing | undefined {
   const { key, kind, parentKey } = change;
   const isModelsOwn = kind !== "reasoning" && parentKey === undefined;
+  const stored = storedAheadOf(source, { turn: task.turnCount, key: scoped(source, key) });
+  if (stored > 0) delete source.storedAhead;
   const item = conversation.record(task, {
     ...change,
+    text: change.text?.slice(stored),
     key: scoped(source, key),
     parentKey: parentKey && scoped(source, parentKey),
     replacesKey: isModelsOwn ? source.cutKey : undefined,

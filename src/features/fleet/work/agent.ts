@@ -138,7 +138,7 @@ export async function runAgent(job: Job, spec: AgentSpec): Promise<Ending> {
   }
   const output = runs.store.outputSince(taskId, since);
   const result = {
-    report: report.message,
+    report: String(runs.services.records.reports.whole(report).message),
     task_id: taskId,
     branch: own?.worktree.branch ?? null,
     output: output ?? null,
