@@ -1,6 +1,6 @@
 // Whether large answers, diffs and backups hold up other requests, or pile up in the daemon.
 import { execFile } from "node:child_process";
-import { statSync, writeFileSync } from "node:fs";
+import { readFileSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as delay } from "node:timers/promises";
 import { promisify } from "node:util";
@@ -20,20 +20,29 @@ async function expectAnswer({ environment, directory }, leastBytes, ...words) {
   if (bytes < leastBytes) throw new Error(`${words.join(" ")} answered with only ${bytes} bytes`);
 }
 
+/** How long the daemon's main thread has run. Unlike a request's time, this leaves out the disk and other programs. */
+const computedMs = (pid) =>
+  readsMemory ? Number.parseInt(readFileSync(`/proc/${pid}/schedstat`, "utf8"), 10) / 1e6 : 0;
+
 /** Reports the slowest of the small requests that are made beside `work`. Each is a change, and waits for the disk. */
 async function beside(cockpit, name, work) {
   let slowest = 0;
+  let busiest = 0;
   let isOver = false;
+  const { daemonPid } = cockpit;
   const working = work().finally(() => (isOver = true));
   const probe = async () => {
-    for (; !isOver; await delay(PROBE_EVERY_MS))
+    for (; !isOver; await delay(PROBE_EVERY_MS)) {
+      const before = computedMs(daemonPid);
       slowest = Math.max(slowest, await millisecondsOf(() => cockpit.call("display", { text: "Hello" })));
+      busiest = Math.max(busiest, computedMs(daemonPid) - before);
+    }
   };
   const milliseconds = await millisecondsOf(() => Promise.all([working, probe()]));
   report(`beside ${name}`, slowest, {
     target: 250,
     unit: "ms",
-    detail: `it took ${(milliseconds / 1000).toFixed(1)} s`,
+    detail: `at most ${busiest.toFixed(0)} ms of computing; ${(milliseconds / 1000).toFixed(1)} s in all`,
   });
 }
 

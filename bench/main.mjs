@@ -8,6 +8,7 @@ const PARTS = [
   "search",
   "crowd",
   "memory",
+  "churn",
   "line",
   "stream",
   "large",

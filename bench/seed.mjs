@@ -1,5 +1,6 @@
 // Fills a store far faster than agents could, with copies of one task that really ran.
 import { randomUUID } from "node:crypto";
+import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { DatabaseSync } from "@photostructure/sqlite";
 
@@ -105,12 +106,26 @@ export function multiply(
 
 export const LARGE = { tasks: 10_000, items: 1_000_000, longTaskItems: 10_000 };
 
+function runFleet(cockpit) {
+  const fleet = { version: 1, name: "one", nodes: { check: { type: "gate", gate: "command", run: "true" } } };
+  writeFileSync(join(cockpit.directory, "one.yaml"), JSON.stringify(fleet));
+  cockpit.command("fleet", "wait", cockpit.command("fleet", "run", "one.yaml").runId);
+}
+
+function multiplyFleetRun(database, count) {
+  const numbers = "WITH RECURSIVE numbers (n) AS (VALUES (2) UNION ALL SELECT n + 1 FROM numbers WHERE n < ?)";
+  const copies = "SELECT id || n, json_set(body, '$.id', id || n), plan, environment FROM fleet_runs, numbers";
+  database.prepare(`${numbers} INSERT INTO fleet_runs ${copies}`).run(count);
+}
+
 /** The same from a new task. The items stay out of the search index, whose building would disturb a measurement. */
 export function seed(cockpit, size) {
   const { taskId } = cockpit.runTask();
+  if (size.fleetRuns) runFleet(cockpit);
   cockpit.stopDaemon("--agents");
   const made = multiply(cockpit, taskId, size);
   const database = openStore(cockpit);
+  if (size.fleetRuns) multiplyFleetRun(database, size.fleetRuns);
   database.exec("UPDATE search_backlog SET after_id = (SELECT max(id) FROM pieces)");
   database.close();
   return made;

@@ -1,9 +1,10 @@
 // Whether commands slow down as the store grows.
 import { reportRatio, turnAbout, withCockpit } from "./kit.mjs";
-import { LARGE, seed } from "./seed.mjs";
+import { seed } from "./seed.mjs";
 
 const TARGET = 1.2;
-const SMALL = { tasks: 100, items: 10_000 };
+const LARGE = { tasks: 100_000, items: 1_000_000, open: 20, fleetRuns: 10_000 };
+const SMALL = { tasks: 100, items: 1000, open: 20, fleetRuns: 10 };
 
 async function compare(large, small) {
   const stores = [
@@ -21,8 +22,18 @@ async function compare(large, small) {
   for (const store of stores) send(store);
   await ratio("task get", ({ cockpit, taskId }) => ({ run: () => cockpit.command("task", "get", taskId) }));
   await ratio("task send --wait", (store) => ({ run: () => send(store) }));
-  await ratio("task list --all --limit 100", ({ cockpit }) => ({
-    run: () => cockpit.command("task", "list", "--all", "--limit", "100"),
+  const commands = [
+    "task list",
+    "task list --all --limit 100",
+    "digest --since 1s",
+    "recover",
+    "fleet list",
+    "search nowhere",
+  ];
+  for (const line of commands) await ratio(line, ({ cockpit }) => ({ run: () => cockpit.command(...line.split(" ")) }));
+  await ratio("task run", ({ cockpit }) => ({
+    run: () => cockpit.runTask(),
+    after: ({ taskId }) => cockpit.command("task", "remove", taskId),
   }));
 }
 

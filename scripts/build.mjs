@@ -21,6 +21,7 @@ const entryPoints = {
   mcp: "src/mcp/main.ts",
   daemon: "src/daemon/main.ts",
   keeper: "src/keeper/main.ts",
+  copier: "src/store/copier.ts",
 };
 
 /** The entry points that Node is started with. The others are loaded by one of these. */

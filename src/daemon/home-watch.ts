@@ -15,10 +15,14 @@ function inodeOf(path: string): number | undefined {
 }
 
 export class HomeWatch {
-  private readonly held: [path: string, inode: number | undefined][];
+  private held: [path: string, inode: number | undefined][] = [];
 
   constructor(private readonly paths: HomePaths) {
-    this.held = [paths.lock, paths.database].map((path) => [path, inodeOf(path)]);
+    this.noteHeldFiles();
+  }
+
+  noteHeldFiles(): void {
+    this.held = [this.paths.lock, this.paths.database].map((path) => [path, inodeOf(path)]);
   }
 
   /** A file that the daemon holds open, and that is no longer at its path. */

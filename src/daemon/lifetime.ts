@@ -30,6 +30,7 @@ export class Lifetime {
     private readonly features: Feature<unknown>[],
   ) {
     this.home = new HomeWatch(services.paths);
+    services.records.database.onReopen = () => this.home.noteHeldFiles();
   }
 
   /** Fires on an orderly stop, with the error that waiting commands get. */

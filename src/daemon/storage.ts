@@ -4,11 +4,13 @@ import { keepTemporaryFoldersFresh } from "../features/storage/keep-fresh.ts";
 import { overviewOf } from "../features/storage/overview.ts";
 import { prune } from "../features/storage/prune.ts";
 import { zoneOf } from "../helpers/moment.ts";
+import { Reclaimer } from "../store/reclaimer.ts";
 import type { Services } from "../tasks/index.ts";
 import type { Feature } from "./feature.ts";
 
 export function wireStorage(services: Services): Feature<Handlers<"storage" | "prune">> {
   const stopping = new AbortController();
+  const reclaimer = new Reclaimer(services.records.database, services.paths.database, services.log);
   return {
     handlers: {
       storage: (_input, call) => overviewOf(services, call),
@@ -19,7 +21,13 @@ export function wireStorage(services: Services): Feature<Handlers<"storage" | "p
           return commit(() => answer);
         }),
     },
-    start: () => keepTemporaryFoldersFresh(services, stopping.signal),
-    stop: async () => stopping.abort(),
+    start() {
+      keepTemporaryFoldersFresh(services, stopping.signal);
+      reclaimer.start();
+    },
+    async stop() {
+      stopping.abort();
+      reclaimer.stop();
+    },
   };
 }

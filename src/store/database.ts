@@ -12,10 +12,17 @@ export class Database {
   private readonly statements = new Map<string, StatementSyncInstance>();
   private onCommit: (() => void)[] | null = null;
 
-  constructor(private readonly connection: DatabaseSyncInstance) {}
+  /** How many statements have been run for their effect. */
+  writes = 0;
+  onWrite: () => void = () => {};
+  onReopen: () => void = () => {};
+
+  constructor(private connection: DatabaseSyncInstance) {}
 
   run(sql: string, ...values: Value[]): void {
     this.use(sql, (statement) => statement.run(...values));
+    this.writes += 1;
+    this.onWrite();
   }
 
   all<Row>(sql: string, ...values: Value[]): Row[] {
@@ -66,13 +73,38 @@ export class Database {
     else callback();
   }
 
+  /** Moves the log into the database, whose file only then shrinks. It does not wait for a backup that is reading. */
+  emptyLog(): void {
+    const [{ timeout }] = this.all("PRAGMA busy_timeout") as [{ timeout: number }];
+    try {
+      this.connection.exec("PRAGMA busy_timeout = 0; PRAGMA wal_checkpoint(TRUNCATE)");
+    } finally {
+      this.connection.exec(`PRAGMA busy_timeout = ${timeout}`);
+    }
+  }
+
+  /** Closes the file, and goes on with the one that `open` gives. */
+  reopen(open: () => Database): void {
+    this.close();
+    try {
+      this.connection = open().connection;
+      this.onReopen();
+    } catch (error) {
+      // Nothing can go on without a database. This ends the process, and the next one opens it as usual.
+      process.nextTick(() => {
+        throw error;
+      });
+    }
+  }
+
   close(): void {
     try {
       // SQLite would skip this on closing, because the cached statements are still open.
-      this.connection.exec("PRAGMA wal_checkpoint(TRUNCATE)");
+      this.emptyLog();
     } catch {
       // On a full disk the log stays, and is read at the next start.
     }
+    this.statements.clear();
     this.connection.close();
   }
 

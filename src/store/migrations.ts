@@ -244,5 +244,14 @@ export const migrations: string[] = [
   `
   -- Where in the conversation the whole answer is, if the body holds only its beginning.
   ALTER TABLE reports ADD COLUMN answer_at TEXT;
+
+  -- So that what is asked every day reads no more as the history grows.
+  CREATE INDEX tasks_by_name ON tasks (folded_name);
+  CREATE INDEX tasks_by_fleet_run ON tasks (state ->> '$.fleetRunId') WHERE state ->> '$.fleetRunId' IS NOT NULL;
+  CREATE INDEX completed_tasks_by_age ON tasks (state ->> '$.updatedAt') WHERE status = 'completed';
+  CREATE INDEX pending_asks ON asks (status) WHERE status = 'pending';
+  CREATE INDEX open_landings ON landings (id) WHERE ended_at IS NULL;
+  CREATE INDEX fleet_runs_by_end ON fleet_runs (body ->> '$.endedAt');
+  CREATE INDEX failed_fleet_runs ON fleet_runs (id) WHERE body ->> '$.status' = 'failed';
   `,
 ];

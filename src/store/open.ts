@@ -27,6 +27,7 @@ function create(path: string): void {
   writeFileSync(draft, "", { mode: 0o600 });
   const connection = new DatabaseSync(draft);
   connection.exec(REACH_THE_DRIVE);
+  connection.exec("PRAGMA auto_vacuum = INCREMENTAL");
   migrate(connection, 0);
   connection.close();
   renameSync(draft, path);

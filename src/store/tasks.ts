@@ -1,7 +1,8 @@
 import type { Status } from "../contract/views.ts";
 import { stateOf } from "../core/snapshot.ts";
-import type { Task, TaskId } from "../core/task.ts";
+import type { Instant, Task, TaskId } from "../core/task.ts";
 import type { Environment } from "../helpers/environment.ts";
+import { pacer } from "../helpers/pace.ts";
 import { fold } from "../helpers/text.ts";
 import type { Database } from "./database.ts";
 
@@ -26,8 +27,11 @@ export interface TaskFilter {
   namesAccount?: string;
   nameHolds?: string;
   projectId?: string;
+  fleetRunId?: string;
   limit?: number;
 }
+
+const PAGE = 100;
 
 const MADE_FROM = `(state ->> '$.workplace.worktree.repository')
   || substr(directory, length(state ->> '$.workplace.worktree.path') + 1)`;
@@ -75,6 +79,7 @@ export class TaskStore {
         filter.namesAccount,
       "instr(folded_name, ?) > 0": nameHolds && fold(nameHolds),
       "project_id = ?": filter.projectId,
+      "state ->> '$.fleetRunId' = ?": filter.fleetRunId,
     }).filter((condition): condition is [string, string] => condition[1] !== undefined);
     const where = ["TRUE", ...conditions.map(([sql]) => sql)].join(" AND ");
     const values = conditions.map(([, value]) => value);
@@ -83,6 +88,36 @@ export class TaskStore {
       ...values,
       limit,
     );
+  }
+
+  count(): number {
+    return this.database.column<number>("SELECT count(*) FROM tasks")[0] ?? 0;
+  }
+
+  /** All tasks, oldest first. Other requests are answered between its pages. */
+  async *pages(signal: AbortSignal): AsyncGenerator<Task[]> {
+    const sql = `SELECT ordinal, state FROM tasks WHERE ordinal > ? ORDER BY ordinal LIMIT ${PAGE}`;
+    const pace = pacer();
+    for (let after: number | undefined = 0; after !== undefined; await pace()) {
+      signal.throwIfAborted();
+      const rows: { ordinal: number; state: string }[] = this.database.all(sql, after);
+      yield rows.map(({ state }) => JSON.parse(state));
+      after = rows[PAGE - 1]?.ordinal;
+    }
+  }
+
+  /** Newest first. It reads only the index of names. */
+  idsWithNameHolding(word: string): TaskId[] {
+    const named = "SELECT ordinal FROM tasks INDEXED BY tasks_by_name WHERE instr(folded_name, ?) > 0";
+    return this.database.column(`SELECT id FROM tasks WHERE ordinal IN (${named}) ORDER BY ordinal DESC`, fold(word));
+  }
+
+  /** The open ones, and those that changed since then. Oldest first. */
+  idsOpenOrChangedSince(since: Instant): TaskId[] {
+    const sql = `SELECT id, ordinal FROM tasks WHERE status IN ('running', 'waiting_confirmation', 'error')
+      UNION ALL SELECT id, ordinal FROM tasks INDEXED BY completed_tasks_by_age
+      WHERE status = 'completed' AND state ->> '$.updatedAt' >= ? ORDER BY ordinal`;
+    return this.database.column(sql, since);
   }
 
   listOpen(filter: TaskFilter = {}): Task[] {

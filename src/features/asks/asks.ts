@@ -57,8 +57,11 @@ export class Asks {
   constructor(private readonly database: Database) {}
 
   list(taskId: TaskId | null, includesResolved: boolean): Ask[] {
-    const sql = "SELECT body FROM asks WHERE (? IS NULL OR task_id = ?) AND (? OR status = 'pending') ORDER BY rowid";
-    return this.database.documents(sql, taskId, taskId, Number(includesResolved));
+    const conditions = [
+      taskId === null ? "? IS NULL" : "task_id = ?",
+      includesResolved ? "TRUE" : "status = 'pending'",
+    ];
+    return this.database.documents(`SELECT body FROM asks WHERE ${conditions.join(" AND ")} ORDER BY rowid`, taskId);
   }
 
   /** Oldest first. At most one of them is not an aside. */

@@ -1,15 +1,12 @@
 // Files in a backup: for their owner only, and on the disk before it gets its name.
+
 import { constants } from "node:fs";
-import { chmod, copyFile, lstat, mkdir, open, readdir, readlink, symlink } from "node:fs/promises";
+import { chmod, copyFile, lstat, mkdir, readdir, readlink, symlink } from "node:fs/promises";
 import { join } from "node:path";
 import { systemCodeOf } from "../../helpers/errors.ts";
+import { flush } from "../../helpers/flush.ts";
 
 const OWNER = 0o700;
-
-export async function flush(path: string): Promise<void> {
-  const file = await open(path);
-  await file.sync().finally(() => file.close());
-}
 
 /** Tasks work on meanwhile, so what has just gone is passed over, as are sockets and pipes. `fs.cp` fails on both. */
 export async function copyTree(from: string, to: string): Promise<void> {

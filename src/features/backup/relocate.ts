@@ -18,18 +18,25 @@ const JSON_COLUMNS = [
   ["fleet_runs", "plan"],
 ];
 
+const ROWS_PER_STEP = 500;
+
 const openQuoted = (path: string): string => JSON.stringify(path).slice(0, -1);
 
-/** Rewrites each stored path that is `from`, or inside it. */
-export function relocate(database: Database, from: string, to: string): void {
+/** Rewrites each stored path that is `from`, or inside it. It pauses after every few rows. */
+export function* relocation(database: Database, from: string, to: string): Generator<void> {
   for (const [table, column, rows = "TRUE"] of JSON_COLUMNS) {
-    database.run(
-      `UPDATE ${table} SET ${column} = replace(replace(${column}, ?1 || '/', ?2 || '/'), ?1 || '"', ?2 || '"')
-       WHERE ${rows} AND instr(${column}, ?1)`,
-      ...[openQuoted(from), openQuoted(to)],
-    );
+    const [last] = database.column<number | null>(`SELECT max(rowid) FROM ${table}`);
+    for (let after = 0; after < (last ?? 0); after += ROWS_PER_STEP) {
+      const inStep = `rowid > ?3 AND rowid <= ?3 + ${ROWS_PER_STEP}`;
+      const replaced = `replace(replace(${column}, ?1 || '/', ?2 || '/'), ?1 || '"', ?2 || '"')`;
+      const directory = table === "tasks" ? `, directory = ${replaced} ->> '$.directory'` : "";
+      database.run(
+        `UPDATE ${table} SET ${column} = ${replaced}${directory} WHERE ${inStep} AND ${rows} AND instr(${column}, ?1)`,
+        ...[openQuoted(from), openQuoted(to), after],
+      );
+      yield;
+    }
   }
-  database.run("UPDATE tasks SET directory = state ->> '$.directory' WHERE instr(directory, ?) = 1", from);
 }
 
 export function markAsBackup(database: Database, home: string): void {
@@ -41,7 +48,8 @@ export function markAsBackup(database: Database, home: string): void {
 export function settleIfRestored(database: Database, home: string): void {
   if (!database.first("SELECT name FROM sqlite_schema WHERE name = 'backup_origin'")) return;
   database.transaction(() => {
-    for (const origin of database.column<string>("SELECT home FROM backup_origin")) relocate(database, origin, home);
+    for (const origin of database.column<string>("SELECT home FROM backup_origin"))
+      Array.from(relocation(database, origin, home));
     database.run("DROP TABLE backup_origin");
   });
 }

@@ -1,8 +1,10 @@
 // The work in the folders that Cockpit made for tasks.
+
 import { basename, join } from "node:path";
 import type { HomePaths } from "../../contract/home.ts";
 import type { Environment } from "../../helpers/environment.ts";
 import { messageOf } from "../../helpers/errors.ts";
+import { pacer } from "../../helpers/pace.ts";
 import { joinSentences } from "../../helpers/text.ts";
 import { guardedFor, type Records } from "../../tasks/index.ts";
 import { leftOutWarning, readFiles } from "../../workspace/files.ts";
@@ -12,19 +14,32 @@ import { openCheckout } from "../../workspace/plumbing/checkout.ts";
 import { withoutRemovalSuffix } from "../../workspace/remove-worktree.ts";
 import { rescue, rescueAutostash } from "../../workspace/rescue.ts";
 import { copyTree } from "./files.ts";
-import { relocate } from "./relocate.ts";
+import { relocation } from "./relocate.ts";
 
 const TEMPORARY = "temporary";
 
 /** They move into the home, so that removing a restored task cannot delete the original's folder. */
-export async function copyTemporaryFolders(copy: Records, { root }: HomePaths, draft: string): Promise<void> {
-  for (const task of copy.tasks.list({}).filter(({ workplace }) => workplace.kind === "temporary")) {
-    const directory = join(root, TEMPORARY, task.id);
-    copy.tasks.save({ ...task, directory });
-    if (!isFolder(task.directory)) continue;
-    await copyTree(task.directory, join(draft, TEMPORARY, task.id));
+export async function copyTemporaryFolders(
+  copy: Records,
+  { root }: HomePaths,
+  draft: string,
+  signal: AbortSignal,
+): Promise<void> {
+  const pace = pacer();
+  const moved: { id: string; from: string; to: string }[] = [];
+  for await (const page of copy.tasks.pages(signal)) {
+    copy.database.transaction(() => {
+      for (const task of page.filter(({ workplace }) => workplace.kind === "temporary")) {
+        const [from, to] = [task.directory, join(root, TEMPORARY, task.id)];
+        copy.tasks.save({ ...task, directory: to });
+        if (isFolder(from)) moved.push({ id: task.id, from, to });
+      }
+    });
+  }
+  for (const { id, from, to } of moved) {
+    await copyTree(from, join(draft, TEMPORARY, id));
     // Its children may work there too.
-    relocate(copy.database, task.directory, directory);
+    for (const _step of relocation(copy.database, from, to)) await pace();
   }
 }
 

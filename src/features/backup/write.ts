@@ -1,4 +1,5 @@
 // A backup is a home at rest. It is built beside its place, and gets its name once it is whole.
+
 import { lstatSync, writeFileSync } from "node:fs";
 import { mkdir, rename, rm } from "node:fs/promises";
 import { basename, dirname, join } from "node:path";
@@ -8,13 +9,15 @@ import { pathsIn } from "../../contract/home.ts";
 import type { Output } from "../../contract/operations/index.ts";
 import { runOf } from "../../core/task.ts";
 import { messageOf, systemCodeOf } from "../../helpers/errors.ts";
+import { flush } from "../../helpers/flush.ts";
 import { KeyedLock } from "../../helpers/keyed-lock.ts";
 import { isInside } from "../../helpers/paths.ts";
+import { withCopy } from "../../store/copy.ts";
 import { openDatabase } from "../../store/open.ts";
 import { Records, type Services, startingEnvironment } from "../../tasks/index.ts";
 import { canonical, requireFolder } from "../../workspace/folders.ts";
 import { bringToRest } from "./at-rest.ts";
-import { copyTree, flush } from "./files.ts";
+import { copyTree } from "./files.ts";
 import { markAsBackup } from "./relocate.ts";
 import { copyTemporaryFolders, rescueWorktrees } from "./workplaces.ts";
 
@@ -30,16 +33,17 @@ function refuseTaken(path: string): void {
     throw invalidArgument(`${path} exists, and a backup replaces nothing. Name a new folder.`);
 }
 
-function refuseOwnFolders({ paths, records }: Services, path: string): void {
-  const temporary = records.tasks.list({}).filter(({ workplace }) => workplace.kind === "temporary");
-  const own = [paths.root, ...temporary.map(({ directory }) => directory)].find((folder) => isInside(path, folder));
-  if (own) throw invalidArgument(`${path} is inside ${own}, which is being backed up. Name a folder elsewhere.`);
+async function refuseOwnFolders({ paths, records }: Services, path: string, signal: AbortSignal): Promise<void> {
+  function refuseInside(folder: string): void {
+    if (isInside(path, folder))
+      throw invalidArgument(`${path} is inside ${folder}, which is being backed up. Name a folder elsewhere.`);
+  }
+  refuseInside(paths.root);
+  for await (const page of records.tasks.pages(signal))
+    for (const { workplace, directory } of page) if (workplace.kind === "temporary") refuseInside(directory);
 }
 
-function copyDatabase({ records }: Services, path: string): Records {
-  writeFileSync(path, "", { mode: 0o600 });
-  // Unlike a copy of the pages, this leaves behind the free ones, where deleted environments linger.
-  records.database.run("VACUUM INTO ?", path);
+function openCopy(path: string): Records {
   const database = openDatabase(path);
   // What is deleted from the copy is overwritten in its one file, which is flushed once it is whole.
   for (const setting of ["journal_mode = MEMORY", "secure_delete = ON", "synchronous = OFF"])
@@ -49,7 +53,7 @@ function copyDatabase({ records }: Services, path: string): Records {
 
 /** A live terminal's text is stored only when it ends. */
 async function keepScreens({ records, supervisor }: Services, copy: Records): Promise<void> {
-  for (const task of records.tasks.listOpen()) {
+  for (const task of records.tasks.list({ ids: records.runs.taskIds() })) {
     const [runId, reader] = [runOf(task), await supervisor.followerOf(task)?.terminal];
     if (runId && reader) copy.conversation.saveTerminalText(task.id, runId, reader.screen.text());
   }
@@ -64,18 +68,16 @@ async function fill(services: Services, draft: string, call: Call): Promise<Omit
     flush: true,
   });
   // The database comes first: each file that it names was there before it.
-  const copy = copyDatabase(services, inDraft.database);
+  const copy = await withCopy(paths.database, inDraft.database, () => openCopy(inDraft.database));
   try {
     await keepScreens(services, copy);
-    copy.database.transaction(() => {
-      bringToRest(services, copy);
-      markAsBackup(copy.database, paths.root);
-    });
+    await bringToRest(services, copy, call.signal);
+    markAsBackup(copy.database, paths.root);
     // Before the files, as a repository may be among them.
     const rescued = await rescueWorktrees(copy, paths, environment);
     for (const name of COPIED_FOLDERS) await copyTree(canonical(join(paths.root, name)), join(draft, name));
-    await copyTemporaryFolders(copy, paths, draft);
-    return { tasks: copy.tasks.list({}).length, ...rescued };
+    await copyTemporaryFolders(copy, paths, draft, call.signal);
+    return { tasks: copy.tasks.count(), ...rescued };
   } finally {
     copy.database.close();
   }
@@ -83,7 +85,7 @@ async function fill(services: Services, draft: string, call: Call): Promise<Omit
 
 async function writeTo(services: Services, path: string, call: Call): Promise<Backup> {
   refuseTaken(path);
-  refuseOwnFolders(services, path);
+  await refuseOwnFolders(services, path, call.signal);
   // Always the same name, so that the repeat of a command that was cut off clears its draft away.
   const draft = join(dirname(path), `.${basename(path)}.unfinished-cockpit-backup`);
   try {

@@ -4,7 +4,7 @@ import type { FleetStore } from "./store.ts";
 
 /** Pauses each open run and gives up its agents and commands, which `fleet resume` starts again. Returns their ids. */
 export function interruptOpenRuns(store: FleetStore, cause: string): string[] {
-  const open = store.all().filter(({ endedAt }) => !endedAt);
+  const open = store.open();
   for (const run of open) {
     for (const step of store.steps(run.id).filter((one) => one.status === "running" && takesSlot(one))) {
       store.saveStep(run.id, { ...step, status: "interrupted", error: cause, endedAt: new Date().toISOString() });

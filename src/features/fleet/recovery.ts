@@ -25,7 +25,7 @@ export async function untilLossesAreSeen({ services, store, notifier }: FleetRun
     status === "running" &&
     Boolean(taskId && origin && store.endingAfter(taskId, origin.reportSeq)) &&
     services.records.tasks.get(taskId ?? "")?.phase.kind === "failed";
-  for (const { id } of store.all().filter(({ endedAt }) => !endedAt)) {
+  for (const { id } of store.open()) {
     await notifier.until([id], () => !store.steps(id).some(isUnseen), { signal, seconds: SEEING_SECONDS });
   }
 }

@@ -44,6 +44,24 @@ export class FleetStore {
     return this.database.documents("SELECT body FROM fleet_runs ORDER BY rowid DESC");
   }
 
+  /** Those that have not ended, newest first. */
+  open(): StoredFleetRun[] {
+    return this.database.documents(
+      "SELECT body FROM fleet_runs WHERE body ->> '$.endedAt' IS NULL ORDER BY rowid DESC",
+    );
+  }
+
+  /** Those that are open, or failed and so may be taken up again, and any that ended since that time. Newest first. */
+  unsettled(orEndedSince: string | null = null): StoredFleetRun[] {
+    const rows = `SELECT rowid FROM fleet_runs WHERE body ->> '$.endedAt' IS NULL
+      UNION ALL SELECT rowid FROM fleet_runs WHERE body ->> '$.endedAt' >= ?
+      UNION ALL SELECT rowid FROM fleet_runs WHERE body ->> '$.status' = 'failed'`;
+    return this.database.documents(
+      `SELECT body FROM fleet_runs WHERE rowid IN (${rows}) ORDER BY rowid DESC`,
+      orEndedSince,
+    );
+  }
+
   get(id: string): StoredFleetRun | undefined {
     return this.database.document("SELECT body FROM fleet_runs WHERE id = ?", id);
   }

@@ -181,15 +181,13 @@ export const digestHandlers = (sources: Sources): Handlers<"digest"> => ({
     const since = pastMomentOf("--since", input.since, Date.now(), zoneOf(await call.environment()));
     await untilLossesAreSeen(runs, call.signal);
     const tasks: ToldTask[] = [];
-    for (const { id } of candidatesSince(records, since)) {
+    for await (const task of candidatesSince(records, since)) {
       call.signal.throwIfAborted();
-      // Read again, as git may have taken a while over those before it.
-      const task = records.tasks.get(id);
-      const told = task && (await tellTask(sources, call, task, since));
+      const told = await tellTask(sources, call, task, since);
       if (told) tasks.push(told);
     }
     const toldRuns: Told<DigestWork>[] = [];
-    for (const { id } of runs.store.all().reverse()) {
+    for (const { id } of runs.store.unsettled(iso(since)).reverse()) {
       const nodeTasks = tasks.filter(({ entry }) => entry.fleetRunId === id);
       const told = runs.store.get(id) && (await tellRun(sources, call, id, since, nodeTasks));
       if (told) toldRuns.push(told);

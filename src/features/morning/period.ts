@@ -1,15 +1,22 @@
 // What falls into the period that a digest is about.
+
 import type { Spending } from "../../contract/operations/morning.ts";
 import type { Report } from "../../contract/views.ts";
 import { iso } from "../../core/snapshot.ts";
 import { type Instant, isShell, type Task } from "../../core/task.ts";
 import { workedMsOf } from "../../core/turn-clock.ts";
+import { pacer } from "../../helpers/pace.ts";
 import type { Records } from "../../tasks/index.ts";
 
 /** The tasks that may have worked or may wait for someone, oldest first. Interactive shells are left out. */
-export function candidatesSince({ database }: Records, since: Instant): Task[] {
-  const sql = "SELECT state FROM tasks WHERE status != 'completed' OR state ->> '$.updatedAt' >= ? ORDER BY ordinal";
-  return database.documents<Task>(sql, since).filter((task) => !isShell(task) || task.runsCommand);
+export async function* candidatesSince({ tasks }: Records, since: Instant): AsyncGenerator<Task> {
+  const pace = pacer();
+  for (const id of tasks.idsOpenOrChangedSince(since)) {
+    await pace();
+    // Each is read only now, as git may have taken a while over those before it.
+    const task = tasks.get(id);
+    if (task && (!isShell(task) || task.runsCommand)) yield task;
+  }
 }
 
 /** The first turn that ran in the period, or null if none did. */

@@ -22,7 +22,7 @@ function lossOfTask({ services }: FleetRuns, task: Task): Loss[] {
 /** Oldest first, so that recovered turns join the line in their original order. */
 function lossesOf(runs: FleetRuns): Loss[] {
   const ofRuns = runs.store
-    .all()
+    .unsettled()
     .reverse()
     .map((run) => ({ ...run, steps: cutOffSteps(runs, run.id) }))
     .filter(({ steps }) => steps.length > 0);

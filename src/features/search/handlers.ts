@@ -1,5 +1,6 @@
 import type { Handlers } from "../../contract/handler.ts";
 import type { SearchHit } from "../../contract/operations/reading.ts";
+import type { Task } from "../../core/task.ts";
 import { pacer } from "../../helpers/pace.ts";
 import { isWanted, PIECES_WITH_ITEMS } from "../../store/conversation.ts";
 import type { Database } from "../../store/database.ts";
@@ -37,10 +38,14 @@ async function* hitsFor(
 ): AsyncGenerator<SearchHit> {
   const [longest] = words.toSorted((one, other) => other.length - one.length);
   if (!longest) return;
-  for (const { id: taskId, name } of tasks.list({ nameHolds: longest, projectId })) {
-    if (holdsAll(name, words)) yield { taskId, taskName: name, itemId: null, excerpt: name };
-  }
   const [query, pace] = [trigramQuery(words), pacer()];
+  const isInProject = (task: Task | undefined): task is Task => !!task && (!projectId || task.projectId === projectId);
+  for (const taskId of tasks.idsWithNameHolding(longest)) {
+    await pace();
+    const task = tasks.get(taskId);
+    if (isInProject(task) && holdsAll(task.name, words))
+      yield { taskId, taskName: task.name, itemId: null, excerpt: task.name };
+  }
   for (let before: number | undefined = Number.MAX_SAFE_INTEGER; before !== undefined; ) {
     const page = candidatesBefore(database, query, before);
     for (const candidate of page) {
@@ -48,7 +53,7 @@ async function* hitsFor(
       const { taskId, itemId } = candidate;
       const text: string = JSON.parse(candidate.text);
       const task = holdsAll(text, words) && stillStands(database, candidate) ? tasks.get(taskId) : undefined;
-      if (!task || (projectId && task.projectId !== projectId)) continue;
+      if (!isInProject(task)) continue;
       yield { taskId, taskName: task.name, itemId, excerpt: excerptAround(text, longest) };
     }
     before = page[PAGE - 1]?.id;

@@ -17,6 +17,7 @@ const indexedLength = (role: Role): number => (role === "tool" ? 2000 : 100_000)
 const PAGE = 100;
 const PAGE_BYTES = 128 * KB;
 const SLICE_MS = 15;
+const MERGED_PAGES = 32;
 /** A streamed message is indexed anew as it grows, so this is not done for every word. */
 const GATHER_MS = 3000;
 
@@ -68,7 +69,7 @@ export class Indexer {
 
   private async workOff(): Promise<void> {
     try {
-      while (!this.isStopped && this.indexSlice()) await nextTurn();
+      while (!this.isStopped && (this.indexSlice() || this.mergeSlice())) await nextTurn();
     } catch (error) {
       this.log.info(`Indexing stopped until the next change: ${messageOf(error)}`);
     }
@@ -93,6 +94,14 @@ export class Indexer {
       }
       return false;
     });
+  }
+
+  /** What was deleted takes space in the index until its part is merged. Returns whether there was work to do. */
+  private mergeSlice(): boolean {
+    const changes = (): number => this.database.column<number>("SELECT total_changes()")[0] ?? 0;
+    const before = changes();
+    this.database.run(`INSERT INTO search_index (search_index, rank) VALUES ('merge', ${MERGED_PAGES})`);
+    return changes() - before > 1;
   }
 
   /** The last of the pieces that one page takes. It is found without reading any text. */

@@ -55,8 +55,7 @@ export function closeHandlers(
   landings: LandingQueue,
 ): Handlers<"fleet.stop" | "fleet.remove"> {
   const { store, services } = runs;
-  const taskIdsOf = (runId: string): string[] =>
-    services.records.tasks.list({}).flatMap(({ id, fleetRunId }) => (fleetRunId === runId ? [id] : []));
+  const taskIdsOf = (runId: string): string[] => services.records.tasks.list({ fleetRunId: runId }).map(({ id }) => id);
   async function endProcesses(runId: string, { signal }: Call): Promise<void> {
     await driver.settled(runId);
     for (const folder of entriesOf(commandsOfRun(services.paths, runId))) await endScript(folder);

@@ -90,10 +90,7 @@ export function startHandlers(
       const { listFleets } = await import("../file/index.ts");
       return {
         fleets: listFleets(paths, directory ? requireFolder(directory) : await folderOfCaller(runs, call)),
-        runs: store
-          .all()
-          .filter(({ endedAt }) => includesEnded || !endedAt)
-          .map((run) => runs.summaryOf(run)),
+        runs: (includesEnded ? store.all() : store.open()).map((run) => runs.summaryOf(run)),
       };
     },
     async "fleet.run"({ fleet, directory, ...choices }, call) {

@@ -51,7 +51,7 @@ export class Driver {
       if (!this.due.has(runId)) setImmediate(() => this.attendTo(runId));
       this.due.add(runId);
     });
-    for (const { id, endedAt } of this.runs.store.all()) if (!endedAt) this.attendTo(id);
+    for (const { id } of this.runs.store.open()) this.attendTo(id);
   }
 
   /** Ends every gate, and keeps the end of an agent from starting the next node. */
