@@ -5,10 +5,13 @@ import { decodeJson } from "../contract/decode.ts";
 import { exitStatusOf, type Failure, toFailure } from "../contract/errors.ts";
 import { textTooLarge } from "../contract/limits.ts";
 import type { Reply } from "../contract/wire.ts";
+import { MB } from "../helpers/bytes.ts";
 import { jsonPartsOf } from "../helpers/lazy.ts";
 import { pacer } from "../helpers/pace.ts";
 import { TextGone } from "../store/spans.ts";
 import { log } from "./log.ts";
+
+const LONGEST_WHOLE_REPLY = MB;
 
 function httpStatusOf({ code }: Failure): number {
   if (code.endsWith("_not_found")) return 404;
@@ -43,16 +46,17 @@ export async function sendReply(response: ServerResponse, reply: Reply): Promise
   const pace = pacer();
   response.statusCode = reply.ok ? 200 : httpStatusOf(reply);
   response.setHeader("content-type", "application/json");
-  for (const { text, isLast } of jsonPartsOf(reply)) {
+  let unsent = "";
+  for (const { text } of jsonPartsOf(reply)) {
+    unsent += text;
+    if (!response.headersSent && unsent.length <= LONGEST_WHOLE_REPLY) continue;
     if (response.destroyed) return;
-    if (!isLast) {
-      if (!response.write(text)) await drainedOrClosed(response);
-      await pace();
-    } else {
-      if (!response.headersSent) response.setHeader("content-length", Buffer.byteLength(text));
-      response.end(text);
-    }
+    if (!response.write(unsent)) await drainedOrClosed(response);
+    unsent = "";
+    await pace();
   }
+  if (!response.headersSent) response.setHeader("content-length", Buffer.byteLength(unsent));
+  response.end(unsent);
 }
 
 /** Cockpit's own faults are logged too. */

@@ -47,6 +47,7 @@ test("a long answer is whole for every reader, also after the conversation is cl
     directory: cockpit.work,
   });
   const { taskId, report } = await cockpit.run(sayAnswer(cockpit));
+  const event = await vi.waitFor(() => JSON.parse(textOf(cockpit, "event")), 30_000);
   const got = await cockpit.task("get", taskId, { maxLines: 20_000 });
   const client = await createRequire(import.meta.url)(join(repositoryRoot, "dist/client.cjs")).connect({
     home: cockpit.home,
@@ -61,12 +62,12 @@ test("a long answer is whole for every reader, also after the conversation is cl
     last: (await cockpit.items(taskId, { last: 1 }))[0].text,
     fork: (await cockpit.items(fork.taskId)).find(({ role }) => role === "assistant").text,
     results: (await cockpit.task("wait", taskId, { results: true })).reports[0].message,
-    hook: await vi.waitFor(() => JSON.parse(textOf(cockpit, "event")).report.message, 30_000),
+    hook: event.report.message,
   };
   expect(Object.keys(readings).filter((name) => readings[name] !== ANSWER)).toEqual([]);
   expect(got.truncated && got.conversation[0].text === LINES.slice(-20_000).join("\n")).toBe(true);
 
-  await cockpit.task("clear", taskId);
+  await cockpit.task("clear", taskId, { confirm: true });
   expect((await cockpit.reportAfter(taskId, 0)).message === ANSWER).toBe(true);
 });
 
