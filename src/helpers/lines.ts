@@ -5,6 +5,8 @@ const LINE_FEED = 0x0a;
  */
 export class LineSplitter {
   private parts: Buffer[] = [];
+  /** The bytes of the line that has not ended yet. */
+  pendingBytes = 0;
 
   push(chunk: Buffer): string[] {
     const lines: string[] = [];
@@ -12,9 +14,11 @@ export class LineSplitter {
     for (let end = chunk.indexOf(LINE_FEED); end !== -1; end = chunk.indexOf(LINE_FEED, start)) {
       lines.push(Buffer.concat([...this.parts, chunk.subarray(start, end)]).toString());
       this.parts = [];
+      this.pendingBytes = 0;
       start = end + 1;
     }
     if (start < chunk.length) this.parts.push(chunk.subarray(start));
+    this.pendingBytes += chunk.length - start;
     return lines;
   }
 }
