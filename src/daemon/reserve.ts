@@ -1,22 +1,23 @@
 // Disk space that is held back, so that a task which has filled the disk can still be ended and removed.
 import { randomBytes } from "node:crypto";
-import { appendFileSync, statfsSync, statSync, truncateSync } from "node:fs";
-import { dirname } from "node:path";
+import { appendFileSync, existsSync, statfsSync, statSync, truncateSync } from "node:fs";
 import { toFailure } from "../contract/errors.ts";
+import type { HomePaths } from "../contract/home.ts";
 import { KB, MB } from "../helpers/bytes.ts";
 
 const MOST_BYTES = 8 * MB;
 const SMALL_DISK_SHARE = 1 / 4;
-/** What is given back at a time. It is enough for a start, or for a dozen commits. */
+/** What is given back at a time. It is enough for a start, and for several commits. */
 const STEP_BYTES = 512 * KB;
 const LOW_BYTES = STEP_BYTES / 4;
-const LOOK_MS = 250;
+/** The pause doubles after each look that finds the disk full, or a git that eats all room would drain the reserve. */
+const FIRST_LOOK_MS = 500;
 const MOST_TRIES = 3;
 
 export class Reserve {
   private isWhole = false;
 
-  constructor(private readonly path: string) {}
+  constructor(private readonly paths: HomePaths) {}
 
   /** Takes space only while as much again stays free. */
   refill(): void {
@@ -28,7 +29,8 @@ export class Reserve {
       if (lacking > 0 && free - lacking < wanted) return;
       // Zeros would take no space on a file system that compresses.
       const step = lacking > 0 ? randomBytes(STEP_BYTES) : "";
-      for (let added = 0; added < lacking; added += STEP_BYTES) appendFileSync(this.path, step, { mode: 0o600 });
+      for (let added = 0; added < lacking; added += STEP_BYTES)
+        appendFileSync(this.paths.reserve, step, { mode: 0o600 });
       this.isWhole = true;
     } catch {
       // The next change tries again.
@@ -58,7 +60,12 @@ export class Reserve {
       giving ??= (hasGiven ? endWriters() : Promise.resolve()).then(released, released);
       return giving;
     };
-    const timer = setInterval(() => this.isDiskFull() && giveMore(), LOOK_MS);
+    const look = (pause: number): void => {
+      const next = this.isDiskFull() ? 2 * pause : pause;
+      if (next > pause) void giveMore();
+      timer = setTimeout(look, next, next);
+    };
+    let timer = setTimeout(look, FIRST_LOOK_MS, FIRST_LOOK_MS);
     try {
       for (let tries = 1; ; tries++) {
         try {
@@ -69,16 +76,21 @@ export class Reserve {
         }
       }
     } finally {
-      clearInterval(timer);
+      clearTimeout(timer);
     }
   }
 
   private release(): void {
     this.isWhole = false;
     try {
-      truncateSync(this.path, Math.max(0, this.size() - STEP_BYTES));
+      const size = this.size();
+      if (size === 0) return;
+      truncateSync(this.paths.reserve, Math.max(0, size - STEP_BYTES));
+      // Any program can take free space. SQLite's log keeps what it is given, and ignores zeros at its end.
+      const log = `${this.paths.database}-wal`;
+      if (existsSync(log)) appendFileSync(log, Buffer.alloc(STEP_BYTES / 2));
     } catch {
-      // There is no reserve, or the disk has a worse fault. The write that needed the room will report it.
+      // Another program took the room first, or the disk has a worse fault. The write that needed it will say so.
     }
   }
 
@@ -93,11 +105,11 @@ export class Reserve {
   }
 
   private size(): number {
-    return statSync(this.path, { throwIfNoEntry: false })?.size ?? 0;
+    return statSync(this.paths.reserve, { throwIfNoEntry: false })?.size ?? 0;
   }
 
   private disk(): { total: number; free: number } {
-    const { bsize, blocks, bavail, bfree } = statfsSync(dirname(this.path));
+    const { bsize, blocks, bavail, bfree } = statfsSync(this.paths.root);
     return { total: blocks * bsize, free: (process.getuid?.() === 0 ? bfree : bavail) * bsize };
   }
 }

@@ -49,7 +49,7 @@ import { wireApp } from "./web/index.ts";
 
 export async function serve(paths: HomePaths, lock: { close(): void }): Promise<void> {
   process.on("unhandledRejection", (error) => log.error("Unexpected failure", error));
-  const reserve = new Reserve(paths.reserve);
+  const reserve = new Reserve(paths);
   reserve.releaseIfFull();
   log.info(`Starting version ${release.version} as process ${process.pid}, on Node ${process.versions.node}`);
   const database = openDatabase(paths.database);

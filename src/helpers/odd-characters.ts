@@ -1,4 +1,4 @@
-// Characters that text pasted from a web page or a word processor has in place of plain ones, and that look the same.
+// What comes along with text that is pasted from a web page or a word processor: mostly characters that look like plain ones.
 
 interface Kind {
   pattern: RegExp;
@@ -30,8 +30,10 @@ const KINDS: Kind[] = [
   sign(/[\u2010-\u2014\u2212]/, "a typographic dash", "-"),
   sign(/\uff1a/, "a full-width colon", ":"),
   sign(/\uff0c/, "a full-width comma", ","),
+  { pattern: /\t/, name: "a tab", plain: "  ", advice: "Type spaces" },
+  unseen(/^```\w*$/, "the fence of a Markdown code block"),
 ];
-const ANY = new RegExp(`(?! )(?:${KINDS.map(({ pattern }) => pattern.source).join("|")})`, "gu");
+const ANY = new RegExp(`(?! )(?:${KINDS.map(({ pattern }) => pattern.source).join("|")})`, "gmu");
 
 /** Each suspect costs a reading of the whole text, so only so much is read in all. */
 const MOST_READ = 2_000_000;
@@ -48,7 +50,8 @@ const kindOf = (character: string): Kind => KINDS.find(({ pattern }) => pattern.
 function describe({ 0: character, index }: RegExpExecArray): OddCharacter {
   const { name, advice, plain } = kindOf(character);
   const code = character.codePointAt(0)?.toString(16).toUpperCase().padStart(4, "0");
-  return { offset: index, message: `This is ${name} (U+${code}). ${advice}${plain && " in its place"}.` };
+  const named = [...character].length === 1 ? `${name} (U+${code})` : name;
+  return { offset: index, message: `This is ${named}. ${advice}${plain && " in its place"}.` };
 }
 
 /**

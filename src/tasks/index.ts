@@ -58,6 +58,7 @@ export { discardSandbox, publishHosts } from "./sandbox/own-folder.ts";
 export { writableFolderAt } from "./sandbox/plan.ts";
 export { sandboxDenied } from "./sandbox/refusals.ts";
 export { type Services, servicesFor } from "./services.ts";
+export { withoutStalePaths } from "./stale-paths.ts";
 export { type Check, checkOf, runCheck } from "./verification/command.ts";
 export { noteFiles, presentWork } from "./verification/files.ts";
 

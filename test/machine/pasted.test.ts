@@ -25,6 +25,8 @@ test.for([
   ["  b:\n    prompt\uff1a x", /^f:6:11: This is a full-width colon[^\n]*$/],
   ["  b:\n    prompt: x\n    needs:\n      \u2013 a", /^f:8:7: This is a typographic dash[^\n]*$/],
   ["  b: {prompt: x, needs: [a\u202f]}", /^f:5:27: This is a no-break space \(U\+202F\)[^\n]*$/],
+  ["  b:\n\t\tprompt: x", /^f:6:1: This is a tab \(U\+0009\). Type spaces in its place/],
+  ["```", /^f:5:1: This is the fence of a Markdown code block. Delete it.$/],
   ["  b: {promt: x, prompt: x}", /^f:5:7: nodes.b.promt: unknown key[^\n]*$/],
 ] as const)("only the characters that do harm are named in %j", ([node, message]) => {
   expect(() => parseFleet(fleet(node), "f")).toThrow(message);

@@ -59,6 +59,7 @@ const onSmallDisk = test.extend<{ small: any }>({
     const cwd = `/proc/${holder.pid}/root${disk}`;
     await use(
       Object.assign(small, {
+        disk,
         untilFull: () => expect.poll(() => statfsSync(cwd).bavail).toBe(0),
         fill: () => spawnSync("sh", ["-c", FILL], { cwd }),
       }),
@@ -83,6 +84,19 @@ describe.skipIf(lacksMounts)("on a disk that a task has filled", () => {
     small.fill();
     await small.task("remove", taskId);
     expect((await small.run("Hi", { directory: undefined })).report.message).toBe("echo: Hi");
+  });
+
+  onSmallDisk("its worktree stays, as the repository on that disk has no room for its work", async ({ small }) => {
+    await small.task("run", { command: `git clone -q ${small.repository()} repo`, directory: small.disk });
+    const command = "for part in $(seq 24); do head -c 1000000 /dev/urandom >$part; done; sleep 1000";
+    const { taskId, directory } = await small.task("create", {
+      command,
+      directory: `${small.disk}/repo`,
+      worktree: true,
+    });
+    await small.untilFull();
+    expect((await small.task("remove", taskId)).warning).toContain(`${directory} stays`);
+    expect(runProcessesOf(small.home)).toEqual([]);
   });
 
   onSmallDisk.for(["remove", "stop"])(

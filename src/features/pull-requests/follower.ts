@@ -8,7 +8,7 @@ import { isBusy, isHeld, isReady, type Task, type TaskId } from "../../core/task
 import { standingPass } from "../../core/verification.ts";
 import type { Environment } from "../../helpers/environment.ts";
 import { messageOf } from "../../helpers/errors.ts";
-import { presentWork, type Services, sendMessage, transact } from "../../tasks/index.ts";
+import { presentWork, type Services, sendMessage, transact, withoutStalePaths } from "../../tasks/index.ts";
 import { Git } from "../../workspace/git.ts";
 import { GitHub, GitHubError } from "./github.ts";
 import { type News, newsOf, type Pull, pull } from "./news.ts";
@@ -67,8 +67,13 @@ export class Follower {
   private async read(taskId: TaskId): Promise<void> {
     const { services, store } = this;
     const { tasks } = services.records;
-    const [watch, known, { environment }] = [store.get(taskId), tasks.get(taskId)?.pullRequest, tasks.inputs(taskId)];
-    if (!watch || !known?.isFollowed || !environment || (watch.notBefore ?? 0) > Date.now()) return;
+    const [watch, known, stored] = [
+      store.get(taskId),
+      tasks.get(taskId)?.pullRequest,
+      tasks.inputs(taskId).environment,
+    ];
+    if (!watch || !known?.isFollowed || !stored || (watch.notBefore ?? 0) > Date.now()) return;
+    const environment = await withoutStalePaths(stored);
     const github = new GitHub(watch.repository, environment);
     let problem: string | null = null;
     try {
