@@ -6,25 +6,29 @@ import { processesOfTasks, readsMemory, report, withCockpit } from "./kit.mjs";
 
 const EACH = 10;
 const OTHER_PROCESSES = 300;
-/** V8 tidies its heap a few times in a process's first half minute. */
-const REST_MS = 40_000;
-const MEASURED_MS = 20_000;
+
+const REST_MS = 20_000;
+/** Long enough that one garbage collection, which V8 makes some time after any work, does not decide the figure. */
+const MEASURED_MS = 60_000;
+
+const sum = (numbers) => numbers.reduce((total, number) => total + number, 0);
+const nanosecondsOf = (thread) => Number.parseInt(readFileSync(`${thread}/schedstat`, "utf8"), 10);
 
 /** Summed over its threads. `stat` counts in steps of 10 ms, which is more than a keeper takes. */
 const cpuMillisecondsOf = (pid) =>
-  readdirSync(`/proc/${pid}/task`)
-    .map((thread) => Number.parseInt(readFileSync(`/proc/${pid}/task/${thread}/schedstat`, "utf8"), 10) / 1e6)
-    .reduce((sum, time) => sum + time);
+  sum(readdirSync(`/proc/${pid}/task`).map((thread) => nanosecondsOf(`/proc/${pid}/task/${thread}`))) / 1e6;
 
-async function percentOfCore(cockpit) {
+async function reportShareOfCore(cockpit, name, target) {
   const { daemonPid } = cockpit;
   const keepers = processesOfTasks(cockpit, daemonPid).filter(({ commandLine }) => commandLine.includes("keeper.cjs"));
   if (keepers.length !== 2 * EACH) throw new Error(`Found ${keepers.length} keepers for ${2 * EACH} tasks`);
-  const spent = () => keepers.reduce((sum, { pid }) => sum + cpuMillisecondsOf(pid), cpuMillisecondsOf(daemonPid));
+  const spent = () => [cpuMillisecondsOf(daemonPid), sum(keepers.map(({ pid }) => cpuMillisecondsOf(pid)))];
   await delay(REST_MS);
   const before = spent();
   await delay(MEASURED_MS);
-  return (100 * (spent() - before)) / MEASURED_MS;
+  const shares = spent().map((time, index) => (100 * (time - before[index])) / MEASURED_MS);
+  const detail = `daemon ${shares[0].toFixed(2)}, keepers ${shares[1].toFixed(2)}`;
+  report(name, sum(shares), { target, unit: "%", detail });
 }
 
 async function measure(cockpit) {
@@ -35,9 +39,9 @@ async function measure(cockpit) {
     if (report?.stopReason !== "terminal_prompt") throw new Error(`Shell ${taskId} was not seen at its prompt`);
     shells.push(taskId);
   }
-  report(`${EACH} idle shells and ${EACH} idle agents`, await percentOfCore(cockpit), { target: 1, unit: "%" });
+  await reportShareOfCore(cockpit, `${EACH} idle shells and ${EACH} idle agents`, 1);
   for (const taskId of shells) await cockpit.call("task.send", { taskId, text: "sleep 600" });
-  report("with a silent command in each shell", await percentOfCore(cockpit), { unit: "%" });
+  await reportShareOfCore(cockpit, "with a silent command in each shell");
 }
 
 export default async function () {

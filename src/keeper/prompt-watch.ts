@@ -47,6 +47,8 @@ export class PromptWatch {
   }
 
   private look(lastPause: number): void {
+    // Soon after input, a program may have been woken without having run yet.
+    if (lastPause === SLOWEST_LOOK_MS && this.session.hasSlept()) return this.lookAfter(lastPause);
     const evidence = inputEvidence(this.session);
     const waits =
       evidence === "hidden" ? PROMPT_SHAPE.test(stripVTControlCharacters(this.tail.toString())) : evidence === "waits";

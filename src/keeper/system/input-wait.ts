@@ -1,6 +1,6 @@
 // Evidence that a terminal's foreground program waits for input: one of its threads is blocked on that terminal.
-import { closeSync, openSync, readdirSync, readlinkSync, readSync } from "node:fs";
-import { hasProcFolder, type ProcessEntry, readProc } from "./process-table.ts";
+import { closeSync, openSync, readlinkSync, readSync } from "node:fs";
+import { hasProcFolder, type ProcessEntry, readProc, threadsOf } from "./process-table.ts";
 import type { Session } from "./session.ts";
 
 export type Evidence = "waits" | "works" | "hidden";
@@ -60,7 +60,7 @@ function threadEvidence(pid: number, thread: string): Evidence {
 
 function processEvidence(pid: number): Evidence[] {
   try {
-    return readdirSync(`/proc/${pid}/task`).map((thread) => threadEvidence(pid, thread));
+    return threadsOf(pid).map((thread) => threadEvidence(pid, thread));
   } catch {
     return ["hidden"];
   }

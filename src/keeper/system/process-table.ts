@@ -22,9 +22,18 @@ export const hidesSomeMarks = !hasProcFolder;
 /** Empty for a process that has just ended, or that is another user's. */
 export function readProc(path: string): string {
   try {
-    return readFileSync(`/proc/${path}`, "latin1");
+    return readFileSync(`/proc/${path}`, "utf8");
   } catch {
     return "";
+  }
+}
+
+/** Empty for a process that has just ended. */
+export function threadsOf(pid: number): string[] {
+  try {
+    return readdirSync(`/proc/${pid}/task`);
+  } catch {
+    return [];
   }
 }
 

@@ -1,5 +1,5 @@
 // The processes of one terminal's session on Linux, followed without reading all of /proc each time.
-import { listPids, type ProcessEntry, procEntry } from "./process-table.ts";
+import { listPids, type ProcessEntry, procEntry, readProc, threadsOf } from "./process-table.ts";
 
 /** A pid that is in two listings this close together has not been given to another process between them. */
 const SAME_PROCESS_MS = 3000;
@@ -9,9 +9,19 @@ export class Session {
   private members: number[];
   private outsiders = new Set<number>();
   private listedAt = 0;
+  private runTimes = "";
 
   constructor(readonly leaderPid: number) {
     this.members = [leaderPid];
+  }
+
+  /** Whether no member has run since this was last asked. Then none has started a process, or begun or ended a wait. */
+  hasSlept(): boolean {
+    const earlier = this.runTimes;
+    const times = this.members.flatMap((pid) => threadsOf(pid).map((id) => readProc(`${pid}/task/${id}/schedstat`)));
+    this.runTimes = times.join();
+    // A system that does not count gives zeros or nothing.
+    return this.runTimes === earlier && /[1-9]/.test(earlier);
   }
 
   /** The members that were found before, as they are now. */
