@@ -12,6 +12,8 @@ import type { RawPath } from "./plumbing/paths.ts";
 import { objectsBeyond } from "./plumbing/trees.ts";
 
 export interface Checkpoint extends FileState {
+  /** Absent in a checkpoint of an earlier release. */
+  headTree?: string;
   top: string;
   commonFolder: string;
   /** Names the stored list of what was ignored. */
@@ -40,7 +42,7 @@ export class CheckpointFolder {
     await mkdir(join(this.objects, "pack"), { recursive: true, mode: 0o700 });
     const opened = this.open(checkout);
     const storing = { ...opened, git: opened.git.configured("core.fsync=loose-object,pack", "core.fsyncMethod=batch") };
-    const files = await readFiles(storing, reading);
+    const files = await readFiles(storing, { ...reading, earlier: previous });
     const { head, branch, tree, stagedTree, operation, leftOut, headTree } = files;
     const { commonFolder } = checkout;
     const hasSameHead = previous?.head === head && previous.commonFolder === commonFolder;
@@ -52,7 +54,7 @@ export class CheckpointFolder {
     ]);
     const ignoredList = this.saveList(files.status.ignored);
     const top = checkout.git.folder;
-    return [{ head, branch, tree, stagedTree, operation, leftOut, top, commonFolder, ignoredList }, files];
+    return [{ head, headTree, branch, tree, stagedTree, operation, leftOut, top, commonFolder, ignoredList }, files];
   }
 
   /** Copies a tree's objects even if the repository has them, as `git gc` may drop any that HEAD does not hold. */

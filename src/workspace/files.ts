@@ -36,6 +36,8 @@ export interface Reading {
   includesLargeFiles?: boolean;
   /** Files to store although they are ignored. */
   alsoPaths?: RawPath[];
+  /** An earlier reading, which saves asking for the tree of the same HEAD. */
+  earlier?: { head: string | null; headTree?: string } | null;
 }
 
 interface Sorted {
@@ -76,9 +78,10 @@ export async function readFiles(checkout: Checkout, reading: Reading = {}): Prom
   const isWork = (path: RawPath): boolean => !covers(home, path);
   const paths = [...status.edited.keys(), ...overlooked, ...status.untracked, ...(reading.alsoPaths ?? [])];
   const { toHash, gone, leftOut } = sortPaths(top, status, paths.filter(isWork), reading);
+  const knownTree = reading.earlier?.head === status.head ? reading.earlier.headTree : undefined;
   const [hashed, headTree] = await Promise.all([
     hashFiles(checkout, toHash, status.edited),
-    status.head ? checkout.git.treeOf(status.head) : checkout.emptyTree,
+    status.head ? (knownTree ?? checkout.git.treeOf(status.head)) : checkout.emptyTree,
   ]);
   const edits: Versions = new Map([...gone.map((path) => [path, null] as const), ...hashed]);
   const stagedTree = await overlay(checkout, headTree, status.staged);

@@ -13,6 +13,7 @@ import type { RawPath } from "../../workspace/plumbing/paths.ts";
 import { transact } from "../commit/transaction.ts";
 import type { Context } from "../context.ts";
 import type { CheckpointEffect } from "../records.ts";
+import { startKeeperEarly } from "../runs/keeper-process.ts";
 import { guardedFor } from "../sandbox/guard.ts";
 import { checkpointFolderOf, lastCheckpointOf, topFolderOf } from "./place.ts";
 import { recordCheckpoint } from "./record.ts";
@@ -77,6 +78,8 @@ export async function performCheckpoint(context: Context, taskId: TaskId, effect
   const { tasks } = context.records;
   const task = tasks.get(taskId);
   if (!task || isTaken(context, task, effect.moment)) return;
+  // The task's program is launched right after this checkpoint.
+  if (effect.moment.stage === "start") startKeeperEarly();
   const attempt = await attemptCheckpoint(context, task, tasks.inputs(taskId).environment ?? effect.gitEnvironment);
   transact(context, (transaction) => recordCheckpoint(transaction, taskId, effect.moment, attempt));
 }

@@ -1,14 +1,10 @@
-import { spawn } from "node:child_process";
-import { once } from "node:events";
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { text } from "node:stream/consumers";
-import { nodeCommand, programPath } from "../../contract/built.ts";
 import { limits } from "../../contract/limits.ts";
 import { sentence } from "../../contract/sentences/index.ts";
 import { isShell, type Task } from "../../core/task.ts";
 import { MB } from "../../helpers/bytes.ts";
-import { MARK_VARIABLE, SUPERVISOR_MARK } from "../../helpers/environment.ts";
 import { hasTerminals } from "../../keeper/system/terminal-support.ts";
 import type { Launch } from "../../keeper/wire.ts";
 import { commandLineOf } from "../agent-setup/command-line.ts";
@@ -17,13 +13,12 @@ import { cockpitVariables } from "../environment.ts";
 import type { Run, StartEffect } from "../records.ts";
 import { confineRun } from "../sandbox/launch.ts";
 import { withoutStalePaths } from "../stale-paths.ts";
+import { takeKeeperProcess } from "./keeper-process.ts";
 import { FIRST_SIZE } from "./screen.ts";
 
 /** Above the longest line, or the daemon would wait for a line's end that the keeper never reads. */
 const AGENT_JOURNAL_CAP = limits.agentLineBytes + 8 * MB;
 const TERMINAL_JOURNAL_CAP = 16 * MB;
-/** Saves memory in each keeper. A smaller heap would too, but that flag turns off Node's code cache, which costs 10 ms. */
-const FEW_THREADS = "--v8-pool-size=1";
 
 export async function startKeeper(
   context: Context,
@@ -55,15 +50,9 @@ export async function startKeeper(
 
 /** Settles once a keeper has claimed the run's folder. Starting one twice is harmless. */
 export async function spawnKeeper(launch: Launch): Promise<void> {
-  const keeper = spawn(nodeCommand(), [FEW_THREADS, programPath("keeper")], {
-    detached: true,
-    env: { [MARK_VARIABLE]: SUPERVISOR_MARK },
-    stdio: ["pipe", "pipe", "ignore"],
-  });
-  await once(keeper, "spawn");
-  keeper.unref();
-  // The environment holds secrets, so it goes through a pipe. A keeper that dies unread is found out below.
-  keeper.stdin.on("error", () => {}).end(JSON.stringify(launch));
+  const keeper = await takeKeeperProcess();
+  // The environment holds secrets, so it goes through a pipe.
+  keeper.stdin.end(JSON.stringify(launch));
   const complaint = await text(keeper.stdout);
   if (!existsSync(launch.folder)) throw new Error(sentence("keeper_not_started", { detail: complaint }).trim());
 }

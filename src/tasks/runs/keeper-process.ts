@@ -1,0 +1,41 @@
+// A keeper's process, which does nothing until it is told what to launch.
+import { type ChildProcessByStdio, spawn } from "node:child_process";
+import { once } from "node:events";
+import type { Readable, Writable } from "node:stream";
+import { nodeCommand, programPath } from "../../contract/built.ts";
+import { MARK_VARIABLE, SUPERVISOR_MARK } from "../../helpers/environment.ts";
+
+/** Saves memory in each keeper. A smaller heap would too, but that flag turns off Node's code cache, which costs 10 ms. */
+const FEW_THREADS = "--v8-pool-size=1";
+const UNUSED_MS = 2000;
+
+type KeeperProcess = ChildProcessByStdio<Writable, Readable, null>;
+
+async function start(): Promise<KeeperProcess> {
+  const keeper = spawn(nodeCommand(), [FEW_THREADS, programPath("keeper")], {
+    detached: true,
+    env: { [MARK_VARIABLE]: SUPERVISOR_MARK },
+    stdio: ["pipe", "pipe", "ignore"],
+  });
+  await once(keeper, "spawn");
+  keeper.unref();
+  // A keeper that dies unread is found out by its unclaimed folder.
+  keeper.stdin.on("error", () => {});
+  return keeper;
+}
+
+const early = new Set<Promise<KeeperProcess | null>>();
+
+/** For a launch that is about to come, so that Node starts meanwhile. If none comes, the end of its input ends it. */
+export function startKeeperEarly(): void {
+  const keeper = start().catch(() => null);
+  early.add(keeper);
+  setTimeout(async () => early.delete(keeper) && (await keeper)?.stdin.destroy(), UNUSED_MS).unref();
+}
+
+export async function takeKeeperProcess(): Promise<KeeperProcess> {
+  const [first] = early;
+  if (first) early.delete(first);
+  const keeper = await first;
+  return keeper?.exitCode === null && keeper.signalCode === null ? keeper : start();
+}
