@@ -86,7 +86,7 @@ export class Follower {
         : this.beginRound(taskId, watch, await newsOf(github, found, watch.seen));
     } catch (error) {
       problem = messageOf(error);
-      if (error instanceof GitHubError && error.retryAt) store.save(taskId, { ...watch, notBefore: error.retryAt });
+      if (error instanceof GitHubError && error.retryAt) store.update(taskId, { notBefore: error.retryAt });
     }
     transact(services, (transaction) => changePullRequest(transaction, taskId, { problem }));
   }
@@ -109,13 +109,13 @@ export class Follower {
       if (!task?.pullRequest?.isFollowed) return null;
       const { pullRequest } = task;
       const outsideComments = [...watch.outsideComments, ...outside.values()].slice(-SHOWN_COMMENTS);
-      const next = { ...watch, outsideComments, seen: [...watch.seen, ...outside.keys()] };
-      if (outside.size > 0) this.store.save(taskId, next);
+      const seen = [...watch.seen, ...outside.keys()];
+      if (outside.size > 0) this.store.update(taskId, { outsideComments, seen });
       if (forAgent.size === 0) return null;
       if (pullRequest.rounds >= MOST_ROUNDS) return sentence("rounds_spent", { count: MOST_ROUNDS });
       if (!takesRound(task)) return sentence("news_waits");
       const message = { id: randomUUID(), text: roundMessage(pullRequest, [...forAgent.values()]), media: [] };
-      this.store.save(taskId, { ...next, seen: [...next.seen, ...forAgent.keys()], messageId: message.id });
+      this.store.update(taskId, { seen: [...seen, ...forAgent.keys()], messageId: message.id });
       changePullRequest(transaction, taskId, { rounds: pullRequest.rounds + 1 });
       sendMessage(transaction, { kind: "person" }, taskId, message);
       return null;
@@ -140,7 +140,6 @@ export class Follower {
 
   /** Any push ends the present round. */
   notePush(taskId: TaskId, pushed: string): void {
-    const watch = this.store.get(taskId);
-    if (watch) this.store.save(taskId, { ...watch, pushed, messageId: undefined });
+    this.store.update(taskId, { pushed, messageId: undefined });
   }
 }

@@ -31,6 +31,12 @@ export class WatchStore {
     this.database.run("REPLACE INTO pull_requests SELECT id, ? FROM tasks WHERE id = ?", JSON.stringify(watch), taskId);
   }
 
+  /** Changes only these fields, as a push may have changed the others while GitHub was being read. */
+  update(taskId: TaskId, changes: Partial<Watch>): void {
+    const watch = this.get(taskId);
+    if (watch) this.save(taskId, { ...watch, ...changes });
+  }
+
   followedIds(): TaskId[] {
     return this.database.column(
       `SELECT id FROM pull_requests CROSS JOIN tasks ON id = task_id
