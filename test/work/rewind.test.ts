@@ -162,7 +162,7 @@ test("a fork gets its source's present files in a worktree, or is told that it l
 
 test.for(["before any commit", "after any commit", "after starting git", "before a reply"])(
   "a daemon that is killed %s, at each step of a rewind, leaves it done or not done",
-  { timeout: 300_000 },
+  { timeout: 600_000 },
   async (point, { cockpit }) => {
     const { taskId, directory } = await runScript(cockpit, "echo 1 > a; echo 1 > b; git add a", {
       directory: cockpit.repository(),

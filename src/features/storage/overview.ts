@@ -32,10 +32,13 @@ export async function overviewOf({ paths, records }: Services, call: Call): Prom
   const sizes = await measure([...entries, ...temporaryFolders], call.signal);
   const databaseFiles = entries.filter((path) => path.startsWith(paths.database));
   const folders = entries.filter(isFolder);
-  const otherFiles = entries.filter((path) => !databaseFiles.includes(path) && !folders.includes(path));
+  const otherFiles = entries.filter(
+    (path) => !databaseFiles.includes(path) && !folders.includes(path) && path !== paths.reserve,
+  );
   const parts = [
     { name: "database", bytes: sumOf(sizes, databaseFiles) },
     ...folders.map((path) => ({ name: `${basename(path)}/`, bytes: sumOf(sizes, [path]) })),
+    { name: "reserve for a full disk", bytes: sumOf(sizes, [paths.reserve]) },
     { name: "other files", bytes: sumOf(sizes, otherFiles) },
     { name: "temporary folders", bytes: sumOf(sizes, temporaryFolders) },
   ];
