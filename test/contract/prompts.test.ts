@@ -17,3 +17,9 @@ test.skipIf(process.platform !== "linux")(
     expect(await cockpit.ask(taskId, "two")).toMatchObject({ message: expect.stringContaining("got two") });
   },
 );
+
+test.skipIf(process.platform !== "linux")("a wait that follows a long silence is seen", async ({ cockpit }) => {
+  // By then the keeper only asks whether anything has run.
+  const { report } = await cockpit.task("run", { command: "sleep 4; read answer" });
+  expect(report.stopReason).toBe("terminal_prompt");
+});
