@@ -63,8 +63,12 @@ export function newTask(blueprint: Blueprint, now: Instant): Task {
   };
 }
 
-const firstMessages = ({ instructionId: id, instructionAsksForPlan: asksForPlan, outputSchema }: Task): Message[] =>
-  id ? [{ id, kind: "prompt", trigger: "user", asksForPlan, outputSchema }] : [];
+function firstMessages(task: Task): Message[] {
+  const { instructionId: id, instructionAsksForPlan: asksForPlan, outputSchema } = task;
+  return id && id !== task.cancelledInstructionId
+    ? [{ id, kind: "prompt", trigger: "user", asksForPlan, outputSchema }]
+    : [];
+}
 
 /** Starts a task with its first instruction or its command. */
 export function start(change: Change): void {

@@ -228,6 +228,8 @@ export interface Task {
   goalAvailable: boolean;
   /** The first instruction. A Terminal task with a command has none. */
   instructionId: string | null;
+  /** The same id, if the instruction was cancelled before any agent had started. Another start then leaves it out. */
+  cancelledInstructionId?: string | null;
   instructionAsksForPlan?: true;
   runsCommand: boolean;
   /** That of the user's latest message. */
@@ -259,6 +261,8 @@ export interface Task {
 
   phase: Phase;
   process: Process;
+  /** A run that has died, while its last output is read. No queued message is handed to it. */
+  deadRun?: RunId;
   /** An agent in terminal UI shows a dialog, which would take each letter of a message for a choice. */
   showsDialog?: true;
   /** Whether any process of this task got as far as taking input. */

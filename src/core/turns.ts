@@ -17,6 +17,8 @@ import {
   isReady,
   isTerminal,
   type Message,
+  openingOf,
+  runOf,
   type Stop,
   type Turn,
   turnOf,
@@ -165,7 +167,7 @@ export function followIntoTurn(change: Change, turn: Turn): void {
 export function advanceQueue(change: Change): void {
   const { task } = change;
   const [first] = task.queue;
-  if (!first || task.queueHeld || !isReady(task) || isTerminal(task)) return;
+  if (!first || task.queueHeld || !isReady(task) || isTerminal(task) || task.deadRun === runOf(task)) return;
   const batch = first.trigger === "notice" ? task.queue.filter(({ trigger }) => trigger === "notice") : [first];
   task.queue = task.queue.filter((message) => !batch.includes(message));
   beginTurn(change, batch);
@@ -201,6 +203,8 @@ export function cancel(change: Change): void {
   }
   task.queueHeld = true;
   if (phase.kind === "queued" || phase.kind === "starting" || phase.kind === "opening") {
+    const isFirst = !task.hasStarted && openingOf(task).some(({ id }) => id === task.instructionId);
+    if (isFirst) task.cancelledInstructionId = task.instructionId;
     const why = phase.kind === "opening" ? "turnEnded" : "unknown";
     enter(change, { kind: "idle", why }, { cancelled: true, message: sentence("cancelled_before_turn") });
   } else if (phase.kind === "verifying" || (phase.kind === "closing" && phase.verifies)) {

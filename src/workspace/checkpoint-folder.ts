@@ -10,6 +10,7 @@ import type { Checkout } from "./plumbing/checkout.ts";
 import { copyObjects, storingIn } from "./plumbing/objects.ts";
 import type { RawPath } from "./plumbing/paths.ts";
 import { objectsBeyond } from "./plumbing/trees.ts";
+import { removeStaleLocks } from "./stale-files.ts";
 
 export interface Checkpoint extends FileState {
   /** Absent in a checkpoint of an earlier release. */
@@ -70,6 +71,7 @@ export class CheckpointFolder {
 
   async discard(git: Git): Promise<void> {
     for (const commonFolder of await this.repositories()) {
+      await removeStaleLocks(commonFolder);
       const repository = git.in("/").with({ GIT_DIR: commonFolder }).withoutHooks();
       // The repository may be gone, and its refs with it.
       const deletions = await repository.ask("for-each-ref", "--format=delete %(refname)", this.refPrefix);

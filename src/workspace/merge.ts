@@ -9,10 +9,15 @@ import { obstacleTo, restoreFiles } from "./restore.ts";
 /** These override any setting of the user's that would change what a merge leaves behind. */
 const PLAIN_MERGE = ["merge", "--quiet", "--ff", "--commit", "--no-squash", "--no-edit", "--no-autostash"];
 
+/** The paths that the commit has changed since HEAD's history left its own. */
+export async function pathsBroughtBy(checkout: Checkout, commit: string): Promise<Set<RawPath>> {
+  const fork = (await checkout.git.ask("merge-base", "HEAD", commit)) ?? checkout.emptyTree;
+  return new Set((await changesBetween(checkout, fork, commit)).map(({ path }) => path));
+}
+
 /** A merge silently overwrites an ignored file, which no checkpoint could bring back. */
 async function refuseOverwriting(checkout: Checkout, commit: string): Promise<void> {
-  const fork = (await checkout.git.ask("merge-base", "HEAD", commit)) ?? checkout.emptyTree;
-  const brought = new Set((await changesBetween(checkout, fork, commit)).map(({ path }) => path));
+  const brought = await pathsBroughtBy(checkout, commit);
   const changes = (await changesBetween(checkout, "HEAD", commit)).filter(({ path }) => brought.has(path));
   const tracked = new Set(changes.filter(({ before }) => before).map(({ path }) => path));
   const added = changes.filter(({ before, after }) => !before && !isSubmodule(after));

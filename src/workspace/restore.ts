@@ -35,6 +35,10 @@ function removeEmptyParents(top: string, path: RawPath): void {
   }
 }
 
+/** Git makes a file before it fills it, so that is what it leaves if it is killed in between. */
+export const isLeftEmpty = (top: string, { path, after }: PathChange): boolean =>
+  after !== null && entryAt(top, path)?.size === 0;
+
 /** Safe to repeat. Returns the paths that it left alone, because they no longer hold their `before`. */
 export async function restoreFiles(checkout: Checkout, wanted: PathChange[]): Promise<RawPath[]> {
   const top = checkout.git.folder;
@@ -42,8 +46,10 @@ export async function restoreFiles(checkout: Checkout, wanted: PathChange[]): Pr
   const present = changes.filter(({ path }) => !fileAbove(top, path) && isFileOrLink(entryAt(top, path)));
   const expected = new Map(present.map(({ path, before }) => [path, before]));
   const found = await hashFiles(checkout, [...expected.keys()], expected);
-  const replaced = present.filter(({ path, before }) => found.get(path) === before);
   const isDone = ({ path, after }: PathChange): boolean => (after ? found.get(path) === after : !expected.has(path));
+  const replaced = present.filter(
+    (change) => found.get(change.path) === change.before || (isLeftEmpty(top, change) && !isDone(change)),
+  );
   for (const { path } of replaced) rmSync(onDisk(top, path), { force: true });
 
   const remaining = changes.filter((change) => !isDone(change));

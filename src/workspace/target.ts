@@ -8,15 +8,20 @@ import { messageOf } from "../helpers/errors.ts";
 import { holderOf } from "./branches.ts";
 import { entriesOf } from "./folders.ts";
 import { type Git, withRetries } from "./git.ts";
-import type { Checkout } from "./plumbing/checkout.ts";
+import { type Checkout, openCheckout, openRepository } from "./plumbing/checkout.ts";
+import { hashFiles } from "./plumbing/hash.ts";
 import { withScratchFolder } from "./plumbing/objects.ts";
-import { entryAt, listed, splitAtNul } from "./plumbing/paths.ts";
-import { changesBetween } from "./plumbing/trees.ts";
+import { entryAt, isFileOrLink, listed, splitAtNul } from "./plumbing/paths.ts";
+import { changesBetween, outcomeOf, type PathChange } from "./plumbing/trees.ts";
+import { isLeftEmpty, restoreFiles } from "./restore.ts";
+import { restage } from "./staging.ts";
 
 export interface Move {
   branch: string;
   from: string;
   to: string;
+  /** An earlier daemon got as far as this move. */
+  mayHaveBegun: boolean;
 }
 
 /** These detach HEAD, so git no longer counts the branch as checked out. Each file names the branch. */
@@ -50,6 +55,24 @@ async function refuseUndeleting(checkout: Checkout, holder: Git, { from, to }: M
     throw blocked(sentence("touches_deleted_files", { folder: holder.folder, files: listed(paths) }));
 }
 
+/**
+ * A reboot may have stopped git with some of the files written, and it would now take those for the user's changes.
+ * They are completed and staged, which leaves it the rest.
+ */
+async function adoptWrittenFiles(holder: Checkout, { from, to }: Move): Promise<void> {
+  const top = holder.git.folder;
+  const changes = await changesBetween(holder, from, to);
+  const present = changes.map(({ path }) => path).filter((path) => isFileOrLink(entryAt(top, path)));
+  const found = await hashFiles(holder, present, outcomeOf(changes));
+  const isWritten = (change: PathChange): boolean =>
+    found.get(change.path) === change.after || (isLeftEmpty(top, change) && found.get(change.path) !== change.before);
+  if (!changes.some(isWritten)) return;
+  const begun = changes.filter((change) => isWritten(change) || !entryAt(top, change.path));
+  await restoreFiles(holder, begun);
+  const paths = new Set(begun.map(({ path }) => path));
+  await restage(holder, { from, to, conflicts: [], isLeftAlone: (path) => !paths.has(path) });
+}
+
 async function tryToMove(checkout: Checkout, move: Move): Promise<boolean> {
   const { git } = checkout;
   const { branch, from, to } = move;
@@ -62,6 +85,7 @@ async function tryToMove(checkout: Checkout, move: Move): Promise<boolean> {
     return true;
   }
   const holder = git.in(folder).with({ GIT_REFLOG_ACTION: "cockpit: land" });
+  if (move.mayHaveBegun) await adoptWrittenFiles(await openCheckout(holder), move);
   await refuseUndeleting(checkout, holder, move);
   // One git command moves the files and the ref, so it finishes even if the daemon dies.
   const flags = [
@@ -102,6 +126,8 @@ export async function squash({ usersGit }: Checkout, tip: string, base: string, 
 /** Deletes the branch unless it has moved past `tip` or is checked out. Returns whether it is gone. */
 export async function deleteBranch(git: Git, branch: string, tip: string): Promise<boolean> {
   const ref = `refs/heads/${branch}`;
+  // Opening it removes the locks of a deletion that a reboot cut short.
+  await openRepository(git);
   if (!(await holderOf(git, branch))) await git.ask("update-ref", "-d", ref, tip);
   return (await git.commitOf(ref)) === null;
 }

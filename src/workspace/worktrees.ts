@@ -1,7 +1,7 @@
 // Making a task's worktree, at its creation or again when it is resumed.
 
 import { existsSync } from "node:fs";
-import { cp, mkdir, rm } from "node:fs/promises";
+import { cp, mkdir, readFile, rm } from "node:fs/promises";
 import { basename, dirname, join, relative } from "node:path";
 import * as z from "zod";
 import { limits } from "../contract/limits.ts";
@@ -182,6 +182,13 @@ export async function addWorktree(git: Git, plan: WorktreePlan, startPoint: stri
   return [hookWarning, ...submoduleWarnings];
 }
 
+/** Git's record of a worktree that it was killed in making may be one that no git command can read, or remove. */
+async function forgetHalfMade({ commonFolder }: Checkout, path: string): Promise<void> {
+  const record = join(commonFolder, "worktrees", basename(path));
+  const owner = (await readFile(join(record, "gitdir"), "utf8").catch(() => "")).trim();
+  if (owner === "" || owner === join(path, ".git")) await rm(record, { recursive: true, force: true });
+}
+
 /** For a worktree that was made for a command which then failed, and so holds no work. */
 export async function discardWorktree(
   git: Git,
@@ -192,6 +199,8 @@ export async function discardWorktree(
   await repositoryLock.hold(repository, async () => {
     await rm(path, { recursive: true, force: true });
     await main.ask("worktree", "remove", "--force", "--force", path);
+    const history = await openRepository(main).catch(() => null);
+    if (history) await forgetHalfMade(history, path);
     if (!keepsBranch) await main.ask("branch", "--delete", "--force", branch);
   });
 }

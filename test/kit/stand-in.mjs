@@ -138,7 +138,9 @@ async function followModel(prompt) {
   }
 }
 
-async function runSteps(text) {
+async function runSteps(prompt) {
+  // After a cut-off turn or a handover, the request stands below Cockpit's own words.
+  const text = (has("--diligent") && prompt.match(/^\[\{.*$/gm)?.at(-1)) || prompt;
   const reaction = `${process.env.TMPDIR}/reaction.json`;
   const list = text.startsWith("[{") ? text : existsSync(reaction) && readFileSync(reaction, "utf8");
   if (!list) return say(`echo: ${text}`);

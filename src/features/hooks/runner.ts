@@ -1,11 +1,11 @@
 import { existsSync } from "node:fs";
 import { homedir } from "node:os";
-import { join } from "node:path";
+import { basename, join } from "node:path";
 import type { HookRun } from "../../contract/operations/hooks.ts";
 import { sentence } from "../../contract/sentences/index.ts";
 import { messageOf } from "../../helpers/errors.ts";
 import { ChangeNotifier, forgetScript, runScript, type Script, type Services } from "../../tasks/index.ts";
-import { isFolder } from "../../workspace/folders.ts";
+import { entriesOf, isFolder } from "../../workspace/folders.ts";
 import { depthVariables } from "./depth.ts";
 import type { HookEvent, HookStore } from "./store.ts";
 
@@ -28,6 +28,10 @@ export class HookRunner {
 
   start(): void {
     this.state = "started";
+    // A daemon that dies just after it has recorded a run's end leaves the folder, which holds the event.
+    for (const folder of entriesOf(this.root)) {
+      if (this.store.run(basename(folder))?.status !== "pending") void forgetScript(folder);
+    }
     for (const { id } of this.store.all()) this.attendTo(id);
   }
 
@@ -105,8 +109,12 @@ export class HookRunner {
     }
   }
 
+  private get root(): string {
+    return join(this.services.paths.root, "hook-runs");
+  }
+
   private folderOf({ id }: HookRun): string {
-    return join(this.services.paths.root, "hook-runs", id);
+    return join(this.root, id);
   }
 
   private commandFor(run: HookRun, event: HookEvent): Script {

@@ -50,9 +50,12 @@ export async function verifyStep(work: Work, { base, tip }: StepOf<"verify">): P
   };
 }
 
-export async function moveStep(work: Work, { base, tip, commit, verification }: StepOf<"move">): Promise<Step> {
+export async function moveStep(work: Work, step: StepOf<"move">): Promise<Step> {
   const { job, checkout } = work;
-  if (await moveForward(checkout, { branch: job.target, from: base, to: commit })) {
+  const { base, tip, commit, verification } = step;
+  if (
+    await moveForward(checkout, { branch: job.target, from: base, to: commit, mayHaveBegun: step === work.resumed })
+  ) {
     const evidence = verification ? "" : ` ${sentence("had_no_verification")}`;
     const message = sentence("landed", { target: job.target, commit: commit.slice(0, 12) }) + evidence;
     return ending({

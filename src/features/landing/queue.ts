@@ -103,7 +103,7 @@ export class LandingQueue {
   private async run(job: Job, signal: AbortSignal): Promise<void> {
     const { services } = this;
     const folder = join(services.paths.landings, String(job.id));
-    const setting: Setting = { services, job, folder, signal };
+    const setting: Setting = { services, job, folder, signal, resumed: job.step };
     signal.addEventListener("abort", () => void endTree(markOf(folder), null));
     // Let `attend` first record this job as running, and abort it if it is already cancelled.
     await nextTurn();

@@ -10,10 +10,10 @@ import { checkoutLock, commitFiles } from "../../workspace/commit.ts";
 import { markedIn } from "../../workspace/conflicts.ts";
 import { readFiles } from "../../workspace/files.ts";
 import { type Git, withRetries } from "../../workspace/git.ts";
-import { joinSquashed, mergeIn, putBack } from "../../workspace/merge.ts";
+import { joinSquashed, mergeIn, pathsBroughtBy, putBack } from "../../workspace/merge.ts";
 import { operationIn } from "../../workspace/plumbing/checkout.ts";
 import { withScratchObjects } from "../../workspace/plumbing/objects.ts";
-import { listed, type RawPath, shown } from "../../workspace/plumbing/paths.ts";
+import { listed, type RawPath, shown, splitAtNul } from "../../workspace/plumbing/paths.ts";
 import type { Outcome, Step } from "./job.ts";
 import { blocked, ending, headOf, type StepOf, taskOf, type Work } from "./work.ts";
 
@@ -85,10 +85,9 @@ function conflicted({ job }: Work, paths: RawPath[], why: string): Outcome {
 }
 
 /** Takes the worktree back to a commit. A task's files are stored first, as an agent or a person may have edited them. */
-export async function undoMerge(work: Work, before: string): Promise<void> {
+async function goBackTo(work: Work, before: string): Promise<void> {
   const { services, checkout } = work;
   const task = taskOf(work);
-  if (!operationIn(checkout) && (await headOf(work)) === before) return;
   if (!task) {
     await withRetries(() => checkout.git.run("reset", "--quiet", "--merge", before));
     return;
@@ -98,10 +97,24 @@ export async function undoMerge(work: Work, before: string): Promise<void> {
   await withRetries(() => putBack(checkpointFolderOf(services, task.id).open(checkout), stored, before));
 }
 
-export async function mergeStep(work: Work, { base, before }: StepOf<"merge">): Promise<Step> {
+export async function undoMerge(work: Work, before: string): Promise<void> {
+  if (operationIn(work.checkout) || (await headOf(work)) !== before) await goBackTo(work, before);
+}
+
+/** Git writes the files first, so a merge that a reboot cut short may show only as changes to what it brings. */
+async function wasBegun(work: Work, step: StepOf<"merge">): Promise<boolean> {
+  const { checkout } = work;
+  if (operationIn(checkout) === "merge") return true;
+  if (step !== work.resumed) return false;
+  const brought = await pathsBroughtBy(checkout, step.base);
+  const status = splitAtNul(await checkout.git.raw(["status", "--porcelain", "--no-renames", "-uall", "-z"]));
+  return status.some((entry) => brought.has(entry.slice(3)));
+}
+
+export async function mergeStep(work: Work, step: StepOf<"merge">): Promise<Step> {
   const { job, checkout } = work;
-  // An earlier daemon began this merge.
-  if (operationIn(checkout) === "merge") await undoMerge(work, before);
+  const { base, before } = step;
+  if (await wasBegun(work, step)) await goBackTo(work, before);
   const earlier = earlierLanding(work);
   if (earlier) await joinSquashed(checkout, earlier, base);
   const paths = await mergeIn(checkout, base, mergeMessage(work));

@@ -12,6 +12,8 @@ export interface Work {
   /** The worktree. Its `usersGit` marks the processes that it starts, such as hooks, so that a cancel can end them. */
   checkout: Checkout;
   signal: AbortSignal;
+  /** The step that an earlier daemon stored, and may have half done. */
+  resumed: Step;
 }
 
 export type StepOf<Kind extends Step["kind"]> = Extract<Step, { kind: Kind }>;

@@ -6,6 +6,7 @@ import type { Environment } from "../../helpers/environment.ts";
 import { UMASK_VARIABLE } from "../../helpers/umask.ts";
 import { Git } from "../../workspace/git.ts";
 import { GUARD_VARIABLE } from "../../workspace/git-guard.ts";
+import { removeOldScratchFolders } from "../../workspace/plumbing/objects.ts";
 import { discardWorktree } from "../../workspace/worktrees.ts";
 import type { Context } from "../context.ts";
 
@@ -61,4 +62,5 @@ export async function undoUnfinished(context: Context): Promise<void> {
   const rows = context.records.database.all<{ id: number; body: string }>("SELECT id, body FROM preparations");
   if (rows.length > 0) context.log.info(`Undoing the files of ${rows.length} commands that never committed`);
   for (const { id, body } of rows) await undo(context, id, JSON.parse(body));
+  await removeOldScratchFolders();
 }

@@ -172,7 +172,7 @@ export class Follower {
     if (this.agentReader)
       transact(
         context,
-        (transaction) => isCurrent(transaction, run) && transaction.update(run.taskId, { queueHeld: true }),
+        (transaction) => isCurrent(transaction, run) && transaction.update(run.taskId, { deadRun: run.id }),
       );
     while (await this.agentReader?.read());
     if (exit && exit.kind !== "notStarted") terminalReader?.noteStarted();

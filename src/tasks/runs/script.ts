@@ -107,7 +107,8 @@ export async function runScript(
   const kept = keeperFolder(folder);
   signal.throwIfAborted();
   if (!existsSync(kept)) await start(paths, command);
-  const startedAt = statSync(join(folder, "script")).mtimeMs;
+  // A daemon that died while it forgot a lost execution may have left only the keeper's folder.
+  const startedAt = statSync(join(folder, "script"), { throwIfNoEntry: false })?.mtimeMs ?? Date.now();
   let timedOut = false;
   const end = (): void => void endScript(folder);
   const timer = setTimeout(

@@ -28,6 +28,9 @@ const RECOVERY_WAIT_MS = 3000;
 const endPrograms = (followers: Follower[]): Promise<unknown> =>
   Promise.all(followers.map(({ folder }) => endTree(markOf(folder), readProcesses(folder).program)));
 
+/** A keeper claims its run by renaming a draft, `RUN.xxxxxx`, which stays if it is killed first. */
+const runNamed = (folderName: string): RunId => folderName.replace(/\..*/, "");
+
 /** Makes the processes match the store, after each commit and in just the same way after a restart. */
 export class Supervisor {
   private readonly followers = new Map<RunId, Follower>();
@@ -65,8 +68,7 @@ export class Supervisor {
   /** A keeper that a dying daemon started may claim its folder after its run was given up. */
   private async sweepStrays(): Promise<void> {
     const { records, paths } = this.context;
-    // A dot marks a folder that a keeper is still claiming.
-    const strays = (await readdir(paths.runs)).filter((name) => !name.includes(".") && !records.runs.get(name));
+    const strays = [...new Set((await readdir(paths.runs)).map(runNamed))].filter((runId) => !records.runs.get(runId));
     for (const runId of strays) await this.endRun(runId, readExit(join(paths.runs, runId)) !== null);
   }
 
@@ -196,6 +198,7 @@ export class Supervisor {
     await releaseSandbox(folder);
     records.runs.delete(runId);
     this.followers.delete(runId);
-    await rm(folder, { recursive: true, force: true });
+    for (const name of (await readdir(paths.runs)).filter((one) => runNamed(one) === runId))
+      await rm(join(paths.runs, name), { recursive: true, force: true });
   }
 }

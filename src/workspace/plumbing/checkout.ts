@@ -2,6 +2,7 @@ import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { errorFor } from "../../contract/sentences/index.ts";
 import type { Git } from "../git.ts";
+import { removeStaleLocks } from "../stale-files.ts";
 
 /** A repository's working files, or with `openRepository` only its history. */
 export interface Checkout {
@@ -29,6 +30,7 @@ async function open(git: Git, ...topQuestion: string[]): Promise<Checkout> {
     throw errorFor("not_a_git_repository", "not_in_repository", { folder: git.folder }, "directory");
   }
   const [gitFolder = "", commonFolder = "", format, top = git.folder] = answer.split("\n");
+  await removeStaleLocks(commonFolder);
   return {
     git: git.in(top).withoutHooks(),
     usersGit: git.in(top),

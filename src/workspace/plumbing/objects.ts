@@ -4,6 +4,7 @@ import { mkdtemp, rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { delimiter, join } from "node:path";
 import type { Git } from "../git.ts";
+import { removeFromBeforeBoot } from "../stale-files.ts";
 import type { Checkout } from "./checkout.ts";
 import { quotedForGit } from "./paths.ts";
 
@@ -19,8 +20,14 @@ export function storingIn(checkout: Checkout, folder: string): Checkout {
   return { ...checkout, objectFolders, git: usingObjects(checkout.git, objectFolders) };
 }
 
+const SCRATCH = "cockpit-git-";
+
+/** A killed daemon leaves its scratch folders. They stay until a reboot, as its git commands may still use them. */
+export const removeOldScratchFolders = (): Promise<void> =>
+  removeFromBeforeBoot(tmpdir(), new RegExp(`^${SCRATCH}\\w{6}$`));
+
 export async function withScratchFolder<Result>(use: (folder: string) => Promise<Result>): Promise<Result> {
-  const folder = await mkdtemp(join(tmpdir(), "cockpit-git-"));
+  const folder = await mkdtemp(join(tmpdir(), SCRATCH));
   try {
     return await use(folder);
   } finally {
