@@ -1,58 +1,69 @@
-// What really happened, from the agents' own logs and from the system.
-import { existsSync, readdirSync, readFileSync, readlinkSync } from "node:fs";
-import { join } from "node:path";
-import { jobsIn } from "./jobs.mjs";
-import { listProcesses } from "./kit.mjs";
+// What really happened, from the agents' own logs and from the disk.
+import { existsSync, lstatSync, readdirSync, readFileSync, readlinkSync, statSync } from "node:fs";
+import { join, relative } from "node:path";
+import { newestJobIn } from "./jobs.mjs";
+import { MARK_VARIABLE } from "./kit.mjs";
 
-const linesOf = (path) => (existsSync(path) ? readFileSync(path, "utf8").split("\n").slice(0, -1) : []);
-const namesIn = (folder, options) => (existsSync(folder) ? readdirSync(folder, options) : []);
-const recordsIn = (path) => linesOf(path).map((line) => JSON.parse(line));
+export const linesOf = (path) => (existsSync(path) ? readFileSync(path, "utf8").split("\n").slice(0, -1) : []);
+export const namesIn = (folder, options) => (existsSync(folder) ? readdirSync(folder, options) : []);
 
-const sessionsIn = (folder) =>
+/** An agent that is killed may leave half a line. */
+export const recordsIn = (path) =>
+  linesOf(path).flatMap((line) => {
+    try {
+      return [JSON.parse(line)];
+    } catch {
+      return [];
+    }
+  });
+
+const sessionsSince = (time, folder) =>
   namesIn(folder, { recursive: true })
-    .filter((name) => name.endsWith(".jsonl"))
-    .flatMap((name) => recordsIn(join(folder, name)));
+    .map((name) => join(folder, name))
+    .filter((path) => path.endsWith(".jsonl") && statSync(path).mtimeMs >= time)
+    .sort((one, other) => statSync(one).mtimeMs - statSync(other).mtimeMs)
+    .flatMap(recordsIn);
 
-/** Each prompt that an agent recorded; those of one session are in order. */
-function promptsOn({ user, environment }) {
-  return [
-    ...recordsIn(environment.STAND_IN_LOG).map(({ method, params }) => method === "session/prompt" && params.prompt),
-    ...sessionsIn(join(user, ".claude", "projects")).map(({ type, message }) => type === "user" && message.content),
-    ...sessionsIn(join(user, ".codex", "sessions")).map(
-      ({ type, payload }) => type === "response_item" && payload.role === "user" && payload.content,
-    ),
-  ];
+const promptsOf = {
+  "stand-in": ({ environment }) =>
+    recordsIn(environment.STAND_IN_LOG)
+      .filter(({ method }) => method === "session/prompt")
+      .map(({ params }) => ({ content: params.prompt.at(-1), session: params.sessionId })),
+  claude: ({ environment, startedAt }) =>
+    sessionsSince(startedAt, join(environment.HOME, ".claude", "projects"))
+      .filter(({ type }) => type === "user")
+      .map(({ message }) => message),
+  codex: ({ environment, startedAt }) =>
+    sessionsSince(startedAt, join(environment.HOME, ".codex", "sessions"))
+      .filter(({ type, payload }) => type === "response_item" && payload.role === "user")
+      .map(({ payload }) => payload),
+};
+
+/** The jobs that an agent recorded, in order. `isRepeat` is for one that it was told to go on with. */
+export const deliveriesTo = (agent, user) =>
+  promptsOf[agent](user).flatMap(({ content, session }) => {
+    const job = newestJobIn(JSON.stringify(content));
+    return job ? [{ number: job.number, isRepeat: job.textBefore.includes("Your turn was cut off"), session }] : [];
+  });
+
+/** A folder's visible files as text, with links and the executable bit. */
+export function filesIn(folder) {
+  const describe = (path, entry = lstatSync(path)) =>
+    entry.isSymbolicLink() ? `-> ${readlinkSync(path)}` : `${readFileSync(path)}${entry.mode & 0o100 ? "(x)" : ""}`;
+  const names = namesIn(folder).filter((name) => !name.startsWith("."));
+  return Object.fromEntries(names.sort().map((name) => [name, describe(join(folder, name))]));
 }
 
-function folderOf(pid) {
-  try {
-    return readlinkSync(`/proc/${pid}/cwd`);
-  } catch {
-    return "";
-  }
-}
+/** For a script that runs under a keeper: notes each start, and stays long enough to be killed. */
+export const noteStart = (ledger) => `echo "$${MARK_VARIABLE}" >> ${ledger}; sleep 0.2`;
 
-/** Agents are known by their mark, and keepers, which have none of a run's, by their working folder. */
-export const processesIn = (home) =>
-  listProcesses()
-    .filter(
-      (entry) =>
-        entry.mark()?.startsWith(encodeURIComponent(`${home}/`)) || folderOf(entry.pid).startsWith(`${home}/runs/`),
-    )
-    .map(({ pid }) => pid);
-
-export function gatherEvidence({ machine, ledger, daemons, git }, listed) {
-  const home = machine.environment.COCKPIT_HOME;
-  return {
-    received: jobsIn(JSON.stringify(promptsOn(machine))),
-    ran: linesOf(ledger).map(Number),
-    tasks: listed.map(({ id }) => id),
-    branches: git("branch", "--list", "cockpit/*", "--format=%(refname:lstrip=3)").split("\n").filter(Boolean),
-    processes: processesIn(home),
-    folders: [
-      ...["runs", "worktrees"].flatMap((kind) => namesIn(join(home, kind)).map((name) => join(kind, name))),
-      ...namesIn(machine.temporary).filter((name) => name.startsWith("cockpit-")),
-    ],
-    complaints: daemons.complaints,
-  };
+/** For each keeper's folder that such a script ran in, how often it started and how often it was killed. */
+export function executionsIn(ledger, { home, struck }) {
+  const folders = linesOf(ledger).map((mark) => relative(home, decodeURIComponent(mark)));
+  const timesIn = (list, folder) => list.filter((one) => one === folder).length;
+  return [...new Set(folders)].map((folder) => ({
+    folder,
+    starts: timesIn(folders, folder),
+    strikes: timesIn(struck, folder),
+  }));
 }

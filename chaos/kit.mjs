@@ -8,5 +8,4 @@ const load = (path) => loadTypeScript(join(root, path));
 
 export const { cliPath, createMachine, standInCommand, writeFile } = await load("test/kit/machine.ts");
 export const { Model } = await load("test/kit/model.ts");
-export const { listProcesses } = await load("src/keeper/system/process-table.ts");
 export const { MARK_VARIABLE, SUPERVISOR_MARK } = await load("src/helpers/environment.ts");

@@ -1,20 +1,29 @@
-// Preloaded into the daemon, which it kills at the point that $CHAOS_TRAP names. The product has no hook for this.
+// Preloaded into the daemon, which it kills at a point that $CHAOS_TRAP names. The product has no hook for this.
 const { ChildProcess } = require("node:child_process");
 const { writeSync } = require("node:fs");
 const { ServerResponse } = require("node:http");
 const { Server, Socket } = require("node:net");
+const os = require("node:os");
 const sqlite = require("@photostructure/sqlite");
 
-const trap = JSON.parse(process.env.CHAOS_TRAP);
+const traps = [JSON.parse(process.env.CHAOS_TRAP)].flat();
 const kill = process.kill.bind(process);
 const WITNESS_DESCRIPTOR = 3;
-let isArmed = trap.point === "during recovery";
+let isListening = false;
 
 function reach(point) {
-  if (!isArmed || point !== trap.point || trap.passes-- > 0) return;
-  writeSync(WITNESS_DESCRIPTOR, point);
-  kill(process.pid, "SIGKILL");
+  if (!isListening && point !== "during recovery") return;
+  const trap = traps.find((one) => one.point === point && one.passes-- === 0);
+  if (!trap) return;
+  writeSync(WITNESS_DESCRIPTOR, trap.name ?? point);
+  // The daemon's git commands get this long, and then die with it, as they are in its process group.
+  if (trap.gitMs !== undefined) Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, trap.gitMs);
+  kill(trap.gitMs === undefined ? process.pid : -process.pid, "SIGKILL");
 }
+
+// The machine is said to have started when everything was last killed.
+const { CHAOS_BOOTED_AT: bootedAt } = process.env;
+if (bootedAt) os.uptime = () => (Date.now() - bootedAt) / 1000;
 
 /** `wrapper` gets a function that makes the original call, then the arguments. */
 function around(owner, name, wrapper) {
@@ -31,18 +40,22 @@ const commitPoints = {
   effects: "after committing an effect",
   reports: "after committing a report",
   fleet_results: "after committing a node's result",
+  hook_runs: "after committing a hook's event",
+  autorun_runs: "after committing an occurrence",
+  rewinds: "after committing a rewind",
+  landings: "after committing a landing's step",
 };
-const insertedInto = new Set();
+const writtenTo = new Set();
 
 function execute(database, sql, proceed) {
   const isWrite = /^\s*(INSERT|REPLACE|UPDATE|DELETE)/.test(sql);
-  insertedInto.add(/^\s*(?:INSERT|REPLACE) INTO (\w+)/.exec(sql)?.[1]);
+  writtenTo.add(/^\s*(?:INSERT INTO|REPLACE INTO|UPDATE(?= landings)) (\w+)/.exec(sql)?.[1]);
   if (sql !== "COMMIT" && (!isWrite || database.isTransaction)) return proceed();
   if (sql.startsWith("DELETE FROM effects")) reach("before recording an effect as done");
   reach("before any commit");
   const result = proceed();
-  for (const table of insertedInto) reach(commitPoints[table]);
-  insertedInto.clear();
+  for (const table of writtenTo) reach(commitPoints[table]);
+  writtenTo.clear();
   reach("after any commit");
   reach("during recovery");
   return result;
@@ -69,6 +82,7 @@ around(ChildProcess.prototype, "spawn", function (spawn, { file, args }) {
   if (args.at(-1).endsWith("keeper.cjs")) this.stdin.on("finish", () => reach("after starting a keeper"));
   if (file === "git" || args[3] === "git") reach("after starting git");
   if (file === "git" && args.includes("worktree")) reach("after starting git on a worktree");
+  if (args.includes("merge")) reach("after starting a merge");
   return result;
 });
 
@@ -84,6 +98,6 @@ around(ServerResponse.prototype, "end", (end) => {
 });
 
 around(Server.prototype, "listen", (listen) => {
-  isArmed = true;
+  isListening = true;
   return listen();
 });

@@ -1,39 +1,44 @@
 // The scratch machine that a run takes place on.
-import { execFileSync } from "node:child_process";
+import { appendFileSync } from "node:fs";
 import { join } from "node:path";
-import { Daemons } from "./daemons.mjs";
 import { scriptJobs } from "./jobs.mjs";
-import { cliPath, createMachine, Model, standInCommand, writeFile } from "./kit.mjs";
+import { Daemons } from "./kills/daemons.mjs";
+import { createMachine, Model, standInCommand, writeFile } from "./kit.mjs";
+import { PATIENCE_SECONDS } from "./patience.mjs";
 
 const settings = {
-  "agents.stand-in.command": standInCommand,
+  "agents.stand-in.command": [...standInCommand, "--diligent"],
   keepAwake: false,
-  // A crowded machine must not pass for a broken agent.
-  "timeouts.startSeconds": 90,
-  "timeouts.cancelSeconds": 60,
+  "idle.parkAfterSeconds": 2,
+  "timeouts.startSeconds": PATIENCE_SECONDS,
+  "timeouts.cancelSeconds": PATIENCE_SECONDS,
+  "timeouts.checkpointSeconds": PATIENCE_SECONDS,
 };
 
-export async function createWorld(signal) {
+export async function createWorld(signal, halt) {
   const model = await Model.start();
   const machine = createMachine(model.url);
-  const { environment: env, work } = machine;
-  const [repository, ledger] = [join(work, "repository"), join(work, "ledger")];
-  const run = (program, cwd, args) => execFileSync(program, args, { cwd, env, encoding: "utf8", maxBuffer: 2 ** 30 });
-  const git = (...args) => run("git", repository, args);
-  scriptJobs(model, ledger);
-  writeFile(join(env.COCKPIT_HOME, "settings.json"), JSON.stringify(settings));
-  writeFile(join(repository, "README.md"), "Hello\n");
-  for (const args of [["init"], ["add", "--all"], ["commit", "-m", "First"]]) git(...args);
+  const home = machine.environment.COCKPIT_HOME;
+  const log = (line) => appendFileSync(join(machine.root, "chaos.log"), `${new Date().toISOString()} ${line}\n`);
+  /** By job, where a real agent's command notes that it ran. */
+  const ledgers = new Map();
+  scriptJobs(model, ledgers);
+  writeFile(join(home, "settings.json"), JSON.stringify(settings));
   return {
     model,
     machine,
-    repository,
-    ledger,
-    git,
-    cockpit: (...words) => JSON.parse(run(process.execPath, work, [cliPath, ...words])).data,
-    daemons: new Daemons(env),
-    account: { tasks: [], refused: [], commands: {}, lastJob: 0 },
+    home,
+    log,
+    ledgers,
+    daemons: new Daemons(machine.environment, log),
+    /** The folder of each run whose keeper or program was killed, once for each kill. */
+    struck: [],
+    /** Every task that some user was told of. */
+    taskIds: new Set(),
+    /** How often each activity was seen through. */
+    activities: {},
+    lastNumber: 0,
     signal,
-    isOver: false,
+    halt,
   };
 }
