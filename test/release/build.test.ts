@@ -43,5 +43,5 @@ test("a daemon that has run a task holds none of the large libraries", { tags: "
   await watched.stop();
   const loaded = readFileSync(list, "utf8");
   expect(loaded).toContain("/@photostructure/sqlite/");
-  expect(loaded).not.toMatch(/node_modules\/(yaml|ajv|file-type|@xterm|playwright-core|web-push|ws)\//);
+  expect(loaded).not.toMatch(/node_modules\/(yaml|ajv|file-type|@xterm|playwright-core|undici|web-push|ws)\//);
 });
