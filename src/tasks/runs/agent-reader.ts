@@ -3,7 +3,8 @@ import { limits } from "../../contract/limits.ts";
 import { sentence } from "../../contract/sentences/index.ts";
 import { fail } from "../../core/failures.ts";
 import { isCurrentRun } from "../../core/task.ts";
-import { formatBytes, KB } from "../../helpers/bytes.ts";
+import { formatBytes, KB, MB } from "../../helpers/bytes.ts";
+import { collectGarbage } from "../../helpers/garbage.ts";
 import { KeyedLock } from "../../helpers/keyed-lock.ts";
 import { parseObject } from "../../helpers/lines.ts";
 import { pacer } from "../../helpers/pace.ts";
@@ -18,6 +19,8 @@ import type { KeeperLink } from "./keeper-link.ts";
 import { scheduleRead } from "./read-scheduler.ts";
 
 const BATCH_BYTES = 256 * KB;
+/** Reading a line makes several copies of it. Those of a longer one are collected at once. */
+const HUGE_LINE_BYTES = 8 * MB;
 
 /** Only one long line is in memory at a time. The others wait in their journals. */
 const longLines = new KeyedLock();
@@ -42,7 +45,11 @@ export class AgentReader {
   async read(): Promise<boolean> {
     const outcome = await scheduleRead(() => this.readBatch());
     if (typeof outcome === "boolean") return outcome;
-    await longLines.hold("", () => this.readLongLine(outcome.longLineEnd));
+    await longLines.hold("", async () => {
+      const isHuge = outcome.longLineEnd - this.committed > HUGE_LINE_BYTES;
+      await this.readLongLine(outcome.longLineEnd);
+      if (isHuge) await scheduleRead(collectGarbage);
+    });
     return true;
   }
 
@@ -68,19 +75,24 @@ export class AgentReader {
 
   /** Decoding, parsing and storing are separate steps, with other work between them. */
   private async readLongLine(end: number): Promise<void> {
-    const [decoder, pace] = [new StringDecoder(), pacer()];
-    let line = "";
-    for (const bytes of this.uncommittedUpTo(end)) {
-      line += decoder.write(bytes);
-      await pace();
-    }
-    const frame = await scheduleRead(() => parseObject(line + decoder.end()));
+    const line = await this.decodeUpTo(end);
+    const frame = await scheduleRead(() => parseObject(line));
     const storeSlice = (): boolean | undefined =>
       this.withRun((transaction, run) => !!frame && storeAhead(transaction, run, eventsOf(transaction, run, frame)));
     while (await scheduleRead(storeSlice));
     await scheduleRead(() => this.commit([line], [frame], end + 1));
     this.offset = end + 1;
     this.context.notifier.announce(this.run.taskId);
+  }
+
+  private async decodeUpTo(end: number): Promise<string> {
+    const [decoder, pace] = [new StringDecoder(), pacer()];
+    const parts: string[] = [];
+    for (const bytes of this.uncommittedUpTo(end)) {
+      parts.push(decoder.write(bytes));
+      await pace();
+    }
+    return scheduleRead(() => [...parts, decoder.end()].join(""));
   }
 
   private *uncommittedUpTo(end: number): Generator<Buffer> {
