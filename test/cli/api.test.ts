@@ -37,6 +37,19 @@ test("a plain HTTP client gets the same answers, and its task the login shell's 
   }
 });
 
+test("a create that is repeated under its context's key makes one task, also after a kill", async ({ cockpit }) => {
+  async function create(key: string) {
+    await cockpit.ok("daemon", "start");
+    const body = JSON.stringify({ command: "true", context: { key } });
+    return ((await json(await send(cockpit, "POST", "/v1/task.create", body))) as any).data;
+  }
+  const { taskId } = await create("one");
+  await cockpit.killDaemon();
+  expect(await create("one")).toMatchObject({ taskId, replayed: true });
+  expect((await create("another")).taskId).not.toBe(taskId);
+  expect(await cockpit.task("list", { all: true })).toHaveLength(2);
+});
+
 test("a profile that reads or prints at its end does no harm, and one that exits is named", async ({ cockpit }) => {
   await cockpit.ok("daemon", "start");
   const createWith = async (profile: string) => {

@@ -1,7 +1,7 @@
 import { randomBytes, randomUUID } from "node:crypto";
 import { mkdir } from "node:fs/promises";
 import { join } from "node:path";
-import { callingTask, type Requester } from "../../contract/handler.ts";
+import { callingTask, type Once, type Requester } from "../../contract/handler.ts";
 import type { Media } from "../../contract/views.ts";
 import { type Bookmark, bookmarkOf, lastingBookmarkOf } from "../../core/bookmark.ts";
 import { inherit, newTask, start } from "../../core/lifecycle.ts";
@@ -142,14 +142,17 @@ async function create(
   return { taskId: id, warnings };
 }
 
+/** The same for each repeat of a call, so that the task which it makes is made once. */
+export const createKeyOf = (call: Once): string => call.once(() => randomUUID());
+
 /** It takes no open transaction, as its slow steps come first. The create key makes it safe to repeat. */
 export function createTask(
   services: Services,
   requester: Requester,
-  input: CreateInput,
+  input: CreateInput & { createKey: string },
   past?: Past,
 ): Promise<Created> {
-  const key = scopedKey(requester, input.createKey ?? randomUUID());
+  const key = scopedKey(requester, input.createKey);
   return reservations.hold(
     key,
     async () => replay(services, key, input) ?? create(services, input, requester, key, past),

@@ -1,6 +1,6 @@
 import type { Handlers } from "../../contract/handler.ts";
 import type { Output } from "../../contract/operations/index.ts";
-import { type Created, createTask, lookUpTask } from "../creation/create.ts";
+import { type Created, createKeyOf, createTask, lookUpTask } from "../creation/create.ts";
 import { findTask } from "../find.ts";
 import type { Services } from "../services.ts";
 import { answerFor } from "./common.ts";
@@ -11,7 +11,10 @@ export function createdAnswer(services: Services, { taskId, warnings, replayed }
 }
 
 export const createHandlers = (services: Services): Handlers<"task.create" | "task.lookup"> => ({
-  "task.create": async (input, call) => createdAnswer(services, await createTask(services, call, input)),
+  async "task.create"(input, call) {
+    const createKey = input.createKey ?? createKeyOf(call);
+    return createdAnswer(services, await createTask(services, call, { ...input, createKey }));
+  },
   async "task.lookup"({ createKey }, call) {
     const found = await lookUpTask(services, call, createKey);
     return found && createdAnswer(services, found);

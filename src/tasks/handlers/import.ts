@@ -1,4 +1,3 @@
-import { randomUUID } from "node:crypto";
 import { agentWithId } from "../../agents/table.ts";
 import { CockpitError, invalidArgument } from "../../contract/errors.ts";
 import type { Call, Handlers } from "../../contract/handler.ts";
@@ -12,7 +11,7 @@ import { firstCharacters, joinSentences } from "../../helpers/text.ts";
 import { canonical, isFolder } from "../../workspace/folders.ts";
 import { isInstalled, requireAgent } from "../agent-setup/installed.ts";
 import type { AccountRef } from "../context.ts";
-import { type Created, createTask } from "../creation/create.ts";
+import { type Created, createKeyOf, createTask } from "../creation/create.ts";
 import { startingEnvironment } from "../environment.ts";
 import { claudeSessions } from "../importing/claude.ts";
 import { codexSessions } from "../importing/codex.ts";
@@ -87,7 +86,7 @@ export const importHandlers = (services: Services): Handlers<"task.import"> => (
     if (input.list) return list(services, input, call);
     if (!input.session) throw invalidArgument("Name a session to import. `cockpit task import --list` shows them.");
     // A call that is repeated after a crash gets the same key, and so the same task.
-    const createKey = call.once(() => randomUUID());
+    const createKey = createKeyOf(call);
     return createdAnswer(services, await importSession(services, input, call, input.session, createKey));
   },
 });

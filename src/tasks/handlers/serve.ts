@@ -1,4 +1,3 @@
-import { randomUUID } from "node:crypto";
 import { type Call, type Handlers, requesterFor } from "../../contract/handler.ts";
 import { PORT_VARIABLE, urlOfPort } from "../../contract/ports.ts";
 import { errorFor } from "../../contract/sentences/index.ts";
@@ -6,7 +5,7 @@ import { refuseCompleted } from "../../core/refusals.ts";
 import type { TaskId } from "../../core/task.ts";
 import { KeyedLock } from "../../helpers/keyed-lock.ts";
 import { transact } from "../commit/transaction.ts";
-import { createTask } from "../creation/create.ts";
+import { createKeyOf, createTask } from "../creation/create.ts";
 import { environmentOf } from "../environment.ts";
 import { findTask } from "../find.ts";
 import { stopServer } from "../folders/clean-up.ts";
@@ -42,7 +41,7 @@ async function start(services: Services, call: Call, id: TaskId): Promise<string
     SHELL: "/bin/sh",
     [PORT_VARIABLE]: String(port),
   };
-  const createKey = call.once(() => randomUUID());
+  const createKey = createKeyOf(call);
   const server = await createTask(services, requesterFor({ kind: "person" }, environment), {
     command: scripts.run,
     name: "Dev server",

@@ -1,11 +1,10 @@
 // The shell beside a task is a Terminal child of it, so it outlives a window like any other task.
-import { randomUUID } from "node:crypto";
 import type { Call } from "../../contract/handler.ts";
 import { refuseCompleted } from "../../core/refusals.ts";
 import type { TaskId } from "../../core/task.ts";
 import { KeyedLock } from "../../helpers/keyed-lock.ts";
 import { transact } from "../commit/transaction.ts";
-import { createTask } from "../creation/create.ts";
+import { createKeyOf, createTask } from "../creation/create.ts";
 import { findTask } from "../find.ts";
 import { closeSideShells } from "../folders/clean-up.ts";
 import type { Services } from "../services.ts";
@@ -20,7 +19,7 @@ export function openSideShell(services: Services, call: Call, reference: string)
     const children = services.records.tasks.childIds(id).map((childId) => findTask(services, childId));
     const open = children.find(({ isSideShell, process }) => isSideShell && process.kind !== "gone");
     if (open) return open.id;
-    const createKey = call.once(() => randomUUID());
+    const createKey = createKeyOf(call);
     const input = { agentType: "terminal", name: "Shell", directory: task.directory, parentTaskId: id, createKey };
     const { taskId } = await createTask(services, call, input);
     transact(services, (transaction) => {

@@ -124,7 +124,6 @@ export async function act<Name extends RouteName>(
   key: string = crypto.randomUUID(),
 ): Promise<Output<Name>> {
   if (useLink.getState().state === "offline") throw unreachable();
-  const keyed = name === "task.create" ? { ...input, createKey: key } : input;
   // Keystrokes have no receipt, so a repeat would type them twice.
-  return call({ name, input: keyed, key }, name === "task.terminal.write" ? 0 : REPEAT_MS);
+  return call({ name, input, key }, name === "task.terminal.write" ? 0 : REPEAT_MS);
 }
