@@ -66,6 +66,21 @@ test("after every process is killed, one command brings back a turn, a queue and
   expect((await cockpit.ok("recover", "--all")).cutOff).toMatchObject([{ id: command.taskId }]);
 });
 
+test("a recovered Fleet run goes on with its own environment", async ({ cockpit }) => {
+  const runId = await startFleet(cockpit.with({ env: { PROJECT: "own" } }), {
+    slow: { prompt: steps({ hang: true }) },
+    last: gate('test "$PROJECT" = own', { needs: ["slow"] }),
+  });
+  await untilPrompted(cockpit, 1);
+  await killEverything(cockpit, [(await cockpit.ok("fleet", "status", runId)).run.nodes[0].taskId]);
+  expect((await cockpit.ok("fleet", "wait", runId)).run.status).toBe("failed");
+
+  cockpit.reactWith({ say: "Went on" });
+  await cockpit.with({ env: { PROJECT: "another" } }).ok("recover", "--all");
+  const { run } = await cockpit.ok("fleet", "wait", runId);
+  expect(statusesOf(run)).toEqual({ slow: "completed", last: "completed" });
+});
+
 test("what `daemon stop --agents` ended is recovered, and a failure or a lost folder holds nothing up", async ({
   cockpit,
 }) => {

@@ -5,6 +5,7 @@ import type { Environment } from "../../helpers/environment.ts";
 import { ChangeNotifier, completeTask, type Services, transact } from "../../tasks/index.ts";
 import type { Asks } from "../asks/index.ts";
 import { lendsSlot } from "./hold-up.ts";
+import { cutOffSteps } from "./recovery.ts";
 import { advance, isSettled, outcomeOf } from "./scheduler.ts";
 import type { Step } from "./steps.ts";
 import { FleetStore, type Plan, type StoredFleetRun } from "./store.ts";
@@ -87,7 +88,8 @@ export class FleetRuns {
     this.log(runId, null, status, reason, status !== "running");
     if (!hasEnded) return;
     for (const observer of this.observers) observer(this.summaryOf(run), this.store.environment(runId));
-    this.store.saveEnvironment(runId, {});
+    // `recover` may be run from any shell, and the rest of the run must not get that one's environment.
+    if (cutOffSteps(this, runId).length === 0) this.store.saveEnvironment(runId, {});
   }
 
   log(runId: string, node: string | null, event: string, message = "", wakes = false): void {

@@ -44,7 +44,7 @@ export function controlHandlers(
     call.once(() => runs.change(store.find(runId).id, work));
     return answerFor(runs, runId);
   }
-  /** A run that has ended, or was restored from a backup, has no environment and takes the caller's. */
+  /** A run that has dropped its environment, at its end or in a backup, takes the caller's. */
   async function goOn(call: Call, runId: string, work: () => void): Promise<Output<"fleet.status">> {
     const kept = store.environment(runId);
     const environment = Object.keys(kept).length > 0 ? kept : await startingEnvironment(runs.services, call);
