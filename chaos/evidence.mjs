@@ -39,11 +39,15 @@ const promptsOf = {
       .map(({ payload }) => payload),
 };
 
+/** A handover may quote the same words about an earlier job. */
+const isTakenUp = ({ textBefore }) =>
+  textBefore.split("</earlier_conversation>").at(-1).includes("Your turn was cut off");
+
 /** The jobs that an agent recorded, in order. `isRepeat` is for one that it was told to go on with. */
 export const deliveriesTo = (agent, user) =>
   promptsOf[agent](user).flatMap(({ content, session }) => {
     const job = newestJobIn(JSON.stringify(content));
-    return job ? [{ number: job.number, isRepeat: job.textBefore.includes("Your turn was cut off"), session }] : [];
+    return job ? [{ number: job.number, isRepeat: isTakenUp(job), session }] : [];
   });
 
 /** A folder's visible files as text, with links and the executable bit. */
