@@ -4,12 +4,21 @@ import { namesIn } from "../evidence.mjs";
 import { until } from "../patience.mjs";
 import { Task } from "./task.mjs";
 
-/** Nothing in a snapshot says that a task is parked: it is ready, and has no run. */
+const hasRun = ({ id, user }) => namesIn(join(user.world.home, "runs")).some((name) => name.startsWith(id));
+
+const isReady = ({ readyForNextPrompt, status }) => readyForNextPrompt && status !== "running";
+
+/**
+ * Nothing in a snapshot says that a task is parked: it is ready, and has no run. It may be lost or recovered at any
+ * moment, so it must stand the same before and after the look at its runs.
+ */
 async function isParked(task) {
-  if (namesIn(join(task.user.world.home, "runs")).some((name) => name.startsWith(task.id))) return false;
-  const { readyForNextPrompt, status } = await task.call("get");
-  if (!readyForNextPrompt) await task.revive();
-  return readyForNextPrompt && status !== "running";
+  if (hasRun(task)) return false;
+  const before = await task.call("get");
+  if (!before.readyForNextPrompt) await task.revive();
+  if (!isReady(before) || hasRun(task)) return false;
+  const after = await task.call("get");
+  return isReady(after) && after.latestReportSeq === before.latestReportSeq;
 }
 
 export async function park(user) {
