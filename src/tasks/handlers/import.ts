@@ -85,8 +85,6 @@ export const importHandlers = (services: Services): Handlers<"task.import"> => (
     if (input.list && input.session) throw invalidArgument("--list and a session conflict. Give one of them.");
     if (input.list) return list(services, input, call);
     if (!input.session) throw invalidArgument("Name a session to import. `cockpit task import --list` shows them.");
-    // A call that is repeated after a crash gets the same key, and so the same task.
-    const createKey = createKeyOf(call);
-    return createdAnswer(services, await importSession(services, input, call, input.session, createKey));
+    return createdAnswer(services, await importSession(services, input, call, input.session, createKeyOf(call)));
   },
 });
