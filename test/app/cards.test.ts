@@ -21,6 +21,19 @@ const card = (page: Page, name: string) => page.getByRole("article", { name });
 const attach = (page: Page, name: string) =>
   page.locator("input[type=file]").setInputFiles({ name, mimeType: "text/plain", buffer: Buffer.from("text") });
 
+/** A file is shown at once, and stored a moment later. This read waits behind any write that has begun. */
+const storedFiles = (page: Page) =>
+  page.evaluate(
+    () =>
+      new Promise((resolve) => {
+        const opening = indexedDB.open("drafts");
+        opening.onsuccess = () => {
+          const counting = opening.result.transaction("files").objectStore("files").count();
+          counting.onsuccess = () => resolve(counting.result);
+        };
+      }),
+  );
+
 describe.skipIf(lacksChromium)("cards and drafts", () => {
   test("a double tap closes one Ask, and the other's choice and comment are kept and sent together", async ({
     app,
@@ -88,6 +101,7 @@ describe.skipIf(lacksChromium)("cards and drafts", () => {
     await page.reload();
     await attach(page, "notes.txt");
     await button(page, "Remove notes.txt").waitFor();
+    await expect.poll(() => storedFiles(page)).toBe(1);
     await messageBox(page).press("Escape");
     await page.keyboard.press("i");
     await page.waitForURL(/#inbox$/);

@@ -41,8 +41,8 @@ async function inStore<Result>(ask: (store: IDBObjectStore) => IDBRequest<Result
 export function keepFile(file: File): KeptFile {
   const key = `${Date.now()} ${crypto.randomUUID()}`;
   inMemory.set(key, file);
-  void inStore((store) => store.delete(IDBKeyRange.upperBound(String(Date.now() - KEPT_MS))));
   if (file.size <= limits.mediaFileBytes) void inStore((store) => store.put(file, key));
+  void inStore((store) => store.delete(IDBKeyRange.upperBound(String(Date.now() - KEPT_MS))));
   return { key, name: file.name };
 }
 
