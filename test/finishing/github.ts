@@ -58,6 +58,8 @@ export async function startGitHub(cockpit: Cockpit, tipOf: (branch: string) => s
     /** While this is in the future, every request is refused. In seconds. */
     limitedUntil: 0,
     requests: [] as { method: string; path: string; at: number }[],
+    /** Runs once for the next request with this path, which is answered when it ends. */
+    meanwhile: new Map<string, () => Promise<unknown>>(),
   };
   const problems: string[] = [];
   const present = ({ branch, ...pull }) => ({ ...pull, head: { ref: branch, sha: tipOf(branch) } });
@@ -94,6 +96,9 @@ export async function startGitHub(cockpit: Cockpit, tipOf: (branch: string) => s
     const method = request.method.toLowerCase();
     if (pathname.startsWith("/stored/")) return response.end(state.logs[pathname.slice("/stored/".length)]);
     state.requests.push({ method, path: pathname, at: Date.now() });
+    const interruption = state.meanwhile.get(pathname);
+    state.meanwhile.delete(pathname);
+    await interruption?.();
     const patternOf = (route: string) =>
       new RegExp(`^${route.replace(" ", " /repos/acme/shop/").replace(/{\w+}/, "([^/]+)")}$`);
     const route = Object.keys(routes).find((one) => patternOf(one).test(`${method} ${pathname}`))!;

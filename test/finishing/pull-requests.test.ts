@@ -75,7 +75,31 @@ describe.skipIf(lacks("gh"))("a pull request", () => {
       const before = count();
       await expect.poll(count).toBeGreaterThan(before + 1);
     }
-    return { ...shop, ...task, github, standing, oneReading, tip: () => remoteTip(task.worktree.branch) };
+    const { branch } = task.worktree;
+    /** The merged commit is then one that the task's repository lacks. */
+    function mergeWithSuggestion() {
+      sh(
+        cockpit,
+        shop.bare,
+        `git update-ref refs/heads/${branch} $(git commit-tree -p ${branch} -m Suggestion ${branch}^{tree})`,
+      );
+      Object.assign(github.pulls[0], { state: "closed", merged_at: new Date().toISOString() });
+    }
+    /** Does this while the follower waits for GitHub's answer to a request. */
+    const duringRequest = (path: string, act: () => Promise<unknown>) =>
+      new Promise((resolve, reject) =>
+        github.meanwhile.set(`/repos/acme/shop/${path}`, () => act().then(resolve, reject)),
+      );
+    return {
+      ...shop,
+      ...task,
+      github,
+      standing,
+      oneReading,
+      mergeWithSuggestion,
+      duringRequest,
+      tip: () => remoteTip(branch),
+    };
   }
 
   test("is opened once, with its words as they were written", async ({ cockpit: plain }) => {
@@ -107,7 +131,9 @@ describe.skipIf(lacks("gh"))("a pull request", () => {
   test("gives checks and writers' comments to the agent once, pushes its answer, and sees the merge", async ({
     cockpit: plain,
   }) => {
-    const { cockpit, id, github, standing, oneReading, tip, bare } = await followed(plain, { verify: "true" });
+    const { cockpit, id, github, standing, oneReading, mergeWithSuggestion, tip, bare } = await followed(plain, {
+      verify: "true",
+    });
     cockpit.reactWith({ shell: "touch mended" });
     const first = tip();
     const check = (number: number, conclusion: string) => ({
@@ -148,16 +174,38 @@ describe.skipIf(lacks("gh"))("a pull request", () => {
       },
     });
 
-    const branch = github.pulls[0].branch;
-    sh(
-      cockpit,
-      bare,
-      `git update-ref refs/heads/${branch} $(git commit-tree -p ${branch} -m Suggestion ${branch}^{tree})`,
-    );
-    Object.assign(github.pulls[0], { state: "closed", merged_at: new Date().toISOString() });
+    mergeWithSuggestion();
     await expect.poll(standing).toMatchObject({ landed: true, pullRequest: { state: "merged", isFollowed: false } });
     expect((await cockpit.task("complete", id)).landed).toBe(true);
     expect(github.requests.filter(({ method }) => method !== "get")).toHaveLength(1);
+  });
+
+  test("counts a push that comes while it is being read as part of the merge", async ({ cockpit: plain }) => {
+    const { cockpit, id, github, standing, duringRequest, mergeWithSuggestion } = await followed(plain);
+    await cockpit.ask(id, shell("touch b"));
+    await duringRequest("issues/1/comments", async () => {
+      await cockpit.task("push", id);
+      github.comments.push(by("eve", 1, "Nice"));
+    });
+    await expect.poll(async () => (await standing()).pullRequest.outsideComments).toHaveLength(1);
+    mergeWithSuggestion();
+    await expect.poll(standing).toMatchObject({ landed: true, pullRequest: { state: "merged" } });
+  });
+
+  test("pushes no later work for a round that a push ended while it was being read", async ({ cockpit: plain }) => {
+    const { cockpit, id, github, standing, oneReading, duringRequest, tip } = await followed(plain, {
+      verify: "! test -e broken",
+    });
+    cockpit.reactWith({ shell: "touch broken" });
+    github.comments.push(by("ann", 1, "Break it"));
+    await expect.poll(async () => (await standing()).pullRequest.problem).toContain("Not pushed");
+    const byHand = await duringRequest("pulls/1", async () => {
+      const { commit } = await cockpit.task("push", id);
+      await cockpit.ask(id, shell("rm broken; touch private"));
+      return commit;
+    });
+    await oneReading();
+    expect(tip()).toBe(byHand);
   });
 
   test("pushes nothing that fails, and stops after five rounds", async ({ cockpit: plain }) => {

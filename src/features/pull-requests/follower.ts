@@ -128,6 +128,8 @@ export class Follower {
     const { tasks, reports } = services.records;
     const task = tasks.get(taskId);
     if (!task || isBusy(task) || isHeld(task)) return null;
+    // A push by hand may have ended the round while GitHub was being read.
+    if (!this.store.get(taskId)?.messageId) return null;
     const { stopReason, cancelled, incomplete } = reports.get(taskId, task.latestReportSeq) ?? {};
     const byHand = sentence("push_by_hand", { taskId });
     if (stopReason !== "turn_ended" || cancelled || incomplete)
