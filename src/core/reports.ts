@@ -47,7 +47,7 @@ export function enter(change: Change, next: Phase, ending: Ending = {}, decidedI
     turn: hasNumber ? task.turnCount : null,
   };
   if (task.phase.kind === "inTurn" && next.kind !== "inTurn") {
-    change.effects.push({ kind: "turnClosed", bookmark: lastingBookmarkOf(task), workedMs });
+    change.effects.push({ kind: "turnClosed", bookmark: lastingBookmarkOf(task), workedMs, endedAt: change.now });
     change.effects.push({ kind: "checkpoint", moment: { stage: "after", turn: task.turnCount } });
   }
   if (task.phase.kind === "verifying") change.effects.push({ kind: "endVerification", id: task.phase.id });

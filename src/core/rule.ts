@@ -28,7 +28,7 @@ export type Moment = { stage: "start" } | { stage: "before"; messageId: string }
 export type Effect =
   | { kind: "checkpoint"; moment: Moment }
   | { kind: "turnOpened"; turn: number; messageId: string | null }
-  | { kind: "turnClosed"; bookmark: Bookmark; workedMs: number }
+  | { kind: "turnClosed"; bookmark: Bookmark; workedMs: number; endedAt: Instant }
   | { kind: "setUp"; run: RunId; command: string }
   | { kind: "launch"; run: RunId }
   | { kind: "deliver"; run: RunId; messages: Message[]; needsHandover: boolean }

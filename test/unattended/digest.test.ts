@@ -2,6 +2,9 @@ import { gate, human, startFleet } from "../automation/kit.ts";
 import { expect, steps, test } from "../kit/index.ts";
 
 const outcomesOf = (entries) => Object.fromEntries(entries.map(({ name, outcome }) => [name, outcome]));
+const costs = (amount: number) => ({
+  update: { sessionUpdate: "usage_update", used: 1, size: 10, cost: { amount, currency: "USD" } },
+});
 
 test("the digest tells each outcome, and closing a task does not make it a success", { tags: ["quick"] }, async ({
   cockpit,
@@ -57,9 +60,6 @@ test("only the period's turns count, what still waits is told however old, and w
   cockpit,
 }) => {
   const directory = cockpit.repository();
-  const costs = (amount: number) => ({
-    update: { sessionUpdate: "usage_update", used: 1, size: 10, cost: { amount, currency: "USD" } },
-  });
   await cockpit.run("Old news", { name: "old" });
   const waiting = await cockpit.run(steps({ ask: "make" }), { name: "waiting" });
   const { taskId } = await cockpit.run(steps({ write: ["a", "1\n"] }, costs(1)), { name: "again", directory });
@@ -80,6 +80,15 @@ test("only the period's turns count, what still waits is told however old, and w
   for (const bad of ["12", "yesterday", "2026-02-30", "2999-01-01"]) {
     expect((await cockpit.refusal("digest", { since: bad })).error).toContain("12h");
   }
+});
+
+test("the turn before a repair counts, although it made no report", async ({ cockpit }) => {
+  const flags = { directory: cockpit.repository(), worktree: true, verify: "test -e mended" };
+  cockpit.reactWith({ write: ["mended", "1\n"] }, costs(1.25));
+  await cockpit.run(steps({ write: ["work", "1\n2\n"] }, costs(1)), flags);
+  expect((await cockpit.ok("digest")).tasks).toMatchObject([
+    { outcome: "verified", changes: { files: 2, additions: 3 }, costUsd: 1.25 },
+  ]);
 });
 
 test("a Fleet run that failed, or whose gate was rejected, is no success", async ({ cockpit }) => {

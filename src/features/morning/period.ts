@@ -21,9 +21,12 @@ export async function* candidatesSince({ tasks }: Records, since: Instant): Asyn
 
 /** The first turn that ran in the period, or null if none did. */
 export function firstTurnSince({ database }: Records, task: Task, since: Instant): number | null {
-  const sql = "SELECT min(body ->> '$.turn') FROM reports WHERE task_id = ? AND body ->> '$.createdAt' >= ?";
-  const [reported = null] = database.column<number | null>(sql, task.id, iso(since));
-  return reported ?? (["inTurn", "closing", "verifying"].includes(task.phase.kind) ? task.turnCount : null);
+  // A turn that another carries on, as a repair does, makes no report of its own.
+  const sql = `SELECT min(turn) FROM (
+    SELECT body ->> '$.turn' AS turn FROM reports WHERE task_id = ? AND body ->> '$.createdAt' >= ?
+    UNION ALL SELECT turn FROM turns WHERE task_id = ? AND body ->> '$.endedAt' >= ?)`;
+  const [first = null] = database.column<number | null>(sql, task.id, iso(since), task.id, since);
+  return first ?? (["inTurn", "closing", "verifying"].includes(task.phase.kind) ? task.turnCount : null);
 }
 
 /** The report with which its work last stopped. It skips a resume, a `task verify`, and completing an idle task. */

@@ -1,7 +1,7 @@
 // What is stored about a task's turns, checkpoints and rewinds. The files themselves are in its `CheckpointFolder`.
 import type { ChangedFile, Usage } from "../../contract/views.ts";
 import type { Bookmark } from "../../core/bookmark.ts";
-import type { RewindPart, TaskId } from "../../core/task.ts";
+import type { Instant, RewindPart, TaskId } from "../../core/task.ts";
 import type { Database } from "../../store/database.ts";
 import type { Checkpoint } from "../../workspace/checkpoint-folder.ts";
 import type { RewindPlan } from "../../workspace/rewind.ts";
@@ -25,6 +25,7 @@ export interface TurnRecord {
   messageId?: string | null;
   usage?: Usage;
   workedMs?: number;
+  endedAt?: Instant;
   before?: Attempt;
   /** Absent while the turn runs. */
   after?: Attempt;

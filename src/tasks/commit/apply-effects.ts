@@ -22,6 +22,7 @@ export function applyEffect(transaction: Transaction, task: Task, effect: Effect
       return records.history.updateTurn(task.id, effect.bookmark.turn, {
         bookmark: effect.bookmark,
         workedMs: effect.workedMs,
+        endedAt: effect.endedAt,
       });
     case "report":
       records.reports.add(effect.report, effect.answerAt);
