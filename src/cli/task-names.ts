@@ -3,7 +3,7 @@ import type { Client } from "../client/client.ts";
 import { CockpitError } from "../contract/errors.ts";
 import type { Summary } from "../contract/views.ts";
 import { nearest } from "../helpers/nearest.ts";
-import { fold } from "../helpers/text.ts";
+import { fold, isHex } from "../helpers/text.ts";
 import { confirm } from "./human/prompts.ts";
 import { oneLine, print, shorten, terminalWidth } from "./human/text.ts";
 import type { Invocation, Values } from "./parse.ts";
@@ -12,7 +12,6 @@ import type { Invocation, Values } from "./parse.ts";
 const TASK_FIELDS = ["taskId", "task", "parent", "parentTaskId", "forkFrom"];
 const MOST_CANDIDATES = 10;
 
-const isHex = (reference: string): boolean => /^[0-9a-f]+$/i.test(reference);
 const isOpen = ({ status }: Summary): boolean => status !== "completed";
 
 function listOf(tasks: Summary[]): string {

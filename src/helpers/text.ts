@@ -40,3 +40,5 @@ export function fenced(text: string): string {
   const fence = "`".repeat(longest + 1);
   return `${fence}\n${text}\n${fence}`;
 }
+
+export const isHex = (text: string): boolean => /^[0-9a-f]+$/i.test(text);

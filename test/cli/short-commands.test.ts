@@ -73,7 +73,10 @@ test("a person names tasks, and an unknown or ambiguous name lists candidates an
     const { status, text } = await atTerminal(cockpit, "complete", "last", name);
     expect([status, text.match(/(?<=^ {2})[0-9a-f]{8}/gm)], text).toEqual([1, candidates]);
   }
-  expect((await cockpit.refusal("complete", "last")).code, "a program gives ids").toBe("task_not_found");
+  expect(await cockpit.refusal("complete", "last"), "a program gives ids").toMatchObject({
+    code: "task_not_found",
+    error: expect.stringContaining("only when the output goes to a terminal"),
+  });
   expect(await cockpit.task("list")).toHaveLength(4);
 
   for (const [answer, left] of [

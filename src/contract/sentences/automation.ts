@@ -46,6 +46,8 @@ export const automation = {
   bad_zone: '--timezone cannot be "{name}". Give a zone\'s name, such as Europe/Berlin, Asia/Tokyo or UTC.',
   bad_moment: '--at cannot be "{value}": {problem}. Give one such as 2030-01-31T22:00 or 2030-01-31T22:00+09:00.',
   no_such_task: "There is no task {taskId}. See `cockpit task list --all`.",
+  not_a_task_id:
+    "There is no task {taskId}. Give an id from `cockpit task list --all`: a name or `last` works only when the output goes to a terminal.",
   no_such_project: "There is no project {project}. See `cockpit project list`.",
   login_shell_silent:
     "The login shell did not give its environment. Check that `{shell} -l -c true` ends within {seconds} s, and that no profile exits or starts another shell.",

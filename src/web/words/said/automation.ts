@@ -97,6 +97,7 @@ export const automation: Record<keyof typeof sentences, Rewording> = {
     "The task was not found. It may have been removed.",
     "タスクが見つかりません。削除された可能性があります。",
   ],
+  not_a_task_id: ["That is not the id of a task.", "タスクの ID ではありません。"],
   no_such_project: [
     "The project was not found. It may have been deleted.",
     "プロジェクトが見つかりません。削除された可能性があります。",
