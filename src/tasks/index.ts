@@ -48,7 +48,7 @@ export { answerFor } from "./handlers/common.ts";
 export { eventOf } from "./handlers/events.ts";
 export { logIn, loginEnvironment, recentLoginEnvironment } from "./login-environment.ts";
 export { Records } from "./records.ts";
-export { cutOffOf, recoverTask } from "./recovery.ts";
+export { cutOffOf, type Recovered, recoverTask } from "./recovery.ts";
 export { discardScript, endScript, forgetScript, outputOfScript, runScript, type Script } from "./runs/script.ts";
 export { requireSandbox } from "./sandbox/availability.ts";
 export { callFromSandbox } from "./sandbox/calls.ts";

@@ -8,7 +8,7 @@ import { setInMotion } from "./commands.ts";
 import { transact } from "./commit/transaction.ts";
 import type { Context } from "./context.ts";
 import { environmentOf } from "./environment.ts";
-import { withFolderRestored } from "./folders/restore.ts";
+import { restoreFolder, withFolderAtRest } from "./folders/restore.ts";
 import type { Services } from "./services.ts";
 
 /** The request is repeated, as an agent may not have saved it before it was lost. */
@@ -22,31 +22,44 @@ export function cutOffOf(context: Context, task: Task): CutOff | null {
   return whatWasCutOff(task, () => tasks.childIds(task.id).some((id) => isAtWork(tasks.get(id))));
 }
 
-/** `alongside` runs in the same transaction, just before. Returns any warning about the task's folder. */
-export async function recoverTask(
+/** `warning` is about the task's folder. */
+export interface Recovered {
+  warning?: string;
+}
+
+/**
+ * Null if someone else has resumed, closed or removed it first. `alongside` runs in the same transaction, just before,
+ * and calls the recovery off by returning false.
+ */
+export function recoverTask(
   services: Services,
   call: Call,
-  task: Task,
-  alongside: (taskId: TaskId) => void,
-): Promise<string | undefined> {
-  const { id } = task;
+  id: TaskId,
+  alongside = (): boolean => true,
+): Promise<Recovered | null> {
   const { tasks, messages } = services.records;
-  const environment = await environmentOf(services, task, call);
-  requireAgent(services, task.agentType, environment);
-  return withFolderRestored(services, call, id, environment, (restore) =>
-    transact(services, (transaction) => {
-      const warning = restore(transaction);
-      // Someone else may have brought it back meanwhile.
-      if (!cutOffOf(services, transaction.task(id))) return warning;
-      tasks.updateInputs(id, { environment });
-      alongside(id);
-      const [turn, messageId] = [cutOffTurnOf(transaction.task(id)), randomUUID()];
-      if (turn) {
-        const request = turn.messageIds.map((earlier) => messages.text(earlier)).join("\n\n");
-        messages.add(id, messageId, { text: goOnWith(request), media: [] });
-      }
-      setInMotion(transaction, call.origin, id, (change) => recover(change, messageId));
-      return warning;
-    }),
-  );
+  function stillCutOff(): Task | null {
+    const task = tasks.get(id);
+    return task && cutOffOf(services, task) ? task : null;
+  }
+  return withFolderAtRest(services, call, id, async () => {
+    const task = stillCutOff();
+    if (!task) return null;
+    const environment = await environmentOf(services, task, call);
+    requireAgent(services, task.agentType, environment);
+    return restoreFolder(services, id, environment, (restore) =>
+      transact(services, (transaction) => {
+        const warning = restore(transaction);
+        if (!stillCutOff() || !alongside()) return null;
+        tasks.updateInputs(id, { environment });
+        const [turn, messageId] = [cutOffTurnOf(transaction.task(id)), randomUUID()];
+        if (turn) {
+          const request = turn.messageIds.map((earlier) => messages.text(earlier)).join("\n\n");
+          messages.add(id, messageId, { text: goOnWith(request), media: [] });
+        }
+        setInMotion(transaction, call.origin, id, (change) => recover(change, messageId));
+        return { warning };
+      }),
+    );
+  });
 }

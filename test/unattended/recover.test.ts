@@ -1,5 +1,5 @@
 import { existsSync, rmSync } from "node:fs";
-import { join } from "node:path";
+import { join, relative } from "node:path";
 import { gate, startFleet, statusesOf, untilFile } from "../automation/kit.ts";
 import type { Cockpit } from "../kit/cockpit.ts";
 import { expect, kill, runProcessesOf, steps, test } from "../kit/index.ts";
@@ -97,6 +97,47 @@ test("what `daemon stop --agents` ended is recovered, and a failure or a lost fo
     { id: runId, nodes: ["one", "two"], resumed: true },
   ]);
   expect((await cockpit.ok("fleet", "wait", runId)).run.status).toBe("completed");
+});
+
+/** Starts `recover --all`, and holds it while it makes this task's lost worktree again. Returns a way to let it end. */
+async function recoveryHeldAt(cockpit: Cockpit, { worktree }) {
+  rmSync(worktree.path, { recursive: true });
+  const hook = `#!/bin/sh\ntouch ${cockpit.work}/held\n${untilFile(cockpit, "go")}\n`;
+  cockpit.file(relative(cockpit.work, join(worktree.repository, ".git/hooks/post-checkout")), hook, 0o755);
+  const recovery = cockpit.ok("recover", "--all");
+  await expect.poll(() => existsSync(join(cockpit.work, "held"))).toBe(true);
+  return () => {
+    cockpit.file("go", "");
+    return recovery;
+  };
+}
+
+test("what is resumed, closed or removed while `recover` works is left alone, and out of its answer", async ({
+  cockpit,
+}) => {
+  const hanging = (name: string, flags = {}) =>
+    cockpit.create(steps({ hang: true }), { directory: cockpit.repository(name), ...flags });
+  const slow = await hanging("slow", { worktree: true });
+  const [resumed, closed, homeless] = [await hanging("resumed"), await hanging("closed"), await hanging("homeless")];
+  const [released, removed] = [await hanging("released", { worktree: true }), await hanging("removed")];
+  const last = await hanging("last");
+  const hangingRun = () => startFleet(cockpit, { one: { prompt: steps({ hang: true }) } });
+  const [stoppedRun, removedRun] = [await hangingRun(), await hangingRun()];
+  await untilPrompted(cockpit, 9);
+  await cockpit.stop();
+
+  const finish = await recoveryHeldAt(cockpit, slow);
+  await cockpit.task("resume", resumed.taskId);
+  for (const { taskId } of [closed, homeless, released]) await cockpit.task("complete", taskId);
+  rmSync(homeless.directory, { recursive: true });
+  await cockpit.task("remove", removed.taskId);
+  for (const runId of [stoppedRun, removedRun]) await cockpit.ok("fleet", "stop", runId);
+  await cockpit.ok("fleet", "remove", removedRun);
+  const { cutOff, warning = "" } = await finish();
+
+  expect(existsSync(released.worktree.path)).toBe(false);
+  expect(cutOff).toMatchObject([slow, last].map(({ taskId }) => ({ id: taskId, resumed: true })));
+  expect(warning).not.toContain("Not resumed");
 });
 
 test("a start that was cut off is made again, and recovered turns keep to the bound", async ({ cockpit, model }) => {

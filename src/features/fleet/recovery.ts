@@ -30,13 +30,16 @@ export async function untilLossesAreSeen({ services, store, notifier }: FleetRun
   }
 }
 
-/** An agent node keeps its task, and waits for its next result. `environment` is for a run that has dropped its own. */
-export function reopenCutOff(runs: FleetRuns, runId: string, key: string, environment: Environment): void {
+/**
+ * An agent node keeps its task, and waits for its next result. `environment` is for a run that has dropped its own.
+ * False if the node is not cut off any more, as when its run was stopped.
+ */
+export function reopenCutOff(runs: FleetRuns, runId: string, key: string, environment: Environment): boolean {
   const { store, services } = runs;
+  const steps = store.steps(runId);
+  const step = steps.find((one) => one.key === key);
+  if (!step || !cutOffSteps(runs, runId).some((one) => one.key === key)) return false;
   runs.change(runId, () => {
-    const steps = store.steps(runId);
-    const step = steps.find((one) => one.key === key);
-    if (!step || (step.status !== "failed" && step.status !== "interrupted")) return;
     const task = services.records.tasks.get(step.taskId ?? "");
     const origin = task && step.origin && { ...step.origin, followsUp: false, reportSeq: task.latestReportSeq };
     if (task && step.origin) {
@@ -51,4 +54,5 @@ export function reopenCutOff(runs: FleetRuns, runId: string, key: string, enviro
     const next = wasPausedByPerson || after.some((one) => one.status === "interrupted") ? "paused" : "running";
     if (next !== status) runs.enter(runId, next, sentence("node_recovered", { node: key }));
   });
+  return true;
 }

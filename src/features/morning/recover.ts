@@ -6,7 +6,7 @@ import { sentence } from "../../contract/sentences/index.ts";
 import type { Task } from "../../core/task.ts";
 import { messageOf } from "../../helpers/errors.ts";
 import { joinSentences } from "../../helpers/text.ts";
-import { cutOffOf, findTask, recoverTask, startingEnvironment } from "../../tasks/index.ts";
+import { cutOffOf, findTask, type Recovered, recoverTask, startingEnvironment } from "../../tasks/index.ts";
 import { cutOffSteps, type FleetRuns, reopenCutOff, untilLossesAreSeen } from "../fleet/index.ts";
 
 const NO_SECOND_RUN = sentence("command_not_repeated");
@@ -45,35 +45,38 @@ function lossNamed(runs: FleetRuns, losses: Loss[], reference: string): Loss {
   throw invalidArgument(`Nothing of ${reference} was cut off. \`cockpit recover\` lists what was.`);
 }
 
-/** Returns any warnings. */
-async function resume(runs: FleetRuns, call: Call, { kind, id }: Loss): Promise<string | undefined> {
+/** Null if nothing of it is cut off any more. */
+async function resume(runs: FleetRuns, call: Call, { kind, id }: Loss): Promise<Recovered | null> {
   const { services } = runs;
-  if (kind === "task") return recoverTask(services, call, findTask(services, id), () => {});
+  if (kind === "task") return recoverTask(services, call, id);
   const environment = await startingEnvironment(services, call);
-  const warnings = [];
+  const nodes: Recovered[] = [];
   for (const { key, taskId } of cutOffSteps(runs, id)) {
-    const reopen = (): void => reopenCutOff(runs, id, key, environment);
-    if (taskId) warnings.push(await recoverTask(services, call, findTask(services, taskId), reopen));
-    else reopen();
+    const reopen = (): boolean => reopenCutOff(runs, id, key, environment);
+    const recovered = taskId ? await recoverTask(services, call, taskId, reopen) : reopen() && {};
+    if (recovered) nodes.push(recovered);
   }
-  return joinSentences(...warnings);
+  return nodes.length > 0 ? { warning: joinSentences(...nodes.map(({ warning }) => warning)) } : null;
 }
 
-/** One that cannot be resumed does not hold up the rest. */
+/** One that cannot be resumed does not hold up the rest. One that someone else deals with meanwhile is left out. */
 async function resumeEach(runs: FleetRuns, call: Call, losses: Loss[]): Promise<Output<"recover">> {
   const warnings = [];
   for (const loss of losses.filter(({ problem }) => !problem)) {
     try {
-      warnings.push(await resume(runs, call, loss));
-      loss.resumed = true;
+      const recovered = await resume(runs, call, loss);
+      loss.resumed = recovered !== null;
+      warnings.push(recovered?.warning);
     } catch (error) {
       call.signal.throwIfAborted();
       loss.problem = messageOf(error);
     }
   }
-  const left = losses.filter(({ resumed }) => !resumed).map(({ id }) => id);
+  const standing = new Set(lossesOf(runs).map(({ id }) => id));
+  const cutOff = losses.filter(({ id, resumed, problem }) => resumed || (problem && standing.has(id)));
+  const left = cutOff.filter(({ resumed }) => !resumed).map(({ id }) => id);
   if (left.length > 0) warnings.push(`Not resumed: ${left.join(", ")}.`);
-  return { cutOff: losses, warning: joinSentences(...warnings) };
+  return { cutOff, warning: joinSentences(...warnings) };
 }
 
 export const recoverHandlers = (runs: FleetRuns): Handlers<"recover" | "recover.list"> => ({

@@ -58,48 +58,51 @@ async function savedWorkOf(
   return { ref, warning: sentence("worktree_restored", { worktree: worktree.path }) };
 }
 
-/** `commit` must call `restore` in its transaction. A worktree is taken away again if that never happens. */
-export function withFolderRestored<Result>(
+/**
+ * For a folder that is held at rest. `commit` must call `restore` in its transaction. A worktree is taken away again if
+ * that transaction fails.
+ */
+export async function restoreFolder<Result>(
+  services: Services,
+  id: TaskId,
+  environment: Environment,
+  commit: (restore: Restore) => Result,
+): Promise<Result> {
+  const task = findTask(services, id);
+  const { workplace, directory } = task;
+  if (workplace.kind === "temporary") {
+    const isMade = (await mkdir(directory, { recursive: true, mode: 0o700 })) !== undefined;
+    return commit((transaction) => {
+      transaction.update(id, { workplace: { kind: "temporary" } });
+      return isMade && !workplace.wasEmpty ? sentence("temporary_folder_emptied", { worktree: directory }) : undefined;
+    });
+  }
+  if (workplace.kind !== "worktree" || isFolder(workplace.worktree.path)) {
+    requireFolder(directory, sentence("restore_folder"));
+    return commit(() => void services.records.deferredCleanUps.delete(id));
+  }
+  const { worktree } = workplace;
+  const repository = requireFolder(worktree.repository, "Restore that repository, then try again.");
+  const recipe = task.sandbox?.recipe ?? readRecipe(repository);
+  const git = new Git(worktree.repository, environment);
+  const [start, saved] = [await startPointOf(git, worktree), await savedWorkOf(services, task, workplace, environment)];
+  const leftover = { worktree, gitEnvironment: gitEnvironmentOf(environment), keepsBranch: true };
+  return withUndo(services, { folders: [], worktree: leftover }, async (keep) => {
+    const warnings = await addWorktree(git, { worktree, directory, recipe }, start.commit);
+    const problem = saved.ref ? await applyRescue(git.in(worktree.path), saved.ref) : undefined;
+    return commit((transaction) => {
+      keep();
+      services.records.deferredCleanUps.delete(id);
+      transaction.update(id, { workplace: { ...workplace, pendingSetup: recipe.setup, rescueRef: null } });
+      return joinSentences(start.warning, problem ?? saved.warning, ...warnings);
+    });
+  });
+}
+
+export const withFolderRestored = <Result>(
   services: Services,
   call: Call,
   id: TaskId,
   environment: Environment,
   commit: (restore: Restore) => Result,
-): Promise<Result> {
-  return withFolderAtRest(services, call, id, async () => {
-    const task = findTask(services, id);
-    const { workplace, directory } = task;
-    if (workplace.kind === "temporary") {
-      const isMade = (await mkdir(directory, { recursive: true, mode: 0o700 })) !== undefined;
-      return commit((transaction) => {
-        transaction.update(id, { workplace: { kind: "temporary" } });
-        return isMade && !workplace.wasEmpty
-          ? sentence("temporary_folder_emptied", { worktree: directory })
-          : undefined;
-      });
-    }
-    if (workplace.kind !== "worktree" || isFolder(workplace.worktree.path)) {
-      requireFolder(directory, sentence("restore_folder"));
-      return commit(() => void services.records.deferredCleanUps.delete(id));
-    }
-    const { worktree } = workplace;
-    const repository = requireFolder(worktree.repository, "Restore that repository, then try again.");
-    const recipe = task.sandbox?.recipe ?? readRecipe(repository);
-    const git = new Git(worktree.repository, environment);
-    const [start, saved] = [
-      await startPointOf(git, worktree),
-      await savedWorkOf(services, task, workplace, environment),
-    ];
-    const leftover = { worktree, gitEnvironment: gitEnvironmentOf(environment), keepsBranch: true };
-    return withUndo(services, { folders: [], worktree: leftover }, async (keep) => {
-      const warnings = await addWorktree(git, { worktree, directory, recipe }, start.commit);
-      const problem = saved.ref ? await applyRescue(git.in(worktree.path), saved.ref) : undefined;
-      return commit((transaction) => {
-        keep();
-        services.records.deferredCleanUps.delete(id);
-        transaction.update(id, { workplace: { ...workplace, pendingSetup: recipe.setup, rescueRef: null } });
-        return joinSentences(start.warning, problem ?? saved.warning, ...warnings);
-      });
-    });
-  });
-}
+): Promise<Result> => withFolderAtRest(services, call, id, () => restoreFolder(services, id, environment, commit));
