@@ -10,7 +10,7 @@ import { exitStatusOf } from "../src/contract/errors.ts";
 import { buildManifest, type Command } from "../src/contract/manifest.ts";
 import { operations } from "../src/contract/operations/index.ts";
 import { jsonSchemaOfFleet } from "../src/features/fleet/file/schema.ts";
-import { agentSettings, generalSettings } from "../src/features/settings/definitions.ts";
+import { agentSettings, generalSettings } from "../src/settings/definitions.ts";
 import shown from "../test/real/shown.json" with { type: "json" };
 
 const commands = buildManifest().map(withHostFlags).map(withSeveralIds);

@@ -3,7 +3,7 @@
 import type { NoticeTopic } from "../contract/items.ts";
 import { limits } from "../contract/limits.ts";
 import { sentence } from "../contract/sentences/index.ts";
-import type { ToolResult } from "../core/items.ts";
+import type { ToolResult } from "../core/task/items.ts";
 import { abridge } from "../helpers/text.ts";
 import { unhandled } from "../helpers/unhandled.ts";
 import type { AdapterStep } from "./adapter.ts";

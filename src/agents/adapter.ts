@@ -1,7 +1,7 @@
 import type { Media, ModelChoice, QuotaWindow } from "../contract/views.ts";
-import type { AgentEvent } from "../core/agent-events.ts";
-import type { AgentOrder } from "../core/rule.ts";
-import type { AgentOptions, Session } from "../core/task.ts";
+import type { AgentEvent } from "../core/task/agent-events.ts";
+import type { AgentOrder } from "../core/task/rule.ts";
+import type { AgentOptions, Session } from "../core/task/task.ts";
 import type { Environment } from "../helpers/environment.ts";
 
 /** Fixed when the agent's process starts. */

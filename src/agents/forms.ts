@@ -1,7 +1,7 @@
 // An MCP server's form, as questions.
 import * as z from "zod";
 import type { Question } from "../contract/views.ts";
-import type { Response } from "../core/rule.ts";
+import type { Response } from "../core/task/rule.ts";
 import { listOf, optional, optionalText } from "./frame-checks.ts";
 
 const titledValues = optional(listOf(z.object({ const: z.string(), title: optionalText })));

@@ -1,6 +1,6 @@
 // A session that an agent ran outside Cockpit, as conversation events.
-import type { AgentEvent } from "../core/agent-events.ts";
-import type { Instant } from "../core/task.ts";
+import type { AgentEvent } from "../core/task/agent-events.ts";
+import type { Instant } from "../core/task/task.ts";
 
 export interface PastTurn {
   prompt: string;

@@ -2,7 +2,7 @@
 
 import * as z from "zod";
 import { sentence } from "../contract/sentences/index.ts";
-import type { TurnOutcome } from "../core/agent-events.ts";
+import type { TurnOutcome } from "../core/task/agent-events.ts";
 import { parseObject } from "../helpers/lines.ts";
 
 const withMessage = z.object({ message: z.string() });

@@ -1,6 +1,6 @@
 // Agents in terminal UI: each runs its own interactive screen in a PTY.
 
-import type { AgentOptions } from "../core/task.ts";
+import type { AgentOptions } from "../core/task/task.ts";
 import { SHARED_SETTINGS } from "./claude/state.ts";
 import { readableError } from "./provider-errors.ts";
 

@@ -1,7 +1,7 @@
 import { type Ability, abilitiesIn, abilityNames } from "../contract/abilities.ts";
 import { errorFor, sentence } from "../contract/sentences/index.ts";
 import type { UiMode } from "../contract/views.ts";
-import type { ModeTiming } from "../core/options.ts";
+import type { ModeTiming } from "../core/task/options.ts";
 import * as folders from "./account-folders.ts";
 import * as dialects from "./acp/dialects.ts";
 import { acpAdapter } from "./acp/index.ts";

@@ -1,5 +1,5 @@
 import { sentence } from "../contract/sentences/index.ts";
-import type { AgentEvent } from "../core/agent-events.ts";
+import type { AgentEvent } from "../core/task/agent-events.ts";
 import type { Adapter, AdapterStep, AgentCommand, AgentConfig, AgentFacts } from "./adapter.ts";
 import { MalformedFrame } from "./frame-checks.ts";
 

@@ -9,7 +9,7 @@ import { key, type Operation, timeout } from "../contract/operations/define.ts";
 import { operations, type RouteName } from "../contract/operations/index.ts";
 import { checkInput, checkValue } from "../contract/validate.ts";
 import type { CallContext, Success } from "../contract/wire.ts";
-import type { Task, TaskId } from "../core/task.ts";
+import type { Task, TaskId } from "../core/task/task.ts";
 import type { Environment } from "../helpers/environment.ts";
 import { suggestNearest } from "../helpers/nearest.ts";
 import { callFromSandbox, findTask, loginEnvironment, type Services } from "../tasks/index.ts";

@@ -3,10 +3,10 @@ import { agentWithId } from "../agents/table.ts";
 import { missingProgram, release } from "../contract/built.ts";
 import type { Handlers } from "../contract/handler.ts";
 import type { Output } from "../contract/operations/index.ts";
-import { generalSettings } from "../features/settings/definitions.ts";
+import { Git } from "../git/git.ts";
 import { messageOf } from "../helpers/errors.ts";
+import { generalSettings } from "../settings/definitions.ts";
 import { describeAgents, logIn, requireSandbox, type Services, startingEnvironment } from "../tasks/index.ts";
-import { Git } from "../workspace/git.ts";
 import { handicaps } from "./inheritance.ts";
 import { systemChecks } from "./system-checks.ts";
 

@@ -17,8 +17,8 @@ import { Projects } from "../features/projects/projects.ts";
 import { routerFor } from "../features/routing/router.ts";
 import { sandboxHandlers } from "../features/sandbox/handlers.ts";
 import { settingsHandlers } from "../features/settings/handlers.ts";
-import { Settings } from "../features/settings/settings.ts";
 import { findSystemPrompt, systemPromptHandlers } from "../features/settings/system-prompts.ts";
+import { Settings } from "../settings/settings.ts";
 import { openDatabase } from "../store/open.ts";
 import {
   ChangeNotifier,

@@ -1,10 +1,10 @@
 import type { Sendable } from "../contract/handler.ts";
 import type { ConversationItem } from "../contract/items.ts";
 import type { Role, SlashCommand } from "../contract/views.ts";
-import { isRewound } from "../core/bookmark.ts";
-import { dataOfPlainText, type TextSpan } from "../core/items.ts";
-import { iso } from "../core/snapshot.ts";
-import type { Instant, RunId, Task, TaskId } from "../core/task.ts";
+import { isRewound } from "../core/task/bookmark.ts";
+import { dataOfPlainText, type TextSpan } from "../core/task/items.ts";
+import { iso } from "../core/task/snapshot.ts";
+import type { Instant, RunId, Task, TaskId } from "../core/task/task.ts";
 import { LazyList, type LazyText, partsOf } from "../helpers/lazy.ts";
 import type { Database } from "./database.ts";
 import { type ItemRef, ItemStore, idOf } from "./items.ts";

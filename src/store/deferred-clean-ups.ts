@@ -1,4 +1,4 @@
-import type { TaskId } from "../core/task.ts";
+import type { TaskId } from "../core/task/task.ts";
 import type { Database } from "./database.ts";
 
 /** The clean-ups that wait because another task still uses the folder, by the task that owns it. */

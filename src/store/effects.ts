@@ -1,4 +1,4 @@
-import type { TaskId } from "../core/task.ts";
+import type { TaskId } from "../core/task/task.ts";
 import type { Database } from "./database.ts";
 
 /** Work that was committed and is still to do, in order for each task. */

@@ -2,7 +2,7 @@
 
 import { statusOf } from "../contract/item-status.ts";
 import type { TypedData } from "../contract/items.ts";
-import type { TaskId } from "../core/task.ts";
+import type { TaskId } from "../core/task/task.ts";
 import type { Database } from "./database.ts";
 
 export interface ItemRef {

@@ -1,5 +1,5 @@
 import type { Media } from "../contract/views.ts";
-import type { Instant, TaskId } from "../core/task.ts";
+import type { Instant, TaskId } from "../core/task/task.ts";
 import { firstCharacters } from "../helpers/text.ts";
 import type { Database } from "./database.ts";
 

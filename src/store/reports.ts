@@ -1,7 +1,7 @@
 import type { Sendable } from "../contract/handler.ts";
 import type { Report } from "../contract/views.ts";
-import type { TextSpan } from "../core/items.ts";
-import type { TaskId } from "../core/task.ts";
+import type { TextSpan } from "../core/task/items.ts";
+import type { TaskId } from "../core/task/task.ts";
 import type { Database } from "./database.ts";
 import { textIn } from "./spans.ts";
 

@@ -1,4 +1,4 @@
-import type { RunId, TaskId } from "../core/task.ts";
+import type { RunId, TaskId } from "../core/task/task.ts";
 import type { Database } from "./database.ts";
 
 /** Runs, the inputs that their keepers have yet to take, and their saved screens. */

@@ -1,5 +1,5 @@
-import type { TextSpan } from "../core/items.ts";
-import type { TaskId } from "../core/task.ts";
+import type { TextSpan } from "../core/task/items.ts";
+import type { TaskId } from "../core/task/task.ts";
 import { LazyText } from "../helpers/lazy.ts";
 import type { Database } from "./database.ts";
 

@@ -1,6 +1,6 @@
 import type { Status } from "../contract/views.ts";
-import { stateOf } from "../core/snapshot.ts";
-import type { Instant, Task, TaskId } from "../core/task.ts";
+import { stateOf } from "../core/task/snapshot.ts";
+import type { Instant, Task, TaskId } from "../core/task/task.ts";
 import type { Environment } from "../helpers/environment.ts";
 import { pacer } from "../helpers/pace.ts";
 import { fold } from "../helpers/text.ts";

@@ -1,9 +1,9 @@
 // What the handlers and the features can ask of a task, inside the open transaction.
 
 import type { Origin } from "../contract/handler.ts";
-import { isKeys, type Sent, send } from "../core/queue.ts";
-import type { Rule } from "../core/rule.ts";
-import { isTerminal, type Task, type TaskId } from "../core/task.ts";
+import { isKeys, type Sent, send } from "../core/task/queue.ts";
+import type { Rule } from "../core/task/rule.ts";
+import { isTerminal, type Task, type TaskId } from "../core/task/task.ts";
 import type { MessageContent } from "../store/messages.ts";
 import { reviewBudgets } from "./bounds/budgets.ts";
 import type { Transaction } from "./context.ts";

@@ -1,13 +1,13 @@
 import type { Origin } from "../contract/handler.ts";
 import type { HomePaths } from "../contract/home.ts";
 import type { Project, Question, QuotaWindow, Report, Routing, Spent } from "../contract/views.ts";
-import type { Allowance } from "../core/budget.ts";
-import type { Rule } from "../core/rule.ts";
-import type { Limit, ManagedPurpose, RunId, Session, Task, TaskId } from "../core/task.ts";
-import type { Relief } from "../core/usage-limits.ts";
-import type { Settings } from "../features/settings/settings.ts";
+import type { Allowance } from "../core/task/budget.ts";
+import type { Rule } from "../core/task/rule.ts";
+import type { Limit, ManagedPurpose, RunId, Session, Task, TaskId } from "../core/task/task.ts";
+import type { Relief } from "../core/task/usage-limits.ts";
 import type { Environment, Overrides } from "../helpers/environment.ts";
 import type { Log } from "../helpers/log.ts";
+import type { Settings } from "../settings/settings.ts";
 import type { WaitingCalls } from "./bounds/waiting-calls.ts";
 import type { ChangeNotifier } from "./commit/change-notifier.ts";
 import type { ConversationWriter } from "./commit/conversation-writer.ts";

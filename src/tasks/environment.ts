@@ -4,7 +4,7 @@ import type { Requester } from "../contract/handler.ts";
 import { callingTask } from "../contract/handler.ts";
 import type { HomePaths } from "../contract/home.ts";
 import { PORT_VARIABLE } from "../contract/ports.ts";
-import type { Task } from "../core/task.ts";
+import type { Task } from "../core/task/task.ts";
 import { type Environment, MARK_VARIABLE } from "../helpers/environment.ts";
 import type { Context } from "./context.ts";
 import { guardedFor } from "./sandbox/guard.ts";

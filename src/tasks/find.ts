@@ -1,6 +1,6 @@
 import { type CockpitError, invalidArgument } from "../contract/errors.ts";
 import { errorFor } from "../contract/sentences/index.ts";
-import type { Task } from "../core/task.ts";
+import type { Task } from "../core/task/task.ts";
 import { isHex } from "../helpers/text.ts";
 import type { Context } from "./context.ts";
 

@@ -1,6 +1,6 @@
 // What features and the daemon may use of tasks.
 
-import { stopWithDaemon } from "../core/failures.ts";
+import { stopWithDaemon } from "../core/task/failures.ts";
 import { transact } from "./commit/transaction.ts";
 import { agentHandlers } from "./handlers/agents.ts";
 import { boundHandlers } from "./handlers/bounds.ts";

@@ -2,8 +2,8 @@
 
 import type { Setup } from "../agents/adapter.ts";
 import type { AdapterState, OutgoingLine } from "../agents/translate.ts";
-import type { Moment } from "../core/rule.ts";
-import type { RunId, TaskId, Workplace } from "../core/task.ts";
+import type { Moment } from "../core/task/rule.ts";
+import type { RunId, TaskId, Workplace } from "../core/task/task.ts";
 import type { Environment } from "../helpers/environment.ts";
 import type { TerminalSize } from "../keeper/wire.ts";
 import { ConversationStore } from "../store/conversation.ts";

@@ -1,8 +1,8 @@
 // Brings back a task whose work was cut off.
 import { randomUUID } from "node:crypto";
 import type { Call } from "../contract/handler.ts";
-import { type CutOff, cutOffTurnOf, recover, whatWasCutOff } from "../core/recovery.ts";
-import { isBusy, type Task, type TaskId } from "../core/task.ts";
+import { type CutOff, cutOffTurnOf, recover, whatWasCutOff } from "../core/task/recovery.ts";
+import { isBusy, type Task, type TaskId } from "../core/task/task.ts";
 import { requireAgent } from "./agent-setup/installed.ts";
 import { setInMotion } from "./commands.ts";
 import { transact } from "./commit/transaction.ts";

@@ -1,8 +1,8 @@
 // A stored environment names folders and sockets that an upgrade or a new login may have taken away since.
 import { existsSync } from "node:fs";
 import { delimiter, isAbsolute } from "node:path";
+import { GUARD_VARIABLE } from "../git/git-guard.ts";
 import { type Environment, overridden, SEEN_PATHS_VARIABLE } from "../helpers/environment.ts";
-import { GUARD_VARIABLE } from "../workspace/git-guard.ts";
 import { recentLoginEnvironment } from "./login-environment.ts";
 
 const PATH_VARIABLES = [

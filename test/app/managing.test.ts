@@ -2,7 +2,7 @@
 import { mkdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import type { Page } from "playwright-core";
-import { generalSettings } from "../../src/features/settings/definitions.ts";
+import { generalSettings } from "../../src/settings/definitions.ts";
 import { describe, expect, steps } from "../kit/index.ts";
 import { button, fromMenu, go, lacksChromium, prepareForApp, shows, test } from "./kit.ts";
 import { fleetFile, studios } from "./scene.ts";

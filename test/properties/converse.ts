@@ -1,7 +1,7 @@
 // Plays the daemon's part towards an adapter, and throws at anything that the daemon would have to tolerate.
 import { agentWithId } from "../../src/agents/table.ts";
 import { type AdapterInput, translate } from "../../src/agents/translate.ts";
-import type { AgentEvent } from "../../src/core/agent-events.ts";
+import type { AgentEvent } from "../../src/core/task/agent-events.ts";
 import { parseObject } from "../../src/helpers/lines.ts";
 import { lineOf } from "./mutations.ts";
 

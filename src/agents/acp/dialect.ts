@@ -1,7 +1,7 @@
 import type { McpServer } from "@agentclientprotocol/sdk";
 import type * as z from "zod";
 import type { Question } from "../../contract/views.ts";
-import type { Response } from "../../core/rule.ts";
+import type { Response } from "../../core/task/rule.ts";
 import type { LaunchConfig } from "../adapter.ts";
 import type { PermissionRequest, PlanEntries, ToolCall } from "./frames.ts";
 import type { ToolFacts } from "./state.ts";

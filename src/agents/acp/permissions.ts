@@ -1,7 +1,7 @@
 // ACP has no common approval modes, so Cockpit applies the task's mode to each request itself.
 
 import { isAbsolute } from "node:path";
-import type { Response } from "../../core/rule.ts";
+import type { Response } from "../../core/task/rule.ts";
 import { isInside } from "../../helpers/paths.ts";
 import { finish } from "../actions.ts";
 import { askApproval, askPlan, askQuestions, isGranted, takeRequest } from "../content.ts";

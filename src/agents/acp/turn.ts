@@ -2,9 +2,9 @@
 
 import type { ContentBlock } from "@agentclientprotocol/sdk";
 import { sentence } from "../../contract/sentences/index.ts";
-import type { TurnOutcome } from "../../core/agent-events.ts";
-import { planFeedback } from "../../core/plans.ts";
-import type { Response } from "../../core/rule.ts";
+import type { TurnOutcome } from "../../core/task/agent-events.ts";
+import { planFeedback } from "../../core/task/plans.ts";
+import type { Response } from "../../core/task/rule.ts";
 import { COMPACTED, notice } from "../actions.ts";
 import type { Prompt } from "../adapter.ts";
 import { fitsInline, insteadOfAction, takeRequest, textBlocks } from "../content.ts";

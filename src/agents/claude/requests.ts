@@ -2,8 +2,8 @@ import { isInside } from "../../helpers/paths.ts";
 // Claude Code's approvals and questions.
 
 import { createHash } from "node:crypto";
-import { planFeedback } from "../../core/plans.ts";
-import type { Response } from "../../core/rule.ts";
+import { planFeedback } from "../../core/task/plans.ts";
+import type { Response } from "../../core/task/rule.ts";
 import { literal } from "../../helpers/text.ts";
 import { abridgeDetail, finish } from "../actions.ts";
 import { askApproval, askPlan, askQuestions, insteadOfAction, isGranted, takeRequest } from "../content.ts";

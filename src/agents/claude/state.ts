@@ -1,6 +1,6 @@
 import type { ApprovalMode, Usage } from "../../contract/views.ts";
-import type { TurnOutcome } from "../../core/agent-events.ts";
-import type { AgentOptions, Limit } from "../../core/task.ts";
+import type { TurnOutcome } from "../../core/task/agent-events.ts";
+import type { AgentOptions, Limit } from "../../core/task/task.ts";
 import type { AdapterStep } from "../adapter.ts";
 import type { Form } from "../forms.ts";
 import type { AskedQuestion } from "../questions.ts";

@@ -1,6 +1,6 @@
 // The frames of a Claude Code turn.
 import { sentence } from "../../contract/sentences/index.ts";
-import type { TurnOutcome } from "../../core/agent-events.ts";
+import type { TurnOutcome } from "../../core/task/agent-events.ts";
 import { say } from "../actions.ts";
 import { toggled } from "../content.ts";
 import { CUT_OFF, failure, REFUSED, readableError } from "../provider-errors.ts";

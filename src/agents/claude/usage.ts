@@ -1,6 +1,6 @@
 // Claude Code's tokens, cost and quota.
 import type { QuotaWindow } from "../../contract/views.ts";
-import type { Limit } from "../../core/task.ts";
+import type { Limit } from "../../core/task/task.ts";
 import { isoOfSeconds } from "../content.ts";
 import type { ControlAnswer, ModelUsage, RateLimit, ResultFrame, TokenCounts } from "./frames.ts";
 import type { ClaudeStep, Tokens } from "./state.ts";

@@ -1,6 +1,6 @@
 // The threads that Codex has stored, as its app-server lists and reads them.
 import * as z from "zod";
-import type { AgentEvent } from "../../core/agent-events.ts";
+import type { AgentEvent } from "../../core/task/agent-events.ts";
 import { COMPACTED, type Emitter, finish, notice, say, showPlan } from "../actions.ts";
 import { epochSeconds, listOf, optional, optionalText } from "../frame-checks.ts";
 import type { History, PastTurn } from "../history.ts";

@@ -1,6 +1,6 @@
 import type { ApprovalMode } from "../../contract/views.ts";
-import type { TurnOutcome } from "../../core/agent-events.ts";
-import type { AgentOptions } from "../../core/task.ts";
+import type { TurnOutcome } from "../../core/task/agent-events.ts";
+import type { AgentOptions } from "../../core/task/task.ts";
 import type { AdapterStep } from "../adapter.ts";
 import type { Form } from "../forms.ts";
 import type { RpcId, RpcState } from "../json-rpc.ts";

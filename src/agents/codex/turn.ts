@@ -1,7 +1,7 @@
 // One Cockpit turn spans all the Codex turns of its goal and its sub-agents.
 
 import { sentence } from "../../contract/sentences/index.ts";
-import type { TurnOutcome } from "../../core/agent-events.ts";
+import type { TurnOutcome } from "../../core/task/agent-events.ts";
 import { finish } from "../actions.ts";
 import { toggled } from "../content.ts";
 import { call } from "../json-rpc.ts";

@@ -2,8 +2,8 @@
 import { type Alert, attentionOf, attentionOfAutorun, attentionOfRun, hasFailed } from "../../contract/attention.ts";
 import type { Topic } from "../../contract/events.ts";
 import type { Output } from "../../contract/operations/index.ts";
-import { snapshotOf } from "../../core/snapshot.ts";
-import { isShell, stalledSinceOf, type Task, type TaskId } from "../../core/task.ts";
+import { snapshotOf } from "../../core/task/snapshot.ts";
+import { isShell, stalledSinceOf, type Task, type TaskId } from "../../core/task/task.ts";
 import { firstCharacters } from "../../helpers/text.ts";
 import type { Services } from "../../tasks/index.ts";
 import type { Dispatch } from "../dispatch.ts";

@@ -1,6 +1,6 @@
 // Which hosts and origins may use the app's port.
 import type { IncomingMessage } from "node:http";
-import type { Settings } from "../../features/settings/settings.ts";
+import type { Settings } from "../../settings/settings.ts";
 
 export const LOOPBACK = "127.0.0.1";
 

@@ -11,9 +11,9 @@ import { SIGNED_OUT_CLOSE_CODE, SOCKET_PROTOCOL } from "../../contract/events.ts
 import { limits } from "../../contract/limits.ts";
 import { displayName } from "../../contract/operations/define.ts";
 import { checkValue } from "../../contract/validate.ts";
-import type { Settings } from "../../features/settings/settings.ts";
 import { KB } from "../../helpers/bytes.ts";
 import { messageOf } from "../../helpers/errors.ts";
+import type { Settings } from "../../settings/settings.ts";
 import type { Events } from "../events.ts";
 import { answering, failureOf, readBody, sendReply } from "../replies.ts";
 import type { Devices } from "./devices.ts";

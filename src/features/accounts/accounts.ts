@@ -1,6 +1,6 @@
 import type { QuotaWindow } from "../../contract/views.ts";
-import type { Limit, Session } from "../../core/task.ts";
-import type { Relief } from "../../core/usage-limits.ts";
+import type { Limit, Session } from "../../core/task/task.ts";
+import type { Relief } from "../../core/task/usage-limits.ts";
 import type { Environment } from "../../helpers/environment.ts";
 import type { AccountRef, Accounts, Additions, Services } from "../../tasks/index.ts";
 import { pickAccount, roomFrom } from "./choice.ts";

@@ -1,7 +1,7 @@
 // Which account Auto uses.
 
-import { DEFAULT_ACCOUNT, type Instant } from "../../core/task.ts";
-import type { Relief } from "../../core/usage-limits.ts";
+import { DEFAULT_ACCOUNT, type Instant } from "../../core/task/task.ts";
+import type { Relief } from "../../core/task/usage-limits.ts";
 import type { Account } from "./store.ts";
 
 /** How long to skip an account whose limit has no reset time, so that each account is tried only once in a round. */

@@ -5,11 +5,11 @@ import { cp, readdir } from "node:fs/promises";
 import { basename, join } from "node:path";
 import { type Agent, agentWithId, usualFolder } from "../../agents/table.ts";
 import { sentence } from "../../contract/sentences/index.ts";
+import { realLocation } from "../../git/folders.ts";
 import type { Environment } from "../../helpers/environment.ts";
 import { isInside } from "../../helpers/paths.ts";
 import { deleteFromKeychain, hasKeychain } from "../../keeper/system/keychain.ts";
 import type { Additions } from "../../tasks/index.ts";
-import { realLocation } from "../../workspace/folders.ts";
 import type { Account } from "./store.ts";
 
 type Layout = NonNullable<Agent["accountFolder"]>;

@@ -6,8 +6,8 @@ import { invalidArgument } from "../../contract/errors.ts";
 import type { Call, Handlers } from "../../contract/handler.ts";
 import type { CheckedInput, Output } from "../../contract/operations/index.ts";
 import { errorFor } from "../../contract/sentences/index.ts";
-import { iso } from "../../core/snapshot.ts";
-import { DEFAULT_ACCOUNT } from "../../core/task.ts";
+import { iso } from "../../core/task/snapshot.ts";
+import { DEFAULT_ACCOUNT } from "../../core/task/task.ts";
 import {
   commandOf,
   isInstalled,

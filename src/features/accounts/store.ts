@@ -1,6 +1,6 @@
 import { CockpitError } from "../../contract/errors.ts";
 import type { QuotaWindow } from "../../contract/views.ts";
-import { DEFAULT_ACCOUNT, type Instant } from "../../core/task.ts";
+import { DEFAULT_ACCOUNT, type Instant } from "../../core/task/task.ts";
 import type { Database } from "../../store/database.ts";
 
 interface ReachedLimit {

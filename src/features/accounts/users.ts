@@ -2,7 +2,7 @@
 
 import type { Requester } from "../../contract/handler.ts";
 import { errorFor } from "../../contract/sentences/index.ts";
-import { DEFAULT_ACCOUNT, type Session, type Task } from "../../core/task.ts";
+import { DEFAULT_ACCOUNT, type Session, type Task } from "../../core/task/task.ts";
 import { environmentOf, type Services, transact } from "../../tasks/index.ts";
 import type { Account } from "./store.ts";
 

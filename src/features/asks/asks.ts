@@ -5,9 +5,9 @@ import { CockpitError } from "../../contract/errors.ts";
 import type { Answer, Ask } from "../../contract/operations/asks.ts";
 import { errorFor } from "../../contract/sentences/index.ts";
 import type { Question, Report } from "../../contract/views.ts";
-import { receiveNotice, send } from "../../core/queue.ts";
-import { refuseCompleted } from "../../core/refusals.ts";
-import { type Message, needsResume, type Task, type TaskId } from "../../core/task.ts";
+import { receiveNotice, send } from "../../core/task/queue.ts";
+import { refuseCompleted } from "../../core/task/refusals.ts";
+import { type Message, needsResume, type Task, type TaskId } from "../../core/task/task.ts";
 import type { Database } from "../../store/database.ts";
 import type { Transaction } from "../../tasks/index.ts";
 

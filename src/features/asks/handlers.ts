@@ -6,9 +6,9 @@ import { callingTask } from "../../contract/handler.ts";
 import type { Answer, Ask, asks as askOperations, Display } from "../../contract/operations/asks.ts";
 import type { CheckedInput } from "../../contract/operations/index.ts";
 import { errorFor, sentence } from "../../contract/sentences/index.ts";
-import { needsResume } from "../../core/task.ts";
+import { needsResume } from "../../core/task/task.ts";
+import { copyMedia, inspectMedia } from "../../git/media.ts";
 import { findTask, type Services, transact } from "../../tasks/index.ts";
-import { copyMedia, inspectMedia } from "../../workspace/media.ts";
 import { type Asks, newAskId, refuseAsker } from "./asks.ts";
 
 const KEPT_DISPLAYS = 100;

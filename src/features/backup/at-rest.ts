@@ -1,7 +1,7 @@
 // Makes the copy of a database one that holds no credential, and from which a daemon starts nothing by itself.
 
-import { interrupt } from "../../core/failures.ts";
-import type { Task } from "../../core/task.ts";
+import { interrupt } from "../../core/task/failures.ts";
+import type { Task } from "../../core/task/task.ts";
 import { ChangeNotifier, type Records, type Services, type Transaction, transact } from "../../tasks/index.ts";
 import { FleetStore, interruptOpenRuns } from "../fleet/index.ts";
 import { HookStore } from "../hooks/index.ts";

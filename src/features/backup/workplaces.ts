@@ -2,17 +2,17 @@
 
 import { basename, join } from "node:path";
 import type { HomePaths } from "../../contract/home.ts";
+import { leftOutWarning, readFiles } from "../../git/files.ts";
+import { entriesOf, isFolder } from "../../git/folders.ts";
+import { Git } from "../../git/git.ts";
+import { openCheckout } from "../../git/plumbing/checkout.ts";
+import { withoutRemovalSuffix } from "../../git/remove-worktree.ts";
+import { rescue, rescueAutostash } from "../../git/rescue.ts";
 import type { Environment } from "../../helpers/environment.ts";
 import { messageOf } from "../../helpers/errors.ts";
 import { pacer } from "../../helpers/pace.ts";
 import { joinSentences } from "../../helpers/text.ts";
 import { guardedFor, type Records } from "../../tasks/index.ts";
-import { leftOutWarning, readFiles } from "../../workspace/files.ts";
-import { entriesOf, isFolder } from "../../workspace/folders.ts";
-import { Git } from "../../workspace/git.ts";
-import { openCheckout } from "../../workspace/plumbing/checkout.ts";
-import { withoutRemovalSuffix } from "../../workspace/remove-worktree.ts";
-import { rescue, rescueAutostash } from "../../workspace/rescue.ts";
 import { copyTree } from "./files.ts";
 import { relocation } from "./relocate.ts";
 

@@ -1,7 +1,7 @@
 // Whether this machine can run a browser, and which.
 import { CockpitError } from "../../contract/errors.ts";
+import { findProgram } from "../../git/folders.ts";
 import type { Environment } from "../../helpers/environment.ts";
-import { findProgram } from "../../workspace/folders.ts";
 
 const USUAL_BROWSERS = [
   "chromium",

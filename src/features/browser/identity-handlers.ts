@@ -3,7 +3,7 @@ import { CockpitError, invalidArgument } from "../../contract/errors.ts";
 import type { Handlers } from "../../contract/handler.ts";
 import type { browserIdentities, IdentityView } from "../../contract/operations/browser-identities.ts";
 import type { CheckedInput } from "../../contract/operations/index.ts";
-import type { Task } from "../../core/task.ts";
+import type { Task } from "../../core/task/task.ts";
 import { answerFor, findTask, type Services, transact } from "../../tasks/index.ts";
 import type { Browsers } from "./browsers.ts";
 import { DEFAULT_IDENTITY, type Identities, type Identity } from "./identities.ts";

@@ -1,5 +1,5 @@
 import type { FleetNode } from "../../contract/operations/fleet-views.ts";
-import { stateOf } from "../../core/snapshot.ts";
+import { stateOf } from "../../core/task/snapshot.ts";
 import type { FleetRuns } from "./runs.ts";
 import type { Step } from "./steps.ts";
 

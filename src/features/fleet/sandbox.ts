@@ -1,7 +1,8 @@
 // A sandboxed run. Either every node and gate is confined or none is, as they work on one another's files.
 import { invalidArgument } from "../../contract/errors.ts";
 import type { Worktree } from "../../contract/views.ts";
-import { type Sandbox, worktreeFolder } from "../../core/sandbox.ts";
+import { type Sandbox, worktreeFolder } from "../../core/task/sandbox.ts";
+import type { WorktreePlan } from "../../git/worktrees.ts";
 import type { Environment } from "../../helpers/environment.ts";
 import {
   type Confinement,
@@ -11,7 +12,6 @@ import {
   withCommonHosts,
   writableFolderAt,
 } from "../../tasks/index.ts";
-import type { WorktreePlan } from "../../workspace/worktrees.ts";
 
 /** The part of a run's plan that this needs. */
 interface Planned {

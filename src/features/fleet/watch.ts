@@ -1,7 +1,7 @@
 // What a run learns from its tasks and Asks, in the transaction in which it happens.
 import type { Ask } from "../../contract/operations/asks.ts";
 import type { Report } from "../../contract/views.ts";
-import { openingOf, type Task } from "../../core/task.ts";
+import { openingOf, type Task } from "../../core/task/task.ts";
 import type { FleetRuns } from "./runs.ts";
 
 /** An answer that came during the turn is in the queue, or has begun the next turn already. */

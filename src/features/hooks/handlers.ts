@@ -4,9 +4,9 @@ import type { Call, Handlers } from "../../contract/handler.ts";
 import type { Hook, HookFilters, HookOption, hooks as hookOperations } from "../../contract/operations/hooks.ts";
 import type { CheckedInput } from "../../contract/operations/index.ts";
 import { errorFor } from "../../contract/sentences/index.ts";
+import { requireFolder } from "../../git/folders.ts";
 import { suggestNearest } from "../../helpers/nearest.ts";
 import { findTask, knownAgentIds, type Services, startingEnvironment } from "../../tasks/index.ts";
-import { requireFolder } from "../../workspace/folders.ts";
 import { eventFor, type Hooks } from "./hooks.ts";
 
 type Changes = Omit<CheckedInput<"hooks.update">, "hookId">;

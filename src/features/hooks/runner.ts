@@ -3,9 +3,9 @@ import { homedir } from "node:os";
 import { basename, join } from "node:path";
 import type { HookRun } from "../../contract/operations/hooks.ts";
 import { sentence } from "../../contract/sentences/index.ts";
+import { entriesOf, isFolder } from "../../git/folders.ts";
 import { messageOf } from "../../helpers/errors.ts";
 import { ChangeNotifier, forgetScript, runScript, type Script, type Services } from "../../tasks/index.ts";
-import { entriesOf, isFolder } from "../../workspace/folders.ts";
 import { depthVariables } from "./depth.ts";
 import type { HookEvent, HookStore } from "./store.ts";
 

@@ -1,5 +1,5 @@
 // Where an event happened, as a hook's folder and project filters see it.
-import type { Task } from "../../core/task.ts";
+import type { Task } from "../../core/task/task.ts";
 import { isInside } from "../../helpers/paths.ts";
 import type { Services } from "../../tasks/index.ts";
 import { FleetStore } from "../fleet/index.ts";

@@ -1,9 +1,9 @@
 // A landing or an update, as it is stored. Each step is safe to repeat.
 import type { Landing, Verification, Worktree } from "../../contract/views.ts";
+import type { RawPath } from "../../git/plumbing/paths.ts";
 import type { Environment } from "../../helpers/environment.ts";
 import type { Database } from "../../store/database.ts";
 import type { Check } from "../../tasks/index.ts";
-import type { RawPath } from "../../workspace/plumbing/paths.ts";
 
 const KEPT_MS = 24 * 60 * 60 * 1000;
 

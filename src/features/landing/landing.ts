@@ -3,9 +3,9 @@
 import { join } from "node:path";
 import { sentence } from "../../contract/sentences/index.ts";
 import type { Verification } from "../../contract/views.ts";
+import { listed, splitAtNul } from "../../git/plumbing/paths.ts";
+import { moveForward, squash } from "../../git/target.ts";
 import { runCheck } from "../../tasks/index.ts";
-import { listed, splitAtNul } from "../../workspace/plumbing/paths.ts";
-import { moveForward, squash } from "../../workspace/target.ts";
 import type { Step } from "./job.ts";
 import { mergeAgain } from "./updating.ts";
 import { blocked, ending, headOf, type StepOf, type Work } from "./work.ts";

@@ -5,8 +5,9 @@ import { basename, join } from "node:path";
 import { setTimeout as delay, setImmediate as nextTurn } from "node:timers/promises";
 import { errorFor, sentence } from "../../contract/sentences/index.ts";
 import type { Landing } from "../../contract/views.ts";
-import { endLanding, holdForLanding } from "../../core/landing.ts";
-import { noticeFiles, recordEvidence } from "../../core/verification.ts";
+import { endLanding, holdForLanding } from "../../core/task/landing.ts";
+import { noticeFiles, recordEvidence } from "../../core/task/verification.ts";
+import { entriesOf } from "../../git/folders.ts";
 import { endTree, hasMembers, markOf } from "../../keeper/process-tree.ts";
 import {
   ChangeNotifier,
@@ -17,7 +18,6 @@ import {
   type Transaction,
   transact,
 } from "../../tasks/index.ts";
-import { entriesOf } from "../../workspace/folders.ts";
 import { type Job, JobStore, type Outcome, type Request, type Step } from "./job.ts";
 import { type Setting, takeStep } from "./steps.ts";
 import { blocked, ending, taskOf } from "./work.ts";

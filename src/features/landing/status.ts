@@ -3,8 +3,14 @@
 import type { Call, Handlers } from "../../contract/handler.ts";
 import type { OutsideComment, Standing } from "../../contract/operations/finishing.ts";
 import { sentence } from "../../contract/sentences/index.ts";
-import { verificationOf } from "../../core/snapshot.ts";
-import { isBusy, isHeld, type OwnWorktree, type Task, type TaskId } from "../../core/task.ts";
+import { verificationOf } from "../../core/task/snapshot.ts";
+import { isBusy, isHeld, type OwnWorktree, type Task, type TaskId } from "../../core/task/task.ts";
+import { hasLanded, targetOf } from "../../git/branches.ts";
+import { Git } from "../../git/git.ts";
+import { type Checkout, openRepository } from "../../git/plumbing/checkout.ts";
+import { withScratchObjects } from "../../git/plumbing/objects.ts";
+import { shown } from "../../git/plumbing/paths.ts";
+import { countChangedFiles, distanceTo } from "../../git/standing.ts";
 import { messageOf } from "../../helpers/errors.ts";
 import {
   checkoutOf,
@@ -17,12 +23,6 @@ import {
   withPresentFiles,
   withTaskSides,
 } from "../../tasks/index.ts";
-import { hasLanded, targetOf } from "../../workspace/branches.ts";
-import { Git } from "../../workspace/git.ts";
-import { type Checkout, openRepository } from "../../workspace/plumbing/checkout.ts";
-import { withScratchObjects } from "../../workspace/plumbing/objects.ts";
-import { shown } from "../../workspace/plumbing/paths.ts";
-import { countChangedFiles, distanceTo } from "../../workspace/standing.ts";
 
 type Facts = Pick<
   Standing,

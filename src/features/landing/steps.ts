@@ -2,13 +2,13 @@
 
 import { CockpitError } from "../../contract/errors.ts";
 import { sentence } from "../../contract/sentences/index.ts";
+import { isFolder } from "../../git/folders.ts";
+import { Git } from "../../git/git.ts";
+import { type Checkout, openCheckout } from "../../git/plumbing/checkout.ts";
 import { MARK_VARIABLE } from "../../helpers/environment.ts";
 import { messageOf } from "../../helpers/errors.ts";
 import { unhandled } from "../../helpers/unhandled.ts";
 import { markOf } from "../../keeper/process-tree.ts";
-import { isFolder } from "../../workspace/folders.ts";
-import { Git } from "../../workspace/git.ts";
-import { type Checkout, openCheckout } from "../../workspace/plumbing/checkout.ts";
 import type { Outcome, Step } from "./job.ts";
 import { moveStep, verifyStep } from "./landing.ts";
 import { commitStep, landedAlready, mergeStep, resolveStep, undoMerge } from "./updating.ts";

@@ -3,17 +3,17 @@
 import { randomUUID } from "node:crypto";
 import { CockpitError } from "../../contract/errors.ts";
 import { errorFor, sentence } from "../../contract/sentences/index.ts";
-import { askToResolve, canResolveConflicts } from "../../core/landing.ts";
+import { askToResolve, canResolveConflicts } from "../../core/task/landing.ts";
+import { checkoutLock, commitFiles } from "../../git/commit.ts";
+import { markedIn } from "../../git/conflicts.ts";
+import { readFiles } from "../../git/files.ts";
+import { type Git, withRetries } from "../../git/git.ts";
+import { joinSquashed, mergeIn, pathsBroughtBy, putBack } from "../../git/merge.ts";
+import { operationIn } from "../../git/plumbing/checkout.ts";
+import { withScratchObjects } from "../../git/plumbing/objects.ts";
+import { listed, type RawPath, shown, splitAtNul } from "../../git/plumbing/paths.ts";
 import { joinSentences } from "../../helpers/text.ts";
 import { checkpointFolderOf, followBranch, takeCheckpoint, transact } from "../../tasks/index.ts";
-import { checkoutLock, commitFiles } from "../../workspace/commit.ts";
-import { markedIn } from "../../workspace/conflicts.ts";
-import { readFiles } from "../../workspace/files.ts";
-import { type Git, withRetries } from "../../workspace/git.ts";
-import { joinSquashed, mergeIn, pathsBroughtBy, putBack } from "../../workspace/merge.ts";
-import { operationIn } from "../../workspace/plumbing/checkout.ts";
-import { withScratchObjects } from "../../workspace/plumbing/objects.ts";
-import { listed, type RawPath, shown, splitAtNul } from "../../workspace/plumbing/paths.ts";
 import type { Outcome, Step } from "./job.ts";
 import { blocked, ending, headOf, type StepOf, taskOf, type Work } from "./work.ts";
 

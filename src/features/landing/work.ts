@@ -1,7 +1,7 @@
 // What the steps of one job work with.
-import type { Task } from "../../core/task.ts";
+import type { Task } from "../../core/task/task.ts";
+import type { Checkout } from "../../git/plumbing/checkout.ts";
 import type { Services } from "../../tasks/index.ts";
-import type { Checkout } from "../../workspace/plumbing/checkout.ts";
 import type { Job, Outcome, Step } from "./job.ts";
 
 export interface Work {

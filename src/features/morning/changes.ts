@@ -2,10 +2,10 @@
 import type { Call, Handlers } from "../../contract/handler.ts";
 import type { DigestWork } from "../../contract/operations/morning.ts";
 import type { Worktree } from "../../contract/views.ts";
-import type { Task } from "../../core/task.ts";
+import type { Task } from "../../core/task/task.ts";
+import { hasLanded } from "../../git/branches.ts";
+import { Git } from "../../git/git.ts";
 import type { Environment } from "../../helpers/environment.ts";
-import { hasLanded } from "../../workspace/branches.ts";
-import { Git } from "../../workspace/git.ts";
 
 export type Readers = Handlers<"task.turns" | "task.diff">;
 

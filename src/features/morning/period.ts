@@ -2,9 +2,9 @@
 
 import type { Spending } from "../../contract/operations/morning.ts";
 import type { Report } from "../../contract/views.ts";
-import { iso } from "../../core/snapshot.ts";
-import { type Instant, isShell, type Task } from "../../core/task.ts";
-import { workedMsOf } from "../../core/turn-clock.ts";
+import { iso } from "../../core/task/snapshot.ts";
+import { type Instant, isShell, type Task } from "../../core/task/task.ts";
+import { workedMsOf } from "../../core/task/turn-clock.ts";
 import { pacer } from "../../helpers/pace.ts";
 import type { Records } from "../../tasks/index.ts";
 

@@ -3,7 +3,7 @@ import type { Call, Handlers } from "../../contract/handler.ts";
 import type { Output } from "../../contract/operations/index.ts";
 import type { Loss } from "../../contract/operations/morning.ts";
 import { sentence } from "../../contract/sentences/index.ts";
-import type { Task } from "../../core/task.ts";
+import type { Task } from "../../core/task/task.ts";
 import { messageOf } from "../../helpers/errors.ts";
 import { joinSentences } from "../../helpers/text.ts";
 import { cutOffOf, findTask, type Recovered, recoverTask, startingEnvironment } from "../../tasks/index.ts";

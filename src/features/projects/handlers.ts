@@ -6,7 +6,7 @@ import type { Handlers } from "../../contract/handler.ts";
 import type { CheckedInput } from "../../contract/operations/index.ts";
 import { errorFor } from "../../contract/sentences/index.ts";
 import type { Project } from "../../contract/views.ts";
-import { canonical, requireFolder } from "../../workspace/folders.ts";
+import { canonical, requireFolder } from "../../git/folders.ts";
 import type { Projects } from "./projects.ts";
 
 const requireFolders = (paths: string[]): string[] => [...new Set(paths.map((path) => requireFolder(path)))];

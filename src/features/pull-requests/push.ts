@@ -1,13 +1,13 @@
 import { invalidArgument } from "../../contract/errors.ts";
 import { errorFor, sentence } from "../../contract/sentences/index.ts";
-import { refuseBusy } from "../../core/refusals.ts";
-import type { Task } from "../../core/task.ts";
+import { refuseBusy } from "../../core/task/refusals.ts";
+import type { Task } from "../../core/task/task.ts";
+import { targetOf } from "../../git/branches.ts";
+import { requireFolder } from "../../git/folders.ts";
+import { Git } from "../../git/git.ts";
+import { push, pushRemoteOf } from "../../git/remotes.ts";
 import type { Environment } from "../../helpers/environment.ts";
 import { commitWork, type Services } from "../../tasks/index.ts";
-import { targetOf } from "../../workspace/branches.ts";
-import { requireFolder } from "../../workspace/folders.ts";
-import { Git } from "../../workspace/git.ts";
-import { push, pushRemoteOf } from "../../workspace/remotes.ts";
 
 /** A push may wait for ever on a host that does not answer. */
 const PUSH_MS = 10 * 60 * 1000;

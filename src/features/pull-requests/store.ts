@@ -1,6 +1,6 @@
 import type { OutsideComment } from "../../contract/operations/finishing.ts";
 import type { PullRequest } from "../../contract/views.ts";
-import type { TaskId } from "../../core/task.ts";
+import type { TaskId } from "../../core/task/task.ts";
 import type { Database } from "../../store/database.ts";
 import type { Transaction } from "../../tasks/index.ts";
 import type { Repository } from "./github.ts";

@@ -6,7 +6,7 @@ import type { Call, Handlers } from "../../contract/handler.ts";
 import { limits } from "../../contract/limits.ts";
 import type { LineComment } from "../../contract/operations/finishing.ts";
 import { errorFor } from "../../contract/sentences/index.ts";
-import type { TaskId } from "../../core/task.ts";
+import type { TaskId } from "../../core/task/task.ts";
 import { fenced } from "../../helpers/text.ts";
 import { answerFor, findTask, type Services, sendMessage, transact } from "../../tasks/index.ts";
 

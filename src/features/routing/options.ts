@@ -1,9 +1,9 @@
 // What the routing model may choose from.
 import { TERMINAL } from "../../agents/table.ts";
 import type { Project } from "../../contract/views.ts";
+import { isFolder } from "../../git/folders.ts";
 import type { Environment } from "../../helpers/environment.ts";
 import { type AccountRef, eligibleAgentIds, isInstalled, type Services } from "../../tasks/index.ts";
-import { isFolder } from "../../workspace/folders.ts";
 import type { Candidate, Place } from "./question.ts";
 
 const RECENT_TASKS = 100;

@@ -6,8 +6,8 @@ import type { Autorun, autoruns, ScheduledWork } from "../../contract/operations
 import type { Output } from "../../contract/operations/index.ts";
 import { errorFor, sentence } from "../../contract/sentences/index.ts";
 import { serviceFile } from "../../contract/service-file.ts";
-import { iso } from "../../core/snapshot.ts";
-import type { Instant } from "../../core/task.ts";
+import { iso } from "../../core/task/snapshot.ts";
+import type { Instant } from "../../core/task/task.ts";
 import type { Environment } from "../../helpers/environment.ts";
 import { zoneOf } from "../../helpers/moment.ts";
 import { joinSentences } from "../../helpers/text.ts";

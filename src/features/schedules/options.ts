@@ -7,13 +7,13 @@ import { type ScheduledWork, workFields } from "../../contract/operations/autoru
 import type { CliHint } from "../../contract/operations/define.ts";
 import { operations } from "../../contract/operations/index.ts";
 import { errorFor } from "../../contract/sentences/index.ts";
-import { refuseCompleted } from "../../core/refusals.ts";
+import { refuseCompleted } from "../../core/task/refusals.ts";
+import { requireFolder } from "../../git/folders.ts";
+import { inspectMedia } from "../../git/media.ts";
 import type { Environment } from "../../helpers/environment.ts";
 import { suggestNearest } from "../../helpers/nearest.ts";
 import { joinSentences } from "../../helpers/text.ts";
 import { findTask, planCreation, type Services } from "../../tasks/index.ts";
-import { requireFolder } from "../../workspace/folders.ts";
-import { inspectMedia } from "../../workspace/media.ts";
 import { checkStart, type FleetRuns } from "../fleet/index.ts";
 
 type Option = keyof ScheduledWork;

@@ -3,7 +3,7 @@
 import type { Call, Handlers } from "../../contract/handler.ts";
 import type { ScheduledWork } from "../../contract/operations/autoruns.ts";
 import { sentence } from "../../contract/sentences/index.ts";
-import { isBusy, isHeld, needsResume, openingOf, type Task, turnOf } from "../../core/task.ts";
+import { isBusy, isHeld, needsResume, openingOf, type Task, turnOf } from "../../core/task/task.ts";
 import { cutOffOf, findTask, type Services } from "../../tasks/index.ts";
 import type { FleetRuns } from "../fleet/index.ts";
 import type { Started } from "./store.ts";

@@ -1,7 +1,7 @@
 import { CockpitError, type ErrorCode } from "../../contract/errors.ts";
 import type { Autorun, Occurrence, ScheduledWork } from "../../contract/operations/autoruns.ts";
-import { iso } from "../../core/snapshot.ts";
-import type { Instant } from "../../core/task.ts";
+import { iso } from "../../core/task/snapshot.ts";
+import type { Instant } from "../../core/task/task.ts";
 import type { Environment } from "../../helpers/environment.ts";
 import type { Database } from "../../store/database.ts";
 import type { Timing } from "./timing.ts";

@@ -4,7 +4,7 @@ import { Cron } from "croner";
 import { invalidArgument } from "../../contract/errors.ts";
 import type { Autorun } from "../../contract/operations/autoruns.ts";
 import { errorFor } from "../../contract/sentences/index.ts";
-import type { Instant } from "../../core/task.ts";
+import type { Instant } from "../../core/task/task.ts";
 import { messageOf } from "../../helpers/errors.ts";
 import { readMoment, zoneNamed } from "../../helpers/moment.ts";
 

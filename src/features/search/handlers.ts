@@ -1,6 +1,6 @@
 import type { Handlers } from "../../contract/handler.ts";
 import type { SearchHit } from "../../contract/operations/reading.ts";
-import type { Task } from "../../core/task.ts";
+import type { Task } from "../../core/task/task.ts";
 import { pacer } from "../../helpers/pace.ts";
 import { isWanted, PIECES_WITH_ITEMS } from "../../store/conversation.ts";
 import type { Database } from "../../store/database.ts";

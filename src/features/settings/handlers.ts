@@ -1,6 +1,6 @@
 import type { Handlers } from "../../contract/handler.ts";
-import { agentSettings, generalSettings, isSecret } from "./definitions.ts";
-import type { Settings } from "./settings.ts";
+import { agentSettings, generalSettings, isSecret } from "../../settings/definitions.ts";
+import type { Settings } from "../../settings/settings.ts";
 
 type Names = "settings.list" | "settings.get" | "settings.set" | "settings.reset" | "settings.update";
 

@@ -1,5 +1,5 @@
 // Reading all tasks, of which there may be very many.
-import type { Task } from "../../core/task.ts";
+import type { Task } from "../../core/task/task.ts";
 import type { Records } from "../../tasks/index.ts";
 
 /** Oldest first. Other requests are answered between its pages. */

@@ -2,8 +2,8 @@
 import { execFile } from "node:child_process";
 import { promisify } from "node:util";
 import { LONGEST_SLEEP_MS } from "../../contract/limits.ts";
+import { isFolder } from "../../git/folders.ts";
 import type { Services } from "../../tasks/index.ts";
-import { isFolder } from "../../workspace/folders.ts";
 import { everyTask, temporaryFolderOf } from "./history.ts";
 import { SYSTEM_TOOLS } from "./system-tools.ts";
 

@@ -2,10 +2,10 @@
 import { basename } from "node:path";
 import type { Call } from "../../contract/handler.ts";
 import type { Storage } from "../../contract/operations/storage.ts";
-import { stateOf } from "../../core/snapshot.ts";
+import { stateOf } from "../../core/task/snapshot.ts";
+import { entriesOf, isFolder } from "../../git/folders.ts";
 import { isInside } from "../../helpers/paths.ts";
 import type { Services } from "../../tasks/index.ts";
-import { entriesOf, isFolder } from "../../workspace/folders.ts";
 import { everyTask, temporaryFolderOf } from "./history.ts";
 import { measure, storedFoldersOf, sumOf } from "./sizes.ts";
 

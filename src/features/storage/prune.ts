@@ -2,7 +2,7 @@
 import type { Call } from "../../contract/handler.ts";
 import type { Output } from "../../contract/operations/index.ts";
 import type { PrunedTask, SkippedTask } from "../../contract/operations/storage.ts";
-import type { Instant, Task, TaskId } from "../../core/task.ts";
+import type { Instant, Task, TaskId } from "../../core/task/task.ts";
 import { joinSentences } from "../../helpers/text.ts";
 import { cleanUpResultOf, removeLandedTask, type Services, transact } from "../../tasks/index.ts";
 import { everyTask } from "./history.ts";

@@ -3,7 +3,7 @@ import { execFile } from "node:child_process";
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import type { HomePaths } from "../../contract/home.ts";
-import type { TaskId } from "../../core/task.ts";
+import type { TaskId } from "../../core/task/task.ts";
 import { KB } from "../../helpers/bytes.ts";
 import { SYSTEM_TOOLS } from "./system-tools.ts";
 

@@ -1,13 +1,13 @@
 // Whether a completed task can be removed without losing any work.
 import { existsSync } from "node:fs";
 import type { SkippedTask } from "../../contract/operations/storage.ts";
-import type { OwnWorktree, Task, TaskId } from "../../core/task.ts";
+import type { OwnWorktree, Task, TaskId } from "../../core/task/task.ts";
+import { hasLanded, holderOf, isInTarget, targetOf } from "../../git/branches.ts";
+import { entriesOf } from "../../git/folders.ts";
+import { Git } from "../../git/git.ts";
 import type { Environment } from "../../helpers/environment.ts";
 import { messageOf } from "../../helpers/errors.ts";
 import { guardedFor, lastCheckpointOf, rescueRefsOf, type Services } from "../../tasks/index.ts";
-import { hasLanded, holderOf, isInTarget, targetOf } from "../../workspace/branches.ts";
-import { entriesOf } from "../../workspace/folders.ts";
-import { Git } from "../../workspace/git.ts";
 
 type Skip = Pick<SkippedTask, "reason" | "detail">;
 

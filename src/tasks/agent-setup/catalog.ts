@@ -4,7 +4,7 @@ import type { AgentFacts } from "../../agents/adapter.ts";
 import { agentWithId, COCKPIT_AGENT, signInAdvice } from "../../agents/table.ts";
 import { errorFor } from "../../contract/sentences/index.ts";
 import type { ModelChoice } from "../../contract/views.ts";
-import { DEFAULT_ACCOUNT } from "../../core/task.ts";
+import { DEFAULT_ACCOUNT } from "../../core/task/task.ts";
 import type { Environment } from "../../helpers/environment.ts";
 import { messageOf } from "../../helpers/errors.ts";
 import type { AccountRef, Context } from "../context.ts";

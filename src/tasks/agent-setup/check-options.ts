@@ -3,9 +3,9 @@
 import { agentWithId, requireAbility } from "../../agents/table.ts";
 import { errorFor, sentence } from "../../contract/sentences/index.ts";
 import type { Media, MediaKind, ModelChoice } from "../../contract/views.ts";
-import type { AgentOptions } from "../../core/task.ts";
+import type { AgentOptions } from "../../core/task/task.ts";
+import { inspectMedia } from "../../git/media.ts";
 import type { Environment } from "../../helpers/environment.ts";
-import { inspectMedia } from "../../workspace/media.ts";
 import type { Catalog } from "./catalog.ts";
 
 export interface Choice {

@@ -1,6 +1,6 @@
 import { COCKPIT_AGENT } from "../../agents/table.ts";
+import { findProgram } from "../../git/folders.ts";
 import { type Environment, overridden } from "../../helpers/environment.ts";
-import { findProgram } from "../../workspace/folders.ts";
 import type { AccountRef, Context } from "../context.ts";
 import { commandOf, whyNotInstalled } from "./installed.ts";
 import { openCodeVariables } from "./open-code.ts";

@@ -3,10 +3,10 @@
 import { type Agent, agentWithId, builtInAgents, COCKPIT_AGENT, TERMINAL } from "../../agents/table.ts";
 import { CockpitError } from "../../contract/errors.ts";
 import { errorFor, sentence } from "../../contract/sentences/index.ts";
-import type { Settings } from "../../features/settings/settings.ts";
+import { findProgram } from "../../git/folders.ts";
 import type { Environment } from "../../helpers/environment.ts";
 import { suggestNearest } from "../../helpers/nearest.ts";
-import { findProgram } from "../../workspace/folders.ts";
+import type { Settings } from "../../settings/settings.ts";
 import type { Context } from "../context.ts";
 import { managedOpenCode } from "./open-code.ts";
 

@@ -3,8 +3,8 @@ import { randomUUID } from "node:crypto";
 import type { AgentConfig, AgentFacts } from "../../agents/adapter.ts";
 import { agentWithId } from "../../agents/table.ts";
 import { type AdapterInput, translate } from "../../agents/translate.ts";
-import type { AgentEvent } from "../../core/agent-events.ts";
-import { realLocation } from "../../workspace/folders.ts";
+import type { AgentEvent } from "../../core/task/agent-events.ts";
+import { realLocation } from "../../git/folders.ts";
 import type { AccountRef, Context } from "../context.ts";
 import { type Exchange, withBriefProcess } from "./brief-process.ts";
 

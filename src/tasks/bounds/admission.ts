@@ -5,10 +5,10 @@ import { CockpitError } from "../../contract/errors.ts";
 import { callingTask, type Requester } from "../../contract/handler.ts";
 import { errorFor } from "../../contract/sentences/index.ts";
 import type { BudgetKind, UiMode } from "../../contract/views.ts";
-import { adviceOn, boundsOf } from "../../core/budget.ts";
-import type { Blueprint } from "../../core/lifecycle.ts";
-import { refuseSpentBudget } from "../../core/refusals.ts";
-import type { TaskId } from "../../core/task.ts";
+import { adviceOn, boundsOf } from "../../core/task/budget.ts";
+import type { Blueprint } from "../../core/task/lifecycle.ts";
+import { refuseSpentBudget } from "../../core/task/refusals.ts";
+import type { TaskId } from "../../core/task/task.ts";
 import type { Context } from "../context.ts";
 import { findTask } from "../find.ts";
 

@@ -1,7 +1,7 @@
 // Counts what a task spends against its own budget, its ancestors' and its Fleet run's.
 import type { Spent } from "../../contract/views.ts";
-import { type Allowance, addSpent, answerTo, reachedBoundOf, spentOf } from "../../core/budget.ts";
-import { isTerminal, type Task, type TaskId } from "../../core/task.ts";
+import { type Allowance, addSpent, answerTo, reachedBoundOf, spentOf } from "../../core/task/budget.ts";
+import { isTerminal, type Task, type TaskId } from "../../core/task/task.ts";
 import type { Transaction } from "../context.ts";
 
 /** The task and then its ancestors. */

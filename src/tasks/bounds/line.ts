@@ -1,7 +1,7 @@
 // Gives free places to the turns that wait for one.
-import { admissible, isWorking } from "../../core/line.ts";
-import type { Task } from "../../core/task.ts";
-import { takePlace } from "../../core/turns.ts";
+import { admissible, isWorking } from "../../core/task/line.ts";
+import type { Task } from "../../core/task/task.ts";
+import { takePlace } from "../../core/task/turns.ts";
 import type { Context, Transaction } from "../context.ts";
 
 /** The line can move only when this changes for some task. */

@@ -1,5 +1,5 @@
-import { isWorking } from "../../core/line.ts";
-import type { Task, TaskId } from "../../core/task.ts";
+import { isWorking } from "../../core/task/line.ts";
+import type { Task, TaskId } from "../../core/task/task.ts";
 import { transact } from "../commit/transaction.ts";
 import type { Context } from "../context.ts";
 import { charge } from "./budgets.ts";

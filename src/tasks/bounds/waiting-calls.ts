@@ -1,4 +1,4 @@
-import type { TaskId } from "../../core/task.ts";
+import type { TaskId } from "../../core/task/task.ts";
 
 /** A call that answers sooner has not waited for anything, and frees no place. */
 const GRACE_MS = 200;

@@ -1,9 +1,9 @@
 // The stored effect that puts a rewind's files on the disk. It is repeated after a crash, so a rewind is never half done.
 import { sentence } from "../../contract/sentences/index.ts";
-import type { TaskId } from "../../core/task.ts";
+import type { TaskId } from "../../core/task/task.ts";
+import { listed } from "../../git/plumbing/paths.ts";
+import { carryOut } from "../../git/rewind.ts";
 import { messageOf } from "../../helpers/errors.ts";
-import { listed } from "../../workspace/plumbing/paths.ts";
-import { carryOut } from "../../workspace/rewind.ts";
 import type { Context } from "../context.ts";
 import type { RewindEffect } from "../records.ts";
 import { noteFiles } from "../verification/files.ts";

@@ -2,9 +2,9 @@
 
 import { invalidArgument } from "../../contract/errors.ts";
 import { errorFor, sentence } from "../../contract/sentences/index.ts";
-import { assumedBookmark, type Bookmark } from "../../core/bookmark.ts";
-import type { Task } from "../../core/task.ts";
-import type { Checkpoint } from "../../workspace/checkpoint-folder.ts";
+import { assumedBookmark, type Bookmark } from "../../core/task/bookmark.ts";
+import type { Task } from "../../core/task/task.ts";
+import type { Checkpoint } from "../../git/checkpoint-folder.ts";
 import type { Context } from "../context.ts";
 import { refuseUnknownTurn } from "./compare.ts";
 import { checkpointIn, type RewindRecord } from "./store.ts";

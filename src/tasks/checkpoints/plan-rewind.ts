@@ -1,14 +1,14 @@
 // Works out what a rewind will do to a task's files, after storing them. It changes none of them.
 import { errorFor, sentence } from "../../contract/sentences/index.ts";
 import type { ChangedFile } from "../../contract/views.ts";
-import type { Task } from "../../core/task.ts";
-import type { Checkpoint } from "../../workspace/checkpoint-folder.ts";
-import { changedFiles } from "../../workspace/diff.ts";
-import { type Files, leftOutWarning } from "../../workspace/files.ts";
-import type { Checkout } from "../../workspace/plumbing/checkout.ts";
-import { listed, type RawPath } from "../../workspace/plumbing/paths.ts";
-import type { PathChange } from "../../workspace/plumbing/trees.ts";
-import { isOfSubmodule } from "../../workspace/restore.ts";
+import type { Task } from "../../core/task/task.ts";
+import type { Checkpoint } from "../../git/checkpoint-folder.ts";
+import { changedFiles } from "../../git/diff.ts";
+import { type Files, leftOutWarning } from "../../git/files.ts";
+import type { Checkout } from "../../git/plumbing/checkout.ts";
+import { listed, type RawPath } from "../../git/plumbing/paths.ts";
+import type { PathChange } from "../../git/plumbing/trees.ts";
+import { isOfSubmodule } from "../../git/restore.ts";
 import {
   changesBackTo,
   changesUndoing,
@@ -18,8 +18,8 @@ import {
   type Step,
   sharedIndexFor,
   unstoredInTheWay,
-} from "../../workspace/rewind.ts";
-import { type HeadMove, planHead } from "../../workspace/rewind-branch.ts";
+} from "../../git/rewind.ts";
+import { type HeadMove, planHead } from "../../git/rewind-branch.ts";
 import type { Context } from "../context.ts";
 import { noCheckpoint } from "./compare.ts";
 import type { Destination } from "./destination.ts";

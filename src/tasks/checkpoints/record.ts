@@ -1,10 +1,10 @@
 // Records turns and their checkpoints, inside the open transaction.
 import type { Usage } from "../../contract/views.ts";
-import { addUsage } from "../../core/observe.ts";
-import type { Moment } from "../../core/rule.ts";
-import type { Task, TaskId } from "../../core/task.ts";
-import { passCheckpoint } from "../../core/turns.ts";
-import { noticeFiles } from "../../core/verification.ts";
+import { addUsage } from "../../core/task/observe.ts";
+import type { Moment } from "../../core/task/rule.ts";
+import type { Task, TaskId } from "../../core/task/task.ts";
+import { passCheckpoint } from "../../core/task/turns.ts";
+import { noticeFiles } from "../../core/task/verification.ts";
 import { gitEnvironmentOf } from "../commit/undo-log.ts";
 import type { Transaction } from "../context.ts";
 import { topFolderOf } from "./place.ts";

@@ -1,10 +1,10 @@
 // How a shared folder stood when its task began, which decides what is the task's work.
 import { sentence } from "../../contract/sentences/index.ts";
-import type { Task } from "../../core/task.ts";
-import type { FileState, Files } from "../../workspace/files.ts";
-import type { Checkout } from "../../workspace/plumbing/checkout.ts";
-import { entryAt } from "../../workspace/plumbing/paths.ts";
-import { changesBetween, outcomeOf, overlay } from "../../workspace/plumbing/trees.ts";
+import type { Task } from "../../core/task/task.ts";
+import type { FileState, Files } from "../../git/files.ts";
+import type { Checkout } from "../../git/plumbing/checkout.ts";
+import { entryAt } from "../../git/plumbing/paths.ts";
+import { changesBetween, outcomeOf, overlay } from "../../git/plumbing/trees.ts";
 import type { Context } from "../context.ts";
 import { checkpointIn } from "./store.ts";
 

@@ -1,10 +1,10 @@
 // What is stored about a task's turns, checkpoints and rewinds. The files themselves are in its `CheckpointFolder`.
 import type { ChangedFile, Usage } from "../../contract/views.ts";
-import type { Bookmark } from "../../core/bookmark.ts";
-import type { Instant, RewindPart, TaskId } from "../../core/task.ts";
+import type { Bookmark } from "../../core/task/bookmark.ts";
+import type { Instant, RewindPart, TaskId } from "../../core/task/task.ts";
+import type { Checkpoint } from "../../git/checkpoint-folder.ts";
+import type { RewindPlan } from "../../git/rewind.ts";
 import type { Database } from "../../store/database.ts";
-import type { Checkpoint } from "../../workspace/checkpoint-folder.ts";
-import type { RewindPlan } from "../../workspace/rewind.ts";
 
 /** What came of trying to take a checkpoint. Null outside a repository. */
 export type Attempt = Checkpoint | { problem: string } | null;

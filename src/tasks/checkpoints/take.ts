@@ -1,15 +1,15 @@
 // Taking a task's checkpoints.
 import { sentence } from "../../contract/sentences/index.ts";
-import type { Moment } from "../../core/rule.ts";
-import type { Task, TaskId } from "../../core/task.ts";
+import type { Moment } from "../../core/task/rule.ts";
+import type { Task, TaskId } from "../../core/task/task.ts";
+import { ownCommits } from "../../git/branches.ts";
+import type { Checkpoint } from "../../git/checkpoint-folder.ts";
+import type { FileState, Files } from "../../git/files.ts";
+import { Git } from "../../git/git.ts";
+import { type Checkout, openCheckout } from "../../git/plumbing/checkout.ts";
+import type { RawPath } from "../../git/plumbing/paths.ts";
 import type { Environment } from "../../helpers/environment.ts";
 import { messageOf } from "../../helpers/errors.ts";
-import { ownCommits } from "../../workspace/branches.ts";
-import type { Checkpoint } from "../../workspace/checkpoint-folder.ts";
-import type { FileState, Files } from "../../workspace/files.ts";
-import { Git } from "../../workspace/git.ts";
-import { type Checkout, openCheckout } from "../../workspace/plumbing/checkout.ts";
-import type { RawPath } from "../../workspace/plumbing/paths.ts";
 import { transact } from "../commit/transaction.ts";
 import type { Context } from "../context.ts";
 import type { CheckpointEffect } from "../records.ts";

@@ -1,7 +1,7 @@
 // Turns what the core decided into stored records, inside the same transaction.
 
-import type { Effect } from "../../core/rule.ts";
-import { openingOf, type Task } from "../../core/task.ts";
+import type { Effect } from "../../core/task/rule.ts";
+import { openingOf, type Task } from "../../core/task/task.ts";
 import { unhandled } from "../../helpers/unhandled.ts";
 import { charge } from "../bounds/budgets.ts";
 import { recordOpening, requestCheckpoint } from "../checkpoints/record.ts";

@@ -1,7 +1,7 @@
 import { randomUUID } from "node:crypto";
 import type { NoticeTopic, Todo, TypedData } from "../../contract/items.ts";
 import type { Role } from "../../contract/views.ts";
-import { isRewound } from "../../core/bookmark.ts";
+import { isRewound } from "../../core/task/bookmark.ts";
 import {
   type ItemChange,
   roleOf,
@@ -11,8 +11,8 @@ import {
   withOutput,
   withResult,
   withTodoChanges,
-} from "../../core/items.ts";
-import type { Instant, Task, TaskId } from "../../core/task.ts";
+} from "../../core/task/items.ts";
+import type { Instant, Task, TaskId } from "../../core/task/task.ts";
 import type { ConversationStore, Piece } from "../../store/conversation.ts";
 import { idOf, type StoredItem } from "../../store/items.ts";
 

@@ -1,7 +1,7 @@
-import { haltAtBudget, isOverdrawing } from "../../core/budget.ts";
-import { decide, type Rule } from "../../core/rule.ts";
-import { snapshotOf } from "../../core/snapshot.ts";
-import type { RunId, Task, TaskId } from "../../core/task.ts";
+import { haltAtBudget, isOverdrawing } from "../../core/task/budget.ts";
+import { decide, type Rule } from "../../core/task/rule.ts";
+import { snapshotOf } from "../../core/task/snapshot.ts";
+import type { RunId, Task, TaskId } from "../../core/task/task.ts";
 import { admitWaiting, numberLine, standingOf } from "../bounds/line.ts";
 import type { Context, Transaction } from "../context.ts";
 import { taskNotFound } from "../find.ts";

@@ -2,12 +2,12 @@
 import { rm, rmdir } from "node:fs/promises";
 import { dirname } from "node:path";
 import type { Worktree } from "../../contract/views.ts";
+import { Git } from "../../git/git.ts";
+import { GUARD_VARIABLE } from "../../git/git-guard.ts";
+import { removeOldScratchFolders } from "../../git/plumbing/objects.ts";
+import { discardWorktree } from "../../git/worktrees.ts";
 import type { Environment } from "../../helpers/environment.ts";
 import { UMASK_VARIABLE } from "../../helpers/umask.ts";
-import { Git } from "../../workspace/git.ts";
-import { GUARD_VARIABLE } from "../../workspace/git-guard.ts";
-import { removeOldScratchFolders } from "../../workspace/plumbing/objects.ts";
-import { discardWorktree } from "../../workspace/worktrees.ts";
 import type { Context } from "../context.ts";
 
 export interface Leftovers {

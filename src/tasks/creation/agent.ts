@@ -4,7 +4,7 @@ import { type Agent, requireAbility, TERMINAL } from "../../agents/table.ts";
 import type { Ability } from "../../contract/abilities.ts";
 import { errorFor } from "../../contract/sentences/index.ts";
 import type { ApprovalMode, UiMode } from "../../contract/views.ts";
-import { DEFAULT_ACCOUNT, type Task } from "../../core/task.ts";
+import { DEFAULT_ACCOUNT, type Task } from "../../core/task/task.ts";
 import type { Environment } from "../../helpers/environment.ts";
 import { hasTerminals } from "../../keeper/system/terminal-support.ts";
 import type { Services } from "../services.ts";

@@ -1,8 +1,8 @@
 import { invalidArgument } from "../../contract/errors.ts";
 import { errorFor } from "../../contract/sentences/index.ts";
 import type { UiMode } from "../../contract/views.ts";
-import type { Scripts } from "../../core/task.ts";
-import type { Recipe } from "../../workspace/worktrees.ts";
+import type { Scripts } from "../../core/task/task.ts";
+import type { Recipe } from "../../git/worktrees.ts";
 import type { Fork } from "./fork.ts";
 import type { CreateInput } from "./input.ts";
 

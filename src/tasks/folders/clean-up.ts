@@ -3,13 +3,13 @@
 import { rm, rmdir } from "node:fs/promises";
 import { join } from "node:path";
 import { sentence } from "../../contract/sentences/index.ts";
-import { complete } from "../../core/lifecycle.ts";
-import type { TaskId } from "../../core/task.ts";
+import { complete } from "../../core/task/lifecycle.ts";
+import type { TaskId } from "../../core/task/task.ts";
+import { Git } from "../../git/git.ts";
+import { deleteFolder } from "../../git/remove-worktree.ts";
 import type { Environment } from "../../helpers/environment.ts";
 import { KeyedLock } from "../../helpers/keyed-lock.ts";
 import { joinSentences } from "../../helpers/text.ts";
-import { Git } from "../../workspace/git.ts";
-import { deleteFolder } from "../../workspace/remove-worktree.ts";
 import { checkpointFolderOf } from "../checkpoints/place.ts";
 import { transact } from "../commit/transaction.ts";
 import { gitEnvironmentOf } from "../commit/undo-log.ts";

@@ -1,9 +1,9 @@
 import { CockpitError } from "../../contract/errors.ts";
-import { refuseCompleted } from "../../core/refusals.ts";
-import type { Task } from "../../core/task.ts";
+import { refuseCompleted } from "../../core/task/refusals.ts";
+import type { Task } from "../../core/task/task.ts";
+import { type Committed, checkoutLock, commitFiles } from "../../git/commit.ts";
+import { isFolder } from "../../git/folders.ts";
 import type { Environment } from "../../helpers/environment.ts";
-import { type Committed, checkoutLock, commitFiles } from "../../workspace/commit.ts";
-import { isFolder } from "../../workspace/folders.ts";
 import { withPresentFiles } from "../checkpoints/compare.ts";
 import { checkoutOf } from "../checkpoints/place.ts";
 import { startOf } from "../checkpoints/start.ts";

@@ -1,4 +1,4 @@
-import type { Task } from "../../core/task.ts";
+import type { Task } from "../../core/task/task.ts";
 import { isInside } from "../../helpers/paths.ts";
 import type { Context } from "../context.ts";
 

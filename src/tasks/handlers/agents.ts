@@ -3,7 +3,7 @@ import { invalidArgument } from "../../contract/errors.ts";
 import type { Handlers } from "../../contract/handler.ts";
 import type { Output } from "../../contract/operations/index.ts";
 import { sentence } from "../../contract/sentences/index.ts";
-import { DEFAULT_ACCOUNT } from "../../core/task.ts";
+import { DEFAULT_ACCOUNT } from "../../core/task/task.ts";
 import type { Environment } from "../../helpers/environment.ts";
 import { messageOf } from "../../helpers/errors.ts";
 import {

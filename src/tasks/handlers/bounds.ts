@@ -1,10 +1,10 @@
 import { CockpitError, invalidArgument } from "../../contract/errors.ts";
 import { type Call, callingTask, type Handlers } from "../../contract/handler.ts";
 import type { Budget } from "../../contract/views.ts";
-import { boundsOf, budgetWith, spentOf } from "../../core/budget.ts";
-import { bump } from "../../core/line.ts";
-import { budgetAdvice } from "../../core/refusals.ts";
-import { isShell, type TaskId } from "../../core/task.ts";
+import { boundsOf, budgetWith, spentOf } from "../../core/task/budget.ts";
+import { bump } from "../../core/task/line.ts";
+import { budgetAdvice } from "../../core/task/refusals.ts";
+import { isShell, type TaskId } from "../../core/task/task.ts";
 import { requireCountable } from "../bounds/admission.ts";
 import { reviewBudgets } from "../bounds/budgets.ts";
 import { transact } from "../commit/transaction.ts";

@@ -1,8 +1,8 @@
 import { join, resolve } from "node:path";
 import type { Handlers } from "../../contract/handler.ts";
 import type { CheckedInput } from "../../contract/operations/index.ts";
-import { confine, findFiles, listFolder, readForPreview } from "../../workspace/browse.ts";
-import { Git } from "../../workspace/git.ts";
+import { confine, findFiles, listFolder, readForPreview } from "../../git/browse.ts";
+import { Git } from "../../git/git.ts";
 import { environmentOf } from "../environment.ts";
 import { findTask } from "../find.ts";
 import type { Services } from "../services.ts";

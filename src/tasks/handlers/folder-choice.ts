@@ -3,9 +3,9 @@ import { existsSync } from "node:fs";
 import { dirname, join } from "node:path";
 import type { Handlers } from "../../contract/handler.ts";
 import type { Output } from "../../contract/operations/index.ts";
+import { listFolder } from "../../git/browse.ts";
+import { canonical, isFolder } from "../../git/folders.ts";
 import { isInside } from "../../helpers/paths.ts";
-import { listFolder } from "../../workspace/browse.ts";
-import { canonical, isFolder } from "../../workspace/folders.ts";
 import type { Services } from "../services.ts";
 
 const TASKS_READ = 200;

@@ -1,7 +1,7 @@
 import { invalidArgument } from "../../contract/errors.ts";
 import type { Handlers } from "../../contract/handler.ts";
 import type { CheckedInput } from "../../contract/operations/index.ts";
-import { answer, approve, deny, type GivenAnswers, revise } from "../../core/requests.ts";
+import { answer, approve, deny, type GivenAnswers, revise } from "../../core/task/requests.ts";
 import type { Services } from "../services.ts";
 import { changeOnce, deciderOf, findAbleTask, refuseSelfApproval } from "./common.ts";
 

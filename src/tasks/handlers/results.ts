@@ -1,9 +1,9 @@
 // `task wait --results`: one answer for several tasks, once none of them can go on by itself.
 import type { Results } from "../../contract/operations/waiting.ts";
 import type { Report } from "../../contract/views.ts";
-import { budgetHoldingUp, resultOf } from "../../core/results.ts";
-import { stateOf } from "../../core/snapshot.ts";
-import { requestsOf, type Task, type TaskId } from "../../core/task.ts";
+import { budgetHoldingUp, resultOf } from "../../core/task/results.ts";
+import { stateOf } from "../../core/task/snapshot.ts";
+import { requestsOf, type Task, type TaskId } from "../../core/task/task.ts";
 import type { WaitLimits } from "../commit/change-notifier.ts";
 import type { Context } from "../context.ts";
 import { findTask } from "../find.ts";

@@ -1,8 +1,8 @@
 import { type Call, type Handlers, requesterFor } from "../../contract/handler.ts";
 import { PORT_VARIABLE, urlOfPort } from "../../contract/ports.ts";
 import { errorFor } from "../../contract/sentences/index.ts";
-import { refuseCompleted } from "../../core/refusals.ts";
-import type { TaskId } from "../../core/task.ts";
+import { refuseCompleted } from "../../core/task/refusals.ts";
+import type { TaskId } from "../../core/task/task.ts";
 import { KeyedLock } from "../../helpers/keyed-lock.ts";
 import { transact } from "../commit/transaction.ts";
 import { createKeyOf, createTask } from "../creation/create.ts";

@@ -1,7 +1,7 @@
 // The shell beside a task is a Terminal child of it, so it outlives a window like any other task.
 import type { Call } from "../../contract/handler.ts";
-import { refuseCompleted } from "../../core/refusals.ts";
-import type { TaskId } from "../../core/task.ts";
+import { refuseCompleted } from "../../core/task/refusals.ts";
+import type { TaskId } from "../../core/task/task.ts";
 import { KeyedLock } from "../../helpers/keyed-lock.ts";
 import { transact } from "../commit/transaction.ts";
 import { createKeyOf, createTask } from "../creation/create.ts";

@@ -1,6 +1,6 @@
 import type { Handlers } from "../../contract/handler.ts";
 import { DEFAULT_TIMEOUT_SECONDS } from "../../contract/limits.ts";
-import { verifyNow } from "../../core/verification.ts";
+import { verifyNow } from "../../core/task/verification.ts";
 import { setInMotion } from "../commands.ts";
 import { transact } from "../commit/transaction.ts";
 import { findTask } from "../find.ts";

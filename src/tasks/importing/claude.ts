@@ -5,7 +5,7 @@ import { basename, join } from "node:path";
 import { createInterface } from "node:readline";
 import { claudeFolder, usualFolder } from "../../agents/account-folders.ts";
 import { type Entry, entryOf, historyOf, promptIn } from "../../agents/claude/transcript.ts";
-import { iso } from "../../core/snapshot.ts";
+import { iso } from "../../core/task/snapshot.ts";
 import { parseObject } from "../../helpers/lines.ts";
 import type { AccountRef } from "../context.ts";
 import type { SessionSource } from "./source.ts";

@@ -1,8 +1,8 @@
 import { randomUUID } from "node:crypto";
 import type { History } from "../../agents/history.ts";
-import { isConversationEvent } from "../../core/agent-events.ts";
-import type { Bookmark } from "../../core/bookmark.ts";
-import { DEFAULT_ACCOUNT, type TaskId } from "../../core/task.ts";
+import { isConversationEvent } from "../../core/task/agent-events.ts";
+import type { Bookmark } from "../../core/task/bookmark.ts";
+import { DEFAULT_ACCOUNT, type TaskId } from "../../core/task/task.ts";
 import type { Transaction } from "../context.ts";
 import { recordEvent } from "../turns/conversation-events.ts";
 

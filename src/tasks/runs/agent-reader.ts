@@ -1,8 +1,8 @@
 import { StringDecoder } from "node:string_decoder";
 import { limits } from "../../contract/limits.ts";
 import { sentence } from "../../contract/sentences/index.ts";
-import { fail } from "../../core/failures.ts";
-import { isCurrentRun } from "../../core/task.ts";
+import { fail } from "../../core/task/failures.ts";
+import { isCurrentRun } from "../../core/task/task.ts";
 import { formatBytes, KB, MB } from "../../helpers/bytes.ts";
 import { collectGarbage } from "../../helpers/garbage.ts";
 import { KeyedLock } from "../../helpers/keyed-lock.ts";

@@ -1,8 +1,8 @@
 import { join } from "node:path";
 import { agentWithId } from "../../agents/table.ts";
 import { LONGEST_SLEEP_MS } from "../../contract/limits.ts";
-import { deadlineOf, expire, type Timeouts } from "../../core/deadlines.ts";
-import { runOf, type Task, type TaskId } from "../../core/task.ts";
+import { deadlineOf, expire, type Timeouts } from "../../core/task/deadlines.ts";
+import { runOf, type Task, type TaskId } from "../../core/task/task.ts";
 import { hasDetachedMembers, markOf } from "../../keeper/process-tree.ts";
 import { readProcesses } from "../../keeper/run-folder.ts";
 import { applyRule } from "../commit/transaction.ts";

@@ -3,8 +3,8 @@
 import { stripVTControlCharacters } from "node:util";
 import { agentWithId, TERMINAL } from "../../agents/table.ts";
 import { sentence } from "../../contract/sentences/index.ts";
-import { exited, fail, lose } from "../../core/failures.ts";
-import type { Rule } from "../../core/rule.ts";
+import { exited, fail, lose } from "../../core/task/failures.ts";
+import type { Rule } from "../../core/task/rule.ts";
 import { lastLines } from "../../helpers/text.ts";
 import { readStderr } from "../../keeper/run-folder.ts";
 import type { ExitRecord } from "../../keeper/wire.ts";

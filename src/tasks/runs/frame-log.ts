@@ -4,7 +4,7 @@ import { appendFileSync, existsSync, mkdirSync, readFileSync, renameSync, rmSync
 import { join } from "node:path";
 import { limits } from "../../contract/limits.ts";
 import type { Output } from "../../contract/operations/index.ts";
-import type { TaskId } from "../../core/task.ts";
+import type { TaskId } from "../../core/task/task.ts";
 import { LineSplitter, parseObject } from "../../helpers/lines.ts";
 import { abridge } from "../../helpers/text.ts";
 import type { Context } from "../context.ts";

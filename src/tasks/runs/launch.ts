@@ -5,7 +5,7 @@ import { HOOK_FILE_VARIABLE } from "../../agents/screens.ts";
 import { agentWithId } from "../../agents/table.ts";
 import { nodeCommand, programPath } from "../../contract/built.ts";
 import { introduction } from "../../contract/guide.ts";
-import { isTerminal, type RunId, type Task } from "../../core/task.ts";
+import { isTerminal, type RunId, type Task } from "../../core/task/task.ts";
 import type { Environment } from "../../helpers/environment.ts";
 import type { Context, Transaction } from "../context.ts";
 import { cockpitVariables } from "../environment.ts";

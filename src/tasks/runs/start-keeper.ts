@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { text } from "node:stream/consumers";
 import { limits } from "../../contract/limits.ts";
 import { sentence } from "../../contract/sentences/index.ts";
-import { isShell, type Task } from "../../core/task.ts";
+import { isShell, type Task } from "../../core/task/task.ts";
 import { MB } from "../../helpers/bytes.ts";
 import { hasTerminals } from "../../keeper/system/terminal-support.ts";
 import type { Launch } from "../../keeper/wire.ts";

@@ -1,7 +1,7 @@
 import { setTimeout as delay } from "node:timers/promises";
-import type { Rule } from "../../core/rule.ts";
-import { isCurrentRun, isIdle, type Task } from "../../core/task.ts";
-import { terminalStarted, terminalWaits, terminalWorks } from "../../core/terminal.ts";
+import type { Rule } from "../../core/task/rule.ts";
+import { isCurrentRun, isIdle, type Task } from "../../core/task/task.ts";
+import { terminalStarted, terminalWaits, terminalWorks } from "../../core/task/terminal.ts";
 import { KB, MB } from "../../helpers/bytes.ts";
 import { lastLines } from "../../helpers/text.ts";
 import { readJournal } from "../../keeper/journal.ts";

@@ -2,11 +2,11 @@
 import { constants } from "node:fs";
 import { copyFile, mkdir, mkdtemp, open, readlink, rm } from "node:fs/promises";
 import { basename, join } from "node:path";
-import { writableFoldersOf } from "../../core/sandbox.ts";
-import type { Task } from "../../core/task.ts";
+import { writableFoldersOf } from "../../core/task/sandbox.ts";
+import type { Task } from "../../core/task/task.ts";
+import { canonical } from "../../git/folders.ts";
+import { inspectMedia } from "../../git/media.ts";
 import { isInside } from "../../helpers/paths.ts";
-import { canonical } from "../../workspace/folders.ts";
-import { inspectMedia } from "../../workspace/media.ts";
 import type { Context } from "../context.ts";
 import { hiddenPaths } from "./hidden.ts";
 import { sandboxFolderOf, temporaryFolderOf } from "./own-folder.ts";

@@ -3,9 +3,9 @@
 import { execFile } from "node:child_process";
 import { promisify } from "node:util";
 import { errorFor } from "../../contract/sentences/index.ts";
+import { findProgram } from "../../git/folders.ts";
 import type { Environment } from "../../helpers/environment.ts";
 import { messageOf } from "../../helpers/errors.ts";
-import { findProgram } from "../../workspace/folders.ts";
 
 const PACKAGES = { bwrap: "bubblewrap", socat: "socat", rg: "ripgrep" };
 const TRIAL = [

@@ -1,9 +1,9 @@
 // What a sandboxed task may ask of Cockpit. An operation or a field that is not listed here is refused.
 import { flagOf } from "../../contract/manifest.ts";
-import { writableFoldersOf } from "../../core/sandbox.ts";
-import type { Task } from "../../core/task.ts";
+import { writableFoldersOf } from "../../core/task/sandbox.ts";
+import type { Task } from "../../core/task/task.ts";
+import { canonical } from "../../git/folders.ts";
 import { isInside } from "../../helpers/paths.ts";
-import { canonical } from "../../workspace/folders.ts";
 import type { Context } from "../context.ts";
 import { findTask } from "../find.ts";
 import { withAttachments } from "./attachments.ts";

@@ -1,6 +1,6 @@
-import { type WritableFolder, writableFoldersOf } from "../../core/sandbox.ts";
-import type { Task } from "../../core/task.ts";
-import type { Settings } from "../../features/settings/settings.ts";
+import { type WritableFolder, writableFoldersOf } from "../../core/task/sandbox.ts";
+import type { Task } from "../../core/task/task.ts";
+import type { Settings } from "../../settings/settings.ts";
 
 /** All that a script needs in order to run in a sandbox. It may be stored, and outlive its task. */
 export interface Confinement {

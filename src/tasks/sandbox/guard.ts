@@ -1,10 +1,10 @@
 // The environment with which Cockpit itself runs programs, outside, on behalf of a sandboxed task.
 import { delimiter, isAbsolute } from "node:path";
-import { type Placed, type WritableFolder, writableFoldersOf } from "../../core/sandbox.ts";
+import { type Placed, type WritableFolder, writableFoldersOf } from "../../core/task/sandbox.ts";
+import { canonical } from "../../git/folders.ts";
+import { GUARD_VARIABLE, withGuard } from "../../git/git-guard.ts";
 import { type Environment, overridden } from "../../helpers/environment.ts";
 import { isInside } from "../../helpers/paths.ts";
-import { canonical } from "../../workspace/folders.ts";
-import { GUARD_VARIABLE, withGuard } from "../../workspace/git-guard.ts";
 
 const WHOLE_PATH_VARIABLE = "COCKPIT_SANDBOX_PATH";
 

@@ -4,8 +4,8 @@ import { join } from "node:path";
 import { foldersWithoutAccounts } from "../../agents/account-folders.ts";
 import { builtInAgents, usualFolder } from "../../agents/table.ts";
 import type { HomePaths } from "../../contract/home.ts";
+import { canonical } from "../../git/folders.ts";
 import type { Environment } from "../../helpers/environment.ts";
-import { canonical } from "../../workspace/folders.ts";
 
 /** Under the user's home. */
 const CREDENTIALS = [

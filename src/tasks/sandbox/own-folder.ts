@@ -3,8 +3,8 @@ import { mkdirSync } from "node:fs";
 import { rmdir } from "node:fs/promises";
 import { join } from "node:path";
 import type { HomePaths } from "../../contract/home.ts";
+import { deleteFolder } from "../../git/remove-worktree.ts";
 import { writeWhole } from "../../helpers/write-whole.ts";
-import { deleteFolder } from "../../workspace/remove-worktree.ts";
 
 const HOSTS_FILE = "hosts.json";
 

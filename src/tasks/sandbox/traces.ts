@@ -3,9 +3,9 @@ import { randomBytes } from "node:crypto";
 import { existsSync, mkdirSync, readFileSync, readlinkSync, rmdirSync, rmSync, symlinkSync } from "node:fs";
 import { dirname, join } from "node:path";
 import type { HomePaths } from "../../contract/home.ts";
+import { entriesOf, isPlaceholder, PLACEHOLDER_MODE } from "../../git/folders.ts";
 import { writeWhole } from "../../helpers/write-whole.ts";
 import { endTree, markOf } from "../../keeper/process-tree.ts";
-import { entriesOf, isPlaceholder, PLACEHOLDER_MODE } from "../../workspace/folders.ts";
 import { keepRenewed, type SignIn } from "./sign-in.ts";
 
 interface Traces {

@@ -1,6 +1,6 @@
 import type { Role } from "../../contract/views.ts";
-import { isRewound } from "../../core/bookmark.ts";
-import type { Task } from "../../core/task.ts";
+import { isRewound } from "../../core/task/bookmark.ts";
+import type { Task } from "../../core/task/task.ts";
 import { KB } from "../../helpers/bytes.ts";
 import { abridge } from "../../helpers/text.ts";
 import type { PieceRef } from "../../store/conversation.ts";

@@ -1,8 +1,8 @@
 // Taking a turn up again after a usage limit.
 import { randomUUID } from "node:crypto";
-import type { Change } from "../../core/rule.ts";
-import type { TaskId } from "../../core/task.ts";
-import { continueAfterReset, relieve } from "../../core/usage-limits.ts";
+import type { Change } from "../../core/task/rule.ts";
+import type { TaskId } from "../../core/task/task.ts";
+import { continueAfterReset, relieve } from "../../core/task/usage-limits.ts";
 import { transact } from "../commit/transaction.ts";
 import type { Context } from "../context.ts";
 

@@ -1,7 +1,7 @@
 // Keeps a very long answer out of any single transaction, which would hold up every other request while it is written.
-import { type AgentEvent, isConversationEvent } from "../../core/agent-events.ts";
-import type { TextSpan } from "../../core/items.ts";
-import type { Task } from "../../core/task.ts";
+import { type AgentEvent, isConversationEvent } from "../../core/task/agent-events.ts";
+import type { TextSpan } from "../../core/task/items.ts";
+import type { Task } from "../../core/task/task.ts";
 import { PART_LENGTH } from "../../helpers/lazy.ts";
 import type { Transaction } from "../context.ts";
 import type { AgentRun } from "../records.ts";

@@ -3,7 +3,7 @@ import { CockpitError, invalidArgument } from "../../contract/errors.ts";
 import { breachesOf, compileSchema, type JsonSchema } from "../../contract/json-schema.ts";
 import { limits, tooLarge } from "../../contract/limits.ts";
 import type { UiMode } from "../../contract/views.ts";
-import type { CheckedOutput } from "../../core/output.ts";
+import type { CheckedOutput } from "../../core/task/output.ts";
 import { messageOf } from "../../helpers/errors.ts";
 import { abridge } from "../../helpers/text.ts";
 

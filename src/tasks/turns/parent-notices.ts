@@ -3,9 +3,9 @@ import { randomUUID } from "node:crypto";
 import { briefResult } from "../../contract/brief.ts";
 import { invalidArgument } from "../../contract/errors.ts";
 import type { Report } from "../../contract/views.ts";
-import { isStaleNotice, receiveNotice, takesNotices } from "../../core/queue.ts";
-import { completedByItself, resultOf } from "../../core/results.ts";
-import type { Message, Task, TaskId } from "../../core/task.ts";
+import { isStaleNotice, receiveNotice, takesNotices } from "../../core/task/queue.ts";
+import { completedByItself, resultOf } from "../../core/task/results.ts";
+import type { Message, Task, TaskId } from "../../core/task/task.ts";
 import { abridge } from "../../helpers/text.ts";
 import type { Context, Transaction } from "../context.ts";
 

@@ -3,7 +3,7 @@
 import { stripVTControlCharacters } from "node:util";
 import { sentence } from "../../contract/sentences/index.ts";
 import type { Verification } from "../../contract/views.ts";
-import type { Task } from "../../core/task.ts";
+import type { Task } from "../../core/task/task.ts";
 import type { Environment } from "../../helpers/environment.ts";
 import type { Context } from "../context.ts";
 import { taskVariables } from "../environment.ts";

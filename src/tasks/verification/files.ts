@@ -1,6 +1,6 @@
 // Which files a verification is about.
-import { isBusy, isHeld, type Task } from "../../core/task.ts";
-import { noticeFiles } from "../../core/verification.ts";
+import { isBusy, isHeld, type Task } from "../../core/task/task.ts";
+import { noticeFiles } from "../../core/task/verification.ts";
 import { withTaskSides } from "../checkpoints/compare.ts";
 import { topFolderOf } from "../checkpoints/place.ts";
 import { transact } from "../commit/transaction.ts";

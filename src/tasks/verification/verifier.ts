@@ -2,9 +2,9 @@
 import { randomUUID } from "node:crypto";
 import { join } from "node:path";
 import { setTimeout as delay } from "node:timers/promises";
-import type { Rule } from "../../core/rule.ts";
-import type { Task, TaskId, Verifying } from "../../core/task.ts";
-import { finishVerification, repairRequest, reportVerified, standingPass } from "../../core/verification.ts";
+import type { Rule } from "../../core/task/rule.ts";
+import type { Task, TaskId, Verifying } from "../../core/task/task.ts";
+import { finishVerification, repairRequest, reportVerified, standingPass } from "../../core/task/verification.ts";
 import { transact } from "../commit/transaction.ts";
 import type { Context } from "../context.ts";
 import { RETRY_MS } from "../runs/follower.ts";

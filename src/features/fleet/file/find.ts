@@ -5,9 +5,9 @@ import { basename, dirname, isAbsolute, join } from "node:path";
 import { CockpitError } from "../../../contract/errors.ts";
 import type { HomePaths } from "../../../contract/home.ts";
 import type { FleetArgument, FleetListing } from "../../../contract/operations/fleet-views.ts";
+import { entriesOf, repositoryAround, requireFolder } from "../../../git/folders.ts";
 import { messageOf } from "../../../helpers/errors.ts";
 import { suggestNearest } from "../../../helpers/nearest.ts";
-import { entriesOf, repositoryAround, requireFolder } from "../../../workspace/folders.ts";
 import { readFleet } from "./read.ts";
 import type { Definition } from "./schema.ts";
 

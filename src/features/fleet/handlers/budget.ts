@@ -1,6 +1,6 @@
 import type { Handlers } from "../../../contract/handler.ts";
 import { sentence } from "../../../contract/sentences/index.ts";
-import { adviceOn } from "../../../core/budget.ts";
+import { adviceOn } from "../../../core/task/budget.ts";
 import { applyBudget, transact, wantedBudget } from "../../../tasks/index.ts";
 import type { FleetRuns } from "../runs.ts";
 import { answerFor } from "../view.ts";

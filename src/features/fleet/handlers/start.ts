@@ -3,12 +3,12 @@
 import { randomBytes } from "node:crypto";
 import type { Call, Handlers } from "../../../contract/handler.ts";
 import type { CheckedInput } from "../../../contract/operations/index.ts";
-import { budgetWith } from "../../../core/budget.ts";
+import { budgetWith } from "../../../core/task/budget.ts";
+import { headOf } from "../../../git/branches.ts";
+import { requireFolder } from "../../../git/folders.ts";
+import { Git } from "../../../git/git.ts";
+import { planWorktree } from "../../../git/worktrees.ts";
 import { refuseUnderBudget, startingEnvironment } from "../../../tasks/index.ts";
-import { headOf } from "../../../workspace/branches.ts";
-import { requireFolder } from "../../../workspace/folders.ts";
-import { Git } from "../../../workspace/git.ts";
-import { planWorktree } from "../../../workspace/worktrees.ts";
 import type { Definition } from "../file/schema.ts";
 import { budgetIn } from "../file/settings.ts";
 import type { FleetRuns } from "../runs.ts";

@@ -4,11 +4,11 @@ import { existsSync, mkdirSync, writeFileSync } from "node:fs";
 import { basename, dirname, join, relative } from "node:path";
 import type { HomePaths } from "../../../contract/home.ts";
 import { sentence } from "../../../contract/sentences/index.ts";
+import { commitEverything } from "../../../git/commit.ts";
+import { Git, withRetries } from "../../../git/git.ts";
+import { addWorktree, discardWorktree, type WorktreePlan } from "../../../git/worktrees.ts";
 import { KeyedLock } from "../../../helpers/keyed-lock.ts";
 import { forgetScript, runScript } from "../../../tasks/index.ts";
-import { commitEverything } from "../../../workspace/commit.ts";
-import { Git, withRetries } from "../../../workspace/git.ts";
-import { addWorktree, discardWorktree, type WorktreePlan } from "../../../workspace/worktrees.ts";
 import { confinementOfRun } from "../sandbox.ts";
 import { commandsOfRun, folderOfRun, type Job } from "./job.ts";
 

@@ -1,8 +1,8 @@
 // What an agent's events do to its task.
 
-import { sentence } from "../contract/sentences/index.ts";
-import type { ApprovalMode, Usage } from "../contract/views.ts";
-import { unhandled } from "../helpers/unhandled.ts";
+import { sentence } from "../../contract/sentences/index.ts";
+import type { ApprovalMode, Usage } from "../../contract/views.ts";
+import { unhandled } from "../../helpers/unhandled.ts";
 import type { StateEvent } from "./agent-events.ts";
 import { spentOf } from "./budget.ts";
 import { failRun } from "./failures.ts";

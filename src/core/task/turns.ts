@@ -1,7 +1,7 @@
 // The stages of a turn: a place, a checkpoint, the agent, another checkpoint, any verification, the report.
 
-import { CockpitError } from "../contract/errors.ts";
-import { sentence } from "../contract/sentences/index.ts";
+import { CockpitError } from "../../contract/errors.ts";
+import { sentence } from "../../contract/sentences/index.ts";
 import { isWorking } from "./line.ts";
 import { adoptSchema } from "./output.ts";
 import { endProcess, launch, nextRun } from "./process.ts";

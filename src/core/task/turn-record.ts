@@ -1,8 +1,8 @@
 // What a change of phase adds to the conversation, so that it shows how each request and each turn ended.
 
-import type { ItemData } from "../contract/items.ts";
-import { sentence } from "../contract/sentences/index.ts";
-import type { TurnRequest } from "../contract/views.ts";
+import type { ItemData } from "../../contract/items.ts";
+import { sentence } from "../../contract/sentences/index.ts";
+import type { TurnRequest } from "../../contract/views.ts";
 import { type Change, note, record } from "./rule.ts";
 import { type Ending, type InTurn, isShell, type Message, type Phase, promptIdOf, requestsOf } from "./task.ts";
 

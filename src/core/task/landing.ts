@@ -1,6 +1,6 @@
 // What a landing or an update does to its task. The git steps are the caller's business.
-import { sentence } from "../contract/sentences/index.ts";
-import type { Landing } from "../contract/views.ts";
+import { sentence } from "../../contract/sentences/index.ts";
+import type { Landing } from "../../contract/views.ts";
 import { type Change, note } from "./rule.ts";
 import { isBusy, isTerminal, type Task } from "./task.ts";
 import { advanceQueue, beginTurn } from "./turns.ts";

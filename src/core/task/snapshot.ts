@@ -1,4 +1,4 @@
-import type { Activity, Report, Snapshot, Summary, Verification } from "../contract/views.ts";
+import type { Activity, Report, Snapshot, Summary, Verification } from "../../contract/views.ts";
 import { sandboxViewOf } from "./sandbox.ts";
 import {
   hasFailedToStart,

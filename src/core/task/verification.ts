@@ -1,6 +1,6 @@
 // Evidence for a turn's work, and the repairs that follow from a failure.
-import { errorFor, sentence } from "../contract/sentences/index.ts";
-import type { Verification } from "../contract/views.ts";
+import { errorFor, sentence } from "../../contract/sentences/index.ts";
+import type { Verification } from "../../contract/views.ts";
 import { nextRun } from "./process.ts";
 import { refuseBusy, refuseCompleted, refuseFailedStart } from "./refusals.ts";
 import { enter } from "./reports.ts";

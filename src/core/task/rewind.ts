@@ -1,5 +1,5 @@
 // What a rewind does to a task's state. The files are the caller's business.
-import { sentence } from "../contract/sentences/index.ts";
+import { sentence } from "../../contract/sentences/index.ts";
 import { type Bookmark, remember } from "./bookmark.ts";
 import { endProcess } from "./process.ts";
 import { refuseBusy, refuseCompleted, refuseFailedStart } from "./refusals.ts";

@@ -1,6 +1,6 @@
 // A report together with what its task now waits for.
-import type { Result } from "../contract/operations/waiting.ts";
-import type { BudgetKind, Report } from "../contract/views.ts";
+import type { Result } from "../../contract/operations/waiting.ts";
+import type { BudgetKind, Report } from "../../contract/views.ts";
 import { isShell, requestsOf, type Task } from "./task.ts";
 
 /** A command that succeeds completes its task, and that is its result. Any other task was closed by someone. */

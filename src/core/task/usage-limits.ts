@@ -1,6 +1,6 @@
 // A spent quota: moving to another account, or waiting for the reset.
 
-import { sentence } from "../contract/sentences/index.ts";
+import { sentence } from "../../contract/sentences/index.ts";
 import { endProcess } from "./process.ts";
 import { refuseBusy } from "./refusals.ts";
 import { enter } from "./reports.ts";

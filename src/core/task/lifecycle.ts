@@ -1,4 +1,4 @@
-import { sentence } from "../contract/sentences/index.ts";
+import { sentence } from "../../contract/sentences/index.ts";
 import { type Bookmark, remember } from "./bookmark.ts";
 import { endEverything, endProcess, launch } from "./process.ts";
 import {

@@ -1,5 +1,5 @@
-import { sentence } from "../contract/sentences/index.ts";
-import type { ApprovalMode } from "../contract/views.ts";
+import { sentence } from "../../contract/sentences/index.ts";
+import type { ApprovalMode } from "../../contract/views.ts";
 import { endProcess } from "./process.ts";
 import { refuseBusy, refuseCompleted } from "./refusals.ts";
 import { type Change, note, order } from "./rule.ts";

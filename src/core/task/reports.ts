@@ -1,5 +1,5 @@
-import { sentence } from "../contract/sentences/index.ts";
-import type { Report } from "../contract/views.ts";
+import { sentence } from "../../contract/sentences/index.ts";
+import type { Report } from "../../contract/views.ts";
 import { lastingBookmarkOf } from "./bookmark.ts";
 import type { Change } from "./rule.ts";
 import { iso, type PublicState, stateOf } from "./snapshot.ts";

@@ -1,8 +1,8 @@
 import { renameSync, writeFileSync } from "node:fs";
 import * as z from "zod";
-import { aboutField, CockpitError } from "../../contract/errors.ts";
-import { checkValue } from "../../contract/validate.ts";
-import { readConfigFile } from "../../workspace/config-file.ts";
+import { aboutField, CockpitError } from "../contract/errors.ts";
+import { checkValue } from "../contract/validate.ts";
+import { readConfigFile } from "../git/config-file.ts";
 import {
   agentKeyParts,
   type agentSettings,

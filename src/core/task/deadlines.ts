@@ -1,4 +1,4 @@
-import { sentence } from "../contract/sentences/index.ts";
+import { sentence } from "../../contract/sentences/index.ts";
 import { fail } from "./failures.ts";
 import { isWorking } from "./line.ts";
 import { endProcess } from "./process.ts";

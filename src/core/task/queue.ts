@@ -1,9 +1,9 @@
 // Messages from outside: follow-ups, keystrokes and notices.
 
-import { invalidArgument } from "../contract/errors.ts";
-import { limits } from "../contract/limits.ts";
-import { errorFor, sentence } from "../contract/sentences/index.ts";
-import type { Report } from "../contract/views.ts";
+import { invalidArgument } from "../../contract/errors.ts";
+import { limits } from "../../contract/limits.ts";
+import { errorFor, sentence } from "../../contract/sentences/index.ts";
+import type { Report } from "../../contract/views.ts";
 import { budgetAdvice, refuseUnreachable } from "./refusals.ts";
 import type { Change } from "./rule.ts";
 import { stateOf } from "./snapshot.ts";

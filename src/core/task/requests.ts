@@ -1,9 +1,9 @@
 // Approvals and questions.
 
-import { CockpitError } from "../contract/errors.ts";
-import type { ItemData } from "../contract/items.ts";
-import { errorFor } from "../contract/sentences/index.ts";
-import type { Question, TurnRequest } from "../contract/views.ts";
+import { CockpitError } from "../../contract/errors.ts";
+import type { ItemData } from "../../contract/items.ts";
+import { errorFor } from "../../contract/sentences/index.ts";
+import type { Question, TurnRequest } from "../../contract/views.ts";
 import { decidePlan, releasePlan } from "./plans.ts";
 import { enter } from "./reports.ts";
 import { type Change, order, type Response } from "./rule.ts";

@@ -1,5 +1,5 @@
-import type { NoticeTopic } from "../contract/items.ts";
-import type { Report, Spent } from "../contract/views.ts";
+import type { NoticeTopic } from "../../contract/items.ts";
+import type { Report, Spent } from "../../contract/views.ts";
 import type { Bookmark } from "./bookmark.ts";
 import type { ItemChange, TextSpan } from "./items.ts";
 import type { Instant, Limit, Message, RunId, Task, TaskId } from "./task.ts";

@@ -1,6 +1,6 @@
 // What the end of a process, wanted or not, does to its task.
 
-import { sentence } from "../contract/sentences/index.ts";
+import { sentence } from "../../contract/sentences/index.ts";
 import { endEverything, endProcess, launch, releaseProcess } from "./process.ts";
 import { enter } from "./reports.ts";
 import { type Change, note } from "./rule.ts";

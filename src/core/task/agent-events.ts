@@ -1,5 +1,5 @@
 // What an adapter makes of an agent's output. Adapters check that output with schemas, so these can be trusted.
-import type { NoticeTopic } from "../contract/items.ts";
+import type { NoticeTopic } from "../../contract/items.ts";
 import type {
   ApprovalMode,
   ContextUse,
@@ -8,7 +8,7 @@ import type {
   SlashCommand,
   TurnRequest,
   Usage,
-} from "../contract/views.ts";
+} from "../../contract/views.ts";
 import type { ItemChange, TodoChange, ToolResult } from "./items.ts";
 import type { Limit } from "./task.ts";
 

@@ -17,7 +17,7 @@ import type {
   Usage,
   Verification,
   Worktree,
-} from "../contract/views.ts";
+} from "../../contract/views.ts";
 import type { TextSpan } from "./items.ts";
 import type { Sandbox } from "./sandbox.ts";
 

@@ -1,7 +1,7 @@
-import type { SandboxView } from "../contract/sandbox.ts";
-import { errorFor, sentence } from "../contract/sentences/index.ts";
-import type { Worktree } from "../contract/views.ts";
-import { admitsHost } from "../helpers/hosts.ts";
+import type { SandboxView } from "../../contract/sandbox.ts";
+import { errorFor, sentence } from "../../contract/sentences/index.ts";
+import type { Worktree } from "../../contract/views.ts";
+import { admitsHost } from "../../helpers/hosts.ts";
 import { type Change, note } from "./rule.ts";
 import type { Task, TaskId } from "./task.ts";
 

@@ -1,6 +1,6 @@
 // A turn that was asked for a plan always stops with one. Where the agent just ends its turn, its answer is the plan,
 // and Cockpit keeps the turn open with a request of its own.
-import { sentence } from "../contract/sentences/index.ts";
+import { sentence } from "../../contract/sentences/index.ts";
 import { enter } from "./reports.ts";
 import { type Change, order, type Response, record } from "./rule.ts";
 import type { InTurn } from "./task.ts";

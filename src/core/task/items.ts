@@ -1,8 +1,8 @@
 // How a conversation item begins, and what later news does to it.
-import { statusOf } from "../contract/item-status.ts";
-import type { ItemData, ItemKind, ItemStatus, Todo, TypedData } from "../contract/items.ts";
-import { limits } from "../contract/limits.ts";
-import type { Role } from "../contract/views.ts";
+import { statusOf } from "../../contract/item-status.ts";
+import type { ItemData, ItemKind, ItemStatus, Todo, TypedData } from "../../contract/items.ts";
+import { limits } from "../../contract/limits.ts";
+import type { Role } from "../../contract/views.ts";
 
 type DataChange = { [Kind in ItemKind]: { kind: Kind; data?: Partial<ItemData[Kind]> } }[ItemKind];
 
