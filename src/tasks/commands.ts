@@ -6,8 +6,8 @@ import type { Rule } from "../core/task/rule.ts";
 import { isTerminal, type Task, type TaskId } from "../core/task/task.ts";
 import type { MessageContent } from "../store/messages.ts";
 import { reviewBudgets } from "./bounds/budgets.ts";
+import { close } from "./closing.ts";
 import type { Transaction } from "./context.ts";
-import { close } from "./folders/clean-up.ts";
 import { notifyParent } from "./turns/parent-notices.ts";
 
 export interface NewMessage extends MessageContent {

@@ -6,9 +6,9 @@ import type { HomePaths } from "../contract/home.ts";
 import { PORT_VARIABLE } from "../contract/ports.ts";
 import type { Task } from "../core/task/task.ts";
 import { type Environment, MARK_VARIABLE } from "../helpers/environment.ts";
+import { guardedFor } from "../processes/sandbox/guard.ts";
+import { withoutStalePaths } from "../processes/stale-paths.ts";
 import type { Context } from "./context.ts";
-import { guardedFor } from "./sandbox/guard.ts";
-import { withoutStalePaths } from "./stale-paths.ts";
 
 /** What an enclosing agent sets for its own session. The user's settings for that agent are not among them. */
 const SESSION_MARKERS = new RegExp(

@@ -6,6 +6,7 @@ import type { Moment } from "../core/task/rule.ts";
 import type { RunId, TaskId, Workplace } from "../core/task/task.ts";
 import type { Environment } from "../helpers/environment.ts";
 import type { TerminalSize } from "../keeper/wire.ts";
+import type { Confinement } from "../processes/sandbox/confinement.ts";
 import { ConversationStore } from "../store/conversation.ts";
 import type { Database } from "../store/database.ts";
 import { DeferredCleanUps } from "../store/deferred-clean-ups.ts";
@@ -17,7 +18,6 @@ import { ReportStore } from "../store/reports.ts";
 import { RunStore } from "../store/runs.ts";
 import { TaskStore } from "../store/tasks.ts";
 import { HistoryStore } from "./checkpoints/store.ts";
-import type { Confinement } from "./sandbox/confinement.ts";
 
 interface RunBase {
   id: RunId;

@@ -3,12 +3,12 @@ import { randomUUID } from "node:crypto";
 import type { Call } from "../contract/handler.ts";
 import { type CutOff, cutOffTurnOf, recover, whatWasCutOff } from "../core/task/recovery.ts";
 import { isBusy, type Task, type TaskId } from "../core/task/task.ts";
+import { restoreFolder, withFolderAtRest } from "../workspaces/make.ts";
 import { requireAgent } from "./agent-setup/installed.ts";
 import { setInMotion } from "./commands.ts";
 import { transact } from "./commit/transaction.ts";
 import type { Context } from "./context.ts";
 import { environmentOf } from "./environment.ts";
-import { restoreFolder, withFolderAtRest } from "./folders/restore.ts";
 import type { Services } from "./services.ts";
 
 /** The request is repeated, as an agent may not have saved it before it was lost. */

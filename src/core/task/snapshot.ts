@@ -1,5 +1,5 @@
 import type { Activity, Report, Snapshot, Summary, Verification } from "../../contract/views.ts";
-import { sandboxViewOf } from "./sandbox.ts";
+import { sandboxViewOf } from "../workspace/sandbox.ts";
 import {
   hasFailedToStart,
   type Instant,

@@ -18,8 +18,8 @@ import type {
   Verification,
   Worktree,
 } from "../../contract/views.ts";
+import type { Sandbox } from "../workspace/sandbox.ts";
 import type { TextSpan } from "./items.ts";
-import type { Sandbox } from "./sandbox.ts";
 
 export type TaskId = string;
 /** Names one process under a keeper, from its start to its exit. */

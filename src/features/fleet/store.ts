@@ -2,7 +2,7 @@ import { CockpitError } from "../../contract/errors.ts";
 import type { FleetEvent, FleetRunSummary, NodeResult } from "../../contract/operations/fleet-views.ts";
 import type { Spent } from "../../contract/views.ts";
 import { type Allowance, NOTHING_SPENT } from "../../core/task/budget.ts";
-import type { Sandbox } from "../../core/task/sandbox.ts";
+import type { Sandbox } from "../../core/workspace/sandbox.ts";
 import type { WorktreePlan } from "../../git/worktrees.ts";
 import type { Environment } from "../../helpers/environment.ts";
 import type { Database } from "../../store/database.ts";

@@ -1,6 +1,6 @@
 import type { Handlers } from "../../contract/handler.ts";
 import { refuseCompleted } from "../../core/task/refusals.ts";
-import { allowHost } from "../../core/task/sandbox.ts";
+import { allowHost } from "../../core/workspace/sandbox.ts";
 import { answerFor, applyRule, findTask, publishHosts, type Services } from "../../tasks/index.ts";
 
 export const sandboxHandlers = (services: Services): Handlers<"task.allow-host"> => ({

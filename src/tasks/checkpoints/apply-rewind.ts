@@ -4,12 +4,12 @@ import type { TaskId } from "../../core/task/task.ts";
 import { listed } from "../../git/plumbing/paths.ts";
 import { carryOut } from "../../git/rewind.ts";
 import { messageOf } from "../../helpers/errors.ts";
+import { attemptCheckpoint } from "../../workspaces/checkpoints.ts";
 import type { Context } from "../context.ts";
 import type { RewindEffect } from "../records.ts";
 import { noteFiles } from "../verification/files.ts";
 import { checkoutOf, checkpointFolderOf } from "./place.ts";
 import type { RewindRecord } from "./store.ts";
-import { attemptCheckpoint } from "./take.ts";
 
 export async function applyRewind(
   context: Context,

@@ -5,8 +5,8 @@ import { errorFor, sentence } from "../../contract/sentences/index.ts";
 import { assumedBookmark, type Bookmark } from "../../core/task/bookmark.ts";
 import type { Task } from "../../core/task/task.ts";
 import type { Checkpoint } from "../../git/checkpoint-folder.ts";
+import { refuseUnknownTurn } from "../../workspaces/compare.ts";
 import type { Context } from "../context.ts";
-import { refuseUnknownTurn } from "./compare.ts";
 import { checkpointIn, type RewindRecord } from "./store.ts";
 
 export interface Destination {

@@ -3,15 +3,15 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { errorFor, sentence } from "../../contract/sentences/index.ts";
-import type { Placed } from "../../core/task/sandbox.ts";
 import type { Task, TaskId } from "../../core/task/task.ts";
+import type { Placed } from "../../core/workspace/sandbox.ts";
 import { type Checkpoint, CheckpointFolder } from "../../git/checkpoint-folder.ts";
 import { isFolder, repositoryAround, requireFolder } from "../../git/folders.ts";
 import { Git } from "../../git/git.ts";
 import { type Checkout, openCheckout, openRepository } from "../../git/plumbing/checkout.ts";
 import type { Environment } from "../../helpers/environment.ts";
+import { guardedFor, recordedTopOf } from "../../processes/sandbox/guard.ts";
 import type { Context } from "../context.ts";
-import { guardedFor, recordedTopOf } from "../sandbox/guard.ts";
 import { checkpointIn } from "./store.ts";
 
 export const checkpointFolderOf = ({ paths }: Context, taskId: TaskId): CheckpointFolder =>

@@ -20,12 +20,12 @@ import {
   unstoredInTheWay,
 } from "../../git/rewind.ts";
 import { type HeadMove, planHead } from "../../git/rewind-branch.ts";
+import { takeCheckpoint } from "../../workspaces/checkpoints.ts";
+import { noCheckpoint } from "../../workspaces/compare.ts";
 import type { Context } from "../context.ts";
-import { noCheckpoint } from "./compare.ts";
 import type { Destination } from "./destination.ts";
 import { checkpointFolderOf } from "./place.ts";
 import { checkpointIn } from "./store.ts";
-import { takeCheckpoint } from "./take.ts";
 
 export interface FilesRewind {
   before: Checkpoint;

@@ -5,7 +5,7 @@ import { invalidArgument } from "../../contract/errors.ts";
 import { limits, tooLarge } from "../../contract/limits.ts";
 import type { CheckedInput } from "../../contract/operations/index.ts";
 import { errorFor } from "../../contract/sentences/index.ts";
-import type { Sandbox } from "../../core/task/sandbox.ts";
+import type { Sandbox } from "../../core/workspace/sandbox.ts";
 
 export type CreateInput = CheckedInput<"task.create"> & {
   /** The sandbox that the request comes from, which the new task may not exceed. */

@@ -3,14 +3,14 @@
 import { join } from "node:path";
 import { errorFor } from "../../contract/sentences/index.ts";
 import type { Project } from "../../contract/views.ts";
-import type { Sandbox } from "../../core/task/sandbox.ts";
 import type { TaskId, Workplace } from "../../core/task/task.ts";
+import type { Sandbox } from "../../core/workspace/sandbox.ts";
 import { headOf } from "../../git/branches.ts";
 import { requireFolder, temporaryFolderFor } from "../../git/folders.ts";
 import { Git } from "../../git/git.ts";
 import { planWorktree, type Recipe, type WorktreePlan } from "../../git/worktrees.ts";
 import type { Environment } from "../../helpers/environment.ts";
-import { guardedFor } from "../sandbox/guard.ts";
+import { guardedFor } from "../../processes/sandbox/guard.ts";
 import type { Services } from "../services.ts";
 import { type Fork, planForkWorktree } from "./fork.ts";
 import type { CreateInput } from "./input.ts";

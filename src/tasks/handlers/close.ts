@@ -3,10 +3,10 @@ import type { CheckedInput } from "../../contract/operations/index.ts";
 import type { TaskAnswer } from "../../contract/views.ts";
 import type { TaskId } from "../../core/task/task.ts";
 import { joinSentences } from "../../helpers/text.ts";
+import { cleanUpResultOf } from "../closing.ts";
 import { completeTask, removeTasks } from "../commands.ts";
 import { transact } from "../commit/transaction.ts";
 import { findTask } from "../find.ts";
-import { cleanUpResultOf } from "../folders/clean-up.ts";
 import type { Services } from "../services.ts";
 import { answerFor } from "./common.ts";
 

@@ -9,7 +9,8 @@ import { decide, note } from "../../core/task/rule.ts";
 import { isShell, isTerminal, type RewindPart, type Task } from "../../core/task/task.ts";
 import { checkoutLock } from "../../git/commit.ts";
 import type { Environment } from "../../helpers/environment.ts";
-import { noCheckpoint } from "../checkpoints/compare.ts";
+import { noCheckpoint } from "../../workspaces/compare.ts";
+import { withFolderAtRest } from "../../workspaces/make.ts";
 import { type Destination, endOfTurn, justBefore, lastRewind, rewindNumbered } from "../checkpoints/destination.ts";
 import { checkoutOf, topFolderOf } from "../checkpoints/place.ts";
 import { type FilesRewind, ONLY_CONVERSATION, planRewind } from "../checkpoints/plan-rewind.ts";
@@ -19,7 +20,6 @@ import { gitEnvironmentOf } from "../commit/undo-log.ts";
 import type { Transaction } from "../context.ts";
 import { environmentOf } from "../environment.ts";
 import { findTask } from "../find.ts";
-import { withFolderAtRest } from "../folders/restore.ts";
 import type { Services } from "../services.ts";
 import { answerFor, deciderOf } from "./common.ts";
 

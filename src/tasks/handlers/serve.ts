@@ -4,11 +4,11 @@ import { errorFor } from "../../contract/sentences/index.ts";
 import { refuseCompleted } from "../../core/task/refusals.ts";
 import type { TaskId } from "../../core/task/task.ts";
 import { KeyedLock } from "../../helpers/keyed-lock.ts";
+import { stopServer } from "../closing.ts";
 import { transact } from "../commit/transaction.ts";
 import { createKeyOf, createTask } from "../creation/create.ts";
 import { environmentOf } from "../environment.ts";
 import { findTask } from "../find.ts";
-import { stopServer } from "../folders/clean-up.ts";
 import type { Services } from "../services.ts";
 import { answerFor } from "./common.ts";
 

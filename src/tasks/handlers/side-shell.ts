@@ -3,10 +3,10 @@ import type { Call } from "../../contract/handler.ts";
 import { refuseCompleted } from "../../core/task/refusals.ts";
 import type { TaskId } from "../../core/task/task.ts";
 import { KeyedLock } from "../../helpers/keyed-lock.ts";
+import { closeSideShells } from "../closing.ts";
 import { transact } from "../commit/transaction.ts";
 import { createKeyOf, createTask } from "../creation/create.ts";
 import { findTask } from "../find.ts";
-import { closeSideShells } from "../folders/clean-up.ts";
 import type { Services } from "../services.ts";
 
 const opening = new KeyedLock();

@@ -9,7 +9,7 @@ import { leftOutWarning } from "../../git/files.ts";
 import type { Environment } from "../../helpers/environment.ts";
 import { joinSentences } from "../../helpers/text.ts";
 import { excerptOf } from "../../store/messages.ts";
-import { problemOf } from "../checkpoints/compare.ts";
+import { problemOf } from "../../workspaces/compare.ts";
 import { repositoryWith } from "../checkpoints/place.ts";
 import { checkpointIn, type TurnChanges, type TurnRecord } from "../checkpoints/store.ts";
 import { environmentOf } from "../environment.ts";

@@ -9,13 +9,13 @@ import { KeyedLock } from "../../helpers/keyed-lock.ts";
 import { parseObject } from "../../helpers/lines.ts";
 import { pacer } from "../../helpers/pace.ts";
 import { readJournal } from "../../keeper/journal.ts";
+import type { KeeperLink } from "../../processes/keeper-link.ts";
 import { transact } from "../commit/transaction.ts";
 import type { Context, Transaction } from "../context.ts";
 import type { AgentRun } from "../records.ts";
 import { eventsOf, isCurrent, stepAgent } from "../turns/adapter-driver.ts";
 import { SLICE_LENGTH, storeAhead } from "../turns/long-text.ts";
 import { logFrames } from "./frame-log.ts";
-import type { KeeperLink } from "./keeper-link.ts";
 import { scheduleRead } from "./read-scheduler.ts";
 
 const BATCH_BYTES = 256 * KB;

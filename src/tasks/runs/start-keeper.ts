@@ -7,13 +7,13 @@ import { isShell, type Task } from "../../core/task/task.ts";
 import { MB } from "../../helpers/bytes.ts";
 import { hasTerminals } from "../../keeper/system/terminal-support.ts";
 import type { Launch } from "../../keeper/wire.ts";
+import { takeKeeperProcess } from "../../processes/keeper-process.ts";
+import { confineRun } from "../../processes/sandbox/launch.ts";
+import { withoutStalePaths } from "../../processes/stale-paths.ts";
 import { commandLineOf } from "../agent-setup/command-line.ts";
 import type { Context } from "../context.ts";
 import { cockpitVariables } from "../environment.ts";
 import type { Run, StartEffect } from "../records.ts";
-import { confineRun } from "../sandbox/launch.ts";
-import { withoutStalePaths } from "../stale-paths.ts";
-import { takeKeeperProcess } from "./keeper-process.ts";
 import { FIRST_SIZE } from "./screen.ts";
 
 /** Above the longest line, or the daemon would wait for a line's end that the keeper never reads. */

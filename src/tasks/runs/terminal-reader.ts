@@ -6,10 +6,10 @@ import { KB, MB } from "../../helpers/bytes.ts";
 import { lastLines } from "../../helpers/text.ts";
 import { readJournal } from "../../keeper/journal.ts";
 import type { KeeperStatus, TerminalSize } from "../../keeper/wire.ts";
+import type { KeeperLink } from "../../processes/keeper-link.ts";
 import { applyRule, transact } from "../commit/transaction.ts";
 import type { Context } from "../context.ts";
 import type { Run } from "../records.ts";
-import type { KeeperLink } from "./keeper-link.ts";
 import { FIRST_SIZE, Screen } from "./screen.ts";
 
 /** Small, so that a flood never keeps the daemon from other work for long. */

@@ -8,10 +8,10 @@ import type { Task } from "../../core/task/task.ts";
 import { canonical } from "../../git/folders.ts";
 import type { Environment } from "../../helpers/environment.ts";
 import type { Launch } from "../../keeper/wire.ts";
+import { userHomeOf } from "../../processes/sandbox/hidden.ts";
+import { sandboxFolderOf } from "../../processes/sandbox/own-folder.ts";
+import type { SignIn } from "../../processes/sandbox/sign-in.ts";
 import type { Context } from "../context.ts";
-import { userHomeOf } from "./hidden.ts";
-import { sandboxFolderOf } from "./own-folder.ts";
-import type { SignIn } from "./sign-in.ts";
 
 /** What one program gets beside what every sandbox has. */
 export interface Needs {

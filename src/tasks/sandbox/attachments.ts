@@ -2,14 +2,14 @@
 import { constants } from "node:fs";
 import { copyFile, mkdir, mkdtemp, open, readlink, rm } from "node:fs/promises";
 import { basename, join } from "node:path";
-import { writableFoldersOf } from "../../core/task/sandbox.ts";
 import type { Task } from "../../core/task/task.ts";
+import { writableFoldersOf } from "../../core/workspace/sandbox.ts";
 import { canonical } from "../../git/folders.ts";
 import { inspectMedia } from "../../git/media.ts";
 import { isInside } from "../../helpers/paths.ts";
+import { hiddenPaths } from "../../processes/sandbox/hidden.ts";
+import { sandboxFolderOf, temporaryFolderOf } from "../../processes/sandbox/own-folder.ts";
 import type { Context } from "../context.ts";
-import { hiddenPaths } from "./hidden.ts";
-import { sandboxFolderOf, temporaryFolderOf } from "./own-folder.ts";
 import { sandboxDenied } from "./refusals.ts";
 
 /** A sandbox has its own of these, so the same path is another file outside. */

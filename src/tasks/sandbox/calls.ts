@@ -1,7 +1,7 @@
 // What a sandboxed task may ask of Cockpit. An operation or a field that is not listed here is refused.
 import { flagOf } from "../../contract/manifest.ts";
-import { writableFoldersOf } from "../../core/task/sandbox.ts";
 import type { Task } from "../../core/task/task.ts";
+import { writableFoldersOf } from "../../core/workspace/sandbox.ts";
 import { canonical } from "../../git/folders.ts";
 import { isInside } from "../../helpers/paths.ts";
 import type { Context } from "../context.ts";

@@ -3,8 +3,8 @@
 import { invalidArgument } from "../../contract/errors.ts";
 import { errorFor } from "../../contract/sentences/index.ts";
 import type { UiMode } from "../../contract/views.ts";
-import { type Sandbox, type WritableFolder, writableFoldersOf } from "../../core/task/sandbox.ts";
 import type { Task } from "../../core/task/task.ts";
+import { type Sandbox, type WritableFolder, writableFoldersOf } from "../../core/workspace/sandbox.ts";
 import { canonical, repositoryAround } from "../../git/folders.ts";
 import { Git } from "../../git/git.ts";
 import { openCheckout } from "../../git/plumbing/checkout.ts";
@@ -12,11 +12,11 @@ import { readRecipe, repositoryOf, type WorktreePlan } from "../../git/worktrees
 import type { Environment } from "../../helpers/environment.ts";
 import { admitsHost } from "../../helpers/hosts.ts";
 import { isInside } from "../../helpers/paths.ts";
+import { requireSandbox } from "../../processes/sandbox/availability.ts";
+import { hiddenPaths, userHomeOf } from "../../processes/sandbox/hidden.ts";
 import type { Context } from "../context.ts";
 import type { CreateInput } from "../creation/input.ts";
 import { otherFoldersOf } from "../folders/other-folders.ts";
-import { requireSandbox } from "./availability.ts";
-import { hiddenPaths, userHomeOf } from "./hidden.ts";
 import { sandboxDenied } from "./refusals.ts";
 
 type Place = Pick<Task, "directory" | "workplace" | "projectId"> & { worktreePlan?: WorktreePlan };

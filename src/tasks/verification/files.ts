@@ -1,7 +1,7 @@
 // Which files a verification is about.
 import { isBusy, isHeld, type Task } from "../../core/task/task.ts";
 import { noticeFiles } from "../../core/task/verification.ts";
-import { withTaskSides } from "../checkpoints/compare.ts";
+import { withTaskSides } from "../../workspaces/compare.ts";
 import { topFolderOf } from "../checkpoints/place.ts";
 import { transact } from "../commit/transaction.ts";
 import type { Context } from "../context.ts";

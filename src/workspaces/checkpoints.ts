@@ -1,23 +1,23 @@
 // Taking a task's checkpoints.
-import { sentence } from "../../contract/sentences/index.ts";
-import type { Moment } from "../../core/task/rule.ts";
-import type { Task, TaskId } from "../../core/task/task.ts";
-import { ownCommits } from "../../git/branches.ts";
-import type { Checkpoint } from "../../git/checkpoint-folder.ts";
-import type { FileState, Files } from "../../git/files.ts";
-import { Git } from "../../git/git.ts";
-import { type Checkout, openCheckout } from "../../git/plumbing/checkout.ts";
-import type { RawPath } from "../../git/plumbing/paths.ts";
-import type { Environment } from "../../helpers/environment.ts";
-import { messageOf } from "../../helpers/errors.ts";
-import { transact } from "../commit/transaction.ts";
-import type { Context } from "../context.ts";
-import type { CheckpointEffect } from "../records.ts";
-import { startKeeperEarly } from "../runs/keeper-process.ts";
-import { guardedFor } from "../sandbox/guard.ts";
-import { checkpointFolderOf, lastCheckpointOf, topFolderOf } from "./place.ts";
-import { recordCheckpoint } from "./record.ts";
-import type { Attempt } from "./store.ts";
+import { sentence } from "../contract/sentences/index.ts";
+import type { Moment } from "../core/task/rule.ts";
+import type { Task, TaskId } from "../core/task/task.ts";
+import { ownCommits } from "../git/branches.ts";
+import type { Checkpoint } from "../git/checkpoint-folder.ts";
+import type { FileState, Files } from "../git/files.ts";
+import { Git } from "../git/git.ts";
+import { type Checkout, openCheckout } from "../git/plumbing/checkout.ts";
+import type { RawPath } from "../git/plumbing/paths.ts";
+import type { Environment } from "../helpers/environment.ts";
+import { messageOf } from "../helpers/errors.ts";
+import { startKeeperEarly } from "../processes/keeper-process.ts";
+import { guardedFor } from "../processes/sandbox/guard.ts";
+import { checkpointFolderOf, lastCheckpointOf, topFolderOf } from "../tasks/checkpoints/place.ts";
+import { recordCheckpoint } from "../tasks/checkpoints/record.ts";
+import type { Attempt } from "../tasks/checkpoints/store.ts";
+import { transact } from "../tasks/commit/transaction.ts";
+import type { Context } from "../tasks/context.ts";
+import type { CheckpointEffect } from "../tasks/records.ts";
 
 /** Notes the branch that the task's worktree is really on, and the commits that are its own. */
 export async function followBranch(

@@ -1,12 +1,12 @@
 // A commit's hooks may hang. They are marked as the task's processes, so that closing the task ends them.
 import { existsSync, mkdirSync, rmSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
-import type { TaskId } from "../../core/task/task.ts";
-import type { Checkout } from "../../git/plumbing/checkout.ts";
-import { MARK_VARIABLE } from "../../helpers/environment.ts";
-import { endTree, markOf } from "../../keeper/process-tree.ts";
-import { checkpointFolderOf } from "../checkpoints/place.ts";
-import type { Context } from "../context.ts";
+import type { TaskId } from "../core/task/task.ts";
+import type { Checkout } from "../git/plumbing/checkout.ts";
+import { MARK_VARIABLE } from "../helpers/environment.ts";
+import { endTree, markOf } from "../keeper/process-tree.ts";
+import { checkpointFolderOf } from "../tasks/checkpoints/place.ts";
+import type { Context } from "../tasks/context.ts";
 
 /** It exists while a commit runs, also one that a dead daemon began. */
 const flagFileOf = (context: Context, taskId: TaskId): string =>

@@ -2,9 +2,9 @@ import { once } from "node:events";
 import { connect, type Socket } from "node:net";
 import { join, relative } from "node:path";
 import { setTimeout as delay } from "node:timers/promises";
-import { systemCodeOf } from "../../helpers/errors.ts";
-import { LineSplitter } from "../../helpers/lines.ts";
-import { type KeeperOrder, type KeeperStatus, parseStatus, runFiles } from "../../keeper/wire.ts";
+import { systemCodeOf } from "../helpers/errors.ts";
+import { LineSplitter } from "../helpers/lines.ts";
+import { type KeeperOrder, type KeeperStatus, parseStatus, runFiles } from "../keeper/wire.ts";
 
 const BUSY_RETRY_MS = 100;
 

@@ -1,7 +1,7 @@
 // Each worktree has ports of its own, so that dev servers and tests can run side by side.
-import { errorFor } from "../../contract/sentences/index.ts";
-import type { TaskId } from "../../core/task/task.ts";
-import type { Transaction } from "../context.ts";
+import { errorFor } from "../contract/sentences/index.ts";
+import type { TaskId } from "../core/task/task.ts";
+import type { Transaction } from "../tasks/context.ts";
 
 /** The range lies below the ports that Linux and macOS hand out by themselves. */
 const FIRST_PORT = 12_000;

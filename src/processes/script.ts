@@ -3,22 +3,22 @@
 import { existsSync, mkdirSync, statSync } from "node:fs";
 import { rm } from "node:fs/promises";
 import { join } from "node:path";
-import type { HomePaths } from "../../contract/home.ts";
-import { sentence } from "../../contract/sentences/index.ts";
-import { MB } from "../../helpers/bytes.ts";
-import type { Environment } from "../../helpers/environment.ts";
-import { writeWhole } from "../../helpers/write-whole.ts";
-import { endTree, markOf } from "../../keeper/process-tree.ts";
-import { readExit, readProcesses, readStderr } from "../../keeper/run-folder.ts";
-import type { ExitRecord } from "../../keeper/wire.ts";
-import { homeVariables } from "../environment.ts";
-import type { Confinement } from "../sandbox/confinement.ts";
-import { confine } from "../sandbox/launch.ts";
-import { releaseSandbox } from "../sandbox/traces.ts";
-import { withoutStalePaths } from "../stale-paths.ts";
-import { describeExit } from "./exit.ts";
+import type { HomePaths } from "../contract/home.ts";
+import { sentence } from "../contract/sentences/index.ts";
+import { MB } from "../helpers/bytes.ts";
+import type { Environment } from "../helpers/environment.ts";
+import { writeWhole } from "../helpers/write-whole.ts";
+import { endTree, markOf } from "../keeper/process-tree.ts";
+import { readExit, readProcesses, readStderr } from "../keeper/run-folder.ts";
+import type { ExitRecord } from "../keeper/wire.ts";
+import { homeVariables } from "../tasks/environment.ts";
+import { describeExit } from "../tasks/runs/exit.ts";
+import { spawnKeeper } from "../tasks/runs/start-keeper.ts";
 import { KeeperLink } from "./keeper-link.ts";
-import { spawnKeeper } from "./start-keeper.ts";
+import type { Confinement } from "./sandbox/confinement.ts";
+import { confine } from "./sandbox/launch.ts";
+import { releaseSandbox } from "./sandbox/traces.ts";
+import { withoutStalePaths } from "./stale-paths.ts";
 
 export interface Script {
   /** Identifies the execution: a second call with this folder attaches to the first. */

@@ -2,8 +2,8 @@
 import { type ChildProcessByStdio, spawn } from "node:child_process";
 import { once } from "node:events";
 import type { Readable, Writable } from "node:stream";
-import { nodeCommand, programPath } from "../../contract/built.ts";
-import { MARK_VARIABLE, SUPERVISOR_MARK } from "../../helpers/environment.ts";
+import { nodeCommand, programPath } from "../contract/built.ts";
+import { MARK_VARIABLE, SUPERVISOR_MARK } from "../helpers/environment.ts";
 
 /** Saves memory in each keeper. A smaller heap would too, but that flag turns off Node's code cache, which costs 10 ms. */
 const FEW_THREADS = "--v8-pool-size=1";

@@ -1,24 +1,24 @@
 // Taking a closed task's worktree away, and saying what became of its work.
 
 import { join } from "node:path";
-import { sentence } from "../../contract/sentences/index.ts";
-import type { Worktree } from "../../contract/views.ts";
-import type { OwnWorktree, Task, TaskId } from "../../core/task/task.ts";
-import { hasLanded, targetOf } from "../../git/branches.ts";
-import { isFolder } from "../../git/folders.ts";
-import { Git } from "../../git/git.ts";
-import { removeWorktree } from "../../git/remove-worktree.ts";
-import { rescue } from "../../git/rescue.ts";
-import { deleteBranch } from "../../git/target.ts";
-import type { Environment } from "../../helpers/environment.ts";
-import { messageOf } from "../../helpers/errors.ts";
-import { joinSentences, lastLines } from "../../helpers/text.ts";
-import { checkpointFolderOf, lastCheckpointOf, repositoryWith } from "../checkpoints/place.ts";
-import { checkpointIn } from "../checkpoints/store.ts";
-import { attemptCheckpoint } from "../checkpoints/take.ts";
-import type { Context } from "../context.ts";
-import type { CleanUpEffect } from "../records.ts";
-import { forgetScript, runScript } from "../runs/script.ts";
+import { sentence } from "../contract/sentences/index.ts";
+import type { Worktree } from "../contract/views.ts";
+import type { OwnWorktree, Task, TaskId } from "../core/task/task.ts";
+import { hasLanded, targetOf } from "../git/branches.ts";
+import { isFolder } from "../git/folders.ts";
+import { Git } from "../git/git.ts";
+import { removeWorktree } from "../git/remove-worktree.ts";
+import { rescue } from "../git/rescue.ts";
+import { deleteBranch } from "../git/target.ts";
+import type { Environment } from "../helpers/environment.ts";
+import { messageOf } from "../helpers/errors.ts";
+import { joinSentences, lastLines } from "../helpers/text.ts";
+import { forgetScript, runScript } from "../processes/script.ts";
+import { checkpointFolderOf, lastCheckpointOf, repositoryWith } from "../tasks/checkpoints/place.ts";
+import { checkpointIn } from "../tasks/checkpoints/store.ts";
+import type { Context } from "../tasks/context.ts";
+import type { CleanUpEffect } from "../tasks/records.ts";
+import { attemptCheckpoint } from "./checkpoints.ts";
 
 const TEARDOWN_SECONDS = 5 * 60;
 

@@ -2,25 +2,18 @@
 
 import { rm, rmdir } from "node:fs/promises";
 import { join } from "node:path";
-import { sentence } from "../../contract/sentences/index.ts";
-import { complete } from "../../core/task/lifecycle.ts";
-import type { TaskId } from "../../core/task/task.ts";
-import { Git } from "../../git/git.ts";
-import { deleteFolder } from "../../git/remove-worktree.ts";
-import type { Environment } from "../../helpers/environment.ts";
-import { KeyedLock } from "../../helpers/keyed-lock.ts";
-import { joinSentences } from "../../helpers/text.ts";
-import { checkpointFolderOf } from "../checkpoints/place.ts";
-import { transact } from "../commit/transaction.ts";
-import { gitEnvironmentOf } from "../commit/undo-log.ts";
-import type { Context, Transaction } from "../context.ts";
-import { taskVariables } from "../environment.ts";
-import type { CleanUpEffect } from "../records.ts";
-import { forgetFrames } from "../runs/frame-log.ts";
-import { confinementOf, withCommonHosts } from "../sandbox/confinement.ts";
-import { guardedFor } from "../sandbox/guard.ts";
-import { discardSandbox, discardTemporaryFiles } from "../sandbox/own-folder.ts";
-import { endCommit } from "./commit-hooks.ts";
+import { sentence } from "../contract/sentences/index.ts";
+import { complete } from "../core/task/lifecycle.ts";
+import type { TaskId } from "../core/task/task.ts";
+import { Git } from "../git/git.ts";
+import { deleteFolder } from "../git/remove-worktree.ts";
+import type { Environment } from "../helpers/environment.ts";
+import { KeyedLock } from "../helpers/keyed-lock.ts";
+import { joinSentences } from "../helpers/text.ts";
+import { confinementOf, withCommonHosts } from "../processes/sandbox/confinement.ts";
+import { guardedFor } from "../processes/sandbox/guard.ts";
+import { discardSandbox, discardTemporaryFiles } from "../processes/sandbox/own-folder.ts";
+import { endCommit } from "../workspaces/commit-hooks.ts";
 import {
   type CleanUpResult,
   landingOf,
@@ -28,7 +21,14 @@ import {
   takeWorktreeAway,
   taskUsing,
   tearDown,
-} from "./release-worktree.ts";
+} from "../workspaces/release.ts";
+import { checkpointFolderOf } from "./checkpoints/place.ts";
+import { transact } from "./commit/transaction.ts";
+import { gitEnvironmentOf } from "./commit/undo-log.ts";
+import type { Context, Transaction } from "./context.ts";
+import { taskVariables } from "./environment.ts";
+import type { CleanUpEffect } from "./records.ts";
+import { forgetFrames } from "./runs/frame-log.ts";
 
 /** By task: putting its folder back and taking it away must not overlap. */
 export const folderLock = new KeyedLock();

@@ -1,15 +1,15 @@
-import { CockpitError } from "../../contract/errors.ts";
-import { refuseCompleted } from "../../core/task/refusals.ts";
-import type { Task } from "../../core/task/task.ts";
-import { type Committed, checkoutLock, commitFiles } from "../../git/commit.ts";
-import { isFolder } from "../../git/folders.ts";
-import type { Environment } from "../../helpers/environment.ts";
-import { withPresentFiles } from "../checkpoints/compare.ts";
-import { checkoutOf } from "../checkpoints/place.ts";
-import { startOf } from "../checkpoints/start.ts";
-import { followBranch } from "../checkpoints/take.ts";
-import type { Context } from "../context.ts";
+import { CockpitError } from "../contract/errors.ts";
+import { refuseCompleted } from "../core/task/refusals.ts";
+import type { Task } from "../core/task/task.ts";
+import { type Committed, checkoutLock, commitFiles } from "../git/commit.ts";
+import { isFolder } from "../git/folders.ts";
+import type { Environment } from "../helpers/environment.ts";
+import { checkoutOf } from "../tasks/checkpoints/place.ts";
+import { startOf } from "../tasks/checkpoints/start.ts";
+import type { Context } from "../tasks/context.ts";
+import { followBranch } from "./checkpoints.ts";
 import { withMarkedHooks } from "./commit-hooks.ts";
+import { withPresentFiles } from "./compare.ts";
 
 /** With `expect`, it refuses unless the files are that tree. */
 export async function commitWork(

@@ -1,14 +1,14 @@
 // One run of a verification's command.
 
 import { stripVTControlCharacters } from "node:util";
-import { sentence } from "../../contract/sentences/index.ts";
-import type { Verification } from "../../contract/views.ts";
-import type { Task } from "../../core/task/task.ts";
-import type { Environment } from "../../helpers/environment.ts";
-import type { Context } from "../context.ts";
-import { taskVariables } from "../environment.ts";
-import { runScript } from "../runs/script.ts";
-import { type Confinement, confinementOf, withCommonHosts } from "../sandbox/confinement.ts";
+import { sentence } from "../contract/sentences/index.ts";
+import type { Verification } from "../contract/views.ts";
+import type { Task } from "../core/task/task.ts";
+import type { Environment } from "../helpers/environment.ts";
+import { type Confinement, confinementOf, withCommonHosts } from "../processes/sandbox/confinement.ts";
+import { runScript } from "../processes/script.ts";
+import type { Context } from "../tasks/context.ts";
+import { taskVariables } from "../tasks/environment.ts";
 
 export interface Check {
   command: string;

@@ -1,6 +1,6 @@
 // The environment with which Cockpit itself runs programs, outside, on behalf of a sandboxed task.
 import { delimiter, isAbsolute } from "node:path";
-import { type Placed, type WritableFolder, writableFoldersOf } from "../../core/task/sandbox.ts";
+import { type Placed, type WritableFolder, writableFoldersOf } from "../../core/workspace/sandbox.ts";
 import { canonical } from "../../git/folders.ts";
 import { GUARD_VARIABLE, withGuard } from "../../git/git-guard.ts";
 import { type Environment, overridden } from "../../helpers/environment.ts";

@@ -1,24 +1,30 @@
 // Which two trees `task diff` compares.
 
-import { CockpitError, invalidArgument } from "../../contract/errors.ts";
-import { errorFor, sentence } from "../../contract/sentences/index.ts";
-import type { LeftOut, Worktree } from "../../contract/views.ts";
-import type { Task } from "../../core/task/task.ts";
-import { baseOf } from "../../git/branches.ts";
-import type { Checkpoint } from "../../git/checkpoint-folder.ts";
-import { selectWork } from "../../git/commit.ts";
-import { type Files, readFiles } from "../../git/files.ts";
-import { isFolder, requireFolder } from "../../git/folders.ts";
-import { Git } from "../../git/git.ts";
-import { type Checkout, openRepository } from "../../git/plumbing/checkout.ts";
-import { withScratchObjects } from "../../git/plumbing/objects.ts";
-import { overlay } from "../../git/plumbing/trees.ts";
-import type { Environment } from "../../helpers/environment.ts";
-import type { Context } from "../context.ts";
-import { checkoutOf, checkpointFolderOf, lastCheckpointOf, repositoryWith, topFolderOf } from "./place.ts";
-import { startOf } from "./start.ts";
-import { type Attempt, checkpointIn, type TurnRecord } from "./store.ts";
-import { followBranch } from "./take.ts";
+import { CockpitError, invalidArgument } from "../contract/errors.ts";
+import { errorFor, sentence } from "../contract/sentences/index.ts";
+import type { LeftOut, Worktree } from "../contract/views.ts";
+import type { Task } from "../core/task/task.ts";
+import { baseOf } from "../git/branches.ts";
+import type { Checkpoint } from "../git/checkpoint-folder.ts";
+import { selectWork } from "../git/commit.ts";
+import { type Files, readFiles } from "../git/files.ts";
+import { isFolder, requireFolder } from "../git/folders.ts";
+import { Git } from "../git/git.ts";
+import { type Checkout, openRepository } from "../git/plumbing/checkout.ts";
+import { withScratchObjects } from "../git/plumbing/objects.ts";
+import { overlay } from "../git/plumbing/trees.ts";
+import type { Environment } from "../helpers/environment.ts";
+import {
+  checkoutOf,
+  checkpointFolderOf,
+  lastCheckpointOf,
+  repositoryWith,
+  topFolderOf,
+} from "../tasks/checkpoints/place.ts";
+import { startOf } from "../tasks/checkpoints/start.ts";
+import { type Attempt, checkpointIn, type TurnRecord } from "../tasks/checkpoints/store.ts";
+import type { Context } from "../tasks/context.ts";
+import { followBranch } from "./checkpoints.ts";
 
 export interface Sides {
   baseCommit: string | null;

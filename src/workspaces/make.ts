@@ -1,23 +1,23 @@
 // Putting a folder that Cockpit made back at the same path.
 
 import { mkdir } from "node:fs/promises";
-import type { Call } from "../../contract/handler.ts";
-import { sentence } from "../../contract/sentences/index.ts";
-import type { Worktree } from "../../contract/views.ts";
-import type { Task, TaskId } from "../../core/task/task.ts";
-import { targetCommits, targetOf } from "../../git/branches.ts";
-import { isFolder, requireFolder } from "../../git/folders.ts";
-import { Git } from "../../git/git.ts";
-import { applyRescue } from "../../git/rescue.ts";
-import { addWorktree, readRecipe } from "../../git/worktrees.ts";
-import type { Environment } from "../../helpers/environment.ts";
-import { joinSentences } from "../../helpers/text.ts";
-import { gitEnvironmentOf, withUndo } from "../commit/undo-log.ts";
-import type { Transaction } from "../context.ts";
-import { findTask } from "../find.ts";
-import type { Services } from "../services.ts";
-import { folderLock, rescueRefFor } from "./clean-up.ts";
-import { rescueFromCheckpoint } from "./release-worktree.ts";
+import type { Call } from "../contract/handler.ts";
+import { sentence } from "../contract/sentences/index.ts";
+import type { Worktree } from "../contract/views.ts";
+import type { Task, TaskId } from "../core/task/task.ts";
+import { targetCommits, targetOf } from "../git/branches.ts";
+import { isFolder, requireFolder } from "../git/folders.ts";
+import { Git } from "../git/git.ts";
+import { applyRescue } from "../git/rescue.ts";
+import { addWorktree, readRecipe } from "../git/worktrees.ts";
+import type { Environment } from "../helpers/environment.ts";
+import { joinSentences } from "../helpers/text.ts";
+import { folderLock, rescueRefFor } from "../tasks/closing.ts";
+import { gitEnvironmentOf, withUndo } from "../tasks/commit/undo-log.ts";
+import type { Transaction } from "../tasks/context.ts";
+import { findTask } from "../tasks/find.ts";
+import type { Services } from "../tasks/services.ts";
+import { rescueFromCheckpoint } from "./release.ts";
 
 /** Records the restored folder, and returns any warning about it. */
 type Restore = (transaction: Transaction) => string | undefined;

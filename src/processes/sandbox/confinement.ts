@@ -1,5 +1,5 @@
-import { type WritableFolder, writableFoldersOf } from "../../core/task/sandbox.ts";
 import type { Task } from "../../core/task/task.ts";
+import { type WritableFolder, writableFoldersOf } from "../../core/workspace/sandbox.ts";
 import type { Settings } from "../../settings/settings.ts";
 
 /** All that a script needs in order to run in a sandbox. It may be stored, and outlive its task. */

@@ -2,8 +2,8 @@ import type { SandboxView } from "../../contract/sandbox.ts";
 import { errorFor, sentence } from "../../contract/sentences/index.ts";
 import type { Worktree } from "../../contract/views.ts";
 import { admitsHost } from "../../helpers/hosts.ts";
-import { type Change, note } from "./rule.ts";
-import type { Task, TaskId } from "./task.ts";
+import { type Change, note } from "../task/rule.ts";
+import type { Task, TaskId } from "../task/task.ts";
 
 /** Bounds what an agent that tries host after host can add to its task. */
 const MOST_REFUSED_HOSTS = 50;

@@ -2,7 +2,7 @@
 import { type Dirent, existsSync, readdirSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { programPath } from "../../contract/built.ts";
-import type { WritableFolder } from "../../core/task/sandbox.ts";
+import type { WritableFolder } from "../../core/workspace/sandbox.ts";
 
 /** These cannot be made either: a placeholder holds each name that is free. */
 const RESERVED = [".git", ".cockpit", ".claude", ".codex", ".mcp.json"];

@@ -5,12 +5,12 @@ import { setTimeout as delay } from "node:timers/promises";
 import type { Rule } from "../../core/task/rule.ts";
 import type { Task, TaskId, Verifying } from "../../core/task/task.ts";
 import { finishVerification, repairRequest, reportVerified, standingPass } from "../../core/task/verification.ts";
+import { discardScript } from "../../processes/script.ts";
+import { checkOf, runCheck } from "../../workspaces/checks.ts";
 import { transact } from "../commit/transaction.ts";
 import type { Context } from "../context.ts";
 import { RETRY_MS } from "../runs/follower.ts";
-import { discardScript } from "../runs/script.ts";
-import { checkOf, runCheck } from "./command.ts";
-import { presentWork } from "./files.ts";
+import { presentWork } from "../verification/files.ts";
 
 export class Verifier {
   private readonly jobs = new Map<string, { stopping: AbortController; done: Promise<void> }>();
