@@ -1,9 +1,10 @@
 // What a program gets: one line of JSON, and an exit status.
+
 import type { Client } from "../client/client.ts";
 import { briefReply } from "../contract/brief.ts";
 import { TASK_ID_VARIABLE } from "../contract/caller.ts";
-import { type Checked, passesCheck } from "../contract/check.ts";
 import { CHECK_FAILED_EXIT_STATUS, exitStatusOf } from "../contract/errors.ts";
+import { type Checked, passesCheck } from "../contract/outcomes.ts";
 import type { Reply } from "../contract/wire.ts";
 import { inputOf } from "./long-text.ts";
 import type { Invocation } from "./parse.ts";

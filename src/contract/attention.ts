@@ -6,10 +6,11 @@ import type { Landing, Snapshot } from "./views.ts";
 export type Attention =
   "approval" | "question" | "budget" | "stalled" | "limit" | "error" | "unlanded" | "unverified" | "result" | "prompt";
 
+export type RunAttention = "paused" | "failed" | "stuck";
 export type ScheduleAttention = "switchedOff" | "unstarted";
 
 export interface Alert {
-  kind: Attention | "ask" | "notice" | "paused" | "failed" | ScheduleAttention;
+  kind: Attention | "ask" | "notice" | RunAttention | ScheduleAttention;
   title: string;
   /** Where in the app it leads, such as `task/ID`. */
   route: string;
@@ -28,10 +29,10 @@ const hasSpentOwnBudget = ({ id, status, isFleet, budgetOwner }: Snapshot): bool
 
 /** `readSeq` is the last report that the user has read or dismissed. */
 export function attentionOf(task: Snapshot, readSeq = 0): Attention | null {
-  const { stopReason } = task;
-  if (stopReason === "approval" || stopReason === "question") return stopReason;
+  const { outcome, stopReason } = task;
+  if (outcome === "approval" || outcome === "question" || outcome === "stalled") return outcome;
   if (hasSpentOwnBudget(task)) return "budget";
-  if (task.stalledSince) return "stalled";
+
   if (hasFailed(task.landing) && !task.landing?.isRead) return "unlanded";
   if (task.latestReportSeq <= readSeq) return null;
   if (stopReason === "usage_limit") return "limit";
@@ -40,13 +41,14 @@ export function attentionOf(task: Snapshot, readSeq = 0): Attention | null {
   if (task.parentMasterId || task.isFleet || task.hasPendingAsk) return null;
   if (stopReason === "terminal_prompt") return "prompt";
   if (stopReason !== "turn_ended") return null;
-  return task.verification?.status === "failed" ? "unverified" : "result";
+  return outcome === "verification_failed" ? "unverified" : "result";
 }
 
 /** A run is marked as read by its end time, so one that is retried and fails again shows as unread. */
 export const markOfRun = ({ endedAt }: FleetRunSummary): number => (endedAt ? Date.parse(endedAt) : 0);
 
-export function attentionOfRun(run: FleetRunSummary, mark = 0): "paused" | "failed" | null {
+export function attentionOfRun(run: FleetRunSummary, mark = 0): RunAttention | null {
+  if (run.failingJob) return "stuck";
   return run.status === "paused" || (run.status === "failed" && markOfRun(run) > mark) ? run.status : null;
 }
 

@@ -21,6 +21,7 @@ const CAVEATS = [
   "queuePosition",
   "budgetReached",
   "stalledSince",
+  "failingJob",
 ] satisfies (keyof Snapshot)[];
 
 const OUTCOME = [

@@ -1,4 +1,4 @@
-import type { FleetNode, FleetRunSummary, RunStatus } from "./operations/fleet-views.ts";
+import type { FleetNode, FleetRun, FleetRunSummary, RunStatus } from "./operations/fleet-views.ts";
 
 /** With those inside loops and each `foreach`. */
 export const everyNodeOf = (nodes: FleetNode[] = []): FleetNode[] =>
@@ -7,3 +7,6 @@ export const everyNodeOf = (nodes: FleetNode[] = []): FleetNode[] =>
 /** What a person is told. To programs, a rejected run's status is `completed`. */
 export const stateOfRun = ({ status, rejectedGate }: FleetRunSummary): RunStatus | "rejected" =>
   rejectedGate ? "rejected" : status;
+
+export const saysMoreThanStatus = ({ outcome }: FleetRun): boolean =>
+  !["running", "paused", "failed", "cancelled", "ended"].includes(outcome);

@@ -41,9 +41,6 @@ export const limits = {
 
 export const DEFAULT_TIMEOUT_SECONDS = 110;
 
-/** Node fires a timer at once if its delay is longer than this. */
-export const LONGEST_TIMER_MS = 2 ** 31 - 1;
-
 export function tooLarge(what: string, limitBytes: number, advice: string): CockpitError {
   const limit = formatBytes(limitBytes);
   const message = `${what} is over the limit of ${limit}. ${advice}`;

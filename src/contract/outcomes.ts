@@ -1,5 +1,54 @@
-// How a digest's outcomes and figures read, in the terminal and in the app.
-import type { Digest, DigestTask, DigestWork, Outcome } from "./operations/morning.ts";
+// What a report comes to, and how outcomes and figures read, in the terminal and in the app.
+
+import { hasSucceeded } from "./attention.ts";
+import type { Landings } from "./operations/finishing.ts";
+import type { Digest, DigestTask, DigestWork } from "./operations/morning.ts";
+import type { Results, Waited } from "./operations/waiting.ts";
+import type { Outcome, Report } from "./views.ts";
+
+/** Why work that has stopped is no success, whatever a verification says. */
+export type Shortfall = Extract<Outcome, "failed" | "incomplete" | "cancelled">;
+
+export function shortfallOf(report: Report, exitCode: number | null | undefined): Shortfall | null {
+  if (report.status === "completed") return exitCode === 0 ? null : "cancelled";
+  if (report.budgetReached && report.cancelled) return "incomplete";
+  if (report.status === "error") return "failed";
+  if (report.stopReason === "usage_limit" || report.incomplete) return "incomplete";
+  return report.cancelled ? "cancelled" : null;
+}
+
+/** How the work stood at this report. Null if it is not about the work, as that of a resume is not. */
+export function outcomeOfReport(
+  report: Report,
+  { exitCode, hasPendingAsk }: { exitCode?: number | null; hasPendingAsk?: boolean } = {},
+): Outcome | null {
+  const { status, stopReason, verification } = report;
+  if (report.approvalEvent === "approval_resolved") return null;
+  if (stopReason === "approval" || stopReason === "question") return stopReason;
+  if (report.budgetReached) return "budget";
+  if (hasPendingAsk) return "ask";
+  if (stopReason === "usage_limit") return stopReason;
+  if (stopReason === "terminal_prompt") return "prompt";
+  // A `task verify` reports the stop that the task is still in, and is judged by its own result.
+  const isVerifyOnly = verification !== undefined && report.turn === null;
+  const shortfall = isVerifyOnly ? null : shortfallOf(report, exitCode);
+  if (shortfall) return shortfall;
+  if (verification) return verification.status === "passed" ? "verified" : "verification_failed";
+  return stopReason === "turn_ended" || status === "completed" ? "ended" : null;
+}
+
+/** Nothing holds the work up, and nothing went wrong. */
+export const isSuccess = (outcome: Outcome | null): boolean =>
+  outcome === "ended" || outcome === "verified" || outcome === "landed";
+
+export type Checked = Waited | Results | Landings;
+
+/** What `--check` makes of an answer. */
+export function passesCheck(answer: Checked): boolean {
+  if ("landings" in answer) return answer.landings.every(hasSucceeded);
+  if (!("reports" in answer)) return answer.report !== null && isSuccess(outcomeOfReport(answer.report, answer));
+  return answer.unreported.length === 0 && answer.reports.every((one) => isSuccess(outcomeOfReport(one, one)));
+}
 
 export type Tone = "good" | "plain" | "busy" | "warning" | "bad";
 
@@ -7,6 +56,7 @@ export const outcomeLooks = {
   approval: ["Needs approval", "warning"],
   question: ["Has a question", "warning"],
   ask: ["Needs a decision", "warning"],
+  prompt: ["At a prompt", "plain"],
   budget: ["Budget spent", "warning"],
   stalled: ["Stalled", "warning"],
   cut_off: ["Cut off", "warning"],

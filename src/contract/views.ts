@@ -78,6 +78,38 @@ export const pullRequest = z.object({
   problem: optionalText.describe("What holds the following up"),
 });
 
+export const outcome = z.enum([
+  "approval",
+  "question",
+  "ask",
+  "prompt",
+  "budget",
+  "stalled",
+  "cut_off",
+  "usage_limit",
+  "paused",
+  "switched_off",
+  "failed",
+  "verification_failed",
+  "incomplete",
+  "landing_failed",
+  "cancelled",
+  "queued",
+  "running",
+  "ended",
+  "verified",
+  "landed",
+]);
+
+export const queueHold = z.enum(["cancelled", "failed", "usage_limit", "completed", "backup"]);
+
+export const failingJob = z.object({
+  kind: text,
+  attempts: z.int(),
+  since: instant,
+  message: text.describe("Why its latest attempt failed"),
+});
+
 export const budgetKind = z.enum(["cost", "tokens", "minutes"]);
 
 export const spent = z.object({
@@ -194,6 +226,7 @@ export const summary = z.object({
 });
 
 export const snapshot = summary.extend({
+  outcome: outcome.describe("How the work stands"),
   waitingReason: waitingReason.nullable(),
   readyForNextPrompt: z.boolean(),
   needsResume: z.boolean(),
@@ -240,6 +273,7 @@ export const snapshot = summary.extend({
   budgetReached: budgetKind.nullable().describe("No turn starts until a person raises this bound"),
   budgetOwner: budgetOwner.nullable().describe("The task or Fleet run whose budget was reached"),
   stalledSince: instant.nullable().describe("Its running turn has shown nothing since then"),
+  failingJob: failingJob.nullable().describe("Work of Cockpit's own for this task that keeps failing"),
   sandbox: sandboxView.nullable().describe("Null for a task that is not confined"),
 });
 
@@ -305,5 +339,8 @@ export type Budget = z.infer<typeof budget>;
 export type Spent = z.infer<typeof spent>;
 export type BudgetOwner = z.infer<typeof budgetOwner>;
 export type BudgetKind = z.infer<typeof budgetKind>;
+export type Outcome = z.infer<typeof outcome>;
+export type QueueHold = z.infer<typeof queueHold>;
+export type FailingJob = z.infer<typeof failingJob>;
 export type Landing = z.infer<typeof landing>;
 export type PullRequest = z.infer<typeof pullRequest>;

@@ -37,7 +37,7 @@ export function wireAutomation(
   const hooks = new Hooks(services);
   const runs = new FleetRuns(services, asks);
   const driver = new Driver(runs);
-  const ofFleet = fleetHandlers(runs, driver, landings);
+  const ofFleet = fleetHandlers(runs, landings);
   const scheduler = new Scheduler(runs, { ...ofTasks, ...ofFleet });
 
   services.reportObservers.push(
@@ -56,6 +56,7 @@ export function wireAutomation(
   services.stallObservers.push((task) => hooks.sawStall(task));
   services.landingObservers.push((task, facts) => hooks.sawLanding(task, facts));
   hooks.runner.notifier.listen(() => topics.announce("hooks"));
+  services.failureObservers.push((subject) => runs.store.get(subject) && runs.announce(subject));
   runs.notifier.listen(() => topics.announce("fleet"));
   scheduler.notifier.listen(() => topics.announce("autorun"));
 
@@ -71,7 +72,6 @@ export function wireAutomation(
     start() {
       hooks.start();
       driver.start();
-      scheduler.attend();
     },
     halt() {
       scheduler.stop();

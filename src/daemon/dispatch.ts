@@ -11,8 +11,10 @@ import { checkInput, checkValue } from "../contract/validate.ts";
 import type { CallContext, Success } from "../contract/wire.ts";
 import type { Task, TaskId } from "../core/task/task.ts";
 import type { Environment } from "../helpers/environment.ts";
+import { KeyedLock } from "../helpers/keyed-lock.ts";
 import { suggestNearest } from "../helpers/nearest.ts";
-import { callFromSandbox, findTask, loginEnvironment, type Services } from "../tasks/index.ts";
+import { loginEnvironment } from "../processes/login-environment.ts";
+import { callFromSandbox, findTask, type Services } from "../tasks/index.ts";
 import type { Events } from "./events.ts";
 import type { Reserve } from "./reserve.ts";
 
@@ -93,13 +95,18 @@ export function dispatcherFor(
   reserve: Reserve,
   handlers: Handlers<RouteName>,
 ): Dispatch {
+  const lock = new KeyedLock();
   return async (request, signal) => {
     const { name } = request;
     if (!Object.hasOwn(handlers, name)) {
       throw invalidArgument(`There is no operation ${name}. ${suggestNearest(name, Object.keys(handlers))}`);
     }
     const operation: Operation = operations[name as RouteName];
-    const handler = handlers[name as RouteName] as (input: object, call: Call) => unknown;
+    const unlocked = handlers[name as RouteName] as (input: object, call: Call) => unknown;
+    const handler = (given: { taskId?: string }, call: Call): unknown =>
+      operation.exclusive
+        ? lock.hold(`${name}/${findTask(services, given.taskId ?? "").id}`, async () => unlocked(given, call))
+        : unlocked(given, call);
     const input = checkInput(operation.input, request.input, name);
     const { callerTaskId } = request.context;
     const caller = callerTaskId ? services.records.tasks.get(callerTaskId) : undefined;
@@ -112,7 +119,9 @@ export function dispatcherFor(
           )
         : handler(given, call);
     const answer =
-      request.isFromSandbox || caller?.sandbox ? callFromSandbox(services, caller, name, input, handle) : handle(input);
+      request.isFromSandbox || caller?.workspace.sandbox
+        ? callFromSandbox(services, caller, name, input, handle)
+        : handle(input);
     const waiter = isWaiting(operation) && caller?.id;
     const data = await (waiter ? services.waitingCalls.during(waiter, answer) : answer);
     const topic = topicOf(name as RouteName);

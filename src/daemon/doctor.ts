@@ -1,12 +1,16 @@
 // Looking after a home: checking it, and copying it.
+
 import { agentWithId } from "../agents/table.ts";
 import { missingProgram, release } from "../contract/built.ts";
 import type { Handlers } from "../contract/handler.ts";
 import type { Output } from "../contract/operations/index.ts";
 import { Git } from "../git/git.ts";
 import { messageOf } from "../helpers/errors.ts";
+import { describeFailure } from "../jobs/runner.ts";
+import { logIn } from "../processes/login-environment.ts";
+import { requireSandbox } from "../processes/sandbox/availability.ts";
 import { generalSettings } from "../settings/definitions.ts";
-import { describeAgents, logIn, requireSandbox, type Services, startingEnvironment } from "../tasks/index.ts";
+import { describeAgents, type Services, startingEnvironment } from "../tasks/index.ts";
 import { handicaps } from "./inheritance.ts";
 import { systemChecks } from "./system-checks.ts";
 
@@ -68,6 +72,11 @@ export const doctorHandlers = (services: Services): Handlers<"doctor" | "backup"
         return paths.database;
       }),
       settingsCheck,
+      await check("jobs", () => {
+        const failures = services.jobs.failures().map((one) => `For ${one.subject}: ${describeFailure(one)}`);
+        if (failures.length > 0) throw new Error(failures.join("\n"));
+        return "none keeps failing";
+      }),
       await check("git", () => new Git("/", environment).run("--version")),
     ];
     const agents = (settingsCheck.ok ? await describeAgents(services, environment) : []).map(

@@ -6,5 +6,5 @@ export interface Feature<Routes> {
   /** Ends its processes that would outlive the daemon. `daemon stop --agents` calls it before it ends the agents. */
   halt?(): Promise<unknown>;
   /** Called on an orderly stop, which waits 5 s for it at most. */
-  stop(): Promise<void>;
+  stop?(): Promise<void>;
 }

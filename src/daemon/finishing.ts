@@ -1,8 +1,9 @@
 // Wires what takes a task's work to the user's branch: review, landing and pull requests.
+
 import type { Handlers } from "../contract/handler.ts";
 import type { finishing } from "../contract/operations/finishing.ts";
 import { type LandingQueue, landingHandlers, statusHandlers } from "../features/landing/index.ts";
-import { Follower } from "../features/pull-requests/follower.ts";
+import { PullRequestFollower } from "../features/pull-requests/follower.ts";
 import { pullRequestHandlers } from "../features/pull-requests/handlers.ts";
 import { reviewHandlers } from "../features/review/handlers.ts";
 import type { Services } from "../tasks/index.ts";
@@ -11,7 +12,7 @@ import type { Feature } from "./feature.ts";
 type Routes = Handlers<Exclude<keyof typeof finishing, "task.verify" | "task.serve">>;
 
 export function wireFinishing(services: Services, landings: LandingQueue): Feature<Routes> {
-  const follower = new Follower(services);
+  const follower = new PullRequestFollower(services);
   return {
     handlers: {
       ...landingHandlers(services, landings),
@@ -19,11 +20,7 @@ export function wireFinishing(services: Services, landings: LandingQueue): Featu
       ...pullRequestHandlers(services, follower),
       ...reviewHandlers(services),
     },
-    start() {
-      landings.start();
-      follower.start();
-    },
+    start: () => landings.sweep(),
     halt: () => landings.halt(),
-    stop: async () => follower.stop(),
   };
 }

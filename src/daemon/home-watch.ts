@@ -15,13 +15,9 @@ function inodeOf(path: string): number | undefined {
 }
 
 export class HomeWatch {
-  private held: [path: string, inode: number | undefined][] = [];
+  private readonly held: [path: string, inode: number | undefined][];
 
   constructor(private readonly paths: HomePaths) {
-    this.noteHeldFiles();
-  }
-
-  noteHeldFiles(): void {
     this.held = [this.paths.lock, this.paths.database].map((path) => [path, inodeOf(path)]);
   }
 

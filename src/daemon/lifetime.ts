@@ -30,7 +30,6 @@ export class Lifetime {
     private readonly features: Feature<unknown>[],
   ) {
     this.home = new HomeWatch(services.paths);
-    services.records.database.onReopen = () => this.home.noteHeldFiles();
   }
 
   /** Fires on an orderly stop, with the error that waiting commands get. */
@@ -80,7 +79,7 @@ export class Lifetime {
   }
 
   private async stopFeatures(): Promise<void> {
-    await Promise.race([Promise.allSettled(this.features.map((feature) => feature.stop())), delay(FINISH_MS)]);
+    await Promise.race([Promise.allSettled(this.features.map((feature) => feature.stop?.())), delay(FINISH_MS)]);
   }
 
   private async listen(server: Server): Promise<void> {
@@ -97,11 +96,11 @@ export class Lifetime {
   /** Makes again what can be, and leaves if the home is no longer this daemon's. */
   private async keepHome(server: Server): Promise<void> {
     if (this.stopSignal.aborted) return;
-    const { paths, records, supervisor, log } = this.services;
+    const { paths, records, log } = this.services;
     const { lostFile } = this.home;
     if (lostFile) {
       log.info(`Stopping, as ${lostFile} was deleted or moved`);
-      const ended = Promise.allSettled([this.stopServing(), supervisor.endDeletedRuns()]);
+      const ended = this.stopServing();
       // Closed first, or the work that follows the end of a run would make folders in the home again.
       records.database.close();
       await ended;

@@ -18,10 +18,10 @@ import { routerFor } from "../features/routing/router.ts";
 import { sandboxHandlers } from "../features/sandbox/handlers.ts";
 import { settingsHandlers } from "../features/settings/handlers.ts";
 import { findSystemPrompt, systemPromptHandlers } from "../features/settings/system-prompts.ts";
+import { ChangeNotifier } from "../helpers/change-notifier.ts";
 import { Settings } from "../settings/settings.ts";
 import { openDatabase } from "../store/open.ts";
 import {
-  ChangeNotifier,
   knownAgentIds,
   moveLine,
   Records,
@@ -29,6 +29,7 @@ import {
   type Services,
   servicesFor,
   taskHandlers,
+  taskIdOfLane,
   undoUnfinished,
   WaitingCalls,
 } from "../tasks/index.ts";
@@ -61,8 +62,9 @@ export async function serve(paths: HomePaths, lock: { close(): void }): Promise<
   const settings = new Settings(paths.settings, () => services.supervisor.attendToAll());
   const accountStore = new AccountStore(database, () => events.topics.announce("accounts"));
   const accounts = new AccountPool(accountStore, () => services.catalog);
+  const records = new Records(database);
   const services: Services = servicesFor({
-    records: new Records(database),
+    records,
     notifier: new ChangeNotifier(),
     paths,
     settings,
@@ -75,13 +77,14 @@ export async function serve(paths: HomePaths, lock: { close(): void }): Promise<
     systemPromptNamed: (name) => findSystemPrompt(database, name).text,
     browserIdentityNamed: (name) => browserIdentityNamed(database, name),
     managedFolders: managedFoldersIn(paths),
-    fleetBudgets: new FleetStore(database),
+    fleetBudgets: new FleetStore(records),
     waitingCalls: new WaitingCalls(() => moveLine(services)),
     stallObservers: [],
     reportObservers: [],
     asideObservers: [],
     landingObservers: [],
     causeObservers: [],
+    failureObservers: [],
     log,
   });
   const events: Events = new Events(services);
@@ -115,9 +118,12 @@ export async function serve(paths: HomePaths, lock: { close(): void }): Promise<
   const dispatch = dispatcherFor(services, events, reserve, handlers);
 
   await undoUnfinished(services);
+  // Features' jobs wait until the daemon listens, as their programs may call it, and until lost runs are known.
+  const resumeJobs = services.jobs.pause(({ lane }) => taskIdOfLane(lane) === null);
   await services.supervisor.start();
   keepAwakeWhileBusy(services, () => landings.store.open().length > 0);
 
   reserve.refill();
   await lifetime.begin(httpServerFor(events, lifetime, dispatch));
+  resumeJobs();
 }

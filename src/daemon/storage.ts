@@ -10,7 +10,7 @@ import type { Feature } from "./feature.ts";
 
 export function wireStorage(services: Services): Feature<Handlers<"storage" | "prune">> {
   const stopping = new AbortController();
-  const reclaimer = new Reclaimer(services.records.database, services.paths.database, services.log);
+  const reclaimer = new Reclaimer(services.records.database, services.log);
   return {
     handlers: {
       storage: (_input, call) => overviewOf(services, call),

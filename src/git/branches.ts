@@ -10,13 +10,8 @@ import { treeWithout } from "./plumbing/revert.ts";
 export const headOf = async (git: Git): Promise<string | null> =>
   repositoryAround(git.folder) ? git.commitOf("HEAD") : null;
 
-/** A worktree with no stored target takes the branch that its repository has checked out. */
-export const targetOf = async (git: Git, { target, repository }: Worktree): Promise<string | null> =>
-  target ?? git.in(repository).branch();
-
 /** The target and its upstream, as far as they exist. */
-export async function targetCommits(git: Git, worktree: Worktree): Promise<string[]> {
-  const target = await targetOf(git, worktree);
+export async function targetCommits(git: Git, { target }: Worktree): Promise<string[]> {
   if (!target) return [];
   const commits = await Promise.all([git.commitOf(`refs/heads/${target}`), git.commitOf(`${target}@{upstream}`)]);
   return commits.filter((commit) => commit !== null);

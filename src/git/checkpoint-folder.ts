@@ -1,4 +1,4 @@
-// Where one task's checkpoints are kept. Only what differs from HEAD is stored; a ref keeps each HEAD alive.
+// Where one workspace's checkpoints are kept. Only what differs from HEAD is stored; a ref keeps each HEAD alive.
 import { createHash } from "node:crypto";
 import { existsSync } from "node:fs";
 import { mkdir, readFile, rm } from "node:fs/promises";
@@ -13,8 +13,7 @@ import { objectsBeyond } from "./plumbing/trees.ts";
 import { removeStaleLocks } from "./stale-files.ts";
 
 export interface Checkpoint extends FileState {
-  /** Absent in a checkpoint of an earlier release. */
-  headTree?: string;
+  headTree: string;
   top: string;
   commonFolder: string;
   /** Names the stored list of what was ignored. */

@@ -37,7 +37,7 @@ export interface Reading {
   /** Files to store although they are ignored. */
   alsoPaths?: RawPath[];
   /** An earlier reading, which saves asking for the tree of the same HEAD. */
-  earlier?: { head: string | null; headTree?: string } | null;
+  earlier?: { head: string | null; headTree: string } | null;
 }
 
 interface Sorted {

@@ -1,6 +1,6 @@
 // Where a rewind puts a worktree's branch and HEAD.
 import type { Worktree } from "../contract/views.ts";
-import { holderOf, targetCommits, targetOf } from "./branches.ts";
+import { holderOf, targetCommits } from "./branches.ts";
 import type { FileState } from "./files.ts";
 import type { Git } from "./git.ts";
 
@@ -45,7 +45,7 @@ async function obstacleTo(
   if (holder && holder !== git.folder) return `${branch} is checked out in ${holder}`;
   if (!branch || !from || from === to) return undefined;
   if (!to) return "there was no commit then";
-  if (branch === (await targetOf(git, worktree))) return `${branch} is the task's target`;
+  if (branch === worktree.target) return `${branch} is the task's target`;
   const landed = landedTip && (await git.commitOf(landedTip));
   const targets = [...(await targetCommits(git, worktree)), ...(landed ? [landed] : [])];
   const dropped = await git.lines("rev-list", from, "--not", to);

@@ -3,8 +3,7 @@
 import { existsSync } from "node:fs";
 import { cp, mkdir, readFile, rm } from "node:fs/promises";
 import { basename, dirname, join, relative } from "node:path";
-import * as z from "zod";
-import { limits } from "../contract/limits.ts";
+import { type Recipe, recipeSchema } from "../contract/recipe.ts";
 import { errorFor, sentence } from "../contract/sentences/index.ts";
 import type { Worktree } from "../contract/views.ts";
 import { messageOf } from "../helpers/errors.ts";
@@ -17,37 +16,8 @@ import type { Git } from "./git.ts";
 import { type Checkout, openCheckout, openRepository } from "./plumbing/checkout.ts";
 import { fillSubmodules } from "./submodules.ts";
 
-const insideRepository = z.string().regex(/^(?!\/|:|(.*\/)?\.\.(\/|$))./, "must be a path inside the repository");
-
-const script = z
-  .string()
-  .max(limits.commandBytes)
-  .nullish()
-  .transform((text) => text?.trim() || null);
-
-const recipeSchema = z.strictObject({
-  $schema: z.string().optional(),
-  copy: z.array(insideRepository).default([]),
-  setup: z.string().nullish(),
-  verify: script,
-  run: script,
-  teardown: script,
-});
-
 /** Git's own locks fail rather than wait, so changes to one repository's worktrees take turns. */
 export const repositoryLock = new KeyedLock();
-
-export interface Recipe {
-  /** The checkout whose ignored files are copied. */
-  source: string;
-  copy: string[];
-  setup: string | null;
-  verify?: string | null;
-  run?: string | null;
-  teardown?: string | null;
-  /** By default they are copied from `source` or else fetched. `local` never fetches. */
-  submodules?: "local" | "none";
-}
 
 export function readRecipe(source: string): Recipe {
   const {

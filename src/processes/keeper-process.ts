@@ -1,9 +1,14 @@
 // A keeper's process, which does nothing until it is told what to launch.
+
 import { type ChildProcessByStdio, spawn } from "node:child_process";
 import { once } from "node:events";
+import { existsSync } from "node:fs";
 import type { Readable, Writable } from "node:stream";
+import { text } from "node:stream/consumers";
 import { nodeCommand, programPath } from "../contract/built.ts";
+import { sentence } from "../contract/sentences/index.ts";
 import { MARK_VARIABLE, SUPERVISOR_MARK } from "../helpers/environment.ts";
+import type { Launch } from "../keeper/wire.ts";
 
 /** Saves memory in each keeper. A smaller heap would too, but that flag turns off Node's code cache, which costs 10 ms. */
 const FEW_THREADS = "--v8-pool-size=1";
@@ -33,9 +38,18 @@ export function startKeeperEarly(): void {
   setTimeout(async () => early.delete(keeper) && (await keeper)?.stdin.destroy(), UNUSED_MS).unref();
 }
 
-export async function takeKeeperProcess(): Promise<KeeperProcess> {
+async function takeKeeperProcess(): Promise<KeeperProcess> {
   const [first] = early;
   if (first) early.delete(first);
   const keeper = await first;
   return keeper?.exitCode === null && keeper.signalCode === null ? keeper : start();
+}
+
+/** Settles once a keeper has claimed the run's folder. Starting one twice is harmless. */
+export async function spawnKeeper(launch: Launch): Promise<void> {
+  const keeper = await takeKeeperProcess();
+  // The environment holds secrets, so it goes through a pipe.
+  keeper.stdin.end(JSON.stringify(launch));
+  const complaint = await text(keeper.stdout);
+  if (!existsSync(launch.folder)) throw new Error(sentence("keeper_not_started", { detail: complaint }).trim());
 }

@@ -2,7 +2,7 @@
 
 import { existsSync, mkdirSync, statSync } from "node:fs";
 import { rm } from "node:fs/promises";
-import { join } from "node:path";
+import { delimiter, join } from "node:path";
 import type { HomePaths } from "../contract/home.ts";
 import { sentence } from "../contract/sentences/index.ts";
 import { MB } from "../helpers/bytes.ts";
@@ -11,10 +11,8 @@ import { writeWhole } from "../helpers/write-whole.ts";
 import { endTree, markOf } from "../keeper/process-tree.ts";
 import { readExit, readProcesses, readStderr } from "../keeper/run-folder.ts";
 import type { ExitRecord } from "../keeper/wire.ts";
-import { homeVariables } from "../tasks/environment.ts";
-import { describeExit } from "../tasks/runs/exit.ts";
-import { spawnKeeper } from "../tasks/runs/start-keeper.ts";
 import { KeeperLink } from "./keeper-link.ts";
+import { spawnKeeper } from "./keeper-process.ts";
 import type { Confinement } from "./sandbox/confinement.ts";
 import { confine } from "./sandbox/launch.ts";
 import { releaseSandbox } from "./sandbox/traces.ts";
@@ -70,6 +68,12 @@ export async function discardScript(folder: string): Promise<void> {
   if (existsSync(keeperFolder(folder))) await endScript(folder);
   await forgetScript(folder);
 }
+
+/** What lets a program's `cockpit` commands reach this home. */
+export const homeVariables = ({ bin, root }: HomePaths, environment: Environment): Environment => ({
+  PATH: [bin, environment.PATH ?? "/usr/bin:/bin"].join(delimiter),
+  COCKPIT_HOME: root,
+});
 
 async function start(paths: HomePaths, command: Script): Promise<void> {
   const { folder, script, input = "", directory, sparesLeftovers, confinement } = command;
@@ -140,4 +144,17 @@ export async function runScript(
     timedOut,
     durationMs: Math.max(0, Math.round(Date.now() - startedAt)),
   };
+}
+
+export function describeExit(exit: ExitRecord): string {
+  switch (exit.kind) {
+    case "exited":
+      return sentence("exited", { count: exit.code });
+    case "signalled":
+      return sentence("killed", { signal: exit.signal });
+    case "closedInput":
+      return sentence("closed_input");
+    case "notStarted":
+      return sentence("not_started", { why: exit.reason });
+  }
 }

@@ -2,7 +2,7 @@ import type { Sendable } from "../contract/handler.ts";
 import type { ConversationItem } from "../contract/items.ts";
 import type { Role, SlashCommand } from "../contract/views.ts";
 import { isRewound } from "../core/task/bookmark.ts";
-import { dataOfPlainText, type TextSpan } from "../core/task/items.ts";
+import type { TextSpan } from "../core/task/items.ts";
 import { iso } from "../core/task/snapshot.ts";
 import type { Instant, RunId, Task, TaskId } from "../core/task/task.ts";
 import { LazyList, type LazyText, partsOf } from "../helpers/lazy.ts";
@@ -35,9 +35,12 @@ export interface ItemFilter {
 /** Small, as a piece may hold 64 KB. */
 const PAGE = 16;
 
+/** Stands for an item whose conversation was cleared while a reply was still being sent. */
+const CLEARED = { kind: "notice", data: { topic: "other", cause: null }, parentId: null, replaces: null } as const;
+
 /** Names each piece `p`, and its item `i`. */
 export const PIECES_WITH_ITEMS =
-  "pieces p LEFT JOIN items i ON i.task_id = p.task_id AND i.key = p.key AND i.turn = coalesce(p.item_turn, p.turn)";
+  "pieces p CROSS JOIN items i ON i.task_id = p.task_id AND i.key = p.key AND i.turn = coalesce(p.item_turn, p.turn)";
 
 export const isWanted = ({ allItems, replaced }: ItemFilter): string =>
   [
@@ -164,8 +167,7 @@ export class ConversationStore {
   }
 
   private itemFrom(task: Task, { id, skipped, item, role, createdAt }: PieceRef, lastId: number): LazyItem {
-    const stored = this.items.get(task.id, item);
-    const { kind, data } = stored ?? dataOfPlainText(role);
+    const { kind, data, parentId, replaces } = this.items.get(task.id, item) ?? CLEARED;
     return {
       id: idOf(item),
       turn: item.turn,
@@ -174,8 +176,8 @@ export class ConversationStore {
       text: this.textIn(task.id, { ...item, firstId: id, lastId, skipped }),
       data,
       createdAt: iso(createdAt),
-      parentId: stored?.parentId ?? null,
-      replaces: stored?.replaces ?? undefined,
+      parentId,
+      replaces: replaces ?? undefined,
       // Cockpit's own notes, such as that of the rewind itself, stay true.
       rewound: (role !== "system" && isRewound(task, "conversation", item.turn)) || undefined,
     } as LazyItem;

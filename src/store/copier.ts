@@ -5,9 +5,6 @@ import { DatabaseSync } from "@photostructure/sqlite";
 const { from, to } = workerData as { from: string; to: string };
 const connection = new DatabaseSync(from, { readOnly: true, timeout: 5000 });
 try {
-  const [{ auto_vacuum: mode }] = connection.prepare("PRAGMA auto_vacuum").all();
-  // On a database without this, it takes effect only in the copy.
-  if (mode === 0) connection.exec("PRAGMA auto_vacuum = INCREMENTAL");
   connection.prepare("VACUUM INTO ?").run(to);
 } finally {
   connection.close();

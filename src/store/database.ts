@@ -12,16 +12,13 @@ export class Database {
   private readonly statements = new Map<string, StatementSyncInstance>();
   private onCommit: (() => void)[] | null = null;
 
-  /** How many statements have been run for their effect. */
-  writes = 0;
   onWrite: () => void = () => {};
-  onReopen: () => void = () => {};
 
-  constructor(private connection: DatabaseSyncInstance) {}
+  constructor(private readonly connection: DatabaseSyncInstance) {}
 
   run(sql: string, ...values: Value[]): void {
     this.use(sql, (statement) => statement.run(...values));
-    this.writes += 1;
+
     this.onWrite();
   }
 
@@ -80,20 +77,6 @@ export class Database {
       this.connection.exec("PRAGMA busy_timeout = 0; PRAGMA wal_checkpoint(TRUNCATE)");
     } finally {
       this.connection.exec(`PRAGMA busy_timeout = ${timeout}`);
-    }
-  }
-
-  /** Closes the file, and goes on with the one that `open` gives. */
-  reopen(open: () => Database): void {
-    this.close();
-    try {
-      this.connection = open().connection;
-      this.onReopen();
-    } catch (error) {
-      // Nothing can go on without a database. This ends the process, and the next one opens it as usual.
-      process.nextTick(() => {
-        throw error;
-      });
     }
   }
 

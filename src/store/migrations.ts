@@ -1,8 +1,14 @@
+import type { DatabaseSyncInstance } from "@photostructure/sqlite";
+import { toFormat4 } from "./format-4.ts";
+
+/** SQL, or code that is also given the home's folder. */
+type Migration = string | ((connection: DatabaseSyncInstance, home: string) => void);
+
 /**
  * Each entry takes the database one format version further. A released entry is never edited.
  * Text from users and agents is stored as JSON, which keeps NUL and half a surrogate pair intact.
  */
-export const migrations: string[] = [
+export const migrations: Migration[] = [
   `
   CREATE TABLE tasks (
     ordinal INTEGER PRIMARY KEY AUTOINCREMENT,
@@ -254,4 +260,5 @@ export const migrations: string[] = [
   CREATE INDEX fleet_runs_by_end ON fleet_runs (body ->> '$.endedAt');
   CREATE INDEX failed_fleet_runs ON fleet_runs (id) WHERE body ->> '$.status' = 'failed';
   `,
+  toFormat4,
 ];

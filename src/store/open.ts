@@ -1,4 +1,5 @@
 import { closeSync, existsSync, openSync, readSync, renameSync, rmSync, writeFileSync } from "node:fs";
+import { dirname } from "node:path";
 import { DatabaseSync, type DatabaseSyncInstance } from "@photostructure/sqlite";
 import { CockpitError, storageError } from "../contract/errors.ts";
 import { messageOf } from "../helpers/errors.ts";
@@ -6,6 +7,7 @@ import { Database } from "./database.ts";
 import { migrations } from "./migrations.ts";
 
 const SQLITE_BUSY = 5;
+const SQLITE_FULL = 13;
 const SQLITE_DAMAGE = [11, 26];
 
 /** The byte of a database's header that is 1 until the file first uses a write-ahead log. */
@@ -15,9 +17,23 @@ const REACH_THE_DRIVE = "PRAGMA fullfsync = ON; PRAGMA checkpoint_fullfsync = ON
 
 const sqliteCodeOf = (error: unknown): number => ((error as { errcode?: number }).errcode ?? 0) & 0xff;
 
-function migrate(connection: DatabaseSyncInstance, fromVersion: number): void {
-  for (const [index, script] of migrations.entries()) {
-    if (index >= fromVersion) connection.exec(`BEGIN; ${script}; PRAGMA user_version = ${index + 1}; COMMIT`);
+function migrate(connection: DatabaseSyncInstance, path: string, fromVersion: number): void {
+  for (const [index, migration] of migrations.entries()) {
+    if (index < fromVersion) continue;
+    connection.exec("BEGIN");
+    if (typeof migration === "string") connection.exec(migration);
+    else migration(connection, dirname(path));
+    connection.exec(`PRAGMA user_version = ${index + 1}; COMMIT`);
+  }
+}
+
+/** A file of format 1 cannot shrink until it has been rebuilt. That takes room, so on a full disk a later start does it. */
+function makeShrinkable(connection: DatabaseSyncInstance): void {
+  if ((connection.prepare("PRAGMA auto_vacuum").get() as { auto_vacuum: number }).auto_vacuum !== 0) return;
+  try {
+    connection.exec("PRAGMA auto_vacuum = INCREMENTAL; VACUUM; PRAGMA wal_checkpoint(TRUNCATE)");
+  } catch (error) {
+    if (sqliteCodeOf(error) !== SQLITE_FULL) throw error;
   }
 }
 
@@ -28,7 +44,7 @@ function create(path: string): void {
   const connection = new DatabaseSync(draft);
   connection.exec(REACH_THE_DRIVE);
   connection.exec("PRAGMA auto_vacuum = INCREMENTAL");
-  migrate(connection, 0);
+  migrate(connection, path, 0);
   connection.close();
   renameSync(draft, path);
 }
@@ -74,7 +90,8 @@ function open(path: string): Database {
     PRAGMA journal_size_limit = 8388608;
     PRAGMA busy_timeout = 2000;
   `);
-  migrate(connection, version);
+  migrate(connection, path, version);
+  makeShrinkable(connection);
   return new Database(connection);
 }
 

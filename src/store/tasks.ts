@@ -1,6 +1,6 @@
 import type { Status } from "../contract/views.ts";
 import { stateOf } from "../core/task/snapshot.ts";
-import type { Instant, Task, TaskId } from "../core/task/task.ts";
+import type { Instant, Phase, Task, TaskId } from "../core/task/task.ts";
 import type { Environment } from "../helpers/environment.ts";
 import { pacer } from "../helpers/pace.ts";
 import { fold } from "../helpers/text.ts";
@@ -33,8 +33,29 @@ export interface TaskFilter {
 
 const PAGE = 100;
 
-const MADE_FROM = `(state ->> '$.workplace.worktree.repository')
-  || substr(directory, length(state ->> '$.workplace.worktree.path') + 1)`;
+const REPOSITORY = "(w.body ->> '$.worktree.repository')";
+const MADE_FROM = `${REPOSITORY} || substr(w.directory, length(w.own_folder) + 1)`;
+const OPEN = "status IN ('running', 'waiting_confirmation', 'error')";
+const PHASE = "state ->> '$.phase.kind'";
+const SELECT_TASKS = `SELECT ordinal, state, w.body AS workspace,
+  (SELECT failure FROM jobs WHERE subject = t.id AND failure IS NOT NULL) AS failure
+  FROM tasks t CROSS JOIN workspaces w ON w.id = t.id`;
+
+interface TaskRow {
+  ordinal: number;
+  state: string;
+  workspace: string;
+  failure: string | null;
+}
+
+function taskIn({ state, workspace, failure }: TaskRow): Task {
+  const task: Task = JSON.parse(state);
+  task.workspace = JSON.parse(workspace);
+  if (failure) task.failingJob = JSON.parse(failure);
+  return task;
+}
+
+const phaseIs = (kind: Phase["kind"]): string => `${PHASE} = '${kind}'`;
 
 const asPrefix = (folder?: string): string | undefined => folder?.replace(/\/?$/, "/");
 
@@ -42,22 +63,21 @@ export class TaskStore {
   constructor(private readonly database: Database) {}
 
   get(id: TaskId): Task | undefined {
-    return this.database.document("SELECT state FROM tasks WHERE id = ?", id);
+    return this.select("t.id = ?", id)[0];
   }
 
   idsStartingWith(prefix: string): TaskId[] {
     return this.database.column("SELECT id FROM tasks WHERE id >= ? AND id < ? LIMIT 5", prefix, `${prefix}~`);
   }
 
-  save(task: Task): void {
-    const { id, parentId, projectId, directory, name } = task;
+  /** Its workspace is saved apart. */
+  save({ workspace: _workspace, failingJob: _failingJob, ...task }: Task): void {
+    const { id, parentId, projectId, name } = task;
     this.database.run(
-      `INSERT INTO tasks (id, parent_id, project_id, status, directory, folded_name, state)
-       VALUES (?, ?, ?, ?, ?, ?, ?)
+      `INSERT INTO tasks (id, parent_id, project_id, status, folded_name, state) VALUES (?, ?, ?, ?, ?, ?)
        ON CONFLICT (id) DO UPDATE SET parent_id = excluded.parent_id, project_id = excluded.project_id,
-         status = excluded.status, directory = excluded.directory, folded_name = excluded.folded_name,
-         state = excluded.state`,
-      ...[id, parentId, projectId, stateOf(task.phase).status, directory, fold(name), JSON.stringify(task)],
+         status = excluded.status, folded_name = excluded.folded_name, state = excluded.state`,
+      ...[id, parentId, projectId, stateOf(task.phase).status, fold(name), JSON.stringify(task)],
     );
   }
 
@@ -69,13 +89,13 @@ export class TaskStore {
   list({ statuses, ids, nameHolds, limit = -1, ...filter }: TaskFilter): Task[] {
     const conditions = Object.entries({
       "status IN (SELECT value FROM json_each(?))": statuses && JSON.stringify(statuses),
-      "id IN (SELECT value FROM json_each(?))": ids && JSON.stringify(ids),
-      "instr(directory || '/', ?) = 1": asPrefix(filter.under),
-      "instr((state ->> '$.workplace.worktree.repository') || '/', ?) = 1": asPrefix(filter.repositoryUnder),
-      [`EXISTS (SELECT 1 FROM json_each(json_array(directory, ${MADE_FROM})) WHERE instr(value || '/', ?) = 1)`]:
+      "t.id IN (SELECT value FROM json_each(?))": ids && JSON.stringify(ids),
+      "instr(w.directory || '/', ?) = 1": asPrefix(filter.under),
+      [`instr(${REPOSITORY} || '/', ?) = 1`]: asPrefix(filter.repositoryUnder),
+      [`EXISTS (SELECT 1 FROM json_each(json_array(w.directory, ${MADE_FROM})) WHERE instr(value || '/', ?) = 1)`]:
         asPrefix(filter.underOrMadeFrom),
-      "state ->> '$.agentType' = ?": filter.agentType,
-      "? IN (state ->> '$.account.name', state ->> '$.session.account', state ->> '$.phase.resettingAccount')":
+      "state ->> '$.agent.type' = ?": filter.agentType,
+      "? IN (state ->> '$.agent.account.name', state ->> '$.memory.session.account', state ->> '$.phase.resettingAccount')":
         filter.namesAccount,
       "instr(folded_name, ?) > 0": nameHolds && fold(nameHolds),
       "project_id = ?": filter.projectId,
@@ -83,11 +103,7 @@ export class TaskStore {
     }).filter((condition): condition is [string, string] => condition[1] !== undefined);
     const where = ["TRUE", ...conditions.map(([sql]) => sql)].join(" AND ");
     const values = conditions.map(([, value]) => value);
-    return this.database.documents(
-      `SELECT state FROM tasks WHERE ${where} ORDER BY ordinal DESC LIMIT ?`,
-      ...values,
-      limit,
-    );
+    return this.select(`${where} ORDER BY ordinal DESC LIMIT ?`, ...values, limit);
   }
 
   count(): number {
@@ -96,12 +112,12 @@ export class TaskStore {
 
   /** All tasks, oldest first. Other requests are answered between its pages. */
   async *pages(signal: AbortSignal): AsyncGenerator<Task[]> {
-    const sql = `SELECT ordinal, state FROM tasks WHERE ordinal > ? ORDER BY ordinal LIMIT ${PAGE}`;
+    const sql = `${SELECT_TASKS} WHERE ordinal > ? ORDER BY ordinal LIMIT ${PAGE}`;
     const pace = pacer();
     for (let after: number | undefined = 0; after !== undefined; await pace()) {
       signal.throwIfAborted();
-      const rows: { ordinal: number; state: string }[] = this.database.all(sql, after);
-      yield rows.map(({ state }) => JSON.parse(state));
+      const rows: TaskRow[] = this.database.all(sql, after);
+      yield rows.map(taskIn);
       after = rows[PAGE - 1]?.ordinal;
     }
   }
@@ -114,7 +130,7 @@ export class TaskStore {
 
   /** The open ones, and those that changed since then. Oldest first. */
   idsOpenOrChangedSince(since: Instant): TaskId[] {
-    const sql = `SELECT id, ordinal FROM tasks WHERE status IN ('running', 'waiting_confirmation', 'error')
+    const sql = `SELECT id, ordinal FROM tasks WHERE ${OPEN}
       UNION ALL SELECT id, ordinal FROM tasks INDEXED BY completed_tasks_by_age
       WHERE status = 'completed' AND state ->> '$.updatedAt' >= ? ORDER BY ordinal`;
     return this.database.column(sql, since);
@@ -127,7 +143,7 @@ export class TaskStore {
   /** The turns that wait for a place, the next one first. */
   line(): { id: TaskId; parentId: TaskId | null; position: number | null }[] {
     return this.database.all(`SELECT id, parent_id AS parentId, state ->> '$.phase.position' AS position FROM tasks
-      WHERE status = 'running' AND state ->> '$.phase.kind' = 'queued' ORDER BY position NULLS LAST, ordinal`);
+      WHERE status = 'running' AND ${phaseIs("queued")} ORDER BY position NULLS LAST, ordinal`);
   }
 
   moveInLine(id: TaskId, position: number): void {
@@ -138,8 +154,7 @@ export class TaskStore {
 
   /** Those that run, and do not wait in the line. */
   listUnderWay(): Task[] {
-    const sql = "SELECT state FROM tasks WHERE status = 'running' AND state ->> '$.phase.kind' != 'queued'";
-    return this.database.documents(sql);
+    return this.select(`status = 'running' AND NOT ${phaseIs("queued")}`);
   }
 
   idsOfFleetRun(runId: string): TaskId[] {
@@ -148,26 +163,17 @@ export class TaskStore {
   }
 
   limitedIds(): TaskId[] {
-    return this.database.column("SELECT id FROM tasks WHERE state ->> '$.phase.kind' = 'limited'");
+    return this.database.column(`SELECT id FROM tasks WHERE ${phaseIs("limited")}`);
   }
 
   verifyingIds(): TaskId[] {
-    return this.database.column(
-      "SELECT id FROM tasks WHERE status = 'running' AND state ->> '$.phase.kind' = 'verifying'",
-    );
-  }
-
-  /** The first port of each other open task that has any. */
-  portsBeside(id: TaskId): number[] {
-    const sql = `SELECT state ->> '$.port' AS port FROM tasks
-      WHERE status IN ('running', 'waiting_confirmation', 'error') AND port IS NOT NULL AND id != ?`;
-    return this.database.column(sql, id);
+    return this.database.column(`SELECT id FROM tasks WHERE status = 'running' AND ${phaseIs("verifying")}`);
   }
 
   /** Those with a process of their own, running or parked, or with one that an ended run left behind. */
   idsWithProcesses(): TaskId[] {
     return this.database.column(
-      "SELECT id FROM tasks WHERE state ->> '$.process.kind' != 'gone' OR state ->> '$.lingeringRuns' != '[]'",
+      "SELECT id FROM tasks WHERE state ->> '$.process.kind' != 'gone' OR state ->> '$.runs.lingering' != '[]'",
     );
   }
 
@@ -221,5 +227,9 @@ export class TaskStore {
   changesAfter(cursor: number, limit: number): { cursor: number; taskId: TaskId }[] {
     const sql = "SELECT id AS cursor, task_id AS taskId FROM task_changes WHERE id > ? ORDER BY id LIMIT ?";
     return this.database.all(sql, cursor, limit);
+  }
+
+  private select(clauses: string, ...values: (string | number)[]): Task[] {
+    return this.database.all<TaskRow>(`${SELECT_TASKS} WHERE ${clauses}`, ...values).map(taskIn);
   }
 }

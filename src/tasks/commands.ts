@@ -1,6 +1,7 @@
 // What the handlers and the features can ask of a task, inside the open transaction.
 
 import type { Origin } from "../contract/handler.ts";
+import { moveUnder } from "../core/task/lifecycle.ts";
 import { isKeys, type Sent, send } from "../core/task/queue.ts";
 import type { Rule } from "../core/task/rule.ts";
 import { isTerminal, type Task, type TaskId } from "../core/task/task.ts";
@@ -32,11 +33,11 @@ export function sendMessage(transaction: Transaction, origin: Origin, taskId: Ta
 }
 
 /** Applies a rule that leads to the task's next report, such as a resume or a compaction. */
-export function setInMotion(transaction: Transaction, origin: Origin, taskId: TaskId, rule: Rule): void {
-  const reportSeq = transaction.task(taskId).latestReportSeq + 1;
+export function applyAndRecordCause(transaction: Transaction, origin: Origin, taskId: TaskId, rule: Rule): void {
+  const reportSeq = transaction.task(taskId).reports.latestSeq + 1;
   for (const observer of transaction.context.causeObservers) observer(origin, { taskId, reportSeq });
   transaction.apply(taskId, rule);
-  // A completed task is told nothing of the budgets over it.
+  // Budgets skip completed tasks, so recompute after a resume.
   reviewBudgets(transaction, [taskId]);
 }
 
@@ -49,10 +50,11 @@ export const completeLandedTask = (transaction: Transaction, taskId: TaskId, tip
 
 /** A new parent has not heard of an approval that already waits. */
 function adopt(transaction: Transaction, childId: TaskId, parentId: TaskId | null): void {
-  transaction.update(childId, { parentId });
+  transaction.apply(childId, (change) => moveUnder(change, parentId));
   reviewBudgets(transaction, [childId]);
   const child = transaction.task(childId);
-  const waiting = child.approvalAnnounced && transaction.context.records.reports.get(childId, child.latestReportSeq);
+  const waiting =
+    child.reports.approvalAnnounced && transaction.context.records.reports.get(childId, child.reports.latestSeq);
   if (parentId && waiting) notifyParent(transaction, parentId, child, waiting);
 }
 

@@ -1,15 +1,17 @@
 import type { Origin } from "../contract/handler.ts";
 import type { HomePaths } from "../contract/home.ts";
-import type { Project, Question, QuotaWindow, Report, Routing, Spent } from "../contract/views.ts";
+import type { Activity, Project, Question, QuotaWindow, Report, Routing, Spent } from "../contract/views.ts";
 import type { Allowance } from "../core/task/budget.ts";
 import type { Rule } from "../core/task/rule.ts";
-import type { Limit, ManagedPurpose, RunId, Session, Task, TaskId } from "../core/task/task.ts";
-import type { Relief } from "../core/task/usage-limits.ts";
+import type { Labels, Limit, RunId, Session, Task, TaskId } from "../core/task/task.ts";
+import type { Failover } from "../core/task/usage-limits.ts";
+import type { ManagedPurpose, Workspace } from "../core/workspace/workspace.ts";
+import type { ChangeNotifier } from "../helpers/change-notifier.ts";
 import type { Environment, Overrides } from "../helpers/environment.ts";
 import type { Log } from "../helpers/log.ts";
+import type { JobRunner } from "../jobs/runner.ts";
 import type { Settings } from "../settings/settings.ts";
 import type { WaitingCalls } from "./bounds/waiting-calls.ts";
-import type { ChangeNotifier } from "./commit/change-notifier.ts";
 import type { ConversationWriter } from "./commit/conversation-writer.ts";
 import type { Records, Run, RunInput } from "./records.ts";
 
@@ -33,7 +35,7 @@ export interface Accounts {
   forNewTasks(agentType: string): string;
   additionsFor(account: AccountRef): Additions;
   /** The account that Auto would use for that model. Null is the agent's default model. */
-  best(agentType: string, environment: Environment, model: string | null): Promise<Relief>;
+  best(agentType: string, environment: Environment, model: string | null): Promise<Failover>;
   /** Copies a session's files into the account, if another has its newest copy. */
   carry(session: Session, to: AccountRef): Promise<void>;
   noteQuota(agentType: string, name: string, windows: QuotaWindow[]): void;
@@ -75,6 +77,8 @@ export interface Features {
   landingObservers: ((task: Task, facts: { hasMovedTarget: boolean; hookDepth: number }) => void)[];
   /** Each is called inside the transaction that marks a turn as stalled. */
   stallObservers: ((task: Task) => void)[];
+  /** Each is called inside the transaction that changes which failing job this subject shows. */
+  failureObservers: ((subject: string) => void)[];
   /** Each is told who asked for something that will lead to a report, before it is done. */
   causeObservers: ((origin: Origin, cause: Cause) => void)[];
 }
@@ -87,6 +91,7 @@ export interface Context extends Features {
   paths: HomePaths;
   settings: Settings;
   notifier: ChangeNotifier;
+  jobs: JobRunner;
   waitingCalls: WaitingCalls;
   log: Log;
 }
@@ -103,8 +108,11 @@ export interface Transaction {
   remove(id: TaskId): void;
   /** Changes a task by a rule of the core, and queues the rule's effects. */
   apply<Result>(id: TaskId, rule: Rule<Result>): Result;
-  /** Changes fields that no rule of the core depends on. */
-  update(id: TaskId, changes: Partial<Task>): void;
+  update(id: TaskId, labels: Partial<Labels>): void;
+  /** Records a sign of life, and what the agent is doing now if that is known. */
+  noteActivity(id: TaskId, doing?: Omit<Activity, "since">): void;
+  /** Keeps a task in step with its workspace, which `save` stores. */
+  followWorkspace(workspace: Workspace, save: () => void): void;
   /** Has the line of waiting turns looked at when the transaction ends, even if no task changed. */
   reviewLine(): void;
   /** The run is saved as it stands when the transaction ends. */

@@ -1,13 +1,13 @@
-import { delimiter } from "node:path";
 import { TASK_ID_VARIABLE } from "../contract/caller.ts";
 import type { Requester } from "../contract/handler.ts";
 import { callingTask } from "../contract/handler.ts";
-import type { HomePaths } from "../contract/home.ts";
-import { PORT_VARIABLE } from "../contract/ports.ts";
 import type { Task } from "../core/task/task.ts";
 import { type Environment, MARK_VARIABLE } from "../helpers/environment.ts";
+import { isInside } from "../helpers/paths.ts";
 import { guardedFor } from "../processes/sandbox/guard.ts";
+import { homeVariables } from "../processes/script.ts";
 import { withoutStalePaths } from "../processes/stale-paths.ts";
+import { portVariables } from "../workspaces/leases.ts";
 import type { Context } from "./context.ts";
 
 /** What an enclosing agent sets for its own session. The user's settings for that agent are not among them. */
@@ -41,22 +41,27 @@ export async function startingEnvironment({ records }: Context, requester: Reque
 export async function environmentOf(context: Context, task: Task, requester: Requester): Promise<Environment> {
   const own = context.records.tasks.inputs(task.id).environment;
   const present = (): Promise<Environment> => startingEnvironment(context, requester);
-  return guardedFor(task, await (own ? withoutStalePaths(own, present) : present()));
+  return guardedFor(task.workspace, await (own ? withoutStalePaths(own, present) : present()));
 }
 
-/** What lets a program's `cockpit` commands reach this home. */
-export const homeVariables = ({ bin, root }: HomePaths, environment: Environment): Environment => ({
-  PATH: [bin, environment.PATH ?? "/usr/bin:/bin"].join(delimiter),
-  COCKPIT_HOME: root,
-});
-
 /** Who calls, and which ports are its own. */
-export const taskVariables = ({ id, port }: Task): Environment => ({
+export const taskVariables = ({ id, workspace }: Task): Environment => ({
   [TASK_ID_VARIABLE]: id,
-  ...(port && { [PORT_VARIABLE]: String(port) }),
+  ...portVariables(workspace),
 });
 
 export const cockpitVariables = ({ paths }: Context, task: Task, environment: Environment): Environment => ({
   ...homeVariables(paths, environment),
   ...taskVariables(task),
 });
+
+/** The project's other folders. A worktree's task is not given the checkout that it was set apart from. */
+export function otherFoldersOf(
+  { projects }: Context,
+  { projectId, workspace }: Pick<Task, "projectId" | "workspace">,
+): string[] {
+  const isOwn = (folder: string): boolean =>
+    folder === workspace.directory ||
+    (workspace.kind === "worktree" && isInside(folder, workspace.worktree.repository));
+  return (projects.withId(projectId)?.folders ?? []).filter((folder) => !isOwn(folder));
+}

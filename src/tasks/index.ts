@@ -22,45 +22,33 @@ import { turnListHandlers } from "./handlers/turn-list.ts";
 import { turnHandlers } from "./handlers/turns.ts";
 import { verifyHandlers } from "./handlers/verify.ts";
 import { waitHandlers } from "./handlers/wait.ts";
+import { taskIdOfLane } from "./records.ts";
 import type { Services } from "./services.ts";
 
-export { logIn, loginEnvironment, recentLoginEnvironment } from "../processes/login-environment.ts";
-export { requireSandbox } from "../processes/sandbox/availability.ts";
-export { type Confinement, withCommonHosts } from "../processes/sandbox/confinement.ts";
-export { guardedFor, guardedIn } from "../processes/sandbox/guard.ts";
-export { discardSandbox, publishHosts } from "../processes/sandbox/own-folder.ts";
-export { discardScript, endScript, forgetScript, outputOfScript, runScript, type Script } from "../processes/script.ts";
-export { withoutStalePaths } from "../processes/stale-paths.ts";
-export { followBranch, takeCheckpoint } from "../workspaces/checkpoints.ts";
-export { type Check, checkOf, runCheck } from "../workspaces/checks.ts";
-export { commitWork } from "../workspaces/commit.ts";
-export { withPresentFiles, withTaskSides } from "../workspaces/compare.ts";
 export { commandOf, eligibleAgentIds, isInstalled, knownAgentIds, requireAgent } from "./agent-setup/installed.ts";
 export { askAgentOnce } from "./agent-setup/one-shot.ts";
 export { refuseUnderBudget } from "./bounds/admission.ts";
 export { WaitingCalls } from "./bounds/waiting-calls.ts";
-export { checkoutOf, checkpointFolderOf, lastCheckpointOf, topFolderOf } from "./checkpoints/place.ts";
-export { cleanUpResultOf, rescueRefsOf } from "./closing.ts";
+export { rescueRefsOf } from "./closing.ts";
 export { completeLandedTask, completeTask, removeLandedTask, removeTasks, sendMessage } from "./commands.ts";
-export { ANY_SUBJECT, ChangeNotifier } from "./commit/change-notifier.ts";
 export { applyRule, moveLine, transact } from "./commit/transaction.ts";
 export { undoUnfinished } from "./commit/undo-log.ts";
 export type { AccountRef, Accounts, Additions, Cause, Transaction } from "./context.ts";
 export { createTask } from "./creation/create.ts";
 export { planCreation } from "./creation/plan.ts";
-export { environmentOf, startingEnvironment } from "./environment.ts";
+export { environmentOf, startingEnvironment, taskVariables } from "./environment.ts";
 export { findTask } from "./find.ts";
 export { describeAgents } from "./handlers/agents.ts";
 export { applyBudget, wantedBudget } from "./handlers/bounds.ts";
 export { answerFor } from "./handlers/common.ts";
 export { eventOf } from "./handlers/events.ts";
-export { Records } from "./records.ts";
+export { hasRestedSince, presentWork } from "./present-work.ts";
+export { Records, taskIdOfLane, taskLane } from "./records.ts";
 export { cutOffOf, type Recovered, recoverTask } from "./recovery.ts";
 export { callFromSandbox } from "./sandbox/calls.ts";
 export { writableFolderAt } from "./sandbox/plan.ts";
 export { sandboxDenied } from "./sandbox/refusals.ts";
 export { type Services, servicesFor } from "./services.ts";
-export { noteFiles, presentWork } from "./verification/files.ts";
 
 export const taskHandlers = (services: Services) => ({
   ...createHandlers(services),
@@ -97,5 +85,8 @@ export async function stopAllAgents(services: Services, signal: AbortSignal): Pr
     for (const id of new Set([...tasks.idsWithProcesses(), ...tasks.verifyingIds()]))
       transaction.apply(id, stopWithDaemon);
   });
-  await services.supervisor.settled(services.records.effects.taskIds(), signal);
+  await services.supervisor.settled(
+    services.records.jobs.lanes().flatMap((lane) => taskIdOfLane(lane) ?? []),
+    signal,
+  );
 }

@@ -3,20 +3,20 @@
 import type { Setup } from "../agents/adapter.ts";
 import type { AdapterState, OutgoingLine } from "../agents/translate.ts";
 import type { Moment } from "../core/task/rule.ts";
-import type { RunId, TaskId, Workplace } from "../core/task/task.ts";
+import type { RunId, TaskId } from "../core/task/task.ts";
+import type { Holder, ReleaseRequest } from "../core/workspace/workspace.ts";
 import type { Environment } from "../helpers/environment.ts";
+import { JobStore } from "../jobs/store.ts";
 import type { TerminalSize } from "../keeper/wire.ts";
-import type { Confinement } from "../processes/sandbox/confinement.ts";
 import { ConversationStore } from "../store/conversation.ts";
 import type { Database } from "../store/database.ts";
-import { DeferredCleanUps } from "../store/deferred-clean-ups.ts";
-import { EffectStore } from "../store/effects.ts";
 import type { ItemRef } from "../store/items.ts";
 import { MessageStore } from "../store/messages.ts";
 import { Receipts } from "../store/receipts.ts";
 import { ReportStore } from "../store/reports.ts";
 import { RunStore } from "../store/runs.ts";
 import { TaskStore } from "../store/tasks.ts";
+import { WorkspaceStore } from "../workspaces/store.ts";
 import { HistoryStore } from "./checkpoints/store.ts";
 
 interface RunBase {
@@ -60,7 +60,7 @@ export interface SavedScreen {
   drawing: string;
 }
 
-export interface StartEffect {
+export interface StartJob {
   kind: "start";
   run: RunId;
   /** They follow the program, which is looked up when the effect runs. */
@@ -69,45 +69,49 @@ export interface StartEffect {
   variables: Environment;
 }
 
-export interface CleanUpEffect {
-  kind: "cleanUp";
-  directory: string;
-  workplace: Workplace;
-  /** Where to save a worktree's work. Null keeps the worktree. */
-  rescueRef: string | null;
-  isRemoval: boolean;
-  gitEnvironment: Environment;
-  teardown?: { script: string; environment: Environment; confinement?: Confinement };
-  /** Its processes must have ended before the folder goes. */
-  serverTaskId?: TaskId;
-  /** Theirs too. */
-  sideShellIds?: TaskId[];
-  /** The branch is deleted if it is still at this commit. */
-  landedTip?: string;
+export interface EndJob {
+  kind: "end";
+  run: RunId;
+  sparesLeftovers: boolean;
+}
+
+export interface CloseJob {
+  kind: "close";
+  request: ReleaseRequest;
+  /** Its dev server and side shells, which must exit before the folder is deleted. */
+  companionIds: TaskId[];
 }
 
 /** A task that is completed no longer has its environment, hence `gitEnvironment` in these. */
-export interface CheckpointEffect {
+export interface CheckpointJob {
   kind: "checkpoint";
   moment: Moment;
   gitEnvironment: Environment;
 }
 
-export interface RewindEffect {
+export interface RewindJob {
   kind: "rewind";
   number: number;
   gitEnvironment: Environment;
 }
 
-export type StoredEffect =
-  | StartEffect
-  | CleanUpEffect
-  | CheckpointEffect
-  | RewindEffect
+export type TaskJob =
+  | StartJob
+  | CloseJob
+  | CheckpointJob
+  | RewindJob
   | { kind: "endVerification"; id: string }
   | { kind: "seekAccount" }
-  | { kind: "releaseDeferred" }
-  | { kind: "end"; run: RunId; sparesLeftovers: boolean };
+  | EndJob;
+
+const TASK_LANE = "task:";
+export const taskLane = (id: TaskId): string => TASK_LANE + id;
+export const taskIdOfLane = (lane: string): TaskId | null =>
+  lane.startsWith(TASK_LANE) ? lane.slice(TASK_LANE.length) : null;
+
+/** A task's jobs run in the order in which its rules asked for them. */
+export const addTaskJob = ({ jobs }: Records, id: TaskId, body: TaskJob): void =>
+  jobs.add({ lane: taskLane(id), subject: id, body });
 
 export class Records {
   readonly tasks: TaskStore;
@@ -115,10 +119,10 @@ export class Records {
   readonly reports: ReportStore;
   readonly conversation: ConversationStore;
   readonly runs: RunStore<Run, RunInput, SavedScreen>;
-  readonly effects: EffectStore<StoredEffect>;
+  readonly jobs: JobStore;
   readonly receipts: Receipts;
   readonly history: HistoryStore;
-  readonly deferredCleanUps: DeferredCleanUps<CleanUpEffect>;
+  readonly workspaces: WorkspaceStore;
 
   constructor(readonly database: Database) {
     this.tasks = new TaskStore(database);
@@ -126,9 +130,11 @@ export class Records {
     this.reports = new ReportStore(database);
     this.conversation = new ConversationStore(database);
     this.runs = new RunStore(database);
-    this.effects = new EffectStore(database);
+    this.jobs = new JobStore(database);
     this.receipts = new Receipts(database);
     this.history = new HistoryStore(database);
-    this.deferredCleanUps = new DeferredCleanUps(database);
+    this.workspaces = new WorkspaceStore(database);
   }
 }
+
+export const holderOfTask = (id: TaskId): Holder => ({ kind: "task", id });

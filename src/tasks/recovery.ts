@@ -1,11 +1,12 @@
 // Brings back a task whose work was cut off.
+
 import { randomUUID } from "node:crypto";
 import type { Call } from "../contract/handler.ts";
 import { type CutOff, cutOffTurnOf, recover, whatWasCutOff } from "../core/task/recovery.ts";
 import { isBusy, type Task, type TaskId } from "../core/task/task.ts";
-import { restoreFolder, withFolderAtRest } from "../workspaces/make.ts";
 import { requireAgent } from "./agent-setup/installed.ts";
-import { setInMotion } from "./commands.ts";
+import { restoreFolder, withFolderAtRest } from "./closing.ts";
+import { applyAndRecordCause } from "./commands.ts";
 import { transact } from "./commit/transaction.ts";
 import type { Context } from "./context.ts";
 import { environmentOf } from "./environment.ts";
@@ -46,10 +47,10 @@ export function recoverTask(
     const task = stillCutOff();
     if (!task) return null;
     const environment = await environmentOf(services, task, call);
-    requireAgent(services, task.agentType, environment);
+    requireAgent(services, task.agent.type, environment);
     return restoreFolder(services, id, environment, (restore) =>
       transact(services, (transaction) => {
-        const warning = restore(transaction);
+        const warning = restore();
         if (!stillCutOff() || !alongside()) return null;
         tasks.updateInputs(id, { environment });
         const [turn, messageId] = [cutOffTurnOf(transaction.task(id)), randomUUID()];
@@ -57,7 +58,7 @@ export function recoverTask(
           const request = turn.messageIds.map((earlier) => messages.text(earlier)).join("\n\n");
           messages.add(id, messageId, { text: goOnWith(request), media: [] });
         }
-        setInMotion(transaction, call.origin, id, (change) => recover(change, messageId));
+        applyAndRecordCause(transaction, call.origin, id, (change) => recover(change, messageId));
         return { warning };
       }),
     );

@@ -1,4 +1,7 @@
+import { JobRunner } from "../jobs/runner.ts";
+import { defineRelease } from "../workspaces/release.ts";
 import { Catalog } from "./agent-setup/catalog.ts";
+import { transact } from "./commit/transaction.ts";
 import type { Context } from "./context.ts";
 import { Supervisor } from "./runs/supervisor.ts";
 
@@ -8,8 +11,19 @@ export interface Services extends Context {
   catalog: Catalog;
 }
 
-export const servicesFor = (context: Context): Services => ({
-  ...context,
-  supervisor: new Supervisor(context),
-  catalog: new Catalog(context),
-});
+export function servicesFor(given: Omit<Context, "jobs">): Services {
+  const { records, notifier, failureObservers, log } = given;
+  const jobs = new JobRunner(records.jobs, log, (subject) => {
+    for (const observer of failureObservers) observer(subject);
+  });
+  const context = { ...given, jobs };
+  failureObservers.push((id) => {
+    if (!records.tasks.get(id)) return;
+    records.tasks.recordChange(id);
+    records.database.afterCommit(() => notifier.announce(id));
+  });
+  records.workspaces.aroundSave = (workspace, save) =>
+    transact(context, (transaction) => transaction.followWorkspace(workspace, save));
+  defineRelease(context);
+  return { ...context, supervisor: new Supervisor(context), catalog: new Catalog(context) };
+}

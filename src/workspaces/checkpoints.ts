@@ -1,85 +1,138 @@
-// Taking a task's checkpoints.
-import { sentence } from "../contract/sentences/index.ts";
-import type { Moment } from "../core/task/rule.ts";
-import type { Task, TaskId } from "../core/task/task.ts";
+// Where a workspace's checkout and its checkpoints are, and taking one.
+
+import { existsSync } from "node:fs";
+import { join } from "node:path";
+import { errorFor, sentence } from "../contract/sentences/index.ts";
+import { writableFoldersOf } from "../core/workspace/sandbox.ts";
+import {
+  ownFolderOf,
+  type Workspace,
+  type WorkspaceId,
+  type WorktreeWorkspace,
+  withFiles,
+  withLanded,
+} from "../core/workspace/workspace.ts";
 import { ownCommits } from "../git/branches.ts";
-import type { Checkpoint } from "../git/checkpoint-folder.ts";
+import { type Checkpoint, CheckpointFolder } from "../git/checkpoint-folder.ts";
 import type { FileState, Files } from "../git/files.ts";
+import { isFolder, repositoryAround, requireFolder } from "../git/folders.ts";
 import { Git } from "../git/git.ts";
-import { type Checkout, openCheckout } from "../git/plumbing/checkout.ts";
+import { type Checkout, openCheckout, openRepository } from "../git/plumbing/checkout.ts";
 import type { RawPath } from "../git/plumbing/paths.ts";
 import type { Environment } from "../helpers/environment.ts";
 import { messageOf } from "../helpers/errors.ts";
-import { startKeeperEarly } from "../processes/keeper-process.ts";
+import { isInside } from "../helpers/paths.ts";
 import { guardedFor } from "../processes/sandbox/guard.ts";
-import { checkpointFolderOf, lastCheckpointOf, topFolderOf } from "../tasks/checkpoints/place.ts";
-import { recordCheckpoint } from "../tasks/checkpoints/record.ts";
-import type { Attempt } from "../tasks/checkpoints/store.ts";
-import { transact } from "../tasks/commit/transaction.ts";
-import type { Context } from "../tasks/context.ts";
-import type { CheckpointEffect } from "../tasks/records.ts";
+import { type Attempt, checkpointIn, type WorkspaceContext } from "./store.ts";
 
-/** Notes the branch that the task's worktree is really on, and the commits that are its own. */
+export const checkpointFolderOf = ({ paths }: WorkspaceContext, id: WorkspaceId): CheckpointFolder =>
+  new CheckpointFolder(join(paths.checkpoints, id));
+
+export const lastCheckpointOf = ({ records }: WorkspaceContext, id: WorkspaceId): Checkpoint | null =>
+  checkpointIn(records.workspaces.checkpoint(id, "latest"));
+
+/** Null outside a repository. A folder that Cockpit made is no part of any repository that happens to be around it. */
+export function topFolderOf(workspace: Workspace): string | null {
+  const { kind, directory, sandbox } = workspace;
+  // A sandboxed agent may have made a repository of its own, whose settings could name any program.
+  if (sandbox && kind !== "worktree")
+    return writableFoldersOf(workspace).find(({ path }) => isInside(directory, path))?.checkout?.top ?? null;
+  if (kind === "given") return repositoryAround(directory);
+  const folder = ownFolderOf(workspace) ?? directory;
+  return existsSync(join(folder, ".git")) ? folder : null;
+}
+
+export async function checkoutOf(workspace: Workspace, environment: Environment): Promise<Checkout> {
+  const top = topFolderOf(workspace);
+  if (top) return openCheckout(new Git(top, guardedFor(workspace, environment)));
+  requireFolder(workspace.directory, sentence("restore_folder"));
+  throw errorFor("not_a_git_repository", "not_in_repository", { folder: workspace.directory }, "directory");
+}
+
+/** For reading checkpoints, which works after the worktree is gone. */
+export async function repositoryWith(
+  context: WorkspaceContext,
+  id: WorkspaceId,
+  { top, commonFolder }: Checkpoint,
+  environment: Environment,
+): Promise<Checkout> {
+  const folder = existsSync(join(top, ".git")) ? top : commonFolder;
+  if (!isFolder(folder)) requireFolder(commonFolder, "The task's checkpoints need that repository. Restore it.");
+  return checkpointFolderOf(context, id).open(await openRepository(new Git(folder, environment)));
+}
+
+/** Notes the branch that the worktree is really on, and the commits that are its own. */
 export async function followBranch(
-  context: Context,
-  { id, workplace }: Task,
+  { records: { database, workspaces } }: WorkspaceContext,
+  workspace: Workspace,
   git: Git,
   { head, branch }: Pick<FileState, "head" | "branch">,
 ): Promise<void> {
-  if (workplace.kind !== "worktree") return;
-  const { history } = context.records;
-  const commits = head && !history.ownCommits(id).includes(head) ? await ownCommits(git, workplace.worktree, head) : [];
-  if (commits.length === 0 && (branch ?? workplace.worktree.branch) === workplace.worktree.branch) return;
-  transact(context, (transaction) => {
-    history.addOwnCommits(id, commits);
-    const present = transaction.peek(id)?.workplace;
-    if (!branch || present?.kind !== "worktree" || present.worktree.branch === branch) return;
-    transaction.update(id, { workplace: { ...present, worktree: { ...present.worktree, branch } } });
+  if (workspace.kind !== "worktree") return;
+  const { id, worktree } = workspace;
+  const commits = head && !workspaces.ownCommits(id).includes(head) ? await ownCommits(git, worktree, head) : [];
+  if (commits.length === 0 && (branch ?? worktree.branch) === worktree.branch) return;
+  database.transaction(() => {
+    workspaces.addOwnCommits(id, commits);
+    workspaces.change(id, (present) =>
+      branch && present.kind === "worktree" ? { ...present, worktree: { ...present.worktree, branch } } : present,
+    );
   });
 }
 
 /** Stores the files. The caller records the checkpoint. */
 export async function takeCheckpoint(
-  context: Context,
-  task: Task,
+  context: WorkspaceContext,
+  workspace: Workspace,
   checkout: Checkout,
   alsoPaths: RawPath[] = [],
 ): Promise<[Checkpoint, Files]> {
-  const previous = lastCheckpointOf(context, task.id);
+  const previous = lastCheckpointOf(context, workspace.id);
   const reading = { home: context.paths.root, alsoPaths };
-  const [checkpoint, files] = await checkpointFolderOf(context, task.id).take(checkout, previous, reading);
-  await followBranch(context, task, checkout.git, files);
+  const [checkpoint, files] = await checkpointFolderOf(context, workspace.id).take(checkout, previous, reading);
+  await followBranch(context, workspace, checkout.git, files);
   return [checkpoint, files];
 }
 
 /** It never fails, and never takes longer than its limit. */
-export async function attemptCheckpoint(context: Context, task: Task, environment: Environment): Promise<Attempt> {
-  const top = topFolderOf(task);
+export async function attemptCheckpoint(
+  context: WorkspaceContext,
+  workspace: Workspace,
+  environment: Environment,
+): Promise<Attempt> {
+  const top = topFolderOf(workspace);
   if (!top) return null;
   const seconds = context.settings.getOrDefault("timeouts.checkpointSeconds");
   const signal = AbortSignal.timeout(Math.ceil(seconds * 1000));
   try {
-    const checkout = await openCheckout(new Git(top, guardedFor(task, environment)).until(signal));
-    return (await takeCheckpoint(context, task, checkout))[0];
+    const checkout = await openCheckout(new Git(top, guardedFor(workspace, environment)).until(signal));
+    return (await takeCheckpoint(context, workspace, checkout))[0];
   } catch (error) {
     const problem = signal.aborted ? sentence("checkpoint_too_slow", { seconds }) : messageOf(error);
-    context.log.info(`Task ${task.id} goes on without a checkpoint. ${problem}`);
+    context.log.info(`The work in ${workspace.id} goes on without a checkpoint. ${problem}`);
     return { problem };
   }
 }
 
-/** After a crash the effect comes again, and must not replace its checkpoint with one of later files. */
-function isTaken({ records }: Context, { id, phase }: Task, moment: Moment): boolean {
-  if (moment.stage === "before") return phase.kind !== "opening";
-  return moment.stage === "after" && records.history.turn(id, moment.turn)?.after !== undefined;
+/** A verification or a landing counts only while the files are those that it was about. */
+export const noteFiles = ({ records }: WorkspaceContext, id: WorkspaceId, tree: string): void =>
+  records.workspaces.change(id, (workspace) => withFiles(workspace, tree));
+
+/** A branch without a commit of its own has nothing that could have landed. */
+export function noteLanded(
+  { records }: WorkspaceContext,
+  { id, worktree }: WorktreeWorkspace,
+  { head, tree }: { head: string; tree: string },
+  isInTarget: boolean,
+): void {
+  records.workspaces.change(id, (workspace) => withLanded(workspace, tree, isInTarget && head !== worktree.baseCommit));
 }
 
-export async function performCheckpoint(context: Context, taskId: TaskId, effect: CheckpointEffect): Promise<void> {
-  const { tasks } = context.records;
-  const task = tasks.get(taskId);
-  if (!task || isTaken(context, task, effect.moment)) return;
-  // The task's program is launched right after this checkpoint.
-  if (effect.moment.stage === "start") startKeeperEarly();
-  const attempt = await attemptCheckpoint(context, task, tasks.inputs(taskId).environment ?? effect.gitEnvironment);
-  transact(context, (transaction) => recordCheckpoint(transaction, taskId, effect.moment, attempt));
+export function saveLatest(context: WorkspaceContext, id: WorkspaceId, attempt: Attempt): void {
+  const { database, workspaces } = context.records;
+  const tree = checkpointIn(attempt)?.tree;
+  database.transaction(() => {
+    workspaces.saveCheckpoint(id, "latest", attempt);
+    if (tree) noteFiles(context, id, tree);
+  });
 }

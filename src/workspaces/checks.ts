@@ -1,14 +1,15 @@
-// One run of a verification's command.
+// Commands that run in a workspace, and what is known of its files.
 
 import { stripVTControlCharacters } from "node:util";
 import { sentence } from "../contract/sentences/index.ts";
 import type { Verification } from "../contract/views.ts";
-import type { Task } from "../core/task/task.ts";
+import type { Workspace } from "../core/workspace/workspace.ts";
 import type { Environment } from "../helpers/environment.ts";
 import { type Confinement, confinementOf, withCommonHosts } from "../processes/sandbox/confinement.ts";
-import { runScript } from "../processes/script.ts";
-import type { Context } from "../tasks/context.ts";
-import { taskVariables } from "../tasks/environment.ts";
+import { runScript, type Script } from "../processes/script.ts";
+import { portVariables } from "./leases.ts";
+import { recipeFolderOf } from "./make.ts";
+import type { WorkspaceContext } from "./store.ts";
 
 export interface Check {
   command: string;
@@ -17,18 +18,30 @@ export interface Check {
   confinement?: Confinement;
 }
 
-/** A recipe's command is written for the top of the worktree, like its set-up. */
-export function checkOf(task: Task): Check | null {
-  const { scripts, workplace } = task;
-  if (!scripts?.verify) return null;
-  const { command, isFromRecipe } = scripts.verify;
-  const directory = isFromRecipe && workplace.kind === "worktree" ? workplace.worktree.path : task.directory;
-  return { command, directory, variables: taskVariables(task), confinement: confinementOf(task) };
+/** One of the recipe's commands. */
+export const scriptIn = (
+  context: WorkspaceContext,
+  workspace: Workspace,
+  script: string,
+  environment: Environment,
+): Omit<Script, "folder" | "seconds"> => ({
+  script,
+  directory: recipeFolderOf(workspace),
+  environment: { ...environment, ...portVariables(workspace) },
+  sparesLeftovers: false,
+  confinement: withCommonHosts(context, confinementOf(workspace)),
+});
+
+export function checkOf(workspace: Workspace, variables: Environment = portVariables(workspace)): Check | null {
+  if (!workspace.verify) return null;
+  const { command, isFromRecipe } = workspace.verify;
+  const directory = isFromRecipe ? recipeFolderOf(workspace) : workspace.directory;
+  return { command, directory, variables, confinement: confinementOf(workspace) };
 }
 
 /** A second call with the same folder attaches to the first. `tree` is the files before it. */
 export async function runCheck(
-  context: Context,
+  context: WorkspaceContext,
   { command, directory, variables, confinement }: Check,
   { folder, tree, environment }: { folder: string; tree: string | null; environment: Environment },
   signal: AbortSignal,
@@ -54,4 +67,14 @@ export async function runCheck(
     attempts: 1,
     tree,
   };
+}
+
+/** The result that makes a run needless, if these files have passed already. */
+export function standingPass(
+  { records }: WorkspaceContext,
+  { id, verify }: Workspace,
+  tree: string | null,
+): Verification | undefined {
+  const result = tree && verify ? records.workspaces.check(id, tree, verify.command) : undefined;
+  return result?.status === "passed" ? result : undefined;
 }

@@ -1,40 +1,68 @@
+// Committing a workspace's work. A commit's hooks may hang, so they are marked, and releasing the workspace ends them.
+
+import { existsSync, mkdirSync, rmSync, writeFileSync } from "node:fs";
+import { dirname, join } from "node:path";
 import { CockpitError } from "../contract/errors.ts";
-import { refuseCompleted } from "../core/task/refusals.ts";
-import type { Task } from "../core/task/task.ts";
+import { errorFor } from "../contract/sentences/index.ts";
+import type { Workspace, WorkspaceId } from "../core/workspace/workspace.ts";
 import { type Committed, checkoutLock, commitFiles } from "../git/commit.ts";
-import { isFolder } from "../git/folders.ts";
-import type { Environment } from "../helpers/environment.ts";
-import { checkoutOf } from "../tasks/checkpoints/place.ts";
-import { startOf } from "../tasks/checkpoints/start.ts";
-import type { Context } from "../tasks/context.ts";
-import { followBranch } from "./checkpoints.ts";
-import { withMarkedHooks } from "./commit-hooks.ts";
-import { withPresentFiles } from "./compare.ts";
+import type { Checkout } from "../git/plumbing/checkout.ts";
+import { type Environment, MARK_VARIABLE } from "../helpers/environment.ts";
+import { endTree, markOf } from "../keeper/process-tree.ts";
+import { checkoutOf, checkpointFolderOf, followBranch } from "./checkpoints.ts";
+import { baselineOf, withPresentFiles } from "./compare.ts";
+import type { WorkspaceContext } from "./store.ts";
+
+/** It exists while a commit runs, also one that a dead daemon began. */
+const flagFileOf = (context: WorkspaceContext, id: WorkspaceId): string =>
+  join(checkpointFolderOf(context, id).path, "committing");
+
+async function withMarkedHooks<Result>(
+  flagFile: string,
+  checkout: Checkout,
+  work: (marked: Checkout) => Promise<Result>,
+): Promise<Result> {
+  mkdirSync(dirname(flagFile), { recursive: true, mode: 0o700 });
+  writeFileSync(flagFile, "");
+  try {
+    return await work({ ...checkout, usersGit: checkout.usersGit.with({ [MARK_VARIABLE]: markOf(flagFile) }) });
+  } finally {
+    rmSync(flagFile, { force: true });
+  }
+}
+
+export async function endCommit(context: WorkspaceContext, id: WorkspaceId): Promise<void> {
+  const flagFile = flagFileOf(context, id);
+  if (existsSync(flagFile)) await endTree(markOf(flagFile), null);
+  rmSync(flagFile, { force: true });
+}
 
 /** With `expect`, it refuses unless the files are that tree. */
 export async function commitWork(
-  context: Context,
-  task: Task,
+  context: WorkspaceContext,
+  workspace: Workspace,
   environment: Environment,
-  { message = task.name, expect }: { message?: string; expect?: string } = {},
+  { message, expect }: { message: string; expect?: string },
 ): Promise<Committed> {
-  if (!isFolder(task.directory)) refuseCompleted(task);
-  const checkout = await checkoutOf(task, environment);
+  const { id } = workspace;
+  const checkout = await checkoutOf(workspace, environment);
   return checkoutLock.hold(checkout.git.folder, () =>
     // A diff leaves large files out, so a commit of exactly what it showed must too.
-    withPresentFiles(context, task, checkout, expect === undefined, async (scratch, files) => {
+    withPresentFiles(context, workspace, checkout, expect === undefined, async (scratch, files) => {
       if (expect !== undefined && expect !== files.tree) {
         throw new CockpitError(
           "changes_moved",
-          `The files of task ${task.id} are no longer those of ${expect}. Look at \`cockpit task diff ${task.id}\` again.`,
+          `The files of task ${id} are no longer those of ${expect}. Look at \`cockpit task diff ${id}\` again.`,
         );
       }
-      const start = await startOf(context, task, scratch, files);
-      const { warnings, ...committed } = await withMarkedHooks(context, task.id, scratch, (marked) =>
-        commitFiles(marked, files, message, start?.state),
+      const baseline = await baselineOf(context, workspace, scratch);
+      if (baseline?.isUnknown && expect === undefined)
+        throw errorFor("changes_moved", "commit_needs_review", { taskId: id });
+      const committed = await withMarkedHooks(flagFileOf(context, id), scratch, (marked) =>
+        commitFiles(marked, files, message, baseline?.state),
       );
-      await followBranch(context, task, checkout.git, { head: committed.commit, branch: committed.branch });
-      return { ...committed, warnings: [...warnings, start?.warning] };
+      await followBranch(context, workspace, checkout.git, { head: committed.commit, branch: committed.branch });
+      return committed;
     }),
   );
 }

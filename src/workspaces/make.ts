@@ -1,108 +1,156 @@
-// Putting a folder that Cockpit made back at the same path.
+// Making a workspace's folder, and putting it back at the same path once it has gone.
 
-import { mkdir } from "node:fs/promises";
-import type { Call } from "../contract/handler.ts";
+import { mkdir, rm } from "node:fs/promises";
 import { sentence } from "../contract/sentences/index.ts";
 import type { Worktree } from "../contract/views.ts";
-import type { Task, TaskId } from "../core/task/task.ts";
-import { targetCommits, targetOf } from "../git/branches.ts";
+import {
+  made,
+  type OwnWorktree,
+  settled,
+  type Workspace,
+  type WorkspaceId,
+  type WorkspaceState,
+  type WorktreeWorkspace,
+  worktreeOf,
+} from "../core/workspace/workspace.ts";
+import { targetCommits } from "../git/branches.ts";
 import { isFolder, requireFolder } from "../git/folders.ts";
 import { Git } from "../git/git.ts";
-import { applyRescue } from "../git/rescue.ts";
-import { addWorktree, readRecipe } from "../git/worktrees.ts";
+import { applyRescue, rescue } from "../git/rescue.ts";
+import { addWorktree, discardWorktree, readRecipe, type WorktreePlan } from "../git/worktrees.ts";
 import type { Environment } from "../helpers/environment.ts";
+import { KeyedLock } from "../helpers/keyed-lock.ts";
 import { joinSentences } from "../helpers/text.ts";
-import { folderLock, rescueRefFor } from "../tasks/closing.ts";
-import { gitEnvironmentOf, withUndo } from "../tasks/commit/undo-log.ts";
-import type { Transaction } from "../tasks/context.ts";
-import { findTask } from "../tasks/find.ts";
-import type { Services } from "../tasks/services.ts";
-import { rescueFromCheckpoint } from "./release.ts";
+import { gitEnvironmentOf } from "../processes/sandbox/guard.ts";
+import { lastCheckpointOf, repositoryWith } from "./checkpoints.ts";
+import type { WorkspaceContext } from "./store.ts";
 
-/** Records the restored folder, and returns any warning about it. */
-type Restore = (transaction: Transaction) => string | undefined;
+/** By workspace: making its folder and taking it away must not overlap. */
+export const workspaceLock = new KeyedLock();
 
-/** Waits for the task's stored effects outside the lock, since a clean-up among them needs it too. */
-export async function withFolderAtRest<Result>(
-  { supervisor, records }: Services,
-  call: Call,
-  id: TaskId,
+/** A recipe's commands are written for the top of the worktree. */
+export const recipeFolderOf = (workspace: Workspace): string => worktreeOf(workspace)?.path ?? workspace.directory;
+
+export const firstMaking = (environment: Environment): WorkspaceState => ({
+  kind: "making",
+  isFirst: true,
+  gitEnvironment: gitEnvironmentOf(environment),
+});
+
+export const worktreeFolderOf = ({
+  worktree,
+  directory,
+  recipe,
+}: WorktreePlan): OwnWorktree & { directory: string } => ({
+  kind: "worktree",
+  worktree,
+  directory,
+  recipe,
+});
+
+async function undoMaking({ records: { workspaces }, log }: WorkspaceContext, id: WorkspaceId): Promise<void> {
+  try {
+    const workspace = workspaces.get(id);
+    if (workspace?.state.kind !== "making") return;
+    const { isFirst, gitEnvironment } = workspace.state;
+    if (workspace.kind === "worktree")
+      await discardWorktree(new Git("/", gitEnvironment), workspace.worktree, !(isFirst && workspace.madeBranch));
+    else await rm(workspace.directory, { recursive: true, force: true });
+    if (isFirst) workspaces.delete(id);
+    else workspaces.change(id, settled);
+  } catch (error) {
+    log.error(`Could not undo the making of workspace ${id}; the next start tries again`, error);
+  }
+}
+
+/** For a daemon that starts. */
+export async function undoHalfMade(context: WorkspaceContext): Promise<void> {
+  for (const { id } of context.records.workspaces.unsettled()) await undoMaking(context, id);
+}
+
+/** `work` makes the files, and then stores the workspace as `made`. If it does not get that far, they are undone. */
+export async function whileMaking<Result>(
+  context: WorkspaceContext,
+  workspace: Workspace,
   work: () => Promise<Result>,
 ): Promise<Result> {
-  for (;;) {
-    await supervisor.settled([id], call.signal);
-    const done = await folderLock.hold(id, async () => (records.effects.next(id) ? null : { result: await work() }));
-    if (done) return done.result;
+  context.records.workspaces.save(workspace);
+  try {
+    return await work();
+  } finally {
+    await undoMaking(context, workspace.id);
   }
 }
 
 /** Where the branch is made again if it was deleted, which most often happens once it is merged. */
 async function startPointOf(git: Git, worktree: Worktree): Promise<{ commit: string; warning?: string }> {
-  const { branch, baseCommit } = worktree;
+  const { branch, baseCommit, target } = worktree;
   if (await git.commitOf(`refs/heads/${branch}`)) return { commit: baseCommit };
   const [commit = baseCommit] = await targetCommits(git, worktree);
-  const origin = commit === baseCommit ? "the task's first commit" : await targetOf(git, worktree);
+  const origin = commit === baseCommit ? "the task's first commit" : target;
   return { commit, warning: sentence("branch_restored", { branch, origin }) };
 }
 
 /** The ref with the work that the branch lacks. A worktree that was not removed by Cockpit has only its checkpoints. */
 async function savedWorkOf(
-  services: Services,
-  { id, latestReportSeq }: Task,
-  { worktree, rescueRef }: { worktree: Worktree; rescueRef: string | null },
+  context: WorkspaceContext,
+  { id, worktree, rescueRef }: WorktreeWorkspace,
+  newRef: string,
   environment: Environment,
 ): Promise<{ ref: string | null; warning?: string }> {
   if (rescueRef) return { ref: rescueRef };
-  const ref = rescueRefFor(id, latestReportSeq);
-  if (!(await rescueFromCheckpoint(services, id, worktree, ref, environment))) return { ref: null };
-  return { ref, warning: sentence("worktree_restored", { worktree: worktree.path }) };
+  const last = lastCheckpointOf(context, id);
+  if (!last) return { ref: null };
+  const repository = await repositoryWith(context, id, last, environment);
+  const isUnchanged = last.tree === (await repository.git.treeOf(last.head ?? repository.emptyTree));
+  // If the branch has moved on or was deleted since, that was done on purpose.
+  if ((isUnchanged && last.branch !== null) || !(await rescue(repository, last, worktree.branch, newRef)))
+    return { ref: null };
+  return { ref: newRef, warning: sentence("worktree_restored", { worktree: worktree.path }) };
 }
+
+/** Records the restored folder, and returns any warning about it. */
+export type Restore = () => string | undefined;
 
 /**
- * For a folder that is held at rest. `commit` must call `restore` in its transaction. A worktree is taken away again if
- * that transaction fails.
+ * For a workspace whose lock is held. `commit` must call `restore` in its transaction, and a worktree is taken away
+ * again if that fails. Work that only a checkpoint still has passes through `rescueRef`.
  */
-export async function restoreFolder<Result>(
-  services: Services,
-  id: TaskId,
-  environment: Environment,
+export async function restoreWorkspace<Result>(
+  context: WorkspaceContext,
+  workspace: Workspace,
+  { environment, rescueRef }: { environment: Environment; rescueRef: string },
   commit: (restore: Restore) => Result,
 ): Promise<Result> {
-  const task = findTask(services, id);
-  const { workplace, directory } = task;
-  if (workplace.kind === "temporary") {
-    const isMade = (await mkdir(directory, { recursive: true, mode: 0o700 })) !== undefined;
-    return commit((transaction) => {
-      transaction.update(id, { workplace: { kind: "temporary" } });
-      return isMade && !workplace.wasEmpty ? sentence("temporary_folder_emptied", { worktree: directory }) : undefined;
+  const { workspaces } = context.records;
+  const { id, directory } = workspace;
+  const storing = (rule: (present: Workspace) => Workspace, warning?: string): Result =>
+    commit(() => {
+      workspaces.change(id, rule);
+      return warning;
     });
+  if (workspace.kind === "temporary") {
+    const isMade = (await mkdir(directory, { recursive: true, mode: 0o700 })) !== undefined;
+    const wasLost = isMade && workspace.state.kind !== "released";
+    return storing(made, wasLost ? sentence("temporary_folder_emptied", { worktree: directory }) : undefined);
   }
-  if (workplace.kind !== "worktree" || isFolder(workplace.worktree.path)) {
+  if (workspace.kind !== "worktree" || isFolder(workspace.worktree.path)) {
     requireFolder(directory, sentence("restore_folder"));
-    return commit(() => void services.records.deferredCleanUps.delete(id));
+    return storing((present) => (settled(present).state.kind === "released" ? made(present) : settled(present)));
   }
-  const { worktree } = workplace;
-  const repository = requireFolder(worktree.repository, "Restore that repository, then try again.");
-  const recipe = task.sandbox?.recipe ?? readRecipe(repository);
-  const git = new Git(worktree.repository, environment);
-  const [start, saved] = [await startPointOf(git, worktree), await savedWorkOf(services, task, workplace, environment)];
-  const leftover = { worktree, gitEnvironment: gitEnvironmentOf(environment), keepsBranch: true };
-  return withUndo(services, { folders: [], worktree: leftover }, async (keep) => {
+
+  const { worktree } = workspace;
+  const git = new Git(requireFolder(worktree.repository, "Restore that repository, then try again."), environment);
+  const { source, copy, setup, submodules } = workspace.sandbox?.recipe ?? readRecipe(git.folder);
+  const recipe = { ...workspace.recipe, source, copy, setup, submodules };
+  const [start, saved] = [
+    await startPointOf(git, worktree),
+    await savedWorkOf(context, workspace, rescueRef, environment),
+  ];
+  const state = { kind: "making", isFirst: false, gitEnvironment: gitEnvironmentOf(environment) } as const;
+  return whileMaking(context, { ...workspace, recipe, state }, async () => {
     const warnings = await addWorktree(git, { worktree, directory, recipe }, start.commit);
     const problem = saved.ref ? await applyRescue(git.in(worktree.path), saved.ref) : undefined;
-    return commit((transaction) => {
-      keep();
-      services.records.deferredCleanUps.delete(id);
-      transaction.update(id, { workplace: { ...workplace, pendingSetup: recipe.setup, rescueRef: null } });
-      return joinSentences(start.warning, problem ?? saved.warning, ...warnings);
-    });
+    return storing(made, joinSentences(start.warning, problem ?? saved.warning, ...warnings));
   });
 }
-
-export const withFolderRestored = <Result>(
-  services: Services,
-  call: Call,
-  id: TaskId,
-  environment: Environment,
-  commit: (restore: Restore) => Result,
-): Promise<Result> => withFolderAtRest(services, call, id, () => restoreFolder(services, id, environment, commit));

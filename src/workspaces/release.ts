@@ -1,126 +1,221 @@
-// Taking a closed task's worktree away, and saying what became of its work.
+// Taking a workspace's folder away, and saying what became of its work.
 
+import { existsSync } from "node:fs";
+import { rmdir } from "node:fs/promises";
 import { join } from "node:path";
 import { sentence } from "../contract/sentences/index.ts";
-import type { Worktree } from "../contract/views.ts";
-import type { OwnWorktree, Task, TaskId } from "../core/task/task.ts";
-import { hasLanded, targetOf } from "../git/branches.ts";
+import {
+  type Holder,
+  ownFolderOf,
+  type ReleaseRequest,
+  released,
+  releasing,
+  settled,
+  type Workspace,
+  type WorkspaceId,
+  type WorktreeWorkspace,
+} from "../core/workspace/workspace.ts";
+import { hasLanded } from "../git/branches.ts";
 import { isFolder } from "../git/folders.ts";
 import { Git } from "../git/git.ts";
-import { removeWorktree } from "../git/remove-worktree.ts";
-import { rescue } from "../git/rescue.ts";
+import { deleteFolder, removeWorktree } from "../git/remove-worktree.ts";
 import { deleteBranch } from "../git/target.ts";
 import type { Environment } from "../helpers/environment.ts";
 import { messageOf } from "../helpers/errors.ts";
 import { joinSentences, lastLines } from "../helpers/text.ts";
+import { gitEnvironmentOf } from "../processes/sandbox/guard.ts";
+import { discardSandbox, discardTemporaryFiles } from "../processes/sandbox/own-folder.ts";
 import { forgetScript, runScript } from "../processes/script.ts";
-import { checkpointFolderOf, lastCheckpointOf, repositoryWith } from "../tasks/checkpoints/place.ts";
-import { checkpointIn } from "../tasks/checkpoints/store.ts";
-import type { Context } from "../tasks/context.ts";
-import type { CleanUpEffect } from "../tasks/records.ts";
-import { attemptCheckpoint } from "./checkpoints.ts";
+import { attemptCheckpoint, checkpointFolderOf, noteLanded, saveLatest } from "./checkpoints.ts";
+import { scriptIn } from "./checks.ts";
+import { endCommit } from "./commit.ts";
+import { workspaceLock } from "./make.ts";
+import { checkpointIn, type WorkspaceContext } from "./store.ts";
 
 const TEARDOWN_SECONDS = 5 * 60;
 
-export interface CleanUpResult {
+export interface ReleaseResult {
   rescueRef?: string;
   landed?: boolean;
   warning?: string;
 }
 
-export const taskUsing = ({ records: { tasks } }: Context, folder: string): Task | undefined =>
-  tasks.listOpen({ under: folder, limit: 1 })[0] ?? tasks.listOpen({ repositoryUnder: folder, limit: 1 })[0];
+const resultKey = (id: WorkspaceId): string => `clean-up:${id}`;
+
+export const releaseResultOf = ({ records }: WorkspaceContext, id: WorkspaceId): ReleaseResult =>
+  records.receipts.find<ReleaseResult>(resultKey(id))?.result ?? {};
+
+export function addWarning(context: WorkspaceContext, id: WorkspaceId, warning: string | undefined): void {
+  const result = releaseResultOf(context, id);
+  if (warning)
+    context.records.receipts.save(resultKey(id), { ...result, warning: joinSentences(result.warning, warning) });
+}
+
+/** Only a teardown needs the secrets. */
+export const releaseEnvironmentOf = (workspace: Workspace, environment: Environment): Environment =>
+  workspace.kind === "worktree" && workspace.recipe.teardown ? environment : gitEnvironmentOf(environment);
 
 /** Keeps the worktree's last state, and returns it with the branch that it is really on. */
-export async function lastLookAt(
-  context: Context,
-  taskId: TaskId,
-  worktree: Worktree,
-  environment: Environment,
-): Promise<Worktree> {
-  const { tasks, history } = context.records;
-  const task = tasks.get(taskId);
-  if (!isFolder(worktree.path)) return task?.workplace.kind === "worktree" ? task.workplace.worktree : worktree;
-  if (task) history.saveLatest(taskId, await attemptCheckpoint(context, task, environment));
-  return { ...worktree, branch: (await new Git(worktree.path, environment).branch()) ?? worktree.branch };
-}
-
-/** For a worktree whose folder was deleted behind Cockpit's back. Returns whether the ref holds any work. */
-export async function rescueFromCheckpoint(
-  context: Context,
-  taskId: TaskId,
-  { branch }: Worktree,
-  rescueRef: string,
-  environment: Environment,
-): Promise<boolean> {
-  const last = lastCheckpointOf(context, taskId);
-  if (!last) return false;
-  const repository = await repositoryWith(context, taskId, last, environment);
-  const isUnchanged = last.tree === (await repository.git.treeOf(last.head ?? repository.emptyTree));
-  // If the branch has moved on or was deleted since, that was done on purpose.
-  if (isUnchanged && last.branch !== null) return false;
-  return rescue(repository, last, branch, rescueRef);
-}
-
-/** What the copies and the set-up had made when the task began. */
-async function expendableIn(context: Context, taskId: TaskId): Promise<Set<string>> {
-  const start = checkpointIn(context.records.history.turn(taskId, 0)?.after);
-  return start ? checkpointFolderOf(context, taskId).unstoredIn(start) : new Set();
-}
-
-export async function takeWorktreeAway(
-  context: Context,
-  taskId: TaskId,
-  worktree: Worktree,
-  rescueRef: string,
-  environment: Environment,
-): Promise<CleanUpResult> {
-  const git = new Git(worktree.path, environment);
-  try {
-    const removal = await removeWorktree(git, worktree, rescueRef, await expendableIn(context, taskId));
-    return { rescueRef: removal.rescueRef, warning: joinSentences(...removal.warnings) };
-  } catch (error) {
-    return { warning: sentence("worktree_stays", { folder: worktree.path, detail: messageOf(error) }) };
-  }
+async function lastLookAt(
+  context: WorkspaceContext,
+  workspace: WorktreeWorkspace,
+  { environment, isRemoval }: ReleaseRequest,
+): Promise<WorktreeWorkspace> {
+  const { id, worktree } = workspace;
+  if (!isFolder(worktree.path)) return workspace;
+  if (!isRemoval) saveLatest(context, id, await attemptCheckpoint(context, workspace, environment));
+  const branch = (await new Git(worktree.path, environment).branch()) ?? worktree.branch;
+  return { ...workspace, worktree: { ...worktree, branch } };
 }
 
 /** Returns a warning if it fails. The worktree goes all the same, as its work is saved. */
-export async function tearDown(
-  { paths }: Context,
-  taskId: TaskId,
-  { path: directory }: Worktree,
-  { teardown }: CleanUpEffect,
+async function tearDown(
+  context: WorkspaceContext,
+  workspace: WorktreeWorkspace,
+  environment: Environment,
 ): Promise<string | undefined> {
-  if (!teardown || !isFolder(directory)) return undefined;
-  const folder = join(paths.scripts, `teardown-${taskId}`);
-  const script = { ...teardown, folder, directory, seconds: TEARDOWN_SECONDS, sparesLeftovers: false };
-  const { problem, output } = await runScript(paths, script, new AbortController().signal);
+  const { id, recipe, worktree } = workspace;
+  if (!recipe.teardown || !isFolder(worktree.path)) return undefined;
+  const folder = join(context.paths.scripts, `teardown-${id}`);
+  const script = { ...scriptIn(context, workspace, recipe.teardown, environment), folder, seconds: TEARDOWN_SECONDS };
+  const { problem, output } = await runScript(context.paths, script, new AbortController().signal);
   await forgetScript(folder);
   return problem ? sentence("teardown_failed", { how: problem, detail: lastLines(output.trim(), 5) }) : undefined;
 }
 
+async function takeWorktreeAway(
+  context: WorkspaceContext,
+  workspace: WorktreeWorkspace,
+  rescueRef: string,
+  environment: Environment,
+): Promise<ReleaseResult> {
+  const { id, worktree } = workspace;
+  const problem = await tearDown(context, workspace, environment);
+  const git = new Git(worktree.path, gitEnvironmentOf(environment));
+  try {
+    const baseline = checkpointIn(context.records.workspaces.checkpoint(id, "baseline"));
+    const expendable = baseline ? await checkpointFolderOf(context, id).unstoredIn(baseline) : undefined;
+    const removal = await removeWorktree(git, worktree, rescueRef, expendable);
+    return { rescueRef: removal.rescueRef, warning: joinSentences(problem, ...removal.warnings) };
+  } catch (error) {
+    const stays = sentence("worktree_stays", { folder: worktree.path, detail: messageOf(error) });
+    return { warning: joinSentences(problem, stays) };
+  }
+}
+
 /** Work has landed when nothing is uncommitted, and its commits have. Deletes a landed branch if that was asked for. */
-export async function landingOf(
-  { worktree, landed, madeBranch }: OwnWorktree,
+async function landingOf(
+  context: WorkspaceContext,
+  workspace: WorktreeWorkspace,
   rescueRef: string | undefined,
-  { gitEnvironment, landedTip }: CleanUpEffect,
-): Promise<CleanUpResult> {
-  const { path, branch, repository } = worktree;
-  const git = new Git(repository, gitEnvironment).withoutHooks();
+  { environment, landedTip }: ReleaseRequest,
+): Promise<ReleaseResult> {
+  const { worktree, landed, madeBranch } = workspace;
+  const { path, branch, repository, target } = worktree;
+  const git = new Git(repository, gitEnvironmentOf(environment)).withoutHooks();
   const isThere = isFolder(path);
   const tip = await (isThere ? git.in(path).commitOf("HEAD") : git.commitOf(`refs/heads/${branch}`));
   if (!tip) return landedTip ? { landed: !rescueRef } : {};
   const isDirty = isThere && (await git.in(path).ask("status", "--porcelain", "--untracked-files=normal")) !== "";
   const isMerged = await hasLanded(git, worktree, tip, landed?.tip);
+  if (!rescueRef && !isDirty) noteLanded(context, workspace, { head: tip, tree: await git.treeOf(tip) }, isMerged);
   if (landedTip && branch === madeBranch) await deleteBranch(git, branch, landedTip);
   const reasons = [
-    ...(isMerged
-      ? []
-      : [sentence("commits_not_landed", { branch, target: (await targetOf(git, worktree)) ?? "its target" })]),
+    ...(isMerged ? [] : [sentence("commits_not_landed", { branch, target: target ?? "its target" })]),
     ...(rescueRef ? [sentence("work_rescued", { ref: rescueRef })] : []),
     ...(isDirty ? [sentence("work_uncommitted", { worktree: path })] : []),
   ];
   return reasons.length === 0
     ? { landed: true }
     : { landed: false, warning: sentence("not_landed", { unlanded: reasons.join(", and ") }) };
+}
+
+async function releaseWorktree(
+  context: WorkspaceContext,
+  stored: WorktreeWorkspace,
+  request: ReleaseRequest,
+  holder: Holder | undefined,
+): Promise<ReleaseResult> {
+  const workspace = await lastLookAt(context, stored, request);
+  const { path } = workspace.worktree;
+  let result: ReleaseResult = {};
+  if (request.rescueRef && !holder)
+    result = await takeWorktreeAway(context, workspace, request.rescueRef, request.environment);
+  else if (request.rescueRef && holder?.kind === "task")
+    result.warning = sentence("worktree_in_use", { worktree: path, task: holder.id });
+  else if (request.rescueRef) result.warning = sentence("worktree_being_landed", { worktree: path });
+  if (request.ignoresTarget) return result;
+  const { landed, warning } = await landingOf(context, workspace, result.rescueRef, request);
+  return { ...result, landed, warning: joinSentences(result.warning, warning) };
+}
+
+/** No rescue could hold what another task puts there, so a temporary folder that is in use stays for good. */
+async function releaseTemporary(
+  directory: string,
+  isRemoval: boolean,
+  holder: Holder | undefined,
+): Promise<ReleaseResult> {
+  if (holder) return { warning: sentence("folder_stays", { worktree: directory, task: holder.id }) };
+  if (isRemoval) return { warning: await deleteFolder(directory) };
+  // Completing removes it only if it is empty.
+  await rmdir(directory).catch(() => {});
+  return {};
+}
+
+/** Deletes all that is kept for the workspace, apart from its folder. Returns any warning. */
+export async function discardFiles(
+  context: WorkspaceContext,
+  id: WorkspaceId,
+  environment: Environment,
+): Promise<string | undefined> {
+  await checkpointFolderOf(context, id).discard(new Git("/", gitEnvironmentOf(environment)));
+  return discardSandbox(context.paths, id);
+}
+
+async function carryOut(context: WorkspaceContext, workspace: Workspace, request: ReleaseRequest): Promise<void> {
+  const { database, workspaces, receipts } = context.records;
+  const { id } = workspace;
+  const { isRemoval, environment } = request;
+  const [holder] = workspaces.holdersOf(id);
+  let result: ReleaseResult = {};
+  if (workspace.kind === "worktree") result = await releaseWorktree(context, workspace, request, holder);
+  if (workspace.kind === "temporary") result = await releaseTemporary(workspace.directory, isRemoval, holder);
+
+  const waits = holder && workspace.kind === "worktree" && (request.rescueRef || isRemoval);
+  const isForgotten = isRemoval && !waits;
+  const leftover = await (isForgotten
+    ? discardFiles(context, id, environment)
+    : discardTemporaryFiles(context.paths, id));
+  const folder = ownFolderOf(workspace);
+  const isGone = folder !== null && !existsSync(folder);
+  database.transaction(() => {
+    receipts.save(resultKey(id), { ...result, warning: joinSentences(result.warning, leftover) });
+    if (isForgotten) workspaces.delete(id);
+    else if (!waits)
+      workspaces.change(id, (present) => (isGone ? released(present, result.rescueRef) : settled(present)));
+  });
+}
+
+/** A worktree that someone still leases goes when the last lease has ended. Safe to repeat. */
+export async function releaseWorkspace(
+  context: WorkspaceContext,
+  id: WorkspaceId,
+  request: ReleaseRequest,
+): Promise<void> {
+  const { workspaces } = context.records;
+  await endCommit(context, id);
+  await workspaceLock.hold(id, async () => {
+    workspaces.change(id, (present) => (present.kind === "worktree" ? releasing(present, request) : present));
+    const workspace = workspaces.get(id);
+    if (workspace) await carryOut(context, workspace, request);
+  });
+}
+
+export function defineRelease(context: WorkspaceContext): void {
+  context.jobs.define("release", ({ subject: id }) =>
+    workspaceLock.hold(id, async () => {
+      const workspace = context.records.workspaces.get(id);
+      if (workspace?.state.kind === "releasing") await carryOut(context, workspace, workspace.state.request);
+    }),
+  );
 }

@@ -86,6 +86,7 @@ interface Standing {
 
 function adviceOnHoldUp(task: Snapshot): string {
   const { id, budgetReached, queuePosition } = task;
+  if (task.failingJob) return "Next: cockpit doctor";
   if (budgetReached && task.budgetOwner) return `Next: ${raiseCommand(budgetReached, task.budgetOwner)}`;
   return queuePosition ? `To put it first: cockpit bump ${id}` : "Wait, or cancel the turn with c.";
 }

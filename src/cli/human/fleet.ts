@@ -1,9 +1,12 @@
 // A Fleet run on a person's terminal.
+
 import { deadlineAfter } from "../../client/client.ts";
-import { everyNodeOf, stateOfRun } from "../../contract/fleet-nodes.ts";
+import { everyNodeOf, saysMoreThanStatus, stateOfRun } from "../../contract/fleet-nodes.ts";
 import type { FleetNode, FleetRun, NodeStatus } from "../../contract/operations/fleet-views.ts";
 import type { Input, Output } from "../../contract/operations/index.ts";
+import { outcomeLooks } from "../../contract/outcomes.ts";
 import { commandStartedAt } from "../json-output.ts";
+import { toneColours } from "./state.ts";
 import { type Colour, fields, listing, oneLine, paint, plain, table, terminalWidth, write } from "./text.ts";
 import type { Views, Watchers } from "./types.ts";
 
@@ -52,7 +55,7 @@ const nodeTable = (nodes: FleetNode[]): string =>
 
 const describeRun = ({ run }: { run: FleetRun }): string =>
   [
-    `${paint("bold", oneLine(run.name))}  ${run.id}  ${stateOfRun(run)}`,
+    `${paint("bold", oneLine(run.name))}  ${run.id}  ${paint(toneColours[outcomeLooks[run.outcome][1]], stateOfRun(run))}${saysMoreThanStatus(run) ? `: ${outcomeLooks[run.outcome][0].toLowerCase()}` : ""}`,
     nodeTable(everyNodeOf(run.nodes)),
     paint("dim", `Next: ${plain(nextCommand(run))}`),
   ].join("\n");

@@ -1,11 +1,11 @@
 // The digest and `recover`, as a person reads them.
+
 import type { Digest, DigestTask, DigestWork, Loss, Need, Spending } from "../../contract/operations/morning.ts";
 import { formatCost, formatDuration, inFamilyOrder, outcomeLooks } from "../../contract/outcomes.ts";
 import { literal } from "../../helpers/text.ts";
+import { toneColours } from "./state.ts";
 import { counted, oneLine, paint, shorten, table, terminalWidth } from "./text.ts";
 import type { Views } from "./types.ts";
-
-const colours = { good: "green", plain: "bold", busy: "cyan", warning: "yellow", bad: "red" } as const;
 
 export const localTime = (time: string): string =>
   new Date(time).toLocaleString("sv", { dateStyle: "short", timeStyle: "short" });
@@ -15,7 +15,7 @@ const indented = (text: string): string => `    ${shorten(oneLine(text), termina
 function headline({ id, name, outcome }: Need | DigestWork, prefix = ""): string {
   const [words, tone] = outcomeLooks[outcome];
   const title = shorten(prefix + oneLine(name), Math.max(20, terminalWidth() - id.length - words.length - 6));
-  return `  ${id}  ${paint(colours[tone], words)}  ${title}`;
+  return `  ${id}  ${paint(toneColours[tone], words)}  ${title}`;
 }
 
 const prefixes = { task: "", run: "Fleet ", autorun: "Schedule " };

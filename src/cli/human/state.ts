@@ -1,7 +1,8 @@
 // How a task stands, in the words that a person's list, task view, live turn and dashboard share.
+
 import { homedir } from "node:os";
 import { basename } from "node:path";
-import { hasFailed } from "../../contract/attention.ts";
+import { outcomeLooks } from "../../contract/outcomes.ts";
 import type { Activity, BudgetKind, Snapshot, Summary } from "../../contract/views.ts";
 import { isInside } from "../../helpers/paths.ts";
 import { literal } from "../../helpers/text.ts";
@@ -10,32 +11,13 @@ import { type Coloured, oneLine } from "./text.ts";
 /** A list may hold only summaries. */
 export type Listed = Summary & Partial<Snapshot>;
 
-const stops: Record<NonNullable<Summary["stopReason"]>, Coloured> = {
-  turn_ended: { text: "turn ended", colour: "green" },
-  approval: { text: "needs approval", colour: "yellow" },
-  question: { text: "has a question", colour: "yellow" },
-  usage_limit: { text: "usage limit", colour: "yellow" },
-  terminal_prompt: { text: "at a prompt", colour: "yellow" },
-  runtime_error: { text: "error", colour: "red" },
-  unknown: { text: "idle", colour: "dim" },
-};
+export const toneColours = { good: "green", plain: "bold", busy: "cyan", warning: "yellow", bad: "red" } as const;
 
-export function stateOf(task: Listed): Coloured {
-  if (task.status === "completed") return { text: "completed", colour: "dim" };
-  if (task.startFailed) return { text: "start failed", colour: "red" };
-  if (task.stopReason === "approval" || task.stopReason === "question") return stops[task.stopReason];
-  if (task.landing?.status === "running") return { text: "landing", colour: "cyan" };
-  if (task.budgetReached) return { text: "budget reached", colour: "red" };
-  if (task.needsResume && task.status !== "error") return { text: "needs resume", colour: "yellow" };
-  if (task.queuePosition) return { text: `in line (${task.queuePosition})`, colour: "cyan" };
-  if (task.stalledSince) return { text: "stalled", colour: "yellow" };
-  if (task.activity?.kind === "verifying") return { text: "verifying", colour: "cyan" };
-  if (task.stopReason === "turn_ended") {
-    if (task.hasPendingAsk) return { text: "asks you", colour: "yellow" };
-    if (hasFailed(task.landing) && !task.landing?.isRead) return { text: "not landed", colour: "red" };
-    if (task.verification?.status === "failed") return { text: "verify failed", colour: "red" };
-  }
-  return task.stopReason ? stops[task.stopReason] : { text: "running", colour: "cyan" };
+/** A summary has no outcome, so it shows why it has stopped, and no colour that would judge the work. */
+export function stateOf({ outcome, stopReason, status }: Listed): Coloured {
+  if (!outcome) return { text: (stopReason ?? status).replace("_", " "), colour: "dim" };
+  const [words, tone] = outcomeLooks[outcome];
+  return { text: words.toLowerCase(), colour: toneColours[tone] };
 }
 
 export const shortPath = (path: string): string =>
@@ -54,7 +36,15 @@ function clockTime(instant: string): string {
 const budgetWords: Record<BudgetKind, string> = { cost: "cost", tokens: "token", minutes: "time" };
 
 /** Why a task makes no progress, although it asks nothing. */
-export function holdUpOf({ status, budgetReached, queuePosition, stalledSince }: Listed): string | undefined {
+export function holdUpOf({
+  status,
+  budgetReached,
+  queuePosition,
+  stalledSince,
+  failingJob,
+}: Listed): string | undefined {
+  if (failingJob)
+    return `waits for Cockpit's job ${failingJob.kind}, which keeps failing: ${oneLine(failingJob.message).replace(/\.$/, "")}`;
   if (status === "completed") return undefined;
   if (budgetReached) return `has reached its ${budgetWords[budgetReached]} budget`;
   if (queuePosition) return `waits in line, at place ${queuePosition}`;
@@ -81,11 +71,14 @@ function doing(task: Listed): string {
   if (request) return request.questions?.[0]?.question ?? request.detail;
   const holdUp = holdUpOf(task);
   if (holdUp) return holdUp;
+  if (task.status === "completed") return "completed";
   if (task.errorMessage) return task.errorMessage;
+  if (landing?.status === "running") return `landing on ${landing.target}`;
+  if (task.needsResume) return "needs resume";
   if (activity) return `${activities[activity.kind]} ${activity.detail ?? ""}`;
   if (usageLimitResetAt) return `resets at ${clockTime(usageLimitResetAt)}`;
   if (landing?.status === "landed") return `last landed on ${landing.target}`;
-  return (hasFailed(landing) && landing?.message) || "";
+  return (task.outcome === "landing_failed" && landing?.message) || "";
 }
 
 /** What the task waits for or is doing, on one line. Empty if its state says it all. */

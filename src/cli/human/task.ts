@@ -16,7 +16,8 @@ export function ageOf(time: string): string {
 
 export function headline(task: Snapshot): string {
   const { text, colour } = stateOf(task);
-  return `${paint("bold", task.id)}  ${paint(colour, text)}  ${oneLine(task.name)}${task.sandbox ? paint("dim", "  (sandboxed)") : ""}`;
+  const notes = [task.status === "completed" && "completed", task.sandbox && "sandboxed"].filter(Boolean).join(", ");
+  return `${paint("bold", task.id)}  ${paint(colour, text)}  ${oneLine(task.name)}${notes && paint("dim", `  (${notes})`)}`;
 }
 
 export const withFields = (task: Snapshot, values: Record<string, unknown>): string =>
@@ -24,6 +25,7 @@ export const withFields = (task: Snapshot, values: Record<string, unknown>): str
 
 function nextCommand(task: Snapshot): string {
   const command = (verb: string, flags = ""): string => `cockpit ${verb} ${task.id}${flags}`;
+  if (task.failingJob) return "cockpit doctor";
   if (task.startFailed) return command("retry-start");
   if (task.budgetReached && task.budgetOwner && task.status !== "completed" && task.turnRequests.length === 0)
     return raiseCommand(task.budgetReached, task.budgetOwner);
@@ -35,7 +37,7 @@ function nextCommand(task: Snapshot): string {
   if (task.stopReason === "approval")
     return [command("approve"), command("deny"), command("revise", ' --text "…"')].join("  or  ");
   if (task.stopReason === "question") return command("answer", ' --text "…"');
-  const canLand = task.worktree && task.verification?.status !== "failed";
+  const canLand = task.worktree && task.outcome !== "verification_failed";
   return `${command("send", ' --text "…" --wait')}  or  ${canLand ? command("land", " --complete") : command("complete")}`;
 }
 

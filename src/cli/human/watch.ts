@@ -1,10 +1,11 @@
 // `run`, `wait` and `send --wait` for a person: the live turn, with its approvals and questions answered in place.
+
 import { type Client, deadlineAfter } from "../../client/client.ts";
 import { CockpitError } from "../../contract/errors.ts";
-import { LONGEST_TIMER_MS } from "../../contract/limits.ts";
 import type { ClientInput, Input } from "../../contract/operations/index.ts";
 import type { Waited } from "../../contract/operations/waiting.ts";
 import type { Snapshot, TaskAnswer, TurnRequest } from "../../contract/views.ts";
+import { LONGEST_TIMER_MS } from "../../helpers/change-notifier.ts";
 import { followEvents } from "../follow-events.ts";
 import { commandStartedAt, setExitStatus } from "../json-output.ts";
 import { printForPerson } from "./answers.ts";

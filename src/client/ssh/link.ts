@@ -1,8 +1,8 @@
 // One command's way to another machine, made again whenever it breaks.
 
 import { CockpitError } from "../../contract/errors.ts";
-import { LONGEST_TIMER_MS } from "../../contract/limits.ts";
 import type { Host } from "../../contract/operations/hosts.ts";
+import { LONGEST_TIMER_MS } from "../../helpers/change-notifier.ts";
 import type { Attempt } from "../connection.ts";
 import type { Answer, Greeting, RemoteCall } from "./frames.ts";
 import { mediaOf, refuseHopelessMedia, uploadsOf } from "./media.ts";

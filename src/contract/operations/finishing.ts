@@ -109,6 +109,7 @@ export const finishing = {
   },
   "task.serve": {
     ...acts,
+    exclusive: "task",
     summary: "Start the `run` command of a task's worktree, such as a dev server",
     example: "task serve 3f2a9c1e",
     input: oneTask.extend({ stop: flag("End it") }),

@@ -58,11 +58,12 @@ export const runSummary = z.object({
   maxParallel: z.int(),
   budget: views.budget.optional().describe("What its tasks and their descendants may spend together"),
   spent: views.spent.optional(),
+  failingJob: views.failingJob.optional().describe("Work of Cockpit's own for this run that keeps failing"),
   createdAt: text,
   endedAt: optionalText,
 });
 
-export const run = runSummary.extend({ nodes: z.array(node) });
+export const run = runSummary.extend({ outcome: views.outcome, nodes: z.array(node) });
 
 export const event = z.object({
   seq: z.int(),

@@ -142,7 +142,7 @@ export const fleet = {
     ...changesRun,
     summary: "Delete a run that has ended, with its tasks and worktrees; its branches stay",
     example: "fleet remove 9d41c7aa",
-    output: z.object({ runId: z.string(), rescueRefs: z.array(z.string()) }),
+    output: z.object({ runId: z.string(), rescueRefs: z.array(z.string()), warning: z.string().optional() }),
     usesEnvironment: true,
   },
   "fleet.output": {

@@ -1,34 +1,12 @@
 // What happened while nobody watched, and bringing back what was cut off.
+
 import * as z from "zod";
 import * as views from "../views.ts";
+import { outcome } from "../views.ts";
 import { field, flag, nonBlank, nothing, type Operation } from "./define.ts";
 
 const text = z.string();
 const optionalText = text.nullable();
-
-const outcome = z
-  .enum([
-    "approval",
-    "question",
-    "ask",
-    "budget",
-    "stalled",
-    "cut_off",
-    "usage_limit",
-    "paused",
-    "switched_off",
-    "failed",
-    "verification_failed",
-    "incomplete",
-    "landing_failed",
-    "cancelled",
-    "queued",
-    "running",
-    "ended",
-    "verified",
-    "landed",
-  ])
-  .describe("Only `verified` and `landed` are successes: `ended` says that nothing has checked the work");
 
 const spending = z.object({
   seconds: z.number().describe("Working time"),
@@ -84,7 +62,6 @@ const loss = z.object({
   problem: optionalText.describe("Why it is not, or would not be, resumed"),
 });
 
-export type Outcome = z.infer<typeof outcome>;
 export type Spending = z.infer<typeof spending>;
 export type DigestWork = z.infer<typeof work>;
 export type DigestTask = z.infer<typeof taskEntry>;

@@ -52,7 +52,12 @@ export const turns = {
       clear: flag("Drop all queued messages"),
       remove: word("Take back the message with this id", "MESSAGE"),
     }),
-    output: views.taskAnswer.extend({ queue: z.array(views.queuedMessage), held: z.boolean(), cleared: z.int() }),
+    output: views.taskAnswer.extend({
+      queue: z.array(views.queuedMessage),
+      held: z.boolean(),
+      heldBy: views.queueHold.nullable(),
+      cleared: z.int(),
+    }),
   },
   "task.approve": {
     ...changesTask,

@@ -83,6 +83,7 @@ export const work = {
   },
   "task.shell": {
     ...forApp,
+    exclusive: "task",
     summary: "Open a shell beside a task, unless one is open. It closes with the task",
     input: oneTask,
     output: z.object({ shellTaskId: z.string() }),

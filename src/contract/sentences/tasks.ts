@@ -98,4 +98,6 @@ export const tasks = {
   ask_settled: "{askId} is already {status}. See `cockpit ask get {askId}`.",
   answer_missing: "The answer is missing. Give --choice or --input.",
   answer_queued: "The answer is queued until `cockpit task resume {taskId}`.",
+  job_failing: "Cockpit has failed {count} times at its job `{job}`, and keeps trying. {detail}",
+  job_dropped: "It is no longer wanted.",
 } as const;

@@ -58,7 +58,7 @@ export const work = {
   in_the_way:
     "These are in no checkpoint, and stand where the rewind must write: {files}. Move them away, then rewind.",
   no_first_checkpoint:
-    "The task has no checkpoint of its start, so files count as yours if they have not been touched since it began.",
+    "The task has no checkpoint of its start, so changes that you had made before then count as its work.",
   checkpoint_too_slow: "It took over {seconds} s, which is the setting timeouts.checkpointSeconds.",
   turn_without_checkpoint: "It has no checkpoint. {cause}",
   terminal_remembers: "An agent in terminal UI still remembers the rewound turns.",
@@ -89,4 +89,7 @@ export const work = {
   comment_gone: "That comment was sent or deleted. Write a new one.",
   no_comments: "There is no comment to send. Write one first.",
   project_needs_folder: "A project needs a folder. Add another, or remove the project.",
+  worktree_being_landed: "{worktree} stays until its landing has ended.",
+  commit_needs_review:
+    "Task {taskId} has no first checkpoint, so its changes cannot be told from yours. Read `cockpit task diff {taskId} --uncommitted`, and commit with --expect TREE.",
 } as const;

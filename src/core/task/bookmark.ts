@@ -1,4 +1,4 @@
-import type { RewindPart, Session, Task, TurnRange } from "./task.ts";
+import type { Memory, RewindPart, Session, Task, TurnRange } from "./task.ts";
 
 /** What a task needs in order to come back to a moment, apart from its files. */
 export interface Bookmark {
@@ -8,14 +8,20 @@ export interface Bookmark {
   /** Null if the agent must be handed the conversation. */
   session: Session | null;
   memoryStartsAt: number;
-  rewound: Task["rewound"];
+  rewound: Memory["rewound"];
 }
 
 /** Its session is the whole of the present one, so it is good only while that session gains no turn. */
 export function bookmarkOf(task: Task): Bookmark {
-  const { turnCount: turn, agentType, memoryStartsAt, rewound, session, owesHandover } = task;
+  const { startsAt: memoryStartsAt, rewound, session, owesHandover } = task.memory;
   const borrowed = session && !owesHandover ? { ...session, borrowed: true } : null;
-  return { turn, agentType, session: borrowed, memoryStartsAt, rewound: structuredClone(rewound) };
+  return {
+    turn: task.turnCount,
+    agentType: task.agent.type,
+    session: borrowed,
+    memoryStartsAt,
+    rewound: structuredClone(rewound),
+  };
 }
 
 /** A bookmark that stays good as the session grows. */
@@ -26,25 +32,25 @@ export function lastingBookmarkOf(task: Task): Bookmark {
 }
 
 /** For a turn that has no stored bookmark, such as one that a fork inherited. */
-export function assumedBookmark({ agentType, memoryStartsAt, rewound }: Task, turn: number): Bookmark {
+export function assumedBookmark({ agent, memory: { startsAt, rewound } }: Task, turn: number): Bookmark {
   const earlier = (ranges: TurnRange[]): TurnRange[] => ranges.filter(([, last]) => last < turn);
   return {
     turn,
-    agentType,
+    agentType: agent.type,
     session: null,
-    memoryStartsAt: turn >= memoryStartsAt ? memoryStartsAt : 0,
+    memoryStartsAt: turn >= startsAt ? startsAt : 0,
     rewound: { files: earlier(rewound.files), conversation: earlier(rewound.conversation) },
   };
 }
 
 /** Only the same agent can read a session; any other is handed the conversation. */
 export function remember(task: Task, { agentType, session, memoryStartsAt }: Bookmark): void {
-  task.session = agentType === task.agentType ? session : null;
-  task.memoryStartsAt = memoryStartsAt;
-  task.owesHandover = false;
-  delete task.context;
-  delete task.planning;
+  task.memory.session = agentType === task.agent.type ? session : null;
+  task.memory.startsAt = memoryStartsAt;
+  task.memory.owesHandover = false;
+  delete task.memory.context;
+  delete task.assignment.planning;
 }
 
-export const isRewound = ({ rewound }: Pick<Task, "rewound">, part: RewindPart, turn: number): boolean =>
+export const isRewound = ({ memory: { rewound } }: Task, part: RewindPart, turn: number): boolean =>
   rewound[part].some(([first, last]) => first <= turn && turn <= last);

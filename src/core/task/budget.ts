@@ -35,27 +35,27 @@ export function budgetWith(given: Partial<Budget>, earlier?: Budget | null): Bud
 export const boundsOf = (budgets: (Budget | null | undefined)[]): BudgetKind[] =>
   budgetKinds.filter((kind) => budgets.some((budget) => budget?.[boundNames[kind]]));
 
-export { reachedBoundOf };
-
 export function adviceOn(allowance: Allowance | undefined): string | undefined {
   const kind = allowance && reachedBoundOf(allowance);
   return kind && describeSpentBudget(kind, allowance.owner);
 }
 
-/** A task from before there were budgets has only its own usage to show. */
-export function spentOf({ spent, usage }: Task): Spent {
-  const tokens = usage ? usage.inputTokens + usage.outputTokens : 0;
-  return spent ?? { cost: usage?.costUsd ?? 0, tokens, minutes: 0 };
+export function setBudget({ task }: Change, budget: Budget | null): void {
+  task.budget.own = budget ?? undefined;
+}
+
+export function spend({ task }: Change, amount: Partial<Spent>): void {
+  task.budget.spent = addSpent(task.budget.spent, amount);
 }
 
 /** Brings a task in step with the budgets that it works under. A bound that was raised lets its queue go on. */
-export function answerTo(change: Change, allowances: Allowance[]): void {
+export function applyBudgets(change: Change, allowances: Allowance[]): void {
   const { task } = change;
-  const earlier = task.budgetReached;
-  task.bounds = boundsOf(allowances.map(({ budget }) => budget));
+  const earlier = task.budget.reached;
+  task.budget.bounds = boundsOf(allowances.map(({ budget }) => budget));
   const spentOne = allowances.find(reachedBoundOf);
-  task.budgetReached = spentOne && reachedBoundOf(spentOne);
-  task.budgetOwner = spentOne?.owner;
+  task.budget.reached = spentOne && reachedBoundOf(spentOne);
+  task.budget.owner = spentOne?.owner;
   const advice = budgetAdvice(task);
   if (advice && !earlier) note(change, "budget", advice);
   if (advice || !earlier) return;
@@ -64,8 +64,8 @@ export function answerTo(change: Change, allowances: Allowance[]): void {
 }
 
 export function isOverdrawing(task: Task): boolean {
-  const { budgetReached, phase } = task;
-  if (!budgetReached) return false;
+  const { budget, phase } = task;
+  if (!budget.reached) return false;
   return phase.kind === "inTurn" ? phase.cancelledAt === null : openingOf(task).length > 0;
 }
 

@@ -31,7 +31,7 @@ function processDeadline(task: Task, timeouts: Timeouts): Deadline | null {
     return { kind: "stall", at: Math.max(task.lastActivityAt, phase.watchedSince ?? 0) + timeouts.stallSeconds * 1000 };
   }
   const isAtRest = !isBusy(task) || phase.kind === "queued";
-  const canPark = isAtRest && !isTerminal(task) && !process.hasBackgroundWork && task.session !== null;
+  const canPark = isAtRest && !isTerminal(task) && !process.hasBackgroundWork && task.memory.session !== null;
   if (!canPark || timeouts.parkSeconds === 0) return null;
   // An agent says that its background work has ended, and only then starts the turn that deals with the result.
   const ownTurnBy = process.backgroundEndedAt + timeouts.startSeconds * 1000;

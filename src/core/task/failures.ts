@@ -1,6 +1,7 @@
 // What the end of a process, wanted or not, does to its task.
 
 import { sentence } from "../../contract/sentences/index.ts";
+import { setUpPassed } from "../workspace/workspace.ts";
 import { endEverything, endProcess, launch, releaseProcess } from "./process.ts";
 import { enter } from "./reports.ts";
 import { type Change, note } from "./rule.ts";
@@ -14,12 +15,12 @@ export function fail(change: Change, cause: string, ending: Ending = {}, isLost 
   // A verification needs no agent, and its report is still to come.
   if (task.phase.kind === "verifying") return endProcess(change, "gone");
   const undelivered = openingOf(task);
-  const duringStart = !task.hasStarted;
+  const duringStart = !task.runs.hasStarted;
   const inTurn = task.phase.kind === "inTurn" ? task.phase : null;
   // A command that exits with an error has simply failed, and a cancelled turn is not to go on.
   const isCutOff = (isLost || (inTurn && !isShell(task))) && (inTurn?.cancelledAt ?? null) === null;
   endProcess(change, "gone");
-  task.queueHeld = true;
+  task.queueHold = "failed";
   const advice = task.fleetRunId
     ? sentence("go_on_in_run", { runId: task.fleetRunId })
     : sentence(duringStart ? "go_on_by_retry" : "go_on_by_resume", { taskId: task.id });
@@ -31,7 +32,7 @@ export function fail(change: Change, cause: string, ending: Ending = {}, isLost 
   );
   task.queue.unshift(...undelivered);
   // The first instruction is sent again by retry-start.
-  if (duringStart) task.queue = task.queue.filter(({ id }) => id !== task.instructionId);
+  if (duringStart) task.queue = task.queue.filter(({ id }) => id !== task.instruction.id);
 }
 
 export const withoutAdvice = (failure: string): string => failure.replace(/\nTo go on, run `cockpit .*$/, "");
@@ -39,10 +40,11 @@ export const withoutAdvice = (failure: string): string => failure.replace(/\nTo 
 /** An agent that has lost its session, or cannot start from a point inside it, starts again and is handed the conversation. */
 export function failRun(change: Change, cause: string, isSessionLost = false): void {
   const { task } = change;
-  const canHandOver = task.process.kind === "launching" && task.session && (isSessionLost || task.session.upTo);
+  const canHandOver =
+    task.process.kind === "launching" && task.memory.session && (isSessionLost || task.memory.session.upTo);
   if (!canHandOver) return fail(change, cause);
   endProcess(change, "gone");
-  task.session = null;
+  task.memory.session = null;
   note(change, "session", `${sentence(isSessionLost ? "session_lost" : "session_not_rewound")} ${cause}`, cause);
   launch(change);
 }
@@ -51,7 +53,7 @@ export function failRun(change: Change, cause: string, isSessionLost = false): v
 export function lose(change: Change, cause: string): void {
   const { task } = change;
   concludeTurn(change);
-  if (isBusy(task) || (runOf(task) && !task.hasStarted)) fail(change, cause, {}, true);
+  if (isBusy(task) || (runOf(task) && !task.runs.hasStarted)) fail(change, cause, {}, true);
   else endProcess(change, "gone");
 }
 
@@ -66,6 +68,11 @@ export function stopWithDaemon(change: Change): void {
   endEverything(change);
 }
 
+/** The process has died, and its last output is still to be read. */
+export function markDead({ task }: Change, run: RunId): void {
+  task.runs.dead = run;
+}
+
 export interface Exit {
   /** Null when the process did not exit by itself. */
   code: number | null;
@@ -77,7 +84,7 @@ export interface Exit {
 function terminalExited(change: Change, run: RunId, { code, cause, output }: Exit): void {
   const { task } = change;
   releaseProcess(change, run);
-  task.exitCode = code;
+  task.runs.exitCode = code;
   // A bare `exit` gives the code of the last command.
   const wasLeft = task.isSideShell && code !== null;
   if (code === 0 || wasLeft) closeTurn(change, { kind: "completed" }, { message: output });
@@ -90,9 +97,9 @@ export function exited(change: Change, exit: Exit): void {
   concludeTurn(change);
   // A queued message may have handed the task to another agent just now.
   if (runOf(task) !== run) return;
-  const { phase, process, workplace } = task;
-  if (process.kind === "settingUp" && workplace.kind === "worktree" && exit.code === 0) {
-    workplace.pendingSetup = null;
+  const { phase, process } = task;
+  if (process.kind === "settingUp" && exit.code === 0) {
+    task.workspace = setUpPassed(task.workspace);
     releaseProcess(change, process.run);
     launch(change);
   } else if (process.kind === "live" && isShell(task)) {

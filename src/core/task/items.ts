@@ -73,12 +73,6 @@ const roles: Record<ItemKind, Role> = {
 
 export const roleOf = ({ kind, role }: ItemChange): Role => role ?? roles[kind];
 
-/** For an item that was stored as text alone. */
-export function dataOfPlainText(role: Role): TypedData {
-  if (role === "tool") return { kind: "tool", data: { ...blankData.tool, status: null } };
-  return role === "system" ? { kind: "notice", data: blankData.notice } : { kind: "message", data: blankData.message };
-}
-
 /** An item may change its kind, as when an agent only later says that a tool is a command. */
 export function withChange(before: TypedData | undefined, { kind, data = {} }: DataChange): TypedData {
   const given = Object.entries(data).filter(([, value]) => value !== undefined);

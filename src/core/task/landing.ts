@@ -1,9 +1,18 @@
 // What a landing or an update does to its task. The git steps are the caller's business.
+import { hasFailed } from "../../contract/attention.ts";
 import { sentence } from "../../contract/sentences/index.ts";
 import type { Landing } from "../../contract/views.ts";
 import { type Change, note } from "./rule.ts";
 import { isBusy, isTerminal, type Task } from "./task.ts";
 import { advanceQueue, beginTurn } from "./turns.ts";
+
+export function requestLanding({ task }: Change, target: string): void {
+  task.landing = { status: "running", target };
+}
+
+export function markLandingRead({ task: { landing } }: Change): void {
+  if (landing && hasFailed(landing)) landing.isRead = true;
+}
 
 /** Returns what keeps the landing from beginning, if anything does. */
 export function holdForLanding({ task }: Change): string | undefined {
@@ -14,7 +23,7 @@ export function holdForLanding({ task }: Change): string | undefined {
 }
 
 export const canResolveConflicts = (task: Task): boolean =>
-  !isTerminal(task) && !isBusy(task) && !task.budgetReached && task.process.kind !== "gone";
+  !isTerminal(task) && !isBusy(task) && !task.budget.reached && task.process.kind !== "gone";
 
 export function askToResolve(change: Change, messageId: string): void {
   beginTurn(change, [{ id: messageId, kind: "prompt", trigger: "user", isForLanding: true }]);
@@ -22,7 +31,7 @@ export function askToResolve(change: Change, messageId: string): void {
 
 export function endLanding(change: Change, outcome: Landing): void {
   const { task } = change;
-  task.landing = outcome;
+  task.landing = { ...outcome, turn: task.turnCount };
   // An agent that failed to start has left the request in the queue, and its merge is over.
   task.queue = task.queue.filter(({ isForLanding }) => !isForLanding);
   if (outcome.message) note(change, "landing", outcome.message);

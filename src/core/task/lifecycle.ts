@@ -1,5 +1,7 @@
 import { sentence } from "../../contract/sentences/index.ts";
+import type { Budget } from "../../contract/views.ts";
 import { type Bookmark, remember } from "./bookmark.ts";
+import { NOTHING_SPENT } from "./budget.ts";
 import { endEverything, endProcess, launch } from "./process.ts";
 import {
   refuseBusy,
@@ -11,51 +13,43 @@ import {
 } from "./refusals.ts";
 import { enter } from "./reports.ts";
 import { type Change, note } from "./rule.ts";
-import { hasFailedToStart, type Instant, isBusy, type Message, openingOf, type Task } from "./task.ts";
-import { abandonVerification, advanceQueue, beginTurn, switchAgent } from "./turns.ts";
+import {
+  hasFailedToStart,
+  type Instant,
+  isBusy,
+  type Message,
+  openingOf,
+  type Task,
+  type TaskAgent,
+  type TaskId,
+} from "./task.ts";
+import { abandonVerification, advanceQueue, beginTurn, switchToPlannedAgent } from "./turns.ts";
 
-type Given = "id" | "name" | "parentId" | "createdByTaskId" | "projectId" | "directory" | "workplace";
-type Bounds = "sandbox" | "budget";
-type Chosen = "agentType" | "uiMode" | "options" | "goalAvailable" | "instructionId" | "runsCommand";
-export type Blueprint = Pick<
-  Task,
-  | Given
-  | Chosen
-  | Bounds
-  | "fleetRunId"
-  | "browserIdentity"
-  | "account"
-  | "routing"
-  | "instructionAsksForPlan"
-  | "outputSchema"
-  | "notifiesParent"
-  | "scripts"
->;
+type Given = "id" | "name" | "parentId" | "createdByTaskId" | "projectId" | "fleetRunId" | "browserIdentity";
 
-export function newTask(blueprint: Blueprint, now: Instant): Task {
+export interface Blueprint extends Pick<Task, Given | "workspace" | "instruction" | "notifiesParent" | "isSideShell"> {
+  agent: Pick<TaskAgent, "type" | "uiMode" | "options" | "account" | "routing">;
+  budget?: Budget;
+  outputSchema?: string;
+}
+
+export function newTask({ agent, budget, outputSchema, ...given }: Blueprint, now: Instant): Task {
   return {
-    ...blueprint,
+    ...given,
     isPinned: false,
     isFork: false,
     hasPendingAsk: false,
-    plannedAgentType: null,
-    modeConfirmed: true,
-    grants: [],
+    agent: { ...agent, modeConfirmed: true, grants: [], goalAvailable: false },
+    assignment: { outputSchema },
+    budget: { own: budget, spent: NOTHING_SPENT },
+    memory: { session: null, owesHandover: false, startsAt: 0, rewound: { files: [], conversation: [] } },
     phase: { kind: "starting", opening: [] },
     process: { kind: "gone" },
-    hasStarted: false,
-    session: null,
-    owesHandover: false,
-    memoryStartsAt: 0,
-    rewound: { files: [], conversation: [] },
-    lingeringRuns: [],
+    runs: { count: 0, hasStarted: false, exitCode: null, lingering: [] },
     queue: [],
-    queueHeld: false,
-    approvalAnnounced: false,
-    runCount: 0,
+    queueHold: null,
+    reports: { latestSeq: 0, approvalAnnounced: false },
     turnCount: 0,
-    latestReportSeq: 0,
-    exitCode: null,
     usage: null,
     createdAt: now,
     updatedAt: now,
@@ -63,17 +57,15 @@ export function newTask(blueprint: Blueprint, now: Instant): Task {
   };
 }
 
-function firstMessages(task: Task): Message[] {
-  const { instructionId: id, instructionAsksForPlan: asksForPlan, outputSchema } = task;
-  return id && id !== task.cancelledInstructionId
-    ? [{ id, kind: "prompt", trigger: "user", asksForPlan, outputSchema }]
-    : [];
+function firstMessages({ instruction, assignment: { outputSchema } }: Task): Message[] {
+  const { id, isCancelled, asksForPlan } = instruction;
+  return id && !isCancelled ? [{ id, kind: "prompt", trigger: "user", asksForPlan, outputSchema }] : [];
 }
 
 /** Starts a task with its first instruction or its command. */
 export function start(change: Change): void {
   const { task } = change;
-  task.queueHeld = false;
+  task.queueHold = null;
   task.process = { kind: "parked" };
   beginTurn(change, firstMessages(task));
 }
@@ -82,8 +74,14 @@ export function start(change: Change): void {
 export function inherit({ task }: Change, source: Bookmark): void {
   task.isFork = true;
   task.turnCount = source.turn;
-  task.rewound = source.rewound;
+  task.memory.rewound = source.rewound;
+  task.reports.ending = { seq: 0, shortfall: null };
   remember(task, source);
+}
+
+/** For a new task, whose conversation is being written from a session that ran elsewhere. */
+export function countImportedTurn({ task }: Change): void {
+  task.turnCount += 1;
 }
 
 export function refuseRetry(task: Task): void {
@@ -99,16 +97,16 @@ export function refuseResume(task: Task): void {
 }
 
 function forgetSession(change: Change): void {
-  change.task.session = null;
-  delete change.task.context;
-  delete change.task.planning;
-  change.task.memoryStartsAt = change.task.turnCount + 1;
+  change.task.memory.session = null;
+  delete change.task.memory.context;
+  delete change.task.assignment.planning;
+  change.task.memory.startsAt = change.task.turnCount + 1;
 }
 
 export function resume(change: Change, freshSession: boolean): void {
   const { task } = change;
   refuseResume(task);
-  task.queueHeld = false;
+  task.queueHold = null;
   if (freshSession) {
     endProcess(change, "gone");
     forgetSession(change);
@@ -118,8 +116,8 @@ export function resume(change: Change, freshSession: boolean): void {
   if (task.phase.kind === "limited" && task.process.kind === "gone") task.process = { kind: "parked" };
   if (task.process.kind !== "gone") return advanceQueue(change);
   // A planned switch happens now, since the present agent may be unable to start.
-  if (task.plannedAgentType) switchAgent(change, task.plannedAgentType);
-  task.runsCommand = false;
+  switchToPlannedAgent(change);
+  task.instruction.runsCommand = false;
   launch(change);
   enter(change, { kind: "starting", opening: [] });
 }
@@ -132,8 +130,8 @@ export function clear(change: Change): void {
   refuseFailedStart(task);
   endProcess(change, "parked");
   forgetSession(change);
-  task.instructionId = null;
-  task.queueHeld &&= task.queue.some(({ trigger }) => trigger !== "notice");
+  task.instruction.id = null;
+  if (task.queue.every(({ trigger }) => trigger === "notice")) task.queueHold = null;
   change.effects.push({ kind: "forgetConversation" });
   enter(change, { kind: "idle", why: "unknown" }, { message: sentence("conversation_cleared") });
   advanceQueue(change);
@@ -146,7 +144,24 @@ export function complete(change: Change): void {
   abandonVerification(change, { cancelled: true });
   const undelivered = hasFailedToStart(task) ? firstMessages(task) : openingOf(task);
   endEverything(change);
-  task.queueHeld = true;
+  task.queueHold = "completed";
   enter(change, { kind: "completed" });
   task.queue = [...undelivered, ...task.queue].filter(({ trigger }) => trigger !== "notice");
+}
+
+/** For the copy in a backup, which has no process and starts nothing. The original may still write to the session. */
+export function detach({ task }: Change): void {
+  task.memory.session = null;
+  task.runs.lingering = [];
+  task.queueHold ??= "backup";
+  if (task.landing?.status === "running") delete task.landing;
+}
+
+/** Before a start is tried again. */
+export function replaceInstruction({ task }: Change, id: string | null): void {
+  task.instruction = { id, asksForPlan: task.instruction.asksForPlan, runsCommand: id === null };
+}
+
+export function moveUnder({ task }: Change, parentId: TaskId | null): void {
+  task.parentId = parentId;
 }

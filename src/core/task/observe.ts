@@ -1,10 +1,9 @@
 // What an agent's events do to its task.
 
 import { sentence } from "../../contract/sentences/index.ts";
-import type { ApprovalMode, Usage } from "../../contract/views.ts";
+import type { Activity, ApprovalMode, Usage } from "../../contract/views.ts";
 import { unhandled } from "../../helpers/unhandled.ts";
 import type { StateEvent } from "./agent-events.ts";
-import { spentOf } from "./budget.ts";
 import { failRun } from "./failures.ts";
 import type { TextSpan } from "./items.ts";
 import { type CheckedOutput, settleOutput } from "./output.ts";
@@ -13,7 +12,7 @@ import { endProcess } from "./process.ts";
 import { enter } from "./reports.ts";
 import { addRequest, removeRequest } from "./requests.ts";
 import { type Change, note, order } from "./rule.ts";
-import { type InTurn, isBusy } from "./task.ts";
+import { type Instant, type InTurn, isBusy, type Task } from "./task.ts";
 import { markRead } from "./turn-record.ts";
 import { advanceQueue, beginTurn, closeTurn, followIntoTurn } from "./turns.ts";
 import { reachLimit } from "./usage-limits.ts";
@@ -29,9 +28,9 @@ export function goLive({ task }: Change, fixedSchema?: string | null): boolean {
 function becomeReady(change: Change, remembers: boolean, fixedSchema?: string | null): void {
   const { task } = change;
   if (!goLive(change, fixedSchema)) return;
-  task.hasStarted = true;
-  if (!remembers) task.session = null;
-  task.owesHandover ||= !remembers;
+  task.runs.hasStarted = true;
+  if (!remembers) task.memory.session = null;
+  task.memory.owesHandover ||= !remembers;
   // The options may have changed while the agent was starting.
   order(change, { kind: "configure" });
   if (task.phase.kind !== "starting") return;
@@ -44,13 +43,13 @@ function becomeReady(change: Change, remembers: boolean, fixedSchema?: string | 
 }
 
 export function keepSession({ task }: Change, id: string): void {
-  const earlier = task.session ? [...task.session.ancestors, task.session.id] : [];
-  task.session = {
+  const earlier = task.memory.session ? [...task.memory.session.ancestors, task.memory.session.id] : [];
+  task.memory.session = {
     id,
     borrowed: false,
-    account: task.account.name,
+    account: task.agent.account.name,
     ancestors: earlier.filter((other) => other !== id),
-    costUsd: task.session?.costUsd,
+    costUsd: task.memory.session?.costUsd,
   };
 }
 
@@ -68,12 +67,12 @@ function succeed(change: Change, phase: InTurn, end: TurnEnd): void {
   markRead(change);
   if (outcome.kind === "summarised" && answer.trim() !== "") {
     endProcess(change, "parked");
-    task.session = null;
-    task.memoryStartsAt = task.turnCount;
-    delete task.context;
+    task.memory.session = null;
+    task.memory.startsAt = task.turnCount;
+    delete task.memory.context;
   }
-  if (task.session) task.session.anchor = anchor;
-  const hasPlan = task.planning?.owesPlan && task.process.kind === "live" && !incomplete;
+  if (task.memory.session) task.memory.session.anchor = anchor;
+  const hasPlan = task.assignment.planning?.owesPlan && task.process.kind === "live" && !incomplete;
   if (hasPlan) return holdPlan(change, phase, answer, answerKey);
   const ending = incomplete ? { incomplete } : settleOutput(change, phase, checked);
   if (!ending) return;
@@ -86,16 +85,16 @@ export function endTurn(change: Change, end: TurnEnd): void {
   const { outcome, answer, answerAt } = end;
   if (task.phase.kind !== "inTurn") return;
   // An agent's figures may pass a bound just as it ends its turn, and then nothing was cut short.
-  const beatBudget = task.budgetReached && outcome.kind === "done" && !task.planning;
+  const beatBudget = task.budget.reached && outcome.kind === "done" && !task.assignment.planning;
   const cancelAsked = task.phase.cancelledAt !== null && !beatBudget;
   if (outcome.kind === "limited") {
     reachLimit(change, outcome);
   } else if (cancelAsked || outcome.kind === "cancelled") {
     // A user's cancel held the queue when it was given, and a later send may have released it. Any other holds it now.
-    task.queueHeld ||= !cancelAsked;
+    if (!cancelAsked) task.queueHold = "cancelled";
     closeTurn(change, { kind: "idle", why: "turnEnded" }, { message: answer, answerAt, cancelled: true });
   } else if (outcome.kind === "failed") {
-    task.queueHeld = true;
+    task.queueHold = "failed";
     closeTurn(change, { kind: "failed", message: outcome.message, duringStart: false });
   } else {
     succeed(change, task.phase, end);
@@ -104,11 +103,11 @@ export function endTurn(change: Change, end: TurnEnd): void {
 
 function confirmMode(change: Change, mode: ApprovalMode, reason: string | undefined): void {
   const { task } = change;
-  const wanted = task.options.approvalMode;
+  const wanted = task.agent.options.approvalMode;
   if (mode !== wanted)
     note(change, "mode", `${sentence("other_mode_in_force", { mode, wanted })}${reason ? ` ${reason}` : ""}`);
-  task.options.approvalMode = mode;
-  task.modeConfirmed = true;
+  task.agent.options.approvalMode = mode;
+  task.agent.modeConfirmed = true;
 }
 
 function trackBackgroundWork({ task, now }: Change, active: boolean): void {
@@ -128,15 +127,14 @@ export function addUsage(total: Usage | null, more: Usage): Usage {
 }
 
 function countUsage({ task, effects }: Change, usage: Usage, sessionCostUsd: number | undefined): void {
-  task.spent = spentOf(task);
   task.usage = addUsage(task.usage, usage);
   effects.push({ kind: "spend", amount: { cost: usage.costUsd ?? 0, tokens: usage.inputTokens + usage.outputTokens } });
-  if (task.session) task.session.costUsd = sessionCostUsd ?? task.session.costUsd;
+  if (task.memory.session) task.memory.session.costUsd = sessionCostUsd ?? task.memory.session.costUsd;
 }
 
 function trackPlanning({ task }: Change, active: boolean): void {
-  if (active) task.planning ??= { owesPlan: false };
-  else if (!task.planning?.owesPlan) delete task.planning;
+  if (active) task.assignment.planning ??= { owesPlan: false };
+  else if (!task.assignment.planning?.owesPlan) delete task.assignment.planning;
 }
 
 export type Observation = Exclude<StateEvent, { kind: "turnEnded" }> | TurnEnd;
@@ -170,7 +168,7 @@ export function observe(change: Change, event: Observation): void {
       endTurn(change, event);
       break;
     case "granted":
-      task.grants = [...new Set([...task.grants, ...event.grants])];
+      task.agent.grants = [...new Set([...task.agent.grants, ...event.grants])];
       break;
     case "modeInForce":
       confirmMode(change, event.mode, event.reason);
@@ -179,12 +177,15 @@ export function observe(change: Change, event: Observation): void {
       trackPlanning(change, event.active);
       break;
     case "context": {
-      const { usedTokens = task.context?.usedTokens ?? null, maxTokens = task.context?.maxTokens ?? null } = event;
-      task.context = { usedTokens, maxTokens };
+      const {
+        usedTokens = task.memory.context?.usedTokens ?? null,
+        maxTokens = task.memory.context?.maxTokens ?? null,
+      } = event;
+      task.memory.context = { usedTokens, maxTokens };
       break;
     }
     case "goalAvailable":
-      task.goalAvailable = event.available;
+      task.agent.goalAvailable = event.available;
       break;
     case "backgroundWork":
       trackBackgroundWork(change, event.active);
@@ -195,4 +196,10 @@ export function observe(change: Change, event: Observation): void {
     default:
       unhandled(event);
   }
+}
+
+/** A sign of life, and what the agent is doing now if that is known. It comes too often to copy the whole task. */
+export function withActivity(task: Task, now: Instant, doing?: Omit<Activity, "since">): Task {
+  const isNew = doing && (doing.kind !== task.activity?.kind || doing.detail !== task.activity.detail);
+  return { ...task, lastActivityAt: now, ...(isNew && { activity: { ...doing, since: now } }) };
 }

@@ -7,7 +7,7 @@ import type { AgentOptions, Task } from "./task.ts";
 
 const narrowToWide: ApprovalMode[] = ["supervised", "accept-edits", "auto", "full-access"];
 
-export const widens = ({ options }: Task, mode: ApprovalMode): boolean =>
+export const widens = ({ agent: { options } }: Task, mode: ApprovalMode): boolean =>
   narrowToWide.indexOf(mode) > narrowToWide.indexOf(options.approvalMode ?? "supervised");
 
 /** When an agent takes a new approval mode. */
@@ -15,7 +15,8 @@ export type ModeTiming = "now" | "nextTurn" | "nextProcess";
 
 export function setApprovalMode(change: Change, mode: ApprovalMode, by: string, timing: ModeTiming = "now"): void {
   const { task } = change;
-  const { phase, options } = task;
+  const { phase } = task;
+  const { options } = task.agent;
   refuseCompleted(task);
   if (options.approvalMode === mode) return;
   if (timing === "nextProcess") {
@@ -23,22 +24,19 @@ export function setApprovalMode(change: Change, mode: ApprovalMode, by: string, 
     if (task.process.kind !== "gone") endProcess(change, "parked");
   }
   // A plan is carried out in a new turn of the agent's.
-  const isPutOff = timing === "nextTurn" && phase.kind === "inTurn" && !task.planning;
+  const isPutOff = timing === "nextTurn" && phase.kind === "inTurn" && !task.assignment.planning;
   if (isPutOff) phase.modeUntilEnd ??= options.approvalMode ?? undefined;
   options.approvalMode = mode;
-  task.modeConfirmed = task.process.kind !== "live";
+  task.agent.modeConfirmed = task.process.kind !== "live";
   note(change, "mode", sentence(isPutOff ? "mode_set_for_later" : "mode_set", { mode, by }));
   order(change, { kind: "configure" });
 }
 
 /** While a switch is planned, the choice is for the agent that takes over. */
 export function setModel(change: Change, choice: Pick<AgentOptions, "model" | "effort">): void {
-  const { options } = change.task;
+  const { options, planned } = change.task.agent;
   refuseCompleted(change.task);
-  if (change.task.plannedAgentType) {
-    change.task.plannedChoice = choice;
-    return;
-  }
+  if (planned) return void Object.assign(planned, choice);
   if (choice.model === options.model && choice.effort === options.effort) return;
   Object.assign(options, choice);
   const model = choice.model ?? "the agent's default";
@@ -54,6 +52,7 @@ export function setModel(change: Change, choice: Pick<AgentOptions, "model" | "e
 /** Naming the present agent cancels a planned switch. */
 export function planAgent({ task }: Change, agentType: string): void {
   refuseCompleted(task);
-  if (agentType !== task.plannedAgentType) delete task.plannedChoice;
-  task.plannedAgentType = agentType === task.agentType ? null : agentType;
+  const { agent } = task;
+  if (agentType === agent.type) delete agent.planned;
+  else if (agentType !== agent.planned?.type) agent.planned = { type: agentType, model: null, effort: null };
 }

@@ -13,10 +13,11 @@ export type CheckedOutput = { output: unknown } | { problem: string };
  */
 export function adoptSchema(change: Change, [first]: Message[]): void {
   const { task } = change;
-  if (first?.trigger === "user" && first.kind !== "compact" && !first.continues) task.outputSchema = first.outputSchema;
+  if (first?.trigger === "user" && first.kind !== "compact" && !first.continues)
+    task.assignment.outputSchema = first.outputSchema;
   const { process } = task;
   if (process.kind !== "live" || process.fixedSchema === undefined || process.hasBackgroundWork) return;
-  if (process.fixedSchema !== (task.outputSchema ?? null)) endProcess(change, "parked");
+  if (process.fixedSchema !== (task.assignment.outputSchema ?? null)) endProcess(change, "parked");
 }
 
 /** For an agent that cannot be given the schema in its own way. */
@@ -26,16 +27,19 @@ export const outputRequest = (schema: string): string =>
 /** What the turn's report says of its output. Null means that the agent was asked again, and the turn goes on. */
 export function settleOutput(change: Change, phase: InTurn, checked: CheckedOutput | undefined): Ending | null {
   const { task } = change;
-  if (!checked || !task.outputSchema || phase.isCompaction) return {};
+  if (!checked || !task.assignment.outputSchema || phase.isCompaction) return {};
   if ("output" in checked) return checked;
   // To ask again would have it guess what a person is to decide.
   if (task.hasPendingAsk) return { incomplete: sentence("no_output_yet") };
   const incomplete = sentence("output_does_not_fit", { problem: checked.problem });
-  if (phase.wasAskedForOutput || task.budgetReached || task.process.kind !== "live") return { incomplete };
+  if (phase.wasAskedForOutput || task.budget.reached || task.process.kind !== "live") return { incomplete };
   phase.wasAskedForOutput = true;
-  delete task.session?.anchor;
+  delete task.memory.session?.anchor;
   task.activity = { kind: "thinking", detail: null, since: change.now };
   note(change, "other", `${incomplete} ${sentence("asked_once_more")}`);
-  order(change, { kind: "proceed", text: `${incomplete} Answer again. ${outputRequest(task.outputSchema)}` });
+  order(change, {
+    kind: "proceed",
+    text: `${incomplete} Answer again. ${outputRequest(task.assignment.outputSchema)}`,
+  });
   return null;
 }

@@ -13,7 +13,7 @@ export const planFeedback = (feedback: string): string =>
 
 export function holdPlan(change: Change, phase: InTurn, plan: string, answerKey: string | null): void {
   if (phase.heldPlanId) return;
-  const requestId = `${change.task.id}.plan-${change.task.latestReportSeq + 1}`;
+  const requestId = `${change.task.id}.plan-${change.task.reports.latestSeq + 1}`;
   if (answerKey) record(change, { kind: "plan", key: answerKey, data: { plan } });
   const request = { requestId, kind: "approval", requestType: "plan", detail: plan, isPlan: true } as const;
   enter(change, { ...phase, requests: [request], heldPlanId: requestId });
@@ -21,8 +21,8 @@ export function holdPlan(change: Change, phase: InTurn, plan: string, answerKey:
 
 /** What a decision on any plan does to the task. After a plain refusal, the agent may end its turn without another. */
 export function decidePlan({ task }: Change, response: Response): void {
-  if (response.kind === "approve") delete task.planning;
-  else task.planning = { owesPlan: response.kind === "deny" && response.feedback !== undefined };
+  if (response.kind === "approve") delete task.assignment.planning;
+  else task.assignment.planning = { owesPlan: response.kind === "deny" && response.feedback !== undefined };
 }
 
 export function releasePlan(change: Change, response: Response): void {
@@ -30,7 +30,7 @@ export function releasePlan(change: Change, response: Response): void {
   if (task.phase.kind === "inTurn") delete task.phase.heldPlanId;
   const feedback = response.kind === "deny" ? response.feedback : undefined;
   if (response.kind === "approve" || feedback !== undefined) {
-    delete task.session?.anchor;
+    delete task.memory.session?.anchor;
     task.activity = { kind: "thinking", detail: null, since: change.now };
     order(change, { kind: "proceed", text: feedback === undefined ? APPROVED_PLAN : planFeedback(feedback) });
   } else {

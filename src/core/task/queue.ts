@@ -3,7 +3,7 @@
 import { invalidArgument } from "../../contract/errors.ts";
 import { limits } from "../../contract/limits.ts";
 import { errorFor, sentence } from "../../contract/sentences/index.ts";
-import type { Report } from "../../contract/views.ts";
+import type { QueueHold, Report } from "../../contract/views.ts";
 import { budgetAdvice, refuseUnreachable } from "./refusals.ts";
 import type { Change } from "./rule.ts";
 import { stateOf } from "./snapshot.ts";
@@ -16,17 +16,17 @@ export interface Sent {
 }
 
 function blockedWarning(task: Task): string | undefined {
-  if (task.showsDialog) {
+  if (task.agent.showsDialog) {
     return sentence("queued_behind_dialog", { taskId: task.id });
   }
-  if (task.budgetReached) return `${sentence("queued")} ${budgetAdvice(task)}`;
+  if (task.budget.reached) return `${sentence("queued")} ${budgetAdvice(task)}`;
   const requests = requestsOf(task.phase);
   if (requests.length === 0) return undefined;
   const isApproval = requests.some(({ kind }) => kind === "approval");
   return sentence(isApproval ? "queued_behind_approval" : "queued_behind_question", { taskId: task.id });
 }
 
-const takesWords = (task: Task): boolean => isReady(task) && !task.showsDialog && task.queue.length === 0;
+const takesWords = (task: Task): boolean => isReady(task) && !task.agent.showsDialog && task.queue.length === 0;
 
 /** Nothing but Enter, one character, or arrows, Tab and Esc. */
 // biome-ignore lint/suspicious/noControlCharactersInRegex: these are the keys' own codes
@@ -40,7 +40,7 @@ export function send(change: Change, message: Message, steer = false): Sent {
   if (task.queue.length >= limits.queuedMessages) {
     throw errorFor("input_too_large", "queue_full", { count: limits.queuedMessages, taskId: task.id });
   }
-  task.queueHeld = false;
+  task.queueHold = null;
   const isTypedNow = isTerminal(task) && (isShell(task) || message.isKeys || takesWords(task));
   if ((isTerminal(task) ? isTypedNow : steer) && joinTurn(change, message)) return { queued: false };
   const isNextInLine = task.phase.kind === "starting" && task.phase.opening.length === 0 && task.queue.length === 0;
@@ -55,7 +55,7 @@ export function send(change: Change, message: Message, steer = false): Sent {
   // A stop that is not yet reported will settle the message with its own report.
   const isReported = isTerminal(task) ? isReady(task) : stateOf(task.phase).status !== "running";
   if (warning && isReported)
-    change.effects.push({ kind: "settle", messageIds: [message.id], outcome: task.latestReportSeq });
+    change.effects.push({ kind: "settle", messageIds: [message.id], outcome: task.reports.latestSeq });
   return { queued: task.queue.includes(message), warning };
 }
 
@@ -88,4 +88,16 @@ export const isStaleNotice = ({ about }: Message, received: Report): boolean =>
 
 export function dropStaleNotices({ task }: Change, received: Report): void {
   task.queue = task.queue.filter((message) => !isStaleNotice(message, received));
+}
+
+export function dropNotices({ task }: Change, ids: string[]): void {
+  task.queue = task.queue.filter(({ id, trigger }) => trigger !== "notice" || !ids.includes(id));
+}
+
+export function holdQueue({ task }: Change, reason: QueueHold): void {
+  task.queueHold = reason;
+}
+
+export function setPendingAsk({ task }: Change, isPending: boolean): void {
+  task.hasPendingAsk = isPending;
 }

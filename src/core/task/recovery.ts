@@ -10,16 +10,16 @@ export type CutOff = "turn" | "start" | "queue" | "wait" | "command";
 /** Null for a task that lost nothing, or that only a person's decision can move. */
 export function whatWasCutOff(task: Task, hasWorkingChild: () => boolean): CutOff | null {
   const { phase } = task;
-  if (task.process.kind !== "gone" || task.budgetReached || isHeld(task)) return null;
+  if (task.process.kind !== "gone" || task.budget.reached || isHeld(task)) return null;
   if (phase.kind === "failed") {
     if (!phase.cutOff) return null;
-    if (isShell(task)) return task.runsCommand ? "command" : null;
+    if (isShell(task)) return task.instruction.runsCommand ? "command" : null;
     return phase.duringStart ? "start" : "turn";
   }
   if (isShell(task)) return null;
   if (phase.kind === "limited") return "wait";
   if (phase.kind !== "idle" && phase.kind !== "verifying") return null;
-  if (task.queue.length > 0 && !task.queueHeld) return "queue";
+  if (task.queue.length > 0 && !task.queueHold) return "queue";
   return task.hasPendingAsk || (!isTerminal(task) && hasWorkingChild()) ? "wait" : null;
 }
 
@@ -35,7 +35,7 @@ export function recover(change: Change, messageId: string): void {
   // A message does not wake a terminal, and only a start takes a task with nothing to do out of its failure.
   if (isTerminal(task) || (hasFailed && !turn && task.queue.length === 0)) resume(change, false);
   else task.process = { kind: "parked" };
-  if (hasFailed) task.queueHeld = false;
+  if (hasFailed) task.queueHold = null;
   if (!turn) return advanceQueue(change);
   const message: Message = { id: messageId, kind: "prompt", trigger: turn.trigger, continues: turn };
   beginTurn(change, [message]);

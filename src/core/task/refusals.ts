@@ -28,8 +28,8 @@ export function refuseUnreachable(task: Task): void {
 export const describeSpentBudget = (kind: BudgetKind, owner: BudgetOwner): string =>
   sentence("budget_spent", { kind, next: raiseCommand(kind, owner) });
 
-export const budgetAdvice = ({ budgetReached, budgetOwner }: Task): string | undefined =>
-  budgetReached && budgetOwner && describeSpentBudget(budgetReached, budgetOwner);
+export const budgetAdvice = ({ budget: { reached, owner } }: Task): string | undefined =>
+  reached && owner && describeSpentBudget(reached, owner);
 
 export function refuseSpentBudget(task: Task): void {
   const advice = budgetAdvice(task);

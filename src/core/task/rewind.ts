@@ -28,8 +28,8 @@ export function rewind(change: Change, bookmark: Bookmark, parts: RewindPart[]):
   const later: TurnRange[] = bookmark.turn < task.turnCount ? [[bookmark.turn + 1, task.turnCount]] : [];
   for (const part of parts) {
     const ranges = [...bookmark.rewound[part], ...later];
-    const isChange = JSON.stringify(ranges) !== JSON.stringify(task.rewound[part]);
-    task.rewound[part] = ranges;
+    const isChange = JSON.stringify(ranges) !== JSON.stringify(task.memory.rewound[part]);
+    task.memory.rewound[part] = ranges;
     if (part === "conversation" && isChange) rewindConversation(change, bookmark);
   }
 }

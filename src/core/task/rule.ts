@@ -1,5 +1,6 @@
 import type { NoticeTopic } from "../../contract/items.ts";
 import type { Report, Spent } from "../../contract/views.ts";
+import type { Evidence } from "../workspace/workspace.ts";
 import type { Bookmark } from "./bookmark.ts";
 import type { ItemChange, TextSpan } from "./items.ts";
 import type { Instant, Limit, Message, RunId, Task, TaskId } from "./task.ts";
@@ -34,7 +35,9 @@ export type Effect =
   | { kind: "deliver"; run: RunId; messages: Message[]; needsHandover: boolean }
   | { kind: "order"; run: RunId; order: AgentOrder }
   | { kind: "endRun"; run: RunId; sparesLeftovers: boolean }
-  | { kind: "endVerification"; id: string }
+  | { kind: "verify" | "endVerification"; id: string }
+  | { kind: "checked"; evidence: Evidence }
+  | { kind: "cancelLanding" }
   | { kind: "report"; report: Report; answerAt?: TextSpan }
   | { kind: "note"; topic: NoticeTopic; text: string; cause?: string }
   | { kind: "item"; item: ItemChange }
@@ -66,7 +69,8 @@ export interface Decision<Result> {
 
 /** Applies a rule to a copy, so that one which refuses, by throwing, has changed nothing. */
 export function decide<Result>(task: Task, now: Instant, rule: Rule<Result>): Decision<Result> {
-  const change: Change = { task: structuredClone(task), now, effects: [] };
+  const { workspace, ...own } = task;
+  const change: Change = { task: { ...structuredClone(own), workspace }, now, effects: [] };
   const result = rule(change);
   return { task: change.task, effects: change.effects, result };
 }

@@ -1,5 +1,7 @@
-import type { Activity, Report, Snapshot, Summary, Verification } from "../../contract/views.ts";
+import type { Activity, Report, Snapshot, Summary } from "../../contract/views.ts";
+import { outcomeOfTask } from "../outcome.ts";
 import { sandboxViewOf } from "../workspace/sandbox.ts";
+import { verificationOf, worktreeOf } from "../workspace/workspace.ts";
 import {
   hasFailedToStart,
   type Instant,
@@ -69,9 +71,9 @@ export function summaryOf(task: Task): Summary {
     stopReason,
     hasPendingAsk: task.hasPendingAsk,
     parentMasterId: task.parentId,
-    directory: task.directory,
+    directory: task.workspace.directory,
     projectId: task.projectId,
-    agentType: task.agentType,
+    agentType: task.agent.type,
     createdAt: iso(task.createdAt),
     updatedAt: iso(task.updatedAt),
   };
@@ -81,7 +83,7 @@ function activityOf(task: Task): Activity | null {
   const { phase, activity, lastActivityAt } = task;
   if (stateOf(phase).status !== "running" || phase.kind === "queued") return null;
   if (phase.kind === "verifying") {
-    return { kind: "verifying", detail: task.scripts?.verify?.command ?? null, since: iso(lastActivityAt) };
+    return { kind: "verifying", detail: task.workspace.verify?.command ?? null, since: iso(lastActivityAt) };
   }
   if (phase.kind !== "inTurn") {
     return { kind: phase.kind === "starting" ? "starting" : "checkpoint", detail: null, since: iso(lastActivityAt) };
@@ -90,66 +92,69 @@ function activityOf(task: Task): Activity | null {
   return activity && !isTerminal(task) ? { ...activity, since: iso(activity.since) } : null;
 }
 
-export const verificationOf = ({ verification }: Task): Verification | null =>
-  verification ? { ...verification.result, ...(verification.isStale && { status: "stale" }) } : null;
-
 function landingOf({ landing }: Task): Snapshot["landing"] {
   if (!landing) return null;
-  const { holdsTask: _holds, isCancelled: _isCancelled, isRead = false, ...shown } = landing;
+  const { holdsTask: _holds, isCancelled: _isCancelled, turn: _turn, isRead = false, ...shown } = landing;
   return { ...shown, isRead };
 }
 
 export function snapshotOf(task: Task): Snapshot {
-  const { phase, workplace, options } = task;
+  const { phase, workspace, agent, budget, memory } = task;
+  const { options, planned } = agent;
   const approvalMode = (phase.kind === "inTurn" && phase.modeUntilEnd) || options.approvalMode;
   const stalledSince = stalledSinceOf(task);
   return {
     ...summaryOf(task),
+    outcome: outcomeOfTask(task),
     waitingReason: stateOf(phase).waitingReason,
     readyForNextPrompt: isReady(task),
     needsResume: needsResume(task),
     startFailed: hasFailedToStart(task),
     errorMessage: phase.kind === "failed" ? phase.message : null,
-    uiMode: task.uiMode,
+    uiMode: task.agent.uiMode,
     ...options,
     approvalMode,
-    account: isShell(task) ? null : task.account.name,
+    account: isShell(task) ? null : task.agent.account.name,
     browserIdentity: task.browserIdentity,
-    worktree: workplace.kind === "worktree" ? workplace.worktree : null,
+    worktree: worktreeOf(workspace),
     isPinned: task.isPinned,
-    isMaster: workplace.kind === "managed" && workplace.purpose === "master",
-    studio: workplace.kind === "managed" && workplace.purpose !== "master" ? workplace.purpose : null,
+    isMaster: workspace.kind === "managed" && workspace.purpose === "master",
+    studio: workspace.kind === "managed" && workspace.purpose !== "master" ? workspace.purpose : null,
     createdByTaskId: task.createdByTaskId,
-    goalCommandAvailable: task.goalAvailable,
-    latestReportSeq: task.latestReportSeq,
+    goalCommandAvailable: task.agent.goalAvailable,
+    latestReportSeq: task.reports.latestSeq,
     lastActivityAt: iso(task.lastActivityAt),
     turnRequests: requestsOf(phase),
     usageLimitResetAt: phase.kind === "limited" && phase.resetsAt !== null ? iso(phase.resetsAt) : null,
-    exitCode: task.exitCode,
+    exitCode: task.runs.exitCode,
     isFleet: task.fleetRunId !== null,
     fleetRunId: task.fleetRunId,
     activity: activityOf(task),
-    context: task.context ?? { usedTokens: null, maxTokens: null },
+    context: memory.context ?? { usedTokens: null, maxTokens: null },
     // A borrowed session is another task's, until the agent has made its own copy.
-    sessionId: task.session && !task.session.borrowed ? task.session.id : null,
-    plannedAgentType: task.plannedAgentType,
-    plannedModel: task.plannedChoice?.model ?? null,
-    plannedEffort: task.plannedChoice?.effort ?? null,
+    sessionId: memory.session && !memory.session.borrowed ? memory.session.id : null,
+    plannedAgentType: planned?.type ?? null,
+    plannedModel: planned?.model ?? null,
+    plannedEffort: planned?.effort ?? null,
     pendingApprovalMode: approvalMode === options.approvalMode ? null : options.approvalMode,
-    isPlanning: task.planning !== undefined,
-    verifyCommand: task.scripts?.verify?.command ?? null,
-    verification: verificationOf(task),
+    isPlanning: task.assignment.planning !== undefined,
+    verifyCommand: workspace.verify?.command ?? null,
+    verification: verificationOf(workspace),
     landing: landingOf(task),
     pullRequest: task.pullRequest ?? null,
-    port: task.port ?? null,
-    canServe: Boolean(task.scripts?.run),
-    serverTaskId: task.serverTaskId ?? null,
+    port: workspace.port ?? null,
+    canServe:
+      workspace.kind === "worktree"
+        ? Boolean(workspace.recipe.run)
+        : workspace.kind === "given" && Boolean(workspace.hostServes),
+    serverTaskId: workspace.serverTaskId ?? null,
     isSideShell: task.isSideShell,
     queuePosition: phase.kind === "queued" ? phase.position : null,
-    budget: task.budget ?? null,
-    budgetReached: task.budgetReached ?? null,
-    budgetOwner: task.budgetOwner ?? null,
+    budget: budget.own ?? null,
+    budgetReached: budget.reached ?? null,
+    budgetOwner: budget.owner ?? null,
     stalledSince: stalledSince === null ? null : iso(stalledSince),
-    sandbox: task.sandbox ? sandboxViewOf(task.sandbox) : null,
+    failingJob: task.failingJob ?? null,
+    sandbox: workspace.sandbox ? sandboxViewOf(workspace.sandbox) : null,
   };
 }

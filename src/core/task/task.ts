@@ -1,3 +1,4 @@
+import type { Shortfall } from "../../contract/outcomes.ts";
 import type {
   Activity,
   ApprovalMode,
@@ -5,8 +6,10 @@ import type {
   BudgetKind,
   BudgetOwner,
   ContextUse,
+  FailingJob,
   Landing,
   PullRequest,
+  QueueHold,
   Report,
   Routing,
   ServiceTier,
@@ -15,10 +18,8 @@ import type {
   TurnRequest,
   UiMode,
   Usage,
-  Verification,
-  Worktree,
 } from "../../contract/views.ts";
-import type { Sandbox } from "../workspace/sandbox.ts";
+import type { Workspace } from "../workspace/workspace.ts";
 import type { TextSpan } from "./items.ts";
 
 export type TaskId = string;
@@ -133,39 +134,13 @@ export type Process =
   | { kind: "parked" }
   | { kind: "gone" };
 
-export type ManagedPurpose = "master" | "model" | "picturebook";
-
-export type Workplace =
-  | { kind: "given"; baseCommit: string | null }
-  /** `wasEmpty` says that completing the task removed the folder, so nothing is missing when it is made again. */
-  | { kind: "temporary"; wasEmpty?: true }
-  /** Cockpit's own, with instructions in it. It outlives the task. */
-  | { kind: "managed"; purpose: ManagedPurpose }
-  | OwnWorktree;
-
-export interface OwnWorktree {
-  kind: "worktree";
-  worktree: Worktree;
-  pendingSetup: string | null;
-  rescueRef: string | null;
-  /** The only branch that Cockpit may delete. */
-  madeBranch?: string;
-  /** The latest landing or merged pull request: the branch's tip then, and the commit that holds its work. */
-  landed?: { tip: string; commit: string };
-}
-
-/** A task keeps these as they were when it was created, so that its agent cannot edit its own test away. */
-export interface Scripts {
-  verify: { command: string; isFromRecipe: boolean; repairs: number } | null;
-  run: string | null;
-  teardown: string | null;
-}
-
 export interface LandingMark extends Landing {
   /** Set while the landing works in the task's worktree. No queued turn begins meanwhile. */
   holdsTask?: true;
   isCancelled?: true;
   isRead?: true;
+  /** The last turn that had begun when it ended. */
+  turn?: number;
 }
 
 export interface AgentOptions {
@@ -197,6 +172,83 @@ export type TurnRange = [first: number, last: number];
 
 export type RewindPart = "files" | "conversation";
 
+export interface TaskAgent {
+  type: string;
+  uiMode: UiMode;
+  options: AgentOptions;
+  account: { name: string; isAuto: boolean };
+  routing: Routing | null;
+  /** The agent that takes over with the next message, and what was chosen for it. */
+  planned?: { type: string } & Pick<AgentOptions, "model" | "effort">;
+  /** False from a change of approval mode until the agent says which mode is in force. */
+  modeConfirmed: boolean;
+  /** What `approve --scope always` allowed, in the adapter's own spelling. */
+  grants: string[];
+  goalAvailable: boolean;
+  /** In terminal UI it shows a dialog, which would take each letter of a message for a choice. */
+  showsDialog?: true;
+}
+
+/** What a task starts with. */
+export interface Instruction {
+  /** The first message. A Terminal task with a command has none. */
+  id: string | null;
+  /** It was cancelled before any agent had started, so another start leaves it out. */
+  isCancelled?: true;
+  asksForPlan?: true;
+  runsCommand: boolean;
+}
+
+/** What holds for the user's latest message, through all the turns that it leads to. */
+export interface Assignment {
+  outputSchema?: string;
+  /** Set while the agent is to change nothing. `owesPlan` says that the turn must not end without a plan. */
+  planning?: { owesPlan: boolean };
+  /** How often the agent was sent back to repair its work. */
+  repairCount?: number;
+}
+
+export interface TaskBudget {
+  own?: Budget;
+  /** Together with its descendants. */
+  spent: Spent;
+  /** What is bounded by its own budget, an ancestor's or its Fleet run's. */
+  bounds?: BudgetKind[];
+  reached?: BudgetKind;
+  /** Whose budget was reached. */
+  owner?: BudgetOwner;
+}
+
+export interface Runs {
+  count: number;
+  /** Whether any of them got as far as taking input. */
+  hasStarted: boolean;
+  exitCode: number | null;
+  /** One that has died, while its last output is read. No queued message is handed to it. */
+  dead?: RunId;
+  /** Ended ones whose background processes were left running. */
+  lingering: RunId[];
+}
+
+/** What the agent remembers of the conversation. */
+export interface Memory {
+  session: Session | null;
+  /** Whether the session still lacks the conversation. */
+  owesHandover: boolean;
+  /** An agent without a session is handed the conversation from this turn on. */
+  startsAt: number;
+  rewound: Record<RewindPart, TurnRange[]>;
+  context?: ContextUse;
+}
+
+export interface Reports {
+  latestSeq: number;
+  /** Whether an `approval_waiting` report still lacks its `approval_resolved`. */
+  approvalAnnounced: boolean;
+  /** The one with which the work last stopped. It is 0 for work that was inherited. */
+  ending?: { seq: number; shortfall: Shortfall | null; isAtBudget?: true };
+}
+
 export interface Task {
   id: TaskId;
   name: string;
@@ -204,94 +256,62 @@ export interface Task {
   parentId: TaskId | null;
   createdByTaskId: TaskId | null;
   projectId: string | null;
-  directory: string;
-  workplace: Workplace;
-  isFork: boolean;
   fleetRunId: string | null;
   browserIdentity: string;
-  hasPendingAsk: boolean;
-
-  agentType: string;
-  plannedAgentType: string | null;
-  /** What was chosen for the planned agent. */
-  plannedChoice?: Pick<AgentOptions, "model" | "effort">;
-  uiMode: UiMode;
-  options: AgentOptions;
-  account: { name: string; isAuto: boolean };
-  routing: Routing | null;
-  /** False from a change of approval mode until the agent says which mode is in force. */
-  modeConfirmed: boolean;
-  /** Set while the agent is to change nothing. `owesPlan` says that the turn must not end without a plan. */
-  planning?: { owesPlan: boolean };
-  /** What `approve --scope always` allowed, in the adapter's own spelling. */
-  grants: string[];
-  goalAvailable: boolean;
-  /** The first instruction. A Terminal task with a command has none. */
-  instructionId: string | null;
-  /** The same id, if the instruction was cancelled before any agent had started. Another start then leaves it out. */
-  cancelledInstructionId?: string | null;
-  instructionAsksForPlan?: true;
-  runsCommand: boolean;
-  /** That of the user's latest message. */
-  outputSchema?: string;
+  isFork: boolean;
+  /** A shell that a person opened beside its parent. It closes with that task, and leaving it is no failure. */
+  isSideShell?: true;
   /** Its results wake its parent, as its approvals always do. */
   notifiesParent?: true;
 
-  sandbox?: Sandbox;
-  budget?: Budget;
-  /** Together with its descendants. */
-  spent?: Spent;
-  /** What is bounded by its own budget, an ancestor's or its Fleet run's. */
-  bounds?: BudgetKind[];
-  budgetReached?: BudgetKind;
-  /** Whose budget was reached. */
-  budgetOwner?: BudgetOwner;
-
-  scripts?: Scripts;
-  port?: number;
-  serverTaskId?: TaskId;
-  /** A shell that a person opened beside its parent. It closes with that task, and leaving it is no failure. */
-  isSideShell?: true;
-  /** `leftTree` is the files after the command. */
-  verification?: { result: Verification; leftTree: string | null; isStale?: boolean };
-  /** How often the agent was sent back to repair the present turn's work. */
-  repairCount?: number;
+  /** A record of its own, which is read together with the task. */
+  workspace: Workspace;
+  /** Read from the stored jobs in the same way. */
+  failingJob?: FailingJob;
+  hasPendingAsk: boolean;
   landing?: LandingMark;
   pullRequest?: PullRequest;
 
+  agent: TaskAgent;
+  instruction: Instruction;
+  assignment: Assignment;
+  budget: TaskBudget;
+  memory: Memory;
+
   phase: Phase;
   process: Process;
-  /** A run that has died, while its last output is read. No queued message is handed to it. */
-  deadRun?: RunId;
-  /** An agent in terminal UI shows a dialog, which would take each letter of a message for a choice. */
-  showsDialog?: true;
-  /** Whether any process of this task got as far as taking input. */
-  hasStarted: boolean;
-  session: Session | null;
-  /** Whether the agent's session still lacks the conversation. */
-  owesHandover: boolean;
-  /** An agent without a session is handed the conversation from this turn on. */
-  memoryStartsAt: number;
-  rewound: Record<RewindPart, TurnRange[]>;
-  /** Ended runs whose background processes were left running. */
-  lingeringRuns: RunId[];
+  runs: Runs;
   queue: Message[];
-  queueHeld: boolean;
-  /** Whether an `approval_waiting` report still lacks its `approval_resolved`. */
-  approvalAnnounced: boolean;
-
-  runCount: number;
+  /** Why queued messages wait for the user's next one. */
+  queueHold: QueueHold | null;
+  reports: Reports;
   turnCount: number;
-  latestReportSeq: number;
-  exitCode: number | null;
   usage: Usage | null;
-  context?: ContextUse;
   /** What the agent last began to do. It counts only in a turn. */
   activity?: Omit<Activity, "since"> & { since: Instant };
+
   createdAt: Instant;
   updatedAt: Instant;
   lastActivityAt: Instant;
 }
+
+/** What a transaction may change without a rule, as no rule reads it. */
+export type Labels = Pick<Task, "name" | "isPinned" | "projectId" | "browserIdentity" | "pullRequest">;
+
+const stages: Record<Phase["kind"], "beforeTurn" | "inTurn" | "stopped"> = {
+  queued: "beforeTurn",
+  starting: "beforeTurn",
+  opening: "beforeTurn",
+  inTurn: "inTurn",
+  closing: "inTurn",
+  verifying: "inTurn",
+  idle: "stopped",
+  limited: "stopped",
+  failed: "stopped",
+  completed: "stopped",
+};
+
+export const stageOf = (phase: Phase): (typeof stages)[Phase["kind"]] => stages[phase.kind];
 
 export const runOf = ({ process }: Task): RunId | null => ("run" in process ? process.run : null);
 
@@ -299,15 +319,14 @@ export const runOf = ({ process }: Task): RunId | null => ("run" in process ? pr
 export const isCurrentRun = (task: Task | undefined, run: RunId): task is Task =>
   task !== undefined && runOf(task) === run;
 
-export const isTerminal = (task: Task): boolean => task.uiMode === "terminal";
+export const isTerminal = (task: Task): boolean => task.agent.uiMode === "terminal";
 
 /** A Terminal task, which runs a command or a shell. An agent in terminal UI is not one. */
-export const isShell = (task: Task): boolean => task.agentType === "terminal";
+export const isShell = (task: Task): boolean => task.agent.type === "terminal";
 
 export const DEFAULT_ACCOUNT = "default";
 
-export const isBusy = ({ phase }: Task): boolean =>
-  ["queued", "starting", "opening", "inTurn", "closing", "verifying"].includes(phase.kind);
+export const isBusy = ({ phase }: Task): boolean => stageOf(phase) !== "stopped";
 
 /** Also while the report that will say so waits for its checkpoint. */
 export const isIdle = ({ phase }: Task): boolean => (phase.kind === "closing" ? phase.next : phase).kind === "idle";
@@ -322,7 +341,7 @@ export const needsResume = (task: Task): boolean =>
 export const isHeld = ({ landing }: Task): boolean => landing?.holdsTask === true;
 
 export const isReady = (task: Task): boolean =>
-  !isBusy(task) && !isHeld(task) && !task.budgetReached && task.process.kind !== "gone";
+  !isBusy(task) && !isHeld(task) && !task.budget.reached && task.process.kind !== "gone";
 
 export const stalledSinceOf = ({ phase, lastActivityAt }: Task): Instant | null =>
   phase.kind === "inTurn" && phase.stalledAt === lastActivityAt ? lastActivityAt : null;

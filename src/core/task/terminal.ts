@@ -11,7 +11,7 @@ function typeWhatWaits(change: Change): void {
   const opening = openingOf(task);
   // An agent gets one message a turn, as a second would cut its answer off.
   const waiting = [...opening, ...task.queue.splice(0, isShell(task) ? task.queue.length : opening.length > 0 ? 0 : 1)];
-  task.hasStarted = true;
+  task.runs.hasStarted = true;
   if (task.phase.kind !== "inTurn") openTurn(change, turnOf([]), waiting[0]?.id);
   for (const message of waiting) joinTurn(change, message);
 }
@@ -20,7 +20,7 @@ function typeWhatWaits(change: Change): void {
 export function terminalStarted(change: Change): void {
   const { task } = change;
   if (!goLive(change) || !isShell(task)) return;
-  task.hasStarted = true;
+  task.runs.hasStarted = true;
   if (task.phase.kind === "starting" && task.phase.opening.length === 0) typeWhatWaits(change);
 }
 
@@ -33,12 +33,12 @@ export function terminalWaits(change: Change, output: string, isDialog = false):
   if (!isDialog && opening.length + task.queue.length > 0) return typeWhatWaits(change);
   if (phase.kind !== "starting" && phase.kind !== "inTurn") return;
   task.queue.unshift(...opening);
-  task.hasStarted ||= !isDialog;
+  task.runs.hasStarted ||= !isDialog;
   closeTurn(change, { kind: "idle", why: "terminalPrompt" }, { message: output });
 }
 
 export function dialogChanged({ task }: Change, isShown: boolean): void {
-  task.showsDialog = isShown || undefined;
+  task.agent.showsDialog = isShown || undefined;
 }
 
 export function terminalWorks(change: Change): void {

@@ -20,6 +20,7 @@ import {
   openingOf,
   runOf,
   type Stop,
+  stageOf,
   type Turn,
   turnOf,
 } from "./task.ts";
@@ -28,24 +29,29 @@ export function openTurn(change: Change, turn: Turn, messageId: string | null = 
   const { task } = change;
   task.turnCount += 1;
   task.activity = { kind: "thinking", detail: null, since: change.now };
-  delete task.session?.anchor;
+  delete task.memory.session?.anchor;
   change.effects.push({ kind: "turnOpened", turn: task.turnCount, messageId });
   enter(change, { kind: "inTurn", turn, requests: [], cancelledAt: null, limit: null });
 }
 
-export function switchAgent(change: Change, agentType: string): void {
+export function switchToPlannedAgent(change: Change): void {
   const { task } = change;
+  const { planned, ...earlier } = task.agent;
+  if (!planned) return;
+  const { type, ...choice } = planned;
   endProcess(change, "parked");
-  note(change, "agent", sentence("handed_over", { from: task.agentType, to: agentType }));
-  task.agentType = agentType;
-  task.plannedAgentType = null;
-  task.options = { ...task.options, model: null, effort: null, serviceTier: null, ...task.plannedChoice };
-  delete task.plannedChoice;
-  task.account = { name: DEFAULT_ACCOUNT, isAuto: true };
-  task.session = null;
-  delete task.context;
-  task.grants = [];
-  task.goalAvailable = false;
+  note(change, "agent", sentence("handed_over", { from: earlier.type, to: type }));
+  task.agent = {
+    ...earlier,
+    type,
+    options: { ...earlier.options, serviceTier: null, ...choice },
+    account: { name: DEFAULT_ACCOUNT, isAuto: true },
+    modeConfirmed: true,
+    grants: [],
+    goalAvailable: false,
+  };
+  task.memory.session = null;
+  delete task.memory.context;
 }
 
 /** Gives messages to the agent as one turn, starting its process first if need be. */
@@ -54,7 +60,7 @@ function beginWork(change: Change, messages: Message[]): void {
   const isPrompt = messages.some(
     ({ kind, trigger, continues }) => kind === "prompt" && trigger !== "notice" && !continues,
   );
-  if (task.plannedAgentType && isPrompt) switchAgent(change, task.plannedAgentType);
+  if (isPrompt) switchToPlannedAgent(change);
   adoptSchema(change, messages);
   if (task.process.kind === "live") {
     enter(change, { kind: "opening", messages, joined: [] });
@@ -82,7 +88,7 @@ function deliver({ task, effects }: Change, messages: Message[], isSteer: boolea
   const [message] = messages;
   if (phase.kind !== "inTurn" || process.kind !== "live" || !message) return;
   if (!isTerminal(task)) phase.unread = [...(phase.unread ?? []), { message, isSteer }];
-  effects.push({ kind: "deliver", run: process.run, messages, needsHandover: !isSteer && task.owesHandover });
+  effects.push({ kind: "deliver", run: process.run, messages, needsHandover: !isSteer && task.memory.owesHandover });
 }
 
 /** Hands a message to the running turn. */
@@ -105,11 +111,11 @@ function deliverOpening(change: Change): void {
   if (phase.kind !== "opening" || process.kind !== "live") return;
   const { messages, joined } = phase;
   openTurn(change, turnOf(messages), messages[0]?.id);
-  if (messages[0]?.asksForPlan) task.planning = { owesPlan: true };
+  if (messages[0]?.asksForPlan) task.assignment.planning = { owesPlan: true };
   if (messages[0]?.kind === "compact" && task.phase.kind === "inTurn") task.phase.isCompaction = true;
   deliver(change, messages, false);
   // Not every agent can take the conversation along with a goal or a compaction.
-  task.owesHandover &&= messages[0]?.kind !== "prompt";
+  task.memory.owesHandover &&= messages[0]?.kind !== "prompt";
   for (const message of joined) joinTurn(change, message);
 }
 
@@ -118,7 +124,7 @@ export function closeTurn(change: Change, next: Stop, ending: Ending = {}, verif
   const { task } = change;
   const { phase } = task;
   // After a failure or a limit, the message that goes on with the turn must not start the work unapproved.
-  if (next.kind === "idle" || !task.planning?.owesPlan) delete task.planning;
+  if (next.kind === "idle" || !task.assignment.planning?.owesPlan) delete task.assignment.planning;
   enter(change, phase.kind === "inTurn" ? { kind: "closing", turn: phase.turn, next, ending, verifies } : next, ending);
 }
 
@@ -167,7 +173,7 @@ export function followIntoTurn(change: Change, turn: Turn): void {
 export function advanceQueue(change: Change): void {
   const { task } = change;
   const [first] = task.queue;
-  if (!first || task.queueHeld || !isReady(task) || isTerminal(task) || task.deadRun === runOf(task)) return;
+  if (!first || task.queueHold || !isReady(task) || isTerminal(task) || task.runs.dead === runOf(task)) return;
   const batch = first.trigger === "notice" ? task.queue.filter(({ trigger }) => trigger === "notice") : [first];
   task.queue = task.queue.filter((message) => !batch.includes(message));
   beginTurn(change, batch);
@@ -196,15 +202,16 @@ export function cancel(change: Change): void {
   const { phase } = task;
   if (task.landing?.status === "running" && !(isHeld(task) && isBusy(task))) {
     task.landing.isCancelled = true;
+    change.effects.push({ kind: "cancelLanding" });
     if (!isBusy(task)) return;
   }
   if (!isBusy(task)) {
     throw new CockpitError("no_turn_in_flight", `Task ${task.id} is not in a turn, so there is nothing to cancel.`);
   }
-  task.queueHeld = true;
-  if (phase.kind === "queued" || phase.kind === "starting" || phase.kind === "opening") {
-    const isFirst = !task.hasStarted && openingOf(task).some(({ id }) => id === task.instructionId);
-    if (isFirst) task.cancelledInstructionId = task.instructionId;
+  task.queueHold = "cancelled";
+  if (stageOf(phase) === "beforeTurn") {
+    const isFirst = !task.runs.hasStarted && openingOf(task).some(({ id }) => id === task.instruction.id);
+    if (isFirst) task.instruction.isCancelled = true;
     const why = phase.kind === "opening" ? "turnEnded" : "unknown";
     enter(change, { kind: "idle", why }, { cancelled: true, message: sentence("cancelled_before_turn") });
   } else if (phase.kind === "verifying" || (phase.kind === "closing" && phase.verifies)) {

@@ -1,6 +1,8 @@
 // Evidence for a turn's work, and the repairs that follow from a failure.
+
 import { errorFor, sentence } from "../../contract/sentences/index.ts";
 import type { Verification } from "../../contract/views.ts";
+import { type Evidence, withEvidence } from "../workspace/workspace.ts";
 import { nextRun } from "./process.ts";
 import { refuseBusy, refuseCompleted, refuseFailedStart } from "./refusals.ts";
 import { enter } from "./reports.ts";
@@ -8,21 +10,15 @@ import { type Change, note } from "./rule.ts";
 import { type InTurn, isHeld, isTerminal, type Stop, type Task, turnOf, type Verifying } from "./task.ts";
 import { advanceQueue, beginTurn } from "./turns.ts";
 
-export interface Evidence {
-  result: Verification;
-  /** The files after the command. */
-  leftTree: string | null;
-}
-
 /** A repair would start work that the user has not approved, or has been asked about. A landing verifies by itself. */
 export const isDueForVerification = (task: Task, { isCompaction }: InTurn): boolean =>
-  Boolean(task.scripts?.verify) &&
-  !(isCompaction || task.planning || task.hasPendingAsk || isTerminal(task) || isHeld(task));
+  Boolean(task.workspace.verify) &&
+  !(isCompaction || task.assignment.planning || task.hasPendingAsk || isTerminal(task) || isHeld(task));
 
 export function verifyNow(change: Change): void {
   const { task } = change;
   if (isTerminal(task)) throw errorFor("unsupported", "terminal_not_verified");
-  if (!task.scripts?.verify) {
+  if (!task.workspace.verify) {
     throw errorFor("invalid_task_state", "nothing_to_verify_with", { taskId: task.id });
   }
   refuseBusy(task);
@@ -36,23 +32,33 @@ const verdictOn = ({ command, problem }: Verification): string =>
   problem ? sentence("verification_failed", { command, how: problem }) : sentence("verification_passed", { command });
 
 export function recordEvidence(change: Change, evidence: Evidence): void {
-  change.task.verification = evidence;
+  change.task.workspace = withEvidence(change.task.workspace, evidence);
+  change.effects.push({ kind: "checked", evidence });
   note(change, "verification", verdictOn(evidence.result), evidence.result.output);
 }
 
-export function noticeFiles({ task: { verification } }: Change, tree: string): void {
-  if (verification?.leftTree) verification.isStale = tree !== verification.leftTree;
-}
-
-/** The evidence that makes a run needless, if these files have passed already. */
-export function standingPass({ verification }: Task, tree: string | null): Verification | undefined {
-  const isSame = tree !== null && verification?.leftTree === tree;
-  return isSame && verification.result.status === "passed" ? verification.result : undefined;
-}
-
-export function reportVerified(change: Change, { next, ending }: Verifying, verification?: Verification): void {
+function reportVerified(change: Change, { next, ending }: Verifying, verification?: Verification): void {
   enter(change, next, { ...ending, verification });
   advanceQueue(change);
+}
+
+/** `pass` is what these very files have passed before. Returns nothing if the command need not run. */
+export function startVerification(
+  change: Change,
+  phase: Verifying,
+  { tree, isEmpty }: { tree: string | null; isEmpty: boolean },
+  pass: Verification | undefined,
+): Verifying["begun"] {
+  const { task } = change;
+  // A repair that undoes all the work must still show that the command passes.
+  const hasNothingToShow = isEmpty && task.workspace.verify?.isFromRecipe && !task.assignment.repairCount;
+  if (phase.isManual || !(pass || hasNothingToShow)) {
+    task.phase = { ...phase, begun: { tree } };
+    return { tree };
+  }
+  if (pass) task.workspace = withEvidence(task.workspace, { result: pass, leftTree: tree });
+  reportVerified(change, phase, pass);
+  return undefined;
 }
 
 export const repairRequest = ({ command, problem, output }: Verification): string =>
@@ -62,17 +68,17 @@ export const repairRequest = ({ command, problem, output }: Verification): strin
 /** Returns whether the agent is sent back with the message `repairId`. */
 export function finishVerification(change: Change, phase: Verifying, evidence: Evidence, repairId: string): boolean {
   const { task } = change;
-  const repairs = phase.isManual ? 0 : (task.repairCount ?? 0);
+  const repairs = phase.isManual ? 0 : (task.assignment.repairCount ?? 0);
   const result = { ...evidence.result, attempts: repairs + 1 };
   recordEvidence(change, { ...evidence, result });
-  const canWork = task.process.kind !== "gone" && !task.budgetReached;
-  const mayRepair = !phase.isManual && repairs < (task.scripts?.verify?.repairs ?? 0) && canWork;
+  const canWork = task.process.kind !== "gone" && !task.budget.reached;
+  const mayRepair = !phase.isManual && repairs < (task.workspace.verify?.repairs ?? 0) && canWork;
   if (result.status === "passed" || !mayRepair) {
     const lacksMessage = phase.isManual && phase.next.kind === "idle";
     reportVerified(change, lacksMessage ? { ...phase, ending: { message: verdictOn(result) } } : phase, result);
     return false;
   }
-  task.repairCount = repairs + 1;
+  task.assignment.repairCount = repairs + 1;
   beginTurn(change, [{ id: repairId, kind: "prompt", trigger: phase.turn.trigger, continues: phase.turn }]);
   return true;
 }

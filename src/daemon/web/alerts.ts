@@ -1,9 +1,11 @@
 // Raises an alert when something starts to need a person.
+
 import { type Alert, attentionOf, attentionOfAutorun, attentionOfRun, hasFailed } from "../../contract/attention.ts";
 import type { Topic } from "../../contract/events.ts";
 import type { Output } from "../../contract/operations/index.ts";
+import { outcomeOfTask } from "../../core/outcome.ts";
 import { snapshotOf } from "../../core/task/snapshot.ts";
-import { isShell, stalledSinceOf, type Task, type TaskId } from "../../core/task/task.ts";
+import { isShell, type Task, type TaskId } from "../../core/task/task.ts";
 import { firstCharacters } from "../../helpers/text.ts";
 import type { Services } from "../../tasks/index.ts";
 import type { Dispatch } from "../dispatch.ts";
@@ -16,7 +18,7 @@ const GATHER_MS = 100;
 function alertsOfTask(task: Task): Alert[] {
   const kind = attentionOf(snapshotOf(task));
   // A shell returns to its prompt after every typed line, which is not worth an alert.
-  const isRoutine = kind === "prompt" && isShell(task) && !task.runsCommand;
+  const isRoutine = kind === "prompt" && isShell(task) && !task.instruction.runsCommand;
   return kind && !isRoutine ? [{ kind, title: task.name, route: `task/${task.id}`, tag: task.id }] : [];
 }
 
@@ -51,7 +53,7 @@ function sourcesFor(dispatch: Dispatch): Partial<Record<Topic, () => Promise<Ale
 
 /** These two come and go without a report. */
 function holdUpOf(task: Task | undefined): Alert | undefined {
-  if (!task || (!task.budgetReached && stalledSinceOf(task) === null)) return undefined;
+  if (!task || (!task.budget.reached && outcomeOfTask(task) !== "stalled")) return undefined;
   return alertsOfTask(task).find(({ kind }) => kind === "budget" || kind === "stalled");
 }
 
@@ -88,7 +90,7 @@ export async function watchForAlerts(
   services.reportObservers.push((_unit, { id }, { seq }) =>
     database.afterCommit(() => {
       const task = tasks.get(id);
-      if (task?.latestReportSeq === seq && !holdUpOf(task)) alertsOfTask(task).forEach(raise);
+      if (task?.reports.latestSeq === seq && !holdUpOf(task)) alertsOfTask(task).forEach(raise);
     }),
   );
   watchForHoldUps(services, raise);

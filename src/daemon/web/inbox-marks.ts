@@ -1,6 +1,7 @@
 // What the user has read, shared by all their devices.
-import { hasFailed } from "../../contract/attention.ts";
+
 import type { Handlers } from "../../contract/handler.ts";
+import { markLandingRead } from "../../core/task/landing.ts";
 import { type Services, transact } from "../../tasks/index.ts";
 
 const MARK = "INSERT INTO inbox_marks VALUES (?, ?) ON CONFLICT (id) DO UPDATE SET seq = max(seq, excluded.seq)";
@@ -18,8 +19,7 @@ export function inboxHandlers(services: Services): Handlers<"inbox.marks" | "inb
         for (const [id, seq] of Object.entries(marks)) {
           database.run(MARK, id, seq);
           // A landing makes no report, so it has no number to be marked by.
-          const landing = transaction.peek(id)?.landing;
-          if (landing && hasFailed(landing)) transaction.update(id, { landing: { ...landing, isRead: true } });
+          if (transaction.peek(id)?.landing) transaction.apply(id, markLandingRead);
         }
         database.run(DROP_STALE);
         return {};

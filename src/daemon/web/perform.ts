@@ -1,6 +1,6 @@
 import type { Operation } from "../../contract/operations/define.ts";
 import { operations } from "../../contract/operations/index.ts";
-import { recentLoginEnvironment } from "../../tasks/index.ts";
+import { recentLoginEnvironment } from "../../processes/login-environment.ts";
 import type { Dispatch } from "../dispatch.ts";
 import { withHomeExpanded } from "./home-paths.ts";
 import type { Uploads } from "./uploads.ts";

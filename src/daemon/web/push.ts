@@ -1,9 +1,10 @@
 // Web Push, for a device whose app is closed. The browser's push service sees only ciphertext.
+
 import type { VapidKeys } from "web-push";
 import type { Alert } from "../../contract/attention.ts";
 import { webRequest } from "../../helpers/web-request.ts";
+import { recentLoginEnvironment } from "../../processes/login-environment.ts";
 import type { Database } from "../../store/database.ts";
-import { recentLoginEnvironment } from "../../tasks/index.ts";
 import { log } from "../log.ts";
 import type { Devices, StoredDevice } from "./devices.ts";
 

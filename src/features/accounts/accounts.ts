@@ -1,6 +1,6 @@
 import type { QuotaWindow } from "../../contract/views.ts";
 import type { Limit, Session } from "../../core/task/task.ts";
-import type { Relief } from "../../core/task/usage-limits.ts";
+import type { Failover } from "../../core/task/usage-limits.ts";
 import type { Environment } from "../../helpers/environment.ts";
 import type { AccountRef, Accounts, Additions, Services } from "../../tasks/index.ts";
 import { pickAccount, roomFrom } from "./choice.ts";
@@ -57,7 +57,7 @@ export class AccountPool implements Accounts {
     this.store.onChange();
   }
 
-  async best(agentType: string, environment: Environment, model: string | null): Promise<Relief> {
+  async best(agentType: string, environment: Environment, model: string | null): Promise<Failover> {
     const names = this.store.of(agentType).map(({ name }) => name);
     // With one account there is nothing to choose, so do not start the agent to ask about it.
     const signIns =

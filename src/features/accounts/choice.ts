@@ -1,7 +1,7 @@
 // Which account Auto uses.
 
 import { DEFAULT_ACCOUNT, type Instant } from "../../core/task/task.ts";
-import type { Relief } from "../../core/task/usage-limits.ts";
+import type { Failover } from "../../core/task/usage-limits.ts";
 import type { Account } from "./store.ts";
 
 /** How long to skip an account whose limit has no reset time, so that each account is tried only once in a round. */
@@ -19,7 +19,7 @@ export function roomFrom(
   { limit, modelLimits = [], quota }: Account,
   now: Instant,
   model?: string | null,
-): Relief["from"] {
+): Failover["from"] {
   const reached = [limit, modelLimits.find((one) => one.model === model)].find(
     (one) => one && (one.resetsAt ?? one.at + UNKNOWN_RESET_MS) > now,
   );
@@ -35,7 +35,7 @@ export function roomFrom(
  * Picks the account whose quota expires soonest, as that quota would otherwise be lost. If every account is used up,
  * picks the one that resets first.
  */
-export function pickAccount(signedIn: Account[], now: Instant, model: string | null): Relief {
+export function pickAccount(signedIn: Account[], now: Instant, model: string | null): Failover {
   const ranked = signedIn.map((account) => {
     const from = roomFrom(account, now, model);
     const order = from === "now" ? Math.min(NEVER, ...resetsOf(account.quota, now)) : (from ?? NEVER);

@@ -3,6 +3,7 @@
 import type { Requester } from "../../contract/handler.ts";
 import { errorFor } from "../../contract/sentences/index.ts";
 import { DEFAULT_ACCOUNT, type Session, type Task } from "../../core/task/task.ts";
+import { replaceAccount } from "../../core/task/usage-limits.ts";
 import { environmentOf, type Services, transact } from "../../tasks/index.ts";
 import type { Account } from "./store.ts";
 
@@ -15,15 +16,12 @@ function repoint(
   newName: string,
   sessionOf: (task: Task, session: Session) => Session | null,
 ): void {
-  const renamed = (name: string): string => (name === account.name ? newName : name);
   transact(services, (transaction) => {
     for (const task of tasksNaming(services, account)) {
-      const { id, session, phase } = task;
-      transaction.update(id, {
-        account: { ...task.account, name: renamed(task.account.name) },
-        session: session?.account === account.name ? sessionOf(task, session) : session,
-        phase: phase.kind === "limited" ? { ...phase, resettingAccount: renamed(phase.resettingAccount) } : phase,
-      });
+      const { session } = task.memory;
+      transaction.apply(task.id, (change) =>
+        replaceAccount(change, account.name, newName, session && sessionOf(task, session)),
+      );
     }
   });
 }
@@ -32,7 +30,7 @@ export const followRename = (services: Services, account: Account, newName: stri
   repoint(services, account, newName, (_task, session) => ({ ...session, account: newName }));
 
 /** An agent that is starting on another account may still be reading its session from this one. */
-function isUser({ account, session, phase, process }: Task, name: string): boolean {
+function isUser({ agent: { account }, memory: { session }, phase, process }: Task, name: string): boolean {
   const hasProcess = process.kind === "launching" || process.kind === "live";
   return phase.kind !== "completed" && (account.name === name || (hasProcess && session?.account === name));
 }
@@ -40,7 +38,8 @@ function isUser({ account, session, phase, process }: Task, name: string): boole
 export function refuseIfUsed(services: Services, account: Account): void {
   const user = tasksNaming(services, account).find((task) => isUser(task, account.name));
   if (!user) return;
-  if (user.account.name !== account.name) throw errorFor("account_in_use", "account_being_left", { name: user.name });
+  if (user.agent.account.name !== account.name)
+    throw errorFor("account_in_use", "account_being_left", { name: user.name });
   throw errorFor("account_in_use", "account_used_by", { name: user.name, taskId: user.id });
 }
 
@@ -55,10 +54,10 @@ export async function carrySessionsOut(
 ): Promise<Map<string, string>> {
   const carried = new Map<string, string>();
   for (const task of tasksNaming(services, account)) {
-    const { name } = task.account;
-    if (task.session?.account !== account.name || name === account.name) continue;
+    const { name } = task.agent.account;
+    if (task.memory.session?.account !== account.name || name === account.name) continue;
     const environment = await environmentOf(services, task, requester);
-    await services.accounts.carry(task.session, { agentType: task.agentType, name, environment });
+    await services.accounts.carry(task.memory.session, { agentType: task.agent.type, name, environment });
     carried.set(task.id, name);
   }
   return carried;

@@ -5,7 +5,7 @@ import { CockpitError } from "../../contract/errors.ts";
 import type { Answer, Ask } from "../../contract/operations/asks.ts";
 import { errorFor } from "../../contract/sentences/index.ts";
 import type { Question, Report } from "../../contract/views.ts";
-import { receiveNotice, send } from "../../core/task/queue.ts";
+import { receiveNotice, send, setPendingAsk } from "../../core/task/queue.ts";
 import { refuseCompleted } from "../../core/task/refusals.ts";
 import { type Message, needsResume, type Task, type TaskId } from "../../core/task/task.ts";
 import type { Database } from "../../store/database.ts";
@@ -19,7 +19,7 @@ export type AskDraft = Pick<
 export const newAskId = (): string => `ask_${randomBytes(6).toString("hex")}`;
 
 export function refuseAsker(task: Task): void {
-  if (task.agentType === TERMINAL) {
+  if (task.agent.type === TERMINAL) {
     throw new CockpitError("unsupported", "A Terminal task cannot be woken by an answer. Use `cockpit display`.");
   }
   refuseCompleted(task);
@@ -43,7 +43,7 @@ function answerMessage({ id, answers, isAside, summary }: Ask): string {
 function wake(transaction: Transaction, taskId: TaskId, ask: Ask): void {
   const message: Message = { id: randomUUID(), kind: "prompt", trigger: "ask" };
   transaction.context.records.messages.add(taskId, message.id, { text: answerMessage(ask), media: [] });
-  const steer = ask.isAside && agentWithId(transaction.task(taskId).agentType).abilities.includes("steer");
+  const steer = ask.isAside && agentWithId(transaction.task(taskId).agent.type).abilities.includes("steer");
   // A task that has lost its process refuses `send`. As a notice, the answer waits until the task is resumed.
   transaction.apply(taskId, (change) =>
     needsResume(change.task) ? receiveNotice(change, message) : send(change, message, steer),
@@ -118,7 +118,8 @@ export class Asks {
       "INSERT INTO asks VALUES (?, ?, ?, ?) ON CONFLICT (id) DO UPDATE SET status = excluded.status, body = excluded.body",
       ...[ask.id, ask.taskId, ask.status, JSON.stringify(ask)],
     );
-    if (ask.taskId && !ask.isAside) transaction.update(ask.taskId, { hasPendingAsk: ask.status === "pending" });
+    if (ask.taskId && !ask.isAside)
+      transaction.apply(ask.taskId, (change) => setPendingAsk(change, ask.status === "pending"));
     for (const observer of this.observers) observer(transaction, ask);
     return ask;
   }

@@ -1,8 +1,11 @@
 // Makes the copy of a database one that holds no credential, and from which a daemon starts nothing by itself.
 
 import { interrupt } from "../../core/task/failures.ts";
+import { detach } from "../../core/task/lifecycle.ts";
 import type { Task } from "../../core/task/task.ts";
-import { ChangeNotifier, type Records, type Services, type Transaction, transact } from "../../tasks/index.ts";
+import { settled } from "../../core/workspace/workspace.ts";
+import { ChangeNotifier } from "../../helpers/change-notifier.ts";
+import { type Records, type Services, type Transaction, transact } from "../../tasks/index.ts";
 import { FleetStore, interruptOpenRuns } from "../fleet/index.ts";
 import { HookStore } from "../hooks/index.ts";
 import { ScheduleStore } from "../schedules/index.ts";
@@ -15,9 +18,9 @@ const PLAIN_VARIABLES = /^(PATH|HOME|USER|LOGNAME|SHELL|LANG|TMPDIR)$/;
 /** What is in them belongs to the original alone. */
 const EMPTIED_TABLES = [
   "runs",
-  "effects",
+  "jobs",
   "preparations",
-  "deferred_clean_ups",
+
   "landings",
   "web_links",
   "web_devices",
@@ -32,17 +35,27 @@ async function stopTasks(services: Services, copy: Records, signal: AbortSignal)
     });
   }
   // Queues are held before any task is lost, as a child's loss would otherwise wake its parent.
-  for await (const page of copy.tasks.pages(signal)) changeEach(page, detach);
+  for await (const page of copy.tasks.pages(signal)) changeEach(page, isolate);
   // These go in one commit, so that no waiting turn takes the place of one that is lost.
   changeEach(copy.tasks.list({ statuses: ["running"] }), stop);
   for await (const page of copy.tasks.pages(signal)) changeEach(page, stop);
 }
 
-/** A session's files are the agent's, and the original may still write to them. */
-function detach(transaction: Transaction, { id, landing, pullRequest }: Task): void {
-  transaction.update(id, { session: null, lingeringRuns: [], queueHeld: true });
-  if (landing?.status === "running") transaction.update(id, { landing: undefined });
+function isolate(transaction: Transaction, { id, pullRequest }: Task): void {
+  transaction.apply(id, detach);
   if (pullRequest) transaction.update(id, { pullRequest: { ...pullRequest, isFollowed: false } });
+}
+
+/** No making or release goes on in the copy, and their environments stay out of it. */
+function settleWorkspaces({ database, workspaces }: Records): void {
+  for (const workspace of workspaces.unsettled()) {
+    const { id, state } = workspace;
+    const isOwnerless = state.kind === "making" ? state.isFirst : state.kind === "releasing" && state.request.isRemoval;
+    if (isOwnerless) workspaces.delete(id);
+    else workspaces.save(settled(workspace));
+  }
+  database.run(`DELETE FROM leases WHERE holder_kind = 'landing'
+    OR (holder_kind = 'task' AND holder_id NOT IN (SELECT id FROM tasks WHERE status != 'completed'))`);
 }
 
 function stop(transaction: Transaction, { id, phase, process }: Task): void {
@@ -56,7 +69,7 @@ function stop(transaction: Transaction, { id, phase, process }: Task): void {
 }
 
 function dropEnvironments(copy: Records): void {
-  const fleet = new FleetStore(copy.database);
+  const fleet = new FleetStore(copy);
   for (const { id } of fleet.all()) fleet.saveEnvironment(id, {});
   const hooks = new HookStore(copy.database);
   for (const hook of hooks.all()) {
@@ -68,8 +81,9 @@ function dropEnvironments(copy: Records): void {
 export async function bringToRest(services: Services, copy: Records, signal: AbortSignal): Promise<void> {
   const { database } = copy;
   await stopTasks(services, copy, signal);
-  interruptOpenRuns(new FleetStore(database), CAUSE);
-  new ScheduleStore(database).switchAllOff();
+  settleWorkspaces(copy);
+  interruptOpenRuns(new FleetStore(copy), CAUSE);
+  new ScheduleStore(copy).switchAllOff();
   new HookStore(database).dropWaitingRuns();
   for (const table of EMPTIED_TABLES) database.run(`DELETE FROM ${table}`);
   dropEnvironments(copy);

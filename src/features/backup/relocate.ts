@@ -4,8 +4,9 @@ import type { Database } from "../../store/database.ts";
 /** The columns that hold paths inside JSON. Instructions and conversations stay as they were written. */
 const JSON_COLUMNS = [
   ["tasks", "state"],
+  ["workspaces", "body"],
   ["turns", "body"],
-  ["latest_checkpoints", "body"],
+  ["checkpoints", "body"],
   ["rewinds", "body"],
   ["messages", "media"],
   ["items", "data", "kind = 'message'"],
@@ -29,9 +30,9 @@ export function* relocation(database: Database, from: string, to: string): Gener
     for (let after = 0; after < (last ?? 0); after += ROWS_PER_STEP) {
       const inStep = `rowid > ?3 AND rowid <= ?3 + ${ROWS_PER_STEP}`;
       const replaced = `replace(replace(${column}, ?1 || '/', ?2 || '/'), ?1 || '"', ?2 || '"')`;
-      const directory = table === "tasks" ? `, directory = ${replaced} ->> '$.directory'` : "";
+
       database.run(
-        `UPDATE ${table} SET ${column} = ${replaced}${directory} WHERE ${inStep} AND ${rows} AND instr(${column}, ?1)`,
+        `UPDATE ${table} SET ${column} = ${replaced} WHERE ${inStep} AND ${rows} AND instr(${column}, ?1)`,
         ...[openQuoted(from), openQuoted(to), after],
       );
       yield;

@@ -13,13 +13,13 @@ import { messageOf, systemCodeOf } from "../../helpers/errors.ts";
 import { flush } from "../../helpers/flush.ts";
 import { KeyedLock } from "../../helpers/keyed-lock.ts";
 import { isInside } from "../../helpers/paths.ts";
-import { withCopy } from "../../store/copy.ts";
+import { copyDatabase } from "../../store/copy.ts";
 import { openDatabase } from "../../store/open.ts";
 import { Records, type Services, startingEnvironment } from "../../tasks/index.ts";
 import { bringToRest } from "./at-rest.ts";
 import { copyTree } from "./files.ts";
 import { markAsBackup } from "./relocate.ts";
-import { copyTemporaryFolders, rescueWorktrees } from "./workplaces.ts";
+import { copyTemporaryFolders, rescueWorktrees } from "./workspaces.ts";
 
 type Backup = Output<"backup">;
 
@@ -40,7 +40,7 @@ async function refuseOwnFolders({ paths, records }: Services, path: string, sign
   }
   refuseInside(paths.root);
   for await (const page of records.tasks.pages(signal))
-    for (const { workplace, directory } of page) if (workplace.kind === "temporary") refuseInside(directory);
+    for (const { workspace } of page) if (workspace.kind === "temporary") refuseInside(workspace.directory);
 }
 
 function openCopy(path: string): Records {
@@ -68,7 +68,8 @@ async function fill(services: Services, draft: string, call: Call): Promise<Omit
     flush: true,
   });
   // The database comes first: each file that it names was there before it.
-  const copy = await withCopy(paths.database, inDraft.database, () => openCopy(inDraft.database));
+  await copyDatabase(paths.database, inDraft.database);
+  const copy = openCopy(inDraft.database);
   try {
     await keepScreens(services, copy);
     await bringToRest(services, copy, call.signal);

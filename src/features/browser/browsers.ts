@@ -3,7 +3,7 @@
 import { join } from "node:path";
 import { setTimeout as delay } from "node:timers/promises";
 import type { Page } from "playwright-core";
-import { LONGEST_TIMER_MS } from "../../contract/limits.ts";
+import { LONGEST_TIMER_MS } from "../../helpers/change-notifier.ts";
 import type { Environment } from "../../helpers/environment.ts";
 import { KeyedLock } from "../../helpers/keyed-lock.ts";
 import type { Services } from "../../tasks/index.ts";

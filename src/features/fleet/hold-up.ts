@@ -14,7 +14,7 @@ export function holdUpOf({ services, asks, store }: FleetRuns, step: Step): Pick
   if (task.hasPendingAsk)
     return { waitingFor: "ask", askId: asks.pendingOf(task.id).find(({ isAside }) => !isAside)?.id };
   if (stopReason === "usage_limit") return { waitingFor: stopReason };
-  return stopReason && task.latestReportSeq > origin.reportSeq ? { waitingFor: "message" } : {};
+  return stopReason && task.reports.latestSeq > origin.reportSeq ? { waitingFor: "message" } : {};
 }
 
 export const needsPerson = (runs: FleetRuns, step: Step): boolean =>

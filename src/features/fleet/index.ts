@@ -9,26 +9,25 @@ import { landHandlers } from "./handlers/land.ts";
 import { readHandlers } from "./handlers/read.ts";
 import { startHandlers } from "./handlers/start.ts";
 import type { FleetRuns } from "./runs.ts";
-import type { Driver } from "./work/driver.ts";
 
 export { checkStart } from "./check-start.ts";
 export { interruptOpenRuns } from "./interrupt.ts";
 export { cutOffSteps, reopenCutOff, untilLossesAreSeen } from "./recovery.ts";
 export { FleetRuns } from "./runs.ts";
-export { FleetStore } from "./store.ts";
+export { FleetStore, workspaceIdOfRun } from "./store.ts";
 export { answerFor as answerForRun } from "./view.ts";
 export { sawAsk, sawReport } from "./watch.ts";
 export { Driver } from "./work/driver.ts";
 
 export const fleetHandlers = (
   runs: FleetRuns,
-  driver: Driver,
+
   landings: LandingQueue,
 ): Handlers<keyof typeof fleet> => ({
   ...startHandlers(runs),
   ...readHandlers(runs),
   ...controlHandlers(runs),
   ...budgetHandlers(runs),
-  ...closeHandlers(runs, driver, landings),
+  ...closeHandlers(runs, landings),
   ...landHandlers(runs, landings),
 });

@@ -41,10 +41,10 @@ export function reopenCutOff(runs: FleetRuns, runId: string, key: string, enviro
   if (!step || !cutOffSteps(runs, runId).some((one) => one.key === key)) return false;
   runs.change(runId, () => {
     const task = services.records.tasks.get(step.taskId ?? "");
-    const origin = task && step.origin && { ...step.origin, followsUp: false, reportSeq: task.latestReportSeq };
+    const origin = task && step.origin && { ...step.origin, followsUp: false, reportSeq: task.reports.latestSeq };
     if (task && step.origin) {
       const submitted = store.outputSince(task.id, step.origin.reportSeq);
-      if (submitted !== undefined) store.saveOutput(task.id, task.latestReportSeq, submitted);
+      if (submitted !== undefined) store.saveOutput(task.id, task.reports.latestSeq, submitted);
     }
     const after = retried(steps, step).map((one) => (one.key === key && origin ? { ...one, origin } : one));
     runs.replaceSteps(runId, steps, after);

@@ -1,14 +1,16 @@
 // Every change to a run, stored in one transaction with what follows from it.
 
 import type { FleetRunSummary, RunStatus } from "../../contract/operations/fleet-views.ts";
+import { ChangeNotifier } from "../../helpers/change-notifier.ts";
 import type { Environment } from "../../helpers/environment.ts";
-import { ChangeNotifier, completeTask, type Services, transact } from "../../tasks/index.ts";
+import { completeTask, type Services, transact } from "../../tasks/index.ts";
+import { endLeases } from "../../workspaces/leases.ts";
 import type { Asks } from "../asks/index.ts";
 import { lendsSlot } from "./hold-up.ts";
 import { cutOffSteps } from "./recovery.ts";
 import { advance, isSettled, outcomeOf } from "./scheduler.ts";
 import type { Step } from "./steps.ts";
-import { FleetStore, type Plan, type StoredFleetRun } from "./store.ts";
+import { FleetStore, holderOfRun, type Plan, type StoredFleetRun } from "./store.ts";
 
 export class FleetRuns {
   readonly store: FleetStore;
@@ -21,12 +23,13 @@ export class FleetRuns {
     readonly services: Services,
     readonly asks: Asks,
   ) {
-    this.store = new FleetStore(services.records.database);
+    this.store = new FleetStore(services.records);
   }
 
   summaryOf({ launches: _launches, ...run }: StoredFleetRun): FleetRunSummary {
     const rejectedGate = run.status === "completed" && this.store.rejectedGate(run.id);
-    return rejectedGate ? { ...run, rejectedGate } : run;
+    const failingJob = this.services.records.jobs.failureOf(run.id);
+    return { ...run, ...(rejectedGate && { rejectedGate }), ...(failingJob && { failingJob }) };
   }
 
   begin(run: StoredFleetRun, plan: Plan, steps: Step[], environment: Environment): void {
@@ -87,6 +90,7 @@ export class FleetRuns {
     this.store.save(run);
     this.log(runId, null, status, reason, status !== "running");
     if (!hasEnded) return;
+    endLeases(this.services, holderOfRun(runId));
     for (const observer of this.observers) observer(this.summaryOf(run), this.store.environment(runId));
     // `recover` may be run from any shell, and the rest of the run must not get that one's environment.
     if (cutOffSteps(this, runId).length === 0) this.store.saveEnvironment(runId, {});

@@ -1,25 +1,20 @@
 // A sandboxed run. Either every node and gate is confined or none is, as they work on one another's files.
+
 import { invalidArgument } from "../../contract/errors.ts";
-import type { Worktree } from "../../contract/views.ts";
 import { type Sandbox, worktreeFolder } from "../../core/workspace/sandbox.ts";
 import type { WorktreePlan } from "../../git/worktrees.ts";
 import type { Environment } from "../../helpers/environment.ts";
-import {
-  type Confinement,
-  guardedIn,
-  requireSandbox,
-  type Services,
-  withCommonHosts,
-  writableFolderAt,
-} from "../../tasks/index.ts";
+import { requireSandbox } from "../../processes/sandbox/availability.ts";
+import { type Confinement, withCommonHosts } from "../../processes/sandbox/confinement.ts";
+import { guardedIn } from "../../processes/sandbox/guard.ts";
+import { type Services, writableFolderAt } from "../../tasks/index.ts";
+import { workspaceIdOfRun } from "./store.ts";
 
 /** The part of a run's plan that this needs. */
 interface Planned {
   workspace: WorktreePlan | null;
   sandbox?: Sandbox;
 }
-
-export const sandboxOwnerOf = (runId: string): string => `fleet-${runId}`;
 
 export async function planRunSandbox(
   services: Services,
@@ -46,15 +41,10 @@ export function guardedForRun(plan: Planned, environment: Environment): Environm
   return sandbox ? guardedIn(sandbox.folders, environment) : environment;
 }
 
-/** For the run's own commands: its setup, its gates and a landing's verification. */
-export function confinementOfRun(
-  services: Services,
-  runId: string,
-  plan: Planned,
-  worktree?: Worktree,
-): Confinement | undefined {
-  const sandbox = sandboxIn(plan, worktree);
+/** For the run's gates. */
+export function confinementOfRun(services: Services, runId: string, plan: Planned): Confinement | undefined {
+  const sandbox = sandboxIn(plan);
   if (!sandbox) return undefined;
   const { folders, shownFolders, allowedHosts: hosts } = sandbox;
-  return withCommonHosts(services, { ownerId: sandboxOwnerOf(runId), folders, shownFolders, hosts });
+  return withCommonHosts(services, { ownerId: workspaceIdOfRun(runId), folders, shownFolders, hosts });
 }

@@ -3,9 +3,12 @@ import type { FleetEvent, FleetRunSummary, NodeResult } from "../../contract/ope
 import type { Spent } from "../../contract/views.ts";
 import { type Allowance, NOTHING_SPENT } from "../../core/task/budget.ts";
 import type { Sandbox } from "../../core/workspace/sandbox.ts";
+import type { Holder, WorkspaceId } from "../../core/workspace/workspace.ts";
 import type { WorktreePlan } from "../../git/worktrees.ts";
 import type { Environment } from "../../helpers/environment.ts";
+import type { JobStore } from "../../jobs/store.ts";
 import type { Database } from "../../store/database.ts";
+import type { Records } from "../../tasks/index.ts";
 import type { Definition } from "./file/schema.ts";
 import type { Step } from "./steps.ts";
 
@@ -23,8 +26,24 @@ export interface Plan {
   sandbox?: Sandbox;
 }
 
+/** The work of one launch of a step. It is stored for as long as that launch runs. */
+export interface StepJob {
+  kind: "fleetStep";
+  key: string;
+}
+
+/** A loop, and a foreach that has its items, only wait for their parts. */
+const launchAtWork = (step: Step | undefined): number | null =>
+  step?.status === "running" && step.kind !== "loop" && !step.isExpanded ? step.launch : null;
+
 export class FleetStore {
-  constructor(private readonly database: Database) {}
+  private readonly database: Database;
+  private readonly jobs: JobStore;
+
+  constructor({ database, jobs }: Records) {
+    this.database = database;
+    this.jobs = jobs;
+  }
 
   add(run: StoredFleetRun, plan: Plan, environment: Environment): void {
     const documents = [run, plan, environment].map((value) => JSON.stringify(value));
@@ -116,11 +135,21 @@ export class FleetStore {
   }
 
   saveStep(id: string, step: Step): void {
+    this.replaceJob(id, step.key, step);
     const sql = "INSERT INTO fleet_steps VALUES (?, ?, ?) ON CONFLICT DO UPDATE SET body = excluded.body";
     this.database.run(sql, id, step.key, JSON.stringify(step));
   }
 
+  private replaceJob(id: string, key: string, step: Step | undefined): void {
+    const [before, after] = [launchAtWork(this.step(id, key)), launchAtWork(step)];
+    if (before === after) return;
+    if (before !== null) this.jobs.drop(`fleet:${id}:${before}`);
+    if (after !== null)
+      this.jobs.add<StepJob>({ lane: `fleet:${id}:${after}`, subject: id, body: { kind: "fleetStep", key } });
+  }
+
   deleteStep(id: string, key: string): void {
+    this.replaceJob(id, key, undefined);
     this.database.run("DELETE FROM fleet_steps WHERE run_id = ? AND key = ?", id, key);
   }
 
@@ -170,3 +199,8 @@ export class FleetStore {
     return this.database.document("SELECT body FROM fleet_outputs WHERE task_id = ? AND seq >= ?", taskId, seq);
   }
 }
+
+/** That of the run's shared worktree. An isolated node's adds the node's name to it. */
+export const workspaceIdOfRun = (runId: string): WorkspaceId => `fleet-${runId}`;
+
+export const holderOfRun = (id: string): Holder => ({ kind: "fleet", id });

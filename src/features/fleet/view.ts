@@ -1,12 +1,19 @@
+import { hasFailed } from "../../contract/attention.ts";
+import { reachedBoundOf } from "../../contract/budgets.ts";
 import type { FleetNode, FleetRun } from "../../contract/operations/fleet-views.ts";
 import type { Output } from "../../contract/operations/index.ts";
 import { sentence } from "../../contract/sentences/index.ts";
+import { outcomeOfRun } from "../../core/outcome.ts";
+import { isLanded } from "../../core/workspace/workspace.ts";
+import { LandingStore } from "../landing/index.ts";
 import { Graph, needsOf } from "./file/graph.ts";
 import { render } from "./file/template.ts";
 import { holdUpOf } from "./hold-up.ts";
+import { cutOffSteps } from "./recovery.ts";
 import type { FleetRuns } from "./runs.ts";
 import { mayRetry } from "./scheduler.ts";
 import type { Step } from "./steps.ts";
+import { workspaceIdOfRun } from "./store.ts";
 
 const types: Record<Step["kind"], FleetNode["type"]> = {
   agent: "agent",
@@ -47,7 +54,17 @@ function viewOf(runs: FleetRuns, runId: string): FleetRun {
           nodes: kind === "loop" || kind === "foreach" ? nodesUnder(key) : undefined,
         };
       });
-  return { ...runs.summaryOf(run), nodes: nodesUnder(null) };
+  const view = { ...runs.summaryOf(run), nodes: nodesUnder(null) };
+  const { database, workspaces } = runs.services.records;
+  const [workspace, allowance] = [workspaces.get(workspaceIdOfRun(runId)), runs.store.allowanceOf(runId)];
+  const outcome = outcomeOfRun({
+    ...view,
+    isAtBudget: Boolean(allowance && reachedBoundOf(allowance)),
+    isCutOff: cutOffSteps(runs, runId).length > 0,
+    hasLanded: Boolean(workspace && isLanded(workspace)),
+    hasFailedToLand: hasFailed(new LandingStore(database).lastOfRun(runId)),
+  });
+  return { ...view, outcome };
 }
 
 export const answerFor = (runs: FleetRuns, runId: string, warning?: string): Output<"fleet.status"> => ({

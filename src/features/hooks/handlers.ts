@@ -120,7 +120,7 @@ export function hookHandlers(services: Services, hooks: Hooks): Handlers<keyof t
       const queued = call.once(() => {
         const hook = store.find(hookId);
         const task = reference ? findTask(services, reference) : undefined;
-        const report = task && services.records.reports.get(task.id, task.latestReportSeq);
+        const report = task && services.records.reports.get(task.id, task.reports.latestSeq);
         return hooks.enqueue(hook, eventFor(hook.event, { task, report, test: true }), 0);
       });
       const run = await runner.finished(queued, call.signal);

@@ -56,7 +56,7 @@ export class Hooks {
 
   start(): void {
     this.fire("app.ready", {});
-    this.runner.start();
+    this.runner.sweep();
   }
 
   async stop(): Promise<void> {
@@ -106,8 +106,10 @@ export class Hooks {
       durationMs: null,
     };
     const report = event.report && this.services.records.reports.whole(event.report);
-    this.store.addRun(run, isCut ? null : { ...event, report });
-    this.services.records.database.afterCommit(() => this.runner.attendTo(hook.id));
+    this.services.records.database.transaction(() => {
+      this.store.addRun(run, isCut ? null : { ...event, report });
+      this.runner.add(run);
+    });
     return run;
   }
 
@@ -128,7 +130,7 @@ export class Hooks {
       : whereaboutsOfRun(this.services, run?.id ?? ask?.fleetRunId);
     const facts: Record<string, unknown> = {
       projectId,
-      agentType: task?.agentType,
+      agentType: task?.agent.type,
       waitingReason: report?.waitingReason,
       child: task && task.parentId !== null,
     } satisfies Record<keyof typeof exact, unknown>;

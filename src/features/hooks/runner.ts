@@ -1,71 +1,75 @@
-import { existsSync } from "node:fs";
+import { existsSync, mkdirSync } from "node:fs";
 import { homedir } from "node:os";
 import { basename, join } from "node:path";
 import type { HookRun } from "../../contract/operations/hooks.ts";
 import { sentence } from "../../contract/sentences/index.ts";
 import { entriesOf, isFolder } from "../../git/folders.ts";
+import { ChangeNotifier } from "../../helpers/change-notifier.ts";
 import { messageOf } from "../../helpers/errors.ts";
-import { ChangeNotifier, forgetScript, runScript, type Script, type Services } from "../../tasks/index.ts";
+import { forgetScript, runScript, type Script } from "../../processes/script.ts";
+import type { Services } from "../../tasks/index.ts";
 import { depthVariables } from "./depth.ts";
 import type { HookEvent, HookStore } from "./store.ts";
 
 /** Short of the 5 s that a stopping daemon waits, to leave time for ending the command. */
 const QUIT_SECONDS = 4;
 
+interface HookJob {
+  kind: "hook";
+  runId: string;
+  isQuit: boolean;
+}
+
+const laneOf = (hookId: string): string => `hook:${hookId}`;
+
 /** Carries out the stored runs: each hook's in order, and different hooks' side by side. */
 export class HookRunner {
-  private readonly working = new Map<string, { ending: AbortController; done: Promise<void> }>();
-  /** The id of the run that each hook is carrying out. */
-  private readonly current = new Map<string, string>();
   /** Announces a hook's id when one of its runs is added or ends. */
   readonly notifier = new ChangeNotifier();
-  private state: "new" | "started" | "halted" = "new";
 
   constructor(
     private readonly services: Services,
     private readonly store: HookStore,
-  ) {}
+  ) {
+    services.jobs.define<HookJob>("hook", ({ body }, signal) => this.run(body.runId, signal));
+  }
 
-  start(): void {
-    this.state = "started";
-    // A daemon that dies just after it has recorded a run's end leaves the folder, which holds the event.
+  /** A daemon that dies just after it has recorded a run's end leaves the folder, which holds the event. */
+  sweep(): void {
     for (const folder of entriesOf(this.root)) {
       if (this.store.run(basename(folder))?.status !== "pending") void forgetScript(folder);
     }
-    for (const { id } of this.store.all()) this.attendTo(id);
   }
 
-  attendTo(hookId: string): void {
-    this.notifier.announce(hookId);
-    if (this.state === "new" || this.working.has(hookId)) return;
-    const ending = new AbortController();
-    // Begun later, so that the commit which stored the event is not held up.
-    const done = new Promise(setImmediate).then(() => this.drain(hookId, ending.signal));
-    this.working.set(hookId, { ending, done });
+  add({ id: runId, hookId, event, status }: HookRun): void {
+    const body: HookJob = { kind: "hook", runId, isQuit: event === "app.quit" };
+    if (status === "pending") this.services.records.jobs.add({ lane: laneOf(hookId), subject: hookId, body });
+    this.announce(hookId);
   }
 
   /** Skips the runs that have not started. One that has, under this daemon or an earlier one, goes on. */
   skipWaiting(hookId: string): void {
-    for (const run of this.store.pendingRuns(hookId)) {
-      if (this.current.get(hookId) === run.id || existsSync(this.folderOf(run))) continue;
+    for (const run of this.store.pendingRuns(hookId).filter((one) => !existsSync(this.folderOf(one)))) {
       this.store.finishRun({ ...run, status: "skipped", output: sentence("hook_switched_off") });
     }
-    this.services.records.database.afterCommit(() => this.notifier.announce(hookId));
+    this.announce(hookId);
   }
 
   async end(hookId: string): Promise<void> {
-    const work = this.working.get(hookId);
-    work?.ending.abort(new Error(sentence("hook_ended")));
-    await work?.done;
+    this.services.records.jobs.drop(laneOf(hookId));
+    await this.services.jobs.stopped(({ subject }) => subject === hookId);
+    this.announce(hookId);
   }
 
   /**
    * Ends the running commands and records them as failed: one of them may be stopping the daemon, and must not run
    * again at the next start. Waiting events stay stored for the next daemon, and only `app.quit` is still run.
    */
-  async halt(): Promise<void> {
-    this.state = "halted";
-    await Promise.all([...this.working.keys()].map((hookId) => this.end(hookId)));
+  halt(): Promise<void> {
+    return this.services.jobs.halt(
+      ({ body }) => body.kind === "hook" && !(body as HookJob).isQuit,
+      sentence("hook_ended"),
+    );
   }
 
   async finished({ id, hookId }: HookRun, signal: AbortSignal): Promise<HookRun | undefined> {
@@ -73,22 +77,21 @@ export class HookRunner {
     return this.store.run(id);
   }
 
-  private async drain(hookId: string, signal: AbortSignal): Promise<void> {
-    try {
-      for (let next = this.store.nextToDo(hookId); next; next = this.store.nextToDo(hookId)) {
-        if (signal.aborted || (this.state === "halted" && next.event.event !== "app.quit")) break;
-        this.current.set(hookId, next.run.id);
-        const command = this.commandFor(next.run, next.event);
-        this.store.finishRun({ ...next.run, ...(await this.perform(command, signal)) });
-        this.notifier.announce(hookId);
-        await forgetScript(command.folder);
-      }
-    } catch (error) {
-      this.services.log.error(`Could not record a run of ${hookId}; its next event tries again`, error);
-    }
-    this.current.delete(hookId);
-    this.working.delete(hookId);
-    this.notifier.announce(hookId);
+  private announce(hookId: string): void {
+    this.services.records.database.afterCommit(() => this.notifier.announce(hookId));
+  }
+
+  private async run(runId: string, signal: AbortSignal): Promise<void> {
+    // Begun later, so that the command which caused the event is not held up.
+    await new Promise(setImmediate);
+    const pending = this.store.pendingRun(runId);
+    if (!pending) return;
+    const command = this.commandFor(pending.run, pending.event);
+    // The folder marks the run as started.
+    mkdirSync(command.folder, { recursive: true, mode: 0o700 });
+    this.store.finishRun({ ...pending.run, ...(await this.perform(command, signal)) });
+    this.announce(pending.run.hookId);
+    await forgetScript(command.folder);
   }
 
   private async perform(command: Script, signal: AbortSignal): Promise<Partial<HookRun>> {

@@ -73,9 +73,9 @@ export class HookStore {
     return this.database.documents("SELECT body FROM hook_runs WHERE hook_id = ? AND event IS NOT NULL", hookId);
   }
 
-  nextToDo(hookId: string): { run: HookRun; event: HookEvent } | undefined {
+  pendingRun(id: string): { run: HookRun; event: HookEvent } | undefined {
     const sql = `SELECT json_object('run', json(body), 'event', json(event)) FROM hook_runs
-                 WHERE hook_id = ? AND event IS NOT NULL ORDER BY ordinal LIMIT 1`;
-    return this.database.document(sql, hookId);
+                 WHERE id = ? AND event IS NOT NULL`;
+    return this.database.document(sql, id);
   }
 }

@@ -12,21 +12,21 @@ export interface Whereabouts {
 const NOWHERE: Whereabouts = { folders: [], projectId: undefined };
 
 export function whereaboutsOfRun({ records, projects }: Services, runId: string | null | undefined): Whereabouts {
-  const run = runId ? new FleetStore(records.database).get(runId) : undefined;
+  const run = runId ? new FleetStore(records).get(runId) : undefined;
   return run ? { folders: [run.directory], projectId: projects.containing(run.directory)?.id } : NOWHERE;
 }
 
 /** A Fleet node, or a child that works in its parent's worktree, also matches the filters of that run or parent. */
-function whereaboutsOfHost(services: Services, { fleetRunId, parentId, directory }: Task): Whereabouts {
+function whereaboutsOfHost(services: Services, { fleetRunId, parentId, workspace: { directory } }: Task): Whereabouts {
   if (fleetRunId) return whereaboutsOfRun(services, fleetRunId);
   const parent = services.records.tasks.get(parentId ?? "");
-  const isGuest = parent && isInside(directory, parent.directory) && isInside(directory, services.paths.root);
+  const isGuest = parent && isInside(directory, parent.workspace.directory) && isInside(directory, services.paths.root);
   return isGuest ? whereaboutsOfTask(services, parent) : NOWHERE;
 }
 
 export function whereaboutsOfTask(services: Services, task: Task): Whereabouts {
-  const { directory, workplace, projectId } = task;
+  const { workspace, projectId } = task;
   const host = whereaboutsOfHost(services, task);
-  const repository = workplace.kind === "worktree" ? [workplace.worktree.repository] : [];
-  return { folders: [directory, ...repository, ...host.folders], projectId: projectId ?? host.projectId };
+  const repository = workspace.kind === "worktree" ? [workspace.worktree.repository] : [];
+  return { folders: [workspace.directory, ...repository, ...host.folders], projectId: projectId ?? host.projectId };
 }

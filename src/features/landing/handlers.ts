@@ -3,20 +3,21 @@ import { DEFAULT_TIMEOUT_SECONDS } from "../../contract/limits.ts";
 import type { Landed, Landings } from "../../contract/operations/finishing.ts";
 import { errorFor, sentence } from "../../contract/sentences/index.ts";
 import type { Worktree } from "../../contract/views.ts";
-import { targetOf } from "../../git/branches.ts";
 import { Git } from "../../git/git.ts";
 import type { Environment } from "../../helpers/environment.ts";
 import { joinSentences } from "../../helpers/text.ts";
-import { checkOf, cleanUpResultOf, environmentOf, findTask, type Services, transact } from "../../tasks/index.ts";
-import type { Job, Request } from "./job.ts";
+import { environmentOf, findTask, type Services, taskVariables, transact } from "../../tasks/index.ts";
+import { checkOf } from "../../workspaces/checks.ts";
+import { releaseResultOf } from "../../workspaces/release.ts";
 import { type LandingQueue, viewOf } from "./queue.ts";
+import type { Request, StoredLanding } from "./store.ts";
 import { tipOf } from "./updating.ts";
 
-export type Wish = Omit<Request, "target" | "hookDepth"> & { into?: string };
+export type LandingOptions = Omit<Request, "target" | "hookDepth"> & { into?: string };
 
 async function targetFor(worktree: Worktree, into: string | undefined, environment: Environment): Promise<string> {
   const git = new Git(worktree.repository, environment);
-  const target = into ?? (await targetOf(git, worktree));
+  const target = into ?? worktree.target;
   if (!target) throw errorFor("invalid_argument", "no_target", { branch: worktree.branch }, "into");
   if (target === worktree.branch)
     throw errorFor("invalid_argument", "target_is_own_branch", { branch: target }, "into");
@@ -24,30 +25,30 @@ async function targetFor(worktree: Worktree, into: string | undefined, environme
   return target;
 }
 
-function landedOf(job: Job): Landed {
+function landedOf(job: StoredLanding): Landed {
   const verification = job.step.kind === "end" && job.hasEnded ? job.step.outcome.verification : undefined;
   return { taskId: job.taskId, runId: job.runId, ...viewOf(job), verification };
 }
 
-/** Checks every wish before it stores any, and waits for them all. */
+/** Checks every request before it stores any, and waits for them all. */
 export async function landAll(
   services: Services,
   queue: LandingQueue,
   call: Call,
-  wishesOf: () => Promise<Wish[]>,
+  optionsOf: () => Promise<LandingOptions[]>,
   seconds: number = DEFAULT_TIMEOUT_SECONDS,
 ): Promise<Landings> {
   const ids = await call.onceSlowly<number[]>(async (commit) => {
     const hookDepth = call.origin.kind === "hook" ? call.origin.depth : 0;
     const requests: Request[] = [];
-    for (const { into, ...wish } of await wishesOf()) {
-      requests.push({ ...wish, hookDepth, target: await targetFor(wish.worktree, into, wish.environment) });
+    for (const { into, ...given } of await optionsOf()) {
+      requests.push({ ...given, hookDepth, target: await targetFor(given.worktree, into, given.environment) });
     }
     return commit(() =>
       transact(services, (transaction) => [...new Set(requests.map((one) => queue.add(transaction, one)))]),
     );
   });
-  const read = (): Job[] => ids.flatMap((id) => queue.store.get(id) ?? []);
+  const read = (): StoredLanding[] => ids.flatMap((id) => queue.store.get(id) ?? []);
   const limits = { signal: call.signal, seconds };
   const hasEnded = await queue.notifier.until(ids.map(String), () => read().every((job) => job.hasEnded), limits);
   const jobs = read();
@@ -58,36 +59,45 @@ export async function landAll(
   const warning = joinSentences(
     unverified.length > 0 ? sentence("landed_unverified", { taskIds: unverified.join(", ") }) : undefined,
     ...jobs.map((job) => job.warning),
-    ...completedIds.map((id) => cleanUpResultOf(services, id).warning),
+    ...completedIds.map((id) => releaseResultOf(services, id).warning),
   );
   return { landings, timeout: !hasEnded, warning };
 }
 
 export function landingHandlers(services: Services, queue: LandingQueue): Handlers<"task.land" | "task.update"> {
-  async function wishFor(
+  async function optionsFor(
     reference: string,
     call: Call,
-    options: Pick<Wish, "kind" | "resolves"> & Partial<Wish>,
-  ): Promise<Wish> {
+    options: Pick<LandingOptions, "kind" | "resolves"> & Partial<LandingOptions>,
+  ): Promise<LandingOptions> {
     const task = findTask(services, reference);
-    if (task.workplace.kind !== "worktree") {
+    if (task.workspace.kind !== "worktree") {
       throw errorFor("invalid_argument", "no_branch_to_land", { taskId: task.id });
     }
     const environment = await environmentOf(services, task, call);
-    const { id: taskId, name, workplace } = task;
-    return { ...options, taskId, name, worktree: workplace.worktree, environment, check: checkOf(task) };
+    const { id: taskId, name, workspace } = task;
+    return {
+      ...options,
+      taskId,
+      name,
+      workspaceId: workspace.id,
+      worktree: workspace.worktree,
+      environment,
+      check: checkOf(workspace, taskVariables(task)),
+    };
   }
   return {
     "task.land"({ taskId, into, squash, complete, noResolve, timeout }, call) {
-      const options = { kind: "land", into, squashes: squash, completes: complete, resolves: !noResolve } as const;
-      const wishes = (): Promise<Wish[]> => Promise.all([taskId].flat().map((one) => wishFor(one, call, options)));
-      return landAll(services, queue, call, wishes, timeout);
+      const how = { kind: "land", into, squashes: squash, completes: complete, resolves: !noResolve } as const;
+      const options = (): Promise<LandingOptions[]> =>
+        Promise.all([taskId].flat().map((one) => optionsFor(one, call, how)));
+      return landAll(services, queue, call, options, timeout);
     },
     "task.update"({ taskId, noResolve, timeout }, call) {
-      const wishes = async (): Promise<Wish[]> => [
-        await wishFor(taskId, call, { kind: "update", resolves: !noResolve }),
+      const options = async (): Promise<LandingOptions[]> => [
+        await optionsFor(taskId, call, { kind: "update", resolves: !noResolve }),
       ];
-      return landAll(services, queue, call, wishes, timeout);
+      return landAll(services, queue, call, options, timeout);
     },
   };
 }

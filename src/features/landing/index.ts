@@ -2,3 +2,4 @@
 export { landAll, landingHandlers } from "./handlers.ts";
 export { LandingQueue } from "./queue.ts";
 export { statusHandlers } from "./status.ts";
+export { LandingStore } from "./store.ts";

@@ -5,8 +5,8 @@ import { sentence } from "../../contract/sentences/index.ts";
 import type { Verification } from "../../contract/views.ts";
 import { listed, splitAtNul } from "../../git/plumbing/paths.ts";
 import { moveForward, squash } from "../../git/target.ts";
-import { runCheck } from "../../tasks/index.ts";
-import type { Step } from "./job.ts";
+import { runCheck } from "../../workspaces/checks.ts";
+import type { Step } from "./store.ts";
 import { mergeAgain } from "./updating.ts";
 import { blocked, ending, headOf, type StepOf, type Work } from "./work.ts";
 
@@ -62,6 +62,7 @@ export async function moveStep(work: Work, step: StepOf<"move">): Promise<Step> 
       status: "landed",
       commit,
       tip,
+      tree: verification?.tree ?? (await checkout.git.treeOf(tip)),
       verification,
       isVerified: Boolean(verification),
       hasMovedTarget: true,

@@ -3,33 +3,26 @@
 import type { Call, Handlers } from "../../contract/handler.ts";
 import type { OutsideComment, Standing } from "../../contract/operations/finishing.ts";
 import { sentence } from "../../contract/sentences/index.ts";
-import { verificationOf } from "../../core/task/snapshot.ts";
-import { isBusy, isHeld, type OwnWorktree, type Task, type TaskId } from "../../core/task/task.ts";
-import { hasLanded, targetOf } from "../../git/branches.ts";
+import type { Task, TaskId } from "../../core/task/task.ts";
+import { type OwnWorktree, verificationOf } from "../../core/workspace/workspace.ts";
+import { hasLanded } from "../../git/branches.ts";
 import { Git } from "../../git/git.ts";
 import { type Checkout, openRepository } from "../../git/plumbing/checkout.ts";
 import { withScratchObjects } from "../../git/plumbing/objects.ts";
 import { shown } from "../../git/plumbing/paths.ts";
 import { countChangedFiles, distanceTo } from "../../git/standing.ts";
 import { messageOf } from "../../helpers/errors.ts";
-import {
-  checkoutOf,
-  environmentOf,
-  findTask,
-  followBranch,
-  noteFiles,
-  type Services,
-  topFolderOf,
-  withPresentFiles,
-  withTaskSides,
-} from "../../tasks/index.ts";
+import { environmentOf, findTask, hasRestedSince, type Services } from "../../tasks/index.ts";
+import { checkoutOf, followBranch, noteFiles, noteLanded, topFolderOf } from "../../workspaces/checkpoints.ts";
+import { withPresentFiles, withWorkSides } from "../../workspaces/compare.ts";
 
 type Facts = Pick<
   Standing,
   "branch" | "target" | "ahead" | "behind" | "uncommitted" | "conflicts" | "landed" | "warning"
 > & {
   paths: string[];
-  tree?: string;
+  /** The files, and the commit under them. */
+  files?: { tree: string; head: string | null };
 };
 
 const NOTHING: Facts = {
@@ -50,10 +43,10 @@ async function branchFacts(
   tree: string,
 ): Promise<Facts> {
   const { git } = scratch;
-  const target = await targetOf(git, worktree);
+  const target = worktree.target;
   const tip = target && (await git.commitOf(`refs/heads/${target}`));
   const uncommitted = await countChangedFiles(scratch, head, tree);
-  const facts = { ...NOTHING, branch: worktree.branch, target, uncommitted, tree };
+  const facts = { ...NOTHING, branch: worktree.branch, target, uncommitted, files: { tree, head } };
   facts.landed = uncommitted === 0 && (await hasLanded(git, worktree, head, landed?.tip));
   if (!tip) return { ...facts, warning: sentence("target_missing", { target: target ?? "branch" }) };
   const { ahead, behind, conflicts, paths } = await distanceTo(scratch, tip, { head, tree });
@@ -64,21 +57,21 @@ async function branchFacts(
 
 async function factsOf(services: Services, task: Task, call: Call): Promise<Facts> {
   const environment = await environmentOf(services, task, call);
-  const { workplace } = task;
-  if (workplace.kind !== "worktree") {
-    if (!topFolderOf(task)) return NOTHING;
-    return withTaskSides(services, task, environment, true, async (scratch, { from, to, tree }) => ({
+  const { workspace } = task;
+  if (workspace.kind !== "worktree") {
+    if (!topFolderOf(task.workspace)) return NOTHING;
+    return withWorkSides(services, task.workspace, environment, true, async (scratch, { from, to, tree }) => ({
       ...NOTHING,
-      tree,
+      files: { tree, head: null },
       uncommitted: await countChangedFiles(scratch, from, to),
     }));
   }
-  const { worktree, rescueRef, landed } = workplace;
-  if (topFolderOf(task)) {
-    const checkout = await checkoutOf(task, environment);
-    return withPresentFiles(services, task, checkout, false, async (scratch, files) => {
-      await followBranch(services, task, checkout.git, files);
-      const present = { ...workplace, worktree: { ...worktree, branch: files.branch ?? worktree.branch } };
+  const { worktree, rescueRef, landed } = workspace;
+  if (topFolderOf(task.workspace)) {
+    const checkout = await checkoutOf(task.workspace, environment);
+    return withPresentFiles(services, task.workspace, checkout, false, async (scratch, files) => {
+      await followBranch(services, task.workspace, checkout.git, files);
+      const present = { ...workspace, worktree: { ...worktree, branch: files.branch ?? worktree.branch } };
       return branchFacts(scratch, present, files.head ?? worktree.baseCommit, files.tree);
     });
   }
@@ -88,12 +81,12 @@ async function factsOf(services: Services, task: Task, call: Call): Promise<Fact
     const head = (await git.commitOf(`refs/heads/${worktree.branch}`)) ?? landed?.tip;
     if (!head) return { ...NOTHING, branch: worktree.branch, warning: sentence("worktree_and_branch_gone") };
     const rescued = rescueRef && (await git.commitOf(rescueRef));
-    return { ...(await branchFacts(scratch, workplace, head, await git.treeOf(rescued || head))), tree: undefined };
+    return branchFacts(scratch, workspace, head, await git.treeOf(rescued || head));
   });
 }
 
-const repositoryOf = ({ workplace }: Task): string | undefined =>
-  workplace.kind === "worktree" ? workplace.worktree.repository : undefined;
+const repositoryOf = ({ workspace }: Task): string | undefined =>
+  workspace.kind === "worktree" ? workspace.worktree.repository : undefined;
 
 export const statusHandlers = (
   services: Services,
@@ -111,11 +104,15 @@ export const statusHandlers = (
       call.signal.throwIfAborted();
       const facts = await factsOf(services, task, call).catch((error) => ({ ...NOTHING, warning: messageOf(error) }));
       known.set(task.id, facts);
-      const isUnchanged = tasks.get(task.id)?.updatedAt === task.updatedAt && !isBusy(task) && !isHeld(task);
-      if (facts.tree && isUnchanged) noteFiles(services, task.id, facts.tree);
+      const { files, landed } = facts;
+      if (!files || !hasRestedSince(services, task)) continue;
+      const { workspace } = task;
+      if (workspace.kind === "worktree" && files.head)
+        noteLanded(services, workspace, { ...files, head: files.head }, landed === true);
+      else noteFiles(services, task.id, files.tree);
     }
     function standingOf(task: Task): Standing {
-      const { paths, tree: _tree, ...facts } = known.get(task.id) ?? NOTHING;
+      const { paths, files: _files, ...facts } = known.get(task.id) ?? NOTHING;
       const own = new Set(paths);
       const overlaps = others
         .filter((other) => other.id !== task.id && repositoryOf(other) === repositoryOf(task))
@@ -128,7 +125,7 @@ export const statusHandlers = (
       const pullRequest = task.pullRequest
         ? { ...task.pullRequest, outsideComments: outsideCommentsOf(task.id) }
         : null;
-      const verification = verificationOf(tasks.get(task.id) ?? task);
+      const verification = verificationOf((tasks.get(task.id) ?? task).workspace);
       return { taskId: task.id, name: task.name, ...facts, overlaps, verification, pullRequest };
     }
     return { tasks: asked.map(standingOf) };

@@ -9,28 +9,28 @@ import { MARK_VARIABLE } from "../../helpers/environment.ts";
 import { messageOf } from "../../helpers/errors.ts";
 import { unhandled } from "../../helpers/unhandled.ts";
 import { markOf } from "../../keeper/process-tree.ts";
-import type { Outcome, Step } from "./job.ts";
 import { moveStep, verifyStep } from "./landing.ts";
+import type { LandingResult, Step } from "./store.ts";
 import { commitStep, landedAlready, mergeStep, resolveStep, undoMerge } from "./updating.ts";
-import { blocked, ending, type Work } from "./work.ts";
+import { blocked, ending, type Work, workspaceOf } from "./work.ts";
 
 export type GitStep = Exclude<Step, { kind: "wait" | "end" }>;
 /** The worktree is opened by the first step that needs it. */
-export type Setting = Omit<Work, "checkout"> & Partial<Work>;
+export type StepContext = Omit<Work, "checkout"> & Partial<Work>;
 
 /** A completed task has no worktree any more, and may have landed before. */
-async function withoutWorktree(setting: Setting): Promise<Outcome> {
-  const { worktree, environment, taskId, kind } = setting.job;
+async function withoutWorktree(context: StepContext): Promise<LandingResult> {
+  const { worktree, environment, taskId, kind } = context.job;
   const git = new Git(worktree.repository, environment).withoutHooks();
-  const workplace = taskId ? setting.services.records.tasks.get(taskId)?.workplace : undefined;
-  const own = workplace?.kind === "worktree" ? workplace : undefined;
+  const own = workspaceOf(context);
+
   const tip = (await git.commitOf(`refs/heads/${worktree.branch}`)) ?? own?.landed?.tip;
-  const outcome = kind === "land" && tip && !own?.rescueRef && (await landedAlready(setting, git, tip));
+  const outcome = kind === "land" && tip && !own?.rescueRef && (await landedAlready(context, git, tip));
   const advice = taskId ? sentence("resume_first", { taskId }) : sentence("merge_by_hand", { branch: worktree.branch });
   return outcome || blocked(sentence("worktree_gone", { worktree: worktree.path, cause: advice }));
 }
 
-async function openWorktree({ job, folder }: Setting): Promise<Checkout> {
+async function openWorktree({ job, folder }: StepContext): Promise<Checkout> {
   const checkout = await openCheckout(new Git(job.worktree.path, job.environment));
   return { ...checkout, usersGit: checkout.usersGit.with({ [MARK_VARIABLE]: markOf(folder) }) };
 }
@@ -57,10 +57,13 @@ async function perform(work: Work, step: GitStep): Promise<Step> {
   }
 }
 
-function afterFailure({ job, signal }: Setting, step: GitStep, error: unknown): Step {
+function afterFailure({ job, signal }: StepContext, step: GitStep, error: unknown): Step {
   const cause = messageOf(signal.aborted && step.kind !== "putBack" ? signal.reason : error);
   const status = error instanceof CockpitError && error.code === "unresolved_conflicts" ? "conflicts" : "blocked";
-  const outcome: Outcome = { status, message: `${cause}\n${sentence("target_untouched", { target: job.target })}` };
+  const outcome: LandingResult = {
+    status,
+    message: `${cause}\n${sentence("target_untouched", { target: job.target })}`,
+  };
   if (step.kind === "merge") return { kind: "putBack", before: step.before, outcome };
   if (step.kind !== "putBack")
     return ending({ ...outcome, verification: step.kind === "move" ? step.verification : undefined });
@@ -68,13 +71,13 @@ function afterFailure({ job, signal }: Setting, step: GitStep, error: unknown): 
 }
 
 /** It throws only when the store cannot be used. */
-export async function takeStep(setting: Setting, step: GitStep): Promise<Step> {
+export async function takeStep(context: StepContext, step: GitStep): Promise<Step> {
   try {
-    if (!isFolder(setting.job.worktree.path)) return ending(await withoutWorktree(setting));
-    setting.checkout ??= await openWorktree(setting);
-    return await perform({ ...setting, checkout: setting.checkout }, step);
+    if (!isFolder(context.job.worktree.path)) return ending(await withoutWorktree(context));
+    context.checkout ??= await openWorktree(context);
+    return await perform({ ...context, checkout: context.checkout }, step);
   } catch (error) {
     if (error instanceof CockpitError && error.code === "storage_error") throw error;
-    return afterFailure(setting, step, error);
+    return afterFailure(context, step, error);
   }
 }

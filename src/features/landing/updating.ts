@@ -13,9 +13,10 @@ import { operationIn } from "../../git/plumbing/checkout.ts";
 import { withScratchObjects } from "../../git/plumbing/objects.ts";
 import { listed, type RawPath, shown, splitAtNul } from "../../git/plumbing/paths.ts";
 import { joinSentences } from "../../helpers/text.ts";
-import { checkpointFolderOf, followBranch, takeCheckpoint, transact } from "../../tasks/index.ts";
-import type { Outcome, Step } from "./job.ts";
-import { blocked, ending, headOf, type StepOf, taskOf, type Work } from "./work.ts";
+import { transact } from "../../tasks/index.ts";
+import { checkpointFolderOf, followBranch, takeCheckpoint } from "../../workspaces/checkpoints.ts";
+import type { LandingResult, Step } from "./store.ts";
+import { blocked, ending, headOf, type StepOf, type Work, workspaceOf } from "./work.ts";
 
 export async function tipOf(git: Git, target: string): Promise<string> {
   const tip = await git.commitOf(`refs/heads/${target}`);
@@ -34,29 +35,30 @@ async function commitAll(work: Work, message: string): Promise<string> {
     }),
   );
   job.warning ??= joinSentences(...warnings);
-  const task = taskOf(work);
-  if (task) await followBranch(services, task, checkout.git, { head: commit, branch });
+  const workspace = workspaceOf(work);
+  if (workspace) await followBranch(services, workspace, checkout.git, { head: commit, branch });
   return commit;
 }
 
 const mergeMessage = ({ job }: Work): string => `Merge ${job.target} into ${job.worktree.branch}`;
-
-function earlierLanding(work: Pick<Work, "services" | "job">): { tip: string; commit: string } | undefined {
-  const workplace = taskOf(work)?.workplace;
-  return workplace?.kind === "worktree" ? workplace.landed : undefined;
-}
 
 /** The outcome `landed` if the target already holds this work, also as a squash. Otherwise undefined. */
 export async function landedAlready(
   work: Pick<Work, "services" | "job">,
   git: Git,
   tip: string,
-): Promise<Outcome | undefined> {
+): Promise<LandingResult | undefined> {
   const base = await tipOf(git, work.job.target);
-  const earlier = earlierLanding(work);
+  const earlier = workspaceOf(work)?.landed;
   const commit = earlier?.tip === tip && (await git.isAncestor(earlier.commit, base)) ? earlier.commit : tip;
   if (commit === tip && !(await git.isAncestor(tip, base))) return undefined;
-  return { status: "landed", commit, tip, message: sentence("landed_already", { target: work.job.target }) };
+  return {
+    status: "landed",
+    commit,
+    tip,
+    tree: await git.treeOf(tip),
+    message: sentence("landed_already", { target: work.job.target }),
+  };
 }
 
 export const mergeAgain = async (work: Work): Promise<Step> => ({
@@ -78,23 +80,20 @@ async function afterMerge(work: Work, base: string): Promise<Step> {
   return ending({ status: "updated", commit: tip, message: sentence("up_to_date", { target }) });
 }
 
-function conflicted({ job }: Work, paths: RawPath[], why: string): Outcome {
+function conflicted({ job }: Work, paths: RawPath[], why: string): LandingResult {
   const message = sentence("conflicts_with_target", { target: job.target, files: listed(paths), cause: why });
   const advice = sentence("resolve_by_hand", { target: job.target, worktree: job.worktree.path });
   return { status: "conflicts", conflicts: paths.map(shown), message: `${message} ${advice}` };
 }
 
-/** Takes the worktree back to a commit. A task's files are stored first, as an agent or a person may have edited them. */
+/** Takes the worktree back to a commit. Its files are stored first, as an agent or a person may have edited them. */
 async function goBackTo(work: Work, before: string): Promise<void> {
   const { services, checkout } = work;
-  const task = taskOf(work);
-  if (!task) {
-    await withRetries(() => checkout.git.run("reset", "--quiet", "--merge", before));
-    return;
-  }
-  const [stored] = await takeCheckpoint(services, task, checkout);
-  services.records.history.saveLatest(task.id, stored);
-  await withRetries(() => putBack(checkpointFolderOf(services, task.id).open(checkout), stored, before));
+  const workspace = workspaceOf(work);
+  if (!workspace) throw new Error(sentence("worktree_and_branch_gone"));
+  const [stored] = await takeCheckpoint(services, workspace, checkout);
+  services.records.workspaces.saveCheckpoint(workspace.id, "latest", stored);
+  await withRetries(() => putBack(checkpointFolderOf(services, workspace.id).open(checkout), stored, before));
 }
 
 export async function undoMerge(work: Work, before: string): Promise<void> {
@@ -115,7 +114,7 @@ export async function mergeStep(work: Work, step: StepOf<"merge">): Promise<Step
   const { job, checkout } = work;
   const { base, before } = step;
   if (await wasBegun(work, step)) await goBackTo(work, before);
-  const earlier = earlierLanding(work);
+  const earlier = workspaceOf(work)?.landed;
   if (earlier) await joinSquashed(checkout, earlier, base);
   const paths = await mergeIn(checkout, base, mergeMessage(work));
   if (paths.length === 0) return afterMerge(work, base);

@@ -1,11 +1,7 @@
-// What work did to the files, and whether it has reached its target.
+// What work did to the files.
 import type { Call, Handlers } from "../../contract/handler.ts";
 import type { DigestWork } from "../../contract/operations/morning.ts";
-import type { Worktree } from "../../contract/views.ts";
 import type { Task } from "../../core/task/task.ts";
-import { hasLanded } from "../../git/branches.ts";
-import { Git } from "../../git/git.ts";
-import type { Environment } from "../../helpers/environment.ts";
 
 export type Readers = Handlers<"task.turns" | "task.diff">;
 
@@ -45,15 +41,4 @@ export function countChanges(changes: Changes[] | null): DigestWork["changes"] {
   const sum = (field: Exclude<keyof Changes, "paths">): number => changes.reduce((total, one) => total + one[field], 0);
   const named = new Set(changes.flatMap(({ paths }) => paths)).size;
   return { files: named + sum("unnamed"), additions: sum("additions"), deletions: sum("deletions") };
-}
-
-/** A branch without a commit of its own has nothing that could have landed. */
-export async function hasBranchLanded(
-  worktree: Worktree,
-  environment: Environment,
-  landedTip: string | undefined,
-): Promise<boolean> {
-  const git = new Git(worktree.repository, environment);
-  const tip = (await git.commitOf(`refs/heads/${worktree.branch}`)) ?? landedTip;
-  return tip !== undefined && tip !== worktree.baseCommit && hasLanded(git, worktree, tip, landedTip);
 }

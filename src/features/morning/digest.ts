@@ -1,31 +1,48 @@
-import { hasFailed } from "../../contract/attention.ts";
-import { raiseCommand } from "../../contract/budgets.ts";
+import { raiseCommand, reachedBoundOf } from "../../contract/budgets.ts";
 import type { Call, Handlers } from "../../contract/handler.ts";
-import type { Digest, DigestTask, DigestWork, Need, Outcome } from "../../contract/operations/morning.ts";
+import type { Digest, DigestTask, DigestWork, Need } from "../../contract/operations/morning.ts";
 import { pastMomentOf } from "../../contract/past.ts";
-import { reachedBoundOf } from "../../core/task/budget.ts";
-import { iso } from "../../core/task/snapshot.ts";
+import type { Outcome } from "../../contract/views.ts";
+import { outcomeOfTask } from "../../core/outcome.ts";
+import { iso, snapshotOf } from "../../core/task/snapshot.ts";
 import { type Instant, isShell, type Task } from "../../core/task/task.ts";
+import type { Workspace } from "../../core/workspace/workspace.ts";
+import { hasLanded } from "../../git/branches.ts";
+import { Git } from "../../git/git.ts";
+import type { Environment } from "../../helpers/environment.ts";
 import { zoneOf } from "../../helpers/moment.ts";
 import { firstCharacters } from "../../helpers/text.ts";
-import { answerFor, cutOffOf, environmentOf, startingEnvironment } from "../../tasks/index.ts";
-import { answerForRun, cutOffSteps, type FleetRuns, untilLossesAreSeen } from "../fleet/index.ts";
+import { guardedFor } from "../../processes/sandbox/guard.ts";
+import { cutOffOf, environmentOf, startingEnvironment } from "../../tasks/index.ts";
+import { noteLanded } from "../../workspaces/checkpoints.ts";
+import { answerForRun, cutOffSteps, type FleetRuns, untilLossesAreSeen, workspaceIdOfRun } from "../fleet/index.ts";
 import type { LandingQueue } from "../landing/index.ts";
 import type { ScheduleStore } from "../schedules/index.ts";
-import { type Changes, changesFrom, countChanges, hasBranchLanded, type Readers } from "./changes.ts";
-import { outcomeOfRun, outcomeOfTask, type Verdict } from "./outcome.ts";
-import { candidatesSince, firstTurnSince, lastEndingOf, spendingFrom, totalOf } from "./period.ts";
+import { type Changes, changesFrom, countChanges, type Readers } from "./changes.ts";
+import { detailOfRun, detailOfTask } from "./details.ts";
+import { candidatesSince, firstTurnSince, spendingFrom, totalOf } from "./period.ts";
 
 const EXCERPT_CHARACTERS = 300;
 
 /** These wait for a person until they are dealt with, so the digest lists them however old they are. */
-const BLOCKING: Outcome[] = ["approval", "question", "ask", "budget", "stalled", "cut_off", "paused", "usage_limit"];
+const BLOCKING: Outcome[] = [
+  "approval",
+  "question",
+  "ask",
+  "prompt",
+  "budget",
+  "stalled",
+  "cut_off",
+  "paused",
+  "usage_limit",
+];
 const GONE_WRONG: Outcome[] = ["failed", "verification_failed", "incomplete", "landing_failed"];
 
 const taskCommands: Partial<Record<Outcome, (id: string) => string>> = {
   approval: (id) => `task approve ${id}`,
   question: (id) => `task answer ${id} --text …`,
   ask: (id) => `ask list --task ${id}`,
+  prompt: (id) => `task send ${id} --text …`,
   stalled: (id) => `task logs ${id}`,
   cut_off: (id) => `recover ${id}`,
   usage_limit: (id) => `task account ${id} ACCOUNT`,
@@ -34,6 +51,7 @@ const taskCommands: Partial<Record<Outcome, (id: string) => string>> = {
 
 const runCommands: Partial<Record<Outcome, (id: string) => string>> = {
   ask: () => "ask list",
+  stalled: () => "doctor",
   cut_off: (id) => `recover ${id}`,
   paused: (id) => `fleet resume ${id}`,
 };
@@ -54,46 +72,64 @@ type ToldTask = Told<DigestTask> & { changes: Changes[] | null };
 
 const excerptOf = (text: string): string => firstCharacters(text.trim(), EXCERPT_CHARACTERS);
 
-const shortened = ({ outcome, detail }: Verdict): Verdict => ({ outcome, detail: detail && excerptOf(detail) });
+const verdictOf = (outcome: Outcome, detail: string | null | undefined): Pick<DigestWork, "outcome" | "detail"> => ({
+  outcome,
+  detail: detail ? excerptOf(detail) : null,
+});
 
 /** A folder or repository that has gone must not take the whole digest with it. */
 const orNull = <Result>(reading: Promise<Result>): Promise<Result | null> => reading.catch(() => null);
 
-async function hasTaskLanded({ runs, readers }: Sources, call: Call, task: Task): Promise<boolean | null> {
-  if (task.workplace.kind !== "worktree") return null;
-  const { worktree, landed } = task.workplace;
-  if (!(await hasBranchLanded(worktree, await environmentOf(runs.services, task, call), landed?.tip))) return false;
-  // The branch's commits may have landed while later work is still uncommitted.
-  return (await readers["task.status"]({ taskId: task.id }, call)).tasks[0]?.landed ?? null;
+/** Asks git, as no event tells of a merge or a reset by hand, and stores the answer. Null if there is no branch. */
+async function checkLanded(
+  sources: Sources,
+  call: Call,
+  workspace: Workspace | undefined,
+  environment: Environment,
+): Promise<boolean | null> {
+  if (workspace?.kind !== "worktree") return null;
+  const { services } = sources.runs;
+  const { id, worktree, landed } = workspace;
+  const git = new Git(worktree.repository, guardedFor(workspace, environment));
+  const head = (await git.commitOf(`refs/heads/${worktree.branch}`)) ?? landed?.tip;
+  if (!head || head === worktree.baseCommit || !(await hasLanded(git, worktree, head, landed?.tip))) {
+    services.records.workspaces.change(id, (present) =>
+      present.landedTree ? { ...present, landedTree: undefined } : present,
+    );
+    return false;
+  }
+  // The branch's commits may have landed while a task's later work is still uncommitted.
+  if (services.records.tasks.get(id))
+    return (await sources.readers["task.status"]({ taskId: id }, call)).tasks[0]?.landed ?? null;
+  noteLanded(services, workspace, { head, tree: await git.treeOf(head) }, true);
+  return true;
 }
 
 /** A spent budget is listed once, under the task or run that owns it, unless that task has been completed. */
-function isBudgetToldElsewhere({ runs }: Sources, { id, budgetOwner }: Task): boolean {
-  const ownerId = budgetOwner?.id ?? id;
+function isBudgetToldElsewhere({ runs }: Sources, { id, budget }: Task): boolean {
+  const ownerId = budget.owner?.id ?? id;
   return ownerId !== id && runs.services.records.tasks.get(ownerId)?.phase.kind !== "completed";
 }
 
 /** Null for a task that neither worked in the period nor waits for anything. */
 async function tellTask(sources: Sources, call: Call, task: Task, since: Instant): Promise<ToldTask | null> {
   const { services, asks } = sources.runs;
-  const { id, name, agentType, parentId, fleetRunId } = task;
-  const snapshot = answerFor(task);
-  const ending = lastEndingOf(services.records, task);
-  const lost = cutOffOf(services, task);
-  const facts = { task: snapshot, ending, ask: asks.pendingOf(id)[0]?.summary ?? null, isCutOff: lost !== null };
+  const { id, name, parentId, fleetRunId } = task;
+  const ending = services.records.reports.get(id, task.reports.ending?.seq ?? 0);
   const isOpen = task.phase.kind !== "completed";
   const firstTurn = firstTurnSince(services.records, task, since);
   const hasNews =
     firstTurn !== null ||
     (ending !== null && Date.parse(ending.createdAt) >= since) ||
     (task.landing !== undefined && task.updatedAt >= since);
-  const { outcome: outcomeBeforeGit } = outcomeOfTask({ ...facts, hasLanded: false });
-  if (!hasNews && !(isOpen && [...BLOCKING, "queued", "running"].includes(outcomeBeforeGit))) return null;
+
+  if (!hasNews && !(isOpen && [...BLOCKING, "queued", "running"].includes(outcomeOfTask(task)))) return null;
 
   const changes = firstTurn === null ? [] : await orNull(changesFrom(sources.readers, call, task, firstTurn));
-  const landed = await orNull(hasTaskLanded(sources, call, task));
-  const verdict = shortened(outcomeOfTask({ ...facts, hasLanded: landed === true }));
-  const { verification, queuePosition, budgetReached } = snapshot;
+  const landed = await orNull(checkLanded(sources, call, task.workspace, await environmentOf(services, task, call)));
+  const snapshot = snapshotOf({ ...task, workspace: services.records.workspaces.get(id) ?? task.workspace });
+  const verdict = verdictOf(snapshot.outcome, detailOfTask(snapshot, ending, asks.pendingOf(id)[0]?.summary));
+  const { agentType, verification, queuePosition, budgetReached, budgetOwner } = snapshot;
   const entry: DigestTask = {
     ...{ id, name, ...verdict, agentType, parentMasterId: parentId, fleetRunId, queuePosition },
     answer: excerptOf(ending?.status === "error" && !isShell(task) ? "" : (ending?.message ?? "")),
@@ -111,38 +147,32 @@ async function tellTask(sources: Sources, call: Call, task: Task, since: Instant
   const isListedElsewhere =
     (fleetRunId !== null && ["cut_off", "budget", ...GONE_WRONG].includes(outcome)) ||
     (outcome === "budget" && isBudgetToldElsewhere(sources, task));
-  const needsPerson = isOpen && !isListedElsewhere && [...BLOCKING, ...GONE_WRONG].includes(outcome);
-  const raise =
-    outcome === "budget" && budgetReached && task.budgetOwner && raiseCommand(budgetReached, task.budgetOwner);
-  const next = raise || `cockpit ${(lost !== "command" && taskCommands[outcome]?.(id)) || `task get ${id}`}`;
+  const needsPerson =
+    (isOpen || task.failingJob) && !isListedElsewhere && [...BLOCKING, ...GONE_WRONG].includes(outcome);
+  const raise = outcome === "budget" && budgetReached && budgetOwner && raiseCommand(budgetReached, budgetOwner);
+  const command = task.failingJob ? "doctor" : cutOffOf(services, task) !== "command" && taskCommands[outcome]?.(id);
+  const next = raise || `cockpit ${command || `task get ${id}`}`;
   return { entry, changes, need: needsPerson ? { kind: "task", id, name, ...verdict, next } : null };
 }
 
 async function tellRun(
-  { runs, landings }: Sources,
+  sources: Sources,
   call: Call,
   id: string,
   since: Instant,
   nodeTasks: ToldTask[],
 ): Promise<Told<DigestWork> | null> {
+  const { runs, landings } = sources;
   const { name, endedAt, worktree } = runs.store.find(id);
   const isCutOff = cutOffSteps(runs, id).length > 0;
   if (endedAt && Date.parse(endedAt) < since && !isCutOff) return null;
-  const last = landings.store.lastOfRun(id);
+  const workspace = runs.services.records.workspaces.get(workspaceIdOfRun(id));
   const environment = await startingEnvironment(runs.services, call);
-  const landed = worktree && (await orNull(hasBranchLanded(worktree, environment, last?.tip)));
-  const landingProblem = last && hasFailed(last) ? (last.message ?? last.status) : null;
+  const landed = worktree && (workspace ? await orNull(checkLanded(sources, call, workspace, environment)) : false);
   const allowance = runs.store.allowanceOf(id);
   const budgetReached = allowance && reachedBoundOf(allowance);
-  const verdict = shortened(
-    outcomeOfRun({
-      run: answerForRun(runs, id).run,
-      isCutOff,
-      budgetReached,
-      hasLanded: landed === true,
-      landingProblem,
-    }),
-  );
+  const { run } = answerForRun(runs, id);
+  const verdict = verdictOf(run.outcome, detailOfRun(run, budgetReached, landings.store.lastOfRun(id)));
   const changes = nodeTasks.flatMap((task) => task.changes ?? []);
   const entry: DigestWork = {
     ...{ id, name, ...verdict },
@@ -162,7 +192,7 @@ function needsOfSchedules({ schedules }: Sources, since: Instant): Need[] {
   return schedules.all().flatMap(({ id, name, timing, nextRunAt, problem }): Need[] => {
     const isSwitchedOff = nextRunAt === null && timing.type !== "once";
     if (!problem || (!isSwitchedOff && Date.parse(problem.at) < since)) return [];
-    const verdict = shortened({ outcome: isSwitchedOff ? "switched_off" : "failed", detail: problem.message });
+    const verdict = verdictOf(isSwitchedOff ? "switched_off" : "failed", problem.message);
     return [{ kind: "autorun", id, name, ...verdict, next: `cockpit autorun get ${id}` }];
   });
 }

@@ -1,9 +1,8 @@
 // What falls into the period that a digest is about.
 
 import type { Spending } from "../../contract/operations/morning.ts";
-import type { Report } from "../../contract/views.ts";
 import { iso } from "../../core/task/snapshot.ts";
-import { type Instant, isShell, type Task } from "../../core/task/task.ts";
+import { type Instant, isShell, stageOf, type Task } from "../../core/task/task.ts";
 import { workedMsOf } from "../../core/task/turn-clock.ts";
 import { pacer } from "../../helpers/pace.ts";
 import type { Records } from "../../tasks/index.ts";
@@ -15,7 +14,7 @@ export async function* candidatesSince({ tasks }: Records, since: Instant): Asyn
     await pace();
     // Each is read only now, as git may have taken a while over those before it.
     const task = tasks.get(id);
-    if (task && (!isShell(task) || task.runsCommand)) yield task;
+    if (task && (!isShell(task) || task.instruction.runsCommand)) yield task;
   }
 }
 
@@ -26,20 +25,7 @@ export function firstTurnSince({ database }: Records, task: Task, since: Instant
     SELECT body ->> '$.turn' AS turn FROM reports WHERE task_id = ? AND body ->> '$.createdAt' >= ?
     UNION ALL SELECT turn FROM turns WHERE task_id = ? AND body ->> '$.endedAt' >= ?)`;
   const [first = null] = database.column<number | null>(sql, task.id, iso(since), task.id, since);
-  return first ?? (["inTurn", "closing", "verifying"].includes(task.phase.kind) ? task.turnCount : null);
-}
-
-/** The report with which its work last stopped. It skips a resume, a `task verify`, and completing an idle task. */
-export function lastEndingOf({ reports }: Records, task: Task): Report | null {
-  for (let seq = task.latestReportSeq; seq > 0; seq--) {
-    const report = reports.get(task.id, seq);
-    if (!report || report.approvalEvent || (report.turn === null && report.verification)) continue;
-    if (report.status === "completed" && task.exitCode === 0) return report;
-    if (report.status === "completed" && report.turn !== null) return { ...report, cancelled: true };
-    const hasEnded = ["turn_ended", "runtime_error", "usage_limit"].includes(report.stopReason ?? "");
-    if (hasEnded || report.cancelled || report.incomplete) return report;
-  }
-  return null;
+  return first ?? (stageOf(task.phase) === "inTurn" ? task.turnCount : null);
 }
 
 const sumOfKnown = (values: (number | null)[]): number | null =>

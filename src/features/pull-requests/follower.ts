@@ -1,15 +1,18 @@
 // Follows pull requests: failed checks and review comments go to the agent, and its verified answer is pushed.
 
 import { randomUUID } from "node:crypto";
-import { LONGEST_TIMER_MS } from "../../contract/limits.ts";
+import { setTimeout as delay } from "node:timers/promises";
+import { shortfallOf } from "../../contract/outcomes.ts";
 import { sentence } from "../../contract/sentences/index.ts";
 import type { PullRequest } from "../../contract/views.ts";
 import { isBusy, isHeld, isReady, type Task, type TaskId } from "../../core/task/task.ts";
-import { standingPass } from "../../core/task/verification.ts";
 import { Git } from "../../git/git.ts";
+import { LONGEST_TIMER_MS } from "../../helpers/change-notifier.ts";
 import type { Environment } from "../../helpers/environment.ts";
 import { messageOf } from "../../helpers/errors.ts";
-import { presentWork, type Services, sendMessage, transact, withoutStalePaths } from "../../tasks/index.ts";
+import { withoutStalePaths } from "../../processes/stale-paths.ts";
+import { presentWork, type Services, sendMessage, transact } from "../../tasks/index.ts";
+import { standingPass } from "../../workspaces/checks.ts";
 import { GitHub, GitHubError } from "./github.ts";
 import { type News, newsOf, type Pull, pull } from "./news.ts";
 import { pushWork } from "./push.ts";
@@ -25,43 +28,39 @@ const roundMessage = ({ url }: PullRequest, news: string[]): string =>
   ].join("\n\n");
 
 /** Sending a message releases a queue that a cancel or an error has held, and only the user should do that. */
-const takesRound = (task: Task): boolean => isReady(task) && task.phase.kind === "idle" && !task.queueHeld;
+const takesRound = (task: Task): boolean => isReady(task) && task.phase.kind === "idle" && !task.queueHold;
 
-export class Follower {
+const laneOf = (taskId: TaskId): string => `pull-request:${taskId}`;
+
+const isFollowed = (task: Task | undefined): boolean =>
+  Boolean(task?.pullRequest?.isFollowed && task.phase.kind !== "completed");
+
+export class PullRequestFollower {
   readonly store: WatchStore;
-  private timer: NodeJS.Timeout | undefined;
-  private isReading = false;
-  private isStopped = false;
 
   constructor(private readonly services: Services) {
     this.store = new WatchStore(services.records.database);
+    services.jobs.define("followPullRequest", ({ subject }, signal) => this.poll(subject, signal));
+    // A completed task is followed again when it is resumed.
+    services.reportObservers.push((_transaction, task) => this.follow(task));
   }
 
-  start(): void {
-    this.services.reportObservers.push((_transaction, { pullRequest }) => pullRequest?.isFollowed && this.wake());
-    void this.readAll();
+  follow(task: Task): void {
+    const { jobs } = this.services.records;
+    const lane = laneOf(task.id);
+    if (isFollowed(task) && jobs.isEmpty(lane))
+      jobs.add({ lane, subject: task.id, body: { kind: "followPullRequest" } });
   }
 
-  stop(): void {
-    this.isStopped = true;
-    clearTimeout(this.timer);
-  }
-
-  /** Sets the timer for the next poll of GitHub, unless one is set or under way. */
-  wake(): void {
-    if (this.isStopped || this.isReading) return;
-    const pause = this.services.settings.getOrDefault("pullRequests.pollSeconds") * 1000;
-    this.timer ??= setTimeout(() => void this.readAll(), Math.min(pause, LONGEST_TIMER_MS));
-  }
-
-  private async readAll(): Promise<void> {
-    this.timer = undefined;
-    this.isReading = true;
-    for (const taskId of this.store.followedIds()) {
-      await this.read(taskId).catch((error) => this.services.log.error(`Could not follow task ${taskId}`, error));
+  private async poll(taskId: TaskId, signal: AbortSignal): Promise<void> {
+    const { records, settings } = this.services;
+    while (isFollowed(records.tasks.get(taskId))) {
+      await this.read(taskId);
+      const pause = settings.getOrDefault("pullRequests.pollSeconds") * 1000;
+      await delay(Math.min(pause, LONGEST_TIMER_MS), undefined, { signal });
     }
-    this.isReading = false;
-    if (!this.isStopped && this.store.followedIds().length > 0) this.wake();
+    // At once, so that `follow` cannot count on a job that is about to end.
+    records.jobs.drop(laneOf(taskId));
   }
 
   private async read(taskId: TaskId): Promise<void> {
@@ -78,7 +77,7 @@ export class Follower {
     let problem: string | null = null;
     try {
       const found = await github.read(`pulls/${known.number}`, pull);
-      const tip = found.merged_at ? await this.mergedTip(taskId, found, watch, environment) : watch.pushed;
+      const tip = found.merged_at ? await this.mergedTip(taskId, found, watch, environment) : { tip: watch.pushed };
       transact(services, (transaction) => recordState(transaction, taskId, found, tip));
       if (found.state !== "open") return;
       problem = watch.messageId
@@ -97,9 +96,10 @@ export class Follower {
     { head }: Pull,
     { pushed }: Watch,
     environment: Environment,
-  ): Promise<string> {
-    const directory = this.services.records.tasks.get(taskId)?.directory;
-    return (directory && (await new Git(directory, environment).commitOf(head.sha))) || pushed;
+  ): Promise<{ tip: string; tree?: string }> {
+    const git = new Git(this.services.records.workspaces.get(taskId)?.directory ?? "/", environment);
+    const tip = (await git.commitOf(head.sha)) ?? pushed;
+    return { tip, tree: await git.treeOf(tip).catch(() => undefined) };
   }
 
   /** Sends the news to the agent. Returns the reason if it has to wait. */
@@ -130,12 +130,13 @@ export class Follower {
     if (!task || isBusy(task) || isHeld(task)) return null;
     // A push by hand may have ended the round while GitHub was being read.
     if (!this.store.get(taskId)?.messageId) return null;
-    const { stopReason, cancelled, incomplete } = reports.get(taskId, task.latestReportSeq) ?? {};
+    const report = reports.get(taskId, task.reports.latestSeq);
     const byHand = sentence("push_by_hand", { taskId });
-    if (stopReason !== "turn_ended" || cancelled || incomplete)
+    if (report?.stopReason !== "turn_ended" || shortfallOf(report, null))
       return sentence("unfinished_not_pushed", { cause: byHand });
     const { tree } = await presentWork(services, task);
-    if (task.scripts?.verify && !standingPass(task, tree)) return sentence("unverified_not_pushed", { cause: byHand });
+    if (task.workspace.verify && !standingPass(services, task.workspace, tree))
+      return sentence("unverified_not_pushed", { cause: byHand });
     this.notePush(taskId, (await pushWork(services, task, environment, tree ?? undefined)).commit);
     return null;
   }

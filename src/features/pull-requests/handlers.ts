@@ -8,7 +8,7 @@ import { Git } from "../../git/git.ts";
 import { upstreamRemoteOf } from "../../git/remotes.ts";
 import type { Environment } from "../../helpers/environment.ts";
 import { answerFor, environmentOf, findTask, type Services, transact } from "../../tasks/index.ts";
-import type { Follower } from "./follower.ts";
+import type { PullRequestFollower } from "./follower.ts";
 import { GitHub, type Repository, repositoryAt } from "./github.ts";
 import { type Pull, pull } from "./news.ts";
 import { type Pushed, pushWork } from "./push.ts";
@@ -30,7 +30,7 @@ async function findOrOpen(
   { title = task.name, body = "", draft = false }: Input,
   environment: Environment,
 ): Promise<{ found: Pull; repository: Repository; created: boolean }> {
-  const git = new Git(task.directory, environment);
+  const git = new Git(task.workspace.directory, environment);
   if (!target) throw errorFor("invalid_argument", "no_target_for_pull_request");
   const source = await repositoryOf(git, remote, environment);
   // In a fork, the target follows another remote than the one that is pushed to.
@@ -45,7 +45,10 @@ async function findOrOpen(
   return { found: await github.read("pulls", pull, request), repository, created: true };
 }
 
-export function pullRequestHandlers(services: Services, follower: Follower): Handlers<"task.push" | "task.pr"> {
+export function pullRequestHandlers(
+  services: Services,
+  follower: PullRequestFollower,
+): Handlers<"task.push" | "task.pr"> {
   async function pushTask(reference: string, call: Call): Promise<[Task, Pushed, Environment]> {
     const { id } = findTask(services, reference);
     await services.supervisor.settled([id], call.signal);
@@ -97,9 +100,9 @@ export function pullRequestHandlers(services: Services, follower: Follower): Han
         const watch = (earlier && follower.store.get(task.id)) || { repository, seen: [], outsideComments: [] };
         // GitHub has just answered, so any rate limit is over.
         follower.store.save(task.id, { ...watch, pushed: pushed.commit, notBefore: undefined });
-        recordState(transaction, task.id, found, pushed.commit);
+        recordState(transaction, task.id, found, { tip: pushed.commit });
+        follower.follow(transaction.task(task.id));
       });
-      follower.wake();
       return { ...answerAfter(task, pushed), url, created };
     },
   };

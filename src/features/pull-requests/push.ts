@@ -2,12 +2,12 @@ import { invalidArgument } from "../../contract/errors.ts";
 import { errorFor, sentence } from "../../contract/sentences/index.ts";
 import { refuseBusy } from "../../core/task/refusals.ts";
 import type { Task } from "../../core/task/task.ts";
-import { targetOf } from "../../git/branches.ts";
 import { requireFolder } from "../../git/folders.ts";
 import { Git } from "../../git/git.ts";
 import { push, pushRemoteOf } from "../../git/remotes.ts";
 import type { Environment } from "../../helpers/environment.ts";
-import { commitWork, type Services } from "../../tasks/index.ts";
+import type { Services } from "../../tasks/index.ts";
+import { commitWork } from "../../workspaces/commit.ts";
 
 /** A push may wait for ever on a host that does not answer. */
 const PUSH_MS = 10 * 60 * 1000;
@@ -27,19 +27,19 @@ export async function pushWork(
   environment: Environment,
   expect?: string,
 ): Promise<Pushed> {
-  const { id, workplace } = task;
-  if (workplace.kind !== "worktree") throw errorFor("invalid_argument", "no_branch_to_push", { taskId: id });
+  const { id, workspace } = task;
+  if (workspace.kind !== "worktree") throw errorFor("invalid_argument", "no_branch_to_push", { taskId: id });
   refuseBusy(task);
-  const { worktree } = workplace;
+  const { worktree } = workspace;
   const git = new Git(requireFolder(worktree.path, sentence("resume_first", { taskId: id })), environment);
-  const [branch, target] = await Promise.all([git.branch(), targetOf(git, worktree)]);
+  const [branch, target] = [await git.branch(), worktree.target];
   if (!branch || branch === target) {
     throw invalidArgument(
       `${worktree.path} is on ${branch ? "its target" : "no branch"}. Give it a branch with \`git switch -c\`.`,
     );
   }
   const remote = await pushRemoteOf(git, branch, target);
-  const { commit, warnings } = await commitWork(services, task, environment, { expect });
+  const { commit, warnings } = await commitWork(services, workspace, environment, { message: task.name, expect });
   await push(git.until(AbortSignal.timeout(PUSH_MS)), remote, branch);
   return { remote, branch, commit, target, warnings };
 }

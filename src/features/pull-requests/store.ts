@@ -1,6 +1,7 @@
 import type { OutsideComment } from "../../contract/operations/finishing.ts";
 import type { PullRequest } from "../../contract/views.ts";
 import type { TaskId } from "../../core/task/task.ts";
+import { withLanding } from "../../core/workspace/workspace.ts";
 import type { Database } from "../../store/database.ts";
 import type { Transaction } from "../../tasks/index.ts";
 import type { Repository } from "./github.ts";
@@ -36,13 +37,6 @@ export class WatchStore {
     const watch = this.get(taskId);
     if (watch) this.save(taskId, { ...watch, ...changes });
   }
-
-  followedIds(): TaskId[] {
-    return this.database.column(
-      `SELECT id FROM pull_requests CROSS JOIN tasks ON id = task_id
-       WHERE status != 'completed' AND state ->> '$.pullRequest.isFollowed'`,
-    );
-  }
 }
 
 export function changePullRequest(transaction: Transaction, taskId: TaskId, changes: Partial<PullRequest>): void {
@@ -51,12 +45,18 @@ export function changePullRequest(transaction: Transaction, taskId: TaskId, chan
   if (before && isNews) transaction.update(taskId, { pullRequest: { ...before, ...changes } });
 }
 
-/** A merge counts as a landing of `tip`. */
-export function recordState(transaction: Transaction, taskId: TaskId, found: Pull, tip: string): void {
+/** A merge counts as a landing of `tip`, whose files are `tree`. */
+export function recordState(
+  transaction: Transaction,
+  taskId: TaskId,
+  found: Pull,
+  { tip, tree }: { tip: string; tree?: string },
+): void {
   const { state, merged_at: mergedAt, merge_commit_sha: commit } = found;
   if (state === "open") return changePullRequest(transaction, taskId, { state });
   changePullRequest(transaction, taskId, { state: mergedAt ? "merged" : state, isFollowed: false, problem: null });
-  const workplace = transaction.peek(taskId)?.workplace;
-  if (!mergedAt || workplace?.kind !== "worktree") return;
-  transaction.update(taskId, { workplace: { ...workplace, landed: { tip, commit: commit ?? tip } } });
+  if (mergedAt)
+    transaction.context.records.workspaces.change(taskId, (workspace) =>
+      withLanding(workspace, { tip, commit: commit ?? tip }, tree),
+    );
 }

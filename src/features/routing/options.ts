@@ -32,8 +32,8 @@ export function findPlaces({ records }: Services, projects: Project[]): Place[] 
   const ofProjects = projects.flatMap(({ id, name, folders }) =>
     folders.map((directory) => ({ directory, projectId: id, projectName: name })),
   );
-  const recent = records.tasks.list({ limit: RECENT_TASKS }).filter(({ workplace }) => workplace.kind === "given");
-  const others = [...new Set(recent.map(({ directory }) => directory))].filter(
+  const recent = records.tasks.list({ limit: RECENT_TASKS }).filter(({ workspace }) => workspace.kind === "given");
+  const others = [...new Set(recent.map(({ workspace }) => workspace.directory))].filter(
     (folder) => !ofProjects.some(({ directory }) => directory === folder),
   );
   return [...ofProjects, ...others.slice(0, RECENT_FOLDERS).map((directory) => ({ directory }))].filter(

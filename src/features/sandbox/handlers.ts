@@ -1,7 +1,8 @@
 import type { Handlers } from "../../contract/handler.ts";
 import { refuseCompleted } from "../../core/task/refusals.ts";
-import { allowHost } from "../../core/workspace/sandbox.ts";
-import { answerFor, applyRule, findTask, publishHosts, type Services } from "../../tasks/index.ts";
+import { allowHost } from "../../core/task/sandbox-hosts.ts";
+import { publishHosts } from "../../processes/sandbox/own-folder.ts";
+import { answerFor, applyRule, findTask, type Services } from "../../tasks/index.ts";
 
 export const sandboxHandlers = (services: Services): Handlers<"task.allow-host"> => ({
   "task.allow-host"({ taskId, allowHost: host }, call) {

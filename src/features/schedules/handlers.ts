@@ -54,7 +54,6 @@ export function scheduleHandlers(scheduler: Scheduler): Handlers<keyof typeof au
   async function save(call: Call, work: (commit: Commit) => Promise<Saved>): Promise<Answer> {
     refuseUnderBudget(services, call, "change or run a schedule");
     const { id, warning } = await call.onceSlowly(work);
-    scheduler.attend();
     return { autorun: store.viewOf(id), warning };
   }
 
@@ -135,7 +134,6 @@ export function scheduleHandlers(scheduler: Scheduler): Handlers<keyof typeof au
         store.saveWork(id, store.workOf(id), environment);
         return store.addOccurrence(id, Date.now(), { status: "starting", isManual: true }).id;
       });
-      scheduler.attend();
       await notifier.until([id], () => store.occurrence(number)?.status !== "starting", { signal: call.signal });
       const { code, reason } = store.occurrence(number) ?? {};
       if (code) throw new CockpitError(code, reason ?? "");

@@ -79,12 +79,12 @@ export function changedWork(before: ScheduledWork, given: ScheduledWork, unset: 
 
 async function fixTask(services: Services, requester: Requester, work: ScheduledWork): Promise<Fixed> {
   const { blueprint, warnings } = await planCreation(services, work, requester, "schedule");
-  const { agentType, options, parentId, sandbox } = blueprint;
+  const { agent, parentId, workspace } = blueprint;
   const { directory, project, forkFrom, smartRouting, command } = work;
   const fixed = {
-    agentType: smartRouting || command ? work.agentType : agentType,
-    approvalMode: options.approvalMode ?? undefined,
-    ...(sandbox ? { sandbox: true } : { noSandbox: true }),
+    agentType: smartRouting || command ? work.agentType : agent.type,
+    approvalMode: agent.options.approvalMode ?? undefined,
+    ...(workspace.sandbox ? { sandbox: true } : { noSandbox: true }),
     directory: directory === undefined || directory === "master" ? directory : requireFolder(directory),
     project: project && services.projects.find(project).id,
     parentTaskId: parentId ?? undefined,

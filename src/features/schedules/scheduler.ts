@@ -1,19 +1,25 @@
 // Starts each occurrence once. The decision is committed with the schedule's next time, and the start that follows
 // is safe to repeat, so a crash at any point neither loses nor doubles it.
 
+import { setTimeout as delay } from "node:timers/promises";
 import { type ErrorCode, toFailure } from "../../contract/errors.ts";
 import { type Call, requesterFor } from "../../contract/handler.ts";
 import { LONGEST_SLEEP_MS } from "../../contract/limits.ts";
 import { sentence } from "../../contract/sentences/index.ts";
 import { iso } from "../../core/task/snapshot.ts";
 import type { Instant } from "../../core/task/task.ts";
-import { ChangeNotifier } from "../../tasks/index.ts";
+import { ChangeNotifier } from "../../helpers/change-notifier.ts";
 import type { FleetRuns } from "../fleet/index.ts";
 import { obstacleTo, type Starters, startWork } from "./start.ts";
-import { type Schedule, ScheduleStore, type Started, type StoredOccurrence } from "./store.ts";
+import {
+  type OccurrenceJob,
+  type Schedule,
+  ScheduleStore,
+  type Started,
+  type StoredOccurrence,
+  type TimerJob,
+} from "./store.ts";
 import { backlogOf, GRACE_MS, nextAfter } from "./timing.ts";
-
-const RETRY_MS = 1000;
 
 /** Failures that may be gone by the next occurrence. Any other switches the schedule off. */
 const PASSING_FAULTS: ErrorCode[] = [
@@ -34,52 +40,33 @@ export class Scheduler {
   readonly store: ScheduleStore;
   /** Announces a schedule's id after each commit in which the scheduler changed it. */
   readonly notifier = new ChangeNotifier();
-  private readonly underWay = new Set<number>();
-  private timer: NodeJS.Timeout | undefined;
-  private isStopped = false;
 
   constructor(
     readonly runs: FleetRuns,
     private readonly starters: Starters,
   ) {
-    this.store = new ScheduleStore(runs.services.records.database);
-  }
-
-  /** Does what is due, and sets the timer for what comes next. Call it after any change to a schedule. */
-  attend(): void {
-    if (this.isStopped) return;
-    try {
-      const now = Date.now();
-      for (const schedule of this.store.all()) {
-        const { id, nextRunAt } = schedule;
-        if (nextRunAt !== null && nextRunAt <= now) this.change(id, () => this.decide(schedule, nextRunAt, now));
-      }
-      for (const occurrence of this.store.starting()) void this.perform(occurrence);
-      const times = this.store.all().flatMap(({ nextRunAt }) => nextRunAt ?? []);
-      this.wakeAfter(times.length > 0 ? Math.min(LONGEST_SLEEP_MS, Math.min(...times) - Date.now()) : null);
-    } catch (error) {
-      this.retryAfter(error);
-    }
+    const { records, jobs } = runs.services;
+    this.store = new ScheduleStore(records);
+    jobs.define<TimerJob>("schedule", ({ subject }, signal) => this.awaitNextRun(subject, signal));
+    jobs.define<OccurrenceJob>("occurrence", ({ body }) => this.start(body.id));
   }
 
   stop(): void {
-    this.isStopped = true;
-    this.wakeAfter(null);
+    this.runs.services.jobs.pause(({ body }) => body.kind === "schedule" || body.kind === "occurrence");
   }
 
   obstacleTo({ id, lastStarted }: Schedule): string | null {
-    if (this.store.starting().some(({ autorunId }) => autorunId === id)) return sentence("still_starting");
+    if (this.store.isStarting(id)) return sentence("still_starting");
     return obstacleTo(this.runs, this.store.workOf(id), lastStarted);
   }
 
-  private wakeAfter(milliseconds: number | null): void {
-    clearTimeout(this.timer);
-    if (milliseconds !== null) this.timer = setTimeout(() => this.attend(), Math.max(0, milliseconds));
-  }
-
-  private retryAfter(error: unknown): void {
-    this.runs.services.log.error("Could not attend to the schedules, and will try again", error);
-    this.wakeAfter(RETRY_MS);
+  /** It wakes now and then to read the wall clock, as timers stand still while the machine sleeps. */
+  private async awaitNextRun(id: string, signal: AbortSignal): Promise<void> {
+    const dueAt = this.store.get(id)?.nextRunAt ?? null;
+    if (dueAt === null) return;
+    while (Date.now() < dueAt) await delay(Math.min(LONGEST_SLEEP_MS, dueAt - Date.now()), undefined, { signal });
+    signal.throwIfAborted();
+    this.change(id, () => this.decide(this.store.find(id), dueAt, Date.now()));
   }
 
   private change(id: string, work: () => void): void {
@@ -102,19 +89,9 @@ export class Scheduler {
     });
   }
 
-  private async perform(occurrence: StoredOccurrence): Promise<void> {
-    if (this.underWay.has(occurrence.id)) return;
-    this.underWay.add(occurrence.id);
-    try {
-      await this.start(occurrence);
-    } catch (error) {
-      this.retryAfter(error);
-    } finally {
-      this.underWay.delete(occurrence.id);
-    }
-  }
-
-  private async start(occurrence: StoredOccurrence): Promise<void> {
+  private async start(number: number): Promise<void> {
+    const occurrence = this.store.occurrence(number);
+    if (occurrence?.status !== "starting") return;
     const { services } = this.runs;
     const { autorunId: id, decidedAt } = occurrence;
     // The receipt that makes a start safe to repeat is kept for only a day.

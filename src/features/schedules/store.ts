@@ -3,7 +3,9 @@ import type { Autorun, Occurrence, ScheduledWork } from "../../contract/operatio
 import { iso } from "../../core/task/snapshot.ts";
 import type { Instant } from "../../core/task/task.ts";
 import type { Environment } from "../../helpers/environment.ts";
+import type { JobStore } from "../../jobs/store.ts";
 import type { Database } from "../../store/database.ts";
+import type { Records } from "../../tasks/index.ts";
 import type { Timing } from "./timing.ts";
 
 const KEPT_RUNS = 100;
@@ -30,8 +32,24 @@ export interface StoredOccurrence extends Occurrence {
   code?: ErrorCode;
 }
 
+/** Waits for the schedule's next time. */
+export interface TimerJob {
+  kind: "schedule";
+}
+
+export interface OccurrenceJob {
+  kind: "occurrence";
+  id: number;
+}
+
 export class ScheduleStore {
-  constructor(readonly database: Database) {}
+  readonly database: Database;
+  private readonly jobs: JobStore;
+
+  constructor({ database, jobs }: Records) {
+    this.database = database;
+    this.jobs = jobs;
+  }
 
   all(): Schedule[] {
     return this.database.documents("SELECT body FROM autoruns ORDER BY rowid");
@@ -59,6 +77,7 @@ export class ScheduleStore {
   add(schedule: Schedule, work: ScheduledWork, environment: Environment): void {
     const documents = [schedule, work, environment].map((value) => JSON.stringify(value));
     this.database.run("INSERT INTO autoruns VALUES (?, ?, ?, ?)", schedule.id, ...documents);
+    this.setTimer(schedule.id, schedule.nextRunAt);
   }
 
   update(id: string, changes: Partial<Schedule>): void {
@@ -67,6 +86,7 @@ export class ScheduleStore {
       JSON.stringify({ ...this.find(id), ...changes }),
       id,
     );
+    if (changes.nextRunAt !== undefined) this.setTimer(id, changes.nextRunAt);
   }
 
   saveWork(id: string, work: ScheduledWork, environment: Environment): void {
@@ -76,6 +96,13 @@ export class ScheduleStore {
 
   delete(id: string): void {
     this.database.run("DELETE FROM autoruns WHERE id = ?", id);
+    this.setTimer(id, null);
+  }
+
+  private setTimer(id: string, nextRunAt: Instant | null): void {
+    const lane = `schedule:${id}`;
+    this.jobs.drop(lane);
+    if (nextRunAt !== null) this.jobs.add<TimerJob>({ lane, subject: id, body: { kind: "schedule" } });
   }
 
   /** For a backup, from which nothing may start by itself, and which holds no credential. */
@@ -94,6 +121,8 @@ export class ScheduleStore {
     const blank = { isManual: false, taskId: null, fleetRunId: null, reason: null };
     const occurrence = { id, autorunId, dueAt: iso(dueAt), decidedAt: Date.now(), ...blank, ...facts };
     this.saveOccurrence(occurrence);
+    if (facts.status === "starting")
+      this.jobs.add<OccurrenceJob>({ lane: `occurrence:${id}`, subject: autorunId, body: { kind: "occurrence", id } });
     this.database.run(
       `DELETE FROM autorun_runs WHERE autorun_id = ?1 AND NOT is_starting
        AND id <= (SELECT id FROM autorun_runs WHERE autorun_id = ?1 ORDER BY id DESC LIMIT 1 OFFSET ?2)`,
@@ -117,9 +146,11 @@ export class ScheduleStore {
     return this.database.documents(sql, autorunId, limit);
   }
 
-  /** Those that are decided, and not yet known to have started. */
-  starting(): StoredOccurrence[] {
-    return this.database.documents("SELECT body FROM autorun_runs WHERE is_starting ORDER BY id");
+  /** Whether an occurrence is decided, and not yet known to have started. */
+  isStarting(autorunId: string): boolean {
+    return (
+      this.database.first("SELECT 1 FROM autorun_runs WHERE is_starting AND autorun_id = ?", autorunId) !== undefined
+    );
   }
 
   viewOf(id: string): Autorun {

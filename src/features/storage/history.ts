@@ -8,5 +8,5 @@ export async function* everyTask({ tasks }: Records, signal: AbortSignal): Async
 }
 
 /** Null if it has none, or if completing the task removed it. */
-export const temporaryFolderOf = ({ workplace, directory }: Task): string | null =>
-  workplace.kind === "temporary" && !workplace.wasEmpty ? directory : null;
+export const temporaryFolderOf = ({ workspace }: Task): string | null =>
+  workspace.kind === "temporary" && workspace.state.kind !== "released" ? workspace.directory : null;

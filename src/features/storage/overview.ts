@@ -19,13 +19,13 @@ export async function overviewOf({ paths, records }: Services, call: Call): Prom
   const owners = [];
   const temporaryFolders = [];
   for await (const task of everyTask(records, call.signal)) {
-    const { id, name, workplace } = task;
+    const { id, name, workspace } = task;
     const { status } = stateOf(task.phase);
     counts[status === "completed" ? "completed" : "open"]++;
     const temporary = temporaryFolderOf(task);
     // A restored home holds them itself.
     if (temporary && !isInside(temporary, paths.root)) temporaryFolders.push(temporary);
-    owners.push({ id, name, status, folder: workplace.kind === "worktree" ? workplace.worktree.path : temporary });
+    owners.push({ id, name, status, folder: workspace.kind === "worktree" ? workspace.worktree.path : temporary });
   }
 
   const entries = entriesOf(paths.root);

@@ -1,15 +1,18 @@
 // `cockpit prune`.
+
 import type { Call } from "../../contract/handler.ts";
 import type { Output } from "../../contract/operations/index.ts";
 import type { PrunedTask, SkippedTask } from "../../contract/operations/storage.ts";
 import type { Instant, Task, TaskId } from "../../core/task/task.ts";
 import { joinSentences } from "../../helpers/text.ts";
-import { cleanUpResultOf, removeLandedTask, type Services, transact } from "../../tasks/index.ts";
+import { removeLandedTask, type Services, taskLane, transact } from "../../tasks/index.ts";
+import { releaseResultOf } from "../../workspaces/release.ts";
 import { everyTask } from "./history.ts";
 import { measure, perTaskRoots, storedFoldersOf, sumOf } from "./sizes.ts";
 import { type MergedBranch, reasonToKeep, verdictOn } from "./verdict.ts";
 
-interface Candidate extends Pick<Task, "id" | "name" | "latestReportSeq"> {
+interface Candidate extends Pick<Task, "id" | "name"> {
+  latestReportSeq: number;
   branch?: MergedBranch;
   /** The `branchKey` of its own target. */
   target?: string;
@@ -23,8 +26,8 @@ interface Plan {
 
 const branchKey = (repository: string, branch: string | null): string => `${repository}\0${branch}`;
 
-const targetKeyOf = ({ workplace }: Task): string | undefined =>
-  workplace.kind === "worktree" ? branchKey(workplace.worktree.repository, workplace.worktree.target) : undefined;
+const targetKeyOf = ({ workspace }: Task): string | undefined =>
+  workspace.kind === "worktree" ? branchKey(workspace.worktree.repository, workspace.worktree.target) : undefined;
 
 /** Judges all before any goes, as one task's branch may be the target that shows another's work to be merged. */
 async function planFor(services: Services, cutOff: Instant, call: Call): Promise<Plan> {
@@ -34,9 +37,13 @@ async function planFor(services: Services, cutOff: Instant, call: Call): Promise
   const removable: Candidate[] = [];
   const targetsInUse = new Set<string | undefined>();
   for await (const task of everyTask(records, call.signal)) {
-    const { id, name, latestReportSeq } = task;
+    const {
+      id,
+      name,
+      reports: { latestSeq: latestReportSeq },
+    } = task;
     const target = targetKeyOf(task);
-    const isOld = task.phase.kind === "completed" && task.updatedAt <= cutOff && !records.effects.next(id);
+    const isOld = task.phase.kind === "completed" && task.updatedAt <= cutOff && records.jobs.isEmpty(taskLane(id));
     const verdict = isOld ? await verdictOn(services, task, environment) : undefined;
     if (verdict?.skip) plan.skipped.push({ id, name, ...verdict.skip });
     if (verdict && !verdict.skip) removable.push({ id, name, latestReportSeq, branch: verdict.branch, target });
@@ -59,7 +66,7 @@ async function planFor(services: Services, cutOff: Instant, call: Call): Promise
 function removeIfUnchanged(services: Services, { id, latestReportSeq, branch }: Candidate): boolean {
   return transact(services, (transaction) => {
     const task = transaction.peek(id);
-    const isUnchanged = task?.phase.kind === "completed" && task.latestReportSeq === latestReportSeq;
+    const isUnchanged = task?.phase.kind === "completed" && task.reports.latestSeq === latestReportSeq;
     if (!isUnchanged || reasonToKeep(services, task)) return false;
     removeLandedTask(transaction, id, branch?.tip);
     return true;
@@ -85,7 +92,7 @@ export async function prune(
       if (!removeIfUnchanged(services, candidate)) continue;
       await supervisor.settled([id], call.signal);
       if (await branch?.git.commitOf(`refs/heads/${branch.name}`)) entry.branch = null;
-      warnings.push(cleanUpResultOf(services, id).warning);
+      warnings.push(releaseResultOf(services, id).warning);
     }
     removed.push(entry);
   }

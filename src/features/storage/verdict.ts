@@ -1,13 +1,17 @@
 // Whether a completed task can be removed without losing any work.
+
 import { existsSync } from "node:fs";
 import type { SkippedTask } from "../../contract/operations/storage.ts";
-import type { OwnWorktree, Task, TaskId } from "../../core/task/task.ts";
-import { hasLanded, holderOf, isInTarget, targetOf } from "../../git/branches.ts";
+import type { Task, TaskId } from "../../core/task/task.ts";
+import type { OwnWorktree } from "../../core/workspace/workspace.ts";
+import { hasLanded, holderOf, isInTarget } from "../../git/branches.ts";
 import { entriesOf } from "../../git/folders.ts";
 import { Git } from "../../git/git.ts";
 import type { Environment } from "../../helpers/environment.ts";
 import { messageOf } from "../../helpers/errors.ts";
-import { guardedFor, lastCheckpointOf, rescueRefsOf, type Services } from "../../tasks/index.ts";
+import { guardedFor } from "../../processes/sandbox/guard.ts";
+import { rescueRefsOf, type Services } from "../../tasks/index.ts";
+import { lastCheckpointOf } from "../../workspaces/checkpoints.ts";
 
 type Skip = Pick<SkippedTask, "reason" | "detail">;
 
@@ -23,16 +27,17 @@ const skip = (reason: Skip["reason"], detail: string): { skip: Skip } => ({ skip
 
 /** The reasons that need no git. Quick enough to ask again in the transaction that removes the task. */
 export function reasonToKeep({ records: { tasks } }: Services, task: Task): { skip: Skip } | undefined {
-  const { id, workplace, directory, fleetRunId } = task;
+  const { id, workspace, fleetRunId } = task;
+  const { directory } = workspace;
   if (task.isPinned) return skip("pinned", "It is pinned.");
   if (fleetRunId)
     return skip("fleet_run", `It is a node of a Fleet run. \`cockpit fleet remove ${fleetRunId}\` removes them all.`);
   const [openChild] = tasks.listOpen({ ids: tasks.descendantIds(id), limit: 1 });
   if (openChild) return skip("in_use", `Task ${openChild.id}, which is below it, is open.`);
-  if (workplace.kind === "temporary" && entriesOf(directory).length > 0)
+  if (workspace.kind === "temporary" && entriesOf(directory).length > 0)
     return skip("temporary_files", `Its temporary folder ${directory} holds files.`);
-  if (workplace.kind === "worktree" && existsSync(workplace.worktree.path))
-    return skip("worktree_kept", `Its worktree ${workplace.worktree.path} is still there.`);
+  if (workspace.kind === "worktree" && existsSync(workspace.worktree.path))
+    return skip("worktree_kept", `Its worktree ${workspace.worktree.path} is still there.`);
   return undefined;
 }
 
@@ -42,8 +47,8 @@ async function targetHolds(git: Git, { worktree, landed }: OwnWorktree, tip: str
   return landed !== undefined && (await git.isAncestor(tip, landed.tip)) && isInTarget(git, worktree, landed.commit);
 }
 
-async function verdictOnBranch(services: Services, id: TaskId, workplace: OwnWorktree, git: Git): Promise<Verdict> {
-  const { worktree, landed, madeBranch, rescueRef } = workplace;
+async function verdictOnBranch(services: Services, id: TaskId, workspace: OwnWorktree, git: Git): Promise<Verdict> {
+  const { worktree, landed, madeBranch, rescueRef } = workspace;
   const { branch, repository } = worktree;
   const [rescued] = await rescueRefsOf(git, id);
   if (rescued) return skip("rescue_ref", `${rescued} in ${repository} holds its uncommitted work.`);
@@ -58,19 +63,19 @@ async function verdictOnBranch(services: Services, id: TaskId, workplace: OwnWor
   const tip = await git.commitOf(`refs/heads/${branch}`);
   const work = tip ?? last?.head;
   if (work && !(await hasLanded(git, worktree, work, landed?.tip)))
-    return skip("not_landed", `Its commits on ${branch} are not in ${(await targetOf(git, worktree)) ?? "a target"}.`);
+    return skip("not_landed", `Its commits on ${branch} are not in ${worktree.target ?? "a target"}.`);
 
   const isDeletable = tip && branch === madeBranch && !(await holderOf(git, branch));
-  return isDeletable && (await targetHolds(git, workplace, tip)) ? { branch: { name: branch, tip, git } } : {};
+  return isDeletable && (await targetHolds(git, workspace, tip)) ? { branch: { name: branch, tip, git } } : {};
 }
 
 export async function verdictOn(services: Services, task: Task, environment: Environment): Promise<Verdict> {
-  const { id, workplace } = task;
+  const { id, workspace } = task;
   try {
     const kept = reasonToKeep(services, task);
-    if (kept || workplace.kind !== "worktree") return kept ?? {};
-    const git = new Git(workplace.worktree.repository, guardedFor(task, environment));
-    return await verdictOnBranch(services, id, workplace, git);
+    if (kept || workspace.kind !== "worktree") return kept ?? {};
+    const git = new Git(workspace.worktree.repository, guardedFor(task.workspace, environment));
+    return await verdictOnBranch(services, id, workspace, git);
   } catch (error) {
     return skip("unreadable", `Its work cannot be checked: ${messageOf(error)}`);
   }

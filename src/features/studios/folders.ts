@@ -1,7 +1,7 @@
 import { appendFileSync, mkdirSync } from "node:fs";
 import { join } from "node:path";
 import type { HomePaths } from "../../contract/home.ts";
-import type { ManagedPurpose } from "../../core/task/task.ts";
+import type { ManagedPurpose } from "../../core/workspace/workspace.ts";
 import { writeWhole } from "../../helpers/write-whole.ts";
 import type { Services } from "../../tasks/index.ts";
 import { modelInstructions, pictureBookInstructions } from "./crafts.ts";

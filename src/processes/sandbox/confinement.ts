@@ -1,20 +1,20 @@
-import type { Task } from "../../core/task/task.ts";
 import { type WritableFolder, writableFoldersOf } from "../../core/workspace/sandbox.ts";
+import type { Workspace } from "../../core/workspace/workspace.ts";
 import type { Settings } from "../../settings/settings.ts";
 
 /** All that a script needs in order to run in a sandbox. It may be stored, and outlive its task. */
 export interface Confinement {
-  /** The task, or for a Fleet run's own commands a name that no task has. */
+  /** The workspace, or a Fleet run that has none. */
   ownerId: string;
   folders: WritableFolder[];
   shownFolders?: string[];
   hosts: string[];
 }
 
-export function confinementOf(task: Task): Confinement | undefined {
-  if (!task.sandbox) return undefined;
-  const { shownFolders, allowedHosts: hosts } = task.sandbox;
-  return { ownerId: task.id, folders: writableFoldersOf(task), shownFolders, hosts };
+export function confinementOf(workspace: Workspace): Confinement | undefined {
+  if (!workspace.sandbox) return undefined;
+  const { shownFolders, allowedHosts: hosts } = workspace.sandbox;
+  return { ownerId: workspace.id, folders: writableFoldersOf(workspace), shownFolders, hosts };
 }
 
 /** Adds the hosts of the settings, as they are when the process starts. */

@@ -1,10 +1,13 @@
-// The environment with which Cockpit itself runs programs, outside, on behalf of a sandboxed task.
+// The environment with which Cockpit itself runs programs, outside, on behalf of a sandboxed workspace.
+
 import { delimiter, isAbsolute } from "node:path";
-import { type Placed, type WritableFolder, writableFoldersOf } from "../../core/workspace/sandbox.ts";
+import { type WritableFolder, writableFoldersOf } from "../../core/workspace/sandbox.ts";
+import type { Workspace } from "../../core/workspace/workspace.ts";
 import { canonical } from "../../git/folders.ts";
 import { GUARD_VARIABLE, withGuard } from "../../git/git-guard.ts";
 import { type Environment, overridden } from "../../helpers/environment.ts";
 import { isInside } from "../../helpers/paths.ts";
+import { UMASK_VARIABLE } from "../../helpers/umask.ts";
 
 const WHOLE_PATH_VARIABLE = "COCKPIT_SANDBOX_PATH";
 
@@ -18,8 +21,8 @@ export function guardedIn(folders: WritableFolder[], environment: Environment): 
   return withGuard({ ...environment, PATH: safe, [WHOLE_PATH_VARIABLE]: whole }, folders);
 }
 
-export const guardedFor = (task: Placed, environment: Environment): Environment =>
-  task.sandbox ? guardedIn(writableFoldersOf(task), environment) : environment;
+export const guardedFor = (workspace: Workspace, environment: Environment): Environment =>
+  workspace.sandbox ? guardedIn(writableFoldersOf(workspace), environment) : environment;
 
 /** For the inside, which needs no guard. */
 export const unguarded = (environment: Environment): Environment =>
@@ -29,5 +32,11 @@ export const unguarded = (environment: Environment): Environment =>
     [GUARD_VARIABLE]: null,
   });
 
-export const recordedTopOf = (task: Placed): string | null =>
-  writableFoldersOf(task).find(({ path }) => isInside(task.directory, path))?.checkout?.top ?? null;
+/** Enough to find git and its configuration, and no secret. */
+export const gitEnvironmentOf = (environment: Environment): Environment =>
+  Object.fromEntries(
+    Object.entries(environment).filter(
+      ([name]) =>
+        /^(PATH|HOME|XDG_CONFIG_HOME|GIT_CONFIG_GLOBAL)$/.test(name) || [GUARD_VARIABLE, UMASK_VARIABLE].includes(name),
+    ),
+  );

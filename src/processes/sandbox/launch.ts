@@ -1,22 +1,31 @@
 // Puts a keeper's launch in a sandbox.
+
 import { existsSync, mkdirSync } from "node:fs";
 import { delimiter, join, relative } from "node:path";
 import { DOOR_FILE } from "../../contract/door.ts";
 import type { HomePaths } from "../../contract/home.ts";
 import { launcherIn } from "../../contract/launcher.ts";
-import type { Task } from "../../core/task/task.ts";
 import { canonical, isFolder } from "../../git/folders.ts";
 import type { Environment } from "../../helpers/environment.ts";
 import type { Door, Launch } from "../../keeper/wire.ts";
-import type { Context } from "../../tasks/context.ts";
-import type { Run } from "../../tasks/records.ts";
-import { type Needs, needsOfAgent } from "../../tasks/sandbox/agent-needs.ts";
-import { type Confinement, confinementOf, withCommonHosts } from "./confinement.ts";
+import type { Confinement } from "./confinement.ts";
 import { guardedIn, unguarded } from "./guard.ts";
 import { hiddenPaths } from "./hidden.ts";
 import { hostsFileOf, temporaryFolderOf } from "./own-folder.ts";
 import { protectedPathsIn, reservedPathsIn } from "./protected.ts";
+import type { SignIn } from "./sign-in.ts";
 import { leaveTraces } from "./traces.ts";
+
+/** What one program gets beside what every sandbox has. */
+export interface Needs {
+  writable?: string[];
+  shown?: string[];
+  /** Shown, and read-only even where they are in a writable folder. */
+  settings?: string[];
+  hosts?: string[];
+  variables?: Environment;
+  signIn?: SignIn;
+}
 
 const PROXY_VARIABLE = /^(https?|no)_proxy$/i;
 
@@ -76,11 +85,4 @@ export function confine(paths: HomePaths, launch: Launch, confinement: Confineme
       },
     },
   };
-}
-
-/** Every process of a task starts here, so a sandboxed task has no way to run unconfined. */
-export function confineRun(context: Context, task: Task, run: Run, launch: Launch): Launch {
-  const confinement = withCommonHosts(context, confinementOf(task));
-  if (!confinement) return launch;
-  return confine(context.paths, launch, confinement, run.kind === "agent" ? needsOfAgent(context, task, launch) : {});
 }

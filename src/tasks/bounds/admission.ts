@@ -8,7 +8,7 @@ import type { BudgetKind, UiMode } from "../../contract/views.ts";
 import { adviceOn, boundsOf } from "../../core/task/budget.ts";
 import type { Blueprint } from "../../core/task/lifecycle.ts";
 import { refuseSpentBudget } from "../../core/task/refusals.ts";
-import type { TaskId } from "../../core/task/task.ts";
+import type { TaskAgent, TaskId } from "../../core/task/task.ts";
 import type { Context } from "../context.ts";
 import { findTask } from "../find.ts";
 
@@ -40,19 +40,22 @@ export function requireCountable(agentType: string, uiMode: UiMode, bounds: Budg
 /** For work that would be nobody's descendant, and so would escape the caller's budget. */
 export function refuseUnderBudget({ records }: Context, requester: Requester, action: string): void {
   const caller = records.tasks.get(callingTask(requester) ?? "");
-  if (caller?.bounds?.length)
+  if (caller?.budget.bounds?.length)
     throw limitReached(`Task ${caller.id} works under a budget, so it cannot ${action}.`, "Ask the user.");
 }
 
-type Newcomer = Pick<Blueprint, "parentId" | "createdByTaskId" | "fleetRunId" | "agentType" | "uiMode" | "budget">;
+type Newcomer = Pick<Blueprint, "parentId" | "createdByTaskId" | "fleetRunId" | "budget"> & {
+  agent: Pick<TaskAgent, "type" | "uiMode">;
+};
 
 /** Called before a creation's slow steps, and again in its transaction, as others may have been made meanwhile. */
 export function checkAdmission(context: Context, newcomer: Newcomer): void {
-  const { parentId, createdByTaskId, fleetRunId, agentType, uiMode, budget } = newcomer;
+  const { parentId, createdByTaskId, fleetRunId, budget } = newcomer;
+  const { type: agentType, uiMode } = newcomer.agent;
   const lineage = parentId ? context.records.tasks.lineageIds(parentId) : [];
   checkFamily(context, lineage);
   const creator = createdByTaskId ? context.records.tasks.get(createdByTaskId) : undefined;
-  if (creator?.bounds?.length && !lineage.includes(creator.id)) {
+  if (creator?.budget.bounds?.length && !lineage.includes(creator.id)) {
     throw limitReached(
       `Task ${creator.id} works under a budget, so the tasks that it makes must be its descendants.`,
       "Leave --top-level and --parent-task-id out.",
@@ -65,5 +68,5 @@ export function checkAdmission(context: Context, newcomer: Newcomer): void {
   const ofRun = fleetRunId ? context.fleetBudgets.allowanceOf(fleetRunId) : undefined;
   const advice = adviceOn(ofRun);
   if (advice) throw new CockpitError("budget_reached", advice);
-  requireCountable(agentType, uiMode, [...own, ...(parent?.bounds ?? []), ...boundsOf([ofRun?.budget])]);
+  requireCountable(agentType, uiMode, [...own, ...(parent?.budget.bounds ?? []), ...boundsOf([ofRun?.budget])]);
 }

@@ -1,6 +1,7 @@
 // Counts what a task spends against its own budget, its ancestors' and its Fleet run's.
+import { reachedBoundOf } from "../../contract/budgets.ts";
 import type { Spent } from "../../contract/views.ts";
-import { type Allowance, addSpent, answerTo, reachedBoundOf, spentOf } from "../../core/task/budget.ts";
+import { type Allowance, addSpent, applyBudgets, spend } from "../../core/task/budget.ts";
 import { isTerminal, type Task, type TaskId } from "../../core/task/task.ts";
 import type { Transaction } from "../context.ts";
 
@@ -11,8 +12,8 @@ function lineageOf(transaction: Transaction, taskId: TaskId): Task[] {
 }
 
 const allowanceOf = (task: Task): Allowance => ({
-  budget: task.budget ?? null,
-  spent: spentOf(task),
+  budget: task.budget.own ?? null,
+  spent: task.budget.spent,
   owner: { kind: "task", id: task.id },
 });
 
@@ -35,19 +36,18 @@ export function reviewBudgets(transaction: Transaction, taskIds: TaskId[]): void
     const task = transaction.peek(id);
     if (!task || task.phase.kind === "completed" || isTerminal(task)) continue;
     const allowances = allowancesOver(transaction, id);
-    if (!task.bounds && !allowances.some(({ budget }) => budget)) continue;
-    transaction.apply(id, (change) => answerTo(change, allowances));
+    if (!task.budget.bounds && !allowances.some(({ budget }) => budget)) continue;
+    transaction.apply(id, (change) => applyBudgets(change, allowances));
   }
 }
 
-/** Each ancestor keeps its own total, so that removing a child gives nothing back. */
+/** Each ancestor keeps its own total, so what a removed child spent still counts. */
 export function charge(transaction: Transaction, taskId: TaskId, amount: Partial<Spent>): void {
   const { fleetBudgets, records } = transaction.context;
   const affected: TaskId[] = [];
   for (const task of lineageOf(transaction, taskId)) {
-    const spent = addSpent(spentOf(task), amount);
-    transaction.update(task.id, { spent });
-    if (hasRunOut(allowanceOf(task), spent)) affected.push(task.id);
+    transaction.apply(task.id, (change) => spend(change, amount));
+    if (hasRunOut(allowanceOf(task), transaction.task(task.id).budget.spent)) affected.push(task.id);
     const ofRun = task.fleetRunId && fleetBudgets.allowanceOf(task.fleetRunId);
     if (!task.fleetRunId || !ofRun) continue;
     const spentByRun = addSpent(ofRun.spent, amount);

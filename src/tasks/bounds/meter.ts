@@ -15,7 +15,7 @@ export class Meter {
   constructor(private readonly context: Context) {}
 
   attendTo(taskId: TaskId, task: Task | undefined): void {
-    const isTimed = task?.bounds?.includes("minutes") && isWorking(task);
+    const isTimed = task?.budget.bounds?.includes("minutes") && isWorking(task);
     if (isTimed && !this.running.has(taskId)) this.running.set(taskId, performance.now());
     if (!isTimed && this.running.has(taskId)) {
       this.bill([taskId]);

@@ -1,13 +1,17 @@
-// The moment that a rewind or a fork goes back to.
+// The moments of a task that a diff shows, and that a rewind or a fork goes back to.
 
-import { invalidArgument } from "../../contract/errors.ts";
+import { CockpitError, invalidArgument } from "../../contract/errors.ts";
 import { errorFor, sentence } from "../../contract/sentences/index.ts";
 import { assumedBookmark, type Bookmark } from "../../core/task/bookmark.ts";
 import type { Task } from "../../core/task/task.ts";
 import type { Checkpoint } from "../../git/checkpoint-folder.ts";
-import { refuseUnknownTurn } from "../../workspaces/compare.ts";
+import type { Files } from "../../git/files.ts";
+import type { Environment } from "../../helpers/environment.ts";
+import { checkoutOf, repositoryWith, topFolderOf } from "../../workspaces/checkpoints.ts";
+import { type Sides, type UseSides, withPresentFiles } from "../../workspaces/compare.ts";
+import { type Attempt, checkpointIn } from "../../workspaces/store.ts";
 import type { Context } from "../context.ts";
-import { checkpointIn, type RewindRecord } from "./store.ts";
+import type { RewindRecord, TurnRecord } from "./store.ts";
 
 export interface Destination {
   /** For messages, as in "Rewound to the end of turn 2". */
@@ -60,3 +64,57 @@ export const justBefore = (
   checkpoint: files?.before ?? null,
   rewindsSince: records.history.rewinds(task.id).filter((other) => other.number >= number),
 });
+
+export function refuseUnknownTurn({ id, turnCount }: Task, turn: number): void {
+  if (turn > turnCount) throw invalidArgument(`Task ${id} has no turn ${turn}. See \`cockpit task turns ${id}\`.`);
+}
+
+const problemIn = (attempt: Attempt | undefined): string | undefined =>
+  attempt && "problem" in attempt ? attempt.problem : undefined;
+
+/** Why a checkpoint of the turn could not be taken. */
+export const problemOf = (record: TurnRecord | undefined): string | undefined =>
+  problemIn(record?.before) ?? problemIn(record?.after);
+
+export function noCheckpoint(task: Task, turn: number, record: TurnRecord | undefined, advice: string): CockpitError {
+  const subject = turn === 0 ? `The start of task ${task.id}` : `Turn ${turn} of task ${task.id}`;
+  if (!problemOf(record) && !topFolderOf(task.workspace) && task.workspace.kind !== "worktree") {
+    return new CockpitError(
+      "not_a_git_repository",
+      `${subject} has no checkpoint, as ${task.workspace.directory} is not in a git repository. ${advice}`,
+    );
+  }
+  return new CockpitError(
+    "invalid_task_state",
+    [sentence("no_checkpoint", { subject }), problemOf(record), advice].filter(Boolean).join(" "),
+  );
+}
+
+/** A turn that still runs is compared with the files as they are now. */
+export async function withTurnSides<Result>(
+  context: Context,
+  task: Task,
+  environment: Environment,
+  turn: number,
+  use: UseSides<Result>,
+): Promise<Result> {
+  refuseUnknownTurn(task, Math.max(turn, 1));
+  const record = context.records.history.turn(task.id, turn);
+  const [before, after] = [checkpointIn(record?.before), checkpointIn(record?.after)];
+  if (!before || (!after && record?.after !== undefined)) throw noCheckpoint(task, turn, record, "Leave --turn out.");
+  const sidesTo = ({ tree, leftOut }: Checkpoint | Files): Sides => ({
+    baseCommit: before.head,
+    from: before.tree,
+    to: tree,
+    tree,
+    leftOut,
+  });
+  if (after) return use(await repositoryWith(context, task.id, after, environment), sidesTo(after));
+  return withPresentFiles(
+    context,
+    task.workspace,
+    await checkoutOf(task.workspace, environment),
+    false,
+    (scratch, files) => use(scratch, sidesTo(files)),
+  );
+}

@@ -1,7 +1,9 @@
 // Works out what a rewind will do to a task's files, after storing them. It changes none of them.
+
 import { errorFor, sentence } from "../../contract/sentences/index.ts";
 import type { ChangedFile } from "../../contract/views.ts";
 import type { Task } from "../../core/task/task.ts";
+import type { WorktreeWorkspace } from "../../core/workspace/workspace.ts";
 import type { Checkpoint } from "../../git/checkpoint-folder.ts";
 import { changedFiles } from "../../git/diff.ts";
 import { type Files, leftOutWarning } from "../../git/files.ts";
@@ -20,12 +22,11 @@ import {
   unstoredInTheWay,
 } from "../../git/rewind.ts";
 import { type HeadMove, planHead } from "../../git/rewind-branch.ts";
-import { takeCheckpoint } from "../../workspaces/checkpoints.ts";
-import { noCheckpoint } from "../../workspaces/compare.ts";
+import { checkpointFolderOf, takeCheckpoint } from "../../workspaces/checkpoints.ts";
+import { checkpointIn } from "../../workspaces/store.ts";
 import type { Context } from "../context.ts";
 import type { Destination } from "./destination.ts";
-import { checkpointFolderOf } from "./place.ts";
-import { checkpointIn } from "./store.ts";
+import { noCheckpoint } from "./destination.ts";
 
 export interface FilesRewind {
   before: Checkpoint;
@@ -37,7 +38,7 @@ export interface FilesRewind {
 export const ONLY_CONVERSATION = sentence("rewind_only_conversation");
 
 /** How one kind of folder goes back. */
-interface Way {
+interface RewindStrategy {
   changesFrom(checkout: Checkout, now: Files): Promise<PathChange[]>;
   /** Refuses what this kind of folder does not allow. */
   settle(checkout: Checkout, now: Files, changes: PathChange[]): Promise<Settled>;
@@ -50,12 +51,13 @@ interface Settled {
   warning?: string;
 }
 
-function worktreeWay(
+function worktreeStrategy(
   context: Context,
-  task: Task & { workplace: { kind: "worktree" } },
+  task: Task,
+  { id, worktree, landed }: WorktreeWorkspace,
   { checkpoint: target, turn }: Destination,
-): Way {
-  const { history } = context.records;
+): RewindStrategy {
+  const { history, workspaces } = context.records;
   if (!target) throw noCheckpoint(task, turn, history.turn(task.id, turn), ONLY_CONVERSATION);
   return {
     changesFrom: async (checkout, now) =>
@@ -64,11 +66,11 @@ function worktreeWay(
         unstored: await checkpointFolderOf(context, task.id).unstoredIn(target),
       }),
     async settle({ git }, now, changes) {
-      const { move, obstacle } = await planHead(git, task.workplace.worktree, {
+      const { move, obstacle } = await planHead(git, worktree, {
         now,
         target,
-        own: history.ownCommits(task.id),
-        landedTip: task.workplace.landed?.tip,
+        own: workspaces.ownCommits(id),
+        landedTip: landed?.tip,
       });
       if (!obstacle) return { changes, head: move, stagedTree: target.stagedTree };
       const warning = sentence("branch_stays", { why: obstacle });
@@ -97,13 +99,13 @@ async function stepsSince(context: Context, task: Task, { bookmark, rewindsSince
   return steps;
 }
 
-async function sharedWay(
+async function sharedFolderStrategy(
   context: Context,
   task: Task,
   { checkpoint: target }: Destination,
   checkout: Checkout,
   steps: Step[],
-): Promise<Way> {
+): Promise<RewindStrategy> {
   const undoing = await changesUndoing(checkpointFolderOf(context, task.id).open(checkout), steps);
   return {
     changesFrom: async () => undoing.changes,
@@ -132,9 +134,6 @@ function warningsAbout(now: Files, target: Checkpoint | null, changes: PathChang
   ];
 }
 
-const isInWorktree = (task: Task): task is Task & { workplace: { kind: "worktree" } } =>
-  task.workplace.kind === "worktree";
-
 export async function planRewind(
   context: Context,
   task: Task,
@@ -142,13 +141,14 @@ export async function planRewind(
   destination: Destination,
 ): Promise<FilesRewind> {
   const folder = checkpointFolderOf(context, task.id);
-  const way = isInWorktree(task)
-    ? worktreeWay(context, task, destination)
-    : await sharedWay(context, task, destination, checkout, await stepsSince(context, task, destination));
+  const strategy =
+    task.workspace.kind === "worktree"
+      ? worktreeStrategy(context, task, task.workspace, destination)
+      : await sharedFolderStrategy(context, task, destination, checkout, await stepsSince(context, task, destination));
   async function look(alsoPaths: RawPath[]) {
-    const [before, now] = await takeCheckpoint(context, task, checkout, alsoPaths);
+    const [before, now] = await takeCheckpoint(context, task.workspace, checkout, alsoPaths);
     const storing = folder.open(checkout);
-    const wanted = await way.changesFrom(storing, now);
+    const wanted = await strategy.changesFrom(storing, now);
     return { before, now, storing, wanted, inTheWay: await unstoredInTheWay(storing, now, wanted) };
   }
   const first = await look([]);
@@ -158,7 +158,7 @@ export async function planRewind(
   if (inTheWay.length > 0) {
     throw errorFor("changes_moved", "in_the_way", { files: listed(inTheWay) });
   }
-  const { changes, warning, ...rest } = await way.settle(storing, now, wanted);
+  const { changes, warning, ...rest } = await strategy.settle(storing, now, wanted);
   const plan = await planOf(storing, now, changes, rest);
   for (const tree of [plan.files.to, plan.index.to])
     await folder.keepTree(storing, now.headTree, await storing.git.treeOf(tree));

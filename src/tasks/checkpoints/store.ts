@@ -1,16 +1,12 @@
-// What is stored about a task's turns, checkpoints and rewinds. The files themselves are in its `CheckpointFolder`.
+// What is stored about a task's turns and rewinds.
+
 import type { ChangedFile, Usage } from "../../contract/views.ts";
 import type { Bookmark } from "../../core/task/bookmark.ts";
 import type { Instant, RewindPart, TaskId } from "../../core/task/task.ts";
 import type { Checkpoint } from "../../git/checkpoint-folder.ts";
 import type { RewindPlan } from "../../git/rewind.ts";
 import type { Database } from "../../store/database.ts";
-
-/** What came of trying to take a checkpoint. Null outside a repository. */
-export type Attempt = Checkpoint | { problem: string } | null;
-
-export const checkpointIn = (attempt: Attempt | undefined): Checkpoint | null =>
-  attempt && "tree" in attempt ? attempt : null;
+import type { Attempt } from "../../workspaces/store.ts";
 
 export interface TurnChanges {
   files: ChangedFile[];
@@ -70,16 +66,6 @@ export class HistoryStore {
     this.database.run(sql, JSON.stringify({ problem }), taskId);
   }
 
-  latest(taskId: TaskId): Attempt {
-    return this.database.document("SELECT body FROM latest_checkpoints WHERE task_id = ?", taskId) ?? null;
-  }
-
-  saveLatest(taskId: TaskId, attempt: Attempt): void {
-    const body = JSON.stringify(attempt);
-    if (body === JSON.stringify(this.latest(taskId))) return;
-    this.database.run("REPLACE INTO latest_checkpoints SELECT id, ? FROM tasks WHERE id = ?", body, taskId);
-  }
-
   rewinds(taskId: TaskId): RewindRecord[] {
     return this.database.documents("SELECT body FROM rewinds WHERE task_id = ? ORDER BY number", taskId);
   }
@@ -101,15 +87,5 @@ export class HistoryStore {
         taskId,
       );
     }
-  }
-
-  ownCommits(taskId: TaskId): string[] {
-    return this.database.column("SELECT id FROM own_commits WHERE task_id = ?", taskId);
-  }
-
-  addOwnCommits(taskId: TaskId, commits: string[]): void {
-    if (commits.length === 0) return;
-    const sql = "INSERT OR IGNORE INTO own_commits SELECT tasks.id, value FROM tasks, json_each(?) WHERE tasks.id = ?";
-    this.database.run(sql, JSON.stringify(commits), taskId);
   }
 }

@@ -1,15 +1,20 @@
 // Turns what the core decided into stored records, inside the same transaction.
 
+import { sentence } from "../../contract/sentences/index.ts";
+import { completedByItself } from "../../core/task/results.ts";
 import type { Effect } from "../../core/task/rule.ts";
 import { openingOf, type Task } from "../../core/task/task.ts";
 import { unhandled } from "../../helpers/unhandled.ts";
+import { endLeases } from "../../workspaces/leases.ts";
 import { charge } from "../bounds/budgets.ts";
 import { recordOpening, requestCheckpoint } from "../checkpoints/record.ts";
 import type { Transaction } from "../context.ts";
+import { addTaskJob, holderOfTask } from "../records.ts";
 import { forgetFrames } from "../runs/frame-log.ts";
 import { prepareLaunch, prepareSetup } from "../runs/launch.ts";
 import { deliver, orderAgent } from "../turns/adapter-driver.ts";
 import { notifyParent } from "../turns/parent-notices.ts";
+import { beginVerification, endVerification } from "../turns/verifier.ts";
 
 export function applyEffect(transaction: Transaction, task: Task, effect: Effect): void {
   const { records } = transaction.context;
@@ -26,14 +31,9 @@ export function applyEffect(transaction: Transaction, task: Task, effect: Effect
       });
     case "report":
       records.reports.add(effect.report, effect.answerAt);
-      // A command that ends by itself has no clean-up, and may have been the last user of another task's worktree.
-      if (
-        effect.report.status === "completed" &&
-        task.exitCode === 0 &&
-        records.deferredCleanUps.taskIds().length > 0
-      ) {
-        records.effects.add(task.id, { kind: "releaseDeferred" });
-      }
+      // A command that ends by itself is not closed, and may have been the last user of another task's worktree.
+      if (effect.report.status === "completed" && (completedByItself(task) || task.isSideShell))
+        endLeases(transaction.context, holderOfTask(task.id));
       for (const observer of transaction.context.reportObservers) observer(transaction, task, effect.report);
       return;
     case "note":
@@ -59,25 +59,32 @@ export function applyEffect(transaction: Transaction, task: Task, effect: Effect
       return notifyParent(transaction, effect.parentId, task, effect.report);
     case "quotaSpent":
       return transaction.context.accounts.noteLimit(
-        task.agentType,
-        task.account.name,
+        task.agent.type,
+        task.agent.account.name,
         effect.limit,
-        task.options.model,
+        task.agent.options.model,
       );
     case "spend":
       return charge(transaction, task.id, effect.amount);
     case "stalled":
       for (const observer of transaction.context.stallObservers) observer(task);
       return;
+    case "verify":
+      return beginVerification(records, task.id, effect.id);
     case "endVerification":
+      return endVerification(records, task.id, effect.id);
+    case "checked":
+      return records.workspaces.saveCheck(task.id, effect.evidence);
+    case "cancelLanding":
+      return records.jobs.cancel(task.id, "landing", sentence("landing_cancelled"));
     case "seekAccount":
-      return records.effects.add(task.id, effect);
+      return addTaskJob(records, task.id, effect);
     case "setUp":
       return prepareSetup(transaction, task, effect.run, effect.command);
     case "launch":
       return prepareLaunch(transaction, task, effect.run);
     case "endRun":
-      return records.effects.add(task.id, { kind: "end", run: effect.run, sparesLeftovers: effect.sparesLeftovers });
+      return addTaskJob(records, task.id, { kind: "end", run: effect.run, sparesLeftovers: effect.sparesLeftovers });
     case "deliver":
       return deliver(transaction, task, effect);
     case "order":

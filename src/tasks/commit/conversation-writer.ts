@@ -63,9 +63,8 @@ export class ConversationWriter {
     if (item) this.replaceData(task, item, withOutput(item, text));
   }
 
-  /** A call that has no typed item was stored as plain text, by an earlier release. */
   finish(task: Writing, key: string, result: ToolResult): void {
-    const item = this.store.items.latest(task.id, key) ?? (result.output && this.record(task, { kind: "tool", key }));
+    const item = this.store.items.latest(task.id, key);
     if (!item) return;
     // A sub-agent's words are kept out of the text, which readers would take for the task's own.
     const text = result.output && item.kind !== "subagent" ? `\n${result.output}` : "";

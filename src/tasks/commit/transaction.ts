@@ -1,7 +1,10 @@
+import type { Activity } from "../../contract/views.ts";
 import { haltAtBudget, isOverdrawing } from "../../core/task/budget.ts";
+import { withActivity } from "../../core/task/observe.ts";
 import { decide, type Rule } from "../../core/task/rule.ts";
 import { snapshotOf } from "../../core/task/snapshot.ts";
-import type { RunId, Task, TaskId } from "../../core/task/task.ts";
+import type { Labels, RunId, Task, TaskId } from "../../core/task/task.ts";
+import type { Workspace } from "../../core/workspace/workspace.ts";
 import { admitWaiting, numberLine, standingOf } from "../bounds/line.ts";
 import type { Context, Transaction } from "../context.ts";
 import { taskNotFound } from "../find.ts";
@@ -39,6 +42,7 @@ class OpenTransaction implements Transaction {
   }
 
   add(task: Task): void {
+    this.context.records.workspaces.save(task.workspace);
     this.context.records.tasks.save(task);
     this.tasks.set(task.id, { before: null, task });
   }
@@ -54,14 +58,26 @@ class OpenTransaction implements Transaction {
   }
 
   apply<Result>(id: TaskId, rule: Rule<Result>): Result {
-    const { task, effects, result } = decide(this.task(id), Date.now(), rule);
+    const before = this.task(id);
+    const { task, effects, result } = decide(before, Date.now(), rule);
     this.replace(task);
+    if (task.workspace !== before.workspace) this.context.records.workspaces.save(task.workspace);
     this.enqueue(...effects.map((effect) => () => applyEffect(this, task, effect)));
     return result;
   }
 
-  update(id: TaskId, changes: Partial<Task>): void {
-    this.replace({ ...this.task(id), ...changes });
+  update(id: TaskId, labels: Partial<Labels>): void {
+    this.replace({ ...this.task(id), ...labels });
+  }
+
+  noteActivity(id: TaskId, doing?: Omit<Activity, "since">): void {
+    this.replace(withActivity(this.task(id), Date.now(), doing));
+  }
+
+  followWorkspace(workspace: Workspace, save: () => void): void {
+    const task = this.peek(workspace.id);
+    save();
+    if (task) this.replace({ ...task, workspace });
   }
 
   run(id: RunId): Run | undefined {

@@ -4,7 +4,7 @@ import { type Agent, requireAbility, TERMINAL } from "../../agents/table.ts";
 import type { Ability } from "../../contract/abilities.ts";
 import { errorFor } from "../../contract/sentences/index.ts";
 import type { ApprovalMode, UiMode } from "../../contract/views.ts";
-import { DEFAULT_ACCOUNT, type Task } from "../../core/task/task.ts";
+import { DEFAULT_ACCOUNT, type Task, type TaskAgent } from "../../core/task/task.ts";
 import type { Environment } from "../../helpers/environment.ts";
 import { hasTerminals } from "../../keeper/system/terminal-support.ts";
 import type { Services } from "../services.ts";
@@ -33,7 +33,7 @@ export async function chooseAccount(
   given: string,
   environment: Environment,
   model: string | null,
-): Promise<Task["account"]> {
+): Promise<TaskAgent["account"]> {
   if (given === "auto") return { name: (await accounts.best(agentType, environment, model)).account, isAuto: true };
   accounts.require(agentType, given);
   return { name: given, isAuto: false };
@@ -58,5 +58,5 @@ export function requireAbilities(input: CreateInput, { id }: Agent, uiMode: UiMo
     account: input.account && input.account !== "auto" && input.account !== DEFAULT_ACCOUNT,
   };
   for (const [ability, isNeeded] of Object.entries(needs)) if (isNeeded) requireAbility(id, ability as Ability, uiMode);
-  if (forkSource) requireAbility(forkSource.agentType, "fork", forkSource.uiMode);
+  if (forkSource) requireAbility(forkSource.agent.type, "fork", forkSource.agent.uiMode);
 }

@@ -6,15 +6,17 @@ import type { Media } from "../../contract/views.ts";
 import { type Bookmark, bookmarkOf, lastingBookmarkOf } from "../../core/task/bookmark.ts";
 import { inherit, newTask, start } from "../../core/task/lifecycle.ts";
 import type { TaskId } from "../../core/task/task.ts";
+import { made } from "../../core/workspace/workspace.ts";
 import { Git } from "../../git/git.ts";
 import { copyMedia } from "../../git/media.ts";
 import { addWorktree } from "../../git/worktrees.ts";
 import { KeyedLock } from "../../helpers/keyed-lock.ts";
-import { reservePorts } from "../../workspaces/ports.ts";
+import { whileMaking } from "../../workspaces/make.ts";
 import { checkAdmission } from "../bounds/admission.ts";
 import { reviewBudgets } from "../bounds/budgets.ts";
+import { leaseWorkspace } from "../closing.ts";
 import { transact } from "../commit/transaction.ts";
-import { gitEnvironmentOf, type Leftovers, withUndo } from "../commit/undo-log.ts";
+import { withUndo } from "../commit/undo-log.ts";
 import type { Transaction } from "../context.ts";
 import type { Services } from "../services.ts";
 import { copySourceFiles, type Fork } from "./fork.ts";
@@ -39,7 +41,7 @@ const scopedKey = (requester: Requester, key: string): string => `${callingTask(
 function unusedId({ records }: Services): TaskId {
   for (;;) {
     const id = randomBytes(4).toString("hex");
-    if (!records.tasks.get(id)) return id;
+    if (!records.workspaces.get(id)) return id;
   }
 }
 
@@ -51,20 +53,6 @@ function replay(services: Services, key: string, input?: CreateInput): Created |
     ? "This create key was used with other input, which stands; the new input was ignored."
     : undefined;
   return { taskId: earlier.taskId, warnings: [warning], replayed: true };
-}
-
-function leftoversOf({ blueprint, inputs, media, worktreePlan }: CreationPlan, mediaFolder: string): Leftovers {
-  const { workplace } = blueprint;
-  const isOwnFolder =
-    workplace.kind === "temporary" || (workplace.kind === "managed" && workplace.purpose !== "master");
-  return {
-    folders: [...(isOwnFolder ? [blueprint.directory] : []), ...(media.length > 0 ? [mediaFolder] : [])],
-    worktree: worktreePlan && {
-      worktree: worktreePlan.worktree,
-      gitEnvironment: gitEnvironmentOf(inputs.environment),
-      keepsBranch: worktreePlan.keepsBranch,
-    },
-  };
 }
 
 const pastOf =
@@ -84,14 +72,14 @@ function store(
 ): void {
   const { records, projects } = transaction.context;
   const { id, parentId, projectId } = blueprint;
-  const instructionId = text === undefined ? null : randomUUID();
+  const instructionId = blueprint.instruction.id;
   // Either may have been removed during the slow steps.
   const links = {
     parentId: parentId && transaction.task(parentId).id,
     projectId: projects.withId(projectId)?.id ?? null,
   };
   checkAdmission(transaction.context, blueprint);
-  transaction.add(newTask({ ...blueprint, ...links, instructionId }, Date.now()));
+  transaction.add(newTask({ ...blueprint, ...links, workspace: made(blueprint.workspace) }, Date.now()));
   records.tasks.updateInputs(id, inputs);
   if (instructionId) records.messages.add(id, instructionId, { text: text ?? "", media });
   if (past) {
@@ -100,15 +88,18 @@ function store(
     transaction.conversation.stopRunning(transaction.task(id));
     records.history.updateTurn(id, 0, { bookmark: lastingBookmarkOf(transaction.task(id)) });
   }
-  reservePorts(transaction, id);
+  leaseWorkspace(transaction, id);
   transaction.apply(id, start);
   reviewBudgets(transaction, [id]);
 }
 
-async function makeWorktree(
+/** Returns any warnings. */
+async function makeFolder(
   services: Services,
-  { worktreePlan, inputs, fork }: CreationPlan,
+  { blueprint: { workspace }, worktreePlan, inputs, fork }: CreationPlan,
 ): Promise<(string | undefined)[]> {
+  if (workspace.kind === "temporary") await mkdir(workspace.directory, { mode: 0o700 });
+  if (workspace.kind === "managed") services.managedFolders.furnish(workspace.purpose, workspace.directory);
   if (!worktreePlan) return [];
   const { path, baseCommit } = worktreePlan.worktree;
   const git = new Git(path, inputs.environment);
@@ -125,20 +116,24 @@ async function create(
 ): Promise<Created> {
   const id = unusedId(services);
   const plan = await planCreation(services, input, requester, id, past !== undefined);
-  const { blueprint, warnings } = plan;
+  const {
+    blueprint: { workspace },
+    warnings,
+  } = plan;
   const mediaFolder = join(services.paths.media, id, "first");
-  await withUndo(services, leftoversOf(plan, mediaFolder), async (keep) => {
-    if (blueprint.workplace.kind === "temporary") await mkdir(blueprint.directory, { mode: 0o700 });
-    if (blueprint.workplace.kind === "managed")
-      services.managedFolders.furnish(blueprint.workplace.purpose, blueprint.directory);
-    warnings.push(...(await makeWorktree(services, plan)));
-    const media = await copyMedia(plan.media, mediaFolder);
-    transact(services, (transaction) => {
-      store(transaction, plan, input.instruction, media, plan.fork ? pastOf(plan.fork) : past);
-      services.records.tasks.saveCreateKey(id, key, fingerprintOf(input));
-      keep();
+  const commit = (): Promise<void> =>
+    withUndo(services, plan.media.length > 0 ? [mediaFolder] : [], async (keep) => {
+      warnings.push(...(await makeFolder(services, plan)));
+      const media = await copyMedia(plan.media, mediaFolder);
+      transact(services, (transaction) => {
+        store(transaction, plan, input.instruction, media, plan.fork ? pastOf(plan.fork) : past);
+        services.records.tasks.saveCreateKey(id, key, fingerprintOf(input));
+        keep();
+      });
     });
-  });
+  // A folder that was there before this task must never be undone.
+  const isShared = workspace.kind === "given" || (workspace.kind === "managed" && workspace.purpose === "master");
+  await (isShared ? commit() : whileMaking(services, workspace, commit));
   return { taskId: id, warnings };
 }
 

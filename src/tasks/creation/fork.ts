@@ -5,6 +5,8 @@ import { errorFor, sentence } from "../../contract/sentences/index.ts";
 import type { Bookmark } from "../../core/task/bookmark.ts";
 import { refuseBusy } from "../../core/task/refusals.ts";
 import type { Task } from "../../core/task/task.ts";
+import { stageOf } from "../../core/task/task.ts";
+import { worktreeOf } from "../../core/workspace/workspace.ts";
 import type { Checkpoint } from "../../git/checkpoint-folder.ts";
 import { leftOutWarning } from "../../git/files.ts";
 import { Git } from "../../git/git.ts";
@@ -15,10 +17,14 @@ import { changesBetween } from "../../git/plumbing/trees.ts";
 import { restoreFiles } from "../../git/restore.ts";
 import { planWorktree, type WorktreePlan, type WorktreeRequest } from "../../git/worktrees.ts";
 import type { Environment } from "../../helpers/environment.ts";
-import { takeCheckpoint } from "../../workspaces/checkpoints.ts";
-import { noCheckpoint } from "../../workspaces/compare.ts";
-import { endOfTurn } from "../checkpoints/destination.ts";
-import { checkoutOf, checkpointFolderOf, lastCheckpointOf, topFolderOf } from "../checkpoints/place.ts";
+import {
+  checkoutOf,
+  checkpointFolderOf,
+  lastCheckpointOf,
+  takeCheckpoint,
+  topFolderOf,
+} from "../../workspaces/checkpoints.ts";
+import { endOfTurn, noCheckpoint } from "../checkpoints/destination.ts";
 import { findTask } from "../find.ts";
 import type { Services } from "../services.ts";
 import { type CreateInput, takesSourceFiles } from "./input.ts";
@@ -38,15 +44,15 @@ async function filesOf(
   environment: Environment,
 ): Promise<Checkpoint | null> {
   if (atTurn !== undefined) return endOfTurn(services, source, atTurn).checkpoint;
-  if (!topFolderOf(source)) return lastCheckpointOf(services, source.id);
-  return (await takeCheckpoint(services, source, await checkoutOf(source, environment)))[0];
+  if (!topFolderOf(source.workspace)) return lastCheckpointOf(services, source.id);
+  return (await takeCheckpoint(services, source.workspace, await checkoutOf(source.workspace, environment)))[0];
 }
 
 export async function planFork(services: Services, input: CreateInput, environment: Environment): Promise<Fork | null> {
   const { forkFrom, atTurn } = input;
   if (!forkFrom) return null;
   const source = findTask(services, forkFrom);
-  if (atTurn === source.turnCount && !["queued", "starting", "opening"].includes(source.phase.kind)) refuseBusy(source);
+  if (atTurn === source.turnCount && stageOf(source.phase) !== "beforeTurn") refuseBusy(source);
   const bookmark = atTurn === undefined ? null : endOfTurn(services, source, atTurn).bookmark;
   const checkpoint = takesSourceFiles(input) ? await filesOf(services, source, atTurn, environment) : null;
   if (checkpoint?.head) return { source, bookmark, checkpoint: { ...checkpoint, head: checkpoint.head } };
@@ -63,12 +69,12 @@ export async function planFork(services: Services, input: CreateInput, environme
 
 /** The fork's branch starts at its source's commit, and is for the same target. */
 export async function planForkWorktree(
-  { workplace, directory }: Task,
+  { workspace }: Task,
   { top, head, branch }: Checkpoint & { head: string },
   request: WorktreeRequest,
   environment: Environment,
 ): Promise<WorktreePlan> {
-  const origin = workplace.kind === "worktree" ? workplace.worktree : null;
+  const origin = worktreeOf(workspace);
   const plan = await planWorktree(new Git(origin?.repository ?? top, environment), { ...request, base: head });
   if (plan.keepsBranch)
     throw errorFor("invalid_argument", "fork_needs_new_branch", { branch: request.branch }, "branch");
@@ -76,7 +82,7 @@ export async function planForkWorktree(
   return {
     ...plan,
     worktree: { ...plan.worktree, target, baseCommit },
-    directory: join(request.path, relative(top, directory)),
+    directory: join(request.path, relative(top, workspace.directory)),
   };
 }
 
@@ -99,10 +105,10 @@ export async function copySourceFiles(
 
 /** For a fork whose agent will remember files that are not where it works. */
 export function missingFilesWarning({ source, bookmark, checkpoint }: Fork, directory: string): string | undefined {
-  if (checkpoint || (directory === source.directory && !bookmark)) return undefined;
-  const warning = sentence(directory === source.directory ? "fork_has_later_files" : "fork_lacks_files", {
+  if (checkpoint || (directory === source.workspace.directory && !bookmark)) return undefined;
+  const warning = sentence(directory === source.workspace.directory ? "fork_has_later_files" : "fork_lacks_files", {
     taskId: source.id,
   });
-  const isInGit = topFolderOf(source) || source.workplace.kind === "worktree";
+  const isInGit = topFolderOf(source.workspace) || source.workspace.kind === "worktree";
   return isInGit ? `${warning} ${sentence("fork_with_worktree")}` : warning;
 }

@@ -10,6 +10,7 @@ import type { Sandbox } from "../../core/workspace/sandbox.ts";
 export type CreateInput = CheckedInput<"task.create"> & {
   /** The sandbox that the request comes from, which the new task may not exceed. */
   within?: Sandbox;
+  isSideShell?: true;
 };
 
 /** Shows whether a create key is repeated with the same input. Media counts by name, as each upload from another machine has a new path. */

@@ -1,5 +1,6 @@
 // Every check of a new task. Nothing here changes anything, so a refusal leaves nothing behind.
 
+import { randomUUID } from "node:crypto";
 import { TERMINAL } from "../../agents/table.ts";
 import type { Requester } from "../../contract/handler.ts";
 import { callingTask } from "../../contract/handler.ts";
@@ -24,12 +25,11 @@ import { approvalModeFor, chooseAccount, requireAbilities, uiModeFor } from "./a
 import { type Fork, missingFilesWarning, planFork } from "./fork.ts";
 import { type CreateInput, checkFirstInput, refuseConflicts, requireWork } from "./input.ts";
 import { nameFrom } from "./name.ts";
-import { choosePlace } from "./place.ts";
 import { routed } from "./routed.ts";
-import { scriptsFor } from "./scripts.ts";
+import { planWorkspace, withCommands } from "./workspace.ts";
 
 export interface CreationPlan {
-  blueprint: Omit<Blueprint, "instructionId">;
+  blueprint: Blueprint;
   inputs: TaskInputs & { environment: Environment };
   media: Media[];
   fork: Fork | null;
@@ -55,15 +55,17 @@ export async function planCreation(
   const fork = await planFork(services, input, environment);
   const forkSource = fork?.source ?? null;
   const agentType =
-    input.agentType ?? (input.command ? TERMINAL : (forkSource?.agentType ?? defaultAgentId(services, environment)));
+    input.agentType ?? (input.command ? TERMINAL : (forkSource?.agent.type ?? defaultAgentId(services, environment)));
   checkFirstInput(agentType, input);
-  const chosen = await choosePlace(services, input, id, environment, fork);
-  const { worktreePlan, ...place } = chosen;
+  const chosen = await planWorkspace(services, input, id, environment, fork);
+  const { worktreePlan, projectId } = chosen;
 
   const agent = requireAgent(services, agentType, environment);
   const uiMode = uiModeFor(agent, input.uiMode);
   const relatives = [forkSource, services.records.tasks.get(parentId ?? "")];
-  const sandbox = await planSandbox(services, input, { place: chosen, uiMode, relatives, environment });
+  const sandbox = await planSandbox(services, input, { chosen, uiMode, relatives, environment });
+  const workspace = withCommands({ ...chosen.workspace, sandbox }, input, uiMode, fork);
+  const { directory } = workspace;
   requireAbilities(input, agent, uiMode, forkSource);
   const ties = {
     parentId,
@@ -71,7 +73,7 @@ export async function planCreation(
     fleetRunId: requester.origin.kind === "fleet" ? requester.origin.runId : null,
     budget: budgetWith(input) ?? undefined,
   };
-  checkAdmission(services, { ...ties, agentType, uiMode });
+  checkAdmission(services, { ...ties, agent: { type: agentType, uiMode } });
   const outputSchema = acceptSchema(input, uiMode);
   if (input.notifyParent) requireListeningParent(services, parentId);
   const systemPrompt = input.systemPrompt ? services.systemPromptNamed(input.systemPrompt) : null;
@@ -90,29 +92,34 @@ export async function planCreation(
       id,
       name: input.name ?? nameFrom(input.instruction ?? input.command ?? "Terminal"),
       ...ties,
-      ...place,
-      sandbox,
-      agentType,
-      uiMode,
-      options,
-      account,
-      routing: routing && { ...routing, directory: given.directory || given.project ? undefined : place.directory },
+      projectId,
+      workspace,
+      agent: {
+        type: agentType,
+        uiMode,
+        options,
+        account,
+        routing: routing && { ...routing, directory: given.directory || given.project ? undefined : directory },
+      },
       browserIdentity: input.browserIdentity ? services.browserIdentityNamed(input.browserIdentity) : "default",
-      goalAvailable: false,
+
       outputSchema,
       notifiesParent: input.notifyParent || undefined,
-      instructionAsksForPlan: input.plan || undefined,
-      scripts: scriptsFor(input, uiMode, worktreePlan?.recipe, fork),
-      runsCommand: input.command !== undefined,
+      isSideShell: input.isSideShell,
+      instruction: {
+        id: input.instruction === undefined ? null : randomUUID(),
+        asksForPlan: input.plan || undefined,
+        runsCommand: input.command !== undefined,
+      },
     },
     inputs: {
       command: input.command ?? null,
       systemPrompt,
-      environment: guardedFor({ ...place, sandbox }, environment),
+      environment: guardedFor(workspace, environment),
     },
     media: await checkMedia(services.catalog, choice, input.media ?? []),
     fork,
     worktreePlan,
-    warnings: [modelWarning, worktreePlan?.warning, fork ? missingFilesWarning(fork, place.directory) : undefined],
+    warnings: [modelWarning, worktreePlan?.warning, fork ? missingFilesWarning(fork, directory) : undefined],
   };
 }

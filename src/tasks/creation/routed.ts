@@ -5,7 +5,7 @@ import type { Routing } from "../../contract/views.ts";
 import type { Environment } from "../../helpers/environment.ts";
 import type { Services } from "../services.ts";
 import type { CreateInput } from "./input.ts";
-import { sourceOf } from "./place.ts";
+import { sourceOf } from "./workspace.ts";
 
 const FIXED_BY_ROUTING = [
   "agentType",

@@ -1,7 +1,7 @@
 import { CockpitError, invalidArgument } from "../../contract/errors.ts";
 import { type Call, callingTask, type Handlers } from "../../contract/handler.ts";
 import type { Budget } from "../../contract/views.ts";
-import { boundsOf, budgetWith, spentOf } from "../../core/task/budget.ts";
+import { boundsOf, budgetWith, setBudget } from "../../core/task/budget.ts";
 import { bump } from "../../core/task/line.ts";
 import { budgetAdvice } from "../../core/task/refusals.ts";
 import { isShell, type TaskId } from "../../core/task/task.ts";
@@ -31,7 +31,7 @@ export function applyBudget(transaction: Transaction, taskIds: TaskId[], budget:
   const { tasks } = transaction.context.records;
   for (const task of tasks.listOpen({ ids: taskIds.flatMap((id) => [id, ...tasks.descendantIds(id)]) })) {
     if (isShell(task) && !taskIds.includes(task.id)) continue;
-    requireCountable(task.plannedAgentType ?? task.agentType, task.uiMode, boundsOf([budget]));
+    requireCountable((task.agent.planned ?? task.agent).type, task.agent.uiMode, boundsOf([budget]));
   }
   reviewBudgets(transaction, taskIds);
 }
@@ -40,16 +40,16 @@ export const boundHandlers = (services: Services): Handlers<"task.bump" | "task.
   "task.bump": ({ taskId }, call) => changeOnce(services, call, findTask(services, taskId), bump),
   "task.budget"({ taskId, ...given }, call) {
     const found = findTask(services, taskId);
-    const budget = wantedBudget(call, given, found.budget);
+    const budget = wantedBudget(call, given, found.budget.own);
     if (budget !== undefined) {
       call.once(() =>
         transact(services, (transaction) => {
-          transaction.update(found.id, { budget: budget ?? undefined });
+          transaction.apply(found.id, (change) => setBudget(change, budget));
           applyBudget(transaction, [found.id], budget);
         }),
       );
     }
     const task = findTask(services, found.id);
-    return { ...answerFor(task, budgetAdvice(task)), spent: spentOf(task) };
+    return { ...answerFor(task, budgetAdvice(task)), spent: task.budget.spent };
   },
 });

@@ -6,17 +6,20 @@ import type { CheckedInput, Output } from "../../contract/operations/index.ts";
 import type { Changes } from "../../contract/operations/work.ts";
 import { sentence } from "../../contract/sentences/index.ts";
 import type { ChangedFile, LeftOut } from "../../contract/views.ts";
+import { refuseCompleted } from "../../core/task/refusals.ts";
 import type { Task } from "../../core/task/task.ts";
 import { versionOfFile } from "../../git/browse.ts";
 import type { Committed } from "../../git/commit.ts";
 import { changedFiles, diffText, reviewedFiles, reviewedPatches } from "../../git/diff.ts";
 import { leftOutWarning, shownLeftOut } from "../../git/files.ts";
+import { isFolder } from "../../git/folders.ts";
 import type { Checkout } from "../../git/plumbing/checkout.ts";
 import { shown } from "../../git/plumbing/paths.ts";
 import { isInside } from "../../helpers/paths.ts";
 import { joinSentences } from "../../helpers/text.ts";
 import { commitWork } from "../../workspaces/commit.ts";
-import { type Sides, type UseSides, withTaskSides, withTurnSides } from "../../workspaces/compare.ts";
+import { type Sides, type UseSides, withWorkSides } from "../../workspaces/compare.ts";
+import { withTurnSides } from "../checkpoints/destination.ts";
 import { environmentOf } from "../environment.ts";
 import { findTask } from "../find.ts";
 import type { Services } from "../services.ts";
@@ -100,7 +103,7 @@ async function withSides<Result>(
   const environment = await environmentOf(services, task, call);
   return turn
     ? withTurnSides(services, task, environment, turn === "last" ? task.turnCount : Number(turn), use)
-    : withTaskSides(services, task, environment, uncommitted, use);
+    : withWorkSides(services, task.workspace, environment, uncommitted, use);
 }
 
 type Names = "task.diff" | "task.changes" | "task.file-versions" | "task.commit";
@@ -124,10 +127,12 @@ export const changeHandlers = (services: Services): Handlers<Names> => ({
   async "task.commit"(input, call) {
     const { warnings, ...committed } = await call.onceSlowly<Committed>(async (commit) => {
       const task = await findSettledTask(services, input.taskId, call);
-      const result = await commitWork(services, task, await environmentOf(services, task, call), input);
+      if (!isFolder(task.workspace.directory)) refuseCompleted(task);
+      const options = { message: input.message ?? task.name, expect: input.expect };
+      const result = await commitWork(services, task.workspace, await environmentOf(services, task, call), options);
       if (!result.committed) result.warnings.unshift(sentence("committed_nothing"));
       return commit(() => result);
     });
-    return { ...answerFor(findTask(services, input.taskId), ...(warnings ?? [])), ...committed };
+    return { ...answerFor(findTask(services, input.taskId), ...warnings), ...committed };
   },
 });

@@ -3,7 +3,7 @@ import type { CheckedInput } from "../../contract/operations/index.ts";
 import type { TaskAnswer } from "../../contract/views.ts";
 import type { TaskId } from "../../core/task/task.ts";
 import { joinSentences } from "../../helpers/text.ts";
-import { cleanUpResultOf } from "../closing.ts";
+import { releaseResultOf } from "../../workspaces/release.ts";
 import { completeTask, removeTasks } from "../commands.ts";
 import { transact } from "../commit/transaction.ts";
 import { findTask } from "../find.ts";
@@ -23,8 +23,8 @@ function remove(services: Services, { taskId, childrenOnly, keepWorktree }: Chec
   return { answer: answerFor(removed.find(({ id }) => id === task.id) ?? findTask(services, task.id)), removedTaskIds };
 }
 
-function cleanUpResultsOf(services: Services, ids: TaskId[]): { rescueRefs: Record<TaskId, string>; warning?: string } {
-  const results = ids.map((id) => ({ id, ...cleanUpResultOf(services, id) }));
+function releaseResultsOf(services: Services, ids: TaskId[]): { rescueRefs: Record<TaskId, string>; warning?: string } {
+  const results = ids.map((id) => ({ id, ...releaseResultOf(services, id) }));
   return {
     rescueRefs: Object.fromEntries(results.flatMap(({ id, rescueRef }) => (rescueRef ? [[id, rescueRef]] : []))),
     warning: joinSentences(...results.map(({ warning }) => warning)),
@@ -46,19 +46,19 @@ function complete(services: Services, { taskId, keepWorktree, recursive }: Check
 export const closeHandlers = (services: Services): Handlers<"task.complete" | "task.remove"> => ({
   async "task.complete"(input, call) {
     const { id } = findTask(services, input.taskId);
-    // A receipt from the first release holds no ids.
-    const completedTaskIds = call.once(() => complete(services, { ...input, taskId: id })) ?? [id];
+
+    const completedTaskIds = call.once(() => complete(services, { ...input, taskId: id }));
     await services.supervisor.settled(completedTaskIds, call.signal);
     return {
       ...answerFor(findTask(services, id)),
-      ...cleanUpResultOf(services, id),
-      ...(input.recursive && { completedTaskIds, ...cleanUpResultsOf(services, completedTaskIds) }),
+      ...releaseResultOf(services, id),
+      ...(input.recursive && { completedTaskIds, ...releaseResultsOf(services, completedTaskIds) }),
     };
   },
   async "task.remove"(input, call) {
     const { answer, removedTaskIds } = call.once(() => remove(services, input));
     await services.supervisor.settled(removedTaskIds, call.signal);
-    const { rescueRefs, warning } = cleanUpResultsOf(services, removedTaskIds);
+    const { rescueRefs, warning } = releaseResultsOf(services, removedTaskIds);
     return { ...answer, removedTaskIds, rescueRefs, rescueRef: rescueRefs[answer.id], warning };
   },
 });

@@ -20,7 +20,7 @@ export function answerFor(task: Task, ...warnings: (string | undefined)[]): Task
 /** What an agent cannot do is refused before the task's state is looked at. */
 export function findAbleTask(context: Context, reference: string, ability: Ability): Task {
   const task = findTask(context, reference);
-  requireAbility(task.agentType, ability, task.uiMode);
+  requireAbility(task.agent.type, ability, task.agent.uiMode);
   return task;
 }
 

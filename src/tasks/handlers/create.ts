@@ -7,7 +7,7 @@ import { answerFor } from "./common.ts";
 
 export function createdAnswer(services: Services, { taskId, warnings, replayed }: Created): Output<"task.create"> {
   const task = findTask(services, taskId);
-  return { ...answerFor(task, ...warnings), smartRouting: task.routing ?? undefined, replayed };
+  return { ...answerFor(task, ...warnings), smartRouting: task.agent.routing ?? undefined, replayed };
 }
 
 export const createHandlers = (services: Services): Handlers<"task.create" | "task.lookup"> => ({

@@ -5,7 +5,7 @@ import type { Call, Sendable } from "../../contract/handler.ts";
 import type { CheckedInput, Output } from "../../contract/operations/index.ts";
 import { snapshotOf } from "../../core/task/snapshot.ts";
 import type { Task } from "../../core/task/task.ts";
-import { ANY_SUBJECT } from "../commit/change-notifier.ts";
+import { ANY_SUBJECT } from "../../helpers/change-notifier.ts";
 import { findTask } from "../find.ts";
 import type { Services } from "../services.ts";
 import { logsCursorOf, logsOf } from "./logs.ts";

@@ -9,7 +9,11 @@ import type { Services } from "../services.ts";
 import { folderHandlers } from "./folder-choice.ts";
 
 export function pathInTask(services: Services, { taskId, path }: CheckedInput<"task.file">): Promise<string> {
-  const { id, directory, projectId } = findTask(services, taskId);
+  const {
+    id,
+    workspace: { directory },
+    projectId,
+  } = findTask(services, taskId);
   const projectFolders = projectId ? services.projects.find(projectId).folders : [];
   return confine(resolve(directory, path), [directory, ...projectFolders, join(services.paths.media, id)]);
 }
@@ -20,8 +24,8 @@ export const fileHandlers = (
   ...folderHandlers(services),
   async "task.find-files"({ taskId, part }, call) {
     const task = findTask(services, taskId);
-    const git = new Git(task.directory, await environmentOf(services, task, call));
-    return { paths: await findFiles(git, task.directory, part) };
+    const git = new Git(task.workspace.directory, await environmentOf(services, task, call));
+    return { paths: await findFiles(git, task.workspace.directory, part) };
   },
   "task.files": async (input) => listFolder(await pathInTask(services, input)),
   "task.file": async (input) => readForPreview(await pathInTask(services, input)),

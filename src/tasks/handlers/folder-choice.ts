@@ -25,9 +25,9 @@ async function foldersIn(directory: string): Promise<Output<"folder.list">> {
 }
 
 function recentFolders({ records, paths }: Services): string[] {
-  const used = records.tasks.list({ limit: TASKS_READ }).flatMap(({ workplace, directory, parentId }) => {
-    if (workplace.kind === "worktree") return [workplace.worktree.repository];
-    return workplace.kind === "given" && parentId === null ? [directory] : [];
+  const used = records.tasks.list({ limit: TASKS_READ }).flatMap(({ workspace, parentId }) => {
+    if (workspace.kind === "worktree") return [workspace.worktree.repository];
+    return workspace.kind === "given" && parentId === null ? [workspace.directory] : [];
   });
   return [...new Set(used)].filter((path) => !isInside(path, paths.root) && isFolder(path)).slice(0, MOST_RECENT);
 }

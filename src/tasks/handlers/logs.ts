@@ -51,7 +51,7 @@ function pageOf(services: Services, task: Task, input: Wanted): Page | Promise<P
 
 export function logsCursorOf({ supervisor, records }: Services, task: Task): string {
   const drawn = supervisor.followerOf(task)?.terminalOffset ?? 0;
-  return [records.conversation.lastPieceId(task.id), task.latestReportSeq, task.runCount, drawn].join(".");
+  return [records.conversation.lastPieceId(task.id), task.reports.latestSeq, task.runs.count, drawn].join(".");
 }
 
 export const logsOf = async (services: Services, task: Task, wanted: Wanted): Promise<Logs> => ({

@@ -6,7 +6,7 @@ import { errorFor, sentence } from "../../contract/sentences/index.ts";
 import type { ApprovalMode, TaskAnswer } from "../../contract/views.ts";
 import { planAgent, setApprovalMode, setModel, widens } from "../../core/task/options.ts";
 import { snapshotOf } from "../../core/task/snapshot.ts";
-import { DEFAULT_ACCOUNT, type Task } from "../../core/task/task.ts";
+import { DEFAULT_ACCOUNT, type Labels, type Task } from "../../core/task/task.ts";
 import { setAccount } from "../../core/task/usage-limits.ts";
 import { checkOptions } from "../agent-setup/check-options.ts";
 import { requireAgent } from "../agent-setup/installed.ts";
@@ -21,20 +21,20 @@ import { answerFor, changeOnce, deciderOf, findAbleTask, refuseSelfApproval, wai
 const MODE_CONFIRMATION_SECONDS = 5;
 
 async function changeMode(services: Services, call: Call, task: Task, mode: ApprovalMode): Promise<TaskAnswer> {
-  for (const agentType of [task.agentType, task.plannedAgentType]) if (agentType) requireMode(agentType, mode);
+  for (const agentType of [task.agent.type, task.agent.planned?.type]) if (agentType) requireMode(agentType, mode);
   if (widens(task, mode)) refuseSelfApproval(services, call, task, "widen the approval mode");
   changeOnce(services, call, task, (change) =>
-    setApprovalMode(change, mode, deciderOf(call), agentWithId(task.agentType).modeTiming),
+    setApprovalMode(change, mode, deciderOf(call), agentWithId(task.agent.type).modeTiming),
   );
   const after = await waitForTask(
     services,
     call,
     task.id,
-    ({ modeConfirmed }) => modeConfirmed,
+    ({ agent }) => agent.modeConfirmed,
     MODE_CONFIRMATION_SECONDS,
   );
-  const inForce = after.options.approvalMode;
-  if (!after.modeConfirmed) return answerFor(after, sentence("mode_unconfirmed"));
+  const inForce = after.agent.options.approvalMode;
+  if (!after.agent.modeConfirmed) return answerFor(after, sentence("mode_unconfirmed"));
   const { approvalMode: untilEnd, pendingApprovalMode } = snapshotOf(after);
   if (pendingApprovalMode === mode) {
     return answerFor(after, sentence("turn_keeps_mode", { mode: untilEnd, taskId: task.id }));
@@ -45,18 +45,21 @@ async function changeMode(services: Services, call: Call, task: Task, mode: Appr
 
 async function changeModel(services: Services, call: Call, input: CheckedInput<"task.model">): Promise<TaskAnswer> {
   const task = findTask(services, input.taskId);
-  const { plannedAgentType: planned, plannedChoice = { model: null, effort: null } } = task;
-  requireAbility(planned ?? task.agentType, "model", task.uiMode);
+  const { planned } = task.agent;
+  const agentType = (planned ?? task.agent).type;
+  requireAbility(agentType, "model", task.agent.uiMode);
   if (!input.model && !input.effort) return answerFor(task);
-  const before = planned ? { ...task.options, serviceTier: null, ...plannedChoice } : task.options;
+  const before = planned
+    ? { ...task.agent.options, serviceTier: null, model: planned.model, effort: planned.effort }
+    : task.agent.options;
   const choice = { model: input.model ?? before.model, effort: input.effort ?? before.effort };
   const environment = await environmentOf(services, task, call);
   const options = { ...before, ...choice };
   const warning = await checkOptions(services.catalog, {
-    agentType: planned ?? task.agentType,
+    agentType,
     options,
     environment,
-    account: planned ? DEFAULT_ACCOUNT : task.account.name,
+    account: planned ? DEFAULT_ACCOUNT : task.agent.account.name,
   });
   return { ...changeOnce(services, call, task, (change) => setModel(change, choice)), warning };
 }
@@ -69,11 +72,11 @@ async function changeAgent(
   const { agentType } = input;
   const found = findTask(services, input.taskId);
   if (agentType) {
-    requireAbility(found.agentType, "switch-agent", found.uiMode);
+    requireAbility(found.agent.type, "switch-agent", found.agent.uiMode);
     requireAgent(services, agentType, await environmentOf(services, found, call));
     requireAbility(agentType, "switch-agent");
-    requireCountable(agentType, found.uiMode, found.bounds ?? []);
-    requireMode(agentType, found.options.approvalMode ?? "supervised");
+    requireCountable(agentType, found.agent.uiMode, found.budget.bounds ?? []);
+    requireMode(agentType, found.agent.options.approvalMode ?? "supervised");
     changeOnce(services, call, found, (change) => planAgent(change, agentType));
   }
   return answerFor(findTask(services, found.id));
@@ -89,28 +92,28 @@ async function changeAccount(
     const environment = await environmentOf(services, found, call);
     const { name, isAuto } = await chooseAccount(
       services,
-      found.agentType,
+      found.agent.type,
       input.account,
       environment,
-      found.options.model,
+      found.agent.options.model,
     );
     changeOnce(services, call, found, (change) => setAccount(change, name, isAuto));
   }
   const task = findTask(services, found.id);
-  return { ...answerFor(task), isAutoAccount: task.account.isAuto };
+  return { ...answerFor(task), isAutoAccount: task.agent.account.isAuto };
 }
 
 function moveToProject(services: Services, call: Call, input: CheckedInput<"task.project">): Output<"task.project"> {
-  const { id, workplace } = findTask(services, input.taskId);
+  const { id, workspace } = findTask(services, input.taskId);
   const { project: reference, none } = input;
   if (reference && none) throw invalidArgument("A project and --none conflict. Give one of them.");
-  if (reference && workplace.kind === "managed") {
+  if (reference && workspace.kind === "managed") {
     throw errorFor("unsupported", "in_no_project", { taskId: id });
   }
   const move = (projectId: string | null): string[] =>
     transact(services, (transaction) => {
       const ids = [id, ...services.records.tasks.descendantIds(id)].filter(
-        (one) => transaction.task(one).workplace.kind !== "managed",
+        (one) => transaction.task(one).workspace.kind !== "managed",
       );
       for (const movedId of ids) transaction.update(movedId, { projectId });
       return ids;
@@ -132,8 +135,11 @@ type Names =
   | "task.rename";
 
 export function optionHandlers(services: Services): Handlers<Names> {
-  const label = (reference: string, call: Call, changes: Partial<Task>): TaskAnswer =>
-    changeOnce(services, call, findTask(services, reference), ({ task }) => void Object.assign(task, changes));
+  function label(reference: string, call: Call, labels: Partial<Labels>): TaskAnswer {
+    const { id } = findTask(services, reference);
+    call.once(() => transact(services, (transaction) => transaction.update(id, labels)));
+    return answerFor(findTask(services, id));
+  }
   return {
     "task.approval-mode"({ taskId, mode }, call) {
       const task = findAbleTask(services, taskId, "approval-mode");

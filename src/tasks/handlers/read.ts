@@ -13,8 +13,8 @@ import { idOf } from "../../store/items.ts";
 import { excerptOf } from "../../store/messages.ts";
 import { todosOf } from "../commit/conversation-writer.ts";
 import { findTask } from "../find.ts";
+import { refreshVerification } from "../present-work.ts";
 import type { Services } from "../services.ts";
-import { refreshVerification } from "../verification/files.ts";
 import { answerFor, markReceived, queueOf } from "./common.ts";
 import { nextEvents } from "./events.ts";
 import { terminalOutputOf } from "./terminal.ts";
@@ -55,17 +55,18 @@ async function detailOf(services: Services, input: CheckedInput<"task.get">, cal
     refreshVerification(services, earlier),
   ]);
   const task = findTask(services, taskId);
-  const report = reports.get(task.id, task.latestReportSeq);
+  const report = reports.get(task.id, task.reports.latestSeq);
   // Other work may come between the steps of reading the conversation, so all else is read first.
   const standing = {
     ...snapshotOf(task),
-    instruction: task.instructionId
-      ? messages.text(task.instructionId)
+    instruction: task.instruction.id
+      ? messages.text(task.instruction.id)
       : (services.records.tasks.inputs(task.id).command ?? ""),
     latestReport: report && reports.whole(report),
     todos: todosOf(services.records.conversation, task),
     terminalOutput: lastLines(terminalOutput, maxLines),
     queue: queueOf(services, task),
+
     media: messages.mediaOfTask(task.id),
     usage: task.usage,
   };
@@ -97,8 +98,8 @@ function list(services: Services, input: CheckedInput<"task.list">): Output<"tas
   if (input.summary || parentId) return found.map(summaryOf);
   return found.map((task) => ({
     ...snapshotOf(task),
-    instruction: task.instructionId
-      ? messages.excerpt(task.instructionId)
+    instruction: task.instruction.id
+      ? messages.excerpt(task.instruction.id)
       : excerptOf(tasks.inputs(task.id).command ?? ""),
   }));
 }

@@ -7,24 +7,28 @@ import type { CheckedInput } from "../../contract/operations/index.ts";
 import { errorFor, sentence } from "../../contract/sentences/index.ts";
 import type { TaskAnswer } from "../../contract/views.ts";
 import { lose } from "../../core/task/failures.ts";
-import { refuseResume, refuseRetry, resume, start } from "../../core/task/lifecycle.ts";
+import { refuseResume, refuseRetry, replaceInstruction, resume, start } from "../../core/task/lifecycle.ts";
 import { refuseCompleted, refuseFailedStart } from "../../core/task/refusals.ts";
 import { order, type Rule } from "../../core/task/rule.ts";
 import { needsResume, runOf, type Task, type TaskId } from "../../core/task/task.ts";
+import type { Workspace } from "../../core/workspace/workspace.ts";
 import { headOf } from "../../git/branches.ts";
 import { requireFolder } from "../../git/folders.ts";
 import { Git } from "../../git/git.ts";
 import type { Environment } from "../../helpers/environment.ts";
 import { guardedFor } from "../../processes/sandbox/guard.ts";
-import { withFolderRestored } from "../../workspaces/make.ts";
-import { reservePorts } from "../../workspaces/ports.ts";
+import { endLeases } from "../../workspaces/leases.ts";
+import type { Restore } from "../../workspaces/make.ts";
 import { requireAgent } from "../agent-setup/installed.ts";
-import { setInMotion } from "../commands.ts";
+import { leaseWorkspace, restoreFolder, withFolderAtRest } from "../closing.ts";
+import { applyAndRecordCause } from "../commands.ts";
 import { applyRule, transact } from "../commit/transaction.ts";
 import type { Transaction } from "../context.ts";
 import { checkFirstInput } from "../creation/input.ts";
+import type { WorkspacePlan } from "../creation/workspace.ts";
 import { environmentOf } from "../environment.ts";
 import { findTask } from "../find.ts";
+import { holderOfTask } from "../records.ts";
 import { sandboxAt } from "../sandbox/plan.ts";
 import type { Services } from "../services.ts";
 import { answerFor, findAbleTask, waitForTask } from "./common.ts";
@@ -33,6 +37,14 @@ const PING_SECONDS = 5;
 
 /** A worktree's set-up may take long, and is not waited for. */
 const isPastLaunch = ({ process }: Task): boolean => process.kind !== "launching";
+
+const withFolderRestored = <Result>(
+  services: Services,
+  call: Call,
+  id: TaskId,
+  environment: Environment,
+  commit: (restore: Restore) => Result,
+): Promise<Result> => withFolderAtRest(services, call, id, () => restoreFolder(services, id, environment, commit));
 
 async function resumeTask(
   services: Services,
@@ -44,14 +56,14 @@ async function resumeTask(
     const found = findTask(services, id);
     refuseResume(found);
     const environment = await environmentOf(services, found, call);
-    requireAgent(services, found.plannedAgentType ?? found.agentType, environment);
+    requireAgent(services, (found.agent.planned ?? found.agent).type, environment);
     return withFolderRestored(services, call, id, environment, (restore) =>
       commit(() =>
         transact(services, (transaction) => {
-          const restoreWarning = restore(transaction);
+          const restoreWarning = restore();
           services.records.tasks.updateInputs(id, { environment });
-          reservePorts(transaction, id);
-          setInMotion(transaction, call.origin, id, (change) => resume(change, freshSession));
+          leaseWorkspace(transaction, id);
+          applyAndRecordCause(transaction, call.origin, id, (change) => resume(change, freshSession));
           return restoreWarning;
         }),
       ),
@@ -64,28 +76,32 @@ function refuseNewFolder(task: Task): void {
   const obstacles = {
     "is a child": task.parentId,
     "is a fork": task.isFork,
-    "has a session": task.session,
-    "has a worktree": task.workplace.kind === "worktree",
-    "is a Master Agent or studio task": task.workplace.kind === "managed",
+    "has a session": task.memory.session,
+    "has a worktree": task.workspace.kind === "worktree",
+    "is a Master Agent or studio task": task.workspace.kind === "managed",
   };
   const obstacle = Object.entries(obstacles).find(([, holds]) => holds)?.[0];
   if (obstacle) throw errorFor("invalid_argument", "folder_is_fixed", { taskId: task.id, obstacle }, "directory");
 }
 
-async function newPlace(
+async function planMove(
   services: Services,
   task: Task,
   folder: string,
   environment: Environment,
-): Promise<Partial<Task>> {
+): Promise<WorkspacePlan> {
   refuseNewFolder(task);
+  const { id, kind, sandbox, verify, directory: earlier } = task.workspace;
   const directory = requireFolder(folder);
   // Its old temporary folder goes, unless something was put in it.
-  if (task.workplace.kind === "temporary" && directory !== task.directory) await rmdir(task.directory).catch(() => {});
+  if (kind === "temporary" && directory !== earlier) await rmdir(earlier).catch(() => {});
   const baseCommit = await headOf(new Git(directory, environment));
-  const workplace = { kind: "given", baseCommit } as const;
-  const place = { directory, workplace, projectId: services.projects.containing(directory)?.id ?? null };
-  return { ...place, sandbox: task.sandbox && (await sandboxAt(services, task.sandbox, place, environment)) };
+  const workspace: Workspace = { id, kind: "given", directory, baseCommit, state: { kind: "ready" }, verify };
+  const plan = { workspace, projectId: services.projects.containing(directory)?.id ?? null };
+  return {
+    ...plan,
+    workspace: { ...workspace, sandbox: sandbox && (await sandboxAt(services, sandbox, plan, environment)) },
+  };
 }
 
 function replaceFirstInput(
@@ -95,12 +111,12 @@ function replaceFirstInput(
 ): void {
   if (instruction === undefined && command === undefined) return;
   const { messages, tasks } = transaction.context.records;
-  const earlierId = transaction.task(id).instructionId;
+  const earlierId = transaction.task(id).instruction.id;
   const instructionId = instruction === undefined ? null : randomUUID();
   if (instructionId) messages.add(id, instructionId, { text: instruction ?? "", media: messages.media(earlierId) });
   messages.delete(earlierId);
   tasks.updateInputs(id, { command: command ?? null });
-  transaction.update(id, { instructionId, runsCommand: command !== undefined });
+  transaction.apply(id, (change) => replaceInstruction(change, instructionId));
 }
 
 async function retryStart(
@@ -111,22 +127,29 @@ async function retryStart(
   const task = findTask(services, input.taskId);
   const { id } = task;
   await call.onceSlowly<void>(async (commit) => {
-    checkFirstInput(task.agentType, input);
+    checkFirstInput(task.agent.type, input);
     refuseRetry(task);
     const environment = await environmentOf(services, task, call);
-    const startIn = (place: (transaction: Transaction) => unknown): void =>
+    const startIn = (prepare: (transaction: Transaction) => unknown): void =>
       commit(() =>
         transact(services, (transaction) => {
           refuseRetry(transaction.task(id));
-          place(transaction);
-          services.records.tasks.updateInputs(id, { environment: guardedFor(transaction.task(id), environment) });
+          prepare(transaction);
+          leaseWorkspace(transaction, id);
+          services.records.tasks.updateInputs(id, {
+            environment: guardedFor(transaction.task(id).workspace, environment),
+          });
           replaceFirstInput(transaction, id, input);
-          setInMotion(transaction, call.origin, id, start);
+          applyAndRecordCause(transaction, call.origin, id, start);
         }),
       );
     if (input.directory === undefined) return withFolderRestored(services, call, id, environment, startIn);
-    const place = await newPlace(services, task, input.directory, environment);
-    startIn((transaction) => transaction.update(id, place));
+    const { workspace, projectId } = await planMove(services, task, input.directory, environment);
+    startIn((transaction) => {
+      endLeases(services, holderOfTask(id));
+      services.records.workspaces.save(workspace);
+      transaction.update(id, { projectId });
+    });
   });
   return answerFor(findTask(services, id));
 }
@@ -155,7 +178,8 @@ async function reconnect(services: Services, call: Call, reference: string): Pro
   };
   call.once(() =>
     transact(services, (transaction) => {
-      if (isSilent && runOf(transaction.task(id)) === runOf(task)) setInMotion(transaction, call.origin, id, restart);
+      if (isSilent && runOf(transaction.task(id)) === runOf(task))
+        applyAndRecordCause(transaction, call.origin, id, restart);
     }),
   );
   return answerFor(await waitForTask(services, call, id, isPastLaunch));

@@ -4,7 +4,7 @@ import type { Report } from "../../contract/views.ts";
 import { budgetHoldingUp, resultOf } from "../../core/task/results.ts";
 import { stateOf } from "../../core/task/snapshot.ts";
 import { requestsOf, type Task, type TaskId } from "../../core/task/task.ts";
-import type { WaitLimits } from "../commit/change-notifier.ts";
+import type { WaitLimits } from "../../helpers/change-notifier.ts";
 import type { Context } from "../context.ts";
 import { findTask } from "../find.ts";
 
@@ -19,7 +19,7 @@ const isAboutRequest = ({ approvalEvent, stopReason }: Report): boolean =>
 
 /** Null when the task has nothing to report and nothing under way, and undefined while a report can still come. */
 function reportFor({ records: { reports } }: Context, task: Task, since?: number): Report | null | undefined {
-  for (let seq = (since ?? task.latestReportSeq) + 1; seq <= task.latestReportSeq; seq++) {
+  for (let seq = (since ?? task.reports.latestSeq) + 1; seq <= task.reports.latestSeq; seq++) {
     const report = reports.get(task.id, seq);
     if (report && !isAboutRequest(report)) return report;
   }
@@ -27,7 +27,7 @@ function reportFor({ records: { reports } }: Context, task: Task, since?: number
   // A request that was seen before still waits for its decision, and a completed task makes no further report.
   const isStanding = requestsOf(task.phase).length > 0 || status === "completed" || budgetHoldingUp(task);
   if (status === "running" || (since !== undefined && !isStanding)) return undefined;
-  return reports.get(task.id, task.latestReportSeq);
+  return reports.get(task.id, task.reports.latestSeq);
 }
 
 export async function waitForResults(context: Context, awaited: Awaited[], limits: WaitLimits): Promise<Results> {

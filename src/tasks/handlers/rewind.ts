@@ -9,17 +9,24 @@ import { decide, note } from "../../core/task/rule.ts";
 import { isShell, isTerminal, type RewindPart, type Task } from "../../core/task/task.ts";
 import { checkoutLock } from "../../git/commit.ts";
 import type { Environment } from "../../helpers/environment.ts";
-import { noCheckpoint } from "../../workspaces/compare.ts";
-import { withFolderAtRest } from "../../workspaces/make.ts";
-import { type Destination, endOfTurn, justBefore, lastRewind, rewindNumbered } from "../checkpoints/destination.ts";
-import { checkoutOf, topFolderOf } from "../checkpoints/place.ts";
+import { gitEnvironmentOf } from "../../processes/sandbox/guard.ts";
+import { checkoutOf, topFolderOf } from "../../workspaces/checkpoints.ts";
+import {
+  type Destination,
+  endOfTurn,
+  justBefore,
+  lastRewind,
+  noCheckpoint,
+  rewindNumbered,
+} from "../checkpoints/destination.ts";
 import { type FilesRewind, ONLY_CONVERSATION, planRewind } from "../checkpoints/plan-rewind.ts";
 import type { RewindRecord } from "../checkpoints/store.ts";
+import { withFolderAtRest } from "../closing.ts";
 import { transact } from "../commit/transaction.ts";
-import { gitEnvironmentOf } from "../commit/undo-log.ts";
 import type { Transaction } from "../context.ts";
 import { environmentOf } from "../environment.ts";
 import { findTask } from "../find.ts";
+import { addTaskJob } from "../records.ts";
 import type { Services } from "../services.ts";
 import { answerFor, deciderOf } from "./common.ts";
 
@@ -63,9 +70,9 @@ async function planFiles(
   environment: Environment,
 ): Promise<FilesRewind | null> {
   if (!parts.includes("files")) return null;
-  if (!topFolderOf(task) && task.workplace.kind !== "worktree")
+  if (!topFolderOf(task.workspace) && task.workspace.kind !== "worktree")
     throw noCheckpoint(task, destination.turn, undefined, ONLY_CONVERSATION);
-  return planRewind(services, task, await checkoutOf(task, environment), destination);
+  return planRewind(services, task, await checkoutOf(task.workspace, environment), destination);
 }
 
 function describe(
@@ -94,7 +101,7 @@ function describe(
   };
 }
 
-/** From this commit on, the rewind counts as done: its files follow by a stored effect. Returns its number. */
+/** From this commit on, the rewind counts as done: its files follow by a job. Returns its number. */
 function store(
   transaction: Transaction,
   call: Call,
@@ -103,7 +110,8 @@ function store(
   planned: FilesRewind | null,
   environment: Environment,
 ): number {
-  const { history, effects } = transaction.context.records;
+  const { records } = transaction.context;
+  const { history } = records;
   const { destination, parts, undone } = request;
   const task = transaction.task(seen.id);
   if (task.turnCount !== seen.turnCount) {
@@ -126,7 +134,7 @@ function store(
       }),
     );
   });
-  if (files) effects.add(task.id, { kind: "rewind", number, gitEnvironment: gitEnvironmentOf(environment) });
+  if (files) addTaskJob(records, task.id, { kind: "rewind", number, gitEnvironment: gitEnvironmentOf(environment) });
   return number;
 }
 
@@ -153,7 +161,7 @@ async function rewindOnce(services: Services, call: Call, input: Input): Promise
 export const rewindHandlers = (services: Services): Handlers<"task.rewind"> => ({
   "task.rewind"(input, call) {
     const task = findTask(services, input.taskId);
-    return checkoutLock.hold(topFolderOf(task) ?? task.id, async () => {
+    return checkoutLock.hold(topFolderOf(task.workspace) ?? task.id, async () => {
       const { warnings, ...result } = await rewindOnce(services, call, input);
       await services.supervisor.settled([task.id], call.signal);
       const outcome = services.records.history.rewind(task.id, result.rewindNumber ?? 0)?.outcome;

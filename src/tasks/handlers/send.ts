@@ -35,26 +35,26 @@ async function store(
 ): Promise<Receipt> {
   const { text = "", media: paths = [], steer, plan } = input;
   if (steer && plan) throw errorFor("invalid_argument", "plan_cannot_steer");
-  if (plan) requireAbility(task.agentType, "plan", task.uiMode);
-  const outputSchema = acceptSchema(input, task.uiMode);
-  if (steer) requireAbility(task.agentType, "steer", task.uiMode);
+  if (plan) requireAbility(task.agent.type, "plan", task.agent.uiMode);
+  const outputSchema = acceptSchema(input, task.agent.uiMode);
+  if (steer) requireAbility(task.agent.type, "steer", task.agent.uiMode);
   if (!isTerminal(task) && text.trim() === "" && paths.length === 0) {
     throw errorFor("invalid_argument", "message_blank", {}, "text");
   }
-  const agentType = task.plannedAgentType ?? task.agentType;
-  const account = task.plannedAgentType ? DEFAULT_ACCOUNT : task.account.name;
-  if (paths.length > 0 && !isShell(task)) requireAbility(agentType, "media", task.uiMode);
+  const agentType = task.agent.planned?.type ?? task.agent.type;
+  const account = task.agent.planned?.type ? DEFAULT_ACCOUNT : task.agent.account.name;
+  if (paths.length > 0 && !isShell(task)) requireAbility(agentType, "media", task.agent.uiMode);
   refuseUnreachable(task);
   const environment = await environmentOf(services, task, call);
   const originals = await checkMedia(
     services.catalog,
-    { agentType, options: task.options, environment, account },
+    { agentType, options: task.agent.options, environment, account },
     paths,
   );
   // A terminal is exempt, as its shell can still `cd` out of a deleted folder.
-  if (!isTerminal(task)) requireFolder(task.directory, sentence("restore_or_complete"));
+  if (!isTerminal(task)) requireFolder(task.workspace.directory, sentence("restore_or_complete"));
   const folder = join(services.paths.media, task.id, id);
-  return withUndo(services, { folders: originals.length > 0 ? [folder] : [] }, async (keep) => {
+  return withUndo(services, originals.length > 0 ? [folder] : [], async (keep) => {
     const media = await copyMedia(originals, folder);
     return commit(() => {
       keep();
@@ -99,7 +99,8 @@ export const sendHandlers = (services: Services): Handlers<"task.send" | "task.q
     return {
       ...answerFor(task),
       queue: queueOf(services, task),
-      held: task.queueHeld && task.queue.length > 0,
+      held: task.queueHold !== null && task.queue.length > 0,
+      heldBy: task.queue.length > 0 ? task.queueHold : null,
       cleared,
     };
   },

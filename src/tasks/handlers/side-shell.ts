@@ -2,30 +2,30 @@
 import type { Call } from "../../contract/handler.ts";
 import { refuseCompleted } from "../../core/task/refusals.ts";
 import type { TaskId } from "../../core/task/task.ts";
-import { KeyedLock } from "../../helpers/keyed-lock.ts";
 import { closeSideShells } from "../closing.ts";
 import { transact } from "../commit/transaction.ts";
 import { createKeyOf, createTask } from "../creation/create.ts";
 import { findTask } from "../find.ts";
 import type { Services } from "../services.ts";
 
-const opening = new KeyedLock();
-
-export function openSideShell(services: Services, call: Call, reference: string): Promise<TaskId> {
-  const { id } = findTask(services, reference);
-  return opening.hold(id, async () => {
-    const task = findTask(services, id);
-    refuseCompleted(task);
-    const children = services.records.tasks.childIds(id).map((childId) => findTask(services, childId));
-    const open = children.find(({ isSideShell, process }) => isSideShell && process.kind !== "gone");
-    if (open) return open.id;
-    const createKey = createKeyOf(call);
-    const input = { agentType: "terminal", name: "Shell", directory: task.directory, parentTaskId: id, createKey };
-    const { taskId } = await createTask(services, call, input);
-    transact(services, (transaction) => {
-      transaction.update(taskId, { isSideShell: true });
-      if (transaction.task(id).phase.kind === "completed") closeSideShells(transaction, id);
-    });
-    return taskId;
+export async function openSideShell(services: Services, call: Call, reference: string): Promise<TaskId> {
+  const task = findTask(services, reference);
+  const { id } = task;
+  refuseCompleted(task);
+  const children = services.records.tasks.childIds(id).map((childId) => findTask(services, childId));
+  const open = children.find(({ isSideShell, process }) => isSideShell && process.kind !== "gone");
+  if (open) return open.id;
+  const createKey = createKeyOf(call);
+  const input = {
+    agentType: "terminal",
+    name: "Shell",
+    directory: task.workspace.directory,
+    parentTaskId: id,
+    createKey,
+  };
+  const { taskId } = await createTask(services, call, { ...input, isSideShell: true });
+  transact(services, (transaction) => {
+    if (transaction.task(id).phase.kind === "completed") closeSideShells(transaction, id);
   });
+  return taskId;
 }

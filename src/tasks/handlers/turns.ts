@@ -4,9 +4,10 @@ import type { Call, Handlers } from "../../contract/handler.ts";
 import type { Output } from "../../contract/operations/index.ts";
 import { errorFor } from "../../contract/sentences/index.ts";
 import { clear } from "../../core/task/lifecycle.ts";
+import { holdQueue } from "../../core/task/queue.ts";
 import { isBusy, isTerminal, type Message, type Task, type TaskId } from "../../core/task/task.ts";
 import { cancel, startTurnNow } from "../../core/task/turns.ts";
-import { setInMotion } from "../commands.ts";
+import { applyAndRecordCause } from "../commands.ts";
 import { transact } from "../commit/transaction.ts";
 import { findTask } from "../find.ts";
 import type { Services } from "../services.ts";
@@ -23,7 +24,9 @@ function startTurn(
     const id = randomUUID();
     services.records.messages.add(task.id, id, { text, media: [] });
     transact(services, (transaction) =>
-      setInMotion(transaction, call.origin, task.id, (change) => startTurnNow(change, { id, kind, trigger: "user" })),
+      applyAndRecordCause(transaction, call.origin, task.id, (change) =>
+        startTurnNow(change, { id, kind, trigger: "user" }),
+      ),
     );
     return id;
   });
@@ -53,7 +56,7 @@ function cancelFamily(services: Services, { id }: Task): TaskId[] {
     );
   }
   transact(services, (transaction) => {
-    for (const task of family) transaction.update(task.id, { queueHeld: true });
+    for (const task of family) transaction.apply(task.id, (change) => holdQueue(change, "cancelled"));
     for (const one of ids) transaction.apply(one, cancel);
   });
   return ids;
@@ -75,14 +78,14 @@ export const turnHandlers = (services: Services): Handlers<Names> => ({
   "task.clear"({ taskId, confirm }, call) {
     const task = findAbleTask(services, taskId, "clear");
     if (!confirm) throw invalidArgument("This drops the whole conversation for good. Add --confirm to go ahead.");
-    call.once(() => transact(services, (transaction) => setInMotion(transaction, call.origin, task.id, clear)));
+    call.once(() => transact(services, (transaction) => applyAndRecordCause(transaction, call.origin, task.id, clear)));
     return answerFor(findTask(services, task.id));
   },
   async "task.goal.start"({ taskId, objective }, call) {
     const { id } = findAbleTask(services, taskId, "goal");
     // Only a running agent says whether it has goals.
     const task = await waitForTask(services, call, id, ({ process }) => process.kind !== "launching");
-    if (task.hasStarted && !task.goalAvailable) {
+    if (task.runs.hasStarted && !task.agent.goalAvailable) {
       throw errorFor("unsupported", "no_goals", { taskId: id });
     }
     return startTurn(services, call, task, "goal", objective);

@@ -1,7 +1,7 @@
 import type { Handlers } from "../../contract/handler.ts";
 import { DEFAULT_TIMEOUT_SECONDS } from "../../contract/limits.ts";
 import { verifyNow } from "../../core/task/verification.ts";
-import { setInMotion } from "../commands.ts";
+import { applyAndRecordCause } from "../commands.ts";
 import { transact } from "../commit/transaction.ts";
 import { findTask } from "../find.ts";
 import type { Services } from "../services.ts";
@@ -12,11 +12,11 @@ export const verifyHandlers = (services: Services): Handlers<"task.verify"> => (
     const { id } = findTask(services, taskId);
     const seq = call.once(() =>
       transact(services, (transaction) => {
-        setInMotion(transaction, call.origin, id, verifyNow);
-        return transaction.task(id).latestReportSeq + 1;
+        applyAndRecordCause(transaction, call.origin, id, verifyNow);
+        return transaction.task(id).reports.latestSeq + 1;
       }),
     );
-    const task = await waitForTask(services, call, id, ({ latestReportSeq }) => latestReportSeq >= seq, timeout);
+    const task = await waitForTask(services, call, id, ({ reports }) => reports.latestSeq >= seq, timeout);
     const report = services.records.reports.get(id, seq);
     return { ...answerFor(task), report: report && services.records.reports.whole(report), timeout: !report };
   },

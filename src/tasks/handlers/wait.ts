@@ -7,7 +7,7 @@ import type { Report } from "../../contract/views.ts";
 import { completedByItself } from "../../core/task/results.ts";
 import { stateOf } from "../../core/task/snapshot.ts";
 import type { Task, TaskId } from "../../core/task/task.ts";
-import type { WaitLimits } from "../commit/change-notifier.ts";
+import type { WaitLimits } from "../../helpers/change-notifier.ts";
 import { findTask } from "../find.ts";
 import { isMadeBy } from "../sandbox/calls.ts";
 import type { Services } from "../services.ts";
@@ -20,8 +20,8 @@ interface Watched {
 }
 
 /** With no number given, a stopped task's latest report counts as new. */
-const defaultSince = ({ phase, latestReportSeq }: Task): number =>
-  stateOf(phase).status === "running" ? latestReportSeq : latestReportSeq - 1;
+const defaultSince = ({ phase, reports: { latestSeq } }: Task): number =>
+  stateOf(phase).status === "running" ? latestSeq : latestSeq - 1;
 
 function watchList(tasks: Task[], since: string | number | undefined): Watched[] {
   const numbers = since === undefined ? tasks.map(defaultSince) : String(since).split(",").map(Number);
@@ -87,9 +87,9 @@ function childrenOfCaller(services: Services, call: Call): Task[] {
   const children = services.records.tasks
     .childIds(callerId)
     .map((id) => findTask(services, id))
-    .filter((child) => child.id !== caller.serverTaskId && !child.isSideShell && !wasClosed(child))
+    .filter((child) => child.id !== caller.workspace.serverTaskId && !child.isSideShell && !wasClosed(child))
     // A person may have given a sandboxed task a child that has more rights.
-    .filter((child) => !caller.sandbox || isMadeBy(caller, child))
+    .filter((child) => !caller.workspace.sandbox || isMadeBy(caller, child))
     .sort((one, other) => one.createdAt - other.createdAt);
   if (children.length > 0) return children;
   throw invalidArgument(`Task ${callerId} has no open children. Start one with \`cockpit task create\`.`);

@@ -2,6 +2,8 @@ import { randomUUID } from "node:crypto";
 import type { History } from "../../agents/history.ts";
 import { isConversationEvent } from "../../core/task/agent-events.ts";
 import type { Bookmark } from "../../core/task/bookmark.ts";
+import { bookmarkOf } from "../../core/task/bookmark.ts";
+import { countImportedTurn } from "../../core/task/lifecycle.ts";
 import { DEFAULT_ACCOUNT, type TaskId } from "../../core/task/task.ts";
 import type { Transaction } from "../context.ts";
 import { recordEvent } from "../turns/conversation-events.ts";
@@ -10,15 +12,15 @@ import { recordEvent } from "../turns/conversation-events.ts";
 export function copyHistory(transaction: Transaction, taskId: TaskId, sessionId: string, history: History): Bookmark {
   const { conversation } = transaction;
   const source = { id: "imported", taskId };
-  for (const [index, { prompt, startedAt, events }] of history.turns.entries()) {
-    transaction.update(taskId, { turnCount: index + 1 });
+  for (const { prompt, startedAt, events } of history.turns) {
+    transaction.apply(taskId, countImportedTurn);
     conversation.writingAt(startedAt || Date.now(), () => {
       const message = { kind: "message", key: randomUUID(), role: "user", text: prompt } as const;
       conversation.record(transaction.task(taskId), { ...message, data: { received: true } });
       for (const event of events.filter(isConversationEvent)) recordEvent(transaction, source, event);
     });
   }
-  const { turnCount: turn, agentType, memoryStartsAt, rewound } = transaction.task(taskId);
+
   const session = { id: sessionId, borrowed: true, account: DEFAULT_ACCOUNT, ancestors: [], upTo: history.anchor };
-  return { turn, agentType, session, memoryStartsAt, rewound };
+  return { ...bookmarkOf(transaction.task(taskId)), session };
 }

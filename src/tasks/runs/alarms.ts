@@ -66,7 +66,7 @@ export class Alarms {
       return this.ringAfter(taskId, this.timeouts.stallSeconds * 1000);
     const folder = join(this.context.paths.runs, runOf(task) ?? "");
     const { program } = readProcesses(folder);
-    const mustGuess = !agentWithId(task.agentType).adapter?.reportsBackgroundWork;
+    const mustGuess = !agentWithId(task.agent.type).adapter?.reportsBackgroundWork;
     if (deadline.kind === "park" && program && hasDetachedMembers(markOf(folder), program, mustGuess)) {
       return this.ringAfter(taskId, Math.max(RETRY_MS, this.timeouts.parkSeconds * 1000));
     }

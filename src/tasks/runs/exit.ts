@@ -8,6 +8,7 @@ import type { Rule } from "../../core/task/rule.ts";
 import { lastLines } from "../../helpers/text.ts";
 import { readStderr } from "../../keeper/run-folder.ts";
 import type { ExitRecord } from "../../keeper/wire.ts";
+import { describeExit } from "../../processes/script.ts";
 import type { Run } from "../records.ts";
 
 const STDERR_LINES = 20;
@@ -18,19 +19,6 @@ export const stderrOf = (folder: string): string =>
 export function nameOf(run: Run): string {
   if (run.kind === "setup") return "The worktree's setup command";
   return run.agentType === TERMINAL ? "The command" : agentWithId(run.agentType).name;
-}
-
-export function describeExit(exit: ExitRecord): string {
-  switch (exit.kind) {
-    case "exited":
-      return sentence("exited", { count: exit.code });
-    case "signalled":
-      return sentence("killed", { signal: exit.signal });
-    case "closedInput":
-      return sentence("closed_input");
-    case "notStarted":
-      return sentence("not_started", { why: exit.reason });
-  }
 }
 
 export function exitRule(run: Run, exit: ExitRecord | null, stderr: string, output: string): Rule {

@@ -2,8 +2,9 @@ import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as delay } from "node:timers/promises";
 import { agentWithId } from "../../agents/table.ts";
+import { markDead } from "../../core/task/failures.ts";
 import { isKeys } from "../../core/task/queue.ts";
-import { noteRefusedHosts } from "../../core/workspace/sandbox.ts";
+import { noteRefusedHosts } from "../../core/task/sandbox-hosts.ts";
 import { journalSize, SEGMENT_BYTES } from "../../keeper/journal.ts";
 import { endTree, markOf } from "../../keeper/process-tree.ts";
 import { readExit, readProcesses, readRefusedHosts } from "../../keeper/run-folder.ts";
@@ -172,7 +173,8 @@ export class Follower {
     if (this.agentReader)
       transact(
         context,
-        (transaction) => isCurrent(transaction, run) && transaction.update(run.taskId, { deadRun: run.id }),
+        (transaction) =>
+          isCurrent(transaction, run) && transaction.apply(run.taskId, (change) => markDead(change, run.id)),
       );
     while (await this.agentReader?.read());
     if (exit && exit.kind !== "notStarted") terminalReader?.noteStarted();

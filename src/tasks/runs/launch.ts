@@ -1,4 +1,5 @@
 // Records a new run, and the effect that starts its keeper.
+
 import { join } from "node:path";
 import type { Setup } from "../../agents/adapter.ts";
 import { HOOK_FILE_VARIABLE } from "../../agents/screens.ts";
@@ -9,9 +10,9 @@ import { isTerminal, type RunId, type Task } from "../../core/task/task.ts";
 import type { Environment } from "../../helpers/environment.ts";
 import { unguarded } from "../../processes/sandbox/guard.ts";
 import type { Context, Transaction } from "../context.ts";
-import { cockpitVariables } from "../environment.ts";
-import { otherFoldersOf } from "../folders/other-folders.ts";
+import { cockpitVariables, otherFoldersOf } from "../environment.ts";
 import type { AgentRun } from "../records.ts";
+import { addTaskJob } from "../records.ts";
 import { stepAgent } from "../turns/adapter-driver.ts";
 
 const SANDBOX_GUIDE = `You run in a sandbox. You can write only in your working folder and $TMPDIR. Git is read-only, so \
@@ -23,19 +24,20 @@ export const hookFileOf = ({ paths }: Context, run: RunId): string => join(paths
 function setupOf(context: Context, task: Task): Setup {
   const { systemPrompt, environment } = context.records.tasks.inputs(task.id);
   return {
-    directory: task.directory,
+    directory: task.workspace.directory,
     otherFolders: otherFoldersOf(context, task),
     mediaFolder: join(context.paths.media, task.id),
-    resume: task.session,
+    resume: task.memory.session,
     changedAccount:
-      task.session !== null && (task.session.isFromOtherAccount || task.session.account !== task.account.name),
-    systemPrompt: [introduction, task.sandbox && SANDBOX_GUIDE, systemPrompt].filter(Boolean).join("\n\n"),
+      task.memory.session !== null &&
+      (task.memory.session.isFromOtherAccount || task.memory.session.account !== task.agent.account.name),
+    systemPrompt: [introduction, task.workspace.sandbox && SANDBOX_GUIDE, systemPrompt].filter(Boolean).join("\n\n"),
     cockpit: {
       command: [nodeCommand(), programPath("cockpit")],
       variables: cockpitVariables(context, task, unguarded(environment ?? {})),
     },
     isRoot: process.getuid?.() === 0,
-    isSandboxed: task.sandbox !== undefined,
+    isSandboxed: task.workspace.sandbox !== undefined,
   };
 }
 
@@ -43,22 +45,28 @@ export function prepareLaunch(transaction: Transaction, task: Task, id: RunId): 
   const { context } = transaction;
   const { records } = context;
   const { command } = records.tasks.inputs(task.id);
-  const { adapter, screen } = agentWithId(task.agentType);
+  const { adapter, screen } = agentWithId(task.agent.type);
   const base = { id, taskId: task.id, lastInput: 0 };
   if (isTerminal(task) || !adapter) {
-    transaction.addRun({ ...base, kind: "terminal", agentType: task.agentType, hooks: { offset: 0, isInTurn: false } });
+    transaction.addRun({
+      ...base,
+      kind: "terminal",
+      agentType: task.agent.type,
+      hooks: { offset: 0, isInTurn: false },
+    });
     // The space keeps a command that starts with "-" from being taken for the shell's own flag.
     const args =
-      screen?.args(task.options, task.session?.id) ?? (task.runsCommand && command ? ["-c", ` ${command}`] : []);
+      screen?.args(task.agent.options, task.memory.session?.id) ??
+      (task.instruction.runsCommand && command ? ["-c", ` ${command}`] : []);
     const variables: Environment = screen?.hasHooks ? { [HOOK_FILE_VARIABLE]: hookFileOf(context, id) } : {};
-    records.effects.add(task.id, { kind: "start", run: id, args, variables });
+    addTaskJob(records, task.id, { kind: "start", run: id, args, variables });
     return;
   }
   const setup = setupOf(context, task);
   const run: AgentRun = {
     ...base,
     kind: "agent",
-    agentType: task.agentType,
+    agentType: task.agent.type,
     setup,
     state: adapter.initialState(),
     offset: 0,
@@ -66,11 +74,11 @@ export function prepareLaunch(transaction: Transaction, task: Task, id: RunId): 
   transaction.addRun(run);
   const launch = adapter.launch({
     ...setup,
-    options: task.options,
-    grants: task.grants,
-    outputSchema: task.outputSchema,
+    options: task.agent.options,
+    grants: task.agent.grants,
+    outputSchema: task.assignment.outputSchema,
   });
-  records.effects.add(task.id, { kind: "start", run: id, ...launch });
+  addTaskJob(records, task.id, { kind: "start", run: id, ...launch });
   stepAgent(transaction, run, { kind: "greet" });
 }
 
@@ -78,5 +86,5 @@ export function prepareLaunch(transaction: Transaction, task: Task, id: RunId): 
 export function prepareSetup(transaction: Transaction, task: Task, id: RunId, command: string): void {
   transaction.addRun({ id, taskId: task.id, lastInput: 0, kind: "setup" });
   const args = ["-c", `exec 1>&2 </dev/null\n${command}`];
-  transaction.context.records.effects.add(task.id, { kind: "start", run: id, args, variables: {} });
+  addTaskJob(transaction.context.records, task.id, { kind: "start", run: id, args, variables: {} });
 }

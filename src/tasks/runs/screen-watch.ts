@@ -115,7 +115,7 @@ export class ScreenWatch {
     const text = reader.screen.visibleText();
     const isDialog = showsDialog(text, run.hooks.offset > 0 && !run.hooks.isInTurn);
     const steadyText = isDialog ? withoutBlinking(text) : text;
-    if (isDialog !== Boolean(task.showsDialog)) reader.apply((change) => dialogChanged(change, isDialog));
+    if (isDialog !== Boolean(task.agent.showsDialog)) reader.apply((change) => dialogChanged(change, isDialog));
     if (steadyText !== this.seen.text || run.lastInput !== this.seen.lastInput) {
       // Someone has answered a dialog, or typed, through `attach`.
       const hasResumed = this.hasSettled && !isDialog && (run.hooks.isInTurn || !this.program.hasHooks);
@@ -130,7 +130,7 @@ export class ScreenWatch {
       return;
     }
     this.hasSettled = true;
-    const hasMessage = task.queue.length > 0 && !task.queueHeld;
+    const hasMessage = task.queue.length > 0 && !task.queueHold;
     if (isBusy(task) || (hasMessage && !isDialog)) this.settle(text, isDialog);
   }
 

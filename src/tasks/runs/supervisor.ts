@@ -1,4 +1,3 @@
-import { existsSync } from "node:fs";
 import { readdir, rm } from "node:fs/promises";
 import { join } from "node:path";
 import { setTimeout as delay } from "node:timers/promises";
@@ -9,18 +8,19 @@ import { messageOf } from "../../helpers/errors.ts";
 import { endTree, killExactly, markOf } from "../../keeper/process-tree.ts";
 import { readExit, readProcesses } from "../../keeper/run-folder.ts";
 import { releaseSandbox } from "../../processes/sandbox/traces.ts";
-import { performCheckpoint } from "../../workspaces/checkpoints.ts";
 import { Meter } from "../bounds/meter.ts";
 import { applyRewind } from "../checkpoints/apply-rewind.ts";
-import { cleanUp, releaseDeferred } from "../closing.ts";
+import { performCheckpoint } from "../checkpoints/record.ts";
+import { finishClosing } from "../closing.ts";
 import { moveLine, transact } from "../commit/transaction.ts";
 import type { Context } from "../context.ts";
-import type { Run, StartEffect, StoredEffect } from "../records.ts";
+import type { Run, StartJob } from "../records.ts";
+import { type CheckpointJob, type CloseJob, type EndJob, type RewindJob, taskIdOfLane, taskLane } from "../records.ts";
 import { isCurrent } from "../turns/adapter-driver.ts";
 import { seekAccount } from "../turns/limit-recovery.ts";
-import { Verifier } from "../turns/verifier.ts";
+import { defineVerification } from "../turns/verifier.ts";
 import { Alarms } from "./alarms.ts";
-import { Follower, RETRY_MS } from "./follower.ts";
+import { Follower } from "./follower.ts";
 import { startKeeper } from "./start-keeper.ts";
 
 const RECOVERY_WAIT_MS = 3000;
@@ -34,23 +34,29 @@ const runNamed = (folderName: string): RunId => folderName.replace(/\..*/, "");
 /** Makes the processes match the store, after each commit and in just the same way after a restart. */
 export class Supervisor {
   private readonly followers = new Map<RunId, Follower>();
-  private readonly working = new Set<TaskId>();
+
   private readonly alarms: Alarms;
   private readonly meter: Meter;
-  private readonly verifier: Verifier;
 
   constructor(private readonly context: Context) {
     this.alarms = new Alarms(context);
     this.meter = new Meter(context);
-    this.verifier = new Verifier(context);
+    const { jobs } = context;
+    jobs.define<StartJob>("start", ({ subject, body }) => this.startRun(subject, body));
+    jobs.define<EndJob>("end", ({ body }) => this.endRun(body.run, body.sparesLeftovers));
+    jobs.define("seekAccount", ({ subject }) => seekAccount(context, subject));
+    jobs.define<CloseJob>("close", ({ subject, body }, signal) => finishClosing(context, subject, body, signal));
+    jobs.define<CheckpointJob>("checkpoint", ({ subject, body }) => performCheckpoint(context, subject, body));
+    jobs.define<RewindJob>("rewind", ({ subject, body }) => applyRewind(context, subject, body));
+    defineVerification(context);
   }
 
   /** Settles once runs that died while no daemon was up are recorded as dead, so that no answer shows them alive. */
   async start(): Promise<void> {
-    const { records, notifier, log } = this.context;
-    const [withRuns, withEffects] = [records.runs.taskIds(), records.effects.taskIds()];
+    const { records, notifier, jobs, log } = this.context;
+    const [withRuns, lanes] = [records.runs.taskIds(), records.jobs.lanes()];
     if (withRuns.length > 0) log.info(`Recovering the runs of tasks ${withRuns.join(", ")}`);
-    if (withEffects.length > 0) log.info(`Recovering the unfinished effects of tasks ${withEffects.join(", ")}`);
+    if (lanes.length > 0) log.info(`Recovering the unfinished jobs of ${lanes.join(", ")}`);
     for (const taskId of withRuns) {
       try {
         transact(this.context, (transaction) => transaction.peek(taskId) && transaction.apply(taskId, restartClocks));
@@ -58,8 +64,13 @@ export class Supervisor {
         log.error(`Could not restart the clocks of task ${taskId}`, error);
       }
     }
-    notifier.listen((taskId) => void this.attendTo(taskId));
+    notifier.listen((taskId) => this.attendTo(taskId));
+    jobs.notifier.listen((lane) => {
+      const taskId = taskIdOfLane(lane);
+      if (taskId) notifier.announce(taskId);
+    });
     await this.sweepStrays();
+    jobs.start();
     this.attendToAll();
     const known = [...this.followers.values()].map(({ link, finished }) => Promise.race([link.reached, finished]));
     await Promise.race([Promise.all(known), delay(RECOVERY_WAIT_MS)]);
@@ -73,15 +84,9 @@ export class Supervisor {
   }
 
   attendToAll(): void {
-    const { runs, effects, tasks } = this.context.records;
+    const { runs, tasks } = this.context.records;
     this.alarms.refreshSettings();
-    for (const taskId of new Set([
-      ...runs.taskIds(),
-      ...effects.taskIds(),
-      ...tasks.limitedIds(),
-      ...tasks.verifyingIds(),
-    ]))
-      void this.attendTo(taskId);
+    for (const taskId of new Set([...runs.taskIds(), ...tasks.limitedIds()])) this.attendTo(taskId);
     moveLine(this.context);
   }
 
@@ -95,37 +100,18 @@ export class Supervisor {
     return endPrograms(tasks.flatMap((task) => this.followerOf(task) ?? []));
   }
 
-  /** A keeper ends such a run by itself, unless it is one of the first release. */
-  endDeletedRuns(): Promise<unknown> {
-    return endPrograms([...this.followers.values()].filter(({ folder }) => !existsSync(folder)));
+  /** Settles once no job in these tasks' own lanes is left to do. */
+  settled(taskIds: TaskId[], signal: AbortSignal): Promise<void> {
+    return this.context.jobs.settled(taskIds.map(taskLane), signal);
   }
 
-  /** Settles once no stored effect of these tasks is left to do. */
-  async settled(taskIds: TaskId[], signal: AbortSignal): Promise<void> {
-    const { notifier, records } = this.context;
-    await notifier.until(taskIds, () => taskIds.every((id) => !records.effects.next(id)), { signal });
-  }
-
-  private async attendTo(taskId: TaskId): Promise<void> {
-    if (this.working.has(taskId)) return;
-    this.working.add(taskId);
-    const { records, notifier } = this.context;
-    for (let tries = 0; ; tries++) {
-      try {
-        for (let next = records.effects.next(taskId); next; next = records.effects.next(taskId)) {
-          await this.perform(taskId, next.effect);
-          records.effects.finish(next.id);
-          notifier.announce(taskId);
-        }
-        this.watch(taskId);
-        break;
-      } catch (error) {
-        if (tries === 0)
-          this.context.log.error(`Could not finish an effect of task ${taskId}, and will keep trying`, error);
-        await delay(RETRY_MS);
-      }
+  /** A run is followed only once the jobs before it are done, as one of them starts its keeper. */
+  private attendTo(taskId: TaskId): void {
+    try {
+      if (this.context.jobs.isIdle(taskLane(taskId))) this.watch(taskId);
+    } catch (error) {
+      this.context.log.error(`Could not attend to task ${taskId}`, error);
     }
-    this.working.delete(taskId);
   }
 
   private watch(taskId: TaskId): void {
@@ -135,7 +121,7 @@ export class Supervisor {
     const run = runId && !this.followers.has(runId) ? runs.get(runId) : undefined;
     if (run) this.follow(run);
     if (runId) this.followers.get(runId)?.sendInputs();
-    if (task) this.verifier.attendTo(task);
+
     this.alarms.set(taskId, task);
     this.meter.attendTo(taskId, task);
   }
@@ -146,28 +132,7 @@ export class Supervisor {
     return follower;
   }
 
-  private perform(taskId: TaskId, effect: StoredEffect): Promise<unknown> {
-    switch (effect.kind) {
-      case "start":
-        return this.startRun(taskId, effect);
-      case "end":
-        return this.endRun(effect.run, effect.sparesLeftovers);
-      case "endVerification":
-        return this.verifier.end(effect.id);
-      case "seekAccount":
-        return seekAccount(this.context, taskId);
-      case "cleanUp":
-        return cleanUp(this.context, taskId, effect);
-      case "releaseDeferred":
-        return releaseDeferred(this.context);
-      case "checkpoint":
-        return performCheckpoint(this.context, taskId, effect);
-      case "rewind":
-        return applyRewind(this.context, taskId, effect);
-    }
-  }
-
-  private async startRun(taskId: TaskId, effect: StartEffect): Promise<void> {
+  private async startRun(taskId: TaskId, effect: StartJob): Promise<void> {
     const { context } = this;
     const task = context.records.tasks.get(taskId);
     const run = context.records.runs.get(effect.run);

@@ -111,7 +111,7 @@ export class TerminalReader {
     const task = this.currentTask();
     const now = Date.now();
     if (task && now - task.lastActivityAt > ACTIVITY_EVERY_MS) {
-      transact(this.context, (transaction) => transaction.update(task.id, { lastActivityAt: now }));
+      transact(this.context, (transaction) => transaction.noteActivity(task.id));
     }
     this.context.notifier.announce(this.run.taskId);
   }

@@ -1,4 +1,5 @@
 // What an agent needs in its sandbox: its model's server, and a folder of its own in place of the user's.
+
 import { constants, copyFileSync, existsSync, mkdirSync, rmSync, symlinkSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { type AgentFolder, foldersWithoutAccounts } from "../../agents/account-folders.ts";
@@ -9,20 +10,9 @@ import { canonical } from "../../git/folders.ts";
 import type { Environment } from "../../helpers/environment.ts";
 import type { Launch } from "../../keeper/wire.ts";
 import { userHomeOf } from "../../processes/sandbox/hidden.ts";
+import type { Needs } from "../../processes/sandbox/launch.ts";
 import { sandboxFolderOf } from "../../processes/sandbox/own-folder.ts";
-import type { SignIn } from "../../processes/sandbox/sign-in.ts";
 import type { Context } from "../context.ts";
-
-/** What one program gets beside what every sandbox has. */
-export interface Needs {
-  writable?: string[];
-  shown?: string[];
-  /** Shown, and read-only even where they are in a writable folder. */
-  settings?: string[];
-  hosts?: string[];
-  variables?: Environment;
-  signIn?: SignIn;
-}
 
 /** The agent can write this folder, so nothing in it is followed. */
 function relink(original: string, link: string): void {
@@ -62,7 +52,12 @@ function standInFolder(layout: AgentFolder, variable: string, top: string, envir
   };
 }
 
-function foldersFor({ paths }: Context, { agentType }: Task, own: string, environment: Environment): Needs {
+function foldersFor(
+  { paths }: Context,
+  { agent: { type: agentType } }: Task,
+  own: string,
+  environment: Environment,
+): Needs {
   const layout = agentWithId(agentType).accountFolder ?? foldersWithoutAccounts[agentType];
   if (layout?.variable) return standInFolder(layout, layout.variable, own, environment);
   if (agentType !== COCKPIT_AGENT) return {};
@@ -71,10 +66,10 @@ function foldersFor({ paths }: Context, { agentType }: Task, own: string, enviro
 }
 
 export function needsOfAgent(context: Context, task: Task, { command, environment }: Launch): Needs {
-  const own = join(sandboxFolderOf(context.paths, task.id), `agent-${task.agentType}-${task.account.name}`);
+  const own = join(sandboxFolderOf(context.paths, task.id), `agent-${task.agent.type}-${task.agent.account.name}`);
   mkdirSync(own, { recursive: true, mode: 0o700 });
   const needs = foldersFor(context, task, own, environment);
   // Some installers put the program in the agent's own folder, which is hidden.
   const program = dirname(canonical(command[0] ?? "/"));
-  return { ...needs, shown: [...(needs.shown ?? []), program], hosts: modelHostsOf(task.agentType, environment) };
+  return { ...needs, shown: [...(needs.shown ?? []), program], hosts: modelHostsOf(task.agent.type, environment) };
 }

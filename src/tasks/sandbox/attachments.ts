@@ -17,12 +17,12 @@ const SYSTEM_FOLDERS = ["/proc", "/dev"];
 
 function refuseUnreadable({ paths, records }: Context, task: Task, given: string, real: string): void {
   const hidden = [...hiddenPaths(paths, records.tasks.inputs(task.id).environment ?? {}), ...SYSTEM_FOLDERS];
-  const own = writableFoldersOf(task).map(({ path }) => path);
+  const own = writableFoldersOf(task.workspace).map(({ path }) => path);
   const shown = [
     ...own,
     temporaryFolderOf(paths, task.id),
     join(paths.media, task.id),
-    ...(task.sandbox?.shownFolders ?? []),
+    ...(task.workspace.sandbox?.shownFolders ?? []),
   ];
   const hides = (folder: string): boolean =>
     isInside(real, folder) && !shown.some((path) => isInside(path, folder) && isInside(real, path));

@@ -29,7 +29,7 @@ const CREATE_FIELDS = [
 ];
 
 export const isMadeBy = (caller: Task, task: Task | undefined): boolean =>
-  task?.sandbox?.makerIds.includes(caller.id) === true;
+  task?.workspace.sandbox?.makerIds.includes(caller.id) === true;
 
 /** Returns the whole id. The refusal is the same whether or not there is such a task. */
 function reachable(context: Context, caller: Task, reference: unknown, includesItself: boolean): string {
@@ -47,14 +47,17 @@ function permitCreation(context: Context, caller: Task, input: Input): Input {
   if (stranger) throw sandboxDenied(`use --${flagOf(stranger)}`, "Leave it out.");
   const { directory, parentTaskId, forkFrom } = input;
   const folder = typeof directory === "string" ? canonical(directory) : undefined;
-  if (folder && (directory === "master" || !writableFoldersOf(caller).some(({ path }) => isInside(folder, path))))
+  if (
+    folder &&
+    (directory === "master" || !writableFoldersOf(caller.workspace).some(({ path }) => isInside(folder, path)))
+  )
     throw sandboxDenied(`give a task ${directory}, as it may not write there itself`, "Give a folder of its own.");
   return {
     ...input,
     directory: folder,
     parentTaskId: parentTaskId && reachable(context, caller, parentTaskId, true),
     forkFrom: forkFrom && reachable(context, caller, forkFrom, true),
-    within: caller.sandbox && boundsOf(caller, caller.sandbox),
+    within: caller.workspace.sandbox && boundsOf(caller, caller.workspace.sandbox),
   };
 }
 
@@ -85,7 +88,7 @@ export async function callFromSandbox(
   input: object,
   perform: (permitted: object) => unknown,
 ): Promise<unknown> {
-  if (!caller?.sandbox || caller.phase.kind === "completed")
+  if (!caller?.workspace.sandbox || caller.phase.kind === "completed")
     throw sandboxDenied("call Cockpit from a teardown or a Fleet's own commands", "Leave that call out.");
   const permitted = permit(context, caller, name, input as Input);
   const originals = permitted.media as string[] | undefined;

@@ -8,7 +8,7 @@ import { type Sandbox, type WritableFolder, writableFoldersOf } from "../../core
 import { canonical, repositoryAround } from "../../git/folders.ts";
 import { Git } from "../../git/git.ts";
 import { openCheckout } from "../../git/plumbing/checkout.ts";
-import { readRecipe, repositoryOf, type WorktreePlan } from "../../git/worktrees.ts";
+import { readRecipe, repositoryOf } from "../../git/worktrees.ts";
 import type { Environment } from "../../helpers/environment.ts";
 import { admitsHost } from "../../helpers/hosts.ts";
 import { isInside } from "../../helpers/paths.ts";
@@ -16,13 +16,12 @@ import { requireSandbox } from "../../processes/sandbox/availability.ts";
 import { hiddenPaths, userHomeOf } from "../../processes/sandbox/hidden.ts";
 import type { Context } from "../context.ts";
 import type { CreateInput } from "../creation/input.ts";
-import { otherFoldersOf } from "../folders/other-folders.ts";
+import type { WorkspacePlan } from "../creation/workspace.ts";
+import { otherFoldersOf } from "../environment.ts";
 import { sandboxDenied } from "./refusals.ts";
 
-type Place = Pick<Task, "directory" | "workplace" | "projectId"> & { worktreePlan?: WorktreePlan };
-
 interface Circumstances {
-  place: Place;
+  chosen: WorkspacePlan;
   uiMode: UiMode;
   /** The fork's source and the parent. A sandbox of theirs is passed on. */
   relatives: (Task | null | undefined)[];
@@ -40,8 +39,8 @@ function refuseUnfit({ paths }: Context, folder: string, environment: Environmen
   const held = [userHomeOf(environment), paths.root, "/tmp", canonical(environment.TMPDIR || "/tmp")].find((path) =>
     isInside(path, folder),
   );
-  const isWorkplace = [paths.worktrees, paths.projects].some((path) => isInside(folder, path) && folder !== path);
-  const holder = isWorkplace ? undefined : hidden.find((path) => isInside(folder, path));
+  const isOwn = [paths.worktrees, paths.projects].some((path) => isInside(folder, path) && folder !== path);
+  const holder = isOwn ? undefined : hidden.find((path) => isInside(folder, path));
   if (!held && !holder) return;
   const cause = held ? `all of ${held} would be writable` : `${holder} is hidden from sandboxes`;
   throw errorFor("invalid_argument", "sandbox_folder_unsafe", { folder, why: cause }, "directory");
@@ -63,22 +62,23 @@ export async function writableFolderAt(
   return { path, checkout: { top: git.folder, gitFolder, repository: repositoryOf(checkout) } };
 }
 
-/** The sandbox with the folders and the recipe of that place. */
+/** The sandbox with the folders and the recipe of that workspace. */
 export async function sandboxAt(
   context: Context,
   sandbox: Sandbox,
-  place: Place,
+  chosen: WorkspacePlan,
   environment: Environment,
 ): Promise<Sandbox> {
-  const given = [...(place.workplace.kind === "given" ? [place.directory] : []), ...otherFoldersOf(context, place)];
+  const { workspace } = chosen;
+  const given = [...(workspace.kind === "given" ? [workspace.directory] : []), ...otherFoldersOf(context, chosen)];
   const folders = await Promise.all(given.map((path) => writableFolderAt(context, path, environment)));
-  const top = place.workplace.kind === "given" ? folders[0]?.checkout?.top : undefined;
+  const top = workspace.kind === "given" ? folders[0]?.checkout?.top : undefined;
   // Its agent could choose a submodule's URL, and in the user's own checkout also its settings.
   if (top) return { ...sandbox, folders, recipe: { ...readRecipe(top), submodules: "none" } };
   return {
     ...sandbox,
     folders,
-    recipe: place.worktreePlan ? { submodules: "local", ...place.worktreePlan.recipe } : null,
+    recipe: workspace.kind === "worktree" ? { submodules: "local", ...workspace.recipe } : null,
   };
 }
 
@@ -86,16 +86,20 @@ export async function sandboxAt(
  * In its maker's folder, a task gets that whole folder. The maker could put a link in place of any part of it, but not
  * of the folder itself.
  */
-function sandboxWithin(within: Sandbox, { allowHost }: CreateInput, place: Place): Sandbox {
+function sandboxWithin(
+  within: Sandbox,
+  { allowHost }: CreateInput,
+  { workspace, worktreePlan }: WorkspacePlan,
+): Sandbox {
   const stranger = allowHost?.find((host) => !admitsHost(within.allowedHosts, host));
   if (stranger) throw sandboxDenied(`admit ${stranger} for another task, as it may not reach that host itself`);
-  if (place.worktreePlan?.keepsBranch)
+  if (worktreePlan?.keepsBranch)
     throw sandboxDenied("give a task a branch that exists", "Leave --branch out, or name a new one.");
   const folders = within.folders.filter(
-    ({ path }) => place.workplace.kind === "given" && isInside(place.directory, path),
+    ({ path }) => workspace.kind === "given" && isInside(workspace.directory, path),
   );
-  if (place.workplace.kind === "given" && folders.length === 0)
-    throw sandboxDenied(`give a task ${place.directory}, as it may not write there itself`);
+  if (workspace.kind === "given" && folders.length === 0)
+    throw sandboxDenied(`give a task ${workspace.directory}, as it may not write there itself`);
   return { ...within, allowedHosts: allowHost ?? within.allowedHosts, refusedHosts: [], folders };
 }
 
@@ -117,22 +121,22 @@ function isWanted({ settings }: Context, input: CreateInput, inherited: Sandbox 
 export async function planSandbox(
   context: Context,
   input: CreateInput,
-  { place, uiMode, relatives, environment }: Circumstances,
+  { chosen, uiMode, relatives, environment }: Circumstances,
 ): Promise<Sandbox | undefined> {
-  const inherited = relatives.find((task) => task?.sandbox)?.sandbox;
+  const inherited = relatives.map((task) => task?.workspace.sandbox).find(Boolean);
   if (!isWanted(context, input, inherited)) return undefined;
   refuseUnconfinable(input, uiMode);
   await requireSandbox(environment);
-  refusePatterns([place.directory, ...hiddenPaths(context.paths, environment)]);
-  if (input.within) return sandboxWithin(input.within, input, place);
+  refusePatterns([chosen.workspace.directory, ...hiddenPaths(context.paths, environment)]);
+  if (input.within) return sandboxWithin(input.within, input, chosen);
   const allowedHosts = [...new Set([...(inherited?.allowedHosts ?? []), ...(input.allowHost ?? [])])];
   const blank = { allowedHosts, refusedHosts: [], folders: [], recipe: null, makerIds: [] };
-  return sandboxAt(context, blank, place, environment);
+  return sandboxAt(context, blank, chosen, environment);
 }
 
 /** What a sandboxed task's own requests may not exceed. */
 export const boundsOf = (task: Task, sandbox: Sandbox): Sandbox => ({
   ...sandbox,
-  folders: writableFoldersOf(task),
+  folders: writableFoldersOf(task.workspace),
   makerIds: [...sandbox.makerIds, task.id],
 });

@@ -22,7 +22,7 @@ import { checkOutput } from "./output.ts";
 
 function withAdvice<Failure extends { message: string; isSignedOut?: boolean }>(task: Task, failure: Failure): Failure {
   if (!failure.isSignedOut) return failure;
-  return { ...failure, message: `${failure.message}\n${signInAdvice(task.agentType, task.account.name)}` };
+  return { ...failure, message: `${failure.message}\n${signInAdvice(task.agent.type, task.agent.account.name)}` };
 }
 
 function toObservation(transaction: Transaction, run: AgentRun, event: StateEvent): Observation {
@@ -38,7 +38,10 @@ function toObservation(transaction: Transaction, run: AgentRun, event: StateEven
       const answerKey = event.answerKey === null ? null : scoped(run, event.answerKey);
       const { answer, answerAt } = answerOf(transaction, task, answerKey);
       const outcome = event.outcome.kind === "failed" ? withAdvice(task, event.outcome) : event.outcome;
-      const checked = task.outputSchema && outcome.kind === "done" ? checkOutput(task.outputSchema, answer) : undefined;
+      const checked =
+        task.assignment.outputSchema && outcome.kind === "done"
+          ? checkOutput(task.assignment.outputSchema, answer)
+          : undefined;
       return { ...event, outcome, answerKey, answer, answerAt, checked };
     }
     default:
@@ -65,7 +68,7 @@ function handle(transaction: Transaction, run: AgentRun, event: AgentEvent): voi
   if (isConversationEvent(event)) return recordEvent(transaction, run, event);
   switch (event.kind) {
     case "quota":
-      return accounts.noteQuota(run.agentType, task.account.name, event.windows);
+      return accounts.noteQuota(run.agentType, task.agent.account.name, event.windows);
     case "commands":
       return records.conversation.saveSlashCommands(task.id, event.commands);
     case "aside":
@@ -95,15 +98,15 @@ function logDrop({ context: { log } }: Transaction, run: AgentRun, { dropped, fa
 function translateFor(transaction: Transaction, run: AgentRun, input: AdapterInput): Translation | undefined {
   const { adapter } = agentWithId(run.agentType);
   if (!adapter || !isCurrent(transaction, run)) return undefined;
-  const { options, grants, planning, bounds, outputSchema } = transaction.task(run.taskId);
-  const isMetered = bounds?.some((kind) => kind !== "minutes");
+  const { agent, assignment, budget } = transaction.task(run.taskId);
+  const isMetered = budget.bounds?.some((kind) => kind !== "minutes");
   const config = {
     ...run.setup,
-    options,
-    grants,
-    isPlanning: planning !== undefined,
+    options: agent.options,
+    grants: agent.grants,
+    isPlanning: assignment.planning !== undefined,
     isMetered,
-    outputSchema,
+    outputSchema: assignment.outputSchema,
     realLocation,
   };
   return translate(adapter, run.state, config, input);
@@ -142,7 +145,7 @@ export function orderAgent(transaction: Transaction, runId: RunId, order: AgentO
 
 type Delivery = Extract<Effect, { kind: "deliver" }>;
 
-function schemaInWords({ agentType, state }: AgentRun, { outputSchema }: Task): string[] {
+function schemaInWords({ agentType, state }: AgentRun, { assignment: { outputSchema } }: Task): string[] {
   if (!outputSchema || agentWithId(agentType).adapter?.takesSchema?.(state, outputSchema)) return [];
   return [outputRequest(outputSchema)];
 }

@@ -87,12 +87,8 @@ function write(transaction: Transaction, source: Source, task: Task, event: Conv
 
 export function recordEvent(transaction: Transaction, source: Source, event: ConversationEvent): void {
   const task = transaction.task(source.taskId);
-  const now = Date.now();
+
   const doing = write(transaction, source, task, event);
   const detail = doing?.detail ? firstCharacters(doing.detail, DETAIL_CHARACTERS) : null;
-  const isNew = doing && (doing.kind !== task.activity?.kind || detail !== task.activity.detail);
-  transaction.update(task.id, {
-    lastActivityAt: now,
-    ...(isNew && { activity: { kind: doing.kind, detail, since: now } }),
-  });
+  transaction.noteActivity(task.id, doing && { kind: doing.kind, detail });
 }

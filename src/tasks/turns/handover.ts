@@ -20,7 +20,7 @@ export function handover(transaction: Transaction, task: Task): string[] {
   const pieces: PieceRef[] = [];
   const roomByItem = new Map<string, number>();
   let length = 0;
-  for (const { piece, text } of conversation.newestFirst(task.id, task.memoryStartsAt)) {
+  for (const { piece, text } of conversation.newestFirst(task.id, task.memory.startsAt)) {
     const item = idOf(piece.item);
     if (length > TRANSCRIPT_LENGTH && !roomByItem.has(item)) break;
     if (piece.role === "system" || isRewound(task, "conversation", piece.item.turn)) continue;

@@ -2,7 +2,7 @@
 import { randomUUID } from "node:crypto";
 import type { Change } from "../../core/task/rule.ts";
 import type { TaskId } from "../../core/task/task.ts";
-import { continueAfterReset, relieve } from "../../core/task/usage-limits.ts";
+import { continueAfterReset, failOver } from "../../core/task/usage-limits.ts";
 import { transact } from "../commit/transaction.ts";
 import type { Context } from "../context.ts";
 
@@ -29,10 +29,10 @@ export async function seekAccount(context: Context, taskId: TaskId): Promise<voi
   const { tasks } = context.records;
   const task = tasks.get(taskId);
   if (task?.phase.kind !== "inTurn" || !task.phase.limit) return;
-  const relief = await context.accounts.best(
-    task.agentType,
+  const failover = await context.accounts.best(
+    task.agent.type,
     tasks.inputs(taskId).environment ?? {},
-    task.options.model,
+    task.agent.options.model,
   );
-  withContinueMessage(context, taskId, (change, messageId) => relieve(change, relief, messageId));
+  withContinueMessage(context, taskId, (change, messageId) => failOver(change, failover, messageId));
 }

@@ -39,7 +39,7 @@ export function answerOf(
   transaction.conversation.flush();
   const span = key === null ? undefined : conversation.spanOf(task.id, { turn: task.turnCount, key });
   if (!span) return { answer: "" };
-  const needsAll = task.outputSchema !== undefined || task.planning?.owesPlan;
+  const needsAll = task.assignment.outputSchema !== undefined || task.assignment.planning?.owesPlan;
   let answer = "";
   for (const part of conversation.textIn(task.id, span).parts()) {
     if (answer.length >= PART_LENGTH && !needsAll) return { answer, answerAt: span };

@@ -1,9 +1,10 @@
 // A parent hears of its children's approvals, and if it asked of their results, through its own queue.
+
 import { randomUUID } from "node:crypto";
 import { briefResult } from "../../contract/brief.ts";
 import { invalidArgument } from "../../contract/errors.ts";
 import type { Report } from "../../contract/views.ts";
-import { isStaleNotice, receiveNotice, takesNotices } from "../../core/task/queue.ts";
+import { dropNotices, isStaleNotice, receiveNotice, takesNotices } from "../../core/task/queue.ts";
 import { completedByItself, resultOf } from "../../core/task/results.ts";
 import type { Message, Task, TaskId } from "../../core/task/task.ts";
 import { abridge } from "../../helpers/text.ts";
@@ -61,8 +62,8 @@ function dropSettledRequests(transaction: Transaction, parent: Task, latest: Rep
     const stopReason = transaction.context.records.reports.get(latest.taskId, notice.about.seq)?.stopReason;
     return stopReason === "approval" || stopReason === "question";
   };
-  if (parent.queue.some(isSettled))
-    transaction.update(parent.id, { queue: parent.queue.filter((one) => !isSettled(one)) });
+  const ids = parent.queue.filter(isSettled).map(({ id }) => id);
+  if (ids.length > 0) transaction.apply(parent.id, (change) => dropNotices(change, ids));
 }
 
 export function notifyParent(transaction: Transaction, parentId: TaskId, child: Task, report: Report): void {

@@ -1,100 +1,83 @@
-// Runs the verification that a task's phase calls for. It may take long, so it stays out of the task's stored effects.
+// Runs the verification that a task's phase calls for. It may take long, so it has a lane apart from the task's.
+
 import { randomUUID } from "node:crypto";
 import { join } from "node:path";
-import { setTimeout as delay } from "node:timers/promises";
-import type { Rule } from "../../core/task/rule.ts";
+import type { Change } from "../../core/task/rule.ts";
 import type { Task, TaskId, Verifying } from "../../core/task/task.ts";
-import { finishVerification, repairRequest, reportVerified, standingPass } from "../../core/task/verification.ts";
+import { finishVerification, repairRequest, startVerification } from "../../core/task/verification.ts";
 import { discardScript } from "../../processes/script.ts";
-import { checkOf, runCheck } from "../../workspaces/checks.ts";
+import { checkOf, runCheck, standingPass } from "../../workspaces/checks.ts";
 import { transact } from "../commit/transaction.ts";
 import type { Context } from "../context.ts";
-import { RETRY_MS } from "../runs/follower.ts";
-import { presentWork } from "../verification/files.ts";
+import { taskVariables } from "../environment.ts";
+import { presentWork } from "../present-work.ts";
+import { addTaskJob, type Records, taskLane } from "../records.ts";
 
-export class Verifier {
-  private readonly jobs = new Map<string, { stopping: AbortController; done: Promise<void> }>();
+interface VerifyJob {
+  kind: "verify" | "endVerification";
+  id: string;
+}
 
-  constructor(private readonly context: Context) {}
+const laneOf = (id: string): string => `verify:${id}`;
+const folderOf = ({ paths }: Context, id: string): string => join(paths.scripts, `verify-${id}`);
 
-  attendTo({ id: taskId, phase }: Task): void {
-    if (phase.kind !== "verifying" || this.jobs.has(phase.id)) return;
-    const stopping = new AbortController();
-    this.jobs.set(phase.id, { stopping, done: this.persist(taskId, phase.id, stopping.signal) });
-  }
+export const beginVerification = ({ jobs }: Records, taskId: TaskId, id: string): void =>
+  jobs.add<VerifyJob>({ lane: laneOf(id), subject: taskId, body: { kind: "verify", id } });
 
-  /** For a verification whose phase is over. */
-  async end(id: string): Promise<void> {
-    const job = this.jobs.get(id);
-    job?.stopping.abort();
-    await job?.done;
-    await discardScript(this.folderOf(id));
-    this.jobs.delete(id);
-  }
+export function endVerification(records: Records, taskId: TaskId, id: string): void {
+  records.jobs.drop(laneOf(id));
+  addTaskJob(records, taskId, { kind: "endVerification", id });
+}
 
-  private folderOf(id: string): string {
-    return join(this.context.paths.scripts, `verify-${id}`);
-  }
+/** Applies the rule if the task still waits for this verification. */
+const whileDue = <Result>(
+  context: Context,
+  taskId: TaskId,
+  id: string,
+  rule: (change: Change, phase: Verifying) => Result,
+): Result | undefined =>
+  transact(context, (transaction) => {
+    const phase = transaction.peek(taskId)?.phase;
+    const isDue = phase?.kind === "verifying" && phase.id === id;
+    return isDue ? transaction.apply(taskId, (change) => rule(change, phase)) : undefined;
+  });
 
-  private async persist(taskId: TaskId, id: string, signal: AbortSignal): Promise<void> {
-    for (let tries = 0; !signal.aborted; tries++) {
-      try {
-        return await this.verify(taskId, id, signal);
-      } catch (error) {
-        if (signal.aborted) return;
-        if (tries === 0) this.context.log.error(`Could not verify task ${taskId}, and will keep trying`, error);
-        await delay(RETRY_MS);
-      }
-    }
-  }
+/** Returns the files before the command, or nothing if no run is needed. */
+async function begin(context: Context, task: Task, id: string): Promise<Verifying["begun"]> {
+  const work = await presentWork(context, task);
+  const pass = standingPass(context, task.workspace, work.tree);
+  return whileDue(context, task.id, id, (change, phase) => startVerification(change, phase, work, pass));
+}
 
-  /** Applies the rule if the task still waits for this verification. */
-  private whileDue<Result>(
-    taskId: TaskId,
-    id: string,
-    ruleFor: (phase: Verifying) => Rule<Result>,
-  ): Result | undefined {
-    return transact(this.context, (transaction) => {
-      const phase = transaction.peek(taskId)?.phase;
-      return phase?.kind === "verifying" && phase.id === id ? transaction.apply(taskId, ruleFor(phase)) : undefined;
-    });
-  }
+async function verify(context: Context, taskId: TaskId, id: string, signal: AbortSignal): Promise<void> {
+  const { tasks, messages } = context.records;
+  // An earlier verification's command must have ended, and the turn's checkpoint been taken.
+  await context.jobs.settled([taskLane(taskId)], signal);
+  const task = tasks.get(taskId);
+  if (task?.phase.kind !== "verifying" || task.phase.id !== id) return;
+  const check = checkOf(task.workspace, taskVariables(task));
+  const environment = tasks.inputs(taskId).environment ?? {};
+  const begun = task.phase.begun ?? (await begin(context, task, id));
+  if (!check || !begun) return;
+  const result = await runCheck(context, check, { folder: folderOf(context, id), environment, ...begun }, signal);
+  const evidence = { result, leftTree: (await presentWork(context, task)).tree };
+  const repairId = randomUUID();
+  transact(context, (transaction) => {
+    if (!transaction.peek(taskId)) return;
+    // The message must be stored before the rule can deliver it.
+    messages.add(taskId, repairId, { text: repairRequest(result), media: [] });
+    const repairs = whileDue(context, taskId, id, (change, phase) =>
+      finishVerification(change, phase, evidence, repairId),
+    );
+    if (!repairs) messages.delete(repairId);
+  });
+}
 
-  /** Returns the files before the command, or nothing if no run is needed. */
-  private async begin(task: Task, { id, isManual }: Verifying): Promise<Verifying["begun"]> {
-    const { tree, isEmpty } = await presentWork(this.context, task);
-    const pass = standingPass(task, tree);
-    // A repair that undoes all the work must still show that the command passes.
-    const hasNothingToShow = isEmpty && task.scripts?.verify?.isFromRecipe && !task.repairCount;
-    return this.whileDue(task.id, id, (phase) => (change) => {
-      if (!isManual && (pass || hasNothingToShow)) return void reportVerified(change, phase, pass);
-      change.task.phase = { ...phase, begun: { tree } };
-      return { tree };
-    });
-  }
-
-  private async verify(taskId: TaskId, id: string, signal: AbortSignal): Promise<void> {
-    const { context } = this;
-    const { tasks, messages } = context.records;
-    const task = tasks.get(taskId);
-    if (task?.phase.kind !== "verifying" || task.phase.id !== id) return;
-    const check = checkOf(task);
-    const environment = tasks.inputs(taskId).environment ?? {};
-    const begun = task.phase.begun ?? (await this.begin(task, task.phase));
-    if (!check || !begun) return;
-    const result = await runCheck(context, check, { folder: this.folderOf(id), environment, ...begun }, signal);
-    const evidence = { result, leftTree: (await presentWork(context, task)).tree };
-    const repairId = randomUUID();
-    transact(context, (transaction) => {
-      if (!transaction.peek(taskId)) return;
-      // The message must be stored before the rule can deliver it.
-      messages.add(taskId, repairId, { text: repairRequest(result), media: [] });
-      const repairs = this.whileDue(
-        taskId,
-        id,
-        (phase) => (change) => finishVerification(change, phase, evidence, repairId),
-      );
-      if (!repairs) messages.delete(repairId);
-    });
-  }
+export function defineVerification(context: Context): void {
+  const { jobs } = context;
+  jobs.define<VerifyJob>("verify", ({ subject, body }, signal) => verify(context, subject, body.id, signal));
+  jobs.define<VerifyJob>("endVerification", async ({ body: { id } }) => {
+    await jobs.stopped(({ lane }) => lane === laneOf(id));
+    await discardScript(folderOf(context, id));
+  });
 }

@@ -1,10 +1,12 @@
 // What holds a task up without an error: the line, a stall, a spent budget, a refused host.
+
 import type { ReactElement, ReactNode } from "react";
 import { reachedBoundOf } from "../../contract/budgets.ts";
 import type { FleetRunSummary } from "../../contract/operations/fleet-views.ts";
-import type { Snapshot } from "../../contract/views.ts";
+import type { FailingJob, Snapshot } from "../../contract/views.ts";
 import { act, read } from "../connection/socket.ts";
 import { Button } from "../ui/button.tsx";
+import { WordedText } from "../ui/said.tsx";
 import { formatTime, t } from "../words/index.ts";
 import { askForBudget, describeBudget } from "./budget.ts";
 
@@ -20,8 +22,9 @@ const refusedHostsOf = ({ sandbox, status }: Snapshot): string[] =>
   status === "completed" ? [] : (sandbox?.refusedHosts ?? []);
 
 export const isHeldUp = (task: Snapshot): boolean =>
-  task.status !== "completed" &&
-  Boolean(task.queuePosition || task.stalledSince || task.budgetReached || refusedHostsOf(task).length);
+  task.failingJob !== null ||
+  (task.status !== "completed" &&
+    Boolean(task.queuePosition || task.stalledSince || task.budgetReached || refusedHostsOf(task).length));
 
 const Line = ({ text, children }: { text: ReactNode; children: ReactNode }): ReactElement => (
   <div className="row wrap">
@@ -62,11 +65,23 @@ function RefusedHosts({ taskId, hosts }: { taskId: string; hosts: string[] }): R
   ));
 }
 
+export const JobFailure = ({ failure }: { failure: FailingJob | null | undefined }): ReactNode =>
+  failure && (
+    <WordedText
+      text={t("Cockpit has failed {count} times at its job `{job}`, and keeps trying.", {
+        count: failure.attempts,
+        job: failure.kind,
+      })}
+      detail={failure.message}
+    />
+  );
+
 export function HoldUps({ task }: { task: Snapshot }): ReactNode {
   const { id: taskId, queuePosition, stalledSince, budgetReached } = task;
   if (!isHeldUp(task)) return null;
   return (
     <div className="stack tight">
+      <JobFailure failure={task.failingJob} />
       {queuePosition !== null && (
         <Line text={t("Its turn is number {position} in line.", { position: queuePosition })}>
           {queuePosition > 1 && <Button run={() => act("task.bump", { taskId })}>{t("Bump")}</Button>}

@@ -1,6 +1,6 @@
 import { ChevronLeft } from "lucide-react";
 import { type ReactElement, useState } from "react";
-import { everyNodeOf, stateOfRun } from "../../contract/fleet-nodes.ts";
+import { everyNodeOf, saysMoreThanStatus, stateOfRun } from "../../contract/fleet-nodes.ts";
 import type { FleetRun } from "../../contract/operations/fleet-views.ts";
 import { changeRunBudget, RunBudget } from "../bounds/hold-ups.tsx";
 import { useRead } from "../connection/queries.ts";
@@ -105,6 +105,7 @@ function Run({ run }: { run: FleetRun }): ReactElement {
         </div>
         <div role="status">
           <StateBadge state={stateOfRun(run)} />
+          {saysMoreThanStatus(run) && <StateBadge state={run.outcome} />}
         </div>
         <Menu label={t("Run menu")} groups={[actionsFor(run)]} />
       </header>

@@ -3,8 +3,9 @@ import { Check } from "lucide-react";
 import type { ReactElement, ReactNode } from "react";
 import type { Autorun } from "../../contract/operations/autoruns.ts";
 import type { Waited } from "../../contract/operations/waiting.ts";
+import { isSuccess } from "../../contract/outcomes.ts";
 import type { Snapshot } from "../../contract/views.ts";
-import { HoldUps, RunBudget } from "../bounds/hold-ups.tsx";
+import { HoldUps, JobFailure, RunBudget } from "../bounds/hold-ups.tsx";
 import { UNTIL_EVENT, useRead } from "../connection/queries.ts";
 import { act } from "../connection/socket.ts";
 import { useTask } from "../connection/tasks.ts";
@@ -106,6 +107,8 @@ function bodyOf(item: InboxItem): ReactNode {
           <RunBudget run={item.run} />
         </>
       );
+    case "stuck":
+      return <JobFailure failure={item.run.failingJob} />;
     case "stalled":
       return <HoldUps task={item.task} />;
     case "switchedOff":
@@ -146,11 +149,13 @@ function useHeading(item: InboxItem): { name: string; href?: string } {
 
 export function InboxCard({ item }: { item: InboxItem }): ReactElement {
   const { name, href } = useHeading(item);
-  const mustBeAnswered = ["approval", "question", "ask", "paused", "budget", "stalled"].includes(item.kind);
+  const mustBeAnswered = ["approval", "question", "ask", "paused", "budget", "stalled", "stuck"].includes(item.kind);
+  const isAboutWork = "task" in item && (item.kind === "result" || item.kind === "error");
+  const state = isAboutWork && !isSuccess(item.task.outcome) ? item.task.outcome : item.kind;
   return (
-    <article className={`card stack ${toneOf(item.kind)}`} aria-label={name}>
+    <article className={`card stack ${toneOf(state)}`} aria-label={name}>
       <header className="row card-heading">
-        <StateBadge state={item.kind} />
+        <StateBadge state={state} />
         <h2 className="few-lines grow">{href ? <a href={href}>{name}</a> : name}</h2>
         <time className="faint">{formatTime(item.at)}</time>
         {!mustBeAnswered && <Button look="quiet" icon={Check} label={t("Mark as read")} run={() => markRead([item])} />}

@@ -1,4 +1,5 @@
 // Everything that needs a person, the most pressing first.
+
 import { useMemo } from "react";
 import {
   type Attention,
@@ -7,6 +8,7 @@ import {
   attentionOfRun,
   markOfAutorun,
   markOfRun,
+  type RunAttention,
   type ScheduleAttention,
 } from "../../contract/attention.ts";
 import type { Ask, Display } from "../../contract/operations/asks.ts";
@@ -21,7 +23,7 @@ export type InboxItem = { id: string; at: string } & (
   | { kind: Attention; task: Snapshot }
   | { kind: "ask"; ask: Ask }
   | { kind: "notice"; notice: Display }
-  | { kind: "paused" | "failed"; run: FleetRunSummary }
+  | { kind: RunAttention; run: FleetRunSummary }
   | { kind: ScheduleAttention; autorun: Autorun }
 );
 

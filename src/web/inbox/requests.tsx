@@ -64,7 +64,7 @@ function Approval({ taskId, request: asked, isPlanShown }: Props): ReactElement 
 }
 
 /** A question with a single choice takes a single answer, so a comment becomes part of it. */
-function answerTo(
+function applyBudgets(
   { id, multiSelect }: Question,
   { choices, text }: Picked,
 ): { id: string; choices: string[]; text?: string } {
@@ -77,7 +77,7 @@ function Questions({ taskId, request: { requestId: request, questions = [] } }: 
   const owner = `question/${taskId}/${request}`;
   const [answers, setAnswers] = useKept<Record<number, Picked>>(owner, {});
   async function submit(): Promise<unknown> {
-    const given = questions.map((question, index) => answerTo(question, answers[index] ?? NOTHING_PICKED));
+    const given = questions.map((question, index) => applyBudgets(question, answers[index] ?? NOTHING_PICKED));
     const answer = await act("task.answer", { taskId, request, questions: given });
     discard(owner);
     return answer;

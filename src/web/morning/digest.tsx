@@ -1,13 +1,15 @@
-import { Circle, CircleAlert, CircleCheck, CircleDot, CircleX, RefreshCw, Sunrise } from "lucide-react";
+import { RefreshCw, Sunrise } from "lucide-react";
 import { type ReactElement, useState } from "react";
 import stripAnsi from "strip-ansi";
-import type { Digest, DigestTask, DigestWork, Need, Outcome } from "../../contract/operations/morning.ts";
-import { formatCost, inFamilyOrder, outcomeLooks } from "../../contract/outcomes.ts";
+import type { Digest, DigestTask, DigestWork, Need } from "../../contract/operations/morning.ts";
+import { formatCost, inFamilyOrder } from "../../contract/outcomes.ts";
+import type { Outcome } from "../../contract/views.ts";
 import { literal } from "../../helpers/text.ts";
 import { useRead } from "../connection/queries.ts";
 import { Button } from "../ui/button.tsx";
 import { Page, Section } from "../ui/page.tsx";
 import { Advice, Empty, Loaded } from "../ui/states.tsx";
+import { StateBadge } from "../ui/status.tsx";
 import { Prose } from "../ui/text.tsx";
 import { formatNumber, type Phrase, t } from "../words/index.ts";
 import { Recovery } from "./recovery.tsx";
@@ -23,7 +25,6 @@ const periods: [string, Phrase][] = [
   ["7d", "Last 7 days"],
 ];
 
-const icons = { good: CircleCheck, plain: Circle, busy: CircleDot, warning: CircleAlert, bad: CircleX };
 const screens = { task: "task", run: "fleet", autorun: "schedules" };
 const verdicts = {
   passed: "Verification passed",
@@ -39,17 +40,12 @@ function formatWorkingTime(seconds: number): string {
 }
 
 function Heading({ kind, id, name, outcome }: Pick<Need, "kind" | "id" | "name"> & { outcome: Outcome }): ReactElement {
-  const [phrase, tone] = outcomeLooks[outcome];
-  const Icon = icons[tone];
   return (
     <div className="row">
       <strong className="clip grow">
         <a href={`#${screens[kind]}/${id}`}>{name}</a>
       </strong>
-      <span className={`badge tone-${tone}`}>
-        <Icon aria-hidden />
-        {t(phrase)}
-      </span>
+      <StateBadge state={outcome} />
     </div>
   );
 }

@@ -7,7 +7,7 @@ import { go } from "../shell/route.ts";
 import { familyOf, nest } from "../shell/tree.ts";
 import { Button } from "../ui/button.tsx";
 import { Empty, Failure, Loading } from "../ui/states.tsx";
-import { StateIcon, stateOfTask } from "../ui/status.tsx";
+import { StateIcon } from "../ui/status.tsx";
 import { t } from "../words/index.ts";
 
 /** Includes completed children. */
@@ -24,7 +24,7 @@ function Child({ task, depth, isLink }: { task: Summary; depth: number; isLink: 
   const name = live?.name ?? task.name;
   return (
     <li className="row" style={{ paddingLeft: 12 + depth * 18 }}>
-      {live && <StateIcon state={stateOfTask(live, live.latestReportSeq)} />}
+      {live && <StateIcon state={live.outcome} />}
       {!live && task.status === "completed" && <StateIcon state="completed" />}
       <span className="clip grow">{isLink ? <a href={`#task/${task.id}`}>{name}</a> : name}</span>
       <small>{task.agentType}</small>

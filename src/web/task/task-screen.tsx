@@ -18,7 +18,7 @@ import { useKey } from "../shell/shortcuts.tsx";
 import { Button } from "../ui/button.tsx";
 import { Menu } from "../ui/menu.tsx";
 import { Boundary, Empty, Failure, Loading } from "../ui/states.tsx";
-import { StateBadge, stateOfTask, toneOf } from "../ui/status.tsx";
+import { StateBadge, toneOf } from "../ui/status.tsx";
 import { t } from "../words/index.ts";
 import { useTaskActions } from "./actions.ts";
 import { Composer } from "./composer.tsx";
@@ -38,10 +38,7 @@ function Waiting({ task }: { task: Snapshot }): ReactNode {
   const stuck = useStuckNodeOf(task);
   if (task.turnRequests.length === 0 && !ask && !stuck && !isStopped(task) && !isHeldUp(task)) return null;
   return (
-    <section
-      className={`card stack waiting ${toneOf(stateOfTask(task, task.latestReportSeq))}`}
-      aria-label={t("Needs you")}
-    >
+    <section className={`card stack waiting ${toneOf(task.outcome)}`} aria-label={t("Needs you")}>
       <Requests task={task} isPlanShown />
       {ask && <AskForm key={ask.id} ask={ask} />}
       <HoldUps task={task} />
@@ -91,7 +88,7 @@ function OpenTask({ task, detail, followed }: TaskView): ReactElement {
         </div>
         <ContextMeter context={task.context} />
         <div role="status">
-          <StateBadge state={stateOfTask(task, task.latestReportSeq)} />
+          <StateBadge state={task.outcome} />
         </div>
         <Button
           look="quiet"

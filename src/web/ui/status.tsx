@@ -1,4 +1,5 @@
 // A state is shown by its shape and label, and not by colour alone.
+
 import {
   Bell,
   Circle,
@@ -20,31 +21,43 @@ import type { ReactElement } from "react";
 import { type Alert, attentionOf } from "../../contract/attention.ts";
 import type { NodeStatus, RunStatus } from "../../contract/operations/fleet-views.ts";
 import type { Tone } from "../../contract/outcomes.ts";
-import type { Snapshot } from "../../contract/views.ts";
+import { isSuccess, outcomeLooks } from "../../contract/outcomes.ts";
+import type { Outcome, Snapshot } from "../../contract/views.ts";
 import { type Phrase, t } from "../words/index.ts";
 import { alertPhrases } from "../words/notification.ts";
 
 export type State =
-  | Alert["kind"]
-  | NodeStatus
-  | RunStatus
-  | "ready"
-  | "needsResume"
-  | "denied"
-  | "rejected"
-  | "cancelled"
-  | "underWay"
-  | "queued"
-  | "started"
-  | "missed";
+  Outcome | Alert["kind"] | NodeStatus | RunStatus | "denied" | "rejected" | "underWay" | "started" | "missed";
 
-const looks: Record<State, [LucideIcon, Tone, Phrase]> = {
-  approval: [ShieldAlert, "warning", alertPhrases.approval],
-  question: [CircleHelp, "warning", alertPhrases.question],
-  ask: [CircleHelp, "warning", alertPhrases.ask],
-  prompt: [SquareChevronRight, "plain", alertPhrases.prompt],
-  budget: [Wallet, "warning", alertPhrases.budget],
-  stalled: [Hourglass, "warning", alertPhrases.stalled],
+type Look = [LucideIcon, Tone, Phrase];
+
+function lookOf(outcome: Outcome, icon: LucideIcon): Look {
+  const [phrase, tone] = outcomeLooks[outcome];
+  return [icon, tone, phrase];
+}
+
+const looks: Record<State, Look> = {
+  approval: lookOf("approval", ShieldAlert),
+  question: lookOf("question", CircleHelp),
+  ask: lookOf("ask", CircleHelp),
+  prompt: lookOf("prompt", SquareChevronRight),
+  budget: lookOf("budget", Wallet),
+  stalled: lookOf("stalled", Hourglass),
+  cut_off: lookOf("cut_off", CirclePause),
+  usage_limit: lookOf("usage_limit", Hourglass),
+  paused: lookOf("paused", CirclePause),
+  switched_off: lookOf("switched_off", CircleSlash),
+  failed: lookOf("failed", CircleX),
+  verification_failed: lookOf("verification_failed", CircleX),
+  incomplete: lookOf("incomplete", CircleX),
+  landing_failed: lookOf("landing_failed", CircleX),
+  cancelled: lookOf("cancelled", CircleSlash),
+  queued: lookOf("queued", Clock),
+  running: lookOf("running", LoaderCircle),
+  ended: lookOf("ended", Circle),
+  verified: lookOf("verified", CircleCheck),
+  landed: lookOf("landed", CircleCheck),
+  stuck: lookOf("stalled", Hourglass),
   error: [CircleX, "bad", alertPhrases.error],
   limit: [Hourglass, "warning", alertPhrases.limit],
   unlanded: [CircleX, "bad", alertPhrases.unlanded],
@@ -53,22 +66,19 @@ const looks: Record<State, [LucideIcon, Tone, Phrase]> = {
   unstarted: [CircleX, "bad", alertPhrases.unstarted],
   notice: [Bell, "busy", alertPhrases.notice],
   result: [CircleDot, "good", alertPhrases.result],
-  running: [LoaderCircle, "busy", "Running"],
-  queued: [Clock, "plain", "Waiting in line"],
+
   started: [CircleDot, "busy", "Started"],
   missed: [CircleSlash, "warning", "Missed"],
-  ready: [Circle, "plain", "Ready"],
-  needsResume: [CirclePause, "plain", "Needs resuming"],
+
   completed: [CircleCheck, "good", "Completed"],
   pending: [Circle, "plain", "Pending"],
-  paused: [CirclePause, "warning", alertPhrases.paused],
-  failed: [CircleX, "bad", alertPhrases.failed],
+
   interrupted: [CirclePause, "warning", "Interrupted"],
   stopped: [CircleSlash, "plain", "Stopped"],
   underWay: [CircleDot, "busy", "Under way"],
   denied: [CircleSlash, "warning", "Denied"],
   rejected: [CircleSlash, "warning", "Rejected"],
-  cancelled: [CircleSlash, "plain", "Cancelled"],
+
   skipped: [CircleSlash, "plain", "Skipped"],
   excluded: [CircleSlash, "plain", "Excluded"],
 };
@@ -79,17 +89,9 @@ export const labelOf = (state: State): string => t(looks[state][2]);
 
 export const toneOf = (state: State): string => `tone-${looks[state][1]}`;
 
-/** An error or a limit stays the task's state after it is dismissed. A result is shown only until it is read. */
-export function stateOfTask(task: Snapshot, readSeq: number | undefined): State {
-  const attention = attentionOf(task);
-  if (attention && attention !== "result") return attention;
-  if (task.hasPendingAsk) return "ask";
-  if (task.queuePosition !== null) return "queued";
-  if (task.budgetReached && task.status === "waiting_confirmation") return "budget";
-  if (task.status === "running" || task.status === "completed") return task.status;
-  if (task.needsResume) return "needsResume";
-  return task.stopReason === "terminal_prompt" ? "prompt" : (attentionOf(task, readSeq) ?? "ready");
-}
+/** For a list, where a success stands out until it is read. */
+export const stateOfTask = (task: Snapshot, readSeq: number | undefined): State =>
+  isSuccess(task.outcome) && attentionOf(task, readSeq) === "result" ? "result" : task.outcome;
 
 export function StateIcon({ state }: { state: State }): ReactElement {
   const [Icon, , phrase] = looks[state];

@@ -12,8 +12,10 @@ export const japanese = {
   ...japaneseForms,
   ...japaneseSaid,
   Running: "実行中",
+
   Ready: "待機中",
-  "Needs resuming": "再開が必要",
+  "Cockpit has failed {count} times at its job `{job}`, and keeps trying.":
+    "Cockpit の処理 `{job}` が {count} 回失敗しました。再試行を続けています。",
   Completed: "完了",
   Pending: "未着手",
   Interrupted: "中断",

@@ -33,7 +33,7 @@ export async function checkAgents(
       const own = taskInputFor(settings);
       const input = { ...own, maxCost: own.maxCost ?? budget?.maxCost ?? undefined, instruction: key, noSandbox: true };
       const agent =
-        agents.get(signature) ?? (await planCreation(runs.services, input, requester, "")).blueprint.agentType;
+        agents.get(signature) ?? (await planCreation(runs.services, input, requester, "")).blueprint.agent.type;
       agents.set(signature, agent);
       return agent;
     } catch (error) {

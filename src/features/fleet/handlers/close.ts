@@ -1,19 +1,26 @@
 import { rm } from "node:fs/promises";
-import { basename } from "node:path";
 import type { Call, Handlers } from "../../../contract/handler.ts";
 import { errorFor } from "../../../contract/sentences/index.ts";
-import { entriesOf } from "../../../git/folders.ts";
-import { Git } from "../../../git/git.ts";
-import { removeWorktree, withoutRemovalSuffix } from "../../../git/remove-worktree.ts";
-import { messageOf } from "../../../helpers/errors.ts";
-import { discardSandbox, endScript, removeTasks, transact } from "../../../tasks/index.ts";
+import { entriesOf, isFolder } from "../../../git/folders.ts";
+import { joinSentences } from "../../../helpers/text.ts";
+import { guardedFor } from "../../../processes/sandbox/guard.ts";
+import { endScript } from "../../../processes/script.ts";
+import { removeTasks, startingEnvironment, transact } from "../../../tasks/index.ts";
+import { recipeFolderOf } from "../../../workspaces/make.ts";
+import {
+  discardFiles,
+  type ReleaseResult,
+  releaseEnvironmentOf,
+  releaseResultOf,
+  releaseWorkspace,
+} from "../../../workspaces/release.ts";
 import type { LandingQueue } from "../../landing/index.ts";
 import type { FleetRuns } from "../runs.ts";
-import { guardedForRun, sandboxOwnerOf } from "../sandbox.ts";
 import { isSettled } from "../scheduler.ts";
+import { workspaceIdOfRun } from "../store.ts";
 import { answerFor } from "../view.ts";
-import type { Driver } from "../work/driver.ts";
-import { commandsOfRun, folderOfRun } from "../work/job.ts";
+import { commandsOfRun, folderOfRun } from "../work/node-run.ts";
+import { rescueRefOf } from "../work/workspace.ts";
 import { requireStatus } from "./control.ts";
 
 function stop(runs: FleetRuns, runId: string): void {
@@ -28,36 +35,47 @@ function stop(runs: FleetRuns, runId: string): void {
   runs.enter(runId, "stopped");
 }
 
-/** Returns the rescue refs that were made for work that was on no branch. */
-async function removeWorktrees({ services, store }: FleetRuns, runId: string, call: Call): Promise<string[]> {
-  const { worktree } = store.find(runId);
-  if (!worktree) return [];
-  const git = new Git("/", guardedForRun(store.plan(runId), await call.environment()));
-  const paths = entriesOf(services.paths.worktrees).filter((path) => path.startsWith(worktree.path));
-  const rescueRefs: string[] = [];
-  for (const path of new Set(paths.map(withoutRemovalSuffix))) {
-    const [user] = services.records.tasks.listOpen({ under: path, limit: 1 });
-    if (user) throw errorFor("invalid_fleet_state", "run_folder_in_use", { task: user.id, worktree: path });
-    const ref = `refs/cockpit/rescue/${basename(path)}`;
-    try {
-      if ((await removeWorktree(git, { ...worktree, path }, ref)).rescueRef) rescueRefs.push(ref);
-    } catch (error) {
-      throw errorFor("git_failed", "run_folder_stays", { folder: path, detail: messageOf(error) });
-    }
+/** `rescueRefs` hold the work that was on no branch. */
+async function removeWorkspaces(
+  { services }: FleetRuns,
+  runId: string,
+  call: Call,
+): Promise<{ rescueRefs: string[]; warning?: string }> {
+  const { workspaces } = services.records;
+  const own = await startingEnvironment(services, call);
+  const results: ReleaseResult[] = [];
+  const all = workspaces.withIdsFrom(workspaceIdOfRun(runId));
+  for (const workspace of all) {
+    const { id } = workspace;
+    const path = recipeFolderOf(workspace);
+    const [holder] = workspaces.holdersOf(id);
+    if (holder) throw errorFor("invalid_fleet_state", "run_folder_in_use", { task: holder.id, worktree: path });
+    const environment = releaseEnvironmentOf(workspace, guardedFor(workspace, own));
+    await releaseWorkspace(services, id, {
+      rescueRef: rescueRefOf(id),
+      isRemoval: false,
+      ignoresTarget: true,
+      environment,
+    });
+    const result = releaseResultOf(services, id);
+    if (isFolder(path)) throw errorFor("git_failed", "run_folder_stays", { folder: path, detail: result.warning });
+    results.push(result);
   }
-  return rescueRefs;
+  // A run outside git has no workspace, and may still have a sandbox.
+  for (const id of new Set([workspaceIdOfRun(runId), ...all.map((one) => one.id)]))
+    await discardFiles(services, id, own);
+  return {
+    rescueRefs: results.flatMap(({ rescueRef }) => rescueRef ?? []),
+    warning: joinSentences(...results.map(({ warning }) => warning)),
+  };
 }
 
 /** Both answer only once the run's processes have ended. */
-export function closeHandlers(
-  runs: FleetRuns,
-  driver: Driver,
-  landings: LandingQueue,
-): Handlers<"fleet.stop" | "fleet.remove"> {
+export function closeHandlers(runs: FleetRuns, landings: LandingQueue): Handlers<"fleet.stop" | "fleet.remove"> {
   const { store, services } = runs;
   const taskIdsOf = (runId: string): string[] => services.records.tasks.list({ fleetRunId: runId }).map(({ id }) => id);
   async function endProcesses(runId: string, { signal }: Call): Promise<void> {
-    await driver.settled(runId);
+    await services.jobs.stopped(({ subject }) => subject === runId);
     for (const folder of entriesOf(commandsOfRun(services.paths, runId))) await endScript(folder);
     await services.supervisor.settled(taskIdsOf(runId), signal);
   }
@@ -77,14 +95,15 @@ export function closeHandlers(
         const taskIds = taskIdsOf(runId);
         transact(services, (transaction) => removeTasks(transaction, taskIds));
         await services.supervisor.settled(taskIds, call.signal);
-        const rescueRefs = await removeWorktrees(runs, runId, call);
-        await discardSandbox(services.paths, sandboxOwnerOf(runId));
+        const removal = await removeWorkspaces(runs, runId, call);
         await rm(folderOfRun(services.paths, runId), { recursive: true, force: true });
         return commit(() => {
           store.delete(runId);
+          for (const { id } of services.records.workspaces.withIdsFrom(workspaceIdOfRun(runId)))
+            services.records.workspaces.delete(id);
           landings.store.forgetRun(runId);
           runs.announce(runId);
-          return { runId, rescueRefs };
+          return { runId, ...removal };
         });
       }),
   };

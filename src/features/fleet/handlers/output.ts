@@ -39,6 +39,6 @@ export function submitOutput(
       `The output breaks the node's contract: ${breaches.slice(0, 20).join("; ")}. Correct it and submit it again.`,
     );
   }
-  store.saveOutput(task.id, task.latestReportSeq, output);
+  store.saveOutput(task.id, task.reports.latestSeq, output);
   return { runId, node: step.key, accepted: true };
 }

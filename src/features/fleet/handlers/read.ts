@@ -4,7 +4,7 @@ import type { Handlers } from "../../../contract/handler.ts";
 import { DEFAULT_TIMEOUT_SECONDS } from "../../../contract/limits.ts";
 import type { CheckedInput } from "../../../contract/operations/index.ts";
 import { suggestNearest } from "../../../helpers/nearest.ts";
-import { outputOfScript } from "../../../tasks/index.ts";
+import { outputOfScript } from "../../../processes/script.ts";
 import { untilKeyOf } from "../file/graph.ts";
 import { needsPerson } from "../hold-up.ts";
 import type { FleetRuns } from "../runs.ts";

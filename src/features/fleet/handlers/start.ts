@@ -1,6 +1,7 @@
 // Starting a run. Every check comes first, so that a refusal leaves nothing behind.
 
 import { randomBytes } from "node:crypto";
+import { join } from "node:path";
 import type { Call, Handlers } from "../../../contract/handler.ts";
 import type { CheckedInput } from "../../../contract/operations/index.ts";
 import { budgetWith } from "../../../core/task/budget.ts";
@@ -15,9 +16,9 @@ import type { FleetRuns } from "../runs.ts";
 import { planRunSandbox } from "../sandbox.ts";
 import { firstSteps } from "../steps.ts";
 import type { StoredFleetRun } from "../store.ts";
+import { workspaceIdOfRun } from "../store.ts";
 import { answerFor } from "../view.ts";
-import { valuesOfRun } from "../work/job.ts";
-import { worktreePathOf } from "../work/workspace.ts";
+import { valuesOfRun } from "../work/node-run.ts";
 import { checkAgents } from "./check-agents.ts";
 
 const DEFAULT_MAX_PARALLEL = 4;
@@ -45,7 +46,7 @@ async function start(
     const git = new Git(requireFolder(directory), environment);
     const defaultBranch = `fleet/${name.replace(/[^\p{L}\p{N}_-]+/gu, "-")}-${id}`;
     const workspace = (await headOf(git))
-      ? await planWorktree(git, { path: worktreePathOf(runs.services.paths, id), defaultBranch })
+      ? await planWorktree(git, { path: join(runs.services.paths.worktrees, workspaceIdOfRun(id)), defaultBranch })
       : null;
     const place = { directory: git.folder, workspace, valuesFolder: valuesOfRun(runs.services.paths, id) };
     const sandbox = await planRunSandbox(runs.services, definition, place, environment);

@@ -5,6 +5,7 @@ import { homedir } from "node:os";
 import { resolve } from "node:path";
 import { requesterFor } from "../../../contract/handler.ts";
 import { limits, textTooLarge } from "../../../contract/limits.ts";
+import { outcomeOfReport } from "../../../contract/outcomes.ts";
 import { sentence } from "../../../contract/sentences/index.ts";
 import type { Report } from "../../../contract/views.ts";
 import { adviceOn } from "../../../core/task/budget.ts";
@@ -15,16 +16,18 @@ import { Git } from "../../../git/git.ts";
 import { isInside } from "../../../helpers/paths.ts";
 import { firstCharacters } from "../../../helpers/text.ts";
 import { createTask, sendMessage, transact } from "../../../tasks/index.ts";
+import { endLeases } from "../../../workspaces/leases.ts";
 import type { AgentSpec, Settings } from "../file/schema.ts";
 import { settingsOf } from "../file/settings.ts";
 import { render } from "../file/template.ts";
 import { sandboxIn } from "../sandbox.ts";
-import type { Ending, Job } from "./job.ts";
+import { holderOfRun } from "../store.ts";
+import type { Ending, NodeRun } from "./node-run.ts";
 import { taskInputFor, withContract } from "./task-input.ts";
 import { environmentFor, resolverFor } from "./values.ts";
 import { keepWork, worktreeFor } from "./workspace.ts";
 
-function promptFor(job: Job, spec: AgentSpec, template: string, isFollowUp: boolean): string {
+function promptFor(job: NodeRun, spec: AgentSpec, template: string, isFollowUp: boolean): string {
   const prompt = withContract(render(template, resolverFor(job, isFollowUp)), spec);
   if (Buffer.byteLength(prompt) > limits.textBytes) throw textTooLarge("Its prompt", limits.textBytes);
   if (prompt.trim() === "") throw new Error(sentence("prompt_blank"));
@@ -32,20 +35,20 @@ function promptFor(job: Job, spec: AgentSpec, template: string, isFollowUp: bool
 }
 
 /** Decides and stores, once for each launch, whether the node continues its last iteration's conversation. */
-function fixOrigin(job: Job, spec: AgentSpec, commit: string | null, isIsolated: boolean): void {
+function fixOrigin(job: NodeRun, spec: AgentSpec, commit: string | null, isIsolated: boolean): void {
   const { runs, step } = job;
   const earlier = step.taskId ? runs.services.records.tasks.get(step.taskId) : undefined;
   const followsUp =
     spec.session === "continue" && (step.iteration ?? 1) > 1 && earlier !== undefined && isReady(earlier);
   runs.services.records.database.transaction(() => {
     if (!followsUp) runs.closeTask(step.taskId);
-    const origin = { commit, followsUp, reportSeq: followsUp ? earlier.latestReportSeq : 0, isIsolated };
+    const origin = { commit, followsUp, reportSeq: followsUp ? earlier.reports.latestSeq : 0, isIsolated };
     job.remember({ origin, taskId: followsUp ? earlier.id : undefined });
   });
 }
 
 /** The key makes it safe to repeat after a crash. */
-function sendFollowUp({ runs: { services }, run }: Job, taskId: string, key: string, text: string): void {
+function sendFollowUp({ runs: { services }, run }: NodeRun, taskId: string, key: string, text: string): void {
   const message = { id: randomUUID(), text, media: [] };
   services.records.receipts
     .under(`fleet/${run.id}/${taskId}/${key}`)
@@ -55,7 +58,7 @@ function sendFollowUp({ runs: { services }, run }: Job, taskId: string, key: str
 }
 
 async function startTask(
-  job: Job,
+  job: NodeRun,
   spec: AgentSpec,
   settings: Settings,
   directory: string,
@@ -87,7 +90,7 @@ async function startTask(
 
 /** Null if the task was removed. */
 async function endingOf(
-  { runs: { services, store }, signal }: Job,
+  { runs: { services, store }, signal }: NodeRun,
   taskId: string,
   since: number,
 ): Promise<Report | null> {
@@ -101,35 +104,38 @@ async function endingOf(
 
 function shortcomingOf({ output_contract, success_output }: AgentSpec, report: Report, output: unknown): string | null {
   const { verification } = report;
-  if (report.status === "error") return withoutAdvice(report.message);
-  if (verification?.status === "failed")
+  const outcome = outcomeOfReport(report);
+  if (outcome === "failed") return withoutAdvice(report.message);
+  if (outcome === "verification_failed" && verification)
     return sentence("node_unverified", { command: verification.command, how: verification.problem });
-  if (report.incomplete) return sentence("node_incomplete", { cause: report.incomplete });
+  if (outcome === "incomplete") return sentence("node_incomplete", { cause: report.incomplete });
   if (output_contract && output === undefined) return sentence("no_output_submitted");
   const hasSucceeded = !success_output || (output as Record<string, unknown> | null)?.[success_output] === true;
   return hasSucceeded ? null : sentence("output_not_true", { name: success_output });
 }
 
 /** A node's own budget begins afresh with its next task, so only the run's has to be raised. */
-function overspendingOf({ runs, run }: Job, { budgetReached }: Report): string | undefined {
+function overspendingOf({ runs, run }: NodeRun, { budgetReached }: Report): string | undefined {
   return (
     budgetReached && (adviceOn(runs.store.allowanceOf(run.id)) ?? sentence("node_at_budget", { kind: budgetReached }))
   );
 }
 
-export async function runAgent(job: Job, spec: AgentSpec): Promise<Ending> {
+export async function runAgent(job: NodeRun, spec: AgentSpec): Promise<Ending> {
   const { plan, run, runs } = job;
   const settings = settingsOf(spec, plan.definition.defaults ?? {}, plan.defaultAgent);
-  const place = await worktreeFor(job, settings.workspace === "isolated");
+  const workspace = await worktreeFor(job, settings.workspace === "isolated");
   const given = render(settings.directory ?? ".", resolverFor(job)).replace(/^~(?=\/|$)/, homedir);
-  const directory = resolve(place?.directory ?? run.directory, given);
-  const own = place && isInside(directory, place.worktree.path) ? place : null;
+  const directory = resolve(workspace?.directory ?? run.directory, given);
+  const own = workspace && isInside(directory, workspace.worktree.path) ? workspace : null;
   if (!job.step.origin) {
     const commit = own && (await new Git(own.worktree.path, job.environment).commitOf("HEAD"));
     fixOrigin(job, spec, commit, own !== null && settings.workspace === "isolated");
   }
 
-  const taskId = await startTask(job, spec, settings, directory, sandboxIn(plan, place?.worktree));
+  const taskId = await startTask(job, spec, settings, directory, sandboxIn(plan, workspace?.worktree));
+  // The task has a lease of its own now, so a long run holds no ports for the nodes that are done.
+  if (workspace && settings.workspace === "isolated") endLeases(runs.services, holderOfRun(run.id), workspace.id);
   const since = job.step.origin?.reportSeq ?? 0;
   const report = await endingOf(job, taskId, since);
   if (!report || (report.cancelled && !report.budgetReached) || report.status === "completed") {

@@ -2,7 +2,7 @@ import { sentence } from "../../../contract/sentences/index.ts";
 import { type AgentSpec, MOST_NODES } from "../file/schema.ts";
 import { parseTemplate, type Resolve, render, spell } from "../file/template.ts";
 import { itemStep } from "../steps.ts";
-import type { Job } from "./job.ts";
+import type { NodeRun } from "./node-run.ts";
 import { resolverFor } from "./values.ts";
 
 function itemsOf(foreach: AgentSpec["foreach"] = [], resolve: Resolve): string[] {
@@ -18,7 +18,7 @@ function itemsOf(foreach: AgentSpec["foreach"] = [], resolve: Resolve): string[]
 }
 
 /** Adds a step for each item. After a retry, those that are there stay as they are. */
-export function expand(job: Job, { foreach }: AgentSpec): void {
+export function expand(job: NodeRun, { foreach }: AgentSpec): void {
   const { runs, run, step } = job;
   const items = itemsOf(foreach, resolverFor(job));
   if (items.length > MOST_NODES)

@@ -3,13 +3,15 @@ import { wordsOfAnswers } from "../../../contract/ask-answers.ts";
 import type { HomePaths } from "../../../contract/home.ts";
 import { sentence } from "../../../contract/sentences/index.ts";
 import { quoteForShell } from "../../../helpers/text.ts";
-import { runScript, transact } from "../../../tasks/index.ts";
+import { runScript } from "../../../processes/script.ts";
+import { transact } from "../../../tasks/index.ts";
+import { portVariables } from "../../../workspaces/leases.ts";
 import { newAskId } from "../../asks/index.ts";
 import { compileCommand, variableFor } from "../file/shell.ts";
 import { render, spell } from "../file/template.ts";
 import { confinementOfRun } from "../sandbox.ts";
 import type { Step } from "../steps.ts";
-import { commandsOfRun, type Ending, type Job } from "./job.ts";
+import { commandsOfRun, type Ending, type NodeRun } from "./node-run.ts";
 import { environmentFor, resolverFor, valueFile } from "./values.ts";
 import { COMMAND_SECONDS, worktreeFor } from "./workspace.ts";
 
@@ -19,7 +21,7 @@ export const folderOfTry = (paths: HomePaths, runId: string, { launch }: Step, n
   join(commandsOfRun(paths, runId), `${launch}-${number}`);
 
 /** Values come from files, which have no limit of size. The dot keeps the shell from dropping their last newlines. */
-function scriptFor(job: Job, command: string): string {
+function scriptFor(job: NodeRun, command: string): string {
   const { script, references } = compileCommand(command);
   const resolve = resolverFor(job);
   const loads = references.map((reference, index) => {
@@ -30,14 +32,14 @@ function scriptFor(job: Job, command: string): string {
   return loads.join("") + script;
 }
 
-export async function runCommandGate(job: Job, command: string, retries: number): Promise<Ending> {
+export async function runCommandGate(job: NodeRun, command: string, retries: number): Promise<Ending> {
   const { runs, run, step, signal } = job;
   const { paths } = runs.services;
-  const directory = (await worktreeFor(job, false))?.directory ?? run.directory;
+  const workspace = await worktreeFor(job, false);
   const kept = {
     script: scriptFor(job, command),
-    directory,
-    environment: environmentFor(job),
+    directory: workspace?.directory ?? run.directory,
+    environment: { ...environmentFor(job), ...(workspace && portVariables(workspace)) },
     seconds: COMMAND_SECONDS,
     sparesLeftovers: false,
     confinement: confinementOfRun(runs.services, run.id, job.plan),
@@ -58,7 +60,7 @@ export async function runCommandGate(job: Job, command: string, retries: number)
   }
 }
 
-export async function runHumanGate(job: Job, question: string): Promise<Ending> {
+export async function runHumanGate(job: NodeRun, question: string): Promise<Ending> {
   const { runs, run, signal } = job;
   const { asks, services, notifier } = runs;
   const id = job.step.askId ?? newAskId();

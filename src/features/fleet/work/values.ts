@@ -6,7 +6,7 @@ import type { Environment } from "../../../helpers/environment.ts";
 import { writeWhole } from "../../../helpers/write-whole.ts";
 import { type GraphNode, untilKeyOf } from "../file/graph.ts";
 import { type Property, type Resolve, spell } from "../file/template.ts";
-import { type Job, valuesOfRun } from "./job.ts";
+import { type NodeRun, valuesOfRun } from "./node-run.ts";
 
 /** The system limits the size of each environment variable, and of all of them together. */
 const VARIABLE_BYTES = 32 * KB;
@@ -16,7 +16,7 @@ const fieldOf = (value: unknown, field: string): unknown =>
   typeof value === "object" && value !== null && Object.hasOwn(value, field) ? Reflect.get(value, field) : null;
 
 function propertyOf(
-  { runs: { store }, run }: Job,
+  { runs: { store }, run }: NodeRun,
   { key, spec }: GraphNode,
   property: Property,
   fields: string[],
@@ -29,7 +29,7 @@ function propertyOf(
 }
 
 export const resolverFor =
-  (job: Job, isFollowUp = false): Resolve =>
+  (job: NodeRun, isFollowUp = false): Resolve =>
   (reference) => {
     if (reference.kind === "arg") return job.run.args[reference.name];
     if (reference.kind === "item") return job.step.item;
@@ -38,7 +38,7 @@ export const resolverFor =
   };
 
 /** Puts a value in a file that lasts as long as the run. */
-export function valueFile({ runs, run, step }: Job, name: string, text: string): string {
+export function valueFile({ runs, run, step }: NodeRun, name: string, text: string): string {
   const folder = join(valuesOfRun(runs.services.paths, run.id), String(step.launch));
   mkdirSync(folder, { recursive: true, mode: 0o700 });
   writeWhole(folder, name, text);
@@ -46,7 +46,7 @@ export function valueFile({ runs, run, step }: Job, name: string, text: string):
 }
 
 /** The run's environment, with the output of each node upstream that has one. */
-export function environmentFor(job: Job): Environment {
+export function environmentFor(job: NodeRun): Environment {
   const { runs, run, graph, node } = job;
   const withOutput = runs.store.keysWithOutput(run.id);
   const hasOutput = ({ key }: GraphNode): boolean =>

@@ -2,6 +2,11 @@ import type { tasks as sentences } from "../../../contract/sentences/tasks.ts";
 import type { Rewording } from "./wording.ts";
 
 export const tasks: Record<keyof typeof sentences, Rewording> = {
+  job_failing: [
+    "Cockpit has failed {count} times at its job `{job}`, and keeps trying.",
+    "Cockpit の処理 `{job}` が {count} 回失敗しました。再試行を続けています。",
+  ],
+  job_dropped: "不要になりました。",
   budget_raised: "予算が引き上げられました。",
   budget_spent_before_turn: "ターンが始まる前に予算に達しました。メッセージはキューで待機しています。",
   budget_spent: [

@@ -2,6 +2,11 @@ import type { work as sentences } from "../../../contract/sentences/work.ts";
 import type { Rewording } from "./wording.ts";
 
 export const work: Record<keyof typeof sentences, Rewording> = {
+  worktree_being_landed: "{worktree} は、取り込みが終わるまで残ります。",
+  commit_needs_review: [
+    "The task has no first checkpoint, so its changes cannot be told from yours. Read the changes before you commit.",
+    "最初のチェックポイントがないため、タスクの変更とあなたの変更を区別できません。変更を確認してからコミットしてください。",
+  ],
   folder_missing: "フォルダ {folder} は存在しません。",
   create_folder: ["Create it, or choose another.", "作成するか、別のフォルダを選んでください。"],
   restore_folder: "元に戻してから、やり直してください。",
@@ -110,8 +115,7 @@ export const work: Record<keyof typeof sentences, Rewording> = {
     "その時点では git {operation} の途中でした。再開はされず、ファイルに競合マーカーが残る場合があります。",
   in_the_way:
     "次のファイルはチェックポイントになく、巻き戻しの書き込み先にあります: {files}。移動してから巻き戻してください。",
-  no_first_checkpoint:
-    "開始時のチェックポイントがないため、開始後に触れられていないファイルはあなたのものとして扱います。",
+  no_first_checkpoint: "開始時のチェックポイントがないため、開始前のあなたの変更もタスクの作業として扱います。",
   checkpoint_too_slow: ["It took over the limit of {seconds} s.", "上限の {seconds} 秒を超えました。"],
   turn_without_checkpoint: "チェックポイントがありません。{cause}",
   terminal_remembers: "ターミナルのエージェントは、巻き戻したターンを覚えたままです。",

@@ -1,7 +1,8 @@
-// The work in the folders that Cockpit made for tasks.
+// The work in the folders that Cockpit made.
 
 import { basename, join } from "node:path";
 import type { HomePaths } from "../../contract/home.ts";
+import { worktreeOf } from "../../core/workspace/workspace.ts";
 import { leftOutWarning, readFiles } from "../../git/files.ts";
 import { entriesOf, isFolder } from "../../git/folders.ts";
 import { Git } from "../../git/git.ts";
@@ -12,7 +13,8 @@ import type { Environment } from "../../helpers/environment.ts";
 import { messageOf } from "../../helpers/errors.ts";
 import { pacer } from "../../helpers/pace.ts";
 import { joinSentences } from "../../helpers/text.ts";
-import { guardedFor, type Records } from "../../tasks/index.ts";
+import { guardedFor } from "../../processes/sandbox/guard.ts";
+import type { Records } from "../../tasks/index.ts";
 import { copyTree } from "./files.ts";
 import { relocation } from "./relocate.ts";
 
@@ -29,10 +31,11 @@ export async function copyTemporaryFolders(
   const moved: { id: string; from: string; to: string }[] = [];
   for await (const page of copy.tasks.pages(signal)) {
     copy.database.transaction(() => {
-      for (const task of page.filter(({ workplace }) => workplace.kind === "temporary")) {
-        const [from, to] = [task.directory, join(root, TEMPORARY, task.id)];
-        copy.tasks.save({ ...task, directory: to });
-        if (isFolder(from)) moved.push({ id: task.id, from, to });
+      for (const { workspace } of page.filter((task) => task.workspace.kind === "temporary")) {
+        const { id, directory: from } = workspace;
+        const to = join(root, TEMPORARY, id);
+        copy.workspaces.save({ ...workspace, directory: to });
+        if (isFolder(from)) moved.push({ id, from, to });
       }
     });
   }
@@ -54,22 +57,25 @@ export async function rescueWorktrees(
   const warnings: (string | undefined)[] = [];
   for (const path of entriesOf(paths.worktrees).filter((entry) => withoutRemovalSuffix(entry) === entry)) {
     const rescueRef = `refs/cockpit/backup/${stamp}/${basename(path)}`;
-    const task = copy.tasks.get(basename(path));
-    const workplace = task?.workplace.kind === "worktree" ? task.workplace : null;
+    const workspace = copy.workspaces.get(basename(path));
     try {
-      const sandboxed = copy.tasks.list({ under: path }).find(({ sandbox }) => sandbox);
+      const guests = copy.tasks.list({ under: path }).map((task) => task.workspace);
+      const sandboxed = [workspace, ...guests].find((one) => one?.sandbox);
       const checkout = await openCheckout(new Git(path, sandboxed ? guardedFor(sandboxed, environment) : environment));
       const files = await readFiles(checkout, { includesLargeFiles: true });
       const autostash = await rescueAutostash(checkout, rescueRef);
       if (autostash) rescueRefs.push(autostash);
       warnings.push(leftOutWarning(`Not saved from ${path}, so copy them by hand`, files.leftOut));
-      if (!(await rescue(checkout, files, workplace?.worktree.branch ?? files.branch ?? "", rescueRef))) continue;
+      if (
+        !(await rescue(checkout, files, (workspace && worktreeOf(workspace)?.branch) ?? files.branch ?? "", rescueRef))
+      )
+        continue;
     } catch (error) {
       warnings.push(`The uncommitted work in ${path} is not saved (${messageOf(error)}). Copy it by hand.`);
       continue;
     }
     rescueRefs.push(rescueRef);
-    if (task && workplace) copy.tasks.save({ ...task, workplace: { ...workplace, rescueRef } });
+    if (workspace?.kind === "worktree") copy.workspaces.save({ ...workspace, rescueRef });
   }
   return { rescueRefs, warning: joinSentences(...warnings) };
 }

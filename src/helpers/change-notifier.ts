@@ -1,4 +1,5 @@
-import { LONGEST_TIMER_MS } from "../../contract/limits.ts";
+/** Node fires a timer at once if its delay is longer than this. */
+export const LONGEST_TIMER_MS = 2 ** 31 - 1;
 
 /** Listens for every subject. */
 export const ANY_SUBJECT = "*";

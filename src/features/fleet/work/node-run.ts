@@ -25,7 +25,7 @@ export const commandsOfRun = (paths: HomePaths, runId: string): string => join(f
 
 export const valuesOfRun = (paths: HomePaths, runId: string): string => join(folderOfRun(paths, runId), "values");
 
-export class Job {
+export class NodeRun {
   readonly plan: Plan;
   readonly graph: Graph;
   readonly node: GraphNode;

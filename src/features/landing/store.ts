@@ -1,16 +1,20 @@
 // A landing or an update, as it is stored. Each step is safe to repeat.
+
 import type { Landing, Verification, Worktree } from "../../contract/views.ts";
+import type { WorkspaceId } from "../../core/workspace/workspace.ts";
 import type { RawPath } from "../../git/plumbing/paths.ts";
 import type { Environment } from "../../helpers/environment.ts";
 import type { Database } from "../../store/database.ts";
-import type { Check } from "../../tasks/index.ts";
+import type { Check } from "../../workspaces/checks.ts";
 
 const KEPT_MS = 24 * 60 * 60 * 1000;
 
-export interface Outcome extends Omit<Landing, "target"> {
+export interface LandingResult extends Omit<Landing, "target"> {
   verification?: Verification;
   /** The tip of the worktree's branch, for one that landed. */
   tip?: string;
+  /** The files at that tip. */
+  tree?: string;
   hasMovedTarget?: true;
 }
 
@@ -20,16 +24,18 @@ export type Step =
   | { kind: "commit" }
   | { kind: "merge"; base: string; before: string }
   | { kind: "resolve"; base: string; before: string; paths: RawPath[]; messageId: string }
-  | { kind: "putBack"; before: string; outcome: Outcome }
+  | { kind: "putBack"; before: string; outcome: LandingResult }
   | { kind: "verify"; base: string; tip: string }
   | { kind: "move"; base: string; tip: string; commit: string; verification?: Verification }
-  | { kind: "end"; outcome: Outcome };
+  | { kind: "end"; outcome: LandingResult };
 
 export interface Request {
   kind: "land" | "update";
   /** Null for a Fleet run's branch. */
   taskId: string | null;
   runId?: string;
+  /** It is leased until the landing has ended. */
+  workspaceId: WorkspaceId;
   /** The message of its commits. */
   name: string;
   worktree: Worktree;
@@ -42,7 +48,7 @@ export interface Request {
   hookDepth: number;
 }
 
-export interface Job extends Request {
+export interface StoredLanding extends Request {
   id: number;
   step: Step;
   /** How often it had to merge again because someone else moved the target. */
@@ -51,10 +57,10 @@ export interface Job extends Request {
   hasEnded?: true;
 }
 
-export class JobStore {
+export class LandingStore {
   constructor(private readonly database: Database) {}
 
-  add(request: Request): Job {
+  add(request: Request): StoredLanding {
     // A task stores its own landing. A Fleet run has only these rows, so they stay until `forgetRun`.
     this.database.run("DELETE FROM landings WHERE ended_at < ? AND body ->> '$.runId' IS NULL", Date.now() - KEPT_MS);
     const [id = 0] = this.database.column<number>("INSERT INTO landings (body) VALUES ('') RETURNING id");
@@ -62,7 +68,7 @@ export class JobStore {
   }
 
   /** An ended job keeps no environment. */
-  save(job: Job): Job {
+  save(job: StoredLanding): StoredLanding {
     const body = JSON.stringify(job.hasEnded ? { ...job, environment: {} } : job);
     this.database.run(
       "UPDATE landings SET ended_at = ?, body = ? WHERE id = ?",
@@ -73,14 +79,14 @@ export class JobStore {
     return job;
   }
 
-  get(id: number): Job | undefined {
+  get(id: number): StoredLanding | undefined {
     return this.database.document("SELECT body FROM landings WHERE id = ?", id);
   }
 
   /** How the latest landing of a Fleet run ended. */
-  lastOfRun(runId: string): (Outcome & Pick<Job, "target">) | undefined {
+  lastOfRun(runId: string): (LandingResult & Pick<StoredLanding, "target">) | undefined {
     const sql = "SELECT body FROM landings WHERE body ->> '$.runId' = ? AND ended_at IS NOT NULL ORDER BY id DESC";
-    const job = this.database.document<Job>(sql, runId);
+    const job = this.database.document<StoredLanding>(sql, runId);
     return job?.step.kind === "end" ? { ...job.step.outcome, target: job.target } : undefined;
   }
 
@@ -89,7 +95,7 @@ export class JobStore {
   }
 
   /** In the order in which they were asked for. */
-  open(): Job[] {
+  open(): StoredLanding[] {
     return this.database.documents("SELECT body FROM landings WHERE ended_at IS NULL ORDER BY id");
   }
 }

@@ -1,0 +1,68 @@
+// One word for how a task or a Fleet run stands. Whatever holds it up or went wrong comes before any success.
+import { hasFailed } from "../contract/attention.ts";
+import { everyNodeOf } from "../contract/fleet-nodes.ts";
+import type { FleetNode, FleetRun } from "../contract/operations/fleet-views.ts";
+import type { Outcome } from "../contract/views.ts";
+import { whatWasCutOff } from "./task/recovery.ts";
+import { isBusy, requestsOf, stalledSinceOf, type Task } from "./task/task.ts";
+import { isLanded, verificationOf } from "./workspace/workspace.ts";
+
+/** A descendant that finished before its ancestor's budget ran out keeps its own result. */
+function isStoppedByBudget(task: Task): boolean {
+  const { id, budget, reports, queue } = task;
+  const isHeldUp = budget.owner?.id === id || reports.ending?.isAtBudget || isBusy(task) || queue.length > 0;
+  return Boolean(budget.reached && isHeldUp);
+}
+
+function holdUpOf(task: Task): Outcome | null {
+  const { phase } = task;
+  const requests = requestsOf(phase);
+  if (task.failingJob) return "stalled";
+  if (requests.length > 0) return requests.some(({ kind }) => kind === "approval") ? "approval" : "question";
+  if (isStoppedByBudget(task)) return "budget";
+  if (stalledSinceOf(task) !== null) return "stalled";
+  if (phase.kind === "queued") return "queued";
+  if (whatWasCutOff(task, () => false)) return "cut_off";
+  if (isBusy(task) || task.landing?.status === "running") return "running";
+  if (task.hasPendingAsk) return "ask";
+  if (phase.kind === "limited") return "usage_limit";
+  return phase.kind === "idle" && phase.why === "terminalPrompt" && task.process.kind === "live" ? "prompt" : null;
+}
+
+/** Completing a task does not change what came of its work. */
+function resultOf({ landing, workspace, reports: { ending }, turnCount }: Task): Outcome {
+  const hasLanded = isLanded(workspace);
+  if (hasFailed(landing) && landing?.turn === turnCount && !hasLanded) return "landing_failed";
+  if (!ending) return "cancelled";
+  if (ending.shortfall) return ending.shortfall;
+  const verification = verificationOf(workspace);
+  // A failed verification counts even if the files have changed since, until a later one passes.
+  if (verification?.problem) return "verification_failed";
+  if (hasLanded) return "landed";
+  return verification?.status === "passed" ? "verified" : "ended";
+}
+
+export const outcomeOfTask = (task: Task): Outcome => holdUpOf(task) ?? resultOf(task);
+
+export interface RunFacts extends Pick<FleetRun, "status" | "nodes" | "failingJob"> {
+  isAtBudget: boolean;
+  isCutOff: boolean;
+  hasLanded: boolean;
+  /** Whether its latest landing did. */
+  hasFailedToLand: boolean;
+}
+
+export const waitsAtGate = ({ type, waitingFor }: FleetNode): boolean => type === "gate" && waitingFor === "ask";
+
+/** A node's approval or question is left out here, as it is the outcome of that node's task. */
+export function outcomeOfRun({ status, nodes, ...facts }: RunFacts): Outcome {
+  if (facts.failingJob) return "stalled";
+  if (facts.isCutOff) return "cut_off";
+  if (facts.isAtBudget && status !== "completed" && status !== "stopped") return "budget";
+  if (status === "paused" || status === "failed") return status;
+  if (status === "stopped") return "cancelled";
+  if (status === "running") return everyNodeOf(nodes).some(waitsAtGate) ? "ask" : "running";
+  if (everyNodeOf(nodes).some(({ passed }) => passed === false)) return "incomplete";
+  if (facts.hasLanded) return "landed";
+  return facts.hasFailedToLand ? "landing_failed" : "ended";
+}

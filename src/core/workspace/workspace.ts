@@ -1,0 +1,166 @@
+// A folder to work in, with all that belongs to it. A workspace is never changed in place: each rule returns a new one.
+import type { Recipe } from "../../contract/recipe.ts";
+import type { Verification, Worktree } from "../../contract/views.ts";
+import type { Environment } from "../../helpers/environment.ts";
+import type { Sandbox } from "./sandbox.ts";
+
+/** A task's workspace has the task's id. */
+export type WorkspaceId = string;
+export type ManagedPurpose = "master" | "model" | "picturebook";
+
+/** Who uses a workspace. It keeps its ports, and is not released, while anyone does. */
+export interface Holder {
+  kind: "task" | "fleet" | "landing";
+  id: string;
+}
+
+export interface ReleaseRequest {
+  /** Where to save a worktree's work. Null keeps the worktree. */
+  rescueRef: string | null;
+  /** Its owner is removed, so its record and its checkpoints go too. */
+  isRemoval: boolean;
+  /** All of it for a teardown, and otherwise only what git needs. */
+  environment: Environment;
+  /** The branch is deleted if Cockpit made it and it is still at this commit. */
+  landedTip?: string;
+  /** Nothing is said of whether the work has landed. */
+  ignoresTarget?: true;
+}
+
+type SettledState = { kind: "settingUp" } | { kind: "ready" } | { kind: "released" };
+
+export type WorkspaceState =
+  /** Stored before any file is, so that what a crash leaves half made is found and undone. */
+  | { kind: "making"; isFirst: boolean; gitEnvironment: Environment }
+  | SettledState
+  /** It goes once its last lease has ended. */
+  | { kind: "releasing"; request: ReleaseRequest; from: SettledState };
+
+/** It is kept as it was at the start, so that an agent cannot edit its own test away. */
+export interface VerifyCommand {
+  command: string;
+  isFromRecipe: boolean;
+  repairs: number;
+}
+
+export interface Evidence {
+  result: Verification;
+  /** The files after the command. */
+  leftTree: string | null;
+}
+
+export interface OwnWorktree {
+  kind: "worktree";
+  worktree: Worktree;
+  recipe: Recipe;
+  /** Holds the work that was uncommitted when the folder went. */
+  rescueRef?: string;
+  /** The only branch that Cockpit may delete. */
+  madeBranch?: string;
+  /** The latest landing or merged pull request: the branch's tip then, and the commit that holds its work. */
+  landed?: { tip: string; commit: string };
+}
+
+export type Folder =
+  /** `hostId` is the worktree of Cockpit's that the folder lies in. */
+  | { kind: "given"; baseCommit: string | null; hostId?: WorkspaceId; hostServes?: boolean }
+  | { kind: "temporary" }
+  /** Cockpit's own, with instructions in it. It outlives the task. */
+  | { kind: "managed"; purpose: ManagedPurpose }
+  | OwnWorktree;
+
+interface Facts {
+  id: WorkspaceId;
+  directory: string;
+  state: WorkspaceState;
+  sandbox?: Sandbox;
+  /** The first of its worktree's ports. */
+  port?: number;
+  serverTaskId?: string;
+  verify?: VerifyCommand;
+  /** The latest. */
+  verification?: Evidence;
+  /** The files when Cockpit last looked. */
+  tree?: string;
+  /** Files that git has shown to be a change, all of which is in the target. */
+  landedTree?: string;
+}
+
+export type Workspace = Readonly<Facts & Folder>;
+export type WorktreeWorkspace = Workspace & OwnWorktree;
+
+/** The folder that Cockpit made, and may take away. */
+export function ownFolderOf(workspace: Workspace): string | null {
+  if (workspace.kind === "worktree") return workspace.worktree.path;
+  return workspace.kind === "temporary" ? workspace.directory : null;
+}
+
+export const worktreeOf = (workspace: Workspace): Worktree | null =>
+  workspace.kind === "worktree" ? workspace.worktree : null;
+
+export const pendingSetUpOf = (workspace: Workspace): string | null =>
+  workspace.kind === "worktree" && workspace.state.kind === "settingUp" ? workspace.recipe.setup : null;
+
+/** Its files are in place. Any rescued work is among them again. */
+export function made<Kind extends Workspace>(workspace: Kind): Kind {
+  if (workspace.kind !== "worktree") return { ...workspace, state: { kind: "ready" } };
+  return { ...workspace, rescueRef: undefined, state: { kind: workspace.recipe.setup ? "settingUp" : "ready" } };
+}
+
+export function setUpPassed(workspace: Workspace): Workspace {
+  return workspace.state.kind === "settingUp" ? { ...workspace, state: { kind: "ready" } } : workspace;
+}
+
+function settledStateOf({ state }: Workspace): SettledState {
+  if (state.kind === "making") return { kind: "released" };
+  return state.kind === "releasing" ? state.from : state;
+}
+
+/** A later request replaces one that still waits. */
+export const releasing = (workspace: Workspace, request: ReleaseRequest): Workspace => ({
+  ...workspace,
+  state: { kind: "releasing", request, from: settledStateOf(workspace) },
+});
+
+/** For a release that was called off or had to leave the folder, and for a making that was undone. */
+export function settled(workspace: Workspace): Workspace {
+  const state = settledStateOf(workspace);
+  return state === workspace.state ? workspace : { ...workspace, state };
+}
+
+export const released = (workspace: Workspace, rescueRef?: string): Workspace => ({
+  ...workspace,
+  ...(rescueRef && { rescueRef }),
+  state: { kind: "released" },
+});
+
+export const withFiles = (workspace: Workspace, tree: string): Workspace =>
+  workspace.tree === tree ? workspace : { ...workspace, tree };
+
+export const withEvidence = (workspace: Workspace, verification: Evidence): Workspace => ({
+  ...workspace,
+  verification,
+  tree: verification.leftTree ?? workspace.tree,
+});
+
+/** What git says of these files now. */
+export function withLanded(workspace: Workspace, tree: string, hasLanded: boolean): Workspace {
+  const landedTree = hasLanded ? tree : undefined;
+  return workspace.tree === tree && workspace.landedTree === landedTree
+    ? workspace
+    : { ...workspace, tree, landedTree };
+}
+
+/** `tree` is the files at that tip, if they are known. */
+export function withLanding(workspace: Workspace, landed: { tip: string; commit: string }, tree?: string): Workspace {
+  if (workspace.kind !== "worktree") return workspace;
+  return { ...workspace, landed, landedTree: landed.tip === workspace.worktree.baseCommit ? undefined : tree };
+}
+
+export const isLanded = ({ tree, landedTree }: Workspace): boolean => landedTree !== undefined && landedTree === tree;
+
+export function verificationOf({ verification, tree }: Workspace): Verification | null {
+  if (!verification) return null;
+  const isStale = verification.leftTree !== null && verification.leftTree !== tree;
+  return isStale ? { ...verification.result, status: "stale" } : verification.result;
+}

@@ -1,0 +1,86 @@
+// What the digest adds to an outcome, so that a person knows what to do about it.
+
+import { everyNodeOf } from "../../contract/fleet-nodes.ts";
+import type { FleetNode, FleetRun } from "../../contract/operations/fleet-views.ts";
+import { formatDuration } from "../../contract/outcomes.ts";
+import { sentence } from "../../contract/sentences/index.ts";
+import type { BudgetKind, Landing, Report, Snapshot } from "../../contract/views.ts";
+import { waitsAtGate } from "../../core/outcome.ts";
+import { describeFailure } from "../../jobs/runner.ts";
+
+const atBudget = (kind: BudgetKind | null | undefined): string | null =>
+  kind ? sentence("at_budget", { kind }) : null;
+
+function whyIncomplete(ending: Report | null): string | undefined {
+  if (ending?.budgetReached && ending.cancelled) return sentence("stopped_by_budget", { kind: ending.budgetReached });
+  return ending?.stopReason === "usage_limit" ? sentence("stopped_by_limit") : ending?.incomplete;
+}
+
+/** `ending` is the report with which the work last stopped, and `ask` the summary of a pending Ask. */
+export function detailOfTask(
+  task: Snapshot,
+  ending: Report | null,
+  ask: string | undefined,
+): string | null | undefined {
+  const { failingJob, stalledSince, usageLimitResetAt, landing, verification } = task;
+  switch (task.outcome) {
+    case "approval":
+    case "question":
+      return task.turnRequests.map(({ detail }) => detail).join("\n");
+    case "ask":
+      return ask;
+    case "budget":
+      return atBudget(task.budgetReached);
+    case "stalled":
+      if (failingJob) return describeFailure(failingJob);
+      return sentence("silent_for", { duration: formatDuration((Date.now() - Date.parse(stalledSince ?? "")) / 1000) });
+    case "queued":
+      return sentence("place_in_line", { count: task.queuePosition });
+    case "cut_off":
+      return sentence("cut_off");
+    case "usage_limit":
+      return usageLimitResetAt && sentence("quota_spent_until", { time: usageLimitResetAt });
+    case "landing_failed":
+      return landing?.message ?? landing?.status;
+    case "failed":
+      return task.errorMessage ?? ending?.message;
+    case "incomplete":
+      return whyIncomplete(ending);
+    case "verification_failed":
+      return sentence("program_ended", { program: `\`${verification?.command}\``, how: verification?.problem });
+    default:
+      return null;
+  }
+}
+
+export function detailOfRun(
+  run: FleetRun,
+  budgetReached: BudgetKind | undefined,
+  landing: Landing | undefined,
+): string | null | undefined {
+  const describe = (wanted: (node: FleetNode) => boolean): string =>
+    everyNodeOf(run.nodes)
+      .filter(wanted)
+      .map(({ id, error }) => (error ? `${id}: ${error}` : id))
+      .join("\n");
+  switch (run.outcome) {
+    case "stalled":
+      return run.failingJob && describeFailure(run.failingJob);
+    case "cut_off":
+      return sentence("nodes_cut_off");
+    case "budget":
+      return atBudget(budgetReached);
+    case "paused":
+      return describe(({ status }) => status === "interrupted");
+    case "failed":
+      return describe(({ status, nodes }) => status === "failed" && !nodes?.some((part) => part.status === "failed"));
+    case "ask":
+      return sentence("waits_at_gates", { gates: describe(waitsAtGate) });
+    case "incomplete":
+      return sentence("gates_not_passed", { cause: describe(({ passed }) => passed === false) });
+    case "landing_failed":
+      return landing?.message ?? landing?.status;
+    default:
+      return null;
+  }
+}

@@ -1,0 +1,438 @@
+// The migration from format 3. It spells out both formats itself, so that later changes to Cockpit's types cannot alter it.
+import { execFileSync } from "node:child_process";
+import { randomUUID } from "node:crypto";
+import { existsSync, lstatSync, mkdirSync, readdirSync, rmSync, writeFileSync } from "node:fs";
+import { basename, join, relative } from "node:path";
+import type { DatabaseSyncInstance } from "@photostructure/sqlite";
+
+// biome-ignore lint/suspicious/noExplicitAny: stored JSON of a format that no type describes any more
+type Stored = any;
+
+const TABLES = `
+  -- A task's workspace has the task's id. own_folder is the folder that Cockpit made, and may take away.
+  CREATE TABLE workspaces (
+    id TEXT PRIMARY KEY,
+    body TEXT NOT NULL,
+    directory TEXT AS (body ->> '$.directory') STORED,
+    own_folder TEXT AS (iif(body ->> '$.kind' = 'temporary', directory, body ->> '$.worktree.path')) STORED
+  );
+  CREATE INDEX workspaces_by_folder ON workspaces (own_folder) WHERE own_folder IS NOT NULL;
+  CREATE INDEX unsettled_workspaces ON workspaces (id) WHERE body ->> '$.state.kind' IN ('making', 'releasing');
+  CREATE TABLE leases (
+    workspace_id TEXT NOT NULL REFERENCES workspaces (id) ON DELETE CASCADE,
+    holder_kind TEXT NOT NULL,
+    holder_id TEXT NOT NULL,
+    PRIMARY KEY (workspace_id, holder_kind, holder_id)
+  );
+  CREATE INDEX leases_by_holder ON leases (holder_kind, holder_id);
+  CREATE TABLE checkpoints (
+    workspace_id TEXT NOT NULL REFERENCES workspaces (id) ON DELETE CASCADE,
+    name TEXT NOT NULL,
+    body TEXT NOT NULL,
+    PRIMARY KEY (workspace_id, name)
+  );
+  CREATE TABLE checks (
+    workspace_id TEXT NOT NULL REFERENCES workspaces (id) ON DELETE CASCADE,
+    tree TEXT NOT NULL,
+    command TEXT NOT NULL,
+    body TEXT NOT NULL,
+    PRIMARY KEY (workspace_id, tree, command)
+  );
+  ALTER TABLE own_commits RENAME TO earlier_commits;
+  CREATE TABLE own_commits (
+    workspace_id TEXT NOT NULL REFERENCES workspaces (id) ON DELETE CASCADE,
+    id TEXT NOT NULL,
+    PRIMARY KEY (workspace_id, id)
+  );
+  CREATE TABLE jobs (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    lane TEXT NOT NULL,
+    subject TEXT NOT NULL,
+    body TEXT NOT NULL,
+    cancelled TEXT,
+    failure TEXT
+  );
+  CREATE INDEX jobs_by_lane ON jobs (lane);
+  CREATE INDEX jobs_by_subject ON jobs (subject);
+`;
+
+/** It reads the tasks as they are after their own change. */
+const REST = `
+  INSERT INTO own_commits SELECT * FROM earlier_commits;
+  INSERT INTO checkpoints SELECT task_id, 'latest', body FROM latest_checkpoints;
+  INSERT OR IGNORE INTO checkpoints SELECT task_id, 'baseline', body -> '$.after' FROM turns
+    WHERE turn = 0 AND body ->> '$.after' IS NOT NULL;
+  INSERT INTO checks SELECT id, body ->> '$.verification.leftTree' AS tree, body ->> '$.verification.result.command',
+    body -> '$.verification.result' FROM workspaces WHERE tree IS NOT NULL;
+
+  UPDATE landings SET body = json_set(body, '$.workspaceId', coalesce(body ->> '$.taskId', 'fleet-' || (body ->> '$.runId')));
+  INSERT INTO leases SELECT w.id, 'landing', CAST(l.id AS TEXT) FROM landings l
+    JOIN workspaces w ON w.id = l.body ->> '$.workspaceId' WHERE ended_at IS NULL;
+  INSERT INTO leases SELECT id, 'task', id FROM tasks WHERE status != 'completed';
+  WITH hosts AS MATERIALIZED (SELECT id, own_folder FROM workspaces
+      WHERE own_folder IS NOT NULL AND body ->> '$.state.kind' != 'released'),
+    guests AS MATERIALIZED (SELECT id, coalesce(body ->> '$.worktree.repository', directory) AS folder FROM workspaces
+      WHERE id IN (SELECT id FROM tasks WHERE status != 'completed'))
+    INSERT OR IGNORE INTO leases SELECT hosts.id, 'task', guests.id FROM guests
+    JOIN hosts ON instr(folder || '/', own_folder || '/') = 1;
+
+  INSERT INTO jobs (lane, subject, body)
+    SELECT 'verify:' || (state ->> '$.phase.id'), id, json_object('kind', 'verify', 'id', state ->> '$.phase.id')
+    FROM tasks WHERE status = 'running' AND state ->> '$.phase.kind' = 'verifying';
+  INSERT INTO jobs (lane, subject, body, cancelled)
+    SELECT iif(body ->> '$.kind' = 'land', 'land:' || (body ->> '$.worktree.repository') || ':' || (body ->> '$.target'),
+        'update:' || id),
+      coalesce(body ->> '$.taskId', body ->> '$.runId'), json_object('kind', 'landing', 'id', id),
+      (SELECT 'It was cancelled.' FROM tasks WHERE tasks.id = body ->> '$.taskId' AND state ->> '$.landing.isCancelled')
+    FROM landings WHERE ended_at IS NULL ORDER BY id;
+  INSERT INTO jobs (lane, subject, body)
+    SELECT 'fleet:' || run_id || ':' || (body ->> '$.launch'), run_id, json_object('kind', 'fleetStep', 'key', key)
+    FROM fleet_steps WHERE body ->> '$.status' = 'running' AND body ->> '$.kind' != 'loop' AND body ->> '$.isExpanded' IS NOT 1;
+  INSERT INTO jobs (lane, subject, body)
+    SELECT 'hook:' || hook_id, hook_id,
+      json_object('kind', 'hook', 'runId', id, 'isQuit', json(iif(body ->> '$.event' = 'app.quit', 'true', 'false')))
+    FROM hook_runs WHERE event IS NOT NULL ORDER BY ordinal;
+  INSERT INTO jobs (lane, subject, body)
+    SELECT 'schedule:' || id, id, '{"kind":"schedule"}' FROM autoruns WHERE body ->> '$.nextRunAt' IS NOT NULL;
+  INSERT INTO jobs (lane, subject, body)
+    SELECT 'occurrence:' || id, autorun_id, json_object('kind', 'occurrence', 'id', id) FROM autorun_runs WHERE is_starting;
+  INSERT INTO jobs (lane, subject, body) SELECT 'pull-request:' || id, id, '{"kind":"followPullRequest"}' FROM tasks
+    WHERE status != 'completed' AND state ->> '$.pullRequest.isFollowed';
+
+  -- Items of format 1 were only text.
+  INSERT OR IGNORE INTO items SELECT task_id, key, coalesce(item_turn, turn),
+    CASE role WHEN 'tool' THEN 'tool' WHEN 'system' THEN 'notice' ELSE 'message' END, NULL, NULL, 0, 0,
+    CASE role WHEN 'tool' THEN '{"name":null,"input":null,"result":null,"error":null,"status":null}'
+      WHEN 'system' THEN '{"topic":"other","cause":null}' ELSE '{"attachments":[],"received":null}' END
+    FROM pieces WHERE item_turn IS NULL;
+  -- Format 1 stored no answer for a complete, which is safe to do again.
+  DELETE FROM receipts WHERE key GLOB 'task.complete/*' AND result = '{}';
+
+  DROP TABLE earlier_commits;
+  DROP TABLE latest_checkpoints;
+  DROP TABLE effects;
+  DROP TABLE deferred_clean_ups;
+`;
+
+/** Null if git fails, as it does when the folder is gone. */
+function git(folder: string, args: string[], env: Stored = process.env, input = ""): string | null {
+  try {
+    return execFileSync("git", args, {
+      cwd: folder,
+      env,
+      input,
+      encoding: "latin1",
+      stdio: "pipe",
+      maxBuffer: 2 ** 30,
+    });
+  } catch {
+    return null;
+  }
+}
+
+class Migration {
+  private readonly statements = new Map<string, Stored>();
+  private readonly targets = new Map<string, string | null>();
+
+  constructor(
+    private readonly connection: DatabaseSyncInstance,
+    private readonly home: string,
+  ) {}
+
+  run(): void {
+    this.connection.exec(TABLES);
+    for (let after = 0, rows = this.tasksAfter(0); rows.length > 0; rows = this.tasksAfter(after)) {
+      for (const { state } of rows) this.task(JSON.parse(state));
+      after = rows.at(-1).ordinal;
+    }
+    this.fleetRuns();
+    this.cleanUps();
+    this.preparations();
+    this.connection.exec(REST);
+    this.connection.exec("ALTER TABLE tasks DROP COLUMN directory");
+  }
+
+  private query(sql: string, ...values: unknown[]): Stored[] {
+    if (!this.statements.has(sql)) this.statements.set(sql, this.connection.prepare(sql));
+    return this.statements.get(sql).all(...values);
+  }
+
+  private documents(sql: string, ...values: unknown[]): Stored[] {
+    return this.query(sql, ...values).map(({ body }) => JSON.parse(body));
+  }
+
+  private tasksAfter(ordinal: number): Stored[] {
+    return this.query("SELECT ordinal, state FROM tasks WHERE ordinal > ? ORDER BY ordinal LIMIT 500", ordinal);
+  }
+
+  private workspace(id: string): Stored {
+    return this.documents("SELECT body FROM workspaces WHERE id = ?", id)[0];
+  }
+
+  private save(workspace: Stored): void {
+    const sql = "INSERT INTO workspaces (id, body) VALUES (?, ?) ON CONFLICT DO UPDATE SET body = excluded.body";
+    this.query(sql, workspace.id, JSON.stringify(workspace));
+  }
+
+  private addJob(lane: string, subject: string, body: object): void {
+    this.query("INSERT INTO jobs (lane, subject, body) VALUES (?, ?, ?)", lane, subject, JSON.stringify(body));
+  }
+
+  /** A worktree with no stored target took whichever branch its repository had checked out. It keeps the present one. */
+  private withTarget(worktree: Stored): Stored {
+    const { target, repository } = worktree;
+    if (!target && !this.targets.has(repository)) {
+      const branch = git(repository, ["branch", "--show-current"])?.trim();
+      this.targets.set(repository, branch ? Buffer.from(branch, "latin1").toString() : null);
+    }
+    return { ...worktree, target: target ?? this.targets.get(repository) };
+  }
+
+  private folderOf({ wasEmpty, pendingSetup, rescueRef, ...folder }: Stored, scripts: Stored): Stored {
+    if (folder.kind !== "worktree") return { ...folder, state: { kind: wasEmpty ? "released" : "ready" } };
+    const { path, repository } = folder.worktree;
+    const recipe = {
+      source: repository,
+      copy: [],
+      setup: pendingSetup ?? null,
+      run: scripts?.run,
+      teardown: scripts?.teardown,
+    };
+    const state = { kind: !existsSync(path) ? "released" : pendingSetup ? "settingUp" : "ready" };
+    return { ...folder, worktree: this.withTarget(folder.worktree), recipe, rescueRef: rescueRef ?? undefined, state };
+  }
+
+  private task(old: Stored): void {
+    const { id, directory, workplace, scripts, sandbox, port, serverTaskId, verification, landing, usage } = old;
+    const [latest] = this.documents("SELECT body FROM latest_checkpoints WHERE task_id = ?", id);
+    const tree = verification?.leftTree && !verification.isStale ? verification.leftTree : (latest?.tree ?? "unknown");
+    const landedAt = landing && this.turnOfLastLanding(id);
+    const isLanded = landing?.status === "landed" && landedAt === old.turnCount && !verification?.isStale;
+    this.save({
+      ...{ id, directory, sandbox, port, serverTaskId, verify: scripts?.verify ?? undefined },
+      ...this.folderOf(workplace, scripts),
+      verification: verification && { result: verification.result, leftTree: verification.leftTree },
+      tree: verification?.isStale && tree === verification.leftTree ? "unknown" : tree,
+      landedTree: isLanded && workplace.landed?.tip !== workplace.worktree.baseCommit ? tree : undefined,
+    });
+    if (workplace.kind === "given" && !sandbox && old.phase.kind !== "completed") this.estimateBaseline(old);
+
+    const kept = ["id", "name", "isPinned", "parentId", "createdByTaskId", "projectId", "fleetRunId", "browserIdentity"]
+      .concat("isFork", "isSideShell", "notifiesParent", "hasPendingAsk", "pullRequest", "phase", "process", "queue")
+      .concat("turnCount", "usage", "activity", "createdAt", "updatedAt", "lastActivityAt");
+    const pick = (...names: string[]): object => Object.fromEntries(names.map((name) => [name, old[name]]));
+    const hold = { failed: "failed", limited: "usage_limit", completed: "completed" }[old.phase.kind as string];
+    const tokens = usage ? usage.inputTokens + usage.outputTokens : 0;
+    const task = {
+      ...pick(...kept),
+      landing: landing && { ...landing, turn: landedAt },
+      agent: {
+        ...pick("uiMode", "options", "account", "routing", "modeConfirmed", "grants", "goalAvailable", "showsDialog"),
+        type: old.agentType,
+        planned: old.plannedAgentType
+          ? { type: old.plannedAgentType, model: null, effort: null, ...old.plannedChoice }
+          : undefined,
+      },
+      instruction: {
+        id: old.instructionId,
+        isCancelled: (old.instructionId && old.instructionId === old.cancelledInstructionId) || undefined,
+        asksForPlan: old.instructionAsksForPlan,
+        runsCommand: old.runsCommand,
+      },
+      assignment: pick("outputSchema", "planning", "repairCount"),
+      budget: {
+        ...{ own: old.budget, bounds: old.bounds, reached: old.budgetReached, owner: old.budgetOwner },
+        spent: old.spent ?? { cost: usage?.costUsd ?? 0, tokens, minutes: 0 },
+      },
+      memory: { ...pick("session", "owesHandover", "rewound", "context"), startsAt: old.memoryStartsAt },
+      runs: { ...pick("hasStarted", "exitCode"), count: old.runCount, dead: old.deadRun, lingering: old.lingeringRuns },
+      queueHold: old.queueHeld ? (hold ?? "cancelled") : null,
+      reports: { latestSeq: old.latestReportSeq, approvalAnnounced: old.approvalAnnounced, ending: this.endingOf(old) },
+    };
+    this.query("UPDATE tasks SET state = ? WHERE id = ?", JSON.stringify(task), id);
+  }
+
+  private turnOfLastLanding(taskId: string): number | undefined {
+    const sql =
+      "SELECT max(turn) AS turn FROM items WHERE task_id = ? AND kind = 'notice' AND data ->> '$.topic' = 'landing'";
+    return this.query(sql, taskId)[0].turn ?? undefined;
+  }
+
+  /** The report with which the task's work last stopped. */
+  private endingOf({ id, latestReportSeq, exitCode, runsCommand, isFork }: Stored): object | undefined {
+    for (let seq = latestReportSeq; seq > 0; seq--) {
+      const sql =
+        "SELECT json_remove(body, '$.message', '$.output') AS body FROM reports WHERE task_id = ? AND seq = ?";
+      const [report] = this.documents(sql, id, seq);
+      if (!report || report.approvalEvent || (report.turn === null && report.verification)) continue;
+      const { status, stopReason, budgetReached, cancelled, incomplete } = report;
+      const ending = (shortfall: string | null): object => ({ seq, shortfall, isAtBudget: budgetReached && true });
+      if (status === "completed" && exitCode === 0) return ending(null);
+      if (status === "completed" && report.turn !== null) return ending("cancelled");
+      if (status === "error") return ending("failed");
+      if ((budgetReached && cancelled) || stopReason === "usage_limit" || incomplete) return ending("incomplete");
+      if (cancelled) return ending("cancelled");
+      if (stopReason === "turn_ended" || (stopReason === "terminal_prompt" && !runsCommand)) return ending(null);
+    }
+    return isFork ? { seq: 0, shortfall: null } : undefined;
+  }
+
+  /** For a task that began with no checkpoint: the user's changes are those that nothing has touched since it began. */
+  private estimateBaseline({ id, directory, createdAt, workplace: { baseCommit: head } }: Stored): void {
+    const sql = "SELECT 1 FROM turns WHERE task_id = ? AND turn = 0 AND body ->> '$.after.tree' IS NOT NULL";
+    if (!head || this.query(sql, id).length > 0) return;
+    const [own] = this.documents("SELECT environment AS body FROM task_inputs WHERE task_id = ?", id);
+    const env = own ?? process.env;
+    const facts = git(
+      directory,
+      ["rev-parse", "--path-format=absolute", "--show-toplevel", "--git-common-dir", `${head}^{tree}`],
+      env,
+    );
+    if (!facts) return;
+    const [top = "", commonFolder = "", headTree] = Buffer.from(facts, "latin1").toString().split("\n");
+    const status = git(top, ["status", "--porcelain", "--no-renames", "-uall", "-z"], env) ?? "";
+    const isUsers = (path: string): boolean => {
+      const entry = lstatSync(Buffer.concat([Buffer.from(`${top}/`), Buffer.from(path, "latin1")]), {
+        throwIfNoEntry: false,
+      });
+      return entry !== undefined && !entry.isDirectory() && entry.ctimeMs < createdAt;
+    };
+    const paths = status
+      .split("\0")
+      .slice(0, -1)
+      .map((entry) => entry.slice(3))
+      .filter(isUsers);
+    const folder = join(this.home, "checkpoints", id);
+    mkdirSync(join(folder, "objects", "pack"), { recursive: true, mode: 0o700 });
+    const index = join(folder, `index-${randomUUID()}`);
+    const objects = {
+      GIT_OBJECT_DIRECTORY: join(folder, "objects"),
+      GIT_ALTERNATE_OBJECT_DIRECTORIES: join(commonFolder, "objects"),
+    };
+    const storing = { ...env, ...objects, GIT_INDEX_FILE: index };
+    const isBuilt =
+      git(top, ["read-tree", head], storing) !== null &&
+      git(
+        top,
+        ["update-index", "--add", "--replace", "-z", "--stdin"],
+        storing,
+        paths.map((path) => `${path}\0`).join(""),
+      ) !== null;
+    const tree = isBuilt && git(top, ["write-tree"], storing)?.trim();
+    rmSync(index, { force: true });
+    if (!tree) return;
+    writeFileSync(join(folder, "ignored-unknown"), "[]");
+    const state = { head, headTree, branch: null, tree, stagedTree: headTree, operation: null, leftOut: [] };
+    const checkpoint = JSON.stringify({ ...state, top, commonFolder, ignoredList: "ignored-unknown" });
+    this.query("INSERT INTO checkpoints VALUES (?, 'baseline', ?)", id, checkpoint);
+  }
+
+  /** Marker files said how far each of a run's worktrees had got. */
+  private fleetRuns(): void {
+    const worktrees = join(this.home, "worktrees");
+    const names = existsSync(worktrees)
+      ? readdirSync(worktrees).map((name) => name.replace(/\.removing(-\d+)?$/, ""))
+      : [];
+    for (const row of this.query("SELECT id, body, plan FROM fleet_runs WHERE plan ->> '$.workspace' IS NOT NULL")) {
+      const [run, plan] = [JSON.parse(row.body), JSON.parse(row.plan)];
+      const { recipe, directory } = plan.workspace;
+      const shared = this.withTarget(plan.workspace.worktree);
+      const bodies = [
+        { ...run, worktree: shared },
+        { ...plan, workspace: { ...plan.workspace, worktree: shared } },
+      ];
+      this.query(
+        "UPDATE fleet_runs SET body = ?, plan = ? WHERE id = ?",
+        ...bodies.map((one) => JSON.stringify(one)),
+        run.id,
+      );
+
+      const sharedId = basename(shared.path);
+      const sql =
+        "SELECT body -> '$.step.outcome' AS body FROM landings WHERE body ->> '$.runId' = ? AND ended_at IS NOT NULL";
+      const last = this.documents(`${sql} ORDER BY id DESC LIMIT 1`, run.id)[0];
+      const found = names.filter((name) => name.startsWith(sharedId));
+      // A backup holds no worktree, and its branch may still land.
+      for (const id of new Set([...found, ...(run.endedAt ? [sharedId] : [])])) {
+        const suffix = id.slice(sharedId.length);
+        const worktree = { ...shared, path: shared.path + suffix, branch: shared.branch + suffix };
+        const hasMarker = (stage: string): boolean =>
+          existsSync(join(this.home, "fleet-runs", run.id, `${id}.${stage}`));
+        const made = { kind: hasMarker("ready") || !recipe.setup ? "ready" : "settingUp" };
+        const halfMade = { kind: "making", isFirst: true, gitEnvironment: { PATH: process.env.PATH } };
+        const isLanded = !suffix && last?.tip && last.tip !== shared.baseCommit;
+        this.save({
+          ...{ id, kind: "worktree", worktree, recipe, sandbox: plan.sandbox },
+          directory: join(worktree.path, relative(shared.path, directory)),
+          state: found.includes(id) ? (hasMarker("added") ? made : halfMade) : { kind: "released" },
+          verify: recipe.verify ? { command: recipe.verify, isFromRecipe: true, repairs: 0 } : undefined,
+          ...(isLanded && { landed: { tip: last.tip, commit: last.commit }, tree: "unknown", landedTree: "unknown" }),
+        });
+        if (!run.endedAt) this.query("INSERT INTO leases VALUES (?, 'fleet', ?)", id, run.id);
+      }
+    }
+  }
+
+  /** A clean-up may be of a task that is removed already, and so has no workspace yet. */
+  private requestOf(
+    id: string,
+    { directory, workplace, rescueRef, isRemoval, gitEnvironment, teardown, landedTip }: Stored,
+  ): object {
+    if (!this.workspace(id)) {
+      const { hosts: allowedHosts, folders } = teardown?.confinement ?? {};
+      const sandbox = folders && {
+        allowedHosts,
+        refusedHosts: [],
+        folders: folders.slice(1),
+        recipe: null,
+        makerIds: [],
+      };
+      this.save({ id, directory, sandbox, ...this.folderOf(workplace, { teardown: teardown?.script }) });
+    }
+    return { rescueRef, isRemoval, landedTip, environment: teardown?.environment ?? gitEnvironment };
+  }
+
+  private cleanUps(): void {
+    for (const { task_id: id, body } of this.query("SELECT task_id, body FROM deferred_clean_ups")) {
+      const request = this.requestOf(id, JSON.parse(body));
+      const workspace = this.workspace(id);
+      this.save({ ...workspace, state: { kind: "releasing", request, from: workspace.state } });
+      // Its last user may have just gone.
+      this.addJob(`release:${id}`, id, { kind: "release" });
+    }
+    for (const { task_id: id, body } of this.query("SELECT task_id, body FROM effects ORDER BY id")) {
+      const effect = JSON.parse(body);
+      if (effect.kind === "releaseDeferred") continue;
+      const companionIds = [effect.serverTaskId ?? [], effect.sideShellIds ?? []].flat();
+      const isCleanUp = effect.kind === "cleanUp";
+      this.addJob(
+        `task:${id}`,
+        id,
+        isCleanUp ? { kind: "close", request: this.requestOf(id, effect), companionIds } : effect,
+      );
+    }
+  }
+
+  /** A worktree that a command had begun to make. */
+  private preparations(): void {
+    for (const { id: rowId, body } of this.query("SELECT id, body FROM preparations")) {
+      const { folders, worktree: leftover } = JSON.parse(body);
+      this.query("UPDATE preparations SET body = ? WHERE id = ?", JSON.stringify(folders), rowId);
+      if (!leftover) continue;
+      const { worktree, gitEnvironment, keepsBranch } = leftover;
+      const id = basename(worktree.path);
+      const earlier = this.workspace(id);
+      const fresh = {
+        id,
+        kind: "worktree",
+        directory: worktree.path,
+        worktree,
+        madeBranch: keepsBranch ? undefined : worktree.branch,
+      };
+      this.save({ ...(earlier ?? fresh), state: { kind: "making", isFirst: !earlier, gitEnvironment } });
+    }
+  }
+}
+
+export const toFormat4 = (connection: DatabaseSyncInstance, home: string): void =>
+  new Migration(connection, home).run();

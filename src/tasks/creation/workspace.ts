@@ -1,0 +1,112 @@
+// Where a new task works.
+
+import { join } from "node:path";
+import { invalidArgument } from "../../contract/errors.ts";
+import type { Recipe } from "../../contract/recipe.ts";
+import { errorFor } from "../../contract/sentences/index.ts";
+import type { Project, UiMode } from "../../contract/views.ts";
+import type { TaskId } from "../../core/task/task.ts";
+import type { Sandbox } from "../../core/workspace/sandbox.ts";
+import type { Workspace } from "../../core/workspace/workspace.ts";
+import { headOf } from "../../git/branches.ts";
+import { requireFolder, temporaryFolderFor } from "../../git/folders.ts";
+import { Git } from "../../git/git.ts";
+import { planWorktree, type WorktreePlan } from "../../git/worktrees.ts";
+import type { Environment } from "../../helpers/environment.ts";
+import { guardedFor } from "../../processes/sandbox/guard.ts";
+import { firstMaking, worktreeFolderOf } from "../../workspaces/make.ts";
+import type { Services } from "../services.ts";
+import { type Fork, planForkWorktree } from "./fork.ts";
+import type { CreateInput } from "./input.ts";
+
+export function sourceOf(
+  { projects }: Services,
+  input: CreateInput,
+): { folder: string; project: Project | null } | null {
+  const project = input.project ? projects.find(input.project) : null;
+  const given = input.directory ?? project?.folders[0];
+  if (given === undefined) return null;
+  const folder = requireFolder(given);
+  if (project && !project.folders.includes(folder)) {
+    throw errorFor(
+      "directory_not_in_project",
+      "folder_not_in_project",
+      { folder, project: project.name, folders: project.folders.join(", ") },
+      "directory",
+    );
+  }
+  return { folder, project: project ?? projects.containing(folder) };
+}
+
+/** What a sandboxed agent wrote in .cockpit/worktree.json is never read. */
+const keptRecipeOf = (sandbox: Sandbox | undefined): Recipe | undefined =>
+  sandbox && (sandbox.recipe ?? { source: "/", copy: [], setup: null, submodules: "none" });
+
+export interface WorkspacePlan {
+  workspace: Workspace;
+  projectId: string | null;
+  worktreePlan?: WorktreePlan;
+}
+
+const DEFAULT_REPAIRS = 2;
+
+/** A fork that takes its source's files takes its commands too. */
+export function withCommands(workspace: Workspace, input: CreateInput, uiMode: UiMode, fork: Fork | null): Workspace {
+  const { verify: command, noVerify, verifyAttempts } = input;
+  if (command && noVerify) throw invalidArgument("--verify and --no-verify conflict. Give one of them.");
+  if (command && uiMode === "terminal") throw errorFor("unsupported", "terminal_has_no_turns", {}, "verify");
+  const source = fork?.checkpoint && fork.source.workspace.kind === "worktree" ? fork.source.workspace : undefined;
+  const ofRecipe = workspace.kind === "worktree" ? workspace.recipe.verify : null;
+  const inherited = source
+    ? source.verify
+    : ofRecipe && { command: ofRecipe, isFromRecipe: true, repairs: DEFAULT_REPAIRS };
+  const chosen = command ? { command, isFromRecipe: false, repairs: DEFAULT_REPAIRS } : !noVerify && inherited;
+  if (!chosen && verifyAttempts) throw errorFor("invalid_argument", "attempts_need_command", {}, "verify");
+  const verify = chosen ? { ...chosen, repairs: verifyAttempts ?? chosen.repairs } : undefined;
+  if (!source || workspace.kind !== "worktree") return { ...workspace, verify };
+  const { run, teardown } = source.recipe;
+  return { ...workspace, verify, recipe: { ...workspace.recipe, run, teardown } };
+}
+
+export async function planWorkspace(
+  services: Services,
+  input: CreateInput,
+  id: TaskId,
+  environment: Environment,
+  fork: Fork | null,
+): Promise<WorkspacePlan> {
+  const common = { id, state: firstMaking(environment) };
+  function inWorktree(worktreePlan: WorktreePlan, projectId: string | null): WorkspacePlan {
+    const madeBranch = worktreePlan.keepsBranch ? undefined : worktreePlan.worktree.branch;
+    return { workspace: { ...common, ...worktreeFolderOf(worktreePlan), madeBranch }, projectId, worktreePlan };
+  }
+  const purpose = input.directory === "master" ? "master" : input.studio;
+  if (purpose) {
+    const directory = services.managedFolders.pathFor(purpose, id);
+    return { workspace: { ...common, kind: "managed", purpose, directory }, projectId: null };
+  }
+  const { base, branch } = input;
+  const path = join(services.paths.worktrees, id);
+  const request = { path, defaultBranch: `cockpit/${id}`, base, branch, recipe: keptRecipeOf(input.within) };
+  if (fork?.checkpoint) {
+    const forked = { ...request, recipe: request.recipe ?? keptRecipeOf(fork.source.workspace.sandbox) };
+    return inWorktree(
+      await planForkWorktree(fork.source, fork.checkpoint, forked, guardedFor(fork.source.workspace, environment)),
+      fork.source.projectId,
+    );
+  }
+  const source = sourceOf(services, input);
+  if (!source)
+    return {
+      workspace: { ...common, kind: "temporary", directory: temporaryFolderFor(id, environment) },
+      projectId: null,
+    };
+  const git = new Git(source.folder, environment);
+  const projectId = source.project?.id ?? null;
+  if (!input.worktree)
+    return {
+      workspace: { ...common, kind: "given", directory: source.folder, baseCommit: await headOf(git) },
+      projectId,
+    };
+  return inWorktree(await planWorktree(git, request), projectId);
+}

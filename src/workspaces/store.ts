@@ -1,0 +1,131 @@
+// What is stored about workspaces. The files of their checkpoints are in a `CheckpointFolder`.
+import type { HomePaths } from "../contract/home.ts";
+import type { Verification } from "../contract/views.ts";
+import type { Evidence, Holder, Workspace, WorkspaceId } from "../core/workspace/workspace.ts";
+import type { Checkpoint } from "../git/checkpoint-folder.ts";
+import type { Log } from "../helpers/log.ts";
+import type { JobRunner } from "../jobs/runner.ts";
+import type { JobStore } from "../jobs/store.ts";
+import type { Settings } from "../settings/settings.ts";
+import type { Database } from "../store/database.ts";
+import type { Receipts } from "../store/receipts.ts";
+
+/** What came of trying to take a checkpoint. Null outside a repository. */
+export type Attempt = Checkpoint | { problem: string } | null;
+
+export const checkpointIn = (attempt: Attempt | undefined): Checkpoint | null =>
+  attempt && "tree" in attempt ? attempt : null;
+
+/** The baseline is how the folder stood before any work: the user's changes, or what Cockpit copied and set up. */
+type CheckpointName = "baseline" | "latest";
+
+export class WorkspaceStore {
+  /** Lets the task that shows a workspace change in the same commit. */
+  aroundSave: (workspace: Workspace, save: () => void) => void = (_workspace, save) => save();
+
+  constructor(private readonly database: Database) {}
+
+  get(id: WorkspaceId): Workspace | undefined {
+    return this.select("id = ?", id)[0];
+  }
+
+  save(workspace: Workspace): void {
+    const sql = "INSERT INTO workspaces (id, body) VALUES (?, ?) ON CONFLICT (id) DO UPDATE SET body = excluded.body";
+    this.aroundSave(workspace, () => this.database.run(sql, workspace.id, JSON.stringify(workspace)));
+  }
+
+  /** Does nothing for a workspace that is gone, as do the other writers here. */
+  change(id: WorkspaceId, rule: (workspace: Workspace) => Workspace): void {
+    const before = this.get(id);
+    const after = before && rule(before);
+    if (after && after !== before) this.save(after);
+  }
+
+  delete(id: WorkspaceId): void {
+    this.database.run("DELETE FROM workspaces WHERE id = ?", id);
+  }
+
+  withIdsFrom(prefix: string): Workspace[] {
+    return this.select("id >= ?1 AND id < ?1 || '~' ORDER BY id", prefix);
+  }
+
+  withOwnFolders(folders: string[]): Workspace[] {
+    return this.select("own_folder IN (SELECT value FROM json_each(?)) ORDER BY own_folder", JSON.stringify(folders));
+  }
+
+  /** Those that are being made or released. */
+  unsettled(): Workspace[] {
+    return this.select("body ->> '$.state.kind' IN ('making', 'releasing')");
+  }
+
+  addLease(id: WorkspaceId, holder: Holder): void {
+    const sql = "INSERT OR IGNORE INTO leases SELECT id, ?, ? FROM workspaces WHERE id = ?";
+    this.database.run(sql, holder.kind, holder.id, id);
+  }
+
+  deleteLease(id: WorkspaceId, holder: Holder): void {
+    const sql = "DELETE FROM leases WHERE workspace_id = ? AND holder_kind = ? AND holder_id = ?";
+    this.database.run(sql, id, holder.kind, holder.id);
+  }
+
+  holdersOf(id: WorkspaceId): Holder[] {
+    return this.database.all("SELECT holder_kind AS kind, holder_id AS id FROM leases WHERE workspace_id = ?", id);
+  }
+
+  leasedBy(holder: Holder): Workspace[] {
+    const ids = "SELECT workspace_id FROM leases WHERE holder_kind = ? AND holder_id = ?";
+    return this.select(`id IN (${ids})`, holder.kind, holder.id);
+  }
+
+  /** The first port of each other worktree that is leased. */
+  portsBeside(id: WorkspaceId): number[] {
+    const sql = `SELECT body ->> '$.port' FROM workspaces
+      WHERE id IN (SELECT workspace_id FROM leases) AND id != ? AND body ->> '$.kind' = 'worktree'`;
+    return this.database.column(sql, id);
+  }
+
+  checkpoint(id: WorkspaceId, name: CheckpointName): Attempt {
+    return this.database.document("SELECT body FROM checkpoints WHERE workspace_id = ? AND name = ?", id, name) ?? null;
+  }
+
+  saveCheckpoint(id: WorkspaceId, name: CheckpointName, attempt: Attempt): void {
+    const body = JSON.stringify(attempt);
+    if (body === JSON.stringify(this.checkpoint(id, name))) return;
+    this.database.run("REPLACE INTO checkpoints SELECT id, ?, ? FROM workspaces WHERE id = ?", name, body, id);
+  }
+
+  ownCommits(id: WorkspaceId): string[] {
+    return this.database.column("SELECT id FROM own_commits WHERE workspace_id = ?", id);
+  }
+
+  addOwnCommits(id: WorkspaceId, commits: string[]): void {
+    if (commits.length === 0) return;
+    const sql = "INSERT OR IGNORE INTO own_commits SELECT w.id, value FROM workspaces w, json_each(?) WHERE w.id = ?";
+    this.database.run(sql, JSON.stringify(commits), id);
+  }
+
+  /** The latest result of that command on these files. */
+  check(id: WorkspaceId, tree: string, command: string): Verification | undefined {
+    const sql = "SELECT body FROM checks WHERE workspace_id = ? AND tree = ? AND command = ?";
+    return this.database.document(sql, id, tree, command);
+  }
+
+  saveCheck(id: WorkspaceId, { result, leftTree }: Evidence): void {
+    if (!leftTree) return;
+    const sql = "REPLACE INTO checks SELECT id, ?, ?, ? FROM workspaces WHERE id = ?";
+    this.database.run(sql, leftTree, result.command, JSON.stringify(result), id);
+  }
+
+  private select(clauses: string, ...values: string[]): Workspace[] {
+    return this.database.documents(`SELECT body FROM workspaces WHERE ${clauses}`, ...values);
+  }
+}
+
+/** What the work on workspaces needs of the daemon. */
+export interface WorkspaceContext {
+  records: { database: Database; workspaces: WorkspaceStore; jobs: JobStore; receipts: Receipts };
+  jobs: JobRunner;
+  paths: HomePaths;
+  settings: Settings;
+  log: Log;
+}
