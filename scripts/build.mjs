@@ -16,8 +16,6 @@ const release = { version, builtAt: Date.now() };
 const entryPoints = {
   cockpit: "src/cli/main.ts",
   run: "src/cli/run.ts",
-  dashboard: "src/cli/dashboard/main.ts",
-  layout: "src/cli/dashboard/layout.tsx",
   mcp: "src/mcp/main.ts",
   daemon: "src/daemon/main.ts",
   keeper: "src/keeper/main.ts",
@@ -27,44 +25,14 @@ const entryPoints = {
 /** The entry points that Node is started with. The others are loaded by one of these. */
 const programs = ["cockpit", "daemon", "keeper"];
 
-/** Ink waits for its layout engine as it loads, which only an ES module can. */
-const inkBundle = {
-  format: "esm",
-  outExtension: { ".js": ".mjs" },
-  // Some of its dependencies are CommonJS, and require Node's own modules.
-  banner: { js: 'import { createRequire } from "node:module"; const require = createRequire(import.meta.url);' },
-  // Given `fetch`, the engine would load Node's whole HTTP client in order to read its own inlined code.
-  define: { "process.env.NODE_ENV": '"production"', fetch: "undefined" },
-  minifyIdentifiers: true,
-};
-
-const fileOf = (name) => `./${name}.${name === "layout" ? "mjs" : "cjs"}`;
-
 /** A dynamic import of another entry point loads that bundle, and does not copy it. */
 const separateBundles = {
   name: "separate-bundles",
   setup(bundler) {
-    bundler.onResolve({ filter: /\.tsx?$/ }, ({ path, resolveDir, kind }) => {
+    bundler.onResolve({ filter: /\.ts$/ }, ({ path, resolveDir, kind }) => {
       const entry = Object.entries(entryPoints).find(([, source]) => join(root, source) === resolve(resolveDir, path));
-      return entry && kind === "dynamic-import" ? { path: fileOf(entry[0]), external: true } : null;
+      return entry && kind === "dynamic-import" ? { path: `./${entry[0]}.cjs`, external: true } : null;
     });
-  },
-};
-
-/** Ink would load React's debugger, which is not installed, wherever the variable DEV is set. */
-const withoutInkDebugger = {
-  name: "without-ink-debugger",
-  setup(bundler) {
-    bundler.onLoad({ filter: /ink\/build\/devtools\.js$/ }, () => ({ contents: "export {};" }));
-  },
-};
-
-/** Ink measures each character of each frame. Cockpit's measure remembers, and is the one that wrapped the lines. */
-const withOwnWidths = {
-  name: "with-own-widths",
-  setup(bundler) {
-    const path = join(root, "src/cli/human/width.ts");
-    bundler.onResolve({ filter: /^string-width$/ }, ({ importer }) => (importer === path ? null : { path }));
   },
 };
 
@@ -118,7 +86,7 @@ async function bundle(name) {
     // CommonJS, because Node's ES module loader adds several milliseconds to each command.
     format: "cjs",
     // In Node 20, `{ ...some, more }` makes new hidden classes each time, which pile up in the daemon's old heap.
-    supported: { "dynamic-import": name === "dashboard", "object-rest-spread": isCommand },
+    supported: { "dynamic-import": false, "object-rest-spread": isCommand },
     minifyWhitespace: true,
     minifySyntax: true,
     lineLimit: 200,
@@ -128,9 +96,8 @@ async function bundle(name) {
       BUILT_MANIFEST: JSON.stringify(manifestByGroup(isCommand ? withoutHelp : undefined)),
       BUILT_TOOLS: JSON.stringify(Object.fromEntries(toolLists)),
     },
-    plugins: [separateBundles, withoutZodLocales, withoutInkDebugger, withOwnWidths],
+    plugins: [separateBundles, withoutZodLocales],
     ...(isProgram ? wrapper : {}),
-    ...(name === "layout" ? inkBundle : {}),
     sourcemap: name === "daemon" && "external",
     sourcesContent: false,
     write: false,

@@ -7,7 +7,7 @@ import { Dialogs } from "./dialogs.ts";
 import { Feed } from "./feed.ts";
 import { frameOf } from "./frame.ts";
 import { bindingOf } from "./keys.ts";
-import type { layOut } from "./layout.tsx";
+import { layOut } from "./layout.ts";
 import { type Key, Terminal } from "./terminal.ts";
 
 const FRAME_MS = 30;
@@ -21,9 +21,9 @@ export class Dashboard implements Controls {
     () => this.changed(),
   );
   feed: Feed | undefined;
-  private layOut: typeof layOut | undefined;
+  private isShown = false;
   private isFrameDue = false;
-  private drawn = { at: 0, layout: "", lines: [] as string[] };
+  private drawnAt = 0;
 
   constructor(
     readonly client: Client,
@@ -39,10 +39,10 @@ export class Dashboard implements Controls {
       onLoaded = resolve;
     });
     const following = this.board.follow(onLoaded);
-    const [layout] = await Promise.all([import("./layout.tsx"), Promise.race([loaded, following])]);
-    this.layOut = layout.layOut;
+    await Promise.race([loaded, following]);
+    this.isShown = true;
     // The first frame waits as any other would, which lets it show the conversation too.
-    this.drawn.at = performance.now();
+    this.drawnAt = performance.now();
     this.terminal.hold();
     return following;
   }
@@ -72,9 +72,9 @@ export class Dashboard implements Controls {
 
   private changed(): void {
     this.followChosen();
-    if (this.isFrameDue || !this.layOut) return;
+    if (this.isFrameDue || !this.isShown) return;
     this.isFrameDue = true;
-    setTimeout(() => this.draw(), Math.max(0, this.drawn.at + FRAME_MS - performance.now()));
+    setTimeout(() => this.draw(), Math.max(0, this.drawnAt + FRAME_MS - performance.now()));
   }
 
   /** A feed ends with the link, so a new one is made once that is back. */
@@ -87,13 +87,9 @@ export class Dashboard implements Controls {
 
   private draw(): void {
     this.isFrameDue = false;
-    if (!this.layOut) return;
     const { size } = this.terminal;
     const { layout, cursor, request } = frameOf(this, size);
-    // Most events are about something that is not on the screen, and laying out is the costly part.
-    const text = JSON.stringify([layout, size]);
-    const lines = text === this.drawn.layout ? this.drawn.lines : this.layOut(layout, size);
-    this.guard.painted(this.terminal.paint(lines, cursor) ? request : undefined);
-    this.drawn = { at: performance.now(), layout: text, lines };
+    this.guard.painted(this.terminal.paint(layOut(layout, size), cursor) ? request : undefined);
+    this.drawnAt = performance.now();
   }
 }

@@ -2,21 +2,18 @@
 import type { Snapshot } from "../../contract/views.ts";
 import { doingOf, stateOf } from "../human/state.ts";
 import { type Colour, oneLine, paint, plain, shorten } from "../human/text.ts";
-import { widthOf } from "../human/width.ts";
 import { type ApprovalGuard, requestKey, type ShownRequest } from "./approval-guard.ts";
 import type { Board } from "./board.ts";
 import type { Dialogs } from "./dialogs.ts";
 import type { Feed } from "./feed.ts";
 import { hintsFor } from "./keys.ts";
-import type { Layout } from "./layout.tsx";
+import { GUTTER, type Layout, padded } from "./layout.ts";
 import { requestOf, taskPane } from "./task-pane.ts";
 import type { Cursor, Size } from "./terminal.ts";
 import { wrap } from "./wrap.ts";
 
 const SMALLEST: Size = { columns: 50, rows: 12 };
 const WIDEST_LIST = 52;
-/** The line between the list and the pane, and a space after it. */
-const GUTTER = 2;
 const MOST_MESSAGE_LINES = 5;
 const LINES_PER_TASK = 2;
 
@@ -34,8 +31,6 @@ export interface Scene {
   feed: Feed | undefined;
   host: string | undefined;
 }
-
-const padded = (text: string, width: number): string => text + " ".repeat(Math.max(0, width - widthOf(text)));
 
 function rowOf(task: Snapshot, board: Board, width: number): string[] {
   const isChosen = task.id === board.chosenId;

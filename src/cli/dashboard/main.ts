@@ -1,4 +1,4 @@
-// `cockpit` alone, at a terminal. It is a bundle of its own, so that no other command loads any of it.
+// `cockpit` alone, at a terminal.
 import { Client } from "../../client/client.ts";
 import { Connection } from "../../client/connection.ts";
 import { hostNamed } from "../../client/ssh/aliases.ts";

@@ -37,6 +37,3 @@ export function widthOf(painted: string): number {
   }
   return width;
 }
-
-/** The build gives this to Ink in place of `string-width`. */
-export default widthOf;
