@@ -1,4 +1,4 @@
-// The typed client's declarations, written from the table of operations so that they need no schema library.
+// What the typed client's declarations are made from. They go by way of JSON Schema, so that they need no schema library.
 import * as z from "zod";
 import { CLIENT_FIELDS, isMethod, methodPathOf } from "../src/client/library/methods.ts";
 import { exitStatusOf } from "../src/contract/errors.ts";
@@ -11,8 +11,8 @@ import * as views from "../src/contract/views.ts";
 
 type Schema = z.core.JSONSchema.JSONSchema;
 
-/** Each may be written in terms of those before it. */
-const NAMED = Object.entries({
+/** These are exported under their names, by which the other types refer to them. */
+const NAMED: Record<string, z.ZodType> = {
   TurnRequest: views.turnRequest,
   Verification: views.verification,
   Report: views.report,
@@ -23,7 +23,7 @@ const NAMED = Object.entries({
   Snapshot: views.snapshot,
   TaskAnswer: views.taskAnswer,
   Waited: waited,
-}).map(([name, schema]) => ({ name, schema: z.toJSONSchema(schema) as Schema }));
+};
 
 /** The table's own schema does not say which data goes with which kind. */
 const pairedItem = z.union(
@@ -32,60 +32,42 @@ const pairedItem = z.union(
   ),
 );
 
-const shapeOf = ({ description: _description, $schema: _dialect, ...shape }: Schema): string =>
-  JSON.stringify(Object.entries(shape).sort());
-
-const comment = (text: string | undefined): string => (text ? `/** ${text.replaceAll("*/", "*\\/")} */\n` : "");
-
-const block = (lines: string[]): string => `{\n${lines.join("\n").replace(/^/gm, "  ")}\n}`;
-
-const fieldsOf = ({ properties = {} }: Schema): [string, Schema][] => Object.entries(properties) as [string, Schema][];
-
-function objectType(schema: Schema, known: typeof NAMED): string {
-  const { required = [], additionalProperties: others } = schema;
-  if (fieldsOf(schema).length === 0) return `Record<string, ${others ? typeOf(others as Schema, known) : "never"}>`;
-  const has = ([name, field]: [string, Schema]): boolean =>
-    JSON.stringify(schema.properties?.[name]) === JSON.stringify(field);
-  const base = known.findLast((one) => one.schema.type === "object" && fieldsOf(one.schema).every(has));
-  const lines = fieldsOf(schema)
-    .filter(([name]) => !base?.schema.properties?.[name])
-    .map(([name, field]) => {
-      const key = /^\w+$/.test(name) ? name : JSON.stringify(name);
-      const type = typeOf(field, known);
-      return `${comment(field.description)}${required.includes(name) ? `${key}: ${type}` : `${key}?: ${type} | undefined`};`;
-    });
-  return base ? `${base.name} & ${block(lines)}` : block(lines);
+/** Two things that the library cannot tell from JSON Schema. `tsType` gives it a type as text. */
+function withExactObjects(_key: string, schema: Schema | null): unknown {
+  if (schema?.type !== "object") return schema;
+  const { properties = {}, required = [], additionalProperties } = schema;
+  const fields = Object.entries(properties) as [string, Schema][];
+  // `{}` would accept any value.
+  if (fields.length === 0 && !additionalProperties) return { tsType: "Record<string, never>" };
+  // A program that sets `exactOptionalPropertyTypes` may still pass undefined.
+  const orUndefined = ({ description, ...field }: Schema): Schema => ({
+    description,
+    anyOf: [field, { tsType: "undefined" }],
+  });
+  const exact = fields.map(([name, field]) => [name, required.includes(name) ? field : orUndefined(field)]);
+  return { ...schema, properties: Object.fromEntries(exact) };
 }
 
-function typeOf(schema: Schema, known = NAMED): string {
-  const named = known.find((one) => shapeOf(one.schema) === shapeOf(schema));
-  if (named) return named.name;
-  if (schema.$ref) return schema.$ref;
-  const union = (types: string[]): string => [...new Set(types)].join(" | ");
-  const values = schema.enum ?? ("const" in schema ? [schema.const] : undefined);
-  if (values) return union(values.map((value) => JSON.stringify(value)));
-  const forms = schema.anyOf ?? schema.oneOf;
-  if (forms) return union(forms.map((form) => typeOf(form, known)));
-  if (Array.isArray(schema.type)) return union(schema.type.map((type) => typeOf({ ...schema, type }, known)));
-  if (schema.type === "object") return objectType(schema, known);
-  if (schema.type === "array") return `Array<${typeOf((schema.items ?? {}) as Schema, known)}>`;
-  return schema.type === "integer" ? "number" : (schema.type ?? "unknown");
+function namedSchema(name: string, type: z.ZodType, io: "input" | "output" = "output"): [string, object] {
+  const { $defs = {}, ...schema } = z.toJSONSchema(type, {
+    io,
+    override({ zodSchema, jsonSchema }) {
+      const other = Object.keys(NAMED).find((one) => one !== name && NAMED[one] === zodSchema);
+      if (other) jsonSchema.tsType = other;
+      // The library takes a schema that has only a description for an object.
+      else if (zodSchema instanceof z.ZodUnknown) jsonSchema.tsType = "unknown";
+    },
+  });
+  // A recursive part, such as a Fleet's node, is declared apart under its title.
+  for (const [index, part] of Object.values($defs).entries()) part.title = `${name}Part${index}`;
+  // A union of one makes a type alias. An interface could not be passed as a `Record<string, unknown>`.
+  return [name, JSON.parse(JSON.stringify({ $defs, anyOf: [schema] }, withExactObjects))];
 }
 
-/** A part that holds itself, as a Fleet's loop holds nodes, needs a name of its own. */
-function declarationsOf(name: string, schema: Schema): string[] {
-  const partName = (reference: string): string => name + reference.replace(/^\D*/, "").replace(/^\d/, "Part$&");
-  const withNames = JSON.stringify(schema, (key, value) => (key === "$ref" ? partName(value) : value));
-  const { $defs: parts = {}, ...whole } = JSON.parse(withNames) as Schema;
-  return Object.entries({ "#": whole, ...parts }).map(
-    ([key, part]) => `export type ${partName(key)} = ${typeOf(part)};`,
-  );
-}
-
-function inputOf({ name }: Command): Schema {
+function inputOf({ name }: Command): z.ZodObject {
   const { input, clientInput }: Operation = operations[name];
   const own = Object.entries(clientInput?.shape ?? {}).filter(([field]) => CLIENT_FIELDS.includes(field));
-  return z.toJSONSchema(input.extend(Object.fromEntries(own)), { io: "input" });
+  return input.extend(Object.fromEntries(own));
 }
 
 const typeNameOf = (command: Command): string =>
@@ -96,8 +78,9 @@ const typeNameOf = (command: Command): string =>
 function signaturesOf(command: Command): string[] {
   const type = typeNameOf(command);
   const signature = (input: string, output: string): string =>
-    `${comment(command.summary)}(${input}, options?: CallOptions): Promise<${output}>;`;
-  const whole = signature(`input${inputOf(command).required ? "" : "?"}: ${type}Input`, `${type}Output`);
+    `/** ${command.summary} */\n(${input}, options?: CallOptions): Promise<${output}>;`;
+  const { required } = z.toJSONSchema(inputOf(command), { io: "input" });
+  const whole = signature(`input${required ? "" : "?"}: ${type}Input`, `${type}Output`);
   if (command.name !== "task.wait") return [whole];
   return [
     signature(`input: ${type}Input & { results: true }`, "Results"),
@@ -111,7 +94,7 @@ function membersOf(commands: Command[], depth: number): string[] {
   const wordOf = (command: Command): string | undefined => methodPathOf(command)[depth];
   return [...new Set(commands.map(wordOf))].flatMap((word) => {
     const group = commands.filter((command) => wordOf(command) === word);
-    return word ? `${word}: ${block(membersOf(group, depth + 1))};` : group.flatMap(signaturesOf);
+    return word ? `${word}: {\n${membersOf(group, depth + 1).join("\n")}\n};` : group.flatMap(signaturesOf);
   });
 }
 
@@ -149,19 +132,17 @@ export declare class CockpitError extends Error {
 /** Reaches the daemon, and starts it if need be */
 export declare function connect(options?: ConnectOptions): Promise<Cockpit>;`;
 
-export function clientTypes(): string {
-  const commands = buildManifest().filter(isMethod);
-  return [
-    ENTRY,
-    `export type ErrorCode = ${typeOf({ enum: Object.keys(exitStatusOf) })};`,
-    ...NAMED.map(({ name, schema }, index) => {
-      const exact = name === "ConversationItem" ? z.toJSONSchema(pairedItem) : schema;
-      return `export type ${name} = ${typeOf(exact, NAMED.slice(0, index))};`;
-    }),
-    ...commands.flatMap((command) => [
-      ...declarationsOf(`${typeNameOf(command)}Input`, inputOf(command)),
-      ...declarationsOf(`${typeNameOf(command)}Output`, z.toJSONSchema(operations[command.name].output)),
-    ]),
-    `export interface Methods ${block(membersOf(commands, 0))}`,
-  ].join("\n\n");
-}
+const commands = buildManifest().filter(isMethod);
+
+/** The JSON Schema of each exported type, by its name. */
+export const schemas: [name: string, schema: object][] = [
+  ["ErrorCode", { enum: Object.keys(exitStatusOf) }],
+  ...Object.entries({ ...NAMED, ConversationItem: pairedItem }).map(([name, type]) => namedSchema(name, type)),
+  ...commands.flatMap((command) => [
+    namedSchema(`${typeNameOf(command)}Input`, inputOf(command), "input"),
+    namedSchema(`${typeNameOf(command)}Output`, operations[command.name].output),
+  ]),
+];
+
+/** The declarations that are no schema's. */
+export const client = `${ENTRY}\n\nexport interface Methods {\n${membersOf(commands, 0).join("\n")}\n}`;
