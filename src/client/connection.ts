@@ -32,31 +32,26 @@ export interface ConnectionOptions {
   mayStart?: boolean;
   signal?: AbortSignal;
   home?: string;
-  /** By default each request has a socket of its own. */
-  exchange?: typeof exchange;
 }
 
 export class Connection {
   readonly paths: HomePaths;
   readonly contact: Contact;
-  private readonly exchange: typeof exchange;
   private readonly mayStart: boolean;
   protected readonly signal: AbortSignal | undefined;
   private launchedAt = 0;
 
-  constructor({ mayStart, signal, home = cockpitHome(), ...options }: ConnectionOptions = {}) {
+  constructor({ mayStart, signal, home = cockpitHome(), contact = { isMade: false } }: ConnectionOptions = {}) {
     this.paths = pathsIn(home);
-    this.contact = options.contact ?? { isMade: false };
-    // Only the usual exchange knows the way out of a sandbox.
-    this.exchange = options.exchange && !doorIn(home) ? options.exchange : exchange;
+    this.contact = contact;
     this.mayStart = mayStart ?? process.env.COCKPIT_AUTOSTART !== "0";
     this.signal = signal;
   }
 
   /** The same connection, whose calls end when the signal fires. */
   until(signal: AbortSignal): Connection {
-    const { mayStart, contact, exchange, paths } = this;
-    return new Connection({ mayStart, contact, exchange, signal, home: paths.root });
+    const { mayStart, contact, paths } = this;
+    return new Connection({ mayStart, contact, signal, home: paths.root });
   }
 
   /** One try, which starts no daemon. */
@@ -64,7 +59,7 @@ export class Connection {
     this.signal?.throwIfAborted();
     const canReplace = this.mayStart && !missingProgram();
     const json = JSON.stringify({ ...body, context: { ...context, release: canReplace ? release : undefined } });
-    const send = (): Promise<Exchange> => this.exchange(this.paths.socket, route, json, this.signal);
+    const send = (): Promise<Exchange> => exchange(this.paths.socket, route, json, this.signal);
     let result = await send();
     if (result.kind === "refused" && result.code === "ENOENT" && existsSync(this.paths.runtime)) {
       if (await (await import("./silence.ts")).untilSocketIsBack(this.paths)) result = await send();

@@ -20,7 +20,7 @@ export type Exchange =
   | { kind: "silent"; error: DaemonSilent };
 
 /** A socket's path has a length limit, so a longer one is reached from its own folder, which is entered for an instant. */
-export function connectTo(path: string): Socket {
+function connectTo(path: string): Socket {
   if (Buffer.byteLength(path) <= LONGEST_SOCKET_PATH) return connect(path);
   const original = process.cwd();
   process.chdir(dirname(path));
@@ -45,7 +45,7 @@ async function send(socket: Socket, request: string, signal?: AbortSignal): Prom
   }).finally(() => signal?.removeEventListener("abort", leave));
 }
 
-export function parseResponse(response: Buffer): Exchange {
+function parseResponse(response: Buffer): Exchange {
   try {
     // A body that was cut short is never valid JSON.
     const text = response.toString();
@@ -56,7 +56,7 @@ export function parseResponse(response: Buffer): Exchange {
 }
 
 /** Until the returned function is called, `giveUp` hears if the daemon stops answering anybody. */
-export function watchForSilence(socketPath: string, giveUp: (error: DaemonSilent) => void): () => void {
+function watchForSilence(socketPath: string, giveUp: (error: DaemonSilent) => void): () => void {
   let watching: AbortController | undefined;
   async function watch({ signal }: AbortController): Promise<void> {
     const { watchDaemon } = await import("./silence.ts");

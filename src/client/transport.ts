@@ -5,7 +5,6 @@ import type { Command, Parameter } from "../contract/manifest.ts";
 import { absolutePath } from "../helpers/paths.ts";
 import { Client } from "./client.ts";
 import { Connection, type Contact } from "./connection.ts";
-import { KeptSockets } from "./kept-sockets.ts";
 import { hostNamed } from "./ssh/aliases.ts";
 import { Link } from "./ssh/link.ts";
 import { RemoteClient } from "./ssh/remote-client.ts";
@@ -23,12 +22,10 @@ export interface Transport {
 }
 
 function overSocket(commands: Command[], home: string): Transport {
-  const sockets = new KeptSockets();
   return {
-    clientUntil: (signal, contact) =>
-      new Client(commands, new Connection({ signal, contact, home, exchange: sockets.exchange })),
+    clientUntil: (signal, contact) => new Client(commands, new Connection({ signal, contact, home })),
     isOnThisMachine: () => true,
-    close: () => sockets.close(),
+    close: () => {},
   };
 }
 

@@ -22,13 +22,11 @@ async function run(cockpit: Cockpit, program: string) {
   return JSON.parse((await node(cockpit, "--input-type=module", "-e", source)).stdout);
 }
 
-test("a client reaches the home that it names, keeps its socket, and throws errors with their code", {
+test("a client reaches the home that it names, and throws errors with their code", {
   tags: "quick",
 }, async ({ cockpit }) => {
   const program = `
     const cockpit = await connect({ home: "${cockpit.home}" });
-    let newSockets = 0;
-    (await import("node:diagnostics_channel")).subscribe("net.client.socket", () => newSockets++);
     const { taskId, directory, report } = await cockpit.task.run({
       instruction: '[{"say":"7"}]', agentType: "stand-in", directory: ".", outputSchema: { type: "integer" },
     });
@@ -36,14 +34,12 @@ test("a client reaches the home that it names, keeps its socket, and throws erro
     const { length } = (await cockpit.task.send({ taskId, text: "é".repeat(500000), wait: true })).report.message;
     const codes = [];
     for (const call of [cockpit.task.retryStart, cockpit.task.approve, cockpit.ask.list]) codes.push(await codeOf(call({ taskId })));
-    const kept = newSockets;
     await Promise.all([cockpit.task.list(), cockpit.task.list()]);
-    return { directory, outputs: [report.output, reports[0].output], codes, newSockets: [kept, newSockets], length, ask: typeof cockpit.ask };`;
+    return { directory, outputs: [report.output, reports[0].output], codes, length, ask: typeof cockpit.ask };`;
   expect(await run(cockpit.with({ env: { COCKPIT_HOME: join(cockpit.work, "other") } }), program)).toEqual({
     directory: cockpit.work,
     outputs: [7, 7],
     codes: ["invalid_task_state", "no_pending_request", "invalid_argument"],
-    newSockets: [0, 1],
     length: 500_006,
     ask: "function",
   });
