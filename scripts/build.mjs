@@ -6,7 +6,6 @@ import { build } from "esbuild";
 import { buildApp } from "./build-app.mjs";
 import { buildClient } from "./build-client.mjs";
 import { loadTypeScript } from "./load.mjs";
-import { precompile, wrapper } from "./precompile.mjs";
 
 const root = join(import.meta.dirname, "..");
 const outdir = join(root, "dist");
@@ -74,7 +73,6 @@ function sourceMapForLog({ path, text }) {
 /** Returns the files of one entry point, without writing them. */
 async function bundle(name) {
   const isCommand = name === "cockpit";
-  const isProgram = programs.includes(name);
   const { outputFiles } = await build({
     absWorkingDir: root,
     entryPoints: { [name]: entryPoints[name] },
@@ -93,19 +91,17 @@ async function bundle(name) {
     legalComments: "eof",
     external: Object.keys(dependencies),
     define: {
+      BUILT_RELEASE: JSON.stringify(release),
       BUILT_MANIFEST: JSON.stringify(manifestByGroup(isCommand ? withoutHelp : undefined)),
       BUILT_TOOLS: JSON.stringify(Object.fromEntries(toolLists)),
     },
     plugins: [separateBundles, withoutZodLocales],
-    ...(isProgram ? wrapper : {}),
+    banner: { js: programs.includes(name) ? "#!/usr/bin/env node" : "" },
     sourcemap: name === "daemon" && "external",
     sourcesContent: false,
     write: false,
   });
-  return outputFiles.flatMap((file) => {
-    if (file.path.endsWith(".map")) return sourceMapForLog(file);
-    return isProgram ? precompile(file, release) : file;
-  });
+  return outputFiles.map((file) => (file.path.endsWith(".map") ? sourceMapForLog(file) : file));
 }
 
 const files = (await Promise.all(Object.keys(entryPoints).map(bundle))).flat();

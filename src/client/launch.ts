@@ -12,9 +12,6 @@ import { messageOf } from "../helpers/errors.ts";
 
 const LOG_BYTES = 5 * MB;
 
-/** With any V8 flag, Node would use neither its own compiled code nor the daemon's. */
-export const daemonArguments = (): string[] => [programPath("daemon")];
-
 /** It keeps nothing of its starter's but who the user is and whom they trust, as each task brings its environment. */
 export function daemonEnvironment({ root }: HomePaths): Environment {
   const kept = Object.entries(process.env as Environment).filter(([name]) =>
@@ -44,7 +41,7 @@ function openLog({ root, log }: HomePaths): number {
 /** Null if the daemon died without a word. Of several that start at once, all but one find it "alreadyRunning". */
 export async function launchDaemon(paths: HomePaths): Promise<"listening" | "alreadyRunning" | null> {
   const log = openLog(paths);
-  const daemon = spawn(nodeCommand(), daemonArguments(), {
+  const daemon = spawn(nodeCommand(), [programPath("daemon")], {
     cwd: "/",
     env: daemonEnvironment(paths),
     detached: true,

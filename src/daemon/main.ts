@@ -24,8 +24,7 @@ async function start(): Promise<"listening" | "alreadyRunning"> {
 }
 
 /**
- * Left alone, V8 grows its young heap to 32 MB and never shrinks it. The flag is set only after the start, because V8
- * refuses precompiled code once a flag has changed.
+ * Left alone, V8 grows its young heap to 32 MB and never shrinks it.
  */
 async function holdYoungHeap(): Promise<void> {
   (await import("node:v8")).setFlagsFromString("--semi-space-growth-factor=1");

@@ -5,7 +5,7 @@ import { SourceMap, type SourceMapPayload } from "node:module";
 import { join } from "node:path";
 import { release } from "../contract/built.ts";
 
-const BUNDLE_POSITION = /\bdaemon\.code:(\d+):(\d+)/g;
+const BUNDLE_POSITION = /\bdaemon\.cjs:(\d+):(\d+)/g;
 
 /** Remembered, so that an error which repeats does not read the map each time. */
 const sourceLines = new Map<string, string>();
@@ -29,7 +29,8 @@ function sourceLineAt(map: SourceMap | null, line: number, column: number): stri
   return `${entry.originalSource}:${entry.originalLine + 1}:${entry.originalColumn + 1}`;
 }
 
-export function withSourceLines(text: string): string {
+export function withSourceLines(trace: string): string {
+  const text = trace.replaceAll(`${__filename}:`, "daemon.cjs:");
   const unknown = [...text.matchAll(BUNDLE_POSITION)].filter(([position]) => !sourceLines.has(position));
   const map = unknown.length > 0 ? readSourceMap() : null;
   for (const [position, line, column] of unknown) {

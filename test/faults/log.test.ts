@@ -4,13 +4,13 @@ import { sourceOfLoggedError } from "../kit/logged-error.ts";
 
 test("a stack trace names source lines", { tags: "quick" }, async ({ cockpit }) => {
   expect(await sourceOfLoggedError(cockpit)).toContain('new CockpitError("port_unavailable"');
-  expect(cockpit.log).not.toContain("daemon.code");
+  expect(cockpit.log).not.toContain("daemon.cjs");
 });
 
 test("the source map of another build is not used", async ({ cockpit }) => {
   const upgraded = cockpit.rebuilt(["daemon.map"], (map) => map.replace(/"builtAt":\d+/, '"builtAt":9e12'));
   expect(await sourceOfLoggedError(upgraded)).toBeUndefined();
-  expect(cockpit.log).toMatch(/at .*daemon\.code:\d+/);
+  expect(cockpit.log).toMatch(/at .*daemon\.cjs:\d+/);
 });
 
 test("starts, recoveries and stops are recorded, and are no errors", async ({ cockpit }) => {

@@ -2,7 +2,8 @@ import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { Connection } from "../../client/connection.ts";
 import { findDaemon, killDaemon } from "../../client/daemon-process.ts";
-import { daemonArguments, daemonEnvironment } from "../../client/launch.ts";
+import { daemonEnvironment } from "../../client/launch.ts";
+import { programPath } from "../../contract/built.ts";
 import { DaemonSilent } from "../../contract/errors.ts";
 import { cockpitHome, pathsIn } from "../../contract/home.ts";
 import type { Input, Output } from "../../contract/operations/index.ts";
@@ -52,7 +53,7 @@ export async function restartDaemon(): Promise<Status> {
 /** Replaces any daemon that was started on demand with a child of this process, and waits until that child exits. */
 export async function runInForeground(): Promise<undefined> {
   await makeWay();
-  const daemon = spawn(process.execPath, daemonArguments(), {
+  const daemon = spawn(process.execPath, [programPath("daemon")], {
     env: daemonEnvironment(new Connection().paths),
     stdio: ["ignore", "inherit", "inherit"],
   });
