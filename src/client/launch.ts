@@ -3,7 +3,7 @@ import { spawn } from "node:child_process";
 import { closeSync, mkdirSync, openSync, renameSync, statSync } from "node:fs";
 import { nodeCommand, programPath } from "../contract/built.ts";
 import { CockpitError } from "../contract/errors.ts";
-import { cockpitHome, type HomePaths } from "../contract/home.ts";
+import type { HomePaths } from "../contract/home.ts";
 import type { StartNotice } from "../contract/wire.ts";
 import { MB } from "../helpers/bytes.ts";
 import type { Environment } from "../helpers/environment.ts";
@@ -48,8 +48,6 @@ export async function launchDaemon(paths: HomePaths): Promise<"listening" | "alr
     stdio: ["ignore", "pipe", log],
   });
   closeSync(log);
-  // A service that cannot be mended must not fail a command that does not need it.
-  if (paths.root === cockpitHome()) import("./service.ts").then(({ mendService }) => mendService()).catch(() => {});
   const notice = await new Promise<StartNotice | null>((resolve, reject) => {
     daemon.stdout?.once("data", (line: Buffer) => resolve(JSON.parse(line.toString())));
     daemon.on("close", () => resolve(null)).on("error", reject);

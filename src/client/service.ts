@@ -1,10 +1,9 @@
 // The daemon as a user service.
 import { execFile } from "node:child_process";
-import { mkdir, readFile, rm, writeFile } from "node:fs/promises";
+import { mkdir, rm, writeFile } from "node:fs/promises";
 import { dirname } from "node:path";
 import { setTimeout as delay } from "node:timers/promises";
 import { promisify } from "node:util";
-import { programPath } from "../contract/built.ts";
 import { cockpitHome, pathsIn } from "../contract/home.ts";
 import { launcherIn, writeLauncher } from "../contract/launcher.ts";
 import type { Output } from "../contract/operations/index.ts";
@@ -20,8 +19,6 @@ interface Service {
   /** Makes way for `enable`, and fails if there is nothing in the way. */
   unload: Commands;
   enable: Commands;
-  /** Tells the manager of a changed definition, without starting anything. */
-  reread: Commands;
   disable: Commands;
 }
 
@@ -62,7 +59,6 @@ WantedBy=default.target
 `,
     unload: [],
     enable: [systemctl("daemon-reload"), systemctl("enable", unit), systemctl("restart", unit)],
-    reread: [systemctl("daemon-reload")],
     disable: [systemctl("disable", "--now", unit)],
   };
 }
@@ -90,8 +86,6 @@ function launchdService(): Service {
 `,
     unload: [bootOut],
     enable: [["launchctl", "bootstrap", domain, path]],
-    // Launchd reads it at the next login.
-    reread: [],
     disable: [bootOut],
   };
 }
@@ -122,16 +116,6 @@ export async function installService(): Promise<Output<"daemon.install">> {
     warning = await tellManager(enable);
   }
   return { path, warning };
-}
-
-/** The first release's service names Node and Cockpit themselves. It is written again once either has moved. */
-export async function mendService(): Promise<void> {
-  const { path, definition, reread } = service();
-  const installed = await readFile(path, "utf8").catch(() => "");
-  const isCurrent = [process.execPath, programPath("cockpit")].every((program) => installed.includes(program));
-  if (!installed.includes("cockpit.cjs") || isCurrent) return;
-  await writeFile(path, definition);
-  await tellManager(reread);
 }
 
 export async function uninstallService(): Promise<Output<"daemon.uninstall">> {

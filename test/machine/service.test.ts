@@ -1,7 +1,7 @@
 // The user service, with stand-ins for the service managers.
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { copyFileSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { copyFileSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "../kit/index.ts";
 import { preloading } from "./kit.ts";
@@ -51,14 +51,4 @@ test("the service still starts once the Node that installed it is gone", async (
   expect(String(await once(service.stdout, "data"))).toContain("listening");
   service.kill("SIGTERM");
   expect(await once(service, "exit")).toEqual([0, null]);
-});
-
-test("a service of the first release is written again once its Node has moved", async ({ cockpit }) => {
-  cockpit.file("../bin/systemctl", "#!/bin/sh\n", 0o755);
-  cockpit.file("../bin/launchctl", "#!/bin/sh\n", 0o755);
-  const { path } = await cockpit.ok("daemon", "install");
-  const present = readFileSync(path, "utf8");
-  writeFileSync(path, '[Service]\nExecStart=:"/gone/node" "/gone/dist/cockpit.cjs" "daemon" "start" "--foreground"\n');
-  await cockpit.task("list");
-  expect(readFileSync(path, "utf8")).toBe(present);
 });
