@@ -3,8 +3,7 @@ import { limits } from "../../contract/limits.ts";
 import { sentence } from "../../contract/sentences/index.ts";
 import { fail } from "../../core/task/failures.ts";
 import { isCurrentRun } from "../../core/task/task.ts";
-import { formatBytes, KB, MB } from "../../helpers/bytes.ts";
-import { collectGarbage } from "../../helpers/garbage.ts";
+import { formatBytes, KB } from "../../helpers/bytes.ts";
 import { KeyedLock } from "../../helpers/keyed-lock.ts";
 import { parseObject } from "../../helpers/lines.ts";
 import { pacer } from "../../helpers/pace.ts";
@@ -19,8 +18,6 @@ import { logFrames } from "./frame-log.ts";
 import { scheduleRead } from "./read-scheduler.ts";
 
 const BATCH_BYTES = 256 * KB;
-/** Reading a line makes several copies of it. Those of a longer one are collected at once. */
-const HUGE_LINE_BYTES = 8 * MB;
 
 /** Only one long line is in memory at a time. The others wait in their journals. */
 const longLines = new KeyedLock();
@@ -45,11 +42,7 @@ export class AgentReader {
   async read(): Promise<boolean> {
     const outcome = await scheduleRead(() => this.readBatch());
     if (typeof outcome === "boolean") return outcome;
-    await longLines.hold("", async () => {
-      const isHuge = outcome.longLineEnd - this.committed > HUGE_LINE_BYTES;
-      await this.readLongLine(outcome.longLineEnd);
-      if (isHuge) await scheduleRead(collectGarbage);
-    });
+    await longLines.hold("", () => this.readLongLine(outcome.longLineEnd));
     return true;
   }
 
