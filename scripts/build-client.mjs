@@ -16,7 +16,7 @@ async function declarations() {
 /** Returns its files, without writing them. It finds the daemon beside itself, so it must go into `outdir`. */
 export async function buildClient(outdir, release, manifest) {
   const { outputFiles } = await build({
-    entryPoints: [join(import.meta.dirname, "../src/client/library/index.ts")],
+    entryPoints: [join(import.meta.dirname, "../src/client/library.ts")],
     outfile: join(outdir, "client.cjs"),
     bundle: true,
     platform: "node",

@@ -1,6 +1,6 @@
 // What the typed client's declarations are made from. They go by way of JSON Schema, so that they need no schema library.
 import * as z from "zod";
-import { CLIENT_FIELDS, isMethod, methodPathOf } from "../src/client/library/methods.ts";
+import { CLIENT_FIELDS, isMethod, methodPathOf } from "../src/client/methods.ts";
 import { exitStatusOf } from "../src/contract/errors.ts";
 import { conversationItem, itemData } from "../src/contract/items.ts";
 import { buildManifest, type Command } from "../src/contract/manifest.ts";
@@ -98,7 +98,7 @@ function membersOf(commands: Command[], depth: number): string[] {
   });
 }
 
-/** What `src/client/library/index.ts` exports, beside the methods. */
+/** What `src/client/library.ts` exports, beside the methods. */
 const ENTRY = `export interface ConnectOptions {
   /** Cockpit's home folder; by default COCKPIT_HOME, or ~/.cockpit */
   home?: string | undefined;

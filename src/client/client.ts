@@ -2,11 +2,12 @@ import { TASK_ID_VARIABLE } from "../contract/caller.ts";
 import { CockpitError, invalidArgument, toFailure } from "../contract/errors.ts";
 import { hookDepthIn } from "../contract/home.ts";
 import { DEFAULT_TIMEOUT_SECONDS } from "../contract/limits.ts";
-import type { Command } from "../contract/manifest.ts";
+import type { Command, Parameter } from "../contract/manifest.ts";
 import type { ClientInput, Input, OperationName, Output, RouteName } from "../contract/operations/index.ts";
 import type { Results, Waited } from "../contract/operations/waiting.ts";
 import type { CallContext, Success } from "../contract/wire.ts";
 import type { Environment } from "../helpers/environment.ts";
+import { absolutePath, isUrl } from "../helpers/paths.ts";
 import { withOwnUmask } from "../helpers/umask.ts";
 import type { Connection } from "./connection.ts";
 
@@ -158,4 +159,18 @@ export class Client {
       "The connection broke, and the change may have been made. Check with `cockpit task get` before repeating it.";
     throw new CockpitError("outcome_unknown", message);
   }
+}
+
+type Fields = Record<string, unknown>;
+
+function resolved(parameter: Parameter, value: unknown): unknown {
+  if (Array.isArray(value)) return value.map((one) => resolved(parameter, one));
+  if (typeof value !== "string" || value === "" || value === parameter.keyword || isUrl(value)) return value;
+  return parameter.path || /^\.\.?\//.test(value) ? absolutePath(value) : value;
+}
+
+/** For input that did not come from a command line. The daemon's working folder is not the caller's. */
+export function withAbsolutePaths(parameters: Parameter[], given: Fields): Fields {
+  const paths = parameters.filter(({ path, commandWords, field }) => (path || commandWords) && field in given);
+  return { ...given, ...Object.fromEntries(paths.map((one) => [one.field, resolved(one, given[one.field])])) };
 }

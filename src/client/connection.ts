@@ -1,20 +1,17 @@
 // Reaching the daemon: starting it on demand, and riding through its death.
 import { existsSync } from "node:fs";
+import { setTimeout as delay } from "node:timers/promises";
 import { missingProgram, release } from "../contract/built.ts";
 import { CockpitError, daemonStopped, errorOf } from "../contract/errors.ts";
 import { cockpitHome, type HomePaths, pathsIn } from "../contract/home.ts";
 import type { CallContext, Success } from "../contract/wire.ts";
-import { doorIn } from "./door.ts";
-import { type Exchange, exchange } from "./exchange.ts";
+import { doorIn, type Exchange, exchange } from "./exchange.ts";
 
 const RIDE_THROUGH_MS = 30_000;
 const RETRY_MS = 25;
 const RELAUNCH_MS = 500;
 /** A connection that lasted this long was a working one, so its end starts the count afresh. */
 const STEADY_MS = 2000;
-
-export const pause = (milliseconds: number): Promise<void> =>
-  new Promise((resolve) => setTimeout(resolve, milliseconds));
 
 export interface Attempt {
   route: string;
@@ -100,7 +97,7 @@ export class Connection {
         if (wasCut && attempt.context.key) return null;
         throw daemonStopped();
       }
-      await (result === "absent" ? this.recover(wasCut) : pause(RETRY_MS));
+      await (result === "absent" ? this.recover(wasCut) : delay(RETRY_MS));
     }
     if (!wasCut) throw this.unreachable();
     return null;
@@ -125,8 +122,8 @@ export class Connection {
     }
     // In a sandbox, the keeper outside starts the daemon.
     if (!this.mayStart || doorIn(this.paths.root) || Date.now() - this.launchedAt <= RELAUNCH_MS)
-      return pause(RETRY_MS);
-    const { launchDaemon } = await import("./launch.ts");
+      return delay(RETRY_MS);
+    const { launchDaemon } = await import("./daemon-process.ts");
     const outcome = await launchDaemon(this.paths).catch((error: unknown) => (wasCut ? null : Promise.reject(error)));
     this.launchedAt = outcome === "listening" ? 0 : Date.now();
   }

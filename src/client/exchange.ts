@@ -1,10 +1,12 @@
 // One HTTP request on the daemon's socket, without `node:http`, which would be a large part of a command's time.
+
+import { existsSync, readFileSync } from "node:fs";
 import { connect, type Socket } from "node:net";
 import { basename, dirname } from "node:path";
+import { DOOR_FILE } from "../contract/door.ts";
 import { DaemonSilent } from "../contract/errors.ts";
 import { pathsIn } from "../contract/home.ts";
 import type { Reply } from "../contract/wire.ts";
-import { doorIn, tunnelThrough } from "./door.ts";
 
 const LONGEST_SOCKET_PATH = 100;
 /** Most replies come sooner, and pay for no more than this timer. */
@@ -29,6 +31,26 @@ function connectTo(path: string): Socket {
   } finally {
     process.chdir(original);
   }
+}
+
+/** A sandbox hides the daemon's socket, and has a proxy in its place. This is the proxy's address, or null outside one. */
+export function doorIn(home: string): string | null {
+  const path = `${home}/${DOOR_FILE}`;
+  return existsSync(path) ? readFileSync(path, "utf8") : null;
+}
+
+/** `opened` settles once the daemon has answered, so its failure means that nothing was sent. */
+function tunnelThrough(door: string, signal?: AbortSignal): { socket: Socket; opened: Promise<void> } {
+  const [address = "", host] = door.split(" ");
+  const { port, username, password } = new URL(address);
+  const credentials = btoa(`${decodeURIComponent(username)}:${password}`);
+  const socket = connect({ port: Number(port), host: "127.0.0.1", signal });
+  socket.write(`CONNECT ${host}:80 HTTP/1.1\r\nProxy-Authorization: Basic ${credentials}\r\n\r\n`);
+  const opened = new Promise<void>((resolve, reject) => {
+    socket.once("data", (head: Buffer) => (/^\S+ 200/.test(head.toString()) ? resolve() : socket.destroy()));
+    socket.on("error", reject).on("close", () => reject(new Error("No daemon answered")));
+  });
+  return { socket, opened };
 }
 
 /** Sends the request, and returns all that came back. It throws only if it could not connect. */

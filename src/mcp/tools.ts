@@ -1,9 +1,8 @@
 // Calling an operation as an MCP tool.
 import { readFileSync } from "node:fs";
 import type { CallToolResult, ImageContent, Tool } from "@modelcontextprotocol/sdk/types.js";
-import { Client } from "../client/client.ts";
+import { Client, withAbsolutePaths } from "../client/client.ts";
 import { Connection } from "../client/connection.ts";
-import { withAbsolutePaths } from "../client/paths.ts";
 import { briefReply } from "../contract/brief.ts";
 import { invalidArgument } from "../contract/errors.ts";
 import { workingGuide } from "../contract/guide.ts";

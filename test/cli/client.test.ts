@@ -2,7 +2,7 @@
 import { execFile } from "node:child_process";
 import { join } from "node:path";
 import { promisify } from "node:util";
-import { isMethod, methodPathOf } from "../../src/client/library/methods.ts";
+import { isMethod, methodPathOf } from "../../src/client/methods.ts";
 import { buildManifest } from "../../src/contract/manifest.ts";
 import type { Cockpit } from "../kit/cockpit.ts";
 import { expect, steps } from "../kit/index.ts";

@@ -2,8 +2,7 @@
 import { Client } from "../../client/client.ts";
 import { Connection } from "../../client/connection.ts";
 import { hostNamed } from "../../client/ssh/aliases.ts";
-import { Link } from "../../client/ssh/link.ts";
-import { RemoteClient } from "../../client/ssh/remote-client.ts";
+import { Link, RemoteClient } from "../../client/ssh/remote-client.ts";
 import { toFailure } from "../../contract/errors.ts";
 import type { Command } from "../../contract/manifest.ts";
 import { printFailure } from "../human/answers.ts";

@@ -1,7 +1,7 @@
 // A task's output, printed as it comes.
 
+import { setTimeout as delay } from "node:timers/promises";
 import type { Client } from "../../client/client.ts";
-import { pause } from "../../client/connection.ts";
 import { LONGEST_WAIT_SECONDS } from "../../contract/limits.ts";
 import type { Input, Output } from "../../contract/operations/index.ts";
 import { FRAME_MS } from "../follow-events.ts";
@@ -66,7 +66,7 @@ export async function followLogs(
 ): Promise<void> {
   const input = values as Input<"task.logs">;
   const printer = new LogPrinter(true);
-  for (let { after } = input; ; await pause(FRAME_MS)) {
+  for (let { after } = input; ; await delay(FRAME_MS)) {
     const logs = await client.call("task.logs", { ...input, after, timeout: LONGEST_WAIT_SECONDS });
     after = logs.cursor;
     if (isPerson) printer.show(logs, logs.status !== "running");

@@ -2,8 +2,8 @@
 import { Client } from "../../client/client.ts";
 import { Connection } from "../../client/connection.ts";
 import { listAliases } from "../../client/ssh/aliases.ts";
-import { Link } from "../../client/ssh/link.ts";
-import { unreachable } from "../../client/ssh/ssh.ts";
+import { Link } from "../../client/ssh/remote-client.ts";
+import { unreachable } from "../../client/ssh/session.ts";
 import { CockpitError, type Failure, toFailure } from "../../contract/errors.ts";
 import type { Command } from "../../contract/manifest.ts";
 import type { Host } from "../../contract/operations/hosts.ts";

@@ -1,8 +1,7 @@
 // Prepares a command line for running on another machine.
 import { posix } from "node:path";
 import type { Client } from "../../client/client.ts";
-import type { Link } from "../../client/ssh/link.ts";
-import { RemoteClient } from "../../client/ssh/remote-client.ts";
+import { type Link, RemoteClient } from "../../client/ssh/remote-client.ts";
 import { invalidArgument } from "../../contract/errors.ts";
 import type { Command, Parameter } from "../../contract/manifest.ts";
 import { type Invocation, parseArguments } from "../parse.ts";

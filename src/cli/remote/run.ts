@@ -1,7 +1,7 @@
 // The entry point for --host and --all-hosts, loaded only when one of them is given.
 import type { Client } from "../../client/client.ts";
 import { hostNamed } from "../../client/ssh/aliases.ts";
-import { Link } from "../../client/ssh/link.ts";
+import { Link } from "../../client/ssh/remote-client.ts";
 import { TASK_ID_VARIABLE } from "../../contract/caller.ts";
 import { invalidArgument } from "../../contract/errors.ts";
 import type { Command } from "../../contract/manifest.ts";

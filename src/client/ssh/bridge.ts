@@ -5,7 +5,7 @@ import { toFailure } from "../../contract/errors.ts";
 import { cockpitHome } from "../../contract/home.ts";
 import { Connection } from "../connection.ts";
 import { type Answer, BRIDGE_PROTOCOL, type CommandFrame, encode, framesOf, type RemoteCall } from "./frames.ts";
-import { type Received, Uploads } from "./uploads.ts";
+import { type Received, Uploads } from "./media.ts";
 
 class DaemonCut extends Error {}
 

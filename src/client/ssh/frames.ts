@@ -1,6 +1,7 @@
 // What a command and its bridge say to each other through ssh: one line of JSON a frame.
 import type { Readable } from "node:stream";
 import type { Reply } from "../../contract/wire.ts";
+import { LineSplitter, parseObject } from "../../helpers/lines.ts";
 
 /** Raised when a bridge of the version before could no longer serve this command. */
 export const BRIDGE_PROTOCOL = 1;
@@ -43,27 +44,10 @@ export interface Answer {
 
 export const encode = (frame: Greeting | CommandFrame | Answer): string => `${JSON.stringify(frame)}\n`;
 
-const LINE_FEED = 10;
-
-function decode(line: Buffer): object | null {
-  try {
-    const frame: unknown = JSON.parse(line.toString());
-    return typeof frame === "object" ? frame : null;
-  } catch {
-    return null;
-  }
-}
-
-/** Splits before decoding, as a chunk may end inside a character. Lines that are no frames are passed over. */
+/** Lines that are not frames, such as a login script's, are skipped. */
 export async function* framesOf<Frame>(stream: Readable): AsyncGenerator<Frame> {
-  let pieces: Buffer[] = [];
-  for await (let chunk of stream as AsyncIterable<Buffer>) {
-    for (let end = chunk.indexOf(LINE_FEED); end !== -1; end = chunk.indexOf(LINE_FEED)) {
-      const frame = decode(Buffer.concat([...pieces, chunk.subarray(0, end)]));
-      pieces = [];
-      chunk = chunk.subarray(end + 1);
-      if (frame) yield frame as Frame;
-    }
-    pieces.push(chunk);
+  const lines = new LineSplitter();
+  for await (const chunk of stream as AsyncIterable<Buffer>) {
+    for (const frame of lines.push(chunk).map(parseObject)) if (frame) yield frame as Frame;
   }
 }

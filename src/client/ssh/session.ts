@@ -1,11 +1,68 @@
-// One ssh process and the bridge at its far end. It carries all of a command's calls, several at a time.
-import type { ChildProcessWithoutNullStreams } from "node:child_process";
+// One process of the user's own ssh, with the bridge at its far end. It carries all of a command's calls, several at a
+// time. Nothing here changes how ssh checks host keys or signs in.
+import { type ChildProcessWithoutNullStreams, execFile, spawn } from "node:child_process";
+import { createHash } from "node:crypto";
+import { mkdirSync } from "node:fs";
 import type { Socket } from "node:net";
-import type { CockpitError, Failure } from "../../contract/errors.ts";
+import { join } from "node:path";
+import { setTimeout as delay } from "node:timers/promises";
+import { promisify } from "node:util";
+import { CockpitError, type Failure } from "../../contract/errors.ts";
+import { cockpitHome } from "../../contract/home.ts";
 import type { Host } from "../../contract/operations/hosts.ts";
-import { pause } from "../connection.ts";
+import { messageOf, systemCodeOf } from "../../helpers/errors.ts";
+import { quoteForShell } from "../../helpers/text.ts";
 import { type Answer, BRIDGE_PROTOCOL, type CommandFrame, encode, framesOf, type Greeting } from "./frames.ts";
-import { sshFailure, unreachable } from "./ssh.ts";
+
+/** A user's configuration for logins must not get in the way of a plain pipe. scp turns off the same. */
+const PLAIN_PIPE = ["RemoteCommand=none", "ClearAllForwardings=yes", "PermitLocalCommand=no", "ForwardX11=no"];
+
+export const unreachable = (message: string): CockpitError => new CockpitError("cockpit_unreachable", message);
+
+function sshFailure({ name, destination }: Host, reason: string): CockpitError {
+  return unreachable(`ssh could not reach ${name}: ${reason}. Check that \`ssh ${destination}\` works.`);
+}
+
+async function configurationFor(host: Host): Promise<string> {
+  try {
+    return (await promisify(execFile)("ssh", ["-G", "-T", "--", host.destination])).stdout;
+  } catch (error) {
+    if (systemCodeOf(error) === "ENOENT") throw unreachable("--host needs ssh, which is not on PATH. Install OpenSSH.");
+    throw sshFailure(host, (error as { stderr?: string }).stderr?.trim() || messageOf(error));
+  }
+}
+
+function controlFolder(): string | undefined {
+  const folder = join(cockpitHome(), "ssh");
+  try {
+    mkdirSync(folder, { recursive: true, mode: 0o700 });
+    return folder;
+  } catch {
+    // A sandbox may forbid it, and ssh works without sharing.
+    return undefined;
+  }
+}
+
+/** Only the path, which the user configured, passes through the far shell. */
+const bridgeCommand = ({ cockpitPath }: Host): string =>
+  `${cockpitPath.startsWith("~/") ? `~/${quoteForShell(cockpitPath.slice(2))}` : quoteForShell(cockpitPath)} bridge`;
+
+/** Cockpit's defaults apply only where the user's configuration is silent. */
+export async function spawnBridge(host: Host, mayPrompt: boolean): Promise<ChildProcessWithoutNullStreams> {
+  const configuration = await configurationFor(host);
+  const cwd = /^controlpath /m.test(configuration) ? undefined : controlFolder();
+  // Relative, as a socket's path must be short. Another configuration, such as another key, gets another connection.
+  const controlPath = createHash("sha256").update(configuration).digest("hex").slice(0, 16);
+  const options = [
+    ...PLAIN_PIPE,
+    ...(cwd ? ["ControlMaster=auto", `ControlPath=${controlPath}`, "ControlPersist=60"] : []),
+    ...(/^connecttimeout none$/m.test(configuration) ? ["ConnectTimeout=10"] : []),
+    ...(/^serveraliveinterval 0$/m.test(configuration) ? ["ServerAliveInterval=5"] : []),
+    ...(mayPrompt ? [] : ["BatchMode=yes"]),
+  ];
+  const words = ["-T", ...options.flatMap((option) => ["-o", option]), "--", host.destination, bridgeCommand(host)];
+  return spawn("ssh", words, { cwd });
+}
 
 const STDERR_KEPT = 1000;
 const LAST_WORDS_MS = 500;
@@ -34,7 +91,7 @@ export class Session {
     });
     this.exitStatus = new Promise((resolve) => {
       // A shared connection that stays behind may hold standard error open.
-      ssh.on("exit", (status) => this.isGreeted || pause(LAST_WORDS_MS).then(() => resolve(status)));
+      ssh.on("exit", (status) => this.isGreeted || delay(LAST_WORDS_MS).then(() => resolve(status)));
       ssh.on("close", resolve).on("error", () => resolve(null));
     });
     // A greeted bridge leaves when its input ends, which is when this process does.

@@ -1,15 +1,54 @@
 // What the package exports. `scripts/client-types.ts` writes its declarations.
 
-import { loadCommands } from "../../contract/built.ts";
-import { CockpitError } from "../../contract/errors.ts";
-import type { TaskEvent } from "../../contract/events.ts";
-import { LONGEST_WAIT_SECONDS } from "../../contract/limits.ts";
-import type { Command } from "../../contract/manifest.ts";
-import type { OperationName, Output } from "../../contract/operations/index.ts";
-import type { Contact } from "../connection.ts";
-import { withAbsolutePaths } from "../paths.ts";
-import { type ConnectOptions, type Transport, transportFor } from "../transport.ts";
+import { loadCommands } from "../contract/built.ts";
+import { CockpitError, invalidArgument } from "../contract/errors.ts";
+import type { TaskEvent } from "../contract/events.ts";
+import { cockpitHome } from "../contract/home.ts";
+import { LONGEST_WAIT_SECONDS } from "../contract/limits.ts";
+import type { Command, Parameter } from "../contract/manifest.ts";
+import type { OperationName, Output } from "../contract/operations/index.ts";
+import { absolutePath } from "../helpers/paths.ts";
+import { Client, withAbsolutePaths } from "./client.ts";
+import { Connection, type Contact } from "./connection.ts";
 import { isMethod, methodPathOf } from "./methods.ts";
+import { hostNamed } from "./ssh/aliases.ts";
+import { Link, RemoteClient } from "./ssh/remote-client.ts";
+
+interface ConnectOptions {
+  home?: string;
+  host?: string;
+}
+
+/** How calls travel: over the daemon's socket, or over ssh. */
+interface Transport {
+  clientUntil(signal: AbortSignal, contact?: Contact): Client;
+  /** Whether a path in this field is one of this machine's. */
+  isOnThisMachine(parameter: Parameter): boolean;
+  close(): void;
+}
+
+function overSocket(commands: Command[], home: string): Transport {
+  return {
+    clientUntil: (signal, contact) => new Client(commands, new Connection({ signal, contact, home })),
+    isOnThisMachine: () => true,
+    close: () => {},
+  };
+}
+
+function overSsh(commands: Command[], host: string): Transport {
+  const link = new Link(hostNamed(host), false);
+  return {
+    clientUntil: (signal, contact) => new RemoteClient(commands, link, signal, contact),
+    isOnThisMachine: ({ field }) => field === "media",
+    close: () => link.close(),
+  };
+}
+
+function transportFor(commands: Command[], { home, host }: ConnectOptions): Transport {
+  if (host === undefined) return overSocket(commands, home ? absolutePath(home) : cockpitHome());
+  if (home) throw invalidArgument("home and host conflict, as another machine uses its own home. Give one of them.");
+  return overSsh(commands, host);
+}
 
 export { CockpitError };
 
