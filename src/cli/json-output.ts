@@ -1,14 +1,33 @@
 // What a program gets: one line of JSON, and an exit status.
-
+import { fstatSync, writeSync } from "node:fs";
 import type { Client } from "../client/client.ts";
 import { briefReply } from "../contract/brief.ts";
 import { TASK_ID_VARIABLE } from "../contract/caller.ts";
 import { CHECK_FAILED_EXIT_STATUS, exitStatusOf } from "../contract/errors.ts";
 import { type Checked, passesCheck } from "../contract/outcomes.ts";
 import type { Reply } from "../contract/wire.ts";
-import { inputOf } from "./long-text.ts";
-import type { Invocation } from "./parse.ts";
-import { isAtTerminal, writeOut } from "./standard-output.ts";
+import { systemCodeOf } from "../helpers/errors.ts";
+import { type Invocation, inputOf } from "./parse.ts";
+
+const STANDARD_OUTPUT = 1;
+const FULL_PIPE_PAUSE_MS = 2;
+
+export const isAtTerminal = (): boolean =>
+  fstatSync(STANDARD_OUTPUT).isCharacterDevice() && process.stdout.isTTY === true;
+
+/** Returns once all of it is written, so that exiting cannot cut it off. It also spares setting up `process.stdout`. */
+export function writeOut(text: string): void {
+  for (let rest = Buffer.from(text); rest.length > 0; ) {
+    try {
+      rest = rest.subarray(writeSync(STANDARD_OUTPUT, rest));
+    } catch (error) {
+      // A reader such as `head` may leave early.
+      if (systemCodeOf(error) === "EPIPE") process.exit();
+      if (systemCodeOf(error) !== "EAGAIN") throw error;
+      Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, FULL_PIPE_PAUSE_MS);
+    }
+  }
+}
 
 /** Timeouts count from here. */
 export const commandStartedAt = Date.now() - process.uptime() * 1000;

@@ -6,7 +6,6 @@ import { loadCommands } from "../contract/built.ts";
 import { toFailure } from "../contract/errors.ts";
 import type { Command } from "../contract/manifest.ts";
 import { answerProgram, isForPerson, printReply } from "./json-output.ts";
-import { serveTools } from "./local/tools.ts";
 import { findCommand, type Invocation, parseArguments, wordsOf } from "./parse.ts";
 
 function commonInvocation(commands: Command[], words: string[]): Invocation | null {
@@ -26,7 +25,8 @@ async function main(words: string[]): Promise<void> {
   const commands = loadCommands(words[0] ?? "");
   const invocation = commonInvocation(commands, words);
   if (!invocation) return (await import("./run.ts")).runCommandLine(words);
-  if (words[0] === "mcp") return serveTools(invocation.command.name, invocation.values);
+  if (words[0] === "mcp")
+    return (await import("../mcp/main.ts")).serveTools(invocation.command.name, invocation.values);
   await answerProgram(new Client(commands, new Connection()), invocation);
 }
 

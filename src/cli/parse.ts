@@ -1,6 +1,11 @@
 // From the words of a command line to an operation's input. `util.parseArgs` refuses a value that starts with "-".
+
+import { createReadStream } from "node:fs";
+import { decodeJson, decodeText } from "../contract/decode.ts";
 import { CockpitError, invalidArgument } from "../contract/errors.ts";
+import { limits, textTooLarge } from "../contract/limits.ts";
 import type { Command, Parameter } from "../contract/manifest.ts";
+import { messageOf } from "../helpers/errors.ts";
 import { absolutePath, isUrl } from "../helpers/paths.ts";
 
 export type Values = Record<string, unknown>;
@@ -141,4 +146,37 @@ export function parseArguments(command: CliCommand, words: string[]): Invocation
   }
   refuseMissing(invocation);
   return invocation;
+}
+
+const BYTE_ORDER_MARK_BYTES = 3;
+
+async function readUpTo(path: string, maxBytes: number): Promise<string> {
+  const source = path === "-" ? "Standard input" : path;
+  const chunks: Buffer[] = [];
+  let size = 0;
+  try {
+    for await (const chunk of (path === "-"
+      ? process.stdin
+      : createReadStream(absolutePath(path))) as AsyncIterable<Buffer>) {
+      chunks.push(chunk);
+      size += chunk.length;
+      if (size > maxBytes + BYTE_ORDER_MARK_BYTES) break;
+    }
+  } catch (error) {
+    throw invalidArgument(`${source} cannot be read (${messageOf(error)}). Check the path.`);
+  }
+  if (size > maxBytes + BYTE_ORDER_MARK_BYTES) throw textTooLarge(source, maxBytes);
+  return decodeText(Buffer.concat(chunks), source);
+}
+
+/** The invocation's values, with any text or JSON from a file or standard input. */
+export async function inputOf({ command, values, textSource }: Invocation): Promise<Values> {
+  const input = { ...values };
+  for (const { field } of command.parameters.filter(({ jsonFile, field }) => jsonFile && field in values)) {
+    const path = String(values[field]);
+    input[field] = decodeJson(Buffer.from(await readUpTo(path, limits.configFileBytes)), path);
+  }
+  if (!textSource?.parameter.longText) return input;
+  const { field, longText } = textSource.parameter;
+  return { ...input, [field]: await readUpTo(textSource.path, longText.maxBytes) };
 }

@@ -13,13 +13,19 @@ import { watchedCommands } from "./human/watch.ts";
 import { answerProgram, commandStartedAt, isForPerson, printReply } from "./json-output.ts";
 import { localCommands } from "./local/index.ts";
 import { printPath } from "./local/task-folder.ts";
-import { inputOf } from "./long-text.ts";
-import { findCommand, flagsOf, helpCommandOf, type Invocation, parseArguments, UnknownFlag, wordsOf } from "./parse.ts";
-import { hostCommands } from "./remote/host-commands.ts";
+import {
+  findCommand,
+  flagsOf,
+  helpCommandOf,
+  type Invocation,
+  inputOf,
+  parseArguments,
+  UnknownFlag,
+  wordsOf,
+} from "./parse.ts";
 import { countLeadingFlags, leadingHost, REMOTE_GROUPS, withHostFlags } from "./remote/host-flags.ts";
-import { asTaskRun } from "./run-here.ts";
 import { carryOutForEach, hasSeveralIds, withOneId } from "./several-tasks.ts";
-import { isRunHere, shortCommands, withSeveralIds } from "./short-commands.ts";
+import { asTaskRun, isRunHere, shortCommands, withSeveralIds } from "./short-commands.ts";
 import { withIds } from "./task-names.ts";
 
 const GLOBAL_FLAGS = ["--json", "--help", "-h"];
@@ -63,7 +69,7 @@ function parseOrExplain(command: Command, words: string[]): Invocation {
 async function perform(commands: Command[], client: Client, invocation: Invocation): Promise<void> {
   const { command, values } = invocation;
   const isPerson = isForPerson(invocation.wantsJson);
-  const local = localCommands[command.name] ?? hostCommands[command.name];
+  const local = localCommands[command.name];
   if (command.name === "task.logs" && values.follow) return followLogs(client, values, isPerson);
   if (local) {
     const data = await local(values, client, commands);
@@ -94,7 +100,7 @@ async function route(commands: Command[], given: string[]): Promise<string | und
   const flagsFirst = countLeadingFlags(given);
   const words = given[0] === "help" ? [...given.slice(1), "--help"] : given.slice(flagsFirst);
   if (words.length === 0 && wantsDashboard(given)) {
-    await (await import("./dashboard/main.ts")).showDashboard(commands, leadingHost(given));
+    await (await import("./dashboard/dashboard.ts")).showDashboard(commands, leadingHost(given));
     return undefined;
   }
   const command = findCommand([...commands, ...shortCommands(commands)], words);

@@ -5,14 +5,13 @@ import { Client, withAbsolutePaths } from "../client/client.ts";
 import { Connection } from "../client/connection.ts";
 import { briefReply } from "../contract/brief.ts";
 import { invalidArgument } from "../contract/errors.ts";
-import { workingGuide } from "../contract/guide.ts";
 import type { Command } from "../contract/manifest.ts";
 import type { Output } from "../contract/operations/index.ts";
 import { toolNameOf } from "../contract/tool-names.ts";
 import type { Success } from "../contract/wire.ts";
 import { MB } from "../helpers/bytes.ts";
 import type { ToolSetName } from "./listing.ts";
-import { type Arguments, resultOf, type ToolSet } from "./server.ts";
+import { type Arguments, resultOf } from "./server.ts";
 
 /** What the build made with `listing.ts`, each as JSON text, so that a server parses only its own. */
 declare const BUILT_TOOLS: Record<ToolSetName, string>;
@@ -73,10 +72,3 @@ export async function callTool(
   const result = resultOf(brief ? briefReply(reply, command.briefFields) : reply);
   return { ...result, content: [...result.content, ...picturesFor(command, given, reply)] };
 }
-
-export const allTools = (commands: Command[]): ToolSet => ({
-  guide: workingGuide,
-  tools: listedTools("all"),
-  call: async ({ name, given }, signal) =>
-    callTool(commands, commandOfTool(commands, name, "List the tools to see their names."), given, signal),
-});

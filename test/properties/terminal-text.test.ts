@@ -2,9 +2,8 @@
 import fc from "fast-check";
 import stringWidth from "string-width";
 import { expect, test } from "vitest";
-import { wrap } from "../../src/cli/dashboard/wrap.ts";
-import { shorten } from "../../src/cli/human/text.ts";
-import { graphemesOf, widthOf } from "../../src/cli/human/width.ts";
+import { wrap } from "../../src/cli/dashboard/page.ts";
+import { graphemesOf, shorten, widthOf } from "../../src/cli/human/text.ts";
 
 const pieces = ["a", "word", " ", "  ", "合計", "、", "ﾛｸﾞ", "e\u0301", "👩‍👩‍👧", "🇯🇵", "✓", "…", "x".repeat(90)];
 const texts = fc.array(fc.constantFrom(...pieces), { maxLength: 120, size: "max" }).map((parts) => parts.join(""));

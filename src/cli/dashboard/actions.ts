@@ -13,8 +13,7 @@ import { type Colour, plain } from "../human/text.ts";
 import { rewindSummary, turnTable } from "../human/work.ts";
 import { type Controls, quoted, type TaskAction } from "./controls.ts";
 import { reply } from "./decisions.ts";
-import { Page } from "./page.ts";
-import { wrap } from "./wrap.ts";
+import { Page, wrap } from "./page.ts";
 
 const NEW_TASK = "new task";
 

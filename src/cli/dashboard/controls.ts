@@ -1,8 +1,8 @@
 import type { Client } from "../../client/client.ts";
 import type { Snapshot } from "../../contract/views.ts";
 import { oneLine, shorten } from "../human/text.ts";
-import type { ApprovalGuard } from "./approval-guard.ts";
 import type { Board } from "./board.ts";
+import type { ApprovalGuard } from "./decisions.ts";
 import type { Dialogs } from "./dialogs.ts";
 import type { Feed } from "./feed.ts";
 import type { Terminal } from "./terminal.ts";

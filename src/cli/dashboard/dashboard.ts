@@ -1,18 +1,23 @@
-// Joins the dashboard's parts: keys go to a dialog or an action, and any change leads to one new frame.
-import type { Client } from "../../client/client.ts";
-import { ApprovalGuard } from "./approval-guard.ts";
+// `cockpit` alone, at a terminal. Keys go to a dialog or an action, and any change leads to one new frame.
+import { Client } from "../../client/client.ts";
+import { Connection } from "../../client/connection.ts";
+import { hostNamed } from "../../client/ssh/aliases.ts";
+import { Link, RemoteClient } from "../../client/ssh/remote-client.ts";
+import { toFailure } from "../../contract/errors.ts";
+import type { Command } from "../../contract/manifest.ts";
+import { printFailure } from "../human/answers.ts";
 import { Board } from "./board.ts";
 import type { Controls } from "./controls.ts";
+import { ApprovalGuard } from "./decisions.ts";
 import { Dialogs } from "./dialogs.ts";
 import { Feed } from "./feed.ts";
-import { frameOf } from "./frame.ts";
+import { frameOf, layOut } from "./frame.ts";
 import { bindingOf } from "./keys.ts";
-import { layOut } from "./layout.ts";
 import { type Key, Terminal } from "./terminal.ts";
 
 const FRAME_MS = 30;
 
-export class Dashboard implements Controls {
+class Dashboard implements Controls {
   readonly board: Board;
   readonly dialogs = new Dialogs(() => this.changed());
   readonly guard = new ApprovalGuard(() => this.changed());
@@ -91,5 +96,23 @@ export class Dashboard implements Controls {
     const { layout, cursor, request } = frameOf(this, size);
     this.guard.painted(this.terminal.paint(layOut(layout, size), cursor) ? request : undefined);
     this.drawnAt = performance.now();
+  }
+}
+
+async function clientOn(host: string, commands: Command[]): Promise<Client> {
+  const link = new Link(hostNamed(host), true);
+  await link.greet();
+  // A later prompt for a passphrase would compete with the dashboard for the screen and the keys.
+  link.mayPrompt = false;
+  return new RemoteClient(commands, link);
+}
+
+export async function showDashboard(commands: Command[], host: string | undefined): Promise<void> {
+  try {
+    const client = host === undefined ? new Client(commands, new Connection()) : await clientOn(host, commands);
+    await new Dashboard(client, host).run();
+  } catch (error) {
+    printFailure(toFailure(error));
+    process.exit();
   }
 }

@@ -1,13 +1,54 @@
 // What the dashboard asks and tells a person. While a dialog is open, it gets the keys.
+import { createInterface } from "node:readline";
+import { PassThrough } from "node:stream";
 import { toFailure } from "../../contract/errors.ts";
-import { type Colour, plain } from "../human/text.ts";
-import { LineEditor } from "./line-editor.ts";
+import { type Colour, graphemesOf, plain, shorten, widthOf } from "../human/text.ts";
 import type { Page } from "./page.ts";
 import type { Key } from "./terminal.ts";
 
+/** A line feed would end readline's line. This is a noncharacter, which no text holds. */
+const LINE_FEED = "\ufdd0";
+const EDITING_KEYS = /^(backspace|delete|home|end|(ctrl-|alt-)?(left|right)|ctrl-[abefhkuwy]|alt-(b|f|d|backspace))$/;
+
+const shown = (text: string): string => text.replaceAll(LINE_FEED, "↵").replaceAll("\t", " ");
+
+/** One line of input. Readline does the editing, with the keys of a shell, and draws nothing. */
+class LineEditor {
+  private readonly readline = createInterface({ input: new PassThrough(), terminal: true });
+
+  constructor(initial: string) {
+    this.insert(initial);
+  }
+
+  get text(): string {
+    return this.readline.line.replaceAll(LINE_FEED, "\n");
+  }
+
+  press({ name, text, keypress }: Key): void {
+    if (EDITING_KEYS.test(name)) this.readline.write(null, keypress);
+    else this.insert(name === "alt-enter" ? "\n" : text);
+  }
+
+  /** The part around the cursor that fits, and the cursor's column in it. */
+  view(width: number): { text: string; column: number } {
+    const { line, cursor } = this.readline;
+    let before = "";
+    for (const grapheme of [...graphemesOf(shown(line.slice(Math.max(0, cursor - 8 * width), cursor)))].reverse()) {
+      if (widthOf(grapheme + before) > width - 2) break;
+      before = grapheme + before;
+    }
+    const column = widthOf(before);
+    return { text: before + shorten(shown(line.slice(cursor)), width - column), column };
+  }
+
+  private insert(text: string): void {
+    if (text) this.readline.write(plain(text.replace(/\r\n?/g, "\n")).replaceAll("\n", LINE_FEED));
+  }
+}
+
 const FAILURE_STAYS_MS = 3000;
 
-export interface Dialog {
+interface Dialog {
   /** The question, above the last line. */
   label: string;
   /** Shown in place of the tasks. */
@@ -20,13 +61,13 @@ export interface Dialog {
   press(key: Key): void;
 }
 
-export interface Notice {
+interface Notice {
   text: string;
   colour: Colour;
 }
 
 /** Ends an action in silence, as the person has pressed Escape. */
-export class Dismissed extends Error {}
+class Dismissed extends Error {}
 
 type Choice = Pick<Dialog, "label" | "page" | "approves"> & { hint: string; keys: string[] };
 

@@ -1,35 +1,69 @@
-// From the dashboard's state to the lines of each part of the screen.
+// From the dashboard's state to the lines of the screen: a header, the list beside the main pane, and a footer.
+import truncate from "cli-truncate";
 import type { Snapshot } from "../../contract/views.ts";
 import { doingOf, stateOf } from "../human/state.ts";
-import { type Colour, oneLine, paint, plain, shorten } from "../human/text.ts";
-import { type ApprovalGuard, requestKey, type ShownRequest } from "./approval-guard.ts";
+import { type Colour, oneLine, paint, plain, shorten, widthOf } from "../human/text.ts";
 import type { Board } from "./board.ts";
+import { type ApprovalGuard, requestKey, type ShownRequest } from "./decisions.ts";
 import type { Dialogs } from "./dialogs.ts";
 import type { Feed } from "./feed.ts";
 import { hintsFor } from "./keys.ts";
-import { GUTTER, type Layout, padded } from "./layout.ts";
+import { wrap } from "./page.ts";
 import { requestOf, taskPane } from "./task-pane.ts";
 import type { Cursor, Size } from "./terminal.ts";
-import { wrap } from "./wrap.ts";
 
 const SMALLEST: Size = { columns: 50, rows: 12 };
 const WIDEST_LIST = 52;
+/** The divider between the list and the main pane, and a space after it. */
+const GUTTER = 2;
+const HEADER_GAP = 2;
 const MOST_MESSAGE_LINES = 5;
 const LINES_PER_TASK = 2;
 
-export interface Frame {
+/** Each line may hold colours, and no other control character. */
+interface Layout {
+  header: { left: string; right: string };
+  list?: { width: number; lines: string[] };
+  main: string[];
+  footer: string[];
+}
+
+interface Frame {
   layout: Layout;
   cursor?: Cursor;
   /** The request that the person can see, and whether all of it. */
   request?: ShownRequest;
 }
 
-export interface Scene {
+interface Scene {
   board: Board;
   dialogs: Dialogs;
   guard: ApprovalGuard;
   feed: Feed | undefined;
   host: string | undefined;
+}
+
+const padded = (text: string, width: number): string => text + " ".repeat(Math.max(0, width - widthOf(text)));
+
+const fitted = (line: string, width: number): string => (widthOf(line) > width ? truncate(line, width) : line);
+
+function headerLine({ left, right }: Layout["header"], columns: number): string {
+  const room = columns - widthOf(right);
+  return padded(fitted(left, room - HEADER_GAP), room) + right;
+}
+
+function bodyLine({ list, main }: Layout, row: number, columns: number): string {
+  if (!list) return fitted(main[row] ?? "", columns);
+  const left = padded(fitted(list.lines[row] ?? "", list.width), list.width);
+  return `${left}${paint("dim", "│")} ${fitted(main[row] ?? "", columns - list.width - GUTTER)}`;
+}
+
+/** One line for each row of the terminal. */
+export function layOut(layout: Layout, { columns, rows }: Size): string[] {
+  const { header, footer } = layout;
+  const body = Array.from({ length: rows - 1 - footer.length }, (_, row) => bodyLine(layout, row, columns));
+  const lines = [headerLine(header, columns), ...body, ...footer.map((line) => fitted(line, columns))];
+  return lines.map((line) => line.trimEnd());
 }
 
 function rowOf(task: Snapshot, board: Board, width: number): string[] {

@@ -11,7 +11,7 @@ import { describeAction, describeItem } from "../human/items.ts";
 import { holdUpOf, placeOf } from "../human/state.ts";
 import { type Colour, oneLine, paint, plain, shorten } from "../human/text.ts";
 import type { Feed } from "./feed.ts";
-import { wrap } from "./wrap.ts";
+import { wrap } from "./page.ts";
 
 /** A message that streams is wrapped again with each piece, so only the end of a very long one is shown. */
 const LONGEST_TEXT = 20_000;

@@ -3,18 +3,55 @@
 import type { Failure } from "../../contract/errors.ts";
 import type { OperationName, Output } from "../../contract/operations/index.ts";
 import type { Project, TaskAnswer } from "../../contract/views.ts";
+import { literal } from "../../helpers/text.ts";
 import { setExitStatus } from "../json-output.ts";
 import { automationViews } from "./automation.ts";
-import { boundViews } from "./bounds.ts";
-import { findingViews } from "./finding.ts";
+import { browserViews } from "./browser.ts";
 import { finishingViews } from "./finishing.ts";
 import { describeItems } from "./items.ts";
-import { remoteViews } from "./remote.ts";
-import { storageViews } from "./storage.ts";
-import { taskDetail, withFields, withNextStep } from "./task.ts";
-import { type Cell, fields, listing, paint, plain, print, printWarning, table } from "./text.ts";
+import { resourceViews } from "./resources.ts";
+import { shortPath } from "./state.ts";
+import { ageOf, taskDetail, withFields, withNextStep } from "./task.ts";
+import { type Cell, fields, listing, oneLine, paint, plain, print, printWarning, table } from "./text.ts";
 import type { Views } from "./types.ts";
 import { workViews } from "./work.ts";
+
+const lookupViews: Views = {
+  search: ({ hits, indexing }) =>
+    [
+      ...hits.map(({ taskId, taskName, itemId, excerpt }) =>
+        [`${paint("bold", taskId)}  ${oneLine(taskName)}`, itemId && `  ${paint("dim", oneLine(excerpt))}`]
+          .filter(Boolean)
+          .join("\n"),
+      ),
+      ...(hits.length === 0 ? ["Nothing was found."] : []),
+      ...(indexing ? [paint("yellow", "Older items are still being indexed, so some may be missing.")] : []),
+    ].join("\n"),
+  "task.commands": ({ commands }) =>
+    listing(
+      "The agent lists no commands or skills.",
+      ["COMMAND", "DESCRIPTION"],
+      commands.map(({ invocation, argumentHint, description }) => [
+        `${invocation} ${argumentHint ?? ""}`.trim(),
+        description,
+      ]),
+    ),
+  "task.debug": ({ frames }) =>
+    frames
+      .map(({ at, from, text }) => `${paint("dim", at)} ${from === "agent" ? "←" : "→"} ${literal(text)}`)
+      .join("\n") || "No frames. A task in a terminal has none.",
+  "task.import"(answer) {
+    if (!("sessions" in answer)) return withNextStep(answer);
+    // Not a table, which would cut the id short on a narrow screen.
+    const lines = answer.sessions.map(({ sessionId, agentType, updatedAt, directory, title }) => {
+      const facts = oneLine(`${agentType}, ${ageOf(updatedAt)}, ${shortPath(directory)}`);
+      return `${paint("bold", oneLine(sessionId))}  ${paint("dim", facts)}\n  ${oneLine(title)}`;
+    });
+    return lines.length > 0
+      ? [...lines, paint("dim", "Next: cockpit task import SESSION")].join("\n")
+      : "No sessions were found.";
+  },
+};
 
 const verdict = (isGood: boolean, good: string, bad: string): Cell =>
   isGood ? { text: good, colour: "green" } : { text: bad, colour: "yellow" };
@@ -47,12 +84,11 @@ const accountTable = (accounts: Output<"usage">): string =>
 
 const views: Views = {
   ...automationViews,
-  ...boundViews,
-  ...findingViews,
-  ...remoteViews,
+  ...lookupViews,
+  ...browserViews,
   ...workViews,
   ...finishingViews,
-  ...storageViews,
+  ...resourceViews,
   "task.open": ({ path }) => `Opened ${plain(path)}.`,
   "task.get": taskDetail,
   "task.lookup": (task) => (task ? withNextStep(task) : "No task has that key."),
@@ -134,6 +170,14 @@ const views: Views = {
       devices.map(({ id, name, origin, lastSeenAt }) => [id, name, origin, lastSeenAt]),
     ),
   "web.revoke": ({ revokedDeviceIds }) => `Signed out ${revokedDeviceIds.join(", ") || "no device"}.`,
+  "hosts.add": ({ name }) => `Added ${name}. Try: cockpit ls --host ${name}`,
+  "hosts.remove": ({ name }) => `Removed the alias ${name}.`,
+  "hosts.list": (hosts) =>
+    listing(
+      "No aliases. `cockpit hosts add --help` shows how to add one.",
+      ["NAME", "DESTINATION", "COMMAND"],
+      hosts.map(({ name, destination, cockpitPath }) => [name, destination, cockpitPath]),
+    ),
   "settings.list": (values) =>
     table(
       ["SETTING", "VALUE"],

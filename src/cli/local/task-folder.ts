@@ -6,9 +6,8 @@ import { CockpitError, toFailure } from "../../contract/errors.ts";
 import type { Output } from "../../contract/operations/index.ts";
 import { openInEditor } from "../editor.ts";
 import { plain } from "../human/text.ts";
-import { setExitStatus } from "../json-output.ts";
+import { isAtTerminal, setExitStatus, writeOut } from "../json-output.ts";
 import type { Invocation } from "../parse.ts";
-import { isAtTerminal, writeOut } from "../standard-output.ts";
 import { findById, withIds } from "../task-names.ts";
 
 export async function folderOf(client: Client, reference: string): Promise<Output<"task.path">> {

@@ -1,18 +1,133 @@
-// The entry point for --host and --all-hosts, loaded only when one of them is given.
-import type { Client } from "../../client/client.ts";
-import { hostNamed } from "../../client/ssh/aliases.ts";
-import { Link } from "../../client/ssh/remote-client.ts";
+// --host runs a command on another machine, and --all-hosts lists the tasks of this one and of every alias.
+import { posix } from "node:path";
+import { Client } from "../../client/client.ts";
+import { Connection } from "../../client/connection.ts";
+import { hostNamed, listAliases } from "../../client/ssh/aliases.ts";
+import { Link, RemoteClient } from "../../client/ssh/remote-client.ts";
+import { unreachable } from "../../client/ssh/session.ts";
 import { TASK_ID_VARIABLE } from "../../contract/caller.ts";
-import { invalidArgument } from "../../contract/errors.ts";
-import type { Command } from "../../contract/manifest.ts";
-import { tasksByHost } from "../human/remote.ts";
-import { paint, print } from "../human/text.ts";
+import { CockpitError, type Failure, invalidArgument, toFailure } from "../../contract/errors.ts";
+import type { Command, Parameter } from "../../contract/manifest.ts";
+import type { Host } from "../../contract/operations/hosts.ts";
+import type { Input, Output } from "../../contract/operations/index.ts";
+import type { Success } from "../../contract/wire.ts";
+import { forPerson, taskTable } from "../human/list.ts";
+import { paint, plain, print } from "../human/text.ts";
 import { isForPerson, printAnswer } from "../json-output.ts";
-import type { Invocation } from "../parse.ts";
-import { namesFolder } from "../run-here.ts";
-import { isRunHere } from "../short-commands.ts";
-import { listEverywhere } from "./all-hosts.ts";
-import { prepareRemoteCommand } from "./prepare-command.ts";
+import { type Invocation, parseArguments } from "../parse.ts";
+import { isRunHere, namesFolder } from "../short-commands.ts";
+
+const HOME = /^~(?=\/|$)/;
+
+/** Media and long text are read on this machine. Every other path refers to the remote machine. */
+const meansThere = ({ path, commandWords, field }: Parameter): boolean =>
+  Boolean(path || commandWords) && field !== "media";
+
+const unresolved = (parameter: Parameter): Parameter =>
+  meansThere(parameter) ? { ...parameter, path: undefined, commandWords: undefined } : parameter;
+
+async function resolveThere(text: string, parameter: Parameter, link: Link, signal?: AbortSignal): Promise<string> {
+  if (!parameter.path || text === parameter.keyword) return text;
+  if (text.startsWith("/")) return posix.resolve(text);
+  // A positional argument may be a bare name, such as a Fleet's. It is resolved against the remote home folder.
+  if (HOME.test(text) || (parameter.positional && text !== "")) {
+    return posix.resolve((await link.greet(signal)).userHome, text.replace(HOME, "."));
+  }
+  const label = parameter.positional ? parameter.value : `--${parameter.flag}`;
+  throw invalidArgument(
+    `${label} means a path on ${link.host.name}, so "${text}" cannot be relative. Start it with / or a quoted ~/.`,
+  );
+}
+
+/** `words` are those after the command's name. */
+async function prepareRemoteCommand(
+  commands: Command[],
+  command: Command,
+  words: string[],
+  link: Link,
+  signal?: AbortSignal,
+): Promise<{ client: Client; invocation: Invocation }> {
+  const parsed = parseArguments({ ...command, parameters: command.parameters.map(unresolved) }, words);
+  const { host: _host, allHosts: _allHosts, ...values } = parsed.values;
+  if (values.smartRouting) {
+    throw invalidArgument("--smart-routing does not work with --host. Choose with --agent-type.");
+  }
+  for (const parameter of command.parameters.filter((one) => meansThere(one) && one.field in values)) {
+    const given = [values[parameter.field] as string | string[]].flat();
+    const paths = await Promise.all(given.map((text) => resolveThere(text, parameter, link, signal)));
+    values[parameter.field] = parameter.repeated ? paths : paths[0];
+  }
+  return { client: new RemoteClient(commands, link, signal), invocation: { ...parsed, values } };
+}
+
+const ANSWER_SECONDS = 20;
+
+type Tasks = Output<"task.list">;
+type Lister = (client: Client, filters: Input<"task.list">) => Promise<Tasks>;
+
+/** A `host` of null is this machine. */
+interface MergedList extends Success<(Tasks[number] & { host: string | null })[]> {
+  unansweredHosts: (Omit<Failure, "ok"> & { host: string | null })[];
+}
+
+async function listOn(
+  host: Host,
+  commands: Command[],
+  command: Command,
+  words: string[],
+  list: Lister,
+): Promise<Tasks> {
+  const signal = AbortSignal.timeout(ANSWER_SECONDS * 1000);
+  try {
+    // Several hosts at once cannot share a terminal for their prompts.
+    const { client, invocation } = await prepareRemoteCommand(commands, command, words, new Link(host, false), signal);
+    return await list(client, invocation.values);
+  } catch (error) {
+    if (!signal.aborted) throw error;
+    throw unreachable(`${host.name} did not answer within ${ANSWER_SECONDS} s. Ask it alone, with --host.`);
+  }
+}
+
+async function listEverywhere(
+  commands: Command[],
+  given: Invocation,
+  words: string[],
+  isPerson: boolean,
+): Promise<MergedList> {
+  const { allHosts: _allHosts, ...input } = given.values as Input<"task.list"> & { allHosts: true };
+  const list: Lister = (client, filters) => client.call("task.list", isPerson ? forPerson(filters) : filters);
+  const hosts = listAliases();
+  const outcomes = await Promise.allSettled([
+    list(new Client(commands, new Connection()), input),
+    ...hosts.map((host) => listOn(host, commands, given.command, words, list)),
+  ]);
+  const tasks: MergedList["data"] = [];
+  const unansweredHosts: MergedList["unansweredHosts"] = [];
+  for (const [index, outcome] of outcomes.entries()) {
+    const host = hosts[index - 1]?.name ?? null;
+    if (outcome.status === "fulfilled") {
+      for (const task of outcome.value) tasks.push({ ...task, host });
+    } else {
+      const { error, code } = toFailure(outcome.reason);
+      unansweredHosts.push({ host, error, code });
+    }
+  }
+  const [first] = unansweredHosts;
+  if (first && unansweredHosts.length === outcomes.length) throw new CockpitError(first.code, first.error);
+  tasks.sort((one, other) => other.createdAt.localeCompare(one.createdAt));
+  return { ok: true, data: tasks.slice(0, input.limit), generatedAt: new Date().toISOString(), unansweredHosts };
+}
+
+function tasksByHost({ data, unansweredHosts }: MergedList): string {
+  const label = (host: string | null): string => host ?? "This machine";
+  const sections = [...new Set(data.map(({ host }) => host))].map(
+    (host) => `${paint("bold", label(host))}\n${taskTable(data.filter((task) => task.host === host))}`,
+  );
+  const silences = unansweredHosts.map(({ host, error }) =>
+    paint("yellow", `${label(host)} gave no list. ${plain(error)}`),
+  );
+  return [...(data.length > 0 ? sections : [taskTable([])]), ...silences].join("\n\n");
+}
 
 export async function runRemotely(
   commands: Command[],

@@ -1,10 +1,8 @@
-// The browser and other machines, as a person reads them.
+// The browser's pages and identities, as a person reads them.
 import type { PageView } from "../../contract/operations/browser.ts";
 import type { IdentityView } from "../../contract/operations/browser-identities.ts";
-import type { MergedList } from "../remote/all-hosts.ts";
-import { taskTable } from "./list.ts";
 import { withFields } from "./task.ts";
-import { fields, listing, oneLine, paint, plain, table } from "./text.ts";
+import { fields, oneLine, paint, plain, table } from "./text.ts";
 import type { Views } from "./types.ts";
 
 function pageWith({ title, url, identity, dialogs = [] }: PageView, ...more: string[]): string {
@@ -15,18 +13,7 @@ function pageWith({ title, url, identity, dialogs = [] }: PageView, ...more: str
 const identityFields = ({ taskIds, ...identity }: IdentityView): string =>
   fields({ ...identity, tasks: taskIds.join(", ") });
 
-export function tasksByHost({ data, unansweredHosts }: MergedList): string {
-  const label = (host: string | null): string => host ?? "This machine";
-  const sections = [...new Set(data.map(({ host }) => host))].map(
-    (host) => `${paint("bold", label(host))}\n${taskTable(data.filter((task) => task.host === host))}`,
-  );
-  const silences = unansweredHosts.map(({ host, error }) =>
-    paint("yellow", `${label(host)} gave no list. ${plain(error)}`),
-  );
-  return [...(data.length > 0 ? sections : [taskTable([])]), ...silences].join("\n\n");
-}
-
-export const remoteViews: Views = {
+export const browserViews: Views = {
   "browser.open": (page) =>
     pageWith(page, ...((page.status ?? 0) >= 400 ? [paint("yellow", `HTTP ${page.status}`)] : [])),
   "browser.click": pageWith,
@@ -49,12 +36,4 @@ export const remoteViews: Views = {
   "browser.identity.clear": ({ name }) => `Deleted the cookies and storage of ${plain(name)}.`,
   "browser.identity.remove": ({ name }) => `Removed the identity ${plain(name)}.`,
   "task.browser-identity": (task) => withFields(task, { "browser identity": task.browserIdentity }),
-  "hosts.add": ({ name }) => `Added ${name}. Try: cockpit ls --host ${name}`,
-  "hosts.remove": ({ name }) => `Removed the alias ${name}.`,
-  "hosts.list": (hosts) =>
-    listing(
-      "No aliases. `cockpit hosts add --help` shows how to add one.",
-      ["NAME", "DESTINATION", "COMMAND"],
-      hosts.map(({ name, destination, cockpitPath }) => [name, destination, cockpitPath]),
-    ),
 };

@@ -1,9 +1,28 @@
-// `storage` and `prune`, as a person reads them.
+// What tasks use, as a person reads it: their budgets, and the disk.
+
 import type { Output } from "../../contract/operations/index.ts";
 import type { Storage } from "../../contract/operations/storage.ts";
+import { formatCost } from "../../contract/outcomes.ts";
+import type { Budget, Spent } from "../../contract/views.ts";
 import { formatBytes } from "../../helpers/bytes.ts";
+import { headline } from "./task.ts";
 import { counted, oneLine, paint, plain, table } from "./text.ts";
 import type { Views } from "./types.ts";
+
+const count = (amount: number): string => amount.toLocaleString("en-US", { maximumFractionDigits: 2 });
+
+function spendingTable(budget: Budget | null | undefined, spent: Spent | undefined): string {
+  const { maxCost, maxTokens, maxMinutes } = budget ?? {};
+  const { cost = 0, tokens = 0, minutes = 0 } = spent ?? {};
+  return table(
+    ["", "SPENT", "BOUND"],
+    [
+      ["cost", cost || maxCost ? formatCost(cost) : "not reported", maxCost ? formatCost(maxCost) : "none"],
+      ["tokens", count(tokens), maxTokens ? count(maxTokens) : "none"],
+      ["minutes", minutes || maxMinutes ? count(minutes) : "not counted", maxMinutes ? count(maxMinutes) : "none"],
+    ],
+  );
+}
 
 function describeStorage({ home, bytes, parts, tasks, largestTasks }: Storage): string {
   const partRows = parts.map((part) => [part.name, formatBytes(part.bytes)]);
@@ -30,4 +49,9 @@ function describePruning({ dryRun, removed, skipped }: Output<"prune">): string 
   ].join("\n\n");
 }
 
-export const storageViews: Views = { storage: describeStorage, prune: describePruning };
+export const resourceViews: Views = {
+  "task.budget": (task) => `${headline(task)}\n${spendingTable(task.budget, task.spent)}`,
+  "fleet.budget": ({ run }) => spendingTable(run.budget, run.spent),
+  storage: describeStorage,
+  prune: describePruning,
+};
