@@ -6,11 +6,10 @@ import { LineSplitter } from "../helpers/lines.ts";
 import { UMASK_VARIABLE, umaskIn } from "../helpers/umask.ts";
 import { writeWhole } from "../helpers/write-whole.ts";
 import { JournalWriter } from "./journal.ts";
-import { endTree, markOf } from "./process-tree.ts";
+import { endTree, markOf, UnmarkedWatch } from "./process-tree.ts";
 import { type Program, startProgram } from "./program.ts";
 import { PromptWatch } from "./prompt-watch.ts";
 import { hidesSomeMarks, identify } from "./system/process-table.ts";
-import { UnmarkedWatch } from "./unmarked-watch.ts";
 import {
   type ExitRecord,
   type KeeperOrder,

@@ -37,7 +37,7 @@ function findMembers(mark: string, known: ProcessIdentity[], table: ProcessEntry
 }
 
 /** Only for while the program runs or has just ended. Later, a group with its pid could be a stranger's. */
-export function unmarkedMembers(mark: string, programPid: number): ProcessIdentity[] {
+function unmarkedMembers(mark: string, programPid: number): ProcessIdentity[] {
   const table = listProcesses();
   const inItsGroup = table.filter((entry) => entry.group === programPid && !entry.mark());
   return findMembers(mark, inItsGroup, table)
@@ -101,3 +101,40 @@ export async function endTree(mark: string, program: ProcessIdentity | null): Pr
 }
 
 export const hasMembers = (mark: string): boolean => listProcesses().some((entry) => entry.mark() === mark);
+
+/** Each look runs `ps`. */
+const LOOK_MS = 2000;
+
+/**
+ * For a system that hides some processes' marks. Such a process is known only by its descent, which is lost when its
+ * parent exits, so it is noted while that lasts. An agent speaks when it starts a command, so a quiet one is left alone.
+ */
+export class UnmarkedWatch {
+  private timer: NodeJS.Timeout | undefined;
+  private hasNews = false;
+
+  constructor(
+    private readonly folder: string,
+    private readonly programPid: number,
+    private readonly save: (members: ProcessIdentity[]) => void,
+  ) {}
+
+  sawActivity(): void {
+    this.hasNews = true;
+    this.timer ??= setTimeout(() => this.tick(), 0);
+  }
+
+  look(): void {
+    try {
+      this.save(unmarkedMembers(markOf(this.folder), this.programPid));
+    } catch {
+      // A system that is out of processes cannot run `ps`, which must not end the keeper.
+    }
+  }
+
+  private tick(): void {
+    this.look();
+    this.timer = this.hasNews ? setTimeout(() => this.tick(), LOOK_MS) : undefined;
+    this.hasNews = false;
+  }
+}

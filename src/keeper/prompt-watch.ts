@@ -1,6 +1,5 @@
 import { stripVTControlCharacters } from "node:util";
-import { inputEvidence } from "./system/input-wait.ts";
-import { Session } from "./system/session.ts";
+import { inputEvidence, Session } from "./system/input-wait.ts";
 
 const FIRST_LOOK_MS = 25;
 const SLOWEST_LOOK_MS = 1000;

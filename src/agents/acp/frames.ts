@@ -2,8 +2,8 @@
 
 import * as z from "zod";
 import { todo } from "../../contract/items.ts";
-import { formSchema } from "../forms.ts";
 import { amount, anything, listOf, optional, optionalText, orUnknownKind, record, shownText } from "../frame-checks.ts";
+import { formSchema } from "../questions.ts";
 
 export const initializeResult = z.object({
   agentCapabilities: optional(
@@ -142,7 +142,6 @@ export type SessionResult = z.infer<typeof sessionResult>;
 export type ConfigOption = z.infer<typeof configOption>;
 export type Choice = z.infer<typeof choice>;
 export type ContentBlock = z.infer<typeof contentBlock>;
-export type ToolContent = z.infer<typeof toolContent>;
 export type ToolCall = z.infer<typeof toolCall>;
 export type PermissionRequest = z.infer<typeof permissionRequest>;
 export type SessionUpdate = z.infer<typeof update>;

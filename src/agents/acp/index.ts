@@ -14,10 +14,8 @@ import {
   refusalOf,
   refuseUnknown,
 } from "../json-rpc.ts";
-import type { Dialect } from "./dialect.ts";
-import { dialectsByName } from "./dialects.ts";
+import { type Dialect, dialectsByName } from "./dialects.ts";
 import { cancelledRequest, initializeResult, permissionRequest, sessionNotification, sessionResult } from "./frames.ts";
-import { modeSwitched, reportMode } from "./modes.ts";
 import {
   receiveExtension,
   receiveForm,
@@ -30,8 +28,10 @@ import {
   failStart,
   initialized,
   loadFailed,
+  modeSwitched,
   openSession,
   readyOnceConfigured,
+  reportMode,
   sessionOpened,
 } from "./session.ts";
 import type { AcpState, AcpStep, Purpose } from "./state.ts";

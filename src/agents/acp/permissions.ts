@@ -5,12 +5,12 @@ import type { Response } from "../../core/task/rule.ts";
 import { isInside } from "../../helpers/paths.ts";
 import { finish } from "../actions.ts";
 import { askApproval, askPlan, askQuestions, isGranted, takeRequest } from "../content.ts";
-import { formQuestions, formReply } from "../forms.ts";
 import { read } from "../frame-checks.ts";
 import { type RpcId, reply } from "../json-rpc.ts";
+import { formQuestions, formReply } from "../questions.ts";
 import { elicitation, type PermissionRequest } from "./frames.ts";
 import type { AcpStep, Pending, Permission, ToolFacts } from "./state.ts";
-import { followCall, keyOfCall, outputOf } from "./tools.ts";
+import { followCall, keyOfCall, outputOf } from "./updates.ts";
 
 const READING_KINDS = ["read", "search", "think", "fetch"];
 

@@ -1,10 +1,9 @@
 import type { MediaKind } from "../../contract/views.ts";
 import type { Action } from "../actions.ts";
 import type { AdapterStep } from "../adapter.ts";
-import type { Form } from "../forms.ts";
 import type { RpcId, RpcState } from "../json-rpc.ts";
-import type { AskedQuestion } from "../questions.ts";
-import type { Dialect } from "./dialect.ts";
+import type { AskedQuestion, Form } from "../questions.ts";
+import type { Dialect } from "./dialects.ts";
 import type { PermissionRequest } from "./frames.ts";
 
 export type Purpose =

@@ -14,7 +14,7 @@ import { promptResult } from "./frames.ts";
 import { settle, withdrawAll } from "./permissions.ts";
 import { SIGN_IN_REQUIRED } from "./session.ts";
 import { type AcpState, type AcpStep, isInTurn, type Purpose } from "./state.ts";
-import { endCalls } from "./tools.ts";
+import { endCalls } from "./updates.ts";
 
 /** ACP has no plan mode that all agents share. Cockpit also approves no change by itself meanwhile. */
 const PLAN_REQUEST =

@@ -2,7 +2,6 @@
 
 import * as z from "zod";
 import { todo } from "../../contract/items.ts";
-import { formSchema } from "../forms.ts";
 import {
   amount,
   anything,
@@ -14,7 +13,7 @@ import {
   record,
   shownText,
 } from "../frame-checks.ts";
-import { askedQuestions } from "../questions.ts";
+import { askedQuestions, formSchema } from "../questions.ts";
 
 const todoStatus = todo.shape.status;
 

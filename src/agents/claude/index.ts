@@ -2,14 +2,12 @@ import { unhandled } from "../../helpers/unhandled.ts";
 import type { Adapter, AgentCommand, LaunchConfig, Prompt } from "../adapter.ts";
 import { fitsInline, textBlocks } from "../content.ts";
 import { read } from "../frame-checks.ts";
-import { receiveResults } from "./calls.ts";
+import { anchorAtOutput, OUTPUT_VARIABLES, receiveResults, toolSchemaOf } from "./calls.ts";
 import { askForUsage, configure, control, matchPlanMode, receiveResponse } from "./control.ts";
 import { claudeFrame } from "./frames.ts";
-import { anchorAtOutput, OUTPUT_VARIABLES, toolSchemaOf } from "./output.ts";
 import { grantsOfKind, receiveRequest, refusalOf, respond } from "./requests.ts";
 import { type ClaudeState, type ClaudeStep, permissionModes, SHARED_SETTINGS } from "./state.ts";
-import { receiveSystem } from "./system.ts";
-import { markRead, receiveAssistant, receiveResult, receiveStream } from "./turn.ts";
+import { markRead, receiveAssistant, receiveResult, receiveStream, receiveSystem } from "./turn.ts";
 import { NO_TOKENS, receiveRateLimit } from "./usage.ts";
 
 const STREAM_JSON = ["-p", "--input-format", "stream-json", "--output-format", "stream-json", "--verbose"];

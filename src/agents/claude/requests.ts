@@ -1,19 +1,18 @@
-import { isInside } from "../../helpers/paths.ts";
-// Claude Code's approvals and questions.
-
 import { createHash } from "node:crypto";
 import { planFeedback } from "../../core/task/plans.ts";
 import type { Response } from "../../core/task/rule.ts";
+import { isInside } from "../../helpers/paths.ts";
 import { literal } from "../../helpers/text.ts";
 import { abridgeDetail, finish } from "../actions.ts";
 import { askApproval, askPlan, askQuestions, insteadOfAction, isGranted, takeRequest } from "../content.ts";
-import { formQuestions, formReply } from "../forms.ts";
 import { read } from "../frame-checks.ts";
-import { answersByText, toQuestions } from "../questions.ts";
+import { answersByText, formQuestions, formReply, toQuestions } from "../questions.ts";
 import { actionOf, PLAN_TOOL, QUESTION_TOOL } from "./calls.ts";
 import { wantedMode } from "./control.ts";
 import { type ControlRequest, elicitation, type ToolRequest, toolInput, toolRequest } from "./frames.ts";
 import type { ClaudeStep, Pending } from "./state.ts";
+
+// Claude Code's approvals and questions.
 
 /** A grant is one of Claude's own rules such as `Bash(npm test)`, a folder, or one exact action. */
 type GrantKind = "rule" | "folder" | "exact";

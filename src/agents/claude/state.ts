@@ -2,8 +2,7 @@ import type { ApprovalMode, Usage } from "../../contract/views.ts";
 import type { TurnOutcome } from "../../core/task/agent-events.ts";
 import type { AgentOptions, Limit } from "../../core/task/task.ts";
 import type { AdapterStep } from "../adapter.ts";
-import type { Form } from "../forms.ts";
-import type { AskedQuestion } from "../questions.ts";
+import type { AskedQuestion, Form } from "../questions.ts";
 
 export type Pending =
   | { kind: "approval"; grants: string[]; callId?: string }

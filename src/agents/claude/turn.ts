@@ -1,12 +1,12 @@
-// The frames of a Claude Code turn.
+// The frames of a Claude Code turn: its messages, its result, and the system frames between them.
 import { sentence } from "../../contract/sentences/index.ts";
 import type { TurnOutcome } from "../../core/task/agent-events.ts";
-import { say } from "../actions.ts";
+import { COMPACTED, notice, say } from "../actions.ts";
 import { toggled } from "../content.ts";
-import { CUT_OFF, failure, REFUSED, readableError } from "../provider-errors.ts";
-import { beginCall } from "./calls.ts";
-import type { AssistantFrame, ResultFrame, StreamFrame } from "./frames.ts";
-import { OUTPUT_TOOL } from "./output.ts";
+import { blockedByHook, CUT_OFF, failure, REFUSED, readableError } from "../provider-errors.ts";
+import { beginCall, endBackgroundCall, OUTPUT_TOOL } from "./calls.ts";
+import { listCommands, readBackMode } from "./control.ts";
+import type { AssistantFrame, ResultFrame, StreamFrame, SystemFrame } from "./frames.ts";
 import type { ClaudeStep } from "./state.ts";
 import { countUsage, limitOf, tokensIn } from "./usage.ts";
 
@@ -15,7 +15,7 @@ const TIMER_TOOLS = ["ScheduleWakeup", "CronCreate"];
 
 export const thoughtKey = (messageId: string): string => `${messageId}.thought`;
 
-export function trackBackground(step: ClaudeStep, id: string, isRunning: boolean): void {
+function trackBackground(step: ClaudeStep, id: string, isRunning: boolean): void {
   step.state.backgroundTasks = toggled(step.state.backgroundTasks, id, isRunning);
   step.emit({ kind: "backgroundWork", active: step.state.backgroundTasks.length > 0 });
 }
@@ -27,7 +27,7 @@ function noteSession(step: ClaudeStep, id: string | undefined): void {
   step.emit({ kind: "session", id });
 }
 
-export function retry(step: ClaudeStep, reason: string): void {
+function retry(step: ClaudeStep, reason: string): void {
   const { state } = step;
   const cutKey = state.streamed?.length ? state.streamed.messageId : undefined;
   if (state.answerKey === cutKey) state.answerKey = null;
@@ -141,7 +141,7 @@ export function receiveResult(step: ClaudeStep, frame: ResultFrame): void {
 }
 
 /** Only `idle` ends a turn: sub-agents run on after the first result, and cause another. */
-export function receiveSessionState(step: ClaudeStep, sessionState: string | undefined): void {
+function receiveSessionState(step: ClaudeStep, sessionState: string | undefined): void {
   const { state } = step;
   if (sessionState === "running") step.emit({ kind: "turnStarted" });
   // An idle that was sent before Claude read our latest message does not end that message's turn.
@@ -160,4 +160,50 @@ export function receiveSessionState(step: ClaudeStep, sessionState: string | und
     hiddenCalls: [],
     subagentCalls: state.backgroundTasks.length > 0 ? state.subagentCalls : [],
   });
+}
+
+/** A goal is checked by a Stop hook. */
+const GAVE_UP = sentence("gave_up");
+
+function describeRetry({ error_status: status, error, attempt, max_retries: most }: SystemFrame): string {
+  const cause = status ? `status ${status}${error ? `, ${error}` : ""}` : "the connection failed";
+  return attempt && most ? `${cause} (attempt ${attempt} of ${most})` : cause;
+}
+
+function receiveTask(step: ClaudeStep, frame: SystemFrame, isRunning: boolean): void {
+  // An ambient task, such as a watcher, never ends and is nobody's work.
+  if (frame.task_id) trackBackground(step, frame.task_id, isRunning && !frame.ambient);
+  if (frame.tool_use_id && !isRunning) endBackgroundCall(step, frame.tool_use_id, frame);
+}
+
+export function receiveSystem(step: ClaudeStep, frame: SystemFrame): void {
+  const { state } = step;
+  switch (frame.subtype) {
+    case "session_state_changed":
+      return receiveSessionState(step, frame.state);
+    case "init":
+      state.model = frame.model ?? null;
+      return readBackMode(step, frame.permissionMode);
+    case "status":
+      if (frame.status === "compacting") step.emit({ kind: "compacting" });
+      return readBackMode(step, frame.permissionMode);
+    case "compact_boundary":
+      step.emit({ kind: "context", usedTokens: frame.compact_metadata?.post_tokens ?? null });
+      return notice(step, "compaction", COMPACTED);
+    case "task_started":
+      return receiveTask(step, frame, true);
+    case "task_notification":
+      return receiveTask(step, frame, false);
+    case "api_retry":
+      return retry(step, describeRetry(frame));
+    case "commands_changed":
+      return listCommands(step, frame.commands);
+    case "notification":
+      if (frame.key === "stop-hook-block-cap") state.incomplete = GAVE_UP;
+      return;
+    case "informational":
+      if (frame.prevent_continuation) state.incomplete = blockedByHook(frame.content ?? "");
+      else if (frame.content) notice(step, "other", frame.content);
+      return;
+  }
 }

@@ -1,7 +1,6 @@
 // The parts of the Codex app-server's messages that Cockpit reads.
 
 import * as z from "zod";
-import { formSchema } from "../forms.ts";
 import {
   amount,
   anything,
@@ -13,7 +12,7 @@ import {
   record,
   shownText,
 } from "../frame-checks.ts";
-import { questionOption } from "../questions.ts";
+import { formSchema, questionOption } from "../questions.ts";
 
 const id = z.string();
 const textOrEmpty = z.string().catch("");

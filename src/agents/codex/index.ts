@@ -6,7 +6,6 @@ import { fitsInline, textBlocks } from "../content.ts";
 import { read } from "../frame-checks.ts";
 import { call, describeError, dispatch, notify, type RpcError, type RpcFrame, refusalOf, reply } from "../json-rpc.ts";
 import { results } from "./frames.ts";
-import { beginInspection, receiveAccount, receiveModels, receiveQuota } from "./inspect.ts";
 import { receiveNotification } from "./notifications.ts";
 import { strictFormOf } from "./output.ts";
 import { receiveRequest, respond } from "./requests.ts";
@@ -19,8 +18,33 @@ import {
   receiveSkills,
   settingsRefused,
   threadOpened,
+  toModelChoice,
 } from "./thread.ts";
 import { cancel, endTurnIfQuiet, expectTurn } from "./turn.ts";
+import { quotaOf } from "./usage.ts";
+
+/** Asks Codex for its account, quota and models, in that order. An account or quota that cannot be read stays unknown. */
+function beginInspection(step: CodexStep, userAgent = ""): void {
+  step.learn({ version: /\/(\d\S*)/.exec(userAgent)?.[1] ?? null });
+  call(step, "account", "account/read", {});
+}
+
+function receiveAccount(step: CodexStep, result: unknown): void {
+  const answer = results.account.parse(result);
+  if (answer) step.learn({ signedIn: Boolean(answer.account) || !answer.requiresOpenaiAuth });
+  if (answer?.account?.type === "chatgpt") call(step, "quota", "account/rateLimits/read", {});
+  else call(step, "models", "model/list", {});
+}
+
+function receiveQuota(step: CodexStep, result: unknown): void {
+  const answer = results.quota.parse(result);
+  if (answer) step.learn({ quota: Object.values(answer.rateLimitsByLimitId ?? [answer.rateLimits]).flatMap(quotaOf) });
+  call(step, "models", "model/list", {});
+}
+
+function receiveModels(step: CodexStep, result: unknown): void {
+  step.learn({ models: read(results.models, result, "the list of models").data.map(toModelChoice) });
+}
 
 function inputOf(prompt: Prompt): object[] {
   const inline = prompt.media.filter(fitsInline);

@@ -7,9 +7,9 @@ import type { Response } from "../../core/task/rule.ts";
 import { unhandled } from "../../helpers/unhandled.ts";
 import { finish } from "../actions.ts";
 import { askApproval, askQuestions, insteadOfAction, isGranted, takeRequest } from "../content.ts";
-import { formQuestions, formReply } from "../forms.ts";
 import { read } from "../frame-checks.ts";
 import { call, type RpcId, refuseUnknown, reply } from "../json-rpc.ts";
+import { formQuestions, formReply } from "../questions.ts";
 import { type ApprovalRequest, type CodexQuestion, codexRequest } from "./frames.ts";
 import type { CodexStep, Pending } from "./state.ts";
 

@@ -2,8 +2,8 @@ import type { ApprovalMode } from "../../contract/views.ts";
 import type { TurnOutcome } from "../../core/task/agent-events.ts";
 import type { AgentOptions } from "../../core/task/task.ts";
 import type { AdapterStep } from "../adapter.ts";
-import type { Form } from "../forms.ts";
 import type { RpcId, RpcState } from "../json-rpc.ts";
+import type { Form } from "../questions.ts";
 import type { UserConfig } from "./frames.ts";
 
 export type Purpose =
