@@ -11,9 +11,9 @@ import type { AdapterStep } from "./adapter.ts";
 /** Whatever takes events: a running adapter's step, or the reader of an imported session. */
 export type Emitter = Pick<AdapterStep<unknown>, "emit">;
 
-export interface Place {
+export interface ItemKey {
   key: string;
-  /** The sub-agent that does it. */
+  /** The key of the sub-agent whose item this is. */
   parentKey?: string;
 }
 
@@ -29,8 +29,8 @@ export const abridgeDetail = (detail: string): string => abridge(detail, limits.
 
 const short = (text: string): string => abridge(text, limits.toolTextCharacters);
 
-export function say(step: Emitter, place: Place, kind: "message" | "reasoning", text: string): void {
-  if (text) step.emit({ kind: "item", item: { ...place, kind, text } });
+export function say(step: Emitter, itemKey: ItemKey, kind: "message" | "reasoning", text: string): void {
+  if (text) step.emit({ kind: "item", item: { ...itemKey, kind, text } });
 }
 
 export function notice(step: Emitter, topic: NoticeTopic, text: string, cause?: string): void {
@@ -44,8 +44,8 @@ function shortInput(input: unknown): unknown {
 }
 
 /** Begins an action, or says more about it. `description` is appended to its text. */
-export function show(step: Emitter, place: Place, action: Action, description: string): void {
-  const item = { ...place, text: short(description) };
+export function show(step: Emitter, itemKey: ItemKey, action: Action, description: string): void {
+  const item = { ...itemKey, text: short(description) };
   switch (action.kind) {
     case "command": {
       const data = { command: short(action.command), output: action.output && short(action.output) };
@@ -71,6 +71,6 @@ export function finish(step: Emitter, key: string, { output, patch, ...result }:
 }
 
 /** A plan is never abridged, as it is the document that the user approves. */
-export function showPlan(step: Emitter, place: Place, plan: string): void {
-  step.emit({ kind: "item", item: { ...place, kind: "plan", text: plan, data: { plan } } });
+export function showPlan(step: Emitter, itemKey: ItemKey, plan: string): void {
+  step.emit({ kind: "item", item: { ...itemKey, kind: "plan", text: plan, data: { plan } } });
 }

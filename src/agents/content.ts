@@ -46,7 +46,7 @@ export function takeRequest<Pending>(requests: Record<string, Pending>, id: stri
   return pending;
 }
 
-/** No earlier grant covers an action before the plan is approved. */
+/** Grants do not apply while a plan is being made. */
 export const isGranted = ({ config }: AdapterStep<unknown>, grants: string[]): boolean =>
   !config.isPlanning && grants.length > 0 && grants.every((grant) => config.grants.includes(grant));
 

@@ -80,7 +80,7 @@ const DIALOG_WORDS = /do you trust|(sign|log) ?in (with|to)|choose the text styl
 const DIALOG_LINES = 12;
 const FOOTER_LINES = 3;
 
-/** An answer may hold any words, so under one only a dialog's footer counts. */
+/** An answer may contain a dialog's words, so after an answer only the key hints in the last lines count. */
 export function showsDialog(screenText: string, isAfterAnswer: boolean): boolean {
   const lines = screenText.split("\n").filter(Boolean);
   const end = lines.slice(isAfterAnswer ? -FOOTER_LINES : -DIALOG_LINES).join("\n");

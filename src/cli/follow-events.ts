@@ -16,9 +16,9 @@ export async function* followEvents(
   from: Omit<Input<"task.events">, "timeout" | "gather">,
   onCut?: () => void,
 ): AsyncGenerator<Batch, never> {
-  // The daemon does the pausing, so that a call is always open to hear at once that it was stopped.
+  // The daemon waits between batches, and not the client, so a call is always open and sees a `daemon stop` at once.
   for (let position = { ...from, gather: FRAME_MS / 1000 }; ; ) {
-    const reply = await connection.persist((wasCut) => {
+    const reply = await connection.sendWithRetry((wasCut) => {
       if (wasCut) onCut?.();
       return { route: "task.events", body: { ...position, timeout: wasCut ? 0 : LONGEST_WAIT_SECONDS }, context: {} };
     });

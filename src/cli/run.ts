@@ -24,7 +24,7 @@ import {
   wordsOf,
 } from "./parse.ts";
 import { countLeadingFlags, leadingHost, REMOTE_GROUPS, withHostFlags } from "./remote/host-flags.ts";
-import { carryOutForEach, hasSeveralIds, withOneId } from "./several-tasks.ts";
+import { executeForEach, hasSeveralIds, withOneId } from "./several-tasks.ts";
 import { asTaskRun, isRunHere, shortCommands, withSeveralIds } from "./short-commands.ts";
 import { withIds } from "./task-names.ts";
 
@@ -35,11 +35,11 @@ function groupHelp(commands: Command[], words: string[]): string {
   const path = words.filter((word) => !GLOBAL_FLAGS.includes(word));
   if (path.length === 0 && words.some((word) => word !== "--json")) return firstHelp;
   const spellings = path.length === 0 ? commands : [...commands, ...shortCommands(commands)];
-  const strange = path.findIndex((_word, index) => commandsUnder(spellings, path.slice(0, index + 1)).length === 0);
-  if (strange === -1) return overview(spellings, path);
-  const known = path.slice(0, strange);
-  const given = path[strange] ?? "";
-  const nextWords = commandsUnder(spellings, known).flatMap((command) => wordsOf(command)[strange] ?? []);
+  const unknownAt = path.findIndex((_word, index) => commandsUnder(spellings, path.slice(0, index + 1)).length === 0);
+  if (unknownAt === -1) return overview(spellings, path);
+  const known = path.slice(0, unknownAt);
+  const given = path[unknownAt] ?? "";
+  const nextWords = commandsUnder(spellings, known).flatMap((command) => wordsOf(command)[unknownAt] ?? []);
   const near = nearest(given, nextWords);
   const spell = (...last: string[]): string => `\`${[...known, ...last].join(" ")}\``;
   const suggestion = near ? ` Did you mean ${spell(near)}?` : "";
@@ -82,10 +82,10 @@ async function perform(commands: Command[], client: Client, invocation: Invocati
   printForPerson(command.name, (await client.perform(command.name, input, commandStartedAt)).data);
 }
 
-async function carryOut(commands: Command[], client: Client, given: Invocation): Promise<void> {
+async function execute(commands: Command[], client: Client, given: Invocation): Promise<void> {
   if (given.command.name === "task.path" && !given.wantsJson) return printPath(client, given);
   const invocation = isForPerson(given.wantsJson) ? await withIds(client, given) : given;
-  if (hasSeveralIds(invocation)) return carryOutForEach(client, invocation);
+  if (hasSeveralIds(invocation)) return executeForEach(client, invocation);
   if (!isRunHere(invocation.command)) return perform(commands, client, withOneId(invocation));
   return asTaskRun(invocation, (run) => perform(commands, client, run));
 }
@@ -109,10 +109,10 @@ async function route(commands: Command[], given: string[]): Promise<string | und
   const invocation = parseOrExplain(command, rest);
   if (invocation.wantsHelp) return commandHelp(command);
   if (invocation.values.host === undefined && !invocation.values.allHosts) {
-    await carryOut(commands, new Client(commands, new Connection()), invocation);
+    await execute(commands, new Client(commands, new Connection()), invocation);
   } else {
     const { runRemotely } = await import("./remote/run.ts");
-    await runRemotely(commands, invocation, rest, (client, there) => carryOut(commands, client, there));
+    await runRemotely(commands, invocation, rest, (client, there) => execute(commands, client, there));
   }
   return undefined;
 }

@@ -28,7 +28,7 @@ function replyFor(results: Result[]): Reply & { data: object } {
   return { ok: false, error, code: first.code, data: { results } };
 }
 
-export async function carryOutForEach(client: Client, invocation: Invocation): Promise<void> {
+export async function executeForEach(client: Client, invocation: Invocation): Promise<void> {
   const { command, values, wantsJson } = invocation;
   if (values.request) throw invalidArgument("--request belongs to one task. Give one id, or leave --request out.");
   const isPerson = isForPerson(wantsJson);

@@ -22,7 +22,7 @@ const words: CliParameter = {
   description: "What the agent should do. Without them it reads standard input, or at a terminal opens $EDITOR",
 };
 
-function inPresentFolder(parameter: CliParameter): CliParameter {
+function withCurrentFolderDefault(parameter: CliParameter): CliParameter {
   if (parameter.field !== "directory") return parameter;
   return {
     ...parameter,
@@ -35,7 +35,10 @@ const runHere = (command: Command): CliCommand => ({
   words: ["run"],
   summary: "Start a task in the present folder, and wait for its first report",
   example: 'run "Fix the totals" -w -a codex',
-  parameters: [words, ...command.parameters.map((one) => ({ ...inPresentFolder(one), letter: LETTERS[one.field] }))],
+  parameters: [
+    words,
+    ...command.parameters.map((one) => ({ ...withCurrentFolderDefault(one), letter: LETTERS[one.field] })),
+  ],
 });
 
 export const isRunHere = (command: CliCommand): boolean => wordsOf(command).join() === "run";

@@ -21,10 +21,10 @@ function listOf(tasks: Summary[]): string {
   return [...tasks.slice(0, MOST_CANDIDATES).map(lineOf), ...(rest > 0 ? [`  and ${rest} more`] : [])].join("\n");
 }
 
-async function unknown(client: Client, reference: string, holders: Summary[]): Promise<CockpitError> {
-  const open = holders.length > 0 ? [] : await client.call("task.list", { summary: true });
+async function unknown(client: Client, reference: string, matches: Summary[]): Promise<CockpitError> {
+  const open = matches.length > 0 ? [] : await client.call("task.list", { summary: true });
   const near = open.filter(({ name }) => nearest(reference, [name, name.slice(0, reference.length)]));
-  const candidates = [holders, near, open].find((tasks) => tasks.length > 0);
+  const candidates = [matches, near, open].find((tasks) => tasks.length > 0);
   const cause = isHex(reference)
     ? `No task's id starts with "${reference}". Hex digits are always taken for an id, of which 4 are needed.`
     : `No task's name starts with "${reference}".`;
@@ -32,17 +32,17 @@ async function unknown(client: Client, reference: string, holders: Summary[]): P
   return new CockpitError("task_not_found", `${cause} ${advice}`);
 }
 
-const namesHolding = (client: Client, text: string): Promise<Summary[]> =>
+const tasksMatching = (client: Client, text: string): Promise<Summary[]> =>
   text.trim() ? client.call("task.list", { all: true, summary: true, name: text }) : Promise.resolve([]);
 
 /** A whole name comes before the start of one, and then an open task before a completed one. */
 async function findByName(client: Client, reference: string): Promise<Summary> {
-  const holders = await namesHolding(client, reference);
-  const starting = holders.filter(({ name }) => fold(name).startsWith(fold(reference)));
+  const matches = await tasksMatching(client, reference);
+  const starting = matches.filter(({ name }) => fold(name).startsWith(fold(reference)));
   const exact = starting.filter(({ name }) => fold(name) === fold(reference));
   const [task, ...others] =
     [exact.filter(isOpen), exact, starting.filter(isOpen), starting].find((tasks) => tasks.length > 0) ?? [];
-  if (!task) throw await unknown(client, reference, holders);
+  if (!task) throw await unknown(client, reference, matches);
   if (others.length === 0) return task;
   throw new CockpitError(
     "invalid_argument",
@@ -65,7 +65,7 @@ async function find(client: Client, reference: string): Promise<Summary> {
   if (!isHex(reference)) return findByName(client, reference);
   return findById(client, reference).catch(async (error: unknown) => {
     if (!(error instanceof CockpitError) || error.code !== "task_not_found") throw error;
-    throw await unknown(client, reference, await namesHolding(client, reference));
+    throw await unknown(client, reference, await tasksMatching(client, reference));
   });
 }
 

@@ -14,7 +14,7 @@ import type { Connection } from "./connection.ts";
 /** The global `crypto` loads on first use, so a command that only reads does not pay for it. */
 const newKey = (): string => crypto.randomUUID();
 
-/** PWD says where the caller stands, and only a shell keeps it right. */
+/** PWD is set afresh, as only a shell keeps it up to date. */
 function callerEnvironment(): Environment {
   try {
     return { ...(process.env as Environment), PWD: process.cwd() };
@@ -36,7 +36,7 @@ const WAITING: OperationName[] = ["fleet.wait", "fleet.land", "task.land", "task
 
 type WaitOutcome = Pick<Output<"task.run">, "report" | "timeout" | "waitError">;
 
-/** The operations, as safe to cut off as they are to repeat. */
+/** Calls operations. A call whose connection breaks is retried, and makes its change only once. */
 export class Client {
   constructor(
     protected readonly commands: Command[],
@@ -81,7 +81,7 @@ export class Client {
       );
     for (let tries = 0; tries < 3; tries++) {
       const reply = await this.connection
-        .persist((wasCut) => (wasCut ? lookup : creation))
+        .sendWithRetry((wasCut) => (wasCut ? lookup : creation))
         .catch((error: unknown) => {
           if (!(error instanceof CockpitError) || error.code !== "outcome_unknown") throw error;
           throw unknown(error.message);
@@ -152,7 +152,7 @@ export class Client {
 
   private async request(route: RouteName, body: () => object): Promise<Success> {
     const context = this.contextFor(route);
-    const reply = await this.connection.persist(() => ({ route, body: body(), context }));
+    const reply = await this.connection.sendWithRetry(() => ({ route, body: body(), context }));
     if (reply) return reply;
     if (!context.key) throw this.connection.unreachable();
     const message =

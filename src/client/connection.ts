@@ -1,4 +1,4 @@
-// Reaching the daemon: starting it on demand, and riding through its death.
+// Reaching the daemon: starting it on demand, and retrying if it dies.
 import { existsSync } from "node:fs";
 import { setTimeout as delay } from "node:timers/promises";
 import { missingProgram, release } from "../contract/built.ts";
@@ -7,10 +7,10 @@ import { cockpitHome, type HomePaths, pathsIn } from "../contract/home.ts";
 import type { CallContext, Success } from "../contract/wire.ts";
 import { doorIn, type Exchange, exchange } from "./exchange.ts";
 
-const RIDE_THROUGH_MS = 30_000;
+const RETRY_FOR_MS = 30_000;
 const RETRY_MS = 25;
 const RELAUNCH_MS = 500;
-/** A connection that lasted this long was a working one, so its end starts the count afresh. */
+/** A connection that lasted this long was a working one, so the retry period starts again when it breaks. */
 const STEADY_MS = 2000;
 
 export interface Attempt {
@@ -19,7 +19,7 @@ export interface Attempt {
   context: CallContext;
 }
 
-/** Shared by the calls of one command or viewer. Once a daemon has answered it, it undoes no later `daemon stop`. */
+/** Whether a daemon has answered this command or viewer. If so, its later calls do not restart one that was stopped. */
 export interface Contact {
   isMade: boolean;
 }
@@ -83,21 +83,21 @@ export class Connection {
    * Tries until there is a reply. `next` gives each try, and is told whether an earlier one was cut off. Null means
    * that one was, and that no daemon could be reached since.
    */
-  async persist(next: (wasCut: boolean) => Attempt): Promise<Success | null> {
+  async sendWithRetry(next: (wasCut: boolean) => Attempt): Promise<Success | null> {
     let wasCut = false;
-    let giveUpAt = Date.now() + RIDE_THROUGH_MS;
+    let giveUpAt = Date.now() + RETRY_FOR_MS;
     while (Date.now() < giveUpAt) {
       const triedAt = Date.now();
       const attempt = next(wasCut);
       const result = await this.tryOnce(attempt);
       if (typeof result === "object") return result;
-      if (result === "cut" && (!wasCut || Date.now() - triedAt > STEADY_MS)) giveUpAt = Date.now() + RIDE_THROUGH_MS;
+      if (result === "cut" && (!wasCut || Date.now() - triedAt > STEADY_MS)) giveUpAt = Date.now() + RETRY_FOR_MS;
       wasCut ||= result === "cut";
       if (result === "absent" && this.wasStopped()) {
         if (wasCut && attempt.context.key) return null;
         throw daemonStopped();
       }
-      await (result === "absent" ? this.recover(wasCut) : delay(RETRY_MS));
+      await (result === "absent" ? this.beforeRetry(wasCut) : delay(RETRY_MS));
     }
     if (!wasCut) throw this.unreachable();
     return null;
@@ -114,7 +114,7 @@ export class Connection {
   }
 
   /** What comes between a try that found no daemon and the next. */
-  protected async recover(wasCut: boolean): Promise<void> {
+  protected async beforeRetry(wasCut: boolean): Promise<void> {
     if (!this.mayStart && !wasCut) {
       const message =
         "The daemon is not running, and COCKPIT_AUTOSTART=0 forbids starting it. Run `cockpit daemon start`.";

@@ -12,7 +12,7 @@ import { messageOf } from "../helpers/errors.ts";
 
 const LOG_BYTES = 5 * MB;
 const KILL_WAIT_MS = 5000;
-const LOOK_MS = 10;
+const POLL_MS = 10;
 
 /** It keeps nothing of its starter's but who the user is and whom they trust, as each task brings its environment. */
 export function daemonEnvironment({ root }: HomePaths): Environment {
@@ -99,5 +99,5 @@ export function findDaemon({ root, runtime }: HomePaths): DaemonProcess | null {
 export async function killDaemon(paths: HomePaths, pid: number): Promise<void> {
   process.kill(pid, "SIGKILL");
   const giveUpAt = Date.now() + KILL_WAIT_MS;
-  while (findDaemon(paths)?.pid === pid && Date.now() < giveUpAt) await delay(LOOK_MS);
+  while (findDaemon(paths)?.pid === pid && Date.now() < giveUpAt) await delay(POLL_MS);
 }

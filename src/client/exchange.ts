@@ -9,7 +9,7 @@ import { pathsIn } from "../contract/home.ts";
 import type { Reply } from "../contract/wire.ts";
 
 const LONGEST_SOCKET_PATH = 100;
-/** Most replies come sooner, and pay for no more than this timer. */
+/** The watch for a frozen daemon starts only after this long, so that most calls never load it. */
 const UNWATCHED_MS = 1000;
 
 export type Exchange =
@@ -77,7 +77,7 @@ function parseResponse(response: Buffer): Exchange {
   }
 }
 
-/** Until the returned function is called, `giveUp` hears if the daemon stops answering anybody. */
+/** Calls `giveUp` if the daemon stops answering altogether. The returned function ends the watch. */
 function watchForSilence(socketPath: string, giveUp: (error: DaemonSilent) => void): () => void {
   let watching: AbortController | undefined;
   async function watch({ signal }: AbortController): Promise<void> {

@@ -1,7 +1,7 @@
 // Which operations the typed client offers, and under which names. Its code and its types are both made from this.
 import type { Command } from "../contract/manifest.ts";
 
-/** The daemon's own life is the client's business, and the other local commands need a terminal. */
+/** The client starts the daemon by itself, and the other local commands need a terminal. */
 export const isMethod = ({ name, local, routeOnly }: Command): boolean =>
   name === "task.run" || !(local || routeOnly || name.startsWith("daemon."));
 

@@ -16,7 +16,7 @@ type Commands = string[][];
 interface Service {
   path: string;
   definition: string;
-  /** Makes way for `enable`, and fails if there is nothing in the way. */
+  /** Unloads an installed service before `enable`, and fails if none is loaded. */
   unload: Commands;
   enable: Commands;
   disable: Commands;

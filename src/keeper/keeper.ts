@@ -26,8 +26,8 @@ const FULL_DISK_RETRY_MS = 500;
 /** A background process that is left running may hold the pipes open for ever, so the wait for them is limited. */
 const DRAIN_WAIT_MS = 500;
 const MOST_REFUSED_HOSTS = 100;
-/** A watch would cost each keeper one of the 128 that Linux allows a user by default. */
-const UNATTENDED_LOOK_MS = 2000;
+/** It polls, as Linux by default allows a user only 128 inotify instances, and a watch would take one for each keeper. */
+const FOLDER_POLL_MS = 2000;
 
 /** Owns one program's input and output, and knows no protocol. */
 export class Keeper {
@@ -41,13 +41,13 @@ export class Keeper {
   private unmarkedWatch: UnmarkedWatch | null = null;
   private stderrTail: Buffer = Buffer.alloc(0);
   private retry: NodeJS.Timeout | undefined;
-  private unattendedLook: NodeJS.Timeout | undefined;
+  private folderPoll: NodeJS.Timeout | undefined;
   private lastInput = 0;
   private isEnding = false;
 
   constructor(private readonly launch: Launch) {
     this.journal = new JournalWriter(launch.folder);
-    this.unattendedLook = setTimeout(() => this.lookAtFolder(), UNATTENDED_LOOK_MS);
+    this.folderPoll = setTimeout(() => this.pollFolder(), FOLDER_POLL_MS);
   }
 
   /** Settles once the program runs; if it cannot, the keeper exits. */
@@ -70,7 +70,7 @@ export class Keeper {
     }
     this.identity = identify(this.program.pid);
     this.tryWrite(runFiles.processes, JSON.stringify({ keeper: identify(process.pid), program: this.identity }));
-    if (this.launch.terminal) this.promptWatch = new PromptWatch(this.program.pid, () => this.announce());
+    if (this.launch.terminal) this.promptWatch = new PromptWatch(this.program.pid, () => this.broadcastStatus());
     if (hidesSomeMarks) {
       const save = (members: ProcessIdentity[]) => this.tryWrite(runFiles.unmarked, JSON.stringify({ members }));
       this.unmarkedWatch = new UnmarkedWatch(this.launch.folder, this.program.pid, save);
@@ -89,40 +89,40 @@ export class Keeper {
     this.refusedHosts.add(host);
     this.tryWrite(runFiles.refusedHosts, [...this.refusedHosts].join("\n"));
     this.recordStderr(Buffer.from(`The sandbox refused a connection to ${host}.\n`));
-    this.announce();
+    this.broadcastStatus();
   }
 
   serve(client: Socket): void {
     const lines = new LineSplitter();
     this.clients.add(client);
     client.on("data", (chunk: Buffer) => {
-      for (const line of lines.push(chunk)) this.obey(parseOrder(line));
+      for (const line of lines.push(chunk)) this.handleOrder(parseOrder(line));
     });
-    client.on("drain", () => this.announce());
+    client.on("drain", () => this.broadcastStatus());
     client.on("error", () => client.destroy());
     client.on("close", () => {
       this.clients.delete(client);
-      this.lookAtFolder();
+      this.pollFolder();
     });
-    this.announce();
+    this.broadcastStatus();
   }
 
-  /** A daemon leaves when its home is deleted, so the keeper has to look for itself only while none is connected. */
-  private lookAtFolder(): void {
-    clearTimeout(this.unattendedLook);
+  /** Ends the run if its folder is deleted. A connected daemon exits when its home goes, so this polls only without one. */
+  private pollFolder(): void {
+    clearTimeout(this.folderPoll);
     if (this.clients.size > 0) return;
     const { folder } = this.launch;
-    if (existsSync(folder)) this.unattendedLook = setTimeout(() => this.lookAtFolder(), UNATTENDED_LOOK_MS);
+    if (existsSync(folder)) this.folderPoll = setTimeout(() => this.pollFolder(), FOLDER_POLL_MS);
     else void endTree(markOf(folder), this.identity).finally(() => process.exit(0));
   }
 
-  private obey(order: KeeperOrder | null): void {
+  private handleOrder(order: KeeperOrder | null): void {
     if (this.isEnding) return;
     if (order?.type === "input" && order.number > this.lastInput) {
       this.lastInput = order.number;
       this.program?.write(order.text);
       this.promptWatch?.sawInput();
-      this.announce();
+      this.broadcastStatus();
     } else if (order?.type === "keys") {
       this.program?.write(order.text);
       this.promptWatch?.sawKeys();
@@ -134,7 +134,7 @@ export class Keeper {
     }
   }
 
-  private announce(): void {
+  private broadcastStatus(): void {
     this.unmarkedWatch?.sawActivity();
     const status: KeeperStatus = {
       version: WIRE_VERSION,
@@ -166,7 +166,7 @@ export class Keeper {
     }
     const hasRoom = this.unwritten.length === 0 && this.journal.keptBytes < this.launch.journalCap;
     this.program?.setReading(hasRoom || this.isEnding);
-    this.announce();
+    this.broadcastStatus();
   }
 
   private recordStderr(bytes: Buffer): void {
@@ -188,7 +188,7 @@ export class Keeper {
     if (this.isEnding) return;
     this.isEnding = true;
     this.program?.setReading(true);
-    this.unmarkedWatch?.look();
+    this.unmarkedWatch?.poll();
     if (!this.launch.sparesLeftovers) await endTree(markOf(this.launch.folder), this.identity);
     await Promise.race([this.program?.drained, delay(DRAIN_WAIT_MS)]);
     while (this.unwritten.length > 0 || !this.tryWrite(runFiles.exit, JSON.stringify(exit))) {

@@ -102,16 +102,16 @@ export async function endTree(mark: string, program: ProcessIdentity | null): Pr
 
 export const hasMembers = (mark: string): boolean => listProcesses().some((entry) => entry.mark() === mark);
 
-/** Each look runs `ps`. */
-const LOOK_MS = 2000;
+/** Each poll runs `ps`, so they are far apart. */
+const POLL_MS = 2000;
 
 /**
  * For a system that hides some processes' marks. Such a process is known only by its descent, which is lost when its
- * parent exits, so it is noted while that lasts. An agent speaks when it starts a command, so a quiet one is left alone.
+ * parent exits, so it is noted while that lasts. An agent prints when it starts a command, so a silent one is not polled.
  */
 export class UnmarkedWatch {
   private timer: NodeJS.Timeout | undefined;
-  private hasNews = false;
+  private hasActivity = false;
 
   constructor(
     private readonly folder: string,
@@ -120,11 +120,11 @@ export class UnmarkedWatch {
   ) {}
 
   sawActivity(): void {
-    this.hasNews = true;
+    this.hasActivity = true;
     this.timer ??= setTimeout(() => this.tick(), 0);
   }
 
-  look(): void {
+  poll(): void {
     try {
       this.save(unmarkedMembers(markOf(this.folder), this.programPid));
     } catch {
@@ -133,8 +133,8 @@ export class UnmarkedWatch {
   }
 
   private tick(): void {
-    this.look();
-    this.timer = this.hasNews ? setTimeout(() => this.tick(), LOOK_MS) : undefined;
-    this.hasNews = false;
+    this.poll();
+    this.timer = this.hasActivity ? setTimeout(() => this.tick(), POLL_MS) : undefined;
+    this.hasActivity = false;
   }
 }

@@ -47,7 +47,7 @@ async function startPiped(launch: Launch, on: Listeners): Promise<Program> {
 
 const WRITE_RETRY_MS = 5;
 /** Well within the 200 ms after an exit at which node-pty drops unread output. */
-const PAUSED_LOOK_MS = 40;
+const PAUSED_POLL_MS = 40;
 
 type Pty = IPty & EventEmitter & { fd: number };
 
@@ -114,7 +114,7 @@ async function startInTerminal(launch: Launch, size: TerminalSize, on: Listeners
     clearTimeout(exitWatch);
     if (isReading || !identify(child.pid)) return void child.resume();
     child.pause();
-    exitWatch = setTimeout(setReading, PAUSED_LOOK_MS, false);
+    exitWatch = setTimeout(setReading, PAUSED_POLL_MS, false);
   }
 
   return {

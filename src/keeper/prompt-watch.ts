@@ -1,8 +1,8 @@
 import { stripVTControlCharacters } from "node:util";
 import { inputEvidence, Session } from "./system/input-wait.ts";
 
-const FIRST_LOOK_MS = 25;
-const SLOWEST_LOOK_MS = 1000;
+const FIRST_POLL_MS = 25;
+const SLOWEST_POLL_MS = 1000;
 const TAIL_BYTES = 512;
 /** Where the system cannot say whether a program is reading input, a last line that looks like a prompt is used. */
 const PROMPT_SHAPE = /[$#%>:?\])❯] {0,2}$/u;
@@ -20,7 +20,7 @@ export class PromptWatch {
     private readonly onChange: () => void,
   ) {
     this.session = new Session(pid);
-    this.lookAfter(FIRST_LOOK_MS);
+    this.pollAfter(FIRST_POLL_MS);
   }
 
   sawOutput(bytes: Buffer): void {
@@ -28,7 +28,7 @@ export class PromptWatch {
     // New output delays the next check, unless a prompt is showing: that one may have gone, and must be checked.
     if (this.awaitsInput) return;
     this.seenWaiting = false;
-    this.lookAfter(FIRST_LOOK_MS);
+    this.pollAfter(FIRST_POLL_MS);
   }
 
   sawInput(): void {
@@ -37,24 +37,24 @@ export class PromptWatch {
   }
 
   sawKeys(): void {
-    this.lookAfter(FIRST_LOOK_MS * 4);
+    this.pollAfter(FIRST_POLL_MS * 4);
   }
 
-  private lookAfter(pause: number): void {
+  private pollAfter(pause: number): void {
     clearTimeout(this.timer);
-    this.timer = setTimeout(() => this.look(pause), pause);
+    this.timer = setTimeout(() => this.poll(pause), pause);
   }
 
-  private look(lastPause: number): void {
+  private poll(lastPause: number): void {
     // Soon after input, a program may have been woken without having run yet.
-    if (lastPause === SLOWEST_LOOK_MS && this.session.hasSlept()) return this.lookAfter(lastPause);
+    if (lastPause === SLOWEST_POLL_MS && this.session.hasBeenIdle()) return this.pollAfter(lastPause);
     const evidence = inputEvidence(this.session);
     const waits =
       evidence === "hidden" ? PROMPT_SHAPE.test(stripVTControlCharacters(this.tail.toString())) : evidence === "waits";
     // Two checks in a row must agree, so that a brief moment between two reads is ignored.
     const isSettled = waits === this.seenWaiting;
     this.seenWaiting = waits;
-    this.lookAfter(isSettled ? Math.min(lastPause * 2, SLOWEST_LOOK_MS) : FIRST_LOOK_MS);
+    this.pollAfter(isSettled ? Math.min(lastPause * 2, SLOWEST_POLL_MS) : FIRST_POLL_MS);
     if (!isSettled || waits === this.awaitsInput) return;
     this.awaitsInput = waits;
     this.onChange();

@@ -20,7 +20,7 @@ import {
   receiveExtension,
   receiveForm,
   receivePermissionRequest,
-  takeUpEarlyRequest,
+  resumeEarlyRequest,
   withdraw,
 } from "./permissions.ts";
 import {
@@ -35,7 +35,7 @@ import {
   sessionOpened,
 } from "./session.ts";
 import type { AcpState, AcpStep, Purpose } from "./state.ts";
-import { endLooseTurn, endTurn, respond, sendBlocks, sendPrompt, stop } from "./turn.ts";
+import { endTurn, endUnpromptedTurn, respond, sendBlocks, sendPrompt, stop } from "./turn.ts";
 import { receiveUpdate } from "./updates.ts";
 
 const SUMMARY_REQUEST =
@@ -44,7 +44,7 @@ const SUMMARY_REQUEST =
 
 function command(step: AcpStep, order: AgentCommand): void {
   const { state } = step;
-  // An ACP agent takes one prompt at a time, so it has whatever is sent.
+  // ACP has no read receipt. An agent takes one prompt at a time, so a prompt counts as read once it is sent.
   const promptId = order.kind === "prompt" ? order.prompt.id : "id" in order && order.id;
   if (promptId) step.emit({ kind: "promptRead", id: promptId });
   switch (order.kind) {
@@ -118,7 +118,7 @@ function receiveRequest(step: AcpStep, id: RpcId, method: string, params: unknow
 function receiveNotification(step: AcpStep, method: string, params: unknown): void {
   if (method === "$/cancel_request") {
     withdraw(step, String(read(cancelledRequest, params, "a cancelled request").requestId));
-    return endLooseTurn(step);
+    return endUnpromptedTurn(step);
   }
   if (method !== "session/update") return;
   const { sessionId, update } = read(sessionNotification, params, "a session update");
@@ -126,7 +126,7 @@ function receiveNotification(step: AcpStep, method: string, params: unknown): vo
   const isOwn = step.state.sessionId === null || sessionId === step.state.sessionId;
   if (!update || !isOwn) return;
   receiveUpdate(step, update);
-  if (update.sessionUpdate === "tool_call_update") takeUpEarlyRequest(step, update.toolCallId);
+  if (update.sessionUpdate === "tool_call_update") resumeEarlyRequest(step, update.toolCallId);
 }
 
 const greeting: InitializeRequest = {
@@ -139,7 +139,7 @@ const greeting: InitializeRequest = {
   clientInfo: { name: "cockpit", version: "1" },
 };
 
-const speaking = (step: AdapterStep<AcpState>, dialect: Dialect): AcpStep => ({
+const withDialect = (step: AdapterStep<AcpState>, dialect: Dialect): AcpStep => ({
   ...step,
   dialect: { ...dialect, ...dialectsByName.get(step.state.agentName) },
 });
@@ -181,11 +181,11 @@ export const acpAdapter = (dialect: Dialect): Adapter<AcpState> => ({
   }),
   greet: (step) => call(step, "initialize", "initialize", greeting),
   receive: (step, frame) =>
-    dispatch(speaking(step, dialect), frame, {
+    dispatch(withDialect(step, dialect), frame, {
       response: receiveResponse,
       request: receiveRequest,
       notification: receiveNotification,
     }),
   refusalOf,
-  command: (step, order) => command(speaking(step, dialect), order),
+  command: (step, order) => command(withDialect(step, dialect), order),
 });

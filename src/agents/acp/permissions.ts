@@ -107,7 +107,7 @@ export function receivePermissionRequest(step: AcpStep, id: RpcId, request: Perm
   else askApproval(step, String(id), facts.kind, facts.detail);
 }
 
-export function takeUpEarlyRequest(step: AcpStep, toolCallId: string): void {
+export function resumeEarlyRequest(step: AcpStep, toolCallId: string): void {
   const early = takeRequest(step.state.early, toolCallId);
   if (early) receivePermissionRequest(step, early.id, early.request, false);
 }

@@ -12,7 +12,7 @@ const nameOf = (id: string | null): string => id?.split(/[#/]/).at(-1)?.toLowerC
 
 const ASKING = ["default", "manual", "supervised", "normal", "agent", "ask"];
 
-function unaskedIn(id: string | null): ApprovalMode | null {
+function autoApprovalIn(id: string | null): ApprovalMode | null {
   if (/^(auto|accept)edits?$/.test(nameOf(id))) return "accept-edits";
   return /^(auto|yolo|bypass|fullaccess)/.test(nameOf(id)) ? "full-access" : null;
 }
@@ -20,12 +20,12 @@ function unaskedIn(id: string | null): ApprovalMode | null {
 const askingModeAmong = (ids: string[]): string | null =>
   ASKING.map((name) => ids.find((id) => nameOf(id) === name)).find(Boolean) ?? null;
 
-/** The task's mode, unless the agent does more than that without asking. */
+/** Reports the task's mode, or the agent's own if that approves more without asking. */
 export function reportMode(step: AcpStep): void {
   const { current } = step.state.modes;
   const wanted = step.config.options.approvalMode;
   if (!wanted) return;
-  const own = step.dialect.takesApprovalMode ? null : unaskedIn(current);
+  const own = step.dialect.takesApprovalMode ? null : autoApprovalIn(current);
   if (!own || wanted === "full-access") return step.emit({ kind: "modeInForce", mode: wanted });
   step.emit({ kind: "modeInForce", mode: own, reason: sentence("agent_keeps_own_mode", { name: current }) });
 }
@@ -51,7 +51,7 @@ export function modeChanged(step: AcpStep, id: string | null): void {
   const active = nameOf(id) === "plan";
   if (state.isReady && active !== (nameOf(state.modes.current) === "plan")) step.emit({ kind: "planning", active });
   state.modes.current = id;
-  if (dialect.takesApprovalMode || !unaskedIn(id)) return;
+  if (dialect.takesApprovalMode || !autoApprovalIn(id)) return;
   if (!switchToAsking(step) && state.isReady) reportMode(step);
 }
 

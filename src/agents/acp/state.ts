@@ -77,7 +77,7 @@ export interface AcpState extends RpcState<Purpose> {
   /** The kind of the text that is being written, and the agent's id for it. */
   openText: string | null;
   answerKey: string | null;
-  /** What is an error of the model's if the turn ends with it, and else part of the answer. */
+  /** Text that began with "Error: ". It is the turn's error if nothing follows it, and otherwise part of the answer. */
   heldError: string | null;
   /** What the user said to do instead, to be sent as soon as the agent has stopped. */
   followUp: string | null;

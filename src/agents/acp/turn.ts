@@ -54,7 +54,7 @@ export function stop(step: AcpStep): void {
 }
 
 /** A request outside any prompt counts as a turn of its own. The agent sends no end for that turn. */
-export function endLooseTurn(step: AcpStep): void {
+export function endUnpromptedTurn(step: AcpStep): void {
   if (isInTurn(step) || Object.keys(step.state.requests).length > 0) return;
   step.emit({ kind: "turnEnded", outcome: { kind: "done" }, answerKey: null });
 }
@@ -71,7 +71,7 @@ export function respond(step: AcpStep, requestId: string, response: Response): v
   }
   settle(step, pending, response);
   if (words && !isInTurn(step)) sendBlocks(step, "prompt", [], [words]);
-  endLooseTurn(step);
+  endUnpromptedTurn(step);
 }
 
 function outcomeOfError(error: RpcError): TurnOutcome {

@@ -69,12 +69,12 @@ export function followCall(step: AcpStep, update: ToolCall): ToolFacts {
   const facts = factsOf(update, known, edits);
   const action = actionOf(facts, update, edits.map(({ patch }) => patch).join("") || undefined);
   const hasEnded = update.status === "completed" || update.status === "failed";
-  const isNews = facts.detail !== known?.detail && !(hasEnded && known?.shownAs === "tool");
+  const hasNewDetail = facts.detail !== known?.detail && !(hasEnded && known?.shownAs === "tool");
   // An edit stays one when a later update leaves its diff out.
   const shownAs = known?.shownAs === "edit" && action.kind === "tool" ? "edit" : action.kind;
   if (!known) step.state.isInMessage = false;
   if (shownAs === action.kind)
-    show(step, { key: keyOfCall(id) }, action, isNews ? `${known ? "\n" : ""}${facts.detail}` : "");
+    show(step, { key: keyOfCall(id) }, action, hasNewDetail ? `${known ? "\n" : ""}${facts.detail}` : "");
   step.state.tools[id] = { ...facts, shownAs };
   return facts;
 }
@@ -102,7 +102,7 @@ export function endCalls(step: AcpStep): void {
 
 type Update<Kind extends SessionUpdate["sessionUpdate"]> = Extract<SessionUpdate, { sessionUpdate: Kind }>;
 
-function textGrew(step: AcpStep, kind: "message" | "reasoning", text: string, messageId = ""): void {
+function appendText(step: AcpStep, kind: "message" | "reasoning", text: string, messageId = ""): void {
   const { state } = step;
   if (text === "") return;
   const openText = `${kind}:${messageId}`;
@@ -113,12 +113,12 @@ function textGrew(step: AcpStep, kind: "message" | "reasoning", text: string, me
   say(step, { key }, kind, text);
 }
 
-function answerGrew(step: AcpStep, text: string, messageId: string | undefined): void {
+function appendAnswer(step: AcpStep, text: string, messageId: string | undefined): void {
   const { state } = step;
   const [, label, remark = ""] = (step.dialect.mixesRemarksIn && /^(Info|Error): (.+)/s.exec(text)) || [];
-  if (state.heldError) textGrew(step, "message", state.heldError, messageId);
+  if (state.heldError) appendText(step, "message", state.heldError, messageId);
   state.heldError = label === "Error" ? text : null;
-  if (!label) return textGrew(step, "message", text, messageId);
+  if (!label) return appendText(step, "message", text, messageId);
   if (label !== "Info") return;
   if (/retrying/i.test(remark)) {
     step.emit({
@@ -168,9 +168,9 @@ export function receiveUpdate(step: AcpStep, update: SessionUpdate): void {
     case "available_commands_update":
       return commandsListed(step, update);
     case "agent_message_chunk":
-      return answerGrew(step, textOf(update.content), update.messageId);
+      return appendAnswer(step, textOf(update.content), update.messageId);
     case "agent_thought_chunk":
-      return textGrew(step, "reasoning", textOf(update.content), update.messageId);
+      return appendText(step, "reasoning", textOf(update.content), update.messageId);
     case "tool_call":
     case "tool_call_update":
       todosListed(step, step.dialect.todosIn?.(update));

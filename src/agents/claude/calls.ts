@@ -30,7 +30,7 @@ export function actionOf(name: string, rawInput: Record<string, unknown>): { act
   return { action: { kind: "subagent", job }, description };
 }
 
-/** A new step is added by its result, which alone has its id. */
+/** A new to-do is added when the call's result comes, as only that has its id. */
 function changeTodos(step: CallStep, { input }: Call): void {
   const { todos, taskId: id, subject: text, status } = toolInput.parse(input);
   const whole = todos?.map(({ content, status }, index) => ({ id: String(index + 1), text: content, status }));
@@ -122,7 +122,7 @@ export function toolSchemaOf(schema: string | undefined): JsonSchema | undefined
   return isOneObject && isDraft7(whole) ? whole : undefined;
 }
 
-/** Such a turn ends with the tool's result. A session that was forked before it would take the call for a failed one. */
+/** A turn with structured output ends at that tool's result. A fork from before it would see the call as failed. */
 export function anchorAtOutput({ state }: ClaudeStep, { uuid, message: { content } }: UserFrame): void {
   const blocks = typeof content === "string" ? [] : content;
   if (blocks.some((block) => block.type === "tool_result" && block.tool_use_id === state.answerKey))

@@ -57,7 +57,7 @@ function grantsFor(request: ToolRequest): string[] {
   ];
 }
 
-/** With all that makes an action more than it seems. */
+/** Also says if the action leaves Claude Code's sandbox, or needs a path outside the task's folders. */
 function describeRequest({ config }: ClaudeStep, { tool_name: tool, input, blocked_path: path }: ToolRequest): string {
   const isElsewhere = path && ![config.directory, ...config.otherFolders].some((folder) => isInside(path, folder));
   return [

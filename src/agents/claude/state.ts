@@ -28,7 +28,7 @@ export interface ClaudeState extends Calls {
   applied: AgentOptions | null;
   modeInForce: ApprovalMode;
   isInPlanMode: boolean;
-  /** The one that the process was started for. */
+  /** The schema that the process was started with. */
   outputSchema?: string;
   model: string | null;
   sessionId: string | null;

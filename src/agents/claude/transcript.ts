@@ -30,29 +30,29 @@ export function entryOf(line: object | null): Entry | undefined {
   return read?.isSidechain ? undefined : read;
 }
 
-/** What Claude Code itself puts into the user's place. */
-const NOT_THE_USERS = /^(<(local-command-|command-|system-reminder|task-notification)|\[Request interrupted)/;
+/** Text that Claude Code itself adds as a user message. */
+const INJECTED_TEXT = /^(<(local-command-|command-|system-reminder|task-notification)|\[Request interrupted)/;
 
 export function promptIn(one: Entry): string {
   const content = one.isMeta || one.isCompactSummary ? [] : (userFrame.safeParse(one).data?.message.content ?? []);
   const blocks = typeof content === "string" ? [{ text: content }] : content.filter((block) => block.type === "text");
-  return textOf(blocks.filter(({ text }) => !NOT_THE_USERS.test(text)));
+  return textOf(blocks.filter(({ text }) => !INJECTED_TEXT.test(text)));
 }
 
 /** The entries that lead to the last message. The others are branches that the user went back from. */
-function lineOf(entries: Entry[]): Set<Entry> {
+function activeBranchOf(entries: Entry[]): Set<Entry> {
   const byId = new Map(entries.map((one) => [one.uuid, one]));
-  const line = new Set<Entry>();
+  const branch = new Set<Entry>();
   let next = entries.findLast(({ message }) => message);
-  while (next && !line.has(next)) {
-    line.add(next);
+  while (next && !branch.has(next)) {
+    branch.add(next);
     next = byId.get(next.parentUuid ?? next.logicalParentUuid ?? "");
   }
-  return line;
+  return branch;
 }
 
 export function historyOf(entries: Entry[]): History {
-  const line = lineOf(entries);
+  const branch = activeBranchOf(entries);
   const turns: PastTurn[] = [];
   const step: CallStep = {
     state: { hiddenCalls: [], subagentCalls: [] },
@@ -61,10 +61,10 @@ export function historyOf(entries: Entry[]): History {
   const callers = new Set<string | undefined>();
   let anchor: string | undefined;
   for (const one of entries) {
-    // The results of calls that ran side by side hang off the line.
+    // The results of parallel calls are children of their call, so they may be off the active branch.
     const results = callers.has(one.parentUuid) ? userFrame.safeParse(one).data : undefined;
     if (results) receiveResults(step, { ...results, tool_use_result: one.toolUseResult });
-    if (!line.has(one)) continue;
+    if (!branch.has(one)) continue;
     const prompt = promptIn(one);
     const answer = assistantFrame.safeParse(one).data?.message;
     if (prompt) turns.push({ prompt, startedAt: Date.parse(one.timestamp ?? ""), events: [] });

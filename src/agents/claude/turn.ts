@@ -36,7 +36,7 @@ function retry(step: ClaudeStep, reason: string): void {
 }
 
 /** Claude may ask again without a word, and then only the new message's id shows it. */
-function noticeCutStream(step: ClaudeStep, messageId: string): void {
+function detectCutStream(step: ClaudeStep, messageId: string): void {
   const { streamed } = step.state;
   if (streamed?.length && streamed.messageId !== messageId) retry(step, "the answer was cut off");
 }
@@ -45,7 +45,7 @@ export function receiveStream(step: ClaudeStep, { event, parent_tool_use_id: par
   const { state } = step;
   if (parent) return;
   if (event.message) {
-    noticeCutStream(step, event.message.id);
+    detectCutStream(step, event.message.id);
     state.streamed = { messageId: event.message.id, length: 0 };
   }
   if (!state.streamed) return;
@@ -71,7 +71,7 @@ function followMainAgent(step: ClaudeStep, frame: AssistantFrame): void {
     };
   }
   if (error) return;
-  noticeCutStream(step, message.id);
+  detectCutStream(step, message.id);
   const tokens = message.usage && tokensIn(message.usage);
   if (tokens?.inputTokens) step.emit({ kind: "context", usedTokens: tokens.inputTokens + tokens.outputTokens });
 }
@@ -108,8 +108,8 @@ function outcomeOf({ state }: ClaudeStep, frame: ResultFrame): TurnOutcome {
   const { lastError, spentQuota } = state;
   if (frame.stop_reason === "refusal") return { kind: "done", incomplete: REFUSED };
   if (lastError === "max_output_tokens") return { kind: "done", incomplete: CUT_OFF };
-  const isMisfit = frame.subtype === "error_max_structured_output_retries";
-  if (!frame.is_error || isMisfit) return { kind: "done", incomplete: state.incomplete ?? undefined };
+  const isInvalidOutput = frame.subtype === "error_max_structured_output_retries";
+  if (!frame.is_error || isInvalidOutput) return { kind: "done", incomplete: state.incomplete ?? undefined };
   const message = errorIn(frame);
   // Without a spent quota, a rate_limit error is only throttling that outlasted the retries.
   if (lastError === "billing_error" || (lastError === "rate_limit" && spentQuota)) {

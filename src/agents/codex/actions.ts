@@ -19,16 +19,16 @@ export const describeChanges = (changes: FileChange[]): string =>
 
 export function beginAction(step: Emitter, item: Item, parentKey?: string): void {
   if (!("id" in item)) return;
-  const place = { key: item.id, parentKey };
+  const itemKey = { key: item.id, parentKey };
   const showTool = (name: string, input: unknown): void =>
-    show(step, place, { kind: "tool", name, input }, `${name} ${JSON.stringify(input)}`);
+    show(step, itemKey, { kind: "tool", name, input }, `${name} ${JSON.stringify(input)}`);
   switch (item.type) {
     case "commandExecution":
-      return show(step, place, { kind: "command", command: item.command }, item.command);
+      return show(step, itemKey, { kind: "command", command: item.command }, item.command);
     case "fileChange": {
       const { changes } = item;
       const patch = changes.map(patchOfChange).join("");
-      return show(step, place, { kind: "edit", paths: pathsOf(changes), patch }, describeChanges(changes));
+      return show(step, itemKey, { kind: "edit", paths: pathsOf(changes), patch }, describeChanges(changes));
     }
     case "mcpToolCall":
       return showTool(`${item.server}.${item.tool}`, item.arguments ?? {});
@@ -66,7 +66,7 @@ export function endAction(step: Emitter, item: Item, parentKey?: string): void {
   }
 }
 
-/** Its thread may begin before its parent has said what it is for. */
+/** `job` may be missing at first, as a sub-agent's thread can begin before its parent reports the job. */
 export function showSubagent(step: Emitter, threadId: string, job = "", parentKey?: string): void {
   show(step, { key: threadId, parentKey }, { kind: "subagent", job }, job && `Sub-agent ${job}`);
 }

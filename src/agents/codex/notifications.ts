@@ -42,7 +42,7 @@ function itemStarted(step: CodexStep, item: Item, parentKey?: string): void {
   }
 }
 
-function messageGrew(step: CodexStep, itemId: string, delta: string): void {
+function appendMessage(step: CodexStep, itemId: string, delta: string): void {
   const length = step.state.streamed?.itemId === itemId ? step.state.streamed.length : 0;
   step.state.streamed = { itemId, length: length + delta.length };
   say(step, { key: itemId }, "message", delta);
@@ -115,7 +115,7 @@ export function receiveNotification(step: CodexStep, name: string, unchecked: un
       trackSubAgent(step, params.item, parentKey);
       return itemCompleted(step, params.item, parentKey);
     case "item/agentMessage/delta":
-      if (isMain) messageGrew(step, params.itemId, params.delta);
+      if (isMain) appendMessage(step, params.itemId, params.delta);
       return;
     case "item/commandExecution/outputDelta":
       return step.emit({ kind: "output", key: params.itemId, text: params.delta });

@@ -88,7 +88,7 @@ export function goalChanged(step: CodexStep, status = "cleared"): void {
   state.goalActive = status === "active";
 }
 
-function meetSubagent(step: CodexStep, threadId: string, job?: string, parentKey?: string): void {
+function registerSubagent(step: CodexStep, threadId: string, job?: string, parentKey?: string): void {
   const { state } = step;
   if (job || !state.subagents.includes(threadId)) showSubagent(step, threadId, job, parentKey);
   state.subagents = toggled(state.subagents, threadId, true);
@@ -101,7 +101,7 @@ export function turnStarted(step: CodexStep, threadId: string, turnId: string): 
   // A sub-agent that wakes after the turn's end begins a turn that the main thread takes no part in.
   state.outcome ??= threadId === state.threadId ? null : { kind: "done" };
   step.emit({ kind: "turnStarted" });
-  if (threadId !== state.threadId) meetSubagent(step, threadId);
+  if (threadId !== state.threadId) registerSubagent(step, threadId);
   if (state.cancelling) call(step, "other", "turn/interrupt", { threadId, turnId });
 }
 
@@ -129,7 +129,7 @@ export function turnCompleted(step: CodexStep, threadId: string, turn: EndedTurn
 /** A sub-agent's first turn may begin only after its parent's has ended, so it is expected from its spawning on. */
 export function trackSubAgent(step: CodexStep, item: Item, parentKey?: string): void {
   if (item.type !== "subAgentActivity" || item.kind === "interacted") return;
-  if (item.kind === "started") meetSubagent(step, item.agentThreadId, item.agentPath, parentKey);
+  if (item.kind === "started") registerSubagent(step, item.agentThreadId, item.agentPath, parentKey);
   const { activeTurns, countedTokens } = step.state;
   const hasBegun = item.agentThreadId in activeTurns || item.agentThreadId in countedTokens;
   expectTurn(step, item.agentThreadId, item.kind === "started" && !hasBegun);

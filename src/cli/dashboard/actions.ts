@@ -1,4 +1,4 @@
-// The actions on a task's work and life: starting, reading its diff, rewinding, landing and so on.
+// The actions on a task: starting, reading its diff, rewinding, landing and so on.
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { hasSucceeded } from "../../contract/attention.ts";
@@ -29,7 +29,7 @@ export const start =
     const agentType = (await dialogs.ask("With which agent? Enter takes the default.", {})).trim() || undefined;
     const directory = host ? folder : absolutePath(folder);
     const making = dialogs.deliver(NEW_TASK, () => client.create({ instruction, directory, agentType, worktree }));
-    // Said also to a person who has left.
+    // The failure is shown even if the person has dismissed the dialog.
     making.catch((error: unknown) => dialogs.sayFailure(error));
     const task = await dialogs.waitFor("Starting. It goes on if you leave.", making);
     board.add(task);

@@ -12,8 +12,8 @@ import { linesChanged } from "../human/list.ts";
 import { Scroller } from "./page.ts";
 
 const KEPT_ITEMS = 200;
-/** A task that the person only passes on the way to another is not worth a run of git. */
-const LINGER_MS = 200;
+/** So that scrolling past a task does not run git for it. */
+const DEBOUNCE_MS = 200;
 
 export class Feed {
   items: ConversationItem[] = [];
@@ -23,7 +23,7 @@ export class Feed {
   linesChanged = "";
   problem: string | undefined;
   readonly scroller = new Scroller(Number.POSITIVE_INFINITY);
-  private readonly leaving = new AbortController();
+  private readonly closing = new AbortController();
   private readonly client: Client;
   private countedAt = "";
 
@@ -32,16 +32,16 @@ export class Feed {
     readonly taskId: string,
     private readonly onChange: () => void,
   ) {
-    this.client = client.until(this.leaving.signal);
+    this.client = client.until(this.closing.signal);
     this.follow().catch((error: unknown) => {
-      if (this.leaving.signal.aborted) return;
+      if (this.closing.signal.aborted) return;
       this.problem = toFailure(error).error;
       onChange();
     });
   }
 
   close(): void {
-    this.leaving.abort();
+    this.closing.abort();
   }
 
   private async follow(): Promise<void> {
@@ -76,7 +76,7 @@ export class Feed {
 
   private async countLines(moment: string): Promise<void> {
     this.countedAt = moment;
-    await pause(LINGER_MS);
+    await pause(DEBOUNCE_MS);
     if (this.countedAt !== moment) return;
     // A folder that is gone, or in no repository, has no lines to count.
     const diff = await this.client.call("task.diff", { taskId: this.taskId, stat: true }).catch(() => null);

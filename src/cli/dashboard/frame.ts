@@ -35,7 +35,7 @@ interface Frame {
   request?: ShownRequest;
 }
 
-interface Scene {
+interface ViewState {
   board: Board;
   dialogs: Dialogs;
   guard: ApprovalGuard;
@@ -86,7 +86,7 @@ function listLines(board: Board, width: number, height: number): string[] {
   return board.rows.slice(first, first + count).flatMap((task) => rowOf(task, board, width));
 }
 
-function headerOf({ board, host }: Scene): Layout["header"] {
+function headerOf({ board, host }: ViewState): Layout["header"] {
   const { open, needing, working } = board.counts;
   const summary = board.search
     ? `${board.rows.length} with "${oneLine(board.search.words)}"`
@@ -102,7 +102,7 @@ function headerOf({ board, host }: Scene): Layout["header"] {
 }
 
 /** The lines above the last one: a notice, and a dialog's question. */
-function messageLines({ board, dialogs: { current, notice } }: Scene, width: number): string[] {
+function messageLines({ board, dialogs: { current, notice } }: ViewState, width: number): string[] {
   const lines = (text: string, colour: Colour): string[] => wrap(text, width, colour).slice(0, MOST_MESSAGE_LINES);
   if (board.failure) return lines(plain(board.failure.error), "red");
   const told = notice ? lines(notice.text.trim(), notice.colour) : [];
@@ -111,7 +111,7 @@ function messageLines({ board, dialogs: { current, notice } }: Scene, width: num
 }
 
 /** The keys that decide a request are offered only once they work. */
-function hintOf({ board, dialogs: { current }, guard }: Scene, request: Frame["request"], width: number): string {
+function hintOf({ board, dialogs: { current }, guard }: ViewState, request: Frame["request"], width: number): string {
   if (board.failure) return "enter connect again  q quit";
   const canDecide = guard.isSettled(request);
   if (!current) return hintsFor(board, canDecide, width);
@@ -121,15 +121,15 @@ function hintOf({ board, dialogs: { current }, guard }: Scene, request: Frame["r
 /** Hints are two spaces apart, and each begins with its key. */
 const paintKeys = (hints: string): string => hints.replace(/(?<=^| {2})\S+/g, (key) => paint("bold", key));
 
-function bodyOf(scene: Scene, width: number, height: number): Omit<Layout, "footer"> & Pick<Frame, "request"> {
-  const { board, dialogs, feed } = scene;
+function bodyOf(view: ViewState, width: number, height: number): Omit<Layout, "footer"> & Pick<Frame, "request"> {
+  const { board, dialogs, feed } = view;
   const { page, approves } = dialogs.current ?? {};
   if (page) {
     const { lines, position } = page.window(page.lines(width), height);
     const header = { left: paint("bold", oneLine(page.title)), right: paint("dim", position) };
     return { header, main: lines, request: approves ? { id: approves, isWhole: page.isAtEnd } : undefined };
   }
-  const header = headerOf(scene);
+  const header = headerOf(view);
   const task = board.chosen;
   if (!task) {
     const text = board.search ? "Nothing was found. Escape shows all tasks." : "No task is open. s starts one.";
@@ -143,15 +143,15 @@ function bodyOf(scene: Scene, width: number, height: number): Omit<Layout, "foot
   return { header, list, main: lines, request: id ? { id: requestKey(task, id), isWhole } : undefined };
 }
 
-export function frameOf(scene: Scene, { columns, rows }: Size): Frame {
+export function frameOf(view: ViewState, { columns, rows }: Size): Frame {
   if (columns < SMALLEST.columns || rows < SMALLEST.rows) {
     const text = `The dashboard needs ${SMALLEST.columns} columns and ${SMALLEST.rows} rows. Ctrl-C quits.`;
     return { layout: { header: { left: "", right: "" }, main: wrap(text, columns).slice(0, rows - 1), footer: [] } };
   }
-  const messages = messageLines(scene, columns).slice(0, rows - SMALLEST.rows + 3);
-  const { request, ...body } = bodyOf(scene, columns, rows - 2 - messages.length);
-  const typed = scene.board.failure ? undefined : scene.dialogs.current?.editor?.view(columns - 2);
-  const last = typed ? `> ${typed.text}` : paintKeys(shorten(hintOf(scene, request, columns), columns));
+  const messages = messageLines(view, columns).slice(0, rows - SMALLEST.rows + 3);
+  const { request, ...body } = bodyOf(view, columns, rows - 2 - messages.length);
+  const typed = view.board.failure ? undefined : view.dialogs.current?.editor?.view(columns - 2);
+  const last = typed ? `> ${typed.text}` : paintKeys(shorten(hintOf(view, request, columns), columns));
   const cursor = typed && { column: typed.column + 2, row: rows - 1 };
   return { layout: { ...body, footer: [...messages, last] }, cursor, request };
 }

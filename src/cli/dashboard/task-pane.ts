@@ -78,7 +78,7 @@ export function requestLines({ kind, detail, isPlan, questions = [] }: TurnReque
 export const requestOf = ({ turnRequests }: Snapshot): TurnRequest | undefined =>
   turnRequests.find(({ kind }) => kind === "approval") ?? turnRequests[0];
 
-interface Standing {
+interface StatusPanel {
   title: string;
   colour: Colour;
   lines: string[];
@@ -91,8 +91,8 @@ function adviceOnHoldUp(task: Snapshot): string {
   return queuePosition ? `To put it first: cockpit bump ${id}` : "Wait, or cancel the turn with c.";
 }
 
-function standingOf(task: Snapshot, { ask }: Feed, width: number): Standing | undefined {
-  const say = (title: string, colour: Colour, text: string): Standing => ({
+function statusPanelOf(task: Snapshot, { ask }: Feed, width: number): StatusPanel | undefined {
+  const say = (title: string, colour: Colour, text: string): StatusPanel => ({
     title,
     colour,
     lines: wrap(plain(text), width),
@@ -140,11 +140,11 @@ export function taskPane(task: Snapshot, feed: Feed, width: number, height: numb
     paint("bold", shorten(oneLine(task.name), width)),
     ...[factsOf(task, feed), placeOf(task)].map((text) => paint("dim", shorten(text, width))),
   ];
-  const standing = standingOf(task, feed, width);
+  const panel = statusPanelOf(task, feed, width);
   const room = Math.max(1, (height - head.length) >> 1);
-  const isWhole = !standing || standing.lines.length <= room;
-  const foot = standing ? [paint(standing.colour, rule(standing.title, width)), ...standing.lines.slice(0, room)] : [];
-  if (standing && !isWhole) foot[room] = paint("yellow", `… and ${standing.lines.length - room + 1} more lines`);
+  const isWhole = !panel || panel.lines.length <= room;
+  const foot = panel ? [paint(panel.colour, rule(panel.title, width)), ...panel.lines.slice(0, room)] : [];
+  if (panel && !isWhole) foot[room] = paint("yellow", `… and ${panel.lines.length - room + 1} more lines`);
   const middle = Math.max(0, height - head.length - foot.length);
   const { lines, position } = feed.scroller.window(conversationOf(task, feed, width), middle);
   if (!feed.scroller.isAtEnd) head[2] = paint("cyan", shorten(`Scrolled back: ${position}`, width));

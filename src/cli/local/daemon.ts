@@ -17,7 +17,7 @@ async function askIfRunning(route: string, body: object = {}): Promise<Status> {
   return typeof reply === "object" ? (reply.data as Status) : { running: false, home: connection.paths.root };
 }
 
-/** Any other failure is passed on. */
+/** Kills a daemon that does not answer. Any other failure is thrown again. */
 async function killIfSilent(error: unknown, isStop = false): Promise<Status> {
   const paths = pathsIn(cockpitHome());
   const daemon = error instanceof DaemonSilent && findDaemon(paths);
@@ -27,13 +27,13 @@ async function killIfSilent(error: unknown, isStop = false): Promise<Status> {
   return { running: false, home: paths.root, pid: daemon.pid };
 }
 
-const makeWay = (): Promise<Status> => askIfRunning("daemon.restart").catch(killIfSilent);
+const stopForRestart = (): Promise<Status> => askIfRunning("daemon.restart").catch(killIfSilent);
 
 export const daemonStatus = (): Promise<Status> => askIfRunning("daemon.status");
 
 export async function startDaemon(): Promise<Status> {
   const connection = new Connection({ mayStart: true });
-  const reply = await connection.persist(() => ({ route: "daemon.status", body: {}, context: {} }));
+  const reply = await connection.sendWithRetry(() => ({ route: "daemon.status", body: {}, context: {} }));
   if (!reply) throw connection.unreachable();
   return reply.data as Status;
 }
@@ -45,13 +45,13 @@ export async function stopDaemon(input: Input<"daemon.stop">): Promise<Status> {
 }
 
 export async function restartDaemon(): Promise<Status> {
-  await makeWay();
+  await stopForRestart();
   return startDaemon();
 }
 
 /** Replaces any daemon that was started on demand with a child of this process, and waits until that child exits. */
 export async function runInForeground(): Promise<undefined> {
-  await makeWay();
+  await stopForRestart();
   const daemon = spawn(process.execPath, [programPath("daemon")], {
     env: daemonEnvironment(new Connection().paths),
     stdio: ["ignore", "inherit", "inherit"],

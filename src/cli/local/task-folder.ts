@@ -15,7 +15,7 @@ export async function folderOf(client: Client, reference: string): Promise<Outpu
   return { taskId: id, path: directory };
 }
 
-/** Made for `cd "$(cockpit path ID)"`: standard output gets the path or nothing, and a person is known by the rest. */
+/** Made for `cd "$(cockpit path ID)"`: standard output gets the path or nothing, so standard error tells if a person called. */
 export async function printPath(client: Client, given: Invocation): Promise<void> {
   try {
     const isPerson = process.stderr.isTTY && !process.env[TASK_ID_VARIABLE];

@@ -20,13 +20,18 @@ import { isRunHere, namesFolder } from "../short-commands.ts";
 const HOME = /^~(?=\/|$)/;
 
 /** Media and long text are read on this machine. Every other path refers to the remote machine. */
-const meansThere = ({ path, commandWords, field }: Parameter): boolean =>
+const isRemotePath = ({ path, commandWords, field }: Parameter): boolean =>
   Boolean(path || commandWords) && field !== "media";
 
 const unresolved = (parameter: Parameter): Parameter =>
-  meansThere(parameter) ? { ...parameter, path: undefined, commandWords: undefined } : parameter;
+  isRemotePath(parameter) ? { ...parameter, path: undefined, commandWords: undefined } : parameter;
 
-async function resolveThere(text: string, parameter: Parameter, link: Link, signal?: AbortSignal): Promise<string> {
+async function resolveRemotePath(
+  text: string,
+  parameter: Parameter,
+  link: Link,
+  signal?: AbortSignal,
+): Promise<string> {
   if (!parameter.path || text === parameter.keyword) return text;
   if (text.startsWith("/")) return posix.resolve(text);
   // A positional argument may be a bare name, such as a Fleet's. It is resolved against the remote home folder.
@@ -52,9 +57,9 @@ async function prepareRemoteCommand(
   if (values.smartRouting) {
     throw invalidArgument("--smart-routing does not work with --host. Choose with --agent-type.");
   }
-  for (const parameter of command.parameters.filter((one) => meansThere(one) && one.field in values)) {
+  for (const parameter of command.parameters.filter((one) => isRemotePath(one) && one.field in values)) {
     const given = [values[parameter.field] as string | string[]].flat();
-    const paths = await Promise.all(given.map((text) => resolveThere(text, parameter, link, signal)));
+    const paths = await Promise.all(given.map((text) => resolveRemotePath(text, parameter, link, signal)));
     values[parameter.field] = parameter.repeated ? paths : paths[0];
   }
   return { client: new RemoteClient(commands, link, signal), invocation: { ...parsed, values } };
@@ -123,17 +128,17 @@ function tasksByHost({ data, unansweredHosts }: MergedList): string {
   const sections = [...new Set(data.map(({ host }) => host))].map(
     (host) => `${paint("bold", label(host))}\n${taskTable(data.filter((task) => task.host === host))}`,
   );
-  const silences = unansweredHosts.map(({ host, error }) =>
+  const failures = unansweredHosts.map(({ host, error }) =>
     paint("yellow", `${label(host)} gave no list. ${plain(error)}`),
   );
-  return [...(data.length > 0 ? sections : [taskTable([])]), ...silences].join("\n\n");
+  return [...(data.length > 0 ? sections : [taskTable([])]), ...failures].join("\n\n");
 }
 
 export async function runRemotely(
   commands: Command[],
   given: Invocation,
   words: string[],
-  carryOut: (client: Client, invocation: Invocation) => Promise<void>,
+  execute: (client: Client, invocation: Invocation) => Promise<void>,
 ): Promise<void> {
   const { host, allHosts } = given.values;
   const isPerson = isForPerson(given.wantsJson);
@@ -152,5 +157,5 @@ export async function runRemotely(
   const link = new Link(hostNamed(String(host)), process.stderr.isTTY === true && !process.env[TASK_ID_VARIABLE]);
   const { client, invocation } = await prepareRemoteCommand(commands, given.command, words, link);
   if (isPerson) print(paint("dim", `On ${host}. Add --host ${host} to any command shown below.`));
-  await carryOut(client, invocation);
+  await execute(client, invocation);
 }

@@ -9,7 +9,7 @@ import { type Received, Uploads } from "./media.ts";
 
 class DaemonCut extends Error {}
 
-/** It starts the daemon if need be, but leaves a cut to the command, which knows what is safe to send next. */
+/** Starts the daemon if need be. A broken connection is only reported, as the command knows what is safe to resend. */
 async function relay(
   { route, body, key, hasContact = false }: RemoteCall,
   uploads: () => Received[],
@@ -19,7 +19,7 @@ async function relay(
   try {
     files = uploads();
     const media = files.length > 0 ? files.map(({ path }) => path) : undefined;
-    const reply = await new Connection({ signal, contact: { isMade: hasContact } }).persist((wasCut) => {
+    const reply = await new Connection({ signal, contact: { isMade: hasContact } }).sendWithRetry((wasCut) => {
       if (wasCut) throw new DaemonCut();
       return { route, body: { ...body, media }, context: { key } };
     });
@@ -58,6 +58,6 @@ export async function serveBridge(): Promise<undefined> {
     else if (frame.kind === "call") void answer(frame);
     else calls.get(frame.id)?.abort();
   }
-  // A call with media is let finish, as the daemon may be copying it.
+  // A call with media is not aborted, as the daemon may be copying it.
   for (const [id, controller] of calls) if (!uploads.has(id)) controller.abort();
 }

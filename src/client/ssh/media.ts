@@ -18,8 +18,8 @@ async function sizeOf(path: string): Promise<number> {
   throw new CockpitError("media_rejected", `${path} is not a file that can be read on this machine. Check the path.`);
 }
 
-/** The daemon there has the last word. This only spares an upload that it would surely refuse. */
-export async function refuseHopelessMedia(paths: string[]): Promise<void> {
+/** The remote daemon checks again. This only avoids an upload that it would certainly refuse. */
+export async function checkMediaLimits(paths: string[]): Promise<void> {
   const { mediaFiles, mediaFileBytes, mediaTotalBytes } = limits;
   const sizes = await Promise.all(paths.map(sizeOf));
   const total = sizes.reduce((sum, size) => sum + size, 0);

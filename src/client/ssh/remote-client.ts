@@ -10,13 +10,13 @@ import { isNewer, type Success } from "../../contract/wire.ts";
 import { Client } from "../client.ts";
 import { type Attempt, Connection, type Contact } from "../connection.ts";
 import type { Answer, Greeting, RemoteCall } from "./frames.ts";
-import { mediaOf, refuseHopelessMedia, uploadsOf } from "./media.ts";
+import { checkMediaLimits, mediaOf, uploadsOf } from "./media.ts";
 import { Session, spawnBridge, unreachable } from "./session.ts";
 
 const GREETING_SECONDS = 60;
 
 /** A session never keeps the process alive, so this does, for as long as someone waits for the work. */
-function attend<Result>(work: Promise<Result>, signal: AbortSignal | undefined): Promise<Result> {
+function keepAliveDuring<Result>(work: Promise<Result>, signal: AbortSignal | undefined): Promise<Result> {
   return new Promise((resolve, reject) => {
     const keepAlive = setInterval(() => {}, LONGEST_TIMER_MS);
     const leave = (): void => {
@@ -32,7 +32,7 @@ function attend<Result>(work: Promise<Result>, signal: AbortSignal | undefined):
 type Call = Attempt & Pick<RemoteCall, "hasContact">;
 
 export class Link {
-  /** Set once the host has been reached. From then on a failure is a dropped link, and worth riding through. */
+  /** Set once the host has been reached. From then on a failure is a dropped link, and is retried. */
   greeting: Greeting | undefined;
   lastFailure: CockpitError | undefined;
   private session: Session | undefined;
@@ -45,7 +45,7 @@ export class Link {
   ) {}
 
   greet(signal?: AbortSignal): Promise<Greeting> {
-    return attend(
+    return keepAliveDuring(
       this.connect().then(({ greeting }) => greeting),
       signal,
     );
@@ -54,7 +54,7 @@ export class Link {
   /** "absent" means that nothing was asked of the daemon. */
   exchange(attempt: Call, signal?: AbortSignal): Promise<Answer["outcome"] | "absent"> {
     signal?.throwIfAborted();
-    return attend(this.carry(attempt, signal), signal);
+    return keepAliveDuring(this.sendCall(attempt, signal), signal);
   }
 
   close(): void {
@@ -62,11 +62,11 @@ export class Link {
     this.opening?.then((session) => session.close()).catch(() => {});
   }
 
-  private async carry(
+  private async sendCall(
     { route, body, context, hasContact }: Call,
     signal?: AbortSignal,
   ): Promise<Answer["outcome"] | "absent"> {
-    await refuseHopelessMedia(mediaOf(body));
+    await checkMediaLimits(mediaOf(body));
     const session = await this.connect().catch((error: unknown) => {
       if (!this.greeting || !(error instanceof CockpitError)) throw error;
       this.lastFailure = error;
@@ -127,7 +127,7 @@ class RemoteConnection extends Connection {
     if (typeof outcome === "string" || outcome.ok) return outcome;
     const refusal = this.refusalFrom(outcome);
     if (!this.wasCut || refusal.code !== "cockpit_unreachable") throw refusal;
-    // The daemon there may be between two lives.
+    // The remote daemon may be restarting.
     this.link.lastFailure = refusal;
     return "absent";
   }
@@ -139,12 +139,12 @@ class RemoteConnection extends Connection {
     );
   }
 
-  /** The bridge finds that out, on the daemon's own machine. */
+  /** The bridge checks for a stopped daemon, on the remote machine. */
   protected override wasStopped(): boolean {
     return false;
   }
 
-  protected override recover(): Promise<void> {
+  protected override beforeRetry(): Promise<void> {
     return delay(RECONNECT_MS);
   }
 

@@ -65,7 +65,7 @@ export async function spawnBridge(host: Host, mayPrompt: boolean): Promise<Child
 }
 
 const STDERR_KEPT = 1000;
-const LAST_WORDS_MS = 500;
+const STDERR_DRAIN_MS = 500;
 const SSH_OWN_FAILURE = 255;
 /** A shell's status for a command that it cannot run, or find. */
 const NO_SUCH_PROGRAM = [126, 127];
@@ -91,7 +91,7 @@ export class Session {
     });
     this.exitStatus = new Promise((resolve) => {
       // A shared connection that stays behind may hold standard error open.
-      ssh.on("exit", (status) => this.isGreeted || delay(LAST_WORDS_MS).then(() => resolve(status)));
+      ssh.on("exit", (status) => this.isGreeted || delay(STDERR_DRAIN_MS).then(() => resolve(status)));
       ssh.on("close", resolve).on("error", () => resolve(null));
     });
     // A greeted bridge leaves when its input ends, which is when this process does.
@@ -134,7 +134,7 @@ export class Session {
         else if (frame.code === "invalid_argument") throw tooOld(this.host);
         else if (frame.cockpitBridge !== undefined) greet(this.accept(frame as Greeting));
       }
-      if (!this.isGreeted) throw this.whyNoGreeting(await this.exitStatus);
+      if (!this.isGreeted) throw this.greetingFailure(await this.exitStatus);
     } finally {
       this.isOver = true;
       this.ssh.stdin.destroy();
@@ -158,7 +158,7 @@ export class Session {
     this.waiting.delete(id);
   }
 
-  private whyNoGreeting(status: number | null): CockpitError {
+  private greetingFailure(status: number | null): CockpitError {
     const { name, destination, cockpitPath } = this.host;
     const reason = this.stderr.replace(/\s+/g, " ").trim().replace(/\.$/, "") || `exit status ${status}`;
     if (status === null || status === SSH_OWN_FAILURE) return sshFailure(this.host, reason);

@@ -21,7 +21,7 @@ export class Session {
   }
 
   /** Whether no member has run since this was last asked. Then none has started a process, or begun or ended a wait. */
-  hasSlept(): boolean {
+  hasBeenIdle(): boolean {
     const earlier = this.runTimes;
     const times = this.members.flatMap((pid) => threadsOf(pid).map((id) => readProc(`${pid}/task/${id}/schedstat`)));
     this.runTimes = times.join();
