@@ -83,8 +83,8 @@ async function bundle(name) {
     target: "node20",
     // CommonJS, because Node's ES module loader adds several milliseconds to each command.
     format: "cjs",
-    // In Node 20, `{ ...some, more }` makes new hidden classes each time, which pile up in the daemon's old heap.
-    supported: { "dynamic-import": false, "object-rest-spread": isCommand },
+    // In Node 20, `{ ...some, more }` makes new hidden classes each time, which add 45 MB to an idle daemon.
+    supported: { "dynamic-import": false, "object-rest-spread": name !== "daemon" },
     minifyWhitespace: true,
     minifySyntax: true,
     lineLimit: 200,

@@ -19,15 +19,7 @@ async function start(): Promise<"listening" | "alreadyRunning"> {
   // Loaded only now, so that the losers of a race to start leave quickly.
   const { serve } = await import("./serve.ts");
   await serve(paths, lock);
-  await holdYoungHeap();
   return "listening";
-}
-
-/**
- * Left alone, V8 grows its young heap to 32 MB and never shrinks it.
- */
-async function holdYoungHeap(): Promise<void> {
-  (await import("node:v8")).setFlagsFromString("--semi-space-growth-factor=1");
 }
 
 function tell(notice: StartNotice): void {

@@ -10,14 +10,12 @@ import { sentence } from "../contract/sentences/index.ts";
 import { MARK_VARIABLE, SUPERVISOR_MARK } from "../helpers/environment.ts";
 import type { Launch } from "../keeper/wire.ts";
 
-/** Saves memory in each keeper. A smaller heap would too, but that flag turns off Node's code cache, which costs 10 ms. */
-const FEW_THREADS = "--v8-pool-size=1";
 const UNUSED_MS = 2000;
 
 type KeeperProcess = ChildProcessByStdio<Writable, Readable, null>;
 
 async function start(): Promise<KeeperProcess> {
-  const keeper = spawn(nodeCommand(), [FEW_THREADS, programPath("keeper")], {
+  const keeper = spawn(nodeCommand(), [programPath("keeper")], {
     detached: true,
     env: { [MARK_VARIABLE]: SUPERVISOR_MARK },
     stdio: ["pipe", "pipe", "ignore"],
