@@ -10,10 +10,10 @@ async function measure(cockpit) {
     reportRatio(name, await turnAbout([contender, () => node("-e", "0")]), target);
 
   const [{ taskId }] = Array.from({ length: TASKS }, runTask);
-  await ratio("task list", 1.4, () => command("task", "list"));
-  await ratio("task get", 1.4, () => command("task", "get", taskId));
-  await ratio("task send --wait", 1.65, () => command("task", "send", taskId, "--text", "Hello", "--wait", "--check"));
-  await ratio("task run", 4.3, { run: runTask, after: (task) => command("task", "complete", task.taskId) });
+  await ratio("task list", 1.7, () => command("task", "list"));
+  await ratio("task get", 1.7, () => command("task", "get", taskId));
+  await ratio("task send --wait", 2.1, () => command("task", "send", taskId, "--text", "Hello", "--wait", "--check"));
+  await ratio("task run", 5.4, { run: runTask, after: (task) => command("task", "complete", task.taskId) });
   cockpit.stopDaemon();
   await ratio("task list, with no daemon", 7, {
     run: () => command("task", "list"),

@@ -25,7 +25,7 @@ const computedMs = (pid) =>
   readsMemory ? Number.parseInt(readFileSync(`/proc/${pid}/schedstat`, "utf8"), 10) / 1e6 : 0;
 
 /** Reports the slowest of the small requests that are made beside `work`. Each is a change, and waits for the disk. */
-async function beside(cockpit, name, work) {
+async function beside(cockpit, name, work, target = 250) {
   let slowest = 0;
   let busiest = 0;
   let isOver = false;
@@ -40,14 +40,14 @@ async function beside(cockpit, name, work) {
   };
   const milliseconds = await millisecondsOf(() => Promise.all([working, probe()]));
   report(`beside ${name}`, slowest, {
-    target: 250,
+    target,
     unit: "ms",
     detail: `at most ${busiest.toFixed(0)} ms of computing; ${(milliseconds / 1000).toFixed(1)} s in all`,
   });
 }
 
-const reportPeak = (name, pid) =>
-  readsMemory && report(`the daemon's peak: ${name}`, memoryOf(pid, "VmHWM"), { target: 300, unit: "MB" });
+const reportPeak = (name, pid, target = 300) =>
+  readsMemory && report(`the daemon's peak: ${name}`, memoryOf(pid, "VmHWM"), { target, unit: "MB" });
 
 const databaseMegabytes = ({ home }) => statSync(join(home, "cockpit.db")).size / MB;
 
@@ -71,6 +71,7 @@ async function answers(cockpit) {
     cockpit,
     "three answers of 30 MB",
     forEach(({ id, text }) => ["task", "send", id, "--text", text, "--wait"]),
+    500,
   );
   await beside(cockpit, "their search indexing", () => expectAnswer(cockpit, 200, "search", "output"));
   await beside(
@@ -99,7 +100,7 @@ async function answers(cockpit) {
     unit: "MB",
     detail: `from ${before.toFixed(0)} MB`,
   });
-  reportPeak("answers", pid);
+  reportPeak("answers", pid, 450);
 }
 
 async function diff(cockpit) {

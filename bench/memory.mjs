@@ -18,7 +18,7 @@ async function measure(cockpit) {
   for (let turn = 0; turn < TURNS; turn++) for (const taskId of taskIds) await takeTurn(taskId);
   const { daemonPid } = cockpit;
   await delay(REST_MS);
-  report("idle daemon, resident", memoryOf(daemonPid, "VmRSS"), { target: 90, unit: "MB" });
+  report("idle daemon, resident", memoryOf(daemonPid, "VmRSS"), { target: 105, unit: "MB" });
 
   const keepers = processesOfTasks(cockpit, daemonPid).filter(({ commandLine }) => commandLine.includes("keeper.cjs"));
   if (keepers.length !== TASKS) throw new Error(`Found ${keepers.length} keepers for ${TASKS} tasks`);

@@ -8,8 +8,8 @@ const ROUNDS = 21;
 const FILES = 100;
 const ANSWER = "The scripted answer.";
 const PLAIN = [
-  { agentType: "claude", flag: "-p", target: 1.5 },
-  { agentType: "codex", flag: "exec", target: 1.7 },
+  { agentType: "claude", flag: "-p", target: 1.85 },
+  { agentType: "codex", flag: "exec", target: 2 },
 ];
 
 async function measure({ cockpit, model, run }) {

@@ -1,5 +1,5 @@
 // MCP on standard input and output, as far as tools need it. Every Codex task keeps one of these running, and waits for
-// it to start. The protocol's own library would make it several times as large and as slow to start.
+// it to start. The protocol's own library would double that wait.
 import type { CallToolResult, Tool } from "@modelcontextprotocol/sdk/types.js";
 import { release } from "../contract/built.ts";
 import { toFailure } from "../contract/errors.ts";
