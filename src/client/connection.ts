@@ -123,7 +123,7 @@ export class Connection {
     // In a sandbox, the keeper outside starts the daemon.
     if (!this.mayStart || doorIn(this.paths.root) || Date.now() - this.launchedAt <= RELAUNCH_MS)
       return delay(RETRY_MS);
-    const { launchDaemon } = await import("./daemon-process.ts");
+    const { launchDaemon } = await import("./launch.ts");
     const outcome = await launchDaemon(this.paths).catch((error: unknown) => (wasCut ? null : Promise.reject(error)));
     this.launchedAt = outcome === "listening" ? 0 : Date.now();
   }

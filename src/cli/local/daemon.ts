@@ -1,7 +1,8 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { Connection } from "../../client/connection.ts";
-import { daemonEnvironment, findDaemon, killDaemon } from "../../client/daemon-process.ts";
+import { findDaemon, killDaemon } from "../../client/daemon-process.ts";
+import { daemonEnvironment } from "../../client/launch.ts";
 import { programPath } from "../../contract/built.ts";
 import { DaemonSilent } from "../../contract/errors.ts";
 import { cockpitHome, pathsIn } from "../../contract/home.ts";
