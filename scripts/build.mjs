@@ -60,7 +60,7 @@ function manifestByGroup(replacer) {
 /** The `cockpit` bundle leaves help and refusals to the `run` bundle, so it needs none of their text. */
 const withoutHelp = (key, value) => (["summary", "example", "description", "value"].includes(key) ? undefined : value);
 
-/** What src/daemon/source-lines.ts reads: paths from the repository's root, and the build that the map belongs to. */
+/** What src/daemon/log.ts reads: paths from the repository's root, and the build that the map belongs to. */
 function sourceMapForLog({ path, text }) {
   const map = JSON.parse(text);
   const sources = map.sources.map((source) => relative(root, resolve(outdir, source)));

@@ -4,8 +4,8 @@ import type { NoticeTopic } from "../contract/items.ts";
 import { limits } from "../contract/limits.ts";
 import { sentence } from "../contract/sentences/index.ts";
 import type { ToolResult } from "../core/task/items.ts";
+import { unhandled } from "../helpers/errors.ts";
 import { abridge } from "../helpers/text.ts";
-import { unhandled } from "../helpers/unhandled.ts";
 import type { AdapterStep } from "./adapter.ts";
 
 /** Whatever takes events: a running adapter's step, or the reader of an imported session. */

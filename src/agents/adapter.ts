@@ -1,7 +1,7 @@
 import type { Media, ModelChoice, QuotaWindow } from "../contract/views.ts";
 import type { AgentEvent } from "../core/task/agent-events.ts";
 import type { AgentOrder } from "../core/task/rule.ts";
-import type { AgentOptions, Session } from "../core/task/task.ts";
+import type { AgentOptions, Instant, Session } from "../core/task/task.ts";
 import type { Environment } from "../helpers/environment.ts";
 
 /** Fixed when the agent's process starts. */
@@ -88,4 +88,17 @@ export interface Adapter<State extends { version: number } = { version: number }
   /** The error that answers a frame which could not be read, or null if the agent waits for no answer to it. */
   refusalOf(frame: object, reason: string): object | null;
   command(step: AdapterStep<State>, command: AgentCommand): void;
+}
+
+export interface PastTurn {
+  prompt: string;
+  startedAt: Instant;
+  events: AgentEvent[];
+}
+
+export interface History {
+  directory: string;
+  turns: PastTurn[];
+  /** The agent's own name for its present end, so that what the original gains later stays out of the copy. */
+  anchor?: string;
 }

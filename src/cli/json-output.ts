@@ -2,9 +2,9 @@
 import { fstatSync, writeSync } from "node:fs";
 import type { Client } from "../client/client.ts";
 import { briefReply } from "../contract/brief.ts";
-import { TASK_ID_VARIABLE } from "../contract/caller.ts";
 import { CHECK_FAILED_EXIT_STATUS, exitStatusOf } from "../contract/errors.ts";
 import { type Checked, passesCheck } from "../contract/outcomes.ts";
+import { TASK_ID_VARIABLE } from "../contract/variables.ts";
 import type { Reply } from "../contract/wire.ts";
 import { systemCodeOf } from "../helpers/errors.ts";
 import { type Invocation, inputOf } from "./parse.ts";

@@ -6,7 +6,7 @@ import { CockpitError, invalidArgument } from "../contract/errors.ts";
 import { limits, textTooLarge } from "../contract/limits.ts";
 import type { Command, Parameter } from "../contract/manifest.ts";
 import { messageOf } from "../helpers/errors.ts";
-import { absolutePath, isUrl } from "../helpers/paths.ts";
+import { absolutePath, isUrl } from "../helpers/files.ts";
 
 export type Values = Record<string, unknown>;
 

@@ -5,7 +5,7 @@ import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import { CockpitError, invalidArgument, toFailure } from "../contract/errors.ts";
 import type { Command } from "../contract/manifest.ts";
-import { absolutePath } from "../helpers/paths.ts";
+import { absolutePath } from "../helpers/files.ts";
 import { openInEditor } from "./editor.ts";
 import { isForPerson } from "./json-output.ts";
 import { type CliCommand, type CliParameter, type Invocation, type Values, wordsOf } from "./parse.ts";

@@ -1,14 +1,13 @@
-import { TASK_ID_VARIABLE } from "../contract/caller.ts";
 import { CockpitError, invalidArgument, toFailure } from "../contract/errors.ts";
 import { hookDepthIn } from "../contract/home.ts";
 import { DEFAULT_TIMEOUT_SECONDS } from "../contract/limits.ts";
 import type { Command, Parameter } from "../contract/manifest.ts";
 import type { ClientInput, Input, OperationName, Output, RouteName } from "../contract/operations/index.ts";
 import type { Results, Waited } from "../contract/operations/waiting.ts";
+import { TASK_ID_VARIABLE } from "../contract/variables.ts";
 import type { CallContext, Success } from "../contract/wire.ts";
-import type { Environment } from "../helpers/environment.ts";
-import { absolutePath, isUrl } from "../helpers/paths.ts";
-import { withOwnUmask } from "../helpers/umask.ts";
+import { type Environment, withOwnUmask } from "../helpers/environment.ts";
+import { absolutePath, isUrl } from "../helpers/files.ts";
 import type { Connection } from "./connection.ts";
 
 /** The global `crypto` loads on first use, so a command that only reads does not pay for it. */

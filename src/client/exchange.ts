@@ -3,9 +3,8 @@
 import { existsSync, readFileSync } from "node:fs";
 import { connect, type Socket } from "node:net";
 import { basename, dirname } from "node:path";
-import { DOOR_FILE } from "../contract/door.ts";
 import { DaemonSilent } from "../contract/errors.ts";
-import { pathsIn } from "../contract/home.ts";
+import { DOOR_FILE, pathsIn } from "../contract/home.ts";
 import type { Reply } from "../contract/wire.ts";
 
 const LONGEST_SOCKET_PATH = 100;

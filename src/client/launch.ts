@@ -6,8 +6,7 @@ import { CockpitError } from "../contract/errors.ts";
 import type { HomePaths } from "../contract/home.ts";
 import type { StartNotice } from "../contract/wire.ts";
 import { MB } from "../helpers/bytes.ts";
-import type { Environment } from "../helpers/environment.ts";
-import { MARK_VARIABLE, SUPERVISOR_MARK, withSystemFolders } from "../helpers/environment.ts";
+import { type Environment, MARK_VARIABLE, SUPERVISOR_MARK, withSystemFolders } from "../helpers/environment.ts";
 import { messageOf } from "../helpers/errors.ts";
 
 const LOG_BYTES = 5 * MB;

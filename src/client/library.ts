@@ -7,7 +7,7 @@ import { cockpitHome } from "../contract/home.ts";
 import { LONGEST_WAIT_SECONDS } from "../contract/limits.ts";
 import type { Command, Parameter } from "../contract/manifest.ts";
 import type { OperationName, Output } from "../contract/operations/index.ts";
-import { absolutePath } from "../helpers/paths.ts";
+import { absolutePath } from "../helpers/files.ts";
 import { Client, withAbsolutePaths } from "./client.ts";
 import { Connection, type Contact } from "./connection.ts";
 import { isMethod, methodPathOf } from "./methods.ts";

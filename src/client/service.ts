@@ -4,10 +4,8 @@ import { mkdir, rm, writeFile } from "node:fs/promises";
 import { dirname } from "node:path";
 import { setTimeout as delay } from "node:timers/promises";
 import { promisify } from "node:util";
-import { cockpitHome, pathsIn } from "../contract/home.ts";
-import { launcherIn, writeLauncher } from "../contract/launcher.ts";
+import { cockpitHome, launcherIn, pathsIn, serviceFile, serviceName, writeLauncher } from "../contract/home.ts";
 import type { Output } from "../contract/operations/index.ts";
-import { serviceFile, serviceName } from "../contract/service-file.ts";
 import { withSystemFolders } from "../helpers/environment.ts";
 import { messageOf } from "../helpers/errors.ts";
 

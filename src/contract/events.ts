@@ -1,7 +1,7 @@
 // What the event stream says, and how the app's WebSocket carries it beside the operations.
 
-import type { Alert } from "./attention.ts";
 import type { RouteName } from "./operations/index.ts";
+import type { Alert } from "./outcomes.ts";
 import type { Snapshot } from "./views.ts";
 import type { Reply } from "./wire.ts";
 

@@ -1,5 +1,6 @@
 import { formatBytes, KB, MB } from "../helpers/bytes.ts";
 import { CockpitError } from "./errors.ts";
+import type { Budget, BudgetKind, BudgetOwner, Spent } from "./views.ts";
 
 export const limits = {
   textBytes: 10 * MB,
@@ -55,3 +56,12 @@ export const LONGEST_SLEEP_MS = 30_000;
 
 /** How long a follower of events or output waits in one call, before it asks again. */
 export const LONGEST_WAIT_SECONDS = 3600;
+
+export const boundNames = { cost: "maxCost", tokens: "maxTokens", minutes: "maxMinutes" } as const;
+export const budgetKinds = Object.keys(boundNames) as BudgetKind[];
+
+export const reachedBoundOf = ({ budget, spent }: { budget: Budget | null; spent: Spent }): BudgetKind | undefined =>
+  budgetKinds.find((kind) => spent[kind] >= (budget?.[boundNames[kind]] ?? Number.POSITIVE_INFINITY));
+
+export const raiseCommand = (kind: BudgetKind, owner: BudgetOwner): string =>
+  `cockpit ${owner.kind} budget ${owner.id} --max-${kind} ${kind === "cost" ? "USD" : "N"}`;

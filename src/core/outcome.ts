@@ -1,11 +1,29 @@
 // One word for how a task or a Fleet run stands. Whatever holds it up or went wrong comes before any success.
-import { hasFailed } from "../contract/attention.ts";
-import { everyNodeOf } from "../contract/fleet-nodes.ts";
+
 import type { FleetNode, FleetRun } from "../contract/operations/fleet-views.ts";
+import { everyNodeOf, hasFailed } from "../contract/outcomes.ts";
 import type { Outcome } from "../contract/views.ts";
-import { whatWasCutOff } from "./task/recovery.ts";
-import { isBusy, requestsOf, stalledSinceOf, type Task } from "./task/task.ts";
+import { isBusy, isHeld, isShell, isTerminal, requestsOf, stalledSinceOf, type Task } from "./task/task.ts";
 import { isLanded, verificationOf } from "./workspace/workspace.ts";
+
+/** `wait` is for something that would have woken the task: a quota's reset, an Ask's answer or a child. */
+export type CutOff = "turn" | "start" | "queue" | "wait" | "command";
+
+/** Null for a task that lost nothing, or that only a person's decision can move. */
+export function whatWasCutOff(task: Task, hasWorkingChild: () => boolean): CutOff | null {
+  const { phase } = task;
+  if (task.process.kind !== "gone" || task.budget.reached || isHeld(task)) return null;
+  if (phase.kind === "failed") {
+    if (!phase.cutOff) return null;
+    if (isShell(task)) return task.instruction.runsCommand ? "command" : null;
+    return phase.duringStart ? "start" : "turn";
+  }
+  if (isShell(task)) return null;
+  if (phase.kind === "limited") return "wait";
+  if (phase.kind !== "idle" && phase.kind !== "verifying") return null;
+  if (task.queue.length > 0 && !task.queueHold) return "queue";
+  return task.hasPendingAsk || (!isTerminal(task) && hasWorkingChild()) ? "wait" : null;
+}
 
 /** A descendant that finished before its ancestor's budget ran out keeps its own result. */
 function isStoppedByBudget(task: Task): boolean {

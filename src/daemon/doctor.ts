@@ -4,15 +4,31 @@ import { agentWithId } from "../agents/table.ts";
 import { missingProgram, release } from "../contract/built.ts";
 import type { Handlers } from "../contract/handler.ts";
 import type { Output } from "../contract/operations/index.ts";
+import { sentence } from "../contract/sentences/index.ts";
 import { Git } from "../git/git.ts";
 import { messageOf } from "../helpers/errors.ts";
 import { describeFailure } from "../jobs/runner.ts";
-import { logIn } from "../processes/login-environment.ts";
+import { hasKeychain, keychainProblem } from "../keeper/system/keychain.ts";
+import { hasTerminals } from "../keeper/system/process-table.ts";
+import { logIn } from "../processes/environment.ts";
 import { requireSandbox } from "../processes/sandbox/availability.ts";
 import { generalSettings } from "../settings/definitions.ts";
 import { describeAgents, type Services, startingEnvironment } from "../tasks/index.ts";
 import { handicaps } from "./inheritance.ts";
-import { systemChecks } from "./system-checks.ts";
+
+async function describeKeychain(): Promise<string> {
+  const problem = await keychainProblem();
+  if (!problem) return "the daemon can read the Keychain";
+  throw new Error(
+    `The daemon cannot read the Keychain (${problem}), so Claude Code will say that it is not signed in. That happens to a daemon that was started over ssh, and may under launchd. Run \`cockpit daemon restart\` in a terminal on the Mac's own screen, or over ssh after \`security unlock-keychain\`.`,
+  );
+}
+
+export const systemChecks = (): [name: string, describe: () => Promise<string>][] =>
+  Object.entries({
+    ...(hasKeychain && { keychain: describeKeychain }),
+    ...(!hasTerminals() && { terminals: () => Promise.reject(new Error(sentence("no_terminals"))) }),
+  });
 
 type Check = Output<"doctor">["checks"][number];
 

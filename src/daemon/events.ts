@@ -1,7 +1,7 @@
 import { once } from "node:events";
 import type { ServerResponse } from "node:http";
 import type { TaskEvent, Topic, TopicEvent } from "../contract/events.ts";
-import { ANY_SUBJECT, ChangeNotifier } from "../helpers/change-notifier.ts";
+import { ANY_SUBJECT, ChangeNotifier } from "../helpers/concurrency.ts";
 import { eventOf, type Services } from "../tasks/index.ts";
 
 const PAGE = 100;

@@ -1,13 +1,85 @@
 import { setMaxListeners } from "node:events";
 import { createServer, type IncomingMessage, type Server, type ServerResponse } from "node:http";
 import type { Socket } from "node:net";
-import { CockpitError, invalidArgument } from "../contract/errors.ts";
-import { limits } from "../contract/limits.ts";
+import { decodeJson } from "../contract/decode.ts";
+import { CockpitError, exitStatusOf, type Failure, invalidArgument, toFailure } from "../contract/errors.ts";
+import { limits, textTooLarge } from "../contract/limits.ts";
+import type { Reply } from "../contract/wire.ts";
+import { MB } from "../helpers/bytes.ts";
+import { pacer } from "../helpers/concurrency.ts";
+import { jsonPartsOf } from "../helpers/lazy.ts";
+import { TextGone } from "../store/conversation.ts";
 import { sandboxDenied } from "../tasks/index.ts";
 import { type Dispatch, readRequest } from "./dispatch.ts";
 import { type Events, streamEvents } from "./events.ts";
 import type { Lifetime } from "./lifetime.ts";
-import { answering, readBody, sendReply } from "./replies.ts";
+import { log } from "./log.ts";
+
+const LONGEST_WHOLE_REPLY = MB;
+
+function httpStatusOf({ code }: Failure): number {
+  if (code.endsWith("_not_found")) return 404;
+  if (code === "not_signed_in") return 401;
+  if (code === "internal_error" || code === "storage_error") return 500;
+  return { 1: 400, 3: 409, 7: 503 }[exitStatusOf[code]];
+}
+
+function drainedOrClosed(response: ServerResponse): Promise<void> {
+  return new Promise((resolve) => {
+    const settle = (): void => {
+      response.off("drain", settle).off("close", settle);
+      resolve();
+    };
+    response.on("drain", settle).on("close", settle);
+  });
+}
+
+export async function readBody(request: IncomingMessage, maxBytes: number): Promise<unknown> {
+  const chunks: Buffer[] = [];
+  let size = 0;
+  for await (const chunk of request as AsyncIterable<Buffer>) {
+    size += chunk.length;
+    if (size <= maxBytes) chunks.push(chunk);
+  }
+  if (size > maxBytes) throw textTooLarge("The request", maxBytes);
+  return size === 0 ? {} : decodeJson(Buffer.concat(chunks), "The request");
+}
+
+/** A long reply has no length, and is read from the store no faster than its client takes it. */
+export async function sendReply(response: ServerResponse, reply: Reply): Promise<void> {
+  const pace = pacer();
+  response.statusCode = reply.ok ? 200 : httpStatusOf(reply);
+  response.setHeader("content-type", "application/json");
+  let unsent = "";
+  for (const { text } of jsonPartsOf(reply)) {
+    unsent += text;
+    if (!response.headersSent && unsent.length <= LONGEST_WHOLE_REPLY) continue;
+    if (response.destroyed) return;
+    if (!response.write(unsent)) await drainedOrClosed(response);
+    unsent = "";
+    await pace();
+  }
+  if (!response.headersSent) response.setHeader("content-length", Buffer.byteLength(unsent));
+  response.end(unsent);
+}
+
+/** Cockpit's own faults are logged too. */
+export function failureOf(error: unknown, what: string | undefined): Failure {
+  const failure = toFailure(error);
+  if (httpStatusOf(failure) === 500) log.error(`${what} failed`, error);
+  return failure;
+}
+
+export const answering =
+  (route: (request: IncomingMessage, response: ServerResponse) => Promise<void>) =>
+  (request: IncomingMessage, response: ServerResponse): void =>
+    void route(request, response).catch((error: unknown) => {
+      // A client asks again when its reply is cut off.
+      if (error instanceof TextGone) return void response.destroy();
+      const failure = failureOf(error, request.url);
+      if (response.headersSent) response.end();
+      else void sendReply(response, failure);
+    });
 
 /** Fires when the client leaves or the daemon stops. */
 function signalFor(response: ServerResponse, stopSignal: AbortSignal): AbortSignal {

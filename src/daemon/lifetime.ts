@@ -1,18 +1,54 @@
 import { once } from "node:events";
-import { chmodSync, existsSync, rmSync } from "node:fs";
+import { chmodSync, existsSync, rmSync, statSync, watch } from "node:fs";
 import type { Server } from "node:http";
 import { basename } from "node:path";
 import { setTimeout as delay } from "node:timers/promises";
 import { missingProgram, release } from "../contract/built.ts";
 import { daemonStopped } from "../contract/errors.ts";
 import type { Handlers } from "../contract/handler.ts";
+import { type HomePaths, markStopped } from "../contract/home.ts";
 import type { Output } from "../contract/operations/index.ts";
-import { markStopped } from "../contract/stop-mark.ts";
 import { isNewer, MAKING_WAY_EXIT_STATUS, type Release } from "../contract/wire.ts";
-import { writeWhole } from "../helpers/write-whole.ts";
+import { writeWhole } from "../helpers/files.ts";
 import { type Services, stopAllAgents } from "../tasks/index.ts";
-import type { Feature } from "./feature.ts";
-import { HomeWatch } from "./home-watch.ts";
+import type { Feature } from "./features.ts";
+
+/** Deleting a home takes a while, and a socket that was made again meanwhile would make that fail. */
+const SETTLE_MS = 250;
+const POLL_MS = 2000;
+
+function inodeOf(path: string): number | undefined {
+  try {
+    return statSync(path).ino;
+  } catch {
+    return undefined;
+  }
+}
+
+export class HomeWatch {
+  private readonly held: [path: string, inode: number | undefined][];
+
+  constructor(private readonly paths: HomePaths) {
+    this.held = [this.paths.lock, this.paths.database].map((path) => [path, inodeOf(path)]);
+  }
+
+  /** A file that the daemon holds open, and that is no longer at its path. */
+  get lostFile(): string | undefined {
+    return this.held.find(([path, inode]) => inodeOf(path) !== inode)?.[0];
+  }
+
+  /** `look` is called after entries of the home have come or gone. */
+  start(look: () => void): void {
+    const settled = setTimeout(look, SETTLE_MS).unref();
+    // The system allows a user only so many watches.
+    const poll = (): void => void setInterval(look, POLL_MS).unref();
+    try {
+      watch(this.paths.root, (kind) => kind === "rename" && settled.refresh()).on("error", poll);
+    } catch {
+      poll();
+    }
+  }
+}
 
 const FINISH_MS = 5000;
 

@@ -3,8 +3,7 @@
 import { mkdirSync } from "node:fs";
 import { release } from "../contract/built.ts";
 import type { Handlers } from "../contract/handler.ts";
-import type { HomePaths } from "../contract/home.ts";
-import { writeLauncher } from "../contract/launcher.ts";
+import { type HomePaths, writeLauncher } from "../contract/home.ts";
 import type { RouteName } from "../contract/operations/index.ts";
 import { AccountPool } from "../features/accounts/accounts.ts";
 import { accountHandlers } from "../features/accounts/handlers.ts";
@@ -12,13 +11,12 @@ import { AccountStore } from "../features/accounts/store.ts";
 import { settleIfRestored } from "../features/backup/relocate.ts";
 import { FleetStore } from "../features/fleet/index.ts";
 import { LandingQueue } from "../features/landing/index.ts";
-import { projectHandlers } from "../features/projects/handlers.ts";
-import { Projects } from "../features/projects/projects.ts";
+import { Projects, projectHandlers } from "../features/projects/projects.ts";
 import { routerFor } from "../features/routing/router.ts";
 import { sandboxHandlers } from "../features/sandbox/handlers.ts";
-import { settingsHandlers } from "../features/settings/handlers.ts";
-import { findSystemPrompt, systemPromptHandlers } from "../features/settings/system-prompts.ts";
-import { ChangeNotifier } from "../helpers/change-notifier.ts";
+import { findSystemPrompt, settingsHandlers, systemPromptHandlers } from "../features/settings/handlers.ts";
+import { managedFoldersIn } from "../features/studios/folders.ts";
+import { ChangeNotifier } from "../helpers/concurrency.ts";
 import { Settings } from "../settings/settings.ts";
 import { openDatabase } from "../store/open.ts";
 import {
@@ -33,19 +31,22 @@ import {
   undoUnfinished,
   WaitingCalls,
 } from "../tasks/index.ts";
-import { managedFoldersIn, wireAutomation } from "./automation.ts";
-import { browserIdentityNamed, wireBrowser } from "./browser.ts";
 import { dispatcherFor } from "./dispatch.ts";
 import { doctorHandlers } from "./doctor.ts";
 import { Events } from "./events.ts";
-import { wireFinishing } from "./finishing.ts";
+import {
+  browserIdentityNamed,
+  wireAutomation,
+  wireBrowser,
+  wireFinishing,
+  wireSearch,
+  wireStorage,
+} from "./features.ts";
 import { httpServerFor } from "./http.ts";
 import { keepAwakeWhileBusy } from "./keep-awake.ts";
 import { Lifetime } from "./lifetime.ts";
 import { log } from "./log.ts";
 import { Reserve } from "./reserve.ts";
-import { wireSearch } from "./search.ts";
-import { wireStorage } from "./storage.ts";
 import { wireApp } from "./web/index.ts";
 
 export async function serve(paths: HomePaths, lock: { close(): void }): Promise<void> {

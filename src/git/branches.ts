@@ -1,10 +1,53 @@
 // How a worktree's branch stands to its target.
-
+import { readFile, writeFile } from "node:fs/promises";
+import { join } from "node:path";
 import type { Worktree } from "../contract/views.ts";
+import type { FileState } from "./files.ts";
 import { repositoryAround } from "./folders.ts";
 import type { Git } from "./git.ts";
-import type { Checkout } from "./plumbing/checkout.ts";
-import { treeWithout } from "./plumbing/revert.ts";
+import { type Checkout, type RawPath, splitAtNul } from "./plumbing/checkout.ts";
+import { withScratchFolder } from "./plumbing/objects.ts";
+import {
+  COMPARE_TREES,
+  changesBetween,
+  overlay,
+  type PathChange,
+  parseChanges,
+  type Version,
+  versionsIn,
+} from "./plumbing/trees.ts";
+
+const isPlainFile = (version: Version): version is string => version?.startsWith("100") ?? false;
+
+/** Undoes one change to a file and keeps later ones. If they conflict, the file returns to its version before. */
+async function without({ git }: Checkout, present: Version, { before, after }: PathChange): Promise<Version> {
+  const sides = [present, after, before];
+  if (present === after || !sides.every(isPlainFile)) return before;
+  return withScratchFolder(async (folder) => {
+    const paths = sides.map((_side, index) => join(folder, String(index)));
+    for (const [index, path] of paths.entries())
+      await writeFile(path, await git.raw(["cat-file", "blob", sides[index]?.slice(7) ?? ""]), "latin1");
+    if ((await git.ask("merge-file", "--quiet", ...paths)) === null) return before;
+    const id = await git.raw(["hash-object", "-w", "--stdin"], await readFile(paths[0] ?? "", "latin1"));
+    return `${before?.slice(0, 6)} ${id.trim()}`;
+  });
+}
+
+/** The commits are given newest first. A merge among them counts as changing nothing. */
+export async function treeWithout(checkout: Checkout, tree: string, commits: string[]): Promise<string> {
+  if (commits.length === 0) return tree;
+  const output = await checkout.git.raw(
+    [...COMPARE_TREES, "--stdin", "--no-commit-id", "-z"],
+    `${commits.join("\n")}\n`,
+  );
+  const present = await versionsIn(checkout, tree);
+  const reverted = new Map<string, Version>();
+  for (const change of parseChanges(output)) {
+    const { path } = change;
+    reverted.set(path, await without(checkout, (reverted.has(path) ? reverted : present).get(path) ?? null, change));
+  }
+  return overlay(checkout, tree, reverted);
+}
 
 /** Null outside a repository. That is checked first, which saves starting git for many folders. */
 export const headOf = async (git: Git): Promise<string | null> =>
@@ -91,3 +134,44 @@ export const holderOf = async (git: Git, branch: string): Promise<string | null>
   const prefix = `refs/heads/${branch} `;
   return holders.find((line) => line.startsWith(prefix))?.slice(prefix.length) || null;
 };
+
+export interface Distance {
+  ahead: number;
+  behind: number;
+  conflicts: RawPath[];
+  /** What the work changes, committed or not. */
+  paths: RawPath[];
+}
+
+/** A renamed file counts once, as it does in the list of files to commit. */
+export async function countChangedFiles({ git }: Checkout, from: string, to: string): Promise<number> {
+  if (from === to) return 0;
+  return splitAtNul(await git.raw([...COMPARE_TREES, "--find-renames", "--name-only", "-z", from, to])).length;
+}
+
+/** `scratch` must store its objects elsewhere, as this makes a commit and a merge. */
+export async function distanceTo(
+  scratch: Checkout,
+  target: string,
+  { head, tree }: Pick<FileState, "tree"> & { head: string },
+): Promise<Distance> {
+  const { git } = scratch;
+  const [counts, fork] = await Promise.all([
+    git.run("rev-list", "--left-right", "--count", `${head}...${target}`),
+    git.ask("merge-base", head, target),
+  ]);
+  const [ahead = 0, behind = 0] = counts.split("\t").map(Number);
+  const paths = (await changesBetween(scratch, fork ?? scratch.emptyTree, tree)).map(({ path }) => path);
+  if (behind === 0 || paths.length === 0 || !fork) return { ahead, behind, conflicts: [], paths };
+  const work = await (await git.withIdentity()).run("commit-tree", "-p", head, "-m", "Work", tree);
+  const merge = await git.rawVerdict([
+    "merge-tree",
+    "--write-tree",
+    "--name-only",
+    "--no-messages",
+    "-z",
+    work,
+    target,
+  ]);
+  return { ahead, behind, conflicts: splitAtNul(merge).slice(1), paths };
+}

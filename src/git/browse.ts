@@ -8,7 +8,7 @@ import { limits, tooLarge } from "../contract/limits.ts";
 import type { Output } from "../contract/operations/index.ts";
 import { errorFor } from "../contract/sentences/index.ts";
 import { messageOf } from "../helpers/errors.ts";
-import { isInside } from "../helpers/paths.ts";
+import { isInside } from "../helpers/files.ts";
 import { fold } from "../helpers/text.ts";
 import { isFolder } from "./folders.ts";
 import type { Git } from "./git.ts";

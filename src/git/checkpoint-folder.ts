@@ -3,12 +3,11 @@ import { createHash } from "node:crypto";
 import { existsSync } from "node:fs";
 import { mkdir, readFile, rm } from "node:fs/promises";
 import { basename, join } from "node:path";
-import { writeWhole } from "../helpers/write-whole.ts";
+import { writeWhole } from "../helpers/files.ts";
 import { type FileState, type Files, type Reading, readFiles } from "./files.ts";
 import type { Git } from "./git.ts";
-import type { Checkout } from "./plumbing/checkout.ts";
+import type { Checkout, RawPath } from "./plumbing/checkout.ts";
 import { copyObjects, storingIn } from "./plumbing/objects.ts";
-import type { RawPath } from "./plumbing/paths.ts";
 import { objectsBeyond } from "./plumbing/trees.ts";
 import { removeStaleLocks } from "./stale-files.ts";
 

@@ -4,16 +4,15 @@ import { existsSync } from "node:fs";
 import { cp } from "node:fs/promises";
 import { join } from "node:path";
 import { errorFor, sentence } from "../contract/sentences/index.ts";
+import { KeyedLock } from "../helpers/concurrency.ts";
 import { messageOf } from "../helpers/errors.ts";
-import { KeyedLock } from "../helpers/keyed-lock.ts";
-import { refuseUnresolved } from "./conflicts.ts";
 import { type FileState, type Files, leftOutWarning, readFiles } from "./files.ts";
 import type { Git } from "./git.ts";
-import { type Checkout, openCheckout } from "./plumbing/checkout.ts";
+import { refuseUnresolved } from "./merge.ts";
+import { type Checkout, covers, listed, openCheckout, type RawPath } from "./plumbing/checkout.ts";
 import { copyIntoRepository, withScratchIndex, withScratchObjects } from "./plumbing/objects.ts";
-import { covers, listed, type RawPath } from "./plumbing/paths.ts";
 import { changesBetween, objectIdsOf, outcomeOf, type Versions, writeIndex } from "./plumbing/trees.ts";
-import { restage } from "./staging.ts";
+import { restage } from "./restore.ts";
 
 /** Lets only one commit or rewind at a time work in a checkout. The key is its top folder. */
 export const checkoutLock = new KeyedLock();

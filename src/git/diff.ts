@@ -2,8 +2,7 @@
 
 import type { ChangedFile } from "../contract/views.ts";
 import { LazyText } from "../helpers/lazy.ts";
-import type { Checkout } from "./plumbing/checkout.ts";
-import { shown, splitAtNul } from "./plumbing/paths.ts";
+import { type Checkout, shown, splitAtNul } from "./plumbing/checkout.ts";
 import { COMPARE_TREES, type PathChange, parseChanges } from "./plumbing/trees.ts";
 
 export interface Comparison {

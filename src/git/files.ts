@@ -5,9 +5,19 @@ import { limits, tooLarge } from "../contract/limits.ts";
 import { sentence } from "../contract/sentences/index.ts";
 import type { LeftOut } from "../contract/views.ts";
 import { formatBytes } from "../helpers/bytes.ts";
-import { type Checkout, type GitOperation, operationIn } from "./plumbing/checkout.ts";
-import { hashFiles } from "./plumbing/hash.ts";
-import { covers, entryAt, isFileOrLink, listed, type RawPath, rawPathOf, shown } from "./plumbing/paths.ts";
+import {
+  type Checkout,
+  covers,
+  entryAt,
+  type GitOperation,
+  isFileOrLink,
+  listed,
+  operationIn,
+  type RawPath,
+  rawPathOf,
+  shown,
+} from "./plumbing/checkout.ts";
+import { hashFiles } from "./plumbing/objects.ts";
 import { overlookedPaths, readStatus, type Status } from "./plumbing/status.ts";
 import { isSubmodule, overlay, type Versions } from "./plumbing/trees.ts";
 

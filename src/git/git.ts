@@ -3,10 +3,58 @@ import { setTimeout as delay } from "node:timers/promises";
 import { CockpitError } from "../contract/errors.ts";
 import { limits, tooLarge } from "../contract/limits.ts";
 import { errorFor } from "../contract/sentences/index.ts";
-import type { Environment } from "../helpers/environment.ts";
-import { underUmaskOf } from "../helpers/umask.ts";
+import { type Environment, underUmaskOf } from "../helpers/environment.ts";
+import { isInside } from "../helpers/files.ts";
 import { isFolder } from "./folders.ts";
-import { type GitCall, GUARD_VARIABLE, guardCall, WITHOUT_HOOKS, withGuard } from "./git-guard.ts";
+
+/** The guard travels in the environment, as every git call for a task is made with that task's. */
+export const GUARD_VARIABLE = "COCKPIT_GIT_GUARD";
+
+export const WITHOUT_HOOKS = ["core.hooksPath=/dev/null", "core.fsmonitor="];
+const WITHOUT_SUBMODULES = ["submodule.recurse=false", "push.recurseSubmodules=no", "fetch.recurseSubmodules=no"];
+
+/** These would start another git inside each submodule, with that one's own settings. */
+const ENTER_SUBMODULES = ["status", "diff", "diff-files", "diff-index"];
+
+/** A folder that a sandboxed agent can write. */
+export interface GuardedFolder {
+  path: string;
+  checkout: { top: string; gitFolder: string } | null;
+}
+
+export interface GitCall {
+  args: string[];
+  settings: string[];
+  variables: Environment;
+}
+
+export const withGuard = (environment: Environment, folders: GuardedFolder[]): Environment => ({
+  ...environment,
+  [GUARD_VARIABLE]: JSON.stringify(folders),
+});
+
+/** Left to itself, git would look for a repository, and might find one that the agent made. */
+function repositoryVariables(folders: GuardedFolder[], folder: string): Environment {
+  const holder = folders.find(({ path, checkout }) => isInside(folder, path) || folder === checkout?.top);
+  if (!holder) return {};
+  const { checkout } = holder;
+  return checkout ? { GIT_DIR: checkout.gitFolder, GIT_WORK_TREE: checkout.top } : { GIT_DIR: "/dev/null" };
+}
+
+function stayingOutOfSubmodules([command = "", ...rest]: string[]): string[] {
+  if (!ENTER_SUBMODULES.includes(command)) return [command, ...rest];
+  return [command, "--ignore-submodules=dirty", ...rest.filter((word) => word !== "--ignore-submodules=none")];
+}
+
+export function guardCall(environment: Environment, folder: string, call: GitCall): GitCall {
+  const guard = environment[GUARD_VARIABLE];
+  if (guard === undefined) return call;
+  return {
+    args: stayingOutOfSubmodules(call.args),
+    settings: [...call.settings, ...WITHOUT_HOOKS, ...WITHOUT_SUBMODULES],
+    variables: { ...repositoryVariables(JSON.parse(guard), folder), ...call.variables },
+  };
+}
 
 /** A git hook that calls Cockpit passes these on, and they would point at the wrong repository. */
 const REPOSITORY_VARIABLES = /^GIT_(DIR|WORK_TREE|INDEX_FILE|COMMON_DIR|PREFIX|OBJECT_DIRECTORY)$/;

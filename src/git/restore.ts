@@ -1,10 +1,17 @@
 // Putting stored files back on the disk, without ever deleting or overwriting anything that is not stored.
 import { readdirSync, rmdirSync, rmSync } from "node:fs";
-import type { Checkout } from "./plumbing/checkout.ts";
-import { hashFiles } from "./plumbing/hash.ts";
-import { withScratchIndex } from "./plumbing/objects.ts";
-import { entryAt, isFileOrLink, onDisk, parentsOf, type RawPath } from "./plumbing/paths.ts";
-import { isSubmodule, outcomeOf, type PathChange, writeIndex } from "./plumbing/trees.ts";
+import { withRetries } from "./git.ts";
+import { type Checkout, entryAt, isFileOrLink, onDisk, parentsOf, type RawPath } from "./plumbing/checkout.ts";
+import { copyIntoRepository, hashFiles, withScratchIndex } from "./plumbing/objects.ts";
+import {
+  changesBetween,
+  isSubmodule,
+  objectIdsOf,
+  outcomeOf,
+  type PathChange,
+  versionsIn,
+  writeIndex,
+} from "./plumbing/trees.ts";
 
 function* filesAt(top: string, path: RawPath): Generator<RawPath> {
   const entry = entryAt(top, path);
@@ -63,4 +70,28 @@ export async function restoreFiles(checkout: Checkout, wanted: PathChange[]): Pr
   });
   for (const { path, after } of changes) if (!after && !fileAbove(top, path)) removeEmptyParents(top, path);
   return [...blocked].map(({ path }) => path);
+}
+
+export interface Restaging {
+  /** What the index holds now. */
+  from: string;
+  to: string;
+  conflicts: RawPath[];
+  isLeftAlone?: (path: RawPath) => boolean;
+}
+
+/** Makes the index hold another tree, and so closes its conflicts. Safe to repeat. */
+export async function restage(checkout: Checkout, { from, to, conflicts, isLeftAlone }: Restaging): Promise<void> {
+  const versions = outcomeOf(await changesBetween(checkout, from, to));
+  if (conflicts.length > 0) {
+    const wanted = await versionsIn(checkout, to);
+    for (const path of conflicts) versions.set(path, wanted.get(path) ?? null);
+  }
+  for (const path of versions.keys()) if (isLeftAlone?.(path)) versions.delete(path);
+  if (versions.size === 0) return;
+  const git = checkout.usersGit.withoutHooks();
+  await copyIntoRepository(checkout, objectIdsOf(versions.values()));
+  await withRetries(() => writeIndex(git, checkout, versions));
+  // Some git commands take an entry without file times for a changed file.
+  await git.ask("update-index", "-q", "--unmerged", "--refresh");
 }

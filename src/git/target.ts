@@ -8,13 +8,18 @@ import { messageOf } from "../helpers/errors.ts";
 import { holderOf } from "./branches.ts";
 import { entriesOf } from "./folders.ts";
 import { type Git, withRetries } from "./git.ts";
-import { type Checkout, openCheckout, openRepository } from "./plumbing/checkout.ts";
-import { hashFiles } from "./plumbing/hash.ts";
-import { withScratchFolder } from "./plumbing/objects.ts";
-import { entryAt, isFileOrLink, listed, splitAtNul } from "./plumbing/paths.ts";
+import {
+  type Checkout,
+  entryAt,
+  isFileOrLink,
+  listed,
+  openCheckout,
+  openRepository,
+  splitAtNul,
+} from "./plumbing/checkout.ts";
+import { hashFiles, withScratchFolder } from "./plumbing/objects.ts";
 import { changesBetween, outcomeOf, type PathChange } from "./plumbing/trees.ts";
-import { isLeftEmpty, restoreFiles } from "./restore.ts";
-import { restage } from "./staging.ts";
+import { isLeftEmpty, restage, restoreFiles } from "./restore.ts";
 
 export interface Move {
   branch: string;

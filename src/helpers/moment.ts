@@ -27,3 +27,6 @@ export function readMoment(text: string, zone: string): number | null {
   if (!date || Number.isNaN(exact) || !new Date(`${wallClock}Z`).toISOString().startsWith(date)) return null;
   return offset ? exact : new CronDate(wallClock, zone).getTime();
 }
+
+/** Node fires a timer at once if its delay is longer than this. */
+export const LONGEST_TIMER_MS = 2 ** 31 - 1;

@@ -4,8 +4,8 @@ import { setTimeout as delay } from "node:timers/promises";
 import { CockpitError, type ErrorCode, toFailure } from "../contract/errors.ts";
 import { sentence } from "../contract/sentences/index.ts";
 import type { FailingJob } from "../contract/views.ts";
-import { ChangeNotifier } from "../helpers/change-notifier.ts";
-import type { Log } from "../helpers/log.ts";
+import { ChangeNotifier } from "../helpers/concurrency.ts";
+import type { Log } from "../helpers/errors.ts";
 import type { Job, JobBody, JobStore } from "./store.ts";
 
 const FIRST_RETRY_MS = 250;

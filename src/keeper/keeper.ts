@@ -1,10 +1,9 @@
 import { existsSync } from "node:fs";
 import type { Socket } from "node:net";
 import { setTimeout as delay } from "node:timers/promises";
-import { MARK_VARIABLE, overridden, SEEN_PATHS_VARIABLE } from "../helpers/environment.ts";
+import { MARK_VARIABLE, overridden, SEEN_PATHS_VARIABLE, UMASK_VARIABLE, umaskIn } from "../helpers/environment.ts";
+import { writeWhole } from "../helpers/files.ts";
 import { LineSplitter } from "../helpers/lines.ts";
-import { UMASK_VARIABLE, umaskIn } from "../helpers/umask.ts";
-import { writeWhole } from "../helpers/write-whole.ts";
 import { JournalWriter } from "./journal.ts";
 import { endTree, markOf, UnmarkedWatch } from "./process-tree.ts";
 import { type Program, startProgram } from "./program.ts";

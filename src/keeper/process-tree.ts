@@ -1,8 +1,7 @@
 // Finds and ends the processes of one run, and no others.
 import { setTimeout as delay } from "node:timers/promises";
-import { readUnmarked } from "./run-folder.ts";
 import { hidesSomeMarks, identify, isSameProcess, listProcesses, type ProcessEntry } from "./system/process-table.ts";
-import type { ProcessIdentity } from "./wire.ts";
+import { type ProcessIdentity, readUnmarked } from "./wire.ts";
 
 const GRACE_MS = 2000;
 const KILL_WAIT_MS = 5000;

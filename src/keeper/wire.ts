@@ -1,4 +1,8 @@
 // What a keeper and the daemon agree on. A new daemon attaches to old keepers, so this may only grow.
+
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
+import { systemCodeOf } from "../helpers/errors.ts";
 import { parseObject } from "../helpers/lines.ts";
 
 export const WIRE_VERSION = 1;
@@ -121,3 +125,29 @@ export function parseStatus(line: string): KeeperStatus | null {
   const status = parseObject(line) as KeeperStatus | null;
   return status && isCount(status.journalSize) && isCount(status.lastInput) ? status : null;
 }
+
+function readIfPresent(folder: string, name: string): string {
+  try {
+    return readFileSync(join(folder, name), "utf8");
+  } catch (error) {
+    if (["ENOENT", "ENOTDIR"].includes(systemCodeOf(error) ?? "")) return "";
+    throw error;
+  }
+}
+
+export const readExit = (folder: string): ExitRecord | null =>
+  parseObject(readIfPresent(folder, runFiles.exit)) as ExitRecord | null;
+
+export const readProcesses = (folder: string): RunProcesses => ({
+  keeper: null,
+  program: null,
+  ...parseObject(readIfPresent(folder, runFiles.processes)),
+});
+
+export const readUnmarked = (folder: string): ProcessIdentity[] =>
+  (parseObject(readIfPresent(folder, runFiles.unmarked)) as { members: ProcessIdentity[] } | null)?.members ?? [];
+
+export const readStderr = (folder: string): string => readIfPresent(folder, runFiles.stderr);
+
+export const readRefusedHosts = (folder: string): string[] =>
+  readIfPresent(folder, runFiles.refusedHosts).split("\n").filter(Boolean);

@@ -3,8 +3,7 @@ import type { Tool } from "@modelcontextprotocol/sdk/types.js";
 import * as z from "zod";
 import { type Command, wholeInputOf } from "../contract/manifest.ts";
 import { operations } from "../contract/operations/index.ts";
-import { QUESTION_TOOL } from "../contract/question-tool.ts";
-import { ANY_TOOL, HELP_TOOL, SEE_HELP, toolNameOf } from "../contract/tool-names.ts";
+import { ANY_TOOL, HELP_TOOL, QUESTION_TOOL, SEE_HELP, toolNameOf } from "../contract/tool-names.ts";
 
 export type ToolSetName = "all" | "tasks" | "question";
 

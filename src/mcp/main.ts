@@ -7,8 +7,7 @@ import { invalidArgument } from "../contract/errors.ts";
 import { toolGuide, workingGuide } from "../contract/guide.ts";
 import type { Command } from "../contract/manifest.ts";
 import type { Input, OperationName } from "../contract/operations/index.ts";
-import { QUESTION_TOOL } from "../contract/question-tool.ts";
-import { ANY_TOOL, HELP_TOOL, SEE_HELP, toolNameOf } from "../contract/tool-names.ts";
+import { ANY_TOOL, HELP_TOOL, QUESTION_TOOL, SEE_HELP, toolNameOf } from "../contract/tool-names.ts";
 import { type Arguments, isObject, resultOf, serve, type ToolSet } from "./server.ts";
 import { callTool, commandOfTool, listedTools, refuseUnknown } from "./tools.ts";
 

@@ -7,16 +7,14 @@ import type { HomePaths } from "../contract/home.ts";
 import { sentence } from "../contract/sentences/index.ts";
 import { MB } from "../helpers/bytes.ts";
 import type { Environment } from "../helpers/environment.ts";
-import { writeWhole } from "../helpers/write-whole.ts";
+import { writeWhole } from "../helpers/files.ts";
 import { endTree, markOf } from "../keeper/process-tree.ts";
-import { readExit, readProcesses, readStderr } from "../keeper/run-folder.ts";
-import type { ExitRecord } from "../keeper/wire.ts";
-import { KeeperLink } from "./keeper-link.ts";
-import { spawnKeeper } from "./keeper-process.ts";
+import { type ExitRecord, readExit, readProcesses, readStderr } from "../keeper/wire.ts";
+import { withoutStalePaths } from "./environment.ts";
+import { KeeperLink, spawnKeeper } from "./keepers.ts";
 import type { Confinement } from "./sandbox/confinement.ts";
 import { confine } from "./sandbox/launch.ts";
 import { releaseSandbox } from "./sandbox/traces.ts";
-import { withoutStalePaths } from "./stale-paths.ts";
 
 export interface Script {
   /** Identifies the execution: a second call with this folder attaches to the first. */

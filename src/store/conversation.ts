@@ -1,14 +1,100 @@
+import { statusOf } from "../contract/conversation.ts";
 import type { Sendable } from "../contract/handler.ts";
-import type { ConversationItem } from "../contract/items.ts";
+import type { ConversationItem, TypedData } from "../contract/items.ts";
 import type { Role, SlashCommand } from "../contract/views.ts";
 import { isRewound } from "../core/task/bookmark.ts";
 import type { TextSpan } from "../core/task/items.ts";
 import { iso } from "../core/task/snapshot.ts";
 import type { Instant, RunId, Task, TaskId } from "../core/task/task.ts";
-import { LazyList, type LazyText, partsOf } from "../helpers/lazy.ts";
+import { LazyList, LazyText, partsOf } from "../helpers/lazy.ts";
 import type { Database } from "./database.ts";
-import { type ItemRef, ItemStore, idOf } from "./items.ts";
-import { textIn } from "./spans.ts";
+
+/** Small, as a piece may hold 64 KB. */
+const PAGE = 16;
+
+const IN_SPAN = `SELECT id, text FROM pieces WHERE task_id = ? AND key = ? AND coalesce(item_turn, turn) = ?
+  AND id >= ? AND id <= ? ORDER BY id LIMIT ${PAGE}`;
+
+/** The task was cleared or removed after its answer was put together. Asking again gives what holds now. */
+export class TextGone extends Error {}
+
+/** Pieces never change, so the text is the same whenever it is read. */
+export const textIn = (database: Database, taskId: TaskId, span: TextSpan): LazyText =>
+  new LazyText(function* () {
+    const { key, turn, firstId, lastId, skipped = 0 } = span;
+    for (let nextId = firstId; nextId <= lastId; ) {
+      const page = database.all<{ id: number; text: string }>(IN_SPAN, taskId, key, turn, nextId, lastId);
+      if (page.length === 0) throw new TextGone(`The conversation of task ${taskId} went while it was being read`);
+      for (const { id, text } of page) {
+        yield (JSON.parse(text) as string).slice(id === firstId ? skipped : 0);
+        nextId = id + 1;
+      }
+    }
+  });
+
+export interface ItemRef {
+  turn: number;
+  key: string;
+}
+
+export type StoredItem = ItemRef & TypedData & { parentId: string | null; replaces: string | null };
+
+export const idOf = ({ turn, key }: ItemRef): string => `${turn}:${key}`;
+
+const SELECT_ITEMS = "SELECT turn, key, kind, parent_id AS parentId, replaces, data FROM items WHERE task_id = ?";
+
+export class ItemStore {
+  constructor(private readonly database: Database) {}
+
+  get(taskId: TaskId, { turn, key }: ItemRef): StoredItem | undefined {
+    return this.select("AND key = ? AND turn = ?", taskId, key, turn)[0];
+  }
+
+  /** Some agents use a key again in a later turn. */
+  latest(taskId: TaskId, key: string): StoredItem | undefined {
+    return this.select("AND key = ? ORDER BY turn DESC LIMIT 1", taskId, key)[0];
+  }
+
+  /** Oldest first. */
+  running(taskId: TaskId): StoredItem[] {
+    return this.select("AND is_running ORDER BY rowid", taskId);
+  }
+
+  latestTodos(taskId: TaskId): Extract<StoredItem, { kind: "todos" }> | undefined {
+    const [item] = this.select("AND kind = 'todos' ORDER BY rowid DESC LIMIT 1", taskId);
+    return item?.kind === "todos" ? item : undefined;
+  }
+
+  save(taskId: TaskId, item: StoredItem): void {
+    const { key, turn, kind, parentId, replaces, data } = item;
+    this.database.run(
+      `INSERT INTO items VALUES (?, ?, ?, ?, ?, ?, 0, ?, ?)
+       ON CONFLICT DO UPDATE SET kind = excluded.kind, is_running = excluded.is_running, data = excluded.data`,
+      ...[taskId, key, turn, kind, parentId, replaces, Number(statusOf(item) === "running"), JSON.stringify(data)],
+    );
+  }
+
+  markReplaced(taskId: TaskId, { turn, key }: ItemRef): void {
+    this.database.run("UPDATE items SET is_replaced = 1 WHERE task_id = ? AND key = ? AND turn = ?", taskId, key, turn);
+  }
+
+  copy(fromTaskId: TaskId, toTaskId: TaskId, lastTurn: number): void {
+    this.database.run(
+      `INSERT INTO items SELECT ?, key, turn, kind, parent_id, replaces, is_replaced, is_running, data FROM items
+       WHERE task_id = ? AND turn <= ? ORDER BY rowid`,
+      ...[toTaskId, fromTaskId, lastTurn],
+    );
+  }
+
+  forget(taskId: TaskId): void {
+    this.database.run("DELETE FROM items WHERE task_id = ?", taskId);
+  }
+
+  private select(clauses: string, taskId: TaskId, ...values: (string | number)[]): StoredItem[] {
+    const rows = this.database.all<{ data: string }>(`${SELECT_ITEMS} ${clauses}`, taskId, ...values);
+    return rows.map((row) => ({ ...row, data: JSON.parse(row.data) }) as StoredItem);
+  }
+}
 
 /** Text is only ever appended: an item's text is that of all its pieces. */
 export interface Piece {
@@ -31,9 +117,6 @@ export interface ItemFilter {
   allItems?: boolean;
   replaced?: boolean;
 }
-
-/** Small, as a piece may hold 64 KB. */
-const PAGE = 16;
 
 /** Stands for an item whose conversation was cleared while a reply was still being sent. */
 const CLEARED = { kind: "notice", data: { topic: "other", cause: null }, parentId: null, replaces: null } as const;

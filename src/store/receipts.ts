@@ -1,5 +1,5 @@
 import type { Once } from "../contract/handler.ts";
-import { KeyedLock } from "../helpers/keyed-lock.ts";
+import { KeyedLock } from "../helpers/concurrency.ts";
 import type { Database } from "./database.ts";
 
 const KEPT_MS = 24 * 60 * 60 * 1000;

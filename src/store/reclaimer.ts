@@ -2,8 +2,7 @@
 
 import { setImmediate as yieldToOthers } from "node:timers/promises";
 import { MB } from "../helpers/bytes.ts";
-import { messageOf } from "../helpers/errors.ts";
-import type { Log } from "../helpers/log.ts";
+import { type Log, messageOf } from "../helpers/errors.ts";
 import type { Database } from "./database.ts";
 
 /** Less than this is soon used again. */

@@ -2,8 +2,8 @@ import type { Sendable } from "../contract/handler.ts";
 import type { Report } from "../contract/views.ts";
 import type { TextSpan } from "../core/task/items.ts";
 import type { TaskId } from "../core/task/task.ts";
+import { textIn } from "./conversation.ts";
 import type { Database } from "./database.ts";
-import { textIn } from "./spans.ts";
 
 /** A long answer is stored once, in the conversation. Its report holds its beginning, and says where the whole is. */
 export class ReportStore {

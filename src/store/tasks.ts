@@ -1,8 +1,8 @@
 import type { Status } from "../contract/views.ts";
 import { stateOf } from "../core/task/snapshot.ts";
 import type { Instant, Phase, Task, TaskId } from "../core/task/task.ts";
+import { pacer } from "../helpers/concurrency.ts";
 import type { Environment } from "../helpers/environment.ts";
-import { pacer } from "../helpers/pace.ts";
 import { fold } from "../helpers/text.ts";
 import type { Database } from "./database.ts";
 

@@ -8,13 +8,12 @@ import { complete } from "../core/task/lifecycle.ts";
 import type { Task, TaskId } from "../core/task/task.ts";
 import type { Git } from "../git/git.ts";
 import type { Environment } from "../helpers/environment.ts";
-import { guardedFor } from "../processes/sandbox/guard.ts";
+import { guardedFor } from "../processes/sandbox/confinement.ts";
 import { endLeases, leaseWithHosts, releaseLane } from "../workspaces/leases.ts";
 import { type Restore, restoreWorkspace, workspaceLock } from "../workspaces/make.ts";
 import { addWarning, releaseEnvironmentOf, releaseResultOf, releaseWorkspace } from "../workspaces/release.ts";
-import type { Context, Transaction } from "./context.ts";
+import { type Context, findTask, type Transaction } from "./context.ts";
 import { taskVariables } from "./environment.ts";
-import { findTask } from "./find.ts";
 import { addTaskJob, type CloseJob, holderOfTask, taskLane } from "./records.ts";
 import { forgetFrames } from "./runs/frame-log.ts";
 

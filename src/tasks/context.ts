@@ -1,14 +1,17 @@
+import { type CockpitError, invalidArgument } from "../contract/errors.ts";
 import type { Origin } from "../contract/handler.ts";
 import type { HomePaths } from "../contract/home.ts";
+import { errorFor } from "../contract/sentences/index.ts";
 import type { Activity, Project, Question, QuotaWindow, Report, Routing, Spent } from "../contract/views.ts";
 import type { Allowance } from "../core/task/budget.ts";
 import type { Rule } from "../core/task/rule.ts";
 import type { Labels, Limit, RunId, Session, Task, TaskId } from "../core/task/task.ts";
 import type { Failover } from "../core/task/usage-limits.ts";
 import type { ManagedPurpose, Workspace } from "../core/workspace/workspace.ts";
-import type { ChangeNotifier } from "../helpers/change-notifier.ts";
+import type { ChangeNotifier } from "../helpers/concurrency.ts";
 import type { Environment, Overrides } from "../helpers/environment.ts";
-import type { Log } from "../helpers/log.ts";
+import type { Log } from "../helpers/errors.ts";
+import { isHex } from "../helpers/text.ts";
 import type { JobRunner } from "../jobs/runner.ts";
 import type { Settings } from "../settings/settings.ts";
 import type { WaitingCalls } from "./bounds/waiting-calls.ts";
@@ -120,4 +123,21 @@ export interface Transaction {
   addRun(run: Run): void;
   /** Stores an input for the run's keeper. */
   feed(run: Run, input: RunInput): void;
+}
+
+const SHORTEST_PREFIX = 4;
+
+export const taskNotFound = (id: string): CockpitError => errorFor("task_not_found", "no_such_task", { taskId: id });
+
+/** By its id, or by a prefix that only one id has. */
+export function findTask({ records: { tasks } }: Context, reference: string): Task {
+  const prefix = reference.toLowerCase();
+  const named = tasks.get(prefix);
+  if (named) return named;
+  if (!isHex(prefix)) throw errorFor("task_not_found", "not_a_task_id", { taskId: reference });
+  const ids = prefix.length >= SHORTEST_PREFIX ? tasks.idsStartingWith(prefix) : [];
+  if (ids.length > 1) throw invalidArgument(`Several ids start with ${prefix}: ${ids.join(", ")}. Give more digits.`);
+  const task = ids[0] && tasks.get(ids[0]);
+  if (!task) throw taskNotFound(reference);
+  return task;
 }

@@ -1,12 +1,11 @@
-import { TASK_ID_VARIABLE } from "../contract/caller.ts";
-import type { Requester } from "../contract/handler.ts";
-import { callingTask } from "../contract/handler.ts";
+import { callingTask, type Requester } from "../contract/handler.ts";
+import { TASK_ID_VARIABLE } from "../contract/variables.ts";
 import type { Task } from "../core/task/task.ts";
 import { type Environment, MARK_VARIABLE } from "../helpers/environment.ts";
-import { isInside } from "../helpers/paths.ts";
-import { guardedFor } from "../processes/sandbox/guard.ts";
+import { isInside } from "../helpers/files.ts";
+import { withoutStalePaths } from "../processes/environment.ts";
+import { guardedFor } from "../processes/sandbox/confinement.ts";
 import { homeVariables } from "../processes/script.ts";
-import { withoutStalePaths } from "../processes/stale-paths.ts";
 import { portVariables } from "../workspaces/leases.ts";
 import type { Context } from "./context.ts";
 

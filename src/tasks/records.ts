@@ -8,9 +8,8 @@ import type { Holder, ReleaseRequest } from "../core/workspace/workspace.ts";
 import type { Environment } from "../helpers/environment.ts";
 import { JobStore } from "../jobs/store.ts";
 import type { TerminalSize } from "../keeper/wire.ts";
-import { ConversationStore } from "../store/conversation.ts";
+import { ConversationStore, type ItemRef } from "../store/conversation.ts";
 import type { Database } from "../store/database.ts";
-import type { ItemRef } from "../store/items.ts";
 import { MessageStore } from "../store/messages.ts";
 import { Receipts } from "../store/receipts.ts";
 import { ReportStore } from "../store/reports.ts";
@@ -95,19 +94,20 @@ export interface RewindJob {
   gitEnvironment: Environment;
 }
 
-export type TaskJob =
-  | StartJob
-  | CloseJob
-  | CheckpointJob
-  | RewindJob
-  | { kind: "endVerification"; id: string }
-  | { kind: "seekAccount" }
-  | EndJob;
+export interface VerifyJob {
+  kind: "verify" | "endVerification";
+  id: string;
+}
+
+export type TaskJob = StartJob | CloseJob | CheckpointJob | RewindJob | VerifyJob | { kind: "seekAccount" } | EndJob;
 
 const TASK_LANE = "task:";
 export const taskLane = (id: TaskId): string => TASK_LANE + id;
 export const taskIdOfLane = (lane: string): TaskId | null =>
   lane.startsWith(TASK_LANE) ? lane.slice(TASK_LANE.length) : null;
+
+/** A verification may take long, so it has a lane apart from its task's. */
+export const verificationLane = (id: string): string => `verify:${id}`;
 
 /** A task's jobs run in the order in which its rules asked for them. */
 export const addTaskJob = ({ jobs }: Records, id: TaskId, body: TaskJob): void =>

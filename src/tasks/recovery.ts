@@ -2,7 +2,8 @@
 
 import { randomUUID } from "node:crypto";
 import type { Call } from "../contract/handler.ts";
-import { type CutOff, cutOffTurnOf, recover, whatWasCutOff } from "../core/task/recovery.ts";
+import { type CutOff, whatWasCutOff } from "../core/outcome.ts";
+import { cutOffTurnOf, recover } from "../core/task/lifecycle.ts";
 import { isBusy, type Task, type TaskId } from "../core/task/task.ts";
 import { requireAgent } from "./agent-setup/installed.ts";
 import { restoreFolder, withFolderAtRest } from "./closing.ts";

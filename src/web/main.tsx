@@ -1,7 +1,7 @@
 import { QueryClientProvider } from "@tanstack/react-query";
 import { createRoot } from "react-dom/client";
-import { queryClient } from "./connection/queries.ts";
-import { keepInSync } from "./connection/sync.ts";
+import { queryClient } from "./connection/socket.ts";
+import { keepInSync } from "./connection/tasks.ts";
 import { App } from "./shell/app.tsx";
 import { startServiceWorker } from "./shell/notifications.ts";
 import { applyPreferences } from "./shell/preferences.ts";

@@ -17,12 +17,11 @@ import { type Checkpoint, CheckpointFolder } from "../git/checkpoint-folder.ts";
 import type { FileState, Files } from "../git/files.ts";
 import { isFolder, repositoryAround, requireFolder } from "../git/folders.ts";
 import { Git } from "../git/git.ts";
-import { type Checkout, openCheckout, openRepository } from "../git/plumbing/checkout.ts";
-import type { RawPath } from "../git/plumbing/paths.ts";
+import { type Checkout, openCheckout, openRepository, type RawPath } from "../git/plumbing/checkout.ts";
 import type { Environment } from "../helpers/environment.ts";
 import { messageOf } from "../helpers/errors.ts";
-import { isInside } from "../helpers/paths.ts";
-import { guardedFor } from "../processes/sandbox/guard.ts";
+import { isInside } from "../helpers/files.ts";
+import { guardedFor } from "../processes/sandbox/confinement.ts";
 import { type Attempt, checkpointIn, type WorkspaceContext } from "./store.ts";
 
 export const checkpointFolderOf = ({ paths }: WorkspaceContext, id: WorkspaceId): CheckpointFolder =>

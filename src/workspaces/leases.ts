@@ -2,8 +2,8 @@
 
 import { randomInt } from "node:crypto";
 import { dirname } from "node:path";
-import { PORT_VARIABLE } from "../contract/ports.ts";
 import { errorFor } from "../contract/sentences/index.ts";
+import { PORT_VARIABLE } from "../contract/variables.ts";
 import { type Holder, type Workspace, type WorkspaceId, worktreeOf } from "../core/workspace/workspace.ts";
 import type { Environment } from "../helpers/environment.ts";
 import type { WorkspaceContext } from "./store.ts";

@@ -16,12 +16,12 @@ import {
 import { targetCommits } from "../git/branches.ts";
 import { isFolder, requireFolder } from "../git/folders.ts";
 import { Git } from "../git/git.ts";
-import { applyRescue, rescue } from "../git/rescue.ts";
+import { applyRescue, rescue } from "../git/remove-worktree.ts";
 import { addWorktree, discardWorktree, readRecipe, type WorktreePlan } from "../git/worktrees.ts";
+import { KeyedLock } from "../helpers/concurrency.ts";
 import type { Environment } from "../helpers/environment.ts";
-import { KeyedLock } from "../helpers/keyed-lock.ts";
 import { joinSentences } from "../helpers/text.ts";
-import { gitEnvironmentOf } from "../processes/sandbox/guard.ts";
+import { gitEnvironmentOf } from "../processes/sandbox/confinement.ts";
 import { lastCheckpointOf, repositoryWith } from "./checkpoints.ts";
 import type { WorkspaceContext } from "./store.ts";
 

@@ -23,7 +23,7 @@ import { deleteBranch } from "../git/target.ts";
 import type { Environment } from "../helpers/environment.ts";
 import { messageOf } from "../helpers/errors.ts";
 import { joinSentences, lastLines } from "../helpers/text.ts";
-import { gitEnvironmentOf } from "../processes/sandbox/guard.ts";
+import { gitEnvironmentOf } from "../processes/sandbox/confinement.ts";
 import { discardSandbox, discardTemporaryFiles } from "../processes/sandbox/own-folder.ts";
 import { forgetScript, runScript } from "../processes/script.ts";
 import { attemptCheckpoint, checkpointFolderOf, noteLanded, saveLatest } from "./checkpoints.ts";

@@ -3,7 +3,7 @@ import type { HomePaths } from "../contract/home.ts";
 import type { Verification } from "../contract/views.ts";
 import type { Evidence, Holder, Workspace, WorkspaceId } from "../core/workspace/workspace.ts";
 import type { Checkpoint } from "../git/checkpoint-folder.ts";
-import type { Log } from "../helpers/log.ts";
+import type { Log } from "../helpers/errors.ts";
 import type { JobRunner } from "../jobs/runner.ts";
 import type { JobStore } from "../jobs/store.ts";
 import type { Settings } from "../settings/settings.ts";

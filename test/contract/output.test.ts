@@ -1,5 +1,5 @@
 // `--output-schema`, with an agent that has no structured output of its own.
-import { strictFormOf } from "../../src/agents/codex/output.ts";
+import { strictFormOf } from "../../src/agents/codex/index.ts";
 import { expect, steps, test } from "../kit/index.ts";
 
 const COUNT = { type: "object", properties: { count: { type: "integer" } }, required: ["count"] };

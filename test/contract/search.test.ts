@@ -1,5 +1,5 @@
 import fc from "fast-check";
-import { excerptAround, holdsAll, wordsIn } from "../../src/features/search/text.ts";
+import { excerptAround, holdsAll, wordsIn } from "../../src/features/search/indexer.ts";
 import { expect, steps, test } from "../kit/index.ts";
 
 const excerpts = async (cockpit, ...words) => (await cockpit.ok("search", ...words)).hits.map(({ excerpt }) => excerpt);

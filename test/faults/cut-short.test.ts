@@ -1,7 +1,7 @@
 // What a reboot or a kill leaves half done, and the next daemon completes or clears away.
 import { existsSync, readdirSync, readFileSync, rmSync, utimesSync } from "node:fs";
 import { join } from "node:path";
-import { readProcesses } from "../../src/keeper/run-folder.ts";
+import { readProcesses } from "../../src/keeper/wire.ts";
 import { shopWith, statusesOf } from "../finishing/kit.ts";
 import type { Cockpit } from "../kit/cockpit.ts";
 import { expect, kill, steps, test } from "../kit/index.ts";

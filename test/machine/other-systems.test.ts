@@ -3,7 +3,7 @@ import { createHash } from "node:crypto";
 import { existsSync, readdirSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { vi } from "vitest";
-import { readUnmarked } from "../../src/keeper/run-folder.ts";
+import { readUnmarked } from "../../src/keeper/wire.ts";
 import type { Cockpit } from "../kit/cockpit.ts";
 import { test as anywhere, expect, isAlive, kill, untilEnded } from "../kit/index.ts";
 import { repositoryRoot, standInCommand } from "../kit/machine.ts";

@@ -9,13 +9,12 @@ import { answerTo, budgetWith, haltAtBudget, NOTHING_SPENT } from "../../src/cor
 import { expire, restartClocks } from "../../src/core/task/deadlines.ts";
 import { exited, lose, stopWithDaemon } from "../../src/core/task/failures.ts";
 import { askToResolve, canResolveConflicts, endLanding, holdForLanding } from "../../src/core/task/landing.ts";
-import { clear, complete, newTask, refuseRetry, resume, start } from "../../src/core/task/lifecycle.ts";
+import { clear, complete, newTask, refuseRetry, resume, rewind, start } from "../../src/core/task/lifecycle.ts";
 import { admissible, bump, isWorking } from "../../src/core/task/line.ts";
 import { observe } from "../../src/core/task/observe.ts";
 import { planAgent } from "../../src/core/task/options.ts";
 import { clearQueue, receiveNotice, send, takesNotices } from "../../src/core/task/queue.ts";
 import { answer, approve, deny } from "../../src/core/task/requests.ts";
-import { rewind } from "../../src/core/task/rewind.ts";
 import { decide, type Effect, type Rule } from "../../src/core/task/rule.ts";
 import { snapshotOf } from "../../src/core/task/snapshot.ts";
 import { isBusy, isHeld, isReady, openingOf, runOf, type Task } from "../../src/core/task/task.ts";

@@ -1,4 +1,4 @@
-import { LONG_TEXT } from "../kit/model.ts";
+import { deferred, LONG_TEXT } from "../kit/model.ts";
 // Each kind of item and each way of stopping, against every real agent that has it. The table in docs/agent-table.md is
 // made from `shown.json`, which says what this test runs.
 
@@ -6,7 +6,6 @@ import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "../kit/index.ts";
 import { codexConfig } from "../kit/machine.ts";
-import { deferred } from "../kit/model.ts";
 import shown from "./shown.json";
 
 const STEPS = ["Measure", "Cut"];

@@ -3,7 +3,7 @@ import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { dirname, join } from "node:path";
 import { MARK_VARIABLE, SUPERVISOR_MARK } from "../../src/helpers/environment.ts";
-import { writeWhole } from "../../src/helpers/write-whole.ts";
+import { writeWhole } from "../../src/helpers/files.ts";
 import type { Cockpit } from "../kit/cockpit.ts";
 import { cliPath, repositoryRoot } from "../kit/machine.ts";
 

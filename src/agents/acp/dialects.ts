@@ -2,7 +2,7 @@
 
 import type { McpServer } from "@agentclientprotocol/sdk";
 import * as z from "zod";
-import { QUESTION_TOOL } from "../../contract/question-tool.ts";
+import { QUESTION_TOOL } from "../../contract/tool-names.ts";
 import type { Question } from "../../contract/views.ts";
 import type { Response } from "../../core/task/rule.ts";
 import type { LaunchConfig } from "../adapter.ts";

@@ -1,6 +1,6 @@
 import type { InitializeRequest } from "@agentclientprotocol/sdk";
 import { sentence } from "../../contract/sentences/index.ts";
-import { unhandled } from "../../helpers/unhandled.ts";
+import { unhandled } from "../../helpers/errors.ts";
 import { notice } from "../actions.ts";
 import type { Adapter, AdapterStep, AgentCommand } from "../adapter.ts";
 import { read } from "../frame-checks.ts";

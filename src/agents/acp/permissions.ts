@@ -2,7 +2,7 @@
 
 import { isAbsolute } from "node:path";
 import type { Response } from "../../core/task/rule.ts";
-import { isInside } from "../../helpers/paths.ts";
+import { isInside } from "../../helpers/files.ts";
 import { finish } from "../actions.ts";
 import { askApproval, askPlan, askQuestions, isGranted, takeRequest } from "../content.ts";
 import { read } from "../frame-checks.ts";

@@ -3,7 +3,7 @@
 import type { ContentBlock } from "@agentclientprotocol/sdk";
 import { sentence } from "../../contract/sentences/index.ts";
 import type { TurnOutcome } from "../../core/task/agent-events.ts";
-import { planFeedback } from "../../core/task/plans.ts";
+import { planFeedback } from "../../core/task/requests.ts";
 import type { Response } from "../../core/task/rule.ts";
 import { COMPACTED, notice } from "../actions.ts";
 import type { Prompt } from "../adapter.ts";

@@ -1,6 +1,6 @@
 // An ACP session's updates: text, plans, usage, and tool calls, which are put together from several.
 
-import { unhandled } from "../../helpers/unhandled.ts";
+import { unhandled } from "../../helpers/errors.ts";
 import { type Action, abridgeDetail, finish, notice, say, show } from "../actions.ts";
 import { isRecord, toText } from "../frame-checks.ts";
 import { describeEdit, hunksOf, patchOf } from "../patches.ts";

@@ -1,4 +1,4 @@
-import { unhandled } from "../../helpers/unhandled.ts";
+import { unhandled } from "../../helpers/errors.ts";
 import type { Adapter, AgentCommand, LaunchConfig, Prompt } from "../adapter.ts";
 import { fitsInline, textBlocks } from "../content.ts";
 import { read } from "../frame-checks.ts";

@@ -1,7 +1,7 @@
 import { createHash } from "node:crypto";
-import { planFeedback } from "../../core/task/plans.ts";
+import { planFeedback } from "../../core/task/requests.ts";
 import type { Response } from "../../core/task/rule.ts";
-import { isInside } from "../../helpers/paths.ts";
+import { isInside } from "../../helpers/files.ts";
 import { literal } from "../../helpers/text.ts";
 import { abridgeDetail, finish } from "../actions.ts";
 import { askApproval, askPlan, askQuestions, insteadOfAction, isGranted, takeRequest } from "../content.ts";

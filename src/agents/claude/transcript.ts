@@ -1,8 +1,8 @@
 // Claude Code's own record of a session: one entry a line, each naming the one before it.
 import * as z from "zod";
 import { COMPACTED, notice, say } from "../actions.ts";
+import type { History, PastTurn } from "../adapter.ts";
 import { anything, optionalText } from "../frame-checks.ts";
-import type { History, PastTurn } from "../history.ts";
 import { beginCall, type CallStep, receiveResults, textOf } from "./calls.ts";
 import { assistantFrame, userFrame } from "./frames.ts";
 import { thoughtKey } from "./turn.ts";

@@ -2,8 +2,8 @@
 import * as z from "zod";
 import type { AgentEvent } from "../../core/task/agent-events.ts";
 import { COMPACTED, type Emitter, finish, notice, say, showPlan } from "../actions.ts";
+import type { History, PastTurn } from "../adapter.ts";
 import { epochSeconds, listOf, optional, optionalText } from "../frame-checks.ts";
-import type { History, PastTurn } from "../history.ts";
 import { beginAction, endAction, showSubagent } from "./actions.ts";
 import { type Item, item } from "./frames.ts";
 

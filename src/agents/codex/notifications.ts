@@ -1,7 +1,7 @@
 // Codex's notifications. Those about items are handled here, and the others passed on.
 
 import type { Todo } from "../../contract/items.ts";
-import { unhandled } from "../../helpers/unhandled.ts";
+import { unhandled } from "../../helpers/errors.ts";
 import { abridgeDetail, COMPACTED, finish, notice, say, showPlan } from "../actions.ts";
 import { toggled } from "../content.ts";
 import { read } from "../frame-checks.ts";

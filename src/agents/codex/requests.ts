@@ -4,7 +4,7 @@ import type { Operation } from "../../contract/operations/define.ts";
 import { operations } from "../../contract/operations/index.ts";
 import { ANY_TOOL, toolNameOf } from "../../contract/tool-names.ts";
 import type { Response } from "../../core/task/rule.ts";
-import { unhandled } from "../../helpers/unhandled.ts";
+import { unhandled } from "../../helpers/errors.ts";
 import { finish } from "../actions.ts";
 import { askApproval, askQuestions, insteadOfAction, isGranted, takeRequest } from "../content.ts";
 import { read } from "../frame-checks.ts";

@@ -1,11 +1,11 @@
 // The actions on a task: starting, reading its diff, rewinding, landing and so on.
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { hasSucceeded } from "../../contract/attention.ts";
 import { nodeCommand, programPath } from "../../contract/built.ts";
 import { invalidArgument } from "../../contract/errors.ts";
 import type { Output } from "../../contract/operations/index.ts";
-import { absolutePath } from "../../helpers/paths.ts";
+import { hasSucceeded } from "../../contract/outcomes.ts";
+import { absolutePath } from "../../helpers/files.ts";
 import { literal, UNSAFE_CHARACTERS } from "../../helpers/text.ts";
 import { linesChanged } from "../human/list.ts";
 import { shortPath } from "../human/state.ts";

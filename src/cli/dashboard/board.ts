@@ -1,8 +1,8 @@
 // The tasks that the dashboard lists, kept up to date by the event stream, and the one that is chosen.
 import type { Client } from "../../client/client.ts";
-import { type Attention, attentionOf } from "../../contract/attention.ts";
 import { type Failure, toFailure } from "../../contract/errors.ts";
 import type { TaskEvent } from "../../contract/events.ts";
+import { type Attention, attentionOf } from "../../contract/outcomes.ts";
 import type { Snapshot } from "../../contract/views.ts";
 import { type Batch, followEvents } from "../follow-events.ts";
 

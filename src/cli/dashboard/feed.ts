@@ -1,9 +1,9 @@
 // What the dashboard reads about the chosen task: its conversation as it grows, and how much it has changed.
 import { setTimeout as pause } from "node:timers/promises";
 import type { Client } from "../../client/client.ts";
+import { joinItems } from "../../contract/conversation.ts";
 import { toFailure } from "../../contract/errors.ts";
 import type { ConversationItem } from "../../contract/items.ts";
-import { joinItems } from "../../contract/join-items.ts";
 import type { Ask } from "../../contract/operations/asks.ts";
 import type { Output } from "../../contract/operations/index.ts";
 import type { Snapshot } from "../../contract/views.ts";

@@ -1,10 +1,10 @@
 // The chosen task's side of the screen: what it is, its conversation, and what it waits for.
 
-import { hasFailed } from "../../contract/attention.ts";
-import { raiseCommand } from "../../contract/budgets.ts";
-import { statusOf } from "../../contract/item-status.ts";
+import { statusOf } from "../../contract/conversation.ts";
 import type { ConversationItem } from "../../contract/items.ts";
+import { raiseCommand } from "../../contract/limits.ts";
 import type { Ask } from "../../contract/operations/asks.ts";
+import { hasFailed } from "../../contract/outcomes.ts";
 import type { Question, Snapshot, TurnRequest } from "../../contract/views.ts";
 import { lastLines, literal } from "../../helpers/text.ts";
 import { describeAction, describeItem } from "../human/items.ts";

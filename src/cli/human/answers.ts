@@ -12,8 +12,7 @@ import { describeItems } from "./items.ts";
 import { resourceViews } from "./resources.ts";
 import { shortPath } from "./state.ts";
 import { ageOf, taskDetail, withFields, withNextStep } from "./task.ts";
-import { type Cell, fields, listing, oneLine, paint, plain, print, printWarning, table } from "./text.ts";
-import type { Views } from "./types.ts";
+import { type Cell, fields, listing, oneLine, paint, plain, print, printWarning, table, type Views } from "./text.ts";
 import { workViews } from "./work.ts";
 
 const lookupViews: Views = {

@@ -1,13 +1,23 @@
 // Schedules, Asks and hooks, as a person reads them.
 
-import { wordsOfAnswers } from "../../contract/ask-answers.ts";
+import { wordsOfAnswers } from "../../contract/conversation.ts";
 import type { Ask } from "../../contract/operations/asks.ts";
 import type { Autorun, Occurrence } from "../../contract/operations/autoruns.ts";
 import type { Hook, HookRun } from "../../contract/operations/hooks.ts";
 import { fleetViews } from "./fleet.ts";
 import { localTime, morningViews } from "./morning.ts";
-import { type Cell, type Coloured, fields, listing, oneLine, paint, plain, shorten, table } from "./text.ts";
-import type { Views } from "./types.ts";
+import {
+  type Cell,
+  type Coloured,
+  fields,
+  listing,
+  oneLine,
+  paint,
+  plain,
+  shorten,
+  table,
+  type Views,
+} from "./text.ts";
 
 const SHOWN_RUNS = 10;
 const SHOWN_CHARACTERS = 300;

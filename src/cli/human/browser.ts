@@ -1,9 +1,7 @@
 // The browser's pages and identities, as a person reads them.
-import type { PageView } from "../../contract/operations/browser.ts";
-import type { IdentityView } from "../../contract/operations/browser-identities.ts";
+import type { IdentityView, PageView } from "../../contract/operations/browser.ts";
 import { withFields } from "./task.ts";
-import { fields, oneLine, paint, plain, table } from "./text.ts";
-import type { Views } from "./types.ts";
+import { fields, oneLine, paint, plain, table, type Views } from "./text.ts";
 
 function pageWith({ title, url, identity, dialogs = [] }: PageView, ...more: string[]): string {
   const heading = `${paint("bold", oneLine(title))}  ${oneLine(url)}  ${paint("dim", `(${oneLine(identity)})`)}`;

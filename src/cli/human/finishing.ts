@@ -1,15 +1,14 @@
 // Verifications, landings and pull requests, as a person reads them.
 import type { Client } from "../../client/client.ts";
-import { hasSucceeded } from "../../contract/attention.ts";
 import type { Landed, Landings, Standing } from "../../contract/operations/finishing.ts";
 import type { Output } from "../../contract/operations/index.ts";
+import { hasSucceeded } from "../../contract/outcomes.ts";
 import type { Verification } from "../../contract/views.ts";
 import { lastLines } from "../../helpers/text.ts";
 import { commandStartedAt, setExitStatus } from "../json-output.ts";
 import { indented, outputLines } from "./items.ts";
 import { withFields } from "./task.ts";
-import { type Cell, oneLine, paint, plain, print, printWarning, table } from "./text.ts";
-import type { Views, Watchers } from "./types.ts";
+import { type Cell, oneLine, paint, plain, print, printWarning, table, type Views, type Watchers } from "./text.ts";
 
 const OUTPUT_LINES = 20;
 

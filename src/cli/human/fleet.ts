@@ -1,14 +1,24 @@
 // A Fleet run on a person's terminal.
 
 import { deadlineAfter } from "../../client/client.ts";
-import { everyNodeOf, saysMoreThanStatus, stateOfRun } from "../../contract/fleet-nodes.ts";
 import type { FleetNode, FleetRun, NodeStatus } from "../../contract/operations/fleet-views.ts";
 import type { Input, Output } from "../../contract/operations/index.ts";
-import { outcomeLooks } from "../../contract/outcomes.ts";
+import { everyNodeOf, outcomeLooks, saysMoreThanStatus, stateOfRun } from "../../contract/outcomes.ts";
 import { commandStartedAt } from "../json-output.ts";
 import { toneColours } from "./state.ts";
-import { type Colour, fields, listing, oneLine, paint, plain, table, terminalWidth, write } from "./text.ts";
-import type { Views, Watchers } from "./types.ts";
+import {
+  type Colour,
+  fields,
+  listing,
+  oneLine,
+  paint,
+  plain,
+  table,
+  terminalWidth,
+  type Views,
+  type Watchers,
+  write,
+} from "./text.ts";
 
 const colours: Record<NodeStatus, Colour> = {
   pending: "dim",

@@ -1,8 +1,8 @@
 // Conversation items, as a person reads them. An action shows as its first line; `--json` has the rest.
-import { statusOf } from "../../contract/item-status.ts";
+import { statusOf } from "../../contract/conversation.ts";
 import type { ConversationItem } from "../../contract/items.ts";
+import { unhandled } from "../../helpers/errors.ts";
 import { lastLines } from "../../helpers/text.ts";
-import { unhandled } from "../../helpers/unhandled.ts";
 import { oneLine, paint, plain, shorten, terminalWidth } from "./text.ts";
 
 const FAILURE_LINES = 5;

@@ -2,7 +2,7 @@
 
 import { setTimeout as delay } from "node:timers/promises";
 import type { Client } from "../../client/client.ts";
-import { statusOf } from "../../contract/item-status.ts";
+import { statusOf } from "../../contract/conversation.ts";
 import type { ConversationItem } from "../../contract/items.ts";
 import { LONGEST_WAIT_SECONDS } from "../../contract/limits.ts";
 import type { Input, Output } from "../../contract/operations/index.ts";

@@ -4,8 +4,7 @@ import type { Digest, DigestTask, DigestWork, Loss, Need, Spending } from "../..
 import { formatCost, formatDuration, inFamilyOrder, outcomeLooks } from "../../contract/outcomes.ts";
 import { literal } from "../../helpers/text.ts";
 import { toneColours } from "./state.ts";
-import { counted, oneLine, paint, shorten, table, terminalWidth } from "./text.ts";
-import type { Views } from "./types.ts";
+import { counted, oneLine, paint, shorten, table, terminalWidth, type Views } from "./text.ts";
 
 export const localTime = (time: string): string =>
   new Date(time).toLocaleString("sv", { dateStyle: "short", timeStyle: "short" });

@@ -6,8 +6,7 @@ import { formatCost } from "../../contract/outcomes.ts";
 import type { Budget, Spent } from "../../contract/views.ts";
 import { formatBytes } from "../../helpers/bytes.ts";
 import { headline } from "./task.ts";
-import { counted, oneLine, paint, plain, table } from "./text.ts";
-import type { Views } from "./types.ts";
+import { counted, oneLine, paint, plain, table, type Views } from "./text.ts";
 
 const count = (amount: number): string => amount.toLocaleString("en-US", { maximumFractionDigits: 2 });
 

@@ -4,7 +4,7 @@ import { homedir } from "node:os";
 import { basename } from "node:path";
 import { outcomeLooks } from "../../contract/outcomes.ts";
 import type { Activity, BudgetKind, Snapshot, Summary } from "../../contract/views.ts";
-import { isInside } from "../../helpers/paths.ts";
+import { isInside } from "../../helpers/files.ts";
 import { literal } from "../../helpers/text.ts";
 import { type Coloured, oneLine } from "./text.ts";
 

@@ -1,5 +1,5 @@
 // A task, as a person reads it.
-import { raiseCommand } from "../../contract/budgets.ts";
+import { raiseCommand } from "../../contract/limits.ts";
 import type { Detail } from "../../contract/operations/reading.ts";
 import { formatCost } from "../../contract/outcomes.ts";
 import type { Budget, Report, Snapshot, TurnRequest } from "../../contract/views.ts";

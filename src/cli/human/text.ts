@@ -1,8 +1,10 @@
 // Text on a person's terminal: its width, its colours, and tables.
-
 import { styleText } from "node:util";
 import stripAnsi from "strip-ansi";
+import type { Client } from "../../client/client.ts";
+import type { OperationName, Output } from "../../contract/operations/index.ts";
 import { UNSAFE_CHARACTERS } from "../../helpers/text.ts";
+import type { Values } from "../parse.ts";
 
 /** ASCII, and the signs that Cockpit itself draws with. Each is one column wide. */
 const NARROW = /^[ -~…•–·─│↳↵✓✗]*$/;
@@ -133,3 +135,9 @@ export function fields(values: Record<string, unknown>): string {
   const spell = (value: unknown): string => plain(typeof value === "string" ? value : JSON.stringify(value));
   return shown.map(([name, value]) => `${paint("dim", plain(name).padEnd(width))}  ${spell(value)}`).join("\n");
 }
+
+/** How a person sees an operation's answer. */
+export type Views = { [Name in OperationName]?: (data: Output<Name>) => string };
+
+/** Commands that show live progress. Each returns true if it has handled the command. */
+export type Watchers = { [Name in OperationName]?: (client: Client, input: Values) => Promise<boolean> };

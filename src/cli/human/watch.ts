@@ -3,9 +3,9 @@
 import { type Client, deadlineAfter } from "../../client/client.ts";
 import { CockpitError } from "../../contract/errors.ts";
 import type { ClientInput, Input } from "../../contract/operations/index.ts";
-import type { Waited } from "../../contract/operations/waiting.ts";
+import type { Result, Waited } from "../../contract/operations/waiting.ts";
 import type { Snapshot, TaskAnswer, TurnRequest } from "../../contract/views.ts";
-import { LONGEST_TIMER_MS } from "../../helpers/change-notifier.ts";
+import { LONGEST_TIMER_MS } from "../../helpers/moment.ts";
 import { followEvents } from "../follow-events.ts";
 import { commandStartedAt, setExitStatus } from "../json-output.ts";
 import { printForPerson } from "./answers.ts";
@@ -14,10 +14,26 @@ import { watchFleet } from "./fleet.ts";
 import { printList } from "./list.ts";
 import { LogPrinter } from "./logs.ts";
 import { askPerson } from "./prompts.ts";
-import { showResults } from "./results.ts";
 import { describeHoldUp, describeNextStep, describeRequest, headline, printShortcomings } from "./task.ts";
-import { endLine, paint, plain, print, printWarning } from "./text.ts";
-import type { Watchers } from "./types.ts";
+import { endLine, paint, plain, print, printWarning, type Watchers } from "./text.ts";
+
+function show(result: Result): void {
+  const { taskId, name, status, stopReason, turnRequests, budgetReached } = result;
+  print(`${paint("bold", plain(name))} ${paint("dim", `${taskId} ${(stopReason ?? status).replace("_", " ")}`)}`);
+  print(turnRequests.length > 0 ? turnRequests.map(describeRequest).join("\n") : plain(result.message));
+  printShortcomings(result);
+  if (budgetReached) printWarning(`Its budget of ${budgetReached} is spent.`);
+  for (const output of failureOutput(result.verification)) print(output);
+}
+
+export async function showResults(client: Client, input: ClientInput<"task.wait">): Promise<boolean> {
+  const { timeout = Number.POSITIVE_INFINITY, check = false, ...target } = input;
+  const results = await client.results(target, deadlineAfter(timeout, commandStartedAt));
+  for (const result of results.reports) show(result);
+  if (results.unreported.length > 0) printWarning(`No result yet from ${results.unreported.join(", ")}.`);
+  setExitStatus({ ok: true, data: results }, check);
+  return true;
+}
 
 type WaitOptions = { timeout?: number; check?: boolean };
 

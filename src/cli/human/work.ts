@@ -3,8 +3,7 @@ import type { Output } from "../../contract/operations/index.ts";
 import type { TurnView } from "../../contract/operations/work.ts";
 import type { ChangedFile } from "../../contract/views.ts";
 import { headline, withFields } from "./task.ts";
-import { counted, fields, paint, plain, table } from "./text.ts";
-import type { Views } from "./types.ts";
+import { counted, fields, paint, plain, table, type Views } from "./text.ts";
 
 const LISTED_FILES = 50;
 

@@ -5,9 +5,8 @@ import { findDaemon, killDaemon } from "../../client/daemon-process.ts";
 import { daemonEnvironment } from "../../client/launch.ts";
 import { programPath } from "../../contract/built.ts";
 import { DaemonSilent } from "../../contract/errors.ts";
-import { cockpitHome, pathsIn } from "../../contract/home.ts";
+import { cockpitHome, markStopped, pathsIn } from "../../contract/home.ts";
 import type { Input, Output } from "../../contract/operations/index.ts";
-import { markStopped } from "../../contract/stop-mark.ts";
 
 type Status = Output<"daemon.status">;
 

@@ -1,9 +1,9 @@
 // `task path` and `task open`.
 import { existsSync } from "node:fs";
 import type { Client } from "../../client/client.ts";
-import { TASK_ID_VARIABLE } from "../../contract/caller.ts";
 import { CockpitError, toFailure } from "../../contract/errors.ts";
 import type { Output } from "../../contract/operations/index.ts";
+import { TASK_ID_VARIABLE } from "../../contract/variables.ts";
 import { openInEditor } from "../editor.ts";
 import { plain } from "../human/text.ts";
 import { isAtTerminal, setExitStatus, writeOut } from "../json-output.ts";

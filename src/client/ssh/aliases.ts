@@ -4,8 +4,8 @@ import { join } from "node:path";
 import { decodeJson } from "../../contract/decode.ts";
 import { CockpitError, invalidArgument } from "../../contract/errors.ts";
 import { cockpitHome } from "../../contract/home.ts";
-import type { Host } from "../../contract/operations/hosts.ts";
 import type { Input } from "../../contract/operations/index.ts";
+import type { Host } from "../../contract/operations/service.ts";
 import { systemCodeOf } from "../../helpers/errors.ts";
 
 const ALIAS = /^[A-Za-z0-9][\w.-]{0,63}$/;

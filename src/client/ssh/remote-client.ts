@@ -3,10 +3,10 @@
 import { setTimeout as delay } from "node:timers/promises";
 import { release } from "../../contract/built.ts";
 import { CockpitError, type Failure } from "../../contract/errors.ts";
-import { LONGEST_TIMER_MS } from "../../contract/limits.ts";
 import type { Command } from "../../contract/manifest.ts";
-import type { Host } from "../../contract/operations/hosts.ts";
+import type { Host } from "../../contract/operations/service.ts";
 import { isNewer, type Success } from "../../contract/wire.ts";
+import { LONGEST_TIMER_MS } from "../../helpers/moment.ts";
 import { Client } from "../client.ts";
 import { type Attempt, Connection, type Contact } from "../connection.ts";
 import type { Answer, Greeting, RemoteCall } from "./frames.ts";

@@ -9,7 +9,7 @@ import { setTimeout as delay } from "node:timers/promises";
 import { promisify } from "node:util";
 import { CockpitError, type Failure } from "../../contract/errors.ts";
 import { cockpitHome } from "../../contract/home.ts";
-import type { Host } from "../../contract/operations/hosts.ts";
+import type { Host } from "../../contract/operations/service.ts";
 import { messageOf, systemCodeOf } from "../../helpers/errors.ts";
 import { quoteForShell } from "../../helpers/text.ts";
 import { type Answer, BRIDGE_PROTOCOL, type CommandFrame, encode, framesOf, type Greeting } from "./frames.ts";

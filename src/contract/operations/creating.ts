@@ -1,7 +1,7 @@
 import * as z from "zod";
 import { limits } from "../limits.ts";
 import * as views from "../views.ts";
-import { budgetFields } from "./bounds.ts";
+import { budgetFields, sandboxFields } from "./bounds.ts";
 import {
   check,
   displayName,
@@ -21,7 +21,6 @@ import {
   timeout,
   word,
 } from "./define.ts";
-import { sandboxFields } from "./sandbox.ts";
 
 const instruction = longText(nonBlank.optional(), "What the agent should do", "instruction-file");
 

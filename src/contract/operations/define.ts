@@ -1,7 +1,7 @@
 import * as z from "zod";
 import { formatBytes } from "../../helpers/bytes.ts";
+import { ruleMessages } from "../errors.ts";
 import { DEFAULT_TIMEOUT_SECONDS, limits } from "../limits.ts";
-import { ruleMessages } from "../reasons.ts";
 
 /** How a field of an operation's input is written on a command line. */
 export interface CliHint {

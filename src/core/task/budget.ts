@@ -1,6 +1,6 @@
 // What work may spend, and what happens to a task at a bound.
 
-import { boundNames, budgetKinds, reachedBoundOf } from "../../contract/budgets.ts";
+import { boundNames, budgetKinds, reachedBoundOf } from "../../contract/limits.ts";
 import { sentence } from "../../contract/sentences/index.ts";
 import type { Budget, BudgetKind, BudgetOwner, Spent } from "../../contract/views.ts";
 import { budgetAdvice, describeSpentBudget } from "./refusals.ts";

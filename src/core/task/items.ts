@@ -1,5 +1,5 @@
 // How a conversation item begins, and what later news does to it.
-import { statusOf } from "../../contract/item-status.ts";
+import { statusOf } from "../../contract/conversation.ts";
 import type { ItemData, ItemKind, ItemStatus, Todo, TypedData } from "../../contract/items.ts";
 import { limits } from "../../contract/limits.ts";
 import type { Role } from "../../contract/views.ts";

@@ -1,5 +1,5 @@
 // What a landing or an update does to its task. The git steps are the caller's business.
-import { hasFailed } from "../../contract/attention.ts";
+import { hasFailed } from "../../contract/outcomes.ts";
 import { sentence } from "../../contract/sentences/index.ts";
 import type { Landing } from "../../contract/views.ts";
 import { type Change, note } from "./rule.ts";

@@ -17,11 +17,15 @@ import {
   hasFailedToStart,
   type Instant,
   isBusy,
+  isTerminal,
   type Message,
   openingOf,
+  type RewindPart,
   type Task,
   type TaskAgent,
   type TaskId,
+  type Turn,
+  type TurnRange,
 } from "./task.ts";
 import { abandonVerification, advanceQueue, beginTurn, switchToPlannedAgent } from "./turns.ts";
 
@@ -164,4 +168,49 @@ export function replaceInstruction({ task }: Change, id: string | null): void {
 
 export function moveUnder({ task }: Change, parentId: TaskId | null): void {
   task.parentId = parentId;
+}
+
+export function refuseRewind(task: Task): void {
+  refuseBusy(task);
+  refuseCompleted(task);
+  refuseFailedStart(task);
+}
+
+function rewindConversation(change: Change, bookmark: Bookmark): void {
+  const { task } = change;
+  if (task.process.kind !== "gone") endProcess(change, "parked");
+  remember(task, bookmark);
+  if (task.phase.kind !== "limited") return;
+  // Otherwise the interrupted turn would go on at the reset.
+  enter(change, { kind: "idle", why: "unknown" }, { message: sentence("interrupted_turn_rewound") });
+}
+
+export function rewind(change: Change, bookmark: Bookmark, parts: RewindPart[]): void {
+  const { task } = change;
+  refuseRewind(task);
+  const later: TurnRange[] = bookmark.turn < task.turnCount ? [[bookmark.turn + 1, task.turnCount]] : [];
+  for (const part of parts) {
+    const ranges = [...bookmark.rewound[part], ...later];
+    const isChange = JSON.stringify(ranges) !== JSON.stringify(task.memory.rewound[part]);
+    task.memory.rewound[part] = ranges;
+    if (part === "conversation" && isChange) rewindConversation(change, bookmark);
+  }
+}
+
+export const cutOffTurnOf = ({ phase }: Task): Turn | null => (phase.kind === "failed" && phase.cutOff?.turn) || null;
+
+/** `messageId` names the message that tells the agent to go on, if a turn was cut off. */
+export function recover(change: Change, messageId: string): void {
+  const { task } = change;
+  const { phase } = task;
+  const hasFailed = phase.kind === "failed";
+  if (hasFailed && phase.duringStart) return start(change);
+  const turn = cutOffTurnOf(task);
+  // A message does not wake a terminal, and only a start takes a task with nothing to do out of its failure.
+  if (isTerminal(task) || (hasFailed && !turn && task.queue.length === 0)) resume(change, false);
+  else task.process = { kind: "parked" };
+  if (hasFailed) task.queueHold = null;
+  if (!turn) return advanceQueue(change);
+  const message: Message = { id: messageId, kind: "prompt", trigger: turn.trigger, continues: turn };
+  beginTurn(change, [message]);
 }

@@ -2,18 +2,16 @@
 
 import { sentence } from "../../contract/sentences/index.ts";
 import type { Activity, ApprovalMode, Usage } from "../../contract/views.ts";
-import { unhandled } from "../../helpers/unhandled.ts";
+import { unhandled } from "../../helpers/errors.ts";
 import type { StateEvent } from "./agent-events.ts";
 import { failRun } from "./failures.ts";
 import type { TextSpan } from "./items.ts";
 import { type CheckedOutput, settleOutput } from "./output.ts";
-import { holdPlan } from "./plans.ts";
 import { endProcess } from "./process.ts";
-import { enter } from "./reports.ts";
-import { addRequest, removeRequest } from "./requests.ts";
+import { enter, markRead } from "./reports.ts";
+import { addRequest, holdPlan, removeRequest } from "./requests.ts";
 import { type Change, note, order } from "./rule.ts";
 import { type Instant, type InTurn, isBusy, type Task } from "./task.ts";
-import { markRead } from "./turn-record.ts";
 import { advanceQueue, beginTurn, closeTurn, followIntoTurn } from "./turns.ts";
 import { reachLimit } from "./usage-limits.ts";
 import { isDueForVerification } from "./verification.ts";

@@ -1,5 +1,8 @@
-import { sentence } from "../../contract/sentences/index.ts";
+// Changing how a task works: its agent, model, approval mode and admitted hosts.
+import { errorFor, sentence } from "../../contract/sentences/index.ts";
 import type { ApprovalMode } from "../../contract/views.ts";
+import { admitsHost } from "../../helpers/hosts.ts";
+import type { Sandbox } from "../workspace/sandbox.ts";
 import { endProcess } from "./process.ts";
 import { refuseBusy, refuseCompleted } from "./refusals.ts";
 import { type Change, note, order } from "./rule.ts";
@@ -55,4 +58,32 @@ export function planAgent({ task }: Change, agentType: string): void {
   const { agent } = task;
   if (agentType === agent.type) delete agent.planned;
   else if (agentType !== agent.planned?.type) agent.planned = { type: agentType, model: null, effort: null };
+}
+
+/** Bounds what an agent that tries host after host can add to its task. */
+const MOST_REFUSED_HOSTS = 50;
+
+function changeSandbox({ task }: Change, sandbox: Sandbox): void {
+  task.workspace = { ...task.workspace, sandbox };
+}
+
+export function allowHost(change: Change, host: string): void {
+  const { id, workspace } = change.task;
+  const { sandbox } = workspace;
+  if (!sandbox) throw errorFor("invalid_task_state", "no_sandbox", { taskId: id });
+  if (admitsHost(sandbox.allowedHosts, host)) return;
+  const refusedHosts = sandbox.refusedHosts.filter((refused) => !admitsHost([host], refused));
+  changeSandbox(change, { ...sandbox, allowedHosts: [...sandbox.allowedHosts, host], refusedHosts });
+  note(change, "sandbox", sentence("host_admitted", { host }));
+}
+
+/** Each host is mentioned once. */
+export function noteRefusedHosts(change: Change, hosts: string[]): void {
+  for (const host of hosts) {
+    const { sandbox } = change.task.workspace;
+    if (!sandbox || sandbox.refusedHosts.length >= MOST_REFUSED_HOSTS) return;
+    if (admitsHost([...sandbox.allowedHosts, ...sandbox.refusedHosts], host)) continue;
+    changeSandbox(change, { ...sandbox, refusedHosts: [...sandbox.refusedHosts, host] });
+    note(change, "sandbox", sentence("host_refused", { host, taskId: change.task.id }));
+  }
 }

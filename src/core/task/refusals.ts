@@ -1,5 +1,5 @@
-import { raiseCommand } from "../../contract/budgets.ts";
 import { CockpitError } from "../../contract/errors.ts";
+import { raiseCommand } from "../../contract/limits.ts";
 import { errorFor, sentence } from "../../contract/sentences/index.ts";
 import type { BudgetKind, BudgetOwner } from "../../contract/views.ts";
 import { hasFailedToStart, isBusy, isHeld, type Task } from "./task.ts";

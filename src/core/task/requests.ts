@@ -1,15 +1,49 @@
-// Approvals and questions.
+// Approvals, questions and plans.
 
 import { CockpitError } from "../../contract/errors.ts";
 import type { ItemData } from "../../contract/items.ts";
-import { errorFor } from "../../contract/sentences/index.ts";
+import { errorFor, sentence } from "../../contract/sentences/index.ts";
 import type { Question, TurnRequest } from "../../contract/views.ts";
-import { decidePlan, releasePlan } from "./plans.ts";
-import { enter } from "./reports.ts";
-import { type Change, order, type Response } from "./rule.ts";
-import { requestsOf, type Task } from "./task.ts";
-import { recordRequest } from "./turn-record.ts";
-import { followIntoTurn } from "./turns.ts";
+import { enter, recordRequest } from "./reports.ts";
+import { type Change, order, type Response, record } from "./rule.ts";
+import { type InTurn, requestsOf, type Task } from "./task.ts";
+import { closeTurn, followIntoTurn } from "./turns.ts";
+
+const APPROVED_PLAN = "The user approved the plan. Carry it out now.";
+
+export const planFeedback = (feedback: string): string =>
+  `The user did not approve the plan. Change nothing yet, and propose a new plan that follows this:\n${feedback}`;
+
+/**
+ * A turn that was asked for a plan always stops with one. Where the agent just ends its turn, its answer is the plan,
+ * and Cockpit keeps the turn open with a request of its own.
+ */
+export function holdPlan(change: Change, phase: InTurn, plan: string, answerKey: string | null): void {
+  if (phase.heldPlanId) return;
+  const requestId = `${change.task.id}.plan-${change.task.reports.latestSeq + 1}`;
+  if (answerKey) record(change, { kind: "plan", key: answerKey, data: { plan } });
+  const request = { requestId, kind: "approval", requestType: "plan", detail: plan, isPlan: true } as const;
+  enter(change, { ...phase, requests: [request], heldPlanId: requestId });
+}
+
+/** What a decision on any plan does to the task. After a plain refusal, the agent may end its turn without another. */
+export function decidePlan({ task }: Change, response: Response): void {
+  if (response.kind === "approve") delete task.assignment.planning;
+  else task.assignment.planning = { owesPlan: response.kind === "deny" && response.feedback !== undefined };
+}
+
+export function releasePlan(change: Change, response: Response): void {
+  const { task } = change;
+  if (task.phase.kind === "inTurn") delete task.phase.heldPlanId;
+  const feedback = response.kind === "deny" ? response.feedback : undefined;
+  if (response.kind === "approve" || feedback !== undefined) {
+    delete task.memory.session?.anchor;
+    task.activity = { kind: "thinking", detail: null, since: change.now };
+    order(change, { kind: "proceed", text: feedback === undefined ? APPROVED_PLAN : planFeedback(feedback) });
+  } else {
+    closeTurn(change, { kind: "idle", why: "turnEnded" }, { message: sentence("plan_denied") });
+  }
+}
 
 export function addRequest(change: Change, request: TurnRequest): void {
   followIntoTurn(change, { trigger: "agent", messageIds: [] });

@@ -1,4 +1,5 @@
-import type { Activity, Report, Snapshot, Summary } from "../../contract/views.ts";
+import type { Result } from "../../contract/operations/waiting.ts";
+import type { Activity, BudgetKind, Report, Snapshot, Summary } from "../../contract/views.ts";
 import { outcomeOfTask } from "../outcome.ts";
 import { sandboxViewOf } from "../workspace/sandbox.ts";
 import { verificationOf, worktreeOf } from "../workspace/workspace.ts";
@@ -156,5 +157,25 @@ export function snapshotOf(task: Task): Snapshot {
     stalledSince: stalledSince === null ? null : iso(stalledSince),
     failingJob: task.failingJob ?? null,
     sandbox: workspace.sandbox ? sandboxViewOf(workspace.sandbox) : null,
+  };
+}
+
+/** A command that succeeds completes its task, and that is its result. Any other task was closed by someone. */
+export const completedByItself = (task: Task): boolean =>
+  task.phase.kind === "completed" && isShell(task) && task.runs.exitCode === 0;
+
+/** A budget that others spent says nothing of this task's result, unless a message now waits for it to be raised. */
+export const budgetHoldingUp = ({ budget, queue }: Task): BudgetKind | undefined =>
+  queue.length > 0 ? budget.reached : undefined;
+
+export function resultOf(task: Task, report: Report): Result {
+  const isLatest = report.seq === task.reports.latestSeq;
+  return {
+    ...report,
+    budgetReached: report.budgetReached ?? (isLatest ? budgetHoldingUp(task) : undefined),
+    name: task.name,
+    turnRequests: isLatest ? requestsOf(task.phase) : [],
+    hasPendingAsk: task.hasPendingAsk,
+    exitCode: isLatest ? task.runs.exitCode : null,
   };
 }

@@ -1,22 +1,20 @@
 // The app, as a feature of the daemon. Nothing listens, and little is loaded, until `cockpit web` has been run.
 
-import type { Alert } from "../../contract/attention.ts";
 import { invalidArgument } from "../../contract/errors.ts";
 import { SIGNED_OUT_CLOSE_CODE } from "../../contract/events.ts";
 import type { Handlers } from "../../contract/handler.ts";
+import type { Alert } from "../../contract/outcomes.ts";
 import { errorFor } from "../../contract/sentences/index.ts";
-import { KeyedLock } from "../../helpers/keyed-lock.ts";
+import { KeyedLock } from "../../helpers/concurrency.ts";
 import type { Services } from "../../tasks/index.ts";
 import type { Dispatch } from "../dispatch.ts";
 import type { Events } from "../events.ts";
-import type { Feature } from "../feature.ts";
-import { watchForAlerts } from "./alerts.ts";
+import type { Feature } from "../features.ts";
+import { push, pushKeys, watchForAlerts } from "./alerts.ts";
 import { type DeviceRoutes, Devices, deviceHandlers } from "./devices.ts";
 import { inboxHandlers } from "./inbox-marks.ts";
-import { allowedOrigins, ownOrigin } from "./origins.ts";
 import { performerFor } from "./perform.ts";
-import { push, pushKeys } from "./push.ts";
-import type { AppServer } from "./server.ts";
+import { type AppServer, allowedOrigins, ownOrigin } from "./server.ts";
 import { Uploads } from "./uploads.ts";
 import type { AppWindow } from "./window.ts";
 

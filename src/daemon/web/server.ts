@@ -1,4 +1,5 @@
 // The app's port: its files, sign-in, uploads and its WebSocket.
+
 import { once } from "node:events";
 import { createServer, type IncomingMessage, type Server, type ServerResponse } from "node:http";
 import type { AddressInfo } from "node:net";
@@ -15,11 +16,29 @@ import { KB } from "../../helpers/bytes.ts";
 import { messageOf } from "../../helpers/errors.ts";
 import type { Settings } from "../../settings/settings.ts";
 import type { Events } from "../events.ts";
-import { answering, failureOf, readBody, sendReply } from "../replies.ts";
+import { answering, failureOf, readBody, sendReply } from "../http.ts";
 import type { Devices } from "./devices.ts";
-import { allowedOrigins, isFromApp, LOOPBACK } from "./origins.ts";
 import type { Uploads } from "./uploads.ts";
 import { AppWindow, type Perform } from "./window.ts";
+
+export const LOOPBACK = "127.0.0.1";
+
+export const ownOrigin = (port: number): string => new URL(`http://${LOOPBACK}:${port}`).origin;
+
+export const allowedOrigins = (settings: Settings, port: number): URL[] =>
+  [ownOrigin(port), `http://localhost:${port}`, ...settings.getOrDefault("web.allowedOrigins")].map(
+    (origin) => new URL(origin),
+  );
+
+/**
+ * An unknown Host suggests DNS rebinding, and an unknown Origin is another site's page. Browsers omit Origin only on
+ * reads, and such a read can reach nothing but the app's own files.
+ */
+export function isFromApp({ headers, method }: IncomingMessage, allowed: URL[]): boolean {
+  if (!allowed.some(({ host }) => host === headers.host)) return false;
+  if (headers.origin === undefined) return (method === "GET" || method === "HEAD") && !headers.upgrade;
+  return allowed.some(({ origin }) => origin === headers.origin);
+}
 
 export interface Parts {
   settings: Settings;

@@ -7,11 +7,11 @@ import { CockpitError } from "../../contract/errors.ts";
 import { BEAT_MS, type FromApp, type ToApp } from "../../contract/events.ts";
 import { key } from "../../contract/operations/define.ts";
 import type { Success } from "../../contract/wire.ts";
+import { pacer } from "../../helpers/concurrency.ts";
 import { jsonPartsOf } from "../../helpers/lazy.ts";
-import { pacer } from "../../helpers/pace.ts";
-import { TextGone } from "../../store/spans.ts";
+import { TextGone } from "../../store/conversation.ts";
 import type { Events } from "../events.ts";
-import { failureOf } from "../replies.ts";
+import { failureOf } from "../http.ts";
 
 /** Events are throttled, because a streaming task changes far more often than a screen needs to redraw. */
 const PACE_MS = 40;

@@ -7,7 +7,7 @@ import { type Agent, agentWithId, usualFolder } from "../../agents/table.ts";
 import { sentence } from "../../contract/sentences/index.ts";
 import { realLocation } from "../../git/folders.ts";
 import type { Environment } from "../../helpers/environment.ts";
-import { isInside } from "../../helpers/paths.ts";
+import { isInside } from "../../helpers/files.ts";
 import { deleteFromKeychain, hasKeychain } from "../../keeper/system/keychain.ts";
 import type { Additions } from "../../tasks/index.ts";
 import type { Account } from "./store.ts";

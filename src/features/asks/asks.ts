@@ -1,6 +1,6 @@
 import { randomBytes, randomUUID } from "node:crypto";
 import { agentWithId, TERMINAL } from "../../agents/table.ts";
-import { wordsOfAnswers } from "../../contract/ask-answers.ts";
+import { wordsOfAnswers } from "../../contract/conversation.ts";
 import { CockpitError } from "../../contract/errors.ts";
 import type { Answer, Ask } from "../../contract/operations/asks.ts";
 import { errorFor } from "../../contract/sentences/index.ts";

@@ -1,8 +1,7 @@
 import { randomBytes } from "node:crypto";
 import { join } from "node:path";
 import { CockpitError, invalidArgument } from "../../contract/errors.ts";
-import type { Call, Handlers } from "../../contract/handler.ts";
-import { callingTask } from "../../contract/handler.ts";
+import { type Call, callingTask, type Handlers } from "../../contract/handler.ts";
 import type { Answer, Ask, asks as askOperations, Display } from "../../contract/operations/asks.ts";
 import type { CheckedInput } from "../../contract/operations/index.ts";
 import { errorFor, sentence } from "../../contract/sentences/index.ts";

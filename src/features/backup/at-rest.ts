@@ -4,7 +4,7 @@ import { interrupt } from "../../core/task/failures.ts";
 import { detach } from "../../core/task/lifecycle.ts";
 import type { Task } from "../../core/task/task.ts";
 import { settled } from "../../core/workspace/workspace.ts";
-import { ChangeNotifier } from "../../helpers/change-notifier.ts";
+import { ChangeNotifier } from "../../helpers/concurrency.ts";
 import { type Records, type Services, type Transaction, transact } from "../../tasks/index.ts";
 import { FleetStore, interruptOpenRuns } from "../fleet/index.ts";
 import { HookStore } from "../hooks/index.ts";

@@ -1,5 +1,6 @@
 // The work in the folders that Cockpit made.
-
+import { constants } from "node:fs";
+import { chmod, copyFile, lstat, mkdir, readdir, readlink, symlink } from "node:fs/promises";
 import { basename, join } from "node:path";
 import type { HomePaths } from "../../contract/home.ts";
 import { worktreeOf } from "../../core/workspace/workspace.ts";
@@ -7,16 +8,42 @@ import { leftOutWarning, readFiles } from "../../git/files.ts";
 import { entriesOf, isFolder } from "../../git/folders.ts";
 import { Git } from "../../git/git.ts";
 import { openCheckout } from "../../git/plumbing/checkout.ts";
-import { withoutRemovalSuffix } from "../../git/remove-worktree.ts";
-import { rescue, rescueAutostash } from "../../git/rescue.ts";
+import { rescue, rescueAutostash, withoutRemovalSuffix } from "../../git/remove-worktree.ts";
+import { pacer } from "../../helpers/concurrency.ts";
 import type { Environment } from "../../helpers/environment.ts";
-import { messageOf } from "../../helpers/errors.ts";
-import { pacer } from "../../helpers/pace.ts";
+import { messageOf, systemCodeOf } from "../../helpers/errors.ts";
+import { flush } from "../../helpers/files.ts";
 import { joinSentences } from "../../helpers/text.ts";
-import { guardedFor } from "../../processes/sandbox/guard.ts";
+import { guardedFor } from "../../processes/sandbox/confinement.ts";
 import type { Records } from "../../tasks/index.ts";
-import { copyTree } from "./files.ts";
 import { relocation } from "./relocate.ts";
+
+const OWNER = 0o700;
+
+/** Tasks work on meanwhile, so what has just gone is passed over, as are sockets and pipes. `fs.cp` fails on both. */
+export async function copyTree(from: string, to: string): Promise<void> {
+  try {
+    const entry = await lstat(from);
+    if (entry.isSymbolicLink()) {
+      await symlink(await readlink(from), to);
+    } else if (entry.isDirectory()) {
+      await copyFolder(from, to);
+    } else if (entry.isFile()) {
+      await copyFile(from, to, constants.COPYFILE_FICLONE);
+      await chmod(to, entry.mode & OWNER);
+      await flush(to);
+    }
+  } catch (error) {
+    if (systemCodeOf(error) !== "ENOENT" || (await lstat(from).catch(() => null))) throw error;
+  }
+}
+
+async function copyFolder(from: string, to: string): Promise<void> {
+  const names = await readdir(from);
+  await mkdir(to, { recursive: true, mode: OWNER });
+  for (const name of names) await copyTree(join(from, name), join(to, name));
+  await flush(to);
+}
 
 const TEMPORARY = "temporary";
 

@@ -9,17 +9,14 @@ import { pathsIn } from "../../contract/home.ts";
 import type { Output } from "../../contract/operations/index.ts";
 import { runOf } from "../../core/task/task.ts";
 import { canonical, requireFolder } from "../../git/folders.ts";
+import { KeyedLock } from "../../helpers/concurrency.ts";
 import { messageOf, systemCodeOf } from "../../helpers/errors.ts";
-import { flush } from "../../helpers/flush.ts";
-import { KeyedLock } from "../../helpers/keyed-lock.ts";
-import { isInside } from "../../helpers/paths.ts";
-import { copyDatabase } from "../../store/copy.ts";
-import { openDatabase } from "../../store/open.ts";
+import { flush, isInside } from "../../helpers/files.ts";
+import { copyDatabase, openDatabase } from "../../store/open.ts";
 import { Records, type Services, startingEnvironment } from "../../tasks/index.ts";
 import { bringToRest } from "./at-rest.ts";
-import { copyTree } from "./files.ts";
 import { markAsBackup } from "./relocate.ts";
-import { copyTemporaryFolders, rescueWorktrees } from "./workspaces.ts";
+import { copyTemporaryFolders, copyTree, rescueWorktrees } from "./workspaces.ts";
 
 type Backup = Output<"backup">;
 

@@ -3,9 +3,9 @@
 import { join } from "node:path";
 import { setTimeout as delay } from "node:timers/promises";
 import type { Page } from "playwright-core";
-import { LONGEST_TIMER_MS } from "../../helpers/change-notifier.ts";
+import { KeyedLock } from "../../helpers/concurrency.ts";
 import type { Environment } from "../../helpers/environment.ts";
-import { KeyedLock } from "../../helpers/keyed-lock.ts";
+import { LONGEST_TIMER_MS } from "../../helpers/moment.ts";
 import type { Services } from "../../tasks/index.ts";
 import { findBrowser } from "./executable.ts";
 import { Profile } from "./profile.ts";

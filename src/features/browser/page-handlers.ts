@@ -1,8 +1,7 @@
 import { randomUUID } from "node:crypto";
 import { join } from "node:path";
 import { invalidArgument } from "../../contract/errors.ts";
-import type { Call, Handlers } from "../../contract/handler.ts";
-import { callingTask } from "../../contract/handler.ts";
+import { type Call, callingTask, type Handlers } from "../../contract/handler.ts";
 import type { browser } from "../../contract/operations/browser.ts";
 import { refuseCompleted } from "../../core/task/refusals.ts";
 import type { Task } from "../../core/task/task.ts";
@@ -11,7 +10,7 @@ import * as actions from "./actions.ts";
 import type { Browsers } from "./browsers.ts";
 import { requireDisplay } from "./executable.ts";
 import { pageFailure } from "./failures.ts";
-import type { Identities } from "./identities.ts";
+import type { Identities } from "./identity-handlers.ts";
 import type { Tabs } from "./tabs.ts";
 
 interface Parts {

@@ -1,11 +1,11 @@
 // One identity's folder, and the one Chromium that may run on it.
+
 import { mkdir, readFile, readlink, rm } from "node:fs/promises";
 import { join } from "node:path";
 import { setTimeout as delay } from "node:timers/promises";
 import type { BrowserContext } from "playwright-core";
-import type { Environment } from "../../helpers/environment.ts";
-import { MARK_VARIABLE } from "../../helpers/environment.ts";
-import { writeWhole } from "../../helpers/write-whole.ts";
+import { type Environment, MARK_VARIABLE } from "../../helpers/environment.ts";
+import { writeWhole } from "../../helpers/files.ts";
 import { endTree, markOf } from "../../keeper/process-tree.ts";
 import { identify, isSameProcess } from "../../keeper/system/process-table.ts";
 import type { ProcessIdentity } from "../../keeper/wire.ts";

@@ -2,17 +2,14 @@
 import type { Handlers } from "../../contract/handler.ts";
 import type { fleet } from "../../contract/operations/fleet.ts";
 import type { LandingQueue } from "../landing/index.ts";
-import { budgetHandlers } from "./handlers/budget.ts";
-import { closeHandlers } from "./handlers/close.ts";
-import { controlHandlers } from "./handlers/control.ts";
-import { landHandlers } from "./handlers/land.ts";
+import { closeHandlers, landHandlers } from "./handlers/close.ts";
+import { budgetHandlers, controlHandlers } from "./handlers/control.ts";
 import { readHandlers } from "./handlers/read.ts";
 import { startHandlers } from "./handlers/start.ts";
 import type { FleetRuns } from "./runs.ts";
 
-export { checkStart } from "./check-start.ts";
-export { interruptOpenRuns } from "./interrupt.ts";
-export { cutOffSteps, reopenCutOff, untilLossesAreSeen } from "./recovery.ts";
+export { checkStart } from "./handlers/start.ts";
+export { cutOffSteps, interruptOpenRuns, reopenCutOff, untilLossesAreSeen } from "./recovery.ts";
 export { FleetRuns } from "./runs.ts";
 export { FleetStore, workspaceIdOfRun } from "./store.ts";
 export { answerFor as answerForRun } from "./view.ts";

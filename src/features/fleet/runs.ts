@@ -1,16 +1,16 @@
 // Every change to a run, stored in one transaction with what follows from it.
 
 import type { FleetRunSummary, RunStatus } from "../../contract/operations/fleet-views.ts";
-import { ChangeNotifier } from "../../helpers/change-notifier.ts";
+import { ChangeNotifier } from "../../helpers/concurrency.ts";
 import type { Environment } from "../../helpers/environment.ts";
 import { completeTask, type Services, transact } from "../../tasks/index.ts";
 import { endLeases } from "../../workspaces/leases.ts";
 import type { Asks } from "../asks/index.ts";
-import { lendsSlot } from "./hold-up.ts";
 import { cutOffSteps } from "./recovery.ts";
 import { advance, isSettled, outcomeOf } from "./scheduler.ts";
 import type { Step } from "./steps.ts";
 import { FleetStore, holderOfRun, type Plan, type StoredFleetRun } from "./store.ts";
+import { lendsSlot } from "./watch.ts";
 
 export class FleetRuns {
   readonly store: FleetStore;

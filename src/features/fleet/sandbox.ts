@@ -5,8 +5,7 @@ import { type Sandbox, worktreeFolder } from "../../core/workspace/sandbox.ts";
 import type { WorktreePlan } from "../../git/worktrees.ts";
 import type { Environment } from "../../helpers/environment.ts";
 import { requireSandbox } from "../../processes/sandbox/availability.ts";
-import { type Confinement, withCommonHosts } from "../../processes/sandbox/confinement.ts";
-import { guardedIn } from "../../processes/sandbox/guard.ts";
+import { type Confinement, guardedIn, withCommonHosts } from "../../processes/sandbox/confinement.ts";
 import { type Services, writableFolderAt } from "../../tasks/index.ts";
 import { workspaceIdOfRun } from "./store.ts";
 

@@ -1,19 +1,19 @@
-import { hasFailed } from "../../contract/attention.ts";
-import { reachedBoundOf } from "../../contract/budgets.ts";
+import { reachedBoundOf } from "../../contract/limits.ts";
 import type { FleetNode, FleetRun } from "../../contract/operations/fleet-views.ts";
 import type { Output } from "../../contract/operations/index.ts";
+import { hasFailed } from "../../contract/outcomes.ts";
 import { sentence } from "../../contract/sentences/index.ts";
 import { outcomeOfRun } from "../../core/outcome.ts";
 import { isLanded } from "../../core/workspace/workspace.ts";
 import { LandingStore } from "../landing/index.ts";
 import { Graph, needsOf } from "./file/graph.ts";
 import { render } from "./file/template.ts";
-import { holdUpOf } from "./hold-up.ts";
 import { cutOffSteps } from "./recovery.ts";
 import type { FleetRuns } from "./runs.ts";
 import { mayRetry } from "./scheduler.ts";
 import type { Step } from "./steps.ts";
 import { workspaceIdOfRun } from "./store.ts";
+import { holdUpOf } from "./watch.ts";
 
 const types: Record<Step["kind"], FleetNode["type"]> = {
   agent: "agent",

@@ -1,15 +1,39 @@
 import { existsSync, mkdirSync } from "node:fs";
 import { homedir } from "node:os";
 import { basename, join } from "node:path";
+import type { Origin } from "../../contract/handler.ts";
+import { HOOK_DEPTH_VARIABLE, hookDepthIn } from "../../contract/home.ts";
 import type { HookRun } from "../../contract/operations/hooks.ts";
 import { sentence } from "../../contract/sentences/index.ts";
+import type { Report } from "../../contract/views.ts";
 import { entriesOf, isFolder } from "../../git/folders.ts";
-import { ChangeNotifier } from "../../helpers/change-notifier.ts";
+import { ChangeNotifier } from "../../helpers/concurrency.ts";
+import type { Environment } from "../../helpers/environment.ts";
 import { messageOf } from "../../helpers/errors.ts";
 import { forgetScript, runScript, type Script } from "../../processes/script.ts";
-import type { Services } from "../../tasks/index.ts";
-import { depthVariables } from "./depth.ts";
+import type { Cause, Records, Services } from "../../tasks/index.ts";
 import type { HookEvent, HookStore } from "./store.ts";
+
+export const DEEPEST_CHAIN = 5;
+
+/** The hook's `cockpit` commands send it with each call, and a task or Fleet run that the hook starts inherits it. */
+export const depthVariables = ({ depth }: HookRun): Environment => ({ [HOOK_DEPTH_VARIABLE]: String(depth + 1) });
+
+const messageKey = (messageId: string): string => `hook-depth:${messageId}`;
+const reportKey = (taskId: string, seq: number): string => `hook-depth:${taskId}:${seq}`;
+
+export function depthOfTask({ tasks, receipts }: Records, taskId: string, report: Report | null): number {
+  const keys = report ? [reportKey(taskId, report.seq), ...report.messageIds.map(messageKey)] : [];
+  const noted = keys.map((key) => receipts.find<number>(key)?.result ?? 0);
+  return Math.max(hookDepthIn(tasks.inputs(taskId).environment), ...noted);
+}
+
+/** Notes the depth of a hook that sets an existing task to work, for the report that will follow. */
+export function noteDepth({ receipts }: Records, origin: Origin, cause: Cause): void {
+  if (origin.kind !== "hook") return;
+  const key = "messageId" in cause ? messageKey(cause.messageId) : reportKey(cause.taskId, cause.reportSeq);
+  receipts.save(key, origin.depth);
+}
 
 /** Short of the 5 s that a stopping daemon waits, to leave time for ending the command. */
 const QUIT_SECONDS = 4;

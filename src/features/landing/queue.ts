@@ -10,15 +10,22 @@ import { holdQueue } from "../../core/task/queue.ts";
 import { recordEvidence } from "../../core/task/verification.ts";
 import { type Holder, withLanding } from "../../core/workspace/workspace.ts";
 import { entriesOf } from "../../git/folders.ts";
-import { ChangeNotifier } from "../../helpers/change-notifier.ts";
+import { ChangeNotifier } from "../../helpers/concurrency.ts";
 import { endTree, hasMembers, markOf } from "../../keeper/process-tree.ts";
 import { discardScript } from "../../processes/script.ts";
 import { completeLandedTask, presentWork, type Services, type Transaction, transact } from "../../tasks/index.ts";
 import { noteFiles } from "../../workspaces/checkpoints.ts";
 import { endLeases, lease } from "../../workspaces/leases.ts";
 import { type StepContext, takeStep } from "./steps.ts";
-import { type LandingResult, LandingStore, type Request, type Step, type StoredLanding } from "./store.ts";
-import { blocked, ending } from "./work.ts";
+import {
+  blocked,
+  ending,
+  type LandingResult,
+  LandingStore,
+  type Request,
+  type Step,
+  type StoredLanding,
+} from "./store.ts";
 
 const ORPHAN_WAIT_MS = 60_000;
 interface LandingJob {

@@ -5,12 +5,10 @@ import type { OutsideComment, Standing } from "../../contract/operations/finishi
 import { sentence } from "../../contract/sentences/index.ts";
 import type { Task, TaskId } from "../../core/task/task.ts";
 import { type OwnWorktree, verificationOf } from "../../core/workspace/workspace.ts";
-import { hasLanded } from "../../git/branches.ts";
+import { countChangedFiles, distanceTo, hasLanded } from "../../git/branches.ts";
 import { Git } from "../../git/git.ts";
-import { type Checkout, openRepository } from "../../git/plumbing/checkout.ts";
+import { type Checkout, openRepository, shown } from "../../git/plumbing/checkout.ts";
 import { withScratchObjects } from "../../git/plumbing/objects.ts";
-import { shown } from "../../git/plumbing/paths.ts";
-import { countChangedFiles, distanceTo } from "../../git/standing.ts";
 import { messageOf } from "../../helpers/errors.ts";
 import { environmentOf, findTask, hasRestedSince, type Services } from "../../tasks/index.ts";
 import { checkoutOf, followBranch, noteFiles, noteLanded, topFolderOf } from "../../workspaces/checkpoints.ts";

@@ -1,18 +1,91 @@
 // Takes a job from one step to the next.
-
+import { join } from "node:path";
 import { CockpitError } from "../../contract/errors.ts";
 import { sentence } from "../../contract/sentences/index.ts";
+import type { Verification } from "../../contract/views.ts";
 import { isFolder } from "../../git/folders.ts";
 import { Git } from "../../git/git.ts";
-import { type Checkout, openCheckout } from "../../git/plumbing/checkout.ts";
+import { type Checkout, listed, openCheckout, splitAtNul } from "../../git/plumbing/checkout.ts";
+import { moveForward, squash } from "../../git/target.ts";
 import { MARK_VARIABLE } from "../../helpers/environment.ts";
-import { messageOf } from "../../helpers/errors.ts";
-import { unhandled } from "../../helpers/unhandled.ts";
+import { messageOf, unhandled } from "../../helpers/errors.ts";
 import { markOf } from "../../keeper/process-tree.ts";
-import { moveStep, verifyStep } from "./landing.ts";
-import type { LandingResult, Step } from "./store.ts";
-import { commitStep, landedAlready, mergeStep, resolveStep, undoMerge } from "./updating.ts";
-import { blocked, ending, type Work, workspaceOf } from "./work.ts";
+import { runCheck } from "../../workspaces/checks.ts";
+import {
+  blocked,
+  ending,
+  headOf,
+  type LandingResult,
+  type Step,
+  type StepOf,
+  type Work,
+  workspaceOf,
+} from "./store.ts";
+import { commitStep, landedAlready, mergeAgain, mergeStep, resolveStep, undoMerge } from "./updating.ts";
+
+const MOST_REPEATS = 3;
+
+/** What passed must be what lands, so the command may change no tracked file. */
+async function verifyCommit(work: Work, tip: string): Promise<Verification | undefined> {
+  const { services, job, checkout, signal } = work;
+  if (!job.check) return undefined;
+  const run = { folder: join(work.folder, String(job.repeats)), tree: await checkout.git.treeOf(tip) };
+  const result = await runCheck(services, job.check, { ...run, environment: job.environment }, signal);
+  if (result.status === "failed") return result;
+  const changed = splitAtNul(await checkout.git.raw(["diff", "--name-only", "--no-renames", "-z", tip, "--"]));
+  if (changed.length > 0)
+    return { ...result, status: "failed", problem: sentence("changed_tracked_files", { files: listed(changed) }) };
+  return (await headOf(work)) === tip ? result : { ...result, status: "failed", problem: sentence("moved_branch") };
+}
+
+export async function verifyStep(work: Work, { base, tip }: StepOf<"verify">): Promise<Step> {
+  const { job, checkout } = work;
+  const verification = await verifyCommit(work, tip);
+  if (verification?.status === "failed") {
+    const cause = sentence("fails_when_merged", {
+      target: job.target,
+      command: verification.command,
+      how: verification.problem,
+    });
+    const advice = job.taskId
+      ? sentence("have_it_repaired", { taskId: job.taskId })
+      : sentence("repair_it", { folder: job.worktree.path });
+    return ending({ status: "verify_failed", verification, message: `${cause} ${advice}` });
+  }
+  if (!job.squashes) return { kind: "move", base, tip, commit: tip, verification };
+  const isEmpty = (await checkout.git.treeOf(tip)) === (await checkout.git.treeOf(base));
+  return {
+    kind: "move",
+    base,
+    tip,
+    commit: isEmpty ? base : await squash(checkout, tip, base, job.name),
+    verification,
+  };
+}
+
+export async function moveStep(work: Work, step: StepOf<"move">): Promise<Step> {
+  const { job, checkout } = work;
+  const { base, tip, commit, verification } = step;
+  if (
+    await moveForward(checkout, { branch: job.target, from: base, to: commit, mayHaveBegun: step === work.resumed })
+  ) {
+    const evidence = verification ? "" : ` ${sentence("had_no_verification")}`;
+    const message = sentence("landed", { target: job.target, commit: commit.slice(0, 12) }) + evidence;
+    return ending({
+      status: "landed",
+      commit,
+      tip,
+      tree: verification?.tree ?? (await checkout.git.treeOf(tip)),
+      verification,
+      isVerified: Boolean(verification),
+      hasMovedTarget: true,
+      message,
+    });
+  }
+  if (job.repeats === MOST_REPEATS) return ending(blocked(sentence("target_kept_moving", { target: job.target })));
+  job.repeats += 1;
+  return mergeAgain(work);
+}
 
 export type GitStep = Exclude<Step, { kind: "wait" | "end" }>;
 /** The worktree is opened by the first step that needs it. */

@@ -5,18 +5,24 @@ import { CockpitError } from "../../contract/errors.ts";
 import { errorFor, sentence } from "../../contract/sentences/index.ts";
 import { askToResolve, canResolveConflicts } from "../../core/task/landing.ts";
 import { checkoutLock, commitFiles } from "../../git/commit.ts";
-import { markedIn } from "../../git/conflicts.ts";
 import { readFiles } from "../../git/files.ts";
 import { type Git, withRetries } from "../../git/git.ts";
-import { joinSquashed, mergeIn, pathsBroughtBy, putBack } from "../../git/merge.ts";
-import { operationIn } from "../../git/plumbing/checkout.ts";
+import { joinSquashed, markedIn, mergeIn, pathsBroughtBy, putBack } from "../../git/merge.ts";
+import { listed, operationIn, type RawPath, shown, splitAtNul } from "../../git/plumbing/checkout.ts";
 import { withScratchObjects } from "../../git/plumbing/objects.ts";
-import { listed, type RawPath, shown, splitAtNul } from "../../git/plumbing/paths.ts";
 import { joinSentences } from "../../helpers/text.ts";
 import { transact } from "../../tasks/index.ts";
 import { checkpointFolderOf, followBranch, takeCheckpoint } from "../../workspaces/checkpoints.ts";
-import type { LandingResult, Step } from "./store.ts";
-import { blocked, ending, headOf, type StepOf, type Work, workspaceOf } from "./work.ts";
+import {
+  blocked,
+  ending,
+  headOf,
+  type LandingResult,
+  type Step,
+  type StepOf,
+  type Work,
+  workspaceOf,
+} from "./store.ts";
 
 export async function tipOf(git: Git, target: string): Promise<string> {
   const tip = await git.commitOf(`refs/heads/${target}`);

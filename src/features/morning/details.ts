@@ -1,8 +1,7 @@
 // What the digest adds to an outcome, so that a person knows what to do about it.
 
-import { everyNodeOf } from "../../contract/fleet-nodes.ts";
 import type { FleetNode, FleetRun } from "../../contract/operations/fleet-views.ts";
-import { formatDuration } from "../../contract/outcomes.ts";
+import { everyNodeOf, formatDuration } from "../../contract/outcomes.ts";
 import { sentence } from "../../contract/sentences/index.ts";
 import type { BudgetKind, Landing, Report, Snapshot } from "../../contract/views.ts";
 import { waitsAtGate } from "../../core/outcome.ts";

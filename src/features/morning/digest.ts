@@ -1,5 +1,5 @@
-import { raiseCommand, reachedBoundOf } from "../../contract/budgets.ts";
 import type { Call, Handlers } from "../../contract/handler.ts";
+import { raiseCommand, reachedBoundOf } from "../../contract/limits.ts";
 import type { Digest, DigestTask, DigestWork, Need } from "../../contract/operations/morning.ts";
 import { pastMomentOf } from "../../contract/past.ts";
 import type { Outcome } from "../../contract/views.ts";
@@ -12,15 +12,23 @@ import { Git } from "../../git/git.ts";
 import type { Environment } from "../../helpers/environment.ts";
 import { zoneOf } from "../../helpers/moment.ts";
 import { firstCharacters } from "../../helpers/text.ts";
-import { guardedFor } from "../../processes/sandbox/guard.ts";
+import { guardedFor } from "../../processes/sandbox/confinement.ts";
 import { cutOffOf, environmentOf, startingEnvironment } from "../../tasks/index.ts";
 import { noteLanded } from "../../workspaces/checkpoints.ts";
 import { answerForRun, cutOffSteps, type FleetRuns, untilLossesAreSeen, workspaceIdOfRun } from "../fleet/index.ts";
 import type { LandingQueue } from "../landing/index.ts";
 import type { ScheduleStore } from "../schedules/index.ts";
-import { type Changes, changesFrom, countChanges, type Readers } from "./changes.ts";
 import { detailOfRun, detailOfTask } from "./details.ts";
-import { candidatesSince, firstTurnSince, spendingFrom, totalOf } from "./period.ts";
+import {
+  type Changes,
+  candidatesSince,
+  changesFrom,
+  countChanges,
+  firstTurnSince,
+  type Readers,
+  spendingFrom,
+  totalOf,
+} from "./period.ts";
 
 const EXCERPT_CHARACTERS = 300;
 

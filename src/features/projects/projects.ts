@@ -1,7 +1,13 @@
-import { CockpitError } from "../../contract/errors.ts";
+import { randomBytes } from "node:crypto";
+import { mkdirSync } from "node:fs";
+import { join } from "node:path";
+import { CockpitError, invalidArgument } from "../../contract/errors.ts";
+import type { Handlers } from "../../contract/handler.ts";
+import type { CheckedInput } from "../../contract/operations/index.ts";
 import { errorFor } from "../../contract/sentences/index.ts";
 import type { Project } from "../../contract/views.ts";
-import { isInside } from "../../helpers/paths.ts";
+import { canonical, requireFolder } from "../../git/folders.ts";
+import { isInside } from "../../helpers/files.ts";
 import type { Database } from "../../store/database.ts";
 
 export class Projects {
@@ -49,3 +55,69 @@ export class Projects {
     this.database.run("DELETE FROM projects WHERE id = ?", id);
   }
 }
+
+const requireFolders = (paths: string[]): string[] => [...new Set(paths.map((path) => requireFolder(path)))];
+
+function updatedFolders(project: Project, input: CheckedInput<"project.update">): string[] {
+  const { folders, primaryFolder, addFolders = [], removeFolders = [] } = input;
+  if (folders && addFolders.length + removeFolders.length > 0) {
+    throw invalidArgument(
+      "--folder replaces all folders, so it conflicts with --add-folder and --remove-folder. Use one way.",
+    );
+  }
+  const removed = removeFolders.map(canonical);
+  const stranger = removed.find((folder) => !project.folders.includes(folder));
+  if (stranger) {
+    throw new CockpitError(
+      "directory_not_in_project",
+      `${stranger} is not a folder of ${project.name}. See \`cockpit project get ${project.id}\`.`,
+    );
+  }
+  const kept = folders ? requireFolders(folders) : project.folders.filter((folder) => !removed.includes(folder));
+  const updated = new Set([
+    ...requireFolders(primaryFolder ? [primaryFolder] : []),
+    ...kept,
+    ...requireFolders(addFolders),
+  ]);
+  if (updated.size === 0) throw errorFor("invalid_argument", "project_needs_folder", {}, "folders");
+  return [...updated];
+}
+
+interface Surroundings {
+  managedRoot: string;
+  /** Leaves the project's tasks in no project. */
+  releaseTasks(projectId: string): void;
+}
+
+type Names = "project.create" | "project.list" | "project.get" | "project.update" | "project.remove";
+
+export const projectHandlers = (projects: Projects, { managedRoot, releaseTasks }: Surroundings): Handlers<Names> => ({
+  "project.create": ({ name, folders = [] }, call) =>
+    call.once(() => {
+      const id = `prj_${randomBytes(4).toString("hex")}`;
+      const managed = join(managedRoot, id);
+      if (folders.length === 0) mkdirSync(managed, { recursive: true });
+      return projects.save({ id, name, folders: requireFolders(folders.length > 0 ? folders : [managed]) });
+    }),
+  "project.list": () => projects.all(),
+  "project.get": ({ project }) => projects.find(project),
+  "project.update": (input, call) =>
+    call.once(() => {
+      const { project: reference, ...changes } = input;
+      const project = projects.find(reference);
+      if (Object.keys(changes).length === 0)
+        throw invalidArgument("Nothing to change. See `cockpit project update --help`.");
+      return projects.save({
+        id: project.id,
+        name: input.name ?? project.name,
+        folders: updatedFolders(project, input),
+      });
+    }),
+  "project.remove": (input, call) =>
+    call.once(() => {
+      const project = projects.find(input.project);
+      projects.delete(project.id);
+      releaseTasks(project.id);
+      return project;
+    }),
+});

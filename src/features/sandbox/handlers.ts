@@ -1,6 +1,6 @@
 import type { Handlers } from "../../contract/handler.ts";
+import { allowHost } from "../../core/task/options.ts";
 import { refuseCompleted } from "../../core/task/refusals.ts";
-import { allowHost } from "../../core/task/sandbox-hosts.ts";
 import { publishHosts } from "../../processes/sandbox/own-folder.ts";
 import { answerFor, applyRule, findTask, type Services } from "../../tasks/index.ts";
 

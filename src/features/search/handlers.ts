@@ -1,12 +1,11 @@
 import type { Handlers } from "../../contract/handler.ts";
 import type { SearchHit } from "../../contract/operations/reading.ts";
 import type { Task } from "../../core/task/task.ts";
-import { pacer } from "../../helpers/pace.ts";
+import { pacer } from "../../helpers/concurrency.ts";
 import { isWanted, PIECES_WITH_ITEMS } from "../../store/conversation.ts";
 import type { Database } from "../../store/database.ts";
 import type { Services } from "../../tasks/index.ts";
-import type { Indexer } from "./indexer.ts";
-import { excerptAround, holdsAll, trigramQuery, wordsIn } from "./text.ts";
+import { excerptAround, holdsAll, type Indexer, trigramQuery, wordsIn } from "./indexer.ts";
 
 const PAGE = 200;
 const CATCH_UP_MS = 1000;

@@ -1,6 +1,5 @@
 // What `git status` says, as data.
-import type { Checkout } from "./checkout.ts";
-import { entryAt, type RawPath, shown, splitAtNul } from "./paths.ts";
+import { type Checkout, entryAt, type RawPath, shown, splitAtNul } from "./checkout.ts";
 import { type Version, type Versions, versionOf } from "./trees.ts";
 
 export interface Conflict {

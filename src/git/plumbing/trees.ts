@@ -1,7 +1,6 @@
 // Comparing and building git trees.
 import type { Git } from "../git.ts";
-import type { Checkout } from "./checkout.ts";
-import { joinedByNul, pathOfEntry, quotedForGit, type RawPath, splitAtNul } from "./paths.ts";
+import { type Checkout, joinedByNul, pathOfEntry, quotedForGit, type RawPath, splitAtNul } from "./checkout.ts";
 
 /** What a path holds, as "MODE OBJECT_ID". Null when there is no file. */
 export type Version = string | null;

@@ -89,3 +89,11 @@ export function identify(pid: number): ProcessIdentity | null {
 
 export const isSameProcess = (one: ProcessIdentity, other: ProcessIdentity | null): boolean =>
   one.pid === other?.pid && one.startedAt === other.startedAt;
+
+let usesMusl: boolean | undefined;
+
+export function hasTerminals(): boolean {
+  // A machine with glibc may have musl installed too, so this asks which of them Node has loaded.
+  usesMusl ??= /\/(ld-musl-|libc\.musl-)/.test(readProc("self/maps"));
+  return !usesMusl;
+}

@@ -1,20 +1,59 @@
 // Puts a keeper's launch in a sandbox.
-
-import { existsSync, mkdirSync } from "node:fs";
-import { delimiter, join, relative } from "node:path";
-import { DOOR_FILE } from "../../contract/door.ts";
-import type { HomePaths } from "../../contract/home.ts";
-import { launcherIn } from "../../contract/launcher.ts";
+import { type Dirent, existsSync, mkdirSync, readdirSync } from "node:fs";
+import { delimiter, dirname, join, relative } from "node:path";
+import { programPath } from "../../contract/built.ts";
+import { DOOR_FILE, type HomePaths, launcherIn } from "../../contract/home.ts";
+import type { WritableFolder } from "../../core/workspace/sandbox.ts";
 import { canonical, isFolder } from "../../git/folders.ts";
 import type { Environment } from "../../helpers/environment.ts";
 import type { Door, Launch } from "../../keeper/wire.ts";
-import type { Confinement } from "./confinement.ts";
-import { guardedIn, unguarded } from "./guard.ts";
+import { type Confinement, guardedIn, unguarded } from "./confinement.ts";
 import { hiddenPaths } from "./hidden.ts";
 import { hostsFileOf, temporaryFolderOf } from "./own-folder.ts";
-import { protectedPathsIn, reservedPathsIn } from "./protected.ts";
-import type { SignIn } from "./sign-in.ts";
-import { leaveTraces } from "./traces.ts";
+import { leaveTraces, type SignIn } from "./traces.ts";
+
+/** These cannot be made either: a placeholder holds each name that is free. */
+const RESERVED = [".git", ".cockpit", ".claude", ".codex", ".mcp.json"];
+const KEPT_IF_PRESENT = [
+  ...[".gitmodules", ".gitconfig", ".vscode", ".idea", ".envrc"],
+  ...[".cursor", ".gemini", ".grok", ".qoder", ".opencode", "opencode.json"],
+];
+/** Bounds the time of a start. Cockpit's own git enters no repository inside the folder, however deep. */
+const SEARCH_DEPTH = 3;
+
+export const reservedPathsIn = (folders: WritableFolder[]): string[] =>
+  folders.flatMap(({ path }) => RESERVED.map((name) => join(path, name)));
+
+function entriesIn(folder: string): Dirent[] {
+  try {
+    return readdirSync(folder, { withFileTypes: true });
+  } catch {
+    return [];
+  }
+}
+
+function gitEntriesUnder(folder: string, depth: number): string[] {
+  return entriesIn(folder).flatMap((entry) => {
+    const path = join(folder, entry.name);
+    if (entry.name === ".git") return path;
+    return depth > 0 && entry.isDirectory() && entry.name !== "node_modules" ? gitEntriesUnder(path, depth - 1) : [];
+  });
+}
+
+/** Cockpit's own code, for someone who works on it. */
+function ownCode(): string[] {
+  const build = dirname(programPath("keeper"));
+  return [build, join(dirname(build), "node_modules")];
+}
+
+export function protectedPathsIn(folders: WritableFolder[]): string[] {
+  const found = folders.flatMap(({ path, checkout }) => [
+    ...KEPT_IF_PRESENT.map((name) => join(path, name)),
+    ...gitEntriesUnder(path, SEARCH_DEPTH),
+    ...(checkout ? [checkout.gitFolder] : []),
+  ]);
+  return [...new Set([...reservedPathsIn(folders), ...[...found, ...ownCode()].filter(existsSync)])];
+}
 
 /** What one program gets beside what every sandbox has. */
 export interface Needs {

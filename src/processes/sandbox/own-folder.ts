@@ -4,7 +4,7 @@ import { rmdir } from "node:fs/promises";
 import { join } from "node:path";
 import type { HomePaths } from "../../contract/home.ts";
 import { deleteFolder } from "../../git/remove-worktree.ts";
-import { writeWhole } from "../../helpers/write-whole.ts";
+import { writeWhole } from "../../helpers/files.ts";
 
 const HOSTS_FILE = "hosts.json";
 

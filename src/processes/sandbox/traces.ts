@@ -1,12 +1,48 @@
 // What a running sandbox needs outside Cockpit's home: placeholders, and a folder for its sockets.
+
 import { randomBytes } from "node:crypto";
-import { existsSync, mkdirSync, readFileSync, readlinkSync, rmdirSync, rmSync, symlinkSync } from "node:fs";
+import {
+  closeSync,
+  constants,
+  existsSync,
+  fstatSync,
+  mkdirSync,
+  openSync,
+  readFileSync,
+  readlinkSync,
+  rmdirSync,
+  rmSync,
+  statSync,
+  symlinkSync,
+  writeFileSync,
+} from "node:fs";
 import { dirname, join } from "node:path";
 import type { HomePaths } from "../../contract/home.ts";
 import { entriesOf, isPlaceholder, PLACEHOLDER_MODE } from "../../git/folders.ts";
-import { writeWhole } from "../../helpers/write-whole.ts";
+import { MB } from "../../helpers/bytes.ts";
+import { writeWhole } from "../../helpers/files.ts";
 import { endTree, markOf } from "../../keeper/process-tree.ts";
-import { keepRenewed, type SignIn } from "./sign-in.ts";
+
+export interface SignIn {
+  link: string;
+  original: string;
+}
+
+/** A renewal may have voided the old sign-in, so the new one must not end with the sandbox. */
+export function keepRenewed({ link, original }: SignIn): void {
+  let descriptor: number | undefined;
+  try {
+    descriptor = openSync(link, constants.O_RDONLY | constants.O_NOFOLLOW | constants.O_NONBLOCK);
+    const renewed = fstatSync(descriptor);
+    // In place, as other sandboxes have this very file mounted.
+    if (renewed.isFile() && renewed.size < MB && renewed.mtimeMs >= statSync(original).mtimeMs)
+      writeFileSync(original, readFileSync(descriptor));
+  } catch {
+    // It is still a link, or the user has signed out.
+  } finally {
+    if (descriptor !== undefined) closeSync(descriptor);
+  }
+}
 
 interface Traces {
   /** Any of them may be a placeholder, which all sandboxes in that folder share. */

@@ -9,8 +9,7 @@ import { adviceOn, boundsOf } from "../../core/task/budget.ts";
 import type { Blueprint } from "../../core/task/lifecycle.ts";
 import { refuseSpentBudget } from "../../core/task/refusals.ts";
 import type { TaskAgent, TaskId } from "../../core/task/task.ts";
-import type { Context } from "../context.ts";
-import { findTask } from "../find.ts";
+import { type Context, findTask } from "../context.ts";
 
 const limitReached = (problem: string, advice: string): CockpitError =>
   new CockpitError("limit_reached", `${problem} ${advice}`);

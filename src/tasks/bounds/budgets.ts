@@ -1,5 +1,5 @@
 // Counts what a task spends against its own budget, its ancestors' and its Fleet run's.
-import { reachedBoundOf } from "../../contract/budgets.ts";
+import { reachedBoundOf } from "../../contract/limits.ts";
 import type { Spent } from "../../contract/views.ts";
 import { type Allowance, addSpent, applyBudgets, spend } from "../../core/task/budget.ts";
 import { isTerminal, type Task, type TaskId } from "../../core/task/task.ts";

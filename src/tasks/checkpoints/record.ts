@@ -1,17 +1,15 @@
-// Takes and records the checkpoints around a task's turns.
+// Records turns and their checkpoints, inside the open transaction.
 
 import type { Usage } from "../../contract/views.ts";
 import { addUsage } from "../../core/task/observe.ts";
 import type { Moment } from "../../core/task/rule.ts";
 import type { Task, TaskId } from "../../core/task/task.ts";
 import { passCheckpoint } from "../../core/task/turns.ts";
-import { startKeeperEarly } from "../../processes/keeper-process.ts";
-import { gitEnvironmentOf } from "../../processes/sandbox/guard.ts";
-import { attemptCheckpoint, saveLatest, topFolderOf } from "../../workspaces/checkpoints.ts";
+import { gitEnvironmentOf } from "../../processes/sandbox/confinement.ts";
+import { saveLatest, topFolderOf } from "../../workspaces/checkpoints.ts";
 import type { Attempt } from "../../workspaces/store.ts";
-import { transact } from "../commit/transaction.ts";
-import type { Context, Transaction } from "../context.ts";
-import { addTaskJob, type CheckpointJob } from "../records.ts";
+import type { Transaction } from "../context.ts";
+import { addTaskJob } from "../records.ts";
 
 /** A turn that Cockpit began has just had its checkpoint. Any other counts from the one before it. */
 export function recordOpening({ context }: Transaction, taskId: TaskId, turn: number, messageId: string | null): void {
@@ -47,24 +45,4 @@ export function requestCheckpoint(transaction: Transaction, task: Task, moment: 
   if (!topFolderOf(task.workspace)) return recordCheckpoint(transaction, task.id, moment, null);
   const gitEnvironment = gitEnvironmentOf(records.tasks.inputs(task.id).environment ?? {});
   addTaskJob(records, task.id, { kind: "checkpoint", moment, gitEnvironment });
-}
-
-/** After a crash the effect comes again, and must not replace its checkpoint with one of later files. */
-function isTaken({ records }: Context, { id, phase }: Task, moment: Moment): boolean {
-  if (moment.stage === "before") return phase.kind !== "opening";
-  return moment.stage === "after" && records.history.turn(id, moment.turn)?.after !== undefined;
-}
-
-export async function performCheckpoint(context: Context, taskId: TaskId, effect: CheckpointJob): Promise<void> {
-  const { tasks } = context.records;
-  const task = tasks.get(taskId);
-  if (!task || isTaken(context, task, effect.moment)) return;
-  // The task's program is launched right after this checkpoint.
-  if (effect.moment.stage === "start") startKeeperEarly();
-  const attempt = await attemptCheckpoint(
-    context,
-    task.workspace,
-    tasks.inputs(taskId).environment ?? effect.gitEnvironment,
-  );
-  transact(context, (transaction) => recordCheckpoint(transaction, taskId, effect.moment, attempt));
 }

@@ -1,20 +1,19 @@
 // Turns what the core decided into stored records, inside the same transaction.
 
 import { sentence } from "../../contract/sentences/index.ts";
-import { completedByItself } from "../../core/task/results.ts";
 import type { Effect } from "../../core/task/rule.ts";
+import { completedByItself } from "../../core/task/snapshot.ts";
 import { openingOf, type Task } from "../../core/task/task.ts";
-import { unhandled } from "../../helpers/unhandled.ts";
+import { unhandled } from "../../helpers/errors.ts";
 import { endLeases } from "../../workspaces/leases.ts";
 import { charge } from "../bounds/budgets.ts";
 import { recordOpening, requestCheckpoint } from "../checkpoints/record.ts";
 import type { Transaction } from "../context.ts";
-import { addTaskJob, holderOfTask } from "../records.ts";
+import { addTaskJob, holderOfTask, verificationLane } from "../records.ts";
 import { forgetFrames } from "../runs/frame-log.ts";
 import { prepareLaunch, prepareSetup } from "../runs/launch.ts";
 import { deliver, orderAgent } from "../turns/adapter-driver.ts";
 import { notifyParent } from "../turns/parent-notices.ts";
-import { beginVerification, endVerification } from "../turns/verifier.ts";
 
 export function applyEffect(transaction: Transaction, task: Task, effect: Effect): void {
   const { records } = transaction.context;
@@ -70,9 +69,10 @@ export function applyEffect(transaction: Transaction, task: Task, effect: Effect
       for (const observer of transaction.context.stallObservers) observer(task);
       return;
     case "verify":
-      return beginVerification(records, task.id, effect.id);
+      return records.jobs.add({ lane: verificationLane(effect.id), subject: task.id, body: effect });
     case "endVerification":
-      return endVerification(records, task.id, effect.id);
+      records.jobs.drop(verificationLane(effect.id));
+      return addTaskJob(records, task.id, effect);
     case "checked":
       return records.workspaces.saveCheck(task.id, effect.evidence);
     case "cancelLanding":

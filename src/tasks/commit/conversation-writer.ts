@@ -13,8 +13,7 @@ import {
   withTodoChanges,
 } from "../../core/task/items.ts";
 import type { Instant, Task, TaskId } from "../../core/task/task.ts";
-import type { ConversationStore, Piece } from "../../store/conversation.ts";
-import { idOf, type StoredItem } from "../../store/items.ts";
+import { type ConversationStore, idOf, type Piece, type StoredItem } from "../../store/conversation.ts";
 
 /** The task, and the turn that is being written. */
 export type Writing = Pick<Task, "id" | "turnCount">;

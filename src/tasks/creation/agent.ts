@@ -6,7 +6,7 @@ import { errorFor } from "../../contract/sentences/index.ts";
 import type { ApprovalMode, UiMode } from "../../contract/views.ts";
 import { DEFAULT_ACCOUNT, type Task, type TaskAgent } from "../../core/task/task.ts";
 import type { Environment } from "../../helpers/environment.ts";
-import { hasTerminals } from "../../keeper/system/terminal-support.ts";
+import { hasTerminals } from "../../keeper/system/process-table.ts";
 import type { Services } from "../services.ts";
 import type { CreateInput } from "./input.ts";
 

@@ -10,7 +10,7 @@ import { made } from "../../core/workspace/workspace.ts";
 import { Git } from "../../git/git.ts";
 import { copyMedia } from "../../git/media.ts";
 import { addWorktree } from "../../git/worktrees.ts";
-import { KeyedLock } from "../../helpers/keyed-lock.ts";
+import { KeyedLock } from "../../helpers/concurrency.ts";
 import { whileMaking } from "../../workspaces/make.ts";
 import { checkAdmission } from "../bounds/admission.ts";
 import { reviewBudgets } from "../bounds/budgets.ts";

@@ -4,15 +4,13 @@ import { join, relative } from "node:path";
 import { errorFor, sentence } from "../../contract/sentences/index.ts";
 import type { Bookmark } from "../../core/task/bookmark.ts";
 import { refuseBusy } from "../../core/task/refusals.ts";
-import type { Task } from "../../core/task/task.ts";
-import { stageOf } from "../../core/task/task.ts";
+import { stageOf, type Task } from "../../core/task/task.ts";
 import { worktreeOf } from "../../core/workspace/workspace.ts";
 import type { Checkpoint } from "../../git/checkpoint-folder.ts";
 import { leftOutWarning } from "../../git/files.ts";
 import { Git } from "../../git/git.ts";
-import { openCheckout } from "../../git/plumbing/checkout.ts";
+import { listed, openCheckout } from "../../git/plumbing/checkout.ts";
 import { withScratchObjects } from "../../git/plumbing/objects.ts";
-import { listed } from "../../git/plumbing/paths.ts";
 import { changesBetween } from "../../git/plumbing/trees.ts";
 import { restoreFiles } from "../../git/restore.ts";
 import { planWorktree, type WorktreePlan, type WorktreeRequest } from "../../git/worktrees.ts";
@@ -25,7 +23,7 @@ import {
   topFolderOf,
 } from "../../workspaces/checkpoints.ts";
 import { endOfTurn, noCheckpoint } from "../checkpoints/destination.ts";
-import { findTask } from "../find.ts";
+import { findTask } from "../context.ts";
 import type { Services } from "../services.ts";
 import { type CreateInput, takesSourceFiles } from "./input.ts";
 

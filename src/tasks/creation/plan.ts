@@ -1,22 +1,26 @@
 // Every check of a new task. Nothing here changes anything, so a refusal leaves nothing behind.
 
 import { randomUUID } from "node:crypto";
+import { stripVTControlCharacters } from "node:util";
 import { TERMINAL } from "../../agents/table.ts";
-import type { Requester } from "../../contract/handler.ts";
-import { callingTask } from "../../contract/handler.ts";
-import type { Media } from "../../contract/views.ts";
+import { invalidArgument } from "../../contract/errors.ts";
+import { callingTask, type Requester } from "../../contract/handler.ts";
+import { limits } from "../../contract/limits.ts";
+import { flagOf } from "../../contract/manifest.ts";
+import type { Media, Routing } from "../../contract/views.ts";
 import { budgetWith } from "../../core/task/budget.ts";
 import type { Blueprint } from "../../core/task/lifecycle.ts";
 import type { AgentOptions, TaskId } from "../../core/task/task.ts";
 import type { WorktreePlan } from "../../git/worktrees.ts";
 import type { Environment } from "../../helpers/environment.ts";
-import { guardedFor, guardedIn } from "../../processes/sandbox/guard.ts";
+import { firstCharacters, UNSAFE_CHARACTERS } from "../../helpers/text.ts";
+import { guardedFor, guardedIn } from "../../processes/sandbox/confinement.ts";
 import type { TaskInputs } from "../../store/tasks.ts";
-import { checkMedia, checkOptions } from "../agent-setup/check-options.ts";
+import { checkMedia, checkOptions } from "../agent-setup/catalog.ts";
 import { defaultAgentId, requireAgent } from "../agent-setup/installed.ts";
 import { checkAdmission } from "../bounds/admission.ts";
+import { findTask } from "../context.ts";
 import { startingEnvironment } from "../environment.ts";
-import { findTask } from "../find.ts";
 import { planSandbox } from "../sandbox/plan.ts";
 import type { Services } from "../services.ts";
 import { acceptSchema } from "../turns/output.ts";
@@ -24,9 +28,49 @@ import { requireListeningParent } from "../turns/parent-notices.ts";
 import { approvalModeFor, chooseAccount, requireAbilities, uiModeFor } from "./agent.ts";
 import { type Fork, missingFilesWarning, planFork } from "./fork.ts";
 import { type CreateInput, checkFirstInput, refuseConflicts, requireWork } from "./input.ts";
-import { nameFrom } from "./name.ts";
-import { routed } from "./routed.ts";
-import { planWorkspace, withCommands } from "./workspace.ts";
+import { planWorkspace, sourceOf, withCommands } from "./workspace.ts";
+
+const CHARACTERS_READ = 2000;
+
+/** A task's automatic name: the first line of its text that has a word in it, as plain text. */
+export function nameFrom(text: string): string {
+  const lines = stripVTControlCharacters(firstCharacters(text.trim(), CHARACTERS_READ))
+    .split(/[\n\r\u2028\u2029]/)
+    .map((line) => line.replace(UNSAFE_CHARACTERS, " ").replace(/\s+/g, " ").trim());
+  const line = lines.find((one) => /[\p{L}\p{N}]/u.test(one)) ?? lines.find(Boolean) ?? "Task";
+  return firstCharacters(line, limits.nameCharacters).trimEnd();
+}
+
+const FIXED_BY_ROUTING = [
+  "agentType",
+  "command",
+  "model",
+  "effort",
+  "serviceTier",
+  "account",
+  "uiMode",
+  "systemPrompt",
+  "forkFrom",
+  "studio",
+] as const;
+
+export async function routed(
+  services: Services,
+  input: CreateInput,
+  environment: Environment,
+): Promise<[CreateInput, Routing | null]> {
+  if (!input.smartRouting) return [input, null];
+  const conflict = FIXED_BY_ROUTING.find((name) => input[name] !== undefined);
+  if (conflict) throw invalidArgument(`--smart-routing and --${flagOf(conflict)} conflict. Give one of them.`);
+  // A mistake here should not cost a model's answer first.
+  const isPlaced = input.directory === "master" || sourceOf(services, input) !== null;
+  const { projectId, ...routing } = await services.route(input.instruction ?? "", !isPlaced, environment);
+  const { agentType, model, effort, directory = input.directory } = routing;
+  return [
+    { ...input, agentType, model, effort: effort ?? undefined, directory, project: projectId ?? input.project },
+    routing,
+  ];
+}
 
 export interface CreationPlan {
   blueprint: Blueprint;

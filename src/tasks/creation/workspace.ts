@@ -13,7 +13,7 @@ import { requireFolder, temporaryFolderFor } from "../../git/folders.ts";
 import { Git } from "../../git/git.ts";
 import { planWorktree, type WorktreePlan } from "../../git/worktrees.ts";
 import type { Environment } from "../../helpers/environment.ts";
-import { guardedFor } from "../../processes/sandbox/guard.ts";
+import { guardedFor } from "../../processes/sandbox/confinement.ts";
 import { firstMaking, worktreeFolderOf } from "../../workspaces/make.ts";
 import type { Services } from "../services.ts";
 import { type Fork, planForkWorktree } from "./fork.ts";

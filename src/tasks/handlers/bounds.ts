@@ -8,8 +8,7 @@ import { isShell, type TaskId } from "../../core/task/task.ts";
 import { requireCountable } from "../bounds/admission.ts";
 import { reviewBudgets } from "../bounds/budgets.ts";
 import { transact } from "../commit/transaction.ts";
-import type { Transaction } from "../context.ts";
-import { findTask } from "../find.ts";
+import { findTask, type Transaction } from "../context.ts";
 import type { Services } from "../services.ts";
 import { answerFor, changeOnce } from "./common.ts";
 

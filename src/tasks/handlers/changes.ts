@@ -2,10 +2,12 @@ import { createHash } from "node:crypto";
 import { isAbsolute, normalize, relative } from "node:path";
 import { invalidArgument } from "../../contract/errors.ts";
 import type { Call, Handlers, Sendable } from "../../contract/handler.ts";
+import { limits } from "../../contract/limits.ts";
 import type { CheckedInput, Output } from "../../contract/operations/index.ts";
-import type { Changes } from "../../contract/operations/work.ts";
+import type { Changes, TurnView } from "../../contract/operations/work.ts";
 import { sentence } from "../../contract/sentences/index.ts";
 import type { ChangedFile, LeftOut } from "../../contract/views.ts";
+import { isRewound } from "../../core/task/bookmark.ts";
 import { refuseCompleted } from "../../core/task/refusals.ts";
 import type { Task } from "../../core/task/task.ts";
 import { versionOfFile } from "../../git/browse.ts";
@@ -13,15 +15,19 @@ import type { Committed } from "../../git/commit.ts";
 import { changedFiles, diffText, reviewedFiles, reviewedPatches } from "../../git/diff.ts";
 import { leftOutWarning, shownLeftOut } from "../../git/files.ts";
 import { isFolder } from "../../git/folders.ts";
-import type { Checkout } from "../../git/plumbing/checkout.ts";
-import { shown } from "../../git/plumbing/paths.ts";
-import { isInside } from "../../helpers/paths.ts";
+import { type Checkout, shown } from "../../git/plumbing/checkout.ts";
+import type { Environment } from "../../helpers/environment.ts";
+import { isInside } from "../../helpers/files.ts";
 import { joinSentences } from "../../helpers/text.ts";
+import { excerptOf } from "../../store/messages.ts";
+import { repositoryWith } from "../../workspaces/checkpoints.ts";
 import { commitWork } from "../../workspaces/commit.ts";
 import { type Sides, type UseSides, withWorkSides } from "../../workspaces/compare.ts";
-import { withTurnSides } from "../checkpoints/destination.ts";
+import { checkpointIn } from "../../workspaces/store.ts";
+import { problemOf, withTurnSides } from "../checkpoints/destination.ts";
+import type { TurnChanges, TurnRecord } from "../checkpoints/store.ts";
+import { findTask } from "../context.ts";
 import { environmentOf } from "../environment.ts";
-import { findTask } from "../find.ts";
 import type { Services } from "../services.ts";
 import { answerFor } from "./common.ts";
 import { pathInTask } from "./files.ts";
@@ -134,5 +140,72 @@ export const changeHandlers = (services: Services): Handlers<Names> => ({
       return commit(() => result);
     });
     return { ...answerFor(findTask(services, input.taskId), ...warnings), ...committed };
+  },
+});
+
+const NO_CHANGES: TurnChanges = { files: [], fileCount: 0, additions: 0, deletions: 0 };
+
+async function changesOfTurn(
+  services: Services,
+  task: Task,
+  record: TurnRecord,
+  environment: Environment,
+): Promise<TurnChanges> {
+  const [before, after] = [checkpointIn(record.before), checkpointIn(record.after)];
+  if (record.changes || !before || !after || before.tree === after.tree) return record.changes ?? NO_CHANGES;
+  const repository = await repositoryWith(services, task.id, after, environment);
+  const files = await changedFiles(repository, { from: before.tree, to: after.tree });
+  const total = (field: "additions" | "deletions"): number => files.reduce((sum, file) => sum + (file[field] ?? 0), 0);
+  const changes = {
+    files: files.slice(0, limits.filesListedPerTurn),
+    fileCount: files.length,
+    additions: total("additions"),
+    deletions: total("deletions"),
+  };
+  services.records.history.updateTurn(task.id, record.turn, { changes });
+  return changes;
+}
+
+async function viewOf(
+  services: Services,
+  task: Task,
+  record: TurnRecord,
+  environment: Environment,
+): Promise<Omit<TurnView, "prompt">> {
+  const { turn, before, after } = record;
+  const isRunning = turn === task.turnCount && task.phase.kind === "inTurn";
+  const rewoundParts = (["files", "conversation"] as const).filter((part) => isRewound(task, part, turn));
+  const problem = problemOf(record);
+  return {
+    turn,
+    ...(await changesOfTurn(services, task, record, environment)),
+    usage: record.usage ?? null,
+    hasCheckpoint: checkpointIn(before) !== null && (isRunning || checkpointIn(after) !== null),
+    isRunning,
+    rewound: rewoundParts.length > 0,
+    rewoundParts,
+    warning: joinSentences(
+      problem && sentence("turn_without_checkpoint", { cause: problem }),
+      leftOutWarning(sentence("not_stored"), checkpointIn(after)?.leftOut ?? []),
+    ),
+  };
+}
+
+export const turnListHandlers = (services: Services): Handlers<"task.turns"> => ({
+  async "task.turns"({ taskId }, call) {
+    const { history, conversation, messages, tasks } = services.records;
+    await services.supervisor.settled([findTask(services, taskId).id], call.signal);
+    const task = findTask(services, taskId);
+    const environment = await environmentOf(services, task, call);
+    const [records, prompts] = [history.turnsAfter(task.id, 0), conversation.promptsByTurn(task.id)];
+    const command = excerptOf(tasks.inputs(task.id).command ?? "");
+    const turns: TurnView[] = [];
+    for (let turn = 1; turn <= task.turnCount; turn++) {
+      const record = records.get(turn) ?? { turn };
+      // What is typed into a terminal is not in the conversation.
+      const prompt = prompts.get(turn) ?? (messages.excerpt(record.messageId ?? null) || (turn === 1 ? command : ""));
+      turns.push({ ...(await viewOf(services, task, record, environment)), prompt });
+    }
+    return { taskId: task.id, turns, canUndoRewind: history.rewinds(task.id).some(({ canBeUndone }) => canBeUndone) };
   },
 });

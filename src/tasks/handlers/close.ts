@@ -6,7 +6,7 @@ import { joinSentences } from "../../helpers/text.ts";
 import { releaseResultOf } from "../../workspaces/release.ts";
 import { completeTask, removeTasks } from "../commands.ts";
 import { transact } from "../commit/transaction.ts";
-import { findTask } from "../find.ts";
+import { findTask } from "../context.ts";
 import type { Services } from "../services.ts";
 import { answerFor } from "./common.ts";
 

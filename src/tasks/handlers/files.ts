@@ -1,12 +1,14 @@
-import { join, resolve } from "node:path";
+import { existsSync } from "node:fs";
+import { dirname, join, resolve } from "node:path";
 import type { Handlers } from "../../contract/handler.ts";
-import type { CheckedInput } from "../../contract/operations/index.ts";
+import type { CheckedInput, Output } from "../../contract/operations/index.ts";
 import { confine, findFiles, listFolder, readForPreview } from "../../git/browse.ts";
+import { canonical, isFolder } from "../../git/folders.ts";
 import { Git } from "../../git/git.ts";
+import { isInside } from "../../helpers/files.ts";
+import { findTask } from "../context.ts";
 import { environmentOf } from "../environment.ts";
-import { findTask } from "../find.ts";
 import type { Services } from "../services.ts";
-import { folderHandlers } from "./folder-choice.ts";
 
 export function pathInTask(services: Services, { taskId, path }: CheckedInput<"task.file">): Promise<string> {
   const {
@@ -29,4 +31,33 @@ export const fileHandlers = (
   },
   "task.files": async (input) => listFolder(await pathInTask(services, input)),
   "task.file": async (input) => readForPreview(await pathInTask(services, input)),
+});
+
+const TASKS_READ = 200;
+const MOST_RECENT = 20;
+
+const nearestFolder = (path: string): string => (isFolder(path) ? path : nearestFolder(dirname(path)));
+
+async function foldersIn(directory: string): Promise<Output<"folder.list">> {
+  const path = canonical(nearestFolder(directory));
+  const { entries, truncated } = await listFolder(path);
+  const folders = entries
+    .filter((entry) => entry.isFolder && !entry.name.startsWith("."))
+    .map(({ name }) => ({ name, path: join(path, name), isRepository: existsSync(join(path, name, ".git")) }));
+  // Folders are listed before files, so none was cut off if a file is there.
+  const lacksSome = truncated && entries.every((entry) => entry.isFolder);
+  return { path, parent: dirname(path) === path ? null : dirname(path), folders, truncated: lacksSome };
+}
+
+function recentFolders({ records, paths }: Services): string[] {
+  const used = records.tasks.list({ limit: TASKS_READ }).flatMap(({ workspace, parentId }) => {
+    if (workspace.kind === "worktree") return [workspace.worktree.repository];
+    return workspace.kind === "given" && parentId === null ? [workspace.directory] : [];
+  });
+  return [...new Set(used)].filter((path) => !isInside(path, paths.root) && isFolder(path)).slice(0, MOST_RECENT);
+}
+
+export const folderHandlers = (services: Services): Handlers<"folder.list" | "folder.recent"> => ({
+  "folder.list": ({ directory }) => foldersIn(directory),
+  "folder.recent": () => ({ paths: recentFolders(services) }),
 });

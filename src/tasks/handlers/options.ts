@@ -8,13 +8,13 @@ import { planAgent, setApprovalMode, setModel, widens } from "../../core/task/op
 import { snapshotOf } from "../../core/task/snapshot.ts";
 import { DEFAULT_ACCOUNT, type Labels, type Task } from "../../core/task/task.ts";
 import { setAccount } from "../../core/task/usage-limits.ts";
-import { checkOptions } from "../agent-setup/check-options.ts";
+import { checkOptions } from "../agent-setup/catalog.ts";
 import { requireAgent } from "../agent-setup/installed.ts";
 import { requireCountable } from "../bounds/admission.ts";
 import { transact } from "../commit/transaction.ts";
+import { findTask } from "../context.ts";
 import { chooseAccount, requireMode } from "../creation/agent.ts";
 import { environmentOf } from "../environment.ts";
-import { findTask } from "../find.ts";
 import type { Services } from "../services.ts";
 import { answerFor, changeOnce, deciderOf, findAbleTask, refuseSelfApproval, waitForTask } from "./common.ts";
 

@@ -1,23 +1,63 @@
 import { CockpitError, invalidArgument } from "../../contract/errors.ts";
-import type { Call, Handlers, Sendable } from "../../contract/handler.ts";
-import { callingTask } from "../../contract/handler.ts";
+import type { TaskEvent } from "../../contract/events.ts";
+import { type Call, callingTask, type Handlers, type Sendable } from "../../contract/handler.ts";
 import type { CheckedInput, Output } from "../../contract/operations/index.ts";
 import type { Detail } from "../../contract/operations/reading.ts";
 import { snapshotOf, summaryOf } from "../../core/task/snapshot.ts";
 import type { Task } from "../../core/task/task.ts";
 import { canonical } from "../../git/folders.ts";
-import { pacer } from "../../helpers/pace.ts";
+import { ANY_SUBJECT, pacer } from "../../helpers/concurrency.ts";
 import { lastLines } from "../../helpers/text.ts";
-import type { PieceRef } from "../../store/conversation.ts";
-import { idOf } from "../../store/items.ts";
+import { idOf, type PieceRef } from "../../store/conversation.ts";
 import { excerptOf } from "../../store/messages.ts";
 import { todosOf } from "../commit/conversation-writer.ts";
-import { findTask } from "../find.ts";
+import { findTask } from "../context.ts";
 import { refreshVerification } from "../present-work.ts";
 import type { Services } from "../services.ts";
 import { answerFor, markReceived, queueOf } from "./common.ts";
-import { nextEvents } from "./events.ts";
+import { logsCursorOf, logsOf } from "./logs.ts";
 import { terminalOutputOf } from "./terminal.ts";
+
+const NO_LIMIT = -1;
+
+export function eventOf({ records }: Services, taskId: string): TaskEvent {
+  const task = records.tasks.get(taskId);
+  return { taskId, task: task ? snapshotOf(task) : null };
+}
+
+const standing = (services: Services, onlyId: string | undefined): TaskEvent[] =>
+  onlyId
+    ? [eventOf(services, onlyId)]
+    : services.records.tasks.listOpen().map((task) => ({ taskId: task.id, task: snapshotOf(task) }));
+
+export async function nextEvents(
+  services: Services,
+  { after, taskId, logsAfter, timeout, gather }: CheckedInput<"task.events">,
+  { signal }: Call,
+): Promise<Sendable<Output<"task.events">>> {
+  if (logsAfter !== undefined && !taskId) throw invalidArgument("logsAfter needs taskId. Add it.");
+  const { tasks } = services.records;
+  const onlyId = taskId && findTask(services, taskId).id;
+  const changedIds = (cursor: number): string[] =>
+    tasks
+      .changesAfter(cursor, NO_LIMIT)
+      .flatMap((change) => (!onlyId || change.taskId === onlyId ? change.taskId : []));
+  const withNewLogs = (): Task | undefined => {
+    const task = onlyId && logsAfter !== undefined ? tasks.get(onlyId) : undefined;
+    return task && logsCursorOf(services, task) !== logsAfter ? task : undefined;
+  };
+  if (after !== undefined) {
+    const hasNews = (): boolean => withNewLogs() !== undefined || changedIds(after).length > 0;
+    await services.notifier.until([], () => false, { signal, seconds: gather });
+    await services.notifier.until([onlyId ?? ANY_SUBJECT], hasNews, { signal, seconds: timeout });
+  }
+  const task = withNewLogs();
+  return {
+    cursor: tasks.lastChange(),
+    events: after === undefined ? standing(services, onlyId) : changedIds(after).map((id) => eventOf(services, id)),
+    logs: task && (await logsOf(services, task, { after: logsAfter })),
+  };
+}
 
 const countLines = (text: string): number => text.split("\n").length;
 

@@ -4,12 +4,12 @@ import type { CheckedInput, Output } from "../../contract/operations/index.ts";
 import { errorFor, sentence } from "../../contract/sentences/index.ts";
 import type { TaskAnswer } from "../../contract/views.ts";
 import { bookmarkOf, isRewound } from "../../core/task/bookmark.ts";
-import { refuseRewind, rewind } from "../../core/task/rewind.ts";
+import { refuseRewind, rewind } from "../../core/task/lifecycle.ts";
 import { decide, note } from "../../core/task/rule.ts";
 import { isShell, isTerminal, type RewindPart, type Task } from "../../core/task/task.ts";
 import { checkoutLock } from "../../git/commit.ts";
 import type { Environment } from "../../helpers/environment.ts";
-import { gitEnvironmentOf } from "../../processes/sandbox/guard.ts";
+import { gitEnvironmentOf } from "../../processes/sandbox/confinement.ts";
 import { checkoutOf, topFolderOf } from "../../workspaces/checkpoints.ts";
 import {
   type Destination,
@@ -19,13 +19,12 @@ import {
   noCheckpoint,
   rewindNumbered,
 } from "../checkpoints/destination.ts";
-import { type FilesRewind, ONLY_CONVERSATION, planRewind } from "../checkpoints/plan-rewind.ts";
+import { type FilesRewind, ONLY_CONVERSATION, planRewind } from "../checkpoints/rewind.ts";
 import type { RewindRecord } from "../checkpoints/store.ts";
 import { withFolderAtRest } from "../closing.ts";
 import { transact } from "../commit/transaction.ts";
-import type { Transaction } from "../context.ts";
+import { findTask, type Transaction } from "../context.ts";
 import { environmentOf } from "../environment.ts";
-import { findTask } from "../find.ts";
 import { addTaskJob } from "../records.ts";
 import type { Services } from "../services.ts";
 import { answerFor, deciderOf } from "./common.ts";

@@ -1,20 +1,42 @@
 // A terminal's text, and the two routes behind `attach`.
-
 import type { Call, Handlers } from "../../contract/handler.ts";
 import { DEFAULT_TIMEOUT_SECONDS } from "../../contract/limits.ts";
 import type { CheckedInput, Output } from "../../contract/operations/index.ts";
 import { errorFor } from "../../contract/sentences/index.ts";
-import { refuseUnreachable } from "../../core/task/refusals.ts";
-import { isTerminal, runOf, type Task } from "../../core/task/task.ts";
+import { refuseCompleted, refuseUnreachable } from "../../core/task/refusals.ts";
+import { isTerminal, runOf, type Task, type TaskId } from "../../core/task/task.ts";
 import { KB } from "../../helpers/bytes.ts";
 import { readJournal } from "../../keeper/journal.ts";
-import { findTask } from "../find.ts";
+import { closeSideShells } from "../closing.ts";
+import { transact } from "../commit/transaction.ts";
+import { findTask } from "../context.ts";
+import { createKeyOf, createTask } from "../creation/create.ts";
 import type { Follower } from "../runs/follower.ts";
-import { withoutAnsweredQueries } from "../runs/screen.ts";
-import type { TerminalReader } from "../runs/terminal-reader.ts";
+import { type TerminalReader, withoutAnsweredQueries } from "../runs/terminal-reader.ts";
 import type { Services } from "../services.ts";
 import { waitForTask } from "./common.ts";
-import { openSideShell } from "./side-shell.ts";
+
+export async function openSideShell(services: Services, call: Call, reference: string): Promise<TaskId> {
+  const task = findTask(services, reference);
+  const { id } = task;
+  refuseCompleted(task);
+  const children = services.records.tasks.childIds(id).map((childId) => findTask(services, childId));
+  const open = children.find(({ isSideShell, process }) => isSideShell && process.kind !== "gone");
+  if (open) return open.id;
+  const createKey = createKeyOf(call);
+  const input = {
+    agentType: "terminal",
+    name: "Shell",
+    directory: task.workspace.directory,
+    parentTaskId: id,
+    createKey,
+  };
+  const { taskId } = await createTask(services, call, { ...input, isSideShell: true });
+  transact(services, (transaction) => {
+    if (transaction.task(id).phase.kind === "completed") closeSideShells(transaction, id);
+  });
+  return taskId;
+}
 
 const RAW_BYTES = 256 * KB;
 const RESET_SCREEN = "\x1bc";

@@ -1,17 +1,18 @@
 import { randomUUID } from "node:crypto";
 import { CockpitError, invalidArgument } from "../../contract/errors.ts";
 import type { Call, Handlers } from "../../contract/handler.ts";
-import type { Output } from "../../contract/operations/index.ts";
+import type { CheckedInput, Output } from "../../contract/operations/index.ts";
 import { errorFor } from "../../contract/sentences/index.ts";
 import { clear } from "../../core/task/lifecycle.ts";
 import { holdQueue } from "../../core/task/queue.ts";
+import { answer, approve, deny, type GivenAnswers, revise } from "../../core/task/requests.ts";
 import { isBusy, isTerminal, type Message, type Task, type TaskId } from "../../core/task/task.ts";
 import { cancel, startTurnNow } from "../../core/task/turns.ts";
 import { applyAndRecordCause } from "../commands.ts";
 import { transact } from "../commit/transaction.ts";
-import { findTask } from "../find.ts";
+import { findTask } from "../context.ts";
 import type { Services } from "../services.ts";
-import { answerFor, changeOnce, findAbleTask, waitForTask } from "./common.ts";
+import { answerFor, changeOnce, deciderOf, findAbleTask, refuseSelfApproval, waitForTask } from "./common.ts";
 
 function startTurn(
   services: Services,
@@ -89,5 +90,40 @@ export const turnHandlers = (services: Services): Handlers<Names> => ({
       throw errorFor("unsupported", "no_goals", { taskId: id });
     }
     return startTurn(services, call, task, "goal", objective);
+  },
+});
+
+function givenAnswers({ text, questions }: CheckedInput<"task.answer">): GivenAnswers {
+  if (text && !questions) return { text };
+  if (questions && !text) return { questions };
+  throw invalidArgument("Answer either with one --text for each question, or with --question and --choice.");
+}
+
+export const requestHandlers = (
+  services: Services,
+): Handlers<"task.approve" | "task.deny" | "task.revise" | "task.answer"> => ({
+  "task.approve"({ taskId, request, scope }, call) {
+    const task = findAbleTask(services, taskId, "approve");
+    refuseSelfApproval(services, call, task, "approve a request");
+    return changeOnce(services, call, task, (change) =>
+      approve(change, scope, { requestId: request, by: deciderOf(call) }),
+    );
+  },
+  "task.deny"({ taskId, request }, call) {
+    const task = findAbleTask(services, taskId, "approve");
+    return changeOnce(services, call, task, (change) => deny(change, { requestId: request, by: deciderOf(call) }));
+  },
+  "task.revise"({ taskId, request, text }, call) {
+    const task = findAbleTask(services, taskId, "approve");
+    return changeOnce(services, call, task, (change) =>
+      revise(change, text, { requestId: request, by: deciderOf(call) }),
+    );
+  },
+  "task.answer"(input, call) {
+    const task = findAbleTask(services, input.taskId, "answer");
+    const given = givenAnswers(input);
+    return changeOnce(services, call, task, (change) =>
+      answer(change, given, { requestId: input.request, by: deciderOf(call) }),
+    );
   },
 });

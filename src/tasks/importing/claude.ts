@@ -8,7 +8,7 @@ import { type Entry, entryOf, historyOf, promptIn } from "../../agents/claude/tr
 import { iso } from "../../core/task/snapshot.ts";
 import { parseObject } from "../../helpers/lines.ts";
 import type { AccountRef } from "../context.ts";
-import type { SessionSource } from "./source.ts";
+import type { SessionSource } from "./history.ts";
 
 const SUFFIX = ".jsonl";
 

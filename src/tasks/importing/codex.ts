@@ -7,7 +7,7 @@ import { describeError, type RpcFrame, rpcFrame } from "../../agents/json-rpc.ts
 import { iso } from "../../core/task/snapshot.ts";
 import { withBriefProcess } from "../agent-setup/brief-process.ts";
 import type { AccountRef, Context } from "../context.ts";
-import type { SessionSource } from "./source.ts";
+import type { SessionSource } from "./history.ts";
 
 const ANSWER_MS = 60_000;
 const EVERY_THREAD = { modelProviders: [], sourceKinds: ["cli", "vscode", "exec", "appServer"], sortKey: "updated_at" };

@@ -1,22 +1,45 @@
 import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as delay } from "node:timers/promises";
-import { agentWithId } from "../../agents/table.ts";
-import { markDead } from "../../core/task/failures.ts";
+import { stripVTControlCharacters } from "node:util";
+import { agentWithId, TERMINAL } from "../../agents/table.ts";
+import { sentence } from "../../contract/sentences/index.ts";
+import { exited, fail, lose, markDead } from "../../core/task/failures.ts";
+import { noteRefusedHosts } from "../../core/task/options.ts";
 import { isKeys } from "../../core/task/queue.ts";
-import { noteRefusedHosts } from "../../core/task/sandbox-hosts.ts";
+import type { Rule } from "../../core/task/rule.ts";
+import { lastLines } from "../../helpers/text.ts";
 import { journalSize, SEGMENT_BYTES } from "../../keeper/journal.ts";
 import { endTree, markOf } from "../../keeper/process-tree.ts";
-import { readExit, readProcesses, readRefusedHosts } from "../../keeper/run-folder.ts";
-import { KeeperLink } from "../../processes/keeper-link.ts";
+import { type ExitRecord, readExit, readProcesses, readRefusedHosts, readStderr } from "../../keeper/wire.ts";
+import { KeeperLink } from "../../processes/keepers.ts";
+import { describeExit } from "../../processes/script.ts";
 import { transact } from "../commit/transaction.ts";
 import type { Context } from "../context.ts";
 import type { Run, RunInput } from "../records.ts";
 import { isCurrent } from "../turns/adapter-driver.ts";
 import { AgentReader } from "./agent-reader.ts";
-import { exitRule, stderrOf } from "./exit.ts";
 import { ScreenWatch } from "./screen-watch.ts";
 import { TerminalReader } from "./terminal-reader.ts";
+
+const STDERR_LINES = 20;
+
+export const stderrOf = (folder: string): string =>
+  lastLines(stripVTControlCharacters(readStderr(folder)).trim(), STDERR_LINES);
+
+export function nameOf(run: Run): string {
+  if (run.kind === "setup") return "The worktree's setup command";
+  return run.agentType === TERMINAL ? "The command" : agentWithId(run.agentType).name;
+}
+
+export function exitRule(run: Run, exit: ExitRecord | null, stderr: string, output: string): Rule {
+  if (!exit) {
+    return (change) => lose(change, sentence("program_lost", { program: nameOf(run) }));
+  }
+  const cause = `${sentence("program_ended", { program: nameOf(run), how: describeExit(exit) })}\n${stderr}`.trim();
+  if (exit.kind === "notStarted") return (change) => fail(change, cause);
+  return (change) => exited(change, { code: exit.kind === "exited" ? exit.code : null, cause, output });
+}
 
 export const RETRY_MS = 1000;
 

@@ -8,11 +8,10 @@ import { nodeCommand, programPath } from "../../contract/built.ts";
 import { introduction } from "../../contract/guide.ts";
 import { isTerminal, type RunId, type Task } from "../../core/task/task.ts";
 import type { Environment } from "../../helpers/environment.ts";
-import { unguarded } from "../../processes/sandbox/guard.ts";
+import { unguarded } from "../../processes/sandbox/confinement.ts";
 import type { Context, Transaction } from "../context.ts";
 import { cockpitVariables, otherFoldersOf } from "../environment.ts";
-import type { AgentRun } from "../records.ts";
-import { addTaskJob } from "../records.ts";
+import { type AgentRun, addTaskJob } from "../records.ts";
 import { stepAgent } from "../turns/adapter-driver.ts";
 
 const SANDBOX_GUIDE = `You run in a sandbox. You can write only in your working folder and $TMPDIR. Git is read-only, so \

@@ -3,19 +3,19 @@ import { limits } from "../../contract/limits.ts";
 import { sentence } from "../../contract/sentences/index.ts";
 import { isShell, type Task } from "../../core/task/task.ts";
 import { MB } from "../../helpers/bytes.ts";
-import { hasTerminals } from "../../keeper/system/terminal-support.ts";
+import { hasTerminals } from "../../keeper/system/process-table.ts";
 import type { Launch } from "../../keeper/wire.ts";
-import { spawnKeeper } from "../../processes/keeper-process.ts";
+import { withoutStalePaths } from "../../processes/environment.ts";
+import { spawnKeeper } from "../../processes/keepers.ts";
 import { confinementOf, withCommonHosts } from "../../processes/sandbox/confinement.ts";
 import { confine } from "../../processes/sandbox/launch.ts";
-import { withoutStalePaths } from "../../processes/stale-paths.ts";
 import { recipeFolderOf } from "../../workspaces/make.ts";
-import { commandLineOf } from "../agent-setup/command-line.ts";
+import { commandLineOf } from "../agent-setup/brief-process.ts";
 import type { Context } from "../context.ts";
 import { cockpitVariables } from "../environment.ts";
 import type { Run, StartJob } from "../records.ts";
 import { needsOfAgent } from "../sandbox/agent-needs.ts";
-import { FIRST_SIZE } from "./screen.ts";
+import { FIRST_SIZE } from "./terminal-reader.ts";
 
 /** Above the longest line, or the daemon would wait for a line's end that the keeper never reads. */
 const AGENT_JOURNAL_CAP = limits.agentLineBytes + 8 * MB;

@@ -6,20 +6,27 @@ import { fail } from "../../core/task/failures.ts";
 import { isCurrentRun, type RunId, runOf, type Task, type TaskId } from "../../core/task/task.ts";
 import { messageOf } from "../../helpers/errors.ts";
 import { endTree, killExactly, markOf } from "../../keeper/process-tree.ts";
-import { readExit, readProcesses } from "../../keeper/run-folder.ts";
+import { readExit, readProcesses } from "../../keeper/wire.ts";
 import { releaseSandbox } from "../../processes/sandbox/traces.ts";
-import { Meter } from "../bounds/meter.ts";
-import { applyRewind } from "../checkpoints/apply-rewind.ts";
-import { performCheckpoint } from "../checkpoints/record.ts";
+import { applyRewind } from "../checkpoints/rewind.ts";
+import { performCheckpoint } from "../checkpoints/take.ts";
 import { finishClosing } from "../closing.ts";
 import { moveLine, transact } from "../commit/transaction.ts";
 import type { Context } from "../context.ts";
-import type { Run, StartJob } from "../records.ts";
-import { type CheckpointJob, type CloseJob, type EndJob, type RewindJob, taskIdOfLane, taskLane } from "../records.ts";
+import {
+  type CheckpointJob,
+  type CloseJob,
+  type EndJob,
+  type RewindJob,
+  type Run,
+  type StartJob,
+  taskIdOfLane,
+  taskLane,
+} from "../records.ts";
 import { isCurrent } from "../turns/adapter-driver.ts";
 import { seekAccount } from "../turns/limit-recovery.ts";
 import { defineVerification } from "../turns/verifier.ts";
-import { Alarms } from "./alarms.ts";
+import { Alarms, Meter } from "./alarms.ts";
 import { Follower } from "./follower.ts";
 import { startKeeper } from "./start-keeper.ts";
 

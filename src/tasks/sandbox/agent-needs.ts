@@ -2,8 +2,7 @@
 
 import { constants, copyFileSync, existsSync, mkdirSync, rmSync, symlinkSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { type AgentFolder, foldersWithoutAccounts } from "../../agents/account-folders.ts";
-import { modelHostsOf } from "../../agents/model-hosts.ts";
+import { type AgentFolder, foldersWithoutAccounts, modelHostsOf } from "../../agents/account-folders.ts";
 import { agentWithId, COCKPIT_AGENT, usualFolder } from "../../agents/table.ts";
 import type { Task } from "../../core/task/task.ts";
 import { canonical } from "../../git/folders.ts";

@@ -1,6 +1,5 @@
 // Whether a new task gets a sandbox, and what that one admits.
-
-import { invalidArgument } from "../../contract/errors.ts";
+import { CockpitError, invalidArgument } from "../../contract/errors.ts";
 import { errorFor } from "../../contract/sentences/index.ts";
 import type { UiMode } from "../../contract/views.ts";
 import type { Task } from "../../core/task/task.ts";
@@ -10,15 +9,17 @@ import { Git } from "../../git/git.ts";
 import { openCheckout } from "../../git/plumbing/checkout.ts";
 import { readRecipe, repositoryOf } from "../../git/worktrees.ts";
 import type { Environment } from "../../helpers/environment.ts";
+import { isInside } from "../../helpers/files.ts";
 import { admitsHost } from "../../helpers/hosts.ts";
-import { isInside } from "../../helpers/paths.ts";
 import { requireSandbox } from "../../processes/sandbox/availability.ts";
 import { hiddenPaths, userHomeOf } from "../../processes/sandbox/hidden.ts";
 import type { Context } from "../context.ts";
 import type { CreateInput } from "../creation/input.ts";
 import type { WorkspacePlan } from "../creation/workspace.ts";
 import { otherFoldersOf } from "../environment.ts";
-import { sandboxDenied } from "./refusals.ts";
+
+export const sandboxDenied = (action: string, advice = "Ask the user, with `cockpit ask`."): CockpitError =>
+  new CockpitError("sandbox_denied", `A sandboxed task cannot ${action}. ${advice}`);
 
 interface Circumstances {
   chosen: WorkspacePlan;

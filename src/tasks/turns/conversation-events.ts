@@ -1,15 +1,15 @@
 // Writes what an agent does into the conversation, and keeps the task's `activity` in step with it.
 
-import { statusOf } from "../../contract/item-status.ts";
+import { statusOf } from "../../contract/conversation.ts";
 import type { TypedData } from "../../contract/items.ts";
 import { sentence } from "../../contract/sentences/index.ts";
 import type { Activity } from "../../contract/views.ts";
 import type { ConversationEvent } from "../../core/task/agent-events.ts";
 import type { ItemChange } from "../../core/task/items.ts";
 import type { Task } from "../../core/task/task.ts";
+import { unhandled } from "../../helpers/errors.ts";
 import { firstCharacters } from "../../helpers/text.ts";
-import { unhandled } from "../../helpers/unhandled.ts";
-import { type ItemRef, idOf } from "../../store/items.ts";
+import { type ItemRef, idOf } from "../../store/conversation.ts";
 import type { Transaction } from "../context.ts";
 import type { AgentRun } from "../records.ts";
 

@@ -5,7 +5,7 @@ import { briefResult } from "../../contract/brief.ts";
 import { invalidArgument } from "../../contract/errors.ts";
 import type { Report } from "../../contract/views.ts";
 import { dropNotices, isStaleNotice, receiveNotice, takesNotices } from "../../core/task/queue.ts";
-import { completedByItself, resultOf } from "../../core/task/results.ts";
+import { completedByItself, resultOf } from "../../core/task/snapshot.ts";
 import type { Message, Task, TaskId } from "../../core/task/task.ts";
 import { abridge } from "../../helpers/text.ts";
 import type { Context, Transaction } from "../context.ts";

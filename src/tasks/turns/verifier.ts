@@ -1,4 +1,4 @@
-// Runs the verification that a task's phase calls for. It may take long, so it has a lane apart from the task's.
+// Runs the verification that a task's phase calls for.
 
 import { randomUUID } from "node:crypto";
 import { join } from "node:path";
@@ -11,23 +11,9 @@ import { transact } from "../commit/transaction.ts";
 import type { Context } from "../context.ts";
 import { taskVariables } from "../environment.ts";
 import { presentWork } from "../present-work.ts";
-import { addTaskJob, type Records, taskLane } from "../records.ts";
+import { taskLane, type VerifyJob, verificationLane } from "../records.ts";
 
-interface VerifyJob {
-  kind: "verify" | "endVerification";
-  id: string;
-}
-
-const laneOf = (id: string): string => `verify:${id}`;
 const folderOf = ({ paths }: Context, id: string): string => join(paths.scripts, `verify-${id}`);
-
-export const beginVerification = ({ jobs }: Records, taskId: TaskId, id: string): void =>
-  jobs.add<VerifyJob>({ lane: laneOf(id), subject: taskId, body: { kind: "verify", id } });
-
-export function endVerification(records: Records, taskId: TaskId, id: string): void {
-  records.jobs.drop(laneOf(id));
-  addTaskJob(records, taskId, { kind: "endVerification", id });
-}
 
 /** Applies the rule if the task still waits for this verification. */
 const whileDue = <Result>(
@@ -77,7 +63,7 @@ export function defineVerification(context: Context): void {
   const { jobs } = context;
   jobs.define<VerifyJob>("verify", ({ subject, body }, signal) => verify(context, subject, body.id, signal));
   jobs.define<VerifyJob>("endVerification", async ({ body: { id } }) => {
-    await jobs.stopped(({ lane }) => lane === laneOf(id));
+    await jobs.stopped(({ lane }) => lane === verificationLane(id));
     await discardScript(folderOf(context, id));
   });
 }

@@ -1,7 +1,7 @@
 // What holds a task up without an error: the line, a stall, a spent budget, a refused host.
 
 import type { ReactElement, ReactNode } from "react";
-import { reachedBoundOf } from "../../contract/budgets.ts";
+import { reachedBoundOf } from "../../contract/limits.ts";
 import type { FleetRunSummary } from "../../contract/operations/fleet-views.ts";
 import type { FailingJob, Snapshot } from "../../contract/views.ts";
 import { act, read } from "../connection/socket.ts";

@@ -1,11 +1,10 @@
 // Every open task, and the completed ones that a screen has asked for.
 import { useEffect } from "react";
 import { create } from "zustand";
-import type { TaskEvent } from "../../contract/events.ts";
+import type { TaskEvent, Topic } from "../../contract/events.ts";
 import type { Input, Output } from "../../contract/operations/index.ts";
 import type { Snapshot } from "../../contract/views.ts";
-import { UNTIL_EVENT, useRead } from "./queries.ts";
-import { read, useLink } from "./socket.ts";
+import { eventListeners, keepConnected, queryClient, read, refresh, UNTIL_EVENT, useLink, useRead } from "./socket.ts";
 
 const FIRST_TASKS = 200;
 const HEAD_START_MS = 1000;
@@ -101,3 +100,47 @@ export const useAgents = (): Agent[] | undefined => useRead("agents.list", { qui
 
 export const useAgentOf = (task: Snapshot | undefined): Agent | undefined =>
   useAgents()?.find(({ id }) => id === task?.agentType);
+
+const alsoStale: Partial<Record<Topic, Topic[]>> = {
+  settings: ["agents"],
+  agents: ["settings"],
+  recover: ["digest"],
+  project: ["hooks"],
+};
+
+/** A queued message or a rewind changes these, and leaves the task's status as it is. */
+const CHANGE_WHILE_IDLE = ["task.queue", "task.turns"] as const;
+
+function refreshAround({ taskId, task }: TaskEvent): void {
+  const before = useTasks.getState().byId.get(taskId);
+  const hasMoved = !task || before?.status !== task.status || before.latestReportSeq !== task.latestReportSeq;
+  for (const name of hasMoved ? (["task"] as const) : CHANGE_WHILE_IDLE) refresh(name, taskId);
+  // A streaming task would cut every reading of its changes short.
+  if (task?.status !== "running") refresh("task.changes", taskId);
+  const hasNews =
+    hasMoved ||
+    before.landing?.status !== task.landing?.status ||
+    before.pullRequest?.state !== task.pullRequest?.state;
+  if (hasNews && (task ?? before)?.worktree) refresh("task.status");
+  if (hasLostProcess(before) !== hasLostProcess(task)) refresh("recover");
+  if (hasMoved && task?.fleetRunId) refresh("fleet.status");
+  if (hasMoved ? !task || task.parentMasterId : before?.parentMasterId !== task.parentMasterId) refresh("task.list");
+  if (!before?.hasPendingAsk !== !task?.hasPendingAsk) refresh("ask");
+}
+
+export function keepInSync(): void {
+  let hasBeenOnline = false;
+  eventListeners.add((message) => {
+    if (message.kind === "hello") {
+      void (!hasBeenOnline && location.hash.startsWith("#task/") ? loadTasksAroundOne() : reloadTasks());
+      if (hasBeenOnline) void queryClient.invalidateQueries();
+      hasBeenOnline = true;
+    } else if (message.kind === "tasks") {
+      for (const event of message.events) refreshAround(event);
+      applyEvents(message.events);
+    } else if (message.kind === "topic") {
+      for (const group of [message.topic, ...(alsoStale[message.topic] ?? [])]) refresh(group);
+    }
+  });
+  keepConnected();
+}

@@ -1,23 +1,82 @@
 // The way from a result to the user's branch: its evidence, how it stands to its target, and the next step.
+
 import { ExternalLink, FileDiff, GitMerge } from "lucide-react";
 import type { ReactElement, ReactNode } from "react";
-import { hasFailed } from "../../contract/attention.ts";
 import type { Standing } from "../../contract/operations/finishing.ts";
-import { urlOfPort } from "../../contract/ports.ts";
+import { hasFailed } from "../../contract/outcomes.ts";
+import { urlOfPort } from "../../contract/variables.ts";
 import type { PullRequest, Snapshot, Verification } from "../../contract/views.ts";
-import { act } from "../connection/socket.ts";
+import { act, read, refresh } from "../connection/socket.ts";
 import { isInTurn, useTask } from "../connection/tasks.ts";
 import { showChangesOf } from "../panel/panel-state.ts";
 import { Fold } from "../task/action.tsx";
 import { Button } from "../ui/button.tsx";
 import { Code } from "../ui/code.tsx";
+import { askFor } from "../ui/dialogs.tsx";
 import { Menu, offered } from "../ui/menu.tsx";
 import { Advice } from "../ui/states.tsx";
 import { StateIcon } from "../ui/status.tsx";
 import { Plain } from "../ui/text.tsx";
+import { tell } from "../ui/toasts.tsx";
 import { type Phrase, t } from "../words/index.ts";
-import { land, openPullRequest, push } from "./dialogs.ts";
 import { isOnTarget, useStanding } from "./standing.tsx";
+
+/** A landing goes on by itself, and the task's events say how it ends. */
+export async function land({ id: taskId, name, worktree, verifyCommand }: Snapshot): Promise<void> {
+  const { length: count } = (await read("review.list", { taskId })).comments;
+  const steps = verifyCommand
+    ? t("The work is committed and merged with the branch. It lands only if `{command}` then passes.", {
+        command: verifyCommand,
+      })
+    : t("The work is committed and merged with the branch. It has no command to verify it, and lands unverified.");
+  askFor({
+    title: t("Land {name}", { name }),
+    text: count > 0 ? `${steps} ${t("Unsent comments: {count}", { count })}` : steps,
+    fields: [
+      // The first field takes the focus, and a text would raise a phone's keyboard.
+      { name: "squash", label: t("As one commit"), kind: "check" },
+      { name: "complete", label: t("Complete the task afterwards"), kind: "check" },
+      { name: "into", label: t("On the branch"), isCode: true },
+    ],
+    initial: { into: worktree?.target ?? "" },
+    verb: t("Land"),
+    submit: ({ into, squash, complete }) =>
+      act("task.land", {
+        taskId,
+        into: into?.trim() || undefined,
+        squash: Boolean(squash),
+        complete: Boolean(complete),
+        timeout: 0,
+      }),
+  });
+}
+
+export const openPullRequest = ({ id: taskId, name, uiMode }: Snapshot): void =>
+  askFor({
+    title: t("Open pull request"),
+    text: t("The work is committed, and its branch is pushed."),
+    fields: [
+      { name: "title", label: t("Title"), required: true },
+      { name: "body", label: t("Description"), kind: "lines" },
+      { name: "draft", label: t("As a draft"), kind: "check" },
+      ...(uiMode === "visual"
+        ? [{ name: "follow", label: t("Give failed checks and reviews to the agent"), kind: "check" } as const]
+        : []),
+    ],
+    initial: { title: name },
+    verb: t("Open"),
+    submit: ({ title, body, draft, follow }) =>
+      act("task.pr", { taskId, title, body, draft: Boolean(draft), follow: Boolean(follow) }).finally(() =>
+        refresh("task.status"),
+      ),
+  });
+
+export async function push({ id: taskId }: Snapshot): Promise<unknown> {
+  const answer = await act("task.push", { taskId });
+  refresh("task.status");
+  tell(t("Pushed {branch} to {remote}.", { branch: answer.branch, remote: answer.remote }));
+  return answer;
+}
 
 const verdicts: Record<Verification["status"], Phrase> = {
   passed: "Verified",

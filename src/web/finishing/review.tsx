@@ -2,8 +2,7 @@
 import { Pencil, Send, Trash2 } from "lucide-react";
 import type { ReactElement, ReactNode } from "react";
 import type { LineComment } from "../../contract/operations/finishing.ts";
-import { UNTIL_EVENT, useRead } from "../connection/queries.ts";
-import { act } from "../connection/socket.ts";
+import { act, UNTIL_EVENT, useRead } from "../connection/socket.ts";
 import { showConversation } from "../panel/panel-state.ts";
 import { Button } from "../ui/button.tsx";
 import { askFor, DialogForm, showDialog } from "../ui/dialogs.tsx";

@@ -3,7 +3,7 @@ import { GitMerge, Layers, TriangleAlert } from "lucide-react";
 import type { ReactNode } from "react";
 import type { Standing } from "../../contract/operations/finishing.ts";
 import type { Snapshot } from "../../contract/views.ts";
-import { useRead } from "../connection/queries.ts";
+import { useRead } from "../connection/socket.ts";
 import { t } from "../words/index.ts";
 
 /** No event says that someone has committed to a target. */

@@ -1,10 +1,9 @@
 import { Play, Workflow } from "lucide-react";
 import type { ReactElement } from "react";
-import { stateOfRun } from "../../contract/fleet-nodes.ts";
 import type { FleetArgument, FleetListing } from "../../contract/operations/fleet-views.ts";
+import { stateOfRun } from "../../contract/outcomes.ts";
 import { boundsIn, budgetFields } from "../bounds/budget.ts";
-import { UNTIL_EVENT, useRead } from "../connection/queries.ts";
-import { act } from "../connection/socket.ts";
+import { act, UNTIL_EVENT, useRead } from "../connection/socket.ts";
 import { useKept } from "../drafts/kept.ts";
 import { go } from "../shell/route.ts";
 import { Button } from "../ui/button.tsx";

@@ -1,10 +1,9 @@
 // What did not succeed in a run, and trying it again.
 import type { ReactElement } from "react";
-import { everyNodeOf } from "../../contract/fleet-nodes.ts";
 import type { FleetNode, FleetRun } from "../../contract/operations/fleet-views.ts";
+import { everyNodeOf } from "../../contract/outcomes.ts";
 import type { Snapshot } from "../../contract/views.ts";
-import { useRead } from "../connection/queries.ts";
-import { act } from "../connection/socket.ts";
+import { act, useRead } from "../connection/socket.ts";
 import { Button } from "../ui/button.tsx";
 import { t } from "../words/index.ts";
 

@@ -1,22 +1,108 @@
 import { ChevronLeft } from "lucide-react";
-import { type ReactElement, useState } from "react";
-import { everyNodeOf, saysMoreThanStatus, stateOfRun } from "../../contract/fleet-nodes.ts";
+import { type ReactElement, type ReactNode, useState } from "react";
+import stripAnsi from "strip-ansi";
 import type { FleetRun } from "../../contract/operations/fleet-views.ts";
-import { changeRunBudget, RunBudget } from "../bounds/hold-ups.tsx";
-import { useRead } from "../connection/queries.ts";
-import { act } from "../connection/socket.ts";
+import { everyNodeOf, saysMoreThanStatus, stateOfRun } from "../../contract/outcomes.ts";
+import { changeRunBudget, HoldUps, RunBudget } from "../bounds/hold-ups.tsx";
+import { act, useRead } from "../connection/socket.ts";
+import { useTask } from "../connection/tasks.ts";
+import { AskForm } from "../inbox/ask-form.tsx";
+import { useAsks } from "../inbox/items.ts";
 import { guardPresses } from "../inbox/press-guard.ts";
+import { Requests } from "../inbox/requests.tsx";
 import { go } from "../shell/route.ts";
+import { Code } from "../ui/code.tsx";
 import { askFor, deleting } from "../ui/dialogs.tsx";
+import { FileList } from "../ui/file-list.tsx";
 import { type Action, Menu, offered } from "../ui/menu.tsx";
 import { Section } from "../ui/page.tsx";
-import { Loaded } from "../ui/states.tsx";
-import { StateBadge } from "../ui/status.tsx";
+import { Advice, Failure, Loaded } from "../ui/states.tsx";
+import { isState, labelOf, type State, StateBadge } from "../ui/status.tsx";
+import { Prose } from "../ui/text.tsx";
 import { passOn } from "../ui/toasts.tsx";
 import { formatTime, t } from "../words/index.ts";
 import { Canvas } from "./canvas.tsx";
-import { HistoryLine } from "./history-line.tsx";
-import { NodeDetail } from "./node-detail.tsx";
+import { stateOfNode } from "./graph.tsx";
+import { type NodeInRun, RetryButton } from "./retry.tsx";
+
+/** By the last word of a `waiting` event, which is a task's stop reason or an Ask's status. */
+const waits: Record<string, State> = {
+  approval: "approval",
+  question: "question",
+  usage_limit: "limit",
+  terminal_prompt: "prompt",
+  pending: "ask",
+};
+
+function wordsFor(event: string, message: string): [label: string, more: string] {
+  if (event === "iteration") return [t("Round {count}", { count: message }), ""];
+  if (event === "budget") return ["", message];
+  if (event !== "waiting") return [isState(event) ? labelOf(event) : event, message];
+  const state = waits[message.split(" ").at(-1) ?? ""];
+  return [state ? labelOf(state) : t("Waits for a message"), ""];
+}
+
+export function HistoryLine({ event, message }: { event: string; message: string }): ReactElement {
+  const [label, more] = wordsFor(event, message);
+  return (
+    <>
+      {label}{" "}
+      <span className="faint">
+        <Advice text={more} />
+      </span>
+    </>
+  );
+}
+
+const LISTED_FILES = 12;
+
+/** From the task's own turns, as a node that fails commits nothing, and later nodes may share its folder. */
+function ChangedFiles({ taskId }: { taskId: string }): ReactNode {
+  const turns = useRead("task.turns", { taskId }).data?.turns.filter(({ fileCount }) => fileCount > 0) ?? [];
+  return turns.map(({ turn, files, fileCount }) => (
+    <div key={turn} className="stack tight">
+      <small>
+        {turns.length > 1 ? t("Files changed in turn {number}", { number: turn }) : t("Files that it changed")}
+      </small>
+      <FileList files={files} count={fileCount} most={LISTED_FILES} />
+    </div>
+  ));
+}
+
+export function NodeDetail({ run, node }: NodeInRun): ReactElement {
+  const task = useTask(node.taskId);
+  const ask = useAsks()?.find(({ id }) => id === node.askId);
+  const isLive = node.status === "running" && node.type === "gate" && !node.askId;
+  const hasEnded = node.status !== "running" && node.status !== "pending";
+  const { output, submitted } =
+    useRead("fleet.logs", { runId: run.id, node: node.id }, { refetchInterval: isLive && 2000 }).data ?? {};
+  return (
+    <Section title={node.title ?? node.id} actions={<StateBadge state={stateOfNode(node)} />}>
+      {node.cause && <Failure error={node.cause} />}
+      {task && <Requests task={task} />}
+      {task && node.status === "running" && <HoldUps task={task} />}
+      {ask && <AskForm key={ask.id} ask={ask} />}
+      {(node.canRetry || node.taskId) && (
+        <div className="row wrap">
+          {node.canRetry && <RetryButton run={run} node={node} />}
+          {node.taskId && (
+            <a className="button" href={`#task/${node.taskId}`}>
+              {t("Open its task")}
+            </a>
+          )}
+        </div>
+      )}
+      {output && !ask && (node.type === "agent" ? <Prose text={output} /> : <Code text={stripAnsi(output)} />)}
+      {hasEnded && submitted !== undefined && (
+        <div className="stack tight">
+          <small>{t("The output that it submitted")}</small>
+          <Code text={JSON.stringify(submitted, null, 2)} language="json" />
+        </div>
+      )}
+      {hasEnded && node.taskId && <ChangedFiles taskId={node.taskId} />}
+    </Section>
+  );
+}
 
 /** A run has no field that would say how its landing ended, so the answer is waited for. */
 const LANDING_SECONDS = 3 * 60 * 60;

@@ -1,6 +1,9 @@
 // Everything that needs a person, the most pressing first.
 
 import { useMemo } from "react";
+import type { Ask, Display } from "../../contract/operations/asks.ts";
+import type { Autorun } from "../../contract/operations/autoruns.ts";
+import type { FleetRunSummary } from "../../contract/operations/fleet-views.ts";
 import {
   type Attention,
   attentionOf,
@@ -10,13 +13,9 @@ import {
   markOfRun,
   type RunAttention,
   type ScheduleAttention,
-} from "../../contract/attention.ts";
-import type { Ask, Display } from "../../contract/operations/asks.ts";
-import type { Autorun } from "../../contract/operations/autoruns.ts";
-import type { FleetRunSummary } from "../../contract/operations/fleet-views.ts";
+} from "../../contract/outcomes.ts";
 import type { Snapshot } from "../../contract/views.ts";
-import { UNTIL_EVENT, useRead } from "../connection/queries.ts";
-import { act } from "../connection/socket.ts";
+import { act, UNTIL_EVENT, useRead } from "../connection/socket.ts";
 import { useTasks } from "../connection/tasks.ts";
 
 export type InboxItem = { id: string; at: string } & (

@@ -1,7 +1,6 @@
 import { Bot } from "lucide-react";
 import type { ReactElement } from "react";
-import { refresh } from "../connection/queries.ts";
-import { act } from "../connection/socket.ts";
+import { act, refresh } from "../connection/socket.ts";
 import type { Agent } from "../connection/tasks.ts";
 import { go } from "../shell/route.ts";
 import { Button } from "../ui/button.tsx";

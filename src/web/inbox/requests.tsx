@@ -11,7 +11,7 @@ import { askFor } from "../ui/dialogs.tsx";
 import { Form } from "../ui/form.tsx";
 import { Prose } from "../ui/text.tsx";
 import { t } from "../words/index.ts";
-import { Choices, NOTHING_PICKED, type Picked } from "./choices.tsx";
+import { Choices, NOTHING_PICKED, type Picked } from "./ask-form.tsx";
 
 interface Props {
   taskId: string;

@@ -5,7 +5,7 @@ import type { Digest, DigestTask, DigestWork, Need } from "../../contract/operat
 import { formatCost, inFamilyOrder } from "../../contract/outcomes.ts";
 import type { Outcome } from "../../contract/views.ts";
 import { literal } from "../../helpers/text.ts";
-import { useRead } from "../connection/queries.ts";
+import { useRead } from "../connection/socket.ts";
 import { Button } from "../ui/button.tsx";
 import { Page, Section } from "../ui/page.tsx";
 import { Advice, Empty, Loaded } from "../ui/states.tsx";

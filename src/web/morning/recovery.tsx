@@ -2,8 +2,7 @@
 import { RotateCcw } from "lucide-react";
 import type { ReactNode } from "react";
 import type { Loss } from "../../contract/operations/morning.ts";
-import { UNTIL_EVENT, useRead } from "../connection/queries.ts";
-import { act } from "../connection/socket.ts";
+import { act, UNTIL_EVENT, useRead } from "../connection/socket.ts";
 import { hasLostProcess, useTasks } from "../connection/tasks.ts";
 import { Button } from "../ui/button.tsx";
 import { passOn, tell } from "../ui/toasts.tsx";

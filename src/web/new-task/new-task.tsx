@@ -4,8 +4,7 @@ import { type ReactElement, useState } from "react";
 import { create } from "zustand";
 import { persist } from "zustand/middleware";
 import type { Snapshot } from "../../contract/views.ts";
-import { UNTIL_EVENT, useRead } from "../connection/queries.ts";
-import { read } from "../connection/socket.ts";
+import { read, UNTIL_EVENT, useRead } from "../connection/socket.ts";
 import { remember } from "../connection/tasks.ts";
 import { discard } from "../drafts/kept.ts";
 import { go } from "../shell/route.ts";
@@ -13,15 +12,13 @@ import { AttachButton, DraftFiles, takingFiles } from "../task/attachments.tsx";
 import { changeDraft, sendDraft, useDraft } from "../task/drafts.ts";
 import { Button } from "../ui/button.tsx";
 import { Fields, type Values } from "../ui/fields.tsx";
-import { Form } from "../ui/form.tsx";
+import { Form, useEdits } from "../ui/form.tsx";
 import { Page } from "../ui/page.tsx";
 import { Failure, Loaded, Loading } from "../ui/states.tsx";
 import { tell } from "../ui/toasts.tsx";
-import { useEdits } from "../ui/use-edits.ts";
 import { t } from "../words/index.ts";
 import { optionsOfSource } from "./inherited.ts";
-import { type Given, useOffer } from "./offer.ts";
-import { planOf } from "./plan.ts";
+import { type Given, planOf, useOffer } from "./plan.ts";
 
 /** The next task usually uses the same agent and folder, so those are remembered; a default agent comes first. Its permissions are not. */
 const useLastChoices = create<Values>()(persist(() => ({}), { name: "new-task" }));

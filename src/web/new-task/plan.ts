@@ -4,6 +4,7 @@ import { limits } from "../../contract/limits.ts";
 import type { Input, Output } from "../../contract/operations/index.ts";
 import type { ModelChoice, Project, Snapshot } from "../../contract/views.ts";
 import { boundsIn, budgetFields } from "../bounds/budget.ts";
+import { UNTIL_EVENT, useRead } from "../connection/socket.ts";
 import type { Agent } from "../connection/tasks.ts";
 import { isUsable } from "../inbox/no-agent.tsx";
 import { accountField, identityField, modelFields, modelNamed, modeOptions } from "../task/option-fields.ts";
@@ -191,5 +192,21 @@ export function planOf(offer: Offer, values: Values): Plan {
       plan: Boolean(plan) || undefined,
       ...routed,
     },
+  };
+}
+
+export type Given = Pick<Offer, "agents" | "projects" | "isFork" | "source" | "stored">;
+
+export function useOffer(given: Given, values: Values): Offer {
+  const agent = given.agents.find(({ id }) => id === valueIn(agentField(given), values));
+  const ofModels = agent?.abilities.includes("model") ? { id: agent.id } : null;
+  const ofAccounts = agent?.abilities.includes("account") ? { agentType: agent.id, quick: true } : null;
+  return {
+    ...given,
+    recentFolders: useRead("folder.recent", {}).data?.paths ?? [],
+    models: useRead("agents.models", ofModels, { staleTime: 60_000 }).data ?? [],
+    accounts: useRead("accounts.list", ofAccounts, UNTIL_EVENT).data ?? [],
+    systemPrompts: useRead("system-prompt.list", {}).data ?? [],
+    identities: useRead("browser.identity.list", {}).data ?? [],
   };
 }

@@ -1,10 +1,9 @@
 import { Plus, RefreshCw } from "lucide-react";
 import type { ReactElement } from "react";
-import { TASK_ID_VARIABLE } from "../../contract/caller.ts";
 import type { Output } from "../../contract/operations/index.ts";
+import { TASK_ID_VARIABLE } from "../../contract/variables.ts";
 import { quoteForShell } from "../../helpers/text.ts";
-import { refresh, UNTIL_EVENT, useRead } from "../connection/queries.ts";
-import { act } from "../connection/socket.ts";
+import { act, refresh, UNTIL_EVENT, useRead } from "../connection/socket.ts";
 import type { Agent } from "../connection/tasks.ts";
 import { InstallButton, isUsable } from "../inbox/no-agent.tsx";
 import { Quotas } from "../panel/usage.tsx";

@@ -1,7 +1,7 @@
 import { GitFork, Plus } from "lucide-react";
 import type { ReactElement } from "react";
 import type { Snapshot, Summary } from "../../contract/views.ts";
-import { useRead } from "../connection/queries.ts";
+import { useRead } from "../connection/socket.ts";
 import { useTask } from "../connection/tasks.ts";
 import { go } from "../shell/route.ts";
 import { familyOf, nest } from "../shell/tree.ts";

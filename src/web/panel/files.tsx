@@ -2,7 +2,7 @@ import { File, Folder, FolderOpen, RefreshCw } from "lucide-react";
 import { type ReactElement, useRef } from "react";
 import { VList } from "virtua";
 import type { Snapshot } from "../../contract/views.ts";
-import { refresh } from "../connection/queries.ts";
+import { refresh } from "../connection/socket.ts";
 import { Button } from "../ui/button.tsx";
 import { Empty, Loaded } from "../ui/states.tsx";
 import { t } from "../words/index.ts";

@@ -2,8 +2,7 @@
 import { type UseQueryResult, useQuery } from "@tanstack/react-query";
 import type { Output } from "../../contract/operations/index.ts";
 import type { Changes } from "../../contract/operations/work.ts";
-import { queryClient, refresh } from "../connection/queries.ts";
-import { read } from "../connection/socket.ts";
+import { queryClient, read, refresh } from "../connection/socket.ts";
 
 const LOOK_AGAIN_MS = 3000;
 

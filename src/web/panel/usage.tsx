@@ -2,7 +2,7 @@ import type { ReactElement } from "react";
 import { formatCost } from "../../contract/outcomes.ts";
 import type { QuotaWindow, Snapshot, Usage as Spent } from "../../contract/views.ts";
 import { describeBudget } from "../bounds/budget.ts";
-import { useRead } from "../connection/queries.ts";
+import { useRead } from "../connection/socket.ts";
 import { useAgentOf, useTask } from "../connection/tasks.ts";
 import { Facts, Section } from "../ui/page.tsx";
 import { formatNumber, formatTime, t } from "../words/index.ts";

@@ -1,21 +1,20 @@
 // One schedule: its form, and its latest runs.
+
 import { ChevronRight } from "lucide-react";
 import type { ReactElement } from "react";
 import type { Autorun, Occurrence } from "../../contract/operations/autoruns.ts";
-import { UNTIL_EVENT, useRead } from "../connection/queries.ts";
-import { act } from "../connection/socket.ts";
+import { act, UNTIL_EVENT, useRead } from "../connection/socket.ts";
 import { useTasks } from "../connection/tasks.ts";
 import { discard } from "../drafts/kept.ts";
-import { type Given, useOffer } from "../new-task/offer.ts";
+import { type Given, useOffer } from "../new-task/plan.ts";
 import { go } from "../shell/route.ts";
 import { newestFirst } from "../shell/tree.ts";
 import { Button } from "../ui/button.tsx";
 import { Fields } from "../ui/fields.tsx";
-import { Form } from "../ui/form.tsx";
+import { Form, useEdits } from "../ui/form.tsx";
 import { Entry, Page, Section } from "../ui/page.tsx";
 import { Advice, Failure, Loaded } from "../ui/states.tsx";
 import { StateBadge } from "../ui/status.tsx";
-import { useEdits } from "../ui/use-edits.ts";
 import { formatTime, t } from "../words/index.ts";
 import { changesBetween, firstValues, formOf, valuesOf } from "./form-values.ts";
 import { linkTo, runStates } from "./schedules.tsx";

@@ -1,8 +1,7 @@
 import { CalendarClock, Plus } from "lucide-react";
 import type { ReactElement } from "react";
 import type { Autorun, Occurrence } from "../../contract/operations/autoruns.ts";
-import { UNTIL_EVENT, useRead } from "../connection/queries.ts";
-import { act } from "../connection/socket.ts";
+import { act, UNTIL_EVENT, useRead } from "../connection/socket.ts";
 import { go } from "../shell/route.ts";
 import { Button } from "../ui/button.tsx";
 import { deleting } from "../ui/dialogs.tsx";

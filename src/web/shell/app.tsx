@@ -1,5 +1,6 @@
-import { lazy, type ReactElement, type ReactNode, useEffect } from "react";
-import { useSession } from "../connection/session.ts";
+import { KeyRound } from "lucide-react";
+import { lazy, type ReactElement, type ReactNode, useEffect, useState } from "react";
+import { signIn, useSession } from "../connection/session.ts";
 import { connect, useLink } from "../connection/socket.ts";
 import { Inbox } from "../inbox/inbox.tsx";
 import { type InboxItem, useInbox } from "../inbox/items.ts";
@@ -7,15 +8,60 @@ import { NewTask } from "../new-task/new-task.tsx";
 import { finishSending } from "../task/drafts.ts";
 import { Button } from "../ui/button.tsx";
 import { DialogHost } from "../ui/dialogs.tsx";
+import { Fields, type Values } from "../ui/fields.tsx";
+import { Form } from "../ui/form.tsx";
 import { WithCode } from "../ui/said.tsx";
-import { Boundary } from "../ui/states.tsx";
+import { Boundary, Empty, Failure, Loading } from "../ui/states.tsx";
 import { Toasts } from "../ui/toasts.tsx";
 import { t } from "../words/index.ts";
 import { PhoneBar, Sidebar } from "./navigation.tsx";
 import { useLanguage } from "./preferences.ts";
 import { useRoute } from "./route.ts";
 import { useShortcuts } from "./shortcuts.tsx";
-import { SignIn } from "./sign-in.tsx";
+
+/** Takes the token out of the address bar and the history. */
+const leave = (): void => location.replace("#inbox");
+
+export function SignIn({ token }: { token: string | undefined }): ReactElement {
+  const [values, setValues] = useState<Values>({});
+  const [error, setError] = useState<unknown>(null);
+  const hasCredential = useSession(({ credential }) => credential !== null);
+  const isOnline = useLink(({ state }) => state === "online");
+  useEffect(() => {
+    // A browser that is still signed in ignores the link, so that it does not become a second device. If it was
+    // revoked, its credential will be cleared and this runs again.
+    if (token && hasCredential && isOnline) leave();
+    else if (token && !hasCredential) void signIn(token).catch(setError).finally(leave);
+  }, [token, hasCredential, isOnline]);
+  if (token) return <Loading />;
+  return (
+    <main className="sign-in">
+      <h1>Cockpit</h1>
+      <Empty
+        icon={KeyRound}
+        title={t("Sign in")}
+        text={t("Run `cockpit web` on the computer where Cockpit runs. Open its link, or paste it here.")}
+      />
+      {error !== null && <Failure error={error} />}
+      <Form
+        className="stack"
+        submit={() => {
+          setError(null);
+          return signIn(values.link?.trim().split("/").at(-1) ?? "");
+        }}
+      >
+        <Fields
+          fields={[{ name: "link", label: t("Sign-in link"), required: true, isCode: true }]}
+          values={values}
+          onChange={setValues}
+        />
+        <Button type="submit" look="primary">
+          {t("Sign in")}
+        </Button>
+      </Form>
+    </main>
+  );
+}
 
 const TaskScreen = lazy(() => import("../task/task-screen.tsx"));
 const Fleets = lazy(() => import("../fleet-runs/fleets.tsx"));

@@ -11,7 +11,7 @@ import {
   Webhook,
   Workflow,
 } from "lucide-react";
-import type { Phrase } from "../words/index.ts";
+import type { Phrase } from "../words/japanese.ts";
 
 export const places = {
   inbox: [Inbox, "Inbox"],

@@ -1,9 +1,10 @@
 import { Archive, ChevronDown, ChevronRight, Search, Workflow } from "lucide-react";
-import { type ReactElement, useDeferredValue, useMemo, useRef, useState } from "react";
+import { type ReactElement, type ReactNode, useDeferredValue, useEffect, useMemo, useRef, useState } from "react";
 import { VList, type VListHandle } from "virtua";
+import { limits } from "../../contract/limits.ts";
 import type { FleetRunSummary } from "../../contract/operations/fleet-views.ts";
 import type { Project, Snapshot } from "../../contract/views.ts";
-import { UNTIL_EVENT, useRead } from "../connection/queries.ts";
+import { UNTIL_EVENT, useRead } from "../connection/socket.ts";
 import { useTasks } from "../connection/tasks.ts";
 import { StandingMarks } from "../finishing/standing.tsx";
 import { useMarks } from "../inbox/items.ts";
@@ -12,11 +13,39 @@ import { Loading } from "../ui/states.tsx";
 import { StateIcon, stateOfTask } from "../ui/status.tsx";
 import { t } from "../words/index.ts";
 import { useCompletedTasks } from "./found-tasks.ts";
-import { MessageHits } from "./message-hits.tsx";
 import { usePreferences } from "./preferences.ts";
 import { go, useRoute } from "./route.ts";
 import { useKey } from "./shortcuts.tsx";
 import { familyOf, matches, type Nested, nest } from "./tree.ts";
+
+const TYPING_MS = 200;
+
+/** The messages and commands that hold the words, each a link to its place. */
+export function MessageHits({ search, isAlone }: { search: string; isAlone: boolean }): ReactNode {
+  const [words, setWords] = useState("");
+  useEffect(() => {
+    const timer = setTimeout(setWords, TYPING_MS, search.slice(0, limits.searchCharacters));
+    return () => clearTimeout(timer);
+  }, [search]);
+  const found = useRead("search", words ? { words } : null).data;
+  if (!found) return null;
+  const hits = found.hits.flatMap(({ itemId, ...hit }) =>
+    itemId ? { ...hit, link: `#task/${hit.taskId}/${encodeURIComponent(itemId)}` } : [],
+  );
+  if (hits.length === 0 && !found.indexing) return isAlone && <p className="loading">{t("Nothing matches.")}</p>;
+  return (
+    <section className="hits" aria-label={t("In conversations")}>
+      <small>{t("In conversations")}</small>
+      {hits.map(({ link, taskName, excerpt }) => (
+        <a key={link} href={link}>
+          <span className="clip">{taskName}</span>
+          <small>{excerpt}</small>
+        </a>
+      ))}
+      {found.indexing && <small>{t("Older conversations are still being indexed.")}</small>}
+    </section>
+  );
+}
 
 const DEEPEST_INDENT = 6;
 

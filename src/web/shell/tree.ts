@@ -1,5 +1,4 @@
 // Tasks as the rows of a list: in groups, with children under their parents.
-
 import type { Summary } from "../../contract/views.ts";
 import { fold } from "../../helpers/text.ts";
 

@@ -11,7 +11,7 @@ import { type Action, offered } from "../ui/menu.tsx";
 import { t } from "../words/index.ts";
 import * as closing from "./closing-dialogs.tsx";
 import * as options from "./option-dialogs.ts";
-import { useTurns } from "./use-turns.ts";
+import { useTurns } from "./use-conversation.ts";
 
 export function useTaskActions(task: Snapshot | undefined): Action[][] {
   const agents = useAgents() ?? [];

@@ -2,7 +2,7 @@
 import { type ComponentProps, type KeyboardEvent, type ReactNode, useId, useRef, useState } from "react";
 import { flushSync } from "react-dom";
 import { fold } from "../../helpers/text.ts";
-import { useRead } from "../connection/queries.ts";
+import { useRead } from "../connection/socket.ts";
 import { isComposing } from "../ui/form.tsx";
 import { t } from "../words/index.ts";
 import { changeDraft } from "./drafts.ts";

@@ -1,9 +1,8 @@
-import { ArrowUp, ListChecks, Square } from "lucide-react";
-import type { KeyboardEvent, ReactElement } from "react";
+import { ArrowUp, ListChecks, Paperclip, Square, X } from "lucide-react";
+import type { KeyboardEvent, ReactElement, ReactNode } from "react";
 import { abilitiesIn } from "../../contract/abilities.ts";
 import type { Snapshot } from "../../contract/views.ts";
-import { refresh } from "../connection/queries.ts";
-import { act } from "../connection/socket.ts";
+import { act, refresh, useRead } from "../connection/socket.ts";
 import { isInTurn, useAgentOf } from "../connection/tasks.ts";
 import { useKept } from "../drafts/kept.ts";
 import { Button } from "../ui/button.tsx";
@@ -12,6 +11,38 @@ import { t } from "../words/index.ts";
 import { AttachButton, DraftFiles, takingFiles } from "./attachments.tsx";
 import { useCompletion } from "./completion.tsx";
 import { changeDraft, sendDraft, useDraft } from "./drafts.ts";
+
+export function Queue({ taskId }: { taskId: string }): ReactNode {
+  const { queue = [], held } = useRead("task.queue", { taskId }).data ?? {};
+  if (queue.length === 0) return null;
+  const count = queue.length;
+  return (
+    <section className="queue" aria-label={t("Queue")}>
+      <div className="row">
+        <small className="grow">
+          {held ? t("Held until your next message: {count}", { count }) : t("Queued: {count}", { count })}
+        </small>
+        <Button look="quiet" run={() => act("task.queue", { taskId, clear: true })}>
+          {t("Clear the queue")}
+        </Button>
+      </div>
+      <ol>
+        {queue.map(({ messageId, text, files }) => (
+          <li key={messageId} className="row">
+            {files && <Paperclip className="faint" aria-hidden />}
+            <span className="clip grow">{[text.trim(), files?.join(", ")].filter(Boolean).join(" · ")}</span>
+            <Button
+              look="quiet"
+              icon={X}
+              label={t("Take it back")}
+              run={() => act("task.queue", { taskId, remove: messageId })}
+            />
+          </li>
+        ))}
+      </ol>
+    </section>
+  );
+}
 
 /** A touch keyboard has no Shift-Enter, so there Enter inserts a line break. */
 function sendOnEnter(event: KeyboardEvent<HTMLTextAreaElement>): void {

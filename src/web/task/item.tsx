@@ -1,9 +1,9 @@
 import { memo, type ReactElement, type ReactNode } from "react";
-import { wordsOfAnswers } from "../../contract/ask-answers.ts";
+import { wordsOfAnswers } from "../../contract/conversation.ts";
 import type { ConversationItem, ItemOfKind, NoticeTopic } from "../../contract/items.ts";
 import type { Media } from "../../contract/views.ts";
+import { unhandled } from "../../helpers/errors.ts";
 import { literal } from "../../helpers/text.ts";
-import { unhandled } from "../../helpers/unhandled.ts";
 import { useTasks } from "../connection/tasks.ts";
 import { Advice } from "../ui/states.tsx";
 import { Plain, Prose } from "../ui/text.tsx";
@@ -11,7 +11,7 @@ import { formatTime, t } from "../words/index.ts";
 import { nameOfDecider } from "../words/names.ts";
 import { Command, Edit, Fold, Subagent, Tool } from "./action.tsx";
 import { Attached } from "./attachments.tsx";
-import { progressOf, Steps } from "./todos.tsx";
+import { progressOf, Steps } from "./gauges.tsx";
 
 const tones: Partial<Record<NoticeTopic, string>> = {
   failed: "tone-bad",

@@ -1,14 +1,15 @@
 import { ChevronLeft, PanelRight, SearchX } from "lucide-react";
 import { lazy, type ReactElement, type ReactNode, useEffect, useState } from "react";
 import { CockpitError } from "../../contract/errors.ts";
+import { attentionOf } from "../../contract/outcomes.ts";
 import type { Snapshot } from "../../contract/views.ts";
 import { HoldUps, isHeldUp } from "../bounds/hold-ups.tsx";
-import { useRead } from "../connection/queries.ts";
+import { useRead } from "../connection/socket.ts";
 import { isInTurn, useAgentOf, useAgents, useTask } from "../connection/tasks.ts";
 import { LazyDelivery } from "../finishing/lazy-delivery.tsx";
 import { useStuckNodeOf } from "../fleet-runs/retry.tsx";
 import { AskForm } from "../inbox/ask-form.tsx";
-import { useAsks } from "../inbox/items.ts";
+import { markRead, useAsks, useMarks } from "../inbox/items.ts";
 import { guardPresses } from "../inbox/press-guard.ts";
 import { Requests } from "../inbox/requests.tsx";
 import { isStopped, Stoppage } from "../inbox/stoppage.tsx";
@@ -21,15 +22,33 @@ import { Boundary, Empty, Failure, Loading } from "../ui/states.tsx";
 import { StateBadge, toneOf } from "../ui/status.tsx";
 import { t } from "../words/index.ts";
 import { useTaskActions } from "./actions.ts";
-import { Composer } from "./composer.tsx";
+import { Composer, Queue } from "./composer.tsx";
 import { Conversation, type TaskView } from "./conversation.tsx";
-import { ContextMeter } from "./gauges.tsx";
+import { ContextMeter, PinnedTodos } from "./gauges.tsx";
 import { modePhrases } from "./option-fields.ts";
-import { Queue } from "./queue.tsx";
-import { useReadWhenSeen } from "./read-when-seen.ts";
-import { PinnedTodos } from "./todos.tsx";
-import { useConversation } from "./use-conversation.ts";
-import { useTurns } from "./use-turns.ts";
+import { useConversation, useTurns } from "./use-conversation.ts";
+
+const SIGNS_OF_A_PERSON = ["pointermove", "pointerdown", "keydown", "wheel", "visibilitychange"];
+
+/** Nobody may be at an open window, so a result counts as read only on opening its task, or on a later key or move. */
+export function useReadWhenSeen(task: Snapshot): void {
+  const marks = useMarks();
+  const [seqAtOpening] = useState(task.latestReportSeq);
+  const attention = marks && attentionOf(task, marks[task.id]);
+  useEffect(() => {
+    if (attention !== "result" && attention !== "prompt") return;
+    const done = new AbortController();
+    function read(): void {
+      if (document.hidden) return;
+      done.abort();
+      markRead([{ id: task.id, task }]).catch(() => {});
+    }
+    for (const sign of SIGNS_OF_A_PERSON)
+      addEventListener(sign, read, { capture: true, passive: true, signal: done.signal });
+    if (task.latestReportSeq === seqAtOpening) read();
+    return () => done.abort();
+  }, [attention, task, seqAtOpening]);
+}
 
 const Terminal = lazy(() => import("../panel/terminal.tsx"));
 

@@ -1,10 +1,10 @@
 // Follows a conversation by its cursor, so that a reconnect neither loses nor repeats anything.
-
 import { useEffect, useRef, useState } from "react";
+import { joinItems } from "../../contract/conversation.ts";
 import type { ConversationItem } from "../../contract/items.ts";
-import { joinItems } from "../../contract/join-items.ts";
 import { LONGEST_WAIT_SECONDS } from "../../contract/limits.ts";
-import { read } from "../connection/socket.ts";
+import type { Output } from "../../contract/operations/index.ts";
+import { read, useRead } from "../connection/socket.ts";
 import { untilTaskChanges } from "../connection/tasks.ts";
 
 const PAGE = 40;
@@ -66,3 +66,7 @@ export function useConversation(taskId: string, isWanted: boolean): Followed {
   }
   return { conversation, error, loadEarlier };
 }
+
+/** Reads the cache. With `asks` it also fetches, which the task's screen does once its conversation has loaded. */
+export const useTurns = (taskId: string | undefined, asks = false): Output<"task.turns"> | undefined =>
+  useRead("task.turns", taskId ? { taskId } : null, { enabled: asks }).data;

@@ -1,7 +1,7 @@
 // Walks the folders of the daemon's machine. It opens in place, as its field may be in a dialog already.
 import { ArrowUp, Folder, FolderGit2, House } from "lucide-react";
 import { type ReactElement, useRef, useState } from "react";
-import { useRead } from "../connection/queries.ts";
+import { useRead } from "../connection/socket.ts";
 import { t } from "../words/index.ts";
 import { Button } from "./button.tsx";
 import { Loaded } from "./states.tsx";

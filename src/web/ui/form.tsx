@@ -1,6 +1,7 @@
 import { type ComponentProps, type KeyboardEvent, type ReactElement, type ReactNode, useState } from "react";
 import { flushSync } from "react-dom";
-import { type Blame, BlameContext, controlToBlame } from "./blame.ts";
+import { useKept } from "../drafts/kept.ts";
+import { type Blame, BlameContext, controlToBlame, editsIn, type Values } from "./fields.tsx";
 import { Failure } from "./states.tsx";
 import { tellWarnings } from "./toasts.tsx";
 
@@ -60,4 +61,13 @@ export function Form({ submit, cancel, children, ...rest }: Props): ReactElement
       {blame && !blame.name && <Failure error={blame.error} />}
     </form>
   );
+}
+
+/**
+ * A form's values: the stored ones, with the user's edits on top. Only the edits are kept for `owner`, so an untouched
+ * field shows a change that is made elsewhere.
+ */
+export function useEdits(owner: string, stored: Values): [values: Values, change: (values: Values) => void] {
+  const [edits, setEdits] = useKept<Values>(owner, {});
+  return [{ ...stored, ...edits }, (values) => setEdits(editsIn(stored, values))];
 }

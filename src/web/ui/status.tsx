@@ -18,10 +18,8 @@ import {
   Wallet,
 } from "lucide-react";
 import type { ReactElement } from "react";
-import { type Alert, attentionOf } from "../../contract/attention.ts";
 import type { NodeStatus, RunStatus } from "../../contract/operations/fleet-views.ts";
-import type { Tone } from "../../contract/outcomes.ts";
-import { isSuccess, outcomeLooks } from "../../contract/outcomes.ts";
+import { type Alert, attentionOf, isSuccess, outcomeLooks, type Tone } from "../../contract/outcomes.ts";
 import type { Outcome, Snapshot } from "../../contract/views.ts";
 import { type Phrase, t } from "../words/index.ts";
 import { alertPhrases } from "../words/notification.ts";

@@ -1,5 +1,5 @@
 // Shared with the service worker.
-import type { Alert } from "../../contract/attention.ts";
+import type { Alert } from "../../contract/outcomes.ts";
 import type { AlertPhrase } from "./japanese-alerts.ts";
 
 export const alertPhrases: Record<Alert["kind"], AlertPhrase> = {

@@ -1,6 +1,7 @@
 // Opens the app when Cockpit is out of reach, and shows pushed alerts. It keeps only the app's own files.
-import type { Alert } from "../../contract/attention.ts";
+
 import type { Language } from "../../contract/operations/web.ts";
+import type { Alert } from "../../contract/outcomes.ts";
 import { japaneseAlerts } from "../words/japanese-alerts.ts";
 import { notificationFor } from "../words/notification.ts";
 

@@ -1,11 +1,13 @@
+// What is done with a run as a whole: stopping, removing and landing it.
 import { rm } from "node:fs/promises";
 import type { Call, Handlers } from "../../../contract/handler.ts";
 import { errorFor } from "../../../contract/sentences/index.ts";
 import { entriesOf, isFolder } from "../../../git/folders.ts";
 import { joinSentences } from "../../../helpers/text.ts";
-import { guardedFor } from "../../../processes/sandbox/guard.ts";
+import { guardedFor } from "../../../processes/sandbox/confinement.ts";
 import { endScript } from "../../../processes/script.ts";
 import { removeTasks, startingEnvironment, transact } from "../../../tasks/index.ts";
+import { checkOf } from "../../../workspaces/checks.ts";
 import { recipeFolderOf } from "../../../workspaces/make.ts";
 import {
   discardFiles,
@@ -14,8 +16,9 @@ import {
   releaseResultOf,
   releaseWorkspace,
 } from "../../../workspaces/release.ts";
-import type { LandingQueue } from "../../landing/index.ts";
+import { type LandingQueue, landAll } from "../../landing/index.ts";
 import type { FleetRuns } from "../runs.ts";
+import { guardedForRun } from "../sandbox.ts";
 import { isSettled } from "../scheduler.ts";
 import { workspaceIdOfRun } from "../store.ts";
 import { answerFor } from "../view.ts";
@@ -108,3 +111,37 @@ export function closeHandlers(runs: FleetRuns, landings: LandingQueue): Handlers
       }),
   };
 }
+
+export const landHandlers = (runs: FleetRuns, queue: LandingQueue): Handlers<"fleet.land"> => ({
+  "fleet.land": ({ runId, into, squash, timeout }, call) =>
+    landAll(
+      runs.services,
+      queue,
+      call,
+      async () => {
+        requireStatus(runs, runId, "completed", "failed", "stopped");
+        const plan = runs.store.plan(runId);
+        const { workspace } = plan;
+        if (!workspace) {
+          throw errorFor("not_a_git_repository", "run_outside_git", { runId });
+        }
+        const workspaceId = workspaceIdOfRun(runId);
+        const stored = runs.services.records.workspaces.get(workspaceId);
+        const { worktree } = workspace;
+        const subject = { taskId: null, runId, name: `Fleet ${runs.store.find(runId).name}`, workspaceId, worktree };
+        const environment = guardedForRun(plan, await startingEnvironment(runs.services, call));
+        return [
+          {
+            kind: "land",
+            ...subject,
+            check: stored ? checkOf(stored) : null,
+            into,
+            squashes: squash,
+            resolves: false,
+            environment,
+          },
+        ];
+      },
+      timeout,
+    ),
+});

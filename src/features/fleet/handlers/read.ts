@@ -6,10 +6,10 @@ import type { CheckedInput } from "../../../contract/operations/index.ts";
 import { suggestNearest } from "../../../helpers/nearest.ts";
 import { outputOfScript } from "../../../processes/script.ts";
 import { untilKeyOf } from "../file/graph.ts";
-import { needsPerson } from "../hold-up.ts";
 import type { FleetRuns } from "../runs.ts";
 import type { Step } from "../steps.ts";
 import { answerFor } from "../view.ts";
+import { needsPerson } from "../watch.ts";
 import { folderOfTry } from "../work/gates.ts";
 
 /** By its key, or by its bare id if only one loop has such a node. */

@@ -2,24 +2,67 @@
 
 import { randomBytes } from "node:crypto";
 import { join } from "node:path";
-import type { Call, Handlers } from "../../../contract/handler.ts";
+import { CockpitError } from "../../../contract/errors.ts";
+import { type Call, type Handlers, requesterFor } from "../../../contract/handler.ts";
 import type { CheckedInput } from "../../../contract/operations/index.ts";
+import { errorFor } from "../../../contract/sentences/index.ts";
+import type { Budget } from "../../../contract/views.ts";
 import { budgetWith } from "../../../core/task/budget.ts";
 import { headOf } from "../../../git/branches.ts";
 import { requireFolder } from "../../../git/folders.ts";
 import { Git } from "../../../git/git.ts";
 import { planWorktree } from "../../../git/worktrees.ts";
-import { refuseUnderBudget, startingEnvironment } from "../../../tasks/index.ts";
-import type { Definition } from "../file/schema.ts";
-import { budgetIn } from "../file/settings.ts";
+import type { Environment } from "../../../helpers/environment.ts";
+import { planCreation, refuseUnderBudget, startingEnvironment } from "../../../tasks/index.ts";
+import { Graph } from "../file/graph.ts";
+import { type Definition, isAgent, type Settings } from "../file/schema.ts";
+import { budgetIn, settingsOf } from "../file/settings.ts";
 import type { FleetRuns } from "../runs.ts";
 import { planRunSandbox } from "../sandbox.ts";
-import { firstSteps } from "../steps.ts";
-import type { StoredFleetRun } from "../store.ts";
-import { workspaceIdOfRun } from "../store.ts";
+import { firstSteps, type Step } from "../steps.ts";
+import { type Plan, type StoredFleetRun, workspaceIdOfRun } from "../store.ts";
 import { answerFor } from "../view.ts";
+import { taskInputFor } from "../work/agent.ts";
 import { valuesOfRun } from "../work/node-run.ts";
-import { checkAgents } from "./check-agents.ts";
+
+/** Checks that this machine can start each agent node, and returns the agent for those that name none. */
+export async function checkAgents(
+  runs: FleetRuns,
+  plan: Omit<Plan, "defaultAgent">,
+  steps: Step[],
+  environment: Environment,
+  budget: Budget | undefined,
+): Promise<string | null> {
+  const { defaults = {} } = plan.definition;
+  const graph = new Graph(plan.definition);
+  const requester = requesterFor({ kind: "fleet", runId: "" }, environment);
+  const agents = new Map<string, string>();
+  async function agentFor(key: string, settings: Settings): Promise<string> {
+    const signature = JSON.stringify(settings);
+    try {
+      if (settings.workspace === "isolated" && !plan.workspace) {
+        throw errorFor("not_a_git_repository", "isolation_needs_repository", {}, "directory");
+      }
+      const own = taskInputFor(settings);
+      const input = { ...own, maxCost: own.maxCost ?? budget?.maxCost ?? undefined, instruction: key, noSandbox: true };
+      const agent =
+        agents.get(signature) ?? (await planCreation(runs.services, input, requester, "")).blueprint.agent.type;
+      agents.set(signature, agent);
+      return agent;
+    } catch (error) {
+      throw error instanceof CockpitError
+        ? errorFor(error.code, "node_cannot_start", { node: key, cause: error.message })
+        : error;
+    }
+  }
+  let defaultAgent: string | null = null;
+  for (const { key, spec } of steps.filter(({ isEnabled }) => isEnabled).map(({ node }) => graph.node(node))) {
+    if (!isAgent(spec)) continue;
+    if (!spec.agent && !defaults.agent) defaultAgent ??= await agentFor(key, {});
+    await agentFor(key, settingsOf(spec, defaults, defaultAgent));
+  }
+  return defaultAgent;
+}
 
 const DEFAULT_MAX_PARALLEL = 4;
 
@@ -105,4 +148,17 @@ export function startHandlers(
     "fleet.rerun": ({ runId, ...choices }, call) =>
       start(runs, call, choices, () => ({ ...store.find(runId), definition: store.plan(runId).definition })),
   };
+}
+
+/** Returns the absolute paths of the Fleet's file and of the run's folder. `here` is the caller's folder. */
+export async function checkStart(
+  { services: { paths } }: FleetRuns,
+  { fleet, directory, args = [], overrides = [] }: CheckedInput<"fleet.run">,
+  here: string | undefined,
+): Promise<{ fleet: string; directory: string }> {
+  const { argumentsFor, findFleet, readFleet, withOverrides } = await import("../file/index.ts");
+  const found = findFleet(paths, fleet, directory, here === paths.root ? undefined : here);
+  const definition = withOverrides(readFleet(found.path), overrides);
+  firstSteps(definition, argumentsFor(definition, args));
+  return { fleet: found.path, directory: found.directory };
 }

@@ -5,27 +5,56 @@ import { homedir } from "node:os";
 import { resolve } from "node:path";
 import { requesterFor } from "../../../contract/handler.ts";
 import { limits, textTooLarge } from "../../../contract/limits.ts";
+import { type CheckedInput, operations } from "../../../contract/operations/index.ts";
 import { outcomeOfReport } from "../../../contract/outcomes.ts";
 import { sentence } from "../../../contract/sentences/index.ts";
+import { checkInput } from "../../../contract/validate.ts";
 import type { Report } from "../../../contract/views.ts";
 import { adviceOn } from "../../../core/task/budget.ts";
 import { withoutAdvice } from "../../../core/task/failures.ts";
 import { isReady } from "../../../core/task/task.ts";
 import type { Sandbox } from "../../../core/workspace/sandbox.ts";
 import { Git } from "../../../git/git.ts";
-import { isInside } from "../../../helpers/paths.ts";
+import { isInside } from "../../../helpers/files.ts";
 import { firstCharacters } from "../../../helpers/text.ts";
 import { createTask, sendMessage, transact } from "../../../tasks/index.ts";
 import { endLeases } from "../../../workspaces/leases.ts";
 import type { AgentSpec, Settings } from "../file/schema.ts";
-import { settingsOf } from "../file/settings.ts";
+import { budgetIn, settingsOf } from "../file/settings.ts";
 import { render } from "../file/template.ts";
 import { sandboxIn } from "../sandbox.ts";
 import { holderOfRun } from "../store.ts";
 import type { Ending, NodeRun } from "./node-run.ts";
-import { taskInputFor, withContract } from "./task-input.ts";
 import { environmentFor, resolverFor } from "./values.ts";
 import { keepWork, worktreeFor } from "./workspace.ts";
+
+/** A node's settings, as `task create` takes them. */
+export function taskInputFor(settings: Settings): CheckedInput<"task.create"> {
+  const { agent, model, effort, account, approval, service_tier, browser_identity } = settings;
+  const input = {
+    agentType: agent,
+    model,
+    effort,
+    approvalMode: approval,
+    serviceTier: service_tier,
+    browserIdentity: browser_identity,
+    verify: settings.verify,
+    verifyAttempts: settings.verify === undefined ? undefined : settings.verify_attempts,
+    ...budgetIn(settings),
+    ...(account && { account }),
+  };
+  return checkInput(operations["task.create"].input, input, "task.create");
+}
+
+export function withContract(prompt: string, { output_contract }: AgentSpec): string {
+  if (!output_contract) return prompt;
+  return `${prompt}
+
+Before you end your turn, submit your result as JSON with \`cockpit fleet output '<JSON>'\` (or \`--file FILE\`, or the \
+fleet_output MCP tool if a sandbox blocks the command). If it is refused, correct it and submit it again. It must match \
+this JSON Schema:
+${JSON.stringify(output_contract)}`;
+}
 
 function promptFor(job: NodeRun, spec: AgentSpec, template: string, isFollowUp: boolean): string {
   const prompt = withContract(render(template, resolverFor(job, isFollowUp)), spec);

@@ -1,5 +1,5 @@
 import { join } from "node:path";
-import { wordsOfAnswers } from "../../../contract/ask-answers.ts";
+import { wordsOfAnswers } from "../../../contract/conversation.ts";
 import type { HomePaths } from "../../../contract/home.ts";
 import { sentence } from "../../../contract/sentences/index.ts";
 import { quoteForShell } from "../../../helpers/text.ts";

@@ -3,7 +3,7 @@ import { mkdirSync } from "node:fs";
 import { join } from "node:path";
 import { KB } from "../../../helpers/bytes.ts";
 import type { Environment } from "../../../helpers/environment.ts";
-import { writeWhole } from "../../../helpers/write-whole.ts";
+import { writeWhole } from "../../../helpers/files.ts";
 import { type GraphNode, untilKeyOf } from "../file/graph.ts";
 import { type Property, type Resolve, spell } from "../file/template.ts";
 import { type NodeRun, valuesOfRun } from "./node-run.ts";

@@ -1,6 +1,5 @@
 // The app's own words for what the daemon says. This is loaded when the first of them is needed.
-import type { CockpitError, Values } from "../../../contract/errors.ts";
-import type { Reason } from "../../../contract/reasons.ts";
+import type { CockpitError, Reason, Values } from "../../../contract/errors.ts";
 import { PLACEHOLDER, type SentenceReason, sentences } from "../../../contract/sentences/index.ts";
 import { formatNumber, formatTime, isJapanese } from "../index.ts";
 import { nameOfDecider, nameOfTask, type TaskNames } from "../names.ts";

@@ -1,4 +1,4 @@
-import type { InputReason } from "../../../contract/reasons.ts";
+import type { InputReason } from "../../../contract/errors.ts";
 import type { Wording } from "./wording.ts";
 
 export const input: Record<InputReason, Wording> = {

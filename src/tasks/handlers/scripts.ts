@@ -1,0 +1,83 @@
+// The commands of a task's workspace that a person starts: its verification and its dev server.
+import { type Call, type Handlers, requesterFor } from "../../contract/handler.ts";
+import { DEFAULT_TIMEOUT_SECONDS } from "../../contract/limits.ts";
+import { errorFor } from "../../contract/sentences/index.ts";
+import { urlOfPort } from "../../contract/variables.ts";
+import { refuseCompleted } from "../../core/task/refusals.ts";
+import type { TaskId } from "../../core/task/task.ts";
+import { verifyNow } from "../../core/task/verification.ts";
+import { stopServer } from "../closing.ts";
+import { applyAndRecordCause } from "../commands.ts";
+import { transact } from "../commit/transaction.ts";
+import { findTask } from "../context.ts";
+import { createKeyOf, createTask } from "../creation/create.ts";
+import { environmentOf } from "../environment.ts";
+import type { Services } from "../services.ts";
+import { answerFor, waitForTask } from "./common.ts";
+
+export const verifyHandlers = (services: Services): Handlers<"task.verify"> => ({
+  async "task.verify"({ taskId, timeout = DEFAULT_TIMEOUT_SECONDS }, call) {
+    const { id } = findTask(services, taskId);
+    const seq = call.once(() =>
+      transact(services, (transaction) => {
+        applyAndRecordCause(transaction, call.origin, id, verifyNow);
+        return transaction.task(id).reports.latestSeq + 1;
+      }),
+    );
+    const task = await waitForTask(services, call, id, ({ reports }) => reports.latestSeq >= seq, timeout);
+    const report = services.records.reports.get(id, seq);
+    return { ...answerFor(task), report: report && services.records.reports.whole(report), timeout: !report };
+  },
+});
+
+async function stop(services: Services, call: Call, id: TaskId): Promise<null> {
+  const serverIds = transact(services, (transaction) => stopServer(transaction, id));
+  await services.supervisor.settled(serverIds, call.signal);
+  return null;
+}
+
+/** Returns its URL. */
+async function start(services: Services, call: Call, id: TaskId): Promise<string> {
+  const task = findTask(services, id);
+  const { tasks, workspaces } = services.records;
+  const own = task.workspace;
+  // A Fleet's node serves the worktree of its run.
+  const served = own.kind === "given" && own.hostServes ? workspaces.get(own.hostId ?? "") : own;
+  if (own.sandbox) {
+    throw errorFor("unsupported", "sandbox_has_no_port", { taskId: id });
+  }
+  if (served?.kind !== "worktree" || !served.recipe.run || !served.port) {
+    throw errorFor("invalid_task_state", "nothing_to_serve", { taskId: id });
+  }
+  refuseCompleted(task);
+  const url = urlOfPort(served.port);
+  const servers = workspaces
+    .holdersOf(served.id)
+    .map((holder) => tasks.get(tasks.get(holder.id)?.workspace.serverTaskId ?? ""));
+  if (servers.some((server) => server && server.process.kind !== "gone")) return url;
+  await stop(services, call, id);
+  // A recipe's commands are written for sh, whatever the user's shell is.
+  const environment = { ...(await environmentOf(services, task, call)), SHELL: "/bin/sh" };
+  const createKey = createKeyOf(call);
+  const server = await createTask(services, requesterFor({ kind: "person" }, environment), {
+    command: served.recipe.run,
+    name: "Dev server",
+    directory: served.worktree.path,
+    parentTaskId: id,
+    noSandbox: true,
+    createKey,
+  });
+  transact(services, (transaction) => {
+    workspaces.change(id, (workspace) => ({ ...workspace, serverTaskId: server.taskId }));
+    if (transaction.task(id).phase.kind === "completed") stopServer(transaction, id);
+  });
+  return url;
+}
+
+export const serveHandlers = (services: Services): Handlers<"task.serve"> => ({
+  async "task.serve"(input, call) {
+    const { id } = findTask(services, input.taskId);
+    const url = await (input.stop ? stop : start)(services, call, id);
+    return { ...answerFor(findTask(services, id)), url };
+  },
+});
