@@ -20,8 +20,8 @@ import { ChangeNotifier } from "../helpers/concurrency.ts";
 import { Settings } from "../settings/settings.ts";
 import { openDatabase } from "../store/open.ts";
 import {
+  fillSlots,
   knownAgentIds,
-  moveLine,
   Records,
   releaseFromProject,
   type Services,
@@ -79,7 +79,7 @@ export async function serve(paths: HomePaths, lock: { close(): void }): Promise<
     browserIdentityNamed: (name) => browserIdentityNamed(database, name),
     managedFolders: managedFoldersIn(paths),
     fleetBudgets: new FleetStore(records),
-    waitingCalls: new WaitingCalls(() => moveLine(services)),
+    waitingCalls: new WaitingCalls(() => fillSlots(services)),
     stallObservers: [],
     reportObservers: [],
     asideObservers: [],

@@ -140,19 +140,19 @@ export class TaskStore {
     return this.list({ ...filter, statuses: ["running", "waiting_confirmation", "error"] });
   }
 
-  /** The turns that wait for a place, the next one first. */
-  line(): { id: TaskId; parentId: TaskId | null; position: number | null }[] {
+  /** The next one first. */
+  waitingForSlots(): { id: TaskId; parentId: TaskId | null; position: number | null }[] {
     return this.database.all(`SELECT id, parent_id AS parentId, state ->> '$.phase.position' AS position FROM tasks
       WHERE status = 'running' AND ${phaseIs("queued")} ORDER BY position NULLS LAST, ordinal`);
   }
 
-  moveInLine(id: TaskId, position: number): void {
+  setQueuePosition(id: TaskId, position: number): void {
     const sql = "UPDATE tasks SET state = json_set(state, '$.phase.position', CAST(? AS INTEGER)) WHERE id = ?";
     this.database.run(sql, position, id);
     this.recordChange(id);
   }
 
-  /** Those that run, and do not wait in the line. */
+  /** Those that run, and do not wait for a slot. */
   listUnderWay(): Task[] {
     return this.select(`status = 'running' AND NOT ${phaseIs("queued")}`);
   }

@@ -56,7 +56,7 @@ export interface Features {
   /** Chooses the agent, model and effort for a new task, and its folder if it has none. */
   route(
     instruction: string,
-    choosesPlace: boolean,
+    choosesFolder: boolean,
     environment: Environment,
   ): Promise<Routing & { projectId?: string }>;
   systemPromptNamed(name: string): string;
@@ -116,8 +116,8 @@ export interface Transaction {
   noteActivity(id: TaskId, doing?: Omit<Activity, "since">): void;
   /** Keeps a task in step with its workspace, which `save` stores. */
   followWorkspace(workspace: Workspace, save: () => void): void;
-  /** Has the line of waiting turns looked at when the transaction ends, even if no task changed. */
-  reviewLine(): void;
+  /** Has free slots given out when the transaction ends, even if no task changed. */
+  reviewSlots(): void;
   /** The run is saved as it stands when the transaction ends. */
   run(id: RunId): Run | undefined;
   addRun(run: Run): void;

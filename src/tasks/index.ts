@@ -27,7 +27,7 @@ export { refuseUnderBudget } from "./bounds/admission.ts";
 export { WaitingCalls } from "./bounds/waiting-calls.ts";
 export { rescueRefsOf } from "./closing.ts";
 export { completeLandedTask, completeTask, removeLandedTask, removeTasks, sendMessage } from "./commands.ts";
-export { applyRule, moveLine, transact } from "./commit/transaction.ts";
+export { applyRule, fillSlots, transact } from "./commit/transaction.ts";
 export { undoUnfinished } from "./commit/undo-log.ts";
 export type { AccountRef, Accounts, Additions, Cause, Transaction } from "./context.ts";
 export { findTask } from "./context.ts";

@@ -10,15 +10,15 @@ import { expire, restartClocks } from "../../src/core/task/deadlines.ts";
 import { exited, lose, stopWithDaemon } from "../../src/core/task/failures.ts";
 import { askToResolve, canResolveConflicts, endLanding, holdForLanding } from "../../src/core/task/landing.ts";
 import { clear, complete, newTask, refuseRetry, resume, rewind, start } from "../../src/core/task/lifecycle.ts";
-import { admissible, bump, isWorking } from "../../src/core/task/line.ts";
 import { observe } from "../../src/core/task/observe.ts";
 import { planAgent } from "../../src/core/task/options.ts";
 import { clearQueue, receiveNotice, send, takesNotices } from "../../src/core/task/queue.ts";
 import { answer, approve, deny } from "../../src/core/task/requests.ts";
 import { decide, type Effect, type Rule } from "../../src/core/task/rule.ts";
+import { admissible, bump, isWorking } from "../../src/core/task/slots.ts";
 import { snapshotOf } from "../../src/core/task/snapshot.ts";
 import { isBusy, isHeld, isReady, openingOf, runOf, type Task } from "../../src/core/task/task.ts";
-import { cancel, passCheckpoint, startTurnNow, takePlace } from "../../src/core/task/turns.ts";
+import { cancel, passCheckpoint, startTurnNow, takeSlot } from "../../src/core/task/turns.ts";
 import { continueAfterReset, relieve, setAccount } from "../../src/core/task/usage-limits.ts";
 import { finishVerification, verifyNow } from "../../src/core/task/verification.ts";
 
@@ -93,7 +93,7 @@ const moves: Record<string, (id: string) => Rule<unknown>> = {
   reset: (id) => (change) => isReady(change.task) && continueAfterReset(change, `go-on-${id}`),
   setAccount: (id) => (change) => setAccount(change, id, false),
   checkpoint: () => checkpointTaken,
-  placeIsFree: () => takePlace,
+  placeIsFree: () => takeSlot,
   bump: () => bump,
   budgetIsSpent: () => budgetIs(10),
   budgetIsRaised: () => budgetIs(11),
@@ -168,7 +168,7 @@ function play(story: string[]): Step[] {
     scripts: story.length % 2 ? { verify: { command: "check", repairs: 2 } } : undefined,
     account: { name: "default", isAuto: true },
   };
-  let task = decide(decide(newTask(blueprint as never, 0), 0, start).task, 0, takePlace).task;
+  let task = decide(decide(newTask(blueprint as never, 0), 0, start).task, 0, takeSlot).task;
   return story.flatMap((move, index) => {
     // Through JSON each time, as after a restart.
     const stored = JSON.stringify(task);

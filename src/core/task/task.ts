@@ -114,7 +114,7 @@ export interface Verifying {
 }
 
 export type Phase =
-  /** The messages wait for a place among the running turns. A newcomer is numbered as its transaction ends. */
+  /** The messages wait for a slot among the running turns. A newcomer is numbered as its transaction ends. */
   | { kind: "queued"; opening: Message[]; position: number | null }
   | { kind: "starting"; opening: Message[] }
   /** The messages wait for a checkpoint. `joined` were sent into the turn meanwhile. */
@@ -352,7 +352,7 @@ export const turnOf = (messages: Message[]): Turn =>
     messageIds: messages.map(({ id }) => id),
   };
 
-/** The messages that have left the queue, and wait for a place, for the process to be ready or for a checkpoint. */
+/** The messages that have left the queue, and wait for a slot, for the process to be ready or for a checkpoint. */
 export function openingOf({ phase }: Task): Message[] {
   if (phase.kind === "opening") return [...phase.messages, ...phase.joined];
   return phase.kind === "queued" || phase.kind === "starting" ? phase.opening : [];

@@ -1,13 +1,13 @@
-// The stages of a turn: a place, a checkpoint, the agent, another checkpoint, any verification, the report.
+// The stages of a turn: a slot, a checkpoint, the agent, another checkpoint, any verification, the report.
 
 import { CockpitError } from "../../contract/errors.ts";
 import { sentence } from "../../contract/sentences/index.ts";
-import { isWorking } from "./line.ts";
 import { adoptSchema } from "./output.ts";
 import { endProcess, launch, nextRun } from "./process.ts";
 import { refuseBusy, refuseSpentBudget, refuseUnreachable } from "./refusals.ts";
 import { enter } from "./reports.ts";
 import { type Change, type Moment, note, order } from "./rule.ts";
+import { isWorking } from "./slots.ts";
 import {
   DEFAULT_ACCOUNT,
   type Ending,
@@ -71,14 +71,14 @@ function beginWork(change: Change, messages: Message[]): void {
   enter(change, { kind: "starting", opening: messages });
 }
 
-/** The only way into a turn that Cockpit begins. A turn that goes on keeps its place, and any other joins the line. */
+/** The only way into a turn that Cockpit begins. A turn that goes on keeps its slot, and any other waits for one. */
 export function beginTurn(change: Change, messages: Message[]): void {
   const { task } = change;
   if (messages.length === 0 || isTerminal(task) || isWorking(task)) beginWork(change, messages);
   else enter(change, { kind: "queued", opening: messages, position: null });
 }
 
-export function takePlace(change: Change): void {
+export function takeSlot(change: Change): void {
   const { phase } = change.task;
   if (phase.kind === "queued") beginWork(change, phase.opening);
 }
@@ -159,7 +159,7 @@ export function passCheckpoint(change: Change, moment: Moment): void {
 export function followIntoTurn(change: Change, turn: Turn): void {
   const { task } = change;
   concludeTurn(change);
-  takePlace(change);
+  takeSlot(change);
   deliverOpening(change);
   const { phase } = task;
   if (task.process.kind !== "live" || phase.kind === "inTurn") return;

@@ -19,7 +19,7 @@ function lossOfTask({ services }: FleetRuns, task: Task): Loss[] {
   return [{ kind: "task", id, name, lost, queued: queue.length, nodes: [], resumed: false, problem }];
 }
 
-/** Oldest first, so that recovered turns join the line in their original order. */
+/** Oldest first, so that recovered turns wait for slots in their original order. */
 function lossesOf(runs: FleetRuns): Loss[] {
   const ofRuns = runs.store
     .unsettled()

@@ -1,6 +1,6 @@
 import type { TaskId } from "../../core/task/task.ts";
 
-/** A call that answers sooner has not waited for anything, and frees no place. */
+/** A call that answers sooner has not waited for anything, and frees no slot. */
 const GRACE_MS = 200;
 
 /** The tasks that are blocked in a call to Cockpit. A client repeats its call after a restart, so none is stored. */

@@ -5,7 +5,7 @@ import { decide, type Rule } from "../../core/task/rule.ts";
 import { snapshotOf } from "../../core/task/snapshot.ts";
 import type { Labels, RunId, Task, TaskId } from "../../core/task/task.ts";
 import type { Workspace } from "../../core/workspace/workspace.ts";
-import { admitWaiting, numberLine, standingOf } from "../bounds/line.ts";
+import { admitWaiting, numberWaiting, standingOf } from "../bounds/slots.ts";
 import { type Context, type Transaction, taskNotFound } from "../context.ts";
 import type { Records, Run, RunInput } from "../records.ts";
 import { applyEffect } from "./apply-effects.ts";
@@ -18,7 +18,7 @@ class OpenTransaction implements Transaction {
   private readonly queue: (() => void)[] = [];
   private readonly changed = new Set<TaskId>();
   private isWorking = false;
-  private mayLineMove = false;
+  private maySlotsChange = false;
 
   readonly conversation: ConversationWriter;
 
@@ -49,7 +49,7 @@ class OpenTransaction implements Transaction {
   remove(id: TaskId): void {
     this.enqueue(() => {
       this.conversation.flush();
-      this.reviewLine();
+      this.reviewSlots();
       this.tasks.delete(id);
       this.context.records.tasks.delete(id);
       this.publish(id);
@@ -95,18 +95,18 @@ class OpenTransaction implements Transaction {
     this.context.records.runs.addInput(run.id, run.lastInput, input);
   }
 
-  /** Bounds are applied last, so that they see how everything else turned out. A halt may free a place in the line. */
+  /** Bounds are applied last, so that they see how everything else turned out. A halt may free a slot. */
   finish(): void {
     for (const [id, { task }] of this.tasks) if (isOverdrawing(task)) this.apply(id, haltAtBudget);
     this.write();
-    if (!this.mayLineMove) return;
+    if (!this.maySlotsChange) return;
     admitWaiting(this);
     this.write();
-    numberLine(this.context);
+    numberWaiting(this.context);
   }
 
-  reviewLine(): void {
-    this.mayLineMove = true;
+  reviewSlots(): void {
+    this.maySlotsChange = true;
   }
 
   private write(): void {
@@ -115,7 +115,7 @@ class OpenTransaction implements Transaction {
     for (const run of this.runs.values()) records.runs.save(run);
     for (const { before, task } of this.tasks.values()) {
       if (task === before) continue;
-      this.mayLineMove ||= standingOf(before) !== standingOf(task);
+      this.maySlotsChange ||= standingOf(before) !== standingOf(task);
       const looksDifferent = before && JSON.stringify(snapshotOf(before)) !== JSON.stringify(snapshotOf(task));
       records.tasks.save(looksDifferent ? { ...task, updatedAt: Date.now() } : task);
       const isClosing = task.phase.kind === "completed" && before?.phase.kind !== "completed";
@@ -178,11 +178,11 @@ export function transact<Result>(context: Context, work: (transaction: Transacti
 export const applyRule = <Result>(context: Context, id: TaskId, rule: Rule<Result>): Result =>
   transact(context, (transaction) => transaction.apply(id, rule));
 
-/** For when a place may have come free without a change to any task. */
-export function moveLine(context: Context): void {
+/** For when a slot may have come free without a change to any task. */
+export function fillSlots(context: Context): void {
   try {
-    transact(context, (transaction) => transaction.reviewLine());
+    transact(context, (transaction) => transaction.reviewSlots());
   } catch (error) {
-    context.log.error("Could not move the line of waiting turns", error);
+    context.log.error("Could not give out the free slots", error);
   }
 }

@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { agentWithId } from "../../agents/table.ts";
 import { LONGEST_SLEEP_MS } from "../../contract/limits.ts";
 import { deadlineOf, expire, type Timeouts } from "../../core/task/deadlines.ts";
-import { isWorking } from "../../core/task/line.ts";
+import { isWorking } from "../../core/task/slots.ts";
 import { runOf, type Task, type TaskId } from "../../core/task/task.ts";
 import { hasDetachedMembers, markOf } from "../../keeper/process-tree.ts";
 import { readProcesses } from "../../keeper/wire.ts";

@@ -11,7 +11,7 @@ import { releaseSandbox } from "../../processes/sandbox/traces.ts";
 import { applyRewind } from "../checkpoints/rewind.ts";
 import { performCheckpoint } from "../checkpoints/take.ts";
 import { finishClosing } from "../closing.ts";
-import { moveLine, transact } from "../commit/transaction.ts";
+import { fillSlots, transact } from "../commit/transaction.ts";
 import type { Context } from "../context.ts";
 import {
   type CheckpointJob,
@@ -94,7 +94,7 @@ export class Supervisor {
     const { runs, tasks } = this.context.records;
     this.alarms.refreshSettings();
     for (const taskId of new Set([...runs.taskIds(), ...tasks.limitedIds()])) this.attendTo(taskId);
-    moveLine(this.context);
+    fillSlots(this.context);
   }
 
   followerOf(task: Task): Follower | undefined {

@@ -5,7 +5,7 @@ const SETTLE_MS = 500;
 /** A message box moves its own buttons as it is typed in, and sends only what was typed. */
 const CONTROLS = ":is(button, a[href]):not(.composer *)";
 
-interface Place {
+interface Position {
   box: DOMRect;
   /** Set while it settles. */
   timer?: number;
@@ -22,11 +22,11 @@ const hasMoved = (from: DOMRect, to: DOMRect): boolean => Math.hypot(to.x - from
 export const guardPresses = (zone: HTMLElement | null): (() => void) | undefined => (zone ? guard(zone) : undefined);
 
 function guard(zone: HTMLElement): () => void {
-  const places = new WeakMap<Element, Place>();
+  const places = new WeakMap<Element, Position>();
 
-  function unsettle(control: Element, box: DOMRect, before: Place | undefined): void {
+  function unsettle(control: Element, box: DOMRect, before: Position | undefined): void {
     clearTimeout(before?.timer);
-    const place: Place = { box, restedAt: before?.timer ? before.restedAt : before?.box };
+    const place: Position = { box, restedAt: before?.timer ? before.restedAt : before?.box };
     place.timer = window.setTimeout(() => {
       place.timer = undefined;
       control.removeAttribute("aria-disabled");

@@ -10,12 +10,12 @@ import { Code } from "../ui/code.tsx";
 import { Form } from "../ui/form.tsx";
 import { t } from "../words/index.ts";
 
-export type Place = Omit<LineComment, "id" | "text">;
+export type LineRange = Omit<LineComment, "id" | "text">;
 
 export interface Draft {
   /** The keys of the line that was pressed first, and of the one pressed last. */
   ends: [string, string];
-  place: Place;
+  place: LineRange;
   text: string;
 }
 

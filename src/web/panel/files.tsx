@@ -7,12 +7,20 @@ import { Button } from "../ui/button.tsx";
 import { Empty, Loaded } from "../ui/states.tsx";
 import { t } from "../words/index.ts";
 import { useFolder } from "./following.ts";
-import { choosePlace, type Place, usePanel } from "./panel-state.ts";
+import { choosePath, type FilePath, usePanel } from "./panel-state.ts";
 import Preview from "./preview.tsx";
 
-const TOP: Place = { names: [], isFolder: true };
+const TOP: FilePath = { names: [], isFolder: true };
 
-function Listing({ task, names, open }: { task: Snapshot; names: string[]; open(place: Place): void }): ReactElement {
+function Listing({
+  task,
+  names,
+  open,
+}: {
+  task: Snapshot;
+  names: string[];
+  open(place: FilePath): void;
+}): ReactElement {
   return (
     <Loaded query={useFolder(task.id, names.join("/"))}>
       {({ entries, truncated }) =>
@@ -46,8 +54,8 @@ export default function Files({ task }: { task: Snapshot }): ReactElement {
   const { names, isFolder } = usePanel(({ places }) => places[task.id] ?? TOP);
   const trail = useRef<HTMLDivElement>(null);
   // The pressed element is about to be removed, and keyboard focus must stay in the panel.
-  function open(place: Place): void {
-    choosePlace(task.id, place);
+  function open(place: FilePath): void {
+    choosePath(task.id, place);
     trail.current?.focus();
   }
   const path = names.join("/");

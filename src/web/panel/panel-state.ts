@@ -4,7 +4,7 @@ import { createJSONStorage, persist } from "zustand/middleware";
 import { usePreferences } from "../shell/preferences.ts";
 import { go } from "../shell/route.ts";
 
-export interface Place {
+export interface FilePath {
   names: string[];
   isFolder: boolean;
 }
@@ -15,7 +15,7 @@ interface PanelState {
   /** By task, the turn that Changes shows. Without one, it shows all changes. */
   turns: Record<string, string>;
   /** By task, the folder or file that Files shows. */
-  places: Record<string, Place>;
+  places: Record<string, FilePath>;
   /** The task whose panel was asked for, until its screen is left. */
   openFor: string | null;
 }
@@ -53,7 +53,7 @@ export function showConversation(): void {
 export const chooseTurn = (taskId: string, turn: string): void =>
   void usePanel.setState(({ turns }) => ({ turns: { ...turns, [taskId]: turn } }));
 
-export const choosePlace = (taskId: string, place: Place): void =>
+export const choosePath = (taskId: string, place: FilePath): void =>
   void usePanel.setState(({ places }) => ({ places: { ...places, [taskId]: place } }));
 
 /** Without a turn, it shows all changes. */

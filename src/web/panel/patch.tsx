@@ -16,7 +16,7 @@ import type { Changes } from "../../contract/operations/work.ts";
 import { abridge, firstCharacters } from "../../helpers/text.ts";
 import { Comment, useComments } from "../finishing/review.tsx";
 import { formatNumber, t } from "../words/index.ts";
-import { CommentDraft, discardBlankDrafts, type Place, useCommentDraft } from "./comment-draft.tsx";
+import { CommentDraft, discardBlankDrafts, type LineRange, useCommentDraft } from "./comment-draft.tsx";
 import { inGroupsOf, WhenNear } from "./when-near.tsx";
 
 export const LINE_PIXELS = 18;
@@ -26,12 +26,12 @@ const LINE_CHARACTERS = 2000;
 
 export type FilePatch = Changes["files"][number];
 
-const sideOf = (change: ChangeData): Place["side"] => (change.type === "delete" ? "old" : "new");
+const sideOf = (change: ChangeData): LineRange["side"] => (change.type === "delete" ? "old" : "new");
 
 const numberOf = (change: ChangeData): number => (change.type === "normal" ? change.newLineNumber : change.lineNumber);
 
 /** A range with both old and new lines takes the new lines' numbers, and quotes them all. */
-function placeOf(path: string, changes: ChangeData[]): Place {
+function placeOf(path: string, changes: ChangeData[]): LineRange {
   const side = changes.some((change) => sideOf(change) === "new") ? "new" : "old";
   const own = changes.filter((change) => sideOf(change) === side);
   const sign = (change: ChangeData): string =>

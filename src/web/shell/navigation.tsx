@@ -2,16 +2,16 @@ import { Command } from "lucide-react";
 import type { ReactElement } from "react";
 import { Button } from "../ui/button.tsx";
 import { t } from "../words/index.ts";
-import { otherPlaces, type Place, places } from "./places.ts";
 import { useRoute } from "./route.ts";
+import { otherScreens, type ScreenName, screens } from "./screens.ts";
 import { openPalette } from "./shortcuts.tsx";
 import { TaskTree } from "./task-tree.tsx";
 
-function PlaceLink({ place, count = 0 }: { place: Place; count?: number }): ReactElement {
-  const [Icon, phrase] = places[place];
+function ScreenLink({ name, count = 0 }: { name: ScreenName; count?: number }): ReactElement {
+  const [Icon, phrase] = screens[name];
   const { screen } = useRoute();
   return (
-    <a className="place" href={`#${place}`} aria-current={screen === place ? "page" : undefined}>
+    <a className="place" href={`#${name}`} aria-current={screen === name ? "page" : undefined}>
       <Icon aria-hidden />
       <span>{t(phrase)}</span>
       {count > 0 && <b className="count">{count}</b>}
@@ -34,14 +34,14 @@ export function Sidebar({ waiting }: { waiting: number }): ReactElement {
         />
       </div>
       <div className="first-places">
-        <PlaceLink place="inbox" count={waiting} />
-        <PlaceLink place="digest" />
-        <PlaceLink place="new" />
+        <ScreenLink name="inbox" count={waiting} />
+        <ScreenLink name="digest" />
+        <ScreenLink name="new" />
       </div>
       <TaskTree />
       <div className="other-places">
-        {otherPlaces.map((place) => (
-          <PlaceLink key={place} place={place} />
+        {otherScreens.map((name) => (
+          <ScreenLink key={name} name={name} />
         ))}
       </div>
     </nav>
@@ -50,9 +50,9 @@ export function Sidebar({ waiting }: { waiting: number }): ReactElement {
 
 export const PhoneBar = ({ waiting }: { waiting: number }): ReactElement => (
   <nav className="phone-bar" aria-label={t("Screens")}>
-    <PlaceLink place="inbox" count={waiting} />
-    <PlaceLink place="digest" />
-    <PlaceLink place="tasks" />
-    <PlaceLink place="new" />
+    <ScreenLink name="inbox" count={waiting} />
+    <ScreenLink name="digest" />
+    <ScreenLink name="tasks" />
+    <ScreenLink name="new" />
   </nav>
 );

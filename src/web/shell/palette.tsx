@@ -10,9 +10,9 @@ import { StateIcon, stateOfTask } from "../ui/status.tsx";
 import { attempt } from "../ui/toasts.tsx";
 import { t } from "../words/index.ts";
 import { useCompletedTasks } from "./found-tasks.ts";
-import { otherPlaces, type Place, places } from "./places.ts";
 import { type Preferences, usePreferences } from "./preferences.ts";
 import { go, useRoute } from "./route.ts";
+import { otherScreens, type ScreenName, screens } from "./screens.ts";
 import { matches, newestFirst } from "./tree.ts";
 
 const MOST_TASKS = 20;
@@ -58,9 +58,9 @@ export default function Palette(): ReactElement {
   const ofTask = useTaskActions(useTask(screen === "task" ? subject : null)).flat();
   const tasks = newestFirst([...useTasks(({ byId }) => byId).values()].filter((task) => matches(task, search)));
   const found = (actions: Action[]): Action[] => actions.filter(({ label }) => fold(label).includes(fold(search)));
-  const screens = (["inbox", "digest", "new", ...otherPlaces] as Place[]).map((place) => ({
-    label: t(places[place][1]),
-    run: () => go(place),
+  const ofScreens = (["inbox", "digest", "new", ...otherScreens] as ScreenName[]).map((screen) => ({
+    label: t(screens[screen][1]),
+    run: () => go(screen),
   }));
   const looks = [
     prefer(t("Light theme"), { theme: "light" }),
@@ -78,7 +78,7 @@ export default function Palette(): ReactElement {
       />
       <Command.List label={t("Command palette")}>
         <Command.Empty>{t("Nothing matches.")}</Command.Empty>
-        <Group heading={t("Screens")} actions={found(screens)} />
+        <Group heading={t("Screens")} actions={found(ofScreens)} />
         <Group heading={t("This task")} actions={found(ofTask)} />
         <Group
           heading={t("Tasks")}

@@ -1,4 +1,4 @@
-// The bound on running turns: who holds a place, and who gets the next one.
+// The bound on running turns: who holds a slot, and who gets the next one.
 import { wrongState } from "./refusals.ts";
 import type { Change } from "./rule.ts";
 import { isTerminal, type Task, type TaskId } from "./task.ts";
@@ -18,21 +18,21 @@ export interface Waiter {
   ancestorIds: TaskId[];
 }
 
-/** How many from the front of the line may begin. A task gives up its place while a descendant of it waits. */
-export function admissible(line: Waiter[], workingIds: TaskId[], bound: number | null): number {
-  if (bound === null) return line.length;
+/** How many of those that wait may begin, from the first on. A task gives up its slot while a descendant of it waits. */
+export function admissible(waiting: Waiter[], workingIds: TaskId[], bound: number | null): number {
+  if (bound === null) return waiting.length;
   const waitingBelow = new Map<TaskId, number>();
   const count = ({ ancestorIds }: Waiter, step: number): void => {
     for (const id of ancestorIds) waitingBelow.set(id, (waitingBelow.get(id) ?? 0) + step);
   };
-  for (const waiter of line) count(waiter, 1);
+  for (const waiter of waiting) count(waiter, 1);
   const working = [...workingIds];
-  for (const [index, waiter] of line.entries()) {
+  for (const [index, waiter] of waiting.entries()) {
     if (working.filter((id) => !waitingBelow.get(id)).length >= bound) return index;
     count(waiter, -1);
     working.push(waiter.id);
   }
-  return line.length;
+  return waiting.length;
 }
 
 export function bump({ task }: Change): void {

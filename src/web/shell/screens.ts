@@ -13,7 +13,7 @@ import {
 } from "lucide-react";
 import type { Phrase } from "../words/japanese.ts";
 
-export const places = {
+export const screens = {
   inbox: [Inbox, "Inbox"],
   digest: [Sunrise, "Digest"],
   tasks: [ListTree, "Tasks"],
@@ -26,6 +26,6 @@ export const places = {
   settings: [Settings, "Settings"],
 } satisfies Record<string, [LucideIcon, Phrase]>;
 
-export type Place = keyof typeof places;
+export type ScreenName = keyof typeof screens;
 
-export const otherPlaces: Place[] = ["fleet", "schedules", "projects", "accounts", "hooks", "settings"];
+export const otherScreens: ScreenName[] = ["fleet", "schedules", "projects", "accounts", "hooks", "settings"];
