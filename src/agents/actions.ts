@@ -2,7 +2,7 @@
 
 import type { NoticeTopic } from "../contract/items.ts";
 import { limits } from "../contract/limits.ts";
-import { sentence } from "../contract/sentences/index.ts";
+import { type Said, sentence } from "../contract/sentences/index.ts";
 import type { ToolResult } from "../core/task/items.ts";
 import { unhandled } from "../helpers/errors.ts";
 import { abridge } from "../helpers/text.ts";
@@ -33,8 +33,9 @@ export function say(step: Emitter, itemKey: ItemKey, kind: "message" | "reasonin
   if (text) step.emit({ kind: "item", item: { ...itemKey, kind, text } });
 }
 
-export function notice(step: Emitter, topic: NoticeTopic, text: string, cause?: string): void {
-  step.emit({ kind: "notice", topic, text: short(text), cause: cause && short(cause) });
+export function notice(step: Emitter, topic: NoticeTopic, said: Said, cause?: string): void {
+  const text = typeof said === "string" ? short(said) : { ...said, text: short(said.text) };
+  step.emit({ kind: "notice", topic, text, cause: cause && short(cause) });
 }
 
 /** An input that is too large is kept as the two ends of its JSON. */

@@ -1,7 +1,7 @@
 // Agents pass a provider's error on as they got it, often as JSON inside a sentence.
 
 import * as z from "zod";
-import { sentence } from "../contract/sentences/index.ts";
+import { type Said, sentence } from "../contract/sentences/index.ts";
 import type { TurnOutcome } from "../core/task/agent-events.ts";
 import { parseObject } from "../helpers/lines.ts";
 
@@ -15,12 +15,8 @@ export function readableError(text: string): string {
   return body ? text.slice(0, start) + readableError(body.message) + text.slice(end) : text;
 }
 
-export const failure = (text: string, isSignedOut: boolean): TurnOutcome => ({
-  kind: "failed",
-  message: readableError(text),
-  isSignedOut,
-});
+export const failure = (message: Said, isSignedOut: boolean): TurnOutcome => ({ kind: "failed", message, isSignedOut });
 
 export const CUT_OFF = sentence("answer_cut_off");
 export const REFUSED = sentence("model_refused");
-export const blockedByHook = (reason: string): string => sentence("prompt_blocked", { cause: reason }).trim();
+export const blockedByHook = (reason: string): Said => sentence("prompt_blocked", { cause: reason });

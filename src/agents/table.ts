@@ -1,5 +1,5 @@
-import { type Ability, abilitiesIn, abilityNames } from "../contract/abilities.ts";
-import { errorFor, sentence } from "../contract/sentences/index.ts";
+import { type Ability, abilitiesIn } from "../contract/abilities.ts";
+import { errorFor, type Said, sentence } from "../contract/sentences/index.ts";
 import type { UiMode } from "../contract/views.ts";
 import type { ModeTiming } from "../core/task/options.ts";
 import * as folders from "./account-folders.ts";
@@ -17,7 +17,7 @@ export interface Agent {
   name: string;
   /** The program, unless the setting `agents.ID.command` replaces it. */
   command: string[];
-  howToInstall: string;
+  howToInstall: Said;
   /** Null for a program that runs in a terminal. */
   adapter: Adapter | null;
   screen?: ScreenProgram;
@@ -175,13 +175,13 @@ export const agentWithId = (id: string): Agent =>
 
 export function requireAbility(agentType: string, ability: Ability, uiMode: UiMode = "visual"): void {
   const { name, abilities } = agentWithId(agentType);
-  const values = { name, ability: abilityNames[ability] };
+  const values = { name, ability: sentence(ability) };
   if (!abilities.includes(ability)) throw errorFor("unsupported", "ability_missing", values);
   if (!abilitiesIn(uiMode, abilities).includes(ability))
     throw errorFor("unsupported", "ability_missing_in_terminal", values);
 }
 
-export function signInAdvice(agentType: string, account = "default"): string {
+export function signInAdvice(agentType: string, account = "default"): Said {
   if (agentWithId(agentType).accountFolder) return sentence("sign_in_to_account", { account, agentId: agentType });
   if (agentType !== COCKPIT_AGENT) return sentence("sign_in_by_itself");
   return sentence("needs_model_server");

@@ -1,4 +1,5 @@
 // What `--brief` keeps of an answer. Fields are dropped and never renamed, so one script reads both forms.
+import { withoutFacts } from "./sentences/said.ts";
 import type { Report, Snapshot } from "./views.ts";
 import type { Reply } from "./wire.ts";
 
@@ -57,10 +58,8 @@ function briefTask(task: Fields, ownFields: string[]): Fields {
 }
 
 /** One of the reports of `task wait --results`. */
-export const briefResult = (result: Fields): Fields => ({
-  ...pick(result, [...STATE, ...OUTCOME]),
-  ...caveatsOf(result),
-});
+export const briefResult = (result: Fields): Fields =>
+  withoutFacts({ ...pick(result, [...STATE, ...OUTCOME]), ...caveatsOf(result) });
 
 function shorten(value: unknown, ownFields: string[]): unknown {
   if (Array.isArray(value)) return value.map((one) => shorten(one, ownFields));
@@ -76,7 +75,7 @@ export function briefReply<Whole extends Reply>(reply: Whole, ownFields: string[
   // `host` says where a task of `--all-hosts` is.
   return {
     ...reply,
-    data: "data" in reply ? shorten(reply.data, [...ownFields, "host"]) : undefined,
+    data: "data" in reply ? shorten(withoutFacts(reply.data), [...ownFields, "host"]) : undefined,
     generatedAt: undefined,
   };
 }

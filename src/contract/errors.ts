@@ -1,5 +1,7 @@
 import { messageOf, systemCodeOf } from "../helpers/errors.ts";
-import type { SentenceReason } from "./sentences/index.ts";
+import { type Said, SaidError } from "./sentences/said.ts";
+import type { SentenceReason } from "./sentences/table.ts";
+import type { Facts } from "./views.ts";
 
 /** Rules that a schema words for itself. Its issue holds only these words. */
 export const ruleMessages = {
@@ -110,16 +112,18 @@ export interface Failure extends Particulars {
   ok: false;
   error: string;
   code: ErrorCode;
+  /** Only the app is sent these. */
+  errorFacts?: Facts;
 }
 
 /** A refusal whose message names the cause and the next step. */
-export class CockpitError extends Error {
+export class CockpitError extends SaidError {
   constructor(
     readonly code: ErrorCode,
-    message: string,
+    said: Said,
     readonly particulars: Particulars = {},
   ) {
-    super(message);
+    super(said);
   }
 }
 
@@ -135,7 +139,7 @@ export const invalidArgument = (message: string, particulars?: Particulars): Coc
 
 /** For a caller that knows which field a refusal from further down is about. Any other error is returned as it is. */
 export const aboutField = (error: unknown, field: string): unknown =>
-  error instanceof CockpitError ? new CockpitError(error.code, error.message, { ...error.particulars, field }) : error;
+  error instanceof CockpitError ? new CockpitError(error.code, error.said, { ...error.particulars, field }) : error;
 
 export const daemonStopped = (): CockpitError =>
   new CockpitError(

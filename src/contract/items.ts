@@ -1,6 +1,6 @@
 // The items of a conversation. `text` is only ever appended to, and `data` is replaced as the item goes on.
 import * as z from "zod";
-import { media, role, turnRequest } from "./views.ts";
+import { facts, media, role, turnRequest } from "./views.ts";
 
 const text = z.string();
 const optionalText = z.string().nullable();
@@ -66,7 +66,7 @@ export const itemData = {
   todos: z.object({ steps: z.array(todo) }),
   subagent: z.object({ job: text, status: itemStatus, answer: optionalText }),
   reasoning: z.object({}),
-  notice: z.object({ topic: noticeTopic, cause: optionalText }),
+  notice: z.object({ topic: noticeTopic, cause: optionalText, textFacts: facts }),
 };
 
 export type ItemKind = keyof typeof itemData;

@@ -31,6 +31,13 @@ const text = z.string();
 const optionalText = z.string().nullable();
 const instant = z.string().describe("ISO 8601, in UTC");
 
+/** What a text of Cockpit's own is made of. A string is shown as it is, and a value may be facts again. */
+export const facts = z
+  .array(z.union([text, z.object({ reason: text, values: z.record(text, z.unknown()).optional() })]))
+  .optional();
+
+export const warned = { warning: text.optional(), warningFacts: facts };
+
 export const question = z.object({
   id: text,
   question: text,
@@ -55,6 +62,7 @@ export const verification = z.object({
   command: text,
   exitCode: z.int().nullable(),
   problem: optionalText.describe("Why it failed"),
+  problemFacts: facts,
   output: text.describe("The end of what it printed"),
   attempts: z.int().describe("How often the command ran"),
   tree: optionalText.describe("The files before the command; null outside a repository"),
@@ -67,6 +75,7 @@ export const landing = z.object({
   conflicts: z.array(text).optional(),
   isVerified: z.boolean().optional().describe("For one that landed"),
   message: text.optional().describe("What happened, and the next step"),
+  messageFacts: facts,
 });
 
 export const pullRequest = z.object({
@@ -76,6 +85,7 @@ export const pullRequest = z.object({
   isFollowed: z.boolean(),
   rounds: z.int().describe("How often checks or comments went to the agent"),
   problem: optionalText.describe("What holds the following up"),
+  problemFacts: facts,
 });
 
 export const outcome = z.enum([
@@ -134,11 +144,13 @@ export const report = z.object({
   stopReason: stopReason.nullable(),
   waitingReason: waitingReason.nullable(),
   message: text,
+  messageFacts: facts,
   createdAt: instant,
   trigger,
   messageIds: z.array(text),
   cancelled: z.literal(true).optional(),
   incomplete: text.optional().describe("Why a turn that ended is no success, such as a refusal or a cut-off answer"),
+  incompleteFacts: facts,
   verification: verification.optional(),
   output: z.unknown().optional().describe("The answer as a value, which fits the turn's output schema"),
   budgetReached: budgetKind.optional().describe("The bound that stopped the work"),
@@ -232,6 +244,7 @@ export const snapshot = summary.extend({
   needsResume: z.boolean(),
   startFailed: z.boolean(),
   errorMessage: optionalText,
+  errorMessageFacts: facts,
   uiMode,
   model: optionalText,
   effort: optionalText,
@@ -278,7 +291,7 @@ export const snapshot = summary.extend({
 });
 
 /** What every command that changes a task answers. */
-export const taskAnswer = snapshot.extend({ taskId: text, warning: text.optional() });
+export const taskAnswer = snapshot.extend({ taskId: text, ...warned });
 
 export const project = z.object({ id: text, name: text, folders: z.array(text) });
 
@@ -308,6 +321,7 @@ export const routing = z.object({
   reason: text,
 });
 
+export type Facts = NonNullable<z.infer<typeof facts>>;
 export type QuotaWindow = z.infer<typeof quotaWindow>;
 export type Routing = z.infer<typeof routing>;
 export type ApprovalMode = z.infer<typeof approvalMode>;

@@ -4,7 +4,7 @@ import { agentWithId } from "../agents/table.ts";
 import { missingProgram, release } from "../contract/built.ts";
 import type { Handlers } from "../contract/handler.ts";
 import type { Output } from "../contract/operations/index.ts";
-import { sentence } from "../contract/sentences/index.ts";
+import { SaidError, sentence, textOf } from "../contract/sentences/index.ts";
 import { Git } from "../git/git.ts";
 import { messageOf } from "../helpers/errors.ts";
 import { describeFailure } from "../jobs/runner.ts";
@@ -27,7 +27,7 @@ async function describeKeychain(): Promise<string> {
 export const systemChecks = (): [name: string, describe: () => Promise<string>][] =>
   Object.entries({
     ...(hasKeychain && { keychain: describeKeychain }),
-    ...(!hasTerminals() && { terminals: () => Promise.reject(new Error(sentence("no_terminals"))) }),
+    ...(!hasTerminals() && { terminals: () => Promise.reject(new SaidError(sentence("no_terminals"))) }),
   });
 
 type Check = Output<"doctor">["checks"][number];
@@ -89,7 +89,7 @@ export const doctorHandlers = (services: Services): Handlers<"doctor" | "backup"
       }),
       settingsCheck,
       await check("jobs", () => {
-        const failures = services.jobs.failures().map((one) => `For ${one.subject}: ${describeFailure(one)}`);
+        const failures = services.jobs.failures().map((one) => `For ${one.subject}: ${textOf(describeFailure(one))}`);
         if (failures.length > 0) throw new Error(failures.join("\n"));
         return "none keeps failing";
       }),

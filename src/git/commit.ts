@@ -3,9 +3,8 @@
 import { existsSync } from "node:fs";
 import { cp } from "node:fs/promises";
 import { join } from "node:path";
-import { errorFor, sentence } from "../contract/sentences/index.ts";
+import { errorFor, type Said, saidOf, sentence } from "../contract/sentences/index.ts";
 import { KeyedLock } from "../helpers/concurrency.ts";
-import { messageOf } from "../helpers/errors.ts";
 import { type FileState, type Files, leftOutWarning, readFiles } from "./files.ts";
 import type { Git } from "./git.ts";
 import { refuseUnresolved } from "./merge.ts";
@@ -21,7 +20,7 @@ export interface Committed {
   branch: string | null;
   commit: string;
   committed: boolean;
-  warnings: (string | undefined)[];
+  warnings: (Said | undefined)[];
 }
 
 interface EarlierWork {
@@ -65,13 +64,13 @@ async function updateIndex(
   files: Files,
   commit: string,
   kept: Set<RawPath>,
-): Promise<string | undefined> {
+): Promise<Said | undefined> {
   try {
     const conflicts = files.status.conflicts.map(({ path }) => path);
     await restage(checkout, { from: files.stagedTree, to: commit, conflicts, isLeftAlone: (path) => kept.has(path) });
     return undefined;
   } catch (error) {
-    return sentence("index_behind", { detail: messageOf(error) });
+    return sentence("index_behind", { detail: saidOf(error) });
   }
 }
 
@@ -80,7 +79,7 @@ interface Selection {
   versions: Versions;
   /** The user's earlier work, which stays as it is, staged or not. */
   kept: Set<RawPath>;
-  warnings: (string | undefined)[];
+  warnings: (Said | undefined)[];
 }
 
 /** `start` is given for a folder that the user shares with the task. */

@@ -2,7 +2,7 @@
 
 import { relative } from "node:path";
 import { limits, tooLarge } from "../contract/limits.ts";
-import { sentence } from "../contract/sentences/index.ts";
+import { joinWith, type Said, sentence } from "../contract/sentences/index.ts";
 import type { LeftOut } from "../contract/views.ts";
 import { formatBytes } from "../helpers/bytes.ts";
 import {
@@ -115,7 +115,7 @@ export async function readFiles(checkout: Checkout, reading: Reading = {}): Prom
   };
 }
 
-const REASONS: Record<LeftOut["why"], string> = {
+const REASONS: Record<LeftOut["why"], Said> = {
   large: sentence("untracked_and_large", { limit: formatBytes(limits.untrackedFileBytes) }),
   repository: sentence("own_repository"),
   submodule: sentence("changed_submodule"),
@@ -123,12 +123,12 @@ const REASONS: Record<LeftOut["why"], string> = {
 };
 
 /** A sentence that starts with `lead` and names each path with its reason. Undefined if there are none. */
-export function leftOutWarning(lead: string, leftOut: LeftOut[]): string | undefined {
+export function leftOutWarning(lead: Said, leftOut: LeftOut[]): Said | undefined {
   const groups = Object.entries(REASONS).flatMap(([reason, words]) => {
     const paths = leftOut.filter(({ why }) => why === reason).map(({ path }) => path);
-    return paths.length > 0 ? `${listed(paths)} (${words})` : [];
+    return paths.length > 0 ? joinWith("", [`${listed(paths)} (`, words, ")"]) : [];
   });
-  return groups.length > 0 ? sentence("left_out", { lead, leftOut: groups.join("; ") }) : undefined;
+  return groups.length > 0 ? sentence("left_out", { lead, leftOut: joinWith("; ", groups) }) : undefined;
 }
 
 export const shownLeftOut = (leftOut: LeftOut[]): LeftOut[] =>

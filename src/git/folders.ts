@@ -1,7 +1,7 @@
 import { accessSync, constants, existsSync, lstatSync, readdirSync, realpathSync, statSync } from "node:fs";
 import { basename, delimiter, dirname, join, resolve } from "node:path";
 import { CockpitError } from "../contract/errors.ts";
-import { sentence } from "../contract/sentences/index.ts";
+import { joinSentences, sentence } from "../contract/sentences/index.ts";
 import type { Environment } from "../helpers/environment.ts";
 
 /** With links resolved, so that one folder has one name. A path that does not exist is kept. */
@@ -34,7 +34,7 @@ export function isFolder(path: string): boolean {
 
 export function requireFolder(path: string, advice = sentence("create_folder")): string {
   if (!isFolder(path))
-    throw new CockpitError("directory_not_found", `${sentence("folder_missing", { folder: path })} ${advice}`, {
+    throw new CockpitError("directory_not_found", joinSentences(sentence("folder_missing", { folder: path }), advice), {
       reason: "folder_missing",
       field: "directory",
       values: { folder: path },

@@ -1,8 +1,7 @@
 // Pushing a branch.
 
 import { CockpitError } from "../contract/errors.ts";
-import { errorFor } from "../contract/sentences/index.ts";
-import { messageOf } from "../helpers/errors.ts";
+import { errorFor, joinLines, saidOf, sentence } from "../contract/sentences/index.ts";
 import type { Git } from "./git.ts";
 
 /** The remote that a branch follows. A dot stands for the repository itself. */
@@ -32,12 +31,17 @@ export async function push(git: Git, remote: string, branch: string): Promise<vo
       .with({ GIT_TERMINAL_PROMPT: "0" })
       .run("push", "--quiet", "--no-follow-tags", "--set-upstream", "--", remote, `${ref}:${ref}`);
   } catch (error) {
-    const cause = messageOf(error)
+    const { reason, values } = error instanceof CockpitError ? error.particulars : {};
+    const detail = String(values?.detail)
       .replace(/^hint:.*\n?/gm, "")
       .trim();
-    const advice = /fetch first|non-fast-forward/.test(cause)
+    const cause =
+      reason === "git_command_failed"
+        ? sentence(reason, { operation: "push", worktree: git.folder, detail })
+        : saidOf(error);
+    const advice = /fetch first|non-fast-forward/.test(detail)
       ? `${remote} has commits on ${branch} that the worktree lacks. Run \`git pull --no-rebase ${remote} ${branch}\` there`
       : "Mend that";
-    throw new CockpitError("git_failed", `${cause}\nThe work is committed. ${advice}, then push again.`);
+    throw new CockpitError("git_failed", joinLines(cause, `The work is committed. ${advice}, then push again.`));
   }
 }

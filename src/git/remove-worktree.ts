@@ -3,9 +3,8 @@
 import { existsSync } from "node:fs";
 import { chmod, readdir, readFile, rename, rm } from "node:fs/promises";
 import { dirname, join } from "node:path";
-import { sentence } from "../contract/sentences/index.ts";
+import { type Said, SaidError, saidOf, sentence } from "../contract/sentences/index.ts";
 import type { Worktree } from "../contract/views.ts";
-import { messageOf } from "../helpers/errors.ts";
 import { type FileState, type Files, leftOutWarning, readFiles } from "./files.ts";
 import { entriesOf } from "./folders.ts";
 import type { Git } from "./git.ts";
@@ -51,14 +50,14 @@ export async function rescueAutostash({ git, gitFolder }: Checkout, rescueRef: s
 }
 
 /** Brings rescued work back as uncommitted changes. Returns a warning if it does not apply cleanly. */
-export async function applyRescue(given: Git, rescueRef: string): Promise<string | undefined> {
+export async function applyRescue(given: Git, rescueRef: string): Promise<Said | undefined> {
   const git = await given.withoutHooks().withIdentity();
   try {
     await git.run("merge", "--squash", "--ff", "--no-verify-signatures", "--quiet", rescueRef);
     await git.run("reset", "--quiet");
     return undefined;
   } catch (error) {
-    return sentence("rescue_not_applied", { ref: rescueRef, detail: messageOf(error) });
+    return sentence("rescue_not_applied", { ref: rescueRef, detail: saidOf(error) });
   }
 }
 
@@ -67,7 +66,7 @@ export const withoutRemovalSuffix = (path: string): string => path.replace(/\.re
 
 async function refuseLoss(checkout: Checkout, { leftOut, operation }: Files, rescueRef: string): Promise<void> {
   const unsaved = leftOutWarning("a rescue ref cannot hold", leftOut);
-  if (unsaved) throw new Error(unsaved);
+  if (unsaved) throw new SaidError(unsaved);
   const autostash = await rescueAutostash(checkout, rescueRef);
   if (autostash)
     throw new Error(`a ${operation} has set edits aside, which ${autostash} also holds. Finish or abort it.`);
@@ -76,7 +75,7 @@ async function refuseLoss(checkout: Checkout, { leftOut, operation }: Files, res
 }
 
 /** Returns warnings about what the ref does not hold. */
-async function saveWork(git: Git, branch: string, rescueRef: string, expendable: Set<RawPath>): Promise<string[]> {
+async function saveWork(git: Git, branch: string, rescueRef: string, expendable: Set<RawPath>): Promise<Said[]> {
   if (!existsSync(join(git.folder, ".git"))) throw new Error("it is no longer a git worktree.");
   const checkout = await openCheckout(git);
   const files = await readFiles(checkout, { includesLargeFiles: true });
@@ -98,21 +97,21 @@ async function makeWritable(folder: string): Promise<void> {
 }
 
 /** Returns a warning if some of it is left. */
-export async function deleteFolder(folder: string): Promise<string | undefined> {
+export async function deleteFolder(folder: string): Promise<Said | undefined> {
   const remove = (): Promise<void> => rm(folder, { recursive: true, force: true });
   try {
     // Some tools, such as Go, make the folders of their caches read-only.
     await remove().catch(() => makeWritable(folder).then(remove));
     return undefined;
   } catch (error) {
-    return sentence("not_fully_deleted", { folder, detail: messageOf(error) });
+    return sentence("not_fully_deleted", { folder, detail: saidOf(error) });
   }
 }
 
 export interface Removal {
   /** Set if that ref holds work. */
   rescueRef?: string;
-  warnings: string[];
+  warnings: Said[];
 }
 
 /**
@@ -126,7 +125,7 @@ export async function removeWorktree(
   expendable = new Set<RawPath>(),
 ): Promise<Removal> {
   const main = git.in(repository);
-  const warnings: string[] = [];
+  const warnings: Said[] = [];
   if (existsSync(path)) {
     warnings.push(...(await saveWork(git.in(path), branch, rescueRef, expendable)));
     // Moved aside in one step, so that a repeat never takes a half-deleted folder for the task's work.

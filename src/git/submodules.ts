@@ -3,8 +3,7 @@
 import { existsSync } from "node:fs";
 import { readdir } from "node:fs/promises";
 import { join, relative } from "node:path";
-import { sentence } from "../contract/sentences/index.ts";
-import { messageOf } from "../helpers/errors.ts";
+import { type Said, saidOf, sentence } from "../contract/sentences/index.ts";
 import type { Git } from "./git.ts";
 
 /** A remote ref at the submodule's first commit, so that `hasOwnWork` does not take that commit for unpushed work. */
@@ -19,11 +18,11 @@ async function cloneFromSource(git: Git, source: string, commit: string): Promis
 }
 
 /** Fills a new worktree's submodules, from the `source` checkout where that has them. Returns any warnings. */
-export async function fillSubmodules(git: Git, source: string, only?: "local" | "none"): Promise<string[]> {
+export async function fillSubmodules(git: Git, source: string, only?: "local" | "none"): Promise<Said[]> {
   if (!existsSync(join(git.folder, ".gitmodules"))) return [];
   const quiet = git.withoutHooks().with({ GIT_TERMINAL_PROMPT: "0" });
   const listing = await quiet.output(["ls-files", "--stage", "-z"]);
-  const warnings: string[] = [];
+  const warnings: Said[] = [];
   for (const [, commit = "", path = ""] of listing.matchAll(/(?<=^|\0)160000 (\w+) 0\t([^\0]+)/g)) {
     const [folder, original] = [join(git.folder, path), join(source, path)];
     const inside = quiet.in(folder).withoutRecordedCheckout();
@@ -38,7 +37,7 @@ export async function fillSubmodules(git: Git, source: string, only?: "local" | 
       await inside.run("update-ref", START_REF, commit);
       warnings.push(...(await fillSubmodules(inside, original, only)));
     } catch (error) {
-      warnings.push(sentence("submodule_not_filled", { path, detail: messageOf(error) }));
+      warnings.push(sentence("submodule_not_filled", { path, detail: saidOf(error) }));
     }
   }
   return warnings;

@@ -3,7 +3,7 @@
 import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { CockpitError } from "../contract/errors.ts";
-import { sentence } from "../contract/sentences/index.ts";
+import { type Said, sentence } from "../contract/sentences/index.ts";
 import { messageOf } from "../helpers/errors.ts";
 import { holderOf } from "./branches.ts";
 import { entriesOf } from "./folders.ts";
@@ -36,7 +36,7 @@ const DETACHING = {
   BISECT_START: "bisected",
 };
 
-const blocked = (message: string): CockpitError => new CockpitError("changes_moved", message);
+const blocked = (message: Said): CockpitError => new CockpitError("changes_moved", message);
 
 function refuseDetached({ commonFolder }: Checkout, branch: string): void {
   for (const folder of [commonFolder, ...entriesOf(join(commonFolder, "worktrees"))]) {

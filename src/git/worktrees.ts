@@ -4,10 +4,9 @@ import { existsSync } from "node:fs";
 import { cp, mkdir, readFile, rm } from "node:fs/promises";
 import { basename, dirname, join, relative } from "node:path";
 import { type Recipe, recipeSchema } from "../contract/recipe.ts";
-import { errorFor, sentence } from "../contract/sentences/index.ts";
+import { errorFor, type Said, saidOf, sentence } from "../contract/sentences/index.ts";
 import type { Worktree } from "../contract/views.ts";
 import { KeyedLock } from "../helpers/concurrency.ts";
-import { messageOf } from "../helpers/errors.ts";
 import { isInside } from "../helpers/files.ts";
 import { holderOf } from "./branches.ts";
 import { readConfigFile } from "./config-file.ts";
@@ -36,7 +35,7 @@ export interface WorktreePlan {
   recipe: Recipe;
   /** The branch was there before, so it is not Cockpit's to delete. */
   keepsBranch?: boolean;
-  warning?: string;
+  warning?: Said;
 }
 
 export interface WorktreeRequest {
@@ -127,7 +126,7 @@ async function freeBranch(main: Git, { path, branch }: Worktree): Promise<void> 
 }
 
 /** Returns a warning if a hook failed. Git reports that as a failure of its own, although it keeps the worktree. */
-async function checkOut(main: Git, worktree: Worktree, startPoint: string): Promise<string | undefined> {
+async function checkOut(main: Git, worktree: Worktree, startPoint: string): Promise<Said | undefined> {
   const { path, branch } = worktree;
   const exists = await main.commitOf(`refs/heads/${branch}`);
   if (exists) await freeBranch(main, worktree);
@@ -136,12 +135,12 @@ async function checkOut(main: Git, worktree: Worktree, startPoint: string): Prom
     return undefined;
   } catch (error) {
     if (!existsSync(join(path, ".git"))) throw error;
-    return sentence("checkout_hook_failed", { detail: messageOf(error) });
+    return sentence("checkout_hook_failed", { detail: saidOf(error) });
   }
 }
 
 /** Creates the branch at `startPoint` unless it exists. Returns any warnings. */
-export async function addWorktree(git: Git, plan: WorktreePlan, startPoint: string): Promise<(string | undefined)[]> {
+export async function addWorktree(git: Git, plan: WorktreePlan, startPoint: string): Promise<(Said | undefined)[]> {
   const { path, repository } = plan.worktree;
   const hookWarning = await repositoryLock.hold(repository, () =>
     checkOut(git.in(repository), plan.worktree, startPoint),

@@ -30,10 +30,6 @@ export const literal = (text: string): string =>
 /** The form in which names are compared: case, width and the spaces around them do not count. */
 export const fold = (text: string): string => text.normalize("NFKC").toLowerCase().trim();
 
-/** Undefined if there are none. */
-export const joinSentences = (...sentences: (string | undefined)[]): string | undefined =>
-  sentences.filter(Boolean).join(" ") || undefined;
-
 /** As a Markdown code block that no text inside it can close. */
 export function fenced(text: string): string {
   const longest = (text.match(/`+/g) ?? []).reduce((most, run) => Math.max(most, run.length), 2);

@@ -2,11 +2,11 @@
 
 import { setTimeout as delay } from "node:timers/promises";
 import { CockpitError, type ErrorCode, toFailure } from "../contract/errors.ts";
-import { sentence } from "../contract/sentences/index.ts";
+import { type Said, SaidError, sentence } from "../contract/sentences/index.ts";
 import type { FailingJob } from "../contract/views.ts";
 import { ChangeNotifier } from "../helpers/concurrency.ts";
 import type { Log } from "../helpers/errors.ts";
-import type { Job, JobBody, JobStore } from "./store.ts";
+import type { Job, JobBody, JobStore, StopReason } from "./store.ts";
 
 const FIRST_RETRY_MS = 250;
 const LONGEST_RETRY_MS = 30_000;
@@ -29,7 +29,7 @@ interface Worker {
   retryNow?: () => void;
 }
 
-export const describeFailure = ({ kind, attempts, message }: FailingJob): string =>
+export const describeFailure = ({ kind, attempts, message }: FailingJob): Said =>
   sentence("job_failing", { job: kind, count: attempts, detail: message });
 
 export class JobRunner {
@@ -67,7 +67,7 @@ export class JobRunner {
   }
 
   /** Pauses such jobs for good, and ends those that run. */
-  async halt(filter: JobFilter, reason: string): Promise<void> {
+  async halt(filter: JobFilter, reason: StopReason): Promise<void> {
     this.pause(filter);
     for (const worker of this.allWorkers()) if (filter(worker.job)) this.stop(worker, reason);
     await this.stopped(filter);
@@ -110,9 +110,9 @@ export class JobRunner {
     return [...this.pauses].some((filter) => filter(job));
   }
 
-  private stop({ stopping, retryNow }: Worker, reason: string): void {
+  private stop({ stopping, retryNow }: Worker, reason: StopReason): void {
     if (stopping.signal.aborted) return;
-    stopping.abort(new Error(reason));
+    stopping.abort(new SaidError(sentence(reason)));
     retryNow?.();
   }
 
@@ -121,7 +121,7 @@ export class JobRunner {
     const workers = this.workers.get(lane) ?? new Map<number, Worker>();
     for (const worker of [...workers.values()].filter(({ job }) => !due.some(({ id }) => id === job.id))) {
       worker.isDropped = true;
-      this.stop(worker, sentence("job_dropped"));
+      this.stop(worker, "job_dropped");
     }
     for (const job of due) {
       const mayStart = !workers.has(job.id) && (workers.size === 0 || job.cancelled !== null) && !this.isPaused(job);

@@ -2,6 +2,8 @@
 import type { FailingJob } from "../contract/views.ts";
 import type { Database } from "../store/database.ts";
 
+export type StopReason = "landing_cancelled" | "ended_with_daemon" | "hook_ended" | "job_dropped";
+
 export interface JobBody {
   kind: string;
 }
@@ -17,7 +19,7 @@ export interface NewJob<Body extends JobBody = JobBody> {
 export interface Job<Body extends JobBody = JobBody> extends NewJob<Body> {
   id: number;
   /** Why it was cancelled. */
-  cancelled: string | null;
+  cancelled: StopReason | null;
   isFailing: boolean;
 }
 
@@ -33,7 +35,7 @@ export class JobStore {
   }
 
   /** The job still runs, at once and with its signal fired, so that it can put right what it has begun. */
-  cancel(subject: string, kind: string, reason: string): void {
+  cancel(subject: string, kind: string, reason: StopReason): void {
     const sql = `UPDATE jobs SET cancelled = ? WHERE subject = ? AND body ->> '$.kind' = ? AND cancelled IS NULL
       RETURNING lane`;
     for (const lane of this.database.column<string>(sql, reason, subject, kind)) this.announce(lane);

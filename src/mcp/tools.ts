@@ -7,6 +7,7 @@ import { briefReply } from "../contract/brief.ts";
 import { invalidArgument } from "../contract/errors.ts";
 import type { Command } from "../contract/manifest.ts";
 import type { Output } from "../contract/operations/index.ts";
+import { withoutFacts } from "../contract/sentences/said.ts";
 import { toolNameOf } from "../contract/tool-names.ts";
 import type { Success } from "../contract/wire.ts";
 import { MB } from "../helpers/bytes.ts";
@@ -69,6 +70,6 @@ export async function callTool(
   checkArguments(command, given);
   const { brief, ...input } = withAbsolutePaths(command.parameters, given);
   const reply = await new Client(commands, new Connection({ signal })).perform(command.name, input, Date.now());
-  const result = resultOf(brief ? briefReply(reply, command.briefFields) : reply);
+  const result = resultOf(brief ? briefReply(reply, command.briefFields) : withoutFacts(reply));
   return { ...result, content: [...result.content, ...picturesFor(command, given, reply)] };
 }

@@ -8,7 +8,7 @@ import type { Readable, Writable } from "node:stream";
 import { text } from "node:stream/consumers";
 import { setTimeout as delay } from "node:timers/promises";
 import { nodeCommand, programPath } from "../contract/built.ts";
-import { sentence } from "../contract/sentences/index.ts";
+import { SaidError, sentence } from "../contract/sentences/index.ts";
 import { MARK_VARIABLE, SUPERVISOR_MARK } from "../helpers/environment.ts";
 import { systemCodeOf } from "../helpers/errors.ts";
 import { LineSplitter } from "../helpers/lines.ts";
@@ -53,7 +53,7 @@ export async function spawnKeeper(launch: Launch): Promise<void> {
   // The environment holds secrets, so it goes through a pipe.
   keeper.stdin.end(JSON.stringify(launch));
   const complaint = await text(keeper.stdout);
-  if (!existsSync(launch.folder)) throw new Error(sentence("keeper_not_started", { detail: complaint }).trim());
+  if (!existsSync(launch.folder)) throw new SaidError(sentence("keeper_not_started", { detail: complaint }));
 }
 
 const BUSY_RETRY_MS = 100;

@@ -4,7 +4,7 @@ import { existsSync, mkdirSync, statSync } from "node:fs";
 import { rm } from "node:fs/promises";
 import { delimiter, join } from "node:path";
 import type { HomePaths } from "../contract/home.ts";
-import { sentence } from "../contract/sentences/index.ts";
+import { type Said, sentence } from "../contract/sentences/index.ts";
 import { MB } from "../helpers/bytes.ts";
 import type { Environment } from "../helpers/environment.ts";
 import { writeWhole } from "../helpers/files.ts";
@@ -33,7 +33,7 @@ export interface ScriptResult {
   /** The end of what it printed. */
   output: string;
   /** Null if it exited 0. */
-  problem: string | null;
+  problem: Said | null;
   timedOut: boolean;
   durationMs: number;
 }
@@ -93,7 +93,7 @@ async function start(paths: HomePaths, command: Script): Promise<void> {
   await spawnKeeper(confinement ? confine(paths, launch, confinement, needs) : launch);
 }
 
-function problemOf(exit: ExitRecord | null): string | null {
+function problemOf(exit: ExitRecord | null): Said | null {
   if (!exit) return sentence("lost_keeper");
   return exit.kind === "exited" && exit.code === 0 ? null : describeExit(exit);
 }
@@ -144,7 +144,7 @@ export async function runScript(
   };
 }
 
-export function describeExit(exit: ExitRecord): string {
+export function describeExit(exit: ExitRecord): Said {
   switch (exit.kind) {
     case "exited":
       return sentence("exited", { count: exit.code });

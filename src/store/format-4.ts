@@ -83,7 +83,7 @@ const REST = `
     SELECT iif(body ->> '$.kind' = 'land', 'land:' || (body ->> '$.worktree.repository') || ':' || (body ->> '$.target'),
         'update:' || id),
       coalesce(body ->> '$.taskId', body ->> '$.runId'), json_object('kind', 'landing', 'id', id),
-      (SELECT 'It was cancelled.' FROM tasks WHERE tasks.id = body ->> '$.taskId' AND state ->> '$.landing.isCancelled')
+      (SELECT 'landing_cancelled' FROM tasks WHERE tasks.id = body ->> '$.taskId' AND state ->> '$.landing.isCancelled')
     FROM landings WHERE ended_at IS NULL ORDER BY id;
   INSERT INTO jobs (lane, subject, body)
     SELECT 'fleet:' || run_id || ':' || (body ->> '$.launch'), run_id, json_object('kind', 'fleetStep', 'key', key)

@@ -2,6 +2,7 @@
 
 import { randomUUID } from "node:crypto";
 import type { Call } from "../contract/handler.ts";
+import type { Said } from "../contract/sentences/said.ts";
 import { type CutOff, whatWasCutOff } from "../core/outcome.ts";
 import { cutOffTurnOf, recover } from "../core/task/lifecycle.ts";
 import { isBusy, type Task, type TaskId } from "../core/task/task.ts";
@@ -26,7 +27,7 @@ export function cutOffOf(context: Context, task: Task): CutOff | null {
 
 /** `warning` is about the task's folder. */
 export interface Recovered {
-  warning?: string;
+  warning?: Said;
 }
 
 /**

@@ -2,7 +2,7 @@
 
 import { existsSync } from "node:fs";
 import { join } from "node:path";
-import { errorFor, sentence } from "../contract/sentences/index.ts";
+import { errorFor, saidOf, sentence, textOf } from "../contract/sentences/index.ts";
 import { writableFoldersOf } from "../core/workspace/sandbox.ts";
 import {
   ownFolderOf,
@@ -19,7 +19,6 @@ import { isFolder, repositoryAround, requireFolder } from "../git/folders.ts";
 import { Git } from "../git/git.ts";
 import { type Checkout, openCheckout, openRepository, type RawPath } from "../git/plumbing/checkout.ts";
 import type { Environment } from "../helpers/environment.ts";
-import { messageOf } from "../helpers/errors.ts";
 import { isInside } from "../helpers/files.ts";
 import { guardedFor } from "../processes/sandbox/confinement.ts";
 import { type Attempt, checkpointIn, type WorkspaceContext } from "./store.ts";
@@ -107,8 +106,8 @@ export async function attemptCheckpoint(
     const checkout = await openCheckout(new Git(top, guardedFor(workspace, environment)).until(signal));
     return (await takeCheckpoint(context, workspace, checkout))[0];
   } catch (error) {
-    const problem = signal.aborted ? sentence("checkpoint_too_slow", { seconds }) : messageOf(error);
-    context.log.info(`The work in ${workspace.id} goes on without a checkpoint. ${problem}`);
+    const problem = signal.aborted ? sentence("checkpoint_too_slow", { seconds }) : saidOf(error);
+    context.log.info(`The work in ${workspace.id} goes on without a checkpoint. ${textOf(problem)}`);
     return { problem };
   }
 }

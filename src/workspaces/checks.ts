@@ -1,7 +1,7 @@
 // Commands that run in a workspace, and what is known of its files.
 
 import { stripVTControlCharacters } from "node:util";
-import { sentence } from "../contract/sentences/index.ts";
+import { sentence, withFacts } from "../contract/sentences/index.ts";
 import type { Verification } from "../contract/views.ts";
 import type { Workspace } from "../core/workspace/workspace.ts";
 import type { Environment } from "../helpers/environment.ts";
@@ -62,7 +62,7 @@ export async function runCheck(
     status: problem ? "failed" : "passed",
     command,
     exitCode,
-    problem: timedOut && problem ? sentence("verification_timed_out", { how: problem }) : problem,
+    ...withFacts("problem", timedOut && problem ? sentence("verification_timed_out", { how: problem }) : problem),
     output: stripVTControlCharacters(output).trim(),
     attempts: 1,
     tree,

@@ -1,6 +1,6 @@
 // Which two trees `task diff` compares.
 
-import { errorFor, sentence } from "../contract/sentences/index.ts";
+import { errorFor, type Said, sentence } from "../contract/sentences/index.ts";
 import type { LeftOut } from "../contract/views.ts";
 import type { Workspace, WorktreeWorkspace } from "../core/workspace/workspace.ts";
 import { baseOf } from "../git/branches.ts";
@@ -22,7 +22,7 @@ export interface Sides {
   /** All of the task's files, where `to` may hold only some of its changes. */
   tree: string;
   leftOut: LeftOut[];
-  warning?: string;
+  warning?: Said;
   /** The trees between which lies what a commit would hold. Only files as they are now have them. */
   uncommitted?: { from: string; to(): Promise<string> };
 }

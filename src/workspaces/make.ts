@@ -1,7 +1,7 @@
 // Making a workspace's folder, and putting it back at the same path once it has gone.
 
 import { mkdir, rm } from "node:fs/promises";
-import { sentence } from "../contract/sentences/index.ts";
+import { joinSentences, type Said, sentence } from "../contract/sentences/index.ts";
 import type { Worktree } from "../contract/views.ts";
 import {
   made,
@@ -20,7 +20,6 @@ import { applyRescue, rescue } from "../git/remove-worktree.ts";
 import { addWorktree, discardWorktree, readRecipe, type WorktreePlan } from "../git/worktrees.ts";
 import { KeyedLock } from "../helpers/concurrency.ts";
 import type { Environment } from "../helpers/environment.ts";
-import { joinSentences } from "../helpers/text.ts";
 import { gitEnvironmentOf } from "../processes/sandbox/confinement.ts";
 import { lastCheckpointOf, repositoryWith } from "./checkpoints.ts";
 import type { WorkspaceContext } from "./store.ts";
@@ -83,11 +82,11 @@ export async function whileMaking<Result>(
 }
 
 /** Where the branch is made again if it was deleted, which most often happens once it is merged. */
-async function startPointOf(git: Git, worktree: Worktree): Promise<{ commit: string; warning?: string }> {
+async function startPointOf(git: Git, worktree: Worktree): Promise<{ commit: string; warning?: Said }> {
   const { branch, baseCommit, target } = worktree;
   if (await git.commitOf(`refs/heads/${branch}`)) return { commit: baseCommit };
   const [commit = baseCommit] = await targetCommits(git, worktree);
-  const origin = commit === baseCommit ? "the task's first commit" : target;
+  const origin = commit === baseCommit ? sentence("first_commit") : target;
   return { commit, warning: sentence("branch_restored", { branch, origin }) };
 }
 
@@ -97,7 +96,7 @@ async function savedWorkOf(
   { id, worktree, rescueRef }: WorktreeWorkspace,
   newRef: string,
   environment: Environment,
-): Promise<{ ref: string | null; warning?: string }> {
+): Promise<{ ref: string | null; warning?: Said }> {
   if (rescueRef) return { ref: rescueRef };
   const last = lastCheckpointOf(context, id);
   if (!last) return { ref: null };
@@ -110,7 +109,7 @@ async function savedWorkOf(
 }
 
 /** Records the restored folder, and returns any warning about it. */
-export type Restore = () => string | undefined;
+export type Restore = () => Said | undefined;
 
 /**
  * For a workspace whose lock is held. `commit` must call `restore` in its transaction, and a worktree is taken away
@@ -124,7 +123,7 @@ export async function restoreWorkspace<Result>(
 ): Promise<Result> {
   const { workspaces } = context.records;
   const { id, directory } = workspace;
-  const storing = (rule: (present: Workspace) => Workspace, warning?: string): Result =>
+  const storing = (rule: (present: Workspace) => Workspace, warning?: Said): Result =>
     commit(() => {
       workspaces.change(id, rule);
       return warning;

@@ -3,7 +3,7 @@
 import { existsSync } from "node:fs";
 import { rmdir } from "node:fs/promises";
 import { join } from "node:path";
-import { sentence } from "../contract/sentences/index.ts";
+import { joinSentences, type Said, saidOf, sentence } from "../contract/sentences/index.ts";
 import {
   type Holder,
   ownFolderOf,
@@ -21,8 +21,7 @@ import { Git } from "../git/git.ts";
 import { deleteFolder, removeWorktree } from "../git/remove-worktree.ts";
 import { deleteBranch } from "../git/target.ts";
 import type { Environment } from "../helpers/environment.ts";
-import { messageOf } from "../helpers/errors.ts";
-import { joinSentences, lastLines } from "../helpers/text.ts";
+import { lastLines } from "../helpers/text.ts";
 import { gitEnvironmentOf } from "../processes/sandbox/confinement.ts";
 import { discardSandbox, discardTemporaryFiles } from "../processes/sandbox/own-folder.ts";
 import { forgetScript, runScript } from "../processes/script.ts";
@@ -37,7 +36,7 @@ const TEARDOWN_SECONDS = 5 * 60;
 export interface ReleaseResult {
   rescueRef?: string;
   landed?: boolean;
-  warning?: string;
+  warning?: Said;
 }
 
 const resultKey = (id: WorkspaceId): string => `clean-up:${id}`;
@@ -45,7 +44,7 @@ const resultKey = (id: WorkspaceId): string => `clean-up:${id}`;
 export const releaseResultOf = ({ records }: WorkspaceContext, id: WorkspaceId): ReleaseResult =>
   records.receipts.find<ReleaseResult>(resultKey(id))?.result ?? {};
 
-export function addWarning(context: WorkspaceContext, id: WorkspaceId, warning: string | undefined): void {
+export function addWarning(context: WorkspaceContext, id: WorkspaceId, warning: Said | undefined): void {
   const result = releaseResultOf(context, id);
   if (warning)
     context.records.receipts.save(resultKey(id), { ...result, warning: joinSentences(result.warning, warning) });
@@ -73,7 +72,7 @@ async function tearDown(
   context: WorkspaceContext,
   workspace: WorktreeWorkspace,
   environment: Environment,
-): Promise<string | undefined> {
+): Promise<Said | undefined> {
   const { id, recipe, worktree } = workspace;
   if (!recipe.teardown || !isFolder(worktree.path)) return undefined;
   const folder = join(context.paths.scripts, `teardown-${id}`);
@@ -98,7 +97,7 @@ async function takeWorktreeAway(
     const removal = await removeWorktree(git, worktree, rescueRef, expendable);
     return { rescueRef: removal.rescueRef, warning: joinSentences(problem, ...removal.warnings) };
   } catch (error) {
-    const stays = sentence("worktree_stays", { folder: worktree.path, detail: messageOf(error) });
+    const stays = sentence("worktree_stays", { folder: worktree.path, detail: saidOf(error) });
     return { warning: joinSentences(problem, stays) };
   }
 }
@@ -127,7 +126,12 @@ async function landingOf(
   ];
   return reasons.length === 0
     ? { landed: true }
-    : { landed: false, warning: sentence("not_landed", { unlanded: reasons.join(", and ") }) };
+    : {
+        landed: false,
+        warning: sentence("not_landed", {
+          unlanded: reasons.reduce((first, second) => sentence("both", { first, second })),
+        }),
+      };
 }
 
 async function releaseWorktree(
@@ -167,7 +171,7 @@ export async function discardFiles(
   context: WorkspaceContext,
   id: WorkspaceId,
   environment: Environment,
-): Promise<string | undefined> {
+): Promise<Said | undefined> {
   await checkpointFolderOf(context, id).discard(new Git("/", gitEnvironmentOf(environment)));
   return discardSandbox(context.paths, id);
 }

@@ -1,5 +1,6 @@
 // What is stored about workspaces. The files of their checkpoints are in a `CheckpointFolder`.
 import type { HomePaths } from "../contract/home.ts";
+import type { Said } from "../contract/sentences/said.ts";
 import type { Verification } from "../contract/views.ts";
 import type { Evidence, Holder, Workspace, WorkspaceId } from "../core/workspace/workspace.ts";
 import type { Checkpoint } from "../git/checkpoint-folder.ts";
@@ -11,7 +12,7 @@ import type { Database } from "../store/database.ts";
 import type { Receipts } from "../store/receipts.ts";
 
 /** What came of trying to take a checkpoint. Null outside a repository. */
-export type Attempt = Checkpoint | { problem: string } | null;
+export type Attempt = Checkpoint | { problem: Said } | null;
 
 export const checkpointIn = (attempt: Attempt | undefined): Checkpoint | null =>
   attempt && "tree" in attempt ? attempt : null;

@@ -1,86 +1,199 @@
 // The app's words for what the daemon says.
-import { afterEach, expect, test } from "vitest";
+import { afterEach, expect, test, vi } from "vitest";
 import * as z from "zod";
-import { CockpitError, toFailure } from "../../src/contract/errors.ts";
+import { briefReply } from "../../src/contract/brief.ts";
+import { CockpitError, exitStatusOf, toFailure } from "../../src/contract/errors.ts";
 import { displayName, nonBlank, path } from "../../src/contract/operations/define.ts";
-import { clauses } from "../../src/contract/sentences/clauses.ts";
-import { endings } from "../../src/contract/sentences/endings.ts";
-import { errorFor, PLACEHOLDER, sentences } from "../../src/contract/sentences/index.ts";
-import { leads } from "../../src/contract/sentences/leads.ts";
+import {
+  errorFor,
+  joinLines,
+  joinSentences,
+  PLACEHOLDER,
+  type Said,
+  saidIn,
+  sentence,
+  textOf,
+  warningOf,
+  withFacts,
+  withoutFacts,
+} from "../../src/contract/sentences/index.ts";
+import { type SentenceReason, sentences } from "../../src/contract/sentences/table.ts";
 import { checkInput } from "../../src/contract/validate.ts";
+import { leftOutWarning } from "../../src/git/files.ts";
 import { speak } from "../../src/web/words/index.ts";
-import { codes } from "../../src/web/words/said/codes.ts";
-import { wordRefusal, wordText } from "../../src/web/words/said/index.ts";
-import { read, readClause } from "../../src/web/words/said/read.ts";
-import { rewordings } from "../../src/web/words/said/rewordings.ts";
+import { english } from "../../src/web/words/said/english.ts";
+import { wordRefusal, wordSaid } from "../../src/web/words/said/index.ts";
+import { japanese } from "../../src/web/words/said/japanese.ts";
 
 const quick = { tags: ["quick"] };
-const tasks = new Map([["3f2a9c1e", { name: "Shop" }]]);
-const parts = { ...endings, ...leads, ...clauses };
+const taskId = "3f2a9c1e";
+const tasks = new Map([[taskId, { name: "Shop" }]]);
+const reasons = Object.keys(sentences) as SentenceReason[];
 const namesIn = (template: string) => [...template.matchAll(PLACEHOLDER)].map(([, name]) => name!);
-const samples: Record<string, string> = { how: "exited with status 3", lead: "Not committed" };
-const sampleOf = (name: string) => samples[name] ?? `<${name}>`;
 
-afterEach(() => speak("en"));
+function sampleOf(reason: SentenceReason): Said {
+  const values = Object.fromEntries(namesIn(sentences[reason]).map((name) => [name, `<${name}>`]));
+  return (sentence as (reason: SentenceReason, values: object) => Said)(reason, values);
+}
 
-test("each sentence is read back with its values, also after another program's words", quick, () => {
-  for (const [reason, template] of Object.entries(sentences)) {
-    const text = template.replace(PLACEHOLDER, (_whole, name) => sampleOf(name));
-    const found = { reason, values: Object.fromEntries(namesIn(template).map((name) => [name, sampleOf(name)])) };
-    if (reason in parts) expect(readClause(text), text).toEqual(found);
-    else expect(read(`fatal error. No luck\n${text}`), text).toEqual(["fatal error. No luck\n", found]);
+const stored = (said: Said): Said => saidIn(JSON.parse(JSON.stringify(withFacts("message", said))), "message");
+const shown = (said: Said): string => wordSaid(stored(said), tasks).text;
+const exited = (count: number) => sentence("exited", { count });
+
+afterEach(async () => {
+  vi.restoreAllMocks();
+  await speak("en");
+});
+
+test("each sentence is worded from its stored facts, also after another program's words", quick, async () => {
+  await speak("ja");
+  for (const reason of reasons) {
+    const alone = shown(sampleOf(reason));
+    expect(alone, reason).not.toBe(textOf(sampleOf(reason)));
+    expect(alone, reason).not.toMatch(/undefined|\[object|\{\w+\}/);
+    expect(shown(joinLines("fatal error. No luck", sampleOf(reason)))).toBe(`fatal error. No luck\n${alone}`);
   }
 });
 
 test("the app's words use only values that exist, and no flag, command, setting, id or inner path", quick, () => {
   const forPrograms =
     /(?<!git merge )--[a-z]|`cockpit |\b(agents|limits|timeouts|web|cockpitAgent)\.[a-z{]|\{(taskId|runId|askId|worktree|next|detail)\}/;
-  for (const [reason, template] of Object.entries(sentences)) {
-    const words = rewordings[reason as keyof typeof sentences];
-    for (const wording of typeof words === "string" ? [template, words] : words) {
+  for (const reason of reasons) {
+    const template = sentences[reason];
+    // A detail is shown after its sentence.
+    for (const wording of [english[reason] ?? template.replace(/\s\{detail\}$/, ""), japanese[reason]]) {
       expect(wording, reason).not.toMatch(forPrograms);
       expect(namesIn(template), reason).toEqual(expect.arrayContaining(namesIn(wording)));
     }
   }
-  for (const wording of Object.values(codes).flat()) expect(wording).not.toMatch(forPrograms);
+  for (const code of Object.keys(exitStatusOf) as (keyof typeof exitStatusOf)[]) {
+    expect(sentences, "codes and reasons share one table").not.toHaveProperty(code);
+    for (const wording of [english[code], japanese[code]]) expect(wording).not.toMatch(forPrograms);
+  }
 });
 
-test("stored English is worded, and another program's words stay as they are", quick, async () => {
-  const stored =
-    "Codex exited with status 3.\nError: no `such` thing. Bye\nTo go on, run `cockpit task resume 3f2a9c1e`.";
-  expect(wordText(stored, tasks).text).toBe(
-    "Codex exited with status 3.\nError: no `such` thing. Bye\nResume the task to go on.",
+test("sentences compose, and another program's words stay as they are", quick, async () => {
+  const failure = joinLines(
+    sentence("program_ended", { program: "Codex", how: exited(3) }),
+    "Error: no `such` thing. Bye",
+    sentence("go_on_by_resume", { taskId }),
   );
+  expect(textOf(failure)).toBe(
+    "Codex exited with status 3.\nError: no `such` thing. Bye\nTo go on, run `cockpit task resume 3f2a9c1e`.",
+  );
+  expect(shown(failure)).toBe("Codex exited with status 3.\nError: no `such` thing. Bye\nResume the task to go on.");
   await speak("ja");
-  const worded = {
-    [stored]:
+  const missing = joinSentences(sentence("folder_missing", { folder: "/a/1. b" }), sentence("restore_folder"));
+  const leftOut = [
+    { path: "a (1).bin", why: "large" },
+    { path: "b", why: "repository" },
+  ] as const;
+  const worded: [Said, string][] = [
+    [
+      failure,
       "Codex は終了コード 3 で終了しました。\nError: no `such` thing. Bye\n続けるにはタスクを再開してください。",
-    "Approval mode set to full-access by task 3f2a9c1e.":
+    ],
+    [
+      sentence("mode_set", { mode: "full-access", by: `task ${taskId}` }),
       "タスク「Shop」が承認モードを「フルアクセス」に変更しました。",
-    "It did not run. The folder /a/1. b does not exist. Restore it, then try again.":
+    ],
+    [
+      sentence("did_not_run", { cause: missing }),
       "実行されませんでした。フォルダ /a/1. b は存在しません。元に戻してから、やり直してください。",
-    "The worktree's teardown command exited with status 1.":
+    ],
+    [
+      sentence("teardown_failed", { how: exited(1), detail: "" }),
       "ワークツリーの後片付けコマンドは終了コード 1 で終了しました。",
-    "Not committed: a (1).bin (untracked and over 50 MB); b (a repository of its own).":
+    ],
+    [
+      sentence("teardown_failed", { how: exited(1), detail: "no such file" }),
+      "ワークツリーの後片付けコマンドは終了コード 1 で終了しました。\nno such file",
+    ],
+    [
+      leftOutWarning(sentence("not_committed"), [...leftOut])!,
       "コミットしていないもの: a (1).bin (git 管理外で 50 MB を超えるもの); b (別のリポジトリ)",
-    "A sentence that no release knows. See `cockpit doctor`.":
-      "A sentence that no release knows. See `cockpit doctor`.",
-  };
-  for (const [text, expected] of Object.entries(worded)) expect(wordText(text, tasks).text).toBe(expected);
+    ],
+    [sentence("at_budget", { kind: "tokens" }), "トークンの予算に達しました。"],
+  ];
+  for (const [said, expected] of worded) expect(shown(said)).toBe(expected);
+});
+
+test("a long output is whole in the text, and abridged in the facts", quick, async () => {
+  await speak("ja");
   const output = "a: b. c\n".repeat(100_000);
-  expect(wordText(`${output}The turn was cancelled.`, tasks).text).toBe(`${output}ターンはキャンセルされました。`);
+  const said = joinLines(output, sentence("turn_failed", { cause: output }), sentence("turn_cancelled"));
+  const { message, messageFacts } = withFacts("message", said);
+  expect(message.startsWith(`${output}\nThe turn failed: ${output.trimEnd()}`)).toBe(true);
+  expect(JSON.stringify(messageFacts).length).toBeLessThan(40_000);
+  expect(shown(said)).toMatch(/^a: b\. c\n.*\nターンはキャンセルされました。$/s);
+  expect(shown(output)).toBe(output);
+});
+
+test("words that only equal one of Cockpit's sentences, or that have no facts, show as they are", quick, async () => {
+  await speak("ja");
+  for (const text of reasons.map((reason) => textOf(sampleOf(reason)))) {
+    expect(shown(text)).toBe(text);
+    expect(shown(sentence("turn_failed", { cause: text }))).toBe(`ターンが失敗しました: ${text}`);
+    expect(shown(joinLines(text, sentence("queued")))).toBe(`${text}\nメッセージをキューに入れました。`);
+  }
+});
+
+test("a sentence that is reworded, or that changes its values, breaks nothing that was stored", quick, async () => {
+  const [notice, nested] = [
+    sentence("host_admitted", { host: "a.test" }),
+    sentence("did_not_run", { cause: exited(1) }),
+  ];
+  vi.spyOn(sentences, "host_admitted", "get").mockReturnValue("{host} may now be reached." as never);
+  expect(textOf(stored(notice))).toBe("The sandbox now admits a.test.");
+  expect(shown(notice)).toBe("a.test may now be reached.");
+
+  vi.spyOn(sentences, "exited", "get").mockReturnValue("exited with {status}" as never);
+  expect(shown(nested)).toBe("It did not run. exited with status 1");
+
+  await speak("ja");
+  expect(shown(notice)).toBe("サンドボックスから a.test への接続を許可しました。");
+  const retired = { text: "A sentence of another release. See `cockpit doctor`.", facts: [{ reason: "retired" }] };
+  expect(shown(retired)).toBe(retired.text);
+  expect(shown(sentence("did_not_run", { cause: retired }))).toBe(`It did not run. ${retired.text}`);
+});
+
+test("a brief answer has no facts, and an agent's own output stays whole", quick, () => {
+  const output = { name: "x", nameFacts: ["kept"] };
+  const verification = withFacts("problem", exited(1));
+  const report = { seq: 1, ...withFacts("message", sentence("plan_denied")), verification, output };
+  const data = { parentMasterId: null, report, ...warningOf(sentence("queued")) };
+  for (const answer of [withoutFacts(data), briefReply({ ok: true, data }, ["warning", "warningFacts"]).data]) {
+    expect(JSON.stringify(answer).match(/\w+Facts/g)).toEqual(["nameFacts"]);
+    expect(answer).toMatchObject({ warning: "The message is queued.", report: { output } });
+  }
 });
 
 test("a refusal keeps foreign words as its detail, and falls back on its code", quick, () => {
   const values = { operation: "push", worktree: "/home/a/.cockpit/worktrees/1", detail: "fatal: no route" };
-  expect(wordRefusal(errorFor("git_failed", "git_command_failed", values), tasks)).toEqual({
-    text: "`git push` failed.",
-    detail: "fatal: no route",
-  });
+  const failed = errorFor("git_failed", "git_command_failed", values);
+  const worded = { text: "`git push` failed.", detail: "fatal: no route" };
+  expect(wordRefusal(failed, tasks)).toEqual(worded);
+  expect(wordRefusal(new CockpitError(failed.code, failed.message, failed.particulars), tasks)).toEqual(worded);
   const unknown = new CockpitError("invalid_argument", "--a and --b conflict.", {
     reason: "of_a_later_release" as never,
   });
-  expect(wordRefusal(unknown, tasks)).toEqual({ text: codes.invalid_argument[0], detail: "--a and --b conflict." });
+  expect(wordRefusal(unknown, tasks)).toEqual({ text: english.invalid_argument, detail: "--a and --b conflict." });
+});
+
+test("a composed refusal is worded whole, and a program gets its values as text", quick, async () => {
+  const cause = joinSentences(sentence("folder_missing", { folder: "/a" }), sentence("restore_folder"));
+  const refusal = errorFor("directory_not_found", "node_cannot_start", { node: "build", cause });
+  expect(toFailure(refusal)).toEqual({
+    ok: false,
+    code: "directory_not_found",
+    error: `The node build cannot start. ${textOf(cause)}`,
+    reason: "node_cannot_start",
+    values: { node: "build", cause: "The folder /a does not exist. Restore it, then try again." },
+  });
+  await speak("ja");
+  expect(wordRefusal(refusal, tasks).text).toBe(
+    "ノード build を開始できません。フォルダ /a は存在しません。元に戻してから、やり直してください。",
+  );
 });
 
 test("a schema's issue gives the reason, the field and the values", quick, () => {

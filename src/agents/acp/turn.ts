@@ -77,7 +77,8 @@ export function respond(step: AcpStep, requestId: string, response: Response): v
 function outcomeOfError(error: RpcError): TurnOutcome {
   const message = describeError(error);
   if (SPENT_QUOTA.test(message)) return { kind: "limited", message: readableError(message), resetsAt: null };
-  return failure(message, error.code === SIGN_IN_REQUIRED || error.code === 401 || REJECTED_KEY.test(message));
+  const isSignedOut = error.code === SIGN_IN_REQUIRED || error.code === 401 || REJECTED_KEY.test(message);
+  return failure(readableError(message), isSignedOut);
 }
 
 function outcomeOf(purpose: Purpose, stopReason = "end_turn"): TurnOutcome {

@@ -1,3 +1,4 @@
+import type { Said } from "../../contract/sentences/said.ts";
 import type { ApprovalMode, Usage } from "../../contract/views.ts";
 import type { TurnOutcome } from "../../core/task/agent-events.ts";
 import type { AgentOptions, Limit } from "../../core/task/task.ts";
@@ -44,7 +45,7 @@ export interface ClaudeState extends Calls {
   outcome: TurnOutcome | null;
   lastError: string | null;
   /** Why the turn is no success, even if its result says that it is. */
-  incomplete: string | null;
+  incomplete: Said | null;
   spentQuota: Omit<Limit, "message"> | null;
   /** Claude's totals as last seen. They carry over a resume and a fork. Null tokens are not known. */
   costUsd: number;

@@ -1,5 +1,5 @@
 // The frames of a Claude Code turn: its messages, its result, and the system frames between them.
-import { sentence } from "../../contract/sentences/index.ts";
+import { joinSentences, type Said, sentence } from "../../contract/sentences/index.ts";
 import type { TurnOutcome } from "../../core/task/agent-events.ts";
 import { COMPACTED, notice, say } from "../actions.ts";
 import { toggled } from "../content.ts";
@@ -101,8 +101,8 @@ export function receiveAssistant(step: ClaudeStep, frame: AssistantFrame): void 
   }
 }
 
-const errorIn = ({ result, errors }: ResultFrame): string =>
-  result || errors?.join("\n") || sentence("failed_without_reason", { name: "Claude Code" });
+const errorIn = ({ result, errors }: ResultFrame): Said =>
+  readableError(result || errors?.join("\n") || "") || sentence("failed_without_reason", { name: "Claude Code" });
 
 function outcomeOf({ state }: ClaudeStep, frame: ResultFrame): TurnOutcome {
   const { lastError, spentQuota } = state;
@@ -113,9 +113,9 @@ function outcomeOf({ state }: ClaudeStep, frame: ResultFrame): TurnOutcome {
   const message = errorIn(frame);
   // Without a spent quota, a rate_limit error is only throttling that outlasted the retries.
   if (lastError === "billing_error" || (lastError === "rate_limit" && spentQuota)) {
-    return { kind: "limited", message: readableError(message), resetsAt: null, ...spentQuota };
+    return { kind: "limited", message, resetsAt: null, ...spentQuota };
   }
-  return failure(lastError ? `${message} (${lastError})` : message, lastError === "authentication_failed");
+  return failure(joinSentences(message, lastError && `(${lastError})`), lastError === "authentication_failed");
 }
 
 export function markRead(step: ClaudeStep, id: string, wasRead: boolean): void {
@@ -127,7 +127,8 @@ export function receiveResult(step: ClaudeStep, frame: ResultFrame): void {
   const { state } = step;
   if (frame.is_error && Object.values(state.controls).includes("initialize")) {
     const message = errorIn(frame);
-    return step.emit({ kind: "startFailed", message, isSessionLost: message.includes("No conversation found") });
+    const isSessionLost = typeof message === "string" && message.includes("No conversation found");
+    return step.emit({ kind: "startFailed", message, isSessionLost });
   }
   state.outcome = outcomeOf(step, frame);
   for (const id of frame.user_message_uuids ?? state.unread) markRead(step, id, true);

@@ -1,5 +1,5 @@
 import type { JsonSchema } from "../../contract/json-schema.ts";
-import { sentence } from "../../contract/sentences/index.ts";
+import { joinSentences, sentence } from "../../contract/sentences/index.ts";
 import { unhandled } from "../../helpers/errors.ts";
 import { notice } from "../actions.ts";
 import type { Adapter, AgentCommand, Prompt } from "../adapter.ts";
@@ -150,12 +150,12 @@ function turnAnswered(step: CodexStep, { result, error }: RpcFrame): void {
 }
 
 function failStart(step: CodexStep, error: RpcError): void {
-  const advice = step.config.resume ? ` ${sentence("try_fresh_session")}` : "";
+  const advice = step.config.resume ? sentence("try_fresh_session") : "";
   const cause = describeError(error);
   const isSessionLost = /no rollout found|thread not found/i.test(cause);
   step.emit({
     kind: "startFailed",
-    message: `${sentence("codex_not_started", { cause })}.${isSessionLost ? "" : advice}`,
+    message: joinSentences(sentence("codex_not_started", { cause }), isSessionLost ? "" : advice),
     isSessionLost,
   });
 }

@@ -1,3 +1,4 @@
+import type { Said } from "../../contract/sentences/said.ts";
 import type { ApprovalMode } from "../../contract/views.ts";
 import type { TurnOutcome } from "../../core/task/agent-events.ts";
 import type { AgentOptions } from "../../core/task/task.ts";
@@ -50,7 +51,7 @@ export interface CodexState extends RpcState<Purpose> {
   /** A plan is the turn's answer, whatever the model says after it. */
   planKey: string | null;
   /** Why the turn is no success, even if Codex says that it is. */
-  incomplete: string | null;
+  incomplete: Said | null;
   quotaResetsAt: number | null;
   /** Whether the quota that is spent is one model's own. */
   isModelSpent: boolean;

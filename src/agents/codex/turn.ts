@@ -1,6 +1,6 @@
 // One Cockpit turn spans all the Codex turns of its goal and its sub-agents.
 
-import { sentence } from "../../contract/sentences/index.ts";
+import { type Said, sentence } from "../../contract/sentences/index.ts";
 import type { TurnOutcome } from "../../core/task/agent-events.ts";
 import { finish } from "../actions.ts";
 import { toggled } from "../content.ts";
@@ -12,7 +12,7 @@ import type { CodexStep } from "./state.ts";
 
 const SPENT = /^(usage|\w+Spend)LimitExceeded$/;
 
-const givenUpGoals: Record<string, string> = {
+const givenUpGoals: Record<string, Said> = {
   blocked: sentence("goal_blocked"),
   budgetLimited: sentence("goal_over_budget"),
   usageLimited: sentence("goal_limited"),
@@ -61,12 +61,12 @@ export function expectTurn({ state }: CodexStep, threadId: string, isExpected: b
 function outcomeOf({ state }: CodexStep, { status, error }: EndedTurn): TurnOutcome {
   if (status === "interrupted") return { kind: "cancelled" };
   if (status !== "failed") return { kind: "done" };
-  const message = error?.message ?? sentence("failed_without_reason", { name: "Codex" });
+  const message = readableError(error?.message ?? "") || sentence("failed_without_reason", { name: "Codex" });
   const info = error?.codexErrorInfo;
   if (typeof info === "string" && SPENT.test(info)) {
     // A limit on spending has nothing to do with the quota's windows.
     const quota = info === "usageLimitExceeded" && { resetsAt: state.quotaResetsAt, isModelOnly: state.isModelSpent };
-    return { kind: "limited", message: readableError(message), resetsAt: null, ...quota };
+    return { kind: "limited", message, resetsAt: null, ...quota };
   }
   return failure(message, info === "unauthorized" || JSON.stringify(info ?? "").includes('"httpStatusCode":401'));
 }

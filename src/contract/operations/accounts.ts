@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { quotaWindow } from "../views.ts";
+import { quotaWindow, warned } from "../views.ts";
 import { field, flag, identifier, nonBlank, type Operation, word } from "./define.ts";
 
 const account = z.object({
@@ -84,6 +84,6 @@ export const accounts = {
     summary: "Delete an account's folder, with its sign-in and sessions",
     example: "accounts remove work --agent-type codex --confirm",
     input: oneAccount.extend({ confirm: flag("Required, because this cannot be undone") }),
-    output: account.extend({ warning: z.string().optional() }),
+    output: account.extend({ ...warned }),
   },
 } as const satisfies Record<string, Operation>;

@@ -43,7 +43,7 @@ export type Ask = z.infer<typeof ask>;
 export type Display = z.infer<typeof display>;
 
 const oneAsk = z.strictObject({ askId: field(nonBlank, "An Ask's id", { positional: true, value: "ID" }) });
-const askAnswer = z.object({ ask, warning: z.string().optional() });
+const askAnswer = z.object({ ask, ...views.warned });
 
 const choice = z.strictObject({
   id: label.describe("The choice, as the person sees it and as it comes back"),

@@ -1,5 +1,6 @@
 // Schedules.
 import * as z from "zod";
+import { facts, warned } from "../views.ts";
 import { createInput } from "./creating.ts";
 import { displayName, field, flag, nonBlank, nothing, type Operation, word } from "./define.ts";
 import { fleet } from "./fleet.ts";
@@ -47,6 +48,7 @@ const occurrence = z.object({
   taskId: optionalText,
   fleetRunId: optionalText,
   reason: optionalText.describe("Why it did not start"),
+  reasonFacts: facts,
 });
 
 const autorun = z.object({
@@ -64,7 +66,7 @@ const autorun = z.object({
   lastRunStatus: runStatus.nullable(),
   lastTaskId: optionalText.describe("Of the latest run that started"),
   lastFleetRunId: optionalText,
-  problem: z.object({ message: text, at: text }).nullable().describe("Why its work did not start"),
+  problem: z.object({ message: text, messageFacts: facts, at: text }).nullable().describe("Why its work did not start"),
   createdAt: text,
 });
 
@@ -75,7 +77,7 @@ export const workFields: Record<keyof ScheduledWork, z.ZodType> = work.shape;
 
 const name = "Its name, which its tasks get too";
 const oneAutorun = z.strictObject({ autorunId: field(nonBlank, "A schedule's id", { positional: true, value: "ID" }) });
-const answer = z.object({ autorun, warning: text.optional() });
+const answer = z.object({ autorun, ...warned });
 const changesAutorun = { input: oneAutorun, output: answer, changes: true, usesEnvironment: true } as const;
 
 export const autoruns = {

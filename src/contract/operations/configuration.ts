@@ -1,7 +1,7 @@
 import * as z from "zod";
 import { type Ability, abilityNames } from "../abilities.ts";
 import { limits } from "../limits.ts";
-import { modelChoice, project } from "../views.ts";
+import { facts, modelChoice, project } from "../views.ts";
 import { displayName, field, flag, identifier, longText, nonBlank, nothing, type Operation, path } from "./define.ts";
 
 const oneAgent = z.strictObject({ id: field(identifier, "The agent's id", { positional: true, value: "AGENT" }) });
@@ -15,6 +15,7 @@ const agent = z.object({
   version: z.string().nullable(),
   signedIn: z.boolean().nullable(),
   advice: z.string().nullable().describe("What to do before it can be used"),
+  adviceFacts: facts,
   abilities: z.array(z.enum(Object.keys(abilityNames) as Ability[])),
 });
 

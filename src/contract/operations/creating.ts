@@ -143,7 +143,7 @@ export const creating = {
       name: createInput.shape.name,
       approvalMode: createInput.shape.approvalMode,
     }),
-    output: z.union([created, z.object({ sessions: z.array(outsideSession), warning: z.string().optional() })]),
+    output: z.union([created, z.object({ sessions: z.array(outsideSession), ...views.warned })]),
     changes: true,
     usesEnvironment: true,
   },

@@ -26,7 +26,7 @@ const standing = z.object({
     .extend({ outsideComments: z.array(outsideComment).describe("From people who may not write there") })
     .nullable(),
   landed: z.boolean().nullable().describe("Null without a worktree"),
-  warning: z.string().optional(),
+  ...views.warned,
 });
 
 export const landingOptions = {
@@ -43,7 +43,7 @@ const landed = views.landing.extend({
   verification: views.verification.optional(),
 });
 
-export const landings = z.object({ landings: z.array(landed), timeout: z.boolean(), warning: z.string().optional() });
+export const landings = z.object({ landings: z.array(landed), timeout: z.boolean(), ...views.warned });
 
 const pushed = views.taskAnswer.extend({ remote: z.string(), branch: z.string(), commit: z.string() });
 

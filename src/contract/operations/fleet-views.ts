@@ -30,8 +30,10 @@ const part = z.object({
   passed: z.boolean().optional(),
   iteration: z.int().optional(),
   error: text.optional(),
+  errorFacts: views.facts,
   /** `error` without its advice on which command to run. */
   cause: text.optional(),
+  causeFacts: views.facts,
   /** Whether `fleet retry` takes it. */
   canRetry: z.literal(true).optional(),
   startedAt: text.optional(),
@@ -71,6 +73,7 @@ export const event = z.object({
   node: optionalText,
   event: text,
   message: text,
+  messageFacts: views.facts,
   isRejection: z.literal(true).optional().describe("A human gate, or its run, completed with a rejection"),
 });
 

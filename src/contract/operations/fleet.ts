@@ -1,5 +1,6 @@
 import * as z from "zod";
 import { MB } from "../../helpers/bytes.ts";
+import { warned } from "../views.ts";
 import { budgetChanges, budgetFields } from "./bounds.ts";
 import { field, flag, longText, nonBlank, nothing, type Operation, path, timeout, word } from "./define.ts";
 import { checksLandings, landingOptions, landings } from "./finishing.ts";
@@ -33,7 +34,7 @@ const choices = {
   ...budgetFields,
 };
 
-const runAnswer = z.object({ runId: z.string(), run: views.run, latestSeq: z.int(), warning: z.string().optional() });
+const runAnswer = z.object({ runId: z.string(), run: views.run, latestSeq: z.int(), ...warned });
 const readsRun = { input: oneRun, output: runAnswer, tool: true } as const;
 const changesRun = { ...readsRun, changes: true } as const;
 
@@ -142,7 +143,7 @@ export const fleet = {
     ...changesRun,
     summary: "Delete a run that has ended, with its tasks and worktrees; its branches stay",
     example: "fleet remove 9d41c7aa",
-    output: z.object({ runId: z.string(), rescueRefs: z.array(z.string()), warning: z.string().optional() }),
+    output: z.object({ runId: z.string(), rescueRefs: z.array(z.string()), ...warned }),
     usesEnvironment: true,
   },
   "fleet.output": {

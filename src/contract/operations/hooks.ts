@@ -52,6 +52,7 @@ const run = z.object({
   status: z.enum(["pending", "succeeded", "failed", "timed_out", "skipped"]),
   exitCode: z.int().nullable(),
   output: z.string(),
+  outputFacts: views.facts,
   createdAt: z.string(),
   durationMs: z.number().nullable(),
 });

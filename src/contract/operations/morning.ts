@@ -19,6 +19,7 @@ const standing = z.object({
   name: text,
   outcome,
   detail: optionalText.describe("What it waits for, or what went wrong"),
+  detailFacts: views.facts,
 });
 
 const work = standing.extend({
@@ -60,6 +61,7 @@ const loss = z.object({
   nodes: z.array(text),
   resumed: z.boolean(),
   problem: optionalText.describe("Why it is not, or would not be, resumed"),
+  problemFacts: views.facts,
 });
 
 export type Spending = z.infer<typeof spending>;
@@ -91,7 +93,7 @@ export const morning = {
       }),
       all: flag("Resume all of it"),
     }),
-    output: z.object({ cutOff: z.array(loss), warning: text.optional() }),
+    output: z.object({ cutOff: z.array(loss), ...views.warned }),
     changes: true,
     usesEnvironment: true,
   },

@@ -63,7 +63,7 @@ export const storageOperations = {
       dryRun: z.boolean(),
       removed: z.array(pruned).describe("In a dry run, those that would be"),
       skipped: z.array(skipped).describe("Old enough, but kept"),
-      warning: text.optional(),
+      ...views.warned,
     }),
     changes: true,
     usesEnvironment: true,

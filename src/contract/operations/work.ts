@@ -15,7 +15,7 @@ const turn = z.object({
   isRunning: z.boolean(),
   rewound: z.boolean().describe("Its files, its conversation or both were taken back"),
   rewoundParts: z.array(z.enum(["files", "conversation"])),
-  warning: z.string().optional(),
+  ...views.warned,
 });
 
 export type TurnView = z.infer<typeof turn>;
@@ -27,7 +27,7 @@ const changes = z.object({
   tree: z.string(),
   files: z.array(views.changedFile.extend({ patch: z.string() })).describe("A renamed file has one row"),
   uncommitted: z.array(views.changedFile).nullable().describe("What a commit would hold; null for a turn"),
-  warning: z.string().optional(),
+  ...views.warned,
 });
 
 export type Changes = z.infer<typeof changes>;
@@ -63,7 +63,7 @@ export const work = {
       files: z.array(views.changedFile),
       leftOut: z.array(views.leftOut),
       diff: z.string(),
-      warning: z.string().optional(),
+      ...views.warned,
     }),
     usesEnvironment: true,
     tool: true,

@@ -1,46 +1,36 @@
-// What Cockpit says to a person, in the command line's words, by reason. The app has its own words for each reason.
-// Stored text is told by these same patterns, so a sentence that is reworded here shows unchanged where it was stored.
-import { CockpitError, type ErrorCode, type Values } from "../errors.ts";
-import { agents } from "./agents.ts";
-import { automation } from "./automation.ts";
-import { bounds } from "./bounds.ts";
-import { clauses } from "./clauses.ts";
-import { endings } from "./endings.ts";
-import { landing } from "./landing.ts";
-import { leads } from "./leads.ts";
-import { tasks } from "./tasks.ts";
-import { work } from "./work.ts";
+import { CockpitError, type ErrorCode } from "../errors.ts";
+import { factsOf, fill, type Said, textOf } from "./said.ts";
+import { type SentenceReason, sentences } from "./table.ts";
 
-export const sentences = {
-  ...tasks,
-  ...bounds,
-  ...agents,
-  ...work,
-  ...landing,
-  ...automation,
-  ...endings,
-  ...leads,
-  ...clauses,
-};
+export * from "./said.ts";
 
-export type SentenceReason = keyof typeof sentences;
-
+type Value = Said | number | null | undefined;
 type NamesIn<Text> = Text extends `${string}{${infer Name}}${infer Rest}` ? Name | NamesIn<Rest> : never;
-type ValuesOf<Reason extends SentenceReason> = Record<NamesIn<(typeof sentences)[Reason]>, Values[string]>;
+type ValuesOf<Reason extends SentenceReason> = Record<NamesIn<(typeof sentences)[Reason]>, Value>;
 type Arguments<Reason extends SentenceReason, Rest extends unknown[] = []> = keyof ValuesOf<Reason> extends never
   ? [values?: Record<string, never>, ...Rest]
   : [values: ValuesOf<Reason>, ...Rest];
 
-export const PLACEHOLDER = /\{(\w+)\}/g;
+const mapValues = <To>(values: object | undefined, convert: (value: Value) => To): Record<string, To> | undefined =>
+  values && Object.fromEntries(Object.entries(values).map(([name, value]) => [name, convert(value)]));
 
-const fill = (reason: SentenceReason, values: Values = {}): string =>
-  sentences[reason].replace(PLACEHOLDER, (_whole, name: string) => String(values[name]));
+const plain = (value: Value): Exclude<Value, object> => (value && typeof value === "object" ? textOf(value) : value);
 
-export const sentence = <Reason extends SentenceReason>(reason: Reason, ...[values]: Arguments<Reason>): string =>
-  fill(reason, values);
+function fact(value: Value): unknown {
+  if (typeof value === "string") return factsOf(value)[0];
+  return value && typeof value === "object" ? value.facts : (value ?? null);
+}
+
+const say = (reason: SentenceReason, values?: Record<string, Value>): Said => ({
+  text: fill(sentences[reason], (name) => String(plain(values?.[name]))),
+  facts: [{ reason, values: mapValues(values, fact) }],
+});
+
+export const sentence = <Reason extends SentenceReason>(reason: Reason, ...[values]: Arguments<Reason>): Said =>
+  say(reason, values);
 
 export const errorFor = <Reason extends SentenceReason>(
   code: ErrorCode,
   reason: Reason,
   ...[values, field]: Arguments<Reason, [field?: string]>
-): CockpitError => new CockpitError(code, fill(reason, values), { reason, field, values });
+): CockpitError => new CockpitError(code, say(reason, values), { reason, field, values: mapValues(values, plain) });

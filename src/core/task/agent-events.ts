@@ -1,5 +1,6 @@
 // What an adapter makes of an agent's output. Adapters check that output with schemas, so these can be trusted.
 import type { NoticeTopic } from "../../contract/items.ts";
+import type { Said } from "../../contract/sentences/said.ts";
 import type {
   ApprovalMode,
   ContextUse,
@@ -14,17 +15,17 @@ import type { Limit } from "./task.ts";
 
 export type TurnOutcome =
   /** `incomplete` says why an end without an error is still no success. */
-  | { kind: "done"; incomplete?: string }
+  | { kind: "done"; incomplete?: Said }
   | { kind: "cancelled" }
   /** The answer is a summary, from which the next turn starts a new session. */
   | { kind: "summarised" }
   | ({ kind: "limited" } & Limit)
-  | { kind: "failed"; message: string; isSignedOut?: boolean };
+  | { kind: "failed"; message: Said; isSignedOut?: boolean };
 
 /** These go into the conversation. */
 export type ConversationEvent =
   | { kind: "item"; item: ItemChange }
-  | { kind: "notice"; topic: NoticeTopic; text: string; cause?: string }
+  | { kind: "notice"; topic: NoticeTopic; text: Said; cause?: string }
   /** More output of a command that runs. */
   | { kind: "output"; key: string; text: string }
   | ({ kind: "result"; key: string } & ToolResult)
@@ -49,7 +50,7 @@ export const isConversationEvent = (event: AgentEvent): event is ConversationEve
 export type StateEvent =
   /** `remembers` is false when the agent began a new session. */
   | { kind: "ready"; remembers: boolean; fixedSchema?: string | null }
-  | { kind: "startFailed"; message: string; isSignedOut?: boolean; isSessionLost?: boolean }
+  | { kind: "startFailed"; message: Said; isSignedOut?: boolean; isSessionLost?: boolean }
   /** Sent only once the session can be resumed. */
   | { kind: "session"; id: string }
   | { kind: "turnStarted" }
@@ -60,7 +61,7 @@ export type StateEvent =
   /** `anchor` is the agent's own name for this point of its session, if it can later fork the session there. */
   | { kind: "turnEnded"; outcome: TurnOutcome; answerKey: string | null; anchor?: string }
   | { kind: "granted"; grants: string[] }
-  | { kind: "modeInForce"; mode: ApprovalMode; reason?: string }
+  | { kind: "modeInForce"; mode: ApprovalMode; reason?: Said }
   | { kind: "planning"; active: boolean }
   | { kind: "goalAvailable"; available: boolean }
   | { kind: "backgroundWork"; active: boolean }

@@ -1,7 +1,7 @@
 // What work may spend, and what happens to a task at a bound.
 
 import { boundNames, budgetKinds, reachedBoundOf } from "../../contract/limits.ts";
-import { sentence } from "../../contract/sentences/index.ts";
+import { type Said, sentence } from "../../contract/sentences/index.ts";
 import type { Budget, BudgetKind, BudgetOwner, Spent } from "../../contract/views.ts";
 import { budgetAdvice, describeSpentBudget } from "./refusals.ts";
 import { enter } from "./reports.ts";
@@ -35,7 +35,7 @@ export function budgetWith(given: Partial<Budget>, earlier?: Budget | null): Bud
 export const boundsOf = (budgets: (Budget | null | undefined)[]): BudgetKind[] =>
   budgetKinds.filter((kind) => budgets.some((budget) => budget?.[boundNames[kind]]));
 
-export function adviceOn(allowance: Allowance | undefined): string | undefined {
+export function adviceOn(allowance: Allowance | undefined): Said | undefined {
   const kind = allowance && reachedBoundOf(allowance);
   return kind && describeSpentBudget(kind, allowance.owner);
 }

@@ -60,7 +60,7 @@ export function expire(change: Change, timeouts: Timeouts, stderr: string): void
   else if (deadline.kind === "stall") markStalled(change);
   else if (deadline.kind === "park") endProcess(change, "parked");
   else if (deadline.kind === "start")
-    fail(change, sentence("no_greeting", { seconds: timeouts.startSeconds, detail: stderr }).trim());
+    fail(change, sentence("no_greeting", { seconds: timeouts.startSeconds, detail: stderr }));
 }
 
 /** The time that the daemon was away does not count against an agent. */

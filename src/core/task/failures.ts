@@ -1,6 +1,7 @@
 // What the end of a process, wanted or not, does to its task.
 
-import { sentence } from "../../contract/sentences/index.ts";
+import { joinLines, joinSentences, type Said, saidIn, sentence } from "../../contract/sentences/index.ts";
+import type { Report } from "../../contract/views.ts";
 import { setUpPassed } from "../workspace/workspace.ts";
 import { endEverything, endProcess, launch, releaseProcess } from "./process.ts";
 import { enter } from "./reports.ts";
@@ -9,7 +10,7 @@ import { type Ending, isBusy, isShell, isTerminal, openingOf, type RunId, runOf 
 import { abandonVerification, closeTurn, concludeTurn, forceCancel } from "./turns.ts";
 
 /** The process is lost, and with it any turn. */
-export function fail(change: Change, cause: string, ending: Ending = {}, isLost = false): void {
+export function fail(change: Change, cause: Said, ending: Ending = {}, isLost = false): void {
   const { task } = change;
   concludeTurn(change);
   // A verification needs no agent, and its report is still to come.
@@ -24,7 +25,7 @@ export function fail(change: Change, cause: string, ending: Ending = {}, isLost 
   const advice = task.fleetRunId
     ? sentence("go_on_in_run", { runId: task.fleetRunId })
     : sentence(duringStart ? "go_on_by_retry" : "go_on_by_resume", { taskId: task.id });
-  const message = `${cause}\n${advice}`;
+  const message = joinLines(cause, advice);
   enter(
     change,
     { kind: "failed", message, duringStart, ...(isCutOff && { cutOff: { turn: inTurn?.turn ?? null } }) },
@@ -35,22 +36,29 @@ export function fail(change: Change, cause: string, ending: Ending = {}, isLost 
   if (duringStart) task.queue = task.queue.filter(({ id }) => id !== task.instruction.id);
 }
 
-export const withoutAdvice = (failure: string): string => failure.replace(/\nTo go on, run `cockpit .*$/, "");
+/** A Fleet node has its own next step, so it takes its task's failure without the line that `fail` added. */
+export function causeOf(report: Report): Said {
+  const { message, messageFacts: facts = [] } = report;
+  const last = facts.at(-1);
+  if (typeof last !== "object" || last.reason !== "go_on_in_run") return saidIn(report, "message");
+  return { text: message.slice(0, message.lastIndexOf("\n")), facts: facts.slice(0, -2) };
+}
 
 /** An agent that has lost its session, or cannot start from a point inside it, starts again and is handed the conversation. */
-export function failRun(change: Change, cause: string, isSessionLost = false): void {
+export function failRun(change: Change, cause: Said, isSessionLost = false): void {
   const { task } = change;
   const canHandOver =
     task.process.kind === "launching" && task.memory.session && (isSessionLost || task.memory.session.upTo);
   if (!canHandOver) return fail(change, cause);
   endProcess(change, "gone");
   task.memory.session = null;
-  note(change, "session", `${sentence(isSessionLost ? "session_lost" : "session_not_rewound")} ${cause}`, cause);
+  const remedy = sentence(isSessionLost ? "session_lost" : "session_not_rewound");
+  note(change, "session", joinSentences(remedy, cause), cause);
   launch(change);
 }
 
 /** For a process that a reboot or a command ended. That is a failure only if it cut a turn or the start short. */
-export function lose(change: Change, cause: string): void {
+export function lose(change: Change, cause: Said): void {
   const { task } = change;
   concludeTurn(change);
   if (isBusy(task) || (runOf(task) && !task.runs.hasStarted)) fail(change, cause, {}, true);
@@ -58,7 +66,7 @@ export function lose(change: Change, cause: string): void {
 }
 
 /** Ends the process and any verification. */
-export function interrupt(change: Change, cause: string): void {
+export function interrupt(change: Change, cause: Said): void {
   abandonVerification(change, { incomplete: sentence("not_verified", { cause }) });
   if (change.task.process.kind !== "gone") lose(change, cause);
 }
@@ -76,7 +84,7 @@ export function markDead({ task }: Change, run: RunId): void {
 export interface Exit {
   /** Null when the process did not exit by itself. */
   code: number | null;
-  cause: string;
+  cause: Said;
   /** The end of a terminal's text. */
   output: string;
 }
@@ -106,7 +114,7 @@ export function exited(change: Change, exit: Exit): void {
     terminalExited(change, process.run, exit);
   } else if (isTerminal(task)) {
     // An agent in terminal UI that exits with 0 has not failed, but its task stays open.
-    const cause = `${exit.cause}\n${exit.output}`.trim();
+    const cause = joinLines(exit.cause, exit.output.trimEnd());
     if (exit.code === 0) lose(change, cause);
     else fail(change, cause);
   } else if (phase.kind === "inTurn" && phase.cancelledAt !== null) {

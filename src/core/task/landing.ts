@@ -1,6 +1,6 @@
 // What a landing or an update does to its task. The git steps are the caller's business.
 import { hasFailed } from "../../contract/outcomes.ts";
-import { sentence } from "../../contract/sentences/index.ts";
+import { type Said, saidIn, sentence } from "../../contract/sentences/index.ts";
 import type { Landing } from "../../contract/views.ts";
 import { type Change, note } from "./rule.ts";
 import { isBusy, isTerminal, type Task } from "./task.ts";
@@ -15,7 +15,7 @@ export function markLandingRead({ task: { landing } }: Change): void {
 }
 
 /** Returns what keeps the landing from beginning, if anything does. */
-export function holdForLanding({ task }: Change): string | undefined {
+export function holdForLanding({ task }: Change): Said | undefined {
   if (isBusy(task)) return sentence("landing_in_turn", { taskId: task.id });
   if (task.phase.kind === "limited") return sentence("landing_awaits_quota", { taskId: task.id });
   if (task.landing) task.landing.holdsTask = true;
@@ -34,6 +34,6 @@ export function endLanding(change: Change, outcome: Landing): void {
   task.landing = { ...outcome, turn: task.turnCount };
   // An agent that failed to start has left the request in the queue, and its merge is over.
   task.queue = task.queue.filter(({ isForLanding }) => !isForLanding);
-  if (outcome.message) note(change, "landing", outcome.message);
+  if (outcome.message) note(change, "landing", saidIn(outcome, "message"));
   advanceQueue(change);
 }

@@ -1,6 +1,6 @@
 // What an agent's events do to its task.
 
-import { sentence } from "../../contract/sentences/index.ts";
+import { joinSentences, type Said, sentence } from "../../contract/sentences/index.ts";
 import type { Activity, ApprovalMode, Usage } from "../../contract/views.ts";
 import { unhandled } from "../../helpers/errors.ts";
 import type { StateEvent } from "./agent-events.ts";
@@ -99,11 +99,10 @@ export function endTurn(change: Change, end: TurnEnd): void {
   }
 }
 
-function confirmMode(change: Change, mode: ApprovalMode, reason: string | undefined): void {
+function confirmMode(change: Change, mode: ApprovalMode, reason: Said | undefined): void {
   const { task } = change;
   const wanted = task.agent.options.approvalMode;
-  if (mode !== wanted)
-    note(change, "mode", `${sentence("other_mode_in_force", { mode, wanted })}${reason ? ` ${reason}` : ""}`);
+  if (mode !== wanted) note(change, "mode", joinSentences(sentence("other_mode_in_force", { mode, wanted }), reason));
   task.agent.options.approvalMode = mode;
   task.agent.modeConfirmed = true;
 }

@@ -42,7 +42,7 @@ export function setModel(change: Change, choice: Pick<AgentOptions, "model" | "e
   if (planned) return void Object.assign(planned, choice);
   if (choice.model === options.model && choice.effort === options.effort) return;
   Object.assign(options, choice);
-  const model = choice.model ?? "the agent's default";
+  const model = choice.model ?? sentence("default_model");
   const { effort } = choice;
   note(
     change,

@@ -1,5 +1,5 @@
 // A turn that is to end with a value of the user's schema.
-import { sentence } from "../../contract/sentences/index.ts";
+import { joinSentences, sentence, textOf } from "../../contract/sentences/index.ts";
 import { endProcess } from "./process.ts";
 import { type Change, note, order } from "./rule.ts";
 import type { Ending, InTurn, Message } from "./task.ts";
@@ -36,10 +36,10 @@ export function settleOutput(change: Change, phase: InTurn, checked: CheckedOutp
   phase.wasAskedForOutput = true;
   delete task.memory.session?.anchor;
   task.activity = { kind: "thinking", detail: null, since: change.now };
-  note(change, "other", `${incomplete} ${sentence("asked_once_more")}`);
+  note(change, "other", joinSentences(incomplete, sentence("asked_once_more")));
   order(change, {
     kind: "proceed",
-    text: `${incomplete} Answer again. ${outputRequest(task.assignment.outputSchema)}`,
+    text: `${textOf(incomplete)} Answer again. ${outputRequest(task.assignment.outputSchema)}`,
   });
   return null;
 }

@@ -2,7 +2,7 @@
 
 import { invalidArgument } from "../../contract/errors.ts";
 import { limits } from "../../contract/limits.ts";
-import { errorFor, sentence } from "../../contract/sentences/index.ts";
+import { errorFor, joinSentences, type Said, sentence } from "../../contract/sentences/index.ts";
 import type { QueueHold, Report } from "../../contract/views.ts";
 import { budgetAdvice, refuseUnreachable } from "./refusals.ts";
 import type { Change } from "./rule.ts";
@@ -12,14 +12,14 @@ import { advanceQueue, beginTurn, concludeTurn, joinTurn } from "./turns.ts";
 
 export interface Sent {
   queued: boolean;
-  warning?: string;
+  warning?: Said;
 }
 
-function blockedWarning(task: Task): string | undefined {
+function blockedWarning(task: Task): Said | undefined {
   if (task.agent.showsDialog) {
     return sentence("queued_behind_dialog", { taskId: task.id });
   }
-  if (task.budget.reached) return `${sentence("queued")} ${budgetAdvice(task)}`;
+  if (task.budget.reached) return joinSentences(sentence("queued"), budgetAdvice(task));
   const requests = requestsOf(task.phase);
   if (requests.length === 0) return undefined;
   const isApproval = requests.some(({ kind }) => kind === "approval");

@@ -1,6 +1,6 @@
 import { CockpitError } from "../../contract/errors.ts";
 import { raiseCommand } from "../../contract/limits.ts";
-import { errorFor, sentence } from "../../contract/sentences/index.ts";
+import { errorFor, type Said, sentence } from "../../contract/sentences/index.ts";
 import type { BudgetKind, BudgetOwner } from "../../contract/views.ts";
 import { hasFailedToStart, isBusy, isHeld, type Task } from "./task.ts";
 
@@ -25,10 +25,10 @@ export function refuseUnreachable(task: Task): void {
   if (task.process.kind === "gone") throw wrongState(task, "process_lost");
 }
 
-export const describeSpentBudget = (kind: BudgetKind, owner: BudgetOwner): string =>
+export const describeSpentBudget = (kind: BudgetKind, owner: BudgetOwner): Said =>
   sentence("budget_spent", { kind, next: raiseCommand(kind, owner) });
 
-export const budgetAdvice = ({ budget: { reached, owner } }: Task): string | undefined =>
+export const budgetAdvice = ({ budget: { reached, owner } }: Task): Said | undefined =>
   reached && owner && describeSpentBudget(reached, owner);
 
 export function refuseSpentBudget(task: Task): void {

@@ -2,7 +2,7 @@
 
 import type { ItemData } from "../../contract/items.ts";
 import { shortfallOf } from "../../contract/outcomes.ts";
-import { sentence } from "../../contract/sentences/index.ts";
+import { type Said, sentence, withFacts } from "../../contract/sentences/index.ts";
 import type { Report, TurnRequest } from "../../contract/views.ts";
 import { lastingBookmarkOf } from "./bookmark.ts";
 import { type Change, note, record } from "./rule.ts";
@@ -106,7 +106,7 @@ function turnIn(phase: Phase): Turn | null {
 const isOfNumberedTurn = (phase: Phase): boolean =>
   phase.kind === "inTurn" || phase.kind === "closing" || (phase.kind === "verifying" && !phase.isManual);
 
-function defaultMessage(phase: Phase): string {
+function defaultMessage(phase: Phase): Said {
   if (phase.kind === "failed") return phase.message;
   return requestsOf(phase)
     .map(({ detail }) => detail)
@@ -125,13 +125,14 @@ function endsWork({ runs, instruction }: Task, report: Report): boolean {
 
 function append(change: Change, body: PublicState & Turn & Ending & Pick<Report, "turn" | "approvalEvent">): Report {
   const { task, effects } = change;
-  const { answerAt, ...said } = body;
+  const { answerAt, message = "", incomplete, ...rest } = body;
   task.reports.latestSeq += 1;
   const report: Report = {
     taskId: task.id,
     seq: task.reports.latestSeq,
-    message: "",
-    ...said,
+    ...withFacts("message", message),
+    ...rest,
+    ...(incomplete && withFacts("incomplete", incomplete)),
     createdAt: iso(change.now),
   };
   effects.push({ kind: "report", report, answerAt });

@@ -1,4 +1,5 @@
 import type { NoticeTopic } from "../../contract/items.ts";
+import type { Said } from "../../contract/sentences/said.ts";
 import type { Report, Spent } from "../../contract/views.ts";
 import type { Evidence } from "../workspace/workspace.ts";
 import type { Bookmark } from "./bookmark.ts";
@@ -39,7 +40,7 @@ export type Effect =
   | { kind: "checked"; evidence: Evidence }
   | { kind: "cancelLanding" }
   | { kind: "report"; report: Report; answerAt?: TextSpan }
-  | { kind: "note"; topic: NoticeTopic; text: string; cause?: string }
+  | { kind: "note"; topic: NoticeTopic; text: Said; cause?: Said }
   | { kind: "item"; item: ItemChange }
   /** Ends the items that are still running: those of one turn, or all. */
   | { kind: "stopItems"; turn?: number }
@@ -75,7 +76,7 @@ export function decide<Result>(task: Task, now: Instant, rule: Rule<Result>): De
   return { task: change.task, effects: change.effects, result };
 }
 
-export function note(change: Change, topic: NoticeTopic, text: string, cause?: string): void {
+export function note(change: Change, topic: NoticeTopic, text: Said, cause?: Said): void {
   change.effects.push({ kind: "note", topic, text, cause });
 }
 

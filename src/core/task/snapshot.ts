@@ -1,4 +1,5 @@
 import type { Result } from "../../contract/operations/waiting.ts";
+import { withFacts } from "../../contract/sentences/said.ts";
 import type { Activity, BudgetKind, Report, Snapshot, Summary } from "../../contract/views.ts";
 import { outcomeOfTask } from "../outcome.ts";
 import { sandboxViewOf } from "../workspace/sandbox.ts";
@@ -111,7 +112,7 @@ export function snapshotOf(task: Task): Snapshot {
     readyForNextPrompt: isReady(task),
     needsResume: needsResume(task),
     startFailed: hasFailedToStart(task),
-    errorMessage: phase.kind === "failed" ? phase.message : null,
+    ...withFacts("errorMessage", phase.kind === "failed" ? phase.message : null),
     uiMode: task.agent.uiMode,
     ...options,
     approvalMode,

@@ -1,4 +1,5 @@
 import type { Shortfall } from "../../contract/outcomes.ts";
+import type { Said } from "../../contract/sentences/said.ts";
 import type {
   Activity,
   ApprovalMode,
@@ -58,7 +59,7 @@ export interface Turn {
 
 /** A spent quota. In a turn, it means that another account is being looked for. */
 export interface Limit {
-  message: string;
+  message: Said;
   resetsAt: Instant | null;
   /** The account's other models can still be used. */
   isModelOnly?: boolean;
@@ -69,11 +70,13 @@ export type Stop =
   | { kind: "idle"; why: "turnEnded" | "terminalPrompt" | "unknown" }
   | { kind: "limited"; resetsAt: Instant | null; turn: Turn; resettingAccount: string }
   /** `cutOff` says that the process was lost in the middle of work, with the turn that it was in. */
-  | { kind: "failed"; message: string; duringStart: boolean; cutOff?: { turn: Turn | null } }
+  | { kind: "failed"; message: Said; duringStart: boolean; cutOff?: { turn: Turn | null } }
   | { kind: "completed" };
 
 /** What the report of a stop says. */
-export type Ending = Partial<Pick<Report, "message" | "cancelled" | "incomplete" | "verification" | "output">> & {
+export type Ending = Partial<Pick<Report, "cancelled" | "verification" | "output">> & {
+  message?: Said;
+  incomplete?: Said;
   /** Set when `message` is only the beginning of a long answer. */
   answerAt?: TextSpan;
 };

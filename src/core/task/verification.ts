@@ -1,6 +1,6 @@
 // Evidence for a turn's work, and the repairs that follow from a failure.
 
-import { errorFor, sentence } from "../../contract/sentences/index.ts";
+import { errorFor, type Said, saidIn, sentence } from "../../contract/sentences/index.ts";
 import type { Verification } from "../../contract/views.ts";
 import { type Evidence, withEvidence } from "../workspace/workspace.ts";
 import { nextRun } from "./process.ts";
@@ -28,8 +28,10 @@ export function verifyNow(change: Change): void {
   enter(change, { kind: "verifying", id: nextRun(task), turn: turnOf([]), next, ending: {}, isManual: true });
 }
 
-const verdictOn = ({ command, problem }: Verification): string =>
-  problem ? sentence("verification_failed", { command, how: problem }) : sentence("verification_passed", { command });
+const verdictOn = ({ command, ...result }: Verification): Said =>
+  result.problem
+    ? sentence("verification_failed", { command, how: saidIn(result, "problem") })
+    : sentence("verification_passed", { command });
 
 export function recordEvidence(change: Change, evidence: Evidence): void {
   change.task.workspace = withEvidence(change.task.workspace, evidence);

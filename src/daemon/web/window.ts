@@ -6,6 +6,7 @@ import * as z from "zod";
 import { CockpitError } from "../../contract/errors.ts";
 import { BEAT_MS, type FromApp, type ToApp } from "../../contract/events.ts";
 import { key } from "../../contract/operations/define.ts";
+import { saidOf, withFacts } from "../../contract/sentences/said.ts";
 import type { Success } from "../../contract/wire.ts";
 import { pacer } from "../../helpers/concurrency.ts";
 import { jsonPartsOf } from "../../helpers/lazy.ts";
@@ -110,7 +111,10 @@ export class AppWindow {
   private async answer(call: AppCall): Promise<void> {
     const controller = new AbortController();
     this.calls.set(call.id, controller);
-    const reply = await this.perform(call, controller.signal).catch((error: unknown) => failureOf(error, call.name));
+    const reply = await this.perform(call, controller.signal).catch((error: unknown) => ({
+      ...failureOf(error, call.name),
+      errorFacts: withFacts("error", saidOf(error)).errorFacts,
+    }));
     this.calls.delete(call.id);
     await this.send({ kind: "reply", id: call.id, reply });
   }

@@ -4,7 +4,7 @@ import { existsSync, lstatSync, mkdirSync, symlinkSync } from "node:fs";
 import { cp, readdir } from "node:fs/promises";
 import { basename, join } from "node:path";
 import { type Agent, agentWithId, usualFolder } from "../../agents/table.ts";
-import { sentence } from "../../contract/sentences/index.ts";
+import { type Said, sentence } from "../../contract/sentences/index.ts";
 import { realLocation } from "../../git/folders.ts";
 import type { Environment } from "../../helpers/environment.ts";
 import { isInside } from "../../helpers/files.ts";
@@ -36,7 +36,7 @@ export function additionsFor({ agentType, directory }: Account, environment: Env
 }
 
 /** On macOS a sign-in may be outside its folder. Returns a warning if it could not be deleted there. */
-export async function deleteKeptSignIn(agentType: string, directory: string | null): Promise<string | undefined> {
+export async function deleteKeptSignIn(agentType: string, directory: string | null): Promise<Said | undefined> {
   const service = hasKeychain && directory && agentWithId(agentType).accountFolder?.keychainService?.(directory);
   const detail = service && (await deleteFromKeychain(service));
   return detail ? sentence("sign_in_left", { name: service, detail }) : undefined;

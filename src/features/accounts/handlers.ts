@@ -5,7 +5,7 @@ import { agentWithId, requireAbility } from "../../agents/table.ts";
 import { invalidArgument } from "../../contract/errors.ts";
 import type { Call, Handlers, Requester } from "../../contract/handler.ts";
 import type { CheckedInput, Output } from "../../contract/operations/index.ts";
-import { errorFor } from "../../contract/sentences/index.ts";
+import { errorFor, warningOf } from "../../contract/sentences/index.ts";
 import { iso } from "../../core/task/snapshot.ts";
 import { DEFAULT_ACCOUNT, type Session, type Task } from "../../core/task/task.ts";
 import { replaceAccount } from "../../core/task/usage-limits.ts";
@@ -215,7 +215,7 @@ export function accountHandlers(services: Services, pool: AccountPool): Handlers
         });
       });
       // A repeated call does this too, so a daemon that died just after the commit leaves no sign-in behind.
-      return { ...removed, warning: await deleteKeptSignIn(removed.agentType, removed.directory) };
+      return { ...removed, ...warningOf(await deleteKeptSignIn(removed.agentType, removed.directory)) };
     },
   };
 }

@@ -4,7 +4,7 @@ import { CockpitError, invalidArgument } from "../../contract/errors.ts";
 import { type Call, callingTask, type Handlers } from "../../contract/handler.ts";
 import type { Answer, Ask, asks as askOperations, Display } from "../../contract/operations/asks.ts";
 import type { CheckedInput } from "../../contract/operations/index.ts";
-import { errorFor, sentence } from "../../contract/sentences/index.ts";
+import { errorFor, type Said, sentence, warningOf } from "../../contract/sentences/index.ts";
 import { needsResume } from "../../core/task/task.ts";
 import { copyMedia, inspectMedia } from "../../git/media.ts";
 import { findTask, type Services, transact } from "../../tasks/index.ts";
@@ -50,7 +50,7 @@ function refuseOwnAnswer(services: Services, ask: Ask, call: Call): void {
   );
 }
 
-function warningOn(services: Services, { taskId, fleetRunId, choices, answers: [first] }: Ask): string | undefined {
+function warningOn(services: Services, { taskId, fleetRunId, choices, answers: [first] }: Ask): Said | undefined {
   if (taskId) {
     return needsResume(findTask(services, taskId)) ? sentence("answer_queued", { taskId: taskId }) : undefined;
   }
@@ -86,7 +86,7 @@ export function askHandlers(services: Services, asks: Asks): Handlers<keyof type
         const pending = asks.findPending(input.askId);
         refuseOwnAnswer(services, pending, call);
         const ask = transact(services, (transaction) => asks.answer(transaction, pending, answersTo(pending, input)));
-        return { ask, warning: warningOn(services, ask) };
+        return { ask, ...warningOf(warningOn(services, ask)) };
       }),
     "ask.close": ({ askId }, call) =>
       call.once(() => ({ ask: transact(services, (transaction) => asks.close(transaction, asks.findPending(askId))) })),

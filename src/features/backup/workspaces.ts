@@ -3,6 +3,7 @@ import { constants } from "node:fs";
 import { chmod, copyFile, lstat, mkdir, readdir, readlink, symlink } from "node:fs/promises";
 import { basename, join } from "node:path";
 import type { HomePaths } from "../../contract/home.ts";
+import { type Said, warningOf } from "../../contract/sentences/said.ts";
 import { worktreeOf } from "../../core/workspace/workspace.ts";
 import { leftOutWarning, readFiles } from "../../git/files.ts";
 import { entriesOf, isFolder } from "../../git/folders.ts";
@@ -13,7 +14,6 @@ import { pacer } from "../../helpers/concurrency.ts";
 import type { Environment } from "../../helpers/environment.ts";
 import { messageOf, systemCodeOf } from "../../helpers/errors.ts";
 import { flush } from "../../helpers/files.ts";
-import { joinSentences } from "../../helpers/text.ts";
 import { guardedFor } from "../../processes/sandbox/confinement.ts";
 import type { Records } from "../../tasks/index.ts";
 import { relocation } from "./relocate.ts";
@@ -81,7 +81,7 @@ export async function rescueWorktrees(
 ): Promise<{ rescueRefs: string[]; warning?: string }> {
   const stamp = new Date().toISOString().replace(/\D/g, "");
   const rescueRefs: string[] = [];
-  const warnings: (string | undefined)[] = [];
+  const warnings: (Said | undefined)[] = [];
   for (const path of entriesOf(paths.worktrees).filter((entry) => withoutRemovalSuffix(entry) === entry)) {
     const rescueRef = `refs/cockpit/backup/${stamp}/${basename(path)}`;
     const workspace = copy.workspaces.get(basename(path));
@@ -104,5 +104,5 @@ export async function rescueWorktrees(
     rescueRefs.push(rescueRef);
     if (workspace?.kind === "worktree") copy.workspaces.save({ ...workspace, rescueRef });
   }
-  return { rescueRefs, warning: joinSentences(...warnings) };
+  return { rescueRefs, warning: warningOf(...warnings).warning };
 }

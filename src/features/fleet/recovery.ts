@@ -1,5 +1,5 @@
 // Interrupting a run, and taking it up again at the nodes that were cut off.
-import { sentence } from "../../contract/sentences/index.ts";
+import { joinSentences, type Said, sentence, withFacts } from "../../contract/sentences/index.ts";
 import type { Environment } from "../../helpers/environment.ts";
 import { cutOffOf } from "../../tasks/index.ts";
 import type { FleetRuns } from "./runs.ts";
@@ -8,16 +8,16 @@ import type { Step } from "./steps.ts";
 import type { FleetStore } from "./store.ts";
 
 /** Pauses each open run and gives up its agents and commands, which `fleet resume` starts again. Returns their ids. */
-export function interruptOpenRuns(store: FleetStore, cause: string): string[] {
+export function interruptOpenRuns(store: FleetStore, cause: Said): string[] {
   const open = store.open();
   for (const run of open) {
     for (const step of store.steps(run.id).filter((one) => one.status === "running" && takesSlot(one))) {
       store.saveStep(run.id, { ...step, status: "interrupted", error: cause, endedAt: new Date().toISOString() });
-      store.addEvent(run.id, { node: step.key, event: "interrupted", message: cause }, false);
+      store.addEvent(run.id, { node: step.key, event: "interrupted", ...withFacts("message", cause) }, false);
     }
-    const message = `${cause} ${sentence("go_on_with_run", { runId: run.id })}`;
+    const message = joinSentences(cause, sentence("go_on_with_run", { runId: run.id }));
     store.save({ ...run, status: "paused" });
-    store.addEvent(run.id, { node: null, event: "paused", message }, true);
+    store.addEvent(run.id, { node: null, event: "paused", ...withFacts("message", message) }, true);
   }
   return open.map(({ id }) => id);
 }

@@ -1,6 +1,7 @@
 // Every change to a run, stored in one transaction with what follows from it.
 
 import type { FleetRunSummary, RunStatus } from "../../contract/operations/fleet-views.ts";
+import { type Said, withFacts } from "../../contract/sentences/said.ts";
 import { ChangeNotifier } from "../../helpers/concurrency.ts";
 import type { Environment } from "../../helpers/environment.ts";
 import { completeTask, type Services, transact } from "../../tasks/index.ts";
@@ -84,7 +85,7 @@ export class FleetRuns {
     }
   }
 
-  enter(runId: string, status: RunStatus, reason = ""): void {
+  enter(runId: string, status: RunStatus, reason: Said = ""): void {
     const hasEnded = status !== "running" && status !== "paused";
     const run = { ...this.store.find(runId), status, endedAt: hasEnded ? new Date().toISOString() : null };
     this.store.save(run);
@@ -96,9 +97,13 @@ export class FleetRuns {
     if (cutOffSteps(this, runId).length === 0) this.store.saveEnvironment(runId, {});
   }
 
-  log(runId: string, node: string | null, event: string, message = "", wakes = false): void {
+  log(runId: string, node: string | null, event: string, message: Said = "", wakes = false): void {
     const isRejection = event === "completed" && this.isRejected(runId, node);
-    this.store.addEvent(runId, { node, event, message, ...(isRejection && { isRejection }) }, wakes);
+    this.store.addEvent(
+      runId,
+      { node, event, ...withFacts("message", message), ...(isRejection && { isRejection }) },
+      wakes,
+    );
     this.announce(runId);
   }
 

@@ -52,7 +52,8 @@ function afterParts(steps: Steps, step: Step): Step {
   const parts = partsOf(steps, step);
   if (!parts.every(isSettled)) return step;
   const broken = parts.find(({ status, kind }) => status === "failed" && kind !== "command");
-  if (broken) return { ...step, status: "failed", error: `${broken.key} failed: ${broken.error}` };
+  if (broken)
+    return { ...step, status: "failed", error: sentence("node_failed", { node: broken.key, cause: broken.error }) };
   if (!step.bound) return { ...step, status: "completed" };
   if (steps.get(untilKeyOf(step.key))?.passed) return { ...step, status: "completed", passed: true };
   const { iteration = 1, bound } = step;

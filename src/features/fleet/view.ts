@@ -2,7 +2,7 @@ import { reachedBoundOf } from "../../contract/limits.ts";
 import type { FleetNode, FleetRun } from "../../contract/operations/fleet-views.ts";
 import type { Output } from "../../contract/operations/index.ts";
 import { hasFailed } from "../../contract/outcomes.ts";
-import { sentence } from "../../contract/sentences/index.ts";
+import { joinLines, type Said, sentence, warningOf, withFacts } from "../../contract/sentences/index.ts";
 import { outcomeOfRun } from "../../core/outcome.ts";
 import { isLanded } from "../../core/workspace/workspace.ts";
 import { LandingStore } from "../landing/index.ts";
@@ -24,10 +24,10 @@ const types: Record<Step["kind"], FleetNode["type"]> = {
 };
 
 /** Adds the command that tries again, except for a command gate in a loop, whose next iteration does that. */
-function errorOf(runId: string, { error, status, kind, parent, key }: Step): string | undefined {
-  if (error && status === "interrupted") return `${error}\n${sentence("restart_with_run", { runId })}`;
+function errorOf(runId: string, { error, status, kind, parent, key }: Step): Said | undefined {
+  if (error && status === "interrupted") return joinLines(error, sentence("restart_with_run", { runId }));
   if (!error || status !== "failed" || (kind === "command" && parent)) return error;
-  return `${error}\n${sentence("retry_node", { runId, node: key })}`;
+  return joinLines(error, sentence("retry_node", { runId, node: key }));
 }
 
 function viewOf(runs: FleetRuns, runId: string): FleetRun {
@@ -48,8 +48,8 @@ function viewOf(runs: FleetRuns, runId: string): FleetRun {
           needs: item === undefined ? needsOf(spec) : [],
           ...holdUpOf(runs, step),
           ...{ taskId, passed, iteration, startedAt, endedAt },
-          error: errorOf(runId, step),
-          cause: step.error,
+          ...withFacts("error", errorOf(runId, step)),
+          ...withFacts("cause", step.error),
           canRetry: mayRetry(steps, step) || undefined,
           nodes: kind === "loop" || kind === "foreach" ? nodesUnder(key) : undefined,
         };
@@ -67,9 +67,9 @@ function viewOf(runs: FleetRuns, runId: string): FleetRun {
   return { ...view, outcome };
 }
 
-export const answerFor = (runs: FleetRuns, runId: string, warning?: string): Output<"fleet.status"> => ({
+export const answerFor = (runs: FleetRuns, runId: string, warning?: Said): Output<"fleet.status"> => ({
   runId,
   run: viewOf(runs, runId),
   latestSeq: runs.store.latestSeq(runId),
-  warning,
+  ...warningOf(warning),
 });

@@ -1,6 +1,7 @@
 // What a run learns from its tasks and Asks, in the transaction in which it happens.
 import type { Ask } from "../../contract/operations/asks.ts";
 import type { FleetNode } from "../../contract/operations/fleet-views.ts";
+import { type Said, sentence } from "../../contract/sentences/index.ts";
 import type { Report } from "../../contract/views.ts";
 import { stateOf } from "../../core/task/snapshot.ts";
 import { openingOf, type Task } from "../../core/task/task.ts";
@@ -27,7 +28,7 @@ function note(
   runId: string,
   taskId: string | null,
   askId: string | null,
-  what: string,
+  what: Said,
   wakes: boolean,
 ): void {
   const step = runs.store
@@ -45,7 +46,7 @@ export function sawReport(runs: FleetRuns, task: Task, report: Report): void {
     task.fleetRunId,
     task.id,
     null,
-    `Task ${task.id}: ${report.stopReason}`,
+    sentence("task_waits", { taskId: task.id, waitsFor: report.stopReason }),
     report.stopReason !== "usage_limit",
   );
 }
@@ -54,7 +55,7 @@ export function sawAsk(runs: FleetRuns, { id, fleetRunId, taskId, status }: Ask)
   if (!fleetRunId) return;
   // A task whose Ask was closed waits for someone to write to it.
   if (status === "pending" || (status === "closed" && taskId))
-    note(runs, fleetRunId, taskId, id, `${id} is ${status}`, true);
+    note(runs, fleetRunId, taskId, id, sentence("ask_waits", { askId: id, waitsFor: status }), true);
   else runs.announce(fleetRunId);
 }
 

@@ -5,7 +5,7 @@ import { hookDepthIn } from "../../contract/home.ts";
 import type { Ask } from "../../contract/operations/asks.ts";
 import type { FleetRunSummary } from "../../contract/operations/fleet-views.ts";
 import type { Hook, HookEventName, HookFilters, HookRun } from "../../contract/operations/hooks.ts";
-import { sentence } from "../../contract/sentences/index.ts";
+import { sentence, withFacts } from "../../contract/sentences/index.ts";
 import type { Report, Status } from "../../contract/views.ts";
 import { snapshotOf } from "../../core/task/snapshot.ts";
 import type { Task } from "../../core/task/task.ts";
@@ -127,7 +127,7 @@ export class Hooks {
       depth,
       status: isCut ? "skipped" : "pending",
       exitCode: null,
-      output: isCut ? sentence("hook_chain_cut", { count: DEEPEST_CHAIN }) : "",
+      ...withFacts("output", isCut ? sentence("hook_chain_cut", { count: DEEPEST_CHAIN }) : ""),
       createdAt: new Date().toISOString(),
       durationMs: null,
     };

@@ -4,12 +4,11 @@ import { basename, join } from "node:path";
 import type { Origin } from "../../contract/handler.ts";
 import { HOOK_DEPTH_VARIABLE, hookDepthIn } from "../../contract/home.ts";
 import type { HookRun } from "../../contract/operations/hooks.ts";
-import { sentence } from "../../contract/sentences/index.ts";
+import { joinLines, saidOf, sentence, withFacts } from "../../contract/sentences/index.ts";
 import type { Report } from "../../contract/views.ts";
 import { entriesOf, isFolder } from "../../git/folders.ts";
 import { ChangeNotifier } from "../../helpers/concurrency.ts";
 import type { Environment } from "../../helpers/environment.ts";
-import { messageOf } from "../../helpers/errors.ts";
 import { forgetScript, runScript, type Script } from "../../processes/script.ts";
 import type { Cause, Records, Services } from "../../tasks/index.ts";
 import type { HookEvent, HookStore } from "./store.ts";
@@ -74,7 +73,7 @@ export class HookRunner {
   /** Skips the runs that have not started. One that has, under this daemon or an earlier one, goes on. */
   skipWaiting(hookId: string): void {
     for (const run of this.store.pendingRuns(hookId).filter((one) => !existsSync(this.folderOf(one)))) {
-      this.store.finishRun({ ...run, status: "skipped", output: sentence("hook_switched_off") });
+      this.store.finishRun({ ...run, status: "skipped", ...withFacts("output", sentence("hook_switched_off")) });
     }
     this.announce(hookId);
   }
@@ -90,10 +89,7 @@ export class HookRunner {
    * again at the next start. Waiting events stay stored for the next daemon, and only `app.quit` is still run.
    */
   halt(): Promise<void> {
-    return this.services.jobs.halt(
-      ({ body }) => body.kind === "hook" && !(body as HookJob).isQuit,
-      sentence("hook_ended"),
-    );
+    return this.services.jobs.halt(({ body }) => body.kind === "hook" && !(body as HookJob).isQuit, "hook_ended");
   }
 
   async finished({ id, hookId }: HookRun, signal: AbortSignal): Promise<HookRun | undefined> {
@@ -122,17 +118,11 @@ export class HookRunner {
     try {
       const { exitCode, output, problem, timedOut, durationMs } = await runScript(this.services.paths, command, signal);
       const status = timedOut ? "timed_out" : problem ? "failed" : "succeeded";
-      return {
-        status,
-        exitCode,
-        durationMs,
-        output:
-          exitCode === null
-            ? `${output}\n${sentence("program_ended", { program: "The command", how: problem })}`.trim()
-            : output,
-      };
+      const ending = sentence("program_ended", { program: sentence("the_command"), how: problem });
+      const said = exitCode === null ? joinLines(output.trimStart(), ending) : output;
+      return { status, exitCode, durationMs, ...withFacts("output", said) };
     } catch (error) {
-      return { status: "failed", output: messageOf(error) };
+      return { status: "failed", ...withFacts("output", saidOf(error)) };
     }
   }
 

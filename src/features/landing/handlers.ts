@@ -1,11 +1,10 @@
 import type { Call, Handlers } from "../../contract/handler.ts";
 import { DEFAULT_TIMEOUT_SECONDS } from "../../contract/limits.ts";
 import type { Landed, Landings } from "../../contract/operations/finishing.ts";
-import { errorFor, sentence } from "../../contract/sentences/index.ts";
+import { errorFor, sentence, warningOf } from "../../contract/sentences/index.ts";
 import type { Worktree } from "../../contract/views.ts";
 import { Git } from "../../git/git.ts";
 import type { Environment } from "../../helpers/environment.ts";
-import { joinSentences } from "../../helpers/text.ts";
 import { environmentOf, findTask, type Services, taskVariables, transact } from "../../tasks/index.ts";
 import { checkOf } from "../../workspaces/checks.ts";
 import { releaseResultOf } from "../../workspaces/release.ts";
@@ -56,12 +55,12 @@ export async function landAll(
   const completedIds = jobs.flatMap((job) => (job.completes && viewOf(job).status === "landed" && job.taskId) || []);
   if (hasEnded) await services.supervisor.settled(completedIds, call.signal);
   const unverified = landings.filter(({ isVerified }) => isVerified === false).map((one) => one.taskId ?? one.runId);
-  const warning = joinSentences(
+  const warned = warningOf(
     unverified.length > 0 ? sentence("landed_unverified", { taskIds: unverified.join(", ") }) : undefined,
     ...jobs.map((job) => job.warning),
     ...completedIds.map((id) => releaseResultOf(services, id).warning),
   );
-  return { landings, timeout: !hasEnded, warning };
+  return { landings, timeout: !hasEnded, ...warned };
 }
 
 export function landingHandlers(services: Services, queue: LandingQueue): Handlers<"task.land" | "task.update"> {

@@ -3,7 +3,7 @@
 import { rm } from "node:fs/promises";
 import { basename, join } from "node:path";
 import { setTimeout as delay } from "node:timers/promises";
-import { errorFor, sentence } from "../../contract/sentences/index.ts";
+import { errorFor, saidOf, sentence } from "../../contract/sentences/index.ts";
 import type { Landing } from "../../contract/views.ts";
 import { endLanding, holdForLanding, requestLanding } from "../../core/task/landing.ts";
 import { holdQueue } from "../../core/task/queue.ts";
@@ -42,8 +42,8 @@ const laneOf = ({ id, kind, worktree, target }: StoredLanding): string =>
 
 export function viewOf({ step, target, hasEnded }: StoredLanding): Landing {
   if (step.kind !== "end" || !hasEnded) return { status: "running", target };
-  const { status, commit, conflicts, isVerified, message } = step.outcome;
-  return { status, target, commit, conflicts, isVerified, message };
+  const { status, commit, conflicts, isVerified, message, messageFacts } = step.outcome;
+  return { status, target, commit, conflicts, isVerified, message, messageFacts };
 }
 
 export class LandingQueue {
@@ -66,7 +66,7 @@ export class LandingQueue {
   async halt(): Promise<void> {
     const { records, jobs } = this.services;
     const open = this.store.open();
-    for (const job of open) records.jobs.cancel(subjectOf(job), "landing", sentence("ended_with_daemon"));
+    for (const job of open) records.jobs.cancel(subjectOf(job), "landing", "ended_with_daemon");
     await jobs.settled(open.map(laneOf), new AbortController().signal);
   }
 
@@ -130,7 +130,7 @@ export class LandingQueue {
   }
 
   private begin(transaction: Transaction, { taskId }: StoredLanding, signal: AbortSignal): Step {
-    if (signal.aborted) return ending(blocked(signal.reason.message));
+    if (signal.aborted) return ending(blocked(saidOf(signal.reason)));
     if (taskId && !transaction.peek(taskId)) return ending(blocked(sentence("task_removed", { taskId })));
     const obstacle = taskId && transaction.apply(taskId, holdForLanding);
     return obstacle ? ending(blocked(obstacle)) : { kind: "commit" };

@@ -2,21 +2,20 @@
 
 import type { Call, Handlers } from "../../contract/handler.ts";
 import type { OutsideComment, Standing } from "../../contract/operations/finishing.ts";
-import { sentence } from "../../contract/sentences/index.ts";
+import { saidOf, sentence, warningOf } from "../../contract/sentences/index.ts";
 import type { Task, TaskId } from "../../core/task/task.ts";
 import { type OwnWorktree, verificationOf } from "../../core/workspace/workspace.ts";
 import { countChangedFiles, distanceTo, hasLanded } from "../../git/branches.ts";
 import { Git } from "../../git/git.ts";
 import { type Checkout, openRepository, shown } from "../../git/plumbing/checkout.ts";
 import { withScratchObjects } from "../../git/plumbing/objects.ts";
-import { messageOf } from "../../helpers/errors.ts";
 import { environmentOf, findTask, hasRestedSince, type Services } from "../../tasks/index.ts";
 import { checkoutOf, followBranch, noteFiles, noteLanded, topFolderOf } from "../../workspaces/checkpoints.ts";
 import { withPresentFiles, withWorkSides } from "../../workspaces/compare.ts";
 
 type Facts = Pick<
   Standing,
-  "branch" | "target" | "ahead" | "behind" | "uncommitted" | "conflicts" | "landed" | "warning"
+  "branch" | "target" | "ahead" | "behind" | "uncommitted" | "conflicts" | "landed" | "warning" | "warningFacts"
 > & {
   paths: string[];
   /** The files, and the commit under them. */
@@ -46,7 +45,7 @@ async function branchFacts(
   const uncommitted = await countChangedFiles(scratch, head, tree);
   const facts = { ...NOTHING, branch: worktree.branch, target, uncommitted, files: { tree, head } };
   facts.landed = uncommitted === 0 && (await hasLanded(git, worktree, head, landed?.tip));
-  if (!tip) return { ...facts, warning: sentence("target_missing", { target: target ?? "branch" }) };
+  if (!tip) return { ...facts, ...warningOf(sentence("target_missing", { target: target ?? "branch" })) };
   const { ahead, behind, conflicts, paths } = await distanceTo(scratch, tip, { head, tree });
   return facts.landed
     ? { ...facts, ahead, behind }
@@ -77,7 +76,7 @@ async function factsOf(services: Services, task: Task, call: Call): Promise<Fact
   return withScratchObjects(await openRepository(new Git(worktree.repository, environment)), async (scratch) => {
     const { git } = scratch;
     const head = (await git.commitOf(`refs/heads/${worktree.branch}`)) ?? landed?.tip;
-    if (!head) return { ...NOTHING, branch: worktree.branch, warning: sentence("worktree_and_branch_gone") };
+    if (!head) return { ...NOTHING, branch: worktree.branch, ...warningOf(sentence("worktree_and_branch_gone")) };
     const rescued = rescueRef && (await git.commitOf(rescueRef));
     return branchFacts(scratch, workspace, head, await git.treeOf(rescued || head));
   });
@@ -100,7 +99,7 @@ export const statusHandlers = (
     for (const task of [...asked, ...others]) {
       if (known.has(task.id)) continue;
       call.signal.throwIfAborted();
-      const facts = await factsOf(services, task, call).catch((error) => ({ ...NOTHING, warning: messageOf(error) }));
+      const facts = await factsOf(services, task, call).catch((error) => ({ ...NOTHING, ...warningOf(saidOf(error)) }));
       known.set(task.id, facts);
       const { files, landed } = facts;
       if (!files || !hasRestedSince(services, task)) continue;

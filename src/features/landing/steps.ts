@@ -1,14 +1,14 @@
 // Takes a job from one step to the next.
 import { join } from "node:path";
 import { CockpitError } from "../../contract/errors.ts";
-import { sentence } from "../../contract/sentences/index.ts";
+import { joinLines, joinSentences, saidIn, saidOf, sentence, withFacts } from "../../contract/sentences/index.ts";
 import type { Verification } from "../../contract/views.ts";
 import { isFolder } from "../../git/folders.ts";
 import { Git } from "../../git/git.ts";
 import { type Checkout, listed, openCheckout, splitAtNul } from "../../git/plumbing/checkout.ts";
 import { moveForward, squash } from "../../git/target.ts";
 import { MARK_VARIABLE } from "../../helpers/environment.ts";
-import { messageOf, unhandled } from "../../helpers/errors.ts";
+import { unhandled } from "../../helpers/errors.ts";
 import { markOf } from "../../keeper/process-tree.ts";
 import { runCheck } from "../../workspaces/checks.ts";
 import {
@@ -34,8 +34,14 @@ async function verifyCommit(work: Work, tip: string): Promise<Verification | und
   if (result.status === "failed") return result;
   const changed = splitAtNul(await checkout.git.raw(["diff", "--name-only", "--no-renames", "-z", tip, "--"]));
   if (changed.length > 0)
-    return { ...result, status: "failed", problem: sentence("changed_tracked_files", { files: listed(changed) }) };
-  return (await headOf(work)) === tip ? result : { ...result, status: "failed", problem: sentence("moved_branch") };
+    return {
+      ...result,
+      status: "failed",
+      ...withFacts("problem", sentence("changed_tracked_files", { files: listed(changed) })),
+    };
+  return (await headOf(work)) === tip
+    ? result
+    : { ...result, status: "failed", ...withFacts("problem", sentence("moved_branch")) };
 }
 
 export async function verifyStep(work: Work, { base, tip }: StepOf<"verify">): Promise<Step> {
@@ -45,12 +51,12 @@ export async function verifyStep(work: Work, { base, tip }: StepOf<"verify">): P
     const cause = sentence("fails_when_merged", {
       target: job.target,
       command: verification.command,
-      how: verification.problem,
+      how: saidIn(verification, "problem"),
     });
     const advice = job.taskId
       ? sentence("have_it_repaired", { taskId: job.taskId })
       : sentence("repair_it", { folder: job.worktree.path });
-    return ending({ status: "verify_failed", verification, message: `${cause} ${advice}` });
+    return ending({ status: "verify_failed", verification, ...withFacts("message", joinSentences(cause, advice)) });
   }
   if (!job.squashes) return { kind: "move", base, tip, commit: tip, verification };
   const isEmpty = (await checkout.git.treeOf(tip)) === (await checkout.git.treeOf(base));
@@ -69,8 +75,8 @@ export async function moveStep(work: Work, step: StepOf<"move">): Promise<Step> 
   if (
     await moveForward(checkout, { branch: job.target, from: base, to: commit, mayHaveBegun: step === work.resumed })
   ) {
-    const evidence = verification ? "" : ` ${sentence("had_no_verification")}`;
-    const message = sentence("landed", { target: job.target, commit: commit.slice(0, 12) }) + evidence;
+    const evidence = verification ? "" : sentence("had_no_verification");
+    const message = joinSentences(sentence("landed", { target: job.target, commit: commit.slice(0, 12) }), evidence);
     return ending({
       status: "landed",
       commit,
@@ -79,7 +85,7 @@ export async function moveStep(work: Work, step: StepOf<"move">): Promise<Step> 
       verification,
       isVerified: Boolean(verification),
       hasMovedTarget: true,
-      message,
+      ...withFacts("message", message),
     });
   }
   if (job.repeats === MOST_REPEATS) return ending(blocked(sentence("target_kept_moving", { target: job.target })));
@@ -131,11 +137,11 @@ async function perform(work: Work, step: GitStep): Promise<Step> {
 }
 
 function afterFailure({ job, signal }: StepContext, step: GitStep, error: unknown): Step {
-  const cause = messageOf(signal.aborted && step.kind !== "putBack" ? signal.reason : error);
+  const cause = saidOf(signal.aborted && step.kind !== "putBack" ? signal.reason : error);
   const status = error instanceof CockpitError && error.code === "unresolved_conflicts" ? "conflicts" : "blocked";
   const outcome: LandingResult = {
     status,
-    message: `${cause}\n${sentence("target_untouched", { target: job.target })}`,
+    ...withFacts("message", joinLines(cause, sentence("target_untouched", { target: job.target }))),
   };
   if (step.kind === "merge") return { kind: "putBack", before: step.before, outcome };
   if (step.kind !== "putBack")

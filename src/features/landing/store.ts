@@ -1,4 +1,5 @@
 // A landing or an update, as it is stored. Each step is safe to repeat.
+import { type Said, withFacts } from "../../contract/sentences/said.ts";
 import type { Landing, Verification, Worktree } from "../../contract/views.ts";
 import type { WorkspaceId, WorktreeWorkspace } from "../../core/workspace/workspace.ts";
 import type { Checkout, RawPath } from "../../git/plumbing/checkout.ts";
@@ -53,7 +54,7 @@ export interface StoredLanding extends Request {
   step: Step;
   /** How often it had to merge again because someone else moved the target. */
   repeats: number;
-  warning?: string;
+  warning?: Said;
   hasEnded?: true;
 }
 
@@ -122,6 +123,6 @@ export function workspaceOf({ services, job }: Pick<Work, "services" | "job">): 
 
 export const ending = (outcome: LandingResult): Step => ({ kind: "end", outcome });
 
-export const blocked = (message: string): LandingResult => ({ status: "blocked", message });
+export const blocked = (message: Said): LandingResult => ({ status: "blocked", ...withFacts("message", message) });
 
 export const headOf = ({ checkout }: Work): Promise<string> => checkout.git.run("rev-parse", "HEAD");

@@ -2,7 +2,7 @@
 
 import { randomUUID } from "node:crypto";
 import { CockpitError } from "../../contract/errors.ts";
-import { errorFor, sentence } from "../../contract/sentences/index.ts";
+import { errorFor, joinSentences, type Said, SaidError, sentence, withFacts } from "../../contract/sentences/index.ts";
 import { askToResolve, canResolveConflicts } from "../../core/task/landing.ts";
 import { checkoutLock, commitFiles } from "../../git/commit.ts";
 import { readFiles } from "../../git/files.ts";
@@ -10,7 +10,6 @@ import { type Git, withRetries } from "../../git/git.ts";
 import { joinSquashed, markedIn, mergeIn, pathsBroughtBy, putBack } from "../../git/merge.ts";
 import { listed, operationIn, type RawPath, shown, splitAtNul } from "../../git/plumbing/checkout.ts";
 import { withScratchObjects } from "../../git/plumbing/objects.ts";
-import { joinSentences } from "../../helpers/text.ts";
 import { transact } from "../../tasks/index.ts";
 import { checkpointFolderOf, followBranch, takeCheckpoint } from "../../workspaces/checkpoints.ts";
 import {
@@ -40,7 +39,7 @@ async function commitAll(work: Work, message: string): Promise<string> {
       return commitFiles(scratch, files, files.operation === "merge" ? mergeMessage(work) : message);
     }),
   );
-  job.warning ??= joinSentences(...warnings);
+  job.warning ||= joinSentences(...warnings);
   const workspace = workspaceOf(work);
   if (workspace) await followBranch(services, workspace, checkout.git, { head: commit, branch });
   return commit;
@@ -63,7 +62,7 @@ export async function landedAlready(
     commit,
     tip,
     tree: await git.treeOf(tip),
-    message: sentence("landed_already", { target: work.job.target }),
+    ...withFacts("message", sentence("landed_already", { target: work.job.target })),
   };
 }
 
@@ -83,20 +82,20 @@ async function afterMerge(work: Work, base: string): Promise<Step> {
   const { kind, target } = work.job;
   const tip = await headOf(work);
   if (kind === "land") return { kind: "verify", base, tip };
-  return ending({ status: "updated", commit: tip, message: sentence("up_to_date", { target }) });
+  return ending({ status: "updated", commit: tip, ...withFacts("message", sentence("up_to_date", { target })) });
 }
 
-function conflicted({ job }: Work, paths: RawPath[], why: string): LandingResult {
+function conflicted({ job }: Work, paths: RawPath[], why: Said): LandingResult {
   const message = sentence("conflicts_with_target", { target: job.target, files: listed(paths), cause: why });
   const advice = sentence("resolve_by_hand", { target: job.target, worktree: job.worktree.path });
-  return { status: "conflicts", conflicts: paths.map(shown), message: `${message} ${advice}` };
+  return { status: "conflicts", conflicts: paths.map(shown), ...withFacts("message", joinSentences(message, advice)) };
 }
 
 /** Takes the worktree back to a commit. Its files are stored first, as an agent or a person may have edited them. */
 async function goBackTo(work: Work, before: string): Promise<void> {
   const { services, checkout } = work;
   const workspace = workspaceOf(work);
-  if (!workspace) throw new Error(sentence("worktree_and_branch_gone"));
+  if (!workspace) throw new SaidError(sentence("worktree_and_branch_gone"));
   const [stored] = await takeCheckpoint(services, workspace, checkout);
   services.records.workspaces.saveCheckpoint(workspace.id, "latest", stored);
   await withRetries(() => putBack(checkpointFolderOf(services, workspace.id).open(checkout), stored, before));
@@ -149,7 +148,7 @@ export async function resolveStep(work: Work, step: StepOf<"resolve">): Promise<
   const { services, job, checkout, signal } = work;
   const { base, before, paths, messageId } = step;
   const { messages, reports } = services.records;
-  const giveUp = (why: string): Step => ({ kind: "putBack", before, outcome: conflicted(work, paths, why) });
+  const giveUp = (why: Said): Step => ({ kind: "putBack", before, outcome: conflicted(work, paths, why) });
   const { taskId } = job;
   if (!taskId || !askAgent(work, taskId, step)) return giveUp(sentence("no_agent_to_resolve"));
   const seq = await services.notifier.until([taskId], () => messages.outcome(taskId, messageId) ?? undefined, {

@@ -2,25 +2,20 @@
 
 import type { FleetNode, FleetRun } from "../../contract/operations/fleet-views.ts";
 import { everyNodeOf, formatDuration } from "../../contract/outcomes.ts";
-import { sentence } from "../../contract/sentences/index.ts";
+import { joinLines, joinWith, type Said, saidIn, sentence } from "../../contract/sentences/index.ts";
 import type { BudgetKind, Landing, Report, Snapshot } from "../../contract/views.ts";
 import { waitsAtGate } from "../../core/outcome.ts";
 import { describeFailure } from "../../jobs/runner.ts";
 
-const atBudget = (kind: BudgetKind | null | undefined): string | null =>
-  kind ? sentence("at_budget", { kind }) : null;
+const atBudget = (kind: BudgetKind | null | undefined): Said | null => (kind ? sentence("at_budget", { kind }) : null);
 
-function whyIncomplete(ending: Report | null): string | undefined {
+function whyIncomplete(ending: Report | null): Said {
   if (ending?.budgetReached && ending.cancelled) return sentence("stopped_by_budget", { kind: ending.budgetReached });
-  return ending?.stopReason === "usage_limit" ? sentence("stopped_by_limit") : ending?.incomplete;
+  return ending?.stopReason === "usage_limit" ? sentence("stopped_by_limit") : saidIn(ending, "incomplete");
 }
 
 /** `ending` is the report with which the work last stopped, and `ask` the summary of a pending Ask. */
-export function detailOfTask(
-  task: Snapshot,
-  ending: Report | null,
-  ask: string | undefined,
-): string | null | undefined {
+export function detailOfTask(task: Snapshot, ending: Report | null, ask: string | undefined): Said | null | undefined {
   const { failingJob, stalledSince, usageLimitResetAt, landing, verification } = task;
   switch (task.outcome) {
     case "approval":
@@ -40,13 +35,16 @@ export function detailOfTask(
     case "usage_limit":
       return usageLimitResetAt && sentence("quota_spent_until", { time: usageLimitResetAt });
     case "landing_failed":
-      return landing?.message ?? landing?.status;
+      return saidIn(landing, "message") || landing?.status;
     case "failed":
-      return task.errorMessage ?? ending?.message;
+      return saidIn(task, "errorMessage") || saidIn(ending, "message");
     case "incomplete":
       return whyIncomplete(ending);
     case "verification_failed":
-      return sentence("program_ended", { program: `\`${verification?.command}\``, how: verification?.problem });
+      return sentence("program_ended", {
+        program: `\`${verification?.command}\``,
+        how: saidIn(verification, "problem"),
+      });
     default:
       return null;
   }
@@ -56,12 +54,13 @@ export function detailOfRun(
   run: FleetRun,
   budgetReached: BudgetKind | undefined,
   landing: Landing | undefined,
-): string | null | undefined {
-  const describe = (wanted: (node: FleetNode) => boolean): string =>
-    everyNodeOf(run.nodes)
-      .filter(wanted)
-      .map(({ id, error }) => (error ? `${id}: ${error}` : id))
-      .join("\n");
+): Said | null | undefined {
+  const describe = (wanted: (node: FleetNode) => boolean): Said =>
+    joinLines(
+      ...everyNodeOf(run.nodes)
+        .filter(wanted)
+        .map((node) => joinWith(": ", [node.id, saidIn(node, "error")])),
+    );
   switch (run.outcome) {
     case "stalled":
       return run.failingJob && describeFailure(run.failingJob);
@@ -78,7 +77,7 @@ export function detailOfRun(
     case "incomplete":
       return sentence("gates_not_passed", { cause: describe(({ passed }) => passed === false) });
     case "landing_failed":
-      return landing?.message ?? landing?.status;
+      return saidIn(landing, "message") || landing?.status;
     default:
       return null;
   }

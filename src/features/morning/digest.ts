@@ -2,6 +2,7 @@ import type { Call, Handlers } from "../../contract/handler.ts";
 import { raiseCommand, reachedBoundOf } from "../../contract/limits.ts";
 import type { Digest, DigestTask, DigestWork, Need } from "../../contract/operations/morning.ts";
 import { pastMomentOf } from "../../contract/past.ts";
+import { type Said, saidIn, withFacts } from "../../contract/sentences/said.ts";
 import type { Outcome } from "../../contract/views.ts";
 import { outcomeOfTask } from "../../core/outcome.ts";
 import { iso, snapshotOf } from "../../core/task/snapshot.ts";
@@ -80,10 +81,16 @@ type ToldTask = Told<DigestTask> & { changes: Changes[] | null };
 
 const excerptOf = (text: string): string => firstCharacters(text.trim(), EXCERPT_CHARACTERS);
 
-const verdictOf = (outcome: Outcome, detail: string | null | undefined): Pick<DigestWork, "outcome" | "detail"> => ({
-  outcome,
-  detail: detail ? excerptOf(detail) : null,
-});
+function verdictOf(
+  outcome: Outcome,
+  said: Said | null | undefined,
+): Pick<DigestWork, "outcome" | "detail" | "detailFacts"> {
+  const { detail, detailFacts } = withFacts("detail", said);
+  const excerpts = detailFacts?.map((part) =>
+    typeof part === "string" ? firstCharacters(part, EXCERPT_CHARACTERS) : part,
+  );
+  return { outcome, detail: detail ? excerptOf(detail) : null, detailFacts: excerpts };
+}
 
 /** A folder or repository that has gone must not take the whole digest with it. */
 const orNull = <Result>(reading: Promise<Result>): Promise<Result | null> => reading.catch(() => null);
@@ -200,7 +207,7 @@ function needsOfSchedules({ schedules }: Sources, since: Instant): Need[] {
   return schedules.all().flatMap(({ id, name, timing, nextRunAt, problem }): Need[] => {
     const isSwitchedOff = nextRunAt === null && timing.type !== "once";
     if (!problem || (!isSwitchedOff && Date.parse(problem.at) < since)) return [];
-    const verdict = verdictOf(isSwitchedOff ? "switched_off" : "failed", problem.message);
+    const verdict = verdictOf(isSwitchedOff ? "switched_off" : "failed", saidIn(problem, "message"));
     return [{ kind: "autorun", id, name, ...verdict, next: `cockpit autorun get ${id}` }];
   });
 }

@@ -2,10 +2,8 @@ import { invalidArgument } from "../../contract/errors.ts";
 import type { Call, Handlers } from "../../contract/handler.ts";
 import type { Output } from "../../contract/operations/index.ts";
 import type { Loss } from "../../contract/operations/morning.ts";
-import { sentence } from "../../contract/sentences/index.ts";
+import { joinSentences, saidOf, sentence, warningOf, withFacts } from "../../contract/sentences/index.ts";
 import type { Task } from "../../core/task/task.ts";
-import { messageOf } from "../../helpers/errors.ts";
-import { joinSentences } from "../../helpers/text.ts";
 import { cutOffOf, findTask, type Recovered, recoverTask, startingEnvironment } from "../../tasks/index.ts";
 import { cutOffSteps, type FleetRuns, reopenCutOff, untilLossesAreSeen } from "../fleet/index.ts";
 
@@ -16,7 +14,9 @@ function lossOfTask({ services }: FleetRuns, task: Task): Loss[] {
   if (!lost) return [];
   const { id, name, queue } = task;
   const problem = lost === "command" ? NO_SECOND_RUN : null;
-  return [{ kind: "task", id, name, lost, queued: queue.length, nodes: [], resumed: false, problem }];
+  return [
+    { kind: "task", id, name, lost, queued: queue.length, nodes: [], resumed: false, ...withFacts("problem", problem) },
+  ];
 }
 
 /** Oldest first, so that recovered turns wait for slots in their original order. */
@@ -69,14 +69,14 @@ async function resumeEach(runs: FleetRuns, call: Call, losses: Loss[]): Promise<
       warnings.push(recovered?.warning);
     } catch (error) {
       call.signal.throwIfAborted();
-      loss.problem = messageOf(error);
+      Object.assign(loss, withFacts("problem", saidOf(error)));
     }
   }
   const standing = new Set(lossesOf(runs).map(({ id }) => id));
   const cutOff = losses.filter(({ id, resumed, problem }) => resumed || (problem && standing.has(id)));
   const left = cutOff.filter(({ resumed }) => !resumed).map(({ id }) => id);
   if (left.length > 0) warnings.push(`Not resumed: ${left.join(", ")}.`);
-  return { cutOff, warning: joinSentences(...warnings) };
+  return { cutOff, ...warningOf(...warnings) };
 }
 
 export const recoverHandlers = (runs: FleetRuns): Handlers<"recover" | "recover.list"> => ({

@@ -3,12 +3,11 @@
 import { randomUUID } from "node:crypto";
 import { setTimeout as delay } from "node:timers/promises";
 import { shortfallOf } from "../../contract/outcomes.ts";
-import { sentence } from "../../contract/sentences/index.ts";
+import { type Said, saidOf, sentence, withFacts } from "../../contract/sentences/index.ts";
 import type { PullRequest } from "../../contract/views.ts";
 import { isBusy, isHeld, isReady, type Task, type TaskId } from "../../core/task/task.ts";
 import { Git } from "../../git/git.ts";
 import type { Environment } from "../../helpers/environment.ts";
-import { messageOf } from "../../helpers/errors.ts";
 import { LONGEST_TIMER_MS } from "../../helpers/moment.ts";
 import { withoutStalePaths } from "../../processes/environment.ts";
 import { presentWork, type Services, sendMessage, transact } from "../../tasks/index.ts";
@@ -74,7 +73,7 @@ export class PullRequestFollower {
     if (!watch || !known?.isFollowed || !stored || (watch.notBefore ?? 0) > Date.now()) return;
     const environment = await withoutStalePaths(stored);
     const github = new GitHub(watch.repository, environment);
-    let problem: string | null = null;
+    let problem: Said | null = null;
     try {
       const found = await github.read(`pulls/${known.number}`, pull);
       const tip = found.merged_at ? await this.mergedTip(taskId, found, watch, environment) : { tip: watch.pushed };
@@ -84,10 +83,10 @@ export class PullRequestFollower {
         ? await this.endRound(taskId, environment)
         : this.beginRound(taskId, watch, await newsOf(github, found, watch.seen));
     } catch (error) {
-      problem = messageOf(error);
+      problem = saidOf(error);
       if (error instanceof GitHubError && error.retryAt) store.update(taskId, { notBefore: error.retryAt });
     }
-    transact(services, (transaction) => changePullRequest(transaction, taskId, { problem }));
+    transact(services, (transaction) => changePullRequest(transaction, taskId, withFacts("problem", problem)));
   }
 
   /** The commit that was merged, or the last one pushed if the task's repository lacks what others added on GitHub. */
@@ -103,7 +102,7 @@ export class PullRequestFollower {
   }
 
   /** Sends the news to the agent. Returns the reason if it has to wait. */
-  private beginRound(taskId: TaskId, watch: Watch, { forAgent, outside }: News): string | null {
+  private beginRound(taskId: TaskId, watch: Watch, { forAgent, outside }: News): Said | null {
     return transact(this.services, (transaction) => {
       const task = transaction.peek(taskId);
       if (!task?.pullRequest?.isFollowed) return null;
@@ -123,7 +122,7 @@ export class PullRequestFollower {
   }
 
   /** Pushes the agent's answer once its turn has succeeded. Returns the reason if it refuses to. */
-  private async endRound(taskId: TaskId, environment: Environment): Promise<string | null> {
+  private async endRound(taskId: TaskId, environment: Environment): Promise<Said | null> {
     const { services } = this;
     const { tasks, reports } = services.records;
     const task = tasks.get(taskId);

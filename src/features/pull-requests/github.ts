@@ -5,7 +5,7 @@ import { once } from "node:events";
 import { text } from "node:stream/consumers";
 import * as z from "zod";
 import { CockpitError } from "../../contract/errors.ts";
-import { errorFor, sentence } from "../../contract/sentences/index.ts";
+import { errorFor, type Said, sentence } from "../../contract/sentences/index.ts";
 import { MB } from "../../helpers/bytes.ts";
 import type { Environment } from "../../helpers/environment.ts";
 import { parseObject } from "../../helpers/lines.ts";
@@ -32,7 +32,7 @@ export function repositoryAt(url: string, { GH_HOST }: Partial<Environment>): Re
 
 export class GitHubError extends CockpitError {
   constructor(
-    message: string,
+    message: Said,
     readonly status: number | null = null,
     /** For a rate limit, when it ends. */
     readonly retryAt?: number,

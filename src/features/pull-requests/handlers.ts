@@ -79,7 +79,7 @@ export function pullRequestHandlers(
           throw errorFor(error.code, "pushed_but", {
             branch: pushed.branch,
             remote: pushed.remote,
-            cause: error.message,
+            cause: error.said,
           });
         },
       );

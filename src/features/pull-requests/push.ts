@@ -1,5 +1,5 @@
 import { invalidArgument } from "../../contract/errors.ts";
-import { errorFor, sentence } from "../../contract/sentences/index.ts";
+import { errorFor, type Said, sentence } from "../../contract/sentences/index.ts";
 import { refuseBusy } from "../../core/task/refusals.ts";
 import type { Task } from "../../core/task/task.ts";
 import { requireFolder } from "../../git/folders.ts";
@@ -17,7 +17,7 @@ export interface Pushed {
   branch: string;
   commit: string;
   target: string | null;
-  warnings: (string | undefined)[];
+  warnings: (Said | undefined)[];
 }
 
 /** With `expect`, it refuses unless the files are that tree. */

@@ -1,4 +1,5 @@
 import type { OutsideComment } from "../../contract/operations/finishing.ts";
+import { withFacts } from "../../contract/sentences/said.ts";
 import type { PullRequest } from "../../contract/views.ts";
 import type { TaskId } from "../../core/task/task.ts";
 import { withLanding } from "../../core/workspace/workspace.ts";
@@ -41,8 +42,8 @@ export class WatchStore {
 
 export function changePullRequest(transaction: Transaction, taskId: TaskId, changes: Partial<PullRequest>): void {
   const before = transaction.peek(taskId)?.pullRequest;
-  const isNews = Object.entries(changes).some(([name, value]) => before?.[name as keyof PullRequest] !== value);
-  if (before && isNews) transaction.update(taskId, { pullRequest: { ...before, ...changes } });
+  const after = before && { ...before, ...changes };
+  if (JSON.stringify(after) !== JSON.stringify(before)) transaction.update(taskId, { pullRequest: after });
 }
 
 /** A merge counts as a landing of `tip`, whose files are `tree`. */
@@ -54,7 +55,8 @@ export function recordState(
 ): void {
   const { state, merged_at: mergedAt, merge_commit_sha: commit } = found;
   if (state === "open") return changePullRequest(transaction, taskId, { state });
-  changePullRequest(transaction, taskId, { state: mergedAt ? "merged" : state, isFollowed: false, problem: null });
+  const ended = { isFollowed: false, ...withFacts("problem", null) };
+  changePullRequest(transaction, taskId, { state: mergedAt ? "merged" : state, ...ended });
   if (mergedAt)
     transaction.context.records.workspaces.change(taskId, (workspace) =>
       withLanding(workspace, { tip, commit: commit ?? tip }, tree),

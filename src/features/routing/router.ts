@@ -1,10 +1,10 @@
 import * as z from "zod";
 import { TERMINAL } from "../../agents/table.ts";
 import { CockpitError } from "../../contract/errors.ts";
+import { joinWith, saidOf } from "../../contract/sentences/said.ts";
 import type { ModelChoice, Project, Routing } from "../../contract/views.ts";
 import { isFolder } from "../../git/folders.ts";
 import type { Environment } from "../../helpers/environment.ts";
-import { messageOf } from "../../helpers/errors.ts";
 import { abridge } from "../../helpers/text.ts";
 import { webRequest } from "../../helpers/web-request.ts";
 import { type AccountRef, askAgentOnce, eligibleAgentIds, isInstalled, type Services } from "../../tasks/index.ts";
@@ -191,7 +191,10 @@ export const routerFor =
           "smart_routing_timeout",
           `The chooser did not answer within ${CHOOSE_MS / 1000} s. ${advice}`,
         );
-      throw new CockpitError("smart_routing_failed", `The chooser failed: ${messageOf(error)}. ${advice}`);
+      throw new CockpitError(
+        "smart_routing_failed",
+        joinWith("", ["The chooser failed: ", saidOf(error), `. ${advice}`]),
+      );
     });
     return readChoice(answer, options);
   };

@@ -5,12 +5,11 @@ import type { Call, Handlers } from "../../contract/handler.ts";
 import { serviceFile } from "../../contract/home.ts";
 import type { Autorun, autoruns, ScheduledWork } from "../../contract/operations/autoruns.ts";
 import type { Output } from "../../contract/operations/index.ts";
-import { errorFor, sentence } from "../../contract/sentences/index.ts";
+import { errorFor, joinSentences, type Said, saidIn, sentence, warningOf } from "../../contract/sentences/index.ts";
 import { iso } from "../../core/task/snapshot.ts";
 import type { Instant } from "../../core/task/task.ts";
 import type { Environment } from "../../helpers/environment.ts";
 import { zoneOf } from "../../helpers/moment.ts";
-import { joinSentences } from "../../helpers/text.ts";
 import { excerptOf } from "../../store/messages.ts";
 import { refuseUnderBudget, startingEnvironment } from "../../tasks/index.ts";
 import { changedWork, fixWork, workIn } from "./options.ts";
@@ -19,15 +18,15 @@ import type { Schedule } from "./store.ts";
 import { nextAfter, type Timing, timingFrom } from "./timing.ts";
 
 type Answer = Output<"autorun.create">;
-type Saved = { id: string; warning?: string };
+type Saved = { id: string; warning?: Said };
 type Commit = (change: () => Saved) => Saved;
 
 const NO_SERVICE = sentence("no_service");
 
-const serviceWarning = (environment: Environment): string | undefined =>
+const serviceWarning = (environment: Environment): Said | undefined =>
   existsSync(serviceFile(environment)) ? undefined : NO_SERVICE;
 
-function offWarning({ id, timing, nextRunAt }: Schedule): string | undefined {
+function offWarning({ id, timing, nextRunAt }: Schedule): Said | undefined {
   if (nextRunAt !== null || nextAfter(timing, Date.now()) === null) return undefined;
   return sentence("schedule_off", { scheduleId: id });
 }
@@ -54,7 +53,7 @@ export function scheduleHandlers(scheduler: Scheduler): Handlers<keyof typeof au
   async function save(call: Call, work: (commit: Commit) => Promise<Saved>): Promise<Answer> {
     refuseUnderBudget(services, call, "change or run a schedule");
     const { id, warning } = await call.onceSlowly(work);
-    return { autorun: store.viewOf(id), warning };
+    return { autorun: store.viewOf(id), ...warningOf(warning) };
   }
 
   /** A schedule from a backup has no environment, and takes the caller's. */
@@ -130,14 +129,14 @@ export function scheduleHandlers(scheduler: Scheduler): Handlers<keyof typeof au
       const environment = await environmentFor(id, call);
       const number = call.once(() => {
         const obstacle = scheduler.obstacleTo(store.find(id));
-        if (obstacle) throw new CockpitError("task_turn_in_flight", `${obstacle} ${sentence("run_it_later")}`);
+        if (obstacle) throw new CockpitError("task_turn_in_flight", joinSentences(obstacle, sentence("run_it_later")));
         store.saveWork(id, store.workOf(id), environment);
         return store.addOccurrence(id, Date.now(), { status: "starting", isManual: true }).id;
       });
       await notifier.until([id], () => store.occurrence(number)?.status !== "starting", { signal: call.signal });
-      const { code, reason } = store.occurrence(number) ?? {};
-      if (code) throw new CockpitError(code, reason ?? "");
-      return { autorun: store.viewOf(id), warning: offWarning(store.find(id)) };
+      const occurrence = store.occurrence(number);
+      if (occurrence?.code) throw new CockpitError(occurrence.code, saidIn(occurrence, "reason"));
+      return { autorun: store.viewOf(id), ...warningOf(offWarning(store.find(id))) };
     },
     "autorun.remove"({ autorunId: id }, call) {
       const autorun = call.once(() => {

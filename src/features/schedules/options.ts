@@ -6,13 +6,12 @@ import { flagOf } from "../../contract/manifest.ts";
 import { type ScheduledWork, workFields } from "../../contract/operations/autoruns.ts";
 import type { CliHint } from "../../contract/operations/define.ts";
 import { operations } from "../../contract/operations/index.ts";
-import { errorFor } from "../../contract/sentences/index.ts";
+import { errorFor, joinSentences, type Said } from "../../contract/sentences/index.ts";
 import { refuseCompleted } from "../../core/task/refusals.ts";
 import { requireFolder } from "../../git/folders.ts";
 import { inspectMedia } from "../../git/media.ts";
 import type { Environment } from "../../helpers/environment.ts";
 import { suggestNearest } from "../../helpers/nearest.ts";
-import { joinSentences } from "../../helpers/text.ts";
 import { findTask, planCreation, type Services } from "../../tasks/index.ts";
 import { checkStart, type FleetRuns } from "../fleet/index.ts";
 
@@ -21,7 +20,7 @@ type Kind = "task" | "message" | "fleet";
 
 export interface Fixed {
   work: ScheduledWork;
-  warning?: string;
+  warning?: Said;
 }
 
 const takenBy: Record<Kind, string[]> = {

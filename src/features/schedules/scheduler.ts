@@ -2,11 +2,11 @@
 // is safe to repeat, so a crash at any point neither loses nor doubles it.
 
 import { setTimeout as delay } from "node:timers/promises";
-import { type ErrorCode, toFailure } from "../../contract/errors.ts";
+import { CockpitError, type ErrorCode, toFailure } from "../../contract/errors.ts";
 import { type Call, type Handlers, requesterFor } from "../../contract/handler.ts";
 import { LONGEST_SLEEP_MS } from "../../contract/limits.ts";
 import type { ScheduledWork } from "../../contract/operations/autoruns.ts";
-import { sentence } from "../../contract/sentences/index.ts";
+import { type Said, saidIn, sentence, withFacts } from "../../contract/sentences/index.ts";
 import { iso } from "../../core/task/snapshot.ts";
 import { type Instant, isBusy, isHeld, needsResume, openingOf, type Task, turnOf } from "../../core/task/task.ts";
 import { ChangeNotifier } from "../../helpers/concurrency.ts";
@@ -33,7 +33,7 @@ function holdsMessage(task: Task, messageId: string): boolean {
   return turn.messageIds.includes(messageId) || queue.some(({ id }) => id === messageId);
 }
 
-function obstacleInTask(services: Services, work: ScheduledWork, last: Started | null): string | null {
+function obstacleInTask(services: Services, work: ScheduledWork, last: Started | null): Said | null {
   const { tasks } = services.records;
   const target = tasks.get(work.taskId ?? "");
   if (target && cutOffOf(services, target)) return sentence("target_cut_off", { taskId: target.id });
@@ -46,7 +46,7 @@ function obstacleInTask(services: Services, work: ScheduledWork, last: Started |
 }
 
 /** Why the work must not start now, if it must not. */
-export function obstacleTo({ services, store }: FleetRuns, work: ScheduledWork, last: Started | null): string | null {
+export function obstacleTo({ services, store }: FleetRuns, work: ScheduledWork, last: Started | null): Said | null {
   const run = store.get(last?.fleetRunId ?? "");
   if (run && !run.endedAt) return sentence("previous_run_open", { runId: run.id });
   return obstacleInTask(services, work, last);
@@ -106,7 +106,7 @@ export class Scheduler {
     this.runs.services.jobs.pause(({ body }) => body.kind === "schedule" || body.kind === "occurrence");
   }
 
-  obstacleTo({ id, lastStarted }: Schedule): string | null {
+  obstacleTo({ id, lastStarted }: Schedule): Said | null {
     if (this.store.isStarting(id)) return sentence("still_starting");
     return obstacleTo(this.runs, this.store.workOf(id), lastStarted);
   }
@@ -128,15 +128,16 @@ export class Scheduler {
   private decide(schedule: Schedule, dueAt: Instant, now: Instant): void {
     const { id, timing } = schedule;
     const { missed, latest } = backlogOf(timing, dueAt, now);
-    for (const at of missed) this.store.addOccurrence(id, at, { status: "missed", reason: MISSED });
+    for (const at of missed) this.store.addOccurrence(id, at, { status: "missed", ...withFacts("reason", MISSED) });
     const reason = latest === null ? MISSED : this.obstacleTo(schedule);
-    if (latest !== null) this.store.addOccurrence(id, latest, { status: reason ? "skipped" : "starting", reason });
+    if (latest !== null)
+      this.store.addOccurrence(id, latest, { status: reason ? "skipped" : "starting", ...withFacts("reason", reason) });
     const nextRunAt = nextAfter(timing, now);
     // A schedule that will not run again must say that it skipped its work, or nobody would notice.
     const isLost = reason && nextRunAt === null;
     this.store.update(id, {
       nextRunAt,
-      ...(isLost && { problem: { message: sentence("did_not_run", { cause: reason }), at: iso(now) } }),
+      ...(isLost && { problem: { ...withFacts("message", sentence("did_not_run", { cause: reason })), at: iso(now) } }),
     });
   }
 
@@ -146,7 +147,8 @@ export class Scheduler {
     const { services } = this.runs;
     const { autorunId: id, decidedAt } = occurrence;
     // The receipt that makes a start safe to repeat is kept for only a day.
-    if (Date.now() - decidedAt >= GRACE_MS) return this.record({ ...occurrence, status: "missed", reason: MISSED });
+    if (Date.now() - decidedAt >= GRACE_MS)
+      return this.record({ ...occurrence, status: "missed", ...withFacts("reason", MISSED) });
     const key = `${id}:${occurrence.id}`;
     const call: Call = {
       ...requesterFor({ kind: "schedule", autorunId: id }, this.store.environmentOf(id) ?? {}),
@@ -159,16 +161,17 @@ export class Scheduler {
     try {
       started = await startWork(services, this.starters, call, job);
     } catch (error) {
-      const { code, error: reason } = toFailure(error);
+      const { code, error: text } = toFailure(error);
       // A full disk is no fault of the schedule's.
       if (code === "storage_error") throw error;
-      return this.record({ ...occurrence, status: "failed", reason, code });
+      const reason = error instanceof CockpitError ? error.said : text;
+      return this.record({ ...occurrence, status: "failed", ...withFacts("reason", reason), code });
     }
     this.record({ ...occurrence, status: "started", taskId: started.taskId, fleetRunId: started.fleetRunId }, started);
   }
 
   private record(occurrence: StoredOccurrence, lastStarted?: Started): void {
-    const { autorunId: id, reason, code, isManual } = occurrence;
+    const { autorunId: id, code, isManual } = occurrence;
     if (!this.store.get(id)) return;
     this.change(id, () => {
       this.store.saveOccurrence(occurrence);
@@ -176,7 +179,7 @@ export class Scheduler {
       // `autorun run` returns the failure to its caller, so the schedule itself is left as it is.
       if (isManual) return;
       const isUnmeetable = code !== undefined && !PASSING_FAULTS.includes(code);
-      const problem = { message: reason ?? "", at: iso(Date.now()) };
+      const problem = { ...withFacts("message", saidIn(occurrence, "reason")), at: iso(Date.now()) };
       this.store.update(id, { problem, ...(isUnmeetable && { nextRunAt: null }) });
     });
   }

@@ -3,6 +3,7 @@ import { existsSync } from "node:fs";
 import type { Call } from "../../contract/handler.ts";
 import type { Output } from "../../contract/operations/index.ts";
 import type { PrunedTask, SkippedTask } from "../../contract/operations/storage.ts";
+import { type Said, warningOf } from "../../contract/sentences/said.ts";
 import type { Instant, Task, TaskId } from "../../core/task/task.ts";
 import type { OwnWorktree } from "../../core/workspace/workspace.ts";
 import { hasLanded, holderOf, isInTarget } from "../../git/branches.ts";
@@ -10,7 +11,6 @@ import { entriesOf } from "../../git/folders.ts";
 import { Git } from "../../git/git.ts";
 import type { Environment } from "../../helpers/environment.ts";
 import { messageOf } from "../../helpers/errors.ts";
-import { joinSentences } from "../../helpers/text.ts";
 import { guardedFor } from "../../processes/sandbox/confinement.ts";
 import { removeLandedTask, rescueRefsOf, type Services, taskLane, transact } from "../../tasks/index.ts";
 import { lastCheckpointOf } from "../../workspaces/checkpoints.ts";
@@ -159,7 +159,7 @@ export async function prune(
   const sizes = await measure(perTaskRoots(paths), call.signal);
   const bytesOf = (id: TaskId): number => sumOf(sizes, storedFoldersOf(paths, id));
   const removed: PrunedTask[] = [];
-  const warnings = [sizes.warning];
+  const warnings: (Said | undefined)[] = [sizes.warning];
   for (const candidate of candidates) {
     const { id, name, branch } = candidate;
     const entry = { id, name, bytes: bytesOf(id), branch: branch?.name ?? null };
@@ -171,5 +171,5 @@ export async function prune(
     }
     removed.push(entry);
   }
-  return { dryRun, removed: removed.reverse(), skipped, warning: joinSentences(...warnings) };
+  return { dryRun, removed: removed.reverse(), skipped, ...warningOf(...warnings) };
 }

@@ -3,6 +3,7 @@ import { mkdirSync } from "node:fs";
 import { rmdir } from "node:fs/promises";
 import { join } from "node:path";
 import type { HomePaths } from "../../contract/home.ts";
+import type { Said } from "../../contract/sentences/said.ts";
 import { deleteFolder } from "../../git/remove-worktree.ts";
 import { writeWhole } from "../../helpers/files.ts";
 
@@ -24,11 +25,11 @@ export function publishHosts(paths: HomePaths, ownerId: string, hosts: string[])
 }
 
 /** For a closed task. Its agent's folder stays, as it may hold the only copy of a session. Returns any warning. */
-export const discardTemporaryFiles = (paths: HomePaths, ownerId: string): Promise<string | undefined> =>
+export const discardTemporaryFiles = (paths: HomePaths, ownerId: string): Promise<Said | undefined> =>
   deleteFolder(temporaryFolderOf(paths, ownerId));
 
 /** Returns any warning. */
-export async function discardSandbox(paths: HomePaths, ownerId: string): Promise<string | undefined> {
+export async function discardSandbox(paths: HomePaths, ownerId: string): Promise<Said | undefined> {
   await rmdir(join(paths.media, ownerId)).catch(() => {});
   return deleteFolder(sandboxFolderOf(paths, ownerId));
 }

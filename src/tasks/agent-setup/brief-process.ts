@@ -3,6 +3,7 @@
 import { spawn } from "node:child_process";
 import { randomUUID } from "node:crypto";
 import { COCKPIT_AGENT } from "../../agents/table.ts";
+import { SaidError } from "../../contract/sentences/said.ts";
 import { findProgram } from "../../git/folders.ts";
 import { type Environment, MARK_VARIABLE, overridden } from "../../helpers/environment.ts";
 import { LineSplitter, parseObject } from "../../helpers/lines.ts";
@@ -21,7 +22,7 @@ export async function commandLineOf(context: Context, account: AccountRef, syste
   const { agentType, environment } = account;
   const [name = "", ...firstArgs] = commandOf(context, agentType, environment);
   const program = findProgram(name, environment);
-  if (!program) throw new Error(whyNotInstalled(context, agentType, environment));
+  if (!program) throw new SaidError(whyNotInstalled(context, agentType, environment));
   const { args, variables } = context.accounts.additionsFor(account);
   const own = agentType === COCKPIT_AGENT ? await openCodeVariables(context, systemPrompt, environment) : {};
   return { command: [program, ...firstArgs, ...args], environment: overridden(environment, { ...variables, ...own }) };

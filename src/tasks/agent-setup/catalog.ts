@@ -1,12 +1,11 @@
 // What only a running agent can tell: its version, sign-in, quota and models.
 import type { AgentFacts } from "../../agents/adapter.ts";
 import { agentWithId, COCKPIT_AGENT, requireAbility, signInAdvice } from "../../agents/table.ts";
-import { errorFor, sentence } from "../../contract/sentences/index.ts";
+import { errorFor, type Said, saidOf, sentence } from "../../contract/sentences/index.ts";
 import type { Media, MediaKind, ModelChoice } from "../../contract/views.ts";
 import { type AgentOptions, DEFAULT_ACCOUNT } from "../../core/task/task.ts";
 import { inspectMedia } from "../../git/media.ts";
 import type { Environment } from "../../helpers/environment.ts";
-import { messageOf } from "../../helpers/errors.ts";
 import type { AccountRef, Context } from "../context.ts";
 import { inspectAgent } from "./one-shot.ts";
 import { isOpenCodeConfigured } from "./open-code.ts";
@@ -40,7 +39,7 @@ export class Catalog {
 
     const { models, signedIn } = await this.factsOf({ agentType, name: account, environment }).catch(
       (error: unknown) => {
-        throw errorFor("agent_not_available", "models_unlisted", { name, detail: messageOf(error) });
+        throw errorFor("agent_not_available", "models_unlisted", { name, detail: saidOf(error) });
       },
     );
     if (models.length === 0 && signedIn === false)
@@ -75,7 +74,7 @@ function refuseUnlisted(what: string, value: string, listed: string[], owner: st
 export async function checkOptions(
   catalog: Catalog,
   { agentType, options, environment, account }: Choice,
-): Promise<string | undefined> {
+): Promise<Said | undefined> {
   const { model, effort, serviceTier } = options;
   if (model || effort) requireAbility(agentType, "model");
   if (serviceTier) requireAbility(agentType, "service-tier");

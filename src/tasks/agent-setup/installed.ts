@@ -2,7 +2,7 @@
 
 import { type Agent, agentWithId, builtInAgents, COCKPIT_AGENT, TERMINAL } from "../../agents/table.ts";
 import { CockpitError } from "../../contract/errors.ts";
-import { errorFor, sentence } from "../../contract/sentences/index.ts";
+import { errorFor, type Said, sentence } from "../../contract/sentences/index.ts";
 import { findProgram } from "../../git/folders.ts";
 import type { Environment } from "../../helpers/environment.ts";
 import { suggestNearest } from "../../helpers/nearest.ts";
@@ -38,14 +38,14 @@ export function isInstalled(context: Context, id: string, environment: Environme
   return program !== undefined && findProgram(program, environment) !== undefined;
 }
 
-export function whyNotInstalled(context: Context, id: string, environment: Environment): string {
+export function whyNotInstalled(context: Context, id: string, environment: Environment): Said {
   const { name, howToInstall } = agentWithId(id);
   const [program] = commandOf(context, id, environment);
   if (!program) return sentence("agent_removed", { agentId: id });
   return sentence("not_installed", { name, file: program, install: howToInstall, agentId: id });
 }
 
-export const howToEnable = (id: string): string => sentence("switched_off", { agentId: id });
+export const howToEnable = (id: string): Said => sentence("switched_off", { agentId: id });
 
 export function requireAgent(context: Context, id: string, environment: Environment): Agent {
   const { settings } = context;

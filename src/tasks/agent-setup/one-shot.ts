@@ -3,6 +3,7 @@ import { randomUUID } from "node:crypto";
 import type { AgentConfig, AgentFacts } from "../../agents/adapter.ts";
 import { agentWithId } from "../../agents/table.ts";
 import { type AdapterInput, translate } from "../../agents/translate.ts";
+import { SaidError } from "../../contract/sentences/said.ts";
 import type { AgentEvent } from "../../core/task/agent-events.ts";
 import { realLocation } from "../../git/folders.ts";
 import type { AccountRef, Context } from "../context.ts";
@@ -47,8 +48,8 @@ async function talkOnce<Result>(
         const result = listener.hear(translation.events, translation.facts, tell);
         if (result !== undefined) resolve(result);
         for (const event of translation.events) {
-          if (event.kind === "startFailed") reject(new Error(event.message));
-          if (event.kind === "turnEnded" && "message" in event.outcome) reject(new Error(event.outcome.message));
+          if (event.kind === "startFailed") reject(new SaidError(event.message));
+          if (event.kind === "turnEnded" && "message" in event.outcome) reject(new SaidError(event.outcome.message));
         }
       };
       onFrame((frame) => tell({ kind: "frame", frame }));

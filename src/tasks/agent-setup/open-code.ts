@@ -9,7 +9,7 @@ import * as z from "zod";
 import { OPENCODE_PROVIDER } from "../../agents/acp/dialects.ts";
 import { COCKPIT_AGENT, signInAdvice } from "../../agents/table.ts";
 import { nodeCommand } from "../../contract/built.ts";
-import { errorFor, sentence } from "../../contract/sentences/index.ts";
+import { errorFor, SaidError, saidOf, sentence } from "../../contract/sentences/index.ts";
 import type { Environment } from "../../helpers/environment.ts";
 import { messageOf } from "../../helpers/errors.ts";
 import { webRequest } from "../../helpers/web-request.ts";
@@ -67,7 +67,7 @@ async function listModels(baseUrl: string, apiKey: string | null, environment: E
     const { data } = z.object({ data: z.array(z.object({ id: z.string() })).min(1) }).parse(JSON.parse(response.body));
     return data.map(({ id }) => id);
   } catch (error) {
-    throw new Error(sentence("server_lists_no_models", { address: baseUrl, detail: messageOf(error) }));
+    throw new SaidError(sentence("server_lists_no_models", { address: baseUrl, detail: saidOf(error) }));
   }
 }
 
@@ -90,7 +90,7 @@ export async function openCodeVariables(
   environment: Environment,
 ): Promise<Environment> {
   if (!isOpenCodeConfigured(context))
-    throw new Error(sentence("no_model_server", { cause: signInAdvice(COCKPIT_AGENT) }));
+    throw new SaidError(sentence("no_model_server", { cause: signInAdvice(COCKPIT_AGENT) }));
   const { settings } = context;
   const apiKey = settings.get("cockpitAgent.apiKey");
   const ownServer = settings.get("cockpitAgent.baseUrl")?.replace(/\/$/, "");

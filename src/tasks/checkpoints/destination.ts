@@ -1,7 +1,7 @@
 // The moments of a task that a diff shows, and that a rewind or a fork goes back to.
 
 import { CockpitError, invalidArgument } from "../../contract/errors.ts";
-import { errorFor, sentence } from "../../contract/sentences/index.ts";
+import { errorFor, joinSentences, type Said, sentence } from "../../contract/sentences/index.ts";
 import { assumedBookmark, type Bookmark } from "../../core/task/bookmark.ts";
 import type { Task } from "../../core/task/task.ts";
 import type { Checkpoint } from "../../git/checkpoint-folder.ts";
@@ -15,7 +15,7 @@ import type { RewindRecord, TurnRecord } from "./store.ts";
 
 export interface Destination {
   /** For messages, as in "Rewound to the end of turn 2". */
-  name: string;
+  name: Said;
   /** The turn whose checkpoint it is, if it is a turn's. */
   turn: number;
   bookmark: Bookmark;
@@ -69,24 +69,24 @@ export function refuseUnknownTurn({ id, turnCount }: Task, turn: number): void {
   if (turn > turnCount) throw invalidArgument(`Task ${id} has no turn ${turn}. See \`cockpit task turns ${id}\`.`);
 }
 
-const problemIn = (attempt: Attempt | undefined): string | undefined =>
+const problemIn = (attempt: Attempt | undefined): Said | undefined =>
   attempt && "problem" in attempt ? attempt.problem : undefined;
 
 /** Why a checkpoint of the turn could not be taken. */
-export const problemOf = (record: TurnRecord | undefined): string | undefined =>
+export const problemOf = (record: TurnRecord | undefined): Said | undefined =>
   problemIn(record?.before) ?? problemIn(record?.after);
 
-export function noCheckpoint(task: Task, turn: number, record: TurnRecord | undefined, advice: string): CockpitError {
+export function noCheckpoint(task: Task, turn: number, record: TurnRecord | undefined, advice: Said): CockpitError {
   const subject = turn === 0 ? `The start of task ${task.id}` : `Turn ${turn} of task ${task.id}`;
   if (!problemOf(record) && !topFolderOf(task.workspace) && task.workspace.kind !== "worktree") {
     return new CockpitError(
       "not_a_git_repository",
-      `${subject} has no checkpoint, as ${task.workspace.directory} is not in a git repository. ${advice}`,
+      joinSentences(`${subject} has no checkpoint, as ${task.workspace.directory} is not in a git repository.`, advice),
     );
   }
   return new CockpitError(
     "invalid_task_state",
-    [sentence("no_checkpoint", { subject }), problemOf(record), advice].filter(Boolean).join(" "),
+    joinSentences(sentence("no_checkpoint", { subject }), problemOf(record), advice),
   );
 }
 

@@ -1,5 +1,5 @@
 // Works out what a rewind will do to a task's files, and then does it as a job, so that it is never left half done.
-import { errorFor, sentence } from "../../contract/sentences/index.ts";
+import { errorFor, type Said, saidOf, sentence } from "../../contract/sentences/index.ts";
 import type { ChangedFile } from "../../contract/views.ts";
 import type { Task, TaskId } from "../../core/task/task.ts";
 import type { WorktreeWorkspace } from "../../core/workspace/workspace.ts";
@@ -22,7 +22,6 @@ import {
   sharedIndexFor,
   unstoredInTheWay,
 } from "../../git/rewind.ts";
-import { messageOf } from "../../helpers/errors.ts";
 import {
   attemptCheckpoint,
   checkoutOf,
@@ -40,7 +39,7 @@ export interface FilesRewind {
   before: Checkpoint;
   plan: RewindPlan;
   files: ChangedFile[];
-  warnings: (string | undefined)[];
+  warnings: (Said | undefined)[];
 }
 
 export const ONLY_CONVERSATION = sentence("rewind_only_conversation");
@@ -56,7 +55,7 @@ interface Settled {
   changes: PathChange[];
   stagedTree: string;
   head: HeadMove | null;
-  warning?: string;
+  warning?: Said;
 }
 
 function worktreeStrategy(
@@ -132,7 +131,7 @@ async function sharedFolderStrategy(
   };
 }
 
-function warningsAbout(now: Files, target: Checkpoint | null, changes: PathChange[]): (string | undefined)[] {
+function warningsAbout(now: Files, target: Checkpoint | null, changes: PathChange[]): (Said | undefined)[] {
   const submodules = changes.filter(isOfSubmodule).map(({ path }) => path);
   const leftOut = new Map([...(target?.leftOut ?? []), ...now.leftOut].map((one) => [one.path, one]));
   return [
@@ -190,7 +189,7 @@ export async function applyRewind(
     if (skipped.length > 0) outcome.warning = sentence("changed_during_rewind", { files: listed(skipped) });
   } catch (error) {
     // A job that throws is tried again for ever, and would hold up all else that the task does.
-    outcome.problem = messageOf(error);
+    outcome.problem = saidOf(error);
   }
   const after = await attemptCheckpoint(context, task.workspace, environment);
   database.transaction(() => {

@@ -1,5 +1,6 @@
 // What is stored about a task's turns and rewinds.
 
+import type { Said } from "../../contract/sentences/said.ts";
 import type { ChangedFile, Usage } from "../../contract/views.ts";
 import type { Bookmark } from "../../core/task/bookmark.ts";
 import type { Instant, RewindPart, TaskId } from "../../core/task/task.ts";
@@ -39,7 +40,7 @@ export interface RewindRecord {
   /** False for an undo, and once it is undone. */
   canBeUndone: boolean;
   /** Set once its files are dealt with. */
-  outcome?: { warning?: string; problem?: string };
+  outcome?: { warning?: Said; problem?: Said };
 }
 
 export class HistoryStore {

@@ -1,6 +1,5 @@
 // Turns what the core decided into stored records, inside the same transaction.
 
-import { sentence } from "../../contract/sentences/index.ts";
 import type { Effect } from "../../core/task/rule.ts";
 import { completedByItself } from "../../core/task/snapshot.ts";
 import { openingOf, type Task } from "../../core/task/task.ts";
@@ -76,7 +75,7 @@ export function applyEffect(transaction: Transaction, task: Task, effect: Effect
     case "checked":
       return records.workspaces.saveCheck(task.id, effect.evidence);
     case "cancelLanding":
-      return records.jobs.cancel(task.id, "landing", sentence("landing_cancelled"));
+      return records.jobs.cancel(task.id, "landing", "landing_cancelled");
     case "seekAccount":
       return addTaskJob(records, task.id, effect);
     case "setUp":

@@ -1,5 +1,6 @@
 import { randomUUID } from "node:crypto";
 import type { NoticeTopic, Todo, TypedData } from "../../contract/items.ts";
+import { type Said, textOf, withFacts } from "../../contract/sentences/said.ts";
 import type { Role } from "../../contract/views.ts";
 import { isRewound } from "../../core/task/bookmark.ts";
 import {
@@ -53,8 +54,14 @@ export class ConversationWriter {
     return item;
   }
 
-  note(task: Writing, topic: NoticeTopic, text: string, cause?: string): void {
-    this.record(task, { kind: "notice", key: randomUUID(), text, data: { topic, cause } });
+  note(task: Writing, topic: NoticeTopic, said: Said, cause?: Said): void {
+    const { text, textFacts } = withFacts("text", said);
+    this.record(task, {
+      kind: "notice",
+      key: randomUUID(),
+      text,
+      data: { topic, cause: cause && textOf(cause), textFacts },
+    });
   }
 
   addOutput(task: Writing, key: string, text: string): void {

@@ -2,6 +2,7 @@ import { randomBytes, randomUUID } from "node:crypto";
 import { mkdir } from "node:fs/promises";
 import { join } from "node:path";
 import { callingTask, type Once, type Requester } from "../../contract/handler.ts";
+import type { Said } from "../../contract/sentences/said.ts";
 import type { Media } from "../../contract/views.ts";
 import { type Bookmark, bookmarkOf, lastingBookmarkOf } from "../../core/task/bookmark.ts";
 import { inherit, newTask, start } from "../../core/task/lifecycle.ts";
@@ -25,7 +26,7 @@ import { type CreationPlan, planCreation } from "./plan.ts";
 
 export interface Created {
   taskId: TaskId;
-  warnings: (string | undefined)[];
+  warnings: (Said | undefined)[];
   /** The create key had made this task already. */
   replayed?: true;
 }
@@ -97,7 +98,7 @@ function store(
 async function makeFolder(
   services: Services,
   { blueprint: { workspace }, worktreePlan, inputs, fork }: CreationPlan,
-): Promise<(string | undefined)[]> {
+): Promise<(Said | undefined)[]> {
   if (workspace.kind === "temporary") await mkdir(workspace.directory, { mode: 0o700 });
   if (workspace.kind === "managed") services.managedFolders.furnish(workspace.purpose, workspace.directory);
   if (!worktreePlan) return [];

@@ -1,7 +1,7 @@
 // What a fork takes over from its source.
 
 import { join, relative } from "node:path";
-import { errorFor, sentence } from "../../contract/sentences/index.ts";
+import { errorFor, joinSentences, type Said, sentence } from "../../contract/sentences/index.ts";
 import type { Bookmark } from "../../core/task/bookmark.ts";
 import { refuseBusy } from "../../core/task/refusals.ts";
 import { stageOf, type Task } from "../../core/task/task.ts";
@@ -89,7 +89,7 @@ export async function copySourceFiles(
   services: Services,
   { source, checkpoint }: Fork,
   git: Git,
-): Promise<(string | undefined)[]> {
+): Promise<(Said | undefined)[]> {
   if (!checkpoint) return [];
   const checkout = checkpointFolderOf(services, source.id).open(await openCheckout(git));
   const skipped = await withScratchObjects(checkout, async (scratch) =>
@@ -102,11 +102,11 @@ export async function copySourceFiles(
 }
 
 /** For a fork whose agent will remember files that are not where it works. */
-export function missingFilesWarning({ source, bookmark, checkpoint }: Fork, directory: string): string | undefined {
+export function missingFilesWarning({ source, bookmark, checkpoint }: Fork, directory: string): Said | undefined {
   if (checkpoint || (directory === source.workspace.directory && !bookmark)) return undefined;
   const warning = sentence(directory === source.workspace.directory ? "fork_has_later_files" : "fork_lacks_files", {
     taskId: source.id,
   });
   const isInGit = topFolderOf(source.workspace) || source.workspace.kind === "worktree";
-  return isInGit ? `${warning} ${sentence("fork_with_worktree")}` : warning;
+  return isInGit ? joinSentences(warning, sentence("fork_with_worktree")) : warning;
 }

@@ -7,6 +7,7 @@ import { invalidArgument } from "../../contract/errors.ts";
 import { callingTask, type Requester } from "../../contract/handler.ts";
 import { limits } from "../../contract/limits.ts";
 import { flagOf } from "../../contract/manifest.ts";
+import type { Said } from "../../contract/sentences/said.ts";
 import type { Media, Routing } from "../../contract/views.ts";
 import { budgetWith } from "../../core/task/budget.ts";
 import type { Blueprint } from "../../core/task/lifecycle.ts";
@@ -78,7 +79,7 @@ export interface CreationPlan {
   media: Media[];
   fork: Fork | null;
   worktreePlan?: WorktreePlan;
-  warnings: (string | undefined)[];
+  warnings: (Said | undefined)[];
 }
 
 export async function planCreation(

@@ -2,10 +2,9 @@ import { agentWithId, signInAdvice, TERMINAL } from "../../agents/table.ts";
 import { invalidArgument } from "../../contract/errors.ts";
 import type { Handlers } from "../../contract/handler.ts";
 import type { Output } from "../../contract/operations/index.ts";
-import { sentence } from "../../contract/sentences/index.ts";
+import { saidOf, sentence, withFacts } from "../../contract/sentences/index.ts";
 import { DEFAULT_ACCOUNT } from "../../core/task/task.ts";
 import type { Environment } from "../../helpers/environment.ts";
-import { messageOf } from "../../helpers/errors.ts";
 import {
   commandOf,
   howToEnable,
@@ -33,7 +32,7 @@ function describeUnasked(services: Services, id: string, environment: Environmen
     installed,
     version: null,
     signedIn: null,
-    advice,
+    ...withFacts("advice", advice),
     abilities,
   };
 }
@@ -48,9 +47,9 @@ async function describe(services: Services, id: string, environment: Environment
       { agentType: id, name: DEFAULT_ACCOUNT, environment },
       { isFresh: true },
     );
-    return { ...described, version, signedIn, advice: signedIn === false ? signInAdvice(id) : null };
+    return { ...described, version, signedIn, ...withFacts("advice", signedIn === false ? signInAdvice(id) : null) };
   } catch (error) {
-    return { ...described, advice: sentence("did_not_start", { cause: messageOf(error) }) };
+    return { ...described, ...withFacts("advice", sentence("did_not_start", { cause: saidOf(error) })) };
   }
 }
 

@@ -5,7 +5,7 @@ import type { Call, Handlers, Sendable } from "../../contract/handler.ts";
 import { limits } from "../../contract/limits.ts";
 import type { CheckedInput, Output } from "../../contract/operations/index.ts";
 import type { Changes, TurnView } from "../../contract/operations/work.ts";
-import { sentence } from "../../contract/sentences/index.ts";
+import { sentence, warningOf } from "../../contract/sentences/index.ts";
 import type { ChangedFile, LeftOut } from "../../contract/views.ts";
 import { isRewound } from "../../core/task/bookmark.ts";
 import { refuseCompleted } from "../../core/task/refusals.ts";
@@ -18,7 +18,6 @@ import { isFolder } from "../../git/folders.ts";
 import { type Checkout, shown } from "../../git/plumbing/checkout.ts";
 import type { Environment } from "../../helpers/environment.ts";
 import { isInside } from "../../helpers/files.ts";
-import { joinSentences } from "../../helpers/text.ts";
 import { excerptOf } from "../../store/messages.ts";
 import { repositoryWith } from "../../workspaces/checkpoints.ts";
 import { commitWork } from "../../workspaces/commit.ts";
@@ -70,7 +69,7 @@ async function diffOf(checkout: Checkout, sides: Sides, input: CheckedInput<"tas
     files: [...files, ...submoduleRows(input.turn ? [] : leftOut, files)],
     leftOut: shownLeftOut(leftOut),
     diff,
-    warning: joinSentences(leftOutWarning(sentence("not_in_diff"), leftOut), sides.warning),
+    ...warningOf(leftOutWarning(sentence("not_in_diff"), leftOut), sides.warning),
   };
 }
 
@@ -80,8 +79,8 @@ async function changesOf(
   input: CheckedInput<"task.changes">,
 ): Promise<Sendable<Changes> | null> {
   const { from, to, tree, leftOut, uncommitted: pending } = sides;
-  const warning = joinSentences(leftOutWarning(sentence("not_in_diff"), leftOut), sides.warning);
-  const version = createHash("sha1").update([from, to, pending?.from, warning].join()).digest("hex");
+  const warned = warningOf(leftOutWarning(sentence("not_in_diff"), leftOut), sides.warning);
+  const version = createHash("sha1").update([from, to, pending?.from, warned.warning].join()).digest("hex");
   if (version === input.knownVersion) return null;
   const listing = reviewedFiles(checkout, { from, to });
   async function listUncommitted(): Promise<ChangedFile[] | null> {
@@ -96,7 +95,7 @@ async function changesOf(
   ]);
   const rows = [...listed, ...submoduleRows(input.turn ? [] : leftOut, listed)];
   const files = rows.map((row, index) => ({ ...row, patch: patches[index] ?? "" }));
-  return { version, tree, files, uncommitted, warning };
+  return { version, tree, files, uncommitted, ...warned };
 }
 
 async function withSides<Result>(
@@ -184,7 +183,7 @@ async function viewOf(
     isRunning,
     rewound: rewoundParts.length > 0,
     rewoundParts,
-    warning: joinSentences(
+    ...warningOf(
       problem && sentence("turn_without_checkpoint", { cause: problem }),
       leftOutWarning(sentence("not_stored"), checkpointIn(after)?.leftOut ?? []),
     ),

@@ -1,8 +1,8 @@
 import type { Handlers } from "../../contract/handler.ts";
 import type { CheckedInput } from "../../contract/operations/index.ts";
+import { type Warned, warningOf } from "../../contract/sentences/said.ts";
 import type { TaskAnswer } from "../../contract/views.ts";
 import type { TaskId } from "../../core/task/task.ts";
-import { joinSentences } from "../../helpers/text.ts";
 import { releaseResultOf } from "../../workspaces/release.ts";
 import { completeTask, removeTasks } from "../commands.ts";
 import { transact } from "../commit/transaction.ts";
@@ -23,11 +23,11 @@ function remove(services: Services, { taskId, childrenOnly, keepWorktree }: Chec
   return { answer: answerFor(removed.find(({ id }) => id === task.id) ?? findTask(services, task.id)), removedTaskIds };
 }
 
-function releaseResultsOf(services: Services, ids: TaskId[]): { rescueRefs: Record<TaskId, string>; warning?: string } {
+function releaseResultsOf(services: Services, ids: TaskId[]): Warned & { rescueRefs: Record<TaskId, string> } {
   const results = ids.map((id) => ({ id, ...releaseResultOf(services, id) }));
   return {
     rescueRefs: Object.fromEntries(results.flatMap(({ id, rescueRef }) => (rescueRef ? [[id, rescueRef]] : []))),
-    warning: joinSentences(...results.map(({ warning }) => warning)),
+    ...warningOf(...results.map(({ warning }) => warning)),
   };
 }
 
@@ -49,16 +49,17 @@ export const closeHandlers = (services: Services): Handlers<"task.complete" | "t
 
     const completedTaskIds = call.once(() => complete(services, { ...input, taskId: id }));
     await services.supervisor.settled(completedTaskIds, call.signal);
+    const { warning, ...released } = releaseResultOf(services, id);
     return {
-      ...answerFor(findTask(services, id)),
-      ...releaseResultOf(services, id),
+      ...answerFor(findTask(services, id), warning),
+      ...released,
       ...(input.recursive && { completedTaskIds, ...releaseResultsOf(services, completedTaskIds) }),
     };
   },
   async "task.remove"(input, call) {
     const { answer, removedTaskIds } = call.once(() => remove(services, input));
     await services.supervisor.settled(removedTaskIds, call.signal);
-    const { rescueRefs, warning } = releaseResultsOf(services, removedTaskIds);
-    return { ...answer, removedTaskIds, rescueRefs, rescueRef: rescueRefs[answer.id], warning };
+    const { rescueRefs, ...warned } = releaseResultsOf(services, removedTaskIds);
+    return { ...answer, removedTaskIds, rescueRefs, rescueRef: rescueRefs[answer.id], ...warned };
   },
 });

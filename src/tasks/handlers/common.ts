@@ -2,17 +2,17 @@ import { requireAbility } from "../../agents/table.ts";
 import type { Ability } from "../../contract/abilities.ts";
 import { CockpitError } from "../../contract/errors.ts";
 import { type Call, callingTask } from "../../contract/handler.ts";
+import { type Said, warningOf } from "../../contract/sentences/said.ts";
 import type { QueuedMessage, Report, TaskAnswer } from "../../contract/views.ts";
 import { dropStaleNotices, isStaleNotice } from "../../core/task/queue.ts";
 import type { Rule } from "../../core/task/rule.ts";
 import { iso, snapshotOf } from "../../core/task/snapshot.ts";
 import type { Task, TaskId } from "../../core/task/task.ts";
-import { joinSentences } from "../../helpers/text.ts";
 import { applyRule } from "../commit/transaction.ts";
 import { type Context, findTask } from "../context.ts";
 
-export function answerFor(task: Task, ...warnings: (string | undefined)[]): TaskAnswer {
-  return { taskId: task.id, ...snapshotOf(task), warning: joinSentences(...warnings) };
+export function answerFor(task: Task, ...warnings: (Said | undefined)[]): TaskAnswer {
+  return { taskId: task.id, ...snapshotOf(task), ...warningOf(...warnings) };
 }
 
 /** What an agent cannot do is refused before the task's state is looked at. */

@@ -4,11 +4,12 @@ import type { Call, Handlers } from "../../contract/handler.ts";
 import { limits } from "../../contract/limits.ts";
 import type { OutsideSession } from "../../contract/operations/creating.ts";
 import type { CheckedInput, Output } from "../../contract/operations/index.ts";
+import { type Said, warningOf } from "../../contract/sentences/said.ts";
 import { DEFAULT_ACCOUNT } from "../../core/task/task.ts";
 import { canonical, isFolder } from "../../git/folders.ts";
 import { messageOf } from "../../helpers/errors.ts";
 import { isInside } from "../../helpers/files.ts";
-import { firstCharacters, joinSentences } from "../../helpers/text.ts";
+import { firstCharacters } from "../../helpers/text.ts";
 import { isInstalled, requireAgent } from "../agent-setup/installed.ts";
 import { type AccountRef, findTask } from "../context.ts";
 import { type Created, createKeyOf, createTask, lookUpTask } from "../creation/create.ts";
@@ -59,7 +60,7 @@ async function list(services: Services, input: Input, call: Call): Promise<Outpu
   const under = input.directory && canonical(input.directory);
   const isWanted = (directory: string): boolean => !under || isInside(canonical(directory), under);
   const sessions: OutsideSession[] = [];
-  const warnings: string[] = [];
+  const warnings: Said[] = [];
   for (const [source, account] of await sourcesFor(services, input, call)) {
     try {
       const found = await source.list(services, account, isWanted, input.limit);
@@ -69,7 +70,7 @@ async function list(services: Services, input: Input, call: Call): Promise<Outpu
     }
   }
   sessions.sort((one, other) => other.updatedAt.localeCompare(one.updatedAt));
-  return { sessions: sessions.slice(0, input.limit), warning: joinSentences(...warnings) };
+  return { sessions: sessions.slice(0, input.limit), ...warningOf(...warnings) };
 }
 
 async function importSession(

@@ -2,7 +2,7 @@ import { agentWithId, requireAbility } from "../../agents/table.ts";
 import { invalidArgument } from "../../contract/errors.ts";
 import type { Call, Handlers } from "../../contract/handler.ts";
 import type { CheckedInput, Output } from "../../contract/operations/index.ts";
-import { errorFor, sentence } from "../../contract/sentences/index.ts";
+import { errorFor, sentence, warningOf } from "../../contract/sentences/index.ts";
 import type { ApprovalMode, TaskAnswer } from "../../contract/views.ts";
 import { planAgent, setApprovalMode, setModel, widens } from "../../core/task/options.ts";
 import { snapshotOf } from "../../core/task/snapshot.ts";
@@ -61,7 +61,7 @@ async function changeModel(services: Services, call: Call, input: CheckedInput<"
     environment,
     account: planned ? DEFAULT_ACCOUNT : task.agent.account.name,
   });
-  return { ...changeOnce(services, call, task, (change) => setModel(change, choice)), warning };
+  return { ...changeOnce(services, call, task, (change) => setModel(change, choice)), ...warningOf(warning) };
 }
 
 async function changeAgent(

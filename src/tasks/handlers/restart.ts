@@ -4,7 +4,7 @@ import { randomUUID } from "node:crypto";
 import { rmdir } from "node:fs/promises";
 import type { Call, Handlers } from "../../contract/handler.ts";
 import type { CheckedInput } from "../../contract/operations/index.ts";
-import { errorFor, sentence } from "../../contract/sentences/index.ts";
+import { errorFor, type Said, sentence } from "../../contract/sentences/index.ts";
 import type { TaskAnswer } from "../../contract/views.ts";
 import { lose } from "../../core/task/failures.ts";
 import { refuseResume, refuseRetry, replaceInstruction, resume, start } from "../../core/task/lifecycle.ts";
@@ -51,7 +51,7 @@ async function resumeTask(
   { taskId, freshSession = false }: CheckedInput<"task.resume">,
 ): Promise<TaskAnswer> {
   const { id } = findTask(services, taskId);
-  const warning = await call.onceSlowly<string | undefined>(async (commit) => {
+  const warning = await call.onceSlowly<Said | undefined>(async (commit) => {
     const found = findTask(services, id);
     refuseResume(found);
     const environment = await environmentOf(services, found, call);

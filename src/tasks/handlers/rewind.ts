@@ -1,7 +1,7 @@
 import { invalidArgument } from "../../contract/errors.ts";
 import type { Call, Handlers } from "../../contract/handler.ts";
 import type { CheckedInput, Output } from "../../contract/operations/index.ts";
-import { errorFor, sentence } from "../../contract/sentences/index.ts";
+import { errorFor, type Said, sentence } from "../../contract/sentences/index.ts";
 import type { TaskAnswer } from "../../contract/views.ts";
 import { bookmarkOf, isRewound } from "../../core/task/bookmark.ts";
 import { refuseRewind, rewind } from "../../core/task/lifecycle.ts";
@@ -30,7 +30,7 @@ import type { Services } from "../services.ts";
 import { answerFor, deciderOf } from "./common.ts";
 
 type Input = CheckedInput<"task.rewind">;
-type Result = Omit<Output<"task.rewind">, keyof TaskAnswer> & { warnings: (string | undefined)[] };
+type Result = Omit<Output<"task.rewind">, keyof TaskAnswer> & { warnings: (Said | undefined)[] };
 
 interface Request {
   destination: Destination;
@@ -128,7 +128,7 @@ function store(
       sentence("rewound", {
         count: number,
         by: deciderOf(call),
-        parts: parts.join(" and the "),
+        parts: sentence(parts.length > 1 ? "files_and_conversation" : (parts[0] ?? "files")),
         destination: destination.name,
       }),
     );

@@ -4,7 +4,7 @@ import { requireAbility } from "../../agents/table.ts";
 import { invalidArgument } from "../../contract/errors.ts";
 import type { Call, Handlers } from "../../contract/handler.ts";
 import type { CheckedInput, Output } from "../../contract/operations/index.ts";
-import { errorFor, sentence } from "../../contract/sentences/index.ts";
+import { errorFor, type Said, sentence } from "../../contract/sentences/index.ts";
 import { clearQueue, removeFromQueue, type Sent } from "../../core/task/queue.ts";
 import { refuseUnreachable } from "../../core/task/refusals.ts";
 import type { Rule } from "../../core/task/rule.ts";
@@ -67,7 +67,7 @@ async function store(
 
 const TERMINAL_LINE_BYTES = 4095;
 
-function longLineWarning(task: Task, text = ""): string | undefined {
+function longLineWarning(task: Task, text = ""): Said | undefined {
   if (!isShell(task) || text.split("\n").every((line) => Buffer.byteLength(line) <= TERMINAL_LINE_BYTES))
     return undefined;
   return sentence("terminal_cuts_line", { count: TERMINAL_LINE_BYTES });

@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { setTimeout as delay } from "node:timers/promises";
 import { stripVTControlCharacters } from "node:util";
 import { agentWithId, TERMINAL } from "../../agents/table.ts";
-import { sentence } from "../../contract/sentences/index.ts";
+import { joinLines, type Said, sentence } from "../../contract/sentences/index.ts";
 import { exited, fail, lose, markDead } from "../../core/task/failures.ts";
 import { noteRefusedHosts } from "../../core/task/options.ts";
 import { isKeys } from "../../core/task/queue.ts";
@@ -27,16 +27,16 @@ const STDERR_LINES = 20;
 export const stderrOf = (folder: string): string =>
   lastLines(stripVTControlCharacters(readStderr(folder)).trim(), STDERR_LINES);
 
-export function nameOf(run: Run): string {
-  if (run.kind === "setup") return "The worktree's setup command";
-  return run.agentType === TERMINAL ? "The command" : agentWithId(run.agentType).name;
+export function nameOf(run: Run): Said {
+  if (run.kind === "setup") return sentence("setup_command");
+  return run.agentType === TERMINAL ? sentence("the_command") : agentWithId(run.agentType).name;
 }
 
 export function exitRule(run: Run, exit: ExitRecord | null, stderr: string, output: string): Rule {
   if (!exit) {
     return (change) => lose(change, sentence("program_lost", { program: nameOf(run) }));
   }
-  const cause = `${sentence("program_ended", { program: nameOf(run), how: describeExit(exit) })}\n${stderr}`.trim();
+  const cause = joinLines(sentence("program_ended", { program: nameOf(run), how: describeExit(exit) }), stderr);
   if (exit.kind === "notStarted") return (change) => fail(change, cause);
   return (change) => exited(change, { code: exit.kind === "exited" ? exit.code : null, cause, output });
 }

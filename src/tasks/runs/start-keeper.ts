@@ -1,6 +1,6 @@
 import { join } from "node:path";
 import { limits } from "../../contract/limits.ts";
-import { sentence } from "../../contract/sentences/index.ts";
+import { SaidError, sentence } from "../../contract/sentences/index.ts";
 import { isShell, type Task } from "../../core/task/task.ts";
 import { MB } from "../../helpers/bytes.ts";
 import { hasTerminals } from "../../keeper/system/process-table.ts";
@@ -35,7 +35,7 @@ export async function startKeeper(
   { args, variables }: StartJob,
 ): Promise<void> {
   // A task from a backup may have been made on another system.
-  if (run.kind === "terminal" && !hasTerminals()) throw new Error(sentence("no_terminals"));
+  if (run.kind === "terminal" && !hasTerminals()) throw new SaidError(sentence("no_terminals"));
   const own = await withoutStalePaths(context.records.tasks.inputs(task.id).environment ?? {});
   const account = { agentType: task.agent.type, name: task.agent.account.name, environment: own };
   const isSetup = run.kind === "setup";

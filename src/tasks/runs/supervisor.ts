@@ -1,10 +1,10 @@
 import { readdir, rm } from "node:fs/promises";
 import { join } from "node:path";
 import { setTimeout as delay } from "node:timers/promises";
+import { saidOf } from "../../contract/sentences/said.ts";
 import { restartClocks } from "../../core/task/deadlines.ts";
 import { fail } from "../../core/task/failures.ts";
 import { isCurrentRun, type RunId, runOf, type Task, type TaskId } from "../../core/task/task.ts";
-import { messageOf } from "../../helpers/errors.ts";
 import { endTree, killExactly, markOf } from "../../keeper/process-tree.ts";
 import { readExit, readProcesses } from "../../keeper/wire.ts";
 import { releaseSandbox } from "../../processes/sandbox/traces.ts";
@@ -150,7 +150,7 @@ export class Supervisor {
       transact(
         context,
         (transaction) =>
-          isCurrent(transaction, run) && transaction.apply(taskId, (change) => fail(change, messageOf(error))),
+          isCurrent(transaction, run) && transaction.apply(taskId, (change) => fail(change, saidOf(error))),
       );
     }
   }

@@ -4,6 +4,7 @@ import { randomUUID } from "node:crypto";
 import type { AgentCommand } from "../../agents/adapter.ts";
 import { agentWithId, signInAdvice } from "../../agents/table.ts";
 import { type AdapterInput, type Translation, translate } from "../../agents/translate.ts";
+import { joinLines, type Said } from "../../contract/sentences/said.ts";
 import type { Question, Role } from "../../contract/views.ts";
 import { type AgentEvent, isConversationEvent, type StateEvent } from "../../core/task/agent-events.ts";
 import { isRewound } from "../../core/task/bookmark.ts";
@@ -57,9 +58,9 @@ export function handover(transaction: Transaction, task: Task): string[] {
   ];
 }
 
-function withAdvice<Failure extends { message: string; isSignedOut?: boolean }>(task: Task, failure: Failure): Failure {
+function withAdvice<Failure extends { message: Said; isSignedOut?: boolean }>(task: Task, failure: Failure): Failure {
   if (!failure.isSignedOut) return failure;
-  return { ...failure, message: `${failure.message}\n${signInAdvice(task.agent.type, task.agent.account.name)}` };
+  return { ...failure, message: joinLines(failure.message, signInAdvice(task.agent.type, task.agent.account.name)) };
 }
 
 function toObservation(transaction: Transaction, run: AgentRun, event: StateEvent): Observation {

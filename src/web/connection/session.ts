@@ -4,9 +4,9 @@ import { persist } from "zustand/middleware";
 import { CockpitError } from "../../contract/errors.ts";
 import type { Credential } from "../../contract/events.ts";
 import { limits } from "../../contract/limits.ts";
+import { saidIn } from "../../contract/sentences/said.ts";
 import type { Reply } from "../../contract/wire.ts";
 import { formatBytes } from "../../helpers/bytes.ts";
-import { Refusal } from "../words/failures.ts";
 import { t } from "../words/index.ts";
 
 export const useSession = create<{ credential: Credential | null }>()(
@@ -22,8 +22,11 @@ export const unreachable = (): CockpitError =>
     t("Cockpit is out of reach, so nothing was sent. Try again when it is back."),
   );
 
+/** A failure that the daemon sent. Its message is the command line's, so the app words it again. */
+export class Refusal extends CockpitError {}
+
 export function dataOf<Data>(reply: Reply): Data {
-  if (!reply.ok) throw new Refusal(reply.code, reply.error, reply);
+  if (!reply.ok) throw new Refusal(reply.code, saidIn(reply, "error"), reply);
   return reply.data as Data;
 }
 

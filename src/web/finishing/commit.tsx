@@ -6,7 +6,7 @@ import type { Snapshot } from "../../contract/views.ts";
 import { act, read, refresh } from "../connection/socket.ts";
 import { DialogForm, showDialog } from "../ui/dialogs.tsx";
 import { FileList } from "../ui/file-list.tsx";
-import { Advice } from "../ui/states.tsx";
+import { Caution } from "../ui/states.tsx";
 import { tell } from "../ui/toasts.tsx";
 import { t } from "../words/index.ts";
 
@@ -17,7 +17,7 @@ const presentChanges = async (taskId: string): Promise<Changes> =>
 
 /** The list stands still, and moves on only after a press that was refused because of it. */
 function Commit({ task: { id: taskId, name }, first }: { task: Snapshot; first: Changes }): ReactElement {
-  const [{ tree, uncommitted, warning }, setShown] = useState(first);
+  const [{ tree, uncommitted, ...shown }, setShown] = useState(first);
   async function submit({ message }: { message?: string }): Promise<unknown> {
     try {
       const answer = await act("task.commit", { taskId, message, expect: tree });
@@ -43,11 +43,7 @@ function Commit({ task: { id: taskId, name }, first }: { task: Snapshot; first: 
       <section className="to-commit" aria-label={t("Files to commit")} tabIndex={0}>
         <FileList files={uncommitted ?? []} most={LISTED_FILES} hasJoinedRenames />
       </section>
-      {warning && (
-        <small className="tone-warning">
-          <Advice text={warning} />
-        </small>
-      )}
+      <Caution of={shown} />
     </DialogForm>
   );
 }

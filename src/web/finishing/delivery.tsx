@@ -14,7 +14,7 @@ import { Button } from "../ui/button.tsx";
 import { Code } from "../ui/code.tsx";
 import { askFor } from "../ui/dialogs.tsx";
 import { Menu, offered } from "../ui/menu.tsx";
-import { Advice } from "../ui/states.tsx";
+import { Advice, Caution } from "../ui/states.tsx";
 import { StateIcon } from "../ui/status.tsx";
 import { Plain } from "../ui/text.tsx";
 import { tell } from "../ui/toasts.tsx";
@@ -90,7 +90,7 @@ const pullStates: Record<PullRequest["state"], Phrase> = {
   closed: "Pull request {number}, closed",
 };
 
-function Evidence({ status, command, problem, output, isBrief }: Verification & { isBrief: boolean }): ReactElement {
+function Evidence({ status, command, output, isBrief, ...result }: Verification & { isBrief: boolean }): ReactElement {
   const title = (
     <>
       {t(verdicts[status])}: <code>{command}</code>
@@ -102,9 +102,9 @@ function Evidence({ status, command, problem, output, isBrief }: Verification & 
       status={status === "stale" ? null : status === "passed" ? "done" : "failed"}
       opensItself={status === "failed" && !isBrief}
     >
-      {problem && (
+      {result.problem && (
         <small>
-          <Advice text={problem} />
+          <Advice of={result} field="problem" />
         </small>
       )}
       <div className="excerpt">{output ? <Code text={output} /> : <small>{t("It printed nothing.")}</small>}</div>
@@ -112,14 +112,10 @@ function Evidence({ status, command, problem, output, isBrief }: Verification & 
   );
 }
 
-function Obstacles({ conflicts, overlaps, target, warning }: Standing): ReactElement {
+function Obstacles({ conflicts, overlaps, target, ...standing }: Standing): ReactElement {
   return (
     <>
-      {warning && (
-        <small className="tone-warning">
-          <Advice text={warning} />
-        </small>
-      )}
+      <Caution of={standing} />
       {conflicts.length > 0 && (
         <small className="tone-bad">
           {t("Conflicts with {target}: {paths}", { target: target ?? "", paths: conflicts.join(", ") })}
@@ -152,7 +148,7 @@ function Followed({
         {isFollowed && ` · ${t("Followed")}`}{" "}
         {problem && (
           <span className="tone-warning">
-            <Advice text={problem} />
+            <Advice of={pullRequest} field="problem" />
           </span>
         )}
       </small>
@@ -259,7 +255,7 @@ export default function Delivery({
       {verification && <Evidence key={verification.status} {...verification} isBrief={isUnderChanges} />}
       {hasFailed(landing) && !landing?.isRead && (
         <p className="plain">
-          <Advice text={landing?.message ?? ""} />
+          <Advice of={landing} field="message" />
         </p>
       )}
       {standing && <Obstacles {...standing} />}

@@ -3,6 +3,7 @@ import type { ReactElement } from "react";
 import type { FleetArgument, FleetListing } from "../../contract/operations/fleet-views.ts";
 import { stateOfRun } from "../../contract/outcomes.ts";
 import { boundsIn, budgetFields } from "../bounds/budget.ts";
+import { Refusal } from "../connection/session.ts";
 import { act, UNTIL_EVENT, useRead } from "../connection/socket.ts";
 import { useKept } from "../drafts/kept.ts";
 import { go } from "../shell/route.ts";
@@ -13,7 +14,6 @@ import { Entry, Page, Section } from "../ui/page.tsx";
 import { FailureText, WithCode } from "../ui/said.tsx";
 import { Empty, Loaded } from "../ui/states.tsx";
 import { StateBadge } from "../ui/status.tsx";
-import { Refusal } from "../words/failures.ts";
 import { formatTime, t } from "../words/index.ts";
 
 const argumentField = ({ name, description, required, default: usual }: FleetArgument): Field => ({

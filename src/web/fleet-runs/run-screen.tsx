@@ -1,8 +1,9 @@
 import { ChevronLeft } from "lucide-react";
 import { type ReactElement, type ReactNode, useState } from "react";
 import stripAnsi from "strip-ansi";
-import type { FleetRun } from "../../contract/operations/fleet-views.ts";
+import type { FleetEvent, FleetRun } from "../../contract/operations/fleet-views.ts";
 import { everyNodeOf, saysMoreThanStatus, stateOfRun } from "../../contract/outcomes.ts";
+import { saidIn } from "../../contract/sentences/said.ts";
 import { changeRunBudget, HoldUps, RunBudget } from "../bounds/hold-ups.tsx";
 import { act, useRead } from "../connection/socket.ts";
 import { useTask } from "../connection/tasks.ts";
@@ -17,39 +18,21 @@ import { FileList } from "../ui/file-list.tsx";
 import { type Action, Menu, offered } from "../ui/menu.tsx";
 import { Section } from "../ui/page.tsx";
 import { Advice, Failure, Loaded } from "../ui/states.tsx";
-import { isState, labelOf, type State, StateBadge } from "../ui/status.tsx";
+import { isState, labelOf, StateBadge } from "../ui/status.tsx";
 import { Prose } from "../ui/text.tsx";
-import { passOn } from "../ui/toasts.tsx";
+import { tell } from "../ui/toasts.tsx";
 import { formatTime, t } from "../words/index.ts";
 import { Canvas } from "./canvas.tsx";
 import { stateOfNode } from "./graph.tsx";
 import { type NodeInRun, RetryButton } from "./retry.tsx";
 
-/** By the last word of a `waiting` event, which is a task's stop reason or an Ask's status. */
-const waits: Record<string, State> = {
-  approval: "approval",
-  question: "question",
-  usage_limit: "limit",
-  terminal_prompt: "prompt",
-  pending: "ask",
-};
-
-function wordsFor(event: string, message: string): [label: string, more: string] {
-  if (event === "iteration") return [t("Round {count}", { count: message }), ""];
-  if (event === "budget") return ["", message];
-  if (event !== "waiting") return [isState(event) ? labelOf(event) : event, message];
-  const state = waits[message.split(" ").at(-1) ?? ""];
-  return [state ? labelOf(state) : t("Waits for a message"), ""];
-}
-
-export function HistoryLine({ event, message }: { event: string; message: string }): ReactElement {
-  const [label, more] = wordsFor(event, message);
+function HistoryLine({ event, ...line }: FleetEvent): ReactNode {
+  if (event === "iteration") return t("Round {count}", { count: line.message });
+  const words = <Advice of={line} field="message" />;
+  if (event === "budget" || event === "waiting") return words;
   return (
     <>
-      {label}{" "}
-      <span className="faint">
-        <Advice text={more} />
-      </span>
+      {isState(event) ? labelOf(event) : event} <span className="faint">{words}</span>
     </>
   );
 }
@@ -78,7 +61,7 @@ export function NodeDetail({ run, node }: NodeInRun): ReactElement {
     useRead("fleet.logs", { runId: run.id, node: node.id }, { refetchInterval: isLive && 2000 }).data ?? {};
   return (
     <Section title={node.title ?? node.id} actions={<StateBadge state={stateOfNode(node)} />}>
-      {node.cause && <Failure error={node.cause} />}
+      {node.cause && <Failure error={saidIn(node, "cause")} />}
       {task && <Requests task={task} />}
       {task && node.status === "running" && <HoldUps task={task} />}
       {ask && <AskForm key={ask.id} ask={ask} />}
@@ -124,8 +107,8 @@ function actionsFor({ id: runId, name, status, endedAt, branch, rejectedGate }: 
   }
   async function land(): Promise<unknown> {
     const answer = await act("fleet.land", { runId, timeout: LANDING_SECONDS });
-    for (const { status, message } of answer.landings)
-      passOn(message ?? t("Running"), status === "landed" ? "good" : "bad");
+    for (const landing of answer.landings)
+      tell(saidIn(landing, "message") || t("Running"), landing.status === "landed" ? "good" : "bad");
     return answer;
   }
   return offered(
@@ -152,11 +135,11 @@ function History({ runId }: { runId: string }): ReactElement {
         {events
           .slice(-LAST_EVENTS)
           .reverse()
-          .map(({ seq, createdAt, node, event, message }) => (
-            <li key={seq}>
-              <time className="faint">{formatTime(createdAt)}</time>
+          .map((line) => (
+            <li key={line.seq}>
+              <time className="faint">{formatTime(line.createdAt)}</time>
               <span>
-                <strong>{node}</strong> <HistoryLine event={event} message={message} />
+                <strong>{line.node}</strong> <HistoryLine {...line} />
               </span>
             </li>
           ))}

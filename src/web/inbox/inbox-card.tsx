@@ -4,7 +4,8 @@ import type { ReactElement, ReactNode } from "react";
 import type { Autorun } from "../../contract/operations/autoruns.ts";
 import type { Waited } from "../../contract/operations/waiting.ts";
 import { isSuccess } from "../../contract/outcomes.ts";
-import type { Snapshot } from "../../contract/views.ts";
+import { saidIn } from "../../contract/sentences/said.ts";
+import type { Report, Snapshot } from "../../contract/views.ts";
 import { HoldUps, JobFailure, RunBudget } from "../bounds/hold-ups.tsx";
 import { act, UNTIL_EVENT, useRead } from "../connection/socket.ts";
 import { useTask } from "../connection/tasks.ts";
@@ -23,9 +24,8 @@ import { type InboxItem, markRead } from "./items.ts";
 import { Requests } from "./requests.tsx";
 import { Stoppage } from "./stoppage.tsx";
 
-/** The message is the agent's last words, or Cockpit's if the turn never began. */
-const Cancelled = ({ message }: { message: string }): ReactElement => (
-  <Prose text={useWorded(message || t("The turn was cancelled.")).text} />
+const Answer = ({ report }: { report: Report | null }): ReactElement => (
+  <Prose text={useWorded(saidIn(report, "message") || (report?.cancelled ? t("The turn was cancelled.") : "")).text} />
 );
 
 function LatestReport({ task }: { task: Snapshot }): ReactElement {
@@ -40,10 +40,10 @@ function LatestReport({ task }: { task: Snapshot }): ReactElement {
             {report?.incomplete && (
               <small className="tone-warning">
                 {t("Incomplete: {reason}", { reason: "" })}
-                <Advice text={report.incomplete} />
+                <Advice of={report} field="incomplete" />
               </small>
             )}
-            {report?.cancelled ? <Cancelled message={report.message} /> : <Prose text={report?.message ?? ""} />}
+            <Answer report={report} />
           </div>
         )
       }
@@ -60,7 +60,7 @@ function FailedNodes({ runId }: { runId: string }): ReactElement {
           .map((node) => (
             <div key={node.id} className="row wrap">
               <p className="grow sentence">
-                <strong>{node.title ?? node.id}</strong> <Advice text={node.cause ?? ""} />
+                <strong>{node.title ?? node.id}</strong> <Advice of={node} field="cause" />
               </p>
               <RetryButton run={run} node={node} />
             </div>
@@ -74,7 +74,7 @@ function ScheduleProblem({ autorun: { id: autorunId, enabled, type, problem } }:
   return (
     <>
       <p className="plain">
-        <Advice text={problem?.message ?? ""} />
+        <Advice of={problem} field="message" />
       </p>
       <div className="row wrap">
         <a className="button" href={`#schedules/${autorunId}`}>

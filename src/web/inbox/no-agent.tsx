@@ -1,5 +1,6 @@
 import { Bot } from "lucide-react";
 import type { ReactElement } from "react";
+import { saidIn, warningOf } from "../../contract/sentences/said.ts";
 import { act, refresh } from "../connection/socket.ts";
 import type { Agent } from "../connection/tasks.ts";
 import { go } from "../shell/route.ts";
@@ -11,7 +12,8 @@ import { t } from "../words/index.ts";
 export const isUsable = ({ id, installed, enabled }: Agent): boolean => id !== "terminal" && installed && enabled;
 
 /** A fresh install still needs a model server, which its advice says. */
-const install = async (): Promise<object> => ({ warning: (await act("agents.install", { id: "cockpit" })).advice });
+const install = async (): Promise<object> =>
+  warningOf(saidIn(await act("agents.install", { id: "cockpit" }), "advice"));
 
 const isSwitchedOff = ({ id, installed, enabled }: Agent): boolean => id !== "terminal" && installed && !enabled;
 
@@ -45,7 +47,7 @@ export function NoAgent({ agents }: { agents: Agent[] }): ReactElement {
         {agents
           .filter(({ installed }) => !installed)
           .map((agent) => (
-            <Entry key={agent.id} title={agent.name} detail={<Advice text={agent.advice ?? ""} />}>
+            <Entry key={agent.id} title={agent.name} detail={<Advice of={agent} field="advice" />}>
               <InstallButton agent={agent} />
             </Entry>
           ))}

@@ -11,8 +11,7 @@ import { formatTime, t } from "../words/index.ts";
 export const isStopped = ({ status, stopReason, needsResume }: Snapshot): boolean =>
   needsResume || status === "error" || status === "completed" || stopReason === "usage_limit";
 
-function reasonOf({ errorMessage, stopReason, usageLimitResetAt: resetsAt, status }: Snapshot): string {
-  if (errorMessage) return errorMessage;
+function reasonOf({ stopReason, usageLimitResetAt: resetsAt, status }: Snapshot): string {
   if (stopReason === "usage_limit") {
     return resetsAt
       ? t("This account's quota is spent until {time}.", { time: formatTime(resetsAt) })
@@ -28,7 +27,7 @@ const StuckNode = ({ run, node }: NodeInRun): ReactNode => (
   <div className="stack tight">
     {node.cause && (
       <p className="plain">
-        <Advice text={node.cause} />
+        <Advice of={node} field="cause" />
       </p>
     )}
     <p>{t("Its Fleet run does not go on from here until this node is tried again.")}</p>
@@ -48,7 +47,7 @@ export function Stoppage({ task }: { task: Snapshot }): ReactNode {
   return (
     <div className="stack tight">
       <p className="plain">
-        <Advice text={reasonOf(task)} />
+        <Advice of={task} field="errorMessage" or={reasonOf(task)} />
       </p>
       <div className="row wrap">
         {task.startFailed && (

@@ -1,14 +1,16 @@
 import { RefreshCw, Sunrise } from "lucide-react";
-import { type ReactElement, useState } from "react";
+import { type ReactElement, type ReactNode, useState } from "react";
 import stripAnsi from "strip-ansi";
 import type { Digest, DigestTask, DigestWork, Need } from "../../contract/operations/morning.ts";
 import { formatCost, inFamilyOrder } from "../../contract/outcomes.ts";
+import { type Said, saidIn } from "../../contract/sentences/said.ts";
 import type { Outcome } from "../../contract/views.ts";
 import { literal } from "../../helpers/text.ts";
 import { useRead } from "../connection/socket.ts";
 import { Button } from "../ui/button.tsx";
 import { Page, Section } from "../ui/page.tsx";
-import { Advice, Empty, Loaded } from "../ui/states.tsx";
+import { useWorded, WithCode } from "../ui/said.tsx";
+import { Empty, Loaded } from "../ui/states.tsx";
 import { StateBadge } from "../ui/status.tsx";
 import { Prose } from "../ui/text.tsx";
 import { formatNumber, type Phrase, t } from "../words/index.ts";
@@ -50,12 +52,16 @@ function Heading({ kind, id, name, outcome }: Pick<Need, "kind" | "id" | "name">
   );
 }
 
-const Detail = ({ text }: { text: string | null }): ReactElement | null =>
-  text ? (
-    <p className="plain few-lines">
-      <Advice text={stripAnsi(text)} />
-    </p>
-  ) : null;
+function Detail({ said }: { said: Said }): ReactNode {
+  const text = stripAnsi(useWorded(said).text);
+  return (
+    text && (
+      <p className="plain few-lines">
+        <WithCode text={text} />
+      </p>
+    )
+  );
+}
 
 function factsOf({
   agentType,
@@ -82,12 +88,12 @@ function factsOf({
 }
 
 function Work({ work, isToldAbove }: { work: DigestWork & Partial<DigestTask>; isToldAbove: boolean }): ReactElement {
-  const { agentType, parentMasterId, fleetRunId, queuePosition, detail, answer } = work;
+  const { agentType, parentMasterId, fleetRunId, queuePosition, answer } = work;
   const inLine = queuePosition && t("Its turn is number {position} in line.", { position: queuePosition });
   return (
     <li className={parentMasterId || fleetRunId ? "told is-part" : "told"}>
       <Heading {...work} kind={agentType ? "task" : "run"} />
-      {!isToldAbove && <Detail text={inLine || detail} />}
+      {!isToldAbove && <Detail said={inLine || saidIn(work, "detail")} />}
       {answer && (
         <div className="few-lines">
           <Prose text={answer} />
@@ -143,7 +149,7 @@ function Told({ digest }: { digest: Digest }): ReactElement {
                 {need.outcome === "approval" ? (
                   <code className="plain few-lines">{literal(need.detail ?? "")}</code>
                 ) : (
-                  <Detail text={need.detail} />
+                  <Detail said={saidIn(need, "detail")} />
                 )}
               </li>
             ))}

@@ -2,19 +2,18 @@
 import { RotateCcw } from "lucide-react";
 import type { ReactNode } from "react";
 import type { Loss } from "../../contract/operations/morning.ts";
+import { joinWith, saidIn } from "../../contract/sentences/said.ts";
 import { act, UNTIL_EVENT, useRead } from "../connection/socket.ts";
 import { hasLostProcess, useTasks } from "../connection/tasks.ts";
 import { Button } from "../ui/button.tsx";
-import { passOn, tell } from "../ui/toasts.tsx";
+import { tell } from "../ui/toasts.tsx";
 import { t } from "../words/index.ts";
 
 async function recoverAll(): Promise<void> {
-  const { cutOff, warning } = await act("recover", { all: true });
+  const { cutOff, ...answer } = await act("recover", { all: true });
   const left = cutOff.filter(({ resumed }) => !resumed);
-  for (const { name, problem } of left) passOn(`${name}: ${problem}`, "bad");
-  if (left.length > 0) return;
-  if (warning) passOn(warning);
-  else tell(t("Everything was resumed."));
+  for (const loss of left) tell(joinWith(": ", [loss.name, saidIn(loss, "problem")]), "bad");
+  if (left.length === 0) tell(saidIn(answer, "warning") || t("Everything was resumed."));
 }
 
 /** Those that the button would resume. */

@@ -138,7 +138,11 @@ export default function Accounts(): ReactElement {
                 {agents
                   .filter((agent) => !hasAccounts(agent))
                   .map((agent) => (
-                    <Entry key={agent.id} title={agent.name} detail={<Advice text={agent.advice ?? t("Installed")} />}>
+                    <Entry
+                      key={agent.id}
+                      title={agent.name}
+                      detail={<Advice of={agent} field="advice" or={t("Installed")} />}
+                    >
                       <InstallButton agent={agent} />
                     </Entry>
                   ))}

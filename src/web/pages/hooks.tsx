@@ -2,6 +2,7 @@ import { ChevronRight, Plus, Webhook } from "lucide-react";
 import { type ReactElement, use } from "react";
 import stripAnsi from "strip-ansi";
 import type { Hook, HookFilters, HookRun } from "../../contract/operations/hooks.ts";
+import { saidIn } from "../../contract/sentences/said.ts";
 import { act, UNTIL_EVENT, useRead } from "../connection/socket.ts";
 import { useAgents } from "../connection/tasks.ts";
 import { Button } from "../ui/button.tsx";
@@ -45,7 +46,7 @@ function outcomeOf({ status, exitCode }: HookRun): string {
 }
 
 const Output = ({ run }: { run: HookRun }): ReactElement => (
-  <Code text={useWorded(stripAnsi(run.output) || t("No output.")).text} />
+  <Code text={stripAnsi(useWorded(saidIn(run, "output") || t("No output.")).text)} />
 );
 
 function TestResult({ answer }: { answer: Promise<{ run: HookRun } | { error: unknown }> }): ReactElement {

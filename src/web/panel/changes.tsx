@@ -121,7 +121,7 @@ export default function ChangesTab({ task }: { task: Snapshot }): ReactElement {
           <>
             {changes.warning && (
               <p className="loading tone-warning">
-                <Advice text={changes.warning} />
+                <Advice of={changes} field="warning" />
               </p>
             )}
             {changes.files.length === 0 && (

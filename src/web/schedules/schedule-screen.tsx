@@ -3,6 +3,7 @@
 import { ChevronRight } from "lucide-react";
 import type { ReactElement } from "react";
 import type { Autorun, Occurrence } from "../../contract/operations/autoruns.ts";
+import { saidIn } from "../../contract/sentences/said.ts";
 import { act, UNTIL_EVENT, useRead } from "../connection/socket.ts";
 import { useTasks } from "../connection/tasks.ts";
 import { discard } from "../drafts/kept.ts";
@@ -77,11 +78,11 @@ function ScheduleForm({
 const Runs = ({ runs }: { runs: Occurrence[] }): ReactElement => (
   <Section title={t("Runs")}>
     <ul className="list compact">
-      {runs.map(({ dueAt, status, reason, taskId, fleetRunId }) => (
+      {runs.map(({ dueAt, status, reason, reasonFacts, taskId, fleetRunId }) => (
         <Entry
           key={dueAt}
           title={<a href={linkTo(taskId, fleetRunId)}>{formatTime(dueAt)}</a>}
-          detail={reason && <Advice text={reason} />}
+          detail={reason && <Advice of={{ reason, reasonFacts }} field="reason" />}
         >
           <StateBadge state={runStates[status]} />
         </Entry>
@@ -108,7 +109,7 @@ export default function ScheduleScreen({ subject }: { subject: string }): ReactE
       <Loaded query={stored}>
         {({ autorun, runs }) => (
           <>
-            {autorun.problem && <Failure error={autorun.problem.message} />}
+            {autorun.problem && <Failure error={saidIn(autorun.problem, "message")} />}
             {formFor(autorun)}
             {runs.length > 0 && <Runs runs={runs} />}
           </>

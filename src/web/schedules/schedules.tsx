@@ -54,7 +54,7 @@ function ScheduleEntry({ autorun }: { autorun: Autorun }): ReactElement {
       {problem && (
         <div>
           <small className="tone-bad">
-            <Advice text={problem.message} />
+            <Advice of={problem} field="message" />
           </small>
         </div>
       )}

@@ -2,8 +2,8 @@
 import { useSession } from "../connection/session.ts";
 import { act, eventListeners, read } from "../connection/socket.ts";
 import { tell } from "../ui/toasts.tsx";
+import { notificationFor } from "../words/alerts.ts";
 import { t } from "../words/index.ts";
-import { notificationFor } from "../words/notification.ts";
 import { useLanguage, usePreferences } from "./preferences.ts";
 import { go } from "./route.ts";
 

@@ -11,7 +11,7 @@ import { useRoute } from "../shell/route.ts";
 import { Button } from "../ui/button.tsx";
 import { FileList } from "../ui/file-list.tsx";
 import { Menu, offered } from "../ui/menu.tsx";
-import { Advice, Empty, Failure, Loading } from "../ui/states.tsx";
+import { Caution, Empty, Failure, Loading } from "../ui/states.tsx";
 import { Plain } from "../ui/text.tsx";
 import { attempt } from "../ui/toasts.tsx";
 import { t } from "../words/index.ts";
@@ -49,11 +49,7 @@ export function TurnEnd({ task, turn }: { task: Snapshot; turn: TurnView }): Rea
         <Menu label={t("Menu of turn {number}", { number: turn.turn })} groups={[actions]} />
       </div>
       {turn.fileCount > 0 && <FileList files={turn.files} count={turn.fileCount} most={LISTED_FILES} />}
-      {turn.warning && (
-        <small className="tone-warning">
-          <Advice text={turn.warning} />
-        </small>
-      )}
+      <Caution of={turn} />
     </section>
   );
 }

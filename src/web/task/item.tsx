@@ -7,8 +7,7 @@ import { literal } from "../../helpers/text.ts";
 import { useTasks } from "../connection/tasks.ts";
 import { Advice } from "../ui/states.tsx";
 import { Plain, Prose } from "../ui/text.tsx";
-import { formatTime, t } from "../words/index.ts";
-import { nameOfDecider } from "../words/names.ts";
+import { formatTime, nameOfDecider, t } from "../words/index.ts";
 import { Command, Edit, Fold, Subagent, Tool } from "./action.tsx";
 import { Attached } from "./attachments.tsx";
 import { progressOf, Steps } from "./gauges.tsx";
@@ -129,7 +128,7 @@ export const Item = memo(function Item(props: Props): ReactNode {
     case "notice":
       return (
         <p className={`note ${tones[item.data.topic] ?? ""}`}>
-          <Advice text={item.text} />
+          <Advice of={{ ...item, ...item.data }} field="text" />
         </p>
       );
     default:

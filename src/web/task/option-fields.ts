@@ -1,15 +1,8 @@
 // The choices that an agent offers, for the new-task form and a task's menu alike.
 import type { Output } from "../../contract/operations/index.ts";
-import type { ApprovalMode, ModelChoice } from "../../contract/views.ts";
+import type { ModelChoice } from "../../contract/views.ts";
 import { type Field, type Option, optionsOf } from "../ui/fields.tsx";
-import { type Phrase, t } from "../words/index.ts";
-
-export const modePhrases: Record<ApprovalMode, Phrase> = {
-  supervised: "Supervised",
-  "accept-edits": "Accept edits",
-  auto: "Automatic review",
-  "full-access": "Full access",
-};
+import { modePhrases, t } from "../words/index.ts";
 
 export const modeOptions = (offersAuto: boolean): Option[] =>
   Object.entries(modePhrases)

@@ -20,12 +20,11 @@ import { Button } from "../ui/button.tsx";
 import { Menu } from "../ui/menu.tsx";
 import { Boundary, Empty, Failure, Loading } from "../ui/states.tsx";
 import { StateBadge, toneOf } from "../ui/status.tsx";
-import { t } from "../words/index.ts";
+import { modePhrases, t } from "../words/index.ts";
 import { useTaskActions } from "./actions.ts";
 import { Composer, Queue } from "./composer.tsx";
 import { Conversation, type TaskView } from "./conversation.tsx";
 import { ContextMeter, PinnedTodos } from "./gauges.tsx";
-import { modePhrases } from "./option-fields.ts";
 import { useConversation, useTurns } from "./use-conversation.ts";
 
 const SIGNS_OF_A_PERSON = ["pointermove", "pointerdown", "keydown", "wheel", "visibilitychange"];

@@ -10,7 +10,7 @@ import { go } from "../shell/route.ts";
 import { DialogForm, showDialog } from "../ui/dialogs.tsx";
 import { type Field, Fields, type Values } from "../ui/fields.tsx";
 import { FileList } from "../ui/file-list.tsx";
-import { Advice, Loaded } from "../ui/states.tsx";
+import { Caution, Loaded } from "../ui/states.tsx";
 import { t } from "../words/index.ts";
 
 const LISTED_FILES = 12;
@@ -23,7 +23,7 @@ function Preview({
   restoredTurns,
   branchMove,
   files,
-  warning,
+  ...answer
 }: Output<"task.rewind">): ReactElement {
   return (
     <>
@@ -36,11 +36,7 @@ function Preview({
       )}
       {parts.includes("files") && files.length === 0 && <p>{t("No file changes.")}</p>}
       {files.length > 0 && <FileList files={files} most={LISTED_FILES} />}
-      {warning && (
-        <p className="tone-warning">
-          <Advice text={warning} />
-        </p>
-      )}
+      <Caution of={answer} />
       <small>{t("The present files are stored first, so you can undo this from the task's menu.")}</small>
     </>
   );

@@ -1,7 +1,6 @@
 // Forms as data. Every value is text, and a ticked box is "yes".
 import { createContext, type ReactElement, use, useId } from "react";
 import { CockpitError } from "../../contract/errors.ts";
-import { fieldOf } from "../words/failures.ts";
 import { FolderBox } from "./folder-box.tsx";
 import { FailureText } from "./said.tsx";
 
@@ -16,7 +15,7 @@ export const BlameContext = createContext<Blame | null>(null);
 
 /** What to look for, best first: for the field `a.b`, that is `a.b`, then `a`, then the error code. */
 function suspectsOf(error: unknown): string[] {
-  const parts = fieldOf(error)?.split(".") ?? [];
+  const parts = (error instanceof CockpitError && error.particulars.field?.split(".")) || [];
   const fields = parts.map((_part, index) => parts.slice(0, parts.length - index).join("."));
   return error instanceof CockpitError ? [...fields, error.code] : fields;
 }

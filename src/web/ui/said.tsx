@@ -1,9 +1,10 @@
 // Shows what the daemon says, in the app's own words.
-import { type ReactElement, type ReactNode, useEffect, useMemo } from "react";
+import { type ReactElement, type ReactNode, useEffect } from "react";
 import { create } from "zustand";
+import type { Said } from "../../contract/sentences/said.ts";
 import { messageOf } from "../../helpers/errors.ts";
+import { Refusal } from "../connection/session.ts";
 import { useTasks } from "../connection/tasks.ts";
-import { Refusal } from "../words/failures.ts";
 import { t } from "../words/index.ts";
 import type { Worded } from "../words/said/index.ts";
 import "../styles/said.css";
@@ -16,19 +17,22 @@ const loadWords = (): Promise<void> =>
     () => useLoaded.setState({ hasFailed: true }),
   );
 
+const hasFacts = (said: unknown): said is Exclude<Said, string> =>
+  typeof said === "object" && said !== null && "facts" in said;
+
+export const ownTextOf = (said: unknown): string => (hasFacts(said) ? said.text : messageOf(said));
+
 /**
- * Translates a string or a `Refusal`, which come from the daemon. Any other error is the app's own, and stays as it is.
+ * Words a `Refusal`, or what the daemon said with facts. Any other text or error stays as it is.
  * The text is empty while the translations load, and is the daemon's own if they cannot be fetched.
  */
 export function useWorded(said: unknown): Worded {
   const { words, hasFailed } = useLoaded();
-  const isDaemons = said instanceof Refusal || (typeof said === "string" && said !== "");
-  useEffect(() => void (isDaemons && !words && loadWords()), [isDaemons, words]);
-  return useMemo(() => {
-    if (!isDaemons || !words) return { text: isDaemons && !hasFailed ? "" : messageOf(said) };
-    const tasks = useTasks.getState().byId;
-    return typeof said === "string" ? words.wordText(said, tasks) : words.wordRefusal(said, tasks);
-  }, [said, isDaemons, words, hasFailed]);
+  const needsWords = said instanceof Refusal || hasFacts(said);
+  useEffect(() => void (needsWords && !words && loadWords()), [needsWords, words]);
+  if (!needsWords || !words) return { text: needsWords && !hasFailed ? "" : ownTextOf(said) };
+  const tasks = useTasks.getState().byId;
+  return said instanceof Refusal ? words.wordRefusal(said, tasks) : words.wordSaid(said, tasks);
 }
 
 /** Text between backticks is shown as code. */

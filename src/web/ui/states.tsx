@@ -2,12 +2,24 @@
 import type { UseQueryResult } from "@tanstack/react-query";
 import type { LucideIcon } from "lucide-react";
 import { Component, type ReactElement, type ReactNode, Suspense } from "react";
+import { type Holding, saidIn, type Warned } from "../../contract/sentences/said.ts";
 import { t } from "../words/index.ts";
 import { Button } from "./button.tsx";
 import { FailureText, useWorded, WithCode } from "./said.tsx";
 
-/** What the daemon says, in the app's words. The app's own phrases take `WithCode`, which waits for nothing. */
-export const Advice = ({ text }: { text: string }): ReactNode => <WithCode text={useWorded(text).text} />;
+/** A field that the daemon sent, in the app's words. `or` stands in for an empty one. */
+export const Advice = <Name extends string>(props: {
+  of: Holding<NoInfer<Name>>;
+  field: Name;
+  or?: string;
+}): ReactNode => <WithCode text={useWorded(saidIn(props.of, props.field) || (props.or ?? "")).text} />;
+
+export const Caution = ({ of }: { of: Warned }): ReactNode =>
+  of.warning && (
+    <small className="tone-warning">
+      <Advice of={of} field="warning" />
+    </small>
+  );
 
 export function Empty({
   icon: Icon,

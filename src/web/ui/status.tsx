@@ -21,8 +21,8 @@ import type { ReactElement } from "react";
 import type { NodeStatus, RunStatus } from "../../contract/operations/fleet-views.ts";
 import { type Alert, attentionOf, isSuccess, outcomeLooks, type Tone } from "../../contract/outcomes.ts";
 import type { Outcome, Snapshot } from "../../contract/views.ts";
+import { alertPhrases } from "../words/alerts.ts";
 import { type Phrase, t } from "../words/index.ts";
-import { alertPhrases } from "../words/notification.ts";
 
 export type State =
   Outcome | Alert["kind"] | NodeStatus | RunStatus | "denied" | "rejected" | "underWay" | "started" | "missed";

@@ -3,13 +3,13 @@ import { X } from "lucide-react";
 import { type ReactElement, useEffect } from "react";
 import { create } from "zustand";
 import { CockpitError } from "../../contract/errors.ts";
+import { type Said, saidIn } from "../../contract/sentences/said.ts";
 import type { Snapshot } from "../../contract/views.ts";
-import { messageOf } from "../../helpers/errors.ts";
 import { useSession } from "../connection/session.ts";
 import { useLink } from "../connection/socket.ts";
 import { useTasks } from "../connection/tasks.ts";
 import { t } from "../words/index.ts";
-import { useWorded, WordedText } from "./said.tsx";
+import { ownTextOf, useWorded, WordedText } from "./said.tsx";
 
 const SHOWN_MS = 6000;
 const MOST_SHOWN = 3;
@@ -32,7 +32,7 @@ const dismiss = (isGone: (toast: Toast) => boolean): void =>
 
 function show(said: unknown, tone: Tone, screen: string | null = location.hash): void {
   const toast = { said, tone, screen, tasks: useTasks.getState().byId };
-  dismiss((other) => messageOf(other.said) === messageOf(said));
+  dismiss((other) => ownTextOf(other.said) === ownTextOf(said));
   useToasts.setState((all) => [...all, toast], true);
   if (tone === "good") setTimeout(dismiss, SHOWN_MS, (other: Toast) => other === toast);
 }
@@ -45,24 +45,16 @@ useLink.subscribe(({ state }) => {
   if (state === "online") dismiss(({ said }) => said instanceof CockpitError && said.code === "cockpit_unreachable");
 });
 
-/** For the app's own words. */
-export const tell = (text: string, tone: Tone = "good"): void => show(new Error(text), tone);
-
-/** For the daemon's words. */
-export const passOn = (text: string, tone: Tone = "good"): void => show(text, tone);
+export const tell = (said: Said, tone: Tone = "good"): void => show(said, tone);
 
 /** Shows what an answer says beside its result. */
 export function tellWarnings(answer: unknown): void {
-  const {
-    warning,
-    rescueRef,
-    rescueRefs = {},
-  } = (answer ?? {}) as { warning?: string; rescueRef?: string; rescueRefs?: object };
+  const { rescueRef, rescueRefs = {} } = (answer ?? {}) as { rescueRef?: string; rescueRefs?: object };
+  const warning = saidIn(answer as object, "warning");
   const refs = [...new Set([rescueRef, ...Object.values(rescueRefs)])].filter(Boolean);
-  if (warning) passOn(warning, "warning");
+  if (warning) tell(warning, "warning");
   // This may be the only place that names the ref, so it stays until it is dismissed.
-  if (refs.length > 0)
-    show(new Error(t("Uncommitted work is saved in {refs}.", { refs: refs.join(", ") })), "warning", null);
+  if (refs.length > 0) show(t("Uncommitted work is saved in {refs}.", { refs: refs.join(", ") }), "warning", null);
 }
 
 /** Runs an action and shows its warnings or its error. A success dismisses the errors shown before it. */
@@ -121,13 +113,13 @@ export function Toasts(): ReactElement {
     <div className="warnings" role="status">
       <div className="toasts">
         {news.map((toast) => (
-          <News key={messageOf(toast.said)} toast={toast} />
+          <News key={ownTextOf(toast.said)} toast={toast} />
         ))}
       </div>
       {all
         .filter(({ tone }) => tone !== "good")
         .map((toast) => (
-          <Warning key={messageOf(toast.said)} toast={toast} />
+          <Warning key={ownTextOf(toast.said)} toast={toast} />
         ))}
     </div>
   );

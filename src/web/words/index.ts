@@ -1,5 +1,6 @@
 // Translations are looked up by their English text. A phrase that the Japanese table lacks does not compile.
 import type { Language } from "../../contract/operations/web.ts";
+import type { ApprovalMode } from "../../contract/views.ts";
 import type { Phrase } from "./japanese.ts";
 
 export type { Phrase };
@@ -24,4 +25,24 @@ export function formatTime(instant: string): string {
   const isToday = date.toDateString() === new Date().toDateString();
   const day = isToday ? {} : ({ month: "short", day: "numeric" } as const);
   return date.toLocaleString(language, { ...day, hour: "numeric", minute: "2-digit" });
+}
+
+export const modePhrases: Record<ApprovalMode, Phrase> = {
+  supervised: "Supervised",
+  "accept-edits": "Accept edits",
+  auto: "Automatic review",
+  "full-access": "Full access",
+};
+
+export type TaskNames = ReadonlyMap<string, { name: string }>;
+
+/** The daemon names a task by its id, and a person knows it by its name. */
+export function nameOfTask(id: string, tasks: TaskNames): string {
+  const name = tasks.get(id)?.name;
+  return name ? t('the task "{name}"', { name }) : t("another task");
+}
+
+export function nameOfDecider(by: string, tasks: TaskNames): string {
+  if (by === "the user") return t("the user");
+  return by.startsWith("task ") ? nameOfTask(by.slice("task ".length), tasks) : by;
 }

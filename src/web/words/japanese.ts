@@ -1,18 +1,9 @@
-import { japaneseAlerts } from "./japanese-alerts.ts";
-import { japaneseCards } from "./japanese-cards.ts";
-import { japaneseForms } from "./japanese-forms.ts";
-import { japanesePanel } from "./japanese-panel.ts";
-import { japaneseSaid } from "./japanese-said.ts";
+import { japaneseAlerts } from "./alerts.ts";
 
 export const japanese = {
   // States
   ...japaneseAlerts,
-  ...japanesePanel,
-  ...japaneseCards,
-  ...japaneseForms,
-  ...japaneseSaid,
   Running: "実行中",
-
   Ready: "待機中",
   "Cockpit has failed {count} times at its job `{job}`, and keeps trying.":
     "Cockpit の処理 `{job}` が {count} 回失敗しました。再試行を続けています。",
@@ -24,6 +15,22 @@ export const japanese = {
   Excluded: "対象外",
 
   // Everywhere
+  Details: "詳細",
+  "the user": "あなた",
+  'the task "{name}"': "タスク「{name}」",
+  "another task": "別のタスク",
+  "Your agents are switched off": "エージェントがオフになっています",
+  "Switch one on, or install another. A Terminal task needs none.":
+    "どれかをオンにするか、別のものをインストールしてください。ターミナルのタスクには不要です。",
+  "Installed, and switched off": "インストール済み（オフ）",
+  Browse: "参照",
+  "One folder up": "上のフォルダへ",
+  "Home folder": "ホームフォルダ",
+  "Use this folder": "このフォルダを使う",
+  "There are no folders in this one.": "この中にフォルダはありません。",
+  "There are more. Type the path of one that is not listed.":
+    "ほかにもあります。一覧にないものはパスを入力してください。",
+  "One to a line. Tasks start in the first.": "1 行に 1 つ。タスクは最初のフォルダで始まります。",
   Cancel: "キャンセル",
   Close: "閉じる",
   Dismiss: "閉じる",
@@ -90,6 +97,15 @@ export const japanese = {
   "No open tasks.": "進行中のタスクはありません。",
 
   // The inbox
+  "A comment, if you like": "コメント（任意）",
+  "This browser no longer has {name}. Remove it, and attach it again.":
+    "{name} はこのブラウザーに残っていません。取り除いてから、もう一度添付してください。",
+  "What you sent before the reload has arrived.": "再読み込みの前に送った内容は届いています。",
+  "A reload cut a message off, and it may have arrived. Check before you send it again.":
+    "再読み込みで送信が途切れました。届いている可能性があるので、送り直す前に確認してください。",
+  "Next message: {agent}": "次のメッセージから：{agent}",
+  "These are the models of {agent}, which takes over with the next message.":
+    "次のメッセージから引き継ぐ {agent} のモデルです。",
   "Nothing needs you": "対応が必要なものはありません",
   "Tasks at work: {count}. What they need from you will show here.":
     "{count} 件のタスクが作業中です。対応が必要になると、ここに表示されます。",
@@ -118,6 +134,9 @@ export const japanese = {
   "Start a Terminal task": "ターミナルのタスクを開始",
 
   // A new task
+  "{name} (not available)": "{name}（利用不可）",
+  "The same folder": "同じフォルダ",
+  "A copy of its files": "ファイルのコピー",
   Instruction: "指示",
   "What should the agent do?": "エージェントに何を頼みますか？",
   "A command, or nothing for a shell": "コマンドを入力（空欄ならシェルを開きます）",
@@ -215,6 +234,31 @@ export const japanese = {
     "{name} を、履歴、添付ファイル、一時フォルダとともに完全に削除します。子タスクは残ります。",
 
   // The side panel
+  Uncommitted: "未コミット",
+  Binary: "バイナリ",
+  "Files to commit": "コミットするファイル",
+  "The files changed meanwhile, so nothing was committed. Look at the list, and commit again.":
+    "その間にファイルが変わったため、コミットしていません。一覧を確認して、もう一度コミットしてください。",
+  "A binary file has no lines to show.": "バイナリファイルのため、表示できる行はありません。",
+  "Its mode changed from {before} to {after}.": "モードが {before} から {after} に変わりました。",
+  "Only its name changed.": "名前だけが変わりました。",
+  "The file is empty.": "空のファイルです。",
+  "These lines are not in this diff.": "これらの行はこの差分にありません。",
+  "Not loaded: {paths}": "読み込めなかったファイル: {paths}",
+  "Scripts, links to other pages and remote files are off here.":
+    "ここではスクリプト、他のページへのリンク、リモートのファイルは無効です。",
+  Review: "レビュー",
+  "Back to the conversation": "会話に戻る",
+  "Unsent comments: {count}": "エージェントに未送信のコメント: {count}",
+  "Its processes end, its shell too. Its history and work are kept, and it can be resumed.":
+    "シェルを含むプロセスを終了します。履歴と作業は残り、あとで再開できます。",
+  "Its worktree is removed, unless you keep it or another task uses it.":
+    "worktree は、残す指定をした場合と他のタスクが使っている場合を除いて削除します。",
+  "Also complete its open child tasks ({count}), which otherwise go on":
+    "未完了の子タスク ({count}) も完了する (しない場合は動き続けます)",
+  "Open a shell in this task's folder. It stays open until you close it or complete the task.":
+    "このタスクのフォルダーでシェルを開きます。閉じるかタスクを完了するまで開いたままです。",
+  "Resume the task to open a shell in its folder.": "シェルを開くには、タスクを再開してください。",
   "Side panel": "サイドパネル",
   Changes: "変更",
   "Changed files: {count}": "変更されたファイル: {count} 件",
@@ -262,6 +306,21 @@ export const japanese = {
     "モデルを描画できません（{cause}）。ダウンロードしてください。",
 
   // Fleet
+  "Round {count}": "{count} 回目",
+  "Waits for a message": "メッセージ待ち",
+  Reject: "却下",
+  "Go on": "先へ進みます",
+  "Skip what follows": "後続をスキップします",
+  Rejected: "却下",
+  "Try again, and go on with the run": "再試行して実行を続ける",
+  "Try again when the run resumes": "実行の再開時に再試行",
+  "Its Fleet run does not go on from here until this node is tried again.":
+    "このノードを再試行するまで、Fleet の実行はここから先へ進みません。",
+  "Open the run": "実行を開く",
+  "The output that it submitted": "提出された出力",
+  "Files that it changed": "変更したファイル",
+  "Files changed in turn {number}": "ターン {number} で変更したファイル",
+  "Default: {value}": "既定値：{value}",
   "Start a Fleet": "Fleet を開始",
   Arguments: "引数",
   "One KEY=VALUE to a line.": "1 行に 1 つずつ KEY=VALUE を書きます。",
@@ -286,6 +345,10 @@ export const japanese = {
   History: "履歴",
 
   // Projects and accounts
+  "Account for new tasks": "新しいタスクのアカウント",
+  "As for new tasks: {name}": "既定: {name}",
+  "This account's quota is spent, and its reset time is unknown.":
+    "このアカウントは利用上限に達しました。リセット時刻は不明です。",
   "New project": "新しいプロジェクト",
   Folders: "フォルダ",
   "Its folders and tasks stay.": "フォルダとタスクは残ります。",
@@ -303,6 +366,12 @@ export const japanese = {
   Installed: "インストール済み",
 
   // Hooks
+  "A deleted project": "削除されたプロジェクト",
+  "Its project was deleted, so it never runs. Edit it to choose another.":
+    "プロジェクトが削除されたため、実行されません。編集して別のものを選んでください。",
+  "The event is JSON on its standard input. A changed command gets your login shell's environment.":
+    "イベントは JSON で標準入力に渡されます。コマンドを変更すると、ログインシェルの環境変数が使われます。",
+  "Test: {name}": "テスト: {name}",
   "New hook": "新しいフック",
   "No hooks yet": "フックはまだありません",
   "A hook runs a command of yours when a task waits, fails or ends.":
@@ -331,6 +400,11 @@ export const japanese = {
   "No output.": "出力はありません。",
 
   // Settings
+  "Not saved: {names}": "未保存: {names}",
+  "Remove the saved key": "保存したキーを削除する",
+  "The server's model": "サーバーのモデル",
+  "The variable that holds its key": "キーを入れた環境変数",
+  "Rename {name}": "{name} の名前を変更",
   "This device": "このデバイス",
   Theme: "テーマ",
   Language: "言語",
@@ -604,6 +678,16 @@ export const japanese = {
   Allow: "許可",
   "Allow a host": "ホストを許可",
   Host: "ホスト",
+
+  // Values of what the daemon says
+  cost: "費用",
+  tokens: "トークン",
+  minutes: "時間",
+  model: "モデル",
+  effort: "推論レベル",
+  cancelled: "キャンセル",
+  completed: "完了に",
+  removed: "削除",
 };
 
 export type Phrase = keyof typeof japanese;

@@ -2,8 +2,7 @@
 
 import type { Language } from "../../contract/operations/web.ts";
 import type { Alert } from "../../contract/outcomes.ts";
-import { japaneseAlerts } from "../words/japanese-alerts.ts";
-import { notificationFor } from "../words/notification.ts";
+import { japaneseAlerts, notificationFor } from "../words/alerts.ts";
 
 declare const self: ServiceWorkerGlobalScope;
 

@@ -1,9 +1,8 @@
 // What is done with a run as a whole: stopping, removing and landing it.
 import { rm } from "node:fs/promises";
 import type { Call, Handlers } from "../../../contract/handler.ts";
-import { errorFor } from "../../../contract/sentences/index.ts";
+import { errorFor, type Warned, warningOf } from "../../../contract/sentences/index.ts";
 import { entriesOf, isFolder } from "../../../git/folders.ts";
-import { joinSentences } from "../../../helpers/text.ts";
 import { guardedFor } from "../../../processes/sandbox/confinement.ts";
 import { endScript } from "../../../processes/script.ts";
 import { removeTasks, startingEnvironment, transact } from "../../../tasks/index.ts";
@@ -43,7 +42,7 @@ async function removeWorkspaces(
   { services }: FleetRuns,
   runId: string,
   call: Call,
-): Promise<{ rescueRefs: string[]; warning?: string }> {
+): Promise<Warned & { rescueRefs: string[] }> {
   const { workspaces } = services.records;
   const own = await startingEnvironment(services, call);
   const results: ReleaseResult[] = [];
@@ -69,7 +68,7 @@ async function removeWorkspaces(
     await discardFiles(services, id, own);
   return {
     rescueRefs: results.flatMap(({ rescueRef }) => rescueRef ?? []),
-    warning: joinSentences(...results.map(({ warning }) => warning)),
+    ...warningOf(...results.map(({ warning }) => warning)),
   };
 }
 

@@ -5,7 +5,7 @@ import { join } from "node:path";
 import { CockpitError } from "../../../contract/errors.ts";
 import { type Call, type Handlers, requesterFor } from "../../../contract/handler.ts";
 import type { CheckedInput } from "../../../contract/operations/index.ts";
-import { errorFor } from "../../../contract/sentences/index.ts";
+import { errorFor, type Said } from "../../../contract/sentences/index.ts";
 import type { Budget } from "../../../contract/views.ts";
 import { budgetWith } from "../../../core/task/budget.ts";
 import { headOf } from "../../../git/branches.ts";
@@ -51,7 +51,7 @@ export async function checkAgents(
       return agent;
     } catch (error) {
       throw error instanceof CockpitError
-        ? errorFor(error.code, "node_cannot_start", { node: key, cause: error.message })
+        ? errorFor(error.code, "node_cannot_start", { node: key, cause: error.said })
         : error;
     }
   }
@@ -77,7 +77,7 @@ async function start(
   findSource: () => Source,
 ): Promise<ReturnType<typeof answerFor>> {
   refuseUnderBudget(runs.services, call, "start a Fleet");
-  const { id: runId, warning } = await call.onceSlowly<{ id: string; warning?: string }>(async (commit) => {
+  const { id: runId, warning } = await call.onceSlowly<{ id: string; warning?: Said }>(async (commit) => {
     const { argumentsFor, withOverrides } = await import("../file/index.ts");
     const source = findSource();
     const { name, directory } = source;

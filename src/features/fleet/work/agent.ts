@@ -7,11 +7,11 @@ import { requesterFor } from "../../../contract/handler.ts";
 import { limits, textTooLarge } from "../../../contract/limits.ts";
 import { type CheckedInput, operations } from "../../../contract/operations/index.ts";
 import { outcomeOfReport } from "../../../contract/outcomes.ts";
-import { sentence } from "../../../contract/sentences/index.ts";
+import { type Said, SaidError, saidIn, sentence } from "../../../contract/sentences/index.ts";
 import { checkInput } from "../../../contract/validate.ts";
 import type { Report } from "../../../contract/views.ts";
 import { adviceOn } from "../../../core/task/budget.ts";
-import { withoutAdvice } from "../../../core/task/failures.ts";
+import { causeOf } from "../../../core/task/failures.ts";
 import { isReady } from "../../../core/task/task.ts";
 import type { Sandbox } from "../../../core/workspace/sandbox.ts";
 import { Git } from "../../../git/git.ts";
@@ -59,7 +59,7 @@ ${JSON.stringify(output_contract)}`;
 function promptFor(job: NodeRun, spec: AgentSpec, template: string, isFollowUp: boolean): string {
   const prompt = withContract(render(template, resolverFor(job, isFollowUp)), spec);
   if (Buffer.byteLength(prompt) > limits.textBytes) throw textTooLarge("Its prompt", limits.textBytes);
-  if (prompt.trim() === "") throw new Error(sentence("prompt_blank"));
+  if (prompt.trim() === "") throw new SaidError(sentence("prompt_blank"));
   return prompt;
 }
 
@@ -131,20 +131,20 @@ async function endingOf(
   }
 }
 
-function shortcomingOf({ output_contract, success_output }: AgentSpec, report: Report, output: unknown): string | null {
+function shortcomingOf({ output_contract, success_output }: AgentSpec, report: Report, output: unknown): Said | null {
   const { verification } = report;
   const outcome = outcomeOfReport(report);
-  if (outcome === "failed") return withoutAdvice(report.message);
+  if (outcome === "failed") return causeOf(report);
   if (outcome === "verification_failed" && verification)
-    return sentence("node_unverified", { command: verification.command, how: verification.problem });
-  if (outcome === "incomplete") return sentence("node_incomplete", { cause: report.incomplete });
+    return sentence("node_unverified", { command: verification.command, how: saidIn(verification, "problem") });
+  if (outcome === "incomplete") return sentence("node_incomplete", { cause: saidIn(report, "incomplete") });
   if (output_contract && output === undefined) return sentence("no_output_submitted");
   const hasSucceeded = !success_output || (output as Record<string, unknown> | null)?.[success_output] === true;
   return hasSucceeded ? null : sentence("output_not_true", { name: success_output });
 }
 
 /** A node's own budget begins afresh with its next task, so only the run's has to be raised. */
-function overspendingOf({ runs, run }: NodeRun, { budgetReached }: Report): string | undefined {
+function overspendingOf({ runs, run }: NodeRun, { budgetReached }: Report): Said | undefined {
   return (
     budgetReached && (adviceOn(runs.store.allowanceOf(run.id)) ?? sentence("node_at_budget", { kind: budgetReached }))
   );

@@ -1,6 +1,5 @@
 import { toFailure } from "../../../contract/errors.ts";
-import { sentence } from "../../../contract/sentences/index.ts";
-import { messageOf } from "../../../helpers/errors.ts";
+import { SaidError, saidOf, sentence } from "../../../contract/sentences/index.ts";
 import { type AgentSpec, isAgent, MOST_NODES } from "../file/schema.ts";
 import { parseTemplate, type Resolve, render, spell } from "../file/template.ts";
 import { interruptOpenRuns } from "../recovery.ts";
@@ -30,7 +29,7 @@ export function expand(job: NodeRun, { foreach }: AgentSpec): void {
   const { runs, run, step } = job;
   const items = itemsOf(foreach, resolverFor(job));
   if (items.length > MOST_NODES)
-    throw new Error(sentence("too_many_items", { count: items.length, limit: MOST_NODES }));
+    throw new SaidError(sentence("too_many_items", { count: items.length, limit: MOST_NODES }));
   runs.change(run.id, () => {
     job.remember({ isExpanded: true });
     for (const item of items.map((text, index) => itemStep(step, text, index))) {
@@ -50,7 +49,7 @@ async function work(job: NodeRun): Promise<void> {
   } catch (error) {
     // A full disk is no fault of the node's.
     if (toFailure(error).code === "storage_error") throw error;
-    job.end({ status: "failed", error: messageOf(error) });
+    job.end({ status: "failed", error: saidOf(error) });
   }
 }
 

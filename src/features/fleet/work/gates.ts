@@ -54,7 +54,7 @@ export async function runCommandGate(job: NodeRun, command: string, retries: num
       return {
         status: "failed",
         passed: false,
-        error: sentence("program_ended", { program: "The command", how: problem }),
+        error: sentence("program_ended", { program: sentence("the_command"), how: problem }),
         result,
       };
   }

@@ -3,7 +3,7 @@
 import { join } from "node:path";
 import type { HomePaths } from "../../../contract/home.ts";
 import type { NodeResult } from "../../../contract/operations/fleet-views.ts";
-import { sentence } from "../../../contract/sentences/index.ts";
+import { joinSentences, sentence } from "../../../contract/sentences/index.ts";
 import type { Environment } from "../../../helpers/environment.ts";
 import { Graph, type GraphNode } from "../file/graph.ts";
 import type { FleetRuns } from "../runs.ts";
@@ -68,7 +68,10 @@ export class NodeRun {
         runs.enter(
           run.id,
           "paused",
-          `${sentence("node_interrupted", { node: step.key })} ${sentence("restart_with_run", { runId: run.id })}`,
+          joinSentences(
+            sentence("node_interrupted", { node: step.key }),
+            sentence("restart_with_run", { runId: run.id }),
+          ),
         );
       }
     });

@@ -1,7 +1,7 @@
 // A run's worktrees. Each action here can be repeated after a crash at any point.
 
 import { basename, join, relative } from "node:path";
-import { sentence } from "../../../contract/sentences/index.ts";
+import { joinLines, SaidError, sentence } from "../../../contract/sentences/index.ts";
 import {
   made,
   pendingSetUpOf,
@@ -39,8 +39,8 @@ async function setUp({ runs, environment, signal }: NodeRun, workspace: Workspac
   try {
     const { problem, output } = await runScript(services.paths, { ...script, sparesLeftovers: true }, signal);
     if (problem)
-      throw new Error(
-        `${sentence("program_ended", { program: "The worktree's setup command", how: problem })}\n${output}`.trim(),
+      throw new SaidError(
+        joinLines(sentence("program_ended", { program: sentence("setup_command"), how: problem }), output.trimEnd()),
       );
   } catch (error) {
     await forgetScript(folder);

@@ -1,14 +1,21 @@
 // The app's own words for what the daemon says. This is loaded when the first of them is needed.
-import type { CockpitError, Reason, Values } from "../../../contract/errors.ts";
-import { PLACEHOLDER, type SentenceReason, sentences } from "../../../contract/sentences/index.ts";
-import { formatNumber, formatTime, isJapanese } from "../index.ts";
-import { nameOfDecider, nameOfTask, type TaskNames } from "../names.ts";
-import { codes } from "./codes.ts";
-import { input } from "./input.ts";
-import { type Found, read, readClause } from "./read.ts";
-import { passingReasons, rewordings } from "./rewordings.ts";
-import { terms } from "./terms.ts";
-import type { Wording } from "./wording.ts";
+import type { CockpitError } from "../../../contract/errors.ts";
+import { factsOf, fill, PLACEHOLDER, type Said, textOf } from "../../../contract/sentences/said.ts";
+import { type SentenceReason, sentences } from "../../../contract/sentences/table.ts";
+import type { ApprovalMode, Facts } from "../../../contract/views.ts";
+import {
+  formatNumber,
+  formatTime,
+  isJapanese,
+  modePhrases,
+  nameOfDecider,
+  nameOfTask,
+  type Phrase,
+  type TaskNames,
+  t,
+} from "../index.ts";
+import { english } from "./english.ts";
+import { japanese } from "./japanese.ts";
 
 export interface Worded {
   text: string;
@@ -18,105 +25,122 @@ export interface Worded {
   passing?: { taskId?: string };
 }
 
-interface Said {
-  reason: Reason;
-  values?: Values;
+type Fact = Exclude<Facts[number], string>;
+
+/** These tell how a task stands, and so are no longer true once it has moved. */
+const passingReasons: ReadonlySet<string> = new Set<SentenceReason>([
+  "queued",
+  "queued_behind_approval",
+  "queued_behind_question",
+  "queued_behind_dialog",
+  "answer_queued",
+  "mode_unconfirmed",
+  "turn_keeps_mode",
+  "task_in_turn",
+  "task_held",
+  "start_failed",
+  "task_completed",
+  "process_lost",
+  "already_running",
+  "budget_spent",
+  "landing_in_turn",
+  "landing_awaits_quota",
+]);
+
+/** By a task's stop reason, or an Ask's status. */
+const waits: Record<string, Phrase> = {
+  approval: "Needs approval",
+  question: "Has a question",
+  usage_limit: "Usage limit",
+  terminal_prompt: "At a prompt",
+  pending: "Needs a decision",
+};
+
+const isFact = (part: Facts[number] | undefined): part is Fact => typeof part === "object";
+
+function templateOf(reason: string): string | undefined {
+  const table: Partial<Record<string, string>> = isJapanese() ? japanese : english;
+  return table[reason] ?? sentences[reason as SentenceReason];
 }
 
-const SENTENCE_GAP: Wording = [" ", ""];
-
-const choose = ([english, japanese]: Wording): string => (isJapanese() ? japanese : english);
-
-function wordingOf(reason: Reason): Wording {
-  if (reason in input) return input[reason as keyof typeof input];
-  const rewording = rewordings[reason as SentenceReason];
-  return typeof rewording === "string" ? [sentences[reason as SentenceReason], rewording] : rewording;
+/** Facts may come from another release, whose reason or values this one does not have. */
+function canWord({ reason, values = {} }: Fact): boolean {
+  const template = templateOf(reason);
+  const isGiven = ([, name = ""]: string[]): boolean => name in values;
+  const inner = Object.values(values).filter(Array.isArray).flat().filter(isFact);
+  return template !== undefined && [...template.matchAll(PLACEHOLDER)].every(isGiven) && inner.every(canWord);
 }
 
-function wordClause(text: string, tasks: TaskNames): string {
-  const found = readClause(text);
-  return found ? fill(found, tasks) : text;
-}
-
-function wordValue(name: string, value: string, tasks: TaskNames): string {
-  const known = terms[name];
-  if (known && Object.hasOwn(known, value)) return choose(known[value] as Wording);
+function wordValue(name: string, value: unknown, tasks: TaskNames): string {
+  if (Array.isArray(value)) return wordFacts(value, tasks);
+  if (typeof value === "number") return formatNumber(value);
+  const text = String(value ?? "");
   switch (name) {
-    case "cause":
-      return wordText(value, tasks).text;
-    case "how":
-    case "lead":
-    case "install":
-    case "destination":
-      return wordClause(value, tasks);
-    case "unlanded":
-      return value
-        .split(", and ")
-        .map((part) => wordClause(part, tasks))
-        .join(choose([", and ", "。また、"]));
-    case "leftOut":
-      return value.replace(/(?<=\()[^()]+(?=\)(; |$))/g, (why) => wordClause(why, tasks));
+    case "mode":
+    case "wanted":
+      return t(modePhrases[text as ApprovalMode] ?? text);
+    case "kind":
+    case "option":
+    case "ended":
+      return t(text as Phrase);
+    case "waitsFor":
+      return t(waits[text] ?? "Waits for a message");
     case "task":
-      return nameOfTask(value, tasks);
+      return nameOfTask(text, tasks);
     case "by":
-      return nameOfDecider(value, tasks);
+      return nameOfDecider(text, tasks);
     case "file":
-      return value.slice(value.lastIndexOf("/") + 1);
+      return text.slice(text.lastIndexOf("/") + 1);
     case "time":
-      return formatTime(value);
+      return formatTime(text);
     default:
-      return value;
+      return text;
   }
 }
 
-const fill = ({ reason, values = {} }: Said, tasks: TaskNames): string =>
-  choose(wordingOf(reason))
-    .replace(PLACEHOLDER, (_whole, name: string) => {
-      const value = values[name] ?? "";
-      return typeof value === "number" ? formatNumber(value) : wordValue(name, value, tasks);
-    })
-    .trim();
+/** Its detail is shown apart. */
+const wordFact = ({ reason, values }: Fact, tasks: TaskNames): string =>
+  fill(templateOf(reason) ?? "", (name) => (name === "detail" ? "" : wordValue(name, values?.[name], tasks)));
 
-const detailOf = ({ values }: Said): string => String(values?.detail ?? "").trim();
+const detailOf = ({ values }: Fact, tasks: TaskNames): string => wordValue("detail", values?.detail, tasks).trim();
 
-function passingOf(said: Said[]): Worded["passing"] {
-  const found = said.find(({ reason }) => passingReasons.has(reason));
+const sentenceGap = (): string => (isJapanese() ? "" : " ");
+
+function wordFacts(facts: Facts, tasks: TaskNames): string {
+  const worded = facts.map((part, index) => {
+    if (isFact(part)) return [wordFact(part, tasks), detailOf(part, tasks)].filter(Boolean).join("\n");
+    return part === " " && isFact(facts[index - 1]) && isFact(facts[index + 1]) ? sentenceGap() : part;
+  });
+  return worded.join("");
+}
+
+function passingOf(facts: Fact[]): Worded["passing"] {
+  const found = facts.find(({ reason }) => passingReasons.has(reason));
   return found && { taskId: found.values?.taskId?.toString() };
 }
 
-const isFound = (piece: Found | string): piece is Found => typeof piece !== "string";
-
 /** Cockpit's sentences are worded, and all else stays as it is, in its place. */
-export function wordText(text: string, tasks: TaskNames): Worded {
-  const pieces = read(text);
-  const found = pieces.filter(isFound);
-  if (found.length === 0) return { text: wordClause(text, tasks) };
-  const worded = pieces.map((piece) => {
-    if (!isFound(piece)) return piece === " " ? choose(SENTENCE_GAP) : piece;
-    const detail = detailOf(piece);
-    return detail ? `${fill(piece, tasks)}\n${wordText(detail, tasks).text}` : fill(piece, tasks);
-  });
+export function wordSaid(said: Said, tasks: TaskNames): Worded {
+  const own = factsOf(said).filter(isFact);
+  if (own.length === 0 || !own.every(canWord)) return { text: textOf(said) };
   // Only a terminal can install the service, so its command stays within reach.
-  const detail = found.some(({ reason }) => reason === "no_service")
-    ? sentences.no_service.replaceAll("`", "")
-    : undefined;
-  return { text: worded.join(""), detail, passing: passingOf(found) };
+  const needsService = own.some(({ reason }) => reason === "no_service");
+  const detail = needsService ? sentences.no_service.replaceAll("`", "") : undefined;
+  return { text: wordFacts(factsOf(said), tasks), detail, passing: passingOf(own) };
 }
 
 /** What has no words of the app's is kept as detail. */
-export function wordRefusal(
-  { code, message, particulars: { reason, values } }: CockpitError,
-  tasks: TaskNames,
-): Worded {
-  // A daemon that was upgraded under this page may know more reasons and codes.
-  const isKnown = reason && (reason in input || reason in rewordings);
-  const pieces = isKnown ? [{ reason, values }] : read(message);
-  const said = pieces.filter((piece) => typeof piece !== "string");
-  const hasForeign = pieces.some((piece) => typeof piece === "string" && piece.trim() !== "");
-  const general = typeof pieces[0] === "object" ? [] : [choose(codes[code] ?? codes.internal_error)];
+export function wordRefusal({ code, said, message, particulars }: CockpitError, tasks: TaskNames): Worded {
+  const { reason, values } = particulars;
+  const given = typeof said === "string" && reason ? [{ reason, values }] : factsOf(said);
+  const parts = given.filter(isFact).every(canWord) ? given : [message];
+  const own = parts.filter(isFact);
+  const hasForeign = parts.some((part) => !isFact(part) && part.trim() !== "");
+  const general = isFact(parts[0]) ? [] : [templateOf(code) ?? templateOf("internal_error")];
+  const details = own.map((fact) => detailOf(fact, tasks));
   return {
-    text: [...general, ...said.map((one) => fill(one, tasks))].join(choose(SENTENCE_GAP)),
-    detail: hasForeign ? message : said.map(detailOf).join("\n").trim() || undefined,
-    passing: passingOf(said),
+    text: [...general, ...own.map((fact) => wordFact(fact, tasks))].join(sentenceGap()),
+    detail: hasForeign ? message : details.join("\n").trim() || undefined,
+    passing: passingOf(own),
   };
 }

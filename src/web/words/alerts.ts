@@ -1,6 +1,27 @@
 // Shared with the service worker.
 import type { Alert } from "../../contract/outcomes.ts";
-import type { AlertPhrase } from "./japanese-alerts.ts";
+
+/** The part of the Japanese table that the service worker needs. */
+export const japaneseAlerts = {
+  "Needs approval": "承認待ち",
+  "Has a question": "質問あり",
+  "Needs a decision": "判断待ち",
+  "At a prompt": "入力待ち",
+  "Budget spent": "予算到達",
+  Stalled: "応答なし",
+  Error: "エラー",
+  "Usage limit": "利用上限",
+  "Did not land": "取り込み失敗",
+  "Verification failed": "検証失敗",
+  "Switched off": "自動停止",
+  "Did not start": "開始失敗",
+  Notice: "お知らせ",
+  "New result": "新しい結果",
+  Paused: "一時停止中",
+  Failed: "失敗",
+};
+
+type AlertPhrase = keyof typeof japaneseAlerts;
 
 export const alertPhrases: Record<Alert["kind"], AlertPhrase> = {
   approval: "Needs approval",
