@@ -1,9 +1,6 @@
-import { once } from "node:events";
 import { closeSync, existsSync, openSync, readSync, renameSync, rmSync, writeFileSync } from "node:fs";
-import { writeFile } from "node:fs/promises";
 import { dirname } from "node:path";
 import { DatabaseSync, type DatabaseSyncInstance } from "@photostructure/sqlite";
-import { programPath } from "../contract/built.ts";
 import { CockpitError, storageError } from "../contract/errors.ts";
 import { messageOf } from "../helpers/errors.ts";
 import { Database } from "./database.ts";
@@ -118,14 +115,4 @@ export function tryLock(path: string): { close(): void } | null {
     if (sqliteCodeOf(error) === SQLITE_BUSY) return null;
     throw storageError(error);
   }
-}
-
-/** Copies an open database without holding up its users. The copy has no free pages, where deleted environments linger. */
-export async function copyDatabase(from: string, to: string): Promise<void> {
-  const { Worker } = await import("node:worker_threads");
-  await writeFile(to, "", { mode: 0o600, flag: "wx" });
-  const [status] = await once(new Worker(programPath("copier"), { workerData: { from, to } }), "exit").catch(
-    (error: unknown) => Promise.reject(storageError(error)),
-  );
-  if (status !== 0) throw storageError(new Error("the copy was cut short"));
 }

@@ -1,6 +1,6 @@
 // A person's terminal: a real PTY, and the screen that they would see.
 import { spawn } from "@lydell/node-pty";
-import { Screen } from "../../src/tasks/runs/terminal-reader.ts";
+import { Screen } from "../../src/tasks/runs/screen.ts";
 import type { Cockpit } from "./cockpit.ts";
 import { cliPath } from "./machine.ts";
 import { untilEnded } from "./processes.ts";

@@ -1,6 +1,6 @@
 /** @module-tag quick */
 import { expect, test } from "vitest";
-import { scheduleRead } from "../../src/tasks/runs/agent-reader.ts";
+import { scheduleRead } from "../../src/tasks/runs/read-scheduler.ts";
 
 test("readers go in order, other work gets in between them, and one that fails holds up none", async () => {
   const happened: string[] = [];

@@ -1,9 +1,11 @@
 // A backup is a home at rest. It is built beside its place, and gets its name once it is whole.
 
+import { once } from "node:events";
 import { lstatSync, writeFileSync } from "node:fs";
-import { mkdir, rename, rm } from "node:fs/promises";
+import { mkdir, rename, rm, writeFile } from "node:fs/promises";
 import { basename, dirname, join } from "node:path";
-import { CockpitError, invalidArgument } from "../../contract/errors.ts";
+import { programPath } from "../../contract/built.ts";
+import { CockpitError, invalidArgument, storageError } from "../../contract/errors.ts";
 import type { Call } from "../../contract/handler.ts";
 import { pathsIn } from "../../contract/home.ts";
 import type { Output } from "../../contract/operations/index.ts";
@@ -12,7 +14,7 @@ import { canonical, requireFolder } from "../../git/folders.ts";
 import { KeyedLock } from "../../helpers/concurrency.ts";
 import { messageOf, systemCodeOf } from "../../helpers/errors.ts";
 import { flush, isInside } from "../../helpers/files.ts";
-import { copyDatabase, openDatabase } from "../../store/open.ts";
+import { openDatabase } from "../../store/open.ts";
 import { Records, type Services, startingEnvironment } from "../../tasks/index.ts";
 import { bringToRest } from "./at-rest.ts";
 import { markAsBackup } from "./relocate.ts";
@@ -113,4 +115,14 @@ export function writeBackup(services: Services, destination: string, call: Call)
       return commit(() => backup);
     }),
   );
+}
+
+/** Copies an open database without holding up its users. The copy has no free pages, where deleted environments linger. */
+async function copyDatabase(from: string, to: string): Promise<void> {
+  const { Worker } = await import("node:worker_threads");
+  await writeFile(to, "", { mode: 0o600, flag: "wx" });
+  const [status] = await once(new Worker(programPath("copier"), { workerData: { from, to } }), "exit").catch(
+    (error: unknown) => Promise.reject(storageError(error)),
+  );
+  if (status !== 0) throw storageError(new Error("the copy was cut short"));
 }

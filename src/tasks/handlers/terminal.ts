@@ -1,4 +1,5 @@
 // A terminal's text, and the two routes behind `attach`.
+
 import type { Call, Handlers } from "../../contract/handler.ts";
 import { DEFAULT_TIMEOUT_SECONDS } from "../../contract/limits.ts";
 import type { CheckedInput, Output } from "../../contract/operations/index.ts";
@@ -12,7 +13,8 @@ import { transact } from "../commit/transaction.ts";
 import { findTask } from "../context.ts";
 import { createKeyOf, createTask } from "../creation/create.ts";
 import type { Follower } from "../runs/follower.ts";
-import { type TerminalReader, withoutAnsweredQueries } from "../runs/terminal-reader.ts";
+import { withoutAnsweredQueries } from "../runs/screen.ts";
+import type { TerminalReader } from "../runs/terminal-reader.ts";
 import type { Services } from "../services.ts";
 import { waitForTask } from "./common.ts";
 

@@ -1,5 +1,4 @@
 import { StringDecoder } from "node:string_decoder";
-import { setTimeout as delay, setImmediate as yieldToOthers } from "node:timers/promises";
 import { limits } from "../../contract/limits.ts";
 import { sentence } from "../../contract/sentences/index.ts";
 import { fail } from "../../core/task/failures.ts";
@@ -15,30 +14,7 @@ import type { AgentRun } from "../records.ts";
 import { eventsOf, isCurrent, stepAgent } from "../turns/adapter-driver.ts";
 import { SLICE_LENGTH, storeAhead } from "../turns/long-text.ts";
 import { logFrames } from "./frame-log.ts";
-
-/** The longest pause after a batch, however long that batch took. */
-const LONGEST_REST_MS = 10;
-
-let lastInLine: Promise<unknown> = Promise.resolve();
-let waiting = 0;
-
-/**
- * Runs reads one at a time. While others are waiting, each read is followed by a pause as long as itself. Output gathers
- * during the pause, so many agents lead to larger batches and not to more commits.
- */
-export function scheduleRead<Result>(work: () => Result): Promise<Result> {
-  let startedAt = 0;
-  waiting += 1;
-  const result = lastInLine.then(async () => {
-    await yieldToOthers();
-    waiting -= 1;
-    startedAt = performance.now();
-    return work();
-  });
-  const rest = (): unknown => waiting > 0 && delay(Math.min(performance.now() - startedAt, LONGEST_REST_MS));
-  lastInLine = result.then(rest, rest);
-  return result;
-}
+import { scheduleRead } from "./read-scheduler.ts";
 
 const BATCH_BYTES = 256 * KB;
 

@@ -15,7 +15,7 @@ import type { Context } from "../context.ts";
 import { cockpitVariables } from "../environment.ts";
 import type { Run, StartJob } from "../records.ts";
 import { needsOfAgent } from "../sandbox/agent-needs.ts";
-import { FIRST_SIZE } from "./terminal-reader.ts";
+import { FIRST_SIZE } from "./screen.ts";
 
 /** Above the longest line, or the daemon would wait for a line's end that the keeper never reads. */
 const AGENT_JOURNAL_CAP = limits.agentLineBytes + 8 * MB;
