@@ -55,6 +55,13 @@ describe.skipIf(lacksChromium)("in the app", () => {
     await picture(page, "words-news");
   });
 
+  test("an agent's words stay as they are, even if Cockpit has the same sentence", async ({ app, cockpit }) => {
+    const { taskId } = await cockpit.run(steps({ fail: "The turn was cancelled." }));
+    const page = await app.open(`task/${taskId}`, { locale: "ja-JP" });
+    await shows(page, /^ターンが失敗しました: .*The turn was cancelled\./);
+    expect(await page.getByRole("main").innerText()).not.toContain("ターンはキャンセルされました");
+  });
+
   test("a warning covers nothing, and goes with its cause, its screen or the sign-in", async ({ app, cockpit }) => {
     const { taskId } = await cockpit.run(steps({ ask: "one" }, { ask: "two" }));
     const page = await app.open(`task/${taskId}`);
