@@ -10,9 +10,8 @@ import type { KeeperLink } from "../../processes/keepers.ts";
 import { applyRule, transact } from "../commit/transaction.ts";
 import type { Context } from "../context.ts";
 import type { Run } from "../records.ts";
-import { FIRST_SIZE } from "./screen.ts";
+import { FIRST_SIZE, Screen } from "./screen.ts";
 
-// biome-ignore lint/suspicious/noControlCharactersInRegex: escape sequences start with one
 /** Small, so that a flood never keeps the daemon from other work for long. */
 const SLICE_BYTES = 8 * KB;
 /** More than the scrollback can hold, so what lies before it need not be drawn. */
