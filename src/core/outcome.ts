@@ -10,9 +10,9 @@ import { isLanded, verificationOf } from "./workspace/workspace.ts";
 export type CutOff = "turn" | "start" | "queue" | "wait" | "command";
 
 /** Null for a task that lost nothing, or that only a person's decision can move. */
-export function whatWasCutOff(task: Task, hasWorkingChild: () => boolean): CutOff | null {
-  const { phase } = task;
-  if (task.process.kind !== "gone" || task.budget.reached || isHeld(task)) return null;
+export function cutOffOf(task: Task): CutOff | null {
+  const { phase, process } = task;
+  if (process.kind !== "gone" || task.budget.reached || isHeld(task)) return null;
   if (phase.kind === "failed") {
     if (!phase.cutOff) return null;
     if (isShell(task)) return task.instruction.runsCommand ? "command" : null;
@@ -22,7 +22,7 @@ export function whatWasCutOff(task: Task, hasWorkingChild: () => boolean): CutOf
   if (phase.kind === "limited") return "wait";
   if (phase.kind !== "idle" && phase.kind !== "verifying") return null;
   if (task.queue.length > 0 && !task.queueHold) return "queue";
-  return task.hasPendingAsk || (!isTerminal(task) && hasWorkingChild()) ? "wait" : null;
+  return task.hasPendingAsk || (!isTerminal(task) && process.awaitsChild) ? "wait" : null;
 }
 
 /** A descendant that finished before its ancestor's budget ran out keeps its own result. */
@@ -40,7 +40,7 @@ function holdUpOf(task: Task): Outcome | null {
   if (isStoppedByBudget(task)) return "budget";
   if (stalledSinceOf(task) !== null) return "stalled";
   if (phase.kind === "queued") return "queued";
-  if (whatWasCutOff(task, () => false)) return "cut_off";
+  if (cutOffOf(task)) return "cut_off";
   if (isBusy(task) || task.landing?.status === "running") return "running";
   if (task.hasPendingAsk) return "ask";
   if (phase.kind === "limited") return "usage_limit";

@@ -99,6 +99,10 @@ const REST = `
   INSERT INTO jobs (lane, subject, body) SELECT 'pull-request:' || id, id, '{"kind":"followPullRequest"}' FROM tasks
     WHERE status != 'completed' AND state ->> '$.pullRequest.isFollowed';
 
+  UPDATE tasks SET state = json_set(state, '$.process.awaitsChild', json('true'))
+    WHERE status != 'completed' AND state ->> '$.process.kind' = 'gone' AND id IN
+      (SELECT parent_id FROM tasks WHERE status = 'running' OR (status = 'error' AND state ->> '$.phase.cutOff' IS NOT NULL));
+
   -- Items of format 1 were only text.
   INSERT OR IGNORE INTO items SELECT task_id, key, coalesce(item_turn, turn),
     CASE role WHEN 'tool' THEN 'tool' WHEN 'system' THEN 'notice' ELSE 'message' END, NULL, NULL, 0, 0,

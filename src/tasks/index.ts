@@ -40,7 +40,7 @@ export { answerFor } from "./handlers/common.ts";
 export { eventOf } from "./handlers/read.ts";
 export { hasRestedSince, presentWork } from "./present-work.ts";
 export { Records, taskIdOfLane, taskLane } from "./records.ts";
-export { cutOffOf, type Recovered, recoverTask } from "./recovery.ts";
+export { type Recovered, recoverTask } from "./recovery.ts";
 export { callFromSandbox } from "./sandbox/calls.ts";
 export { sandboxDenied, writableFolderAt } from "./sandbox/plan.ts";
 export { type Services, servicesFor } from "./services.ts";

@@ -2,14 +2,13 @@
 
 import { randomUUID } from "node:crypto";
 import type { Call } from "../contract/handler.ts";
-import { type CutOff, whatWasCutOff } from "../core/outcome.ts";
+import { cutOffOf } from "../core/outcome.ts";
 import { cutOffTurnOf, recover } from "../core/task/lifecycle.ts";
-import { isBusy, type Task, type TaskId } from "../core/task/task.ts";
+import type { Task, TaskId } from "../core/task/task.ts";
 import { requireAgent } from "./agent-setup/installed.ts";
 import { restoreFolder, withFolderAtRest } from "./closing.ts";
 import { applyAndRecordCause } from "./commands.ts";
 import { transact } from "./commit/transaction.ts";
-import type { Context } from "./context.ts";
 import { environmentOf } from "./environment.ts";
 import type { Services } from "./services.ts";
 
@@ -17,12 +16,6 @@ import type { Services } from "./services.ts";
 const goOnWith = (request: string): string =>
   "Your turn was cut off when your process was lost. See what is done already, and continue from there." +
   (request && `\n\nYou were working on this:\n\n${request}`);
-
-export function cutOffOf(context: Context, task: Task): CutOff | null {
-  const { tasks } = context.records;
-  const isAtWork = (child: Task | undefined): boolean => Boolean(child && (isBusy(child) || cutOffOf(context, child)));
-  return whatWasCutOff(task, () => tasks.childIds(task.id).some((id) => isAtWork(tasks.get(id))));
-}
 
 /** `warning` is about the task's folder. */
 export interface Recovered {
@@ -42,7 +35,7 @@ export function recoverTask(
   const { tasks, messages } = services.records;
   function stillCutOff(): Task | null {
     const task = tasks.get(id);
-    return task && cutOffOf(services, task) ? task : null;
+    return task && cutOffOf(task) ? task : null;
   }
   return withFolderAtRest(services, call, id, async () => {
     const task = stillCutOff();

@@ -177,6 +177,9 @@ async function carryOut(context: WorkspaceContext, workspace: Workspace, request
   const { id } = workspace;
   const { isRemoval, environment } = request;
   const [holder] = workspaces.holdersOf(id);
+  const folder = ownFolderOf(workspace);
+  // A temporary folder that something else deleted may have held work, which a resume must say.
+  const wasLost = workspace.kind === "temporary" && !existsSync(workspace.directory);
   let result: ReleaseResult = {};
   if (workspace.kind === "worktree") result = await releaseWorktree(context, workspace, request, holder);
   if (workspace.kind === "temporary") result = await releaseTemporary(workspace.directory, isRemoval, holder);
@@ -186,8 +189,7 @@ async function carryOut(context: WorkspaceContext, workspace: Workspace, request
   const leftover = await (isForgotten
     ? discardFiles(context, id, environment)
     : discardTemporaryFiles(context.paths, id));
-  const folder = ownFolderOf(workspace);
-  const isGone = folder !== null && !existsSync(folder);
+  const isGone = folder !== null && !wasLost && !existsSync(folder);
   database.transaction(() => {
     receipts.save(resultKey(id), { ...result, warning: joinSentences(result.warning, leftover) });
     if (isForgotten) workspaces.delete(id);

@@ -1,7 +1,7 @@
 // The app in real Chromium, signed in through a real link.
 import { join } from "node:path";
 import { type Browser, type BrowserContext, type BrowserContextOptions, chromium, type Page } from "playwright-core";
-import { findBrowser } from "../../src/features/browser/browsers.ts";
+import { findBrowser } from "../../src/features/browser/executable.ts";
 import { quoteForShell } from "../../src/helpers/text.ts";
 import type { Cockpit } from "../kit/cockpit.ts";
 import { test as base, expect, lacks } from "../kit/index.ts";

@@ -73,6 +73,10 @@ export function markDead({ task }: Change, run: RunId): void {
   task.runs.dead = run;
 }
 
+export function setAwaitsChild({ task: { process } }: Change, awaitsChild: boolean): void {
+  if (process.kind === "gone") process.awaitsChild = awaitsChild;
+}
+
 export interface Exit {
   /** Null when the process did not exit by itself. */
   code: number | null;

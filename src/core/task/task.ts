@@ -132,7 +132,8 @@ export type Process =
   | { kind: "live"; run: RunId; hasBackgroundWork: boolean; backgroundEndedAt: Instant; fixedSchema?: string | null }
   /** Stopped by Cockpit, and started again by the next message. */
   | { kind: "parked" }
-  | { kind: "gone" };
+  /** `awaitsChild` says that a child is at work, whose notice would have woken the task. */
+  | { kind: "gone"; awaitsChild?: boolean };
 
 export interface LandingMark extends Landing {
   /** Set while the landing works in the task's worktree. No queued turn begins meanwhile. */

@@ -1,7 +1,8 @@
 // Interrupting a run, and taking it up again at the nodes that were cut off.
+
 import { sentence } from "../../contract/sentences/index.ts";
+import { cutOffOf } from "../../core/outcome.ts";
 import type { Environment } from "../../helpers/environment.ts";
-import { cutOffOf } from "../../tasks/index.ts";
 import type { FleetRuns } from "./runs.ts";
 import { retried, takesSlot } from "./scheduler.ts";
 import type { Step } from "./steps.ts";
@@ -31,7 +32,7 @@ export function cutOffSteps({ services, store }: FleetRuns, runId: string): Step
     if (!takesSlot(step) || (step.status !== "failed" && step.status !== "interrupted")) return false;
     if (!step.taskId) return step.status === "interrupted";
     const task = services.records.tasks.get(step.taskId);
-    return task !== undefined && cutOffOf(services, task) !== null;
+    return task !== undefined && cutOffOf(task) !== null;
   });
 }
 

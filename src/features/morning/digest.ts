@@ -3,7 +3,7 @@ import { raiseCommand, reachedBoundOf } from "../../contract/limits.ts";
 import type { Digest, DigestTask, DigestWork, Need } from "../../contract/operations/morning.ts";
 import { pastMomentOf } from "../../contract/past.ts";
 import type { Outcome } from "../../contract/views.ts";
-import { outcomeOfTask } from "../../core/outcome.ts";
+import { cutOffOf, outcomeOfTask } from "../../core/outcome.ts";
 import { iso, snapshotOf } from "../../core/task/snapshot.ts";
 import { type Instant, isShell, type Task } from "../../core/task/task.ts";
 import type { Workspace } from "../../core/workspace/workspace.ts";
@@ -13,7 +13,7 @@ import type { Environment } from "../../helpers/environment.ts";
 import { zoneOf } from "../../helpers/moment.ts";
 import { firstCharacters } from "../../helpers/text.ts";
 import { guardedFor } from "../../processes/sandbox/confinement.ts";
-import { cutOffOf, environmentOf, startingEnvironment } from "../../tasks/index.ts";
+import { environmentOf, startingEnvironment } from "../../tasks/index.ts";
 import { noteLanded } from "../../workspaces/checkpoints.ts";
 import { answerForRun, cutOffSteps, type FleetRuns, untilLossesAreSeen, workspaceIdOfRun } from "../fleet/index.ts";
 import type { LandingQueue } from "../landing/index.ts";
@@ -158,7 +158,7 @@ async function tellTask(sources: Sources, call: Call, task: Task, since: Instant
   const needsPerson =
     (isOpen || task.failingJob) && !isListedElsewhere && [...BLOCKING, ...GONE_WRONG].includes(outcome);
   const raise = outcome === "budget" && budgetReached && budgetOwner && raiseCommand(budgetReached, budgetOwner);
-  const command = task.failingJob ? "doctor" : cutOffOf(services, task) !== "command" && taskCommands[outcome]?.(id);
+  const command = task.failingJob ? "doctor" : cutOffOf(task) !== "command" && taskCommands[outcome]?.(id);
   const next = raise || `cockpit ${command || `task get ${id}`}`;
   return { entry, changes, need: needsPerson ? { kind: "task", id, name, ...verdict, next } : null };
 }

@@ -3,16 +3,17 @@ import type { Call, Handlers } from "../../contract/handler.ts";
 import type { Output } from "../../contract/operations/index.ts";
 import type { Loss } from "../../contract/operations/morning.ts";
 import { sentence } from "../../contract/sentences/index.ts";
+import { cutOffOf } from "../../core/outcome.ts";
 import type { Task } from "../../core/task/task.ts";
 import { messageOf } from "../../helpers/errors.ts";
 import { joinSentences } from "../../helpers/text.ts";
-import { cutOffOf, findTask, type Recovered, recoverTask, startingEnvironment } from "../../tasks/index.ts";
+import { findTask, type Recovered, recoverTask, startingEnvironment } from "../../tasks/index.ts";
 import { cutOffSteps, type FleetRuns, reopenCutOff, untilLossesAreSeen } from "../fleet/index.ts";
 
 const NO_SECOND_RUN = sentence("command_not_repeated");
 
 function lossOfTask({ services }: FleetRuns, task: Task): Loss[] {
-  const lost = cutOffOf(services, task);
+  const lost = cutOffOf(task);
   if (!lost) return [];
   const { id, name, queue } = task;
   const problem = lost === "command" ? NO_SECOND_RUN : null;

@@ -7,10 +7,11 @@ import { type Call, type Handlers, requesterFor } from "../../contract/handler.t
 import { LONGEST_SLEEP_MS } from "../../contract/limits.ts";
 import type { ScheduledWork } from "../../contract/operations/autoruns.ts";
 import { sentence } from "../../contract/sentences/index.ts";
+import { cutOffOf } from "../../core/outcome.ts";
 import { iso } from "../../core/task/snapshot.ts";
 import { type Instant, isBusy, isHeld, needsResume, openingOf, type Task, turnOf } from "../../core/task/task.ts";
 import { ChangeNotifier } from "../../helpers/concurrency.ts";
-import { cutOffOf, findTask, type Services } from "../../tasks/index.ts";
+import { findTask, type Services } from "../../tasks/index.ts";
 import type { FleetRuns } from "../fleet/index.ts";
 import {
   type OccurrenceJob,
@@ -36,7 +37,7 @@ function holdsMessage(task: Task, messageId: string): boolean {
 function obstacleInTask(services: Services, work: ScheduledWork, last: Started | null): string | null {
   const { tasks } = services.records;
   const target = tasks.get(work.taskId ?? "");
-  if (target && cutOffOf(services, target)) return sentence("target_cut_off", { taskId: target.id });
+  if (target && cutOffOf(target)) return sentence("target_cut_off", { taskId: target.id });
   const task = tasks.get(last?.taskId ?? "");
   if (!task || task.phase.kind === "completed") return null;
   const isOpen = last?.messageId

@@ -1,9 +1,12 @@
 import type { Activity } from "../../contract/views.ts";
+import { cutOffOf } from "../../core/outcome.ts";
 import { haltAtBudget, isOverdrawing } from "../../core/task/budget.ts";
+import { setAwaitsChild } from "../../core/task/failures.ts";
 import { withActivity } from "../../core/task/observe.ts";
 import { decide, type Rule } from "../../core/task/rule.ts";
 import { snapshotOf } from "../../core/task/snapshot.ts";
 import type { Labels, RunId, Task, TaskId } from "../../core/task/task.ts";
+import { isBusy } from "../../core/task/task.ts";
 import type { Workspace } from "../../core/workspace/workspace.ts";
 import { admitWaiting, numberWaiting, standingOf } from "../bounds/slots.ts";
 import { type Context, type Transaction, taskNotFound } from "../context.ts";
@@ -11,12 +14,16 @@ import type { Records, Run, RunInput } from "../records.ts";
 import { applyEffect } from "./apply-effects.ts";
 import { ConversationWriter } from "./conversation-writer.ts";
 
+const isAtWork = (task: Task | null | undefined): boolean => Boolean(task && (isBusy(task) || cutOffOf(task)));
+
 /** Holds changes in memory and writes each record once, as a batch of output may touch one a thousand times. */
 class OpenTransaction implements Transaction {
   private readonly tasks = new Map<TaskId, { before: Task | null; task: Task }>();
   private readonly runs = new Map<RunId, Run>();
   private readonly queue: (() => void)[] = [];
   private readonly changed = new Set<TaskId>();
+  /** Tasks that may have begun or ceased to wait for a child without a process. */
+  private readonly waiters = new Set<TaskId>();
   private isWorking = false;
   private maySlotsChange = false;
 
@@ -50,6 +57,7 @@ class OpenTransaction implements Transaction {
     this.enqueue(() => {
       this.conversation.flush();
       this.reviewSlots();
+      this.waiters.add(this.peek(id)?.parentId ?? id);
       this.tasks.delete(id);
       this.context.records.tasks.delete(id);
       this.publish(id);
@@ -99,6 +107,7 @@ class OpenTransaction implements Transaction {
   finish(): void {
     for (const [id, { task }] of this.tasks) if (isOverdrawing(task)) this.apply(id, haltAtBudget);
     this.write();
+    this.reviewWaiters();
     if (!this.maySlotsChange) return;
     admitWaiting(this);
     this.write();
@@ -109,6 +118,20 @@ class OpenTransaction implements Transaction {
     this.maySlotsChange = true;
   }
 
+  /** Each one that changes may in turn add its own parent. */
+  private reviewWaiters(): void {
+    const { tasks } = this.context.records;
+    for (const id of this.waiters) {
+      this.waiters.delete(id);
+      const task = tasks.get(id);
+      if (task?.process.kind !== "gone" || task.phase.kind === "completed") continue;
+      const awaitsChild = tasks.listOpen({ ids: tasks.childIds(id) }).some(isAtWork);
+      if (awaitsChild === Boolean(task.process.awaitsChild)) continue;
+      this.apply(id, (change) => setAwaitsChild(change, awaitsChild));
+      this.write();
+    }
+  }
+
   private write(): void {
     const { records } = this.context;
     this.conversation.flush();
@@ -116,6 +139,9 @@ class OpenTransaction implements Transaction {
     for (const { before, task } of this.tasks.values()) {
       if (task === before) continue;
       this.maySlotsChange ||= standingOf(before) !== standingOf(task);
+      if (task.process.kind === "gone" && !task.process.awaitsChild) this.waiters.add(task.id);
+      if (task.parentId && (isAtWork(before) !== isAtWork(task) || before?.parentId !== task.parentId))
+        this.waiters.add(task.parentId);
       const looksDifferent = before && JSON.stringify(snapshotOf(before)) !== JSON.stringify(snapshotOf(task));
       records.tasks.save(looksDifferent ? { ...task, updatedAt: Date.now() } : task);
       const isClosing = task.phase.kind === "completed" && before?.phase.kind !== "completed";
