@@ -23,7 +23,10 @@ class LongFilesFirst extends BaseSequencer {
 export default defineConfig(({ mode }) => ({
   test: {
     include: mode === "quick" ? filesWithQuickTests() : ["test/**/*.test.ts"],
-    tags: [{ name: "quick", description: "Runs in `npm run test:quick`, so it needs no real agent and no browser" }],
+    tags: [
+      { name: "quick", description: "Runs in `npm run test:quick`, so it needs no real agent and no browser" },
+      { name: "cli", description: "Is about the command's own process, so each of its commands gets one" },
+    ],
     reporters: mode === "quick" ? ["default"] : ["default", "./test/kit/skipped-reporter.mjs"],
     // Bounds for a hung test, not speed targets.
     testTimeout: 120_000,

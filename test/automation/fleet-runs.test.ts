@@ -238,7 +238,9 @@ test("`daemon stop --agents` ends gates, starts no further node, and the run can
   expect((await waitFor(cockpit, runId)).status).toBe("completed");
 });
 
-test("a wait's timeout counts from the command's start, however often the daemon dies", async ({ cockpit }) => {
+test("a wait's timeout counts from the command's start, however often the daemon dies", { tags: "cli" }, async ({
+  cockpit,
+}) => {
   const runId = await startFleet(cockpit, { slow: gate(untilFile(cockpit, "go")) });
   let answer;
   const waiting = cockpit.ok("fleet", "wait", runId, { timeout: 4 }).then((data) => {

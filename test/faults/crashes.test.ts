@@ -1,3 +1,4 @@
+/** @module-tag cli */
 // Rows 1 to 5 and 10 of the faults that must not happen: processes that die, and commands that race.
 import { spawn } from "node:child_process";
 import { existsSync, readdirSync, readFileSync, writeFileSync } from "node:fs";

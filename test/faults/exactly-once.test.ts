@@ -1,3 +1,4 @@
+/** @module-tag cli */
 // Row 3: the daemon dies at any point of a changing command.
 import { once } from "node:events";
 import { existsSync, readdirSync, readFileSync, renameSync, rmSync } from "node:fs";

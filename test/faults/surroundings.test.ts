@@ -1,3 +1,4 @@
+/** @module-tag cli */
 // Rows 16, 18 and 20: folders, environments and disks that fail.
 import { execFileSync } from "node:child_process";
 import { readFileSync, rmSync, statSync, writeFileSync } from "node:fs";

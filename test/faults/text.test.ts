@@ -1,3 +1,4 @@
+/** @module-tag cli */
 // Rows 13 to 15, 23 and 24: text that is large, foreign or hostile.
 import { existsSync, readdirSync, readFileSync, statSync, truncateSync } from "node:fs";
 import { join } from "node:path";

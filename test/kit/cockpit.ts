@@ -1,11 +1,12 @@
-// A private Cockpit, driven through the real CLI.
+// A private Cockpit, driven by the words of its command line.
 import { execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
-import { cpSync, existsSync, mkdtempSync, readFileSync, rmSync, symlinkSync } from "node:fs";
+import { cpSync, existsSync, mkdtempSync, readFileSync, realpathSync, rmSync, symlinkSync } from "node:fs";
 import { request } from "node:http";
 import { dirname, join } from "node:path";
 import { json, text } from "node:stream/consumers";
 import { expect } from "vitest";
+import { type Outcome, runInProcess } from "./in-process.ts";
 import { cliPath, createMachine, repositoryRoot, standInCommand, writeFile } from "./machine.ts";
 import { kill, pidsOf, runProcessesOf, untilEnded } from "./processes.ts";
 
@@ -17,6 +18,8 @@ export interface RunOptions {
   /** The command that stands for Node. */
   node?: string[];
   uid?: number;
+  /** Gives every command a process of its own, for a test that is about that process. */
+  spawns?: boolean;
 }
 type Flags = Record<string, string | number | boolean | string[] | undefined>;
 type Word = string | number | Flags;
@@ -30,6 +33,16 @@ function spell(word: Word): string[] {
     return value === true ? [flag] : [value].flat().flatMap((one) => [flag, String(one)]);
   });
 }
+
+/** The command changes its folder to reach a socket with a longer path, which would move the whole runner. */
+const LONGEST_SOCKET_PATH = 100;
+
+const withReply = (outcome: Outcome) => ({
+  ...outcome,
+  get reply() {
+    return JSON.parse(outcome.stdout);
+  },
+});
 
 export const NOBODY = 65534;
 
@@ -137,26 +150,31 @@ export class Cockpit {
       text(child.stderr),
       once(child, "close"),
     ]);
-    return {
-      status,
-      stdout,
-      stderr,
-      get reply() {
-        return JSON.parse(stdout);
-      },
-    };
+    return withReply({ status, stdout, stderr });
+  }
+
+  /** As `exec`, but with no process unless the test or the command needs one. */
+  private async call(...words: Word[]) {
+    const { cwd = this.work, env: _env, ...ofProcess } = this.options;
+    const needsProcess =
+      Object.values(ofProcess).some((option) => option !== undefined && option !== false) ||
+      words.flatMap(spell).includes("--stdin") ||
+      !existsSync(cwd) ||
+      Buffer.byteLength(join(this.home, "daemon.sock")) > LONGEST_SOCKET_PATH;
+    const outcome = !needsProcess && (await runInProcess(words.flatMap(spell), realpathSync(cwd), this.environment));
+    return outcome ? withReply(outcome) : this.exec(...words);
   }
 
   /** The `data` of a command that must succeed. */
   async ok(...words: Word[]) {
-    const { status, stdout, stderr, reply } = await this.exec(...words);
+    const { status, stdout, stderr, reply } = await this.call(...words);
     expect({ status, stderr }, stdout.slice(0, 2000)).toEqual({ status: 0, stderr: "" });
     return reply.data;
   }
 
   /** The exit status, code and message of a command that must fail. */
   async refusal(...words: Word[]) {
-    const { status, reply } = await this.exec(...words);
+    const { status, reply } = await this.call(...words);
     expect(reply, words.flatMap(spell).join(" ").slice(0, 200)).toMatchObject({ ok: false });
     return { status, code: reply.code, error: reply.error };
   }

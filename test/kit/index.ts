@@ -7,6 +7,9 @@ export { describe, expect } from "vitest";
 export { steps } from "./cockpit.ts";
 export { isAlive, kill, runProcessesOf, untilEnded } from "./processes.ts";
 
+/** The tests in these folders are about the command itself: its output, its examples, its daemon and its builds. */
+const ABOUT_THE_COMMAND = /^test\/(cli|docs|machine|release|remote)\//;
+
 /** Gives each test a scripted model and a Cockpit of its own. */
 export const test = base.extend<{ model: Model; cockpit: Cockpit }>({
   async model({}, use) {
@@ -17,7 +20,8 @@ export const test = base.extend<{ model: Model; cockpit: Cockpit }>({
   async cockpit({ model, task }, use) {
     // A quick test gets no real agents even where they are installed, so that it cannot come to depend on one.
     const cockpit = Cockpit.create(model.url, { hasAgents: !task.tags?.includes("quick") });
-    await use(cockpit);
+    const spawns = task.tags?.includes("cli") || ABOUT_THE_COMMAND.test(task.file.name);
+    await use(cockpit.with({ spawns }));
     await cockpit.dispose();
   },
 });
