@@ -28,8 +28,12 @@ export function prepareForApp(cockpit: Cockpit, changes: Record<string, string> 
 export function chromiumOptions(localName?: string) {
   const alias = localName ? `MAP ${localName} 127.0.0.1, ` : "";
   return {
-    executablePath: findBrowser(null, process.env as Record<string, string>),
-    args: [`--host-resolver-rules=${alias}MAP * ~NOTFOUND, EXCLUDE 127.0.0.1, EXCLUDE localhost`, "--disable-quic"],
+    executablePath: join(import.meta.dirname, "chromium.sh"),
+    args: [
+      `--program=${findBrowser(null, process.env as Record<string, string>)}`,
+      `--host-resolver-rules=${alias}MAP * ~NOTFOUND, EXCLUDE 127.0.0.1, EXCLUDE localhost`,
+      "--disable-quic",
+    ],
   };
 }
 
