@@ -1,6 +1,6 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
-import { ensureAgents, ensureBuilt, markInstalled, root } from "./set-up.mjs";
+import { ensureAgents, ensureBuilt, ensureOtherAgents, markInstalled, root } from "./set-up.mjs";
 
 // npm runs this at the end of its own install, which need not be done again.
 const followsInstall = ["ci", "install"].includes(process.env.npm_command);
@@ -8,3 +8,4 @@ if (followsInstall && existsSync(join(root, "node_modules", "esbuild"))) markIns
 
 ensureBuilt();
 if (process.argv.includes("--agents")) ensureAgents();
+if (process.argv.includes("--other-agents")) ensureOtherAgents();

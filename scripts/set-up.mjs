@@ -41,23 +41,30 @@ function install(folder, verb, afterwards = () => {}) {
 export const ensureInstalled = () => install(root, ["ci"]);
 
 /** The agents' own install steps run with a scratch home and nothing of this user's environment. */
-export function ensureAgents() {
-  const folder = join(root, "test", "agents");
+function installAgents(name, finish) {
+  const folder = join(root, "test", name);
   // Not `npm ci`, which refuses a lock that lacks some other platform's optional binary. The versions are still pinned.
   install(folder, ["install", "--no-save"], () => {
     const home = mkdtempSync(join(tmpdir(), "cockpit-install-"));
     const modules = join(folder, "node_modules");
     const node = (...args) =>
       run(process.execPath, args, { cwd: modules, env: { HOME: home, TMPDIR: home, PATH: "/usr/bin:/bin" } });
-    node("@anthropic-ai/claude-code/install.cjs");
+    finish({ node, home, modules });
+    rmSync(home, { recursive: true });
+  });
+}
+
+/** Claude Code and Codex. */
+export const ensureAgents = () => installAgents("agents", ({ node }) => node("@anthropic-ai/claude-code/install.cjs"));
+
+export const ensureOtherAgents = () =>
+  installAgents("other-agents", ({ node, home, modules }) => {
     node("opencode-ai/postinstall.mjs");
     // Grok unpacks itself into each new home. Doing that once spares every test 150 MB.
     node("@xai-official/grok/bin/grok", "--version");
     rmSync(join(modules, ".bin/grok"));
     copyFileSync(join(home, ".grok/bin/grok"), join(modules, ".bin/grok"));
-    rmSync(home, { recursive: true });
   });
-}
 
 export function ensureBuilt() {
   ensureInstalled();

@@ -68,10 +68,9 @@ describe.skipIf(lacksChromium)("in the app", () => {
     expect(folders.map((folder) => existsSync(join(folder, "auth.json")))).toEqual([true, false]);
   });
 
-  test("Cockpit Agent is installed from a registry, and a failed install leaves nothing half done", async ({
-    app,
-    cockpit: withAgents,
-  }) => {
+  test("Cockpit Agent is installed from a registry, and a failed install leaves nothing half done", {
+    tags: "slow",
+  }, async ({ app, cockpit: withAgents }) => {
     const { bin, temporary } = withAgents.machine;
     const registry = await startRegistry(temporary);
     symlinkSync(execFileSync("sh", ["-c", "command -v npm"], { encoding: "utf8" }).trim(), join(bin, "npm"));

@@ -1,3 +1,4 @@
+/** @module-tag slow */
 // The main flows in Firefox and in WebKit, at both sizes, with real Claude Code.
 import { readFileSync } from "node:fs";
 import { join } from "node:path";

@@ -14,6 +14,9 @@ export const sizes = {
   phone: { viewport: { width: 390, height: 780 }, isMobile: true, hasTouch: true },
 };
 
+/** For a test that is made once for each size. The phone's repeats most of the desktop's steps. */
+export const tagsForSize = (size: keyof typeof sizes) => (size === "phone" ? ["slow"] : []);
+
 /** The app's tasks get the login shell's environment, which must hold the scratch one and nothing of this machine's. */
 export function prepareForApp(cockpit: Cockpit, changes: Record<string, string> = {}) {
   const exports = Object.entries({ ...cockpit.environment, ...changes }).map(

@@ -9,7 +9,7 @@ import { onTestFinished } from "vitest";
 import { repositoryRoot, writeFile } from "../kit/machine.ts";
 
 const ownCopy = (name: string) =>
-  readFileSync(join(repositoryRoot, "test/agents/node_modules/opencode-ai", name), "utf8");
+  readFileSync(join(repositoryRoot, "test/other-agents/node_modules/opencode-ai", name), "utf8");
 
 export async function startRegistry(scratch: string) {
   const answers = new Map<string, string | Buffer>();

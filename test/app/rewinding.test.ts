@@ -1,13 +1,12 @@
 // Turns, their files, and the ways back to them.
 import { describe, expect } from "../kit/index.ts";
 import { filesIn, runScript, shell } from "../work/kit.ts";
-import { button, conversation, fromMenu, lacksChromium, setPanel, shows, sizes, test } from "./kit.ts";
+import { button, conversation, fromMenu, lacksChromium, setPanel, shows, sizes, tagsForSize, test } from "./kit.ts";
 
 describe.skipIf(lacksChromium).for(["desktop", "phone"] as const)("on a %s", (size) => {
-  test("a turn shows its files and diff, and is rewound to and forked from after a preview", async ({
-    app,
-    cockpit,
-  }) => {
+  test("a turn shows its files and diff, and is rewound to and forked from after a preview", {
+    tags: tagsForSize(size),
+  }, async ({ app, cockpit }) => {
     const { taskId, directory } = await runScript(cockpit, "echo one > a; echo done", {
       directory: cockpit.repository(),
       worktree: true,

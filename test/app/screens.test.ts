@@ -2,7 +2,19 @@
 import axe from "axe-core";
 import type { Page } from "playwright-core";
 import { describe, expect } from "../kit/index.ts";
-import { button, fromMenu, go, lacksChromium, openTab, picture, setPanel, shows, sizes, test } from "./kit.ts";
+import {
+  button,
+  fromMenu,
+  go,
+  lacksChromium,
+  openTab,
+  picture,
+  setPanel,
+  shows,
+  sizes,
+  tagsForSize,
+  test,
+} from "./kit.ts";
 import { buildScene, fleetFile, night, studios } from "./scene.ts";
 
 async function problemsOn(page: Page, name: string) {
@@ -26,7 +38,11 @@ async function problemsOn(page: Page, name: string) {
 }
 
 describe.skipIf(lacksChromium).for(["desktop", "phone"] as const)("on a %s", (size) => {
-  test("no screen has a serious problem of accessibility", { timeout: 600_000 }, async ({ app, cockpit, model }) => {
+  test("no screen has a serious problem of accessibility", { tags: tagsForSize(size), timeout: 600_000 }, async ({
+    app,
+    cockpit,
+    model,
+  }) => {
     const problems: string[] = [];
     let page = await (await app.device(sizes[size])).newPage();
     async function look(name: string, text: string | RegExp, route?: string) {

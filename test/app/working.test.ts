@@ -14,17 +14,16 @@ import {
   send,
   shows,
   sizes,
+  tagsForSize,
   test,
 } from "./kit.ts";
 
 const claude = { agentType: "claude" };
 
 describe.skipIf(lacksChromium).for(["desktop", "phone"] as const)("on a %s", (size) => {
-  test("a task is created, streams, is approved and answered, takes a file, and shows its diff", async ({
-    app,
-    cockpit,
-    model,
-  }) => {
+  test("a task is created, streams, is approved and answered, takes a file, and shows its diff", {
+    tags: tagsForSize(size),
+  }, async ({ app, cockpit, model }) => {
     const repository = cockpit.repository();
     const page = await app.open("new", sizes[size]);
     const finish = model.saysHalf("First half, then the rest.");
@@ -59,7 +58,7 @@ describe.skipIf(lacksChromium).for(["desktop", "phone"] as const)("on a %s", (si
     await expect.poll(() => changes.locator(".diff-code-insert").allInnerTexts()).toEqual(["Welcome"]);
   });
 
-  test("a terminal beside the task is typed into", async ({ app, cockpit, model }) => {
+  test("a terminal beside the task is typed into", { tags: tagsForSize(size) }, async ({ app, cockpit, model }) => {
     model.says("Here.");
     const { taskId } = await cockpit.run("Hi", claude);
     const page = await app.open(`task/${taskId}`, sizes[size]);
@@ -82,7 +81,11 @@ describe.skipIf(lacksChromium).for(["desktop", "phone"] as const)("on a %s", (si
     await shows(page, "No terminal is open");
   });
 
-  test("an Ask is answered in the inbox, and its result is read there", async ({ app, cockpit, model }) => {
+  test("an Ask is answered in the inbox, and its result is read there", { tags: tagsForSize(size) }, async ({
+    app,
+    cockpit,
+    model,
+  }) => {
     cockpit.file("../user/.claude/settings.json", JSON.stringify({ permissions: { allow: ["Bash(cockpit:*)"] } }));
     const page = await app.open("inbox", sizes[size]);
     model.runs('cockpit ask --summary "Which colour?" --choice Red --choice Blue').says("Asked.").says("Blue it is.");
@@ -98,7 +101,11 @@ describe.skipIf(lacksChromium).for(["desktop", "phone"] as const)("on a %s", (si
     await shows(page, "Nothing needs you");
   });
 
-  test("deleting children shows the whole subtree first, and can be called off", async ({ app, cockpit, model }) => {
+  test("deleting children shows the whole subtree first, and can be called off", { tags: tagsForSize(size) }, async ({
+    app,
+    cockpit,
+    model,
+  }) => {
     model.says("Parent.");
     const { taskId } = await cockpit.run("Lead", claude);
     const child = await cockpit.run("Child", { parentTaskId: taskId });
@@ -121,7 +128,9 @@ describe.skipIf(lacksChromium).for(["desktop", "phone"] as const)("on a %s", (si
     await expect.poll(() => page.locator(".tree-row .clip").allInnerTexts()).toEqual(["Lead"]);
   });
 
-  test("a clear shows in every window, and another keeps its draft and attachment", async ({ app, cockpit, model }) => {
+  test("a clear shows in every window, and another keeps its draft and attachment", {
+    tags: tagsForSize(size),
+  }, async ({ app, cockpit, model }) => {
     model.says("Lychee noted.").says("Afresh.");
     const { taskId } = await cockpit.run("Remember lychee", claude);
     const [one, other] = [await app.open(`task/${taskId}`, sizes[size]), await app.open(`task/${taskId}`, sizes[size])];

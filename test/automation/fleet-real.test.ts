@@ -1,7 +1,7 @@
 // A whole Fleet on real agents, left alone and with its daemon killed again and again.
 import { setTimeout as delay } from "node:timers/promises";
 import fc from "fast-check";
-import { expect, test } from "../kit/index.ts";
+import { expect, fewOrMany, test } from "../kit/index.ts";
 import { allowCockpit, fleetText, gate, human, statusesOf, textOf } from "./kit.ts";
 
 const fleetFor = (log: string) =>
@@ -57,38 +57,42 @@ const SEEDED_PAUSES = fc.sample(fc.noBias(fc.integer({ min: 0, max: 700 })), { s
 test.for([
   { how: "left alone", pauses: [] },
   { how: "with its daemon killed at random", pauses: SEEDED_PAUSES },
-])("a Fleet plans, builds, merges, repairs and ships, $how", async ({ pauses }, { cockpit, model }) => {
-  const { plan, fix } = script(model);
-  allowCockpit(cockpit);
-  const repository = cockpit.repository("repo", { ".cockpit/fleets/ship.yaml": fleetFor(`${cockpit.work}/log`) });
-  const { runId } = await cockpit.with({ cwd: repository }).ok("fleet", "run", "ship");
-  for (const pause of pauses) {
-    // The pause picks the moment of the fault; nothing waits on it.
-    await delay(pause);
-    await cockpit.killDaemon();
-    const { run } = await cockpit.ok("fleet", "status", runId);
-    if (statusesOf(run).review !== "pending") break;
-  }
-  const waiting = await cockpit.ok("fleet", "wait", runId);
-  expect(statusesOf(waiting.run), JSON.stringify(waiting.run)).toMatchObject({
-    repair: "completed",
-    review: "running",
-  });
-  const { asks } = await cockpit.ok("ask", "list");
-  expect(asks).toMatchObject([{ summary: 'Ship ["fixed.txt"]?' }]);
-  await cockpit.ok("ask", "answer", asks[0].id, { choice: "approve" });
-  if (pauses.length > 0) await cockpit.killDaemon();
+])(
+  "a Fleet plans, builds, merges, repairs and ships, $how",
+  { tags: "sampled" },
+  async ({ pauses }, { cockpit, model }) => {
+    const { plan, fix } = script(model);
+    allowCockpit(cockpit);
+    const repository = cockpit.repository("repo", { ".cockpit/fleets/ship.yaml": fleetFor(`${cockpit.work}/log`) });
+    const { runId } = await cockpit.with({ cwd: repository }).ok("fleet", "run", "ship");
+    for (const pause of pauses.slice(0, fewOrMany(4, pauses.length))) {
+      // The pause picks the moment of the fault; nothing waits on it.
+      await delay(pause);
+      await cockpit.killDaemon();
+      const { run } = await cockpit.ok("fleet", "status", runId);
+      if (statusesOf(run).review !== "pending") break;
+    }
+    const waiting = await cockpit.ok("fleet", "wait", runId);
+    expect(statusesOf(waiting.run), JSON.stringify(waiting.run)).toMatchObject({
+      repair: "completed",
+      review: "running",
+    });
+    const { asks } = await cockpit.ok("ask", "list");
+    expect(asks).toMatchObject([{ summary: 'Ship ["fixed.txt"]?' }]);
+    await cockpit.ok("ask", "answer", asks[0].id, { choice: "approve" });
+    if (pauses.length > 0) await cockpit.killDaemon();
 
-  const { run } = await cockpit.ok("fleet", "wait", runId, { since: waiting.latestSeq });
-  expect(run).toMatchObject({ status: "completed", branch: `fleet/ship-${runId}` });
-  expect(textOf(cockpit, "log")).toBe('merge\ntests\ntests\nship {"parts":["api","web"]}\n');
-  expect(plan.requests[1].raw).toContain("output.parts must be array");
-  expect(fix.lastRequest.raw).toMatch(/Looks fine.*Still failing.*fixed.txt: No such file/s);
-  expect((await cockpit.task("list", "--all")).map(({ name, status }) => `${name} ${status}`).sort()).toEqual(
-    ["build.0", "build.1", "plan", "repair.fix"].map((node) => `ship: ${node} completed`),
-  );
-  const filesOn = (branch) => cockpit.git(repository, "ls-tree", "--name-only", branch).split("\n").slice(1);
-  expect(filesOn(run.branch)).toEqual(["api.txt", "fixed.txt", "web.txt"]);
-  expect(filesOn(`${run.branch}-build-1`)).toEqual(["web.txt"]);
-  expect(filesOn("main")).toEqual([]);
-});
+    const { run } = await cockpit.ok("fleet", "wait", runId, { since: waiting.latestSeq });
+    expect(run).toMatchObject({ status: "completed", branch: `fleet/ship-${runId}` });
+    expect(textOf(cockpit, "log")).toBe('merge\ntests\ntests\nship {"parts":["api","web"]}\n');
+    expect(plan.requests[1].raw).toContain("output.parts must be array");
+    expect(fix.lastRequest.raw).toMatch(/Looks fine.*Still failing.*fixed.txt: No such file/s);
+    expect((await cockpit.task("list", "--all")).map(({ name, status }) => `${name} ${status}`).sort()).toEqual(
+      ["build.0", "build.1", "plan", "repair.fix"].map((node) => `ship: ${node} completed`),
+    );
+    const filesOn = (branch) => cockpit.git(repository, "ls-tree", "--name-only", branch).split("\n").slice(1);
+    expect(filesOn(run.branch)).toEqual(["api.txt", "fixed.txt", "web.txt"]);
+    expect(filesOn(`${run.branch}-build-1`)).toEqual(["web.txt"]);
+    expect(filesOn("main")).toEqual([]);
+  },
+);

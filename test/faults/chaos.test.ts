@@ -1,3 +1,4 @@
+/** @module-tag slow */
 // One round of `npm run chaos`, and proof that each of its checks can fail.
 import { execFile } from "node:child_process";
 import { mkdtempSync, readFileSync, rmSync } from "node:fs";

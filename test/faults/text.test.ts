@@ -40,16 +40,20 @@ test("a terminal that prints without end is bounded on disk, with or without a d
   expect(statSync(join(cockpit.home, "cockpit.db")).size).toBeLessThan(8 * MB);
 });
 
-test.skipIf(process.platform !== "linux")("a terminal's flood is not held in memory", async ({ cockpit }) => {
-  const { taskId } = await cockpit.task("run", {
-    command: "read go; stty -opost; yes $(printf '%099d\\r' 0) | head -c 256M; read end",
-  });
-  const pids = [cockpit.daemonPid, cockpit.pidsOf(taskId).keeper];
-  const peakOf = (pid) => Number(/VmHWM:\s*(\d+)/.exec(readFileSync(`/proc/${pid}/status`, "utf8"))![1]) * 1024;
-  const before = pids.map(peakOf);
-  expect((await cockpit.ask(taskId, "go")).message).toContain("0000");
-  for (const [index, pid] of pids.entries()) expect(peakOf(pid) - before[index]).toBeLessThan(192 * MB);
-});
+test.skipIf(process.platform !== "linux")(
+  "a terminal's flood is not held in memory",
+  { tags: "slow" },
+  async ({ cockpit }) => {
+    const { taskId } = await cockpit.task("run", {
+      command: "read go; stty -opost; yes $(printf '%099d\\r' 0) | head -c 256M; read end",
+    });
+    const pids = [cockpit.daemonPid, cockpit.pidsOf(taskId).keeper];
+    const peakOf = (pid) => Number(/VmHWM:\s*(\d+)/.exec(readFileSync(`/proc/${pid}/status`, "utf8"))![1]) * 1024;
+    const before = pids.map(peakOf);
+    expect((await cockpit.ask(taskId, "go")).message).toContain("0000");
+    for (const [index, pid] of pids.entries()) expect(peakOf(pid) - before[index]).toBeLessThan(192 * MB);
+  },
+);
 
 test("text that is cut anywhere comes out unchanged", async ({ cockpit }) => {
   const { taskId, report } = await cockpit.run(steps({ trickle: AWKWARD }));

@@ -1,20 +1,23 @@
+/** @module-tag sampled */
 // The daemon dies after each commit, each start of git and each start of a keeper in turn.
-import { expect, test } from "../kit/index.ts";
+import { expect, isAlive, kill, stepsOfSweep, test } from "../kit/index.ts";
 import { startTrappedDaemon } from "../kit/trapped-daemon.ts";
 import { filesIn, sh, shell } from "../work/kit.ts";
 import { COUNTED, shopWith, statusesOf } from "./kit.ts";
 
-/** Runs the story with the trap one step later each time, until a run gets past it. */
+/** Runs the story with the trap at a later step each time, until a run gets past it. */
 async function atEveryStep(cockpit, point: string, prepare: (round: number) => Promise<() => Promise<void>>) {
-  for (let round = 0; ; round++) {
+  let round = 0;
+  for (const step of stepsOfSweep()) {
     const story = await prepare(round);
-    const daemon = await startTrappedDaemon(cockpit, point, round);
+    const daemon = await startTrappedDaemon(cockpit, point, step);
     await story();
-    if (cockpit.daemonPid !== daemon.pid) continue;
-    // Its trap is still set.
-    await cockpit.killDaemon();
-    return expect(round, "the number of kills").toBeGreaterThan(0);
+    // A trap that is still set must not spring in the next round.
+    if (isAlive(daemon.pid)) await kill(daemon.pid);
+    if (!(await daemon.ended)) break;
+    round += 1;
   }
+  expect(round, "the number of kills").toBeGreaterThan(0);
 }
 
 test.for(["after any commit", "after starting a keeper"])(

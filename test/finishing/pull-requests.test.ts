@@ -208,7 +208,7 @@ describe.skipIf(lacks("gh"))("a pull request", () => {
     expect(tip()).toBe(byHand);
   });
 
-  test("pushes nothing that fails, and stops after five rounds", async ({ cockpit: plain }) => {
+  test("pushes nothing that fails, and stops after five rounds", { tags: "slow" }, async ({ cockpit: plain }) => {
     const { cockpit, id, github, standing, tip } = await followed(plain, { verify: "! test -e broken" });
     const first = tip();
     cockpit.reactWith({ shell: "touch broken" });

@@ -58,8 +58,8 @@ export class Cockpit {
     private readonly options: RunOptions = {},
   ) {}
 
-  static create(modelUrl: string, { hasAgents = true } = {}) {
-    const cockpit = new Cockpit(createMachine(modelUrl, { hasAgents }));
+  static create(modelUrl: string, agents: Parameters<typeof createMachine>[1] = {}) {
+    const cockpit = new Cockpit(createMachine(modelUrl, agents));
     // These cannot be pointed at the scripted model, or are slow to list, so a test that wants one has to switch it on.
     const switchedOff = ["cursor", "qoder", "antigravity", "gemini", "copilot"].map((id) => [
       `agents.${id}.enabled`,

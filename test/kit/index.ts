@@ -6,6 +6,7 @@ import { Model } from "./model.ts";
 export { describe, expect } from "vitest";
 export { steps } from "./cockpit.ts";
 export { isAlive, kill, runProcessesOf, untilEnded } from "./processes.ts";
+export { fewOrMany, isSlowSuite, stepsOfSweep } from "./sampling.ts";
 
 /** The tests in these folders are about the command itself: its output, its examples, its daemon and its builds. */
 const ABOUT_THE_COMMAND = /^test\/(cli|docs|machine|release|remote)\//;
@@ -18,13 +19,18 @@ export const test = base.extend<{ model: Model; cockpit: Cockpit }>({
     model.stop();
   },
   async cockpit({ model, task }, use) {
-    // A quick test gets no real agents even where they are installed, so that it cannot come to depend on one.
-    const cockpit = Cockpit.create(model.url, { hasAgents: !task.tags?.includes("quick") });
-    const spawns = task.tags?.includes("cli") || ABOUT_THE_COMMAND.test(task.file.name);
+    const has = (tag: string) => task.tags?.includes(tag) === true;
+    // A test gets only the agents of its suite even where more are installed, so that it cannot come to depend on one.
+    const cockpit = Cockpit.create(model.url, { hasAgents: !has("quick"), hasOtherAgents: has("slow") });
+    const spawns = has("cli") || ABOUT_THE_COMMAND.test(task.file.name);
     await use(cockpit.with({ spawns }));
     await cockpit.dispose();
   },
 });
+
+/** For a test that is made once for each agent. Only the slow suite installs these. */
+export const tagsForAgent = (agentType: string) =>
+  ["grok", "cockpit", "gemini", "copilot"].includes(agentType) ? ["slow"] : [];
 
 /** For `test.skipIf`. In CI nothing is skipped, so a missing program fails there. */
 export const lacks = (program: string) =>

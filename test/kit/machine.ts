@@ -8,7 +8,14 @@ export const repositoryRoot = import.meta.dirname ? join(import.meta.dirname, ".
 export const cliPath = join(repositoryRoot, "dist", "cockpit.cjs");
 export const standInCommand = [process.execPath, join(repositoryRoot, "test", "kit", "stand-in.mjs")];
 
-const installedAgents = join(repositoryRoot, "test", "agents", "node_modules", ".bin");
+/** The programs that each folder of `test` installs. */
+const agentPrograms = {
+  agents: ["claude", "codex"],
+  "other-agents": ["grok", "opencode", "gemini", "copilot", "qodercli"],
+};
+const installedAgents = Object.keys(agentPrograms).map((name) =>
+  join(repositoryRoot, "test", name, "node_modules/.bin"),
+);
 
 export function writeFile(path: string, content: string | Buffer, mode = 0o644) {
   mkdirSync(dirname(path), { recursive: true });
@@ -31,20 +38,22 @@ request_max_retries = 0
 stream_max_retries = 0
 `;
 
-export function createMachine(modelUrl: string, { hasAgents = true } = {}) {
+export function createMachine(modelUrl: string, { hasAgents = true, hasOtherAgents = false } = {}) {
   const root = realpathSync(mkdtempSync(join(tmpdir(), "cockpit-test-")));
   const [user, temporary, work, bin] = ["user", "tmp", "work", "bin"].map((name) => join(root, name));
   for (const folder of [user, temporary, work, bin]) mkdirSync(folder);
+  const withheld = join(root, "withheld");
   symlinkSync(process.execPath, join(bin, "node"));
   symlinkSync(cliPath, join(bin, "cockpit"));
   // These come first on the PATH, and so also hide any agent that the system has in /usr/bin.
-  for (const name of hasAgents ? [] : ["claude", "codex", "grok", "opencode", "gemini", "copilot"]) {
+  const hide = (name: string, advice: string) =>
     writeFile(
-      join(bin, name),
-      `#!/bin/sh\necho "${name} is not available here. Use the stand-in." >&2\nexit 127\n`,
+      join(withheld, name),
+      `#!/bin/sh\necho "${name} is not available here. ${advice}" >&2\nexit 127\n`,
       0o755,
     );
-  }
+  for (const name of hasAgents ? [] : agentPrograms.agents) hide(name, "Use the stand-in.");
+  for (const name of hasOtherAgents ? [] : agentPrograms["other-agents"]) hide(name, "Tag the test slow.");
   writeFile(join(user, ".codex", "config.toml"), codexConfig(modelUrl));
   writeFile(
     join(user, ".gitconfig"),
@@ -66,7 +75,7 @@ export function createMachine(modelUrl: string, { hasAgents = true } = {}) {
   );
   const environment: Record<string, string> = {
     // The project's own agents come first, so that the machine's are never run.
-    PATH: [bin, installedAgents, "/usr/bin", "/bin"].join(":"),
+    PATH: [bin, withheld, ...installedAgents, "/usr/bin", "/bin"].join(":"),
     HOME: user,
     TMPDIR: temporary,
     SHELL: "/bin/bash",

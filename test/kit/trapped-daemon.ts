@@ -7,10 +7,11 @@ import { text } from "node:stream/consumers";
 import { MARK_VARIABLE, SUPERVISOR_MARK } from "../../src/helpers/environment.ts";
 import type { Cockpit } from "./cockpit.ts";
 import { cliPath, repositoryRoot } from "./machine.ts";
+import { isAlive } from "./processes.ts";
 
 /** Replaces the present daemon. `ended` settles with whether the trap was what killed the new one. */
 export async function startTrappedDaemon(cockpit: Cockpit, point: string, passes = 0) {
-  if (existsSync(join(cockpit.home, "cli-runtime.json"))) await cockpit.killDaemon();
+  if (existsSync(join(cockpit.home, "cli-runtime.json")) && isAlive(cockpit.daemonPid)) await cockpit.killDaemon();
   const args = ["--require", join(repositoryRoot, "chaos", "trap.cjs"), join(dirname(cliPath), "daemon.cjs")];
   const env = {
     ...cockpit.environment,

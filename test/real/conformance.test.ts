@@ -2,7 +2,7 @@
 import { existsSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { expectValidAcp } from "../kit/acp-schema.ts";
-import { describe, expect, PNG, test } from "../kit/index.ts";
+import { describe, expect, PNG, tagsForAgent, test } from "../kit/index.ts";
 import { standInCommand } from "../kit/machine.ts";
 import { LONG_TEXT } from "../kit/model.ts";
 import { listeningPortsOf } from "../kit/processes.ts";
@@ -40,7 +40,7 @@ function setUp(cockpit, model, agentType: string) {
 describe.for(Object.entries(abilities))("%s", { timeout: 240_000 }, ([agentType, listed]) => {
   const can = (ability: string) => listed.split(" ").includes(ability);
 
-  test("works in every way that it should", async ({ cockpit, model }) => {
+  test("works in every way that it should", { tags: tagsForAgent(agentType) }, async ({ cockpit, model }) => {
     setUp(cockpit, model, agentType);
     await cockpit.ok("system-prompt", "add", "pirate", { text: "Speak like a pirate." });
     const built = join(cockpit.work, "built.txt");
@@ -125,7 +125,7 @@ describe.for(Object.entries(abilities))("%s", { timeout: 240_000 }, ([agentType,
   });
 });
 
-test("Grok takes no images, changes mode only between turns, and keeps a grant to its task", async ({
+test("Grok takes no images, changes mode only between turns, and keeps a grant to its task", { tags: "slow" }, async ({
   cockpit,
   model,
 }) => {
@@ -156,7 +156,7 @@ test("Grok takes no images, changes mode only between turns, and keeps a grant t
   expect(existsSync(join(cockpit.work, "b"))).toBe(true);
 });
 
-test("Cockpit Agent says what it needs, and its port asks for a password", { timeout: 240_000 }, async ({
+test("Cockpit Agent says what it needs, and its port asks for a password", { tags: "slow", timeout: 240_000 }, async ({
   cockpit,
   model,
 }) => {
@@ -175,7 +175,7 @@ test("Cockpit Agent says what it needs, and its port asks for a password", { tim
   for (const port of ports) expect((await fetch(`http://127.0.0.1:${port}/session`)).status).toBe(401);
 });
 
-test("real Qoder's sign-in error reaches the user as advice", async ({ cockpit }) => {
+test("real Qoder's sign-in error reaches the user as advice", { tags: "slow" }, async ({ cockpit }) => {
   cockpit.configure({ "agents.qoder.enabled": true, "timeouts.startSeconds": 90 });
   expect(await cockpit.run("Hi", { agentType: "qoder" })).toMatchObject({
     startFailed: true,
@@ -200,7 +200,9 @@ test("no mode answers Antigravity's question, and Cursor's plan is an approval",
   });
 });
 
-test("agents list and doctor say what is installed and signed in, and what to type next", async ({ cockpit }) => {
+test("agents list and doctor say what is installed and signed in, and what to type next", { tags: "slow" }, async ({
+  cockpit,
+}) => {
   cockpit.configure({
     "agents.cursor.enabled": true,
     "agents.cursor.command": ["no-such-program"],

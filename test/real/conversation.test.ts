@@ -4,7 +4,7 @@ import { deferred, LONG_TEXT } from "../kit/model.ts";
 
 import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
-import { describe, expect, test } from "../kit/index.ts";
+import { describe, expect, tagsForAgent, test } from "../kit/index.ts";
 import { codexConfig } from "../kit/machine.ts";
 import shown from "./shown.json";
 
@@ -280,7 +280,10 @@ const scenarios: Record<keyof typeof shown.rows, (session: ReturnType<typeof ses
 };
 
 describe.for(Object.keys(shown.agents))("%s", { timeout: 300_000 }, (agentType) => {
-  test("shows all that it does, and how each turn ends", async ({ cockpit: plain, model }) => {
+  test("shows all that it does, and how each turn ends", { tags: tagsForAgent(agentType) }, async ({
+    cockpit: plain,
+    model,
+  }) => {
     const cockpit = plain.with({ env: { CLAUDE_CODE_MAX_RETRIES: "1" } });
     cockpit.file(
       "../user/.codex/config.toml",

@@ -1,5 +1,5 @@
 // Tokens and cost equal what the scripted model served: 100 tokens in and 10 out for each request.
-import { describe, expect, test } from "../kit/index.ts";
+import { describe, expect, tagsForAgent, test } from "../kit/index.ts";
 
 const delegating = {
   claude: ["Agent", { description: "Count", prompt: "COUNT-THE-SHEEP", subagent_type: "general-purpose" }],
@@ -8,10 +8,9 @@ const delegating = {
 };
 
 describe.for(["claude", "codex", "copilot"])("%s", { timeout: 240_000 }, (agentType) => {
-  test("counts each request once, across a park, a resume, a sub-agent, a daemon kill and a fork", async ({
-    cockpit,
-    model,
-  }) => {
+  test("counts each request once, across a park, a resume, a sub-agent, a daemon kill and a fork", {
+    tags: tagsForAgent(agentType),
+  }, async ({ cockpit, model }) => {
     cockpit.configure({ [`agents.${agentType}.enabled`]: true, "timeouts.startSeconds": 90 });
     const inner = model.when(({ raw }) => raw.includes("COUNT-THE-SHEEP") && !raw.includes("Begin here"));
     inner.always(() => ({ text: "88 sheep." }));

@@ -106,7 +106,10 @@ test("a second send waits for Codex's answer, and a model's error is a runtime_e
   });
 });
 
-test("real Grok, which has no hooks, goes quiet at a prompt and never ends a turn", async ({ cockpit, model }) => {
+test("real Grok, which has no hooks, goes quiet at a prompt and never ends a turn", { tags: "slow" }, async ({
+  cockpit,
+  model,
+}) => {
   model.always(() => ({ text: "Grok answers." }));
   const { report } = await cockpit.run("Hi", { agentType: "grok", uiMode: "terminal" });
   expect(report).toMatchObject({ stopReason: "terminal_prompt", message: expect.stringContaining("Grok answers.") });

@@ -27,9 +27,10 @@ function gitUrlOfCheckout(cockpit: Cockpit) {
   return `git+file://${cockpit.repository("source", {})}`;
 }
 
-test("a tarball installs with no build, and a git URL installs over it in mid-turn", { timeout: 600_000 }, async ({
-  cockpit,
-}) => {
+test("a tarball installs with no build, and a git URL installs over it in mid-turn", {
+  tags: "slow",
+  timeout: 600_000,
+}, async ({ cockpit }) => {
   const prefix = join(cockpit.work, "installed");
   const install = (...args: string[]) =>
     npm(cockpit.work, "install", "--global", "--prefix", prefix, "--prefer-offline", "--no-audit", ...args);

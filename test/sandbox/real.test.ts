@@ -1,7 +1,7 @@
 // Claude Code and Codex, in full-access, as an ordinary user.
 import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
-import { describe, expect, test } from "../kit/index.ts";
+import { describe, expect, tagsForAgent, test } from "../kit/index.ts";
 import { writeFile } from "../kit/machine.ts";
 import { lacksSandbox, loopbackServer, outcomesIn, trials } from "./kit.ts";
 
@@ -95,20 +95,26 @@ test.skipIf(lacksSandbox)("Codex reaches Cockpit's MCP server from inside, as it
   expect(await cockpit.task("get", child.id)).toMatchObject({ createdByTaskId: taskId, sandbox: { allowedHosts: [] } });
 });
 
-test.skipIf(lacksSandbox).for([
+for (const [agentType, approvalMode] of [
   ["codex", "accept-edits"],
   ["grok", "full-access"],
   ["cockpit", "full-access"],
   ["gemini", "full-access"],
   ["copilot", "full-access"],
-])("%s works inside, in %s", async ([agentType, approvalMode], { cockpit, model }) => {
-  cockpit.configure({ "cockpitAgent.baseUrl": `${model.url}/v1`, [`agents.${agentType}.enabled`]: true });
-  model.runs("cockpit task current > itself; touch ../outside").thenSays("Done.");
-  const { taskId, report, sandbox } = await cockpit.run("Go", { agentType, approvalMode, sandbox: true });
-  expect([report.message, sandbox.refusedHosts]).toEqual(["Done.", []]);
-  expect(JSON.parse(readFileSync(join(cockpit.work, "itself"), "utf8")).data).toMatchObject({ taskId });
-  expect(existsSync(join(cockpit.machine.root, "outside"))).toBe(false);
-});
+]) {
+  test.skipIf(lacksSandbox)(
+    `${agentType} works inside, in ${approvalMode}`,
+    { tags: tagsForAgent(agentType) },
+    async ({ cockpit, model }) => {
+      cockpit.configure({ "cockpitAgent.baseUrl": `${model.url}/v1`, [`agents.${agentType}.enabled`]: true });
+      model.runs("cockpit task current > itself; touch ../outside").thenSays("Done.");
+      const { taskId, report, sandbox } = await cockpit.run("Go", { agentType, approvalMode, sandbox: true });
+      expect([report.message, sandbox.refusedHosts]).toEqual(["Done.", []]);
+      expect(JSON.parse(readFileSync(join(cockpit.work, "itself"), "utf8")).data).toMatchObject({ taskId });
+      expect(existsSync(join(cockpit.machine.root, "outside"))).toBe(false);
+    },
+  );
+}
 
 test.skipIf(lacksSandbox)(
   "another account keeps the session and the sandbox, and hides the first",

@@ -2,7 +2,7 @@ import { mkdirSync, readFileSync, renameSync } from "node:fs";
 import { join } from "node:path";
 import { fleetText, human } from "../automation/kit.ts";
 import type { Cockpit } from "../kit/cockpit.ts";
-import { expect, steps, test } from "../kit/index.ts";
+import { expect, steps, stepsOfSweep, test } from "../kit/index.ts";
 import { clockOf } from "./clock.ts";
 
 const HOURLY = { type: "cron", expression: "0 * * * *", timezone: "UTC" };
@@ -113,23 +113,24 @@ test("a new task, a message or a Fleet run is skipped while the one before waits
   await expect.poll(() => cockpit.prompts().filter((text) => text === instruction).length).toBe(4);
 });
 
-test("a kill at any commit between deciding and starting neither loses nor doubles an occurrence", async ({
-  cockpit,
-}) => {
+test("a kill at any commit between deciding and starting neither loses nor doubles an occurrence", {
+  tags: "sampled",
+}, async ({ cockpit }) => {
   const clock = await startAt(cockpit, "2031-01-01T00:10Z");
   const { id } = await schedule(cockpit, HOURLY);
-  const HOURS = 5;
-  for (let hour = 1; hour <= HOURS; hour++) {
+  let hour = 0;
+  for (const passes of stepsOfSweep(5)) {
+    hour += 1;
     await cockpit.stop();
     clock.moveTo(`2031-01-01T0${hour}:00Z`);
-    await (await clock.startDaemon({ point: "after any commit", passes: hour - 1 })).exited;
+    await (await clock.startDaemon({ point: "after any commit", passes })).exited;
     await clock.startDaemon();
     const { lastTaskId, lastRunStatus } = await after(cockpit, id, hour);
     expect(lastRunStatus).toBe("started");
     await cockpit.reportAfter(lastTaskId, 0);
     expect(await cockpit.task("list")).toHaveLength(hour);
   }
-  expect(cockpit.prompts()).toHaveLength(HOURS);
+  expect(cockpit.prompts()).toHaveLength(hour);
 });
 
 test("options are fixed when saved, and one that cannot be met switches the schedule off", async ({ cockpit }) => {

@@ -1,6 +1,6 @@
 // What a rewind restores, and what it must leave alone.
 import { join } from "node:path";
-import { expect, test } from "../kit/index.ts";
+import { expect, isSlowSuite, stepsOfSweep, test } from "../kit/index.ts";
 import { startTrappedDaemon } from "../kit/trapped-daemon.ts";
 import { diverge, filesIn, rowsOf, runScript, sh, shell } from "./kit.ts";
 
@@ -162,7 +162,7 @@ test("a fork gets its source's present files in a worktree, or is told that it l
 
 test.for(["before any commit", "after any commit", "after starting git", "before a reply"])(
   "a daemon that is killed %s, at each step of a rewind, leaves it done or not done",
-  { timeout: 600_000 },
+  { tags: "sampled", timeout: 600_000 },
   async (point, { cockpit }) => {
     const { taskId, directory } = await runScript(cockpit, "echo 1 > a; echo 1 > b; git add a", {
       directory: cockpit.repository(),
@@ -179,7 +179,7 @@ test.for(["before any commit", "after any commit", "after starting git", "before
     );
     const notDone = [filesAndBranch(), false];
     const outcomes = new Set();
-    for (let passes = 0; ; passes++) {
+    for (const passes of stepsOfSweep()) {
       const daemon = await startTrappedDaemon(cockpit, point, passes);
       // Straight to the socket, as the CLI would start another daemon and ask again.
       const isAnswered = await cockpit.callOnce("task.rewind", { taskId, to: 1 });
@@ -190,6 +190,8 @@ test.for(["before any commit", "after any commit", "after starting git", "before
       outcomes.add(rewound);
       if (rewound) await cockpit.task("rewind", taskId, { undo: true });
     }
-    expect(outcomes).toContain(true);
+    expect(outcomes.size, "some step was met by a kill").toBeGreaterThan(0);
+    // A sample may pass over the steps that follow the rewind's commit.
+    if (isSlowSuite) expect(outcomes).toContain(true);
   },
 );

@@ -3,7 +3,7 @@ import { execFileSync } from "node:child_process";
 import { join } from "node:path";
 import fc from "fast-check";
 import type { Cockpit } from "../kit/cockpit.ts";
-import { expect, test } from "../kit/index.ts";
+import { expect, fewOrMany, test } from "../kit/index.ts";
 import { PRUNE_EVERYTHING, sh, shell } from "./kit.ts";
 
 const STORIES = Number(process.env.GIT_STORIES ?? 4);
@@ -183,7 +183,7 @@ class Story {
 
 test.for([true, false])(
   "nothing is lost and every diff is git's own (worktree: %s)",
-  { timeout: STORIES * 60_000 },
+  { tags: "sampled", timeout: STORIES * 60_000 },
   async (worktree, { cockpit }) => {
     let count = 0;
     const property = fc.asyncProperty(
@@ -206,6 +206,6 @@ test.for([true, false])(
         await story.end();
       },
     );
-    await fc.assert(property, { seed: SEED, numRuns: STORIES, endOnFailure: true });
+    await fc.assert(property, { seed: SEED, numRuns: fewOrMany(1, STORIES), endOnFailure: true });
   },
 );
