@@ -30,6 +30,10 @@ jobs:
       - uses: actions/checkout@v5
         with:
           persist-credentials: false
+          # The upgrade tests build earlier releases from their commits.
+          fetch-depth: 0
+      # The checkout is another user's, and git in the container would refuse to read its history.
+      - run: git config --global --add safe.directory "$GITHUB_WORKSPACE"
       - run: .ci/run
 
   macos:
@@ -44,6 +48,7 @@ jobs:
       - uses: actions/checkout@v5
         with:
           persist-credentials: false
+          fetch-depth: 0
       - uses: actions/setup-node@v5
         with:
           node-version: ${{ matrix.node }}
@@ -51,3 +56,4 @@ jobs:
       - run: brew install fish
       # Without CI, a test that needs one of Linux's programs is skipped and named, and does not fail.
       - run: env -u CI npm test
+      - run: env -u CI npm run test:slow
