@@ -74,6 +74,9 @@ export function shortfallOf(report: Report, exitCode: number | null | undefined)
   return report.cancelled ? "cancelled" : null;
 }
 
+/** A `task verify` reports the stop that its task is still in, and is judged by its own result. */
+export const isVerifyOnly = ({ verification, turn }: Report): boolean => verification !== undefined && turn === null;
+
 /** How the work stood at this report. Null if it is not about the work, as that of a resume is not. */
 export function outcomeOfReport(
   report: Report,
@@ -86,9 +89,7 @@ export function outcomeOfReport(
   if (hasPendingAsk) return "ask";
   if (stopReason === "usage_limit") return stopReason;
   if (stopReason === "terminal_prompt") return "prompt";
-  // A `task verify` reports the stop that the task is still in, and is judged by its own result.
-  const isVerifyOnly = verification !== undefined && report.turn === null;
-  const shortfall = isVerifyOnly ? null : shortfallOf(report, exitCode);
+  const shortfall = isVerifyOnly(report) ? null : shortfallOf(report, exitCode);
   if (shortfall) return shortfall;
   if (verification) return verification.status === "passed" ? "verified" : "verification_failed";
   return stopReason === "turn_ended" || status === "completed" ? "ended" : null;
@@ -100,11 +101,22 @@ export const isSuccess = (outcome: Outcome | null): boolean =>
 
 export type Checked = Waited | Results | Landings;
 
+/**
+ * `present` is the task's outcome, if this is its latest report. It counts too, as it knows of a landing that has failed
+ * since. A `task verify` is asked only about its own result, and later work says nothing of this report.
+ */
+function passes(report: Report, task: Parameters<typeof outcomeOfReport>[1], present: Outcome | undefined): boolean {
+  const isOverruled = present && present !== "running" && present !== "queued" && !isSuccess(present);
+  return isSuccess(outcomeOfReport(report, task)) && (!isOverruled || isVerifyOnly(report));
+}
+
 /** What `--check` makes of an answer. */
 export function passesCheck(answer: Checked): boolean {
   if ("landings" in answer) return answer.landings.every(hasSucceeded);
-  if (!("reports" in answer)) return answer.report !== null && isSuccess(outcomeOfReport(answer.report, answer));
-  return answer.unreported.length === 0 && answer.reports.every((one) => isSuccess(outcomeOfReport(one, one)));
+  if ("reports" in answer)
+    return answer.unreported.length === 0 && answer.reports.every((one) => passes(one, one, one.outcome));
+  const { report, latestReportSeq, outcome } = answer;
+  return report !== null && passes(report, answer, report.seq === latestReportSeq ? outcome : undefined);
 }
 
 export type Tone = "good" | "plain" | "busy" | "warning" | "bad";

@@ -5,12 +5,13 @@ import { type IncomingMessage, request } from "node:http";
 import { createRequire } from "node:module";
 import { join } from "node:path";
 import { text } from "node:stream/consumers";
-import { DatabaseSync } from "@photostructure/sqlite";
 import { vi } from "vitest";
 import { startFleet, textOf } from "../automation/kit.ts";
 import type { Cockpit } from "../kit/cockpit.ts";
 import { expect, steps, test } from "../kit/index.ts";
 import { repositoryRoot } from "../kit/machine.ts";
+
+import { query } from "../kit/store.ts";
 
 const MB = 1024 * 1024;
 
@@ -30,15 +31,6 @@ const sizeOf = ({ home }: Cockpit) =>
   readdirSync(home)
     .filter((name) => name.startsWith("cockpit.db"))
     .reduce((sum, name) => sum + (statSync(join(home, name), { throwIfNoEntry: false })?.size ?? 0), 0);
-
-function query(home: string, sql: string) {
-  const database = new DatabaseSync(fileOf(home), { timeout: 5000 });
-  try {
-    return database.prepare(sql).all();
-  } finally {
-    database.close();
-  }
-}
 
 test("a long answer is whole for every reader, also after the conversation is cleared", async ({ cockpit }) => {
   await cockpit.ok("hooks", "add", {
@@ -131,17 +123,6 @@ function withHeldCopier(cockpit: Cockpit) {
 }
 
 const untilHeld = ({ work }: Cockpit) => expect.poll(() => existsSync(join(work, "reached"))).toBe(true);
-
-test("what is written while a released database is being rebuilt is kept", async ({ cockpit }) => {
-  copyFileSync(join(repositoryRoot, "test/fixtures/format-1/cockpit.db"), fileOf(cockpit.home));
-  const held = withHeldCopier(cockpit);
-  await held.task("remove", (await held.run(steps({ big: 4 * MB }))).taskId);
-  await untilHeld(cockpit);
-  await held.ok("display", { text: "Meanwhile" });
-  cockpit.file("go", "");
-  await expect.poll(() => statSync(fileOf(cockpit.home)).size).toBeLessThan(MB);
-  expect((await held.ok("display", "list")).displays[0].text).toBe("Meanwhile");
-});
 
 test("turns go on while a backup copies the database, and the backup is of one instant", async ({ cockpit }) => {
   const held = withHeldCopier(cockpit);

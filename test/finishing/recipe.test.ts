@@ -1,7 +1,9 @@
-// Ports, the dev server and the teardown of a worktree.
+// What a worktree has, be it a task's or a Fleet run's: ports, a dev server, a teardown, and those who lease it.
 import { existsSync } from "node:fs";
+import { gate, startFleet, untilFile } from "../automation/kit.ts";
 import { expect, isAlive, test } from "../kit/index.ts";
-import { shopWith } from "./kit.ts";
+import { shell } from "../work/kit.ts";
+import { COUNTED, GATED, shopWith, statusesOf } from "./kit.ts";
 
 const sayPort = (who: string) => `echo ${who} $COCKPIT_PORT >> "$NOTES/runs"`;
 
@@ -48,4 +50,71 @@ test("serve starts the recipe's server once, and it ends with its task", async (
   await cockpit.task("complete", id);
   expect([isAlive(second), existsSync(directory), await cockpit.task("list")]).toEqual([false, false, []]);
   expect((await cockpit.refusal("task", "serve", (await cockpit.run("Hi")).id)).error).toContain("worktree.json");
+});
+
+test("a Fleet run's worktrees get all of the recipe", { tags: ["quick"] }, async ({ cockpit: plain }) => {
+  const recipe = {
+    copy: [".env"],
+    setup: `cat .env > made; ${sayPort("setup")}`,
+    verify: sayPort("verify"),
+    run: `${sayPort("run")}; sleep 600`,
+    teardown: `cat made; ${sayPort("teardown")}; false`,
+  };
+  const { cockpit, repository, runs, work } = shopWith(plain, recipe, { ".gitignore": ".env\nmade\n" });
+  cockpit.file("shop/.env", "Copied");
+  const nodes = {
+    apart: { workspace: "isolated", prompt: shell(sayPort("isolated")) },
+    shared: { needs: ["apart"], prompt: shell(`${sayPort("agent")}; touch a; ${untilFile(cockpit, "served")}`) },
+    check: gate(sayPort("gate"), { needs: ["shared"] }),
+  };
+  const runId = await startFleet(cockpit, nodes, {}, { directory: repository });
+  await expect.poll(() => runs().join()).toContain("agent");
+  const { run } = await cockpit.ok("fleet", "status", runId);
+  const [apart, shared] = await Promise.all(run.nodes.slice(0, 2).map(({ taskId }) => cockpit.task("get", taskId)));
+  expect([shared.canServe, (await cockpit.task("serve", shared.id)).url]).toEqual([
+    true,
+    `http://localhost:${shared.port}`,
+  ]);
+  await expect.poll(() => runs().join()).toContain("run");
+  cockpit.file("served", "");
+  await cockpit.ok("fleet", "wait", runId);
+  expect((await cockpit.ok("fleet", "land", runId)).landings).toMatchObject([{ status: "landed", isVerified: true }]);
+  expect((await cockpit.ok("fleet", "status", runId)).run.outcome).toBe("landed");
+
+  const { warning } = await cockpit.ok("fleet", "remove", runId);
+  expect(warning.match(/teardown.*?Copied/g)).toHaveLength(2);
+  expect(warning).not.toContain(".env");
+  const [own, other] = [shared.port, apart.port];
+  expect(Math.abs(own - other)).toBeGreaterThanOrEqual(10);
+  expect(runs()).toEqual([
+    ...[`setup ${own}`, `setup ${other}`, `isolated ${other}`],
+    ...["agent", "run", "gate", "verify", "teardown"].map((who) => `${who} ${own}`),
+    `teardown ${other}`,
+  ]);
+  expect([shared, apart].map(({ directory }) => existsSync(directory))).toEqual([false, false]);
+  expect(cockpit.git(repository, "for-each-ref", "refs/cockpit")).not.toContain(runId);
+  expect((await work("true")).port).toEqual(expect.any(Number));
+});
+
+test("a worktree stays for a landing that waits, and goes when that has ended", async ({ cockpit: plain }) => {
+  const { cockpit, work, note, untilNoted, git } = shopWith(plain, { verify: GATED });
+  const [first, second] = [await work("touch a"), await work("touch b")];
+  note("gate");
+  await cockpit.task("land", first.id, second.id, { timeout: 0 });
+  await untilNoted("waiting");
+  expect((await cockpit.task("complete", second.id)).warning).toContain("stays until its landing has ended");
+  const landing = cockpit.task("land", second.id);
+  note("open");
+  expect(statusesOf(await landing)).toEqual(["landed"]);
+  await expect.poll(() => existsSync(second.directory)).toBe(false);
+  expect(git("ls-tree", "--name-only", "main", "a", "b")).toBe("a\nb");
+  expect((await cockpit.task("get", second.id)).outcome).toBe("landed");
+});
+
+test("files that have passed before are not verified again", async ({ cockpit: plain }) => {
+  const { cockpit, work, runs } = shopWith(plain, { verify: `${COUNTED}; test ! -e broken` });
+  const { id } = await work("touch a", { verifyAttempts: 0 });
+  expect((await cockpit.ask(id, shell("touch broken"))).verification.status).toBe("failed");
+  expect((await cockpit.ask(id, shell("rm broken"))).verification.status).toBe("passed");
+  expect([runs().length, (await cockpit.task("get", id)).outcome]).toEqual([2, "verified"]);
 });

@@ -2,21 +2,18 @@
 // socket with the very code that a user runs, and saves starting a Node for each step of a test.
 import { readFileSync } from "node:fs";
 import { createRequire } from "node:module";
-import { dirname, join } from "node:path";
+import { dirname } from "node:path";
 import { compileFunction } from "node:vm";
 import { cliPath } from "./machine.ts";
 
 const folder = dirname(cliPath);
 const load = createRequire(cliPath);
 
-/** `scripts/precompile.mjs` describes these two files. */
-function readBuild() {
-  const code = readFileSync(join(folder, "cockpit.code"));
-  const [, release] = /BUILT_RELEASE = (.*);/.exec(readFileSync(cliPath, "utf8"))!;
-  const body = `const BUILT_RELEASE = ${release}; return ${code.toString("utf8", 0, code.indexOf(0))}`;
-  return compileFunction(body, ["process"], { filename: "cockpit.code" });
-}
-let programFor: ReturnType<typeof readBuild> | undefined;
+const readBuild = () =>
+  compileFunction(readFileSync(cliPath, "utf8").replace(/^#!.*/, ""), ["process", "require", "module", "__dirname"], {
+    filename: cliPath,
+  });
+let program: ReturnType<typeof readBuild> | undefined;
 
 export interface Outcome {
   status: number;
@@ -57,7 +54,7 @@ export function runInProcess(words: string[], cwd: string, environment: Record<s
       resolve(null);
       throw new Error(`${name} needs a process of its own`);
     }
-    programFor ??= readBuild();
-    programFor(own)(require, {}, folder);
+    program ??= readBuild();
+    program(own, require, {}, folder);
   });
 }

@@ -1,27 +1,35 @@
-// The released daemon itself, built from the project's history, hands its running work to this one.
+// The released daemons themselves, built from the project's history, hand their homes and running work to this one.
 import { execFileSync, spawnSync } from "node:child_process";
-import { existsSync, mkdtempSync, rmSync, symlinkSync } from "node:fs";
+import { existsSync, mkdtempSync, readFileSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { beforeAll } from "vitest";
+import { gate, startFleet, statusesOf, untilFile } from "../automation/kit.ts";
+import { COUNTED, GATED, shopWith } from "../finishing/kit.ts";
 import { describe, expect, steps, test } from "../kit/index.ts";
 import { repositoryRoot } from "../kit/machine.ts";
+import { rowsOf, shell } from "../work/kit.ts";
 
-const RELEASE = "f390729";
-const lacksHistory = spawnSync("git", ["cat-file", "-e", RELEASE], { cwd: repositoryRoot }).status !== 0;
+const RELEASES = { "format 1": "f390729", "format 3": "c08d6fb" };
 
-describe.skipIf(lacksHistory)("after the release", () => {
+/** In CI nothing is skipped, so a clone without its history fails there. */
+const lacksCommit = (commit: string) =>
+  !process.env.CI && spawnSync("git", ["cat-file", "-e", commit], { cwd: repositoryRoot }).status !== 0;
+
+describe.for(Object.entries(RELEASES))("after the release of %s", ([format, commit]) => {
+  if (lacksCommit(commit)) return test.skip(`the commit ${commit} is in this clone`);
   let program: string;
 
   beforeAll(() => {
     const folder = mkdtempSync(join(tmpdir(), "cockpit-release-"));
-    const input = execFileSync("git", ["archive", RELEASE], { cwd: repositoryRoot, maxBuffer: Infinity });
+    const input = execFileSync("git", ["archive", commit], { cwd: repositoryRoot, maxBuffer: Infinity });
     execFileSync("tar", ["-x"], { cwd: folder, input });
-    symlinkSync(join(repositoryRoot, "node_modules"), join(folder, "node_modules"));
-    execFileSync(process.execPath, ["scripts/build.mjs"], { cwd: folder, stdio: "pipe" });
+    // It installs what its own lock file names, as this one's dependencies are no longer the same.
+    const env = { ...process.env, npm_config_prefer_offline: "true" };
+    execFileSync(process.execPath, ["scripts/prepare.mjs"], { cwd: folder, env, stdio: "pipe" });
     program = join(folder, "dist", "cockpit.cjs");
     return () => rmSync(folder, { recursive: true });
-  }, 180_000);
+  }, 300_000);
 
   test.for(["claude", "codex", "grok"])("a turn of %s ends properly", async (agentType, { cockpit, model }) => {
     const released = cockpit.with({ program });
@@ -69,6 +77,123 @@ describe.skipIf(lacksHistory)("after the release", () => {
     await restored.ask(taskId, steps({ write: ["two.txt", "2"] }));
     const pathsIn = async (flags) => (await restored.task("diff", taskId, flags)).files.map(({ path }) => path);
     expect([await pathsIn({}), await pathsIn({ turn: 2 })]).toEqual([["one.txt", "two.txt"], ["two.txt"]]);
+    await restored.stop();
+  });
+
+  test("open worktrees and a Fleet run go on, in the home and in its backup", async ({ cockpit: plain }) => {
+    const { cockpit, repository, runs, git } = shopWith(plain, { setup: COUNTED });
+    const released = cockpit.with({ program });
+    const inWorktree = { directory: repository, worktree: true };
+    const open = await released.run(shell("echo 1 > open"), inWorktree);
+    const closed = await released.run(shell("echo 1 > closed"), inWorktree);
+    await released.task("complete", closed.taskId);
+    const nodes = {
+      apart: { workspace: "isolated", prompt: shell("touch apart") },
+      shared: { prompt: shell("touch shared") },
+      held: gate(`${COUNTED}; ${untilFile(cockpit, "go")}`, { needs: ["apart", "shared"] }),
+      last: { needs: ["held"], prompt: shell("touch last") },
+    };
+    const runId = await startFleet(released, nodes, {}, { directory: repository });
+    // Four set-ups, and the gate.
+    await expect.poll(() => runs().length).toBe(5);
+    const backup = join(cockpit.machine.root, "backup");
+    await released.ok("backup", backup);
+    await released.killDaemon();
+
+    const worktrees = () => git("worktree", "list", "--porcelain").match(/^worktree /gm)!.length - 1;
+    expect(await cockpit.task("get", open.taskId)).toMatchObject({ outcome: "ended", worktree: { target: "main" } });
+    expect([rowsOf(await cockpit.task("diff", open.taskId)), worktrees()]).toEqual([["added open"], 3]);
+    cockpit.file("go", "");
+    expect((await cockpit.ok("fleet", "wait", runId)).run.status).toBe("completed");
+    expect(runs()).toHaveLength(5);
+    expect((await cockpit.ok("fleet", "land", runId)).landings).toMatchObject([{ status: "landed" }]);
+    await cockpit.task("resume", closed.taskId);
+    expect(readFileSync(join(closed.directory, "closed"), "utf8")).toBe("1\n");
+    await cockpit.ok("fleet", "remove", runId);
+    for (const { taskId } of [open, closed]) await cockpit.task("remove", taskId);
+    expect([git("ls-files", "last", "shared"), worktrees(), cockpit.loggedErrors]).toEqual(["last\nshared", 0, []]);
+
+    const restored = cockpit.with({ env: { COCKPIT_HOME: backup } });
+    const { directory } = await restored.task("resume", open.taskId);
+    expect([directory.startsWith(backup), rowsOf(await restored.task("diff", open.taskId))]).toEqual([
+      true,
+      ["added open"],
+    ]);
+    await restored.ok("fleet", "resume", runId);
+    await expect
+      .poll(async () => statusesOf((await restored.ok("fleet", "status", runId)).run))
+      .toEqual({ apart: "completed", shared: "completed", held: "completed", last: "completed" });
+    expect(restored.loggedErrors).toEqual([]);
+    await restored.stop();
+  });
+
+  if (format === "format 1") return;
+
+  test("a landing, a verification, a hook and a deferred clean-up that are under way end properly", async ({
+    cockpit: plain,
+  }) => {
+    const { cockpit, repository, note, runs, git } = shopWith(plain, {
+      verify: `${COUNTED}; ${GATED}`,
+      teardown: "echo down >> $NOTES/runs",
+    });
+    const released = cockpit.with({ program });
+    const work = (name: string) => released.run(shell(`touch ${name}`), { directory: repository, worktree: true });
+    const [before, first, second, host] = [await work("z"), await work("a"), await work("b"), await work("c")];
+    await released.task("land", before.taskId);
+    const guest = await released.run("Hi", { directory: host.directory });
+    await released.task("remove", host.taskId);
+    await released.ok("hooks", "add", {
+      event: "task.completed",
+      run: `${untilFile(cockpit, "go")}; echo hook >> $NOTES/runs`,
+    });
+    await released.ok("autorun", "create", {
+      name: "Hourly",
+      command: "true",
+      directory: repository,
+      type: "interval",
+      minutes: 60,
+    });
+    await released.task("run", { command: "true" });
+    const earlier = runs().length;
+    note("gate");
+    await released.task("land", first.taskId, second.taskId, { timeout: 0, complete: true });
+    const verifying = await released.create(shell("touch d"), { directory: repository, worktree: true });
+    await expect.poll(() => runs().length).toBe(earlier + 2);
+    const backup = join(cockpit.machine.root, "backup");
+    await released.ok("backup", backup);
+    await released.killDaemon();
+
+    const outcomesOf = async (home) =>
+      Object.fromEntries((await home.task("list", { all: true })).map(({ id, outcome }) => [id, outcome]));
+    expect(await outcomesOf(cockpit)).toMatchObject({
+      [before.id]: "landed",
+      [first.id]: "running",
+      [verifying.id]: "running",
+    });
+    note("open");
+    cockpit.file("go", "");
+    await expect
+      .poll(() => outcomesOf(cockpit))
+      .toMatchObject({ [first.id]: "landed", [second.id]: "landed", [verifying.id]: "verified" });
+    expect([git("ls-files", "a", "b"), existsSync(host.directory)]).toEqual(["a\nb", true]);
+    await cockpit.task("complete", guest.taskId);
+    expect([
+      existsSync(host.directory),
+      git("show", "--format=", "--name-only", `refs/cockpit/rescue/${host.id}-2`),
+    ]).toEqual([false, "c"]);
+    // Only the second landing's command was still to begin. Three tasks were completed since the first hook.
+    const count = (line: string) =>
+      runs()
+        .slice(earlier)
+        .filter((one) => one === line).length;
+    await expect.poll(() => ["run", "down", "hook"].map(count)).toEqual([3, 3, 4]);
+    expect((await cockpit.ok("autorun", "list")).autoruns).toMatchObject([{ enabled: true }]);
+    expect(cockpit.loggedErrors).toEqual([]);
+
+    const restored = cockpit.with({ env: { COCKPIT_HOME: backup } });
+    expect(await outcomesOf(restored)).toMatchObject({ [first.id]: "verified", [verifying.id]: "incomplete" });
+    expect((await restored.task("status", first.id)).tasks).toMatchObject([{ landed: true }]);
+    expect(restored.loggedErrors).toEqual([]);
     await restored.stop();
   });
 });

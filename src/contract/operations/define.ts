@@ -108,9 +108,7 @@ export const timeout = field(
   { value: "SECONDS" },
 );
 
-export const check = flag(
-  "Exit 4 if the turn did not end, was cancelled, is incomplete, reached a budget or failed its verification, or a command did not exit 0",
-);
+export const check = flag("Exit 4 unless the outcome is `ended`, `verified` or `landed`");
 
 export const plan = flag("Have the agent propose a plan, and change nothing until that is approved");
 

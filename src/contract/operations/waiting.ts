@@ -12,6 +12,7 @@ export const waited = views.taskAnswer.extend({
 export const result = views.report.extend({
   name: z.string(),
   turnRequests: z.array(views.turnRequest).describe("What it waits to have decided"),
+  outcome: views.outcome.optional().describe("The task's, if this is its latest report"),
   hasPendingAsk: z.boolean(),
   exitCode: z.int().nullable(),
 });

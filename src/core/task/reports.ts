@@ -1,7 +1,7 @@
 // A change of phase: its clock, its notices and its report.
 
 import type { ItemData } from "../../contract/items.ts";
-import { shortfallOf } from "../../contract/outcomes.ts";
+import { isVerifyOnly, shortfallOf } from "../../contract/outcomes.ts";
 import { sentence } from "../../contract/sentences/index.ts";
 import type { Report, TurnRequest } from "../../contract/views.ts";
 import { lastingBookmarkOf } from "./bookmark.ts";
@@ -116,7 +116,7 @@ function defaultMessage(phase: Phase): string {
 /** Not so the report of an approval, a resume or a `task verify`, or of completing a task that had stopped. */
 function endsWork({ runs, instruction }: Task, report: Report): boolean {
   const { status, stopReason, turn } = report;
-  if (report.approvalEvent || (turn === null && report.verification)) return false;
+  if (report.approvalEvent || isVerifyOnly(report)) return false;
   if (status === "completed") return turn !== null || runs.exitCode === 0;
   // A command at a prompt is half done, whereas a shell or an agent there has done what it was told.
   if (stopReason === "terminal_prompt") return !instruction.runsCommand;

@@ -174,6 +174,7 @@ export function resultOf(task: Task, report: Report): Result {
     ...report,
     budgetReached: report.budgetReached ?? (isLatest ? budgetHoldingUp(task) : undefined),
     name: task.name,
+    outcome: isLatest ? outcomeOfTask(task) : undefined,
     turnRequests: isLatest ? requestsOf(task.phase) : [],
     hasPendingAsk: task.hasPendingAsk,
     exitCode: isLatest ? task.runs.exitCode : null,
