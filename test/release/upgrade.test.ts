@@ -192,7 +192,7 @@ describe.for(Object.entries(RELEASES))("after the release of %s", ([format, comm
 
     const restored = cockpit.with({ env: { COCKPIT_HOME: backup } });
     expect(await outcomesOf(restored)).toMatchObject({ [first.id]: "verified", [verifying.id]: "incomplete" });
-    expect((await restored.task("status", first.id)).tasks).toMatchObject([{ landed: true }]);
+    expect((await restored.task("status", before.id)).tasks).toMatchObject([{ landed: true }]);
     expect(restored.loggedErrors).toEqual([]);
     await restored.stop();
   });
