@@ -58,11 +58,10 @@ test("Claude's permission dialog is a terminal prompt, which Enter answers", asy
     stopReason: "terminal_prompt",
     message: expect.stringContaining("built.txt"),
   });
-  const enter = async () => (await cockpit.task("send", taskId, { wait: true })).report;
-  // Claude drops keys in a dialog's first moments, and shows no sign of when those are over. It is then reported again.
-  const first = await enter();
-  const report = first.stopReason === "terminal_prompt" ? await enter() : first;
-  expect(report).toMatchObject({ stopReason: "turn_ended", message: "Built." });
+  expect((await cockpit.task("send", taskId, { wait: true })).report).toMatchObject({
+    stopReason: "turn_ended",
+    message: "Built.",
+  });
   expect(existsSync(join(cockpit.work, "built.txt"))).toBe(true);
 });
 

@@ -17,7 +17,7 @@ import type { TerminalReader } from "./terminal-reader.ts";
 /** A working agent animates its screen, so a screen that stands still means that it waits. */
 const DIALOG_QUIET_MS = 1000;
 /** A hook has announced the dialog, so it only has to be drawn in full. */
-const ANNOUNCED_QUIET_MS = 100;
+const ANNOUNCED_QUIET_MS = 250;
 const READY_QUIET_MS = 2000;
 /** Long, because a hook should tell of the end. Only Esc, or hooks that are switched off, end a turn without one. */
 const TURN_QUIET_MS = 10_000;
