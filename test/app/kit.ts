@@ -14,6 +14,9 @@ export const sizes = {
   phone: { viewport: { width: 390, height: 780 }, isMobile: true, hasTouch: true },
 };
 
+/** For a test that is made once for each size. The phone's repeats most of the desktop's steps. */
+export const tagsForSize = (size: keyof typeof sizes) => (size === "phone" ? ["slow"] : []);
+
 /** The app's tasks get the login shell's environment, which must hold the scratch one and nothing of this machine's. */
 export function prepareForApp(cockpit: Cockpit, changes: Record<string, string> = {}) {
   const exports = Object.entries({ ...cockpit.environment, ...changes }).map(
@@ -28,8 +31,12 @@ export function prepareForApp(cockpit: Cockpit, changes: Record<string, string> 
 export function chromiumOptions(localName?: string) {
   const alias = localName ? `MAP ${localName} 127.0.0.1, ` : "";
   return {
-    executablePath: findBrowser(null, process.env as Record<string, string>),
-    args: [`--host-resolver-rules=${alias}MAP * ~NOTFOUND, EXCLUDE 127.0.0.1, EXCLUDE localhost`, "--disable-quic"],
+    executablePath: join(import.meta.dirname, "chromium.sh"),
+    args: [
+      `--program=${findBrowser(null, process.env as Record<string, string>)}`,
+      `--host-resolver-rules=${alias}MAP * ~NOTFOUND, EXCLUDE 127.0.0.1, EXCLUDE localhost`,
+      "--disable-quic",
+    ],
   };
 }
 

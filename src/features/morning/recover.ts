@@ -3,14 +3,15 @@ import type { Call, Handlers } from "../../contract/handler.ts";
 import type { Output } from "../../contract/operations/index.ts";
 import type { Loss } from "../../contract/operations/morning.ts";
 import { joinSentences, saidOf, sentence, warningOf, withFacts } from "../../contract/sentences/index.ts";
+import { cutOffOf } from "../../core/outcome.ts";
 import type { Task } from "../../core/task/task.ts";
-import { cutOffOf, findTask, type Recovered, recoverTask, startingEnvironment } from "../../tasks/index.ts";
+import { findTask, type Recovered, recoverTask, startingEnvironment } from "../../tasks/index.ts";
 import { cutOffSteps, type FleetRuns, reopenCutOff, untilLossesAreSeen } from "../fleet/index.ts";
 
 const NO_SECOND_RUN = sentence("command_not_repeated");
 
-function lossOfTask({ services }: FleetRuns, task: Task): Loss[] {
-  const lost = cutOffOf(services, task);
+function lossOfTask(task: Task): Loss[] {
+  const lost = cutOffOf(task);
   if (!lost) return [];
   const { id, name, queue } = task;
   const problem = lost === "command" ? NO_SECOND_RUN : null;
@@ -29,7 +30,7 @@ function lossesOf(runs: FleetRuns): Loss[] {
   const nodeTaskIds = ofRuns.flatMap(({ steps }) => steps.map(({ taskId }) => taskId));
   const tasks = runs.services.records.tasks.listOpen().filter(({ id }) => !nodeTaskIds.includes(id));
   return [
-    ...tasks.reverse().flatMap((task) => lossOfTask(runs, task)),
+    ...tasks.reverse().flatMap(lossOfTask),
     ...ofRuns.map(({ id, name, steps }): Loss => {
       const nodes = steps.map(({ key }) => key);
       return { kind: "run", id, name, lost: "nodes", queued: 0, nodes, resumed: false, problem: null };
