@@ -1,7 +1,7 @@
 // The small set of MCP tools that a task is given.
 import { Client } from "@modelcontextprotocol/sdk/client/index.js";
 import { StdioClientTransport } from "@modelcontextprotocol/sdk/client/stdio.js";
-import { expect, test } from "../kit/index.ts";
+import { expect, steps, test } from "../kit/index.ts";
 import { cliPath } from "../kit/machine.ts";
 
 test("the tools for delegating answer briefly, and one of them runs any other", { tags: "quick" }, async ({
@@ -39,6 +39,14 @@ test("the tools for delegating answer briefly, and one of them runs any other", 
   expect(await call("call_tool", { name: "task_rename", arguments: { taskId: data.id, name: "New" } })).toMatchObject({
     data: { name: "New", directory: cockpit.work },
   });
+  // Facts are for the app, and would only cost a model tokens.
+  const { taskId } = await cockpit.run(steps({ exit: 3 }));
+  expect(await cockpit.task("get", taskId)).toHaveProperty("errorMessageFacts");
+  for (const brief of [true, false]) {
+    const failed = await call("call_tool", { name: "task_get", arguments: { taskId, brief } });
+    expect(JSON.stringify(failed)).toContain("exited with status 3");
+    expect(JSON.stringify(failed)).not.toContain("Facts");
+  }
   // Only a person answers an Ask, so that is no tool under any name.
   for (const input of [{ name: "ask_answer" }, { name: "call_tool" }, { name: "task_rename", arguments: {} }, {}]) {
     expect(await call("call_tool", input)).toMatchObject({ ok: false, code: "invalid_argument" });
