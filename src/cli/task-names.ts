@@ -1,11 +1,12 @@
 // For a person, a task's name or `last` stands for its id. A program gives ids, whose meaning never changes.
+
 import type { Client } from "../client/client.ts";
-import { CockpitError } from "../contract/errors.ts";
+import { CockpitError, invalidArgument } from "../contract/errors.ts";
 import type { Summary } from "../contract/views.ts";
 import { nearest } from "../helpers/nearest.ts";
 import { fold, isHex } from "../helpers/text.ts";
 import { confirm } from "./human/prompts.ts";
-import { oneLine, print, shorten, terminalWidth } from "./human/text.ts";
+import { joinLines, oneLine, print, shorten, terminalWidth } from "./human/text.ts";
 import type { Invocation, Values } from "./parse.ts";
 
 /** The fields of any operation that name a task. */
@@ -18,7 +19,7 @@ function listOf(tasks: Summary[]): string {
   const rest = tasks.length - MOST_CANDIDATES;
   const lineOf = (task: Summary): string =>
     `  ${task.id}  ${shorten(oneLine(task.name), terminalWidth() - 24)}${isOpen(task) ? "" : " (completed)"}`;
-  return [...tasks.slice(0, MOST_CANDIDATES).map(lineOf), ...(rest > 0 ? [`  and ${rest} more`] : [])].join("\n");
+  return joinLines(tasks.slice(0, MOST_CANDIDATES).map(lineOf), rest > 0 && `  and ${rest} more`);
 }
 
 async function unknown(client: Client, reference: string, matches: Summary[]): Promise<CockpitError> {
@@ -44,10 +45,8 @@ async function findByName(client: Client, reference: string): Promise<Summary> {
     [exact.filter(isOpen), exact, starting.filter(isOpen), starting].find((tasks) => tasks.length > 0) ?? [];
   if (!task) throw await unknown(client, reference, matches);
   if (others.length === 0) return task;
-  throw new CockpitError(
-    "invalid_argument",
-    `"${reference}" fits several tasks. Give more of the name, or an id.\n${listOf([task, ...others])}`,
-  );
+  const advice = `Give more of the name, or an id.\n${listOf([task, ...others])}`;
+  throw invalidArgument(`"${reference}" fits several tasks. ${advice}`);
 }
 
 /** Unlike `task get`, this marks no report as read. */
@@ -73,7 +72,7 @@ async function confirmRemoval(tasks: Summary[], { childrenOnly }: Values): Promi
   const what = childrenOnly ? "every descendant of" : "these tasks, with their history";
   print(`This removes ${what}:\n${listOf(tasks)}`);
   if (process.stdin.isTTY && (await confirm("Go ahead? [y/N] "))) return;
-  throw new CockpitError("invalid_argument", "Nothing was removed. Answer y, or give an id, which needs no answer.");
+  throw invalidArgument("Nothing was removed. Answer y, or give an id, which needs no answer.");
 }
 
 /** Looks up every name before anything is done, so that one mistake changes nothing. */

@@ -5,49 +5,18 @@ import { CockpitError, invalidArgument } from "../contract/errors.ts";
 import type { TaskEvent } from "../contract/events.ts";
 import { cockpitHome } from "../contract/home.ts";
 import { LONGEST_WAIT_SECONDS } from "../contract/limits.ts";
-import type { Command, Parameter } from "../contract/manifest.ts";
+import type { Command } from "../contract/manifest.ts";
 import type { OperationName, Output } from "../contract/operations/index.ts";
 import { absolutePath } from "../helpers/files.ts";
 import { Client, withAbsolutePaths } from "./client.ts";
 import { Connection, type Contact } from "./connection.ts";
 import { isMethod, methodPathOf } from "./methods.ts";
 import { hostNamed } from "./ssh/aliases.ts";
-import { Link, RemoteClient } from "./ssh/remote-client.ts";
+import { Link, RemoteConnection } from "./ssh/remote-client.ts";
 
 interface ConnectOptions {
   home?: string;
   host?: string;
-}
-
-/** How calls travel: over the daemon's socket, or over ssh. */
-interface Transport {
-  clientUntil(signal: AbortSignal, contact?: Contact): Client;
-  /** Whether a path in this field is one of this machine's. */
-  isOnThisMachine(parameter: Parameter): boolean;
-  close(): void;
-}
-
-function overSocket(commands: Command[], home: string): Transport {
-  return {
-    clientUntil: (signal, contact) => new Client(commands, new Connection({ signal, contact, home })),
-    isOnThisMachine: () => true,
-    close: () => {},
-  };
-}
-
-function overSsh(commands: Command[], host: string): Transport {
-  const link = new Link(hostNamed(host), false);
-  return {
-    clientUntil: (signal, contact) => new RemoteClient(commands, link, signal, contact),
-    isOnThisMachine: ({ field }) => field === "media",
-    close: () => link.close(),
-  };
-}
-
-function transportFor(commands: Command[], { home, host }: ConnectOptions): Transport {
-  if (host === undefined) return overSocket(commands, home ? absolutePath(home) : cockpitHome());
-  if (home) throw invalidArgument("home and host conflict, as another machine uses its own home. Give one of them.");
-  return overSsh(commands, host);
 }
 
 export { CockpitError };
@@ -61,21 +30,37 @@ type Members = Record<string, unknown>;
 /** The calls of one client, so that closing it can end them. */
 class Calls {
   private readonly open = new Set<AbortController>();
+  private readonly home: string;
+  /** Null for the daemon of this machine. */
+  private readonly link: Link | null;
   closed: CockpitError | undefined;
 
-  constructor(private readonly transport: Transport) {}
+  constructor(
+    private readonly commands: Command[],
+    { home, host }: ConnectOptions,
+  ) {
+    if (home && host !== undefined) {
+      throw invalidArgument("home and host conflict, as another machine uses its own home. Give one of them.");
+    }
+    this.home = home ? absolutePath(home) : cockpitHome();
+    this.link = host === undefined ? null : new Link(hostNamed(host), false);
+  }
 
   async make(command: Command, given: Members = {}, { signal }: CallOptions = {}, contact?: Contact): Promise<unknown> {
     if (this.closed) throw this.closed;
     signal?.throwIfAborted();
-    const { transport } = this;
-    const input = withAbsolutePaths(command.parameters.filter(transport.isOnThisMachine), given);
+    const { commands, home, link } = this;
+    // Over ssh, only media is read on this machine.
+    const localFields = link ? command.parameters.filter(({ field }) => field === "media") : command.parameters;
+    const input = withAbsolutePaths(localFields, given);
     const call = new AbortController();
     const stop = (): void => call.abort(signal?.reason);
     signal?.addEventListener("abort", stop);
     this.open.add(call);
     try {
-      const { data } = await transport.clientUntil(call.signal, contact).perform(command.name, input, Date.now());
+      const options = { signal: call.signal, contact, home };
+      const connection = link ? new RemoteConnection(link, options) : new Connection(options);
+      const { data } = await new Client(commands, connection).perform(command.name, input, Date.now());
       // `run` and `send` would give it as a `waitError`.
       call.signal.throwIfAborted();
       return data;
@@ -88,7 +73,7 @@ class Calls {
   close(): void {
     this.closed ??= new CockpitError("cockpit_unreachable", "This client was closed. Call connect() for another.");
     for (const call of this.open) call.abort(this.closed);
-    this.transport.close();
+    this.link?.close();
   }
 }
 
@@ -125,7 +110,7 @@ function methodsFor(commands: Command[], calls: Calls): Members {
 export async function connect(options: ConnectOptions = {}): Promise<object> {
   const commands = loadCommands();
   const named = (name: OperationName): Command => commands.find((command) => command.name === name) as Command;
-  const calls = new Calls(transportFor(commands, options));
+  const calls = new Calls(commands, options);
   await calls.make(named("daemon.status")).catch((error: unknown) => {
     calls.close();
     throw error;

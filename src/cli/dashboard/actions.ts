@@ -1,4 +1,5 @@
 // The actions on a task: starting, reading its diff, rewinding, landing and so on.
+
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { nodeCommand, programPath } from "../../contract/built.ts";
@@ -9,6 +10,7 @@ import { absolutePath } from "../../helpers/files.ts";
 import { literal, UNSAFE_CHARACTERS } from "../../helpers/text.ts";
 import { linesChanged } from "../human/list.ts";
 import { shortPath } from "../human/state.ts";
+import { describeRescue } from "../human/task.ts";
 import { type Colour, plain } from "../human/text.ts";
 import { rewindSummary, turnTable } from "../human/work.ts";
 import { type Controls, quoted, type TaskAction } from "./controls.ts";
@@ -23,20 +25,17 @@ export const start =
     const what = worktree ? "New task in a worktree" : "New task";
     const instruction = await dialogs.ask(`${what}. What should the agent do?`, { draft: NEW_TASK });
     if (instruction.trim() === "") return;
-    const there = board.chosen?.worktree?.repository ?? board.chosen?.directory;
-    const initial = host ? there : shortPath(process.cwd());
+    const chosenFolder = board.chosen?.worktree?.repository ?? board.chosen?.directory;
+    const initial = host ? chosenFolder : shortPath(process.cwd());
     const folder = await dialogs.ask(host ? `In which folder on ${host}, from /?` : "In which folder?", { initial });
-    const agentType = (await dialogs.ask("With which agent? Enter takes the default.", {})).trim() || undefined;
+    const agentType = (await dialogs.ask("With which agent? Enter takes the default.")).trim() || undefined;
     const directory = host ? folder : absolutePath(folder);
-    const making = dialogs.deliver(NEW_TASK, () => client.create({ instruction, directory, agentType, worktree }));
+    const creation = dialogs.deliver(NEW_TASK, () => client.create({ instruction, directory, agentType, worktree }));
     // The failure is shown even if the person has dismissed the dialog.
-    making.catch((error: unknown) => dialogs.sayFailure(error));
-    const task = await dialogs.waitFor("Starting. It goes on if you leave.", making);
+    creation.catch((error: unknown) => dialogs.sayFailure(error));
+    const task = await dialogs.waitFor("Starting. It goes on if you leave.", creation);
     board.add(task);
-    dialogs.say(
-      `Started ${quoted(task)} on ${task.agentType}. ${task.warning ?? ""}`,
-      task.warning ? "yellow" : "green",
-    );
+    dialogs.sayDone(`Started ${quoted(task)} on ${task.agentType}.`, task.warning);
   };
 
 const patchColours: Record<string, Colour> = { "+": "green", "-": "red", "@": "cyan", d: "bold" };
@@ -85,7 +84,7 @@ export const rewind: TaskAction = async ({ client, dialogs }, task) => {
   const plan = await dialogs.waitFor("Working it out.", client.call("task.rewind", { ...input, dryRun: true }));
   await dialogs.confirm("Rewind?", "rewind", new Page(title, (width) => wrap(plain(rewindSummary(plan)), width)));
   const { warning } = await client.call("task.rewind", input);
-  dialogs.say(`Rewound ${quoted(task)}. ${warning ?? ""}`, warning ? "yellow" : "green");
+  dialogs.sayDone(`Rewound ${quoted(task)}.`, warning);
 };
 
 export const cancel: TaskAction = async ({ client, dialogs }, task) => {
@@ -97,13 +96,12 @@ export const cancel: TaskAction = async ({ client, dialogs }, task) => {
 export const complete: TaskAction = async ({ client, dialogs }, task) => {
   await dialogs.confirm(`Complete ${quoted(task)}${task.worktree ? ", and remove its worktree" : ""}?`, "complete");
   const { warning, rescueRef } = await client.call("task.complete", { taskId: task.id });
-  const remark = warning ?? (rescueRef && `Uncommitted work is saved in ${rescueRef}.`);
-  dialogs.say(`Completed ${quoted(task)}. ${remark ?? ""}`, remark ? "yellow" : "green");
+  dialogs.sayDone(`Completed ${quoted(task)}.`, warning ?? (rescueRef && describeRescue(rescueRef)));
 };
 
 export const resume: TaskAction = async ({ client, dialogs }, task) => {
   const { warning } = await client.call(task.startFailed ? "task.retry-start" : "task.resume", { taskId: task.id });
-  dialogs.say(`Starting ${quoted(task)} again. ${warning ?? ""}`, warning ? "yellow" : "green");
+  dialogs.sayDone(`Starting ${quoted(task)} again.`, warning);
 };
 
 /** `task attach` gets the terminal to itself, as a process of its own. */

@@ -7,7 +7,7 @@ import type { Dialogs } from "./dialogs.ts";
 import type { Feed } from "./feed.ts";
 import type { Terminal } from "./terminal.ts";
 
-/** What a key's action works with. */
+/** The dashboard's state, which keys act on and frames are drawn from. */
 export interface Controls {
   client: Client;
   board: Board;

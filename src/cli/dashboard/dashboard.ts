@@ -2,7 +2,7 @@
 import { Client } from "../../client/client.ts";
 import { Connection } from "../../client/connection.ts";
 import { hostNamed } from "../../client/ssh/aliases.ts";
-import { Link, RemoteClient } from "../../client/ssh/remote-client.ts";
+import { Link, RemoteConnection } from "../../client/ssh/remote-client.ts";
 import { toFailure } from "../../contract/errors.ts";
 import type { Command } from "../../contract/manifest.ts";
 import { printFailure } from "../human/answers.ts";
@@ -11,7 +11,7 @@ import type { Controls } from "./controls.ts";
 import { ApprovalGuard } from "./decisions.ts";
 import { Dialogs } from "./dialogs.ts";
 import { Feed } from "./feed.ts";
-import { frameOf, layOut } from "./frame.ts";
+import { frameOf } from "./frame.ts";
 import { bindingOf } from "./keys.ts";
 import { type Key, Terminal } from "./terminal.ts";
 
@@ -38,18 +38,14 @@ class Dashboard implements Controls {
   }
 
   /** The terminal is taken only once there are tasks to show, so that a failure to connect reads like any other. */
-  async run(): Promise<never> {
-    let onLoaded = (): void => {};
-    const loaded = new Promise<void>((resolve) => {
-      onLoaded = resolve;
+  run(): Promise<never> {
+    return this.board.follow(() => {
+      if (this.isShown) return;
+      this.isShown = true;
+      // The first frame waits as any other would, which lets it show the conversation too.
+      this.drawnAt = performance.now();
+      this.terminal.hold();
     });
-    const following = this.board.follow(onLoaded);
-    await Promise.race([loaded, following]);
-    this.isShown = true;
-    // The first frame waits as any other would, which lets it show the conversation too.
-    this.drawnAt = performance.now();
-    this.terminal.hold();
-    return following;
   }
 
   private press(key: Key): void {
@@ -92,25 +88,25 @@ class Dashboard implements Controls {
 
   private draw(): void {
     this.isFrameDue = false;
-    const { size } = this.terminal;
-    const { layout, cursor, request } = frameOf(this, size);
-    this.guard.painted(this.terminal.paint(layOut(layout, size), cursor) ? request : undefined);
+    const { lines, cursor, request } = frameOf(this, this.terminal.size);
+    const trimmed = lines.map((line) => line.trimEnd());
+    this.guard.painted(this.terminal.paint(trimmed, cursor) ? request : undefined);
     this.drawnAt = performance.now();
   }
 }
 
-async function clientOn(host: string, commands: Command[]): Promise<Client> {
+async function connectionTo(host: string | undefined): Promise<Connection> {
+  if (host === undefined) return new Connection();
   const link = new Link(hostNamed(host), true);
   await link.greet();
   // A later prompt for a passphrase would compete with the dashboard for the screen and the keys.
   link.mayPrompt = false;
-  return new RemoteClient(commands, link);
+  return new RemoteConnection(link);
 }
 
 export async function showDashboard(commands: Command[], host: string | undefined): Promise<void> {
   try {
-    const client = host === undefined ? new Client(commands, new Connection()) : await clientOn(host, commands);
-    await new Dashboard(client, host).run();
+    await new Dashboard(new Client(commands, await connectionTo(host)), host).run();
   } catch (error) {
     printFailure(toFailure(error));
     process.exit();

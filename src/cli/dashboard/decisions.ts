@@ -3,7 +3,7 @@
 import { invalidArgument } from "../../contract/errors.ts";
 import type { Ask } from "../../contract/operations/asks.ts";
 import type { Question, Snapshot, TurnRequest } from "../../contract/views.ts";
-import { answerInput, choicesFrom } from "../human/prompts.ts";
+import { answerQuestions, choicesFrom } from "../human/prompts.ts";
 import { type Controls, quoted, type TaskAction } from "./controls.ts";
 import { Page } from "./page.ts";
 import { questionLines, questionOf, requestLines, requestOf } from "./task-pane.ts";
@@ -115,10 +115,9 @@ async function askFor(
   const { options, multiSelect, allowFreeText } = question;
   const ways = [options.length > 0 && (multiSelect ? "numbers" : "a number"), allowFreeText && "your own words"];
   const page = new Page(`${quoted(task)} asks`, (width) => ["", ...questionLines(question, width)]);
+  const label = `Answer with ${ways.filter(Boolean).join(" or ")}${hint}:`;
   for (;;) {
-    const line = (
-      await dialogs.ask(`Answer with ${ways.filter(Boolean).join(" or ")}${hint}:`, { page, draft })
-    ).trim();
+    const line = (await dialogs.ask(label, { page, draft })).trim();
     if (line) return choicesFrom(line, question);
   }
 }
@@ -134,24 +133,13 @@ async function answerAsk(controls: Controls, task: Snapshot, ask: Ask): Promise<
   await controls.client.call("ask.answer", { askId: ask.id, ...(arePicked(typed) ? { choices: typed } : both) });
 }
 
-async function answerRequest(
-  controls: Controls,
-  task: Snapshot,
-  { requestId, questions = [] }: TurnRequest,
-): Promise<void> {
-  const answers: { id: string; choices: string[] }[] = [];
-  for (const question of questions) {
-    const draft = `${requestKey(task, requestId)} ${question.id}`;
-    answers.push({ id: question.id, choices: await askFor(controls, task, question, draft) });
-  }
-  await controls.client.call("task.answer", { taskId: task.id, request: requestId, ...answerInput(answers) });
-}
-
 export const answer: TaskAction = async (controls, task) => {
   const request = task.turnRequests.find(({ kind }) => kind === "question");
   const ask = controls.feed?.ask;
-  if (request) await answerRequest(controls, task, request);
-  else if (ask) await answerAsk(controls, task, ask);
+  if (request) {
+    const draftOf = ({ id }: Question): string => `${requestKey(task, request.requestId)} ${id}`;
+    await answerQuestions(controls.client, task.id, request, (one) => askFor(controls, task, one, draftOf(one)));
+  } else if (ask) await answerAsk(controls, task, ask);
   else throw invalidArgument(`${quoted(task)} has no question. r sends it a message.`);
   controls.dialogs.say(`Answered ${quoted(task)}.`);
 };

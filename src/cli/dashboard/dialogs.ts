@@ -70,6 +70,7 @@ interface Notice {
 class Dismissed extends Error {}
 
 type Choice = Pick<Dialog, "label" | "page" | "approves"> & { hint: string; keys: string[] };
+type AskOptions = { initial?: string; page?: Page; draft?: string };
 
 export class Dialogs {
   current: Dialog | undefined;
@@ -84,6 +85,10 @@ export class Dialogs {
     this.notice = { text: plain(text), colour };
     this.saidAt = performance.now();
     this.onChange();
+  }
+
+  sayDone(text: string, warning: string | undefined): void {
+    this.say(`${text} ${warning ?? ""}`, warning ? "yellow" : "green");
   }
 
   /** A failure may come while the person is typing, and must not vanish before it is seen. */
@@ -109,10 +114,7 @@ export class Dialogs {
   }
 
   /** With a `draft`, the text is kept under that name until `deliver` succeeds. */
-  ask(
-    label: string,
-    { initial = "", page, draft }: { initial?: string; page?: Page; draft?: string },
-  ): Promise<string> {
+  ask(label: string, { initial = "", page, draft }: AskOptions = {}): Promise<string> {
     const editor = new LineEditor(this.drafts.get(draft ?? "") ?? initial);
     return this.open<string>({ label, page, editor }, (key, answer, dismiss) => {
       if (key.name === "enter") answer(editor.text);

@@ -8,7 +8,7 @@ import type { Ask } from "../../contract/operations/asks.ts";
 import type { Output } from "../../contract/operations/index.ts";
 import type { Snapshot } from "../../contract/views.ts";
 import { followEvents } from "../follow-events.ts";
-import { linesChanged } from "../human/list.ts";
+import { linesChangedBy } from "../human/list.ts";
 import { Scroller } from "./page.ts";
 
 const KEPT_ITEMS = 200;
@@ -78,10 +78,9 @@ export class Feed {
     this.countedAt = moment;
     await pause(DEBOUNCE_MS);
     if (this.countedAt !== moment) return;
-    // A folder that is gone, or in no repository, has no lines to count.
-    const diff = await this.client.call("task.diff", { taskId: this.taskId, stat: true }).catch(() => null);
+    const lines = await linesChangedBy(this.client, this.taskId);
     if (this.countedAt !== moment) return;
-    this.linesChanged = linesChanged(diff?.files ?? []);
+    this.linesChanged = lines ?? "";
     this.onChange();
   }
 }

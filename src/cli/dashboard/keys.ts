@@ -59,21 +59,14 @@ const bindings: Binding[] = [
   { keys: ["q"], meaning: "Quit. The tasks go on", act: () => process.exit(0) },
 ];
 
+function helpLine({ keys, meaning }: Binding): string {
+  const names = keys.map((key) => (key === " " ? "space" : key)).join(" ");
+  return `  ${paint("bold", names.padEnd(24))} ${meaning}`;
+}
+
 function showKeys({ dialogs }: Controls): Promise<string> {
-  const lineOf = ({ keys, meaning }: Binding): string =>
-    `  ${paint(
-      "bold",
-      keys
-        .map((key) => (key === " " ? "space" : key))
-        .join(" ")
-        .padEnd(24),
-    )} ${meaning}`;
-  return dialogs.choose({
-    label: "",
-    hint: "esc back",
-    keys: ["?"],
-    page: new Page("Keys", () => bindings.map(lineOf)),
-  });
+  const page = new Page("Keys", () => bindings.map(helpLine));
+  return dialogs.choose({ label: "", hint: "esc back", keys: ["?"], page });
 }
 
 export const bindingOf = (keyName: string): Binding | undefined => bindings.find(({ keys }) => keys.includes(keyName));

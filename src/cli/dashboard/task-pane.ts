@@ -9,6 +9,7 @@ import type { Question, Snapshot, TurnRequest } from "../../contract/views.ts";
 import { lastLines, literal } from "../../helpers/text.ts";
 import { describeAction, describeItem } from "../human/items.ts";
 import { holdUpOf, placeOf } from "../human/state.ts";
+import { titleOfRequest } from "../human/task.ts";
 import { type Colour, oneLine, paint, plain, shorten } from "../human/text.ts";
 import type { Feed } from "./feed.ts";
 import { wrap } from "./page.ts";
@@ -101,9 +102,8 @@ function statusPanelOf(task: Snapshot, { ask }: Feed, width: number): StatusPane
   const request = requestOf(task);
   const holdUp = holdUpOf(task);
   if (request) {
-    const title = request.isPlan ? "Plan to approve" : request.kind === "approval" ? "Approval needed" : "Question";
     const count = turnRequests.length > 1 ? ` (1 of ${turnRequests.length})` : "";
-    return { title: title + count, colour: "yellow", lines: requestLines(request, width) };
+    return { title: titleOfRequest(request) + count, colour: "yellow", lines: requestLines(request, width) };
   }
   if (ask) return { title: "Question", colour: "yellow", lines: questionLines(questionOf(ask), width) };
   if (holdUp) return say("Held up", "yellow", `It ${holdUp}.\n${adviceOnHoldUp(task)}`);
@@ -129,7 +129,7 @@ function factsOf(task: Snapshot, feed: Feed): string {
 
 const rule = (title: string, width: number): string => `── ${title} `.padEnd(width, "─").slice(0, width);
 
-export interface TaskPane {
+interface TaskPane {
   lines: string[];
   /** Whether all of what the task waits for is on the screen. */
   isWhole: boolean;

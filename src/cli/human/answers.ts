@@ -8,49 +8,41 @@ import { setExitStatus } from "../json-output.ts";
 import { automationViews } from "./automation.ts";
 import { browserViews } from "./browser.ts";
 import { finishingViews } from "./finishing.ts";
+import { fleetViews } from "./fleet.ts";
 import { describeItems } from "./items.ts";
+import { morningViews } from "./morning.ts";
 import { resourceViews } from "./resources.ts";
 import { shortPath } from "./state.ts";
-import { ageOf, taskDetail, withFields, withNextStep } from "./task.ts";
-import { type Cell, fields, listing, oneLine, paint, plain, print, printWarning, table, type Views } from "./text.ts";
+import { ageOf, describeRescue, taskDetail, withFields, withNextStep } from "./task.ts";
+import {
+  type Cell,
+  fields,
+  joinLines,
+  joinList,
+  oneLine,
+  paint,
+  plain,
+  print,
+  printWarning,
+  table,
+  tableIfAny,
+  type Views,
+} from "./text.ts";
 import { workViews } from "./work.ts";
 
-const lookupViews: Views = {
-  search: ({ hits, indexing }) =>
-    [
-      ...hits.map(({ taskId, taskName, itemId, excerpt }) =>
-        [`${paint("bold", taskId)}  ${oneLine(taskName)}`, itemId && `  ${paint("dim", oneLine(excerpt))}`]
-          .filter(Boolean)
-          .join("\n"),
-      ),
-      ...(hits.length === 0 ? ["Nothing was found."] : []),
-      ...(indexing ? [paint("yellow", "Older items are still being indexed, so some may be missing.")] : []),
-    ].join("\n"),
-  "task.commands": ({ commands }) =>
-    listing(
-      "The agent lists no commands or skills.",
-      ["COMMAND", "DESCRIPTION"],
-      commands.map(({ invocation, argumentHint, description }) => [
-        `${invocation} ${argumentHint ?? ""}`.trim(),
-        description,
-      ]),
-    ),
-  "task.debug": ({ frames }) =>
-    frames
-      .map(({ at, from, text }) => `${paint("dim", at)} ${from === "agent" ? "←" : "→"} ${literal(text)}`)
-      .join("\n") || "No frames. A task in a terminal has none.",
-  "task.import"(answer) {
-    if (!("sessions" in answer)) return withNextStep(answer);
-    // Not a table, which would cut the id short on a narrow screen.
-    const lines = answer.sessions.map(({ sessionId, agentType, updatedAt, directory, title }) => {
-      const facts = oneLine(`${agentType}, ${ageOf(updatedAt)}, ${shortPath(directory)}`);
-      return `${paint("bold", oneLine(sessionId))}  ${paint("dim", facts)}\n  ${oneLine(title)}`;
-    });
-    return lines.length > 0
-      ? [...lines, paint("dim", "Next: cockpit task import SESSION")].join("\n")
-      : "No sessions were found.";
-  },
-};
+const describeHit = ({ taskId, taskName, itemId, excerpt }: Output<"search">["hits"][number]): string =>
+  joinLines(`${paint("bold", taskId)}  ${oneLine(taskName)}`, itemId && `  ${paint("dim", oneLine(excerpt))}`);
+
+function describeImport(answer: Output<"task.import">): string {
+  if (!("sessions" in answer)) return withNextStep(answer);
+  // Not a table, which would cut the id short on a narrow screen.
+  const lines = answer.sessions.map(({ sessionId, agentType, updatedAt, directory, title }) => {
+    const facts = oneLine(`${agentType}, ${ageOf(updatedAt)}, ${shortPath(directory)}`);
+    return `${paint("bold", oneLine(sessionId))}  ${paint("dim", facts)}\n  ${oneLine(title)}`;
+  });
+  if (lines.length === 0) return "No sessions were found.";
+  return joinLines(lines, paint("dim", "Next: cockpit task import SESSION"));
+}
 
 const verdict = (isGood: boolean, good: string, bad: string): Cell =>
   isGood ? { text: good, colour: "green" } : { text: bad, colour: "yellow" };
@@ -67,27 +59,46 @@ function whyNotReady({ installed, enabled, signedIn }: Output<"agents.add">): st
   return signedIn === false ? "signed out" : "does not start";
 }
 
+const readinessOf = (agent: Output<"agents.add">): Cell => verdict(agent.advice === null, "ready", whyNotReady(agent));
+
 const accountTable = (accounts: Output<"usage">): string =>
-  table(
-    ["AGENT", "ACCOUNT", "SIGNED IN", "USED", "LIMITED UNTIL"],
-    accounts.map(({ agentType, name, signedIn, usage, limitedUntil, isLimited, isForNewTasks }) => [
-      agentType,
-      isForNewTasks ? `${name} (new tasks)` : name,
-      signedIn === null ? "unknown" : verdict(signedIn, "yes", "no"),
+  table(accounts, {
+    AGENT: "agentType",
+    ACCOUNT: ({ name, isForNewTasks }) => (isForNewTasks ? `${name} (new tasks)` : name),
+    "SIGNED IN": ({ signedIn }) => (signedIn === null ? "unknown" : verdict(signedIn, "yes", "no")),
+    USED: ({ usage }) =>
       usage
         ?.map((window) => `${window.usedPercent?.toFixed(0) ?? "?"}% until ${window.resetsAt?.slice(5, 16) ?? "?"}`)
         .join(", ") ?? "unknown",
-      limitedUntil ?? (isLimited ? "unknown" : ""),
-    ]),
-  );
+    "LIMITED UNTIL": ({ limitedUntil, isLimited }) => limitedUntil ?? (isLimited ? "unknown" : ""),
+  });
+
+const describeCheck = ({ name, ok, detail }: Output<"doctor">["checks"][number]): string =>
+  `${ok ? paint("green", "✓") : paint("yellow", "✗")} ${plain(name)}: ${plain(detail)}`;
 
 const views: Views = {
   ...automationViews,
-  ...lookupViews,
+  ...fleetViews,
+  ...morningViews,
   ...browserViews,
   ...workViews,
   ...finishingViews,
   ...resourceViews,
+  search: ({ hits, indexing }) =>
+    joinLines(
+      joinLines(hits.map(describeHit)) || "Nothing was found.",
+      indexing && paint("yellow", "Older items are still being indexed, so some may be missing."),
+    ),
+  "task.commands": ({ commands }) =>
+    tableIfAny(commands, {
+      COMMAND: ({ invocation, argumentHint }) => `${invocation} ${argumentHint ?? ""}`.trim(),
+      DESCRIPTION: "description",
+    }) || "The agent lists no commands or skills.",
+  "task.debug": ({ frames }) =>
+    frames
+      .map(({ at, from, text }) => `${paint("dim", at)} ${from === "agent" ? "←" : "→"} ${literal(text)}`)
+      .join("\n") || "No frames. A task in a terminal has none.",
+  "task.import": describeImport,
   "task.open": ({ path }) => `Opened ${plain(path)}.`,
   "task.get": taskDetail,
   "task.lookup": (task) => (task ? withNextStep(task) : "No task has that key."),
@@ -95,51 +106,36 @@ const views: Views = {
     [describeItems(conversation), plain(terminalOutput)].join("\n").trimEnd(),
   "task.send": (task) => `${task.queued ? "Queued." : "Sent."}\n${withNextStep(task)}`,
   "task.queue": ({ queue, held, cleared }) =>
-    queue.length === 0
-      ? `The queue is empty${cleared > 0 ? `; ${cleared} cleared` : ""}.`
-      : table(
-          ["ID", "FROM", held ? "MESSAGE (held until the next send or resume)" : "MESSAGE"],
-          queue.map(({ messageId, trigger, text }) => [messageId.slice(0, 8), trigger, text]),
-        ),
+    tableIfAny(queue, {
+      ID: ({ messageId }) => messageId.slice(0, 8),
+      FROM: "trigger",
+      [held ? "MESSAGE (held until the next send or resume)" : "MESSAGE"]: "text",
+    }) || `The queue is empty${cleared > 0 ? `; ${cleared} cleared` : ""}.`,
   "task.approval-mode": (task) =>
     withFields(task, { "approval mode": task.approvalMode, "from the next turn": task.pendingApprovalMode }),
   "task.model": (task) =>
     withFields(task, {
       model: task.model ?? "the agent's default",
       effort: task.effort,
-      "from the next turn": [task.plannedAgentType, task.plannedModel, task.plannedEffort].filter(Boolean).join(", "),
+      "from the next turn": joinList(task.plannedAgentType, task.plannedModel, task.plannedEffort),
     }),
   "task.agent": (task) => withFields(task, { agent: task.agentType, "from the next turn": task.plannedAgentType }),
   "task.project": (task) => withFields(task, { project: task.project?.name ?? "none" }),
   "task.complete": (task) => withFields(task, { branch: task.worktree?.branch, "uncommitted work": task.rescueRef }),
   "task.remove": ({ removedTaskIds, rescueRefs }) =>
-    [
-      `Removed ${removedTaskIds.join(", ") || "nothing"}.`,
-      ...Object.values(rescueRefs).map((ref) => `Uncommitted work is saved in ${ref}.`),
-    ].join("\n"),
+    joinLines(`Removed ${removedTaskIds.join(", ") || "nothing"}.`, Object.values(rescueRefs).map(describeRescue)),
   "project.list": (projects) =>
-    listing(
-      "No projects. `cockpit project create --help` shows how to make one.",
-      ["ID", "NAME", "FOLDERS"],
-      projects.map(({ id, name, folders }) => [id, name, folders.join(", ")]),
-    ),
+    tableIfAny(projects, { ID: "id", NAME: "name", FOLDERS: ({ folders }) => folders.join(", ") }) ||
+    "No projects. `cockpit project create --help` shows how to make one.",
   "project.create": projectFields,
   "project.get": projectFields,
   "project.update": projectFields,
   "project.remove": ({ name }) => `Removed the project ${plain(name)}. Its folders stay.`,
   "agents.list": (agents) =>
-    [
-      table(
-        ["ID", "NAME", "VERSION", "STATE"],
-        agents.map((agent) => [
-          agent.id,
-          agent.name,
-          agent.version ?? "",
-          verdict(agent.advice === null, "ready", whyNotReady(agent)),
-        ]),
-      ),
+    joinLines(
+      table(agents, { ID: "id", NAME: "name", VERSION: "version", STATE: readinessOf }),
       paint("dim", "`cockpit doctor` says what each needs, and --json lists their abilities."),
-    ].join("\n"),
+    ),
   "agents.install": ({ name, advice }) => `${name} is installed. ${plain(advice ?? "")}`,
   "accounts.list": accountTable,
   usage: accountTable,
@@ -153,47 +149,26 @@ const views: Views = {
     `New ${agentType} tasks use ${account === "auto" ? "Auto" : `the account ${account}`}.`,
   "task.account": (task) => withFields(task, { account: task.isAutoAccount ? `${task.account} (auto)` : task.account }),
   "agents.models": (models) =>
-    table(
-      ["MODEL", "NAME", "EFFORTS", "TIERS"],
-      models.map(({ id, name, isDefault, efforts, serviceTiers }) => [
-        id,
-        isDefault ? `${name} *` : name,
-        efforts.join(" "),
-        serviceTiers.join(" "),
-      ]),
-    ),
+    table(models, {
+      MODEL: "id",
+      NAME: ({ name, isDefault }) => (isDefault ? `${name} *` : name),
+      EFFORTS: ({ efforts }) => efforts.join(" "),
+      TIERS: ({ serviceTiers }) => serviceTiers.join(" "),
+    }),
   "web.devices": ({ devices }) =>
-    listing(
-      "No device is signed in. `cockpit web` gives a link.",
-      ["ID", "NAME", "THROUGH", "LAST SEEN"],
-      devices.map(({ id, name, origin, lastSeenAt }) => [id, name, origin, lastSeenAt]),
-    ),
+    tableIfAny(devices, { ID: "id", NAME: "name", THROUGH: "origin", "LAST SEEN": "lastSeenAt" }) ||
+    "No device is signed in. `cockpit web` gives a link.",
   "web.revoke": ({ revokedDeviceIds }) => `Signed out ${revokedDeviceIds.join(", ") || "no device"}.`,
   "hosts.add": ({ name }) => `Added ${name}. Try: cockpit ls --host ${name}`,
   "hosts.remove": ({ name }) => `Removed the alias ${name}.`,
   "hosts.list": (hosts) =>
-    listing(
-      "No aliases. `cockpit hosts add --help` shows how to add one.",
-      ["NAME", "DESTINATION", "COMMAND"],
-      hosts.map(({ name, destination, cockpitPath }) => [name, destination, cockpitPath]),
-    ),
+    tableIfAny(hosts, { NAME: "name", DESTINATION: "destination", COMMAND: "cockpitPath" }) ||
+    "No aliases. `cockpit hosts add --help` shows how to add one.",
   "settings.list": (values) =>
-    table(
-      ["SETTING", "VALUE"],
-      Object.entries(values).map(([key, value]) => [key, JSON.stringify(value)]),
-    ),
-  "system-prompt.list": (prompts) =>
-    table(
-      ["NAME", "TEXT"],
-      prompts.map(({ name, text }) => [name, text]),
-    ),
+    table(Object.entries(values), { SETTING: ([key]) => key, VALUE: ([, value]) => JSON.stringify(value) }),
+  "system-prompt.list": (prompts) => table(prompts, { NAME: "name", TEXT: "text" }),
   backup: ({ path, tasks, rescueRefs }) => fields({ backup: path, tasks, "uncommitted work": rescueRefs.join(", ") }),
-  doctor: ({ checks }) =>
-    checks
-      .map(
-        ({ name, ok, detail }) => `${ok ? paint("green", "✓") : paint("yellow", "✗")} ${plain(name)}: ${plain(detail)}`,
-      )
-      .join("\n"),
+  doctor: ({ checks }) => joinLines(checks.map(describeCheck)),
 };
 
 export function printForPerson(name: OperationName, data: unknown): void {

@@ -4,18 +4,18 @@ import { wordsOfAnswers } from "../../contract/conversation.ts";
 import type { Ask } from "../../contract/operations/asks.ts";
 import type { Autorun, Occurrence } from "../../contract/operations/autoruns.ts";
 import type { Hook, HookRun } from "../../contract/operations/hooks.ts";
-import { fleetViews } from "./fleet.ts";
-import { localTime, morningViews } from "./morning.ts";
+import { localTime } from "./morning.ts";
 import {
   type Cell,
   type Coloured,
   fields,
-  listing,
+  joinLines,
+  joinParagraphs,
   oneLine,
   paint,
   plain,
   shorten,
-  table,
+  tableIfAny,
   type Views,
 } from "./text.ts";
 
@@ -24,8 +24,7 @@ const SHOWN_CHARACTERS = 300;
 
 const colours = { starting: "cyan", started: "dim", skipped: "yellow", missed: "yellow", failed: "red" } as const;
 
-const statusCell = (status: Occurrence["status"] | null): Cell =>
-  status ? { text: status, colour: colours[status] } : "";
+const statusCell = (status: Occurrence["status"] | null): Cell => status && { text: status, colour: colours[status] };
 
 function timingOf({ expression, timezone, minutes, at }: Autorun): string {
   if (at) return `once, ${localTime(at)}`;
@@ -57,33 +56,11 @@ function describeAutorun({ autorun }: { autorun: Autorun }): string {
 }
 
 const runTable = (runs: Occurrence[]): string =>
-  table(
-    ["DUE", "STATUS", "WORK, OR WHY NOT"],
-    runs
-      .slice(0, SHOWN_RUNS)
-      .map((run) => [
-        localTime(run.dueAt) + (run.isManual ? " (by hand)" : ""),
-        statusCell(run.status),
-        run.reason ?? run.taskId ?? run.fleetRunId ?? "",
-      ]),
-  );
-
-const autorunViews: Views = {
-  "autorun.list": ({ autoruns }) =>
-    listing(
-      "No schedules. `cockpit autorun create --help` shows how to make one.",
-      ["ID", "NAME", "WHEN", "NEXT RUN", "LAST RUN"],
-      autoruns.map((one) => [one.id, one.name, timingOf(one), nextOf(one), statusCell(one.lastRunStatus)]),
-    ),
-  "autorun.get": (answer) =>
-    [describeAutorun(answer), ...(answer.runs.length > 0 ? [runTable(answer.runs)] : [])].join("\n\n"),
-  "autorun.create": describeAutorun,
-  "autorun.update": describeAutorun,
-  "autorun.toggle": describeAutorun,
-  "autorun.run": ({ autorun: { lastTaskId, lastFleetRunId } }) =>
-    `Started.\n${paint("dim", `Next: cockpit ${lastTaskId ? `task wait ${lastTaskId}` : `fleet wait ${lastFleetRunId}`}`)}`,
-  "autorun.remove": ({ autorun }) => `Removed ${autorun.id}. The tasks that it started stay.`,
-};
+  tableIfAny(runs.slice(0, SHOWN_RUNS), {
+    DUE: (run) => localTime(run.dueAt) + (run.isManual ? " (by hand)" : ""),
+    STATUS: (run) => statusCell(run.status),
+    "WORK, OR WHY NOT": (run) => run.reason ?? run.taskId ?? run.fleetRunId,
+  });
 
 function flagsToAnswer({ choices, taskId }: Ask): string {
   if (choices.length === 0) return "--input TEXT";
@@ -94,13 +71,13 @@ function flagsToAnswer({ choices, taskId }: Ask): string {
 function describeAsk({ ask }: { ask: Ask }): string {
   const { id, status, taskId, fleetRunId, summary, choices, media, answers } = ask;
   const answer = wordsOfAnswers(answers).join(", ");
-  return [
+  return joinLines(
     fields({ ask: id, status, task: taskId, "Fleet run": fleetRunId, answer }),
     `\n${plain(summary).trimEnd()}`,
-    ...choices.map(({ value, description }) => `  - ${oneLine(value)}  ${paint("dim", oneLine(description ?? ""))}`),
-    ...media.map(({ path }) => `  ${paint("dim", plain(path))}`),
-    ...(status === "pending" ? [paint("dim", `Next: cockpit ask answer ${id} ${flagsToAnswer(ask)}`)] : []),
-  ].join("\n");
+    choices.map(({ value, description }) => `  - ${oneLine(value)}  ${paint("dim", oneLine(description ?? ""))}`),
+    media.map(({ path }) => `  ${paint("dim", plain(path))}`),
+    status === "pending" && paint("dim", `Next: cockpit ask answer ${id} ${flagsToAnswer(ask)}`),
+  );
 }
 
 const describeHook = ({ hook: { filters, createdAt: _createdAt, ...hook } }: { hook: Hook }): string =>
@@ -117,43 +94,43 @@ const outcomeOf = ({ status, exitCode }: HookRun): Cell => ({
 });
 
 export const automationViews: Views = {
-  ...fleetViews,
-  ...morningViews,
-  ...autorunViews,
+  "autorun.list": ({ autoruns }) =>
+    tableIfAny(autoruns, {
+      ID: "id",
+      NAME: "name",
+      WHEN: timingOf,
+      "NEXT RUN": nextOf,
+      "LAST RUN": ({ lastRunStatus }) => statusCell(lastRunStatus),
+    }) || "No schedules. `cockpit autorun create --help` shows how to make one.",
+  "autorun.get": (answer) => joinParagraphs(describeAutorun(answer), runTable(answer.runs)),
+  "autorun.create": describeAutorun,
+  "autorun.update": describeAutorun,
+  "autorun.toggle": describeAutorun,
+  "autorun.run": ({ autorun: { lastTaskId, lastFleetRunId } }) =>
+    `Started.\n${paint("dim", `Next: cockpit ${lastTaskId ? `task wait ${lastTaskId}` : `fleet wait ${lastFleetRunId}`}`)}`,
+  "autorun.remove": ({ autorun }) => `Removed ${autorun.id}. The tasks that it started stay.`,
   "ask.list": ({ asks }) =>
-    listing(
-      "No Ask waits for you.",
-      ["ID", "FROM", "STATUS", "SUMMARY", "CHOICES"],
-      asks.map(({ id, taskId, fleetRunId, status, summary, choices }) => [
-        id,
-        taskId ?? `Fleet ${fleetRunId}`,
-        status,
-        summary,
-        choices.map(({ value }) => value).join(", "),
-      ]),
-    ),
+    tableIfAny(asks, {
+      ID: "id",
+      FROM: ({ taskId, fleetRunId }) => taskId ?? `Fleet ${fleetRunId}`,
+      STATUS: "status",
+      SUMMARY: "summary",
+      CHOICES: ({ choices }) => choices.map(({ value }) => value).join(", "),
+    }) || "No Ask waits for you.",
   "ask.get": describeAsk,
   "ask.answer": describeAsk,
   "ask.close": describeAsk,
   "display.list": ({ displays }) =>
-    listing(
-      "No notices.",
-      ["TIME", "TITLE", "TEXT"],
-      displays.map(({ createdAt, title, text }) => [createdAt, title ?? "", text]),
-    ),
+    tableIfAny(displays, { TIME: "createdAt", TITLE: "title", TEXT: "text" }) || "No notices.",
   "hooks.list": ({ hooks }) =>
-    listing(
-      "No hooks. `cockpit hooks add --help` shows how to add one.",
-      ["ID", "NAME", "EVENT", "FILTERS", "STATE", "COMMAND"],
-      hooks.map((hook) => [
-        hook.id,
-        hook.name ?? "",
-        hook.event,
-        filtersOf(hook),
-        hook.enabled ? "on" : "off",
-        hook.run,
-      ]),
-    ),
+    tableIfAny(hooks, {
+      ID: "id",
+      NAME: "name",
+      EVENT: "event",
+      FILTERS: filtersOf,
+      STATE: ({ enabled }) => (enabled ? "on" : "off"),
+      COMMAND: "run",
+    }) || "No hooks. `cockpit hooks add --help` shows how to add one.",
   "hooks.add": describeHook,
   "hooks.get": describeHook,
   "hooks.update": describeHook,
@@ -163,16 +140,12 @@ export const automationViews: Views = {
   "hooks.test": ({ run: { status, exitCode, output } }) =>
     `${fields({ status, exitCode })}\n${plain(output)}`.trimEnd(),
   "hooks.runs": ({ runs }) =>
-    listing(
-      "No hook has run yet.",
-      ["TIME", "HOOK", "EVENT", "TASK", "RESULT", "OUTPUT"],
-      runs.map((run) => [
-        run.createdAt,
-        run.hookId,
-        run.event,
-        run.taskName ?? run.taskId ?? "",
-        outcomeOf(run),
-        run.output,
-      ]),
-    ),
+    tableIfAny(runs, {
+      TIME: "createdAt",
+      HOOK: "hookId",
+      EVENT: "event",
+      TASK: ({ taskName, taskId }) => taskName ?? taskId,
+      RESULT: outcomeOf,
+      OUTPUT: "output",
+    }) || "No hook has run yet.",
 };

@@ -24,10 +24,7 @@ export const browserViews: Views = {
   "browser.login": ({ identity }) =>
     `Sign in, then close the window. The identity ${plain(identity)} keeps the sign-in.`,
   "browser.identity.list": (identities) =>
-    table(
-      ["NAME", "OPEN TASKS", "DESCRIPTION"],
-      identities.map(({ name, taskIds, description }) => [name, String(taskIds.length), description]),
-    ),
+    table(identities, { NAME: "name", "OPEN TASKS": ({ taskIds }) => taskIds.length, DESCRIPTION: "description" }),
   "browser.identity.get": identityFields,
   "browser.identity.create": identityFields,
   "browser.identity.update": identityFields,

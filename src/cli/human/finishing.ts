@@ -1,4 +1,5 @@
 // Verifications, landings and pull requests, as a person reads them.
+
 import type { Client } from "../../client/client.ts";
 import type { Landed, Landings, Standing } from "../../contract/operations/finishing.ts";
 import type { Output } from "../../contract/operations/index.ts";
@@ -8,14 +9,25 @@ import { lastLines } from "../../helpers/text.ts";
 import { commandStartedAt, setExitStatus } from "../json-output.ts";
 import { indented, outputLines } from "./items.ts";
 import { withFields } from "./task.ts";
-import { type Cell, oneLine, paint, plain, print, printWarning, table, type Views, type Watchers } from "./text.ts";
+import {
+  type Cell,
+  joinLines,
+  oneLine,
+  paint,
+  plain,
+  print,
+  printWarning,
+  table,
+  type Views,
+  type Watchers,
+} from "./text.ts";
 
 const OUTPUT_LINES = 20;
 
-export const failureOutput = (verification: Verification | undefined): string[] =>
+export const failureOutput = (verification: Verification | undefined): string =>
   verification?.status === "failed" && verification.output
-    ? [outputLines(lastLines(verification.output, OUTPUT_LINES))]
-    : [];
+    ? outputLines(lastLines(verification.output, OUTPUT_LINES))
+    : "";
 
 function describeVerified(answer: Output<"task.verify">): string {
   const verification = answer.report?.verification;
@@ -25,23 +37,14 @@ function describeVerified(answer: Output<"task.verify">): string {
   const verdict = problem
     ? paint("red", `✗ ${oneLine(command)} ${plain(problem)}`)
     : paint("green", `✓ ${oneLine(command)}`);
-  return [...failureOutput(verification), verdict].join("\n");
+  return joinLines(failureOutput(verification), verdict);
 }
 
 function describeLanding(landing: Landed): string {
-  const {
-    taskId,
-    runId,
-    status,
-    message = "It goes on. Run the command again to wait for it.",
-    verification,
-  } = landing;
+  const { taskId, runId, status, verification } = landing;
   const word = paint(hasSucceeded(landing) ? "green" : status === "running" ? "cyan" : "red", status.replace("_", " "));
-  return [
-    `${paint("bold", taskId ?? runId ?? "")}  ${word}`,
-    indented(plain(message)),
-    ...failureOutput(verification),
-  ].join("\n");
+  const message = indented(plain(landing.message ?? "It goes on. Run the command again to wait for it."));
+  return joinLines(`${paint("bold", taskId ?? runId ?? "")}  ${word}`, message, failureOutput(verification));
 }
 
 const describeLandings = ({ landings }: Landings): string => landings.map(describeLanding).join("\n");
@@ -67,17 +70,16 @@ function remarksOn({ taskId, conflicts, overlaps, pullRequest, warning }: Standi
 
 function describeStandings({ tasks }: Output<"task.status">): string {
   if (tasks.length === 0) return "No open task has a worktree.";
-  const rows = tasks.map((one) => [
-    one.taskId,
-    ...[one.ahead, one.behind, one.uncommitted].map((count) => String(count ?? "")),
-    one.verification?.status ?? "",
-    stateOf(one),
-    one.name,
-  ]);
-  return [
-    table(["ID", "AHEAD", "BEHIND", "UNCOMMITTED", "VERIFIED", "STATE", "NAME"], rows),
-    ...tasks.flatMap(remarksOn),
-  ].join("\n");
+  const standings = table(tasks, {
+    ID: "taskId",
+    AHEAD: "ahead",
+    BEHIND: "behind",
+    UNCOMMITTED: "uncommitted",
+    VERIFIED: ({ verification }) => verification?.status,
+    STATE: stateOf,
+    NAME: "name",
+  });
+  return joinLines(standings, tasks.flatMap(remarksOn));
 }
 
 export const finishingViews: Views = {

@@ -6,14 +6,18 @@ import type { Input, Output } from "../../contract/operations/index.ts";
 import { everyNodeOf, outcomeLooks, saysMoreThanStatus, stateOfRun } from "../../contract/outcomes.ts";
 import { commandStartedAt } from "../json-output.ts";
 import { toneColours } from "./state.ts";
+import { describeRescue } from "./task.ts";
 import {
   type Colour,
+  type Coloured,
   fields,
-  listing,
+  joinLines,
+  joinParagraphs,
   oneLine,
   paint,
   plain,
   table,
+  tableIfAny,
   terminalWidth,
   type Views,
   type Watchers,
@@ -52,16 +56,10 @@ function nextCommand(run: FleetRun): string {
   return run.status === "completed" && run.branch ? `cockpit fleet land ${run.id}` : `cockpit fleet show ${run.id}`;
 }
 
+const statusCell = ({ status }: FleetNode): Coloured => ({ text: status, colour: colours[status] });
+
 const nodeTable = (nodes: FleetNode[]): string =>
-  table(
-    ["NODE", "STATUS", "TASK", "NOTE"],
-    nodes.map((node) => [
-      node.id,
-      { text: node.status, colour: colours[node.status] },
-      node.taskId ?? "",
-      noteOn(node),
-    ]),
-  );
+  table(nodes, { NODE: "id", STATUS: statusCell, TASK: "taskId", NOTE: noteOn });
 
 const describeRun = ({ run }: { run: FleetRun }): string =>
   [
@@ -84,11 +82,8 @@ export const watchFleet: NonNullable<Watchers["fleet.wait"]> = async (client, va
   const deadline = deadlineAfter(timeout, commandStartedAt);
   const canRedraw = process.env.TERM !== "dumb" && terminalWidth() >= 60;
   for (let seen = 0, drawn = 0; ; ) {
-    const { data } = await client.perform(
-      "fleet.wait",
-      { runId, since: seen, timeout, progress: true },
-      commandStartedAt,
-    );
+    const input = { runId, since: seen, timeout, progress: true };
+    const { data } = await client.perform("fleet.wait", input, commandStartedAt);
     const { run, latestSeq } = data as Output<"fleet.wait">;
     // The run may have needed a person before `since` already, so a plain wait decides whether this one is over.
     const mayBeOver = run.status !== "running" || personNeededBy(run) !== undefined;
@@ -108,24 +103,14 @@ export const watchFleet: NonNullable<Watchers["fleet.wait"]> = async (client, va
 export const fleetViews: Views = {
   "fleet.validate": ({ path, nodes }) => `${plain(path)} is valid: ${nodes.join(", ")}.`,
   "fleet.list": ({ fleets, runs }) =>
-    [
-      listing(
-        "No Fleets here. Write one as .cockpit/fleets/NAME.yaml.",
-        ["FLEET", "FROM", "DESCRIPTION"],
-        fleets.map(({ name, scope, description, error }) => [
-          name,
-          scope,
-          error ? { text: "invalid", colour: "red" } : (description ?? ""),
-        ]),
-      ),
-      listing(
-        "",
-        ["RUN", "FLEET", "STATUS", "STARTED"],
-        runs.map((run) => [run.id, run.name, stateOfRun(run), run.createdAt]),
-      ),
-    ]
-      .join("\n\n")
-      .trimEnd(),
+    joinParagraphs(
+      tableIfAny(fleets, {
+        FLEET: "name",
+        FROM: "scope",
+        DESCRIPTION: ({ description, error }) => (error ? { text: "invalid", colour: "red" } : description),
+      }) || "No Fleets here. Write one as .cockpit/fleets/NAME.yaml.",
+      tableIfAny(runs, { RUN: "id", FLEET: "name", STATUS: stateOfRun, STARTED: "createdAt" }),
+    ),
   "fleet.run": describeRun,
   "fleet.rerun": describeRun,
   "fleet.status": describeRun,
@@ -139,14 +124,10 @@ export const fleetViews: Views = {
       ...Object.entries(results).map(([id, { report }]) => `${paint("bold", id)}\n${plain(report).trimEnd()}`),
       describeRun({ run }),
     ].join("\n\n"),
-  "fleet.logs": ({ events, output = "", submitted }) =>
-    `${table(
-      ["TIME", "NODE", "EVENT", "DETAIL"],
-      events.map(({ createdAt, node, event, message }) => [createdAt, node ?? "", event, message]),
-    )}\n\n${plain(output)}\n\n${plain(JSON.stringify(submitted, null, 2) ?? "")}`.trimEnd(),
+  "fleet.logs": ({ events, output = "", submitted }) => {
+    const history = table(events, { TIME: "createdAt", NODE: "node", EVENT: "event", DETAIL: "message" });
+    return `${history}\n\n${plain(output)}\n\n${plain(JSON.stringify(submitted, null, 2) ?? "")}`.trimEnd();
+  },
   "fleet.remove": ({ runId, rescueRefs }) =>
-    [
-      `Removed the run ${runId}. Its branches stay.`,
-      ...rescueRefs.map((ref) => `Uncommitted work is saved in ${ref}.`),
-    ].join("\n"),
+    joinLines(`Removed the run ${runId}. Its branches stay.`, rescueRefs.map(describeRescue)),
 };

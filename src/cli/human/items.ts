@@ -1,9 +1,10 @@
 // Conversation items, as a person reads them. An action shows as its first line; `--json` has the rest.
+
 import { statusOf } from "../../contract/conversation.ts";
 import type { ConversationItem } from "../../contract/items.ts";
 import { unhandled } from "../../helpers/errors.ts";
 import { lastLines } from "../../helpers/text.ts";
-import { oneLine, paint, plain, shorten, terminalWidth } from "./text.ts";
+import { joinLines, oneLine, paint, plain, shorten, terminalWidth } from "./text.ts";
 
 const FAILURE_LINES = 5;
 /** Room for the longest outcome. */
@@ -13,15 +14,10 @@ const firstLine = (text: string): string => oneLine(text.trim().split("\n", 1)[0
 
 export const indented = (text: string): string => text.replace(/^/gm, "  ");
 
-export const outputLines = (text: string, width = terminalWidth()): string =>
-  paint(
-    "dim",
-    indented(
-      plain(text)
-        .replaceAll("\t", "    ")
-        .replace(/^.*$/gm, (line) => shorten(line, width - 2)),
-    ),
-  );
+export function outputLines(text: string, width = terminalWidth()): string {
+  const spaced = plain(text).replaceAll("\t", "    ");
+  return paint("dim", indented(spaced.replace(/^.*$/gm, (line) => shorten(line, width - 2))));
+}
 
 export function describeOutcome(item: ConversationItem): string {
   const status = statusOf(item);
@@ -53,7 +49,7 @@ export const describeAction = (item: ConversationItem, room = terminalWidth() - 
 function describeActionWithOutcome(item: ConversationItem, width: number): string {
   const outcome = describeOutcome(item);
   const line = `${describeAction(item, width - plain(outcome).length - 1)} ${outcome}`.trimEnd();
-  return [line, describeFailure(item, width)].filter(Boolean).join("\n");
+  return joinLines(line, describeFailure(item, width));
 }
 
 function describeKind(item: ConversationItem, width: number): string {
@@ -89,8 +85,4 @@ export function describeItem(item: ConversationItem, width = terminalWidth()): s
   return item.rewound && text ? `${paint("yellow", "[rewound]")} ${text}` : text;
 }
 
-export const describeItems = (items: ConversationItem[]): string =>
-  items
-    .map((item) => describeItem(item))
-    .filter(Boolean)
-    .join("\n");
+export const describeItems = (items: ConversationItem[]): string => joinLines(items.map((item) => describeItem(item)));

@@ -4,7 +4,7 @@ import type { Input } from "../../contract/operations/index.ts";
 import type { ChangedFile, Verification } from "../../contract/views.ts";
 import { doingOf, type Listed, placeOf, stateOf } from "./state.ts";
 import { ageOf } from "./task.ts";
-import { type Cell, type Colour, paint, print, shorten, table, terminalWidth } from "./text.ts";
+import { type Colour, paint, print, shorten, table, terminalWidth } from "./text.ts";
 
 /** Git counts each task's lines, and a long list or a huge repository must not hold the list up. */
 const COUNTING_MS = 2000;
@@ -19,18 +19,20 @@ export function linesChanged(files: ChangedFile[]): string {
   return files.length === 0 ? "" : `+${total("additions")} -${total("deletions")}`;
 }
 
+/** Null if they cannot be counted, as in a folder that is gone or in no repository. */
+export async function linesChangedBy(client: Client, taskId: string): Promise<string | null> {
+  const diff = await client.call("task.diff", { taskId, stat: true }).catch(() => null);
+  return diff && linesChanged(diff.files);
+}
+
 async function countLines(client: Client, tasks: Listed[]): Promise<Map<string, string>> {
   const waiting = tasks.filter(({ status }) => status !== "completed").map(({ id }) => id);
   const counts = new Map(waiting.map((id) => [id, NOT_COUNTED]));
   const signal = AbortSignal.timeout(COUNTING_MS);
   async function count(): Promise<void> {
     for (let taskId = waiting.shift(); taskId && !signal.aborted; taskId = waiting.shift()) {
-      // A folder that is gone, or in no repository, has no lines to count.
-      const diff = await client
-        .until(signal)
-        .call("task.diff", { taskId, stat: true })
-        .catch(() => null);
-      if (diff || !signal.aborted) counts.set(taskId, linesChanged(diff?.files ?? []));
+      const lines = await linesChangedBy(client.until(signal), taskId);
+      if (lines !== null || !signal.aborted) counts.set(taskId, lines ?? "");
     }
   }
   await Promise.all(Array.from({ length: COUNTED_AT_ONCE }, count));
@@ -48,18 +50,15 @@ function secondLine(task: Listed): string {
 
 export function taskTable(tasks: Listed[], lines = new Map<string, string>()): string {
   if (tasks.length === 0) return 'No tasks. `cockpit run "…"` starts one here, and --all lists completed ones.';
-  const rowOf = (task: Listed): Cell[] => [
-    task.id,
-    stateOf(task),
-    `${task.isPinned ? "* " : ""}${task.parentMasterId ? "↳ " : ""}${task.name}`,
-    task.agentType,
-    lines.get(task.id) ?? "",
-    task.verification ? { text: task.verification.status, colour: verdictColours[task.verification.status] } : "",
-    ageOf(task.createdAt),
-  ];
-  const [headings, ...rows] = table(["ID", "STATE", "NAME", "AGENT", "LINES", "VERIFY", "AGE"], tasks.map(rowOf)).split(
-    "\n",
-  );
+  const [headings, ...rows] = table(tasks, {
+    ID: "id",
+    STATE: stateOf,
+    NAME: (task) => `${task.isPinned ? "* " : ""}${task.parentMasterId ? "↳ " : ""}${task.name}`,
+    AGENT: "agentType",
+    LINES: ({ id }) => lines.get(id),
+    VERIFY: ({ verification: last }) => last && { text: last.status, colour: verdictColours[last.status] },
+    AGE: ({ createdAt }) => ageOf(createdAt),
+  }).split("\n");
   return [headings, ...tasks.flatMap((task, index) => [rows[index], secondLine(task)])].join("\n");
 }
 

@@ -1,10 +1,22 @@
 // The digest and `recover`, as a person reads them.
 
-import type { Digest, DigestTask, DigestWork, Loss, Need, Spending } from "../../contract/operations/morning.ts";
+import type { Digest, DigestTask, DigestWork, Loss, Need } from "../../contract/operations/morning.ts";
 import { formatCost, formatDuration, inFamilyOrder, outcomeLooks } from "../../contract/outcomes.ts";
 import { literal } from "../../helpers/text.ts";
 import { toneColours } from "./state.ts";
-import { counted, oneLine, paint, shorten, table, terminalWidth, type Views } from "./text.ts";
+import {
+  counted,
+  joinLines,
+  joinList,
+  joinParagraphs,
+  oneLine,
+  paint,
+  shorten,
+  table,
+  tableIfAny,
+  terminalWidth,
+  type Views,
+} from "./text.ts";
 
 export const localTime = (time: string): string =>
   new Date(time).toLocaleString("sv", { dateStyle: "short", timeStyle: "short" });
@@ -24,11 +36,7 @@ function describeNeed(need: Need): string {
   // A request that does not fit this line must be read in full with `task get` before it is approved.
   const isWhole = outcome !== "approval" || indented(literal(detail ?? "")) === `    ${detail}`;
   const command = isWhole ? next : `cockpit task get ${need.id}`;
-  return [
-    headline(need, prefixes[kind]),
-    ...(detail ? [indented(detail)] : []),
-    paint("dim", `    Next: ${command}`),
-  ].join("\n");
+  return joinLines(headline(need, prefixes[kind]), detail && indented(detail), paint("dim", `    Next: ${command}`));
 }
 
 const verdicts = { passed: "verification passed", failed: "verification failed", stale: "changed since verified" };
@@ -48,59 +56,52 @@ function factsOf(work: DigestWork & Partial<DigestTask>): string[] {
   ].filter((fact) => typeof fact === "string");
 }
 
-function describeWork(work: DigestWork, prefix: string, isToldAbove: boolean): string {
-  const texts = [isToldAbove ? "" : work.detail, work.answer].flatMap((text) => (text ? [indented(text)] : []));
+function describeWork(work: DigestWork, prefix: string, isListedAbove: boolean): string {
+  const texts = [isListedAbove ? "" : work.detail, work.answer].flatMap((text) => (text ? [indented(text)] : []));
   return [headline(work, prefix), ...texts, paint("dim", `    ${factsOf(work).join(" · ")}`)].join("\n");
 }
 
-const spendingCells = ({ seconds, tokens, costUsd }: Spending): string[] => [
-  formatDuration(seconds),
-  tokens?.toLocaleString("en") ?? "not reported",
-  costUsd === null ? "not reported" : formatCost(costUsd),
-];
+const totalsTable = ({ totals }: Digest): string =>
+  tableIfAny(totals, {
+    AGENT: "agentType",
+    TASKS: "tasks",
+    TIME: ({ seconds }) => formatDuration(seconds),
+    TOKENS: ({ tokens }) => tokens?.toLocaleString("en") ?? "not reported",
+    COST: ({ costUsd }) => (costUsd === null ? "not reported" : formatCost(costUsd)),
+  });
 
 function describeDigest(digest: Digest): string {
-  const { since, needsPerson, totals } = digest;
-  const isToldAbove = ({ id }: DigestWork): boolean => needsPerson.some((need) => need.id === id);
+  const { since, needsPerson } = digest;
+  const isListedAbove = ({ id }: DigestWork): boolean => needsPerson.some((need) => need.id === id);
   const work = inFamilyOrder(digest).map((one) => {
     const prefix = one.parentMasterId || one.fleetRunId ? "↳ " : prefixes[one.agentType ? "task" : "run"];
-    return describeWork(one, prefix, isToldAbove(one));
+    return describeWork(one, prefix, isListedAbove(one));
   });
-  const section = (title: string, parts: string[]): string => [paint("bold", title), ...parts].join("\n");
-  const rows = totals.map((total) => [total.agentType, String(total.tasks), ...spendingCells(total)]);
-  return [
+  const section = (title: string, parts: string[]): string => joinLines(paint("bold", title), parts);
+  return joinParagraphs(
     needsPerson.length > 0 ? section("Needs you", needsPerson.map(describeNeed)) : "Nothing needs you.",
     work.length > 0 ? section(`Since ${localTime(since)}`, work) : `No task has worked since ${localTime(since)}.`,
-    ...(rows.length > 0 ? [table(["AGENT", "TASKS", "TIME", "TOKENS", "COST"], rows)] : []),
-  ].join("\n\n");
+    totalsTable(digest),
+  );
 }
 
-function lostWork({ lost, queued, nodes }: Loss): string {
-  const what = {
-    turn: "its turn",
-    start: "its start",
-    queue: "",
-    wait: "its wait",
-    command: "its command",
-    nodes: nodes.join(", "),
-  };
-  return [what[lost], queued > 0 && counted(queued, "queued message")].filter(Boolean).join(", ");
-}
+const lostWords = { turn: "its turn", start: "its start", queue: "", wait: "its wait", command: "its command" };
+
+const lostWork = ({ lost, queued, nodes }: Loss): string =>
+  joinList(lost === "nodes" ? nodes.join(", ") : lostWords[lost], queued > 0 && counted(queued, "queued message"));
 
 function describeLosses({ cutOff }: { cutOff: Loss[] }): string {
   if (cutOff.length === 0) return "Nothing was cut off.";
-  const rows = cutOff.map((loss) => [
-    loss.id,
-    prefixes[loss.kind] + loss.name,
-    lostWork(loss),
-    loss.resumed ? ({ text: "resumed", colour: "green" } as const) : ({ text: "cut off", colour: "yellow" } as const),
-  ]);
-  const canResume = cutOff.some(({ resumed, problem }) => !resumed && !problem);
-  return [
-    table(["ID", "NAME", "LOST", "STATE"], rows),
-    ...cutOff.flatMap(({ id, problem }) => (problem ? [`${id}: ${oneLine(problem)}`] : [])),
-    ...(canResume ? [paint("dim", "Next: cockpit recover --all")] : []),
-  ].join("\n");
+  return joinLines(
+    table(cutOff, {
+      ID: "id",
+      NAME: ({ kind, name }) => prefixes[kind] + name,
+      LOST: lostWork,
+      STATE: ({ resumed }) => (resumed ? { text: "resumed", colour: "green" } : { text: "cut off", colour: "yellow" }),
+    }),
+    cutOff.map(({ id, problem }) => problem && `${id}: ${oneLine(problem)}`),
+    cutOff.some(({ resumed, problem }) => !resumed && !problem) && paint("dim", "Next: cockpit recover --all"),
+  );
 }
 
 export const morningViews: Views = { digest: describeDigest, recover: describeLosses };

@@ -1,31 +1,21 @@
 // Answering approvals and questions in place.
 import { createInterface } from "node:readline/promises";
 import type { Client } from "../../client/client.ts";
-import type { Input } from "../../contract/operations/index.ts";
 import type { Question, TurnRequest } from "../../contract/views.ts";
 import { oneLine } from "./text.ts";
 
 /** Returns null if input ends, or if someone else answers the request first. */
-async function readLine(prompt: string, signal: AbortSignal): Promise<string | null> {
+async function readLine(prompt: string, signal?: AbortSignal): Promise<string | null> {
   const reader = createInterface({ input: process.stdin, output: process.stdout });
   // While it reads, Ctrl-C comes to readline as a key and not to the process as a signal.
   reader.on("SIGINT", () => process.kill(process.pid, "SIGINT"));
   const ended = new Promise<null>((resolve) => reader.once("close", () => resolve(null)));
-  try {
-    return await Promise.race([
-      reader.question(prompt, { signal }).then(
-        (line) => line.trim(),
-        () => null,
-      ),
-      ended,
-    ]);
-  } finally {
-    reader.close();
-  }
+  const line = await Promise.race([reader.question(prompt, { signal }), ended]).catch(() => null);
+  reader.close();
+  return line?.trim() ?? null;
 }
 
-export const confirm = async (prompt: string): Promise<boolean> =>
-  /^y(es)?$/i.test((await readLine(prompt, new AbortController().signal)) ?? "");
+export const confirm = async (prompt: string): Promise<boolean> => /^y(es)?$/i.test((await readLine(prompt)) ?? "");
 
 /** A number picks the option with that number. Anything else is taken as free text. */
 export function choicesFrom(line: string, { options }: Question): string[] {
@@ -35,36 +25,40 @@ export function choicesFrom(line: string, { options }: Question): string[] {
   return picked.every((label) => label !== undefined) ? picked : [line];
 }
 
-export function answerInput(
-  answers: { id: string; choices: string[] }[],
-): Pick<Input<"task.answer">, "questions" | "text"> {
+/** `choose` gives the answer to one question, or null if the person gives none. Returns whether all were answered. */
+export async function answerQuestions(
+  client: Client,
+  taskId: string,
+  { requestId, questions = [] }: TurnRequest,
+  choose: (question: Question) => Promise<string[] | null>,
+): Promise<boolean> {
+  const answers: { id: string; choices: string[] }[] = [];
+  for (const question of questions) {
+    const choices = await choose(question);
+    if (!choices) return false;
+    answers.push({ id: question.id, choices });
+  }
   const hasSeveral = answers.some(({ choices }) => choices.length > 1);
-  return hasSeveral ? { questions: answers } : { text: answers.flatMap(({ choices }) => choices) };
+  const input = hasSeveral ? { questions: answers } : { text: answers.flatMap(({ choices }) => choices) };
+  await client.call("task.answer", { taskId, request: requestId, ...input });
+  return true;
 }
 
-async function askQuestions(
+async function askQuestion(question: Question, signal: AbortSignal): Promise<string[] | null> {
+  const hint = question.options.length === 0 ? "text" : question.multiSelect ? "numbers" : "number";
+  const line = await readLine(`Answer to ${oneLine(question.id)} (${hint}): `, signal);
+  return line === null ? null : choicesFrom(line, question);
+}
+
+/** Returns whether the person answered. */
+export async function askPerson(
   client: Client,
   taskId: string,
   request: TurnRequest,
   signal: AbortSignal,
 ): Promise<boolean> {
-  const answers: { id: string; choices: string[] }[] = [];
-  for (const question of request.questions ?? []) {
-    const hint = question.options.length === 0 ? "text" : question.multiSelect ? "numbers" : "number";
-    const line = await readLine(`Answer to ${oneLine(question.id)} (${hint}): `, signal);
-    if (line === null) return false;
-    answers.push({ id: question.id, choices: choicesFrom(line, question) });
-  }
-  await client.call("task.answer", { taskId, request: request.requestId, ...answerInput(answers) });
-  return true;
-}
-
-async function askApproval(
-  client: Client,
-  taskId: string,
-  { requestId, isPlan }: TurnRequest,
-  signal: AbortSignal,
-): Promise<boolean> {
+  const { kind, requestId, isPlan } = request;
+  if (kind === "question") return answerQuestions(client, taskId, request, (question) => askQuestion(question, signal));
   for (;;) {
     const prompt = isPlan ? "Carry it out? [y]es, [r]evise, [n]o: " : "Allow? [y]es, [a]lways, [r]evise, [n]o: ";
     const line = (await readLine(prompt, signal))?.toLowerCase();
@@ -82,14 +76,3 @@ async function askApproval(
     return true;
   }
 }
-
-/** Returns whether the person answered. */
-export const askPerson = (
-  client: Client,
-  taskId: string,
-  request: TurnRequest,
-  signal: AbortSignal,
-): Promise<boolean> =>
-  request.kind === "approval"
-    ? askApproval(client, taskId, request, signal)
-    : askQuestions(client, taskId, request, signal);

@@ -36,13 +36,8 @@ function clockTime(instant: string): string {
 const budgetWords: Record<BudgetKind, string> = { cost: "cost", tokens: "token", minutes: "time" };
 
 /** Why a task makes no progress, although it asks nothing. */
-export function holdUpOf({
-  status,
-  budgetReached,
-  queuePosition,
-  stalledSince,
-  failingJob,
-}: Listed): string | undefined {
+export function holdUpOf(task: Listed): string | undefined {
+  const { status, budgetReached, queuePosition, stalledSince, failingJob } = task;
   if (failingJob)
     return `waits for Cockpit's job ${failingJob.kind}, which keeps failing: ${oneLine(failingJob.message).replace(/\.$/, "")}`;
   if (status === "completed") return undefined;

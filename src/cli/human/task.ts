@@ -1,12 +1,13 @@
 // A task, as a person reads it.
+
 import { raiseCommand } from "../../contract/limits.ts";
 import type { Detail } from "../../contract/operations/reading.ts";
 import { formatCost } from "../../contract/outcomes.ts";
-import type { Budget, Report, Snapshot, TurnRequest } from "../../contract/views.ts";
+import type { Budget, Question, Report, Snapshot, TurnRequest } from "../../contract/views.ts";
 import { literal } from "../../helpers/text.ts";
 import { describeItems } from "./items.ts";
 import { holdUpOf, shortPath, stateOf } from "./state.ts";
-import { fields, oneLine, paint, plain, printWarning } from "./text.ts";
+import { fields, joinLines, joinList, joinParagraphs, oneLine, paint, plain, printWarning } from "./text.ts";
 
 export function ageOf(time: string): string {
   const minutes = Math.floor((Date.now() - Date.parse(time)) / 60_000);
@@ -16,12 +17,14 @@ export function ageOf(time: string): string {
 
 export function headline(task: Snapshot): string {
   const { text, colour } = stateOf(task);
-  const notes = [task.status === "completed" && "completed", task.sandbox && "sandboxed"].filter(Boolean).join(", ");
+  const notes = joinList(task.status === "completed" && "completed", task.sandbox && "sandboxed");
   return `${paint("bold", task.id)}  ${paint(colour, text)}  ${oneLine(task.name)}${notes && paint("dim", `  (${notes})`)}`;
 }
 
 export const withFields = (task: Snapshot, values: Record<string, unknown>): string =>
-  [headline(task), fields(values)].filter(Boolean).join("\n");
+  joinLines(headline(task), fields(values));
+
+export const describeRescue = (ref: string): string => `Uncommitted work is saved in ${ref}.`;
 
 function nextCommand(task: Snapshot): string {
   const command = (verb: string, flags = ""): string => `cockpit ${verb} ${task.id}${flags}`;
@@ -41,18 +44,22 @@ function nextCommand(task: Snapshot): string {
   return `${command("send", ' --text "…" --wait')}  or  ${canLand ? command("land", " --complete") : command("complete")}`;
 }
 
-export function describeRequest({ kind, requestId, detail, isPlan, questions = [] }: TurnRequest): string {
-  const name = isPlan ? "Plan to approve" : kind === "approval" ? "Approval needed" : "Question";
-  const heading = `${paint("yellow", name)} ${paint("dim", oneLine(requestId))}`;
-  const asked = questions.map(({ id, question, options }) =>
-    [
-      `${plain(question)} ${paint("dim", `(${oneLine(id)})`)}`,
-      ...options.map(
-        ({ label, description }, index) => `  ${index + 1}. ${oneLine(label)}  ${paint("dim", oneLine(description))}`,
-      ),
-    ].join("\n"),
+export function titleOfRequest({ kind, isPlan }: TurnRequest): string {
+  if (isPlan) return "Plan to approve";
+  return kind === "approval" ? "Approval needed" : "Question";
+}
+
+const describeQuestion = ({ id, question, options }: Question): string =>
+  joinLines(
+    `${plain(question)} ${paint("dim", `(${oneLine(id)})`)}`,
+    options.map((one, index) => `  ${index + 1}. ${oneLine(one.label)}  ${paint("dim", oneLine(one.description))}`),
   );
-  return [heading, ...(kind === "approval" ? [isPlan ? plain(detail) : literal(detail)] : asked)].join("\n");
+
+export function describeRequest(request: TurnRequest): string {
+  const { kind, requestId, detail, isPlan, questions = [] } = request;
+  const heading = `${paint("yellow", titleOfRequest(request))} ${paint("dim", oneLine(requestId))}`;
+  if (kind === "question") return joinLines(heading, questions.map(describeQuestion));
+  return `${heading}\n${isPlan ? plain(detail) : literal(detail)}`;
 }
 
 /** What keeps a turn that has ended from being a success. */
@@ -69,14 +76,10 @@ export function describeHoldUp(task: Snapshot): string {
 export const describeNextStep = (task: Snapshot): string => paint("dim", `Next: ${nextCommand(task)}`);
 
 export const withNextStep = (task: Snapshot): string =>
-  [headline(task), describeHoldUp(task), ...task.turnRequests.map(describeRequest), describeNextStep(task)]
-    .filter(Boolean)
-    .join("\n");
+  joinLines(headline(task), describeHoldUp(task), task.turnRequests.map(describeRequest), describeNextStep(task));
 
 const describeBudget = ({ maxCost, maxTokens, maxMinutes }: Budget): string =>
-  [maxCost && formatCost(maxCost), maxTokens && `${maxTokens} tokens`, maxMinutes && `${maxMinutes} min`]
-    .filter(Boolean)
-    .join(", ");
+  joinList(maxCost && formatCost(maxCost), maxTokens && `${maxTokens} tokens`, maxMinutes && `${maxMinutes} min`);
 
 function describeReach({ agentType }: Snapshot, allowedHosts: string[]): string {
   const model = agentType === "terminal" ? [] : ["its model"];
@@ -91,12 +94,8 @@ function describeContext({ usedTokens, maxTokens }: Snapshot["context"]): string
 export function taskDetail(task: Detail): string {
   const { usage, activity, pendingApprovalMode: nextMode } = task;
   const facts = fields({
-    agent: [task.agentType, task.model, task.effort, task.isPlanning ? "planning" : task.approvalMode]
-      .filter(Boolean)
-      .join(", "),
-    "from the next turn": [task.plannedAgentType, task.plannedModel, task.plannedEffort, nextMode]
-      .filter(Boolean)
-      .join(", "),
+    agent: joinList(task.agentType, task.model, task.effort, task.isPlanning ? "planning" : task.approvalMode),
+    "from the next turn": joinList(task.plannedAgentType, task.plannedModel, task.plannedEffort, nextMode),
     now:
       activity &&
       `${[activity.kind, oneLine(activity.detail ?? "")].join(" ").trim()}, since ${activity.since.slice(11, 19)} UTC`,
@@ -114,15 +113,13 @@ export function taskDetail(task: Detail): string {
       `${usage.inputTokens} tokens in, ${usage.outputTokens} out${usage.costUsd ? `, ${formatCost(usage.costUsd)}` : ""}`,
     "limit resets": task.usageLimitResetAt,
   });
-  return [
+  return joinParagraphs(
     `${headline(task)}\n${facts}`,
-    task.truncated ? paint("dim", "(earlier lines left out; see --max-lines)") : "",
+    task.truncated && paint("dim", "(earlier lines left out; see --max-lines)"),
     describeItems(task.conversation),
     plain(task.terminalOutput),
     paint("red", plain(task.errorMessage ?? "")),
     ...task.turnRequests.map(describeRequest),
     holdUpOf(task) && `${describeHoldUp(task)}\n${describeNextStep(task)}`,
-  ]
-    .filter(Boolean)
-    .join("\n\n");
+  );
 }

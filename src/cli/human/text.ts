@@ -70,6 +70,17 @@ export function shorten(text: string, width: number): string {
   return text;
 }
 
+export const padded = (text: string, width: number): string => text + " ".repeat(Math.max(0, width - widthOf(text)));
+
+/** An empty part is left out, so that a condition can stand in its place. */
+type Part = string | 0 | false | null | undefined;
+
+export const joinList = (...parts: Part[]): string => parts.filter(Boolean).join(", ");
+
+export const joinLines = (...parts: (Part | Part[])[]): string => parts.flat().filter(Boolean).join("\n");
+
+export const joinParagraphs = (...parts: (Part | Part[])[]): string => parts.flat().filter(Boolean).join("\n\n");
+
 export const terminalWidth = (): number => process.stdout.columns || 100;
 
 let isAtLineStart = true;
@@ -89,23 +100,34 @@ export function print(text: string): void {
   write(`${text}\n`);
 }
 
-export function printWarning(warning: string | undefined): void {
-  if (warning) print(paint("yellow", plain(warning)));
+export function printIfAny(text: string): void {
+  if (text) print(text);
 }
+
+export const printWarning = (warning: string | undefined): void => printIfAny(paint("yellow", plain(warning ?? "")));
 
 export interface Coloured {
   text: string;
   colour: Colour;
 }
 
-export type Cell = string | Coloured;
+export type Cell = string | number | Coloured | null | undefined;
+
+/** For each heading, the field of a row that it shows, or a function of the row. */
+type Columns<Row> = Record<string, FieldOf<Row> | ((row: Row) => Cell)>;
+type FieldOf<Row> = keyof { [Field in keyof Row as Row[Field] extends Cell ? Field : never]: unknown };
 
 const NARROWEST_COLUMN = 12;
 
+const isColoured = (cell: Cell): cell is Coloured => typeof cell === "object" && cell !== null;
+
 /** Narrows the widest columns until the table fits the terminal. */
-export function table(headings: string[], rows: Cell[][]): string {
-  const lines = [headings.map((text): Cell => ({ text, colour: "dim" })), ...rows];
-  const textOf = (cell: Cell | undefined): string => oneLine(typeof cell === "object" ? cell.text : (cell ?? ""));
+export function table<Row>(rows: Row[], columns: Columns<Row>): string {
+  const headings = Object.keys(columns).map((text): Cell => ({ text, colour: "dim" }));
+  const cellsOf = (row: Row): Cell[] =>
+    Object.values(columns).map((column) => (typeof column === "function" ? column(row) : (row[column] as Cell)));
+  const lines = [headings, ...rows.map(cellsOf)];
+  const textOf = (cell: Cell): string => oneLine(isColoured(cell) ? cell.text : String(cell ?? ""));
   const widths = headings.map((_heading, column) =>
     lines.reduce((widest, line) => Math.max(widest, widthOf(textOf(line[column]))), 0),
   );
@@ -117,16 +139,14 @@ export function table(headings: string[], rows: Cell[][]): string {
   const draw = (cell: Cell, column: number): string => {
     const width = widths[column] ?? 0;
     const text = shorten(textOf(cell), width);
-    return (
-      (typeof cell === "object" ? paint(cell.colour, text) : text) + " ".repeat(Math.max(0, width - widthOf(text)))
-    );
+    return padded(isColoured(cell) ? paint(cell.colour, text) : text, width);
   };
   return lines.map((line) => line.map(draw).join("  ").trimEnd()).join("\n");
 }
 
-/** A table, or a sentence in place of an empty one. */
-export const listing = (empty: string, headings: string[], rows: Cell[][]): string =>
-  rows.length > 0 ? table(headings, rows) : empty;
+/** Without rows it is empty, where `table` shows its headings. */
+export const tableIfAny = <Row>(rows: Row[], columns: Columns<Row>): string =>
+  rows.length > 0 ? table(rows, columns) : "";
 
 /** Names and values, leaving out those that are empty. */
 export function fields(values: Record<string, unknown>): string {

@@ -15,7 +15,7 @@ import { printList } from "./list.ts";
 import { LogPrinter } from "./logs.ts";
 import { askPerson } from "./prompts.ts";
 import { describeHoldUp, describeNextStep, describeRequest, headline, printShortcomings } from "./task.ts";
-import { endLine, paint, plain, print, printWarning, type Watchers } from "./text.ts";
+import { endLine, joinLines, paint, plain, print, printIfAny, printWarning, type Watchers } from "./text.ts";
 
 function show(result: Result): void {
   const { taskId, name, status, stopReason, turnRequests, budgetReached } = result;
@@ -23,12 +23,15 @@ function show(result: Result): void {
   print(turnRequests.length > 0 ? turnRequests.map(describeRequest).join("\n") : plain(result.message));
   printShortcomings(result);
   if (budgetReached) printWarning(`Its budget of ${budgetReached} is spent.`);
-  for (const output of failureOutput(result.verification)) print(output);
+  printIfAny(failureOutput(result.verification));
 }
 
-export async function showResults(client: Client, input: ClientInput<"task.wait">): Promise<boolean> {
-  const { timeout = Number.POSITIVE_INFINITY, check = false, ...target } = input;
-  const results = await client.results(target, deadlineAfter(timeout, commandStartedAt));
+/** A person waits without limit by default. */
+const deadlineOf = (timeout = Number.POSITIVE_INFINITY): number => deadlineAfter(timeout, commandStartedAt);
+
+async function showResults(client: Client, input: ClientInput<"task.wait">): Promise<boolean> {
+  const { timeout, check = false, ...target } = input;
+  const results = await client.results(target, deadlineOf(timeout));
   for (const result of results.reports) show(result);
   if (results.unreported.length > 0) printWarning(`No result yet from ${results.unreported.join(", ")}.`);
   setExitStatus({ ok: true, data: results }, check);
@@ -65,7 +68,7 @@ class Watch {
     private readonly printer: LogPrinter,
     private readonly waitOptions: WaitOptions,
   ) {
-    this.deadline = deadlineAfter(waitOptions.timeout ?? Number.POSITIVE_INFINITY, commandStartedAt);
+    this.deadline = deadlineOf(waitOptions.timeout);
   }
 
   async follow(first: Omit<Input<"task.wait">, "taskId">): Promise<void> {
@@ -74,7 +77,7 @@ class Watch {
       process.exit(INTERRUPTED_EXIT_STATUS);
     });
     let waited = await this.nextReport(first);
-    while (waited.report && (await this.goesOn(waited, first.messageId))) {
+    while (waited.report && (await this.keepsWaiting(waited, first.messageId))) {
       waited = await this.nextReport({ since: waited.report.seq });
     }
     this.conclude(waited);
@@ -93,7 +96,7 @@ class Watch {
   }
 
   /** Whether to keep waiting after this report, because it is not yet the result (an approval, for example). */
-  private async goesOn({ report }: Waited, messageId: string | undefined): Promise<boolean> {
+  private async keepsWaiting({ report }: Waited, messageId: string | undefined): Promise<boolean> {
     if (report?.approvalEvent === "approval_resolved") return true;
     if (report?.stopReason !== "approval" && report?.stopReason !== "question") {
       const isEarlierTurn =
@@ -118,21 +121,26 @@ class Watch {
   /** False if the person's input has ended or the time is up. */
   private async ask(request: TurnRequest, after: number): Promise<boolean> {
     const { client, taskId } = this;
-    const moot = new AbortController();
-    const timer = setTimeout(() => moot.abort(), Math.min(this.deadline - Date.now(), LONGEST_TIMER_MS));
+    const stopAsking = new AbortController();
+    const timer = setTimeout(() => stopAsking.abort(), Math.min(this.deadline - Date.now(), LONGEST_TIMER_MS));
     let isSettled = false;
     // A plan that was just streamed is not printed a second time.
-    print(
-      describeRequest(request.isPlan && this.printer.hasShownPlan ? { ...request, detail: "" } : request).trimEnd(),
-    );
+    const detail = request.isPlan && this.printer.hasShownPlan ? "" : request.detail;
+    print(describeRequest({ ...request, detail }).trimEnd());
     try {
-      const hasAnswered = await alongside(client, askPerson(client, taskId, request, moot.signal), async (side) => {
-        for await (const { events } of followEvents(side, { taskId, after })) {
-          isSettled = events.some(({ task }) => !task?.turnRequests.some((one) => one.requestId === request.requestId));
-          if (isSettled) break;
-        }
-        moot.abort();
-      });
+      const hasAnswered = await alongside(
+        client,
+        askPerson(client, taskId, request, stopAsking.signal),
+        async (side) => {
+          for await (const { events } of followEvents(side, { taskId, after })) {
+            isSettled = events.some(
+              ({ task }) => !task?.turnRequests.some((one) => one.requestId === request.requestId),
+            );
+            if (isSettled) break;
+          }
+          stopAsking.abort();
+        },
+      );
       return hasAnswered || isSettled;
     } catch (error) {
       if (!(error instanceof CockpitError) || !["invalid_answer", "no_pending_request"].includes(error.code))
@@ -150,11 +158,11 @@ class Watch {
     if (errorMessage) print(paint("red", plain(errorMessage)));
     if (report?.stopReason === "usage_limit") printWarning(report.message);
     if (report) printShortcomings(report);
-    for (const output of failureOutput(report?.verification)) print(output);
+    printIfAny(failureOutput(report?.verification));
     if (waited.dropped) printWarning("The message was cleared from the queue.");
     if (waited.timeout) printWarning("The time ran out; the task goes on.");
     if (!process.stdin.isTTY) for (const request of turnRequests) print(describeRequest(request));
-    print(`\n${[headline(waited), describeHoldUp(waited), describeNextStep(waited)].filter(Boolean).join("\n")}`);
+    print(`\n${joinLines(headline(waited), describeHoldUp(waited), describeNextStep(waited))}`);
     setExitStatus({ ok: true, data: waited }, this.waitOptions.check === true);
   }
 }
@@ -200,10 +208,7 @@ async function send(client: Client, { wait, timeout, check, ...input }: ClientIn
 async function wait(client: Client, { timeout, check, ...target }: ClientInput<"task.wait">): Promise<boolean> {
   if (target.results) return showResults(client, { timeout, check, ...target });
   const [, another] = [target.taskId].flat();
-  const waited = await client.wait(
-    target,
-    another ? deadlineAfter(timeout ?? Number.POSITIVE_INFINITY, commandStartedAt) : 0,
-  );
+  const waited = await client.wait(target, another ? deadlineOf(timeout) : 0);
   const { id, report, since } = waited;
   const printer = await printerFromNow(client, id, report !== null);
   // This report existed before the wait began, so its message was never streamed. Print it now.

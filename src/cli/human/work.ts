@@ -1,9 +1,10 @@
 // A task's turns, changes and rewinds, as a person reads them.
+
 import type { Output } from "../../contract/operations/index.ts";
 import type { TurnView } from "../../contract/operations/work.ts";
 import type { ChangedFile } from "../../contract/views.ts";
 import { headline, withFields } from "./task.ts";
-import { counted, fields, paint, plain, table, type Views } from "./text.ts";
+import { counted, fields, joinLines, paint, plain, table, type Views } from "./text.ts";
 
 const LISTED_FILES = 50;
 
@@ -20,11 +21,10 @@ function changesOf({ isRunning, hasCheckpoint, fileCount, additions, deletions }
 
 export function turnTable({ turns }: Output<"task.turns">): string {
   if (turns.length === 0) return "No turns yet.";
-  const rows = turns.map((turn) => [String(turn.turn), changesOf(turn), turn.rewoundParts.join(", "), turn.prompt]);
-  const warnings = turns.flatMap(({ turn, warning }) =>
-    warning ? paint("yellow", plain(`Turn ${turn}: ${warning}`)) : [],
+  return joinLines(
+    table(turns, { TURN: "turn", CHANGES: changesOf, REWOUND: (one) => one.rewoundParts.join(", "), PROMPT: "prompt" }),
+    turns.map(({ turn, warning }) => warning && paint("yellow", plain(`Turn ${turn}: ${warning}`))),
   );
-  return [table(["TURN", "CHANGES", "REWOUND", "PROMPT"], rows), ...warnings].join("\n");
 }
 
 const fileLine = ({ status, path }: ChangedFile): string =>
@@ -33,7 +33,7 @@ const fileLine = ({ status, path }: ChangedFile): string =>
 export function rewindSummary(answer: Output<"task.rewind">): string {
   const { id, rewindNumber, parts, rewoundTurns, restoredTurns, branchMove, files } = answer;
   const rest = files.length - LISTED_FILES;
-  return [
+  return joinLines(
     rewindNumber === null ? "Nothing has changed. The rewind would do this:" : headline(answer),
     fields({
       "goes back": parts.join(" and "),
@@ -41,12 +41,10 @@ export function rewindSummary(answer: Output<"task.rewind">): string {
       "turns brought back": restoredTurns.join(", "),
       branch: branchMove ? `${branchMove.branch ?? "detached"} at ${branchMove.to?.slice(0, 12)}` : undefined,
     }),
-    ...files.slice(0, LISTED_FILES).map(fileLine),
-    ...(rest > 0 ? [`  and ${rest} more`] : []),
-    ...(rewindNumber === null
-      ? []
-      : [paint("dim", `To take it back: cockpit task rewind ${id} --before-rewind ${rewindNumber}`)]),
-  ].join("\n");
+    files.slice(0, LISTED_FILES).map(fileLine),
+    rest > 0 && `  and ${rest} more`,
+    rewindNumber !== null && paint("dim", `To take it back: cockpit task rewind ${id} --before-rewind ${rewindNumber}`),
+  );
 }
 
 export const workViews: Views = {

@@ -1,9 +1,10 @@
 // --host runs a command on another machine, and --all-hosts lists the tasks of this one and of every alias.
+
 import { posix } from "node:path";
 import { Client } from "../../client/client.ts";
 import { Connection } from "../../client/connection.ts";
 import { hostNamed, listAliases } from "../../client/ssh/aliases.ts";
-import { Link, RemoteClient } from "../../client/ssh/remote-client.ts";
+import { Link, RemoteConnection } from "../../client/ssh/remote-client.ts";
 import { unreachable } from "../../client/ssh/session.ts";
 import { CockpitError, type Failure, invalidArgument, toFailure } from "../../contract/errors.ts";
 import type { Command, Parameter } from "../../contract/manifest.ts";
@@ -12,7 +13,7 @@ import type { Host } from "../../contract/operations/service.ts";
 import { TASK_ID_VARIABLE } from "../../contract/variables.ts";
 import type { Success } from "../../contract/wire.ts";
 import { forPerson, taskTable } from "../human/list.ts";
-import { paint, plain, print } from "../human/text.ts";
+import { joinParagraphs, paint, plain, print } from "../human/text.ts";
 import { isForPerson, printAnswer } from "../json-output.ts";
 import { type Invocation, parseArguments } from "../parse.ts";
 import { isRunHere, namesFolder } from "../short-commands.ts";
@@ -44,14 +45,8 @@ async function resolveRemotePath(
   );
 }
 
-/** `words` are those after the command's name. */
-async function prepareRemoteCommand(
-  commands: Command[],
-  command: Command,
-  words: string[],
-  link: Link,
-  signal?: AbortSignal,
-): Promise<{ client: Client; invocation: Invocation }> {
+/** Parses the words after the command's name again, with paths as the remote machine means them. */
+async function parseFor(link: Link, command: Command, words: string[], signal?: AbortSignal): Promise<Invocation> {
   const parsed = parseArguments({ ...command, parameters: command.parameters.map(unresolved) }, words);
   const { host: _host, allHosts: _allHosts, ...values } = parsed.values;
   if (values.smartRouting) {
@@ -62,50 +57,38 @@ async function prepareRemoteCommand(
     const paths = await Promise.all(given.map((text) => resolveRemotePath(text, parameter, link, signal)));
     values[parameter.field] = parameter.repeated ? paths : paths[0];
   }
-  return { client: new RemoteClient(commands, link, signal), invocation: { ...parsed, values } };
+  return { ...parsed, values };
 }
 
 const ANSWER_SECONDS = 20;
 
 type Tasks = Output<"task.list">;
-type Lister = (client: Client, filters: Input<"task.list">) => Promise<Tasks>;
 
 /** A `host` of null is this machine. */
 interface MergedList extends Success<(Tasks[number] & { host: string | null })[]> {
   unansweredHosts: (Omit<Failure, "ok"> & { host: string | null })[];
 }
 
-async function listOn(
-  host: Host,
-  commands: Command[],
-  command: Command,
-  words: string[],
-  list: Lister,
-): Promise<Tasks> {
-  const signal = AbortSignal.timeout(ANSWER_SECONDS * 1000);
-  try {
-    // Several hosts at once cannot share a terminal for their prompts.
-    const { client, invocation } = await prepareRemoteCommand(commands, command, words, new Link(host, false), signal);
-    return await list(client, invocation.values);
-  } catch (error) {
-    if (!signal.aborted) throw error;
-    throw unreachable(`${host.name} did not answer within ${ANSWER_SECONDS} s. Ask it alone, with --host.`);
-  }
-}
+async function listEverywhere(commands: Command[], given: Invocation, words: string[]): Promise<MergedList> {
+  const list = (connection: Connection, filters: Input<"task.list">): Promise<Tasks> =>
+    new Client(commands, connection).call("task.list", isForPerson(given.wantsJson) ? forPerson(filters) : filters);
 
-async function listEverywhere(
-  commands: Command[],
-  given: Invocation,
-  words: string[],
-  isPerson: boolean,
-): Promise<MergedList> {
+  async function listOn(host: Host): Promise<Tasks> {
+    const signal = AbortSignal.timeout(ANSWER_SECONDS * 1000);
+    // Several hosts at once cannot share a terminal for their prompts.
+    const link = new Link(host, false);
+    try {
+      const { values } = await parseFor(link, given.command, words, signal);
+      return await list(new RemoteConnection(link, { signal }), values);
+    } catch (error) {
+      if (!signal.aborted) throw error;
+      throw unreachable(`${host.name} did not answer within ${ANSWER_SECONDS} s. Ask it alone, with --host.`);
+    }
+  }
+
   const { allHosts: _allHosts, ...input } = given.values as Input<"task.list"> & { allHosts: true };
-  const list: Lister = (client, filters) => client.call("task.list", isPerson ? forPerson(filters) : filters);
   const hosts = listAliases();
-  const outcomes = await Promise.allSettled([
-    list(new Client(commands, new Connection()), input),
-    ...hosts.map((host) => listOn(host, commands, given.command, words, list)),
-  ]);
+  const outcomes = await Promise.allSettled([list(new Connection(), input), ...hosts.map(listOn)]);
   const tasks: MergedList["data"] = [];
   const unansweredHosts: MergedList["unansweredHosts"] = [];
   for (const [index, outcome] of outcomes.entries()) {
@@ -131,7 +114,7 @@ function tasksByHost({ data, unansweredHosts }: MergedList): string {
   const failures = unansweredHosts.map(({ host, error }) =>
     paint("yellow", `${label(host)} gave no list. ${plain(error)}`),
   );
-  return [...(data.length > 0 ? sections : [taskTable([])]), ...failures].join("\n\n");
+  return joinParagraphs(data.length > 0 ? sections : taskTable([]), failures);
 }
 
 export async function runRemotely(
@@ -150,12 +133,12 @@ export async function runRemotely(
     throw invalidArgument(`That folder is on ${host}, where your editor is not. \`cockpit path\` prints it.`);
   }
   if (allHosts) {
-    const merged = await listEverywhere(commands, given, words, isPerson);
+    const merged = await listEverywhere(commands, given, words);
     return isPerson ? print(tasksByHost(merged)) : printAnswer(given, merged);
   }
   // ssh may ask for a passphrase, or about a new host key, only where a person can answer.
   const link = new Link(hostNamed(String(host)), process.stderr.isTTY === true && !process.env[TASK_ID_VARIABLE]);
-  const { client, invocation } = await prepareRemoteCommand(commands, given.command, words, link);
+  const invocation = await parseFor(link, given.command, words);
   if (isPerson) print(paint("dim", `On ${host}. Add --host ${host} to any command shown below.`));
-  await execute(client, invocation);
+  await execute(new Client(commands, new RemoteConnection(link)), invocation);
 }

@@ -3,12 +3,10 @@
 import { setTimeout as delay } from "node:timers/promises";
 import { release } from "../../contract/built.ts";
 import { CockpitError, type Failure } from "../../contract/errors.ts";
-import type { Command } from "../../contract/manifest.ts";
 import type { Host } from "../../contract/operations/service.ts";
 import { isNewer, type Success } from "../../contract/wire.ts";
 import { LONGEST_TIMER_MS } from "../../helpers/moment.ts";
-import { Client } from "../client.ts";
-import { type Attempt, Connection, type Contact } from "../connection.ts";
+import { type Attempt, Connection, type ConnectionOptions } from "../connection.ts";
 import type { Answer, Greeting, RemoteCall } from "./frames.ts";
 import { checkMediaLimits, mediaOf, uploadsOf } from "./media.ts";
 import { Session, spawnBridge, unreachable } from "./session.ts";
@@ -30,6 +28,8 @@ function keepAliveDuring<Result>(work: Promise<Result>, signal: AbortSignal | un
 }
 
 type Call = Attempt & Pick<RemoteCall, "hasContact">;
+/** "absent" means that nothing was asked of the daemon. */
+type Outcome = Answer["outcome"] | "absent";
 
 export class Link {
   /** Set once the host has been reached. From then on a failure is a dropped link, and is retried. */
@@ -44,15 +44,11 @@ export class Link {
     public mayPrompt: boolean,
   ) {}
 
-  greet(signal?: AbortSignal): Promise<Greeting> {
-    return keepAliveDuring(
-      this.connect().then(({ greeting }) => greeting),
-      signal,
-    );
+  async greet(signal?: AbortSignal): Promise<Greeting> {
+    return (await keepAliveDuring(this.connect(), signal)).greeting;
   }
 
-  /** "absent" means that nothing was asked of the daemon. */
-  exchange(attempt: Call, signal?: AbortSignal): Promise<Answer["outcome"] | "absent"> {
+  exchange(attempt: Call, signal?: AbortSignal): Promise<Outcome> {
     signal?.throwIfAborted();
     return keepAliveDuring(this.sendCall(attempt, signal), signal);
   }
@@ -62,10 +58,7 @@ export class Link {
     this.opening?.then((session) => session.close()).catch(() => {});
   }
 
-  private async sendCall(
-    { route, body, context, hasContact }: Call,
-    signal?: AbortSignal,
-  ): Promise<Answer["outcome"] | "absent"> {
+  private async sendCall({ route, body, context, hasContact }: Call, signal?: AbortSignal): Promise<Outcome> {
     await checkMediaLimits(mediaOf(body));
     const session = await this.connect().catch((error: unknown) => {
       if (!this.greeting || !(error instanceof CockpitError)) throw error;
@@ -82,7 +75,7 @@ export class Link {
     signal?.addEventListener("abort", cancel);
     // Of the context only the key travels: this machine's environment and calling task mean nothing there.
     void session.send({ kind: "call", id, route, body, key: context.key, hasContact });
-    return session.answerTo(id).finally(() => signal?.removeEventListener("abort", cancel));
+    return session.outcomeOf(id).finally(() => signal?.removeEventListener("abort", cancel));
   }
 
   private async connect(): Promise<Session> {
@@ -105,19 +98,18 @@ export class Link {
 
 const RECONNECT_MS = 500;
 
-class RemoteConnection extends Connection {
+export class RemoteConnection extends Connection {
   private wasCut = false;
 
   constructor(
     private readonly link: Link,
-    signal: AbortSignal | undefined,
-    contact?: Contact,
+    options?: ConnectionOptions,
   ) {
-    super({ mayStart: false, signal, contact });
+    super({ ...options, mayStart: false });
   }
 
   override until(signal: AbortSignal): Connection {
-    return new RemoteConnection(this.link, signal, this.contact);
+    return new RemoteConnection(this.link, { signal, contact: this.contact });
   }
 
   override async tryOnce(attempt: Attempt): Promise<Success | "absent" | "cut"> {
@@ -153,11 +145,5 @@ class RemoteConnection extends Connection {
     const isOlder = isNewer(release, { ...release, version: greeting.version });
     const note = ` The Cockpit there (${greeting.version}) may be too old for this; this one is ${release.version}.`;
     return new CockpitError(code, `On ${host.name}: ${error}${isOlder && code === "invalid_argument" ? note : ""}`);
-  }
-}
-
-export class RemoteClient extends Client {
-  constructor(commands: Command[], link: Link, signal?: AbortSignal, contact?: Contact) {
-    super(commands, new RemoteConnection(link, signal, contact));
   }
 }

@@ -117,7 +117,7 @@ export class Session {
     return new Promise((resolve) => this.ssh.stdin.write(encode(frame), () => resolve()));
   }
 
-  answerTo(id: number): Promise<Answer["outcome"]> {
+  outcomeOf(id: number): Promise<Answer["outcome"]> {
     return new Promise((resolve) => (this.isOver ? resolve("cut") : this.waiting.set(id, resolve)));
   }
 
