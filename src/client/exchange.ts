@@ -52,7 +52,7 @@ function tunnelThrough(door: string, signal?: AbortSignal): { socket: Socket; op
   return { socket, opened };
 }
 
-/** Sends the request, and returns all that came back. It throws only if it could not connect. */
+/** Sends the request, and returns all that came back. It throws only if it could not connect, or met silence. */
 async function send(socket: Socket, request: string, signal?: AbortSignal): Promise<Buffer> {
   const chunks: Buffer[] = [];
   const leave = (): void => void socket.destroy();
@@ -61,7 +61,9 @@ async function send(socket: Socket, request: string, signal?: AbortSignal): Prom
   else socket.write(request);
   return new Promise<Buffer>((resolve, reject) => {
     socket.on("data", (chunk: Buffer) => chunks.push(chunk));
-    socket.on("error", (error: NodeJS.ErrnoException) => error.syscall === "connect" && reject(error));
+    socket.on("error", (error: NodeJS.ErrnoException) => {
+      if (error.syscall === "connect" || error instanceof DaemonSilent) reject(error);
+    });
     socket.on("close", () => resolve(Buffer.concat(chunks)));
   }).finally(() => signal?.removeEventListener("abort", leave));
 }
@@ -76,43 +78,19 @@ function parseResponse(response: Buffer): Exchange {
   }
 }
 
-/** Calls `giveUp` if the daemon stops answering altogether. The returned function ends the watch. */
-function watchForSilence(socketPath: string, giveUp: (error: DaemonSilent) => void): () => void {
-  let watching: AbortController | undefined;
-  async function watch({ signal }: AbortController): Promise<void> {
+/** Destroys the socket with a `DaemonSilent` if the daemon stops answering altogether. */
+function watchForSilence(socket: Socket, socketPath: string): void {
+  async function watch(): Promise<void> {
+    const closed = new AbortController();
+    socket.once("close", () => closed.abort());
     const { watchDaemon } = await import("./silence.ts");
     const ping = async (): Promise<boolean> =>
-      (await exchangeUnwatched(socketPath, "daemon.status", "{}", signal)).kind === "replied";
-    await watchDaemon(pathsIn(dirname(socketPath)), ping, signal);
+      (await exchange(socketPath, "daemon.status", "{}", closed.signal, false)).kind === "replied";
+    await watchDaemon(pathsIn(dirname(socketPath)), ping, closed.signal);
   }
-  const timer = setTimeout(() => {
-    watching = new AbortController();
-    watch(watching).catch((error: unknown) => error instanceof DaemonSilent && giveUp(error));
-  }, UNWATCHED_MS);
-  return () => {
-    clearTimeout(timer);
-    watching?.abort();
-  };
-}
-
-async function exchangeUnwatched(
-  socketPath: string,
-  route: string,
-  body: string,
-  signal?: AbortSignal,
-  onSocket?: (socket: Socket) => void,
-): Promise<Exchange> {
-  const request = `POST /v1/${route} HTTP/1.0\r\nContent-Length: ${Buffer.byteLength(body)}\r\n\r\n${body}`;
-  try {
-    const door = doorIn(dirname(socketPath));
-    const tunnel = door ? tunnelThrough(door, signal) : null;
-    const socket = tunnel?.socket ?? connectTo(socketPath);
-    onSocket?.(socket);
-    if (tunnel) await tunnel.opened;
-    return parseResponse(await send(socket, request, signal));
-  } catch (error) {
-    return { kind: "refused", code: (error as NodeJS.ErrnoException).code ?? "" };
-  }
+  const giveUp = (error: unknown): unknown => error instanceof DaemonSilent && socket.destroy(error);
+  const timer = setTimeout(() => watch().catch(giveUp), UNWATCHED_MS);
+  socket.once("close", () => clearTimeout(timer));
 }
 
 export async function exchange(
@@ -120,16 +98,18 @@ export async function exchange(
   route: string,
   body: string,
   signal?: AbortSignal,
+  isWatched = true,
 ): Promise<Exchange> {
-  let socket: Socket | undefined;
-  let silent: Exchange | undefined;
-  const stopWatching = watchForSilence(socketPath, (error) => {
-    silent = { kind: "silent", error };
-    socket?.destroy();
-  });
-  const result = await exchangeUnwatched(socketPath, route, body, signal, (made) => {
-    socket = made;
-  });
-  stopWatching();
-  return silent ?? result;
+  const request = `POST /v1/${route} HTTP/1.0\r\nContent-Length: ${Buffer.byteLength(body)}\r\n\r\n${body}`;
+  try {
+    const door = doorIn(dirname(socketPath));
+    const tunnel = door ? tunnelThrough(door, signal) : null;
+    const socket = tunnel?.socket ?? connectTo(socketPath);
+    if (isWatched) watchForSilence(socket, socketPath);
+    if (tunnel) await tunnel.opened;
+    return parseResponse(await send(socket, request, signal));
+  } catch (error) {
+    if (error instanceof DaemonSilent) return { kind: "silent", error };
+    return { kind: "refused", code: (error as NodeJS.ErrnoException).code ?? "" };
+  }
 }
