@@ -22,12 +22,11 @@ const words: CliParameter = {
   description: "What the agent should do. Without them it reads standard input, or at a terminal opens $EDITOR",
 };
 
-function withCurrentFolderDefault(parameter: CliParameter): CliParameter {
-  if (parameter.field !== "directory") return parameter;
-  return {
-    ...parameter,
-    description: "The working folder, or master for the Master Agent; by default the present one",
-  };
+const DIRECTORY_HELP = "The working folder, or master for the Master Agent; by default the present one";
+
+function forRunHere(parameter: CliParameter): CliParameter {
+  const description = parameter.field === "directory" ? DIRECTORY_HELP : parameter.description;
+  return { ...parameter, description, letter: LETTERS[parameter.field] };
 }
 
 const runHere = (command: Command): CliCommand => ({
@@ -35,10 +34,7 @@ const runHere = (command: Command): CliCommand => ({
   words: ["run"],
   summary: "Start a task in the present folder, and wait for its first report",
   example: 'run "Fix the totals" -w -a codex',
-  parameters: [
-    words,
-    ...command.parameters.map((one) => ({ ...withCurrentFolderDefault(one), letter: LETTERS[one.field] })),
-  ],
+  parameters: [words, ...command.parameters.map(forRunHere)],
 });
 
 export const isRunHere = (command: CliCommand): boolean => wordsOf(command).join() === "run";

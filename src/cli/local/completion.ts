@@ -10,10 +10,13 @@ export type Shell = "bash" | "zsh" | "fish";
 const TASK_IDS = "@tasks";
 const LIST_TASK_IDS = `env COCKPIT_AUTOSTART=0 cockpit task list --summary --json 2>/dev/null | grep -o '"id":"[0-9a-f]*"' | cut -d'"' -f4`;
 
-/** Glob patterns for the words before the cursor, each with what may follow. The first match wins. */
-function rulesFor(commands: Command[]): [string, string[]][] {
+/** A glob pattern for the words before the cursor, and what may follow them. */
+type Rule = [pattern: string, words: string[]];
+
+/** The first rule that matches wins. */
+function rulesFor(commands: Command[]): Rule[] {
   const listed = commandsUnder([...commands, ...shortCommands(commands)], []);
-  const leaves = listed.flatMap((command): [string, string[]][] => {
+  const leaves = listed.flatMap((command): Rule[] => {
     const path = wordsOf(command).join(" ");
     const { parameters } = command;
     const values = parameters
@@ -21,7 +24,7 @@ function rulesFor(commands: Command[]): [string, string[]][] {
       .flatMap((parameter) =>
         flagsOf(parameter)
           .filter((flag) => flag !== "stdin")
-          .map((flag): [string, string[]] => [`${path} *--${flag} `, parameter.choices ?? []]),
+          .map((flag): Rule => [`${path} *--${flag} `, parameter.choices ?? []]),
       );
     const positionals = parameters.flatMap(({ positional, field, choices = [] }) =>
       positional ? (field === "taskId" ? [TASK_IDS] : choices) : [],
@@ -32,26 +35,26 @@ function rulesFor(commands: Command[]): [string, string[]][] {
   const groups = new Map<string, string[]>();
   for (const words of listed.map(wordsOf)) {
     for (const [depth, word] of words.entries()) {
-      const before = words
-        .slice(0, depth)
-        .map((earlier) => `${earlier} `)
-        .join("");
+      const before = [...words.slice(0, depth), ""].join(" ");
       groups.set(before, [...new Set([...(groups.get(before) ?? []), word])]);
     }
   }
   return [...leaves, ...groups];
 }
 
+/** The command, the same in every shell, that prints the candidates. */
+function printCommand(words: string[]): string {
+  const fixed = `printf '%s\\n' ${words.filter((word) => word !== TASK_IDS).join(" ")}`;
+  return words.includes(TASK_IDS) ? `${fixed}; ${LIST_TASK_IDS}` : fixed;
+}
+
 /** Where nothing is offered, each shell falls back to file names. */
-function posixFunction(rules: [string, string[]][]): string {
-  const cases = rules.map(([pattern, words]) => {
-    const ids = words.includes(TASK_IDS) ? `; ${LIST_TASK_IDS}` : "";
-    return `    "${pattern.replaceAll("*", '"*"')}") printf '%s\\n' ${words.filter((word) => word !== TASK_IDS).join(" ")}${ids} ;;`;
-  });
+function posixFunction(rules: Rule[]): string {
+  const cases = rules.map(([pattern, words]) => `    "${pattern.replaceAll("*", '"*"')}") ${printCommand(words)} ;;`);
   return `_cockpit_words() {\n  case "$1" in\n${cases.join("\n")}\n  esac\n}\n`;
 }
 
-const scripts: Record<Shell, (rules: [string, string[]][]) => string> = {
+const scripts: Record<Shell, (rules: Rule[]) => string> = {
   bash: (rules) => `${posixFunction(rules)}
 _cockpit() {
   local before="" word
@@ -70,11 +73,8 @@ compdef _cockpit cockpit
 `,
   fish(rules) {
     const cases = rules.map(([pattern, words]) => {
-      const offer =
-        words.length > 0
-          ? `printf '%s\\n' ${words.filter((word) => word !== TASK_IDS).join(" ")}`
-          : "__fish_complete_path (commandline -ct)";
-      return `    case '${pattern}'\n      ${offer}${words.includes(TASK_IDS) ? `; ${LIST_TASK_IDS}` : ""}`;
+      const offer = words.length > 0 ? printCommand(words) : "__fish_complete_path (commandline -ct)";
+      return `    case '${pattern}'\n      ${offer}`;
     });
     return `function __cockpit_words
   set -l before (string join '' -- (commandline -opc)[2..]' ')
