@@ -98,7 +98,6 @@ export class Keeper {
       for (const line of lines.push(chunk)) this.handleOrder(parseOrder(line));
     });
     client.on("drain", () => this.broadcastStatus());
-    client.on("error", () => client.destroy());
     client.on("close", () => {
       this.clients.delete(client);
       this.pollFolder();

@@ -28,9 +28,9 @@ const isAmong = (entry: ProcessEntry, some: ProcessIdentity[]): boolean =>
   some.some((one) => isSameProcess(entry, one));
 
 function findMembers(mark: string, known: ProcessIdentity[], table: ProcessEntry[]): ProcessEntry[] {
-  const noted = hidesSomeMarks ? readUnmarked(decodeURIComponent(mark)) : [];
+  const recorded = hidesSomeMarks ? readUnmarked(decodeURIComponent(mark)) : [];
   const roots = table.filter(
-    (entry) => isAmong(entry, known) || carries(entry, mark) || (isAmong(entry, noted) && !entry.mark()),
+    (entry) => isAmong(entry, known) || carries(entry, mark) || (isAmong(entry, recorded) && !entry.mark()),
   );
   return withDescendants(roots, table, mark);
 }
@@ -79,7 +79,7 @@ export async function killExactly(target: ProcessIdentity): Promise<void> {
 
 export async function endTree(mark: string, program: ProcessIdentity | null): Promise<void> {
   const startedAt = Date.now();
-  const asked = new Set<number>();
+  const signalled = new Set<number>();
   let members: ProcessIdentity[] = program ? [program] : [];
   // Only a parent is told when a process exits, so this has to poll.
   for (let pause = 5; ; pause = Math.min(pause * 2, 100)) {
@@ -92,8 +92,8 @@ export async function endTree(mark: string, program: ProcessIdentity | null): Pr
     for (const { pid } of inside.length > 0 ? inside : members) {
       if (elapsed > GRACE_MS) signal(pid, "SIGKILL");
       // An interactive shell ignores SIGTERM, and leaves on SIGHUP.
-      else if (!asked.has(pid)) for (const name of ["SIGTERM", "SIGHUP"] as const) signal(pid, name);
-      asked.add(pid);
+      else if (!signalled.has(pid)) for (const name of ["SIGTERM", "SIGHUP"] as const) signal(pid, name);
+      signalled.add(pid);
     }
     await delay(pause);
   }

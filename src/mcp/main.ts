@@ -1,47 +1,42 @@
 // The operations as MCP tools, for an agent whose sandbox keeps it from the daemon's socket.
 
-import { Client } from "../client/client.ts";
-import { Connection } from "../client/connection.ts";
-import { loadCommands } from "../contract/built.ts";
 import { invalidArgument } from "../contract/errors.ts";
 import { toolGuide, workingGuide } from "../contract/guide.ts";
-import type { Command } from "../contract/manifest.ts";
 import type { Input, OperationName } from "../contract/operations/index.ts";
-import { ANY_TOOL, HELP_TOOL, QUESTION_TOOL, SEE_HELP, toolNameOf } from "../contract/tool-names.ts";
+import { ANY_TOOL, HELP_TOOL, QUESTION_TOOL, toolNameOf } from "../contract/tool-names.ts";
 import { type Arguments, isObject, resultOf, serve, type ToolSet } from "./server.ts";
-import { callTool, commandOfTool, listedTools, refuseUnknown } from "./tools.ts";
+import { callTool, clientUntil, commandOfTool, listedTools, refuseUnknown, toolCommands } from "./tools.ts";
 
-const allTools = (commands: Command[]): ToolSet => ({
+const allTools = (): ToolSet => ({
   guide: workingGuide,
   tools: listedTools("all"),
-  call: async ({ name, given }, signal) =>
-    callTool(commands, commandOfTool(commands, name, "List the tools to see their names."), given, signal),
+  call: async (name, given, signal) =>
+    callTool(commandOfTool(name, "List the tools to see their names."), given, signal),
 });
 
-function help(commands: Command[], given: Arguments): unknown {
+function help(given: Arguments): unknown {
   refuseUnknown(HELP_TOOL, given, ["name"]);
   if (given.name) {
-    const wanted = toolNameOf(commandOfTool(commands, given.name, SEE_HELP));
+    const wanted = toolNameOf(commandOfTool(given.name));
     return listedTools("all").find(({ name }) => name === wanted);
   }
-  const tools = commands.filter(({ tool }) => tool);
-  return Object.fromEntries(tools.map((command) => [toolNameOf(command), command.summary]));
+  return Object.fromEntries(toolCommands.map((command) => [toolNameOf(command), command.summary]));
 }
 
 /** The small set that a task is given. They answer briefly, and one of them runs any other tool. */
-const taskTools = (commands: Command[]): ToolSet => ({
+const taskTools = (): ToolSet => ({
   guide: toolGuide,
   tools: listedTools("tasks"),
-  async call({ name, given }, signal) {
-    if (name === HELP_TOOL) return resultOf({ ok: true, data: help(commands, given) });
+  async call(name, given, signal) {
+    if (name === HELP_TOOL) return resultOf({ ok: true, data: help(given) });
     if (name === ANY_TOOL) {
       refuseUnknown(ANY_TOOL, given, ["name", "arguments"]);
       const { name: inner, arguments: innerGiven = {} } = given;
       if (!isObject(innerGiven)) throw invalidArgument("The arguments are not an object. Give them by name.");
-      return callTool(commands, commandOfTool(commands, inner, SEE_HELP), innerGiven, signal);
+      return callTool(commandOfTool(inner), innerGiven, signal);
     }
-    const command = commandOfTool(commands, name, SEE_HELP);
-    return callTool(commands, command, command.briefFields ? { brief: true, ...given } : given, signal);
+    const command = commandOfTool(name);
+    return callTool(command, command.briefFields ? { brief: true, ...given } : given, signal);
   },
 });
 
@@ -49,13 +44,13 @@ const taskTools = (commands: Command[]): ToolSet => ({
  * Cockpit Agent's question tool. The user is asked while the tool call waits for permission, so by the time the tool
  * runs, it only has to fetch the answer.
  */
-const questionTools = (commands: Command[]): ToolSet => ({
+const questionTools = (): ToolSet => ({
   tools: listedTools("question"),
-  async call({ name, given: { questions } }, signal) {
+  async call(name, { questions }, signal) {
     if (name !== QUESTION_TOOL || !Array.isArray(questions) || questions.length === 0) {
       throw invalidArgument(`Call ${QUESTION_TOOL} with a list of one or more questions.`);
     }
-    const client = new Client(commands, new Connection({ signal }));
+    const client = clientUntil(signal);
     const { taskId } = await client.call("task.current", {});
     const { conversation } = await client.call("task.get", { taskId, turns: 1 });
     const record = conversation.findLast(
@@ -71,5 +66,5 @@ const questionTools = (commands: Command[]): ToolSet => ({
 /** Runs `mcp` or `mcp question`. */
 export function serveTools(name: OperationName, { tools = "all" }: Input<"mcp">): void {
   const toolSet = name === "mcp.question" ? questionTools : { all: allTools, tasks: taskTools }[tools];
-  serve(toolSet(loadCommands()));
+  serve(toolSet());
 }

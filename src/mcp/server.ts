@@ -13,16 +13,11 @@ const INVALID_PARAMS = -32602;
 
 export type Arguments = Record<string, unknown>;
 
-export interface ToolCall {
-  name: string;
-  given: Arguments;
-}
-
 /** What one server offers. */
 export interface ToolSet {
   guide?: string;
   tools: Tool[];
-  call(call: ToolCall, signal: AbortSignal): Promise<CallToolResult>;
+  call(name: string, given: Arguments, signal: AbortSignal): Promise<CallToolResult>;
 }
 
 interface Message {
@@ -57,7 +52,7 @@ async function answer(set: ToolSet, { method, params }: Message, signal: AbortSi
       if (typeof name !== "string" || !isObject(given)) {
         return { error: { code: INVALID_PARAMS, message: "Give a tool's name, and its arguments as an object." } };
       }
-      return { result: await set.call({ name, given }, signal).catch((error) => resultOf(toFailure(error))) };
+      return { result: await set.call(name, given, signal).catch((error) => resultOf(toFailure(error))) };
     }
     default:
       return { error: { code: METHOD_NOT_FOUND, message: "Method not found" } };

@@ -1,13 +1,15 @@
 // Calling an operation as an MCP tool.
+
 import { readFileSync } from "node:fs";
 import type { CallToolResult, ImageContent, Tool } from "@modelcontextprotocol/sdk/types.js";
 import { Client, withAbsolutePaths } from "../client/client.ts";
 import { Connection } from "../client/connection.ts";
 import { briefReply } from "../contract/brief.ts";
+import { loadCommands } from "../contract/built.ts";
 import { invalidArgument } from "../contract/errors.ts";
 import type { Command } from "../contract/manifest.ts";
 import type { Output } from "../contract/operations/index.ts";
-import { toolNameOf } from "../contract/tool-names.ts";
+import { SEE_HELP, toolNameOf } from "../contract/tool-names.ts";
 import type { Success } from "../contract/wire.ts";
 import { MB } from "../helpers/bytes.ts";
 import type { ToolSetName } from "./listing.ts";
@@ -19,10 +21,15 @@ declare const BUILT_TOOLS: Record<ToolSetName, string>;
 /** Models refuse larger pictures. */
 const PICTURE_BYTES = 3 * MB;
 
+const commands = loadCommands();
+export const toolCommands = commands.filter(({ tool }) => tool);
+
+export const clientUntil = (signal: AbortSignal): Client => new Client(commands, new Connection({ signal }));
+
 export const listedTools = (set: ToolSetName): Tool[] => JSON.parse(BUILT_TOOLS[set]);
 
-export function commandOfTool(commands: Command[], name: unknown, advice: string): Command {
-  const command = commands.find((candidate) => candidate.tool && toolNameOf(candidate) === name);
+export function commandOfTool(name: unknown, advice = SEE_HELP): Command {
+  const command = toolCommands.find((candidate) => toolNameOf(candidate) === name);
   if (!command) throw invalidArgument(`There is no tool ${JSON.stringify(name ?? "")}. ${advice}`);
   return command;
 }
@@ -60,15 +67,10 @@ function picturesFor({ name }: Command, given: Arguments, reply: Success): Image
     : [{ type: "image", mimeType: "image/png", data: picture.toString("base64") }];
 }
 
-export async function callTool(
-  commands: Command[],
-  command: Command,
-  given: Arguments,
-  signal: AbortSignal,
-): Promise<CallToolResult> {
+export async function callTool(command: Command, given: Arguments, signal: AbortSignal): Promise<CallToolResult> {
   checkArguments(command, given);
   const { brief, ...input } = withAbsolutePaths(command.parameters, given);
-  const reply = await new Client(commands, new Connection({ signal })).perform(command.name, input, Date.now());
+  const reply = await clientUntil(signal).perform(command.name, input, Date.now());
   const result = resultOf(brief ? briefReply(reply, command.briefFields) : reply);
   return { ...result, content: [...result.content, ...picturesFor(command, given, reply)] };
 }

@@ -26,7 +26,7 @@ function daemonStarter({ start }: Door): () => void {
 }
 
 /** Listens for the proxy's CONNECT, and makes one of its own that names the caller. The daemon answers both. */
-export async function openDoor(socketPath: string, door: Door): Promise<void> {
+async function openDoor(socketPath: string, door: Door): Promise<void> {
   const startDaemon = daemonStarter(door);
   const server = createServer((_request, response) => response.writeHead(405).end());
   server.on("connect", (_request, inside: Socket) => {
