@@ -8,8 +8,8 @@ export const FRAME_MS = 50;
 export type Batch = Output<"task.events">;
 
 /**
- * Yields the tasks as they stand, and then each change, until the client's signal fires. `onCut` is told when the
- * connection breaks, and the next batch comes as soon as it is mended.
+ * Yields the tasks as they stand, and then each change, until the client's signal fires. `onCut` is called when the
+ * connection breaks, and the next batch comes as soon as it is restored.
  */
 export async function* followEvents(
   { connection }: Client,

@@ -52,7 +52,7 @@ function tunnelThrough(door: string, signal?: AbortSignal): { socket: Socket; op
   return { socket, opened };
 }
 
-/** Sends the request, and returns all that came back. It throws only if it could not connect, or met silence. */
+/** Sends the request, and returns all that came back. It throws only if it cannot connect or the daemon is silent. */
 async function send(socket: Socket, request: string, signal?: AbortSignal): Promise<Buffer> {
   const chunks: Buffer[] = [];
   const leave = (): void => void socket.destroy();

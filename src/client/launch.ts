@@ -11,7 +11,7 @@ import { messageOf } from "../helpers/errors.ts";
 
 const LOG_BYTES = 5 * MB;
 
-/** It keeps nothing of its starter's but who the user is and whom they trust, as each task brings its environment. */
+/** It inherits only the user's identity, language, PATH and certificates, as each task brings its own environment. */
 export function daemonEnvironment({ root }: HomePaths): Environment {
   const kept = Object.entries(process.env as Environment).filter(([name]) =>
     /^(HOME|USER|LOGNAME|SHELL|LANG|NODE_EXTRA_CA_CERTS)$/.test(name),
@@ -37,7 +37,7 @@ function openLog({ root, log }: HomePaths): number {
   }
 }
 
-/** Null if the daemon died without a word. Of several that start at once, all but one find it "alreadyRunning". */
+/** Null if the daemon exited with no notice. Of several that start at once, all but one find it "alreadyRunning". */
 export async function launchDaemon(paths: HomePaths): Promise<"listening" | "alreadyRunning" | null> {
   const log = openLog(paths);
   const daemon = spawn(nodeCommand(), [programPath("daemon")], {

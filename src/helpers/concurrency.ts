@@ -3,7 +3,7 @@
 import { setImmediate as yieldToOthers } from "node:timers/promises";
 import { LONGEST_TIMER_MS } from "./moment.ts";
 
-/** Runs the work for one key strictly in turn. */
+/** A mutex for each key, granted in the order of the calls. */
 export class KeyedLock {
   private readonly tails = new Map<string, Promise<unknown>>();
 
@@ -20,7 +20,7 @@ export class KeyedLock {
 
 const SLICE_MS = 10;
 
-/** For a long loop, which awaits the result after each step. It lets other work in once the loop has had its share. */
+/** For a long loop, which awaits the result after each step. It yields to the event loop after each time slice. */
 export function pacer(): () => Promise<void> {
   let resumedAt = performance.now();
   return async () => {

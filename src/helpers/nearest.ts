@@ -2,15 +2,15 @@ import { closest, distance } from "fastest-levenshtein";
 
 const MOST_CHOICES_LISTED = 12;
 
-/** The known name that the given one is probably a slip for, or a shortening of. */
+/** The known name that the given one is probably a typo for, or a shortening of. */
 export function nearest(given: string, known: string[]): string | undefined {
   const wanted = given.toLowerCase();
   const names = known.map((name) => name.toLowerCase());
   const best = closest(wanted, names);
-  // Two letters that were swapped count as two slips.
+  // Two letters that were swapped count as two edits.
   const isSwap = (name: string): boolean => [...name].sort().join() === [...wanted].sort().join();
-  const isSlip = best && distance(wanted, best) <= Math.max(isSwap(best) ? 2 : 1, Math.floor(wanted.length / 3));
-  const found = isSlip ? best : names.find((name) => wanted.length >= 3 && name.startsWith(wanted));
+  const isTypo = best && distance(wanted, best) <= Math.max(isSwap(best) ? 2 : 1, Math.floor(wanted.length / 3));
+  const found = isTypo ? best : names.find((name) => wanted.length >= 3 && name.startsWith(wanted));
   return found === undefined ? undefined : known[names.indexOf(found)];
 }
 

@@ -91,7 +91,7 @@ export async function endTree(mark: string, program: ProcessIdentity | null): Pr
     const inside = elapsed > GRACE_MS ? [] : found.filter((entry) => entry.mark() === insideMarkOf(mark));
     for (const { pid } of inside.length > 0 ? inside : members) {
       if (elapsed > GRACE_MS) signal(pid, "SIGKILL");
-      // An interactive shell ignores SIGTERM, and leaves on SIGHUP.
+      // An interactive shell ignores SIGTERM, and exits on SIGHUP.
       else if (!signalled.has(pid)) for (const name of ["SIGTERM", "SIGHUP"] as const) signal(pid, name);
       signalled.add(pid);
     }

@@ -101,15 +101,15 @@ export class Board {
     this.chosenId = this.rows[Math.max(0, Math.min(index, this.rows.length - 1))]?.id;
   }
 
-  /** The most urgent other task, or after one that needs a person, the next such. */
-  chooseNextInNeed(): void {
+  /** The next task that needs a person, or the first. From a task that awaits no decision, one that does comes first. */
+  chooseNextNeedingPerson(): void {
     const next = this.rows[this.index + 1];
-    const isInNeed = (task: Snapshot | undefined): boolean => task !== undefined && this.needsPerson(task);
+    const needsPerson = (task: Snapshot | undefined): boolean => task !== undefined && this.needsPerson(task);
     const [first] = this.rows;
     const waitsAbove =
       first && this.chosen && this.groupOf(first) === "decision" && this.groupOf(this.chosen) !== "decision";
-    if (!waitsAbove && isInNeed(this.chosen) && isInNeed(next)) this.chosenId = next?.id;
-    else if (isInNeed(first)) this.chosenId = first?.id;
+    if (!waitsAbove && needsPerson(this.chosen) && needsPerson(next)) this.chosenId = next?.id;
+    else if (needsPerson(first)) this.chosenId = first?.id;
   }
 
   /** Shows a task that this dashboard has just made, whose event may not have come yet. */
@@ -194,7 +194,7 @@ export class Board {
       .map((task) => ({ task, rank: rankOf(task), madeAt: Date.parse(task.createdAt) }))
       .sort((one, other) => one.rank - other.rank || other.madeAt - one.madeAt)
       .map(({ task }) => task);
-    // A task that is gone leaves the choice to its neighbour. One that landed had only just moved down the list.
+    // If the chosen task is gone, choose its neighbour. Landing moves a task down the list, so then choose the top.
     if (this.index === -1) this.chooseAt(wasLanding ? 0 : index);
     this.onChange();
   }

@@ -66,7 +66,7 @@ interface Notice {
   colour: Colour;
 }
 
-/** Ends an action in silence, as the person has pressed Escape. */
+/** Aborts an action without a message, as the person has pressed Escape. */
 class Dismissed extends Error {}
 
 type Choice = Pick<Dialog, "label" | "page" | "approves"> & { hint: string; keys: string[] };
@@ -125,7 +125,7 @@ export class Dialogs {
     });
   }
 
-  /** The draft is out of reach while it is on its way, so that it cannot be sent twice, and comes back on a failure. */
+  /** The draft is removed while it is sent, so that it cannot be sent twice, and is restored on a failure. */
   async deliver<Result>(draft: string, send: () => Promise<Result>): Promise<Result> {
     const text = this.drafts.get(draft) ?? "";
     this.drafts.delete(draft);

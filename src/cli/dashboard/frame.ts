@@ -2,7 +2,7 @@
 
 import truncate from "cli-truncate";
 import type { Snapshot } from "../../contract/views.ts";
-import { doingOf, stateOf } from "../human/state.ts";
+import { stateOf, statusNoteOf } from "../human/state.ts";
 import { type Colour, oneLine, padded, paint, plain, shorten, widthOf } from "../human/text.ts";
 import type { Board } from "./board.ts";
 import type { Controls } from "./controls.ts";
@@ -44,7 +44,7 @@ function rowOf(task: Snapshot, board: Board, width: number): string[] {
   const { text, colour } = stateOf(task);
   const name = `${isChosen ? ">" : " "}${board.needsPerson(task) ? "*" : " "}${task.parentMasterId ? "↳ " : ""}${oneLine(task.name)}`;
   const first = padded(shorten(name, width), width);
-  const note = oneLine(board.search?.excerpts.get(task.id) ?? "") || doingOf(task);
+  const note = oneLine(board.search?.excerpts.get(task.id) ?? "") || statusNoteOf(task);
   const room = width - text.length - 3;
   return [
     isChosen ? paint("inverse", first) : first,

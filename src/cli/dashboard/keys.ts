@@ -23,7 +23,11 @@ const bindings: Binding[] = [
     meaning: "Choose the first or the last task",
     act: ({ board }, key) => board.chooseAt(key === "g" || key === "home" ? 0 : board.rows.length),
   },
-  { keys: ["tab"], meaning: "Choose the next task that needs you", act: ({ board }) => board.chooseNextInNeed() },
+  {
+    keys: ["tab"],
+    meaning: "Choose the next task that needs you",
+    act: ({ board }) => board.chooseNextNeedingPerson(),
+  },
   {
     keys: ["b", " ", "pageup", "pagedown"],
     meaning: "Scroll the conversation",

@@ -8,7 +8,7 @@ import { hasFailed } from "../../contract/outcomes.ts";
 import type { Question, Snapshot, TurnRequest } from "../../contract/views.ts";
 import { lastLines, literal } from "../../helpers/text.ts";
 import { describeAction, describeItem } from "../human/items.ts";
-import { holdUpOf, placeOf } from "../human/state.ts";
+import { blockerOf, locationOf } from "../human/state.ts";
 import { titleOfRequest } from "../human/task.ts";
 import { type Colour, oneLine, paint, plain, shorten } from "../human/text.ts";
 import type { Feed } from "./feed.ts";
@@ -85,7 +85,7 @@ interface StatusPanel {
   lines: string[];
 }
 
-function adviceOnHoldUp(task: Snapshot): string {
+function adviceOnBlocker(task: Snapshot): string {
   const { id, budgetReached, queuePosition } = task;
   if (task.failingJob) return "Next: cockpit doctor";
   if (budgetReached && task.budgetOwner) return `Next: ${raiseCommand(budgetReached, task.budgetOwner)}`;
@@ -100,13 +100,13 @@ function statusPanelOf(task: Snapshot, { ask }: Feed, width: number): StatusPane
   });
   const { turnRequests, landing, verification } = task;
   const request = requestOf(task);
-  const holdUp = holdUpOf(task);
+  const blocker = blockerOf(task);
   if (request) {
     const count = turnRequests.length > 1 ? ` (1 of ${turnRequests.length})` : "";
     return { title: titleOfRequest(request) + count, colour: "yellow", lines: requestLines(request, width) };
   }
   if (ask) return { title: "Question", colour: "yellow", lines: questionLines(questionOf(ask), width) };
-  if (holdUp) return say("Held up", "yellow", `It ${holdUp}.\n${adviceOnHoldUp(task)}`);
+  if (blocker) return say("Held up", "yellow", `It ${blocker}.\n${adviceOnBlocker(task)}`);
   if (task.errorMessage) return say("Error", "red", task.errorMessage);
   if (task.status === "running" || task.status === "completed") return undefined;
   if (hasFailed(landing) && !landing?.isRead) return say("Not landed", "red", landing?.message ?? "");
@@ -138,7 +138,7 @@ interface TaskPane {
 export function taskPane(task: Snapshot, feed: Feed, width: number, height: number): TaskPane {
   const head = [
     paint("bold", shorten(oneLine(task.name), width)),
-    ...[factsOf(task, feed), placeOf(task)].map((text) => paint("dim", shorten(text, width))),
+    ...[factsOf(task, feed), locationOf(task)].map((text) => paint("dim", shorten(text, width))),
   ];
   const panel = statusPanelOf(task, feed, width);
   const room = Math.max(1, (height - head.length) >> 1);

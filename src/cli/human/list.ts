@@ -2,7 +2,7 @@
 import type { Client } from "../../client/client.ts";
 import type { Input } from "../../contract/operations/index.ts";
 import type { ChangedFile, Verification } from "../../contract/views.ts";
-import { doingOf, type Listed, placeOf, stateOf } from "./state.ts";
+import { type Listed, locationOf, stateOf, statusNoteOf } from "./state.ts";
 import { ageOf } from "./task.ts";
 import { type Colour, paint, print, shorten, table, terminalWidth } from "./text.ts";
 
@@ -41,10 +41,10 @@ async function countLines(client: Client, tasks: Listed[]): Promise<Map<string, 
 
 function secondLine(task: Listed): string {
   const room = terminalWidth() - INDENT.length;
-  const doing = doingOf(task);
-  const place = `${task.sandbox ? "sandboxed in " : ""}${placeOf(task)}`;
-  const where = shorten(place, doing ? Math.max(room >> 1, room - doing.length - 2) : room);
-  const line = shorten(`${where}  ${doing}`.trimEnd(), room);
+  const note = statusNoteOf(task);
+  const location = `${task.sandbox ? "sandboxed in " : ""}${locationOf(task)}`;
+  const where = shorten(location, note ? Math.max(room >> 1, room - note.length - 2) : room);
+  const line = shorten(`${where}  ${note}`.trimEnd(), room);
   return INDENT + paint("dim", line.slice(0, where.length)) + line.slice(where.length);
 }
 

@@ -23,7 +23,7 @@ export function stateOf({ outcome, stopReason, status }: Listed): Coloured {
 export const shortPath = (path: string): string =>
   isInside(path, homedir()) ? `~${path.slice(homedir().length)}` : path;
 
-export const placeOf = ({ worktree, directory }: Listed): string =>
+export const locationOf = ({ worktree, directory }: Listed): string =>
   oneLine(worktree ? `${basename(worktree.repository)} on ${worktree.branch}` : shortPath(directory));
 
 /** In local time, with the date unless that is today. */
@@ -36,7 +36,7 @@ function clockTime(instant: string): string {
 const budgetWords: Record<BudgetKind, string> = { cost: "cost", tokens: "token", minutes: "time" };
 
 /** Why a task makes no progress, although it asks nothing. */
-export function holdUpOf(task: Listed): string | undefined {
+export function blockerOf(task: Listed): string | undefined {
   const { status, budgetReached, queuePosition, stalledSince, failingJob } = task;
   if (failingJob)
     return `waits for Cockpit's job ${failingJob.kind}, which keeps failing: ${oneLine(failingJob.message).replace(/\.$/, "")}`;
@@ -60,12 +60,12 @@ const activities: Record<Activity["kind"], string> = {
   verifying: "verifying",
 };
 
-function doing(task: Listed): string {
+function rawStatusNote(task: Listed): string {
   const { turnRequests: [request] = [], activity, landing, usageLimitResetAt } = task;
   if (request?.kind === "approval") return request.isPlan ? "a plan" : literal(request.detail);
   if (request) return request.questions?.[0]?.question ?? request.detail;
-  const holdUp = holdUpOf(task);
-  if (holdUp) return holdUp;
+  const blocker = blockerOf(task);
+  if (blocker) return blocker;
   if (task.status === "completed") return "completed";
   if (task.errorMessage) return task.errorMessage;
   if (landing?.status === "running") return `landing on ${landing.target}`;
@@ -77,4 +77,4 @@ function doing(task: Listed): string {
 }
 
 /** What the task waits for or is doing, on one line. Empty if its state says it all. */
-export const doingOf = (task: Listed): string => oneLine(doing(task)).trim();
+export const statusNoteOf = (task: Listed): string => oneLine(rawStatusNote(task)).trim();

@@ -6,7 +6,7 @@ import { formatCost } from "../../contract/outcomes.ts";
 import type { Budget, Question, Report, Snapshot, TurnRequest } from "../../contract/views.ts";
 import { literal } from "../../helpers/text.ts";
 import { describeItems } from "./items.ts";
-import { holdUpOf, shortPath, stateOf } from "./state.ts";
+import { blockerOf, shortPath, stateOf } from "./state.ts";
 import { fields, joinLines, joinList, joinParagraphs, oneLine, paint, plain, printWarning } from "./text.ts";
 
 export function ageOf(time: string): string {
@@ -63,20 +63,20 @@ export function describeRequest(request: TurnRequest): string {
 }
 
 /** What keeps a turn that has ended from being a success. */
-export function printShortcomings({ cancelled, incomplete }: Pick<Report, "cancelled" | "incomplete">): void {
+export function printTurnWarnings({ cancelled, incomplete }: Pick<Report, "cancelled" | "incomplete">): void {
   if (cancelled) printWarning("The turn was cancelled.");
   if (incomplete) printWarning(`The turn is incomplete: ${incomplete}`);
 }
 
-export function describeHoldUp(task: Snapshot): string {
-  const holdUp = holdUpOf(task);
-  return holdUp ? paint("yellow", `It ${holdUp}.`) : "";
+export function describeBlocker(task: Snapshot): string {
+  const blocker = blockerOf(task);
+  return blocker ? paint("yellow", `It ${blocker}.`) : "";
 }
 
 export const describeNextStep = (task: Snapshot): string => paint("dim", `Next: ${nextCommand(task)}`);
 
 export const withNextStep = (task: Snapshot): string =>
-  joinLines(headline(task), describeHoldUp(task), task.turnRequests.map(describeRequest), describeNextStep(task));
+  joinLines(headline(task), describeBlocker(task), task.turnRequests.map(describeRequest), describeNextStep(task));
 
 const describeBudget = ({ maxCost, maxTokens, maxMinutes }: Budget): string =>
   joinList(maxCost && formatCost(maxCost), maxTokens && `${maxTokens} tokens`, maxMinutes && `${maxMinutes} min`);
@@ -120,6 +120,6 @@ export function taskDetail(task: Detail): string {
     plain(task.terminalOutput),
     paint("red", plain(task.errorMessage ?? "")),
     ...task.turnRequests.map(describeRequest),
-    holdUpOf(task) && `${describeHoldUp(task)}\n${describeNextStep(task)}`,
+    blockerOf(task) && `${describeBlocker(task)}\n${describeNextStep(task)}`,
   );
 }

@@ -14,14 +14,14 @@ import { watchFleet } from "./fleet.ts";
 import { printList } from "./list.ts";
 import { LogPrinter } from "./logs.ts";
 import { askPerson } from "./prompts.ts";
-import { describeHoldUp, describeNextStep, describeRequest, headline, printShortcomings } from "./task.ts";
+import { describeBlocker, describeNextStep, describeRequest, headline, printTurnWarnings } from "./task.ts";
 import { endLine, joinLines, paint, plain, print, printIfAny, printWarning, type Watchers } from "./text.ts";
 
 function show(result: Result): void {
   const { taskId, name, status, stopReason, turnRequests, budgetReached } = result;
   print(`${paint("bold", plain(name))} ${paint("dim", `${taskId} ${(stopReason ?? status).replace("_", " ")}`)}`);
   print(turnRequests.length > 0 ? turnRequests.map(describeRequest).join("\n") : plain(result.message));
-  printShortcomings(result);
+  printTurnWarnings(result);
   if (budgetReached) printWarning(`Its budget of ${budgetReached} is spent.`);
   printIfAny(failureOutput(result.verification));
 }
@@ -60,7 +60,7 @@ async function alongside<Result>(
 
 class Watch {
   private readonly deadline: number;
-  private holdUp = "";
+  private blocker = "";
 
   constructor(
     private readonly client: Client,
@@ -88,7 +88,7 @@ class Watch {
     const waited = await alongside(client, client.wait({ taskId, ...target }, this.deadline), async (side) => {
       for await (const { events, logs } of followEvents(side, { taskId, logsAfter: printer.cursor ?? "" })) {
         if (logs) printer.show(logs, false);
-        for (const { task } of events) if (task) this.sayHoldUp(task);
+        for (const { task } of events) if (task) this.printBlocker(task);
       }
     });
     printer.show(await client.call("task.logs", { taskId, after: printer.cursor }), true);
@@ -112,10 +112,10 @@ class Watch {
   }
 
   /** A spent budget is left out here: it ends the turn, and `conclude` then reports it. */
-  private sayHoldUp(task: Snapshot): void {
-    const holdUp = task.budgetReached ? "" : describeHoldUp(task);
-    if (holdUp && holdUp !== this.holdUp) print(holdUp);
-    this.holdUp = holdUp;
+  private printBlocker(task: Snapshot): void {
+    const blocker = task.budgetReached ? "" : describeBlocker(task);
+    if (blocker && blocker !== this.blocker) print(blocker);
+    this.blocker = blocker;
   }
 
   /** False if the person's input has ended or the time is up. */
@@ -157,12 +157,12 @@ class Watch {
     endLine();
     if (errorMessage) print(paint("red", plain(errorMessage)));
     if (report?.stopReason === "usage_limit") printWarning(report.message);
-    if (report) printShortcomings(report);
+    if (report) printTurnWarnings(report);
     printIfAny(failureOutput(report?.verification));
     if (waited.dropped) printWarning("The message was cleared from the queue.");
     if (waited.timeout) printWarning("The time ran out; the task goes on.");
     if (!process.stdin.isTTY) for (const request of turnRequests) print(describeRequest(request));
-    print(`\n${joinLines(headline(waited), describeHoldUp(waited), describeNextStep(waited))}`);
+    print(`\n${joinLines(headline(waited), describeBlocker(waited), describeNextStep(waited))}`);
     setExitStatus({ ok: true, data: waited }, this.waitOptions.check === true);
   }
 }

@@ -3,7 +3,7 @@ import type { Readable } from "node:stream";
 import type { Reply } from "../../contract/wire.ts";
 import { LineSplitter, parseObject } from "../../helpers/lines.ts";
 
-/** Raised when a bridge of the version before could no longer serve this command. */
+/** Incremented for a change that an older bridge cannot serve. */
 export const BRIDGE_PROTOCOL = 1;
 
 /** The bridge's first frame. A login script may print before it. */
@@ -16,7 +16,7 @@ export interface Greeting {
 export interface Upload {
   kind: "upload";
   id: number;
-  /** Its place in the call's `media`. */
+  /** Its index in the call's `media`. */
   index: number;
   /** Its path on the machine that it came from. */
   source: string;

@@ -43,7 +43,7 @@ export async function* uploadsOf(id: number, paths: string[]): AsyncGenerator<Up
 
 const remove = (folder: string): void => rmSync(folder, { recursive: true, force: true });
 
-function hasEnded(pid: number): boolean {
+function hasExited(pid: number): boolean {
   try {
     return !process.kill(pid, 0);
   } catch (error) {
@@ -65,7 +65,7 @@ export class Uploads {
     this.root = join(home, "uploads");
     for (const name of existsSync(this.root) ? readdirSync(this.root) : []) {
       const pid = Number.parseInt(name, 10);
-      if (pid === process.pid || hasEnded(pid)) remove(join(this.root, name));
+      if (pid === process.pid || hasExited(pid)) remove(join(this.root, name));
     }
   }
 

@@ -94,7 +94,7 @@ export class Session {
       ssh.on("exit", (status) => this.isGreeted || delay(STDERR_DRAIN_MS).then(() => resolve(status)));
       ssh.on("close", resolve).on("error", () => resolve(null));
     });
-    // A greeted bridge leaves when its input ends, which is when this process does.
+    // After the greeting no kill is needed, as the bridge exits when its input ends.
     const abandon = (): void => void (this.isGreeted || ssh.kill());
     process.once("exit", abandon);
     ssh.once("exit", () => process.off("exit", abandon));
@@ -121,7 +121,7 @@ export class Session {
     return new Promise((resolve) => (this.isOver ? resolve("cut") : this.waiting.set(id, resolve)));
   }
 
-  /** The bridge leaves when its input ends. */
+  /** The bridge exits when its input ends. */
   close(): void {
     this.ssh.stdin.end();
   }
