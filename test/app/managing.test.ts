@@ -124,7 +124,7 @@ describe.skipIf(lacksChromium)("in the app", () => {
 
     await save(await fromMenu(page, "Complete the task"), {}, "Complete");
     await button(page, "Resume").click();
-    await page.getByRole("status").getByText("Ready").waitFor();
+    await page.getByRole("status").getByText("Ended, not verified").waitFor();
     await fromMenu(page, "Fork");
     await field(page, "Instruction").fill("Another way");
     await button(page, "Start").click();

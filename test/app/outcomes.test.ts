@@ -159,12 +159,15 @@ describe.skipIf(lacksChromium)("one outcome", () => {
       name: "Nightly",
       command: "true",
       directory: gone,
-      type: "interval",
-      minutes: 60,
+      type: "cron",
+      expression: "* * * * *",
     });
     rmSync(gone, { recursive: true });
 
-    query(cockpit.home, `UPDATE autoruns SET body = json_set(body, '$.nextRunAt', ${Date.now()})`);
+    query(
+      cockpit.home,
+      `UPDATE autoruns SET body = json_set(body, '$.nextRunAt', ${Math.floor(Date.now() / 60_000) * 60_000})`,
+    );
     await cockpit.killDaemon();
     const outcomeOf = async (id: string) =>
       (await cockpit.ok("digest")).needsPerson.find((need) => need.id === id)?.outcome;

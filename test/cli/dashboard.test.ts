@@ -200,7 +200,7 @@ test("it follows a resize, leaves a stopped daemon stopped, and restores the ter
   const { id } = await cockpit.run("Hi");
   await cockpit.as(id).ok("ask", { summary: "Which stage?", choice: ["staging", "live"] });
   const dashboard = await openDashboard(cockpit);
-  await dashboard.sees(/asks you.*Which stage\?.*2\. live/s);
+  await dashboard.sees(/needs a decision.*Which stage\?.*2\. live/s);
   dashboard.resize({ columns: 40, rows: 10 });
   await dashboard.sees("needs 50 columns");
   dashboard.resize({ columns: 130, rows: 40 });

@@ -18,14 +18,14 @@ test("the line, a stall and a spent budget show in the list, the task, the live 
   const spent = await printed(cockpit, "run", "Spend", "--max-tokens", "5");
   const [{ id }] = await cockpit.task("list");
   const advice = `Next: cockpit task budget ${id} --max-tokens N`;
-  expect(spent).toContain(`budget reached  Spend\nIt has reached its token budget.\n${advice}`);
+  expect(spent).toContain(`budget spent  Spend\nIt has reached its token budget.\n${advice}`);
 
   const silent = await openTerminal(cockpit, ["run", steps({ hang: 1 }), "--name", "Silent"]);
   await silent.shows("It has shown nothing since");
   const waiting = await openTerminal(cockpit, ["run", "Later"]);
   await waiting.shows("It waits in line, at place 1.");
   expect(await printed(cockpit, "ls")).toMatch(
-    /in line \(1\) +Later.*at place 1.*stalled +Silent.*nothing since.*budget reached +Spend.*token budget/s,
+    /waiting in line +Later.*at place 1.*stalled +Silent.*nothing since.*budget spent +Spend.*token budget/s,
   );
   expect(await printed(cockpit, "get", "spend")).toContain(advice);
   expect(await printed(cockpit, "get", "silent")).toMatch(/nothing since \d\d:\d\d\.\nNext: .*cockpit cancel/);
@@ -33,7 +33,7 @@ test("the line, a stall and a spent budget show in the list, the task, the live 
 
   const dashboard = await openDashboard(cockpit);
   await dashboard.sees(
-    />\*Silent.*stalled.*\*Spend.*budget reached.* {2}Later.*in line \(1\).*Held up.*nothing since/s,
+    />\*Silent.*stalled.*\*Spend.*budget spent.* {2}Later.*waiting in line.*Held up.*nothing since/s,
   );
   await dashboard.press("\t", `cockpit task budget ${id}`);
   await dashboard.press("kcy", "Cancelled");

@@ -14,7 +14,7 @@ test("run streams the turn, takes an approval and an answer in place, and shows 
   await terminal.shows("(number):");
   terminal.type("2\r");
   expect(await terminal.exited).toBe(0);
-  expect(terminal.text()).toMatch(/Where to\? production.*Deployed\..*turn ended.*Next: cockpit send/s);
+  expect(terminal.text()).toMatch(/Where to\? production.*Deployed\..*ended, not verified.*Next: cockpit send/s);
 });
 
 test("a plan is revised in place, and the live turn says how each command went", async ({ cockpit, model }) => {

@@ -34,7 +34,7 @@ test("a fork in a worktree is not said to work in a temporary folder", async ({ 
   const { id } = await cockpit.run("Hi", { directory: cockpit.repository(), worktree: true });
   const fork = ["run", "Again", "-a", "stand-in", "--fork-from", id];
   expect(await printed(cockpit, ...fork)).toContain("temporary folder");
-  expect(await printed(cockpit, ...fork, "--at-turn", "1")).toMatch(/^(?!.*temporary folder).*turn ended/s);
+  expect(await printed(cockpit, ...fork, "--at-turn", "1")).toMatch(/^(?!.*temporary folder).*ended, not verified/s);
 });
 
 test("`send --wait` says why its message cannot go yet", async ({ cockpit }) => {

@@ -125,7 +125,7 @@ test("a person's list says what each task waits for, where it works and what it 
       expect.stringMatching(/^ID +STATE +NAME +AGENT +LINES +VERIFY +AGE$/),
       expect.stringMatching(/needs approval +Release +stand-in +(now|\d+ min)$/),
       expect.stringMatching(/shop {2}npm publish$/),
-      expect.stringMatching(/turn ended +合計を直す +stand-in +\+2 -1 +passed/),
+      expect.stringMatching(/verified +合計を直す +stand-in +\+2 -1 +passed/),
       expect.stringMatching(/shop on totals$/),
     ]);
 

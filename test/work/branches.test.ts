@@ -208,7 +208,6 @@ test("a shell that exits by itself lets the worktree go, unless its owner was re
     await cockpit.task("complete", owner.taskId);
     if (isResumed) await cockpit.task("resume", owner.taskId);
     expect(await cockpit.ask(guest.taskId, "bye")).toMatchObject({ status: "completed" });
-    await cockpit.task("turns", guest.taskId);
-    expect(existsSync(owner.directory)).toBe(isResumed);
+    await expect.poll(() => existsSync(owner.directory)).toBe(isResumed);
   }
 });

@@ -12,7 +12,7 @@ import { cutOffSteps, type FleetRuns, reopenCutOff, untilLossesAreSeen } from ".
 
 const NO_SECOND_RUN = sentence("command_not_repeated");
 
-function lossOfTask({ services }: FleetRuns, task: Task): Loss[] {
+function lossOfTask(task: Task): Loss[] {
   const lost = cutOffOf(task);
   if (!lost) return [];
   const { id, name, queue } = task;
@@ -30,7 +30,7 @@ function lossesOf(runs: FleetRuns): Loss[] {
   const nodeTaskIds = ofRuns.flatMap(({ steps }) => steps.map(({ taskId }) => taskId));
   const tasks = runs.services.records.tasks.listOpen().filter(({ id }) => !nodeTaskIds.includes(id));
   return [
-    ...tasks.reverse().flatMap((task) => lossOfTask(runs, task)),
+    ...tasks.reverse().flatMap((task) => lossOfTask(task)),
     ...ofRuns.map(({ id, name, steps }): Loss => {
       const nodes = steps.map(({ key }) => key);
       return { kind: "run", id, name, lost: "nodes", queued: 0, nodes, resumed: false, problem: null };
