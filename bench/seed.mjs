@@ -5,6 +5,8 @@ import { join } from "node:path";
 import { DatabaseSync } from "@photostructure/sqlite";
 
 const ROLES_IN_A_TURN = ["user", ...Array(4).fill(["assistant", "tool"]).flat(), "assistant"];
+const TOOL_DATA = '{"name":null,"input":null,"result":null,"error":null,"status":null}';
+const MESSAGE_DATA = '{"attachments":[],"received":null}';
 const FILLER = "The quick brown fox jumps over the lazy dog. ".repeat(3);
 
 /** Spread like real ids, and distinct, as the factor is odd. */
@@ -22,6 +24,8 @@ class Copier {
     this.inputs = original("task_inputs", "task_id");
     this.message = original("messages", "task_id");
     this.task = JSON.parse(this.row.state);
+    this.isFormat1 = database.prepare("PRAGMA user_version").get().user_version === 1;
+    if (!this.isFormat1) this.workspace = JSON.parse(original("workspaces", "id").body);
     this.report = JSON.parse(original("reports", "task_id").body);
   }
 
@@ -39,7 +43,13 @@ class Copier {
     const messageIds = Array.from({ length: turnCount }, () => randomUUID());
     const task = {
       ...this.task,
-      ...{ id, name, turnCount, latestReportSeq: turnCount, instructionId: messageIds[0] },
+      ...{ id, name, turnCount },
+      ...(this.isFormat1
+        ? { latestReportSeq: turnCount, instructionId: messageIds[0] }
+        : {
+            reports: { latestSeq: turnCount, approvalAnnounced: false, ending: { seq: turnCount, shortfall: null } },
+            instruction: { ...this.task.instruction, id: messageIds[0] },
+          }),
       ...(isOpen
         ? { process: { kind: "parked" }, phase: { kind: "idle", why: "turnEnded" } }
         : { phase: { kind: "completed" } }),
@@ -47,6 +57,7 @@ class Copier {
     const status = isOpen ? "waiting_confirmation" : "completed";
     const state = JSON.stringify(task);
     this.insert("tasks", { ...this.row, ordinal: null, id, status, folded_name: name.toLowerCase(), state });
+    if (!this.isFormat1) this.insert("workspaces", { id, body: JSON.stringify({ ...this.workspace, id }) });
     this.insert("task_inputs", { ...this.inputs, task_id: id, ...(isOpen ? {} : { environment: "null" }) });
     this.insert("task_changes", { task_id: id });
     for (const [index, messageId] of messageIds.entries()) this.addTurn(id, index + 1, messageId);
@@ -60,14 +71,12 @@ class Copier {
   }
 
   addItem(taskId, index) {
-    this.insert("pieces", {
-      task_id: taskId,
-      turn: Math.floor(index / ROLES_IN_A_TURN.length) + 1,
-      key: `item-${index}`,
-      role: ROLES_IN_A_TURN[index % ROLES_IN_A_TURN.length],
-      created_at: this.task.createdAt + index,
-      text: JSON.stringify(`Item ${index + 1}. ${FILLER}`),
-    });
+    const item = { task_id: taskId, turn: Math.floor(index / ROLES_IN_A_TURN.length) + 1, key: `item-${index}` };
+    const role = ROLES_IN_A_TURN[index % ROLES_IN_A_TURN.length];
+    const text = JSON.stringify(`Item ${index + 1}. ${FILLER}`);
+    this.insert("pieces", { ...item, role, created_at: this.task.createdAt + index, text });
+    const [kind, data] = role === "tool" ? ["tool", TOOL_DATA] : ["message", MESSAGE_DATA];
+    if (!this.isFormat1) this.insert("items", { ...item, kind, is_replaced: 0, is_running: 0, data });
   }
 }
 
