@@ -66,10 +66,11 @@ interface Notice {
   colour: Colour;
 }
 
-/** Ends an action in silence, as the person has pressed Escape. */
+/** Aborts an action without a message, as the person has pressed Escape. */
 class Dismissed extends Error {}
 
 type Choice = Pick<Dialog, "label" | "page" | "approves"> & { hint: string; keys: string[] };
+type AskOptions = { initial?: string; page?: Page; draft?: string };
 
 export class Dialogs {
   current: Dialog | undefined;
@@ -84,6 +85,10 @@ export class Dialogs {
     this.notice = { text: plain(text), colour };
     this.saidAt = performance.now();
     this.onChange();
+  }
+
+  sayDone(text: string, warning: string | undefined): void {
+    this.say(`${text} ${warning ?? ""}`, warning ? "yellow" : "green");
   }
 
   /** A failure may come while the person is typing, and must not vanish before it is seen. */
@@ -109,10 +114,7 @@ export class Dialogs {
   }
 
   /** With a `draft`, the text is kept under that name until `deliver` succeeds. */
-  ask(
-    label: string,
-    { initial = "", page, draft }: { initial?: string; page?: Page; draft?: string },
-  ): Promise<string> {
+  ask(label: string, { initial = "", page, draft }: AskOptions = {}): Promise<string> {
     const editor = new LineEditor(this.drafts.get(draft ?? "") ?? initial);
     return this.open<string>({ label, page, editor }, (key, answer, dismiss) => {
       if (key.name === "enter") answer(editor.text);
@@ -123,7 +125,7 @@ export class Dialogs {
     });
   }
 
-  /** The draft is out of reach while it is on its way, so that it cannot be sent twice, and comes back on a failure. */
+  /** The draft is removed while it is sent, so that it cannot be sent twice, and is restored on a failure. */
   async deliver<Result>(draft: string, send: () => Promise<Result>): Promise<Result> {
     const text = this.drafts.get(draft) ?? "";
     this.drafts.delete(draft);

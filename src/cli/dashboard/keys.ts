@@ -23,7 +23,11 @@ const bindings: Binding[] = [
     meaning: "Choose the first or the last task",
     act: ({ board }, key) => board.chooseAt(key === "g" || key === "home" ? 0 : board.rows.length),
   },
-  { keys: ["tab"], meaning: "Choose the next task that needs you", act: ({ board }) => board.chooseNextInNeed() },
+  {
+    keys: ["tab"],
+    meaning: "Choose the next task that needs you",
+    act: ({ board }) => board.chooseNextNeedingPerson(),
+  },
   {
     keys: ["b", " ", "pageup", "pagedown"],
     meaning: "Scroll the conversation",
@@ -59,21 +63,14 @@ const bindings: Binding[] = [
   { keys: ["q"], meaning: "Quit. The tasks go on", act: () => process.exit(0) },
 ];
 
+function helpLine({ keys, meaning }: Binding): string {
+  const names = keys.map((key) => (key === " " ? "space" : key)).join(" ");
+  return `  ${paint("bold", names.padEnd(24))} ${meaning}`;
+}
+
 function showKeys({ dialogs }: Controls): Promise<string> {
-  const lineOf = ({ keys, meaning }: Binding): string =>
-    `  ${paint(
-      "bold",
-      keys
-        .map((key) => (key === " " ? "space" : key))
-        .join(" ")
-        .padEnd(24),
-    )} ${meaning}`;
-  return dialogs.choose({
-    label: "",
-    hint: "esc back",
-    keys: ["?"],
-    page: new Page("Keys", () => bindings.map(lineOf)),
-  });
+  const page = new Page("Keys", () => bindings.map(helpLine));
+  return dialogs.choose({ label: "", hint: "esc back", keys: ["?"], page });
 }
 
 export const bindingOf = (keyName: string): Binding | undefined => bindings.find(({ keys }) => keys.includes(keyName));

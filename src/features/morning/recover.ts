@@ -30,7 +30,7 @@ function lossesOf(runs: FleetRuns): Loss[] {
   const nodeTaskIds = ofRuns.flatMap(({ steps }) => steps.map(({ taskId }) => taskId));
   const tasks = runs.services.records.tasks.listOpen().filter(({ id }) => !nodeTaskIds.includes(id));
   return [
-    ...tasks.reverse().flatMap(lossOfTask),
+    ...tasks.reverse().flatMap((task) => lossOfTask(task)),
     ...ofRuns.map(({ id, name, steps }): Loss => {
       const nodes = steps.map(({ key }) => key);
       return { kind: "run", id, name, lost: "nodes", queued: 0, nodes, resumed: false, problem: null };
