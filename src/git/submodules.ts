@@ -3,7 +3,8 @@
 import { existsSync } from "node:fs";
 import { readdir } from "node:fs/promises";
 import { join, relative } from "node:path";
-import { type Said, saidOf, sentence } from "../contract/sentences/index.ts";
+import { sentence } from "../contract/sentences/index.ts";
+import { type Said, saidOf } from "../contract/sentences/said.ts";
 import type { Git } from "./git.ts";
 
 /** A remote ref at the submodule's first commit, so that `hasOwnWork` does not take that commit for unpushed work. */

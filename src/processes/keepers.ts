@@ -1,4 +1,5 @@
 // The daemon's side of a keeper: starting one, and the connection to it.
+
 import { type ChildProcessByStdio, spawn } from "node:child_process";
 import { once } from "node:events";
 import { existsSync } from "node:fs";
@@ -8,7 +9,8 @@ import type { Readable, Writable } from "node:stream";
 import { text } from "node:stream/consumers";
 import { setTimeout as delay } from "node:timers/promises";
 import { nodeCommand, programPath } from "../contract/built.ts";
-import { SaidError, sentence } from "../contract/sentences/index.ts";
+import { sentence } from "../contract/sentences/index.ts";
+import { SaidError } from "../contract/sentences/said.ts";
 import { MARK_VARIABLE, SUPERVISOR_MARK } from "../helpers/environment.ts";
 import { systemCodeOf } from "../helpers/errors.ts";
 import { LineSplitter } from "../helpers/lines.ts";

@@ -2,7 +2,8 @@
 
 import { existsSync } from "node:fs";
 import { join } from "node:path";
-import { errorFor, saidOf, sentence, textOf } from "../contract/sentences/index.ts";
+import { errorFor, sentence } from "../contract/sentences/index.ts";
+import { saidOf, textOf } from "../contract/sentences/said.ts";
 import { writableFoldersOf } from "../core/workspace/sandbox.ts";
 import {
   ownFolderOf,

@@ -1,6 +1,7 @@
 // Which two trees `task diff` compares.
 
-import { errorFor, type Said, sentence } from "../contract/sentences/index.ts";
+import { errorFor, sentence } from "../contract/sentences/index.ts";
+import type { Said } from "../contract/sentences/said.ts";
 import type { LeftOut } from "../contract/views.ts";
 import type { Workspace, WorktreeWorkspace } from "../core/workspace/workspace.ts";
 import { baseOf } from "../git/branches.ts";

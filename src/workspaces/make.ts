@@ -1,7 +1,8 @@
 // Making a workspace's folder, and putting it back at the same path once it has gone.
 
 import { mkdir, rm } from "node:fs/promises";
-import { joinSentences, type Said, sentence } from "../contract/sentences/index.ts";
+import { sentence } from "../contract/sentences/index.ts";
+import { joinSentences, type Said } from "../contract/sentences/said.ts";
 import type { Worktree } from "../contract/views.ts";
 import {
   made,

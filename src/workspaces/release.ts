@@ -3,7 +3,8 @@
 import { existsSync } from "node:fs";
 import { rmdir } from "node:fs/promises";
 import { join } from "node:path";
-import { joinSentences, type Said, saidOf, sentence } from "../contract/sentences/index.ts";
+import { sentence } from "../contract/sentences/index.ts";
+import { joinSentences, type Said, saidOf } from "../contract/sentences/said.ts";
 import {
   type Holder,
   ownFolderOf,

@@ -1,5 +1,7 @@
 // The frames of a Claude Code turn: its messages, its result, and the system frames between them.
-import { joinSentences, type Said, sentence } from "../../contract/sentences/index.ts";
+
+import { sentence } from "../../contract/sentences/index.ts";
+import { joinSentences, type Said } from "../../contract/sentences/said.ts";
 import type { TurnOutcome } from "../../core/task/agent-events.ts";
 import { COMPACTED, notice, say } from "../actions.ts";
 import { toggled } from "../content.ts";

@@ -1,5 +1,6 @@
 import type { JsonSchema } from "../../contract/json-schema.ts";
-import { joinSentences, sentence } from "../../contract/sentences/index.ts";
+import { sentence } from "../../contract/sentences/index.ts";
+import { joinSentences } from "../../contract/sentences/said.ts";
 import { unhandled } from "../../helpers/errors.ts";
 import { notice } from "../actions.ts";
 import type { Adapter, AgentCommand, Prompt } from "../adapter.ts";

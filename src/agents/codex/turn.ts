@@ -1,6 +1,7 @@
 // One Cockpit turn spans all the Codex turns of its goal and its sub-agents.
 
-import { type Said, sentence } from "../../contract/sentences/index.ts";
+import { sentence } from "../../contract/sentences/index.ts";
+import type { Said } from "../../contract/sentences/said.ts";
 import type { TurnOutcome } from "../../core/task/agent-events.ts";
 import { finish } from "../actions.ts";
 import { toggled } from "../content.ts";

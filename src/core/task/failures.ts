@@ -1,6 +1,7 @@
 // What the end of a process, wanted or not, does to its task.
 
-import { joinLines, joinSentences, type Said, saidIn, sentence } from "../../contract/sentences/index.ts";
+import { sentence } from "../../contract/sentences/index.ts";
+import { joinLines, joinSentences, type Said, saidIn } from "../../contract/sentences/said.ts";
 import type { Report } from "../../contract/views.ts";
 import { setUpPassed } from "../workspace/workspace.ts";
 import { endEverything, endProcess, launch, releaseProcess } from "./process.ts";

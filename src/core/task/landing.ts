@@ -1,6 +1,8 @@
 // What a landing or an update does to its task. The git steps are the caller's business.
+
 import { hasFailed } from "../../contract/outcomes.ts";
-import { type Said, saidIn, sentence } from "../../contract/sentences/index.ts";
+import { sentence } from "../../contract/sentences/index.ts";
+import { type Said, saidIn } from "../../contract/sentences/said.ts";
 import type { Landing } from "../../contract/views.ts";
 import { type Change, note } from "./rule.ts";
 import { isBusy, isTerminal, type Task } from "./task.ts";

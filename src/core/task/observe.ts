@@ -1,6 +1,7 @@
 // What an agent's events do to its task.
 
-import { joinSentences, type Said, sentence } from "../../contract/sentences/index.ts";
+import { sentence } from "../../contract/sentences/index.ts";
+import { joinSentences, type Said } from "../../contract/sentences/said.ts";
 import type { Activity, ApprovalMode, Usage } from "../../contract/views.ts";
 import { unhandled } from "../../helpers/errors.ts";
 import type { StateEvent } from "./agent-events.ts";

@@ -1,5 +1,7 @@
 // A turn that is to end with a value of the user's schema.
-import { joinSentences, sentence, textOf } from "../../contract/sentences/index.ts";
+
+import { sentence } from "../../contract/sentences/index.ts";
+import { joinSentences, textOf } from "../../contract/sentences/said.ts";
 import { endProcess } from "./process.ts";
 import { type Change, note, order } from "./rule.ts";
 import type { Ending, InTurn, Message } from "./task.ts";

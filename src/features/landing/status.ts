@@ -2,7 +2,8 @@
 
 import type { Call, Handlers } from "../../contract/handler.ts";
 import type { OutsideComment, Standing } from "../../contract/operations/finishing.ts";
-import { saidOf, sentence, warningOf } from "../../contract/sentences/index.ts";
+import { sentence } from "../../contract/sentences/index.ts";
+import { saidOf, warningOf } from "../../contract/sentences/said.ts";
 import type { Task, TaskId } from "../../core/task/task.ts";
 import { type OwnWorktree, verificationOf } from "../../core/workspace/workspace.ts";
 import { countChangedFiles, distanceTo, hasLanded } from "../../git/branches.ts";

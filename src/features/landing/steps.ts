@@ -1,7 +1,9 @@
 // Takes a job from one step to the next.
+
 import { join } from "node:path";
 import { CockpitError } from "../../contract/errors.ts";
-import { joinLines, joinSentences, saidIn, saidOf, sentence, withFacts } from "../../contract/sentences/index.ts";
+import { sentence } from "../../contract/sentences/index.ts";
+import { joinLines, joinSentences, saidIn, saidOf, withFacts } from "../../contract/sentences/said.ts";
 import type { Verification } from "../../contract/views.ts";
 import { isFolder } from "../../git/folders.ts";
 import { Git } from "../../git/git.ts";

@@ -2,7 +2,8 @@
 
 import { randomUUID } from "node:crypto";
 import { CockpitError } from "../../contract/errors.ts";
-import { errorFor, joinSentences, type Said, SaidError, sentence, withFacts } from "../../contract/sentences/index.ts";
+import { errorFor, sentence } from "../../contract/sentences/index.ts";
+import { joinSentences, type Said, SaidError, withFacts } from "../../contract/sentences/said.ts";
 import { askToResolve, canResolveConflicts } from "../../core/task/landing.ts";
 import { checkoutLock, commitFiles } from "../../git/commit.ts";
 import { readFiles } from "../../git/files.ts";

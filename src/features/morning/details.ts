@@ -2,7 +2,8 @@
 
 import type { FleetNode, FleetRun } from "../../contract/operations/fleet-views.ts";
 import { everyNodeOf, formatDuration } from "../../contract/outcomes.ts";
-import { joinLines, joinWith, type Said, saidIn, sentence } from "../../contract/sentences/index.ts";
+import { sentence } from "../../contract/sentences/index.ts";
+import { joinLines, joinWith, type Said, saidIn } from "../../contract/sentences/said.ts";
 import type { BudgetKind, Landing, Report, Snapshot } from "../../contract/views.ts";
 import { waitsAtGate } from "../../core/outcome.ts";
 import { describeFailure } from "../../jobs/runner.ts";

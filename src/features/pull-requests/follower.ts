@@ -3,7 +3,8 @@
 import { randomUUID } from "node:crypto";
 import { setTimeout as delay } from "node:timers/promises";
 import { shortfallOf } from "../../contract/outcomes.ts";
-import { type Said, saidOf, sentence, withFacts } from "../../contract/sentences/index.ts";
+import { sentence } from "../../contract/sentences/index.ts";
+import { type Said, saidOf, withFacts } from "../../contract/sentences/said.ts";
 import type { PullRequest } from "../../contract/views.ts";
 import { isBusy, isHeld, isReady, type Task, type TaskId } from "../../core/task/task.ts";
 import { Git } from "../../git/git.ts";

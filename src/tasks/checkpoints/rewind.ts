@@ -1,5 +1,7 @@
 // Works out what a rewind will do to a task's files, and then does it as a job, so that it is never left half done.
-import { errorFor, type Said, saidOf, sentence } from "../../contract/sentences/index.ts";
+
+import { errorFor, sentence } from "../../contract/sentences/index.ts";
+import { type Said, saidOf } from "../../contract/sentences/said.ts";
 import type { ChangedFile } from "../../contract/views.ts";
 import type { Task, TaskId } from "../../core/task/task.ts";
 import type { WorktreeWorkspace } from "../../core/workspace/workspace.ts";

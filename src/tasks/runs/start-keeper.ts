@@ -1,6 +1,7 @@
 import { join } from "node:path";
 import { limits } from "../../contract/limits.ts";
-import { SaidError, sentence } from "../../contract/sentences/index.ts";
+import { sentence } from "../../contract/sentences/index.ts";
+import { SaidError } from "../../contract/sentences/said.ts";
 import { isShell, type Task } from "../../core/task/task.ts";
 import { MB } from "../../helpers/bytes.ts";
 import { hasTerminals } from "../../keeper/system/process-table.ts";

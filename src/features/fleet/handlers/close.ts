@@ -1,7 +1,9 @@
 // What is done with a run as a whole: stopping, removing and landing it.
+
 import { rm } from "node:fs/promises";
 import type { Call, Handlers } from "../../../contract/handler.ts";
-import { errorFor, type Warned, warningOf } from "../../../contract/sentences/index.ts";
+import { errorFor } from "../../../contract/sentences/index.ts";
+import { type Warned, warningOf } from "../../../contract/sentences/said.ts";
 import { entriesOf, isFolder } from "../../../git/folders.ts";
 import { guardedFor } from "../../../processes/sandbox/confinement.ts";
 import { endScript } from "../../../processes/script.ts";

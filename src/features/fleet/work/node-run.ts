@@ -3,7 +3,8 @@
 import { join } from "node:path";
 import type { HomePaths } from "../../../contract/home.ts";
 import type { NodeResult } from "../../../contract/operations/fleet-views.ts";
-import { joinSentences, sentence } from "../../../contract/sentences/index.ts";
+import { sentence } from "../../../contract/sentences/index.ts";
+import { joinSentences } from "../../../contract/sentences/said.ts";
 import type { Environment } from "../../../helpers/environment.ts";
 import { Graph, type GraphNode } from "../file/graph.ts";
 import type { FleetRuns } from "../runs.ts";
