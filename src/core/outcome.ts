@@ -27,8 +27,9 @@ export function cutOffOf(task: Task): CutOff | null {
 
 /** A descendant that finished before its ancestor's budget ran out keeps its own result. */
 function isStoppedByBudget(task: Task): boolean {
-  const { id, budget, reports, queue } = task;
-  const isHeldUp = budget.owner?.id === id || reports.ending?.isAtBudget || isBusy(task) || queue.length > 0;
+  const { id, budget, reports, queue, phase } = task;
+  const hasMessageWaiting = queue.length > 0 && phase.kind !== "completed";
+  const isHeldUp = budget.owner?.id === id || reports.ending?.isAtBudget || isBusy(task) || hasMessageWaiting;
   return Boolean(budget.reached && isHeldUp);
 }
 

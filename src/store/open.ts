@@ -90,8 +90,8 @@ function open(path: string): Database {
     PRAGMA journal_size_limit = 8388608;
     PRAGMA busy_timeout = 2000;
   `);
-  migrate(connection, path, version);
   makeShrinkable(connection);
+  migrate(connection, path, version);
   return new Database(connection);
 }
 

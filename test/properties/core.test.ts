@@ -4,23 +4,48 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { CockpitError } from "../../src/contract/errors.ts";
+import { outcomeOfReport } from "../../src/contract/outcomes.ts";
+import { cutOffOf } from "../../src/core/outcome.ts";
 import { assumedBookmark } from "../../src/core/task/bookmark.ts";
-import { answerTo, budgetWith, haltAtBudget, NOTHING_SPENT } from "../../src/core/task/budget.ts";
+import { applyBudgets, budgetWith, haltAtBudget, NOTHING_SPENT } from "../../src/core/task/budget.ts";
 import { expire, restartClocks } from "../../src/core/task/deadlines.ts";
-import { exited, lose, stopWithDaemon } from "../../src/core/task/failures.ts";
-import { askToResolve, canResolveConflicts, endLanding, holdForLanding } from "../../src/core/task/landing.ts";
-import { clear, complete, newTask, refuseRetry, resume, rewind, start } from "../../src/core/task/lifecycle.ts";
-import { observe } from "../../src/core/task/observe.ts";
+import { exited, lose, markDead, stopWithDaemon } from "../../src/core/task/failures.ts";
+import {
+  askToResolve,
+  canResolveConflicts,
+  endLanding,
+  holdForLanding,
+  requestLanding,
+} from "../../src/core/task/landing.ts";
+import {
+  clear,
+  complete,
+  newTask,
+  recover,
+  refuseRetry,
+  resume,
+  rewind,
+  start,
+} from "../../src/core/task/lifecycle.ts";
+import { observe, withActivity } from "../../src/core/task/observe.ts";
 import { planAgent } from "../../src/core/task/options.ts";
-import { clearQueue, receiveNotice, send, takesNotices } from "../../src/core/task/queue.ts";
-import { answer, approve, deny } from "../../src/core/task/requests.ts";
+import { clearQueue, holdQueue, receiveNotice, send, setPendingAsk, takesNotices } from "../../src/core/task/queue.ts";
+import { answer, approve, deny, revise } from "../../src/core/task/requests.ts";
 import { decide, type Effect, type Rule } from "../../src/core/task/rule.ts";
 import { admissible, bump, isWorking } from "../../src/core/task/slots.ts";
 import { snapshotOf } from "../../src/core/task/snapshot.ts";
-import { isBusy, isHeld, isReady, openingOf, runOf, type Task } from "../../src/core/task/task.ts";
+import { isBusy, isHeld, isReady, isShell, isTerminal, openingOf, runOf, type Task } from "../../src/core/task/task.ts";
+import {
+  dialogChanged,
+  hookEndsTurn,
+  terminalStarted,
+  terminalWaits,
+  terminalWorks,
+} from "../../src/core/task/terminal.ts";
 import { cancel, passCheckpoint, startTurnNow, takeSlot } from "../../src/core/task/turns.ts";
-import { continueAfterReset, relieve, setAccount } from "../../src/core/task/usage-limits.ts";
+import { continueAfterReset, failOver, setAccount } from "../../src/core/task/usage-limits.ts";
 import { finishVerification, verifyNow } from "../../src/core/task/verification.ts";
+import { made, released, releasing, settled } from "../../src/core/workspace/workspace.ts";
 
 const timeouts = { startSeconds: 1, cancelSeconds: 1, stallSeconds: 1, parkSeconds: 1, continuesAfterReset: true };
 const responder = { requestId: undefined, by: "the user" };
@@ -31,7 +56,26 @@ const fromProcess =
   (rule: Rule): Rule =>
   (change) =>
     runOf(change.task) && rule(change);
-const hears = (event) => fromProcess((change) => observe(change, event));
+const hears = (event) =>
+  fromProcess(
+    (change) => !isTerminal(change.task) && change.task.process.kind !== "settingUp" && observe(change, event),
+  );
+const fromTerminal = (rule: Rule) => fromProcess((change) => isTerminal(change.task) && rule(change));
+/** A terminal has no queue for these. */
+const unlessTerminal =
+  (rule: Rule<unknown>): Rule =>
+  (change) =>
+    !isTerminal(change.task) && rule(change);
+const exits = (code: number) => fromProcess((change) => exited(change, { code, cause: "", output: "" }));
+
+/** As the handlers do before a start: a worktree that has gone is made again, and any release is called off. */
+const restoring =
+  (rule: Rule): Rule =>
+  (change) => {
+    const workspace = settled(change.task.workspace);
+    change.task.workspace = workspace.state.kind === "released" ? made(workspace) : workspace;
+    rule(change);
+  };
 const turnEnds = (outcome) => hears({ kind: "turnEnded", outcome, answer: "" });
 const request = (requestId, kind) =>
   hears({ kind: "request", request: { requestId, kind, requestType: "", detail: "", questions: [question] } });
@@ -46,13 +90,16 @@ const verificationEnds =
   (status: string, id: string): Rule =>
   (change) => {
     const { phase } = change.task;
-    const evidence = { result: { status }, leftTree: null } as never;
+    const evidence = {
+      result: { status, problem: status === "failed" ? "failed" : null, output: "" },
+      leftTree: null,
+    } as never;
     if (phase.kind === "verifying") finishVerification(change, phase, evidence, `repair-${id}`);
   };
 
 const landingBegins: Rule = (change) => {
   if (change.task.landing?.status === "running") return;
-  change.task.landing = { status: "running", target: "main" };
+  requestLanding(change, "main");
   if (holdForLanding(change)) endLanding(change, { status: "blocked", target: "main" });
 };
 
@@ -60,7 +107,8 @@ const budgetIs =
   (maxTokens: number): Rule =>
   (change) =>
     change.task.phase.kind !== "completed" &&
-    answerTo(change, [
+    !isTerminal(change.task) &&
+    applyBudgets(change, [
       { budget: budgetWith({ maxTokens }), spent: { ...NOTHING_SPENT, tokens: 10 }, owner: { kind: "task", id: "" } },
     ]);
 
@@ -73,27 +121,70 @@ const moves: Record<string, (id: string) => Rule<unknown>> = {
   steer: (id) => (change) => send(change, { id: `steered-${id}`, kind: "prompt", trigger: "user" }, true),
   notice: (id) => (change) =>
     takesNotices(change.task) && receiveNotice(change, { id: `notice-${id}`, kind: "prompt", trigger: "notice" }),
-  compact: (id) => (change) => startTurnNow(change, { id: `compact-${id}`, kind: "compact", trigger: "user" }),
+  compact: (id) =>
+    unlessTerminal((change) => startTurnNow(change, { id: `compact-${id}`, kind: "compact", trigger: "user" })),
+  sendForPlan: (id) => (change) =>
+    send(change, {
+      id: `sent-${id}`,
+      kind: "prompt",
+      trigger: "user",
+      asksForPlan: !isTerminal(change.task) || undefined,
+    }),
+  revise: () => (change) => revise(change, "Otherwise", responder),
+  recover: (id) => (change) =>
+    cutOffOf(change.task) &&
+    cutOffOf(change.task) !== "command" &&
+    restoring((same) => recover(same, `go-on-${id}`))(change),
+  familyIsCancelled: () => (change) => holdQueue(change, "cancelled"),
+  askOpens: () => (change) => setPendingAsk(change, true),
+  askCloses: () => (change) => setPendingAsk(change, false),
+  showsLife: () => (change) => Object.assign(change.task, withActivity(change.task, change.now)),
+  releaseWaits: () => (change) => {
+    if (change.task.phase.kind === "completed") change.task.workspace = releasing(change.task.workspace, {} as never);
+  },
+  workspaceGoes: () => (change) => {
+    if (change.task.workspace.state.kind === "releasing") change.task.workspace = released(change.task.workspace);
+  },
+  setUpPasses: () => (change) => change.task.process.kind === "settingUp" && exits(0)(change),
+  terminalStarts: () => fromTerminal(terminalStarted),
+  terminalWaits: () => fromTerminal((change) => terminalWaits(change, "$")),
+  terminalWorks: () => fromTerminal(terminalWorks),
+  dialogShows: () =>
+    fromTerminal((change) => {
+      if (isShell(change.task)) return;
+      dialogChanged(change, true);
+      terminalWaits(change, "Allow?", true);
+    }),
+  dialogGoes: () => fromTerminal((change) => dialogChanged(change, false)),
+  hookEndsTurn: () => fromTerminal((change) => !isShell(change.task) && hookEndsTurn(change, { kind: "done" }, "")),
+  exitsCleanly: () => fromTerminal(exits(0)),
+  diesAfterItsAnswer: () => (change) => {
+    const run = runOf(change.task);
+    if (!run || isTerminal(change.task)) return;
+    markDead(change, run);
+    turnEnds({ kind: "done" })(change);
+    if (runOf(change.task) === run) exits(1)(change);
+  },
   approve: () => (change) => approve(change, "once", responder),
   deny: () => (change) => deny(change, responder),
   answer: () => (change) => answer(change, { text: ["yes"] }, responder),
-  cancel: () => cancel,
-  clear: () => clear,
+  cancel: () => unlessTerminal(cancel),
+  clear: () => unlessTerminal(clear),
   clearQueue: () => clearQueue,
   complete: () => complete,
-  resume: () => (change) => resume(change, false),
-  resumeFresh: () => (change) => resume(change, true),
+  resume: () => restoring((change) => resume(change, false)),
+  resumeFresh: () => restoring((change) => resume(change, true)),
   retryStart: () => (change) => {
     refuseRetry(change.task);
     start(change);
   },
-  switchAgent: (id) => (change) => planAgent(change, id),
-  findsAccount: (id) => (change) => relieve(change, { account: id, from: "now" }, `go-on-${id}`),
-  findsNone: (id) => (change) => relieve(change, { account: id, from: change.now + 1 }, `go-on-${id}`),
+  switchAgent: (id) => unlessTerminal((change) => planAgent(change, id)),
+  findsAccount: (id) => (change) => failOver(change, { account: id, from: "now" }, `go-on-${id}`),
+  findsNone: (id) => (change) => failOver(change, { account: id, from: change.now + 1 }, `go-on-${id}`),
   reset: (id) => (change) => isReady(change.task) && continueAfterReset(change, `go-on-${id}`),
   setAccount: (id) => (change) => setAccount(change, id, false),
   checkpoint: () => checkpointTaken,
-  placeIsFree: () => takeSlot,
+  slotIsFree: () => takeSlot,
   bump: () => bump,
   budgetIsSpent: () => budgetIs(10),
   budgetIsRaised: () => budgetIs(11),
@@ -120,7 +211,7 @@ const moves: Record<string, (id: string) => Rule<unknown>> = {
   cancelled: () => turnEnds({ kind: "cancelled" }),
   limited: () => turnEnds({ kind: "limited", message: "", resetsAt: null }),
   failed: () => turnEnds({ kind: "failed", message: "" }),
-  exits: () => fromProcess((change) => exited(change, { code: 1, cause: "", output: "" })),
+  exits: () => exits(1),
   keeperLost: () => fromProcess((change) => lose(change, "")),
 };
 
@@ -138,16 +229,30 @@ const common = [
   "passes",
   "fails",
   "budgetIsRaised",
+  "askCloses",
+  "recover",
+  "setUpPasses",
+  "setUpPasses",
+  "terminalStarts",
+  "terminalWaits",
 ];
-/** Most places are given and checkpoints taken before anything else happens, so that stories get far. */
+/** Most slots are given and checkpoints taken before anything else happens, so that stories get far. */
 const stories = fc
   .array(fc.tuple(fc.constantFrom(...Object.keys(moves), ...common, ...common), fc.nat(3)), {
     maxLength: 60,
     size: "max",
   })
   .map((pairs) =>
-    pairs.flatMap(([move, checkpoints]) => [move, ...Array(checkpoints).fill(["placeIsFree", "checkpoint"]).flat()]),
+    pairs.flatMap(([move, checkpoints]) => [move, ...Array(checkpoints).fill(["slotIsFree", "checkpoint"]).flat()]),
   );
+
+const kinds = {
+  agent: { type: "claude", uiMode: "visual" },
+  "agent in a worktree": { type: "claude", uiMode: "visual", setup: "install" },
+  "agent in terminal UI": { type: "claude", uiMode: "terminal" },
+  "shell in a worktree": { type: "terminal", uiMode: "terminal", setup: "install" },
+};
+type Kind = keyof typeof kinds;
 
 interface Step {
   move: string;
@@ -156,17 +261,18 @@ interface Step {
   effects: Effect[];
 }
 
-function play(story: string[]): Step[] {
+function play(story: string[], kind: Kind = "agent"): Step[] {
+  const { setup, ...agent } = kinds[kind];
   const blueprint = {
     id: "child",
     parentId: "parent",
-    instructionId: "first",
-    uiMode: "visual",
-    workplace: { kind: "temporary" },
-    options: {},
-    // Every other story has a command to verify with.
-    scripts: story.length % 2 ? { verify: { command: "check", repairs: 2 } } : undefined,
-    account: { name: "default", isAuto: true },
+    instruction: { id: "first" },
+    agent: { ...agent, options: {}, account: { name: "default", isAuto: true } },
+    workspace: made({
+      ...(setup ? { kind: "worktree", worktree: {}, recipe: { setup } } : { kind: "temporary" }),
+      // Every other story has a command to verify with.
+      verify: story.length % 2 ? { command: "check", repairs: 2 } : undefined,
+    } as never),
   };
   let task = decide(decide(newTask(blueprint as never, 0), 0, start).task, 0, takeSlot).task;
   return story.flatMap((move, index) => {
@@ -192,14 +298,21 @@ function play(story: string[]): Step[] {
 
 /** Every property is given the same stories, so each is played once. */
 const played = new Map<string, Step[]>();
-const playOnce = (story: string[]) =>
-  played.get(story.join()) ?? played.set(story.join(), play(story)).get(story.join())!;
+function playOnce(story: string[], kind: Kind) {
+  const key = [kind, ...story].join();
+  return played.get(key) ?? played.set(key, play(story, kind)).get(key)!;
+}
 
-const holds = (property: (steps: Step[]) => void) => () =>
-  fc.assert(
-    fc.property(stories, (story) => property(playOnce(story))),
-    { seed: 20261225, numRuns: 300 },
-  );
+/** `ofKinds` is for a property that is about an agent's turns, which a terminal does not have. */
+const holds =
+  (property: (steps: Step[]) => void, ofKinds = Object.keys(kinds) as Kind[]) =>
+  () => {
+    for (const kind of ofKinds) {
+      const holdsOfKind = fc.property(stories, fc.constant(kind), (story) => property(playOnce(story, kind)));
+      fc.assert(holdsOfKind, { seed: 20261225, numRuns: kind === "agent" ? 300 : 120 });
+    }
+  };
+const visual: Kind[] = ["agent", "agent in a worktree"];
 const effectsOf = <Kind extends Effect["kind"]>(steps: Step[], kind: Kind) =>
   steps
     .flatMap(({ effects }) => effects)
@@ -261,15 +374,25 @@ test(
     for (const step of steps) {
       const isClosing = step.after.phase.kind === "closing" && step.before.phase.kind !== "closing";
       if (isClosing && step.after.phase.next.why === "turnEnded")
-        expect(["done", "misfit", "cancelled", "failed"]).toContain(step.move);
-      if (reportsOf([step]).some(({ stopReason, cancelled }) => stopReason === "turn_ended" && !cancelled))
+        expect([
+          "done",
+          "misfit",
+          "cancelled",
+          "failed",
+          "diesAfterItsAnswer",
+          ...(step.before.phase.heldPlanId ? ["deny", "cancel", "budgetIsSpent"] : []),
+        ]).toContain(step.move);
+      const isReported = reportsOf([step]).some(
+        ({ stopReason, cancelled }) => stopReason === "turn_ended" && !cancelled,
+      );
+      if (isReported && step.move !== "diesAfterItsAnswer")
         expect(["closing", "verifying"]).toContain(step.before.phase.kind);
       const { readyForNextPrompt, needsResume, status } = snapshotOf(step.after);
-      if (readyForNextPrompt && !step.after.queueHeld) expect(step.after.queue).toEqual([]);
+      if (readyForNextPrompt && !step.after.queueHold) expect(step.after.queue).toEqual([]);
       const willGoOn = runOf(step.after) !== null || ["queued", "closing", "verifying"].includes(step.after.phase.kind);
       if (status === "running") expect([willGoOn, needsResume]).toEqual([true, false]);
     }
-  }),
+  }, visual),
 );
 
 test(
@@ -289,14 +412,17 @@ test(
   holds((steps) => {
     for (const step of steps.filter((one) => effectsOf([one], "deliver").length > 0))
       expect(["checkpoint", "steer", "ownTurn", "asksApproval", "asksQuestion"]).toContain(step.move);
-  }),
+  }, visual),
 );
 
 test(
   "every process that is started is ended or still the task's own",
   holds((steps) => {
     const ended = effectsOf(steps, "endRun").map(({ run }) => run);
-    const open = ["child-1", ...effectsOf(steps, "launch").map(({ run }) => run)].filter((run) => !ended.includes(run));
+    const open = [
+      "child-1",
+      ...[...effectsOf(steps, "launch"), ...effectsOf(steps, "setUp")].map(({ run }) => run),
+    ].filter((run) => !ended.includes(run));
     if (steps.length > 0) expect(open).toEqual([runOf(steps.at(-1)!.after)].filter(Boolean));
   }),
 );
@@ -311,7 +437,7 @@ test("work that is due for verification is never reported as a success without i
         expect(Boolean(verification ?? cancelled ?? incomplete), `${step.move} gave ${status}`).toBe(true);
         expect(verification?.attempts ?? 1).toBeLessThanOrEqual(3);
       }
-      if (step.after.repairCount > (step.before.repairCount ?? 0)) repairs += 1;
+      if (step.after.assignment.repairCount > (step.before.assignment.repairCount ?? 0)) repairs += 1;
     }
   })();
   expect(repairs, "repairs in all stories").toBeGreaterThan(4);
@@ -337,7 +463,7 @@ test(
   }),
 );
 
-test("a turn that waits starts nothing, and one that Cockpit begins has been given a place", () => {
+test("a turn that waits starts nothing, and one that Cockpit begins has been given a slot", () => {
   let waits = 0;
   holds((steps) => {
     for (const step of steps) {
@@ -351,7 +477,7 @@ test("a turn that waits starts nothing, and one that Cockpit begins has been giv
       }
       const isAgentsOwn = ["ownTurn", "asksApproval", "asksQuestion"].includes(move);
       if (isWorking(after) && !isWorking(before) && before.phase.kind !== "inTurn" && !isAgentsOwn)
-        expect(move).toBe("placeIsFree");
+        expect(move).toBe("slotIsFree");
     }
   })();
   expect(waits, "waits in all stories").toBeGreaterThan(100);
@@ -360,7 +486,7 @@ test("a turn that waits starts nothing, and one that Cockpit begins has been giv
 test("under a spent budget no message is delivered, no turn goes on uncancelled, and each stop says so", () => {
   let stops = 0;
   holds((steps) => {
-    for (const step of steps.filter(({ before, after }) => before.budgetReached && after.budgetReached)) {
+    for (const step of steps.filter(({ before, after }) => before.budget.reached && after.budget.reached)) {
       expect(effectsOf([step], "deliver"), step.move).toEqual([]);
       if (step.after.phase.kind === "inTurn") expect(step.after.phase.cancelledAt).not.toBeNull();
       for (const report of reportsOf([step]).filter((one) => !one.approvalEvent && one.status !== "completed")) {
@@ -371,6 +497,65 @@ test("under a spent budget no message is delivered, no turn goes on uncancelled,
   })();
   expect(stops, "stops in all stories").toBeGreaterThan(4);
 });
+
+test("nothing is launched in a workspace that is not ready, and a set-up that has passed is not run again", () => {
+  let setUps = 0;
+  holds((steps) => {
+    for (const step of steps) {
+      const { kind } = step.after.workspace.state;
+      if (effectsOf([step], "launch").length > 0) expect(kind, step.move).toBe("ready");
+      if (effectsOf([step], "setUp").length === 0) continue;
+      setUps += 1;
+      expect([kind, settled(step.before.workspace).state.kind], step.move).toEqual([
+        "settingUp",
+        expect.not.stringMatching("ready"),
+      ]);
+    }
+  })();
+  expect(setUps, "set-ups in all stories").toBeGreaterThan(20);
+});
+
+test("no plan is carried out unapproved: a turn that owes one never ends as a success", () => {
+  let plans = 0;
+  holds((steps) => {
+    for (const { move, before, after } of steps.filter((step) => step.before.assignment.planning?.owesPlan)) {
+      if (after.phase.heldPlanId && !before.phase.heldPlanId) plans += 1;
+      if (move === "done" && before.phase.kind === "inTurn" && before.phase.cancelledAt === null)
+        expect(after.phase.requests?.some(({ isPlan }) => isPlan)).toBe(true);
+    }
+  }, visual)();
+  expect(plans, "plans in all stories").toBeGreaterThan(2);
+});
+
+test("recovering leaves nothing cut off, and what is cut off says so in its outcome", () => {
+  let recoveries = 0;
+  holds((steps) => {
+    for (const { move, before, after } of steps) {
+      if (cutOffOf(after)) expect(snapshotOf(after).outcome).toBe("cut_off");
+      if (move !== "recover" || !cutOffOf(before)) continue;
+      recoveries += 1;
+      expect(cutOffOf(after)).toBeNull();
+    }
+  })();
+  expect(recoveries, "recoveries in all stories").toBeGreaterThan(20);
+});
+
+test(
+  "a task never shows a success that its turn's report denies, and completing it at rest makes none",
+  holds((steps) => {
+    const successes = ["ended", "verified", "landed"];
+    for (const step of steps) {
+      const [before, after] = [step.before, step.after].map((task) => snapshotOf(task).outcome);
+      const report = reportsOf([step]).findLast(({ turn, status }) => turn !== null && status !== "running");
+      // A shell or an agent that is back at its prompt has done what it was told.
+      if (report && successes.includes(after))
+        expect([...successes, "prompt"], step.move).toContain(outcomeOfReport(report, step.after.runs));
+      if (step.move !== "complete" || isBusy(step.before)) continue;
+      if (["failed", "cancelled", "incomplete", "verification_failed", ...successes].includes(before))
+        expect(after).toBe(before);
+    }
+  }),
+);
 
 test("the line admits turns up to the bound, and never waits for a task that waits for it", () => {
   const ids = fc.uniqueArray(fc.constantFrom(..."abcdef"));
