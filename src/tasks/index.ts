@@ -3,30 +3,35 @@
 import { stopWithDaemon } from "../core/task/failures.ts";
 import { transact } from "./commit/transaction.ts";
 import { agentHandlers } from "./handlers/agents.ts";
-import { boundHandlers } from "./handlers/bounds.ts";
-import { changeHandlers, turnListHandlers } from "./handlers/changes.ts";
+import { changeHandlers } from "./handlers/changes.ts";
 import { closeHandlers } from "./handlers/close.ts";
-import { createHandlers, importHandlers } from "./handlers/create.ts";
+import { createHandlers } from "./handlers/create.ts";
 import { fileHandlers } from "./handlers/files.ts";
 import { logHandlers } from "./handlers/logs.ts";
-import { optionHandlers } from "./handlers/options.ts";
+import { boundHandlers, optionHandlers } from "./handlers/options.ts";
 import { readHandlers } from "./handlers/read.ts";
 import { restartHandlers } from "./handlers/restart.ts";
 import { rewindHandlers } from "./handlers/rewind.ts";
-import { serveHandlers, verifyHandlers } from "./handlers/scripts.ts";
+import { scriptHandlers } from "./handlers/scripts.ts";
 import { sendHandlers } from "./handlers/send.ts";
 import { terminalHandlers } from "./handlers/terminal.ts";
-import { requestHandlers, turnHandlers } from "./handlers/turns.ts";
+import { turnHandlers } from "./handlers/turns.ts";
 import { waitHandlers } from "./handlers/wait.ts";
 import { taskIdOfLane } from "./records.ts";
 import type { Services } from "./services.ts";
 
 export { commandOf, eligibleAgentIds, isInstalled, knownAgentIds, requireAgent } from "./agent-setup/installed.ts";
 export { askAgentOnce } from "./agent-setup/one-shot.ts";
-export { refuseUnderBudget } from "./bounds/admission.ts";
+export { refuseUnderBudget } from "./bounds/budgets.ts";
 export { WaitingCalls } from "./bounds/waiting-calls.ts";
-export { rescueRefsOf } from "./closing.ts";
-export { completeLandedTask, completeTask, removeLandedTask, removeTasks, sendMessage } from "./commands.ts";
+export {
+  completeLandedTask,
+  completeTask,
+  removeLandedTask,
+  removeTasks,
+  rescueRefsOf,
+  sendMessage,
+} from "./commands.ts";
 export { applyRule, fillSlots, transact } from "./commit/transaction.ts";
 export { undoUnfinished } from "./commit/undo-log.ts";
 export type { AccountRef, Accounts, Additions, Cause, Transaction } from "./context.ts";
@@ -35,33 +40,29 @@ export { createTask } from "./creation/create.ts";
 export { planCreation } from "./creation/plan.ts";
 export { environmentOf, startingEnvironment, taskVariables } from "./environment.ts";
 export { describeAgents } from "./handlers/agents.ts";
-export { applyBudget, wantedBudget } from "./handlers/bounds.ts";
 export { answerFor } from "./handlers/common.ts";
+export { applyBudget, wantedBudget } from "./handlers/options.ts";
 export { eventOf } from "./handlers/read.ts";
-export { hasRestedSince, presentWork } from "./present-work.ts";
 export { Records, taskIdOfLane, taskLane } from "./records.ts";
 export { type Recovered, recoverTask } from "./recovery.ts";
 export { callFromSandbox } from "./sandbox/calls.ts";
 export { sandboxDenied, writableFolderAt } from "./sandbox/plan.ts";
 export { type Services, servicesFor } from "./services.ts";
+export { hasRestedSince, presentWork } from "./turns/verifier.ts";
 
 export const taskHandlers = (services: Services) => ({
   ...createHandlers(services),
-  ...importHandlers(services),
   ...readHandlers(services),
   ...waitHandlers(services),
   ...sendHandlers(services),
-  ...requestHandlers(services),
   ...turnHandlers(services),
   ...optionHandlers(services),
   ...boundHandlers(services),
   ...restartHandlers(services),
   ...closeHandlers(services),
   ...changeHandlers(services),
-  ...turnListHandlers(services),
   ...rewindHandlers(services),
-  ...verifyHandlers(services),
-  ...serveHandlers(services),
+  ...scriptHandlers(services),
   ...logHandlers(services),
   ...fileHandlers(services),
   ...terminalHandlers(services),

@@ -9,8 +9,7 @@ import { type Committed, checkoutLock, commitFiles } from "../git/commit.ts";
 import type { Checkout } from "../git/plumbing/checkout.ts";
 import { type Environment, MARK_VARIABLE } from "../helpers/environment.ts";
 import { endTree, markOf } from "../keeper/process-tree.ts";
-import { checkoutOf, checkpointFolderOf, followBranch } from "./checkpoints.ts";
-import { baselineOf, withPresentFiles } from "./compare.ts";
+import { baselineOf, checkoutOf, checkpointFolderOf, followBranch, withPresentFiles } from "./checkpoints.ts";
 import type { WorkspaceContext } from "./store.ts";
 
 /** It exists while a commit runs, also one that a dead daemon began. */

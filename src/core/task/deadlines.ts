@@ -1,7 +1,6 @@
 import { sentence } from "../../contract/sentences/index.ts";
 import { fail } from "./failures.ts";
-import { endProcess } from "./process.ts";
-import type { Change } from "./rule.ts";
+import { type Change, endProcess } from "./rule.ts";
 import { isWorking } from "./slots.ts";
 import { type Instant, isBusy, isReady, isTerminal, stalledSinceOf, type Task } from "./task.ts";
 import { forceCancel } from "./turns.ts";

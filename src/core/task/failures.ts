@@ -4,9 +4,8 @@ import { sentence } from "../../contract/sentences/index.ts";
 import { joinLines, joinSentences, type Said, saidIn } from "../../contract/sentences/said.ts";
 import type { Report } from "../../contract/views.ts";
 import { setUpPassed } from "../workspace/workspace.ts";
-import { endEverything, endProcess, launch, releaseProcess } from "./process.ts";
 import { enter } from "./reports.ts";
-import { type Change, note } from "./rule.ts";
+import { type Change, endEverything, endProcess, launch, note, releaseProcess } from "./rule.ts";
 import { type Ending, isBusy, isShell, isTerminal, openingOf, type RunId, runOf } from "./task.ts";
 import { abandonVerification, closeTurn, concludeTurn, forceCancel } from "./turns.ts";
 

@@ -2,7 +2,6 @@ import { sentence } from "../../contract/sentences/index.ts";
 import type { Budget } from "../../contract/views.ts";
 import { type Bookmark, remember } from "./bookmark.ts";
 import { NOTHING_SPENT } from "./budget.ts";
-import { endEverything, endProcess, launch } from "./process.ts";
 import {
   refuseBusy,
   refuseCompleted,
@@ -12,7 +11,7 @@ import {
   wrongState,
 } from "./refusals.ts";
 import { enter } from "./reports.ts";
-import { type Change, note } from "./rule.ts";
+import { type Change, endEverything, endProcess, launch, note } from "./rule.ts";
 import {
   hasFailedToStart,
   type Instant,

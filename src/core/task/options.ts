@@ -2,10 +2,9 @@
 import { errorFor, sentence } from "../../contract/sentences/index.ts";
 import type { ApprovalMode } from "../../contract/views.ts";
 import { admitsHost } from "../../helpers/hosts.ts";
-import type { Sandbox } from "../workspace/sandbox.ts";
-import { endProcess } from "./process.ts";
+import type { Sandbox } from "../workspace/workspace.ts";
 import { refuseBusy, refuseCompleted } from "./refusals.ts";
-import { type Change, note, order } from "./rule.ts";
+import { type Change, endProcess, note, order } from "./rule.ts";
 import type { AgentOptions, Task } from "./task.ts";
 
 const narrowToWide: ApprovalMode[] = ["supervised", "accept-edits", "auto", "full-access"];

@@ -2,8 +2,7 @@
 
 import { sentence } from "../../contract/sentences/index.ts";
 import { joinSentences, textOf } from "../../contract/sentences/said.ts";
-import { endProcess } from "./process.ts";
-import { type Change, note, order } from "./rule.ts";
+import { type Change, endProcess, note, order } from "./rule.ts";
 import type { Ending, InTurn, Message } from "./task.ts";
 
 /** What an answer comes to under the task's schema. */

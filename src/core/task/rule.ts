@@ -1,10 +1,11 @@
+// What rules are made of: a change to a task, its effects, and the start and end of its process.
 import type { NoticeTopic } from "../../contract/items.ts";
 import type { Said } from "../../contract/sentences/said.ts";
 import type { Report, Spent } from "../../contract/views.ts";
-import type { Evidence } from "../workspace/workspace.ts";
+import { type Evidence, pendingSetUpOf } from "../workspace/workspace.ts";
 import type { Bookmark } from "./bookmark.ts";
 import type { ItemChange, TextSpan } from "./items.ts";
-import type { Instant, Limit, Message, RunId, Task, TaskId } from "./task.ts";
+import { type Instant, type Limit, type Message, type RunId, runOf, type Task, type TaskId } from "./task.ts";
 
 export type Response =
   | { kind: "approve"; scope: "once" | "always" }
@@ -87,4 +88,41 @@ export function record(change: Change, item: ItemChange): void {
 /** Does nothing unless the agent is ready for orders. */
 export function order({ task, effects }: Change, agentOrder: AgentOrder): void {
   if (task.process.kind === "live") effects.push({ kind: "order", run: task.process.run, order: agentOrder });
+}
+
+export function nextRun(task: Task): RunId {
+  task.runs.count += 1;
+  return `${task.id}-${task.runs.count}`;
+}
+
+/** Starts the agent, or first the worktree's set-up if that is still to do. */
+export function launch({ task, now, effects }: Change): void {
+  const run = nextRun(task);
+  const setup = pendingSetUpOf(task.workspace);
+  task.process = setup ? { kind: "settingUp", run } : { kind: "launching", run, since: now };
+  task.runs.exitCode = null;
+  if (!setup && !task.runs.hasStarted) effects.push({ kind: "checkpoint", moment: { stage: "start" } });
+  effects.push(setup ? { kind: "setUp", run, command: setup } : { kind: "launch", run });
+}
+
+export function endProcess({ task, effects }: Change, afterwards: "parked" | "gone"): void {
+  const run = runOf(task);
+  if (run) effects.push({ kind: "endRun", run, sparesLeftovers: false }, { kind: "stopItems" });
+  task.process = { kind: afterwards };
+  task.agent.modeConfirmed = true;
+  delete task.agent.showsDialog;
+}
+
+/** Lets go of a command that exited. What it left in the background runs until the task is closed. */
+export function releaseProcess({ task, effects }: Change, run: RunId): void {
+  effects.push({ kind: "endRun", run, sparesLeftovers: true });
+  task.runs.lingering.push(run);
+  task.process = { kind: "gone" };
+}
+
+export function endEverything(change: Change): void {
+  endProcess(change, "gone");
+  for (const run of change.task.runs.lingering.splice(0)) {
+    change.effects.push({ kind: "endRun", run, sparesLeftovers: false });
+  }
 }

@@ -2,8 +2,7 @@ import type { Result } from "../../contract/operations/waiting.ts";
 import { withFacts } from "../../contract/sentences/said.ts";
 import type { Activity, BudgetKind, Report, Snapshot, Summary } from "../../contract/views.ts";
 import { outcomeOfTask } from "../outcome.ts";
-import { sandboxViewOf } from "../workspace/sandbox.ts";
-import { verificationOf, worktreeOf } from "../workspace/workspace.ts";
+import { sandboxViewOf, verificationOf, worktreeOf } from "../workspace/workspace.ts";
 import {
   hasFailedToStart,
   type Instant,

@@ -3,10 +3,9 @@
 import { CockpitError } from "../../contract/errors.ts";
 import { sentence } from "../../contract/sentences/index.ts";
 import { adoptSchema } from "./output.ts";
-import { endProcess, launch, nextRun } from "./process.ts";
 import { refuseBusy, refuseSpentBudget, refuseUnreachable } from "./refusals.ts";
 import { enter } from "./reports.ts";
-import { type Change, type Moment, note, order } from "./rule.ts";
+import { type Change, endProcess, launch, type Moment, nextRun, note, order } from "./rule.ts";
 import { isWorking } from "./slots.ts";
 import {
   DEFAULT_ACCOUNT,

@@ -1,10 +1,9 @@
 // A spent quota: moving to another account, or waiting for the reset.
 
 import { sentence } from "../../contract/sentences/index.ts";
-import { endProcess } from "./process.ts";
 import { refuseBusy } from "./refusals.ts";
 import { enter } from "./reports.ts";
-import { type Change, note } from "./rule.ts";
+import { type Change, endProcess, note } from "./rule.ts";
 import { type Instant, isTerminal, type Limit, type Session, type Turn } from "./task.ts";
 import { beginTurn, closeTurn } from "./turns.ts";
 

@@ -4,10 +4,9 @@ import { errorFor, sentence } from "../../contract/sentences/index.ts";
 import { type Said, saidIn } from "../../contract/sentences/said.ts";
 import type { Verification } from "../../contract/views.ts";
 import { type Evidence, withEvidence } from "../workspace/workspace.ts";
-import { nextRun } from "./process.ts";
 import { refuseBusy, refuseCompleted, refuseFailedStart } from "./refusals.ts";
 import { enter } from "./reports.ts";
-import { type Change, note } from "./rule.ts";
+import { type Change, nextRun, note } from "./rule.ts";
 import { type InTurn, isHeld, isTerminal, type Stop, type Task, turnOf, type Verifying } from "./task.ts";
 import { advanceQueue, beginTurn } from "./turns.ts";
 

@@ -1,7 +1,7 @@
 // A sandboxed run. Either every node and gate is confined or none is, as they work on one another's files.
 
 import { invalidArgument } from "../../contract/errors.ts";
-import { type Sandbox, worktreeFolder } from "../../core/workspace/sandbox.ts";
+import { type Sandbox, worktreeFolder } from "../../core/workspace/workspace.ts";
 import type { WorktreePlan } from "../../git/worktrees.ts";
 import type { Environment } from "../../helpers/environment.ts";
 import { requireSandbox } from "../../processes/sandbox/availability.ts";

@@ -11,8 +11,15 @@ import { Git } from "../../git/git.ts";
 import { type Checkout, openRepository, shown } from "../../git/plumbing/checkout.ts";
 import { withScratchObjects } from "../../git/plumbing/objects.ts";
 import { environmentOf, findTask, hasRestedSince, type Services } from "../../tasks/index.ts";
-import { checkoutOf, followBranch, noteFiles, noteLanded, topFolderOf } from "../../workspaces/checkpoints.ts";
-import { withPresentFiles, withWorkSides } from "../../workspaces/compare.ts";
+import {
+  checkoutOf,
+  followBranch,
+  noteFiles,
+  noteLanded,
+  topFolderOf,
+  withPresentFiles,
+  withWorkSides,
+} from "../../workspaces/checkpoints.ts";
 
 type Facts = Pick<
   Standing,

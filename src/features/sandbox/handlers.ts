@@ -1,7 +1,7 @@
 import type { Handlers } from "../../contract/handler.ts";
 import { allowHost } from "../../core/task/options.ts";
 import { refuseCompleted } from "../../core/task/refusals.ts";
-import { publishHosts } from "../../processes/sandbox/own-folder.ts";
+import { publishHosts } from "../../processes/sandbox/confinement.ts";
 import { answerFor, applyRule, findTask, type Services } from "../../tasks/index.ts";
 
 export const sandboxHandlers = (services: Services): Handlers<"task.allow-host"> => ({

@@ -1,13 +1,43 @@
 // What confines a workspace's programs, and guards those that Cockpit runs for it outside.
-
-import { delimiter, isAbsolute } from "node:path";
-import { type WritableFolder, writableFoldersOf } from "../../core/workspace/sandbox.ts";
-import type { Workspace } from "../../core/workspace/workspace.ts";
+import { mkdirSync } from "node:fs";
+import { rmdir } from "node:fs/promises";
+import { delimiter, isAbsolute, join } from "node:path";
+import type { HomePaths } from "../../contract/home.ts";
+import type { Said } from "../../contract/sentences/said.ts";
+import { type Workspace, type WritableFolder, writableFoldersOf } from "../../core/workspace/workspace.ts";
 import { canonical } from "../../git/folders.ts";
 import { GUARD_VARIABLE, withGuard } from "../../git/git.ts";
+import { deleteFolder } from "../../git/remove-worktree.ts";
 import { type Environment, overridden, UMASK_VARIABLE } from "../../helpers/environment.ts";
-import { isInside } from "../../helpers/files.ts";
+import { isInside, writeWhole } from "../../helpers/files.ts";
 import type { Settings } from "../../settings/settings.ts";
+
+const HOSTS_FILE = "hosts.json";
+
+export const sandboxFolderOf = ({ sandboxes }: HomePaths, ownerId: string): string => join(sandboxes, ownerId);
+
+export const temporaryFolderOf = (paths: HomePaths, ownerId: string): string =>
+  join(sandboxFolderOf(paths, ownerId), "tmp");
+
+export const hostsFileOf = (paths: HomePaths, ownerId: string): string =>
+  join(sandboxFolderOf(paths, ownerId), HOSTS_FILE);
+
+/** Keepers read this at each connection, so a change needs no restart and no daemon. */
+export function publishHosts(paths: HomePaths, ownerId: string, hosts: string[]): void {
+  const folder = sandboxFolderOf(paths, ownerId);
+  mkdirSync(folder, { recursive: true, mode: 0o700 });
+  writeWhole(folder, HOSTS_FILE, JSON.stringify(hosts));
+}
+
+/** For a closed task. Its agent's folder stays, as it may hold the only copy of a session. Returns any warning. */
+export const discardTemporaryFiles = (paths: HomePaths, ownerId: string): Promise<Said | undefined> =>
+  deleteFolder(temporaryFolderOf(paths, ownerId));
+
+/** Returns any warning. */
+export async function discardSandbox(paths: HomePaths, ownerId: string): Promise<Said | undefined> {
+  await rmdir(join(paths.media, ownerId)).catch(() => {});
+  return deleteFolder(sandboxFolderOf(paths, ownerId));
+}
 
 /** All that a script needs in order to run in a sandbox. It may be stored, and outlive its task. */
 export interface Confinement {

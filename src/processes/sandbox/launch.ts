@@ -3,13 +3,12 @@ import { type Dirent, existsSync, mkdirSync, readdirSync } from "node:fs";
 import { delimiter, dirname, join, relative } from "node:path";
 import { programPath } from "../../contract/built.ts";
 import { DOOR_FILE, type HomePaths, launcherIn } from "../../contract/home.ts";
-import type { WritableFolder } from "../../core/workspace/sandbox.ts";
+import type { WritableFolder } from "../../core/workspace/workspace.ts";
 import { canonical, isFolder } from "../../git/folders.ts";
 import type { Environment } from "../../helpers/environment.ts";
 import type { Door, Launch } from "../../keeper/wire.ts";
-import { type Confinement, guardedIn, unguarded } from "./confinement.ts";
+import { type Confinement, guardedIn, hostsFileOf, temporaryFolderOf, unguarded } from "./confinement.ts";
 import { hiddenPaths } from "./hidden.ts";
-import { hostsFileOf, temporaryFolderOf } from "./own-folder.ts";
 import { leaveTraces, type SignIn } from "./traces.ts";
 
 /** These cannot be made either: a placeholder holds each name that is free. */

@@ -8,8 +8,14 @@ import type { Task } from "../../core/task/task.ts";
 import type { Checkpoint } from "../../git/checkpoint-folder.ts";
 import type { Files } from "../../git/files.ts";
 import type { Environment } from "../../helpers/environment.ts";
-import { checkoutOf, repositoryWith, topFolderOf } from "../../workspaces/checkpoints.ts";
-import { type Sides, type UseSides, withPresentFiles } from "../../workspaces/compare.ts";
+import {
+  checkoutOf,
+  repositoryWith,
+  type Sides,
+  topFolderOf,
+  type UseSides,
+  withPresentFiles,
+} from "../../workspaces/checkpoints.ts";
 import { type Attempt, checkpointIn } from "../../workspaces/store.ts";
 import type { Context } from "../context.ts";
 import type { RewindRecord, TurnRecord } from "./store.ts";

@@ -19,16 +19,24 @@ import { guardedFor, guardedIn } from "../../processes/sandbox/confinement.ts";
 import type { TaskInputs } from "../../store/tasks.ts";
 import { checkMedia, checkOptions } from "../agent-setup/catalog.ts";
 import { defaultAgentId, requireAgent } from "../agent-setup/installed.ts";
-import { checkAdmission } from "../bounds/admission.ts";
+import { checkAdmission } from "../bounds/budgets.ts";
 import { findTask } from "../context.ts";
 import { startingEnvironment } from "../environment.ts";
 import { planSandbox } from "../sandbox/plan.ts";
 import type { Services } from "../services.ts";
 import { acceptSchema } from "../turns/output.ts";
 import { requireListeningParent } from "../turns/parent-notices.ts";
-import { approvalModeFor, chooseAccount, requireAbilities, uiModeFor } from "./agent.ts";
 import { type Fork, missingFilesWarning, planFork } from "./fork.ts";
-import { type CreateInput, checkFirstInput, refuseConflicts, requireWork } from "./input.ts";
+import {
+  approvalModeFor,
+  type CreateInput,
+  checkFirstInput,
+  chooseAccount,
+  refuseConflicts,
+  requireAbilities,
+  requireWork,
+  uiModeFor,
+} from "./input.ts";
 import { planWorkspace, sourceOf, withCommands } from "./workspace.ts";
 
 const CHARACTERS_READ = 2000;

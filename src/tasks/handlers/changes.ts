@@ -20,9 +20,8 @@ import { type Checkout, shown } from "../../git/plumbing/checkout.ts";
 import type { Environment } from "../../helpers/environment.ts";
 import { isInside } from "../../helpers/files.ts";
 import { excerptOf } from "../../store/messages.ts";
-import { repositoryWith } from "../../workspaces/checkpoints.ts";
+import { repositoryWith, type Sides, type UseSides, withWorkSides } from "../../workspaces/checkpoints.ts";
 import { commitWork } from "../../workspaces/commit.ts";
-import { type Sides, type UseSides, withWorkSides } from "../../workspaces/compare.ts";
 import { checkpointIn } from "../../workspaces/store.ts";
 import { problemOf, withTurnSides } from "../checkpoints/destination.ts";
 import type { TurnChanges, TurnRecord } from "../checkpoints/store.ts";
@@ -112,37 +111,6 @@ async function withSides<Result>(
     : withWorkSides(services, task.workspace, environment, uncommitted, use);
 }
 
-type Names = "task.diff" | "task.changes" | "task.file-versions" | "task.commit";
-
-export const changeHandlers = (services: Services): Handlers<Names> => ({
-  async "task.diff"(input, call) {
-    if (input.turn && input.uncommitted) throw invalidArgument("--turn and --uncommitted conflict. Give one of them.");
-    const { id: taskId } = findTask(services, input.taskId);
-    return { taskId, ...(await withSides(services, call, input, (checkout, sides) => diffOf(checkout, sides, input))) };
-  },
-  "task.changes": async (input, call) => ({
-    changes: await withSides(services, call, input, (checkout, sides) => changesOf(checkout, sides, input)),
-  }),
-  async "task.file-versions"({ taskId, paths }) {
-    const versionOf = (path: string): Promise<string | null> =>
-      pathInTask(services, { taskId, path })
-        .then(versionOfFile)
-        .catch(() => null);
-    return { versions: await Promise.all(paths.map(versionOf)) };
-  },
-  async "task.commit"(input, call) {
-    const { warnings, ...committed } = await call.onceSlowly<Committed>(async (commit) => {
-      const task = await findSettledTask(services, input.taskId, call);
-      if (!isFolder(task.workspace.directory)) refuseCompleted(task);
-      const options = { message: input.message ?? task.name, expect: input.expect };
-      const result = await commitWork(services, task.workspace, await environmentOf(services, task, call), options);
-      if (!result.committed) result.warnings.unshift(sentence("committed_nothing"));
-      return commit(() => result);
-    });
-    return { ...answerFor(findTask(services, input.taskId), ...warnings), ...committed };
-  },
-});
-
 const NO_CHANGES: TurnChanges = { files: [], fileCount: 0, additions: 0, deletions: 0 };
 
 async function changesOfTurn(
@@ -191,7 +159,36 @@ async function viewOf(
   };
 }
 
-export const turnListHandlers = (services: Services): Handlers<"task.turns"> => ({
+type Names = "task.diff" | "task.changes" | "task.file-versions" | "task.commit" | "task.turns";
+
+export const changeHandlers = (services: Services): Handlers<Names> => ({
+  async "task.diff"(input, call) {
+    if (input.turn && input.uncommitted) throw invalidArgument("--turn and --uncommitted conflict. Give one of them.");
+    const { id: taskId } = findTask(services, input.taskId);
+    return { taskId, ...(await withSides(services, call, input, (checkout, sides) => diffOf(checkout, sides, input))) };
+  },
+  "task.changes": async (input, call) => ({
+    changes: await withSides(services, call, input, (checkout, sides) => changesOf(checkout, sides, input)),
+  }),
+  async "task.file-versions"({ taskId, paths }) {
+    const versionOf = (path: string): Promise<string | null> =>
+      pathInTask(services, { taskId, path })
+        .then(versionOfFile)
+        .catch(() => null);
+    return { versions: await Promise.all(paths.map(versionOf)) };
+  },
+  async "task.commit"(input, call) {
+    const { warnings, ...committed } = await call.onceSlowly<Committed>(async (commit) => {
+      const task = await findSettledTask(services, input.taskId, call);
+      if (!isFolder(task.workspace.directory)) refuseCompleted(task);
+      const options = { message: input.message ?? task.name, expect: input.expect };
+      const result = await commitWork(services, task.workspace, await environmentOf(services, task, call), options);
+      if (!result.committed) result.warnings.unshift(sentence("committed_nothing"));
+      return commit(() => result);
+    });
+    return { ...answerFor(findTask(services, input.taskId), ...warnings), ...committed };
+  },
+
   async "task.turns"({ taskId }, call) {
     const { history, conversation, messages, tasks } = services.records;
     await services.supervisor.settled([findTask(services, taskId).id], call.signal);

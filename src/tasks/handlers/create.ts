@@ -25,17 +25,6 @@ export function createdAnswer(services: Services, { taskId, warnings, replayed }
   return { ...answerFor(task, ...warnings), smartRouting: task.agent.routing ?? undefined, replayed };
 }
 
-export const createHandlers = (services: Services): Handlers<"task.create" | "task.lookup"> => ({
-  async "task.create"(input, call) {
-    const createKey = input.createKey ?? createKeyOf(call);
-    return createdAnswer(services, await createTask(services, call, { ...input, createKey }));
-  },
-  async "task.lookup"({ createKey }, call) {
-    const found = await lookUpTask(services, call, createKey);
-    return found && createdAnswer(services, found);
-  },
-});
-
 type Input = CheckedInput<"task.import">;
 
 const sources = { claude: claudeSessions, codex: codexSessions };
@@ -96,7 +85,18 @@ async function importSession(
   throw invalidArgument(`There is no session ${sessionId} with a message in it. See \`cockpit task import --list\`.`);
 }
 
-export const importHandlers = (services: Services): Handlers<"task.import"> => ({
+type Names = "task.create" | "task.lookup" | "task.import";
+
+export const createHandlers = (services: Services): Handlers<Names> => ({
+  async "task.create"(input, call) {
+    const createKey = input.createKey ?? createKeyOf(call);
+    return createdAnswer(services, await createTask(services, call, { ...input, createKey }));
+  },
+  async "task.lookup"({ createKey }, call) {
+    const found = await lookUpTask(services, call, createKey);
+    return found && createdAnswer(services, found);
+  },
+
   async "task.import"(input, call) {
     if (input.list && input.session) throw invalidArgument("--list and a session conflict. Give one of them.");
     if (input.list) return list(services, input, call);

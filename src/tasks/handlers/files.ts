@@ -20,19 +20,6 @@ export function pathInTask(services: Services, { taskId, path }: CheckedInput<"t
   return confine(resolve(directory, path), [directory, ...projectFolders, join(services.paths.media, id)]);
 }
 
-export const fileHandlers = (
-  services: Services,
-): Handlers<"task.files" | "task.find-files" | "task.file" | "folder.list" | "folder.recent"> => ({
-  ...folderHandlers(services),
-  async "task.find-files"({ taskId, part }, call) {
-    const task = findTask(services, taskId);
-    const git = new Git(task.workspace.directory, await environmentOf(services, task, call));
-    return { paths: await findFiles(git, task.workspace.directory, part) };
-  },
-  "task.files": async (input) => listFolder(await pathInTask(services, input)),
-  "task.file": async (input) => readForPreview(await pathInTask(services, input)),
-});
-
 const TASKS_READ = 200;
 const MOST_RECENT = 20;
 
@@ -57,7 +44,17 @@ function recentFolders({ records, paths }: Services): string[] {
   return [...new Set(used)].filter((path) => !isInside(path, paths.root) && isFolder(path)).slice(0, MOST_RECENT);
 }
 
-export const folderHandlers = (services: Services): Handlers<"folder.list" | "folder.recent"> => ({
+type Names = "task.files" | "task.find-files" | "task.file" | "folder.list" | "folder.recent";
+
+export const fileHandlers = (services: Services): Handlers<Names> => ({
+  async "task.find-files"({ taskId, part }, call) {
+    const task = findTask(services, taskId);
+    const git = new Git(task.workspace.directory, await environmentOf(services, task, call));
+    return { paths: await findFiles(git, task.workspace.directory, part) };
+  },
+  "task.files": async (input) => listFolder(await pathInTask(services, input)),
+  "task.file": async (input) => readForPreview(await pathInTask(services, input)),
+
   "folder.list": ({ directory }) => foldersIn(directory),
   "folder.recent": () => ({ paths: recentFolders(services) }),
 });

@@ -1,20 +1,23 @@
 import { agentWithId, requireAbility } from "../../agents/table.ts";
-import { invalidArgument } from "../../contract/errors.ts";
-import type { Call, Handlers } from "../../contract/handler.ts";
+import { CockpitError, invalidArgument } from "../../contract/errors.ts";
+import { type Call, callingTask, type Handlers } from "../../contract/handler.ts";
 import type { CheckedInput, Output } from "../../contract/operations/index.ts";
 import { errorFor, sentence } from "../../contract/sentences/index.ts";
 import { warningOf } from "../../contract/sentences/said.ts";
-import type { ApprovalMode, TaskAnswer } from "../../contract/views.ts";
+import type { ApprovalMode, Budget, TaskAnswer } from "../../contract/views.ts";
+import { boundsOf, budgetWith, setBudget } from "../../core/task/budget.ts";
 import { planAgent, setApprovalMode, setModel, widens } from "../../core/task/options.ts";
+import { budgetAdvice } from "../../core/task/refusals.ts";
+import { bump } from "../../core/task/slots.ts";
 import { snapshotOf } from "../../core/task/snapshot.ts";
-import { DEFAULT_ACCOUNT, type Labels, type Task } from "../../core/task/task.ts";
+import { DEFAULT_ACCOUNT, isShell, type Labels, type Task, type TaskId } from "../../core/task/task.ts";
 import { setAccount } from "../../core/task/usage-limits.ts";
 import { checkOptions } from "../agent-setup/catalog.ts";
 import { requireAgent } from "../agent-setup/installed.ts";
-import { requireCountable } from "../bounds/admission.ts";
+import { requireCountable, reviewBudgets } from "../bounds/budgets.ts";
 import { transact } from "../commit/transaction.ts";
-import { findTask } from "../context.ts";
-import { chooseAccount, requireMode } from "../creation/agent.ts";
+import { findTask, type Transaction } from "../context.ts";
+import { chooseAccount, requireMode } from "../creation/input.ts";
 import { environmentOf } from "../environment.ts";
 import type { Services } from "../services.ts";
 import { answerFor, changeOnce, deciderOf, findAbleTask, refuseSelfApproval, waitForTask } from "./common.ts";
@@ -155,3 +158,44 @@ export function optionHandlers(services: Services): Handlers<Names> {
     "task.rename": ({ taskId, name }, call) => label(taskId, call, { name }),
   };
 }
+
+/** The budget that a call asks for. Null is none, and undefined means that the call only reads. */
+export function wantedBudget(
+  call: Call,
+  { clear, ...given }: Partial<Budget> & { clear?: boolean },
+  earlier: Budget | null | undefined,
+): Budget | null | undefined {
+  const hasBounds = budgetWith(given) !== null;
+  if (!hasBounds && !clear) return undefined;
+  if (hasBounds && clear) throw invalidArgument("--clear conflicts with a new bound. Give one of them.");
+  if (callingTask(call)) throw new CockpitError("self_approval_denied", "A task cannot change a budget. Ask the user.");
+  return clear ? null : budgetWith(given, earlier);
+}
+
+/** Refuses a budget that the agent of one of these tasks, or of a descendant, could pass unnoticed. */
+export function applyBudget(transaction: Transaction, taskIds: TaskId[], budget: Budget | null): void {
+  const { tasks } = transaction.context.records;
+  for (const task of tasks.listOpen({ ids: taskIds.flatMap((id) => [id, ...tasks.descendantIds(id)]) })) {
+    if (isShell(task) && !taskIds.includes(task.id)) continue;
+    requireCountable((task.agent.planned ?? task.agent).type, task.agent.uiMode, boundsOf([budget]));
+  }
+  reviewBudgets(transaction, taskIds);
+}
+
+export const boundHandlers = (services: Services): Handlers<"task.bump" | "task.budget"> => ({
+  "task.bump": ({ taskId }, call) => changeOnce(services, call, findTask(services, taskId), bump),
+  "task.budget"({ taskId, ...given }, call) {
+    const found = findTask(services, taskId);
+    const budget = wantedBudget(call, given, found.budget.own);
+    if (budget !== undefined) {
+      call.once(() =>
+        transact(services, (transaction) => {
+          transaction.apply(found.id, (change) => setBudget(change, budget));
+          applyBudget(transaction, [found.id], budget);
+        }),
+      );
+    }
+    const task = findTask(services, found.id);
+    return { ...answerFor(task, budgetAdvice(task)), spent: task.budget.spent };
+  },
+});

@@ -20,9 +20,9 @@ import {
   noCheckpoint,
   rewindNumbered,
 } from "../checkpoints/destination.ts";
-import { type FilesRewind, ONLY_CONVERSATION, planRewind } from "../checkpoints/rewind.ts";
+import { type FilesRewind, ONLY_CONVERSATION, planRewind } from "../checkpoints/jobs.ts";
 import type { RewindRecord } from "../checkpoints/store.ts";
-import { withFolderAtRest } from "../closing.ts";
+import { withFolderAtRest } from "../commands.ts";
 import { transact } from "../commit/transaction.ts";
 import { findTask, type Transaction } from "../context.ts";
 import { environmentOf } from "../environment.ts";

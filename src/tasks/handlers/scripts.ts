@@ -6,29 +6,13 @@ import { urlOfPort } from "../../contract/variables.ts";
 import { refuseCompleted } from "../../core/task/refusals.ts";
 import type { TaskId } from "../../core/task/task.ts";
 import { verifyNow } from "../../core/task/verification.ts";
-import { stopServer } from "../closing.ts";
-import { applyAndRecordCause } from "../commands.ts";
+import { applyAndRecordCause, stopServer } from "../commands.ts";
 import { transact } from "../commit/transaction.ts";
 import { findTask } from "../context.ts";
 import { createKeyOf, createTask } from "../creation/create.ts";
 import { environmentOf } from "../environment.ts";
 import type { Services } from "../services.ts";
 import { answerFor, waitForTask } from "./common.ts";
-
-export const verifyHandlers = (services: Services): Handlers<"task.verify"> => ({
-  async "task.verify"({ taskId, timeout = DEFAULT_TIMEOUT_SECONDS }, call) {
-    const { id } = findTask(services, taskId);
-    const seq = call.once(() =>
-      transact(services, (transaction) => {
-        applyAndRecordCause(transaction, call.origin, id, verifyNow);
-        return transaction.task(id).reports.latestSeq + 1;
-      }),
-    );
-    const task = await waitForTask(services, call, id, ({ reports }) => reports.latestSeq >= seq, timeout);
-    const report = services.records.reports.get(id, seq);
-    return { ...answerFor(task), report: report && services.records.reports.whole(report), timeout: !report };
-  },
-});
 
 async function stop(services: Services, call: Call, id: TaskId): Promise<null> {
   const serverIds = transact(services, (transaction) => stopServer(transaction, id));
@@ -74,7 +58,22 @@ async function start(services: Services, call: Call, id: TaskId): Promise<string
   return url;
 }
 
-export const serveHandlers = (services: Services): Handlers<"task.serve"> => ({
+type Names = "task.verify" | "task.serve";
+
+export const scriptHandlers = (services: Services): Handlers<Names> => ({
+  async "task.verify"({ taskId, timeout = DEFAULT_TIMEOUT_SECONDS }, call) {
+    const { id } = findTask(services, taskId);
+    const seq = call.once(() =>
+      transact(services, (transaction) => {
+        applyAndRecordCause(transaction, call.origin, id, verifyNow);
+        return transaction.task(id).reports.latestSeq + 1;
+      }),
+    );
+    const task = await waitForTask(services, call, id, ({ reports }) => reports.latestSeq >= seq, timeout);
+    const report = services.records.reports.get(id, seq);
+    return { ...answerFor(task), report: report && services.records.reports.whole(report), timeout: !report };
+  },
+
   async "task.serve"(input, call) {
     const { id } = findTask(services, input.taskId);
     const url = await (input.stop ? stop : start)(services, call, id);

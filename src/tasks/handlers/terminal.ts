@@ -8,7 +8,7 @@ import { refuseCompleted, refuseUnreachable } from "../../core/task/refusals.ts"
 import { isTerminal, runOf, type Task, type TaskId } from "../../core/task/task.ts";
 import { KB } from "../../helpers/bytes.ts";
 import { readJournal } from "../../keeper/journal.ts";
-import { closeSideShells } from "../closing.ts";
+import { closeSideShells } from "../commands.ts";
 import { transact } from "../commit/transaction.ts";
 import { findTask } from "../context.ts";
 import { createKeyOf, createTask } from "../creation/create.ts";

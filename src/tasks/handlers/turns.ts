@@ -63,7 +63,21 @@ function cancelFamily(services: Services, { id }: Task): TaskId[] {
   return ids;
 }
 
-type Names = "task.cancel" | "task.compact" | "task.clear" | "task.goal.start";
+function givenAnswers({ text, questions }: CheckedInput<"task.answer">): GivenAnswers {
+  if (text && !questions) return { text };
+  if (questions && !text) return { questions };
+  throw invalidArgument("Answer either with one --text for each question, or with --question and --choice.");
+}
+
+type Names =
+  | "task.cancel"
+  | "task.compact"
+  | "task.clear"
+  | "task.goal.start"
+  | "task.approve"
+  | "task.deny"
+  | "task.revise"
+  | "task.answer";
 
 export const turnHandlers = (services: Services): Handlers<Names> => ({
   // It answers once the turn has stopped, so that the next command finds the task ready.
@@ -91,17 +105,7 @@ export const turnHandlers = (services: Services): Handlers<Names> => ({
     }
     return startTurn(services, call, task, "goal", objective);
   },
-});
 
-function givenAnswers({ text, questions }: CheckedInput<"task.answer">): GivenAnswers {
-  if (text && !questions) return { text };
-  if (questions && !text) return { questions };
-  throw invalidArgument("Answer either with one --text for each question, or with --question and --choice.");
-}
-
-export const requestHandlers = (
-  services: Services,
-): Handlers<"task.approve" | "task.deny" | "task.revise" | "task.answer"> => ({
   "task.approve"({ taskId, request, scope }, call) {
     const task = findAbleTask(services, taskId, "approve");
     refuseSelfApproval(services, call, task, "approve a request");

@@ -5,7 +5,7 @@ import { CODEX_GREETING } from "../../agents/codex/index.ts";
 import { read } from "../../agents/frame-checks.ts";
 import { describeError, type RpcFrame, rpcFrame } from "../../agents/json-rpc.ts";
 import { iso } from "../../core/task/snapshot.ts";
-import { withBriefProcess } from "../agent-setup/brief-process.ts";
+import { withBriefProcess } from "../agent-setup/one-shot.ts";
 import type { AccountRef, Context } from "../context.ts";
 import type { SessionSource } from "./history.ts";
 

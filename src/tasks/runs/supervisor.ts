@@ -1,18 +1,28 @@
 import { readdir, rm } from "node:fs/promises";
 import { join } from "node:path";
 import { setTimeout as delay } from "node:timers/promises";
-import { saidOf } from "../../contract/sentences/said.ts";
+import { limits } from "../../contract/limits.ts";
+import { sentence } from "../../contract/sentences/index.ts";
+import { SaidError, saidOf } from "../../contract/sentences/said.ts";
 import { restartClocks } from "../../core/task/deadlines.ts";
 import { fail } from "../../core/task/failures.ts";
-import { isCurrentRun, type RunId, runOf, type Task, type TaskId } from "../../core/task/task.ts";
+import { isCurrentRun, isShell, type RunId, runOf, type Task, type TaskId } from "../../core/task/task.ts";
+import { MB } from "../../helpers/bytes.ts";
 import { endTree, killExactly, markOf } from "../../keeper/process-tree.ts";
-import { readExit, readProcesses } from "../../keeper/wire.ts";
+import { hasTerminals } from "../../keeper/system/process-table.ts";
+import { type Launch, readExit, readProcesses } from "../../keeper/wire.ts";
+import { withoutStalePaths } from "../../processes/environment.ts";
+import { spawnKeeper } from "../../processes/keepers.ts";
+import { confinementOf, withCommonHosts } from "../../processes/sandbox/confinement.ts";
+import { confine } from "../../processes/sandbox/launch.ts";
 import { releaseSandbox } from "../../processes/sandbox/traces.ts";
-import { applyRewind } from "../checkpoints/rewind.ts";
-import { performCheckpoint } from "../checkpoints/take.ts";
-import { finishClosing } from "../closing.ts";
+import { recipeFolderOf } from "../../workspaces/make.ts";
+import { commandLineOf } from "../agent-setup/one-shot.ts";
+import { applyRewind, performCheckpoint } from "../checkpoints/jobs.ts";
+import { finishClosing } from "../commands.ts";
 import { fillSlots, transact } from "../commit/transaction.ts";
 import type { Context } from "../context.ts";
+import { cockpitVariables } from "../environment.ts";
 import {
   type CheckpointJob,
   type CloseJob,
@@ -23,12 +33,52 @@ import {
   taskIdOfLane,
   taskLane,
 } from "../records.ts";
+import { needsOfAgent } from "../sandbox/agent-needs.ts";
 import { isCurrent } from "../turns/adapter-driver.ts";
 import { seekAccount } from "../turns/limit-recovery.ts";
 import { defineVerification } from "../turns/verifier.ts";
 import { Alarms, Meter } from "./alarms.ts";
 import { Follower } from "./follower.ts";
-import { startKeeper } from "./start-keeper.ts";
+import { FIRST_SIZE } from "./screen.ts";
+
+/** Above the longest line, or the daemon would wait for a line's end that the keeper never reads. */
+const AGENT_JOURNAL_CAP = limits.agentLineBytes + 8 * MB;
+const TERMINAL_JOURNAL_CAP = 16 * MB;
+
+/** Every process of a task starts here, so a sandboxed task has no way to run unconfined. */
+function confineRun(context: Context, task: Task, run: Run, launch: Launch): Launch {
+  const confinement = withCommonHosts(context, confinementOf(task.workspace));
+  if (!confinement) return launch;
+  return confine(context.paths, launch, confinement, run.kind === "agent" ? needsOfAgent(context, task, launch) : {});
+}
+
+export async function startKeeper(
+  context: Context,
+  task: Task,
+  run: Run,
+  { args, variables }: StartJob,
+): Promise<void> {
+  // A task from a backup may have been made on another system.
+  if (run.kind === "terminal" && !hasTerminals()) throw new SaidError(sentence("no_terminals"));
+  const own = await withoutStalePaths(context.records.tasks.inputs(task.id).environment ?? {});
+  const account = { agentType: task.agent.type, name: task.agent.account.name, environment: own };
+  const isSetup = run.kind === "setup";
+  const { command, environment } = isSetup
+    ? { command: ["/bin/sh"], environment: own }
+    : await commandLineOf(context, account, run.kind === "agent" ? run.setup.systemPrompt : "");
+  if (task.memory.session && !isSetup) await context.accounts.carry(task.memory.session, account);
+  const directory = isSetup ? recipeFolderOf(task.workspace) : task.workspace.directory;
+  const launch: Launch = {
+    folder: join(context.paths.runs, run.id),
+    command: [...command, ...args],
+    directory,
+    environment: { ...environment, ...cockpitVariables(context, task, own), ...variables, PWD: directory },
+    terminal: run.kind === "terminal" ? FIRST_SIZE : null,
+    sparesLeftovers: isSetup || isShell(task),
+    journalCap: run.kind === "terminal" ? TERMINAL_JOURNAL_CAP : AGENT_JOURNAL_CAP,
+  };
+  await spawnKeeper(confineRun(context, task, run, launch));
+}
 
 const RECOVERY_WAIT_MS = 3000;
 

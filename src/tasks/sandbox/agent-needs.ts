@@ -8,9 +8,9 @@ import type { Task } from "../../core/task/task.ts";
 import { canonical } from "../../git/folders.ts";
 import type { Environment } from "../../helpers/environment.ts";
 import type { Launch } from "../../keeper/wire.ts";
+import { sandboxFolderOf } from "../../processes/sandbox/confinement.ts";
 import { userHomeOf } from "../../processes/sandbox/hidden.ts";
 import type { Needs } from "../../processes/sandbox/launch.ts";
-import { sandboxFolderOf } from "../../processes/sandbox/own-folder.ts";
 import type { Context } from "../context.ts";
 
 /** The agent can write this folder, so nothing in it is followed. */

@@ -4,12 +4,12 @@ import { copyFile, mkdir, mkdtemp, open, readlink, rm } from "node:fs/promises";
 import { basename, join } from "node:path";
 import { flagOf } from "../../contract/manifest.ts";
 import type { Task } from "../../core/task/task.ts";
-import { writableFoldersOf } from "../../core/workspace/sandbox.ts";
+import { writableFoldersOf } from "../../core/workspace/workspace.ts";
 import { canonical } from "../../git/folders.ts";
 import { inspectMedia } from "../../git/media.ts";
 import { isInside } from "../../helpers/files.ts";
+import { sandboxFolderOf, temporaryFolderOf } from "../../processes/sandbox/confinement.ts";
 import { hiddenPaths } from "../../processes/sandbox/hidden.ts";
-import { sandboxFolderOf, temporaryFolderOf } from "../../processes/sandbox/own-folder.ts";
 import { type Context, findTask } from "../context.ts";
 import { boundsOf, sandboxDenied } from "./plan.ts";
 

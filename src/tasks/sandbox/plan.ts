@@ -3,7 +3,7 @@ import { CockpitError, invalidArgument } from "../../contract/errors.ts";
 import { errorFor } from "../../contract/sentences/index.ts";
 import type { UiMode } from "../../contract/views.ts";
 import type { Task } from "../../core/task/task.ts";
-import { type Sandbox, type WritableFolder, writableFoldersOf } from "../../core/workspace/sandbox.ts";
+import { type Sandbox, type WritableFolder, writableFoldersOf } from "../../core/workspace/workspace.ts";
 import { canonical, repositoryAround } from "../../git/folders.ts";
 import { Git } from "../../git/git.ts";
 import { openCheckout } from "../../git/plumbing/checkout.ts";

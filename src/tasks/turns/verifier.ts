@@ -3,15 +3,45 @@
 import { randomUUID } from "node:crypto";
 import { join } from "node:path";
 import type { Change } from "../../core/task/rule.ts";
-import type { Task, TaskId, Verifying } from "../../core/task/task.ts";
+import { isBusy, isHeld, type Task, type TaskId, type Verifying } from "../../core/task/task.ts";
 import { finishVerification, repairRequest, startVerification } from "../../core/task/verification.ts";
 import { discardScript } from "../../processes/script.ts";
+import { noteFiles, topFolderOf, withWorkSides } from "../../workspaces/checkpoints.ts";
 import { checkOf, runCheck, standingPass } from "../../workspaces/checks.ts";
 import { transact } from "../commit/transaction.ts";
 import type { Context } from "../context.ts";
 import { taskVariables } from "../environment.ts";
-import { presentWork } from "../present-work.ts";
 import { taskLane, type VerifyJob, verificationLane } from "../records.ts";
+
+export interface PresentWork {
+  /** Null outside a repository, and where git fails. */
+  tree: string | null;
+  isEmpty: boolean;
+}
+
+export async function presentWork(context: Context, { id, workspace }: Task): Promise<PresentWork> {
+  const unknown = { tree: null, isEmpty: false };
+  const { environment } = context.records.tasks.inputs(id);
+  if (!environment || !topFolderOf(workspace)) return unknown;
+  return withWorkSides(context, workspace, environment, false, async ({ git }, { from, tree, leftOut }) => ({
+    tree,
+    isEmpty: leftOut.length === 0 && (await git.treeOf(from)) === tree,
+  })).catch(() => unknown);
+}
+
+/** Whether what was read of a task's files can be stored, as no turn or landing has touched them meanwhile. */
+export function hasRestedSince({ records }: Context, task: Task): boolean {
+  const now = records.tasks.get(task.id);
+  const isAtRest = (one: Task): boolean => !isBusy(one) && !isHeld(one);
+  return Boolean(now && isAtRest(task) && isAtRest(now) && now.workspace.tree === task.workspace.tree);
+}
+
+/** No event says that someone has edited a file, so a task that rests is looked at when it is asked about. */
+export async function refreshVerification(context: Context, task: Task): Promise<void> {
+  if (!task.workspace.verification?.leftTree || !hasRestedSince(context, task)) return;
+  const { tree } = await presentWork(context, task);
+  if (tree && hasRestedSince(context, task)) noteFiles(context, task.id, tree);
+}
 
 const folderOf = ({ paths }: Context, id: string): string => join(paths.scripts, `verify-${id}`);
 

@@ -14,7 +14,7 @@ import type { Report } from "../../../contract/views.ts";
 import { adviceOn } from "../../../core/task/budget.ts";
 import { causeOf } from "../../../core/task/failures.ts";
 import { isReady } from "../../../core/task/task.ts";
-import type { Sandbox } from "../../../core/workspace/sandbox.ts";
+import type { Sandbox } from "../../../core/workspace/workspace.ts";
 import { Git } from "../../../git/git.ts";
 import { isInside } from "../../../helpers/files.ts";
 import { firstCharacters } from "../../../helpers/text.ts";

@@ -1,8 +1,9 @@
-// Works out what a rewind will do to a task's files, and then does it as a job, so that it is never left half done.
+// The jobs that touch a task's files: a checkpoint, and a rewind, which is planned first so that it is never left half done.
 
 import { errorFor, sentence } from "../../contract/sentences/index.ts";
 import { type Said, saidOf } from "../../contract/sentences/said.ts";
 import type { ChangedFile } from "../../contract/views.ts";
+import type { Moment } from "../../core/task/rule.ts";
 import type { Task, TaskId } from "../../core/task/task.ts";
 import type { WorktreeWorkspace } from "../../core/workspace/workspace.ts";
 import type { Checkpoint } from "../../git/checkpoint-folder.ts";
@@ -24,6 +25,7 @@ import {
   sharedIndexFor,
   unstoredInTheWay,
 } from "../../git/rewind.ts";
+import { startKeeperEarly } from "../../processes/keepers.ts";
 import {
   attemptCheckpoint,
   checkoutOf,
@@ -32,10 +34,32 @@ import {
   takeCheckpoint,
 } from "../../workspaces/checkpoints.ts";
 import { checkpointIn } from "../../workspaces/store.ts";
+import { transact } from "../commit/transaction.ts";
 import type { Context } from "../context.ts";
-import type { RewindJob } from "../records.ts";
+import type { CheckpointJob, RewindJob } from "../records.ts";
 import { type Destination, noCheckpoint } from "./destination.ts";
+import { recordCheckpoint } from "./record.ts";
 import type { RewindRecord } from "./store.ts";
+
+/** After a crash the effect comes again, and must not replace its checkpoint with one of later files. */
+function isTaken({ records }: Context, { id, phase }: Task, moment: Moment): boolean {
+  if (moment.stage === "before") return phase.kind !== "opening";
+  return moment.stage === "after" && records.history.turn(id, moment.turn)?.after !== undefined;
+}
+
+export async function performCheckpoint(context: Context, taskId: TaskId, effect: CheckpointJob): Promise<void> {
+  const { tasks } = context.records;
+  const task = tasks.get(taskId);
+  if (!task || isTaken(context, task, effect.moment)) return;
+  // The task's program is launched right after this checkpoint.
+  if (effect.moment.stage === "start") startKeeperEarly();
+  const attempt = await attemptCheckpoint(
+    context,
+    task.workspace,
+    tasks.inputs(taskId).environment ?? effect.gitEnvironment,
+  );
+  transact(context, (transaction) => recordCheckpoint(transaction, taskId, effect.moment, attempt));
+}
 
 export interface FilesRewind {
   before: Checkpoint;
