@@ -1,6 +1,7 @@
 import * as z from "zod";
 import { MARK_OF_TASK } from "./brief.ts";
-import { type CliHint, flag, type Operation } from "./operations/define.ts";
+import type { Operation } from "./operations/define.ts";
+import { type CliHint, flag } from "./operations/fields.ts";
 import { type OperationName, operations } from "./operations/index.ts";
 import { snapshot } from "./views.ts";
 
@@ -17,6 +18,7 @@ export interface Parameter extends CliHint {
 /** An operation as plain data, which is all that the CLI loads. */
 export interface Command extends Omit<Operation, "input" | "clientInput" | "output"> {
   name: OperationName;
+  example: string;
   parameters: Parameter[];
   /** Present if it takes `--brief`: the fields of its answer that stay beside a task's state. */
   briefFields?: string[];
@@ -74,6 +76,8 @@ export function buildManifest(): Command[] {
     const parameters = Object.entries(properties).map(([field, schema]) =>
       toParameter(field, schema as JsonSchema, required.includes(field)),
     );
-    return { name: name as OperationName, ...facts, parameters, briefFields: briefFieldsOf(operation) };
+    const values = parameters.flatMap(({ positional, example }) => (positional && example) || []);
+    const example = [...name.split("."), ...values].join(" ");
+    return { name: name as OperationName, example, ...facts, parameters, briefFields: briefFieldsOf(operation) };
   });
 }

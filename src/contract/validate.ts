@@ -2,7 +2,7 @@ import * as z from "zod";
 import { aboutField, invalidArgument, type Particulars, ruleMessages } from "./errors.ts";
 import { textTooLarge } from "./limits.ts";
 import { flagOf } from "./manifest.ts";
-import type { CliHint } from "./operations/define.ts";
+import type { CliHint } from "./operations/fields.ts";
 
 type Issue = z.core.$ZodIssue;
 

@@ -1,6 +1,6 @@
 import * as z from "zod";
 import { invalidArgument, ruleMessages } from "../contract/errors.ts";
-import { identifier } from "../contract/operations/define.ts";
+import { identifier } from "../contract/operations/fields.ts";
 import { hostRule } from "../contract/sandbox.ts";
 import { approvalMode } from "../contract/views.ts";
 import { suggestNearest } from "../helpers/nearest.ts";

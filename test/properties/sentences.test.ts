@@ -3,7 +3,7 @@ import { afterEach, expect, test, vi } from "vitest";
 import * as z from "zod";
 import { briefReply } from "../../src/contract/brief.ts";
 import { CockpitError, exitStatusOf, toFailure } from "../../src/contract/errors.ts";
-import { displayName, nonBlank, path } from "../../src/contract/operations/define.ts";
+import { displayName, nonBlank, path } from "../../src/contract/operations/fields.ts";
 import {
   errorFor,
   joinLines,

@@ -1,6 +1,7 @@
 import * as z from "zod";
 import { quotaWindow, warned } from "../views.ts";
-import { field, flag, identifier, nonBlank, type Operation, word } from "./define.ts";
+import { withDefaults } from "./define.ts";
+import { field, flag, identifier, nonBlank, positional, word } from "./fields.ts";
 
 const account = z.object({
   agentType: z.string(),
@@ -14,7 +15,7 @@ const account = z.object({
 });
 
 const ofAgent = z.strictObject({ agentType: field(nonBlank, "The account's agent", { value: "AGENT" }) });
-const accountName = field(identifier.optional(), "The account's name", { positional: true, value: "NAME" });
+const accountName = positional(identifier.optional(), "The account's name", "NAME");
 const oneAccount = ofAgent.extend({
   account: accountName,
   name: field(identifier.optional(), "The same as NAME", { value: "NAME" }),
@@ -27,32 +28,28 @@ const listing = {
   tool: true,
 } as const;
 
-const changesAccount = { input: oneAccount, output: account, changes: true } as const;
+const aboutAccount = { input: oneAccount, output: account };
 
-export const accounts = {
+export const accounts = withDefaults(aboutAccount, {
   "accounts.list": {
     ...listing,
     summary: "List accounts, with their sign-in and usage",
     example: "accounts list --agent-type codex",
     input: listing.input.extend({ quick: flag("Do not start the agents; shows what was last seen") }),
   },
-  usage: { ...listing, summary: "Show how much of each account is used, and when it resets", example: "usage" },
+  usage: { ...listing, summary: "Show how much of each account is used, and when it resets" },
   "accounts.create": {
-    ...changesAccount,
     summary: "Make a config folder for another sign-in",
     example: "accounts create work --agent-type codex",
+    changes: true,
   },
   "accounts.login": {
     summary: "Sign an account in, with the agent's own command",
     example: "accounts login work --agent-type codex",
-    input: oneAccount,
-    output: account,
     local: true,
   },
   "accounts.login-command": {
     summary: "The command that signs an account in, with its changes to the environment",
-    example: "",
-    input: oneAccount,
     output: z.object({
       name: z.string(),
       command: z.array(z.string()),
@@ -64,26 +61,24 @@ export const accounts = {
   "accounts.default": {
     summary: "Read or choose the account that an agent's new tasks use",
     example: "accounts default work --agent-type codex",
-    input: ofAgent.extend({
-      account: field(identifier.optional(), "auto, default or an account's name", { positional: true, value: "NAME" }),
-    }),
+    input: ofAgent.extend({ account: positional(identifier.optional(), "auto, default or an account's name", "NAME") }),
     output: z.object({ agentType: z.string(), account: z.string() }),
     changes: true,
   },
   "accounts.rename": {
-    ...changesAccount,
     summary: "Rename an account",
     example: "accounts rename work --name client --agent-type codex",
     input: ofAgent.extend({
-      account: field(identifier, "The account's name", { positional: true, value: "NAME" }),
+      account: positional(identifier, "The account's name", "NAME"),
       name: field(identifier, "The new name", { value: "NAME" }),
     }),
+    changes: true,
   },
   "accounts.remove": {
-    ...changesAccount,
     summary: "Delete an account's folder, with its sign-in and sessions",
     example: "accounts remove work --agent-type codex --confirm",
     input: oneAccount.extend({ confirm: flag("Required, because this cannot be undone") }),
     output: account.extend({ ...warned }),
+    changes: true,
   },
-} as const satisfies Record<string, Operation>;
+});

@@ -1,7 +1,9 @@
 import * as z from "zod";
 import { KB } from "../../helpers/bytes.ts";
 import * as views from "../views.ts";
-import { field, flag, longText, mediaPaths, nonBlank, nothing, type Operation, word } from "./define.ts";
+import { nothing, withDefaults } from "./define.ts";
+import { field, flag, longText, nonBlank, positional, word } from "./fields.ts";
+import { mediaPaths } from "./turns.ts";
 
 const TEXT_BYTES = 100 * KB;
 const MOST_CHOICES = 50;
@@ -42,15 +44,16 @@ export type Answer = z.infer<typeof answer>;
 export type Ask = z.infer<typeof ask>;
 export type Display = z.infer<typeof display>;
 
-const oneAsk = z.strictObject({ askId: field(nonBlank, "An Ask's id", { positional: true, value: "ID" }) });
-const askAnswer = z.object({ ask, ...views.warned });
+const oneAsk = z.strictObject({ askId: positional(nonBlank, "An Ask's id", "ID", "ask_5c1d09e2b7a4") });
 
 const choice = z.strictObject({
   id: label.describe("The choice, as the person sees it and as it comes back"),
   description: z.array(label).max(1, "takes one --choice-description").default([]),
 });
 
-export const asks = {
+const aboutAsk = { input: oneAsk, output: z.object({ ask, ...views.warned }) };
+
+export const asks = withDefaults(aboutAsk, {
   ask: {
     summary:
       "Hand a decision to a person, end your turn, and be woken by the answer (see ask list, get, answer, close)",
@@ -76,13 +79,7 @@ export const asks = {
     output: z.object({ asks: z.array(ask) }),
     tool: true,
   },
-  "ask.get": {
-    summary: "Show an Ask",
-    example: "ask get ask_5c1d09e2b7a4",
-    input: oneAsk,
-    output: askAnswer,
-    tool: true,
-  },
+  "ask.get": { summary: "Show an Ask", tool: true },
   "ask.answer": {
     summary: "Answer an Ask, and wake its task",
     example: "ask answer ask_5c1d09e2b7a4 --choice staging",
@@ -95,17 +92,9 @@ export const asks = {
         TEXT_BYTES,
       ),
     }),
-    output: askAnswer,
     changes: true,
   },
-  "ask.close": {
-    summary: "Close an Ask without an answer; nobody is woken",
-    example: "ask close ask_5c1d09e2b7a4",
-    input: oneAsk,
-    output: askAnswer,
-    changes: true,
-    tool: true,
-  },
+  "ask.close": { summary: "Close an Ask without an answer; nobody is woken", changes: true, tool: true },
   display: {
     summary: "Show a notice in the app, without waiting for an answer",
     example: 'display --title Build --text "The release is ready"',
@@ -119,8 +108,7 @@ export const asks = {
   },
   "display.list": {
     summary: "List the latest notices, newest first",
-    example: "display list",
     input: nothing,
     output: z.object({ displays: z.array(display) }),
   },
-} as const satisfies Record<string, Operation>;
+});

@@ -2,7 +2,8 @@
 import * as z from "zod";
 import { facts, warned } from "../views.ts";
 import { createInput } from "./creating.ts";
-import { displayName, field, flag, nonBlank, nothing, type Operation, word } from "./define.ts";
+import { nothing, withDefaults } from "./define.ts";
+import { displayName, field, flag, nameFlag, nonBlank, positional, word } from "./fields.ts";
 import { fleet } from "./fleet.ts";
 
 const text = z.string();
@@ -76,13 +77,15 @@ export type ScheduledWork = z.infer<typeof work>;
 export const workFields: Record<keyof ScheduledWork, z.ZodType> = work.shape;
 
 const name = "Its name, which its tasks get too";
-const oneAutorun = z.strictObject({ autorunId: field(nonBlank, "A schedule's id", { positional: true, value: "ID" }) });
+const oneAutorun = z.strictObject({ autorunId: positional(nonBlank, "A schedule's id", "ID", "autorun_7be01c44") });
 const answer = z.object({ autorun, ...warned });
-const changesAutorun = { input: oneAutorun, output: answer, changes: true, usesEnvironment: true } as const;
 
-export const autoruns = {
+const startsWork = { changes: true, usesEnvironment: true } as const;
+const aboutAutorun = { input: oneAutorun, output: answer };
+
+export const autoruns = withDefaults(aboutAutorun, {
   "autorun.create": {
-    ...changesAutorun,
+    ...startsWork,
     summary: "Start a task, send a message or run a Fleet on a schedule",
     example:
       'autorun create --name Nightly --instruction "Fix what is red" --directory . --type cron --expression "0 2 * * *"',
@@ -93,24 +96,17 @@ export const autoruns = {
       ...work.shape,
     }),
   },
-  "autorun.list": {
-    summary: "List schedules",
-    example: "autorun list",
-    input: nothing,
-    output: z.object({ autoruns: z.array(autorun) }),
-  },
+  "autorun.list": { summary: "List schedules", input: nothing, output: z.object({ autoruns: z.array(autorun) }) },
   "autorun.get": {
     summary: "Show a schedule, and its latest runs",
-    example: "autorun get autorun_7be01c44",
-    input: oneAutorun,
     output: answer.extend({ runs: z.array(occurrence).describe("Newest first") }),
   },
   "autorun.update": {
-    ...changesAutorun,
+    ...startsWork,
     summary: "Change a schedule; options that are not given keep their values",
     example: 'autorun update autorun_7be01c44 --expression "0 3 * * *"',
     input: oneAutorun.extend({
-      name: field(displayName.optional(), name, { value: "NAME" }),
+      name: nameFlag(name),
       type: field(type.optional(), "When it runs"),
       ...timingFields,
       ...work.shape,
@@ -119,7 +115,7 @@ export const autoruns = {
     }),
   },
   "autorun.toggle": {
-    ...changesAutorun,
+    ...startsWork,
     summary: "Switch a schedule off if it is on, and on if it is off",
     example: "autorun toggle autorun_7be01c44 --off",
     input: oneAutorun.extend({
@@ -127,16 +123,6 @@ export const autoruns = {
       off: flag("Leave it off, whichever it was"),
     }),
   },
-  "autorun.run": {
-    ...changesAutorun,
-    summary: "Start a schedule's work now, even if it is off",
-    example: "autorun run autorun_7be01c44",
-  },
-  "autorun.remove": {
-    summary: "Remove a schedule; the tasks that it started stay",
-    example: "autorun remove autorun_7be01c44",
-    input: oneAutorun,
-    output: answer,
-    changes: true,
-  },
-} as const satisfies Record<string, Operation>;
+  "autorun.run": { ...startsWork, summary: "Start a schedule's work now, even if it is off" },
+  "autorun.remove": { summary: "Remove a schedule; the tasks that it started stay", changes: true },
+});

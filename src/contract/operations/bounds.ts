@@ -1,7 +1,8 @@
 import * as z from "zod";
 import { hostRule } from "../sandbox.ts";
 import * as views from "../views.ts";
-import { field, flag, type Operation, oneTask } from "./define.ts";
+import { changesTask, type Operation, oneTask, withDefaults } from "./define.ts";
+import { field, flag, positional } from "./fields.ts";
 
 function bound(description: string, value: string, example: string): z.ZodOptional<z.ZodNumber> {
   const advice = `must be a number above 0, such as ${example}`;
@@ -17,24 +18,15 @@ export const budgetFields = {
 
 export const budgetChanges = { ...budgetFields, clear: flag("Remove the budget") };
 
-export const bounds = {
-  "task.bump": {
-    summary: "Move a turn that waits for a place to the front of the line",
-    example: "task bump 3f2a9c1e",
-    input: oneTask,
-    output: views.taskAnswer,
-    changes: true,
-    tool: true,
-  },
+export const bounds = withDefaults(changesTask, {
+  "task.bump": { summary: "Move a turn that waits for a place to the front of the line" },
   "task.budget": {
     summary: "Read what a task and its descendants have spent, or change their budget",
     example: "task budget 3f2a9c1e --max-cost 10",
     input: oneTask.extend(budgetChanges),
     output: views.taskAnswer.extend({ spent: views.spent }),
-    changes: true,
-    tool: true,
   },
-} as const satisfies Record<string, Operation>;
+});
 
 /** What `task create` takes for the sandbox. */
 export const sandboxFields = {
@@ -49,10 +41,7 @@ export const sandbox = {
     example: "task allow-host 3f2a9c1e registry.npmjs.org",
     input: oneTask.extend({
       // A field named `host` would be taken for --host, which runs a command on another machine.
-      allowHost: field(hostRule, "A name, *.NAME or an address, with or without :PORT", {
-        positional: true,
-        value: "HOST",
-      }),
+      allowHost: positional(hostRule, "A name, *.NAME or an address, with or without :PORT", "HOST"),
     }),
     output: views.taskAnswer,
     changes: true,

@@ -1,18 +1,8 @@
 import * as z from "zod";
 import { MB } from "../../helpers/bytes.ts";
 import { taskAnswer } from "../views.ts";
-import {
-  displayName,
-  field,
-  flag,
-  longText,
-  nonBlank,
-  nothing,
-  type Operation,
-  oneTask,
-  path,
-  word,
-} from "./define.ts";
+import { nothing, oneTask, withDefaults } from "./define.ts";
+import { displayName, field, flag, longText, nameFlag, nonBlank, pathFlag, positional, word } from "./fields.ts";
 
 const identity = z.object({
   id: z.string(),
@@ -23,65 +13,50 @@ const identity = z.object({
 
 export type IdentityView = z.output<typeof identity>;
 
-export const oneIdentity = z.strictObject({
-  identity: field(nonBlank, "An identity's name or id", { positional: true, value: "IDENTITY" }),
+const oneIdentity = z.strictObject({
+  identity: positional(nonBlank, "An identity's name or id", "IDENTITY", "work"),
 });
 
 const description = field(z.string().max(500).optional(), "What the identity is for", { value: "TEXT" });
 const confirm = flag("Required, because its sign-ins cannot be brought back");
 
-const changesIdentity = { output: identity, changes: true, tool: true } as const;
+const identityTool = { input: oneIdentity, output: identity, tool: true } as const;
 
-export const browserIdentities = {
-  "browser.identity.list": {
-    summary: "List Browser Identities",
-    example: "browser identity list",
-    input: nothing,
-    output: z.array(identity),
-    tool: true,
-  },
-  "browser.identity.get": {
-    summary: "Show an identity and the tasks that have it",
-    example: "browser identity get work",
-    input: oneIdentity,
-    output: identity,
-    tool: true,
-  },
+export const browserIdentities = withDefaults(identityTool, {
+  "browser.identity.list": { summary: "List Browser Identities", input: nothing, output: z.array(identity) },
+  "browser.identity.get": { summary: "Show an identity and the tasks that have it" },
   "browser.identity.create": {
-    ...changesIdentity,
     summary: "Create an identity: a browser profile with cookies and storage of its own",
     example: "browser identity create --name work",
     input: z.strictObject({ name: field(displayName, "A unique name", { value: "NAME" }), description }),
+    changes: true,
   },
   "browser.identity.update": {
-    ...changesIdentity,
     summary: "Rename or describe an identity; its tasks and sign-ins stay",
     example: "browser identity update work --name office",
-    input: oneIdentity.extend({ name: field(displayName.optional(), "The new name", { value: "NAME" }), description }),
+    input: oneIdentity.extend({ name: nameFlag("The new name"), description }),
+    changes: true,
   },
   "browser.identity.clear": {
-    ...changesIdentity,
     summary: "Close an identity's pages, and delete its cookies and storage",
     example: "browser identity clear work --confirm",
     input: oneIdentity.extend({ confirm }),
+    changes: true,
   },
   "browser.identity.remove": {
-    ...changesIdentity,
     summary: "Delete an identity, with its cookies and storage",
     example: "browser identity remove work --confirm --replace-with default",
     input: oneIdentity.extend({ confirm, replaceWith: word("The identity that its tasks use instead", "IDENTITY") }),
+    changes: true,
   },
   "task.browser-identity": {
     summary: "Read a task's Browser Identity, or set the one that its next `browser open` uses",
     example: "task browser-identity 3f2a9c1e work",
-    input: oneTask.extend({
-      identity: field(nonBlank.optional(), "The new identity", { positional: true, value: "NAME" }),
-    }),
+    input: oneTask.extend({ identity: positional(nonBlank.optional(), "The new identity", "NAME") }),
     output: taskAnswer,
     changes: true,
-    tool: true,
   },
-} as const satisfies Record<string, Operation>;
+});
 
 const page = z.object({
   taskId: z.string(),
@@ -93,10 +68,10 @@ const page = z.object({
 
 export type PageView = z.output<typeof page>;
 
-const url = field(
+const url = positional(
   z.url({ protocol: /^https?$/, error: "must be a whole address that starts with http:// or https://" }),
   "An http or https address",
-  { positional: true, value: "URL" },
+  "URL",
 );
 
 const onePage = z.strictObject({ task: word("The task whose page to use; by default the calling task", "ID") });
@@ -106,88 +81,71 @@ const patient = onePage.extend({
 });
 
 const oneElement = patient.extend({
-  element: field(nonBlank, "A reference from the last snapshot, such as e5, or a CSS selector", {
-    positional: true,
-    value: "ELEMENT",
-  }),
+  element: positional(nonBlank, "A reference from the last snapshot, such as e5, or a CSS selector", "ELEMENT"),
   acceptDialogs: flag("Answer OK instead of Cancel if this opens a confirmation dialog"),
 });
 
-const changesPage = { output: page, changes: true, tool: true } as const;
+const pageTool = { input: oneElement, output: page, tool: true } as const;
 
-export const browser = {
+export const browser = withDefaults(pageTool, {
   "browser.open": {
-    ...changesPage,
     summary: "Open an address in a task's page, in that task's Browser Identity",
     example: "browser open https://example.com --task 3f2a9c1e",
     input: patient.extend({ url }),
     output: page.extend({ status: z.int().nullable().describe("The HTTP status") }),
+    changes: true,
     usesEnvironment: true,
   },
   "browser.snapshot": {
     summary: "Read the page as accessibility text, with references for click and type",
-    example: "browser snapshot",
     input: patient.extend({
       fromLine: field(z.int().min(1).default(1), "Start at this line, such as an earlier answer's nextLine", {
         value: "N",
       }),
     }),
     output: page.extend({ snapshot: z.string(), nextLine: z.int().optional().describe("Set if there is more") }),
-    tool: true,
   },
-  "browser.click": {
-    ...changesPage,
-    summary: "Click an element",
-    example: "browser click e5",
-    input: oneElement,
-  },
+  "browser.click": { summary: "Click an element", example: "browser click e5", changes: true },
   "browser.type": {
-    ...changesPage,
     summary: "Replace the text of a field, or choose an option of a list",
     example: 'browser type e3 --text "blue shoes" --submit',
     input: oneElement.extend({
       text: longText(z.string(), "The text, or the option's label", "text-file", MB),
       submit: flag("Then press Enter"),
     }),
+    changes: true,
   },
   "browser.screenshot": {
-    ...changesPage,
     summary: "Save a PNG picture of the page",
     example: "browser screenshot --output page.png",
     input: patient.extend({
-      output: field(path.optional(), "Where to save it; by default a new file, kept until the task is removed", {
-        value: "PATH",
-        path: true,
-      }),
+      output: pathFlag("Where to save it; by default a new file, kept until the task is removed"),
       fullPage: flag("The whole page, not only what the window shows"),
     }),
     output: page.extend({ path: z.string() }),
+    changes: true,
   },
   "browser.evaluate": {
-    ...changesPage,
     summary: "Run JavaScript in the page, and return its value as JSON",
     example: "browser evaluate document.title",
     input: patient.extend({
-      script: field(nonBlank, "The script; its last expression is the value, and a promise is awaited", {
-        positional: true,
-        value: "SCRIPT",
-      }),
+      script: positional(nonBlank, "The script; its last expression is the value, and a promise is awaited", "SCRIPT"),
     }),
     output: page.extend({ value: z.unknown() }),
+    changes: true,
   },
   "browser.close": {
-    ...changesPage,
     summary: "Close a task's page; its identity keeps the cookies and storage",
-    example: "browser close",
     input: onePage,
     output: z.object({ taskId: z.string(), closed: z.boolean().describe("False if the task had no page") }),
+    changes: true,
   },
   "browser.login": {
-    ...changesPage,
     summary: "Open a visible window, for a person to sign in to an identity",
     example: "browser login work https://example.com/login",
     input: oneIdentity.extend({ url }),
     output: z.object({ identity: z.string(), url: z.string(), warning: z.string().optional() }),
+    changes: true,
     usesEnvironment: true,
   },
-} as const satisfies Record<string, Operation>;
+});

@@ -2,30 +2,16 @@ import * as z from "zod";
 import { limits } from "../limits.ts";
 import * as views from "../views.ts";
 import { budgetFields, sandboxFields } from "./bounds.ts";
-import {
-  check,
-  displayName,
-  field,
-  flag,
-  identifier,
-  key,
-  longText,
-  mediaPaths,
-  nonBlank,
-  type Operation,
-  oneTask,
-  outputSchema,
-  path,
-  plan,
-  shellCommand,
-  timeout,
-  word,
-} from "./define.ts";
+import { check, key, type Operation, oneTask, timeout } from "./define.ts";
+import { field, flag, identifier, longText, nameFlag, nonBlank, path, pathFlag, positional, word } from "./fields.ts";
+import { mediaPaths, outputSchema, plan } from "./turns.ts";
+
+export const argumentText = nonBlank.refine((text) => !text.includes("\0"), "must not hold a NUL character");
 
 const instruction = longText(nonBlank.optional(), "What the agent should do", "instruction-file");
 
 const command = field(
-  shellCommand.optional(),
+  argumentText.optional(),
   `A shell command to run as a Terminal task (up to ${limits.commandBytes / 1024} KB)`,
   { value: "COMMAND" },
 );
@@ -34,7 +20,7 @@ export const createInput = z.strictObject({
   instruction,
   command,
   agentType: word("One of `cockpit agents list`; by default the setting defaultAgent", "AGENT"),
-  name: field(displayName.optional(), "The task's name; by default the start of the instruction", { value: "NAME" }),
+  name: nameFlag("The task's name; by default the start of the instruction"),
   directory: field(
     z.union([path, z.literal("master")], "must be an absolute path, or master").optional(),
     "The working folder, or master for the Master Agent; by default a new temporary one",
@@ -46,7 +32,7 @@ export const createInput = z.strictObject({
   base: word("With --worktree, where to start; by default HEAD. A branch is also the work's target", "REF"),
   branch: word("With --worktree, its branch: a new one, or one that is not checked out", "NAME"),
   verify: field(
-    shellCommand.max(limits.commandBytes).optional(),
+    argumentText.max(limits.commandBytes).optional(),
     "A shell command that must pass after each turn; by default a worktree's own",
     { value: "COMMAND" },
   ),
@@ -128,16 +114,11 @@ export const creating = {
     summary: "Make a task of a copy of a Claude Code or Codex session, or list those sessions",
     example: "task import --list --directory .",
     input: z.strictObject({
-      session: field(identifier.optional(), "The session's id, as --list gives it", {
-        positional: true,
-        value: "SESSION",
-      }),
+      session: positional(identifier.optional(), "The session's id, as --list gives it", "SESSION"),
       list: flag("List the sessions on this machine, newest first"),
       agentType: field(z.enum(["claude", "codex"]).optional(), "Whose session it is; by default both are looked at"),
-      directory: field(
-        path.optional(),
+      directory: pathFlag(
         "With --list, only sessions in or under this folder. Otherwise the task's folder; by default the session's",
-        { value: "PATH", path: true },
       ),
       limit: field(z.int().min(1).default(50), "With --list, at most this many", { value: "N" }),
       name: createInput.shape.name,
@@ -155,12 +136,7 @@ export const creating = {
   },
   "task.retry-start": {
     summary: "Start a task again after its start failed",
-    example: "task retry-start 3f2a9c1e",
-    input: oneTask.extend({
-      instruction,
-      command,
-      directory: field(path.optional(), "Another working folder", { value: "PATH", path: true }),
-    }),
+    input: oneTask.extend({ instruction, command, directory: pathFlag("Another working folder") }),
     output: views.taskAnswer,
     changes: true,
     usesEnvironment: true,

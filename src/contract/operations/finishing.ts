@@ -2,10 +2,9 @@
 import * as z from "zod";
 import { limits } from "../limits.ts";
 import * as views from "../views.ts";
-import { check, field, flag, longText, nonBlank, type Operation, oneTask, taskId, timeout, word } from "./define.ts";
-
-const taskIds = z.union([z.array(nonBlank).min(1), nonBlank]);
-const someTasks = { positional: true, value: "ID" } as const;
+import { check, oneTask, timeout, withDefaults } from "./define.ts";
+import { flag, longText, nonBlank, positional, word } from "./fields.ts";
+import { taskIds } from "./waiting.ts";
 
 const outsideComment = z.object({ author: z.string(), text: z.string(), url: z.string() });
 
@@ -56,8 +55,6 @@ const commentPlace = {
 };
 const commentText = nonBlank.max(limits.commentCharacters);
 const lineComment = z.object({ id: z.string(), ...commentPlace, text: z.string() });
-const drafts = z.object({ comments: z.array(lineComment) });
-const forApp = { routeOnly: true, example: "" } as const;
 
 export type Standing = z.infer<typeof standing>;
 export type OutsideComment = z.infer<typeof outsideComment>;
@@ -65,65 +62,54 @@ export type Landed = z.infer<typeof landed>;
 export type Landings = z.infer<typeof landings>;
 export type LineComment = z.infer<typeof lineComment>;
 
-const acts = { changes: true, usesEnvironment: true, tool: true } as const;
+const workspaceTool = { input: oneTask, usesEnvironment: true, tool: true } as const;
 
-export const finishing = {
+const landingTools = withDefaults(workspaceTool, {
   "task.status": {
     summary: "Show how tasks' work stands to its target: commits, conflicts, overlaps and verification",
     example: "task status 3f2a9c1e 77b0d2aa",
     input: z.strictObject({
-      taskId: field(taskIds.optional(), "The tasks; by default all open ones that have a worktree", someTasks),
+      taskId: positional(taskIds.optional(), "The tasks; by default all open ones that have a worktree", "ID"),
     }),
     output: z.object({ tasks: z.array(standing) }),
-    usesEnvironment: true,
-    tool: true,
   },
   "task.verify": {
-    ...acts,
     summary: "Run a task's verification now, without repairs, and wait for its report",
     example: "task verify 3f2a9c1e --check",
     input: oneTask.extend({ timeout }),
     clientInput: z.strictObject({ check }),
     output: views.taskAnswer.extend({ report: views.report.nullable(), timeout: z.boolean() }),
+    changes: true,
   },
   "task.update": {
-    ...acts,
     summary: "Commit a task's work, and merge its target into it",
-    example: "task update 3f2a9c1e",
     input: oneTask.extend({ noResolve, timeout }),
     clientInput: checksLandings,
     output: landings,
+    changes: true,
   },
   "task.land": {
-    ...acts,
     summary: "Put tasks' work on their target in order, each verified on top of the last",
     example: "task land 3f2a9c1e 77b0d2aa --complete",
     input: z.strictObject({
-      taskId: field(taskIds, "The tasks, in the order in which they are to land", someTasks),
+      taskId: positional(taskIds, "The tasks, in the order in which they are to land", "ID"),
       ...landingOptions,
       complete: flag("Complete each task that lands, and delete its branch"),
       noResolve,
     }),
     clientInput: checksLandings,
     output: landings,
+    changes: true,
   },
   "task.serve": {
-    ...acts,
-    exclusive: "task",
     summary: "Start the `run` command of a task's worktree, such as a dev server",
-    example: "task serve 3f2a9c1e",
     input: oneTask.extend({ stop: flag("End it") }),
     output: views.taskAnswer.extend({ url: z.string().nullable() }),
+    changes: true,
+    exclusive: "task",
   },
-  "task.push": {
-    ...acts,
-    summary: "Commit a task's work, and push its branch",
-    example: "task push 3f2a9c1e",
-    input: oneTask,
-    output: pushed,
-  },
+  "task.push": { summary: "Commit a task's work, and push its branch", output: pushed, changes: true },
   "task.pr": {
-    ...acts,
     summary: "Push a task's branch, and open a pull request on GitHub or find the one that exists",
     example: 'task pr 3f2a9c1e --title "Fix the login form" --follow',
     input: oneTask.extend({
@@ -134,27 +120,29 @@ export const finishing = {
       noFollow: flag("Stop following it"),
     }),
     output: pushed.extend({ url: z.string(), created: z.boolean() }),
+    changes: true,
   },
-  "review.list": { ...forApp, summary: "List the unsent comments on a task's diff", input: oneTask, output: drafts },
+});
+
+const aboutDrafts = { input: oneTask, output: z.object({ comments: z.array(lineComment) }), routeOnly: true } as const;
+
+const reviews = withDefaults(aboutDrafts, {
+  "review.list": { summary: "List the unsent comments on a task's diff" },
   "review.add": {
-    ...forApp,
     summary: "Draft a comment on lines of a task's diff",
-    input: z.strictObject({ taskId, ...commentPlace, text: commentText }),
-    output: drafts,
+    input: oneTask.extend({ ...commentPlace, text: commentText }),
     changes: true,
   },
   "review.change": {
-    ...forApp,
     summary: "Change a drafted comment, or without a text delete it",
     input: oneTask.extend({ commentId: nonBlank, text: commentText.optional() }),
-    output: drafts,
     changes: true,
   },
   "review.send": {
-    ...forApp,
     summary: "Send the drafted comments to the agent, as one message",
-    input: oneTask,
     output: views.taskAnswer.extend({ messageId: z.string() }),
     changes: true,
   },
-} as const satisfies Record<string, Operation>;
+});
+
+export const finishing = { ...landingTools, ...reviews };

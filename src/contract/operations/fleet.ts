@@ -2,16 +2,14 @@ import * as z from "zod";
 import { MB } from "../../helpers/bytes.ts";
 import { warned } from "../views.ts";
 import { budgetChanges, budgetFields } from "./bounds.ts";
-import { field, flag, longText, nonBlank, nothing, type Operation, path, timeout, word } from "./define.ts";
+import { nothing, timeout, withDefaults } from "./define.ts";
+import { field, flag, longText, nonBlank, pathFlag, positional, word } from "./fields.ts";
 import { checksLandings, landingOptions, landings } from "./finishing.ts";
 import * as views from "./fleet-views.ts";
 
 export const maxParallel = z.int().min(1, "must be from 1 to 32").max(32, "must be from 1 to 32");
 
-const directory = field(path.optional(), "The folder or repository; by default the current folder", {
-  value: "PATH",
-  path: true,
-});
+const directory = pathFlag("The folder or repository; by default the current folder");
 
 // A name is resolved like a path too, which tells the daemon the caller's folder.
 const oneFleet = z.strictObject({
@@ -19,7 +17,7 @@ const oneFleet = z.strictObject({
   directory,
 });
 
-const oneRun = z.strictObject({ runId: field(nonBlank, "A run's id", { positional: true, value: "RUN" }) });
+const oneRun = z.strictObject({ runId: positional(nonBlank, "A run's id", "RUN", "9d41c7aa") });
 
 const choices = {
   args: field(z.array(z.string()).optional(), "A value for one of the Fleet's args", {
@@ -35,10 +33,11 @@ const choices = {
 };
 
 const runAnswer = z.object({ runId: z.string(), run: views.run, latestSeq: z.int(), ...warned });
-const readsRun = { input: oneRun, output: runAnswer, tool: true } as const;
-const changesRun = { ...readsRun, changes: true } as const;
 
-export const fleet = {
+const changingTool = { changes: true, tool: true } as const;
+const aboutRun = { input: oneRun, output: runAnswer };
+
+export const fleet = withDefaults(aboutRun, {
   "fleet.validate": {
     summary: "Check a Fleet file, and name the line of each mistake",
     example: "fleet validate .cockpit/fleets/review.yaml",
@@ -57,27 +56,24 @@ export const fleet = {
   },
   "fleet.runs": {
     summary: "List every run, without reading any Fleet's file",
-    example: "",
     input: nothing,
     output: z.object({ runs: z.array(views.runSummary) }),
     routeOnly: true,
   },
   "fleet.run": {
-    ...changesRun,
+    ...changingTool,
     summary: "Start a Fleet, and return at once",
     example: "fleet run review --arg base=main --set '*.agent=codex'",
     input: oneFleet.extend(choices),
     usesEnvironment: true,
   },
   "fleet.rerun": {
-    ...changesRun,
+    ...changingTool,
     summary: "Start a new run from an earlier one's definition and arguments",
-    example: "fleet rerun 9d41c7aa",
     input: oneRun.extend(choices),
     usesEnvironment: true,
   },
   "fleet.wait": {
-    ...readsRun,
     summary: "Wait until a run ends, pauses or needs a person",
     example: "fleet wait 9d41c7aa --since 12",
     input: oneRun.extend({
@@ -86,6 +82,7 @@ export const fleet = {
       progress: flag("Also return when any node changes"),
     }),
     output: runAnswer.extend({ timeout: z.boolean() }),
+    tool: true,
   },
   "fleet.land": {
     summary: "Put an ended run's branch on its target, verified on top of it",
@@ -96,15 +93,13 @@ export const fleet = {
     changes: true,
     usesEnvironment: true,
   },
-  "fleet.status": { ...readsRun, summary: "Show a run and each of its nodes", example: "fleet status 9d41c7aa" },
+  "fleet.status": { summary: "Show a run and each of its nodes", tool: true },
   "fleet.show": {
-    ...readsRun,
     summary: "Show a run with its own copy of the definition, and each node's result",
-    example: "fleet show 9d41c7aa",
     output: runAnswer.extend({ definition: z.unknown(), results: z.record(z.string(), views.result) }),
+    tool: true,
   },
   "fleet.logs": {
-    ...readsRun,
     summary: "Show what has happened in a run",
     example: "fleet logs 9d41c7aa --node tests",
     input: oneRun.extend({ node: word("Only this node, with its report or its command's output", "NODE") }),
@@ -113,36 +108,31 @@ export const fleet = {
       output: z.string().optional(),
       submitted: z.unknown().optional().describe("What the node gave to `fleet output`"),
     }),
+    tool: true,
   },
   "fleet.budget": {
-    ...changesRun,
+    ...changingTool,
     summary: "Read what a run's tasks have spent, or change their budget",
     example: "fleet budget 9d41c7aa --max-cost 20",
     input: oneRun.extend(budgetChanges),
   },
-  "fleet.pause": {
-    ...changesRun,
-    summary: "Start no more nodes; those that are running go on",
-    example: "fleet pause 9d41c7aa",
-  },
+  "fleet.pause": { ...changingTool, summary: "Start no more nodes; those that are running go on" },
   "fleet.resume": {
-    ...changesRun,
+    ...changingTool,
     summary: "Go on with a paused run, starting its interrupted nodes again",
-    example: "fleet resume 9d41c7aa",
     usesEnvironment: true,
   },
   "fleet.retry": {
-    ...changesRun,
+    ...changingTool,
     summary: "Retry a node that did not succeed, and then run the nodes that depend on it",
     example: "fleet retry 9d41c7aa --node tests",
     input: oneRun.extend({ node: field(nonBlank, "The node's id", { value: "NODE" }) }),
     usesEnvironment: true,
   },
-  "fleet.stop": { ...changesRun, summary: "End a run, with its agents and commands", example: "fleet stop 9d41c7aa" },
+  "fleet.stop": { ...changingTool, summary: "End a run, with its agents and commands" },
   "fleet.remove": {
-    ...changesRun,
+    ...changingTool,
     summary: "Delete a run that has ended, with its tasks and worktrees; its branches stay",
-    example: "fleet remove 9d41c7aa",
     output: z.object({ runId: z.string(), rescueRefs: z.array(z.string()), ...warned }),
     usesEnvironment: true,
   },
@@ -150,11 +140,11 @@ export const fleet = {
     summary: "Submit the output of the Fleet node that you are working on",
     example: `fleet output '{"ok":true}'`,
     input: z.strictObject({
-      json: field(z.string().optional(), "The output, as JSON", { positional: true, value: "JSON" }),
+      json: positional(z.string().optional(), "The output, as JSON", "JSON"),
       data: longText(z.string().optional(), "The output as JSON, when it is too long for an argument", "file", MB),
     }),
     output: z.object({ runId: z.string(), node: z.string(), accepted: z.literal(true) }),
     changes: true,
     tool: true,
   },
-} as const satisfies Record<string, Operation>;
+});

@@ -1,7 +1,8 @@
 import * as z from "zod";
 import { limits } from "../limits.ts";
 import * as views from "../views.ts";
-import { displayName, field, flag, longText, nonBlank, nothing, type Operation, path, word } from "./define.ts";
+import { nothing, withDefaults } from "./define.ts";
+import { field, flag, longText, nameFlag, nonBlank, pathFlag, positional, word } from "./fields.ts";
 
 const event = z.enum([
   "task.waiting",
@@ -71,8 +72,8 @@ const command = <Schema extends z.ZodType<string | undefined>>(schema: Schema): 
 const seconds = z.number().positive().max(3600, "must be at most 3600");
 
 const options = {
-  name: field(displayName.optional(), "The hook's name", { value: "NAME" }),
-  directory: field(path.optional(), "Only for work in or under this folder", { value: "PATH", path: true }),
+  name: nameFlag("The hook's name"),
+  directory: pathFlag("Only for work in or under this folder"),
   project: word("Only for work in this project", "PROJECT"),
   agentType: word("Only for this agent's tasks", "AGENT"),
   waitingReason: field(waitingReason.optional(), "Only for a task that waits for this reason"),
@@ -80,12 +81,12 @@ const options = {
   noChild: flag("Only for tasks that have no parent"),
 };
 
-const oneHook = z.strictObject({ hookId: field(nonBlank, "A hook's id", { positional: true, value: "ID" }) });
-const changesHook = { input: oneHook, output: z.object({ hook }), changes: true } as const;
+const oneHook = z.strictObject({ hookId: positional(nonBlank, "A hook's id", "ID", "hook_7be01c44") });
 
-export const hooks = {
+const aboutHook = { input: oneHook, output: z.object({ hook }) };
+
+export const hooks = withDefaults(aboutHook, {
   "hooks.add": {
-    ...changesHook,
     summary: "Run a command whenever an event happens",
     example: `hooks add --event task.waiting --no-child --run 'notify-send "$COCKPIT_TASK_NAME"'`,
     input: z.strictObject({
@@ -95,22 +96,12 @@ export const hooks = {
       disabled: flag("Add the hook switched off"),
       ...options,
     }),
+    changes: true,
     usesEnvironment: true,
   },
-  "hooks.list": {
-    summary: "List hooks",
-    example: "hooks list",
-    input: nothing,
-    output: z.object({ hooks: z.array(hook) }),
-  },
-  "hooks.get": {
-    summary: "Show a hook",
-    example: "hooks get hook_7be01c44",
-    input: oneHook,
-    output: changesHook.output,
-  },
+  "hooks.list": { summary: "List hooks", input: nothing, output: z.object({ hooks: z.array(hook) }) },
+  "hooks.get": { summary: "Show a hook" },
   "hooks.update": {
-    ...changesHook,
     summary: "Change a hook; options that are not given keep their values",
     example: "hooks update hook_7be01c44 --timeout 10",
     input: oneHook.extend({
@@ -121,19 +112,12 @@ export const hooks = {
       unset: field(z.array(option).optional(), `Drop one of ${option.options.join(", ")}`, { value: "FLAG" }),
       clearFilters: flag("Drop its earlier filters"),
     }),
+    changes: true,
     usesEnvironment: true,
   },
-  "hooks.enable": { ...changesHook, summary: "Switch a hook on", example: "hooks enable hook_7be01c44" },
-  "hooks.disable": {
-    ...changesHook,
-    summary: "Switch a hook off, and skip the runs that it has not begun",
-    example: "hooks disable hook_7be01c44",
-  },
-  "hooks.remove": {
-    ...changesHook,
-    summary: "Remove a hook, and end its command if that is running",
-    example: "hooks remove hook_7be01c44",
-  },
+  "hooks.enable": { summary: "Switch a hook on", changes: true },
+  "hooks.disable": { summary: "Switch a hook off, and skip the runs that it has not begun", changes: true },
+  "hooks.remove": { summary: "Remove a hook, and end its command if that is running", changes: true },
   "hooks.test": {
     summary: "Run a hook now with a sample event, whatever its filters, and show the result",
     example: "hooks test hook_7be01c44 --task 3f2a9c1e",
@@ -150,4 +134,4 @@ export const hooks = {
     }),
     output: z.object({ runs: z.array(run) }),
   },
-} as const satisfies Record<string, Operation>;
+});

@@ -4,19 +4,20 @@ import { asks } from "./asks.ts";
 import { autoruns } from "./autoruns.ts";
 import { bounds, sandbox } from "./bounds.ts";
 import { browser, browserIdentities } from "./browser.ts";
-import { configuration, projects } from "./configuration.ts";
+import { agents, settings, systemPrompts } from "./configuration.ts";
 import { creating } from "./creating.ts";
 import { finishing } from "./finishing.ts";
 import { fleet } from "./fleet.ts";
 import { hooks } from "./hooks.ts";
 import { lifecycle } from "./lifecycle.ts";
 import { morning } from "./morning.ts";
+import { projects } from "./projects.ts";
 import { reading } from "./reading.ts";
-import { hosts, service } from "./service.ts";
+import { daemon, hosts, setUp } from "./service.ts";
 import { storageOperations } from "./storage.ts";
 import { turns } from "./turns.ts";
 import { waiting } from "./waiting.ts";
-import { web } from "./web.ts";
+import { appRoutes, web } from "./web.ts";
 import { work } from "./work.ts";
 
 /** The one table behind the routes, the CLI's flags and help, the MCP tools and the command reference. */
@@ -31,7 +32,9 @@ export const operations = {
   ...bounds,
   ...sandbox,
   ...projects,
-  ...configuration,
+  ...agents,
+  ...settings,
+  ...systemPrompts,
   ...accounts,
   ...asks,
   ...hooks,
@@ -43,7 +46,9 @@ export const operations = {
   ...browserIdentities,
   ...hosts,
   ...web,
-  ...service,
+  ...appRoutes,
+  ...daemon,
+  ...setUp,
 };
 
 type Table = typeof operations;

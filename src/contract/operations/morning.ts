@@ -2,8 +2,8 @@
 
 import * as z from "zod";
 import * as views from "../views.ts";
-import { outcome } from "../views.ts";
-import { field, flag, nonBlank, nothing, type Operation } from "./define.ts";
+import { nothing, type Operation } from "./define.ts";
+import { field, flag, nonBlank, positional } from "./fields.ts";
 
 const text = z.string();
 const optionalText = text.nullable();
@@ -17,7 +17,7 @@ const spending = z.object({
 const standing = z.object({
   id: text,
   name: text,
-  outcome,
+  outcome: views.outcome,
   detail: optionalText.describe("What it waits for, or what went wrong"),
   detailFacts: views.facts,
 });
@@ -87,10 +87,7 @@ export const morning = {
     summary: "List the work that a reboot or a crash cut off, and resume it",
     example: "recover --all",
     input: z.strictObject({
-      ids: field(z.array(nonBlank).optional(), "Resume only these tasks or Fleet runs", {
-        positional: true,
-        value: "ID",
-      }),
+      ids: positional(z.array(nonBlank).optional(), "Resume only these tasks or Fleet runs", "ID"),
       all: flag("Resume all of it"),
     }),
     output: z.object({ cutOff: z.array(loss), ...views.warned }),
@@ -99,7 +96,6 @@ export const morning = {
   },
   "recover.list": {
     summary: "List what was cut off, without the event that a change would raise",
-    example: "",
     input: nothing,
     output: z.object({ cutOff: z.array(loss) }),
     routeOnly: true,

@@ -3,7 +3,8 @@ import { formatBytes } from "../../helpers/bytes.ts";
 import { conversationItem, todo } from "../items.ts";
 import { limits } from "../limits.ts";
 import * as views from "../views.ts";
-import { field, flag, nonBlank, nothing, type Operation, oneTask, path, timeout, word } from "./define.ts";
+import { aboutTask, nothing, oneTask, timeout, withDefaults } from "./define.ts";
+import { field, flag, nonBlank, pathFlag, positional, word } from "./fields.ts";
 
 const count = z.int().min(0);
 
@@ -54,14 +55,14 @@ const searchHit = z.object({
 
 export type SearchHit = z.infer<typeof searchHit>;
 
-export const reading = {
+export const reading = withDefaults(aboutTask, {
   "task.list": {
     summary: "List tasks, newest first",
     example: "task list --status waiting_confirmation",
     input: z.strictObject({
       all: flag("Include completed tasks"),
       status: field(views.status.optional(), "Only tasks with this status"),
-      directory: field(path.optional(), "Only tasks in or under this folder", { value: "PATH", path: true }),
+      directory: pathFlag("Only tasks in or under this folder"),
       worktrees: flag("With --directory, also the worktree tasks that were made from it; always for a person"),
       name: word("Only tasks whose name holds this text, in any case", "TEXT"),
       project: word("Only this project's tasks", "PROJECT"),
@@ -81,13 +82,7 @@ export const reading = {
     output: detail,
     tool: true,
   },
-  "task.current": {
-    summary: "Show the task that is calling",
-    example: "task current",
-    input: nothing,
-    output: views.taskAnswer,
-    tool: true,
-  },
+  "task.current": { summary: "Show the task that is calling", input: nothing, tool: true },
   "task.logs": {
     summary: "Print a task's conversation, or its terminal's text",
     example: "task logs 3f2a9c1e --follow",
@@ -103,7 +98,6 @@ export const reading = {
   },
   "task.events": {
     summary: "Wait for the next events of the event stream, and with them for more of one task's output",
-    example: "",
     input: z.strictObject({
       after: count.optional().describe("An answer's `cursor`. Without it, the open tasks are returned as they stand"),
       taskId: nonBlank.optional().describe("Only this task, open or not"),
@@ -120,15 +114,11 @@ export const reading = {
   },
   "task.commands": {
     summary: "List the slash commands and skills of a task's agent",
-    example: "task commands 3f2a9c1e",
-    input: oneTask,
     output: z.object({ taskId: z.string(), commands: z.array(views.slashCommand) }),
     tool: true,
   },
   "task.debug": {
     summary: `Print the last ${formatBytes(limits.debugBytes)} of what Cockpit and a task's agent wrote to each other`,
-    example: "task debug 3f2a9c1e",
-    input: oneTask,
     output: z.object({
       taskId: z.string(),
       frames: z.array(z.object({ at: z.string(), from: z.enum(["agent", "cockpit"]), text: z.string() })),
@@ -138,10 +128,10 @@ export const reading = {
     summary: "Find words in the names, messages and commands of open and completed tasks",
     example: 'search "rate limit" --limit 5',
     input: z.strictObject({
-      words: field(
+      words: positional(
         z.union([z.array(searchWords).min(1).max(limits.searchWords), searchWords]),
         "What must all be in one name or item, in any case. They are text, and never query syntax",
-        { positional: true, value: "WORDS" },
+        "WORDS",
       ),
       project: word("Only this project's tasks", "PROJECT"),
       limit: field(z.int().min(1).max(limits.searchHits).default(20), "At most this many", { value: "N" }),
@@ -152,37 +142,21 @@ export const reading = {
     }),
     tool: true,
   },
-  "task.attach": {
-    summary: "Use a task's terminal interactively; Ctrl-] detaches",
-    example: "task attach 3f2a9c1e",
-    input: oneTask,
-    output: views.taskAnswer,
-    local: true,
-  },
+  "task.attach": { summary: "Use a task's terminal interactively; Ctrl-] detaches", local: true },
   "task.path": {
     summary: "Print a task's folder as a bare path, also when the output is a pipe",
-    example: "task path 3f2a9c1e",
-    input: oneTask,
     output: taskFolder,
     local: true,
   },
-  "task.open": {
-    summary: "Open a task's folder in $VISUAL or $EDITOR",
-    example: "task open 3f2a9c1e",
-    input: oneTask,
-    output: taskFolder,
-    local: true,
-  },
+  "task.open": { summary: "Open a task's folder in $VISUAL or $EDITOR", output: taskFolder, local: true },
   "task.terminal.read": {
     summary: "Read a terminal's raw output, or its whole screen when the offset is absent or too old",
-    example: "",
     input: oneTask.extend({ offset: count.optional(), timeout }),
     output: z.object({ base64: z.string(), offset: z.int(), ended: z.boolean() }),
     routeOnly: true,
   },
   "task.terminal.write": {
     summary: "Send keystrokes or a new size to a terminal",
-    example: "",
     input: oneTask.extend({
       keys: z.string().optional(),
       size: z.strictObject({ columns: z.int().min(2).max(1000), rows: z.int().min(1).max(1000) }).optional(),
@@ -191,4 +165,4 @@ export const reading = {
     changes: true,
     routeOnly: true,
   },
-} as const satisfies Record<string, Operation>;
+});

@@ -1,48 +1,39 @@
 import * as z from "zod";
-import { field, flag, identifier, nonBlank, nothing, type Operation, path, word } from "./define.ts";
+import { nothing, withDefaults } from "./define.ts";
+import { field, flag, identifier, nonBlank, path, pathFlag, positional, word } from "./fields.ts";
 
 const host = z.object({ name: z.string(), destination: z.string(), cockpitPath: z.string() });
 
 export type Host = z.output<typeof host>;
 
-const oneAlias = z.strictObject({ name: field(identifier, "The alias", { positional: true, value: "NAME" }) });
+const oneAlias = z.strictObject({ name: positional(identifier, "The alias", "NAME") });
 
-export const hosts = {
+const aboutHost = { input: nothing, output: host, local: true } as const;
+
+export const hosts = withDefaults(aboutHost, {
   "hosts.add": {
     summary: "Give another machine an alias, for --host and task list --all-hosts",
     example: "hosts add build me@build.example.com --cockpit-path /opt/cockpit/bin/cockpit",
     input: oneAlias.extend({
-      destination: field(nonBlank.optional(), "[user@]host, as ssh takes it; by default the alias itself", {
-        positional: true,
-        value: "DESTINATION",
-      }),
+      destination: positional(
+        nonBlank.optional(),
+        "[user@]host, as ssh takes it; by default the alias itself",
+        "DESTINATION",
+      ),
       cockpitPath: word("The path of cockpit on that machine, if ssh does not find it on the PATH", "PATH"),
     }),
-    output: host,
-    local: true,
   },
-  "hosts.list": {
-    summary: "List the aliases of other machines",
-    example: "hosts list",
-    input: nothing,
-    output: z.array(host),
-    local: true,
-  },
+  "hosts.list": { summary: "List the aliases of other machines", output: z.array(host) },
   "hosts.remove": {
     summary: "Forget an alias; that machine's tasks go on",
     example: "hosts remove build",
     input: oneAlias,
-    output: host,
-    local: true,
   },
   bridge: {
     summary: "Join standard input and output to the daemon; --host runs this on the other machine",
-    example: "bridge",
-    input: nothing,
     output: z.never(),
-    local: true,
   },
-} as const satisfies Record<string, Operation>;
+});
 
 const daemonStatus = z.object({
   running: z.boolean(),
@@ -54,50 +45,25 @@ const daemonStatus = z.object({
 
 const installed = z.object({ path: z.string(), warning: z.string().optional() });
 
-export const service = {
+const aboutDaemon = { input: nothing, output: daemonStatus };
+
+export const daemon = withDefaults(aboutDaemon, {
   "daemon.start": {
     summary: "Start the daemon, as any other command would",
-    example: "daemon start",
     input: z.strictObject({ foreground: flag("Stay in the foreground, as a service manager expects") }),
-    output: daemonStatus,
     local: true,
   },
-  "daemon.status": {
-    summary: "Say whether the daemon runs, without starting it",
-    example: "daemon status",
-    input: nothing,
-    output: daemonStatus,
-  },
-  "daemon.restart": {
-    summary: "Replace the daemon; agents and waiting commands go on",
-    example: "daemon restart",
-    input: nothing,
-    output: daemonStatus,
-  },
+  "daemon.status": { summary: "Say whether the daemon runs, without starting it" },
+  "daemon.restart": { summary: "Replace the daemon; agents and waiting commands go on" },
   "daemon.stop": {
     summary: "Stop the daemon and end waiting commands; agents go on",
     example: "daemon stop --agents",
     input: z.strictObject({ agents: flag("End agents, gates and hooks too; tasks and Fleet runs then need resuming") }),
-    output: daemonStatus,
   },
-  "daemon.install": {
-    summary: "Make the daemon a systemd or launchd user service",
-    example: "daemon install",
-    input: nothing,
-    output: installed,
-    local: true,
-  },
-  "daemon.uninstall": {
-    summary: "Remove the daemon's user service",
-    example: "daemon uninstall",
-    input: nothing,
-    output: installed,
-    local: true,
-  },
+  "daemon.install": { summary: "Make the daemon a systemd or launchd user service", output: installed, local: true },
+  "daemon.uninstall": { summary: "Remove the daemon's user service", output: installed, local: true },
   doctor: {
     summary: "Check the daemon, its storage, git and each agent",
-    example: "doctor",
-    input: nothing,
     output: z.object({
       healthy: z.boolean(),
       checks: z.array(z.object({ name: z.string(), ok: z.boolean(), detail: z.string() })),
@@ -125,39 +91,31 @@ export const service = {
     changes: true,
     usesEnvironment: true,
   },
+});
+
+const printsText = { input: nothing, output: z.never(), local: true } as const;
+
+export const setUp = withDefaults(printsText, {
   mcp: {
     summary: "Serve the commands as MCP tools, on standard input and output",
     example: "mcp --tools tasks",
     input: z.strictObject({
       tools: field(z.enum(["all", "tasks"]).optional(), "`tasks` is a small set for delegating, with brief answers"),
     }),
-    output: z.never(),
-    local: true,
   },
-  "mcp.question": {
-    summary: "Serve the question tool that Cockpit Agent is given",
-    example: "mcp question",
-    input: nothing,
-    output: z.never(),
-    local: true,
-  },
+  "mcp.question": { summary: "Serve the question tool that Cockpit Agent is given" },
   "skill.install": {
     summary: "Give the working guide to agents outside Cockpit, as a skill",
     example: "skill install --agent-type claude",
     input: z.strictObject({
       agentType: field(z.enum(["claude", "codex"]).optional(), "Only for this agent; by default both"),
-      directory: field(path.optional(), "Another agent's skills folder", { value: "PATH", path: true }),
+      directory: pathFlag("Another agent's skills folder"),
     }),
     output: z.object({ paths: z.array(z.string()) }),
-    local: true,
   },
   completion: {
     summary: "Print a shell completion script",
     example: "completion bash",
-    input: z.strictObject({
-      shell: field(z.enum(["bash", "zsh", "fish"]), "The shell", { positional: true, value: "SHELL" }),
-    }),
-    output: z.never(),
-    local: true,
+    input: z.strictObject({ shell: positional(z.enum(["bash", "zsh", "fish"]), "The shell", "SHELL") }),
   },
-} as const satisfies Record<string, Operation>;
+});

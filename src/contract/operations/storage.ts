@@ -1,7 +1,8 @@
 // What takes space, and removing old tasks.
 import * as z from "zod";
 import * as views from "../views.ts";
-import { field, flag, nonBlank, nothing, type Operation } from "./define.ts";
+import { nothing, type Operation } from "./define.ts";
+import { field, flag, nonBlank } from "./fields.ts";
 
 const text = z.string();
 const bytes = z.number().describe("On disk");
@@ -44,12 +45,7 @@ export type SkippedTask = z.infer<typeof skipped>;
 export type PrunedTask = z.infer<typeof pruned>;
 
 export const storageOperations = {
-  storage: {
-    summary: "Show what takes space",
-    example: "storage",
-    input: nothing,
-    output: storage,
-  },
+  storage: { summary: "Show what takes space", input: nothing, output: storage },
   prune: {
     summary: "Remove old completed tasks, with their checkpoints, media and merged branches",
     example: "prune --older-than 30d --dry-run",

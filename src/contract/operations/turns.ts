@@ -1,29 +1,29 @@
 import * as z from "zod";
+import { limits } from "../limits.ts";
 import * as views from "../views.ts";
-import {
-  check,
-  field,
-  flag,
-  key,
-  longText,
-  mediaPaths,
-  nonBlank,
-  type Operation,
-  oneTask,
-  outputSchema,
-  plan,
-  timeout,
-  word,
-} from "./define.ts";
+import { changesTask, check, key, oneTask, timeout, withDefaults } from "./define.ts";
+import { field, flag, longText, nonBlank, word } from "./fields.ts";
+
+export const mediaPaths = field(
+  z.array(z.string()).optional(),
+  `A local file to attach, up to ${limits.mediaFiles} times`,
+  { value: "PATH", path: true },
+);
+
+export const plan = flag("Have the agent propose a plan, and change nothing until that is approved");
+
+export const outputSchema = field(
+  z.record(z.string(), z.unknown(), "must be a JSON Schema, which is an object").optional(),
+  "A JSON Schema for the answer, which the report then gives as a checked `output`",
+  { value: "FILE", jsonFile: true },
+);
 
 const oneRequest = oneTask.extend({ request: word("The request's id, when several are waiting", "REQUEST") });
 
-const changesTask = { output: views.taskAnswer, changes: true, tool: true } as const;
-const startsTurn = { ...changesTask, output: views.taskAnswer.extend({ messageId: z.string() }) } as const;
+const turnStarted = views.taskAnswer.extend({ messageId: z.string() });
 
-export const turns = {
+export const turns = withDefaults(changesTask, {
   "task.send": {
-    ...changesTask,
     summary: "Send a follow-up, or type into a terminal",
     example: 'task send 3f2a9c1e --text "Now run the tests" --wait',
     input: oneTask.extend({
@@ -35,7 +35,7 @@ export const turns = {
       key: field(key.optional(), "A repeat with the same key within a day is not sent again", { value: "KEY" }),
     }),
     clientInput: z.strictObject({ wait: flag("Wait for the report of this message's turn"), timeout, check }),
-    output: startsTurn.output.extend({
+    output: turnStarted.extend({
       queued: z.boolean(),
       replayed: z.literal(true).optional(),
       report: views.report.nullable().optional(),
@@ -45,7 +45,6 @@ export const turns = {
     }),
   },
   "task.queue": {
-    ...changesTask,
     summary: "Show, take back or clear the messages that wait for a task",
     example: "task queue 3f2a9c1e --clear",
     input: oneTask.extend({
@@ -60,7 +59,6 @@ export const turns = {
     }),
   },
   "task.approve": {
-    ...changesTask,
     summary: "Allow the action that a task waits on",
     example: "task approve 3f2a9c1e --scope always",
     input: oneRequest.extend({
@@ -70,20 +68,13 @@ export const turns = {
       ),
     }),
   },
-  "task.deny": {
-    ...changesTask,
-    summary: "Refuse the action that a task waits on",
-    example: "task deny 3f2a9c1e",
-    input: oneRequest,
-  },
+  "task.deny": { summary: "Refuse the action that a task waits on", input: oneRequest },
   "task.revise": {
-    ...changesTask,
     summary: "Refuse the action or plan that a task waits on, and say what to do instead",
     example: 'task revise 3f2a9c1e --text "Keep the old API working"',
     input: oneRequest.extend({ text: longText(nonBlank, "What to do instead", "text-file") }),
   },
   "task.answer": {
-    ...changesTask,
     summary: "Answer an agent's question",
     example: "task answer 3f2a9c1e --question checks --choice lint --choice tests",
     input: oneRequest.extend({
@@ -98,28 +89,20 @@ export const turns = {
     }),
   },
   "task.cancel": {
-    ...changesTask,
     summary: "Stop the running turn; the task, conversation and queue stay",
-    example: "task cancel 3f2a9c1e",
     input: oneTask.extend({ recursive: flag("Also stop the turns of its descendants") }),
     output: views.taskAnswer.extend({ cancelledTaskIds: z.array(z.string()).optional() }),
   },
-  "task.compact": {
-    ...startsTurn,
-    summary: "Compact the conversation, as a turn of its own",
-    example: "task compact 3f2a9c1e",
-    input: oneTask,
-  },
+  "task.compact": { summary: "Compact the conversation, as a turn of its own", output: turnStarted },
   "task.clear": {
-    ...changesTask,
     summary: "Drop the conversation and first instruction, and start afresh",
     example: "task clear 3f2a9c1e --confirm",
     input: oneTask.extend({ confirm: flag("Required, because this cannot be undone") }),
   },
   "task.goal.start": {
-    ...startsTurn,
     summary: "Have the agent work until a goal is met",
     example: 'task goal start 3f2a9c1e --objective "All tests pass"',
     input: oneTask.extend({ objective: longText(nonBlank, "The goal", "objective-file") }),
+    output: turnStarted,
   },
-} as const satisfies Record<string, Operation>;
+});

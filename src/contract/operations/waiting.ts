@@ -1,6 +1,10 @@
 import * as z from "zod";
 import * as views from "../views.ts";
-import { check, field, flag, nonBlank, type Operation, timeout, word } from "./define.ts";
+import type { Operation } from "./define.ts";
+import { check, timeout } from "./define.ts";
+import { field, flag, nonBlank, positional, word } from "./fields.ts";
+
+export const taskIds = z.union([z.array(nonBlank).min(1), nonBlank]);
 
 export const waited = views.taskAnswer.extend({
   report: views.report.nullable(),
@@ -32,10 +36,7 @@ export const waiting = {
     summary: "Wait for the next report of one or more tasks, or for the results of all",
     example: "task wait 3f2a9c1e --since 1",
     input: z.strictObject({
-      taskId: field(z.union([z.array(nonBlank).min(1), nonBlank]).optional(), "One or more task ids", {
-        positional: true,
-        value: "ID",
-      }),
+      taskId: positional(taskIds.optional(), "One or more task ids", "ID"),
       since: field(
         z
           .union([z.string().regex(/^\d+(,\d+)*$/, "must be report numbers, such as 3 or 3,0,1"), z.int().min(0)])

@@ -1,5 +1,7 @@
 import * as z from "zod";
-import { displayName, field, flag, nonBlank, nothing, type Operation, oneTask, path, word } from "./define.ts";
+import { limits } from "../limits.ts";
+import { nothing, type Operation, oneTask, withDefaults } from "./define.ts";
+import { displayName, field, flag, nonBlank, path, positional, word } from "./fields.ts";
 
 export const language = z.enum(["en", "ja"]);
 
@@ -31,8 +33,6 @@ const inTask = oneTask.extend({
   path: field(z.string().default(""), "Relative to the task's folder, or absolute"),
 });
 
-const routeOnly = { example: "", routeOnly: true } as const;
-
 export const web = {
   web: {
     summary: "Print a single-use sign-in link to the app, and open it (see web devices, rename, revoke)",
@@ -42,15 +42,8 @@ export const web = {
     output: link,
     local: true,
   },
-  "web.link": {
-    ...routeOnly,
-    summary: "Start serving the app, and make a sign-in link",
-    input: linkInput,
-    output: link,
-  },
   "web.devices": {
     summary: "List the devices that are signed in to the app",
-    example: "web devices",
     input: nothing,
     output: z.object({ devices: z.array(device) }),
   },
@@ -58,7 +51,7 @@ export const web = {
     summary: "Rename a device",
     example: 'web rename device_4be01c44 --name "Work phone"',
     input: z.strictObject({
-      deviceId: field(nonBlank, "A device's id", { positional: true, value: "ID" }),
+      deviceId: positional(nonBlank, "A device's id", "ID"),
       name: field(displayName, "The new name", { value: "NAME" }),
     }),
     output: z.object({ device }),
@@ -68,40 +61,37 @@ export const web = {
     summary: "Sign a device out, at once",
     example: "web revoke device_4be01c44",
     input: z.strictObject({
-      deviceId: field(nonBlank.optional(), "A device's id", { positional: true, value: "ID" }),
+      deviceId: positional(nonBlank.optional(), "A device's id", "ID"),
       all: flag("Every device, and every link that is still unused"),
     }),
     output: z.object({ revokedDeviceIds: z.array(z.string()) }),
     changes: true,
   },
+} as const satisfies Record<string, Operation>;
+
+const onlyRoute = { input: nothing, output: nothing, routeOnly: true } as const;
+
+export const appRoutes = withDefaults(onlyRoute, {
+  "web.link": { summary: "Start serving the app, and make a sign-in link", input: linkInput, output: link },
   "web.push.key": {
-    ...routeOnly,
     summary: "The public key that a browser subscribes to Web Push with",
-    input: nothing,
     output: z.object({ publicKey: z.string() }),
   },
   "web.push.set": {
-    ...routeOnly,
     summary: "Store or drop a device's Web Push subscription",
     input: z.strictObject({ deviceId: nonBlank, subscription: pushSubscription.nullable() }),
-    output: nothing,
     changes: true,
   },
   "inbox.marks": {
-    ...routeOnly,
     summary: "How far the user has read: a task's report number, a Fleet run's end, or 1 for a notice",
-    input: nothing,
     output: z.record(z.string(), z.int()),
   },
   "inbox.mark": {
-    ...routeOnly,
     summary: "Mark things as read",
     input: z.strictObject({ marks: z.record(nonBlank, z.int().min(0)) }),
-    output: nothing,
     changes: true,
   },
   "folder.list": {
-    ...routeOnly,
     summary: "List the folders in a folder, or in the nearest one around it that exists",
     input: z.strictObject({ directory: field(path, "The folder", { path: true }) }),
     output: z.object({
@@ -112,13 +102,10 @@ export const web = {
     }),
   },
   "folder.recent": {
-    ...routeOnly,
     summary: "The repositories and folders that tasks were last started in, newest first",
-    input: nothing,
     output: z.object({ paths: z.array(z.string()) }),
   },
   "task.files": {
-    ...routeOnly,
     summary: "List one of a task's folders",
     input: inTask,
     output: z.object({
@@ -127,15 +114,18 @@ export const web = {
     }),
   },
   "task.find-files": {
-    ...routeOnly,
     summary: "Find a task's files by a part of their path",
     input: oneTask.extend({ part: z.string() }),
     output: z.object({ paths: z.array(z.string()) }),
   },
+  "task.file-versions": {
+    summary: "Give each of these files of a task a version, which differs once the file has changed",
+    input: oneTask.extend({ paths: z.array(z.string()).max(limits.listedFiles) }),
+    output: z.object({ versions: z.array(z.string().nullable()).describe("Null for a file that is not there") }),
+  },
   "task.file": {
-    ...routeOnly,
     summary: "Read a file in a task's folders, or one of its attachments",
     input: inTask,
     output: z.object({ base64: z.string(), mimeType: z.string() }),
   },
-} as const satisfies Record<string, Operation>;
+});

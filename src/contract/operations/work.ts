@@ -1,7 +1,9 @@
 import * as z from "zod";
 import { limits } from "../limits.ts";
 import * as views from "../views.ts";
-import { field, flag, nonBlank, type Operation, oneTask, word } from "./define.ts";
+import { argumentText } from "./creating.ts";
+import { oneTask, withDefaults } from "./define.ts";
+import { field, flag, word } from "./fields.ts";
 
 const turn = z.object({
   turn: z.int(),
@@ -32,15 +34,12 @@ const changes = z.object({
 
 export type Changes = z.infer<typeof changes>;
 
-const forApp = { example: "", routeOnly: true } as const;
+const inWorkspace = { input: oneTask, usesEnvironment: true } as const;
 
-export const work = {
+export const work = withDefaults(inWorkspace, {
   "task.turns": {
     summary: "List a task's turns, each with the files that it changed",
-    example: "task turns 3f2a9c1e",
-    input: oneTask,
     output: z.object({ taskId: z.string(), turns: z.array(turn), canUndoRewind: z.boolean() }),
-    usesEnvironment: true,
     tool: true,
   },
   "task.diff": {
@@ -50,11 +49,9 @@ export const work = {
       stat: flag("Give a summary in place of the patch"),
       turn: field(turnNumber.optional(), "Only what that turn changed: its number, or last", { value: "N" }),
       uncommitted: flag("Only what `task commit` would commit"),
-      path: field(
-        z.array(nonBlank.refine((text) => !text.includes("\0"), "must not hold a NUL character")).optional(),
-        "Only this file or folder, named from the repository's top",
-        { value: "PATH" },
-      ),
+      path: field(z.array(argumentText).optional(), "Only this file or folder, named from the repository's top", {
+        value: "PATH",
+      }),
     }),
     output: z.object({
       taskId: z.string(),
@@ -65,30 +62,20 @@ export const work = {
       diff: z.string(),
       ...views.warned,
     }),
-    usesEnvironment: true,
     tool: true,
   },
   "task.changes": {
-    ...forApp,
     summary: "Read a task's changes file by file, unless they are still those of a known version",
     input: oneTask.extend({ turn: turnNumber.optional(), knownVersion: z.string().optional() }),
     output: z.object({ changes: changes.nullable().describe("Null if they are the known version") }),
-    usesEnvironment: true,
-  },
-  "task.file-versions": {
-    ...forApp,
-    summary: "Give each of these files of a task a version, which differs once the file has changed",
-    input: oneTask.extend({ paths: z.array(z.string()).max(limits.listedFiles) }),
-    output: z.object({ versions: z.array(z.string().nullable()).describe("Null for a file that is not there") }),
+    routeOnly: true,
   },
   "task.shell": {
-    ...forApp,
-    exclusive: "task",
     summary: "Open a shell beside a task, unless one is open. It closes with the task",
-    input: oneTask,
     output: z.object({ shellTaskId: z.string() }),
     changes: true,
-    usesEnvironment: true,
+    exclusive: "task",
+    routeOnly: true,
   },
   "task.commit": {
     summary: "Commit a task's changes",
@@ -99,7 +86,6 @@ export const work = {
     }),
     output: views.taskAnswer.extend({ branch: z.string().nullable(), commit: z.string(), committed: z.boolean() }),
     changes: true,
-    usesEnvironment: true,
     tool: true,
   },
   "task.rewind": {
@@ -125,7 +111,6 @@ export const work = {
         .nullable(),
     }),
     changes: true,
-    usesEnvironment: true,
     tool: true,
   },
-} as const satisfies Record<string, Operation>;
+});

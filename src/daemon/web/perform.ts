@@ -1,4 +1,5 @@
-import type { CliHint, Operation } from "../../contract/operations/define.ts";
+import type { Operation } from "../../contract/operations/define.ts";
+import type { CliHint } from "../../contract/operations/fields.ts";
 import { operations } from "../../contract/operations/index.ts";
 import { absolutePath } from "../../helpers/files.ts";
 import { recentLoginEnvironment } from "../../processes/environment.ts";

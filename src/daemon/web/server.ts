@@ -10,7 +10,7 @@ import { appFolder } from "../../contract/built.ts";
 import { CockpitError, invalidArgument } from "../../contract/errors.ts";
 import { SIGNED_OUT_CLOSE_CODE, SOCKET_PROTOCOL } from "../../contract/events.ts";
 import { limits } from "../../contract/limits.ts";
-import { displayName } from "../../contract/operations/define.ts";
+import { displayName } from "../../contract/operations/fields.ts";
 import { checkValue } from "../../contract/validate.ts";
 import { KB } from "../../helpers/bytes.ts";
 import { messageOf } from "../../helpers/errors.ts";

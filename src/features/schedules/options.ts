@@ -4,7 +4,7 @@ import { invalidArgument } from "../../contract/errors.ts";
 import { type Requester, requesterFor } from "../../contract/handler.ts";
 import { flagOf } from "../../contract/manifest.ts";
 import { type ScheduledWork, workFields } from "../../contract/operations/autoruns.ts";
-import type { CliHint } from "../../contract/operations/define.ts";
+import type { CliHint } from "../../contract/operations/fields.ts";
 import { operations } from "../../contract/operations/index.ts";
 import { errorFor } from "../../contract/sentences/index.ts";
 import { joinSentences, type Said } from "../../contract/sentences/said.ts";

@@ -2,7 +2,7 @@
 import * as z from "zod";
 import { limits } from "../../../contract/limits.ts";
 import { budgetFields } from "../../../contract/operations/bounds.ts";
-import { nonBlank } from "../../../contract/operations/define.ts";
+import { nonBlank } from "../../../contract/operations/fields.ts";
 import { maxParallel } from "../../../contract/operations/fleet.ts";
 import { hostRule } from "../../../contract/sandbox.ts";
 import { approvalMode, serviceTier } from "../../../contract/views.ts";
