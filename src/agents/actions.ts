@@ -1,6 +1,6 @@
 // The conversation items that all adapters make, each within its limit of size.
 
-import type { NoticeTopic } from "../contract/items.ts";
+import type { NoticeTopic, Todo } from "../contract/items.ts";
 import { limits } from "../contract/limits.ts";
 import { sentence } from "../contract/sentences/index.ts";
 import type { Said } from "../contract/sentences/said.ts";
@@ -12,7 +12,7 @@ import type { AdapterStep } from "./adapter.ts";
 /** Whatever takes events: a running adapter's step, or the reader of an imported session. */
 export type Emitter = Pick<AdapterStep<unknown>, "emit">;
 
-export interface ItemKey {
+interface ItemKey {
   key: string;
   /** The key of the sub-agent whose item this is. */
   parentKey?: string;
@@ -45,27 +45,25 @@ function shortInput(input: unknown): unknown {
   return json.length > limits.toolTextCharacters ? short(json) : input;
 }
 
-/** Begins an action, or says more about it. `description` is appended to its text. */
-export function show(step: Emitter, itemKey: ItemKey, action: Action, description: string): void {
-  const item = { ...itemKey, text: short(description) };
-  switch (action.kind) {
-    case "command": {
-      const data = { command: short(action.command), output: action.output && short(action.output) };
-      return step.emit({ kind: "item", item: { ...item, kind: "command", data } });
-    }
-    case "edit": {
-      const data = { paths: action.paths, patch: action.patch && abridgeDetail(action.patch) };
-      return step.emit({ kind: "item", item: { ...item, kind: "edit", data } });
-    }
-    case "tool": {
-      const data = { name: short(action.name), input: shortInput(action.input) };
-      return step.emit({ kind: "item", item: { ...item, kind: "tool", data } });
-    }
+function shortAction(action: Action) {
+  const { kind } = action;
+  switch (kind) {
+    case "command":
+      return { kind, data: { command: short(action.command), output: action.output && short(action.output) } };
+    case "edit":
+      return { kind, data: { paths: action.paths, patch: action.patch && abridgeDetail(action.patch) } };
+    case "tool":
+      return { kind, data: { name: short(action.name), input: shortInput(action.input) } };
     case "subagent":
-      return step.emit({ kind: "item", item: { ...item, kind: "subagent", data: { job: short(action.job) } } });
+      return { kind, data: { job: short(action.job) } };
     default:
       return unhandled(action);
   }
+}
+
+/** Begins an action, or says more about it. `description` is appended to its text. */
+export function show(step: Emitter, itemKey: ItemKey, action: Action, description: string): void {
+  step.emit({ kind: "item", item: { ...itemKey, text: short(description), ...shortAction(action) } });
 }
 
 export function finish(step: Emitter, key: string, { output, patch, ...result }: ToolResult): void {
@@ -75,4 +73,25 @@ export function finish(step: Emitter, key: string, { output, patch, ...result }:
 /** A plan is never abridged, as it is the document that the user approves. */
 export function showPlan(step: Emitter, itemKey: ItemKey, plan: string): void {
   step.emit({ kind: "item", item: { ...itemKey, kind: "plan", text: plan, data: { plan } } });
+}
+
+export type TodoEntry = { content: string; status: Todo["status"] };
+
+/** Replaces the to-do list, whose entries are numbered from 1. */
+export function showTodos(step: Emitter, todos: TodoEntry[]): void {
+  const changes = todos.map(({ content, status }, index) => ({ id: String(index + 1), text: content, status }));
+  step.emit({ kind: "todos", changes, isWholeList: true });
+}
+
+type Command = { name: string; description?: string; argumentHint?: string };
+
+export function listCommands(step: Emitter, listed: Command[] = []): void {
+  const commands = listed.map(({ name, description = "", argumentHint = null }) => ({
+    name,
+    description,
+    argumentHint,
+    invocation: `/${name}`,
+  }));
+  step.emit({ kind: "commands", commands });
+  step.emit({ kind: "goalAvailable", available: listed.some(({ name }) => name === "goal") });
 }

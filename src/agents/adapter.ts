@@ -55,6 +55,19 @@ export interface Prompt {
   media: Media[];
 }
 
+/** Providers take about 5 MB of base64. */
+const INLINE_BYTES = 3_700_000;
+const INLINE_IMAGE_TYPES = ["image/png", "image/jpeg", "image/gif", "image/webp"];
+
+export const fitsInline = ({ kind, mimeType, size }: Media): boolean =>
+  size <= INLINE_BYTES && (kind === "audio" || INLINE_IMAGE_TYPES.includes(mimeType));
+
+/** The prompt's text blocks. The user's own is last and unchanged. */
+export function textBlocks({ context, media, text }: Prompt): string[] {
+  const list = media.map(({ path, mimeType }) => `- ${path} (${mimeType})`).join("\n");
+  return [...context, list && `Attached files:\n${list}`, text].filter((block) => block !== "");
+}
+
 export type AgentCommand =
   | Exclude<AgentOrder, { kind: "proceed" }>
   | { kind: "prompt"; prompt: Prompt }
@@ -79,6 +92,7 @@ export interface Adapter<State extends { version: number } = { version: number }
   /** Whether the protocol reports commands that keep running in the background. */
   reportsBackgroundWork?: true;
   launch(config: LaunchConfig): { args: string[]; variables: Environment };
+  /** It is stored as JSON, so a class that makes it can have no methods. */
   initialState(): State;
   /** Whether the agent is given this schema in its own way. Otherwise the prompt asks for it. */
   takesSchema?(state: State, schema: string): boolean;
@@ -102,3 +116,9 @@ export interface History {
   /** The agent's own name for its present end, so that what the original gains later stays out of the copy. */
   anchor?: string;
 }
+
+/** Adds the id to a list, or takes it out. */
+export const toggled = (ids: string[], id: string, isIn: boolean): string[] => [
+  ...ids.filter((other) => other !== id),
+  ...(isIn ? [id] : []),
+];

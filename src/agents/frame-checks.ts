@@ -54,9 +54,3 @@ export const shownText = z
 
 /** A count, a cost or a share. The bound keeps sums of them finite. */
 export const amount = z.number().min(0).max(Number.MAX_SAFE_INTEGER);
-
-/** Seconds since 1970, up to the last year that has four digits. */
-export const epochSeconds = z
-  .number()
-  .min(0)
-  .lt(Date.UTC(10_000, 0) / 1000);

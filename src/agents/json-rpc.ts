@@ -25,7 +25,7 @@ export const rpcFrame = z.object({
 export type RpcError = z.infer<typeof rpcError>;
 export type RpcFrame = z.infer<typeof rpcFrame>;
 
-export interface RpcState<Purpose extends string> {
+interface RpcState<Purpose extends string> {
   lastCall: number;
   calls: Record<string, Purpose>;
 }

@@ -2,7 +2,9 @@
 import * as z from "zod";
 import type { Question } from "../contract/views.ts";
 import type { Response } from "../core/task/rule.ts";
+import type { Emitter } from "./actions.ts";
 import { listOf, optional, optionalText } from "./frame-checks.ts";
+import { askQuestions } from "./requests.ts";
 
 export const questionOption = z.looseObject({ label: z.string(), description: optionalText });
 
@@ -67,7 +69,7 @@ interface Asker {
   url?: string;
 }
 
-export function formQuestions(asker: Asker, { properties = {}, required = [] }: Form): Question[] {
+export function askForm(step: Emitter, id: string, asker: Asker, { properties = {}, required = [] }: Form): void {
   const message = [`${asker.server ?? "An MCP server"} asks: ${asker.message ?? ""}`, asker.url]
     .filter(Boolean)
     .join("\n");
@@ -83,9 +85,8 @@ export function formQuestions(asker: Asker, { properties = {}, required = [] }: 
     };
   });
   const options = optionsOf([ACCEPT, DECLINE]);
-  return questions.length > 0
-    ? questions
-    : [{ id: CONFIRMATION, question: message, options, multiSelect: false, allowFreeText: false }];
+  const confirmation = { id: CONFIRMATION, question: message, options, multiSelect: false, allowFreeText: false };
+  askQuestions(step, id, "elicitation", questions.length > 0 ? questions : [confirmation]);
 }
 
 /** A text that is no number is passed on as it is, for the server to refuse. */

@@ -55,12 +55,17 @@ export const COCKPIT_AGENT = "cockpit";
 const withoutAbility = (...missing: Ability[]): Ability[] =>
   everyVisualAgent.filter((ability) => !missing.includes(ability));
 
+const fromNpm = (name: string): Said => sentence("install_by_command", { command: `npm install -g ${name}` });
+
+/** What every agent has that speaks plain ACP. */
+const plainAcp = { adapter: acpAdapter(dialects.added), abilities: everyVisualAgent, isAddable: true } as const;
+
 export const builtInAgents: Agent[] = [
   {
     id: "claude",
     name: "Claude Code",
     command: ["claude"],
-    howToInstall: sentence("install_by_command", { command: "npm install -g @anthropic-ai/claude-code" }),
+    howToInstall: fromNpm("@anthropic-ai/claude-code"),
     adapter: claudeAdapter,
     screen: claudeScreen,
     accountFolder: folders.claudeFolder,
@@ -72,7 +77,7 @@ export const builtInAgents: Agent[] = [
     id: "codex",
     name: "Codex",
     command: ["codex"],
-    howToInstall: sentence("install_by_command", { command: "npm install -g @openai/codex" }),
+    howToInstall: fromNpm("@openai/codex"),
     adapter: codexAdapter,
     screen: codexScreen,
     accountFolder: folders.codexFolder,
@@ -85,7 +90,7 @@ export const builtInAgents: Agent[] = [
     id: "grok",
     name: "Grok Build",
     command: ["grok"],
-    howToInstall: sentence("install_by_command", { command: "npm install -g @xai-official/grok" }),
+    howToInstall: fromNpm("@xai-official/grok"),
     adapter: acpAdapter(dialects.grok),
     screen: plainScreen("--reasoning-effort"),
     accountFolder: folders.grokFolder,
@@ -107,7 +112,7 @@ export const builtInAgents: Agent[] = [
     id: "qoder",
     name: "Qoder",
     command: ["qodercli"],
-    howToInstall: sentence("install_by_command", { command: "npm install -g @qoder-ai/qodercli" }),
+    howToInstall: fromNpm("@qoder-ai/qodercli"),
     adapter: acpAdapter(dialects.qoder),
     screen: plainScreen("--reasoning-effort"),
     accountFolder: folders.qoderFolder,
@@ -136,21 +141,17 @@ export const builtInAgents: Agent[] = [
     id: "gemini",
     name: "Gemini CLI",
     command: ["gemini", "--acp"],
-    howToInstall: sentence("install_by_command", { command: "npm install -g @google/gemini-cli" }),
-    adapter: acpAdapter(dialects.added),
-    abilities: everyVisualAgent,
+    howToInstall: fromNpm("@google/gemini-cli"),
     testedVersion: "0.72.0",
-    isAddable: true,
+    ...plainAcp,
   },
   {
     id: "copilot",
     name: "Copilot CLI",
     command: ["copilot", "--acp"],
-    howToInstall: sentence("install_by_command", { command: "npm install -g @github/copilot" }),
-    adapter: acpAdapter(dialects.added),
-    abilities: everyVisualAgent,
+    howToInstall: fromNpm("@github/copilot"),
     testedVersion: "1.0.102",
-    isAddable: true,
+    ...plainAcp,
   },
   {
     id: TERMINAL,
@@ -162,17 +163,11 @@ export const builtInAgents: Agent[] = [
   },
 ];
 
+const addedAgent = { ...plainAcp, command: [], howToInstall: "Install it" };
+
 /** Any other id is an ACP agent that the user added. */
 export const agentWithId = (id: string): Agent =>
-  builtInAgents.find((agent) => agent.id === id) ?? {
-    id,
-    name: id,
-    command: [],
-    howToInstall: "Install it",
-    adapter: acpAdapter(dialects.added),
-    abilities: everyVisualAgent,
-    isAddable: true,
-  };
+  builtInAgents.find((agent) => agent.id === id) ?? { ...addedAgent, id, name: id };
 
 export function requireAbility(agentType: string, ability: Ability, uiMode: UiMode = "visual"): void {
   const { name, abilities } = agentWithId(agentType);

@@ -127,7 +127,7 @@ export const qoder: Dialect = {
   hasSystemPrompt: true,
 };
 
-const selecting = (optionId: string | undefined): object => ({
+export const selecting = (optionId: string | undefined): object => ({
   outcome: optionId === undefined ? { outcome: "cancelled" } : { outcome: "selected", optionId },
 });
 

@@ -1,40 +1,13 @@
 import type { InitializeRequest } from "@agentclientprotocol/sdk";
-import { sentence } from "../../contract/sentences/index.ts";
 import { unhandled } from "../../helpers/errors.ts";
-import { notice } from "../actions.ts";
 import type { Adapter, AdapterStep, AgentCommand } from "../adapter.ts";
 import { read } from "../frame-checks.ts";
-import {
-  call,
-  describeError,
-  dispatch,
-  type RpcError,
-  type RpcFrame,
-  type RpcId,
-  refusalOf,
-  refuseUnknown,
-} from "../json-rpc.ts";
+import { call, dispatch, type RpcFrame, refusalOf } from "../json-rpc.ts";
 import { type Dialect, dialectsByName } from "./dialects.ts";
-import { cancelledRequest, initializeResult, permissionRequest, sessionNotification, sessionResult } from "./frames.ts";
-import {
-  receiveExtension,
-  receiveForm,
-  receivePermissionRequest,
-  resumeEarlyRequest,
-  withdraw,
-} from "./permissions.ts";
-import {
-  configure,
-  failStart,
-  initialized,
-  loadFailed,
-  modeSwitched,
-  openSession,
-  readyOnceConfigured,
-  reportMode,
-  sessionOpened,
-} from "./session.ts";
-import type { AcpState, AcpStep, Purpose } from "./state.ts";
+import { cancelledRequest, sessionNotification } from "./frames.ts";
+import { receiveRequest, resumeEarlyRequest, withdraw } from "./permissions.ts";
+import { configure, receiveSessionReply, reportMode } from "./session.ts";
+import { AcpState, type AcpStep, isPrompt, type Purpose } from "./state.ts";
 import { endTurn, endUnpromptedTurn, respond, sendBlocks, sendPrompt, stop } from "./turn.ts";
 import { receiveUpdate } from "./updates.ts";
 
@@ -71,48 +44,9 @@ function command(step: AcpStep, order: AgentCommand): void {
   }
 }
 
-function receiveRefusal(step: AcpStep, error: RpcError): void {
-  if (step.state.isReady) notice(step, "other", sentence("agent_refused", { cause: describeError(error) }));
-  else failStart(step, error);
-}
-
 function receiveResponse(step: AcpStep, purpose: Purpose, frame: RpcFrame): void {
-  const { result, error } = frame;
-  switch (purpose) {
-    case "initialize":
-      if (error) return receiveRefusal(step, error);
-      return initialized(step, read(initializeResult, result, "the reply to initialize"));
-    case "authenticate":
-      return error ? failStart(step, error, true) : openSession(step);
-    case "mode":
-      modeSwitched(step, error !== undefined);
-      return readyOnceConfigured(step);
-    case "new":
-      if (error) return receiveRefusal(step, error);
-      return sessionOpened(step, read(sessionResult, result ?? {}, "the new session"), false);
-    case "load":
-      if (error) return loadFailed(step, error);
-      return sessionOpened(step, read(sessionResult, result ?? {}, "the loaded session"), true);
-    case "option":
-      return error ? receiveRefusal(step, error) : readyOnceConfigured(step);
-    case "prompt":
-    case "compact":
-    case "summary":
-      return endTurn(step, purpose, frame);
-    case "other":
-      return;
-    default:
-      return unhandled(purpose);
-  }
-}
-
-function receiveRequest(step: AcpStep, id: RpcId, method: string, params: unknown): void {
-  if (method === "session/request_permission") {
-    return receivePermissionRequest(step, id, read(permissionRequest, params, "a permission request"));
-  }
-  if (method === "elicitation/create") return receiveForm(step, id, params);
-  const isKnown = receiveExtension(step, id, method, params);
-  if (!isKnown) refuseUnknown(step, id, method);
+  if (isPrompt(purpose)) endTurn(step, purpose, frame);
+  else if (purpose !== "other") receiveSessionReply(step, purpose, frame);
 }
 
 function receiveNotification(step: AcpStep, method: string, params: unknown): void {
@@ -147,38 +81,7 @@ const withDialect = (step: AdapterStep<AcpState>, dialect: Dialect): AcpStep => 
 /** The Agent Client Protocol, version 1. */
 export const acpAdapter = (dialect: Dialect): Adapter<AcpState> => ({
   launch: (config) => ({ args: dialect.args?.(config) ?? [], variables: {} }),
-  initialState: () => ({
-    version: 1,
-    lastCall: 0,
-    calls: {},
-    agentName: null,
-    authMethod: null,
-    loadMethod: null,
-    sessionId: null,
-    modes: { current: null, asking: null, option: null },
-    isReady: false,
-    remembers: false,
-    canResume: false,
-    takesMedia: [],
-    takesFolders: false,
-    isIntroduced: false,
-    commands: [],
-    modelOption: null,
-    effortOption: null,
-    applied: { model: null, effort: null },
-    cancelling: false,
-    tools: {},
-    requests: {},
-    early: {},
-    messageCount: 0,
-    isInMessage: false,
-    openText: null,
-    answerKey: null,
-    heldError: null,
-    followUp: null,
-    costUsd: 0,
-    tokens: { inputTokens: 0, cachedInputTokens: 0, outputTokens: 0 },
-  }),
+  initialState: () => new AcpState(),
   greet: (step) => call(step, "initialize", "initialize", greeting),
   receive: (step, frame) =>
     dispatch(withDialect(step, dialect), frame, {

@@ -4,11 +4,12 @@ import { isAbsolute } from "node:path";
 import type { Response } from "../../core/task/rule.ts";
 import { isInside } from "../../helpers/files.ts";
 import { finish } from "../actions.ts";
-import { askApproval, askPlan, askQuestions, isGranted, takeRequest } from "../content.ts";
 import { read } from "../frame-checks.ts";
-import { type RpcId, reply } from "../json-rpc.ts";
-import { formQuestions, formReply } from "../questions.ts";
-import { elicitation, type PermissionRequest } from "./frames.ts";
+import { type RpcId, refuseUnknown, reply } from "../json-rpc.ts";
+import { askForm, formReply } from "../questions.ts";
+import { askApproval, askPlan, askQuestions, isGranted, takeRequest } from "../requests.ts";
+import { selecting } from "./dialects.ts";
+import { elicitation, type PermissionRequest, permissionRequest } from "./frames.ts";
 import type { AcpStep, Pending, Permission, ToolFacts } from "./state.ts";
 import { followCall, keyOfCall, outputOf } from "./updates.ts";
 
@@ -17,7 +18,7 @@ const READING_KINDS = ["read", "search", "think", "fetch"];
 /** Replies with the first of these kinds of option that the agent offers, or cancels if it offers none of them. */
 function choose(step: AcpStep, { id, options }: Permission, kinds: string[]): void {
   const optionId = kinds.map((kind) => options[kind]).find((candidate) => candidate !== undefined);
-  reply(step, id, { outcome: optionId === undefined ? { outcome: "cancelled" } : { outcome: "selected", optionId } });
+  reply(step, id, selecting(optionId));
 }
 
 const alwaysKinds = ({ dialect }: AcpStep): string[] =>
@@ -44,7 +45,7 @@ export function settle(step: AcpStep, pending: Pending, response: Response | nul
 }
 
 /** Returns whether the dialect knows this request. No approval mode answers a question. */
-export function receiveExtension(step: AcpStep, id: RpcId, extension: string, unchecked: unknown): boolean {
+function receiveExtension(step: AcpStep, id: RpcId, extension: string, unchecked: unknown): boolean {
   const { extensions = {} } = step.dialect;
   // The agent chose the name, so it may be an inherited one such as "constructor".
   const known = Object.hasOwn(extensions, extension) ? extensions[extension] : undefined;
@@ -63,11 +64,11 @@ export function receiveExtension(step: AcpStep, id: RpcId, extension: string, un
   return true;
 }
 
-export function receiveForm(step: AcpStep, id: RpcId, unchecked: unknown): void {
+function receiveForm(step: AcpStep, id: RpcId, unchecked: unknown): void {
   const { message, url, requestedSchema: form = {} } = read(elicitation, unchecked, "a form");
   if (isStopping(step)) return settle(step, { id, form }, null);
   step.state.requests[id] = { id, form };
-  askQuestions(step, String(id), "elicitation", formQuestions({ server: "The agent", message, url }, form));
+  askForm(step, String(id), { server: "The agent", message, url }, form);
 }
 
 function modeAllows({ config }: AcpStep, { kind, paths }: ToolFacts): boolean {
@@ -83,7 +84,7 @@ function modeAllows({ config }: AcpStep, { kind, paths }: ToolFacts): boolean {
   );
 }
 
-export function receivePermissionRequest(step: AcpStep, id: RpcId, request: PermissionRequest, mayWait = true): void {
+function receivePermissionRequest(step: AcpStep, id: RpcId, request: PermissionRequest, mayWait = true): void {
   const facts = followCall(step, { ...request.toolCall, status: "pending" });
   if (mayWait && !isStopping(step) && step.dialect.lacksInput?.(facts)) {
     step.state.early[request.toolCall.toolCallId] = { id, request };
@@ -121,7 +122,16 @@ export function withdraw(step: AcpStep, requestId: string): void {
 }
 
 export function withdrawAll(step: AcpStep): void {
-  for (const { id } of Object.values(step.state.early)) reply(step, id, { outcome: { outcome: "cancelled" } });
+  for (const { id } of Object.values(step.state.early)) reply(step, id, selecting(undefined));
   step.state.early = {};
   for (const requestId of Object.keys(step.state.requests)) withdraw(step, requestId);
+}
+
+export function receiveRequest(step: AcpStep, id: RpcId, method: string, params: unknown): void {
+  if (method === "session/request_permission") {
+    return receivePermissionRequest(step, id, read(permissionRequest, params, "a permission request"));
+  }
+  if (method === "elicitation/create") return receiveForm(step, id, params);
+  const isKnown = receiveExtension(step, id, method, params);
+  if (!isKnown) refuseUnknown(step, id, method);
 }

@@ -2,10 +2,13 @@
 // agent that asks before it acts.
 import { sentence } from "../../contract/sentences/index.ts";
 import type { ApprovalMode, MediaKind, ModelChoice } from "../../contract/views.ts";
+import { unhandled } from "../../helpers/errors.ts";
 import { notice } from "../actions.ts";
-import { call, describeError, type RpcError } from "../json-rpc.ts";
+import { read } from "../frame-checks.ts";
+import { call, describeError, type RpcError, type RpcFrame } from "../json-rpc.ts";
 import type { Choice, ConfigOption, InitializeResult, SessionResult } from "./frames.ts";
-import type { AcpStep } from "./state.ts";
+import { initializeResult, sessionResult } from "./frames.ts";
+import type { AcpStep, SessionPurpose } from "./state.ts";
 
 /** Modes have no standard, so they are known by their names. An id may be a URL that ends in one. */
 const nameOf = (id: string | null): string => id?.split(/[#/]/).at(-1)?.toLowerCase().replace(/[-_ ]/g, "") ?? "";
@@ -39,7 +42,7 @@ function switchToAsking(step: AcpStep): boolean {
   return true;
 }
 
-export function modeSwitched(step: AcpStep, isRefused: boolean): void {
+function modeSwitched(step: AcpStep, isRefused: boolean): void {
   const { modes, isReady } = step.state;
   if (isRefused) modes.asking = null;
   else modes.current = modes.asking;
@@ -67,14 +70,14 @@ function sessionParams({ config, state, dialect }: AcpStep): object {
   };
 }
 
-export function openSession(step: AcpStep): void {
+function openSession(step: AcpStep): void {
   const { state, config } = step;
   if (!state.loadMethod || !config.resume) return call(step, "new", "session/new", sessionParams(step));
   if (!config.resume.borrowed) state.sessionId = config.resume.id;
   call(step, "load", state.loadMethod, { sessionId: config.resume.id, ...sessionParams(step) });
 }
 
-export function initialized(step: AcpStep, result: InitializeResult): void {
+function initialized(step: AcpStep, result: InitializeResult): void {
   const { state, config } = step;
   const { agentCapabilities: can, agentInfo, authMethods = [], _meta: meta } = result;
   const resume = can?.sessionCapabilities?.resume ? "session/resume" : can?.loadSession ? "session/load" : null;
@@ -89,7 +92,7 @@ export function initialized(step: AcpStep, result: InitializeResult): void {
   openSession(step);
 }
 
-export function failStart(step: AcpStep, error: RpcError, isSignedOut = error.code === SIGN_IN_REQUIRED): void {
+function failStart(step: AcpStep, error: RpcError, isSignedOut = error.code === SIGN_IN_REQUIRED): void {
   const { state } = step;
   if (isSignedOut && state.authMethod && step.dialect.authenticates) {
     call(step, "authenticate", "authenticate", { methodId: state.authMethod });
@@ -104,7 +107,7 @@ export function failStart(step: AcpStep, error: RpcError, isSignedOut = error.co
   });
 }
 
-export function loadFailed(step: AcpStep, error: RpcError): void {
+function loadFailed(step: AcpStep, error: RpcError): void {
   if (error.code === SIGN_IN_REQUIRED) return failStart(step, error);
   const cause = describeError(error);
   notice(step, "session", sentence("session_not_loaded", { cause }), cause);
@@ -152,14 +155,14 @@ export function configure(step: AcpStep): void {
   state.applied = { model, effort };
 }
 
-export function readyOnceConfigured(step: AcpStep): void {
+function readyOnceConfigured(step: AcpStep): void {
   const { state } = step;
   if (state.isReady || Object.values(state.calls).some((purpose) => purpose === "option" || purpose === "mode")) return;
   state.isReady = true;
   step.emit({ kind: "ready", remembers: state.remembers });
 }
 
-export function sessionOpened(step: AcpStep, opened: SessionResult, remembers: boolean): void {
+function sessionOpened(step: AcpStep, opened: SessionResult, remembers: boolean): void {
   const { state } = step;
   const option = (category: string): ConfigOption | undefined =>
     opened.configOptions?.find((candidate) => candidate.category === category);
@@ -183,4 +186,32 @@ export function sessionOpened(step: AcpStep, opened: SessionResult, remembers: b
   modeChanged(step, opened.modes?.currentModeId ?? mode?.currentValue ?? null);
   configure(step);
   readyOnceConfigured(step);
+}
+
+function receiveRefusal(step: AcpStep, error: RpcError): void {
+  if (step.state.isReady) notice(step, "other", sentence("agent_refused", { cause: describeError(error) }));
+  else failStart(step, error);
+}
+
+export function receiveSessionReply(step: AcpStep, purpose: SessionPurpose, { result, error }: RpcFrame): void {
+  switch (purpose) {
+    case "initialize":
+      if (error) return receiveRefusal(step, error);
+      return initialized(step, read(initializeResult, result, "the reply to initialize"));
+    case "authenticate":
+      return error ? failStart(step, error, true) : openSession(step);
+    case "mode":
+      modeSwitched(step, error !== undefined);
+      return readyOnceConfigured(step);
+    case "new":
+      if (error) return receiveRefusal(step, error);
+      return sessionOpened(step, read(sessionResult, result ?? {}, "the new session"), false);
+    case "load":
+      if (error) return loadFailed(step, error);
+      return sessionOpened(step, read(sessionResult, result ?? {}, "the loaded session"), true);
+    case "option":
+      return error ? receiveRefusal(step, error) : readyOnceConfigured(step);
+    default:
+      return unhandled(purpose);
+  }
 }

@@ -7,13 +7,15 @@ import { planFeedback } from "../../core/task/requests.ts";
 import type { Response } from "../../core/task/rule.ts";
 import { COMPACTED, notice } from "../actions.ts";
 import type { Prompt } from "../adapter.ts";
-import { fitsInline, insteadOfAction, takeRequest, textBlocks } from "../content.ts";
+import { fitsInline, textBlocks } from "../adapter.ts";
 import { call, describeError, notify, type RpcError, type RpcFrame } from "../json-rpc.ts";
 import { CUT_OFF, failure, REFUSED, readableError } from "../provider-errors.ts";
+import { insteadOfAction, takeRequest } from "../requests.ts";
+import { type Tokens, tokensSince } from "../usage.ts";
 import { promptResult } from "./frames.ts";
 import { settle, withdrawAll } from "./permissions.ts";
 import { SIGN_IN_REQUIRED } from "./session.ts";
-import { type AcpState, type AcpStep, isInTurn, type Purpose } from "./state.ts";
+import { type AcpStep, isInTurn, type Purpose } from "./state.ts";
 import { endCalls } from "./updates.ts";
 
 /** ACP has no plan mode that all agents share. Cockpit also approves no change by itself meanwhile. */
@@ -88,16 +90,9 @@ function outcomeOf(purpose: Purpose, stopReason = "end_turn"): TurnOutcome {
   return { kind: "done", incomplete: known || sentence("stopped_early", { why: stopReason }) };
 }
 
-function countTokens(step: AcpStep, tokens: AcpState["tokens"]): void {
-  const { state, dialect } = step;
-  const isTotal = dialect.hasRunningTotals && tokens.inputTokens >= state.tokens.inputTokens;
-  const more = (name: keyof typeof tokens): number => Math.max(0, tokens[name] - (isTotal ? state.tokens[name] : 0));
-  const usage = {
-    inputTokens: more("inputTokens"),
-    cachedInputTokens: more("cachedInputTokens"),
-    outputTokens: more("outputTokens"),
-  };
-  step.emit({ kind: "usage", usage: { ...usage, costUsd: null } });
+function countTokens({ state, dialect, emit }: AcpStep, tokens: Tokens): void {
+  const used = dialect.hasRunningTotals ? tokensSince(tokens, state.tokens) : tokens;
+  emit({ kind: "usage", usage: { ...used, costUsd: null } });
   state.tokens = tokens;
 }
 

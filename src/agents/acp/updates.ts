@@ -1,11 +1,12 @@
 // An ACP session's updates: text, plans, usage, and tool calls, which are put together from several.
 
 import { unhandled } from "../../helpers/errors.ts";
-import { type Action, abridgeDetail, finish, notice, say, show } from "../actions.ts";
+import { type Action, abridgeDetail, finish, listCommands, notice, say, show, showTodos } from "../actions.ts";
 import { isRecord, toText } from "../frame-checks.ts";
 import { describeEdit, hunksOf, patchOf } from "../patches.ts";
 import { askedQuestions } from "../questions.ts";
-import type { ContentBlock, PlanEntries, SessionUpdate, ToolCall } from "./frames.ts";
+import { costSince, NO_TOKENS } from "../usage.ts";
+import type { ContentBlock, SessionUpdate, ToolCall } from "./frames.ts";
 import { modeChanged } from "./session.ts";
 import { type AcpStep, isInTurn, type ToolFacts } from "./state.ts";
 
@@ -81,6 +82,8 @@ export function followCall(step: AcpStep, update: ToolCall): ToolFacts {
 
 function callUpdated(step: AcpStep, update: ToolCall, isNew: boolean): void {
   const { toolCallId: id, status, rawOutput } = update;
+  const todos = step.dialect.todosIn?.(update);
+  if (todos) showTodos(step, todos);
   // Some agents repeat the end of a call.
   if (!isNew && !knownFacts(step, id) && update.title === undefined) return;
   const { kind } = followCall(step, isNew ? { status: "pending", ...update } : update);
@@ -132,21 +135,10 @@ function appendAnswer(step: AcpStep, text: string, messageId: string | undefined
   state.isInMessage = false;
 }
 
-function commandsListed(step: AcpStep, { availableCommands: listed }: Update<"available_commands_update">): void {
-  const commands = listed.map(({ name, description = "", input }) => ({
-    name,
-    description,
-    argumentHint: input?.hint ?? null,
-    invocation: `/${name}`,
-  }));
+function commandsListed(step: AcpStep, { availableCommands }: Update<"available_commands_update">): void {
+  const listed = availableCommands.map(({ input, ...command }) => ({ ...command, argumentHint: input?.hint }));
   step.state.commands = listed.map(({ name }) => name).filter((name) => name === "goal" || name === "compact");
-  step.emit({ kind: "commands", commands });
-  step.emit({ kind: "goalAvailable", available: step.state.commands.includes("goal") });
-}
-
-function todosListed(step: AcpStep, entries: PlanEntries | undefined): void {
-  const changes = entries?.map(({ content, status }, index) => ({ id: String(index + 1), text: content, status }));
-  if (changes) step.emit({ kind: "todos", changes, isWholeList: true });
+  listCommands(step, listed);
 }
 
 /** The agent reports the session's total cost, and the event carries the increase. */
@@ -154,10 +146,8 @@ function usageUpdated(step: AcpStep, { used, size, cost }: Update<"usage_update"
   const { state } = step;
   if (used !== undefined) step.emit({ kind: "context", usedTokens: used, maxTokens: size || undefined });
   if (cost?.currency !== "USD") return;
-  // Some agents count from nothing again in each process.
-  const costUsd = cost.amount < state.costUsd ? cost.amount : cost.amount - state.costUsd;
+  const usage = { ...NO_TOKENS, costUsd: costSince(cost.amount, state.costUsd) };
   state.costUsd = cost.amount;
-  const usage = { inputTokens: 0, cachedInputTokens: 0, outputTokens: 0, costUsd };
   step.emit({ kind: "usage", usage, sessionCostUsd: cost.amount });
 }
 
@@ -173,10 +163,9 @@ export function receiveUpdate(step: AcpStep, update: SessionUpdate): void {
       return appendText(step, "reasoning", textOf(update.content), update.messageId);
     case "tool_call":
     case "tool_call_update":
-      todosListed(step, step.dialect.todosIn?.(update));
       return callUpdated(step, update, update.sessionUpdate === "tool_call");
     case "plan":
-      return todosListed(step, update.entries);
+      return showTodos(step, update.entries);
     case "current_mode_update":
       return modeChanged(step, update.currentModeId);
     case "usage_update":

@@ -1,13 +1,13 @@
 // Claude Code's tool calls and their results, as conversation items.
 
 import { compileSchema, type JsonSchema } from "../../contract/json-schema.ts";
-import { type Action, type Emitter, finish, show } from "../actions.ts";
-import { toggled } from "../content.ts";
+import { type Action, type Emitter, finish, show, showTodos } from "../actions.ts";
+import { toggled } from "../adapter.ts";
 import { describeEdit, hunksOf, patchOf } from "../patches.ts";
 import { type Block, toolInput, toolOutput, type UserFrame } from "./frames.ts";
-import type { Calls, ClaudeStep } from "./state.ts";
+import type { ClaudeState, ClaudeStep } from "./state.ts";
 
-export type CallStep = Emitter & { state: Calls };
+export type CallStep = Emitter & { state: Pick<ClaudeState, "hiddenCalls" | "subagentCalls"> };
 type Call = Extract<Block, { type: "tool_use" }>;
 type CallResult = Extract<Block, { type: "tool_result" }>;
 
@@ -33,8 +33,7 @@ export function actionOf(name: string, rawInput: Record<string, unknown>): { act
 /** A new to-do is added when the call's result comes, as only that has its id. */
 function changeTodos(step: CallStep, { input }: Call): void {
   const { todos, taskId: id, subject: text, status } = toolInput.parse(input);
-  const whole = todos?.map(({ content, status }, index) => ({ id: String(index + 1), text: content, status }));
-  if (whole) step.emit({ kind: "todos", changes: whole, isWholeList: true });
+  if (todos) showTodos(step, todos);
   else if (id) step.emit({ kind: "todos", changes: [{ id, text, status }], isWholeList: false });
 }
 

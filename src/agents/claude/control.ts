@@ -1,8 +1,8 @@
 // Cockpit's own requests to Claude Code: the greeting, and changes of mode, model and effort.
 import { sentence } from "../../contract/sentences/index.ts";
 import type { ApprovalMode, ModelChoice } from "../../contract/views.ts";
-import { notice } from "../actions.ts";
-import type { ControlAnswer, ControlResponse, ListedCommands } from "./frames.ts";
+import { listCommands, notice } from "../actions.ts";
+import type { ControlAnswer, ControlResponse } from "./frames.ts";
 import { type ClaudeStep, type ControlPurpose, permissionModes } from "./state.ts";
 import { countRunningUsage, takeBaseline } from "./usage.ts";
 
@@ -74,17 +74,6 @@ function isSignedIn({ account }: ControlAnswer): boolean | null {
     apiProvider !== "firstParty" ||
     [tokenSource, apiKeySource, email, subscriptionType].some((sign) => sign && sign !== "none")
   );
-}
-
-export function listCommands(step: ClaudeStep, listed: ListedCommands = []): void {
-  const commands = listed.map(({ name, description = "", argumentHint }) => ({
-    name,
-    description,
-    argumentHint: argumentHint || null,
-    invocation: `/${name}`,
-  }));
-  step.emit({ kind: "commands", commands });
-  step.emit({ kind: "goalAvailable", available: listed.some(({ name }) => name === "goal") });
 }
 
 const becomeReady = (step: ClaudeStep, remembers: boolean): void =>

@@ -2,18 +2,9 @@
 
 import * as z from "zod";
 import { todo } from "../../contract/items.ts";
-import {
-  amount,
-  anything,
-  epochSeconds,
-  listOf,
-  optional,
-  optionalText,
-  orUnknownKind,
-  record,
-  shownText,
-} from "../frame-checks.ts";
+import { amount, anything, listOf, optional, optionalText, orUnknownKind, record, shownText } from "../frame-checks.ts";
 import { askedQuestions, formSchema } from "../questions.ts";
+import { epochSeconds } from "../usage.ts";
 
 const todoStatus = todo.shape.status;
 
@@ -103,9 +94,8 @@ const listedModel = z.object({
   supportedEffortLevels: optional(listOf(z.string())),
 });
 
-const commands = optional(
-  listOf(z.object({ name: z.string(), description: optionalText, argumentHint: optionalText })),
-);
+const command = z.object({ name: z.string(), description: optionalText, argumentHint: optional(z.string().min(1)) });
+const commands = optional(listOf(command));
 
 const count = amount.catch(0);
 
@@ -250,7 +240,6 @@ export type ToolRequest = z.infer<typeof toolRequest>;
 export type ControlRequest = z.infer<typeof controlRequest>;
 export type Block = z.infer<typeof block>;
 export type ControlAnswer = z.infer<typeof controlAnswer>;
-export type ListedCommands = z.infer<typeof commands>;
 export type ModelUsage = NonNullable<z.infer<typeof modelUsage>>;
 export type TokenCounts = z.infer<typeof tokenCounts>;
 export type UserFrame = z.infer<typeof userFrame>;

@@ -1,14 +1,15 @@
 import { unhandled } from "../../helpers/errors.ts";
 import type { Adapter, AgentCommand, LaunchConfig, Prompt } from "../adapter.ts";
-import { fitsInline, textBlocks } from "../content.ts";
+import { fitsInline, textBlocks } from "../adapter.ts";
 import { read } from "../frame-checks.ts";
+import { NO_TOKENS } from "../usage.ts";
 import { anchorAtOutput, OUTPUT_VARIABLES, receiveResults, toolSchemaOf } from "./calls.ts";
 import { askForUsage, configure, control, matchPlanMode, receiveResponse } from "./control.ts";
 import { claudeFrame } from "./frames.ts";
 import { grantsOfKind, receiveRequest, refusalOf, respond } from "./requests.ts";
-import { type ClaudeState, type ClaudeStep, permissionModes, SHARED_SETTINGS } from "./state.ts";
+import { ClaudeState, type ClaudeStep, permissionModes, SHARED_SETTINGS } from "./state.ts";
 import { markRead, receiveAssistant, receiveResult, receiveStream, receiveSystem } from "./turn.ts";
-import { NO_TOKENS, receiveRateLimit } from "./usage.ts";
+import { receiveRateLimit } from "./usage.ts";
 
 const STREAM_JSON = ["-p", "--input-format", "stream-json", "--output-format", "stream-json", "--verbose"];
 
@@ -114,29 +115,7 @@ export const claudeAdapter: Adapter<ClaudeState> = {
       ...(config.outputSchema && OUTPUT_VARIABLES),
     },
   }),
-  initialState: () => ({
-    version: 1,
-    lastControl: 0,
-    controls: {},
-    applied: null,
-    modeInForce: "supervised",
-    isInPlanMode: false,
-    model: null,
-    sessionId: null,
-    unread: [],
-    requests: {},
-    streamed: null,
-    answerKey: null,
-    outcome: null,
-    lastError: null,
-    incomplete: null,
-    spentQuota: null,
-    costUsd: 0,
-    tokens: null,
-    hiddenCalls: [],
-    subagentCalls: [],
-    backgroundTasks: [],
-  }),
+  initialState: () => new ClaudeState(),
   takesSchema: ({ outputSchema }, schema) => outputSchema === schema && toolSchemaOf(schema) !== undefined,
   greet(step) {
     const { options, resume, systemPrompt, outputSchema } = step.config;

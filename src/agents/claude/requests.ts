@@ -1,18 +1,18 @@
+// Claude Code's approvals and questions.
+
 import { createHash } from "node:crypto";
 import { planFeedback } from "../../core/task/requests.ts";
 import type { Response } from "../../core/task/rule.ts";
 import { isInside } from "../../helpers/files.ts";
 import { literal } from "../../helpers/text.ts";
 import { abridgeDetail, finish } from "../actions.ts";
-import { askApproval, askPlan, askQuestions, insteadOfAction, isGranted, takeRequest } from "../content.ts";
 import { read } from "../frame-checks.ts";
-import { answersByText, formQuestions, formReply, toQuestions } from "../questions.ts";
+import { answersByText, askForm, formReply, toQuestions } from "../questions.ts";
+import { askApproval, askPlan, askQuestions, insteadOfAction, isGranted, takeRequest } from "../requests.ts";
 import { actionOf, PLAN_TOOL, QUESTION_TOOL } from "./calls.ts";
 import { wantedMode } from "./control.ts";
 import { type ControlRequest, elicitation, type ToolRequest, toolInput, toolRequest } from "./frames.ts";
 import type { ClaudeStep, Pending } from "./state.ts";
-
-// Claude Code's approvals and questions.
 
 /** A grant is one of Claude's own rules such as `Bash(npm test)`, a folder, or one exact action. */
 type GrantKind = "rule" | "folder" | "exact";
@@ -114,14 +114,9 @@ export function receiveRequest(step: ClaudeStep, id: string, unchecked: ControlR
   if (unchecked.subtype === "can_use_tool") {
     receiveToolRequest(step, id, read(toolRequest, unchecked, "a permission request"));
   } else if (unchecked.subtype === "elicitation") {
-    const {
-      mcp_server_name: server,
-      message,
-      url,
-      requested_schema: form = {},
-    } = read(elicitation, unchecked, "a form");
+    const { mcp_server_name: server, requested_schema: form = {}, ...asker } = read(elicitation, unchecked, "a form");
     step.state.requests[id] = { kind: "form", form };
-    askQuestions(step, id, "elicitation", formQuestions({ server, message, url }, form));
+    askForm(step, id, { ...asker, server }, form);
   } else {
     step.write(errorFrame(id, `Cockpit does not offer ${unchecked.subtype}`));
   }

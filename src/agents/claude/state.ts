@@ -1,9 +1,10 @@
 import type { Said } from "../../contract/sentences/said.ts";
-import type { ApprovalMode, Usage } from "../../contract/views.ts";
+import type { ApprovalMode } from "../../contract/views.ts";
 import type { TurnOutcome } from "../../core/task/agent-events.ts";
 import type { AgentOptions, Limit } from "../../core/task/task.ts";
 import type { AdapterStep } from "../adapter.ts";
 import type { AskedQuestion, Form } from "../questions.ts";
+import type { Tokens } from "../usage.ts";
 
 export type Pending =
   | { kind: "approval"; grants: string[]; callId?: string }
@@ -12,45 +13,43 @@ export type Pending =
   | { kind: "form"; form: Form };
 export type ControlPurpose = "initialize" | "baseline" | "usage" | "mode" | "other";
 
-export type Tokens = Omit<Usage, "costUsd">;
-
-/** What reading a session's messages needs to remember. */
-export interface Calls {
+/** What is reset at the end of each turn. */
+export class TurnState {
+  requests: Record<string, Pending> = {};
+  /** The message being streamed, and how much of its present block has been recorded. */
+  streamed: { messageId: string; length: number } | null = null;
+  answerKey: string | null = null;
+  /** The turn's latest message from the model, by which `--resume-session-at` finds it. */
+  anchor?: string = undefined;
+  /** From the turn's last result. The turn itself ends only on `idle`. */
+  outcome: TurnOutcome | null = null;
+  lastError: string | null = null;
+  /** Why the turn is no success, even if its result says that it is. */
+  incomplete: Said | null = null;
+  spentQuota: Omit<Limit, "message"> | null = null;
   /** Calls that appear as something else: a question, a plan or the to-do list. */
-  hiddenCalls: string[];
-  subagentCalls: string[];
+  hiddenCalls: string[] = [];
 }
 
-export interface ClaudeState extends Calls {
-  version: 1;
-  lastControl: number;
-  controls: Record<string, ControlPurpose>;
+export class ClaudeState extends TurnState {
+  readonly version = 1;
+  lastControl = 0;
+  controls: Record<string, ControlPurpose> = {};
   /** The options that the process has now. */
-  applied: AgentOptions | null;
-  modeInForce: ApprovalMode;
-  isInPlanMode: boolean;
+  applied: AgentOptions | null = null;
+  modeInForce: ApprovalMode = "supervised";
+  isInPlanMode = false;
   /** The schema that the process was started with. */
   outputSchema?: string;
-  model: string | null;
-  sessionId: string | null;
+  model: string | null = null;
+  sessionId: string | null = null;
   /** Messages that were written and that Claude has not yet acknowledged. */
-  unread: string[];
-  requests: Record<string, Pending>;
-  /** The message being streamed, and how much of its present block has been recorded. */
-  streamed: { messageId: string; length: number } | null;
-  answerKey: string | null;
-  /** The turn's latest message from the model, by which `--resume-session-at` finds it. */
-  anchor?: string;
-  /** From the turn's last result. The turn itself ends only on `idle`. */
-  outcome: TurnOutcome | null;
-  lastError: string | null;
-  /** Why the turn is no success, even if its result says that it is. */
-  incomplete: Said | null;
-  spentQuota: Omit<Limit, "message"> | null;
+  unread: string[] = [];
   /** Claude's totals as last seen. They carry over a resume and a fork. Null tokens are not known. */
-  costUsd: number;
-  tokens: Tokens | null;
-  backgroundTasks: string[];
+  costUsd = 0;
+  tokens: Tokens | null = null;
+  backgroundTasks: string[] = [];
+  subagentCalls: string[] = [];
 }
 
 export type ClaudeStep = AdapterStep<ClaudeState>;

@@ -3,13 +3,13 @@
 import { sentence } from "../../contract/sentences/index.ts";
 import { joinSentences, type Said } from "../../contract/sentences/said.ts";
 import type { TurnOutcome } from "../../core/task/agent-events.ts";
-import { COMPACTED, notice, say } from "../actions.ts";
-import { toggled } from "../content.ts";
+import { COMPACTED, listCommands, notice, say } from "../actions.ts";
+import { toggled } from "../adapter.ts";
 import { blockedByHook, CUT_OFF, failure, REFUSED, readableError } from "../provider-errors.ts";
 import { beginCall, endBackgroundCall, OUTPUT_TOOL } from "./calls.ts";
-import { listCommands, readBackMode } from "./control.ts";
+import { readBackMode } from "./control.ts";
 import type { AssistantFrame, ResultFrame, StreamFrame, SystemFrame } from "./frames.ts";
-import type { ClaudeStep } from "./state.ts";
+import { type ClaudeStep, TurnState } from "./state.ts";
 import { countUsage, limitOf, tokensIn } from "./usage.ts";
 
 /** These tools set a timer in the process. No frame says when it has fired, so it counts as background work. */
@@ -151,18 +151,8 @@ function receiveSessionState(step: ClaudeStep, sessionState: string | undefined)
   if (sessionState !== "idle" || state.unread.length > 0) return;
   const { outcome, answerKey, anchor } = state;
   step.emit({ kind: "turnEnded", outcome: outcome ?? { kind: "done" }, answerKey, anchor });
-  Object.assign(state, {
-    anchor: undefined,
-    outcome: null,
-    answerKey: null,
-    streamed: null,
-    lastError: null,
-    incomplete: null,
-    spentQuota: null,
-    requests: {},
-    hiddenCalls: [],
-    subagentCalls: state.backgroundTasks.length > 0 ? state.subagentCalls : [],
-  });
+  Object.assign(state, new TurnState());
+  if (state.backgroundTasks.length === 0) state.subagentCalls = [];
 }
 
 /** A goal is checked by a Stop hook. */

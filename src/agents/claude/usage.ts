@@ -1,11 +1,9 @@
 // Claude Code's tokens, cost and quota.
 import type { QuotaWindow } from "../../contract/views.ts";
 import type { Limit } from "../../core/task/task.ts";
-import { isoOfSeconds } from "../content.ts";
+import { costSince, isoOfSeconds, NO_TOKENS, type Tokens, tokensSince } from "../usage.ts";
 import type { ControlAnswer, ModelUsage, RateLimit, ResultFrame, TokenCounts } from "./frames.ts";
-import type { ClaudeStep, Tokens } from "./state.ts";
-
-export const NO_TOKENS: Tokens = { inputTokens: 0, cachedInputTokens: 0, outputTokens: 0 };
+import type { ClaudeStep } from "./state.ts";
 
 export const tokensIn = (counts: TokenCounts): Tokens => ({
   inputTokens: counts.input_tokens + counts.cache_creation_input_tokens + counts.cache_read_input_tokens,
@@ -30,16 +28,6 @@ export function takeBaseline({ state }: ClaudeStep, { session }: ControlAnswer):
   state.tokens = totalOf(session.model_usage ?? {});
 }
 
-function increase(total: Tokens, before: Tokens): Tokens {
-  // After Claude's own /clear, the totals start from nothing.
-  const from = total.inputTokens < before.inputTokens ? NO_TOKENS : before;
-  return {
-    inputTokens: total.inputTokens - from.inputTokens,
-    cachedInputTokens: Math.max(0, total.cachedInputTokens - from.cachedInputTokens),
-    outputTokens: Math.max(0, total.outputTokens - from.outputTokens),
-  };
-}
-
 type Totals = Pick<ResultFrame, "usage" | "modelUsage" | "total_cost_usd">;
 
 export function countUsage(step: ClaudeStep, frame: Totals): void {
@@ -47,9 +35,8 @@ export function countUsage(step: ClaudeStep, frame: Totals): void {
   const { usage, modelUsage, total_cost_usd: cost = state.costUsd } = frame;
   const total = modelUsage && totalOf(modelUsage);
   // A result's own `usage` leaves out the sub-agents, so it serves only where the totals cannot.
-  const tokens = total && state.tokens ? increase(total, state.tokens) : usage ? tokensIn(usage) : NO_TOKENS;
-  const costUsd = cost < state.costUsd ? cost : cost - state.costUsd;
-  step.emit({ kind: "usage", usage: { ...tokens, costUsd }, sessionCostUsd: cost });
+  const tokens = total && state.tokens ? tokensSince(total, state.tokens) : usage ? tokensIn(usage) : NO_TOKENS;
+  step.emit({ kind: "usage", usage: { ...tokens, costUsd: costSince(cost, state.costUsd) }, sessionCostUsd: cost });
   state.costUsd = cost;
   state.tokens = total ?? null;
   const maxTokens = modelUsage?.[state.model ?? ""]?.contextWindow;

@@ -1,6 +1,6 @@
-// Codex's commands, edits and tools, as conversation items.
+// Codex's items, as conversation items. A running thread and a stored one share these.
 import type { ItemStatus } from "../../contract/items.ts";
-import { type Emitter, finish, show } from "../actions.ts";
+import { COMPACTED, type Emitter, finish, notice, say, show, showPlan } from "../actions.ts";
 import { hunksOf, patchHeader, patchOf } from "../patches.ts";
 import type { FileChange, Item } from "./frames.ts";
 
@@ -45,6 +45,13 @@ function statusOf(status: string | undefined): ItemStatus {
 
 export function endAction(step: Emitter, item: Item, parentKey?: string): void {
   switch (item.type) {
+    case "reasoning":
+      return say(step, { key: item.id, parentKey }, "reasoning", item.summary?.join("\n\n") ?? "");
+    case "plan":
+      return showPlan(step, { key: item.id, parentKey }, item.text);
+    case "contextCompaction":
+      if (!parentKey) notice(step, "compaction", COMPACTED);
+      return;
     case "commandExecution": {
       const { aggregatedOutput: output, exitCode, durationMs } = item;
       return finish(step, item.id, { status: statusOf(item.status), output, exitCode, durationMs });

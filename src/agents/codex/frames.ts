@@ -1,18 +1,9 @@
 // The parts of the Codex app-server's messages that Cockpit reads.
 
 import * as z from "zod";
-import {
-  amount,
-  anything,
-  epochSeconds,
-  listOf,
-  optional,
-  optionalText,
-  orUnknownKind,
-  record,
-  shownText,
-} from "../frame-checks.ts";
+import { amount, anything, listOf, optional, optionalText, orUnknownKind, record, shownText } from "../frame-checks.ts";
 import { formSchema, questionOption } from "../questions.ts";
+import { epochSeconds } from "../usage.ts";
 
 const id = z.string();
 const textOrEmpty = z.string().catch("");

@@ -1,9 +1,10 @@
 // The threads that Codex has stored, as its app-server lists and reads them.
 import * as z from "zod";
 import type { AgentEvent } from "../../core/task/agent-events.ts";
-import { COMPACTED, type Emitter, finish, notice, say, showPlan } from "../actions.ts";
+import { type Emitter, finish, say } from "../actions.ts";
 import type { History, PastTurn } from "../adapter.ts";
-import { epochSeconds, listOf, optional, optionalText } from "../frame-checks.ts";
+import { listOf, optional, optionalText } from "../frame-checks.ts";
+import { epochSeconds } from "../usage.ts";
 import { beginAction, endAction, showSubagent } from "./actions.ts";
 import { type Item, item } from "./frames.ts";
 
@@ -15,13 +16,12 @@ const turn = z.object({ id: z.string(), status: optionalText, startedAt: optiona
 
 export const wholeThread = z.object({ thread: thread.extend({ turns: listOf(turn) }) });
 
+const textOf = (content: { text: string }[] = []): string => content.map(({ text }) => text).join("\n");
+
 function replay(step: Emitter, one: Item): void {
   beginAction(step, one);
   endAction(step, one);
   if (one.type === "agentMessage") say(step, { key: one.id }, "message", one.text);
-  if (one.type === "reasoning") say(step, { key: one.id }, "reasoning", one.summary?.join("\n\n") ?? "");
-  if (one.type === "plan") showPlan(step, { key: one.id }, one.text);
-  if (one.type === "contextCompaction") notice(step, "compaction", COMPACTED);
   if (one.type !== "subAgentActivity") return;
   if (one.kind === "started") showSubagent(step, one.agentThreadId, one.agentPath);
   if (one.kind === "completed") finish(step, one.agentThreadId, { status: "done" });
@@ -33,12 +33,7 @@ export function historyOf({ thread: { cwd, turns: stored, updatedAt } }: z.infer
   for (const { items, startedAt = updatedAt } of stored) {
     for (const one of items) {
       if (one.type !== "userMessage") replay(step, one);
-      else
-        turns.push({
-          prompt: (one.content ?? []).map(({ text }) => text).join("\n"),
-          startedAt: startedAt * 1000,
-          events: [],
-        });
+      else turns.push({ prompt: textOf(one.content), startedAt: startedAt * 1000, events: [] });
     }
   }
   return { directory: cwd, turns, anchor: stored.findLast(({ status }) => status !== "inProgress")?.id };

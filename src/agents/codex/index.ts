@@ -1,28 +1,14 @@
 import type { JsonSchema } from "../../contract/json-schema.ts";
-import { sentence } from "../../contract/sentences/index.ts";
-import { joinSentences } from "../../contract/sentences/said.ts";
 import { unhandled } from "../../helpers/errors.ts";
 import { notice } from "../actions.ts";
 import type { Adapter, AgentCommand, Prompt } from "../adapter.ts";
-import { fitsInline, textBlocks } from "../content.ts";
-import { read } from "../frame-checks.ts";
-import { call, describeError, dispatch, notify, type RpcError, type RpcFrame, refusalOf, reply } from "../json-rpc.ts";
+import { fitsInline, textBlocks } from "../adapter.ts";
+import { call, describeError, dispatch, type RpcFrame, refusalOf, reply } from "../json-rpc.ts";
 import { results } from "./frames.ts";
-import { receiveNotification } from "./notifications.ts";
 import { receiveRequest, respond } from "./requests.ts";
-import type { CodexState, CodexStep, Purpose } from "./state.ts";
-import {
-  configure,
-  openThread,
-  planModeChange,
-  readUserConfig,
-  receiveSkills,
-  settingsRefused,
-  threadOpened,
-  toModelChoice,
-} from "./thread.ts";
-import { cancel, endTurnIfQuiet, expectTurn } from "./turn.ts";
-import { quotaOf } from "./usage.ts";
+import { CodexState, type CodexStep, type Purpose } from "./state.ts";
+import { configure, planModeChange, receiveThreadReply } from "./thread.ts";
+import { cancel, endTurnIfQuiet, expectTurn, receiveNotification } from "./turn.ts";
 
 const PLAIN_KEYWORDS = new Set([
   ...["type", "title", "description", "enum", "const", "required", "additionalProperties", "$ref"],
@@ -65,29 +51,6 @@ export function strictFormOf(schema: string | undefined): JsonSchema | undefined
     if (error instanceof OutsideSubset) return undefined;
     throw error;
   }
-}
-
-/** Asks Codex for its account, quota and models, in that order. An account or quota that cannot be read stays unknown. */
-function beginInspection(step: CodexStep, userAgent = ""): void {
-  step.learn({ version: /\/(\d\S*)/.exec(userAgent)?.[1] ?? null });
-  call(step, "account", "account/read", {});
-}
-
-function receiveAccount(step: CodexStep, result: unknown): void {
-  const answer = results.account.parse(result);
-  if (answer) step.learn({ signedIn: Boolean(answer.account) || !answer.requiresOpenaiAuth });
-  if (answer?.account?.type === "chatgpt") call(step, "quota", "account/rateLimits/read", {});
-  else call(step, "models", "model/list", {});
-}
-
-function receiveQuota(step: CodexStep, result: unknown): void {
-  const answer = results.quota.parse(result);
-  if (answer) step.learn({ quota: Object.values(answer.rateLimitsByLimitId ?? [answer.rateLimits]).flatMap(quotaOf) });
-  call(step, "models", "model/list", {});
-}
-
-function receiveModels(step: CodexStep, result: unknown): void {
-  step.learn({ models: read(results.models, result, "the list of models").data.map(toModelChoice) });
 }
 
 function inputOf(prompt: Prompt): object[] {
@@ -150,50 +113,9 @@ function turnAnswered(step: CodexStep, { result, error }: RpcFrame): void {
   endTurnIfQuiet(step);
 }
 
-function failStart(step: CodexStep, error: RpcError): void {
-  const advice = step.config.resume ? sentence("try_fresh_session") : "";
-  const cause = describeError(error);
-  const isSessionLost = /no rollout found|thread not found/i.test(cause);
-  step.emit({
-    kind: "startFailed",
-    message: joinSentences(sentence("codex_not_started", { cause }), isSessionLost ? "" : advice),
-    isSessionLost,
-  });
-}
-
-function initialized(step: CodexStep, result: unknown): void {
-  notify(step, "initialized", {});
-  if (step.config.isInspection) beginInspection(step, results.initialize.parse(result)?.userAgent);
-  else readUserConfig(step);
-}
-
 function receiveResponse(step: CodexStep, purpose: Purpose, frame: RpcFrame): void {
-  const { result, error } = frame;
-  switch (purpose) {
-    case "initialize":
-      return error ? failStart(step, error) : initialized(step, result);
-    case "config":
-      return openThread(step, result);
-    case "skills":
-      return receiveSkills(step, result);
-    case "thread":
-      return error ? failStart(step, error) : threadOpened(step, read(results.thread, result, "the opened thread"));
-    case "account":
-      return receiveAccount(step, result);
-    case "quota":
-      return receiveQuota(step, result);
-    case "models":
-      return error ? failStart(step, error) : receiveModels(step, result);
-    case "turn":
-      return turnAnswered(step, frame);
-    case "settings":
-      if (error) settingsRefused(step, describeError(error));
-      return;
-    case "other":
-      return;
-    default:
-      return unhandled(purpose);
-  }
+  if (purpose === "turn") turnAnswered(step, frame);
+  else if (purpose !== "other") receiveThreadReply(step, purpose, frame);
 }
 
 export const CODEX_GREETING = {
@@ -205,36 +127,7 @@ export const CODEX_GREETING = {
 export const codexAdapter: Adapter<CodexState> = {
   reportsBackgroundWork: true,
   launch: () => ({ args: ["app-server"], variables: {} }),
-  initialState: () => ({
-    version: 1,
-    lastCall: 0,
-    calls: {},
-    threadId: null,
-    isSaved: false,
-    applied: null,
-    modeInForce: "supervised",
-    userConfig: {},
-    chosen: { model: null, effort: null },
-    isInPlanMode: false,
-    subagents: [],
-    heldReplies: [],
-    activeTurns: {},
-    lastTurnId: null,
-    expectedTurns: [],
-    goalActive: false,
-    cancelling: false,
-    requests: {},
-    fileChanges: {},
-    streamed: null,
-    answerKey: null,
-    outcome: null,
-    planKey: null,
-    incomplete: null,
-    quotaResetsAt: null,
-    isModelSpent: false,
-    countedTokens: {},
-    runningCommands: [],
-  }),
+  initialState: () => new CodexState(),
   takesSchema: (_state, schema) => strictFormOf(schema) !== undefined,
   greet: (step) => call(step, "initialize", "initialize", CODEX_GREETING),
   receive: (step, frame) =>

@@ -6,10 +6,10 @@ import { ANY_TOOL, toolNameOf } from "../../contract/tool-names.ts";
 import type { Response } from "../../core/task/rule.ts";
 import { unhandled } from "../../helpers/errors.ts";
 import { finish } from "../actions.ts";
-import { askApproval, askQuestions, insteadOfAction, isGranted, takeRequest } from "../content.ts";
 import { read } from "../frame-checks.ts";
 import { call, type RpcId, refuseUnknown, reply } from "../json-rpc.ts";
-import { formQuestions, formReply } from "../questions.ts";
+import { askForm, formReply } from "../questions.ts";
+import { askApproval, askQuestions, insteadOfAction, isGranted, takeRequest } from "../requests.ts";
 import { type ApprovalRequest, type CodexQuestion, codexRequest } from "./frames.ts";
 import type { CodexStep, Pending } from "./state.ts";
 
@@ -35,13 +35,7 @@ const isReadOnlyTool = (toolName: string): boolean =>
 function describeApproval(step: CodexStep, id: RpcId, request: ApprovalRequest): Approval {
   switch (request.method) {
     case "item/commandExecution/requestApproval": {
-      const {
-        command,
-        cwd,
-        reason,
-        additionalPermissions = null,
-        networkApprovalContext: network = null,
-      } = request.params;
+      const { command, cwd, reason, additionalPermissions, networkApprovalContext: network = null } = request.params;
       const grant = JSON.stringify(["command", command, cwd, Boolean(reason), additionalPermissions, network]);
       const detail = withReason(command ?? `Network access: ${JSON.stringify(network)}`, request.params);
       return { pending: { id, kind: "decision", grants: [grant], itemId: request.params.itemId }, detail };
@@ -114,7 +108,7 @@ export function receiveRequest(step: CodexStep, id: RpcId, method: string, param
     // Without fields it is a plain yes or no, which is also how Codex asks about an MCP tool.
     if (Object.keys(form.properties ?? {}).length > 0) {
       step.state.requests[id] = { id, kind: "form", form };
-      return askQuestions(step, String(id), "elicitation", formQuestions({ server, message, url }, form));
+      return askForm(step, String(id), { server, message, url }, form);
     }
   }
   const { pending, detail } = describeApproval(step, id, request);

@@ -3,12 +3,12 @@ import type { ApprovalMode } from "../../contract/views.ts";
 import type { TurnOutcome } from "../../core/task/agent-events.ts";
 import type { AgentOptions } from "../../core/task/task.ts";
 import type { AdapterStep } from "../adapter.ts";
-import type { RpcId, RpcState } from "../json-rpc.ts";
+import type { RpcId } from "../json-rpc.ts";
 import type { Form } from "../questions.ts";
 import type { UserConfig } from "./frames.ts";
 
-export type Purpose =
-  "initialize" | "account" | "quota" | "models" | "config" | "skills" | "thread" | "turn" | "settings" | "other";
+export type ThreadPurpose = "initialize" | "account" | "quota" | "models" | "config" | "skills" | "thread" | "settings";
+export type Purpose = ThreadPurpose | "turn" | "other";
 
 export type Pending = { id: RpcId } & (
   | { kind: "decision" | "elicitation"; grants: string[]; itemId?: string }
@@ -17,47 +17,53 @@ export type Pending = { id: RpcId } & (
   | { kind: "question" }
 );
 
-export interface CodexState extends RpcState<Purpose> {
-  version: 1;
-  threadId: string | null;
-  /** Whether the thread has been announced as one that can be resumed. */
-  isSaved: boolean;
-  applied: AgentOptions | null;
-  modeInForce: ApprovalMode;
-  /** What the user's own `config.toml` says of the settings that Cockpit also sets. */
-  userConfig: UserConfig;
-  /** The model and effort that Codex chose, where the task names none. */
-  chosen: { model: string | null; effort: string | null };
-  isInPlanMode: boolean;
-  /** The threads of the sub-agents that have an item. */
-  subagents: string[];
-  /** Denials that wait until Codex has taken the message that says what to do instead. */
-  heldReplies: { id: RpcId; result: object }[];
-  /** The running turn of each thread, sub-agents' included. */
-  activeTurns: Record<string, string>;
-  /** The last turn of the main thread that has ended. */
-  lastTurnId: string | null;
-  /** The threads whose turn was asked for or spawned, and has not begun yet. */
-  expectedTurns: string[];
-  goalActive: boolean;
-  cancelling: boolean;
-  requests: Record<string, Pending>;
+/** What is reset at the end of each turn. */
+export class TurnState {
+  cancelling = false;
+  requests: Record<string, Pending> = {};
   /** Proposed changes by item id, because the approval request carries only that id. */
-  fileChanges: Record<string, { paths: string[]; detail: string }>;
-  streamed: { itemId: string; length: number } | null;
-  answerKey: string | null;
+  fileChanges: Record<string, { paths: string[]; detail: string }> = {};
+  streamed: { itemId: string; length: number } | null = null;
+  answerKey: string | null = null;
   /** The main thread's last result, held while a goal or a sub-agent goes on. */
-  outcome: TurnOutcome | null;
+  outcome: TurnOutcome | null = null;
   /** A plan is the turn's answer, whatever the model says after it. */
-  planKey: string | null;
+  planKey: string | null = null;
   /** Why the turn is no success, even if Codex says that it is. */
-  incomplete: Said | null;
-  quotaResetsAt: number | null;
+  incomplete: Said | null = null;
   /** Whether the quota that is spent is one model's own. */
-  isModelSpent: boolean;
+  isModelSpent = false;
+}
+
+export class CodexState extends TurnState {
+  readonly version = 1;
+  lastCall = 0;
+  calls: Record<string, Purpose> = {};
+  threadId: string | null = null;
+  /** Whether the thread has been announced as one that can be resumed. */
+  isSaved = false;
+  applied: AgentOptions | null = null;
+  modeInForce: ApprovalMode = "supervised";
+  /** What the user's own `config.toml` says of the settings that Cockpit also sets. */
+  userConfig: UserConfig = {};
+  /** The model and effort that Codex chose, where the task names none. */
+  chosen: { model: string | null; effort: string | null } = { model: null, effort: null };
+  isInPlanMode = false;
+  /** The threads of the sub-agents that have an item. */
+  subagents: string[] = [];
+  /** Denials that wait until Codex has taken the message that says what to do instead. */
+  heldReplies: { id: RpcId; result: object }[] = [];
+  /** The running turn of each thread, sub-agents' included. */
+  activeTurns: Record<string, string> = {};
+  /** The last turn of the main thread that has ended. */
+  lastTurnId: string | null = null;
+  /** The threads whose turn was asked for or spawned, and has not begun yet. */
+  expectedTurns: string[] = [];
+  goalActive = false;
+  quotaResetsAt: number | null = null;
   /** The last total seen, as Codex repeats its usage notice. */
-  countedTokens: Record<string, number>;
-  runningCommands: string[];
+  countedTokens: Record<string, number> = {};
+  runningCommands: string[] = [];
 }
 
 export type CodexStep = AdapterStep<CodexState>;

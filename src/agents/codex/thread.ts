@@ -1,8 +1,13 @@
-// Opening a Codex thread, and changing its settings.
+// Starting Codex: inspecting it, or opening a thread and changing its settings.
+import { sentence } from "../../contract/sentences/index.ts";
+import { joinSentences } from "../../contract/sentences/said.ts";
 import type { ApprovalMode, MediaKind, ModelChoice, ServiceTier } from "../../contract/views.ts";
-import { call } from "../json-rpc.ts";
+import { unhandled } from "../../helpers/errors.ts";
+import { read } from "../frame-checks.ts";
+import { call, describeError, notify, type RpcError, type RpcFrame } from "../json-rpc.ts";
 import { type ListedModel, results, type ThreadOpened } from "./frames.ts";
-import type { CodexStep } from "./state.ts";
+import type { CodexStep, ThreadPurpose } from "./state.ts";
+import { quotaOf } from "./usage.ts";
 
 const modes = {
   supervised: { approvalPolicy: "untrusted", approvalsReviewer: "user", sandbox: "read-only" },
@@ -22,17 +27,14 @@ const tierIds: Record<ServiceTier, string> = { standard: "default", fast: "prior
 /** Longer than any wait that an agent is likely to ask of `task_wait`. */
 const TOOL_TIMEOUT_SECONDS = 24 * 60 * 60;
 
+const TOOL_FEATURES = ["shell_tool", "unified_exec", "multi_agent", "goals", "apps", "plugins"];
+
 const WITHOUT_TOOLS = {
   web_search: "disabled",
-  ...Object.fromEntries(
-    ["shell_tool", "unified_exec", "multi_agent", "goals", "apps", "plugins"].map((name) => [
-      `features.${name}`,
-      false,
-    ]),
-  ),
+  ...Object.fromEntries(TOOL_FEATURES.map((name) => [`features.${name}`, false])),
 };
 
-export function toModelChoice(model: ListedModel): ModelChoice {
+function toModelChoice(model: ListedModel): ModelChoice {
   const listedTiers = ["default", ...(model.serviceTiers ?? []).map(({ id }) => id)];
   return {
     id: model.id,
@@ -71,12 +73,7 @@ function configOverrides(step: CodexStep): object {
   };
 }
 
-/** A setting that Cockpit passes replaces the user's own, so those are read first and passed with it. */
-export function readUserConfig(step: CodexStep): void {
-  call(step, "config", "config/read", { cwd: step.config.directory });
-}
-
-export function openThread(step: CodexStep, configResult: unknown): void {
+function openThread(step: CodexStep, configResult: unknown): void {
   const { developer_instructions: instructions, ...kept } = results.config.parse(configResult)?.config ?? {};
   step.state.userConfig = kept;
   const { directory, options, resume, systemPrompt } = step.config;
@@ -108,14 +105,14 @@ export function listSkills(step: CodexStep): void {
   call(step, "skills", "skills/list", { cwds: [step.config.directory] });
 }
 
-export function receiveSkills(step: CodexStep, result: unknown): void {
+function receiveSkills(step: CodexStep, result: unknown): void {
   const commands = (results.skills.parse(result)?.data ?? [])
     .flatMap(({ skills }) => skills.filter(({ enabled = true }) => enabled))
     .map(({ name, description }) => ({ name, description, argumentHint: null, invocation: `$${name}` }));
   step.emit({ kind: "commands", commands });
 }
 
-export function threadOpened(step: CodexStep, opened: ThreadOpened): void {
+function threadOpened(step: CodexStep, opened: ThreadOpened): void {
   const { state } = step;
   state.threadId = opened.thread.id;
   state.chosen = { model: opened.model ?? null, effort: opened.reasoningEffort ?? null };
@@ -129,7 +126,7 @@ export function threadOpened(step: CodexStep, opened: ThreadOpened): void {
   step.emit({ kind: "ready", remembers: step.config.resume !== null });
 }
 
-export function settingsRefused(step: CodexStep, reason: string): void {
+function settingsRefused(step: CodexStep, reason: string): void {
   const { applied, modeInForce } = step.state;
   if (applied) applied.approvalMode = modeInForce;
   step.emit({ kind: "modeInForce", mode: modeInForce, reason });
@@ -183,4 +180,69 @@ export function configure(step: CodexStep): void {
   };
   step.state.applied = { ...options };
   if (Object.keys(changes).length > 0) call(step, "settings", "thread/settings/update", { threadId, ...changes });
+}
+
+/** Asks Codex for its account, quota and models, in that order. An account or quota that cannot be read stays unknown. */
+function beginInspection(step: CodexStep, userAgent = ""): void {
+  step.learn({ version: /\/(\d\S*)/.exec(userAgent)?.[1] ?? null });
+  call(step, "account", "account/read", {});
+}
+
+function receiveAccount(step: CodexStep, result: unknown): void {
+  const answer = results.account.parse(result);
+  if (answer) step.learn({ signedIn: Boolean(answer.account) || !answer.requiresOpenaiAuth });
+  if (answer?.account?.type === "chatgpt") call(step, "quota", "account/rateLimits/read", {});
+  else call(step, "models", "model/list", {});
+}
+
+function receiveQuota(step: CodexStep, result: unknown): void {
+  const answer = results.quota.parse(result);
+  if (answer) step.learn({ quota: Object.values(answer.rateLimitsByLimitId ?? [answer.rateLimits]).flatMap(quotaOf) });
+  call(step, "models", "model/list", {});
+}
+
+function receiveModels(step: CodexStep, result: unknown): void {
+  step.learn({ models: read(results.models, result, "the list of models").data.map(toModelChoice) });
+}
+
+function failStart(step: CodexStep, error: RpcError): void {
+  const advice = step.config.resume ? sentence("try_fresh_session") : "";
+  const cause = describeError(error);
+  const isSessionLost = /no rollout found|thread not found/i.test(cause);
+  step.emit({
+    kind: "startFailed",
+    message: joinSentences(sentence("codex_not_started", { cause }), isSessionLost ? "" : advice),
+    isSessionLost,
+  });
+}
+
+function initialized(step: CodexStep, result: unknown): void {
+  notify(step, "initialized", {});
+  if (step.config.isInspection) beginInspection(step, results.initialize.parse(result)?.userAgent);
+  // A setting that Cockpit passes replaces the user's own, so those are read first and passed with it.
+  else call(step, "config", "config/read", { cwd: step.config.directory });
+}
+
+export function receiveThreadReply(step: CodexStep, purpose: ThreadPurpose, { result, error }: RpcFrame): void {
+  switch (purpose) {
+    case "initialize":
+      return error ? failStart(step, error) : initialized(step, result);
+    case "config":
+      return openThread(step, result);
+    case "skills":
+      return receiveSkills(step, result);
+    case "thread":
+      return error ? failStart(step, error) : threadOpened(step, read(results.thread, result, "the opened thread"));
+    case "account":
+      return receiveAccount(step, result);
+    case "quota":
+      return receiveQuota(step, result);
+    case "models":
+      return error ? failStart(step, error) : receiveModels(step, result);
+    case "settings":
+      if (error) settingsRefused(step, describeError(error));
+      return;
+    default:
+      return unhandled(purpose);
+  }
 }

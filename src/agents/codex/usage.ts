@@ -1,6 +1,6 @@
 // Codex's tokens and quota.
 import type { QuotaWindow } from "../../contract/views.ts";
-import { isoOfSeconds } from "../content.ts";
+import { isoOfSeconds } from "../usage.ts";
 import type { RateLimits, TokenUsage } from "./frames.ts";
 import type { CodexStep } from "./state.ts";
 

@@ -1,7 +1,6 @@
 import * as z from "zod";
 import * as views from "../views.ts";
-import type { Operation } from "./define.ts";
-import { check, timeout } from "./define.ts";
+import { check, type Operation, timeout } from "./define.ts";
 import { field, flag, nonBlank, positional, word } from "./fields.ts";
 
 export const taskIds = z.union([z.array(nonBlank).min(1), nonBlank]);

@@ -1,0 +1,28 @@
+// Tokens, cost and quota, as several agents report them.
+import * as z from "zod";
+import type { Usage } from "../contract/views.ts";
+
+export type Tokens = Omit<Usage, "costUsd">;
+
+export const NO_TOKENS: Tokens = { inputTokens: 0, cachedInputTokens: 0, outputTokens: 0 };
+
+/** A total that has fallen began again from nothing, as after Claude's own /clear or in a new process. */
+export function tokensSince(total: Tokens, before: Tokens): Tokens {
+  const from = total.inputTokens < before.inputTokens ? NO_TOKENS : before;
+  return {
+    inputTokens: total.inputTokens - from.inputTokens,
+    cachedInputTokens: Math.max(0, total.cachedInputTokens - from.cachedInputTokens),
+    outputTokens: Math.max(0, total.outputTokens - from.outputTokens),
+  };
+}
+
+export const costSince = (total: number, before: number): number => (total < before ? total : total - before);
+
+/** Seconds since 1970, up to the last year that has four digits. */
+export const epochSeconds = z
+  .number()
+  .min(0)
+  .lt(Date.UTC(10_000, 0) / 1000);
+
+export const isoOfSeconds = (seconds: number | null | undefined): string | null =>
+  seconds ? new Date(seconds * 1000).toISOString() : null;
