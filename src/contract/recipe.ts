@@ -5,16 +5,14 @@ import { limits } from "./limits.ts";
 
 const insideRepository = z.string().regex(/^(?!\/|:|(.*\/)?\.\.(\/|$))./, "must be a path inside the repository");
 
-const script = z
-  .string()
-  .max(limits.commandBytes)
-  .nullish()
-  .transform((text) => text?.trim() || null);
+const trimmed = (text: string | null | undefined): string | null => text?.trim() || null;
+
+const script = z.string().max(limits.commandBytes).nullish().transform(trimmed);
 
 export const recipeSchema = z.strictObject({
   $schema: z.string().optional(),
   copy: z.array(insideRepository).default([]),
-  setup: z.string().nullish(),
+  setup: z.string().nullish().transform(trimmed),
   verify: script,
   run: script,
   teardown: script,

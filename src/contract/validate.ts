@@ -49,7 +49,7 @@ function reasonFor(issue: Issue, value: unknown): Particulars {
 }
 
 /** Of the first issue, as a form is mended one field at a time. */
-export function particularsOf({ issues: [issue] }: z.ZodError, input: unknown): Particulars {
+function particularsOf({ issues: [issue] }: z.ZodError, input: unknown): Particulars {
   if (!issue) return {};
   const field = issue.path.join(".");
   return { ...reasonFor(issue, valueAt(input, issue.path)), ...(field && { field }) };

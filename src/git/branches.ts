@@ -5,14 +5,14 @@ import type { Worktree } from "../contract/views.ts";
 import type { FileState } from "./files.ts";
 import { repositoryAround } from "./folders.ts";
 import type { Git } from "./git.ts";
-import { type Checkout, type RawPath, splitAtNul } from "./plumbing/checkout.ts";
+import type { Checkout, RawPath } from "./plumbing/checkout.ts";
 import { withScratchFolder } from "./plumbing/objects.ts";
 import {
   COMPARE_TREES,
-  changesBetween,
   overlay,
   type PathChange,
   parseChanges,
+  pathsBetween,
   type Version,
   versionsIn,
 } from "./plumbing/trees.ts";
@@ -20,7 +20,7 @@ import {
 const isPlainFile = (version: Version): version is string => version?.startsWith("100") ?? false;
 
 /** Undoes one change to a file and keeps later ones. If they conflict, the file returns to its version before. */
-async function without({ git }: Checkout, present: Version, { before, after }: PathChange): Promise<Version> {
+async function revert({ git }: Checkout, present: Version, { before, after }: PathChange): Promise<Version> {
   const sides = [present, after, before];
   if (present === after || !sides.every(isPlainFile)) return before;
   return withScratchFolder(async (folder) => {
@@ -34,7 +34,7 @@ async function without({ git }: Checkout, present: Version, { before, after }: P
 }
 
 /** The commits are given newest first. A merge among them counts as changing nothing. */
-export async function treeWithout(checkout: Checkout, tree: string, commits: string[]): Promise<string> {
+async function treeWithout(checkout: Checkout, tree: string, commits: string[]): Promise<string> {
   if (commits.length === 0) return tree;
   const output = await checkout.git.raw(
     [...COMPARE_TREES, "--stdin", "--no-commit-id", "-z"],
@@ -44,7 +44,7 @@ export async function treeWithout(checkout: Checkout, tree: string, commits: str
   const reverted = new Map<string, Version>();
   for (const change of parseChanges(output)) {
     const { path } = change;
-    reverted.set(path, await without(checkout, (reverted.has(path) ? reverted : present).get(path) ?? null, change));
+    reverted.set(path, await revert(checkout, (reverted.has(path) ? reverted : present).get(path) ?? null, change));
   }
   return overlay(checkout, tree, reverted);
 }
@@ -60,6 +60,8 @@ export async function targetCommits(git: Git, { target }: Worktree): Promise<str
   return commits.filter((commit) => commit !== null);
 }
 
+export const REFLOG = ["log", "--walk-reflogs", "--no-show-signature"];
+
 /** Matches a reflog line for a commit that was made here, and not merely fetched or checked out. */
 const MADE_HERE =
   /^(\w+) (?:commit|cherry-pick|revert|am|(?:rebase|pull)[^:]* \((?:pick|reword|edit|squash|fixup|continue)\)|.*: Merge made by)/;
@@ -73,7 +75,7 @@ export async function ownCommits(git: Git, worktree: Worktree, head: string): Pr
   const others = [worktree.baseCommit, ...(await targetCommits(git, worktree))];
   const ahead = await git.lines("rev-list", head, "--not", ...others);
   const ref = git.folder === worktree.path ? "HEAD" : `refs/heads/${worktree.branch}`;
-  const reflog = (await git.ask("log", "--walk-reflogs", "--no-show-signature", "--format=%H %gs", ref, "--")) ?? "";
+  const reflog = (await git.ask(...REFLOG, "--format=%H %gs", ref, "--")) ?? "";
   return [...ahead, ...reflog.split("\n").flatMap((line) => MADE_HERE.exec(line)?.[1] ?? [])];
 }
 
@@ -146,8 +148,11 @@ export interface Distance {
 /** A renamed file counts once, as it does in the list of files to commit. */
 export async function countChangedFiles({ git }: Checkout, from: string, to: string): Promise<number> {
   if (from === to) return 0;
-  return splitAtNul(await git.raw([...COMPARE_TREES, "--find-renames", "--name-only", "-z", from, to])).length;
+  return (await git.rawEntries([...COMPARE_TREES, "--find-renames", "--name-only", "-z", from, to])).length;
 }
+
+/** Lists the merged tree, and then the paths that conflict. */
+const TRIAL_MERGE = ["merge-tree", "--write-tree", "--name-only", "--no-messages", "-z"];
 
 /** `scratch` must store its objects elsewhere, as this makes a commit and a merge. */
 export async function distanceTo(
@@ -161,17 +166,9 @@ export async function distanceTo(
     git.ask("merge-base", head, target),
   ]);
   const [ahead = 0, behind = 0] = counts.split("\t").map(Number);
-  const paths = (await changesBetween(scratch, fork ?? scratch.emptyTree, tree)).map(({ path }) => path);
+  const paths = await pathsBetween(scratch, fork ?? scratch.emptyTree, tree);
   if (behind === 0 || paths.length === 0 || !fork) return { ahead, behind, conflicts: [], paths };
   const work = await (await git.withIdentity()).run("commit-tree", "-p", head, "-m", "Work", tree);
-  const merge = await git.rawVerdict([
-    "merge-tree",
-    "--write-tree",
-    "--name-only",
-    "--no-messages",
-    "-z",
-    work,
-    target,
-  ]);
-  return { ahead, behind, conflicts: splitAtNul(merge).slice(1), paths };
+  const [_tree, ...conflicts] = await git.rawEntries([...TRIAL_MERGE, work, target], 1);
+  return { ahead, behind, conflicts, paths };
 }

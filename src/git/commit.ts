@@ -11,7 +11,7 @@ import type { Git } from "./git.ts";
 import { refuseUnresolved } from "./merge.ts";
 import { type Checkout, covers, listed, openCheckout, type RawPath } from "./plumbing/checkout.ts";
 import { copyIntoRepository, withScratchIndex, withScratchObjects } from "./plumbing/objects.ts";
-import { changesBetween, objectIdsOf, outcomeOf, type Versions, writeIndex } from "./plumbing/trees.ts";
+import { changesBetween, objectIdsOf, outcomeOf, pathsBetween, type Versions, writeIndex } from "./plumbing/trees.ts";
 import { restage } from "./restore.ts";
 
 /** Lets only one commit or rewind at a time work in a checkout. The key is its top folder. */
@@ -33,11 +33,10 @@ interface EarlierWork {
 
 async function earlierWork(checkout: Checkout, start: FileState | null, now: Files): Promise<EarlierWork> {
   if (!start) return { untouched: new Set(), shared: new Set() };
-  const pathsBetween = async (from: string, to: string): Promise<RawPath[]> =>
-    (await changesBetween(checkout, from, to)).map(({ path }) => path);
   const base = start.head ?? checkout.emptyTree;
-  const earlier = [...(await pathsBetween(base, start.tree)), ...(await pathsBetween(base, start.stagedTree))];
-  const since = new Set(await pathsBetween(start.tree, now.tree));
+  const edited = await pathsBetween(checkout, base, start.tree);
+  const earlier = [...edited, ...(await pathsBetween(checkout, base, start.stagedTree))];
+  const since = new Set(await pathsBetween(checkout, start.tree, now.tree));
   const neverStored = start.leftOut.filter(({ why }) => why !== "submodule").map(({ path }) => path);
   return {
     untouched: new Set([...earlier.filter((path) => !since.has(path)), ...neverStored]),

@@ -30,6 +30,13 @@ function statusOf({ before, after }: PathChange): ChangedFile["status"] {
   return before === null ? "added" : "modified";
 }
 
+/** Reads an entry of `--numstat`. */
+function lineCounts(entry = ""): Pick<ChangedFile, "additions" | "deletions" | "isBinary"> {
+  const [additions, deletions] = entry.split("\t", 2);
+  if (additions === "-") return { additions: null, deletions: null, isBinary: true };
+  return { additions: Number(additions), deletions: Number(deletions), isBinary: false };
+}
+
 /** A rename has two rows: its old path as deleted, and its new path as renamed. */
 export async function changedFiles(checkout: Checkout, comparison: Comparison): Promise<ChangedFile[]> {
   if (comparison.from === comparison.to) return [];
@@ -41,15 +48,11 @@ export async function changedFiles(checkout: Checkout, comparison: Comparison): 
     changes.some(({ before }) => !before) && (comparison.paths?.length || changes.some(({ after }) => !after));
   const renames = mayHaveRenames ? await renamesIn(checkout, comparison) : null;
   return changes.map((change, index) => {
-    const [additions, deletions] = counts[index]?.split("\t", 2) ?? [];
-    const isBinary = additions === "-";
     const oldPath = renames?.get(change.path);
     return {
       path: shown(change.path),
-      additions: isBinary ? null : Number(additions),
-      deletions: isBinary ? null : Number(deletions),
+      ...lineCounts(counts[index]),
       status: oldPath ? "renamed" : statusOf(change),
-      isBinary,
       renamedFrom: oldPath ? shown(oldPath) : null,
     };
   });
@@ -63,7 +66,7 @@ const STATUS_LETTERS: Record<string, ChangedFile["status"]> = { A: "added", D: "
 /** As a reviewer reads them: a rename is one row, and its counts are of what changed besides the name. */
 export async function reviewedFiles({ git }: Checkout, comparison: Comparison): Promise<ChangedFile[]> {
   if (comparison.from === comparison.to) return [];
-  const fields = splitAtNul(await git.raw(compare(comparison, "--find-renames", "--raw", "--numstat", "-z"))).reverse();
+  const fields = (await git.rawEntries(compare(comparison, "--find-renames", "--raw", "--numstat", "-z"))).reverse();
   const next = (): string => fields.pop() ?? "";
   const rows: Pick<ChangedFile, "status" | "renamedFrom" | "path">[] = [];
   while (fields.at(-1)?.startsWith(":")) {
@@ -71,16 +74,10 @@ export async function reviewedFiles({ git }: Checkout, comparison: Comparison): 
     rows.push({ status, renamedFrom: status === "renamed" ? shown(next()) : null, path: shown(next()) });
   }
   return rows.map((row) => {
-    const [additions, deletions] = next().split("\t", 2);
+    const counts = lineCounts(next());
     // A rename's counts are followed by its two paths.
     if (row.status === "renamed") fields.length -= 2;
-    const isBinary = additions === "-";
-    return {
-      ...row,
-      isBinary,
-      additions: isBinary ? null : Number(additions),
-      deletions: isBinary ? null : Number(deletions),
-    };
+    return { ...row, ...counts };
   });
 }
 

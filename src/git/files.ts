@@ -51,35 +51,35 @@ export interface Reading {
   earlier?: { head: string | null; headTree: string } | null;
 }
 
-interface Sorted {
+interface Classified {
   toHash: RawPath[];
   gone: RawPath[];
   leftOut: LeftOut[];
 }
 
 /** Decides by what is on the disk which paths can be stored. */
-function sortPaths(top: string, status: Status, paths: RawPath[], { includesLargeFiles }: Reading): Sorted {
-  const sorted: Sorted = { toHash: [], gone: [...status.deleted], leftOut: [] };
+function classifyPaths(top: string, status: Status, paths: RawPath[], { includesLargeFiles }: Reading): Classified {
+  const classified: Classified = { toHash: [], gone: [...status.deleted], leftOut: [] };
   const untracked = new Set(status.untracked);
   let bytes = 0;
   for (const path of new Set(paths)) {
     const entry = entryAt(top, path);
     if (entry?.isDirectory() && isSubmodule(status.edited.get(path))) {
-      sorted.toHash.push(path);
+      classified.toHash.push(path);
     } else if (!isFileOrLink(entry)) {
-      sorted.gone.push(path);
-      if (entryAt(top, `${path}/.git`)) sorted.leftOut.push({ path, why: "repository" });
+      classified.gone.push(path);
+      if (entryAt(top, `${path}/.git`)) classified.leftOut.push({ path, why: "repository" });
     } else if (!includesLargeFiles && untracked.has(path) && entry.size > limits.untrackedFileBytes) {
-      sorted.leftOut.push({ path, why: "large" });
+      classified.leftOut.push({ path, why: "large" });
     } else {
-      sorted.toHash.push(path);
+      classified.toHash.push(path);
       bytes += entry.size;
     }
   }
   if (!includesLargeFiles && bytes > limits.changedFilesBytes) {
     throw tooLarge(`The size of the changed files in ${top}`, limits.changedFilesBytes, "Ignore or commit some.");
   }
-  return sorted;
+  return classified;
 }
 
 export async function readFiles(checkout: Checkout, reading: Reading = {}): Promise<Files> {
@@ -88,7 +88,7 @@ export async function readFiles(checkout: Checkout, reading: Reading = {}): Prom
   const home = new Set(reading.home ? [rawPathOf(relative(top, reading.home))] : []);
   const isWork = (path: RawPath): boolean => !covers(home, path);
   const paths = [...status.edited.keys(), ...overlooked, ...status.untracked, ...(reading.alsoPaths ?? [])];
-  const { toHash, gone, leftOut } = sortPaths(top, status, paths.filter(isWork), reading);
+  const { toHash, gone, leftOut } = classifyPaths(top, status, paths.filter(isWork), reading);
   const knownTree = reading.earlier?.head === status.head ? reading.earlier.headTree : undefined;
   const [hashed, headTree] = await Promise.all([
     hashFiles(checkout, toHash, status.edited),

@@ -10,22 +10,16 @@ import { isFolder } from "./folders.ts";
 /** The guard travels in the environment, as every git call for a task is made with that task's. */
 export const GUARD_VARIABLE = "COCKPIT_GIT_GUARD";
 
-export const WITHOUT_HOOKS = ["core.hooksPath=/dev/null", "core.fsmonitor="];
+const WITHOUT_HOOKS = ["core.hooksPath=/dev/null", "core.fsmonitor="];
 const WITHOUT_SUBMODULES = ["submodule.recurse=false", "push.recurseSubmodules=no", "fetch.recurseSubmodules=no"];
 
 /** These would start another git inside each submodule, with that one's own settings. */
 const ENTER_SUBMODULES = ["status", "diff", "diff-files", "diff-index"];
 
 /** A folder that a sandboxed agent can write. */
-export interface GuardedFolder {
+interface GuardedFolder {
   path: string;
   checkout: { top: string; gitFolder: string } | null;
-}
-
-export interface GitCall {
-  args: string[];
-  settings: string[];
-  variables: Environment;
 }
 
 export const withGuard = (environment: Environment, folders: GuardedFolder[]): Environment => ({
@@ -41,19 +35,13 @@ function repositoryVariables(folders: GuardedFolder[], folder: string): Environm
   return checkout ? { GIT_DIR: checkout.gitFolder, GIT_WORK_TREE: checkout.top } : { GIT_DIR: "/dev/null" };
 }
 
-function stayingOutOfSubmodules([command = "", ...rest]: string[]): string[] {
-  if (!ENTER_SUBMODULES.includes(command)) return [command, ...rest];
-  return [command, "--ignore-submodules=dirty", ...rest.filter((word) => word !== "--ignore-submodules=none")];
-}
+const asFlags = (settings: string[]): string[] => settings.flatMap((setting) => ["-c", setting]);
 
-export function guardCall(environment: Environment, folder: string, call: GitCall): GitCall {
-  const guard = environment[GUARD_VARIABLE];
-  if (guard === undefined) return call;
-  return {
-    args: stayingOutOfSubmodules(call.args),
-    settings: [...call.settings, ...WITHOUT_HOOKS, ...WITHOUT_SUBMODULES],
-    variables: { ...repositoryVariables(JSON.parse(guard), folder), ...call.variables },
-  };
+/** The same command, running no hook and staying out of submodules. */
+function guarded([command = "", ...rest]: string[]): string[] {
+  const lead = [...asFlags([...WITHOUT_HOOKS, ...WITHOUT_SUBMODULES]), command];
+  if (!ENTER_SUBMODULES.includes(command)) return [...lead, ...rest];
+  return [...lead, "--ignore-submodules=dirty", ...rest.filter((word) => word !== "--ignore-submodules=none")];
 }
 
 /** A git hook that calls Cockpit passes these on, and they would point at the wrong repository. */
@@ -141,9 +129,9 @@ export class Git {
     return (await this.execute(args, input, "latin1")).toString("latin1");
   }
 
-  /** Like `raw`, for a command that exits 1 to report a finding, such as a conflict. */
-  async rawVerdict(args: string[]): Promise<string> {
-    return (await this.execute(args, "", "latin1", 1)).toString("latin1");
+  /** Like `entries`, with raw names. `alsoFine` is the exit status that reports a finding, such as a conflict. */
+  async rawEntries(args: string[], alsoFine = 0): Promise<string[]> {
+    return (await this.execute(args, "", "latin1", alsoFine)).toString("latin1").split("\0").slice(0, -1);
   }
 
   async run(...args: string[]): Promise<string> {
@@ -190,11 +178,11 @@ export class Git {
   private execute(args: string[], input: string, encoding: "utf8" | "latin1", alsoFine = 0): Promise<Buffer> {
     const { variables, settings, signal, isShielded } = this.options;
     const inherited = Object.entries(this.environment).filter(([name]) => !REPOSITORY_VARIABLES.test(name));
-    const asked: GitCall = { args, settings, variables };
-    const call = guardCall(this.environment, this.folder, asked);
-    const env = { ...Object.fromEntries(inherited), GIT_OPTIONAL_LOCKS: "0", ...call.variables };
+    const guard = this.environment[GUARD_VARIABLE];
+    const repository = guard === undefined ? {} : repositoryVariables(JSON.parse(guard), this.folder);
+    const env = { ...Object.fromEntries(inherited), GIT_OPTIONAL_LOCKS: "0", ...repository, ...variables };
     const options = { cwd: this.folder, env, maxBuffer: limits.gitOutputBytes, encoding: "buffer", signal } as const;
-    const words = [...call.settings.flatMap((setting) => ["-c", setting]), ...call.args];
+    const words = [...asFlags(settings), ...(guard === undefined ? args : guarded(args))];
     const [program, ...lead] = isShielded ? (["/bin/sh", "-c", SHIELD, "git"] as const) : (["git"] as const);
     return new Promise((resolve, reject) => {
       signal?.throwIfAborted();

@@ -17,7 +17,7 @@ const NEVER_TEXT_NAMES = /^\.(png|jpe?g|gif|webp|heic|pdf|mp3|mp4|wav|mov|docx|x
 // biome-ignore lint/suspicious/noControlCharactersInRegex: these tell binary data from text
 const BINARY_CHARACTERS = /[\x00-\x06\x0e-\x1a]/;
 
-export type Recognised = { kind: MediaKind; mimeType: string } | { refusal: string };
+type Recognised = { kind: MediaKind; mimeType: string } | { refusal: string };
 
 async function readsAsText(path: string): Promise<boolean> {
   const sample = await buffer(createReadStream(path, { end: SAMPLE_BYTES - 1 }));
@@ -29,7 +29,7 @@ async function readsAsText(path: string): Promise<boolean> {
   }
 }
 
-export async function recognise(path: string): Promise<Recognised> {
+async function recognise(path: string): Promise<Recognised> {
   const { fileTypeFromFile } = await import("file-type");
   const extension = extname(path).toLowerCase();
   const mimeType = (await fileTypeFromFile(path))?.mime ?? "";
@@ -46,7 +46,7 @@ export async function recognise(path: string): Promise<Recognised> {
   return { refusal: `its content is ${content}, and archives and executables are not taken` };
 }
 
-export const mediaRejected = (path: string, cause: string, advice: string): CockpitError =>
+const mediaRejected = (path: string, cause: string, advice: string): CockpitError =>
   new CockpitError("media_rejected", `${path} cannot be attached: ${cause}. ${advice}`);
 
 async function inspect(path: string): Promise<Media> {

@@ -2,18 +2,9 @@
 import { readFile } from "node:fs/promises";
 import { errorFor } from "../contract/sentences/index.ts";
 import type { FileState, Files } from "./files.ts";
-import {
-  type Checkout,
-  entryAt,
-  listed,
-  onDisk,
-  pathOfEntry,
-  type RawPath,
-  shown,
-  splitAtNul,
-} from "./plumbing/checkout.ts";
+import { type Checkout, entryAt, listed, onDisk, pathOfEntry, type RawPath, shown } from "./plumbing/checkout.ts";
 import type { Conflict } from "./plumbing/status.ts";
-import { changesBetween, isSubmodule, outcomeOf, type Version } from "./plumbing/trees.ts";
+import { changesBetween, isSubmodule, outcomeOf, pathsBetween, type Version } from "./plumbing/trees.ts";
 import { obstacleTo, restoreFiles } from "./restore.ts";
 
 const CONFLICT_MARKER = /^(<{7,}|>{7,}) /m;
@@ -39,7 +30,7 @@ async function unresolvedPaths(checkout: Checkout, { headTree, tree, status }: F
     if (isOpen(conflict, present, await contentOf(top, path))) paths.add(path);
   }
   // Someone may have run `git add` on a file that still has its markers. Git keeps a list of such resolved paths.
-  const declared = splitAtNul(await checkout.git.raw(["ls-files", "--resolve-undo", "-z"]));
+  const declared = await checkout.git.rawEntries(["ls-files", "--resolve-undo", "-z"]);
   for (const path of new Set(declared.map(pathOfEntry))) {
     if (changed.has(path) && CONFLICT_MARKER.test((await contentOf(top, path)) ?? "")) paths.add(path);
   }
@@ -48,16 +39,8 @@ async function unresolvedPaths(checkout: Checkout, { headTree, tree, status }: F
 
 /** Those of the paths that have conflict markers in the commit. */
 export async function markedIn({ git }: Checkout, commit: string, paths: RawPath[]): Promise<RawPath[]> {
-  const found = splitAtNul(
-    await git.rawVerdict([
-      "grep",
-      "-IlzE",
-      CONFLICT_MARKER.source,
-      commit,
-      "--",
-      ...paths.map((path) => `:(literal)${shown(path)}`),
-    ]),
-  );
+  const pathspecs = paths.map((path) => `:(literal)${shown(path)}`);
+  const found = await git.rawEntries(["grep", "-IlzE", CONFLICT_MARKER.source, commit, "--", ...pathspecs], 1);
   return found.map((entry) => entry.slice(commit.length + 1));
 }
 
@@ -74,10 +57,14 @@ export async function refuseUnresolved(checkout: Checkout, files: Files): Promis
 /** These override any setting of the user's that would change what a merge leaves behind. */
 const PLAIN_MERGE = ["merge", "--quiet", "--ff", "--commit", "--no-squash", "--no-edit", "--no-autostash"];
 
+async function merge({ usersGit }: Checkout, ...args: string[]): Promise<void> {
+  await (await usersGit.withIdentity()).shielded().run(...PLAIN_MERGE, ...args);
+}
+
 /** The paths that the commit has changed since HEAD's history left its own. */
 export async function pathsBroughtBy(checkout: Checkout, commit: string): Promise<Set<RawPath>> {
   const fork = (await checkout.git.ask("merge-base", "HEAD", commit)) ?? checkout.emptyTree;
-  return new Set((await changesBetween(checkout, fork, commit)).map(({ path }) => path));
+  return new Set(await pathsBetween(checkout, fork, commit));
 }
 
 /** A merge silently overwrites an ignored file, which no checkpoint could bring back. */
@@ -93,16 +80,14 @@ async function refuseOverwriting(checkout: Checkout, commit: string): Promise<vo
 
 /** With the user's hooks and signing. Returns the paths that conflict, and then leaves the merge open. */
 export async function mergeIn(checkout: Checkout, commit: string, message: string): Promise<RawPath[]> {
-  const { git, usersGit } = checkout;
+  const { git } = checkout;
   if (await git.isAncestor(commit, "HEAD")) return [];
   await refuseOverwriting(checkout, commit);
   try {
-    await (await usersGit.withIdentity())
-      .shielded()
-      .run(...PLAIN_MERGE, "--no-rerere-autoupdate", "-m", message, commit);
+    await merge(checkout, "--no-rerere-autoupdate", "-m", message, commit);
     return [];
   } catch (error) {
-    const entries = splitAtNul(await git.raw(["ls-files", "--unmerged", "-z"]));
+    const entries = await git.rawEntries(["ls-files", "--unmerged", "-z"]);
     if (entries.length === 0) throw error;
     return [...new Set(entries.map(pathOfEntry))];
   }
@@ -110,18 +95,16 @@ export async function mergeIn(checkout: Checkout, commit: string, message: strin
 
 /** Merges the branch's earlier squashed landing without changing a file, so that it cannot conflict with the branch. */
 export async function joinSquashed(
-  { git, usersGit }: Checkout,
+  checkout: Checkout,
   { tip, commit }: { tip: string; commit: string },
   base: string,
 ): Promise<void> {
+  const { git } = checkout;
   const isUnjoined = tip !== commit && (await git.isAncestor(commit, base)) && !(await git.isAncestor(commit, "HEAD"));
   // GitHub may have squashed the work onto commits that the branch lacks.
   const holdsAllOfIt =
     isUnjoined && (await git.isAncestor(tip, "HEAD")) && (await git.treeOf(tip)) === (await git.treeOf(commit));
-  if (!holdsAllOfIt) return;
-  await (await usersGit.withIdentity())
-    .shielded()
-    .run(...PLAIN_MERGE, "--strategy=ours", "-m", "Merge the landed work", commit);
+  if (holdsAllOfIt) await merge(checkout, "--strategy=ours", "-m", "Merge the landed work", commit);
 }
 
 /** Abandons a merge. `stored` is a checkpoint of the present files, and a file that differs from it is left alone. */

@@ -72,7 +72,7 @@ export async function restoreFiles(checkout: Checkout, wanted: PathChange[]): Pr
   return [...blocked].map(({ path }) => path);
 }
 
-export interface Restaging {
+interface Restaging {
   /** What the index holds now. */
   from: string;
   to: string;

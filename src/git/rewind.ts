@@ -2,7 +2,7 @@
 
 import { errorFor } from "../contract/sentences/index.ts";
 import type { Worktree } from "../contract/views.ts";
-import { holderOf, targetCommits } from "./branches.ts";
+import { holderOf, REFLOG, targetCommits } from "./branches.ts";
 import type { FileState, Files } from "./files.ts";
 import { type Git, withRetries } from "./git.ts";
 import { type Checkout, covers, listed, operationIn, type RawPath } from "./plumbing/checkout.ts";
@@ -17,7 +17,7 @@ export interface HeadMove {
   to: string | null;
 }
 
-interface Past {
+interface BranchHistory {
   /** The commits that were made in the worktree. */
   own: string[];
   /** A squashed landing leaves no trace of these commits in the target. */
@@ -28,14 +28,7 @@ interface Past {
 async function branchFor(git: Git, { branch }: FileState): Promise<string | null> {
   if (!branch || (await git.commitOf(`refs/heads/${branch}`))) return branch;
   const renaming = ["--fixed-strings", `--grep-reflog=renamed refs/heads/${branch} to `];
-  const entry = await git.ask(
-    "log",
-    "--walk-reflogs",
-    "--branches",
-    "--no-show-signature",
-    "--format=%gD",
-    ...renaming,
-  );
+  const entry = await git.ask(...REFLOG, "--branches", "--format=%gD", ...renaming);
   return /^(?:refs\/heads\/)?(.+)@\{/.exec(entry ?? "")?.[1] ?? branch;
 }
 
@@ -43,7 +36,7 @@ async function obstacleToMove(
   git: Git,
   worktree: Worktree,
   move: HeadMove,
-  { own, landedTip }: Past,
+  { own, landedTip }: BranchHistory,
 ): Promise<string | undefined> {
   const { branch, from, to } = move;
   const holder = branch && (await holderOf(git, branch));
@@ -63,13 +56,13 @@ async function obstacleToMove(
 export async function planHead(
   git: Git,
   worktree: Worktree,
-  { now, target, ...past }: { now: FileState; target: FileState } & Past,
+  { now, target, ...history }: { now: FileState; target: FileState } & BranchHistory,
 ): Promise<{ move: HeadMove; obstacle?: string }> {
   const tipOf = async (branch: string | null): Promise<string | null> =>
     branch ? git.commitOf(`refs/heads/${branch}`) : now.head;
   const branch = await branchFor(git, target);
   const move = { branch, from: await tipOf(branch), to: target.head };
-  const obstacle = await obstacleToMove(git, worktree, move, past);
+  const obstacle = await obstacleToMove(git, worktree, move, history);
   if (!obstacle) return { move };
   // A stopped rebase has detached HEAD. The rewind abandons it, so HEAD returns to the worktree's branch.
   const staying = now.branch ?? (now.operation ? worktree.branch : null);
@@ -78,7 +71,7 @@ export async function planHead(
 }
 
 /** Safe to repeat. It fails if someone else has moved the branch since the plan. */
-export async function moveHead(git: Git, { branch, from, to }: HeadMove): Promise<void> {
+async function moveHead(git: Git, { branch, from, to }: HeadMove): Promise<void> {
   const reason = ["-m", "cockpit: rewind"];
   if (!branch) {
     if (to) await git.run("update-ref", ...reason, "--no-deref", "HEAD", to);

@@ -9,15 +9,7 @@ import { messageOf } from "../helpers/errors.ts";
 import { holderOf } from "./branches.ts";
 import { entriesOf } from "./folders.ts";
 import { type Git, withRetries } from "./git.ts";
-import {
-  type Checkout,
-  entryAt,
-  isFileOrLink,
-  listed,
-  openCheckout,
-  openRepository,
-  splitAtNul,
-} from "./plumbing/checkout.ts";
+import { type Checkout, entryAt, isFileOrLink, listed, openCheckout, openRepository } from "./plumbing/checkout.ts";
 import { hashFiles, withScratchFolder } from "./plumbing/objects.ts";
 import { changesBetween, outcomeOf, type PathChange } from "./plumbing/trees.ts";
 import { isLeftEmpty, restage, restoreFiles } from "./restore.ts";
@@ -55,7 +47,7 @@ async function refuseUndeleting(checkout: Checkout, holder: Git, { from, to }: M
   const missing = changes.filter(({ path, before, after }) => before && after && !entryAt(holder.folder, path));
   if (missing.length === 0) return;
   // A sparse checkout lacks files that are not deleted.
-  const deleted = splitAtNul(await holder.raw(["diff-files", "--name-only", "--diff-filter=D", "-z"]));
+  const deleted = await holder.rawEntries(["diff-files", "--name-only", "--diff-filter=D", "-z"]);
   const paths = missing.map(({ path }) => path).filter((path) => deleted.includes(path));
   if (paths.length > 0)
     throw blocked(sentence("touches_deleted_files", { folder: holder.folder, files: listed(paths) }));

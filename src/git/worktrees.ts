@@ -20,14 +20,8 @@ import { fillSubmodules } from "./submodules.ts";
 export const repositoryLock = new KeyedLock();
 
 export function readRecipe(source: string): Recipe {
-  const {
-    copy = [],
-    setup,
-    verify,
-    run,
-    teardown,
-  } = readConfigFile(join(source, ".cockpit", "worktree.json"), recipeSchema) ?? {};
-  return { source, copy, setup: setup?.trim() || null, verify, run, teardown };
+  const { $schema: _schema, ...file } = readConfigFile(join(source, ".cockpit", "worktree.json"), recipeSchema) ?? {};
+  return { source, copy: [], setup: null, ...file };
 }
 
 export interface WorktreePlan {

@@ -76,11 +76,11 @@ const url = positional(
 
 const onePage = z.strictObject({ task: word("The task whose page to use; by default the calling task", "ID") });
 
-const patient = onePage.extend({
+const timedPage = onePage.extend({
   timeout: field(z.number().positive().max(600).default(30), "How long the page may take", { value: "SECONDS" }),
 });
 
-const oneElement = patient.extend({
+const oneElement = timedPage.extend({
   element: positional(nonBlank, "A reference from the last snapshot, such as e5, or a CSS selector", "ELEMENT"),
   acceptDialogs: flag("Answer OK instead of Cancel if this opens a confirmation dialog"),
 });
@@ -91,14 +91,14 @@ export const browser = withDefaults(pageTool, {
   "browser.open": {
     summary: "Open an address in a task's page, in that task's Browser Identity",
     example: "browser open https://example.com --task 3f2a9c1e",
-    input: patient.extend({ url }),
+    input: timedPage.extend({ url }),
     output: page.extend({ status: z.int().nullable().describe("The HTTP status") }),
     changes: true,
     usesEnvironment: true,
   },
   "browser.snapshot": {
     summary: "Read the page as accessibility text, with references for click and type",
-    input: patient.extend({
+    input: timedPage.extend({
       fromLine: field(z.int().min(1).default(1), "Start at this line, such as an earlier answer's nextLine", {
         value: "N",
       }),
@@ -118,7 +118,7 @@ export const browser = withDefaults(pageTool, {
   "browser.screenshot": {
     summary: "Save a PNG picture of the page",
     example: "browser screenshot --output page.png",
-    input: patient.extend({
+    input: timedPage.extend({
       output: pathFlag("Where to save it; by default a new file, kept until the task is removed"),
       fullPage: flag("The whole page, not only what the window shows"),
     }),
@@ -128,7 +128,7 @@ export const browser = withDefaults(pageTool, {
   "browser.evaluate": {
     summary: "Run JavaScript in the page, and return its value as JSON",
     example: "browser evaluate document.title",
-    input: patient.extend({
+    input: timedPage.extend({
       script: positional(nonBlank, "The script; its last expression is the value, and a promise is awaited", "SCRIPT"),
     }),
     output: page.extend({ value: z.unknown() }),

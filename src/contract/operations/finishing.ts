@@ -46,7 +46,7 @@ export const landings = z.object({ landings: z.array(landed), timeout: z.boolean
 
 const pushed = views.taskAnswer.extend({ remote: z.string(), branch: z.string(), commit: z.string() });
 
-const commentPlace = {
+const commentRange = {
   path: nonBlank,
   side: z.enum(["old", "new"]).describe("Which version the line numbers are of"),
   firstLine: z.int().min(1),
@@ -54,7 +54,7 @@ const commentPlace = {
   code: z.string().max(limits.commentCharacters).describe("Those lines, as the reviewer saw them"),
 };
 const commentText = nonBlank.max(limits.commentCharacters);
-const lineComment = z.object({ id: z.string(), ...commentPlace, text: z.string() });
+const lineComment = z.object({ id: z.string(), ...commentRange, text: z.string() });
 
 export type Standing = z.infer<typeof standing>;
 export type OutsideComment = z.infer<typeof outsideComment>;
@@ -130,7 +130,7 @@ const reviews = withDefaults(aboutDrafts, {
   "review.list": { summary: "List the unsent comments on a task's diff" },
   "review.add": {
     summary: "Draft a comment on lines of a task's diff",
-    input: oneTask.extend({ ...commentPlace, text: commentText }),
+    input: oneTask.extend({ ...commentRange, text: commentText }),
     changes: true,
   },
   "review.change": {

@@ -1,6 +1,6 @@
 // Comparing and building git trees.
 import type { Git } from "../git.ts";
-import { type Checkout, joinedByNul, pathOfEntry, quotedForGit, type RawPath, splitAtNul } from "./checkout.ts";
+import { type Checkout, joinedByNul, pathOfEntry, quotedForGit, type RawPath } from "./checkout.ts";
 
 /** What a path holds, as "MODE OBJECT_ID". Null when there is no file. */
 export type Version = string | null;
@@ -37,6 +37,9 @@ export const parseChanges = (output: string): PathChange[] =>
 /** Either side may be a commit or a tree. */
 export const changesBetween = async ({ git }: Checkout, from: string, to: string): Promise<PathChange[]> =>
   from === to ? [] : parseChanges(await git.raw([...COMPARE_TREES, "-z", from, to]));
+
+export const pathsBetween = async (checkout: Checkout, from: string, to: string): Promise<RawPath[]> =>
+  (await changesBetween(checkout, from, to)).map(({ path }) => path);
 
 export const versionsIn = async (checkout: Checkout, tree: string): Promise<Versions> =>
   outcomeOf(await changesBetween(checkout, checkout.emptyTree, tree));
@@ -83,6 +86,6 @@ export async function writeIndex(git: Git, { emptyTree }: Checkout, versions: Ve
 }
 
 export async function readIndex(git: Git): Promise<Versions> {
-  const entries = splitAtNul(await git.raw(["ls-files", "--stage", "-z"]));
+  const entries = await git.rawEntries(["ls-files", "--stage", "-z"]);
   return new Map(entries.map((entry) => [pathOfEntry(entry), versionOf(...entry.split(" ", 2))]));
 }
