@@ -2,7 +2,7 @@ import * as z from "zod";
 import { aboutField, invalidArgument, type Particulars, ruleMessages } from "./errors.ts";
 import { textTooLarge } from "./limits.ts";
 import { flagOf } from "./manifest.ts";
-import type { CliHint } from "./operations/define.ts";
+import type { CliHint } from "./operations/fields.ts";
 
 type Issue = z.core.$ZodIssue;
 
@@ -49,7 +49,7 @@ function reasonFor(issue: Issue, value: unknown): Particulars {
 }
 
 /** Of the first issue, as a form is mended one field at a time. */
-export function particularsOf({ issues: [issue] }: z.ZodError, input: unknown): Particulars {
+function particularsOf({ issues: [issue] }: z.ZodError, input: unknown): Particulars {
   if (!issue) return {};
   const field = issue.path.join(".");
   return { ...reasonFor(issue, valueAt(input, issue.path)), ...(field && { field }) };
