@@ -96,6 +96,8 @@ export const hasLostProcess = (task: Snapshot | null | undefined): boolean =>
 
 export type Agent = Output<"agents.add">;
 
+export const isUsable = ({ id, installed, enabled }: Agent): boolean => id !== "terminal" && installed && enabled;
+
 export const useAgents = (): Agent[] | undefined => useRead("agents.list", { quick: true }, UNTIL_EVENT).data;
 
 export const useAgentOf = (task: Snapshot | undefined): Agent | undefined =>

@@ -1,4 +1,5 @@
 // The dialog that commits exactly the files that it lists.
+
 import { type ReactElement, useState } from "react";
 import { CockpitError } from "../../contract/errors.ts";
 import type { Changes } from "../../contract/operations/work.ts";
@@ -6,7 +7,7 @@ import type { Snapshot } from "../../contract/views.ts";
 import { act, read, refresh } from "../connection/socket.ts";
 import { DialogForm, showDialog } from "../ui/dialogs.tsx";
 import { FileList } from "../ui/file-list.tsx";
-import { Caution } from "../ui/states.tsx";
+import { Caution } from "../ui/said.tsx";
 import { tell } from "../ui/toasts.tsx";
 import { t } from "../words/index.ts";
 

@@ -9,12 +9,12 @@ import type { PullRequest, Snapshot, Verification } from "../../contract/views.t
 import { act, read, refresh } from "../connection/socket.ts";
 import { isInTurn, useTask } from "../connection/tasks.ts";
 import { showChangesOf } from "../panel/panel-state.ts";
-import { Fold } from "../task/action.tsx";
 import { Button } from "../ui/button.tsx";
 import { Code } from "../ui/code.tsx";
 import { askFor } from "../ui/dialogs.tsx";
+import { Fold } from "../ui/folds.tsx";
 import { Menu, offered } from "../ui/menu.tsx";
-import { Advice, Caution } from "../ui/states.tsx";
+import { Advice, Caution } from "../ui/said.tsx";
 import { StateIcon } from "../ui/status.tsx";
 import { Plain } from "../ui/text.tsx";
 import { tell } from "../ui/toasts.tsx";

@@ -1,6 +1,6 @@
 import { lazy, type ReactNode } from "react";
 import type { Snapshot } from "../../contract/views.ts";
-import { Boundary } from "../ui/states.tsx";
+import { Boundary } from "../ui/page.tsx";
 
 const Delivery = lazy(() => import("./delivery.tsx"));
 

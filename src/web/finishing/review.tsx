@@ -1,18 +1,25 @@
 // Comments on a diff. The daemon keeps them until they are sent.
 import { Pencil, Send, Trash2 } from "lucide-react";
-import type { ReactElement, ReactNode } from "react";
+import type { ReactElement, ReactNode, RefObject } from "react";
+import { limits } from "../../contract/limits.ts";
 import type { LineComment } from "../../contract/operations/finishing.ts";
 import { act, UNTIL_EVENT, useRead } from "../connection/socket.ts";
+import { discard, keptFor, ownersUnder, useKept } from "../drafts/kept.ts";
 import { showConversation } from "../panel/panel-state.ts";
 import { Button } from "../ui/button.tsx";
+import { Code } from "../ui/code.tsx";
 import { askFor, DialogForm, showDialog } from "../ui/dialogs.tsx";
+import { Form } from "../ui/form.tsx";
 import { Plain } from "../ui/text.tsx";
 import { t } from "../words/index.ts";
 
 export const useComments = (taskId: string): LineComment[] =>
   useRead("review.list", { taskId }, UNTIL_EVENT).data?.comments ?? [];
 
-export const linesOf = ({ firstLine: first, lastLine: last }: Pick<LineComment, "firstLine" | "lastLine">): string =>
+export const describeLines = ({
+  firstLine: first,
+  lastLine: last,
+}: Pick<LineComment, "firstLine" | "lastLine">): string =>
   first === last ? t("Line {first}", { first }) : t("Lines {first} to {last}", { first, last });
 
 export function Comment({
@@ -27,7 +34,7 @@ export function Comment({
   const { id: commentId, path, text } = comment;
   const edit = (): void =>
     askFor({
-      title: `${path} · ${linesOf(comment)}`,
+      title: `${path} · ${describeLines(comment)}`,
       fields: [{ name: "text", label: t("Comment"), kind: "lines", required: true }],
       initial: { text },
       verb: t("Save"),
@@ -36,7 +43,7 @@ export function Comment({
   return (
     <div className="row comment">
       <div className="grow">
-        <small>{showsPath ? `${path} · ${linesOf(comment)}` : linesOf(comment)}</small>
+        <small>{showsPath ? `${path} · ${describeLines(comment)}` : describeLines(comment)}</small>
         <Plain text={text} />
       </div>
       <Button look="quiet" icon={Pencil} label={t("Edit the comment")} onClick={edit} />
@@ -77,5 +84,76 @@ export function ReviewBar({ taskId }: { taskId: string }): ReactNode {
         {title}
       </Button>
     </div>
+  );
+}
+
+export type LineRange = Omit<LineComment, "id" | "text">;
+
+/** A comment that is being typed. Each file of a task has at most one, which is kept until it is added or cancelled. */
+export interface Draft {
+  /** The keys of the line that was pressed first, and of the one pressed last. */
+  ends: [string, string];
+  place: LineRange;
+  text: string;
+}
+
+const ownerOf = (taskId: string, path: string): string => `review/${taskId}/${path}`;
+
+export const useCommentDraft = (taskId: string, path: string): [Draft | null, (draft: Draft) => void] =>
+  useKept<Draft | null>(ownerOf(taskId, path), null);
+
+export const draftsOf = (taskId: string): Draft[] =>
+  ownersUnder(ownerOf(taskId, "")).flatMap((owner) => keptFor<Draft>(owner) ?? []);
+
+export function discardBlankDrafts(taskId: string): void {
+  for (const { text, place } of draftsOf(taskId)) if (!text) discard(ownerOf(taskId, place.path));
+}
+
+interface Props {
+  taskId: string;
+  path: string;
+  /** Its lines are not in the diff any more, so it quotes them. */
+  isAdrift?: boolean;
+  /** Set when the user has just asked to write here. */
+  wantsFocus?: RefObject<boolean>;
+}
+
+export function CommentDraft({ taskId, path, isAdrift, wantsFocus }: Props): ReactNode {
+  const [draft, setDraft] = useCommentDraft(taskId, path);
+  if (!draft) return null;
+  const { place, text } = draft;
+  const close = (): void => discard(ownerOf(taskId, path));
+  function takeFocus(box: HTMLTextAreaElement | null): void {
+    if (!box || !wantsFocus?.current) return;
+    wantsFocus.current = false;
+    box.focus();
+    box.form?.scrollIntoView({ block: "nearest" });
+  }
+  const heading: ReactElement = isAdrift ? (
+    <>
+      <small>{`${path} · ${describeLines(place)} · ${t("These lines are not in this diff.")}`}</small>
+      <Code text={place.code} />
+    </>
+  ) : (
+    <small>{`${describeLines(place)} · ${t("Press another line's number for a range.")}`}</small>
+  );
+  return (
+    <Form className="stack tight comment" submit={() => act("review.add", { taskId, ...place, text }).then(close)}>
+      {heading}
+      <textarea
+        ref={takeFocus}
+        required
+        aria-label={t("Comment")}
+        maxLength={limits.commentCharacters}
+        value={text}
+        onChange={({ target }) => setDraft({ ...draft, text: target.value })}
+      />
+      <div className="row end">
+        <Button onClick={close}>{t("Cancel")}</Button>
+        <Button type="submit" look="primary">
+          {t("Add the comment")}
+        </Button>
+      </div>
+    </Form>
   );
 }

@@ -1,8 +1,9 @@
-import type { ReactElement } from "react";
+// A run's graph, fitted to the room that it has.
+import { type ReactElement, useEffect, useLayoutEffect, useMemo, useRef, useState } from "react";
 import type { FleetNode } from "../../contract/operations/fleet-views.ts";
 import { type State, StateIcon, toneOf } from "../ui/status.tsx";
 import { type Phrase, t } from "../words/index.ts";
-import { type Drawing, INSET, NODE } from "./layout.ts";
+import { type Drawing, drawWithin, INSET, NODE } from "./layout.ts";
 
 const holdUps: Record<NonNullable<FleetNode["waitingFor"]>, State> = {
   approval: "approval",
@@ -63,6 +64,42 @@ export function Graph({
           )}
         </div>
       ))}
+    </div>
+  );
+}
+
+/** Below this the words are hard to read, so the graph scrolls instead. */
+const SMALLEST_ZOOM = 0.85;
+
+interface Props {
+  nodes: FleetNode[];
+  chosen: string | undefined;
+  /** The node to bring into view. */
+  notable: string | undefined;
+  choose(id: string): void;
+}
+
+export function Canvas({ nodes, chosen, notable, choose }: Props): ReactElement {
+  const canvas = useRef<HTMLDivElement>(null);
+  const [room, setRoom] = useState<number>();
+  useLayoutEffect(() => {
+    const observer = new ResizeObserver(([entry]) => setRoom(entry?.contentRect.width));
+    if (canvas.current) observer.observe(canvas.current);
+    return () => observer.disconnect();
+  }, []);
+  const drawing = useMemo(() => room && drawWithin(nodes, room / SMALLEST_ZOOM), [nodes, room]);
+  useEffect(() => {
+    if (!notable || !room) return;
+    const node = canvas.current?.querySelector(`[data-node="${CSS.escape(notable)}"]`);
+    node?.scrollIntoView({ block: "center", inline: "center" });
+  }, [notable, room]);
+  return (
+    <div ref={canvas} className="canvas">
+      {room && drawing ? (
+        <div style={{ zoom: Math.min(1, Math.max(SMALLEST_ZOOM, room / drawing.width)) }}>
+          <Graph drawing={drawing} chosen={chosen} choose={choose} />
+        </div>
+      ) : null}
     </div>
   );
 }

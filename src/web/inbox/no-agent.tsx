@@ -5,11 +5,9 @@ import { act, refresh } from "../connection/socket.ts";
 import type { Agent } from "../connection/tasks.ts";
 import { go } from "../shell/route.ts";
 import { Button } from "../ui/button.tsx";
-import { Entry } from "../ui/page.tsx";
-import { Advice, Empty } from "../ui/states.tsx";
+import { Empty, Entry } from "../ui/page.tsx";
+import { Advice } from "../ui/said.tsx";
 import { t } from "../words/index.ts";
-
-export const isUsable = ({ id, installed, enabled }: Agent): boolean => id !== "terminal" && installed && enabled;
 
 /** A fresh install still needs a model server, which its advice says. */
 const install = async (): Promise<object> =>

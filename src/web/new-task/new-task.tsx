@@ -8,16 +8,14 @@ import { read, UNTIL_EVENT, useRead } from "../connection/socket.ts";
 import { remember } from "../connection/tasks.ts";
 import { discard } from "../drafts/kept.ts";
 import { go } from "../shell/route.ts";
-import { AttachButton, DraftFiles, takingFiles } from "../task/attachments.tsx";
-import { changeDraft, sendDraft, useDraft } from "../task/drafts.ts";
+import { AttachButton, changeDraft, DraftFiles, sendDraft, takingFiles, useDraft } from "../task/drafts.tsx";
+import { optionsOfSource } from "../task/options.ts";
 import { Button } from "../ui/button.tsx";
 import { Fields, type Values } from "../ui/fields.tsx";
 import { Form, useEdits } from "../ui/form.tsx";
-import { Page } from "../ui/page.tsx";
-import { Failure, Loaded, Loading } from "../ui/states.tsx";
+import { Failure, Loaded, Loading, Page } from "../ui/page.tsx";
 import { tell } from "../ui/toasts.tsx";
 import { t } from "../words/index.ts";
-import { optionsOfSource } from "./inherited.ts";
 import { type Given, planOf, useOffer } from "./plan.ts";
 
 /** The next task usually uses the same agent and folder, so those are remembered; a default agent comes first. Its permissions are not. */

@@ -1,14 +1,16 @@
 // The new-task form as data. Each field depends on those before it, so only valid combinations can be chosen.
+
 import { type Ability, abilitiesIn } from "../../contract/abilities.ts";
 import { limits } from "../../contract/limits.ts";
 import type { Input, Output } from "../../contract/operations/index.ts";
 import type { ModelChoice, Project, Snapshot } from "../../contract/views.ts";
-import { boundsIn, budgetFields } from "../bounds/budget.ts";
 import { UNTIL_EVENT, useRead } from "../connection/socket.ts";
 import type { Agent } from "../connection/tasks.ts";
-import { isUsable } from "../inbox/no-agent.tsx";
-import { accountField, identityField, modelFields, modelNamed, modeOptions } from "../task/option-fields.ts";
-import { type Field, keeping, linesOf, type Option, optionsOf, type Values, valueIn, valuesIn } from "../ui/fields.tsx";
+import { isUsable } from "../connection/tasks.ts";
+import { boundsIn, budgetFields } from "../task/budget.ts";
+import { accountField, identityField, modelFields, modelNamed, modeOptions } from "../task/options.ts";
+import type { Option } from "../ui/fields.tsx";
+import { type Field, keeping, linesOf, optionsOf, type Values, valueIn, valuesIn } from "../ui/fields.tsx";
 import { t } from "../words/index.ts";
 
 /** Chosen so that it cannot clash with an agent's id. */

@@ -8,8 +8,7 @@ import { act, useRead } from "../connection/socket.ts";
 import { Button } from "../ui/button.tsx";
 import { Code } from "../ui/code.tsx";
 import { askFor, closeDialog, showDialog } from "../ui/dialogs.tsx";
-import { Entry, Section } from "../ui/page.tsx";
-import { Loaded } from "../ui/states.tsx";
+import { Entry, Loaded, Section } from "../ui/page.tsx";
 import { formatTime, t } from "../words/index.ts";
 
 async function showLink(origin: string): Promise<void> {

@@ -7,8 +7,7 @@ import { Button } from "../ui/button.tsx";
 import { askFor, deleting } from "../ui/dialogs.tsx";
 import { linesOf } from "../ui/fields.tsx";
 import { Menu } from "../ui/menu.tsx";
-import { Entry, Page } from "../ui/page.tsx";
-import { Empty, Loaded } from "../ui/states.tsx";
+import { Empty, Entry, Loaded, Page } from "../ui/page.tsx";
 import { t } from "../words/index.ts";
 
 const edit = (project?: Project): void =>

@@ -6,7 +6,7 @@ import { useTask } from "../connection/tasks.ts";
 import { go } from "../shell/route.ts";
 import { familyOf, nest } from "../shell/tree.ts";
 import { Button } from "../ui/button.tsx";
-import { Empty, Failure, Loading } from "../ui/states.tsx";
+import { Empty, Failure, Loading } from "../ui/page.tsx";
 import { StateIcon } from "../ui/status.tsx";
 import { t } from "../words/index.ts";
 

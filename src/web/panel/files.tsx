@@ -4,9 +4,9 @@ import { VList } from "virtua";
 import type { Snapshot } from "../../contract/views.ts";
 import { refresh } from "../connection/socket.ts";
 import { Button } from "../ui/button.tsx";
-import { Empty, Loaded } from "../ui/states.tsx";
+import { Empty, Loaded } from "../ui/page.tsx";
 import { t } from "../words/index.ts";
-import { useFolder } from "./following.ts";
+import { useFolder } from "./file-queries.ts";
 import { choosePath, type FilePath, usePanel } from "./panel-state.ts";
 import Preview from "./preview.tsx";
 

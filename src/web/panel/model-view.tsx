@@ -15,9 +15,9 @@ import { OrbitControls } from "three/addons/controls/OrbitControls.js";
 import { GLTFLoader } from "three/addons/loaders/GLTFLoader.js";
 import { STLLoader } from "three/addons/loaders/STLLoader.js";
 import { messageOf } from "../../helpers/errors.ts";
-import { Failure } from "../ui/states.tsx";
+import { Failure } from "../ui/page.tsx";
 import { formatNumber, t } from "../words/index.ts";
-import { bytesOf } from "./bytes.ts";
+import { bytesOf } from "./file-queries.ts";
 
 const MM_PER_METRE = 1000;
 

@@ -1,4 +1,5 @@
 // One file's diff. Pressing a line's number starts a comment, and pressing another makes it a range.
+
 import { type CSSProperties, type ReactElement, type ReactNode, useMemo, useRef } from "react";
 import {
   type ChangeData,
@@ -10,13 +11,13 @@ import {
   type HunkData,
   parseDiff,
 } from "react-diff-view";
+import { CommentDraft, discardBlankDrafts, type LineRange, useCommentDraft } from "../finishing/review.tsx";
 import "react-diff-view/style/index.css";
 import { limits } from "../../contract/limits.ts";
 import type { Changes } from "../../contract/operations/work.ts";
 import { abridge, firstCharacters } from "../../helpers/text.ts";
 import { Comment, useComments } from "../finishing/review.tsx";
 import { formatNumber, t } from "../words/index.ts";
-import { CommentDraft, discardBlankDrafts, type LineRange, useCommentDraft } from "./comment-draft.tsx";
 import { inGroupsOf, WhenNear } from "./when-near.tsx";
 
 export const LINE_PIXELS = 18;

@@ -5,11 +5,10 @@ import { lazy, type MouseEvent, type ReactElement, type ReactNode, useMemo, useS
 import type { Components } from "react-markdown";
 import { Button } from "../ui/button.tsx";
 import { Link } from "../ui/markdown.tsx";
-import { Boundary, Empty, Loaded } from "../ui/states.tsx";
+import { Boundary, Empty, Loaded } from "../ui/page.tsx";
 import { Plain, Prose } from "../ui/text.tsx";
 import { t } from "../words/index.ts";
-import { addressOf, bytesOf, textOf } from "./bytes.ts";
-import { type Content, useFile, useMadeOfFiles } from "./following.ts";
+import { addressOf, bytesOf, type Content, textOf, useFile, useMadeOfFiles } from "./file-queries.ts";
 import { decoded, pathOf, wholePage } from "./whole-page.ts";
 
 interface Props {
@@ -81,11 +80,6 @@ export function MarkdownFile({ taskId, path, text }: Props & { text: string }): 
 const ModelView = lazy(() => import("./model-view.tsx"));
 
 export const MODEL_FILE = /\.(stl|glb)$/i;
-
-interface Props {
-  taskId: string;
-  path: string;
-}
 
 function download(name: string, { base64 }: Content): void {
   const href = URL.createObjectURL(new Blob([bytesOf(base64)], { type: "application/octet-stream" }));

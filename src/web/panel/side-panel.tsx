@@ -2,15 +2,66 @@ import { MessageSquare, SquareTerminal } from "lucide-react";
 import { Tabs } from "radix-ui";
 import { lazy, type ReactElement, type ReactNode } from "react";
 import type { Detail } from "../../contract/operations/reading.ts";
-import type { Snapshot } from "../../contract/views.ts";
-import { act } from "../connection/socket.ts";
-import { useTasks } from "../connection/tasks.ts";
+import { formatCost } from "../../contract/outcomes.ts";
+import type { Snapshot, Usage as Spent } from "../../contract/views.ts";
+import { act, useRead } from "../connection/socket.ts";
+import { useAgentOf, useTask, useTasks } from "../connection/tasks.ts";
+import { describeBudget } from "../task/budget.ts";
+import { Quotas } from "../task/gauges.tsx";
 import { Button } from "../ui/button.tsx";
-import { Boundary, Empty } from "../ui/states.tsx";
-import { type Phrase, t } from "../words/index.ts";
+import { Boundary, Empty, Facts, Section } from "../ui/page.tsx";
+import { formatNumber, formatTime, type Phrase, t } from "../words/index.ts";
 import { Children } from "./children.tsx";
 import { showConversation, usePanel } from "./panel-state.ts";
-import { Usage } from "./usage.tsx";
+
+export function Usage({ task, usage }: { task: Snapshot; usage: Spent | null | undefined }): ReactElement {
+  const hasAccounts = useAgentOf(task)?.abilities.includes("account");
+  const accounts = useRead("accounts.list", hasAccounts ? { agentType: task.agentType } : null, {
+    staleTime: 60_000,
+  }).data;
+  const quotas = accounts?.find(({ name }) => name === task.account)?.usage;
+  const parent = useTask(task.parentMasterId);
+  return (
+    <div className="stack padded">
+      <Section title={t("Tokens")}>
+        {usage ? (
+          <Facts
+            facts={[
+              [t("Input"), formatNumber(usage.inputTokens)],
+              [t("Cached input"), formatNumber(usage.cachedInputTokens)],
+              [t("Output"), formatNumber(usage.outputTokens)],
+              [t("Cost"), usage.costUsd === null ? null : formatCost(usage.costUsd)],
+            ]}
+          />
+        ) : (
+          <p className="faint">{t("The agent has reported none.")}</p>
+        )}
+        <Quotas windows={quotas ?? []} />
+      </Section>
+      <Section title={t("This task")}>
+        <Facts
+          facts={[
+            ["ID", <code key="id">{task.id}</code>],
+            [
+              t("Parent"),
+              task.parentMasterId && <a href={`#task/${task.parentMasterId}`}>{parent?.name ?? task.parentMasterId}</a>,
+            ],
+            [t("Fleet"), task.fleetRunId && <a href={`#fleet/${task.fleetRunId}`}>{task.fleetRunId}</a>],
+            [t("Model"), task.model],
+            [t("Effort"), task.effort],
+            [t("Account"), task.account],
+            [t("Budget"), task.budget && describeBudget(task.budget)],
+            [t("Allowed hosts"), task.sandbox?.allowedHosts.join(", ") || null],
+            [t("Folder"), <code key="folder">{task.directory}</code>],
+            [t("Branch"), task.worktree && <code>{task.worktree.branch}</code>],
+            [t("Exit code"), task.exitCode],
+            [t("Created"), formatTime(task.createdAt)],
+          ]}
+        />
+      </Section>
+    </div>
+  );
+}
 
 const Terminal = lazy(() => import("./terminal.tsx"));
 

@@ -3,10 +3,9 @@ import { ChevronLeft, ChevronRight, Palette } from "lucide-react";
 import { type ReactElement, useState } from "react";
 import type { Snapshot } from "../../contract/views.ts";
 import { Button } from "../ui/button.tsx";
-import { Empty, Loaded } from "../ui/states.tsx";
+import { Empty, Loaded } from "../ui/page.tsx";
 import { t } from "../words/index.ts";
-import { addressOf, textOf } from "./bytes.ts";
-import { useFile, useFolder } from "./following.ts";
+import { addressOf, textOf, useFile, useFolder } from "./file-queries.ts";
 import Preview, { MODEL_FILE } from "./preview.tsx";
 
 const VERSION = /^v\d+$/;

@@ -7,10 +7,10 @@ import type { Snapshot } from "../../contract/views.ts";
 import { act, read, useRead } from "../connection/socket.ts";
 import { Button } from "../ui/button.tsx";
 import { Code } from "../ui/code.tsx";
-import { Failure, Loaded } from "../ui/states.tsx";
+import { Failure, Loaded } from "../ui/page.tsx";
 import { attempt } from "../ui/toasts.tsx";
 import { t } from "../words/index.ts";
-import { bytesOf } from "./bytes.ts";
+import { bytesOf } from "./file-queries.ts";
 
 const LAST_LINES = 2000;
 const ARROWS = { "←": "D", "↑": "A", "↓": "B", "→": "C" };

@@ -1,8 +1,7 @@
 // Makes one document of a page and its own styles, pictures and fonts, for a frame that can load nothing.
 // The frame's sandbox and policy keep the page harmless. This code only makes it look right.
 import { limits } from "../../contract/limits.ts";
-import { addressOf, textOf } from "./bytes.ts";
-import type { Content, ReadFile } from "./following.ts";
+import { addressOf, type Content, type ReadFile, textOf } from "./file-queries.ts";
 
 /** Null for a reference that is no file, such as an address. `top` is the folder that a leading slash means. */
 export function pathOf(reference: string, from: string, top = folderOf(from)): string | null {

@@ -1,10 +1,11 @@
 // A schedule as a form's fields and values, and back.
+
 import { limits } from "../../contract/limits.ts";
 import type { Autorun, ScheduledWork } from "../../contract/operations/autoruns.ts";
 import type { Input } from "../../contract/operations/index.ts";
 import type { Snapshot } from "../../contract/views.ts";
-import { boundsIn, budgetFields } from "../bounds/budget.ts";
 import { AUTO, type Offer, planOf } from "../new-task/plan.ts";
+import { boundsIn, budgetFields } from "../task/budget.ts";
 import { type Field, keeping, linesOf, type Option, type Values, valuesIn } from "../ui/fields.tsx";
 import { t } from "../words/index.ts";
 

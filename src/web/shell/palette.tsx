@@ -3,17 +3,16 @@ import { type ReactElement, type ReactNode, useState } from "react";
 import { fold } from "../../helpers/text.ts";
 import { useTask, useTasks } from "../connection/tasks.ts";
 import { useMarks } from "../inbox/items.ts";
-import { useTaskActions } from "../task/actions.ts";
+import { useTaskActions } from "../task/actions.tsx";
 import { closeDialog } from "../ui/dialogs.tsx";
 import type { Action } from "../ui/menu.tsx";
 import { StateIcon, stateOfTask } from "../ui/status.tsx";
 import { attempt } from "../ui/toasts.tsx";
 import { t } from "../words/index.ts";
-import { useCompletedTasks } from "./found-tasks.ts";
 import { type Preferences, usePreferences } from "./preferences.ts";
 import { go, useRoute } from "./route.ts";
 import { otherScreens, type ScreenName, screens } from "./screens.ts";
-import { matches, newestFirst } from "./tree.ts";
+import { matches, newestFirst, useCompletedTasks } from "./tree.ts";
 
 const MOST_TASKS = 20;
 

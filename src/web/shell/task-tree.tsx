@@ -9,14 +9,13 @@ import { useTasks } from "../connection/tasks.ts";
 import { StandingMarks } from "../finishing/standing.tsx";
 import { useMarks } from "../inbox/items.ts";
 import { Button } from "../ui/button.tsx";
-import { Loading } from "../ui/states.tsx";
+import { Loading } from "../ui/page.tsx";
 import { StateIcon, stateOfTask } from "../ui/status.tsx";
 import { t } from "../words/index.ts";
-import { useCompletedTasks } from "./found-tasks.ts";
 import { usePreferences } from "./preferences.ts";
 import { go, useRoute } from "./route.ts";
 import { useKey } from "./shortcuts.tsx";
-import { familyOf, matches, type Nested, nest } from "./tree.ts";
+import { familyOf, matches, type Nested, nest, useCompletedTasks } from "./tree.ts";
 
 const TYPING_MS = 200;
 

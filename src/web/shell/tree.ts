@@ -1,6 +1,10 @@
 // Tasks as the rows of a list: in groups, with children under their parents.
+
+import { useEffect } from "react";
 import type { Summary } from "../../contract/views.ts";
 import { fold } from "../../helpers/text.ts";
+import { read } from "../connection/socket.ts";
+import { remember, useMoreTasks } from "../connection/tasks.ts";
 
 export const matches = ({ id, name }: Summary, search: string): boolean =>
   search === "" || fold(name).includes(fold(search)) || id.startsWith(fold(search));
@@ -44,4 +48,22 @@ export function nest<Task extends Summary>(
     const below = folded?.has(task.id) ? [] : nest({ roots: children, childrenOf }, folded, depth + 1);
     return [{ task, depth, hasChildren: children.length > 0 }, ...below];
   });
+}
+
+const MOST_COMPLETED = 200;
+const START_OF_ID = /^[0-9a-f]{4,8}$/i;
+
+/** Only open tasks are always known. This brings in the completed ones that a search names, by name or by id. */
+export function useCompletedTasks(search: string, showsAll = false): void {
+  useMoreTasks(search || showsAll ? { status: "completed", name: search || undefined, limit: MOST_COMPLETED } : null);
+  useEffect(() => {
+    if (!START_OF_ID.test(search)) return;
+    const leaving = new AbortController();
+    read("task.get", { taskId: search.toLowerCase(), turns: 0, maxLines: 0 }, leaving.signal).then(
+      (task) => remember([task]),
+      // Most such words are no task's id.
+      () => {},
+    );
+    return () => leaving.abort();
+  }, [search]);
 }

@@ -1,11 +1,12 @@
 // Completes an agent's commands after "/" at the start of a message, and files after "@".
+
 import { type ComponentProps, type KeyboardEvent, type ReactNode, useId, useRef, useState } from "react";
 import { flushSync } from "react-dom";
 import { fold } from "../../helpers/text.ts";
 import { useRead } from "../connection/socket.ts";
 import { isComposing } from "../ui/form.tsx";
 import { t } from "../words/index.ts";
-import { changeDraft } from "./drafts.ts";
+import { changeDraft } from "./drafts.tsx";
 
 const MOST_COMMANDS = 8;
 

@@ -8,9 +8,8 @@ import { useKept } from "../drafts/kept.ts";
 import { Button } from "../ui/button.tsx";
 import { Form, isComposing } from "../ui/form.tsx";
 import { t } from "../words/index.ts";
-import { AttachButton, DraftFiles, takingFiles } from "./attachments.tsx";
 import { useCompletion } from "./completion.tsx";
-import { changeDraft, sendDraft, useDraft } from "./drafts.ts";
+import { AttachButton, changeDraft, DraftFiles, sendDraft, takingFiles, useDraft } from "./drafts.tsx";
 
 export function Queue({ taskId }: { taskId: string }): ReactNode {
   const { queue = [], held } = useRead("task.queue", { taskId }).data ?? {};

@@ -1,11 +1,11 @@
-// What a task is doing now, and how full its context is.
+// What a task is doing now, and how much of its context and quota is used.
 
 import { ChevronRight } from "lucide-react";
 import { type ReactElement, type ReactNode, useEffect, useState } from "react";
 import type { Todo } from "../../contract/items.ts";
-import type { Activity, ContextUse } from "../../contract/views.ts";
+import type { Activity, ContextUse, QuotaWindow } from "../../contract/views.ts";
 import { type State, StateIcon } from "../ui/status.tsx";
-import { formatNumber, type Phrase, t } from "../words/index.ts";
+import { formatNumber, formatTime, type Phrase, t } from "../words/index.ts";
 
 const QUIET_SECONDS = 3;
 
@@ -54,6 +54,22 @@ export function ContextMeter({ context: { usedTokens, maxTokens } }: { context: 
     </small>
   );
 }
+
+export const Quotas = ({ windows }: { windows: QuotaWindow[] }): ReactElement[] =>
+  windows.map(({ name, usedPercent, resetsAt }) => (
+    <div key={name} className="quota">
+      {usedPercent !== null && <meter aria-label={name} max={100} low={70} high={90} optimum={0} value={usedPercent} />}
+      <small>
+        {[
+          name,
+          usedPercent !== null && `${Math.round(usedPercent)}%`,
+          resetsAt && t("resets {time}", { time: formatTime(resetsAt) }),
+        ]
+          .filter(Boolean)
+          .join(" · ")}
+      </small>
+    </div>
+  ));
 
 const states: Record<Todo["status"], State> = { pending: "pending", in_progress: "underWay", completed: "completed" };
 

@@ -1,17 +1,19 @@
 // Going back to a turn. Each dialog first shows what will change.
+
 import { type ReactElement, useState } from "react";
 import type { Input, Output } from "../../contract/operations/index.ts";
 import type { TurnView } from "../../contract/operations/work.ts";
 import type { Snapshot } from "../../contract/views.ts";
 import { act, read, useRead } from "../connection/socket.ts";
 import { remember } from "../connection/tasks.ts";
-import { optionsOfSource } from "../new-task/inherited.ts";
 import { go } from "../shell/route.ts";
 import { DialogForm, showDialog } from "../ui/dialogs.tsx";
 import { type Field, Fields, type Values } from "../ui/fields.tsx";
 import { FileList } from "../ui/file-list.tsx";
-import { Caution, Loaded } from "../ui/states.tsx";
+import { Loaded } from "../ui/page.tsx";
+import { Caution } from "../ui/said.tsx";
 import { t } from "../words/index.ts";
+import { optionsOfSource } from "./options.ts";
 
 const LISTED_FILES = 12;
 

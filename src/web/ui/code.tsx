@@ -2,7 +2,7 @@ import { Check, Copy } from "lucide-react";
 import { lazy, type ReactElement, type ReactNode, useState } from "react";
 import { t } from "../words/index.ts";
 import { Button } from "./button.tsx";
-import { Boundary } from "./states.tsx";
+import { Boundary } from "./page.tsx";
 
 const Highlight = lazy(() => import("./highlight.tsx"));
 

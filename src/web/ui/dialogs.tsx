@@ -10,8 +10,8 @@ import { Button } from "./button.tsx";
 import { editsIn, type Field, Fields, keeping, type Values, valuesIn } from "./fields.tsx";
 import { Form } from "./form.tsx";
 import type { Action } from "./menu.tsx";
+import { Boundary } from "./page.tsx";
 import { WithCode } from "./said.tsx";
-import { Boundary } from "./states.tsx";
 
 interface Shown {
   title: string;

@@ -3,7 +3,7 @@ import { FolderOpen } from "lucide-react";
 import { lazy, type ReactElement, type ReactNode, useRef, useState } from "react";
 import { t } from "../words/index.ts";
 import { Button } from "./button.tsx";
-import { Boundary } from "./states.tsx";
+import { Boundary } from "./page.tsx";
 
 const FolderBrowser = lazy(() => import("./folder-browser.tsx"));
 

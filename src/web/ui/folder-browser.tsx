@@ -4,7 +4,7 @@ import { type ReactElement, useRef, useState } from "react";
 import { useRead } from "../connection/socket.ts";
 import { t } from "../words/index.ts";
 import { Button } from "./button.tsx";
-import { Loaded } from "./states.tsx";
+import { Loaded } from "./page.tsx";
 
 const HOME = "~";
 

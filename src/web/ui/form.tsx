@@ -2,7 +2,7 @@ import { type ComponentProps, type KeyboardEvent, type ReactElement, type ReactN
 import { flushSync } from "react-dom";
 import { useKept } from "../drafts/kept.ts";
 import { type Blame, BlameContext, controlToBlame, editsIn, type Values } from "./fields.tsx";
-import { Failure } from "./states.tsx";
+import { Failure } from "./page.tsx";
 import { tellWarnings } from "./toasts.tsx";
 
 /** Safari ends an IME composition before it sends the key event, which can then be recognised only by its code, 229. */

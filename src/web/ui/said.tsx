@@ -1,7 +1,9 @@
 // Shows what the daemon says, in the app's own words.
+
 import { type ReactElement, type ReactNode, useEffect } from "react";
 import { create } from "zustand";
 import type { Said } from "../../contract/sentences/said.ts";
+import { type Holding, saidIn, type Warned } from "../../contract/sentences/said.ts";
 import { messageOf } from "../../helpers/errors.ts";
 import { Refusal } from "../connection/session.ts";
 import { useTasks } from "../connection/tasks.ts";
@@ -56,3 +58,17 @@ export const WordedText = ({ text, detail }: Worded): ReactElement => (
 
 /** Any error, with no frame of its own. */
 export const FailureText = ({ error }: { error: unknown }): ReactElement => <WordedText {...useWorded(error)} />;
+
+/** A field that the daemon sent, in the app's words. `or` stands in for an empty one. */
+export const Advice = <Name extends string>(props: {
+  of: Holding<NoInfer<Name>>;
+  field: Name;
+  or?: string;
+}): ReactNode => <WithCode text={useWorded(saidIn(props.of, props.field) || (props.or ?? "")).text} />;
+
+export const Caution = ({ of }: { of: Warned }): ReactNode =>
+  of.warning && (
+    <small className="tone-warning">
+      <Advice of={of} field="warning" />
+    </small>
+  );

@@ -5,7 +5,7 @@ import stripAnsi from "strip-ansi";
 import { firstCharacters } from "../../helpers/text.ts";
 import { formatNumber, t } from "../words/index.ts";
 import { Button } from "./button.tsx";
-import { Boundary } from "./states.tsx";
+import { Boundary } from "./page.tsx";
 
 const Markdown = lazy(() => import("./markdown.tsx"));
 

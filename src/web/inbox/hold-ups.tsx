@@ -1,22 +1,18 @@
-// What holds a task up without an error: the line, a stall, a spent budget, a refused host.
+// Why a task does not go on, and what the user can do about it.
 
 import type { ReactElement, ReactNode } from "react";
 import { reachedBoundOf } from "../../contract/limits.ts";
 import type { FleetRunSummary } from "../../contract/operations/fleet-views.ts";
 import type { FailingJob, Snapshot } from "../../contract/views.ts";
-import { act, read } from "../connection/socket.ts";
+import { act } from "../connection/socket.ts";
+import { type NodeInRun, RetryButton, useStuckNodeOf } from "../fleet-runs/retry.tsx";
+import { changeRunBudget, changeTaskBudget, describeBudget } from "../task/budget.ts";
+import { chooseAccount, retryStart } from "../task/options.ts";
 import { Button } from "../ui/button.tsx";
-import { WordedText } from "../ui/said.tsx";
+import { Advice, WordedText } from "../ui/said.tsx";
 import { formatTime, t } from "../words/index.ts";
-import { askForBudget, describeBudget } from "./budget.ts";
 
 const SHOWN_HOSTS = 3;
-
-export const changeTaskBudget = async (taskId: string): Promise<void> =>
-  askForBudget(await read("task.budget", { taskId }), (change) => act("task.budget", { taskId, ...change }));
-
-export const changeRunBudget = async (runId: string): Promise<void> =>
-  askForBudget((await read("fleet.status", { runId })).run, (change) => act("fleet.budget", { runId, ...change }));
 
 const refusedHostsOf = ({ sandbox, status }: Snapshot): string[] =>
   status === "completed" ? [] : (sandbox?.refusedHosts ?? []);
@@ -105,5 +101,61 @@ export function RunBudget({ run: { id, budget, spent } }: { run: FleetRunSummary
     <Line text={t("Spent so far: {amounts}", { amounts: describeBudget(budget, spent) })}>
       <Button run={() => changeRunBudget(id)}>{isSpent ? t("Raise the budget") : t("Change the budget")}</Button>
     </Line>
+  );
+}
+
+export const isStopped = ({ status, stopReason, needsResume }: Snapshot): boolean =>
+  needsResume || status === "error" || status === "completed" || stopReason === "usage_limit";
+
+function reasonOf({ stopReason, usageLimitResetAt: resetsAt, status }: Snapshot): string {
+  if (stopReason === "usage_limit") {
+    return resetsAt
+      ? t("This account's quota is spent until {time}.", { time: formatTime(resetsAt) })
+      : t("This account's quota is spent.");
+  }
+  return status === "completed"
+    ? t("This task is completed. Resume it to go on.")
+    : t("Its process has gone. Resume it to go on, with its history.");
+}
+
+/** Resuming its task would do nothing for the run. */
+const StuckNode = ({ run, node }: NodeInRun): ReactNode => (
+  <div className="stack tight">
+    {node.cause && (
+      <p className="plain">
+        <Advice of={node} field="cause" />
+      </p>
+    )}
+    <p>{t("Its Fleet run does not go on from here until this node is tried again.")}</p>
+    <div className="row wrap verdict">
+      <RetryButton run={run} node={node} />
+      <a className="button" href={`#fleet/${run.id}`}>
+        {t("Open the run")}
+      </a>
+    </div>
+  </div>
+);
+
+export function Stoppage({ task }: { task: Snapshot }): ReactNode {
+  const stuck = useStuckNodeOf(task);
+  if (stuck) return <StuckNode {...stuck} />;
+  if (!isStopped(task)) return null;
+  return (
+    <div className="stack tight">
+      <p className="plain">
+        <Advice of={task} field="errorMessage" or={reasonOf(task)} />
+      </p>
+      <div className="row wrap">
+        {task.startFailed && (
+          <Button look="primary" run={() => retryStart(task)}>
+            {t("Retry the start")}
+          </Button>
+        )}
+        {(task.needsResume || task.status === "completed") && (
+          <Button run={() => act("task.resume", { taskId: task.id })}>{t("Resume")}</Button>
+        )}
+        {task.stopReason === "usage_limit" && <Button run={() => chooseAccount(task)}>{t("Change account")}</Button>}
+      </div>
+    </div>
   );
 }

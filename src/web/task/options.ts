@@ -1,14 +1,62 @@
-// The dialogs that change how a task works.
+// A task's options: their fields, which the new-task form shares, and the dialogs that change them.
+
 import { limits } from "../../contract/limits.ts";
-import type { ApprovalMode, Snapshot } from "../../contract/views.ts";
+import type { Input, Output } from "../../contract/operations/index.ts";
+import type { ApprovalMode, ModelChoice, Snapshot } from "../../contract/views.ts";
 import { act, read } from "../connection/socket.ts";
 import type { Agent } from "../connection/tasks.ts";
-import { isUsable } from "../inbox/no-agent.tsx";
+import { isUsable } from "../connection/tasks.ts";
 import { askFor } from "../ui/dialogs.tsx";
-import type { Field, Option } from "../ui/fields.tsx";
+import type { Option } from "../ui/fields.tsx";
+import { type Field, optionsOf } from "../ui/fields.tsx";
 import { tell } from "../ui/toasts.tsx";
-import { t } from "../words/index.ts";
-import { accountField, identityField, modelFields, modeOptions } from "./option-fields.ts";
+import { modePhrases, t } from "../words/index.ts";
+
+export const modeOptions = (offersAuto: boolean): Option[] =>
+  Object.entries(modePhrases)
+    .filter(([mode]) => mode !== "auto" || offersAuto)
+    .map(([mode, phrase]) => [mode, t(phrase)]);
+
+export const modelNamed = (models: ModelChoice[], name: string | undefined): ModelChoice | undefined =>
+  models.find(({ id }) => id === name) ?? models.find(({ isDefault }) => isDefault);
+
+/** `unset` is the label for making no choice. */
+export function modelFields(models: ModelChoice[], chosen: string | undefined, unset: string): Field[] {
+  if (models.length === 0) return [];
+  const efforts = modelNamed(models, chosen)?.efforts ?? [];
+  const model: Field = {
+    name: "model",
+    label: t("Model"),
+    options: [["", unset], ...models.map(({ id, name }): Option => [id, name])],
+  };
+  return efforts.length === 0
+    ? [model]
+    : [model, { name: "effort", label: t("Effort"), options: [["", unset], ...optionsOf(efforts)] }];
+}
+
+export const accountField = (accounts: Output<"accounts.list">): Field => ({
+  name: "account",
+  label: t("Account"),
+  options: [["auto", t("Auto")], ...optionsOf(accounts.map(({ name }) => name))],
+});
+
+export const identityField = (identities: { name: string }[]): Field => ({
+  name: "browserIdentity",
+  label: t("Browser identity"),
+  options: optionsOf(identities.map(({ name }) => name)),
+});
+
+/** The options that a fork or a child which is started in the app takes from its source. */
+export async function optionsOfSource(source: Snapshot): Promise<Input<"task.create">> {
+  const { id: taskId, agentType, model, effort, serviceTier, approvalMode, browserIdentity } = source;
+  // A snapshot names the account in use, and does not say whether Auto chose it.
+  const account = await read("task.account", { taskId }).then(
+    (answer) => (answer.isAutoAccount ? "auto" : answer.account),
+    () => null,
+  );
+  const options = { agentType, model, effort, serviceTier, approvalMode, browserIdentity, account };
+  return Object.fromEntries(Object.entries(options).filter(([, value]) => value !== null));
+}
 
 function askForOne(
   title: string,

@@ -1,4 +1,4 @@
-// No event reports a changed file, so a view of files polls for as long as it is on screen.
+// A task's files and their contents. No event reports a changed file, so a view polls for as long as it is on screen.
 import { type UseQueryResult, useQuery } from "@tanstack/react-query";
 import type { Output } from "../../contract/operations/index.ts";
 import type { Changes } from "../../contract/operations/work.ts";
@@ -70,3 +70,14 @@ export function useMadeOfFiles<Value>(
 
 export const useFile = (taskId: string, path: string): UseQueryResult<Content> =>
   useMadeOfFiles(taskId, `file ${path}`, (readFile) => readFile(path));
+
+export const bytesOf = (base64: string): Uint8Array<ArrayBuffer> => {
+  const binary = atob(base64);
+  return new Uint8Array(binary.length).map((_zero, index) => binary.charCodeAt(index));
+};
+
+export const textOf = (base64: string): string => new TextDecoder().decode(bytesOf(base64));
+
+/** A data URL has no origin, whereas a blob URL would share the app's. */
+export const addressOf = ({ mimeType, base64 }: { mimeType: string; base64: string }): string =>
+  `data:${mimeType};base64,${base64}`;

@@ -1,6 +1,8 @@
 // A budget in forms and in words.
+
 import { formatCost } from "../../contract/outcomes.ts";
 import type { Budget, BudgetKind, Spent } from "../../contract/views.ts";
+import { act, read } from "../connection/socket.ts";
 import { askFor } from "../ui/dialogs.tsx";
 import type { Field, Values } from "../ui/fields.tsx";
 import { formatNumber, type Phrase, t } from "../words/index.ts";
@@ -34,7 +36,7 @@ export function describeBudget(budget: Budget, spent?: Spent): string {
 }
 
 /** A bound can be changed, and all can be removed, but not one alone: the rest would be lifted for a moment. */
-export function askForBudget(
+function askForBudget(
   { budget, spent }: { budget?: Budget | null; spent?: Spent },
   save: (change: Bounds | { clear: true }) => unknown,
 ): void {
@@ -49,3 +51,9 @@ export function askForBudget(
     submit: (values, edits) => save(values.clear ? { clear: true } : boundsIn(edits)),
   });
 }
+
+export const changeTaskBudget = async (taskId: string): Promise<void> =>
+  askForBudget(await read("task.budget", { taskId }), (change) => act("task.budget", { taskId, ...change }));
+
+export const changeRunBudget = async (runId: string): Promise<void> =>
+  askForBudget((await read("fleet.status", { runId })).run, (change) => act("fleet.budget", { runId, ...change }));
