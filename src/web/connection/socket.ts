@@ -137,6 +137,13 @@ export async function act<Name extends RouteName>(
   return call({ name, input, key }, name === "task.terminal.write" ? 0 : REPEAT_MS);
 }
 
+/** Runs `next` once a call has succeeded. The answer is passed on, so that its warnings are still shown. */
+export async function andThen<Answer>(call: Promise<Answer>, next: (answer: Answer) => void): Promise<Answer> {
+  const answer = await call;
+  next(answer);
+  return answer;
+}
+
 const GATHER_MS = 120;
 
 // Events say when an answer is stale, and the socket does the waiting and retrying.
@@ -146,7 +153,7 @@ export const queryClient = new QueryClient({
 
 interface Options {
   /** For what changes without an event, such as files. */
-  refetchInterval?: number | false;
+  refetchInterval?: number | false | ((query: { state: { data: unknown } }) => number | false);
   staleTime?: number;
   /** Zero for an answer that fills a form once, and so must never be an old one. */
   gcTime?: number;

@@ -9,7 +9,7 @@ import type { PullRequest, Snapshot, Verification } from "../../contract/views.t
 import { act, read, refresh } from "../connection/socket.ts";
 import { isInTurn, useTask } from "../connection/tasks.ts";
 import { showChangesOf } from "../panel/panel-state.ts";
-import { Button } from "../ui/button.tsx";
+import { Button, LinkButton } from "../ui/button.tsx";
 import { Code } from "../ui/code.tsx";
 import { askFor } from "../ui/dialogs.tsx";
 import { Fold } from "../ui/folds.tsx";
@@ -102,11 +102,7 @@ function Evidence({ status, command, output, isBrief, ...result }: Verification 
       status={status === "stale" ? null : status === "passed" ? "done" : "failed"}
       opensItself={status === "failed" && !isBrief}
     >
-      {result.problem && (
-        <small>
-          <Advice of={result} field="problem" />
-        </small>
-      )}
+      {result.problem && <Advice as="small" of={result} field="problem" />}
       <div className="excerpt">{output ? <Code text={output} /> : <small>{t("It printed nothing.")}</small>}</div>
     </Fold>
   );
@@ -146,11 +142,7 @@ function Followed({
           {t(pullStates[state], { number })}
         </a>
         {isFollowed && ` · ${t("Followed")}`}{" "}
-        {problem && (
-          <span className="tone-warning">
-            <Advice of={pullRequest} field="problem" />
-          </span>
-        )}
+        {problem && <Advice as="span" className="tone-warning" of={pullRequest} field="problem" />}
       </small>
       {comments.length > 0 && (
         <Fold title={t("Comments that the agent was not given: {count}", { count: comments.length })}>
@@ -210,10 +202,10 @@ function Steps({
     <div className="row wrap end">
       <small className="grow standing">{summaryOf(task, standing)}</small>
       {isServing && port && (
-        <a className="button" href={urlOfPort(port)} target="_blank" rel="noreferrer">
+        <LinkButton href={urlOfPort(port)} target="_blank" rel="noreferrer">
           <ExternalLink aria-hidden />
           {t("Dev server")}
-        </a>
+        </LinkButton>
       )}
       {isFree && Boolean(standing.behind) && (
         <Button run={() => act("task.update", { taskId, timeout: 0 })}>{t("Update")}</Button>
@@ -253,11 +245,7 @@ export default function Delivery({
   return (
     <section className="delivery stack tight" aria-label={t("Finishing")}>
       {verification && <Evidence key={verification.status} {...verification} isBrief={isUnderChanges} />}
-      {hasFailed(landing) && !landing?.isRead && (
-        <p className="plain">
-          <Advice of={landing} field="message" />
-        </p>
-      )}
+      {hasFailed(landing) && !landing?.isRead && <Advice as="p" className="plain" of={landing} field="message" />}
       {standing && <Obstacles {...standing} />}
       {pullRequest && !isUnderChanges && <Followed pullRequest={pullRequest} standing={standing} />}
       {standing && <Steps task={task} standing={standing} isServing={isServing} offersReview={!isUnderChanges} />}

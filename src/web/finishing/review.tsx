@@ -1,15 +1,16 @@
 // Comments on a diff. The daemon keeps them until they are sent.
+
 import { Pencil, Send, Trash2 } from "lucide-react";
 import type { ReactElement, ReactNode, RefObject } from "react";
 import { limits } from "../../contract/limits.ts";
 import type { LineComment } from "../../contract/operations/finishing.ts";
-import { act, UNTIL_EVENT, useRead } from "../connection/socket.ts";
+import { act, andThen, UNTIL_EVENT, useRead } from "../connection/socket.ts";
 import { discard, keptFor, ownersUnder, useKept } from "../drafts/kept.ts";
 import { showConversation } from "../panel/panel-state.ts";
-import { Button } from "../ui/button.tsx";
+import { Button, QuietButton } from "../ui/button.tsx";
 import { Code } from "../ui/code.tsx";
 import { askFor, DialogForm, showDialog } from "../ui/dialogs.tsx";
-import { Form } from "../ui/form.tsx";
+import { Form, FormButtons } from "../ui/form.tsx";
 import { Plain } from "../ui/text.tsx";
 import { t } from "../words/index.ts";
 
@@ -46,9 +47,8 @@ export function Comment({
         <small>{showsPath ? `${path} · ${describeLines(comment)}` : describeLines(comment)}</small>
         <Plain text={text} />
       </div>
-      <Button look="quiet" icon={Pencil} label={t("Edit the comment")} onClick={edit} />
-      <Button
-        look="quiet"
+      <QuietButton icon={Pencil} label={t("Edit the comment")} onClick={edit} />
+      <QuietButton
         icon={Trash2}
         label={t("Delete the comment")}
         run={() => act("review.change", { taskId, commentId })}
@@ -59,13 +59,8 @@ export function Comment({
 
 /** It lists them all, as the diff no longer shows one whose lines have changed. */
 function Review({ taskId }: { taskId: string }): ReactElement {
-  async function send(): Promise<unknown> {
-    const answer = await act("review.send", { taskId });
-    showConversation();
-    return answer;
-  }
   return (
-    <DialogForm verb={t("Send")} submit={send}>
+    <DialogForm verb={t("Send")} submit={() => andThen(act("review.send", { taskId }), showConversation)}>
       {useComments(taskId).map((comment) => (
         <Comment key={comment.id} taskId={taskId} comment={comment} showsPath />
       ))}
@@ -148,12 +143,7 @@ export function CommentDraft({ taskId, path, isAdrift, wantsFocus }: Props): Rea
         value={text}
         onChange={({ target }) => setDraft({ ...draft, text: target.value })}
       />
-      <div className="row end">
-        <Button onClick={close}>{t("Cancel")}</Button>
-        <Button type="submit" look="primary">
-          {t("Add the comment")}
-        </Button>
-      </div>
+      <FormButtons cancel={close}>{t("Add the comment")}</FormButtons>
     </Form>
   );
 }

@@ -3,24 +3,24 @@ import type { ReactElement } from "react";
 import type { FleetArgument, FleetListing } from "../../contract/operations/fleet-views.ts";
 import { stateOfRun } from "../../contract/outcomes.ts";
 import { Refusal } from "../connection/session.ts";
-import { act, UNTIL_EVENT, useRead } from "../connection/socket.ts";
+import { act, andThen, UNTIL_EVENT, useRead } from "../connection/socket.ts";
 import { useKept } from "../drafts/kept.ts";
 import { go } from "../shell/route.ts";
 import { boundsIn, budgetFields } from "../task/budget.ts";
 import { Button } from "../ui/button.tsx";
 import { askFor } from "../ui/dialogs.tsx";
 import { type Field, Fields, type Values } from "../ui/fields.tsx";
-import { Empty, Entry, Loaded, Page, Section } from "../ui/page.tsx";
+import { Empty, Entry, LoadedList, Page, Section } from "../ui/page.tsx";
 import { FailureText, WithCode } from "../ui/said.tsx";
 import { StateBadge } from "../ui/status.tsx";
-import { formatTime, t } from "../words/index.ts";
+import { formatTime, joinFacts, t } from "../words/index.ts";
 
 const argumentField = ({ name, description, required, default: usual }: FleetArgument): Field => ({
   name: `arg.${name}`,
   label: name,
   kind: usual?.includes("\n") ? "lines" : undefined,
   required,
-  hint: [description, usual && t("Default: {value}", { value: usual })].filter(Boolean).join(" · ") || undefined,
+  hint: joinFacts(description, usual && t("Default: {value}", { value: usual })) || undefined,
 });
 
 const start = ({ name, path, description, args = [] }: FleetListing, directory: string): void =>
@@ -34,15 +34,10 @@ const start = ({ name, path, description, args = [] }: FleetListing, directory: 
       ...budgetFields(),
     ],
     initial: { directory, ...Object.fromEntries(args.map((one) => [`arg.${one.name}`, one.default ?? ""])) },
-    async submit(values) {
-      const answer = await act("fleet.run", {
-        fleet: path,
-        directory: values.directory,
-        args: args.map((one) => `${one.name}=${values[`arg.${one.name}`]}`),
-        ...boundsIn(values),
-      });
-      go(`fleet/${answer.runId}`);
-      return answer;
+    submit(values) {
+      const given = args.map((one) => `${one.name}=${values[`arg.${one.name}`]}`);
+      const call = act("fleet.run", { fleet: path, directory: values.directory, args: given, ...boundsIn(values) });
+      return andThen(call, ({ runId }) => go(`fleet/${runId}`));
     },
   });
 
@@ -51,6 +46,9 @@ function Startable(): ReactElement {
   const [values, setValues] = useKept<Values>("fleet-folder", {});
   const directory = values.directory ?? folders[0] ?? "";
   const query = useRead("fleet.list", { directory: directory || undefined });
+  const whereTheyGo = t(
+    "No Fleet files here. They go in `.cockpit/fleets` in a repository, or in `fleets` in Cockpit's home.",
+  );
   return (
     <Section title={t("Start a Fleet")}>
       <Fields
@@ -58,67 +56,47 @@ function Startable(): ReactElement {
         values={{ directory }}
         onChange={setValues}
       />
-      <Loaded query={query}>
+      <LoadedList query={query} empty={<WithCode as="p" className="faint" text={whereTheyGo} />}>
         {({ fleets }) =>
-          fleets.length === 0 ? (
-            <p className="faint">
-              <WithCode
-                text={t(
-                  "No Fleet files here. They go in `.cockpit/fleets` in a repository, or in `fleets` in Cockpit's home.",
-                )}
-              />
-            </p>
-          ) : (
-            <ul className="list">
-              {fleets.map((fleet) => (
-                <Entry
-                  key={fleet.path}
-                  title={fleet.name}
-                  detail={
-                    fleet.error ? <FailureText error={new Refusal("invalid_fleet", fleet.error)} /> : fleet.description
-                  }
-                >
-                  <Button icon={Play} disabled={Boolean(fleet.error)} onClick={() => start(fleet, directory)}>
-                    {t("Start")}
-                  </Button>
-                </Entry>
-              ))}
-            </ul>
-          )
+          fleets.map((fleet) => (
+            <Entry
+              key={fleet.path}
+              title={fleet.name}
+              detail={
+                fleet.error ? <FailureText error={new Refusal("invalid_fleet", fleet.error)} /> : fleet.description
+              }
+            >
+              <Button icon={Play} disabled={Boolean(fleet.error)} onClick={() => start(fleet, directory)}>
+                {t("Start")}
+              </Button>
+            </Entry>
+          ))
         }
-      </Loaded>
+      </LoadedList>
     </Section>
   );
 }
 
 export default function Fleets(): ReactElement {
+  const text = t("A Fleet is a reusable graph of tasks. Start one above, or with `cockpit fleet run`.");
+  const empty = <Empty icon={Workflow} title={t("No runs yet")} text={text} />;
   return (
     <Page title={t("Fleet")}>
       <Startable />
       <Section title={t("Runs")}>
-        <Loaded query={useRead("fleet.runs", {}, UNTIL_EVENT)}>
+        <LoadedList query={useRead("fleet.runs", {}, UNTIL_EVENT)} empty={empty}>
           {({ runs }) =>
-            runs.length === 0 ? (
-              <Empty
-                icon={Workflow}
-                title={t("No runs yet")}
-                text={t("A Fleet is a reusable graph of tasks. Start one above, or with `cockpit fleet run`.")}
-              />
-            ) : (
-              <ul className="list">
-                {runs.map((run) => (
-                  <Entry
-                    key={run.id}
-                    title={<a href={`#fleet/${run.id}`}>{run.name}</a>}
-                    detail={`${formatTime(run.createdAt)} · ${run.directory}`}
-                  >
-                    <StateBadge state={stateOfRun(run)} />
-                  </Entry>
-                ))}
-              </ul>
-            )
+            runs.map((run) => (
+              <Entry
+                key={run.id}
+                title={<a href={`#fleet/${run.id}`}>{run.name}</a>}
+                detail={`${formatTime(run.createdAt)} · ${run.directory}`}
+              >
+                <StateBadge state={stateOfRun(run)} />
+              </Entry>
+            ))
           }
-        </Loaded>
+        </LoadedList>
       </Section>
     </Page>
   );

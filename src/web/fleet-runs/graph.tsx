@@ -1,8 +1,9 @@
 // A run's graph, fitted to the room that it has.
+
 import { type ReactElement, useEffect, useLayoutEffect, useMemo, useRef, useState } from "react";
 import type { FleetNode } from "../../contract/operations/fleet-views.ts";
 import { type State, StateIcon, toneOf } from "../ui/status.tsx";
-import { type Phrase, t } from "../words/index.ts";
+import { joinFacts, type Phrase, t } from "../words/index.ts";
 import { type Drawing, drawWithin, INSET, NODE } from "./layout.ts";
 
 const holdUps: Record<NonNullable<FleetNode["waitingFor"]>, State> = {
@@ -21,9 +22,11 @@ export const stateOfNode = ({ status, waitingFor, type, passed }: FleetNode): St
 };
 
 const describeNode = ({ type, iteration, passed }: FleetNode): string =>
-  [t(typePhrases[type]), iteration && t("round {count}", { count: iteration }), passed === false && t("not passed")]
-    .filter(Boolean)
-    .join(" · ");
+  joinFacts(
+    t(typePhrases[type]),
+    iteration && t("round {count}", { count: iteration }),
+    passed === false && t("not passed"),
+  );
 
 export function Graph({
   drawing,

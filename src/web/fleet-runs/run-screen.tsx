@@ -4,7 +4,7 @@ import stripAnsi from "strip-ansi";
 import type { FleetEvent, FleetRun } from "../../contract/operations/fleet-views.ts";
 import { everyNodeOf, saysMoreThanStatus, stateOfRun } from "../../contract/outcomes.ts";
 import { saidIn } from "../../contract/sentences/said.ts";
-import { act, useRead } from "../connection/socket.ts";
+import { act, andThen, useRead } from "../connection/socket.ts";
 import { useTask } from "../connection/tasks.ts";
 import { HoldUps, RunBudget } from "../inbox/hold-ups.tsx";
 import { useAsks } from "../inbox/items.ts";
@@ -12,6 +12,7 @@ import { guardPresses } from "../inbox/press-guard.ts";
 import { AskForm, Requests } from "../inbox/requests.tsx";
 import { go } from "../shell/route.ts";
 import { changeRunBudget } from "../task/budget.ts";
+import { IconLink, LinkButton } from "../ui/button.tsx";
 import { Code } from "../ui/code.tsx";
 import { askFor, deleting } from "../ui/dialogs.tsx";
 import { FileList } from "../ui/file-list.tsx";
@@ -67,11 +68,7 @@ export function NodeDetail({ run, node }: NodeInRun): ReactElement {
       {(node.canRetry || node.taskId) && (
         <div className="row wrap">
           {node.canRetry && <RetryButton run={run} node={node} />}
-          {node.taskId && (
-            <a className="button" href={`#task/${node.taskId}`}>
-              {t("Open its task")}
-            </a>
-          )}
+          {node.taskId && <LinkButton href={`#task/${node.taskId}`}>{t("Open its task")}</LinkButton>}
         </div>
       )}
       {output && !ask && (node.type === "agent" ? <Prose text={output} /> : <Code text={stripAnsi(output)} />)}
@@ -99,11 +96,7 @@ function actionsFor({ id: runId, name, status, endedAt, branch, rejectedGate }: 
       isDangerous: true,
       submit: () => act("fleet.stop", { runId }),
     });
-  async function remove(): Promise<unknown> {
-    const answer = await act("fleet.remove", { runId });
-    go("fleet");
-    return answer;
-  }
+  const remove = (): unknown => andThen(act("fleet.remove", { runId }), () => go("fleet"));
   async function land(): Promise<unknown> {
     const answer = await act("fleet.land", { runId, timeout: LANDING_SECONDS });
     for (const landing of answer.landings)
@@ -164,9 +157,7 @@ function Run({ run }: { run: FleetRun }): ReactElement {
   return (
     <>
       <header className="bar">
-        <a className="button quiet icon-only" href="#fleet" aria-label={t("Fleet")}>
-          <ChevronLeft aria-hidden />
-        </a>
+        <IconLink icon={ChevronLeft} label={t("Fleet")} href="#fleet" />
         <div className="grow">
           <h1 className="clip">{run.name}</h1>
           <small className="clip">{run.branch ?? run.directory}</small>

@@ -8,7 +8,7 @@ import { act } from "../connection/socket.ts";
 import { type NodeInRun, RetryButton, useStuckNodeOf } from "../fleet-runs/retry.tsx";
 import { changeRunBudget, changeTaskBudget, describeBudget } from "../task/budget.ts";
 import { chooseAccount, retryStart } from "../task/options.ts";
-import { Button } from "../ui/button.tsx";
+import { Button, LinkButton } from "../ui/button.tsx";
 import { Advice, WordedText } from "../ui/said.tsx";
 import { formatTime, t } from "../words/index.ts";
 
@@ -121,17 +121,11 @@ function reasonOf({ stopReason, usageLimitResetAt: resetsAt, status }: Snapshot)
 /** Resuming its task would do nothing for the run. */
 const StuckNode = ({ run, node }: NodeInRun): ReactNode => (
   <div className="stack tight">
-    {node.cause && (
-      <p className="plain">
-        <Advice of={node} field="cause" />
-      </p>
-    )}
+    {node.cause && <Advice as="p" className="plain" of={node} field="cause" />}
     <p>{t("Its Fleet run does not go on from here until this node is tried again.")}</p>
     <div className="row wrap verdict">
       <RetryButton run={run} node={node} />
-      <a className="button" href={`#fleet/${run.id}`}>
-        {t("Open the run")}
-      </a>
+      <LinkButton href={`#fleet/${run.id}`}>{t("Open the run")}</LinkButton>
     </div>
   </div>
 );
@@ -142,9 +136,7 @@ export function Stoppage({ task }: { task: Snapshot }): ReactNode {
   if (!isStopped(task)) return null;
   return (
     <div className="stack tight">
-      <p className="plain">
-        <Advice of={task} field="errorMessage" or={reasonOf(task)} />
-      </p>
+      <Advice as="p" className="plain" of={task} field="errorMessage" or={reasonOf(task)} />
       <div className="row wrap">
         {task.startFailed && (
           <Button look="primary" run={() => retryStart(task)}>

@@ -13,7 +13,7 @@ import { RetryButton } from "../fleet-runs/retry.tsx";
 import { Recovery } from "../morning/recovery.tsx";
 import { go } from "../shell/route.ts";
 import { Composer } from "../task/composer.tsx";
-import { Button } from "../ui/button.tsx";
+import { Button, LinkButton, QuietButton } from "../ui/button.tsx";
 import { Code } from "../ui/code.tsx";
 import { Empty, Failure, Loaded, Loading, Page } from "../ui/page.tsx";
 import { Advice, useWorded } from "../ui/said.tsx";
@@ -75,13 +75,9 @@ function FailedNodes({ runId }: { runId: string }): ReactElement {
 function ScheduleProblem({ autorun: { id: autorunId, enabled, type, problem } }: { autorun: Autorun }): ReactElement {
   return (
     <>
-      <p className="plain">
-        <Advice of={problem} field="message" />
-      </p>
+      <Advice as="p" className="plain" of={problem} field="message" />
       <div className="row wrap">
-        <a className="button" href={`#schedules/${autorunId}`}>
-          {t("Edit")}
-        </a>
+        <LinkButton href={`#schedules/${autorunId}`}>{t("Edit")}</LinkButton>
         {enabled || type === "once" ? (
           <Button run={() => act("autorun.run", { autorunId })}>{t("Run now")}</Button>
         ) : (
@@ -159,7 +155,7 @@ export function InboxCard({ item }: { item: InboxItem }): ReactElement {
         <StateBadge state={state} />
         <h2 className="few-lines grow">{href ? <a href={href}>{name}</a> : name}</h2>
         <time className="faint">{formatTime(item.at)}</time>
-        {!mustBeAnswered && <Button look="quiet" icon={Check} label={t("Mark as read")} run={() => markRead([item])} />}
+        {!mustBeAnswered && <QuietButton icon={Check} label={t("Mark as read")} run={() => markRead([item])} />}
       </header>
       {bodyOf(item)}
     </article>
@@ -191,9 +187,9 @@ export function Inbox({ items }: { items: InboxItem[] | undefined }): ReactEleme
   const failure = useTasks((tasks) => tasks.failure);
   const news = items?.filter(({ kind }) => kind === "result" || kind === "notice") ?? [];
   const actions = news.length > 1 && (
-    <Button look="quiet" icon={CheckCheck} run={() => markRead(news)}>
+    <QuietButton icon={CheckCheck} run={() => markRead(news)}>
       {t("Mark results as read")}
-    </Button>
+    </QuietButton>
   );
   return (
     <Page title={t("Inbox")} actions={actions}>

@@ -1,12 +1,13 @@
 // Asks, approvals and questions. Each answer names its request, so a late press cannot decide the next one.
+
 import { type ComponentProps, type ReactElement, useId } from "react";
 import type { Ask } from "../../contract/operations/asks.ts";
 import type { Question, Snapshot, TurnRequest } from "../../contract/views.ts";
 import { literal } from "../../helpers/text.ts";
-import { act } from "../connection/socket.ts";
+import { act, andThen } from "../connection/socket.ts";
 import { discard, useKept } from "../drafts/kept.ts";
 import { Attached } from "../task/drafts.tsx";
-import { Button } from "../ui/button.tsx";
+import { Button, QuietButton, SubmitButton } from "../ui/button.tsx";
 import { Code } from "../ui/code.tsx";
 import { askFor } from "../ui/dialogs.tsx";
 import { Form } from "../ui/form.tsx";
@@ -88,11 +89,7 @@ export function AskForm({ ask }: { ask: Ask }): ReactElement {
   const [picked, setPicked] = useKept(owner, NOTHING_PICKED);
   // Words alone would reject a gate, whatever they say.
   const isGate = ask.taskId === null;
-  async function resolved(call: Promise<unknown>): Promise<unknown> {
-    const answer = await call;
-    discard(owner);
-    return answer;
-  }
+  const resolved = (call: Promise<unknown>): unknown => andThen(call, () => discard(owner));
   const submit = (): unknown =>
     resolved(act("ask.answer", { askId: ask.id, choices: picked.choices, input: picked.text.trim() || undefined }));
   return (
@@ -109,12 +106,10 @@ export function AskForm({ ask }: { ask: Ask }): ReactElement {
         onPick={setPicked}
       />
       <div className="row wrap verdict">
-        <Button type="submit" look="primary">
-          {t("Answer")}
-        </Button>
-        <Button look="quiet" run={() => resolved(act("ask.close", { askId: ask.id }))}>
+        <SubmitButton>{t("Answer")}</SubmitButton>
+        <QuietButton run={() => resolved(act("ask.close", { askId: ask.id }))}>
           {t("Close without answering")}
-        </Button>
+        </QuietButton>
       </div>
     </Form>
   );
@@ -183,11 +178,9 @@ function answerFor(
 function Questions({ taskId, request: { requestId: request, questions = [] } }: RequestProps): ReactElement {
   const owner = `question/${taskId}/${request}`;
   const [answers, setAnswers] = useKept<Record<number, Picked>>(owner, {});
-  async function submit(): Promise<unknown> {
+  function submit(): Promise<unknown> {
     const given = questions.map((question, index) => answerFor(question, answers[index] ?? NOTHING_PICKED));
-    const answer = await act("task.answer", { taskId, request, questions: given });
-    discard(owner);
-    return answer;
+    return andThen(act("task.answer", { taskId, request, questions: given }), () => discard(owner));
   }
   return (
     <Form className="stack tight" submit={submit}>
@@ -205,9 +198,7 @@ function Questions({ taskId, request: { requestId: request, questions = [] } }: 
         </div>
       ))}
       <div className="row verdict">
-        <Button type="submit" look="primary">
-          {t("Answer")}
-        </Button>
+        <SubmitButton>{t("Answer")}</SubmitButton>
       </div>
     </Form>
   );

@@ -7,24 +7,20 @@ import { type Said, saidIn } from "../../contract/sentences/said.ts";
 import type { Outcome } from "../../contract/views.ts";
 import { literal } from "../../helpers/text.ts";
 import { useRead } from "../connection/socket.ts";
-import { Button } from "../ui/button.tsx";
+import { Button, QuietButton } from "../ui/button.tsx";
+import { Select, translated } from "../ui/fields.tsx";
 import { Empty, Loaded, Page, Section } from "../ui/page.tsx";
 import { useWorded, WithCode } from "../ui/said.tsx";
 import { StateBadge } from "../ui/status.tsx";
 import { Prose } from "../ui/text.tsx";
-import { formatNumber, type Phrase, t } from "../words/index.ts";
+import { formatNumber, joinFacts, t } from "../words/index.ts";
 import { Recovery } from "./recovery.tsx";
 
 /** A digest reads git for each task, which is too much to do at every event. */
 const REREAD_MS = 15_000;
 const PAGE = 100;
 
-const periods: [string, Phrase][] = [
-  ["12h", "Last 12 hours"],
-  ["24h", "Last 24 hours"],
-  ["3d", "Last 3 days"],
-  ["7d", "Last 7 days"],
-];
+const periods = { "12h": "Last 12 hours", "24h": "Last 24 hours", "3d": "Last 3 days", "7d": "Last 7 days" } as const;
 
 const screens = { task: "task", run: "fleet", autorun: "schedules" };
 const verdicts = {
@@ -53,13 +49,7 @@ function Heading({ kind, id, name, outcome }: Pick<Need, "kind" | "id" | "name">
 
 function Detail({ said }: { said: Said }): ReactNode {
   const text = stripAnsi(useWorded(said).text);
-  return (
-    text && (
-      <p className="plain few-lines">
-        <WithCode text={text} />
-      </p>
-    )
-  );
+  return text && <WithCode as="p" className="plain few-lines" text={text} />;
 }
 
 function factsOf({
@@ -73,7 +63,7 @@ function factsOf({
   const files = changes?.files
     ? `${t("Files: {count}", { count: changes.files })} +${changes.additions} −${changes.deletions}`
     : t("No changes");
-  return [
+  return joinFacts(
     agentType ?? t("Fleet"),
     verification && t(verdicts[verification.problem ? "failed" : verification.status]),
     changes && files,
@@ -81,9 +71,7 @@ function factsOf({
     landed && t("Landed"),
     formatWorkingTime(seconds),
     costUsd !== null && formatCost(costUsd),
-  ]
-    .filter(Boolean)
-    .join(" · ");
+  );
 }
 
 function Work({ work, isToldAbove }: { work: DigestWork & Partial<DigestTask>; isToldAbove: boolean }): ReactElement {
@@ -181,14 +169,13 @@ export default function DigestScreen(): ReactElement {
   const query = useRead("digest", { since }, { refetchInterval: REREAD_MS });
   const actions = (
     <div className="row">
-      <select aria-label={t("Period")} value={since} onChange={({ target }) => setSince(target.value)}>
-        {periods.map(([value, phrase]) => (
-          <option key={value} value={value}>
-            {t(phrase)}
-          </option>
-        ))}
-      </select>
-      <Button look="quiet" icon={RefreshCw} label={t("Refresh")} run={query.refetch} />
+      <Select
+        aria-label={t("Period")}
+        options={translated(periods)}
+        value={since}
+        onChange={({ target }) => setSince(target.value)}
+      />
+      <QuietButton icon={RefreshCw} label={t("Refresh")} run={query.refetch} />
     </div>
   );
   return (

@@ -1,5 +1,4 @@
 import { type UseQueryResult, useQuery } from "@tanstack/react-query";
-import { ChevronRight } from "lucide-react";
 import { type ReactElement, useState } from "react";
 import { create } from "zustand";
 import { persist } from "zustand/middleware";
@@ -10,8 +9,9 @@ import { discard } from "../drafts/kept.ts";
 import { go } from "../shell/route.ts";
 import { AttachButton, changeDraft, DraftFiles, sendDraft, takingFiles, useDraft } from "../task/drafts.tsx";
 import { optionsOfSource } from "../task/options.ts";
-import { Button } from "../ui/button.tsx";
+import { SubmitButton } from "../ui/button.tsx";
 import { Fields, type Values } from "../ui/fields.tsx";
+import { FoldSummary } from "../ui/folds.tsx";
 import { Form, useEdits } from "../ui/form.tsx";
 import { Failure, Loaded, Loading, Page } from "../ui/page.tsx";
 import { tell } from "../ui/toasts.tsx";
@@ -83,24 +83,16 @@ function TaskForm({ given, initial, origin }: Props): ReactElement {
       </div>
       <Fields fields={main} values={values} onChange={setValues} />
       <details className="more" open={hasFoldedEdits}>
-        <summary>
-          <ChevronRight aria-hidden />
-          {t("More options")}
-        </summary>
+        <FoldSummary>{t("More options")}</FoldSummary>
         <Fields fields={more} values={values} onChange={setValues} />
       </details>
       <div className="row end">
         {input.smartRouting && (
           <small className="grow">{t("A model chooses the agent, model and effort. That takes some seconds.")}</small>
         )}
-        <Button
-          type="submit"
-          look="primary"
-          aria-keyshortcuts="Control+Enter Meta+Enter"
-          aria-busy={draft.isOnItsWay || undefined}
-        >
+        <SubmitButton aria-keyshortcuts="Control+Enter Meta+Enter" aria-busy={draft.isOnItsWay || undefined}>
           {t("Start")}
-        </Button>
+        </SubmitButton>
       </div>
     </Form>
   );

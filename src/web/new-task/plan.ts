@@ -1,7 +1,6 @@
 // The new-task form as data. Each field depends on those before it, so only valid combinations can be chosen.
 
 import { type Ability, abilitiesIn } from "../../contract/abilities.ts";
-import { limits } from "../../contract/limits.ts";
 import type { Input, Output } from "../../contract/operations/index.ts";
 import type { ModelChoice, Project, Snapshot } from "../../contract/views.ts";
 import { UNTIL_EVENT, useRead } from "../connection/socket.ts";
@@ -10,7 +9,19 @@ import { isUsable } from "../connection/tasks.ts";
 import { boundsIn, budgetFields } from "../task/budget.ts";
 import { accountField, identityField, modelFields, modelNamed, modeOptions } from "../task/options.ts";
 import type { Option } from "../ui/fields.tsx";
-import { type Field, keeping, linesOf, optionsOf, type Values, valueIn, valuesIn } from "../ui/fields.tsx";
+import {
+  choiceField,
+  type Field,
+  keeping,
+  linesOf,
+  nameField,
+  optionsByName,
+  optionsOf,
+  translated,
+  type Values,
+  valueIn,
+  valuesIn,
+} from "../ui/fields.tsx";
 import { t } from "../words/index.ts";
 
 /** Chosen so that it cannot clash with an agent's id. */
@@ -40,7 +51,7 @@ export interface Plan {
 }
 
 export function agentField({ agents, isFork, stored }: Pick<Offer, "agents" | "isFork" | "stored">): Field {
-  const usable = agents.filter(isUsable).map(({ id, name }): Option => [id, name]);
+  const usable = optionsByName(agents.filter(isUsable));
   const auto: Option[] = usable.length > 0 ? [[AUTO, t("Auto")]] : [];
   const options: Option[] = isFork ? usable : [...usable, ...auto, ["terminal", t("Terminal")]];
   const field = { name: "agentType", label: t("Agent"), options, answersFor: ["agent_not_available"] };
@@ -55,15 +66,11 @@ function placesOfSource({ source, isFork }: Offer): Option[] {
 
 function placeFields(offer: Offer, agentType: string, values: Values): Field[] {
   const { projects, recentFolders, stored } = offer;
-  const managed: Option[] = [
-    ["master", t("Master Agent")],
-    ["model", t("3D model studio")],
-    ["picturebook", t("Picture book studio")],
-  ];
+  const managed = translated({ master: "Master Agent", model: "3D model studio", picturebook: "Picture book studio" });
   const options: Option[] = [
     ...placesOfSource(offer),
     ["folder", t("A folder")],
-    ...projects.map(({ id, name }): Option => [id, name]),
+    ...optionsByName(projects),
     ["none", agentType === AUTO ? t("Auto") : t("A temporary folder")],
     ...managed.slice(0, agentType === "terminal" ? 0 : agentType === AUTO ? 1 : undefined),
   ];
@@ -95,14 +102,14 @@ function placeInput({ source }: Offer, place: string | undefined): Input<"task.c
 }
 
 function sandboxFields(values: Values): [Field, ...Field[]] {
-  const options: Option[] = [
-    ["", t("Default")],
-    ["yes", t("In a sandbox")],
-    ["no", t("No sandbox")],
-  ];
+  const sandbox = choiceField("sandbox", t("Sandbox"), {
+    "": t("Default"),
+    yes: t("In a sandbox"),
+    no: t("No sandbox"),
+  });
   const hint = t("One to a line. It can always reach its model's server.");
   const hosts: Field = { name: "allowHost", label: t("Allowed hosts"), kind: "lines", isCode: true, hint };
-  return [{ name: "sandbox", label: t("Sandbox"), options }, ...(values.sandbox === "yes" ? [hosts] : [])];
+  return [sandbox, ...(values.sandbox === "yes" ? [hosts] : [])];
 }
 
 function accountFieldOf({ accounts }: Offer): Field {
@@ -122,14 +129,7 @@ export function planOf(offer: Offer, values: Values): Plan {
   const ofAgent = agentField(offer);
   const agentType = valueIn(ofAgent, values);
   const agent = offer.agents.find(({ id }) => id === agentType);
-  const screen: Field = {
-    name: "uiMode",
-    label: t("Screen"),
-    options: [
-      ["", t("Conversation")],
-      ["terminal", t("The agent's own terminal")],
-    ],
-  };
+  const screen = choiceField("uiMode", t("Screen"), { "": t("Conversation"), terminal: t("The agent's own terminal") });
   const hasScreen = !offer.isFork && Boolean(agent?.abilities.includes("terminal-ui"));
   const isTerminalUi = hasScreen && valueIn(screen, values) === "terminal";
   const abilities = abilitiesIn(isTerminalUi ? "terminal" : "visual", agent?.abilities ?? []);
@@ -155,7 +155,7 @@ export function planOf(offer: Offer, values: Values): Plan {
     ...hosts,
   ].map(withStored);
   const more = [
-    { name: "name", label: t("Name"), maxLength: limits.nameCharacters },
+    nameField(),
     ...when(hasScreen, screen),
     ...(hasTurns ? budgetFields(agentType === AUTO || can("cost")) : []),
     ...when(can("plan"), { name: "verify", label: t("Command that must pass"), isCode: true }),

@@ -10,10 +10,10 @@ import { InstallButton } from "../inbox/no-agent.tsx";
 import { go } from "../shell/route.ts";
 import { Quotas } from "../task/gauges.tsx";
 import { accountField } from "../task/options.ts";
-import { Button } from "../ui/button.tsx";
-import { askFor, deleting } from "../ui/dialogs.tsx";
-import { Fields } from "../ui/fields.tsx";
-import { Menu } from "../ui/menu.tsx";
+import { Button, QuietButton } from "../ui/button.tsx";
+import { askForName, deleting } from "../ui/dialogs.tsx";
+import { type Field, Fields } from "../ui/fields.tsx";
+import { EntryMenu } from "../ui/menu.tsx";
 import { Entry, Loaded, Page, Section } from "../ui/page.tsx";
 import { Advice } from "../ui/said.tsx";
 import { attempt } from "../ui/toasts.tsx";
@@ -23,14 +23,7 @@ const RESET_CHECK_MS = 30_000;
 
 type Account = Output<"accounts.create">;
 
-const askForName = (title: string, now: string, save: (name: string) => unknown): void =>
-  askFor({
-    title,
-    verb: t("Save"),
-    fields: [{ name: "name", label: t("Name"), required: true, hint: t("Letters, digits, _ and -.") }],
-    initial: { name: now },
-    submit: (_values, { name }) => name && save(name),
-  });
+const accountName = (): Field => ({ name: "name", label: t("Name"), hint: t("Letters, digits, _ and -.") });
 
 /** The agent's own command signs in, in a terminal, so no password passes through the app's forms. */
 async function signIn({ agentType, name }: Account): Promise<void> {
@@ -52,7 +45,7 @@ function AccountEntry({ account, isAsking }: { account: Account; isAsking: boole
   const one = { agentType, account: name };
   const rename = {
     label: t("Rename"),
-    run: () => askForName(t("Rename"), name, (next) => act("accounts.rename", { ...one, name: next })),
+    run: () => askForName(t("Rename"), accountName(), name, (next) => act("accounts.rename", { ...one, name: next })),
   };
   const remove = deleting(name, t("This deletes its sign-in and its sessions for good."), () =>
     act("accounts.remove", { ...one, confirm: true }),
@@ -68,7 +61,7 @@ function AccountEntry({ account, isAsking }: { account: Account; isAsking: boole
       <Button look={signedIn === false ? "primary" : undefined} run={() => signIn(account)}>
         {signedIn ? t("Sign in again") : t("Sign in")}
       </Button>
-      {name !== "default" && <Menu label={t("Menu of {name}", { name })} groups={[[rename], [remove]]} />}
+      {name !== "default" && <EntryMenu name={name} actions={[rename]} remove={remove} />}
     </Entry>
   );
 }
@@ -88,14 +81,11 @@ function AgentAccounts({ agent }: { agent: Agent }): ReactElement {
   // `usage` starts the agent to ask it, so only once. The quick list follows events, and the clock for a reset.
   const asking = useRead("usage", { agentType });
   const known = useRead("accounts.list", { agentType, quick: true }, { refetchInterval: RESET_CHECK_MS });
-  async function create(name: string): Promise<void> {
-    await act("accounts.create", { agentType, name });
-    refresh("usage");
-  }
+  const create = (name: string): unknown => act("accounts.create", { agentType, name }).then(() => refresh("usage"));
   const add = (
-    <Button look="quiet" icon={Plus} onClick={() => askForName(t("New account"), "", create)}>
+    <QuietButton icon={Plus} onClick={() => askForName(t("New account"), accountName(), "", create)}>
       {t("New account")}
-    </Button>
+    </QuietButton>
   );
   return (
     <Section title={agent.name} actions={add}>
@@ -119,8 +109,7 @@ const hasAccounts = (agent: Agent): boolean => isUsable(agent) && agent.abilitie
 
 export default function Accounts(): ReactElement {
   const lookAgain = (
-    <Button
-      look="quiet"
+    <QuietButton
       icon={RefreshCw}
       label={t("Refresh")}
       onClick={() => (["agents", "usage"] as const).map((group) => refresh(group))}

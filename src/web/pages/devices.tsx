@@ -1,14 +1,14 @@
 import { Pencil, QrCode } from "lucide-react";
 import type { ReactElement } from "react";
 import { renderSVG } from "uqr";
-import { limits } from "../../contract/limits.ts";
 import type { Device } from "../../contract/operations/web.ts";
 import { useSession } from "../connection/session.ts";
 import { act, useRead } from "../connection/socket.ts";
-import { Button } from "../ui/button.tsx";
+import { Button, QuietButton } from "../ui/button.tsx";
 import { Code } from "../ui/code.tsx";
-import { askFor, closeDialog, showDialog } from "../ui/dialogs.tsx";
-import { Entry, Loaded, Section } from "../ui/page.tsx";
+import { askFor, askForName, closeDialog, showDialog } from "../ui/dialogs.tsx";
+import { nameField } from "../ui/fields.tsx";
+import { Entry, LoadedList, Section } from "../ui/page.tsx";
 import { formatTime, t } from "../words/index.ts";
 
 async function showLink(origin: string): Promise<void> {
@@ -28,13 +28,7 @@ async function showLink(origin: string): Promise<void> {
 }
 
 const rename = ({ id: deviceId, name: now }: Device): void =>
-  askFor({
-    title: t("Rename"),
-    verb: t("Save"),
-    fields: [{ name: "name", label: t("Name"), required: true, maxLength: limits.nameCharacters }],
-    initial: { name: now },
-    submit: (_values, { name }) => name && act("web.rename", { deviceId, name }),
-  });
+  askForName(t("Rename"), nameField(), now, (name) => act("web.rename", { deviceId, name }));
 
 const signOut = ({ id, name }: Device): void =>
   askFor({
@@ -53,27 +47,24 @@ export function Devices({ origins }: { origins: string[] }): ReactElement {
   const ownId = useSession(({ credential }) => credential?.deviceId);
   return (
     <Section title={t("Devices")}>
-      <Loaded query={useRead("web.devices", {})}>
-        {({ devices }) => (
-          <ul className="list">
-            {devices.map((device) => (
-              <Entry
-                key={device.id}
-                title={device.name}
-                detail={`${device.id === ownId ? t("This device") : formatTime(device.lastSeenAt)} · ${device.origin}`}
-              >
-                <Button
-                  look="quiet"
-                  icon={Pencil}
-                  label={t("Rename {name}", { name: device.name })}
-                  onClick={() => rename(device)}
-                />
-                <Button onClick={() => signOut(device)}>{t("Sign out")}</Button>
-              </Entry>
-            ))}
-          </ul>
-        )}
-      </Loaded>
+      <LoadedList query={useRead("web.devices", {})}>
+        {({ devices }) =>
+          devices.map((device) => (
+            <Entry
+              key={device.id}
+              title={device.name}
+              detail={`${device.id === ownId ? t("This device") : formatTime(device.lastSeenAt)} · ${device.origin}`}
+            >
+              <QuietButton
+                icon={Pencil}
+                label={t("Rename {name}", { name: device.name })}
+                onClick={() => rename(device)}
+              />
+              <Button onClick={() => signOut(device)}>{t("Sign out")}</Button>
+            </Entry>
+          ))
+        }
+      </LoadedList>
       {origins.length === 0 && (
         <p className="faint">
           {t("To add a phone, put a TLS front before this port, and enter its address under Remote use.")}

@@ -1,23 +1,22 @@
-import { ChevronRight, Plus, Webhook } from "lucide-react";
+import { Plus, Webhook } from "lucide-react";
 import { type ReactElement, use } from "react";
 import stripAnsi from "strip-ansi";
-import { limits } from "../../contract/limits.ts";
 import type { Hook, HookEventName, HookFilters, HookOption, HookRun } from "../../contract/operations/hooks.ts";
 import type { Input } from "../../contract/operations/index.ts";
 import { saidIn } from "../../contract/sentences/said.ts";
 import { act, read, UNTIL_EVENT, useRead } from "../connection/socket.ts";
 import { useAgents } from "../connection/tasks.ts";
-import { Button } from "../ui/button.tsx";
+import { Button, OnSwitch } from "../ui/button.tsx";
 import { Code } from "../ui/code.tsx";
 import { askFor, deleting, showDialog } from "../ui/dialogs.tsx";
 import type { Option } from "../ui/fields.tsx";
-import { type Field, keeping, optionsOf, type Values } from "../ui/fields.tsx";
-import { Menu } from "../ui/menu.tsx";
-import { Empty, Entry, Failure, Loaded, Page, Section } from "../ui/page.tsx";
+import { type Field, keeping, nameField, optionsByName, optionsOf, translated, type Values } from "../ui/fields.tsx";
+import { FoldSummary } from "../ui/folds.tsx";
+import { EntryMenu } from "../ui/menu.tsx";
+import { Empty, Entry, Failure, LoadedList, Page, Section } from "../ui/page.tsx";
 import { useWorded } from "../ui/said.tsx";
 import { type State, StateBadge, StateIcon } from "../ui/status.tsx";
-import { attempt } from "../ui/toasts.tsx";
-import { formatTime, type Phrase, t } from "../words/index.ts";
+import { formatTime, joinFacts, type Phrase, t } from "../words/index.ts";
 
 export const eventPhrases: Record<HookEventName, Phrase> = {
   "task.waiting": "A task waits",
@@ -44,9 +43,6 @@ export const reasonPhrases: Record<NonNullable<HookFilters["waitingReason"]>, Ph
   unknown: "Ready",
 };
 
-const translated = (phrases: Record<string, Phrase>): Option[] =>
-  Object.entries(phrases).map(([value, phrase]) => [value, t(phrase)]);
-
 function fieldsFor(event: string, hook: Hook | undefined, projects: Option[], agents: Option[]): Field[] {
   const any: Option = ["", t("Any")];
   const project: Field = { name: "project", label: t("Project"), options: [any, ...projects] };
@@ -60,7 +56,7 @@ function fieldsFor(event: string, hook: Hook | undefined, projects: Option[], ag
   ];
   return [
     { name: "event", label: t("When"), options: translated(eventPhrases) },
-    { name: "name", label: t("Name"), maxLength: limits.nameCharacters },
+    nameField(),
     {
       name: "run",
       label: t("Command"),
@@ -108,13 +104,7 @@ export async function editHook(hook?: Hook): Promise<void> {
   askFor({
     title: hook ? t("Edit") : t("New hook"),
     verb: t("Save"),
-    fields: ({ event = "" }) =>
-      fieldsFor(
-        event,
-        hook,
-        projects.map(({ id, name }) => [id, name]),
-        optionsOf(agents.map(({ id }) => id)),
-      ),
+    fields: ({ event = "" }) => fieldsFor(event, hook, optionsByName(projects), optionsOf(agents.map(({ id }) => id))),
     initial: hook ? valuesOf(hook) : { event: "task.waiting", timeout: "60" },
     submit(values, edits) {
       if (!hook) return act("hooks.add", inputFrom(values) as Input<"hooks.add">);
@@ -134,16 +124,16 @@ const states: Record<HookRun["status"], State> = {
 
 const nameOf = ({ name, event }: Pick<Hook, "event"> & Partial<Hook>): string => name ?? t(eventPhrases[event]);
 
-function useFilterWords({ projectId, directory, agentType, waitingReason, child }: HookFilters): string[] {
+function useFilterWords({ projectId, directory, agentType, waitingReason, child }: HookFilters): string {
   const project = useRead("project.list", {}, UNTIL_EVENT).data?.find(({ id }) => id === projectId);
   const agent = useAgents()?.find(({ id }) => id === agentType);
-  return [
+  return joinFacts(
     waitingReason && t(reasonPhrases[waitingReason]),
     project?.name,
     directory,
     agent?.name ?? agentType,
     child !== undefined && t(child ? "Children only" : "Top-level only"),
-  ].filter((words) => typeof words === "string");
+  );
 }
 
 function outcomeOf({ status, exitCode }: HookRun): string {
@@ -183,9 +173,10 @@ function HookEntry({ hook }: { hook: Hook }): ReactElement {
     { label: t("Edit"), run: () => editHook(hook) },
     { label: t("Run a test"), run: () => test(hook) },
   ];
+  const remove = deleting(name, t("If its command is running, that ends too."), () => act("hooks.remove", one));
   const detail = (
     <>
-      <p>{[...(hook.name ? [t(eventPhrases[hook.event])] : []), ...filters].join(" · ")}</p>
+      <p>{joinFacts(hook.name && t(eventPhrases[hook.event]), filters)}</p>
       <code className="clip">{hook.run}</code>
       {hook.hasLostProject && (
         <small className="tone-warning">
@@ -196,52 +187,37 @@ function HookEntry({ hook }: { hook: Hook }): ReactElement {
   );
   return (
     <Entry title={name} detail={detail}>
-      <label className="row">
-        <input
-          type="checkbox"
-          checked={hook.enabled}
-          onChange={() => attempt(() => act(hook.enabled ? "hooks.disable" : "hooks.enable", one))}
-        />
-        {t("On")}
-      </label>
-      <Menu
-        label={t("Menu of {name}", { name })}
-        groups={[
-          actions,
-          [deleting(name, t("If its command is running, that ends too."), () => act("hooks.remove", one))],
-        ]}
-      />
+      <OnSwitch isOn={hook.enabled} toggle={() => act(hook.enabled ? "hooks.disable" : "hooks.enable", one)} />
+      <EntryMenu name={name} actions={actions} remove={remove} />
     </Entry>
   );
 }
 
-function Runs({ hooks }: { hooks: Hook[] }): ReactElement | false {
+function Runs({ hooks }: { hooks: Hook[] }): ReactElement | null {
   const runs = useRead("hooks.runs", { limit: 30 }).data?.runs ?? [];
+  if (runs.length === 0) return null;
   return (
-    runs.length > 0 && (
-      <Section title={t("Runs")}>
-        <ul className="list compact">
-          {runs.map((run) => (
-            <li key={run.id}>
-              <details>
-                <summary>
-                  <ChevronRight aria-hidden />
-                  <StateIcon state={states[run.status]} />
-                  <span className="clip grow">
-                    {nameOf(hooks.find(({ id }) => id === run.hookId) ?? { event: run.event })}
-                    {run.taskName && <span className="faint"> · {run.taskName}</span>}
-                  </span>
-                  <small>{outcomeOf(run)}</small>
-                  <time className="faint">{formatTime(run.createdAt)}</time>
-                </summary>
-                {run.taskId && <a href={`#task/${run.taskId}`}>{run.taskName ?? t("Task")}</a>}
-                <Output run={run} />
-              </details>
-            </li>
-          ))}
-        </ul>
-      </Section>
-    )
+    <Section title={t("Runs")}>
+      <ul className="list compact">
+        {runs.map((run) => (
+          <li key={run.id}>
+            <details>
+              <FoldSummary>
+                <StateIcon state={states[run.status]} />
+                <span className="clip grow">
+                  {nameOf(hooks.find(({ id }) => id === run.hookId) ?? { event: run.event })}
+                  {run.taskName && <span className="faint"> · {run.taskName}</span>}
+                </span>
+                <small>{outcomeOf(run)}</small>
+                <time className="faint">{formatTime(run.createdAt)}</time>
+              </FoldSummary>
+              {run.taskId && <a href={`#task/${run.taskId}`}>{run.taskName ?? t("Task")}</a>}
+              <Output run={run} />
+            </details>
+          </li>
+        ))}
+      </ul>
+    </Section>
   );
 }
 
@@ -251,28 +227,14 @@ export default function Hooks(): ReactElement {
       {t("New hook")}
     </Button>
   );
+  const query = useRead("hooks.list", {});
+  const text = t("A hook runs a command of yours when a task waits, fails or ends.");
   return (
     <Page title={t("Hooks")} actions={add}>
-      <Loaded query={useRead("hooks.list", {})}>
-        {({ hooks }) =>
-          hooks.length === 0 ? (
-            <Empty
-              icon={Webhook}
-              title={t("No hooks yet")}
-              text={t("A hook runs a command of yours when a task waits, fails or ends.")}
-            />
-          ) : (
-            <>
-              <ul className="list">
-                {hooks.map((hook) => (
-                  <HookEntry key={hook.id} hook={hook} />
-                ))}
-              </ul>
-              <Runs hooks={hooks} />
-            </>
-          )
-        }
-      </Loaded>
+      <LoadedList query={query} empty={<Empty icon={Webhook} title={t("No hooks yet")} text={text} />}>
+        {({ hooks }) => hooks.map((hook) => <HookEntry key={hook.id} hook={hook} />)}
+      </LoadedList>
+      {query.isSuccess && query.data.hooks.length > 0 && <Runs hooks={query.data.hooks} />}
     </Page>
   );
 }

@@ -1,13 +1,12 @@
 import { Folders, Plus } from "lucide-react";
 import type { ReactElement } from "react";
-import { limits } from "../../contract/limits.ts";
 import type { Project } from "../../contract/views.ts";
 import { act, useRead } from "../connection/socket.ts";
 import { Button } from "../ui/button.tsx";
 import { askFor, deleting } from "../ui/dialogs.tsx";
-import { linesOf } from "../ui/fields.tsx";
-import { Menu } from "../ui/menu.tsx";
-import { Empty, Entry, Loaded, Page } from "../ui/page.tsx";
+import { linesOf, nameField } from "../ui/fields.tsx";
+import { EntryMenu } from "../ui/menu.tsx";
+import { Empty, Entry, LoadedList, Page } from "../ui/page.tsx";
 import { t } from "../words/index.ts";
 
 const edit = (project?: Project): void =>
@@ -15,7 +14,7 @@ const edit = (project?: Project): void =>
     title: project?.name ?? t("New project"),
     verb: t("Save"),
     fields: [
-      { name: "name", label: t("Name"), required: true, maxLength: limits.nameCharacters },
+      { ...nameField(), required: true },
       {
         name: "folders",
         label: t("Folders"),
@@ -38,10 +37,7 @@ function ProjectEntry({ project }: { project: Project }): ReactElement {
   const remove = deleting(name, t("Its folders and tasks stay."), () => act("project.remove", { project: id }));
   return (
     <Entry title={name} detail={<code className="plain">{folders.join("\n")}</code>}>
-      <Menu
-        label={t("Menu of {name}", { name })}
-        groups={[[{ label: t("Edit"), run: () => edit(project) }], [remove]]}
-      />
+      <EntryMenu name={name} actions={[{ label: t("Edit"), run: () => edit(project) }]} remove={remove} />
     </Entry>
   );
 }
@@ -52,25 +48,13 @@ export default function Projects(): ReactElement {
       {t("New project")}
     </Button>
   );
+  const text = t("A project is a named group of folders. Tasks in them are listed together.");
+  const empty = <Empty icon={Folders} title={t("No projects yet")} text={text} />;
   return (
     <Page title={t("Projects")} actions={add}>
-      <Loaded query={useRead("project.list", {})}>
-        {(projects) =>
-          projects.length === 0 ? (
-            <Empty
-              icon={Folders}
-              title={t("No projects yet")}
-              text={t("A project is a named group of folders. Tasks in them are listed together.")}
-            />
-          ) : (
-            <ul className="list">
-              {projects.map((project) => (
-                <ProjectEntry key={project.id} project={project} />
-              ))}
-            </ul>
-          )
-        }
-      </Loaded>
+      <LoadedList query={useRead("project.list", {})} empty={empty}>
+        {(projects) => projects.map((project) => <ProjectEntry key={project.id} project={project} />)}
+      </LoadedList>
     </Page>
   );
 }

@@ -7,9 +7,9 @@ import { discard } from "../drafts/kept.ts";
 import { setNotifying } from "../shell/notifications.ts";
 import { type Preferences, usePreferences } from "../shell/preferences.ts";
 import { modeOptions } from "../task/options.ts";
-import { Button } from "../ui/button.tsx";
+import { Button, SubmitButton } from "../ui/button.tsx";
 import type { Option } from "../ui/fields.tsx";
-import { type Field, Fields, keeping, linesOf, type Values } from "../ui/fields.tsx";
+import { choiceField, type Field, Fields, keeping, linesOf, optionsByName, type Values } from "../ui/fields.tsx";
 import { Form, useEdits } from "../ui/form.tsx";
 import { Loaded, Page, Section } from "../ui/page.tsx";
 import { attempt, tell } from "../ui/toasts.tsx";
@@ -39,7 +39,7 @@ export function settingSections(
   stored: Record<string, unknown>,
 ): [title: string, fields: SettingField[]][] {
   const others = agents.filter(({ id }) => id !== "terminal");
-  const agentOptions: Option[] = [["", t("Default")], ...others.map(({ id, name }): Option => [id, name])];
+  const agentOptions: Option[] = [["", t("Default")], ...optionsByName(others)];
   const agentField = (name: string, label: string): Field =>
     keeping({ name, label, options: agentOptions }, stored[name] as string | undefined);
   const removeKey: SettingField = {
@@ -49,6 +49,7 @@ export function settingSections(
     resets: API_KEY,
   };
   const bound = { kind: "number", placeholder: t("No limit") } as const;
+  const listOf = (placeholder: string) => ({ kind: "lines", holds: "list", isCode: true, placeholder }) as const;
   return [
     [
       t("Tasks"),
@@ -78,14 +79,7 @@ export function settingSections(
       t("Sandbox"),
       [
         { name: "defaultSandbox", label: t("Run new tasks in a sandbox"), kind: "check" },
-        {
-          name: "sandbox.allowedHosts",
-          label: t("Hosts that every sandbox may reach"),
-          kind: "lines",
-          holds: "list",
-          isCode: true,
-          placeholder: "*.example.com",
-        },
+        { name: "sandbox.allowedHosts", label: t("Hosts that every sandbox may reach"), ...listOf("*.example.com") },
       ],
     ],
     [t("Agents"), others.map(({ id, name }) => ({ name: `agents.${id}.enabled`, label: name, kind: "check" }))],
@@ -126,16 +120,7 @@ export function settingSections(
     ],
     [
       t("Remote use"),
-      [
-        {
-          name: "web.allowedOrigins",
-          label: t("Addresses of TLS fronts"),
-          kind: "lines",
-          holds: "list",
-          isCode: true,
-          placeholder: "https://desk.example.ts.net",
-        },
-      ],
+      [{ name: "web.allowedOrigins", label: t("Addresses of TLS fronts"), ...listOf("https://desk.example.ts.net") }],
     ],
   ];
 }
@@ -180,24 +165,8 @@ export function updateFor(edited: SettingField[], fields: SettingField[], values
 function ThisDevice(): ReactElement {
   const { theme, language, notifies } = usePreferences();
   const fields: Field[] = [
-    {
-      name: "theme",
-      label: t("Theme"),
-      options: [
-        ["system", t("As the system")],
-        ["light", t("Light theme")],
-        ["dark", t("Dark theme")],
-      ],
-    },
-    {
-      name: "language",
-      label: t("Language"),
-      options: [
-        ["system", t("As the system")],
-        ["en", "English"],
-        ["ja", "日本語"],
-      ],
-    },
+    choiceField("theme", t("Theme"), { system: t("As the system"), light: t("Light theme"), dark: t("Dark theme") }),
+    choiceField("language", t("Language"), { system: t("As the system"), en: "English", ja: "日本語" }),
     { name: "notifies", label: t("Notify me when a task needs someone"), kind: "check" },
   ];
   function change({ notifies: ticked, ...looks }: Values): void {
@@ -253,9 +222,7 @@ function SettingsForm({ stored, reload }: { stored: Record<string, unknown>; rel
         <div className="row save-bar">
           <p className="grow clip">{t("Not saved: {names}", { names: edited.map(({ label }) => label).join(", ") })}</p>
           <Button type="reset">{t("Cancel")}</Button>
-          <Button type="submit" look="primary">
-            {t("Save")}
-          </Button>
+          <SubmitButton>{t("Save")}</SubmitButton>
         </div>
       )}
     </Form>

@@ -1,4 +1,4 @@
-import { ChevronRight, FileDiff, GitCommitHorizontal } from "lucide-react";
+import { FileDiff, GitCommitHorizontal } from "lucide-react";
 import { memo, type ReactElement, useState } from "react";
 import { CockpitError } from "../../contract/errors.ts";
 import type { Changes } from "../../contract/operations/work.ts";
@@ -8,7 +8,10 @@ import { LazyDelivery } from "../finishing/lazy-delivery.tsx";
 import { CommentDraft, draftsOf, ReviewBar } from "../finishing/review.tsx";
 import { useTurns } from "../task/use-conversation.ts";
 import { Button } from "../ui/button.tsx";
+import type { Option } from "../ui/fields.tsx";
+import { Select } from "../ui/fields.tsx";
 import { FileLine } from "../ui/file-list.tsx";
+import { FoldSummary } from "../ui/folds.tsx";
 import { Empty, Loaded } from "../ui/page.tsx";
 import { Advice } from "../ui/said.tsx";
 import { t } from "../words/index.ts";
@@ -43,12 +46,11 @@ export const ChangedFiles = memo(function ChangedFiles({
         if (open !== isOpen(file)) setOpened((earlier) => new Map(earlier).set(file.path, open));
       }}
     >
-      <summary>
-        <ChevronRight aria-hidden />
+      <FoldSummary>
         <FileLine file={file}>
           {pending.has(file.path) && <small className="tone-warning">{t("Uncommitted")}</small>}
         </FileLine>
-      </summary>
+      </FoldSummary>
       {isOpen(file) && <Patch taskId={taskId} file={file} isFirst={file === files[0]} />}
     </details>
   );
@@ -75,20 +77,17 @@ export const ChangedFiles = memo(function ChangedFiles({
 
 function TurnPicker({ taskId, turn }: { taskId: string; turn: string }): ReactElement {
   const turns = useTurns(taskId)?.turns.filter(({ hasCheckpoint }) => hasCheckpoint) ?? [];
+  const options = turns.map(
+    ({ turn: number, prompt }): Option => [String(number), `${t("Turn {number}", { number })}: ${prompt}`],
+  );
   return (
-    <select
+    <Select
       className="grow"
       aria-label={t("Changes of")}
+      options={[["", t("All changes")], ...options]}
       value={turn}
       onChange={({ target }) => chooseTurn(taskId, target.value)}
-    >
-      <option value="">{t("All changes")}</option>
-      {turns.map(({ turn: number, prompt }) => (
-        <option key={number} value={number}>
-          {`${t("Turn {number}", { number })}: ${prompt}`}
-        </option>
-      ))}
-    </select>
+    />
   );
 }
 
@@ -119,11 +118,7 @@ export default function ChangesTab({ task }: { task: Snapshot }): ReactElement {
       <Loaded query={query}>
         {(changes) => (
           <>
-            {changes.warning && (
-              <p className="loading tone-warning">
-                <Advice of={changes} field="warning" />
-              </p>
-            )}
+            {changes.warning && <Advice as="p" className="loading tone-warning" of={changes} field="warning" />}
             {changes.files.length === 0 && (
               <Empty
                 icon={FileDiff}

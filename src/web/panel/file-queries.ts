@@ -1,8 +1,9 @@
 // A task's files and their contents. No event reports a changed file, so a view polls for as long as it is on screen.
+
 import { type UseQueryResult, useQuery } from "@tanstack/react-query";
 import type { Output } from "../../contract/operations/index.ts";
 import type { Changes } from "../../contract/operations/work.ts";
-import { queryClient, read, refresh } from "../connection/socket.ts";
+import { queryClient, read, refresh, useRead } from "../connection/socket.ts";
 
 const LOOK_AGAIN_MS = 3000;
 
@@ -17,11 +18,7 @@ const FOLLOWING = {
 };
 
 export const useFolder = (taskId: string, path: string): UseQueryResult<Output<"task.files">> =>
-  useQuery({
-    queryKey: ["task.files", { taskId, path }],
-    queryFn: ({ signal }) => read("task.files", { taskId, path }, signal),
-    ...FOLLOWING,
-  });
+  useRead("task.files", { taskId, path }, FOLLOWING);
 
 /** The patches are sent only when they have changed. */
 export function useChanges(taskId: string, turn: string): UseQueryResult<Changes> {

@@ -3,7 +3,7 @@ import { type ReactElement, useRef } from "react";
 import { VList } from "virtua";
 import type { Snapshot } from "../../contract/views.ts";
 import { refresh } from "../connection/socket.ts";
-import { Button } from "../ui/button.tsx";
+import { NameButton, QuietButton } from "../ui/button.tsx";
 import { Empty, Loaded } from "../ui/page.tsx";
 import { t } from "../words/index.ts";
 import { useFolder } from "./file-queries.ts";
@@ -33,14 +33,13 @@ function Listing({
             )}
             <VList className="listing" data={entries}>
               {({ name, isFolder }) => (
-                <Button
+                <NameButton
                   key={name}
                   look="quiet"
                   icon={isFolder ? Folder : File}
                   onClick={() => open({ names: [...names, name], isFolder })}
-                >
-                  <span className="clip">{name}</span>
-                </Button>
+                  text={name}
+                />
               )}
             </VList>
           </>
@@ -64,17 +63,16 @@ export default function Files({ task }: { task: Snapshot }): ReactElement {
       <div ref={trail} className="row toolbar" tabIndex={-1}>
         <div className="row wrap grow trail">
           {[task.directory.split("/").at(-1) || "/", ...names].map((name, depth) => (
-            <Button
+            <NameButton
               key={names.slice(0, depth).join("/")}
               look="quiet"
               disabled={depth === names.length}
               onClick={() => open({ names: names.slice(0, depth), isFolder: true })}
-            >
-              <span className="clip">{name}</span>
-            </Button>
+              text={name}
+            />
           ))}
         </div>
-        <Button look="quiet" icon={RefreshCw} label={t("Refresh")} onClick={() => refresh("task", task.id)} />
+        <QuietButton icon={RefreshCw} label={t("Refresh")} onClick={() => refresh("task", task.id)} />
       </div>
       {isFolder ? (
         <Listing key={path} task={task} names={names} open={open} />

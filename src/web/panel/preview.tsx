@@ -3,7 +3,7 @@
 import { Download, FileQuestion } from "lucide-react";
 import { lazy, type MouseEvent, type ReactElement, type ReactNode, useMemo, useState } from "react";
 import type { Components } from "react-markdown";
-import { Button } from "../ui/button.tsx";
+import { QuietButton } from "../ui/button.tsx";
 import { Link } from "../ui/markdown.tsx";
 import { Boundary, Empty, Loaded } from "../ui/page.tsx";
 import { Plain, Prose } from "../ui/text.tsx";
@@ -114,11 +114,11 @@ function Shown({ taskId, path, content }: Props & { content: Content }): ReactEl
           <small className="grow">{t("Scripts, links to other pages and remote files are off here.")}</small>
         )}
         {view && isText && (
-          <Button look="quiet" aria-pressed={showsSource} onClick={() => setSource(!showsSource)}>
+          <QuietButton aria-pressed={showsSource} onClick={() => setSource(!showsSource)}>
             {t("Source")}
-          </Button>
+          </QuietButton>
         )}
-        <Button look="quiet" icon={Download} label={t("Download")} onClick={() => download(name, content)} />
+        <QuietButton icon={Download} label={t("Download")} onClick={() => download(name, content)} />
       </div>
       <Boundary>
         {view && !showsSource ? (

@@ -8,7 +8,7 @@ import { act, useRead } from "../connection/socket.ts";
 import { useAgentOf, useTask, useTasks } from "../connection/tasks.ts";
 import { describeBudget } from "../task/budget.ts";
 import { Quotas } from "../task/gauges.tsx";
-import { Button } from "../ui/button.tsx";
+import { Button, QuietButton } from "../ui/button.tsx";
 import { Boundary, Empty, Facts, Section } from "../ui/page.tsx";
 import { formatNumber, formatTime, type Phrase, t } from "../words/index.ts";
 import { Children } from "./children.tsx";
@@ -85,9 +85,7 @@ export function Shell({ task }: { task: Snapshot }): ReactElement {
   }
   return (
     <Terminal key={shell.id} task={shell}>
-      <Button look="quiet" run={() => act("task.remove", { taskId: shell.id })}>
-        {t("Close the terminal")}
-      </Button>
+      <QuietButton run={() => act("task.remove", { taskId: shell.id })}>{t("Close the terminal")}</QuietButton>
     </Terminal>
   );
 }
@@ -110,9 +108,8 @@ export function SidePanel({ task, detail }: { task: Snapshot; detail: Detail | u
     <Tabs.Root asChild value={usePanel(({ tab }) => tab)} onValueChange={(tab) => usePanel.setState({ tab })}>
       <aside className="panel" aria-label={t("Side panel")}>
         <div className="row panel-tabs">
-          <Button
+          <QuietButton
             className="to-conversation"
-            look="quiet"
             icon={MessageSquare}
             label={t("Back to the conversation")}
             onClick={showConversation}

@@ -1,8 +1,9 @@
 // A studio's work, one version at a time: the model in 3D, or the book page by page.
+
 import { ChevronLeft, ChevronRight, Palette } from "lucide-react";
 import { type ReactElement, useState } from "react";
 import type { Snapshot } from "../../contract/views.ts";
-import { Button } from "../ui/button.tsx";
+import { Button, QuietButton } from "../ui/button.tsx";
 import { Empty, Loaded } from "../ui/page.tsx";
 import { t } from "../words/index.ts";
 import { addressOf, textOf, useFile, useFolder } from "./file-queries.ts";
@@ -32,9 +33,9 @@ function Choices({
   return (
     <div className="row wrap toolbar">
       {names.map((name) => (
-        <Button key={name} look="quiet" aria-pressed={name === shown} onClick={() => choose(name)}>
+        <QuietButton key={name} aria-pressed={name === shown} onClick={() => choose(name)}>
           {name}
-        </Button>
+        </QuietButton>
       ))}
     </div>
   );

@@ -1,12 +1,20 @@
 // A schedule as a form's fields and values, and back.
 
-import { limits } from "../../contract/limits.ts";
 import type { Autorun, ScheduledWork } from "../../contract/operations/autoruns.ts";
 import type { Input } from "../../contract/operations/index.ts";
 import type { Snapshot } from "../../contract/views.ts";
 import { AUTO, type Offer, planOf } from "../new-task/plan.ts";
 import { boundsIn, budgetFields } from "../task/budget.ts";
-import { type Field, keeping, linesOf, type Option, type Values, valuesIn } from "../ui/fields.tsx";
+import {
+  choiceField,
+  type Field,
+  keeping,
+  linesOf,
+  nameField,
+  optionsByName,
+  type Values,
+  valuesIn,
+} from "../ui/fields.tsx";
 import { t } from "../words/index.ts";
 
 type Timing = Pick<Input<"autorun.create">, "type" | "expression" | "timezone" | "minutes" | "at">;
@@ -50,8 +58,12 @@ function workOf(offer: Offer, tasks: Snapshot[], values: Values): Pick<Form, "ma
     answersFor: ["instruction", "command"],
   };
   if (starts === "message") {
-    const open = tasks.map(({ id, name }): Option => [id, name]);
-    const field: Field = { name: "taskId", label: t("Task"), required: true, options: [["", ""], ...open] };
+    const field: Field = {
+      name: "taskId",
+      label: t("Task"),
+      required: true,
+      options: [["", ""], ...optionsByName(tasks)],
+    };
     const task = keeping(field, offer.stored.taskId);
     return { main: [task, instruction], more: [], work: { taskId, instruction: text } };
   }
@@ -80,25 +92,17 @@ function workOf(offer: Offer, tasks: Snapshot[], values: Values): Pick<Form, "ma
 }
 
 export function formOf(offer: Offer, tasks: Snapshot[], values: Values): Form {
-  const type: Field = {
-    name: "type",
-    label: t("When"),
-    options: [
-      ["cron", t("At set times")],
-      ["interval", t("At intervals")],
-      ["once", t("Once")],
-    ],
-  };
-  const starts: Field = {
-    name: "starts",
-    label: t("What it starts"),
-    options: [
-      ["task", t("A new task")],
-      ["message", t("A message to a task")],
-      ["fleet", t("A Fleet run")],
-    ],
-  };
-  const name = { name: "name", label: t("Name"), required: true, maxLength: limits.nameCharacters };
+  const type = choiceField("type", t("When"), {
+    cron: t("At set times"),
+    interval: t("At intervals"),
+    once: t("Once"),
+  });
+  const starts = choiceField("starts", t("What it starts"), {
+    task: t("A new task"),
+    message: t("A message to a task"),
+    fleet: t("A Fleet run"),
+  });
+  const name = { ...nameField(), required: true };
   const chosen = { ...values, ...valuesIn([type, starts], values) };
   const [fields, timing] = timingOf(chosen);
   const { main, ...rest } = workOf(offer, tasks, chosen);

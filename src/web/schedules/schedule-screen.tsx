@@ -1,18 +1,17 @@
 // One schedule: its form, and its latest runs.
 
-import { ChevronRight } from "lucide-react";
 import type { ReactElement } from "react";
 import type { Autorun, Occurrence } from "../../contract/operations/autoruns.ts";
 import { saidIn } from "../../contract/sentences/said.ts";
-import { act, UNTIL_EVENT, useRead } from "../connection/socket.ts";
+import { act, andThen, UNTIL_EVENT, useRead } from "../connection/socket.ts";
 import { useTasks } from "../connection/tasks.ts";
 import { discard } from "../drafts/kept.ts";
 import { type Given, useOffer } from "../new-task/plan.ts";
 import { go } from "../shell/route.ts";
 import { newestFirst } from "../shell/tree.ts";
-import { Button } from "../ui/button.tsx";
 import { Fields } from "../ui/fields.tsx";
-import { Form, useEdits } from "../ui/form.tsx";
+import { FoldSummary } from "../ui/folds.tsx";
+import { Form, FormButtons, useEdits } from "../ui/form.tsx";
 import { Entry, Failure, Loaded, Page, Section } from "../ui/page.tsx";
 import { Advice } from "../ui/said.tsx";
 import { StateBadge } from "../ui/status.tsx";
@@ -20,11 +19,7 @@ import { formatTime, t } from "../words/index.ts";
 import { changesBetween, firstValues, formOf, valuesOf } from "./form-values.ts";
 import { linkTo, runStates } from "./schedules.tsx";
 
-function ScheduleForm({
-  agents,
-  projects,
-  autorun,
-}: Pick<Given, "agents" | "projects"> & { autorun?: Autorun }): ReactElement {
+function ScheduleForm({ autorun, ...lists }: Pick<Given, "agents" | "projects"> & { autorun?: Autorun }): ReactElement {
   const owner = `schedule/${autorun?.id ?? "new"}`;
   const stored = autorun ? valuesOf(autorun) : firstValues();
   const usualAgent = useRead("settings.get", autorun ? null : { key: "defaultAgent" }).data?.value;
@@ -32,7 +27,7 @@ function ScheduleForm({
     ...(typeof usualAgent === "string" && { agentType: usualAgent }),
     ...stored,
   });
-  const given = { agents, projects, isFork: false, stored };
+  const given = { ...lists, isFork: false, stored };
   const tasks = newestFirst([...useTasks(({ byId }) => byId).values()].filter(({ status }) => status !== "completed"));
   const form = formOf(useOffer(given, values), tasks, values);
   const before = formOf(useOffer(given, stored), tasks, stored);
@@ -40,37 +35,23 @@ function ScheduleForm({
     discard(owner);
     go("schedules");
   }
-  async function save(): Promise<unknown> {
+  function save(): Promise<unknown> {
     const { name = "" } = values;
-    const answer = await (autorun
-      ? act("autorun.update", {
-          autorunId: autorun.id,
-          ...(name !== stored.name && { name }),
-          ...changesBetween(before, form),
-        })
-      : act("autorun.create", { name, ...form.timing, ...form.work }));
-    leave();
-    return answer;
+    if (!autorun) return act("autorun.create", { name, ...form.timing, ...form.work });
+    const changes = { ...(name !== stored.name && { name }), ...changesBetween(before, form) };
+    return act("autorun.update", { autorunId: autorun.id, ...changes });
   }
   return (
-    <Form className="stack" submit={save}>
+    <Form className="stack" submit={() => andThen(save(), leave)}>
       <Fields fields={form.head} values={values} onChange={setValues} />
       <Fields fields={form.main} values={values} onChange={setValues} />
       {form.more.length > 0 && (
         <details className="more">
-          <summary>
-            <ChevronRight aria-hidden />
-            {t("More options")}
-          </summary>
+          <FoldSummary>{t("More options")}</FoldSummary>
           <Fields fields={form.more} values={values} onChange={setValues} />
         </details>
       )}
-      <div className="row end">
-        <Button onClick={leave}>{t("Cancel")}</Button>
-        <Button type="submit" look="primary">
-          {t("Save")}
-        </Button>
-      </div>
+      <FormButtons cancel={leave}>{t("Save")}</FormButtons>
     </Form>
   );
 }

@@ -3,13 +3,12 @@ import type { ReactElement } from "react";
 import type { Autorun, Occurrence } from "../../contract/operations/autoruns.ts";
 import { act, UNTIL_EVENT, useRead } from "../connection/socket.ts";
 import { go } from "../shell/route.ts";
-import { Button } from "../ui/button.tsx";
+import { Button, OnSwitch } from "../ui/button.tsx";
 import { deleting } from "../ui/dialogs.tsx";
-import { Menu } from "../ui/menu.tsx";
-import { Empty, Entry, Loaded, Page } from "../ui/page.tsx";
+import { EntryMenu } from "../ui/menu.tsx";
+import { Empty, Entry, LoadedList, Page } from "../ui/page.tsx";
 import { Advice } from "../ui/said.tsx";
 import { labelOf, type State } from "../ui/status.tsx";
-import { attempt } from "../ui/toasts.tsx";
 import { formatTime, t } from "../words/index.ts";
 
 export const runStates: Record<Occurrence["status"], State> = {
@@ -40,6 +39,7 @@ function ScheduleEntry({ autorun }: { autorun: Autorun }): ReactElement {
     { label: t("Edit"), run: () => go(`schedules/${id}`) },
     { label: t("Run now"), run: () => act("autorun.run", one) },
   ];
+  const remove = deleting(name, t("The tasks that it started stay."), () => act("autorun.remove", one));
   const detail = (
     <>
       <div>
@@ -53,27 +53,15 @@ function ScheduleEntry({ autorun }: { autorun: Autorun }): ReactElement {
       )}
       {problem && (
         <div>
-          <small className="tone-bad">
-            <Advice of={problem} field="message" />
-          </small>
+          <Advice as="small" className="tone-bad" of={problem} field="message" />
         </div>
       )}
     </>
   );
   return (
     <Entry title={<a href={`#schedules/${id}`}>{name}</a>} detail={detail}>
-      <label className="row">
-        <input
-          type="checkbox"
-          checked={enabled}
-          onChange={() => attempt(() => act("autorun.toggle", { ...one, [enabled ? "off" : "on"]: true }))}
-        />
-        {t("On")}
-      </label>
-      <Menu
-        label={t("Menu of {name}", { name })}
-        groups={[actions, [deleting(name, t("The tasks that it started stay."), () => act("autorun.remove", one))]]}
-      />
+      <OnSwitch isOn={enabled} toggle={() => act("autorun.toggle", { ...one, [enabled ? "off" : "on"]: true })} />
+      <EntryMenu name={name} actions={actions} remove={remove} />
     </Entry>
   );
 }
@@ -84,25 +72,13 @@ export default function Schedules(): ReactElement {
       {t("New schedule")}
     </Button>
   );
+  const text = t("A schedule starts a task, sends a message or runs a Fleet at the times that you choose.");
+  const empty = <Empty icon={CalendarClock} title={t("No schedules yet")} text={text} />;
   return (
     <Page title={t("Schedules")} actions={add}>
-      <Loaded query={useRead("autorun.list", {}, UNTIL_EVENT)}>
-        {({ autoruns }) =>
-          autoruns.length === 0 ? (
-            <Empty
-              icon={CalendarClock}
-              title={t("No schedules yet")}
-              text={t("A schedule starts a task, sends a message or runs a Fleet at the times that you choose.")}
-            />
-          ) : (
-            <ul className="list">
-              {autoruns.map((autorun) => (
-                <ScheduleEntry key={autorun.id} autorun={autorun} />
-              ))}
-            </ul>
-          )
-        }
-      </Loaded>
+      <LoadedList query={useRead("autorun.list", {}, UNTIL_EVENT)} empty={empty}>
+        {({ autoruns }) => autoruns.map((autorun) => <ScheduleEntry key={autorun.id} autorun={autorun} />)}
+      </LoadedList>
     </Page>
   );
 }

@@ -6,7 +6,7 @@ import { Inbox } from "../inbox/inbox.tsx";
 import { type InboxItem, useInbox } from "../inbox/items.ts";
 import { NewTask } from "../new-task/new-task.tsx";
 import { finishSending } from "../task/drafts.tsx";
-import { Button } from "../ui/button.tsx";
+import { Button, SubmitButton } from "../ui/button.tsx";
 import { DialogHost } from "../ui/dialogs.tsx";
 import { Fields, type Values } from "../ui/fields.tsx";
 import { Form } from "../ui/form.tsx";
@@ -55,9 +55,7 @@ export function SignIn({ token }: { token: string | undefined }): ReactElement {
           values={values}
           onChange={setValues}
         />
-        <Button type="submit" look="primary">
-          {t("Sign in")}
-        </Button>
+        <SubmitButton>{t("Sign in")}</SubmitButton>
       </Form>
     </main>
   );
@@ -101,13 +99,13 @@ function OfflineBanner(): ReactNode {
   if (useLink(({ state }) => state) !== "offline") return null;
   return (
     <div className="offline tone-warning" role="alert">
-      <p className="grow">
-        <WithCode
-          text={t(
-            "Cockpit is out of reach, and this may be out of date. Agents go on working. Check the network, or run `cockpit daemon start`.",
-          )}
-        />
-      </p>
+      <WithCode
+        as="p"
+        className="grow"
+        text={t(
+          "Cockpit is out of reach, and this may be out of date. Agents go on working. Check the network, or run `cockpit daemon start`.",
+        )}
+      />
       <Button onClick={connect}>{t("Try again")}</Button>
     </div>
   );

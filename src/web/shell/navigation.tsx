@@ -1,6 +1,6 @@
 import { Command } from "lucide-react";
 import type { ReactElement } from "react";
-import { Button } from "../ui/button.tsx";
+import { QuietButton } from "../ui/button.tsx";
 import { t } from "../words/index.ts";
 import { useRoute } from "./route.ts";
 import { otherScreens, type ScreenName, screens } from "./screens.ts";
@@ -25,8 +25,7 @@ export function Sidebar({ waiting }: { waiting: number }): ReactElement {
       <div className="bar">
         <img src="/icon.svg" alt="" width={20} height={20} />
         <strong className="grow">Cockpit</strong>
-        <Button
-          look="quiet"
+        <QuietButton
           icon={Command}
           label={t("Command palette")}
           aria-keyshortcuts="Control+K Meta+K"

@@ -8,7 +8,7 @@ import { UNTIL_EVENT, useRead } from "../connection/socket.ts";
 import { useTasks } from "../connection/tasks.ts";
 import { StandingMarks } from "../finishing/standing.tsx";
 import { useMarks } from "../inbox/items.ts";
-import { Button } from "../ui/button.tsx";
+import { Button, IconLink, NameButton, QuietButton } from "../ui/button.tsx";
 import { Loading } from "../ui/page.tsx";
 import { StateIcon, stateOfTask } from "../ui/status.tsx";
 import { t } from "../words/index.ts";
@@ -132,17 +132,9 @@ export function TaskTree(): ReactElement {
       </div>
     ) : (
       <div key={row.id} className="tree-group">
-        <Button {...folding(row.id)}>
-          <span className="clip">{row.name}</span>
-        </Button>
+        <NameButton {...folding(row.id)} text={row.name} />
         {row.run && (
-          <a
-            className="button quiet icon-only"
-            href={`#fleet/${row.id}`}
-            aria-label={t("Graph of {name}", { name: row.name })}
-          >
-            <Workflow aria-hidden />
-          </a>
+          <IconLink icon={Workflow} label={t("Graph of {name}", { name: row.name })} href={`#fleet/${row.id}`} />
         )}
       </div>
     );
@@ -159,8 +151,7 @@ export function TaskTree(): ReactElement {
           value={typed}
           onChange={({ target }) => setTyped(target.value)}
         />
-        <Button
-          look="quiet"
+        <QuietButton
           icon={Archive}
           label={t("Show completed tasks")}
           aria-pressed={showsCompleted}

@@ -3,7 +3,7 @@
 import type { ReactElement } from "react";
 import { type Ability, abilitiesIn } from "../../contract/abilities.ts";
 import type { Snapshot } from "../../contract/views.ts";
-import { act } from "../connection/socket.ts";
+import { act, andThen } from "../connection/socket.ts";
 import { isInTurn, useAgentOf, useAgents, useTasks } from "../connection/tasks.ts";
 import { Subtree, useDescendants } from "../panel/children.tsx";
 import { go } from "../shell/route.ts";
@@ -72,11 +72,8 @@ export const remove = (task: Snapshot): void =>
     verb: t("Delete"),
     isDangerous: true,
     fields: worktreeFields(task),
-    async submit({ keepWorktree }) {
-      const answer = await act("task.remove", { taskId: task.id, keepWorktree: Boolean(keepWorktree) });
-      go("inbox");
-      return answer;
-    },
+    submit: ({ keepWorktree }) =>
+      andThen(act("task.remove", { taskId: task.id, keepWorktree: Boolean(keepWorktree) }), () => go("inbox")),
   });
 
 /** The list is live, so it is what a press of the button deletes. */

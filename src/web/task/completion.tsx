@@ -5,7 +5,7 @@ import { flushSync } from "react-dom";
 import { fold } from "../../helpers/text.ts";
 import { useRead } from "../connection/socket.ts";
 import { isComposing } from "../ui/form.tsx";
-import { t } from "../words/index.ts";
+import { joinFacts, t } from "../words/index.ts";
 import { changeDraft } from "./drafts.tsx";
 
 const MOST_COMMANDS = 8;
@@ -27,7 +27,7 @@ function useSuggestions(taskId: string, typed: string | undefined): Suggestion[]
     .slice(0, MOST_COMMANDS)
     .map(({ invocation, argumentHint, description }) => ({
       text: invocation,
-      hint: [argumentHint, description].filter(Boolean).join(" · "),
+      hint: joinFacts(argumentHint, description),
     }));
 }
 

@@ -5,9 +5,9 @@ import type { Snapshot } from "../../contract/views.ts";
 import { act, refresh, useRead } from "../connection/socket.ts";
 import { isInTurn, useAgentOf } from "../connection/tasks.ts";
 import { useKept } from "../drafts/kept.ts";
-import { Button } from "../ui/button.tsx";
+import { Button, QuietButton, SubmitButton } from "../ui/button.tsx";
 import { Form, isComposing } from "../ui/form.tsx";
-import { t } from "../words/index.ts";
+import { joinFacts, t } from "../words/index.ts";
 import { useCompletion } from "./completion.tsx";
 import { AttachButton, changeDraft, DraftFiles, sendDraft, takingFiles, useDraft } from "./drafts.tsx";
 
@@ -21,17 +21,14 @@ export function Queue({ taskId }: { taskId: string }): ReactNode {
         <small className="grow">
           {held ? t("Held until your next message: {count}", { count }) : t("Queued: {count}", { count })}
         </small>
-        <Button look="quiet" run={() => act("task.queue", { taskId, clear: true })}>
-          {t("Clear the queue")}
-        </Button>
+        <QuietButton run={() => act("task.queue", { taskId, clear: true })}>{t("Clear the queue")}</QuietButton>
       </div>
       <ol>
         {queue.map(({ messageId, text, files }) => (
           <li key={messageId} className="row">
             {files && <Paperclip className="faint" aria-hidden />}
-            <span className="clip grow">{[text.trim(), files?.join(", ")].filter(Boolean).join(" · ")}</span>
-            <Button
-              look="quiet"
+            <span className="clip grow">{joinFacts(text.trim(), files?.join(", "))}</span>
+            <QuietButton
               icon={X}
               label={t("Take it back")}
               run={() => act("task.queue", { taskId, remove: messageId })}
@@ -98,8 +95,7 @@ export function Composer({ task, onSend }: { task: Snapshot; onSend?(): void }):
           {...(abilities.includes("media") && takingFiles(taskId))}
         />
         {abilities.includes("plan") && (
-          <Button
-            look="quiet"
+          <QuietButton
             icon={ListChecks}
             label={t("Ask for a plan first")}
             aria-pressed={wantsPlan}
@@ -112,9 +108,7 @@ export function Composer({ task, onSend }: { task: Snapshot; onSend?(): void }):
           </Button>
         )}
         {isBusy && <Button icon={Square} label={t("Cancel the turn")} run={() => act("task.cancel", { taskId })} />}
-        <Button
-          type="submit"
-          look="primary"
+        <SubmitButton
           icon={ArrowUp}
           label={isBusy ? t("Add to the queue") : t("Send")}
           disabled={isBlank}

@@ -8,7 +8,7 @@ import type { Snapshot } from "../../contract/views.ts";
 import { isInTurn } from "../connection/tasks.ts";
 import { showChangesOf } from "../panel/panel-state.ts";
 import { useRoute } from "../shell/route.ts";
-import { Button } from "../ui/button.tsx";
+import { Button, QuietButton } from "../ui/button.tsx";
 import { FileList } from "../ui/file-list.tsx";
 import { Menu, offered } from "../ui/menu.tsx";
 import { Empty, Failure, Loading } from "../ui/page.tsx";
@@ -143,9 +143,9 @@ export function Conversation({
         <div className="column">
           {!conversation && error === null && <Loading />}
           {conversation?.earlier && (
-            <Button className="earlier" look="quiet" run={() => loadEarlier()}>
+            <QuietButton className="earlier" run={() => loadEarlier()}>
               {t("Show earlier messages")}
-            </Button>
+            </QuietButton>
           )}
           {isEmpty && detail?.instruction && (
             <div className="sent">

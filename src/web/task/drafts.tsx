@@ -6,9 +6,9 @@ import { limits } from "../../contract/limits.ts";
 import type { Input, RouteName } from "../../contract/operations/index.ts";
 import type { Media } from "../../contract/views.ts";
 import { upload } from "../connection/session.ts";
-import { act, REPEAT_MS } from "../connection/socket.ts";
+import { act, andThen, REPEAT_MS } from "../connection/socket.ts";
 import { discard, keep, keptFor, ownersUnder, useKept } from "../drafts/kept.ts";
-import { Button } from "../ui/button.tsx";
+import { NameButton, QuietButton } from "../ui/button.tsx";
 import { showDialog } from "../ui/dialogs.tsx";
 import { attempt, tell } from "../ui/toasts.tsx";
 import { t } from "../words/index.ts";
@@ -152,11 +152,8 @@ export function finishSending(): void {
     const { sent, name, input, key, at } = keptFor(owner) as Unanswered;
     if (useOnItsWay.getState()[id]) continue;
     if (Date.now() - at < REPEAT_MS) {
-      void attempt(async () => {
-        const answer = await whileOnItsWay(id, sent, () => act(name, input, key));
-        tell(t("What you sent before the reload has arrived."));
-        return answer;
-      });
+      const repeated = whileOnItsWay(id, sent, () => act(name, input, key));
+      void attempt(() => andThen(repeated, () => tell(t("What you sent before the reload has arrived."))));
     } else {
       discard(owner);
       tell(t("A reload cut a message off, and it may have arrived. Check before you send it again."), "warning");
@@ -185,7 +182,7 @@ export function AttachButton({ draftId }: { draftId: string }): ReactElement {
   const picker = useRef<HTMLInputElement>(null);
   return (
     <>
-      <Button look="quiet" icon={Paperclip} label={t("Attach files")} onClick={() => picker.current?.click()} />
+      <QuietButton icon={Paperclip} label={t("Attach files")} onClick={() => picker.current?.click()} />
       <input
         ref={picker}
         type="file"
@@ -206,15 +203,14 @@ export function DraftFiles({ draftId }: { draftId: string }): ReactNode {
   return (
     <div className="row wrap files">
       {files.map((file, index) => (
-        <Button
+        <NameButton
           key={file.key}
           className="chip"
           icon={X}
           label={t("Remove {name}", { name: file.name })}
           onClick={() => changeDraft(draftId, { files: files.toSpliced(index, 1) })}
-        >
-          <span className="clip">{file.name}</span>
-        </Button>
+          text={file.name}
+        />
       ))}
     </div>
   );
@@ -225,14 +221,13 @@ export function Attached({ taskId, media }: { taskId: string; media: Media[] }):
   return (
     <div className="row wrap files">
       {media.map(({ name, path }) => (
-        <Button
+        <NameButton
           key={path}
           className="chip"
           icon={Paperclip}
           onClick={() => showDialog({ title: name, look: "wide", content: <Preview taskId={taskId} path={path} /> })}
-        >
-          <span className="clip">{name}</span>
-        </Button>
+          text={name}
+        />
       ))}
     </div>
   );

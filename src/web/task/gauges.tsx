@@ -1,11 +1,11 @@
 // What a task is doing now, and how much of its context and quota is used.
 
-import { ChevronRight } from "lucide-react";
 import { type ReactElement, type ReactNode, useEffect, useState } from "react";
 import type { Todo } from "../../contract/items.ts";
 import type { Activity, ContextUse, QuotaWindow } from "../../contract/views.ts";
+import { FoldSummary } from "../ui/folds.tsx";
 import { type State, StateIcon } from "../ui/status.tsx";
-import { formatNumber, formatTime, type Phrase, t } from "../words/index.ts";
+import { formatNumber, formatTime, joinFacts, type Phrase, t } from "../words/index.ts";
 
 const QUIET_SECONDS = 3;
 
@@ -60,13 +60,11 @@ export const Quotas = ({ windows }: { windows: QuotaWindow[] }): ReactElement[] 
     <div key={name} className="quota">
       {usedPercent !== null && <meter aria-label={name} max={100} low={70} high={90} optimum={0} value={usedPercent} />}
       <small>
-        {[
+        {joinFacts(
           name,
           usedPercent !== null && `${Math.round(usedPercent)}%`,
           resetsAt && t("resets {time}", { time: formatTime(resetsAt) }),
-        ]
-          .filter(Boolean)
-          .join(" · ")}
+        )}
       </small>
     </div>
   ));
@@ -95,11 +93,10 @@ export function PinnedTodos({ steps }: { steps: Todo[] }): ReactNode {
   if (!next) return null;
   return (
     <details className="todos" aria-label={t("To-do list")}>
-      <summary>
-        <ChevronRight aria-hidden />
+      <FoldSummary>
         <small>{progressOf(steps)}</small>
         <span className="clip grow">{next.text}</span>
-      </summary>
+      </FoldSummary>
       <Steps steps={steps} />
     </details>
   );

@@ -231,9 +231,7 @@ export const Item = memo(function Item(props: Props): ReactNode {
       return <Decision {...item} />;
     case "notice":
       return (
-        <p className={`note ${tones[item.data.topic] ?? ""}`}>
-          <Advice of={{ ...item, ...item.data }} field="text" />
-        </p>
+        <Advice as="p" className={`note ${tones[item.data.topic] ?? ""}`} of={{ ...item, ...item.data }} field="text" />
       );
     default:
       return unhandled(item);

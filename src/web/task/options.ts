@@ -1,6 +1,5 @@
 // A task's options: their fields, which the new-task form shares, and the dialogs that change them.
 
-import { limits } from "../../contract/limits.ts";
 import type { Input, Output } from "../../contract/operations/index.ts";
 import type { ApprovalMode, ModelChoice, Snapshot } from "../../contract/views.ts";
 import { act, read } from "../connection/socket.ts";
@@ -8,14 +7,12 @@ import type { Agent } from "../connection/tasks.ts";
 import { isUsable } from "../connection/tasks.ts";
 import { askFor } from "../ui/dialogs.tsx";
 import type { Option } from "../ui/fields.tsx";
-import { type Field, optionsOf } from "../ui/fields.tsx";
+import { type Field, nameField, optionsByName, optionsOf, translated } from "../ui/fields.tsx";
 import { tell } from "../ui/toasts.tsx";
 import { modePhrases, t } from "../words/index.ts";
 
 export const modeOptions = (offersAuto: boolean): Option[] =>
-  Object.entries(modePhrases)
-    .filter(([mode]) => mode !== "auto" || offersAuto)
-    .map(([mode, phrase]) => [mode, t(phrase)]);
+  translated(modePhrases).filter(([mode]) => mode !== "auto" || offersAuto);
 
 export const modelNamed = (models: ModelChoice[], name: string | undefined): ModelChoice | undefined =>
   models.find(({ id }) => id === name) ?? models.find(({ isDefault }) => isDefault);
@@ -24,11 +21,7 @@ export const modelNamed = (models: ModelChoice[], name: string | undefined): Mod
 export function modelFields(models: ModelChoice[], chosen: string | undefined, unset: string): Field[] {
   if (models.length === 0) return [];
   const efforts = modelNamed(models, chosen)?.efforts ?? [];
-  const model: Field = {
-    name: "model",
-    label: t("Model"),
-    options: [["", unset], ...models.map(({ id, name }): Option => [id, name])],
-  };
+  const model: Field = { name: "model", label: t("Model"), options: [["", unset], ...optionsByName(models)] };
   return efforts.length === 0
     ? [model]
     : [model, { name: "effort", label: t("Effort"), options: [["", unset], ...optionsOf(efforts)] }];
@@ -74,9 +67,7 @@ function askForOne(
 }
 
 export const rename = ({ id: taskId, name: now }: Snapshot): void =>
-  askForOne(t("Rename"), { label: t("Name"), required: true, maxLength: limits.nameCharacters }, now, (name) =>
-    act("task.rename", { taskId, name }),
-  );
+  askForOne(t("Rename"), { ...nameField(), required: true }, now, (name) => act("task.rename", { taskId, name }));
 
 export const allowHost = ({ id: taskId }: Snapshot): void =>
   askForOne(
@@ -114,7 +105,7 @@ export async function chooseModel(task: Snapshot, agents: Agent[]): Promise<void
 }
 
 export function chooseAgent({ id: taskId, agentType: now, plannedAgentType }: Snapshot, agents: Agent[]): void {
-  const options = agents.filter(isUsable).map(({ id, name }): Option => [id, name]);
+  const options = optionsByName(agents.filter(isUsable));
   askForOne(
     t("Change agent"),
     { label: t("Agent"), options, hint: t("It takes over the conversation from the next turn.") },
@@ -131,7 +122,7 @@ export async function chooseAccount({ id: taskId, agentType }: Snapshot): Promis
 }
 
 export async function chooseProject({ id: taskId, projectId }: Snapshot): Promise<void> {
-  const options = (await read("project.list", {})).map(({ id, name }): Option => [id, name]);
+  const options = optionsByName(await read("project.list", {}));
   if (options.length === 0) return tell(t("There are no projects yet. Make one under Projects."), "warning");
   askForOne(
     t("Move to a project"),

@@ -14,11 +14,11 @@ import { AskForm, Requests } from "../inbox/requests.tsx";
 import { usePanelIsOpen } from "../panel/panel-state.ts";
 import { SidePanel } from "../panel/side-panel.tsx";
 import { useKey } from "../shell/shortcuts.tsx";
-import { Button } from "../ui/button.tsx";
+import { IconLink, QuietButton } from "../ui/button.tsx";
 import { Menu } from "../ui/menu.tsx";
 import { Boundary, Empty, Failure, Loading } from "../ui/page.tsx";
 import { StateBadge, toneOf } from "../ui/status.tsx";
-import { modePhrases, t } from "../words/index.ts";
+import { joinFacts, modePhrases, t } from "../words/index.ts";
 import { useTaskActions } from "./actions.tsx";
 import { Composer, Queue } from "./composer.tsx";
 import { Conversation, type TaskView } from "./conversation.tsx";
@@ -84,35 +84,25 @@ function OpenTask({ task, detail, followed }: TaskView): ReactElement {
   return (
     <>
       <header className="bar">
-        <a className="button quiet icon-only on-phone" href="#tasks" aria-label={t("Tasks")}>
-          <ChevronLeft aria-hidden />
-        </a>
+        <IconLink className="on-phone" icon={ChevronLeft} label={t("Tasks")} href="#tasks" />
         <div className="grow">
           <h1 className="clip">{task.name}</h1>
           <small className="clip">
-            {[
+            {joinFacts(
               agent?.name ?? task.agentType,
               task.model,
               mode,
               nextMode,
               task.sandbox && t("In a sandbox"),
               task.worktree?.branch ?? task.directory,
-            ]
-              .filter(Boolean)
-              .join(" · ")}
+            )}
           </small>
         </div>
         <ContextMeter context={task.context} />
         <div role="status">
           <StateBadge state={task.outcome} />
         </div>
-        <Button
-          look="quiet"
-          icon={PanelRight}
-          label={t("Side panel")}
-          aria-pressed={showsPanel}
-          onClick={togglePanel}
-        />
+        <QuietButton icon={PanelRight} label={t("Side panel")} aria-pressed={showsPanel} onClick={togglePanel} />
         <Menu label={t("Task menu")} groups={useTaskActions(task)} />
       </header>
       <div className={`task ${showsPanel ? "with-panel" : ""}`}>
@@ -132,7 +122,7 @@ function OpenTask({ task, detail, followed }: TaskView): ReactElement {
             {planned && (
               <small role="status">
                 {t("Next message: {agent}", {
-                  agent: [planned, task.plannedModel, task.plannedEffort].filter(Boolean).join(" · "),
+                  agent: joinFacts(planned, task.plannedModel, task.plannedEffort),
                 })}
               </small>
             )}

@@ -8,7 +8,7 @@ import { act, read, useRead } from "../connection/socket.ts";
 import { remember } from "../connection/tasks.ts";
 import { go } from "../shell/route.ts";
 import { DialogForm, showDialog } from "../ui/dialogs.tsx";
-import { type Field, Fields, type Values } from "../ui/fields.tsx";
+import { choiceField, Fields, type Values } from "../ui/fields.tsx";
 import { FileList } from "../ui/file-list.tsx";
 import { Loaded } from "../ui/page.tsx";
 import { Caution } from "../ui/said.tsx";
@@ -59,15 +59,11 @@ function RewindForm({ request }: { request: Rewind }): ReactElement {
 
 function RewindTo({ taskId, turn }: { taskId: string; turn: TurnView }): ReactElement {
   const [values, setValues] = useState<Values>({ only: turn.hasCheckpoint ? "" : "conversation" });
-  const parts: Field = {
-    name: "only",
-    label: t("What goes back"),
-    options: [
-      ["", t("The files and the conversation")],
-      ["files", t("Only the files")],
-      ["conversation", t("Only the conversation")],
-    ],
-  };
+  const parts = choiceField("only", t("What goes back"), {
+    "": t("The files and the conversation"),
+    files: t("Only the files"),
+    conversation: t("Only the conversation"),
+  });
   return (
     <div className="stack">
       <Fields fields={[parts]} values={values} onChange={setValues} />

@@ -1,5 +1,6 @@
 import type { LucideIcon } from "lucide-react";
 import { type ComponentProps, type ReactElement, useState } from "react";
+import { t } from "../words/index.ts";
 import { attempt } from "./toasts.tsx";
 
 interface Props extends ComponentProps<"button"> {
@@ -34,3 +35,29 @@ export function Button({ look, icon: Icon, label, run, className = "", children,
     </button>
   );
 }
+
+export const QuietButton = (props: Props): ReactElement => <Button look="quiet" {...props} />;
+
+export const SubmitButton = (props: Props): ReactElement => <Button type="submit" look="primary" {...props} />;
+
+/** For a name of any length, which is cut off at the button's edge. */
+export const NameButton = ({ text, ...rest }: Props & { text: string }): ReactElement => (
+  <Button {...rest}>
+    <span className="clip">{text}</span>
+  </Button>
+);
+
+export const LinkButton = (props: ComponentProps<"a">): ReactElement => <a className="button" {...props} />;
+
+export const IconLink = ({ icon: Icon, label, href, className = "" }: Props & { href: string }): ReactElement => (
+  <a className={`button quiet icon-only ${className}`} href={href} aria-label={label}>
+    {Icon && <Icon aria-hidden />}
+  </a>
+);
+
+export const OnSwitch = ({ isOn, toggle }: { isOn: boolean; toggle(): unknown }): ReactElement => (
+  <label className="row">
+    <input type="checkbox" checked={isOn} onChange={() => attempt(toggle)} />
+    {t("On")}
+  </label>
+);

@@ -6,9 +6,9 @@ import { type ReactElement, type ReactNode, useState } from "react";
 import { create } from "zustand";
 import { discard, useKept } from "../drafts/kept.ts";
 import { t } from "../words/index.ts";
-import { Button } from "./button.tsx";
+import { QuietButton } from "./button.tsx";
 import { editsIn, type Field, Fields, keeping, type Values, valuesIn } from "./fields.tsx";
-import { Form } from "./form.tsx";
+import { Form, FormButtons } from "./form.tsx";
 import type { Action } from "./menu.tsx";
 import { Boundary } from "./page.tsx";
 import { WithCode } from "./said.tsx";
@@ -75,25 +75,28 @@ export function DialogForm({
   }
   return (
     <Form className="stack" submit={finish}>
-      {text && (
-        <p>
-          <WithCode text={text} />
-        </p>
-      )}
+      {text && <WithCode as="p" text={text} />}
       {children}
       {offered.length > 0 && <Fields fields={offered} values={values} onChange={setValues} />}
-      <div className="row end">
-        <Button onClick={cancel}>{t("Cancel")}</Button>
-        <Button type="submit" look={isDangerous ? "danger" : "primary"}>
-          {verb}
-        </Button>
-      </div>
+      <FormButtons cancel={cancel} look={isDangerous ? "danger" : "primary"}>
+        {verb}
+      </FormButtons>
     </Form>
   );
 }
 
 export const askFor = ({ title, ...question }: DialogRequest): void =>
   showDialog({ title, content: <DialogForm {...question} /> });
+
+/** Saves a name only if it was changed. */
+export const askForName = (title: string, field: Field, now: string, save: (name: string) => unknown): void =>
+  askFor({
+    title,
+    verb: t("Save"),
+    fields: [{ ...field, required: true }],
+    initial: { name: now },
+    submit: (_values, { name }) => name && save(name),
+  });
 
 /** A menu's entry that deletes something, once the user has confirmed it. */
 export const deleting = (name: string, consequence: string, submit: () => unknown): Action => ({
@@ -122,7 +125,7 @@ export function DialogHost(): ReactNode {
         >
           <Dialog.Title>{shown.title}</Dialog.Title>
           <Boundary>{shown.content}</Boundary>
-          <Button className="close" look="quiet" icon={X} label={t("Close")} onClick={closeDialog} />
+          <QuietButton className="close" icon={X} label={t("Close")} onClick={closeDialog} />
         </Dialog.Content>
       </Dialog.Overlay>
     </Dialog.Root>

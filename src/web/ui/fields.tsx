@@ -1,6 +1,10 @@
 // Forms as data. Every value is text, and a ticked box is "yes".
-import { createContext, type ReactElement, use, useId } from "react";
+
+import { type ComponentProps, createContext, type ReactElement, use, useId } from "react";
 import { CockpitError } from "../../contract/errors.ts";
+import { limits } from "../../contract/limits.ts";
+import { t } from "../words/index.ts";
+import type { Phrase } from "../words/japanese.ts";
 import { FolderBox } from "./folder-box.tsx";
 import { FailureText } from "./said.tsx";
 
@@ -53,6 +57,19 @@ const FOLDER_CODES = ["directory_not_found", "directory_not_in_project", "not_a_
 
 export const optionsOf = (values: string[]): Option[] => values.map((value) => [value, value]);
 
+export const optionsByName = (things: { id: string; name: string }[]): Option[] =>
+  things.map(({ id, name }) => [id, name]);
+
+export const translated = (phrases: Record<string, Phrase>): Option[] =>
+  Object.entries(phrases).map(([value, phrase]) => [value, t(phrase)]);
+
+/** A choice among fixed values. `labels` has the label of each. */
+export function choiceField(name: string, label: string, labels: Record<string, string>): Field {
+  return { name, label, options: Object.entries(labels) };
+}
+
+export const nameField = (): Field => ({ name: "name", label: t("Name"), maxLength: limits.nameCharacters });
+
 export const linesOf = (text = ""): string[] =>
   text
     .split("\n")
@@ -83,27 +100,23 @@ export const editsIn = (stored: Values, values: Values): Values =>
       .filter(([name, value]) => value !== (stored[name] ?? "")),
   );
 
-function Control({
-  field,
-  value,
-  onChange,
-}: {
-  field: Field;
-  value: string;
-  onChange(value: string): void;
-}): ReactElement {
-  const {
-    label,
-    kind,
-    options,
-    suggestions,
-    hint,
-    placeholder,
-    required,
-    maxLength,
-    isFolder,
-    isCode = isFolder,
-  } = field;
+type SelectProps = ComponentProps<"select"> & { options: Option[] };
+
+export const Select = ({ options, ...rest }: SelectProps): ReactElement => (
+  <select {...rest}>
+    {options.map(([value, label]) => (
+      <option key={value} value={value}>
+        {label}
+      </option>
+    ))}
+  </select>
+);
+
+type Changing<Value> = { onChange(value: Value): void };
+
+function Control({ field, value, onChange }: { field: Field; value: string } & Changing<string>): ReactElement {
+  const { label, kind, options, suggestions, hint, placeholder, required, maxLength, isFolder } = field;
+  const isCode = field.isCode ?? isFolder;
   const id = useId();
   const blame = use(BlameContext);
   const isRefused = blame?.name === field.name;
@@ -127,13 +140,7 @@ function Control({
     ...(isCode && { className: "code", spellCheck: false, autoCapitalize: "off" }),
   };
   const control = options ? (
-    <select {...shared}>
-      {options.map(([offered, text]) => (
-        <option key={offered} value={offered}>
-          {text}
-        </option>
-      ))}
-    </select>
+    <Select {...shared} options={options} />
   ) : kind === "check" ? (
     <input
       {...described}
@@ -183,11 +190,7 @@ export function Fields({
   fields,
   values,
   onChange,
-}: {
-  fields: Field[];
-  values: Values;
-  onChange(values: Values): void;
-}): ReactElement {
+}: { fields: Field[]; values: Values } & Changing<Values>): ReactElement {
   return (
     <div className="fields">
       {fields.map((field) => (

@@ -1,8 +1,9 @@
 // What stands around the text box of a folder: a button to browse, and the recent folders.
+
 import { FolderOpen } from "lucide-react";
 import { lazy, type ReactElement, type ReactNode, useRef, useState } from "react";
 import { t } from "../words/index.ts";
-import { Button } from "./button.tsx";
+import { Button, NameButton } from "./button.tsx";
 import { Boundary } from "./page.tsx";
 
 const FolderBrowser = lazy(() => import("./folder-browser.tsx"));
@@ -54,15 +55,14 @@ export function FolderBox({ value, holdsMany, recent = [], onChange, children }:
       {!isBrowsing && shown.length > 0 && (
         <div className="row wrap">
           {shown.map((path) => (
-            <Button
+            <NameButton
               key={path}
               className="chip"
               title={path}
               aria-pressed={lines.includes(path)}
               onClick={() => choose(path)}
-            >
-              <span className="clip">{shortName(path, shown)}</span>
-            </Button>
+              text={shortName(path, shown)}
+            />
           ))}
         </div>
       )}

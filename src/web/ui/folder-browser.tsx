@@ -1,9 +1,10 @@
 // Walks the folders of the daemon's machine. It opens in place, as its field may be in a dialog already.
+
 import { ArrowUp, Folder, FolderGit2, House } from "lucide-react";
 import { type ReactElement, useRef, useState } from "react";
 import { useRead } from "../connection/socket.ts";
 import { t } from "../words/index.ts";
-import { Button } from "./button.tsx";
+import { Button, QuietButton } from "./button.tsx";
 import { Loaded } from "./page.tsx";
 
 const HOME = "~";
@@ -29,14 +30,13 @@ export default function FolderBrowser({
   return (
     <section ref={frame} className="folder-browser" aria-label={t("Browse")} tabIndex={-1}>
       <div className="row">
-        <Button
-          look="quiet"
+        <QuietButton
           icon={ArrowUp}
           label={t("One folder up")}
           disabled={!parent}
           onClick={() => parent && open(parent)}
         />
-        <Button look="quiet" icon={House} label={t("Home folder")} onClick={() => open(HOME)} />
+        <QuietButton icon={House} label={t("Home folder")} onClick={() => open(HOME)} />
         <code className="grow">{here ?? directory}</code>
       </div>
       <div className="folders">
@@ -44,10 +44,10 @@ export default function FolderBrowser({
           {({ folders, truncated }) => (
             <>
               {folders.map(({ name, path, isRepository }) => (
-                <Button key={name} look="quiet" icon={isRepository ? FolderGit2 : Folder} onClick={() => open(path)}>
+                <QuietButton key={name} icon={isRepository ? FolderGit2 : Folder} onClick={() => open(path)}>
                   <span className="clip">{name}</span>
                   {isRepository && <small aria-hidden>git</small>}
-                </Button>
+                </QuietButton>
               ))}
               {folders.length === 0 && <p className="faint padded">{t("There are no folders in this one.")}</p>}
               {truncated && (

@@ -14,6 +14,13 @@ const states: Record<ItemStatus, State> = {
   cancelled: "cancelled",
 };
 
+export const FoldSummary = ({ children }: { children: ReactNode }): ReactElement => (
+  <summary>
+    <ChevronRight aria-hidden />
+    {children}
+  </summary>
+);
+
 interface FoldProps {
   title: ReactNode;
   status?: ItemStatus | null;
@@ -34,12 +41,11 @@ export function Fold({ title, status, remark, opensItself = false, children }: F
       open={isOpen}
       onToggle={({ currentTarget: { open } }) => open !== isOpen && setChoice(open)}
     >
-      <summary>
-        <ChevronRight aria-hidden />
+      <FoldSummary>
         <span className="clip grow">{title}</span>
         {word && <small className={status === "failed" ? toneOf("failed") : undefined}>{word}</small>}
         {status && <StateIcon state={states[status]} />}
-      </summary>
+      </FoldSummary>
       {isOpen && <div className="stack tight inside">{children}</div>}
     </details>
   );

@@ -1,6 +1,8 @@
 import { type ComponentProps, type KeyboardEvent, type ReactElement, type ReactNode, useState } from "react";
 import { flushSync } from "react-dom";
 import { useKept } from "../drafts/kept.ts";
+import { t } from "../words/index.ts";
+import { Button, SubmitButton } from "./button.tsx";
 import { type Blame, BlameContext, controlToBlame, editsIn, type Values } from "./fields.tsx";
 import { Failure } from "./page.tsx";
 import { tellWarnings } from "./toasts.tsx";
@@ -62,6 +64,17 @@ export function Form({ submit, cancel, children, ...rest }: Props): ReactElement
     </form>
   );
 }
+
+/** Cancel, and the button that submits. */
+export const FormButtons = ({
+  cancel,
+  ...submit
+}: ComponentProps<typeof Button> & { cancel(): void }): ReactElement => (
+  <div className="row end">
+    <Button onClick={cancel}>{t("Cancel")}</Button>
+    <SubmitButton {...submit} />
+  </div>
+);
 
 /**
  * A form's values: the stored ones, with the user's edits on top. Only the edits are kept for `owner`, so an untouched

@@ -1,7 +1,8 @@
 import { Ellipsis } from "lucide-react";
 import { DropdownMenu } from "radix-ui";
 import { type ReactElement, useRef } from "react";
-import { Button } from "./button.tsx";
+import { t } from "../words/index.ts";
+import { QuietButton } from "./button.tsx";
 import { attempt } from "./toasts.tsx";
 
 export interface Action {
@@ -29,7 +30,7 @@ export function Menu({ label, groups }: { label: string; groups: Action[][] }): 
   return (
     <DropdownMenu.Root modal={false}>
       <DropdownMenu.Trigger asChild>
-        <Button ref={trigger} look="quiet" icon={Ellipsis} label={label} />
+        <QuietButton ref={trigger} icon={Ellipsis} label={label} />
       </DropdownMenu.Trigger>
       <DropdownMenu.Portal>
         <DropdownMenu.Content
@@ -62,3 +63,14 @@ export function Menu({ label, groups }: { label: string; groups: Action[][] }): 
     </DropdownMenu.Root>
   );
 }
+
+/** The menu of a list's entry. */
+export const EntryMenu = ({
+  name,
+  actions,
+  remove,
+}: {
+  name: string;
+  actions: Action[];
+  remove: Action;
+}): ReactElement => <Menu label={t("Menu of {name}", { name })} groups={[actions, [remove]]} />;

@@ -1,31 +1,19 @@
 // The parts of a screen, and what it shows in place of its content.
 import type { UseQueryResult } from "@tanstack/react-query";
 import type { LucideIcon } from "lucide-react";
-import { Component, type ReactElement, type ReactNode, Suspense } from "react";
+import { Component, type PropsWithChildren, type ReactElement, type ReactNode, Suspense } from "react";
 import { t } from "../words/index.ts";
 import { Button } from "./button.tsx";
 import { FailureText, WithCode } from "./said.tsx";
 
-export function Empty({
-  icon: Icon,
-  title,
-  text,
-  children,
-}: {
-  icon: LucideIcon;
-  title: string;
-  text?: string;
-  children?: ReactNode;
-}): ReactElement {
+type EmptyProps = PropsWithChildren<{ icon: LucideIcon; title: string; text?: string }>;
+
+export function Empty({ icon: Icon, title, text, children }: EmptyProps): ReactElement {
   return (
     <div className="empty">
       <Icon aria-hidden />
       <h2>{title}</h2>
-      {text && (
-        <p>
-          <WithCode text={text} />
-        </p>
-      )}
+      {text && <WithCode as="p" text={text} />}
       {children}
     </div>
   );
@@ -46,15 +34,21 @@ export function Failure({ error, retry }: { error: unknown; retry?: () => unknow
   );
 }
 
-export function Loaded<Data>({
-  query,
-  children,
-}: {
+interface QueryProps<Data, Shown> {
   query: UseQueryResult<Data>;
-  children: (data: Data) => ReactNode;
-}): ReactNode {
+  children(data: Data): Shown;
+}
+
+export function Loaded<Data>({ query, children }: QueryProps<Data, ReactNode>): ReactNode {
   if (query.error) return <Failure error={query.error} retry={query.refetch} />;
   return query.data === undefined ? <Loading /> : children(query.data);
+}
+
+/** A list of the entries that `children` makes of an answer. `empty` stands in for a list with none. */
+export function LoadedList<Data>(props: QueryProps<Data, ReactElement[]> & { empty?: ReactNode }): ReactNode {
+  const listOf = (entries: ReactElement[]): ReactNode =>
+    (entries.length === 0 && props.empty) || <ul className="list">{entries}</ul>;
+  return <Loaded query={props.query}>{(data) => listOf(props.children(data))}</Loaded>;
 }
 
 /** Wraps a part that loads on demand or may fail to render, so that the rest of the screen stays usable. */
@@ -73,15 +67,13 @@ export class Boundary extends Component<{ children: ReactNode; fallback?: ReactN
   }
 }
 
-export function Page({
-  title,
-  actions,
-  children,
-}: {
+interface TitledProps {
   title: string;
   actions?: ReactNode;
   children: ReactNode;
-}): ReactElement {
+}
+
+export function Page({ title, actions, children }: TitledProps): ReactElement {
   return (
     <>
       <header className="bar">
@@ -95,15 +87,7 @@ export function Page({
   );
 }
 
-export function Section({
-  title,
-  actions,
-  children,
-}: {
-  title: string;
-  actions?: ReactNode;
-  children: ReactNode;
-}): ReactElement {
+export function Section({ title, actions, children }: TitledProps): ReactElement {
   return (
     <section className="stack section" aria-label={title}>
       <div className="row">
@@ -115,16 +99,10 @@ export function Section({
   );
 }
 
+type EntryProps = PropsWithChildren<{ title: ReactNode; detail?: ReactNode }>;
+
 /** One line of a `list`. */
-export function Entry({
-  title,
-  detail,
-  children,
-}: {
-  title: ReactNode;
-  detail?: ReactNode;
-  children?: ReactNode;
-}): ReactElement {
+export function Entry({ title, detail, children }: EntryProps): ReactElement {
   return (
     <li className="row">
       <div className="grow">

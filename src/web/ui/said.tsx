@@ -37,16 +37,22 @@ export function useWorded(said: unknown): Worded {
   return said instanceof Refusal ? words.wordRefusal(said, tasks) : words.wordSaid(said, tasks);
 }
 
+interface Wrapper {
+  /** The element to put around the text, if any. */
+  as?: "p" | "small" | "span";
+  className?: string;
+}
+
 /** Text between backticks is shown as code. */
-export const WithCode = ({ text }: { text: string }): ReactNode =>
+export function WithCode({ text, as: Tag, className }: Wrapper & { text: string }): ReactNode {
   // biome-ignore lint/suspicious/noArrayIndexKey: the parts of one text never move
-  text.split("`").map((part, index) => (index % 2 ? <code key={index}>{part}</code> : part));
+  const parts = text.split("`").map((part, index) => (index % 2 ? <code key={index}>{part}</code> : part));
+  return Tag ? <Tag className={className}>{parts}</Tag> : parts;
+}
 
 export const WordedText = ({ text, detail }: Worded): ReactElement => (
   <div className="worded">
-    <p>
-      <WithCode text={text} />
-    </p>
+    <WithCode as="p" text={text} />
     {detail && (
       <details>
         <summary>{t("Details")}</summary>
@@ -60,15 +66,9 @@ export const WordedText = ({ text, detail }: Worded): ReactElement => (
 export const FailureText = ({ error }: { error: unknown }): ReactElement => <WordedText {...useWorded(error)} />;
 
 /** A field that the daemon sent, in the app's words. `or` stands in for an empty one. */
-export const Advice = <Name extends string>(props: {
-  of: Holding<NoInfer<Name>>;
-  field: Name;
-  or?: string;
-}): ReactNode => <WithCode text={useWorded(saidIn(props.of, props.field) || (props.or ?? "")).text} />;
+export const Advice = <Name extends string>(
+  props: Wrapper & { of: Holding<NoInfer<Name>>; field: Name; or?: string },
+): ReactNode => <WithCode {...props} text={useWorded(saidIn(props.of, props.field) || (props.or ?? "")).text} />;
 
 export const Caution = ({ of }: { of: Warned }): ReactNode =>
-  of.warning && (
-    <small className="tone-warning">
-      <Advice of={of} field="warning" />
-    </small>
-  );
+  of.warning && <Advice as="small" className="tone-warning" of={of} field="warning" />;

@@ -20,6 +20,9 @@ export const t = (phrase: Phrase, values: Record<string, string | number> = {}):
 
 export const formatNumber = (value: number): string => value.toLocaleString(language, { maximumFractionDigits: 2 });
 
+/** Short facts on one line, without those that are absent. */
+export const joinFacts = (...facts: unknown[]): string => facts.filter(Boolean).join(" · ");
+
 export function formatTime(instant: string): string {
   const date = new Date(instant);
   const isToday = date.toDateString() === new Date().toDateString();
