@@ -1,5 +1,3 @@
-// Every open task, and the completed ones that a screen has asked for.
-import { useEffect } from "react";
 import { create } from "zustand";
 import type { TaskEvent, Topic } from "../../contract/events.ts";
 import type { Input, Output } from "../../contract/operations/index.ts";
@@ -23,7 +21,7 @@ export const useTask = (id: string | null | undefined): Snapshot | undefined =>
 /** Streaming moves only the times, and redrawing every list for that would be waste. */
 const looksOf = (task: Snapshot): string => JSON.stringify({ ...task, updatedAt: 0, lastActivityAt: 0 });
 
-export function applyEvents(events: TaskEvent[]): void {
+function applyEvents(events: TaskEvent[]): void {
   const { byId } = useTasks.getState();
   const changes = events.filter(({ taskId, task }) => {
     const known = byId.get(taskId);
@@ -41,7 +39,7 @@ export function remember(tasks: Snapshot[]): void {
   applyEvents(tasks.filter(({ id }) => !byId.has(id)).map((task) => ({ taskId: task.id, task })));
 }
 
-const listTasks = (filter: Input<"task.list">, signal?: AbortSignal): Promise<Snapshot[]> =>
+export const listTasks = (filter: Input<"task.list">, signal?: AbortSignal): Promise<Snapshot[]> =>
   read("task.list", filter, signal) as Promise<Snapshot[]>;
 
 /** After a break in the link, the present state takes the place of the events that were missed. */
@@ -55,22 +53,10 @@ export async function reloadTasks(): Promise<void> {
 }
 
 /** Thousands of tasks take a second to load, which would hold up the one that a link has opened. */
-export async function loadTasksAroundOne(): Promise<void> {
+async function loadTasksAroundOne(): Promise<void> {
   const newest = await listTasks({ limit: FIRST_TASKS }).catch(() => []);
   remember(newest);
   setTimeout(reloadTasks, newest.length < FIRST_TASKS ? 0 : HEAD_START_MS);
-}
-
-/** Brings completed tasks in as well. */
-export function useMoreTasks(filter: Input<"task.list"> | null): void {
-  const link = useLink(({ state }) => state);
-  const wanted = JSON.stringify(filter);
-  useEffect(() => {
-    const leaving = new AbortController();
-    const filter = JSON.parse(wanted);
-    if (filter && link === "online") listTasks(filter, leaving.signal).then(remember, () => {});
-    return () => leaving.abort();
-  }, [wanted, link]);
 }
 
 /** Or until the link changes, as a change may then have been missed. */

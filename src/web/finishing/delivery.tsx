@@ -22,7 +22,7 @@ import { type Phrase, t } from "../words/index.ts";
 import { isOnTarget, useStanding } from "./standing.tsx";
 
 /** A landing goes on by itself, and the task's events say how it ends. */
-export async function land({ id: taskId, name, worktree, verifyCommand }: Snapshot): Promise<void> {
+async function land({ id: taskId, name, worktree, verifyCommand }: Snapshot): Promise<void> {
   const { length: count } = (await read("review.list", { taskId })).comments;
   const steps = verifyCommand
     ? t("The work is committed and merged with the branch. It lands only if `{command}` then passes.", {
@@ -51,7 +51,7 @@ export async function land({ id: taskId, name, worktree, verifyCommand }: Snapsh
   });
 }
 
-export const openPullRequest = ({ id: taskId, name, uiMode }: Snapshot): void =>
+const openPullRequest = ({ id: taskId, name, uiMode }: Snapshot): void =>
   askFor({
     title: t("Open pull request"),
     text: t("The work is committed, and its branch is pushed."),
@@ -71,7 +71,7 @@ export const openPullRequest = ({ id: taskId, name, uiMode }: Snapshot): void =>
       ),
   });
 
-export async function push({ id: taskId }: Snapshot): Promise<unknown> {
+async function push({ id: taskId }: Snapshot): Promise<unknown> {
   const answer = await act("task.push", { taskId });
   refresh("task.status");
   tell(t("Pushed {branch} to {remote}.", { branch: answer.branch, remote: answer.remote }));
@@ -126,13 +126,7 @@ function Obstacles({ conflicts, overlaps, target, ...standing }: Standing): Reac
   );
 }
 
-function Followed({
-  pullRequest,
-  standing,
-}: {
-  pullRequest: PullRequest;
-  standing: Standing | undefined;
-}): ReactElement {
+function Followed({ pullRequest, standing }: { pullRequest: PullRequest; standing?: Standing }): ReactElement {
   const { number, url, state, isFollowed, problem } = pullRequest;
   const comments = standing?.pullRequest?.outsideComments ?? [];
   return (
@@ -166,17 +160,19 @@ function summaryOf(task: Snapshot, standing: Standing): string {
   return parts.filter(Boolean).join(" · ") || t("No changes yet");
 }
 
-function Steps({
-  task,
-  standing,
-  isServing,
-  offersReview,
-}: {
+interface Props {
   task: Snapshot;
-  standing: Standing;
-  isServing: boolean;
-  offersReview: boolean;
-}): ReactElement {
+  /** Under Changes it is brief, and leaves the room to the diff. */
+  isUnderChanges?: boolean;
+}
+
+function useIsServing({ serverTaskId }: Snapshot): boolean {
+  const server = useTask(serverTaskId);
+  return server !== undefined && server.status !== "completed" && server.status !== "error" && !server.needsResume;
+}
+
+function Steps({ task, standing, isUnderChanges }: Props & { standing: Standing }): ReactElement {
+  const isServing = useIsServing(task);
   const { id: taskId, landing, port, pullRequest } = task;
   const isFree = !isInTurn(task);
   const hasWork = isFree && !standing.landed;
@@ -211,7 +207,7 @@ function Steps({
         <Button run={() => act("task.update", { taskId, timeout: 0 })}>{t("Update")}</Button>
       )}
       <div className="row">
-        {hasWork && offersReview && (
+        {hasWork && !isUnderChanges && (
           <Button icon={FileDiff} onClick={() => showChangesOf(taskId)}>
             {t("Review")}
           </Button>
@@ -227,19 +223,10 @@ function Steps({
   );
 }
 
-/** Under Changes it is brief, and leaves the room to the diff. */
-export default function Delivery({
-  task,
-  isUnderChanges = false,
-}: {
-  task: Snapshot;
-  isUnderChanges?: boolean;
-}): ReactNode {
+export default function Delivery({ task, isUnderChanges = false }: Props): ReactNode {
   const { verification, landing, pullRequest } = task;
   const standing = useStanding(task);
-  const server = useTask(task.serverTaskId);
-  const isServing =
-    server !== undefined && server.status !== "completed" && server.status !== "error" && !server.needsResume;
+  const isServing = useIsServing(task);
   const isQuiet = isInTurn(task) && landing?.status !== "running" && !isServing;
   if (isQuiet || !(verification || standing)) return null;
   return (
@@ -248,7 +235,7 @@ export default function Delivery({
       {hasFailed(landing) && !landing?.isRead && <Advice as="p" className="plain" of={landing} field="message" />}
       {standing && <Obstacles {...standing} />}
       {pullRequest && !isUnderChanges && <Followed pullRequest={pullRequest} standing={standing} />}
-      {standing && <Steps task={task} standing={standing} isServing={isServing} offersReview={!isUnderChanges} />}
+      {standing && <Steps task={task} standing={standing} isUnderChanges={isUnderChanges} />}
     </section>
   );
 }

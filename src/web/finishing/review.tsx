@@ -14,13 +14,12 @@ import { Form, FormButtons } from "../ui/form.tsx";
 import { Plain } from "../ui/text.tsx";
 import { t } from "../words/index.ts";
 
+export type LineRange = Omit<LineComment, "id" | "text">;
+
 export const useComments = (taskId: string): LineComment[] =>
   useRead("review.list", { taskId }, UNTIL_EVENT).data?.comments ?? [];
 
-export const describeLines = ({
-  firstLine: first,
-  lastLine: last,
-}: Pick<LineComment, "firstLine" | "lastLine">): string =>
+const describeLines = ({ firstLine: first, lastLine: last }: LineRange): string =>
   first === last ? t("Line {first}", { first }) : t("Lines {first} to {last}", { first, last });
 
 export function Comment({
@@ -82,10 +81,8 @@ export function ReviewBar({ taskId }: { taskId: string }): ReactNode {
   );
 }
 
-export type LineRange = Omit<LineComment, "id" | "text">;
-
 /** A comment that is being typed. Each file of a task has at most one, which is kept until it is added or cancelled. */
-export interface Draft {
+interface Draft {
   /** The keys of the line that was pressed first, and of the one pressed last. */
   ends: [string, string];
   place: LineRange;

@@ -11,7 +11,7 @@ import { Button } from "../ui/button.tsx";
 import { askFor } from "../ui/dialogs.tsx";
 import { type Field, Fields, type Values } from "../ui/fields.tsx";
 import { Empty, Entry, LoadedList, Page, Section } from "../ui/page.tsx";
-import { FailureText, WithCode } from "../ui/said.tsx";
+import { SaidText, WithCode } from "../ui/said.tsx";
 import { StateBadge } from "../ui/status.tsx";
 import { formatTime, joinFacts, t } from "../words/index.ts";
 
@@ -62,9 +62,7 @@ function Startable(): ReactElement {
             <Entry
               key={fleet.path}
               title={fleet.name}
-              detail={
-                fleet.error ? <FailureText error={new Refusal("invalid_fleet", fleet.error)} /> : fleet.description
-              }
+              detail={fleet.error ? <SaidText said={new Refusal("invalid_fleet", fleet.error)} /> : fleet.description}
             >
               <Button icon={Play} disabled={Boolean(fleet.error)} onClick={() => start(fleet, directory)}>
                 {t("Start")}

@@ -6,7 +6,7 @@ import { everyNodeOf, saysMoreThanStatus, stateOfRun } from "../../contract/outc
 import { saidIn } from "../../contract/sentences/said.ts";
 import { act, andThen, useRead } from "../connection/socket.ts";
 import { useTask } from "../connection/tasks.ts";
-import { HoldUps, RunBudget } from "../inbox/hold-ups.tsx";
+import { HoldUps, type NodeInRun, RetryButton, RunBudget } from "../inbox/hold-ups.tsx";
 import { useAsks } from "../inbox/items.ts";
 import { guardPresses } from "../inbox/press-guard.ts";
 import { AskForm, Requests } from "../inbox/requests.tsx";
@@ -24,7 +24,6 @@ import { Prose } from "../ui/text.tsx";
 import { tell } from "../ui/toasts.tsx";
 import { formatTime, t } from "../words/index.ts";
 import { Canvas, stateOfNode } from "./graph.tsx";
-import { type NodeInRun, RetryButton } from "./retry.tsx";
 
 function HistoryLine({ event, ...line }: FleetEvent): ReactNode {
   if (event === "iteration") return t("Round {count}", { count: line.message });
@@ -52,7 +51,7 @@ function ChangedFiles({ taskId }: { taskId: string }): ReactNode {
   ));
 }
 
-export function NodeDetail({ run, node }: NodeInRun): ReactElement {
+function NodeDetail({ run, node }: NodeInRun): ReactElement {
   const task = useTask(node.taskId);
   const ask = useAsks()?.find(({ id }) => id === node.askId);
   const isLive = node.status === "running" && node.type === "gate" && !node.askId;

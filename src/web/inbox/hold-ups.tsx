@@ -1,16 +1,42 @@
-// Why a task does not go on, and what the user can do about it.
+// Why a task or a Fleet run does not go on, and what the user can do about it.
 
 import type { ReactElement, ReactNode } from "react";
 import { reachedBoundOf } from "../../contract/limits.ts";
-import type { FleetRunSummary } from "../../contract/operations/fleet-views.ts";
+import type { FleetNode, FleetRun, FleetRunSummary } from "../../contract/operations/fleet-views.ts";
+import { everyNodeOf } from "../../contract/outcomes.ts";
 import type { FailingJob, Snapshot } from "../../contract/views.ts";
-import { act } from "../connection/socket.ts";
-import { type NodeInRun, RetryButton, useStuckNodeOf } from "../fleet-runs/retry.tsx";
+import { act, useRead } from "../connection/socket.ts";
 import { changeRunBudget, changeTaskBudget, describeBudget } from "../task/budget.ts";
 import { chooseAccount, retryStart } from "../task/options.ts";
 import { Button, LinkButton } from "../ui/button.tsx";
 import { Advice, WordedText } from "../ui/said.tsx";
 import { formatTime, t } from "../words/index.ts";
+
+export interface NodeInRun {
+  run: FleetRun;
+  node: FleetNode;
+}
+
+/** The node that a task worked for, if the run will not go on from it until it is tried again. */
+export function useStuckNodeOf({ id, fleetRunId: runId }: Snapshot): NodeInRun | undefined {
+  const run = useRead("fleet.status", runId ? { runId } : null).data?.run;
+  const node = everyNodeOf(run?.nodes).find(({ taskId, canRetry }) => taskId === id && canRetry);
+  return run && node && { run, node };
+}
+
+/** A run that is held starts no node alone, so the label says what else happens. */
+function labelFor({ run, node }: NodeInRun): string {
+  if (run.status !== "paused" && run.status !== "stopped") return t("Try again");
+  const own = everyNodeOf([node]);
+  const staysPaused = everyNodeOf(run.nodes).some(
+    (other) => other.status === "interrupted" && !own.includes(other) && !everyNodeOf(other.nodes).includes(node),
+  );
+  return staysPaused ? t("Try again when the run resumes") : t("Try again, and go on with the run");
+}
+
+export const RetryButton = ({ run, node }: NodeInRun): ReactElement => (
+  <Button run={() => act("fleet.retry", { runId: run.id, node: node.id })}>{labelFor({ run, node })}</Button>
+);
 
 const SHOWN_HOSTS = 3;
 
@@ -35,11 +61,10 @@ function SpentBudget({ task: { id, budget, budgetOwner } }: { task: Snapshot }):
     ownerId === id && budget
       ? t("Its budget is spent: {amounts}. No turn starts until you raise it.", { amounts: describeBudget(budget) })
       : t("The budget that it shares is spent. No turn starts until you raise it.");
+  const change = budgetOwner?.kind === "fleet" ? changeRunBudget : changeTaskBudget;
   return (
     <Line text={text}>
-      <Button run={() => (budgetOwner?.kind === "fleet" ? changeRunBudget : changeTaskBudget)(ownerId)}>
-        {t("Raise the budget")}
-      </Button>
+      <Button run={() => change(ownerId)}>{t("Raise the budget")}</Button>
     </Line>
   );
 }

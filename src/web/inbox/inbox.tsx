@@ -1,5 +1,5 @@
 import type { UseQueryResult } from "@tanstack/react-query";
-import { Check, CheckCheck, Inbox as InboxIcon, Plus } from "lucide-react";
+import { Check, CheckCheck, Inbox as InboxIcon } from "lucide-react";
 import { type ReactElement, type ReactNode, useState } from "react";
 import type { Autorun } from "../../contract/operations/autoruns.ts";
 import type { Waited } from "../../contract/operations/waiting.ts";
@@ -9,18 +9,17 @@ import type { Report, Snapshot } from "../../contract/views.ts";
 import { act, UNTIL_EVENT, useRead } from "../connection/socket.ts";
 import { isUsable, reloadTasks, useAgents, useTask, useTasks } from "../connection/tasks.ts";
 import { LazyDelivery } from "../finishing/lazy-delivery.tsx";
-import { RetryButton } from "../fleet-runs/retry.tsx";
 import { Recovery } from "../morning/recovery.tsx";
 import { go } from "../shell/route.ts";
 import { Composer } from "../task/composer.tsx";
-import { Button, LinkButton, QuietButton } from "../ui/button.tsx";
+import { AddButton, Button, LinkButton, QuietButton } from "../ui/button.tsx";
 import { Code } from "../ui/code.tsx";
 import { Empty, Failure, Loaded, Loading, Page } from "../ui/page.tsx";
 import { Advice, useWorded } from "../ui/said.tsx";
 import { StateBadge, toneOf } from "../ui/status.tsx";
 import { Prose } from "../ui/text.tsx";
 import { formatTime, t } from "../words/index.ts";
-import { HoldUps, JobFailure, RunBudget, Stoppage } from "./hold-ups.tsx";
+import { HoldUps, JobFailure, RetryButton, RunBudget, Stoppage } from "./hold-ups.tsx";
 import { type InboxItem, markRead } from "./items.ts";
 import { NoAgent } from "./no-agent.tsx";
 import { guardPresses } from "./press-guard.ts";
@@ -144,7 +143,7 @@ function useHeading(item: InboxItem): { name: string; href?: string } {
   return { name: title ?? task?.name ?? t("Notice"), href: owner ? `#task/${owner}` : undefined };
 }
 
-export function InboxCard({ item }: { item: InboxItem }): ReactElement {
+function InboxCard({ item }: { item: InboxItem }): ReactElement {
   const { name, href } = useHeading(item);
   const mustBeAnswered = ["approval", "question", "ask", "paused", "budget", "stalled", "stuck"].includes(item.kind);
   const isAboutWork = "task" in item && (item.kind === "result" || item.kind === "error");
@@ -175,9 +174,9 @@ function AllClear(): ReactElement {
       : t("Approvals, questions and results will show here.");
   return (
     <Empty icon={InboxIcon} title={t("Nothing needs you")} text={text}>
-      <Button look="primary" icon={Plus} onClick={() => go("new")}>
+      <AddButton look="primary" onClick={() => go("new")}>
         {t("New task")}
-      </Button>
+      </AddButton>
     </Empty>
   );
 }

@@ -15,8 +15,12 @@ const install = async (): Promise<object> =>
 
 const isSwitchedOff = ({ id, installed, enabled }: Agent): boolean => id !== "terminal" && installed && !enabled;
 
-export const InstallButton = ({ agent }: { agent: Agent }): ReactElement | false =>
-  agent.id === "cockpit" && !agent.installed && <Button run={install}>{t("Install")}</Button>;
+/** An agent with the daemon's advice on it. `or` stands in for no advice. */
+export const AgentEntry = ({ agent, or }: { agent: Agent; or?: string }): ReactElement => (
+  <Entry title={agent.name} detail={<Advice of={agent} field="advice" or={or} />}>
+    {agent.id === "cockpit" && !agent.installed && <Button run={install}>{t("Install")}</Button>}
+  </Entry>
+);
 
 export function NoAgent({ agents }: { agents: Agent[] }): ReactElement {
   const switchedOff = agents.filter(isSwitchedOff);
@@ -42,13 +46,7 @@ export function NoAgent({ agents }: { agents: Agent[] }): ReactElement {
             </Button>
           </Entry>
         ))}
-        {agents
-          .filter(({ installed }) => !installed)
-          .map((agent) => (
-            <Entry key={agent.id} title={agent.name} detail={<Advice of={agent} field="advice" />}>
-              <InstallButton agent={agent} />
-            </Entry>
-          ))}
+        {agents.map((agent) => !agent.installed && <AgentEntry key={agent.id} agent={agent} />)}
       </ul>
     </>
   );

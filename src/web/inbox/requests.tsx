@@ -14,12 +14,12 @@ import { Form } from "../ui/form.tsx";
 import { Prose } from "../ui/text.tsx";
 import { t } from "../words/index.ts";
 
-export interface Picked {
+interface Picked {
   choices: string[];
   text: string;
 }
 
-export const NOTHING_PICKED: Picked = { choices: [], text: "" };
+const NOTHING_PICKED: Picked = { choices: [], text: "" };
 
 interface ChoicesProps {
   label: string;
@@ -33,7 +33,7 @@ interface ChoicesProps {
 }
 
 /** A choice and text go together. Pressing the chosen option again takes it back, to answer in words alone. */
-export function Choices({
+function Choices({
   label,
   options,
   isMultiple,

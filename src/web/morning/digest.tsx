@@ -8,7 +8,8 @@ import type { Outcome } from "../../contract/views.ts";
 import { literal } from "../../helpers/text.ts";
 import { useRead } from "../connection/socket.ts";
 import { Button, QuietButton } from "../ui/button.tsx";
-import { Select, translated } from "../ui/fields.tsx";
+import { translated } from "../ui/choices.ts";
+import { Select } from "../ui/fields.tsx";
 import { Empty, Loaded, Page, Section } from "../ui/page.tsx";
 import { useWorded, WithCode } from "../ui/said.tsx";
 import { StateBadge } from "../ui/status.tsx";
@@ -21,6 +22,8 @@ const REREAD_MS = 15_000;
 const PAGE = 100;
 
 const periods = { "12h": "Last 12 hours", "24h": "Last 24 hours", "3d": "Last 3 days", "7d": "Last 7 days" } as const;
+
+type TaskOrRun = DigestWork & Partial<DigestTask>;
 
 const screens = { task: "task", run: "fleet", autorun: "schedules" };
 const verdicts = {
@@ -52,14 +55,7 @@ function Detail({ said }: { said: Said }): ReactNode {
   return text && <WithCode as="p" className="plain few-lines" text={text} />;
 }
 
-function factsOf({
-  agentType,
-  verification,
-  changes,
-  landed,
-  seconds,
-  costUsd,
-}: DigestWork & Partial<DigestTask>): string {
+function factsOf({ agentType, verification, changes, landed, seconds, costUsd }: TaskOrRun): string {
   const files = changes?.files
     ? `${t("Files: {count}", { count: changes.files })} +${changes.additions} −${changes.deletions}`
     : t("No changes");
@@ -74,7 +70,7 @@ function factsOf({
   );
 }
 
-function Work({ work, isToldAbove }: { work: DigestWork & Partial<DigestTask>; isToldAbove: boolean }): ReactElement {
+function Work({ work, isToldAbove }: { work: TaskOrRun; isToldAbove: boolean }): ReactElement {
   const { agentType, parentMasterId, fleetRunId, queuePosition, answer } = work;
   const inLine = queuePosition && t("Its turn is number {position} in line.", { position: queuePosition });
   return (

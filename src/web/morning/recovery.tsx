@@ -1,7 +1,6 @@
 // The one button that brings back all that a reboot cut off.
 import { RotateCcw } from "lucide-react";
 import type { ReactNode } from "react";
-import type { Loss } from "../../contract/operations/morning.ts";
 import { joinWith, saidIn } from "../../contract/sentences/said.ts";
 import { act, UNTIL_EVENT, useRead } from "../connection/socket.ts";
 import { hasLostProcess, useTasks } from "../connection/tasks.ts";
@@ -16,15 +15,11 @@ async function recoverAll(): Promise<void> {
   if (left.length === 0) tell(saidIn(answer, "warning") || t("Everything was resumed."));
 }
 
-/** Those that the button would resume. */
-export function useLosses(): Loss[] {
+export function Recovery(): ReactNode {
   const mayBeAny = useTasks(({ byId }) => [...byId.values()].some(hasLostProcess));
   const { data } = useRead("recover.list", mayBeAny ? {} : null, UNTIL_EVENT);
-  return data?.cutOff.filter(({ problem }) => !problem) ?? [];
-}
-
-export function Recovery(): ReactNode {
-  const losses = useLosses();
+  // Only those that the button would resume.
+  const losses = data?.cutOff.filter(({ problem }) => !problem) ?? [];
   if (losses.length === 0) return null;
   return (
     <section className="card row wrap tone-warning" aria-label={t("Cut off")}>

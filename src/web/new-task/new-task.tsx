@@ -1,4 +1,4 @@
-import { type UseQueryResult, useQuery } from "@tanstack/react-query";
+import { useQuery } from "@tanstack/react-query";
 import { type ReactElement, useState } from "react";
 import { create } from "zustand";
 import { persist } from "zustand/middleware";
@@ -105,19 +105,16 @@ function valuesFrom({ directory, worktree, status }: Snapshot, isFork: boolean):
   return { place, directory: worktree.repository, worktree: "yes" };
 }
 
-function useSource(taskId: string | undefined): UseQueryResult<{ source: Snapshot; options: Values } | null> {
-  async function queryFn(): Promise<{ source: Snapshot; options: Values } | null> {
-    if (!taskId) return null;
-    const source = await read("task.get", { taskId, turns: 0, maxLines: 0 });
-    return { source, options: (await optionsOfSource(source)) as Values };
-  }
-  return useQuery({ queryKey: ["source", { taskId }], queryFn, gcTime: 0 });
+async function readSource(taskId: string | undefined): Promise<{ source?: Snapshot; options?: Values }> {
+  if (!taskId) return {};
+  const source = await read("task.get", { taskId, turns: 0, maxLines: 0 });
+  return { source, options: (await optionsOfSource(source)) as Values };
 }
 
 export function NewTask(origin: Origin): ReactElement {
   const isFork = Boolean(origin.forkFrom);
   const sourceId = origin.forkFrom ?? origin.parentTaskId;
-  const from = useSource(sourceId);
+  const from = useQuery({ queryKey: ["source", { taskId: sourceId }], queryFn: () => readSource(sourceId), gcTime: 0 });
   const agents = useRead("agents.list", { quick: true }, UNTIL_EVENT);
   const projects = useRead("project.list", {}, UNTIL_EVENT);
   const usual = useRead("settings.get", { key: "defaultAgent" }, { gcTime: 0 });

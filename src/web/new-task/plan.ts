@@ -4,24 +4,11 @@ import { type Ability, abilitiesIn } from "../../contract/abilities.ts";
 import type { Input, Output } from "../../contract/operations/index.ts";
 import type { ModelChoice, Project, Snapshot } from "../../contract/views.ts";
 import { UNTIL_EVENT, useRead } from "../connection/socket.ts";
-import type { Agent } from "../connection/tasks.ts";
-import { isUsable } from "../connection/tasks.ts";
+import { type Agent, isUsable } from "../connection/tasks.ts";
 import { boundsIn, budgetFields } from "../task/budget.ts";
 import { accountField, identityField, modelFields, modelNamed, modeOptions } from "../task/options.ts";
-import type { Option } from "../ui/fields.tsx";
-import {
-  choiceField,
-  type Field,
-  keeping,
-  linesOf,
-  nameField,
-  optionsByName,
-  optionsOf,
-  translated,
-  type Values,
-  valueIn,
-  valuesIn,
-} from "../ui/fields.tsx";
+import { choiceField, keeping, type Option, optionsByName, optionsOf, translated } from "../ui/choices.ts";
+import { type Field, linesOf, nameField, type Values, valueIn, valuesIn } from "../ui/fields.tsx";
 import { t } from "../words/index.ts";
 
 /** Chosen so that it cannot clash with an agent's id. */
@@ -42,7 +29,7 @@ export interface Offer {
   stored: Values;
 }
 
-export interface Plan {
+interface Plan {
   main: Field[];
   more: Field[];
   takesFiles: boolean;
@@ -50,7 +37,7 @@ export interface Plan {
   input: Input<"task.create">;
 }
 
-export function agentField({ agents, isFork, stored }: Pick<Offer, "agents" | "isFork" | "stored">): Field {
+function agentField({ agents, isFork, stored }: Pick<Offer, "agents" | "isFork" | "stored">): Field {
   const usable = optionsByName(agents.filter(isUsable));
   const auto: Option[] = usable.length > 0 ? [[AUTO, t("Auto")]] : [];
   const options: Option[] = isFork ? usable : [...usable, ...auto, ["terminal", t("Terminal")]];

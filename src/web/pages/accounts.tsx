@@ -1,21 +1,19 @@
-import { Plus, RefreshCw } from "lucide-react";
+import { RefreshCw } from "lucide-react";
 import type { ReactElement } from "react";
 import type { Output } from "../../contract/operations/index.ts";
 import { TASK_ID_VARIABLE } from "../../contract/variables.ts";
 import { quoteForShell } from "../../helpers/text.ts";
 import { act, refresh, UNTIL_EVENT, useRead } from "../connection/socket.ts";
-import type { Agent } from "../connection/tasks.ts";
-import { isUsable } from "../connection/tasks.ts";
-import { InstallButton } from "../inbox/no-agent.tsx";
+import { type Agent, isUsable } from "../connection/tasks.ts";
+import { AgentEntry } from "../inbox/no-agent.tsx";
 import { go } from "../shell/route.ts";
 import { Quotas } from "../task/gauges.tsx";
 import { accountField } from "../task/options.ts";
-import { Button, QuietButton } from "../ui/button.tsx";
+import { AddButton, Button, QuietButton } from "../ui/button.tsx";
 import { askForName, deleting } from "../ui/dialogs.tsx";
 import { type Field, Fields } from "../ui/fields.tsx";
 import { EntryMenu } from "../ui/menu.tsx";
 import { Entry, Loaded, Page, Section } from "../ui/page.tsx";
-import { Advice } from "../ui/said.tsx";
 import { attempt } from "../ui/toasts.tsx";
 import { formatTime, t } from "../words/index.ts";
 
@@ -83,9 +81,9 @@ function AgentAccounts({ agent }: { agent: Agent }): ReactElement {
   const known = useRead("accounts.list", { agentType, quick: true }, { refetchInterval: RESET_CHECK_MS });
   const create = (name: string): unknown => act("accounts.create", { agentType, name }).then(() => refresh("usage"));
   const add = (
-    <QuietButton icon={Plus} onClick={() => askForName(t("New account"), accountName(), "", create)}>
+    <AddButton look="quiet" onClick={() => askForName(t("New account"), accountName(), "", create)}>
       {t("New account")}
-    </QuietButton>
+    </AddButton>
   );
   return (
     <Section title={agent.name} actions={add}>
@@ -125,17 +123,9 @@ export default function Accounts(): ReactElement {
             ))}
             <Section title={t("Other agents")}>
               <ul className="list">
-                {agents
-                  .filter((agent) => !hasAccounts(agent))
-                  .map((agent) => (
-                    <Entry
-                      key={agent.id}
-                      title={agent.name}
-                      detail={<Advice of={agent} field="advice" or={t("Installed")} />}
-                    >
-                      <InstallButton agent={agent} />
-                    </Entry>
-                  ))}
+                {agents.map(
+                  (agent) => !hasAccounts(agent) && <AgentEntry key={agent.id} agent={agent} or={t("Installed")} />,
+                )}
               </ul>
             </Section>
           </>

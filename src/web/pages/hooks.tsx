@@ -1,16 +1,17 @@
-import { Plus, Webhook } from "lucide-react";
+import { Webhook } from "lucide-react";
 import { type ReactElement, use } from "react";
 import stripAnsi from "strip-ansi";
 import type { Hook, HookEventName, HookFilters, HookOption, HookRun } from "../../contract/operations/hooks.ts";
 import type { Input } from "../../contract/operations/index.ts";
 import { saidIn } from "../../contract/sentences/said.ts";
+import type { Project } from "../../contract/views.ts";
 import { act, read, UNTIL_EVENT, useRead } from "../connection/socket.ts";
-import { useAgents } from "../connection/tasks.ts";
-import { Button, OnSwitch } from "../ui/button.tsx";
+import { type Agent, useAgents } from "../connection/tasks.ts";
+import { AddButton, OnSwitch } from "../ui/button.tsx";
+import { keeping, type Option, optionsByName, optionsOf, translated } from "../ui/choices.ts";
 import { Code } from "../ui/code.tsx";
 import { askFor, deleting, showDialog } from "../ui/dialogs.tsx";
-import type { Option } from "../ui/fields.tsx";
-import { type Field, keeping, nameField, optionsByName, optionsOf, translated, type Values } from "../ui/fields.tsx";
+import { type Field, nameField, type Values } from "../ui/fields.tsx";
 import { FoldSummary } from "../ui/folds.tsx";
 import { EntryMenu } from "../ui/menu.tsx";
 import { Empty, Entry, Failure, LoadedList, Page, Section } from "../ui/page.tsx";
@@ -18,7 +19,7 @@ import { useWorded } from "../ui/said.tsx";
 import { type State, StateBadge, StateIcon } from "../ui/status.tsx";
 import { formatTime, joinFacts, type Phrase, t } from "../words/index.ts";
 
-export const eventPhrases: Record<HookEventName, Phrase> = {
+const eventPhrases: Record<HookEventName, Phrase> = {
   "task.waiting": "A task waits",
   "task.error": "A task fails",
   "task.completed": "A task is completed",
@@ -33,7 +34,7 @@ export const eventPhrases: Record<HookEventName, Phrase> = {
   "app.quit": "Cockpit stops",
 };
 
-export const reasonPhrases: Record<NonNullable<HookFilters["waitingReason"]>, Phrase> = {
+const reasonPhrases: Record<NonNullable<HookFilters["waitingReason"]>, Phrase> = {
   turn_complete: "New result",
   permission: "Needs approval",
   question: "Has a question",
@@ -43,15 +44,16 @@ export const reasonPhrases: Record<NonNullable<HookFilters["waitingReason"]>, Ph
   unknown: "Ready",
 };
 
-function fieldsFor(event: string, hook: Hook | undefined, projects: Option[], agents: Option[]): Field[] {
+function fieldsFor(event: string, hook: Hook | undefined, projects: Project[], agents: Agent[]): Field[] {
   const any: Option = ["", t("Any")];
-  const project: Field = { name: "project", label: t("Project"), options: [any, ...projects] };
+  const project: Field = { name: "project", label: t("Project"), options: [any, ...optionsByName(projects)] };
+  const agent = { name: "agentType", label: t("Agent"), options: [any, ...optionsOf(agents.map(({ id }) => id))] };
   const byPlace: Field[] = [
     keeping(project, hook?.filters.projectId, t("A deleted project")),
     { name: "directory", label: t("Only in this folder"), isFolder: true },
   ];
   const byTask: Field[] = [
-    keeping({ name: "agentType", label: t("Agent"), options: [any, ...agents] }, hook?.filters.agentType),
+    keeping(agent, hook?.filters.agentType),
     { name: "child", label: t("Tasks"), options: [any, ["false", t("Top-level only")], ["true", t("Children only")]] },
   ];
   return [
@@ -99,12 +101,12 @@ function inputFrom({ timeout, child, ...texts }: Values): Omit<Input<"hooks.upda
   };
 }
 
-export async function editHook(hook?: Hook): Promise<void> {
+async function editHook(hook?: Hook): Promise<void> {
   const [projects, agents] = await Promise.all([read("project.list", {}), read("agents.list", { quick: true })]);
   askFor({
     title: hook ? t("Edit") : t("New hook"),
     verb: t("Save"),
-    fields: ({ event = "" }) => fieldsFor(event, hook, optionsByName(projects), optionsOf(agents.map(({ id }) => id))),
+    fields: ({ event = "" }) => fieldsFor(event, hook, projects, agents),
     initial: hook ? valuesOf(hook) : { event: "task.waiting", timeout: "60" },
     submit(values, edits) {
       if (!hook) return act("hooks.add", inputFrom(values) as Input<"hooks.add">);
@@ -222,11 +224,7 @@ function Runs({ hooks }: { hooks: Hook[] }): ReactElement | null {
 }
 
 export default function Hooks(): ReactElement {
-  const add = (
-    <Button icon={Plus} run={() => editHook()}>
-      {t("New hook")}
-    </Button>
-  );
+  const add = <AddButton run={() => editHook()}>{t("New hook")}</AddButton>;
   const query = useRead("hooks.list", {});
   const text = t("A hook runs a command of yours when a task waits, fails or ends.");
   return (

@@ -1,8 +1,8 @@
-import { Folders, Plus } from "lucide-react";
+import { Folders } from "lucide-react";
 import type { ReactElement } from "react";
 import type { Project } from "../../contract/views.ts";
 import { act, useRead } from "../connection/socket.ts";
-import { Button } from "../ui/button.tsx";
+import { AddButton } from "../ui/button.tsx";
 import { askFor, deleting } from "../ui/dialogs.tsx";
 import { linesOf, nameField } from "../ui/fields.tsx";
 import { EntryMenu } from "../ui/menu.tsx";
@@ -43,11 +43,7 @@ function ProjectEntry({ project }: { project: Project }): ReactElement {
 }
 
 export default function Projects(): ReactElement {
-  const add = (
-    <Button icon={Plus} onClick={() => edit()}>
-      {t("New project")}
-    </Button>
-  );
+  const add = <AddButton onClick={() => edit()}>{t("New project")}</AddButton>;
   const text = t("A project is a named group of folders. Tasks in them are listed together.");
   const empty = <Empty icon={Folders} title={t("No projects yet")} text={text} />;
   return (

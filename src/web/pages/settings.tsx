@@ -1,22 +1,97 @@
+import { Pencil, QrCode } from "lucide-react";
 import type { ReactElement } from "react";
+import { renderSVG } from "uqr";
 import { create } from "zustand";
 import type { Input } from "../../contract/operations/index.ts";
+import type { Device } from "../../contract/operations/web.ts";
+import { useSession } from "../connection/session.ts";
 import { act, useRead } from "../connection/socket.ts";
 import { type Agent, useAgents } from "../connection/tasks.ts";
 import { discard } from "../drafts/kept.ts";
 import { setNotifying } from "../shell/notifications.ts";
 import { type Preferences, usePreferences } from "../shell/preferences.ts";
 import { modeOptions } from "../task/options.ts";
-import { Button, SubmitButton } from "../ui/button.tsx";
-import type { Option } from "../ui/fields.tsx";
-import { choiceField, type Field, Fields, keeping, linesOf, optionsByName, type Values } from "../ui/fields.tsx";
+import { Button, QuietButton, SubmitButton } from "../ui/button.tsx";
+import { choiceField, keeping, type Option, optionsByName } from "../ui/choices.ts";
+import { Code } from "../ui/code.tsx";
+import { askFor, askForName, closeDialog, showDialog } from "../ui/dialogs.tsx";
+import { type Field, Fields, linesOf, nameField, type Values } from "../ui/fields.tsx";
 import { Form, useEdits } from "../ui/form.tsx";
-import { Loaded, Page, Section } from "../ui/page.tsx";
+import { Entry, Loaded, LoadedList, Page, Section } from "../ui/page.tsx";
 import { attempt, tell } from "../ui/toasts.tsx";
-import { t } from "../words/index.ts";
-import { Devices } from "./devices.tsx";
+import { formatTime, t } from "../words/index.ts";
 
-export interface SettingField extends Field {
+async function showLink(origin: string): Promise<void> {
+  const { url } = await act("web.link", { origin });
+  const content = (
+    <div className="stack">
+      <img
+        className="qr"
+        src={`data:image/svg+xml,${encodeURIComponent(renderSVG(url, { border: 2 }))}`}
+        alt={t("Sign-in link")}
+      />
+      <Code text={url} />
+      <p>{t("The link signs one browser in, within five minutes.")}</p>
+    </div>
+  );
+  showDialog({ title: t("Sign-in link"), content });
+}
+
+const rename = ({ id: deviceId, name: now }: Device): void =>
+  askForName(t("Rename"), nameField(), now, (name) => act("web.rename", { deviceId, name }));
+
+const signOut = ({ id, name }: Device): void =>
+  askFor({
+    title: name,
+    text: t("It is signed out at once, and needs a new link to come back."),
+    verb: t("Sign out"),
+    isDangerous: true,
+    submit() {
+      // Revoking this very device closes its connection, so no answer will come.
+      if (id === useSession.getState().credential?.deviceId) closeDialog();
+      return act("web.revoke", { deviceId: id });
+    },
+  });
+
+function Devices({ origins }: { origins: string[] }): ReactElement {
+  const ownId = useSession(({ credential }) => credential?.deviceId);
+  return (
+    <Section title={t("Devices")}>
+      <LoadedList query={useRead("web.devices", {})}>
+        {({ devices }) =>
+          devices.map((device) => (
+            <Entry
+              key={device.id}
+              title={device.name}
+              detail={`${device.id === ownId ? t("This device") : formatTime(device.lastSeenAt)} · ${device.origin}`}
+            >
+              <QuietButton
+                icon={Pencil}
+                label={t("Rename {name}", { name: device.name })}
+                onClick={() => rename(device)}
+              />
+              <Button onClick={() => signOut(device)}>{t("Sign out")}</Button>
+            </Entry>
+          ))
+        }
+      </LoadedList>
+      {origins.length === 0 && (
+        <p className="faint">
+          {t("To add a phone, put a TLS front before this port, and enter its address under Remote use.")}
+        </p>
+      )}
+      <div className="row wrap">
+        {origins.map((origin) => (
+          <Button key={origin} icon={QrCode} run={() => showLink(origin)}>
+            {t("Add a device through {host}", { host: new URL(origin).host })}
+          </Button>
+        ))}
+      </div>
+    </Section>
+  );
+}
+
+interface SettingField extends Field {
   /** The value is a list, with one entry to a line. */
   holds?: "list";
   /** The setting is an object, and this field is one of its members. */
@@ -25,7 +100,7 @@ export interface SettingField extends Field {
   resets?: string;
 }
 
-export const API_KEY = "cockpitAgent.apiKey";
+const API_KEY = "cockpitAgent.apiKey";
 const ENDPOINT = "smartRouting.endpoint";
 
 const ofEndpoint = (name: string, label: string): SettingField => ({
@@ -34,10 +109,8 @@ const ofEndpoint = (name: string, label: string): SettingField => ({
   member: [ENDPOINT, name],
 });
 
-export function settingSections(
-  agents: Agent[],
-  stored: Record<string, unknown>,
-): [title: string, fields: SettingField[]][] {
+/** The fields of each section, by its title. */
+function settingSections(agents: Agent[], stored: Record<string, unknown>): Record<string, SettingField[]> {
   const others = agents.filter(({ id }) => id !== "terminal");
   const agentOptions: Option[] = [["", t("Default")], ...optionsByName(others)];
   const agentField = (name: string, label: string): Field =>
@@ -50,82 +123,63 @@ export function settingSections(
   };
   const bound = { kind: "number", placeholder: t("No limit") } as const;
   const listOf = (placeholder: string) => ({ kind: "lines", holds: "list", isCode: true, placeholder }) as const;
-  return [
-    [
-      t("Tasks"),
-      [
-        agentField("defaultAgent", t("Agent")),
-        { name: "defaultApprovalMode", label: t("Approval mode"), options: modeOptions(true) },
-        { name: "idle.parkAfterSeconds", label: t("Stop an idle agent after (s)"), kind: "number" },
-        { name: "timeouts.startSeconds", label: t("Wait for a start (s)"), kind: "number" },
-        { name: "timeouts.cancelSeconds", label: t("Wait for a cancel (s)"), kind: "number" },
-        { name: "timeouts.checkpointSeconds", label: t("Wait for a checkpoint (s)"), kind: "number" },
-        { name: "timeouts.verifySeconds", label: t("Wait for a verification (s)"), kind: "number" },
-        { name: "pullRequests.pollSeconds", label: t("Read a followed pull request every (s)"), kind: "number" },
-        { name: "accounts.continueAfterReset", label: t("Go on when a spent quota resets"), kind: "check" },
-        { name: "keepAwake", label: t("Keep the computer awake while a task runs"), kind: "check" },
-      ],
+  return {
+    [t("Tasks")]: [
+      agentField("defaultAgent", t("Agent")),
+      { name: "defaultApprovalMode", label: t("Approval mode"), options: modeOptions(true) },
+      { name: "idle.parkAfterSeconds", label: t("Stop an idle agent after (s)"), kind: "number" },
+      { name: "timeouts.startSeconds", label: t("Wait for a start (s)"), kind: "number" },
+      { name: "timeouts.cancelSeconds", label: t("Wait for a cancel (s)"), kind: "number" },
+      { name: "timeouts.checkpointSeconds", label: t("Wait for a checkpoint (s)"), kind: "number" },
+      { name: "timeouts.verifySeconds", label: t("Wait for a verification (s)"), kind: "number" },
+      { name: "pullRequests.pollSeconds", label: t("Read a followed pull request every (s)"), kind: "number" },
+      { name: "accounts.continueAfterReset", label: t("Go on when a spent quota resets"), kind: "check" },
+      { name: "keepAwake", label: t("Keep the computer awake while a task runs"), kind: "check" },
     ],
-    [
-      t("Limits"),
-      [
-        { name: "limits.runningTurns", label: t("Turns that work at once"), ...bound },
-        { name: "limits.depth", label: t("Generations of children"), ...bound },
-        { name: "limits.openDescendants", label: t("Open descendants of a task"), ...bound },
-        { name: "timeouts.stallSeconds", label: t("Mark a silent turn after (s)"), kind: "number" },
-      ],
+    [t("Limits")]: [
+      { name: "limits.runningTurns", label: t("Turns that work at once"), ...bound },
+      { name: "limits.depth", label: t("Generations of children"), ...bound },
+      { name: "limits.openDescendants", label: t("Open descendants of a task"), ...bound },
+      { name: "timeouts.stallSeconds", label: t("Mark a silent turn after (s)"), kind: "number" },
     ],
-    [
-      t("Sandbox"),
-      [
-        { name: "defaultSandbox", label: t("Run new tasks in a sandbox"), kind: "check" },
-        { name: "sandbox.allowedHosts", label: t("Hosts that every sandbox may reach"), ...listOf("*.example.com") },
-      ],
+    [t("Sandbox")]: [
+      { name: "defaultSandbox", label: t("Run new tasks in a sandbox"), kind: "check" },
+      { name: "sandbox.allowedHosts", label: t("Hosts that every sandbox may reach"), ...listOf("*.example.com") },
     ],
-    [t("Agents"), others.map(({ id, name }) => ({ name: `agents.${id}.enabled`, label: name, kind: "check" }))],
-    [
-      t("Smart routing"),
-      [
-        agentField("smartRouting.agent", t("The agent that chooses")),
-        { name: "smartRouting.policy", label: t("What it should weigh"), kind: "lines" },
-        {
-          ...ofEndpoint("baseUrl", t("Or a server that chooses")),
-          isCode: true,
-          placeholder: "http://localhost:1234/v1",
-        },
-        ofEndpoint("model", t("The server's model")),
-        ofEndpoint("apiKeyEnv", t("The variable that holds its key")),
-      ],
+    [t("Agents")]: others.map(({ id, name }) => ({ name: `agents.${id}.enabled`, label: name, kind: "check" })),
+    [t("Smart routing")]: [
+      agentField("smartRouting.agent", t("The agent that chooses")),
+      { name: "smartRouting.policy", label: t("What it should weigh"), kind: "lines" },
+      {
+        ...ofEndpoint("baseUrl", t("Or a server that chooses")),
+        isCode: true,
+        placeholder: "http://localhost:1234/v1",
+      },
+      ofEndpoint("model", t("The server's model")),
+      ofEndpoint("apiKeyEnv", t("The variable that holds its key")),
     ],
-    [
-      "Cockpit Agent",
-      [
-        {
-          name: API_KEY,
-          label: t("API key"),
-          kind: "password",
-          placeholder: stored[API_KEY] ? t("Saved.") : "",
-        },
-        { name: "cockpitAgent.model", label: t("Model") },
-        { name: "cockpitAgent.baseUrl", label: t("Server"), isCode: true, hint: t("OpenRouter, if empty.") },
-        ...(stored[API_KEY] ? [removeKey] : []),
-      ],
+    "Cockpit Agent": [
+      {
+        name: API_KEY,
+        label: t("API key"),
+        kind: "password",
+        placeholder: stored[API_KEY] ? t("Saved.") : "",
+      },
+      { name: "cockpitAgent.model", label: t("Model") },
+      { name: "cockpitAgent.baseUrl", label: t("Server"), isCode: true, hint: t("OpenRouter, if empty.") },
+      ...(stored[API_KEY] ? [removeKey] : []),
     ],
-    [
-      t("Browser"),
-      [
-        { name: "browser.closeAfterSeconds", label: t("Close it when unused for (s)"), kind: "number" },
-        { name: "browser.executablePath", label: t("Path of Chromium or Chrome"), isCode: true },
-      ],
+    [t("Browser")]: [
+      { name: "browser.closeAfterSeconds", label: t("Close it when unused for (s)"), kind: "number" },
+      { name: "browser.executablePath", label: t("Path of Chromium or Chrome"), isCode: true },
     ],
-    [
-      t("Remote use"),
-      [{ name: "web.allowedOrigins", label: t("Addresses of TLS fronts"), ...listOf("https://desk.example.ts.net") }],
+    [t("Remote use")]: [
+      { name: "web.allowedOrigins", label: t("Addresses of TLS fronts"), ...listOf("https://desk.example.ts.net") },
     ],
-  ];
+  };
 }
 
-export function textOfSetting({ name, kind, holds, member }: SettingField, stored: Record<string, unknown>): string {
+function textOfSetting({ name, kind, holds, member }: SettingField, stored: Record<string, unknown>): string {
   const value = member ? (stored[member[0]] as Values | null)?.[member[1]] : stored[name];
   // The daemon sends only a mask in place of an API key, and the mask must not become part of a new key.
   if (value === null || value === undefined || kind === "password") return "";
@@ -150,7 +204,7 @@ function objectOf(key: string, fields: SettingField[], values: Values): object |
 }
 
 /** The one request that saves the edited fields. */
-export function updateFor(edited: SettingField[], fields: SettingField[], values: Values): Input<"settings.update"> {
+function updateFor(edited: SettingField[], fields: SettingField[], values: Values): Input<"settings.update"> {
   const changes = edited.map((field): [string, unknown] => {
     const { name, member, resets } = field;
     if (resets) return [resets, undefined];
@@ -193,7 +247,7 @@ function forgetEdits(): void {
 /** Only what was edited is saved, so a change made elsewhere meanwhile stays. */
 function SettingsForm({ stored, reload }: { stored: Record<string, unknown>; reload(): unknown }): ReactElement {
   const sections = settingSections(useAgents() ?? [], stored);
-  const fields = sections.flatMap(([, own]) => own);
+  const fields = Object.values(sections).flat();
   const saved = Object.fromEntries(fields.map((field) => [field.name, textOfSetting(field, stored)]));
   const [kept, keep] = useEdits(OWNER, saved);
   const values: Values = { ...kept, [API_KEY]: useNewKey() };
@@ -212,7 +266,7 @@ function SettingsForm({ stored, reload }: { stored: Record<string, unknown>; rel
   return (
     <Form className="settings" submit={save} cancel={forgetEdits}>
       <ThisDevice />
-      {sections.map(([title, own]) => (
+      {Object.entries(sections).map(([title, own]) => (
         <Section key={title} title={title}>
           <Fields fields={own} values={values} onChange={change} />
         </Section>

@@ -8,7 +8,7 @@ import { LazyDelivery } from "../finishing/lazy-delivery.tsx";
 import { CommentDraft, draftsOf, ReviewBar } from "../finishing/review.tsx";
 import { useTurns } from "../task/use-conversation.ts";
 import { Button } from "../ui/button.tsx";
-import type { Option } from "../ui/fields.tsx";
+import type { Option } from "../ui/choices.ts";
 import { Select } from "../ui/fields.tsx";
 import { FileLine } from "../ui/file-list.tsx";
 import { FoldSummary } from "../ui/folds.tsx";
@@ -17,13 +17,12 @@ import { Advice } from "../ui/said.tsx";
 import { t } from "../words/index.ts";
 import { useChanges } from "./file-queries.ts";
 import { chooseTurn, usePanel } from "./panel-state.ts";
-import { type FilePatch, LINE_PIXELS, Patch } from "./patch.tsx";
-import { inGroupsOf, WhenNear } from "./when-near.tsx";
+import { type FilePatch, inGroupsOf, LINE_PIXELS, Patch, WhenNear } from "./patch.tsx";
 
 const GROUP_FILES = 20;
 const HEADING_PIXELS = 60;
 
-export const ChangedFiles = memo(function ChangedFiles({
+const ChangedFiles = memo(function ChangedFiles({
   taskId,
   changes: { files, uncommitted },
 }: {

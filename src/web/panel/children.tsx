@@ -1,11 +1,11 @@
-import { GitFork, Plus } from "lucide-react";
+import { GitFork } from "lucide-react";
 import type { ReactElement } from "react";
 import type { Snapshot, Summary } from "../../contract/views.ts";
 import { useRead } from "../connection/socket.ts";
 import { useTask } from "../connection/tasks.ts";
 import { go } from "../shell/route.ts";
 import { familyOf, nest } from "../shell/tree.ts";
-import { Button } from "../ui/button.tsx";
+import { AddButton } from "../ui/button.tsx";
 import { Empty, Failure, Loading } from "../ui/page.tsx";
 import { StateIcon } from "../ui/status.tsx";
 import { t } from "../words/index.ts";
@@ -44,9 +44,7 @@ export function Children({ task }: { task: Snapshot }): ReactElement {
   const { descendants, error } = useDescendants(task.id);
   if (!descendants) return error ? <Failure error={error} /> : <Loading />;
   const add = task.status !== "completed" && (
-    <Button icon={Plus} onClick={() => go(`new-child/${task.id}`)}>
-      {t("New child task")}
-    </Button>
+    <AddButton onClick={() => go(`new-child/${task.id}`)}>{t("New child task")}</AddButton>
   );
   if (descendants.length === 0) {
     return (

@@ -1,6 +1,5 @@
-// One file's diff. Pressing a line's number starts a comment, and pressing another makes it a range.
-
-import { type CSSProperties, type ReactElement, type ReactNode, useMemo, useRef } from "react";
+// One file's diff, which is drawn only near the viewport.
+import { type CSSProperties, type ReactElement, type ReactNode, useEffect, useMemo, useRef, useState } from "react";
 import {
   type ChangeData,
   Decoration,
@@ -11,14 +10,58 @@ import {
   type HunkData,
   parseDiff,
 } from "react-diff-view";
-import { CommentDraft, discardBlankDrafts, type LineRange, useCommentDraft } from "../finishing/review.tsx";
+import {
+  Comment,
+  CommentDraft,
+  discardBlankDrafts,
+  type LineRange,
+  useCommentDraft,
+  useComments,
+} from "../finishing/review.tsx";
 import "react-diff-view/style/index.css";
 import { limits } from "../../contract/limits.ts";
 import type { Changes } from "../../contract/operations/work.ts";
 import { abridge, firstCharacters } from "../../helpers/text.ts";
-import { Comment, useComments } from "../finishing/review.tsx";
 import { formatNumber, t } from "../words/index.ts";
-import { inGroupsOf, WhenNear } from "./when-near.tsx";
+
+const NEAR = "1500px 0px";
+
+interface NearProps {
+  /** In pixels, until it has been drawn once. */
+  guessedHeight: number;
+  /** It is drawn at once, as the panel opens on it. */
+  isFirst: boolean;
+  children(): ReactNode;
+}
+
+/** A part of a long view in the panel. Far from sight it is an empty box, so the page stays small whatever it shows. */
+export function WhenNear({ guessedHeight, isFirst, children }: NearProps): ReactElement {
+  const box = useRef<HTMLDivElement>(null);
+  const [emptyHeight, setEmptyHeight] = useState(isFirst ? null : guessedHeight);
+  useEffect(() => {
+    const element = box.current as HTMLDivElement;
+    const observer = new IntersectionObserver(
+      (entries) => {
+        const { isIntersecting, boundingClientRect } = entries.at(-1) as IntersectionObserverEntry;
+        if (isIntersecting) setEmptyHeight(null);
+        else if (!element.contains(document.activeElement)) setEmptyHeight(boundingClientRect.height);
+      },
+      { root: element.closest("[role=tabpanel]"), rootMargin: NEAR },
+    );
+    observer.observe(element);
+    return () => observer.disconnect();
+  }, []);
+  return (
+    <div ref={box} className="when-near" style={{ height: emptyHeight ?? undefined }}>
+      {emptyHeight === null && children()}
+    </div>
+  );
+}
+
+export const inGroupsOf = <Item,>(size: number, items: Item[]): Item[][] =>
+  Array.from({ length: Math.ceil(items.length / size) }, (_none, index) =>
+    items.slice(index * size, (index + 1) * size),
+  );
 
 export const LINE_PIXELS = 18;
 const BLOCK_LINES = 50;
@@ -74,6 +117,7 @@ function whyNoLines({ isBinary, status, patch }: FilePatch): string {
   return status === "modified" ? t("No lines of text changed.") : t("The file is empty.");
 }
 
+/** Pressing a line's number starts a comment, and pressing another makes it a range. */
 export function Patch({ taskId, file, isFirst }: { taskId: string; file: FilePatch; isFirst: boolean }): ReactElement {
   const { path, patch } = file;
   const blocks = useMemo(() => blocksOf(patch), [patch]);

@@ -16,7 +16,7 @@ interface Props {
   path: string;
 }
 
-export function WebPage({ taskId, path, name }: Props & { name: string }): ReactElement {
+function WebPage({ taskId, path, name }: Props & { name: string }): ReactElement {
   return (
     <Loaded query={useMadeOfFiles(taskId, `page ${path}`, (readFile) => wholePage(path, readFile))}>
       {({ html, missing }) => (
@@ -58,7 +58,7 @@ function PartLink({ part, children }: { part: string; children: ReactNode }): Re
   );
 }
 
-export function MarkdownFile({ taskId, path, text }: Props & { text: string }): ReactElement {
+function MarkdownFile({ taskId, path, text }: Props & { text: string }): ReactElement {
   const components = useMemo(
     (): Components => ({
       a: ({ href, children }) =>

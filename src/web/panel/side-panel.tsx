@@ -14,7 +14,7 @@ import { formatNumber, formatTime, type Phrase, t } from "../words/index.ts";
 import { Children } from "./children.tsx";
 import { showConversation, usePanel } from "./panel-state.ts";
 
-export function Usage({ task, usage }: { task: Snapshot; usage: Spent | null | undefined }): ReactElement {
+function Usage({ task, usage }: { task: Snapshot; usage: Spent | null | undefined }): ReactElement {
   const hasAccounts = useAgentOf(task)?.abilities.includes("account");
   const accounts = useRead("accounts.list", hasAccounts ? { agentType: task.agentType } : null, {
     staleTime: 60_000,
@@ -65,7 +65,7 @@ export function Usage({ task, usage }: { task: Snapshot; usage: Spent | null | u
 
 const Terminal = lazy(() => import("./terminal.tsx"));
 
-export function Shell({ task }: { task: Snapshot }): ReactElement {
+function Shell({ task }: { task: Snapshot }): ReactElement {
   const isOwnShell = ({ parentMasterId, isSideShell, status, needsResume }: Snapshot): boolean =>
     parentMasterId === task.id && Boolean(isSideShell) && !needsResume && status !== "completed" && status !== "error";
   const shell = useTasks(({ byId }) => [...byId.values()].find(isOwnShell));

@@ -11,7 +11,7 @@ export function pathOf(reference: string, from: string, top = folderOf(from)): s
   return path.startsWith("/") ? top + path.slice(1) : folderOf(from) + path;
 }
 
-export const folderOf = (path: string): string => path.slice(0, path.lastIndexOf("/") + 1);
+const folderOf = (path: string): string => path.slice(0, path.lastIndexOf("/") + 1);
 
 /** A percent sign that begins no escape stands for itself. */
 export function decoded(text: string): string {
@@ -31,7 +31,7 @@ const CSS_REFERENCE = new RegExp(
   "gi",
 );
 
-export interface WholePage {
+interface WholePage {
   html: string;
   /** Its own files that could not be read, or were over the limits. */
   missing: string[];

@@ -5,21 +5,13 @@ import type { Input } from "../../contract/operations/index.ts";
 import type { Snapshot } from "../../contract/views.ts";
 import { AUTO, type Offer, planOf } from "../new-task/plan.ts";
 import { boundsIn, budgetFields } from "../task/budget.ts";
-import {
-  choiceField,
-  type Field,
-  keeping,
-  linesOf,
-  nameField,
-  optionsByName,
-  type Values,
-  valuesIn,
-} from "../ui/fields.tsx";
+import { choiceField, keeping, optionsByName } from "../ui/choices.ts";
+import { type Field, linesOf, nameField, type Values, valuesIn } from "../ui/fields.tsx";
 import { t } from "../words/index.ts";
 
 type Timing = Pick<Input<"autorun.create">, "type" | "expression" | "timezone" | "minutes" | "at">;
 
-export interface Form {
+interface Form {
   head: Field[];
   main: Field[];
   more: Field[];

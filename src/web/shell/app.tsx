@@ -14,15 +14,15 @@ import { Boundary, Empty, Failure, Loading } from "../ui/page.tsx";
 import { WithCode } from "../ui/said.tsx";
 import { Toasts } from "../ui/toasts.tsx";
 import { t } from "../words/index.ts";
-import { PhoneBar, Sidebar } from "./navigation.tsx";
 import { useLanguage } from "./preferences.ts";
 import { useRoute } from "./route.ts";
 import { useShortcuts } from "./shortcuts.tsx";
+import { PhoneBar, Sidebar } from "./sidebar.tsx";
 
 /** Takes the token out of the address bar and the history. */
 const leave = (): void => location.replace("#inbox");
 
-export function SignIn({ token }: { token: string | undefined }): ReactElement {
+function SignIn({ token }: { token: string | undefined }): ReactElement {
   const [values, setValues] = useState<Values>({});
   const [error, setError] = useState<unknown>(null);
   const hasCredential = useSession(({ credential }) => credential !== null);
@@ -64,48 +64,37 @@ export function SignIn({ token }: { token: string | undefined }): ReactElement {
 const TaskScreen = lazy(() => import("../task/task-screen.tsx"));
 const Fleets = lazy(() => import("../fleet-runs/fleets.tsx"));
 const FleetRunScreen = lazy(() => import("../fleet-runs/run-screen.tsx"));
-const Digest = lazy(() => import("../morning/digest.tsx"));
+
 const Schedules = lazy(() => import("../schedules/schedules.tsx"));
-const ScheduleScreen = lazy(() => import("../schedules/schedule-screen.tsx"));
-const Projects = lazy(() => import("../pages/projects.tsx"));
-const Accounts = lazy(() => import("../pages/accounts.tsx"));
-const Hooks = lazy(() => import("../pages/hooks.tsx"));
-const Settings = lazy(() => import("../pages/settings.tsx"));
+
+const pages = new Map([
+  ["digest", lazy(() => import("../morning/digest.tsx"))],
+  ["projects", lazy(() => import("../pages/projects.tsx"))],
+  ["accounts", lazy(() => import("../pages/accounts.tsx"))],
+  ["hooks", lazy(() => import("../pages/hooks.tsx"))],
+  ["settings", lazy(() => import("../pages/settings.tsx"))],
+]);
 
 function screenFor(screen: string, subject: string | undefined, inbox: InboxItem[] | undefined): ReactNode {
   if (screen === "task" && subject) return <TaskScreen reference={subject} />;
   if (screen === "fleet") return subject ? <FleetRunScreen runId={subject} /> : <Fleets />;
-  if (screen === "schedules") return subject ? <ScheduleScreen subject={subject} /> : <Schedules />;
-  if (screen === "new" || screen === "new-child" || screen === "fork") {
-    return (
-      <NewTask
-        parentTaskId={screen === "new-child" ? subject : undefined}
-        forkFrom={screen === "fork" ? subject : undefined}
-      />
-    );
-  }
-  const pages = new Map([
-    ["digest", Digest],
-    ["projects", Projects],
-    ["accounts", Accounts],
-    ["hooks", Hooks],
-    ["settings", Settings],
-  ]);
+  if (screen === "schedules") return <Schedules subject={subject} />;
+  if (screen === "new") return <NewTask />;
+  if (screen === "new-child") return <NewTask parentTaskId={subject} />;
+  if (screen === "fork") return <NewTask forkFrom={subject} />;
+
   const Shown = pages.get(screen);
   return Shown ? <Shown /> : <Inbox items={inbox} />;
 }
 
 function OfflineBanner(): ReactNode {
   if (useLink(({ state }) => state) !== "offline") return null;
+  const text = t(
+    "Cockpit is out of reach, and this may be out of date. Agents go on working. Check the network, or run `cockpit daemon start`.",
+  );
   return (
     <div className="offline tone-warning" role="alert">
-      <WithCode
-        as="p"
-        className="grow"
-        text={t(
-          "Cockpit is out of reach, and this may be out of date. Agents go on working. Check the network, or run `cockpit daemon start`.",
-        )}
-      />
+      <WithCode as="p" className="grow" text={text} />
       <Button onClick={connect}>{t("Try again")}</Button>
     </div>
   );

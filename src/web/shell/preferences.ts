@@ -4,21 +4,15 @@ import { persist } from "zustand/middleware";
 import type { Language } from "../../contract/operations/web.ts";
 import { speak } from "../words/index.ts";
 
-export interface Preferences {
-  theme: "system" | "light" | "dark";
-  language: "system" | Language;
-  notifies: boolean;
-  showsCompleted: boolean;
-  showsPanel: boolean;
-}
-
-const defaults: Preferences = {
-  theme: "system",
-  language: "system",
+const defaults = {
+  theme: "system" as "system" | "light" | "dark",
+  language: "system" as "system" | Language,
   notifies: false,
   showsCompleted: false,
   showsPanel: true,
 };
+
+export type Preferences = typeof defaults;
 
 export const usePreferences = create<Preferences>()(persist(() => defaults, { name: "preferences" }));
 

@@ -3,8 +3,8 @@
 import { useEffect } from "react";
 import type { Summary } from "../../contract/views.ts";
 import { fold } from "../../helpers/text.ts";
-import { read } from "../connection/socket.ts";
-import { remember, useMoreTasks } from "../connection/tasks.ts";
+import { read, useLink } from "../connection/socket.ts";
+import { listTasks, remember } from "../connection/tasks.ts";
 
 export const matches = ({ id, name }: Summary, search: string): boolean =>
   search === "" || fold(name).includes(fold(search)) || id.startsWith(fold(search));
@@ -18,7 +18,7 @@ export interface Nested<Task> {
   hasChildren: boolean;
 }
 
-export interface Family<Task> {
+interface Family<Task> {
   roots: Task[];
   childrenOf: Map<string, Task[]>;
 }
@@ -55,7 +55,14 @@ const START_OF_ID = /^[0-9a-f]{4,8}$/i;
 
 /** Only open tasks are always known. This brings in the completed ones that a search names, by name or by id. */
 export function useCompletedTasks(search: string, showsAll = false): void {
-  useMoreTasks(search || showsAll ? { status: "completed", name: search || undefined, limit: MOST_COMPLETED } : null);
+  const isOnline = useLink(({ state }) => state === "online");
+  useEffect(() => {
+    if (!isOnline || !(search || showsAll)) return;
+    const leaving = new AbortController();
+    const filter = { status: "completed", name: search || undefined, limit: MOST_COMPLETED } as const;
+    listTasks(filter, leaving.signal).then(remember, () => {});
+    return () => leaving.abort();
+  }, [search, showsAll, isOnline]);
   useEffect(() => {
     if (!START_OF_ID.test(search)) return;
     const leaving = new AbortController();

@@ -13,13 +13,14 @@ import { type Action, offered } from "../ui/menu.tsx";
 import { Failure, Loading } from "../ui/page.tsx";
 import { t } from "../words/index.ts";
 import { changeTaskBudget } from "./budget.ts";
+
 import * as options from "./options.ts";
 import { useTurns } from "./use-conversation.ts";
 
 const worktreeFields = ({ worktree }: Snapshot): Field[] =>
   worktree ? [{ name: "keepWorktree", label: t("Keep the worktree"), kind: "check" }] : [];
 
-export const clear = ({ id: taskId }: Snapshot): void =>
+const clear = ({ id: taskId }: Snapshot): void =>
   askFor({
     title: t("Clear the conversation"),
     text: t("The conversation and the first instruction are dropped for good, in every window. Files stay."),
@@ -28,7 +29,7 @@ export const clear = ({ id: taskId }: Snapshot): void =>
     submit: () => act("task.clear", { taskId, confirm: true }),
   });
 
-export const resumeAfresh = ({ id: taskId }: Snapshot): void =>
+const resumeAfresh = ({ id: taskId }: Snapshot): void =>
   askFor({
     title: t("Resume with a fresh session"),
     text: t("The agent will remember nothing of this conversation, which you can still read."),
@@ -60,10 +61,10 @@ function Complete({ task }: { task: Snapshot }): ReactElement {
   );
 }
 
-export const complete = (task: Snapshot): void =>
+const complete = (task: Snapshot): void =>
   showDialog({ title: t("Complete the task"), content: <Complete task={task} /> });
 
-export const remove = (task: Snapshot): void =>
+const remove = (task: Snapshot): void =>
   askFor({
     title: t("Delete the task"),
     text: t("This deletes {name} for good, with its history, attachments and temporary folder. Its children stay.", {
@@ -95,7 +96,7 @@ function RemoveChildren({ task }: { task: Snapshot }): ReactElement {
   );
 }
 
-export const removeChildren = (task: Snapshot): void =>
+const removeChildren = (task: Snapshot): void =>
   showDialog({ title: t("Delete child tasks"), content: <RemoveChildren task={task} /> });
 
 export function useTaskActions(task: Snapshot | undefined): Action[][] {

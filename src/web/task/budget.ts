@@ -15,7 +15,7 @@ const kinds: Record<BudgetKind, [keyof Budget, label: Phrase, (amount: number) =
   minutes: ["maxMinutes", "Budget, in minutes", (count) => t("{count} min", { count: formatNumber(count) })],
 };
 
-export const budgetNames = Object.values(kinds).map(([name]) => name);
+const budgetNames = Object.values(kinds).map(([name]) => name);
 
 export const budgetFields = (countsCost = true): Field[] =>
   Object.values(kinds)

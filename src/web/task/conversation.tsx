@@ -29,7 +29,7 @@ function rewoundLabel({ rewoundParts }: TurnView): string {
   return rewoundParts[0] === "files" ? t("Files rewound") : t("Conversation rewound");
 }
 
-export function TurnEnd({ task, turn }: { task: Snapshot; turn: TurnView }): ReactElement {
+function TurnEnd({ task, turn }: { task: Snapshot; turn: TurnView }): ReactElement {
   const name = t("Turn {number}", { number: turn.turn });
   const actions = offered(
     turn.fileCount > 0 &&

@@ -13,7 +13,7 @@ import { showDialog } from "../ui/dialogs.tsx";
 import { attempt, tell } from "../ui/toasts.tsx";
 import { t } from "../words/index.ts";
 
-export interface KeptFile {
+interface KeptFile {
   /** Starts with the time at which it was attached. */
   key: string;
   name: string;
@@ -48,7 +48,7 @@ async function inStore<Result>(ask: (store: IDBObjectStore) => IDBRequest<Result
   }
 }
 
-export function keepFile(file: File): KeptFile {
+function keepFile(file: File): KeptFile {
   const key = `${Date.now()} ${crypto.randomUUID()}`;
   inMemory.set(key, file);
   if (file.size <= limits.mediaFileBytes) void inStore((store) => store.put(file, key));
@@ -56,7 +56,7 @@ export function keepFile(file: File): KeptFile {
   return { key, name: file.name };
 }
 
-export async function contentOf({ key, name }: KeptFile): Promise<File> {
+async function contentOf({ key, name }: KeptFile): Promise<File> {
   const file = inMemory.get(key) ?? (await inStore<File>((store) => store.get(key)));
   if (file) return file;
   throw new CockpitError(
@@ -65,7 +65,7 @@ export async function contentOf({ key, name }: KeptFile): Promise<File> {
   );
 }
 
-export function dropFile({ key }: KeptFile): void {
+function dropFile({ key }: KeptFile): void {
   inMemory.delete(key);
   void inStore((store) => store.delete(key));
 }
@@ -104,7 +104,7 @@ export function changeDraft(id: string, change: Partial<Draft>): void {
   else discard(MESSAGE + id);
 }
 
-export const attach = (id: string, files: Iterable<File>): void =>
+const attach = (id: string, files: Iterable<File>): void =>
   changeDraft(id, { files: [...draftOf(id).files, ...[...files].map(keepFile)] });
 
 /** The draft is cleared only after it has arrived, and anything added meanwhile is kept. */

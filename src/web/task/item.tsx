@@ -18,6 +18,18 @@ import { progressOf, Steps } from "./gauges.tsx";
 const SHORT_EDIT_LINES = 24;
 const RUNNING_LINES = 12;
 
+interface Props {
+  taskId: string;
+  directory: string;
+  item: ConversationItem;
+  media: Media[] | undefined;
+  /** By each sub-agent's id, its own items. */
+  inner?: Map<string, ConversationItem[]>;
+  isFound: boolean;
+}
+
+type PropsOf<Kind extends ConversationItem["kind"]> = Props & { item: ItemOfKind<Kind> };
+
 const Output = ({ text }: { text: string | null }): ReactNode =>
   text?.trim() && <Code text={stripAnsi(text).trimEnd()} />;
 
@@ -27,7 +39,7 @@ function remarkOn({ status, exitCode, durationMs }: ItemOfKind<"command">["data"
   return t("{count} s", { count: formatNumber(Math.round(durationMs / 1000)) });
 }
 
-export function Command({ item: { data }, isFound }: { item: ItemOfKind<"command">; isFound: boolean }): ReactElement {
+function Command({ item: { data }, isFound }: PropsOf<"command">): ReactElement {
   const { command, output, status } = data;
   const isStreaming = status === "running" && output !== "";
   return (
@@ -49,13 +61,7 @@ function filesIn(patch: string): [path: string, hunks: string][] {
   return parts.flatMap((path, index) => (index % 2 === 0 ? [[path, parts[index + 1]?.trimEnd() ?? ""]] : []));
 }
 
-export function Edit({
-  item: { data, text },
-  directory,
-}: {
-  item: ItemOfKind<"edit">;
-  directory: string;
-}): ReactElement {
+function Edit({ item: { data, text }, directory }: PropsOf<"edit">): ReactElement {
   const { paths, patch, status, error } = data;
   const short = (path: string): string => (path.startsWith(`${directory}/`) ? path.slice(directory.length + 1) : path);
   const files = filesIn(patch);
@@ -77,15 +83,7 @@ export function Edit({
 }
 
 /** An item that an earlier release stored has only its text. */
-export function Tool({
-  item: { data, text },
-  directory,
-  isFound,
-}: {
-  item: ItemOfKind<"tool">;
-  directory: string;
-  isFound: boolean;
-}): ReactElement {
+function Tool({ item: { data, text }, directory, isFound }: PropsOf<"tool">): ReactElement {
   const { name, input, result, error, status } = data;
   const title = stripAnsi(text).trim().split("\n", 1)[0]?.replaceAll(`${directory}/`, "");
   return (
@@ -96,20 +94,18 @@ export function Tool({
   );
 }
 
-export function Subagent({
-  item: { data },
-  children,
-}: {
-  item: ItemOfKind<"subagent">;
-  children: ReactNode[];
-}): ReactElement {
-  const { job, status, answer } = data;
+function Subagent(props: PropsOf<"subagent">): ReactElement {
+  const { job, status, answer } = props.item.data;
+  // Its answer is shown once, at the end.
+  const own = props.inner?.get(props.item.id)?.filter(({ text }) => text !== answer) ?? [];
   const [title = "", ...rest] = job.split("\n");
   return (
     <Fold title={t("Sub-agent: {job}", { job: title })} status={status} opensItself={status === "running"}>
       <div className="nested">
         {rest.length > 0 && <Plain text={rest.join("\n")} />}
-        {children}
+        {own.map((one) => (
+          <Item key={one.id} {...props} item={one} />
+        ))}
         {answer && <Prose text={answer} />}
       </div>
     </Fold>
@@ -135,17 +131,7 @@ function asPersonWroteIt(text: string): string {
   }
 }
 
-interface Props {
-  taskId: string;
-  directory: string;
-  item: ConversationItem;
-  media: Media[] | undefined;
-  /** By each sub-agent's id, its own items. */
-  inner?: Map<string, ConversationItem[]>;
-  isFound?: boolean;
-}
-
-function Sent({ taskId, item, media }: Props & { item: ItemOfKind<"message"> }): ReactElement {
+function Sent({ taskId, item, media }: PropsOf<"message">): ReactElement {
   const { id, text, createdAt, data } = item;
   // An attachment is kept in a folder named after its message.
   const messageId = id.slice(id.indexOf(":") + 1);
@@ -182,7 +168,7 @@ function Decision({ data }: ItemOfKind<"request">): ReactNode {
 }
 
 export const Item = memo(function Item(props: Props): ReactNode {
-  const { item, directory, inner, isFound = false } = props;
+  const { item, isFound } = props;
   switch (item.kind) {
     case "message":
       if (item.role === "user") return <Sent {...props} item={item} />;
@@ -192,22 +178,13 @@ export const Item = memo(function Item(props: Props): ReactNode {
         </div>
       );
     case "command":
-      return <Command item={item} isFound={isFound} />;
+      return <Command {...props} item={item} />;
     case "edit":
-      return <Edit item={item} directory={directory} />;
+      return <Edit {...props} item={item} />;
     case "tool":
-      return <Tool item={item} directory={directory} isFound={isFound} />;
-    case "subagent": {
-      // Its answer is shown once, at the end.
-      const own = inner?.get(item.id)?.filter(({ text }) => text !== item.data.answer) ?? [];
-      return (
-        <Subagent item={item}>
-          {own.map((one) => (
-            <Item key={one.id} {...props} item={one} />
-          ))}
-        </Subagent>
-      );
-    }
+      return <Tool {...props} item={item} />;
+    case "subagent":
+      return <Subagent {...props} item={item} />;
     case "reasoning":
       return (
         <Fold title={t("Reasoning")}>

@@ -3,11 +3,10 @@
 import type { Input, Output } from "../../contract/operations/index.ts";
 import type { ApprovalMode, ModelChoice, Snapshot } from "../../contract/views.ts";
 import { act, read } from "../connection/socket.ts";
-import type { Agent } from "../connection/tasks.ts";
-import { isUsable } from "../connection/tasks.ts";
+import { type Agent, isUsable } from "../connection/tasks.ts";
+import { type Option, optionsByName, optionsOf, translated } from "../ui/choices.ts";
 import { askFor } from "../ui/dialogs.tsx";
-import type { Option } from "../ui/fields.tsx";
-import { type Field, nameField, optionsByName, optionsOf, translated } from "../ui/fields.tsx";
+import { type Field, nameField } from "../ui/fields.tsx";
 import { tell } from "../ui/toasts.tsx";
 import { modePhrases, t } from "../words/index.ts";
 

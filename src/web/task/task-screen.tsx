@@ -6,8 +6,7 @@ import type { Snapshot } from "../../contract/views.ts";
 import { useRead } from "../connection/socket.ts";
 import { isInTurn, useAgentOf, useAgents, useTask } from "../connection/tasks.ts";
 import { LazyDelivery } from "../finishing/lazy-delivery.tsx";
-import { useStuckNodeOf } from "../fleet-runs/retry.tsx";
-import { HoldUps, isHeldUp, isStopped, Stoppage } from "../inbox/hold-ups.tsx";
+import { HoldUps, isHeldUp, isStopped, Stoppage, useStuckNodeOf } from "../inbox/hold-ups.tsx";
 import { markRead, useAsks, useMarks } from "../inbox/items.ts";
 import { guardPresses } from "../inbox/press-guard.ts";
 import { AskForm, Requests } from "../inbox/requests.tsx";
@@ -28,7 +27,7 @@ import { useConversation, useTurns } from "./use-conversation.ts";
 const SIGNS_OF_A_PERSON = ["pointermove", "pointerdown", "keydown", "wheel", "visibilitychange"];
 
 /** Nobody may be at an open window, so a result counts as read only on opening its task, or on a later key or move. */
-export function useReadWhenSeen(task: Snapshot): void {
+function useReadWhenSeen(task: Snapshot): void {
   const marks = useMarks();
   const [seqAtOpening] = useState(task.latestReportSeq);
   const attention = marks && attentionOf(task, marks[task.id]);

@@ -1,4 +1,4 @@
-import type { LucideIcon } from "lucide-react";
+import { type LucideIcon, Plus } from "lucide-react";
 import { type ComponentProps, type ReactElement, useState } from "react";
 import { t } from "../words/index.ts";
 import { attempt } from "./toasts.tsx";
@@ -39,6 +39,8 @@ export function Button({ look, icon: Icon, label, run, className = "", children,
 export const QuietButton = (props: Props): ReactElement => <Button look="quiet" {...props} />;
 
 export const SubmitButton = (props: Props): ReactElement => <Button type="submit" look="primary" {...props} />;
+
+export const AddButton = (props: Props): ReactElement => <Button icon={Plus} {...props} />;
 
 /** For a name of any length, which is cut off at the button's edge. */
 export const NameButton = ({ text, ...rest }: Props & { text: string }): ReactElement => (

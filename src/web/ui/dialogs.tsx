@@ -7,7 +7,8 @@ import { create } from "zustand";
 import { discard, useKept } from "../drafts/kept.ts";
 import { t } from "../words/index.ts";
 import { QuietButton } from "./button.tsx";
-import { editsIn, type Field, Fields, keeping, type Values, valuesIn } from "./fields.tsx";
+import { keeping } from "./choices.ts";
+import { editsIn, type Field, Fields, type Values, valuesIn } from "./fields.tsx";
 import { Form, FormButtons } from "./form.tsx";
 import type { Action } from "./menu.tsx";
 import { Boundary } from "./page.tsx";
@@ -32,7 +33,7 @@ export function showDialog(shown: Shown): void {
 
 export const closeDialog = (): void => useDialog.setState({ shown: null });
 
-export interface DialogRequest {
+interface DialogRequest {
   title: string;
   text?: string;
   fields?: Field[] | ((values: Values) => Field[]);

@@ -4,9 +4,9 @@ import { type ComponentProps, createContext, type ReactElement, use, useId } fro
 import { CockpitError } from "../../contract/errors.ts";
 import { limits } from "../../contract/limits.ts";
 import { t } from "../words/index.ts";
-import type { Phrase } from "../words/japanese.ts";
+import type { Option } from "./choices.ts";
 import { FolderBox } from "./folder-box.tsx";
-import { FailureText } from "./said.tsx";
+import { SaidText } from "./said.tsx";
 
 export interface Blame {
   error: unknown;
@@ -33,7 +33,6 @@ export function controlToBlame(form: HTMLFormElement, error: unknown): HTMLInput
 }
 
 export type Values = Record<string, string>;
-export type Option = [value: string, label: string];
 
 export interface Field {
   name: string;
@@ -55,19 +54,6 @@ export interface Field {
 
 const FOLDER_CODES = ["directory_not_found", "directory_not_in_project", "not_a_git_repository"];
 
-export const optionsOf = (values: string[]): Option[] => values.map((value) => [value, value]);
-
-export const optionsByName = (things: { id: string; name: string }[]): Option[] =>
-  things.map(({ id, name }) => [id, name]);
-
-export const translated = (phrases: Record<string, Phrase>): Option[] =>
-  Object.entries(phrases).map(([value, phrase]) => [value, t(phrase)]);
-
-/** A choice among fixed values. `labels` has the label of each. */
-export function choiceField(name: string, label: string, labels: Record<string, string>): Field {
-  return { name, label, options: Object.entries(labels) };
-}
-
 export const nameField = (): Field => ({ name: "name", label: t("Name"), maxLength: limits.nameCharacters });
 
 export const linesOf = (text = ""): string[] =>
@@ -85,13 +71,6 @@ export function valueIn({ name, options }: Field, values: Values): string {
 export const valuesIn = (fields: Field[], values: Values): Values =>
   Object.fromEntries(fields.map((field) => [field.name, valueIn(field, values)]));
 
-/** Keeps a stored value on offer when it is no longer a choice, so that saving never picks another unasked. */
-export function keeping(field: Field, stored: string | undefined, label = stored): Field {
-  const { options } = field;
-  if (!stored || !options || options.some(([offered]) => offered === stored)) return field;
-  return { ...field, options: [...options, [stored, label ?? stored]] };
-}
-
 /** The values that differ from the stored ones. One that the form no longer has counts as emptied. */
 export const editsIn = (stored: Values, values: Values): Values =>
   Object.fromEntries(
@@ -100,9 +79,7 @@ export const editsIn = (stored: Values, values: Values): Values =>
       .filter(([name, value]) => value !== (stored[name] ?? "")),
   );
 
-type SelectProps = ComponentProps<"select"> & { options: Option[] };
-
-export const Select = ({ options, ...rest }: SelectProps): ReactElement => (
+export const Select = ({ options, ...rest }: ComponentProps<"select"> & { options: Option[] }): ReactElement => (
   <select {...rest}>
     {options.map(([value, label]) => (
       <option key={value} value={value}>
@@ -112,9 +89,13 @@ export const Select = ({ options, ...rest }: SelectProps): ReactElement => (
   </select>
 );
 
-type Changing<Value> = { onChange(value: Value): void };
+interface ControlProps {
+  field: Field;
+  value: string;
+  onChange(value: string): void;
+}
 
-function Control({ field, value, onChange }: { field: Field; value: string } & Changing<string>): ReactElement {
+function Control({ field, value, onChange }: ControlProps): ReactElement {
   const { label, kind, options, suggestions, hint, placeholder, required, maxLength, isFolder } = field;
   const isCode = field.isCode ?? isFolder;
   const id = useId();
@@ -178,7 +159,7 @@ function Control({ field, value, onChange }: { field: Field; value: string } & C
       )}
       {isRefused && (
         <div id={`${id}-failure`} className="refused" role="alert">
-          <FailureText error={blame.error} />
+          <SaidText said={blame.error} />
         </div>
       )}
       {hint && <small id={`${id}-hint`}>{hint}</small>}
@@ -186,11 +167,13 @@ function Control({ field, value, onChange }: { field: Field; value: string } & C
   );
 }
 
-export function Fields({
-  fields,
-  values,
-  onChange,
-}: { fields: Field[]; values: Values } & Changing<Values>): ReactElement {
+interface FieldsProps {
+  fields: Field[];
+  values: Values;
+  onChange(values: Values): void;
+}
+
+export function Fields({ fields, values, onChange }: FieldsProps): ReactElement {
   return (
     <div className="fields">
       {fields.map((field) => (

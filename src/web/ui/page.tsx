@@ -1,10 +1,11 @@
 // The parts of a screen, and what it shows in place of its content.
+
 import type { UseQueryResult } from "@tanstack/react-query";
 import type { LucideIcon } from "lucide-react";
 import { Component, type PropsWithChildren, type ReactElement, type ReactNode, Suspense } from "react";
 import { t } from "../words/index.ts";
 import { Button } from "./button.tsx";
-import { FailureText, WithCode } from "./said.tsx";
+import { SaidText, WithCode } from "./said.tsx";
 
 type EmptyProps = PropsWithChildren<{ icon: LucideIcon; title: string; text?: string }>;
 
@@ -28,7 +29,7 @@ export const Loading = (): ReactElement => (
 export function Failure({ error, retry }: { error: unknown; retry?: () => unknown }): ReactElement {
   return (
     <div className="failure tone-bad" role="alert">
-      <FailureText error={error} />
+      <SaidText said={error} />
       {retry && <Button run={retry}>{t("Try again")}</Button>}
     </div>
   );

@@ -2,8 +2,7 @@
 
 import { type ReactElement, type ReactNode, useEffect } from "react";
 import { create } from "zustand";
-import type { Said } from "../../contract/sentences/said.ts";
-import { type Holding, saidIn, type Warned } from "../../contract/sentences/said.ts";
+import { type Holding, type Said, saidIn, type Warned } from "../../contract/sentences/said.ts";
 import { messageOf } from "../../helpers/errors.ts";
 import { Refusal } from "../connection/session.ts";
 import { useTasks } from "../connection/tasks.ts";
@@ -62,8 +61,8 @@ export const WordedText = ({ text, detail }: Worded): ReactElement => (
   </div>
 );
 
-/** Any error, with no frame of its own. */
-export const FailureText = ({ error }: { error: unknown }): ReactElement => <WordedText {...useWorded(error)} />;
+/** Any error or message, with no frame of its own. */
+export const SaidText = ({ said }: { said: unknown }): ReactElement => <WordedText {...useWorded(said)} />;
 
 /** A field that the daemon sent, in the app's words. `or` stands in for an empty one. */
 export const Advice = <Name extends string>(

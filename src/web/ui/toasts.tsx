@@ -1,4 +1,5 @@
 // Good news floats and times out. A warning gets a row that covers nothing, and stays until it no longer applies.
+
 import { X } from "lucide-react";
 import { type ReactElement, useEffect } from "react";
 import { create } from "zustand";
@@ -9,7 +10,7 @@ import { useSession } from "../connection/session.ts";
 import { useLink } from "../connection/socket.ts";
 import { useTasks } from "../connection/tasks.ts";
 import { t } from "../words/index.ts";
-import { ownTextOf, useWorded, WordedText } from "./said.tsx";
+import { ownTextOf, SaidText, useWorded, WordedText } from "./said.tsx";
 
 const SHOWN_MS = 6000;
 const MOST_SHOWN = 3;
@@ -100,12 +101,6 @@ function Warning({ toast }: { toast: Toast }): ReactElement {
   );
 }
 
-const News = ({ toast }: { toast: Toast }): ReactElement => (
-  <div className="toast">
-    <WordedText {...useWorded(toast.said)} />
-  </div>
-);
-
 export function Toasts(): ReactElement {
   const all = useToasts();
   const news = all.filter(({ tone }) => tone === "good").slice(-MOST_SHOWN);
@@ -113,7 +108,9 @@ export function Toasts(): ReactElement {
     <div className="warnings" role="status">
       <div className="toasts">
         {news.map((toast) => (
-          <News key={ownTextOf(toast.said)} toast={toast} />
+          <div key={ownTextOf(toast.said)} className="toast">
+            <SaidText said={toast.said} />
+          </div>
         ))}
       </div>
       {all

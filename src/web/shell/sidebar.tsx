@@ -1,4 +1,5 @@
-import { Archive, ChevronDown, ChevronRight, Search, Workflow } from "lucide-react";
+// The sidebar with its tree of tasks, and the bar that stands in for it on a phone.
+import { Archive, ChevronDown, ChevronRight, Command, Search, Workflow } from "lucide-react";
 import { type ReactElement, type ReactNode, useDeferredValue, useEffect, useMemo, useRef, useState } from "react";
 import { VList, type VListHandle } from "virtua";
 import { limits } from "../../contract/limits.ts";
@@ -14,13 +15,14 @@ import { StateIcon, stateOfTask } from "../ui/status.tsx";
 import { t } from "../words/index.ts";
 import { usePreferences } from "./preferences.ts";
 import { go, useRoute } from "./route.ts";
-import { useKey } from "./shortcuts.tsx";
+import { otherScreens, type ScreenName, screens } from "./screens.ts";
+import { openPalette, useKey } from "./shortcuts.tsx";
 import { familyOf, matches, type Nested, nest, useCompletedTasks } from "./tree.ts";
 
 const TYPING_MS = 200;
 
 /** The messages and commands that hold the words, each a link to its place. */
-export function MessageHits({ search, isAlone }: { search: string; isAlone: boolean }): ReactNode {
+function MessageHits({ search, isAlone }: { search: string; isAlone: boolean }): ReactNode {
   const [words, setWords] = useState("");
   useEffect(() => {
     const timer = setTimeout(setWords, TYPING_MS, search.slice(0, limits.searchCharacters));
@@ -75,7 +77,7 @@ function rowsOf(tasks: Snapshot[], projects: Project[], runs: FleetRunSummary[],
   });
 }
 
-export function TaskTree(): ReactElement {
+function TaskTree(): ReactElement {
   const { byId, isLoaded } = useTasks();
   const { showsCompleted } = usePreferences();
   const { screen, subject } = useRoute();
@@ -171,3 +173,52 @@ export function TaskTree(): ReactElement {
     </>
   );
 }
+
+function ScreenLink({ name, count = 0 }: { name: ScreenName; count?: number }): ReactElement {
+  const [Icon, phrase] = screens[name];
+  const { screen } = useRoute();
+  return (
+    <a className="place" href={`#${name}`} aria-current={screen === name ? "page" : undefined}>
+      <Icon aria-hidden />
+      <span>{t(phrase)}</span>
+      {count > 0 && <b className="count">{count}</b>}
+    </a>
+  );
+}
+
+export function Sidebar({ waiting }: { waiting: number }): ReactElement {
+  return (
+    <nav className="sidebar" aria-label={t("Tasks")}>
+      <div className="bar">
+        <img src="/icon.svg" alt="" width={20} height={20} />
+        <strong className="grow">Cockpit</strong>
+        <QuietButton
+          icon={Command}
+          label={t("Command palette")}
+          aria-keyshortcuts="Control+K Meta+K"
+          onClick={openPalette}
+        />
+      </div>
+      <div className="first-places">
+        <ScreenLink name="inbox" count={waiting} />
+        <ScreenLink name="digest" />
+        <ScreenLink name="new" />
+      </div>
+      <TaskTree />
+      <div className="other-places">
+        {otherScreens.map((name) => (
+          <ScreenLink key={name} name={name} />
+        ))}
+      </div>
+    </nav>
+  );
+}
+
+export const PhoneBar = ({ waiting }: { waiting: number }): ReactElement => (
+  <nav className="phone-bar" aria-label={t("Screens")}>
+    <ScreenLink name="inbox" count={waiting} />
+    <ScreenLink name="digest" />
+    <ScreenLink name="tasks" />
+    <ScreenLink name="new" />
+  </nav>
+);
