@@ -116,6 +116,7 @@ function Nodes({ drawing, chosen, choose }: Selection & { drawing: Drawing }): R
         <div key={node.id} className={`node ${toneOf(stateOfNode(node))}`} style={place}>
           <button
             type="button"
+            className="row"
             data-node={node.id}
             style={{ height: NODE.height - 2 }}
             aria-pressed={node.id === chosen}

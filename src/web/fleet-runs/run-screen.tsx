@@ -155,7 +155,7 @@ function Run({ run }: { run: FleetRun }): ReactElement {
   const notable = suggested ?? nodes.findLast(({ status }) => status === "running");
   return (
     <>
-      <header className="bar">
+      <header className="row bar">
         <IconLink icon={ChevronLeft} label={t("Fleet")} href="#fleet" />
         <div className="grow">
           <h1 className="clip">{run.name}</h1>

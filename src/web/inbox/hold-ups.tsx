@@ -1,15 +1,19 @@
 // Why a task or a Fleet run does not go on, and what the user can do about it.
 
+import { RotateCcw } from "lucide-react";
 import type { ReactElement, ReactNode } from "react";
 import { reachedBoundOf } from "../../contract/limits.ts";
 import type { FleetNode, FleetRun, FleetRunSummary } from "../../contract/operations/fleet-views.ts";
 import { everyNodeOf } from "../../contract/outcomes.ts";
+import { joinWith, saidIn } from "../../contract/sentences/said.ts";
 import type { FailingJob, Snapshot } from "../../contract/views.ts";
-import { act, useRead } from "../connection/socket.ts";
+import { act, UNTIL_EVENT, useRead } from "../connection/socket.ts";
+import { hasLostProcess, useTasks } from "../connection/tasks.ts";
 import { changeRunBudget, changeTaskBudget, describeBudget } from "../task/budget.ts";
 import { chooseAccount, retryStart } from "../task/options.ts";
 import { Button, LinkButton } from "../ui/button.tsx";
 import { Advice, WordedText } from "../ui/said.tsx";
+import { tell } from "../ui/toasts.tsx";
 import { formatTime, t } from "../words/index.ts";
 
 export interface NodeInRun {
@@ -174,5 +178,32 @@ export function Stoppage({ task }: { task: Snapshot }): ReactNode {
         {task.stopReason === "usage_limit" && <Button run={() => chooseAccount(task)}>{t("Change account")}</Button>}
       </div>
     </div>
+  );
+}
+
+async function recoverAll(): Promise<void> {
+  const { cutOff, ...answer } = await act("recover", { all: true });
+  const left = cutOff.filter(({ resumed }) => !resumed);
+  for (const loss of left) tell(joinWith(": ", [loss.name, saidIn(loss, "problem")]), "bad");
+  if (left.length === 0) tell(saidIn(answer, "warning") || t("Everything was resumed."));
+}
+
+/** The one button that brings back all that a reboot cut off. */
+export function Recovery(): ReactNode {
+  const mayBeAny = useTasks(({ byId }) => [...byId.values()].some(hasLostProcess));
+  const { data } = useRead("recover.list", mayBeAny ? {} : null, UNTIL_EVENT);
+  // Only those that the button would resume.
+  const losses = data?.cutOff.filter(({ problem }) => !problem) ?? [];
+  if (losses.length === 0) return null;
+  return (
+    <section className="card row wrap tone-warning" aria-label={t("Cut off")}>
+      <div className="grow sentence">
+        <h2>{t("Work that a restart or a crash cut off: {count}", { count: losses.length })}</h2>
+        <p className="faint clip">{losses.map(({ name }) => name).join(", ")}</p>
+      </div>
+      <Button look="primary" icon={RotateCcw} run={recoverAll}>
+        {t("Recover all")}
+      </Button>
+    </section>
   );
 }

@@ -1,29 +1,70 @@
 import type { UseQueryResult } from "@tanstack/react-query";
-import { Check, CheckCheck, Inbox as InboxIcon } from "lucide-react";
+import { Bot, Check, CheckCheck, Inbox as InboxIcon } from "lucide-react";
 import { type ReactElement, type ReactNode, useState } from "react";
 import type { Autorun } from "../../contract/operations/autoruns.ts";
 import type { Waited } from "../../contract/operations/waiting.ts";
 import { isSuccess } from "../../contract/outcomes.ts";
-import { saidIn } from "../../contract/sentences/said.ts";
+import { saidIn, warningOf } from "../../contract/sentences/said.ts";
 import type { Report, Snapshot } from "../../contract/views.ts";
-import { act, UNTIL_EVENT, useRead } from "../connection/socket.ts";
-import { isUsable, reloadTasks, useAgents, useTask, useTasks } from "../connection/tasks.ts";
+import { act, refresh, UNTIL_EVENT, useRead } from "../connection/socket.ts";
+import { type Agent, isUsable, reloadTasks, useAgents, useTask, useTasks } from "../connection/tasks.ts";
 import { LazyDelivery } from "../finishing/lazy-delivery.tsx";
-import { Recovery } from "../morning/recovery.tsx";
 import { go } from "../shell/route.ts";
 import { Composer } from "../task/composer.tsx";
 import { AddButton, Button, LinkButton, QuietButton } from "../ui/button.tsx";
 import { Code } from "../ui/code.tsx";
-import { Empty, Failure, Loaded, Loading, Page } from "../ui/page.tsx";
+import { Empty, Entry, Failure, Loaded, Loading, Page } from "../ui/page.tsx";
 import { Advice, useWorded } from "../ui/said.tsx";
 import { StateBadge, toneOf } from "../ui/status.tsx";
 import { Prose } from "../ui/text.tsx";
 import { formatTime, t } from "../words/index.ts";
-import { HoldUps, JobFailure, RetryButton, RunBudget, Stoppage } from "./hold-ups.tsx";
+import { HoldUps, JobFailure, Recovery, RetryButton, RunBudget, Stoppage } from "./hold-ups.tsx";
 import { type InboxItem, markRead } from "./items.ts";
-import { NoAgent } from "./no-agent.tsx";
 import { guardPresses } from "./press-guard.ts";
 import { AskForm, Requests } from "./requests.tsx";
+
+/** A fresh install still needs a model server, which its advice says. */
+const install = async (): Promise<object> =>
+  warningOf(saidIn(await act("agents.install", { id: "cockpit" }), "advice"));
+
+const isSwitchedOff = ({ id, installed, enabled }: Agent): boolean => id !== "terminal" && installed && !enabled;
+
+/** An agent with the daemon's advice on it. `or` stands in for no advice. */
+export const AgentEntry = ({ agent, or }: { agent: Agent; or?: string }): ReactElement => (
+  <Entry title={agent.name} detail={<Advice of={agent} field="advice" or={or} />}>
+    {agent.id === "cockpit" && !agent.installed && <Button run={install}>{t("Install")}</Button>}
+  </Entry>
+);
+
+export function NoAgent({ agents }: { agents: Agent[] }): ReactElement {
+  const switchedOff = agents.filter(isSwitchedOff);
+  const [title, text] =
+    switchedOff.length > 0
+      ? [t("Your agents are switched off"), t("Switch one on, or install another. A Terminal task needs none.")]
+      : [t("No agent is installed yet"), t("Install one of these. A Terminal task needs none.")];
+  return (
+    <>
+      <Empty icon={Bot} title={title} text={text}>
+        <div className="row">
+          <Button look={switchedOff.length > 0 ? undefined : "primary"} onClick={() => refresh("agents")}>
+            {t("Look again")}
+          </Button>
+          <Button onClick={() => go("new")}>{t("Start a Terminal task")}</Button>
+        </div>
+      </Empty>
+      <ul className="list">
+        {switchedOff.map(({ id, name }) => (
+          <Entry key={id} title={name} detail={t("Installed, and switched off")}>
+            <Button run={() => act("settings.set", { key: `agents.${id}.enabled`, value: true })}>
+              {t("Switch on")}
+            </Button>
+          </Entry>
+        ))}
+        {agents.map((agent) => !agent.installed && <AgentEntry key={agent.id} agent={agent} />)}
+      </ul>
+    </>
+  );
+}
 
 const Answer = ({ report }: { report: Report | null }): ReactElement => (
   <Prose text={useWorded(saidIn(report, "message") || (report?.cancelled ? t("The turn was cancelled.") : "")).text} />

@@ -51,7 +51,7 @@ function Choices({
   return (
     <fieldset className="choices" aria-label={label}>
       {options.map((option) => (
-        <label key={option.label}>
+        <label key={option.label} className="row">
           <input
             type={isMultiple ? "checkbox" : "radio"}
             name={group}

@@ -7,6 +7,7 @@ import { type Said, saidIn } from "../../contract/sentences/said.ts";
 import type { Outcome } from "../../contract/views.ts";
 import { literal } from "../../helpers/text.ts";
 import { useRead } from "../connection/socket.ts";
+import { Recovery } from "../inbox/hold-ups.tsx";
 import { Button, QuietButton } from "../ui/button.tsx";
 import { translated } from "../ui/choices.ts";
 import { Select } from "../ui/fields.tsx";
@@ -15,7 +16,6 @@ import { useWorded, WithCode } from "../ui/said.tsx";
 import { StateBadge } from "../ui/status.tsx";
 import { Prose } from "../ui/text.tsx";
 import { formatNumber, joinFacts, t } from "../words/index.ts";
-import { Recovery } from "./recovery.tsx";
 
 /** A digest reads git for each task, which is too much to do at every event. */
 const REREAD_MS = 15_000;

@@ -61,7 +61,7 @@ function TaskForm({ given, initial, origin }: Props): ReactElement {
   }
   return (
     <Form className="stack new-task" submit={start}>
-      <div className="composer">
+      <div className="stack composer">
         <textarea
           // biome-ignore lint/a11y/noAutofocus: the screen is opened in order to type here
           autoFocus

@@ -5,7 +5,7 @@ import { TASK_ID_VARIABLE } from "../../contract/variables.ts";
 import { quoteForShell } from "../../helpers/text.ts";
 import { act, refresh, UNTIL_EVENT, useRead } from "../connection/socket.ts";
 import { type Agent, isUsable } from "../connection/tasks.ts";
-import { AgentEntry } from "../inbox/no-agent.tsx";
+import { AgentEntry } from "../inbox/inbox.tsx";
 import { go } from "../shell/route.ts";
 import { Quotas } from "../task/gauges.tsx";
 import { accountField } from "../task/options.ts";
@@ -13,7 +13,7 @@ import { AddButton, Button, QuietButton } from "../ui/button.tsx";
 import { askForName, deleting } from "../ui/dialogs.tsx";
 import { type Field, Fields } from "../ui/fields.tsx";
 import { EntryMenu } from "../ui/menu.tsx";
-import { Entry, Loaded, Page, Section } from "../ui/page.tsx";
+import { Entry, Loaded, LoadedList, Page, Section } from "../ui/page.tsx";
 import { attempt } from "../ui/toasts.tsx";
 import { formatTime, t } from "../words/index.ts";
 
@@ -87,18 +87,12 @@ function AgentAccounts({ agent }: { agent: Agent }): ReactElement {
   );
   return (
     <Section title={agent.name} actions={add}>
-      <Loaded query={known}>
-        {(accounts) => (
-          <>
-            <ul className="list">
-              {accounts.map((account) => (
-                <AccountEntry key={account.name} account={account} isAsking={asking.isFetching} />
-              ))}
-            </ul>
-            {accounts.length > 1 && <ForNewTasks agentType={agentType} accounts={accounts} />}
-          </>
-        )}
-      </Loaded>
+      <LoadedList query={known}>
+        {(accounts) =>
+          accounts.map((account) => <AccountEntry key={account.name} account={account} isAsking={asking.isFetching} />)
+        }
+      </LoadedList>
+      {known.isSuccess && known.data.length > 1 && <ForNewTasks agentType={agentType} accounts={known.data} />}
     </Section>
   );
 }

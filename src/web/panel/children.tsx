@@ -11,10 +11,7 @@ import { StateIcon } from "../ui/status.tsx";
 import { t } from "../words/index.ts";
 
 /** Includes completed children. */
-export function useDescendants(taskId: string | undefined): {
-  descendants: Summary[] | undefined;
-  error: Error | null;
-} {
+export function useDescendants(taskId: string | undefined): { descendants?: Summary[]; error: Error | null } {
   const { data, error } = useRead("task.list", taskId ? { parent: taskId, recursive: true, all: true } : null);
   return { descendants: data?.filter(({ id }) => id !== taskId), error };
 }

@@ -35,16 +35,12 @@ async function follow(taskId: string, screen: Xterm, signal: AbortSignal): Promi
   }
 }
 
-function mount(
-  taskId: string,
-  element: HTMLElement,
-  leave: () => void,
-  onFailure: (error: unknown) => void,
-): { screen: Xterm; unmount(): void } {
+/** The terminal lasts until `signal` fires. */
+function mount(taskId: string, element: HTMLElement, leave: () => void, signal: AbortSignal): Xterm {
   const { fontFamily, backgroundColor: background, color: foreground } = getComputedStyle(element);
   const screen = new Xterm({ fontFamily, fontSize: 13, theme: { background, foreground }, scrollback: LAST_LINES });
   const fit = new FitAddon();
-  const leaving = new AbortController();
+
   screen.loadAddon(fit);
   screen.open(element);
   screen.onData((keys) => type(taskId, keys));
@@ -59,13 +55,11 @@ function mount(
   const observer = new ResizeObserver(resize);
   observer.observe(element);
   resize();
-  follow(taskId, screen, leaving.signal).catch((error: unknown) => leaving.signal.aborted || onFailure(error));
-  function unmount(): void {
-    leaving.abort();
+  signal.addEventListener("abort", () => {
     observer.disconnect();
     screen.dispose();
-  }
-  return { screen, unmount };
+  });
+  return screen;
 }
 
 function Live({ taskId, children }: { taskId: string; children: ReactNode }): ReactElement {
@@ -75,9 +69,10 @@ function Live({ taskId, children }: { taskId: string; children: ReactNode }): Re
   const [error, setError] = useState<unknown>(null);
   useEffect(() => {
     if (!box.current || error !== null) return;
-    const mounted = mount(taskId, box.current, () => foot.current?.focus(), setError);
-    screen.current = mounted.screen;
-    return mounted.unmount;
+    const leaving = new AbortController();
+    screen.current = mount(taskId, box.current, () => foot.current?.focus(), leaving.signal);
+    follow(taskId, screen.current, leaving.signal).catch((failure) => leaving.signal.aborted || setError(failure));
+    return () => leaving.abort();
   }, [taskId, error]);
   return (
     <div className="terminal-pane">

@@ -35,7 +35,7 @@ function SignIn({ token }: { token: string | undefined }): ReactElement {
   }, [token, hasCredential, isOnline]);
   if (token) return <Loading />;
   return (
-    <main className="sign-in">
+    <main className="stack sign-in">
       <h1>Cockpit</h1>
       <Empty
         icon={KeyRound}
@@ -93,7 +93,7 @@ function OfflineBanner(): ReactNode {
     "Cockpit is out of reach, and this may be out of date. Agents go on working. Check the network, or run `cockpit daemon start`.",
   );
   return (
-    <div className="offline tone-warning" role="alert">
+    <div className="row offline tone-warning" role="alert">
       <WithCode as="p" className="grow" text={text} />
       <Button onClick={connect}>{t("Try again")}</Button>
     </div>

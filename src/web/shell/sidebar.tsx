@@ -40,7 +40,7 @@ function MessageHits({ search, isAlone }: { search: string; isAlone: boolean }):
       {hits.map(({ link, taskName, excerpt }) => (
         <a key={link} href={link}>
           <span className="clip">{taskName}</span>
-          <small>{excerpt}</small>
+          <small className="few-lines">{excerpt}</small>
         </a>
       ))}
       {found.indexing && <small>{t("Older conversations are still being indexed.")}</small>}
@@ -189,7 +189,7 @@ function ScreenLink({ name, count = 0 }: { name: ScreenName; count?: number }): 
 export function Sidebar({ waiting }: { waiting: number }): ReactElement {
   return (
     <nav className="sidebar" aria-label={t("Tasks")}>
-      <div className="bar">
+      <div className="row bar">
         <img src="/icon.svg" alt="" width={20} height={20} />
         <strong className="grow">Cockpit</strong>
         <QuietButton

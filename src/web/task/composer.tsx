@@ -174,7 +174,7 @@ export function Composer({ task, onSend }: { task: Snapshot; onSend?(): void }):
     return sent;
   }
   return (
-    <Form className="composer" submit={send}>
+    <Form className="stack composer" submit={send}>
       {completion.list}
       <DraftFiles draftId={taskId} />
       <div className="row bottom">

@@ -82,7 +82,7 @@ function OpenTask({ task, detail, followed }: TaskView): ReactElement {
   useKey("r", () => document.querySelector<HTMLElement>(".composer textarea")?.focus());
   return (
     <>
-      <header className="bar">
+      <header className="row bar">
         <IconLink className="on-phone" icon={ChevronLeft} label={t("Tasks")} href="#tasks" />
         <div className="grow">
           <h1 className="clip">{task.name}</h1>

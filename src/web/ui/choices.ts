@@ -1,6 +1,5 @@
 // The options of a drop-down.
-import { t } from "../words/index.ts";
-import type { Phrase } from "../words/japanese.ts";
+import { type Phrase, t } from "../words/index.ts";
 import type { Field } from "./fields.tsx";
 
 export type Option = [value: string, label: string];

@@ -1,6 +1,6 @@
 import { Ellipsis } from "lucide-react";
 import { DropdownMenu } from "radix-ui";
-import { type ReactElement, useRef } from "react";
+import { type ReactElement, type ReactNode, useRef } from "react";
 import { t } from "../words/index.ts";
 import { QuietButton } from "./button.tsx";
 import { attempt } from "./toasts.tsx";
@@ -65,12 +65,6 @@ export function Menu({ label, groups }: { label: string; groups: Action[][] }): 
 }
 
 /** The menu of a list's entry. */
-export const EntryMenu = ({
-  name,
-  actions,
-  remove,
-}: {
-  name: string;
-  actions: Action[];
-  remove: Action;
-}): ReactElement => <Menu label={t("Menu of {name}", { name })} groups={[actions, [remove]]} />;
+export function EntryMenu({ name, actions, remove }: { name: string; actions: Action[]; remove: Action }): ReactNode {
+  return <Menu label={t("Menu of {name}", { name })} groups={[actions, [remove]]} />;
+}

@@ -11,7 +11,7 @@ type EmptyProps = PropsWithChildren<{ icon: LucideIcon; title: string; text?: st
 
 export function Empty({ icon: Icon, title, text, children }: EmptyProps): ReactElement {
   return (
-    <div className="empty">
+    <div className="stack empty">
       <Icon aria-hidden />
       <h2>{title}</h2>
       {text && <WithCode as="p" text={text} />}
@@ -77,7 +77,7 @@ interface TitledProps {
 export function Page({ title, actions, children }: TitledProps): ReactElement {
   return (
     <>
-      <header className="bar">
+      <header className="row bar">
         <h1>{title}</h1>
         {actions}
       </header>
