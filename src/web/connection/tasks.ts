@@ -1,3 +1,4 @@
+// Every open task, and the completed ones that a screen has asked for.
 import { create } from "zustand";
 import type { TaskEvent, Topic } from "../../contract/events.ts";
 import type { Input, Output } from "../../contract/operations/index.ts";

@@ -1,3 +1,4 @@
+// An unsent message, for a task or for New task, and the attachments of messages.
 import { Paperclip, X } from "lucide-react";
 import { type ComponentProps, lazy, type ReactElement, type ReactNode, useRef } from "react";
 import { create } from "zustand";

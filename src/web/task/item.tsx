@@ -1,3 +1,4 @@
+// One item of a conversation. A tool's use is a line that says how it went, with the details beneath it.
 import { memo, type ReactElement, type ReactNode } from "react";
 import stripAnsi from "strip-ansi";
 import { wordsOfAnswers } from "../../contract/conversation.ts";
