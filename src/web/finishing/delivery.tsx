@@ -9,12 +9,12 @@ import type { PullRequest, Snapshot, Verification } from "../../contract/views.t
 import { act, read, refresh } from "../connection/socket.ts";
 import { isInTurn, useTask } from "../connection/tasks.ts";
 import { showChangesOf } from "../panel/panel-state.ts";
-import { Fold } from "../task/action.tsx";
-import { Button } from "../ui/button.tsx";
+import { Button, LinkButton } from "../ui/button.tsx";
 import { Code } from "../ui/code.tsx";
 import { askFor } from "../ui/dialogs.tsx";
+import { Fold } from "../ui/folds.tsx";
 import { Menu, offered } from "../ui/menu.tsx";
-import { Advice, Caution } from "../ui/states.tsx";
+import { Advice, Caution } from "../ui/said.tsx";
 import { StateIcon } from "../ui/status.tsx";
 import { Plain } from "../ui/text.tsx";
 import { tell } from "../ui/toasts.tsx";
@@ -22,7 +22,7 @@ import { type Phrase, t } from "../words/index.ts";
 import { isOnTarget, useStanding } from "./standing.tsx";
 
 /** A landing goes on by itself, and the task's events say how it ends. */
-export async function land({ id: taskId, name, worktree, verifyCommand }: Snapshot): Promise<void> {
+async function land({ id: taskId, name, worktree, verifyCommand }: Snapshot): Promise<void> {
   const { length: count } = (await read("review.list", { taskId })).comments;
   const steps = verifyCommand
     ? t("The work is committed and merged with the branch. It lands only if `{command}` then passes.", {
@@ -51,7 +51,7 @@ export async function land({ id: taskId, name, worktree, verifyCommand }: Snapsh
   });
 }
 
-export const openPullRequest = ({ id: taskId, name, uiMode }: Snapshot): void =>
+const openPullRequest = ({ id: taskId, name, uiMode }: Snapshot): void =>
   askFor({
     title: t("Open pull request"),
     text: t("The work is committed, and its branch is pushed."),
@@ -71,7 +71,7 @@ export const openPullRequest = ({ id: taskId, name, uiMode }: Snapshot): void =>
       ),
   });
 
-export async function push({ id: taskId }: Snapshot): Promise<unknown> {
+async function push({ id: taskId }: Snapshot): Promise<unknown> {
   const answer = await act("task.push", { taskId });
   refresh("task.status");
   tell(t("Pushed {branch} to {remote}.", { branch: answer.branch, remote: answer.remote }));
@@ -102,11 +102,7 @@ function Evidence({ status, command, output, isBrief, ...result }: Verification 
       status={status === "stale" ? null : status === "passed" ? "done" : "failed"}
       opensItself={status === "failed" && !isBrief}
     >
-      {result.problem && (
-        <small>
-          <Advice of={result} field="problem" />
-        </small>
-      )}
+      {result.problem && <Advice as="small" of={result} field="problem" />}
       <div className="excerpt">{output ? <Code text={output} /> : <small>{t("It printed nothing.")}</small>}</div>
     </Fold>
   );
@@ -130,13 +126,7 @@ function Obstacles({ conflicts, overlaps, target, ...standing }: Standing): Reac
   );
 }
 
-function Followed({
-  pullRequest,
-  standing,
-}: {
-  pullRequest: PullRequest;
-  standing: Standing | undefined;
-}): ReactElement {
+function Followed({ pullRequest, standing }: { pullRequest: PullRequest; standing?: Standing }): ReactElement {
   const { number, url, state, isFollowed, problem } = pullRequest;
   const comments = standing?.pullRequest?.outsideComments ?? [];
   return (
@@ -146,11 +136,7 @@ function Followed({
           {t(pullStates[state], { number })}
         </a>
         {isFollowed && ` · ${t("Followed")}`}{" "}
-        {problem && (
-          <span className="tone-warning">
-            <Advice of={pullRequest} field="problem" />
-          </span>
-        )}
+        {problem && <Advice as="span" className="tone-warning" of={pullRequest} field="problem" />}
       </small>
       {comments.length > 0 && (
         <Fold title={t("Comments that the agent was not given: {count}", { count: comments.length })}>
@@ -174,17 +160,19 @@ function summaryOf(task: Snapshot, standing: Standing): string {
   return parts.filter(Boolean).join(" · ") || t("No changes yet");
 }
 
-function Steps({
-  task,
-  standing,
-  isServing,
-  offersReview,
-}: {
+interface Props {
   task: Snapshot;
-  standing: Standing;
-  isServing: boolean;
-  offersReview: boolean;
-}): ReactElement {
+  /** Under Changes it is brief, and leaves the room to the diff. */
+  isUnderChanges?: boolean;
+}
+
+function useIsServing({ serverTaskId }: Snapshot): boolean {
+  const server = useTask(serverTaskId);
+  return server !== undefined && server.status !== "completed" && server.status !== "error" && !server.needsResume;
+}
+
+function Steps({ task, standing, isUnderChanges }: Props & { standing: Standing }): ReactElement {
+  const isServing = useIsServing(task);
   const { id: taskId, landing, port, pullRequest } = task;
   const isFree = !isInTurn(task);
   const hasWork = isFree && !standing.landed;
@@ -210,16 +198,16 @@ function Steps({
     <div className="row wrap end">
       <small className="grow standing">{summaryOf(task, standing)}</small>
       {isServing && port && (
-        <a className="button" href={urlOfPort(port)} target="_blank" rel="noreferrer">
+        <LinkButton href={urlOfPort(port)} target="_blank" rel="noreferrer">
           <ExternalLink aria-hidden />
           {t("Dev server")}
-        </a>
+        </LinkButton>
       )}
       {isFree && Boolean(standing.behind) && (
         <Button run={() => act("task.update", { taskId, timeout: 0 })}>{t("Update")}</Button>
       )}
       <div className="row">
-        {hasWork && offersReview && (
+        {hasWork && !isUnderChanges && (
           <Button icon={FileDiff} onClick={() => showChangesOf(taskId)}>
             {t("Review")}
           </Button>
@@ -235,32 +223,19 @@ function Steps({
   );
 }
 
-/** Under Changes it is brief, and leaves the room to the diff. */
-export default function Delivery({
-  task,
-  isUnderChanges = false,
-}: {
-  task: Snapshot;
-  isUnderChanges?: boolean;
-}): ReactNode {
+export default function Delivery({ task, isUnderChanges = false }: Props): ReactNode {
   const { verification, landing, pullRequest } = task;
   const standing = useStanding(task);
-  const server = useTask(task.serverTaskId);
-  const isServing =
-    server !== undefined && server.status !== "completed" && server.status !== "error" && !server.needsResume;
+  const isServing = useIsServing(task);
   const isQuiet = isInTurn(task) && landing?.status !== "running" && !isServing;
   if (isQuiet || !(verification || standing)) return null;
   return (
     <section className="delivery stack tight" aria-label={t("Finishing")}>
       {verification && <Evidence key={verification.status} {...verification} isBrief={isUnderChanges} />}
-      {hasFailed(landing) && !landing?.isRead && (
-        <p className="plain">
-          <Advice of={landing} field="message" />
-        </p>
-      )}
+      {hasFailed(landing) && !landing?.isRead && <Advice as="p" className="plain" of={landing} field="message" />}
       {standing && <Obstacles {...standing} />}
       {pullRequest && !isUnderChanges && <Followed pullRequest={pullRequest} standing={standing} />}
-      {standing && <Steps task={task} standing={standing} isServing={isServing} offersReview={!isUnderChanges} />}
+      {standing && <Steps task={task} standing={standing} isUnderChanges={isUnderChanges} />}
     </section>
   );
 }

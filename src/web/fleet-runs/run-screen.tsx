@@ -4,27 +4,26 @@ import stripAnsi from "strip-ansi";
 import type { FleetEvent, FleetRun } from "../../contract/operations/fleet-views.ts";
 import { everyNodeOf, saysMoreThanStatus, stateOfRun } from "../../contract/outcomes.ts";
 import { saidIn } from "../../contract/sentences/said.ts";
-import { changeRunBudget, HoldUps, RunBudget } from "../bounds/hold-ups.tsx";
-import { act, useRead } from "../connection/socket.ts";
+import { act, andThen, useRead } from "../connection/socket.ts";
 import { useTask } from "../connection/tasks.ts";
-import { AskForm } from "../inbox/ask-form.tsx";
+import { HoldUps, type NodeInRun, RetryButton, RunBudget } from "../inbox/hold-ups.tsx";
 import { useAsks } from "../inbox/items.ts";
 import { guardPresses } from "../inbox/press-guard.ts";
-import { Requests } from "../inbox/requests.tsx";
+import { AskForm, Requests } from "../inbox/requests.tsx";
 import { go } from "../shell/route.ts";
+import { changeRunBudget } from "../task/budget.ts";
+import { IconLink, LinkButton } from "../ui/button.tsx";
 import { Code } from "../ui/code.tsx";
 import { askFor, deleting } from "../ui/dialogs.tsx";
 import { FileList } from "../ui/file-list.tsx";
 import { type Action, Menu, offered } from "../ui/menu.tsx";
-import { Section } from "../ui/page.tsx";
-import { Advice, Failure, Loaded } from "../ui/states.tsx";
+import { Failure, Loaded, Section } from "../ui/page.tsx";
+import { Advice } from "../ui/said.tsx";
 import { isState, labelOf, StateBadge } from "../ui/status.tsx";
 import { Prose } from "../ui/text.tsx";
 import { tell } from "../ui/toasts.tsx";
 import { formatTime, t } from "../words/index.ts";
-import { Canvas } from "./canvas.tsx";
-import { stateOfNode } from "./graph.tsx";
-import { type NodeInRun, RetryButton } from "./retry.tsx";
+import { Canvas, stateOfNode } from "./graph.tsx";
 
 function HistoryLine({ event, ...line }: FleetEvent): ReactNode {
   if (event === "iteration") return t("Round {count}", { count: line.message });
@@ -52,7 +51,7 @@ function ChangedFiles({ taskId }: { taskId: string }): ReactNode {
   ));
 }
 
-export function NodeDetail({ run, node }: NodeInRun): ReactElement {
+function NodeDetail({ run, node }: NodeInRun): ReactElement {
   const task = useTask(node.taskId);
   const ask = useAsks()?.find(({ id }) => id === node.askId);
   const isLive = node.status === "running" && node.type === "gate" && !node.askId;
@@ -68,11 +67,7 @@ export function NodeDetail({ run, node }: NodeInRun): ReactElement {
       {(node.canRetry || node.taskId) && (
         <div className="row wrap">
           {node.canRetry && <RetryButton run={run} node={node} />}
-          {node.taskId && (
-            <a className="button" href={`#task/${node.taskId}`}>
-              {t("Open its task")}
-            </a>
-          )}
+          {node.taskId && <LinkButton href={`#task/${node.taskId}`}>{t("Open its task")}</LinkButton>}
         </div>
       )}
       {output && !ask && (node.type === "agent" ? <Prose text={output} /> : <Code text={stripAnsi(output)} />)}
@@ -100,11 +95,7 @@ function actionsFor({ id: runId, name, status, endedAt, branch, rejectedGate }: 
       isDangerous: true,
       submit: () => act("fleet.stop", { runId }),
     });
-  async function remove(): Promise<unknown> {
-    const answer = await act("fleet.remove", { runId });
-    go("fleet");
-    return answer;
-  }
+  const remove = (): unknown => andThen(act("fleet.remove", { runId }), () => go("fleet"));
   async function land(): Promise<unknown> {
     const answer = await act("fleet.land", { runId, timeout: LANDING_SECONDS });
     for (const landing of answer.landings)
@@ -164,10 +155,8 @@ function Run({ run }: { run: FleetRun }): ReactElement {
   const notable = suggested ?? nodes.findLast(({ status }) => status === "running");
   return (
     <>
-      <header className="bar">
-        <a className="button quiet icon-only" href="#fleet" aria-label={t("Fleet")}>
-          <ChevronLeft aria-hidden />
-        </a>
+      <header className="row bar">
+        <IconLink icon={ChevronLeft} label={t("Fleet")} href="#fleet" />
         <div className="grow">
           <h1 className="clip">{run.name}</h1>
           <small className="clip">{run.branch ?? run.directory}</small>

@@ -1,5 +1,4 @@
-import { type UseQueryResult, useQuery } from "@tanstack/react-query";
-import { ChevronRight } from "lucide-react";
+import { useQuery } from "@tanstack/react-query";
 import { type ReactElement, useState } from "react";
 import { create } from "zustand";
 import { persist } from "zustand/middleware";
@@ -8,16 +7,15 @@ import { read, UNTIL_EVENT, useRead } from "../connection/socket.ts";
 import { remember } from "../connection/tasks.ts";
 import { discard } from "../drafts/kept.ts";
 import { go } from "../shell/route.ts";
-import { AttachButton, DraftFiles, takingFiles } from "../task/attachments.tsx";
-import { changeDraft, sendDraft, useDraft } from "../task/drafts.ts";
-import { Button } from "../ui/button.tsx";
+import { AttachButton, changeDraft, DraftFiles, sendDraft, takingFiles, useDraft } from "../task/drafts.tsx";
+import { optionsOfSource } from "../task/options.ts";
+import { SubmitButton } from "../ui/button.tsx";
 import { Fields, type Values } from "../ui/fields.tsx";
+import { FoldSummary } from "../ui/folds.tsx";
 import { Form, useEdits } from "../ui/form.tsx";
-import { Page } from "../ui/page.tsx";
-import { Failure, Loaded, Loading } from "../ui/states.tsx";
+import { Failure, Loaded, Loading, Page } from "../ui/page.tsx";
 import { tell } from "../ui/toasts.tsx";
 import { t } from "../words/index.ts";
-import { optionsOfSource } from "./inherited.ts";
 import { type Given, planOf, useOffer } from "./plan.ts";
 
 /** The next task usually uses the same agent and folder, so those are remembered; a default agent comes first. Its permissions are not. */
@@ -63,7 +61,7 @@ function TaskForm({ given, initial, origin }: Props): ReactElement {
   }
   return (
     <Form className="stack new-task" submit={start}>
-      <div className="composer">
+      <div className="stack composer">
         <textarea
           // biome-ignore lint/a11y/noAutofocus: the screen is opened in order to type here
           autoFocus
@@ -85,24 +83,16 @@ function TaskForm({ given, initial, origin }: Props): ReactElement {
       </div>
       <Fields fields={main} values={values} onChange={setValues} />
       <details className="more" open={hasFoldedEdits}>
-        <summary>
-          <ChevronRight aria-hidden />
-          {t("More options")}
-        </summary>
+        <FoldSummary>{t("More options")}</FoldSummary>
         <Fields fields={more} values={values} onChange={setValues} />
       </details>
       <div className="row end">
         {input.smartRouting && (
           <small className="grow">{t("A model chooses the agent, model and effort. That takes some seconds.")}</small>
         )}
-        <Button
-          type="submit"
-          look="primary"
-          aria-keyshortcuts="Control+Enter Meta+Enter"
-          aria-busy={draft.isOnItsWay || undefined}
-        >
+        <SubmitButton aria-keyshortcuts="Control+Enter Meta+Enter" aria-busy={draft.isOnItsWay || undefined}>
           {t("Start")}
-        </Button>
+        </SubmitButton>
       </div>
     </Form>
   );
@@ -115,19 +105,16 @@ function valuesFrom({ directory, worktree, status }: Snapshot, isFork: boolean):
   return { place, directory: worktree.repository, worktree: "yes" };
 }
 
-function useSource(taskId: string | undefined): UseQueryResult<{ source: Snapshot; options: Values } | null> {
-  async function queryFn(): Promise<{ source: Snapshot; options: Values } | null> {
-    if (!taskId) return null;
-    const source = await read("task.get", { taskId, turns: 0, maxLines: 0 });
-    return { source, options: (await optionsOfSource(source)) as Values };
-  }
-  return useQuery({ queryKey: ["source", { taskId }], queryFn, gcTime: 0 });
+async function readSource(taskId: string | undefined): Promise<{ source?: Snapshot; options?: Values }> {
+  if (!taskId) return {};
+  const source = await read("task.get", { taskId, turns: 0, maxLines: 0 });
+  return { source, options: (await optionsOfSource(source)) as Values };
 }
 
 export function NewTask(origin: Origin): ReactElement {
   const isFork = Boolean(origin.forkFrom);
   const sourceId = origin.forkFrom ?? origin.parentTaskId;
-  const from = useSource(sourceId);
+  const from = useQuery({ queryKey: ["source", { taskId: sourceId }], queryFn: () => readSource(sourceId), gcTime: 0 });
   const agents = useRead("agents.list", { quick: true }, UNTIL_EVENT);
   const projects = useRead("project.list", {}, UNTIL_EVENT);
   const usual = useRead("settings.get", { key: "defaultAgent" }, { gcTime: 0 });

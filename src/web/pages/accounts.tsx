@@ -1,20 +1,19 @@
-import { Plus, RefreshCw } from "lucide-react";
+import { RefreshCw } from "lucide-react";
 import type { ReactElement } from "react";
 import type { Output } from "../../contract/operations/index.ts";
 import { TASK_ID_VARIABLE } from "../../contract/variables.ts";
 import { quoteForShell } from "../../helpers/text.ts";
 import { act, refresh, UNTIL_EVENT, useRead } from "../connection/socket.ts";
-import type { Agent } from "../connection/tasks.ts";
-import { InstallButton, isUsable } from "../inbox/no-agent.tsx";
-import { Quotas } from "../panel/usage.tsx";
+import { type Agent, isUsable } from "../connection/tasks.ts";
+import { AgentEntry } from "../inbox/inbox.tsx";
 import { go } from "../shell/route.ts";
-import { accountField } from "../task/option-fields.ts";
-import { Button } from "../ui/button.tsx";
-import { askFor, deleting } from "../ui/dialogs.tsx";
-import { Fields } from "../ui/fields.tsx";
-import { Menu } from "../ui/menu.tsx";
-import { Entry, Page, Section } from "../ui/page.tsx";
-import { Advice, Loaded } from "../ui/states.tsx";
+import { Quotas } from "../task/gauges.tsx";
+import { accountField } from "../task/options.ts";
+import { AddButton, Button, QuietButton } from "../ui/button.tsx";
+import { askForName, deleting } from "../ui/dialogs.tsx";
+import { type Field, Fields } from "../ui/fields.tsx";
+import { EntryMenu } from "../ui/menu.tsx";
+import { Entry, Loaded, LoadedList, Page, Section } from "../ui/page.tsx";
 import { attempt } from "../ui/toasts.tsx";
 import { formatTime, t } from "../words/index.ts";
 
@@ -22,14 +21,7 @@ const RESET_CHECK_MS = 30_000;
 
 type Account = Output<"accounts.create">;
 
-const askForName = (title: string, now: string, save: (name: string) => unknown): void =>
-  askFor({
-    title,
-    verb: t("Save"),
-    fields: [{ name: "name", label: t("Name"), required: true, hint: t("Letters, digits, _ and -.") }],
-    initial: { name: now },
-    submit: (_values, { name }) => name && save(name),
-  });
+const accountName = (): Field => ({ name: "name", label: t("Name"), hint: t("Letters, digits, _ and -.") });
 
 /** The agent's own command signs in, in a terminal, so no password passes through the app's forms. */
 async function signIn({ agentType, name }: Account): Promise<void> {
@@ -51,7 +43,7 @@ function AccountEntry({ account, isAsking }: { account: Account; isAsking: boole
   const one = { agentType, account: name };
   const rename = {
     label: t("Rename"),
-    run: () => askForName(t("Rename"), name, (next) => act("accounts.rename", { ...one, name: next })),
+    run: () => askForName(t("Rename"), accountName(), name, (next) => act("accounts.rename", { ...one, name: next })),
   };
   const remove = deleting(name, t("This deletes its sign-in and its sessions for good."), () =>
     act("accounts.remove", { ...one, confirm: true }),
@@ -67,7 +59,7 @@ function AccountEntry({ account, isAsking }: { account: Account; isAsking: boole
       <Button look={signedIn === false ? "primary" : undefined} run={() => signIn(account)}>
         {signedIn ? t("Sign in again") : t("Sign in")}
       </Button>
-      {name !== "default" && <Menu label={t("Menu of {name}", { name })} groups={[[rename], [remove]]} />}
+      {name !== "default" && <EntryMenu name={name} actions={[rename]} remove={remove} />}
     </Entry>
   );
 }
@@ -87,29 +79,20 @@ function AgentAccounts({ agent }: { agent: Agent }): ReactElement {
   // `usage` starts the agent to ask it, so only once. The quick list follows events, and the clock for a reset.
   const asking = useRead("usage", { agentType });
   const known = useRead("accounts.list", { agentType, quick: true }, { refetchInterval: RESET_CHECK_MS });
-  async function create(name: string): Promise<void> {
-    await act("accounts.create", { agentType, name });
-    refresh("usage");
-  }
+  const create = (name: string): unknown => act("accounts.create", { agentType, name }).then(() => refresh("usage"));
   const add = (
-    <Button look="quiet" icon={Plus} onClick={() => askForName(t("New account"), "", create)}>
+    <AddButton look="quiet" onClick={() => askForName(t("New account"), accountName(), "", create)}>
       {t("New account")}
-    </Button>
+    </AddButton>
   );
   return (
     <Section title={agent.name} actions={add}>
-      <Loaded query={known}>
-        {(accounts) => (
-          <>
-            <ul className="list">
-              {accounts.map((account) => (
-                <AccountEntry key={account.name} account={account} isAsking={asking.isFetching} />
-              ))}
-            </ul>
-            {accounts.length > 1 && <ForNewTasks agentType={agentType} accounts={accounts} />}
-          </>
-        )}
-      </Loaded>
+      <LoadedList query={known}>
+        {(accounts) =>
+          accounts.map((account) => <AccountEntry key={account.name} account={account} isAsking={asking.isFetching} />)
+        }
+      </LoadedList>
+      {known.isSuccess && known.data.length > 1 && <ForNewTasks agentType={agentType} accounts={known.data} />}
     </Section>
   );
 }
@@ -118,8 +101,7 @@ const hasAccounts = (agent: Agent): boolean => isUsable(agent) && agent.abilitie
 
 export default function Accounts(): ReactElement {
   const lookAgain = (
-    <Button
-      look="quiet"
+    <QuietButton
       icon={RefreshCw}
       label={t("Refresh")}
       onClick={() => (["agents", "usage"] as const).map((group) => refresh(group))}
@@ -135,17 +117,9 @@ export default function Accounts(): ReactElement {
             ))}
             <Section title={t("Other agents")}>
               <ul className="list">
-                {agents
-                  .filter((agent) => !hasAccounts(agent))
-                  .map((agent) => (
-                    <Entry
-                      key={agent.id}
-                      title={agent.name}
-                      detail={<Advice of={agent} field="advice" or={t("Installed")} />}
-                    >
-                      <InstallButton agent={agent} />
-                    </Entry>
-                  ))}
+                {agents.map(
+                  (agent) => !hasAccounts(agent) && <AgentEntry key={agent.id} agent={agent} or={t("Installed")} />,
+                )}
               </ul>
             </Section>
           </>

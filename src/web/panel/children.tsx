@@ -1,20 +1,17 @@
-import { GitFork, Plus } from "lucide-react";
+import { GitFork } from "lucide-react";
 import type { ReactElement } from "react";
 import type { Snapshot, Summary } from "../../contract/views.ts";
 import { useRead } from "../connection/socket.ts";
 import { useTask } from "../connection/tasks.ts";
 import { go } from "../shell/route.ts";
 import { familyOf, nest } from "../shell/tree.ts";
-import { Button } from "../ui/button.tsx";
-import { Empty, Failure, Loading } from "../ui/states.tsx";
+import { AddButton } from "../ui/button.tsx";
+import { Empty, Failure, Loading } from "../ui/page.tsx";
 import { StateIcon } from "../ui/status.tsx";
 import { t } from "../words/index.ts";
 
 /** Includes completed children. */
-export function useDescendants(taskId: string | undefined): {
-  descendants: Summary[] | undefined;
-  error: Error | null;
-} {
+export function useDescendants(taskId: string | undefined): { descendants?: Summary[]; error: Error | null } {
   const { data, error } = useRead("task.list", taskId ? { parent: taskId, recursive: true, all: true } : null);
   return { descendants: data?.filter(({ id }) => id !== taskId), error };
 }
@@ -44,9 +41,7 @@ export function Children({ task }: { task: Snapshot }): ReactElement {
   const { descendants, error } = useDescendants(task.id);
   if (!descendants) return error ? <Failure error={error} /> : <Loading />;
   const add = task.status !== "completed" && (
-    <Button icon={Plus} onClick={() => go(`new-child/${task.id}`)}>
-      {t("New child task")}
-    </Button>
+    <AddButton onClick={() => go(`new-child/${task.id}`)}>{t("New child task")}</AddButton>
   );
   if (descendants.length === 0) {
     return (

@@ -3,13 +3,12 @@
 import { Download, FileQuestion } from "lucide-react";
 import { lazy, type MouseEvent, type ReactElement, type ReactNode, useMemo, useState } from "react";
 import type { Components } from "react-markdown";
-import { Button } from "../ui/button.tsx";
+import { QuietButton } from "../ui/button.tsx";
 import { Link } from "../ui/markdown.tsx";
-import { Boundary, Empty, Loaded } from "../ui/states.tsx";
+import { Boundary, Empty, Loaded } from "../ui/page.tsx";
 import { Plain, Prose } from "../ui/text.tsx";
 import { t } from "../words/index.ts";
-import { addressOf, bytesOf, textOf } from "./bytes.ts";
-import { type Content, useFile, useMadeOfFiles } from "./following.ts";
+import { addressOf, bytesOf, type Content, textOf, useFile, useMadeOfFiles } from "./file-queries.ts";
 import { decoded, pathOf, wholePage } from "./whole-page.ts";
 
 interface Props {
@@ -17,7 +16,7 @@ interface Props {
   path: string;
 }
 
-export function WebPage({ taskId, path, name }: Props & { name: string }): ReactElement {
+function WebPage({ taskId, path, name }: Props & { name: string }): ReactElement {
   return (
     <Loaded query={useMadeOfFiles(taskId, `page ${path}`, (readFile) => wholePage(path, readFile))}>
       {({ html, missing }) => (
@@ -59,7 +58,7 @@ function PartLink({ part, children }: { part: string; children: ReactNode }): Re
   );
 }
 
-export function MarkdownFile({ taskId, path, text }: Props & { text: string }): ReactElement {
+function MarkdownFile({ taskId, path, text }: Props & { text: string }): ReactElement {
   const components = useMemo(
     (): Components => ({
       a: ({ href, children }) =>
@@ -81,11 +80,6 @@ export function MarkdownFile({ taskId, path, text }: Props & { text: string }): 
 const ModelView = lazy(() => import("./model-view.tsx"));
 
 export const MODEL_FILE = /\.(stl|glb)$/i;
-
-interface Props {
-  taskId: string;
-  path: string;
-}
 
 function download(name: string, { base64 }: Content): void {
   const href = URL.createObjectURL(new Blob([bytesOf(base64)], { type: "application/octet-stream" }));
@@ -120,11 +114,11 @@ function Shown({ taskId, path, content }: Props & { content: Content }): ReactEl
           <small className="grow">{t("Scripts, links to other pages and remote files are off here.")}</small>
         )}
         {view && isText && (
-          <Button look="quiet" aria-pressed={showsSource} onClick={() => setSource(!showsSource)}>
+          <QuietButton aria-pressed={showsSource} onClick={() => setSource(!showsSource)}>
             {t("Source")}
-          </Button>
+          </QuietButton>
         )}
-        <Button look="quiet" icon={Download} label={t("Download")} onClick={() => download(name, content)} />
+        <QuietButton icon={Download} label={t("Download")} onClick={() => download(name, content)} />
       </div>
       <Boundary>
         {view && !showsSource ? (

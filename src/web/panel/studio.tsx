@@ -1,12 +1,12 @@
 // A studio's work, one version at a time: the model in 3D, or the book page by page.
+
 import { ChevronLeft, ChevronRight, Palette } from "lucide-react";
 import { type ReactElement, useState } from "react";
 import type { Snapshot } from "../../contract/views.ts";
-import { Button } from "../ui/button.tsx";
-import { Empty, Loaded } from "../ui/states.tsx";
+import { Button, QuietButton } from "../ui/button.tsx";
+import { Empty, Loaded } from "../ui/page.tsx";
 import { t } from "../words/index.ts";
-import { addressOf, textOf } from "./bytes.ts";
-import { useFile, useFolder } from "./following.ts";
+import { addressOf, textOf, useFile, useFolder } from "./file-queries.ts";
 import Preview, { MODEL_FILE } from "./preview.tsx";
 
 const VERSION = /^v\d+$/;
@@ -33,9 +33,9 @@ function Choices({
   return (
     <div className="row wrap toolbar">
       {names.map((name) => (
-        <Button key={name} look="quiet" aria-pressed={name === shown} onClick={() => choose(name)}>
+        <QuietButton key={name} aria-pressed={name === shown} onClick={() => choose(name)}>
           {name}
-        </Button>
+        </QuietButton>
       ))}
     </div>
   );

@@ -1,8 +1,7 @@
 // Makes one document of a page and its own styles, pictures and fonts, for a frame that can load nothing.
 // The frame's sandbox and policy keep the page harmless. This code only makes it look right.
 import { limits } from "../../contract/limits.ts";
-import { addressOf, textOf } from "./bytes.ts";
-import type { Content, ReadFile } from "./following.ts";
+import { addressOf, type Content, type ReadFile, textOf } from "./file-queries.ts";
 
 /** Null for a reference that is no file, such as an address. `top` is the folder that a leading slash means. */
 export function pathOf(reference: string, from: string, top = folderOf(from)): string | null {
@@ -12,7 +11,7 @@ export function pathOf(reference: string, from: string, top = folderOf(from)): s
   return path.startsWith("/") ? top + path.slice(1) : folderOf(from) + path;
 }
 
-export const folderOf = (path: string): string => path.slice(0, path.lastIndexOf("/") + 1);
+const folderOf = (path: string): string => path.slice(0, path.lastIndexOf("/") + 1);
 
 /** A percent sign that begins no escape stands for itself. */
 export function decoded(text: string): string {
@@ -32,7 +31,7 @@ const CSS_REFERENCE = new RegExp(
   "gi",
 );
 
-export interface WholePage {
+interface WholePage {
   html: string;
   /** Its own files that could not be read, or were over the limits. */
   missing: string[];

@@ -8,10 +8,11 @@ import type { Snapshot } from "../../contract/views.ts";
 import { isInTurn } from "../connection/tasks.ts";
 import { showChangesOf } from "../panel/panel-state.ts";
 import { useRoute } from "../shell/route.ts";
-import { Button } from "../ui/button.tsx";
+import { Button, QuietButton } from "../ui/button.tsx";
 import { FileList } from "../ui/file-list.tsx";
 import { Menu, offered } from "../ui/menu.tsx";
-import { Caution, Empty, Failure, Loading } from "../ui/states.tsx";
+import { Empty, Failure, Loading } from "../ui/page.tsx";
+import { Caution } from "../ui/said.tsx";
 import { Plain } from "../ui/text.tsx";
 import { attempt } from "../ui/toasts.tsx";
 import { t } from "../words/index.ts";
@@ -28,7 +29,7 @@ function rewoundLabel({ rewoundParts }: TurnView): string {
   return rewoundParts[0] === "files" ? t("Files rewound") : t("Conversation rewound");
 }
 
-export function TurnEnd({ task, turn }: { task: Snapshot; turn: TurnView }): ReactElement {
+function TurnEnd({ task, turn }: { task: Snapshot; turn: TurnView }): ReactElement {
   const name = t("Turn {number}", { number: turn.turn });
   const actions = offered(
     turn.fileCount > 0 &&
@@ -142,9 +143,9 @@ export function Conversation({
         <div className="column">
           {!conversation && error === null && <Loading />}
           {conversation?.earlier && (
-            <Button className="earlier" look="quiet" run={() => loadEarlier()}>
+            <QuietButton className="earlier" run={() => loadEarlier()}>
               {t("Show earlier messages")}
-            </Button>
+            </QuietButton>
           )}
           {isEmpty && detail?.instruction && (
             <div className="sent">

@@ -1,16 +1,117 @@
+// One item of a conversation. A tool's use is a line that says how it went, with the details beneath it.
 import { memo, type ReactElement, type ReactNode } from "react";
+import stripAnsi from "strip-ansi";
 import { wordsOfAnswers } from "../../contract/conversation.ts";
 import type { ConversationItem, ItemOfKind, NoticeTopic } from "../../contract/items.ts";
 import type { Media } from "../../contract/views.ts";
 import { unhandled } from "../../helpers/errors.ts";
-import { literal } from "../../helpers/text.ts";
+import { lastLines, literal } from "../../helpers/text.ts";
 import { useTasks } from "../connection/tasks.ts";
-import { Advice } from "../ui/states.tsx";
+import { Code } from "../ui/code.tsx";
+import { Fold } from "../ui/folds.tsx";
+import { Advice } from "../ui/said.tsx";
 import { Plain, Prose } from "../ui/text.tsx";
-import { formatTime, nameOfDecider, t } from "../words/index.ts";
-import { Command, Edit, Fold, Subagent, Tool } from "./action.tsx";
-import { Attached } from "./attachments.tsx";
+import { formatNumber, formatTime, nameOfDecider, t } from "../words/index.ts";
+import { Attached } from "./drafts.tsx";
 import { progressOf, Steps } from "./gauges.tsx";
+
+/** An edit of up to this many lines starts expanded. */
+const SHORT_EDIT_LINES = 24;
+const RUNNING_LINES = 12;
+
+interface Props {
+  taskId: string;
+  directory: string;
+  item: ConversationItem;
+  media: Media[] | undefined;
+  /** By each sub-agent's id, its own items. */
+  inner?: Map<string, ConversationItem[]>;
+  isFound: boolean;
+}
+
+type PropsOf<Kind extends ConversationItem["kind"]> = Props & { item: ItemOfKind<Kind> };
+
+const Output = ({ text }: { text: string | null }): ReactNode =>
+  text?.trim() && <Code text={stripAnsi(text).trimEnd()} />;
+
+function remarkOn({ status, exitCode, durationMs }: ItemOfKind<"command">["data"]): string | undefined {
+  if (status === "failed" && exitCode) return t("Exit code {code}", { code: exitCode });
+  if (status !== "done" || !durationMs || durationMs < 1000) return undefined;
+  return t("{count} s", { count: formatNumber(Math.round(durationMs / 1000)) });
+}
+
+function Command({ item: { data }, isFound }: PropsOf<"command">): ReactElement {
+  const { command, output, status } = data;
+  const isStreaming = status === "running" && output !== "";
+  return (
+    <Fold
+      title={<code>{command}</code>}
+      status={status}
+      remark={remarkOn(data)}
+      opensItself={isFound || isStreaming || status === "failed"}
+    >
+      {!isStreaming && <Code text={command} language="bash" />}
+      <Output text={isStreaming ? lastLines(output.trimEnd(), RUNNING_LINES) : output} />
+    </Fold>
+  );
+}
+
+/** Each file's hunks, by its path. */
+function filesIn(patch: string): [path: string, hunks: string][] {
+  const [, ...parts] = patch.split(/^--- .*\n\+\+\+ (.*)\n(?=@@|--- |$(?![\s\S]))/m);
+  return parts.flatMap((path, index) => (index % 2 === 0 ? [[path, parts[index + 1]?.trimEnd() ?? ""]] : []));
+}
+
+function Edit({ item: { data, text }, directory }: PropsOf<"edit">): ReactElement {
+  const { paths, patch, status, error } = data;
+  const short = (path: string): string => (path.startsWith(`${directory}/`) ? path.slice(directory.length + 1) : path);
+  const files = filesIn(patch);
+  return (
+    <Fold
+      title={<code>{t("Edit {paths}", { paths: paths.map(short).join(", ") })}</code>}
+      status={status}
+      opensItself={patch !== "" && patch.split("\n").length <= SHORT_EDIT_LINES}
+    >
+      {files.map(([path, hunks]) => (
+        <div key={path}>
+          {files.length > 1 && <code>{short(path)}</code>}
+          <Code text={hunks} language={path.split(".").at(-1)} isPatch />
+        </div>
+      ))}
+      <Output text={files.length > 0 ? error : text} />
+    </Fold>
+  );
+}
+
+/** An item that an earlier release stored has only its text. */
+function Tool({ item: { data, text }, directory, isFound }: PropsOf<"tool">): ReactElement {
+  const { name, input, result, error, status } = data;
+  const title = stripAnsi(text).trim().split("\n", 1)[0]?.replaceAll(`${directory}/`, "");
+  return (
+    <Fold title={<code>{title || t("Output")}</code>} status={status} opensItself={isFound}>
+      {input !== null && <Code text={JSON.stringify(input, null, 2)} language="json" />}
+      <Output text={name === null ? text : (error ?? result)} />
+    </Fold>
+  );
+}
+
+function Subagent(props: PropsOf<"subagent">): ReactElement {
+  const { job, status, answer } = props.item.data;
+  // Its answer is shown once, at the end.
+  const own = props.inner?.get(props.item.id)?.filter(({ text }) => text !== answer) ?? [];
+  const [title = "", ...rest] = job.split("\n");
+  return (
+    <Fold title={t("Sub-agent: {job}", { job: title })} status={status} opensItself={status === "running"}>
+      <div className="nested">
+        {rest.length > 0 && <Plain text={rest.join("\n")} />}
+        {own.map((one) => (
+          <Item key={one.id} {...props} item={one} />
+        ))}
+        {answer && <Prose text={answer} />}
+      </div>
+    </Fold>
+  );
+}
 
 const tones: Partial<Record<NoticeTopic, string>> = {
   failed: "tone-bad",
@@ -31,17 +132,7 @@ function asPersonWroteIt(text: string): string {
   }
 }
 
-interface Props {
-  taskId: string;
-  directory: string;
-  item: ConversationItem;
-  media: Media[] | undefined;
-  /** By each sub-agent's id, its own items. */
-  inner?: Map<string, ConversationItem[]>;
-  isFound?: boolean;
-}
-
-function Sent({ taskId, item, media }: Props & { item: ItemOfKind<"message"> }): ReactElement {
+function Sent({ taskId, item, media }: PropsOf<"message">): ReactElement {
   const { id, text, createdAt, data } = item;
   // An attachment is kept in a folder named after its message.
   const messageId = id.slice(id.indexOf(":") + 1);
@@ -78,7 +169,7 @@ function Decision({ data }: ItemOfKind<"request">): ReactNode {
 }
 
 export const Item = memo(function Item(props: Props): ReactNode {
-  const { item, directory, inner, isFound = false } = props;
+  const { item, isFound } = props;
   switch (item.kind) {
     case "message":
       if (item.role === "user") return <Sent {...props} item={item} />;
@@ -88,22 +179,13 @@ export const Item = memo(function Item(props: Props): ReactNode {
         </div>
       );
     case "command":
-      return <Command item={item} isFound={isFound} />;
+      return <Command {...props} item={item} />;
     case "edit":
-      return <Edit item={item} directory={directory} />;
+      return <Edit {...props} item={item} />;
     case "tool":
-      return <Tool item={item} directory={directory} isFound={isFound} />;
-    case "subagent": {
-      // Its answer is shown once, at the end.
-      const own = inner?.get(item.id)?.filter(({ text }) => text !== item.data.answer) ?? [];
-      return (
-        <Subagent item={item}>
-          {own.map((one) => (
-            <Item key={one.id} {...props} item={one} />
-          ))}
-        </Subagent>
-      );
-    }
+      return <Tool {...props} item={item} />;
+    case "subagent":
+      return <Subagent {...props} item={item} />;
     case "reasoning":
       return (
         <Fold title={t("Reasoning")}>
@@ -127,9 +209,7 @@ export const Item = memo(function Item(props: Props): ReactNode {
       return <Decision {...item} />;
     case "notice":
       return (
-        <p className={`note ${tones[item.data.topic] ?? ""}`}>
-          <Advice of={{ ...item, ...item.data }} field="text" />
-        </p>
+        <Advice as="p" className={`note ${tones[item.data.topic] ?? ""}`} of={{ ...item, ...item.data }} field="text" />
       );
     default:
       return unhandled(item);

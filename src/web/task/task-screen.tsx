@@ -3,25 +3,22 @@ import { lazy, type ReactElement, type ReactNode, useEffect, useState } from "re
 import { CockpitError } from "../../contract/errors.ts";
 import { attentionOf } from "../../contract/outcomes.ts";
 import type { Snapshot } from "../../contract/views.ts";
-import { HoldUps, isHeldUp } from "../bounds/hold-ups.tsx";
 import { useRead } from "../connection/socket.ts";
 import { isInTurn, useAgentOf, useAgents, useTask } from "../connection/tasks.ts";
 import { LazyDelivery } from "../finishing/lazy-delivery.tsx";
-import { useStuckNodeOf } from "../fleet-runs/retry.tsx";
-import { AskForm } from "../inbox/ask-form.tsx";
+import { HoldUps, isHeldUp, isStopped, Stoppage, useStuckNodeOf } from "../inbox/hold-ups.tsx";
 import { markRead, useAsks, useMarks } from "../inbox/items.ts";
 import { guardPresses } from "../inbox/press-guard.ts";
-import { Requests } from "../inbox/requests.tsx";
-import { isStopped, Stoppage } from "../inbox/stoppage.tsx";
+import { AskForm, Requests } from "../inbox/requests.tsx";
 import { usePanelIsOpen } from "../panel/panel-state.ts";
 import { SidePanel } from "../panel/side-panel.tsx";
 import { useKey } from "../shell/shortcuts.tsx";
-import { Button } from "../ui/button.tsx";
+import { IconLink, QuietButton } from "../ui/button.tsx";
 import { Menu } from "../ui/menu.tsx";
-import { Boundary, Empty, Failure, Loading } from "../ui/states.tsx";
+import { Boundary, Empty, Failure, Loading } from "../ui/page.tsx";
 import { StateBadge, toneOf } from "../ui/status.tsx";
-import { modePhrases, t } from "../words/index.ts";
-import { useTaskActions } from "./actions.ts";
+import { joinFacts, modePhrases, t } from "../words/index.ts";
+import { useTaskActions } from "./actions.tsx";
 import { Composer, Queue } from "./composer.tsx";
 import { Conversation, type TaskView } from "./conversation.tsx";
 import { ContextMeter, PinnedTodos } from "./gauges.tsx";
@@ -30,7 +27,7 @@ import { useConversation, useTurns } from "./use-conversation.ts";
 const SIGNS_OF_A_PERSON = ["pointermove", "pointerdown", "keydown", "wheel", "visibilitychange"];
 
 /** Nobody may be at an open window, so a result counts as read only on opening its task, or on a later key or move. */
-export function useReadWhenSeen(task: Snapshot): void {
+function useReadWhenSeen(task: Snapshot): void {
   const marks = useMarks();
   const [seqAtOpening] = useState(task.latestReportSeq);
   const attention = marks && attentionOf(task, marks[task.id]);
@@ -85,36 +82,26 @@ function OpenTask({ task, detail, followed }: TaskView): ReactElement {
   useKey("r", () => document.querySelector<HTMLElement>(".composer textarea")?.focus());
   return (
     <>
-      <header className="bar">
-        <a className="button quiet icon-only on-phone" href="#tasks" aria-label={t("Tasks")}>
-          <ChevronLeft aria-hidden />
-        </a>
+      <header className="row bar">
+        <IconLink className="on-phone" icon={ChevronLeft} label={t("Tasks")} href="#tasks" />
         <div className="grow">
           <h1 className="clip">{task.name}</h1>
           <small className="clip">
-            {[
+            {joinFacts(
               agent?.name ?? task.agentType,
               task.model,
               mode,
               nextMode,
               task.sandbox && t("In a sandbox"),
               task.worktree?.branch ?? task.directory,
-            ]
-              .filter(Boolean)
-              .join(" · ")}
+            )}
           </small>
         </div>
         <ContextMeter context={task.context} />
         <div role="status">
           <StateBadge state={task.outcome} />
         </div>
-        <Button
-          look="quiet"
-          icon={PanelRight}
-          label={t("Side panel")}
-          aria-pressed={showsPanel}
-          onClick={togglePanel}
-        />
+        <QuietButton icon={PanelRight} label={t("Side panel")} aria-pressed={showsPanel} onClick={togglePanel} />
         <Menu label={t("Task menu")} groups={useTaskActions(task)} />
       </header>
       <div className={`task ${showsPanel ? "with-panel" : ""}`}>
@@ -134,7 +121,7 @@ function OpenTask({ task, detail, followed }: TaskView): ReactElement {
             {planned && (
               <small role="status">
                 {t("Next message: {agent}", {
-                  agent: [planned, task.plannedModel, task.plannedEffort].filter(Boolean).join(" · "),
+                  agent: joinFacts(planned, task.plannedModel, task.plannedEffort),
                 })}
               </small>
             )}

@@ -1,17 +1,20 @@
 // Going back to a turn. Each dialog first shows what will change.
+
 import { type ReactElement, useState } from "react";
 import type { Input, Output } from "../../contract/operations/index.ts";
 import type { TurnView } from "../../contract/operations/work.ts";
 import type { Snapshot } from "../../contract/views.ts";
 import { act, read, useRead } from "../connection/socket.ts";
 import { remember } from "../connection/tasks.ts";
-import { optionsOfSource } from "../new-task/inherited.ts";
 import { go } from "../shell/route.ts";
+import { choiceField } from "../ui/choices.ts";
 import { DialogForm, showDialog } from "../ui/dialogs.tsx";
-import { type Field, Fields, type Values } from "../ui/fields.tsx";
+import { Fields, type Values } from "../ui/fields.tsx";
 import { FileList } from "../ui/file-list.tsx";
-import { Caution, Loaded } from "../ui/states.tsx";
+import { Loaded } from "../ui/page.tsx";
+import { Caution } from "../ui/said.tsx";
 import { t } from "../words/index.ts";
+import { optionsOfSource } from "./options.ts";
 
 const LISTED_FILES = 12;
 
@@ -57,15 +60,11 @@ function RewindForm({ request }: { request: Rewind }): ReactElement {
 
 function RewindTo({ taskId, turn }: { taskId: string; turn: TurnView }): ReactElement {
   const [values, setValues] = useState<Values>({ only: turn.hasCheckpoint ? "" : "conversation" });
-  const parts: Field = {
-    name: "only",
-    label: t("What goes back"),
-    options: [
-      ["", t("The files and the conversation")],
-      ["files", t("Only the files")],
-      ["conversation", t("Only the conversation")],
-    ],
-  };
+  const parts = choiceField("only", t("What goes back"), {
+    "": t("The files and the conversation"),
+    files: t("Only the files"),
+    conversation: t("Only the conversation"),
+  });
   return (
     <div className="stack">
       <Fields fields={[parts]} values={values} onChange={setValues} />

@@ -1,8 +1,12 @@
 // Forms as data. Every value is text, and a ticked box is "yes".
-import { createContext, type ReactElement, use, useId } from "react";
+
+import { type ComponentProps, createContext, type ReactElement, use, useId } from "react";
 import { CockpitError } from "../../contract/errors.ts";
+import { limits } from "../../contract/limits.ts";
+import { t } from "../words/index.ts";
+import type { Option } from "./choices.ts";
 import { FolderBox } from "./folder-box.tsx";
-import { FailureText } from "./said.tsx";
+import { SaidText } from "./said.tsx";
 
 export interface Blame {
   error: unknown;
@@ -29,7 +33,6 @@ export function controlToBlame(form: HTMLFormElement, error: unknown): HTMLInput
 }
 
 export type Values = Record<string, string>;
-export type Option = [value: string, label: string];
 
 export interface Field {
   name: string;
@@ -51,7 +54,7 @@ export interface Field {
 
 const FOLDER_CODES = ["directory_not_found", "directory_not_in_project", "not_a_git_repository"];
 
-export const optionsOf = (values: string[]): Option[] => values.map((value) => [value, value]);
+export const nameField = (): Field => ({ name: "name", label: t("Name"), maxLength: limits.nameCharacters });
 
 export const linesOf = (text = ""): string[] =>
   text
@@ -68,13 +71,6 @@ export function valueIn({ name, options }: Field, values: Values): string {
 export const valuesIn = (fields: Field[], values: Values): Values =>
   Object.fromEntries(fields.map((field) => [field.name, valueIn(field, values)]));
 
-/** Keeps a stored value on offer when it is no longer a choice, so that saving never picks another unasked. */
-export function keeping(field: Field, stored: string | undefined, label = stored): Field {
-  const { options } = field;
-  if (!stored || !options || options.some(([offered]) => offered === stored)) return field;
-  return { ...field, options: [...options, [stored, label ?? stored]] };
-}
-
 /** The values that differ from the stored ones. One that the form no longer has counts as emptied. */
 export const editsIn = (stored: Values, values: Values): Values =>
   Object.fromEntries(
@@ -83,27 +79,25 @@ export const editsIn = (stored: Values, values: Values): Values =>
       .filter(([name, value]) => value !== (stored[name] ?? "")),
   );
 
-function Control({
-  field,
-  value,
-  onChange,
-}: {
+export const Select = ({ options, ...rest }: ComponentProps<"select"> & { options: Option[] }): ReactElement => (
+  <select {...rest}>
+    {options.map(([value, label]) => (
+      <option key={value} value={value}>
+        {label}
+      </option>
+    ))}
+  </select>
+);
+
+interface ControlProps {
   field: Field;
   value: string;
   onChange(value: string): void;
-}): ReactElement {
-  const {
-    label,
-    kind,
-    options,
-    suggestions,
-    hint,
-    placeholder,
-    required,
-    maxLength,
-    isFolder,
-    isCode = isFolder,
-  } = field;
+}
+
+function Control({ field, value, onChange }: ControlProps): ReactElement {
+  const { label, kind, options, suggestions, hint, placeholder, required, maxLength, isFolder } = field;
+  const isCode = field.isCode ?? isFolder;
   const id = useId();
   const blame = use(BlameContext);
   const isRefused = blame?.name === field.name;
@@ -127,13 +121,7 @@ function Control({
     ...(isCode && { className: "code", spellCheck: false, autoCapitalize: "off" }),
   };
   const control = options ? (
-    <select {...shared}>
-      {options.map(([offered, text]) => (
-        <option key={offered} value={offered}>
-          {text}
-        </option>
-      ))}
-    </select>
+    <Select {...shared} options={options} />
   ) : kind === "check" ? (
     <input
       {...described}
@@ -171,7 +159,7 @@ function Control({
       )}
       {isRefused && (
         <div id={`${id}-failure`} className="refused" role="alert">
-          <FailureText error={blame.error} />
+          <SaidText said={blame.error} />
         </div>
       )}
       {hint && <small id={`${id}-hint`}>{hint}</small>}
@@ -179,15 +167,13 @@ function Control({
   );
 }
 
-export function Fields({
-  fields,
-  values,
-  onChange,
-}: {
+interface FieldsProps {
   fields: Field[];
   values: Values;
   onChange(values: Values): void;
-}): ReactElement {
+}
+
+export function Fields({ fields, values, onChange }: FieldsProps): ReactElement {
   return (
     <div className="fields">
       {fields.map((field) => (

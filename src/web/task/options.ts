@@ -1,14 +1,54 @@
-// The dialogs that change how a task works.
-import { limits } from "../../contract/limits.ts";
-import type { ApprovalMode, Snapshot } from "../../contract/views.ts";
+// A task's options: their fields, which the new-task form shares, and the dialogs that change them.
+
+import type { Input, Output } from "../../contract/operations/index.ts";
+import type { ApprovalMode, ModelChoice, Snapshot } from "../../contract/views.ts";
 import { act, read } from "../connection/socket.ts";
-import type { Agent } from "../connection/tasks.ts";
-import { isUsable } from "../inbox/no-agent.tsx";
+import { type Agent, isUsable } from "../connection/tasks.ts";
+import { type Option, optionsByName, optionsOf, translated } from "../ui/choices.ts";
 import { askFor } from "../ui/dialogs.tsx";
-import type { Field, Option } from "../ui/fields.tsx";
+import { type Field, nameField } from "../ui/fields.tsx";
 import { tell } from "../ui/toasts.tsx";
-import { t } from "../words/index.ts";
-import { accountField, identityField, modelFields, modeOptions } from "./option-fields.ts";
+import { modePhrases, t } from "../words/index.ts";
+
+export const modeOptions = (offersAuto: boolean): Option[] =>
+  translated(modePhrases).filter(([mode]) => mode !== "auto" || offersAuto);
+
+export const modelNamed = (models: ModelChoice[], name: string | undefined): ModelChoice | undefined =>
+  models.find(({ id }) => id === name) ?? models.find(({ isDefault }) => isDefault);
+
+/** `unset` is the label for making no choice. */
+export function modelFields(models: ModelChoice[], chosen: string | undefined, unset: string): Field[] {
+  if (models.length === 0) return [];
+  const efforts = modelNamed(models, chosen)?.efforts ?? [];
+  const model: Field = { name: "model", label: t("Model"), options: [["", unset], ...optionsByName(models)] };
+  return efforts.length === 0
+    ? [model]
+    : [model, { name: "effort", label: t("Effort"), options: [["", unset], ...optionsOf(efforts)] }];
+}
+
+export const accountField = (accounts: Output<"accounts.list">): Field => ({
+  name: "account",
+  label: t("Account"),
+  options: [["auto", t("Auto")], ...optionsOf(accounts.map(({ name }) => name))],
+});
+
+export const identityField = (identities: { name: string }[]): Field => ({
+  name: "browserIdentity",
+  label: t("Browser identity"),
+  options: optionsOf(identities.map(({ name }) => name)),
+});
+
+/** The options that a fork or a child which is started in the app takes from its source. */
+export async function optionsOfSource(source: Snapshot): Promise<Input<"task.create">> {
+  const { id: taskId, agentType, model, effort, serviceTier, approvalMode, browserIdentity } = source;
+  // A snapshot names the account in use, and does not say whether Auto chose it.
+  const account = await read("task.account", { taskId }).then(
+    (answer) => (answer.isAutoAccount ? "auto" : answer.account),
+    () => null,
+  );
+  const options = { agentType, model, effort, serviceTier, approvalMode, browserIdentity, account };
+  return Object.fromEntries(Object.entries(options).filter(([, value]) => value !== null));
+}
 
 function askForOne(
   title: string,
@@ -26,9 +66,7 @@ function askForOne(
 }
 
 export const rename = ({ id: taskId, name: now }: Snapshot): void =>
-  askForOne(t("Rename"), { label: t("Name"), required: true, maxLength: limits.nameCharacters }, now, (name) =>
-    act("task.rename", { taskId, name }),
-  );
+  askForOne(t("Rename"), { ...nameField(), required: true }, now, (name) => act("task.rename", { taskId, name }));
 
 export const allowHost = ({ id: taskId }: Snapshot): void =>
   askForOne(
@@ -66,7 +104,7 @@ export async function chooseModel(task: Snapshot, agents: Agent[]): Promise<void
 }
 
 export function chooseAgent({ id: taskId, agentType: now, plannedAgentType }: Snapshot, agents: Agent[]): void {
-  const options = agents.filter(isUsable).map(({ id, name }): Option => [id, name]);
+  const options = optionsByName(agents.filter(isUsable));
   askForOne(
     t("Change agent"),
     { label: t("Agent"), options, hint: t("It takes over the conversation from the next turn.") },
@@ -83,7 +121,7 @@ export async function chooseAccount({ id: taskId, agentType }: Snapshot): Promis
 }
 
 export async function chooseProject({ id: taskId, projectId }: Snapshot): Promise<void> {
-  const options = (await read("project.list", {})).map(({ id, name }): Option => [id, name]);
+  const options = optionsByName(await read("project.list", {}));
   if (options.length === 0) return tell(t("There are no projects yet. Make one under Projects."), "warning");
   askForOne(
     t("Move to a project"),

@@ -1,16 +1,20 @@
-// An unsent message with its attachments, for a task or for New task.
-
+// An unsent message, for a task or for New task, and the attachments of messages.
+import { Paperclip, X } from "lucide-react";
+import { type ComponentProps, lazy, type ReactElement, type ReactNode, useRef } from "react";
 import { create } from "zustand";
 import { CockpitError } from "../../contract/errors.ts";
 import { limits } from "../../contract/limits.ts";
 import type { Input, RouteName } from "../../contract/operations/index.ts";
+import type { Media } from "../../contract/views.ts";
 import { upload } from "../connection/session.ts";
-import { act, REPEAT_MS } from "../connection/socket.ts";
+import { act, andThen, REPEAT_MS } from "../connection/socket.ts";
 import { discard, keep, keptFor, ownersUnder, useKept } from "../drafts/kept.ts";
+import { NameButton, QuietButton } from "../ui/button.tsx";
+import { showDialog } from "../ui/dialogs.tsx";
 import { attempt, tell } from "../ui/toasts.tsx";
 import { t } from "../words/index.ts";
 
-export interface KeptFile {
+interface KeptFile {
   /** Starts with the time at which it was attached. */
   key: string;
   name: string;
@@ -23,7 +27,7 @@ const STORE = "files";
 const inMemory = new Map<string, File>();
 let opened: Promise<IDBDatabase> | undefined;
 
-const resultOf = <Result>(request: IDBRequest<Result>): Promise<Result> =>
+const resultOf = <Result,>(request: IDBRequest<Result>): Promise<Result> =>
   new Promise((resolve, reject) => {
     request.onsuccess = () => resolve(request.result);
     request.onerror = () => reject(request.error);
@@ -45,7 +49,7 @@ async function inStore<Result>(ask: (store: IDBObjectStore) => IDBRequest<Result
   }
 }
 
-export function keepFile(file: File): KeptFile {
+function keepFile(file: File): KeptFile {
   const key = `${Date.now()} ${crypto.randomUUID()}`;
   inMemory.set(key, file);
   if (file.size <= limits.mediaFileBytes) void inStore((store) => store.put(file, key));
@@ -53,7 +57,7 @@ export function keepFile(file: File): KeptFile {
   return { key, name: file.name };
 }
 
-export async function contentOf({ key, name }: KeptFile): Promise<File> {
+async function contentOf({ key, name }: KeptFile): Promise<File> {
   const file = inMemory.get(key) ?? (await inStore<File>((store) => store.get(key)));
   if (file) return file;
   throw new CockpitError(
@@ -62,7 +66,7 @@ export async function contentOf({ key, name }: KeptFile): Promise<File> {
   );
 }
 
-export function dropFile({ key }: KeptFile): void {
+function dropFile({ key }: KeptFile): void {
   inMemory.delete(key);
   void inStore((store) => store.delete(key));
 }
@@ -101,7 +105,7 @@ export function changeDraft(id: string, change: Partial<Draft>): void {
   else discard(MESSAGE + id);
 }
 
-export const attach = (id: string, files: Iterable<File>): void =>
+const attach = (id: string, files: Iterable<File>): void =>
   changeDraft(id, { files: [...draftOf(id).files, ...[...files].map(keepFile)] });
 
 /** The draft is cleared only after it has arrived, and anything added meanwhile is kept. */
@@ -149,14 +153,83 @@ export function finishSending(): void {
     const { sent, name, input, key, at } = keptFor(owner) as Unanswered;
     if (useOnItsWay.getState()[id]) continue;
     if (Date.now() - at < REPEAT_MS) {
-      void attempt(async () => {
-        const answer = await whileOnItsWay(id, sent, () => act(name, input, key));
-        tell(t("What you sent before the reload has arrived."));
-        return answer;
-      });
+      const repeated = whileOnItsWay(id, sent, () => act(name, input, key));
+      void attempt(() => andThen(repeated, () => tell(t("What you sent before the reload has arrived."))));
     } else {
       discard(owner);
       tell(t("A reload cut a message off, and it may have arrived. Check before you send it again."), "warning");
     }
   }
+}
+
+const Preview = lazy(() => import("../panel/preview.tsx"));
+
+/** Lets a text box take files that are pasted or dropped. */
+export function takingFiles(draftId: string): Pick<ComponentProps<"textarea">, "onPaste" | "onDrop" | "onDragOver"> {
+  function take(event: { preventDefault(): void }, { files }: DataTransfer): void {
+    if (files.length === 0) return;
+    event.preventDefault();
+    attach(draftId, files);
+  }
+  return {
+    // Text copied from a document comes with a picture of itself.
+    onPaste: (event) => event.clipboardData.types.includes("text/plain") || take(event, event.clipboardData),
+    onDrop: (event) => take(event, event.dataTransfer),
+    onDragOver: (event) => event.dataTransfer.types.includes("Files") && event.preventDefault(),
+  };
+}
+
+export function AttachButton({ draftId }: { draftId: string }): ReactElement {
+  const picker = useRef<HTMLInputElement>(null);
+  return (
+    <>
+      <QuietButton icon={Paperclip} label={t("Attach files")} onClick={() => picker.current?.click()} />
+      <input
+        ref={picker}
+        type="file"
+        multiple
+        hidden
+        onChange={({ target }) => {
+          attach(draftId, target.files ?? []);
+          target.value = "";
+        }}
+      />
+    </>
+  );
+}
+
+export function DraftFiles({ draftId }: { draftId: string }): ReactNode {
+  const { files } = useDraft(draftId);
+  if (files.length === 0) return null;
+  return (
+    <div className="row wrap files">
+      {files.map((file, index) => (
+        <NameButton
+          key={file.key}
+          className="chip"
+          icon={X}
+          label={t("Remove {name}", { name: file.name })}
+          onClick={() => changeDraft(draftId, { files: files.toSpliced(index, 1) })}
+          text={file.name}
+        />
+      ))}
+    </div>
+  );
+}
+
+export function Attached({ taskId, media }: { taskId: string; media: Media[] }): ReactNode {
+  if (media.length === 0) return null;
+  return (
+    <div className="row wrap files">
+      {media.map(({ name, path }) => (
+        <NameButton
+          key={path}
+          className="chip"
+          icon={Paperclip}
+          onClick={() => showDialog({ title: name, look: "wide", content: <Preview taskId={taskId} path={path} /> })}
+          text={name}
+        />
+      ))}
+    </div>
+  );
 }
