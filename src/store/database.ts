@@ -103,3 +103,62 @@ export class Database {
     }
   }
 }
+
+/**
+ * A table with a JSON document in `body` for each `id`. `Extras` are its further JSON columns, which are large or
+ * secret and so are read on their own.
+ */
+export abstract class DocumentStore<Document extends { id: string }, Extras = object> {
+  protected abstract readonly table: string;
+  protected abstract notFound(id: string): Error;
+
+  constructor(protected readonly database: Database) {}
+
+  /** Oldest first. */
+  all(): Document[] {
+    return this.select("TRUE ORDER BY rowid");
+  }
+
+  get(id: string): Document | undefined {
+    return this.select("id = ?", id)[0];
+  }
+
+  find(id: string): Document {
+    const document = this.get(id);
+    if (!document) throw this.notFound(id);
+    return document;
+  }
+
+  add(document: Document, extras?: Extras): Document {
+    const row = { body: document, ...extras };
+    const values = Object.values(row).map((value) => JSON.stringify(value));
+    const sql = `INSERT INTO ${this.table} (id, ${Object.keys(row)}) VALUES (?, ${values.map(() => "?")})`;
+    this.database.run(sql, document.id, ...values);
+    return document;
+  }
+
+  update(id: string, changes: Partial<Document>): Document {
+    const document = { ...this.find(id), ...changes };
+    this.database.run(`UPDATE ${this.table} SET body = ? WHERE id = ?`, JSON.stringify(document), id);
+    return document;
+  }
+
+  delete(id: string): void {
+    this.database.run(`DELETE FROM ${this.table} WHERE id = ?`, id);
+  }
+
+  /** Refuses an unknown id. */
+  read<Column extends keyof Extras & string>(id: string, column: Column): Extras[Column] {
+    const value = this.database.document<Extras[Column]>(`SELECT ${column} FROM ${this.table} WHERE id = ?`, id);
+    if (value === undefined) throw this.notFound(id);
+    return value;
+  }
+
+  write<Column extends keyof Extras & string>(id: string, column: Column, value: Extras[Column]): void {
+    this.database.run(`UPDATE ${this.table} SET ${column} = ? WHERE id = ?`, JSON.stringify(value), id);
+  }
+
+  protected select(clauses: string, ...values: Value[]): Document[] {
+    return this.database.documents(`SELECT body FROM ${this.table} WHERE ${clauses}`, ...values);
+  }
+}

@@ -3,10 +3,9 @@
 import { createHash, randomBytes } from "node:crypto";
 import { CockpitError } from "../../contract/errors.ts";
 import type { Credential } from "../../contract/events.ts";
-import type { Handlers } from "../../contract/handler.ts";
 import type { Device, PushSubscription } from "../../contract/operations/web.ts";
 import { errorFor } from "../../contract/sentences/index.ts";
-import type { Database } from "../../store/database.ts";
+import { DocumentStore } from "../../store/database.ts";
 
 const LINK_MS = 5 * 60 * 1000;
 
@@ -15,8 +14,10 @@ export type StoredDevice = Omit<Device, "getsPush"> & { push: PushSubscription |
 const newToken = (): string => randomBytes(32).toString("base64url");
 const hashOf = (token: string): string => createHash("sha256").update(token).digest("hex");
 
-export class Devices {
-  constructor(private readonly database: Database) {}
+export class Devices extends DocumentStore<StoredDevice> {
+  protected readonly table = "web_devices";
+  protected notFound = (id: string): Error =>
+    new CockpitError("device_not_found", `There is no device ${id}. See \`cockpit web devices\`.`);
 
   /** Whether any device or link could sign in. If none can, the app need not be served. */
   get isInUse(): boolean {
@@ -49,40 +50,8 @@ export class Devices {
   }
 
   withToken(token: string): StoredDevice | undefined {
-    return this.database.document("SELECT body FROM web_devices WHERE token_hash = ?", hashOf(token));
-  }
-
-  all(): StoredDevice[] {
-    return this.database.documents("SELECT body FROM web_devices ORDER BY rowid");
-  }
-
-  find(id: string): StoredDevice {
-    const device = this.database.document<StoredDevice>("SELECT body FROM web_devices WHERE id = ?", id);
-    if (!device) throw new CockpitError("device_not_found", `There is no device ${id}. See \`cockpit web devices\`.`);
-    return device;
-  }
-
-  update(id: string, changes: Partial<StoredDevice>): void {
-    this.database.run(
-      "UPDATE web_devices SET body = ? WHERE id = ?",
-      JSON.stringify({ ...this.find(id), ...changes }),
-      id,
-    );
-  }
-
-  revoke(id: string): void {
-    this.database.run("DELETE FROM web_devices WHERE id = ?", id);
+    return this.select("token_hash = ?", hashOf(token))[0];
   }
 }
 
-const viewOf = ({ push, ...device }: StoredDevice): Device => ({ ...device, getsPush: Boolean(push) });
-
-export type DeviceRoutes = "web.devices" | "web.rename";
-
-export const deviceHandlers = (devices: Devices): Handlers<DeviceRoutes> => ({
-  "web.devices": () => ({ devices: devices.all().map(viewOf) }),
-  "web.rename"({ deviceId, name }) {
-    devices.update(deviceId, { name });
-    return { device: viewOf(devices.find(deviceId)) };
-  },
-});
+export const viewOfDevice = ({ push, ...device }: StoredDevice): Device => ({ ...device, getsPush: Boolean(push) });

@@ -3,6 +3,7 @@
 import { invalidArgument } from "../../contract/errors.ts";
 import { SIGNED_OUT_CLOSE_CODE } from "../../contract/events.ts";
 import type { Handlers } from "../../contract/handler.ts";
+import type { RouteName } from "../../contract/operations/index.ts";
 import type { Alert } from "../../contract/outcomes.ts";
 import { errorFor } from "../../contract/sentences/index.ts";
 import { KeyedLock } from "../../helpers/concurrency.ts";
@@ -11,14 +12,14 @@ import type { Dispatch } from "../dispatch.ts";
 import type { Events } from "../events.ts";
 import type { Feature } from "../features.ts";
 import { push, pushKeys, watchForAlerts } from "./alerts.ts";
-import { type DeviceRoutes, Devices, deviceHandlers } from "./devices.ts";
+import { Devices, viewOfDevice } from "./devices.ts";
 import { inboxHandlers } from "./inbox-marks.ts";
 import { performerFor } from "./perform.ts";
 import { type AppServer, allowedOrigins, ownOrigin } from "./server.ts";
 import { Uploads } from "./uploads.ts";
 import type { AppWindow } from "./window.ts";
 
-type Names = "web.link" | DeviceRoutes | "web.revoke" | "web.push.key" | "web.push.set" | "inbox.marks" | "inbox.mark";
+type Names = Extract<RouteName, `${"web" | "inbox"}.${string}`>;
 
 export function wireApp(services: Services, events: Events, dispatch: Dispatch): Feature<Handlers<Names>> {
   const { settings, records, paths, log } = services;
@@ -69,12 +70,13 @@ export function wireApp(services: Services, events: Events, dispatch: Dispatch):
       // Browsers never send the fragment to a server, so the token cannot end up in a proxy's log.
       return { url: `${address}/#sign-in/${token}`, expiresAt: new Date(expiresAt).toISOString() };
     },
-    ...deviceHandlers(devices),
+    "web.devices": () => ({ devices: devices.all().map(viewOfDevice) }),
+    "web.rename": ({ deviceId, name }) => ({ device: viewOfDevice(devices.update(deviceId, { name })) }),
     "web.revoke"({ deviceId, all }, call) {
       if (!deviceId === !all) throw invalidArgument("Give a device's id, or --all. See `cockpit web devices`.");
       const revokedDeviceIds = call.once(() => {
         const ids = (deviceId ? [devices.find(deviceId)] : devices.all()).map(({ id }) => id);
-        for (const id of ids) devices.revoke(id);
+        for (const id of ids) devices.delete(id);
         if (all) devices.dropLinks();
         return ids;
       });

@@ -8,7 +8,7 @@ import type { Question, Report } from "../../contract/views.ts";
 import { receiveNotice, send, setPendingAsk } from "../../core/task/queue.ts";
 import { refuseCompleted } from "../../core/task/refusals.ts";
 import { type Message, needsResume, type Task, type TaskId } from "../../core/task/task.ts";
-import type { Database } from "../../store/database.ts";
+import { DocumentStore } from "../../store/database.ts";
 import type { Transaction } from "../../tasks/index.ts";
 
 export type AskDraft = Pick<
@@ -50,29 +50,21 @@ function wake(transaction: Transaction, taskId: TaskId, ask: Ask): void {
   );
 }
 
-export class Asks {
+export class Asks extends DocumentStore<Ask> {
+  protected readonly table = "asks";
+  protected notFound = (id: string): Error =>
+    new CockpitError("ask_not_found", `There is no Ask ${id}. See \`cockpit ask list\`.`);
   /** Each is called inside the transaction that opens or resolves an Ask. */
   readonly observers: ((transaction: Transaction, ask: Ask) => void)[] = [];
 
-  constructor(private readonly database: Database) {}
-
   list(taskId: TaskId | null, includesResolved: boolean): Ask[] {
-    const conditions = [
-      taskId === null ? "? IS NULL" : "task_id = ?",
-      includesResolved ? "TRUE" : "status = 'pending'",
-    ];
-    return this.database.documents(`SELECT body FROM asks WHERE ${conditions.join(" AND ")} ORDER BY rowid`, taskId);
+    const ofTask = taskId === null ? "? IS NULL" : "task_id = ?";
+    return this.select(`${ofTask} AND ${includesResolved ? "TRUE" : "status = 'pending'"} ORDER BY rowid`, taskId);
   }
 
   /** Oldest first. At most one of them is not an aside. */
   pendingOf(taskId: TaskId): Ask[] {
-    return this.database.documents("SELECT body FROM asks WHERE task_id = ? AND status = 'pending'", taskId);
-  }
-
-  find(id: string): Ask {
-    const ask = this.database.document<Ask>("SELECT body FROM asks WHERE id = ?", id);
-    if (!ask) throw new CockpitError("ask_not_found", `There is no Ask ${id}. See \`cockpit ask list\`.`);
-    return ask;
+    return this.list(taskId, false);
   }
 
   findPending(id: string): Ask {

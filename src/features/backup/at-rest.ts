@@ -16,16 +16,7 @@ const CAUSE = "It was running when this backup was made, and a backup holds no p
 const PLAIN_VARIABLES = /^(PATH|HOME|USER|LOGNAME|SHELL|LANG|TMPDIR)$/;
 
 /** What is in them belongs to the original alone. */
-const EMPTIED_TABLES = [
-  "runs",
-  "jobs",
-  "preparations",
-
-  "landings",
-  "web_links",
-  "web_devices",
-  "web_push_keys",
-];
+const EMPTIED_TABLES = ["runs", "jobs", "preparations", "landings", "web_links", "web_devices", "web_push_keys"];
 
 async function stopTasks(services: Services, copy: Records, signal: AbortSignal): Promise<void> {
   const context = { ...services, records: copy, notifier: new ChangeNotifier(), reportObservers: [] };
@@ -70,11 +61,11 @@ function stop(transaction: Transaction, { id, phase, process }: Task): void {
 
 function dropEnvironments(copy: Records): void {
   const fleet = new FleetStore(copy);
-  for (const { id } of fleet.all()) fleet.saveEnvironment(id, {});
+  for (const { id } of fleet.all()) fleet.write(id, "environment", {});
   const hooks = new HookStore(copy.database);
-  for (const hook of hooks.all()) {
-    const variables = Object.entries(hooks.environmentOf(hook.id));
-    hooks.save(hook, Object.fromEntries(variables.filter(([name]) => PLAIN_VARIABLES.test(name))));
+  for (const { id } of hooks.all()) {
+    const variables = Object.entries(hooks.read(id, "environment"));
+    hooks.write(id, "environment", Object.fromEntries(variables.filter(([name]) => PLAIN_VARIABLES.test(name))));
   }
 }
 

@@ -4,7 +4,7 @@ import type { Handlers } from "../../contract/handler.ts";
 import type { browserIdentities, IdentityView } from "../../contract/operations/browser.ts";
 import type { CheckedInput } from "../../contract/operations/index.ts";
 import type { Task } from "../../core/task/task.ts";
-import type { Database } from "../../store/database.ts";
+import { DocumentStore } from "../../store/database.ts";
 import { answerFor, findTask, type Services, transact } from "../../tasks/index.ts";
 import type { Browsers } from "./browsers.ts";
 
@@ -14,38 +14,23 @@ export type Identity = Omit<IdentityView, "taskIds">;
 /** Both the id and the name of the identity that always exists. */
 export const DEFAULT_IDENTITY = "default";
 
-export class Identities {
-  constructor(private readonly database: Database) {}
-
-  /** Oldest first. */
-  all(): Identity[] {
-    return this.database.documents("SELECT body FROM browser_identities ORDER BY rowid");
-  }
-
-  find(nameOrId: string): Identity {
-    const identity = this.matching(nameOrId);
-    if (identity) return identity;
-    throw new CockpitError(
+export class Identities extends DocumentStore<Identity> {
+  protected readonly table = "browser_identities";
+  protected notFound = (name: string): Error =>
+    new CockpitError(
       "browser_identity_not_found",
-      `There is no Browser Identity ${nameOrId}. See \`cockpit browser identity list\`.`,
+      `There is no Browser Identity ${name}. See \`cockpit browser identity list\`.`,
     );
+
+  override get(nameOrId: string): Identity | undefined {
+    return this.all().find(({ id, name }) => nameOrId === id || nameOrId === name);
   }
 
   save(identity: Identity): Identity {
-    if ((this.matching(identity.name) ?? identity).id !== identity.id) {
+    if ((this.get(identity.name) ?? identity).id !== identity.id) {
       throw invalidArgument(`There is a Browser Identity ${identity.name} already. Choose another name.`);
     }
-    const sql = "INSERT INTO browser_identities VALUES (?, ?) ON CONFLICT (id) DO UPDATE SET body = excluded.body";
-    this.database.run(sql, identity.id, JSON.stringify(identity));
-    return identity;
-  }
-
-  delete(id: string): void {
-    this.database.run("DELETE FROM browser_identities WHERE id = ?", id);
-  }
-
-  private matching(nameOrId: string): Identity | undefined {
-    return this.all().find(({ id, name }) => nameOrId === id || nameOrId === name);
+    return this.get(identity.id) ? this.update(identity.id, identity) : this.add(identity);
   }
 }
 

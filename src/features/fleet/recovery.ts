@@ -18,7 +18,7 @@ export function interruptOpenRuns(store: FleetStore, cause: Said): string[] {
       store.addEvent(run.id, { node: step.key, event: "interrupted", ...withFacts("message", cause) }, false);
     }
     const message = joinSentences(cause, sentence("go_on_with_run", { runId: run.id }));
-    store.save({ ...run, status: "paused" });
+    store.update(run.id, { status: "paused" });
     store.addEvent(run.id, { node: null, event: "paused", ...withFacts("message", message) }, true);
   }
   return open.map(({ id }) => id);
@@ -66,7 +66,7 @@ export function reopenCutOff(runs: FleetRuns, runId: string, key: string, enviro
     }
     const after = retried(steps, step).map((one) => (one.key === key && origin ? { ...one, origin } : one));
     runs.replaceSteps(runId, steps, after);
-    if (Object.keys(store.environment(runId)).length === 0) store.saveEnvironment(runId, environment);
+    if (Object.keys(store.read(runId, "environment")).length === 0) store.write(runId, "environment", environment);
     const { status } = store.find(runId);
     const wasPausedByPerson = status === "paused" && step.status === "failed";
     const next = wasPausedByPerson || after.some((one) => one.status === "interrupted") ? "paused" : "running";

@@ -35,7 +35,7 @@ export class FleetRuns {
 
   begin(run: StoredFleetRun, plan: Plan, steps: Step[], environment: Environment): void {
     this.change(run.id, () => {
-      this.store.add(run, plan, environment);
+      this.store.add(run, { plan, environment });
       for (const step of steps) this.store.saveStep(run.id, step);
       this.log(run.id, null, "started");
       for (const observer of this.observers) observer(this.summaryOf(run), environment);
@@ -52,7 +52,7 @@ export class FleetRuns {
       const { steps, launches } = advance({ steps: before, launches: run.launches }, run.maxParallel, (step) =>
         lendsSlot(this, step),
       );
-      this.store.save({ ...run, launches });
+      this.store.update(runId, { launches });
       this.replaceSteps(runId, before, steps);
       const outcome = outcomeOf(steps);
       if (outcome) this.enter(runId, outcome);
@@ -87,14 +87,13 @@ export class FleetRuns {
 
   enter(runId: string, status: RunStatus, reason: Said = ""): void {
     const hasEnded = status !== "running" && status !== "paused";
-    const run = { ...this.store.find(runId), status, endedAt: hasEnded ? new Date().toISOString() : null };
-    this.store.save(run);
+    const run = this.store.update(runId, { status, endedAt: hasEnded ? new Date().toISOString() : null });
     this.log(runId, null, status, reason, status !== "running");
     if (!hasEnded) return;
     endLeases(this.services, holderOfRun(runId));
-    for (const observer of this.observers) observer(this.summaryOf(run), this.store.environment(runId));
+    for (const observer of this.observers) observer(this.summaryOf(run), this.store.read(runId, "environment"));
     // `recover` may be run from any shell, and the rest of the run must not get that one's environment.
-    if (cutOffSteps(this, runId).length === 0) this.store.saveEnvironment(runId, {});
+    if (cutOffSteps(this, runId).length === 0) this.store.write(runId, "environment", {});
   }
 
   log(runId: string, node: string | null, event: string, message: Said = "", wakes = false): void {

@@ -6,8 +6,7 @@ import type { Sandbox } from "../../core/workspace/sandbox.ts";
 import type { Holder, WorkspaceId } from "../../core/workspace/workspace.ts";
 import type { WorktreePlan } from "../../git/worktrees.ts";
 import type { Environment } from "../../helpers/environment.ts";
-import type { JobStore } from "../../jobs/store.ts";
-import type { Database } from "../../store/database.ts";
+import { DocumentStore } from "../../store/database.ts";
 import type { Records } from "../../tasks/index.ts";
 import type { Definition } from "./file/schema.ts";
 import type { Step } from "./steps.ts";
@@ -36,87 +35,35 @@ export interface StepJob {
 const launchAtWork = (step: Step | undefined): number | null =>
   step?.status === "running" && step.kind !== "loop" && !step.isExpanded ? step.launch : null;
 
-export class FleetStore {
-  private readonly database: Database;
-  private readonly jobs: JobStore;
+export class FleetStore extends DocumentStore<StoredFleetRun, { plan: Plan; environment: Environment }> {
+  protected readonly table = "fleet_runs";
+  protected notFound = (id: string): Error =>
+    new CockpitError("fleet_run_not_found", `There is no run ${id}. See \`cockpit fleet list --runs\`.`);
 
-  constructor({ database, jobs }: Records) {
-    this.database = database;
-    this.jobs = jobs;
-  }
-
-  add(run: StoredFleetRun, plan: Plan, environment: Environment): void {
-    const documents = [run, plan, environment].map((value) => JSON.stringify(value));
-    this.database.run("INSERT INTO fleet_runs VALUES (?, ?, ?, ?)", run.id, ...documents);
-  }
-
-  save(run: StoredFleetRun): void {
-    this.database.run("UPDATE fleet_runs SET body = ? WHERE id = ?", JSON.stringify(run), run.id);
-  }
-
-  delete(id: string): void {
-    this.database.run("DELETE FROM fleet_runs WHERE id = ?", id);
-  }
-
-  /** Newest first. */
-  all(): StoredFleetRun[] {
-    return this.database.documents("SELECT body FROM fleet_runs ORDER BY rowid DESC");
+  constructor(private readonly records: Records) {
+    super(records.database);
   }
 
   /** Those that have not ended, newest first. */
   open(): StoredFleetRun[] {
-    return this.database.documents(
-      "SELECT body FROM fleet_runs WHERE body ->> '$.endedAt' IS NULL ORDER BY rowid DESC",
-    );
+    return this.select("body ->> '$.endedAt' IS NULL ORDER BY rowid DESC");
   }
 
-  /** Those that are open, or failed and so may be taken up again, and any that ended since that time. Newest first. */
+  /** Those that are open, or failed and so may be taken up again, and any that ended since that time. Oldest first. */
   unsettled(orEndedSince: string | null = null): StoredFleetRun[] {
     const rows = `SELECT rowid FROM fleet_runs WHERE body ->> '$.endedAt' IS NULL
       UNION ALL SELECT rowid FROM fleet_runs WHERE body ->> '$.endedAt' >= ?
       UNION ALL SELECT rowid FROM fleet_runs WHERE body ->> '$.status' = 'failed'`;
-    return this.database.documents(
-      `SELECT body FROM fleet_runs WHERE rowid IN (${rows}) ORDER BY rowid DESC`,
-      orEndedSince,
-    );
-  }
-
-  get(id: string): StoredFleetRun | undefined {
-    return this.database.document("SELECT body FROM fleet_runs WHERE id = ?", id);
-  }
-
-  find(id: string): StoredFleetRun {
-    const run = this.get(id);
-    if (!run)
-      throw new CockpitError("fleet_run_not_found", `There is no run ${id}. See \`cockpit fleet list --runs\`.`);
-    return run;
+    return this.select(`rowid IN (${rows}) ORDER BY rowid`, orEndedSince);
   }
 
   allowanceOf(id: string): Allowance | undefined {
     const run = this.get(id);
-    return (
-      run && {
-        budget: run.budget ?? null,
-        spent: run.spent ?? NOTHING_SPENT,
-        owner: { kind: "fleet", id },
-      }
-    );
+    return run && { budget: run.budget ?? null, spent: run.spent ?? NOTHING_SPENT, owner: { kind: "fleet", id } };
   }
 
   saveSpent(id: string, spent: Spent): void {
-    this.save({ ...this.find(id), spent });
-  }
-
-  plan(id: string): Plan {
-    return this.database.document("SELECT plan FROM fleet_runs WHERE id = ?", this.find(id).id) as Plan;
-  }
-
-  environment(id: string): Environment {
-    return this.database.document("SELECT environment FROM fleet_runs WHERE id = ?", id) ?? {};
-  }
-
-  saveEnvironment(id: string, environment: Environment): void {
-    this.database.run("UPDATE fleet_runs SET environment = ? WHERE id = ?", JSON.stringify(environment), id);
+    this.update(id, { spent });
   }
 
   steps(id: string): Step[] {
@@ -143,9 +90,9 @@ export class FleetStore {
   private replaceJob(id: string, key: string, step: Step | undefined): void {
     const [before, after] = [launchAtWork(this.step(id, key)), launchAtWork(step)];
     if (before === after) return;
-    if (before !== null) this.jobs.drop(`fleet:${id}:${before}`);
+    if (before !== null) this.records.jobs.drop(`fleet:${id}:${before}`);
     if (after !== null)
-      this.jobs.add<StepJob>({ lane: `fleet:${id}:${after}`, subject: id, body: { kind: "fleetStep", key } });
+      this.records.jobs.add<StepJob>({ lane: `fleet:${id}:${after}`, subject: id, body: { kind: "fleetStep", key } });
   }
 
   deleteStep(id: string, key: string): void {

@@ -33,7 +33,7 @@ function errorOf(runId: string, { error, status, kind, parent, key }: Step): Sai
 
 function viewOf(runs: FleetRuns, runId: string): FleetRun {
   const run = runs.store.find(runId);
-  const graph = new Graph(runs.store.plan(runId).definition);
+  const graph = new Graph(runs.store.read(runId, "plan").definition);
   const steps = runs.store.steps(runId);
   const nodesUnder = (parent: string | null): FleetNode[] =>
     steps

@@ -78,7 +78,7 @@ export function hookHandlers(services: Services, hooks: Hooks): Handlers<keyof t
     ({ hookId }: { hookId: string }, call: Call): { hook: Hook } =>
       call.once(() => {
         if (!enabled) runner.skipWaiting(hookId);
-        return { hook: viewOf(store.save({ ...store.find(hookId), enabled })) };
+        return { hook: viewOf(store.update(hookId, { enabled })) };
       });
   return {
     async "hooks.add"(input, call) {
@@ -95,15 +95,16 @@ export function hookHandlers(services: Services, hooks: Hooks): Handlers<keyof t
         filters: {},
         createdAt: new Date().toISOString(),
       };
-      return call.once(() => ({ hook: store.save(changed(services, bare, input), environment) }));
+      return call.once(() => ({ hook: store.add(changed(services, bare, input), { environment }) }));
     },
     "hooks.list": () => ({ hooks: store.all().map(viewOf) }),
     "hooks.get": ({ hookId }) => ({ hook: viewOf(store.find(hookId)) }),
     async "hooks.update"({ hookId, ...changes }, call) {
       const environment = changes.run ? await startingEnvironment(services, call) : undefined;
-      return call.once(() => ({
-        hook: viewOf(store.save(changed(services, store.find(hookId), changes), environment)),
-      }));
+      return call.once(() => {
+        if (environment) store.write(hookId, "environment", environment);
+        return { hook: viewOf(store.update(hookId, changed(services, store.find(hookId), changes))) };
+      });
     },
     "hooks.enable": switchTo(true),
     "hooks.disable": switchTo(false),

@@ -145,7 +145,7 @@ export class HookRunner {
       // A completed task's folder may be about to go.
       directory: task && task.status !== "completed" && isFolder(task.directory) ? task.directory : homedir(),
       environment: {
-        ...this.store.environmentOf(hook.id),
+        ...this.store.read(hook.id, "environment"),
         ...depthVariables(run),
         COCKPIT_EVENT: event.event,
         COCKPIT_EVENT_ID: event.eventId,

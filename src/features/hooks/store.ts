@@ -3,7 +3,7 @@ import type { Sendable } from "../../contract/handler.ts";
 import type { Hook, HookEventName, HookRun } from "../../contract/operations/hooks.ts";
 import type { Report, Snapshot } from "../../contract/views.ts";
 import type { Environment } from "../../helpers/environment.ts";
-import type { Database } from "../../store/database.ts";
+import { DocumentStore } from "../../store/database.ts";
 
 const KEPT_RUNS = 1000;
 
@@ -15,34 +15,14 @@ export interface HookEvent {
   report: Report | null;
 }
 
-export class HookStore {
-  constructor(private readonly database: Database) {}
-
-  all(): Hook[] {
-    return this.database.documents("SELECT body FROM hooks ORDER BY rowid");
-  }
-
-  find(id: string): Hook {
-    const hook = this.database.document<Hook>("SELECT body FROM hooks WHERE id = ?", id);
-    if (!hook) throw new CockpitError("hook_not_found", `There is no hook ${id}. See \`cockpit hooks list\`.`);
-    return hook;
-  }
-
-  environmentOf(id: string): Environment {
-    return this.database.document("SELECT environment FROM hooks WHERE id = ?", id) ?? {};
-  }
-
-  save(hook: Hook, environment: Environment = this.environmentOf(hook.id)): Hook {
-    this.database.run(
-      "INSERT INTO hooks VALUES (?, ?, ?) ON CONFLICT (id) DO UPDATE SET body = excluded.body, environment = excluded.environment",
-      ...[hook.id, JSON.stringify(hook), JSON.stringify(environment)],
-    );
-    return hook;
-  }
+export class HookStore extends DocumentStore<Hook, { environment: Environment }> {
+  protected readonly table = "hooks";
+  protected notFound = (id: string): Error =>
+    new CockpitError("hook_not_found", `There is no hook ${id}. See \`cockpit hooks list\`.`);
 
   /** The hook's past runs are kept. */
-  delete(id: string): void {
-    this.database.run("DELETE FROM hooks WHERE id = ?", id);
+  override delete(id: string): void {
+    super.delete(id);
     this.database.run("DELETE FROM hook_runs WHERE hook_id = ? AND event IS NOT NULL", id);
   }
 

@@ -232,7 +232,7 @@ export const digestHandlers = (sources: Sources): Handlers<"digest"> => ({
       if (told) tasks.push(told);
     }
     const toldRuns: Told<DigestWork>[] = [];
-    for (const { id } of runs.store.unsettled(iso(since)).reverse()) {
+    for (const { id } of runs.store.unsettled(iso(since))) {
       const nodeTasks = tasks.filter(({ entry }) => entry.fleetRunId === id);
       const told = runs.store.get(id) && (await tellRun(sources, call, id, since, nodeTasks));
       if (told) toldRuns.push(told);

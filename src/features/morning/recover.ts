@@ -25,7 +25,6 @@ function lossOfTask(task: Task): Loss[] {
 function lossesOf(runs: FleetRuns): Loss[] {
   const ofRuns = runs.store
     .unsettled()
-    .reverse()
     .map((run) => ({ ...run, steps: cutOffSteps(runs, run.id) }))
     .filter(({ steps }) => steps.length > 0);
   const nodeTaskIds = ofRuns.flatMap(({ steps }) => steps.map(({ taskId }) => taskId));

@@ -3,32 +3,28 @@ import { mkdirSync } from "node:fs";
 import { join } from "node:path";
 import { CockpitError, invalidArgument } from "../../contract/errors.ts";
 import type { Handlers } from "../../contract/handler.ts";
+import type { projects as projectOperations } from "../../contract/operations/configuration.ts";
 import type { CheckedInput } from "../../contract/operations/index.ts";
 import { errorFor } from "../../contract/sentences/index.ts";
 import type { Project } from "../../contract/views.ts";
 import { canonical, requireFolder } from "../../git/folders.ts";
 import { isInside } from "../../helpers/files.ts";
-import type { Database } from "../../store/database.ts";
+import { DocumentStore } from "../../store/database.ts";
+import { releaseFromProject, type Services } from "../../tasks/index.ts";
 
-export class Projects {
-  constructor(private readonly database: Database) {}
-
-  /** Oldest first. */
-  all(): Project[] {
-    return this.database.documents("SELECT body FROM projects ORDER BY rowid");
-  }
+export class Projects extends DocumentStore<Project> {
+  protected readonly table = "projects";
+  protected notFound = (project: string): Error =>
+    errorFor("project_not_found", "no_such_project", { project }, "project");
 
   withId(id: string | null): Project | null {
-    return this.database.document("SELECT body FROM projects WHERE id = ?", id) ?? null;
+    return this.get(id ?? "") ?? null;
   }
 
-  find(idOrName: string): Project {
-    const byId = this.withId(idOrName);
-    const matches = byId ? [byId] : this.all().filter(({ name }) => name === idOrName);
-    const [project, another] = matches;
-    if (!project) throw errorFor("project_not_found", "no_such_project", { project: idOrName }, "project");
-    if (!another) return project;
-    const ids = matches.map(({ id }) => id).join(", ");
+  override find(idOrName: string): Project {
+    const named = this.get(idOrName) ? [] : this.all().filter(({ name }) => name === idOrName);
+    if (named.length <= 1) return named[0] ?? super.find(idOrName);
+    const ids = named.map(({ id }) => id).join(", ");
     throw new CockpitError(
       "project_ambiguous",
       `Several projects are named ${idOrName}: ${ids}. Use one of these ids.`,
@@ -43,16 +39,6 @@ export class Projects {
         .map((folder) => ({ project, depth: folder.length })),
     );
     return candidates.sort((one, other) => other.depth - one.depth)[0]?.project ?? null;
-  }
-
-  save(project: Project): Project {
-    const sql = "INSERT INTO projects VALUES (?, ?) ON CONFLICT (id) DO UPDATE SET body = excluded.body";
-    this.database.run(sql, project.id, JSON.stringify(project));
-    return project;
-  }
-
-  delete(id: string): void {
-    this.database.run("DELETE FROM projects WHERE id = ?", id);
   }
 }
 
@@ -83,21 +69,13 @@ function updatedFolders(project: Project, input: CheckedInput<"project.update">)
   return [...updated];
 }
 
-interface Surroundings {
-  managedRoot: string;
-  /** Leaves the project's tasks in no project. */
-  releaseTasks(projectId: string): void;
-}
-
-type Names = "project.create" | "project.list" | "project.get" | "project.update" | "project.remove";
-
-export const projectHandlers = (projects: Projects, { managedRoot, releaseTasks }: Surroundings): Handlers<Names> => ({
+export const projectHandlers = (services: Services, projects: Projects): Handlers<keyof typeof projectOperations> => ({
   "project.create": ({ name, folders = [] }, call) =>
     call.once(() => {
       const id = `prj_${randomBytes(4).toString("hex")}`;
-      const managed = join(managedRoot, id);
+      const managed = join(services.paths.projects, id);
       if (folders.length === 0) mkdirSync(managed, { recursive: true });
-      return projects.save({ id, name, folders: requireFolders(folders.length > 0 ? folders : [managed]) });
+      return projects.add({ id, name, folders: requireFolders(folders.length > 0 ? folders : [managed]) });
     }),
   "project.list": () => projects.all(),
   "project.get": ({ project }) => projects.find(project),
@@ -107,17 +85,13 @@ export const projectHandlers = (projects: Projects, { managedRoot, releaseTasks 
       const project = projects.find(reference);
       if (Object.keys(changes).length === 0)
         throw invalidArgument("Nothing to change. See `cockpit project update --help`.");
-      return projects.save({
-        id: project.id,
-        name: input.name ?? project.name,
-        folders: updatedFolders(project, input),
-      });
+      return projects.update(project.id, { name: input.name ?? project.name, folders: updatedFolders(project, input) });
     }),
   "project.remove": (input, call) =>
     call.once(() => {
       const project = projects.find(input.project);
       projects.delete(project.id);
-      releaseTasks(project.id);
+      releaseFromProject(services, project.id);
       return project;
     }),
 });

@@ -59,14 +59,14 @@ export function scheduleHandlers(scheduler: Scheduler): Handlers<keyof typeof au
 
   /** A schedule from a backup has no environment, and takes the caller's. */
   const environmentFor = async (id: string, call: Call): Promise<Environment> =>
-    store.environmentOf(store.find(id).id) ?? startingEnvironment(services, call);
+    store.read(id, "environment") ?? startingEnvironment(services, call);
 
   async function switchOn(id: string, call: Call, commit: Commit): Promise<Saved> {
     const environment = await environmentFor(id, call);
-    const { warning } = await fixWork(runs, id, environment, store.workOf(id));
+    const { warning } = await fixWork(runs, id, environment, store.read(id, "work"));
     return commit(() => {
       const schedule = store.find(id);
-      store.saveWork(id, store.workOf(id), environment);
+      store.write(id, "environment", environment);
       store.update(id, { nextRunAt: schedule.nextRunAt ?? firstRunOf(schedule), problem: null });
       return { id, warning: joinSentences(warning, serviceWarning(environment)) };
     });
@@ -83,7 +83,10 @@ export function scheduleHandlers(scheduler: Scheduler): Handlers<keyof typeof au
         const { work, warning } = await fixWork(runs, id, environment, workIn(input));
         const past = { lastStarted: null, problem: null, createdAt: iso(now) };
         return commit(() => {
-          store.add({ id, name: input.name, timing, nextRunAt: nextAfter(timing, now), ...past }, work, environment);
+          store.add(
+            { id, name: input.name, timing, nextRunAt: nextAfter(timing, now), ...past },
+            { work, environment },
+          );
           return { id, warning: joinSentences(warning, serviceWarning(environment)) };
         });
       }),
@@ -100,14 +103,17 @@ export function scheduleHandlers(scheduler: Scheduler): Handlers<keyof typeof au
         const environment = await (refreshEnvironment ? startingEnvironment(services, call) : environmentFor(id, call));
         const now = Date.now();
         const timing = timingFrom(input, before.timing, zoneOf(await call.environment()), now);
-        const wanted = changedWork(store.workOf(id), workIn(input), unset);
+        const wanted = changedWork(store.read(id, "work"), workIn(input), unset);
         refuseRepeatedBranch(wanted, timing);
         const changesWork = refreshEnvironment || unset.length > 0 || Object.keys(workIn(input)).length > 0;
         const fixed = changesWork ? await fixWork(runs, id, environment, wanted) : null;
         return commit(() => {
           const isOn = store.find(id).nextRunAt !== null;
           const isRetimed = JSON.stringify(timing) !== JSON.stringify(before.timing);
-          if (fixed) store.saveWork(id, fixed.work, environment);
+          if (fixed) {
+            store.write(id, "work", fixed.work);
+            store.write(id, "environment", environment);
+          }
           store.update(id, {
             name: input.name ?? before.name,
             timing,
@@ -131,7 +137,7 @@ export function scheduleHandlers(scheduler: Scheduler): Handlers<keyof typeof au
       const number = call.once(() => {
         const obstacle = scheduler.obstacleTo(store.find(id));
         if (obstacle) throw new CockpitError("task_turn_in_flight", joinSentences(obstacle, sentence("run_it_later")));
-        store.saveWork(id, store.workOf(id), environment);
+        store.write(id, "environment", environment);
         return store.addOccurrence(id, Date.now(), { status: "starting", isManual: true }).id;
       });
       await notifier.until([id], () => store.occurrence(number)?.status !== "starting", { signal: call.signal });

@@ -110,7 +110,7 @@ export class Scheduler {
 
   obstacleTo({ id, lastStarted }: Schedule): Said | null {
     if (this.store.isStarting(id)) return sentence("still_starting");
-    return obstacleTo(this.runs, this.store.workOf(id), lastStarted);
+    return obstacleTo(this.runs, this.store.read(id, "work"), lastStarted);
   }
 
   /** It wakes now and then to read the wall clock, as timers stand still while the machine sleeps. */
@@ -123,7 +123,7 @@ export class Scheduler {
   }
 
   private change(id: string, work: () => void): void {
-    this.store.database.transaction(work);
+    this.runs.services.records.database.transaction(work);
     this.notifier.announce(id);
   }
 
@@ -153,12 +153,12 @@ export class Scheduler {
       return this.record({ ...occurrence, status: "missed", ...withFacts("reason", MISSED) });
     const key = `${id}:${occurrence.id}`;
     const call: Call = {
-      ...requesterFor({ kind: "schedule", autorunId: id }, this.store.environmentOf(id) ?? {}),
+      ...requesterFor({ kind: "schedule", autorunId: id }, this.store.read(id, "environment") ?? {}),
       ...services.records.receipts.under(key),
       keyed: (chosen) => services.records.receipts.under(`${key}/${chosen}`),
       signal: new AbortController().signal,
     };
-    const job = { name: this.store.find(id).name, key, work: this.store.workOf(id) };
+    const job = { name: this.store.find(id).name, key, work: this.store.read(id, "work") };
     let started: Started;
     try {
       started = await startWork(services, this.starters, call, job);
@@ -177,7 +177,7 @@ export class Scheduler {
     if (!this.store.get(id)) return;
     this.change(id, () => {
       this.store.saveOccurrence(occurrence);
-      if (lastStarted) return this.store.update(id, { lastStarted, problem: null });
+      if (lastStarted) return void this.store.update(id, { lastStarted, problem: null });
       // `autorun run` returns the failure to its caller, so the schedule itself is left as it is.
       if (isManual) return;
       const isUnmeetable = code !== undefined && !PASSING_FAULTS.includes(code);

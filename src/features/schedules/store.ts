@@ -3,8 +3,7 @@ import type { Autorun, Occurrence, ScheduledWork } from "../../contract/operatio
 import { iso } from "../../core/task/snapshot.ts";
 import type { Instant } from "../../core/task/task.ts";
 import type { Environment } from "../../helpers/environment.ts";
-import type { JobStore } from "../../jobs/store.ts";
-import type { Database } from "../../store/database.ts";
+import { DocumentStore } from "../../store/database.ts";
 import type { Records } from "../../tasks/index.ts";
 import type { Timing } from "./timing.ts";
 
@@ -42,67 +41,37 @@ export interface OccurrenceJob {
   id: number;
 }
 
-export class ScheduleStore {
-  readonly database: Database;
-  private readonly jobs: JobStore;
+/** A schedule has no environment in a restored home. */
+type Extras = { work: ScheduledWork; environment: Environment | null };
 
-  constructor({ database, jobs }: Records) {
-    this.database = database;
-    this.jobs = jobs;
+export class ScheduleStore extends DocumentStore<Schedule, Extras> {
+  protected readonly table = "autoruns";
+  protected notFound = (id: string): Error =>
+    new CockpitError("autorun_not_found", `There is no schedule ${id}. See \`cockpit autorun list\`.`);
+
+  constructor(private readonly records: Records) {
+    super(records.database);
   }
 
-  all(): Schedule[] {
-    return this.database.documents("SELECT body FROM autoruns ORDER BY rowid");
-  }
-
-  get(id: string): Schedule | undefined {
-    return this.database.document("SELECT body FROM autoruns WHERE id = ?", id);
-  }
-
-  find(id: string): Schedule {
-    const schedule = this.get(id);
-    if (schedule) return schedule;
-    throw new CockpitError("autorun_not_found", `There is no schedule ${id}. See \`cockpit autorun list\`.`);
-  }
-
-  workOf(id: string): ScheduledWork {
-    return this.database.document("SELECT work FROM autoruns WHERE id = ?", id) ?? {};
-  }
-
-  /** Null in a restored home. */
-  environmentOf(id: string): Environment | null {
-    return this.database.document("SELECT environment FROM autoruns WHERE id = ?", id) ?? null;
-  }
-
-  add(schedule: Schedule, work: ScheduledWork, environment: Environment): void {
-    const documents = [schedule, work, environment].map((value) => JSON.stringify(value));
-    this.database.run("INSERT INTO autoruns VALUES (?, ?, ?, ?)", schedule.id, ...documents);
+  override add(schedule: Schedule, extras: Extras): Schedule {
     this.setTimer(schedule.id, schedule.nextRunAt);
+    return super.add(schedule, extras);
   }
 
-  update(id: string, changes: Partial<Schedule>): void {
-    this.database.run(
-      "UPDATE autoruns SET body = ? WHERE id = ?",
-      JSON.stringify({ ...this.find(id), ...changes }),
-      id,
-    );
+  override update(id: string, changes: Partial<Schedule>): Schedule {
     if (changes.nextRunAt !== undefined) this.setTimer(id, changes.nextRunAt);
+    return super.update(id, changes);
   }
 
-  saveWork(id: string, work: ScheduledWork, environment: Environment): void {
-    const documents = [work, environment].map((value) => JSON.stringify(value));
-    this.database.run("UPDATE autoruns SET work = ?, environment = ? WHERE id = ?", ...documents, id);
-  }
-
-  delete(id: string): void {
-    this.database.run("DELETE FROM autoruns WHERE id = ?", id);
+  override delete(id: string): void {
     this.setTimer(id, null);
+    super.delete(id);
   }
 
   private setTimer(id: string, nextRunAt: Instant | null): void {
     const lane = `schedule:${id}`;
-    this.jobs.drop(lane);
-    if (nextRunAt !== null) this.jobs.add<TimerJob>({ lane, subject: id, body: { kind: "schedule" } });
+    this.records.jobs.drop(lane);
+    if (nextRunAt !== null) this.records.jobs.add<TimerJob>({ lane, subject: id, body: { kind: "schedule" } });
   }
 
   /** For a backup, from which nothing may start by itself, and which holds no credential. */
@@ -122,7 +91,11 @@ export class ScheduleStore {
     const occurrence = { id, autorunId, dueAt: iso(dueAt), decidedAt: Date.now(), ...blank, ...facts };
     this.saveOccurrence(occurrence);
     if (facts.status === "starting")
-      this.jobs.add<OccurrenceJob>({ lane: `occurrence:${id}`, subject: autorunId, body: { kind: "occurrence", id } });
+      this.records.jobs.add<OccurrenceJob>({
+        lane: `occurrence:${id}`,
+        subject: autorunId,
+        body: { kind: "occurrence", id },
+      });
     this.database.run(
       `DELETE FROM autorun_runs WHERE autorun_id = ?1 AND NOT is_starting
        AND id <= (SELECT id FROM autorun_runs WHERE autorun_id = ?1 ORDER BY id DESC LIMIT 1 OFFSET ?2)`,
@@ -165,7 +138,7 @@ export class ScheduleStore {
       timezone: timing.type === "interval" ? null : timing.timezone,
       minutes: timing.type === "interval" ? timing.minutes : null,
       at: timing.type === "once" ? iso(timing.at) : null,
-      options: this.workOf(id),
+      options: this.read(id, "work"),
       nextRunAt: nextRunAt === null ? null : iso(nextRunAt),
       lastRunAt: last?.dueAt ?? null,
       lastRunStatus: last?.status ?? null,

@@ -121,7 +121,7 @@ export const landHandlers = (runs: FleetRuns, queue: LandingQueue): Handlers<"fl
       call,
       async () => {
         requireStatus(runs, runId, "completed", "failed", "stopped");
-        const plan = runs.store.plan(runId);
+        const plan = runs.store.read(runId, "plan");
         const { workspace } = plan;
         if (!workspace) {
           throw errorFor("not_a_git_repository", "run_outside_git", { runId });

@@ -38,7 +38,7 @@ export function submitOutput(
       `This task's node is not running any more. See \`cockpit fleet status ${runId}\`.`,
     );
   const output = decodeJson(Buffer.from(text), "The output");
-  const { spec } = new Graph(store.plan(runId).definition).node(step.node);
+  const { spec } = new Graph(store.read(runId, "plan").definition).node(step.node);
   const breaches = isAgent(spec) && spec.output_contract ? breachesOf(spec.output_contract, output) : [];
   if (breaches.length > 0) {
     throw invalidArgument(
@@ -84,10 +84,10 @@ export function controlHandlers(
   }
   /** A run that has dropped its environment, at its end or in a backup, takes the caller's. */
   async function goOn(call: Call, runId: string, work: () => void): Promise<Output<"fleet.status">> {
-    const kept = store.environment(runId);
+    const kept = store.read(runId, "environment");
     const environment = Object.keys(kept).length > 0 ? kept : await startingEnvironment(runs.services, call);
     return changeOnce(call, runId, () => {
-      store.saveEnvironment(runId, environment);
+      store.write(runId, "environment", environment);
       work();
     });
   }
@@ -112,12 +112,11 @@ export function controlHandlers(
 export const budgetHandlers = (runs: FleetRuns): Handlers<"fleet.budget"> => ({
   "fleet.budget"({ runId, ...given }, call) {
     const { store, services } = runs;
-    const run = store.find(runId);
-    const budget = wantedBudget(call, given, run.budget);
+    const budget = wantedBudget(call, given, store.find(runId).budget);
     if (budget !== undefined) {
       call.once(() =>
         transact(services, (transaction) => {
-          store.save({ ...run, budget: budget ?? undefined });
+          store.update(runId, { budget: budget ?? undefined });
           applyBudget(transaction, services.records.tasks.idsOfFleetRun(runId), budget);
           runs.log(runId, null, "budget", sentence("budget_changed"));
         }),

@@ -47,7 +47,12 @@ export function readHandlers(
 ): Handlers<"fleet.runs" | "fleet.status" | "fleet.wait" | "fleet.show" | "fleet.logs"> {
   const { store } = runs;
   return {
-    "fleet.runs": () => ({ runs: store.all().map((run) => runs.summaryOf(run)) }),
+    "fleet.runs": () => ({
+      runs: store
+        .all()
+        .reverse()
+        .map((run) => runs.summaryOf(run)),
+    }),
     "fleet.status": ({ runId }) => answerFor(runs, runId),
     async "fleet.wait"(input, { signal }) {
       const { runId, timeout: seconds = DEFAULT_TIMEOUT_SECONDS } = input;
@@ -61,7 +66,7 @@ export function readHandlers(
       });
       return {
         ...answerFor(runs, runId),
-        definition: store.plan(runId).definition,
+        definition: store.read(runId, "plan").definition,
         results: Object.fromEntries(results),
       };
     },

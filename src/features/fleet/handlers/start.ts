@@ -135,7 +135,7 @@ export function startHandlers(
       const { listFleets } = await import("../file/index.ts");
       return {
         fleets: listFleets(paths, directory ? requireFolder(directory) : await folderOfCaller(runs, call)),
-        runs: (includesEnded ? store.all() : store.open()).map((run) => runs.summaryOf(run)),
+        runs: (includesEnded ? store.all().reverse() : store.open()).map((run) => runs.summaryOf(run)),
       };
     },
     async "fleet.run"({ fleet, directory, ...choices }, call) {
@@ -147,7 +147,7 @@ export function startHandlers(
       });
     },
     "fleet.rerun": ({ runId, ...choices }, call) =>
-      start(runs, call, choices, () => ({ ...store.find(runId), definition: store.plan(runId).definition })),
+      start(runs, call, choices, () => ({ ...store.find(runId), definition: store.read(runId, "plan").definition })),
   };
 }
 

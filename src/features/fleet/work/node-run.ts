@@ -39,10 +39,10 @@ export class NodeRun {
     /** Fires when this launch is no longer wanted. */
     readonly signal: AbortSignal,
   ) {
-    this.plan = runs.store.plan(run.id);
+    this.plan = runs.store.read(run.id, "plan");
     this.graph = new Graph(this.plan.definition);
     this.node = this.graph.node(step.node);
-    this.environment = guardedForRun(this.plan, runs.store.environment(run.id));
+    this.environment = guardedForRun(this.plan, runs.store.read(run.id, "environment"));
   }
 
   get isCurrent(): boolean {
