@@ -1,5 +1,3 @@
-import { once } from "node:events";
-import type { ServerResponse } from "node:http";
 import type { TaskEvent, Topic, TopicEvent } from "../contract/events.ts";
 import { ANY_SUBJECT, ChangeNotifier } from "../helpers/concurrency.ts";
 import { eventOf, type Services } from "../tasks/index.ts";
@@ -39,23 +37,4 @@ export class Events {
       stopListening();
     }
   }
-}
-
-/** Writes the events to an HTTP response, as server-sent events. */
-export async function streamEvents(
-  events: Events,
-  response: ServerResponse,
-  after: number,
-  signal: AbortSignal,
-): Promise<void> {
-  response.writeHead(200, { "content-type": "text/event-stream", "cache-control": "no-store" }).flushHeaders();
-  const reader: EventReader = {
-    async tasks(changes) {
-      for (const { cursor, event } of changes) response.write(`id: ${cursor}\ndata: ${JSON.stringify(event)}\n\n`);
-      if (response.writableNeedDrain) await once(response, "drain", { signal });
-    },
-    topic: (event) => response.write(`event: topic\ndata: ${JSON.stringify(event)}\n\n`),
-  };
-  await events.follow(after, reader, signal);
-  response.end();
 }

@@ -1,4 +1,4 @@
-import { setMaxListeners } from "node:events";
+import { once, setMaxListeners } from "node:events";
 import { createServer, type IncomingMessage, type Server, type ServerResponse } from "node:http";
 import type { Socket } from "node:net";
 import { decodeJson } from "../contract/decode.ts";
@@ -11,7 +11,7 @@ import { jsonPartsOf } from "../helpers/lazy.ts";
 import { TextGone } from "../store/conversation.ts";
 import { sandboxDenied } from "../tasks/index.ts";
 import { type Dispatch, readRequest } from "./dispatch.ts";
-import { type Events, streamEvents } from "./events.ts";
+import type { EventReader, Events } from "./events.ts";
 import type { Lifetime } from "./lifetime.ts";
 import { log } from "./log.ts";
 
@@ -92,6 +92,25 @@ function signalFor(response: ServerResponse, stopSignal: AbortSignal): AbortSign
     if (!response.writableEnded) controller.abort(new CockpitError("cockpit_unreachable", "The client has left."));
   });
   return controller.signal;
+}
+
+/** Writes the events to an HTTP response, as server-sent events. */
+async function streamEvents(
+  events: Events,
+  response: ServerResponse,
+  after: number,
+  signal: AbortSignal,
+): Promise<void> {
+  response.writeHead(200, { "content-type": "text/event-stream", "cache-control": "no-store" }).flushHeaders();
+  const reader: EventReader = {
+    async tasks(changes) {
+      for (const { cursor, event } of changes) response.write(`id: ${cursor}\ndata: ${JSON.stringify(event)}\n\n`);
+      if (response.writableNeedDrain) await once(response, "drain", { signal });
+    },
+    topic: (event) => response.write(`event: topic\ndata: ${JSON.stringify(event)}\n\n`),
+  };
+  await events.follow(after, reader, signal);
+  response.end();
 }
 
 export function httpServerFor(events: Events, lifetime: Lifetime, dispatch: Dispatch): Server {

@@ -6,16 +6,16 @@ import { setTimeout as delay } from "node:timers/promises";
 import { missingProgram, release } from "../contract/built.ts";
 import { daemonStopped } from "../contract/errors.ts";
 import type { Handlers } from "../contract/handler.ts";
-import { type HomePaths, markStopped } from "../contract/home.ts";
+import { markStopped } from "../contract/home.ts";
 import type { Output } from "../contract/operations/index.ts";
 import { isNewer, MAKING_WAY_EXIT_STATUS, type Release } from "../contract/wire.ts";
 import { writeWhole } from "../helpers/files.ts";
 import { type Services, stopAllAgents } from "../tasks/index.ts";
-import type { Feature } from "./features.ts";
 
 /** Deleting a home takes a while, and a socket that was made again meanwhile would make that fail. */
 const SETTLE_MS = 250;
 const POLL_MS = 2000;
+const FINISH_MS = 5000;
 
 function inodeOf(path: string): number | undefined {
   try {
@@ -25,47 +25,43 @@ function inodeOf(path: string): number | undefined {
   }
 }
 
-export class HomeWatch {
-  private readonly held: [path: string, inode: number | undefined][];
-
-  constructor(private readonly paths: HomePaths) {
-    this.held = [this.paths.lock, this.paths.database].map((path) => [path, inodeOf(path)]);
-  }
-
-  /** A file that the daemon holds open, and that is no longer at its path. */
-  get lostFile(): string | undefined {
-    return this.held.find(([path, inode]) => inodeOf(path) !== inode)?.[0];
-  }
-
-  /** `look` is called after entries of the home have come or gone. */
-  start(look: () => void): void {
-    const settled = setTimeout(look, SETTLE_MS).unref();
-    // The system allows a user only so many watches.
-    const poll = (): void => void setInterval(look, POLL_MS).unref();
-    try {
-      watch(this.paths.root, (kind) => kind === "rename" && settled.refresh()).on("error", poll);
-    } catch {
-      poll();
-    }
+/** `look` is called after entries of the folder have come or gone. */
+function watchEntries(folder: string, look: () => void): void {
+  const settled = setTimeout(look, SETTLE_MS).unref();
+  // The system allows a user only so many watches.
+  const poll = (): void => void setInterval(look, POLL_MS).unref();
+  try {
+    watch(folder, (kind) => kind === "rename" && settled.refresh()).on("error", poll);
+  } catch {
+    poll();
   }
 }
 
-const FINISH_MS = 5000;
+/** What a feature does as the daemon starts and stops. */
+export interface Feature {
+  /** Called once the daemon listens. */
+  start?(): void;
+  /** Ends its processes that would outlive the daemon. `daemon stop --agents` calls it before it ends the agents. */
+  halt?(): unknown;
+  /** Called on an orderly stop, which waits 5 s for it at most. */
+  stop?(): unknown;
+}
 
 /** How the daemon begins to listen, and how it ends. It holds nothing that it cannot read back, so any moment is safe. */
 export class Lifetime {
   private readonly stopping = new AbortController();
   private readonly startedAt = new Date().toISOString();
   private server: Server | undefined;
-  private readonly home: HomeWatch;
+  /** The files that the daemon holds open, which must stay at their paths. */
+  private readonly held: { path: string; inode: number | undefined }[];
 
   constructor(
     private readonly services: Services,
     /** The home's lock. Garbage collection would release it, so this reference must stay. */
     private readonly lock: { close(): void },
-    private readonly features: Feature<unknown>[],
+    private readonly features: Feature[],
   ) {
-    this.home = new HomeWatch(services.paths);
+    this.held = [services.paths.lock, services.paths.database].map((path) => ({ path, inode: inodeOf(path) }));
   }
 
   /** Fires on an orderly stop, with the error that waiting commands get. */
@@ -74,16 +70,16 @@ export class Lifetime {
   }
 
   async begin(server: Server): Promise<void> {
-    const { socket, stopped } = this.services.paths;
+    const { root, socket, stopped } = this.services.paths;
     this.server = server;
     for (const path of [socket, stopped]) rmSync(path, { force: true });
     await this.listen(server);
     this.recordProcess();
-    this.home.start(() => void this.keepHome(server));
+    watchEntries(root, () => void this.keepHome(server));
     // A service manager's stop may be part of a restart, so waiting commands get no error, and reconnect.
     for (const signal of ["SIGTERM", "SIGINT"])
       process.once(signal, () => void this.stopFeatures().then(() => this.exit(0)));
-    for (const feature of this.features) feature.start();
+    for (const feature of this.features) feature.start?.();
   }
 
   /** For a client that can start a daemon: it starts a better one if it is newer, or if this one's Node is gone. */
@@ -115,7 +111,7 @@ export class Lifetime {
   }
 
   private async stopFeatures(): Promise<void> {
-    await Promise.race([Promise.allSettled(this.features.map((feature) => feature.stop?.())), delay(FINISH_MS)]);
+    await Promise.race([Promise.allSettled(this.features.map(async (feature) => feature.stop?.())), delay(FINISH_MS)]);
   }
 
   private async listen(server: Server): Promise<void> {
@@ -133,7 +129,7 @@ export class Lifetime {
   private async keepHome(server: Server): Promise<void> {
     if (this.stopSignal.aborted) return;
     const { paths, records, log } = this.services;
-    const { lostFile } = this.home;
+    const lostFile = this.held.find(({ path, inode }) => inodeOf(path) !== inode)?.path;
     if (lostFile) {
       log.info(`Stopping, as ${lostFile} was deleted or moved`);
       const ended = this.stopServing();

@@ -2,26 +2,43 @@
 
 import { mkdirSync } from "node:fs";
 import { release } from "../contract/built.ts";
-import type { Handlers } from "../contract/handler.ts";
 import { type HomePaths, writeLauncher } from "../contract/home.ts";
-import type { RouteName } from "../contract/operations/index.ts";
 import { AccountPool } from "../features/accounts/accounts.ts";
 import { accountHandlers } from "../features/accounts/handlers.ts";
 import { AccountStore } from "../features/accounts/store.ts";
+import { Asks } from "../features/asks/asks.ts";
+import { askHandlers } from "../features/asks/handlers.ts";
 import { settleIfRestored } from "../features/backup/relocate.ts";
-import { FleetStore } from "../features/fleet/index.ts";
-import { LandingQueue } from "../features/landing/index.ts";
+import { Browsers } from "../features/browser/browsers.ts";
+import { Identities, identityHandlers } from "../features/browser/identity-handlers.ts";
+import { pageHandlers } from "../features/browser/page-handlers.ts";
+import { Tabs } from "../features/browser/tabs.ts";
+import { Driver, FleetRuns, FleetStore, fleetHandlers } from "../features/fleet/index.ts";
+import { hookHandlers } from "../features/hooks/handlers.ts";
+import { Hooks } from "../features/hooks/hooks.ts";
+import { LandingQueue, landingHandlers, statusHandlers } from "../features/landing/index.ts";
+import { digestHandlers } from "../features/morning/digest.ts";
+import { recoverHandlers } from "../features/morning/recover.ts";
 import { Projects, projectHandlers } from "../features/projects/projects.ts";
-import { routerFor } from "../features/routing/router.ts";
+import { PullRequestFollower } from "../features/pull-requests/follower.ts";
+import { pullRequestHandlers } from "../features/pull-requests/handlers.ts";
+import { reviewHandlers } from "../features/review/handlers.ts";
+import { route } from "../features/routing/router.ts";
 import { sandboxHandlers } from "../features/sandbox/handlers.ts";
-import { findSystemPrompt, settingsHandlers, systemPromptHandlers } from "../features/settings/handlers.ts";
+import { scheduleHandlers } from "../features/schedules/handlers.ts";
+import { Scheduler } from "../features/schedules/scheduler.ts";
+import { searchHandlers } from "../features/search/handlers.ts";
+import { Indexer } from "../features/search/indexer.ts";
+import { findSystemPrompt, settingsHandlers } from "../features/settings/handlers.ts";
+import { storageHandlers } from "../features/storage/prune.ts";
+import { temporaryFolderRefresher } from "../features/storage/temporary-folders.ts";
 import { managedFoldersIn } from "../features/studios/folders.ts";
 import { ChangeNotifier } from "../helpers/concurrency.ts";
 import { Settings } from "../settings/settings.ts";
 import { openDatabase } from "../store/open.ts";
+import { Reclaimer } from "../store/reclaimer.ts";
 import {
   fillSlots,
-  knownAgentIds,
   Records,
   type Services,
   servicesFor,
@@ -33,14 +50,6 @@ import {
 import { dispatcherFor } from "./dispatch.ts";
 import { doctorHandlers } from "./doctor.ts";
 import { Events } from "./events.ts";
-import {
-  browserIdentityNamed,
-  wireAutomation,
-  wireBrowser,
-  wireFinishing,
-  wireSearch,
-  wireStorage,
-} from "./features.ts";
 import { httpServerFor } from "./http.ts";
 import { keepAwakeWhileBusy } from "./keep-awake.ts";
 import { Lifetime } from "./lifetime.ts";
@@ -58,11 +67,13 @@ export async function serve(paths: HomePaths, lock: { close(): void }): Promise<
   mkdirSync(paths.runs, { recursive: true, mode: 0o700 });
   writeLauncher(paths);
 
-  const projects = new Projects(database);
+  // Tasks, and the features that they depend on.
+  const records = new Records(database);
   const settings = new Settings(paths.settings, () => services.supervisor.attendToAll());
+  const projects = new Projects(database);
+  const identities = new Identities(database);
   const accountStore = new AccountStore(database, () => events.topics.announce("accounts"));
   const accounts = new AccountPool(accountStore, () => services.catalog);
-  const records = new Records(database);
   const services: Services = servicesFor({
     records,
     notifier: new ChangeNotifier(),
@@ -70,12 +81,9 @@ export async function serve(paths: HomePaths, lock: { close(): void }): Promise<
     settings,
     projects,
     accounts,
-    route: routerFor(
-      () => services,
-      () => projects.all(),
-    ),
+    route: (...request) => route(services, projects.all(), ...request),
     systemPromptNamed: (name) => findSystemPrompt(database, name).text,
-    browserIdentityNamed: (name) => browserIdentityNamed(database, name),
+    browserIdentityNamed: (name) => identities.find(name).name,
     managedFolders: managedFoldersIn(paths),
     fleetBudgets: new FleetStore(records),
     waitingCalls: new WaitingCalls(() => fillSlots(services)),
@@ -88,31 +96,64 @@ export async function serve(paths: HomePaths, lock: { close(): void }): Promise<
     log,
   });
   const events: Events = new Events(services);
+
+  // The features that command tasks. Each adds its own observers, which are called in this order.
   const landings = new LandingQueue(services);
-  const finishing = wireFinishing(services, landings);
-  const ofTasks = { ...taskHandlers(services), ...finishing.handlers };
-  const automation = wireAutomation(services, events, landings, ofTasks);
-  const browser = wireBrowser(services);
-  const search = wireSearch(services);
-  const storage = wireStorage(services);
+  const follower = new PullRequestFollower(services);
+  const asks = new Asks(services);
+  const runs = new FleetRuns(services, asks);
+  const hooks = new Hooks(services, runs);
+  const driver = new Driver(runs);
+  // Schedules and the digest call these as a client would.
+  const commands = {
+    ...taskHandlers(services),
+    ...statusHandlers(services, (taskId) => follower.store.get(taskId)?.outsideComments ?? []),
+    ...fleetHandlers(runs, landings),
+  };
+  const scheduler = new Scheduler(runs, commands);
+  const browsers = new Browsers(services);
+  const tabs = new Tabs(services, identities, browsers);
+  const indexer = new Indexer(services);
   const app = wireApp(services, events, (request, signal) => dispatch(request, signal));
-  const lifetime = new Lifetime(services, lock, [automation, finishing, browser, search, storage, app]);
-  const handlers: Handlers<RouteName> = {
-    ...ofTasks,
+  const upkeep = [temporaryFolderRefresher(services), new Reclaimer(database, log)];
+  const lifetime = new Lifetime(services, lock, [
+    scheduler,
+    hooks,
+    driver,
+    landings,
+    browsers,
+    indexer,
+    ...upkeep,
+    app,
+  ]);
+
+  asks.observers.push(() => database.afterCommit(() => events.topics.announce("ask")));
+  hooks.runner.notifier.listen(() => events.topics.announce("hooks"));
+  runs.notifier.listen(() => events.topics.announce("fleet"));
+  scheduler.notifier.listen(() => events.topics.announce("autorun"));
+
+  const dispatch = dispatcherFor(services, events, reserve, {
+    ...commands,
+    ...landingHandlers(services, landings),
+    ...pullRequestHandlers(services, follower),
+    ...reviewHandlers(services),
     ...sandboxHandlers(services),
-    ...automation.handlers,
-    ...browser.handlers,
-    ...search.handlers,
-    ...storage.handlers,
+    ...askHandlers(services, asks),
+    ...hookHandlers(services, hooks),
+    ...scheduleHandlers(scheduler),
+    ...digestHandlers({ runs, readers: commands, landings, schedules: scheduler.store }),
+    ...recoverHandlers(runs),
+    ...identityHandlers(services, identities, browsers),
+    ...pageHandlers(tabs),
+    ...searchHandlers(services, indexer),
+    ...storageHandlers(services),
     ...app.handlers,
     ...projectHandlers(services, projects),
-    ...settingsHandlers(settings, () => knownAgentIds(settings)),
+    ...settingsHandlers(services),
     ...accountHandlers(services, accounts),
-    ...systemPromptHandlers(database),
     ...doctorHandlers(services),
     ...lifetime.handlers(),
-  };
-  const dispatch = dispatcherFor(services, events, reserve, handlers);
+  });
 
   await undoUnfinished(services);
   // Features' jobs wait until the daemon listens, as their programs may call it, and until lost runs are known.

@@ -5,23 +5,25 @@ import { SIGNED_OUT_CLOSE_CODE } from "../../contract/events.ts";
 import type { Handlers } from "../../contract/handler.ts";
 import type { RouteName } from "../../contract/operations/index.ts";
 import type { Alert } from "../../contract/outcomes.ts";
-import { errorFor } from "../../contract/sentences/index.ts";
 import { KeyedLock } from "../../helpers/concurrency.ts";
 import type { Services } from "../../tasks/index.ts";
 import type { Dispatch } from "../dispatch.ts";
 import type { Events } from "../events.ts";
-import type { Feature } from "../features.ts";
+import type { Feature } from "../lifetime.ts";
 import { push, pushKeys, watchForAlerts } from "./alerts.ts";
 import { Devices, viewOfDevice } from "./devices.ts";
 import { inboxHandlers } from "./inbox-marks.ts";
-import { performerFor } from "./perform.ts";
-import { type AppServer, allowedOrigins, ownOrigin } from "./server.ts";
+import type { AppServer } from "./server.ts";
 import { Uploads } from "./uploads.ts";
 import type { AppWindow } from "./window.ts";
 
 type Names = Extract<RouteName, `${"web" | "inbox"}.${string}`>;
 
-export function wireApp(services: Services, events: Events, dispatch: Dispatch): Feature<Handlers<Names>> {
+export function wireApp(
+  services: Services,
+  events: Events,
+  dispatch: Dispatch,
+): Feature & { handlers: Handlers<Names> } {
   const { settings, records, paths, log } = services;
   const { database } = records;
   const devices = new Devices(database);
@@ -37,35 +39,26 @@ export function wireApp(services: Services, events: Events, dispatch: Dispatch):
     }
   }
 
-  /** Returns the port, which follows the setting. */
-  const listen = (): Promise<number> =>
+  /** Returns the server, whose port follows the setting. */
+  const listen = (): Promise<AppServer> =>
     starting.hold("", async () => {
       const port = settings.get("web.port");
-      if (server?.port === port) return port;
+      if (server?.port === port) return server;
       const { AppServer } = await import("./server.ts");
-      const uploads = new Uploads(paths.appUploads);
-      const next = new AppServer({ settings, events, devices, uploads, perform: performerFor(dispatch, uploads) });
+      const next = new AppServer({ settings, events, devices, dispatch, uploads: new Uploads(paths.appUploads) });
       await next.listen(port);
       // A browser stores its sign-in per port, so a port that was picked automatically must be kept.
       if (port === 0) settings.update({ "web.port": next.port });
       if (server) server.close();
       else await watchForAlerts(services, events, dispatch, raise);
       server = next;
-      return next.port;
+      return next;
     });
-
-  function originFor(port: number, wanted: string | undefined): string {
-    if (wanted === undefined) return ownOrigin(port);
-    const origin = URL.parse(wanted)?.origin;
-    if (origin && allowedOrigins(settings, port).some((allowed) => allowed.origin === origin)) return origin;
-    const example = `cockpit settings set web.allowedOrigins '["https://HOST"]'`;
-    throw errorFor("invalid_argument", "origin_not_allowed", { address: wanted, example }, "origin");
-  }
 
   const handlers: Handlers<Names> = {
     ...inboxHandlers(services),
     async "web.link"({ origin }) {
-      const address = originFor(await listen(), origin);
+      const address = (await listen()).originFor(origin);
       const { token, expiresAt } = devices.newLink();
       // Browsers never send the fragment to a server, so the token cannot end up in a proxy's log.
       return { url: `${address}/#sign-in/${token}`, expiresAt: new Date(expiresAt).toISOString() };
@@ -94,6 +87,6 @@ export function wireApp(services: Services, events: Events, dispatch: Dispatch):
     start() {
       if (devices.isInUse) listen().catch((error: unknown) => log.error("Could not serve the app", error));
     },
-    stop: async () => server?.close(),
+    stop: () => server?.close(),
   };
 }

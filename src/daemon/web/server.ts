@@ -11,41 +11,26 @@ import { CockpitError, invalidArgument } from "../../contract/errors.ts";
 import { SIGNED_OUT_CLOSE_CODE, SOCKET_PROTOCOL } from "../../contract/events.ts";
 import { limits } from "../../contract/limits.ts";
 import { displayName } from "../../contract/operations/define.ts";
+import { errorFor } from "../../contract/sentences/index.ts";
 import { checkValue } from "../../contract/validate.ts";
 import { KB } from "../../helpers/bytes.ts";
 import { messageOf } from "../../helpers/errors.ts";
 import type { Settings } from "../../settings/settings.ts";
+import type { Dispatch } from "../dispatch.ts";
 import type { Events } from "../events.ts";
 import { answering, failureOf, readBody, sendReply } from "../http.ts";
 import type { Devices } from "./devices.ts";
 import type { Uploads } from "./uploads.ts";
-import { AppWindow, type Perform } from "./window.ts";
+import { AppWindow } from "./window.ts";
 
-export const LOOPBACK = "127.0.0.1";
+const LOOPBACK = "127.0.0.1";
 
-export const ownOrigin = (port: number): string => new URL(`http://${LOOPBACK}:${port}`).origin;
-
-export const allowedOrigins = (settings: Settings, port: number): URL[] =>
-  [ownOrigin(port), `http://localhost:${port}`, ...settings.getOrDefault("web.allowedOrigins")].map(
-    (origin) => new URL(origin),
-  );
-
-/**
- * An unknown Host suggests DNS rebinding, and an unknown Origin is another site's page. Browsers omit Origin only on
- * reads, and such a read can reach nothing but the app's own files.
- */
-export function isFromApp({ headers, method }: IncomingMessage, allowed: URL[]): boolean {
-  if (!allowed.some(({ host }) => host === headers.host)) return false;
-  if (headers.origin === undefined) return (method === "GET" || method === "HEAD") && !headers.upgrade;
-  return allowed.some(({ origin }) => origin === headers.origin);
-}
-
-export interface Parts {
+interface Parts {
   settings: Settings;
   events: Events;
   devices: Devices;
   uploads: Uploads;
-  perform: Perform;
+  dispatch: Dispatch;
 }
 
 /** A preview's frame inherits this policy, so what an agent wrote can neither run nor load anything. */
@@ -123,17 +108,37 @@ export class AppServer {
     for (const window of this.windows) window.close();
   }
 
-  private admits(request: IncomingMessage): boolean {
-    return isFromApp(request, allowedOrigins(this.parts.settings, this.port));
+  /** Refuses an address that is not one of the app's. The default is the loopback one. */
+  originFor(address = `http://${LOOPBACK}:${this.port}`): string {
+    const origin = URL.parse(address)?.origin;
+    if (origin && this.allowedOrigins.some((allowed) => allowed.origin === origin)) return origin;
+    const example = `cockpit settings set web.allowedOrigins '["https://HOST"]'`;
+    throw errorFor("invalid_argument", "origin_not_allowed", { address, example }, "origin");
+  }
+
+  private get allowedOrigins(): URL[] {
+    const own = [LOOPBACK, "localhost"].map((host) => `http://${host}:${this.port}`);
+    return [...own, ...this.parts.settings.getOrDefault("web.allowedOrigins")].map((origin) => new URL(origin));
+  }
+
+  /**
+   * An unknown Host suggests DNS rebinding, and an unknown Origin is another site's page. Browsers omit Origin only on
+   * reads, and such a read can reach nothing but the app's own files.
+   */
+  private admits({ headers, method }: IncomingMessage): boolean {
+    const allowed = this.allowedOrigins;
+    if (!allowed.some(({ host }) => host === headers.host)) return false;
+    if (headers.origin === undefined) return (method === "GET" || method === "HEAD") && !headers.upgrade;
+    return allowed.some(({ origin }) => origin === headers.origin);
   }
 
   /** A page cannot read the status of a refused upgrade, so a bad token is reported in the WebSocket's close code. */
   private async accept(socket: WebSocket, request: IncomingMessage): Promise<void> {
-    const { devices, events, perform } = this.parts;
+    const { devices, events, dispatch, uploads } = this.parts;
     socket.on("error", () => socket.terminate());
     const device = devices.withToken(request.headers["sec-websocket-protocol"]?.split(",")[1]?.trim() ?? "");
     if (!device) return socket.close(SIGNED_OUT_CLOSE_CODE);
-    const window = new AppWindow(device.id, socket, perform);
+    const window = new AppWindow(device.id, socket, dispatch, uploads);
     this.windows.add(window);
     void window.serve(events).then(() => this.windows.delete(window));
     try {

@@ -1,18 +1,24 @@
 // One open window of the app. A single WebSocket carries its operations and events: a browser allows only six HTTP
 // connections to a host, and the long waits of two windows would use them all.
+
 import { setTimeout as delay } from "node:timers/promises";
 import type { RawData, WebSocket } from "ws";
 import * as z from "zod";
 import { CockpitError } from "../../contract/errors.ts";
 import { BEAT_MS, type FromApp, type ToApp } from "../../contract/events.ts";
-import { key } from "../../contract/operations/define.ts";
+import { type CliHint, key, type Operation } from "../../contract/operations/define.ts";
+import { operations } from "../../contract/operations/index.ts";
 import { saidOf, withFacts } from "../../contract/sentences/said.ts";
 import type { Success } from "../../contract/wire.ts";
 import { pacer } from "../../helpers/concurrency.ts";
+import { absolutePath } from "../../helpers/files.ts";
 import { jsonPartsOf } from "../../helpers/lazy.ts";
+import { recentLoginEnvironment } from "../../processes/environment.ts";
 import { TextGone } from "../../store/conversation.ts";
+import type { Dispatch } from "../dispatch.ts";
 import type { Events } from "../events.ts";
 import { failureOf } from "../http.ts";
+import type { Uploads } from "./uploads.ts";
 
 /** Events are throttled, because a streaming task changes far more often than a screen needs to redraw. */
 const PACE_MS = 40;
@@ -23,10 +29,23 @@ const fromApp: z.ZodType<FromApp> = z.union([
   z.object({ id: z.int(), cancel: z.literal(true) }),
 ]);
 
-export type AppCall = Extract<FromApp, { name: string }>;
-export type Perform = (call: AppCall, signal: AbortSignal) => Promise<Success>;
+type AppCall = Extract<FromApp, { name: string }>;
 
 const left = new CockpitError("cockpit_unreachable", "The window has left.");
+
+function expanded(value: unknown): unknown {
+  if (Array.isArray(value)) return value.map(expanded);
+  return typeof value === "string" && /^~(\/|$)/.test(value) ? absolutePath(value) : value;
+}
+
+/** Expands `~` in the fields that the CLI treats as paths. */
+function withHomeExpanded(operation: Operation | undefined, input: object): object {
+  const isPath = (name: string): boolean =>
+    (operation?.input.shape[name]?.meta?.()?.cli as CliHint | undefined)?.path === true;
+  return Object.fromEntries(
+    Object.entries(input).map(([name, value]) => [name, isPath(name) ? expanded(value) : value]),
+  );
+}
 
 export class AppWindow {
   private readonly closing = new AbortController();
@@ -36,7 +55,8 @@ export class AppWindow {
   constructor(
     readonly deviceId: string,
     private readonly socket: WebSocket,
-    private readonly perform: Perform,
+    private readonly dispatch: Dispatch,
+    private readonly uploads: Uploads,
   ) {}
 
   /** Settles when the window has disconnected. */
@@ -106,6 +126,15 @@ export class AppWindow {
     } catch {
       this.socket.close(BAD_MESSAGE_CLOSE_CODE);
     }
+  }
+
+  /** The app calls as the user, with the login shell's environment. */
+  private async perform({ name, input, key }: AppCall, signal: AbortSignal): Promise<Success> {
+    const operation = (operations as Record<string, Operation>)[name];
+    const context = { key, environment: operation?.usesEnvironment && (await recentLoginEnvironment()) };
+    const success = await this.dispatch({ name, input: withHomeExpanded(operation, input), context }, signal);
+    await this.uploads.release((input as { media?: string[] }).media);
+    return success;
   }
 
   private async answer(call: AppCall): Promise<void> {

@@ -4,17 +4,14 @@ import { wordsOfAnswers } from "../../contract/conversation.ts";
 import { CockpitError } from "../../contract/errors.ts";
 import type { Answer, Ask } from "../../contract/operations/asks.ts";
 import { errorFor } from "../../contract/sentences/index.ts";
-import type { Question, Report } from "../../contract/views.ts";
+import type { Question } from "../../contract/views.ts";
 import { receiveNotice, send, setPendingAsk } from "../../core/task/queue.ts";
 import { refuseCompleted } from "../../core/task/refusals.ts";
 import { type Message, needsResume, type Task, type TaskId } from "../../core/task/task.ts";
 import { DocumentStore } from "../../store/database.ts";
-import type { Transaction } from "../../tasks/index.ts";
+import type { Services, Transaction } from "../../tasks/index.ts";
 
-export type AskDraft = Pick<
-  Ask,
-  "id" | "taskId" | "fleetRunId" | "summary" | "choices" | "multiple" | "media" | "isAside"
->;
+type AskDraft = Omit<Ask, "status" | "answers" | "createdAt" | "resolvedAt">;
 
 export const newAskId = (): string => `ask_${randomBytes(6).toString("hex")}`;
 
@@ -57,6 +54,14 @@ export class Asks extends DocumentStore<Ask> {
   /** Each is called inside the transaction that opens or resolves an Ask. */
   readonly observers: ((transaction: Transaction, ask: Ask) => void)[] = [];
 
+  constructor({ records, reportObservers, asideObservers }: Services) {
+    super(records.database);
+    reportObservers.push((transaction, { id }, { status }) => {
+      if (status === "completed") for (const ask of this.pendingOf(id)) this.close(transaction, ask);
+    });
+    asideObservers.push((transaction, task, question) => this.openAside(transaction, task, question));
+  }
+
   list(taskId: TaskId | null, includesResolved: boolean): Ask[] {
     const ofTask = taskId === null ? "? IS NULL" : "task_id = ?";
     return this.select(`${ofTask} AND ${includesResolved ? "TRUE" : "status = 'pending'"} ORDER BY rowid`, taskId);
@@ -79,30 +84,25 @@ export class Asks extends DocumentStore<Ask> {
     return this.save(transaction, { ...draft, status: "pending", answers: [], createdAt, resolvedAt: null });
   }
 
-  openAside(transaction: Transaction, { id, fleetRunId }: Task, { question, options, multiSelect }: Question): void {
+  private openAside(
+    transaction: Transaction,
+    { id, fleetRunId }: Task,
+    { question, options, multiSelect }: Question,
+  ): void {
     const choices = options.map(({ label, description }) => ({ value: label, description: description || null }));
     const asked = { summary: question, choices, multiple: multiSelect, media: [] };
     this.open(transaction, { id: newAskId(), taskId: id, fleetRunId, ...asked, isAside: true });
   }
 
   answer(transaction: Transaction, ask: Ask, answers: Answer[]): Ask {
-    const answered = this.save(transaction, {
-      ...ask,
-      status: "answered",
-      answers,
-      resolvedAt: new Date().toISOString(),
-    });
+    const resolvedAt = new Date().toISOString();
+    const answered = this.save(transaction, { ...ask, status: "answered", answers, resolvedAt });
     if (ask.taskId) wake(transaction, ask.taskId, answered);
     return answered;
   }
 
   close(transaction: Transaction, ask: Ask): Ask {
     return this.save(transaction, { ...ask, status: "closed", resolvedAt: new Date().toISOString() });
-  }
-
-  /** Closes a task's open Asks when the task is completed. */
-  sawReport(transaction: Transaction, task: Task, { status }: Report): void {
-    if (status === "completed") for (const ask of this.pendingOf(task.id)) this.close(transaction, ask);
   }
 
   private save(transaction: Transaction, ask: Ask): Ask {

@@ -49,7 +49,7 @@ export class Browsers {
     });
   }
 
-  async closeAll(): Promise<void> {
+  async stop(): Promise<void> {
     await Promise.all([...this.running.keys()].map((id) => this.lock.hold(id, () => this.close(id))));
   }
 

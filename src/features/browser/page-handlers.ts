@@ -5,25 +5,15 @@ import { type Call, callingTask, type Handlers } from "../../contract/handler.ts
 import type { browser } from "../../contract/operations/browser.ts";
 import { refuseCompleted } from "../../core/task/refusals.ts";
 import type { Task } from "../../core/task/task.ts";
-import { findTask, type Services } from "../../tasks/index.ts";
+import { findTask } from "../../tasks/index.ts";
 import * as actions from "./actions.ts";
-import type { Browsers } from "./browsers.ts";
 import { requireDisplay } from "./executable.ts";
 import { pageFailure } from "./failures.ts";
-import type { Identities } from "./identity-handlers.ts";
 import type { Tabs } from "./tabs.ts";
 
-interface Parts {
-  identities: Identities;
-  browsers: Browsers;
-  tabs: Tabs;
-}
-
 /** These store no receipts: a call is repeated only after the daemon has died, and then the page is gone too. */
-export function pageHandlers(
-  services: Services,
-  { identities, browsers, tabs }: Parts,
-): Handlers<keyof typeof browser> {
+export function pageHandlers(tabs: Tabs): Handlers<keyof typeof browser> {
+  const { services, identities, browsers } = tabs;
   function ownerOf({ task }: { task?: string }, call: Call): Task {
     const caller = callingTask(call);
     const reference = task ?? caller;

@@ -6,6 +6,7 @@ import type { PageView } from "../../contract/operations/browser.ts";
 import { KeyedLock } from "../../helpers/concurrency.ts";
 import type { Environment } from "../../helpers/environment.ts";
 import { abridge } from "../../helpers/text.ts";
+import type { Services } from "../../tasks/index.ts";
 import type { Browsers } from "./browsers.ts";
 import { browserFailed, pageFailure } from "./failures.ts";
 import type { Identities } from "./identity-handlers.ts";
@@ -85,12 +86,15 @@ export class Tabs {
   private readonly lock = new KeyedLock();
 
   constructor(
-    private readonly identities: Identities,
-    private readonly browsers: Browsers,
-  ) {}
-
-  has(taskId: string): boolean {
-    return this.tabs.has(taskId);
+    readonly services: Services,
+    readonly identities: Identities,
+    readonly browsers: Browsers,
+  ) {
+    services.notifier.listen((taskId) => {
+      if (!this.tabs.has(taskId)) return;
+      const task = services.records.tasks.get(taskId);
+      if (!task || task.phase.kind === "completed") void this.close(taskId);
+    });
   }
 
   /** The tasks that have a page in that identity. */

@@ -13,14 +13,9 @@ export { cutOffSteps, interruptOpenRuns, reopenCutOff, untilLossesAreSeen } from
 export { FleetRuns } from "./runs.ts";
 export { FleetStore, workspaceIdOfRun } from "./store.ts";
 export { answerFor as answerForRun } from "./view.ts";
-export { sawAsk, sawReport } from "./watch.ts";
 export { Driver } from "./work/driver.ts";
 
-export const fleetHandlers = (
-  runs: FleetRuns,
-
-  landings: LandingQueue,
-): Handlers<keyof typeof fleet> => ({
+export const fleetHandlers = (runs: FleetRuns, landings: LandingQueue): Handlers<keyof typeof fleet> => ({
   ...startHandlers(runs),
   ...readHandlers(runs),
   ...controlHandlers(runs),

@@ -10,11 +10,10 @@ import { withFacts } from "../../contract/sentences/said.ts";
 import type { Report, Status } from "../../contract/views.ts";
 import { snapshotOf } from "../../core/task/snapshot.ts";
 import type { Task } from "../../core/task/task.ts";
-import type { Environment } from "../../helpers/environment.ts";
 import { isInside } from "../../helpers/files.ts";
-import type { Services, Transaction } from "../../tasks/index.ts";
-import { FleetStore } from "../fleet/index.ts";
-import { DEEPEST_CHAIN, depthOfTask, HookRunner } from "./runner.ts";
+import type { Services } from "../../tasks/index.ts";
+import { type FleetRuns, FleetStore } from "../fleet/index.ts";
+import { DEEPEST_CHAIN, depthOfTask, HookRunner, noteDepth } from "./runner.ts";
 import { type HookEvent, HookStore } from "./store.ts";
 
 export interface Whereabouts {
@@ -76,9 +75,31 @@ export class Hooks {
   readonly store: HookStore;
   readonly runner: HookRunner;
 
-  constructor(private readonly services: Services) {
+  constructor(
+    private readonly services: Services,
+    runs: FleetRuns,
+  ) {
     this.store = new HookStore(services.records.database);
     this.runner = new HookRunner(services, this.store);
+    services.causeObservers.push((origin, cause) => noteDepth(services.records, origin, cause));
+    services.stallObservers.push((task) => this.fire("task.stalled", { task }));
+    services.reportObservers.push((transaction, { id }, report) => {
+      const [task, event] = [transaction.task(id), eventOfStatus[report.status]];
+      // An `approval_resolved` report is skipped: if the task's state changed too, an ordinary report follows.
+      if (event && report.approvalEvent !== "approval_resolved") this.fire(event, { task, report });
+      if (report.verification?.status === "failed") this.fire("task.verification_failed", { task, report });
+    });
+    services.landingObservers.push((task, { hasMovedTarget, hookDepth }) => {
+      if (hasMovedTarget) this.fire("task.landed", { task }, hookDepth);
+      if (task.landing?.status === "verify_failed") this.fire("task.verification_failed", { task }, hookDepth);
+    });
+    runs.asks.observers.push((transaction, ask) => {
+      const task = ask.taskId ? transaction.task(ask.taskId) : undefined;
+      this.fire(ask.status === "pending" ? "ask.created" : "ask.resolved", { task, ask });
+    });
+    runs.observers.push((run, environment) =>
+      this.fire(run.endedAt ? "fleet.run.completed" : "fleet.run.started", { run }, hookDepthIn(environment)),
+    );
   }
 
   start(): void {
@@ -91,29 +112,8 @@ export class Hooks {
     await Promise.all(this.fire("app.quit", {}).map((run) => this.runner.finished(run, signal)));
   }
 
-  sawReport(task: Task, report: Report): void {
-    const event = eventOfStatus[report.status];
-    // An `approval_resolved` report is skipped: if the task's state changed too, an ordinary report follows.
-    if (event && report.approvalEvent !== "approval_resolved") this.fire(event, { task, report });
-    if (report.verification?.status === "failed") this.fire("task.verification_failed", { task, report });
-  }
-
-  sawStall(task: Task): void {
-    this.fire("task.stalled", { task });
-  }
-
-  sawLanding(task: Task, { hasMovedTarget, hookDepth: depth }: { hasMovedTarget: boolean; hookDepth: number }): void {
-    if (hasMovedTarget) this.fire("task.landed", { task }, depth);
-    if (task.landing?.status === "verify_failed") this.fire("task.verification_failed", { task }, depth);
-  }
-
-  sawAsk(transaction: Transaction, ask: Ask): void {
-    const task = ask.taskId ? transaction.task(ask.taskId) : undefined;
-    this.fire(ask.status === "pending" ? "ask.created" : "ask.resolved", { task, ask });
-  }
-
-  sawFleetRun(run: FleetRunSummary, environment: Environment): void {
-    this.fire(run.endedAt ? "fleet.run.completed" : "fleet.run.started", { run }, hookDepthIn(environment));
+  halt(): Promise<void> {
+    return this.runner.halt();
   }
 
   enqueue(hook: Hook, event: HookEvent, depth: number): HookRun {

@@ -57,7 +57,7 @@ export class LandingQueue {
   }
 
   /** Clears away the folders of landings that ended under an earlier daemon. */
-  sweep(): void {
+  start(): void {
     const open = this.store.open().map(({ id }) => String(id));
     for (const folder of entriesOf(this.services.paths.landings))
       if (!open.includes(basename(folder))) void this.discard(folder);

@@ -11,16 +11,36 @@ import { type AccountRef, askAgentOnce, eligibleAgentIds, isInstalled, type Serv
 
 const RECENT_TASKS = 100;
 const RECENT_FOLDERS = 20;
+const INSTRUCTION_LENGTH = 16_000;
+const REASON_LENGTH = 500;
+const CHOOSE_MS = 25_000;
+const TEMPORARY = "temporary";
 
-export type Usable = Candidate & { account: AccountRef };
+interface Candidate {
+  agentType: string;
+  models: ModelChoice[];
+  account: AccountRef;
+}
 
-export async function findCandidates(services: Services, environment: Environment): Promise<Usable[]> {
+interface FolderChoice {
+  directory: string;
+  projectId?: string;
+  projectName?: string;
+}
+
+interface Options {
+  candidates: Candidate[];
+  /** Null when the folder is already fixed. */
+  folderChoices: FolderChoice[] | null;
+}
+
+async function findCandidates(services: Services, environment: Environment): Promise<Candidate[]> {
   const { settings, accounts, catalog } = services;
   const ids = eligibleAgentIds(settings).filter(
     (id) => id !== TERMINAL && settings.ofAgent(id, "enabled") && isInstalled(services, id, environment),
   );
   const asked = await Promise.allSettled(
-    ids.map(async (agentType): Promise<Usable[]> => {
+    ids.map(async (agentType): Promise<Candidate[]> => {
       const usual = accounts.forNewTasks(agentType);
       const name = usual === "auto" ? (await accounts.best(agentType, environment, null)).account : usual;
       const account = { agentType, name, environment };
@@ -31,7 +51,7 @@ export async function findCandidates(services: Services, environment: Environmen
   return asked.flatMap((result) => (result.status === "fulfilled" ? result.value : []));
 }
 
-export function findFolders({ records }: Services, projects: Project[]): FolderChoice[] {
+function findFolders({ records }: Services, projects: Project[]): FolderChoice[] {
   const ofProjects = projects.flatMap(({ id, name, folders }) =>
     folders.map((directory) => ({ directory, projectId: id, projectName: name })),
   );
@@ -44,28 +64,7 @@ export function findFolders({ records }: Services, projects: Project[]): FolderC
   );
 }
 
-const INSTRUCTION_LENGTH = 16_000;
-const REASON_LENGTH = 500;
-const TEMPORARY = "temporary";
-
-export interface Candidate {
-  agentType: string;
-  models: ModelChoice[];
-}
-
-export interface FolderChoice {
-  directory: string;
-  projectId?: string;
-  projectName?: string;
-}
-
-export interface Options {
-  candidates: Candidate[];
-  /** Null when the folder is already fixed. */
-  folderChoices: FolderChoice[] | null;
-}
-
-export function questionFor(instruction: string, policy: string, { candidates, folderChoices }: Options): string {
+function questionFor(instruction: string, policy: string, { candidates, folderChoices }: Options): string {
   const facts = {
     policy,
     candidates: candidates.map(({ agentType, models }) => ({
@@ -112,7 +111,7 @@ function parseAnswer(answer: string): z.infer<typeof answerSchema> {
   }
 }
 
-export function readChoice(answer: string, { candidates, folderChoices }: Options): Routing & { projectId?: string } {
+function readChoice(answer: string, { candidates, folderChoices }: Options): Routing & { projectId?: string } {
   const { agentType, model, effort, directory, reason } = parseAnswer(answer);
   const listed = candidates
     .find((candidate) => candidate.agentType === agentType)
@@ -133,13 +132,11 @@ export function readChoice(answer: string, { candidates, folderChoices }: Option
   };
 }
 
-const CHOOSE_MS = 25_000;
-
 const completion = z.object({ choices: z.array(z.object({ message: z.object({ content: z.string().nullable() }) })) });
 
 async function askChooser(
   services: Services,
-  candidates: Usable[],
+  candidates: Candidate[],
   question: string,
   environment: Environment,
   signal: AbortSignal,
@@ -171,30 +168,26 @@ async function askChooser(
   return completion.parse(JSON.parse(response.body)).choices[0]?.message.content ?? "";
 }
 
-export const routerFor =
-  (services: () => Services, allProjects: () => Project[]): Services["route"] =>
-  async (instruction, choosesFolder, environment) => {
-    const candidates = await findCandidates(services(), environment);
-    if (candidates.length === 0) {
-      throw new CockpitError(
-        "smart_routing_no_candidates",
-        "No agent is installed, signed in and able to list its models. See `cockpit doctor`.",
-      );
-    }
-    const options = { candidates, folderChoices: choosesFolder ? findFolders(services(), allProjects()) : null };
-    const question = questionFor(instruction, services().settings.get("smartRouting.policy"), options);
-    const signal = AbortSignal.timeout(CHOOSE_MS);
-    const answer = await askChooser(services(), candidates, question, environment, signal).catch((error: unknown) => {
-      const advice = "No task was made. Try again, or name the agent with --agent-type.";
-      if (signal.aborted)
-        throw new CockpitError(
-          "smart_routing_timeout",
-          `The chooser did not answer within ${CHOOSE_MS / 1000} s. ${advice}`,
-        );
-      throw new CockpitError(
-        "smart_routing_failed",
-        joinWith("", ["The chooser failed: ", saidOf(error), `. ${advice}`]),
-      );
-    });
-    return readChoice(answer, options);
-  };
+export async function route(
+  services: Services,
+  projects: Project[],
+  ...[instruction, choosesFolder, environment]: Parameters<Services["route"]>
+): Promise<ReturnType<typeof readChoice>> {
+  const candidates = await findCandidates(services, environment);
+  if (candidates.length === 0) {
+    throw new CockpitError(
+      "smart_routing_no_candidates",
+      "No agent is installed, signed in and able to list its models. See `cockpit doctor`.",
+    );
+  }
+  const options = { candidates, folderChoices: choosesFolder ? findFolders(services, projects) : null };
+  const question = questionFor(instruction, services.settings.get("smartRouting.policy"), options);
+  const signal = AbortSignal.timeout(CHOOSE_MS);
+  const answer = await askChooser(services, candidates, question, environment, signal).catch((error: unknown) => {
+    const advice = ". No task was made. Try again, or name the agent with --agent-type.";
+    throw signal.aborted
+      ? new CockpitError("smart_routing_timeout", `The chooser did not answer within ${CHOOSE_MS / 1000} s${advice}`)
+      : new CockpitError("smart_routing_failed", joinWith("", ["The chooser failed: ", saidOf(error), advice]));
+  });
+  return readChoice(answer, options);
+}

@@ -1,4 +1,2 @@
-// What the daemon and other features may use of schedules.
-export { scheduleHandlers } from "./handlers.ts";
-export { Scheduler } from "./scheduler.ts";
+// What other features may use of schedules.
 export { ScheduleStore } from "./store.ts";

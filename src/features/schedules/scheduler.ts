@@ -101,7 +101,11 @@ export class Scheduler {
     const { records, jobs } = runs.services;
     this.store = new ScheduleStore(records);
     jobs.define<TimerJob>("schedule", ({ subject }, signal) => this.awaitNextRun(subject, signal));
-    jobs.define<OccurrenceJob>("occurrence", ({ body }) => this.start(body.id));
+    jobs.define<OccurrenceJob>("occurrence", ({ body }) => this.startOccurrence(body.id));
+  }
+
+  halt(): void {
+    this.stop();
   }
 
   stop(): void {
@@ -143,7 +147,7 @@ export class Scheduler {
     });
   }
 
-  private async start(number: number): Promise<void> {
+  private async startOccurrence(number: number): Promise<void> {
     const occurrence = this.store.occurrence(number);
     if (occurrence?.status !== "starting") return;
     const { services } = this.runs;

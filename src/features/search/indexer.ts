@@ -4,10 +4,11 @@
 import { setImmediate as nextTurn } from "node:timers/promises";
 import type { Role } from "../../contract/views.ts";
 import { KB } from "../../helpers/bytes.ts";
-import { type Log, messageOf } from "../../helpers/errors.ts";
+import { messageOf } from "../../helpers/errors.ts";
 import { fold } from "../../helpers/text.ts";
 import { idOf, isWanted, PIECES_WITH_ITEMS } from "../../store/conversation.ts";
 import type { Database } from "../../store/database.ts";
+import type { Services } from "../../tasks/index.ts";
 
 /** More runs than this narrow a search no further. */
 const MOST_TRIGRAMS = 24;
@@ -83,18 +84,22 @@ interface Addition {
 export class Indexer {
   private timer: NodeJS.Timeout | undefined;
   private isStopped = false;
+  private readonly database: Database;
 
-  constructor(
-    private readonly database: Database,
-    private readonly log: Log,
-  ) {}
+  constructor(private readonly services: Services) {
+    this.database = services.records.database;
+  }
 
   get isBehind(): boolean {
     return this.nextBacklog() !== undefined;
   }
 
-  noteChange(): void {
-    this.timer ??= setTimeout(() => void this.workOff(), GATHER_MS).unref();
+  start(): void {
+    const noteChange = (): void => {
+      this.timer ??= setTimeout(() => void this.workOff(), GATHER_MS).unref();
+    };
+    this.services.notifier.listen(noteChange);
+    noteChange();
   }
 
   /** Indexes what is new, unless that takes longer than this. */
@@ -115,7 +120,7 @@ export class Indexer {
     try {
       while (!this.isStopped && (this.indexSlice() || this.mergeSlice())) await nextTurn();
     } catch (error) {
-      this.log.info(`Indexing stopped until the next change: ${messageOf(error)}`);
+      this.services.log.info(`Indexing stopped until the next change: ${messageOf(error)}`);
     }
     this.timer = undefined;
   }

@@ -1,8 +1,10 @@
 // `cockpit prune`.
+
 import { existsSync } from "node:fs";
-import type { Call } from "../../contract/handler.ts";
+import type { Call, Handlers } from "../../contract/handler.ts";
 import type { Output } from "../../contract/operations/index.ts";
 import type { PrunedTask, SkippedTask } from "../../contract/operations/storage.ts";
+import { pastMomentOf } from "../../contract/past.ts";
 import { type Said, warningOf } from "../../contract/sentences/said.ts";
 import type { Instant, Task, TaskId } from "../../core/task/task.ts";
 import type { OwnWorktree } from "../../core/workspace/workspace.ts";
@@ -11,11 +13,12 @@ import { entriesOf } from "../../git/folders.ts";
 import { Git } from "../../git/git.ts";
 import type { Environment } from "../../helpers/environment.ts";
 import { messageOf } from "../../helpers/errors.ts";
+import { zoneOf } from "../../helpers/moment.ts";
 import { guardedFor } from "../../processes/sandbox/confinement.ts";
 import { removeLandedTask, rescueRefsOf, type Services, taskLane, transact } from "../../tasks/index.ts";
 import { lastCheckpointOf } from "../../workspaces/checkpoints.ts";
 import { releaseResultOf } from "../../workspaces/release.ts";
-import { measure, perTaskRoots, storedFoldersOf, sumOf } from "./overview.ts";
+import { measure, overviewOf, perTaskRoots, storedFoldersOf, sumOf } from "./overview.ts";
 import { everyTask } from "./temporary-folders.ts";
 
 type Skip = Pick<SkippedTask, "reason" | "detail">;
@@ -148,12 +151,7 @@ function removeIfUnchanged(services: Services, { id, latestReportSeq, branch }: 
   });
 }
 
-export async function prune(
-  services: Services,
-  cutOff: Instant,
-  dryRun: boolean,
-  call: Call,
-): Promise<Output<"prune">> {
+async function prune(services: Services, cutOff: Instant, dryRun: boolean, call: Call): Promise<Output<"prune">> {
   const { paths, supervisor } = services;
   const { candidates, skipped } = await planFor(services, cutOff, call);
   const sizes = await measure(perTaskRoots(paths), call.signal);
@@ -173,3 +171,13 @@ export async function prune(
   }
   return { dryRun, removed: removed.reverse(), skipped, ...warningOf(...warnings) };
 }
+
+export const storageHandlers = (services: Services): Handlers<"storage" | "prune"> => ({
+  storage: (_input, call) => overviewOf(services, call),
+  prune: ({ olderThan, dryRun = false }, call) =>
+    call.onceSlowly(async (commit) => {
+      const cutOff = pastMomentOf("--older-than", olderThan, Date.now(), zoneOf(await call.environment()));
+      const answer = await prune(services, cutOff, dryRun, call);
+      return commit(() => answer);
+    }),
+});

@@ -38,7 +38,9 @@ async function refreshAll({ records }: Services, signal: AbortSignal): Promise<v
 }
 
 /** Goes by the wall clock, as timers stand still while the machine sleeps. */
-export function keepTemporaryFoldersFresh(services: Services, signal: AbortSignal): void {
+export function temporaryFolderRefresher(services: Services): { start(): void; stop(): void } {
+  const stopping = new AbortController();
+  const { signal } = stopping;
   let dueAt = 0;
   const sleep = (): NodeJS.Timeout => setTimeout(wake, LONGEST_SLEEP_MS).unref();
   async function wake(): Promise<void> {
@@ -50,5 +52,5 @@ export function keepTemporaryFoldersFresh(services: Services, signal: AbortSigna
     }
     if (!signal.aborted) sleep();
   }
-  sleep();
+  return { start: sleep, stop: () => stopping.abort() };
 }

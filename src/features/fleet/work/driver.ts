@@ -7,7 +7,7 @@ import { interruptOpenRuns } from "../recovery.ts";
 import type { FleetRuns } from "../runs.ts";
 import { itemStep } from "../steps.ts";
 import type { StepJob } from "../store.ts";
-import { lendsSlot } from "../watch.ts";
+import { lendsSlot, sawAsk, sawReport } from "../watch.ts";
 import { runAgent } from "./agent.ts";
 import { runCommandGate, runHumanGate } from "./gates.ts";
 import { NodeRun } from "./node-run.ts";
@@ -59,7 +59,11 @@ export class Driver {
   private readonly due = new Set<string>();
 
   constructor(private readonly runs: FleetRuns) {
-    runs.services.jobs.define<StepJob>("fleetStep", async ({ subject, body }, signal) => {
+    const { jobs, reportObservers, failureObservers } = runs.services;
+    reportObservers.push((_transaction, task, report) => sawReport(runs, task, report));
+    failureObservers.push((subject) => runs.store.get(subject) && runs.announce(subject));
+    runs.asks.observers.push((_transaction, ask) => sawAsk(runs, ask));
+    jobs.define<StepJob>("fleetStep", async ({ subject, body }, signal) => {
       const step = runs.store.step(subject, body.key);
       if (step) await work(new NodeRun(runs, runs.store.find(subject), step, signal));
     });
