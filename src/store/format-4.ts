@@ -111,6 +111,11 @@ const REST = `
     FROM pieces WHERE item_turn IS NULL;
   -- Format 1 stored no answer for a complete, which is safe to do again.
   DELETE FROM receipts WHERE key GLOB 'task.complete/*' AND result = '{}';
+  -- The search index has one backlog. If pieces of format 1 are still to be indexed, it starts again from the first.
+  DELETE FROM search_backlog WHERE is_old AND NOT EXISTS (SELECT 1 FROM pieces WHERE id > after_id AND id <= last_id);
+  DELETE FROM search_texts WHERE EXISTS (SELECT 1 FROM search_backlog WHERE is_old);
+  UPDATE search_backlog SET after_id = 0 WHERE EXISTS (SELECT 1 FROM search_backlog WHERE is_old);
+  DELETE FROM search_backlog WHERE is_old;
 
   DROP TABLE earlier_commits;
   DROP TABLE latest_checkpoints;

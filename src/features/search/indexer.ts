@@ -65,12 +65,8 @@ const SLICE_MS = 15;
 const MERGED_PAGES = 32;
 /** A streamed message is indexed anew as it grows, so this is not done for every word. */
 const GATHER_MS = 3000;
-
-interface Backlog {
-  isOld: number;
-  afterId: number;
-  lastId: number;
-}
+/** The id of the last piece that has been indexed. */
+const INDEXED = "(SELECT after_id FROM search_backlog)";
 
 interface Addition {
   id: number;
@@ -91,7 +87,7 @@ export class Indexer {
   }
 
   get isBehind(): boolean {
-    return this.nextBacklog() !== undefined;
+    return this.database.first(`SELECT 1 FROM pieces WHERE id > ${INDEXED} LIMIT 1`) !== undefined;
   }
 
   start(): void {
@@ -105,7 +101,7 @@ export class Indexer {
   /** Indexes what is new, unless that takes longer than this. */
   async catchUp(milliseconds: number): Promise<void> {
     const deadline = Date.now() + milliseconds;
-    while (!this.isStopped && this.nextBacklog()?.isOld === 0 && Date.now() < deadline) {
+    while (!this.isStopped && this.isBehind && Date.now() < deadline) {
       this.indexSlice();
       await nextTurn();
     }
@@ -125,23 +121,12 @@ export class Indexer {
     this.timer = undefined;
   }
 
-  /** New pieces come before those from before there was an index. */
-  private nextBacklog(): Backlog | undefined {
-    return this.database.first<Backlog>(
-      `SELECT is_old AS isOld, after_id AS afterId, last_id AS lastId FROM search_backlog
-       WHERE EXISTS (SELECT 1 FROM pieces WHERE id > after_id AND id <= last_id) ORDER BY is_old`,
-    );
-  }
-
   /** Returns whether more is left. */
   private indexSlice(): boolean {
     const deadline = Date.now() + SLICE_MS;
     return this.database.transaction(() => {
-      for (let backlog = this.nextBacklog(); backlog; backlog = this.nextBacklog()) {
-        if (Date.now() > deadline) return true;
-        this.indexPage(backlog);
-      }
-      return false;
+      while (this.isBehind && Date.now() <= deadline) this.indexPage();
+      return this.isBehind;
     });
   }
 
@@ -154,24 +139,24 @@ export class Indexer {
   }
 
   /** The last of the pieces that one page takes. It is found without reading any text. */
-  private endOfPage({ afterId, lastId }: Backlog): number {
-    const sql = "SELECT id, octet_length(text) AS bytes FROM pieces WHERE id > ? AND id <= ? ORDER BY id LIMIT ?";
-    const sizes = this.database.all<{ id: number; bytes: number }>(sql, afterId, lastId, PAGE);
+  private endOfPage(): number {
+    const sql = `SELECT id, octet_length(text) AS bytes FROM pieces WHERE id > ${INDEXED} ORDER BY id LIMIT ?`;
+    const sizes = this.database.all<{ id: number; bytes: number }>(sql, PAGE);
     let total = 0;
     for (const { id, bytes } of sizes) {
       total += bytes;
       if (total > PAGE_BYTES) return id;
     }
-    return sizes.at(-1)?.id ?? lastId;
+    return sizes.at(-1)?.id ?? 0;
   }
 
-  private indexPage(backlog: Backlog): void {
-    const endId = this.endOfPage(backlog);
+  private indexPage(): void {
+    const endId = this.endOfPage();
     const pieces = this.database.all<Addition & { isSought: number }>(
       `SELECT p.id, p.task_id AS taskId, coalesce(p.item_turn, p.turn) AS turn, p.key, p.role, p.text,
          ${isWanted({})} AS isSought
-       FROM ${PIECES_WITH_ITEMS} WHERE p.id > ? AND p.id <= ? ORDER BY p.id`,
-      ...[backlog.afterId, endId],
+       FROM ${PIECES_WITH_ITEMS} WHERE p.id > ${INDEXED} AND p.id <= ? ORDER BY p.id`,
+      endId,
     );
     const additions = new Map<string, Addition>();
     for (const piece of pieces.filter(({ isSought }) => isSought)) {
@@ -180,15 +165,7 @@ export class Indexer {
       additions.set(name, { ...addition, text: addition.text + JSON.parse(piece.text) });
     }
     for (const addition of additions.values()) this.add(addition);
-    this.database.run("UPDATE search_backlog SET after_id = ? WHERE is_old = ?", endId, backlog.isOld);
-  }
-
-  private wholeText({ taskId, turn, key }: Addition): string {
-    const texts = this.database.column<string>(
-      "SELECT text FROM pieces WHERE task_id = ? AND key = ? AND coalesce(item_turn, turn) = ? ORDER BY id",
-      ...[taskId, key, turn],
-    );
-    return texts.map((text) => JSON.parse(text)).join("");
+    this.database.run("UPDATE search_backlog SET after_id = ?", endId);
   }
 
   private add(addition: Addition): void {
@@ -199,9 +176,7 @@ export class Indexer {
       ...[taskId, itemId],
     );
     const before: string = earlier ? JSON.parse(earlier.text) : "";
-    // The end of an item that was being written during an upgrade is indexed before its start.
-    const whole = earlier && earlier.id > addition.id ? this.wholeText(addition) : before + addition.text;
-    const text = whole.slice(0, indexedLength(addition.role));
+    const text = (before + addition.text).slice(0, indexedLength(addition.role));
     if (text === before) return;
     const id = earlier?.id ?? addition.id;
     if (earlier) database.run("DELETE FROM search_texts WHERE id = ?", id);
