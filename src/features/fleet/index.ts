@@ -2,8 +2,8 @@
 import type { Handlers } from "../../contract/handler.ts";
 import type { fleet } from "../../contract/operations/fleet.ts";
 import type { LandingQueue } from "../landing/index.ts";
-import { closeHandlers, landHandlers } from "./handlers/close.ts";
-import { budgetHandlers, controlHandlers } from "./handlers/control.ts";
+import { closeHandlers } from "./handlers/close.ts";
+import { controlHandlers } from "./handlers/control.ts";
 import { readHandlers } from "./handlers/read.ts";
 import { startHandlers } from "./handlers/start.ts";
 import type { FleetRuns } from "./runs.ts";
@@ -19,7 +19,5 @@ export const fleetHandlers = (runs: FleetRuns, landings: LandingQueue): Handlers
   ...startHandlers(runs),
   ...readHandlers(runs),
   ...controlHandlers(runs),
-  ...budgetHandlers(runs),
   ...closeHandlers(runs, landings),
-  ...landHandlers(runs, landings),
 });

@@ -49,9 +49,8 @@ export class FleetRuns {
       const run = this.store.find(runId);
       if (run.status !== "running") return;
       const before = this.store.steps(runId);
-      const { steps, launches } = advance({ steps: before, launches: run.launches }, run.maxParallel, (step) =>
-        lendsSlot(this, step),
-      );
+      const lends = (step: Step): boolean => lendsSlot(this, step);
+      const { steps, launches } = advance({ steps: before, launches: run.launches }, run.maxParallel, lends);
       this.store.update(runId, { launches });
       this.replaceSteps(runId, before, steps);
       const outcome = outcomeOf(steps);
@@ -97,12 +96,8 @@ export class FleetRuns {
   }
 
   log(runId: string, node: string | null, event: string, message: Said = "", wakes = false): void {
-    const isRejection = event === "completed" && this.isRejected(runId, node);
-    this.store.addEvent(
-      runId,
-      { node, event, ...withFacts("message", message), ...(isRejection && { isRejection }) },
-      wakes,
-    );
+    const isRejection = (event === "completed" && this.isRejected(runId, node)) || undefined;
+    this.store.addEvent(runId, { node, event, ...withFacts("message", message), isRejection }, wakes);
     this.announce(runId);
   }
 

@@ -3,11 +3,12 @@ import type { FleetEvent, FleetRunSummary, NodeResult } from "../../contract/ope
 import type { Spent } from "../../contract/views.ts";
 import { type Allowance, NOTHING_SPENT } from "../../core/task/budget.ts";
 import type { Sandbox } from "../../core/workspace/sandbox.ts";
-import type { Holder, WorkspaceId } from "../../core/workspace/workspace.ts";
+import type { Holder, Workspace, WorkspaceId } from "../../core/workspace/workspace.ts";
 import type { WorktreePlan } from "../../git/worktrees.ts";
 import type { Environment } from "../../helpers/environment.ts";
 import { DocumentStore } from "../../store/database.ts";
 import type { Records } from "../../tasks/index.ts";
+import { worktreeFolderOf } from "../../workspaces/make.ts";
 import type { Definition } from "./file/schema.ts";
 import type { Step } from "./steps.ts";
 
@@ -149,5 +150,11 @@ export class FleetStore extends DocumentStore<StoredFleetRun, { plan: Plan; envi
 
 /** That of the run's shared worktree. An isolated node's adds the node's name to it. */
 export const workspaceIdOfRun = (runId: string): WorkspaceId => `fleet-${runId}`;
+
+/** Where the run's nodes work together, as planned. Outside git it is the run's own folder, and is never stored. */
+export function sharedWorkspaceOf({ id, directory }: StoredFleetRun, { workspace, sandbox }: Plan): Workspace {
+  const folder = workspace ? worktreeFolderOf(workspace) : { kind: "given" as const, directory, baseCommit: null };
+  return { id: workspaceIdOfRun(id), state: { kind: "ready" }, sandbox, ...folder };
+}
 
 export const holderOfRun = (id: string): Holder => ({ kind: "fleet", id });

@@ -25,39 +25,27 @@ export function isEnding(task: Task, report: Report): boolean {
   return report.stopReason === "turn_ended" && report.trigger !== "notice" && !awaitsAnswer(task);
 }
 
-function note(
-  runs: FleetRuns,
-  runId: string,
-  taskId: string | null,
-  askId: string | null,
-  what: Said,
-  wakes: boolean,
-): void {
+/** Logs that a task or an Ask waits, under its step if that is running. */
+function logWait(runs: FleetRuns, runId: string, waiterId: string, what: Said, wakes = true): void {
   const step = runs.store
     .steps(runId)
-    .find((one) => one.status === "running" && (one.taskId === taskId || one.askId === askId));
-  if (step || runs.store.get(runId)) runs.log(runId, step?.key ?? null, "waiting", what, wakes);
+    .find((one) => one.status === "running" && (one.taskId ?? one.askId) === waiterId);
+  if (runs.store.get(runId)) runs.log(runId, step?.key ?? null, "waiting", what, wakes);
 }
 
 export function sawReport(runs: FleetRuns, task: Task, report: Report): void {
   if (!task.fleetRunId) return;
   if (isEnding(task, report)) return runs.store.addEnding(task.id, report.seq);
   if (report.approvalEvent === "approval_resolved" || report.stopReason === "turn_ended") return;
-  note(
-    runs,
-    task.fleetRunId,
-    task.id,
-    null,
-    sentence("task_waits", { taskId: task.id, waitsFor: report.stopReason }),
-    report.stopReason !== "usage_limit",
-  );
+  const what = sentence("task_waits", { taskId: task.id, waitsFor: report.stopReason });
+  logWait(runs, task.fleetRunId, task.id, what, report.stopReason !== "usage_limit");
 }
 
 export function sawAsk(runs: FleetRuns, { id, fleetRunId, taskId, status }: Ask): void {
   if (!fleetRunId) return;
   // A task whose Ask was closed waits for someone to write to it.
   if (status === "pending" || (status === "closed" && taskId))
-    note(runs, fleetRunId, taskId, id, sentence("ask_waits", { askId: id, waitsFor: status }), true);
+    logWait(runs, fleetRunId, taskId ?? id, sentence("ask_waits", { askId: id, waitsFor: status }));
   else runs.announce(fleetRunId);
 }
 

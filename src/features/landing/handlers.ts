@@ -32,16 +32,16 @@ function landedOf(job: StoredLanding): Landed {
 
 /** Checks every request before it stores any, and waits for them all. */
 export async function landAll(
-  services: Services,
   queue: LandingQueue,
   call: Call,
-  optionsOf: () => Promise<LandingOptions[]>,
+  optionsOf: () => Promise<LandingOptions>[],
   seconds: number = DEFAULT_TIMEOUT_SECONDS,
 ): Promise<Landings> {
+  const { services } = queue;
   const ids = await call.onceSlowly<number[]>(async (commit) => {
     const hookDepth = call.origin.kind === "hook" ? call.origin.depth : 0;
     const requests: Request[] = [];
-    for (const { into, ...given } of await optionsOf()) {
+    for (const { into, ...given } of await Promise.all(optionsOf())) {
       requests.push({ ...given, hookDepth, target: await targetFor(given.worktree, into, given.environment) });
     }
     return commit(() =>
@@ -76,28 +76,15 @@ export function landingHandlers(services: Services, queue: LandingQueue): Handle
     }
     const environment = await environmentOf(services, task, call);
     const { id: taskId, name, workspace } = task;
-    return {
-      ...options,
-      taskId,
-      name,
-      workspaceId: workspace.id,
-      worktree: workspace.worktree,
-      environment,
-      check: checkOf(workspace, taskVariables(task)),
-    };
+    const subject = { taskId, name, workspaceId: workspace.id, worktree: workspace.worktree };
+    return { ...options, ...subject, environment, check: checkOf(workspace, taskVariables(task)) };
   }
   return {
     "task.land"({ taskId, into, squash, complete, noResolve, timeout }, call) {
       const how = { kind: "land", into, squashes: squash, completes: complete, resolves: !noResolve } as const;
-      const options = (): Promise<LandingOptions[]> =>
-        Promise.all([taskId].flat().map((one) => optionsFor(one, call, how)));
-      return landAll(services, queue, call, options, timeout);
+      return landAll(queue, call, () => [taskId].flat().map((one) => optionsFor(one, call, how)), timeout);
     },
-    "task.update"({ taskId, noResolve, timeout }, call) {
-      const options = async (): Promise<LandingOptions[]> => [
-        await optionsFor(taskId, call, { kind: "update", resolves: !noResolve }),
-      ];
-      return landAll(services, queue, call, options, timeout);
-    },
+    "task.update": ({ taskId, noResolve, timeout }, call) =>
+      landAll(queue, call, () => [optionsFor(taskId, call, { kind: "update", resolves: !noResolve })], timeout),
   };
 }

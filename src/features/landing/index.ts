@@ -1,5 +1,5 @@
 // What the daemon and other features may use of landing.
-export { landAll, landingHandlers } from "./handlers.ts";
+export { type LandingOptions, landAll, landingHandlers } from "./handlers.ts";
 export { LandingQueue } from "./queue.ts";
 export { statusHandlers } from "./status.ts";
 export { LandingStore } from "./store.ts";

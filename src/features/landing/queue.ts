@@ -51,7 +51,8 @@ export class LandingQueue {
   readonly store: LandingStore;
   /** Announces a landing's id when it has ended. */
   readonly notifier = new ChangeNotifier();
-  constructor(private readonly services: Services) {
+
+  constructor(readonly services: Services) {
     this.store = new LandingStore(services.records.database);
     services.jobs.define<LandingJob>("landing", ({ body }, signal) => this.run(body.id, signal));
   }
@@ -84,11 +85,8 @@ export class LandingQueue {
     const job = this.store.add(request);
     lease(this.services, job.workspaceId, holderOfLanding(job.id));
     if (taskId) transaction.apply(taskId, (change) => requestLanding(change, target));
-    this.services.records.jobs.add<LandingJob>({
-      lane: laneOf(job),
-      subject: subjectOf(job),
-      body: { kind: "landing", id: job.id },
-    });
+    const body: LandingJob = { kind: "landing", id: job.id };
+    this.services.records.jobs.add({ lane: laneOf(job), subject: subjectOf(job), body });
     return job.id;
   }
 

@@ -14,10 +14,7 @@ import { environmentOf, findTask, hasRestedSince, type Services } from "../../ta
 import { checkoutOf, followBranch, noteFiles, noteLanded, topFolderOf } from "../../workspaces/checkpoints.ts";
 import { withPresentFiles, withWorkSides } from "../../workspaces/compare.ts";
 
-type Facts = Pick<
-  Standing,
-  "branch" | "target" | "ahead" | "behind" | "uncommitted" | "conflicts" | "landed" | "warning" | "warningFacts"
-> & {
+type Facts = Omit<Standing, "taskId" | "name" | "overlaps" | "verification" | "pullRequest"> & {
   paths: string[];
   /** The files, and the commit under them. */
   files?: { tree: string; head: string | null };

@@ -3,7 +3,7 @@
 import { join } from "node:path";
 import { CockpitError } from "../../contract/errors.ts";
 import { sentence } from "../../contract/sentences/index.ts";
-import { joinLines, joinSentences, saidIn, saidOf, withFacts } from "../../contract/sentences/said.ts";
+import { joinLines, joinSentences, type Said, saidIn, saidOf, withFacts } from "../../contract/sentences/said.ts";
 import type { Verification } from "../../contract/views.ts";
 import { isFolder } from "../../git/folders.ts";
 import { Git } from "../../git/git.ts";
@@ -35,18 +35,12 @@ async function verifyCommit(work: Work, tip: string): Promise<Verification | und
   const result = await runCheck(services, job.check, { ...run, environment: job.environment }, signal);
   if (result.status === "failed") return result;
   const changed = splitAtNul(await checkout.git.raw(["diff", "--name-only", "--no-renames", "-z", tip, "--"]));
-  if (changed.length > 0)
-    return {
-      ...result,
-      status: "failed",
-      ...withFacts("problem", sentence("changed_tracked_files", { files: listed(changed) })),
-    };
-  return (await headOf(work)) === tip
-    ? result
-    : { ...result, status: "failed", ...withFacts("problem", sentence("moved_branch")) };
+  const failed = (problem: Said): Verification => ({ ...result, status: "failed", ...withFacts("problem", problem) });
+  if (changed.length > 0) return failed(sentence("changed_tracked_files", { files: listed(changed) }));
+  return (await headOf(work)) === tip ? result : failed(sentence("moved_branch"));
 }
 
-export async function verifyStep(work: Work, { base, tip }: StepOf<"verify">): Promise<Step> {
+async function verifyStep(work: Work, { base, tip }: StepOf<"verify">): Promise<Step> {
   const { job, checkout } = work;
   const verification = await verifyCommit(work, tip);
   if (verification?.status === "failed") {
@@ -62,16 +56,11 @@ export async function verifyStep(work: Work, { base, tip }: StepOf<"verify">): P
   }
   if (!job.squashes) return { kind: "move", base, tip, commit: tip, verification };
   const isEmpty = (await checkout.git.treeOf(tip)) === (await checkout.git.treeOf(base));
-  return {
-    kind: "move",
-    base,
-    tip,
-    commit: isEmpty ? base : await squash(checkout, tip, base, job.name),
-    verification,
-  };
+  const commit = isEmpty ? base : await squash(checkout, tip, base, job.name);
+  return { kind: "move", base, tip, commit, verification };
 }
 
-export async function moveStep(work: Work, step: StepOf<"move">): Promise<Step> {
+async function moveStep(work: Work, step: StepOf<"move">): Promise<Step> {
   const { job, checkout } = work;
   const { base, tip, commit, verification } = step;
   if (
@@ -104,7 +93,6 @@ async function withoutWorktree(context: StepContext): Promise<LandingResult> {
   const { worktree, environment, taskId, kind } = context.job;
   const git = new Git(worktree.repository, environment).withoutHooks();
   const own = workspaceOf(context);
-
   const tip = (await git.commitOf(`refs/heads/${worktree.branch}`)) ?? own?.landed?.tip;
   const outcome = kind === "land" && tip && !own?.rescueRef && (await landedAlready(context, git, tip));
   const advice = taskId ? sentence("resume_first", { taskId }) : sentence("merge_by_hand", { branch: worktree.branch });

@@ -71,12 +71,8 @@ export class LandingStore {
   /** An ended job keeps no environment. */
   save(job: StoredLanding): StoredLanding {
     const body = JSON.stringify(job.hasEnded ? { ...job, environment: {} } : job);
-    this.database.run(
-      "UPDATE landings SET ended_at = ?, body = ? WHERE id = ?",
-      job.hasEnded ? Date.now() : null,
-      body,
-      job.id,
-    );
+    const endedAt = job.hasEnded ? Date.now() : null;
+    this.database.run("UPDATE landings SET ended_at = ?, body = ? WHERE id = ?", endedAt, body, job.id);
     return job;
   }
 

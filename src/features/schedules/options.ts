@@ -116,6 +116,7 @@ export async function fixWork(
   }
   const { taskId, fleet } = work;
   if (taskId) return fixMessage(runs.services, work, taskId);
-  if (!fleet) return fixTask(runs.services, requesterFor({ kind: "schedule", autorunId }, environment), work);
-  return { work: { ...work, ...(await checkStart(runs, { ...work, fleet }, environment.PWD)) } };
+  const requester = requesterFor({ kind: "schedule", autorunId }, environment);
+  if (!fleet) return fixTask(runs.services, requester, work);
+  return { work: { ...work, ...(await checkStart(runs, { ...work, fleet }, requester)) } };
 }

@@ -11,7 +11,7 @@ import { compileCommand } from "./shell.ts";
 import { type Reference, referencesIn, spell, TemplateError, truthOf } from "./template.ts";
 
 /** Undefined if the contract does not list its fields. */
-export const fieldsOf = (contract: JsonSchema | undefined): Record<string, { type?: unknown }> | undefined =>
+const fieldsOf = (contract: JsonSchema | undefined): Record<string, { type?: unknown }> | undefined =>
   contract?.properties as Record<string, { type?: unknown }> | undefined;
 
 const TEMPLATED_FIELDS = ["title", "enabled", "prompt", "followup_prompt", "foreach", "directory", "run", "ask"];
@@ -37,7 +37,7 @@ function mistakeIn(reference: Reference, field: string, node: GraphNode, graph: 
   return `the output_contract of ${id} has no field ${first}. ${suggestNearest(first, Object.keys(declared))}`;
 }
 
-export function* templateProblems(definition: Definition, graph: Graph, node: GraphNode): Generator<Problem> {
+function* templateProblems(definition: Definition, graph: Graph, node: GraphNode): Generator<Problem> {
   const args = Object.keys(definition.args ?? {});
   const inherited = isAgent(node.spec) ? { directory: definition.defaults?.directory } : {};
   for (const [field, value] of Object.entries({ ...inherited, ...node.spec })) {
@@ -61,20 +61,15 @@ export function* templateProblems(definition: Definition, graph: Graph, node: Gr
 /** A node's field, and what is wrong with it. */
 type Mistakes = Generator<[field: string, message: string]>;
 
-export const isOutside = (directory: string): boolean => /^(\/|~(\/|$)|\.\.(\/|$))/.test(directory);
+const isOutside = (directory: string): boolean => /^(\/|~(\/|$)|\.\.(\/|$))/.test(directory);
 
 function* linkMistakes(graph: Graph, node: GraphNode): Mistakes {
   const { id, key, loop, spec } = node;
   const upstream = graph.upstreamOf(node);
   for (const need of needsOf(spec).filter((one) => !upstream.some((other) => other.id === one))) {
-    const beside = [...graph.nodes.values()].filter((other) => other.loop === loop && other !== node);
-    const advice =
-      loop && graph.nodes.has(need)
-        ? "Add it to the needs of the loop"
-        : suggestNearest(
-            need,
-            beside.map((other) => other.id),
-          );
+    const siblings = [...graph.nodes.values()].filter((other) => other.loop === loop && other !== node);
+    const ids = siblings.map((other) => other.id);
+    const advice = loop && graph.nodes.has(need) ? "Add it to the needs of the loop" : suggestNearest(need, ids);
     yield ["needs", `there is no node ${need}${loop ? " in this loop" : ""}. ${advice}`];
   }
   if (upstream.includes(node)) {

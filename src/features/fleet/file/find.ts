@@ -1,10 +1,12 @@
 // Where Fleet files live.
+
 import { statSync } from "node:fs";
 import { homedir } from "node:os";
 import { basename, dirname, isAbsolute, join } from "node:path";
 import { CockpitError } from "../../../contract/errors.ts";
 import type { HomePaths } from "../../../contract/home.ts";
 import type { FleetArgument, FleetListing } from "../../../contract/operations/fleet-views.ts";
+import type { CheckedInput } from "../../../contract/operations/index.ts";
 import { entriesOf, repositoryAround, requireFolder } from "../../../git/folders.ts";
 import { messageOf } from "../../../helpers/errors.ts";
 import { suggestNearest } from "../../../helpers/nearest.ts";
@@ -48,20 +50,12 @@ export const listFleets = (paths: HomePaths, directory: string | undefined): Fle
     }
   });
 
-export interface FoundFleet {
-  name: string;
-  path: string;
-  /** The folder in which the Fleet runs. */
-  directory: string;
-}
+type FleetReference = Pick<CheckedInput<"fleet.run">, "fleet" | "directory">;
+/** `directory` is the folder in which the Fleet runs. */
+type Located = Pick<FleetFile, "name" | "path"> & { directory: string };
 
-/** `reference` is a file, or a name that the client may have resolved against the caller's folder. */
-export function findFleet(
-  paths: HomePaths,
-  reference: string,
-  given: string | undefined,
-  here: string | undefined,
-): FoundFleet {
+/** `fleet` is a file, or a name that the client may have resolved against the caller's folder, `here`. */
+function locate(paths: HomePaths, { fleet: reference, directory: given }: FleetReference, here?: string): Located {
   const name = nameOf(reference);
   const beside = isAbsolute(reference) ? dirname(reference) : undefined;
   if (ENDING.test(reference)) {
@@ -75,13 +69,19 @@ export function findFleet(
   const files = filesFor(paths, directory);
   const file = files.find((one) => one.name === name);
   if (file) return { ...file, directory: (file.scope === "repository" && repositoryAround(directory)) || directory };
-  const advice =
-    suggestNearest(
-      name,
-      files.map((one) => one.name),
-    ) || `Write one as ${join(IN_REPOSITORY, name)}.yaml.`;
+  const names = files.map((one) => one.name);
+  const advice = suggestNearest(name, names) || `Write one as ${join(IN_REPOSITORY, name)}.yaml.`;
   throw new CockpitError(
     "fleet_not_found",
     `There is no Fleet ${name} for ${directory}, or in Cockpit's home. ${advice}`,
   );
+}
+
+export function findFleet(
+  paths: HomePaths,
+  reference: FleetReference,
+  here?: string,
+): Located & { definition: Definition } {
+  const found = locate(paths, reference, here);
+  return { ...found, definition: readFleet(found.path) };
 }

@@ -1,8 +1,12 @@
+// Reading Fleet files needs the large libraries yaml and ajv. Load this with `await import()`, so that a daemon that
+// runs no Fleet does not hold them.
 import { invalidArgument } from "../../../contract/errors.ts";
 import { suggestNearest } from "../../../helpers/nearest.ts";
 import { Graph } from "./graph.ts";
 import { checkDefinition, describeProblem } from "./read.ts";
 import { type Definition, isAgent, settingNames } from "./schema.ts";
+
+export { findFleet, listFleets } from "./find.ts";
 
 const NUMERIC_FIELDS = ["retries", "max_iterations", "verify_attempts", "max_cost", "max_tokens", "max_minutes"];
 
@@ -46,14 +50,8 @@ function override(definition: Definition, text: string): void {
     return;
   }
   const named = nodes.filter(({ id, key }) => id === target || key === target);
-  if (named.length === 0) {
-    throw invalidArgument(
-      `--set names no node: ${target}. ${suggestNearest(
-        target,
-        nodes.map(({ id }) => id),
-      )}`,
-    );
-  }
+  const ids = nodes.map(({ id }) => id);
+  if (named.length === 0) throw invalidArgument(`--set names no node: ${target}. ${suggestNearest(target, ids)}`);
   for (const { spec } of named) Reflect.set(spec, field, value);
 }
 
@@ -67,8 +65,3 @@ export function withOverrides(definition: Definition, overrides: string[]): Defi
     invalidArgument(`With --set, ${problems.map(describeProblem).join(" ")}`),
   );
 }
-
-export { findFleet, listFleets } from "./find.ts";
-// Reading Fleet files needs the large libraries yaml and ajv. Load this with `await import()`, so that a daemon that
-// runs no Fleet does not hold them.
-export { readFleet } from "./read.ts";

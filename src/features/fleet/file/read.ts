@@ -24,7 +24,7 @@ import { type Definition, fleetSchema, knownKeys, type Problem } from "./schema.
 const TEXT_KEYS = /^(run|default|foreach|needs|on_exhausted|title|name|description|model|account)$/;
 
 /** Keeps a text field as it was written. YAML would otherwise read `true` as a boolean and `3.10` as 3.1. */
-export function keepTextAsTyped(document: Document): void {
+function keepTextAsTyped(document: Document): void {
   visit(document, {
     Pair: (_place, { key }) => (isScalar(key) && key.value === "output_contract" ? visit.SKIP : undefined),
     Scalar(place, scalar, above) {
@@ -36,7 +36,7 @@ export function keepTextAsTyped(document: Document): void {
 }
 
 /** The position of the path's last key in the file or, if that key is missing, of its nearest parent. */
-export function offsetOf(document: Document, path: PropertyKey[]): number {
+function offsetOf(document: Document, path: PropertyKey[]): number {
   let node: unknown = document.contents;
   let offset = 0;
   for (const step of path) {
@@ -49,12 +49,12 @@ export function offsetOf(document: Document, path: PropertyKey[]): number {
   return offset;
 }
 
-export interface Located {
+interface Located {
   offset: number;
   message: string;
 }
 
-export function syntaxProblems(document: Document): Located[] {
+function syntaxProblems(document: Document): Located[] {
   const problems = document.errors.map(({ pos, message }) => ({ offset: pos[0], message: `${message}.` }));
   const anchors = new Set<string>();
   visit(document, {

@@ -2,12 +2,13 @@
 
 import { rm } from "node:fs/promises";
 import type { Call, Handlers } from "../../../contract/handler.ts";
+import type { CheckedInput, Output } from "../../../contract/operations/index.ts";
 import { errorFor } from "../../../contract/sentences/index.ts";
-import { type Warned, warningOf } from "../../../contract/sentences/said.ts";
+import { warningOf } from "../../../contract/sentences/said.ts";
 import { entriesOf, isFolder } from "../../../git/folders.ts";
 import { guardedFor } from "../../../processes/sandbox/confinement.ts";
 import { endScript } from "../../../processes/script.ts";
-import { removeTasks, startingEnvironment, transact } from "../../../tasks/index.ts";
+import { removeTasks, type Services, startingEnvironment, transact } from "../../../tasks/index.ts";
 import { checkOf } from "../../../workspaces/checks.ts";
 import { recipeFolderOf } from "../../../workspaces/make.ts";
 import {
@@ -17,11 +18,10 @@ import {
   releaseResultOf,
   releaseWorkspace,
 } from "../../../workspaces/release.ts";
-import { type LandingQueue, landAll } from "../../landing/index.ts";
+import { type LandingOptions, type LandingQueue, landAll } from "../../landing/index.ts";
 import type { FleetRuns } from "../runs.ts";
-import { guardedForRun } from "../sandbox.ts";
 import { isSettled } from "../scheduler.ts";
-import { workspaceIdOfRun } from "../store.ts";
+import { sharedWorkspaceOf, workspaceIdOfRun } from "../store.ts";
 import { answerFor } from "../view.ts";
 import { commandsOfRun, folderOfRun } from "../work/node-run.ts";
 import { rescueRefOf } from "../work/workspace.ts";
@@ -40,11 +40,7 @@ function stop(runs: FleetRuns, runId: string): void {
 }
 
 /** `rescueRefs` hold the work that was on no branch. */
-async function removeWorkspaces(
-  { services }: FleetRuns,
-  runId: string,
-  call: Call,
-): Promise<Warned & { rescueRefs: string[] }> {
+async function removeWorkspaces(services: Services, runId: string, call: Call): Promise<Output<"fleet.remove">> {
   const { workspaces } = services.records;
   const own = await startingEnvironment(services, call);
   const results: ReleaseResult[] = [];
@@ -68,14 +64,37 @@ async function removeWorkspaces(
   // A run outside git has no workspace, and may still have a sandbox.
   for (const id of new Set([workspaceIdOfRun(runId), ...all.map((one) => one.id)]))
     await discardFiles(services, id, own);
-  return {
-    rescueRefs: results.flatMap(({ rescueRef }) => rescueRef ?? []),
-    ...warningOf(...results.map(({ warning }) => warning)),
-  };
+  const rescueRefs = results.flatMap(({ rescueRef }) => rescueRef ?? []);
+  return { runId, rescueRefs, ...warningOf(...results.map(({ warning }) => warning)) };
 }
 
-/** Both answer only once the run's processes have ended. */
-export function closeHandlers(runs: FleetRuns, landings: LandingQueue): Handlers<"fleet.stop" | "fleet.remove"> {
+async function landingOf(
+  runs: FleetRuns,
+  { runId, into, squash }: CheckedInput<"fleet.land">,
+  call: Call,
+): Promise<LandingOptions> {
+  const { store, services } = runs;
+  requireStatus(runs, runId, "completed", "failed", "stopped");
+  const run = store.find(runId);
+  const planned = sharedWorkspaceOf(run, store.read(runId, "plan"));
+  if (planned.kind !== "worktree") throw errorFor("not_a_git_repository", "run_outside_git", { runId });
+  const subject = {
+    taskId: null,
+    runId,
+    name: `Fleet ${run.name}`,
+    workspaceId: planned.id,
+    worktree: planned.worktree,
+  };
+  const check = checkOf(services.records.workspaces.get(planned.id) ?? planned);
+  const environment = guardedFor(planned, await startingEnvironment(services, call));
+  return { kind: "land", ...subject, check, into, squashes: squash, resolves: false, environment };
+}
+
+/** A stop and a removal answer only once the run's processes have ended. */
+export function closeHandlers(
+  runs: FleetRuns,
+  landings: LandingQueue,
+): Handlers<`fleet.${"stop" | "remove" | "land"}`> {
   const { store, services } = runs;
   const taskIdsOf = (runId: string): string[] => services.records.tasks.list({ fleetRunId: runId }).map(({ id }) => id);
   async function endProcesses(runId: string, { signal }: Call): Promise<void> {
@@ -89,6 +108,7 @@ export function closeHandlers(runs: FleetRuns, landings: LandingQueue): Handlers
       await endProcesses(runId, call);
       return answerFor(runs, runId);
     },
+    "fleet.land": (input, call) => landAll(landings, call, () => [landingOf(runs, input, call)], input.timeout),
     "fleet.remove": ({ runId }, call) =>
       call.onceSlowly(async (commit) => {
         requireStatus(runs, runId, "completed", "failed", "stopped");
@@ -99,7 +119,7 @@ export function closeHandlers(runs: FleetRuns, landings: LandingQueue): Handlers
         const taskIds = taskIdsOf(runId);
         transact(services, (transaction) => removeTasks(transaction, taskIds));
         await services.supervisor.settled(taskIds, call.signal);
-        const removal = await removeWorkspaces(runs, runId, call);
+        const removal = await removeWorkspaces(services, runId, call);
         await rm(folderOfRun(services.paths, runId), { recursive: true, force: true });
         return commit(() => {
           store.delete(runId);
@@ -107,42 +127,8 @@ export function closeHandlers(runs: FleetRuns, landings: LandingQueue): Handlers
             services.records.workspaces.delete(id);
           landings.store.forgetRun(runId);
           runs.announce(runId);
-          return { runId, ...removal };
+          return removal;
         });
       }),
   };
 }
-
-export const landHandlers = (runs: FleetRuns, queue: LandingQueue): Handlers<"fleet.land"> => ({
-  "fleet.land": ({ runId, into, squash, timeout }, call) =>
-    landAll(
-      runs.services,
-      queue,
-      call,
-      async () => {
-        requireStatus(runs, runId, "completed", "failed", "stopped");
-        const plan = runs.store.read(runId, "plan");
-        const { workspace } = plan;
-        if (!workspace) {
-          throw errorFor("not_a_git_repository", "run_outside_git", { runId });
-        }
-        const workspaceId = workspaceIdOfRun(runId);
-        const stored = runs.services.records.workspaces.get(workspaceId);
-        const { worktree } = workspace;
-        const subject = { taskId: null, runId, name: `Fleet ${runs.store.find(runId).name}`, workspaceId, worktree };
-        const environment = guardedForRun(plan, await startingEnvironment(runs.services, call));
-        return [
-          {
-            kind: "land",
-            ...subject,
-            check: stored ? checkOf(stored) : null,
-            into,
-            squashes: squash,
-            resolves: false,
-            environment,
-          },
-        ];
-      },
-      timeout,
-    ),
-});

@@ -6,6 +6,7 @@ import { tooLarge } from "../../../contract/limits.ts";
 import type { RunStatus } from "../../../contract/operations/fleet-views.ts";
 import type { CheckedInput, Output } from "../../../contract/operations/index.ts";
 import { sentence } from "../../../contract/sentences/index.ts";
+import type { Budget } from "../../../contract/views.ts";
 import { adviceOn } from "../../../core/task/budget.ts";
 import { MB } from "../../../helpers/bytes.ts";
 import { applyBudget, findTask, startingEnvironment, transact, wantedBudget } from "../../../tasks/index.ts";
@@ -17,11 +18,14 @@ import { reopened } from "../steps.ts";
 import { answerFor } from "../view.ts";
 import { findStep } from "./read.ts";
 
-export function submitOutput(
-  { services, store }: FleetRuns,
+const wrongState = (message: string): CockpitError => new CockpitError("invalid_fleet_state", message);
+
+function submitOutput(
+  runs: FleetRuns,
   { json, data }: CheckedInput<"fleet.output">,
   call: Call,
 ): Output<"fleet.output"> {
+  const { services, store } = runs;
   const text = json ?? data;
   if (text === undefined || (json !== undefined && data !== undefined)) {
     throw invalidArgument("Give the output once: as an argument, or with --file or --stdin.");
@@ -32,11 +36,7 @@ export function submitOutput(
   const runId = task?.fleetRunId;
   if (!task || !runId) throw invalidArgument("Only the task of a Fleet node has an output. Run this inside one.");
   const step = store.steps(runId).find(({ taskId, status }) => taskId === task.id && status === "running");
-  if (!step)
-    throw new CockpitError(
-      "invalid_fleet_state",
-      `This task's node is not running any more. See \`cockpit fleet status ${runId}\`.`,
-    );
+  if (!step) throw wrongState(`This task's node is not running any more. See \`cockpit fleet status ${runId}\`.`);
   const output = decodeJson(Buffer.from(text), "The output");
   const { spec } = new Graph(store.read(runId, "plan").definition).node(step.node);
   const breaches = isAgent(spec) && spec.output_contract ? breachesOf(spec.output_contract, output) : [];
@@ -48,8 +48,6 @@ export function submitOutput(
   store.saveOutput(task.id, task.reports.latestSeq, output);
   return { runId, node: step.key, accepted: true };
 }
-
-const wrongState = (message: string): CockpitError => new CockpitError("invalid_fleet_state", message);
 
 export function requireStatus({ store }: FleetRuns, runId: string, ...allowed: RunStatus[]): void {
   const { status } = store.find(runId);
@@ -74,9 +72,16 @@ function retry(runs: FleetRuns, runId: string, node: string): void {
   runs.enter(runId, staysPaused ? "paused" : "running", sentence("node_retried", { node: step.key }));
 }
 
-export function controlHandlers(
-  runs: FleetRuns,
-): Handlers<"fleet.pause" | "fleet.resume" | "fleet.retry" | "fleet.output"> {
+const changeBudget = (runs: FleetRuns, runId: string, budget: Budget | null): void =>
+  transact(runs.services, (transaction) => {
+    runs.store.update(runId, { budget: budget ?? undefined });
+    applyBudget(transaction, runs.services.records.tasks.idsOfFleetRun(runId), budget);
+    runs.log(runId, null, "budget", sentence("budget_changed"));
+  });
+
+type Names = `fleet.${"pause" | "resume" | "retry" | "output" | "budget"}`;
+
+export function controlHandlers(runs: FleetRuns): Handlers<Names> {
   const { store } = runs;
   function changeOnce(call: Call, runId: string, work: () => void): Output<"fleet.status"> {
     call.once(() => runs.change(store.find(runId).id, work));
@@ -106,22 +111,10 @@ export function controlHandlers(
       }),
     "fleet.retry": ({ runId, node }, call) => goOn(call, runId, () => retry(runs, runId, node)),
     "fleet.output": (input, call) => call.once(() => submitOutput(runs, input, call)),
+    "fleet.budget"({ runId, ...given }, call) {
+      const budget = wantedBudget(call, given, store.find(runId).budget);
+      if (budget !== undefined) call.once(() => changeBudget(runs, runId, budget));
+      return answerFor(runs, runId, adviceOn(store.allowanceOf(runId)));
+    },
   };
 }
-
-export const budgetHandlers = (runs: FleetRuns): Handlers<"fleet.budget"> => ({
-  "fleet.budget"({ runId, ...given }, call) {
-    const { store, services } = runs;
-    const budget = wantedBudget(call, given, store.find(runId).budget);
-    if (budget !== undefined) {
-      call.once(() =>
-        transact(services, (transaction) => {
-          store.update(runId, { budget: budget ?? undefined });
-          applyBudget(transaction, services.records.tasks.idsOfFleetRun(runId), budget);
-          runs.log(runId, null, "budget", sentence("budget_changed"));
-        }),
-      );
-    }
-    return answerFor(runs, runId, adviceOn(store.allowanceOf(runId)));
-  },
-});

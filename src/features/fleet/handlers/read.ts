@@ -10,19 +10,15 @@ import type { FleetRuns } from "../runs.ts";
 import type { Step } from "../steps.ts";
 import { answerFor } from "../view.ts";
 import { needsPerson } from "../watch.ts";
-import { folderOfTry } from "../work/gates.ts";
+import { folderOfTry } from "../work/node-run.ts";
 
 /** By its key, or by its bare id if only one loop has such a node. */
 export function findStep(steps: Step[], reference: string): Step {
   const inLoops = steps.filter(({ key, parent }) => key === `${parent}.${reference}`);
   const step = steps.find(({ key }) => key === reference) ?? (inLoops.length === 1 ? inLoops[0] : undefined);
   if (step) return step;
-  throw invalidArgument(
-    `This run has no node ${reference}. ${suggestNearest(
-      reference,
-      steps.map(({ key }) => key),
-    )}`,
-  );
+  const keys = steps.map(({ key }) => key);
+  throw invalidArgument(`This run has no node ${reference}. ${suggestNearest(reference, keys)}`);
 }
 
 function hasNews(runs: FleetRuns, { runId, since = 0, progress }: CheckedInput<"fleet.wait">): boolean {
@@ -42,9 +38,7 @@ function outputOf({ services, store }: FleetRuns, runId: string, step: Step): st
   return folder ? outputOfScript(folder) : "";
 }
 
-export function readHandlers(
-  runs: FleetRuns,
-): Handlers<"fleet.runs" | "fleet.status" | "fleet.wait" | "fleet.show" | "fleet.logs"> {
+export function readHandlers(runs: FleetRuns): Handlers<`fleet.${"runs" | "status" | "wait" | "show" | "logs"}`> {
   const { store } = runs;
   return {
     "fleet.runs": () => ({
@@ -64,11 +58,8 @@ export function readHandlers(
         const result = store.result(runId, key);
         return result ? [[key, result] as const] : [];
       });
-      return {
-        ...answerFor(runs, runId),
-        definition: store.read(runId, "plan").definition,
-        results: Object.fromEntries(results),
-      };
+      const { definition } = store.read(runId, "plan");
+      return { ...answerFor(runs, runId), definition, results: Object.fromEntries(results) };
     },
     "fleet.logs"({ runId, node }) {
       const events = store.events(store.find(runId).id);

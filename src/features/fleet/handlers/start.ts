@@ -2,9 +2,9 @@
 
 import { randomBytes } from "node:crypto";
 import { join } from "node:path";
-import { CockpitError } from "../../../contract/errors.ts";
-import { type Call, type Handlers, requesterFor } from "../../../contract/handler.ts";
-import type { CheckedInput } from "../../../contract/operations/index.ts";
+import { CockpitError, invalidArgument } from "../../../contract/errors.ts";
+import { type Call, type Handlers, type Requester, requesterFor } from "../../../contract/handler.ts";
+import type { CheckedInput, Output } from "../../../contract/operations/index.ts";
 import { errorFor } from "../../../contract/sentences/index.ts";
 import type { Said } from "../../../contract/sentences/said.ts";
 import type { Budget } from "../../../contract/views.ts";
@@ -14,12 +14,18 @@ import { requireFolder } from "../../../git/folders.ts";
 import { Git } from "../../../git/git.ts";
 import { planWorktree } from "../../../git/worktrees.ts";
 import type { Environment } from "../../../helpers/environment.ts";
-import { planCreation, refuseUnderBudget, startingEnvironment } from "../../../tasks/index.ts";
+import { requireSandbox } from "../../../processes/sandbox/availability.ts";
+import {
+  planCreation,
+  refuseUnderBudget,
+  type Services,
+  startingEnvironment,
+  writableFolderAt,
+} from "../../../tasks/index.ts";
 import { Graph } from "../file/graph.ts";
 import { type Definition, isAgent, type Settings } from "../file/schema.ts";
 import { budgetIn, settingsOf } from "../file/settings.ts";
 import type { FleetRuns } from "../runs.ts";
-import { planRunSandbox } from "../sandbox.ts";
 import { firstSteps, type Step } from "../steps.ts";
 import { type Plan, type StoredFleetRun, workspaceIdOfRun } from "../store.ts";
 import { answerFor } from "../view.ts";
@@ -27,7 +33,7 @@ import { taskInputFor } from "../work/agent.ts";
 import { valuesOfRun } from "../work/node-run.ts";
 
 /** Checks that this machine can start each agent node, and returns the agent for those that name none. */
-export async function checkAgents(
+async function checkAgents(
   runs: FleetRuns,
   plan: Omit<Plan, "defaultAgent">,
   steps: Step[],
@@ -65,6 +71,23 @@ export async function checkAgents(
   return defaultAgent;
 }
 
+/** Either every node and gate is confined or none is, as they work on one another's files. */
+async function planSandbox(
+  services: Services,
+  { definition, workspace }: Pick<Plan, "definition" | "workspace">,
+  runId: string,
+  directory: string,
+  environment: Environment,
+): Promise<Plan["sandbox"]> {
+  const { sandbox = services.settings.get("defaultSandbox"), allow_hosts: allowedHosts = [] } = definition;
+  if (!sandbox && allowedHosts.length > 0) throw invalidArgument("allow_hosts needs `sandbox: true`. Add it.");
+  if (!sandbox) return undefined;
+  await requireSandbox(environment);
+  const folders = workspace ? [] : [await writableFolderAt(services, directory, environment)];
+  const shownFolders = [valuesOfRun(services.paths, runId)];
+  return { allowedHosts, refusedHosts: [], folders, shownFolders, recipe: workspace?.recipe ?? null, makerIds: [] };
+}
+
 const DEFAULT_MAX_PARALLEL = 4;
 
 type Choices = Omit<CheckedInput<"fleet.rerun">, "runId">;
@@ -76,7 +99,7 @@ async function start(
   call: Call,
   choices: Choices,
   findSource: () => Source,
-): Promise<ReturnType<typeof answerFor>> {
+): Promise<Output<"fleet.run">> {
   refuseUnderBudget(runs.services, call, "start a Fleet");
   const { id: runId, warning } = await call.onceSlowly<{ id: string; warning?: Said }>(async (commit) => {
     const { argumentsFor, withOverrides } = await import("../file/index.ts");
@@ -92,8 +115,7 @@ async function start(
     const workspace = (await headOf(git))
       ? await planWorktree(git, { path: join(runs.services.paths.worktrees, workspaceIdOfRun(id)), defaultBranch })
       : null;
-    const place = { directory: git.folder, workspace, valuesFolder: valuesOfRun(runs.services.paths, id) };
-    const sandbox = await planRunSandbox(runs.services, definition, place, environment);
+    const sandbox = await planSandbox(runs.services, { definition, workspace }, id, git.folder, environment);
     const budget = budgetWith(choices, source.budget ?? budgetWith(budgetIn(definition))) ?? undefined;
     const defaultAgent = await checkAgents(runs, { definition, workspace }, steps, environment, budget);
     const run: StoredFleetRun = {
@@ -115,21 +137,19 @@ async function start(
 }
 
 /** A client that sends no environment gets that of a login shell, which stands in Cockpit's home. */
-async function folderOfCaller({ services }: FleetRuns, call: Call): Promise<string | undefined> {
+async function folderOfCaller({ services }: FleetRuns, call: Requester): Promise<string | undefined> {
   const { PWD } = await call.environment();
   return PWD === services.paths.root ? undefined : PWD;
 }
 
-export function startHandlers(
-  runs: FleetRuns,
-): Handlers<"fleet.validate" | "fleet.list" | "fleet.run" | "fleet.rerun"> {
+export function startHandlers(runs: FleetRuns): Handlers<`fleet.${"validate" | "list" | "run" | "rerun"}`> {
   const { store } = runs;
   const { paths } = runs.services;
   return {
-    async "fleet.validate"({ fleet, directory }, call) {
-      const { findFleet, readFleet } = await import("../file/index.ts");
-      const { name, path } = findFleet(paths, fleet, directory, await folderOfCaller(runs, call));
-      return { valid: true, name, path, nodes: Object.keys(readFleet(path).nodes) };
+    async "fleet.validate"(input, call) {
+      const { findFleet } = await import("../file/index.ts");
+      const { name, path, definition } = findFleet(paths, input, await folderOfCaller(runs, call));
+      return { valid: true, name, path, nodes: Object.keys(definition.nodes) };
     },
     async "fleet.list"({ directory, runs: includesEnded }, call) {
       const { listFleets } = await import("../file/index.ts");
@@ -138,28 +158,25 @@ export function startHandlers(
         runs: (includesEnded ? store.all().reverse() : store.open()).map((run) => runs.summaryOf(run)),
       };
     },
-    async "fleet.run"({ fleet, directory, ...choices }, call) {
-      const { findFleet, readFleet } = await import("../file/index.ts");
+    async "fleet.run"(input, call) {
+      const { findFleet } = await import("../file/index.ts");
       const here = await folderOfCaller(runs, call);
-      return start(runs, call, choices, () => {
-        const found = findFleet(paths, fleet, directory, here);
-        return { ...found, definition: readFleet(found.path) };
-      });
+      return start(runs, call, input, () => findFleet(paths, input, here));
     },
     "fleet.rerun": ({ runId, ...choices }, call) =>
       start(runs, call, choices, () => ({ ...store.find(runId), definition: store.read(runId, "plan").definition })),
   };
 }
 
-/** Returns the absolute paths of the Fleet's file and of the run's folder. `here` is the caller's folder. */
+/** Refuses a Fleet that could not start now. Returns the absolute paths of its file and of the run's folder. */
 export async function checkStart(
-  { services: { paths } }: FleetRuns,
-  { fleet, directory, args = [], overrides = [] }: CheckedInput<"fleet.run">,
-  here: string | undefined,
+  runs: FleetRuns,
+  input: CheckedInput<"fleet.run">,
+  requester: Requester,
 ): Promise<{ fleet: string; directory: string }> {
-  const { argumentsFor, findFleet, readFleet, withOverrides } = await import("../file/index.ts");
-  const found = findFleet(paths, fleet, directory, here === paths.root ? undefined : here);
-  const definition = withOverrides(readFleet(found.path), overrides);
-  firstSteps(definition, argumentsFor(definition, args));
+  const { argumentsFor, findFleet, withOverrides } = await import("../file/index.ts");
+  const found = findFleet(runs.services.paths, input, await folderOfCaller(runs, requester));
+  const definition = withOverrides(found.definition, input.overrides ?? []);
+  firstSteps(definition, argumentsFor(definition, input.args ?? []));
   return { fleet: found.path, directory: found.directory };
 }

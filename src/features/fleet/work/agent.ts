@@ -15,6 +15,7 @@ import { adviceOn } from "../../../core/task/budget.ts";
 import { causeOf } from "../../../core/task/failures.ts";
 import { isReady } from "../../../core/task/task.ts";
 import type { Sandbox } from "../../../core/workspace/sandbox.ts";
+import { writableFoldersOf } from "../../../core/workspace/sandbox.ts";
 import { Git } from "../../../git/git.ts";
 import { isInside } from "../../../helpers/files.ts";
 import { firstCharacters } from "../../../helpers/text.ts";
@@ -23,11 +24,10 @@ import { endLeases } from "../../../workspaces/leases.ts";
 import type { AgentSpec, Settings } from "../file/schema.ts";
 import { budgetIn, settingsOf } from "../file/settings.ts";
 import { render } from "../file/template.ts";
-import { sandboxIn } from "../sandbox.ts";
 import { holderOfRun } from "../store.ts";
 import type { Ending, NodeRun } from "./node-run.ts";
 import { environmentFor, resolverFor } from "./values.ts";
-import { keepWork, worktreeFor } from "./workspace.ts";
+import { keepWork, workspaceFor } from "./workspace.ts";
 
 /** A node's settings, as `task create` takes them. */
 export function taskInputFor(settings: Settings): CheckedInput<"task.create"> {
@@ -47,7 +47,7 @@ export function taskInputFor(settings: Settings): CheckedInput<"task.create"> {
   return checkInput(operations["task.create"].input, input, "task.create");
 }
 
-export function withContract(prompt: string, { output_contract }: AgentSpec): string {
+function withContract(prompt: string, { output_contract }: AgentSpec): string {
   if (!output_contract) return prompt;
   return `${prompt}
 
@@ -77,28 +77,22 @@ function fixOrigin(job: NodeRun, spec: AgentSpec, commit: string | null, isIsola
   });
 }
 
-/** The key makes it safe to repeat after a crash. */
-function sendFollowUp({ runs: { services }, run }: NodeRun, taskId: string, key: string, text: string): void {
-  const message = { id: randomUUID(), text, media: [] };
-  services.records.receipts
-    .under(`fleet/${run.id}/${taskId}/${key}`)
-    .once(() =>
-      transact(services, (transaction) => sendMessage(transaction, { kind: "fleet", runId: run.id }, taskId, message)),
-    );
-}
-
 async function startTask(
   job: NodeRun,
   spec: AgentSpec,
   settings: Settings,
   directory: string,
-  within: Sandbox | undefined,
+  within?: Sandbox,
 ): Promise<string> {
   const { runs, run, step } = job;
+  const origin = { kind: "fleet", runId: run.id } as const;
   const key = `fleet:${run.id}:${step.launch}`;
   if (step.taskId && step.origin?.followsUp) {
     const text = promptFor(job, spec, spec.followup_prompt ?? spec.prompt, true);
-    sendFollowUp(job, step.taskId, key, text);
+    const [taskId, message] = [step.taskId, { id: randomUUID(), text, media: [] }];
+    // The receipt makes it safe to repeat after a crash.
+    const { once } = runs.services.records.receipts.under(`fleet/${run.id}/${taskId}/${key}`);
+    once(() => transact(runs.services, (transaction) => sendMessage(transaction, origin, taskId, message)));
   }
   if (step.taskId) return step.taskId;
   const title = render(spec.title ?? "", resolverFor(job)).trim() || `${run.name}: ${step.key}`;
@@ -111,19 +105,15 @@ async function startTask(
     within,
     noSandbox: within ? undefined : true,
   };
-  const requester = requesterFor({ kind: "fleet", runId: run.id }, environmentFor(job));
-  const { taskId } = await createTask(runs.services, requester, input);
+  const { taskId } = await createTask(runs.services, requesterFor(origin, environmentFor(job)), input);
   if (!job.isCurrent) runs.closeTask(taskId);
   job.remember({ taskId });
   return taskId;
 }
 
 /** Null if the task was removed. */
-async function endingOf(
-  { runs: { services, store }, signal }: NodeRun,
-  taskId: string,
-  since: number,
-): Promise<Report | null> {
+async function endingOf({ runs, signal }: NodeRun, taskId: string, since: number): Promise<Report | null> {
+  const { services, store } = runs;
   const { tasks, reports } = services.records;
   const look = (): number | undefined => (tasks.get(taskId) ? store.endingAfter(taskId, since) : -1);
   for (;;) {
@@ -154,18 +144,20 @@ function overspendingOf({ runs, run }: NodeRun, { budgetReached }: Report): Said
 export async function runAgent(job: NodeRun, spec: AgentSpec): Promise<Ending> {
   const { plan, run, runs } = job;
   const settings = settingsOf(spec, plan.definition.defaults ?? {}, plan.defaultAgent);
-  const workspace = await worktreeFor(job, settings.workspace === "isolated");
+  const isIsolated = settings.workspace === "isolated";
+  const workspace = await workspaceFor(job, isIsolated);
   const given = render(settings.directory ?? ".", resolverFor(job)).replace(/^~(?=\/|$)/, homedir);
-  const directory = resolve(workspace?.directory ?? run.directory, given);
-  const own = workspace && isInside(directory, workspace.worktree.path) ? workspace : null;
+  const directory = resolve(workspace.directory, given);
+  const own = workspace.kind === "worktree" && isInside(directory, workspace.worktree.path) ? workspace : null;
   if (!job.step.origin) {
     const commit = own && (await new Git(own.worktree.path, job.environment).commitOf("HEAD"));
-    fixOrigin(job, spec, commit, own !== null && settings.workspace === "isolated");
+    fixOrigin(job, spec, commit, own !== null && isIsolated);
   }
 
-  const taskId = await startTask(job, spec, settings, directory, sandboxIn(plan, workspace?.worktree));
+  const within = plan.sandbox && { ...plan.sandbox, folders: writableFoldersOf(workspace) };
+  const taskId = await startTask(job, spec, settings, directory, within);
   // The task has a lease of its own now, so a long run holds no ports for the nodes that are done.
-  if (workspace && settings.workspace === "isolated") endLeases(runs.services, holderOfRun(run.id), workspace.id);
+  if (isIsolated) endLeases(runs.services, holderOfRun(run.id), workspace.id);
   const since = job.step.origin?.reportSeq ?? 0;
   const report = await endingOf(job, taskId, since);
   if (!report || (report.cancelled && !report.budgetReached) || report.status === "completed") {

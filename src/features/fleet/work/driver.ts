@@ -26,7 +26,7 @@ function itemsOf(foreach: AgentSpec["foreach"] = [], resolve: Resolve): string[]
 }
 
 /** Adds a step for each item. After a retry, those that are there stay as they are. */
-export function expand(job: NodeRun, { foreach }: AgentSpec): void {
+function expand(job: NodeRun, { foreach }: AgentSpec): void {
   const { runs, run, step } = job;
   const items = itemsOf(foreach, resolverFor(job));
   if (items.length > MOST_NODES)

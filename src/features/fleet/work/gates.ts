@@ -1,24 +1,17 @@
-import { join } from "node:path";
 import { wordsOfAnswers } from "../../../contract/conversation.ts";
-import type { HomePaths } from "../../../contract/home.ts";
 import { sentence } from "../../../contract/sentences/index.ts";
 import { quoteForShell } from "../../../helpers/text.ts";
 import { runScript } from "../../../processes/script.ts";
 import { transact } from "../../../tasks/index.ts";
-import { portVariables } from "../../../workspaces/leases.ts";
+import { scriptIn } from "../../../workspaces/checks.ts";
 import { newAskId } from "../../asks/index.ts";
 import { compileCommand, variableFor } from "../file/shell.ts";
 import { render, spell } from "../file/template.ts";
-import { confinementOfRun } from "../sandbox.ts";
-import type { Step } from "../steps.ts";
-import { commandsOfRun, type Ending, type NodeRun } from "./node-run.ts";
+import { type Ending, folderOfTry, type NodeRun } from "./node-run.ts";
 import { environmentFor, resolverFor, valueFile } from "./values.ts";
-import { COMMAND_SECONDS, worktreeFor } from "./workspace.ts";
+import { COMMAND_SECONDS, workspaceFor } from "./workspace.ts";
 
 const APPROVE = "approve";
-
-export const folderOfTry = (paths: HomePaths, runId: string, { launch }: Step, number: number): string =>
-  join(commandsOfRun(paths, runId), `${launch}-${number}`);
 
 /** Values come from files, which have no limit of size. The dot keeps the shell from dropping their last newlines. */
 function scriptFor(job: NodeRun, command: string): string {
@@ -35,28 +28,17 @@ function scriptFor(job: NodeRun, command: string): string {
 export async function runCommandGate(job: NodeRun, command: string, retries: number): Promise<Ending> {
   const { runs, run, step, signal } = job;
   const { paths } = runs.services;
-  const workspace = await worktreeFor(job, false);
-  const kept = {
-    script: scriptFor(job, command),
-    directory: workspace?.directory ?? run.directory,
-    environment: { ...environmentFor(job), ...(workspace && portVariables(workspace)) },
-    seconds: COMMAND_SECONDS,
-    sparesLeftovers: false,
-    confinement: confinementOfRun(runs.services, run.id, job.plan),
-  };
+  const workspace = await workspaceFor(job, false);
+  const script = scriptIn(runs.services, workspace, scriptFor(job, command), environmentFor(job));
+  const kept = { ...script, directory: workspace.directory, seconds: COMMAND_SECONDS };
   // A try that has ended keeps its folder, so after a restart it gives its result again without running.
   for (let number = 0; ; number++) {
     const folder = folderOfTry(paths, run.id, step, number);
     const { problem, output } = await runScript(paths, { ...kept, folder }, signal);
     const result = { report: output, output: output.replace(/\n+$/, ""), branch: run.branch };
     if (!problem) return { status: "completed", passed: true, result };
-    if (number >= retries)
-      return {
-        status: "failed",
-        passed: false,
-        error: sentence("program_ended", { program: sentence("the_command"), how: problem }),
-        result,
-      };
+    const error = sentence("program_ended", { program: sentence("the_command"), how: problem });
+    if (number >= retries) return { status: "failed", passed: false, error, result };
   }
 }
 

@@ -6,23 +6,27 @@ import type { NodeResult } from "../../../contract/operations/fleet-views.ts";
 import { sentence } from "../../../contract/sentences/index.ts";
 import { joinSentences } from "../../../contract/sentences/said.ts";
 import type { Environment } from "../../../helpers/environment.ts";
+import { guardedFor } from "../../../processes/sandbox/confinement.ts";
 import { Graph, type GraphNode } from "../file/graph.ts";
 import type { FleetRuns } from "../runs.ts";
-import { guardedForRun } from "../sandbox.ts";
 import type { Step } from "../steps.ts";
 import type { Plan, StoredFleetRun } from "../store.ts";
+import { sharedWorkspaceOf } from "../store.ts";
 
 export interface Ending extends Pick<Step, "error" | "passed"> {
   status: "completed" | "failed" | "interrupted";
   result?: Partial<NodeResult>;
 }
 
-export const noResult: NodeResult = { report: "", files: [], branch: null, task_id: null, output: null };
+const noResult: NodeResult = { report: "", files: [], branch: null, task_id: null, output: null };
 
 export const folderOfRun = ({ root }: HomePaths, runId: string): string => join(root, "fleet-runs", runId);
 
 /** Holds one folder for each of the run's scripts: its gates and set-up commands. */
 export const commandsOfRun = (paths: HomePaths, runId: string): string => join(folderOfRun(paths, runId), "commands");
+
+export const folderOfTry = (paths: HomePaths, runId: string, { launch }: Step, number: number): string =>
+  join(commandsOfRun(paths, runId), `${launch}-${number}`);
 
 export const valuesOfRun = (paths: HomePaths, runId: string): string => join(folderOfRun(paths, runId), "values");
 
@@ -42,7 +46,7 @@ export class NodeRun {
     this.plan = runs.store.read(run.id, "plan");
     this.graph = new Graph(this.plan.definition);
     this.node = this.graph.node(step.node);
-    this.environment = guardedForRun(this.plan, runs.store.read(run.id, "environment"));
+    this.environment = guardedFor(sharedWorkspaceOf(run, this.plan), runs.store.read(run.id, "environment"));
   }
 
   get isCurrent(): boolean {
@@ -66,14 +70,8 @@ export class NodeRun {
       const continues = "session" in node.spec && node.spec.session === "continue";
       if (ending.status === "completed" && !continues) runs.closeTask(step.taskId);
       if (ending.status === "interrupted" && runs.store.find(run.id).status === "running") {
-        runs.enter(
-          run.id,
-          "paused",
-          joinSentences(
-            sentence("node_interrupted", { node: step.key }),
-            sentence("restart_with_run", { runId: run.id }),
-          ),
-        );
+        const cause = sentence("node_interrupted", { node: step.key });
+        runs.enter(run.id, "paused", joinSentences(cause, sentence("restart_with_run", { runId: run.id })));
       }
     });
   }

@@ -15,12 +15,8 @@ const ALL_VARIABLES_BYTES = 128 * KB;
 const fieldOf = (value: unknown, field: string): unknown =>
   typeof value === "object" && value !== null && Object.hasOwn(value, field) ? Reflect.get(value, field) : null;
 
-function propertyOf(
-  { runs: { store }, run }: NodeRun,
-  { key, spec }: GraphNode,
-  property: Property,
-  fields: string[],
-): unknown {
+function propertyOf({ runs, run }: NodeRun, { key, spec }: GraphNode, property: Property, fields: string[]): unknown {
+  const { store } = runs;
   const read = (stepKey: string): unknown => fields.reduce(fieldOf, store.result(run.id, stepKey)?.[property] ?? null);
   if (spec.type === "loop") return read(untilKeyOf(key));
   if (!("foreach" in spec)) return read(key);

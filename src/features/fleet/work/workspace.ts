@@ -26,7 +26,7 @@ import {
   workspaceLock,
   worktreeFolderOf,
 } from "../../../workspaces/make.ts";
-import { holderOfRun } from "../store.ts";
+import { holderOfRun, sharedWorkspaceOf } from "../store.ts";
 import { commandsOfRun, type NodeRun } from "./node-run.ts";
 
 export const COMMAND_SECONDS = 30 * 60;
@@ -39,10 +39,8 @@ async function setUp({ runs, environment, signal }: NodeRun, workspace: Workspac
   const script = { ...scriptIn(services, workspace, command, environment), folder, seconds: COMMAND_SECONDS };
   try {
     const { problem, output } = await runScript(services.paths, { ...script, sparesLeftovers: true }, signal);
-    if (problem)
-      throw new SaidError(
-        joinLines(sentence("program_ended", { program: sentence("setup_command"), how: problem }), output.trimEnd()),
-      );
+    const ending = sentence("program_ended", { program: sentence("setup_command"), how: problem });
+    if (problem) throw new SaidError(joinLines(ending, output.trimEnd()));
   } catch (error) {
     await forgetScript(folder);
     throw error;
@@ -59,10 +57,9 @@ async function make(
   const { worktree, recipe } = worktreePlan;
   const id = basename(worktree.path);
   const earlier = workspaces.get(id);
+  const restoring = { environment, rescueRef: rescueRefOf(id) };
   if (earlier && earlier.state.kind !== "making")
-    return void (await restoreWorkspace(services, earlier, { environment, rescueRef: rescueRefOf(id) }, (restore) =>
-      restore(),
-    ));
+    return void (await restoreWorkspace(services, earlier, restoring, (restore) => restore()));
   const workspace: Workspace = {
     ...{ id, state: firstMaking(environment), sandbox: plan.sandbox },
     ...worktreeFolderOf(worktreePlan),
@@ -77,12 +74,8 @@ async function make(
 export const rescueRefOf = (id: WorkspaceId): string => `refs/cockpit/rescue/${id}`;
 
 function ensure(job: NodeRun, plan: WorktreePlan, startPoint: string): Promise<WorktreeWorkspace> {
-  const {
-    runs: { services },
-    run,
-    environment,
-    signal,
-  } = job;
+  const { runs, run, environment, signal } = job;
+  const { services } = runs;
   const { workspaces } = services.records;
   const id = basename(plan.worktree.path);
   const stored = (): WorktreeWorkspace => workspaces.get(id) as WorktreeWorkspace;
@@ -105,10 +98,10 @@ function ensure(job: NodeRun, plan: WorktreePlan, startPoint: string): Promise<W
   });
 }
 
-/** Makes the worktree that the step works in, and leases it for the run. Null outside a repository. */
-export async function worktreeFor(job: NodeRun, isIsolated: boolean): Promise<WorktreeWorkspace | null> {
+/** Makes the worktree that the step works in, and leases it for the run. Outside git there is nothing to make. */
+export async function workspaceFor(job: NodeRun, isIsolated: boolean): Promise<Workspace> {
   const shared = job.plan.workspace;
-  if (!shared) return null;
+  if (!shared) return sharedWorkspaceOf(job.run, job.plan);
   const workspace = await ensure(job, shared, shared.worktree.baseCommit);
   if (!isIsolated) return workspace;
   const { path, branch } = shared.worktree;
