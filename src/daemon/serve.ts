@@ -115,17 +115,9 @@ export async function serve(paths: HomePaths, lock: { close(): void }): Promise<
   const tabs = new Tabs(services, identities, browsers);
   const indexer = new Indexer(services);
   const app = wireApp(services, events, (request, signal) => dispatch(request, signal));
+  const features = [scheduler, hooks, hooks.runner, driver, landings, browsers, indexer, app];
   const upkeep = [temporaryFolderRefresher(services), new Reclaimer(database, log)];
-  const lifetime = new Lifetime(services, lock, [
-    scheduler,
-    hooks,
-    driver,
-    landings,
-    browsers,
-    indexer,
-    ...upkeep,
-    app,
-  ]);
+  const lifetime = new Lifetime(services, lock, [...features, ...upkeep]);
 
   asks.observers.push(() => database.afterCommit(() => events.topics.announce("ask")));
   hooks.runner.notifier.listen(() => events.topics.announce("hooks"));

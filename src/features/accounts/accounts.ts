@@ -37,7 +37,7 @@ export function roomFrom(
  * Picks the account whose quota expires soonest, as that quota would otherwise be lost. If every account is used up,
  * picks the one that resets first.
  */
-export function pickAccount(signedIn: Account[], now: Instant, model: string | null): Failover {
+function pickAccount(signedIn: Account[], now: Instant, model: string | null): Failover {
   const ranked = signedIn.map((account) => {
     const from = roomFrom(account, now, model);
     const order = from === "now" ? Math.min(NEVER, ...resetsOf(account.quota, now)) : (from ?? NEVER);

@@ -3,8 +3,9 @@ import { mkdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { agentWithId, requireAbility } from "../../agents/table.ts";
 import { invalidArgument } from "../../contract/errors.ts";
-import type { Call, Handlers, Requester } from "../../contract/handler.ts";
-import type { CheckedInput, Output } from "../../contract/operations/index.ts";
+import type { Call, Handlers } from "../../contract/handler.ts";
+import type { accounts } from "../../contract/operations/accounts.ts";
+import type { CheckedInput, Output, RouteName } from "../../contract/operations/index.ts";
 import { errorFor } from "../../contract/sentences/index.ts";
 import { warningOf } from "../../contract/sentences/said.ts";
 import { iso } from "../../core/task/snapshot.ts";
@@ -43,16 +44,13 @@ function repoint(
   });
 }
 
-export const followRename = (services: Services, account: Account, newName: string): void =>
-  repoint(services, account, newName, (_task, session) => ({ ...session, account: newName }));
-
 /** An agent that is starting on another account may still be reading its session from this one. */
 function isUser({ agent: { account }, memory: { session }, phase, process }: Task, name: string): boolean {
   const hasProcess = process.kind === "launching" || process.kind === "live";
   return phase.kind !== "completed" && (account.name === name || (hasProcess && session?.account === name));
 }
 
-export function refuseIfUsed(services: Services, account: Account): void {
+function refuseIfUsed(services: Services, account: Account): void {
   const user = tasksNaming(services, account).find((task) => isUser(task, account.name));
   if (!user) return;
   if (user.agent.account.name !== account.name)
@@ -64,16 +62,12 @@ export function refuseIfUsed(services: Services, account: Account): void {
  * A task that was moved leaves its session behind until its next turn. This copies those sessions now, and returns the
  * account that each task's went to.
  */
-export async function carrySessionsOut(
-  services: Services,
-  account: Account,
-  requester: Requester,
-): Promise<Map<string, string>> {
+async function carrySessionsOut(services: Services, account: Account, call: Call): Promise<Map<string, string>> {
   const carried = new Map<string, string>();
   for (const task of tasksNaming(services, account)) {
     const { name } = task.agent.account;
     if (task.memory.session?.account !== account.name || name === account.name) continue;
-    const environment = await environmentOf(services, task, requester);
+    const environment = await environmentOf(services, task, call);
     await services.accounts.carry(task.memory.session, { agentType: task.agent.type, name, environment });
     carried.set(task.id, name);
   }
@@ -81,7 +75,7 @@ export async function carrySessionsOut(
 }
 
 /** A task whose session was not carried out is handed its conversation as text. */
-export const followRemoval = (services: Services, account: Account, carried: Map<string, string>): void =>
+const followRemoval = (services: Services, account: Account, carried: Map<string, string>): void =>
   repoint(services, account, DEFAULT_ACCOUNT, ({ id }, session) => {
     const holder = carried.get(id);
     return holder ? { ...session, account: holder, isFromOtherAccount: true } : null;
@@ -114,38 +108,7 @@ function nameIn({ agentType, account, name }: Named, fallback?: string): string 
   return given;
 }
 
-async function list(
-  services: Services,
-  pool: AccountPool,
-  call: Call,
-  { agentType: only, quick }: CheckedInput<"accounts.list">,
-): Promise<View[]> {
-  const environment = await startingEnvironment(services, call);
-  if (only) requireAbility(only, "account");
-  const agentTypes = only ? [only] : knownAgentIds(services.settings).filter((id) => agentWithId(id).accountFolder);
-  const isInUse = (id: string): boolean =>
-    services.settings.ofAgent(id, "enabled") && isInstalled(services, id, environment);
-  const isShown = ({ agentType, directory }: Account): boolean => Boolean(only || directory || isInUse(agentType));
-  return Promise.all(
-    agentTypes
-      .flatMap((agentType) => pool.store.of(agentType))
-      .filter(isShown)
-      .map(async (account) => {
-        if (quick) return viewOf(account, pool.wasSignedIn(account));
-        const signedIn = await pool.isSignedIn({ agentType: account.agentType, name: account.name, environment }, true);
-        return viewOf(pool.store.peek(account.agentType, account.name) ?? account, signedIn);
-      }),
-  );
-}
-
-type Names =
-  | "accounts.list"
-  | "usage"
-  | "accounts.create"
-  | "accounts.login-command"
-  | "accounts.rename"
-  | "accounts.default"
-  | "accounts.remove";
+type Names = keyof typeof accounts & RouteName;
 
 export function accountHandlers(services: Services, pool: AccountPool): Handlers<Names> {
   const { store } = pool;
@@ -158,9 +121,25 @@ export function accountHandlers(services: Services, pool: AccountPool): Handlers
     if (!directory) throw errorFor("invalid_argument", "default_account_is_kept");
     return { ...account, directory };
   }
+  async function list({ agentType: only, quick }: CheckedInput<"accounts.list">, call: Call): Promise<View[]> {
+    const environment = await startingEnvironment(services, call);
+    if (only) requireAbility(only, "account");
+    const agentTypes = only ? [only] : knownAgentIds(services.settings).filter((id) => agentWithId(id).accountFolder);
+    const isInUse = (id: string): boolean =>
+      services.settings.ofAgent(id, "enabled") && isInstalled(services, id, environment);
+    const isShown = ({ agentType, directory }: Account): boolean => Boolean(only || directory || isInUse(agentType));
+    const shown = agentTypes.flatMap((agentType) => store.of(agentType)).filter(isShown);
+    return Promise.all(
+      shown.map(async (account) => {
+        if (quick) return viewOf(account, pool.wasSignedIn(account));
+        const signedIn = await pool.isSignedIn({ agentType: account.agentType, name: account.name, environment }, true);
+        return viewOf(store.peek(account.agentType, account.name) ?? account, signedIn);
+      }),
+    );
+  }
   return {
-    "accounts.list": (input, call) => list(services, pool, call, input),
-    usage: (input, call) => list(services, pool, call, input),
+    "accounts.list": list,
+    usage: list,
     "accounts.create": (input, call) =>
       call.once(() => {
         const { agentType } = input;
@@ -177,18 +156,15 @@ export function accountHandlers(services: Services, pool: AccountPool): Handlers
       const environment = await startingEnvironment(services, call);
       const { accountFolder } = requireAgent(services, agentType, environment);
       const { args, variables } = pool.additionsFor({ agentType, name, environment });
-      return {
-        name,
-        command: [...commandOf(services, agentType, environment), ...args, ...(accountFolder?.loginArgs ?? [])],
-        variables,
-      };
+      const command = [...commandOf(services, agentType, environment), ...args, ...(accountFolder?.loginArgs ?? [])];
+      return { name, command, variables };
     },
     "accounts.rename": ({ agentType, account: oldName, name }, call) =>
       call.once(() => {
         const account = findNamed(agentType, oldName);
         requireFree(agentType, name);
         store.delete(account);
-        followRename(services, account, name);
+        repoint(services, account, name, (_task, session) => ({ ...session, account: name }));
         return viewOf(store.save({ ...account, name }));
       }),
     "accounts.default": ({ agentType, account: name }, call) =>

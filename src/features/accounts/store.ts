@@ -26,22 +26,15 @@ export class AccountStore {
   constructor(
     private readonly database: Database,
     /** Called when what is known of any account has changed. */
-    readonly onChange: () => void = () => {},
+    readonly onChange: () => void,
   ) {}
 
   /** The default account first, then the oldest. */
   of(agentType: string): Account[] {
-    const stored = this.database.documents<Account>(
-      "SELECT body FROM accounts WHERE agent_type = ? ORDER BY rowid",
-      agentType,
-    );
-    const usual = stored.find(({ name }) => name === DEFAULT_ACCOUNT) ?? {
-      agentType,
-      name: DEFAULT_ACCOUNT,
-      directory: null,
-      quota: [],
-      limit: null,
-    };
+    const sql = "SELECT body FROM accounts WHERE agent_type = ? ORDER BY rowid";
+    const stored = this.database.documents<Account>(sql, agentType);
+    const unused: Account = { agentType, name: DEFAULT_ACCOUNT, directory: null, quota: [], limit: null };
+    const usual = stored.find(({ name }) => name === DEFAULT_ACCOUNT) ?? unused;
     return [usual, ...stored.filter((account) => account !== usual)];
   }
 

@@ -93,10 +93,8 @@ export async function rescueWorktrees(
       const autostash = await rescueAutostash(checkout, rescueRef);
       if (autostash) rescueRefs.push(autostash);
       warnings.push(leftOutWarning(`Not saved from ${path}, so copy them by hand`, files.leftOut));
-      if (
-        !(await rescue(checkout, files, (workspace && worktreeOf(workspace)?.branch) ?? files.branch ?? "", rescueRef))
-      )
-        continue;
+      const branch = (workspace && worktreeOf(workspace)?.branch) ?? files.branch ?? "";
+      if (!(await rescue(checkout, files, branch, rescueRef))) continue;
     } catch (error) {
       warnings.push(`The uncommitted work in ${path} is not saved (${messageOf(error)}). Copy it by hand.`);
       continue;

@@ -13,25 +13,20 @@ type Changes = Omit<CheckedInput<"hooks.update">, "hookId">;
 
 const taskFilters = ["directory", "projectId", "agentType", "child"] as const;
 
-const flagOfFilter: Record<keyof HookFilters, string> = {
-  directory: "--directory",
-  projectId: "--project",
-  agentType: "--agent-type",
-  waitingReason: "--waiting-reason",
-  child: "--child or --no-child",
-};
-
-const filterOfOption: Record<Exclude<HookOption, "name">, keyof HookFilters> = {
+/** The option that sets each filter, which is also its name for `--unset`. */
+const optionOfFilter: Record<keyof HookFilters, HookOption> = {
   directory: "directory",
-  project: "projectId",
-  "agent-type": "agentType",
-  "waiting-reason": "waitingReason",
+  projectId: "project",
+  agentType: "agent-type",
+  waitingReason: "waiting-reason",
   child: "child",
 };
 
+const namesIn = (filters: HookFilters): (keyof HookFilters)[] => Object.keys(filters) as (keyof HookFilters)[];
+
 function without(hook: Hook, { unset = [], clearFilters }: Changes): Hook {
   const filters = clearFilters ? {} : { ...hook.filters };
-  for (const option of unset) if (option !== "name") delete filters[filterOfOption[option]];
+  for (const name of namesIn(filters)) if (unset.includes(optionOfFilter[name])) delete filters[name];
   return { ...hook, name: unset.includes("name") ? null : hook.name, filters };
 }
 
@@ -62,9 +57,10 @@ function changed(services: Services, stored: Hook, changes: Changes): Hook {
   const { name = before.name, event = before.event, run = before.run, timeout = before.timeout } = changes;
   const filters = { ...before.filters, ...filtersFrom(services, changes) };
   const hook = { ...before, name, event, run: run.replaceAll("\r\n", "\n"), timeout, filters };
-  const idle = (Object.keys(filters) as (keyof HookFilters)[]).find((one) => !filtersThatApply(hook).includes(one));
-  if (idle) throw errorFor("invalid_argument", "filter_never_matches", { flag: flagOfFilter[idle], event });
-  return hook;
+  const idle = namesIn(filters).find((one) => !filtersThatApply(hook).includes(one));
+  if (!idle) return hook;
+  const flag = idle === "child" ? "--child or --no-child" : `--${optionOfFilter[idle]}`;
+  throw errorFor("invalid_argument", "filter_never_matches", { flag, event });
 }
 
 export function hookHandlers(services: Services, hooks: Hooks): Handlers<keyof typeof hookOperations> {
@@ -85,16 +81,8 @@ export function hookHandlers(services: Services, hooks: Hooks): Handlers<keyof t
       const environment = await startingEnvironment(services, call);
       const { event, run, timeout, disabled } = input;
       const id = `hook_${randomBytes(4).toString("hex")}`;
-      const bare = {
-        id,
-        name: null,
-        event,
-        run,
-        timeout,
-        enabled: !disabled,
-        filters: {},
-        createdAt: new Date().toISOString(),
-      };
+      const createdAt = new Date().toISOString();
+      const bare = { id, name: null, event, run, timeout, enabled: !disabled, filters: {}, createdAt };
       return call.once(() => ({ hook: store.add(changed(services, bare, input), { environment }) }));
     },
     "hooks.list": () => ({ hooks: store.all().map(viewOf) }),

@@ -16,14 +16,14 @@ import { type FleetRuns, FleetStore } from "../fleet/index.ts";
 import { DEEPEST_CHAIN, depthOfTask, HookRunner, noteDepth } from "./runner.ts";
 import { type HookEvent, HookStore } from "./store.ts";
 
-export interface Whereabouts {
+interface Whereabouts {
   folders: string[];
   projectId: string | undefined;
 }
 
 const NOWHERE: Whereabouts = { folders: [], projectId: undefined };
 
-export function whereaboutsOfRun({ records, projects }: Services, runId: string | null | undefined): Whereabouts {
+function whereaboutsOfRun({ records, projects }: Services, runId: string | null | undefined): Whereabouts {
   const run = runId ? new FleetStore(records).get(runId) : undefined;
   return run ? { folders: [run.directory], projectId: projects.containing(run.directory)?.id } : NOWHERE;
 }
@@ -36,7 +36,7 @@ function whereaboutsOfHost(services: Services, { fleetRunId, parentId, workspace
   return isGuest ? whereaboutsOfTask(services, parent) : NOWHERE;
 }
 
-export function whereaboutsOfTask(services: Services, task: Task): Whereabouts {
+function whereaboutsOfTask(services: Services, task: Task): Whereabouts {
   const { workspace, projectId } = task;
   const host = whereaboutsOfHost(services, task);
   const repository = workspace.kind === "worktree" ? [workspace.worktree.repository] : [];
@@ -104,16 +104,11 @@ export class Hooks {
 
   start(): void {
     this.fire("app.ready", {});
-    this.runner.sweep();
   }
 
   async stop(): Promise<void> {
     const { signal } = new AbortController();
     await Promise.all(this.fire("app.quit", {}).map((run) => this.runner.finished(run, signal)));
-  }
-
-  halt(): Promise<void> {
-    return this.runner.halt();
   }
 
   enqueue(hook: Hook, event: HookEvent, depth: number): HookRun {

@@ -17,7 +17,7 @@ import type { HookEvent, HookStore } from "./store.ts";
 export const DEEPEST_CHAIN = 5;
 
 /** The hook's `cockpit` commands send it with each call, and a task or Fleet run that the hook starts inherits it. */
-export const depthVariables = ({ depth }: HookRun): Environment => ({ [HOOK_DEPTH_VARIABLE]: String(depth + 1) });
+const depthVariables = ({ depth }: HookRun): Environment => ({ [HOOK_DEPTH_VARIABLE]: String(depth + 1) });
 
 const messageKey = (messageId: string): string => `hook-depth:${messageId}`;
 const reportKey = (taskId: string, seq: number): string => `hook-depth:${taskId}:${seq}`;
@@ -59,7 +59,7 @@ export class HookRunner {
   }
 
   /** A daemon that dies just after it has recorded a run's end leaves the folder, which holds the event. */
-  sweep(): void {
+  start(): void {
     for (const folder of entriesOf(this.root)) {
       if (this.store.run(basename(folder))?.status !== "pending") void forgetScript(folder);
     }

@@ -65,7 +65,7 @@ const runCommands: Partial<Record<Outcome, (id: string) => string>> = {
   paused: (id) => `fleet resume ${id}`,
 };
 
-export interface Sources {
+interface Sources {
   runs: FleetRuns;
   readers: Readers & Handlers<"task.status">;
   landings: LandingQueue;
@@ -81,10 +81,7 @@ type ToldTask = Told<DigestTask> & { changes: Changes[] | null };
 
 const excerptOf = (text: string): string => firstCharacters(text.trim(), EXCERPT_CHARACTERS);
 
-function verdictOf(
-  outcome: Outcome,
-  said: Said | null | undefined,
-): Pick<DigestWork, "outcome" | "detail" | "detailFacts"> {
+function verdictOf(outcome: Outcome, said?: Said | null): Pick<DigestWork, "outcome" | "detail" | "detailFacts"> {
   const { detail, detailFacts } = withFacts("detail", said);
   const excerpts = detailFacts?.map((part) =>
     typeof part === "string" ? firstCharacters(part, EXCERPT_CHARACTERS) : part,

@@ -66,11 +66,9 @@ export class PullRequestFollower {
   private async read(taskId: TaskId): Promise<void> {
     const { services, store } = this;
     const { tasks } = services.records;
-    const [watch, known, stored] = [
-      store.get(taskId),
-      tasks.get(taskId)?.pullRequest,
-      tasks.inputs(taskId).environment,
-    ];
+    const watch = store.get(taskId);
+    const known = tasks.get(taskId)?.pullRequest;
+    const stored = tasks.inputs(taskId).environment;
     if (!watch || !known?.isFollowed || !stored || (watch.notBefore ?? 0) > Date.now()) return;
     const environment = await withoutStalePaths(stored);
     const github = new GitHub(watch.repository, environment);

@@ -56,11 +56,8 @@ function failureOf({ status, headers, body }: Reply): GitHubError {
   const isSpent = headers.get("x-ratelimit-remaining") === "0";
   const isLimit =
     status === 429 || (status === 403 && (isSpent || headers.has("retry-after") || /rate limit/i.test(message)));
-  if (!isLimit)
-    return new GitHubError(
-      `${said} ${status === 422 ? "Mend that" : "Check `gh auth status`"}, then try again.`,
-      status,
-    );
+  const advice = status === 422 ? "Mend that" : "Check `gh auth status`";
+  if (!isLimit) return new GitHubError(`${said} ${advice}, then try again.`, status);
   const pause = Number(headers.get("retry-after")) * 1000;
   const resetAt = isSpent ? Number(headers.get("x-ratelimit-reset")) * 1000 : 0;
   const retryAt = pause ? Date.now() + pause : resetAt || Date.now() + UNSTATED_PAUSE_MS;

@@ -73,30 +73,17 @@ export function pullRequestHandlers(
         throw errorFor("unsupported", "terminal_cannot_follow", {}, "follow");
       }
       const [task, pushed, environment] = await pushTask(input.taskId, call);
-      const { found, repository, created } = await findOrOpen(task, pushed, input, environment).catch(
-        (error: unknown) => {
-          if (!(error instanceof CockpitError)) throw error;
-          throw errorFor(error.code, "pushed_but", {
-            branch: pushed.branch,
-            remote: pushed.remote,
-            cause: error.said,
-          });
-        },
-      );
+      const { found, repository, created } = await findOrOpen(task, pushed, input, environment).catch((error) => {
+        if (!(error instanceof CockpitError)) throw error;
+        throw errorFor(error.code, "pushed_but", { branch: pushed.branch, remote: pushed.remote, cause: error.said });
+      });
       const { number, html_url: url } = found;
       transact(services, (transaction) => {
         const known = transaction.task(task.id).pullRequest;
         const earlier = known?.url === url ? known : undefined;
         const isFollowed = Boolean(input.follow || (earlier?.isFollowed && !input.noFollow));
-        const pullRequest = {
-          number,
-          url,
-          state: "open",
-          isFollowed,
-          rounds: earlier?.rounds ?? 0,
-          problem: null,
-        } as const;
-        transaction.update(task.id, { pullRequest });
+        const rounds = earlier?.rounds ?? 0;
+        transaction.update(task.id, { pullRequest: { number, url, state: "open", isFollowed, rounds, problem: null } });
         const watch = (earlier && follower.store.get(task.id)) || { repository, seen: [], outsideComments: [] };
         // GitHub has just answered, so any rate limit is over.
         follower.store.save(task.id, { ...watch, pushed: pushed.commit, notBefore: undefined });

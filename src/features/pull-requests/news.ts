@@ -76,24 +76,18 @@ const unlessRefused = <Value>(reading: Promise<Value>): Promise<Value | undefine
 const endOf = (log: string): string =>
   fenced(lastLines(stripVTControlCharacters(log.slice(-TEXT_CHARACTERS)).trimEnd(), LOG_LINES));
 
-async function addFailedChecks(
-  github: GitHub,
-  commit: string,
-  isNew: (key: string) => boolean,
-  news: News,
-): Promise<void> {
+async function addFailedChecks(github: GitHub, commit: string, seen: Set<string>, news: News): Promise<void> {
   for (const { id, name, conclusion, app, output } of await github.readAll(`commits/${commit}/check-runs`, checkRuns)) {
-    if (!["failure", "timed_out"].includes(conclusion) || !isNew(`check ${id}`)) continue;
+    if (!["failure", "timed_out"].includes(conclusion) || seen.has(`check ${id}`)) continue;
     // Only a check of GitHub Actions has a log that GitHub itself serves.
     const log = app?.slug === "github-actions" && (await unlessRefused(github.readText(`actions/jobs/${id}/logs`)));
     const said = log || [output.title, output.summary, output.text].filter(Boolean).join("\n");
     news.forAgent.set(`check ${id}`, `The check "${name}" failed. The end of its log:\n${endOf(said)}`);
   }
-  for (const { id, state, context, description } of (await unlessRefused(
-    github.readAll(`commits/${commit}/status`, statuses),
-  )) ?? []) {
+  const reported = await unlessRefused(github.readAll(`commits/${commit}/status`, statuses));
+  for (const { id, state, context, description } of reported ?? []) {
     const hasFailed = state === "failure" || state === "error";
-    if (hasFailed && isNew(`status ${id}`))
+    if (hasFailed && !seen.has(`status ${id}`))
       news.forAgent.set(`status ${id}`, `The check "${context}" failed: ${description}`);
   }
 }
@@ -114,7 +108,7 @@ function describe({ user, body, path, line, diff_hunk: hunk }: Comment): string 
     .join("\n");
 }
 
-async function addComments(github: GitHub, number: number, isNew: (key: string) => boolean, news: News): Promise<void> {
+async function addComments(github: GitHub, number: number, seen: Set<string>, news: News): Promise<void> {
   const writers = new Map<string | undefined, boolean>();
   const lists = {
     review: `pulls/${number}/reviews`,
@@ -127,7 +121,7 @@ async function addComments(github: GitHub, number: number, isNew: (key: string) 
       const { id, body, state, user, html_url: url } = comment;
       const key = `${kind} ${id}`;
       // An approval asks for nothing, and a pending review is its author's draft.
-      if (!isNew(key) || !body.trim() || ["APPROVED", "PENDING", "DISMISSED"].includes(state)) continue;
+      if (seen.has(key) || !body.trim() || ["APPROVED", "PENDING", "DISMISSED"].includes(state)) continue;
       if (!writers.has(user?.login)) writers.set(user?.login, await mayWrite(github, comment));
       if (writers.get(user?.login)) news.forAgent.set(key, describe(comment));
       else news.outside.set(key, { author: user?.login ?? "", text: abridge(body, 1000), url });
@@ -138,8 +132,7 @@ async function addComments(github: GitHub, number: number, isNew: (key: string) 
 export async function newsOf(github: GitHub, { number, head }: Pull, seen: string[]): Promise<News> {
   const news: News = { forAgent: new Map(), outside: new Map() };
   const known = new Set(seen);
-  const isNew = (key: string): boolean => !known.has(key);
-  await addFailedChecks(github, head.sha, isNew, news);
-  await addComments(github, number, isNew, news);
+  await addFailedChecks(github, head.sha, known, news);
+  await addComments(github, number, known, news);
   return news;
 }

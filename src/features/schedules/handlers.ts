@@ -18,14 +18,11 @@ import type { Scheduler } from "./scheduler.ts";
 import type { Schedule } from "./store.ts";
 import { nextAfter, type Timing, timingFrom } from "./timing.ts";
 
-type Answer = Output<"autorun.create">;
 type Saved = { id: string; warning?: Said };
 type Commit = (change: () => Saved) => Saved;
 
-const NO_SERVICE = sentence("no_service");
-
 const serviceWarning = (environment: Environment): Said | undefined =>
-  existsSync(serviceFile(environment)) ? undefined : NO_SERVICE;
+  existsSync(serviceFile(environment)) ? undefined : sentence("no_service");
 
 function offWarning({ id, timing, nextRunAt }: Schedule): Said | undefined {
   if (nextRunAt !== null || nextAfter(timing, Date.now()) === null) return undefined;
@@ -51,7 +48,7 @@ export function scheduleHandlers(scheduler: Scheduler): Handlers<keyof typeof au
   const { store, runs, notifier } = scheduler;
   const { services } = runs;
 
-  async function save(call: Call, work: (commit: Commit) => Promise<Saved>): Promise<Answer> {
+  async function save(call: Call, work: (commit: Commit) => Promise<Saved>): Promise<Output<"autorun.create">> {
     refuseUnderBudget(services, call, "change or run a schedule");
     const { id, warning } = await call.onceSlowly(work);
     return { autorun: store.viewOf(id), ...warningOf(warning) };
@@ -114,11 +111,8 @@ export function scheduleHandlers(scheduler: Scheduler): Handlers<keyof typeof au
             store.write(id, "work", fixed.work);
             store.write(id, "environment", environment);
           }
-          store.update(id, {
-            name: input.name ?? before.name,
-            timing,
-            ...(isOn && isRetimed && { nextRunAt: nextAfter(timing, now) }),
-          });
+          store.update(id, { name: input.name ?? before.name, timing });
+          if (isOn && isRetimed) store.update(id, { nextRunAt: nextAfter(timing, now) });
           return { id, warning: joinSentences(fixed?.warning, offWarning(store.find(id))) };
         });
       }),
@@ -138,7 +132,7 @@ export function scheduleHandlers(scheduler: Scheduler): Handlers<keyof typeof au
         const obstacle = scheduler.obstacleTo(store.find(id));
         if (obstacle) throw new CockpitError("task_turn_in_flight", joinSentences(obstacle, sentence("run_it_later")));
         store.write(id, "environment", environment);
-        return store.addOccurrence(id, Date.now(), { status: "starting", isManual: true }).id;
+        return store.addOccurrence(id, Date.now(), { status: "starting", isManual: true });
       });
       await notifier.until([id], () => store.occurrence(number)?.status !== "starting", { signal: call.signal });
       const occurrence = store.occurrence(number);

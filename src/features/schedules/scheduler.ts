@@ -24,7 +24,7 @@ import {
 } from "./store.ts";
 import { backlogOf, GRACE_MS, nextAfter } from "./timing.ts";
 
-export type Starters = Handlers<"task.create" | "task.resume" | "task.send" | "fleet.run">;
+type Starters = Handlers<"task.create" | "task.resume" | "task.send" | "fleet.run">;
 
 const isUnderWay = (task: Task): boolean =>
   isBusy(task) || isHeld(task) || task.hasPendingAsk || task.phase.kind === "limited";
@@ -45,33 +45,6 @@ function obstacleInTask(services: Services, work: ScheduledWork, last: Started |
     ? holdsMessage(task, last.messageId) || task.hasPendingAsk
     : [task, ...tasks.list({ ids: tasks.descendantIds(task.id) })].some(isUnderWay);
   return isOpen ? sentence("previous_turn_runs", { taskId: task.id }) : null;
-}
-
-/** Why the work must not start now, if it must not. */
-export function obstacleTo({ services, store }: FleetRuns, work: ScheduledWork, last: Started | null): Said | null {
-  const run = store.get(last?.fleetRunId ?? "");
-  if (run && !run.endedAt) return sentence("previous_run_open", { runId: run.id });
-  return obstacleInTask(services, work, last);
-}
-
-/** The same key starts the work only once. */
-export async function startWork(
-  services: Services,
-  starters: Starters,
-  call: Call,
-  { name, key, work }: { name: string; key: string; work: ScheduledWork },
-): Promise<Started> {
-  const { taskId, fleet, instruction: text, media, plan, outputSchema } = work;
-  if (fleet) return { taskId: null, fleetRunId: (await starters["fleet.run"]({ ...work, fleet }, call)).runId };
-  if (!taskId) {
-    const created = await starters["task.create"]({ ...work, name, createKey: key }, call);
-    return { taskId: created.taskId, fleetRunId: null };
-  }
-  // A task that was at rest when the machine went down has lost nothing but its process.
-  if (needsResume(findTask(services, taskId)))
-    await starters["task.resume"]({ taskId }, { ...call, ...call.keyed("resume") });
-  const { messageId } = await starters["task.send"]({ taskId, text, media, plan, outputSchema }, call);
-  return { taskId, fleetRunId: null, messageId };
 }
 
 /** Failures that may be gone by the next occurrence. Any other switches the schedule off. */
@@ -112,9 +85,12 @@ export class Scheduler {
     this.runs.services.jobs.pause(({ body }) => body.kind === "schedule" || body.kind === "occurrence");
   }
 
+  /** Why the work must not start now, if it must not. */
   obstacleTo({ id, lastStarted }: Schedule): Said | null {
     if (this.store.isStarting(id)) return sentence("still_starting");
-    return obstacleTo(this.runs, this.store.read(id, "work"), lastStarted);
+    const run = this.runs.store.get(lastStarted?.fleetRunId ?? "");
+    if (run && !run.endedAt) return sentence("previous_run_open", { runId: run.id });
+    return obstacleInTask(this.runs.services, this.store.read(id, "work"), lastStarted);
   }
 
   /** It wakes now and then to read the wall clock, as timers stand still while the machine sleeps. */
@@ -150,22 +126,13 @@ export class Scheduler {
   private async startOccurrence(number: number): Promise<void> {
     const occurrence = this.store.occurrence(number);
     if (occurrence?.status !== "starting") return;
-    const { services } = this.runs;
     const { autorunId: id, decidedAt } = occurrence;
     // The receipt that makes a start safe to repeat is kept for only a day.
     if (Date.now() - decidedAt >= GRACE_MS)
       return this.record({ ...occurrence, status: "missed", ...withFacts("reason", MISSED) });
-    const key = `${id}:${occurrence.id}`;
-    const call: Call = {
-      ...requesterFor({ kind: "schedule", autorunId: id }, this.store.read(id, "environment") ?? {}),
-      ...services.records.receipts.under(key),
-      keyed: (chosen) => services.records.receipts.under(`${key}/${chosen}`),
-      signal: new AbortController().signal,
-    };
-    const job = { name: this.store.find(id).name, key, work: this.store.read(id, "work") };
     let started: Started;
     try {
-      started = await startWork(services, this.starters, call, job);
+      started = await this.startWork(id, `${id}:${occurrence.id}`);
     } catch (error) {
       const { code, error: text } = toFailure(error);
       // A full disk is no fault of the schedule's.
@@ -174,6 +141,30 @@ export class Scheduler {
       return this.record({ ...occurrence, status: "failed", ...withFacts("reason", reason), code });
     }
     this.record({ ...occurrence, status: "started", taskId: started.taskId, fleetRunId: started.fleetRunId }, started);
+  }
+
+  /** The same key starts the work only once. */
+  private async startWork(id: string, key: string): Promise<Started> {
+    const { starters, store } = this;
+    const { services } = this.runs;
+    const call: Call = {
+      ...requesterFor({ kind: "schedule", autorunId: id }, store.read(id, "environment") ?? {}),
+      ...services.records.receipts.under(key),
+      keyed: (chosen) => services.records.receipts.under(`${key}/${chosen}`),
+      signal: new AbortController().signal,
+    };
+    const work = store.read(id, "work");
+    const { taskId, fleet, instruction: text, media, plan, outputSchema } = work;
+    if (fleet) return { taskId: null, fleetRunId: (await starters["fleet.run"]({ ...work, fleet }, call)).runId };
+    if (!taskId) {
+      const created = await starters["task.create"]({ ...work, name: store.find(id).name, createKey: key }, call);
+      return { taskId: created.taskId, fleetRunId: null };
+    }
+    // A task that was at rest when the machine went down has lost nothing but its process.
+    if (needsResume(findTask(services, taskId)))
+      await starters["task.resume"]({ taskId }, { ...call, ...call.keyed("resume") });
+    const { messageId } = await starters["task.send"]({ taskId, text, media, plan, outputSchema }, call);
+    return { taskId, fleetRunId: null, messageId };
   }
 
   private record(occurrence: StoredOccurrence, lastStarted?: Started): void {

@@ -80,16 +80,11 @@ export class ScheduleStore extends DocumentStore<Schedule, Extras> {
     this.database.run("DELETE FROM autorun_runs WHERE is_starting");
   }
 
-  addOccurrence(
-    autorunId: string,
-    dueAt: Instant,
-    facts: Pick<Occurrence, "status"> & Partial<Occurrence>,
-  ): StoredOccurrence {
+  addOccurrence(autorunId: string, dueAt: Instant, facts: Pick<Occurrence, "status"> & Partial<Occurrence>): number {
     const insert = "INSERT INTO autorun_runs VALUES (NULL, ?, 0, '') RETURNING id";
     const [id = 0] = this.database.column<number>(insert, autorunId);
     const blank = { isManual: false, taskId: null, fleetRunId: null, reason: null };
-    const occurrence = { id, autorunId, dueAt: iso(dueAt), decidedAt: Date.now(), ...blank, ...facts };
-    this.saveOccurrence(occurrence);
+    this.saveOccurrence({ id, autorunId, dueAt: iso(dueAt), decidedAt: Date.now(), ...blank, ...facts });
     if (facts.status === "starting")
       this.records.jobs.add<OccurrenceJob>({
         lane: `occurrence:${id}`,
@@ -101,7 +96,7 @@ export class ScheduleStore extends DocumentStore<Schedule, Extras> {
        AND id <= (SELECT id FROM autorun_runs WHERE autorun_id = ?1 ORDER BY id DESC LIMIT 1 OFFSET ?2)`,
       ...[autorunId, KEPT_RUNS],
     );
-    return occurrence;
+    return id;
   }
 
   saveOccurrence(occurrence: StoredOccurrence): void {
@@ -121,9 +116,7 @@ export class ScheduleStore extends DocumentStore<Schedule, Extras> {
 
   /** Whether an occurrence is decided, and not yet known to have started. */
   isStarting(autorunId: string): boolean {
-    return (
-      this.database.first("SELECT 1 FROM autorun_runs WHERE is_starting AND autorun_id = ?", autorunId) !== undefined
-    );
+    return Boolean(this.database.first("SELECT 1 FROM autorun_runs WHERE is_starting AND autorun_id = ?", autorunId));
   }
 
   viewOf(id: string): Autorun {

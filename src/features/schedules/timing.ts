@@ -2,7 +2,7 @@
 
 import { Cron } from "croner";
 import { invalidArgument } from "../../contract/errors.ts";
-import type { Autorun } from "../../contract/operations/autoruns.ts";
+import type { CheckedInput } from "../../contract/operations/index.ts";
 import { errorFor } from "../../contract/sentences/index.ts";
 import type { Instant } from "../../core/task/task.ts";
 import { messageOf } from "../../helpers/errors.ts";
@@ -19,13 +19,7 @@ export type Timing =
   | { type: "interval"; minutes: number; from: Instant }
   | { type: "once"; at: Instant; timezone: string };
 
-export interface GivenTiming {
-  type?: Autorun["type"];
-  expression?: string;
-  timezone?: string;
-  minutes?: number;
-  at?: string;
-}
+type GivenTiming = Pick<CheckedInput<"autorun.update">, "type" | "expression" | "timezone" | "minutes" | "at">;
 
 const flagsOf = { cron: ["expression", "timezone"], interval: ["minutes"], once: ["at", "timezone"] };
 const examples = { cron: '--expression "0 2 * * 1-5"', interval: "--minutes 30", once: "--at 2030-01-31T22:00" };
@@ -93,15 +87,8 @@ function* occurrencesAfter(timing: Timing, after: Instant): Generator<Instant, u
 export const nextAfter = (timing: Timing, after: Instant): Instant | null =>
   occurrencesAfter(timing, after).next().value ?? null;
 
-export interface Backlog {
-  /** The first of them, if there are very many. */
-  missed: Instant[];
-  /** Null if even the latest is too old. */
-  latest: Instant | null;
-}
-
-/** What has come due from `dueAt` until now. */
-export function backlogOf(timing: Timing, dueAt: Instant, now: Instant): Backlog {
+/** What has come due from `dueAt` until now. Only the first misses are listed, and `latest` is null if it is too old. */
+export function backlogOf(timing: Timing, dueAt: Instant, now: Instant): { missed: Instant[]; latest: Instant | null } {
   let latest: Instant | null = null;
   for (const at of occurrencesAfter(timing, Math.max(dueAt, now - GRACE_MS) - 1)) {
     if (at > now) break;

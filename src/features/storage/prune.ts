@@ -23,18 +23,18 @@ import { everyTask } from "./temporary-folders.ts";
 
 type Skip = Pick<SkippedTask, "reason" | "detail">;
 
-export interface MergedBranch {
+interface MergedBranch {
   name: string;
   tip: string;
   git: Git;
 }
 
-export type Verdict = { skip: Skip } | { skip?: undefined; branch?: MergedBranch };
+type Verdict = { skip: Skip } | { skip?: undefined; branch?: MergedBranch };
 
 const skip = (reason: Skip["reason"], detail: string): { skip: Skip } => ({ skip: { reason, detail } });
 
 /** The reasons that need no git. Quick enough to ask again in the transaction that removes the task. */
-export function reasonToKeep({ records: { tasks } }: Services, task: Task): { skip: Skip } | undefined {
+function reasonToKeep({ records: { tasks } }: Services, task: Task): { skip: Skip } | undefined {
   const { id, workspace, fleetRunId } = task;
   const { directory } = workspace;
   if (task.isPinned) return skip("pinned", "It is pinned.");
@@ -77,7 +77,7 @@ async function verdictOnBranch(services: Services, id: TaskId, workspace: OwnWor
   return isDeletable && (await targetHolds(git, workspace, tip)) ? { branch: { name: branch, tip, git } } : {};
 }
 
-export async function verdictOn(services: Services, task: Task, environment: Environment): Promise<Verdict> {
+async function verdictOn(services: Services, task: Task, environment: Environment): Promise<Verdict> {
   const { id, workspace } = task;
   try {
     const kept = reasonToKeep(services, task);
@@ -90,7 +90,7 @@ export async function verdictOn(services: Services, task: Task, environment: Env
 }
 
 interface Candidate extends Pick<Task, "id" | "name"> {
-  latestReportSeq: number;
+  reportSeq: number;
   branch?: MergedBranch;
   /** The `branchKey` of its own target. */
   target?: string;
@@ -115,16 +115,13 @@ async function planFor(services: Services, cutOff: Instant, call: Call): Promise
   const removable: Candidate[] = [];
   const targetsInUse = new Set<string | undefined>();
   for await (const task of everyTask(records, call.signal)) {
-    const {
-      id,
-      name,
-      reports: { latestSeq: latestReportSeq },
-    } = task;
+    const { id, name, reports } = task;
     const target = targetKeyOf(task);
     const isOld = task.phase.kind === "completed" && task.updatedAt <= cutOff && records.jobs.isEmpty(taskLane(id));
     const verdict = isOld ? await verdictOn(services, task, environment) : undefined;
     if (verdict?.skip) plan.skipped.push({ id, name, ...verdict.skip });
-    if (verdict && !verdict.skip) removable.push({ id, name, latestReportSeq, branch: verdict.branch, target });
+    if (verdict && !verdict.skip)
+      removable.push({ id, name, reportSeq: reports.latestSeq, branch: verdict.branch, target });
     else targetsInUse.add(target);
   }
   for (const candidate of removable.reverse()) {
@@ -141,10 +138,10 @@ async function planFor(services: Services, cutOff: Instant, call: Call): Promise
 }
 
 /** False if the task has changed since it was judged, and so stays. */
-function removeIfUnchanged(services: Services, { id, latestReportSeq, branch }: Candidate): boolean {
+function removeIfUnchanged(services: Services, { id, reportSeq, branch }: Candidate): boolean {
   return transact(services, (transaction) => {
     const task = transaction.peek(id);
-    const isUnchanged = task?.phase.kind === "completed" && task.reports.latestSeq === latestReportSeq;
+    const isUnchanged = task?.phase.kind === "completed" && task.reports.latestSeq === reportSeq;
     if (!isUnchanged || reasonToKeep(services, task)) return false;
     removeLandedTask(transaction, id, branch?.tip);
     return true;
