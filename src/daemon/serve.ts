@@ -3,9 +3,8 @@
 import { mkdirSync } from "node:fs";
 import { release } from "../contract/built.ts";
 import { type HomePaths, writeLauncher } from "../contract/home.ts";
-import { AccountPool } from "../features/accounts/accounts.ts";
+import { AccountPool, AccountStore } from "../features/accounts/accounts.ts";
 import { accountHandlers } from "../features/accounts/handlers.ts";
-import { AccountStore } from "../features/accounts/store.ts";
 import { Asks } from "../features/asks/asks.ts";
 import { askHandlers } from "../features/asks/handlers.ts";
 import { settleIfRestored } from "../features/backup/relocate.ts";

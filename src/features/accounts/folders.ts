@@ -11,7 +11,7 @@ import type { Environment } from "../../helpers/environment.ts";
 import { isInside } from "../../helpers/files.ts";
 import { deleteFromKeychain, hasKeychain } from "../../keeper/system/keychain.ts";
 import type { Additions } from "../../tasks/index.ts";
-import type { Account } from "./store.ts";
+import type { Account } from "./accounts.ts";
 
 type Layout = NonNullable<Agent["accountFolder"]>;
 

@@ -21,9 +21,8 @@ import {
   startingEnvironment,
   transact,
 } from "../../tasks/index.ts";
-import { type AccountPool, roomFrom } from "./accounts.ts";
+import { type Account, type AccountPool, roomFrom } from "./accounts.ts";
 import { deleteKeptSignIn } from "./folders.ts";
-import type { Account } from "./store.ts";
 
 const tasksNaming = ({ records }: Services, { agentType, name }: Account): Task[] =>
   records.tasks.list({ agentType, namesAccount: name });

@@ -7,10 +7,9 @@ import { KeyedLock } from "../../helpers/concurrency.ts";
 import type { Environment } from "../../helpers/environment.ts";
 import { abridge } from "../../helpers/text.ts";
 import type { Services } from "../../tasks/index.ts";
-import type { Browsers } from "./browsers.ts";
+import type { Browsers, RunningBrowser } from "./browsers.ts";
 import { browserFailed, pageFailure } from "./failures.ts";
 import type { Identities } from "./identity-handlers.ts";
-import type { RunningBrowser } from "./running-browser.ts";
 
 const DIALOGS_KEPT = 10;
 const DIALOG_LENGTH = 500;

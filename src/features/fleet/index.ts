@@ -8,11 +8,11 @@ import { readHandlers } from "./handlers/read.ts";
 import { startHandlers } from "./handlers/start.ts";
 import type { FleetRuns } from "./runs.ts";
 
+export { answerFor as answerForRun } from "./handlers/read.ts";
 export { checkStart } from "./handlers/start.ts";
 export { cutOffSteps, interruptOpenRuns, reopenCutOff, untilLossesAreSeen } from "./recovery.ts";
 export { FleetRuns } from "./runs.ts";
 export { FleetStore, workspaceIdOfRun } from "./store.ts";
-export { answerFor as answerForRun } from "./view.ts";
 export { Driver } from "./work/driver.ts";
 
 export const fleetHandlers = (runs: FleetRuns, landings: LandingQueue): Handlers<keyof typeof fleet> => ({

@@ -10,8 +10,8 @@ import { environmentOf, findTask, type Services, taskVariables, transact } from 
 import { checkOf } from "../../workspaces/checks.ts";
 import { releaseResultOf } from "../../workspaces/release.ts";
 import { type LandingQueue, viewOf } from "./queue.ts";
+import { tipOf } from "./steps.ts";
 import type { Request, StoredLanding } from "./store.ts";
-import { tipOf } from "./updating.ts";
 
 export type LandingOptions = Omit<Request, "target" | "hookDepth"> & { into?: string };
 

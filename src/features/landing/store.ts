@@ -1,11 +1,10 @@
 // A landing or an update, as it is stored. Each step is safe to repeat.
 import { type Said, withFacts } from "../../contract/sentences/said.ts";
 import type { Landing, Verification, Worktree } from "../../contract/views.ts";
-import type { WorkspaceId, WorktreeWorkspace } from "../../core/workspace/workspace.ts";
-import type { Checkout, RawPath } from "../../git/plumbing/checkout.ts";
+import type { WorkspaceId } from "../../core/workspace/workspace.ts";
+import type { RawPath } from "../../git/plumbing/checkout.ts";
 import type { Environment } from "../../helpers/environment.ts";
 import type { Database } from "../../store/database.ts";
-import type { Services } from "../../tasks/index.ts";
 import type { Check } from "../../workspaces/checks.ts";
 
 const KEPT_MS = 24 * 60 * 60 * 1000;
@@ -97,28 +96,6 @@ export class LandingStore {
   }
 }
 
-export interface Work {
-  services: Services;
-  job: StoredLanding;
-  /** The job's own folder, for its verifications. */
-  folder: string;
-  /** The worktree. Its `usersGit` marks the processes that it starts, such as hooks, so that a cancel can end them. */
-  checkout: Checkout;
-  signal: AbortSignal;
-  /** The step that an earlier daemon stored, and may have half done. */
-  resumed: Step;
-}
-
-export type StepOf<Kind extends Step["kind"]> = Extract<Step, { kind: Kind }>;
-
-/** Undefined for a Fleet run that never made its worktree. */
-export function workspaceOf({ services, job }: Pick<Work, "services" | "job">): WorktreeWorkspace | undefined {
-  const workspace = services.records.workspaces.get(job.workspaceId);
-  return workspace?.kind === "worktree" ? workspace : undefined;
-}
-
 export const ending = (outcome: LandingResult): Step => ({ kind: "end", outcome });
 
 export const blocked = (message: Said): LandingResult => ({ status: "blocked", ...withFacts("message", message) });
-
-export const headOf = ({ checkout }: Work): Promise<string> => checkout.git.run("rev-parse", "HEAD");

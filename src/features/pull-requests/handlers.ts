@@ -8,11 +8,10 @@ import { Git } from "../../git/git.ts";
 import { upstreamRemoteOf } from "../../git/remotes.ts";
 import type { Environment } from "../../helpers/environment.ts";
 import { answerFor, environmentOf, findTask, type Services, transact } from "../../tasks/index.ts";
-import type { PullRequestFollower } from "./follower.ts";
+import { type PullRequestFollower, recordState } from "./follower.ts";
 import { GitHub, type Repository, repositoryAt } from "./github.ts";
 import { type Pull, pull } from "./news.ts";
 import { type Pushed, pushWork } from "./push.ts";
-import { recordState } from "./store.ts";
 
 type Input = CheckedInput<"task.pr">;
 

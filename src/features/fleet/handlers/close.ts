@@ -22,10 +22,10 @@ import { type LandingOptions, type LandingQueue, landAll } from "../../landing/i
 import type { FleetRuns } from "../runs.ts";
 import { isSettled } from "../scheduler.ts";
 import { sharedWorkspaceOf, workspaceIdOfRun } from "../store.ts";
-import { answerFor } from "../view.ts";
 import { commandsOfRun, folderOfRun } from "../work/node-run.ts";
 import { rescueRefOf } from "../work/workspace.ts";
 import { requireStatus } from "./control.ts";
+import { answerFor } from "./read.ts";
 
 function stop(runs: FleetRuns, runId: string): void {
   const { store, asks, services } = runs;

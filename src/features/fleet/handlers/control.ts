@@ -15,8 +15,7 @@ import { isAgent } from "../file/schema.ts";
 import type { FleetRuns } from "../runs.ts";
 import { isPast, mayRetry, retried } from "../scheduler.ts";
 import { reopened } from "../steps.ts";
-import { answerFor } from "../view.ts";
-import { findStep } from "./read.ts";
+import { answerFor, findStep } from "./read.ts";
 
 const wrongState = (message: string): CockpitError => new CockpitError("invalid_fleet_state", message);
 

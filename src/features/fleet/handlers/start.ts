@@ -28,9 +28,9 @@ import { budgetIn, settingsOf } from "../file/settings.ts";
 import type { FleetRuns } from "../runs.ts";
 import { firstSteps, type Step } from "../steps.ts";
 import { type Plan, type StoredFleetRun, workspaceIdOfRun } from "../store.ts";
-import { answerFor } from "../view.ts";
 import { taskInputFor } from "../work/agent.ts";
 import { valuesOfRun } from "../work/node-run.ts";
+import { answerFor } from "./read.ts";
 
 /** Checks that this machine can start each agent node, and returns the agent for those that name none. */
 async function checkAgents(

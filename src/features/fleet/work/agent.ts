@@ -14,8 +14,7 @@ import type { Report } from "../../../contract/views.ts";
 import { adviceOn } from "../../../core/task/budget.ts";
 import { causeOf } from "../../../core/task/failures.ts";
 import { isReady } from "../../../core/task/task.ts";
-import type { Sandbox } from "../../../core/workspace/sandbox.ts";
-import { writableFoldersOf } from "../../../core/workspace/sandbox.ts";
+import { type Sandbox, writableFoldersOf } from "../../../core/workspace/sandbox.ts";
 import { Git } from "../../../git/git.ts";
 import { isInside } from "../../../helpers/files.ts";
 import { firstCharacters } from "../../../helpers/text.ts";
@@ -25,8 +24,7 @@ import type { AgentSpec, Settings } from "../file/schema.ts";
 import { budgetIn, settingsOf } from "../file/settings.ts";
 import { render } from "../file/template.ts";
 import { holderOfRun } from "../store.ts";
-import type { Ending, NodeRun } from "./node-run.ts";
-import { environmentFor, resolverFor } from "./values.ts";
+import { type Ending, environmentFor, type NodeRun, resolverFor } from "./node-run.ts";
 import { keepWork, workspaceFor } from "./workspace.ts";
 
 /** A node's settings, as `task create` takes them. */

@@ -10,8 +10,7 @@ import type { StepJob } from "../store.ts";
 import { lendsSlot, sawAsk, sawReport } from "../watch.ts";
 import { runAgent } from "./agent.ts";
 import { runCommandGate, runHumanGate } from "./gates.ts";
-import { NodeRun } from "./node-run.ts";
-import { resolverFor } from "./values.ts";
+import { NodeRun, resolverFor } from "./node-run.ts";
 
 function itemsOf(foreach: AgentSpec["foreach"] = [], resolve: Resolve): string[] {
   if (typeof foreach !== "string") return foreach.map((item) => render(spell(item), resolve));

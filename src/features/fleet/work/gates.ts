@@ -7,8 +7,7 @@ import { scriptIn } from "../../../workspaces/checks.ts";
 import { newAskId } from "../../asks/index.ts";
 import { compileCommand, variableFor } from "../file/shell.ts";
 import { render, spell } from "../file/template.ts";
-import { type Ending, folderOfTry, type NodeRun } from "./node-run.ts";
-import { environmentFor, resolverFor, valueFile } from "./values.ts";
+import { type Ending, environmentFor, folderOfTry, type NodeRun, resolverFor, valueFile } from "./node-run.ts";
 import { COMMAND_SECONDS, workspaceFor } from "./workspace.ts";
 
 const APPROVE = "approve";
