@@ -34,7 +34,7 @@ export interface Request {
   name: string;
   input: object;
   context: CallContext;
-  /** It came through a sandbox's door, whose keeper has named the caller. */
+  /** It came through a sandbox's proxy, whose keeper has named the caller. */
   isFromSandbox?: true;
 }
 
@@ -71,7 +71,7 @@ function callFor(services: Services, { name, context }: Request, caller: Task | 
 const isWaiting = ({ input }: Operation): boolean => input.shape.timeout === timeout;
 
 /** What must work on a full disk, as it is how the user gets the space back. */
-const WAYS_OUT: RouteName[] = [
+const FREES_SPACE: RouteName[] = [
   "task.cancel",
   "task.complete",
   "task.remove",
@@ -112,7 +112,7 @@ export function dispatcherFor(
     const caller = callerTaskId ? services.records.tasks.get(callerTaskId) : undefined;
     const call = callFor(services, request, caller, signal);
     const handle = (given: object): unknown =>
-      WAYS_OUT.includes(name as RouteName)
+      FREES_SPACE.includes(name as RouteName)
         ? reserve.spendOn(
             () => handler(given, call),
             async () => services.supervisor.endProcessesOf(tasksEndedBy(services, { ...given })),

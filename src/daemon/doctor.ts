@@ -15,7 +15,7 @@ import { logIn } from "../processes/environment.ts";
 import { requireSandbox } from "../processes/sandbox/availability.ts";
 import { generalSettings } from "../settings/definitions.ts";
 import { describeAgents, type Services, startingEnvironment } from "../tasks/index.ts";
-import { handicaps } from "./inheritance.ts";
+import { inheritedLimits } from "./inheritance.ts";
 
 async function describeKeychain(): Promise<string> {
   const problem = await keychainProblem();
@@ -55,7 +55,7 @@ function describeDaemon(): string {
 }
 
 async function describeLimits(): Promise<string> {
-  const found = await handicaps();
+  const found = await inheritedLimits();
   if (found.length === 0) return "the daemon passes no low priority or limit on to tasks";
   throw new Error(
     `The daemon was started with ${found.join(" and ")}, which every task inherits. Run \`cockpit daemon restart\` from an ordinary shell.`,

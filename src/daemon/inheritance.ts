@@ -7,7 +7,7 @@ import { promisify } from "node:util";
 const ENOUGH_OPEN_FILES = 1024;
 const BOUNDS = { f: "file size", t: "processor time", v: "memory" };
 
-export function shedInheritance(): void {
+export function resetInheritedState(): void {
   process.umask((process.umask(0o022) & 0o077) | 0o022);
   try {
     if (getPriority() > 0) setPriority(0);
@@ -16,8 +16,8 @@ export function shedInheritance(): void {
   }
 }
 
-/** Those that the daemon could not shed. */
-export async function handicaps(): Promise<string[]> {
+/** The limits that the daemon could not reset. */
+export async function inheritedLimits(): Promise<string[]> {
   const script = ["n", ...Object.keys(BOUNDS)].map((flag) => `ulimit -${flag}`).join("; ");
   const [openFiles, ...bounds] = (await promisify(execFile)("/bin/sh", ["-c", script])).stdout.split("\n");
   return [

@@ -75,7 +75,7 @@ export class Lifetime {
     for (const path of [socket, stopped]) rmSync(path, { force: true });
     await this.listen(server);
     this.recordProcess();
-    watchEntries(root, () => void this.keepHome(server));
+    watchEntries(root, () => void this.checkHome(server));
     // A service manager's stop may be part of a restart, so waiting commands get no error, and reconnect.
     for (const signal of ["SIGTERM", "SIGINT"])
       process.once(signal, () => void this.stopFeatures().then(() => this.exit(0)));
@@ -125,8 +125,8 @@ export class Lifetime {
     writeWhole(root, basename(runtime), JSON.stringify(this.status()));
   }
 
-  /** Makes again what can be, and leaves if the home is no longer this daemon's. */
-  private async keepHome(server: Server): Promise<void> {
+  /** Recreates a deleted socket or runtime file, and exits if the lock or the database was deleted or moved. */
+  private async checkHome(server: Server): Promise<void> {
     if (this.stopSignal.aborted) return;
     const { paths, records, log } = this.services;
     const lostFile = this.held.find(({ path, inode }) => inodeOf(path) !== inode)?.path;

@@ -4,11 +4,11 @@ import { toFailure } from "../contract/errors.ts";
 import { cockpitHome, pathsIn } from "../contract/home.ts";
 import { MAKING_WAY_EXIT_STATUS, type StartNotice } from "../contract/wire.ts";
 import { tryLock } from "../store/open.ts";
-import { shedInheritance } from "./inheritance.ts";
+import { resetInheritedState } from "./inheritance.ts";
 import { log } from "./log.ts";
 
 async function start(): Promise<"listening" | "alreadyRunning"> {
-  shedInheritance();
+  resetInheritedState();
   mkdirSync(cockpitHome(), { recursive: true, mode: 0o700 });
   const paths = pathsIn(realpathSync(cockpitHome()));
   chmodSync(paths.root, 0o700);

@@ -91,18 +91,18 @@ function sourcesFor(dispatch: Dispatch): Partial<Record<Topic, () => Promise<Ale
   };
 }
 
-/** These two come and go without a report. */
-function holdUpOf(task: Task | undefined): Alert | undefined {
+/** A spent budget and a stall begin and end without a report, so they are watched for apart. */
+function blockingAlertOf(task: Task | undefined): Alert | undefined {
   if (!task || (!task.budget.reached && outcomeOfTask(task) !== "stalled")) return undefined;
   return alertsOfTask(task).find(({ kind }) => kind === "budget" || kind === "stalled");
 }
 
-function watchForHoldUps({ records: { tasks }, notifier }: Services, raise: (alert: Alert) => void): void {
+function watchForBlockedTasks({ records: { tasks }, notifier }: Services, raise: (alert: Alert) => void): void {
   const known = new Map<TaskId, Alert["kind"]>();
   const changed = new Set<TaskId>();
   function look(ids: Iterable<TaskId>): Alert[] {
     return [...ids].flatMap((id) => {
-      const [alert, before] = [holdUpOf(tasks.get(id)), known.get(id)];
+      const [alert, before] = [blockingAlertOf(tasks.get(id)), known.get(id)];
       if (alert) known.set(id, alert.kind);
       else known.delete(id);
       return alert && alert.kind !== before ? [alert] : [];
@@ -130,10 +130,10 @@ export async function watchForAlerts(
   services.reportObservers.push((_unit, { id }, { seq }) =>
     database.afterCommit(() => {
       const task = tasks.get(id);
-      if (task?.reports.latestSeq === seq && !holdUpOf(task)) alertsOfTask(task).forEach(raise);
+      if (task?.reports.latestSeq === seq && !blockingAlertOf(task)) alertsOfTask(task).forEach(raise);
     }),
   );
-  watchForHoldUps(services, raise);
+  watchForBlockedTasks(services, raise);
   services.landingObservers.push((task) => {
     if (hasFailed(task.landing)) database.afterCommit(() => alertsOfTask(task).forEach(raise));
   });

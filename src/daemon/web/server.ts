@@ -55,7 +55,8 @@ const SAFETY_HEADERS = new Map([
   ["cross-origin-resource-policy", "same-origin"],
 ]);
 
-const STRANGER = "Cockpit does not know this address. For a TLS front, add it to the setting web.allowedOrigins.\n";
+const UNKNOWN_ADDRESS =
+  "Cockpit does not know this address. For a TLS front, add it to the setting web.allowedOrigins.\n";
 
 const signInBody = z.object({ token: z.string(), name: displayName });
 
@@ -152,7 +153,8 @@ export class AppServer {
     const { devices, uploads, events } = this.parts;
     response.setHeaders(SAFETY_HEADERS);
     response.once("pipe", (file) => file.on("error", () => response.destroy()));
-    if (!this.admits(request)) return void response.writeHead(403, { "content-type": "text/plain" }).end(STRANGER);
+    if (!this.admits(request))
+      return void response.writeHead(403, { "content-type": "text/plain" }).end(UNKNOWN_ADDRESS);
     if (request.method === "GET" || request.method === "HEAD") return this.serveFile(request, response);
     const url = new URL(request.url ?? "/", "http://cockpit");
     if (url.pathname === "/sign-in") {

@@ -78,7 +78,7 @@ const resetsOf = (windows: Account["quota"], now: Instant): Instant[] =>
  * When the account next has quota, for that model or else for any. Null means that it is limited and the reset time is
  * unknown.
  */
-export function roomFrom(
+export function availableFrom(
   { limit, modelLimits = [], quota }: Account,
   now: Instant,
   model?: string | null,
@@ -100,7 +100,7 @@ export function roomFrom(
  */
 function pickAccount(signedIn: Account[], now: Instant, model: string | null): Failover {
   const ranked = signedIn.map((account) => {
-    const from = roomFrom(account, now, model);
+    const from = availableFrom(account, now, model);
     const order = from === "now" ? Math.min(NEVER, ...resetsOf(account.quota, now)) : (from ?? NEVER);
     return { account: account.name, from, isSpent: Number(from !== "now"), order };
   });
@@ -168,7 +168,7 @@ export class AccountPool implements Accounts {
     const accounts = this.store.of(agentType);
     const signedIn = accounts.filter(({ name }) => signIns[names.indexOf(name)]);
     // An account that has reached a limit must have been signed in, even if its agent now says otherwise.
-    const fallback = accounts.filter((account) => roomFrom(account, Date.now(), model) !== "now");
+    const fallback = accounts.filter((account) => availableFrom(account, Date.now(), model) !== "now");
     const candidates = [...signedIn, ...fallback];
     return pickAccount(candidates.length > 0 ? candidates : accounts.slice(0, 1), Date.now(), model);
   }

@@ -21,7 +21,7 @@ import {
   startingEnvironment,
   transact,
 } from "../../tasks/index.ts";
-import { type Account, type AccountPool, roomFrom } from "./accounts.ts";
+import { type Account, type AccountPool, availableFrom } from "./accounts.ts";
 import { deleteKeptSignIn } from "./folders.ts";
 
 const tasksNaming = ({ records }: Services, { agentType, name }: Account): Task[] =>
@@ -85,7 +85,7 @@ type Named = CheckedInput<"accounts.create">;
 
 function viewOf(account: Account, signedIn: boolean | null = null): View {
   const { agentType, name, directory, quota } = account;
-  const from = roomFrom(account, Date.now());
+  const from = availableFrom(account, Date.now());
   // A quota window that has reset since it was recorded is out of date.
   const usage = quota.filter(({ resetsAt }) => resetsAt === null || Date.parse(resetsAt) > Date.now());
   return {

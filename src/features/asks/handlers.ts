@@ -24,11 +24,11 @@ function answersTo(ask: Ask, { choices = [], input }: CheckedInput<"ask.answer">
   const offered = ask.choices.map(({ value }) => value);
   const values = [...new Set(choices)];
   const [value, another] = values;
-  const stranger = values.find((one) => !offered.includes(one));
+  const unknown = values.find((one) => !offered.includes(one));
   if (value === undefined && input === undefined) throw errorFor("invalid_argument", "answer_missing");
-  if (stranger !== undefined) {
+  if (unknown !== undefined) {
     const advice = offered.length > 0 ? `Choose from ${offered.join(", ")}, or use --input.` : "Use --input.";
-    throw new CockpitError("invalid_answer", `"${stranger}" is not a choice of this Ask. ${advice}`);
+    throw new CockpitError("invalid_answer", `"${unknown}" is not a choice of this Ask. ${advice}`);
   }
   if (another !== undefined && !ask.multiple) {
     throw new CockpitError("invalid_answer", "This Ask takes a single choice. Give --choice once.");

@@ -15,7 +15,7 @@ const CAUSE = "It was running when this backup was made, and a backup holds no p
 /** What a hook needs in order to run at all. */
 const PLAIN_VARIABLES = /^(PATH|HOME|USER|LOGNAME|SHELL|LANG|TMPDIR)$/;
 
-/** What is in them belongs to the original alone. */
+/** Their rows are live work or credentials of the original home. */
 const EMPTIED_TABLES = ["runs", "jobs", "preparations", "landings", "web_links", "web_devices", "web_push_keys"];
 
 async function stopTasks(services: Services, copy: Records, signal: AbortSignal): Promise<void> {

@@ -77,11 +77,11 @@ export class Browsers {
   constructor(private readonly services: Services) {}
 
   /** A profile allows one Chromium at a time, so opening a visible page first closes a headless browser. */
-  newPage(identityId: string, environment: Environment, mustBeSeen = false): Promise<NewPage> {
+  newPage(identityId: string, environment: Environment, needsWindow = false): Promise<NewPage> {
     return this.lock.hold(identityId, async () => {
       const present = this.running.get(identityId);
-      const serves = present && !present.isClosed && (present.isVisible || !mustBeSeen);
-      const browser = serves ? present : await this.launch(identityId, environment, mustBeSeen);
+      const serves = present && !present.isClosed && (present.isVisible || !needsWindow);
+      const browser = serves ? present : await this.launch(identityId, environment, needsWindow);
       const release = browser.reserve();
       try {
         return { browser, page: await browser.newPage(), release };

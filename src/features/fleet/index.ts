@@ -10,7 +10,7 @@ import type { FleetRuns } from "./runs.ts";
 
 export { answerFor as answerForRun } from "./handlers/read.ts";
 export { checkStart } from "./handlers/start.ts";
-export { cutOffSteps, interruptOpenRuns, reopenCutOff, untilLossesAreSeen } from "./recovery.ts";
+export { cutOffSteps, interruptOpenRuns, reopenCutOff, untilNodesCatchUp } from "./recovery.ts";
 export { FleetRuns } from "./runs.ts";
 export { FleetStore, workspaceIdOfRun } from "./store.ts";
 export { Driver } from "./work/driver.ts";

@@ -24,7 +24,7 @@ export function interruptOpenRuns(store: FleetStore, cause: Said): string[] {
   return open.map(({ id }) => id);
 }
 
-const SEEING_SECONDS = 30;
+const CATCH_UP_SECONDS = 30;
 
 /** A node whose task was cancelled or removed by hand is interrupted too, but was not cut off. */
 export function cutOffSteps({ services, store }: FleetRuns, runId: string): Step[] {
@@ -38,13 +38,13 @@ export function cutOffSteps({ services, store }: FleetRuns, runId: string): Step
 }
 
 /** Just after a restart, a lost task has failed while its node still shows as running. This waits for the nodes. */
-export async function untilLossesAreSeen({ services, store, notifier }: FleetRuns, signal: AbortSignal): Promise<void> {
+export async function untilNodesCatchUp({ services, store, notifier }: FleetRuns, signal: AbortSignal): Promise<void> {
   const isUnseen = ({ status, taskId, origin }: Step): boolean =>
     status === "running" &&
     Boolean(taskId && origin && store.endingAfter(taskId, origin.reportSeq)) &&
     services.records.tasks.get(taskId ?? "")?.phase.kind === "failed";
   for (const { id } of store.open()) {
-    await notifier.until([id], () => !store.steps(id).some(isUnseen), { signal, seconds: SEEING_SECONDS });
+    await notifier.until([id], () => !store.steps(id).some(isUnseen), { signal, seconds: CATCH_UP_SECONDS });
   }
 }
 

@@ -20,13 +20,13 @@ export const isSettled = ({ status }: Step): boolean => !OPEN.includes(status);
 /** Human gates, and steps that only group others, do not count towards the limit of parallel nodes. */
 export const takesSlot = ({ kind }: Step): boolean => kind === "agent" || kind === "command";
 
-const holdsUp = ({ status, kind, passed }: Step): boolean =>
+const blocksDependants = ({ status, kind, passed }: Step): boolean =>
   status === "completed" ? kind === "human" && !passed : status !== "excluded";
 
 const partsOf = (steps: Steps, { key }: Step): Step[] => [...steps.values()].filter(({ parent }) => parent === key);
 
 /** Null while the step must still wait for others. */
-function fateOfPending(steps: Steps, step: Step): "skipped" | "excluded" | "ready" | null {
+function nextStatusOf(steps: Steps, step: Step): "skipped" | "excluded" | "ready" | null {
   const parent = step.parent ? steps.get(step.parent) : undefined;
   if (parent && parent.status !== "running") {
     if (!isSettled(parent)) return null;
@@ -34,7 +34,7 @@ function fateOfPending(steps: Steps, step: Step): "skipped" | "excluded" | "read
   }
   const needs = step.needs.flatMap((key) => steps.get(key) ?? []);
   if (!needs.every(isSettled)) return null;
-  if (needs.some(holdsUp)) return "skipped";
+  if (needs.some(blocksDependants)) return "skipped";
   if (step.rescues && !step.rescues.some((loop) => steps.get(loop)?.passed === false)) return "excluded";
   return step.when && !steps.get(step.when)?.passed ? "skipped" : "ready";
 }
@@ -75,7 +75,7 @@ export function advance(
 
   function move(step: Step): Step {
     if (step.status === "running") return step.kind === "loop" || step.isExpanded ? afterParts(steps, step) : step;
-    const fate = step.status === "pending" ? fateOfPending(steps, step) : null;
+    const fate = step.status === "pending" ? nextStatusOf(steps, step) : null;
     if (fate !== "ready") return fate ? { ...step, status: fate } : step;
     if (takesSlot(step) && freeSlots <= 0) return step;
     if (takesSlot(step)) freeSlots -= 1;
@@ -102,7 +102,7 @@ export function outcomeOf(steps: Step[]): "completed" | "failed" | null {
 }
 
 export const canRetry = (step: Step): boolean =>
-  step.status === "completed" ? holdsUp(step) : ["failed", "interrupted", "stopped"].includes(step.status);
+  step.status === "completed" ? blocksDependants(step) : ["failed", "interrupted", "stopped"].includes(step.status);
 
 export const isPast = (steps: Step[], { parent }: Step): boolean =>
   steps.some(({ key, status }) => key === parent && status === "completed");

@@ -49,7 +49,10 @@ export function sawAsk(runs: FleetRuns, { id, fleetRunId, taskId, status }: Ask)
   else runs.announce(fleetRunId);
 }
 
-export function holdUpOf({ services, asks, store }: FleetRuns, step: Step): Pick<FleetNode, "waitingFor" | "askId"> {
+export function waitingStateOf(
+  { services, asks, store }: FleetRuns,
+  step: Step,
+): Pick<FleetNode, "waitingFor" | "askId"> {
   const { status, askId, taskId, origin } = step;
   if (status !== "running") return { askId };
   if (askId) return { askId, waitingFor: asks.find(askId).status === "pending" ? "ask" : undefined };
@@ -64,7 +67,7 @@ export function holdUpOf({ services, asks, store }: FleetRuns, step: Step): Pick
 }
 
 export const needsPerson = (runs: FleetRuns, step: Step): boolean =>
-  (holdUpOf(runs, step).waitingFor ?? "usage_limit") !== "usage_limit";
+  (waitingStateOf(runs, step).waitingFor ?? "usage_limit") !== "usage_limit";
 
 /** A node in the shared worktree keeps its slot, as another would work among its unfinished files. */
 export const lendsSlot = (runs: FleetRuns, step: Step): boolean =>

@@ -16,29 +16,29 @@ import { type FleetRuns, FleetStore } from "../fleet/index.ts";
 import { DEEPEST_CHAIN, depthOfTask, HookRunner, noteDepth } from "./runner.ts";
 import { type HookEvent, HookStore } from "./store.ts";
 
-interface Whereabouts {
+interface Scope {
   folders: string[];
   projectId: string | undefined;
 }
 
-const NOWHERE: Whereabouts = { folders: [], projectId: undefined };
+const NO_SCOPE: Scope = { folders: [], projectId: undefined };
 
-function whereaboutsOfRun({ records, projects }: Services, runId: string | null | undefined): Whereabouts {
+function scopeOfRun({ records, projects }: Services, runId: string | null | undefined): Scope {
   const run = runId ? new FleetStore(records).get(runId) : undefined;
-  return run ? { folders: [run.directory], projectId: projects.containing(run.directory)?.id } : NOWHERE;
+  return run ? { folders: [run.directory], projectId: projects.containing(run.directory)?.id } : NO_SCOPE;
 }
 
 /** A Fleet node, or a child that works in its parent's worktree, also matches the filters of that run or parent. */
-function whereaboutsOfHost(services: Services, { fleetRunId, parentId, workspace: { directory } }: Task): Whereabouts {
-  if (fleetRunId) return whereaboutsOfRun(services, fleetRunId);
+function scopeOfHost(services: Services, { fleetRunId, parentId, workspace: { directory } }: Task): Scope {
+  if (fleetRunId) return scopeOfRun(services, fleetRunId);
   const parent = services.records.tasks.get(parentId ?? "");
   const isGuest = parent && isInside(directory, parent.workspace.directory) && isInside(directory, services.paths.root);
-  return isGuest ? whereaboutsOfTask(services, parent) : NOWHERE;
+  return isGuest ? scopeOfTask(services, parent) : NO_SCOPE;
 }
 
-function whereaboutsOfTask(services: Services, task: Task): Whereabouts {
+function scopeOfTask(services: Services, task: Task): Scope {
   const { workspace, projectId } = task;
-  const host = whereaboutsOfHost(services, task);
+  const host = scopeOfHost(services, task);
   const repository = workspace.kind === "worktree" ? [workspace.worktree.repository] : [];
   return { folders: [workspace.directory, ...repository, ...host.folders], projectId: projectId ?? host.projectId };
 }
@@ -148,8 +148,8 @@ export class Hooks {
 
   private matches({ directory, ...exact }: HookFilters, { task, report, run, ask }: Occasion): boolean {
     const { folders, projectId } = task
-      ? whereaboutsOfTask(this.services, task)
-      : whereaboutsOfRun(this.services, run?.id ?? ask?.fleetRunId);
+      ? scopeOfTask(this.services, task)
+      : scopeOfRun(this.services, run?.id ?? ask?.fleetRunId);
     const facts: Record<string, unknown> = {
       projectId,
       agentType: task?.agent.type,

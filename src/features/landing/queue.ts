@@ -99,13 +99,13 @@ export class LandingQueue {
     const endPrograms = (): void => void endTree(markOf(folder), null);
     if (signal.aborted) endPrograms();
     signal.addEventListener("abort", endPrograms);
-    if (job.step.kind !== "wait") await this.outwaitOrphans(context);
+    if (job.step.kind !== "wait") await this.waitForOrphans(context);
     while (!job.hasEnded) await this.advance(context);
     await this.discard(folder);
   }
 
   /** A git command or hook that an earlier daemon started may still run. No event tells of its end, so this polls. */
-  private async outwaitOrphans({ folder }: StepContext): Promise<void> {
+  private async waitForOrphans({ folder }: StepContext): Promise<void> {
     const giveUpAt = Date.now() + ORPHAN_WAIT_MS;
     while (hasMembers(markOf(folder)) && Date.now() < giveUpAt) await delay(50);
   }

@@ -16,7 +16,7 @@ import { firstCharacters } from "../../helpers/text.ts";
 import { guardedFor } from "../../processes/sandbox/confinement.ts";
 import { environmentOf, startingEnvironment } from "../../tasks/index.ts";
 import { noteLanded } from "../../workspaces/checkpoints.ts";
-import { answerForRun, cutOffSteps, type FleetRuns, untilLossesAreSeen, workspaceIdOfRun } from "../fleet/index.ts";
+import { answerForRun, cutOffSteps, type FleetRuns, untilNodesCatchUp, workspaceIdOfRun } from "../fleet/index.ts";
 import type { LandingQueue } from "../landing/index.ts";
 import type { ScheduleStore } from "../schedules/index.ts";
 import { detailOfRun, detailOfTask } from "./details.ts";
@@ -72,12 +72,12 @@ interface Sources {
   schedules: ScheduleStore;
 }
 
-interface Told<Entry> {
+interface Summary<Entry> {
   entry: Entry;
   need: Need | null;
 }
 
-type ToldTask = Told<DigestTask> & { changes: Changes[] | null };
+type TaskSummary = Summary<DigestTask> & { changes: Changes[] | null };
 
 const excerptOf = (text: string): string => firstCharacters(text.trim(), EXCERPT_CHARACTERS);
 
@@ -118,13 +118,13 @@ async function checkLanded(
 }
 
 /** A spent budget is listed once, under the task or run that owns it, unless that task has been completed. */
-function isBudgetToldElsewhere({ runs }: Sources, { id, budget }: Task): boolean {
+function isBudgetListedElsewhere({ runs }: Sources, { id, budget }: Task): boolean {
   const ownerId = budget.owner?.id ?? id;
   return ownerId !== id && runs.services.records.tasks.get(ownerId)?.phase.kind !== "completed";
 }
 
 /** Null for a task that neither worked in the period nor waits for anything. */
-async function tellTask(sources: Sources, call: Call, task: Task, since: Instant): Promise<ToldTask | null> {
+async function summariseTask(sources: Sources, call: Call, task: Task, since: Instant): Promise<TaskSummary | null> {
   const { services, asks } = sources.runs;
   const { id, name, parentId, fleetRunId } = task;
   const ending = services.records.reports.get(id, task.reports.ending?.seq ?? 0);
@@ -158,7 +158,7 @@ async function tellTask(sources: Sources, call: Call, task: Task, since: Instant
   // A failure in a Fleet node is listed under its run, and not a second time under its task.
   const isListedElsewhere =
     (fleetRunId !== null && ["cut_off", "budget", ...GONE_WRONG].includes(outcome)) ||
-    (outcome === "budget" && isBudgetToldElsewhere(sources, task));
+    (outcome === "budget" && isBudgetListedElsewhere(sources, task));
   const needsPerson =
     (isOpen || task.failingJob) && !isListedElsewhere && [...BLOCKING, ...GONE_WRONG].includes(outcome);
   const raise = outcome === "budget" && budgetReached && budgetOwner && raiseCommand(budgetReached, budgetOwner);
@@ -167,13 +167,13 @@ async function tellTask(sources: Sources, call: Call, task: Task, since: Instant
   return { entry, changes, need: needsPerson ? { kind: "task", id, name, ...verdict, next } : null };
 }
 
-async function tellRun(
+async function summariseRun(
   sources: Sources,
   call: Call,
   id: string,
   since: Instant,
-  nodeTasks: ToldTask[],
-): Promise<Told<DigestWork> | null> {
+  nodeTasks: TaskSummary[],
+): Promise<Summary<DigestWork> | null> {
   const { runs, landings } = sources;
   const { name, endedAt, worktree } = runs.store.find(id);
   const isCutOff = cutOffSteps(runs, id).length > 0;
@@ -221,27 +221,30 @@ export const digestHandlers = (sources: Sources): Handlers<"digest"> => ({
     const { runs } = sources;
     const { records } = runs.services;
     const since = pastMomentOf("--since", input.since, Date.now(), zoneOf(await call.environment()));
-    await untilLossesAreSeen(runs, call.signal);
-    const tasks: ToldTask[] = [];
+    await untilNodesCatchUp(runs, call.signal);
+    const tasks: TaskSummary[] = [];
     for await (const task of candidatesSince(records, since)) {
       call.signal.throwIfAborted();
-      const told = await tellTask(sources, call, task, since);
-      if (told) tasks.push(told);
+      const summary = await summariseTask(sources, call, task, since);
+      if (summary) tasks.push(summary);
     }
-    const toldRuns: Told<DigestWork>[] = [];
+    const runSummaries: Summary<DigestWork>[] = [];
     for (const { id } of runs.store.unsettled(iso(since))) {
       const nodeTasks = tasks.filter(({ entry }) => entry.fleetRunId === id);
-      const told = runs.store.get(id) && (await tellRun(sources, call, id, since, nodeTasks));
-      if (told) toldRuns.push(told);
+      const summary = runs.store.get(id) && (await summariseRun(sources, call, id, since, nodeTasks));
+      if (summary) runSummaries.push(summary);
     }
-    const needs = [...[...tasks, ...toldRuns].flatMap(({ need }) => need ?? []), ...needsOfSchedules(sources, since)];
+    const needs = [
+      ...[...tasks, ...runSummaries].flatMap(({ need }) => need ?? []),
+      ...needsOfSchedules(sources, since),
+    ];
     const rankOf = ({ outcome }: Need): number => Number(!BLOCKING.includes(outcome));
     const entries = tasks.map(({ entry }) => entry);
     return {
       since: iso(since),
       needsPerson: needs.sort((one, other) => rankOf(one) - rankOf(other)),
       tasks: entries,
-      runs: toldRuns.map(({ entry }) => entry),
+      runs: runSummaries.map(({ entry }) => entry),
       totals: totalsByAgent(entries),
     };
   },

@@ -7,7 +7,7 @@ import { joinSentences, saidOf, warningOf, withFacts } from "../../contract/sent
 import { cutOffOf } from "../../core/outcome.ts";
 import type { Task } from "../../core/task/task.ts";
 import { findTask, type Recovered, recoverTask, startingEnvironment } from "../../tasks/index.ts";
-import { cutOffSteps, type FleetRuns, reopenCutOff, untilLossesAreSeen } from "../fleet/index.ts";
+import { cutOffSteps, type FleetRuns, reopenCutOff, untilNodesCatchUp } from "../fleet/index.ts";
 
 const NO_SECOND_RUN = sentence("command_not_repeated");
 
@@ -82,12 +82,12 @@ async function resumeEach(runs: FleetRuns, call: Call, losses: Loss[]): Promise<
 
 export const recoverHandlers = (runs: FleetRuns): Handlers<"recover" | "recover.list"> => ({
   async "recover.list"(_input, call) {
-    await untilLossesAreSeen(runs, call.signal);
+    await untilNodesCatchUp(runs, call.signal);
     return { cutOff: lossesOf(runs) };
   },
   async recover({ ids = [], all }, call) {
     if (all && ids.length > 0) throw invalidArgument("--all and an ID conflict. Give one of them.");
-    await untilLossesAreSeen(runs, call.signal);
+    await untilNodesCatchUp(runs, call.signal);
     if (!all && ids.length === 0) return { cutOff: lossesOf(runs) };
     return call.onceSlowly<Output<"recover">>(async (commit) => {
       const losses = lossesOf(runs);

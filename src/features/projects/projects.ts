@@ -52,11 +52,11 @@ function updatedFolders(project: Project, input: CheckedInput<"project.update">)
     );
   }
   const removed = removeFolders.map(canonical);
-  const stranger = removed.find((folder) => !project.folders.includes(folder));
-  if (stranger) {
+  const unknown = removed.find((folder) => !project.folders.includes(folder));
+  if (unknown) {
     throw new CockpitError(
       "directory_not_in_project",
-      `${stranger} is not a folder of ${project.name}. See \`cockpit project get ${project.id}\`.`,
+      `${unknown} is not a folder of ${project.name}. See \`cockpit project get ${project.id}\`.`,
     );
   }
   const kept = folders ? requireFolders(folders) : project.folders.filter((folder) => !removed.includes(folder));

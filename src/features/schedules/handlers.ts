@@ -13,7 +13,7 @@ import type { Environment } from "../../helpers/environment.ts";
 import { zoneOf } from "../../helpers/moment.ts";
 import { excerptOf } from "../../store/messages.ts";
 import { refuseUnderBudget, startingEnvironment } from "../../tasks/index.ts";
-import { changedWork, fixWork, workIn } from "./options.ts";
+import { changedWork, resolveWork, workIn } from "./options.ts";
 import type { Scheduler } from "./scheduler.ts";
 import type { Schedule } from "./store.ts";
 import { nextAfter, type Timing, timingFrom } from "./timing.ts";
@@ -60,7 +60,7 @@ export function scheduleHandlers(scheduler: Scheduler): Handlers<keyof typeof au
 
   async function switchOn(id: string, call: Call, commit: Commit): Promise<Saved> {
     const environment = await environmentFor(id, call);
-    const { warning } = await fixWork(runs, id, environment, store.read(id, "work"));
+    const { warning } = await resolveWork(runs, id, environment, store.read(id, "work"));
     return commit(() => {
       const schedule = store.find(id);
       store.write(id, "environment", environment);
@@ -77,7 +77,7 @@ export function scheduleHandlers(scheduler: Scheduler): Handlers<keyof typeof au
         const now = Date.now();
         const timing = timingFrom(input, null, zoneOf(environment), now);
         refuseRepeatedBranch(input, timing);
-        const { work, warning } = await fixWork(runs, id, environment, workIn(input));
+        const { work, warning } = await resolveWork(runs, id, environment, workIn(input));
         const past = { lastStarted: null, problem: null, createdAt: iso(now) };
         return commit(() => {
           store.add(
@@ -103,17 +103,17 @@ export function scheduleHandlers(scheduler: Scheduler): Handlers<keyof typeof au
         const wanted = changedWork(store.read(id, "work"), workIn(input), unset);
         refuseRepeatedBranch(wanted, timing);
         const changesWork = refreshEnvironment || unset.length > 0 || Object.keys(workIn(input)).length > 0;
-        const fixed = changesWork ? await fixWork(runs, id, environment, wanted) : null;
+        const resolved = changesWork ? await resolveWork(runs, id, environment, wanted) : null;
         return commit(() => {
           const isOn = store.find(id).nextRunAt !== null;
           const isRetimed = JSON.stringify(timing) !== JSON.stringify(before.timing);
-          if (fixed) {
-            store.write(id, "work", fixed.work);
+          if (resolved) {
+            store.write(id, "work", resolved.work);
             store.write(id, "environment", environment);
           }
           store.update(id, { name: input.name ?? before.name, timing });
           if (isOn && isRetimed) store.update(id, { nextRunAt: nextAfter(timing, now) });
-          return { id, warning: joinSentences(fixed?.warning, offWarning(store.find(id))) };
+          return { id, warning: joinSentences(resolved?.warning, offWarning(store.find(id))) };
         });
       }),
     "autorun.toggle": ({ autorunId: id, on, off }, call) =>

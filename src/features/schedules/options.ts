@@ -19,7 +19,7 @@ import { checkStart, type FleetRuns } from "../fleet/index.ts";
 type Option = keyof ScheduledWork;
 type Kind = "task" | "message" | "fleet";
 
-export interface Fixed {
+export interface Resolved {
   work: ScheduledWork;
   warning?: Said;
 }
@@ -77,11 +77,11 @@ export function changedWork(before: ScheduledWork, given: ScheduledWork, unset: 
   return { ...only(kept, (option) => takenBy[kind].includes(option)), ...given };
 }
 
-async function fixTask(services: Services, requester: Requester, work: ScheduledWork): Promise<Fixed> {
+async function resolveTask(services: Services, requester: Requester, work: ScheduledWork): Promise<Resolved> {
   const { blueprint, warnings } = await planCreation(services, work, requester, "schedule");
   const { agent, parentId, workspace } = blueprint;
   const { directory, project, forkFrom, smartRouting, command } = work;
-  const fixed = {
+  const resolved = {
     agentType: smartRouting || command ? work.agentType : agent.type,
     approvalMode: agent.options.approvalMode ?? undefined,
     ...(workspace.sandbox ? { sandbox: true } : { noSandbox: true }),
@@ -90,10 +90,10 @@ async function fixTask(services: Services, requester: Requester, work: Scheduled
     parentTaskId: parentId ?? undefined,
     forkFrom: forkFrom && findTask(services, forkFrom).id,
   };
-  return { work: workIn({ ...work, ...fixed }), warning: joinSentences(...warnings) };
+  return { work: workIn({ ...work, ...resolved }), warning: joinSentences(...warnings) };
 }
 
-async function fixMessage(services: Services, work: ScheduledWork, reference: string): Promise<Fixed> {
+async function resolveMessage(services: Services, work: ScheduledWork, reference: string): Promise<Resolved> {
   const task = findTask(services, reference);
   refuseCompleted(task);
   if (!work.instruction) throw errorFor("invalid_argument", "nothing_to_send", {}, "instruction");
@@ -102,12 +102,12 @@ async function fixMessage(services: Services, work: ScheduledWork, reference: st
 }
 
 /** Returns the work with its defaults filled in, and refuses work that could not start now. */
-export async function fixWork(
+export async function resolveWork(
   runs: FleetRuns,
   autorunId: string,
   environment: Environment,
   work: ScheduledWork,
-): Promise<Fixed> {
+): Promise<Resolved> {
   const kind = kindOf(work);
   const stray = optionsIn(work).find((option) => !takenBy[kind].includes(option));
   if (stray) {
@@ -115,8 +115,8 @@ export async function fixWork(
     throw invalidArgument(`--${spell(stray)} ${problem[kind]}. Leave it out.`);
   }
   const { taskId, fleet } = work;
-  if (taskId) return fixMessage(runs.services, work, taskId);
+  if (taskId) return resolveMessage(runs.services, work, taskId);
   const requester = requesterFor({ kind: "schedule", autorunId }, environment);
-  if (!fleet) return fixTask(runs.services, requester, work);
+  if (!fleet) return resolveTask(runs.services, requester, work);
   return { work: { ...work, ...(await checkStart(runs, { ...work, fleet }, requester)) } };
 }

@@ -26,7 +26,7 @@ function candidatesBefore(database: Database, query: string, beforeId: number): 
   return database.all(`${select} WHERE id IN (${matches}) ORDER BY id DESC`, query, beforeId);
 }
 
-const stillStands = (database: Database, { id }: Candidate): boolean =>
+const isStillShown = (database: Database, { id }: Candidate): boolean =>
   database.first(`SELECT 1 FROM ${PIECES_WITH_ITEMS} WHERE p.id = ? AND ${isWanted({})}`, id) !== undefined;
 
 async function* hitsFor(
@@ -51,7 +51,7 @@ async function* hitsFor(
       await pace();
       const { taskId, itemId } = candidate;
       const text: string = JSON.parse(candidate.text);
-      const task = holdsAll(text, words) && stillStands(database, candidate) ? tasks.get(taskId) : undefined;
+      const task = holdsAll(text, words) && isStillShown(database, candidate) ? tasks.get(taskId) : undefined;
       if (!isInProject(task)) continue;
       yield { taskId, taskName: task.name, itemId, excerpt: excerptAround(text, longest) };
     }

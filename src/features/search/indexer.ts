@@ -92,7 +92,7 @@ export class Indexer {
 
   start(): void {
     const noteChange = (): void => {
-      this.timer ??= setTimeout(() => void this.workOff(), GATHER_MS).unref();
+      this.timer ??= setTimeout(() => void this.indexBacklog(), GATHER_MS).unref();
     };
     this.services.notifier.listen(noteChange);
     noteChange();
@@ -112,7 +112,7 @@ export class Indexer {
     clearTimeout(this.timer);
   }
 
-  private async workOff(): Promise<void> {
+  private async indexBacklog(): Promise<void> {
     try {
       while (!this.isStopped && (this.indexSlice() || this.mergeSlice())) await nextTurn();
     } catch (error) {

@@ -87,7 +87,7 @@ export function controlHandlers(runs: FleetRuns): Handlers<Names> {
     return answerFor(runs, runId);
   }
   /** A run that has dropped its environment, at its end or in a backup, takes the caller's. */
-  async function goOn(call: Call, runId: string, work: () => void): Promise<Output<"fleet.status">> {
+  async function continueRun(call: Call, runId: string, work: () => void): Promise<Output<"fleet.status">> {
     const kept = store.read(runId, "environment");
     const environment = Object.keys(kept).length > 0 ? kept : await startingEnvironment(runs.services, call);
     return changeOnce(call, runId, () => {
@@ -102,13 +102,13 @@ export function controlHandlers(runs: FleetRuns): Handlers<Names> {
         runs.enter(runId, "paused");
       }),
     "fleet.resume": ({ runId }, call) =>
-      goOn(call, runId, () => {
+      continueRun(call, runId, () => {
         requireStatus(runs, runId, "paused");
         for (const step of store.steps(runId))
           if (step.status === "interrupted") runs.saveStep(runId, step, reopened(step));
         runs.enter(runId, "running");
       }),
-    "fleet.retry": ({ runId, node }, call) => goOn(call, runId, () => retry(runs, runId, node)),
+    "fleet.retry": ({ runId, node }, call) => continueRun(call, runId, () => retry(runs, runId, node)),
     "fleet.output": (input, call) => call.once(() => submitOutput(runs, input, call)),
     "fleet.budget"({ runId, ...given }, call) {
       const budget = wantedBudget(call, given, store.find(runId).budget);

@@ -21,7 +21,7 @@ import type { FleetRuns } from "../runs.ts";
 import { mayRetry } from "../scheduler.ts";
 import type { Step } from "../steps.ts";
 import { workspaceIdOfRun } from "../store.ts";
-import { holdUpOf, needsPerson } from "../watch.ts";
+import { needsPerson, waitingStateOf } from "../watch.ts";
 import { folderOfTry } from "../work/node-run.ts";
 
 const types: Record<Step["kind"], FleetNode["type"]> = {
@@ -55,7 +55,7 @@ function viewOf(runs: FleetRuns, runId: string): FleetRun {
           type: types[kind],
           status,
           needs: item === undefined ? needsOf(spec) : [],
-          ...holdUpOf(runs, step),
+          ...waitingStateOf(runs, step),
           ...{ taskId, passed, iteration, startedAt, endedAt },
           ...withFacts("error", errorOf(runId, step)),
           ...withFacts("cause", step.error),

@@ -25,7 +25,7 @@ import { budgetIn, settingsOf } from "../file/settings.ts";
 import { render } from "../file/template.ts";
 import { holderOfRun } from "../store.ts";
 import { type Ending, environmentFor, type NodeRun, resolverFor } from "./node-run.ts";
-import { keepWork, workspaceFor } from "./workspace.ts";
+import { commitNodeWork, workspaceFor } from "./workspace.ts";
 
 /** A node's settings, as `task create` takes them. */
 export function taskInputFor(settings: Settings): CheckedInput<"task.create"> {
@@ -63,7 +63,7 @@ function promptFor(job: NodeRun, spec: AgentSpec, template: string, isFollowUp: 
 }
 
 /** Decides and stores, once for each launch, whether the node continues its last iteration's conversation. */
-function fixOrigin(job: NodeRun, spec: AgentSpec, commit: string | null, isIsolated: boolean): void {
+function recordOrigin(job: NodeRun, spec: AgentSpec, commit: string | null, isIsolated: boolean): void {
   const { runs, step } = job;
   const earlier = step.taskId ? runs.services.records.tasks.get(step.taskId) : undefined;
   const followsUp =
@@ -149,7 +149,7 @@ export async function runAgent(job: NodeRun, spec: AgentSpec): Promise<Ending> {
   const own = workspace.kind === "worktree" && isInside(directory, workspace.worktree.path) ? workspace : null;
   if (!job.step.origin) {
     const commit = own && (await new Git(own.worktree.path, job.environment).commitOf("HEAD"));
-    fixOrigin(job, spec, commit, own !== null && isIsolated);
+    recordOrigin(job, spec, commit, own !== null && isIsolated);
   }
 
   const within = plan.sandbox && { ...plan.sandbox, folders: writableFoldersOf(workspace) };
@@ -171,5 +171,5 @@ export async function runAgent(job: NodeRun, spec: AgentSpec): Promise<Ending> {
   };
   const error = overspendingOf(job, report) ?? shortcomingOf(spec, report, output);
   if (error) return { status: "failed", error, result };
-  return { status: "completed", result: { ...result, files: own ? await keepWork(job, own) : [] } };
+  return { status: "completed", result: { ...result, files: own ? await commitNodeWork(job, own) : [] } };
 }

@@ -112,7 +112,10 @@ export async function workspaceFor(job: NodeRun, isIsolated: boolean): Promise<W
 }
 
 /** Commits what the agent left, and returns the files that have changed since it began. */
-export function keepWork({ environment, run, step }: NodeRun, { id, worktree }: WorktreeWorkspace): Promise<string[]> {
+export function commitNodeWork(
+  { environment, run, step }: NodeRun,
+  { id, worktree }: WorktreeWorkspace,
+): Promise<string[]> {
   const git = new Git(worktree.path, environment);
   const base = step.origin?.commit;
   return workspaceLock.hold(id, async () => {
