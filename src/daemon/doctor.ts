@@ -25,7 +25,7 @@ async function describeKeychain(): Promise<string> {
   );
 }
 
-export const systemChecks = (): [name: string, describe: () => Promise<string>][] =>
+const systemChecks = (): [name: string, describe: () => Promise<string>][] =>
   Object.entries({
     ...(hasKeychain && { keychain: describeKeychain }),
     ...(!hasTerminals() && { terminals: () => Promise.reject(new SaidError(sentence("no_terminals"))) }),

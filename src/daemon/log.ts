@@ -31,7 +31,7 @@ function sourceLineAt(map: SourceMap | null, line: number, column: number): stri
   return `${entry.originalSource}:${entry.originalLine + 1}:${entry.originalColumn + 1}`;
 }
 
-export function withSourceLines(trace: string): string {
+function withSourceLines(trace: string): string {
   const text = trace.replaceAll(`${__filename}:`, "daemon.cjs:");
   const unknown = [...text.matchAll(BUNDLE_POSITION)].filter(([position]) => !sourceLines.has(position));
   const map = unknown.length > 0 ? readSourceMap() : null;

@@ -22,7 +22,7 @@ const BARE_WRAPPER = /^- generic( \[active\])?( \[ref=\w+\])?:?$/;
 /** Its text follows the colon, or is on the lines below. */
 const FILLED_FIELD = /^(- '?textbox .*?\[ref=(\w+)\][^:]*:)/;
 
-export const filledFieldsIn = (snapshot: string): string[] =>
+const filledFieldsIn = (snapshot: string): string[] =>
   snapshot.split("\n").flatMap((line) => FILLED_FIELD.exec(line.trimStart())?.[2] ?? []);
 
 function shorten(line: string): string {
@@ -52,11 +52,7 @@ function compactLines(snapshot: string, passwordFields: string[]): string[] {
 }
 
 /** Returns as many lines as fit in one answer, starting at the given line. Lines count from 1. */
-export function partOf(
-  snapshot: string,
-  passwordFields: string[],
-  fromLine: number,
-): { snapshot: string; nextLine?: number } {
+function partOf(snapshot: string, passwordFields: string[], fromLine: number): { snapshot: string; nextLine?: number } {
   const lines = compactLines(snapshot, passwordFields).slice(fromLine - 1);
   let size = 0;
   const firstLeftOut = lines.findIndex((line) => {

@@ -12,7 +12,7 @@ import type { Browsers } from "./browsers.ts";
 export type Identity = Omit<IdentityView, "taskIds">;
 
 /** Both the id and the name of the identity that always exists. */
-export const DEFAULT_IDENTITY = "default";
+const DEFAULT_IDENTITY = "default";
 
 export class Identities extends DocumentStore<Identity> {
   protected readonly table = "browser_identities";

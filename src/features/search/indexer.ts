@@ -15,7 +15,7 @@ const MOST_TRIGRAMS = 24;
 const EXCERPT = { before: 30, after: 130 };
 
 /** SQLite takes a NUL for the end of a text. */
-export const searchForm = (text: string): string => fold(text).replaceAll("\0", " ");
+const searchForm = (text: string): string => fold(text).replaceAll("\0", " ");
 
 export const wordsIn = (query: string): string[] => searchForm(query).split(/\s+/).filter(Boolean);
 

@@ -16,7 +16,7 @@ import { everyTask, SYSTEM_TOOLS, temporaryFolderOf } from "./temporary-folders.
 /** Keeps a command line within the system's limit. */
 const PATHS_PER_CALL = 200;
 
-export interface Sizes {
+interface Sizes {
   /** Of each path that was asked for, and of the folders directly in it. */
   byPath: Map<string, number>;
   /** Set if something could not be read, so that a size may be too small. */

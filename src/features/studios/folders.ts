@@ -22,7 +22,7 @@ When a version is ready, say so, and name its folder in your answer:
     cockpit display --title Studio --text "A new version is ready"
 `;
 
-export const modelInstructions = `# 3D model studio
+const modelInstructions = `# 3D model studio
 
 You design a 3D model with the user. Settle its purpose, its size, and whether it is to be printed. Then build it from
 source, with each dimension as a named parameter, in millimetres. OpenSCAD, CadQuery, Blender or a script of your own
@@ -43,7 +43,7 @@ is thinner than 1.2 mm. Say what you could not check.
 
 ${versions}`;
 
-export const pictureBookInstructions = `# Picture book studio
+const pictureBookInstructions = `# Picture book studio
 
 You make a picture book with the user. Settle the reader's age, the language and the number of pages. Write the whole
 story before you draw, one moment to a page. Describe each character and the palette once, and hold every page to that.
@@ -64,7 +64,7 @@ read well aloud to a child of that age.
 
 ${versions}`;
 
-export const masterInstructions = `# Master Agent
+const masterInstructions = `# Master Agent
 
 You turn one objective into finished, verified work by directing other coding agents. You have the rights of any
 other task. This folder is your desk: the work itself belongs in the user's folders, and is done by your children.
