@@ -4,17 +4,14 @@ import { wordsOfAnswers } from "../../contract/conversation.ts";
 import { CockpitError } from "../../contract/errors.ts";
 import type { Answer, Ask } from "../../contract/operations/asks.ts";
 import { errorFor } from "../../contract/sentences/index.ts";
-import type { Question, Report } from "../../contract/views.ts";
+import type { Question } from "../../contract/views.ts";
 import { receiveNotice, send, setPendingAsk } from "../../core/task/queue.ts";
 import { refuseCompleted } from "../../core/task/refusals.ts";
 import { type Message, needsResume, type Task, type TaskId } from "../../core/task/task.ts";
-import type { Database } from "../../store/database.ts";
-import type { Transaction } from "../../tasks/index.ts";
+import { DocumentStore } from "../../store/database.ts";
+import type { Services, Transaction } from "../../tasks/index.ts";
 
-export type AskDraft = Pick<
-  Ask,
-  "id" | "taskId" | "fleetRunId" | "summary" | "choices" | "multiple" | "media" | "isAside"
->;
+type AskDraft = Omit<Ask, "status" | "answers" | "createdAt" | "resolvedAt">;
 
 export const newAskId = (): string => `ask_${randomBytes(6).toString("hex")}`;
 
@@ -50,29 +47,29 @@ function wake(transaction: Transaction, taskId: TaskId, ask: Ask): void {
   );
 }
 
-export class Asks {
+export class Asks extends DocumentStore<Ask> {
+  protected readonly table = "asks";
+  protected notFound = (id: string): Error =>
+    new CockpitError("ask_not_found", `There is no Ask ${id}. See \`cockpit ask list\`.`);
   /** Each is called inside the transaction that opens or resolves an Ask. */
   readonly observers: ((transaction: Transaction, ask: Ask) => void)[] = [];
 
-  constructor(private readonly database: Database) {}
+  constructor({ records, reportObservers, asideObservers }: Services) {
+    super(records.database);
+    reportObservers.push((transaction, { id }, { status }) => {
+      if (status === "completed") for (const ask of this.pendingOf(id)) this.close(transaction, ask);
+    });
+    asideObservers.push((transaction, task, question) => this.openAside(transaction, task, question));
+  }
 
   list(taskId: TaskId | null, includesResolved: boolean): Ask[] {
-    const conditions = [
-      taskId === null ? "? IS NULL" : "task_id = ?",
-      includesResolved ? "TRUE" : "status = 'pending'",
-    ];
-    return this.database.documents(`SELECT body FROM asks WHERE ${conditions.join(" AND ")} ORDER BY rowid`, taskId);
+    const ofTask = taskId === null ? "? IS NULL" : "task_id = ?";
+    return this.select(`${ofTask} AND ${includesResolved ? "TRUE" : "status = 'pending'"} ORDER BY rowid`, taskId);
   }
 
   /** Oldest first. At most one of them is not an aside. */
   pendingOf(taskId: TaskId): Ask[] {
-    return this.database.documents("SELECT body FROM asks WHERE task_id = ? AND status = 'pending'", taskId);
-  }
-
-  find(id: string): Ask {
-    const ask = this.database.document<Ask>("SELECT body FROM asks WHERE id = ?", id);
-    if (!ask) throw new CockpitError("ask_not_found", `There is no Ask ${id}. See \`cockpit ask list\`.`);
-    return ask;
+    return this.list(taskId, false);
   }
 
   findPending(id: string): Ask {
@@ -87,30 +84,25 @@ export class Asks {
     return this.save(transaction, { ...draft, status: "pending", answers: [], createdAt, resolvedAt: null });
   }
 
-  openAside(transaction: Transaction, { id, fleetRunId }: Task, { question, options, multiSelect }: Question): void {
+  private openAside(
+    transaction: Transaction,
+    { id, fleetRunId }: Task,
+    { question, options, multiSelect }: Question,
+  ): void {
     const choices = options.map(({ label, description }) => ({ value: label, description: description || null }));
     const asked = { summary: question, choices, multiple: multiSelect, media: [] };
     this.open(transaction, { id: newAskId(), taskId: id, fleetRunId, ...asked, isAside: true });
   }
 
   answer(transaction: Transaction, ask: Ask, answers: Answer[]): Ask {
-    const answered = this.save(transaction, {
-      ...ask,
-      status: "answered",
-      answers,
-      resolvedAt: new Date().toISOString(),
-    });
+    const resolvedAt = new Date().toISOString();
+    const answered = this.save(transaction, { ...ask, status: "answered", answers, resolvedAt });
     if (ask.taskId) wake(transaction, ask.taskId, answered);
     return answered;
   }
 
   close(transaction: Transaction, ask: Ask): Ask {
     return this.save(transaction, { ...ask, status: "closed", resolvedAt: new Date().toISOString() });
-  }
-
-  /** Closes a task's open Asks when the task is completed. */
-  sawReport(transaction: Transaction, task: Task, { status }: Report): void {
-    if (status === "completed") for (const ask of this.pendingOf(task.id)) this.close(transaction, ask);
   }
 
   private save(transaction: Transaction, ask: Ask): Ask {

@@ -2,29 +2,22 @@
 import type { Handlers } from "../../contract/handler.ts";
 import type { fleet } from "../../contract/operations/fleet.ts";
 import type { LandingQueue } from "../landing/index.ts";
-import { closeHandlers, landHandlers } from "./handlers/close.ts";
-import { budgetHandlers, controlHandlers } from "./handlers/control.ts";
+import { closeHandlers } from "./handlers/close.ts";
+import { controlHandlers } from "./handlers/control.ts";
 import { readHandlers } from "./handlers/read.ts";
 import { startHandlers } from "./handlers/start.ts";
 import type { FleetRuns } from "./runs.ts";
 
+export { answerFor as answerForRun } from "./handlers/read.ts";
 export { checkStart } from "./handlers/start.ts";
-export { cutOffSteps, interruptOpenRuns, reopenCutOff, untilLossesAreSeen } from "./recovery.ts";
+export { cutOffSteps, interruptOpenRuns, reopenCutOff, untilNodesCatchUp } from "./recovery.ts";
 export { FleetRuns } from "./runs.ts";
 export { FleetStore, workspaceIdOfRun } from "./store.ts";
-export { answerFor as answerForRun } from "./view.ts";
-export { sawAsk, sawReport } from "./watch.ts";
 export { Driver } from "./work/driver.ts";
 
-export const fleetHandlers = (
-  runs: FleetRuns,
-
-  landings: LandingQueue,
-): Handlers<keyof typeof fleet> => ({
+export const fleetHandlers = (runs: FleetRuns, landings: LandingQueue): Handlers<keyof typeof fleet> => ({
   ...startHandlers(runs),
   ...readHandlers(runs),
   ...controlHandlers(runs),
-  ...budgetHandlers(runs),
   ...closeHandlers(runs, landings),
-  ...landHandlers(runs, landings),
 });

@@ -18,13 +18,13 @@ export function interruptOpenRuns(store: FleetStore, cause: Said): string[] {
       store.addEvent(run.id, { node: step.key, event: "interrupted", ...withFacts("message", cause) }, false);
     }
     const message = joinSentences(cause, sentence("go_on_with_run", { runId: run.id }));
-    store.save({ ...run, status: "paused" });
+    store.update(run.id, { status: "paused" });
     store.addEvent(run.id, { node: null, event: "paused", ...withFacts("message", message) }, true);
   }
   return open.map(({ id }) => id);
 }
 
-const SEEING_SECONDS = 30;
+const CATCH_UP_SECONDS = 30;
 
 /** A node whose task was cancelled or removed by hand is interrupted too, but was not cut off. */
 export function cutOffSteps({ services, store }: FleetRuns, runId: string): Step[] {
@@ -38,13 +38,13 @@ export function cutOffSteps({ services, store }: FleetRuns, runId: string): Step
 }
 
 /** Just after a restart, a lost task has failed while its node still shows as running. This waits for the nodes. */
-export async function untilLossesAreSeen({ services, store, notifier }: FleetRuns, signal: AbortSignal): Promise<void> {
+export async function untilNodesCatchUp({ services, store, notifier }: FleetRuns, signal: AbortSignal): Promise<void> {
   const isUnseen = ({ status, taskId, origin }: Step): boolean =>
     status === "running" &&
     Boolean(taskId && origin && store.endingAfter(taskId, origin.reportSeq)) &&
     services.records.tasks.get(taskId ?? "")?.phase.kind === "failed";
   for (const { id } of store.open()) {
-    await notifier.until([id], () => !store.steps(id).some(isUnseen), { signal, seconds: SEEING_SECONDS });
+    await notifier.until([id], () => !store.steps(id).some(isUnseen), { signal, seconds: CATCH_UP_SECONDS });
   }
 }
 
@@ -66,7 +66,7 @@ export function reopenCutOff(runs: FleetRuns, runId: string, key: string, enviro
     }
     const after = retried(steps, step).map((one) => (one.key === key && origin ? { ...one, origin } : one));
     runs.replaceSteps(runId, steps, after);
-    if (Object.keys(store.environment(runId)).length === 0) store.saveEnvironment(runId, environment);
+    if (Object.keys(store.read(runId, "environment")).length === 0) store.write(runId, "environment", environment);
     const { status } = store.find(runId);
     const wasPausedByPerson = status === "paused" && step.status === "failed";
     const next = wasPausedByPerson || after.some((one) => one.status === "interrupted") ? "paused" : "running";

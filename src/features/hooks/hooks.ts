@@ -10,36 +10,35 @@ import { withFacts } from "../../contract/sentences/said.ts";
 import type { Report, Status } from "../../contract/views.ts";
 import { snapshotOf } from "../../core/task/snapshot.ts";
 import type { Task } from "../../core/task/task.ts";
-import type { Environment } from "../../helpers/environment.ts";
 import { isInside } from "../../helpers/files.ts";
-import type { Services, Transaction } from "../../tasks/index.ts";
-import { FleetStore } from "../fleet/index.ts";
-import { DEEPEST_CHAIN, depthOfTask, HookRunner } from "./runner.ts";
+import type { Services } from "../../tasks/index.ts";
+import { type FleetRuns, FleetStore } from "../fleet/index.ts";
+import { DEEPEST_CHAIN, depthOfTask, HookRunner, noteDepth } from "./runner.ts";
 import { type HookEvent, HookStore } from "./store.ts";
 
-export interface Whereabouts {
+interface Scope {
   folders: string[];
   projectId: string | undefined;
 }
 
-const NOWHERE: Whereabouts = { folders: [], projectId: undefined };
+const NO_SCOPE: Scope = { folders: [], projectId: undefined };
 
-export function whereaboutsOfRun({ records, projects }: Services, runId: string | null | undefined): Whereabouts {
+function scopeOfRun({ records, projects }: Services, runId: string | null | undefined): Scope {
   const run = runId ? new FleetStore(records).get(runId) : undefined;
-  return run ? { folders: [run.directory], projectId: projects.containing(run.directory)?.id } : NOWHERE;
+  return run ? { folders: [run.directory], projectId: projects.containing(run.directory)?.id } : NO_SCOPE;
 }
 
 /** A Fleet node, or a child that works in its parent's worktree, also matches the filters of that run or parent. */
-function whereaboutsOfHost(services: Services, { fleetRunId, parentId, workspace: { directory } }: Task): Whereabouts {
-  if (fleetRunId) return whereaboutsOfRun(services, fleetRunId);
+function scopeOfHost(services: Services, { fleetRunId, parentId, workspace: { directory } }: Task): Scope {
+  if (fleetRunId) return scopeOfRun(services, fleetRunId);
   const parent = services.records.tasks.get(parentId ?? "");
   const isGuest = parent && isInside(directory, parent.workspace.directory) && isInside(directory, services.paths.root);
-  return isGuest ? whereaboutsOfTask(services, parent) : NOWHERE;
+  return isGuest ? scopeOfTask(services, parent) : NO_SCOPE;
 }
 
-export function whereaboutsOfTask(services: Services, task: Task): Whereabouts {
+function scopeOfTask(services: Services, task: Task): Scope {
   const { workspace, projectId } = task;
-  const host = whereaboutsOfHost(services, task);
+  const host = scopeOfHost(services, task);
   const repository = workspace.kind === "worktree" ? [workspace.worktree.repository] : [];
   return { folders: [workspace.directory, ...repository, ...host.folders], projectId: projectId ?? host.projectId };
 }
@@ -76,44 +75,40 @@ export class Hooks {
   readonly store: HookStore;
   readonly runner: HookRunner;
 
-  constructor(private readonly services: Services) {
+  constructor(
+    private readonly services: Services,
+    runs: FleetRuns,
+  ) {
     this.store = new HookStore(services.records.database);
     this.runner = new HookRunner(services, this.store);
+    services.causeObservers.push((origin, cause) => noteDepth(services.records, origin, cause));
+    services.stallObservers.push((task) => this.fire("task.stalled", { task }));
+    services.reportObservers.push((transaction, { id }, report) => {
+      const [task, event] = [transaction.task(id), eventOfStatus[report.status]];
+      // An `approval_resolved` report is skipped: if the task's state changed too, an ordinary report follows.
+      if (event && report.approvalEvent !== "approval_resolved") this.fire(event, { task, report });
+      if (report.verification?.status === "failed") this.fire("task.verification_failed", { task, report });
+    });
+    services.landingObservers.push((task, { hasMovedTarget, hookDepth }) => {
+      if (hasMovedTarget) this.fire("task.landed", { task }, hookDepth);
+      if (task.landing?.status === "verify_failed") this.fire("task.verification_failed", { task }, hookDepth);
+    });
+    runs.asks.observers.push((transaction, ask) => {
+      const task = ask.taskId ? transaction.task(ask.taskId) : undefined;
+      this.fire(ask.status === "pending" ? "ask.created" : "ask.resolved", { task, ask });
+    });
+    runs.observers.push((run, environment) =>
+      this.fire(run.endedAt ? "fleet.run.completed" : "fleet.run.started", { run }, hookDepthIn(environment)),
+    );
   }
 
   start(): void {
     this.fire("app.ready", {});
-    this.runner.sweep();
   }
 
   async stop(): Promise<void> {
     const { signal } = new AbortController();
     await Promise.all(this.fire("app.quit", {}).map((run) => this.runner.finished(run, signal)));
-  }
-
-  sawReport(task: Task, report: Report): void {
-    const event = eventOfStatus[report.status];
-    // An `approval_resolved` report is skipped: if the task's state changed too, an ordinary report follows.
-    if (event && report.approvalEvent !== "approval_resolved") this.fire(event, { task, report });
-    if (report.verification?.status === "failed") this.fire("task.verification_failed", { task, report });
-  }
-
-  sawStall(task: Task): void {
-    this.fire("task.stalled", { task });
-  }
-
-  sawLanding(task: Task, { hasMovedTarget, hookDepth: depth }: { hasMovedTarget: boolean; hookDepth: number }): void {
-    if (hasMovedTarget) this.fire("task.landed", { task }, depth);
-    if (task.landing?.status === "verify_failed") this.fire("task.verification_failed", { task }, depth);
-  }
-
-  sawAsk(transaction: Transaction, ask: Ask): void {
-    const task = ask.taskId ? transaction.task(ask.taskId) : undefined;
-    this.fire(ask.status === "pending" ? "ask.created" : "ask.resolved", { task, ask });
-  }
-
-  sawFleetRun(run: FleetRunSummary, environment: Environment): void {
-    this.fire(run.endedAt ? "fleet.run.completed" : "fleet.run.started", { run }, hookDepthIn(environment));
   }
 
   enqueue(hook: Hook, event: HookEvent, depth: number): HookRun {
@@ -153,8 +148,8 @@ export class Hooks {
 
   private matches({ directory, ...exact }: HookFilters, { task, report, run, ask }: Occasion): boolean {
     const { folders, projectId } = task
-      ? whereaboutsOfTask(this.services, task)
-      : whereaboutsOfRun(this.services, run?.id ?? ask?.fleetRunId);
+      ? scopeOfTask(this.services, task)
+      : scopeOfRun(this.services, run?.id ?? ask?.fleetRunId);
     const facts: Record<string, unknown> = {
       projectId,
       agentType: task?.agent.type,

@@ -51,13 +51,14 @@ export class LandingQueue {
   readonly store: LandingStore;
   /** Announces a landing's id when it has ended. */
   readonly notifier = new ChangeNotifier();
-  constructor(private readonly services: Services) {
+
+  constructor(readonly services: Services) {
     this.store = new LandingStore(services.records.database);
     services.jobs.define<LandingJob>("landing", ({ body }, signal) => this.run(body.id, signal));
   }
 
   /** Clears away the folders of landings that ended under an earlier daemon. */
-  sweep(): void {
+  start(): void {
     const open = this.store.open().map(({ id }) => String(id));
     for (const folder of entriesOf(this.services.paths.landings))
       if (!open.includes(basename(folder))) void this.discard(folder);
@@ -84,11 +85,8 @@ export class LandingQueue {
     const job = this.store.add(request);
     lease(this.services, job.workspaceId, holderOfLanding(job.id));
     if (taskId) transaction.apply(taskId, (change) => requestLanding(change, target));
-    this.services.records.jobs.add<LandingJob>({
-      lane: laneOf(job),
-      subject: subjectOf(job),
-      body: { kind: "landing", id: job.id },
-    });
+    const body: LandingJob = { kind: "landing", id: job.id };
+    this.services.records.jobs.add({ lane: laneOf(job), subject: subjectOf(job), body });
     return job.id;
   }
 
@@ -101,13 +99,13 @@ export class LandingQueue {
     const endPrograms = (): void => void endTree(markOf(folder), null);
     if (signal.aborted) endPrograms();
     signal.addEventListener("abort", endPrograms);
-    if (job.step.kind !== "wait") await this.outwaitOrphans(context);
+    if (job.step.kind !== "wait") await this.waitForOrphans(context);
     while (!job.hasEnded) await this.advance(context);
     await this.discard(folder);
   }
 
   /** A git command or hook that an earlier daemon started may still run. No event tells of its end, so this polls. */
-  private async outwaitOrphans({ folder }: StepContext): Promise<void> {
+  private async waitForOrphans({ folder }: StepContext): Promise<void> {
     const giveUpAt = Date.now() + ORPHAN_WAIT_MS;
     while (hasMembers(markOf(folder)) && Date.now() < giveUpAt) await delay(50);
   }

@@ -21,10 +21,7 @@ import {
   withWorkSides,
 } from "../../workspaces/checkpoints.ts";
 
-type Facts = Pick<
-  Standing,
-  "branch" | "target" | "ahead" | "behind" | "uncommitted" | "conflicts" | "landed" | "warning" | "warningFacts"
-> & {
+type Facts = Omit<Standing, "taskId" | "name" | "overlaps" | "verification" | "pullRequest"> & {
   paths: string[];
   /** The files, and the commit under them. */
   files?: { tree: string; head: string | null };

@@ -13,19 +13,16 @@ import type { Environment } from "../../helpers/environment.ts";
 import { zoneOf } from "../../helpers/moment.ts";
 import { excerptOf } from "../../store/messages.ts";
 import { refuseUnderBudget, startingEnvironment } from "../../tasks/index.ts";
-import { changedWork, fixWork, workIn } from "./options.ts";
+import { changedWork, resolveWork, workIn } from "./options.ts";
 import type { Scheduler } from "./scheduler.ts";
 import type { Schedule } from "./store.ts";
 import { nextAfter, type Timing, timingFrom } from "./timing.ts";
 
-type Answer = Output<"autorun.create">;
 type Saved = { id: string; warning?: Said };
 type Commit = (change: () => Saved) => Saved;
 
-const NO_SERVICE = sentence("no_service");
-
 const serviceWarning = (environment: Environment): Said | undefined =>
-  existsSync(serviceFile(environment)) ? undefined : NO_SERVICE;
+  existsSync(serviceFile(environment)) ? undefined : sentence("no_service");
 
 function offWarning({ id, timing, nextRunAt }: Schedule): Said | undefined {
   if (nextRunAt !== null || nextAfter(timing, Date.now()) === null) return undefined;
@@ -51,7 +48,7 @@ export function scheduleHandlers(scheduler: Scheduler): Handlers<keyof typeof au
   const { store, runs, notifier } = scheduler;
   const { services } = runs;
 
-  async function save(call: Call, work: (commit: Commit) => Promise<Saved>): Promise<Answer> {
+  async function save(call: Call, work: (commit: Commit) => Promise<Saved>): Promise<Output<"autorun.create">> {
     refuseUnderBudget(services, call, "change or run a schedule");
     const { id, warning } = await call.onceSlowly(work);
     return { autorun: store.viewOf(id), ...warningOf(warning) };
@@ -59,14 +56,14 @@ export function scheduleHandlers(scheduler: Scheduler): Handlers<keyof typeof au
 
   /** A schedule from a backup has no environment, and takes the caller's. */
   const environmentFor = async (id: string, call: Call): Promise<Environment> =>
-    store.environmentOf(store.find(id).id) ?? startingEnvironment(services, call);
+    store.read(id, "environment") ?? startingEnvironment(services, call);
 
   async function switchOn(id: string, call: Call, commit: Commit): Promise<Saved> {
     const environment = await environmentFor(id, call);
-    const { warning } = await fixWork(runs, id, environment, store.workOf(id));
+    const { warning } = await resolveWork(runs, id, environment, store.read(id, "work"));
     return commit(() => {
       const schedule = store.find(id);
-      store.saveWork(id, store.workOf(id), environment);
+      store.write(id, "environment", environment);
       store.update(id, { nextRunAt: schedule.nextRunAt ?? firstRunOf(schedule), problem: null });
       return { id, warning: joinSentences(warning, serviceWarning(environment)) };
     });
@@ -80,10 +77,13 @@ export function scheduleHandlers(scheduler: Scheduler): Handlers<keyof typeof au
         const now = Date.now();
         const timing = timingFrom(input, null, zoneOf(environment), now);
         refuseRepeatedBranch(input, timing);
-        const { work, warning } = await fixWork(runs, id, environment, workIn(input));
+        const { work, warning } = await resolveWork(runs, id, environment, workIn(input));
         const past = { lastStarted: null, problem: null, createdAt: iso(now) };
         return commit(() => {
-          store.add({ id, name: input.name, timing, nextRunAt: nextAfter(timing, now), ...past }, work, environment);
+          store.add(
+            { id, name: input.name, timing, nextRunAt: nextAfter(timing, now), ...past },
+            { work, environment },
+          );
           return { id, warning: joinSentences(warning, serviceWarning(environment)) };
         });
       }),
@@ -100,20 +100,20 @@ export function scheduleHandlers(scheduler: Scheduler): Handlers<keyof typeof au
         const environment = await (refreshEnvironment ? startingEnvironment(services, call) : environmentFor(id, call));
         const now = Date.now();
         const timing = timingFrom(input, before.timing, zoneOf(await call.environment()), now);
-        const wanted = changedWork(store.workOf(id), workIn(input), unset);
+        const wanted = changedWork(store.read(id, "work"), workIn(input), unset);
         refuseRepeatedBranch(wanted, timing);
         const changesWork = refreshEnvironment || unset.length > 0 || Object.keys(workIn(input)).length > 0;
-        const fixed = changesWork ? await fixWork(runs, id, environment, wanted) : null;
+        const resolved = changesWork ? await resolveWork(runs, id, environment, wanted) : null;
         return commit(() => {
           const isOn = store.find(id).nextRunAt !== null;
           const isRetimed = JSON.stringify(timing) !== JSON.stringify(before.timing);
-          if (fixed) store.saveWork(id, fixed.work, environment);
-          store.update(id, {
-            name: input.name ?? before.name,
-            timing,
-            ...(isOn && isRetimed && { nextRunAt: nextAfter(timing, now) }),
-          });
-          return { id, warning: joinSentences(fixed?.warning, offWarning(store.find(id))) };
+          if (resolved) {
+            store.write(id, "work", resolved.work);
+            store.write(id, "environment", environment);
+          }
+          store.update(id, { name: input.name ?? before.name, timing });
+          if (isOn && isRetimed) store.update(id, { nextRunAt: nextAfter(timing, now) });
+          return { id, warning: joinSentences(resolved?.warning, offWarning(store.find(id))) };
         });
       }),
     "autorun.toggle": ({ autorunId: id, on, off }, call) =>
@@ -131,8 +131,8 @@ export function scheduleHandlers(scheduler: Scheduler): Handlers<keyof typeof au
       const number = call.once(() => {
         const obstacle = scheduler.obstacleTo(store.find(id));
         if (obstacle) throw new CockpitError("task_turn_in_flight", joinSentences(obstacle, sentence("run_it_later")));
-        store.saveWork(id, store.workOf(id), environment);
-        return store.addOccurrence(id, Date.now(), { status: "starting", isManual: true }).id;
+        store.write(id, "environment", environment);
+        return store.addOccurrence(id, Date.now(), { status: "starting", isManual: true });
       });
       await notifier.until([id], () => store.occurrence(number)?.status !== "starting", { signal: call.signal });
       const occurrence = store.occurrence(number);

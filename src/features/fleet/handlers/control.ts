@@ -6,6 +6,7 @@ import { tooLarge } from "../../../contract/limits.ts";
 import type { RunStatus } from "../../../contract/operations/fleet-views.ts";
 import type { CheckedInput, Output } from "../../../contract/operations/index.ts";
 import { sentence } from "../../../contract/sentences/index.ts";
+import type { Budget } from "../../../contract/views.ts";
 import { adviceOn } from "../../../core/task/budget.ts";
 import { MB } from "../../../helpers/bytes.ts";
 import { applyBudget, findTask, startingEnvironment, transact, wantedBudget } from "../../../tasks/index.ts";
@@ -14,14 +15,16 @@ import { isAgent } from "../file/schema.ts";
 import type { FleetRuns } from "../runs.ts";
 import { isPast, mayRetry, retried } from "../scheduler.ts";
 import { reopened } from "../steps.ts";
-import { answerFor } from "../view.ts";
-import { findStep } from "./read.ts";
+import { answerFor, findStep } from "./read.ts";
 
-export function submitOutput(
-  { services, store }: FleetRuns,
+const wrongState = (message: string): CockpitError => new CockpitError("invalid_fleet_state", message);
+
+function submitOutput(
+  runs: FleetRuns,
   { json, data }: CheckedInput<"fleet.output">,
   call: Call,
 ): Output<"fleet.output"> {
+  const { services, store } = runs;
   const text = json ?? data;
   if (text === undefined || (json !== undefined && data !== undefined)) {
     throw invalidArgument("Give the output once: as an argument, or with --file or --stdin.");
@@ -32,13 +35,9 @@ export function submitOutput(
   const runId = task?.fleetRunId;
   if (!task || !runId) throw invalidArgument("Only the task of a Fleet node has an output. Run this inside one.");
   const step = store.steps(runId).find(({ taskId, status }) => taskId === task.id && status === "running");
-  if (!step)
-    throw new CockpitError(
-      "invalid_fleet_state",
-      `This task's node is not running any more. See \`cockpit fleet status ${runId}\`.`,
-    );
+  if (!step) throw wrongState(`This task's node is not running any more. See \`cockpit fleet status ${runId}\`.`);
   const output = decodeJson(Buffer.from(text), "The output");
-  const { spec } = new Graph(store.plan(runId).definition).node(step.node);
+  const { spec } = new Graph(store.read(runId, "plan").definition).node(step.node);
   const breaches = isAgent(spec) && spec.output_contract ? breachesOf(spec.output_contract, output) : [];
   if (breaches.length > 0) {
     throw invalidArgument(
@@ -48,8 +47,6 @@ export function submitOutput(
   store.saveOutput(task.id, task.reports.latestSeq, output);
   return { runId, node: step.key, accepted: true };
 }
-
-const wrongState = (message: string): CockpitError => new CockpitError("invalid_fleet_state", message);
 
 export function requireStatus({ store }: FleetRuns, runId: string, ...allowed: RunStatus[]): void {
   const { status } = store.find(runId);
@@ -74,20 +71,27 @@ function retry(runs: FleetRuns, runId: string, node: string): void {
   runs.enter(runId, staysPaused ? "paused" : "running", sentence("node_retried", { node: step.key }));
 }
 
-export function controlHandlers(
-  runs: FleetRuns,
-): Handlers<"fleet.pause" | "fleet.resume" | "fleet.retry" | "fleet.output"> {
+const changeBudget = (runs: FleetRuns, runId: string, budget: Budget | null): void =>
+  transact(runs.services, (transaction) => {
+    runs.store.update(runId, { budget: budget ?? undefined });
+    applyBudget(transaction, runs.services.records.tasks.idsOfFleetRun(runId), budget);
+    runs.log(runId, null, "budget", sentence("budget_changed"));
+  });
+
+type Names = `fleet.${"pause" | "resume" | "retry" | "output" | "budget"}`;
+
+export function controlHandlers(runs: FleetRuns): Handlers<Names> {
   const { store } = runs;
   function changeOnce(call: Call, runId: string, work: () => void): Output<"fleet.status"> {
     call.once(() => runs.change(store.find(runId).id, work));
     return answerFor(runs, runId);
   }
   /** A run that has dropped its environment, at its end or in a backup, takes the caller's. */
-  async function goOn(call: Call, runId: string, work: () => void): Promise<Output<"fleet.status">> {
-    const kept = store.environment(runId);
+  async function continueRun(call: Call, runId: string, work: () => void): Promise<Output<"fleet.status">> {
+    const kept = store.read(runId, "environment");
     const environment = Object.keys(kept).length > 0 ? kept : await startingEnvironment(runs.services, call);
     return changeOnce(call, runId, () => {
-      store.saveEnvironment(runId, environment);
+      store.write(runId, "environment", environment);
       work();
     });
   }
@@ -98,31 +102,18 @@ export function controlHandlers(
         runs.enter(runId, "paused");
       }),
     "fleet.resume": ({ runId }, call) =>
-      goOn(call, runId, () => {
+      continueRun(call, runId, () => {
         requireStatus(runs, runId, "paused");
         for (const step of store.steps(runId))
           if (step.status === "interrupted") runs.saveStep(runId, step, reopened(step));
         runs.enter(runId, "running");
       }),
-    "fleet.retry": ({ runId, node }, call) => goOn(call, runId, () => retry(runs, runId, node)),
+    "fleet.retry": ({ runId, node }, call) => continueRun(call, runId, () => retry(runs, runId, node)),
     "fleet.output": (input, call) => call.once(() => submitOutput(runs, input, call)),
+    "fleet.budget"({ runId, ...given }, call) {
+      const budget = wantedBudget(call, given, store.find(runId).budget);
+      if (budget !== undefined) call.once(() => changeBudget(runs, runId, budget));
+      return answerFor(runs, runId, adviceOn(store.allowanceOf(runId)));
+    },
   };
 }
-
-export const budgetHandlers = (runs: FleetRuns): Handlers<"fleet.budget"> => ({
-  "fleet.budget"({ runId, ...given }, call) {
-    const { store, services } = runs;
-    const run = store.find(runId);
-    const budget = wantedBudget(call, given, run.budget);
-    if (budget !== undefined) {
-      call.once(() =>
-        transact(services, (transaction) => {
-          store.save({ ...run, budget: budget ?? undefined });
-          applyBudget(transaction, services.records.tasks.idsOfFleetRun(runId), budget);
-          runs.log(runId, null, "budget", sentence("budget_changed"));
-        }),
-      );
-    }
-    return answerFor(runs, runId, adviceOn(store.allowanceOf(runId)));
-  },
-});

@@ -1,28 +1,95 @@
+// Reading a run: its view, its results and its log.
+
 import { existsSync } from "node:fs";
 import { invalidArgument } from "../../../contract/errors.ts";
 import type { Handlers } from "../../../contract/handler.ts";
-import { DEFAULT_TIMEOUT_SECONDS } from "../../../contract/limits.ts";
-import type { CheckedInput } from "../../../contract/operations/index.ts";
+import { DEFAULT_TIMEOUT_SECONDS, reachedBoundOf } from "../../../contract/limits.ts";
+import type { FleetNode, FleetRun } from "../../../contract/operations/fleet-views.ts";
+import type { CheckedInput, Output } from "../../../contract/operations/index.ts";
+import { hasFailed } from "../../../contract/outcomes.ts";
+import { sentence } from "../../../contract/sentences/index.ts";
+import { joinLines, type Said, warningOf, withFacts } from "../../../contract/sentences/said.ts";
+import { outcomeOfRun } from "../../../core/outcome.ts";
+import { isLanded } from "../../../core/workspace/workspace.ts";
 import { suggestNearest } from "../../../helpers/nearest.ts";
 import { outputOfScript } from "../../../processes/script.ts";
-import { untilKeyOf } from "../file/graph.ts";
+import { LandingStore } from "../../landing/index.ts";
+import { Graph, needsOf, untilKeyOf } from "../file/graph.ts";
+import { render } from "../file/template.ts";
+import { cutOffSteps } from "../recovery.ts";
 import type { FleetRuns } from "../runs.ts";
+import { mayRetry } from "../scheduler.ts";
 import type { Step } from "../steps.ts";
-import { answerFor } from "../view.ts";
-import { needsPerson } from "../watch.ts";
-import { folderOfTry } from "../work/gates.ts";
+import { workspaceIdOfRun } from "../store.ts";
+import { needsPerson, waitingStateOf } from "../watch.ts";
+import { folderOfTry } from "../work/node-run.ts";
+
+const types: Record<Step["kind"], FleetNode["type"]> = {
+  agent: "agent",
+  foreach: "agent",
+  command: "gate",
+  human: "gate",
+  loop: "loop",
+};
+
+/** Adds the command that tries again, except for a command gate in a loop, whose next iteration does that. */
+function errorOf(runId: string, { error, status, kind, parent, key }: Step): Said | undefined {
+  if (error && status === "interrupted") return joinLines(error, sentence("restart_with_run", { runId }));
+  if (!error || status !== "failed" || (kind === "command" && parent)) return error;
+  return joinLines(error, sentence("retry_node", { runId, node: key }));
+}
+
+function viewOf(runs: FleetRuns, runId: string): FleetRun {
+  const run = runs.store.find(runId);
+  const graph = new Graph(runs.store.read(runId, "plan").definition);
+  const steps = runs.store.steps(runId);
+  const nodesUnder = (parent: string | null): FleetNode[] =>
+    steps
+      .filter((step) => step.parent === parent)
+      .map((step) => {
+        const { key, kind, item, status, taskId, passed, iteration, startedAt, endedAt } = step;
+        const { spec } = graph.node(step.node);
+        return {
+          id: key,
+          title: item ?? (spec.title && render(spec.title, (one) => (one.kind === "arg" ? run.args[one.name] : "…"))),
+          type: types[kind],
+          status,
+          needs: item === undefined ? needsOf(spec) : [],
+          ...waitingStateOf(runs, step),
+          ...{ taskId, passed, iteration, startedAt, endedAt },
+          ...withFacts("error", errorOf(runId, step)),
+          ...withFacts("cause", step.error),
+          canRetry: mayRetry(steps, step) || undefined,
+          nodes: kind === "loop" || kind === "foreach" ? nodesUnder(key) : undefined,
+        };
+      });
+  const view = { ...runs.summaryOf(run), nodes: nodesUnder(null) };
+  const { database, workspaces } = runs.services.records;
+  const [workspace, allowance] = [workspaces.get(workspaceIdOfRun(runId)), runs.store.allowanceOf(runId)];
+  const outcome = outcomeOfRun({
+    ...view,
+    isAtBudget: Boolean(allowance && reachedBoundOf(allowance)),
+    isCutOff: cutOffSteps(runs, runId).length > 0,
+    hasLanded: Boolean(workspace && isLanded(workspace)),
+    hasFailedToLand: hasFailed(new LandingStore(database).lastOfRun(runId)),
+  });
+  return { ...view, outcome };
+}
+
+export const answerFor = (runs: FleetRuns, runId: string, warning?: Said): Output<"fleet.status"> => ({
+  runId,
+  run: viewOf(runs, runId),
+  latestSeq: runs.store.latestSeq(runId),
+  ...warningOf(warning),
+});
 
 /** By its key, or by its bare id if only one loop has such a node. */
 export function findStep(steps: Step[], reference: string): Step {
   const inLoops = steps.filter(({ key, parent }) => key === `${parent}.${reference}`);
   const step = steps.find(({ key }) => key === reference) ?? (inLoops.length === 1 ? inLoops[0] : undefined);
   if (step) return step;
-  throw invalidArgument(
-    `This run has no node ${reference}. ${suggestNearest(
-      reference,
-      steps.map(({ key }) => key),
-    )}`,
-  );
+  const keys = steps.map(({ key }) => key);
+  throw invalidArgument(`This run has no node ${reference}. ${suggestNearest(reference, keys)}`);
 }
 
 function hasNews(runs: FleetRuns, { runId, since = 0, progress }: CheckedInput<"fleet.wait">): boolean {
@@ -42,12 +109,15 @@ function outputOf({ services, store }: FleetRuns, runId: string, step: Step): st
   return folder ? outputOfScript(folder) : "";
 }
 
-export function readHandlers(
-  runs: FleetRuns,
-): Handlers<"fleet.runs" | "fleet.status" | "fleet.wait" | "fleet.show" | "fleet.logs"> {
+export function readHandlers(runs: FleetRuns): Handlers<`fleet.${"runs" | "status" | "wait" | "show" | "logs"}`> {
   const { store } = runs;
   return {
-    "fleet.runs": () => ({ runs: store.all().map((run) => runs.summaryOf(run)) }),
+    "fleet.runs": () => ({
+      runs: store
+        .all()
+        .reverse()
+        .map((run) => runs.summaryOf(run)),
+    }),
     "fleet.status": ({ runId }) => answerFor(runs, runId),
     async "fleet.wait"(input, { signal }) {
       const { runId, timeout: seconds = DEFAULT_TIMEOUT_SECONDS } = input;
@@ -59,11 +129,8 @@ export function readHandlers(
         const result = store.result(runId, key);
         return result ? [[key, result] as const] : [];
       });
-      return {
-        ...answerFor(runs, runId),
-        definition: store.plan(runId).definition,
-        results: Object.fromEntries(results),
-      };
+      const { definition } = store.read(runId, "plan");
+      return { ...answerFor(runs, runId), definition, results: Object.fromEntries(results) };
     },
     "fleet.logs"({ runId, node }) {
       const events = store.events(store.find(runId).id);

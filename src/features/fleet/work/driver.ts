@@ -7,11 +7,10 @@ import { interruptOpenRuns } from "../recovery.ts";
 import type { FleetRuns } from "../runs.ts";
 import { itemStep } from "../steps.ts";
 import type { StepJob } from "../store.ts";
-import { lendsSlot } from "../watch.ts";
+import { lendsSlot, sawAsk, sawReport } from "../watch.ts";
 import { runAgent } from "./agent.ts";
 import { runCommandGate, runHumanGate } from "./gates.ts";
-import { NodeRun } from "./node-run.ts";
-import { resolverFor } from "./values.ts";
+import { NodeRun, resolverFor } from "./node-run.ts";
 
 function itemsOf(foreach: AgentSpec["foreach"] = [], resolve: Resolve): string[] {
   if (typeof foreach !== "string") return foreach.map((item) => render(spell(item), resolve));
@@ -26,7 +25,7 @@ function itemsOf(foreach: AgentSpec["foreach"] = [], resolve: Resolve): string[]
 }
 
 /** Adds a step for each item. After a retry, those that are there stay as they are. */
-export function expand(job: NodeRun, { foreach }: AgentSpec): void {
+function expand(job: NodeRun, { foreach }: AgentSpec): void {
   const { runs, run, step } = job;
   const items = itemsOf(foreach, resolverFor(job));
   if (items.length > MOST_NODES)
@@ -59,7 +58,11 @@ export class Driver {
   private readonly due = new Set<string>();
 
   constructor(private readonly runs: FleetRuns) {
-    runs.services.jobs.define<StepJob>("fleetStep", async ({ subject, body }, signal) => {
+    const { jobs, reportObservers, failureObservers } = runs.services;
+    reportObservers.push((_transaction, task, report) => sawReport(runs, task, report));
+    failureObservers.push((subject) => runs.store.get(subject) && runs.announce(subject));
+    runs.asks.observers.push((_transaction, ask) => sawAsk(runs, ask));
+    jobs.define<StepJob>("fleetStep", async ({ subject, body }, signal) => {
       const step = runs.store.step(subject, body.key);
       if (step) await work(new NodeRun(runs, runs.store.find(subject), step, signal));
     });
