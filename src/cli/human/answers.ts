@@ -87,7 +87,7 @@ const views: Views = {
   search: ({ hits, indexing }) =>
     joinLines(
       joinLines(hits.map(describeHit)) || "Nothing was found.",
-      indexing && paint("yellow", "Older items are still being indexed, so some may be missing."),
+      indexing && paint("yellow", "The index is still catching up, so some items may be missing."),
     ),
   "task.commands": ({ commands }) =>
     tableIfAny(commands, {

@@ -138,7 +138,7 @@ export const reading = withDefaults(aboutTask, {
     }),
     output: z.object({
       hits: z.array(searchHit).describe("Names first, and then items, newest first"),
-      indexing: z.boolean().describe("Older items are still being indexed, so some may be missing"),
+      indexing: z.boolean().describe("The index is still catching up, so some items may be missing"),
     }),
     tool: true,
   },

@@ -43,7 +43,7 @@ function MessageHits({ search, isAlone }: { search: string; isAlone: boolean }):
           <small className="few-lines">{excerpt}</small>
         </a>
       ))}
-      {found.indexing && <small>{t("Older conversations are still being indexed.")}</small>}
+      {found.indexing && <small>{t("Some conversations are still being indexed.")}</small>}
     </section>
   );
 }

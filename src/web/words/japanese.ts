@@ -525,7 +525,7 @@ export const japanese = {
   Suggestions: "候補",
   "Ask for a plan first": "先に計画を立てさせる",
   "In conversations": "会話の中",
-  "Older conversations are still being indexed.": "古い会話の索引を作成中です。",
+  "Some conversations are still being indexed.": "一部の会話の索引を作成中です。",
   Landed: "取り込み済み",
   Conflicts: "競合",
   "Overlaps another task": "他のタスクと重複",
