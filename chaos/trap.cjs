@@ -37,7 +37,7 @@ function around(owner, name, wrapper) {
 const commitPoints = {
   receipts: "after committing a command",
   run_inputs: "after committing an input",
-  jobs: "after committing an effect",
+  jobs: "after committing a job",
   reports: "after committing a report",
   fleet_results: "after committing a node's result",
   hook_runs: "after committing a hook's event",
@@ -50,8 +50,8 @@ const writtenTo = new Set();
 function execute(database, sql, proceed) {
   const isWrite = /^\s*(INSERT|REPLACE|UPDATE|DELETE)/.test(sql);
   writtenTo.add(/^\s*(?:INSERT INTO|REPLACE INTO|UPDATE(?= landings)) (\w+)/.exec(sql)?.[1]);
+  if (sql.startsWith("DELETE FROM jobs WHERE id")) reach("before recording a job as done");
   if (sql !== "COMMIT" && (!isWrite || database.isTransaction)) return proceed();
-  if (sql.startsWith("DELETE FROM jobs WHERE id")) reach("before recording an effect as done");
   reach("before any commit");
   const result = proceed();
   for (const table of writtenTo) reach(commitPoints[table]);
