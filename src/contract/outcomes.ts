@@ -1,7 +1,7 @@
 // What a report comes to, what needs a person, and how outcomes read in the terminal and in the app.
 import type { Autorun } from "./operations/autoruns.ts";
 import type { Landings } from "./operations/finishing.ts";
-import type { FleetNode, FleetRun, FleetRunSummary, RunStatus } from "./operations/fleet-views.ts";
+import type { FleetNode, FleetRunSummary, RunStatus } from "./operations/fleet-views.ts";
 import type { Digest, DigestTask, DigestWork } from "./operations/morning.ts";
 import type { Results, Waited } from "./operations/waiting.ts";
 import type { Landing, Outcome, Report, Snapshot } from "./views.ts";
@@ -9,7 +9,7 @@ import type { Landing, Outcome, Report, Snapshot } from "./views.ts";
 export type Attention =
   "approval" | "question" | "budget" | "stalled" | "limit" | "error" | "unlanded" | "unverified" | "result" | "prompt";
 
-export type RunAttention = "paused" | "failed" | "stuck";
+export type RunAttention = "paused" | "failed" | "stuck" | "unlanded";
 export type ScheduleAttention = "switchedOff" | "unstarted";
 
 export interface Alert {
@@ -47,12 +47,18 @@ export function attentionOf(task: Snapshot, readSeq = 0): Attention | null {
   return outcome === "verification_failed" ? "unverified" : "result";
 }
 
-/** A run is marked as read by its end time, so one that is retried and fails again shows as unread. */
-export const markOfRun = ({ endedAt }: FleetRunSummary): number => (endedAt ? Date.parse(endedAt) : 0);
+/** A run is marked as read by the time at which it or its landing ended, so a later failure shows as unread. */
+export function markOfRun({ endedAt, landing }: FleetRunSummary): number {
+  const time = landing?.endedAt ?? endedAt;
+  return time ? Date.parse(time) : 0;
+}
 
 export function attentionOfRun(run: FleetRunSummary, mark = 0): RunAttention | null {
   if (run.failingJob) return "stuck";
-  return run.status === "paused" || (run.status === "failed" && markOfRun(run) > mark) ? run.status : null;
+  if (run.status === "paused") return run.status;
+  if (markOfRun(run) <= mark) return null;
+  if (run.status === "failed") return run.status;
+  return run.outcome === "landing_failed" ? "unlanded" : null;
 }
 
 /** A schedule is marked as read by the time of its problem, so the next problem shows as unread. */
@@ -172,9 +178,8 @@ export function inFamilyOrder({ tasks, runs }: Digest): (DigestWork & Partial<Di
 export const everyNodeOf = (nodes: FleetNode[] = []): FleetNode[] =>
   nodes.flatMap((node) => [node, ...everyNodeOf(node.nodes)]);
 
-/** What a person is told. To programs, a rejected run's status is `completed`. */
-export const stateOfRun = ({ status, rejectedGate }: FleetRunSummary): RunStatus | "rejected" =>
-  rejectedGate ? "rejected" : status;
-
-export const saysMoreThanStatus = ({ outcome }: FleetRun): boolean =>
-  !["running", "paused", "failed", "cancelled", "ended"].includes(outcome);
+/** What a person is told: the outcome, or the status where that says as much. To programs, a rejected run is `completed`. */
+export function stateOfRun({ status, outcome, rejectedGate }: FleetRunSummary): RunStatus | Outcome | "rejected" {
+  if (rejectedGate) return "rejected";
+  return outcome === "ended" || outcome === "cancelled" ? status : outcome;
+}

@@ -358,3 +358,13 @@ export type QueueHold = z.infer<typeof queueHold>;
 export type FailingJob = z.infer<typeof failingJob>;
 export type Landing = z.infer<typeof landing>;
 export type PullRequest = z.infer<typeof pullRequest>;
+
+/** The latest landing or merged pull request. */
+export interface LandedWork {
+  /** The tip of the worktree's branch then. */
+  tip: string;
+  /** The commit that holds its work. */
+  commit: string;
+  /** Where it landed. A pull request has none, as its merge may not have been fetched. */
+  branch?: string;
+}

@@ -1,7 +1,7 @@
 // One word for how a task or a Fleet run stands. Whatever holds it up or went wrong comes before any success.
 
-import type { FleetNode, FleetRun } from "../contract/operations/fleet-views.ts";
-import { everyNodeOf, hasFailed } from "../contract/outcomes.ts";
+import type { FleetRun } from "../contract/operations/fleet-views.ts";
+import { hasFailed } from "../contract/outcomes.ts";
 import type { Outcome } from "../contract/views.ts";
 import { isBusy, isHeld, isShell, isTerminal, requestsOf, stalledSinceOf, type Task } from "./task/task.ts";
 import { isLanded, verificationOf } from "./workspace/workspace.ts";
@@ -51,7 +51,10 @@ function holdUpOf(task: Task): Outcome | null {
 /** Completing a task does not change what came of its work. */
 function resultOf({ landing, workspace, reports: { ending }, turnCount }: Task): Outcome {
   const hasLanded = isLanded(workspace);
-  if (hasFailed(landing) && landing?.turn === turnCount && !hasLanded) return "landing_failed";
+  const sinceTurn = landing?.turn === turnCount ? landing : undefined;
+  if (hasFailed(sinceTurn) && !hasLanded) return "landing_failed";
+  // Whoever lands the work has accepted it, however its last turn ended.
+  if (sinceTurn?.status === "landed" && hasLanded) return "landed";
   if (!ending) return "cancelled";
   if (ending.shortfall) return ending.shortfall;
   const verification = verificationOf(workspace);
@@ -63,25 +66,24 @@ function resultOf({ landing, workspace, reports: { ending }, turnCount }: Task):
 
 export const outcomeOfTask = (task: Task): Outcome => holdUpOf(task) ?? resultOf(task);
 
-export interface RunFacts extends Pick<FleetRun, "status" | "nodes" | "failingJob"> {
+export interface RunFacts extends Pick<FleetRun, "status" | "failingJob" | "landing"> {
+  isAtGate: boolean;
+  /** A gate or a loop did not pass. */
+  hasUnpassed: boolean;
   isAtBudget: boolean;
   isCutOff: boolean;
   hasLanded: boolean;
-  /** Whether its latest landing did. */
-  hasFailedToLand: boolean;
 }
 
-export const waitsAtGate = ({ type, waitingFor }: FleetNode): boolean => type === "gate" && waitingFor === "ask";
-
 /** A node's approval or question is left out here, as it is the outcome of that node's task. */
-export function outcomeOfRun({ status, nodes, ...facts }: RunFacts): Outcome {
+export function outcomeOfRun({ status, ...facts }: RunFacts): Outcome {
   if (facts.failingJob) return "stalled";
   if (facts.isCutOff) return "cut_off";
   if (facts.isAtBudget && status !== "completed" && status !== "stopped") return "budget";
   if (status === "paused" || status === "failed") return status;
   if (status === "stopped") return "cancelled";
-  if (status === "running") return everyNodeOf(nodes).some(waitsAtGate) ? "ask" : "running";
-  if (everyNodeOf(nodes).some(({ passed }) => passed === false)) return "incomplete";
+  if (status === "running") return facts.isAtGate ? "ask" : "running";
+  if (facts.hasUnpassed) return "incomplete";
   if (facts.hasLanded) return "landed";
-  return facts.hasFailedToLand ? "landing_failed" : "ended";
+  return hasFailed(facts.landing) ? "landing_failed" : "ended";
 }

@@ -43,6 +43,8 @@ export function readRequest(name: string, body: unknown): Request {
   return { name, input, context };
 }
 
+type Subject = { taskId?: string; runId?: string };
+
 export type Dispatch = (request: Request, signal: AbortSignal) => Promise<Success>;
 
 function originOf({ hookDepth }: CallContext, caller: Task | undefined): Origin {
@@ -103,10 +105,10 @@ export function dispatcherFor(
     }
     const operation: Operation = operations[name as RouteName];
     const unlocked = handlers[name as RouteName] as (input: object, call: Call) => unknown;
-    const handler = (given: { taskId?: string }, call: Call): unknown =>
-      operation.exclusive
-        ? lock.hold(`${name}/${findTask(services, given.taskId ?? "").id}`, async () => unlocked(given, call))
-        : unlocked(given, call);
+    const scopeOf = ({ taskId = "", runId = "" }: Subject): string =>
+      operation.exclusive === "run" ? runId : `${name}/${findTask(services, taskId).id}`;
+    const handler = (given: Subject, call: Call): unknown =>
+      operation.exclusive ? lock.hold(scopeOf(given), async () => unlocked(given, call)) : unlocked(given, call);
     const input = checkInput(operation.input, request.input, name);
     const { callerTaskId } = request.context;
     const caller = callerTaskId ? services.records.tasks.get(callerTaskId) : undefined;

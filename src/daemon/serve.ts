@@ -132,7 +132,7 @@ export async function serve(paths: HomePaths, lock: { close(): void }): Promise<
     ...askHandlers(services, asks),
     ...hookHandlers(services, hooks),
     ...scheduleHandlers(scheduler),
-    ...digestHandlers({ runs, readers: commands, landings, schedules: scheduler.store }),
+    ...digestHandlers({ runs, readers: commands, schedules: scheduler.store }),
     ...recoverHandlers(runs),
     ...identityHandlers(services, identities, browsers),
     ...pageHandlers(tabs),

@@ -1,7 +1,8 @@
 // How a worktree's branch stands to its target.
+
 import { readFile, writeFile } from "node:fs/promises";
 import { join } from "node:path";
-import type { Worktree } from "../contract/views.ts";
+import type { LandedWork, Worktree } from "../contract/views.ts";
 import type { FileState } from "./files.ts";
 import { repositoryAround } from "./folders.ts";
 import type { Git } from "./git.ts";
@@ -54,7 +55,7 @@ export const headOf = async (git: Git): Promise<string | null> =>
   repositoryAround(git.folder) ? git.commitOf("HEAD") : null;
 
 /** The target and its upstream, as far as they exist. */
-export async function targetCommits(git: Git, { target }: Worktree): Promise<string[]> {
+export async function targetCommits(git: Git, { target }: Pick<Worktree, "target">): Promise<string[]> {
   if (!target) return [];
   const commits = await Promise.all([git.commitOf(`refs/heads/${target}`), git.commitOf(`${target}@{upstream}`)]);
   return commits.filter((commit) => commit !== null);
@@ -124,11 +125,28 @@ export async function isInTarget(git: Git, worktree: Worktree, commit: string): 
   return false;
 }
 
-/** Whether the commits up to `tip` have landed. `recordedTip` is the branch's tip at its last landing or merge. */
-export const hasLanded = async (git: Git, worktree: Worktree, tip: string, recordedTip?: string): Promise<boolean> =>
+/** A reset of the branch takes a landing back. A rebase does not, nor does deleting the branch. */
+async function stillStands(git: Git, { commit, branch }: LandedWork): Promise<boolean> {
+  const tips = await targetCommits(git, { target: branch ?? null });
+  for (const tip of tips) {
+    const missing = await git.ask(
+      "rev-list",
+      "-1",
+      "--cherry-pick",
+      "--right-only",
+      "--no-merges",
+      `${tip}...${commit}`,
+    );
+    if (missing === "") return true;
+  }
+  return tips.length === 0;
+}
+
+/** Whether the commits up to `tip` have landed. */
+export const hasLanded = async (git: Git, worktree: Worktree, tip: string, landed?: LandedWork): Promise<boolean> =>
   tip === worktree.baseCommit ||
-  (recordedTip !== undefined && (await git.isAncestor(tip, recordedTip))) ||
-  isInTarget(git, worktree, tip);
+  (await isInTarget(git, worktree, tip)) ||
+  (landed !== undefined && (await git.isAncestor(tip, landed.tip)) && stillStands(git, landed));
 
 /** The worktree that has this branch checked out, if any has. */
 export const holderOf = async (git: Git, branch: string): Promise<string | null> => {

@@ -14,8 +14,10 @@ const TABLES = `
     id TEXT PRIMARY KEY,
     body TEXT NOT NULL,
     directory TEXT AS (body ->> '$.directory') STORED,
-    own_folder TEXT AS (iif(body ->> '$.kind' = 'temporary', directory, body ->> '$.worktree.path')) STORED
+    own_folder TEXT AS (iif(body ->> '$.kind' = 'temporary', directory, body ->> '$.worktree.path')) STORED,
+    own_port INTEGER AS (iif(body ->> '$.kind' = 'worktree' AND body ->> '$.state.kind' != 'released', body ->> '$.port', NULL)) STORED
   );
+  CREATE INDEX workspaces_by_port ON workspaces (own_port, id) WHERE own_port IS NOT NULL;
   CREATE INDEX workspaces_by_folder ON workspaces (own_folder) WHERE own_folder IS NOT NULL;
   CREATE INDEX unsettled_workspaces ON workspaces (id) WHERE body ->> '$.state.kind' IN ('making', 'releasing');
   CREATE TABLE leases (
@@ -66,6 +68,11 @@ const REST = `
     body -> '$.verification.result' FROM workspaces WHERE tree IS NOT NULL;
 
   UPDATE landings SET body = json_set(body, '$.workspaceId', coalesce(body ->> '$.taskId', 'fleet-' || (body ->> '$.runId')));
+  UPDATE fleet_runs SET body = json_set(fleet_runs.body, '$.landing', json_set(
+      json_remove(last.body -> '$.step.outcome', '$.verification', '$.tip', '$.hasMovedTarget'),
+      '$.target', last.body ->> '$.target', '$.endedAt', strftime('%Y-%m-%dT%H:%M:%fZ', last.ended_at / 1000.0, 'unixepoch')))
+    FROM (SELECT max(id), body, ended_at FROM landings WHERE ended_at IS NOT NULL GROUP BY body ->> '$.runId') last
+    WHERE last.body ->> '$.runId' = fleet_runs.id;
   INSERT INTO leases SELECT w.id, 'landing', CAST(l.id AS TEXT) FROM landings l
     JOIN workspaces w ON w.id = l.body ->> '$.workspaceId' WHERE ended_at IS NULL;
   INSERT INTO leases SELECT id, 'task', id FROM tasks WHERE status != 'completed';
@@ -220,6 +227,8 @@ class Migration {
     this.save({
       ...{ id, directory, sandbox, port, serverTaskId, verify: scripts?.verify ?? undefined },
       ...this.folderOf(workplace, scripts),
+      ...(landing?.status === "landed" &&
+        landing.commit === workplace.landed?.commit && { landed: { ...workplace.landed, branch: landing.target } }),
       verification: verification && { result: verification.result, leftTree: verification.leftTree },
       tree: verification?.isStale && tree === verification.leftTree ? "unknown" : tree,
       landedTree: isLanded && workplace.landed?.tip !== workplace.worktree.baseCommit ? tree : undefined,
@@ -358,7 +367,7 @@ class Migration {
 
       const sharedId = basename(shared.path);
       const sql =
-        "SELECT body -> '$.step.outcome' AS body FROM landings WHERE body ->> '$.runId' = ? AND ended_at IS NOT NULL";
+        "SELECT json_set(body -> '$.step.outcome', '$.branch', body ->> '$.target') AS body FROM landings WHERE body ->> '$.runId' = ? AND ended_at IS NOT NULL";
       const last = this.documents(`${sql} ORDER BY id DESC LIMIT 1`, run.id)[0];
       const found = names.filter((name) => name.startsWith(sharedId));
       // A backup holds no worktree, and its branch may still land.
@@ -375,7 +384,11 @@ class Migration {
           directory: join(worktree.path, relative(shared.path, directory)),
           state: found.includes(id) ? (hasMarker("added") ? made : halfMade) : { kind: "released" },
           verify: recipe.verify ? { command: recipe.verify, isFromRecipe: true, repairs: 0 } : undefined,
-          ...(isLanded && { landed: { tip: last.tip, commit: last.commit }, tree: "unknown", landedTree: "unknown" }),
+          ...(isLanded && {
+            landed: { tip: last.tip, commit: last.commit, branch: last.branch },
+            tree: "unknown",
+            landedTree: "unknown",
+          }),
         });
         if (!run.endedAt) this.query("INSERT INTO leases VALUES (?, 'fleet', ?)", id, run.id);
       }

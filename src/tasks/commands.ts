@@ -29,7 +29,12 @@ export const rescueRefsOf = (git: Git, taskId: TaskId): Promise<string[]> =>
   git.lines("for-each-ref", "--format=%(refname)", `${rescuePrefixOf(taskId)}*`);
 
 export const leaseWorkspace = (transaction: Transaction, id: TaskId): void =>
-  leaseWithHosts(transaction.context, transaction.task(id).workspace, holderOfTask(id));
+  leaseWithHosts(
+    transaction.context,
+    transaction.task(id).workspace,
+    holderOfTask(id),
+    (hostId) => transaction.peek(hostId) !== undefined,
+  );
 
 export function close(
   transaction: Transaction,

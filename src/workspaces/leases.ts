@@ -4,7 +4,13 @@ import { randomInt } from "node:crypto";
 import { dirname } from "node:path";
 import { errorFor } from "../contract/sentences/index.ts";
 import { PORT_VARIABLE } from "../contract/variables.ts";
-import { type Holder, type Workspace, type WorkspaceId, worktreeOf } from "../core/workspace/workspace.ts";
+import {
+  type Holder,
+  isToBeRemoved,
+  type Workspace,
+  type WorkspaceId,
+  worktreeOf,
+} from "../core/workspace/workspace.ts";
 import type { Environment } from "../helpers/environment.ts";
 import type { WorkspaceContext } from "./store.ts";
 
@@ -17,24 +23,38 @@ export const releaseLane = (id: WorkspaceId): string => `release:${id}`;
 
 export const portVariables = ({ port }: Workspace): Environment => (port ? { [PORT_VARIABLE]: String(port) } : {});
 
-/** A worktree that is leased again keeps its ports, unless another has taken them. */
+/** A worktree keeps its ports, unless a leased one has taken them. That happens only when no others are left. */
 function withPorts({ records }: WorkspaceContext, workspace: Workspace): Workspace {
   if (workspace.kind !== "worktree") return workspace;
-  const taken = new Set(records.workspaces.portsBeside(workspace.id));
-  if (workspace.port && !taken.has(workspace.port)) return workspace;
+  const others = records.workspaces.portsBeside(workspace.id);
+  const leased = others.filter(({ isLeased }) => isLeased);
+  if (workspace.port && !leased.some(({ port }) => port === workspace.port)) return workspace;
+  const port = freePort(others) ?? freePort(leased);
+  if (!port) throw errorFor("port_unavailable", "no_ports_left", { count: BLOCKS });
+  return { ...workspace, port };
+}
+
+function freePort(beside: { port: number }[]): number | undefined {
+  const taken = new Set(beside.map(({ port }) => port));
   // The search starts at random, so that two homes on one machine seldom choose the same.
   const start = randomInt(BLOCKS);
   for (let step = 0; step < BLOCKS; step++) {
     const port = FIRST_PORT + ((start + step) % BLOCKS) * BLOCK_SIZE;
-    if (!taken.has(port)) return { ...workspace, port };
+    if (!taken.has(port)) return port;
   }
-  throw errorFor("port_unavailable", "no_ports_left", { count: BLOCKS });
+  return undefined;
 }
+
+export const assignPorts = (context: WorkspaceContext, id: WorkspaceId): void =>
+  context.records.workspaces.change(id, (workspace) => withPorts(context, workspace));
 
 export function lease(context: WorkspaceContext, id: WorkspaceId, holder: Holder): void {
   const { database, workspaces } = context.records;
   database.transaction(() => {
-    workspaces.change(id, (workspace) => withPorts(context, workspace));
+    const workspace = workspaces.get(id);
+    if (workspace && isToBeRemoved(workspace) && workspaces.holdersOf(id).length === 0)
+      throw errorFor("invalid_task_state", "worktree_being_removed", { worktree: workspace.directory });
+    assignPorts(context, id);
     workspaces.addLease(id, holder);
   });
 }
@@ -46,7 +66,12 @@ const foldersAround = (path: string): string[] =>
  * Also leases each workspace whose folder holds this one's, or its repository. In another's worktree it shares the
  * ports.
  */
-export function leaseWithHosts(context: WorkspaceContext, workspace: Workspace, holder: Holder): void {
+export function leaseWithHosts(
+  context: WorkspaceContext,
+  workspace: Workspace,
+  holder: Holder,
+  isTaskOwned: (id: WorkspaceId) => boolean,
+): void {
   const { workspaces } = context.records;
   const hosts = workspaces
     .withOwnFolders(foldersAround(worktreeOf(workspace)?.repository ?? workspace.directory))
@@ -55,7 +80,7 @@ export function leaseWithHosts(context: WorkspaceContext, workspace: Workspace, 
   const host = workspaces.get(hosts.findLast(({ kind }) => kind === "worktree")?.id ?? "");
   if (workspace.kind !== "given" || host?.kind !== "worktree") return;
   // A worktree that is a task's own is served through that task.
-  const hostServes = Boolean(host.recipe.run) && workspaces.holdersOf(host.id).some(({ kind }) => kind === "fleet");
+  const hostServes = Boolean(host.recipe.run) && !isTaskOwned(host.id);
   workspaces.save({ ...workspace, port: host.port, hostId: host.id, hostServes });
 }
 

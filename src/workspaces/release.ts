@@ -28,6 +28,7 @@ import { forgetScript, runScript } from "../processes/script.ts";
 import { attemptCheckpoint, checkpointFolderOf, noteLanded, saveLatest } from "./checkpoints.ts";
 import { scriptIn } from "./checks.ts";
 import { endCommit } from "./commit.ts";
+import { assignPorts } from "./leases.ts";
 import { workspaceLock } from "./make.ts";
 import { checkpointIn, type WorkspaceContext } from "./store.ts";
 
@@ -76,10 +77,18 @@ async function tearDown(
   const { id, recipe, worktree } = workspace;
   if (!recipe.teardown || !isFolder(worktree.path)) return undefined;
   const folder = join(context.paths.scripts, `teardown-${id}`);
-  const script = { ...scriptIn(context, workspace, recipe.teardown, environment), folder, seconds: TEARDOWN_SECONDS };
+  // A teardown may end whatever listens on its ports, so they must be no other worktree's.
+  assignPorts(context, id);
+  const script = {
+    ...scriptIn(context, context.records.workspaces.get(id) ?? workspace, recipe.teardown, environment),
+    folder,
+    seconds: TEARDOWN_SECONDS,
+  };
   const { problem, output } = await runScript(context.paths, script, new AbortController().signal);
   await forgetScript(folder);
-  return problem ? sentence("teardown_failed", { how: problem, detail: lastLines(output.trim(), 5) }) : undefined;
+  return problem
+    ? sentence("teardown_failed", { worktree: worktree.path, how: problem, detail: lastLines(output.trim(), 5) })
+    : undefined;
 }
 
 async function takeWorktreeAway(
@@ -116,7 +125,7 @@ async function landingOf(
   const tip = await (isThere ? git.in(path).commitOf("HEAD") : git.commitOf(`refs/heads/${branch}`));
   if (!tip) return landedTip ? { landed: !rescueRef } : {};
   const isDirty = isThere && (await git.in(path).ask("status", "--porcelain", "--untracked-files=normal")) !== "";
-  const isMerged = await hasLanded(git, worktree, tip, landed?.tip);
+  const isMerged = await hasLanded(git, worktree, tip, landed);
   if (!rescueRef && !isDirty) noteLanded(context, workspace, { head: tip, tree: await git.treeOf(tip) }, isMerged);
   if (landedTip && branch === madeBranch) await deleteBranch(git, branch, landedTip);
   const reasons = [

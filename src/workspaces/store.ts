@@ -78,11 +78,11 @@ export class WorkspaceStore {
     return this.select(`id IN (${ids})`, holder.kind, holder.id);
   }
 
-  /** The first port of each other worktree that is leased. */
-  portsBeside(id: WorkspaceId): number[] {
-    const sql = `SELECT body ->> '$.port' FROM workspaces
-      WHERE id IN (SELECT workspace_id FROM leases) AND id != ? AND body ->> '$.kind' = 'worktree'`;
-    return this.database.column(sql, id);
+  /** The first port of each other worktree that is there. */
+  portsBeside(id: WorkspaceId): { port: number; isLeased: number }[] {
+    const sql = `SELECT own_port AS port, id IN (SELECT workspace_id FROM leases) AS isLeased FROM workspaces
+      WHERE own_port IS NOT NULL AND id != ?`;
+    return this.database.all(sql, id);
   }
 
   checkpoint(id: WorkspaceId, name: CheckpointName): Attempt {

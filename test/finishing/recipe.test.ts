@@ -2,6 +2,7 @@
 import { existsSync } from "node:fs";
 import { gate, startFleet, untilFile } from "../automation/kit.ts";
 import { expect, isAlive, test } from "../kit/index.ts";
+import { query } from "../kit/store.ts";
 import { shell } from "../work/kit.ts";
 import { COUNTED, GATED, shopWith, statusesOf } from "./kit.ts";
 
@@ -117,4 +118,42 @@ test("files that have passed before are not verified again", async ({ cockpit: p
   expect((await cockpit.ask(id, shell("touch broken"))).verification.status).toBe("failed");
   expect((await cockpit.ask(id, shell("rm broken"))).verification.status).toBe("passed");
   expect([runs().length, (await cockpit.task("get", id)).outcome]).toEqual([2, "verified"]);
+});
+
+test("nothing begins in a run's worktree during its teardown, and a refused removal keeps the tasks", async ({
+  cockpit: plain,
+}) => {
+  const { cockpit, repository, note, untilNoted, git } = shopWith(plain, { teardown: GATED });
+  const nodes = { work: { prompt: shell("touch a") }, check: gate("false", { needs: ["work"] }) };
+  const runId = await startFleet(cockpit, nodes, {}, { directory: repository });
+  const { run } = await cockpit.ok("fleet", "wait", runId);
+  const directory = run.worktree.path;
+  const guest = await cockpit.run("Hi", { directory });
+  expect((await cockpit.refusal("fleet", "remove", runId)).error).toContain(guest.id);
+  expect((await cockpit.task("get", run.nodes[0].taskId)).status).toBe("completed");
+  await cockpit.task("complete", guest.id);
+
+  note("gate");
+  const removal = cockpit.ok("fleet", "remove", runId);
+  await untilNoted("waiting");
+  const retry = cockpit.refusal("fleet", "retry", runId, { node: "check" });
+  expect((await cockpit.refusal("fleet", "land", runId)).error).toContain("is being removed");
+  expect((await cockpit.refusal("task", "resume", guest.id)).error).toContain("is being removed");
+  note("open");
+  await removal;
+  expect((await retry).code).toBe("fleet_run_not_found");
+  expect([existsSync(directory), git("worktree", "list").split("\n").length]).toEqual([false, 1]);
+});
+
+test("a teardown never gets the ports of a worktree that is in use", async ({ cockpit: plain }) => {
+  const { cockpit, repository, runs, work } = shopWith(plain, { teardown: sayPort("teardown") });
+  const runId = await startFleet(cockpit, { check: gate("true") }, {}, { directory: repository });
+  await cockpit.ok("fleet", "wait", runId);
+  const { port } = await work("true");
+  // As when all other ports are held by worktrees that nobody uses.
+  await cockpit.killDaemon();
+  query(cockpit.home, `UPDATE workspaces SET body = json_set(body, '$.port', ${port}) WHERE id = 'fleet-${runId}'`);
+  await cockpit.ok("fleet", "remove", runId);
+  expect(runs()).toEqual([expect.stringMatching(/^teardown \d+$/)]);
+  expect(runs()).not.toEqual([`teardown ${port}`]);
 });

@@ -102,11 +102,11 @@ test("sentences compose, and another program's words stay as they are", quick, a
       "実行されませんでした。フォルダ /a/1. b は存在しません。元に戻してから、やり直してください。",
     ],
     [
-      sentence("teardown_failed", { how: exited(1), detail: "" }),
+      sentence("teardown_failed", { worktree: "/w", how: exited(1), detail: "" }),
       "ワークツリーの後片付けコマンドは終了コード 1 で終了しました。",
     ],
     [
-      sentence("teardown_failed", { how: exited(1), detail: "no such file" }),
+      sentence("teardown_failed", { worktree: "/w", how: exited(1), detail: "no such file" }),
       "ワークツリーの後片付けコマンドは終了コード 1 で終了しました。\nno such file",
     ],
     [

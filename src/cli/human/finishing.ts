@@ -3,11 +3,12 @@
 import type { Client } from "../../client/client.ts";
 import type { Landed, Landings, Standing } from "../../contract/operations/finishing.ts";
 import type { Output } from "../../contract/operations/index.ts";
-import { hasSucceeded } from "../../contract/outcomes.ts";
+import { hasSucceeded, isSuccess } from "../../contract/outcomes.ts";
 import type { Verification } from "../../contract/views.ts";
 import { lastLines } from "../../helpers/text.ts";
 import { commandStartedAt, setExitStatus } from "../json-output.ts";
 import { indented, outputLines } from "./items.ts";
+import { outcomeCell } from "./state.ts";
 import { withFields } from "./task.ts";
 import {
   type Cell,
@@ -49,10 +50,9 @@ function describeLanding(landing: Landed): string {
 
 const describeLandings = ({ landings }: Landings): string => landings.map(describeLanding).join("\n");
 
-function stateOf({ landed, conflicts, overlaps }: Standing): Cell {
-  if (landed) return { text: "landed", colour: "green" };
-  if (conflicts.length > 0) return { text: "conflicts", colour: "red" };
-  return overlaps.length > 0 ? { text: "overlaps", colour: "yellow" } : "";
+function stateOf({ outcome, conflicts, overlaps }: Standing): Cell {
+  if (isSuccess(outcome) && conflicts.length > 0) return { text: "conflicts", colour: "red" };
+  return isSuccess(outcome) && overlaps.length > 0 ? { text: "overlaps", colour: "yellow" } : outcomeCell(outcome);
 }
 
 function remarksOn({ taskId, conflicts, overlaps, pullRequest, warning }: Standing): string[] {

@@ -1,11 +1,11 @@
 // A Fleet run on a person's terminal.
 
 import { deadlineAfter } from "../../client/client.ts";
-import type { FleetNode, FleetRun, NodeStatus } from "../../contract/operations/fleet-views.ts";
+import type { FleetNode, FleetRun, FleetRunSummary, NodeStatus } from "../../contract/operations/fleet-views.ts";
 import type { Input, Output } from "../../contract/operations/index.ts";
-import { everyNodeOf, outcomeLooks, saysMoreThanStatus, stateOfRun } from "../../contract/outcomes.ts";
+import { everyNodeOf, stateOfRun } from "../../contract/outcomes.ts";
 import { commandStartedAt } from "../json-output.ts";
-import { toneColours } from "./state.ts";
+import { outcomeCell } from "./state.ts";
 import { describeRescue } from "./task.ts";
 import {
   type Colour,
@@ -61,12 +61,20 @@ const statusCell = ({ status }: FleetNode): Coloured => ({ text: status, colour:
 const nodeTable = (nodes: FleetNode[]): string =>
   table(nodes, { NODE: "id", STATUS: statusCell, TASK: "taskId", NOTE: noteOn });
 
-const describeRun = ({ run }: { run: FleetRun }): string =>
-  [
-    `${paint("bold", oneLine(run.name))}  ${run.id}  ${paint(toneColours[outcomeLooks[run.outcome][1]], stateOfRun(run))}${saysMoreThanStatus(run) ? `: ${outcomeLooks[run.outcome][0].toLowerCase()}` : ""}`,
+function stateCell(run: FleetRunSummary): Coloured {
+  const [cell, state] = [outcomeCell(run.outcome), stateOfRun(run)];
+  return state === run.outcome ? cell : { ...cell, text: state };
+}
+
+function describeRun({ run }: { run: FleetRun }): string {
+  const { colour, text } = stateCell(run);
+  return joinLines(
+    `${paint("bold", oneLine(run.name))}  ${run.id}  ${paint(colour, text)}`,
     nodeTable(everyNodeOf(run.nodes)),
+    run.outcome === "landing_failed" && plain(run.landing?.message ?? ""),
     paint("dim", `Next: ${plain(nextCommand(run))}`),
-  ].join("\n");
+  );
+}
 
 /** Draws only as many lines as fit the screen, because lines that have scrolled away cannot be redrawn. */
 function frameOf({ nodes }: FleetRun): string[] {
@@ -109,7 +117,7 @@ export const fleetViews: Views = {
         FROM: "scope",
         DESCRIPTION: ({ description, error }) => (error ? { text: "invalid", colour: "red" } : description),
       }) || "No Fleets here. Write one as .cockpit/fleets/NAME.yaml.",
-      tableIfAny(runs, { RUN: "id", FLEET: "name", STATUS: stateOfRun, STARTED: "createdAt" }),
+      tableIfAny(runs, { RUN: "id", FLEET: "name", STATUS: stateCell, STARTED: "createdAt" }),
     ),
   "fleet.run": describeRun,
   "fleet.rerun": describeRun,

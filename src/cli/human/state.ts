@@ -3,7 +3,7 @@
 import { homedir } from "node:os";
 import { basename } from "node:path";
 import { outcomeLooks } from "../../contract/outcomes.ts";
-import type { Activity, BudgetKind, Snapshot, Summary } from "../../contract/views.ts";
+import type { Activity, BudgetKind, Outcome, Snapshot, Summary } from "../../contract/views.ts";
 import { isInside } from "../../helpers/files.ts";
 import { literal } from "../../helpers/text.ts";
 import { type Coloured, oneLine } from "./text.ts";
@@ -15,7 +15,10 @@ export const toneColours = { good: "green", plain: "bold", busy: "cyan", warning
 
 /** A summary has no outcome, so it shows why it has stopped, and no colour that would judge the work. */
 export function stateOf({ outcome, stopReason, status }: Listed): Coloured {
-  if (!outcome) return { text: (stopReason ?? status).replace("_", " "), colour: "dim" };
+  return outcome ? outcomeCell(outcome) : { text: (stopReason ?? status).replace("_", " "), colour: "dim" };
+}
+
+export function outcomeCell(outcome: Outcome): Coloured {
   const [words, tone] = outcomeLooks[outcome];
   return { text: words.toLowerCase(), colour: toneColours[tone] };
 }

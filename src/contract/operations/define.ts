@@ -14,8 +14,8 @@ export interface Operation {
   /** Flags that the client acts on, and does not send. */
   clientInput?: z.ZodObject;
   changes?: true;
-  /** Calls for the same task take turns. */
-  exclusive?: "task";
+  /** Its calls for the same task take turns. So do the calls of all such operations for the same Fleet run. */
+  exclusive?: "task" | "run";
   /** The client carries it out, so it has no route. */
   local?: true;
   /** The operation starts programs, and they get the caller's environment. */

@@ -25,6 +25,7 @@ const standing = z.object({
     .extend({ outsideComments: z.array(outsideComment).describe("From people who may not write there") })
     .nullable(),
   landed: z.boolean().nullable().describe("Null without a worktree"),
+  outcome: views.outcome,
   ...views.warned,
 });
 

@@ -52,6 +52,7 @@ export const runSummary = z.object({
   id: text,
   name: text,
   status: runStatus,
+  outcome: views.outcome,
   rejectedGate: text.optional().describe("The human gate at which a completed run was rejected"),
   directory: text,
   branch: optionalText,
@@ -60,12 +61,13 @@ export const runSummary = z.object({
   maxParallel: z.int(),
   budget: views.budget.optional().describe("What its tasks and their descendants may spend together"),
   spent: views.spent.optional(),
+  landing: views.landing.extend({ endedAt: text }).optional().describe("How its latest landing ended"),
   failingJob: views.failingJob.optional().describe("Work of Cockpit's own for this run that keeps failing"),
   createdAt: text,
   endedAt: optionalText,
 });
 
-export const run = runSummary.extend({ outcome: views.outcome, nodes: z.array(node) });
+export const run = runSummary.extend({ nodes: z.array(node) });
 
 export const event = z.object({
   seq: z.int(),

@@ -124,6 +124,7 @@ export const fleet = withDefaults(aboutRun, {
   },
   "fleet.retry": {
     ...changingTool,
+    exclusive: "run",
     summary: "Retry a node that did not succeed, and then run the nodes that depend on it",
     example: "fleet retry 9d41c7aa --node tests",
     input: oneRun.extend({ node: field(nonBlank, "The node's id", { value: "NODE" }) }),
@@ -132,6 +133,7 @@ export const fleet = withDefaults(aboutRun, {
   "fleet.stop": { ...changingTool, summary: "End a run, with its agents and commands" },
   "fleet.remove": {
     ...changingTool,
+    exclusive: "run",
     summary: "Delete a run that has ended, with its tasks and worktrees; its branches stay",
     output: z.object({ runId: z.string(), rescueRefs: z.array(z.string()), ...warned }),
     usesEnvironment: true,

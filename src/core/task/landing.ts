@@ -5,7 +5,7 @@ import { sentence } from "../../contract/sentences/index.ts";
 import { type Said, saidIn } from "../../contract/sentences/said.ts";
 import type { Landing } from "../../contract/views.ts";
 import { type Change, note } from "./rule.ts";
-import { isBusy, isTerminal, type Task } from "./task.ts";
+import { isBusy, isHeld, isTerminal, type Task } from "./task.ts";
 import { advanceQueue, beginTurn } from "./turns.ts";
 
 export function requestLanding({ task }: Change, target: string): void {
@@ -33,7 +33,8 @@ export function askToResolve(change: Change, messageId: string): void {
 
 export function endLanding(change: Change, outcome: Landing): void {
   const { task } = change;
-  task.landing = { ...outcome, turn: task.turnCount };
+  const cameTooEarly = isBusy(task) && !isHeld(task);
+  task.landing = { ...outcome, turn: cameTooEarly ? undefined : task.turnCount };
   // An agent that failed to start has left the request in the queue, and its merge is over.
   task.queue = task.queue.filter(({ isForLanding }) => !isForLanding);
   if (outcome.message) note(change, "landing", saidIn(outcome, "message"));

@@ -143,7 +143,7 @@ export interface LandingMark extends Landing {
   holdsTask?: true;
   isCancelled?: true;
   isRead?: true;
-  /** The last turn that had begun when it ended. */
+  /** The last turn that had begun when it ended. One that was refused during a turn says nothing of that turn. */
   turn?: number;
 }
 

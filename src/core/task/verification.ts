@@ -52,8 +52,9 @@ export function startVerification(
   pass: Verification | undefined,
 ): Verifying["begun"] {
   const { task } = change;
-  // A repair that undoes all the work must still show that the command passes.
-  const hasNothingToShow = isEmpty && task.workspace.verify?.isFromRecipe && !task.assignment.repairCount;
+  // Undoing all the work after a failure must still show that the command passes.
+  const hasNothingToShow =
+    isEmpty && task.workspace.verify?.isFromRecipe && !task.workspace.verification?.result.problem;
   if (phase.isManual || !(pass || hasNothingToShow)) {
     task.phase = { ...phase, begun: { tree } };
     return { tree };

@@ -1,7 +1,8 @@
 // A folder to work in, with all that belongs to it. A workspace is never changed in place: each rule returns a new one.
+
 import type { Recipe } from "../../contract/recipe.ts";
 import type { SandboxView } from "../../contract/sandbox.ts";
-import type { Verification, Worktree } from "../../contract/views.ts";
+import type { LandedWork, Verification, Worktree } from "../../contract/views.ts";
 import type { Environment } from "../../helpers/environment.ts";
 
 export interface WritableFolder {
@@ -92,8 +93,7 @@ export interface OwnWorktree {
   rescueRef?: string;
   /** The only branch that Cockpit may delete. */
   madeBranch?: string;
-  /** The latest landing or merged pull request: the branch's tip then, and the commit that holds its work. */
-  landed?: { tip: string; commit: string };
+  landed?: LandedWork;
 }
 
 export type Folder =
@@ -157,6 +157,9 @@ export const releasing = (workspace: Workspace, request: ReleaseRequest): Worksp
   state: { kind: "releasing", request, from: settledStateOf(workspace) },
 });
 
+export const isToBeRemoved = ({ state }: Workspace): boolean =>
+  state.kind === "releasing" && state.request.rescueRef !== null;
+
 /** For a release that was called off or had to leave the folder, and for a making that was undone. */
 export function settled(workspace: Workspace): Workspace {
   const state = settledStateOf(workspace);
@@ -187,7 +190,7 @@ export function withLanded(workspace: Workspace, tree: string, hasLanded: boolea
 }
 
 /** `tree` is the files at that tip, if they are known. */
-export function withLanding(workspace: Workspace, landed: { tip: string; commit: string }, tree?: string): Workspace {
+export function withLanding(workspace: Workspace, landed: LandedWork, tree?: string): Workspace {
   if (workspace.kind !== "worktree") return workspace;
   return { ...workspace, landed, landedTree: landed.tip === workspace.worktree.baseCommit ? undefined : tree };
 }

@@ -1,7 +1,12 @@
 // Every change to a run, stored in one transaction with what follows from it.
 
+import { reachedBoundOf } from "../../contract/limits.ts";
 import type { FleetRunSummary, RunStatus } from "../../contract/operations/fleet-views.ts";
 import { type Said, withFacts } from "../../contract/sentences/said.ts";
+import type { Landing } from "../../contract/views.ts";
+import { outcomeOfRun } from "../../core/outcome.ts";
+import { NOTHING_SPENT } from "../../core/task/budget.ts";
+import { isLanded } from "../../core/workspace/workspace.ts";
 import { ChangeNotifier } from "../../helpers/concurrency.ts";
 import type { Environment } from "../../helpers/environment.ts";
 import { completeTask, type Services, transact } from "../../tasks/index.ts";
@@ -10,8 +15,8 @@ import type { Asks } from "../asks/index.ts";
 import { cutOffSteps } from "./recovery.ts";
 import { advance, isSettled, outcomeOf } from "./scheduler.ts";
 import type { Step } from "./steps.ts";
-import { FleetStore, holderOfRun, type Plan, type StoredFleetRun } from "./store.ts";
-import { lendsSlot } from "./watch.ts";
+import { FleetStore, holderOfRun, type Plan, type StoredFleetRun, workspaceIdOfRun } from "./store.ts";
+import { lendsSlot, needsPerson } from "./watch.ts";
 
 export class FleetRuns {
   readonly store: FleetStore;
@@ -28,9 +33,26 @@ export class FleetRuns {
   }
 
   summaryOf({ launches: _launches, ...run }: StoredFleetRun): FleetRunSummary {
-    const rejectedGate = run.status === "completed" && this.store.rejectedGate(run.id);
-    const failingJob = this.services.records.jobs.failureOf(run.id);
-    return { ...run, ...(rejectedGate && { rejectedGate }), ...(failingJob && { failingJob }) };
+    const { id, status } = run;
+    const { jobs, workspaces } = this.services.records;
+    const hasUnpassed = status === "completed" && this.store.hasUnpassed(id);
+    const rejectedGate = hasUnpassed ? this.store.rejectedGate(id) : undefined;
+    const failingJob = jobs.failureOf(id) ?? undefined;
+    const workspace = status === "completed" && workspaces.get(workspaceIdOfRun(id));
+    const outcome = outcomeOfRun({
+      ...{ status, failingJob, hasUnpassed, landing: run.landing },
+      isAtGate: status === "running" && this.store.steps(id).some((step) => step.askId && needsPerson(this, step)),
+      isAtBudget: Boolean(reachedBoundOf({ budget: run.budget ?? null, spent: run.spent ?? NOTHING_SPENT })),
+      isCutOff: status !== "completed" && cutOffSteps(this, id).length > 0,
+      hasLanded: Boolean(workspace && isLanded(workspace)),
+    });
+    return { ...run, outcome, rejectedGate, failingJob };
+  }
+
+  recordLanding(runId: string, landing: Landing): void {
+    if (!this.store.get(runId)) return;
+    this.store.update(runId, { landing: { ...landing, endedAt: new Date().toISOString() } });
+    this.announce(runId);
   }
 
   begin(run: StoredFleetRun, plan: Plan, steps: Step[], environment: Environment): void {
@@ -86,7 +108,10 @@ export class FleetRuns {
 
   enter(runId: string, status: RunStatus, reason: Said = ""): void {
     const hasEnded = status !== "running" && status !== "paused";
-    const run = this.store.update(runId, { status, endedAt: hasEnded ? new Date().toISOString() : null });
+    const run = this.store.update(
+      runId,
+      hasEnded ? { status, endedAt: new Date().toISOString() } : { status, endedAt: null, landing: undefined },
+    );
     this.log(runId, null, status, reason, status !== "running");
     if (!hasEnded) return;
     endLeases(this.services, holderOfRun(runId));

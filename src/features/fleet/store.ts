@@ -11,7 +11,7 @@ import { worktreeFolderOf } from "../../workspaces/make.ts";
 import type { Definition } from "./file/schema.ts";
 import type { Step } from "./steps.ts";
 
-export interface StoredFleetRun extends FleetRunSummary {
+export interface StoredFleetRun extends Omit<FleetRunSummary, "outcome"> {
   launches: number;
 }
 
@@ -79,6 +79,12 @@ export class FleetStore extends DocumentStore<StoredFleetRun, { plan: Plan; envi
     const sql = `SELECT key FROM fleet_steps WHERE run_id = ? AND body ->> 'kind' = 'human' AND body ->> 'status' = 'completed'
       AND NOT body ->> 'passed' AND body ->> 'parent' IS NULL ORDER BY rowid LIMIT 1`;
     return this.database.column<string>(sql, id)[0];
+  }
+
+  hasUnpassed(id: string): boolean {
+    return (
+      this.database.first("SELECT 1 FROM fleet_steps WHERE run_id = ? AND NOT body ->> 'passed'", id) !== undefined
+    );
   }
 
   saveStep(id: string, step: Step): void {

@@ -52,6 +52,9 @@ export class LandingQueue {
   /** Announces a landing's id when it has ended. */
   readonly notifier = new ChangeNotifier();
 
+  /** Called inside the transaction that ends it. */
+  onRunLandingEnd: (runId: string, landing: Landing) => void = () => {};
+
   constructor(readonly services: Services) {
     this.store = new LandingStore(services.records.database);
     services.jobs.define<LandingJob>("landing", ({ body }, signal) => this.run(body.id, signal));
@@ -151,9 +154,10 @@ export class LandingQueue {
       if (leftTree) noteFiles(services, job.workspaceId, leftTree);
       if (tip && commit)
         services.records.workspaces.change(job.workspaceId, (workspace) =>
-          withLanding(workspace, { tip, commit }, tree),
+          withLanding(workspace, { tip, commit, branch: job.target }, tree),
         );
       endLeases(services, holderOfLanding(job.id));
+      if (job.runId) this.onRunLandingEnd(job.runId, viewOf(ended));
       const id = transaction.peek(job.taskId ?? "")?.id;
       if (!id) return;
       transaction.apply(id, (change) => {

@@ -4,6 +4,7 @@ import type { Call, Handlers } from "../../contract/handler.ts";
 import type { OutsideComment, Standing } from "../../contract/operations/finishing.ts";
 import { sentence } from "../../contract/sentences/index.ts";
 import { saidOf, warningOf } from "../../contract/sentences/said.ts";
+import { outcomeOfTask } from "../../core/outcome.ts";
 import type { Task, TaskId } from "../../core/task/task.ts";
 import { type OwnWorktree, verificationOf } from "../../core/workspace/workspace.ts";
 import { countChangedFiles, distanceTo, hasLanded } from "../../git/branches.ts";
@@ -21,7 +22,7 @@ import {
   withWorkSides,
 } from "../../workspaces/checkpoints.ts";
 
-type Facts = Omit<Standing, "taskId" | "name" | "overlaps" | "verification" | "pullRequest"> & {
+type Facts = Omit<Standing, "taskId" | "name" | "overlaps" | "verification" | "pullRequest" | "outcome"> & {
   paths: string[];
   /** The files, and the commit under them. */
   files?: { tree: string; head: string | null };
@@ -49,7 +50,7 @@ async function branchFacts(
   const tip = target && (await git.commitOf(`refs/heads/${target}`));
   const uncommitted = await countChangedFiles(scratch, head, tree);
   const facts = { ...NOTHING, branch: worktree.branch, target, uncommitted, files: { tree, head } };
-  facts.landed = uncommitted === 0 && (await hasLanded(git, worktree, head, landed?.tip));
+  facts.landed = uncommitted === 0 && (await hasLanded(git, worktree, head, landed));
   if (!tip) return { ...facts, ...warningOf(sentence("target_missing", { target: target ?? "branch" })) };
   const { ahead, behind, conflicts, paths } = await distanceTo(scratch, tip, { head, tree });
   return facts.landed
@@ -127,8 +128,9 @@ export const statusHandlers = (
       const pullRequest = task.pullRequest
         ? { ...task.pullRequest, outsideComments: outsideCommentsOf(task.id) }
         : null;
-      const verification = verificationOf((tasks.get(task.id) ?? task).workspace);
-      return { taskId: task.id, name: task.name, ...facts, overlaps, verification, pullRequest };
+      const now = tasks.get(task.id) ?? task;
+      const [verification, outcome] = [verificationOf(now.workspace), outcomeOfTask(now)];
+      return { taskId: task.id, name: task.name, ...facts, overlaps, verification, pullRequest, outcome };
     }
     return { tasks: asked.map(standingOf) };
   },

@@ -61,8 +61,7 @@ export class LandingStore {
   constructor(private readonly database: Database) {}
 
   add(request: Request): StoredLanding {
-    // A task stores its own landing. A Fleet run has only these rows, so they stay until `forgetRun`.
-    this.database.run("DELETE FROM landings WHERE ended_at < ? AND body ->> '$.runId' IS NULL", Date.now() - KEPT_MS);
+    this.database.run("DELETE FROM landings WHERE ended_at < ?", Date.now() - KEPT_MS);
     const [id = 0] = this.database.column<number>("INSERT INTO landings (body) VALUES ('') RETURNING id");
     return this.save({ ...request, id, step: { kind: "wait" }, repeats: 0 });
   }
@@ -77,17 +76,6 @@ export class LandingStore {
 
   get(id: number): StoredLanding | undefined {
     return this.database.document("SELECT body FROM landings WHERE id = ?", id);
-  }
-
-  /** How the latest landing of a Fleet run ended. */
-  lastOfRun(runId: string): (LandingResult & Pick<StoredLanding, "target">) | undefined {
-    const sql = "SELECT body FROM landings WHERE body ->> '$.runId' = ? AND ended_at IS NOT NULL ORDER BY id DESC";
-    const job = this.database.document<StoredLanding>(sql, runId);
-    return job?.step.kind === "end" ? { ...job.step.outcome, target: job.target } : undefined;
-  }
-
-  forgetRun(runId: string): void {
-    this.database.run("DELETE FROM landings WHERE body ->> '$.runId' = ?", runId);
   }
 
   /** In the order in which they were asked for. */

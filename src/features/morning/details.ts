@@ -4,8 +4,7 @@ import type { FleetNode, FleetRun } from "../../contract/operations/fleet-views.
 import { everyNodeOf, formatDuration } from "../../contract/outcomes.ts";
 import { sentence } from "../../contract/sentences/index.ts";
 import { joinLines, joinWith, type Said, saidIn } from "../../contract/sentences/said.ts";
-import type { BudgetKind, Landing, Report, Snapshot } from "../../contract/views.ts";
-import { waitsAtGate } from "../../core/outcome.ts";
+import type { BudgetKind, Report, Snapshot } from "../../contract/views.ts";
 import { describeFailure } from "../../jobs/runner.ts";
 
 const atBudget = (kind: BudgetKind | null | undefined): Said | null => (kind ? sentence("at_budget", { kind }) : null);
@@ -51,11 +50,7 @@ export function detailOfTask(task: Snapshot, ending: Report | null, ask: string 
   }
 }
 
-export function detailOfRun(
-  run: FleetRun,
-  budgetReached: BudgetKind | undefined,
-  landing: Landing | undefined,
-): Said | null | undefined {
+export function detailOfRun(run: FleetRun, budgetReached: BudgetKind | undefined): Said | null | undefined {
   const describe = (wanted: (node: FleetNode) => boolean): Said =>
     joinLines(
       ...everyNodeOf(run.nodes)
@@ -74,11 +69,13 @@ export function detailOfRun(
     case "failed":
       return describe(({ status, nodes }) => status === "failed" && !nodes?.some((part) => part.status === "failed"));
     case "ask":
-      return sentence("waits_at_gates", { gates: describe(waitsAtGate) });
+      return sentence("waits_at_gates", {
+        gates: describe(({ type, waitingFor }) => type === "gate" && waitingFor === "ask"),
+      });
     case "incomplete":
       return sentence("gates_not_passed", { cause: describe(({ passed }) => passed === false) });
     case "landing_failed":
-      return saidIn(landing, "message") || landing?.status;
+      return saidIn(run.landing, "message");
     default:
       return null;
   }

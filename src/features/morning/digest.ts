@@ -17,7 +17,6 @@ import { guardedFor } from "../../processes/sandbox/confinement.ts";
 import { environmentOf, startingEnvironment } from "../../tasks/index.ts";
 import { noteLanded } from "../../workspaces/checkpoints.ts";
 import { answerForRun, cutOffSteps, type FleetRuns, untilNodesCatchUp, workspaceIdOfRun } from "../fleet/index.ts";
-import type { LandingQueue } from "../landing/index.ts";
 import type { ScheduleStore } from "../schedules/index.ts";
 import { detailOfRun, detailOfTask } from "./details.ts";
 import {
@@ -68,7 +67,7 @@ const runCommands: Partial<Record<Outcome, (id: string) => string>> = {
 interface Sources {
   runs: FleetRuns;
   readers: Readers & Handlers<"task.status">;
-  landings: LandingQueue;
+
   schedules: ScheduleStore;
 }
 
@@ -104,7 +103,7 @@ async function checkLanded(
   const { id, worktree, landed } = workspace;
   const git = new Git(worktree.repository, guardedFor(workspace, environment));
   const head = (await git.commitOf(`refs/heads/${worktree.branch}`)) ?? landed?.tip;
-  if (!head || head === worktree.baseCommit || !(await hasLanded(git, worktree, head, landed?.tip))) {
+  if (!head || head === worktree.baseCommit || !(await hasLanded(git, worktree, head, landed))) {
     services.records.workspaces.change(id, (present) =>
       present.landedTree ? { ...present, landedTree: undefined } : present,
     );
@@ -174,7 +173,7 @@ async function summariseRun(
   since: Instant,
   nodeTasks: TaskSummary[],
 ): Promise<Summary<DigestWork> | null> {
-  const { runs, landings } = sources;
+  const { runs } = sources;
   const { name, endedAt, worktree } = runs.store.find(id);
   const isCutOff = cutOffSteps(runs, id).length > 0;
   if (endedAt && Date.parse(endedAt) < since && !isCutOff) return null;
@@ -184,7 +183,7 @@ async function summariseRun(
   const allowance = runs.store.allowanceOf(id);
   const budgetReached = allowance && reachedBoundOf(allowance);
   const { run } = answerForRun(runs, id);
-  const verdict = verdictOf(run.outcome, detailOfRun(run, budgetReached, landings.store.lastOfRun(id)));
+  const verdict = verdictOf(run.outcome, detailOfRun(run, budgetReached));
   const changes = nodeTasks.flatMap((task) => task.changes ?? []);
   const entry: DigestWork = {
     ...{ id, name, ...verdict },

@@ -70,7 +70,7 @@ async function verdictOnBranch(services: Services, id: TaskId, workspace: OwnWor
   }
   const tip = await git.commitOf(`refs/heads/${branch}`);
   const work = tip ?? last?.head;
-  if (work && !(await hasLanded(git, worktree, work, landed?.tip)))
+  if (work && !(await hasLanded(git, worktree, work, landed)))
     return skip("not_landed", `Its commits on ${branch} are not in ${worktree.target ?? "a target"}.`);
 
   const isDeletable = tip && branch === madeBranch && !(await holderOf(git, branch));

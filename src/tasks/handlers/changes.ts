@@ -28,6 +28,7 @@ import type { TurnChanges, TurnRecord } from "../checkpoints/store.ts";
 import { findTask } from "../context.ts";
 import { environmentOf } from "../environment.ts";
 import type { Services } from "../services.ts";
+import { refreshVerification } from "../turns/verifier.ts";
 import { answerFor } from "./common.ts";
 import { pathInTask } from "./files.ts";
 
@@ -183,6 +184,7 @@ export const changeHandlers = (services: Services): Handlers<Names> => ({
       if (!isFolder(task.workspace.directory)) refuseCompleted(task);
       const options = { message: input.message ?? task.name, expect: input.expect };
       const result = await commitWork(services, task.workspace, await environmentOf(services, task, call), options);
+      await refreshVerification(services, findTask(services, task.id));
       if (!result.committed) result.warnings.unshift(sentence("committed_nothing"));
       return commit(() => result);
     });

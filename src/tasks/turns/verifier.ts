@@ -38,7 +38,8 @@ export function hasRestedSince({ records }: Context, task: Task): boolean {
 
 /** No event says that someone has edited a file, so a task that rests is looked at when it is asked about. */
 export async function refreshVerification(context: Context, task: Task): Promise<void> {
-  if (!task.workspace.verification?.leftTree || !hasRestedSince(context, task)) return;
+  const { verification, landedTree } = task.workspace;
+  if (!(verification?.leftTree || landedTree) || !hasRestedSince(context, task)) return;
   const { tree } = await presentWork(context, task);
   if (tree && hasRestedSince(context, task)) noteFiles(context, task.id, tree);
 }

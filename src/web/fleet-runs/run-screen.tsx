@@ -2,7 +2,7 @@ import { ChevronLeft } from "lucide-react";
 import { type ReactElement, type ReactNode, useState } from "react";
 import stripAnsi from "strip-ansi";
 import type { FleetEvent, FleetRun } from "../../contract/operations/fleet-views.ts";
-import { everyNodeOf, saysMoreThanStatus, stateOfRun } from "../../contract/outcomes.ts";
+import { everyNodeOf, stateOfRun } from "../../contract/outcomes.ts";
 import { saidIn } from "../../contract/sentences/said.ts";
 import { act, andThen, useRead } from "../connection/socket.ts";
 import { useTask } from "../connection/tasks.ts";
@@ -163,13 +163,13 @@ function Run({ run }: { run: FleetRun }): ReactElement {
         </div>
         <div role="status">
           <StateBadge state={stateOfRun(run)} />
-          {saysMoreThanStatus(run) && <StateBadge state={run.outcome} />}
         </div>
         <Menu label={t("Run menu")} groups={[actionsFor(run)]} />
       </header>
       <div className="run">
         <Canvas nodes={run.nodes} chosen={chosen?.id} notable={notable?.id} choose={choose} />
         <aside ref={guardPresses} className="stack padded" aria-label={t("Side panel")} tabIndex={0}>
+          {run.outcome === "landing_failed" && <Advice as="p" className="plain" of={run.landing} field="message" />}
           <RunBudget run={run} />
           {chosen && <NodeDetail key={chosen.id} run={run} node={chosen} />}
           <History runId={run.id} />

@@ -158,8 +158,10 @@ function bodyOf(item: InboxItem): ReactNode {
         </div>
       );
     default:
+      if ("run" in item) return <Advice as="p" className="plain" of={item.run.landing} field="message" />;
       return (
         <>
+          {" "}
           {["result", "prompt", "unverified"].includes(item.kind) && <LatestReport task={item.task} />}
           <LazyDelivery task={item.task} />
           <HoldUps task={item.task} />

@@ -5,6 +5,7 @@ import type { Call, Handlers } from "../../../contract/handler.ts";
 import type { CheckedInput, Output } from "../../../contract/operations/index.ts";
 import { errorFor } from "../../../contract/sentences/index.ts";
 import { warningOf } from "../../../contract/sentences/said.ts";
+import { settled } from "../../../core/workspace/workspace.ts";
 import { entriesOf, isFolder } from "../../../git/folders.ts";
 import { guardedFor } from "../../../processes/sandbox/confinement.ts";
 import { endScript } from "../../../processes/script.ts";
@@ -46,10 +47,15 @@ async function removeWorkspaces(services: Services, runId: string, call: Call): 
   const results: ReleaseResult[] = [];
   const all = workspaces.withIdsFrom(workspaceIdOfRun(runId));
   for (const workspace of all) {
+    const [holder] = workspaces.holdersOf(workspace.id);
+    if (holder)
+      throw errorFor("invalid_fleet_state", "run_folder_in_use", {
+        task: holder.id,
+        worktree: recipeFolderOf(workspace),
+      });
+  }
+  for (const workspace of all) {
     const { id } = workspace;
-    const path = recipeFolderOf(workspace);
-    const [holder] = workspaces.holdersOf(id);
-    if (holder) throw errorFor("invalid_fleet_state", "run_folder_in_use", { task: holder.id, worktree: path });
     const environment = releaseEnvironmentOf(workspace, guardedFor(workspace, own));
     await releaseWorkspace(services, id, {
       rescueRef: rescueRefOf(id),
@@ -58,7 +64,11 @@ async function removeWorkspaces(services: Services, runId: string, call: Call): 
       environment,
     });
     const result = releaseResultOf(services, id);
-    if (isFolder(path)) throw errorFor("git_failed", "run_folder_stays", { folder: path, detail: result.warning });
+    if (isFolder(recipeFolderOf(workspace))) {
+      // Someone may have begun to work there meanwhile, and it must not go later without its run.
+      workspaces.change(id, settled);
+      throw errorFor("git_failed", "run_folder_stays", { detail: result.warning });
+    }
     results.push(result);
   }
   // A run outside git has no workspace, and may still have a sandbox.
@@ -96,6 +106,7 @@ export function closeHandlers(
   landings: LandingQueue,
 ): Handlers<`fleet.${"stop" | "remove" | "land"}`> {
   const { store, services } = runs;
+  landings.onRunLandingEnd = (runId, landing) => runs.recordLanding(runId, landing);
   const taskIdsOf = (runId: string): string[] => services.records.tasks.list({ fleetRunId: runId }).map(({ id }) => id);
   async function endProcesses(runId: string, { signal }: Call): Promise<void> {
     await services.jobs.stopped(({ subject }) => subject === runId);
@@ -117,15 +128,18 @@ export function closeHandlers(
         }
         await endProcesses(runId, call);
         const taskIds = taskIdsOf(runId);
-        transact(services, (transaction) => removeTasks(transaction, taskIds));
+        // They are removed only after the worktrees, so that a refusal loses no conversation.
+        for (const id of taskIds) runs.closeTask(id);
         await services.supervisor.settled(taskIds, call.signal);
         const removal = await removeWorkspaces(services, runId, call);
+        transact(services, (transaction) => removeTasks(transaction, taskIdsOf(runId)));
+        await services.supervisor.settled(taskIds, call.signal);
         await rm(folderOfRun(services.paths, runId), { recursive: true, force: true });
         return commit(() => {
           store.delete(runId);
           for (const { id } of services.records.workspaces.withIdsFrom(workspaceIdOfRun(runId)))
             services.records.workspaces.delete(id);
-          landings.store.forgetRun(runId);
+
           runs.announce(runId);
           return removal;
         });

@@ -3,24 +3,18 @@
 import { existsSync } from "node:fs";
 import { invalidArgument } from "../../../contract/errors.ts";
 import type { Handlers } from "../../../contract/handler.ts";
-import { DEFAULT_TIMEOUT_SECONDS, reachedBoundOf } from "../../../contract/limits.ts";
+import { DEFAULT_TIMEOUT_SECONDS } from "../../../contract/limits.ts";
 import type { FleetNode, FleetRun } from "../../../contract/operations/fleet-views.ts";
 import type { CheckedInput, Output } from "../../../contract/operations/index.ts";
-import { hasFailed } from "../../../contract/outcomes.ts";
 import { sentence } from "../../../contract/sentences/index.ts";
 import { joinLines, type Said, warningOf, withFacts } from "../../../contract/sentences/said.ts";
-import { outcomeOfRun } from "../../../core/outcome.ts";
-import { isLanded } from "../../../core/workspace/workspace.ts";
 import { suggestNearest } from "../../../helpers/nearest.ts";
 import { outputOfScript } from "../../../processes/script.ts";
-import { LandingStore } from "../../landing/index.ts";
 import { Graph, needsOf, untilKeyOf } from "../file/graph.ts";
 import { render } from "../file/template.ts";
-import { cutOffSteps } from "../recovery.ts";
 import type { FleetRuns } from "../runs.ts";
 import { mayRetry } from "../scheduler.ts";
 import type { Step } from "../steps.ts";
-import { workspaceIdOfRun } from "../store.ts";
 import { needsPerson, waitingStateOf } from "../watch.ts";
 import { folderOfTry } from "../work/node-run.ts";
 
@@ -63,17 +57,7 @@ function viewOf(runs: FleetRuns, runId: string): FleetRun {
           nodes: kind === "loop" || kind === "foreach" ? nodesUnder(key) : undefined,
         };
       });
-  const view = { ...runs.summaryOf(run), nodes: nodesUnder(null) };
-  const { database, workspaces } = runs.services.records;
-  const [workspace, allowance] = [workspaces.get(workspaceIdOfRun(runId)), runs.store.allowanceOf(runId)];
-  const outcome = outcomeOfRun({
-    ...view,
-    isAtBudget: Boolean(allowance && reachedBoundOf(allowance)),
-    isCutOff: cutOffSteps(runs, runId).length > 0,
-    hasLanded: Boolean(workspace && isLanded(workspace)),
-    hasFailedToLand: hasFailed(new LandingStore(database).lastOfRun(runId)),
-  });
-  return { ...view, outcome };
+  return { ...runs.summaryOf(run), nodes: nodesUnder(null) };
 }
 
 export const answerFor = (runs: FleetRuns, runId: string, warning?: Said): Output<"fleet.status"> => ({

@@ -124,6 +124,8 @@ export const english: Partial<Record<Reason, string>> & Record<InputReason | Err
   folder_stays: "The folder stays, because {task} uses it.",
   worktree_in_use: "The worktree stays while {task} uses it.",
   last_user_of_worktree: "It was the last user of the worktree of {task}. {cause}",
+  teardown_failed: "The worktree's teardown command {how}.",
+  worktree_being_removed: "The worktree is being removed. Try again when that is done.",
   worktree_stays: "{folder} stays, because it could not be removed safely.",
   worktree_restored: "The worktree had been deleted, and has the files of its last checkpoint again.",
   temporary_folder_emptied: "The temporary folder had been deleted, and is empty now.",
@@ -156,7 +158,7 @@ export const english: Partial<Record<Reason, string>> & Record<InputReason | Err
   // Fleet runs, hooks, schedules and the app's own access.
   isolation_needs_repository: "An isolated workspace needs a git repository with a commit. Choose the folder of one.",
   run_folder_in_use: "The run's folder is used by {task}. Complete that first.",
-  run_folder_stays: "{folder} could not be removed safely. Move or delete it, and try again.",
+  run_folder_stays: "A worktree of the run could not be removed safely. Move or delete it, and try again.",
   run_being_landed: "The run is being landed. Wait for that first.",
   run_outside_git: "The run worked outside git, so it has no branch to land.",
   go_on_with_run: "Resume the run to go on.",
