@@ -85,7 +85,7 @@ export class JobRunner {
   }
 
   /** Settles once these lanes are empty. A job that keeps failing is tried at once, and its next failure is thrown. */
-  async settled(lanes: string[], signal: AbortSignal): Promise<void> {
+  async settled(lanes: string[], signal: AbortSignal = new AbortController().signal): Promise<void> {
     const workers = (): Worker[] => lanes.flatMap((lane) => [...(this.workers.get(lane)?.values() ?? [])]);
     const earlier = workers().map(({ failing }) => failing);
     for (const worker of workers()) if (worker.failing) worker.retryNow?.();

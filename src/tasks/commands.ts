@@ -44,6 +44,7 @@ export function close(
   const { records } = transaction.context;
   const own = records.tasks.inputs(taskId).environment ?? (process.env as Environment);
   transaction.apply(taskId, complete);
+  if (how.isRemoval) records.jobs.cancel(taskId, "landing", "landing_cancelled");
   const task = transaction.task(taskId);
   const { workspace } = task;
   const companionIds = [...stopServer(transaction, taskId), ...closeSideShells(transaction, taskId)];
@@ -82,6 +83,7 @@ export async function finishClosing(
     .filter(({ kind, id }) => kind === "task" && (records.tasks.get(id)?.phase.kind ?? "completed") === "completed")
     .map(({ id }) => id);
   await jobs.settled([...companionIds, ...closingIds].map(taskLane), signal);
+  await jobs.stopped(({ subject, body }) => subject === taskId && body.kind === "landing");
   await releaseWorkspace(context, taskId, request);
   if (request.isRemoval) {
     forgetFrames(context, taskId);

@@ -265,3 +265,14 @@ export async function withWorkSides<Result>(
     use(scratch, await presentSides(context, workspace, scratch, files, onlyUncommitted)),
   );
 }
+
+/** For a worktree that is gone: whether its last checkpoint has work on top of that commit, which no branch has. */
+export async function hasUncommittedCheckpoint(
+  context: WorkspaceContext,
+  id: WorkspaceId,
+  git: Git,
+  tip: string,
+): Promise<boolean> {
+  const last = lastCheckpointOf(context, id);
+  return last?.head === tip && last.tree !== (await git.treeOf(tip));
+}

@@ -92,7 +92,7 @@ async function startPointOf(git: Git, worktree: Worktree): Promise<{ commit: str
 }
 
 /** The ref with the work that the branch lacks. A worktree that was not removed by Cockpit has only its checkpoints. */
-async function savedWorkOf(
+export async function savedWorkOf(
   context: WorkspaceContext,
   { id, worktree, rescueRef }: WorktreeWorkspace,
   newRef: string,

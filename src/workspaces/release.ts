@@ -4,7 +4,7 @@ import { existsSync } from "node:fs";
 import { rmdir } from "node:fs/promises";
 import { join } from "node:path";
 import { sentence } from "../contract/sentences/index.ts";
-import { joinSentences, type Said, saidOf } from "../contract/sentences/said.ts";
+import { joinSentences, type Said, saidOf, textOf } from "../contract/sentences/said.ts";
 import {
   type Holder,
   ownFolderOf,
@@ -29,7 +29,7 @@ import { attemptCheckpoint, checkpointFolderOf, noteLanded, saveLatest } from ".
 import { scriptIn } from "./checks.ts";
 import { endCommit } from "./commit.ts";
 import { assignPorts } from "./leases.ts";
-import { workspaceLock } from "./make.ts";
+import { savedWorkOf, workspaceLock } from "./make.ts";
 import { checkpointIn, type WorkspaceContext } from "./store.ts";
 
 const TEARDOWN_SECONDS = 5 * 60;
@@ -68,6 +68,9 @@ async function lastLookAt(
   return { ...workspace, worktree: { ...worktree, branch } };
 }
 
+/** It holds the teardown's result until the release is over, so that a restart does not run it again. */
+const teardownFolder = ({ paths }: WorkspaceContext, id: WorkspaceId): string => join(paths.scripts, `teardown-${id}`);
+
 /** Returns a warning if it fails. The worktree goes all the same, as its work is saved. */
 async function tearDown(
   context: WorkspaceContext,
@@ -76,7 +79,7 @@ async function tearDown(
 ): Promise<Said | undefined> {
   const { id, recipe, worktree } = workspace;
   if (!recipe.teardown || !isFolder(worktree.path)) return undefined;
-  const folder = join(context.paths.scripts, `teardown-${id}`);
+  const folder = teardownFolder(context, id);
   // A teardown may end whatever listens on its ports, so they must be no other worktree's.
   assignPorts(context, id);
   const script = {
@@ -85,7 +88,7 @@ async function tearDown(
     seconds: TEARDOWN_SECONDS,
   };
   const { problem, output } = await runScript(context.paths, script, new AbortController().signal);
-  await forgetScript(folder);
+
   return problem
     ? sentence("teardown_failed", { worktree: worktree.path, how: problem, detail: lastLines(output.trim(), 5) })
     : undefined;
@@ -98,16 +101,26 @@ async function takeWorktreeAway(
   environment: Environment,
 ): Promise<ReleaseResult> {
   const { id, worktree } = workspace;
+  // A folder that someone else deleted may have left its only copy in the checkpoints.
+  const saved =
+    isFolder(worktree.path) || workspace.rescueRef
+      ? null
+      : await savedWorkOf(context, workspace, rescueRef, environment).catch(() => null);
   const problem = await tearDown(context, workspace, environment);
   const git = new Git(worktree.path, gitEnvironmentOf(environment));
   try {
     const baseline = checkpointIn(context.records.workspaces.checkpoint(id, "baseline"));
     const expendable = baseline ? await checkpointFolderOf(context, id).unstoredIn(baseline) : undefined;
     const removal = await removeWorktree(git, worktree, rescueRef, expendable);
-    return { rescueRef: removal.rescueRef, warning: joinSentences(problem, ...removal.warnings) };
+    return {
+      rescueRef: removal.rescueRef ?? saved?.ref ?? undefined,
+      warning: joinSentences(problem, ...removal.warnings),
+    };
   } catch (error) {
     const stays = sentence("worktree_stays", { folder: worktree.path, detail: saidOf(error) });
     return { warning: joinSentences(problem, stays) };
+  } finally {
+    await forgetScript(teardownFolder(context, id));
   }
 }
 
@@ -230,7 +243,11 @@ export function defineRelease(context: WorkspaceContext): void {
   context.jobs.define("release", ({ subject: id }) =>
     workspaceLock.hold(id, async () => {
       const workspace = context.records.workspaces.get(id);
-      if (workspace?.state.kind === "releasing") await carryOut(context, workspace, workspace.state.request);
+      if (workspace?.state.kind !== "releasing") return;
+      await carryOut(context, workspace, workspace.state.request);
+      // Whoever asked for it may have had their answer long ago.
+      const { warning } = releaseResultOf(context, id);
+      if (warning) context.log.info(`On the release of ${id}: ${textOf(warning)}`);
     }),
   );
 }

@@ -1,4 +1,5 @@
 // What a landing, a verification and the user's own git commands do to the outcome.
+import { rmSync } from "node:fs";
 import { attentionOfRun, markOfRun } from "../../src/contract/outcomes.ts";
 import { gate, startFleet } from "../automation/kit.ts";
 import { expect, test } from "../kit/index.ts";
@@ -80,4 +81,14 @@ test("a run that did not land says so in its list, its status and the digest", a
     null,
   ]);
   expect((await cockpit.ok("digest")).needsPerson).toMatchObject([{ id: runId, outcome: "landing_failed" }]);
+});
+
+test("work in a worktree that was deleted by hand has not landed, and is rescued", async ({ cockpit: plain }) => {
+  const { cockpit, work, git } = shopWith(plain);
+  const { id, directory } = await work("touch a");
+  rmSync(directory, { recursive: true });
+  expect((await standingOf(cockpit, id)).landed).toBe(false);
+  expect(statusesOf(await cockpit.task("land", id, { complete: true }))).toEqual(["blocked"]);
+  const { rescueRef } = await cockpit.task("remove", id);
+  expect(git("ls-tree", "--name-only", rescueRef, "a")).toBe("a");
 });

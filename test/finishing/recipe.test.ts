@@ -1,8 +1,9 @@
 // What a worktree has, be it a task's or a Fleet run's: ports, a dev server, a teardown, and those who lease it.
 import { existsSync } from "node:fs";
 import { gate, startFleet, untilFile } from "../automation/kit.ts";
-import { expect, isAlive, test } from "../kit/index.ts";
+import { expect, isAlive, kill, stepsOfSweep, test } from "../kit/index.ts";
 import { query } from "../kit/store.ts";
+import { startTrappedDaemon } from "../kit/trapped-daemon.ts";
 import { shell } from "../work/kit.ts";
 import { COUNTED, GATED, shopWith, statusesOf } from "./kit.ts";
 
@@ -156,4 +157,37 @@ test("a teardown never gets the ports of a worktree that is in use", async ({ co
   await cockpit.ok("fleet", "remove", runId);
   expect(runs()).toEqual([expect.stringMatching(/^teardown \d+$/)]);
   expect(runs()).not.toEqual([`teardown ${port}`]);
+});
+
+test("what became of a worktree that waited for its landing is told, and a removal does not wait", async ({
+  cockpit: plain,
+}) => {
+  const { cockpit, work, note, untilNoted, git } = shopWith(plain, { verify: GATED, teardown: "exit 3" });
+  const [first, completed, removed] = [await work("touch a"), await work("touch b"), await work("touch c")];
+  note("gate");
+  await cockpit.task("land", first.id, completed.id, removed.id, { timeout: 0 });
+  await untilNoted("waiting");
+  await cockpit.task("complete", completed.id);
+  const landing = cockpit.task("land", completed.id);
+  const { rescueRef } = await cockpit.task("remove", removed.id);
+  expect([existsSync(removed.directory), git("ls-tree", "--name-only", rescueRef, "c")]).toEqual([false, "c"]);
+  note("open");
+  expect((await landing).warning).toContain(`In ${completed.directory}, the teardown command exited with status 3`);
+});
+
+test("a run's worktrees are torn down once, although its removal is cut off at any git command", {
+  tags: "sampled",
+}, async ({ cockpit: plain }) => {
+  const { cockpit, repository, runs } = shopWith(plain, { teardown: COUNTED });
+  let rounds = 0;
+  for (const step of stepsOfSweep()) {
+    const runId = await startFleet(cockpit, { check: gate("true") }, {}, { directory: repository });
+    const { run } = await cockpit.ok("fleet", "wait", runId);
+    const daemon = await startTrappedDaemon(cockpit, "after starting git", step);
+    await cockpit.ok("fleet", "remove", runId);
+    expect([runs().length, existsSync(run.worktree.path)]).toEqual([++rounds, false]);
+    if (isAlive(daemon.pid)) await kill(daemon.pid);
+    if (!(await daemon.ended)) break;
+  }
+  expect(rounds).toBeGreaterThan(1);
 });

@@ -129,7 +129,8 @@ test("a wiped worktree gets its last checkpoint back, and a wiped temporary fold
   const warnings = [];
   for (const { taskId, directory } of [inWorktree, full, empty]) {
     if (taskId !== empty.taskId) rmSync(directory, { recursive: true });
-    await cockpit.task("complete", taskId);
+    // Removing the worktree would put its last checkpoint in a rescue ref.
+    await cockpit.task("complete", taskId, { keepWorktree: taskId === inWorktree.taskId });
     warnings.push((await cockpit.task("resume", taskId)).warning);
   }
   expect(warnings).toEqual([

@@ -8,6 +8,7 @@ import { Git } from "../../git/git.ts";
 import type { Environment } from "../../helpers/environment.ts";
 import { environmentOf, findTask, type Services, taskVariables, transact } from "../../tasks/index.ts";
 import { checkOf } from "../../workspaces/checks.ts";
+import { releaseLane } from "../../workspaces/leases.ts";
 import { releaseResultOf } from "../../workspaces/release.ts";
 import { type LandingQueue, viewOf } from "./queue.ts";
 import { tipOf } from "./steps.ts";
@@ -55,11 +56,13 @@ export async function landAll(
   const landings = jobs.map(landedOf);
   const completedIds = jobs.flatMap((job) => (job.completes && viewOf(job).status === "landed" && job.taskId) || []);
   if (hasEnded) await services.supervisor.settled(completedIds, call.signal);
+  const releasedIds = jobs.flatMap((job) => (job.releases ? job.workspaceId : []));
+  await services.jobs.settled(releasedIds.map(releaseLane), call.signal);
   const unverified = landings.filter(({ isVerified }) => isVerified === false).map((one) => one.taskId ?? one.runId);
   const warned = warningOf(
     unverified.length > 0 ? sentence("landed_unverified", { taskIds: unverified.join(", ") }) : undefined,
     ...jobs.map((job) => job.warning),
-    ...completedIds.map((id) => releaseResultOf(services, id).warning),
+    ...[...new Set([...completedIds, ...releasedIds])].map((id) => releaseResultOf(services, id).warning),
   );
   return { landings, timeout: !hasEnded, ...warned };
 }

@@ -14,7 +14,14 @@ import { entriesOf } from "../../git/folders.ts";
 import { ChangeNotifier } from "../../helpers/concurrency.ts";
 import { endTree, hasMembers, markOf } from "../../keeper/process-tree.ts";
 import { discardScript } from "../../processes/script.ts";
-import { completeLandedTask, presentWork, type Services, type Transaction, transact } from "../../tasks/index.ts";
+import {
+  completeLandedTask,
+  presentWork,
+  type Services,
+  type Transaction,
+  taskLane,
+  transact,
+} from "../../tasks/index.ts";
 import { noteFiles } from "../../workspaces/checkpoints.ts";
 import { endLeases, lease } from "../../workspaces/leases.ts";
 import { type StepContext, takeStep } from "./steps.ts";
@@ -72,7 +79,7 @@ export class LandingQueue {
     const { records, jobs } = this.services;
     const open = this.store.open();
     for (const job of open) records.jobs.cancel(subjectOf(job), "landing", "ended_with_daemon");
-    await jobs.settled(open.map(laneOf), new AbortController().signal);
+    await jobs.settled(open.map(laneOf));
   }
 
   /** Returns the job's id. A request for a landing that is already under way gets that job's. */
@@ -118,7 +125,11 @@ export class LandingQueue {
     const { step } = job;
     if (step.kind === "end") return this.finish(job, step.outcome);
     if (step.kind === "wait") {
-      if (job.taskId) await services.supervisor.settled([job.taskId], new AbortController().signal);
+      // Removing the task cancels its landing, and waits for that.
+      if (job.taskId)
+        await services.jobs.settled([taskLane(job.taskId)], signal).catch((error) => {
+          if (!signal.aborted) throw error;
+        });
       job.step = transact(services, (transaction) => {
         const next = this.begin(transaction, job, signal);
         this.store.save({ ...job, step: next });
@@ -132,8 +143,8 @@ export class LandingQueue {
   }
 
   private begin(transaction: Transaction, { taskId }: StoredLanding, signal: AbortSignal): Step {
-    if (signal.aborted) return ending(blocked(saidOf(signal.reason)));
     if (taskId && !transaction.peek(taskId)) return ending(blocked(sentence("task_removed", { taskId })));
+    if (signal.aborted) return ending(blocked(saidOf(signal.reason)));
     const obstacle = taskId && transaction.apply(taskId, holdForLanding);
     return obstacle ? ending(blocked(obstacle)) : { kind: "commit" };
   }
@@ -150,13 +161,12 @@ export class LandingQueue {
         : null);
     const ended: StoredLanding = { ...job, hasEnded: true };
     transact(services, (transaction) => {
-      this.store.save(ended);
+      this.store.save({ ...ended, releases: endLeases(services, holderOfLanding(job.id)).length > 0 });
       if (leftTree) noteFiles(services, job.workspaceId, leftTree);
       if (tip && commit)
         services.records.workspaces.change(job.workspaceId, (workspace) =>
           withLanding(workspace, { tip, commit, branch: job.target }, tree),
         );
-      endLeases(services, holderOfLanding(job.id));
       if (job.runId) this.onRunLandingEnd(job.runId, viewOf(ended));
       const id = transaction.peek(job.taskId ?? "")?.id;
       if (!id) return;
@@ -174,8 +184,13 @@ export class LandingQueue {
     this.notifier.announce(String(job.id));
   }
 
+  /** A failure must not hold up the landings behind this one. The next start tries again. */
   private async discard(folder: string): Promise<void> {
-    for (const script of entriesOf(folder)) await discardScript(script);
-    await rm(folder, { recursive: true, force: true });
+    try {
+      for (const script of entriesOf(folder)) await discardScript(script);
+      await rm(folder, { recursive: true, force: true });
+    } catch (error) {
+      this.services.log.error(`Could not clear away ${folder}`, error);
+    }
   }
 }

@@ -15,6 +15,7 @@ import { environmentOf, findTask, hasRestedSince, type Services } from "../../ta
 import {
   checkoutOf,
   followBranch,
+  hasUncommittedCheckpoint,
   noteFiles,
   noteLanded,
   topFolderOf,
@@ -84,7 +85,9 @@ async function factsOf(services: Services, task: Task, call: Call): Promise<Fact
     const head = (await git.commitOf(`refs/heads/${worktree.branch}`)) ?? landed?.tip;
     if (!head) return { ...NOTHING, branch: worktree.branch, ...warningOf(sentence("worktree_and_branch_gone")) };
     const rescued = rescueRef && (await git.commitOf(rescueRef));
-    return branchFacts(scratch, workspace, head, await git.treeOf(rescued || head));
+    const facts = await branchFacts(scratch, workspace, head, await git.treeOf(rescued || head));
+    const hasMore = !rescueRef && (await hasUncommittedCheckpoint(services, task.id, git, head));
+    return hasMore ? { ...facts, landed: false, files: undefined } : facts;
   });
 }
 

@@ -36,7 +36,12 @@ import { MARK_VARIABLE } from "../../helpers/environment.ts";
 import { unhandled } from "../../helpers/errors.ts";
 import { markOf } from "../../keeper/process-tree.ts";
 import { type Services, transact } from "../../tasks/index.ts";
-import { checkpointFolderOf, followBranch, takeCheckpoint } from "../../workspaces/checkpoints.ts";
+import {
+  checkpointFolderOf,
+  followBranch,
+  hasUncommittedCheckpoint,
+  takeCheckpoint,
+} from "../../workspaces/checkpoints.ts";
 import { runCheck } from "../../workspaces/checks.ts";
 import { blocked, ending, type LandingResult, type Step, type StoredLanding } from "./store.ts";
 
@@ -275,11 +280,13 @@ async function moveStep(work: Work, step: StepOf<"move">): Promise<Step> {
 type GitStep = Exclude<Step, { kind: "wait" | "end" }>;
 /** A completed task has no worktree any more, and may have landed before. */
 async function withoutWorktree(context: StepContext): Promise<LandingResult> {
-  const { worktree, environment, taskId, kind } = context.job;
+  const { worktree, environment, taskId, kind, workspaceId } = context.job;
   const git = new Git(worktree.repository, environment).withoutHooks();
   const own = workspaceOf(context);
   const tip = (await git.commitOf(`refs/heads/${worktree.branch}`)) ?? own?.landed?.tip;
-  const outcome = kind === "land" && tip && !own?.rescueRef && (await landedAlready(context, git, tip));
+  const isCommitted =
+    tip && !own?.rescueRef && !(await hasUncommittedCheckpoint(context.services, workspaceId, git, tip));
+  const outcome = kind === "land" && isCommitted && (await landedAlready(context, git, tip));
   const advice = taskId ? sentence("resume_first", { taskId }) : sentence("merge_by_hand", { branch: worktree.branch });
   return outcome || blocked(sentence("worktree_gone", { worktree: worktree.path, cause: advice }));
 }

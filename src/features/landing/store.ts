@@ -55,6 +55,8 @@ export interface StoredLanding extends Request {
   repeats: number;
   warning?: Said;
   hasEnded?: true;
+  /** The worktree waited only for this landing, and goes after it. */
+  releases?: boolean;
 }
 
 export class LandingStore {

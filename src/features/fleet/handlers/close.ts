@@ -5,20 +5,15 @@ import type { Call, Handlers } from "../../../contract/handler.ts";
 import type { CheckedInput, Output } from "../../../contract/operations/index.ts";
 import { errorFor } from "../../../contract/sentences/index.ts";
 import { warningOf } from "../../../contract/sentences/said.ts";
-import { settled } from "../../../core/workspace/workspace.ts";
+import { releasing } from "../../../core/workspace/workspace.ts";
 import { entriesOf, isFolder } from "../../../git/folders.ts";
 import { guardedFor } from "../../../processes/sandbox/confinement.ts";
 import { endScript } from "../../../processes/script.ts";
-import { removeTasks, type Services, startingEnvironment, transact } from "../../../tasks/index.ts";
+import { removeTasks, type Services, startingEnvironment, taskLane, transact } from "../../../tasks/index.ts";
 import { checkOf } from "../../../workspaces/checks.ts";
+import { releaseLane } from "../../../workspaces/leases.ts";
 import { recipeFolderOf } from "../../../workspaces/make.ts";
-import {
-  discardFiles,
-  type ReleaseResult,
-  releaseEnvironmentOf,
-  releaseResultOf,
-  releaseWorkspace,
-} from "../../../workspaces/release.ts";
+import { discardFiles, releaseEnvironmentOf, releaseResultOf } from "../../../workspaces/release.ts";
 import { type LandingOptions, type LandingQueue, landAll } from "../../landing/index.ts";
 import type { FleetRuns } from "../runs.ts";
 import { isSettled } from "../scheduler.ts";
@@ -42,9 +37,9 @@ function stop(runs: FleetRuns, runId: string): void {
 
 /** `rescueRefs` hold the work that was on no branch. */
 async function removeWorkspaces(services: Services, runId: string, call: Call): Promise<Output<"fleet.remove">> {
-  const { workspaces } = services.records;
+  const { database, workspaces, jobs } = services.records;
   const own = await startingEnvironment(services, call);
-  const results: ReleaseResult[] = [];
+
   const all = workspaces.withIdsFrom(workspaceIdOfRun(runId));
   for (const workspace of all) {
     const [holder] = workspaces.holdersOf(workspace.id);
@@ -54,23 +49,25 @@ async function removeWorkspaces(services: Services, runId: string, call: Call): 
         worktree: recipeFolderOf(workspace),
       });
   }
-  for (const workspace of all) {
-    const { id } = workspace;
-    const environment = releaseEnvironmentOf(workspace, guardedFor(workspace, own));
-    await releaseWorkspace(services, id, {
-      rescueRef: rescueRefOf(id),
-      isRemoval: false,
-      ignoresTarget: true,
-      environment,
-    });
-    const result = releaseResultOf(services, id);
-    if (isFolder(recipeFolderOf(workspace))) {
-      // Someone may have begun to work there meanwhile, and it must not go later without its run.
-      workspaces.change(id, settled);
-      throw errorFor("git_failed", "run_folder_stays", { detail: result.warning });
+  // One lane, so that the teardowns take turns. They go on if the command is interrupted or the daemon dies.
+  const lane = releaseLane(workspaceIdOfRun(runId));
+  database.transaction(() => {
+    for (const workspace of all) {
+      const environment = releaseEnvironmentOf(workspace, guardedFor(workspace, own));
+      const request = {
+        rescueRef: rescueRefOf(workspace.id),
+        isRemoval: false,
+        ignoresTarget: true,
+        environment,
+      } as const;
+      workspaces.save(releasing(workspace, request));
+      jobs.add({ lane, subject: workspace.id, body: { kind: "release" } });
     }
-    results.push(result);
-  }
+  });
+  await services.jobs.settled([lane]);
+  const results = all.map(({ id }) => releaseResultOf(services, id));
+  const stays = all.find((workspace) => isFolder(recipeFolderOf(workspace)));
+  if (stays) throw errorFor("git_failed", "run_folder_stays", { detail: releaseResultOf(services, stays.id).warning });
   // A run outside git has no workspace, and may still have a sandbox.
   for (const id of new Set([workspaceIdOfRun(runId), ...all.map((one) => one.id)]))
     await discardFiles(services, id, own);
@@ -133,7 +130,7 @@ export function closeHandlers(
         await services.supervisor.settled(taskIds, call.signal);
         const removal = await removeWorkspaces(services, runId, call);
         transact(services, (transaction) => removeTasks(transaction, taskIdsOf(runId)));
-        await services.supervisor.settled(taskIds, call.signal);
+        await services.jobs.settled(taskIds.map(taskLane));
         await rm(folderOfRun(services.paths, runId), { recursive: true, force: true });
         return commit(() => {
           store.delete(runId);
