@@ -3,8 +3,7 @@
 import { existsSync } from "node:fs";
 import { cp } from "node:fs/promises";
 import { join } from "node:path";
-import { errorFor, sentence } from "../contract/sentences/index.ts";
-import { type Said, saidOf } from "../contract/sentences/said.ts";
+import { errorFor, type Said, saidOf, sentence } from "../contract/sentences/index.ts";
 import { KeyedLock } from "../helpers/concurrency.ts";
 import { type FileState, type Files, leftOutWarning, readFiles } from "./files.ts";
 import type { Git } from "./git.ts";

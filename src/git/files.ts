@@ -2,8 +2,7 @@
 
 import { relative } from "node:path";
 import { limits, tooLarge } from "../contract/limits.ts";
-import { sentence } from "../contract/sentences/index.ts";
-import { joinWith, type Said } from "../contract/sentences/said.ts";
+import { joinWith, type Said, sentence } from "../contract/sentences/index.ts";
 import type { LeftOut } from "../contract/views.ts";
 import { formatBytes } from "../helpers/bytes.ts";
 import {

@@ -1,8 +1,7 @@
 import { accessSync, constants, existsSync, lstatSync, readdirSync, realpathSync, statSync } from "node:fs";
 import { basename, delimiter, dirname, join, resolve } from "node:path";
 import { CockpitError } from "../contract/errors.ts";
-import { sentence } from "../contract/sentences/index.ts";
-import { joinSentences } from "../contract/sentences/said.ts";
+import { joinSentences, sentence } from "../contract/sentences/index.ts";
 import type { Environment } from "../helpers/environment.ts";
 
 /** With links resolved, so that one folder has one name. A path that does not exist is kept. */

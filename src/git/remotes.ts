@@ -1,8 +1,7 @@
 // Pushing a branch.
 
 import { CockpitError } from "../contract/errors.ts";
-import { errorFor, sentence } from "../contract/sentences/index.ts";
-import { joinLines, saidOf } from "../contract/sentences/said.ts";
+import { errorFor, joinLines, saidOf, sentence } from "../contract/sentences/index.ts";
 import type { Git } from "./git.ts";
 
 /** The remote that a branch follows. A dot stands for the repository itself. */

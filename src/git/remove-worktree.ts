@@ -3,8 +3,7 @@
 import { existsSync } from "node:fs";
 import { chmod, readdir, readFile, rename, rm } from "node:fs/promises";
 import { dirname, join } from "node:path";
-import { sentence } from "../contract/sentences/index.ts";
-import { type Said, SaidError, saidOf } from "../contract/sentences/said.ts";
+import { type Said, SaidError, saidOf, sentence } from "../contract/sentences/index.ts";
 import type { Worktree } from "../contract/views.ts";
 import { type FileState, type Files, leftOutWarning, readFiles } from "./files.ts";
 import { entriesOf } from "./folders.ts";

@@ -3,8 +3,7 @@
 import { existsSync } from "node:fs";
 import { readdir } from "node:fs/promises";
 import { join, relative } from "node:path";
-import { sentence } from "../contract/sentences/index.ts";
-import { type Said, saidOf } from "../contract/sentences/said.ts";
+import { type Said, saidOf, sentence } from "../contract/sentences/index.ts";
 import type { Git } from "./git.ts";
 
 /** A remote ref at the submodule's first commit, so that `hasOwnWork` does not take that commit for unpushed work. */

@@ -2,8 +2,7 @@
 
 import { setTimeout as delay } from "node:timers/promises";
 import { CockpitError, type ErrorCode, toFailure } from "../contract/errors.ts";
-import { sentence } from "../contract/sentences/index.ts";
-import { type Said, SaidError } from "../contract/sentences/said.ts";
+import { type Said, SaidError, sentence } from "../contract/sentences/index.ts";
 import type { FailingJob } from "../contract/views.ts";
 import { ChangeNotifier } from "../helpers/concurrency.ts";
 import type { Log } from "../helpers/errors.ts";

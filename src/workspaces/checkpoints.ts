@@ -1,8 +1,8 @@
 // A workspace's checkout and checkpoints, and the two trees between which its work lies.
+
 import { existsSync } from "node:fs";
 import { join } from "node:path";
-import { errorFor, sentence } from "../contract/sentences/index.ts";
-import { type Said, saidOf, textOf } from "../contract/sentences/said.ts";
+import { errorFor, type Said, saidOf, sentence, textOf } from "../contract/sentences/index.ts";
 import type { LeftOut } from "../contract/views.ts";
 import {
   ownFolderOf,

@@ -1,8 +1,7 @@
 // Commands that run in a workspace, and what is known of its files.
 
 import { stripVTControlCharacters } from "node:util";
-import { sentence } from "../contract/sentences/index.ts";
-import { withFacts } from "../contract/sentences/said.ts";
+import { sentence, withFacts } from "../contract/sentences/index.ts";
 import type { Verification } from "../contract/views.ts";
 import type { Workspace } from "../core/workspace/workspace.ts";
 import type { Environment } from "../helpers/environment.ts";

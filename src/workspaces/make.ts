@@ -1,8 +1,7 @@
 // Making a workspace's folder, and putting it back at the same path once it has gone.
 
 import { mkdir, rm } from "node:fs/promises";
-import { sentence } from "../contract/sentences/index.ts";
-import { joinSentences, type Said } from "../contract/sentences/said.ts";
+import { joinSentences, type Said, sentence } from "../contract/sentences/index.ts";
 import type { Worktree } from "../contract/views.ts";
 import {
   made,

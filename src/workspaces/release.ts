@@ -3,8 +3,7 @@
 import { existsSync } from "node:fs";
 import { rmdir } from "node:fs/promises";
 import { join } from "node:path";
-import { sentence } from "../contract/sentences/index.ts";
-import { joinSentences, type Said, saidOf, textOf } from "../contract/sentences/said.ts";
+import { joinSentences, type Said, saidOf, sentence, textOf } from "../contract/sentences/index.ts";
 import {
   type Holder,
   ownFolderOf,

@@ -1,7 +1,6 @@
 // The frames of a Claude Code turn: its messages, its result, and the system frames between them.
 
-import { sentence } from "../../contract/sentences/index.ts";
-import { joinSentences, type Said } from "../../contract/sentences/said.ts";
+import { joinSentences, type Said, sentence } from "../../contract/sentences/index.ts";
 import type { TurnOutcome } from "../../core/task/agent-events.ts";
 import { COMPACTED, listCommands, notice, say } from "../actions.ts";
 import { toggled } from "../adapter.ts";

@@ -1,6 +1,6 @@
 // Starting Codex: inspecting it, or opening a thread and changing its settings.
-import { sentence } from "../../contract/sentences/index.ts";
-import { joinSentences } from "../../contract/sentences/said.ts";
+
+import { joinSentences, sentence } from "../../contract/sentences/index.ts";
 import type { ApprovalMode, MediaKind, ModelChoice, ServiceTier } from "../../contract/views.ts";
 import { unhandled } from "../../helpers/errors.ts";
 import { read } from "../frame-checks.ts";

@@ -1,7 +1,6 @@
 // What the end of a process, wanted or not, does to its task.
 
-import { sentence } from "../../contract/sentences/index.ts";
-import { joinLines, joinSentences, type Said, saidIn } from "../../contract/sentences/said.ts";
+import { joinLines, joinSentences, type Said, saidIn, sentence } from "../../contract/sentences/index.ts";
 import type { Report } from "../../contract/views.ts";
 import { setUpPassed } from "../workspace/workspace.ts";
 import { enter } from "./reports.ts";

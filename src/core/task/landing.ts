@@ -1,8 +1,7 @@
 // What a landing or an update does to its task. The git steps are the caller's business.
 
 import { hasFailed } from "../../contract/outcomes.ts";
-import { sentence } from "../../contract/sentences/index.ts";
-import { type Said, saidIn } from "../../contract/sentences/said.ts";
+import { type Said, saidIn, sentence } from "../../contract/sentences/index.ts";
 import type { Landing } from "../../contract/views.ts";
 import { type Change, note } from "./rule.ts";
 import { isBusy, isHeld, isTerminal, type Task } from "./task.ts";

@@ -1,7 +1,6 @@
 // What an agent's events do to its task.
 
-import { sentence } from "../../contract/sentences/index.ts";
-import { joinSentences, type Said } from "../../contract/sentences/said.ts";
+import { joinSentences, type Said, sentence } from "../../contract/sentences/index.ts";
 import type { Activity, ApprovalMode, Usage } from "../../contract/views.ts";
 import { unhandled } from "../../helpers/errors.ts";
 import type { StateEvent } from "./agent-events.ts";

@@ -1,7 +1,6 @@
 // A turn that is to end with a value of the user's schema.
 
-import { sentence } from "../../contract/sentences/index.ts";
-import { joinSentences, textOf } from "../../contract/sentences/said.ts";
+import { joinSentences, sentence, textOf } from "../../contract/sentences/index.ts";
 import { type Change, endProcess, note, order } from "./rule.ts";
 import type { Ending, InTurn, Message } from "./task.ts";
 

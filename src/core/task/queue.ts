@@ -2,8 +2,7 @@
 
 import { invalidArgument } from "../../contract/errors.ts";
 import { limits } from "../../contract/limits.ts";
-import { errorFor, sentence } from "../../contract/sentences/index.ts";
-import { joinSentences, type Said } from "../../contract/sentences/said.ts";
+import { errorFor, joinSentences, type Said, sentence } from "../../contract/sentences/index.ts";
 import type { QueueHold, Report } from "../../contract/views.ts";
 import { budgetAdvice, refuseUnreachable } from "./refusals.ts";
 import type { Change } from "./rule.ts";

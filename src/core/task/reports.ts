@@ -2,8 +2,7 @@
 
 import type { ItemData } from "../../contract/items.ts";
 import { isVerifyOnly, shortfallOf } from "../../contract/outcomes.ts";
-import { sentence } from "../../contract/sentences/index.ts";
-import { type Said, withFacts } from "../../contract/sentences/said.ts";
+import { type Said, sentence, withFacts } from "../../contract/sentences/index.ts";
 import type { Report, TurnRequest } from "../../contract/views.ts";
 import { lastingBookmarkOf } from "./bookmark.ts";
 import { type Change, note, record } from "./rule.ts";

@@ -1,7 +1,6 @@
 // Evidence for a turn's work, and the repairs that follow from a failure.
 
-import { errorFor, sentence } from "../../contract/sentences/index.ts";
-import { type Said, saidIn } from "../../contract/sentences/said.ts";
+import { errorFor, type Said, saidIn, sentence } from "../../contract/sentences/index.ts";
 import type { Verification } from "../../contract/views.ts";
 import { type Evidence, withEvidence } from "../workspace/workspace.ts";
 import { refuseBusy, refuseCompleted, refuseFailedStart } from "./refusals.ts";

@@ -1,7 +1,6 @@
 // Interrupting a run, and taking it up again at the nodes that were cut off.
 
-import { sentence } from "../../contract/sentences/index.ts";
-import { joinSentences, type Said, withFacts } from "../../contract/sentences/said.ts";
+import { joinSentences, type Said, sentence, withFacts } from "../../contract/sentences/index.ts";
 import { cutOffOf } from "../../core/outcome.ts";
 import type { Environment } from "../../helpers/environment.ts";
 import type { FleetRuns } from "./runs.ts";

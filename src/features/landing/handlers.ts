@@ -1,8 +1,7 @@
 import type { Call, Handlers } from "../../contract/handler.ts";
 import { DEFAULT_TIMEOUT_SECONDS } from "../../contract/limits.ts";
 import type { Landed, Landings } from "../../contract/operations/finishing.ts";
-import { errorFor, sentence } from "../../contract/sentences/index.ts";
-import { warningOf } from "../../contract/sentences/said.ts";
+import { errorFor, sentence, warningOf } from "../../contract/sentences/index.ts";
 import type { Worktree } from "../../contract/views.ts";
 import { Git } from "../../git/git.ts";
 import type { Environment } from "../../helpers/environment.ts";

@@ -3,8 +3,7 @@
 import { rm } from "node:fs/promises";
 import { basename, join } from "node:path";
 import { setTimeout as delay } from "node:timers/promises";
-import { errorFor, sentence } from "../../contract/sentences/index.ts";
-import { saidOf } from "../../contract/sentences/said.ts";
+import { errorFor, saidOf, sentence } from "../../contract/sentences/index.ts";
 import type { Landing } from "../../contract/views.ts";
 import { endLanding, holdForLanding, requestLanding } from "../../core/task/landing.ts";
 import { holdQueue } from "../../core/task/queue.ts";

@@ -2,8 +2,7 @@
 
 import type { Call, Handlers } from "../../contract/handler.ts";
 import type { OutsideComment, Standing } from "../../contract/operations/finishing.ts";
-import { sentence } from "../../contract/sentences/index.ts";
-import { saidOf, warningOf } from "../../contract/sentences/said.ts";
+import { saidOf, sentence, warningOf } from "../../contract/sentences/index.ts";
 import { outcomeOfTask } from "../../core/outcome.ts";
 import type { Task, TaskId } from "../../core/task/task.ts";
 import { type OwnWorktree, verificationOf } from "../../core/workspace/workspace.ts";

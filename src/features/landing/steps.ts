@@ -3,16 +3,17 @@
 import { randomUUID } from "node:crypto";
 import { join } from "node:path";
 import { CockpitError } from "../../contract/errors.ts";
-import { errorFor, sentence } from "../../contract/sentences/index.ts";
 import {
+  errorFor,
   joinLines,
   joinSentences,
   type Said,
   SaidError,
   saidIn,
   saidOf,
+  sentence,
   withFacts,
-} from "../../contract/sentences/said.ts";
+} from "../../contract/sentences/index.ts";
 import type { Verification } from "../../contract/views.ts";
 import { askToResolve, canResolveConflicts } from "../../core/task/landing.ts";
 import type { WorktreeWorkspace } from "../../core/workspace/workspace.ts";

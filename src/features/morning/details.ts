@@ -2,8 +2,7 @@
 
 import type { FleetNode, FleetRun } from "../../contract/operations/fleet-views.ts";
 import { everyNodeOf, formatDuration } from "../../contract/outcomes.ts";
-import { sentence } from "../../contract/sentences/index.ts";
-import { joinLines, joinWith, type Said, saidIn } from "../../contract/sentences/said.ts";
+import { joinLines, joinWith, type Said, saidIn, sentence } from "../../contract/sentences/index.ts";
 import type { BudgetKind, Report, Snapshot } from "../../contract/views.ts";
 import { describeFailure } from "../../jobs/runner.ts";
 

@@ -6,8 +6,7 @@ import { CockpitError, type ErrorCode, toFailure } from "../../contract/errors.t
 import { type Call, type Handlers, requesterFor } from "../../contract/handler.ts";
 import { LONGEST_SLEEP_MS } from "../../contract/limits.ts";
 import type { ScheduledWork } from "../../contract/operations/autoruns.ts";
-import { sentence } from "../../contract/sentences/index.ts";
-import { type Said, saidIn, withFacts } from "../../contract/sentences/said.ts";
+import { type Said, saidIn, sentence, withFacts } from "../../contract/sentences/index.ts";
 import { cutOffOf } from "../../core/outcome.ts";
 import { iso } from "../../core/task/snapshot.ts";
 import { type Instant, isBusy, isHeld, needsResume, openingOf, type Task, turnOf } from "../../core/task/task.ts";

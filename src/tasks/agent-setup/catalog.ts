@@ -2,8 +2,7 @@
 
 import type { AgentFacts } from "../../agents/adapter.ts";
 import { agentWithId, COCKPIT_AGENT, requireAbility, signInAdvice } from "../../agents/table.ts";
-import { errorFor, sentence } from "../../contract/sentences/index.ts";
-import { type Said, saidOf } from "../../contract/sentences/said.ts";
+import { errorFor, type Said, saidOf, sentence } from "../../contract/sentences/index.ts";
 import type { Media, MediaKind, ModelChoice } from "../../contract/views.ts";
 import { type AgentOptions, DEFAULT_ACCOUNT } from "../../core/task/task.ts";
 import { inspectMedia } from "../../git/media.ts";

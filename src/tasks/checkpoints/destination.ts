@@ -1,8 +1,7 @@
 // The moments of a task that a diff shows, and that a rewind or a fork goes back to.
 
 import { CockpitError, invalidArgument } from "../../contract/errors.ts";
-import { errorFor, sentence } from "../../contract/sentences/index.ts";
-import { joinSentences, type Said } from "../../contract/sentences/said.ts";
+import { errorFor, joinSentences, type Said, sentence } from "../../contract/sentences/index.ts";
 import { assumedBookmark, type Bookmark } from "../../core/task/bookmark.ts";
 import type { Task } from "../../core/task/task.ts";
 import type { Checkpoint } from "../../git/checkpoint-folder.ts";

@@ -1,7 +1,6 @@
 // The jobs that touch a task's files: a checkpoint, and a rewind, which is planned first so that it is never left half done.
 
-import { errorFor, sentence } from "../../contract/sentences/index.ts";
-import { type Said, saidOf } from "../../contract/sentences/said.ts";
+import { errorFor, type Said, saidOf, sentence } from "../../contract/sentences/index.ts";
 import type { ChangedFile } from "../../contract/views.ts";
 import type { Moment } from "../../core/task/rule.ts";
 import type { Task, TaskId } from "../../core/task/task.ts";

@@ -1,8 +1,7 @@
 // What a fork takes over from its source.
 
 import { join, relative } from "node:path";
-import { errorFor, sentence } from "../../contract/sentences/index.ts";
-import { joinSentences, type Said } from "../../contract/sentences/said.ts";
+import { errorFor, joinSentences, type Said, sentence } from "../../contract/sentences/index.ts";
 import type { Bookmark } from "../../core/task/bookmark.ts";
 import { refuseBusy } from "../../core/task/refusals.ts";
 import { stageOf, type Task } from "../../core/task/task.ts";

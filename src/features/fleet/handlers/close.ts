@@ -3,8 +3,7 @@
 import { rm } from "node:fs/promises";
 import type { Call, Handlers } from "../../../contract/handler.ts";
 import type { CheckedInput, Output } from "../../../contract/operations/index.ts";
-import { errorFor } from "../../../contract/sentences/index.ts";
-import { warningOf } from "../../../contract/sentences/said.ts";
+import { errorFor, warningOf } from "../../../contract/sentences/index.ts";
 import { releasing } from "../../../core/workspace/workspace.ts";
 import { entriesOf, isFolder } from "../../../git/folders.ts";
 import { guardedFor } from "../../../processes/sandbox/confinement.ts";

@@ -1,6 +1,5 @@
 import { toFailure } from "../../../contract/errors.ts";
-import { sentence } from "../../../contract/sentences/index.ts";
-import { SaidError, saidOf } from "../../../contract/sentences/said.ts";
+import { SaidError, saidOf, sentence } from "../../../contract/sentences/index.ts";
 import { type AgentSpec, isAgent, MOST_NODES } from "../file/schema.ts";
 import { parseTemplate, type Resolve, render, spell } from "../file/template.ts";
 import { interruptOpenRuns } from "../recovery.ts";

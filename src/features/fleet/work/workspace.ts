@@ -1,8 +1,7 @@
 // A run's worktrees. Each action here can be repeated after a crash at any point.
 
 import { basename, join, relative } from "node:path";
-import { sentence } from "../../../contract/sentences/index.ts";
-import { joinLines, SaidError } from "../../../contract/sentences/said.ts";
+import { joinLines, SaidError, sentence } from "../../../contract/sentences/index.ts";
 import {
   made,
   pendingSetUpOf,
