@@ -9,8 +9,7 @@ import { Asks } from "../features/asks/asks.ts";
 import { askHandlers } from "../features/asks/handlers.ts";
 import { settleIfRestored } from "../features/backup/relocate.ts";
 import { Browsers } from "../features/browser/browsers.ts";
-import { Identities, identityHandlers } from "../features/browser/identity-handlers.ts";
-import { pageHandlers } from "../features/browser/page-handlers.ts";
+import { Identities, identityHandlers, pageHandlers } from "../features/browser/handlers.ts";
 import { Tabs } from "../features/browser/tabs.ts";
 import { Driver, FleetRuns, FleetStore, fleetHandlers } from "../features/fleet/index.ts";
 import { hookHandlers } from "../features/hooks/handlers.ts";
@@ -23,7 +22,6 @@ import { PullRequestFollower } from "../features/pull-requests/follower.ts";
 import { pullRequestHandlers } from "../features/pull-requests/handlers.ts";
 import { reviewHandlers } from "../features/review/handlers.ts";
 import { route } from "../features/routing/router.ts";
-import { sandboxHandlers } from "../features/sandbox/handlers.ts";
 import { scheduleHandlers } from "../features/schedules/handlers.ts";
 import { Scheduler } from "../features/schedules/scheduler.ts";
 import { searchHandlers } from "../features/search/handlers.ts";
@@ -128,7 +126,6 @@ export async function serve(paths: HomePaths, lock: { close(): void }): Promise<
     ...landingHandlers(services, landings),
     ...pullRequestHandlers(services, follower),
     ...reviewHandlers(services),
-    ...sandboxHandlers(services),
     ...askHandlers(services, asks),
     ...hookHandlers(services, hooks),
     ...scheduleHandlers(scheduler),

@@ -36,10 +36,13 @@ export const leaseWorkspace = (transaction: Transaction, id: TaskId): void =>
     (hostId) => transaction.peek(hostId) !== undefined,
   );
 
+/** Given `landedTip`, the task's branch is deleted too, if Cockpit made it and it is still there. */
+type Closing = { keepWorktree?: boolean; landedTip?: string };
+
 export function close(
   transaction: Transaction,
   taskId: TaskId,
-  { keepWorktree, ...how }: { isRemoval: boolean; keepWorktree: boolean; landedTip?: string },
+  { keepWorktree, ...how }: Closing & { isRemoval: boolean },
 ): void {
   const { records } = transaction.context;
   const own = records.tasks.inputs(taskId).environment ?? (process.env as Environment);
@@ -58,14 +61,14 @@ export function stopServer(transaction: Transaction, taskId: TaskId): TaskId[] {
   const server = transaction.peek(transaction.task(taskId).workspace.serverTaskId ?? "");
   if (!server) return [];
   transaction.context.records.workspaces.change(taskId, (workspace) => ({ ...workspace, serverTaskId: undefined }));
-  if (server.phase.kind !== "completed") close(transaction, server.id, { isRemoval: false, keepWorktree: true });
+  if (server.phase.kind !== "completed") completeTask(transaction, server.id, { keepWorktree: true });
   return [server.id];
 }
 
 /** Also those that were left, as what they put in the background may still run. */
 export function closeSideShells(transaction: Transaction, taskId: TaskId): TaskId[] {
   const ids = transaction.context.records.tasks.childIds(taskId).filter((id) => transaction.peek(id)?.isSideShell);
-  for (const id of ids) close(transaction, id, { isRemoval: false, keepWorktree: true });
+  for (const id of ids) completeTask(transaction, id, { keepWorktree: true });
   return ids;
 }
 
@@ -154,12 +157,8 @@ export function applyAndRecordCause(transaction: Transaction, origin: Origin, ta
   reviewBudgets(transaction, [taskId]);
 }
 
-export const completeTask = (transaction: Transaction, taskId: TaskId, keepWorktree = false): void =>
-  close(transaction, taskId, { isRemoval: false, keepWorktree });
-
-/** Also deletes the task's branch, if Cockpit made it and it is still at `tip`. */
-export const completeLandedTask = (transaction: Transaction, taskId: TaskId, tip: string): void =>
-  close(transaction, taskId, { isRemoval: false, keepWorktree: false, landedTip: tip });
+export const completeTask = (transaction: Transaction, taskId: TaskId, how: Closing = {}): void =>
+  close(transaction, taskId, { ...how, isRemoval: false });
 
 /** A new parent has not heard of an approval that already waits. */
 function adopt(transaction: Transaction, childId: TaskId, parentId: TaskId | null): void {
@@ -172,7 +171,8 @@ function adopt(transaction: Transaction, childId: TaskId, parentId: TaskId | nul
 }
 
 /** Children that stay move up to the nearest ancestor that stays. Returns the tasks as they last stood. */
-function forget(transaction: Transaction, taskIds: TaskId[]): Task[] {
+export function removeTasks(transaction: Transaction, taskIds: TaskId[], how: Closing = {}): Task[] {
+  for (const id of taskIds) close(transaction, id, { ...how, isRemoval: true });
   const survivor = (id: TaskId | null): TaskId | null =>
     id !== null && taskIds.includes(id) ? survivor(transaction.task(id).parentId) : id;
   for (const id of taskIds) {
@@ -182,16 +182,4 @@ function forget(transaction: Transaction, taskIds: TaskId[]): Task[] {
   const removed = taskIds.map((id) => transaction.task(id));
   for (const id of taskIds) transaction.remove(id);
   return removed;
-}
-
-/** Returns the tasks as they last stood. */
-export function removeTasks(transaction: Transaction, taskIds: TaskId[], keepWorktree = false): Task[] {
-  for (const id of taskIds) close(transaction, id, { isRemoval: true, keepWorktree });
-  return forget(transaction, taskIds);
-}
-
-/** Given a `tip`, this also deletes the task's branch, if Cockpit made it and it is still there. */
-export function removeLandedTask(transaction: Transaction, taskId: TaskId, tip: string | undefined): void {
-  close(transaction, taskId, { isRemoval: true, keepWorktree: false, landedTip: tip });
-  forget(transaction, [taskId]);
 }

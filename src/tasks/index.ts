@@ -25,9 +25,7 @@ export { askAgentOnce } from "./agent-setup/one-shot.ts";
 export { refuseUnderBudget } from "./bounds/budgets.ts";
 export { WaitingCalls } from "./bounds/waiting-calls.ts";
 export {
-  completeLandedTask,
   completeTask,
-  removeLandedTask,
   removeTasks,
   rescueRefsOf,
   sendMessage,
@@ -43,8 +41,8 @@ export { describeAgents } from "./handlers/agents.ts";
 export { answerFor } from "./handlers/common.ts";
 export { applyBudget, wantedBudget } from "./handlers/options.ts";
 export { eventOf } from "./handlers/read.ts";
+export { type Recovered, recoverTask } from "./handlers/restart.ts";
 export { Records, taskIdOfLane, taskLane } from "./records.ts";
-export { type Recovered, recoverTask } from "./recovery.ts";
 export { callFromSandbox } from "./sandbox/calls.ts";
 export { sandboxDenied, writableFolderAt } from "./sandbox/plan.ts";
 export { type Services, servicesFor } from "./services.ts";

@@ -5,7 +5,7 @@ import { Ajv } from "ajv";
 import { parse } from "yaml";
 import { parseFleet, readFleet } from "../../src/features/fleet/file/read.ts";
 import type { AgentSpec } from "../../src/features/fleet/file/schema.ts";
-import { settingsOf } from "../../src/features/fleet/file/settings.ts";
+import { settingsOf } from "../../src/features/fleet/file/schema.ts";
 import { expect, test } from "../kit/index.ts";
 import { repositoryRoot } from "../kit/machine.ts";
 

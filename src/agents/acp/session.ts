@@ -6,8 +6,14 @@ import { unhandled } from "../../helpers/errors.ts";
 import { notice } from "../actions.ts";
 import { read } from "../frame-checks.ts";
 import { call, describeError, type RpcError, type RpcFrame } from "../json-rpc.ts";
-import type { Choice, ConfigOption, InitializeResult, SessionResult } from "./frames.ts";
-import { initializeResult, sessionResult } from "./frames.ts";
+import {
+  type Choice,
+  type ConfigOption,
+  type InitializeResult,
+  initializeResult,
+  type SessionResult,
+  sessionResult,
+} from "./frames.ts";
 import type { AcpStep, SessionPurpose } from "./state.ts";
 
 /** Modes have no standard, so they are known by their names. An id may be a URL that ends in one. */

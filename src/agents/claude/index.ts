@@ -1,6 +1,5 @@
 import { unhandled } from "../../helpers/errors.ts";
-import type { Adapter, AgentCommand, LaunchConfig, Prompt } from "../adapter.ts";
-import { fitsInline, textBlocks } from "../adapter.ts";
+import { type Adapter, type AgentCommand, fitsInline, type LaunchConfig, type Prompt, textBlocks } from "../adapter.ts";
 import { read } from "../frame-checks.ts";
 import { NO_TOKENS } from "../usage.ts";
 import { anchorAtOutput, OUTPUT_VARIABLES, receiveResults, toolSchemaOf } from "./calls.ts";

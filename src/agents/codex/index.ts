@@ -1,8 +1,7 @@
 import type { JsonSchema } from "../../contract/json-schema.ts";
 import { unhandled } from "../../helpers/errors.ts";
 import { notice } from "../actions.ts";
-import type { Adapter, AgentCommand, Prompt } from "../adapter.ts";
-import { fitsInline, textBlocks } from "../adapter.ts";
+import { type Adapter, type AgentCommand, fitsInline, type Prompt, textBlocks } from "../adapter.ts";
 import { call, describeError, dispatch, type RpcFrame, refusalOf, reply } from "../json-rpc.ts";
 import { results } from "./frames.ts";
 import { receiveRequest, respond } from "./requests.ts";

@@ -6,12 +6,11 @@ import type { Project, TaskAnswer } from "../../contract/views.ts";
 import { literal } from "../../helpers/text.ts";
 import { setExitStatus } from "../json-output.ts";
 import { automationViews } from "./automation.ts";
-import { browserViews } from "./browser.ts";
 import { finishingViews } from "./finishing.ts";
 import { fleetViews } from "./fleet.ts";
 import { describeItems } from "./items.ts";
 import { morningViews } from "./morning.ts";
-import { resourceViews } from "./resources.ts";
+import { browserViews, resourceViews } from "./resources.ts";
 import { shortPath } from "./state.ts";
 import { ageOf, describeRescue, taskDetail, withFields, withNextStep } from "./task.ts";
 import {

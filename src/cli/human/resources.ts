@@ -1,12 +1,24 @@
 // What tasks use, as a person reads it: their budgets, and the disk.
 
+import type { IdentityView, PageView } from "../../contract/operations/browser.ts";
 import type { Output } from "../../contract/operations/index.ts";
 import type { Storage } from "../../contract/operations/storage.ts";
 import { formatCost } from "../../contract/outcomes.ts";
 import type { Budget, Spent } from "../../contract/views.ts";
 import { formatBytes } from "../../helpers/bytes.ts";
-import { headline } from "./task.ts";
-import { counted, joinLines, joinParagraphs, oneLine, paint, plain, table, tableIfAny, type Views } from "./text.ts";
+import { headline, withFields } from "./task.ts";
+import {
+  counted,
+  fields,
+  joinLines,
+  joinParagraphs,
+  oneLine,
+  paint,
+  plain,
+  table,
+  tableIfAny,
+  type Views,
+} from "./text.ts";
 
 const count = (amount: number): string => amount.toLocaleString("en-US", { maximumFractionDigits: 2 });
 
@@ -49,4 +61,34 @@ export const resourceViews: Views = {
   "fleet.budget": ({ run }) => spendingTable(run.budget, run.spent),
   storage: describeStorage,
   prune: describePruning,
+};
+
+function pageWith({ title, url, identity, dialogs = [] }: PageView, ...more: string[]): string {
+  const heading = `${paint("bold", oneLine(title))}  ${oneLine(url)}  ${paint("dim", `(${oneLine(identity)})`)}`;
+  return [heading.trimStart(), ...dialogs.map((dialog) => paint("yellow", oneLine(dialog))), ...more].join("\n");
+}
+
+const identityFields = ({ taskIds, ...identity }: IdentityView): string =>
+  fields({ ...identity, tasks: taskIds.join(", ") });
+
+export const browserViews: Views = {
+  "browser.open": (page) =>
+    pageWith(page, ...((page.status ?? 0) >= 400 ? [paint("yellow", `HTTP ${page.status}`)] : [])),
+  "browser.click": pageWith,
+  "browser.type": pageWith,
+  "browser.snapshot": ({ snapshot, nextLine, ...page }) =>
+    pageWith(page, plain(snapshot), ...(nextLine ? [paint("dim", `For more, add --from-line ${nextLine}`)] : [])),
+  "browser.screenshot": (page) => pageWith(page, `Saved ${plain(page.path)}`),
+  "browser.evaluate": (page) => pageWith(page, plain(JSON.stringify(page.value, null, 2))),
+  "browser.close": ({ closed }) => (closed ? "Closed the page." : "The task had no open page."),
+  "browser.login": ({ identity }) =>
+    `Sign in, then close the window. The identity ${plain(identity)} keeps the sign-in.`,
+  "browser.identity.list": (identities) =>
+    table(identities, { NAME: "name", "OPEN TASKS": ({ taskIds }) => taskIds.length, DESCRIPTION: "description" }),
+  "browser.identity.get": identityFields,
+  "browser.identity.create": identityFields,
+  "browser.identity.update": identityFields,
+  "browser.identity.clear": ({ name }) => `Deleted the cookies and storage of ${plain(name)}.`,
+  "browser.identity.remove": ({ name }) => `Removed the identity ${plain(name)}.`,
+  "task.browser-identity": (task) => withFields(task, { "browser identity": task.browserIdentity }),
 };

@@ -5,17 +5,40 @@ import { SIGNED_OUT_CLOSE_CODE } from "../../contract/events.ts";
 import type { Handlers } from "../../contract/handler.ts";
 import type { RouteName } from "../../contract/operations/index.ts";
 import type { Alert } from "../../contract/outcomes.ts";
+import { markLandingRead } from "../../core/task/landing.ts";
 import { KeyedLock } from "../../helpers/concurrency.ts";
-import type { Services } from "../../tasks/index.ts";
+import { type Services, transact } from "../../tasks/index.ts";
 import type { Dispatch } from "../dispatch.ts";
 import type { Events } from "../events.ts";
 import type { Feature } from "../lifetime.ts";
 import { push, pushKeys, watchForAlerts } from "./alerts.ts";
 import { Devices, viewOfDevice } from "./devices.ts";
-import { inboxHandlers } from "./inbox-marks.ts";
 import type { AppServer } from "./server.ts";
 import { Uploads } from "./uploads.ts";
 import type { AppWindow } from "./window.ts";
+
+const MARK = "INSERT INTO inbox_marks VALUES (?, ?) ON CONFLICT (id) DO UPDATE SET seq = max(seq, excluded.seq)";
+const DROP_STALE = `DELETE FROM inbox_marks
+  WHERE NOT EXISTS (SELECT 1 FROM tasks WHERE tasks.id = inbox_marks.id AND status != 'completed')
+    AND id NOT IN (SELECT body ->> '$.id' FROM displays UNION ALL SELECT id FROM fleet_runs
+      UNION ALL SELECT id FROM autoruns)`;
+
+export function inboxHandlers(services: Services): Handlers<"inbox.marks" | "inbox.mark"> {
+  const { database } = services.records;
+  return {
+    "inbox.marks": () => database.document("SELECT json_group_object(id, seq) FROM inbox_marks") ?? {},
+    "inbox.mark": ({ marks }) =>
+      transact(services, (transaction) => {
+        for (const [id, seq] of Object.entries(marks)) {
+          database.run(MARK, id, seq);
+          // A landing makes no report, so it has no number to be marked by.
+          if (transaction.peek(id)?.landing) transaction.apply(id, markLandingRead);
+        }
+        database.run(DROP_STALE);
+        return {};
+      }),
+  };
+}
 
 type Names = Extract<RouteName, `${"web" | "inbox"}.${string}`>;
 

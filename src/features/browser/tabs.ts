@@ -9,7 +9,7 @@ import { abridge } from "../../helpers/text.ts";
 import type { Services } from "../../tasks/index.ts";
 import type { Browsers, RunningBrowser } from "./browsers.ts";
 import { browserFailed, pageFailure } from "./failures.ts";
-import type { Identities } from "./identity-handlers.ts";
+import type { Identities } from "./handlers.ts";
 
 const DIALOGS_KEPT = 10;
 const DIALOG_LENGTH = 500;

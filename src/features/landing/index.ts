@@ -2,4 +2,3 @@
 export { type LandingOptions, landAll, landingHandlers } from "./handlers.ts";
 export { LandingQueue } from "./queue.ts";
 export { statusHandlers } from "./status.ts";
-export { LandingStore } from "./store.ts";

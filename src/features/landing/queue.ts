@@ -13,14 +13,7 @@ import { entriesOf } from "../../git/folders.ts";
 import { ChangeNotifier } from "../../helpers/concurrency.ts";
 import { endTree, hasMembers, markOf } from "../../keeper/process-tree.ts";
 import { discardScript } from "../../processes/script.ts";
-import {
-  completeLandedTask,
-  presentWork,
-  type Services,
-  type Transaction,
-  taskLane,
-  transact,
-} from "../../tasks/index.ts";
+import { completeTask, presentWork, type Services, type Transaction, taskLane, transact } from "../../tasks/index.ts";
 import { noteFiles } from "../../workspaces/checkpoints.ts";
 import { endLeases, lease } from "../../workspaces/leases.ts";
 import { type StepContext, takeStep } from "./steps.ts";
@@ -177,7 +170,7 @@ export class LandingQueue {
       });
       const facts = { hasMovedTarget: outcome.hasMovedTarget === true, hookDepth: job.hookDepth };
       for (const observer of services.landingObservers) observer(transaction.task(id), facts);
-      if (job.completes && tip) completeLandedTask(transaction, id, tip);
+      if (job.completes && tip) completeTask(transaction, id, { landedTip: tip });
     });
     job.hasEnded = true;
     this.notifier.announce(String(job.id));

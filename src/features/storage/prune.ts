@@ -15,7 +15,7 @@ import type { Environment } from "../../helpers/environment.ts";
 import { messageOf } from "../../helpers/errors.ts";
 import { zoneOf } from "../../helpers/moment.ts";
 import { guardedFor } from "../../processes/sandbox/confinement.ts";
-import { removeLandedTask, rescueRefsOf, type Services, taskLane, transact } from "../../tasks/index.ts";
+import { removeTasks, rescueRefsOf, type Services, taskLane, transact } from "../../tasks/index.ts";
 import { lastCheckpointOf } from "../../workspaces/checkpoints.ts";
 import { releaseResultOf } from "../../workspaces/release.ts";
 import { measure, overviewOf, perTaskRoots, storedFoldersOf, sumOf } from "./overview.ts";
@@ -143,7 +143,7 @@ function removeIfUnchanged(services: Services, { id, reportSeq, branch }: Candid
     const task = transaction.peek(id);
     const isUnchanged = task?.phase.kind === "completed" && task.reports.latestSeq === reportSeq;
     if (!isUnchanged || reasonToKeep(services, task)) return false;
-    removeLandedTask(transaction, id, branch?.tip);
+    removeTasks(transaction, [id], { landedTip: branch?.tip });
     return true;
   });
 }

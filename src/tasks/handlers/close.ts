@@ -19,7 +19,7 @@ interface Removal {
 function remove(services: Services, { taskId, childrenOnly, keepWorktree }: CheckedInput<"task.remove">): Removal {
   const task = findTask(services, taskId);
   const removedTaskIds = childrenOnly ? services.records.tasks.descendantIds(task.id) : [task.id];
-  const removed = transact(services, (transaction) => removeTasks(transaction, removedTaskIds, keepWorktree));
+  const removed = transact(services, (transaction) => removeTasks(transaction, removedTaskIds, { keepWorktree }));
   return { answer: answerFor(removed.find(({ id }) => id === task.id) ?? findTask(services, task.id)), removedTaskIds };
 }
 
@@ -37,7 +37,7 @@ function complete(services: Services, { taskId, keepWorktree, recursive }: Check
   const below = recursive ? tasks.descendantIds(taskId) : [];
   const ids = [taskId, ...below.filter((id) => tasks.get(id)?.phase.kind !== "completed")];
   transact(services, (transaction) => {
-    for (const id of ids) completeTask(transaction, id, keepWorktree);
+    for (const id of ids) completeTask(transaction, id, { keepWorktree });
   });
   return ids;
 }

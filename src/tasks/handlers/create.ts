@@ -14,9 +14,7 @@ import { isInstalled, requireAgent } from "../agent-setup/installed.ts";
 import { type AccountRef, findTask } from "../context.ts";
 import { type Created, createKeyOf, createTask, lookUpTask } from "../creation/create.ts";
 import { startingEnvironment } from "../environment.ts";
-import { claudeSessions } from "../importing/claude.ts";
-import { codexSessions } from "../importing/codex.ts";
-import { copyHistory, type SessionSource } from "../importing/history.ts";
+import { claudeSessions, codexSessions, copyHistory, type SessionSource } from "../importing.ts";
 import type { Services } from "../services.ts";
 import { answerFor } from "./common.ts";
 

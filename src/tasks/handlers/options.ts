@@ -5,12 +5,13 @@ import type { CheckedInput, Output } from "../../contract/operations/index.ts";
 import { errorFor, sentence, warningOf } from "../../contract/sentences/index.ts";
 import type { ApprovalMode, Budget, TaskAnswer } from "../../contract/views.ts";
 import { boundsOf, budgetWith, setBudget } from "../../core/task/budget.ts";
-import { planAgent, setApprovalMode, setModel, widens } from "../../core/task/options.ts";
-import { budgetAdvice } from "../../core/task/refusals.ts";
+import { allowHost, planAgent, setApprovalMode, setModel, widens } from "../../core/task/options.ts";
+import { budgetAdvice, refuseCompleted } from "../../core/task/refusals.ts";
 import { bump } from "../../core/task/slots.ts";
 import { snapshotOf } from "../../core/task/snapshot.ts";
 import { DEFAULT_ACCOUNT, isShell, type Labels, type Task, type TaskId } from "../../core/task/task.ts";
 import { setAccount } from "../../core/task/usage-limits.ts";
+import { publishHosts } from "../../processes/sandbox/confinement.ts";
 import { checkOptions } from "../agent-setup/catalog.ts";
 import { requireAgent } from "../agent-setup/installed.ts";
 import { requireCountable, reviewBudgets } from "../bounds/budgets.ts";
@@ -181,7 +182,14 @@ export function applyBudget(transaction: Transaction, taskIds: TaskId[], budget:
   reviewBudgets(transaction, taskIds);
 }
 
-export const boundHandlers = (services: Services): Handlers<"task.bump" | "task.budget"> => ({
+export const boundHandlers = (services: Services): Handlers<"task.bump" | "task.budget" | "task.allow-host"> => ({
+  "task.allow-host"({ taskId, allowHost: host }, call) {
+    const task = findTask(services, taskId);
+    refuseCompleted(task);
+    const answer = changeOnce(services, call, task, (change) => allowHost(change, host));
+    publishHosts(services.paths, task.id, answer.sandbox?.allowedHosts ?? []);
+    return answer;
+  },
   "task.bump": ({ taskId }, call) => changeOnce(services, call, findTask(services, taskId), bump),
   "task.budget"({ taskId, ...given }, call) {
     const found = findTask(services, taskId);

@@ -1,5 +1,4 @@
 // The three ways to bring a task's process back: resume, retry-start and reconnect.
-
 import { randomUUID } from "node:crypto";
 import { rmdir } from "node:fs/promises";
 import type { Call, Handlers } from "../../contract/handler.ts";
@@ -7,8 +6,17 @@ import type { CheckedInput } from "../../contract/operations/index.ts";
 import type { Said } from "../../contract/sentences/index.ts";
 import { errorFor, sentence } from "../../contract/sentences/index.ts";
 import type { TaskAnswer } from "../../contract/views.ts";
+import { cutOffOf } from "../../core/outcome.ts";
 import { lose } from "../../core/task/failures.ts";
-import { refuseResume, refuseRetry, replaceInstruction, resume, start } from "../../core/task/lifecycle.ts";
+import {
+  cutOffTurnOf,
+  recover,
+  refuseResume,
+  refuseRetry,
+  replaceInstruction,
+  resume,
+  start,
+} from "../../core/task/lifecycle.ts";
 import { refuseCompleted, refuseFailedStart } from "../../core/task/refusals.ts";
 import { order, type Rule } from "../../core/task/rule.ts";
 import { needsResume, runOf, type Task, type TaskId } from "../../core/task/task.ts";
@@ -191,3 +199,50 @@ export const restartHandlers = (
   "task.retry-start": (input, call) => retryStart(services, call, input),
   "task.reconnect": ({ taskId }, call) => reconnect(services, call, taskId),
 });
+
+/** The request is repeated, as an agent may not have saved it before it was lost. */
+const goOnWith = (request: string): string =>
+  "Your turn was cut off when your process was lost. See what is done already, and continue from there." +
+  (request && `\n\nYou were working on this:\n\n${request}`);
+
+/** `warning` is about the task's folder. */
+export interface Recovered {
+  warning?: Said;
+}
+
+/**
+ * Null if someone else has resumed, closed or removed it first. `alongside` runs in the same transaction, just before,
+ * and calls the recovery off by returning false.
+ */
+export function recoverTask(
+  services: Services,
+  call: Call,
+  id: TaskId,
+  alongside = (): boolean => true,
+): Promise<Recovered | null> {
+  const { tasks, messages } = services.records;
+  function stillCutOff(): Task | null {
+    const task = tasks.get(id);
+    return task && cutOffOf(task) ? task : null;
+  }
+  return withFolderAtRest(services, call, id, async () => {
+    const task = stillCutOff();
+    if (!task) return null;
+    const environment = await environmentOf(services, task, call);
+    requireAgent(services, task.agent.type, environment);
+    return restoreFolder(services, id, environment, (restore) =>
+      transact(services, (transaction) => {
+        const warning = restore();
+        if (!stillCutOff() || !alongside()) return null;
+        tasks.updateInputs(id, { environment });
+        const [turn, messageId] = [cutOffTurnOf(transaction.task(id)), randomUUID()];
+        if (turn) {
+          const request = turn.messageIds.map((earlier) => messages.text(earlier)).join("\n\n");
+          messages.add(id, messageId, { text: goOnWith(request), media: [] });
+        }
+        applyAndRecordCause(transaction, call.origin, id, (change) => recover(change, messageId));
+        return { warning };
+      }),
+    );
+  });
+}

@@ -10,8 +10,7 @@ import { StateIcon, stateOfTask } from "../ui/status.tsx";
 import { attempt } from "../ui/toasts.tsx";
 import { t } from "../words/index.ts";
 import { type Preferences, usePreferences } from "./preferences.ts";
-import { go, useRoute } from "./route.ts";
-import { otherScreens, type ScreenName, screens } from "./screens.ts";
+import { go, otherScreens, type ScreenName, screens, useRoute } from "./route.ts";
 import { matches, newestFirst, useCompletedTasks } from "./tree.ts";
 
 const MOST_TASKS = 20;

@@ -14,8 +14,7 @@ import { Loading } from "../ui/page.tsx";
 import { StateIcon, stateOfTask } from "../ui/status.tsx";
 import { t } from "../words/index.ts";
 import { usePreferences } from "./preferences.ts";
-import { go, useRoute } from "./route.ts";
-import { otherScreens, type ScreenName, screens } from "./screens.ts";
+import { go, otherScreens, type ScreenName, screens, useRoute } from "./route.ts";
 import { openPalette, useKey } from "./shortcuts.tsx";
 import { familyOf, matches, type Nested, nest, useCompletedTasks } from "./tree.ts";
 

@@ -5,8 +5,15 @@ import { compileSchema, type JsonSchema } from "../../../contract/json-schema.ts
 import { messageOf } from "../../../helpers/errors.ts";
 import { suggestNearest } from "../../../helpers/nearest.ts";
 import { Graph, type GraphNode, needsOf } from "./graph.ts";
-import { type AgentSpec, type Definition, isAgent, MOST_NODES, type Problem } from "./schema.ts";
-import { impossibleFor, settingsOf } from "./settings.ts";
+import {
+  type AgentSpec,
+  type Definition,
+  impossibleFor,
+  isAgent,
+  MOST_NODES,
+  type Problem,
+  settingsOf,
+} from "./schema.ts";
 import { compileCommand } from "./shell.ts";
 import { type Reference, referencesIn, spell, TemplateError, truthOf } from "./template.ts";
 

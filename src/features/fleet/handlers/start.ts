@@ -23,8 +23,7 @@ import {
   writableFolderAt,
 } from "../../../tasks/index.ts";
 import { Graph } from "../file/graph.ts";
-import { type Definition, isAgent, type Settings } from "../file/schema.ts";
-import { budgetIn, settingsOf } from "../file/settings.ts";
+import { budgetIn, type Definition, isAgent, type Settings, settingsOf } from "../file/schema.ts";
 import type { FleetRuns } from "../runs.ts";
 import { firstSteps, type Step } from "../steps.ts";
 import { type Plan, type StoredFleetRun, workspaceIdOfRun } from "../store.ts";
