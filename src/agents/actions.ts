@@ -2,8 +2,7 @@
 
 import type { NoticeTopic, Todo } from "../contract/items.ts";
 import { limits } from "../contract/limits.ts";
-import type { Said } from "../contract/sentences/index.ts";
-import { sentence } from "../contract/sentences/index.ts";
+import { type Said, sentence } from "../contract/sentences/index.ts";
 import type { ToolResult } from "../core/task/items.ts";
 import { unhandled } from "../helpers/errors.ts";
 import { abridge } from "../helpers/text.ts";

@@ -1,8 +1,7 @@
 // Agents pass a provider's error on as they got it, often as JSON inside a sentence.
 
 import * as z from "zod";
-import type { Said } from "../contract/sentences/index.ts";
-import { sentence } from "../contract/sentences/index.ts";
+import { type Said, sentence } from "../contract/sentences/index.ts";
 import type { TurnOutcome } from "../core/task/agent-events.ts";
 import { parseObject } from "../helpers/lines.ts";
 

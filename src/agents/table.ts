@@ -1,6 +1,5 @@
 import { type Ability, abilitiesIn } from "../contract/abilities.ts";
-import type { Said } from "../contract/sentences/index.ts";
-import { errorFor, sentence } from "../contract/sentences/index.ts";
+import { errorFor, type Said, sentence } from "../contract/sentences/index.ts";
 import type { UiMode } from "../contract/views.ts";
 import type { ModeTiming } from "../core/task/options.ts";
 import * as folders from "./account-folders.ts";

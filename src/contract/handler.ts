@@ -3,6 +3,8 @@ import type { LazyList, LazyText } from "../helpers/lazy.ts";
 import type { ConversationItem } from "./items.ts";
 import type { CheckedInput, Output, RouteName } from "./operations/index.ts";
 
+export type { CheckedInput, Output, RouteName };
+
 /** Makes a change at most once for a key. A repeat gets the first result, which must be JSON. */
 export interface Once {
   /** `change` runs in the transaction that stores its result. */

@@ -9,7 +9,7 @@ import type { Landing, Outcome, Report, Snapshot } from "./views.ts";
 export type Attention =
   "approval" | "question" | "budget" | "stalled" | "limit" | "error" | "unlanded" | "unverified" | "result" | "prompt";
 
-export type RunAttention = "paused" | "failed" | "stuck" | "unlanded";
+export type RunAttention = "paused" | "failed" | "stalled" | "unlanded";
 export type ScheduleAttention = "switchedOff" | "unstarted";
 
 export interface Alert {
@@ -54,7 +54,7 @@ export function markOfRun({ endedAt, landing }: FleetRunSummary): number {
 }
 
 export function attentionOfRun(run: FleetRunSummary, mark = 0): RunAttention | null {
-  if (run.failingJob) return "stuck";
+  if (run.failingJob) return "stalled";
   if (run.status === "paused") return run.status;
   if (markOfRun(run) <= mark) return null;
   if (run.status === "failed") return run.status;

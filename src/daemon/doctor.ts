@@ -2,8 +2,7 @@
 
 import { agentWithId } from "../agents/table.ts";
 import { missingProgram, release } from "../contract/built.ts";
-import type { Handlers } from "../contract/handler.ts";
-import type { Output } from "../contract/operations/index.ts";
+import type { Handlers, Output } from "../contract/handler.ts";
 import { SaidError, sentence, textOf } from "../contract/sentences/index.ts";
 import { Git } from "../git/git.ts";
 import { messageOf } from "../helpers/errors.ts";

@@ -1,7 +1,6 @@
 // A Codex turn, and the notifications that drive it. One Cockpit turn spans all those of its goal and its sub-agents.
 
-import type { Said } from "../../contract/sentences/index.ts";
-import { sentence } from "../../contract/sentences/index.ts";
+import { type Said, sentence } from "../../contract/sentences/index.ts";
 import type { TurnOutcome } from "../../core/task/agent-events.ts";
 import { unhandled } from "../../helpers/errors.ts";
 import { abridgeDetail, finish, say, showTodos, type TodoEntry } from "../actions.ts";

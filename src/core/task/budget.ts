@@ -1,8 +1,7 @@
 // What work may spend, and what happens to a task at a bound.
 
 import { boundNames, budgetKinds, reachedBoundOf } from "../../contract/limits.ts";
-import type { Said } from "../../contract/sentences/index.ts";
-import { sentence } from "../../contract/sentences/index.ts";
+import { type Said, sentence } from "../../contract/sentences/index.ts";
 import type { Budget, BudgetKind, BudgetOwner, Spent } from "../../contract/views.ts";
 import { budgetAdvice, describeSpentBudget } from "./refusals.ts";
 import { enter } from "./reports.ts";

@@ -1,7 +1,6 @@
 import { CockpitError } from "../../contract/errors.ts";
 import { raiseCommand } from "../../contract/limits.ts";
-import type { Said } from "../../contract/sentences/index.ts";
-import { errorFor, sentence } from "../../contract/sentences/index.ts";
+import { errorFor, type Said, sentence } from "../../contract/sentences/index.ts";
 import type { BudgetKind, BudgetOwner } from "../../contract/views.ts";
 import { hasFailedToStart, isBusy, isHeld, type Task } from "./task.ts";
 

@@ -2,8 +2,7 @@
 
 import { invalidArgument } from "../../contract/errors.ts";
 import { SIGNED_OUT_CLOSE_CODE } from "../../contract/events.ts";
-import type { Handlers } from "../../contract/handler.ts";
-import type { RouteName } from "../../contract/operations/index.ts";
+import type { Handlers, RouteName } from "../../contract/handler.ts";
 import type { Alert } from "../../contract/outcomes.ts";
 import { markLandingRead } from "../../core/task/landing.ts";
 import { KeyedLock } from "../../helpers/concurrency.ts";

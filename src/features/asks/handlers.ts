@@ -1,9 +1,8 @@
 import { randomBytes } from "node:crypto";
 import { join } from "node:path";
 import { CockpitError, invalidArgument } from "../../contract/errors.ts";
-import { type Call, callingTask, type Handlers } from "../../contract/handler.ts";
+import { type Call, type CheckedInput, callingTask, type Handlers } from "../../contract/handler.ts";
 import type { Answer, Ask, asks as askOperations, Display } from "../../contract/operations/asks.ts";
-import type { CheckedInput } from "../../contract/operations/index.ts";
 import { errorFor, type Said, sentence, warningOf } from "../../contract/sentences/index.ts";
 import { needsResume } from "../../core/task/task.ts";
 import { copyMedia, inspectMedia } from "../../git/media.ts";

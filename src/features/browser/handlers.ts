@@ -1,9 +1,8 @@
 import { randomBytes, randomUUID } from "node:crypto";
 import { join } from "node:path";
 import { CockpitError, invalidArgument } from "../../contract/errors.ts";
-import { type Call, callingTask, type Handlers } from "../../contract/handler.ts";
+import { type Call, type CheckedInput, callingTask, type Handlers } from "../../contract/handler.ts";
 import type { browser, browserIdentities, IdentityView } from "../../contract/operations/browser.ts";
-import type { CheckedInput } from "../../contract/operations/index.ts";
 import { refuseCompleted } from "../../core/task/refusals.ts";
 import type { Task } from "../../core/task/task.ts";
 import { DocumentStore } from "../../store/database.ts";

@@ -1,11 +1,10 @@
 // Every change to a run, stored in one transaction with what follows from it.
 
-import { reachedBoundOf } from "../../contract/limits.ts";
 import type { FleetRunSummary, RunStatus } from "../../contract/operations/fleet-views.ts";
 import { type Said, withFacts } from "../../contract/sentences/said.ts";
 import type { Landing } from "../../contract/views.ts";
 import { outcomeOfRun } from "../../core/outcome.ts";
-import { NOTHING_SPENT } from "../../core/task/budget.ts";
+import { adviceOn } from "../../core/task/budget.ts";
 import { isLanded } from "../../core/workspace/workspace.ts";
 import { ChangeNotifier } from "../../helpers/concurrency.ts";
 import type { Environment } from "../../helpers/environment.ts";
@@ -42,7 +41,7 @@ export class FleetRuns {
     const outcome = outcomeOfRun({
       ...{ status, failingJob, hasUnpassed, landing: run.landing },
       isAtGate: status === "running" && this.store.steps(id).some((step) => step.askId && needsPerson(this, step)),
-      isAtBudget: Boolean(reachedBoundOf({ budget: run.budget ?? null, spent: run.spent ?? NOTHING_SPENT })),
+      isAtBudget: Boolean(run.budget && adviceOn(this.store.allowanceOf(id))),
       isCutOff: status !== "completed" && cutOffSteps(this, id).length > 0,
       hasLanded: Boolean(workspace && isLanded(workspace)),
     });

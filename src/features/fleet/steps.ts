@@ -1,8 +1,7 @@
 // A run's state: one step for each node, and for each item of a foreach.
 
 import type { NodeStatus } from "../../contract/operations/fleet-views.ts";
-import type { Said } from "../../contract/sentences/index.ts";
-import { errorFor } from "../../contract/sentences/index.ts";
+import { errorFor, type Said } from "../../contract/sentences/index.ts";
 import { Graph, type GraphNode } from "./file/graph.ts";
 import { type Definition, isAgent, type NodeSpec } from "./file/schema.ts";
 import { render, spell, truthOf } from "./file/template.ts";

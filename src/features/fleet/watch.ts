@@ -2,8 +2,7 @@
 
 import type { Ask } from "../../contract/operations/asks.ts";
 import type { FleetNode } from "../../contract/operations/fleet-views.ts";
-import type { Said } from "../../contract/sentences/index.ts";
-import { sentence } from "../../contract/sentences/index.ts";
+import { type Said, sentence } from "../../contract/sentences/index.ts";
 import type { Report } from "../../contract/views.ts";
 import { stateOf } from "../../core/task/snapshot.ts";
 import { openingOf, type Task } from "../../core/task/task.ts";

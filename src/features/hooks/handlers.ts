@@ -1,8 +1,7 @@
 import { randomBytes } from "node:crypto";
 import { CockpitError, invalidArgument } from "../../contract/errors.ts";
-import type { Call, Handlers } from "../../contract/handler.ts";
+import type { Call, CheckedInput, Handlers } from "../../contract/handler.ts";
 import type { Hook, HookFilters, HookOption, hooks as hookOperations } from "../../contract/operations/hooks.ts";
-import type { CheckedInput } from "../../contract/operations/index.ts";
 import { errorFor } from "../../contract/sentences/index.ts";
 import { requireFolder } from "../../git/folders.ts";
 import { suggestNearest } from "../../helpers/nearest.ts";

@@ -1,6 +1,5 @@
 import { invalidArgument } from "../../contract/errors.ts";
-import type { Call, Handlers } from "../../contract/handler.ts";
-import type { Output } from "../../contract/operations/index.ts";
+import type { Call, Handlers, Output } from "../../contract/handler.ts";
 import type { Loss } from "../../contract/operations/morning.ts";
 import { joinSentences, saidOf, sentence, warningOf, withFacts } from "../../contract/sentences/index.ts";
 import { cutOffOf } from "../../core/outcome.ts";

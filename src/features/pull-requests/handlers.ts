@@ -1,7 +1,6 @@
 import * as z from "zod";
 import { CockpitError, invalidArgument } from "../../contract/errors.ts";
-import type { Call, Handlers } from "../../contract/handler.ts";
-import type { CheckedInput, Output } from "../../contract/operations/index.ts";
+import type { Call, CheckedInput, Handlers, Output } from "../../contract/handler.ts";
 import { errorFor } from "../../contract/sentences/index.ts";
 import { isTerminal, type Task } from "../../core/task/task.ts";
 import { Git } from "../../git/git.ts";

@@ -1,6 +1,5 @@
 import { invalidArgument } from "../../contract/errors.ts";
-import type { Said } from "../../contract/sentences/index.ts";
-import { errorFor, sentence } from "../../contract/sentences/index.ts";
+import { errorFor, type Said, sentence } from "../../contract/sentences/index.ts";
 import { refuseBusy } from "../../core/task/refusals.ts";
 import type { Task } from "../../core/task/task.ts";
 import { requireFolder } from "../../git/folders.ts";

@@ -1,10 +1,9 @@
 import { randomBytes } from "node:crypto";
 import { existsSync } from "node:fs";
 import { CockpitError, invalidArgument } from "../../contract/errors.ts";
-import type { Call, Handlers } from "../../contract/handler.ts";
+import type { Call, Handlers, Output } from "../../contract/handler.ts";
 import { serviceFile } from "../../contract/home.ts";
 import type { Autorun, autoruns, ScheduledWork } from "../../contract/operations/autoruns.ts";
-import type { Output } from "../../contract/operations/index.ts";
 import { errorFor, joinSentences, type Said, saidIn, sentence, warningOf } from "../../contract/sentences/index.ts";
 import { iso } from "../../core/task/snapshot.ts";
 import type { Instant } from "../../core/task/task.ts";

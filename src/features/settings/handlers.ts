@@ -1,6 +1,5 @@
 import { invalidArgument } from "../../contract/errors.ts";
-import type { Handlers } from "../../contract/handler.ts";
-import type { Output, RouteName } from "../../contract/operations/index.ts";
+import type { Handlers, Output, RouteName } from "../../contract/handler.ts";
 import { agentSettings, generalSettings, isSecret } from "../../settings/definitions.ts";
 import type { Database } from "../../store/database.ts";
 import { knownAgentIds, type Services } from "../../tasks/index.ts";

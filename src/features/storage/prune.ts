@@ -1,8 +1,7 @@
 // `cockpit prune`.
 
 import { existsSync } from "node:fs";
-import type { Call, Handlers } from "../../contract/handler.ts";
-import type { Output } from "../../contract/operations/index.ts";
+import type { Call, Handlers, Output } from "../../contract/handler.ts";
 import type { PrunedTask, SkippedTask } from "../../contract/operations/storage.ts";
 import { pastMomentOf } from "../../contract/past.ts";
 import { type Said, warningOf } from "../../contract/sentences/said.ts";

@@ -1,7 +1,6 @@
 import { agentWithId, signInAdvice, TERMINAL } from "../../agents/table.ts";
 import { invalidArgument } from "../../contract/errors.ts";
-import type { Handlers } from "../../contract/handler.ts";
-import type { Output } from "../../contract/operations/index.ts";
+import type { Handlers, Output } from "../../contract/handler.ts";
 import { saidOf, sentence, withFacts } from "../../contract/sentences/index.ts";
 import { DEFAULT_ACCOUNT } from "../../core/task/task.ts";
 import type { Environment } from "../../helpers/environment.ts";

@@ -1,9 +1,8 @@
 import { createHash } from "node:crypto";
 import { isAbsolute, normalize, relative } from "node:path";
 import { invalidArgument } from "../../contract/errors.ts";
-import type { Call, Handlers, Sendable } from "../../contract/handler.ts";
+import type { Call, CheckedInput, Handlers, Output, Sendable } from "../../contract/handler.ts";
 import { limits } from "../../contract/limits.ts";
-import type { CheckedInput, Output } from "../../contract/operations/index.ts";
 import type { Changes, TurnView } from "../../contract/operations/work.ts";
 import { sentence, warningOf } from "../../contract/sentences/index.ts";
 import type { ChangedFile, LeftOut } from "../../contract/views.ts";

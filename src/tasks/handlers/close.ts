@@ -1,5 +1,4 @@
-import type { Handlers } from "../../contract/handler.ts";
-import type { CheckedInput } from "../../contract/operations/index.ts";
+import type { CheckedInput, Handlers } from "../../contract/handler.ts";
 import { type Warned, warningOf } from "../../contract/sentences/said.ts";
 import type { TaskAnswer } from "../../contract/views.ts";
 import type { TaskId } from "../../core/task/task.ts";

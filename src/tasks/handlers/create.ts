@@ -1,9 +1,8 @@
 import { agentWithId } from "../../agents/table.ts";
 import { CockpitError, invalidArgument } from "../../contract/errors.ts";
-import type { Call, Handlers } from "../../contract/handler.ts";
+import type { Call, CheckedInput, Handlers, Output } from "../../contract/handler.ts";
 import { limits } from "../../contract/limits.ts";
 import type { OutsideSession } from "../../contract/operations/creating.ts";
-import type { CheckedInput, Output } from "../../contract/operations/index.ts";
 import { type Said, warningOf } from "../../contract/sentences/said.ts";
 import { DEFAULT_ACCOUNT } from "../../core/task/task.ts";
 import { canonical, isFolder } from "../../git/folders.ts";

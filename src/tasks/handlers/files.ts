@@ -1,7 +1,6 @@
 import { existsSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
-import type { Handlers } from "../../contract/handler.ts";
-import type { CheckedInput, Output } from "../../contract/operations/index.ts";
+import type { CheckedInput, Handlers, Output } from "../../contract/handler.ts";
 import { confine, findFiles, listFolder, readForPreview } from "../../git/browse.ts";
 import { canonical, isFolder } from "../../git/folders.ts";
 import { Git } from "../../git/git.ts";

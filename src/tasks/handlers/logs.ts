@@ -1,7 +1,6 @@
 import { invalidArgument } from "../../contract/errors.ts";
-import type { Handlers, Sendable } from "../../contract/handler.ts";
+import type { CheckedInput, Handlers, Output, Sendable } from "../../contract/handler.ts";
 import { DEFAULT_TIMEOUT_SECONDS } from "../../contract/limits.ts";
-import type { CheckedInput, Output } from "../../contract/operations/index.ts";
 import { stateOf } from "../../core/task/snapshot.ts";
 import { isBusy, type Task } from "../../core/task/task.ts";
 import { pacer } from "../../helpers/concurrency.ts";

@@ -1,7 +1,6 @@
 import { agentWithId, requireAbility } from "../../agents/table.ts";
 import { CockpitError, invalidArgument } from "../../contract/errors.ts";
-import { type Call, callingTask, type Handlers } from "../../contract/handler.ts";
-import type { CheckedInput, Output } from "../../contract/operations/index.ts";
+import { type Call, type CheckedInput, callingTask, type Handlers, type Output } from "../../contract/handler.ts";
 import { errorFor, sentence, warningOf } from "../../contract/sentences/index.ts";
 import type { ApprovalMode, Budget, TaskAnswer } from "../../contract/views.ts";
 import { boundsOf, budgetWith, setBudget } from "../../core/task/budget.ts";

@@ -1,7 +1,13 @@
 import { CockpitError, invalidArgument } from "../../contract/errors.ts";
 import type { TaskEvent } from "../../contract/events.ts";
-import { type Call, callingTask, type Handlers, type Sendable } from "../../contract/handler.ts";
-import type { CheckedInput, Output } from "../../contract/operations/index.ts";
+import {
+  type Call,
+  type CheckedInput,
+  callingTask,
+  type Handlers,
+  type Output,
+  type Sendable,
+} from "../../contract/handler.ts";
 import type { Detail } from "../../contract/operations/reading.ts";
 import { snapshotOf, summaryOf } from "../../core/task/snapshot.ts";
 import type { Task } from "../../core/task/task.ts";

@@ -1,10 +1,8 @@
 // The three ways to bring a task's process back: resume, retry-start and reconnect.
 import { randomUUID } from "node:crypto";
 import { rmdir } from "node:fs/promises";
-import type { Call, Handlers } from "../../contract/handler.ts";
-import type { CheckedInput } from "../../contract/operations/index.ts";
-import type { Said } from "../../contract/sentences/index.ts";
-import { errorFor, sentence } from "../../contract/sentences/index.ts";
+import type { Call, CheckedInput, Handlers } from "../../contract/handler.ts";
+import { errorFor, type Said, sentence } from "../../contract/sentences/index.ts";
 import type { TaskAnswer } from "../../contract/views.ts";
 import { cutOffOf } from "../../core/outcome.ts";
 import { lose } from "../../core/task/failures.ts";

@@ -1,8 +1,6 @@
 import { invalidArgument } from "../../contract/errors.ts";
-import type { Call, Handlers } from "../../contract/handler.ts";
-import type { CheckedInput, Output } from "../../contract/operations/index.ts";
-import type { Said } from "../../contract/sentences/index.ts";
-import { errorFor, sentence } from "../../contract/sentences/index.ts";
+import type { Call, CheckedInput, Handlers, Output } from "../../contract/handler.ts";
+import { errorFor, type Said, sentence } from "../../contract/sentences/index.ts";
 import type { TaskAnswer } from "../../contract/views.ts";
 import { bookmarkOf, isRewound } from "../../core/task/bookmark.ts";
 import { refuseRewind, rewind } from "../../core/task/lifecycle.ts";

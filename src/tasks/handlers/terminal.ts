@@ -1,8 +1,7 @@
 // A terminal's text, and the two routes behind `attach`.
 
-import type { Call, Handlers } from "../../contract/handler.ts";
+import type { Call, CheckedInput, Handlers, Output } from "../../contract/handler.ts";
 import { DEFAULT_TIMEOUT_SECONDS } from "../../contract/limits.ts";
-import type { CheckedInput, Output } from "../../contract/operations/index.ts";
 import { errorFor } from "../../contract/sentences/index.ts";
 import { refuseCompleted, refuseUnreachable } from "../../core/task/refusals.ts";
 import { isTerminal, runOf, type Task, type TaskId } from "../../core/task/task.ts";

@@ -1,7 +1,6 @@
 import { randomUUID } from "node:crypto";
 import { CockpitError, invalidArgument } from "../../contract/errors.ts";
-import type { Call, Handlers } from "../../contract/handler.ts";
-import type { CheckedInput, Output } from "../../contract/operations/index.ts";
+import type { Call, CheckedInput, Handlers, Output } from "../../contract/handler.ts";
 import { errorFor } from "../../contract/sentences/index.ts";
 import { clear } from "../../core/task/lifecycle.ts";
 import { holdQueue } from "../../core/task/queue.ts";

@@ -1,7 +1,6 @@
 import { invalidArgument } from "../../contract/errors.ts";
-import { type Call, callingTask, type Handlers } from "../../contract/handler.ts";
+import { type Call, type CheckedInput, callingTask, type Handlers } from "../../contract/handler.ts";
 import { DEFAULT_TIMEOUT_SECONDS } from "../../contract/limits.ts";
-import type { CheckedInput } from "../../contract/operations/index.ts";
 import type { Results, Waited } from "../../contract/operations/waiting.ts";
 import type { Report } from "../../contract/views.ts";
 import { budgetHoldingUp, completedByItself, resultOf, stateOf } from "../../core/task/snapshot.ts";

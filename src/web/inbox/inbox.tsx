@@ -144,10 +144,8 @@ function bodyOf(item: InboxItem): ReactNode {
           <RunBudget run={item.run} />
         </>
       );
-    case "stuck":
-      return <JobFailure failure={item.run.failingJob} />;
     case "stalled":
-      return <HoldUps task={item.task} />;
+      return "run" in item ? <JobFailure failure={item.run.failingJob} /> : <HoldUps task={item.task} />;
     case "switchedOff":
     case "unstarted":
       return <ScheduleProblem autorun={item.autorun} />;
@@ -188,7 +186,7 @@ function useHeading(item: InboxItem): { name: string; href?: string } {
 
 function InboxCard({ item }: { item: InboxItem }): ReactElement {
   const { name, href } = useHeading(item);
-  const mustBeAnswered = ["approval", "question", "ask", "paused", "budget", "stalled", "stuck"].includes(item.kind);
+  const mustBeAnswered = ["approval", "question", "ask", "paused", "budget", "stalled"].includes(item.kind);
   const isAboutWork = "task" in item && (item.kind === "result" || item.kind === "error");
   const state = isAboutWork && !isSuccess(item.task.outcome) ? item.task.outcome : item.kind;
   return (

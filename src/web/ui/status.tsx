@@ -55,7 +55,6 @@ const looks: Record<State, Look> = {
   ended: lookOf("ended", Circle),
   verified: lookOf("verified", CircleCheck),
   landed: lookOf("landed", CircleCheck),
-  stuck: lookOf("stalled", Hourglass),
   error: [CircleX, "bad", alertPhrases.error],
   limit: [Hourglass, "warning", alertPhrases.limit],
   unlanded: [CircleX, "bad", alertPhrases.unlanded],

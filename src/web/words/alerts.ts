@@ -30,7 +30,6 @@ export const alertPhrases: Record<Alert["kind"], AlertPhrase> = {
   prompt: "At a prompt",
   budget: "Budget spent",
   stalled: "Stalled",
-  stuck: "Stalled",
   error: "Error",
   limit: "Usage limit",
   unlanded: "Did not land",

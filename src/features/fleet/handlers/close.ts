@@ -1,8 +1,7 @@
 // What is done with a run as a whole: stopping, removing and landing it.
 
 import { rm } from "node:fs/promises";
-import type { Call, Handlers } from "../../../contract/handler.ts";
-import type { CheckedInput, Output } from "../../../contract/operations/index.ts";
+import type { Call, CheckedInput, Handlers, Output } from "../../../contract/handler.ts";
 import { errorFor, warningOf } from "../../../contract/sentences/index.ts";
 import { releasing } from "../../../core/workspace/workspace.ts";
 import { entriesOf, isFolder } from "../../../git/folders.ts";

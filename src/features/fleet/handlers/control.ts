@@ -1,10 +1,9 @@
 import { decodeJson } from "../../../contract/decode.ts";
 import { CockpitError, invalidArgument } from "../../../contract/errors.ts";
-import { type Call, callingTask, type Handlers } from "../../../contract/handler.ts";
+import { type Call, type CheckedInput, callingTask, type Handlers, type Output } from "../../../contract/handler.ts";
 import { breachesOf } from "../../../contract/json-schema.ts";
 import { tooLarge } from "../../../contract/limits.ts";
 import type { RunStatus } from "../../../contract/operations/fleet-views.ts";
-import type { CheckedInput, Output } from "../../../contract/operations/index.ts";
 import { sentence } from "../../../contract/sentences/index.ts";
 import type { Budget } from "../../../contract/views.ts";
 import { adviceOn } from "../../../core/task/budget.ts";

@@ -2,10 +2,9 @@
 
 import { existsSync } from "node:fs";
 import { invalidArgument } from "../../../contract/errors.ts";
-import type { Handlers } from "../../../contract/handler.ts";
+import type { CheckedInput, Handlers, Output } from "../../../contract/handler.ts";
 import { DEFAULT_TIMEOUT_SECONDS } from "../../../contract/limits.ts";
 import type { FleetNode, FleetRun } from "../../../contract/operations/fleet-views.ts";
-import type { CheckedInput, Output } from "../../../contract/operations/index.ts";
 import { joinLines, type Said, sentence, warningOf, withFacts } from "../../../contract/sentences/index.ts";
 import { suggestNearest } from "../../../helpers/nearest.ts";
 import { outputOfScript } from "../../../processes/script.ts";

@@ -3,10 +3,15 @@
 import { randomBytes } from "node:crypto";
 import { join } from "node:path";
 import { CockpitError, invalidArgument } from "../../../contract/errors.ts";
-import { type Call, type Handlers, type Requester, requesterFor } from "../../../contract/handler.ts";
-import type { CheckedInput, Output } from "../../../contract/operations/index.ts";
-import type { Said } from "../../../contract/sentences/index.ts";
-import { errorFor } from "../../../contract/sentences/index.ts";
+import {
+  type Call,
+  type CheckedInput,
+  type Handlers,
+  type Output,
+  type Requester,
+  requesterFor,
+} from "../../../contract/handler.ts";
+import { errorFor, type Said } from "../../../contract/sentences/index.ts";
 import type { Budget } from "../../../contract/views.ts";
 import { budgetWith } from "../../../core/task/budget.ts";
 import { headOf } from "../../../git/branches.ts";
