@@ -1,12 +1,29 @@
 import { join } from "node:path";
+import { startFleet } from "../automation/kit.ts";
+import { shopWith } from "../finishing/kit.ts";
 import { describe, expect } from "../kit/index.ts";
 import { writeFile } from "../kit/machine.ts";
+import { shell } from "../work/kit.ts";
 import { isInView } from "./in-view.ts";
 import { button, lacksChromium, picture, shows, sizes, test } from "./kit.ts";
 
 const fleet = (more: object) => JSON.stringify({ version: 1, ...more });
 
 describe.skipIf(lacksChromium)("a Fleet run", () => {
+  test("that did not land is in the inbox and the list, with the reason", async ({ app, cockpit: plain }) => {
+    const { cockpit, repository } = shopWith(plain, { verify: "exit 7" });
+    const runId = await startFleet(cockpit, { work: { prompt: shell("touch a") } }, {}, { directory: repository });
+    await cockpit.ok("fleet", "wait", runId);
+    const page = await app.open("inbox");
+    await shows(page, "Nothing needs you");
+    await cockpit.ok("fleet", "land", runId);
+    await shows(page.getByRole("article"), "exit 7");
+    await button(page, "Mark as read").click();
+    await shows(page, "Nothing needs you");
+    await page.getByRole("link", { name: "Fleet" }).first().click();
+    await shows(page.getByRole("main"), "Did not land");
+  });
+
   test("takes its arguments in fields, shows its gate, looks rejected, and is approved with a comment", async ({
     app,
     cockpit,

@@ -129,6 +129,46 @@ describe.for(Object.entries(RELEASES))("after the release of %s", ([format, comm
 
   if (format === "format 1") return;
 
+  test("landings that have ended keep their outcome, and a reset takes them back", async ({ cockpit: plain }) => {
+    const { cockpit, repository, git, runs } = shopWith(plain, {
+      verify: "test ! -e bad",
+      teardown: 'echo "$COCKPIT_PORT" >> $NOTES/runs',
+    });
+    const released = cockpit.with({ program });
+    const before = git("rev-parse", "main");
+    const { taskId } = await released.run(shell("touch a"), { directory: repository, worktree: true });
+    await released.task("land", taskId, { squash: true });
+    const runIds = [];
+    for (const name of ["good", "bad"]) {
+      const runId = await startFleet(
+        released,
+        { work: { prompt: shell(`touch ${name}`) } },
+        {},
+        { directory: repository },
+      );
+      await released.ok("fleet", "wait", runId);
+      await released.ok("fleet", "land", runId, { squash: true });
+      runIds.push(runId);
+    }
+    await released.killDaemon();
+
+    const outcomes = async () => {
+      const digest = await cockpit.ok("digest");
+      return [taskId, ...runIds].map((id) => [...digest.tasks, ...digest.runs].find((one) => one.id === id).outcome);
+    };
+    expect(await outcomes()).toEqual(["landed", "landed", "landing_failed"]);
+    const { landing } = (await cockpit.ok("fleet", "status", runIds[1])).run;
+    expect(landing).toMatchObject({
+      status: "verify_failed",
+      target: "main",
+      endedAt: expect.stringMatching(/^\d{4}-.*Z$/),
+    });
+    git("reset", "--hard", before);
+    expect(await outcomes()).toEqual(["verified", "ended", "landing_failed"]);
+    await cockpit.ok("fleet", "remove", runIds[0]);
+    expect(runs()).toEqual([expect.stringMatching(/^\d+$/)]);
+  });
+
   test("a landing, a verification, a hook and a deferred clean-up that are under way end properly", async ({
     cockpit: plain,
   }) => {
