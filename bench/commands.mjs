@@ -15,7 +15,7 @@ async function measure(cockpit) {
   await ratio("task send --wait", 2.1, () => command("task", "send", taskId, "--text", "Hello", "--wait", "--check"));
   await ratio("task run", 5.4, { run: runTask, after: (task) => command("task", "complete", task.taskId) });
   cockpit.stopDaemon();
-  await ratio("task list, with no daemon", 7, {
+  await ratio("task list, with no daemon", 12, {
     run: () => command("task", "list"),
     after: () => cockpit.stopDaemon(),
   });

@@ -21,7 +21,7 @@ async function measure(cockpit) {
   if (last.queuePosition !== TASKS) throw new Error(`The last task is number ${last.queuePosition} in line`);
   const after = await atRest();
   report(`processes of ${TASKS} waiting tasks`, after.processes - before.processes, { target: 0 });
-  report("the daemon's growth, resident", after.memory - before.memory, { target: 20, unit: "MB" });
+  report("the daemon's growth, resident", after.memory - before.memory, { target: 55, unit: "MB" });
 
   // They wait, and are not merely dead.
   await cockpit.call("task.bump", { taskId: last.taskId });

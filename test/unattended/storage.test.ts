@@ -79,11 +79,12 @@ test("prune removes what has landed, and keeps every task that holds work", asyn
     landed: branchOf("landed"),
     squashed: branchOf("squashed"),
     "on the user's branch": null,
-    "landing undone": null,
+
     "in the checkout": null,
     "empty folder": null,
   });
   expect(reasonsIn(preview)).toEqual({
+    "landing undone": "not_landed",
     "not landed": "not_landed",
     "branch deleted": "not_landed",
     "worktree wiped": "not_landed",

@@ -91,8 +91,13 @@ class Watch {
         for (const { task } of events) if (task) this.printBlocker(task);
       }
     });
-    printer.show(await client.call("task.logs", { taskId, after: printer.cursor }), true);
+    await this.catchUp();
     return waited;
+  }
+
+  private async catchUp(): Promise<void> {
+    const { client, taskId, printer } = this;
+    printer.show(await client.call("task.logs", { taskId, after: printer.cursor }), true);
   }
 
   /** Whether to keep waiting after this report, because it is not yet the result (an approval, for example). */
@@ -107,6 +112,8 @@ class Watch {
       const { cursor, events } = await this.client.call("task.events", { taskId: this.taskId });
       const request = events[0]?.task?.turnRequests[0];
       if (!request) return true;
+      // A request can follow an answer at once, and what led to it must be on the screen first.
+      await this.catchUp();
       if (!process.stdin.isTTY || !(await this.ask(request, cursor))) return false;
     }
   }
