@@ -87,7 +87,7 @@ test("prune removes what has landed, and keeps every task that holds work", asyn
     "landing undone": "not_landed",
     "not landed": "not_landed",
     "branch deleted": "not_landed",
-    "worktree wiped": "not_landed",
+    "worktree wiped": "rescue_ref",
     rescued: "rescue_ref",
     files: "temporary_files",
     kept: "worktree_kept",
