@@ -55,7 +55,7 @@ async function measure(cockpit) {
   const client = await connect({ home: cockpit.home });
   const { taskId } = cockpit.runTask();
   const times = await turnAbout([() => client.task.get({ taskId }), () => cockpit.node("-e", "0")]);
-  reportRatio("task.get on the typed client", times, 0.2);
+  reportRatio("task.get on the typed client", times, 0.1);
   await client.close();
 }
 
