@@ -108,7 +108,7 @@ test("prune removes what has landed, and keeps every task that holds work", asyn
   expect(left.sort()).toEqual([...Object.keys(reasonsIn(preview)), "open", "Child"].sort());
 
   // Deleting the ref gives that work up.
-  git("update-ref", "-d", git("for-each-ref", "--format=%(refname)", "refs/cockpit/rescue"));
+  git("update-ref", "-d", git("for-each-ref", "--format=%(refname)", `refs/cockpit/rescue/${ids.rescued}-*`));
   expect(branchesIn(await cockpit.ok("prune", { olderThan: "0s" }))).toEqual({ rescued: branchOf("rescued") });
 });
 
