@@ -81,6 +81,8 @@ export const exitStatusOf = {
   budget_reached: 3,
   changes_moved: 3,
   unresolved_conflicts: 3,
+  foreign_commits: 3,
+  foreign_files: 3,
   account_in_use: 3,
   ask_already_pending: 3,
   invalid_ask_state: 3,

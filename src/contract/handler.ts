@@ -26,6 +26,8 @@ export interface Requester {
   origin: Origin;
   /** The environment of the command, or else the login shell's. */
   environment(): Promise<Environment>;
+  /** For a schedule's worktrees, the branch that stands for whichever is checked out by then. */
+  checkedOut?: string | null;
 }
 
 /** For a feature that acts by itself, with an environment that it has kept. */

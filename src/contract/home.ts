@@ -35,6 +35,7 @@ const entries = {
   appUploads: "app-uploads",
   worktrees: "worktrees",
   checkpoints: "checkpoints",
+  kept: "kept",
   projects: "projects",
   accounts: "accounts",
   openCode: "opencode",

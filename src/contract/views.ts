@@ -58,7 +58,7 @@ export const turnRequest = z.object({
 export const verification = z.object({
   status: z
     .enum(["passed", "failed", "stale"])
-    .describe("Only a snapshot's is ever stale: the files have changed since"),
+    .describe("Stale if the files changed while it ran, or in a snapshot since then"),
   command: text,
   exitCode: z.int().nullable(),
   problem: optionalText.describe("Why it failed"),
@@ -69,7 +69,7 @@ export const verification = z.object({
 });
 
 export const landing = z.object({
-  status: z.enum(["running", "landed", "updated", "conflicts", "verify_failed", "blocked"]),
+  status: z.enum(["running", "landed", "updated", "empty", "conflicts", "verify_failed", "blocked"]),
   target: text,
   commit: text.optional().describe("What the target moved to, or after an update the task's branch"),
   conflicts: z.array(text).optional(),
@@ -175,7 +175,18 @@ export const changedFile = z.object({
 });
 
 /** A path whose content is in no checkpoint or diff. */
-export const leftOut = z.object({ path: text, why: z.enum(["large", "repository", "submodule", "unreadable"]) });
+export const leftOut = z.object({
+  path: text,
+  why: z.enum(["large", "repository", "submodule", "unreadable", "copied", "setup", "verification", "overlooked"]),
+});
+
+export const kept = z.object({
+  keptFiles: z
+    .array(text)
+    .optional()
+    .describe("Ignored and left-out files of a worktree that has gone. A folder ends in /"),
+  keptIn: text.optional().describe("The folder that holds them until a resume puts them back"),
+});
 
 export const usage = z.object({
   inputTokens: z.number(),
@@ -253,6 +264,7 @@ export const snapshot = summary.extend({
   approvalMode: approvalMode.nullable(),
   browserIdentity: text,
   worktree: worktree.nullable(),
+  ...kept.shape,
   isPinned: z.boolean(),
   isMaster: z.boolean(),
   studio: studio.nullable(),
@@ -365,6 +377,8 @@ export interface LandedWork {
   tip: string;
   /** The commit that holds its work. */
   commit: string;
-  /** Where it landed. A pull request has none, as its merge may not have been fetched. */
-  branch?: string;
+  /** The remote's copy of the target, if it landed there. */
+  remoteRef?: string;
 }
+
+export type Kept = z.infer<typeof kept>;

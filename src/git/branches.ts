@@ -1,40 +1,13 @@
 // How a worktree's branch stands to its target.
 
-import { readFile, writeFile } from "node:fs/promises";
-import { join } from "node:path";
-import type { LandedWork, Worktree } from "../contract/views.ts";
-import type { FileState } from "./files.ts";
+import type { Worktree } from "../contract/views.ts";
 import { repositoryAround } from "./folders.ts";
 import type { Git } from "./git.ts";
 import type { Checkout, RawPath } from "./plumbing/checkout.ts";
-import { withScratchFolder } from "./plumbing/objects.ts";
-import {
-  COMPARE_TREES,
-  overlay,
-  type PathChange,
-  parseChanges,
-  pathsBetween,
-  type Version,
-  versionsIn,
-} from "./plumbing/trees.ts";
+import { mergeVersions } from "./plumbing/three-way.ts";
+import { COMPARE_TREES, overlay, parseChanges, pathsBetween, type Version, versionsIn } from "./plumbing/trees.ts";
 
-const isPlainFile = (version: Version): version is string => version?.startsWith("100") ?? false;
-
-/** Undoes one change to a file and keeps later ones. If they conflict, the file returns to its version before. */
-async function revert({ git }: Checkout, present: Version, { before, after }: PathChange): Promise<Version> {
-  const sides = [present, after, before];
-  if (present === after || !sides.every(isPlainFile)) return before;
-  return withScratchFolder(async (folder) => {
-    const paths = sides.map((_side, index) => join(folder, String(index)));
-    for (const [index, path] of paths.entries())
-      await writeFile(path, await git.raw(["cat-file", "blob", sides[index]?.slice(7) ?? ""]), "latin1");
-    if ((await git.ask("merge-file", "--quiet", ...paths)) === null) return before;
-    const id = await git.raw(["hash-object", "-w", "--stdin"], await readFile(paths[0] ?? "", "latin1"));
-    return `${before?.slice(0, 6)} ${id.trim()}`;
-  });
-}
-
-/** The commits are given newest first. A merge among them counts as changing nothing. */
+/** The commits are given newest first. A merge among them counts as changing nothing. Later changes to a file stay, unless they conflict. */
 async function treeWithout(checkout: Checkout, tree: string, commits: string[]): Promise<string> {
   if (commits.length === 0) return tree;
   const output = await checkout.git.raw(
@@ -43,9 +16,14 @@ async function treeWithout(checkout: Checkout, tree: string, commits: string[]):
   );
   const present = await versionsIn(checkout, tree);
   const reverted = new Map<string, Version>();
-  for (const change of parseChanges(output)) {
-    const { path } = change;
-    reverted.set(path, await revert(checkout, (reverted.has(path) ? reverted : present).get(path) ?? null, change));
+  for (const { path, before, after } of parseChanges(output)) {
+    const merged = await mergeVersions(
+      checkout,
+      (reverted.has(path) ? reverted : present).get(path) ?? null,
+      after,
+      before,
+    );
+    reverted.set(path, merged === undefined ? before : merged);
   }
   return overlay(checkout, tree, reverted);
 }
@@ -63,21 +41,85 @@ export async function targetCommits(git: Git, { target }: Pick<Worktree, "target
 
 export const REFLOG = ["log", "--walk-reflogs", "--no-show-signature"];
 
+/** The branch under the name that it has now. */
+export async function presentNameOf(git: Git, branch: string): Promise<string> {
+  if (await git.commitOf(`refs/heads/${branch}`)) return branch;
+  const renaming = ["--fixed-strings", `--grep-reflog=renamed refs/heads/${branch} to `];
+  const entry = await git.ask(...REFLOG, "--branches", "--format=%gD", ...renaming);
+  return /^(?:refs\/heads\/)?(.+)@\{/.exec(entry ?? "")?.[1] ?? branch;
+}
+
+/** Whose the commits in a worktree are. Git's history no longer shows that after a merge or a rewritten target. */
+export interface Lineage {
+  worktree: Worktree;
+  own: string[];
+  /** Commits of others that the work was put on after its first base. */
+  bases: string[];
+}
+
 /** Matches a reflog line for a commit that was made here, and not merely fetched or checked out. */
 const MADE_HERE =
   /^(\w+) (?:commit|cherry-pick|revert|am|(?:rebase|pull)[^:]* \((?:pick|reword|edit|squash|fixup|continue)\)|.*: Merge made by)/;
 
-/**
- * The commits that were made in the worktree. After a merge, git's history no longer shows whose they were, so the
- * caller stores the result and joins it with what it stored before.
- */
-export async function ownCommits(git: Git, worktree: Worktree, head: string): Promise<string[]> {
-  if (head === worktree.baseCommit) return [];
-  const others = [worktree.baseCommit, ...(await targetCommits(git, worktree))];
-  const ahead = await git.lines("rev-list", head, "--not", ...others);
+const SWITCH = /^\w+ checkout: moving from /;
+
+/** The commits of `included` that `excluded` lack. Stored ones may have been dropped by git since. */
+export async function commitsOnlyIn(
+  git: Git,
+  included: string[],
+  excluded: string[],
+  ...flags: string[]
+): Promise<string[]> {
+  const revisions = [...included, ...excluded.map((commit) => `^${commit}`), ""].join("\n");
+  return (await git.output(["rev-list", "--ignore-missing", "--stdin", ...flags], revisions))
+    .split("\n")
+    .filter(Boolean);
+}
+
+/** The latest commits of others under `head`. There are several only after a merge of two lines of them. */
+export async function forksOf(
+  git: Git,
+  { worktree, bases }: Lineage,
+  head: string,
+  targets: string[],
+): Promise<string[]> {
+  const known = bases.length > 0 ? await commitsOnlyIn(git, bases, [], "--no-walk") : [];
+  const forks = await git.ask("merge-base", "--all", head, worktree.baseCommit, ...known, ...targets);
+  return forks?.split("\n") ?? [worktree.baseCommit];
+}
+
+/** What the way to `head` adds to the lineage. The caller stores it. */
+export async function lineageUpTo(git: Git, lineage: Lineage, head: string): Promise<Lineage> {
+  const { worktree } = lineage;
+  if (head === worktree.baseCommit || lineage.own.includes(head) || lineage.bases.includes(head)) return lineage;
   const ref = git.folder === worktree.path ? "HEAD" : `refs/heads/${worktree.branch}`;
-  const reflog = (await git.ask(...REFLOG, "--format=%H %gs", ref, "--")) ?? "";
-  return [...ahead, ...reflog.split("\n").flatMap((line) => MADE_HERE.exec(line)?.[1] ?? [])];
+  const [targets, reflog] = await Promise.all([
+    targetCommits(git, worktree),
+    git.ask(...REFLOG, "--format=%H %gs", ref, "--"),
+  ]);
+  const entries = (reflog ?? "").split("\n");
+  const own = new Set([...lineage.own, ...entries.flatMap((entry) => MADE_HERE.exec(entry)?.[1] ?? [])]);
+  const isOthers = (commit: string): boolean => !own.has(commit) && commit !== worktree.baseCommit;
+  // What the agent finds on a branch that it switches to is not its work. The oldest entry for a commit says how it came.
+  const arrivals = new Map(entries.map((entry) => [entry.split(" ")[0] ?? "", entry]));
+  const switchedTo = [...arrivals].flatMap(([commit, entry]) => (SWITCH.test(entry) && isOthers(commit) ? commit : []));
+  const under = [worktree.baseCommit, ...lineage.bases, ...switchedTo, ...targets];
+  for (const commit of await commitsOnlyIn(git, [head], [...under, ...lineage.own])) own.add(commit);
+  const forks = targets.length > 0 ? await forksOf(git, lineage, head, targets) : [];
+  return { worktree, own: [...own], bases: [...new Set([...lineage.bases, ...switchedTo, ...forks.filter(isOthers)])] };
+}
+
+/** Commits under `head` that are neither the task's nor in `held`. */
+export async function foreignCommits(
+  git: Git,
+  lineage: Lineage,
+  head: string,
+  held: string[],
+  ...flags: string[]
+): Promise<string[]> {
+  const own = new Set(lineage.own);
+  const commits = await commitsOnlyIn(git, await forksOf(git, lineage, head, held), held, ...flags);
+  return commits.filter((commit) => !own.has(commit));
 }
 
 /** Each commit's parents, with children before their parents. */
@@ -102,15 +144,12 @@ export interface Base {
   tree: string;
 }
 
-/** Where the branch leaves its target. Its own commits count as the branch's even after they were merged. */
-export async function baseOf(checkout: Checkout, worktree: Worktree, head: string, known: string[]): Promise<Base> {
+/** `fork` without the task's own commits, which count as its work even after they were merged. */
+export async function baseUnder(checkout: Checkout, lineage: Lineage, fork: string): Promise<Base> {
   const { git } = checkout;
-  const { baseCommit } = worktree;
-  if (head === baseCommit) return { commit: head, tree: head };
-  const fork = (await git.ask("merge-base", head, baseCommit, ...(await targetCommits(git, worktree)))) ?? baseCommit;
-  if (fork === baseCommit) return { commit: fork, tree: fork };
-
-  const own = new Set([...known, ...(await ownCommits(git, worktree, head))]);
+  const { baseCommit } = lineage.worktree;
+  if (fork === baseCommit || lineage.own.length === 0) return { commit: fork, tree: fork };
+  const own = new Set(lineage.own);
   const history = await historySince(git, baseCommit, fork);
   const beyondOwn = [...reachable(history, fork, (one) => own.has(one))].filter((one) => !own.has(one));
   const commit = [...history.keys(), baseCommit].find((one) => beyondOwn.includes(one)) ?? fork;
@@ -120,33 +159,19 @@ export async function baseOf(checkout: Checkout, worktree: Worktree, head: strin
   return { commit, tree: await treeWithout(checkout, await git.treeOf(commit), merged) };
 }
 
+/** Where the work up to `head` begins. */
+export async function baseOf(checkout: Checkout, lineage: Lineage, head: string): Promise<Base> {
+  const { git } = checkout;
+  const { worktree } = lineage;
+  if (head === worktree.baseCommit) return { commit: head, tree: head };
+  const [fork = head] = await forksOf(git, lineage, head, await targetCommits(git, worktree));
+  return baseUnder(checkout, lineage, fork);
+}
+
 export async function isInTarget(git: Git, worktree: Worktree, commit: string): Promise<boolean> {
   for (const target of await targetCommits(git, worktree)) if (await git.isAncestor(commit, target)) return true;
   return false;
 }
-
-/** A reset of the branch takes a landing back. A rebase does not, nor does deleting the branch. */
-async function stillStands(git: Git, { commit, branch }: LandedWork): Promise<boolean> {
-  const tips = await targetCommits(git, { target: branch ?? null });
-  for (const tip of tips) {
-    const missing = await git.ask(
-      "rev-list",
-      "-1",
-      "--cherry-pick",
-      "--right-only",
-      "--no-merges",
-      `${tip}...${commit}`,
-    );
-    if (missing === "") return true;
-  }
-  return tips.length === 0;
-}
-
-/** Whether the commits up to `tip` have landed. */
-export const hasLanded = async (git: Git, worktree: Worktree, tip: string, landed?: LandedWork): Promise<boolean> =>
-  tip === worktree.baseCommit ||
-  (await isInTarget(git, worktree, tip)) ||
-  (landed !== undefined && (await git.isAncestor(tip, landed.tip)) && stillStands(git, landed));
 
 /** The worktree that has this branch checked out, if any has. */
 export const holderOf = async (git: Git, branch: string): Promise<string | null> => {
@@ -159,7 +184,7 @@ export interface Distance {
   ahead: number;
   behind: number;
   conflicts: RawPath[];
-  /** What the work changes, committed or not. */
+  /** What the work changes that the target has not taken, committed or not. */
   paths: RawPath[];
 }
 
@@ -175,18 +200,22 @@ const TRIAL_MERGE = ["merge-tree", "--write-tree", "--name-only", "--no-messages
 /** `scratch` must store its objects elsewhere, as this makes a commit and a merge. */
 export async function distanceTo(
   scratch: Checkout,
+  lineage: Lineage,
   target: string,
-  { head, tree }: Pick<FileState, "tree"> & { head: string },
+  { head, tree }: { head: string; tree: string },
 ): Promise<Distance> {
   const { git } = scratch;
-  const [counts, fork] = await Promise.all([
+  const [counts, [fork = head]] = await Promise.all([
     git.run("rev-list", "--left-right", "--count", `${head}...${target}`),
-    git.ask("merge-base", head, target),
+    forksOf(git, lineage, head, [target]),
   ]);
   const [ahead = 0, behind = 0] = counts.split("\t").map(Number);
-  const paths = await pathsBetween(scratch, fork ?? scratch.emptyTree, tree);
-  if (behind === 0 || paths.length === 0 || !fork) return { ahead, behind, conflicts: [], paths };
-  const work = await (await git.withIdentity()).run("commit-tree", "-p", head, "-m", "Work", tree);
-  const [_tree, ...conflicts] = await git.rawEntries([...TRIAL_MERGE, work, target], 1);
+  const paths = await pathsBetween(scratch, fork, tree);
+  if (fork === target || paths.length === 0) return { ahead, behind, conflicts: [], paths };
+  // Both sides start from the fork, which the target may no longer hold.
+  const author = await git.withIdentity();
+  const onFork = (files: string): Promise<string> =>
+    author.run("commit-tree", "-p", fork, "-m", "Trial", `${files}^{tree}`);
+  const [_tree, ...conflicts] = await git.rawEntries([...TRIAL_MERGE, await onFork(tree), await onFork(target)], 1);
   return { ahead, behind, conflicts, paths };
 }

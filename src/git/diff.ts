@@ -20,7 +20,7 @@ const compare = ({ from, to, paths = [] }: Comparison, ...flags: string[]): stri
 ];
 
 /** Old paths by new. It looks at every path, as a rename may come from outside those asked for. */
-async function renamesIn({ git }: Checkout, { from, to }: Comparison): Promise<Map<string, string>> {
+export async function renamesIn({ git }: Checkout, { from, to }: Comparison): Promise<Map<string, string>> {
   const output = await git.raw(compare({ from, to }, "--find-renames", "--diff-filter=R", "--name-status", "-z"));
   return new Map([...output.matchAll(/R\d+\0([^\0]+)\0([^\0]+)\0/g)].map(([, old = "", path = ""]) => [path, old]));
 }

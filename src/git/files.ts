@@ -7,6 +7,7 @@ import type { LeftOut } from "../contract/views.ts";
 import { formatBytes } from "../helpers/bytes.ts";
 import {
   type Checkout,
+  coverOf,
   covers,
   entryAt,
   type GitOperation,
@@ -19,7 +20,7 @@ import {
 } from "./plumbing/checkout.ts";
 import { hashFiles } from "./plumbing/objects.ts";
 import { overlookedPaths, readStatus, type Status } from "./plumbing/status.ts";
-import { isSubmodule, overlay, type Versions } from "./plumbing/trees.ts";
+import { changesBetween, isSubmodule, outcomeOf, overlay, pathsBetween, type Versions } from "./plumbing/trees.ts";
 
 /** A checkout at one moment. */
 export interface FileState {
@@ -27,6 +28,8 @@ export interface FileState {
   branch: string | null;
   /** Every file that is not ignored or left out. */
   tree: string;
+  /** The files with only the task's own changes. Absent where that is `tree`. */
+  ownTree?: string;
   /** The index. A path with a conflict has HEAD's version. */
   stagedTree: string;
   operation: GitOperation | null;
@@ -34,7 +37,11 @@ export interface FileState {
   leftOut: LeftOut[];
 }
 
+export const ownTreeOf = ({ tree, ownTree }: FileState): string => ownTree ?? tree;
+
 export interface Files extends FileState {
+  /** What the disk holds at each path that is staged or was read. */
+  touched: Versions;
   headTree: string;
   status: Status;
   overlooked: RawPath[];
@@ -44,6 +51,10 @@ export interface Reading {
   /** Cockpit's home, which is never part of the work even if the repository holds it. */
   home?: string;
   includesLargeFiles?: boolean;
+  /** Reads on past the limit for all changed files together. */
+  isUnbounded?: boolean;
+  /** Untracked files and folders that are left out unread. */
+  setAside?: Map<RawPath, LeftOut["why"]>;
   /** Files to store although they are ignored. */
   alsoPaths?: RawPath[];
   /** An earlier reading, which saves asking for the tree of the same HEAD. */
@@ -57,7 +68,9 @@ interface Classified {
 }
 
 /** Decides by what is on the disk which paths can be stored. */
-function classifyPaths(top: string, status: Status, paths: RawPath[], { includesLargeFiles }: Reading): Classified {
+function classifyPaths(top: string, status: Status, paths: RawPath[], reading: Reading): Classified {
+  const { includesLargeFiles, isUnbounded } = reading;
+  const askedFor = new Set(reading.alsoPaths);
   const classified: Classified = { toHash: [], gone: [...status.deleted], leftOut: [] };
   const untracked = new Set(status.untracked);
   let bytes = 0;
@@ -68,14 +81,19 @@ function classifyPaths(top: string, status: Status, paths: RawPath[], { includes
     } else if (!isFileOrLink(entry)) {
       classified.gone.push(path);
       if (entryAt(top, `${path}/.git`)) classified.leftOut.push({ path, why: "repository" });
-    } else if (!includesLargeFiles && untracked.has(path) && entry.size > limits.untrackedFileBytes) {
+    } else if (
+      !includesLargeFiles &&
+      untracked.has(path) &&
+      !askedFor.has(path) &&
+      entry.size > limits.untrackedFileBytes
+    ) {
       classified.leftOut.push({ path, why: "large" });
     } else {
       classified.toHash.push(path);
       bytes += entry.size;
     }
   }
-  if (!includesLargeFiles && bytes > limits.changedFilesBytes) {
+  if (!isUnbounded && bytes > limits.changedFilesBytes) {
     throw tooLarge(`The size of the changed files in ${top}`, limits.changedFilesBytes, "Ignore or commit some.");
   }
   return classified;
@@ -86,7 +104,19 @@ export async function readFiles(checkout: Checkout, reading: Reading = {}): Prom
   const [status, overlooked] = await Promise.all([readStatus(checkout), overlookedPaths(checkout)]);
   const home = new Set(reading.home ? [rawPathOf(relative(top, reading.home))] : []);
   const isWork = (path: RawPath): boolean => !covers(home, path);
-  const paths = [...status.edited.keys(), ...overlooked, ...status.untracked, ...(reading.alsoPaths ?? [])];
+  const setAside = new Map<RawPath, LeftOut["why"]>();
+  function isRead(path: RawPath): boolean {
+    const cover = reading.setAside && coverOf(reading.setAside, path);
+    const why = cover && reading.setAside?.get(cover);
+    if (why) setAside.set(cover, why);
+    return !why;
+  }
+  const paths = [
+    ...status.edited.keys(),
+    ...overlooked,
+    ...status.untracked.filter(isRead),
+    ...(reading.alsoPaths ?? []),
+  ];
   const { toHash, gone, leftOut } = classifyPaths(top, status, paths.filter(isWork), reading);
   const knownTree = reading.earlier?.head === status.head ? reading.earlier.headTree : undefined;
   const [hashed, headTree] = await Promise.all([
@@ -102,14 +132,16 @@ export async function readFiles(checkout: Checkout, reading: Reading = {}): Prom
     branch: status.branch,
     tree: await overlay(checkout, stagedTree, edits),
     stagedTree,
-    operation: operationIn(checkout),
+    operation: await operationIn(checkout),
     leftOut: [
       ...leftOut,
-      ...named("repository", status.repositories),
+      ...named("repository", status.repositories.filter(isRead)),
+      ...[...setAside].map(([path, why]) => ({ path, why })),
       ...named("submodule", status.dirtySubmodules),
       ...named("unreadable", unreadable),
     ],
     headTree,
+    touched: new Map([...status.staged, ...edits]),
     status,
     overlooked,
   };
@@ -120,7 +152,24 @@ const REASONS: Record<LeftOut["why"], Said> = {
   repository: sentence("own_repository"),
   submodule: sentence("changed_submodule"),
   unreadable: sentence("unreadable_by_git"),
+  copied: sentence("copied_in"),
+  setup: sentence("made_by_setup"),
+  verification: sentence("left_by_verification"),
+  overlooked: sentence("overlooked_by_git"),
 };
+
+/** What no checkpoint can hold. The other kinds are merely not the task's. */
+export const unstoredOf = (leftOut: LeftOut[]): LeftOut[] =>
+  leftOut.filter(({ why }) => ["large", "repository", "submodule", "unreadable"].includes(why));
+
+/** The task's own changes on top of HEAD, which keeps whatever else has been committed. */
+export async function uncommittedTreeOf(checkout: Checkout, state: FileState & { headTree: string }): Promise<string> {
+  const { tree, headTree } = state;
+  const foreign = new Set(await pathsBetween(checkout, ownTreeOf(state), tree));
+  if (foreign.size === 0) return tree;
+  const changes = (await changesBetween(checkout, tree, headTree)).filter(({ path }) => foreign.has(path));
+  return overlay(checkout, tree, outcomeOf(changes));
+}
 
 /** A sentence that starts with `lead` and names each path with its reason. Undefined if there are none. */
 export function leftOutWarning(lead: Said, leftOut: LeftOut[]): Said | undefined {

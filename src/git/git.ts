@@ -1,4 +1,5 @@
 import { execFile } from "node:child_process";
+import { mkdirSync } from "node:fs";
 import { setTimeout as delay } from "node:timers/promises";
 import { CockpitError } from "../contract/errors.ts";
 import { limits, tooLarge } from "../contract/limits.ts";
@@ -109,6 +110,11 @@ export class Git {
   /** For a command that must finish even if the daemon dies. Only a failure has any output. */
   shielded(): Git {
     return this.changed({ isShielded: true });
+  }
+
+  /** With the permissions that git would give it. */
+  makeFolder(path: Buffer): void {
+    underUmaskOf(this.environment, () => mkdirSync(path, { recursive: true }));
   }
 
   /** Commits as the user, or as Cockpit where git knows no user. */

@@ -1,7 +1,9 @@
 // Merging a target into a worktree's branch, and taking that back.
+
 import { readFile } from "node:fs/promises";
 import { errorFor } from "../contract/sentences/index.ts";
 import type { FileState, Files } from "./files.ts";
+import { ownTreeOf } from "./files.ts";
 import { type Checkout, entryAt, listed, onDisk, pathOfEntry, type RawPath, shown } from "./plumbing/checkout.ts";
 import type { Conflict } from "./plumbing/status.ts";
 import { changesBetween, isSubmodule, outcomeOf, pathsBetween, type Version } from "./plumbing/trees.ts";
@@ -109,6 +111,6 @@ export async function joinSquashed(
 
 /** Abandons a merge. `stored` is a checkpoint of the present files, and a file that differs from it is left alone. */
 export async function putBack(storing: Checkout, stored: FileState, commit: string): Promise<void> {
-  await restoreFiles(storing, await changesBetween(storing, stored.tree, commit));
+  await restoreFiles(storing, await changesBetween(storing, ownTreeOf(stored), commit));
   await storing.usersGit.withoutHooks().run("reset", "--quiet", commit);
 }

@@ -45,3 +45,12 @@ export async function push(git: Git, remote: string, branch: string): Promise<vo
     throw new CockpitError("git_failed", joinLines(cause, `The work is committed. ${advice}, then push again.`));
   }
 }
+
+/** Fetches the remote's copy of a branch's target, and returns its ref. No local branch moves. */
+export async function fetchTarget(git: Git, branch: string, target: string): Promise<string> {
+  const remote = (await upstreamRemoteOf(git, target)) ?? (await pushRemoteOf(git, branch, target));
+  const ref = `refs/remotes/${remote}/${target}`;
+  const flags = ["--quiet", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules"];
+  await git.with({ GIT_TERMINAL_PROMPT: "0" }).run("fetch", ...flags, "--", remote, `+refs/heads/${target}:${ref}`);
+  return ref;
+}

@@ -3,25 +3,30 @@
 import { existsSync } from "node:fs";
 import { chmod, readdir, readFile, rename, rm } from "node:fs/promises";
 import { dirname, join } from "node:path";
-import { type Said, SaidError, saidOf, sentence } from "../contract/sentences/index.ts";
+import { type Said, saidOf, sentence } from "../contract/sentences/index.ts";
 import type { Worktree } from "../contract/views.ts";
-import { type FileState, type Files, leftOutWarning, readFiles } from "./files.ts";
+import { type FileState, type Files, uncommittedTreeOf } from "./files.ts";
 import { entriesOf } from "./folders.ts";
 import type { Git } from "./git.ts";
-import { type Checkout, covers, listed, openCheckout, type RawPath } from "./plumbing/checkout.ts";
+import type { Checkout } from "./plumbing/checkout.ts";
 import { copyIntoRepository } from "./plumbing/objects.ts";
 import { objectsBeyond } from "./plumbing/trees.ts";
-import { nestedRepositoryWithWork } from "./submodules.ts";
 import { repositoryLock } from "./worktrees.ts";
 
 /**
  * Saves what the branch lacks: edits, untracked files, staged versions and commits made off that branch. Returns whether
  * there was any.
  */
-export async function rescue(checkout: Checkout, state: FileState, branch: string, ref: string): Promise<boolean> {
-  const { head, tree, stagedTree } = state;
+export async function rescue(
+  checkout: Checkout,
+  state: FileState & { headTree: string },
+  branch: string,
+  ref: string,
+): Promise<boolean> {
+  const { head, headTree, stagedTree } = state;
+  const tree = await uncommittedTreeOf(checkout, state);
   const git = checkout.usersGit.withoutHooks();
-  const headTree = head ? await git.treeOf(head) : checkout.emptyTree;
+
   const isOnBranch = !head || (await git.isAncestor(head, `refs/heads/${branch}`));
   if (tree === headTree && stagedTree === headTree && isOnBranch) return false;
 
@@ -64,29 +69,11 @@ export async function applyRescue(given: Git, rescueRef: string): Promise<Said |
 /** The worktree's own path, given that or a folder that it was moved to for deletion. */
 export const withoutRemovalSuffix = (path: string): string => path.replace(/\.removing(-\d+)?$/, "");
 
-async function refuseLoss(checkout: Checkout, { leftOut, operation }: Files, rescueRef: string): Promise<void> {
-  const unsaved = leftOutWarning("a rescue ref cannot hold", leftOut);
-  if (unsaved) throw new SaidError(unsaved);
-  const autostash = await rescueAutostash(checkout, rescueRef);
+/** It throws if the edits are in no ref, as they are while a stopped rebase has set them aside. */
+export async function refuseAutostash(checkout: Checkout, { operation }: Files, rescueRef: string): Promise<void> {
+  const autostash = operation && (await rescueAutostash(checkout, rescueRef));
   if (autostash)
     throw new Error(`a ${operation} has set edits aside, which ${autostash} also holds. Finish or abort it.`);
-  const nested = await nestedRepositoryWithWork(checkout.usersGit);
-  if (nested) throw new Error(`${nested} is a repository with changes or commits that exist nowhere else.`);
-}
-
-/** Returns warnings about what the ref does not hold. */
-async function saveWork(git: Git, branch: string, rescueRef: string, expendable: Set<RawPath>): Promise<Said[]> {
-  if (!existsSync(join(git.folder, ".git"))) throw new Error("it is no longer a git worktree.");
-  const checkout = await openCheckout(git);
-  const files = await readFiles(checkout, { includesLargeFiles: true });
-  await refuseLoss(checkout, files, rescueRef);
-  await rescue(checkout, files, files.branch ?? branch, rescueRef);
-  const ignored = files.status.ignored.filter((path) => !covers(expendable, path));
-  const conflicts = files.status.conflicts.map(({ path }) => path);
-  return [
-    ...(ignored.length > 0 ? [sentence("ignored_files_deleted", { files: listed(ignored) })] : []),
-    ...(conflicts.length > 0 ? [sentence("saved_with_conflicts", { files: listed(conflicts) })] : []),
-  ];
 }
 
 async function makeWritable(folder: string): Promise<void> {
@@ -108,33 +95,14 @@ export async function deleteFolder(folder: string): Promise<Said | undefined> {
   }
 }
 
-export interface Removal {
-  /** Set if that ref holds work. */
-  rescueRef?: string;
-  warnings: Said[];
-}
-
-/**
- * It throws, and the worktree stays, if work could be lost. Safe to repeat. `expendable` is the ignored files that need
- * no mention, as a new worktree gets them again.
- */
-export async function removeWorktree(
-  git: Git,
-  { path, branch, repository }: Worktree,
-  rescueRef: string,
-  expendable = new Set<RawPath>(),
-): Promise<Removal> {
-  const main = git.in(repository);
-  const warnings: Said[] = [];
-  if (existsSync(path)) {
-    warnings.push(...(await saveWork(git.in(path), branch, rescueRef, expendable)));
-    // Moved aside in one step, so that a repeat never takes a half-deleted folder for the task's work.
-    await rename(path, `${path}.removing-${Date.now()}`);
-  }
-  await repositoryLock.hold(repository, () => main.ask("worktree", "remove", "--force", path));
-  for (const folder of entriesOf(dirname(path)).filter((entry) => withoutRemovalSuffix(entry) === path)) {
-    const leftover = await deleteFolder(folder);
-    if (leftover) warnings.push(leftover);
-  }
-  return { rescueRef: (await main.commitOf(rescueRef)) ? rescueRef : undefined, warnings };
+/** For a worktree whose work is saved. Safe to repeat. Returns a warning for each folder that is left. */
+export async function removeWorktree(git: Git, { path, repository }: Worktree): Promise<(Said | undefined)[]> {
+  // Moved aside in one step, so that a repeat never takes a half-deleted folder for the task's work.
+  if (existsSync(path)) await rename(path, `${path}.removing-${Date.now()}`);
+  const folders = entriesOf(dirname(path)).filter((entry) => withoutRemovalSuffix(entry) === path);
+  const [warnings] = await Promise.all([
+    Promise.all(folders.map(deleteFolder)),
+    repositoryLock.hold(repository, () => git.in(repository).ask("worktree", "remove", "--force", path)),
+  ]);
+  return warnings;
 }

@@ -1,13 +1,24 @@
 // Taking a checkout back to a checkpoint: the plan, which is stored, and carrying it out, which is safe to repeat.
 
-import { errorFor } from "../contract/sentences/index.ts";
+import { errorFor, type Said, sentence } from "../contract/sentences/index.ts";
 import type { Worktree } from "../contract/views.ts";
-import { holderOf, REFLOG, targetCommits } from "./branches.ts";
+import { holderOf, presentNameOf, targetCommits } from "./branches.ts";
+import type { CheckpointFolder } from "./checkpoint-folder.ts";
 import type { FileState, Files } from "./files.ts";
 import { type Git, withRetries } from "./git.ts";
 import { type Checkout, covers, listed, operationIn, type RawPath } from "./plumbing/checkout.ts";
-import { changesBetween, outcomeOf, overlay, type PathChange, type Versions, versionsIn } from "./plumbing/trees.ts";
+import {
+  changesBetween,
+  isSubmodule,
+  outcomeOf,
+  overlay,
+  type PathChange,
+  reversed,
+  type Versions,
+  versionsIn,
+} from "./plumbing/trees.ts";
 import { isOfSubmodule, obstacleTo, restage, restoreFiles } from "./restore.ts";
+import { followPointers, pointersAfter, type SubmoduleSource } from "./submodules.ts";
 
 export interface HeadMove {
   /** Null detaches HEAD. */
@@ -18,32 +29,26 @@ export interface HeadMove {
 }
 
 interface BranchHistory {
+  /** The only branch that may move, under its present name. */
+  ownBranch: string;
   /** The commits that were made in the worktree. */
   own: string[];
   /** A squashed landing leaves no trace of these commits in the target. */
   landedTip?: string;
 }
 
-/** The checkpoint's branch, under the name that it has now. */
-async function branchFor(git: Git, { branch }: FileState): Promise<string | null> {
-  if (!branch || (await git.commitOf(`refs/heads/${branch}`))) return branch;
-  const renaming = ["--fixed-strings", `--grep-reflog=renamed refs/heads/${branch} to `];
-  const entry = await git.ask(...REFLOG, "--branches", "--format=%gD", ...renaming);
-  return /^(?:refs\/heads\/)?(.+)@\{/.exec(entry ?? "")?.[1] ?? branch;
-}
-
 async function obstacleToMove(
   git: Git,
   worktree: Worktree,
   move: HeadMove,
-  { own, landedTip }: BranchHistory,
+  { ownBranch, own, landedTip }: BranchHistory,
 ): Promise<string | undefined> {
   const { branch, from, to } = move;
   const holder = branch && (await holderOf(git, branch));
   if (holder && holder !== git.folder) return `${branch} is checked out in ${holder}`;
   if (!branch || !from || from === to) return undefined;
   if (!to) return "there was no commit then";
-  if (branch === worktree.target) return `${branch} is the task's target`;
+  if (branch !== ownBranch) return `${branch} is not the task's own branch`;
   const landed = landedTip && (await git.commitOf(landedTip));
   const targets = [...(await targetCommits(git, worktree)), ...(landed ? [landed] : [])];
   const dropped = await git.lines("rev-list", from, "--not", to);
@@ -60,7 +65,7 @@ export async function planHead(
 ): Promise<{ move: HeadMove; obstacle?: string }> {
   const tipOf = async (branch: string | null): Promise<string | null> =>
     branch ? git.commitOf(`refs/heads/${branch}`) : now.head;
-  const branch = await branchFor(git, target);
+  const branch = target.branch && (await presentNameOf(git, target.branch));
   const move = { branch, from: await tipOf(branch), to: target.head };
   const obstacle = await obstacleToMove(git, worktree, move, history);
   if (!obstacle) return { move };
@@ -70,16 +75,30 @@ export async function planHead(
   return { move: { branch: staying, from: tip, to: tip }, obstacle };
 }
 
+const REASON = ["-m", "cockpit: rewind"];
+
 /** Safe to repeat. It fails if someone else has moved the branch since the plan. */
-async function moveHead(git: Git, { branch, from, to }: HeadMove): Promise<void> {
-  const reason = ["-m", "cockpit: rewind"];
+async function moveBranch(git: Git, { branch, from, to }: HeadMove): Promise<void> {
+  const ref = `refs/heads/${branch}`;
+  if (to && (await git.commitOf(ref)) !== to) await git.run("update-ref", ...REASON, ref, to, from ?? "");
+}
+
+async function moveHead(git: Git, move: HeadMove): Promise<void> {
+  const { branch, to } = move;
   if (!branch) {
-    if (to) await git.run("update-ref", ...reason, "--no-deref", "HEAD", to);
+    if (to) await git.run("update-ref", ...REASON, "--no-deref", "HEAD", to);
     return;
   }
-  const ref = `refs/heads/${branch}`;
-  if (to && (await git.commitOf(ref)) !== to) await git.run("update-ref", ...reason, ref, to, from ?? "");
-  if ((await git.branch()) !== branch) await git.run("symbolic-ref", ...reason, "HEAD", ref);
+  await moveBranch(git, move);
+  if ((await git.branch()) !== branch) await git.run("symbolic-ref", ...REASON, "HEAD", `refs/heads/${branch}`);
+}
+
+/** For an undo that leaves the task's branch: it returns to `tip`, if nothing has been built on it since. */
+export async function planBranchReturn(git: Git, branch: string, tip: string): Promise<HeadMove | undefined> {
+  const from = await git.commitOf(`refs/heads/${branch}`);
+  const holder = await holderOf(git, branch);
+  const isFree = from && from !== tip && (holder ?? git.folder) === git.folder && (await git.isAncestor(from, tip));
+  return isFree ? { branch, from, to: tip } : undefined;
 }
 
 export interface RewindPlan {
@@ -87,6 +106,10 @@ export interface RewindPlan {
   index: { from: string; to: string; conflicts: RawPath[] };
   /** Only in a task's own worktree. */
   head: HeadMove | null;
+  /** The task's own branch, where HEAD goes to another. */
+  branch?: HeadMove;
+  /** Where to look for the files' exact bytes, in order. */
+  exactLists?: (string | undefined)[];
 }
 
 /** What a turn or an earlier rewind did to the files. */
@@ -101,8 +124,6 @@ export interface Step {
 async function changesOf(checkout: Checkout, { from, to, unstored }: Step): Promise<PathChange[]> {
   return (await changesBetween(checkout, from, to)).filter(({ path, before }) => before || !covers(unstored, path));
 }
-
-const reversed = ({ path, before, after }: PathChange): PathChange => ({ path, before: after, after: before });
 
 /** In a task's own worktree, everything goes back. */
 export async function changesBackTo(checkout: Checkout, now: Files, target: Omit<Step, "to">): Promise<PathChange[]> {
@@ -170,7 +191,8 @@ export async function planOf(
   changes: PathChange[],
   { stagedTree, head }: { stagedTree: string; head: HeadMove | null },
 ): Promise<RewindPlan> {
-  const restorable = changes.filter((change) => !isOfSubmodule(change));
+  // A submodule moves between two commits, but is never deleted, as it may hold work.
+  const restorable = changes.filter((change) => !isOfSubmodule(change) || isSubmodule(change.after));
   const conflicts = now.status.conflicts.map(({ path }) => path);
   const restored = outcomeOf(restorable);
   return {
@@ -184,19 +206,30 @@ export async function planOf(
 async function quitOperations(checkout: Checkout): Promise<void> {
   const git = await checkout.usersGit.withoutHooks().withIdentity();
   const seen = new Set<string>();
-  for (let name = operationIn(checkout); name && !seen.has(name); name = operationIn(checkout)) {
+  for (let name = await operationIn(checkout); name && !seen.has(name); name = await operationIn(checkout)) {
     seen.add(name);
     await git.run(name, ...(name === "bisect" ? ["reset", "HEAD"] : ["--quit"]));
   }
 }
 
-/** Returns the paths that it left alone, because someone changed them after the plan was made. */
-export async function carryOut(checkout: Checkout, { files, index, head }: RewindPlan): Promise<RawPath[]> {
+/** Returns warnings about what it left alone, such as a file that someone changed after the plan was made. */
+export async function carryOut(
+  checkout: Checkout,
+  plan: RewindPlan,
+  folder: CheckpointFolder,
+  origin: SubmoduleSource,
+): Promise<Said[]> {
+  const { files, index, head, branch, exactLists = [] } = plan;
+  const git = checkout.usersGit.withoutHooks();
+  const changes = await changesBetween(checkout, files.from, files.to);
+  // The files go first, so that nothing has moved if git cannot produce one.
+  const skipped = await restoreFiles(checkout, changes, await folder.exactFor(changes, exactLists));
   if (head) {
     await withRetries(() => quitOperations(checkout));
-    await withRetries(() => moveHead(checkout.usersGit.withoutHooks(), head));
+    await withRetries(() => moveHead(git, head));
   }
-  const skipped = await restoreFiles(checkout, await changesBetween(checkout, files.from, files.to));
+  if (branch) await withRetries(() => moveBranch(git, branch));
   await restage(checkout, index);
-  return skipped;
+  const warnings = await followPointers(git, origin, pointersAfter(changes), false);
+  return skipped.length > 0 ? [sentence("changed_during_rewind", { files: listed(skipped) }), ...warnings] : warnings;
 }

@@ -8,10 +8,19 @@ import { messageOf } from "../helpers/errors.ts";
 import { holderOf } from "./branches.ts";
 import { entriesOf } from "./folders.ts";
 import { type Git, withRetries } from "./git.ts";
-import { type Checkout, entryAt, isFileOrLink, listed, openCheckout, openRepository } from "./plumbing/checkout.ts";
+import {
+  type Checkout,
+  entryAt,
+  isFileOrLink,
+  listed,
+  openCheckout,
+  openRepository,
+  shown,
+} from "./plumbing/checkout.ts";
 import { hashFiles, withScratchFolder } from "./plumbing/objects.ts";
-import { changesBetween, outcomeOf, type PathChange } from "./plumbing/trees.ts";
+import { changesBetween, isSubmodule, outcomeOf, type PathChange } from "./plumbing/trees.ts";
 import { isLeftEmpty, restage, restoreFiles } from "./restore.ts";
+import { followPointers, openSubmodule, pointersAfter } from "./submodules.ts";
 
 export interface Move {
   branch: string;
@@ -127,4 +136,21 @@ export async function deleteBranch(git: Git, branch: string, tip: string): Promi
   await openRepository(git);
   if (!(await holderOf(git, branch))) await git.ask("update-ref", "-d", ref, tip);
   return (await git.commitOf(ref)) === null;
+}
+
+/** After a move, in the checkout that holds the branch. A submodule that the user has emptied or moved stays so. */
+export async function followMove(
+  checkout: Checkout,
+  { branch, from, to }: Omit<Move, "mayHaveBegun">,
+): Promise<Said[]> {
+  const { git } = checkout;
+  const moved = (await changesBetween(checkout, from, to)).filter(({ before }) => isSubmodule(before));
+  const folder = moved.length > 0 && (await holderOf(git, branch));
+  if (!folder) return [];
+  const behind: PathChange[] = [];
+  for (const change of moved) {
+    const inside = await openSubmodule(git.in(folder), shown(change.path)).catch(() => null);
+    if ((await inside?.commitOf("HEAD")) === change.before?.slice(7)) behind.push(change);
+  }
+  return followPointers(git.in(folder), { source: git.folder }, pointersAfter(behind));
 }

@@ -38,6 +38,8 @@ export interface WorktreeRequest {
   defaultBranch: string;
   branch?: string;
   base?: string;
+  /** Stands for the branch that is checked out, and null for none. */
+  checkedOut?: string | null;
   /** In place of the one in the repository's files. */
   recipe?: Recipe;
 }
@@ -56,10 +58,11 @@ async function startOf(git: Git, base: string | undefined): Promise<string> {
 }
 
 /** A remote's branch stands for the local one of the same name. */
-async function targetFor(git: Git, base: string | undefined): Promise<string | null> {
+async function targetFor(git: Git, { base, checkedOut }: WorktreeRequest): Promise<string | null> {
   const ref = base && (await git.ask("rev-parse", "--verify", "--symbolic-full-name", "--end-of-options", base));
   const named = /^refs\/(?:heads|remotes\/[^/]+)\/(.+)/.exec(ref ?? "")?.[1];
-  return named && (await git.commitOf(`refs/heads/${named}`)) ? named : git.branch();
+  if (named && (await git.commitOf(`refs/heads/${named}`))) return named;
+  return checkedOut === undefined ? git.branch() : checkedOut;
 }
 
 /** Git cannot have both a branch `cockpit` and a branch `cockpit/ID`. */
@@ -83,8 +86,9 @@ export async function planWorktree(given: Git, request: WorktreeRequest): Promis
   const isBare = (await given.ask("rev-parse", "--is-bare-repository")) === "true";
   const checkout = await (isBare ? openRepository : openCheckout)(given);
   const { git } = checkout;
-  const { path, base } = request;
-  const [start, target] = await Promise.all([startOf(git, base), targetFor(git, base)]);
+  const { path, checkedOut } = request;
+  const base = request.base ?? (checkedOut ? `refs/heads/${checkedOut}` : undefined);
+  const [start, target] = await Promise.all([startOf(git, base), targetFor(git, request)]);
   const branch = request.branch ?? (await unusedName(git, request.defaultBranch));
   const tip = request.branch ? await checkBranch(git, branch, target) : null;
   const baseCommit = tip ? ((await git.ask("merge-base", tip, start)) ?? tip) : start;
@@ -101,13 +105,16 @@ export async function planWorktree(given: Git, request: WorktreeRequest): Promis
 /** A committed link could lead a write out of the worktree. */
 const staysInside = (target: string, path: string): boolean => isInside(realLocation(target) ?? "/", canonical(path));
 
-async function copyIgnored(git: Git, { source, copy }: Recipe, path: string): Promise<void> {
-  if (copy.length === 0) return;
+/** Returns the files, from the top. One that the worktree's commit has is never replaced. */
+async function copyIgnored(git: Git, { source, copy }: Recipe, path: string): Promise<string[]> {
+  if (copy.length === 0) return [];
   const files = await git
     .in(source)
     .entries("ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--", ...copy);
-  for (const file of files.filter((one) => staysInside(join(path, one), path)))
-    await cp(join(source, file), join(path, file), { recursive: true, verbatimSymlinks: true });
+  const wanted = files.map((file) => file.replace(/\/$/, "")).filter((one) => staysInside(join(path, one), path));
+  for (const file of wanted)
+    await cp(join(source, file), join(path, file), { recursive: true, verbatimSymlinks: true, force: false });
+  return wanted;
 }
 
 /** Git keeps a worktree registered, and its branch taken, after its folder is deleted. */
@@ -133,16 +140,19 @@ async function checkOut(main: Git, worktree: Worktree, startPoint: string): Prom
   }
 }
 
-/** Creates the branch at `startPoint` unless it exists. Returns any warnings. */
-export async function addWorktree(git: Git, plan: WorktreePlan, startPoint: string): Promise<(Said | undefined)[]> {
+/** Creates the branch at `startPoint` unless it exists. */
+export async function addWorktree(
+  git: Git,
+  plan: WorktreePlan,
+  startPoint: string,
+): Promise<{ copied: string[]; warnings: (Said | undefined)[] }> {
   const { path, repository } = plan.worktree;
   const hookWarning = await repositoryLock.hold(repository, () =>
     checkOut(git.in(repository), plan.worktree, startPoint),
   );
   if (staysInside(plan.directory, path)) await mkdir(plan.directory, { recursive: true });
-  const submoduleWarnings = await fillSubmodules(git.in(path), plan.recipe.source, plan.recipe.submodules);
-  await copyIgnored(git, plan.recipe, path);
-  return [hookWarning, ...submoduleWarnings];
+  const submoduleWarnings = await fillSubmodules(git.in(path), plan.recipe);
+  return { copied: await copyIgnored(git, plan.recipe, path), warnings: [hookWarning, ...submoduleWarnings] };
 }
 
 /** Git's record of a worktree that it was killed in making may be one that no git command can read, or remove. */

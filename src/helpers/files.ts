@@ -23,7 +23,7 @@ export function writeWhole(folder: string, name: string, content: string | Buffe
 }
 
 /** Settles once a file, or a folder's list of names, is on the disk. */
-export async function flush(path: string): Promise<void> {
+export async function flush(path: string | Buffer): Promise<void> {
   const file = await open(path);
   await file.sync().finally(() => file.close());
 }

@@ -1,7 +1,7 @@
 // The migration from format 3. It spells out both formats itself, so that later changes to Cockpit's types cannot alter it.
 import { execFileSync } from "node:child_process";
 import { randomUUID } from "node:crypto";
-import { existsSync, lstatSync, mkdirSync, readdirSync, rmSync, writeFileSync } from "node:fs";
+import { existsSync, lstatSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { basename, join, relative } from "node:path";
 import type { DatabaseSyncInstance } from "@photostructure/sqlite";
 
@@ -39,6 +39,12 @@ const TABLES = `
     command TEXT NOT NULL,
     body TEXT NOT NULL,
     PRIMARY KEY (workspace_id, tree, command)
+  );
+  CREATE TABLE workspace_notes (
+    workspace_id TEXT NOT NULL REFERENCES workspaces (id) ON DELETE CASCADE,
+    name TEXT NOT NULL,
+    body TEXT NOT NULL,
+    PRIMARY KEY (workspace_id, name)
   );
   ALTER TABLE own_commits RENAME TO earlier_commits;
   CREATE TABLE own_commits (
@@ -146,6 +152,14 @@ function git(folder: string, args: string[], env: Stored = process.env, input = 
   }
 }
 
+function copyPatternsIn(repository: string): string[] {
+  try {
+    return JSON.parse(new TextDecoder().decode(readFileSync(join(repository, ".cockpit", "worktree.json")))).copy ?? [];
+  } catch {
+    return [];
+  }
+}
+
 class Migration {
   private readonly statements = new Map<string, Stored>();
   private readonly targets = new Map<string, string | null>();
@@ -164,6 +178,8 @@ class Migration {
     this.fleetRuns();
     this.cleanUps();
     this.preparations();
+    this.copiedFiles();
+    this.schedules();
     this.connection.exec(REST);
     this.connection.exec("ALTER TABLE tasks DROP COLUMN directory");
   }
@@ -187,7 +203,8 @@ class Migration {
 
   private save(workspace: Stored): void {
     const sql = "INSERT INTO workspaces (id, body) VALUES (?, ?) ON CONFLICT DO UPDATE SET body = excluded.body";
-    this.query(sql, workspace.id, JSON.stringify(workspace));
+    const ownBranch = workspace.madeBranch ?? workspace.worktree?.branch;
+    this.query(sql, workspace.id, JSON.stringify({ ...workspace, ownBranch }));
   }
 
   private addJob(lane: string, subject: string, body: object): void {
@@ -227,8 +244,7 @@ class Migration {
     this.save({
       ...{ id, directory, sandbox, port, serverTaskId, verify: scripts?.verify ?? undefined },
       ...this.folderOf(workplace, scripts),
-      ...(landing?.status === "landed" &&
-        landing.commit === workplace.landed?.commit && { landed: { ...workplace.landed, branch: landing.target } }),
+
       verification: verification && { result: verification.result, leftTree: verification.leftTree },
       tree: verification?.isStale && tree === verification.leftTree ? "unknown" : tree,
       landedTree: isLanded && workplace.landed?.tip !== workplace.worktree.baseCommit ? tree : undefined,
@@ -367,7 +383,7 @@ class Migration {
 
       const sharedId = basename(shared.path);
       const sql =
-        "SELECT json_set(body -> '$.step.outcome', '$.branch', body ->> '$.target') AS body FROM landings WHERE body ->> '$.runId' = ? AND ended_at IS NOT NULL";
+        "SELECT body -> '$.step.outcome' AS body FROM landings WHERE body ->> '$.runId' = ? AND ended_at IS NOT NULL";
       const last = this.documents(`${sql} ORDER BY id DESC LIMIT 1`, run.id)[0];
       const found = names.filter((name) => name.startsWith(sharedId));
       // A backup holds no worktree, and its branch may still land.
@@ -385,7 +401,7 @@ class Migration {
           state: found.includes(id) ? (hasMarker("added") ? made : halfMade) : { kind: "released" },
           verify: recipe.verify ? { command: recipe.verify, isFromRecipe: true, repairs: 0 } : undefined,
           ...(isLanded && {
-            landed: { tip: last.tip, commit: last.commit, branch: last.branch },
+            landed: { tip: last.tip, commit: last.commit },
             tree: "unknown",
             landedTree: "unknown",
           }),
@@ -432,6 +448,37 @@ class Migration {
         id,
         isCleanUp ? { kind: "close", request: this.requestOf(id, effect), companionIds } : effect,
       );
+    }
+  }
+
+  /** Nothing recorded what was copied into a worktree. The recipe says what that would be now. */
+  private copiedFiles(): void {
+    const sql =
+      "SELECT body FROM workspaces WHERE body ->> '$.kind' = 'worktree' AND body ->> '$.state.kind' != 'released'";
+    const found = new Map<string, string[]>();
+    for (const { id, worktree, sandbox } of this.documents(sql)) {
+      const { repository } = worktree;
+      const copy = sandbox?.recipe?.copy ?? copyPatternsIn(repository);
+      const list = ["ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--", ...copy];
+      const key = [repository, ...copy].join("\0");
+      if (!found.has(key)) found.set(key, (copy.length > 0 && git(repository, list)?.split("\0").slice(0, -1)) || []);
+      this.query(
+        "INSERT INTO workspace_notes VALUES (?, 'byproducts', ?)",
+        id,
+        JSON.stringify({ copied: found.get(key) }),
+      );
+    }
+  }
+
+  /** A schedule's worktrees were for whichever branch was checked out. It keeps the present one. */
+  private schedules(): void {
+    const sql = `SELECT a.id, coalesce(work ->> '$.directory', p.body ->> '$.folders[0]') AS folder FROM autoruns a
+      LEFT JOIN projects p ON p.id = work ->> '$.project' WHERE work ->> '$.worktree' OR work ->> '$.fleet' IS NOT NULL`;
+    for (const { id, folder } of this.query(sql)) {
+      const branch = folder && this.withTarget({ repository: folder }).target;
+      const checkedOut = JSON.stringify({ folder, branch });
+      if (branch)
+        this.query("UPDATE autoruns SET body = json_set(body, '$.checkedOut', json(?)) WHERE id = ?", checkedOut, id);
     }
   }
 

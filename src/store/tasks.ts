@@ -16,6 +16,7 @@ export interface TaskInputs {
 
 export interface TaskFilter {
   statuses?: Status[];
+  phases?: Phase["kind"][];
   ids?: TaskId[];
   under?: string;
   /** Like `under`, where a worktree task also counts as being in the folder that it was made from. */
@@ -86,9 +87,10 @@ export class TaskStore {
   }
 
   /** Newest first. */
-  list({ statuses, ids, nameHolds, limit = -1, ...filter }: TaskFilter): Task[] {
+  list({ statuses, phases, ids, nameHolds, limit = -1, ...filter }: TaskFilter): Task[] {
     const conditions = Object.entries({
       "status IN (SELECT value FROM json_each(?))": statuses && JSON.stringify(statuses),
+      [`${PHASE} IN (SELECT value FROM json_each(?))`]: phases && JSON.stringify(phases),
       "t.id IN (SELECT value FROM json_each(?))": ids && JSON.stringify(ids),
       "instr(w.directory || '/', ?) = 1": asPrefix(filter.under),
       [`instr(${REPOSITORY} || '/', ?) = 1`]: asPrefix(filter.repositoryUnder),

@@ -24,6 +24,7 @@ export { commandOf, eligibleAgentIds, isInstalled, knownAgentIds, requireAgent }
 export { askAgentOnce } from "./agent-setup/one-shot.ts";
 export { refuseUnderBudget } from "./bounds/budgets.ts";
 export { WaitingCalls } from "./bounds/waiting-calls.ts";
+export { othersAtWork } from "./checkpoints/record.ts";
 export {
   completeTask,
   removeTasks,

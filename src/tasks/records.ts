@@ -8,6 +8,7 @@ import type { Holder, ReleaseRequest } from "../core/workspace/workspace.ts";
 import type { Environment } from "../helpers/environment.ts";
 import { JobStore } from "../jobs/store.ts";
 import type { TerminalSize } from "../keeper/wire.ts";
+import { gitEnvironmentOf } from "../processes/sandbox/confinement.ts";
 import { ConversationStore, type ItemRef } from "../store/conversation.ts";
 import type { Database } from "../store/database.ts";
 import { MessageStore } from "../store/messages.ts";
@@ -94,12 +95,20 @@ export interface RewindJob {
   gitEnvironment: Environment;
 }
 
+export interface SetUpJob {
+  kind: "beforeSetUp" | "afterSetUp";
+  hasPassed?: boolean;
+  gitEnvironment: Environment;
+}
+
 export interface VerifyJob {
   kind: "verify" | "endVerification";
   id: string;
+  gitEnvironment?: Environment;
 }
 
-export type TaskJob = StartJob | CloseJob | CheckpointJob | RewindJob | VerifyJob | { kind: "seekAccount" } | EndJob;
+export type TaskJob =
+  StartJob | CloseJob | CheckpointJob | RewindJob | SetUpJob | VerifyJob | { kind: "seekAccount" } | EndJob;
 
 const TASK_LANE = "task:";
 export const taskLane = (id: TaskId): string => TASK_LANE + id;
@@ -112,6 +121,9 @@ export const verificationLane = (id: string): string => `verify:${id}`;
 /** A task's jobs run in the order in which its rules asked for them. */
 export const addTaskJob = ({ jobs }: Records, id: TaskId, body: TaskJob): void =>
   jobs.add({ lane: taskLane(id), subject: id, body });
+
+export const gitEnvironmentOfTask = ({ tasks }: Records, id: TaskId): Environment =>
+  gitEnvironmentOf(tasks.inputs(id).environment ?? {});
 
 export class Records {
   readonly tasks: TaskStore;

@@ -4,12 +4,14 @@ import { stripVTControlCharacters } from "node:util";
 import { sentence, withFacts } from "../contract/sentences/index.ts";
 import type { Verification } from "../contract/views.ts";
 import type { Workspace } from "../core/workspace/workspace.ts";
+import { listed } from "../git/plumbing/checkout.ts";
 import type { Environment } from "../helpers/environment.ts";
 import { type Confinement, confinementOf, withCommonHosts } from "../processes/sandbox/confinement.ts";
 import { runScript, type Script } from "../processes/script.ts";
 import { portVariables } from "./leases.ts";
 import { recipeFolderOf } from "./make.ts";
 import type { WorkspaceContext } from "./store.ts";
+import type { Watched } from "./watch.ts";
 
 export interface Check {
   command: string;
@@ -77,4 +79,16 @@ export function standingPass(
 ): Verification | undefined {
   const result = tree && verify ? records.workspaces.check(id, tree, verify.command) : undefined;
   return result?.status === "passed" ? result : undefined;
+}
+
+export const hasMoved = ({ tree }: Verification, after: Watched): boolean => tree !== null && after.tree !== tree;
+
+/** A pass belongs to the files that passed. */
+export function resultAfter(result: Verification, after: Watched): Verification {
+  if (!hasMoved(result, after) || result.status === "failed") return result;
+  return {
+    ...result,
+    status: "stale",
+    ...withFacts("problem", sentence("files_changed_meanwhile", { files: listed(after.changed) || "?" })),
+  };
 }

@@ -3,13 +3,22 @@
 import { existsSync, mkdirSync, rmSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { CockpitError } from "../contract/errors.ts";
-import { errorFor } from "../contract/sentences/index.ts";
+import { errorFor, type Said } from "../contract/sentences/index.ts";
 import type { Workspace, WorkspaceId } from "../core/workspace/workspace.ts";
 import { type Committed, checkoutLock, commitFiles } from "../git/commit.ts";
+import { type Files, ownTreeOf } from "../git/files.ts";
+import type { Git } from "../git/git.ts";
 import type { Checkout } from "../git/plumbing/checkout.ts";
+import { covers, entryAt, listed, type RawPath, rawPathOf, shown } from "../git/plumbing/checkout.ts";
+import { changesBetween } from "../git/plumbing/trees.ts";
+import { selectWork } from "../git/selection.ts";
+import { pointersAfter, strandedPointers } from "../git/submodules.ts";
 import { type Environment, MARK_VARIABLE } from "../helpers/environment.ts";
 import { endTree, markOf } from "../keeper/process-tree.ts";
-import { baselineOf, checkoutOf, checkpointFolderOf, followBranch, withPresentFiles } from "./checkpoints.ts";
+import { addByproducts, byproductsOf, ownerOf } from "./byproducts.ts";
+import { baselineOf } from "./change.ts";
+import { checkoutOf, checkpointFolderOf, withPresentFiles } from "./checkpoints.ts";
+import { followBranch } from "./lineage.ts";
 import type { WorkspaceContext } from "./store.ts";
 
 /** It exists while a commit runs, also one that a dead daemon began. */
@@ -36,32 +45,120 @@ export async function endCommit(context: WorkspaceContext, id: WorkspaceId): Pro
   rmSync(flagFile, { force: true });
 }
 
-/** With `expect`, it refuses unless the files are that tree. */
+export interface CommitRequest {
+  message: string;
+  /** It refuses unless the task's files are this tree. */
+  expect?: string;
+  /** Files and folders to take into the work, from the top. */
+  include?: string[];
+}
+
+/** Returns the untracked files among them, which git may ignore. */
+async function filesToInclude({ git }: Checkout, paths: string[]): Promise<RawPath[]> {
+  const untracked: RawPath[][] = [];
+  for (const path of paths) {
+    if (!entryAt(git.folder, rawPathOf(path)))
+      throw errorFor("invalid_argument", "nothing_to_include", { path }, "include");
+    const found = await git.rawEntries(["--literal-pathspecs", "ls-files", "--others", "-z", "--", path]);
+    const repository = found.find((one) => one.endsWith("/"));
+    if (repository)
+      throw errorFor("invalid_argument", "repository_not_included", { path: shown(repository) }, "include");
+    untracked.push(found);
+  }
+  return untracked.flat();
+}
+
+/** Commits the workspace's change, for a checkout whose lock is held. `messageFor` may refuse by throwing. */
+export async function commitChange(
+  context: WorkspaceContext,
+  workspace: Workspace,
+  checkout: Checkout,
+  { expect, include = [] }: Omit<CommitRequest, "message">,
+  messageFor: (files: Files) => string,
+): Promise<Committed> {
+  const { id } = workspace;
+  const baseline = await baselineOf(context, workspace, checkout);
+  if (baseline?.isUnknown && expect === undefined)
+    throw errorFor("changes_moved", "commit_needs_review", { taskId: id });
+  async function refuseMoved(_scratch: Checkout, files: Files): Promise<void> {
+    if (expect === undefined || expect === ownTreeOf(files)) return;
+    const advice = `Look at \`cockpit task diff ${id}\` again.`;
+    throw new CockpitError("changes_moved", `The files of task ${id} are no longer those of ${expect}. ${advice}`);
+  }
+  const included = include.map(rawPathOf);
+  const alsoPaths = await filesToInclude(checkout, include);
+  if (included.length > 0) {
+    await withPresentFiles(context, workspace, checkout, refuseMoved);
+    addByproducts(context, ownerOf(context, workspace).id, { included });
+  }
+  async function commit(scratch: Checkout, files: Files): Promise<Committed> {
+    if (included.length === 0) await refuseMoved(scratch, files);
+    const selection = await selectWork(scratch, files, baseline?.state ?? null, new Set(included));
+    const committed = await commitFiles(scratch, files, messageFor(files), selection);
+    await followBranch(context, ownerOf(context, workspace), checkout.git, {
+      head: committed.commit,
+      branch: committed.branch,
+    });
+    return committed;
+  }
+  return withPresentFiles(context, workspace, checkout, commit, { alsoPaths });
+}
+
 export async function commitWork(
   context: WorkspaceContext,
   workspace: Workspace,
   environment: Environment,
-  { message, expect }: { message: string; expect?: string },
+  request: CommitRequest,
 ): Promise<Committed> {
-  const { id } = workspace;
   const checkout = await checkoutOf(workspace, environment);
   return checkoutLock.hold(checkout.git.folder, () =>
-    // A diff leaves large files out, so a commit of exactly what it showed must too.
-    withPresentFiles(context, workspace, checkout, expect === undefined, async (scratch, files) => {
-      if (expect !== undefined && expect !== files.tree) {
-        throw new CockpitError(
-          "changes_moved",
-          `The files of task ${id} are no longer those of ${expect}. Look at \`cockpit task diff ${id}\` again.`,
-        );
-      }
-      const baseline = await baselineOf(context, workspace, scratch);
-      if (baseline?.isUnknown && expect === undefined)
-        throw errorFor("changes_moved", "commit_needs_review", { taskId: id });
-      const committed = await withMarkedHooks(flagFileOf(context, id), scratch, (marked) =>
-        commitFiles(marked, files, message, baseline?.state),
-      );
-      await followBranch(context, workspace, checkout.git, { head: committed.commit, branch: committed.branch });
-      return committed;
-    }),
+    withMarkedHooks(flagFileOf(context, workspace.id), checkout, (marked) =>
+      commitChange(context, workspace, marked, request, () => request.message),
+    ),
   );
+}
+
+/** Refuses to send commits that hold a file which was copied in. Those in `sent` have left already. */
+export async function refuseCopies(
+  context: WorkspaceContext,
+  { id }: Workspace,
+  git: Git,
+  tip: string,
+  sent: string[],
+  advice: Said,
+): Promise<void> {
+  const { copied, included } = byproductsOf(context, id);
+  if (copied.length === 0) return;
+  const log = [
+    "log",
+    "--format=",
+    "--name-only",
+    "-z",
+    "-c",
+    "--root",
+    "--no-renames",
+    "--no-show-signature",
+    "--diff-filter=d",
+  ];
+  const [copies, taken] = [new Set(copied), new Set(included)];
+  const paths = (await git.rawEntries([...log, tip, "--not", ...sent, "--"])).filter(
+    (path) => covers(copies, path) && !covers(taken, path),
+  );
+  if (paths.length > 0)
+    throw errorFor("foreign_files", "copies_committed", { files: listed([...new Set(paths)]), cause: advice });
+}
+
+/** Refuses to send a pointer to a commit that only this worktree has. The `source` checkout's own commits may land. */
+export async function refuseStrandedPointers(
+  checkout: Checkout,
+  from: string,
+  to: string,
+  source?: string,
+): Promise<void> {
+  const stranded = await strandedPointers(
+    checkout.git,
+    pointersAfter(await changesBetween(checkout, from, to)),
+    source,
+  );
+  if (stranded.length > 0) throw errorFor("foreign_commits", "pointers_stranded", { files: stranded.join(", ") });
 }

@@ -1,6 +1,9 @@
 // Making a workspace's folder, and putting it back at the same path once it has gone.
 
+import { existsSync } from "node:fs";
 import { mkdir, rm } from "node:fs/promises";
+import { join } from "node:path";
+import type { Recipe } from "../contract/recipe.ts";
 import { joinSentences, type Said, sentence } from "../contract/sentences/index.ts";
 import type { Worktree } from "../contract/views.ts";
 import {
@@ -14,6 +17,7 @@ import {
   worktreeOf,
 } from "../core/workspace/workspace.ts";
 import { targetCommits } from "../git/branches.ts";
+import { uncommittedTreeOf } from "../git/files.ts";
 import { isFolder, requireFolder } from "../git/folders.ts";
 import { Git } from "../git/git.ts";
 import { applyRescue, rescue } from "../git/remove-worktree.ts";
@@ -23,6 +27,7 @@ import type { Environment } from "../helpers/environment.ts";
 import { gitEnvironmentOf } from "../processes/sandbox/confinement.ts";
 import { lastCheckpointOf, repositoryWith } from "./checkpoints.ts";
 import type { WorkspaceContext } from "./store.ts";
+import { noteCheckedOut } from "./watch.ts";
 
 /** By workspace: making its folder and taking it away must not overlap. */
 export const workspaceLock = new KeyedLock();
@@ -45,7 +50,20 @@ export const worktreeFolderOf = ({
   worktree,
   directory,
   recipe,
+  ownBranch: worktree.branch,
 });
+
+/** For a workspace that is stored as being made. The branch starts at `startPoint` unless it exists. Returns any warnings. */
+export async function checkOutWorktree(
+  context: WorkspaceContext,
+  workspace: WorktreeWorkspace,
+  startPoint: string,
+  environment: Environment,
+): Promise<(Said | undefined)[]> {
+  const { copied, warnings } = await addWorktree(new Git("/", environment), workspace, startPoint);
+  await noteCheckedOut(context, workspace, copied, environment);
+  return warnings;
+}
 
 async function undoMaking({ records: { workspaces }, log }: WorkspaceContext, id: WorkspaceId): Promise<void> {
   try {
@@ -101,11 +119,17 @@ export async function savedWorkOf(
   const last = lastCheckpointOf(context, id);
   if (!last) return { ref: null };
   const repository = await repositoryWith(context, id, last, environment);
-  const isUnchanged = last.tree === (await repository.git.treeOf(last.head ?? repository.emptyTree));
+  const isUnchanged = (await uncommittedTreeOf(repository, last)) === last.headTree;
   // If the branch has moved on or was deleted since, that was done on purpose.
   if ((isUnchanged && last.branch !== null) || !(await rescue(repository, last, worktree.branch, newRef)))
     return { ref: null };
   return { ref: newRef, warning: sentence("worktree_restored", { worktree: worktree.path }) };
+}
+
+/** The checkout that it came from may have been another worktree, and be gone. A bare repository has no recipe. */
+function presentRecipeOf({ recipe, worktree: { repository } }: WorktreeWorkspace): Recipe {
+  if (isFolder(recipe.source)) return readRecipe(recipe.source);
+  return existsSync(join(repository, ".git")) ? readRecipe(repository) : { ...recipe, source: repository, copy: [] };
 }
 
 /** Records the restored folder, and returns any warning about it. */
@@ -140,16 +164,21 @@ export async function restoreWorkspace<Result>(
 
   const { worktree } = workspace;
   const git = new Git(requireFolder(worktree.repository, "Restore that repository, then try again."), environment);
-  const { source, copy, setup, submodules } = workspace.sandbox?.recipe ?? readRecipe(git.folder);
+  const { source, copy, setup, submodules } = workspace.sandbox?.recipe ?? presentRecipeOf(workspace);
   const recipe = { ...workspace.recipe, source, copy, setup, submodules };
   const [start, saved] = [
     await startPointOf(git, worktree),
     await savedWorkOf(context, workspace, rescueRef, environment),
   ];
   const state = { kind: "making", isFirst: false, gitEnvironment: gitEnvironmentOf(environment) } as const;
-  return whileMaking(context, { ...workspace, recipe, state }, async () => {
-    const warnings = await addWorktree(git, { worktree, directory, recipe }, start.commit);
+  const making = { ...workspace, recipe, state };
+  return whileMaking(context, making, async () => {
+    const warnings = await checkOutWorktree(context, making, start.commit, environment);
     const problem = saved.ref ? await applyRescue(git.in(worktree.path), saved.ref) : undefined;
-    return storing(made, joinSentences(start.warning, problem ?? saved.warning, ...warnings));
+    const strandedRef = (problem && saved.ref) || workspace.strandedRef;
+    return storing(
+      (present) => ({ ...made(present), strandedRef }),
+      joinSentences(start.warning, problem ?? saved.warning, ...warnings),
+    );
   });
 }

@@ -3,38 +3,52 @@
 import { existsSync } from "node:fs";
 import { rmdir } from "node:fs/promises";
 import { join } from "node:path";
+import { CockpitError } from "../contract/errors.ts";
 import { joinSentences, type Said, saidOf, sentence, textOf } from "../contract/sentences/index.ts";
+import type { Kept } from "../contract/views.ts";
 import {
   type Holder,
   ownFolderOf,
   type ReleaseRequest,
   released,
   releasing,
+  type SavedWork,
   settled,
   type Workspace,
   type WorkspaceId,
   type WorktreeWorkspace,
+  withSavedWork,
 } from "../core/workspace/workspace.ts";
-import { hasLanded } from "../git/branches.ts";
 import { isFolder } from "../git/folders.ts";
 import { Git } from "../git/git.ts";
-import { deleteFolder, removeWorktree } from "../git/remove-worktree.ts";
+import { listed } from "../git/plumbing/checkout.ts";
+import { deleteFolder, refuseAutostash, removeWorktree, rescue } from "../git/remove-worktree.ts";
 import { deleteBranch } from "../git/target.ts";
 import type { Environment } from "../helpers/environment.ts";
 import { lastLines } from "../helpers/text.ts";
 import { discardSandbox, discardTemporaryFiles, gitEnvironmentOf } from "../processes/sandbox/confinement.ts";
 import { forgetScript, runScript } from "../processes/script.ts";
-import { attemptCheckpoint, checkpointFolderOf, noteLanded, saveLatest } from "./checkpoints.ts";
+import {
+  attemptCheckpoint,
+  checkoutOf,
+  checkpointFolderOf,
+  saveLatest,
+  takeCheckpoint,
+  topFolderOf,
+} from "./checkpoints.ts";
 import { scriptIn } from "./checks.ts";
 import { endCommit } from "./commit.ts";
+import { disownLatestSet, keepFiles } from "./kept.ts";
 import { assignPorts } from "./leases.ts";
 import { savedWorkOf, workspaceLock } from "./make.ts";
-import { checkpointIn, type WorkspaceContext } from "./store.ts";
+import { noteLanded, notLandedWarning, presentStanding } from "./standing.ts";
+import type { WorkspaceContext } from "./store.ts";
 
 const TEARDOWN_SECONDS = 5 * 60;
 
-export interface ReleaseResult {
+export interface ReleaseResult extends Kept {
   rescueRef?: string;
+  hasChanges?: boolean;
   landed?: boolean;
   warning?: Said;
 }
@@ -43,6 +57,9 @@ const resultKey = (id: WorkspaceId): string => `clean-up:${id}`;
 
 export const releaseResultOf = ({ records }: WorkspaceContext, id: WorkspaceId): ReleaseResult =>
   records.receipts.find<ReleaseResult>(resultKey(id))?.result ?? {};
+
+export const keptOf = (results: ReleaseResult[]): Kept[] =>
+  results.flatMap(({ keptFiles, keptIn }) => (keptFiles ? { keptFiles, keptIn } : []));
 
 export function addWarning(context: WorkspaceContext, id: WorkspaceId, warning: Said | undefined): void {
   const result = releaseResultOf(context, id);
@@ -53,19 +70,6 @@ export function addWarning(context: WorkspaceContext, id: WorkspaceId, warning: 
 /** Only a teardown needs the secrets. */
 export const releaseEnvironmentOf = (workspace: Workspace, environment: Environment): Environment =>
   workspace.kind === "worktree" && workspace.recipe.teardown ? environment : gitEnvironmentOf(environment);
-
-/** Keeps the worktree's last state, and returns it with the branch that it is really on. */
-async function lastLookAt(
-  context: WorkspaceContext,
-  workspace: WorktreeWorkspace,
-  { environment, isRemoval }: ReleaseRequest,
-): Promise<WorktreeWorkspace> {
-  const { id, worktree } = workspace;
-  if (!isFolder(worktree.path)) return workspace;
-  if (!isRemoval) saveLatest(context, id, await attemptCheckpoint(context, workspace, environment));
-  const branch = (await new Git(worktree.path, environment).branch()) ?? worktree.branch;
-  return { ...workspace, worktree: { ...worktree, branch } };
-}
 
 /** It holds the teardown's result until the release is over, so that a restart does not run it again. */
 const teardownFolder = ({ paths }: WorkspaceContext, id: WorkspaceId): string => join(paths.scripts, `teardown-${id}`);
@@ -93,66 +97,77 @@ async function tearDown(
     : undefined;
 }
 
+/** Puts all that the worktree holds elsewhere, and changes nothing in it. It throws if something could be lost. */
+async function saveWork(
+  context: WorkspaceContext,
+  workspace: WorktreeWorkspace,
+  ref: string,
+  environment: Environment,
+): Promise<SavedWork> {
+  const { database, workspaces } = context.records;
+  const { id, worktree } = workspace;
+  // A folder that someone else deleted may have left its only copy in the checkpoints.
+  if (!isFolder(worktree.path))
+    return { rescueRef: (await savedWorkOf(context, workspace, ref, environment).catch(() => null))?.ref ?? undefined };
+  if (!topFolderOf(workspace)) throw new Error("it is no longer a git worktree.");
+  const opened = await checkoutOf(workspace, environment);
+  const [checkpoint, files] = await takeCheckpoint(context, workspace, opened, { isUnbounded: true });
+  saveLatest(context, id, checkpoint);
+  const checkout = checkpointFolderOf(context, id).open(opened);
+  await refuseAutostash(opened, files, ref);
+  const hasRescue = await rescue(checkout, files, files.branch ?? worktree.branch, ref);
+  const recordKeptFiles = await keepFiles(context, workspace, checkout, files);
+  const conflicts = files.status.conflicts.map(({ path }) => path);
+  const warning = conflicts.length > 0 ? sentence("saved_with_conflicts", { files: listed(conflicts) }) : undefined;
+  const saved = { rescueRef: hasRescue ? ref : undefined, warning };
+  database.transaction(() => {
+    recordKeptFiles();
+    workspaces.change(id, (present) => withSavedWork(present, saved));
+  });
+  return saved;
+}
+
 async function takeWorktreeAway(
   context: WorkspaceContext,
   workspace: WorktreeWorkspace,
-  rescueRef: string,
+  ref: string,
   environment: Environment,
 ): Promise<ReleaseResult> {
-  const { id, worktree } = workspace;
-  // A folder that someone else deleted may have left its only copy in the checkpoints.
-  const saved =
-    isFolder(worktree.path) || workspace.rescueRef
-      ? null
-      : await savedWorkOf(context, workspace, rescueRef, environment).catch(() => null);
-  const problem = await tearDown(context, workspace, environment);
-  const git = new Git(worktree.path, gitEnvironmentOf(environment));
+  const { id, worktree, state } = workspace;
+  const gitEnvironment = gitEnvironmentOf(environment);
+  let saved = state.kind === "releasing" ? state.saved : undefined;
+  let problem: Said | undefined;
   try {
-    const baseline = checkpointIn(context.records.workspaces.checkpoint(id, "baseline"));
-    const expendable = baseline ? await checkpointFolderOf(context, id).unstoredIn(baseline) : undefined;
-    const removal = await removeWorktree(git, worktree, rescueRef, expendable);
-    return {
-      rescueRef: removal.rescueRef ?? saved?.ref ?? undefined,
-      warning: joinSentences(problem, ...removal.warnings),
-    };
+    saved ??= await saveWork(context, workspace, ref, gitEnvironment);
+    problem = await tearDown(context, workspace, environment);
+    const leftovers = await removeWorktree(new Git("/", gitEnvironment), worktree);
+    return { rescueRef: saved.rescueRef, warning: joinSentences(saved.warning, problem, ...leftovers) };
   } catch (error) {
-    const stays = sentence("worktree_stays", { folder: worktree.path, detail: saidOf(error) });
-    return { warning: joinSentences(problem, stays) };
+    if (error instanceof CockpitError && error.code === "storage_error") throw error;
+    if (saved) disownLatestSet(context, workspace);
+    return {
+      warning: joinSentences(problem, sentence("worktree_stays", { folder: worktree.path, detail: saidOf(error) })),
+    };
   } finally {
     await forgetScript(teardownFolder(context, id));
   }
 }
 
-/** Work has landed when nothing is uncommitted, and its commits have. Deletes a landed branch if that was asked for. */
+/** Says whether the work has landed, and deletes a landed branch if that was asked for. */
 async function landingOf(
   context: WorkspaceContext,
   workspace: WorktreeWorkspace,
-  rescueRef: string | undefined,
   { environment, landedTip }: ReleaseRequest,
 ): Promise<ReleaseResult> {
-  const { worktree, landed, madeBranch } = workspace;
-  const { path, branch, repository, target } = worktree;
-  const git = new Git(repository, gitEnvironmentOf(environment)).withoutHooks();
-  const isThere = isFolder(path);
-  const tip = await (isThere ? git.in(path).commitOf("HEAD") : git.commitOf(`refs/heads/${branch}`));
-  if (!tip) return landedTip ? { landed: !rescueRef } : {};
-  const isDirty = isThere && (await git.in(path).ask("status", "--porcelain", "--untracked-files=normal")) !== "";
-  const isMerged = await hasLanded(git, worktree, tip, landed);
-  if (!rescueRef && !isDirty) noteLanded(context, workspace, { head: tip, tree: await git.treeOf(tip) }, isMerged);
-  if (landedTip && branch === madeBranch) await deleteBranch(git, branch, landedTip);
-  const reasons = [
-    ...(isMerged ? [] : [sentence("commits_not_landed", { branch, target: target ?? "its target" })]),
-    ...(rescueRef ? [sentence("work_rescued", { ref: rescueRef })] : []),
-    ...(isDirty ? [sentence("work_uncommitted", { worktree: path })] : []),
-  ];
-  return reasons.length === 0
-    ? { landed: true }
-    : {
-        landed: false,
-        warning: sentence("not_landed", {
-          unlanded: reasons.reduce((first, second) => sentence("both", { first, second })),
-        }),
-      };
+  const { id, worktree, madeBranch } = workspace;
+  const gitEnvironment = gitEnvironmentOf(environment);
+  const standing = await presentStanding(context, workspace, gitEnvironment).catch(() => null);
+  if (!standing) return {};
+  noteLanded(context, id, standing);
+  const { hasChanges, landed } = standing;
+  if (landedTip && worktree.branch === madeBranch && standing.shown !== "new")
+    await deleteBranch(new Git(worktree.repository, gitEnvironment).withoutHooks(), madeBranch, landedTip);
+  return { hasChanges, landed, warning: notLandedWarning(workspace, standing) };
 }
 
 async function releaseWorktree(
@@ -161,17 +176,20 @@ async function releaseWorktree(
   request: ReleaseRequest,
   holder: Holder | undefined,
 ): Promise<ReleaseResult> {
-  const workspace = await lastLookAt(context, stored, request);
-  const { path } = workspace.worktree;
+  const { id, worktree } = stored;
+  const { rescueRef: ref, environment, isRemoval, ignoresTarget } = request;
   let result: ReleaseResult = {};
-  if (request.rescueRef && !holder)
-    result = await takeWorktreeAway(context, workspace, request.rescueRef, request.environment);
-  else if (request.rescueRef && holder?.kind === "task")
-    result.warning = sentence("worktree_in_use", { worktree: path, task: holder.id });
-  else if (request.rescueRef) result.warning = sentence("worktree_being_landed", { worktree: path });
-  if (request.ignoresTarget) return result;
-  const { landed, warning } = await landingOf(context, workspace, result.rescueRef, request);
-  return { ...result, landed, warning: joinSentences(result.warning, warning) };
+  if (ref && !holder) result = await takeWorktreeAway(context, stored, ref, environment);
+  else if (!isRemoval && topFolderOf(stored))
+    saveLatest(context, id, await attemptCheckpoint(context, stored, environment));
+  if (ref && holder?.kind === "task")
+    result.warning = sentence("worktree_in_use", { worktree: worktree.path, task: holder.id });
+  else if (ref && holder) result.warning = sentence("worktree_being_landed", { worktree: worktree.path });
+
+  const present = context.records.workspaces.get(id) as WorktreeWorkspace;
+  const workspace = { ...present, rescueRef: result.rescueRef ?? present.rescueRef };
+  const { warning, ...standing } = ignoresTarget ? {} : await landingOf(context, workspace, request);
+  return { ...result, ...workspace.kept, ...standing, warning: joinSentences(result.warning, warning) };
 }
 
 /** No rescue could hold what another task puts there, so a temporary folder that is in use stays for good. */

@@ -95,6 +95,31 @@ export class WorkspaceStore {
     this.database.run("REPLACE INTO checkpoints SELECT id, ?, ? FROM workspaces WHERE id = ?", name, body, id);
   }
 
+  note<Note>(id: WorkspaceId, name: string): Note | undefined {
+    return this.database.document("SELECT body FROM workspace_notes WHERE workspace_id = ? AND name = ?", id, name);
+  }
+
+  /** What is too large to read with the workspace each time. Undefined deletes it. */
+  saveNote(id: WorkspaceId, name: string, note: unknown): void {
+    if (note === undefined)
+      this.database.run("DELETE FROM workspace_notes WHERE workspace_id = ? AND name = ?", id, name);
+    else
+      this.database.run(
+        "REPLACE INTO workspace_notes SELECT id, ?, ? FROM workspaces WHERE id = ?",
+        name,
+        JSON.stringify(note),
+        id,
+      );
+  }
+
+  notesFrom<Note>(id: WorkspaceId, prefix: string): Note[] {
+    return this.database.documents(
+      "SELECT body FROM workspace_notes WHERE workspace_id = ? AND instr(name, ?) = 1",
+      id,
+      prefix,
+    );
+  }
+
   ownCommits(id: WorkspaceId): string[] {
     return this.database.column("SELECT id FROM own_commits WHERE workspace_id = ?", id);
   }

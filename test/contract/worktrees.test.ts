@@ -104,10 +104,10 @@ test("a worktree stays when asked, when another task uses it, and when its work 
     await cockpit.run("Hi", flags),
   ];
   const guest = await cockpit.run("Hi", { directory: shared.directory });
-  cockpit.git(nested.directory, "clone", flags.directory, "inner");
+  rmSync(join(nested.directory, ".git"));
   await cockpit.task("complete", kept.taskId, { keepWorktree: true });
   expect((await cockpit.task("remove", shared.taskId)).warning).toContain(guest.taskId);
-  expect((await cockpit.task("complete", nested.taskId)).warning).toContain("inner");
+  expect((await cockpit.task("complete", nested.taskId)).warning).toContain("no longer a git worktree");
   expect([kept, shared, nested].map(({ directory }) => existsSync(directory))).toEqual([true, true, true]);
 });
 

@@ -221,7 +221,7 @@ test("a missing target, a failing hook and a command that edits each say what to
   }
   note("format");
   expect((await cockpit.task("land", id)).landings).toMatchObject([
-    { status: "verify_failed", message: expect.stringContaining("changed tracked files: a") },
+    { status: "verify_failed", message: expect.stringContaining("change while it ran: a") },
   ]);
   expect(git("rev-parse", "main")).toBe(main);
 });

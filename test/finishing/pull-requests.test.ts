@@ -81,7 +81,8 @@ describe.skipIf(lacks("gh"))("a pull request", () => {
       sh(
         cockpit,
         shop.bare,
-        `git update-ref refs/heads/${branch} $(git commit-tree -p ${branch} -m Suggestion ${branch}^{tree})`,
+        `git update-ref refs/heads/${branch} $(git commit-tree -p ${branch} -m Suggestion ${branch}^{tree})
+        git update-ref refs/heads/main $(git commit-tree -p main -m Squashed ${branch}^{tree})`,
       );
       Object.assign(github.pulls[0], { state: "closed", merged_at: new Date().toISOString() });
     }

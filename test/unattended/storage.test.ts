@@ -70,7 +70,12 @@ test("prune removes what has landed, and keeps every task that holds work", asyn
   await completed("repository moved", "true", { directory: moved });
   renameSync(moved, `${moved}-away`);
 
-  expect(await cockpit.ok("prune", { olderThan: "1h" })).toEqual({ dryRun: false, removed: [], skipped: [] });
+  expect(await cockpit.ok("prune", { olderThan: "1h" })).toEqual({
+    dryRun: false,
+    removed: [],
+    skipped: [],
+    keptFiles: [],
+  });
   const state = async () => [git("for-each-ref"), await cockpit.task("list", { all: true })];
   const before = await state();
   const preview = await cockpit.ok("prune", { olderThan: "0s", dryRun: true });

@@ -42,7 +42,7 @@ test("a renamed branch is followed, and one that was merged and deleted starts a
   expect(await cockpit.task("complete", taskId)).toMatchObject({
     worktree: { branch: "fix/price" },
     landed: false,
-    warning: "The work has not landed: fix/price has commits that main lacks.",
+    warning: "The work has not landed: main does not hold the change on fix/price.",
   });
   await cockpit.task("resume", taskId);
   expect(sh(cockpit, directory, "git branch --show-current; ls")).toBe("fix/price\nREADME.md\na");
@@ -59,34 +59,6 @@ test("a renamed branch is followed, and one that was merged and deleted starts a
   ]);
 });
 
-test("complete names the ignored files that it deletes, but not the copied ones or the set-up's", async ({
-  cockpit,
-}) => {
-  const recipe = JSON.stringify({ copy: [".env"], setup: "mkdir modules; touch modules/a" });
-  const directory = cockpit.repository("repo", {
-    ".gitignore": ".env\nmodules\n*.db\n",
-    ".cockpit/worktree.json": recipe,
-  });
-  cockpit.file("repo/.env", "x");
-  const { taskId } = await runScript(cockpit, "touch modules/b results.db", { directory, worktree: true });
-  expect(await cockpit.task("complete", taskId)).toMatchObject({
-    landed: true,
-    warning: "Ignored files were deleted with the worktree: results.db.",
-  });
-});
-
-test("a worktree stays for an ignored repository with work of its own, and goes once that is pushed", async ({
-  cockpit,
-}) => {
-  const repository = cockpit.repository("repo", { ".gitignore": "vendor\n" });
-  const script = `git clone -q ${repository} vendor/deep/lib; git -C vendor/deep/lib commit -q --allow-empty -m Unpushed`;
-  const { taskId, directory } = await runScript(cockpit, script, { directory: repository, worktree: true });
-  expect((await cockpit.task("complete", taskId)).warning).toMatch(/stays.*vendor\/deep\/lib/);
-  sh(cockpit, directory, "git -C vendor/deep/lib push -q origin HEAD:saved");
-  await cockpit.task("complete", taskId);
-  expect(existsSync(directory)).toBe(false);
-});
-
 test("edits that a stopped rebase has set aside are kept", async ({ cockpit }) => {
   const repository = cockpit.repository("repo", { "README.md": "Hello\n", notes: "old\n" });
   const { taskId, directory } = await cockpit.run("Hi", { directory: repository, worktree: true });
@@ -99,15 +71,15 @@ test("edits that a stopped rebase has set aside are kept", async ({ cockpit }) =
 });
 
 test("a folder that cannot be deleted is named, and the work still comes back", async ({ cockpit }) => {
-  const repository = cockpit.repository("repo", { ".gitignore": "cache\n" });
+  const repository = cockpit.repository("repo", { ".gitignore": "__pycache__\n" });
   const script =
-    "echo work > a; mkdir -p cache/read-only cache/stuck; touch cache/read-only/x cache/stuck/x; chmod 555 cache/read-only";
+    "echo work > a; mkdir -p __pycache__/read-only __pycache__/stuck; touch __pycache__/read-only/x __pycache__/stuck/x; chmod 555 __pycache__/read-only";
   const { taskId, directory } = await runScript(cockpit, script, { directory: repository, worktree: true });
   // Root can delete anything but a path that is too long for the system to name.
   sh(
     cockpit,
     directory,
-    `cd cache/stuck; node -e 'for (let i = 0; i < 30; i++) { fs.mkdirSync("d".repeat(200)); process.chdir("d".repeat(200)); }'`,
+    `cd __pycache__/stuck; node -e 'for (let i = 0; i < 30; i++) { fs.mkdirSync("d".repeat(200)); process.chdir("d".repeat(200)); }'`,
   );
   const { rescueRef, warning } = await cockpit.task("complete", taskId);
   const [leftover] = readdirSync(dirname(directory));
@@ -162,7 +134,7 @@ test("a submodule is filled, its edits are named, and it holds the worktree only
   const named = { warning: expect.stringContaining("sub (a submodule with changes inside it)") };
   expect(await cockpit.task("diff", taskId)).toMatchObject({ ...named, files: [{ path: "sub" }] });
   expect(await cockpit.task("commit", taskId)).toMatchObject({ ...named, committed: false });
-  expect(await cockpit.task("complete", taskId)).toMatchObject(named);
+  expect((await cockpit.task("complete", taskId)).warning).toMatch(/stays.*sub is a submodule with changes/);
   sh(cockpit, directory, "git -C sub checkout -q lib");
   await cockpit.task("complete", taskId);
   expect([existsSync(directory), cockpit.git(repository, "worktree", "list").split("\n").length]).toEqual([false, 1]);

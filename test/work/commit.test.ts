@@ -17,10 +17,11 @@ test("in a shared folder, a rename is committed whole, and the user's earlier de
   expect(rowsOf(diff)).toEqual(["modified both", "renamed lib/a", "deleted src/a"]);
   expect(diff.diff).toContain(" user\n+agent");
   expect((await cockpit.task("diff", taskId, { uncommitted: true })).diff).toContain("+user\n+agent");
-  expect(await cockpit.task("commit", taskId)).toMatchObject({
-    committed: true,
-    warning: expect.stringMatching(/whole.*: both\.$/),
+  expect(await cockpit.refusal("task", "commit", taskId)).toMatchObject({
+    code: "changes_moved",
+    values: { files: "both" },
   });
+  expect(await cockpit.task("commit", taskId, { include: "both" })).toMatchObject({ committed: true });
   expect(committedIn(cockpit, directory)).toEqual(["M\tboth", "A\tlib/a", "D\tsrc/a"]);
   expect(cockpit.git(directory, "status", "--porcelain")).toBe("D deleted\nMM staged");
   expect(await cockpit.task("commit", taskId)).toMatchObject({ committed: false });

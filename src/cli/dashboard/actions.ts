@@ -10,7 +10,7 @@ import { absolutePath } from "../../helpers/files.ts";
 import { literal, UNSAFE_CHARACTERS } from "../../helpers/text.ts";
 import { linesChanged } from "../human/list.ts";
 import { shortPath } from "../human/state.ts";
-import { describeRescue } from "../human/task.ts";
+import { describeKept, describeRescue } from "../human/task.ts";
 import { type Colour, plain } from "../human/text.ts";
 import { rewindSummary, turnTable } from "../human/work.ts";
 import { type Controls, quoted, type TaskAction } from "./controls.ts";
@@ -95,8 +95,11 @@ export const cancel: TaskAction = async ({ client, dialogs }, task) => {
 
 export const complete: TaskAction = async ({ client, dialogs }, task) => {
   await dialogs.confirm(`Complete ${quoted(task)}${task.worktree ? ", and remove its worktree" : ""}?`, "complete");
-  const { warning, rescueRef } = await client.call("task.complete", { taskId: task.id });
-  dialogs.sayDone(`Completed ${quoted(task)}.`, warning ?? (rescueRef && describeRescue(rescueRef)));
+  const { warning, rescueRef, ...kept } = await client.call("task.complete", { taskId: task.id });
+  dialogs.sayDone(
+    `Completed ${quoted(task)}. ${describeKept(kept)}`.trimEnd(),
+    warning ?? (rescueRef && describeRescue(rescueRef)),
+  );
 };
 
 export const resume: TaskAction = async ({ client, dialogs }, task) => {

@@ -12,7 +12,7 @@ import { describeItems } from "./items.ts";
 import { morningViews } from "./morning.ts";
 import { browserViews, resourceViews } from "./resources.ts";
 import { shortPath } from "./state.ts";
-import { ageOf, describeRescue, taskDetail, withFields, withNextStep } from "./task.ts";
+import { ageOf, describeKept, describeRescue, taskDetail, withFields, withNextStep } from "./task.ts";
 import {
   type Cell,
   fields,
@@ -120,9 +120,17 @@ const views: Views = {
     }),
   "task.agent": (task) => withFields(task, { agent: task.agentType, "from the next turn": task.plannedAgentType }),
   "task.project": (task) => withFields(task, { project: task.project?.name ?? "none" }),
-  "task.complete": (task) => withFields(task, { branch: task.worktree?.branch, "uncommitted work": task.rescueRef }),
-  "task.remove": ({ removedTaskIds, rescueRefs }) =>
-    joinLines(`Removed ${removedTaskIds.join(", ") || "nothing"}.`, Object.values(rescueRefs).map(describeRescue)),
+  "task.complete": (task) =>
+    joinLines(
+      withFields(task, { branch: task.worktree?.branch, "uncommitted work": task.rescueRef }),
+      (task.kept ?? [task]).map(describeKept),
+    ),
+  "task.remove": ({ removedTaskIds, rescueRefs, kept }) =>
+    joinLines(
+      `Removed ${removedTaskIds.join(", ") || "nothing"}.`,
+      Object.values(rescueRefs).map(describeRescue),
+      kept.map(describeKept),
+    ),
   "project.list": (projects) =>
     tableIfAny(projects, { ID: "id", NAME: "name", FOLDERS: ({ folders }) => folders.join(", ") }) ||
     "No projects. `cockpit project create --help` shows how to make one.",

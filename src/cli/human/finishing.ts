@@ -9,7 +9,7 @@ import { lastLines } from "../../helpers/text.ts";
 import { commandStartedAt, setExitStatus } from "../json-output.ts";
 import { indented, outputLines } from "./items.ts";
 import { outcomeCell } from "./state.ts";
-import { withFields } from "./task.ts";
+import { describeKept, withFields } from "./task.ts";
 import {
   type Cell,
   joinLines,
@@ -26,9 +26,7 @@ import {
 const OUTPUT_LINES = 20;
 
 export const failureOutput = (verification: Verification | undefined): string =>
-  verification?.status === "failed" && verification.output
-    ? outputLines(lastLines(verification.output, OUTPUT_LINES))
-    : "";
+  verification?.problem && verification.output ? outputLines(lastLines(verification.output, OUTPUT_LINES)) : "";
 
 function describeVerified(answer: Output<"task.verify">): string {
   const verification = answer.report?.verification;
@@ -48,7 +46,8 @@ function describeLanding(landing: Landed): string {
   return joinLines(`${paint("bold", taskId ?? runId ?? "")}  ${word}`, message, failureOutput(verification));
 }
 
-const describeLandings = ({ landings }: Landings): string => landings.map(describeLanding).join("\n");
+const describeLandings = ({ landings, kept }: Landings): string =>
+  joinLines(landings.map(describeLanding), kept.map(describeKept));
 
 function stateOf({ outcome, conflicts, overlaps }: Standing): Cell {
   if (isSuccess(outcome) && conflicts.length > 0) return { text: "conflicts", colour: "red" };

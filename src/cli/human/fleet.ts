@@ -6,7 +6,7 @@ import type { Input, Output } from "../../contract/operations/index.ts";
 import { everyNodeOf, stateOfRun } from "../../contract/outcomes.ts";
 import { commandStartedAt } from "../json-output.ts";
 import { outcomeCell } from "./state.ts";
-import { describeRescue } from "./task.ts";
+import { describeKept, describeRescue } from "./task.ts";
 import {
   type Colour,
   type Coloured,
@@ -136,6 +136,6 @@ export const fleetViews: Views = {
     const history = table(events, { TIME: "createdAt", NODE: "node", EVENT: "event", DETAIL: "message" });
     return `${history}\n\n${plain(output)}\n\n${plain(JSON.stringify(submitted, null, 2) ?? "")}`.trimEnd();
   },
-  "fleet.remove": ({ runId, rescueRefs }) =>
-    joinLines(`Removed the run ${runId}. Its branches stay.`, rescueRefs.map(describeRescue)),
+  "fleet.remove": ({ runId, rescueRefs, kept }) =>
+    joinLines(`Removed the run ${runId}. Its branches stay.`, rescueRefs.map(describeRescue), kept.map(describeKept)),
 };

@@ -43,14 +43,19 @@ const describeStorage = ({ home, bytes, parts, tasks, largestTasks }: Storage): 
     tasks.completed > 0 && paint("dim", "Next: cockpit prune --older-than 30d --dry-run"),
   );
 
-function describePruning({ dryRun, removed, skipped }: Output<"prune">): string {
-  if (removed.length + skipped.length === 0) return "No completed task is that old.";
+function describePruning({ dryRun, removed, skipped, keptFiles }: Output<"prune">): string {
+  if (removed.length + skipped.length + keptFiles.length === 0) return "No completed task is that old.";
   const reasons = skipped.map(({ id, name, detail }) => `  ${id}  ${oneLine(name)}\n    ${oneLine(detail)}`);
   const branches = removed.filter(({ branch }) => branch).length;
-  const size = formatBytes(removed.reduce((sum, { bytes }) => sum + bytes, 0));
+  const size = formatBytes([...removed, ...keptFiles].reduce((sum, { bytes }) => sum + bytes, 0));
   const what = `${counted(removed.length, "task")}, with ${size} of files and ${counted(branches, "merged branch", "merged branches")}`;
   return joinParagraphs(
     tableIfAny(removed, { TASK: "id", FILES: sizeOf, BRANCH: "branch", NAME: "name" }),
+    keptFiles.length > 0 &&
+      joinLines(
+        paint("bold", dryRun ? "Files of old worktrees that would go" : "Files of old worktrees that are gone"),
+        keptFiles.map(({ folder, files }) => `  ${oneLine(folder)}\n    ${oneLine(files.join(", "))}`),
+      ),
     reasons.length > 0 && joinLines(paint("bold", "Kept"), reasons),
     dryRun ? `Nothing was changed. Without --dry-run, this removes ${what}.` : `Removed ${what}.`,
   );

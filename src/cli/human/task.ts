@@ -3,7 +3,7 @@
 import { raiseCommand } from "../../contract/limits.ts";
 import type { Detail } from "../../contract/operations/reading.ts";
 import { formatCost } from "../../contract/outcomes.ts";
-import type { Budget, Question, Report, Snapshot, TurnRequest } from "../../contract/views.ts";
+import type { Budget, Kept, Question, Report, Snapshot, TurnRequest } from "../../contract/views.ts";
 import { literal } from "../../helpers/text.ts";
 import { describeItems } from "./items.ts";
 import { blockerOf, shortPath, stateOf } from "./state.ts";
@@ -25,6 +25,14 @@ export const withFields = (task: Snapshot, values: Record<string, unknown>): str
   joinLines(headline(task), fields(values));
 
 export const describeRescue = (ref: string): string => `Uncommitted work is saved in ${ref}.`;
+
+const NAMED_KEPT_FILES = 10;
+
+export function describeKept({ keptFiles = [], keptIn }: Kept): string {
+  const rest = keptFiles.length - NAMED_KEPT_FILES;
+  const names = keptFiles.slice(0, NAMED_KEPT_FILES).join(", ") + (rest > 0 ? ` and ${rest} more` : "");
+  return keptIn ? oneLine(`Kept in ${keptIn}: ${names}.`) : "";
+}
 
 function nextCommand(task: Snapshot): string {
   const command = (verb: string, flags = ""): string => `cockpit ${verb} ${task.id}${flags}`;
@@ -102,6 +110,7 @@ export function taskDetail(task: Detail): string {
     context: describeContext(task.context),
     folder: shortPath(task.directory),
     branch: task.worktree?.branch,
+    "kept files": task.keptIn,
     sandbox: task.sandbox && describeReach(task, task.sandbox.allowedHosts),
     budget: task.budget && describeBudget(task.budget),
     project: task.projectId,

@@ -24,7 +24,8 @@ const standing = z.object({
   pullRequest: views.pullRequest
     .extend({ outsideComments: z.array(outsideComment).describe("From people who may not write there") })
     .nullable(),
-  landed: z.boolean().nullable().describe("Null without a worktree"),
+  hasChanges: z.boolean().nullable().describe("Null if that cannot be told"),
+  landed: z.boolean().nullable().describe("It has a change, and its target holds that now. Null without a worktree"),
   outcome: views.outcome,
   ...views.warned,
 });
@@ -43,7 +44,12 @@ const landed = views.landing.extend({
   verification: views.verification.optional(),
 });
 
-export const landings = z.object({ landings: z.array(landed), timeout: z.boolean(), ...views.warned });
+export const landings = z.object({
+  landings: z.array(landed),
+  timeout: z.boolean(),
+  kept: z.array(views.kept).describe("For each worktree that went, and left files"),
+  ...views.warned,
+});
 
 const pushed = views.taskAnswer.extend({ remote: z.string(), branch: z.string(), commit: z.string() });
 

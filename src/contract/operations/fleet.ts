@@ -1,6 +1,6 @@
 import * as z from "zod";
 import { MB } from "../../helpers/bytes.ts";
-import { warned } from "../views.ts";
+import { kept, warned } from "../views.ts";
 import { budgetChanges, budgetFields } from "./bounds.ts";
 import { nothing, timeout, withDefaults } from "./define.ts";
 import { field, flag, longText, nonBlank, pathFlag, positional, word } from "./fields.ts";
@@ -135,7 +135,7 @@ export const fleet = withDefaults(aboutRun, {
     ...changingTool,
     exclusive: "run",
     summary: "Delete a run that has ended, with its tasks and worktrees; its branches stay",
-    output: z.object({ runId: z.string(), rescueRefs: z.array(z.string()), ...warned }),
+    output: z.object({ runId: z.string(), rescueRefs: z.array(z.string()), kept: z.array(kept), ...warned }),
     usesEnvironment: true,
   },
   "fleet.output": {

@@ -5,10 +5,13 @@ import { displayName, field, flag, nonBlank, positional, word } from "./fields.t
 
 const cleanedUp = views.taskAnswer.extend({
   rescueRef: z.string().optional().describe("A git ref that keeps the worktree's work that is on no branch"),
-  landed: z.boolean().optional().describe("For a worktree: nothing was uncommitted, and its branch is in its target"),
+  hasChanges: z.boolean().optional().describe("For a worktree"),
+  landed: z.boolean().optional().describe("For a worktree: it has a change, and its target holds that now"),
 });
 
 const rescueRefs = z.record(z.string(), z.string());
+
+const kept = z.array(views.kept).describe("For each of those worktrees that left files");
 
 const newValue = (description: string, value: string): z.ZodOptional<z.ZodString> =>
   positional(nonBlank.optional(), description, value);
@@ -64,7 +67,11 @@ export const lifecycle = withDefaults(changesTask, {
       keepWorktree: flag("Leave the worktree in place"),
       recursive: flag("Also close its descendants"),
     }),
-    output: cleanedUp.extend({ completedTaskIds: z.array(z.string()).optional(), rescueRefs: rescueRefs.optional() }),
+    output: cleanedUp.extend({
+      completedTaskIds: z.array(z.string()).optional(),
+      rescueRefs: rescueRefs.optional(),
+      kept: kept.optional(),
+    }),
   },
   "task.remove": {
     summary: "Close a task and delete it, with its history, media and temporary folder",
@@ -72,6 +79,6 @@ export const lifecycle = withDefaults(changesTask, {
       childrenOnly: flag("Remove every descendant, and keep the task"),
       keepWorktree: flag("Leave worktrees in place"),
     }),
-    output: cleanedUp.extend({ removedTaskIds: z.array(z.string()), rescueRefs }),
+    output: cleanedUp.extend({ removedTaskIds: z.array(z.string()), rescueRefs, kept }),
   },
 });

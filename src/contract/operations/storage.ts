@@ -47,7 +47,7 @@ export type PrunedTask = z.infer<typeof pruned>;
 export const storageOperations = {
   storage: { summary: "Show what takes space", input: nothing, output: storage },
   prune: {
-    summary: "Remove old completed tasks, with their checkpoints, media and merged branches",
+    summary: "Remove old completed tasks, with their checkpoints, media, kept files and merged branches",
     example: "prune --older-than 30d --dry-run",
     input: z.strictObject({
       olderThan: field(nonBlank, "Only tasks that have not changed for this long: 12h, 30d, 8w, or since a date", {
@@ -59,6 +59,9 @@ export const storageOperations = {
       dryRun: z.boolean(),
       removed: z.array(pruned).describe("In a dry run, those that would be"),
       skipped: z.array(skipped).describe("Old enough, but kept"),
+      keptFiles: z
+        .array(z.object({ id: text, folder: text, files: z.array(text), bytes }))
+        .describe("What had been kept of worktrees, and goes now"),
       ...views.warned,
     }),
     changes: true,

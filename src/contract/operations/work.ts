@@ -29,10 +29,14 @@ const changes = z.object({
   tree: z.string(),
   files: z.array(views.changedFile.extend({ patch: z.string() })).describe("A renamed file has one row"),
   uncommitted: z.array(views.changedFile).nullable().describe("What a commit would hold; null for a turn"),
+  leftOut: z.array(views.leftOut),
   ...views.warned,
 });
 
 export type Changes = z.infer<typeof changes>;
+
+const paths = (description: string): z.ZodOptional<z.ZodArray<typeof argumentText>> =>
+  field(z.array(argumentText).optional(), `${description}, named from the repository's top`, { value: "PATH" });
 
 const inWorkspace = { input: oneTask, usesEnvironment: true } as const;
 
@@ -49,9 +53,7 @@ export const work = withDefaults(inWorkspace, {
       stat: flag("Give a summary in place of the patch"),
       turn: field(turnNumber.optional(), "Only what that turn changed: its number, or last", { value: "N" }),
       uncommitted: flag("Only what `task commit` would commit"),
-      path: field(z.array(argumentText).optional(), "Only this file or folder, named from the repository's top", {
-        value: "PATH",
-      }),
+      path: paths("Only this file or folder"),
     }),
     output: z.object({
       taskId: z.string(),
@@ -82,6 +84,7 @@ export const work = withDefaults(inWorkspace, {
     example: 'task commit 3f2a9c1e --message "Fix the login form"',
     input: oneTask.extend({
       message: word("The commit message; by default the task's name", "TEXT"),
+      include: paths("Take in this file or folder, which is ignored or left out"),
       expect: word("Refuse unless the files are still those of this `tree` from `task diff`", "TREE"),
     }),
     output: views.taskAnswer.extend({ branch: z.string().nullable(), commit: z.string(), committed: z.boolean() }),
@@ -98,6 +101,7 @@ export const work = withDefaults(inWorkspace, {
         value: "N",
       }),
       only: field(z.enum(["files", "conversation"]).optional(), "Leave the other as it is"),
+      path: paths("Of the files, take back only this one or this folder"),
       dryRun: flag("Say what would change, and change nothing"),
     }),
     output: views.taskAnswer.extend({

@@ -207,8 +207,6 @@ export const sentences = {
   media_not_taken: "{file} cannot be attached: {name} {why}. Name the file in the text, or use another agent.",
   bad_file_name: '"{name}" cannot be a file\'s name here. Rename the file.',
   index_behind: "Git's index could not be brought up to date, so commit again before you use it. {detail}",
-  committed_whole: "Committed whole, with changes from before the task began: {files}.",
-  overlooked_by_git: "Not committed, as git was told to overlook them: {files}.",
   nothing_to_commit: "{worktree} has nothing to commit yet. Wait for changes.",
   git_under_way: "A git {operation} is under way in {worktree}. Finish or abort it, then commit again.",
   conflicts_open:
@@ -219,12 +217,23 @@ export const sentences = {
   merge_would_overwrite: "The merge would overwrite files in {worktree} that git does not track: {files}. Move them.",
   not_in_repository: "{folder} is not in a git repository. Run `git init` there, or use another folder.",
   no_remote: "The repository has no remote to push to. Add one with `git remote add origin URL`.",
-  ignored_files_deleted: "Ignored files were deleted with the worktree: {files}.",
   saved_with_conflicts: "Saved with their conflicts still open: {files}.",
   not_fully_deleted: "{folder} could not be deleted in full ({detail}). Delete it by hand.",
   rescue_not_applied: "The work in {ref} did not apply cleanly, and is still there. {detail}",
   changed_outside:
     "These were also changed outside the task's turns, and a rewind would undo that: {files}. Put them back as the task left them, or use --only conversation.",
+  entangled:
+    "The task's lines cannot be told from those that you had changed before: {files}. Commit those by hand, or whole with --include PATH.",
+  nothing_to_include: "There is no {path} to include. Name it from the repository's top, as `leftOut` does.",
+  repository_not_included: "{path} is a repository of its own. Delete its .git, or add it with `git submodule add`.",
+  submodule_behind: "The submodule {path} could not be moved to its commit. {detail}",
+  kept_files_displaced: "These stay in {folder}, as the worktree now has others in their place: {files}.",
+  kept_files_stay: "The kept files could not all be put back, and the rest stay in {folder}. {detail}",
+  ignored_files_stay: "Ignored files stay as they are: {files}.",
+  outside_stays: "Left as they are, as they lie outside the task's folders: {files}.",
+  turns_overlapped:
+    "Another task had a turn in this folder at the same time, and either may have written these: {files}. Choose with --path, or use --only conversation.",
+  diff_of_last_checkpoint: "The worktree is missing, so this is its work as it was last saved.",
   submodule_not_filled: "The submodule {path} could not be filled. {detail}",
   no_such_base: "{folder} has no branch, tag or commit {base}. Give --base one that exists.",
   no_first_commit: "{folder} has no commit for a worktree to start from. Make one.",
@@ -245,7 +254,7 @@ export const sentences = {
   branch_stays: "The branch stays where it is, because {why}. Only the files go back, as uncommitted changes.",
   git_blocks_rewind: "A git {operation} is under way in {worktree}. Finish or abort it, then rewind.",
   branch_not_own: "The branch stays where it is, as the folder is not the task's own worktree.",
-  submodules_stay: "Submodules are left at their present commits: {files}.",
+  submodules_stay: "A rewind deletes no submodule, so these stay: {files}.",
   git_was_under_way:
     "A git {operation} was under way then. It is not resumed, and files may hold its conflict markers.",
   in_the_way:
@@ -316,6 +325,20 @@ export const sentences = {
   merge_still_open: "A merge is still open in {folder}: {cause} Run `git merge --abort` there.",
   target_branch_missing: "The target branch {target} does not exist. Make it again, or land with --into BRANCH.",
   worktree_on_target: "The worktree is on {target} itself. Give it a branch.",
+  work_elsewhere: "The folder has nothing to land, but {cause}. Put that back in the worktree, or delete it.",
+  nothing_to_land: "It has changed nothing, so there is nothing to land.",
+  cannot_reapply:
+    "The target has taken this work back, and has changed these files since: {files}. Merge the target by hand, and make the change again.",
+  squashed_for_foreign:
+    "It landed as one commit, as its branch also holds commits that are not the task's and that {target} lacks.",
+  copies_committed:
+    "Its commits hold files that Cockpit copied in: {files}. {cause} `cockpit task commit --include PATH` makes one a part of the work.",
+  land_squashed: "Land with --squash, which leaves them out.",
+  push_squashed: "To leave them out, run `git reset --soft {fork}` in {worktree}, and push again.",
+  foreign_commits_under:
+    "The push would publish commits that are not the task's and that {target} lacks: {commits}. Run `git rebase --onto {target} {fork}` in {worktree}, and push again.",
+  pointers_stranded:
+    "These submodules are at commits that only the task's worktree has: {files}. Push each from inside it first.",
   landed_already: "{target} has this work already.",
   up_to_date: "The branch is up to date with {target}.",
   conflicts_with_target: "It conflicts with {target} in {files}. {cause} The worktree is as it was before the merge.",
@@ -406,7 +429,7 @@ export const sentences = {
   lost_keeper: "lost its keeper process",
   timed_out: "was ended at its limit of {seconds} s",
   verification_timed_out: "{how}, which is the setting timeouts.verifySeconds",
-  changed_tracked_files: "changed tracked files: {files}",
+  files_changed_meanwhile: "saw these files change while it ran: {files}",
   moved_branch: "moved the branch",
 
   // What files were left out of. Each stands in a sentence as `lead`.
@@ -417,15 +440,21 @@ export const sentences = {
   not_committed: "Not committed",
 
   // Other parts of sentences, which stand in another's value.
-  commits_not_landed: "{branch} has commits that {target} lacks",
   work_rescued: "uncommitted work is saved in {ref}",
-  work_uncommitted: "{worktree} has uncommitted work",
   task_start: "the task's start",
   end_of_turn: "the end of turn {turn}",
   before_rewind: "how things stood before rewind {count}",
   untracked_and_large: "untracked and over {limit}",
   own_repository: "a repository of its own",
   changed_submodule: "a submodule with changes inside it",
+  copied_in: "copied in by Cockpit",
+  made_by_setup: "made or changed by the set-up",
+  left_by_verification: "left by a verification",
+  overlooked_by_git: "git was told to overlook it",
+  change_not_landed: "{target} does not hold the change on {branch}",
+  work_on_branch: "the branch {branch} has work that the folder does not show",
+  work_in_stash: "{ref} has stashed work",
+  work_in_checkpoint: "its last checkpoint has work that is gone from the folder, which a rewind brings back",
   unreadable_by_git: "git could not read or store it",
   install_by_command: "Install it with `{command}`",
   install_from_site: "Install {name}'s CLI from {address}",

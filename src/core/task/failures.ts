@@ -2,9 +2,8 @@
 
 import { joinLines, joinSentences, type Said, saidIn, sentence } from "../../contract/sentences/index.ts";
 import type { Report } from "../../contract/views.ts";
-import { setUpPassed } from "../workspace/workspace.ts";
 import { enter } from "./reports.ts";
-import { type Change, endEverything, endProcess, launch, note, releaseProcess } from "./rule.ts";
+import { type Change, endEverything, endProcess, launch, note, passSetUp, releaseProcess } from "./rule.ts";
 import { type Ending, isBusy, isShell, isTerminal, openingOf, type RunId, runOf } from "./task.ts";
 import { abandonVerification, closeTurn, concludeTurn, forceCancel } from "./turns.ts";
 
@@ -110,8 +109,8 @@ export function exited(change: Change, exit: Exit): void {
   if (runOf(task) !== run) return;
   const { phase, process } = task;
   if (process.kind === "settingUp" && exit.code === 0) {
-    task.workspace = setUpPassed(task.workspace);
     releaseProcess(change, process.run);
+    passSetUp(change);
     launch(change);
   } else if (process.kind === "live" && isShell(task)) {
     terminalExited(change, process.run, exit);

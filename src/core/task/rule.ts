@@ -1,8 +1,9 @@
 // What rules are made of: a change to a task, its effects, and the start and end of its process.
+
 import type { NoticeTopic } from "../../contract/items.ts";
 import type { Said } from "../../contract/sentences/said.ts";
 import type { Report, Spent } from "../../contract/views.ts";
-import { type Evidence, pendingSetUpOf } from "../workspace/workspace.ts";
+import { type Evidence, pendingSetUpOf, setUpPassed } from "../workspace/workspace.ts";
 import type { Bookmark } from "./bookmark.ts";
 import type { ItemChange, TextSpan } from "./items.ts";
 import { type Instant, type Limit, type Message, type RunId, runOf, type Task, type TaskId } from "./task.ts";
@@ -33,6 +34,8 @@ export type Effect =
   | { kind: "turnOpened"; turn: number; messageId: string | null }
   | { kind: "turnClosed"; bookmark: Bookmark; workedMs: number; endedAt: Instant }
   | { kind: "setUp"; run: RunId; command: string }
+  /** Notes what the set-up made, however it ended, or that there is none to wait for. */
+  | { kind: "afterSetUp"; hasPassed: boolean }
   | { kind: "launch"; run: RunId }
   | { kind: "deliver"; run: RunId; messages: Message[]; needsHandover: boolean }
   | { kind: "order"; run: RunId; order: AgentOrder }
@@ -95,12 +98,19 @@ export function nextRun(task: Task): RunId {
   return `${task.id}-${task.runs.count}`;
 }
 
+export function passSetUp({ task, effects }: Change): void {
+  task.workspace = setUpPassed(task.workspace);
+  effects.push({ kind: "afterSetUp", hasPassed: true });
+}
+
 /** Starts the agent, or first the worktree's set-up if that is still to do. */
-export function launch({ task, now, effects }: Change): void {
+export function launch(change: Change): void {
+  const { task, now, effects } = change;
   const run = nextRun(task);
   const setup = pendingSetUpOf(task.workspace);
   task.process = setup ? { kind: "settingUp", run } : { kind: "launching", run, since: now };
   task.runs.exitCode = null;
+  if (!setup && task.workspace.state.kind === "settingUp") passSetUp(change);
   if (!setup && !task.runs.hasStarted) effects.push({ kind: "checkpoint", moment: { stage: "start" } });
   effects.push(setup ? { kind: "setUp", run, command: setup } : { kind: "launch", run });
 }
@@ -108,6 +118,7 @@ export function launch({ task, now, effects }: Change): void {
 export function endProcess({ task, effects }: Change, afterwards: "parked" | "gone"): void {
   const run = runOf(task);
   if (run) effects.push({ kind: "endRun", run, sparesLeftovers: false }, { kind: "stopItems" });
+  if (task.process.kind === "settingUp") effects.push({ kind: "afterSetUp", hasPassed: false });
   task.process = { kind: afterwards };
   task.agent.modeConfirmed = true;
   delete task.agent.showsDialog;

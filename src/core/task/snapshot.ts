@@ -118,6 +118,7 @@ export function snapshotOf(task: Task): Snapshot {
     account: isShell(task) ? null : task.agent.account.name,
     browserIdentity: task.browserIdentity,
     worktree: worktreeOf(workspace),
+    ...(workspace.kind === "worktree" && workspace.kept),
     isPinned: task.isPinned,
     isMaster: workspace.kind === "managed" && workspace.purpose === "master",
     studio: workspace.kind === "managed" && workspace.purpose !== "master" ? workspace.purpose : null,

@@ -113,7 +113,7 @@ export interface Verifying {
   /** It was asked for by `task verify`, and follows no turn. */
   isManual?: true;
   /** Set just before the command starts. */
-  begun?: { tree: string | null };
+  begun?: { tree: string | null; isRepeat?: true };
 }
 
 export type Phase =

@@ -63,6 +63,13 @@ export function startVerification(
   return undefined;
 }
 
+/** The files changed while the command ran. A second run settles a formatter, so a turn's verification gets one. */
+export function repeatVerification({ task }: Change, phase: Verifying, tree: string | null): Verifying["begun"] {
+  if (phase.isManual || phase.begun?.isRepeat) return undefined;
+  task.phase = { ...phase, begun: { tree, isRepeat: true } };
+  return task.phase.begun;
+}
+
 export const repairRequest = ({ command, problem, output }: Verification): string =>
   `The verification of your work failed: \`${command}\` ${problem}. Find the cause and repair it, without weakening the ` +
   `check. It runs again when you end your turn. The end of its output:\n\n${output}`;
@@ -75,7 +82,7 @@ export function finishVerification(change: Change, phase: Verifying, evidence: E
   recordEvidence(change, { ...evidence, result });
   const canWork = task.process.kind !== "gone" && !task.budget.reached;
   const mayRepair = !phase.isManual && repairs < (task.workspace.verify?.repairs ?? 0) && canWork;
-  if (result.status === "passed" || !mayRepair) {
+  if (result.status !== "failed" || !mayRepair) {
     const lacksMessage = phase.isManual && phase.next.kind === "idle";
     reportVerified(change, lacksMessage ? { ...phase, ending: { message: verdictOn(result) } } : phase, result);
     return false;

@@ -2,7 +2,8 @@
 
 import type { Recipe } from "../../contract/recipe.ts";
 import type { SandboxView } from "../../contract/sandbox.ts";
-import type { LandedWork, Verification, Worktree } from "../../contract/views.ts";
+import type { Said } from "../../contract/sentences/said.ts";
+import type { Kept, LandedWork, Verification, Worktree } from "../../contract/views.ts";
 import type { Environment } from "../../helpers/environment.ts";
 
 export interface WritableFolder {
@@ -63,6 +64,12 @@ export interface ReleaseRequest {
   ignoresTarget?: true;
 }
 
+/** Once this is stored, the folder may be torn down, and no longer shows the work. */
+export interface SavedWork {
+  rescueRef?: string;
+  warning?: Said;
+}
+
 type SettledState = { kind: "settingUp" } | { kind: "ready" } | { kind: "released" };
 
 export type WorkspaceState =
@@ -70,7 +77,7 @@ export type WorkspaceState =
   | { kind: "making"; isFirst: boolean; gitEnvironment: Environment }
   | SettledState
   /** It goes once its last lease has ended. */
-  | { kind: "releasing"; request: ReleaseRequest; from: SettledState };
+  | { kind: "releasing"; request: ReleaseRequest; from: SettledState; saved?: SavedWork };
 
 /** It is kept as it was at the start, so that an agent cannot edit its own test away. */
 export interface VerifyCommand {
@@ -91,6 +98,14 @@ export interface OwnWorktree {
   recipe: Recipe;
   /** Holds the work that was uncommitted when the folder went. */
   rescueRef?: string;
+  /** Rescued work that could not be put back. */
+  strandedRef?: string;
+  /** Files from when the folder went, until they are put back. */
+  kept?: Kept;
+  /** The branch that it was given, by its first name. The only one that a rewind may move. */
+  ownBranch: string;
+  /** See `Lineage`. */
+  bases?: string[];
   /** The only branch that Cockpit may delete. */
   madeBranch?: string;
   landed?: LandedWork;
@@ -115,7 +130,7 @@ interface Facts {
   verify?: VerifyCommand;
   /** The latest. */
   verification?: Evidence;
-  /** The files when Cockpit last looked. */
+  /** Its files with only the task's own changes, when Cockpit last looked. */
   tree?: string;
   /** Files that git has shown to be a change, all of which is in the target. */
   landedTree?: string;
@@ -136,10 +151,10 @@ export const worktreeOf = (workspace: Workspace): Worktree | null =>
 export const pendingSetUpOf = (workspace: Workspace): string | null =>
   workspace.kind === "worktree" && workspace.state.kind === "settingUp" ? workspace.recipe.setup : null;
 
-/** Its files are in place. Any rescued work is among them again. */
+/** Its files are in place. Any rescued work is among them again, and its kept files follow the set-up. */
 export function made<Kind extends Workspace>(workspace: Kind): Kind {
   if (workspace.kind !== "worktree") return { ...workspace, state: { kind: "ready" } };
-  return { ...workspace, rescueRef: undefined, state: { kind: workspace.recipe.setup ? "settingUp" : "ready" } };
+  return { ...workspace, rescueRef: undefined, state: { kind: "settingUp" } };
 }
 
 export function setUpPassed(workspace: Workspace): Workspace {
@@ -152,10 +167,13 @@ function settledStateOf({ state }: Workspace): SettledState {
 }
 
 /** A later request replaces one that still waits. */
-export const releasing = (workspace: Workspace, request: ReleaseRequest): Workspace => ({
-  ...workspace,
-  state: { kind: "releasing", request, from: settledStateOf(workspace) },
-});
+export function releasing(workspace: Workspace, request: ReleaseRequest): Workspace {
+  const saved = workspace.state.kind === "releasing" ? workspace.state.saved : undefined;
+  return { ...workspace, state: { kind: "releasing", request, from: settledStateOf(workspace), saved } };
+}
+
+export const withSavedWork = (workspace: Workspace, saved: SavedWork): Workspace =>
+  workspace.state.kind === "releasing" ? { ...workspace, state: { ...workspace.state, saved } } : workspace;
 
 export const isToBeRemoved = ({ state }: Workspace): boolean =>
   state.kind === "releasing" && state.request.rescueRef !== null;
@@ -189,11 +207,11 @@ export function withLanded(workspace: Workspace, tree: string, hasLanded: boolea
     : { ...workspace, tree, landedTree };
 }
 
-/** `tree` is the files at that tip, if they are known. */
-export function withLanding(workspace: Workspace, landed: LandedWork, tree?: string): Workspace {
-  if (workspace.kind !== "worktree") return workspace;
-  return { ...workspace, landed, landedTree: landed.tip === workspace.worktree.baseCommit ? undefined : tree };
-}
+export const withLanding = (workspace: Workspace, landed: LandedWork): Workspace =>
+  workspace.kind === "worktree" ? { ...workspace, landed } : workspace;
+
+export const withTarget = (workspace: Workspace, target: string): Workspace =>
+  workspace.kind === "worktree" ? { ...workspace, worktree: { ...workspace.worktree, target } } : workspace;
 
 export const isLanded = ({ tree, landedTree }: Workspace): boolean => landedTree !== undefined && landedTree === tree;
 

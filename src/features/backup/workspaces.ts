@@ -1,14 +1,16 @@
 // The work in the folders that Cockpit made.
+
 import { constants } from "node:fs";
 import { chmod, copyFile, lstat, mkdir, readdir, readlink, symlink } from "node:fs/promises";
 import { basename, join } from "node:path";
 import type { HomePaths } from "../../contract/home.ts";
 import { type Said, warningOf } from "../../contract/sentences/said.ts";
 import { worktreeOf } from "../../core/workspace/workspace.ts";
-import { leftOutWarning, readFiles } from "../../git/files.ts";
+import { leftOutWarning, readFiles, unstoredOf } from "../../git/files.ts";
 import { entriesOf, isFolder } from "../../git/folders.ts";
 import { Git } from "../../git/git.ts";
 import { openCheckout } from "../../git/plumbing/checkout.ts";
+import { withScratchObjects } from "../../git/plumbing/objects.ts";
 import { rescue, rescueAutostash, withoutRemovalSuffix } from "../../git/remove-worktree.ts";
 import { pacer } from "../../helpers/concurrency.ts";
 import type { Environment } from "../../helpers/environment.ts";
@@ -16,6 +18,9 @@ import { messageOf, systemCodeOf } from "../../helpers/errors.ts";
 import { flush } from "../../helpers/files.ts";
 import { guardedFor } from "../../processes/sandbox/confinement.ts";
 import type { Records } from "../../tasks/index.ts";
+import { readWork } from "../../workspaces/byproducts.ts";
+import { checkpointFolderOf } from "../../workspaces/checkpoints.ts";
+import type { WorkspaceContext } from "../../workspaces/store.ts";
 import { relocation } from "./relocate.ts";
 
 const OWNER = 0o700;
@@ -75,10 +80,10 @@ export async function copyTemporaryFolders(
 
 /** A worktree is part of its repository, so its uncommitted work is saved there, beside its branch. */
 export async function rescueWorktrees(
-  copy: Records,
-  paths: HomePaths,
+  context: WorkspaceContext & { records: Records },
   environment: Environment,
 ): Promise<{ rescueRefs: string[]; warning?: string }> {
+  const { paths, records: copy } = context;
   const stamp = new Date().toISOString().replace(/\D/g, "");
   const rescueRefs: string[] = [];
   const warnings: (Said | undefined)[] = [];
@@ -89,18 +94,26 @@ export async function rescueWorktrees(
       const guests = copy.tasks.list({ under: path }).map((task) => task.workspace);
       const sandboxed = [workspace, ...guests].find((one) => one?.sandbox);
       const checkout = await openCheckout(new Git(path, sandboxed ? guardedFor(sandboxed, environment) : environment));
-      const files = await readFiles(checkout, { includesLargeFiles: true });
+      const reading = { includesLargeFiles: true, isUnbounded: true };
+      const hasWork = await withScratchObjects(
+        checkpointFolderOf(context, basename(path)).open(checkout),
+        async (scratch) => {
+          const files = await (workspace
+            ? readWork(context, workspace, scratch, reading)
+            : readFiles(scratch, reading));
+          warnings.push(leftOutWarning(`Not saved from ${path}, so copy them by hand`, unstoredOf(files.leftOut)));
+          return rescue(scratch, files, (workspace && worktreeOf(workspace)?.branch) ?? files.branch ?? "", rescueRef);
+        },
+      );
       const autostash = await rescueAutostash(checkout, rescueRef);
       if (autostash) rescueRefs.push(autostash);
-      warnings.push(leftOutWarning(`Not saved from ${path}, so copy them by hand`, files.leftOut));
-      const branch = (workspace && worktreeOf(workspace)?.branch) ?? files.branch ?? "";
-      if (!(await rescue(checkout, files, branch, rescueRef))) continue;
+      if (!hasWork) continue;
     } catch (error) {
       warnings.push(`The uncommitted work in ${path} is not saved (${messageOf(error)}). Copy it by hand.`);
       continue;
     }
     rescueRefs.push(rescueRef);
-    if (workspace?.kind === "worktree") copy.workspaces.save({ ...workspace, rescueRef });
+    if (workspace?.kind === "worktree") copy.workspaces.change(workspace.id, (present) => ({ ...present, rescueRef }));
   }
   return { rescueRefs, warning: warningOf(...warnings).warning };
 }

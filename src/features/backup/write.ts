@@ -22,7 +22,7 @@ import { copyTemporaryFolders, copyTree, rescueWorktrees } from "./workspaces.ts
 type Backup = Output<"backup">;
 
 /** Named one by one, so that a new folder of credentials is never copied by default. */
-const COPIED_FOLDERS = ["media", "checkpoints", "projects", "fleets", "master", "studios", "hosts"];
+const COPIED_FOLDERS = ["media", "checkpoints", "kept", "projects", "fleets", "master", "studios", "hosts"];
 
 const destinations = new KeyedLock();
 
@@ -73,7 +73,7 @@ async function fill(services: Services, draft: string, call: Call): Promise<Omit
     await bringToRest(services, copy, call.signal);
     markAsBackup(copy.database, paths.root);
     // Before the files, as a repository may be among them.
-    const rescued = await rescueWorktrees(copy, paths, environment);
+    const rescued = await rescueWorktrees({ ...services, records: copy }, environment);
     for (const name of COPIED_FOLDERS) await copyTree(canonical(join(paths.root, name)), join(draft, name));
     await copyTemporaryFolders(copy, paths, draft, call.signal);
     return { tasks: copy.tasks.count(), ...rescued };

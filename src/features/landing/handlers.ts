@@ -8,7 +8,7 @@ import type { Environment } from "../../helpers/environment.ts";
 import { environmentOf, findTask, type Services, taskVariables, transact } from "../../tasks/index.ts";
 import { checkOf } from "../../workspaces/checks.ts";
 import { releaseLane } from "../../workspaces/leases.ts";
-import { releaseResultOf } from "../../workspaces/release.ts";
+import { keptOf, releaseResultOf } from "../../workspaces/release.ts";
 import { type LandingQueue, viewOf } from "./queue.ts";
 import { tipOf } from "./steps.ts";
 import type { Request, StoredLanding } from "./store.ts";
@@ -57,13 +57,14 @@ export async function landAll(
   if (hasEnded) await services.supervisor.settled(completedIds, call.signal);
   const releasedIds = jobs.flatMap((job) => (job.releases ? job.workspaceId : []));
   await services.jobs.settled(releasedIds.map(releaseLane), call.signal);
+  const releases = [...new Set([...completedIds, ...releasedIds])].map((id) => releaseResultOf(services, id));
   const unverified = landings.filter(({ isVerified }) => isVerified === false).map((one) => one.taskId ?? one.runId);
   const warned = warningOf(
     unverified.length > 0 ? sentence("landed_unverified", { taskIds: unverified.join(", ") }) : undefined,
     ...jobs.map((job) => job.warning),
-    ...[...new Set([...completedIds, ...releasedIds])].map((id) => releaseResultOf(services, id).warning),
+    ...releases.map(({ warning }) => warning),
   );
-  return { landings, timeout: !hasEnded, ...warned };
+  return { landings, timeout: !hasEnded, kept: keptOf(releases), ...warned };
 }
 
 export function landingHandlers(services: Services, queue: LandingQueue): Handlers<"task.land" | "task.update"> {

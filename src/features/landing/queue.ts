@@ -4,11 +4,11 @@ import { rm } from "node:fs/promises";
 import { basename, join } from "node:path";
 import { setTimeout as delay } from "node:timers/promises";
 import { errorFor, saidOf, sentence } from "../../contract/sentences/index.ts";
-import type { Landing } from "../../contract/views.ts";
+import type { LandedWork, Landing } from "../../contract/views.ts";
 import { endLanding, holdForLanding, requestLanding } from "../../core/task/landing.ts";
 import { holdQueue } from "../../core/task/queue.ts";
 import { recordEvidence } from "../../core/task/verification.ts";
-import { type Holder, withLanding } from "../../core/workspace/workspace.ts";
+import { type Holder, withLanded, withLanding, withTarget, worktreeOf } from "../../core/workspace/workspace.ts";
 import { entriesOf } from "../../git/folders.ts";
 import { ChangeNotifier } from "../../helpers/concurrency.ts";
 import { endTree, hasMembers, markOf } from "../../keeper/process-tree.ts";
@@ -155,10 +155,9 @@ export class LandingQueue {
     transact(services, (transaction) => {
       this.store.save({ ...ended, releases: endLeases(services, holderOfLanding(job.id)).length > 0 });
       if (leftTree) noteFiles(services, job.workspaceId, leftTree);
-      if (tip && commit)
-        services.records.workspaces.change(job.workspaceId, (workspace) =>
-          withLanding(workspace, { tip, commit, branch: job.target }, tree),
-        );
+      if (tip && commit && tree) this.noteLanding(job, { tip, commit }, tree);
+      if (verification && job.runId)
+        services.records.workspaces.saveCheck(job.workspaceId, { result: verification, leftTree: tree ?? null });
       if (job.runId) this.onRunLandingEnd(job.runId, viewOf(ended));
       const id = transaction.peek(job.taskId ?? "")?.id;
       if (!id) return;
@@ -174,6 +173,22 @@ export class LandingQueue {
     });
     job.hasEnded = true;
     this.notifier.announce(String(job.id));
+  }
+
+  private noteLanding(
+    { workspaceId: id, target, completes, strays, step }: StoredLanding,
+    landed: LandedWork,
+    tree: string,
+  ): void {
+    const { workspaces } = this.services.records;
+    // A squash is the task's work as much as the commits that it stands for.
+    if (step.kind === "end" && step.outcome.hasMovedTarget) workspaces.addOwnCommits(id, [landed.commit]);
+    workspaces.change(id, (before) => {
+      const own = worktreeOf(before)?.target;
+      // Work that ends on another branch was for that one after all.
+      const workspace = withLanding(completes || !own ? withTarget(before, target) : before, landed);
+      return worktreeOf(workspace)?.target === target ? withLanded(workspace, tree, !strays) : workspace;
+    });
   }
 
   /** A failure must not hold up the landings behind this one. The next start tries again. */

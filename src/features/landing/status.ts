@@ -5,27 +5,20 @@ import type { OutsideComment, Standing } from "../../contract/operations/finishi
 import { saidOf, sentence, warningOf } from "../../contract/sentences/index.ts";
 import { outcomeOfTask } from "../../core/outcome.ts";
 import type { Task, TaskId } from "../../core/task/task.ts";
-import { type OwnWorktree, verificationOf } from "../../core/workspace/workspace.ts";
-import { countChangedFiles, distanceTo, hasLanded } from "../../git/branches.ts";
-import { Git } from "../../git/git.ts";
-import { type Checkout, openRepository, shown } from "../../git/plumbing/checkout.ts";
-import { withScratchObjects } from "../../git/plumbing/objects.ts";
+import { verificationOf, type WorktreeWorkspace, worktreeOf } from "../../core/workspace/workspace.ts";
+import { countChangedFiles, distanceTo } from "../../git/branches.ts";
+import { type Checkout, shown } from "../../git/plumbing/checkout.ts";
 import { environmentOf, findTask, hasRestedSince, type Services } from "../../tasks/index.ts";
-import {
-  checkoutOf,
-  followBranch,
-  hasUncommittedCheckpoint,
-  noteFiles,
-  noteLanded,
-  topFolderOf,
-  withPresentFiles,
-  withWorkSides,
-} from "../../workspaces/checkpoints.ts";
+import type { Sides } from "../../workspaces/change.ts";
+import { withWorkChange } from "../../workspaces/change.ts";
+import { topFolderOf } from "../../workspaces/checkpoints.ts";
+import { lineageOf } from "../../workspaces/lineage.ts";
+import { allOf, noteLanded, workStandingOf } from "../../workspaces/standing.ts";
 
 type Facts = Omit<Standing, "taskId" | "name" | "overlaps" | "verification" | "pullRequest" | "outcome"> & {
   paths: string[];
-  /** The files, and the commit under them. */
-  files?: { tree: string; head: string | null };
+  /** The task's files. */
+  tree?: string;
 };
 
 const NOTHING: Facts = {
@@ -35,59 +28,45 @@ const NOTHING: Facts = {
   behind: null,
   uncommitted: 0,
   conflicts: [],
+  hasChanges: null,
   landed: null,
   paths: [],
 };
 
 async function branchFacts(
+  services: Services,
+  workspace: WorktreeWorkspace,
   scratch: Checkout,
-  { worktree, landed }: OwnWorktree,
-  head: string,
-  tree: string,
-): Promise<Facts> {
-  const { git } = scratch;
-  const target = worktree.target;
-  const tip = target && (await git.commitOf(`refs/heads/${target}`));
-  const uncommitted = await countChangedFiles(scratch, head, tree);
-  const facts = { ...NOTHING, branch: worktree.branch, target, uncommitted, files: { tree, head } };
-  facts.landed = uncommitted === 0 && (await hasLanded(git, worktree, head, landed));
-  if (!tip) return { ...facts, ...warningOf(sentence("target_missing", { target: target ?? "branch" })) };
-  const { ahead, behind, conflicts, paths } = await distanceTo(scratch, tip, { head, tree });
-  return facts.landed
-    ? { ...facts, ahead, behind }
-    : { ...facts, ahead, behind, conflicts: conflicts.map(shown), paths: paths.map(shown) };
+  sides: Sides,
+): Promise<Partial<Facts>> {
+  const lineage = lineageOf(services, workspace);
+  const { branch, target, baseCommit } = lineage.worktree;
+  const [{ hasChanges, landed, strays }, tip] = await Promise.all([
+    workStandingOf(services, workspace, scratch, sides),
+    target && scratch.git.commitOf(`refs/heads/${target}`),
+  ]);
+  const elsewhere = strays.length > 0 ? sentence("not_landed", { unlanded: allOf(strays) }) : undefined;
+  const facts = { branch, target, hasChanges, landed };
+  if (!tip) return { ...facts, ...warningOf(sentence("target_missing", { target: target ?? "branch" }), elsewhere) };
+  const { ahead, behind, conflicts, paths } = await distanceTo(scratch, lineage, tip, {
+    head: sides.head ?? baseCommit,
+    tree: sides.to,
+  });
+  const unlanded = landed ? {} : { conflicts: conflicts.map(shown), paths: paths.map(shown) };
+  return { ...facts, ahead, behind, ...unlanded, ...warningOf(elsewhere) };
 }
 
 async function factsOf(services: Services, task: Task, call: Call): Promise<Facts> {
-  const environment = await environmentOf(services, task, call);
   const { workspace } = task;
-  if (workspace.kind !== "worktree") {
-    if (!topFolderOf(task.workspace)) return NOTHING;
-    return withWorkSides(services, task.workspace, environment, true, async (scratch, { from, to, tree }) => ({
-      ...NOTHING,
-      files: { tree, head: null },
-      uncommitted: await countChangedFiles(scratch, from, to),
-    }));
-  }
-  const { worktree, rescueRef, landed } = workspace;
-  if (topFolderOf(task.workspace)) {
-    const checkout = await checkoutOf(task.workspace, environment);
-    return withPresentFiles(services, task.workspace, checkout, false, async (scratch, files) => {
-      await followBranch(services, task.workspace, checkout.git, files);
-      const present = { ...workspace, worktree: { ...worktree, branch: files.branch ?? worktree.branch } };
-      return branchFacts(scratch, present, files.head ?? worktree.baseCommit, files.tree);
-    });
-  }
-  // A worktree that was removed lives on in its branch and its rescue ref.
-  return withScratchObjects(await openRepository(new Git(worktree.repository, environment)), async (scratch) => {
-    const { git } = scratch;
-    const head = (await git.commitOf(`refs/heads/${worktree.branch}`)) ?? landed?.tip;
-    if (!head) return { ...NOTHING, branch: worktree.branch, ...warningOf(sentence("worktree_and_branch_gone")) };
-    const rescued = rescueRef && (await git.commitOf(rescueRef));
-    const facts = await branchFacts(scratch, workspace, head, await git.treeOf(rescued || head));
-    const hasMore = !rescueRef && (await hasUncommittedCheckpoint(services, task.id, git, head));
-    return hasMore ? { ...facts, landed: false, files: undefined } : facts;
-  });
+  if (workspace.kind !== "worktree" && !topFolderOf(workspace)) return NOTHING;
+  return withWorkChange(services, workspace, await environmentOf(services, task, call), async (scratch, sides) => ({
+    ...NOTHING,
+    tree: sides.to,
+    uncommitted: await countChangedFiles(scratch, sides.uncommitted.from, await sides.uncommitted.to()),
+    ...(workspace.kind === "worktree"
+      ? await branchFacts(services, workspace, scratch, sides)
+      : { hasChanges: sides.from !== sides.to }),
+  }));
 }
 
 const repositoryOf = ({ workspace }: Task): string | undefined =>
@@ -107,17 +86,18 @@ export const statusHandlers = (
     for (const task of [...asked, ...others]) {
       if (known.has(task.id)) continue;
       call.signal.throwIfAborted();
-      const facts = await factsOf(services, task, call).catch((error) => ({ ...NOTHING, ...warningOf(saidOf(error)) }));
+      const unread = (error: unknown): Facts => ({
+        ...NOTHING,
+        branch: worktreeOf(task.workspace)?.branch ?? null,
+        ...warningOf(saidOf(error)),
+      });
+      const facts = await factsOf(services, task, call).catch(unread);
       known.set(task.id, facts);
-      const { files, landed } = facts;
-      if (!files || !hasRestedSince(services, task)) continue;
-      const { workspace } = task;
-      if (workspace.kind === "worktree" && files.head)
-        noteLanded(services, workspace, { ...files, head: files.head }, landed === true);
-      else noteFiles(services, task.id, files.tree);
+      const { tree, landed } = facts;
+      if (tree && hasRestedSince(services, task)) noteLanded(services, task.id, { to: tree, landed: landed === true });
     }
     function standingOf(task: Task): Standing {
-      const { paths, files: _files, ...facts } = known.get(task.id) ?? NOTHING;
+      const { paths, tree: _tree, ...facts } = known.get(task.id) ?? NOTHING;
       const own = new Set(paths);
       const overlaps = others
         .filter((other) => other.id !== task.id && repositoryOf(other) === repositoryOf(task))

@@ -17,10 +17,12 @@ import {
 import type { Verification } from "../../contract/views.ts";
 import { askToResolve, canResolveConflicts } from "../../core/task/landing.ts";
 import type { WorktreeWorkspace } from "../../core/workspace/workspace.ts";
-import { checkoutLock, commitFiles } from "../../git/commit.ts";
-import { readFiles } from "../../git/files.ts";
+import { foreignCommits } from "../../git/branches.ts";
+import { checkoutLock } from "../../git/commit.ts";
+import type { Files } from "../../git/files.ts";
 import { isFolder } from "../../git/folders.ts";
 import { Git, withRetries } from "../../git/git.ts";
+import { commitToMerge } from "../../git/landed.ts";
 import { joinSquashed, markedIn, mergeIn, pathsBroughtBy, putBack } from "../../git/merge.ts";
 import {
   type Checkout,
@@ -32,18 +34,22 @@ import {
   splitAtNul,
 } from "../../git/plumbing/checkout.ts";
 import { withScratchObjects } from "../../git/plumbing/objects.ts";
-import { moveForward, squash } from "../../git/target.ts";
+import { versionsIn } from "../../git/plumbing/trees.ts";
+import { restoreFiles } from "../../git/restore.ts";
+import { followPointers } from "../../git/submodules.ts";
+import { followMove, moveForward, squash } from "../../git/target.ts";
 import { MARK_VARIABLE } from "../../helpers/environment.ts";
 import { unhandled } from "../../helpers/errors.ts";
 import { markOf } from "../../keeper/process-tree.ts";
-import { type Services, transact } from "../../tasks/index.ts";
-import {
-  checkpointFolderOf,
-  followBranch,
-  hasUncommittedCheckpoint,
-  takeCheckpoint,
-} from "../../workspaces/checkpoints.ts";
-import { runCheck } from "../../workspaces/checks.ts";
+import { othersAtWork, type Services, transact } from "../../tasks/index.ts";
+import { byproductsOf } from "../../workspaces/byproducts.ts";
+import { type Sides, storedSides, withWorkChange } from "../../workspaces/change.ts";
+import { checkpointFolderOf, takeCheckpoint } from "../../workspaces/checkpoints.ts";
+import { resultAfter, runCheck, standingPass } from "../../workspaces/checks.ts";
+import { commitChange, refuseCopies, refuseStrandedPointers } from "../../workspaces/commit.ts";
+import { addBases, lineageOf } from "../../workspaces/lineage.ts";
+import { allOf, workStandingOf } from "../../workspaces/standing.ts";
+import { beginWatch, endWatch } from "../../workspaces/watch.ts";
 import { blocked, ending, type LandingResult, type Step, type StoredLanding } from "./store.ts";
 
 interface Work {
@@ -60,10 +66,11 @@ interface Work {
 
 type StepOf<Kind extends Step["kind"]> = Extract<Step, { kind: Kind }>;
 
-/** Undefined for a Fleet run that never made its worktree. */
-function workspaceOf({ services, job }: Pick<Work, "services" | "job">): WorktreeWorkspace | undefined {
+/** It throws for a Fleet run that never made its worktree. */
+function workspaceOf({ services, job }: Pick<Work, "services" | "job">): WorktreeWorkspace {
   const workspace = services.records.workspaces.get(job.workspaceId);
-  return workspace?.kind === "worktree" ? workspace : undefined;
+  if (workspace?.kind === "worktree") return workspace;
+  throw new SaidError(sentence("worktree_and_branch_gone"));
 }
 
 /** The worktree is opened by the first step that needs it. */
@@ -80,39 +87,18 @@ export async function tipOf(git: Git, target: string): Promise<string> {
 /** This also concludes a merge whose files are resolved. */
 async function commitAll(work: Work, message: string): Promise<string> {
   const { services, job, checkout } = work;
-  const { commit, branch, warnings } = await checkoutLock.hold(checkout.git.folder, () =>
-    withScratchObjects(checkout, async (scratch) => {
-      const files = await readFiles(scratch, { home: services.paths.root, includesLargeFiles: true });
-      if (files.branch === job.target) throw errorFor("invalid_argument", "worktree_on_target", { target: job.target });
-      return commitFiles(scratch, files, files.operation === "merge" ? mergeMessage(work) : message);
-    }),
+  function messageFor({ branch, operation }: Files): string {
+    if (branch === job.target) throw errorFor("invalid_argument", "worktree_on_target", { target: job.target });
+    return operation === "merge" ? mergeMessage(work) : message;
+  }
+  const { commit, warnings } = await checkoutLock.hold(checkout.git.folder, () =>
+    commitChange(services, workspaceOf(work), checkout, {}, messageFor),
   );
   job.warning ||= joinSentences(...warnings);
-  const workspace = workspaceOf(work);
-  if (workspace) await followBranch(services, workspace, checkout.git, { head: commit, branch });
   return commit;
 }
 
 const mergeMessage = ({ job }: Work): string => `Merge ${job.target} into ${job.worktree.branch}`;
-
-/** The outcome `landed` if the target already holds this work, also as a squash. Otherwise undefined. */
-async function landedAlready(
-  work: Pick<Work, "services" | "job">,
-  git: Git,
-  tip: string,
-): Promise<LandingResult | undefined> {
-  const base = await tipOf(git, work.job.target);
-  const earlier = workspaceOf(work)?.landed;
-  const commit = earlier?.tip === tip && (await git.isAncestor(earlier.commit, base)) ? earlier.commit : tip;
-  if (commit === tip && !(await git.isAncestor(tip, base))) return undefined;
-  return {
-    status: "landed",
-    commit,
-    tip,
-    tree: await git.treeOf(tip),
-    ...withFacts("message", sentence("landed_already", { target: work.job.target })),
-  };
-}
 
 const mergeAgain = async (work: Work): Promise<Step> => ({
   kind: "merge",
@@ -120,10 +106,53 @@ const mergeAgain = async (work: Work): Promise<Step> => ({
   before: await headOf(work),
 });
 
+/** The end of a landing that has nothing to put on its target. */
+async function withNothingToLand(
+  work: Pick<Work, "services" | "job">,
+  scratch: Checkout,
+  sides: Sides,
+): Promise<LandingResult | undefined> {
+  const { services, job } = work;
+  const { git } = scratch;
+  const { target } = job;
+  const workspace = workspaceOf(work);
+  const base = await tipOf(git, target);
+  const { shown, strays } = await workStandingOf(services, workspace, scratch, sides, [base]);
+  job.strays = strays.length > 0 ? allOf(strays) : undefined;
+  if (shown === "new") return undefined;
+  if (job.strays) return blocked(sentence("work_elsewhere", { cause: job.strays }));
+  if (shown === "empty") return { status: "empty", ...withFacts("message", sentence("nothing_to_land")) };
+  // Whoever put the work on the target, a landing succeeds only if it passes.
+  if (job.check && !standingPass(services, workspace, sides.to)) {
+    job.squashes = true;
+    return undefined;
+  }
+  const tip = sides.head ?? base;
+  const known = workspace.landed?.tip === tip ? workspace.landed.commit : tip;
+  const commit = (await git.isAncestor(known, base)) ? known : base;
+  return {
+    status: "landed",
+    commit,
+    tip,
+    tree: sides.to,
+    ...withFacts("message", sentence("landed_already", { target })),
+  };
+}
+
 async function commitStep(work: Work): Promise<Step> {
-  const tip = await commitAll(work, work.job.name);
-  const outcome = work.job.kind === "land" && (await landedAlready(work, work.checkout.git, tip));
+  const { services, job, checkout } = work;
+  const tip = await commitAll(work, job.name);
+  const judge = async (scratch: Checkout): Promise<LandingResult | undefined> =>
+    withNothingToLand(work, scratch, await storedSides(services, workspaceOf(work), scratch, tip));
+  const stored = checkpointFolderOf(services, job.workspaceId).open(checkout);
+  const outcome = job.kind === "land" && (await withScratchObjects(stored, judge));
   return outcome ? ending(outcome) : mergeAgain(work);
+}
+
+/** A submodule that stayed behind would be verified, and later committed, as the task's change. */
+async function followSubmodules(work: Work): Promise<void> {
+  const [problem] = await followPointers(work.checkout.usersGit, workspaceOf(work).recipe);
+  if (problem) throw new SaidError(problem);
 }
 
 async function afterMerge(work: Work, base: string): Promise<Step> {
@@ -143,20 +172,35 @@ function conflicted({ job }: Work, paths: RawPath[], why: Said): LandingResult {
 async function goBackTo(work: Work, before: string): Promise<void> {
   const { services, checkout } = work;
   const workspace = workspaceOf(work);
-  if (!workspace) throw new SaidError(sentence("worktree_and_branch_gone"));
   const [stored] = await takeCheckpoint(services, workspace, checkout);
   services.records.workspaces.saveCheckpoint(workspace.id, "latest", stored);
   await withRetries(() => putBack(checkpointFolderOf(services, workspace.id).open(checkout), stored, before));
+  await followPointers(checkout.usersGit, workspace.recipe);
+}
+
+/** Git merges nothing over an uncommitted change. The set-up's are nobody's work, and give way. */
+async function clearSetUpFiles(work: Work, commit: string): Promise<void> {
+  const { services, checkout } = work;
+  const workspace = workspaceOf(work);
+  const marked = byproductsOf(services, workspace.id).marks.filter(([, { why }]) => why === "setup");
+  const brought = marked.length > 0 ? await pathsBroughtBy(checkout, commit) : new Set();
+  const changes = marked.filter(([path]) => brought.has(path));
+  if (changes.length === 0) return;
+  const inHead = await versionsIn(checkout, "HEAD");
+  await restoreFiles(
+    checkout,
+    changes.map(([path, { version }]) => ({ path, before: version, after: inHead.get(path) ?? null })),
+  );
 }
 
 async function undoMerge(work: Work, before: string): Promise<void> {
-  if (operationIn(work.checkout) || (await headOf(work)) !== before) await goBackTo(work, before);
+  if ((await operationIn(work.checkout)) || (await headOf(work)) !== before) await goBackTo(work, before);
 }
 
 /** Git writes the files first, so a merge that a reboot cut short may show only as changes to what it brings. */
 async function wasBegun(work: Work, step: StepOf<"merge">): Promise<boolean> {
   const { checkout } = work;
-  if (operationIn(checkout) === "merge") return true;
+  if ((await operationIn(checkout)) === "merge") return true;
   if (step !== work.resumed) return false;
   const brought = await pathsBroughtBy(checkout, step.base);
   const status = splitAtNul(await checkout.git.raw(["status", "--porcelain", "--no-renames", "-uall", "-z"]));
@@ -164,14 +208,25 @@ async function wasBegun(work: Work, step: StepOf<"merge">): Promise<boolean> {
 }
 
 async function mergeStep(work: Work, step: StepOf<"merge">): Promise<Step> {
-  const { job, checkout } = work;
+  const { services, job, checkout } = work;
   const { base, before } = step;
   if (await wasBegun(work, step)) await goBackTo(work, before);
-  const earlier = workspaceOf(work)?.landed;
-  if (earlier) await joinSquashed(checkout, earlier, base);
-  const paths = await mergeIn(checkout, base, mergeMessage(work));
+  const workspace = workspaceOf(work);
+  const { landed } = workspace;
+  if (landed) await joinSquashed(checkout, landed, base);
+  const merged = await commitToMerge(
+    checkout,
+    lineageOf(services, workspace),
+    await headOf(work),
+    base,
+    landed ? [landed.commit] : [],
+  );
+  addBases(services, workspace.id, [merged]);
+  await clearSetUpFiles(work, merged);
+  const paths = await mergeIn(checkout, merged, mergeMessage(work));
+  await followSubmodules(work);
   if (paths.length === 0) return afterMerge(work, base);
-  if (job.resolves) return { kind: "resolve", base, before, paths, messageId: randomUUID() };
+  if (job.resolves) return { kind: "resolve", base, merged, before, paths, messageId: randomUUID() };
   return { kind: "putBack", before, outcome: conflicted(work, paths, sentence("no_agent_asked")) };
 }
 
@@ -194,7 +249,7 @@ function askAgent({ services, job }: Work, taskId: string, { paths, messageId }:
 
 async function resolveStep(work: Work, step: StepOf<"resolve">): Promise<Step> {
   const { services, job, checkout, signal } = work;
-  const { base, before, paths, messageId } = step;
+  const { base, merged = base, before, paths, messageId } = step;
   const { messages, reports } = services.records;
   const giveUp = (why: Said): Step => ({ kind: "putBack", before, outcome: conflicted(work, paths, why) });
   const { taskId } = job;
@@ -211,7 +266,7 @@ async function resolveStep(work: Work, step: StepOf<"resolve">): Promise<Step> {
   try {
     const tip = await commitAll(work, mergeMessage(work));
     const isResolved =
-      (await checkout.git.isAncestor(base, tip)) && (await markedIn(checkout, tip, paths)).length === 0;
+      (await checkout.git.isAncestor(merged, tip)) && (await markedIn(checkout, tip, paths)).length === 0;
     if (isResolved) return afterMerge(work, base);
   } catch (error) {
     if (!(error instanceof CockpitError) || error.code !== "unresolved_conflicts") throw error;
@@ -221,23 +276,40 @@ async function resolveStep(work: Work, step: StepOf<"resolve">): Promise<Step> {
 
 const MOST_REPEATS = 3;
 
-/** What passed must be what lands, so the command may change no tracked file. */
+/** What passed must be what lands, so the command may change none of the files. */
 async function verifyCommit(work: Work, tip: string): Promise<Verification | undefined> {
   const { services, job, checkout, signal } = work;
   if (!job.check) return undefined;
-  const run = { folder: join(work.folder, String(job.repeats)), tree: await checkout.git.treeOf(tip) };
-  const result = await runCheck(services, job.check, { ...run, environment: job.environment }, signal);
-  if (result.status === "failed") return result;
-  const changed = splitAtNul(await checkout.git.raw(["diff", "--name-only", "--no-renames", "-z", tip, "--"]));
-  const failed = (problem: Said): Verification => ({ ...result, status: "failed", ...withFacts("problem", problem) });
-  if (changed.length > 0) return failed(sentence("changed_tracked_files", { files: listed(changed) }));
-  return (await headOf(work)) === tip ? result : failed(sentence("moved_branch"));
+  const workspace = workspaceOf(work);
+  const { environment } = job;
+  const run = { folder: join(work.folder, String(job.repeats)), tree: await checkout.git.treeOf(tip), environment };
+  const name = `landing-${job.id}`;
+  beginWatch(services, workspace, name, run.tree, othersAtWork(services, workspace).length > 0);
+  const ran = await runCheck(services, job.check, run, signal).catch(async (error: unknown) => {
+    await endWatch(services, workspace, name, environment);
+    throw error;
+  });
+  const result = resultAfter(ran, await endWatch(services, workspace, name, environment));
+  if (result.problem || (await headOf(work)) === tip) return result;
+  return { ...result, status: "failed", ...withFacts("problem", sentence("moved_branch")) };
+}
+
+/** Refuses what must not land. Returns whether the branch's commits can, or only its files. */
+async function mayKeepCommits(work: Work, base: string, tip: string): Promise<boolean> {
+  const { services, job, checkout } = work;
+  const workspace = workspaceOf(work);
+  await refuseStrandedPointers(checkout, base, tip, workspace.recipe.source);
+  if (job.squashes) return false;
+  if ((await foreignCommits(checkout.git, lineageOf(services, workspace), tip, [base])).length > 0) return false;
+  await refuseCopies(services, workspace, checkout.git, tip, [base], sentence("land_squashed"));
+  return true;
 }
 
 async function verifyStep(work: Work, { base, tip }: StepOf<"verify">): Promise<Step> {
   const { job, checkout } = work;
+  const keepsCommits = await mayKeepCommits(work, base, tip);
   const verification = await verifyCommit(work, tip);
-  if (verification?.status === "failed") {
+  if (verification?.problem) {
     const cause = sentence("fails_when_merged", {
       target: job.target,
       command: verification.command,
@@ -248,8 +320,9 @@ async function verifyStep(work: Work, { base, tip }: StepOf<"verify">): Promise<
       : sentence("repair_it", { folder: job.worktree.path });
     return ending({ status: "verify_failed", verification, ...withFacts("message", joinSentences(cause, advice)) });
   }
-  if (!job.squashes) return { kind: "move", base, tip, commit: tip, verification };
+  if (keepsCommits) return { kind: "move", base, tip, commit: tip, verification };
   const isEmpty = (await checkout.git.treeOf(tip)) === (await checkout.git.treeOf(base));
+  if (!job.squashes) job.warning = joinSentences(job.warning, sentence("squashed_for_foreign", { target: job.target }));
   const commit = isEmpty ? base : await squash(checkout, tip, base, job.name);
   return { kind: "move", base, tip, commit, verification };
 }
@@ -260,6 +333,8 @@ async function moveStep(work: Work, step: StepOf<"move">): Promise<Step> {
   if (
     await moveForward(checkout, { branch: job.target, from: base, to: commit, mayHaveBegun: step === work.resumed })
   ) {
+    const behind = await followMove(checkout, { branch: job.target, from: base, to: commit });
+    job.warning = joinSentences(job.warning, ...behind, job.strays && sentence("not_landed", { unlanded: job.strays }));
     const evidence = verification ? "" : sentence("had_no_verification");
     const message = joinSentences(sentence("landed", { target: job.target, commit: commit.slice(0, 12) }), evidence);
     return ending({
@@ -269,7 +344,7 @@ async function moveStep(work: Work, step: StepOf<"move">): Promise<Step> {
       tree: verification?.tree ?? (await checkout.git.treeOf(tip)),
       verification,
       isVerified: Boolean(verification),
-      hasMovedTarget: true,
+      hasMovedTarget: commit !== base || undefined,
       ...withFacts("message", message),
     });
   }
@@ -281,13 +356,11 @@ async function moveStep(work: Work, step: StepOf<"move">): Promise<Step> {
 type GitStep = Exclude<Step, { kind: "wait" | "end" }>;
 /** A completed task has no worktree any more, and may have landed before. */
 async function withoutWorktree(context: StepContext): Promise<LandingResult> {
-  const { worktree, environment, taskId, kind, workspaceId } = context.job;
-  const git = new Git(worktree.repository, environment).withoutHooks();
-  const own = workspaceOf(context);
-  const tip = (await git.commitOf(`refs/heads/${worktree.branch}`)) ?? own?.landed?.tip;
-  const isCommitted =
-    tip && !own?.rescueRef && !(await hasUncommittedCheckpoint(context.services, workspaceId, git, tip));
-  const outcome = kind === "land" && isCommitted && (await landedAlready(context, git, tip));
+  const { services, job } = context;
+  const { worktree, environment, taskId, kind } = job;
+  const judge = (scratch: Checkout, sides: Sides): Promise<LandingResult | undefined> =>
+    withNothingToLand(context, scratch, sides);
+  const outcome = kind === "land" && (await withWorkChange(services, workspaceOf(context), environment, judge));
   const advice = taskId ? sentence("resume_first", { taskId }) : sentence("merge_by_hand", { branch: worktree.branch });
   return outcome || blocked(sentence("worktree_gone", { worktree: worktree.path, cause: advice }));
 }

@@ -23,7 +23,8 @@ export type Step =
   | { kind: "wait" }
   | { kind: "commit" }
   | { kind: "merge"; base: string; before: string }
-  | { kind: "resolve"; base: string; before: string; paths: RawPath[]; messageId: string }
+  /** `merged` is what was merged for it. */
+  | { kind: "resolve"; base: string; merged?: string; before: string; paths: RawPath[]; messageId: string }
   | { kind: "putBack"; before: string; outcome: LandingResult }
   | { kind: "verify"; base: string; tip: string }
   | { kind: "move"; base: string; tip: string; commit: string; verification?: Verification }
@@ -54,6 +55,8 @@ export interface StoredLanding extends Request {
   /** How often it had to merge again because someone else moved the target. */
   repeats: number;
   warning?: Said;
+  /** Where the task has work that does not land. */
+  strays?: Said;
   hasEnded?: true;
   /** The worktree waited only for this landing, and goes after it. */
   releases?: boolean;

@@ -8,14 +8,11 @@ import { cutOffOf, outcomeOfTask } from "../../core/outcome.ts";
 import { iso, snapshotOf } from "../../core/task/snapshot.ts";
 import { type Instant, isShell, type Task } from "../../core/task/task.ts";
 import type { Workspace } from "../../core/workspace/workspace.ts";
-import { hasLanded } from "../../git/branches.ts";
-import { Git } from "../../git/git.ts";
 import type { Environment } from "../../helpers/environment.ts";
 import { zoneOf } from "../../helpers/moment.ts";
 import { firstCharacters } from "../../helpers/text.ts";
-import { guardedFor } from "../../processes/sandbox/confinement.ts";
-import { environmentOf, startingEnvironment } from "../../tasks/index.ts";
-import { noteLanded } from "../../workspaces/checkpoints.ts";
+import { environmentOf, hasRestedSince, startingEnvironment } from "../../tasks/index.ts";
+import { noteLanded, presentStanding } from "../../workspaces/standing.ts";
 import { answerForRun, cutOffSteps, type FleetRuns, untilNodesCatchUp, workspaceIdOfRun } from "../fleet/index.ts";
 import type { ScheduleStore } from "../schedules/index.ts";
 import { detailOfRun, detailOfTask } from "./details.ts";
@@ -66,8 +63,7 @@ const runCommands: Partial<Record<Outcome, (id: string) => string>> = {
 
 interface Sources {
   runs: FleetRuns;
-  readers: Readers & Handlers<"task.status">;
-
+  readers: Readers;
   schedules: ScheduleStore;
 }
 
@@ -93,27 +89,15 @@ const orNull = <Result>(reading: Promise<Result>): Promise<Result | null> => rea
 
 /** Asks git, as no event tells of a merge or a reset by hand, and stores the answer. Null if there is no branch. */
 async function checkLanded(
-  sources: Sources,
-  call: Call,
+  { runs: { services } }: Sources,
   workspace: Workspace | undefined,
   environment: Environment,
 ): Promise<boolean | null> {
   if (workspace?.kind !== "worktree") return null;
-  const { services } = sources.runs;
-  const { id, worktree, landed } = workspace;
-  const git = new Git(worktree.repository, guardedFor(workspace, environment));
-  const head = (await git.commitOf(`refs/heads/${worktree.branch}`)) ?? landed?.tip;
-  if (!head || head === worktree.baseCommit || !(await hasLanded(git, worktree, head, landed))) {
-    services.records.workspaces.change(id, (present) =>
-      present.landedTree ? { ...present, landedTree: undefined } : present,
-    );
-    return false;
-  }
-  // The branch's commits may have landed while a task's later work is still uncommitted.
-  if (services.records.tasks.get(id))
-    return (await sources.readers["task.status"]({ taskId: id }, call)).tasks[0]?.landed ?? null;
-  noteLanded(services, workspace, { head, tree: await git.treeOf(head) }, true);
-  return true;
+  const task = services.records.tasks.get(workspace.id);
+  const standing = await presentStanding(services, workspace, environment);
+  if (!task || hasRestedSince(services, task)) noteLanded(services, workspace.id, standing);
+  return standing.landed;
 }
 
 /** A spent budget is listed once, under the task or run that owns it, unless that task has been completed. */
@@ -137,7 +121,7 @@ async function summariseTask(sources: Sources, call: Call, task: Task, since: In
   if (!hasNews && !(isOpen && [...BLOCKING, "queued", "running"].includes(outcomeOfTask(task)))) return null;
 
   const changes = firstTurn === null ? [] : await orNull(changesFrom(sources.readers, call, task, firstTurn));
-  const landed = await orNull(checkLanded(sources, call, task.workspace, await environmentOf(services, task, call)));
+  const landed = await orNull(checkLanded(sources, task.workspace, await environmentOf(services, task, call)));
   const snapshot = snapshotOf({ ...task, workspace: services.records.workspaces.get(id) ?? task.workspace });
   const verdict = verdictOf(snapshot.outcome, detailOfTask(snapshot, ending, asks.pendingOf(id)[0]?.summary));
   const { agentType, verification, queuePosition, budgetReached, budgetOwner } = snapshot;
@@ -179,7 +163,7 @@ async function summariseRun(
   if (endedAt && Date.parse(endedAt) < since && !isCutOff) return null;
   const workspace = runs.services.records.workspaces.get(workspaceIdOfRun(id));
   const environment = await startingEnvironment(runs.services, call);
-  const landed = worktree && (workspace ? await orNull(checkLanded(sources, call, workspace, environment)) : false);
+  const landed = worktree && (workspace ? await orNull(checkLanded(sources, workspace, environment)) : false);
   const allowance = runs.store.allowanceOf(id);
   const budgetReached = allowance && reachedBoundOf(allowance);
   const { run } = answerForRun(runs, id);

@@ -9,12 +9,21 @@ import type { PullRequest } from "../../contract/views.ts";
 import { isBusy, isHeld, isReady, type Task, type TaskId } from "../../core/task/task.ts";
 import { withLanding } from "../../core/workspace/workspace.ts";
 import { Git } from "../../git/git.ts";
+import { fetchTarget } from "../../git/remotes.ts";
 import type { Environment } from "../../helpers/environment.ts";
 import { LONGEST_TIMER_MS } from "../../helpers/moment.ts";
 import { withoutStalePaths } from "../../processes/environment.ts";
 import type { Database } from "../../store/database.ts";
-import { presentWork, type Services, sendMessage, type Transaction, transact } from "../../tasks/index.ts";
+import {
+  hasRestedSince,
+  presentWork,
+  type Services,
+  sendMessage,
+  type Transaction,
+  transact,
+} from "../../tasks/index.ts";
 import { standingPass } from "../../workspaces/checks.ts";
+import { noteLanded, presentStanding } from "../../workspaces/standing.ts";
 import { GitHub, GitHubError, type Repository } from "./github.ts";
 import { type News, newsOf, type Pull, pull } from "./news.ts";
 import { pushWork } from "./push.ts";
@@ -57,21 +66,37 @@ function changePullRequest(transaction: Transaction, taskId: TaskId, changes: Pa
   if (JSON.stringify(after) !== JSON.stringify(before)) transaction.update(taskId, { pullRequest: after });
 }
 
-/** A merge counts as a landing of `tip`, whose files are `tree`. */
-export function recordState(
-  transaction: Transaction,
-  taskId: TaskId,
-  found: Pull,
-  { tip, tree }: { tip: string; tree?: string },
-): void {
-  const { state, merged_at: mergedAt, merge_commit_sha: commit } = found;
+export function recordState(transaction: Transaction, taskId: TaskId, { state, merged_at: mergedAt }: Pull): void {
   if (state === "open") return changePullRequest(transaction, taskId, { state });
   const ended = { isFollowed: false, ...withFacts("problem", null) };
   changePullRequest(transaction, taskId, { state: mergedAt ? "merged" : state, ...ended });
-  if (mergedAt)
-    transaction.context.records.workspaces.change(taskId, (workspace) =>
-      withLanding(workspace, { tip, commit: commit ?? tip }, tree),
-    );
+}
+
+const FETCH_MS = 60_000;
+
+/** GitHub's word is only a hint. Fetching the target lets git say whether it holds the work. */
+export async function noteMerge(
+  services: Services,
+  taskId: TaskId,
+  found: Pull,
+  pushed: string,
+  environment: Environment,
+): Promise<void> {
+  const { workspaces } = services.records;
+  const workspace = workspaces.get(taskId);
+  if (!found.merged_at || workspace?.kind !== "worktree") return;
+  const { repository, branch, target } = workspace.worktree;
+  const git = new Git(repository, environment).withoutHooks();
+  const remoteRef = target
+    ? await fetchTarget(git.until(AbortSignal.timeout(FETCH_MS)), branch, target).catch(() => undefined)
+    : undefined;
+  // The repository may lack what others added on GitHub.
+  const tip = (await git.commitOf(found.head.sha)) ?? pushed;
+  const landed = { tip, commit: found.merge_commit_sha ?? tip, remoteRef };
+  workspaces.change(taskId, (present) => withLanding(present, landed));
+  const standing = await presentStanding(services, { ...workspace, landed }, environment).catch(() => null);
+  const task = services.records.tasks.get(taskId);
+  if (standing && task && hasRestedSince(services, task)) noteLanded(services, taskId, standing);
 }
 
 const MOST_ROUNDS = 5;
@@ -131,8 +156,8 @@ export class PullRequestFollower {
     let problem: Said | null = null;
     try {
       const found = await github.read(`pulls/${known.number}`, pull);
-      const tip = found.merged_at ? await this.mergedTip(taskId, found, watch, environment) : { tip: watch.pushed };
-      transact(services, (transaction) => recordState(transaction, taskId, found, tip));
+      await noteMerge(services, taskId, found, store.get(taskId)?.pushed ?? watch.pushed, environment);
+      transact(services, (transaction) => recordState(transaction, taskId, found));
       if (found.state !== "open") return;
       problem = watch.messageId
         ? await this.endRound(taskId, environment)
@@ -142,18 +167,6 @@ export class PullRequestFollower {
       if (error instanceof GitHubError && error.retryAt) store.update(taskId, { notBefore: error.retryAt });
     }
     transact(services, (transaction) => changePullRequest(transaction, taskId, withFacts("problem", problem)));
-  }
-
-  /** The commit that was merged, or the last one pushed if the task's repository lacks what others added on GitHub. */
-  private async mergedTip(
-    taskId: TaskId,
-    { head }: Pull,
-    { pushed }: Watch,
-    environment: Environment,
-  ): Promise<{ tip: string; tree?: string }> {
-    const git = new Git(this.services.records.workspaces.get(taskId)?.directory ?? "/", environment);
-    const tip = (await git.commitOf(head.sha)) ?? pushed;
-    return { tip, tree: await git.treeOf(tip).catch(() => undefined) };
   }
 
   /** Sends the news to the agent. Returns the reason if it has to wait. */

@@ -7,7 +7,7 @@ import { Git } from "../../git/git.ts";
 import { upstreamRemoteOf } from "../../git/remotes.ts";
 import type { Environment } from "../../helpers/environment.ts";
 import { answerFor, environmentOf, findTask, type Services, transact } from "../../tasks/index.ts";
-import { type PullRequestFollower, recordState } from "./follower.ts";
+import { noteMerge, type PullRequestFollower, recordState } from "./follower.ts";
 import { GitHub, type Repository, repositoryAt } from "./github.ts";
 import { type Pull, pull } from "./news.ts";
 import { type Pushed, pushWork } from "./push.ts";
@@ -76,6 +76,7 @@ export function pullRequestHandlers(
         throw errorFor(error.code, "pushed_but", { branch: pushed.branch, remote: pushed.remote, cause: error.said });
       });
       const { number, html_url: url } = found;
+      await noteMerge(services, task.id, found, pushed.commit, environment);
       transact(services, (transaction) => {
         const known = transaction.task(task.id).pullRequest;
         const earlier = known?.url === url ? known : undefined;
@@ -85,7 +86,7 @@ export function pullRequestHandlers(
         const watch = (earlier && follower.store.get(task.id)) || { repository, seen: [], outsideComments: [] };
         // GitHub has just answered, so any rate limit is over.
         follower.store.save(task.id, { ...watch, pushed: pushed.commit, notBefore: undefined });
-        recordState(transaction, task.id, found, { tip: pushed.commit });
+        recordState(transaction, task.id, found);
         follower.follow(transaction.task(task.id));
       });
       return { ...answerAfter(task, pushed), url, created };

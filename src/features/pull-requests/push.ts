@@ -2,12 +2,17 @@ import { invalidArgument } from "../../contract/errors.ts";
 import { errorFor, type Said, sentence } from "../../contract/sentences/index.ts";
 import { refuseBusy } from "../../core/task/refusals.ts";
 import type { Task } from "../../core/task/task.ts";
+import type { WorktreeWorkspace } from "../../core/workspace/workspace.ts";
+import { foreignCommits, forksOf, targetCommits } from "../../git/branches.ts";
 import { requireFolder } from "../../git/folders.ts";
 import { Git } from "../../git/git.ts";
+import type { Checkout } from "../../git/plumbing/checkout.ts";
 import { push, pushRemoteOf } from "../../git/remotes.ts";
 import type { Environment } from "../../helpers/environment.ts";
 import type { Services } from "../../tasks/index.ts";
-import { commitWork } from "../../workspaces/commit.ts";
+import { checkoutOf } from "../../workspaces/checkpoints.ts";
+import { commitWork, refuseCopies, refuseStrandedPointers } from "../../workspaces/commit.ts";
+import { lineageOf } from "../../workspaces/lineage.ts";
 
 /** A push may wait for ever on a host that does not answer. */
 const PUSH_MS = 10 * 60 * 1000;
@@ -18,6 +23,42 @@ export interface Pushed {
   commit: string;
   target: string | null;
   warnings: (Said | undefined)[];
+}
+
+async function refuseForeign(
+  services: Services,
+  workspace: WorktreeWorkspace,
+  checkout: Checkout,
+  tip: string,
+): Promise<void> {
+  const { git } = checkout;
+  const lineage = lineageOf(services, workspace);
+  const { target, path } = lineage.worktree;
+  const targets = await targetCommits(git, lineage.worktree);
+  const published = await git.lines("rev-parse", "--remotes");
+  const [fork = tip] = await forksOf(git, lineage, tip, targets);
+  const foreign = target ? await foreignCommits(git, lineage, tip, [...targets, ...published], "--no-merges") : [];
+  if (foreign.length > 0) {
+    const commits = foreign
+      .slice(0, 5)
+      .map((commit) => commit.slice(0, 12))
+      .join(", ");
+    throw errorFor("foreign_commits", "foreign_commits_under", {
+      commits,
+      target,
+      fork: fork.slice(0, 12),
+      worktree: path,
+    });
+  }
+  await refuseCopies(
+    services,
+    workspace,
+    git,
+    tip,
+    [...targets, "--remotes"],
+    sentence("push_squashed", { fork: fork.slice(0, 12), worktree: path }),
+  );
+  await refuseStrandedPointers(checkout, fork, tip);
 }
 
 /** With `expect`, it refuses unless the files are that tree. */
@@ -40,6 +81,7 @@ export async function pushWork(
   }
   const remote = await pushRemoteOf(git, branch, target);
   const { commit, warnings } = await commitWork(services, workspace, environment, { message: task.name, expect });
+  await refuseForeign(services, workspace, await checkoutOf(workspace, environment), commit);
   await push(git.until(AbortSignal.timeout(PUSH_MS)), remote, branch);
   return { remote, branch, commit, target, warnings };
 }

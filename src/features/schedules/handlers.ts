@@ -11,7 +11,7 @@ import type { Environment } from "../../helpers/environment.ts";
 import { zoneOf } from "../../helpers/moment.ts";
 import { excerptOf } from "../../store/messages.ts";
 import { refuseUnderBudget, startingEnvironment } from "../../tasks/index.ts";
-import { changedWork, resolveWork, workIn } from "./options.ts";
+import { changedWork, checkedOutFor, resolveWork, workIn } from "./options.ts";
 import type { Scheduler } from "./scheduler.ts";
 import type { Schedule } from "./store.ts";
 import { nextAfter, type Timing, timingFrom } from "./timing.ts";
@@ -76,10 +76,11 @@ export function scheduleHandlers(scheduler: Scheduler): Handlers<keyof typeof au
         const timing = timingFrom(input, null, zoneOf(environment), now);
         refuseRepeatedBranch(input, timing);
         const { work, warning } = await resolveWork(runs, id, environment, workIn(input));
+        const checkedOut = await checkedOutFor(services, work, environment);
         const past = { lastStarted: null, problem: null, createdAt: iso(now) };
         return commit(() => {
           store.add(
-            { id, name: input.name, timing, nextRunAt: nextAfter(timing, now), ...past },
+            { id, name: input.name, timing, nextRunAt: nextAfter(timing, now), checkedOut, ...past },
             { work, environment },
           );
           return { id, warning: joinSentences(warning, serviceWarning(environment)) };
@@ -102,6 +103,9 @@ export function scheduleHandlers(scheduler: Scheduler): Handlers<keyof typeof au
         refuseRepeatedBranch(wanted, timing);
         const changesWork = refreshEnvironment || unset.length > 0 || Object.keys(workIn(input)).length > 0;
         const resolved = changesWork ? await resolveWork(runs, id, environment, wanted) : null;
+        const checkedOut = resolved
+          ? await checkedOutFor(services, resolved.work, environment, before.checkedOut)
+          : before.checkedOut;
         return commit(() => {
           const isOn = store.find(id).nextRunAt !== null;
           const isRetimed = JSON.stringify(timing) !== JSON.stringify(before.timing);
@@ -109,7 +113,7 @@ export function scheduleHandlers(scheduler: Scheduler): Handlers<keyof typeof au
             store.write(id, "work", resolved.work);
             store.write(id, "environment", environment);
           }
-          store.update(id, { name: input.name ?? before.name, timing });
+          store.update(id, { name: input.name ?? before.name, timing, checkedOut });
           if (isOn && isRetimed) store.update(id, { nextRunAt: nextAfter(timing, now) });
           return { id, warning: joinSentences(resolved?.warning, offWarning(store.find(id))) };
         });

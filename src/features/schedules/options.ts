@@ -8,12 +8,14 @@ import type { CliHint } from "../../contract/operations/fields.ts";
 import { operations } from "../../contract/operations/index.ts";
 import { errorFor, joinSentences, type Said } from "../../contract/sentences/index.ts";
 import { refuseCompleted } from "../../core/task/refusals.ts";
-import { requireFolder } from "../../git/folders.ts";
+import { repositoryAround, requireFolder } from "../../git/folders.ts";
+import { Git } from "../../git/git.ts";
 import { inspectMedia } from "../../git/media.ts";
 import type { Environment } from "../../helpers/environment.ts";
 import { suggestNearest } from "../../helpers/nearest.ts";
 import { findTask, planCreation, type Services } from "../../tasks/index.ts";
 import { checkStart, type FleetRuns } from "../fleet/index.ts";
+import type { Schedule } from "./store.ts";
 
 type Option = keyof ScheduledWork;
 type Kind = "task" | "message" | "fleet";
@@ -118,4 +120,16 @@ export async function resolveWork(
   const requester = requesterFor({ kind: "schedule", autorunId }, environment);
   if (!fleet) return resolveTask(runs.services, requester, work);
   return { work: { ...work, ...(await checkStart(runs, { ...work, fleet }, requester)) } };
+}
+
+/** It is read again only if the schedule moves to another folder. */
+export async function checkedOutFor(
+  services: Services,
+  work: ScheduledWork,
+  environment: Environment,
+  earlier?: Schedule["checkedOut"],
+): Promise<Schedule["checkedOut"]> {
+  const folder = work.directory ?? (work.project && services.projects.find(work.project).folders[0]);
+  if (!folder || !(work.worktree || work.fleet) || !repositoryAround(folder)) return undefined;
+  return earlier?.folder === folder ? earlier : { folder, branch: await new Git(folder, environment).branch() };
 }

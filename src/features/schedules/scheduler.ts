@@ -148,6 +148,7 @@ export class Scheduler {
     const { services } = this.runs;
     const call: Call = {
       ...requesterFor({ kind: "schedule", autorunId: id }, store.read(id, "environment") ?? {}),
+      checkedOut: store.find(id).checkedOut?.branch,
       ...services.records.receipts.under(key),
       keyed: (chosen) => services.records.receipts.under(`${key}/${chosen}`),
       signal: new AbortController().signal,

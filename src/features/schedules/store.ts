@@ -21,6 +21,8 @@ export interface Schedule extends Pick<Autorun, "id" | "name" | "problem" | "cre
   /** Null while it is off. */
   nextRunAt: Instant | null;
   lastStarted: Started | null;
+  /** What its folder had checked out when it was saved. Its worktrees start there, and are for that branch. */
+  checkedOut?: { folder: string; branch: string | null };
 }
 
 export interface StoredOccurrence extends Occurrence {

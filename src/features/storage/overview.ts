@@ -1,4 +1,5 @@
 // `cockpit storage`.
+
 import { execFile } from "node:child_process";
 import { existsSync } from "node:fs";
 import { basename, join } from "node:path";
@@ -11,6 +12,7 @@ import { entriesOf, isFolder } from "../../git/folders.ts";
 import { KB } from "../../helpers/bytes.ts";
 import { isInside } from "../../helpers/files.ts";
 import type { Services } from "../../tasks/index.ts";
+import { ownerOfKept } from "../../workspaces/kept.ts";
 import { everyTask, SYSTEM_TOOLS, temporaryFolderOf } from "./temporary-folders.ts";
 
 /** Keeps a command line within the system's limit. */
@@ -88,9 +90,13 @@ export async function overviewOf({ paths, records }: Services, call: Call): Prom
     { name: "other files", bytes: sumOf(sizes, otherFiles) },
     { name: "temporary folders", bytes: sumOf(sizes, temporaryFolders) },
   ];
+  const keptBytes = new Map<TaskId, number>();
+  for (const folder of entriesOf(paths.kept))
+    keptBytes.set(ownerOfKept(folder), (keptBytes.get(ownerOfKept(folder)) ?? 0) + sumOf(sizes, [folder]));
   const tasks = owners.map(({ folder, ...task }) => ({
     ...task,
-    bytes: sumOf(sizes, [...storedFoldersOf(paths, task.id), ...(folder ? [folder] : [])]),
+    bytes:
+      sumOf(sizes, [...storedFoldersOf(paths, task.id), ...(folder ? [folder] : [])]) + (keptBytes.get(task.id) ?? 0),
   }));
   return {
     home: paths.root,

@@ -1,22 +1,26 @@
 // `cockpit prune`.
 
 import { existsSync } from "node:fs";
+import { stat } from "node:fs/promises";
 import type { Call, Handlers, Output } from "../../contract/handler.ts";
 import type { PrunedTask, SkippedTask } from "../../contract/operations/storage.ts";
 import { pastMomentOf } from "../../contract/past.ts";
-import { type Said, warningOf } from "../../contract/sentences/said.ts";
+import { type Said, textOf, warningOf } from "../../contract/sentences/said.ts";
 import type { Instant, Task, TaskId } from "../../core/task/task.ts";
-import type { OwnWorktree } from "../../core/workspace/workspace.ts";
-import { hasLanded, holderOf, isInTarget } from "../../git/branches.ts";
+import type { WorktreeWorkspace } from "../../core/workspace/workspace.ts";
+import { holderOf, isInTarget } from "../../git/branches.ts";
 import { entriesOf } from "../../git/folders.ts";
 import { Git } from "../../git/git.ts";
+import { listFiles } from "../../git/plumbing/disk.ts";
+import { deleteFolder } from "../../git/remove-worktree.ts";
 import type { Environment } from "../../helpers/environment.ts";
 import { messageOf } from "../../helpers/errors.ts";
 import { zoneOf } from "../../helpers/moment.ts";
 import { guardedFor } from "../../processes/sandbox/confinement.ts";
 import { removeTasks, rescueRefsOf, type Services, taskLane, transact } from "../../tasks/index.ts";
-import { lastCheckpointOf } from "../../workspaces/checkpoints.ts";
+import { namesFor, ownerOfKept } from "../../workspaces/kept.ts";
 import { releaseResultOf } from "../../workspaces/release.ts";
+import { notLandedWarning, presentStanding } from "../../workspaces/standing.ts";
 import { measure, overviewOf, perTaskRoots, storedFoldersOf, sumOf } from "./overview.ts";
 import { everyTask } from "./temporary-folders.ts";
 
@@ -48,41 +52,33 @@ function reasonToKeep({ records: { tasks } }: Services, task: Task): { skip: Ski
   return undefined;
 }
 
-/** A recorded landing is not enough: the target may have been reset since, or the merge not yet fetched. */
-async function targetHolds(git: Git, { worktree, landed }: OwnWorktree, tip: string): Promise<boolean> {
-  if (await isInTarget(git, worktree, tip)) return true;
-  return landed !== undefined && (await git.isAncestor(tip, landed.tip)) && isInTarget(git, worktree, landed.commit);
-}
-
-async function verdictOnBranch(services: Services, id: TaskId, workspace: OwnWorktree, git: Git): Promise<Verdict> {
-  const { worktree, landed, madeBranch, rescueRef } = workspace;
+async function verdictOnBranch(
+  services: Services,
+  workspace: WorktreeWorkspace,
+  environment: Environment,
+): Promise<Verdict> {
+  const { id, worktree, madeBranch } = workspace;
   const { branch, repository } = worktree;
+  const git = new Git(repository, guardedFor(workspace, environment));
   const [rescued] = await rescueRefsOf(git, id);
   if (rescued) return skip("rescue_ref", `${rescued} in ${repository} holds its uncommitted work.`);
+  const standing = await presentStanding(services, workspace, environment);
+  const unlanded = notLandedWarning(workspace, standing);
+  if (unlanded) return skip("not_landed", textOf(unlanded));
 
-  // If its worktree or branch was deleted by hand, this may be the only copy.
-  const last = lastCheckpointOf(services, id);
-  if (last?.head && !rescueRef) {
-    const committed = await git.treeOf(last.head);
-    if (last.tree !== committed || last.stagedTree !== committed)
-      return skip("not_landed", "Its last checkpoint holds uncommitted work.");
-  }
   const tip = await git.commitOf(`refs/heads/${branch}`);
-  const work = tip ?? last?.head;
-  if (work && !(await hasLanded(git, worktree, work, landed)))
-    return skip("not_landed", `Its commits on ${branch} are not in ${worktree.target ?? "a target"}.`);
-
-  const isDeletable = tip && branch === madeBranch && !(await holderOf(git, branch));
-  return isDeletable && (await targetHolds(git, workspace, tip)) ? { branch: { name: branch, tip, git } } : {};
+  const isMerged = tip && tip === standing.head && (standing.landed || (await isInTarget(git, worktree, tip)));
+  return isMerged && branch === madeBranch && !(await holderOf(git, branch))
+    ? { branch: { name: branch, tip, git } }
+    : {};
 }
 
 async function verdictOn(services: Services, task: Task, environment: Environment): Promise<Verdict> {
-  const { id, workspace } = task;
+  const { workspace } = task;
   try {
     const kept = reasonToKeep(services, task);
     if (kept || workspace.kind !== "worktree") return kept ?? {};
-    const git = new Git(workspace.worktree.repository, guardedFor(task.workspace, environment));
-    return await verdictOnBranch(services, id, workspace, git);
+    return await verdictOnBranch(services, workspace, environment);
   } catch (error) {
     return skip("unreadable", `Its work cannot be checked: ${messageOf(error)}`);
   }
@@ -147,6 +143,27 @@ function removeIfUnchanged(services: Services, { id, reportSeq, branch }: Candid
   });
 }
 
+/** A task that stays keeps its files, as a resume needs them. Those of one that is gone go by their own age. */
+async function pruneKeptFiles(
+  { paths, records }: Services,
+  cutOff: Instant,
+  removedIds: TaskId[],
+  dryRun: boolean,
+  call: Call,
+): Promise<Output<"prune">["keptFiles"]> {
+  const pruned: Output<"prune">["keptFiles"] = [];
+  for (const folder of entriesOf(paths.kept)) {
+    const id = ownerOfKept(folder);
+    const isDue = removedIds.includes(id) || (!records.workspaces.get(id) && (await stat(folder)).mtimeMs <= cutOff);
+    if (!isDue) continue;
+    const { files, repositories, dependencyFolders } = await listFiles(folder, [""]);
+    const bytes = sumOf(await measure([folder], call.signal), [folder]);
+    pruned.push({ id, folder, files: namesFor([...files.keys(), ...dependencyFolders], repositories), bytes });
+    if (!dryRun) await deleteFolder(folder);
+  }
+  return pruned;
+}
+
 async function prune(services: Services, cutOff: Instant, dryRun: boolean, call: Call): Promise<Output<"prune">> {
   const { paths, supervisor } = services;
   const { candidates, skipped } = await planFor(services, cutOff, call);
@@ -165,7 +182,14 @@ async function prune(services: Services, cutOff: Instant, dryRun: boolean, call:
     }
     removed.push(entry);
   }
-  return { dryRun, removed: removed.reverse(), skipped, ...warningOf(...warnings) };
+  const keptFiles = await pruneKeptFiles(
+    services,
+    cutOff,
+    removed.map(({ id }) => id),
+    dryRun,
+    call,
+  );
+  return { dryRun, removed: removed.reverse(), skipped, keptFiles, ...warningOf(...warnings) };
 }
 
 export const storageHandlers = (services: Services): Handlers<"storage" | "prune"> => ({

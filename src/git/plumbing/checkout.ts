@@ -29,9 +29,11 @@ export const isFileOrLink = (entry: Stats | null): entry is Stats =>
 export const parentsOf = (path: RawPath): RawPath[] =>
   [...path.matchAll(/\//g)].map(({ index }) => path.slice(0, index));
 
-/** Whether the set holds the path, or a folder above it. */
-export const covers = (paths: Set<RawPath>, path: RawPath): boolean =>
-  paths.has(path) || parentsOf(path).some((parent) => paths.has(parent));
+/** The path itself or the folder above it that is in the set. */
+export const coverOf = (paths: { has(path: RawPath): boolean }, path: RawPath): RawPath | undefined =>
+  paths.has(path) ? path : parentsOf(path).find((parent) => paths.has(parent));
+
+export const covers = (paths: Set<RawPath>, path: RawPath): boolean => coverOf(paths, path) !== undefined;
 
 /** In the C style that git reads. */
 export const quotedForGit = (path: string): string => `"${path.replace(/["\\]/g, "\\$&").replaceAll("\n", "\\n")}"`;
@@ -107,5 +109,14 @@ const OPERATION_FILES = {
 /** A git command that has stopped half-way. */
 export type GitOperation = (typeof OPERATION_FILES)[keyof typeof OPERATION_FILES];
 
-export const operationIn = ({ gitFolder }: Checkout): GitOperation | null =>
-  Object.entries(OPERATION_FILES).find(([name]) => existsSync(join(gitFolder, name)))?.[1] ?? null;
+/** A reftable repository keeps these as refs, with no file. */
+const OPERATION_REFS = ["CHERRY_PICK_HEAD", "REVERT_HEAD"];
+
+export async function operationIn({ git, gitFolder, commonFolder }: Checkout): Promise<GitOperation | null> {
+  const hasReftable = existsSync(join(commonFolder, "reftable"));
+  for (const [name, operation] of Object.entries(OPERATION_FILES)) {
+    const isRef = hasReftable && OPERATION_REFS.includes(name);
+    if (isRef ? await git.commitOf(name) : existsSync(join(gitFolder, name))) return operation;
+  }
+  return null;
+}

@@ -24,6 +24,8 @@ export const objectIdsOf = (versions: Iterable<Version>): string[] =>
 
 export const outcomeOf = (changes: PathChange[]): Versions => new Map(changes.map(({ path, after }) => [path, after]));
 
+export const reversed = ({ path, before, after }: PathChange): PathChange => ({ path, before: after, after: before });
+
 export const COMPARE_TREES = ["diff-tree", "-r", "--no-renames", "--ignore-submodules=none"];
 
 /** Reads the output of `diff-tree -z` in its raw format. */

@@ -5,16 +5,11 @@ import { errorFor, joinSentences, type Said, sentence } from "../../contract/sen
 import { assumedBookmark, type Bookmark } from "../../core/task/bookmark.ts";
 import type { Task } from "../../core/task/task.ts";
 import type { Checkpoint } from "../../git/checkpoint-folder.ts";
-import type { Files } from "../../git/files.ts";
+import { type FileState, ownTreeOf } from "../../git/files.ts";
+import type { Checkout } from "../../git/plumbing/checkout.ts";
 import type { Environment } from "../../helpers/environment.ts";
-import {
-  checkoutOf,
-  repositoryWith,
-  type Sides,
-  topFolderOf,
-  type UseSides,
-  withPresentFiles,
-} from "../../workspaces/checkpoints.ts";
+import type { Sides } from "../../workspaces/change.ts";
+import { checkoutOf, repositoryWith, topFolderOf, withPresentFiles } from "../../workspaces/checkpoints.ts";
 import { type Attempt, checkpointIn } from "../../workspaces/store.ts";
 import type { Context } from "../context.ts";
 import type { RewindRecord, TurnRecord } from "./store.ts";
@@ -26,6 +21,7 @@ export interface Destination {
   turn: number;
   bookmark: Bookmark;
   checkpoint: Checkpoint | null;
+  isBeforeRewind?: true;
   /** The rewinds that came after it. */
   rewindsSince: RewindRecord[];
 }
@@ -68,6 +64,7 @@ export const justBefore = (
   turn: bookmark.turn,
   bookmark,
   checkpoint: files?.before ?? null,
+  isBeforeRewind: true,
   rewindsSince: records.history.rewinds(task.id).filter((other) => other.number >= number),
 });
 
@@ -96,31 +93,30 @@ export function noCheckpoint(task: Task, turn: number, record: TurnRecord | unde
   );
 }
 
+/** What a diff shows. `tree` is all of the task's files, where `to` may hold only some of its changes. */
+export type Compared = Omit<Sides, "head" | "uncommitted"> & Partial<Sides> & { tree: string };
+
 /** A turn that still runs is compared with the files as they are now. */
 export async function withTurnSides<Result>(
   context: Context,
   task: Task,
   environment: Environment,
   turn: number,
-  use: UseSides<Result>,
+  use: (checkout: Checkout, compared: Compared) => Promise<Result>,
 ): Promise<Result> {
   refuseUnknownTurn(task, Math.max(turn, 1));
   const record = context.records.history.turn(task.id, turn);
   const [before, after] = [checkpointIn(record?.before), checkpointIn(record?.after)];
   if (!before || (!after && record?.after !== undefined)) throw noCheckpoint(task, turn, record, "Leave --turn out.");
-  const sidesTo = ({ tree, leftOut }: Checkpoint | Files): Sides => ({
+  const sidesTo = (state: FileState): Compared => ({
     baseCommit: before.head,
-    from: before.tree,
-    to: tree,
-    tree,
-    leftOut,
+    from: ownTreeOf(before),
+    to: ownTreeOf(state),
+    tree: ownTreeOf(state),
+    leftOut: state.leftOut,
   });
   if (after) return use(await repositoryWith(context, task.id, after, environment), sidesTo(after));
-  return withPresentFiles(
-    context,
-    task.workspace,
-    await checkoutOf(task.workspace, environment),
-    false,
-    (scratch, files) => use(scratch, sidesTo(files)),
+  return withPresentFiles(context, task.workspace, await checkoutOf(task.workspace, environment), (scratch, files) =>
+    use(scratch, sidesTo(files)),
   );
 }

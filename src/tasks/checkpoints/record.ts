@@ -5,16 +5,43 @@ import { addUsage } from "../../core/task/observe.ts";
 import type { Moment } from "../../core/task/rule.ts";
 import type { Task, TaskId } from "../../core/task/task.ts";
 import { passCheckpoint } from "../../core/task/turns.ts";
-import { gitEnvironmentOf } from "../../processes/sandbox/confinement.ts";
+import type { Workspace } from "../../core/workspace/workspace.ts";
+import { isInside } from "../../helpers/files.ts";
 import { saveLatest, topFolderOf } from "../../workspaces/checkpoints.ts";
 import type { Attempt } from "../../workspaces/store.ts";
-import type { Transaction } from "../context.ts";
-import { addTaskJob } from "../records.ts";
+import { checkpointIn } from "../../workspaces/store.ts";
+import { shareWatches } from "../../workspaces/watch.ts";
+import type { Context, Transaction } from "../context.ts";
+import { addTaskJob, gitEnvironmentOfTask } from "../records.ts";
 
 /** A turn that Cockpit began has just had its checkpoint. Any other counts from the one before it. */
-export function recordOpening({ context }: Transaction, taskId: TaskId, turn: number, messageId: string | null): void {
+export function recordOpening({ context }: Transaction, task: Task, turn: number, messageId: string | null): void {
   const { history, workspaces } = context.records;
-  history.updateTurn(taskId, turn, { messageId, before: workspaces.checkpoint(taskId, "latest") });
+  const before = workspaces.checkpoint(task.id, "latest");
+  history.updateTurn(task.id, turn, { messageId, before });
+  if (!checkpointIn(before) || isCompanion(context, task)) return;
+  shareWatches(context, task.workspace);
+  for (const other of othersAtWork(context, task.workspace, task.id)) {
+    history.shareTurn(task.id, turn);
+    history.shareTurn(other.id, other.turnCount);
+  }
+}
+
+/** A task's dev server or side shell runs for hours, and is not at work on the files. */
+const isCompanion = ({ records }: Context, { id, parentId, isSideShell }: Task): boolean =>
+  isSideShell || (parentId !== null && records.workspaces.get(parentId)?.serverTaskId === id);
+
+/** The tasks that are in a turn in this folder, above it or below it. */
+export function othersAtWork(context: Context, workspace: Workspace, ownId?: TaskId): Task[] {
+  const { directory } = workspace;
+  return context.records.tasks
+    .list({
+      statuses: ["running", "waiting_confirmation"],
+      phases: ["inTurn", "closing"],
+      under: topFolderOf(workspace) ?? directory,
+    })
+    .filter((other) => other.id !== ownId && !isCompanion(context, other))
+    .filter(({ workspace: other }) => isInside(other.directory, directory) || isInside(directory, other.directory));
 }
 
 export function recordUsage(transaction: Transaction, taskId: TaskId, more: Usage): void {
@@ -43,6 +70,5 @@ export function recordCheckpoint(transaction: Transaction, taskId: TaskId, momen
 export function requestCheckpoint(transaction: Transaction, task: Task, moment: Moment): void {
   const { records } = transaction.context;
   if (!topFolderOf(task.workspace)) return recordCheckpoint(transaction, task.id, moment, null);
-  const gitEnvironment = gitEnvironmentOf(records.tasks.inputs(task.id).environment ?? {});
-  addTaskJob(records, task.id, { kind: "checkpoint", moment, gitEnvironment });
+  addTaskJob(records, task.id, { kind: "checkpoint", moment, gitEnvironment: gitEnvironmentOfTask(records, task.id) });
 }

@@ -23,6 +23,8 @@ export interface TurnRecord {
   usage?: Usage;
   workedMs?: number;
   endedAt?: Instant;
+  /** Another task had a turn in its folder at the same time. */
+  isShared?: true;
   before?: Attempt;
   /** Absent while the turn runs. */
   after?: Attempt;
@@ -59,6 +61,11 @@ export class HistoryStore {
   updateTurn(taskId: TaskId, turn: number, changes: Partial<TurnRecord>): void {
     const body = JSON.stringify({ ...this.turn(taskId, turn), ...changes, turn });
     this.database.run("REPLACE INTO turns SELECT id, ?, ? FROM tasks WHERE id = ?", turn, body, taskId);
+  }
+
+  shareTurn(taskId: TaskId, turn: number): void {
+    const sql = "UPDATE turns SET body = json_set(body, '$.isShared', json('true')) WHERE task_id = ? AND turn = ?";
+    this.database.run(`${sql} AND body ->> '$.isShared' IS NULL`, taskId, turn);
   }
 
   /** For turns whose closing checkpoint will never be taken. */

@@ -8,7 +8,7 @@ import { endLeases } from "../../workspaces/leases.ts";
 import { charge } from "../bounds/budgets.ts";
 import { recordOpening, requestCheckpoint } from "../checkpoints/record.ts";
 import type { Transaction } from "../context.ts";
-import { addTaskJob, holderOfTask, verificationLane } from "../records.ts";
+import { addTaskJob, gitEnvironmentOfTask, holderOfTask, verificationLane } from "../records.ts";
 import { forgetFrames } from "../runs/frame-log.ts";
 import { prepareLaunch, prepareSetup } from "../runs/launch.ts";
 import { deliver, orderAgent } from "../turns/adapter-driver.ts";
@@ -20,7 +20,7 @@ export function applyEffect(transaction: Transaction, task: Task, effect: Effect
     case "checkpoint":
       return requestCheckpoint(transaction, task, effect.moment);
     case "turnOpened":
-      return recordOpening(transaction, task.id, effect.turn, effect.messageId);
+      return recordOpening(transaction, task, effect.turn, effect.messageId);
     case "turnClosed":
       return records.history.updateTurn(task.id, effect.bookmark.turn, {
         bookmark: effect.bookmark,
@@ -71,14 +71,17 @@ export function applyEffect(transaction: Transaction, task: Task, effect: Effect
       return records.jobs.add({ lane: verificationLane(effect.id), subject: task.id, body: effect });
     case "endVerification":
       records.jobs.drop(verificationLane(effect.id));
-      return addTaskJob(records, task.id, effect);
+      return addTaskJob(records, task.id, { ...effect, gitEnvironment: gitEnvironmentOfTask(records, task.id) });
     case "checked":
       return records.workspaces.saveCheck(task.id, effect.evidence);
     case "cancelLanding":
       return records.jobs.cancel(task.id, "landing", "landing_cancelled");
     case "seekAccount":
       return addTaskJob(records, task.id, effect);
+    case "afterSetUp":
+      return addTaskJob(records, task.id, { ...effect, gitEnvironment: gitEnvironmentOfTask(records, task.id) });
     case "setUp":
+      addTaskJob(records, task.id, { kind: "beforeSetUp", gitEnvironment: gitEnvironmentOfTask(records, task.id) });
       return prepareSetup(transaction, task, effect.run, effect.command);
     case "launch":
       return prepareLaunch(transaction, task, effect.run);

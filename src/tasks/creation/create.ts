@@ -10,16 +10,15 @@ import type { TaskId } from "../../core/task/task.ts";
 import { made } from "../../core/workspace/workspace.ts";
 import { Git } from "../../git/git.ts";
 import { copyMedia } from "../../git/media.ts";
-import { addWorktree } from "../../git/worktrees.ts";
 import { KeyedLock } from "../../helpers/concurrency.ts";
-import { whileMaking } from "../../workspaces/make.ts";
+import { checkOutWorktree, whileMaking } from "../../workspaces/make.ts";
 import { checkAdmission, reviewBudgets } from "../bounds/budgets.ts";
 import { leaseWorkspace } from "../commands.ts";
 import { transact } from "../commit/transaction.ts";
 import { withUndo } from "../commit/undo-log.ts";
 import type { Transaction } from "../context.ts";
 import type { Services } from "../services.ts";
-import { copySourceFiles, type Fork } from "./fork.ts";
+import { copySourceFiles, type Fork, inheritRecords } from "./fork.ts";
 import { type CreateInput, fingerprintOf } from "./input.ts";
 import { type CreationPlan, planCreation } from "./plan.ts";
 
@@ -96,15 +95,20 @@ function store(
 /** Returns any warnings. */
 async function makeFolder(
   services: Services,
-  { blueprint: { workspace }, worktreePlan, inputs, fork }: CreationPlan,
+  { blueprint: { workspace }, inputs, fork }: CreationPlan,
 ): Promise<(Said | undefined)[]> {
   if (workspace.kind === "temporary") await mkdir(workspace.directory, { mode: 0o700 });
   if (workspace.kind === "managed") services.managedFolders.furnish(workspace.purpose, workspace.directory);
-  if (!worktreePlan) return [];
-  const { path, baseCommit } = worktreePlan.worktree;
-  const git = new Git(path, inputs.environment);
-  const warnings = await addWorktree(git, worktreePlan, fork?.checkpoint?.head ?? baseCommit);
-  return fork ? [...warnings, ...(await copySourceFiles(services, fork, git))] : warnings;
+  if (workspace.kind !== "worktree") return [];
+  const { path, baseCommit } = workspace.worktree;
+  if (fork) inheritRecords(services, fork, workspace.id);
+  const warnings = await checkOutWorktree(
+    services,
+    workspace,
+    fork?.checkpoint?.head ?? baseCommit,
+    inputs.environment,
+  );
+  return fork ? [...warnings, ...(await copySourceFiles(services, fork, new Git(path, inputs.environment)))] : warnings;
 }
 
 async function create(

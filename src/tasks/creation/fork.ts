@@ -5,9 +5,9 @@ import { errorFor, joinSentences, type Said, sentence } from "../../contract/sen
 import type { Bookmark } from "../../core/task/bookmark.ts";
 import { refuseBusy } from "../../core/task/refusals.ts";
 import { stageOf, type Task } from "../../core/task/task.ts";
-import { worktreeOf } from "../../core/workspace/workspace.ts";
+import { type WorkspaceId, worktreeOf } from "../../core/workspace/workspace.ts";
 import type { Checkpoint } from "../../git/checkpoint-folder.ts";
-import { leftOutWarning } from "../../git/files.ts";
+import { leftOutWarning, uncommittedTreeOf, unstoredOf } from "../../git/files.ts";
 import { Git } from "../../git/git.ts";
 import { listed, openCheckout } from "../../git/plumbing/checkout.ts";
 import { withScratchObjects } from "../../git/plumbing/objects.ts";
@@ -15,6 +15,7 @@ import { changesBetween } from "../../git/plumbing/trees.ts";
 import { restoreFiles } from "../../git/restore.ts";
 import { planWorktree, type WorktreePlan, type WorktreeRequest } from "../../git/worktrees.ts";
 import type { Environment } from "../../helpers/environment.ts";
+import { addByproducts, byproductsOf, ownerOf } from "../../workspaces/byproducts.ts";
 import {
   checkoutOf,
   checkpointFolderOf,
@@ -22,6 +23,7 @@ import {
   takeCheckpoint,
   topFolderOf,
 } from "../../workspaces/checkpoints.ts";
+import { addBases } from "../../workspaces/lineage.ts";
 import { endOfTurn, noCheckpoint } from "../checkpoints/destination.ts";
 import { findTask } from "../context.ts";
 import type { Services } from "../services.ts";
@@ -84,6 +86,15 @@ export async function planForkWorktree(
   };
 }
 
+/** What is not the work in the source's commits is not the fork's either. */
+export function inheritRecords(services: Services, { source, checkpoint }: Fork, id: WorkspaceId): void {
+  const owner = ownerOf(services, source.workspace);
+  if (!checkpoint || owner.kind !== "worktree") return;
+  addByproducts(services, id, byproductsOf(services, owner.id));
+  addBases(services, id, owner.bases ?? []);
+  services.records.workspaces.addOwnCommits(id, services.records.workspaces.ownCommits(owner.id));
+}
+
 /** Writes what the source had not committed into the new worktree. Returns any warnings. */
 export async function copySourceFiles(
   services: Services,
@@ -91,12 +102,13 @@ export async function copySourceFiles(
   git: Git,
 ): Promise<(Said | undefined)[]> {
   if (!checkpoint) return [];
-  const checkout = checkpointFolderOf(services, source.id).open(await openCheckout(git));
-  const skipped = await withScratchObjects(checkout, async (scratch) =>
-    restoreFiles(scratch, await changesBetween(scratch, checkpoint.head, checkpoint.tree)),
-  );
+  const folder = checkpointFolderOf(services, source.id);
+  const skipped = await withScratchObjects(folder.open(await openCheckout(git)), async (scratch) => {
+    const changes = await changesBetween(scratch, checkpoint.head, await uncommittedTreeOf(scratch, checkpoint));
+    return restoreFiles(scratch, changes, await folder.exactFor(changes, [checkpoint.exactList]));
+  });
   return [
-    leftOutWarning(sentence("not_in_fork"), checkpoint.leftOut),
+    leftOutWarning(sentence("not_in_fork"), unstoredOf(checkpoint.leftOut)),
     skipped.length > 0 ? sentence("displaced_in_fork", { files: listed(skipped) }) : undefined,
   ];
 }

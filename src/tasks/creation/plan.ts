@@ -110,7 +110,7 @@ export async function planCreation(
   const agentType =
     input.agentType ?? (input.command ? TERMINAL : (forkSource?.agent.type ?? defaultAgentId(services, environment)));
   checkFirstInput(agentType, input);
-  const chosen = await planWorkspace(services, input, id, environment, fork);
+  const chosen = await planWorkspace(services, input, id, environment, fork, requester.checkedOut);
   const { worktreePlan, projectId } = chosen;
 
   const agent = requireAgent(services, agentType, environment);

@@ -2,6 +2,7 @@
 
 import { join } from "node:path";
 import { invalidArgument } from "../../contract/errors.ts";
+import type { Requester } from "../../contract/handler.ts";
 import type { Recipe } from "../../contract/recipe.ts";
 import { errorFor } from "../../contract/sentences/index.ts";
 import type { Project, UiMode } from "../../contract/views.ts";
@@ -73,6 +74,7 @@ export async function planWorkspace(
   id: TaskId,
   environment: Environment,
   fork: Fork | null,
+  checkedOut: Requester["checkedOut"],
 ): Promise<WorkspacePlan> {
   const common = { id, state: firstMaking(environment) };
   function inWorktree(worktreePlan: WorktreePlan, projectId: string | null): WorkspacePlan {
@@ -107,5 +109,5 @@ export async function planWorkspace(
       workspace: { ...common, kind: "given", directory: source.folder, baseCommit: await headOf(git) },
       projectId,
     };
-  return inWorktree(await planWorktree(git, request), projectId);
+  return inWorktree(await planWorktree(git, { ...request, checkedOut }), projectId);
 }

@@ -1,5 +1,4 @@
 import { createHash } from "node:crypto";
-import { isAbsolute, normalize, relative } from "node:path";
 import { invalidArgument } from "../../contract/errors.ts";
 import type { Call, CheckedInput, Handlers, Output, Sendable } from "../../contract/handler.ts";
 import { limits } from "../../contract/limits.ts";
@@ -12,22 +11,23 @@ import type { Task } from "../../core/task/task.ts";
 import { versionOfFile } from "../../git/browse.ts";
 import type { Committed } from "../../git/commit.ts";
 import { changedFiles, diffText, reviewedFiles, reviewedPatches } from "../../git/diff.ts";
-import { leftOutWarning, shownLeftOut } from "../../git/files.ts";
+import { leftOutWarning, ownTreeOf, shownLeftOut, unstoredOf } from "../../git/files.ts";
 import { isFolder } from "../../git/folders.ts";
 import { type Checkout, shown } from "../../git/plumbing/checkout.ts";
 import type { Environment } from "../../helpers/environment.ts";
 import { isInside } from "../../helpers/files.ts";
 import { excerptOf } from "../../store/messages.ts";
-import { repositoryWith, type Sides, type UseSides, withWorkSides } from "../../workspaces/checkpoints.ts";
+import { withWorkChange } from "../../workspaces/change.ts";
+import { repositoryWith, topFolderOf } from "../../workspaces/checkpoints.ts";
 import { commitWork } from "../../workspaces/commit.ts";
 import { checkpointIn } from "../../workspaces/store.ts";
-import { problemOf, withTurnSides } from "../checkpoints/destination.ts";
+import { type Compared, problemOf, withTurnSides } from "../checkpoints/destination.ts";
 import type { TurnChanges, TurnRecord } from "../checkpoints/store.ts";
 import { findTask } from "../context.ts";
 import { environmentOf } from "../environment.ts";
 import type { Services } from "../services.ts";
 import { refreshVerification } from "../turns/verifier.ts";
-import { answerFor } from "./common.ts";
+import { answerFor, pathsFromTop } from "./common.ts";
 import { pathInTask } from "./files.ts";
 
 type Diff = Omit<Sendable<Output<"task.diff">>, "taskId">;
@@ -38,12 +38,6 @@ async function findSettledTask(services: Services, reference: string, call: Call
   return findTask(services, reference);
 }
 
-function fromTop(top: string, given: string): string {
-  const path = normalize(isAbsolute(given) ? relative(top, given) : given).replace(/\/$/, "");
-  if (path.split("/")[0] !== "..") return path;
-  throw invalidArgument(`${given} is outside the repository. Give --path as \`files\` names it, from the top.`);
-}
-
 /** A tree does not show what has changed inside a submodule. */
 const submoduleRows = (leftOut: LeftOut[], listed: ChangedFile[]): ChangedFile[] =>
   leftOut
@@ -52,8 +46,8 @@ const submoduleRows = (leftOut: LeftOut[], listed: ChangedFile[]): ChangedFile[]
     .filter((path) => !listed.some((file) => file.path === path))
     .map((path) => ({ path, additions: 0, deletions: 0, status: "modified", isBinary: false, renamedFrom: null }));
 
-async function diffOf(checkout: Checkout, sides: Sides, input: CheckedInput<"task.diff">): Promise<Diff> {
-  const paths = input.path?.map((path) => fromTop(checkout.git.folder, path));
+async function diffOf(checkout: Checkout, sides: Compared, input: CheckedInput<"task.diff">): Promise<Diff> {
+  const paths = pathsFromTop(checkout.git.folder, input.path);
   const comparison = { from: sides.from, to: sides.to, paths };
   const [files, diff] = await Promise.all([
     changedFiles(checkout, comparison),
@@ -74,12 +68,14 @@ async function diffOf(checkout: Checkout, sides: Sides, input: CheckedInput<"tas
 
 async function changesOf(
   checkout: Checkout,
-  sides: Sides,
+  sides: Compared,
   input: CheckedInput<"task.changes">,
 ): Promise<Sendable<Changes> | null> {
   const { from, to, tree, leftOut, uncommitted: pending } = sides;
-  const warned = warningOf(leftOutWarning(sentence("not_in_diff"), leftOut), sides.warning);
-  const version = createHash("sha1").update([from, to, pending?.from, warned.warning].join()).digest("hex");
+  const warned = warningOf(sides.warning);
+  const version = createHash("sha1")
+    .update(JSON.stringify([from, to, pending?.from, leftOut, warned.warning]))
+    .digest("hex");
   if (version === input.knownVersion) return null;
   const listing = reviewedFiles(checkout, { from, to });
   async function listUncommitted(): Promise<ChangedFile[] | null> {
@@ -94,20 +90,31 @@ async function changesOf(
   ]);
   const rows = [...listed, ...submoduleRows(input.turn ? [] : leftOut, listed)];
   const files = rows.map((row, index) => ({ ...row, patch: patches[index] ?? "" }));
-  return { version, tree, files, uncommitted, ...warned };
+  return { version, tree, files, uncommitted, leftOut: shownLeftOut(leftOut), ...warned };
 }
 
 async function withSides<Result>(
   services: Services,
   call: Call,
   { taskId, turn, uncommitted = false }: Pick<CheckedInput<"task.diff">, "taskId" | "turn" | "uncommitted">,
-  use: UseSides<Result>,
+  use: (checkout: Checkout, compared: Compared) => Promise<Result>,
 ): Promise<Result> {
   const task = await findSettledTask(services, taskId, call);
   const environment = await environmentOf(services, task, call);
-  return turn
-    ? withTurnSides(services, task, environment, turn === "last" ? task.turnCount : Number(turn), use)
-    : withWorkSides(services, task.workspace, environment, uncommitted, use);
+  if (turn) return withTurnSides(services, task, environment, turn === "last" ? task.turnCount : Number(turn), use);
+  const isGone = task.workspace.kind === "worktree" && !topFolderOf(task.workspace);
+  const missing = isGone && task.phase.kind !== "completed" ? sentence("diff_of_last_checkpoint") : undefined;
+  return withWorkChange(services, task.workspace, environment, async (checkout, sides) => {
+    const { head, to: tree, uncommitted: pending } = sides;
+    const narrowed = uncommitted && { baseCommit: head, from: pending.from, to: await pending.to() };
+    return use(checkout, {
+      ...sides,
+      ...narrowed,
+      tree,
+      warning: sides.warning ?? missing,
+      ...(isGone && { uncommitted: undefined }),
+    });
+  });
 }
 
 const NO_CHANGES: TurnChanges = { files: [], fileCount: 0, additions: 0, deletions: 0 };
@@ -119,9 +126,10 @@ async function changesOfTurn(
   environment: Environment,
 ): Promise<TurnChanges> {
   const [before, after] = [checkpointIn(record.before), checkpointIn(record.after)];
-  if (record.changes || !before || !after || before.tree === after.tree) return record.changes ?? NO_CHANGES;
+  if (record.changes || !before || !after || ownTreeOf(before) === ownTreeOf(after))
+    return record.changes ?? NO_CHANGES;
   const repository = await repositoryWith(services, task.id, after, environment);
-  const files = await changedFiles(repository, { from: before.tree, to: after.tree });
+  const files = await changedFiles(repository, { from: ownTreeOf(before), to: ownTreeOf(after) });
   const total = (field: "additions" | "deletions"): number => files.reduce((sum, file) => sum + (file[field] ?? 0), 0);
   const changes = {
     files: files.slice(0, limits.filesListedPerTurn),
@@ -153,7 +161,7 @@ async function viewOf(
     rewoundParts,
     ...warningOf(
       problem && sentence("turn_without_checkpoint", { cause: problem }),
-      leftOutWarning(sentence("not_stored"), checkpointIn(after)?.leftOut ?? []),
+      leftOutWarning(sentence("not_stored"), unstoredOf(checkpointIn(after)?.leftOut ?? [])),
     ),
   };
 }
@@ -180,7 +188,8 @@ export const changeHandlers = (services: Services): Handlers<Names> => ({
     const { warnings, ...committed } = await call.onceSlowly<Committed>(async (commit) => {
       const task = await findSettledTask(services, input.taskId, call);
       if (!isFolder(task.workspace.directory)) refuseCompleted(task);
-      const options = { message: input.message ?? task.name, expect: input.expect };
+      const include = pathsFromTop(topFolderOf(task.workspace) ?? "/", input.include);
+      const options = { message: input.message ?? task.name, expect: input.expect, include };
       const result = await commitWork(services, task.workspace, await environmentOf(services, task, call), options);
       await refreshVerification(services, findTask(services, task.id));
       if (!result.committed) result.warnings.unshift(sentence("committed_nothing"));

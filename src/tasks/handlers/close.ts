@@ -1,8 +1,8 @@
 import type { CheckedInput, Handlers } from "../../contract/handler.ts";
 import { type Warned, warningOf } from "../../contract/sentences/said.ts";
-import type { TaskAnswer } from "../../contract/views.ts";
+import type { Kept, TaskAnswer } from "../../contract/views.ts";
 import type { TaskId } from "../../core/task/task.ts";
-import { releaseResultOf } from "../../workspaces/release.ts";
+import { keptOf, releaseResultOf } from "../../workspaces/release.ts";
 import { completeTask, removeTasks } from "../commands.ts";
 import { transact } from "../commit/transaction.ts";
 import { findTask } from "../context.ts";
@@ -22,10 +22,14 @@ function remove(services: Services, { taskId, childrenOnly, keepWorktree }: Chec
   return { answer: answerFor(removed.find(({ id }) => id === task.id) ?? findTask(services, task.id)), removedTaskIds };
 }
 
-function releaseResultsOf(services: Services, ids: TaskId[]): Warned & { rescueRefs: Record<TaskId, string> } {
+function releaseResultsOf(
+  services: Services,
+  ids: TaskId[],
+): Warned & { rescueRefs: Record<TaskId, string>; kept: Kept[] } {
   const results = ids.map((id) => ({ id, ...releaseResultOf(services, id) }));
   return {
     rescueRefs: Object.fromEntries(results.flatMap(({ id, rescueRef }) => (rescueRef ? [[id, rescueRef]] : []))),
+    kept: keptOf(results),
     ...warningOf(...results.map(({ warning }) => warning)),
   };
 }
@@ -58,7 +62,9 @@ export const closeHandlers = (services: Services): Handlers<"task.complete" | "t
   async "task.remove"(input, call) {
     const { answer, removedTaskIds } = call.once(() => remove(services, input));
     await services.supervisor.settled(removedTaskIds, call.signal);
-    const { rescueRefs, ...warned } = releaseResultsOf(services, removedTaskIds);
-    return { ...answer, removedTaskIds, rescueRefs, rescueRef: rescueRefs[answer.id], ...warned };
+    const { warning: _own, ...released } = removedTaskIds.includes(answer.id)
+      ? releaseResultOf(services, answer.id)
+      : {};
+    return { ...answer, ...released, removedTaskIds, ...releaseResultsOf(services, removedTaskIds) };
   },
 });

@@ -1,6 +1,7 @@
+import { isAbsolute, normalize, relative } from "node:path";
 import { requireAbility } from "../../agents/table.ts";
 import type { Ability } from "../../contract/abilities.ts";
-import { CockpitError } from "../../contract/errors.ts";
+import { CockpitError, invalidArgument } from "../../contract/errors.ts";
 import { type Call, callingTask } from "../../contract/handler.ts";
 import { type Said, warningOf } from "../../contract/sentences/said.ts";
 import type { QueuedMessage, Report, TaskAnswer } from "../../contract/views.ts";
@@ -70,4 +71,13 @@ export function markReceived(context: Context, call: Call, report: Report | null
   if (!caller || !report) return;
   const hasStaleNotice = context.records.tasks.get(caller)?.queue.some((message) => isStaleNotice(message, report));
   if (hasStaleNotice) applyRule(context, caller, (change) => dropStaleNotices(change, report));
+}
+
+/** Paths as `files` names them, from the top of the repository. */
+export function pathsFromTop(top: string, given: string[] | undefined): string[] | undefined {
+  return given?.map((one) => {
+    const path = normalize(isAbsolute(one) ? relative(top, one) : one).replace(/\/$/, "");
+    if (path.split("/")[0] !== "..") return path;
+    throw invalidArgument(`${one} is outside the repository. Give the path as \`files\` names it, from the top.`);
+  });
 }

@@ -18,7 +18,7 @@ import {
   noCheckpoint,
   rewindNumbered,
 } from "../checkpoints/destination.ts";
-import { type FilesRewind, ONLY_CONVERSATION, planRewind } from "../checkpoints/jobs.ts";
+import { type FilesRewind, ONLY_CONVERSATION, planRewind } from "../checkpoints/rewind.ts";
 import type { RewindRecord } from "../checkpoints/store.ts";
 import { withFolderAtRest } from "../commands.ts";
 import { transact } from "../commit/transaction.ts";
@@ -26,7 +26,7 @@ import { findTask, type Transaction } from "../context.ts";
 import { environmentOf } from "../environment.ts";
 import { addTaskJob } from "../records.ts";
 import type { Services } from "../services.ts";
-import { answerFor, deciderOf } from "./common.ts";
+import { answerFor, deciderOf, pathsFromTop } from "./common.ts";
 
 type Input = CheckedInput<"task.rewind">;
 type Result = Omit<Output<"task.rewind">, keyof TaskAnswer> & { warnings: (Said | undefined)[] };
@@ -65,12 +65,14 @@ async function planFiles(
   services: Services,
   task: Task,
   { destination, parts }: Request,
+  paths: Input["path"],
   environment: Environment,
 ): Promise<FilesRewind | null> {
   if (!parts.includes("files")) return null;
   if (!topFolderOf(task.workspace) && task.workspace.kind !== "worktree")
     throw noCheckpoint(task, destination.turn, undefined, ONLY_CONVERSATION);
-  return planRewind(services, task, await checkoutOf(task.workspace, environment), destination);
+  const checkout = await checkoutOf(task.workspace, environment);
+  return planRewind(services, task, checkout, destination, pathsFromTop(checkout.git.folder, paths));
 }
 
 function describe(
@@ -143,7 +145,7 @@ async function rewindOnce(services: Services, call: Call, input: Input): Promise
       const task = findTask(services, id);
       const request = requestFor(services, task, input);
       const environment = await environmentOf(services, task, call);
-      const planned = await planFiles(services, task, request, environment);
+      const planned = await planFiles(services, task, request, input.path, environment);
       const result = describe(task, request, planned, input.only);
       if (input.dryRun) return result;
       return commit(() =>

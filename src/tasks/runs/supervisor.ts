@@ -17,7 +17,8 @@ import { confine } from "../../processes/sandbox/launch.ts";
 import { releaseSandbox } from "../../processes/sandbox/traces.ts";
 import { recipeFolderOf } from "../../workspaces/make.ts";
 import { commandLineOf } from "../agent-setup/one-shot.ts";
-import { applyRewind, performCheckpoint } from "../checkpoints/jobs.ts";
+import { defineSetUp, performCheckpoint } from "../checkpoints/jobs.ts";
+import { applyRewind } from "../checkpoints/rewind.ts";
 import { finishClosing } from "../commands.ts";
 import { fillSlots, transact } from "../commit/transaction.ts";
 import type { Context } from "../context.ts";
@@ -104,6 +105,7 @@ export class Supervisor {
     jobs.define<CloseJob>("close", ({ subject, body }, signal) => finishClosing(context, subject, body, signal));
     jobs.define<CheckpointJob>("checkpoint", ({ subject, body }) => performCheckpoint(context, subject, body));
     jobs.define<RewindJob>("rewind", ({ subject, body }) => applyRewind(context, subject, body));
+    defineSetUp(context);
     defineVerification(context);
   }
 

@@ -2,12 +2,22 @@
 
 import { randomUUID } from "node:crypto";
 import { join } from "node:path";
+import type { Verification } from "../../contract/views.ts";
 import type { Change } from "../../core/task/rule.ts";
 import { isBusy, isHeld, type Task, type TaskId, type Verifying } from "../../core/task/task.ts";
-import { finishVerification, repairRequest, startVerification } from "../../core/task/verification.ts";
+import {
+  finishVerification,
+  repairRequest,
+  repeatVerification,
+  startVerification,
+} from "../../core/task/verification.ts";
+import { ownTreeOf, unstoredOf } from "../../git/files.ts";
 import { discardScript } from "../../processes/script.ts";
-import { noteFiles, topFolderOf, withWorkSides } from "../../workspaces/checkpoints.ts";
-import { checkOf, runCheck, standingPass } from "../../workspaces/checks.ts";
+import { withWorkChange } from "../../workspaces/change.ts";
+import { attemptCheckpoint, lastCheckpointOf, noteFiles, topFolderOf } from "../../workspaces/checkpoints.ts";
+import { type Check, checkOf, hasMoved, resultAfter, runCheck, standingPass } from "../../workspaces/checks.ts";
+import { beginWatch, endWatch, type Watched } from "../../workspaces/watch.ts";
+import { othersAtWork } from "../checkpoints/record.ts";
 import { transact } from "../commit/transaction.ts";
 import type { Context } from "../context.ts";
 import { taskVariables } from "../environment.ts";
@@ -23,11 +33,13 @@ export async function presentWork(context: Context, { id, workspace }: Task): Pr
   const unknown = { tree: null, isEmpty: false };
   const { environment } = context.records.tasks.inputs(id);
   if (!environment || !topFolderOf(workspace)) return unknown;
-  return withWorkSides(context, workspace, environment, false, async ({ git }, { from, tree, leftOut }) => ({
-    tree,
-    isEmpty: leftOut.length === 0 && (await git.treeOf(from)) === tree,
+  return withWorkChange(context, workspace, environment, async ({ git }, { from, to, leftOut }) => ({
+    tree: to,
+    isEmpty: unstoredOf(leftOut).length === 0 && (await git.treeOf(from)) === to,
   })).catch(() => unknown);
 }
+
+type Begun = NonNullable<Verifying["begun"]>;
 
 /** Whether what was read of a task's files can be stored, as no turn or landing has touched them meanwhile. */
 export function hasRestedSince({ records }: Context, task: Task): boolean {
@@ -44,7 +56,33 @@ export async function refreshVerification(context: Context, task: Task): Promise
   if (tree && hasRestedSince(context, task)) noteFiles(context, task.id, tree);
 }
 
-const folderOf = ({ paths }: Context, id: string): string => join(paths.scripts, `verify-${id}`);
+/** Names one run of the command, for its folder and its watch. */
+const runName = (id: string, isRepeat?: boolean): string => `verify-${id}${isRepeat ? "-again" : ""}`;
+
+async function runOnce(
+  context: Context,
+  task: Task,
+  check: Check,
+  id: string,
+  { tree, isRepeat }: Begun,
+  signal: AbortSignal,
+): Promise<[Verification, Watched]> {
+  const { workspace } = task;
+  const environment = context.records.tasks.inputs(task.id).environment ?? {};
+  const name = runName(id, isRepeat);
+  if (tree) {
+    const last = lastCheckpointOf(context, task.id);
+    if (!last || ownTreeOf(last) !== tree) await attemptCheckpoint(context, workspace, environment);
+    beginWatch(context, workspace, name, tree, othersAtWork(context, workspace, task.id).length > 0);
+  }
+  const result = await runCheck(
+    context,
+    check,
+    { folder: join(context.paths.scripts, name), environment, tree },
+    signal,
+  );
+  return [result, await endWatch(context, workspace, name, environment)];
+}
 
 /** Applies the rule if the task still waits for this verification. */
 const whileDue = <Result>(
@@ -73,11 +111,15 @@ async function verify(context: Context, taskId: TaskId, id: string, signal: Abor
   const task = tasks.get(taskId);
   if (task?.phase.kind !== "verifying" || task.phase.id !== id) return;
   const check = checkOf(task.workspace, taskVariables(task));
-  const environment = tasks.inputs(taskId).environment ?? {};
   const begun = task.phase.begun ?? (await begin(context, task, id));
   if (!check || !begun) return;
-  const result = await runCheck(context, check, { folder: folderOf(context, id), environment, ...begun }, signal);
-  const evidence = { result, leftTree: (await presentWork(context, task)).tree };
+  let [ran, watched] = await runOnce(context, task, check, id, begun, signal);
+  const again =
+    hasMoved(ran, watched) &&
+    whileDue(context, taskId, id, (change, phase) => repeatVerification(change, phase, watched.tree));
+  if (again) [ran, watched] = await runOnce(context, task, check, id, again, signal);
+  const result = resultAfter(ran, watched);
+  const evidence = { result, leftTree: watched.tree };
   const repairId = randomUUID();
   transact(context, (transaction) => {
     if (!transaction.peek(taskId)) return;
@@ -93,8 +135,12 @@ async function verify(context: Context, taskId: TaskId, id: string, signal: Abor
 export function defineVerification(context: Context): void {
   const { jobs } = context;
   jobs.define<VerifyJob>("verify", ({ subject, body }, signal) => verify(context, subject, body.id, signal));
-  jobs.define<VerifyJob>("endVerification", async ({ body: { id } }) => {
+  jobs.define<VerifyJob>("endVerification", async ({ subject, body: { id, gitEnvironment = {} } }) => {
     await jobs.stopped(({ lane }) => lane === verificationLane(id));
-    await discardScript(folderOf(context, id));
+    const workspace = context.records.workspaces.get(subject);
+    for (const name of [runName(id), runName(id, true)]) {
+      await discardScript(join(context.paths.scripts, name));
+      if (workspace) await endWatch(context, workspace, name, gitEnvironment);
+    }
   });
 }

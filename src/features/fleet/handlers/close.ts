@@ -11,7 +11,7 @@ import { removeTasks, type Services, startingEnvironment, taskLane, transact } f
 import { checkOf } from "../../../workspaces/checks.ts";
 import { releaseLane } from "../../../workspaces/leases.ts";
 import { recipeFolderOf } from "../../../workspaces/make.ts";
-import { discardFiles, releaseEnvironmentOf, releaseResultOf } from "../../../workspaces/release.ts";
+import { discardFiles, keptOf, releaseEnvironmentOf, releaseResultOf } from "../../../workspaces/release.ts";
 import { type LandingOptions, type LandingQueue, landAll } from "../../landing/index.ts";
 import type { FleetRuns } from "../runs.ts";
 import { isSettled } from "../scheduler.ts";
@@ -70,7 +70,7 @@ async function removeWorkspaces(services: Services, runId: string, call: Call): 
   for (const id of new Set([workspaceIdOfRun(runId), ...all.map((one) => one.id)]))
     await discardFiles(services, id, own);
   const rescueRefs = results.flatMap(({ rescueRef }) => rescueRef ?? []);
-  return { runId, rescueRefs, ...warningOf(...results.map(({ warning }) => warning)) };
+  return { runId, rescueRefs, kept: keptOf(results), ...warningOf(...results.map(({ warning }) => warning)) };
 }
 
 async function landingOf(

@@ -117,7 +117,11 @@ async function start(
     const git = new Git(requireFolder(directory), environment);
     const defaultBranch = `fleet/${name.replace(/[^\p{L}\p{N}_-]+/gu, "-")}-${id}`;
     const workspace = (await headOf(git))
-      ? await planWorktree(git, { path: join(runs.services.paths.worktrees, workspaceIdOfRun(id)), defaultBranch })
+      ? await planWorktree(git, {
+          path: join(runs.services.paths.worktrees, workspaceIdOfRun(id)),
+          defaultBranch,
+          checkedOut: call.checkedOut,
+        })
       : null;
     const sandbox = await planSandbox(runs.services, { definition, workspace }, id, git.folder, environment);
     const budget = budgetWith(choices, source.budget ?? budgetWith(budgetIn(definition))) ?? undefined;

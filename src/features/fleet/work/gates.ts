@@ -1,9 +1,11 @@
 import { wordsOfAnswers } from "../../../contract/conversation.ts";
 import { sentence } from "../../../contract/sentences/index.ts";
+import type { Workspace } from "../../../core/workspace/workspace.ts";
 import { quoteForShell } from "../../../helpers/text.ts";
 import { runScript } from "../../../processes/script.ts";
-import { transact } from "../../../tasks/index.ts";
+import { othersAtWork, transact } from "../../../tasks/index.ts";
 import { scriptIn } from "../../../workspaces/checks.ts";
+import { endWatch, watchFromNow } from "../../../workspaces/watch.ts";
 import { newAskId } from "../../asks/index.ts";
 import { compileCommand, variableFor } from "../file/shell.ts";
 import { render, spell } from "../file/template.ts";
@@ -24,10 +26,23 @@ function scriptFor(job: NodeRun, command: string): string {
   return loads.join("") + script;
 }
 
+/** New files that a gate leaves are no part of the run's work, as those of a verification are not. */
 export async function runCommandGate(job: NodeRun, command: string, retries: number): Promise<Ending> {
+  const {
+    runs: { services },
+    step,
+    environment,
+  } = job;
+  const workspace = await workspaceFor(job, false);
+  if (workspace.kind !== "worktree") return tryCommand(job, workspace, command, retries);
+  const name = `gate-${step.launch}`;
+  await watchFromNow(services, workspace, name, environment, othersAtWork(services, workspace).length > 0);
+  return tryCommand(job, workspace, command, retries).finally(() => endWatch(services, workspace, name, environment));
+}
+
+async function tryCommand(job: NodeRun, workspace: Workspace, command: string, retries: number): Promise<Ending> {
   const { runs, run, step, signal } = job;
   const { paths } = runs.services;
-  const workspace = await workspaceFor(job, false);
   const script = scriptIn(runs.services, workspace, scriptFor(job, command), environmentFor(job));
   const kept = { ...script, directory: workspace.directory, seconds: COMMAND_SECONDS };
   // A try that has ended keeps its folder, so after a restart it gives its result again without running.

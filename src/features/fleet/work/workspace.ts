@@ -1,7 +1,7 @@
 // A run's worktrees. Each action here can be repeated after a crash at any point.
 
 import { basename, join, relative } from "node:path";
-import { joinLines, SaidError, sentence } from "../../../contract/sentences/index.ts";
+import { joinLines, SaidError, sentence, textOf } from "../../../contract/sentences/index.ts";
 import {
   made,
   pendingSetUpOf,
@@ -10,21 +10,22 @@ import {
   type WorkspaceId,
   type WorktreeWorkspace,
 } from "../../../core/workspace/workspace.ts";
-import { commitEverything } from "../../../git/commit.ts";
 import { isFolder } from "../../../git/folders.ts";
 import { Git, withRetries } from "../../../git/git.ts";
-import { addWorktree, type WorktreePlan } from "../../../git/worktrees.ts";
+import type { WorktreePlan } from "../../../git/worktrees.ts";
 import { discardScript, forgetScript, runScript } from "../../../processes/script.ts";
-import { attemptCheckpoint } from "../../../workspaces/checkpoints.ts";
 import { scriptIn } from "../../../workspaces/checks.ts";
+import { commitWork } from "../../../workspaces/commit.ts";
 import { lease } from "../../../workspaces/leases.ts";
 import {
+  checkOutWorktree,
   firstMaking,
   restoreWorkspace,
   whileMaking,
   workspaceLock,
   worktreeFolderOf,
 } from "../../../workspaces/make.ts";
+import { finishSetUp, SET_UP, watchFromNow } from "../../../workspaces/watch.ts";
 import { holderOfRun, sharedWorkspaceOf } from "../store.ts";
 import { commandsOfRun, type NodeRun } from "./node-run.ts";
 
@@ -35,6 +36,7 @@ async function setUp({ runs, environment, signal }: NodeRun, workspace: Workspac
   const { services } = runs;
   const command = pendingSetUpOf(workspace);
   if (!command) return;
+  await watchFromNow(services, workspace, SET_UP, environment);
   const script = { ...scriptIn(services, workspace, command, environment), folder, seconds: COMMAND_SECONDS };
   try {
     const { problem, output } = await runScript(services.paths, { ...script, sparesLeftovers: true }, signal);
@@ -42,6 +44,7 @@ async function setUp({ runs, environment, signal }: NodeRun, workspace: Workspac
     if (problem) throw new SaidError(joinLines(ending, output.trimEnd()));
   } catch (error) {
     await forgetScript(folder);
+    await finishSetUp(services, workspace.id, environment);
     throw error;
   }
 }
@@ -59,13 +62,13 @@ async function make(
   const restoring = { environment, rescueRef: rescueRefOf(id) };
   if (earlier && earlier.state.kind !== "making")
     return void (await restoreWorkspace(services, earlier, restoring, (restore) => restore()));
-  const workspace: Workspace = {
+  const workspace: WorktreeWorkspace = {
     ...{ id, state: firstMaking(environment), sandbox: plan.sandbox },
     ...worktreeFolderOf(worktreePlan),
     verify: recipe.verify ? { command: recipe.verify, isFromRecipe: true, repairs: 0 } : undefined,
   };
   await whileMaking(services, workspace, async () => {
-    await addWorktree(new Git("/", environment), worktreePlan, startPoint);
+    await checkOutWorktree(services, workspace, startPoint, environment);
     workspaces.change(id, made);
   });
 }
@@ -89,9 +92,8 @@ function ensure(job: NodeRun, plan: WorktreePlan, startPoint: string): Promise<W
     lease(services, id, holderOfRun(run.id));
     if (wasReady) return stored();
     await setUp(job, stored(), folder);
-    // What was copied or set up is not the nodes' work, and needs no mention when the worktree goes.
-    if (plan.recipe.setup || plan.recipe.copy.length > 0)
-      workspaces.saveCheckpoint(id, "baseline", await attemptCheckpoint(services, stored(), environment));
+    const warning = await finishSetUp(services, id, environment, true);
+    if (warning) services.log.info(`On the return of ${id}: ${textOf(warning)}`);
     workspaces.change(id, setUpPassed);
     return stored();
   });
@@ -112,13 +114,15 @@ export async function workspaceFor(job: NodeRun, isIsolated: boolean): Promise<W
 
 /** Commits what the agent left, and returns the files that have changed since it began. */
 export function commitNodeWork(
-  { environment, run, step }: NodeRun,
-  { id, worktree }: WorktreeWorkspace,
+  { runs, environment, run, step }: NodeRun,
+  workspace: WorktreeWorkspace,
 ): Promise<string[]> {
+  const { id, worktree } = workspace;
   const git = new Git(worktree.path, environment);
   const base = step.origin?.commit;
   return workspaceLock.hold(id, async () => {
-    const { commit } = await withRetries(() => commitEverything(git, `Fleet ${run.name}: ${step.key}`));
+    const request = { message: `Fleet ${run.name}: ${step.key}` };
+    const { commit } = await withRetries(() => commitWork(runs.services, workspace, environment, request));
     return !base || base === commit ? [] : git.entries("diff-tree", "-r", "--name-only", "-z", base, commit);
   });
 }

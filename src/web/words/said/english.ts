@@ -113,6 +113,12 @@ export const english: Partial<Record<Reason, string>> & Record<InputReason | Err
   checkpoint_too_slow: "It took over the limit of {seconds} s.",
   terminal_rewinds_files: "The task runs in a terminal, so only its files can be rewound.",
   turn_meanwhile: "The task took another turn meanwhile. Look at it, then rewind again.",
+  entangled: "The task's lines cannot be told from those that you had changed before: {files}. Commit those by hand.",
+  nothing_to_include: "There is no {path} any more.",
+  copies_committed: "Its commits hold files that Cockpit copied in: {files}. {cause}",
+  land_squashed: "Land it as one commit, which leaves them out.",
+  turns_overlapped:
+    "Another task had a turn in this folder at the same time, and either may have written these: {files}. Choose with `cockpit task rewind --path`, or rewind only the conversation.",
   rewind_incomplete:
     "The rewind could not put all files back. Nothing is lost: mend the cause and rewind again, or undo it.",
   fork_has_no_commit: "The repository had no commit then, so the fork cannot have a worktree.",
@@ -196,7 +202,6 @@ export const english: Partial<Record<Reason, string>> & Record<InputReason | Err
   verification_timed_out: "{how}",
 
   // Other parts of sentences, which stand in another's value.
-  work_uncommitted: "the worktree has uncommitted work",
   install_own_agent: "Cockpit can install it for you",
 
   // Abilities.
@@ -283,6 +288,8 @@ export const english: Partial<Record<Reason, string>> & Record<InputReason | Err
   limit_reached: "A limit on tasks has been reached. Complete some, or raise the limit in Settings.",
   budget_reached: "The budget is spent. Raise it to go on.",
   changes_moved: "The files have changed in the meantime. Look at them again first.",
+  foreign_commits: "It would send commits that are not the task's, or that exist only in its worktree.",
+  foreign_files: "Its commits hold files that are not the task's.",
   unresolved_conflicts: "Git has unfinished work or open conflicts here. Settle them first.",
   account_in_use: "A task still uses the account. Move it to another account, or complete it.",
   ask_already_pending: "The task already has an open Ask.",

@@ -1,0 +1,187 @@
+// What lies in a workspace and is not the work: files that were copied in, set up, or left by a verification.
+
+import { existsSync } from "node:fs";
+import { join } from "node:path";
+import type { LeftOut } from "../contract/views.ts";
+import type { Workspace, WorkspaceId } from "../core/workspace/workspace.ts";
+import { baseOf } from "../git/branches.ts";
+import { type Files, type Reading, readFiles } from "../git/files.ts";
+import { type Checkout, coverOf, covers, type RawPath, shown } from "../git/plumbing/checkout.ts";
+import { lookAt, stampOf } from "../git/plumbing/disk.ts";
+import {
+  changesBetween,
+  isSubmodule,
+  outcomeOf,
+  overlay,
+  type PathChange,
+  type Version,
+  type Versions,
+} from "../git/plumbing/trees.ts";
+import { isAtStart } from "../git/submodules.ts";
+import { followBranch, lineageOf } from "./lineage.ts";
+import { checkpointIn, type WorkspaceContext } from "./store.ts";
+
+type Why = LeftOut["why"];
+
+/** While the path holds this version, it is a byproduct. */
+export interface Mark {
+  why: Why;
+  version: Version;
+  /** The task's own version, where the set-up changed a file that the task had committed. */
+  replaces?: Version;
+}
+
+export interface Byproducts {
+  /** These stay byproducts whatever is written to them. */
+  copied: RawPath[];
+  dependencyFolders: RawPath[];
+  marks: [RawPath, Mark][];
+  /** What git ignored after the set-up. It has no versions of those files, so they are known by their stamps. */
+  ignored: RawPath[];
+  /** What a person has taken into the work. */
+  included: RawPath[];
+  checkedOutAt: number;
+}
+
+const NONE: Byproducts = { copied: [], dependencyFolders: [], marks: [], ignored: [], included: [], checkedOutAt: 0 };
+
+/** A task that works inside a worktree of Cockpit's goes by that worktree's records. */
+export const ownerOf = ({ records }: WorkspaceContext, workspace: Workspace): Workspace =>
+  records.workspaces.get((workspace.kind === "given" && workspace.hostId) || workspace.id) ?? workspace;
+
+export const byproductsOf = ({ records }: WorkspaceContext, id: WorkspaceId): Byproducts => ({
+  ...NONE,
+  ...records.workspaces.note<Byproducts>(id, "byproducts"),
+});
+
+/** Adds to each list. */
+export function addByproducts(context: WorkspaceContext, id: WorkspaceId, more: Partial<Byproducts>): void {
+  const known = byproductsOf(context, id);
+  const joined = (name: "copied" | "dependencyFolders" | "ignored" | "included"): RawPath[] => [
+    ...new Set([...known[name], ...(more[name] ?? [])]),
+  ];
+  const all: Byproducts = {
+    copied: joined("copied"),
+    dependencyFolders: joined("dependencyFolders"),
+    ignored: joined("ignored"),
+    included: joined("included"),
+    marks: [...new Map([...known.marks, ...(more.marks ?? [])])],
+    checkedOutAt: more.checkedOutAt ?? known.checkedOutAt,
+  };
+  if (JSON.stringify(all) !== JSON.stringify(known)) context.records.workspaces.saveNote(id, "byproducts", all);
+}
+
+export const stampsOf = ({ records }: WorkspaceContext, id: WorkspaceId): Map<RawPath, string> =>
+  new Map(records.workspaces.note<[RawPath, string][]>(id, "stamps"));
+
+export const saveStamps = ({ records }: WorkspaceContext, id: WorkspaceId, stamps: Map<RawPath, string>): void =>
+  records.workspaces.saveNote(id, "stamps", stamps.size > 0 ? [...stamps] : undefined);
+
+/** What is left out by its name alone. */
+export function setAsideIn({ copied, dependencyFolders, included }: Byproducts): Map<RawPath, Why> {
+  const taken = new Set(included);
+  const all = [
+    ...dependencyFolders.map((path) => [path, "setup"] as const),
+    ...copied.map((path) => [path, "copied"] as const),
+  ];
+  return new Map(all.filter(([path]) => !covers(taken, path)));
+}
+
+/** Marks the set-up's files that git ignored then and sees now, unless someone has changed them. */
+async function markUnignored(
+  context: WorkspaceContext,
+  id: WorkspaceId,
+  top: string,
+  added: PathChange[],
+): Promise<void> {
+  const known = byproductsOf(context, id);
+  const [ignored, marked] = [new Set(known.ignored), new Map(known.marks)];
+  const candidates = added.filter(({ path, after }) => covers(ignored, path) && marked.get(path)?.version !== after);
+  if (candidates.length === 0) return;
+  const stamps = stampsOf(context, id);
+  const marks: Byproducts["marks"] = [];
+  for (const { path, after } of candidates.filter((change) => stamps.has(change.path))) {
+    const entry = await lookAt(top, path);
+    if (entry && stampOf(entry) === stamps.get(path)) marks.push([path, { why: "setup", version: after }]);
+  }
+  addByproducts(context, id, { marks });
+}
+
+/** `tree` with each byproduct as `base` has it. `isOnDisk` says that it is the checkout's present files. */
+export async function withoutByproducts(
+  context: WorkspaceContext,
+  id: WorkspaceId,
+  checkout: Checkout,
+  { base, tree, isOnDisk }: { base: string; tree: string; isOnDisk?: boolean },
+): Promise<{ tree: string; leftOut: LeftOut[] }> {
+  const { git } = checkout;
+  const changes = await changesBetween(checkout, base, tree);
+  if (isOnDisk)
+    await markUnignored(
+      context,
+      id,
+      git.folder,
+      changes.filter(({ before }) => !before),
+    );
+  const known = byproductsOf(context, id);
+  const [setAside, marks, included] = [setAsideIn(known), new Map(known.marks), new Set(known.included)];
+  const versions: Versions = new Map();
+  const leftOut = new Map<RawPath, Why>();
+  for (const { path, before, after } of changes.filter((change) => !covers(included, change.path))) {
+    const cover = before ? undefined : coverOf(setAside, path);
+    const mark = marks.get(path)?.version === after ? marks.get(path) : undefined;
+    // Git's own merge moves a submodule's pointer and not its checkout, which then looks like a change back.
+    const lags =
+      isOnDisk && isSubmodule(before) && isSubmodule(after) && (await isAtStart(git, shown(path), after?.slice(7)));
+    const why = cover ? setAside.get(cover) : (mark?.why ?? (lags ? "setup" : undefined));
+    if (!why) continue;
+    versions.set(path, !cover && mark?.replaces !== undefined ? mark.replaces : before);
+    leftOut.set(cover ?? path, why);
+  }
+  return { tree: await overlay(checkout, tree, versions), leftOut: [...leftOut].map(([path, why]) => ({ path, why })) };
+}
+
+async function baseForByproducts(
+  context: WorkspaceContext,
+  owner: Workspace,
+  checkout: Checkout,
+  files: Files,
+): Promise<string> {
+  if (owner.kind !== "worktree") {
+    const baseline = checkpointIn(context.records.workspaces.checkpoint(owner.id, "baseline"));
+    return baseline?.commonFolder === checkout.commonFolder ? baseline.tree : files.headTree;
+  }
+  // What an open merge has brought in is the base already.
+  const merged = files.operation === "merge" && (await checkout.git.commitOf("MERGE_HEAD"));
+  return (await baseOf(checkout, lineageOf(context, owner), merged || (files.head ?? owner.worktree.baseCommit))).tree;
+}
+
+/** The one reading of a workspace's files. Its `ownTree` is all that may leave the task. */
+export async function readWork(
+  context: WorkspaceContext,
+  workspace: Workspace,
+  checkout: Checkout,
+  reading: Reading = {},
+): Promise<Files> {
+  const { id } = ownerOf(context, workspace);
+  const known = byproductsOf(context, id);
+  const files = await readFiles(checkout, { home: context.paths.root, setAside: setAsideIn(known), ...reading });
+  await followBranch(context, ownerOf(context, workspace), checkout.git, files);
+  const hasSubmodules = existsSync(join(checkout.git.folder, ".gitmodules"));
+  const mayHaveAny =
+    hasSubmodules ||
+    [known.copied, known.dependencyFolders, known.marks, known.ignored].some((list) => list.length > 0);
+  let own = { tree: files.tree, leftOut: [] as LeftOut[] };
+  if (mayHaveAny) {
+    const base = await baseForByproducts(context, ownerOf(context, workspace), checkout, files);
+    own = await withoutByproducts(context, id, checkout, { base, tree: files.tree, isOnDisk: true });
+  }
+  const [overlooked, included] = [new Set(files.overlooked), new Set(known.included)];
+  const hidden = (overlooked.size > 0 ? await changesBetween(checkout, own.tree, files.stagedTree) : []).filter(
+    ({ path }) => overlooked.has(path) && !covers(included, path) && !own.leftOut.some((one) => one.path === path),
+  );
+  const ownTree = await overlay(checkout, own.tree, outcomeOf(hidden));
+  const all = [...files.leftOut, ...own.leftOut, ...hidden.map(({ path }): LeftOut => ({ path, why: "overlooked" }))];
+  const leftOut = [...new Map(all.map((one) => [one.path, one])).values()];
+  return { ...files, leftOut, ownTree: ownTree === files.tree ? undefined : ownTree };
+}

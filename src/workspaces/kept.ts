@@ -1,0 +1,213 @@
+// The files of a worktree that git does not hold. They stay in Cockpit's home when it goes, and come back with it.
+
+import { chmod, link, lstat, mkdir, rename, rm } from "node:fs/promises";
+import { basename, join } from "node:path";
+import { joinSentences, type Said, saidOf, sentence } from "../contract/sentences/index.ts";
+import type { WorkspaceId, WorktreeWorkspace } from "../core/workspace/workspace.ts";
+import { type Files, uncommittedTreeOf } from "../git/files.ts";
+import {
+  type Checkout,
+  coverOf,
+  covers,
+  listed,
+  onDisk,
+  parentsOf,
+  type RawPath,
+  shown,
+} from "../git/plumbing/checkout.ts";
+import { copyEntry, listFiles, lookAt, permissionsOf, stampOf } from "../git/plumbing/disk.ts";
+import { type Version, type Versions, versionsIn } from "../git/plumbing/trees.ts";
+import { deleteFolder } from "../git/remove-worktree.ts";
+import { unsavedFiles } from "../git/unsaved.ts";
+import type { Environment } from "../helpers/environment.ts";
+import { flush } from "../helpers/files.ts";
+import { byproductsOf, stampsOf } from "./byproducts.ts";
+import { checkoutOf, withPresentFiles } from "./checkpoints.ts";
+import type { WorkspaceContext } from "./store.ts";
+
+/** The files from one removal, in a folder that is laid out like the worktree. */
+interface KeptSet {
+  name: string;
+  /** Each with the version that git held of it, so that it never replaces a later one. */
+  files: [RawPath, Version][];
+  repositories: RawPath[];
+}
+
+interface KeptSets {
+  /** How many there have been. */
+  count: number;
+  /** Oldest first. There are several only if a worktree went again before it was set up. */
+  waiting: KeptSet[];
+}
+
+const setsOf = ({ records }: WorkspaceContext, id: WorkspaceId): KeptSets =>
+  records.workspaces.note<KeptSets>(id, "kept") ?? { count: 0, waiting: [] };
+
+export const ownerOfKept = (folder: string): WorkspaceId => basename(folder).replace(/\.\d+$/, "");
+
+const MOST_NAMED = 200;
+
+/** Past the limit, the folders with the most files stand for them. */
+export function namesFor(paths: RawPath[], repositories: RawPath[] = []): string[] {
+  const whole = new Set(repositories);
+  const nameOf = (path: RawPath): RawPath => (covers(whole, path) ? `${coverOf(whole, path)}/` : path);
+  const groups = new Map<string, Set<RawPath>>();
+  for (const name of paths.map(nameOf)) {
+    const group = name.replace(/\/.*/s, "/");
+    groups.set(group, (groups.get(group) ?? new Set()).add(name));
+  }
+  let count = [...groups.values()].reduce((sum, names) => sum + names.size, 0);
+  for (const [group, names] of [...groups].sort(([, one], [, other]) => other.size - one.size)) {
+    if (count <= MOST_NAMED) break;
+    count -= names.size - 1;
+    groups.set(group, new Set([group]));
+  }
+  return [...groups.values()].flatMap((names) => [...names].map(shown)).sort();
+}
+
+/** With the permissions that they have under `from`. Returns whether none of them is a file or a link. */
+async function makeParents(from: string, to: string, path: RawPath, made: Set<RawPath>): Promise<boolean> {
+  for (const parent of parentsOf(path).filter((one) => !made.has(one))) {
+    const entry = await lookAt(to, parent);
+    if (entry && !entry.isDirectory()) return false;
+    if (!entry) {
+      await mkdir(onDisk(to, parent));
+      await chmod(onDisk(to, parent), permissionsOf(await lstat(onDisk(from, parent))) | 0o700);
+    }
+    made.add(parent);
+  }
+  return true;
+}
+
+/** A second name for a file needs no room, but would not outlive a teardown that writes to it. */
+async function duplicate(top: string, folder: string, paths: RawPath[], mayShare: boolean): Promise<void> {
+  const made = new Set<RawPath>();
+  await mkdir(folder, { recursive: true, mode: 0o700 });
+  for (const path of paths) {
+    await makeParents(top, folder, path, made);
+    const [from, to] = [onDisk(top, path), onDisk(folder, path)];
+    const isFile = (await lstat(from)).isFile();
+    if (
+      mayShare &&
+      isFile &&
+      (await link(from, to).then(
+        () => true,
+        () => false,
+      ))
+    )
+      continue;
+    await copyEntry(from, to);
+    if (isFile) await flush(to);
+  }
+  for (const parent of [...made, "", ".."]) await flush(onDisk(folder, parent));
+}
+
+/** Leaves the worktree as it is. The result records the files, and belongs in the commit that lets the worktree go. */
+export async function keepFiles(
+  context: WorkspaceContext,
+  { id, recipe }: WorktreeWorkspace,
+  checkout: Checkout,
+  files: Files,
+): Promise<() => void> {
+  const { workspaces } = context.records;
+  const untouched = { checkedOutAt: byproductsOf(context, id).checkedOutAt, stamps: stampsOf(context, id) };
+  const unsaved = await unsavedFiles(checkout, files.headTree, await uncommittedTreeOf(checkout, files), untouched);
+  const { count, waiting } = setsOf(context, id);
+  const set: KeptSet = { name: `${id}.${count + 1}`, files: [...unsaved.files], repositories: unsaved.repositories };
+  const keptIn = join(context.paths.kept, set.name);
+  // An attempt that was cut short has left only second copies.
+  await deleteFolder(keptIn);
+  if (set.files.length === 0) return () => {};
+  const paths = [...unsaved.files.keys()];
+  await duplicate(checkout.git.folder, keptIn, paths, !recipe.teardown).catch(async (error: unknown) => {
+    await deleteFolder(keptIn);
+    throw error;
+  });
+  return () => {
+    workspaces.saveNote(id, "kept", { count: count + 1, waiting: [...waiting, set] });
+    workspaces.change(id, (present) => ({
+      ...present,
+      kept: { keptFiles: namesFor(paths, set.repositories), keptIn },
+    }));
+  };
+}
+
+/** For a worktree that has stayed after all, whose own files are the ones that count. The set waits for a prune. */
+export function disownLatestSet(context: WorkspaceContext, before: WorktreeWorkspace): void {
+  const { count, waiting } = setsOf(context, before.id);
+  context.records.workspaces.saveNote(before.id, "kept", {
+    count,
+    waiting: waiting.filter(({ name }) => name !== `${before.id}.${count}`),
+  });
+  context.records.workspaces.change(before.id, (present) => ({ ...present, kept: undefined }));
+}
+
+/** Returns the paths that stay in the set, as something newer is in their place. Safe to repeat. */
+async function moveBack(
+  folder: string,
+  top: string,
+  set: KeptSet,
+  inGit: Versions,
+  isByproduct: (path: RawPath) => Promise<boolean>,
+): Promise<RawPath[]> {
+  const whole = new Set(set.repositories);
+  const entries = [
+    ...set.repositories.map((path) => [path, null] as const),
+    ...set.files.filter(([path]) => !covers(whole, path)),
+  ];
+  const [made, left] = [new Set<RawPath>(), [] as RawPath[]];
+  for (const [path, version] of entries) {
+    if (!(await lookAt(folder, path))) continue;
+    const isFree =
+      (inGit.get(path) ?? null) === version &&
+      (await makeParents(folder, top, path, made)) &&
+      (version !== null || (await isByproduct(path)));
+    if (!isFree) {
+      left.push(path);
+      continue;
+    }
+    const [from, to] = [onDisk(folder, path), onDisk(top, path)];
+    await rm(to, { recursive: true, force: true });
+    await rename(from, to);
+  }
+  return left;
+}
+
+/** Returns a warning if some stay where they are. */
+export async function putKeptFilesBack(
+  context: WorkspaceContext,
+  workspace: WorktreeWorkspace,
+  environment: Environment,
+): Promise<Said | undefined> {
+  const { database, workspaces } = context.records;
+  const { id, worktree } = workspace;
+  const { count, waiting } = setsOf(context, id);
+  if (waiting.length === 0) return undefined;
+  const stamps = stampsOf(context, id);
+  async function holdsOnlyByproducts(path: RawPath): Promise<boolean> {
+    const { files } = await listFiles(worktree.path, [path]);
+    return [...files].every(([file, entry]) => stamps.get(file) === stampOf(entry));
+  }
+  const read = async (scratch: Checkout, files: Files): Promise<Versions> =>
+    versionsIn(scratch, await uncommittedTreeOf(scratch, files));
+  const warnings: Said[] = [];
+  // The newest goes first, and then keeps older ones from replacing its files.
+  for (const set of waiting.toReversed()) {
+    const folder = join(context.paths.kept, set.name);
+    try {
+      const inGit = await withPresentFiles(context, workspace, await checkoutOf(workspace, environment), read, {
+        isUnbounded: true,
+      });
+      const left = await moveBack(folder, worktree.path, set, inGit, holdsOnlyByproducts);
+      if (left.length > 0) warnings.push(sentence("kept_files_displaced", { folder, files: listed(left) }));
+      else await deleteFolder(folder);
+    } catch (error) {
+      warnings.push(sentence("kept_files_stay", { folder, detail: saidOf(error) }));
+    }
+  }
+  database.transaction(() => {
+    workspaces.saveNote(id, "kept", { count, waiting: [] });
+    workspaces.change(id, (present) => ({ ...present, kept: undefined }));
+  });
+  return joinSentences(...warnings) || undefined;
+}

@@ -1,0 +1,165 @@
+// Whether a worktree has a change, and whether its target holds that now.
+
+import { type Said, sentence } from "../contract/sentences/index.ts";
+import { type WorkspaceId, type WorktreeWorkspace, withLanded } from "../core/workspace/workspace.ts";
+import { presentNameOf, REFLOG, targetCommits } from "../git/branches.ts";
+import { ownTreeOf } from "../git/files.ts";
+import type { TreeChange } from "../git/landed.ts";
+import { holds } from "../git/landed.ts";
+import type { Checkout } from "../git/plumbing/checkout.ts";
+import { overlay, pathsBetween, versionsIn } from "../git/plumbing/trees.ts";
+import type { Environment } from "../helpers/environment.ts";
+import { withoutByproducts } from "./byproducts.ts";
+import { type Sides, storedSides, withWorkChange } from "./change.ts";
+import { lastCheckpointOf, topFolderOf } from "./checkpoints.ts";
+import { lineageOf } from "./lineage.ts";
+import type { WorkspaceContext } from "./store.ts";
+
+export interface WorkStanding {
+  hasChanges: boolean;
+  landed: boolean;
+  /** Of the change that the folder shows. */
+  shown: "empty" | "held" | "new";
+  /** Where there is work that neither the folder nor the target has. */
+  strays: Said[];
+}
+
+type Stray = TreeChange & { place: Said };
+
+async function onOwnBranch(
+  context: WorkspaceContext,
+  workspace: WorktreeWorkspace,
+  checkout: Checkout,
+  branch: string,
+  head: string | null,
+): Promise<Stray[]> {
+  const tip = await checkout.git.commitOf(`refs/heads/${branch}`);
+  if (!tip || tip === head || (head && (await checkout.git.isAncestor(tip, head)))) return [];
+  const { from, to } = await storedSides(context, workspace, checkout, tip);
+  return [{ from, to, hints: [tip], place: sentence("work_on_branch", { branch }) }];
+}
+
+/** All worktrees share one stash, and each entry names the branch that it was made on. */
+async function inStash(
+  context: WorkspaceContext,
+  { id }: WorktreeWorkspace,
+  checkout: Checkout,
+  branches: string[],
+): Promise<Stray[]> {
+  const entries = await checkout.git.ask(...REFLOG, "--format=%gd%x00%H %P%x00%gs", "refs/stash", "--");
+  const own = new Set(entries ? context.records.workspaces.ownCommits(id) : []);
+  const strays: Stray[] = [];
+  for (const [ref, commits = "", message = ""] of entries?.split("\n").map((line) => line.split("\0")) ?? []) {
+    const [stash = "", head = "", _index, untracked] = commits.split(" ");
+    if (!own.has(head) && !branches.includes(/^(?:WIP on|On) ([^:]+):/.exec(message)?.[1] ?? "")) continue;
+    const tree = await overlay(
+      checkout,
+      await checkout.git.treeOf(stash),
+      await versionsIn(checkout, untracked ?? checkout.emptyTree),
+    );
+    const { tree: to } = await withoutByproducts(context, id, checkout, { base: head, tree });
+    strays.push({ from: head, to, place: sentence("work_in_stash", { ref }) });
+  }
+  return strays;
+}
+
+async function straysOf(
+  context: WorkspaceContext,
+  workspace: WorktreeWorkspace,
+  checkout: Checkout,
+  head: string | null,
+): Promise<Stray[]> {
+  const { ownBranch, worktree, strandedRef: ref } = workspace;
+  const branch = ownBranch === worktree.branch ? ownBranch : await presentNameOf(checkout.git, ownBranch);
+  const rescued = ref && (await checkout.git.commitOf(ref));
+  const found = await Promise.all([
+    onOwnBranch(context, workspace, checkout, branch, head),
+    inStash(context, workspace, checkout, [ownBranch, branch, worktree.branch]),
+  ]);
+  return [
+    ...found.flat(),
+    ...(rescued ? [{ from: `${rescued}^`, to: rescued, place: sentence("work_rescued", { ref }) }] : []),
+  ];
+}
+
+/** The commits that hold exactly these files of the task's. */
+async function hintsFor({ git }: Checkout, { landed }: WorktreeWorkspace, { head, to }: Sides): Promise<string[]> {
+  const hasThem = async (commit: string): Promise<boolean> => (await git.ask("rev-parse", `${commit}^{tree}`)) === to;
+  return [
+    ...(landed && (await hasThem(landed.tip)) ? [landed.commit] : []),
+    ...(head && (await hasThem(head)) ? [head] : []),
+  ];
+}
+
+async function tipsOfTarget({ git }: Checkout, { worktree, landed }: WorktreeWorkspace): Promise<string[]> {
+  const remote = landed?.remoteRef && (await git.commitOf(landed.remoteRef));
+  return [...new Set([...(await targetCommits(git, worktree)), ...(remote ? [remote] : [])])];
+}
+
+/** `checkout` must store its objects elsewhere. `tips` stand in for the target and its upstream. */
+export async function workStandingOf(
+  context: WorkspaceContext,
+  given: WorktreeWorkspace,
+  checkout: Checkout,
+  sides: Sides,
+  tips?: string[],
+): Promise<WorkStanding> {
+  const { worktree } = lineageOf(context, given);
+  const workspace = { ...given, worktree };
+  async function judge(change: TreeChange): Promise<WorkStanding["shown"]> {
+    if ((await pathsBetween(checkout, change.from, change.to)).length === 0) return "empty";
+    for (const tip of tips ?? (await tipsOfTarget(checkout, workspace)))
+      if (await holds(checkout, tip, change, worktree.baseCommit)) return "held";
+    return "new";
+  }
+  const [shown, others] = await Promise.all([
+    hintsFor(checkout, workspace, sides).then((hints) => judge({ ...sides, hints })),
+    straysOf(context, workspace, checkout, sides.head),
+  ]);
+  // Any edit by hand leaves the last checkpoint behind, so it counts only once nothing at all is left of the work.
+  const last = shown === "empty" && topFolderOf(workspace) ? lastCheckpointOf(context, workspace.id) : null;
+  if (last?.head && ownTreeOf(last) !== sides.to && others.length === 0) {
+    const { from, to } = await storedSides(context, workspace, checkout, last.head, ownTreeOf(last));
+    others.push({ from, to, place: sentence("work_in_checkpoint") });
+  }
+  const verdicts = await Promise.all(others.map(judge));
+  const all = [shown, ...verdicts];
+  const strays = others.filter((_stray, index) => verdicts[index] === "new").map(({ place }) => place);
+  return {
+    hasChanges: all.some((one) => one !== "empty"),
+    landed: all.includes("held") && !all.includes("new"),
+    shown,
+    strays,
+  };
+}
+
+export const presentStanding = (
+  context: WorkspaceContext,
+  workspace: WorktreeWorkspace,
+  environment: Environment,
+): Promise<WorkStanding & Pick<Sides, "to" | "head">> =>
+  withWorkChange(context, workspace, environment, async (scratch, sides) => ({
+    ...(await workStandingOf(context, workspace, scratch, sides)),
+    to: sides.to,
+    head: sides.head,
+  }));
+
+/** What git has just said of these files. */
+export const noteLanded = (
+  { records }: WorkspaceContext,
+  id: WorkspaceId,
+  { to, landed }: { to: string; landed: boolean },
+): void => records.workspaces.change(id, (workspace) => withLanded(workspace, to, landed));
+
+export const allOf = (parts: Said[]): Said => parts.reduce((first, second) => sentence("both", { first, second }));
+
+/** Undefined if nothing is missing from the target. */
+export function notLandedWarning(
+  { worktree, rescueRef }: WorktreeWorkspace,
+  { shown, strays }: WorkStanding,
+): Said | undefined {
+  const lacking = sentence("change_not_landed", { branch: worktree.branch, target: worktree.target ?? "its target" });
+  const rescued = rescueRef ? [sentence("work_rescued", { ref: rescueRef })] : [];
+  const reasons = [...(shown === "new" ? [lacking, ...rescued] : []), ...strays];
+  return reasons.length > 0 ? sentence("not_landed", { unlanded: allOf(reasons) }) : undefined;
+}
