@@ -19,7 +19,7 @@ test("in a shared folder, a rename is committed whole, and the user's earlier de
   expect((await cockpit.task("diff", taskId, { uncommitted: true })).diff).toContain("+user\n+agent");
   expect(await cockpit.refusal("task", "commit", taskId)).toMatchObject({
     code: "changes_moved",
-    values: { files: "both" },
+    error: expect.stringContaining(": both."),
   });
   expect(await cockpit.task("commit", taskId, { include: "both" })).toMatchObject({ committed: true });
   expect(committedIn(cockpit, directory)).toEqual(["M\tboth", "A\tlib/a", "D\tsrc/a"]);
