@@ -2,7 +2,7 @@
 import { appendFileSync } from "node:fs";
 import { join } from "node:path";
 import { report, reportRatio, turnAbout, withCockpit } from "./kit.mjs";
-import { makeLargeRepository, pathOf } from "./repository.mjs";
+import { makeRepository, pathOf } from "./repository.mjs";
 
 const CHANGED_FILES = 5;
 const SMALL_TURNS = 100;
@@ -19,7 +19,7 @@ async function measure(cockpit) {
   // The folder is no repository yet, so these turns take no checkpoint.
   const [bareTurn] = await turnAbout([turn], ROUNDS);
 
-  const git = makeLargeRepository(cockpit);
+  const git = makeRepository(cockpit);
   const change = (index) => appendFileSync(join(cockpit.directory, pathOf(index * 7)), "More\n");
   const changeFive = () => Array.from({ length: CHANGED_FILES }, (_unused, index) => change(index));
   const status = () => git("status", "--porcelain");

@@ -2,7 +2,7 @@
 import { appendFileSync } from "node:fs";
 import { join } from "node:path";
 import { AGENT, millisecondsOf, reportRatio, withCockpit } from "./kit.mjs";
-import { makeLargeRepository, pathOf } from "./repository.mjs";
+import { makeRepository, pathOf } from "./repository.mjs";
 
 const TASKS = 10;
 const VERIFY = "true";
@@ -18,7 +18,7 @@ const SCRIPT = `for worktree in "$@"; do
 done`;
 
 async function measure(cockpit) {
-  const git = makeLargeRepository(cockpit);
+  const git = makeRepository(cockpit);
   const flags = ["--agent-type", AGENT, "--directory", ".", "--worktree", "--verify", VERIFY, "--instruction", "Hello"];
   const tasks = Array.from({ length: TASKS }, () => cockpit.command("task", "run", ...flags, "--timeout", "600"));
   const folders = tasks.map(({ directory }) => directory);

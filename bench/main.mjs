@@ -17,6 +17,7 @@ const PARTS = [
   "programs",
   "checkpoints",
   "landing",
+  "complete",
   "sandbox",
   "turn",
   "codex",

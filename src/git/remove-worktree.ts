@@ -9,8 +9,10 @@ import { type FileState, type Files, uncommittedTreeOf } from "./files.ts";
 import { entriesOf } from "./folders.ts";
 import type { Git } from "./git.ts";
 import type { Checkout } from "./plumbing/checkout.ts";
+import { openCheckout } from "./plumbing/checkout.ts";
 import { copyIntoRepository } from "./plumbing/objects.ts";
-import { objectsBeyond } from "./plumbing/trees.ts";
+import { changesBetween, objectsBeyond } from "./plumbing/trees.ts";
+import { stageCaseRenames } from "./restore.ts";
 import { repositoryLock } from "./worktrees.ts";
 
 /**
@@ -59,7 +61,9 @@ export async function applyRescue(given: Git, rescueRef: string): Promise<Said |
   const git = await given.withoutHooks().withIdentity();
   try {
     await git.run("merge", "--squash", "--ff", "--no-verify-signatures", "--quiet", rescueRef);
+    const [checkout, merged] = [await openCheckout(git), await git.run("write-tree")];
     await git.run("reset", "--quiet");
+    await stageCaseRenames(checkout, await changesBetween(checkout, "HEAD", merged));
     return undefined;
   } catch (error) {
     return sentence("rescue_not_applied", { ref: rescueRef, detail: saidOf(error) });

@@ -31,12 +31,17 @@ function* filesAt(top: string, path: RawPath): Generator<RawPath> {
 const fileAbove = (top: string, path: RawPath): RawPath | undefined =>
   parentsOf(path).find((parent) => entryAt(top, parent)?.isDirectory() === false);
 
+const folded = (path: RawPath): string => shown(path).toLowerCase();
+
 /** The name under which the disk lists a file. Where it ignores case, that may differ from the one that was asked for. */
 function listedName(top: string, path: RawPath): RawPath {
   return path.split("/").reduce((folder, name) => {
     const names = readdirSync(onDisk(top, folder), "latin1");
-    const isAlike = (other: string): boolean => shown(other).toLowerCase() === shown(name).toLowerCase();
-    return posix.join(folder, names.includes(name) ? name : (names.find(isAlike) ?? name));
+
+    return posix.join(
+      folder,
+      names.includes(name) ? name : (names.find((other) => folded(other) === folded(name)) ?? name),
+    );
   }, "");
 }
 
@@ -87,23 +92,29 @@ export const withCheckedOut = <Result>(
 
 const DRAFT = ".cockpit-draft";
 
-/** The file is made beside its place, so that the place holds the old one or all of the new one. */
-async function writeOver(checkout: Checkout, path: RawPath, source: Buffer | string, exact?: ExactFile): Promise<void> {
-  const { git } = checkout;
-  const [file, draft] = [onDisk(git.folder, path), onDisk(git.folder, posix.join(posix.dirname(path), DRAFT))];
-  git.makeFolder(onDisk(git.folder, posix.dirname(path)));
+/** `write` makes the file beside its place, so that the place holds the old one or all of the new one. */
+export async function replaceFile(top: string, path: RawPath, write: (draft: Buffer) => Promise<void>): Promise<void> {
+  const [file, draft] = [onDisk(top, path), onDisk(top, posix.join(posix.dirname(path), DRAFT))];
   await rm(draft, { force: true });
   try {
-    const isConverted = exact && !exact.copy && (await idOfBytes(checkout, source)) !== exact.id;
-    if (isConverted) await writeFile(draft, await git.bytes(["cat-file", "blob", exact.id]), { flag: "wx" });
-    else await copyEntry(source, draft);
-    if (exact) await chmod(draft, exact.permissions);
-    // A folder that is still there has no file in it.
-    if (entryAt(git.folder, path)?.isDirectory()) await rm(file, { recursive: true });
+    await write(draft);
+    // The caller has made sure that a folder in its place holds no file.
+    if (entryAt(top, path)?.isDirectory()) await rm(file, { recursive: true });
     await rename(draft, file);
   } finally {
     await rm(draft, { force: true });
   }
+}
+
+function writeOver(checkout: Checkout, path: RawPath, source: Buffer | string, exact?: ExactFile): Promise<void> {
+  const { git } = checkout;
+  git.makeFolder(onDisk(git.folder, posix.dirname(path)));
+  return replaceFile(git.folder, path, async (draft) => {
+    const isConverted = exact && !exact.copy && (await idOfBytes(checkout, source)) !== exact.id;
+    if (isConverted) await writeFile(draft, await git.bytes(["cat-file", "blob", exact.id]), { flag: "wx" });
+    else await copyEntry(source, draft);
+    if (exact) await chmod(draft, exact.permissions);
+  });
 }
 
 /** What git makes of each file that is there. One that it cannot read is there with no version. */
@@ -132,21 +143,26 @@ export async function restoreFiles(
     presentVersions(checkout, deleted),
     presentVersions(checkout, written),
   ]);
+  const going = new Set(deleted.filter(({ path, before }) => toDelete.get(path) === before).map(({ path }) => path));
+  const foldedGoing = new Set([...going].map(folded));
+  const renamed = new Set(
+    [...toReplace.keys()].filter((path) => foldedGoing.has(folded(path)) && going.has(listedName(top, path))),
+  );
   const fromGit = outcomeOf(written.filter(({ path }) => !exactFiles.get(path)?.copy));
   return withCheckedOut(checkout, fromGit, async (folder) => {
     const skipped: RawPath[] = [];
-    for (const { path, before } of deleted) {
-      if (toDelete.get(path) === before) await rm(onDisk(top, path), { force: true });
+    for (const { path } of deleted) {
+      if (going.has(path)) await rm(onDisk(top, path), { force: true });
       else if (toDelete.has(path)) skipped.push(path);
       if (!fileAbove(top, path)) removeEmptyParents(top, path);
     }
     for (const change of written) {
       const { path, before, after } = change;
-      const isThere = toReplace.has(path) && entryAt(top, path) !== null;
+      const isThere = toReplace.has(path) && !renamed.has(path);
       if (isThere && toReplace.get(path) === after) continue;
       const isFree = isThere
         ? toReplace.get(path) === before || isLeftEmpty(top, change)
-        : !obstacleTo(top, path, new Set());
+        : renamed.has(path) || !obstacleTo(top, path, new Set());
       const exact = exactFiles.get(path);
       if (isFree) await writeOver(checkout, path, exact?.copy ?? onDisk(folder, path), exact);
       else skipped.push(path);
@@ -177,4 +193,14 @@ export async function restage(checkout: Checkout, { from, to, conflicts, isLeftA
   await withRetries(() => writeIndex(git, checkout, versions));
   // Some git commands take an entry without file times for a changed file.
   await git.ask("update-index", "-q", "--unmerged", "--refresh");
+}
+
+/** On a disk that ignores case, git sees a rename of only the case in its index alone. */
+export async function stageCaseRenames(checkout: Checkout, changes: PathChange[]): Promise<void> {
+  const namesOf = (isGone: boolean): Set<string> =>
+    new Set(changes.filter(({ after }) => !after === isGone).map(({ path }) => folded(path)));
+  const [gone, present] = [namesOf(true), namesOf(false)];
+  const versions = outcomeOf(changes.filter(({ path }) => gone.has(folded(path)) && present.has(folded(path))));
+  await copyIntoRepository(checkout, objectIdsOf(versions.values()));
+  await writeIndex(checkout.usersGit.withoutHooks(), checkout, versions);
 }

@@ -62,6 +62,8 @@ export interface Unsaved {
   files: Versions;
   /** Repositories that the work made or changed. All of their files are among `files`. */
   repositories: RawPath[];
+  /** Their empty folders, without some of which git would not know them. */
+  folders: RawPath[];
 }
 
 /** `tree` is what git will hold. Dependencies and caches are left to go. */
@@ -90,5 +92,9 @@ export async function unsavedFiles(
   const uncommitted = new Set(await pathsBetween(checkout, headTree, tree));
   const converted = rewritten.length > 0 ? await changedByGit(checkout, new Map(rewritten), saved, uncommitted) : [];
   const paths = [...unknown, ...inRepositories, ...converted].sort();
-  return { files: new Map(paths.map((path) => [path, saved.get(path) ?? null])), repositories: [...repositories] };
+  return {
+    files: new Map(paths.map((path) => [path, saved.get(path) ?? null])),
+    repositories: [...repositories],
+    folders: listing.emptyFolders.filter((folder) => covers(repositories, folder)),
+  };
 }

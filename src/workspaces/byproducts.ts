@@ -132,7 +132,10 @@ export async function withoutByproducts(
     const mark = marks.get(path)?.version === after ? marks.get(path) : undefined;
     // Git's own merge moves a submodule's pointer and not its checkout, which then looks like a change back.
     const lags =
-      isOnDisk && isSubmodule(before) && isSubmodule(after) && (await isAtStart(git, shown(path), after?.slice(7)));
+      isOnDisk &&
+      isSubmodule(before) &&
+      isSubmodule(after) &&
+      (await isAtStart(checkout.usersGit, shown(path), after?.slice(7)));
     const why = cover ? setAside.get(cover) : (mark?.why ?? (lags ? "setup" : undefined));
     if (!why) continue;
     versions.set(path, !cover && mark?.replaces !== undefined ? mark.replaces : before);

@@ -156,7 +156,7 @@ export async function refuseStrandedPointers(
   source?: string,
 ): Promise<void> {
   const stranded = await strandedPointers(
-    checkout.git,
+    checkout.usersGit,
     pointersAfter(await changesBetween(checkout, from, to)),
     source,
   );

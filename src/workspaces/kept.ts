@@ -1,6 +1,6 @@
 // The files of a worktree that git does not hold. They stay in Cockpit's home when it goes, and come back with it.
 
-import { chmod, link, lstat, mkdir, rename, rm } from "node:fs/promises";
+import { chmod, link, lstat, mkdir, rm } from "node:fs/promises";
 import { basename, join } from "node:path";
 import { joinSentences, type Said, saidOf, sentence } from "../contract/sentences/index.ts";
 import type { WorkspaceId, WorktreeWorkspace } from "../core/workspace/workspace.ts";
@@ -18,6 +18,7 @@ import {
 import { copyEntry, listFiles, lookAt, permissionsOf, stampOf } from "../git/plumbing/disk.ts";
 import { type Version, type Versions, versionsIn } from "../git/plumbing/trees.ts";
 import { deleteFolder } from "../git/remove-worktree.ts";
+import { replaceFile } from "../git/restore.ts";
 import { unsavedFiles } from "../git/unsaved.ts";
 import type { Environment } from "../helpers/environment.ts";
 import { flush } from "../helpers/files.ts";
@@ -31,6 +32,7 @@ interface KeptSet {
   /** Each with the version that git held of it, so that it never replaces a later one. */
   files: [RawPath, Version][];
   repositories: RawPath[];
+  folders: RawPath[];
 }
 
 interface KeptSets {
@@ -79,25 +81,34 @@ async function makeParents(from: string, to: string, path: RawPath, made: Set<Ra
   return true;
 }
 
-/** A second name for a file needs no room, but would not outlive a teardown that writes to it. */
-async function duplicate(top: string, folder: string, paths: RawPath[], mayShare: boolean): Promise<void> {
+/** A second name for a file needs no room and no time, where the disk allows it. */
+async function duplicate(from: Buffer, to: Buffer, mayShare: boolean): Promise<void> {
+  const isFile = (await lstat(from)).isFile();
+  if (
+    mayShare &&
+    isFile &&
+    (await link(from, to).then(
+      () => true,
+      () => false,
+    ))
+  )
+    return;
+  await copyEntry(from, to);
+  if (isFile) await flush(to);
+}
+
+async function duplicateAll(
+  top: string,
+  folder: string,
+  { files, folders }: KeptSet,
+  mayShare: boolean,
+): Promise<void> {
   const made = new Set<RawPath>();
   await mkdir(folder, { recursive: true, mode: 0o700 });
-  for (const path of paths) {
+  for (const path of folders) await makeParents(top, folder, `${path}/`, made);
+  for (const [path] of files) {
     await makeParents(top, folder, path, made);
-    const [from, to] = [onDisk(top, path), onDisk(folder, path)];
-    const isFile = (await lstat(from)).isFile();
-    if (
-      mayShare &&
-      isFile &&
-      (await link(from, to).then(
-        () => true,
-        () => false,
-      ))
-    )
-      continue;
-    await copyEntry(from, to);
-    if (isFile) await flush(to);
+    await duplicate(onDisk(top, path), onDisk(folder, path), mayShare);
   }
   for (const parent of [...made, "", ".."]) await flush(onDisk(folder, parent));
 }
@@ -113,13 +124,14 @@ export async function keepFiles(
   const untouched = { checkedOutAt: byproductsOf(context, id).checkedOutAt, stamps: stampsOf(context, id) };
   const unsaved = await unsavedFiles(checkout, files.headTree, await uncommittedTreeOf(checkout, files), untouched);
   const { count, waiting } = setsOf(context, id);
-  const set: KeptSet = { name: `${id}.${count + 1}`, files: [...unsaved.files], repositories: unsaved.repositories };
+  const set: KeptSet = { ...unsaved, name: `${id}.${count + 1}`, files: [...unsaved.files] };
   const keptIn = join(context.paths.kept, set.name);
   // An attempt that was cut short has left only second copies.
   await deleteFolder(keptIn);
   if (set.files.length === 0) return () => {};
   const paths = [...unsaved.files.keys()];
-  await duplicate(checkout.git.folder, keptIn, paths, !recipe.teardown).catch(async (error: unknown) => {
+  // A teardown may write to a file, which would reach its second name too.
+  await duplicateAll(checkout.git.folder, keptIn, set, !recipe.teardown).catch(async (error: unknown) => {
     await deleteFolder(keptIn);
     throw error;
   });
@@ -148,27 +160,28 @@ async function moveBack(
   top: string,
   set: KeptSet,
   inGit: Versions,
-  isByproduct: (path: RawPath) => Promise<boolean>,
+  stamps: Map<RawPath, string>,
 ): Promise<RawPath[]> {
-  const whole = new Set(set.repositories);
-  const entries = [
-    ...set.repositories.map((path) => [path, null] as const),
-    ...set.files.filter(([path]) => !covers(whole, path)),
-  ];
+  /** Deletes what the set-up made there. False if anything else is left. */
+  async function clear(path: RawPath): Promise<boolean> {
+    const files = [...(await listFiles(top, [path])).files];
+    const made = files.filter(([file, entry]) => stamps.get(file) === stampOf(entry));
+    for (const [file] of made) await rm(onDisk(top, file));
+    return made.length === files.length;
+  }
+  // A repository comes back whole, and must not be mixed with a fresh clone.
+  for (const path of set.repositories) if (await lookAt(folder, path)) await clear(path);
   const [made, left] = [new Set<RawPath>(), [] as RawPath[]];
-  for (const [path, version] of entries) {
+  for (const path of set.folders) if (await lookAt(folder, path)) await makeParents(folder, top, `${path}/`, made);
+  for (const [path, version] of set.files) {
     if (!(await lookAt(folder, path))) continue;
-    const isFree =
-      (inGit.get(path) ?? null) === version &&
-      (await makeParents(folder, top, path, made)) &&
-      (version !== null || (await isByproduct(path)));
-    if (!isFree) {
+    const isCurrent = (inGit.get(path) ?? null) === version && (await makeParents(folder, top, path, made));
+    if (isCurrent && (version !== null || (await clear(path)))) {
+      await replaceFile(top, path, (draft) => duplicate(onDisk(folder, path), draft, true));
+      await rm(onDisk(folder, path));
+    } else {
       left.push(path);
-      continue;
     }
-    const [from, to] = [onDisk(folder, path), onDisk(top, path)];
-    await rm(to, { recursive: true, force: true });
-    await rename(from, to);
   }
   return left;
 }
@@ -184,10 +197,7 @@ export async function putKeptFilesBack(
   const { count, waiting } = setsOf(context, id);
   if (waiting.length === 0) return undefined;
   const stamps = stampsOf(context, id);
-  async function holdsOnlyByproducts(path: RawPath): Promise<boolean> {
-    const { files } = await listFiles(worktree.path, [path]);
-    return [...files].every(([file, entry]) => stamps.get(file) === stampOf(entry));
-  }
+
   const read = async (scratch: Checkout, files: Files): Promise<Versions> =>
     versionsIn(scratch, await uncommittedTreeOf(scratch, files));
   const warnings: Said[] = [];
@@ -198,7 +208,7 @@ export async function putKeptFilesBack(
       const inGit = await withPresentFiles(context, workspace, await checkoutOf(workspace, environment), read, {
         isUnbounded: true,
       });
-      const left = await moveBack(folder, worktree.path, set, inGit, holdsOnlyByproducts);
+      const left = await moveBack(folder, worktree.path, set, inGit, stamps);
       if (left.length > 0) warnings.push(sentence("kept_files_displaced", { folder, files: listed(left) }));
       else await deleteFolder(folder);
     } catch (error) {

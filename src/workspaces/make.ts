@@ -5,7 +5,6 @@ import { mkdir, rm } from "node:fs/promises";
 import { join } from "node:path";
 import type { Recipe } from "../contract/recipe.ts";
 import { joinSentences, type Said, sentence } from "../contract/sentences/index.ts";
-import type { Worktree } from "../contract/views.ts";
 import {
   made,
   type OwnWorktree,
@@ -26,6 +25,7 @@ import { KeyedLock } from "../helpers/concurrency.ts";
 import type { Environment } from "../helpers/environment.ts";
 import { gitEnvironmentOf } from "../processes/sandbox/confinement.ts";
 import { lastCheckpointOf, repositoryWith } from "./checkpoints.ts";
+import { presentStanding } from "./standing.ts";
 import type { WorkspaceContext } from "./store.ts";
 import { noteCheckedOut } from "./watch.ts";
 
@@ -99,10 +99,22 @@ export async function whileMaking<Result>(
   }
 }
 
-/** Where the branch is made again if it was deleted, which most often happens once it is merged. */
-async function startPointOf(git: Git, worktree: Worktree): Promise<{ commit: string; warning?: Said }> {
-  const { branch, baseCommit, target } = worktree;
+/** Where the branch is made again if it was deleted: on the target, unless that lacks the work. */
+async function startPointOf(
+  context: WorkspaceContext,
+  workspace: WorktreeWorkspace,
+  environment: Environment,
+): Promise<{ commit: string; warning?: Said }> {
+  const { worktree } = workspace;
+  const { branch, baseCommit, target, repository } = worktree;
+  const git = new Git(repository, environment);
   if (await git.commitOf(`refs/heads/${branch}`)) return { commit: baseCommit };
+  const standing = await presentStanding(context, workspace, environment).catch(() => null);
+  if (standing?.head && standing.shown === "new" && !workspace.rescueRef)
+    return {
+      commit: standing.head,
+      warning: sentence("branch_restored", { branch, origin: standing.head.slice(0, 12) }),
+    };
   const [commit = baseCommit] = await targetCommits(git, worktree);
   const origin = commit === baseCommit ? sentence("first_commit") : target;
   return { commit, warning: sentence("branch_restored", { branch, origin }) };
@@ -167,7 +179,7 @@ export async function restoreWorkspace<Result>(
   const { source, copy, setup, submodules } = workspace.sandbox?.recipe ?? presentRecipeOf(workspace);
   const recipe = { ...workspace.recipe, source, copy, setup, submodules };
   const [start, saved] = [
-    await startPointOf(git, worktree),
+    await startPointOf(context, workspace, environment),
     await savedWorkOf(context, workspace, rescueRef, environment),
   ];
   const state = { kind: "making", isFirst: false, gitEnvironment: gitEnvironmentOf(environment) } as const;

@@ -4,7 +4,7 @@ import { existsSync } from "node:fs";
 import { rmdir } from "node:fs/promises";
 import { join } from "node:path";
 import { CockpitError } from "../contract/errors.ts";
-import { joinSentences, type Said, saidOf, sentence, textOf } from "../contract/sentences/index.ts";
+import { joinSentences, type Said, SaidError, saidOf, sentence, textOf } from "../contract/sentences/index.ts";
 import type { Kept } from "../contract/views.ts";
 import {
   type Holder,
@@ -19,6 +19,7 @@ import {
   type WorktreeWorkspace,
   withSavedWork,
 } from "../core/workspace/workspace.ts";
+import { leftOutWarning } from "../git/files.ts";
 import { isFolder } from "../git/folders.ts";
 import { Git } from "../git/git.ts";
 import { listed } from "../git/plumbing/checkout.ts";
@@ -115,6 +116,12 @@ async function saveWork(
   saveLatest(context, id, checkpoint);
   const checkout = checkpointFolderOf(context, id).open(opened);
   await refuseAutostash(opened, files, ref);
+  // That is also how a full disk shows.
+  const unstored = leftOutWarning(
+    "a rescue ref cannot hold",
+    files.leftOut.filter(({ why }) => why === "unreadable"),
+  );
+  if (unstored) throw new SaidError(unstored);
   const hasRescue = await rescue(checkout, files, files.branch ?? worktree.branch, ref);
   const recordKeptFiles = await keepFiles(context, workspace, checkout, files);
   const conflicts = files.status.conflicts.map(({ path }) => path);

@@ -89,7 +89,10 @@ async function noteSetUp(
   { tree, since }: Pick<Watch, "tree" | "since">,
 ): Promise<void> {
   const { id, worktree } = workspace;
-  const changes = await changesBetween(checkout, tree, ownTreeOf(files));
+  const [changes, own] = await Promise.all([
+    changesBetween(checkout, tree, files.tree),
+    pathsBetween(checkout, tree, ownTreeOf(files)),
+  ]);
   const base =
     changes.length > 0
       ? (await baseOf(checkout, lineageOf(context, workspace), files.head ?? worktree.baseCommit)).tree
@@ -99,7 +102,8 @@ async function noteSetUp(
   const overwrote = ({ path }: PathChange): boolean => work.has(path) && uncommitted.has(path);
   // The set-up of a resumed or forked worktree runs over the work, whose uncommitted part must come through.
   if (changes.some(overwrote)) await restoreFiles(checkout, changes.filter(overwrote).map(reversed));
-  const made = changes.filter((change) => !overwrote(change));
+  const unmarked = new Set(own);
+  const made = changes.filter((change) => unmarked.has(change.path) && !overwrote(change));
   const folderOf = ({ path, before }: PathChange): RawPath | undefined =>
     before ? undefined : dependencyFolderAround(path);
   const marks = made

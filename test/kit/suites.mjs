@@ -17,7 +17,7 @@ export const SLOW_FILES = /^test\/release\/upgrade[^/]*\.test\.ts$/;
 function testFilesIn(folder) {
   return readdirSync(join(root, folder), { withFileTypes: true }).flatMap((entry) => {
     const path = `${folder}/${entry.name}`;
-    if (entry.isDirectory()) return entry.name === "node_modules" ? [] : testFilesIn(path);
+    if (entry.isDirectory()) return ["node_modules", "tools"].includes(entry.name) ? [] : testFilesIn(path);
     return path.endsWith(".test.ts") ? [path] : [];
   });
 }

@@ -86,6 +86,21 @@ describe.skipIf(lacksMounts)("on a disk that a task has filled", () => {
     expect((await small.run("Hi", { directory: undefined })).report.message).toBe("echo: Hi");
   });
 
+  onSmallDisk("its worktree stays, as there is no room to keep its ignored files", async ({ small }) => {
+    const recipe = JSON.stringify({ teardown: "git clean -fdxq" });
+    const directory = small.repository("repo", { ".gitignore": "data\n", ".cockpit/worktree.json": recipe });
+    const task = await small.run(steps({ shell: "head -c 12000000 /dev/urandom > data" }), {
+      directory,
+      worktree: true,
+    });
+    expect((await small.task("complete", task.id)).warning).toMatch(/stays.*no space/);
+    const listing = await small.task("run", {
+      command: `wc -c < data; ls ${small.home}/kept`,
+      directory: task.directory,
+    });
+    expect(listing.report.message.trim()).toBe("12000000");
+  });
+
   onSmallDisk("its worktree stays, as the repository on that disk has no room for its work", async ({ small }) => {
     await small.task("run", { command: `git clone -q ${small.repository()} repo`, directory: small.disk });
     const command = "for part in $(seq 24); do head -c 1000000 /dev/urandom >$part; done; sleep 1000";

@@ -51,3 +51,34 @@ export const diverge = (cockpit: Cockpit, repository: string, worktree: string) 
   sh(cockpit, repository, "echo theirs > README.md; echo other > other; git add .; git commit -qm Theirs");
   sh(cockpit, worktree, "echo ours > README.md; git commit -qam Ours");
 };
+
+/** Adds a submodule `sub`, whose origin is the returned bare repository. `bump` commits there and in the submodule. */
+export function addSubmodule(cockpit: Cockpit, repository: string) {
+  const origin = join(cockpit.work, "library.git");
+  sh(
+    cockpit,
+    repository,
+    `git config --global protocol.file.allow always; git clone -q --bare ${cockpit.repository("library", { lib: "1\n" })} ${origin}
+    git submodule add -q ${origin} sub; git commit -qm Submodule`,
+  );
+  const bump = (text: string) =>
+    sh(
+      cockpit,
+      repository,
+      `echo ${text} > sub/lib; git -C sub commit -qam Bump; git -C sub push -q origin HEAD:main; git commit -qam Bump`,
+    );
+  return { origin, bump };
+}
+
+/** Gives the repository a bare `origin` that has its main branch. */
+export function addRemote(cockpit: Cockpit, repository: string) {
+  const bare = `${repository}.git`;
+  sh(cockpit, repository, `git init -q --bare ${bare}; git remote add origin ${bare}; git push -qu origin main`);
+  return bare;
+}
+
+export const pathsIn = (cockpit: Cockpit, repository: string, revision: string) =>
+  cockpit
+    .git(repository, "ls-tree", "-r", "--name-only", revision)
+    .split("\n")
+    .filter((path) => !/^(\.cockpit|\.git|README)/.test(path));

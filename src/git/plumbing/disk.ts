@@ -46,6 +46,7 @@ export function dependencyFolderAround(path: RawPath): RawPath | undefined {
 export interface Listing {
   /** Files and links. */
   files: Map<RawPath, Stats>;
+  emptyFolders: RawPath[];
   dependencyFolders: RawPath[];
   /** Folders that hold a `.git`. */
   repositories: RawPath[];
@@ -53,7 +54,7 @@ export interface Listing {
 
 /** All that lies at these paths, where "" is the top. A folder in `sourceFolders` is never taken for dependencies. */
 export async function listFiles(top: string, roots: RawPath[], sourceFolders = new Set<RawPath>()): Promise<Listing> {
-  const listing: Listing = { files: new Map(), dependencyFolders: [], repositories: [] };
+  const listing: Listing = { files: new Map(), emptyFolders: [], dependencyFolders: [], repositories: [] };
   async function visit(paths: RawPath[]): Promise<void> {
     const found = await Promise.all(paths.map(async (path) => [path, await lookAt(top, path)] as const));
     for (const [path, entry] of found) {
@@ -68,6 +69,7 @@ export async function listFiles(top: string, roots: RawPath[], sourceFolders = n
     const names = (await readdir(onDisk(top, folder), "latin1").catch(unlessMissing)) ?? [];
     if (mayBeSkipped && names.includes("CACHEDIR.TAG")) return void listing.dependencyFolders.push(folder);
     if (folder === "") return visit(names.filter((name) => name !== ".git"));
+    if (names.length === 0) listing.emptyFolders.push(folder);
     if (names.includes(".git")) listing.repositories.push(folder);
     await visit(names.map((name) => `${folder}/${name}`));
   }

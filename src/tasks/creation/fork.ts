@@ -12,7 +12,7 @@ import { Git } from "../../git/git.ts";
 import { listed, openCheckout } from "../../git/plumbing/checkout.ts";
 import { withScratchObjects } from "../../git/plumbing/objects.ts";
 import { changesBetween } from "../../git/plumbing/trees.ts";
-import { restoreFiles } from "../../git/restore.ts";
+import { restoreFiles, stageCaseRenames } from "../../git/restore.ts";
 import { planWorktree, type WorktreePlan, type WorktreeRequest } from "../../git/worktrees.ts";
 import type { Environment } from "../../helpers/environment.ts";
 import { addByproducts, byproductsOf, ownerOf } from "../../workspaces/byproducts.ts";
@@ -105,6 +105,7 @@ export async function copySourceFiles(
   const folder = checkpointFolderOf(services, source.id);
   const skipped = await withScratchObjects(folder.open(await openCheckout(git)), async (scratch) => {
     const changes = await changesBetween(scratch, checkpoint.head, await uncommittedTreeOf(scratch, checkpoint));
+    await stageCaseRenames(scratch, changes);
     return restoreFiles(scratch, changes, await folder.exactFor(changes, [checkpoint.exactList]));
   });
   return [

@@ -43,6 +43,12 @@ const PING_SECONDS = 5;
 /** A worktree's set-up may take long, and is not waited for. */
 const isPastLaunch = ({ process }: Task): boolean => process.kind !== "launching";
 
+/** Kept files follow the set-up, and whoever resumes a task expects to find them. */
+const awaitsKeptFiles = ({ process, workspace }: Task): boolean =>
+  process.kind === "settingUp" && workspace.kind === "worktree" && workspace.kept !== undefined;
+
+const KEPT_FILES_SECONDS = 60;
+
 const withFolderRestored = <Result>(
   services: Services,
   call: Call,
@@ -74,6 +80,7 @@ async function resumeTask(
       ),
     );
   });
+  await waitForTask(services, call, id, (task) => !awaitsKeptFiles(task), KEPT_FILES_SECONDS);
   return answerFor(await waitForTask(services, call, id, isPastLaunch), warning);
 }
 

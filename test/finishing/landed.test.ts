@@ -1,0 +1,149 @@
+// `landed` is git's answer now, and a pass belongs to the files that passed.
+import { rmSync } from "node:fs";
+import { join } from "node:path";
+import { expect, test } from "../kit/index.ts";
+import { pathsIn, rowsOf, sh, shell } from "../work/kit.ts";
+import { COUNTED, GATED, shopWith, statusesOf } from "./kit.ts";
+
+const standingOf = async (cockpit, id: string) => (await cockpit.task("status", id)).tasks[0];
+const NOT_LANDED = { hasChanges: true, landed: false };
+
+test("a task that changed nothing has not landed, and its landing is no success", { tags: "quick" }, async ({
+  cockpit: plain,
+}) => {
+  const { cockpit, work, git } = shopWith(plain);
+  const { id } = await work("touch a; git add .; git commit -qm Try; git rm -q a");
+  const nothing = { hasChanges: false, landed: false };
+  expect(await standingOf(cockpit, id)).toMatchObject(nothing);
+  const { status, reply } = await cockpit.exec("task", "land", id, { check: true, complete: true });
+  expect([status, statusesOf(reply.data), git("rev-list", "--count", "main")]).toEqual([4, ["empty"], "1"]);
+  expect((await cockpit.task("get", id)).status).not.toBe("completed");
+  const completed = await cockpit.task("complete", id);
+  expect([completed, completed.warning]).toMatchObject([nothing, undefined]);
+});
+
+test.for([false, true])(
+  "work stays landed while others build on it, until it is taken back (squash: %s)",
+  async (squash, { cockpit: plain }) => {
+    const { cockpit, repository, work, git } = shopWith(plain, {}, { total: "1\n" });
+    const { id } = await work("echo 2 > total; seq 50 > added");
+    await cockpit.task("land", id, { squash, complete: true });
+    const landing = git("rev-parse", "main");
+    const answers = async () => [
+      (await standingOf(cockpit, id)).landed,
+      (await cockpit.ok("digest")).tasks[0].landed,
+      (await cockpit.task("get", id)).outcome === "landed",
+      (await cockpit.ok("prune", { olderThan: "0s", dryRun: true })).removed.length === 1,
+    ];
+    for (const [script, isLanded] of [
+      ["echo 3 > total; git mv added renamed; git commit -qam Later", true],
+      ["git rm -q added; git commit -qm Less", false],
+      ["git reset -q --hard HEAD^", false],
+      ["git revert --no-edit HEAD", false],
+    ] as const) {
+      sh(cockpit, repository, `git reset -q --hard ${landing}; ${script}`);
+      expect(await answers(), script).toEqual(Array(4).fill(isLanded));
+    }
+
+    await cockpit.task("resume", id);
+    expect(rowsOf(await cockpit.task("diff", id))).toEqual(["added added", "modified total"]);
+    expect(statusesOf(await cockpit.task("land", id))).toEqual(["landed"]);
+    expect([git("show", "main:total"), (await standingOf(cockpit, id)).landed]).toEqual(["2", true]);
+  },
+);
+
+test("work that was squashed in by hand has landed, and work on another branch has not", async ({ cockpit: plain }) => {
+  const { cockpit, repository, work, git } = shopWith(plain);
+  sh(cockpit, repository, "git switch -qc staging; touch staged; git add .; git commit -qm Staged; git switch -q main");
+  const [byHand, elsewhere] = [await work("echo 1 > a; git add .; git commit -qm A"), await work("touch b")];
+  sh(
+    cockpit,
+    repository,
+    `git merge -q --squash ${byHand.worktree.branch}; git commit -qm Mine; echo 2 > a; git commit -qam Later`,
+  );
+  expect((await standingOf(cockpit, byHand.id)).landed).toBe(true);
+
+  expect(statusesOf(await cockpit.task("land", elsewhere.id, { into: "staging" }))).toEqual(["landed"]);
+  expect(await standingOf(cockpit, elsewhere.id)).toMatchObject({ ...NOT_LANDED, target: "main" });
+  await cockpit.task("land", elsewhere.id);
+  expect(pathsIn(cockpit, repository, "main")).toEqual(["a", "b"]);
+
+  const ending = await work("touch c");
+  await cockpit.task("land", ending.id, { into: "staging", complete: true });
+  expect(await standingOf(cockpit, ending.id)).toMatchObject({ landed: true, target: "staging" });
+  expect(git("ls-tree", "--name-only", "staging", "a", "c")).toBe("c");
+});
+
+test("work that the folder does not show still counts", async ({ cockpit: plain }) => {
+  const { cockpit, work } = shopWith(plain);
+  const places = {
+    "stash@{0}": await work("touch a; git stash -qu"),
+    "the branch": await work("touch b; git add .; git commit -qm B; git switch -q --detach main"),
+    "last checkpoint": await work("touch c"),
+    "is gone": await work("touch d"),
+  };
+  cockpit.git(places["last checkpoint"].directory, "clean", "-f");
+  rmSync(places["is gone"].directory, { recursive: true });
+  for (const [words, { id }] of Object.entries(places)) {
+    expect(await standingOf(cockpit, id), words).toMatchObject(NOT_LANDED);
+    expect((await cockpit.task("land", id)).landings).toMatchObject([
+      { status: "blocked", message: expect.stringContaining(words) },
+    ]);
+  }
+  for (const { id } of [places["stash@{0}"], places["the branch"]])
+    expect(await cockpit.task("complete", id)).toMatchObject(NOT_LANDED);
+  expect((await cockpit.ok("prune", { olderThan: "0s" })).removed).toEqual([]);
+});
+
+test("in a restored backup, work that is only in its ref has not landed", async ({ cockpit: plain }) => {
+  const { cockpit, work } = shopWith(plain);
+  const { id } = await work("touch a");
+  const { path } = await cockpit.ok("backup", join(cockpit.work, "backup"));
+  const restored = cockpit.with({ env: { COCKPIT_HOME: path } });
+  expect(await restored.task("complete", id)).toMatchObject(NOT_LANDED);
+  await restored.stop();
+});
+
+test("work that fails is no success when the agent has moved the target itself", async ({ cockpit: plain }) => {
+  const { cockpit, repository, work, git } = shopWith(plain, { verify: "! test -e broken" });
+  const script = `touch broken; git add .; git commit -qm Broken; git -C ${repository} merge -q $(git rev-parse HEAD)`;
+  const { id } = await work(script, { verifyAttempts: 0 });
+  const before = git("rev-parse", "main");
+  const { status, reply } = await cockpit.exec("task", "land", id, { check: true });
+  expect([status, statusesOf(reply.data), git("rev-parse", "main")]).toEqual([4, ["verify_failed"], before]);
+});
+
+test("a file that is broken during the verification is not taken to have passed", async ({ cockpit: plain }) => {
+  const { cockpit, work, note, untilNoted, runs } = shopWith(plain, {
+    verify: `${COUNTED}; grep -q good a || exit 1; ${GATED}`,
+  });
+  const { id, directory } = await work("true", { verifyAttempts: 0 });
+  note("gate");
+  const report = cockpit.ask(id, shell("echo good > a"));
+  await untilNoted("waiting");
+  sh(cockpit, directory, "echo bad > a");
+  note("open");
+  expect([(await report).verification.status, runs().length]).toEqual(["failed", 2]);
+});
+
+test("a second run settles a formatter, and a command that always changes the files is stale", async ({
+  cockpit: plain,
+}) => {
+  const { cockpit, work, runs } = shopWith(plain, {
+    verify: `${COUNTED}; sed -i s/untidy/tidy/ a; ! test -e restless || echo more >> restless`,
+  });
+  const { id, report } = await work("echo untidy > a");
+  expect([report.verification, runs().length]).toMatchObject([
+    { status: "passed", tree: (await cockpit.task("diff", id)).tree },
+    2,
+  ]);
+  const stale = { status: "stale", problem: expect.stringContaining("restless") };
+  expect([(await cockpit.ask(id, shell("touch restless"))).verification, runs().length]).toMatchObject([stale, 4]);
+  const { status, reply } = await cockpit.exec("task", "verify", id, { check: true });
+  expect([status, reply.data.outcome, reply.data.report.verification, runs().length]).toMatchObject([
+    4,
+    "verification_failed",
+    stale,
+    5,
+  ]);
+});
