@@ -25,7 +25,7 @@ async function measure(cockpit) {
   let taskId;
   const byCockpit = {
     async before() {
-      taskId = await cockpit.startTask({ worktree: true });
+      taskId = await cockpit.startTask(undefined, { worktree: true });
       install((await cockpit.call("task.get", { taskId, turns: 0 })).directory);
     },
     run: () => cockpit.command("task", "complete", taskId),

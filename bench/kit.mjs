@@ -83,11 +83,12 @@ export class Cockpit {
   }
 
   /** Creates a task over the socket, and returns its id once its first turn has ended. */
-  async startTask(agentType = AGENT) {
+  async startTask(agentType = AGENT, more = {}) {
     const { taskId } = await this.call("task.create", {
       instruction: "Hello",
       agentType,
       directory: this.directory,
+      ...more,
     });
     const { report } = await this.call("task.wait", { taskId, since: 0 });
     if (report?.stopReason !== "turn_ended") throw new Error(`Task ${taskId} did not finish: ${report?.message}`);

@@ -12,6 +12,7 @@ const readingReports = `- "turn_ended": one turn ended. Its \`message\` is a cla
 - With \`budgetReached\` the work was stopped, and only a person can raise the budget. Tell your user.`;
 
 const readingLandings = `- "landed": done. "running": the wait timed out, so ask again in the same way.
+- "empty": the task changed nothing. Read its answer.
 - "verify_failed": send the task its \`verification.output\`, then land again.
 - "conflicts" or "blocked": \`message\` says what to do.`;
 

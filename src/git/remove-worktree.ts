@@ -1,10 +1,12 @@
 // Removing a worktree without losing work.
 
+import { execFile } from "node:child_process";
 import { existsSync } from "node:fs";
-import { chmod, readdir, readFile, rename, rm } from "node:fs/promises";
+import { readFile, rename } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { type Said, saidOf, sentence } from "../contract/sentences/index.ts";
 import type { Worktree } from "../contract/views.ts";
+import { SYSTEM_TOOLS } from "../helpers/environment.ts";
 import { type FileState, type Files, uncommittedTreeOf } from "./files.ts";
 import { entriesOf } from "./folders.ts";
 import type { Git } from "./git.ts";
@@ -80,33 +82,33 @@ export async function refuseAutostash(checkout: Checkout, { operation }: Files, 
     throw new Error(`a ${operation} has set edits aside, which ${autostash} also holds. Finish or abort it.`);
 }
 
-async function makeWritable(folder: string): Promise<void> {
-  await chmod(folder, 0o700);
-  for (const entry of await readdir(folder, { withFileTypes: true })) {
-    if (entry.isDirectory()) await makeWritable(join(folder, entry.name)).catch(() => {});
-  }
+/** The system's own tool deletes many files in a third of the time that Node takes. */
+const DELETE = 'rm -rf -- "$0" 2>/dev/null || { chmod -R u+rwx -- "$0" 2>/dev/null; rm -rf -- "$0"; }';
+
+/** Also read-only folders, such as Go's cache. Returns a warning if some of it is left. */
+export function deleteFolder(folder: string): Promise<Said | undefined> {
+  if (!existsSync(folder)) return Promise.resolve(undefined);
+  return new Promise((resolve) =>
+    execFile("/bin/sh", ["-c", DELETE, folder], { env: SYSTEM_TOOLS }, (error, _output, complaints) =>
+      resolve(
+        error
+          ? sentence("not_fully_deleted", { folder, detail: complaints.split("\n")[0] || error.message })
+          : undefined,
+      ),
+    ),
+  );
 }
 
-/** Returns a warning if some of it is left. */
-export async function deleteFolder(folder: string): Promise<Said | undefined> {
-  const remove = (): Promise<void> => rm(folder, { recursive: true, force: true });
-  try {
-    // Some tools, such as Go, make the folders of their caches read-only.
-    await remove().catch(() => makeWritable(folder).then(remove));
-    return undefined;
-  } catch (error) {
-    return sentence("not_fully_deleted", { folder, detail: saidOf(error) });
-  }
-}
-
-/** For a worktree whose work is saved. Safe to repeat. Returns a warning for each folder that is left. */
-export async function removeWorktree(git: Git, { path, repository }: Worktree): Promise<(Said | undefined)[]> {
-  // Moved aside in one step, so that a repeat never takes a half-deleted folder for the task's work.
+/** For a worktree whose work is saved. It moves aside in one step, so that no half-deleted folder is taken for the work. */
+export async function retireWorktree(git: Git, { path, repository }: Worktree): Promise<void> {
   if (existsSync(path)) await rename(path, `${path}.removing-${Date.now()}`);
-  const folders = entriesOf(dirname(path)).filter((entry) => withoutRemovalSuffix(entry) === path);
-  const [warnings] = await Promise.all([
-    Promise.all(folders.map(deleteFolder)),
-    repositoryLock.hold(repository, () => git.in(repository).ask("worktree", "remove", "--force", path)),
-  ]);
-  return warnings;
+  await repositoryLock.hold(repository, () => git.in(repository).ask("worktree", "remove", "--force", path));
 }
+
+/** Returns a warning for each folder that is left. */
+export const deleteRetired = ({ path }: Worktree): Promise<(Said | undefined)[]> =>
+  Promise.all(
+    entriesOf(dirname(path))
+      .filter((entry) => entry !== path && withoutRemovalSuffix(entry) === path)
+      .map(deleteFolder),
+  );

@@ -45,3 +45,6 @@ export function underUmaskOf<Result>(environment: Environment, start: () => Resu
     process.umask(own);
   }
 }
+
+/** For tools such as `du` and `rm`: the system's own copies first, and complaints in English. */
+export const SYSTEM_TOOLS: Environment = { PATH: `/usr/bin:/bin:${process.env.PATH}`, LC_ALL: "C" };

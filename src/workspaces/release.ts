@@ -23,7 +23,7 @@ import { leftOutWarning } from "../git/files.ts";
 import { isFolder } from "../git/folders.ts";
 import { Git } from "../git/git.ts";
 import { listed } from "../git/plumbing/checkout.ts";
-import { deleteFolder, refuseAutostash, removeWorktree, rescue } from "../git/remove-worktree.ts";
+import { deleteFolder, deleteRetired, refuseAutostash, rescue, retireWorktree } from "../git/remove-worktree.ts";
 import { deleteBranch } from "../git/target.ts";
 import type { Environment } from "../helpers/environment.ts";
 import { lastLines } from "../helpers/text.ts";
@@ -122,8 +122,13 @@ async function saveWork(
     files.leftOut.filter(({ why }) => why === "unreadable"),
   );
   if (unstored) throw new SaidError(unstored);
-  const hasRescue = await rescue(checkout, files, files.branch ?? worktree.branch, ref);
-  const recordKeptFiles = await keepFiles(context, workspace, checkout, files);
+  const [rescuing, keeping] = [
+    rescue(checkout, files, files.branch ?? worktree.branch, ref),
+    keepFiles(context, workspace, checkout, files),
+  ] as const;
+  // Neither may still be at work when the other has failed.
+  await Promise.allSettled([rescuing, keeping]);
+  const [hasRescue, recordKeptFiles] = [await rescuing, await keeping];
   const conflicts = files.status.conflicts.map(({ path }) => path);
   const warning = conflicts.length > 0 ? sentence("saved_with_conflicts", { files: listed(conflicts) }) : undefined;
   const saved = { rescueRef: hasRescue ? ref : undefined, warning };
@@ -147,8 +152,8 @@ async function takeWorktreeAway(
   try {
     saved ??= await saveWork(context, workspace, ref, gitEnvironment);
     problem = await tearDown(context, workspace, environment);
-    const leftovers = await removeWorktree(new Git("/", gitEnvironment), worktree);
-    return { rescueRef: saved.rescueRef, warning: joinSentences(saved.warning, problem, ...leftovers) };
+    await retireWorktree(new Git("/", gitEnvironment), worktree);
+    return { rescueRef: saved.rescueRef, warning: joinSentences(saved.warning, problem) };
   } catch (error) {
     if (error instanceof CockpitError && error.code === "storage_error") throw error;
     if (saved) disownLatestSet(context, workspace);
@@ -195,8 +200,11 @@ async function releaseWorktree(
 
   const present = context.records.workspaces.get(id) as WorktreeWorkspace;
   const workspace = { ...present, rescueRef: result.rescueRef ?? present.rescueRef };
-  const { warning, ...standing } = ignoresTarget ? {} : await landingOf(context, workspace, request);
-  return { ...result, ...workspace.kept, ...standing, warning: joinSentences(result.warning, warning) };
+  const [leftovers, { warning, ...standing }] = await Promise.all([
+    deleteRetired(worktree),
+    ignoresTarget ? ({} as ReleaseResult) : landingOf(context, workspace, request),
+  ]);
+  return { ...result, ...workspace.kept, ...standing, warning: joinSentences(result.warning, ...leftovers, warning) };
 }
 
 /** No rescue could hold what another task puts there, so a temporary folder that is in use stays for good. */

@@ -1,4 +1,5 @@
 // A worktree's branch and target, the repositories that it can be made in, and what becomes of it.
+import { spawnSync } from "node:child_process";
 import { chmodSync, existsSync, readdirSync, rmSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { expect, test } from "../kit/index.ts";
@@ -70,26 +71,22 @@ test("edits that a stopped rebase has set aside are kept", async ({ cockpit }) =
   expect(sh(cockpit, directory, "git rebase --abort 2>&1; cat notes")).toContain("precious");
 });
 
-test("a folder that cannot be deleted is named, and the work still comes back", async ({ cockpit }) => {
+test("a folder that cannot be deleted is named, and the work still comes back", async ({ cockpit, skip }) => {
   const repository = cockpit.repository("repo", { ".gitignore": "__pycache__\n" });
   const script =
     "echo work > a; mkdir -p __pycache__/read-only __pycache__/stuck; touch __pycache__/read-only/x __pycache__/stuck/x; chmod 555 __pycache__/read-only";
   const { taskId, directory } = await runScript(cockpit, script, { directory: repository, worktree: true });
-  // Root can delete anything but a path that is too long for the system to name.
-  sh(
-    cockpit,
-    directory,
-    `cd __pycache__/stuck; node -e 'for (let i = 0; i < 30; i++) { fs.mkdirSync("d".repeat(200)); process.chdir("d".repeat(200)); }'`,
-  );
+  // Root can delete anything but a file that is marked as immutable.
+  if (spawnSync("chattr", ["+i", join(directory, "__pycache__/stuck/x")]).status !== 0) skip();
   const { rescueRef, warning } = await cockpit.task("complete", taskId);
   const [leftover] = readdirSync(dirname(directory));
+  sh(cockpit, dirname(directory), `chattr -i ${leftover}/__pycache__/stuck/x`);
   expect([cockpit.git(repository, "show", `${rescueRef}:a`), warning]).toEqual([
     "work",
     expect.stringContaining(`${leftover} could not be deleted`),
   ]);
   await cockpit.task("resume", taskId);
   expect(filesIn(directory).a).toBe("work");
-  sh(cockpit, dirname(directory), `chmod -R u+w ${leftover}; rm -r ${leftover}`);
 });
 
 test("a wiped worktree gets its last checkpoint back, and a wiped temporary folder a warning", async ({ cockpit }) => {

@@ -10,10 +10,11 @@ import { stateOf } from "../../core/task/snapshot.ts";
 import type { TaskId } from "../../core/task/task.ts";
 import { entriesOf, isFolder } from "../../git/folders.ts";
 import { KB } from "../../helpers/bytes.ts";
+import { SYSTEM_TOOLS } from "../../helpers/environment.ts";
 import { isInside } from "../../helpers/files.ts";
 import type { Services } from "../../tasks/index.ts";
 import { ownerOfKept } from "../../workspaces/kept.ts";
-import { everyTask, SYSTEM_TOOLS, temporaryFolderOf } from "./temporary-folders.ts";
+import { everyTask, temporaryFolderOf } from "./temporary-folders.ts";
 
 /** Keeps a command line within the system's limit. */
 const PATHS_PER_CALL = 200;

@@ -5,7 +5,7 @@ import { promisify } from "node:util";
 import { LONGEST_SLEEP_MS } from "../../contract/limits.ts";
 import type { Task } from "../../core/task/task.ts";
 import { isFolder } from "../../git/folders.ts";
-import type { Environment } from "../../helpers/environment.ts";
+import { SYSTEM_TOOLS } from "../../helpers/environment.ts";
 import type { Records, Services } from "../../tasks/index.ts";
 
 /** Oldest first. Other requests are answered between its pages. */
@@ -16,9 +16,6 @@ export async function* everyTask({ tasks }: Records, signal: AbortSignal): Async
 /** Null if it has none, or if completing the task removed it. */
 export const temporaryFolderOf = ({ workspace }: Task): string | null =>
   workspace.kind === "temporary" && workspace.state.kind !== "released" ? workspace.directory : null;
-
-/** For `du` and `find`: the system's own copies first, and complaints in English. */
-export const SYSTEM_TOOLS: Environment = { PATH: `/usr/bin:/bin:${process.env.PATH}`, LC_ALL: "C" };
 
 const REFRESH_MS = 6 * 60 * 60 * 1000;
 
