@@ -117,8 +117,12 @@ export const english: Partial<Record<Reason, string>> & Record<InputReason | Err
   nothing_to_include: "There is no {path} any more.",
   copies_committed: "Its commits hold files that Cockpit copied in: {files}. {cause}",
   land_squashed: "Land it as one commit, which leaves them out.",
+  ignored_files_stay: "Files that git ignores are not rewound, and stay as they are: {files}.",
   turns_overlapped:
-    "Another task had a turn in this folder at the same time, and either may have written these: {files}. Choose with `cockpit task rewind --path`, or rewind only the conversation.",
+    "Another task had a turn in this folder at the same time, so either may have written some of these files. Tick those that go back, or rewind only the conversation.",
+  foreign_commits_under:
+    "The push would publish commits that are not the task's and that {target} lacks: {commits}. Rebase the task's own commits, those after {fork}, onto {target}, and push again.",
+  push_squashed: "To leave them out, undo the commits after {fork} with a soft `git reset`, and push again.",
   rewind_incomplete:
     "The rewind could not put all files back. Nothing is lost: mend the cause and rewind again, or undo it.",
   fork_has_no_commit: "The repository had no commit then, so the fork cannot have a worktree.",

@@ -214,13 +214,13 @@ export const japanese: Record<Reason | ErrorCode, string> = {
   nothing_to_include: "{path} が見つかりません。",
   repository_not_included:
     "{path} は別のリポジトリです。その .git を削除するか、`git submodule add` で追加してください。",
-  submodule_behind: "サブモジュール {path} を指定のコミットに移動できませんでした。{detail}",
+  submodule_behind: "サブモジュール {path} を指定のコミットに移動できませんでした。",
   kept_files_displaced: "ワークツリーに別のファイルがあるため、次のファイルは {folder} に残しました: {files}。",
-  kept_files_stay: "保管したファイルの一部を戻せませんでした。残りは {folder} にあります。{detail}",
-  ignored_files_stay: "git が無視するファイルはそのままです: {files}。",
+  kept_files_stay: "保管したファイルの一部を戻せませんでした。残りは {folder} にあります。",
+  ignored_files_stay: "git が無視するファイルは巻き戻されず、そのまま残ります: {files}。",
   outside_stays: "タスクのフォルダーの外にあるため、そのままにしました: {files}。",
   turns_overlapped:
-    "同じ時間に別のタスクもこのフォルダーで作業していたため、次のファイルをどちらが書いたかわかりません: {files}。`cockpit task rewind --path` で選ぶか、会話だけを巻き戻してください。",
+    "同じ時間に別のタスクもこのフォルダーで作業していたため、どちらが書いたかわからないファイルがあります。戻すファイルにチェックを入れるか、会話だけを巻き戻してください。",
   diff_of_last_checkpoint: "ワークツリーが見つからないため、最後に保存された作業を表示しています。",
   submodule_not_filled: "サブモジュール {path} を取得できませんでした。",
   no_such_base: "リポジトリに {base} というブランチ、タグ、コミットはありません。",
@@ -321,9 +321,10 @@ export const japanese: Record<Reason | ErrorCode, string> = {
     "ブランチに、タスクのものではなく {target} にもないコミットがあるため、1 つのコミットとして取り込みました。",
   copies_committed: "コミットに、Cockpit がコピーしたファイルが含まれています: {files}。{cause}",
   land_squashed: "「1 つのコミットにまとめる」で取り込むと除外されます。",
-  push_squashed: "除外するには、{worktree} で `git reset --soft {fork}` を実行してから、もう一度プッシュしてください。",
+  push_squashed:
+    "除外するには、{fork} より後のコミットを `git reset` (soft) で取り消してから、もう一度プッシュしてください。",
   foreign_commits_under:
-    "プッシュすると、タスクのものではなく {target} にもないコミットが公開されます: {commits}。{worktree} で `git rebase --onto {target} {fork}` を実行してから、もう一度プッシュしてください。",
+    "プッシュすると、タスクのものではなく {target} にもないコミットが公開されます: {commits}。{fork} より後のタスク自身のコミットを {target} にリベースしてから、もう一度プッシュしてください。",
   pointers_stranded:
     "次のサブモジュールは、タスクのワークツリーにしかないコミットを指しています: {files}。先にそれぞれの中でプッシュしてください。",
   landed_already: "{target} にはこの作業がすでに入っています。",
