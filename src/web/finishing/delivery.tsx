@@ -18,8 +18,8 @@ import { Advice, Caution } from "../ui/said.tsx";
 import { StateIcon } from "../ui/status.tsx";
 import { Plain } from "../ui/text.tsx";
 import { tell } from "../ui/toasts.tsx";
-import { type Phrase, t } from "../words/index.ts";
-import { isOnTarget, useStanding } from "./standing.tsx";
+import { joinFacts, type Phrase, t } from "../words/index.ts";
+import { useStanding } from "./standing.tsx";
 
 /** A landing goes on by itself, and the task's events say how it ends. */
 async function land({ id: taskId, name, worktree, verifyCommand }: Snapshot): Promise<void> {
@@ -90,7 +90,9 @@ const pullStates: Record<PullRequest["state"], Phrase> = {
   closed: "Pull request {number}, closed",
 };
 
-function Evidence({ status, command, output, isBrief, ...result }: Verification & { isBrief: boolean }): ReactElement {
+function Evidence({ command, output, isBrief, ...result }: Verification & { isBrief: boolean }): ReactElement {
+  // A stale result with a problem never passed: it failed, or its files changed while it ran.
+  const status = result.problem ? "failed" : result.status;
   const title = (
     <>
       {t(verdicts[status])}: <code>{command}</code>
@@ -149,15 +151,16 @@ function Followed({ pullRequest, standing }: { pullRequest: PullRequest; standin
   );
 }
 
-function summaryOf(task: Snapshot, standing: Standing): string {
-  const { ahead, behind, uncommitted, target } = standing;
-  if (isOnTarget(task, standing)) return t("Landed on {target}", { target: task.landing?.target ?? target ?? "" });
-  const parts = [
+function summaryOf({ hasChanges, landed, ahead, behind, uncommitted, target }: Standing): string {
+  if (landed) return t("Landed on {target}", { target: target ?? "" });
+  return joinFacts(
+    hasChanges === false && t("No changes yet"),
+    // No count shows work that the target has reverted, or that lies in a stash.
+    hasChanges && !ahead && !uncommitted && t("Not landed"),
     ahead && t("Commits ahead: {count}", { count: ahead }),
     behind && t("Commits behind: {count}", { count: behind }),
     uncommitted && t("Uncommitted files: {count}", { count: uncommitted }),
-  ];
-  return parts.filter(Boolean).join(" · ") || t("No changes yet");
+  );
 }
 
 interface Props {
@@ -175,7 +178,7 @@ function Steps({ task, standing, isUnderChanges }: Props & { standing: Standing 
   const isServing = useIsServing(task);
   const { id: taskId, landing, port, pullRequest } = task;
   const isFree = !isInTurn(task);
-  const hasWork = isFree && !standing.landed;
+  const hasWork = isFree && standing.hasChanges !== false && !standing.landed;
   if (landing?.status === "running") {
     return (
       <div className="row">
@@ -196,7 +199,7 @@ function Steps({ task, standing, isUnderChanges }: Props & { standing: Standing 
   );
   return (
     <div className="row wrap end">
-      <small className="grow standing">{summaryOf(task, standing)}</small>
+      <small className="grow standing">{summaryOf(standing)}</small>
       {isServing && port && (
         <LinkButton href={urlOfPort(port)} target="_blank" rel="noreferrer">
           <ExternalLink aria-hidden />

@@ -16,16 +16,11 @@ export function useStanding({ id, worktree, status }: Snapshot): Standing | unde
   return useRead("task.status", isWanted ? {} : null, options).data?.tasks.find(({ taskId }) => taskId === id);
 }
 
-/** Commits that have landed, which a task that has done nothing yet lacks. */
-export const isOnTarget = ({ landing, pullRequest }: Snapshot, standing: Standing | undefined): boolean =>
-  Boolean(standing?.landed && (landing?.status === "landed" || pullRequest?.state === "merged"));
-
 export function StandingMarks({ task }: { task: Snapshot }): ReactNode {
   const standing = useStanding(task);
   if (!standing) return null;
-  const { ahead, behind, conflicts, overlaps } = standing;
-  if (isOnTarget(task, standing))
-    return <GitMerge className="state-icon tone-good" role="img" aria-label={t("Landed")} />;
+  const { ahead, behind, conflicts, overlaps, landed } = standing;
+  if (landed) return <GitMerge className="state-icon tone-good" role="img" aria-label={t("Landed")} />;
   return (
     <>
       {conflicts.length > 0 && <TriangleAlert className="state-icon tone-bad" role="img" aria-label={t("Conflicts")} />}

@@ -3,15 +3,16 @@ import { memo, type ReactElement, useState } from "react";
 import { CockpitError } from "../../contract/errors.ts";
 import type { Changes } from "../../contract/operations/work.ts";
 import type { Snapshot } from "../../contract/views.ts";
-import { commit } from "../finishing/commit.tsx";
+import { canCommit, commit } from "../finishing/commit.tsx";
 import { LazyDelivery } from "../finishing/lazy-delivery.tsx";
+import { LeftOutList } from "../finishing/left-out.tsx";
 import { CommentDraft, draftsOf, ReviewBar } from "../finishing/review.tsx";
 import { useTurns } from "../task/use-conversation.ts";
 import { Button } from "../ui/button.tsx";
 import type { Option } from "../ui/choices.ts";
 import { Select } from "../ui/fields.tsx";
 import { FileLine } from "../ui/file-list.tsx";
-import { FoldSummary } from "../ui/folds.tsx";
+import { Fold, FoldSummary } from "../ui/folds.tsx";
 import { Empty, Loaded } from "../ui/page.tsx";
 import { Advice } from "../ui/said.tsx";
 import { t } from "../words/index.ts";
@@ -21,6 +22,8 @@ import { type FilePatch, inGroupsOf, LINE_PIXELS, Patch, WhenNear } from "./patc
 
 const GROUP_FILES = 20;
 const HEADING_PIXELS = 60;
+/** More left-out files than this start folded, and leave the room to the diff. */
+const FEW_LEFT_OUT = 3;
 
 const ChangedFiles = memo(function ChangedFiles({
   taskId,
@@ -109,7 +112,7 @@ export default function ChangesTab({ task }: { task: Snapshot }): ReactElement {
         <TurnPicker taskId={task.id} turn={turn} />
         {shown && <small>{t("Changed files: {count}", { count: shown.files.length })}</small>}
         {shown?.uncommitted && (
-          <Button icon={GitCommitHorizontal} disabled={shown.uncommitted.length === 0} run={() => commit(task, shown)}>
+          <Button icon={GitCommitHorizontal} disabled={!canCommit(shown)} run={() => commit(task, shown)}>
             {t("Commit")}
           </Button>
         )}
@@ -118,6 +121,16 @@ export default function ChangesTab({ task }: { task: Snapshot }): ReactElement {
         {(changes) => (
           <>
             {changes.warning && <Advice as="p" className="loading tone-warning" of={changes} field="warning" />}
+            {changes.leftOut.length > 0 && (
+              <div className="left-out">
+                <Fold
+                  title={t("Left out: {count}", { count: changes.leftOut.length })}
+                  opensItself={changes.leftOut.length <= FEW_LEFT_OUT}
+                >
+                  <LeftOutList leftOut={changes.leftOut} />
+                </Fold>
+              </div>
+            )}
             {changes.files.length === 0 && (
               <Empty
                 icon={FileDiff}

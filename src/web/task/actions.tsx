@@ -8,7 +8,7 @@ import { isInTurn, useAgentOf, useAgents, useTasks } from "../connection/tasks.t
 import { Subtree, useDescendants } from "../panel/children.tsx";
 import { go } from "../shell/route.ts";
 import { askFor, DialogForm, showDialog } from "../ui/dialogs.tsx";
-import type { Field } from "../ui/fields.tsx";
+import type { Field, Values } from "../ui/fields.tsx";
 import { type Action, offered } from "../ui/menu.tsx";
 import { Failure, Loading } from "../ui/page.tsx";
 import { t } from "../words/index.ts";
@@ -49,14 +49,21 @@ function Complete({ task }: { task: Snapshot }): ReactElement {
     t("Its processes end, its shell too. Its history and work are kept, and it can be resumed."),
     ...(task.worktree ? [t("Its worktree is removed, unless you keep it or another task uses it.")] : []),
   ];
+  async function submit({ keepWorktree, recursive }: Values): Promise<unknown> {
+    const answer = await act("task.complete", {
+      taskId: task.id,
+      keepWorktree: Boolean(keepWorktree),
+      recursive: Boolean(recursive),
+    });
+    // Any snapshot may name kept files, but only here are they news.
+    return { ...answer, kept: answer.kept ?? [answer] };
+  }
   return (
     <DialogForm
       text={sentences.join(" ")}
       verb={t("Complete")}
       fields={[...worktreeFields(task), ...(count > 0 ? [{ name: "recursive", label, kind: "check" } as const] : [])]}
-      submit={({ keepWorktree, recursive }) =>
-        act("task.complete", { taskId: task.id, keepWorktree: Boolean(keepWorktree), recursive: Boolean(recursive) })
-      }
+      submit={submit}
     />
   );
 }

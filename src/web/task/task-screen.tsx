@@ -14,8 +14,11 @@ import { usePanelIsOpen } from "../panel/panel-state.ts";
 import { SidePanel } from "../panel/side-panel.tsx";
 import { useKey } from "../shell/shortcuts.tsx";
 import { IconLink, QuietButton } from "../ui/button.tsx";
+import { PathList } from "../ui/file-list.tsx";
+import { Fold } from "../ui/folds.tsx";
 import { Menu } from "../ui/menu.tsx";
 import { Boundary, Empty, Failure, Loading } from "../ui/page.tsx";
+import { WithCode } from "../ui/said.tsx";
 import { StateBadge, toneOf } from "../ui/status.tsx";
 import { joinFacts, modePhrases, t } from "../words/index.ts";
 import { useTaskActions } from "./actions.tsx";
@@ -59,6 +62,19 @@ function Waiting({ task }: { task: Snapshot }): ReactNode {
       <HoldUps task={task} />
       <Stoppage task={task} />
     </section>
+  );
+}
+
+function KeptFiles({ task: { keptFiles, keptIn } }: { task: Snapshot }): ReactNode {
+  if (!keptFiles || !keptIn) return null;
+  const title = t("Kept from its worktree: {count}", { count: keptFiles.length });
+  return (
+    <div className="delivery">
+      <Fold title={title}>
+        <WithCode as="small" text={t("They are in `{folder}` until a resume puts them back.", { folder: keptIn })} />
+        <PathList label={title} rows={keptFiles.map((path) => ({ path }))} />
+      </Fold>
+    </div>
   );
 }
 
@@ -116,6 +132,7 @@ function OpenTask({ task, detail, followed }: TaskView): ReactElement {
           <div ref={guardPresses} className="column stack tight dock">
             <PinnedTodos steps={todos ?? []} />
             <LazyDelivery task={task} />
+            <KeptFiles task={task} />
             <Waiting task={task} />
             <Queue taskId={task.id} />
             {planned && (

@@ -1,6 +1,7 @@
 // Going back to a turn. Each dialog first shows what will change.
 
 import { type ReactElement, useState } from "react";
+import { CockpitError } from "../../contract/errors.ts";
 import type { Input, Output } from "../../contract/operations/index.ts";
 import type { TurnView } from "../../contract/operations/work.ts";
 import type { Snapshot } from "../../contract/views.ts";
@@ -10,9 +11,9 @@ import { go } from "../shell/route.ts";
 import { choiceField } from "../ui/choices.ts";
 import { DialogForm, showDialog } from "../ui/dialogs.tsx";
 import { Fields, type Values } from "../ui/fields.tsx";
-import { FileList } from "../ui/file-list.tsx";
+import { FileList, PathList } from "../ui/file-list.tsx";
 import { Loaded } from "../ui/page.tsx";
-import { Caution } from "../ui/said.tsx";
+import { Caution, SaidText } from "../ui/said.tsx";
 import { t } from "../words/index.ts";
 import { optionsOfSource } from "./options.ts";
 
@@ -45,8 +46,28 @@ function Preview({
   );
 }
 
+/** Another task worked in the folder at the same time, so the user says which files are this one's. */
+function ChosenFiles({ request, refusal }: { request: Rewind; refusal: CockpitError }): ReactElement {
+  const [chosen, choose] = useState<string[]>([]);
+  const { taskId, to } = request;
+  const turns = useRead("task.turns", { taskId }).data?.turns ?? [];
+  // Only what is chosen goes back, so the files of turns that nobody shared are offered too.
+  const later = turns.filter(({ turn, rewoundParts }) => turn > Number(to) && !rewoundParts.includes("files"));
+  const named = String(refusal.particulars.values?.files).split(", ");
+  const paths = new Set([...named, ...later.flatMap(({ files }) => files.map(({ path }) => path))]);
+  return (
+    <div className="stack">
+      <SaidText said={refusal} />
+      <PathList label={t("What goes back")} rows={[...paths].map((path) => ({ path }))} choosing={{ chosen, choose }} />
+      {chosen.length > 0 && <RewindForm request={{ ...request, path: chosen }} />}
+    </div>
+  );
+}
+
 function RewindForm({ request }: { request: Rewind }): ReactElement {
   const preview = useRead("task.rewind", { ...request, dryRun: true });
+  if (preview.error instanceof CockpitError && preview.error.particulars.reason === "turns_overlapped")
+    return <ChosenFiles request={request} refusal={preview.error} />;
   return (
     <Loaded query={preview}>
       {(planned) => (

@@ -65,3 +65,52 @@ export function FileList({ files, count = files.length, most, hasJoinedRenames }
     </ul>
   );
 }
+
+const LISTED_PATHS = 200;
+
+export interface Choosing {
+  chosen: string[];
+  choose(paths: string[]): void;
+}
+
+interface PathListProps {
+  label: string;
+  /** A fixed row cannot be chosen. */
+  rows: { path: string; remark?: ReactNode; isFixed?: boolean }[];
+  /** Gives each row a tick box. */
+  choosing?: Choosing;
+}
+
+export function PathList({ label, rows, choosing }: PathListProps): ReactElement {
+  const Row = choosing ? "label" : "div";
+  return (
+    <ul className="file-list paths" aria-label={label} tabIndex={0}>
+      {rows.slice(0, LISTED_PATHS).map(({ path, remark, isFixed }) => (
+        <li key={path}>
+          <Row className="row">
+            {choosing && (
+              <input
+                type="checkbox"
+                disabled={isFixed}
+                checked={choosing.chosen.includes(path)}
+                onChange={({ target }) =>
+                  choosing.choose(
+                    target.checked ? [...choosing.chosen, path] : choosing.chosen.filter((one) => one !== path),
+                  )
+                }
+              />
+            )}
+            <span className="file-line grow">
+              <code>{path}</code> {remark}
+            </span>
+          </Row>
+        </li>
+      ))}
+      {rows.length > LISTED_PATHS && (
+        <li>
+          <small>{t("and {count} more", { count: rows.length - LISTED_PATHS })}</small>
+        </li>
+      )}
+    </ul>
+  );
+}

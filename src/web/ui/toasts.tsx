@@ -5,7 +5,7 @@ import { type ReactElement, useEffect } from "react";
 import { create } from "zustand";
 import { CockpitError } from "../../contract/errors.ts";
 import { type Said, saidIn } from "../../contract/sentences/said.ts";
-import type { Snapshot } from "../../contract/views.ts";
+import type { Kept, Snapshot } from "../../contract/views.ts";
 import { useSession } from "../connection/session.ts";
 import { useLink } from "../connection/socket.ts";
 import { useTasks } from "../connection/tasks.ts";
@@ -14,6 +14,7 @@ import { ownTextOf, SaidText, useWorded, WordedText } from "./said.tsx";
 
 const SHOWN_MS = 6000;
 const MOST_SHOWN = 3;
+const NAMED_FILES = 5;
 
 type Tone = "good" | "warning" | "bad";
 
@@ -48,14 +49,27 @@ useLink.subscribe(({ state }) => {
 
 export const tell = (said: Said, tone: Tone = "good"): void => show(said, tone);
 
+/** What became of worktrees that went. */
+interface Saved {
+  rescueRef?: string;
+  rescueRefs?: object;
+  kept?: Kept[];
+}
+
 /** Shows what an answer says beside its result. */
 export function tellWarnings(answer: unknown): void {
-  const { rescueRef, rescueRefs = {} } = (answer ?? {}) as { rescueRef?: string; rescueRefs?: object };
+  const { rescueRef, rescueRefs = {}, kept = [] } = (answer ?? {}) as Saved;
   const warning = saidIn(answer as object, "warning");
   const refs = [...new Set([rescueRef, ...Object.values(rescueRefs)])].filter(Boolean);
   if (warning) tell(warning, "warning");
-  // This may be the only place that names the ref, so it stays until it is dismissed.
+  // This may be the only place that names a ref or a folder, so each stays until it is dismissed.
   if (refs.length > 0) show(t("Uncommitted work is saved in {refs}.", { refs: refs.join(", ") }), "warning", null);
+  for (const { keptFiles = [], keptIn: folder } of kept) {
+    const count = keptFiles.length - NAMED_FILES;
+    const files = `${keptFiles.slice(0, NAMED_FILES).join(", ")}${count > 0 ? ` ${t("and {count} more", { count })}` : ""}`;
+    if (folder)
+      show(t("Files that git does not hold were moved to `{folder}`: {files}", { folder, files }), "warning", null);
+  }
 }
 
 /** Runs an action and shows its warnings or its error. A success dismisses the errors shown before it. */

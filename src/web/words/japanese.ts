@@ -58,6 +58,10 @@ export const japanese = {
   Auto: "自動",
   "Show all {count} characters": "全 {count} 文字を表示",
   "Uncommitted work is saved in {refs}.": "未コミットの作業は {refs} に保存されています。",
+  "Files that git does not hold were moved to `{folder}`: {files}":
+    "git にないファイルを `{folder}` に移しました: {files}",
+  "Kept from its worktree: {count}": "worktree から保管したもの: {count}",
+  "They are in `{folder}` until a resume puts them back.": "`{folder}` にあり、再開すると元に戻ります。",
   "This part could not be shown. Cockpit may be out of reach, or newly upgraded.":
     "この部分を表示できませんでした。Cockpit に接続できないか、更新された可能性があります。",
 
@@ -237,6 +241,16 @@ export const japanese = {
   Uncommitted: "未コミット",
   Binary: "バイナリ",
   "Files to commit": "コミットするファイル",
+  "Left out: {count}": "除外されたもの: {count}",
+  "Left out, unless you tick them:": "チェックしない限り除外されるもの:",
+  "untracked, and over {limit}": "git 管理外で {limit} 超",
+  "a repository of its own": "別のリポジトリ",
+  "a submodule with changes inside it": "内部に変更のあるサブモジュール",
+  "git cannot read it": "git が読み込めません",
+  "copied in, and may hold secrets": "コピーされたもの（機密情報に注意）",
+  "made or changed by the set-up": "セットアップが作成・変更",
+  "left by a verification": "検証が残したもの",
+  "git was told to overlook it": "git が変更を無視する設定",
   "The files changed meanwhile, so nothing was committed. Look at the list, and commit again.":
     "その間にファイルが変わったため、コミットしていません。一覧を確認して、もう一度コミットしてください。",
   "A binary file has no lines to show.": "バイナリファイルのため、表示できる行はありません。",
