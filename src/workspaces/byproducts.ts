@@ -49,10 +49,11 @@ const NONE: Byproducts = { copied: [], dependencyFolders: [], marks: [], ignored
 export const ownerOf = ({ records }: WorkspaceContext, workspace: Workspace): Workspace =>
   records.workspaces.get((workspace.kind === "given" && workspace.hostId) || workspace.id) ?? workspace;
 
-export const byproductsOf = ({ records }: WorkspaceContext, id: WorkspaceId): Byproducts => ({
-  ...NONE,
-  ...records.workspaces.note<Byproducts>(id, "byproducts"),
-});
+/** `including` is what a commit under way takes in. */
+export function byproductsOf({ records }: WorkspaceContext, id: WorkspaceId, including: RawPath[] = []): Byproducts {
+  const known = { ...NONE, ...records.workspaces.note<Byproducts>(id, "byproducts") };
+  return { ...known, included: [...known.included, ...including] };
+}
 
 /** Adds to each list. */
 export function addByproducts(context: WorkspaceContext, id: WorkspaceId, more: Partial<Byproducts>): void {
@@ -112,7 +113,7 @@ export async function withoutByproducts(
   context: WorkspaceContext,
   id: WorkspaceId,
   checkout: Checkout,
-  { base, tree, isOnDisk }: { base: string; tree: string; isOnDisk?: boolean },
+  { base, tree, isOnDisk, including }: { base: string; tree: string; isOnDisk?: boolean; including?: RawPath[] },
 ): Promise<{ tree: string; leftOut: LeftOut[] }> {
   const { git } = checkout;
   const changes = await changesBetween(checkout, base, tree);
@@ -123,7 +124,7 @@ export async function withoutByproducts(
       git.folder,
       changes.filter(({ before }) => !before),
     );
-  const known = byproductsOf(context, id);
+  const known = byproductsOf(context, id, including);
   const [setAside, marks, included] = [setAsideIn(known), new Map(known.marks), new Set(known.included)];
   const versions: Versions = new Map();
   const leftOut = new Map<RawPath, Why>();
@@ -159,15 +160,17 @@ async function baseForByproducts(
   return (await baseOf(checkout, lineageOf(context, owner), merged || (files.head ?? owner.worktree.baseCommit))).tree;
 }
 
+export type WorkReading = Reading & { including?: RawPath[] };
+
 /** The one reading of a workspace's files. Its `ownTree` is all that may leave the task. */
 export async function readWork(
   context: WorkspaceContext,
   workspace: Workspace,
   checkout: Checkout,
-  reading: Reading = {},
+  { including, ...reading }: WorkReading = {},
 ): Promise<Files> {
   const { id } = ownerOf(context, workspace);
-  const known = byproductsOf(context, id);
+  const known = byproductsOf(context, id, including);
   const files = await readFiles(checkout, { home: context.paths.root, setAside: setAsideIn(known), ...reading });
   await followBranch(context, ownerOf(context, workspace), checkout.git, files);
   const hasSubmodules = existsSync(join(checkout.git.folder, ".gitmodules"));
@@ -177,7 +180,7 @@ export async function readWork(
   let own = { tree: files.tree, leftOut: [] as LeftOut[] };
   if (mayHaveAny) {
     const base = await baseForByproducts(context, ownerOf(context, workspace), checkout, files);
-    own = await withoutByproducts(context, id, checkout, { base, tree: files.tree, isOnDisk: true });
+    own = await withoutByproducts(context, id, checkout, { base, tree: files.tree, isOnDisk: true, including });
   }
   const [overlooked, included] = [new Set(files.overlooked), new Set(known.included)];
   const hidden = (overlooked.size > 0 ? await changesBetween(checkout, own.tree, files.stagedTree) : []).filter(

@@ -11,7 +11,7 @@ import {
   writableFoldersOf,
 } from "../core/workspace/workspace.ts";
 import { type Checkpoint, CheckpointFolder } from "../git/checkpoint-folder.ts";
-import { type Files, ownTreeOf, type Reading } from "../git/files.ts";
+import { type Files, ownTreeOf } from "../git/files.ts";
 import { isFolder, repositoryAround, requireFolder } from "../git/folders.ts";
 import { Git } from "../git/git.ts";
 import { type Checkout, openCheckout, openRepository } from "../git/plumbing/checkout.ts";
@@ -19,7 +19,7 @@ import { withScratchObjects } from "../git/plumbing/objects.ts";
 import type { Environment } from "../helpers/environment.ts";
 import { isInside } from "../helpers/files.ts";
 import { guardedFor } from "../processes/sandbox/confinement.ts";
-import { readWork } from "./byproducts.ts";
+import { readWork, type WorkReading } from "./byproducts.ts";
 import { type Attempt, checkpointIn, type WorkspaceContext } from "./store.ts";
 
 export const checkpointFolderOf = ({ paths }: WorkspaceContext, id: WorkspaceId): CheckpointFolder =>
@@ -63,7 +63,7 @@ export function takeCheckpoint(
   context: WorkspaceContext,
   workspace: Workspace,
   checkout: Checkout,
-  reading: Reading = {},
+  reading: WorkReading = {},
 ): Promise<[Checkpoint, Files]> {
   const earlier = lastCheckpointOf(context, workspace.id);
   return checkpointFolderOf(context, workspace.id).take(checkout, earlier, (storing) =>
@@ -110,7 +110,7 @@ export function withPresentFiles<Result>(
   workspace: Workspace,
   checkout: Checkout,
   use: (scratch: Checkout, files: Files) => Promise<Result>,
-  reading: Reading = {},
+  reading: WorkReading = {},
 ): Promise<Result> {
   return withScratchObjects(checkpointFolderOf(context, workspace.id).open(checkout), async (scratch) =>
     use(scratch, await readWork(context, workspace, scratch, reading)),

@@ -57,8 +57,9 @@ export interface CommitRequest {
 async function filesToInclude({ git }: Checkout, paths: string[]): Promise<RawPath[]> {
   const untracked: RawPath[][] = [];
   for (const path of paths) {
-    if (!entryAt(git.folder, rawPathOf(path)))
-      throw errorFor("invalid_argument", "nothing_to_include", { path }, "include");
+    const isKnown =
+      entryAt(git.folder, rawPathOf(path)) || (await git.ask("--literal-pathspecs", "ls-tree", "HEAD", "--", path));
+    if (!isKnown) throw errorFor("invalid_argument", "nothing_to_include", { path }, "include");
     const found = await git.rawEntries(["--literal-pathspecs", "ls-files", "--others", "-z", "--", path]);
     const repository = found.find((one) => one.endsWith("/"));
     if (repository)
@@ -87,21 +88,19 @@ export async function commitChange(
   }
   const included = include.map(rawPathOf);
   const alsoPaths = await filesToInclude(checkout, include);
-  if (included.length > 0) {
-    await withPresentFiles(context, workspace, checkout, refuseMoved);
-    addByproducts(context, ownerOf(context, workspace).id, { included });
-  }
+  if (included.length > 0) await withPresentFiles(context, workspace, checkout, refuseMoved);
   async function commit(scratch: Checkout, files: Files): Promise<Committed> {
     if (included.length === 0) await refuseMoved(scratch, files);
     const selection = await selectWork(scratch, files, baseline?.state ?? null, new Set(included));
     const committed = await commitFiles(scratch, files, messageFor(files), selection);
+    addByproducts(context, ownerOf(context, workspace).id, { included });
     await followBranch(context, ownerOf(context, workspace), checkout.git, {
       head: committed.commit,
       branch: committed.branch,
     });
     return committed;
   }
-  return withPresentFiles(context, workspace, checkout, commit, { alsoPaths });
+  return withPresentFiles(context, workspace, checkout, commit, { alsoPaths, including: included });
 }
 
 export async function commitWork(

@@ -17,7 +17,7 @@ test("what was copied, set up, left by a verification or is too large stays out,
     verify: "date +%N >> test.log",
   };
   const files = { ".gitignore": ".env\nnode_modules/\ndata\n", lock: "1\n", notes: "1\n" };
-  const { cockpit, repository, work, git } = shopWith(plain, recipe, files);
+  const { cockpit, repository, work, git, hook } = shopWith(plain, recipe, files);
   const remote = addRemote(cockpit, repository);
   cockpit.file("shop/.env", "secret");
   const { id, worktree } = await work("echo > .gitignore; echo more >> .env; echo agent >> notes; git init -q inner");
@@ -47,6 +47,10 @@ test("what was copied, set up, left by a verification or is too large stays out,
 
   for (const include of ["inner", "missing", "../outside"])
     expect(await cockpit.refusal("task", "commit", id, { include })).toMatchObject({ code: "invalid_argument" });
+  hook("pre-commit", "false");
+  await cockpit.refusal("task", "commit", id, { include: ".env" });
+  expect((await cockpit.task("diff", id)).tree).toBe(diff.tree);
+  hook("pre-commit", "true");
   await cockpit.task("commit", id, { include: ["lock", "data"], expect: diff.tree });
   expect(rowsOf(await cockpit.task("diff", id))).toEqual(expect.arrayContaining(["modified lock", "added data/key"]));
 });
