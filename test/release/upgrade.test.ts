@@ -129,6 +129,26 @@ describe.for(Object.entries(RELEASES))("after the release of %s", ([format, comm
 
   if (format === "format 1") return;
 
+  test("what was copied into a worktree stays out of its work, and a schedule keeps its branch", async ({
+    cockpit: plain,
+  }) => {
+    const { cockpit, repository, git } = shopWith(plain, { copy: [".env"] }, { ".gitignore": ".env\n" });
+    const released = cockpit.with({ program });
+    cockpit.file("shop/.env", "secret");
+    const work = { directory: repository, worktree: true };
+    const { taskId } = await released.run(shell("echo > .gitignore"), work);
+    const nightly = { name: "Nightly", type: "interval", minutes: 600, agentType: "stand-in", instruction: "Hi" };
+    const { autorun } = await released.ok("autorun", "create", { ...nightly, ...work });
+    await released.killDaemon();
+
+    expect(rowsOf(await cockpit.task("diff", taskId))).toEqual(["modified .gitignore"]);
+    expect((await cockpit.task("complete", taskId)).keptFiles).toEqual([".env"]);
+    git("switch", "-qc", "experiment");
+    await cockpit.ok("autorun", "run", autorun.id);
+    const [{ id }] = await cockpit.task("list");
+    expect((await cockpit.task("get", id)).worktree.target).toBe("main");
+  });
+
   test("landings that have ended keep their outcome, and a reset takes them back", async ({ cockpit: plain }) => {
     const { cockpit, repository, git, runs } = shopWith(plain, {
       verify: "test ! -e bad",

@@ -42,7 +42,7 @@ function describeNeed(need: Need): string {
 const verdicts = { passed: "verification passed", failed: "verification failed", stale: "changed since verified" };
 
 function factsOf(work: DigestWork & Partial<DigestTask>): string[] {
-  const { agentType, verification, changes, landed, seconds, costUsd } = work;
+  const { agentType, verification, changes, hasChanges, landed, seconds, costUsd } = work;
   const files = changes?.files
     ? `${counted(changes.files, "file")} +${changes.additions} -${changes.deletions}`
     : "no changes";
@@ -50,7 +50,7 @@ function factsOf(work: DigestWork & Partial<DigestTask>): string[] {
     agentType,
     verification && verdicts[verification.problem ? "failed" : verification.status],
     changes && files,
-    landed !== null && (landed ? "landed" : "not landed"),
+    hasChanges && (landed ? "landed" : "not landed"),
     formatDuration(seconds),
     costUsd !== null && formatCost(costUsd),
   ].filter((fact) => typeof fact === "string");

@@ -28,7 +28,8 @@ const work = standing.extend({
     .object({ files: z.int(), additions: z.int(), deletions: z.int() })
     .nullable()
     .describe("By the turns of this period; null where no checkpoint shows them"),
-  landed: z.boolean().nullable().describe("Null without a branch of its own"),
+  hasChanges: z.boolean().nullable().describe("Null without a branch of its own, as is `landed`"),
+  landed: z.boolean().nullable(),
   ...spending.shape,
 });
 

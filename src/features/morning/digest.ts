@@ -84,20 +84,23 @@ function verdictOf(outcome: Outcome, said?: Said | null): Pick<DigestWork, "outc
   return { outcome, detail: detail ? excerptOf(detail) : null, detailFacts: excerpts };
 }
 
+const NO_BRANCH = { hasChanges: null, landed: null };
+
 /** A folder or repository that has gone must not take the whole digest with it. */
 const orNull = <Result>(reading: Promise<Result>): Promise<Result | null> => reading.catch(() => null);
 
-/** Asks git, as no event tells of a merge or a reset by hand, and stores the answer. Null if there is no branch. */
+/** Asks git, as no event tells of a merge or a reset by hand, and stores the answer.  */
 async function checkLanded(
   { runs: { services } }: Sources,
   workspace: Workspace | undefined,
   environment: Environment,
-): Promise<boolean | null> {
-  if (workspace?.kind !== "worktree") return null;
+): Promise<Pick<DigestWork, "hasChanges" | "landed">> {
+  if (workspace?.kind !== "worktree") return NO_BRANCH;
   const task = services.records.tasks.get(workspace.id);
-  const standing = await presentStanding(services, workspace, environment);
+  const standing = await orNull(presentStanding(services, workspace, environment));
+  if (!standing) return NO_BRANCH;
   if (!task || hasRestedSince(services, task)) noteLanded(services, workspace.id, standing);
-  return standing.landed;
+  return { hasChanges: standing.hasChanges, landed: standing.landed };
 }
 
 /** A spent budget is listed once, under the task or run that owns it, unless that task has been completed. */
@@ -121,7 +124,7 @@ async function summariseTask(sources: Sources, call: Call, task: Task, since: In
   if (!hasNews && !(isOpen && [...BLOCKING, "queued", "running"].includes(outcomeOfTask(task)))) return null;
 
   const changes = firstTurn === null ? [] : await orNull(changesFrom(sources.readers, call, task, firstTurn));
-  const landed = await orNull(checkLanded(sources, task.workspace, await environmentOf(services, task, call)));
+  const standing = await checkLanded(sources, task.workspace, await environmentOf(services, task, call));
   const snapshot = snapshotOf({ ...task, workspace: services.records.workspaces.get(id) ?? task.workspace });
   const verdict = verdictOf(snapshot.outcome, detailOfTask(snapshot, ending, asks.pendingOf(id)[0]?.summary));
   const { agentType, verification, queuePosition, budgetReached, budgetOwner } = snapshot;
@@ -134,7 +137,7 @@ async function summariseTask(sources: Sources, call: Call, task: Task, since: In
       problem: verification.problem,
     },
     changes: countChanges(changes),
-    landed,
+    ...standing,
     ...spendingFrom(services.records, task, firstTurn),
   };
   const { outcome } = verdict;
@@ -163,7 +166,8 @@ async function summariseRun(
   if (endedAt && Date.parse(endedAt) < since && !isCutOff) return null;
   const workspace = runs.services.records.workspaces.get(workspaceIdOfRun(id));
   const environment = await startingEnvironment(runs.services, call);
-  const landed = worktree && (workspace ? await orNull(checkLanded(sources, workspace, environment)) : false);
+  const standing =
+    worktree && !workspace ? { hasChanges: false, landed: false } : await checkLanded(sources, workspace, environment);
   const allowance = runs.store.allowanceOf(id);
   const budgetReached = allowance && reachedBoundOf(allowance);
   const { run } = answerForRun(runs, id);
@@ -173,7 +177,7 @@ async function summariseRun(
     ...{ id, name, ...verdict },
     answer: nodeTasks.findLast((task) => task.entry.answer)?.entry.answer ?? "",
     changes: nodeTasks.every((task) => task.changes) ? countChanges(changes) : null,
-    landed,
+    ...standing,
     ...totalOf(nodeTasks.map((task) => task.entry)),
   };
   const raise = verdict.outcome === "budget" && budgetReached && raiseCommand(budgetReached, { kind: "fleet", id });

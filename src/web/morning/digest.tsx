@@ -55,7 +55,7 @@ function Detail({ said }: { said: Said }): ReactNode {
   return text && <WithCode as="p" className="plain few-lines" text={text} />;
 }
 
-function factsOf({ agentType, verification, changes, landed, seconds, costUsd }: TaskOrRun): string {
+function factsOf({ agentType, verification, changes, hasChanges, landed, seconds, costUsd }: TaskOrRun): string {
   const files = changes?.files
     ? `${t("Files: {count}", { count: changes.files })} +${changes.additions} −${changes.deletions}`
     : t("No changes");
@@ -63,7 +63,7 @@ function factsOf({ agentType, verification, changes, landed, seconds, costUsd }:
     agentType ?? t("Fleet"),
     verification && t(verdicts[verification.problem ? "failed" : verification.status]),
     changes && files,
-    landed === false && t("Not landed"),
+    hasChanges && !landed && t("Not landed"),
     landed && t("Landed"),
     formatWorkingTime(seconds),
     costUsd !== null && formatCost(costUsd),
