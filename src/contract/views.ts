@@ -177,7 +177,17 @@ export const changedFile = z.object({
 /** A path whose content is in no checkpoint or diff. */
 export const leftOut = z.object({
   path: text,
-  why: z.enum(["large", "repository", "submodule", "unreadable", "copied", "setup", "verification", "overlooked"]),
+  why: z.enum([
+    "large",
+    "repository",
+    "submodule",
+    "unreadable",
+    "copied",
+    "setup",
+    "verification",
+    "overlooked",
+    "earlier",
+  ]),
 });
 
 export const kept = z.object({

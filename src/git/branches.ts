@@ -139,6 +139,8 @@ function reachable(history: History, from: string, passesThrough: (commit: strin
 }
 
 export interface Base {
+  /** The latest commit that the branch shares with others. */
+  fork: string;
   commit: string;
   /** What to compare with: that commit, without any of the worktree's own work that it holds. */
   tree: string;
@@ -148,7 +150,7 @@ export interface Base {
 export async function baseUnder(checkout: Checkout, lineage: Lineage, fork: string): Promise<Base> {
   const { git } = checkout;
   const { baseCommit } = lineage.worktree;
-  if (fork === baseCommit || lineage.own.length === 0) return { commit: fork, tree: fork };
+  if (fork === baseCommit || lineage.own.length === 0) return { fork, commit: fork, tree: fork };
   const own = new Set(lineage.own);
   const history = await historySince(git, baseCommit, fork);
   const beyondOwn = [...reachable(history, fork, (one) => own.has(one))].filter((one) => !own.has(one));
@@ -156,14 +158,14 @@ export async function baseUnder(checkout: Checkout, lineage: Lineage, fork: stri
   // After an update from the target, that commit may itself hold work that the branch had merged there.
   const inBase = reachable(history, commit, () => true);
   const merged = [...history.keys()].filter((one) => own.has(one) && inBase.has(one));
-  return { commit, tree: await treeWithout(checkout, await git.treeOf(commit), merged) };
+  return { fork, commit, tree: await treeWithout(checkout, await git.treeOf(commit), merged) };
 }
 
 /** Where the work up to `head` begins. */
 export async function baseOf(checkout: Checkout, lineage: Lineage, head: string): Promise<Base> {
   const { git } = checkout;
   const { worktree } = lineage;
-  if (head === worktree.baseCommit) return { commit: head, tree: head };
+  if (head === worktree.baseCommit) return { fork: head, commit: head, tree: head };
   const [fork = head] = await forksOf(git, lineage, head, await targetCommits(git, worktree));
   return baseUnder(checkout, lineage, fork);
 }

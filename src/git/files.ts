@@ -19,7 +19,7 @@ import {
   shown,
 } from "./plumbing/checkout.ts";
 import { hashFiles } from "./plumbing/objects.ts";
-import { overlookedPaths, readStatus, type Status } from "./plumbing/status.ts";
+import { type Overlooked, overlookedPaths, readStatus, type Status } from "./plumbing/status.ts";
 import { changesBetween, isSubmodule, outcomeOf, overlay, pathsBetween, type Versions } from "./plumbing/trees.ts";
 
 /** A checkout at one moment. */
@@ -44,7 +44,7 @@ export interface Files extends FileState {
   touched: Versions;
   headTree: string;
   status: Status;
-  overlooked: RawPath[];
+  overlooked: Overlooked;
 }
 
 export interface Reading {
@@ -113,7 +113,7 @@ export async function readFiles(checkout: Checkout, reading: Reading = {}): Prom
   }
   const paths = [
     ...status.edited.keys(),
-    ...overlooked,
+    ...overlooked.keys(),
     ...status.untracked.filter(isRead),
     ...(reading.alsoPaths ?? []),
   ];
@@ -156,6 +156,7 @@ const REASONS: Record<LeftOut["why"], Said> = {
   setup: sentence("made_by_setup"),
   verification: sentence("left_by_verification"),
   overlooked: sentence("overlooked_by_git"),
+  earlier: sentence("there_before"),
 };
 
 /** What no checkpoint can hold. The other kinds are merely not the task's. */

@@ -96,7 +96,7 @@ export async function commitToMerge(
   head: string,
   tip: string,
   hints: string[],
-): Promise<string> {
+): Promise<{ commit: string; purpose?: "leavesOut" | "reapplies" }> {
   const { git } = checkout;
   const forks = await forksOf(git, lineage, head, [tip]);
   const [fork = tip] = forks;
@@ -104,11 +104,18 @@ export async function commitToMerge(
   for (const one of forks) if (one !== tip && !(await git.isAncestor(one, tip))) foreign.push(one);
   const merged = { from: (await baseUnder(checkout, lineage, fork)).tree, to: fork, hints: [fork, ...hints] };
   const isHeld = merged.from === fork || (await holds(checkout, tip, merged, lineage.worktree.baseCommit));
-  if (isHeld && foreign.length === 0) return tip;
+  if (isHeld && foreign.length === 0) return { commit: tip };
   const tree = isHeld ? await git.treeOf(tip) : await applied(checkout, tip, merged);
-  if (tree === (await git.treeOf(fork)) && (await git.isAncestor(tip, fork))) return fork;
+  if (tree === (await git.treeOf(fork)) && (await git.isAncestor(tip, fork))) return { commit: fork };
   const parents = [tip, ...foreign].flatMap((parent) => ["-p", parent]);
-  const message =
-    foreign.length > 0 ? "Leave out the commits that the target lacks" : "Reapply work that was taken back";
-  return (await git.withIdentity()).run("commit-tree", "--no-gpg-sign", "-m", message, ...parents, tree);
+  const purpose = foreign.length > 0 ? "leavesOut" : "reapplies";
+  const messages = {
+    leavesOut: "Leave out the commits that the target lacks",
+    reapplies: "Reapply work that was taken back",
+  };
+  const author = await git.withIdentity();
+  return {
+    commit: await author.run("commit-tree", "--no-gpg-sign", "-m", messages[purpose], ...parents, tree),
+    purpose,
+  };
 }

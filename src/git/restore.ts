@@ -1,11 +1,11 @@
 // Putting stored files back on the disk, without ever deleting or overwriting anything that is not stored.
 
 import { readdirSync, rmdirSync } from "node:fs";
-import { chmod, rename, rm, writeFile } from "node:fs/promises";
+import { chmod, lstat, rename, rm, writeFile } from "node:fs/promises";
 import { posix } from "node:path";
 import { withRetries } from "./git.ts";
 import { type Checkout, entryAt, isFileOrLink, onDisk, parentsOf, type RawPath, shown } from "./plumbing/checkout.ts";
-import { copyEntry, idOfBytes } from "./plumbing/disk.ts";
+import { copyEntry, idOfBytes, inheritPermissions } from "./plumbing/disk.ts";
 import { copyIntoRepository, hashFiles, withScratchIndex } from "./plumbing/objects.ts";
 import {
   changesBetween,
@@ -113,7 +113,9 @@ function writeOver(checkout: Checkout, path: RawPath, source: Buffer | string, e
     const isConverted = exact && !exact.copy && (await idOfBytes(checkout, source)) !== exact.id;
     if (isConverted) await writeFile(draft, await git.bytes(["cat-file", "blob", exact.id]), { flag: "wx" });
     else await copyEntry(source, draft);
+    const replaced = entryAt(git.folder, path);
     if (exact) await chmod(draft, exact.permissions);
+    else if (replaced?.isFile() && (await lstat(draft)).isFile()) await inheritPermissions(draft, replaced);
   });
 }
 

@@ -68,7 +68,9 @@ export async function selectWork(
     (path) => !since.has(path),
   );
   const neverStored = unstoredOf(start.leftOut).flatMap(({ path, why }) => (why === "submodule" ? [] : path));
-  for (const path of [...untouched, ...neverStored]) if (!covers(taken, path)) kept.add(path);
+  // The user may have committed one of these, which is then theirs to keep.
+  const byproducts = await pathsBetween(checkout, ownTreeOf(files), files.tree);
+  for (const path of [...untouched, ...neverStored, ...byproducts]) if (!covers(taken, path)) kept.add(path);
 
   for (const change of changes.filter(({ path }) => !covers(taken, path))) {
     const { path, before: head } = change;

@@ -138,19 +138,12 @@ export async function deleteBranch(git: Git, branch: string, tip: string): Promi
   return (await git.commitOf(ref)) === null;
 }
 
-/** After a move, in the checkout that holds the branch. A submodule that the user has emptied or moved stays so. */
-export async function followMove(
-  checkout: Checkout,
-  { branch, from, to }: Omit<Move, "mayHaveBegun">,
-): Promise<Said[]> {
-  const { git } = checkout;
-  const moved = (await changesBetween(checkout, from, to)).filter(({ before }) => isSubmodule(before));
-  const folder = moved.length > 0 && (await holderOf(git, branch));
-  if (!folder) return [];
+/** After a move that made these changes in the user's checkout. A submodule that they have emptied or moved stays so. */
+export async function followMove(holder: Git, changes: PathChange[], source: string): Promise<Said[]> {
   const behind: PathChange[] = [];
-  for (const change of moved) {
-    const inside = await openSubmodule(git.in(folder), shown(change.path)).catch(() => null);
+  for (const change of changes.filter(({ before }) => isSubmodule(before))) {
+    const inside = await openSubmodule(holder, shown(change.path)).catch(() => null);
     if ((await inside?.commitOf("HEAD")) === change.before?.slice(7)) behind.push(change);
   }
-  return followPointers(git.in(folder), { source: git.folder }, pointersAfter(behind));
+  return followPointers(holder, { source }, pointersAfter(behind));
 }

@@ -35,11 +35,11 @@ async function filesOfSubmodules(outer: Git, versions: Versions, prefix = ""): P
 }
 
 /** Those that a checkout would write with other bytes or permissions, or only with a filter's help if they are `uncommitted`. */
-function changedByGit(
+export function changedByGit(
   checkout: Checkout,
   files: Map<RawPath, Stats>,
   saved: Versions,
-  uncommitted: Set<RawPath>,
+  uncommitted = new Set<RawPath>(),
 ): Promise<RawPath[]> {
   const versions: Versions = new Map([...files.keys()].map((path) => [path, saved.get(path) ?? null]));
   return withCheckedOut(checkout, versions, async (folder) => {

@@ -35,6 +35,8 @@ export interface Byproducts {
   /** These stay byproducts whatever is written to them. */
   copied: RawPath[];
   dependencyFolders: RawPath[];
+  /** In a shared folder, what was ignored or left out when the task began. */
+  earlier: RawPath[];
   marks: [RawPath, Mark][];
   /** What git ignored after the set-up. It has no versions of those files, so they are known by their stamps. */
   ignored: RawPath[];
@@ -43,7 +45,15 @@ export interface Byproducts {
   checkedOutAt: number;
 }
 
-const NONE: Byproducts = { copied: [], dependencyFolders: [], marks: [], ignored: [], included: [], checkedOutAt: 0 };
+const NONE: Byproducts = {
+  copied: [],
+  dependencyFolders: [],
+  earlier: [],
+  marks: [],
+  ignored: [],
+  included: [],
+  checkedOutAt: 0,
+};
 
 /** A task that works inside a worktree of Cockpit's goes by that worktree's records. */
 export const ownerOf = ({ records }: WorkspaceContext, workspace: Workspace): Workspace =>
@@ -58,12 +68,13 @@ export function byproductsOf({ records }: WorkspaceContext, id: WorkspaceId, inc
 /** Adds to each list. */
 export function addByproducts(context: WorkspaceContext, id: WorkspaceId, more: Partial<Byproducts>): void {
   const known = byproductsOf(context, id);
-  const joined = (name: "copied" | "dependencyFolders" | "ignored" | "included"): RawPath[] => [
+  const joined = (name: "copied" | "dependencyFolders" | "earlier" | "ignored" | "included"): RawPath[] => [
     ...new Set([...known[name], ...(more[name] ?? [])]),
   ];
   const all: Byproducts = {
     copied: joined("copied"),
     dependencyFolders: joined("dependencyFolders"),
+    earlier: joined("earlier"),
     ignored: joined("ignored"),
     included: joined("included"),
     marks: [...new Map([...known.marks, ...(more.marks ?? [])])],
@@ -79,10 +90,11 @@ export const saveStamps = ({ records }: WorkspaceContext, id: WorkspaceId, stamp
   records.workspaces.saveNote(id, "stamps", stamps.size > 0 ? [...stamps] : undefined);
 
 /** What is left out by its name alone. */
-export function setAsideIn({ copied, dependencyFolders, included }: Byproducts): Map<RawPath, Why> {
+export function setAsideIn({ copied, dependencyFolders, earlier, included }: Byproducts): Map<RawPath, Why> {
   const taken = new Set(included);
   const all = [
     ...dependencyFolders.map((path) => [path, "setup"] as const),
+    ...earlier.map((path) => [path, "earlier"] as const),
     ...copied.map((path) => [path, "copied"] as const),
   ];
   return new Map(all.filter(([path]) => !covers(taken, path)));
@@ -108,6 +120,22 @@ async function markUnignored(
   addByproducts(context, id, { marks });
 }
 
+/** Git's own merge moves a submodule's pointer and not its checkout, which then looks like a change back. */
+async function isBehind(
+  context: WorkspaceContext,
+  id: WorkspaceId,
+  { git, usersGit }: Checkout,
+  path: RawPath,
+  version: Version,
+): Promise<boolean> {
+  const workspace = context.records.workspaces.get(id);
+  const commit = version?.slice(7);
+  if (workspace?.kind !== "worktree" || !(await isAtStart(usersGit, shown(path), commit))) return false;
+  for (const base of [workspace.worktree.baseCommit, ...(workspace.bases ?? [])])
+    if ((await git.ask("rev-parse", `${base}:${shown(path)}`)) === commit) return true;
+  return false;
+}
+
 /** `tree` with each byproduct as `base` has it. `isOnDisk` says that it is the checkout's present files. */
 export async function withoutByproducts(
   context: WorkspaceContext,
@@ -131,12 +159,7 @@ export async function withoutByproducts(
   for (const { path, before, after } of changes.filter((change) => !covers(included, change.path))) {
     const cover = before ? undefined : coverOf(setAside, path);
     const mark = marks.get(path)?.version === after ? marks.get(path) : undefined;
-    // Git's own merge moves a submodule's pointer and not its checkout, which then looks like a change back.
-    const lags =
-      isOnDisk &&
-      isSubmodule(before) &&
-      isSubmodule(after) &&
-      (await isAtStart(checkout.usersGit, shown(path), after?.slice(7)));
+    const lags = isOnDisk && isSubmodule(before) && (await isBehind(context, id, checkout, path, after));
     const why = cover ? setAside.get(cover) : (mark?.why ?? (lags ? "setup" : undefined));
     if (!why) continue;
     versions.set(path, !cover && mark?.replaces !== undefined ? mark.replaces : before);
@@ -176,13 +199,13 @@ export async function readWork(
   const hasSubmodules = existsSync(join(checkout.git.folder, ".gitmodules"));
   const mayHaveAny =
     hasSubmodules ||
-    [known.copied, known.dependencyFolders, known.marks, known.ignored].some((list) => list.length > 0);
+    [known.copied, known.dependencyFolders, known.earlier, known.marks, known.ignored].some((list) => list.length > 0);
   let own = { tree: files.tree, leftOut: [] as LeftOut[] };
   if (mayHaveAny) {
     const base = await baseForByproducts(context, ownerOf(context, workspace), checkout, files);
     own = await withoutByproducts(context, id, checkout, { base, tree: files.tree, isOnDisk: true, including });
   }
-  const [overlooked, included] = [new Set(files.overlooked), new Set(known.included)];
+  const [{ overlooked }, included] = [files, new Set(known.included)];
   const hidden = (overlooked.size > 0 ? await changesBetween(checkout, own.tree, files.stagedTree) : []).filter(
     ({ path }) => overlooked.has(path) && !covers(included, path) && !own.leftOut.some((one) => one.path === path),
   );

@@ -3,13 +3,13 @@
 import { errorFor, type Said, sentence } from "../contract/sentences/index.ts";
 import type { LeftOut } from "../contract/views.ts";
 import type { Workspace, WorktreeWorkspace } from "../core/workspace/workspace.ts";
-import { baseOf } from "../git/branches.ts";
+import { type Base, baseOf, targetCommits } from "../git/branches.ts";
 import { type FileState, type Files, ownTreeOf } from "../git/files.ts";
 import { requireFolder } from "../git/folders.ts";
 import { Git } from "../git/git.ts";
 import { type Checkout, openRepository } from "../git/plumbing/checkout.ts";
 import { withScratchObjects } from "../git/plumbing/objects.ts";
-import { overlay } from "../git/plumbing/trees.ts";
+import { changesBetween, outcomeOf, overlay, pathsBetween, reversed } from "../git/plumbing/trees.ts";
 import { selectWork } from "../git/selection.ts";
 import type { Environment } from "../helpers/environment.ts";
 import { guardedFor } from "../processes/sandbox/confinement.ts";
@@ -22,6 +22,8 @@ export interface Sides {
   baseCommit: string | null;
   from: string;
   to: string;
+  /** Once some of the work has landed: the files as they were then. */
+  since?: string;
   /** The commit under the files. */
   head: string | null;
   leftOut: LeftOut[];
@@ -56,6 +58,30 @@ export async function baselineOf(
   };
 }
 
+/** Taking back work that has landed is a change too, although the files are then as they first were. */
+async function startOfChange(
+  { landed, worktree }: WorktreeWorkspace,
+  checkout: Checkout,
+  base: Base,
+  head: string,
+  to: string,
+): Promise<Pick<Sides, "baseCommit" | "from" | "since">> {
+  const { git } = checkout;
+  const start = { baseCommit: base.commit, from: base.tree };
+  const isSquashedApart =
+    landed && !(await git.isAncestor(landed.commit, head)) && (await git.isAncestor(landed.tip, head));
+  const since = isSquashedApart ? landed.tip : base.fork;
+  const pending = since === base.tree ? [] : await changesBetween(checkout, since, to);
+  if (pending.length === 0) return start;
+  const [target = since] = await targetCommits(git, worktree);
+  const elsewhere = new Set([
+    ...(await pathsBetween(checkout, base.tree, to)),
+    ...(await pathsBetween(checkout, since, target)),
+  ]);
+  const undone = pending.filter(({ path }) => !elsewhere.has(path)).map(reversed);
+  return { ...start, from: await overlay(checkout, await git.treeOf(base.tree), outcomeOf(undone)), since };
+}
+
 async function presentSides(
   context: WorkspaceContext,
   workspace: Workspace,
@@ -76,8 +102,9 @@ async function presentSides(
       baseCommit: baseline?.state.head ?? null,
       from: baseline ? ownTreeOf(baseline.state) : headTree,
     };
-  const base = await baseOf(checkout, lineageOf(context, workspace), head ?? workspace.worktree.baseCommit);
-  return { ...common, baseCommit: base.commit, from: base.tree };
+  const tip = head ?? workspace.worktree.baseCommit;
+  const base = await baseOf(checkout, lineageOf(context, workspace), tip);
+  return { ...common, ...(await startOfChange(workspace, checkout, base, tip, common.to)) };
 }
 
 /** The change of a worktree whose files, on top of `head`, are those of `files`: a tree or a commit. */
@@ -95,8 +122,7 @@ export async function storedSides(
   ]);
   const { tree: to, leftOut } = await withoutByproducts(context, workspace.id, checkout, { base: base.tree, tree });
   return {
-    baseCommit: base.commit,
-    from: base.tree,
+    ...(await startOfChange(workspace, checkout, base, head, to)),
     to,
     head,
     leftOut,

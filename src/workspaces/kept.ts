@@ -1,25 +1,43 @@
 // The files of a worktree that git does not hold. They stay in Cockpit's home when it goes, and come back with it.
 
+import type { Stats } from "node:fs";
 import { chmod, link, lstat, mkdir, rm } from "node:fs/promises";
 import { basename, join } from "node:path";
 import { joinSentences, type Said, saidOf, sentence } from "../contract/sentences/index.ts";
+import type { Kept } from "../contract/views.ts";
 import type { WorkspaceId, WorktreeWorkspace } from "../core/workspace/workspace.ts";
 import { type Files, uncommittedTreeOf } from "../git/files.ts";
 import {
   type Checkout,
   coverOf,
   covers,
+  joinedByNul,
   listed,
   onDisk,
   parentsOf,
   type RawPath,
   shown,
 } from "../git/plumbing/checkout.ts";
-import { copyEntry, listFiles, lookAt, permissionsOf, stampOf } from "../git/plumbing/disk.ts";
-import { type Version, type Versions, versionsIn } from "../git/plumbing/trees.ts";
+import {
+  copyEntry,
+  idOfBytes,
+  inheritPermissions,
+  listFiles,
+  lookAt,
+  permissionsOf,
+  stampOf,
+} from "../git/plumbing/disk.ts";
+import {
+  outcomeOf,
+  type PathChange,
+  reversed,
+  type Version,
+  type Versions,
+  versionsIn,
+} from "../git/plumbing/trees.ts";
 import { deleteFolder } from "../git/remove-worktree.ts";
 import { replaceFile } from "../git/restore.ts";
-import { unsavedFiles } from "../git/unsaved.ts";
+import { changedByGit, unsavedFiles } from "../git/unsaved.ts";
 import type { Environment } from "../helpers/environment.ts";
 import { flush } from "../helpers/files.ts";
 import { byproductsOf, stampsOf } from "./byproducts.ts";
@@ -33,6 +51,8 @@ interface KeptSet {
   files: [RawPath, Version][];
   repositories: RawPath[];
   folders: RawPath[];
+  /** Without their marks, these files would come back as changes. */
+  overlooked: [RawPath, string][];
 }
 
 interface KeptSets {
@@ -100,13 +120,14 @@ async function duplicate(from: Buffer, to: Buffer, mayShare: boolean): Promise<v
 async function duplicateAll(
   top: string,
   folder: string,
-  { files, folders }: KeptSet,
+  files: RawPath[],
+  folders: RawPath[],
   mayShare: boolean,
 ): Promise<void> {
   const made = new Set<RawPath>();
   await mkdir(folder, { recursive: true, mode: 0o700 });
   for (const path of folders) await makeParents(top, folder, `${path}/`, made);
-  for (const [path] of files) {
+  for (const path of files) {
     await makeParents(top, folder, path, made);
     await duplicate(onDisk(top, path), onDisk(folder, path), mayShare);
   }
@@ -124,17 +145,24 @@ export async function keepFiles(
   const untouched = { checkedOutAt: byproductsOf(context, id).checkedOutAt, stamps: stampsOf(context, id) };
   const unsaved = await unsavedFiles(checkout, files.headTree, await uncommittedTreeOf(checkout, files), untouched);
   const { count, waiting } = setsOf(context, id);
-  const set: KeptSet = { ...unsaved, name: `${id}.${count + 1}`, files: [...unsaved.files] };
+  const set: KeptSet = {
+    ...unsaved,
+    name: `${id}.${count + 1}`,
+    files: [...unsaved.files],
+    overlooked: [...files.overlooked].filter(([path]) => unsaved.files.has(path)),
+  };
   const keptIn = join(context.paths.kept, set.name);
   // An attempt that was cut short has left only second copies.
   await deleteFolder(keptIn);
   if (set.files.length === 0) return () => {};
   const paths = [...unsaved.files.keys()];
   // A teardown may write to a file, which would reach its second name too.
-  await duplicateAll(checkout.git.folder, keptIn, set, !recipe.teardown).catch(async (error: unknown) => {
-    await deleteFolder(keptIn);
-    throw error;
-  });
+  await duplicateAll(checkout.git.folder, keptIn, paths, set.folders, !recipe.teardown).catch(
+    async (error: unknown) => {
+      await deleteFolder(keptIn);
+      throw error;
+    },
+  );
   return () => {
     workspaces.saveNote(id, "kept", { count: count + 1, waiting: [...waiting, set] });
     workspaces.change(id, (present) => ({
@@ -144,13 +172,68 @@ export async function keepFiles(
   };
 }
 
-/** For a worktree that has stayed after all, whose own files are the ones that count. The set waits for a prune. */
-export function disownLatestSet(context: WorkspaceContext, before: WorktreeWorkspace): void {
-  const { count, waiting } = setsOf(context, before.id);
-  context.records.workspaces.saveNote(before.id, "kept", {
-    count,
-    waiting: waiting.filter(({ name }) => name !== `${before.id}.${count}`),
+/** Copies files that no resume is to put back. Returns their folder. */
+async function keepApart(context: WorkspaceContext, id: WorkspaceId, top: string, paths: RawPath[]): Promise<string> {
+  const sets = setsOf(context, id);
+  context.records.workspaces.saveNote(id, "kept", { ...sets, count: sets.count + 1 });
+  const folder = join(context.paths.kept, `${id}.${sets.count + 1}`);
+  await deleteFolder(folder);
+  await duplicateAll(top, folder, paths, [], false);
+  return folder;
+}
+
+/** A teardown may take minutes, in which someone may still save a file. Returns a warning if there is one. */
+export async function keepWrittenSince(
+  context: WorkspaceContext,
+  { id, worktree }: WorktreeWorkspace,
+  time: number,
+): Promise<Said | undefined> {
+  const { files } = await listFiles(worktree.path, [""]);
+  const paths = [...files].flatMap(([path, { mtimeMs, ctimeMs }]) => (Math.min(mtimeMs, ctimeMs) > time ? path : []));
+  if (paths.length === 0) return undefined;
+  return sentence("late_files_kept", {
+    folder: await keepApart(context, id, worktree.path, paths),
+    files: listed(paths),
   });
+}
+
+/**
+ * Git overwrites a file that its filters leave unchanged, such as a notebook with outputs, and forgets its permissions.
+ * The result is for after the merge. It gives those permissions back, and returns a warning about the bytes.
+ */
+export async function keepOverwritten(
+  context: WorkspaceContext,
+  id: WorkspaceId,
+  checkout: Checkout,
+  changes: PathChange[],
+): Promise<() => Promise<Said | undefined>> {
+  const top = checkout.git.folder;
+  const [entries, filtered] = [new Map<RawPath, Stats>(), new Map<RawPath, Stats>()];
+  for (const { path, before } of changes) {
+    const entry = before && (await lookAt(top, path));
+    if (!entry || !entry.isFile()) continue;
+    entries.set(path, entry);
+    if (!before.endsWith(await idOfBytes(checkout, onDisk(top, path)))) filtered.set(path, entry);
+  }
+  const paths = filtered.size > 0 ? await changedByGit(checkout, filtered, outcomeOf(changes.map(reversed))) : [];
+  const folder = paths.length > 0 ? await keepApart(context, id, top, paths) : null;
+  return async () => {
+    const replaced = new Set<RawPath>();
+    for (const [path, before] of entries) {
+      const entry = await lookAt(top, path);
+      if (entry && stampOf(entry) === stampOf(before)) continue;
+      replaced.add(path);
+      if (entry?.isFile()) await inheritPermissions(onDisk(top, path), before);
+    }
+    const lost = paths.filter((path) => replaced.has(path));
+    if (folder && lost.length === 0) await deleteFolder(folder);
+    return lost.length > 0 ? sentence("overwritten_kept", { folder, files: listed(lost) }) : undefined;
+  };
+}
+
+/** For a worktree that has stayed after all, whose own files are the ones that count. Its sets wait for a prune. */
+export function disownKeptFiles(context: WorkspaceContext, before: WorktreeWorkspace): void {
+  context.records.workspaces.saveNote(before.id, "kept", { ...setsOf(context, before.id), waiting: [] });
   context.records.workspaces.change(before.id, (present) => ({ ...present, kept: undefined }));
 }
 
@@ -201,14 +284,20 @@ export async function putKeptFilesBack(
   const read = async (scratch: Checkout, files: Files): Promise<Versions> =>
     versionsIn(scratch, await uncommittedTreeOf(scratch, files));
   const warnings: Said[] = [];
+  let kept: Kept | undefined;
   // The newest goes first, and then keeps older ones from replacing its files.
   for (const set of waiting.toReversed()) {
     const folder = join(context.paths.kept, set.name);
     try {
-      const inGit = await withPresentFiles(context, workspace, await checkoutOf(workspace, environment), read, {
+      const checkout = await checkoutOf(workspace, environment);
+      const inGit = await withPresentFiles(context, workspace, checkout, read, {
         isUnbounded: true,
       });
+      const { git } = checkout;
+      for (const [path, flag] of set.overlooked.filter(([one]) => inGit.has(one)))
+        await git.raw(["update-index", flag, "-z", "--stdin"], joinedByNul([path]));
       const left = await moveBack(folder, worktree.path, set, inGit, stamps);
+      if (left.length > 0) kept = { keptFiles: namesFor(left), keptIn: folder };
       if (left.length > 0) warnings.push(sentence("kept_files_displaced", { folder, files: listed(left) }));
       else await deleteFolder(folder);
     } catch (error) {
@@ -217,7 +306,7 @@ export async function putKeptFilesBack(
   }
   database.transaction(() => {
     workspaces.saveNote(id, "kept", { count, waiting: [] });
-    workspaces.change(id, (present) => ({ ...present, kept: undefined }));
+    workspaces.change(id, (present) => ({ ...present, kept }));
   });
   return joinSentences(...warnings) || undefined;
 }

@@ -39,7 +39,7 @@ import {
 } from "./checkpoints.ts";
 import { scriptIn } from "./checks.ts";
 import { endCommit } from "./commit.ts";
-import { disownLatestSet, keepFiles } from "./kept.ts";
+import { disownKeptFiles, keepFiles, keepWrittenSince } from "./kept.ts";
 import { assignPorts } from "./leases.ts";
 import { savedWorkOf, workspaceLock } from "./make.ts";
 import { noteLanded, notLandedWarning, presentStanding } from "./standing.ts";
@@ -107,9 +107,13 @@ async function saveWork(
 ): Promise<SavedWork> {
   const { database, workspaces } = context.records;
   const { id, worktree } = workspace;
+  const at = Date.now();
   // A folder that someone else deleted may have left its only copy in the checkpoints.
   if (!isFolder(worktree.path))
-    return { rescueRef: (await savedWorkOf(context, workspace, ref, environment).catch(() => null))?.ref ?? undefined };
+    return {
+      at,
+      rescueRef: (await savedWorkOf(context, workspace, ref, environment).catch(() => null))?.ref ?? undefined,
+    };
   if (!topFolderOf(workspace)) throw new Error("it is no longer a git worktree.");
   const opened = await checkoutOf(workspace, environment);
   const [checkpoint, files] = await takeCheckpoint(context, workspace, opened, { isUnbounded: true });
@@ -131,7 +135,7 @@ async function saveWork(
   const [hasRescue, recordKeptFiles] = [await rescuing, await keeping];
   const conflicts = files.status.conflicts.map(({ path }) => path);
   const warning = conflicts.length > 0 ? sentence("saved_with_conflicts", { files: listed(conflicts) }) : undefined;
-  const saved = { rescueRef: hasRescue ? ref : undefined, warning };
+  const saved = { at, rescueRef: hasRescue ? ref : undefined, warning };
   database.transaction(() => {
     recordKeptFiles();
     workspaces.change(id, (present) => withSavedWork(present, saved));
@@ -152,11 +156,12 @@ async function takeWorktreeAway(
   try {
     saved ??= await saveWork(context, workspace, ref, gitEnvironment);
     problem = await tearDown(context, workspace, environment);
+    const late = workspace.recipe.teardown ? await keepWrittenSince(context, workspace, saved.at) : undefined;
     await retireWorktree(new Git("/", gitEnvironment), worktree);
-    return { rescueRef: saved.rescueRef, warning: joinSentences(saved.warning, problem) };
+    return { rescueRef: saved.rescueRef, warning: joinSentences(saved.warning, problem, late) };
   } catch (error) {
     if (error instanceof CockpitError && error.code === "storage_error") throw error;
-    if (saved) disownLatestSet(context, workspace);
+    if (saved) disownKeptFiles(context, workspace);
     return {
       warning: joinSentences(problem, sentence("worktree_stays", { folder: worktree.path, detail: saidOf(error) })),
     };

@@ -112,10 +112,18 @@ export async function workStandingOf(
       if (await holds(checkout, tip, change, worktree.baseCommit)) return "held";
     return "new";
   }
-  const [shown, others] = await Promise.all([
-    hintsFor(checkout, workspace, sides).then((hints) => judge({ ...sides, hints })),
-    straysOf(context, workspace, checkout, sides.head),
-  ]);
+  async function judgeShown(): Promise<WorkStanding["shown"]> {
+    const hints = await hintsFor(checkout, workspace, sides);
+    const whole = await judge({ ...sides, hints });
+    if (whole !== "new" && sides.since && (await judge({ from: sides.since, to: sides.to, hints })) === "new")
+      return "new";
+    const { landed } = workspace;
+    if (whole !== "empty" || !landed || !(await checkout.git.commitOf(landed.tip))) return whole;
+    // If the landing was amended or rebased and then merged back, no commit shows any more that it is the task's.
+    const then = await storedSides(context, workspace, checkout, landed.tip);
+    return (await judge({ ...then, hints: [landed.commit] })) === "held" ? "held" : "empty";
+  }
+  const [shown, others] = await Promise.all([judgeShown(), straysOf(context, workspace, checkout, sides.head)]);
   // Any edit by hand leaves the last checkpoint behind, so it counts only once nothing at all is left of the work.
   const last = shown === "empty" && topFolderOf(workspace) ? lastCheckpointOf(context, workspace.id) : null;
   if (last?.head && ownTreeOf(last) !== sides.to && others.length === 0) {

@@ -2,7 +2,7 @@
 import { rmSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "../kit/index.ts";
-import { pathsIn, rowsOf, sh, shell } from "../work/kit.ts";
+import { addRemote, pathsIn, rowsOf, sh, shell } from "../work/kit.ts";
 import { COUNTED, GATED, shopWith, statusesOf } from "./kit.ts";
 
 const standingOf = async (cockpit, id: string) => (await cockpit.task("status", id)).tasks[0];
@@ -49,8 +49,40 @@ test.for([false, true])(
     expect(rowsOf(await cockpit.task("diff", id))).toEqual(["added added", "modified total"]);
     expect(statusesOf(await cockpit.task("land", id))).toEqual(["landed"]);
     expect([git("show", "main:total"), (await standingOf(cockpit, id)).landed]).toEqual(["2", true]);
+    addRemote(cockpit, repository);
+    await cockpit.task("push", id);
   },
 );
+
+test.for([false, true])(
+  "a task that takes its own landed work back has that to land (squash: %s)",
+  async (squash, { cockpit: plain }) => {
+    const { cockpit, repository, work, git } = shopWith(plain);
+    const { id } = await work("seq 9 > a; touch b");
+    await cockpit.task("land", id, { squash });
+    for (const [script, rows] of [
+      ["rm b", ["added a", "deleted b"]],
+      ["seq 5 > a", ["added a"]],
+      ["rm a", ["deleted a"]],
+    ] as const) {
+      await cockpit.ask(id, shell(script));
+      const diff = await cockpit.task("diff", id);
+      expect([rowsOf(diff), await standingOf(cockpit, id)], script).toMatchObject([rows, NOT_LANDED]);
+      await cockpit.task("land", id, { squash });
+      expect(git("rev-parse", "main^{tree}")).toBe(diff.tree);
+    }
+    expect(pathsIn(cockpit, repository, "main")).toEqual([]);
+  },
+);
+
+test("work stays landed when its landing is amended and merged back", async ({ cockpit: plain }) => {
+  const { cockpit, repository, work } = shopWith(plain);
+  const { id } = await work("touch a");
+  await cockpit.task("land", id, { squash: true });
+  sh(cockpit, repository, "touch mine; git add .; git commit -q --amend --no-edit");
+  await cockpit.task("update", id);
+  expect(await standingOf(cockpit, id)).toMatchObject({ hasChanges: true, landed: true });
+});
 
 test("work that was squashed in by hand has landed, and work on another branch has not", async ({ cockpit: plain }) => {
   const { cockpit, repository, work, git } = shopWith(plain);

@@ -116,6 +116,7 @@ test.for([
     expect(statusesOf(await cockpit.task("land", id, flags))).toEqual(["landed"]);
     expect([pathsIn(cockpit, repository, "main"), git("log", "main", "--", "secret")]).toEqual([["a"], ""]);
     expect((await cockpit.task("status", id)).tasks).toMatchObject([{ landed: true }]);
+    expect(pathsIn(cockpit, repository, "other")).toContain("secret");
 
     // The refusal's own advice is a way out.
     await cockpit.ask(id, shell("touch b"));
@@ -147,6 +148,19 @@ test("in a shared folder, only the task's lines are committed", async ({ cockpit
   sh(cockpit, directory, "git commit -qam Mine; sed -i s/user/task/ edited");
   await cockpit.task("commit", id);
   expect(cockpit.git(directory, "status", "--porcelain")).toBe("");
+});
+
+test("in a shared folder, the user's ignored files stay theirs when they are no longer ignored", async ({
+  cockpit,
+}) => {
+  const directory = cockpit.repository("repo", { ".gitignore": ".env\nmine\n" });
+  sh(cockpit, directory, "echo secret > .env; echo mine > mine");
+  const { id } = await runScript(cockpit, "echo > .gitignore", { directory });
+  const diff = await cockpit.task("diff", id);
+  expect([rowsOf(diff), reasonsIn(diff)]).toEqual([["modified .gitignore"], { ".env": "earlier", mine: "earlier" }]);
+  sh(cockpit, directory, "git add mine; git commit -qm Mine");
+  await cockpit.task("commit", id);
+  expect(pathsIn(cockpit, directory, "HEAD")).toEqual(["mine"]);
 });
 
 test("a submodule follows its pointer through an update, a landing, the agent's merge and a rewind", async ({
@@ -198,6 +212,8 @@ test("a pointer to a commit that only the worktree has blocks a push and a landi
   for (const flags of [{ to: 0 }, { undo: true }]) await cockpit.task("rewind", id, flags);
   expect(statusesOf(await cockpit.task("land", id))).toEqual(["blocked"]);
   cockpit.git(join(directory, "sub"), "push", "origin", "HEAD:main");
+  await cockpit.task("complete", id);
+  await cockpit.task("resume", id);
   expect(statusesOf(await cockpit.task("land", id))).toEqual(["landed"]);
   expect([filesIn(repository)["sub/lib"], git("status", "--porcelain")]).toEqual(["agent", ""]);
 });

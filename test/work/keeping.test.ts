@@ -51,10 +51,11 @@ test("ignored and left-out files are kept, come back, outlive the task and go wi
 });
 
 test("the work is saved before the teardown, which still finds its files", async ({ cockpit: plain }) => {
-  const teardown = 'cat .env > "$NOTES/seen"; echo spoiled > .env; git clean -fdxq';
+  const teardown = 'cat .env > "$NOTES/seen"; echo spoiled > .env; git clean -fdxq; sleep 0.05; echo late > late';
   const { cockpit, work, git, readNote } = shopWith(plain, { teardown }, IGNORED);
   const { id } = await work("echo new > new; echo port > .env");
-  const { rescueRef, keptIn } = await cockpit.task("remove", id);
+  const { rescueRef, keptIn, warning } = await cockpit.task("remove", id);
+  expect(filesIn(/kept in (\S+):/.exec(warning)![1])).toEqual({ late: "late" });
   expect([git("show", `${rescueRef}:new`), filesIn(keptIn), readNote("seen")]).toEqual([
     "new",
     { ".env": "port" },
@@ -113,6 +114,35 @@ test.for([true, false])(
     expect(all()).toEqual(before);
   },
 );
+
+test("a merge keeps the bytes that only the disk had, and the permissions, in the worktree and in the user's checkout", async ({
+  cockpit: plain,
+}) => {
+  const files = { ".gitattributes": "*.nb filter=strip\n", "ours.nb": "1\n", "theirs.nb": "1\n" };
+  const { cockpit, repository, work, git } = shopWith(plain, {}, files);
+  git("config", "filter.strip.clean", "sed /output/d");
+  const runCells = (name: string) => `echo output >> ${name}; chmod 600 ${name}; git add ${name}`;
+  const { id, directory } = await work(`echo 2 > ours.nb; ${runCells("theirs.nb")}`);
+  sh(cockpit, repository, `echo 2 > theirs.nb; git commit -qam Theirs; ${runCells("ours.nb")}`);
+  const { warning } = await cockpit.task("land", id);
+  const folders = [...warning.matchAll(/bytes are in (\S+):/g)].map(([, folder]) => filesIn(folder));
+  expect(folders).toEqual([{ "theirs.nb": "1\noutput" }, { "ours.nb": "1\noutput" }]);
+  expect([...exactly(directory, "theirs.nb"), ...exactly(repository, "ours.nb")]).toEqual([
+    ["theirs.nb", "2\n", "600"],
+    ["ours.nb", "2\n", "600"],
+  ]);
+});
+
+test("an edit that git was told to overlook comes back as one", async ({ cockpit: plain }) => {
+  const { cockpit, work } = shopWith(plain);
+  const { id, directory } = await work("git update-index --skip-worktree README.md; echo mine > README.md");
+  await cockpit.task("complete", id);
+  await cockpit.task("resume", id);
+  expect([filesIn(directory)["README.md"], await cockpit.task("diff", id)]).toMatchObject([
+    "mine",
+    { files: [], leftOut: [{ why: "overlooked" }] },
+  ]);
+});
 
 test("a file that a filter can no longer produce comes back if it was stored, and otherwise nothing is touched", async ({
   cockpit: plain,

@@ -339,6 +339,10 @@ export const sentences = {
     "The push would publish commits that are not the task's and that {target} lacks: {commits}. Run `git rebase --onto {target} {fork}` in {worktree}, and push again.",
   pointers_stranded:
     "These submodules are at commits that only the task's worktree has: {files}. Push each from inside it first.",
+  moved_off_branch:
+    "The work went on from {from} to the new branch {branch}, as {from} has commits that are not the task's.",
+  overwritten_kept: "These held more than git stores, and their earlier bytes are in {folder}: {files}.",
+  late_files_kept: "Written during the teardown, and kept in {folder}: {files}.",
   landed_already: "{target} has this work already.",
   up_to_date: "The branch is up to date with {target}.",
   conflicts_with_target: "It conflicts with {target} in {files}. {cause} The worktree is as it was before the merge.",
@@ -447,6 +451,7 @@ export const sentences = {
   untracked_and_large: "untracked and over {limit}",
   own_repository: "a repository of its own",
   changed_submodule: "a submodule with changes inside it",
+  there_before: "there before the task began",
   copied_in: "copied in by Cockpit",
   made_by_setup: "made or changed by the set-up",
   left_by_verification: "left by a verification",

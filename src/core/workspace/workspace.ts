@@ -66,6 +66,7 @@ export interface ReleaseRequest {
 
 /** Once this is stored, the folder may be torn down, and no longer shows the work. */
 export interface SavedWork {
+  at: number;
   rescueRef?: string;
   warning?: Said;
 }

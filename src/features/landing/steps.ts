@@ -1,6 +1,7 @@
 // Takes a landing or an update from one step to the next.
 
 import { randomUUID } from "node:crypto";
+import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { CockpitError } from "../../contract/errors.ts";
 import {
@@ -17,7 +18,7 @@ import {
 import type { Verification } from "../../contract/views.ts";
 import { askToResolve, canResolveConflicts } from "../../core/task/landing.ts";
 import type { WorktreeWorkspace } from "../../core/workspace/workspace.ts";
-import { foreignCommits } from "../../git/branches.ts";
+import { foreignCommits, holderOf, presentNameOf } from "../../git/branches.ts";
 import { checkoutLock } from "../../git/commit.ts";
 import type { Files } from "../../git/files.ts";
 import { isFolder } from "../../git/folders.ts";
@@ -34,7 +35,7 @@ import {
   splitAtNul,
 } from "../../git/plumbing/checkout.ts";
 import { withScratchObjects } from "../../git/plumbing/objects.ts";
-import { versionsIn } from "../../git/plumbing/trees.ts";
+import { changesBetween, type PathChange, versionsIn } from "../../git/plumbing/trees.ts";
 import { restoreFiles } from "../../git/restore.ts";
 import { followPointers } from "../../git/submodules.ts";
 import { followMove, moveForward, squash } from "../../git/target.ts";
@@ -47,7 +48,8 @@ import { type Sides, storedSides, withWorkChange } from "../../workspaces/change
 import { checkpointFolderOf, takeCheckpoint } from "../../workspaces/checkpoints.ts";
 import { resultAfter, runCheck, standingPass } from "../../workspaces/checks.ts";
 import { commitChange, refuseCopies, refuseStrandedPointers } from "../../workspaces/commit.ts";
-import { addBases, lineageOf } from "../../workspaces/lineage.ts";
+import { keepOverwritten } from "../../workspaces/kept.ts";
+import { addBases, followBranch, lineageOf } from "../../workspaces/lineage.ts";
 import { allOf, workStandingOf } from "../../workspaces/standing.ts";
 import { beginWatch, endWatch } from "../../workspaces/watch.ts";
 import { blocked, ending, type LandingResult, type Step, type StoredLanding } from "./store.ts";
@@ -207,6 +209,35 @@ async function wasBegun(work: Work, step: StepOf<"merge">): Promise<boolean> {
   return status.some((entry) => brought.has(entry.slice(3)));
 }
 
+/** Leaving foreign commits out would undo them on the branch that they belong to, so the work moves off it first. */
+async function leaveOthersBranch(work: Work): Promise<void> {
+  const { services, job, checkout } = work;
+  const { git } = checkout;
+  const workspace = workspaceOf(work);
+  const [present, head] = [await git.branch(), await headOf(work)];
+  const own = await presentNameOf(git, workspace.ownBranch);
+  if (!present || present === own || present.startsWith(`${own}-`)) return;
+  const branch = `${own}-${head.slice(0, 8)}`;
+  await git.run("switch", "--quiet", "--force-create", branch);
+  await followBranch(services, workspace, git, { head, branch });
+  job.warning = joinSentences(job.warning, sentence("moved_off_branch", { from: present, branch }));
+}
+
+/** For a merge that makes these changes in a checkout. */
+async function sparing<Result>(
+  { services, job }: Work,
+  checkout: Checkout,
+  changes: PathChange[],
+  merge: () => Promise<Result>,
+): Promise<Result> {
+  const settle = await keepOverwritten(services, job.workspaceId, checkout, changes);
+  try {
+    return await merge();
+  } finally {
+    job.warning = joinSentences(job.warning, await settle());
+  }
+}
+
 async function mergeStep(work: Work, step: StepOf<"merge">): Promise<Step> {
   const { services, job, checkout } = work;
   const { base, before } = step;
@@ -214,16 +245,23 @@ async function mergeStep(work: Work, step: StepOf<"merge">): Promise<Step> {
   const workspace = workspaceOf(work);
   const { landed } = workspace;
   if (landed) await joinSquashed(checkout, landed, base);
-  const merged = await commitToMerge(
+  const { commit: merged, purpose } = await commitToMerge(
     checkout,
     lineageOf(services, workspace),
     await headOf(work),
     base,
     landed ? [landed.commit] : [],
   );
-  addBases(services, workspace.id, [merged]);
+  if (purpose === "reapplies") {
+    services.records.workspaces.addOwnCommits(workspace.id, [merged]);
+    job.squashes = true;
+  } else {
+    if (purpose) await leaveOthersBranch(work);
+    addBases(services, workspace.id, [merged]);
+  }
   await clearSetUpFiles(work, merged);
-  const paths = await mergeIn(checkout, merged, mergeMessage(work));
+  const overwritten = await changesBetween(checkout, "HEAD", merged);
+  const paths = await sparing(work, checkout, overwritten, () => mergeIn(checkout, merged, mergeMessage(work)));
   await followSubmodules(work);
   if (paths.length === 0) return afterMerge(work, base);
   if (job.resolves) return { kind: "resolve", base, merged, before, paths, messageId: randomUUID() };
@@ -330,10 +368,14 @@ async function verifyStep(work: Work, { base, tip }: StepOf<"verify">): Promise<
 async function moveStep(work: Work, step: StepOf<"move">): Promise<Step> {
   const { job, checkout } = work;
   const { base, tip, commit, verification } = step;
-  if (
-    await moveForward(checkout, { branch: job.target, from: base, to: commit, mayHaveBegun: step === work.resumed })
-  ) {
-    const behind = await followMove(checkout, { branch: job.target, from: base, to: commit });
+  const move = { branch: job.target, from: base, to: commit, mayHaveBegun: step === work.resumed };
+  const [folder, changes] = await Promise.all([
+    holderOf(checkout.git, job.target),
+    changesBetween(checkout, base, commit),
+  ]);
+  const holder = folder && existsSync(join(folder, ".git")) ? { ...checkout, git: checkout.git.in(folder) } : null;
+  if (await sparing(work, holder ?? checkout, holder ? changes : [], () => moveForward(checkout, move))) {
+    const behind = holder ? await followMove(holder.git, changes, checkout.git.folder) : [];
     job.warning = joinSentences(job.warning, ...behind, job.strays && sentence("not_landed", { unlanded: job.strays }));
     const evidence = verification ? "" : sentence("had_no_verification");
     const message = joinSentences(sentence("landed", { target: job.target, commit: commit.slice(0, 12) }), evidence);

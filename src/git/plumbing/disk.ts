@@ -7,6 +7,12 @@ import { type Checkout, onDisk, type RawPath } from "./checkout.ts";
 
 export const permissionsOf = ({ mode }: Stats): number => mode & 0o7777;
 
+/** For a file that replaces another. Git knows only whether it is executable, and that stays as it is. */
+export async function inheritPermissions(file: Buffer, earlier: Stats): Promise<void> {
+  const [present, wanted] = [permissionsOf(await lstat(file)), permissionsOf(earlier) & 0o666];
+  if ((present & 0o666) !== wanted) await chmod(file, present & 0o100 ? wanted | ((wanted & 0o444) >> 2) : wanted);
+}
+
 /** Differs after any write, move or change of permissions. */
 export const stampOf = ({ size, mtimeMs, ctimeMs }: Stats): string => `${size} ${mtimeMs} ${ctimeMs}`;
 

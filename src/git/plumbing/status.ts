@@ -72,12 +72,15 @@ export async function readStatus({ git }: Checkout): Promise<Status> {
   return parseStatus(await read("none").catch(() => read("all")));
 }
 
-/** The files that git was told not to look at, with assume-unchanged or skip-worktree. */
-export async function overlookedPaths({ git }: Checkout): Promise<RawPath[]> {
-  const listing = `\0${await git.raw(["ls-files", "-v", "-z"])}`;
-  return [...listing.matchAll(/\0([a-zS]) ([^\0]+)/g)].flatMap(([, mark, path = ""]) => {
+/** The files that git was told not to look at, each with the flag that told it. */
+export type Overlooked = Map<RawPath, "--skip-worktree" | "--assume-unchanged">;
+
+export async function overlookedPaths({ git }: Checkout): Promise<Overlooked> {
+  const overlooked: Overlooked = new Map();
+  for (const [, mark, path = ""] of `\0${await git.raw(["ls-files", "-v", "-z"])}`.matchAll(/\0([a-zS]) ([^\0]+)/g)) {
+    if (mark?.toUpperCase() !== "S") overlooked.set(path, "--assume-unchanged");
     // A sparse checkout marks the files that it leaves off the disk, and those are not deleted.
-    const isSparse = mark?.toUpperCase() === "S" && !entryAt(git.folder, path);
-    return isSparse ? [] : path;
-  });
+    else if (entryAt(git.folder, path)) overlooked.set(path, "--skip-worktree");
+  }
+  return overlooked;
 }

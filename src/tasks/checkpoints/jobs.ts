@@ -5,7 +5,9 @@ import { note } from "../../core/task/rule.ts";
 import type { Task, TaskId } from "../../core/task/task.ts";
 import type { Environment } from "../../helpers/environment.ts";
 import { startKeeperEarly } from "../../processes/keepers.ts";
-import { attemptCheckpoint } from "../../workspaces/checkpoints.ts";
+import { addByproducts } from "../../workspaces/byproducts.ts";
+import { attemptCheckpoint, checkpointFolderOf } from "../../workspaces/checkpoints.ts";
+import { checkpointIn } from "../../workspaces/store.ts";
 import { finishSetUp, SET_UP, watchFromNow } from "../../workspaces/watch.ts";
 import { transact } from "../commit/transaction.ts";
 import type { Context } from "../context.ts";
@@ -29,6 +31,9 @@ export async function performCheckpoint(context: Context, taskId: TaskId, effect
     task.workspace,
     tasks.inputs(taskId).environment ?? effect.gitEnvironment,
   );
+  const start = effect.moment.stage === "start" && task.workspace.kind !== "worktree" && checkpointIn(attempt);
+  if (start)
+    addByproducts(context, taskId, { earlier: [...(await checkpointFolderOf(context, taskId).unstoredIn(start))] });
   transact(context, (transaction) => recordCheckpoint(transaction, taskId, effect.moment, attempt));
 }
 

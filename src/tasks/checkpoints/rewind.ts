@@ -187,10 +187,12 @@ function warningsAbout(now: Files, target: Checkpoint | null, changes: PathChang
   const submodules = changes
     .filter((change) => isOfSubmodule(change) && !isSubmodule(change.after))
     .map(({ path }) => path);
+  const written = outcomeOf(changes);
+  const ignored = now.status.ignored.filter((path) => !written.has(path));
   const leftOut = new Map([...(target?.leftOut ?? []), ...now.leftOut].map((one) => [one.path, one]));
   return [
     leftOutWarning(sentence("not_rewound"), unstoredOf([...leftOut.values()])),
-    now.status.ignored.length > 0 ? sentence("ignored_files_stay", { files: listed(now.status.ignored) }) : undefined,
+    ignored.length > 0 ? sentence("ignored_files_stay", { files: listed(ignored) }) : undefined,
     submodules.length > 0 ? sentence("submodules_stay", { files: listed(submodules) }) : undefined,
     target?.operation ? sentence("git_was_under_way", { operation: target.operation }) : undefined,
   ];

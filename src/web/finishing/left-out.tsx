@@ -16,6 +16,7 @@ const reasons: Record<LeftOut["why"], Phrase> = {
   setup: "made or changed by the set-up",
   verification: "left by a verification",
   overlooked: "git was told to overlook it",
+  earlier: "there before the task began",
 };
 
 export const canBeIncluded = ({ why }: LeftOut): boolean => !["repository", "submodule", "unreadable"].includes(why);

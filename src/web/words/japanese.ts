@@ -251,6 +251,7 @@ export const japanese = {
   "made or changed by the set-up": "セットアップが作成・変更",
   "left by a verification": "検証が残したもの",
   "git was told to overlook it": "git が変更を無視する設定",
+  "there before the task began": "タスクの開始前からあったもの",
   "The files changed meanwhile, so nothing was committed. Look at the list, and commit again.":
     "その間にファイルが変わったため、コミットしていません。一覧を確認して、もう一度コミットしてください。",
   "A binary file has no lines to show.": "バイナリファイルのため、表示できる行はありません。",

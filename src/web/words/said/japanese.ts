@@ -327,6 +327,9 @@ export const japanese: Record<Reason | ErrorCode, string> = {
     "プッシュすると、タスクのものではなく {target} にもないコミットが公開されます: {commits}。{fork} より後のタスク自身のコミットを {target} にリベースしてから、もう一度プッシュしてください。",
   pointers_stranded:
     "次のサブモジュールは、タスクのワークツリーにしかないコミットを指しています: {files}。先にそれぞれの中でプッシュしてください。",
+  moved_off_branch: "{from} にタスクのものではないコミットがあるため、作業を新しいブランチ {branch} に移しました。",
+  overwritten_kept: "次のファイルには git が保存しない内容があったため、元の内容を {folder} に保管しました: {files}。",
+  late_files_kept: "後片付けの間に書き込まれたため、{folder} に保管しました: {files}。",
   landed_already: "{target} にはこの作業がすでに入っています。",
   up_to_date: "ブランチは {target} の最新の状態です。",
   conflicts_with_target: "{files} が {target} と競合しています。{cause}ワークツリーはマージ前の状態のままです。",
@@ -435,6 +438,7 @@ export const japanese: Record<Reason | ErrorCode, string> = {
   untracked_and_large: "git 管理外で {limit} を超えるもの",
   own_repository: "別のリポジトリ",
   changed_submodule: "内部に変更のあるサブモジュール",
+  there_before: "タスクの開始前からあったもの",
   copied_in: "Cockpit がコピーしたもの",
   made_by_setup: "セットアップが作成または変更したもの",
   left_by_verification: "検証が残したもの",
