@@ -88,6 +88,23 @@ export async function forksOf(
   return forks?.split("\n") ?? [worktree.baseCommit];
 }
 
+/** A rebase copies all that the target lacks, also commits of others that were under the work. */
+async function copiesOfForeign(
+  git: Git,
+  { worktree, own, bases }: Lineage,
+  commits: string[],
+  targets: string[],
+): Promise<string[]> {
+  const describe = async (included: string[], excluded: string[], ...flags: string[]): Promise<string[][]> => {
+    const lines = await commitsOnlyIn(git, included, excluded, "--format=%H%x00%ae %at %s", ...flags);
+    return lines.filter((line) => line.includes("\0")).map((line) => line.split("\0"));
+  };
+  const under = targets.length > 0 ? await describe([worktree.baseCommit, ...bases], targets) : [];
+  const foreign = new Set(under.flatMap(([commit = "", identity]) => (own.includes(commit) ? [] : identity)));
+  const made = foreign.size > 0 ? await describe(commits, [], "--no-walk") : [];
+  return made.flatMap(([commit = "", identity]) => (foreign.has(identity) ? commit : []));
+}
+
 /** What the way to `head` adds to the lineage. The caller stores it. */
 export async function lineageUpTo(git: Git, lineage: Lineage, head: string): Promise<Lineage> {
   const { worktree } = lineage;
@@ -98,15 +115,25 @@ export async function lineageUpTo(git: Git, lineage: Lineage, head: string): Pro
     git.ask(...REFLOG, "--format=%H %gs", ref, "--"),
   ]);
   const entries = (reflog ?? "").split("\n");
-  const own = new Set([...lineage.own, ...entries.flatMap((entry) => MADE_HERE.exec(entry)?.[1] ?? [])]);
+  const madeHere = entries.flatMap((entry) => MADE_HERE.exec(entry)?.[1] ?? []);
+  const isRebased = entries.some((entry) => entry.includes("(pick)"));
+  const copies = isRebased ? await copiesOfForeign(git, lineage, madeHere, targets) : [];
+  const own = new Set([
+    ...lineage.own,
+    ...madeHere.filter((commit) => !copies.includes(commit) && !lineage.bases.includes(commit)),
+  ]);
   const isOthers = (commit: string): boolean => !own.has(commit) && commit !== worktree.baseCommit;
   // What the agent finds on a branch that it switches to is not its work. The oldest entry for a commit says how it came.
   const arrivals = new Map(entries.map((entry) => [entry.split(" ")[0] ?? "", entry]));
   const switchedTo = [...arrivals].flatMap(([commit, entry]) => (SWITCH.test(entry) && isOthers(commit) ? commit : []));
-  const under = [worktree.baseCommit, ...lineage.bases, ...switchedTo, ...targets];
+  const under = [worktree.baseCommit, ...lineage.bases, ...switchedTo, ...copies, ...targets];
   for (const commit of await commitsOnlyIn(git, [head], [...under, ...lineage.own])) own.add(commit);
   const forks = targets.length > 0 ? await forksOf(git, lineage, head, targets) : [];
-  return { worktree, own: [...own], bases: [...new Set([...lineage.bases, ...switchedTo, ...forks.filter(isOthers)])] };
+  return {
+    worktree,
+    own: [...own],
+    bases: [...new Set([...lineage.bases, ...switchedTo, ...copies, ...forks.filter(isOthers)])],
+  };
 }
 
 /** Commits under `head` that are neither the task's nor in `held`. */
@@ -204,14 +231,15 @@ export async function distanceTo(
   scratch: Checkout,
   lineage: Lineage,
   target: string,
-  { head, tree }: { head: string; tree: string },
+  { head, tree, since }: { head: string; tree: string; since?: string },
 ): Promise<Distance> {
   const { git } = scratch;
-  const [counts, [fork = head]] = await Promise.all([
+  const [counts, [shared = head]] = await Promise.all([
     git.run("rev-list", "--left-right", "--count", `${head}...${target}`),
     forksOf(git, lineage, head, [target]),
   ]);
   const [ahead = 0, behind = 0] = counts.split("\t").map(Number);
+  const fork = since ?? shared;
   const paths = await pathsBetween(scratch, fork, tree);
   if (fork === target || paths.length === 0) return { ahead, behind, conflicts: [], paths };
   // Both sides start from the fork, which the target may no longer hold.

@@ -12,6 +12,7 @@ import {
   overlay,
   type PathChange,
   parseChanges,
+  pathsBetween,
   type Versions,
 } from "./plumbing/trees.ts";
 
@@ -51,15 +52,15 @@ export async function holds(checkout: Checkout, tip: string, change: TreeChange,
   const inTip = outcomeOf(later);
   const differing = changes.filter(({ path }) => inTip.has(path));
   if (differing.length === 0) return true;
-  const undone = differing.filter(({ path, before }) => inTip.get(path) === before);
-  if (undone.some(({ before }) => before !== null)) return false;
+  const isUndone = ({ path, before }: PathChange): boolean => inTip.get(path) === before;
+  if (differing.some((one) => one.before !== null && isUndone(one))) return false;
 
   let hasLanded = false;
   for (const hint of hints) hasLanded ||= await isInHistory(checkout, hint, tip);
-  if (undone.length > 0) {
-    const renamed = new Set(hasLanded ? (await renamesIn(checkout, { from: to, to: tip })).values() : []);
-    return undone.every(({ path }) => renamed.has(path));
-  }
+  const mayBeRenamed = hasLanded && differing.some(({ path }) => inTip.get(path) === null);
+  for (const [path, old] of mayBeRenamed ? await renamesIn(checkout, { from: to, to: tip }) : [])
+    inTip.set(old, inTip.get(path) ?? null);
+  if (differing.some(isUndone)) return false;
   let isLeft = differing.length < changes.length;
   for (const one of differing) {
     if (hasLanded && isLeft) break;
@@ -69,6 +70,12 @@ export async function holds(checkout: Checkout, tip: string, change: TreeChange,
     isLeft ||= merged === present || merged === undefined;
   }
   return isLeft;
+}
+
+/** Whoever kept some of a landing's files and undid others meant that, so later work does not bring them back. */
+async function holdsSome(checkout: Checkout, tip: string, { from, to }: TreeChange): Promise<boolean> {
+  const differing = new Set(await pathsBetween(checkout, to, tip));
+  return (await pathsBetween(checkout, from, to)).some((path) => !differing.has(path));
 }
 
 /** The commit's files with the change made to them. */
@@ -103,7 +110,10 @@ export async function commitToMerge(
   const foreign: string[] = [];
   for (const one of forks) if (one !== tip && !(await git.isAncestor(one, tip))) foreign.push(one);
   const merged = { from: (await baseUnder(checkout, lineage, fork)).tree, to: fork, hints: [fork, ...hints] };
-  const isHeld = merged.from === fork || (await holds(checkout, tip, merged, lineage.worktree.baseCommit));
+  const isHeld =
+    merged.from === fork ||
+    (await holds(checkout, tip, merged, lineage.worktree.baseCommit)) ||
+    ((await pathsBetween(checkout, fork, head)).length > 0 && (await holdsSome(checkout, tip, merged)));
   if (isHeld && foreign.length === 0) return { commit: tip };
   const tree = isHeld ? await git.treeOf(tip) : await applied(checkout, tip, merged);
   if (tree === (await git.treeOf(fork)) && (await git.isAncestor(tip, fork))) return { commit: fork };

@@ -1,13 +1,15 @@
 // What a commit holds of the changes in a checkout, which the user may share with the task.
 
+import { renamesIn } from "./diff.ts";
 import { type FileState, type Files, ownTreeOf, unstoredOf } from "./files.ts";
-import { type Checkout, covers, type RawPath } from "./plumbing/checkout.ts";
+import { type Checkout, covers, entryAt, type RawPath } from "./plumbing/checkout.ts";
 import { mergeVersions } from "./plumbing/three-way.ts";
 import {
   changesBetween,
   outcomeOf,
   type PathChange,
   pathsBetween,
+  reversed,
   type Version,
   type Versions,
 } from "./plumbing/trees.ts";
@@ -33,7 +35,8 @@ async function earlierBase({ git, emptyTree }: Checkout, start: FileState, now: 
 async function withoutEarlier(
   checkout: Checkout,
   users: PathChange,
-  { before: head, after }: PathChange,
+  head: Version,
+  after: Version,
 ): Promise<Version | undefined> {
   if (after === null) return null;
   // By now HEAD may have the user's change, or some of the task's.
@@ -72,12 +75,19 @@ export async function selectWork(
   const byproducts = await pathsBetween(checkout, ownTreeOf(files), files.tree);
   for (const path of [...untouched, ...neverStored, ...byproducts]) if (!covers(taken, path)) kept.add(path);
 
+  const isMoved = (path: RawPath): boolean => since.has(path) && !entryAt(checkout.git.folder, path);
+  const renames = [...earlier.keys()].some(isMoved)
+    ? await renamesIn(checkout, { from: ownTreeOf(start), to: ownTreeOf(files) })
+    : null;
+  const inHead = outcomeOf(changes.map(reversed));
   for (const change of changes.filter(({ path }) => !covers(taken, path))) {
-    const { path, before: head } = change;
-    const users = earlier.get(path);
+    const { path, before: head, after } = change;
+    // The user's lines move with a file that the task renames.
+    const origin = renames?.get(path) ?? path;
+    const users = earlier.get(origin);
     if (covers(kept, path)) versions.delete(path);
     if (!users || !versions.has(path)) continue;
-    const own = await withoutEarlier(checkout, users, change);
+    const own = await withoutEarlier(checkout, users, head ?? inHead.get(origin) ?? null, after);
     if (own === undefined) entangled.push(path);
     else versions.set(path, own);
     if (own === head) versions.delete(path);

@@ -160,3 +160,9 @@ export async function hasOwnWork(git: Git): Promise<boolean> {
     (await isOnlyHere(git, ...tips)) || (await git.ask("status", "--porcelain", "--untracked-files=normal")) !== ""
   );
 }
+
+/** `git add` also makes a pointer of any repository that it finds, which nobody could then fill. */
+export async function isDeclared(git: Git, tree: string, path: string): Promise<boolean> {
+  const settings = await git.ask("config", "--blob", `${tree}:.gitmodules`, "-z", "--get-regexp", "\\.path$");
+  return settings?.includes(`\n${path}\0`) ?? false;
+}

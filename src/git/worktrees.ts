@@ -1,7 +1,7 @@
 // Making a task's worktree, at its creation or again when it is resumed.
 
 import { existsSync } from "node:fs";
-import { cp, mkdir, readFile, rm } from "node:fs/promises";
+import { cp, lstat, mkdir, readFile, rm, stat } from "node:fs/promises";
 import { basename, dirname, join, relative } from "node:path";
 import { type Recipe, recipeSchema } from "../contract/recipe.ts";
 import { errorFor, type Said, saidOf, sentence } from "../contract/sentences/index.ts";
@@ -13,6 +13,7 @@ import { readConfigFile } from "./config-file.ts";
 import { canonical, isFolder, realLocation } from "./folders.ts";
 import type { Git } from "./git.ts";
 import { type Checkout, openCheckout, openRepository } from "./plumbing/checkout.ts";
+import { inheritPermissions, unlessMissing } from "./plumbing/disk.ts";
 import { fillSubmodules } from "./submodules.ts";
 
 /** Git's own locks fail rather than wait, so changes to one repository's worktrees take turns. */
@@ -105,15 +106,19 @@ export async function planWorktree(given: Git, request: WorktreeRequest): Promis
 /** A committed link could lead a write out of the worktree. */
 const staysInside = (target: string, path: string): boolean => isInside(realLocation(target) ?? "/", canonical(path));
 
-/** Returns the files, from the top. One that the worktree's commit has is never replaced. */
+/** Returns the files, from the top. One that the worktree's commit has gets only the permissions. */
 async function copyIgnored(git: Git, { source, copy }: Recipe, path: string): Promise<string[]> {
   if (copy.length === 0) return [];
   const files = await git
     .in(source)
     .entries("ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--", ...copy);
   const wanted = files.map((file) => file.replace(/\/$/, "")).filter((one) => staysInside(join(path, one), path));
-  for (const file of wanted)
-    await cp(join(source, file), join(path, file), { recursive: true, verbatimSymlinks: true, force: false });
+  for (const file of wanted) {
+    const [from, to] = [join(source, file), join(path, file)];
+    const present = await lstat(to).catch(unlessMissing);
+    if (!present) await cp(from, to, { recursive: true, verbatimSymlinks: true });
+    else if (present.isFile()) await inheritPermissions(Buffer.from(to), await stat(from));
+  }
   return wanted;
 }
 

@@ -17,7 +17,7 @@ import {
   type Version,
   type Versions,
 } from "../git/plumbing/trees.ts";
-import { isAtStart } from "../git/submodules.ts";
+import { isAtStart, isDeclared } from "../git/submodules.ts";
 import { followBranch, lineageOf } from "./lineage.ts";
 import { checkpointIn, type WorkspaceContext } from "./store.ts";
 
@@ -160,7 +160,8 @@ export async function withoutByproducts(
     const cover = before ? undefined : coverOf(setAside, path);
     const mark = marks.get(path)?.version === after ? marks.get(path) : undefined;
     const lags = isOnDisk && isSubmodule(before) && (await isBehind(context, id, checkout, path, after));
-    const why = cover ? setAside.get(cover) : (mark?.why ?? (lags ? "setup" : undefined));
+    const isEmbedded = !before && isSubmodule(after) && !(await isDeclared(git, tree, shown(path)));
+    const why = (cover && setAside.get(cover)) || mark?.why || (lags && "setup") || (isEmbedded && "repository");
     if (!why) continue;
     versions.set(path, !cover && mark?.replaces !== undefined ? mark.replaces : before);
     leftOut.set(cover ?? path, why);
@@ -192,17 +193,21 @@ export async function readWork(
   checkout: Checkout,
   { including, ...reading }: WorkReading = {},
 ): Promise<Files> {
-  const { id } = ownerOf(context, workspace);
+  const owner = ownerOf(context, workspace);
+  const { id } = owner;
   const known = byproductsOf(context, id, including);
   const files = await readFiles(checkout, { home: context.paths.root, setAside: setAsideIn(known), ...reading });
-  await followBranch(context, ownerOf(context, workspace), checkout.git, files);
-  const hasSubmodules = existsSync(join(checkout.git.folder, ".gitmodules"));
+  await followBranch(context, owner, checkout.git, files);
+  const mayHavePointers =
+    existsSync(join(checkout.git.folder, ".gitmodules")) ||
+    [...files.touched.values()].some(isSubmodule) ||
+    (owner.kind === "worktree" && files.head !== owner.worktree.baseCommit);
   const mayHaveAny =
-    hasSubmodules ||
+    mayHavePointers ||
     [known.copied, known.dependencyFolders, known.earlier, known.marks, known.ignored].some((list) => list.length > 0);
   let own = { tree: files.tree, leftOut: [] as LeftOut[] };
   if (mayHaveAny) {
-    const base = await baseForByproducts(context, ownerOf(context, workspace), checkout, files);
+    const base = await baseForByproducts(context, owner, checkout, files);
     own = await withoutByproducts(context, id, checkout, { base, tree: files.tree, isOnDisk: true, including });
   }
   const [{ overlooked }, included] = [files, new Set(known.included)];

@@ -18,6 +18,7 @@ import {
   type WorkspaceId,
   type WorktreeWorkspace,
   withSavedWork,
+  withTarget,
 } from "../core/workspace/workspace.ts";
 import { leftOutWarning } from "../git/files.ts";
 import { isFolder } from "../git/folders.ts";
@@ -182,8 +183,14 @@ async function landingOf(
   if (!standing) return {};
   noteLanded(context, id, standing);
   const { hasChanges, landed } = standing;
-  if (landedTip && worktree.branch === madeBranch && standing.shown !== "new")
-    await deleteBranch(new Git(worktree.repository, gitEnvironment).withoutHooks(), madeBranch, landedTip);
+  const { repository, branch, target } = worktree;
+  const git = new Git(repository, gitEnvironment).withoutHooks();
+  const isGone =
+    landedTip && branch === madeBranch && standing.shown !== "new" && (await deleteBranch(git, branch, landedTip));
+  // Work that was for this branch is now for the one that took it in.
+  const { workspaces } = context.records;
+  if (isGone && target)
+    for (const other of workspaces.withTarget(repository, branch)) workspaces.save(withTarget(other, target));
   return { hasChanges, landed, warning: notLandedWarning(workspace, standing) };
 }
 

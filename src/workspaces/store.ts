@@ -54,6 +54,12 @@ export class WorkspaceStore {
     return this.select("own_folder IN (SELECT value FROM json_each(?)) ORDER BY own_folder", JSON.stringify(folders));
   }
 
+  withTarget(repository: string, branch: string): Workspace[] {
+    const clauses =
+      "own_folder IS NOT NULL AND body ->> '$.worktree.repository' = ? AND body ->> '$.worktree.target' = ?";
+    return this.select(clauses, repository, branch);
+  }
+
   /** Those that are being made or released. */
   unsettled(): Workspace[] {
     return this.select("body ->> '$.state.kind' IN ('making', 'releasing')");

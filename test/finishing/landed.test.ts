@@ -75,6 +75,34 @@ test.for([false, true])(
   },
 );
 
+test("later work does not bring back a file that the user removed, and a revert shows through a rename", async ({
+  cockpit: plain,
+}) => {
+  const { cockpit, repository, work, git } = shopWith(plain, {}, { long: "line\n".repeat(50) });
+  const [continued, reverted] = [await work("touch a debug"), await work("echo more >> long")];
+  await cockpit.task("land", continued.id, reverted.id, { squash: true });
+  sh(cockpit, repository, "git rm -q debug; git mv long renamed; git commit -qm Tidy; git revert --no-edit HEAD^");
+  await cockpit.ask(continued.id, shell("touch b"));
+  await cockpit.task("land", continued.id);
+  expect(git("ls-files", "a", "b", "debug")).toBe("a\nb");
+  expect((await cockpit.task("status")).tasks).toMatchObject([{ landed: true }, NOT_LANDED]);
+});
+
+test("work that was for a task's branch follows it to its target", async ({ cockpit: plain }) => {
+  const { cockpit, repository, work } = shopWith(plain);
+  const parent = await work("touch a; git add .; git commit -qm A");
+  const below = { directory: parent.directory };
+  const [done, open] = [await work("touch b", below), await work("touch c", below)];
+  await cockpit.task("land", done.id, { complete: true });
+  await cockpit.task("land", parent.id, { squash: true, complete: true });
+  expect((await cockpit.task("status", done.id, open.id)).tasks).toMatchObject([
+    { target: "main", landed: true },
+    { target: "main", landed: false },
+  ]);
+  await cockpit.task("land", open.id);
+  expect(pathsIn(cockpit, repository, "main")).toEqual(["a", "b", "c"]);
+});
+
 test("work stays landed when its landing is amended and merged back", async ({ cockpit: plain }) => {
   const { cockpit, repository, work } = shopWith(plain);
   const { id } = await work("touch a");

@@ -20,7 +20,9 @@ test("what was copied, set up, left by a verification or is too large stays out,
   const { cockpit, repository, work, git, hook } = shopWith(plain, recipe, files);
   const remote = addRemote(cockpit, repository);
   cockpit.file("shop/.env", "secret");
-  const { id, worktree } = await work("echo > .gitignore; echo more >> .env; echo agent >> notes; git init -q inner");
+  const { id, worktree } = await work(
+    "echo > .gitignore; echo more >> .env; echo agent >> notes; git init -q inner; git -C inner commit -q --allow-empty -m Inner; git add inner; git commit -qm Embedded",
+  );
   await cockpit.ask(id, shell("touch a; truncate -s 60M dump.sql"));
   const diff = await cockpit.task("diff", id);
   expect([rowsOf(diff), reasonsIn(diff)]).toEqual([
@@ -93,6 +95,7 @@ test.for([
   ["under its start", "start", {}],
   ["under its start, as a squash", "start", { squash: true }],
   ["that an update brought", "update", {}],
+  ["that the agent's rebase copied", "rebase", {}],
   ["of a branch that the agent switched to", "switch", {}],
 ] as const)(
   "a commit %s, which the target lacks, is neither pushed nor landed",
@@ -109,6 +112,10 @@ test.for([
       await cockpit.task("update", id);
     }
     if (how !== "switch") git("reset", "--hard", "HEAD^");
+    if (how === "rebase") {
+      git("commit", "--allow-empty", "-m", "Later");
+      await cockpit.ask(id, shell("git rebase -q main"));
+    }
 
     expect(rowsOf(await cockpit.task("diff", id))).toEqual(["added a"]);
     const { code, error } = await cockpit.refusal("task", "push", id);
@@ -145,6 +152,9 @@ test("in a shared folder, only the task's lines are committed", async ({ cockpit
     expect(shown).toEqual([lines("1", last), lines("1", last), lines("user", last)]);
     expect(cockpit.git(directory, "status", "--porcelain")).toBe("M edited\nM  staged");
   }
+  sh(cockpit, directory, "git mv staged moved");
+  await cockpit.task("commit", id);
+  expect(`${cockpit.git(directory, "show", "HEAD:moved")}\n`).toBe(lines("1", "again"));
   sh(cockpit, directory, "git commit -qam Mine; sed -i s/user/task/ edited");
   await cockpit.task("commit", id);
   expect(cockpit.git(directory, "status", "--porcelain")).toBe("");

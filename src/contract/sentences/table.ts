@@ -233,7 +233,6 @@ export const sentences = {
   outside_stays: "Left as they are, as they lie outside the task's folders: {files}.",
   turns_overlapped:
     "Another task had a turn in this folder at the same time, and either may have written these: {files}. Choose with --path, or use --only conversation.",
-  diff_of_last_checkpoint: "The worktree is missing, so this is its work as it was last saved.",
   submodule_not_filled: "The submodule {path} could not be filled. {detail}",
   no_such_base: "{folder} has no branch, tag or commit {base}. Give --base one that exists.",
   no_first_commit: "{folder} has no commit for a worktree to start from. Make one.",
@@ -343,6 +342,7 @@ export const sentences = {
     "The work went on from {from} to the new branch {branch}, as {from} has commits that are not the task's.",
   overwritten_kept: "These held more than git stores, and their earlier bytes are in {folder}: {files}.",
   late_files_kept: "Written during the teardown, and kept in {folder}: {files}.",
+  work_reapplied: "{target} had taken this work back, and it is applied again.",
   landed_already: "{target} has this work already.",
   up_to_date: "The branch is up to date with {target}.",
   conflicts_with_target: "It conflicts with {target} in {files}. {cause} The worktree is as it was before the merge.",

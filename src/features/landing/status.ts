@@ -51,6 +51,7 @@ async function branchFacts(
   const { ahead, behind, conflicts, paths } = await distanceTo(scratch, lineage, tip, {
     head: sides.head ?? baseCommit,
     tree: sides.to,
+    since: sides.since,
   });
   const unlanded = landed ? {} : { conflicts: conflicts.map(shown), paths: paths.map(shown) };
   return { ...facts, ahead, behind, ...unlanded, ...warningOf(elsewhere) };

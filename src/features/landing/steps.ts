@@ -255,6 +255,7 @@ async function mergeStep(work: Work, step: StepOf<"merge">): Promise<Step> {
   if (purpose === "reapplies") {
     services.records.workspaces.addOwnCommits(workspace.id, [merged]);
     job.squashes = true;
+    job.warning = joinSentences(job.warning, sentence("work_reapplied", { target: job.target }));
   } else {
     if (purpose) await leaveOthersBranch(work);
     addBases(services, workspace.id, [merged]);
@@ -376,7 +377,11 @@ async function moveStep(work: Work, step: StepOf<"move">): Promise<Step> {
   const holder = folder && existsSync(join(folder, ".git")) ? { ...checkout, git: checkout.git.in(folder) } : null;
   if (await sparing(work, holder ?? checkout, holder ? changes : [], () => moveForward(checkout, move))) {
     const behind = holder ? await followMove(holder.git, changes, checkout.git.folder) : [];
-    job.warning = joinSentences(job.warning, ...behind, job.strays && sentence("not_landed", { unlanded: job.strays }));
+    job.warning = joinSentences(
+      job.warning,
+      ...behind,
+      job.completes ? undefined : job.strays && sentence("not_landed", { unlanded: job.strays }),
+    );
     const evidence = verification ? "" : sentence("had_no_verification");
     const message = joinSentences(sentence("landed", { target: job.target, commit: commit.slice(0, 12) }), evidence);
     return ending({

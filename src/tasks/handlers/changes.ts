@@ -18,7 +18,7 @@ import type { Environment } from "../../helpers/environment.ts";
 import { isInside } from "../../helpers/files.ts";
 import { excerptOf } from "../../store/messages.ts";
 import { withWorkChange } from "../../workspaces/change.ts";
-import { repositoryWith, topFolderOf } from "../../workspaces/checkpoints.ts";
+import { checkoutOf, repositoryWith, topFolderOf } from "../../workspaces/checkpoints.ts";
 import { commitWork } from "../../workspaces/commit.ts";
 import { checkpointIn } from "../../workspaces/store.ts";
 import { type Compared, problemOf, withTurnSides } from "../checkpoints/destination.ts";
@@ -103,7 +103,9 @@ async function withSides<Result>(
   const environment = await environmentOf(services, task, call);
   if (turn) return withTurnSides(services, task, environment, turn === "last" ? task.turnCount : Number(turn), use);
   const isGone = task.workspace.kind === "worktree" && !topFolderOf(task.workspace);
-  const missing = isGone && task.phase.kind !== "completed" ? sentence("diff_of_last_checkpoint") : undefined;
+  // While it is in use, a missing folder is a fault that the user should hear of.
+  if (isGone && services.records.workspaces.holdersOf(task.id).length > 0)
+    await checkoutOf(task.workspace, environment);
   return withWorkChange(services, task.workspace, environment, async (checkout, sides) => {
     const { head, to: tree, uncommitted: pending } = sides;
     const narrowed = uncommitted && { baseCommit: head, from: pending.from, to: await pending.to() };
@@ -111,7 +113,7 @@ async function withSides<Result>(
       ...sides,
       ...narrowed,
       tree,
-      warning: sides.warning ?? missing,
+
       ...(isGone && { uncommitted: undefined }),
     });
   });

@@ -221,7 +221,6 @@ export const japanese: Record<Reason | ErrorCode, string> = {
   outside_stays: "タスクのフォルダーの外にあるため、そのままにしました: {files}。",
   turns_overlapped:
     "同じ時間に別のタスクもこのフォルダーで作業していたため、どちらが書いたかわからないファイルがあります。戻すファイルにチェックを入れるか、会話だけを巻き戻してください。",
-  diff_of_last_checkpoint: "ワークツリーが見つからないため、最後に保存された作業を表示しています。",
   submodule_not_filled: "サブモジュール {path} を取得できませんでした。",
   no_such_base: "リポジトリに {base} というブランチ、タグ、コミットはありません。",
   no_first_commit: "{folder} にはワークツリーの起点になるコミットがありません。先にコミットしてください。",
@@ -330,6 +329,7 @@ export const japanese: Record<Reason | ErrorCode, string> = {
   moved_off_branch: "{from} にタスクのものではないコミットがあるため、作業を新しいブランチ {branch} に移しました。",
   overwritten_kept: "次のファイルには git が保存しない内容があったため、元の内容を {folder} に保管しました: {files}。",
   late_files_kept: "後片付けの間に書き込まれたため、{folder} に保管しました: {files}。",
+  work_reapplied: "{target} ではこの作業が取り消されていたため、もう一度適用しました。",
   landed_already: "{target} にはこの作業がすでに入っています。",
   up_to_date: "ブランチは {target} の最新の状態です。",
   conflicts_with_target: "{files} が {target} と競合しています。{cause}ワークツリーはマージ前の状態のままです。",
