@@ -76,16 +76,20 @@ export async function commitsOnlyIn(
     .filter(Boolean);
 }
 
-/** The latest commits of others under `head`. There are several only after a merge of two lines of them. */
+/** The latest commits that `head` shares with others. After crossing merges there are several, the task's own last. */
 export async function forksOf(
   git: Git,
-  { worktree, bases }: Lineage,
+  { worktree, bases, own }: Lineage,
   head: string,
   targets: string[],
 ): Promise<string[]> {
   const known = bases.length > 0 ? await commitsOnlyIn(git, bases, [], "--no-walk") : [];
   const forks = await git.ask("merge-base", "--all", head, worktree.baseCommit, ...known, ...targets);
-  return forks?.split("\n") ?? [worktree.baseCommit];
+  return (
+    forks?.split("\n").sort((one, other) => Number(own.includes(one)) - Number(own.includes(other))) ?? [
+      worktree.baseCommit,
+    ]
+  );
 }
 
 /** A rebase copies all that the target lacks, also commits of others that were under the work. */

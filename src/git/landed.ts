@@ -13,6 +13,7 @@ import {
   type PathChange,
   parseChanges,
   pathsBetween,
+  type Version,
   type Versions,
 } from "./plumbing/trees.ts";
 
@@ -30,16 +31,53 @@ async function isInHistory({ git }: Checkout, commit: string, tip: string): Prom
   return (await git.ask(...lacking)) === "";
 }
 
-/** Whether some commit since `since` gave the file this very version, as a squash by hand does. */
-async function wasWritten(
-  { git }: Checkout,
-  { path, after }: PathChange,
+/** `rewritten` means that other lines stand where the change's would. */
+async function traceOf(
+  checkout: Checkout,
+  version: Version,
+  { before, after }: PathChange,
+): Promise<"held" | "absent" | "rewritten"> {
+  const merged = await mergeVersions(checkout, version, before, after);
+  if (merged === undefined) return "rewritten";
+  return merged === version ? "held" : "absent";
+}
+
+/** Lines that are rewritten more often than this are taken to have been built on. */
+const MOST_REWRITES = 30;
+
+/** Whether the file had the change before its lines were rewritten. `landed` is a commit of it that `tip` has. */
+async function wasBuiltOn(
+  checkout: Checkout,
+  change: PathChange,
   since: string,
   tip: string,
+  landed: string | undefined,
 ): Promise<boolean> {
-  const commits = await git.ask("--literal-pathspecs", "rev-list", `${since}..${tip}`, "--", shown(path));
-  const history = commits ? parseChanges(await git.raw([...COMPARE_TREES, "--stdin", "-z"], `${commits}\n`)) : [];
-  return history.some((change) => change.path === path && change.after === after);
+  const { git } = checkout;
+  const { path, after } = change;
+  const history = await git.lines(
+    "--literal-pathspecs",
+    "rev-list",
+    "--first-parent",
+    "--parents",
+    `${since}..${tip}`,
+    "--",
+    shown(path),
+  );
+  for (const [commit = "", , merged] of history.slice(0, MOST_REWRITES).map((line) => line.split(" "))) {
+    const edit = parseChanges(
+      await git
+        .raw(["--literal-pathspecs", ...COMPARE_TREES, "-z", `${commit}^`, commit, "--", shown(path)])
+        .catch(() => ""),
+    )[0];
+    if (!edit || edit.before === after) return Boolean(edit ?? landed);
+    if (!landed) continue;
+    // Whoever merged it by hand has settled a conflict.
+    if (merged && (await git.isAncestor(landed, merged)) && !(await git.isAncestor(landed, `${commit}^`))) return true;
+    const trace = await traceOf(checkout, edit.before, change);
+    if (trace !== "rewritten") return trace === "held";
+  }
+  return landed !== undefined && history.length > MOST_REWRITES;
 }
 
 /**
@@ -55,19 +93,19 @@ export async function holds(checkout: Checkout, tip: string, change: TreeChange,
   const isUndone = ({ path, before }: PathChange): boolean => inTip.get(path) === before;
   if (differing.some((one) => one.before !== null && isUndone(one))) return false;
 
-  let hasLanded = false;
-  for (const hint of hints) hasLanded ||= await isInHistory(checkout, hint, tip);
-  const mayBeRenamed = hasLanded && differing.some(({ path }) => inTip.get(path) === null);
-  for (const [path, old] of mayBeRenamed ? await renamesIn(checkout, { from: to, to: tip }) : [])
-    inTip.set(old, inTip.get(path) ?? null);
+  let landed: string | undefined;
+  for (const hint of hints) if (!landed && (await isInHistory(checkout, hint, tip))) landed = hint;
+  const mayBeRenamed = landed && differing.some(({ path }) => inTip.get(path) === null);
+  const renames = mayBeRenamed ? await renamesIn(checkout, { from: to, to: tip }) : new Map<RawPath, RawPath>();
+  for (const [path, old] of renames) inTip.set(old, inTip.get(path) ?? null);
   if (differing.some(isUndone)) return false;
   let isLeft = differing.length < changes.length;
   for (const one of differing) {
-    if (hasLanded && isLeft) break;
-    const present = inTip.get(one.path) ?? null;
-    const merged = await mergeVersions(checkout, present, one.before, one.after);
-    if (merged !== present && !hasLanded && !(await wasWritten(checkout, one, since, tip))) return false;
-    isLeft ||= merged === present || merged === undefined;
+    if (landed && isLeft) break;
+    const trace = await traceOf(checkout, inTip.get(one.path) ?? null, one);
+    const isThere = trace === "rewritten" ? await wasBuiltOn(checkout, one, since, tip, landed) : trace === "held";
+    if (!isThere && !landed) return false;
+    isLeft ||= isThere;
   }
   return isLeft;
 }

@@ -4,7 +4,7 @@ import { execFile } from "node:child_process";
 import { existsSync } from "node:fs";
 import { readFile, rename } from "node:fs/promises";
 import { dirname, join } from "node:path";
-import { type Said, saidOf, sentence } from "../contract/sentences/index.ts";
+import { joinSentences, type Said, saidOf, sentence } from "../contract/sentences/index.ts";
 import type { Worktree } from "../contract/views.ts";
 import { SYSTEM_TOOLS } from "../helpers/environment.ts";
 import { type FileState, type Files, uncommittedTreeOf } from "./files.ts";
@@ -15,6 +15,7 @@ import { openCheckout } from "./plumbing/checkout.ts";
 import { copyIntoRepository } from "./plumbing/objects.ts";
 import { changesBetween, objectsBeyond } from "./plumbing/trees.ts";
 import { stageCaseRenames } from "./restore.ts";
+import { followPointers, type SubmoduleSource } from "./submodules.ts";
 import { repositoryLock } from "./worktrees.ts";
 
 /**
@@ -59,14 +60,20 @@ export async function rescueAutostash({ git, gitFolder }: Checkout, rescueRef: s
 }
 
 /** Brings rescued work back as uncommitted changes. Returns a warning if it does not apply cleanly. */
-export async function applyRescue(given: Git, rescueRef: string): Promise<Said | undefined> {
+export async function applyRescue(
+  given: Git,
+  rescueRef: string,
+  { recipe, isDetached }: { recipe: SubmoduleSource; isDetached: boolean },
+): Promise<Said | undefined> {
   const git = await given.withoutHooks().withIdentity();
   try {
+    if (isDetached) await git.run("switch", "--quiet", "--detach", `${rescueRef}^`);
     await git.run("merge", "--squash", "--ff", "--no-verify-signatures", "--quiet", rescueRef);
     const [checkout, merged] = [await openCheckout(git), await git.run("write-tree")];
+    const behind = await followPointers(git, recipe, undefined, false);
     await git.run("reset", "--quiet");
     await stageCaseRenames(checkout, await changesBetween(checkout, "HEAD", merged));
-    return undefined;
+    return joinSentences(...behind) || undefined;
   } catch (error) {
     return sentence("rescue_not_applied", { ref: rescueRef, detail: saidOf(error) });
   }

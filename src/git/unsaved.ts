@@ -64,6 +64,7 @@ export interface Unsaved {
   repositories: RawPath[];
   /** Their empty folders, without some of which git would not know them. */
   folders: RawPath[];
+  permissions: [RawPath, number][];
 }
 
 /** `tree` is what git will hold. Dependencies and caches are left to go. */
@@ -94,6 +95,10 @@ export async function unsavedFiles(
   const paths = [...unknown, ...inRepositories, ...converted].sort();
   return {
     files: new Map(paths.map((path) => [path, saved.get(path) ?? null])),
+    permissions: paths.flatMap((path) => {
+      const entry = listing.files.get(path);
+      return entry?.isFile() ? [[path, permissionsOf(entry)]] : [];
+    }),
     repositories: [...repositories],
     folders: listing.emptyFolders.filter((folder) => covers(repositories, folder)),
   };

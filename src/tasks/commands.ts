@@ -1,8 +1,9 @@
 // What the handlers and the features can ask of a task, inside the open transaction.
+
 import { rm } from "node:fs/promises";
 import { join } from "node:path";
 import type { Call, Origin } from "../contract/handler.ts";
-import { sentence } from "../contract/sentences/index.ts";
+import { joinSentences, sentence } from "../contract/sentences/index.ts";
 import { complete, moveUnder } from "../core/task/lifecycle.ts";
 import { isKeys, type Sent, send } from "../core/task/queue.ts";
 import type { Rule } from "../core/task/rule.ts";
@@ -94,7 +95,8 @@ export async function finishClosing(
   }
   await jobs.settled(hostIds.map(releaseLane), signal);
   for (const task of hostIds) {
-    const cause = releaseResultOf(context, task).warning;
+    const { warning, keptIn } = releaseResultOf(context, task);
+    const cause = joinSentences(warning, keptIn && sentence("files_kept", { folder: keptIn }));
     addWarning(context, taskId, cause && sentence("last_user_of_worktree", { task, cause }));
   }
 }

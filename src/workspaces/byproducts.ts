@@ -23,7 +23,7 @@ import { checkpointIn, type WorkspaceContext } from "./store.ts";
 
 type Why = LeftOut["why"];
 
-/** While the path holds this version, it is a byproduct. */
+/** The set-up's file is a byproduct while it holds this version, and a verification's for good. */
 export interface Mark {
   why: Why;
   version: Version;
@@ -158,7 +158,9 @@ export async function withoutByproducts(
   const leftOut = new Map<RawPath, Why>();
   for (const { path, before, after } of changes.filter((change) => !covers(included, change.path))) {
     const cover = before ? undefined : coverOf(setAside, path);
-    const mark = marks.get(path)?.version === after ? marks.get(path) : undefined;
+    const marked = marks.get(path);
+    // An agent that runs the tests itself writes the same log again.
+    const mark = marked?.version === after || (marked?.why === "verification" && !before) ? marked : undefined;
     const lags = isOnDisk && isSubmodule(before) && (await isBehind(context, id, checkout, path, after));
     const isEmbedded = !before && isSubmodule(after) && !(await isDeclared(git, tree, shown(path)));
     const why = (cover && setAside.get(cover)) || mark?.why || (lags && "setup") || (isEmbedded && "repository");

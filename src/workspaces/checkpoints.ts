@@ -36,7 +36,9 @@ export function topFolderOf(workspace: Workspace): string | null {
     return writableFoldersOf(workspace).find(({ path }) => isInside(directory, path))?.checkout?.top ?? null;
   if (kind === "given") return repositoryAround(directory);
   const folder = ownFolderOf(workspace) ?? directory;
-  return existsSync(join(folder, ".git")) ? folder : null;
+  const marker = join(folder, ".git");
+  // After `git init` in a worktree, the folder is another repository, which would be deleted with it.
+  return existsSync(marker) && !(kind === "worktree" && isFolder(marker)) ? folder : null;
 }
 
 export async function checkoutOf(workspace: Workspace, environment: Environment): Promise<Checkout> {
@@ -53,7 +55,8 @@ export async function repositoryWith(
   { top, commonFolder }: Checkpoint,
   environment: Environment,
 ): Promise<Checkout> {
-  const folder = existsSync(join(top, ".git")) ? top : commonFolder;
+  const marker = join(top, ".git");
+  const folder = existsSync(marker) && (marker === commonFolder || !isFolder(marker)) ? top : commonFolder;
   if (!isFolder(folder)) requireFolder(commonFolder, "The task's checkpoints need that repository. Restore it.");
   return checkpointFolderOf(context, id).open(await openRepository(new Git(folder, environment)));
 }

@@ -10,7 +10,7 @@ import { type Files, ownTreeOf } from "../git/files.ts";
 import type { Git } from "../git/git.ts";
 import type { Checkout } from "../git/plumbing/checkout.ts";
 import { covers, entryAt, listed, type RawPath, rawPathOf, shown } from "../git/plumbing/checkout.ts";
-import { changesBetween } from "../git/plumbing/trees.ts";
+import { changesBetween, pathsBetween } from "../git/plumbing/trees.ts";
 import { selectWork } from "../git/selection.ts";
 import { pointersAfter, strandedPointers } from "../git/submodules.ts";
 import { type Environment, MARK_VARIABLE } from "../helpers/environment.ts";
@@ -117,34 +117,50 @@ export async function commitWork(
   );
 }
 
-/** Refuses to send commits that hold a file which was copied in. Those in `sent` have left already. */
+/** The paths that `tip`'s commits write, apart from the commits of `others`. */
+const pathsWrittenBy = (git: Git, tip: string, others: string[]): Promise<RawPath[]> =>
+  git.rawEntries([
+    ..."log --format= --name-only -z -c --root --no-renames --no-show-signature --diff-filter=d".split(" "),
+    tip,
+    "--not",
+    ...others,
+    "--",
+  ]);
+
+/** Refuses to send commits that hold a file which was copied into one of these worktrees. */
 export async function refuseCopies(
   context: WorkspaceContext,
-  { id }: Workspace,
+  ids: WorkspaceId[],
   git: Git,
   tip: string,
   sent: string[],
   advice: Said,
 ): Promise<void> {
-  const { copied, included } = byproductsOf(context, id);
-  if (copied.length === 0) return;
-  const log = [
-    "log",
-    "--format=",
-    "--name-only",
-    "-z",
-    "-c",
-    "--root",
-    "--no-renames",
-    "--no-show-signature",
-    "--diff-filter=d",
+  const known = ids.map((id) => byproductsOf(context, id));
+  const [copies, taken] = [
+    new Set(known.flatMap(({ copied }) => copied)),
+    new Set(known.flatMap(({ included }) => included)),
   ];
-  const [copies, taken] = [new Set(copied), new Set(included)];
-  const paths = (await git.rawEntries([...log, tip, "--not", ...sent, "--"])).filter(
-    (path) => covers(copies, path) && !covers(taken, path),
-  );
+  if (copies.size === 0) return;
+  const paths = (await pathsWrittenBy(git, tip, sent)).filter((path) => covers(copies, path) && !covers(taken, path));
   if (paths.length > 0)
     throw errorFor("foreign_files", "copies_committed", { files: listed([...new Set(paths)]), cause: advice });
+}
+
+/** Whether the commits since `base` hold what a set-up or a verification made, and their result does not. */
+export async function holdByproducts(
+  context: WorkspaceContext,
+  id: WorkspaceId,
+  checkout: Checkout,
+  base: string,
+  tip: string,
+): Promise<boolean> {
+  const { marks, dependencyFolders } = byproductsOf(context, id);
+  const made = new Set([...marks.map(([path]) => path), ...dependencyFolders]);
+  const written =
+    made.size > 0 ? (await pathsWrittenBy(checkout.git, tip, [base])).filter((path) => covers(made, path)) : [];
+  const landing = new Set(written.length > 0 ? await pathsBetween(checkout, base, tip) : []);
+  return written.some((path) => !landing.has(path));
 }
 
 /** Refuses to send a pointer to a commit that only this worktree has. The `source` checkout's own commits may land. */

@@ -53,6 +53,8 @@ interface KeptSet {
   folders: RawPath[];
   /** Without their marks, these files would come back as changes. */
   overlooked: [RawPath, string][];
+  /** A backup is its owner's alone, so its copies of the files lack these. */
+  permissions: [RawPath, number][];
 }
 
 interface KeptSets {
@@ -134,6 +136,11 @@ async function duplicateAll(
   for (const parent of [...made, "", ".."]) await flush(onDisk(folder, parent));
 }
 
+export async function filesAmong(top: string, paths: RawPath[]): Promise<RawPath[]> {
+  const entries = await Promise.all(paths.map((path) => lookAt(top, path)));
+  return paths.filter((_path, index) => entries[index]?.isFile());
+}
+
 /** Leaves the worktree as it is. The result records the files, and belongs in the commit that lets the worktree go. */
 export async function keepFiles(
   context: WorkspaceContext,
@@ -144,6 +151,12 @@ export async function keepFiles(
   const { workspaces } = context.records;
   const untouched = { checkedOutAt: byproductsOf(context, id).checkedOutAt, stamps: stampsOf(context, id) };
   const unsaved = await unsavedFiles(checkout, files.headTree, await uncommittedTreeOf(checkout, files), untouched);
+  // Someone may have saved one of these while the set-up ran.
+  const doubtful = await filesAmong(
+    checkout.git.folder,
+    files.leftOut.flatMap(({ path, why }) => (why === "setup" && !unsaved.files.has(path) ? path : [])),
+  );
+  if (doubtful.length > 0) await keepApart(context, id, checkout.git.folder, doubtful);
   const { count, waiting } = setsOf(context, id);
   const set: KeptSet = {
     ...unsaved,
@@ -173,7 +186,12 @@ export async function keepFiles(
 }
 
 /** Copies files that no resume is to put back. Returns their folder. */
-async function keepApart(context: WorkspaceContext, id: WorkspaceId, top: string, paths: RawPath[]): Promise<string> {
+export async function keepApart(
+  context: WorkspaceContext,
+  id: WorkspaceId,
+  top: string,
+  paths: RawPath[],
+): Promise<string> {
   const sets = setsOf(context, id);
   context.records.workspaces.saveNote(id, "kept", { ...sets, count: sets.count + 1 });
   const folder = join(context.paths.kept, `${id}.${sets.count + 1}`);
@@ -256,11 +274,14 @@ async function moveBack(
   for (const path of set.repositories) if (await lookAt(folder, path)) await clear(path);
   const [made, left] = [new Set<RawPath>(), [] as RawPath[]];
   for (const path of set.folders) if (await lookAt(folder, path)) await makeParents(folder, top, `${path}/`, made);
+  const permissions = new Map(set.permissions);
   for (const [path, version] of set.files) {
     if (!(await lookAt(folder, path))) continue;
     const isCurrent = (inGit.get(path) ?? null) === version && (await makeParents(folder, top, path, made));
     if (isCurrent && (version !== null || (await clear(path)))) {
       await replaceFile(top, path, (draft) => duplicate(onDisk(folder, path), draft, true));
+      const mode = permissions.get(path);
+      if (mode !== undefined) await chmod(onDisk(top, path), mode);
       await rm(onDisk(folder, path));
     } else {
       left.push(path);

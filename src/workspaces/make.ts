@@ -186,7 +186,10 @@ export async function restoreWorkspace<Result>(
   const making = { ...workspace, recipe, state };
   return whileMaking(context, making, async () => {
     const warnings = await checkOutWorktree(context, making, start.commit, environment);
-    const problem = saved.ref ? await applyRescue(git.in(worktree.path), saved.ref) : undefined;
+    const last = lastCheckpointOf(context, id);
+    // A stopped rebase detaches HEAD too, but is not taken up again.
+    const isDetached = last?.branch === null && last.operation === null;
+    const problem = saved.ref ? await applyRescue(git.in(worktree.path), saved.ref, { recipe, isDetached }) : undefined;
     const strandedRef = (problem && saved.ref) || workspace.strandedRef;
     return storing(
       (present) => ({ ...made(present), strandedRef }),

@@ -190,7 +190,7 @@ async function landingOf(
   // Work that was for this branch is now for the one that took it in.
   const { workspaces } = context.records;
   if (isGone && target)
-    for (const other of workspaces.withTarget(repository, branch)) workspaces.save(withTarget(other, target));
+    for (const other of workspaces.ofBranch(repository, "target", branch)) workspaces.save(withTarget(other, target));
   return { hasChanges, landed, warning: notLandedWarning(workspace, standing) };
 }
 

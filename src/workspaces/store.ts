@@ -1,8 +1,9 @@
 // What is stored about workspaces. The files of their checkpoints are in a `CheckpointFolder`.
+
 import type { HomePaths } from "../contract/home.ts";
 import type { Said } from "../contract/sentences/said.ts";
 import type { Verification } from "../contract/views.ts";
-import type { Evidence, Holder, Workspace, WorkspaceId } from "../core/workspace/workspace.ts";
+import type { Evidence, Holder, Workspace, WorkspaceId, WorktreeWorkspace } from "../core/workspace/workspace.ts";
 import type { Checkpoint } from "../git/checkpoint-folder.ts";
 import type { Log } from "../helpers/errors.ts";
 import type { JobRunner } from "../jobs/runner.ts";
@@ -54,10 +55,10 @@ export class WorkspaceStore {
     return this.select("own_folder IN (SELECT value FROM json_each(?)) ORDER BY own_folder", JSON.stringify(folders));
   }
 
-  withTarget(repository: string, branch: string): Workspace[] {
-    const clauses =
-      "own_folder IS NOT NULL AND body ->> '$.worktree.repository' = ? AND body ->> '$.worktree.target' = ?";
-    return this.select(clauses, repository, branch);
+  /** The worktrees that have that branch, or are for it. */
+  ofBranch(repository: string, role: "branch" | "target", branch: string): WorktreeWorkspace[] {
+    const clauses = `own_folder IS NOT NULL AND body ->> '$.worktree.repository' = ? AND body ->> '$.worktree.${role}' = ?`;
+    return this.select(clauses, repository, branch) as WorktreeWorkspace[];
   }
 
   /** Those that are being made or released. */

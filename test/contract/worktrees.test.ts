@@ -105,6 +105,7 @@ test("a worktree stays when asked, when another task uses it, and when its work 
   ];
   const guest = await cockpit.run("Hi", { directory: shared.directory });
   rmSync(join(nested.directory, ".git"));
+  cockpit.git(nested.directory, "init");
   await cockpit.task("complete", kept.taskId, { keepWorktree: true });
   expect((await cockpit.task("remove", shared.taskId)).warning).toContain(guest.taskId);
   expect((await cockpit.task("complete", nested.taskId)).warning).toContain("no longer a git worktree");

@@ -1,7 +1,7 @@
 // Every `sh` example of the README and the manual, typed in order, on real agents with a scripted model.
 import { mkdirSync, readdirSync } from "node:fs";
 import { userInfo } from "node:os";
-import { join } from "node:path";
+import { basename, join } from "node:path";
 import { lacksChromium, referenceIn, test as withSite } from "../browser/site.ts";
 import type { Cockpit } from "../kit/cockpit.ts";
 import { expect, lacks, steps, test } from "../kit/index.ts";
@@ -97,9 +97,13 @@ const stories: Record<string, Story> = {
       .thenSays("Built.")
       .thenSays("Tested.")
       .calls("StructuredOutput", { isSafe: true });
+
     expect(await reader.upTo("turnRequests")).toBe("touch built.txt\n");
     expect((await reader.upTo("empty cart")).report.message).toBe("Tested.");
     expect(JSON.parse(await reader.upTo("--output-schema"))).toEqual({ isSafe: true });
+    // The second agent was given nothing to do, and a task that changed nothing does not land.
+    for (const { directory } of await cockpit.task("list"))
+      writeFile(join(directory, `${basename(directory)}.txt`), "");
     await reader.upTo("task land");
     expect([cockpit.git(reader.folder, "ls-files", "built.txt"), await cockpit.task("list")]).toEqual([
       "built.txt",

@@ -67,7 +67,7 @@ describe.skipIf(lacksSandbox)("from inside a sandbox", () => {
       await callsFrom(
         cockpit,
         taskId,
-        child("--directory . --worktree", steps({ ask: "true" })),
+        child("--directory . --worktree", steps({ ask: "true" }, { write: ["work.txt", "1"] })),
         child("--directory src --media picture.png"),
       )
     ).map(({ data }) => data);

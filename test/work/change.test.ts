@@ -23,7 +23,7 @@ test("what was copied, set up, left by a verification or is too large stays out,
   const { id, worktree } = await work(
     "echo > .gitignore; echo more >> .env; echo agent >> notes; git init -q inner; git -C inner commit -q --allow-empty -m Inner; git add inner; git commit -qm Embedded",
   );
-  await cockpit.ask(id, shell("touch a; truncate -s 60M dump.sql"));
+  await cockpit.ask(id, shell("touch a; echo again >> test.log; truncate -s 60M dump.sql"));
   const diff = await cockpit.task("diff", id);
   expect([rowsOf(diff), reasonsIn(diff)]).toEqual([
     ["modified .gitignore", "added a", "modified notes"],
@@ -72,6 +72,8 @@ test("a copied file that the agent commits is neither pushed nor landed with its
       error: expect.stringContaining(".env"),
     });
   }
+  const child = await work("touch b", { directory });
+  expect(await cockpit.refusal("task", "push", child.id)).toMatchObject({ code: "foreign_files" });
   expect((await cockpit.task("land", id)).landings).toMatchObject([
     { status: "blocked", message: expect.stringContaining("--squash") },
   ]);
@@ -86,9 +88,12 @@ test("a copied file that the agent commits is neither pushed nor landed with its
 test("the set-up's change to a file gives way to the target's", async ({ cockpit: plain }) => {
   const { cockpit, repository, work, git } = shopWith(plain, { setup: "echo set-up >> lock" }, { lock: "1\n" });
   const { id } = await work("touch a; git commit -qam 'With the lock'");
+  const early = await work("touch b; git add .; git commit -qm 'With the lock'");
+  await cockpit.task("land", early.id);
+  expect(git("log", "--format=%s", "main", "--", "lock")).toBe("First");
   sh(cockpit, repository, "echo 2 > lock; git commit -qam Lock");
   expect(statusesOf(await cockpit.task("land", id))).toEqual(["landed"]);
-  expect([git("show", "main:lock"), pathsIn(cockpit, repository, "main")]).toEqual(["2", ["a", "lock"]]);
+  expect([git("show", "main:lock"), pathsIn(cockpit, repository, "main")]).toEqual(["2", ["a", "b", "lock"]]);
 });
 
 test.for([

@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { shopWith } from "../finishing/kit.ts";
 import { expect, isAlive, kill, stepsOfSweep, test } from "../kit/index.ts";
 import { startTrappedDaemon } from "../kit/trapped-daemon.ts";
-import { filesIn, runScript, sh, shell } from "./kit.ts";
+import { addSubmodule, filesIn, runScript, sh, shell } from "./kit.ts";
 
 const exactly = (folder: string, ...names: string[]) =>
   names.map((name) => [
@@ -131,6 +131,15 @@ test("a merge keeps the bytes that only the disk had, and the permissions, in th
     ["theirs.nb", "2\n", "600"],
     ["ours.nb", "2\n", "600"],
   ]);
+});
+
+test("a detached HEAD and a submodule's uncommitted commit come back as they were", async ({ cockpit: plain }) => {
+  const { cockpit, repository, work } = shopWith(plain);
+  addSubmodule(cockpit, repository).bump("2");
+  const { id, directory } = await work("git switch -q --detach; git -C sub checkout -q HEAD^");
+  await cockpit.task("complete", id);
+  await cockpit.task("resume", id);
+  expect([filesIn(directory)["sub/lib"], cockpit.git(directory, "branch", "--show-current")]).toEqual(["1", ""]);
 });
 
 test("an edit that git was told to overlook comes back as one", async ({ cockpit: plain }) => {

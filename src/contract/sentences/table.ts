@@ -228,6 +228,7 @@ export const sentences = {
   repository_not_included: "{path} is a repository of its own. Delete its .git, or add it with `git submodule add`.",
   submodule_behind: "The submodule {path} could not be moved to its commit. {detail}",
   kept_files_displaced: "These stay in {folder}, as the worktree now has others in their place: {files}.",
+  files_kept: "Its ignored files are kept in {folder}.",
   kept_files_stay: "The kept files could not all be put back, and the rest stay in {folder}. {detail}",
   ignored_files_stay: "Ignored files stay as they are: {files}.",
   outside_stays: "Left as they are, as they lie outside the task's folders: {files}.",
@@ -328,8 +329,7 @@ export const sentences = {
   nothing_to_land: "It has changed nothing, so there is nothing to land.",
   cannot_reapply:
     "The target has taken this work back, and has changed these files since: {files}. Merge the target by hand, and make the change again.",
-  squashed_for_foreign:
-    "It landed as one commit, as its branch also holds commits that are not the task's and that {target} lacks.",
+  squashed_for_foreign: "It landed as one commit, as its branch also holds commits or files that are not the task's.",
   copies_committed:
     "Its commits hold files that Cockpit copied in: {files}. {cause} `cockpit task commit --include PATH` makes one a part of the work.",
   land_squashed: "Land with --squash, which leaves them out.",

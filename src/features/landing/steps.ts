@@ -47,7 +47,7 @@ import { byproductsOf } from "../../workspaces/byproducts.ts";
 import { type Sides, storedSides, withWorkChange } from "../../workspaces/change.ts";
 import { checkpointFolderOf, takeCheckpoint } from "../../workspaces/checkpoints.ts";
 import { resultAfter, runCheck, standingPass } from "../../workspaces/checks.ts";
-import { commitChange, refuseCopies, refuseStrandedPointers } from "../../workspaces/commit.ts";
+import { commitChange, holdByproducts, refuseCopies, refuseStrandedPointers } from "../../workspaces/commit.ts";
 import { keepOverwritten } from "../../workspaces/kept.ts";
 import { addBases, followBranch, lineageOf } from "../../workspaces/lineage.ts";
 import { allOf, workStandingOf } from "../../workspaces/standing.ts";
@@ -340,8 +340,8 @@ async function mayKeepCommits(work: Work, base: string, tip: string): Promise<bo
   await refuseStrandedPointers(checkout, base, tip, workspace.recipe.source);
   if (job.squashes) return false;
   if ((await foreignCommits(checkout.git, lineageOf(services, workspace), tip, [base])).length > 0) return false;
-  await refuseCopies(services, workspace, checkout.git, tip, [base], sentence("land_squashed"));
-  return true;
+  await refuseCopies(services, [workspace.id], checkout.git, tip, [base], sentence("land_squashed"));
+  return !(await holdByproducts(services, workspace.id, checkout, base, tip));
 }
 
 async function verifyStep(work: Work, { base, tip }: StepOf<"verify">): Promise<Step> {
@@ -361,7 +361,7 @@ async function verifyStep(work: Work, { base, tip }: StepOf<"verify">): Promise<
   }
   if (keepsCommits) return { kind: "move", base, tip, commit: tip, verification };
   const isEmpty = (await checkout.git.treeOf(tip)) === (await checkout.git.treeOf(base));
-  if (!job.squashes) job.warning = joinSentences(job.warning, sentence("squashed_for_foreign", { target: job.target }));
+  if (!job.squashes) job.warning = joinSentences(job.warning, sentence("squashed_for_foreign"));
   const commit = isEmpty ? base : await squash(checkout, tip, base, job.name);
   return { kind: "move", base, tip, commit, verification };
 }

@@ -25,6 +25,17 @@ export interface Pushed {
   warnings: (Said | undefined)[];
 }
 
+/** The worktree, and those whose branches it is built on. A push publishes their commits too. */
+function withThoseBelow({ records }: Services, workspace: WorktreeWorkspace): WorktreeWorkspace[] {
+  const all = new Map([[workspace.id, workspace]]);
+  for (const { worktree } of all.values())
+    for (const below of worktree.target
+      ? records.workspaces.ofBranch(worktree.repository, "branch", worktree.target)
+      : [])
+      all.set(below.id, below);
+  return [...all.values()];
+}
+
 async function refuseForeign(
   services: Services,
   workspace: WorktreeWorkspace,
@@ -32,33 +43,40 @@ async function refuseForeign(
   tip: string,
 ): Promise<void> {
   const { git } = checkout;
-  const lineage = lineageOf(services, workspace);
-  const { target, path } = lineage.worktree;
-  const targets = await targetCommits(git, lineage.worktree);
   const published = await git.lines("rev-parse", "--remotes");
-  const [fork = tip] = await forksOf(git, lineage, tip, targets);
-  const foreign = target ? await foreignCommits(git, lineage, tip, [...targets, ...published], "--no-merges") : [];
-  if (foreign.length > 0) {
+  const stack = withThoseBelow(services, workspace);
+  const worktree = workspace.worktree.path;
+  let start: string | undefined;
+  let lowest: string | undefined;
+  for (const one of stack) {
+    const lineage = lineageOf(services, one);
+    const { target } = lineage.worktree;
+    const targets = await targetCommits(git, lineage.worktree);
+    [lowest] = await forksOf(git, lineage, tip, targets);
+    start ??= lowest;
+    const foreign = target ? await foreignCommits(git, lineage, tip, [...targets, ...published], "--no-merges") : [];
     const commits = foreign
       .slice(0, 5)
       .map((commit) => commit.slice(0, 12))
       .join(", ");
-    throw errorFor("foreign_commits", "foreign_commits_under", {
-      commits,
-      target,
-      fork: fork.slice(0, 12),
-      worktree: path,
-    });
+    if (commits)
+      throw errorFor("foreign_commits", "foreign_commits_under", {
+        commits,
+        target,
+        fork: start?.slice(0, 12),
+        worktree,
+      });
   }
+  const advice = sentence("push_squashed", { fork: lowest?.slice(0, 12), worktree });
   await refuseCopies(
     services,
-    workspace,
+    stack.map(({ id }) => id),
     git,
     tip,
-    [...targets, "--remotes"],
-    sentence("push_squashed", { fork: fork.slice(0, 12), worktree: path }),
+    ["--remotes"],
+    advice,
   );
-  await refuseStrandedPointers(checkout, fork, tip);
+  await refuseStrandedPointers(checkout, start ?? tip, tip);
 }
 
 /** With `expect`, it refuses unless the files are that tree. */

@@ -12,10 +12,12 @@ import {
   startVerification,
 } from "../../core/task/verification.ts";
 import { ownTreeOf, unstoredOf } from "../../git/files.ts";
+import type { Environment } from "../../helpers/environment.ts";
 import { discardScript } from "../../processes/script.ts";
 import { withWorkChange } from "../../workspaces/change.ts";
 import { attemptCheckpoint, lastCheckpointOf, noteFiles, topFolderOf } from "../../workspaces/checkpoints.ts";
 import { type Check, checkOf, hasMoved, resultAfter, runCheck, standingPass } from "../../workspaces/checks.ts";
+import { noteLanded, presentStanding } from "../../workspaces/standing.ts";
 import { beginWatch, endWatch, type Watched } from "../../workspaces/watch.ts";
 import { othersAtWork } from "../checkpoints/record.ts";
 import { transact } from "../commit/transaction.ts";
@@ -48,10 +50,17 @@ export function hasRestedSince({ records }: Context, task: Task): boolean {
   return Boolean(now && isAtRest(task) && isAtRest(now) && now.workspace.tree === task.workspace.tree);
 }
 
-/** No event says that someone has edited a file, so a task that rests is looked at when it is asked about. */
+/** No event says that someone has edited a file or reset the target, so a task that rests is looked at when it is asked about. */
 export async function refreshVerification(context: Context, task: Task): Promise<void> {
   const { verification, landedTree } = task.workspace;
   if (!(verification?.leftTree || landedTree) || !hasRestedSince(context, task)) return;
+  const { workspace } = task;
+  if (landedTree && workspace.kind === "worktree") {
+    const environment = context.records.tasks.inputs(task.id).environment ?? (process.env as Environment);
+    const standing = await presentStanding(context, workspace, environment).catch(() => null);
+    if (standing && hasRestedSince(context, task)) noteLanded(context, task.id, standing);
+    return;
+  }
   const { tree } = await presentWork(context, task);
   if (tree && hasRestedSince(context, task)) noteFiles(context, task.id, tree);
 }

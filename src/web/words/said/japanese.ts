@@ -216,6 +216,7 @@ export const japanese: Record<Reason | ErrorCode, string> = {
     "{path} は別のリポジトリです。その .git を削除するか、`git submodule add` で追加してください。",
   submodule_behind: "サブモジュール {path} を指定のコミットに移動できませんでした。",
   kept_files_displaced: "ワークツリーに別のファイルがあるため、次のファイルは {folder} に残しました: {files}。",
+  files_kept: "git が無視するファイルは {folder} に保管されています。",
   kept_files_stay: "保管したファイルの一部を戻せませんでした。残りは {folder} にあります。",
   ignored_files_stay: "git が無視するファイルは巻き戻されず、そのまま残ります: {files}。",
   outside_stays: "タスクのフォルダーの外にあるため、そのままにしました: {files}。",
@@ -317,7 +318,7 @@ export const japanese: Record<Reason | ErrorCode, string> = {
   cannot_reapply:
     "取り込み先はこの作業を取り消したあと、次のファイルを変更しています: {files}。取り込み先を手動でマージし、変更をやり直してください。",
   squashed_for_foreign:
-    "ブランチに、タスクのものではなく {target} にもないコミットがあるため、1 つのコミットとして取り込みました。",
+    "ブランチにタスクのものではないコミットやファイルがあるため、1 つのコミットとして取り込みました。",
   copies_committed: "コミットに、Cockpit がコピーしたファイルが含まれています: {files}。{cause}",
   land_squashed: "「1 つのコミットにまとめる」で取り込むと除外されます。",
   push_squashed:
