@@ -1,17 +1,15 @@
 // The files of a worktree that git does not hold. They stay in Cockpit's home when it goes, and come back with it.
 
-import type { Stats } from "node:fs";
-import { chmod, link, lstat, mkdir, rm } from "node:fs/promises";
+import { existsSync, type Stats } from "node:fs";
+import { chmod, link, lstat, mkdir } from "node:fs/promises";
 import { basename, join } from "node:path";
-import { joinSentences, type Said, saidOf, sentence } from "../contract/sentences/index.ts";
-import type { Kept } from "../contract/views.ts";
+import { type Said, sentence } from "../contract/sentences/index.ts";
 import type { WorkspaceId, WorktreeWorkspace } from "../core/workspace/workspace.ts";
 import { type Files, uncommittedTreeOf } from "../git/files.ts";
 import {
   type Checkout,
   coverOf,
   covers,
-  joinedByNul,
   listed,
   onDisk,
   parentsOf,
@@ -27,25 +25,15 @@ import {
   permissionsOf,
   stampOf,
 } from "../git/plumbing/disk.ts";
-import {
-  outcomeOf,
-  type PathChange,
-  reversed,
-  type Version,
-  type Versions,
-  versionsIn,
-} from "../git/plumbing/trees.ts";
+import { outcomeOf, type PathChange, reversed, type Version } from "../git/plumbing/trees.ts";
 import { deleteFolder } from "../git/remove-worktree.ts";
-import { replaceFile } from "../git/restore.ts";
 import { changedByGit, unsavedFiles } from "../git/unsaved.ts";
-import type { Environment } from "../helpers/environment.ts";
 import { flush } from "../helpers/files.ts";
 import { byproductsOf, stampsOf } from "./byproducts.ts";
-import { checkoutOf, withPresentFiles } from "./checkpoints.ts";
 import type { WorkspaceContext } from "./store.ts";
 
 /** The files from one removal, in a folder that is laid out like the worktree. */
-interface KeptSet {
+export interface KeptSet {
   name: string;
   /** Each with the version that git held of it, so that it never replaces a later one. */
   files: [RawPath, Version][];
@@ -64,7 +52,7 @@ interface KeptSets {
   waiting: KeptSet[];
 }
 
-const setsOf = ({ records }: WorkspaceContext, id: WorkspaceId): KeptSets =>
+export const setsOf = ({ records }: WorkspaceContext, id: WorkspaceId): KeptSets =>
   records.workspaces.note<KeptSets>(id, "kept") ?? { count: 0, waiting: [] };
 
 export const ownerOfKept = (folder: string): WorkspaceId => basename(folder).replace(/\.\d+$/, "");
@@ -90,7 +78,7 @@ export function namesFor(paths: RawPath[], repositories: RawPath[] = []): string
 }
 
 /** With the permissions that they have under `from`. Returns whether none of them is a file or a link. */
-async function makeParents(from: string, to: string, path: RawPath, made: Set<RawPath>): Promise<boolean> {
+export async function makeParents(from: string, to: string, path: RawPath, made: Set<RawPath>): Promise<boolean> {
   for (const parent of parentsOf(path).filter((one) => !made.has(one))) {
     const entry = await lookAt(to, parent);
     if (entry && !entry.isDirectory()) return false;
@@ -104,7 +92,7 @@ async function makeParents(from: string, to: string, path: RawPath, made: Set<Ra
 }
 
 /** A second name for a file needs no room and no time, where the disk allows it. */
-async function duplicate(from: Buffer, to: Buffer, mayShare: boolean): Promise<void> {
+export async function duplicate(from: Buffer, to: Buffer, mayShare: boolean): Promise<void> {
   const isFile = (await lstat(from)).isFile();
   if (
     mayShare &&
@@ -193,9 +181,10 @@ export async function keepApart(
   paths: RawPath[],
 ): Promise<string> {
   const sets = setsOf(context, id);
-  context.records.workspaces.saveNote(id, "kept", { ...sets, count: sets.count + 1 });
-  const folder = join(context.paths.kept, `${id}.${sets.count + 1}`);
-  await deleteFolder(folder);
+  let count = sets.count + 1;
+  while (existsSync(join(context.paths.kept, `${id}.${count}`))) count += 1;
+  context.records.workspaces.saveNote(id, "kept", { ...sets, count });
+  const folder = join(context.paths.kept, `${id}.${count}`);
   await duplicateAll(top, folder, paths, [], false);
   return folder;
 }
@@ -253,81 +242,4 @@ export async function keepOverwritten(
 export function disownKeptFiles(context: WorkspaceContext, before: WorktreeWorkspace): void {
   context.records.workspaces.saveNote(before.id, "kept", { ...setsOf(context, before.id), waiting: [] });
   context.records.workspaces.change(before.id, (present) => ({ ...present, kept: undefined }));
-}
-
-/** Returns the paths that stay in the set, as something newer is in their place. Safe to repeat. */
-async function moveBack(
-  folder: string,
-  top: string,
-  set: KeptSet,
-  inGit: Versions,
-  stamps: Map<RawPath, string>,
-): Promise<RawPath[]> {
-  /** Deletes what the set-up made there. False if anything else is left. */
-  async function clear(path: RawPath): Promise<boolean> {
-    const files = [...(await listFiles(top, [path])).files];
-    const made = files.filter(([file, entry]) => stamps.get(file) === stampOf(entry));
-    for (const [file] of made) await rm(onDisk(top, file));
-    return made.length === files.length;
-  }
-  // A repository comes back whole, and must not be mixed with a fresh clone.
-  for (const path of set.repositories) if (await lookAt(folder, path)) await clear(path);
-  const [made, left] = [new Set<RawPath>(), [] as RawPath[]];
-  for (const path of set.folders) if (await lookAt(folder, path)) await makeParents(folder, top, `${path}/`, made);
-  const permissions = new Map(set.permissions);
-  for (const [path, version] of set.files) {
-    if (!(await lookAt(folder, path))) continue;
-    const isCurrent = (inGit.get(path) ?? null) === version && (await makeParents(folder, top, path, made));
-    if (isCurrent && (version !== null || (await clear(path)))) {
-      await replaceFile(top, path, (draft) => duplicate(onDisk(folder, path), draft, true));
-      const mode = permissions.get(path);
-      if (mode !== undefined) await chmod(onDisk(top, path), mode);
-      await rm(onDisk(folder, path));
-    } else {
-      left.push(path);
-    }
-  }
-  return left;
-}
-
-/** Returns a warning if some stay where they are. */
-export async function putKeptFilesBack(
-  context: WorkspaceContext,
-  workspace: WorktreeWorkspace,
-  environment: Environment,
-): Promise<Said | undefined> {
-  const { database, workspaces } = context.records;
-  const { id, worktree } = workspace;
-  const { count, waiting } = setsOf(context, id);
-  if (waiting.length === 0) return undefined;
-  const stamps = stampsOf(context, id);
-
-  const read = async (scratch: Checkout, files: Files): Promise<Versions> =>
-    versionsIn(scratch, await uncommittedTreeOf(scratch, files));
-  const warnings: Said[] = [];
-  let kept: Kept | undefined;
-  // The newest goes first, and then keeps older ones from replacing its files.
-  for (const set of waiting.toReversed()) {
-    const folder = join(context.paths.kept, set.name);
-    try {
-      const checkout = await checkoutOf(workspace, environment);
-      const inGit = await withPresentFiles(context, workspace, checkout, read, {
-        isUnbounded: true,
-      });
-      const { git } = checkout;
-      for (const [path, flag] of set.overlooked.filter(([one]) => inGit.has(one)))
-        await git.raw(["update-index", flag, "-z", "--stdin"], joinedByNul([path]));
-      const left = await moveBack(folder, worktree.path, set, inGit, stamps);
-      if (left.length > 0) kept = { keptFiles: namesFor(left), keptIn: folder };
-      if (left.length > 0) warnings.push(sentence("kept_files_displaced", { folder, files: listed(left) }));
-      else await deleteFolder(folder);
-    } catch (error) {
-      warnings.push(sentence("kept_files_stay", { folder, detail: saidOf(error) }));
-    }
-  }
-  database.transaction(() => {
-    workspaces.saveNote(id, "kept", { count, waiting: [] });
-    workspaces.change(id, (present) => ({ ...present, kept }));
-  });
-  return joinSentences(...warnings) || undefined;
 }

@@ -15,8 +15,9 @@ import type { Environment } from "../helpers/environment.ts";
 import { addByproducts, type Mark, ownerOf, saveStamps, stampsOf } from "./byproducts.ts";
 import { storedSides } from "./change.ts";
 import { attemptCheckpoint, checkoutOf, topFolderOf, withPresentFiles } from "./checkpoints.ts";
-import { filesAmong, keepApart, putKeptFilesBack } from "./kept.ts";
+import { filesAmong, keepApart } from "./kept.ts";
 import { lineageOf } from "./lineage.ts";
+import { putKeptFilesBack } from "./put-back.ts";
 import { checkpointIn, type WorkspaceContext } from "./store.ts";
 
 interface Watch {

@@ -10,8 +10,8 @@ import { checkOf } from "../../workspaces/checks.ts";
 import { releaseLane } from "../../workspaces/leases.ts";
 import { keptOf, releaseResultOf } from "../../workspaces/release.ts";
 import { type LandingQueue, viewOf } from "./queue.ts";
-import { tipOf } from "./steps.ts";
 import type { Request, StoredLanding } from "./store.ts";
+import { tipOf } from "./work.ts";
 
 export type LandingOptions = Omit<Request, "target" | "hookDepth"> & { into?: string };
 

@@ -16,7 +16,7 @@ import { discardScript } from "../../processes/script.ts";
 import { completeTask, presentWork, type Services, type Transaction, taskLane, transact } from "../../tasks/index.ts";
 import { noteFiles } from "../../workspaces/checkpoints.ts";
 import { endLeases, lease } from "../../workspaces/leases.ts";
-import { type StepContext, takeStep } from "./steps.ts";
+import { takeStep } from "./steps.ts";
 import {
   blocked,
   ending,
@@ -26,6 +26,7 @@ import {
   type Step,
   type StoredLanding,
 } from "./store.ts";
+import type { StepContext } from "./work.ts";
 
 const ORPHAN_WAIT_MS = 60_000;
 interface LandingJob {

@@ -1,106 +1,31 @@
 // Takes a landing or an update from one step to the next.
 
-import { randomUUID } from "node:crypto";
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { CockpitError } from "../../contract/errors.ts";
-import {
-  errorFor,
-  joinLines,
-  joinSentences,
-  type Said,
-  SaidError,
-  saidIn,
-  saidOf,
-  sentence,
-  withFacts,
-} from "../../contract/sentences/index.ts";
+import { joinLines, joinSentences, saidIn, saidOf, sentence, withFacts } from "../../contract/sentences/index.ts";
 import type { Verification } from "../../contract/views.ts";
-import { askToResolve, canResolveConflicts } from "../../core/task/landing.ts";
-import type { WorktreeWorkspace } from "../../core/workspace/workspace.ts";
-import { foreignCommits, holderOf, presentNameOf } from "../../git/branches.ts";
-import { checkoutLock } from "../../git/commit.ts";
-import type { Files } from "../../git/files.ts";
+import { foreignCommits, holderOf } from "../../git/branches.ts";
 import { isFolder } from "../../git/folders.ts";
-import { Git, withRetries } from "../../git/git.ts";
-import { commitToMerge } from "../../git/landed.ts";
-import { joinSquashed, markedIn, mergeIn, pathsBroughtBy, putBack } from "../../git/merge.ts";
-import {
-  type Checkout,
-  listed,
-  openCheckout,
-  operationIn,
-  type RawPath,
-  shown,
-  splitAtNul,
-} from "../../git/plumbing/checkout.ts";
+import { Git } from "../../git/git.ts";
+import { type Checkout, openCheckout } from "../../git/plumbing/checkout.ts";
 import { withScratchObjects } from "../../git/plumbing/objects.ts";
-import { changesBetween, type PathChange, versionsIn } from "../../git/plumbing/trees.ts";
-import { restoreFiles } from "../../git/restore.ts";
-import { followPointers } from "../../git/submodules.ts";
+import { changesBetween } from "../../git/plumbing/trees.ts";
 import { followMove, moveForward, squash } from "../../git/target.ts";
 import { MARK_VARIABLE } from "../../helpers/environment.ts";
 import { unhandled } from "../../helpers/errors.ts";
 import { markOf } from "../../keeper/process-tree.ts";
-import { othersAtWork, type Services, transact } from "../../tasks/index.ts";
-import { byproductsOf } from "../../workspaces/byproducts.ts";
+import { othersAtWork } from "../../tasks/index.ts";
 import { type Sides, storedSides, withWorkChange } from "../../workspaces/change.ts";
-import { checkpointFolderOf, takeCheckpoint } from "../../workspaces/checkpoints.ts";
+import { checkpointFolderOf } from "../../workspaces/checkpoints.ts";
 import { resultAfter, runCheck, standingPass } from "../../workspaces/checks.ts";
-import { commitChange, holdByproducts, refuseCopies, refuseStrandedPointers } from "../../workspaces/commit.ts";
-import { keepOverwritten } from "../../workspaces/kept.ts";
-import { addBases, followBranch, lineageOf } from "../../workspaces/lineage.ts";
+import { holdByproducts, refuseCopies, refuseStrandedPointers } from "../../workspaces/commit.ts";
+import { lineageOf } from "../../workspaces/lineage.ts";
 import { allOf, workStandingOf } from "../../workspaces/standing.ts";
 import { beginWatch, endWatch } from "../../workspaces/watch.ts";
-import { blocked, ending, type LandingResult, type Step, type StoredLanding } from "./store.ts";
-
-interface Work {
-  services: Services;
-  job: StoredLanding;
-  /** The job's own folder, for its verifications. */
-  folder: string;
-  /** The worktree. Its `usersGit` marks the processes that it starts, such as hooks, so that a cancel can end them. */
-  checkout: Checkout;
-  signal: AbortSignal;
-  /** The step that an earlier daemon stored, and may have half done. */
-  resumed: Step;
-}
-
-type StepOf<Kind extends Step["kind"]> = Extract<Step, { kind: Kind }>;
-
-/** It throws for a Fleet run that never made its worktree. */
-function workspaceOf({ services, job }: Pick<Work, "services" | "job">): WorktreeWorkspace {
-  const workspace = services.records.workspaces.get(job.workspaceId);
-  if (workspace?.kind === "worktree") return workspace;
-  throw new SaidError(sentence("worktree_and_branch_gone"));
-}
-
-/** The worktree is opened by the first step that needs it. */
-export type StepContext = Omit<Work, "checkout"> & Partial<Work>;
-
-const headOf = ({ checkout }: Work): Promise<string> => checkout.git.run("rev-parse", "HEAD");
-
-export async function tipOf(git: Git, target: string): Promise<string> {
-  const tip = await git.commitOf(`refs/heads/${target}`);
-  if (tip) return tip;
-  throw errorFor("invalid_argument", "target_branch_missing", { target }, "into");
-}
-
-/** This also concludes a merge whose files are resolved. */
-async function commitAll(work: Work, message: string): Promise<string> {
-  const { services, job, checkout } = work;
-  function messageFor({ branch, operation }: Files): string {
-    if (branch === job.target) throw errorFor("invalid_argument", "worktree_on_target", { target: job.target });
-    return operation === "merge" ? mergeMessage(work) : message;
-  }
-  const { commit, warnings } = await checkoutLock.hold(checkout.git.folder, () =>
-    commitChange(services, workspaceOf(work), checkout, {}, messageFor),
-  );
-  job.warning ||= joinSentences(...warnings);
-  return commit;
-}
-
-const mergeMessage = ({ job }: Work): string => `Merge ${job.target} into ${job.worktree.branch}`;
+import { mergeStep, resolveStep, undoMerge } from "./merging.ts";
+import { blocked, ending, type LandingResult, type Step } from "./store.ts";
+import { commitAll, headOf, type StepContext, type StepOf, sparing, tipOf, type Work, workspaceOf } from "./work.ts";
 
 const mergeAgain = async (work: Work): Promise<Step> => ({
   kind: "merge",
@@ -149,168 +74,6 @@ async function commitStep(work: Work): Promise<Step> {
   const stored = checkpointFolderOf(services, job.workspaceId).open(checkout);
   const outcome = job.kind === "land" && (await withScratchObjects(stored, judge));
   return outcome ? ending(outcome) : mergeAgain(work);
-}
-
-/** A submodule that stayed behind would be verified, and later committed, as the task's change. */
-async function followSubmodules(work: Work): Promise<void> {
-  const [problem] = await followPointers(work.checkout.usersGit, workspaceOf(work).recipe);
-  if (problem) throw new SaidError(problem);
-}
-
-async function afterMerge(work: Work, base: string): Promise<Step> {
-  const { kind, target } = work.job;
-  const tip = await headOf(work);
-  if (kind === "land") return { kind: "verify", base, tip };
-  return ending({ status: "updated", commit: tip, ...withFacts("message", sentence("up_to_date", { target })) });
-}
-
-function conflicted({ job }: Work, paths: RawPath[], why: Said): LandingResult {
-  const message = sentence("conflicts_with_target", { target: job.target, files: listed(paths), cause: why });
-  const advice = sentence("resolve_by_hand", { target: job.target, worktree: job.worktree.path });
-  return { status: "conflicts", conflicts: paths.map(shown), ...withFacts("message", joinSentences(message, advice)) };
-}
-
-/** Takes the worktree back to a commit. Its files are stored first, as an agent or a person may have edited them. */
-async function goBackTo(work: Work, before: string): Promise<void> {
-  const { services, checkout } = work;
-  const workspace = workspaceOf(work);
-  const [stored] = await takeCheckpoint(services, workspace, checkout);
-  services.records.workspaces.saveCheckpoint(workspace.id, "latest", stored);
-  await withRetries(() => putBack(checkpointFolderOf(services, workspace.id).open(checkout), stored, before));
-  await followPointers(checkout.usersGit, workspace.recipe);
-}
-
-/** Git merges nothing over an uncommitted change. The set-up's are nobody's work, and give way. */
-async function clearSetUpFiles(work: Work, commit: string): Promise<void> {
-  const { services, checkout } = work;
-  const workspace = workspaceOf(work);
-  const marked = byproductsOf(services, workspace.id).marks.filter(([, { why }]) => why === "setup");
-  const brought = marked.length > 0 ? await pathsBroughtBy(checkout, commit) : new Set();
-  const changes = marked.filter(([path]) => brought.has(path));
-  if (changes.length === 0) return;
-  const inHead = await versionsIn(checkout, "HEAD");
-  await restoreFiles(
-    checkout,
-    changes.map(([path, { version }]) => ({ path, before: version, after: inHead.get(path) ?? null })),
-  );
-}
-
-async function undoMerge(work: Work, before: string): Promise<void> {
-  if ((await operationIn(work.checkout)) || (await headOf(work)) !== before) await goBackTo(work, before);
-}
-
-/** Git writes the files first, so a merge that a reboot cut short may show only as changes to what it brings. */
-async function wasBegun(work: Work, step: StepOf<"merge">): Promise<boolean> {
-  const { checkout } = work;
-  if ((await operationIn(checkout)) === "merge") return true;
-  if (step !== work.resumed) return false;
-  const brought = await pathsBroughtBy(checkout, step.base);
-  const status = splitAtNul(await checkout.git.raw(["status", "--porcelain", "--no-renames", "-uall", "-z"]));
-  return status.some((entry) => brought.has(entry.slice(3)));
-}
-
-/** Leaving foreign commits out would undo them on the branch that they belong to, so the work moves off it first. */
-async function leaveOthersBranch(work: Work): Promise<void> {
-  const { services, job, checkout } = work;
-  const { git } = checkout;
-  const workspace = workspaceOf(work);
-  const [present, head] = [await git.branch(), await headOf(work)];
-  const own = await presentNameOf(git, workspace.ownBranch);
-  if (!present || present === own || present.startsWith(`${own}-`)) return;
-  const branch = `${own}-${head.slice(0, 8)}`;
-  await git.run("switch", "--quiet", "--force-create", branch);
-  await followBranch(services, workspace, git, { head, branch });
-  job.warning = joinSentences(job.warning, sentence("moved_off_branch", { from: present, branch }));
-}
-
-/** For a merge that makes these changes in a checkout. */
-async function sparing<Result>(
-  { services, job }: Work,
-  checkout: Checkout,
-  changes: PathChange[],
-  merge: () => Promise<Result>,
-): Promise<Result> {
-  const settle = await keepOverwritten(services, job.workspaceId, checkout, changes);
-  try {
-    return await merge();
-  } finally {
-    job.warning = joinSentences(job.warning, await settle());
-  }
-}
-
-async function mergeStep(work: Work, step: StepOf<"merge">): Promise<Step> {
-  const { services, job, checkout } = work;
-  const { base, before } = step;
-  if (await wasBegun(work, step)) await goBackTo(work, before);
-  const workspace = workspaceOf(work);
-  const { landed } = workspace;
-  if (landed) await joinSquashed(checkout, landed, base);
-  const { commit: merged, purpose } = await commitToMerge(
-    checkout,
-    lineageOf(services, workspace),
-    await headOf(work),
-    base,
-    landed ? [landed.commit] : [],
-  );
-  if (purpose === "reapplies") {
-    services.records.workspaces.addOwnCommits(workspace.id, [merged]);
-    job.squashes = true;
-    job.warning = joinSentences(job.warning, sentence("work_reapplied", { target: job.target }));
-  } else {
-    if (purpose) await leaveOthersBranch(work);
-    addBases(services, workspace.id, [merged]);
-  }
-  await clearSetUpFiles(work, merged);
-  const overwritten = await changesBetween(checkout, "HEAD", merged);
-  const paths = await sparing(work, checkout, overwritten, () => mergeIn(checkout, merged, mergeMessage(work)));
-  await followSubmodules(work);
-  if (paths.length === 0) return afterMerge(work, base);
-  if (job.resolves) return { kind: "resolve", base, merged, before, paths, messageId: randomUUID() };
-  return { kind: "putBack", before, outcome: conflicted(work, paths, sentence("no_agent_asked")) };
-}
-
-const resolveRequest = (target: string, paths: RawPath[]): string =>
-  `Cockpit is merging ${target} into your branch, and these files conflict:\n\n${paths.map((path) => `- ${shown(path)}`).join("\n")}\n\n` +
-  "Edit each so that it keeps what both sides meant, and remove every conflict marker. Where one side deleted a file, " +
-  "delete it or edit it. Do not commit or abort the merge: Cockpit concludes it when you end your turn.";
-
-/** Sends the message unless it has been sent. False if the agent cannot take it. */
-function askAgent({ services, job }: Work, taskId: string, { paths, messageId }: StepOf<"resolve">): boolean {
-  const { messages } = services.records;
-  return transact(services, (transaction) => {
-    if (messages.outcome(taskId, messageId) !== undefined) return true;
-    if (!canResolveConflicts(transaction.task(taskId))) return false;
-    messages.add(taskId, messageId, { text: resolveRequest(job.target, paths), media: [] });
-    transaction.apply(taskId, (change) => askToResolve(change, messageId));
-    return true;
-  });
-}
-
-async function resolveStep(work: Work, step: StepOf<"resolve">): Promise<Step> {
-  const { services, job, checkout, signal } = work;
-  const { base, merged = base, before, paths, messageId } = step;
-  const { messages, reports } = services.records;
-  const giveUp = (why: Said): Step => ({ kind: "putBack", before, outcome: conflicted(work, paths, why) });
-  const { taskId } = job;
-  if (!taskId || !askAgent(work, taskId, step)) return giveUp(sentence("no_agent_to_resolve"));
-  const seq = await services.notifier.until([taskId], () => messages.outcome(taskId, messageId) ?? undefined, {
-    signal,
-  });
-  const report = typeof seq === "number" ? reports.get(taskId, seq) : null;
-  if (["approval", "question", "usage_limit"].includes(report?.stopReason ?? "")) {
-    const outcome = blocked(sentence(report?.stopReason === "usage_limit" ? "resolver_limited" : "resolver_waits"));
-    return ending({ ...outcome, conflicts: paths.map(shown) });
-  }
-  if (report?.stopReason !== "turn_ended" || report.cancelled) return giveUp(sentence("resolver_cut_short"));
-  try {
-    const tip = await commitAll(work, mergeMessage(work));
-    const isResolved =
-      (await checkout.git.isAncestor(merged, tip)) && (await markedIn(checkout, tip, paths)).length === 0;
-    if (isResolved) return afterMerge(work, base);
-  } catch (error) {
-    if (!(error instanceof CockpitError) || error.code !== "unresolved_conflicts") throw error;
-  }
-  return giveUp(sentence("not_resolved", { turn: report.turn }));
 }
 
 const MOST_REPEATS = 3;
