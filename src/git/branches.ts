@@ -35,8 +35,12 @@ export const headOf = async (git: Git): Promise<string | null> =>
 /** The target and its upstream, as far as they exist. */
 export async function targetCommits(git: Git, { target }: Pick<Worktree, "target">): Promise<string[]> {
   if (!target) return [];
-  const commits = await Promise.all([git.commitOf(`refs/heads/${target}`), git.commitOf(`${target}@{upstream}`)]);
-  return commits.filter((commit) => commit !== null);
+  const ref = `refs/heads/${target}`;
+  const listing = await git.ask("for-each-ref", "--format=%(refname) %(objectname) %(upstream)", ref);
+  const [name, commit, upstream] = listing?.split(/[ \n]/) ?? [];
+  if (name !== ref || !commit) return [];
+  const theirs = upstream && (await git.commitOf(upstream));
+  return theirs ? [commit, theirs] : [commit];
 }
 
 export const REFLOG = ["log", "--walk-reflogs", "--no-show-signature"];
@@ -83,8 +87,10 @@ export async function forksOf(
   head: string,
   targets: string[],
 ): Promise<string[]> {
-  const known = bases.length > 0 ? await commitsOnlyIn(git, bases, [], "--no-walk") : [];
-  const forks = await git.ask("merge-base", "--all", head, worktree.baseCommit, ...known, ...targets);
+  const among = (known: string[]): Promise<string | null> =>
+    git.ask("merge-base", "--all", head, worktree.baseCommit, ...known, ...targets);
+  // Git may have dropped one of the bases.
+  const forks = (await among(bases)) ?? (await among(await commitsOnlyIn(git, bases, [], "--no-walk")));
   return (
     forks?.split("\n").sort((one, other) => Number(own.includes(one)) - Number(own.includes(other))) ?? [
       worktree.baseCommit,

@@ -60,6 +60,10 @@ const LOCK_RETRY_MS = [100, 400, 1500];
 /** A shell collects git's output. Writing straight to the daemon, git would die of a broken pipe if the daemon died. */
 const SHIELD = 'said=$(git "$@" 2>&1) || { status=$?; printf %s "$said" >&2; exit $status; }';
 
+const OBJECT_ID = /^[0-9a-f]{40,64}$/;
+const [MOST_REMEMBERED, LONGEST_REMEMBERED] = [500, 4096];
+const remembered = new Map<string, string>();
+
 interface GitOptions {
   isShielded?: true;
   variables: Environment;
@@ -164,8 +168,18 @@ export class Git {
     return this.ask("rev-parse", "--verify", "--quiet", "--end-of-options", `${revision}^{commit}`);
   }
 
-  treeOf(revision: string): Promise<string> {
-    return this.run("rev-parse", "--verify", `${revision}^{tree}`);
+  async treeOf(revision: string): Promise<string> {
+    return (await this.about([revision], ["rev-parse", "--verify", `${revision}^{tree}`])).trimEnd();
+  }
+
+  /** Like `raw`, for a question whose answer follows from these revisions. It is remembered if they are all object ids. */
+  async about(revisions: string[], args: string[]): Promise<string> {
+    const key = revisions.every((revision) => OBJECT_ID.test(revision)) ? `${this.folder} ${args.join(" ")}` : null;
+    const answer = (key === null ? undefined : remembered.get(key)) ?? (await this.raw(args));
+    if (key === null || answer.length > LONGEST_REMEMBERED) return answer;
+    if (remembered.size >= MOST_REMEMBERED) remembered.clear();
+    remembered.set(key, answer);
+    return answer;
   }
 
   /** Null when HEAD is detached. */

@@ -186,6 +186,13 @@ async function baseForByproducts(
   return (await baseOf(checkout, lineageOf(context, owner), merged || (files.head ?? owner.worktree.baseCommit))).tree;
 }
 
+async function mayHavePointers(owner: Workspace, checkout: Checkout, { head, touched }: Files): Promise<boolean> {
+  if (existsSync(join(checkout.git.folder, ".gitmodules")) || [...touched.values()].some(isSubmodule)) return true;
+  const committed =
+    owner.kind === "worktree" && head ? await changesBetween(checkout, owner.worktree.baseCommit, head) : [];
+  return committed.some(({ after }) => isSubmodule(after));
+}
+
 export type WorkReading = Reading & { including?: RawPath[] };
 
 /** The one reading of a workspace's files. Its `ownTree` is all that may leave the task. */
@@ -200,13 +207,11 @@ export async function readWork(
   const known = byproductsOf(context, id, including);
   const files = await readFiles(checkout, { home: context.paths.root, setAside: setAsideIn(known), ...reading });
   await followBranch(context, owner, checkout.git, files);
-  const mayHavePointers =
-    existsSync(join(checkout.git.folder, ".gitmodules")) ||
-    [...files.touched.values()].some(isSubmodule) ||
-    (owner.kind === "worktree" && files.head !== owner.worktree.baseCommit);
+
   const mayHaveAny =
-    mayHavePointers ||
-    [known.copied, known.dependencyFolders, known.earlier, known.marks, known.ignored].some((list) => list.length > 0);
+    [known.copied, known.dependencyFolders, known.earlier, known.marks, known.ignored].some(
+      (list) => list.length > 0,
+    ) || (await mayHavePointers(owner, checkout, files));
   let own = { tree: files.tree, leftOut: [] as LeftOut[] };
   if (mayHaveAny) {
     const base = await baseForByproducts(context, owner, checkout, files);

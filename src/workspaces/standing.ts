@@ -84,7 +84,7 @@ async function straysOf(
 
 /** The commits that hold exactly these files of the task's. */
 async function hintsFor({ git }: Checkout, { landed }: WorktreeWorkspace, { head, to }: Sides): Promise<string[]> {
-  const hasThem = async (commit: string): Promise<boolean> => (await git.ask("rev-parse", `${commit}^{tree}`)) === to;
+  const hasThem = async (commit: string): Promise<boolean> => (await git.treeOf(commit).catch(() => null)) === to;
   return [
     ...(landed && (await hasThem(landed.tip)) ? [landed.commit] : []),
     ...(head && (await hasThem(head)) ? [head] : []),

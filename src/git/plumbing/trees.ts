@@ -38,7 +38,7 @@ export const parseChanges = (output: string): PathChange[] =>
 
 /** Either side may be a commit or a tree. */
 export const changesBetween = async ({ git }: Checkout, from: string, to: string): Promise<PathChange[]> =>
-  from === to ? [] : parseChanges(await git.raw([...COMPARE_TREES, "-z", from, to]));
+  from === to ? [] : parseChanges(await git.about([from, to], [...COMPARE_TREES, "-z", from, to]));
 
 export const pathsBetween = async (checkout: Checkout, from: string, to: string): Promise<RawPath[]> =>
   (await changesBetween(checkout, from, to)).map(({ path }) => path);
