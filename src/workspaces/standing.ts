@@ -42,14 +42,19 @@ async function onOwnBranch(
 /** All worktrees share one stash, and each entry names the branch that it was made on. */
 async function inStash(
   context: WorkspaceContext,
-  { id }: WorktreeWorkspace,
+  { id, worktree }: WorktreeWorkspace,
   checkout: Checkout,
-  branches: string[],
+  known: string[],
 ): Promise<Stray[]> {
   const entries = await checkout.git.ask(...REFLOG, "--format=%gd%x00%H %P%x00%gs", "refs/stash", "--");
-  const own = new Set(entries ? context.records.workspaces.ownCommits(id) : []);
+  if (!entries) return [];
+  const own = new Set(context.records.workspaces.ownCommits(id));
+  const switches =
+    checkout.git.folder === worktree.path && (await checkout.git.ask(...REFLOG, "--format=%gs", "HEAD", "--"));
+  const visited = [...(switches || "").matchAll(/^checkout: moving from (\S+) /gm)].map(([, branch]) => branch);
+  const branches = [...known, ...visited.filter((branch) => branch !== worktree.target)];
   const strays: Stray[] = [];
-  for (const [ref, commits = "", message = ""] of entries?.split("\n").map((line) => line.split("\0")) ?? []) {
+  for (const [ref, commits = "", message = ""] of entries.split("\n").map((line) => line.split("\0"))) {
     const [stash = "", head = "", _index, untracked] = commits.split(" ");
     if (!own.has(head) && !branches.includes(/^(?:WIP on|On) ([^:]+):/.exec(message)?.[1] ?? "")) continue;
     const tree = await overlay(

@@ -139,6 +139,7 @@ test("work that was squashed in by hand has landed, and work on another branch h
 test("work that the folder does not show still counts", async ({ cockpit: plain }) => {
   const { cockpit, work } = shopWith(plain);
   const places = {
+    "stash@{1}": await work("touch e; git switch -qc left; git stash -qu; git switch -q -"),
     "stash@{0}": await work("touch a; git stash -qu"),
     "the branch": await work("touch b; git add .; git commit -qm B; git switch -q --detach main"),
     "last checkpoint": await work("touch c"),
