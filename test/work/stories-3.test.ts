@@ -1,0 +1,8 @@
+import { test } from "../kit/index.ts";
+import { playShard, TIMEOUT } from "./stories/play.ts";
+
+test(
+  "the rules of a task's change hold in random stories (3 of 3)",
+  { tags: "sampled", timeout: TIMEOUT },
+  ({ cockpit }) => playShard(cockpit, 3),
+);

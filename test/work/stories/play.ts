@@ -1,0 +1,73 @@
+// Random stories of real git between Cockpit's commands, each checked against the four rules of a task's change.
+//
+//   STORY_SEEDS=17 npm test -- test/work/stories      replays one. It also takes 3,8 and 301-600
+//   STORY_COUNTS=1 npm run test:slow -- test/work/stories      prints how often each move and check took place
+import { rmSync } from "node:fs";
+import type { Cockpit } from "../../kit/cockpit.ts";
+import { fewOrMany } from "../../kit/index.ts";
+import { checkDiff } from "./change.ts";
+import { Judge } from "./judge.ts";
+import { checkUsersFiles } from "./keeping.ts";
+import { checkStanding, standingToTarget } from "./landed.ts";
+import { begin, end, moves, nextMove } from "./moves.ts";
+import { checkPass } from "./passes.ts";
+import { buildTemplates } from "./shop.ts";
+import { Story } from "./story.ts";
+
+const SHARDS = 3;
+export const TIMEOUT = 30 * 60_000;
+
+/** Asking is much of a story's cost. It also refreshes Cockpit's records, so a command must get by without it too. */
+async function checkRules(story: Story, move: string) {
+  const { setting, dice } = story;
+  checkUsersFiles(story);
+  if (dice.percent(60)) await checkDiff(story);
+  if (!dice.percent(["land", "targetIsRewritten"].includes(move) ? 100 : 25)) return;
+  if (setting.worktree) {
+    const [standing] = (await story.command("status")).tasks;
+    checkStanding(story, standingToTarget(story), standing);
+    checkPass(story, standing.verification);
+  } else if (setting.verify) checkPass(story, (await story.command("get")).verification);
+}
+
+async function play(story: Story) {
+  await begin(story);
+  for (let left = 5 + story.dice.below(4); left > 0; left--) {
+    const name = nextMove(story);
+    story.count(`move: ${name}`);
+    await moves[name](story);
+    await checkRules(story, name);
+  }
+  await checkDiff(story);
+  await end(story);
+  checkUsersFiles(story);
+}
+
+function seedsOf(shard: number) {
+  const ranges = (process.env.STORY_SEEDS ?? `1-${fewOrMany(6, 300)}`).split(",").map((one) => one.split("-"));
+  const seeds = ranges.flatMap(([first, last = first]) =>
+    [...Array(+last - +first + 1).keys()].map((at) => +first + at),
+  );
+  return seeds.filter((seed) => (seed - 1) % SHARDS === shard - 1);
+}
+
+/** Plays every third seed on one daemon. */
+export async function playShard(cockpit: Cockpit, shard: number) {
+  const seeds = seedsOf(shard);
+  if (seeds.length === 0) return;
+  buildTemplates(cockpit);
+  const judge = new Judge(cockpit);
+  const counts: Record<string, number> = {};
+  const count = (what: string) => {
+    counts[what] = (counts[what] ?? 0) + 1;
+  };
+  for (const seed of seeds) {
+    const story = new Story(cockpit, judge, seed, count);
+    await play(story).catch((error) => {
+      error.message += `\n\nReplay it with STORY_SEEDS=${seed}. Its moves were:\n${story.told.join("\n")}\n`;
+      throw error;
+    });
+    rmSync(story.shop.root, { recursive: true });
+  }
+  if (process.env.STORY_COUNTS) console.log(JSON.stringify(Object.fromEntries(Object.entries(counts).sort())));
+}
