@@ -6,7 +6,7 @@ import type { Moment, Story } from "./story.ts";
 
 /** Whatever writes a file signs it, so the bytes say whether it is still as the set-up or a verification left it. */
 export function byproductIn({ setting }: Story, path: string, file?: string) {
-  if (path === ".env") return setting.worktree ? "copied" : "user";
+  if (path === ".env") return setting.worktree ? "copied" : "earlier";
   if (textOf(file) === "set-up\n") return "setup";
   return /^(verification\n)+$/.test(textOf(file)) ? "verification" : undefined;
 }
@@ -29,7 +29,22 @@ export function baseUnder(story: Story, head: string): Versions {
   return base;
 }
 
-export function momentOf(story: Story, checkout: Checkout, underSetUp: Versions = {}): Moment {
+/** Landing takes nothing out of the change, and taking back what has landed is a change too. */
+function allowForLanding(story: Story, { head, refs }: Checkout, base: Versions, own: Versions) {
+  const { landedPaths, landing, amendedLanding, unsettled } = story;
+  if (!landing) return;
+  const isUnder = (commit: string) => story.git("rev-list", "-1", "--ignore-missing", commit, "--not", head).length === 0;
+  // No commit says any more that the work in an amended one is the task's.
+  if (amendedLanding && isUnder(amendedLanding)) for (const path of landedPaths) unsettled.add(path);
+  const target = story.versionsIn(refs["refs/heads/main"]);
+  for (const path of [...landedPaths].filter((one) => own[one] === base[one] && target[one] !== base[one])) {
+    if (isOthers(story.setting, path)) continue;
+    if (isUnder(landing.head) && target[path] === landing.committed[path]) base[path] = target[path];
+    else unsettled.add(path);
+  }
+}
+
+function momentOf(story: Story, checkout: Checkout, underSetUp: Versions = {}): Moment {
   const { setting } = story;
   const { seen, disk, committed, index } = checkout;
   const [base, own] = [baseUnder(story, checkout.head), { ...seen }];
@@ -41,13 +56,14 @@ export function momentOf(story: Story, checkout: Checkout, underSetUp: Versions 
     const why = byproductIn(story, path, disk[path]);
     if (!why) continue;
     own[path] = (why === "setup" && underSetUp[path]) || base[path];
-    if (why !== "user") leftOut[path] = why;
+    leftOut[path] = why;
   }
   // Git's own merge and reset move the pointer, and leave the checkout behind.
   if (setting.submodule === "user") own.lib = index.lib;
   // An open merge, or a rewind that left the branch, has put the files of others where the task's would be.
   for (const path of differing(committed, own)) if (isOthers(setting, path)) story.unsettled.add(path);
-  return { ...checkout, base, own: only(own, () => true), leftOut, underSetUp };
+  allowForLanding(story, checkout, base, own);
+  return { ...checkout, base: only(base, () => true), own: only(own, () => true), leftOut, underSetUp };
 }
 
 export function look(story: Story, underSetUp = story.now?.underSetUp) {

@@ -130,7 +130,9 @@ function targetIsRewritten(story: Story) {
   const before = story.now.refs[MAIN];
   story.past.rewritten = true;
   asUser(story, `git rev-parse HEAD~1 && { ${scripts[kind]}; }`);
-  if (story.now.refs[MAIN] !== before) story.count(`user ${kind}`);
+  if (story.now.refs[MAIN] === before) return;
+  if (kind === "amends" && story.past.landed) story.amendedLanding ??= story.now.refs[MAIN];
+  story.count(`user ${kind}`);
 }
 
 /** Git lets only one checkout have a branch, so the user commits there without one. */
@@ -201,6 +203,8 @@ function obstaclesToMerge(story: Story) {
 function afterMerge(story: Story, before: Moment, status: string) {
   const after = look(story);
   story.checkpointed = undefined;
+  const onRelease = ({ refs }: Moment) => story.versionsIn(refs["refs/heads/release"])["theirs/release"];
+  expect(onRelease(after), "the user's work on the branch that the agent switched to").toBe(onRelease(before));
   if (["landed", "updated"].includes(status) && after.head !== before.head && after.seen.lib)
     expect(after.seen.lib, "the submodule's checkout").toBe(after.committed.lib);
   return after;
@@ -211,7 +215,7 @@ async function update(story: Story) {
   const [{ status }] = (await story.command("update", "--no-resolve")).landings;
   const after = afterMerge(story, before, status);
   checkMerged(story, before, after);
-  expect(branchesIn(after.refs, before.branch), "other branches").toEqual(branchesIn(before.refs, before.branch));
+  expect(after.refs, "other branches").toMatchObject(branchesIn(before.refs, before.branch));
   if (status === "updated") expectOwnFiles(story, after.head, after);
   story.expectReason("update", status, { ...reasons, updated: true });
 }
@@ -241,9 +245,9 @@ async function land(story: Story) {
   if (status !== "landed") return expect(to, "the target after no landing").toBe(from);
   if (to === from) return expect(shown, "work that needs no landing").not.toBe("new");
 
-  // What it had landed before and has since taken back is in no diff, as its change is measured from the start.
   const changed = differing(story.versionsIn(from), story.versionsIn(to));
-  const unseen = changed.filter((path) => !inDiff.includes(path) && !story.landedPaths.has(path));
+  const unseen = changed.filter((path) => !inDiff.includes(path) && !story.unsettled.has(path));
+  story.landing = after;
   for (const path of changed) story.landedPaths.add(path);
   const foreign = { ...foreignIn(story, to, "--not", from), unseen, hasStranded };
   expect(foreign, "what has landed").toEqual({ copies: [], users: [], unseen: [], hasStranded: false });

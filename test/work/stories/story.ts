@@ -47,6 +47,9 @@ export class Story {
   checkpointed?: Moment;
   /** Paths for which the rules do not settle what the change begins from. */
   readonly unsettled = new Set<string>();
+  /** The worktree after the latest landing, and the commit that the user made of one by amending it. */
+  landing?: Checkout;
+  amendedLanding?: string;
   readonly landedPaths = new Set<string>();
   readonly passedTrees = new Set<string>();
   readonly past = { contested: false, rewritten: false, landed: false, pushed: false };
