@@ -33,7 +33,8 @@ export function baseUnder(story: Story, head: string): Versions {
 function allowForLanding(story: Story, { head, refs }: Checkout, base: Versions, own: Versions) {
   const { landedPaths, landing, amendedLanding, unsettled } = story;
   if (!landing) return;
-  const isUnder = (commit: string) => story.git("rev-list", "-1", "--ignore-missing", commit, "--not", head).length === 0;
+  const isUnder = (commit: string) =>
+    story.git("rev-list", "-1", "--ignore-missing", commit, "--not", head).length === 0;
   // No commit says any more that the work in an amended one is the task's.
   if (amendedLanding && isUnder(amendedLanding)) for (const path of landedPaths) unsettled.add(path);
   const target = story.versionsIn(refs["refs/heads/main"]);

@@ -15,6 +15,8 @@ const commit = (dice: Dice) => `git commit -m 'Work ${dice.line("agent")}'`;
 const IF_AMENDABLE = "git log -1 --format=%s | grep -Eq '^(Work|First|Hi|Merge)' &&";
 const IF_PLAIN_WORK = "git log -1 --format=%s --no-walk --max-parents=1 | grep -q ^Work &&";
 
+const THERE_OR_BACK = 'git switch $(test "$(git branch --show-current)" = release && echo - || echo release)';
+
 const edits = {
   write(dice: Dice) {
     const file = path(dice);
@@ -58,8 +60,10 @@ const edits = {
     ),
   merge: (dice: Dice) =>
     `git merge ${dice.pick("--no-edit side-a", "--no-edit side-other", "--no-edit main", "--abort")}`,
+  conflict: (dice: Dice) => `${append(dice, "work/a")}; ${commit(dice)} -- work/a; git merge --no-edit side-a`,
   prune: () => PRUNE_EVERYTHING,
-  switch: (dice: Dice) => `git switch ${dice.pick("release", "release", "-", "--detach", `-c ${dice.line("agent")}`)}`,
+  switch: (dice: Dice) =>
+    dice.percent(70) ? THERE_OR_BACK : `git switch ${dice.pick("-", "--detach", `-c ${dice.line("agent")}`)}`,
   reset: (dice: Dice) =>
     dice.pick(
       `git reset --hard ${dice.pick("HEAD", "HEAD~1", "main")}`,
@@ -80,8 +84,7 @@ const edits = {
     dice.percent(75) ? append(dice, "lines") : `text=$(sed 2s/.*/${dice.line("agent")}/ lines); echo "$text" > lines`,
 };
 
-export type EditKind = keyof typeof edits;
-export const EDIT_KINDS = Object.keys(edits) as EditKind[];
+type EditKind = keyof typeof edits;
 
 /** A short story meets the cases in which two things interact only if it keeps to a few kinds of edit. */
 export function editWeightsFor(dice: Dice, setting: Setting): Partial<Record<EditKind, number>> {
@@ -98,11 +101,12 @@ export function editWeightsFor(dice: Dice, setting: Setting): Partial<Record<Edi
     nested: often(15, 2),
     stash: often(35, 3),
     merge: often(35, 3),
+    conflict: often(12, 2),
     prune: often(20, 1),
-    switch: setting.worktree ? often(30, 3) : 0,
-    reset: setting.worktree ? often(30, 3) : 0,
+    switch: setting.worktree ? often(25, 8) : 0,
+    reset: setting.worktree ? often(30, 5) : 0,
     copied: setting.copy ? 2 : 0,
-    setUp: setting.setup ? 2 : 0,
+    setUp: setting.setup ? 3 : 0,
     verified: setting.verify ? 1 : 0,
     submodule: setting.submodule === "agent" ? 5 : 0,
     usersFile: setting.worktree ? 0 : 3,

@@ -18,7 +18,7 @@ import { checkReport, disturbFromOutside, disturbRuns, takeRuns, wasDisturbed } 
 import { AS_USER, CONTESTED } from "./shop.ts";
 import type { Moment, Story } from "./story.ts";
 
-const MAIN = "refs/heads/main";
+const [MAIN, RELEASE] = ["refs/heads/main", "refs/heads/release"];
 
 const quietly = (script: string) => `set +e; { ${script}; } >/dev/null 2>&1; true`;
 
@@ -138,6 +138,7 @@ function targetIsRewritten(story: Story) {
 /** Git lets only one checkout have a branch, so the user commits there without one. */
 function releaseMoves(story: Story) {
   const commit = `git commit-tree -p release -m ${story.dice.line("user")} 'release^{tree}'`;
+  story.past.releaseMoved = true;
   asUser(story, `git update-ref refs/heads/release $(${commit})`);
 }
 
@@ -203,7 +204,7 @@ function obstaclesToMerge(story: Story) {
 function afterMerge(story: Story, before: Moment, status: string) {
   const after = look(story);
   story.checkpointed = undefined;
-  const onRelease = ({ refs }: Moment) => story.versionsIn(refs["refs/heads/release"])["theirs/release"];
+  const onRelease = ({ refs }: Moment) => story.versionsIn(refs[RELEASE])["theirs/release"];
   expect(onRelease(after), "the user's work on the branch that the agent switched to").toBe(onRelease(before));
   if (["landed", "updated"].includes(status) && after.head !== before.head && after.seen.lib)
     expect(after.seen.lib, "the submodule's checkout").toBe(after.committed.lib);
@@ -283,6 +284,7 @@ async function rewind(story: Story) {
     expect([now.branch, now.head], "the task's branch").toEqual([own, then.head]);
   if (setting.submodule === "user" && now.head !== then.head) story.unsettled.add("lib");
   story.count("rewind: done");
+  if (then.branch === RELEASE && then.head !== before.refs[RELEASE]) story.count("rewind: to a branch that has moved");
   if (dice.percent(40)) return;
   await story.command("rewind", "--undo");
   expectRestored(story, look(story, before.underSetUp), before);
@@ -353,14 +355,15 @@ export function nextMove({ dice, setting, now, turns, past, wasLanded }: Story):
   const anywhere = { turn: 7, byHand: 2, verify: setting.verify ? 3 : 0, commit: 2, rewind: 4, completeAndResume: 2 };
   if (!setting.worktree) return dice.weighted({ ...anywhere, commit: 4, completeAndResume: 1 });
   const hasMoved = now.refs[MAIN] !== turns[0].after.refs[MAIN];
-  const hasLeftRelease =
-    now.branch !== "refs/heads/release" && turns.some(({ after }) => after.branch?.endsWith("/release"));
+  const hasLeftRelease = now.branch !== RELEASE && turns.some(({ after }) => after.branch === RELEASE);
   return dice.weighted({
     ...anywhere,
     targetMoves: setting.submodule === "user" && !hasMoved ? 9 : 3,
     targetIsRewritten: wasLanded ? 9 : past.rewritten ? 1 : setting.secret || hasMoved ? 4 : 0,
-    releaseMoves: hasLeftRelease ? 6 : 0,
-    push: 2,
+    releaseMoves: hasLeftRelease && !past.releaseMoved ? 30 : 0,
+    rewind: past.releaseMoved ? 20 : 4,
+    turn: now.branch === RELEASE ? 20 : 6,
+    push: !past.pushed && (now.committed[".env"] || (past.rewritten && setting.secret)) ? 6 : 2,
     update: hasMoved ? 3 : 1,
     land: wasLanded ? 1 : 5,
   });

@@ -4,7 +4,7 @@
 //   STORY_COUNTS=1 npm run test:slow -- test/work/stories      prints how often each move and check took place
 import { rmSync } from "node:fs";
 import type { Cockpit } from "../../kit/cockpit.ts";
-import { fewOrMany } from "../../kit/index.ts";
+import { expect, fewOrMany, isSlowSuite } from "../../kit/index.ts";
 import { checkDiff } from "./change.ts";
 import { Judge } from "./judge.ts";
 import { checkUsersFiles } from "./keeping.ts";
@@ -16,6 +16,15 @@ import { Story } from "./story.ts";
 
 const SHARDS = 3;
 export const TIMEOUT = 30 * 60_000;
+
+/** Every whole shard must meet these, or a change to the moves has left a rule with nothing to check. */
+const EXPECTED = [
+  ...["copied", "setup", "verification", "large", "repository"].map((why) => `left out: ${why}`),
+  ...["ignored", "exact bytes", "nested", "rescue ref"].map((what) => `kept: ${what}`),
+  ...["empty", "held", "new", "taken back"].map((how) => `standing: ${how}`),
+  ...["passed", "stale"].map((status) => `verification: ${status}`),
+  ...["commit: done", "push: done", "update: updated", "land: moved the target", "land: squashed", "undo"],
+];
 
 /** Asking is much of a story's cost. It also refreshes Cockpit's records, so a command must get by without it too. */
 async function checkRules(story: Story, move: string) {
@@ -70,4 +79,5 @@ export async function playShard(cockpit: Cockpit, shard: number) {
     rmSync(story.shop.root, { recursive: true });
   }
   if (process.env.STORY_COUNTS) console.log(JSON.stringify(Object.fromEntries(Object.entries(counts).sort())));
+  if (isSlowSuite && !process.env.STORY_SEEDS) expect(Object.keys(counts)).toEqual(expect.arrayContaining(EXPECTED));
 }

@@ -52,7 +52,7 @@ export class Story {
   amendedLanding?: string;
   readonly landedPaths = new Set<string>();
   readonly passedTrees = new Set<string>();
-  readonly past = { contested: false, rewritten: false, landed: false, pushed: false };
+  readonly past = { contested: false, rewritten: false, landed: false, pushed: false, releaseMoved: false };
   /** What Cockpit said last, and when. */
   wasLanded = false;
   askedAt?: Moment;
