@@ -1,6 +1,6 @@
 // Rule 1: there is one change, and only it leaves the task.
 import { expect } from "../../kit/index.ts";
-import { type Checkout, differing, only, pathsIn, textOf, type Versions } from "./judge.ts";
+import { type Checkout, clash, differing, only, pathsIn, textOf, type Versions } from "./judge.ts";
 import { CONTESTED, isOthers } from "./shop.ts";
 import type { Moment, Story } from "./story.ts";
 
@@ -40,8 +40,11 @@ function allowForLanding(story: Story, { head, refs }: Checkout, base: Versions,
   const target = story.versionsIn(refs["refs/heads/main"]);
   for (const path of [...landedPaths].filter((one) => own[one] === base[one] && target[one] !== base[one])) {
     if (isOthers(story.setting, path)) continue;
-    if (isUnder(landing.head) && target[path] === landing.committed[path]) base[path] = target[path];
-    else unsettled.add(path);
+    // A file and a folder of one name cannot both be where the change begins.
+    const clashing = pathsIn(base).filter((other) => clash(path, other));
+    const isPlain = !amendedLanding && clashing.length === 0 && target[path] === landing.committed[path];
+    if (isPlain && isUnder(landing.head)) base[path] = target[path];
+    else for (const one of [path, ...clashing]) unsettled.add(one);
   }
 }
 
@@ -54,8 +57,9 @@ function momentOf(story: Story, checkout: Checkout, underSetUp: Versions = {}): 
     ...checkout.repositories.map((path) => [path, "repository"]),
   ]);
   for (const path of pathsIn(seen)) {
-    const why = byproductIn(story, path, disk[path]);
+    const why = story.leftByVerification.has(path) ? "verification" : byproductIn(story, path, disk[path]);
     if (!why) continue;
+    if (why === "verification") story.leftByVerification.add(path);
     own[path] = (why === "setup" && underSetUp[path]) || base[path];
     leftOut[path] = why;
   }
@@ -122,7 +126,9 @@ export function expectOwnLines(story: Story, before: Moment, after: Moment) {
   expect(only(after.committed, isUsers), "the user's files").toEqual(only(before.committed, isUsers));
   expect(only(after.index, isUsers), "what the user has staged").toEqual(only(before.index, isUsers));
   const lines = textOf(before.disk.lines).replace("user", "1");
-  expect(after.committed.lines, "the task's lines").toBe(story.judge.versionOf(`644 ${lines}`));
+  const isUntouched = before.own.lines === before.base.lines;
+  const expected = isUntouched ? before.committed.lines : story.judge.versionOf(`644 ${lines}`);
+  expect(after.committed.lines, "the task's lines").toBe(expected);
   if (lines.includes("agent")) story.count("commit of the task's lines");
 }
 

@@ -34,6 +34,9 @@ export const pathsIn = (...all: object[]) => [...new Set(all.flatMap(Object.keys
 export const differing = (one: Versions | Disk, other: Versions | Disk) =>
   pathsIn(one, other).filter((path) => one[path] !== other[path]);
 
+/** Whether a file at one path would be in a folder at the other. */
+export const clash = (one: string, other: string) => one.startsWith(`${other}/`) || other.startsWith(`${one}/`);
+
 export const only = (files: Versions | Disk, isWanted: (path: string) => boolean) =>
   Object.fromEntries(Object.entries(files).filter(([path, file]) => file !== undefined && isWanted(path)));
 

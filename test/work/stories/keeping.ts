@@ -3,7 +3,7 @@ import { existsSync } from "node:fs";
 import { dirname } from "node:path";
 import { expect } from "../../kit/index.ts";
 import { byproductIn, isContested } from "./change.ts";
-import { type Disk, diskOf, only, pathsIn, textOf } from "./judge.ts";
+import { clash, type Disk, diskOf, only, pathsIn, textOf } from "./judge.ts";
 import { isOthers } from "./shop.ts";
 import type { Moment, Story } from "./story.ts";
 
@@ -106,6 +106,12 @@ function wasInIgnoredFolder(path: string, { disk, seen }: Moment) {
   const isBeside = (other: string) => other.startsWith(`${dirname(path)}/`);
   return pathsIn(disk).some(isBeside) && !pathsIn(seen).some(isBeside);
 }
+
+/** Whether a file that git does not see stands where a rewind must write. */
+export const hasObstacle = (now: Moment, then: Moment) =>
+  pathsIn(now.disk).some(
+    (path) => !now.seen[path] && pathsIn(then.seen).some((one) => one !== "lib" && (one === path || clash(one, path))),
+  );
 
 /** What git saw at `then` comes back, what it has seen since goes, and the rest stays. */
 export function checkRewound(story: Story, before: Moment, now: Moment, then: Moment) {

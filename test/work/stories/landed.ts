@@ -20,25 +20,26 @@ function verdictOn(story: Story, { base, own }: Change, tips: string[]): Verdict
 
 /** A commit's files, with each byproduct as `base` has it. */
 function changeTo(story: Story, base: Versions, files: Versions): Change {
-  const made = ["set-up\n", ...Array.from({ length: 12 }, (_, count) => "verification\n".repeat(count + 1))];
-  const byproducts = made.map((text) => story.judge.versionOf(`644 ${text}`));
-  const isByproduct = (path: string) => path === ".env" || byproducts.includes(files[path]);
+  const setUp = story.judge.versionOf("644 set-up\n");
+  const isByproduct = (path: string) => path === ".env" || story.leftByVerification.has(path) || files[path] === setUp;
   return { base, own: { ...only(files, (path) => !isByproduct(path)), ...only(base, isByproduct) } };
 }
 
 /** The work that the folder does not show: in the stash, and on the branch that it has left. */
-function workElsewhere(story: Story): Change[] {
+function verdictsElsewhere(story: Story, tips: string[]): Verdict[] {
   const { refs, head } = story.now;
-  const stashes = refs["refs/stash"] ? story.git("stash", "list", "--format=%H %P") : [];
+  const stashes = refs["refs/stash"] ? story.git("stash", "list", "--format=%H %P\t%gs") : [];
   const tip = refs[`refs/heads/${story.task.worktree.branch}`];
   const isLeft = tip !== head && story.git("rev-list", "-1", tip, "--not", head).length > 0;
   return [
     ...stashes.map((line) => {
-      const [stash, parent, _index, untracked] = line.split(" ");
+      const [stash, parent, _index, untracked] = line.split("\t")[0].split(" ");
       const files = { ...story.versionsIn(stash), ...(untracked && story.versionsIn(untracked)) };
-      return changeTo(story, story.versionsIn(parent), files);
+      // All worktrees share the stash, and an entry from a detached HEAD does not say whose it is.
+      if (line.includes("(no branch)")) return "unsure";
+      return verdictOn(story, changeTo(story, story.versionsIn(parent), files), tips);
     }),
-    ...(isLeft ? [changeTo(story, baseUnder(story, tip), story.versionsIn(tip))] : []),
+    ...(isLeft ? [verdictOn(story, changeTo(story, baseUnder(story, tip), story.versionsIn(tip)), tips)] : []),
   ];
 }
 
@@ -47,7 +48,7 @@ export function standingOf(story: Story, ...branches: string[]) {
   const { now, checkpointed } = story;
   const tips = branches.map((name) => now.refs[name]);
   const shown = verdictOn(story, now, tips);
-  const elsewhere = workElsewhere(story).map((change) => verdictOn(story, change, tips));
+  const elsewhere = verdictsElsewhere(story, tips);
   if (shown === "empty") {
     const last = checkpointed ? verdictOn(story, checkpointed, tips) : "unsure";
     elsewhere.push(last !== "empty" && elsewhere.length > 0 ? "unsure" : last);

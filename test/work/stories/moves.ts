@@ -11,6 +11,7 @@ import {
   checkResumed,
   checkRewound,
   expectRestored,
+  hasObstacle,
   hasWorkInSubmodule,
 } from "./keeping.ts";
 import { checkStanding, standingOf, standingToTarget } from "./landed.ts";
@@ -270,7 +271,7 @@ async function rewind(story: Story) {
     expect([now.disk, now.head], "the folder after a refusal").toEqual([before.disk, before.head]);
     return story.expectReason("rewind", reply.code, {
       unresolved_conflicts: !setting.worktree && before.isMerging,
-      changes_moved: !isAlone,
+      changes_moved: !isAlone || hasObstacle(before, then),
     });
   }
   story.checkpointed = undefined;
@@ -323,7 +324,8 @@ async function looksBack(story: Story) {
   const before = look(story);
   if (!setting.worktree || beforeRewinds.size === 0) return;
   const [number, then] = dice.pick(...beforeRewinds);
-  await story.command("rewind", "--before-rewind", number);
+  const reply = await story.attempt("rewind", "--before-rewind", number);
+  if (!reply.ok) return story.expectReason("rewind", reply.code, { changes_moved: hasObstacle(before, then) });
   checkRewound(story, before, look(story, then.underSetUp), then);
   if (setting.submodule === "user" && story.now.head !== then.head) story.unsettled.add("lib");
   story.count("back before a rewind");

@@ -51,6 +51,8 @@ export class Story {
   landing?: Checkout;
   amendedLanding?: string;
   readonly landedPaths = new Set<string>();
+  /** These stay out of the change whoever writes to them later. */
+  readonly leftByVerification = new Set<string>();
   readonly passedTrees = new Set<string>();
   readonly past = { contested: false, rewritten: false, landed: false, pushed: false, releaseMoved: false };
   /** What Cockpit said last, and when. */
