@@ -217,8 +217,8 @@ export async function keepOverwritten(
   const top = checkout.git.folder;
   const [entries, filtered] = [new Map<RawPath, Stats>(), new Map<RawPath, Stats>()];
   for (const { path, before } of changes) {
-    const entry = before && (await lookAt(top, path));
-    if (!entry || !entry.isFile()) continue;
+    const entry = await lookAt(top, path);
+    if (!before || !entry?.isFile()) continue;
     entries.set(path, entry);
     if (!before.endsWith(await idOfBytes(checkout, onDisk(top, path)))) filtered.set(path, entry);
   }
