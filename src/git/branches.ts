@@ -5,7 +5,7 @@ import { repositoryAround } from "./folders.ts";
 import type { Git } from "./git.ts";
 import type { Checkout, RawPath } from "./plumbing/checkout.ts";
 import { mergeVersions } from "./plumbing/three-way.ts";
-import { COMPARE_TREES, overlay, parseChanges, pathsBetween, type Version, versionsIn } from "./plumbing/trees.ts";
+import { COMPARE_TREES, overlay, parseChanges, pathsBetween, type Version, versionsAt } from "./plumbing/trees.ts";
 
 /** The commits are given newest first. A merge among them counts as changing nothing. Later changes to a file stay, unless they conflict. */
 async function treeWithout(checkout: Checkout, tree: string, commits: string[]): Promise<string> {
@@ -14,9 +14,14 @@ async function treeWithout(checkout: Checkout, tree: string, commits: string[]):
     [...COMPARE_TREES, "--stdin", "--no-commit-id", "-z"],
     `${commits.join("\n")}\n`,
   );
-  const present = await versionsIn(checkout, tree);
+  const changes = parseChanges(output);
+  const present = await versionsAt(
+    checkout,
+    tree,
+    changes.map(({ path }) => path),
+  );
   const reverted = new Map<string, Version>();
-  for (const { path, before, after } of parseChanges(output)) {
+  for (const { path, before, after } of changes) {
     const merged = await mergeVersions(
       checkout,
       (reverted.has(path) ? reverted : present).get(path) ?? null,

@@ -10,7 +10,7 @@ import { withRetries } from "../../git/git.ts";
 import { commitToMerge } from "../../git/landed.ts";
 import { joinSquashed, markedIn, mergeIn, pathsBroughtBy, putBack } from "../../git/merge.ts";
 import { listed, operationIn, type RawPath, shown, splitAtNul } from "../../git/plumbing/checkout.ts";
-import { changesBetween, versionsIn } from "../../git/plumbing/trees.ts";
+import { changesBetween, versionsAt } from "../../git/plumbing/trees.ts";
 import { restoreFiles } from "../../git/restore.ts";
 import { followPointers } from "../../git/submodules.ts";
 import { transact } from "../../tasks/index.ts";
@@ -57,7 +57,11 @@ async function clearSetUpFiles(work: Work, commit: string): Promise<void> {
   const brought = marked.length > 0 ? await pathsBroughtBy(checkout, commit) : new Set();
   const changes = marked.filter(([path]) => brought.has(path));
   if (changes.length === 0) return;
-  const inHead = await versionsIn(checkout, "HEAD");
+  const inHead = await versionsAt(
+    checkout,
+    await headOf(work),
+    changes.map(([path]) => path),
+  );
   await restoreFiles(
     checkout,
     changes.map(([path, { version }]) => ({ path, before: version, after: inHead.get(path) ?? null })),

@@ -46,6 +46,19 @@ export const pathsBetween = async (checkout: Checkout, from: string, to: string)
 export const versionsIn = async (checkout: Checkout, tree: string): Promise<Versions> =>
   outcomeOf(await changesBetween(checkout, checkout.emptyTree, tree));
 
+/** Unlike `versionsIn`, it reads only the folders of these paths. `tree` is an object's id. */
+export async function versionsAt({ git }: Checkout, tree: string, paths: RawPath[]): Promise<Versions> {
+  const script = [...paths.map((path) => `ls ${tree} ${quotedForGit(path)}`), "done\n"].join("\n");
+  const lines = (await git.configured("core.ignoreCase=false").raw(["fast-import", "--quiet", "--done"], script)).split(
+    "\n",
+  );
+  const versionIn = (line = ""): Version => {
+    const [mode, kind, id] = line.split(/\s/);
+    return mode === "missing" || kind === "tree" ? null : versionOf(mode, id);
+  };
+  return new Map(paths.map((path, index) => [path, versionIn(lines[index])]));
+}
+
 /** The files and folders of `tree` that `base` does not have in the same place, and the tree itself. */
 export async function objectsBeyond({ git }: Checkout, base: string, tree: string): Promise<string[]> {
   if (base === tree) return [];
