@@ -92,14 +92,17 @@ export async function forksOf(
   head: string,
   targets: string[],
 ): Promise<string[]> {
-  const among = (known: string[]): Promise<string | null> =>
-    git.ask("merge-base", "--all", head, worktree.baseCommit, ...known, ...targets);
+  function among(known: string[]): Promise<string | null> {
+    const commits = [...new Set([worktree.baseCommit, ...known, ...targets])];
+    return git.orNull(git.about([head, ...commits], ["merge-base", "--all", head, ...commits]));
+  }
   // Git may have dropped one of the bases.
   const forks = (await among(bases)) ?? (await among(await commitsOnlyIn(git, bases, [], "--no-walk")));
   return (
-    forks?.split("\n").sort((one, other) => Number(own.includes(one)) - Number(own.includes(other))) ?? [
-      worktree.baseCommit,
-    ]
+    forks
+      ?.trimEnd()
+      .split("\n")
+      .sort((one, other) => Number(own.includes(one)) - Number(own.includes(other))) ?? [worktree.baseCommit]
   );
 }
 
@@ -168,7 +171,8 @@ export async function foreignCommits(
 type History = Map<string, string[]>;
 
 async function historySince(git: Git, oldest: string, newest: string): Promise<History> {
-  const lines = await git.lines("rev-list", "--parents", "--topo-order", newest, "--not", oldest);
+  const listing = await git.about([oldest, newest], ["rev-list", "--parents", "--topo-order", newest, "--not", oldest]);
+  const lines = listing.split("\n").filter(Boolean);
   return new Map(lines.map((line) => line.split(" ")).map(([commit = "", ...parents]) => [commit, parents]));
 }
 

@@ -149,8 +149,12 @@ export class Git {
   }
 
   /** Like `run`, but gives null if git fails. */
-  async ask(...args: string[]): Promise<string | null> {
-    const answer = await this.run(...args).catch(() => null);
+  ask(...args: string[]): Promise<string | null> {
+    return this.orNull(this.run(...args));
+  }
+
+  async orNull(asking: Promise<string>): Promise<string | null> {
+    const answer = await asking.catch(() => null);
     this.options.signal?.throwIfAborted();
     return answer;
   }
@@ -188,7 +192,7 @@ export class Git {
   }
 
   async isAncestor(older: string, newer: string): Promise<boolean> {
-    return (await this.ask("merge-base", "--is-ancestor", older, newer)) !== null;
+    return (await this.orNull(this.about([older, newer], ["merge-base", "--is-ancestor", older, newer]))) !== null;
   }
 
   private changed(options: Partial<GitOptions>): Git {
