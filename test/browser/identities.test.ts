@@ -110,10 +110,9 @@ describe.skipIf(lacksChromium)("in Chromium", () => {
     expect([isAlive(pid), existsSync(join(cockpit.home, "browser", id))]).toEqual([false, false]);
   });
 
-  test("a fresh sign-in survives a killed daemon and an upgrade, and a stuck orphan blocks nothing", async ({
-    cockpit,
-    site,
-  }) => {
+  test("a fresh sign-in survives a killed daemon and an upgrade, and a stuck orphan blocks nothing", {
+    tags: "slow",
+  }, async ({ cockpit, site }) => {
     const { signIn, greeting } = await visitor(cockpit, site);
     await signIn("ann", "for a year");
     await cockpit.killDaemon();

@@ -60,7 +60,9 @@ test("a worktree that a dying daemon had begun is undone, and the create is made
   expect(cockpit.git(directory, "branch", "--format=%(refname:short)")).toBe(`cockpit/${taskId}\nmain`);
 });
 
-test("with no daemon to ask again, a cut-off command says that its outcome is unknown", async ({ cockpit }) => {
+test("with no daemon to ask again, a cut-off command says that its outcome is unknown", { tags: "slow" }, async ({
+  cockpit,
+}) => {
   const { taskId } = await cockpit.run("Hi");
   const cautious = cockpit.with({ env: { COCKPIT_AUTOSTART: "0" } });
   await cockpit.killDaemon();

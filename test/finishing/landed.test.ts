@@ -58,6 +58,7 @@ test.for([false, true])(
 
 test.for([false, true])(
   "a task that takes its own landed work back has that to land (squash: %s)",
+  { tags: "slow" },
   async (squash, { cockpit: plain }) => {
     const { cockpit, repository, work, git } = shopWith(plain);
     const { id } = await work("seq 9 > a; touch b");
@@ -77,9 +78,9 @@ test.for([false, true])(
   },
 );
 
-test("later work does not bring back a file that the user removed, and a revert shows through a rename", async ({
-  cockpit: plain,
-}) => {
+test("later work does not bring back a file that the user removed, and a revert shows through a rename", {
+  tags: "slow",
+}, async ({ cockpit: plain }) => {
   const { cockpit, repository, work, git } = shopWith(plain, {}, { long: "line\n".repeat(50) });
   const [continued, reverted] = [await work("touch a debug"), await work("echo more >> long")];
   await cockpit.task("land", continued.id, reverted.id, { squash: true });
@@ -90,7 +91,7 @@ test("later work does not bring back a file that the user removed, and a revert 
   expect((await cockpit.task("status")).tasks).toMatchObject([{ landed: true }, NOT_LANDED]);
 });
 
-test("work that was for a task's branch follows it to its target", async ({ cockpit: plain }) => {
+test("work that was for a task's branch follows it to its target", { tags: "slow" }, async ({ cockpit: plain }) => {
   const { cockpit, repository, work } = shopWith(plain);
   const parent = await work("touch a; git add .; git commit -qm A");
   const below = { directory: parent.directory };
@@ -105,7 +106,7 @@ test("work that was for a task's branch follows it to its target", async ({ cock
   expect(pathsIn(cockpit, repository, "main")).toEqual(["a", "b", "c"]);
 });
 
-test("work stays landed when its landing is amended and merged back", async ({ cockpit: plain }) => {
+test("work stays landed when its landing is amended and merged back", { tags: "slow" }, async ({ cockpit: plain }) => {
   const { cockpit, repository, work } = shopWith(plain);
   const { id } = await work("touch a");
   await cockpit.task("land", id, { squash: true });
@@ -114,7 +115,9 @@ test("work stays landed when its landing is amended and merged back", async ({ c
   expect(await standingOf(cockpit, id)).toMatchObject({ hasChanges: true, landed: true });
 });
 
-test("work that was squashed in by hand has landed, and work on another branch has not", async ({ cockpit: plain }) => {
+test("work that was squashed in by hand has landed, and work on another branch has not", { tags: "slow" }, async ({
+  cockpit: plain,
+}) => {
   const { cockpit, repository, work, git } = shopWith(plain);
   sh(cockpit, repository, "git switch -qc staging; touch staged; git add .; git commit -qm Staged; git switch -q main");
   const [byHand, elsewhere] = [await work("echo 1 > a; git add .; git commit -qm A"), await work("touch b")];

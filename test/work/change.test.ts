@@ -85,7 +85,7 @@ test("a copied file that the agent commits is neither pushed nor landed with its
   ]);
 });
 
-test("the set-up's change to a file gives way to the target's", async ({ cockpit: plain }) => {
+test("the set-up's change to a file gives way to the target's", { tags: "slow" }, async ({ cockpit: plain }) => {
   const { cockpit, repository, work, git } = shopWith(plain, { setup: "echo set-up >> lock" }, { lock: "1\n" });
   const { id } = await work("touch a; git commit -qam 'With the lock'");
   const early = await work("touch b; git add .; git commit -qm 'With the lock'");
@@ -104,6 +104,7 @@ test.for([
   ["of a branch that the agent switched to", "switch", {}],
 ] as const)(
   "a commit %s, which the target lacks, is neither pushed nor landed",
+  { tags: "slow" },
   async ([_name, how, flags], { cockpit: plain }) => {
     const { cockpit, repository, work, git } = shopWith(plain);
     const remote = addRemote(cockpit, repository);
@@ -178,9 +179,9 @@ test("in a shared folder, the user's ignored files stay theirs when they are no 
   expect(pathsIn(cockpit, directory, "HEAD")).toEqual(["mine"]);
 });
 
-test("a submodule follows its pointer through an update, a landing, the agent's merge and a rewind", async ({
-  cockpit: plain,
-}) => {
+test("a submodule follows its pointer through an update, a landing, the agent's merge and a rewind", {
+  tags: "slow",
+}, async ({ cockpit: plain }) => {
   const { cockpit, repository, work, git } = shopWith(plain, {
     verify: 'test "$(git rev-parse :sub)" = "$(git -C sub rev-parse HEAD)"',
   });
@@ -212,9 +213,9 @@ test("a submodule follows its pointer through an update, a landing, the agent's 
   expect([updated, landed, merged].filter(({ directory }) => existsSync(directory))).toEqual([]);
 });
 
-test("a pointer to a commit that only the worktree has blocks a push and a landing, until that is pushed", async ({
-  cockpit: plain,
-}) => {
+test("a pointer to a commit that only the worktree has blocks a push and a landing, until that is pushed", {
+  tags: "slow",
+}, async ({ cockpit: plain }) => {
   const { cockpit, repository, work, git } = shopWith(plain);
   addSubmodule(cockpit, repository);
   addRemote(cockpit, repository);

@@ -2,7 +2,7 @@
 import { existsSync, readdirSync, readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { shopWith } from "../finishing/kit.ts";
-import { expect, isAlive, kill, stepsOfSweep, test } from "../kit/index.ts";
+import { expect, isAlive, isSlowSuite, kill, stepsOfSweep, test } from "../kit/index.ts";
 import { startTrappedDaemon } from "../kit/trapped-daemon.ts";
 import { addSubmodule, filesIn, runScript, sh, shell } from "./kit.ts";
 
@@ -133,7 +133,9 @@ test("a merge keeps the bytes that only the disk had, and the permissions, in th
   ]);
 });
 
-test("a detached HEAD and a submodule's uncommitted commit come back as they were", async ({ cockpit: plain }) => {
+test("a detached HEAD and a submodule's uncommitted commit come back as they were", { tags: "slow" }, async ({
+  cockpit: plain,
+}) => {
   const { cockpit, repository, work } = shopWith(plain);
   addSubmodule(cockpit, repository).bump("2");
   const { id, directory } = await work("git switch -q --detach; git -C sub checkout -q HEAD^");
@@ -142,7 +144,7 @@ test("a detached HEAD and a submodule's uncommitted commit come back as they wer
   expect([filesIn(directory)["sub/lib"], cockpit.git(directory, "branch", "--show-current")]).toEqual(["1", ""]);
 });
 
-test("an edit that git was told to overlook comes back as one", async ({ cockpit: plain }) => {
+test("an edit that git was told to overlook comes back as one", { tags: "slow" }, async ({ cockpit: plain }) => {
   const { cockpit, work } = shopWith(plain);
   const { id, directory } = await work("git update-index --skip-worktree README.md; echo mine > README.md");
   await cockpit.task("complete", id);
@@ -153,9 +155,9 @@ test("an edit that git was told to overlook comes back as one", async ({ cockpit
   ]);
 });
 
-test("a file that a filter can no longer produce comes back if it was stored, and otherwise nothing is touched", async ({
-  cockpit: plain,
-}) => {
+test("a file that a filter can no longer produce comes back if it was stored, and otherwise nothing is touched", {
+  tags: "slow",
+}, async ({ cockpit: plain }) => {
   const { cockpit, repository, work, note } = shopWith(plain, {}, { ".gitattributes": "*.bin filter=store\n" });
   // As with Git LFS, git holds only the name of a copy, which can be pruned.
   const clean =
@@ -220,7 +222,7 @@ test("in a shared folder, a rewind stays inside the task's folder, and asks whos
   expect(readdirSync(web)).toContain("mine");
 });
 
-test("a worktree of a bare repository gets its recipe again", async ({ cockpit: plain }) => {
+test("a worktree of a bare repository gets its recipe again", { tags: "slow" }, async ({ cockpit: plain }) => {
   const { cockpit, work } = shopWith(plain, { setup: "touch made" }, { ".gitignore": "made\n" });
   sh(cockpit, cockpit.work, "git clone -q --bare shop bare.git; git -C bare.git worktree add -q ../main main");
   const { id, directory } = await work("true", { directory: join(cockpit.work, "main") });
@@ -233,7 +235,9 @@ test("a worktree of a bare repository gets its recipe again", async ({ cockpit: 
   }
 });
 
-test.for(["before any commit", "after any commit", "after starting git", "after starting a keeper"])(
+const KILL_POINTS = ["after any commit", "before any commit", "after starting git", "after starting a keeper"];
+
+test.for(isSlowSuite ? KILL_POINTS : KILL_POINTS.slice(0, 1))(
   "no kept file is lost with a kill %s, at each step of a complete and a resume",
   { tags: "sampled", timeout: 600_000 },
   async (point, { cockpit: plain }) => {
