@@ -42,6 +42,7 @@ import { scriptIn } from "./checks.ts";
 import { endCommit } from "./commit.ts";
 import { disownKeptFiles, keepFiles, keepWrittenSince } from "./kept.ts";
 import { assignPorts } from "./leases.ts";
+import { followStash } from "./lineage.ts";
 import { savedWorkOf, workspaceLock } from "./make.ts";
 import { noteLanded, notLandedWarning, presentStanding } from "./standing.ts";
 import type { WorkspaceContext } from "./store.ts";
@@ -131,8 +132,8 @@ async function saveWork(
     rescue(checkout, files, files.branch ?? worktree.branch, ref),
     keepFiles(context, workspace, checkout, files),
   ] as const;
-  // Neither may still be at work when the other has failed.
-  await Promise.allSettled([rescuing, keeping]);
+  // None may still be at work when another has failed.
+  await Promise.allSettled([rescuing, keeping, followStash(context, workspace, opened.git)]);
   const [hasRescue, recordKeptFiles] = [await rescuing, await keeping];
   const conflicts = files.status.conflicts.map(({ path }) => path);
   const warning = conflicts.length > 0 ? sentence("saved_with_conflicts", { files: listed(conflicts) }) : undefined;

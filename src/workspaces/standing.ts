@@ -2,7 +2,7 @@
 
 import { type Said, sentence } from "../contract/sentences/index.ts";
 import { type WorkspaceId, type WorktreeWorkspace, withLanded } from "../core/workspace/workspace.ts";
-import { presentNameOf, REFLOG, targetCommits } from "../git/branches.ts";
+import { presentNameOf, targetCommits } from "../git/branches.ts";
 import { ownTreeOf } from "../git/files.ts";
 import type { TreeChange } from "../git/landed.ts";
 import { holds } from "../git/landed.ts";
@@ -12,7 +12,7 @@ import type { Environment } from "../helpers/environment.ts";
 import { withoutByproducts } from "./byproducts.ts";
 import { type Sides, storedSides, withWorkChange } from "./change.ts";
 import { lastCheckpointOf, topFolderOf } from "./checkpoints.ts";
-import { lineageOf } from "./lineage.ts";
+import { followStash, lineageOf } from "./lineage.ts";
 import type { WorkspaceContext } from "./store.ts";
 
 export interface WorkStanding {
@@ -39,30 +39,15 @@ async function onOwnBranch(
   return [{ from, to, hints: [tip], place: sentence("work_on_branch", { branch }) }];
 }
 
-/** All worktrees share one stash, and each entry names the branch that it was made on. */
-async function inStash(
-  context: WorkspaceContext,
-  { id, worktree }: WorktreeWorkspace,
-  checkout: Checkout,
-  known: string[],
-): Promise<Stray[]> {
-  const entries = await checkout.git.ask(...REFLOG, "--format=%gd%x00%H %P%x00%gs", "refs/stash", "--");
-  if (!entries) return [];
-  const own = new Set(context.records.workspaces.ownCommits(id));
-  const switches =
-    checkout.git.folder === worktree.path && (await checkout.git.ask(...REFLOG, "--format=%gs", "HEAD", "--"));
-  const visited = [...(switches || "").matchAll(/^checkout: moving from (\S+) /gm)].map(([, branch]) => branch);
-  const branches = [...known, ...visited.filter((branch) => branch !== worktree.target)];
+async function inStash(context: WorkspaceContext, workspace: WorktreeWorkspace, checkout: Checkout): Promise<Stray[]> {
   const strays: Stray[] = [];
-  for (const [ref, commits = "", message = ""] of entries.split("\n").map((line) => line.split("\0"))) {
-    const [stash = "", head = "", _index, untracked] = commits.split(" ");
-    if (!own.has(head) && !branches.includes(/^(?:WIP on|On) ([^:]+):/.exec(message)?.[1] ?? "")) continue;
-    const tree = await overlay(
-      checkout,
-      await checkout.git.treeOf(stash),
-      await versionsIn(checkout, untracked ?? checkout.emptyTree),
-    );
-    const { tree: to } = await withoutByproducts(context, id, checkout, { base: head, tree });
+  for (const { ref, commit, head, untracked = checkout.emptyTree } of await followStash(
+    context,
+    workspace,
+    checkout.git,
+  )) {
+    const tree = await overlay(checkout, await checkout.git.treeOf(commit), await versionsIn(checkout, untracked));
+    const { tree: to } = await withoutByproducts(context, workspace.id, checkout, { base: head, tree });
     strays.push({ from: head, to, place: sentence("work_in_stash", { ref }) });
   }
   return strays;
@@ -79,7 +64,7 @@ async function straysOf(
   const rescued = ref && (await checkout.git.commitOf(ref));
   const found = await Promise.all([
     onOwnBranch(context, workspace, checkout, branch, head),
-    inStash(context, workspace, checkout, [ownBranch, branch, worktree.branch]),
+    inStash(context, workspace, checkout),
   ]);
   return [
     ...found.flat(),
