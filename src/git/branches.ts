@@ -5,9 +5,21 @@ import { repositoryAround } from "./folders.ts";
 import type { Git } from "./git.ts";
 import type { Checkout, RawPath } from "./plumbing/checkout.ts";
 import { mergeVersions } from "./plumbing/three-way.ts";
-import { COMPARE_TREES, overlay, parseChanges, pathsBetween, type Version, versionsAt } from "./plumbing/trees.ts";
+import {
+  COMPARE_TREES,
+  outcomeOf,
+  overlay,
+  parseChanges,
+  pathsBetween,
+  reversed,
+  type Version,
+  versionsAt,
+} from "./plumbing/trees.ts";
 
-/** The commits are given newest first. A merge among them counts as changing nothing. Later changes to a file stay, unless they conflict. */
+/**
+ * The commits are given newest first. A merge among them counts as changing nothing. Later changes to a file stay.
+ * If they conflict, the file is as it was before the first of these commits.
+ */
 async function treeWithout(checkout: Checkout, tree: string, commits: string[]): Promise<string> {
   if (commits.length === 0) return tree;
   const output = await checkout.git.raw(
@@ -21,14 +33,17 @@ async function treeWithout(checkout: Checkout, tree: string, commits: string[]):
     changes.map(({ path }) => path),
   );
   const reverted = new Map<string, Version>();
+  const [first, conflicting] = [outcomeOf(changes.map(reversed)), new Set<RawPath>()];
   for (const { path, before, after } of changes) {
+    if (conflicting.has(path)) continue;
     const merged = await mergeVersions(
       checkout,
       (reverted.has(path) ? reverted : present).get(path) ?? null,
       after,
       before,
     );
-    reverted.set(path, merged === undefined ? before : merged);
+    if (merged === undefined) conflicting.add(path);
+    reverted.set(path, merged === undefined ? (first.get(path) ?? null) : merged);
   }
   return overlay(checkout, tree, reverted);
 }

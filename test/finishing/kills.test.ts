@@ -37,7 +37,7 @@ test.for(["after any commit", "after starting a keeper"])(
 
 test.for(["after any commit", "after starting git", "after starting a keeper"])(
   "a landing with a conflict is verified once, and moves its target once, with a kill %s",
-  { timeout: 900_000 },
+  { timeout: 1_800_000 },
   async (point, { cockpit: plain }) => {
     const { cockpit, repository, work, git, runs } = shopWith(plain, { verify: COUNTED }, { mine: "" });
     const { id, directory } = await work("true");

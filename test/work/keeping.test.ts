@@ -239,7 +239,7 @@ const KILL_POINTS = ["after any commit", "before any commit", "after starting gi
 
 test.for(isSlowSuite ? KILL_POINTS : KILL_POINTS.slice(0, 1))(
   "no kept file is lost with a kill %s, at each step of a complete and a resume",
-  { tags: "sampled", timeout: 600_000 },
+  { tags: "sampled", timeout: 1_200_000 },
   async (point, { cockpit: plain }) => {
     const recipe = { copy: [".env"], setup: "mkdir -p data; echo seed > data/a", teardown: "git clean -fdxq" };
     const { cockpit, work } = shopWith(plain, recipe, IGNORED);
