@@ -88,12 +88,7 @@ const MADE_HERE =
 const SWITCH = /^\w+ checkout: moving from /;
 
 /** The commits of `included` that `excluded` lack. Stored ones may have been dropped by git since. */
-export async function commitsOnlyIn(
-  git: Git,
-  included: string[],
-  excluded: string[],
-  ...flags: string[]
-): Promise<string[]> {
+async function commitsOnlyIn(git: Git, included: string[], excluded: string[], ...flags: string[]): Promise<string[]> {
   const revisions = [...included, ...excluded.map((commit) => `^${commit}`), ""].join("\n");
   return (await git.output(["rev-list", "--ignore-missing", "--stdin", ...flags], revisions))
     .split("\n")

@@ -90,7 +90,7 @@ export const saveStamps = ({ records }: WorkspaceContext, id: WorkspaceId, stamp
   records.workspaces.saveNote(id, "stamps", stamps.size > 0 ? [...stamps] : undefined);
 
 /** What is left out by its name alone. */
-export function setAsideIn({ copied, dependencyFolders, earlier, included }: Byproducts): Map<RawPath, Why> {
+function setAsideIn({ copied, dependencyFolders, earlier, included }: Byproducts): Map<RawPath, Why> {
   const taken = new Set(included);
   const all = [
     ...dependencyFolders.map((path) => [path, "setup"] as const),

@@ -124,9 +124,16 @@ async function duplicateAll(
   for (const parent of [...made, "", ".."]) await flush(onDisk(folder, parent));
 }
 
-export async function filesAmong(top: string, paths: RawPath[]): Promise<RawPath[]> {
+/** For paths that count as the set-up's, although a person may have saved them while it ran. */
+export async function keepDoubtful(
+  context: WorkspaceContext,
+  id: WorkspaceId,
+  top: string,
+  paths: RawPath[],
+): Promise<void> {
   const entries = await Promise.all(paths.map((path) => lookAt(top, path)));
-  return paths.filter((_path, index) => entries[index]?.isFile());
+  const files = paths.filter((_path, index) => entries[index]?.isFile());
+  if (files.length > 0) await keepApart(context, id, top, files);
 }
 
 /** Leaves the worktree as it is. The result records the files, and belongs in the commit that lets the worktree go. */
@@ -139,12 +146,8 @@ export async function keepFiles(
   const { workspaces } = context.records;
   const untouched = { checkedOutAt: byproductsOf(context, id).checkedOutAt, stamps: stampsOf(context, id) };
   const unsaved = await unsavedFiles(checkout, files.headTree, await uncommittedTreeOf(checkout, files), untouched);
-  // Someone may have saved one of these while the set-up ran.
-  const doubtful = await filesAmong(
-    checkout.git.folder,
-    files.leftOut.flatMap(({ path, why }) => (why === "setup" && !unsaved.files.has(path) ? path : [])),
-  );
-  if (doubtful.length > 0) await keepApart(context, id, checkout.git.folder, doubtful);
+  const ofSetUp = files.leftOut.flatMap(({ path, why }) => (why === "setup" && !unsaved.files.has(path) ? path : []));
+  await keepDoubtful(context, id, checkout.git.folder, ofSetUp);
   const { count, waiting } = setsOf(context, id);
   const set: KeptSet = {
     ...unsaved,
@@ -174,12 +177,7 @@ export async function keepFiles(
 }
 
 /** Copies files that no resume is to put back. Returns their folder. */
-export async function keepApart(
-  context: WorkspaceContext,
-  id: WorkspaceId,
-  top: string,
-  paths: RawPath[],
-): Promise<string> {
+async function keepApart(context: WorkspaceContext, id: WorkspaceId, top: string, paths: RawPath[]): Promise<string> {
   const sets = setsOf(context, id);
   let count = sets.count + 1;
   while (existsSync(join(context.paths.kept, `${id}.${count}`))) count += 1;

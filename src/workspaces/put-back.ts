@@ -81,9 +81,12 @@ export async function putKeptFilesBack(
       for (const [path, flag] of set.overlooked.filter(([one]) => inGit.has(one)))
         await git.raw(["update-index", flag, "-z", "--stdin"], joinedByNul([path]));
       const left = await moveBack(folder, worktree.path, set, inGit, stamps);
-      if (left.length > 0) kept = { keptFiles: namesFor(left), keptIn: folder };
-      if (left.length > 0) warnings.push(sentence("kept_files_displaced", { folder, files: listed(left) }));
-      else await deleteFolder(folder);
+      if (left.length > 0) {
+        kept = { keptFiles: namesFor(left), keptIn: folder };
+        warnings.push(sentence("kept_files_displaced", { folder, files: listed(left) }));
+      } else {
+        await deleteFolder(folder);
+      }
     } catch (error) {
       warnings.push(sentence("kept_files_stay", { folder, detail: saidOf(error) }));
     }

@@ -15,7 +15,7 @@ import type { Environment } from "../helpers/environment.ts";
 import { addByproducts, type Mark, ownerOf, saveStamps, stampsOf } from "./byproducts.ts";
 import { storedSides } from "./change.ts";
 import { attemptCheckpoint, checkoutOf, topFolderOf, withPresentFiles } from "./checkpoints.ts";
-import { filesAmong, keepApart } from "./kept.ts";
+import { keepDoubtful } from "./kept.ts";
 import { lineageOf } from "./lineage.ts";
 import { putKeptFilesBack } from "./put-back.ts";
 import { checkpointIn, type WorkspaceContext } from "./store.ts";
@@ -103,12 +103,12 @@ async function noteSetUp(
   const overwrote = ({ path }: PathChange): boolean => work.has(path) && uncommitted.has(path);
   // The set-up of a resumed or forked worktree runs over the work, whose uncommitted part must come through.
   const overwritten = changes.filter(overwrote);
-  // A person may have saved one of them meanwhile.
-  const doubtful = await filesAmong(
+  await keepDoubtful(
+    context,
+    id,
     checkout.git.folder,
     overwritten.map(({ path }) => path),
   );
-  if (doubtful.length > 0) await keepApart(context, id, checkout.git.folder, doubtful);
   if (overwritten.length > 0) await restoreFiles(checkout, overwritten.map(reversed));
   const unmarked = new Set(own);
   const made = changes.filter((change) => unmarked.has(change.path) && !overwrote(change));
