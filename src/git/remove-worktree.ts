@@ -89,7 +89,7 @@ export async function refuseAutostash(checkout: Checkout, { operation }: Files, 
     throw new Error(`a ${operation} has set edits aside, which ${autostash} also holds. Finish or abort it.`);
 }
 
-/** The system's own tool deletes many files in a third of the time that Node takes. */
+/** The system's own tool keeps the deletion of many files off the daemon's thread. */
 const DELETE = 'rm -rf -- "$0" 2>/dev/null || { chmod -R u+rwx -- "$0" 2>/dev/null; rm -rf -- "$0"; }';
 
 /** Also read-only folders, such as Go's cache. Returns a warning if some of it is left. */
